@@ -1,0 +1,1 @@
+//! A Juju controller simulator.

@@ -1,0 +1,4 @@
+//! Throw-away backends for tests.
+
+pub mod juju;
+pub mod snowflake;
