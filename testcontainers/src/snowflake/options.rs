@@ -1,0 +1,75 @@
+//! How a simulator behaves.
+
+use std::time::Duration;
+
+/// Settings for [`Simulator::start`](super::Simulator::start).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[must_use]
+pub struct Options {
+    pub(super) port: u16,
+    pub(super) legacy_names: bool,
+    pub(super) latency: Duration,
+    pub(super) row_cap: usize,
+    pub(super) chunk_rows: usize,
+    pub(super) poll_every: Option<usize>,
+    pub(super) token_lifetime: Option<usize>,
+    pub(super) quoted_identifiers_ignore_case: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            port: 0,
+            legacy_names: false,
+            latency: Duration::ZERO,
+            row_cap: 10_000,
+            chunk_rows: 2_000,
+            poll_every: None,
+            token_lifetime: None,
+            quoted_identifiers_ignore_case: false,
+        }
+    }
+}
+
+impl Options {
+    /// Listens on this port of 127.0.0.1. The default, 0, takes a free one.
+    pub fn port(self, port: u16) -> Self {
+        Self { port, ..self }
+    }
+
+    /// Prints names in their older forms, such as `DB.S."P(A VARCHAR):VARCHAR(16777216)"`.
+    pub fn legacy_names(self, legacy_names: bool) -> Self {
+        Self { legacy_names, ..self }
+    }
+
+    /// Delays every request. Concurrent requests wait side by side.
+    pub fn latency(self, latency: Duration) -> Self {
+        Self { latency, ..self }
+    }
+
+    /// Lowers the 10,000 rows beyond which a listing fails or is silently cut. It also bounds `LIMIT`.
+    pub fn row_cap(self, row_cap: usize) -> Self {
+        Self { row_cap, ..self }
+    }
+
+    /// Sends this many rows (2,000 by default, at least 1) in a reply and in each chunk that follows it.
+    pub fn chunk_rows(self, rows: usize) -> Self {
+        Self { chunk_rows: rows.max(1), ..self }
+    }
+
+    /// Answers every n-th statement with "in progress", so that the client has to poll.
+    pub fn poll_every(self, nth: usize) -> Self {
+        Self { poll_every: Some(nth), ..self }
+    }
+
+    /// Expires each session token after this many statements. A count, unlike a clock, makes tests repeatable.
+    pub fn token_lifetime(self, statements: usize) -> Self {
+        Self { token_lifetime: Some(statements), ..self }
+    }
+
+    /// Turns `QUOTED_IDENTIFIERS_IGNORE_CASE` on for every client that does not set it itself.
+    pub fn quoted_identifiers_ignore_case(self, quoted_identifiers_ignore_case: bool) -> Self {
+        Self { quoted_identifiers_ignore_case, ..self }
+    }
+}

@@ -1,0 +1,127 @@
+//! Parses `CREATE`, `DROP`, `ALTER` and `COMMENT`.
+
+use super::lexer::Token;
+use super::{Alteration, Create, Cursor, Properties, Write};
+use crate::snowflake::error::Result;
+use crate::snowflake::kinds::{KINDS, Kind};
+
+/// Words before a kind that do not change how it is granted.
+const MODIFIERS: &[&str] = &[
+    "TRANSIENT",
+    "SECURE",
+    "RECURSIVE",
+    "HYBRID",
+    "DATA METRIC",
+    "EXTERNAL ACCESS",
+    "EXTERNAL",
+    "API",
+    "CATALOG",
+    "NOTIFICATION",
+    "SECURITY",
+    "STORAGE",
+];
+
+const CLAUSES: &[&str] = &["MANAGED ACCESS", "FROM SHARE", "COPY GRANTS"];
+
+impl Cursor<'_> {
+    pub(super) fn ddl(&mut self) -> Result<Write> {
+        match self.eat_any(&["CREATE", "DROP", "ALTER", "COMMENT"]) {
+            Some("CREATE") => self.create().map(Write::Create),
+            Some("DROP") => {
+                let kind = self.modified_kind(&mut Properties::new())?;
+                let if_exists = self.eat("IF EXISTS");
+                let name = self.reference_to(kind)?;
+                self.eat_any(&["CASCADE", "RESTRICT"]);
+                Ok(Write::Drop { name, if_exists })
+            }
+            Some("ALTER") => {
+                let kind = self.modified_kind(&mut Properties::new())?;
+                let if_exists = self.eat("IF EXISTS");
+                Ok(Write::Alter { name: self.reference_to(kind)?, if_exists, change: self.alteration(kind)? })
+            }
+            Some(_) => {
+                let if_exists = self.eat("IF EXISTS");
+                self.expect("ON")?;
+                let name = self.object()?;
+                self.expect("IS")?;
+                let change = Alteration::Set([("COMMENT".to_owned(), self.text()?)].into());
+                Ok(Write::Alter { name, if_exists, change })
+            }
+            None => Err(self.unexpected()),
+        }
+    }
+
+    fn modified_kind(&mut self, properties: &mut Properties) -> Result<&'static Kind> {
+        while !KINDS.iter().any(|kind| self.at(kind.keyword)) {
+            let modifier = self.eat_any(MODIFIERS).ok_or_else(|| self.unexpected())?;
+            properties.insert(modifier.to_owned(), String::new());
+        }
+        self.kind()
+    }
+
+    fn create(&mut self) -> Result<Create> {
+        let or_replace = self.eat("OR REPLACE");
+        let mut properties = Properties::new();
+        let kind = self.modified_kind(&mut properties)?;
+        let if_not_exists = !or_replace && self.eat("IF NOT EXISTS");
+        let mut name = self.name_of(kind)?;
+        let mut signature = None;
+        if kind.is_routine() {
+            let (parsed, copy_grants) = self.signature()?;
+            properties.extend(copy_grants.then(|| ("COPY GRANTS".to_owned(), String::new())));
+            name.types = Some(parsed.types());
+            signature = Some(parsed);
+        } else if kind.is_role() {
+            // Roles are what a reconciler creates, so nothing after their name is taken on trust.
+            if self.eat("COMMENT") {
+                self.expect_symbol('=')?;
+                properties.insert("COMMENT".to_owned(), self.text()?);
+            }
+            self.finish()?;
+        } else if matches!(self.rest.first(), Some(Token::Symbol(symbol)) if *symbol != '(') {
+            return Err(self.unexpected());
+        }
+        properties.extend(self.properties());
+        Ok(Create { name, or_replace, if_not_exists, signature, properties })
+    }
+
+    fn alteration(&mut self, kind: &'static Kind) -> Result<Alteration> {
+        let managed_access = || "MANAGED ACCESS".to_owned();
+        if self.eat("RENAME TO") {
+            self.name_of(kind).map(Alteration::Rename)
+        } else if self.eat("ENABLE MANAGED ACCESS") {
+            Ok(Alteration::Set([(managed_access(), String::new())].into()))
+        } else if self.eat("DISABLE MANAGED ACCESS") {
+            Ok(Alteration::Unset(vec![managed_access()]))
+        } else if self.eat("UNSET") {
+            self.separated(Self::word).map(Alteration::Unset)
+        } else {
+            self.expect("SET")?;
+            let mut properties = Properties::new();
+            while properties.is_empty() || !self.rest.is_empty() {
+                let key = self.word()?;
+                self.expect_symbol('=')?;
+                properties.insert(key, self.advance().ok_or_else(|| self.unexpected())?.spelling());
+                self.eat_symbol(',');
+            }
+            Ok(Alteration::Set(properties))
+        }
+    }
+
+    /// Takes the rest of a statement. Columns and bodies have no bearing on access, and are not checked.
+    pub(super) fn properties(&mut self) -> Properties {
+        let mut properties = Properties::new();
+        while !self.rest.is_empty() && !self.at("AS") {
+            if let Some(clause) = self.eat_any(CLAUSES) {
+                properties.insert(clause.to_owned(), String::new());
+            } else if let [Token::Word(key), Token::Symbol('='), value, rest @ ..] = self.rest {
+                properties.insert(key.clone(), value.spelling());
+                self.rest = rest;
+            } else {
+                self.advance();
+            }
+        }
+        self.rest = &[];
+        properties
+    }
+}

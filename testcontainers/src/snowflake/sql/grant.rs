@@ -1,0 +1,73 @@
+//! Parses `GRANT` and `REVOKE`.
+
+use super::{CurrentGrants, Cursor, Memberships, Name, Privileges, Target, Write};
+use crate::snowflake::error::Result;
+use crate::snowflake::kinds::{DATABASE, DATABASE_ROLE, ROLE, SCHEMA};
+
+impl Cursor<'_> {
+    pub(super) fn grant(&mut self) -> Result<Write> {
+        if let Some(roles) = self.roles()? {
+            self.expect("TO")?;
+            let grantee = self.grantee()?;
+            return Ok(Write::GrantRoles(Memberships { roles, grantee, grant_option: self.eat("WITH GRANT OPTION") }));
+        }
+        if self.eat("OWNERSHIP ON") {
+            let target = self.target()?;
+            self.expect("TO")?;
+            let owner = self.grantee()?;
+            let current = if self.eat("COPY CURRENT GRANTS") {
+                Some(CurrentGrants::Copy)
+            } else {
+                self.eat("REVOKE CURRENT GRANTS").then_some(CurrentGrants::Revoke)
+            };
+            return Ok(Write::Transfer { target, owner, current });
+        }
+        let mut privileges = self.privileges("TO")?;
+        privileges.grant_option = self.eat("WITH GRANT OPTION");
+        Ok(Write::Grant(privileges))
+    }
+
+    pub(super) fn revoke(&mut self) -> Result<Write> {
+        let grant_option = self.eat("GRANT OPTION FOR");
+        if let Some(roles) = self.roles()? {
+            self.expect("FROM")?;
+            return Ok(Write::RevokeRoles(Memberships { roles, grantee: self.grantee()?, grant_option }));
+        }
+        let privileges = self.privileges("FROM")?;
+        let cascade = self.eat_any(&["CASCADE", "RESTRICT"]) == Some("CASCADE");
+        Ok(Write::Revoke(Privileges { grant_option, cascade, ..privileges }))
+    }
+
+    fn roles(&mut self) -> Result<Option<Vec<Name>>> {
+        let kind = [DATABASE_ROLE, ROLE].into_iter().find(|kind| self.eat(kind.keyword));
+        kind.map(|kind| self.separated(|cursor| cursor.name_of(kind))).transpose()
+    }
+
+    fn privileges(&mut self, preposition: &str) -> Result<Privileges> {
+        let all = self.eat_any(&["ALL PRIVILEGES", "ALL"]).is_some();
+        let names = if all { None } else { Some(self.separated(Self::privilege)?) };
+        self.expect("ON")?;
+        let target = self.target()?;
+        self.expect(preposition)?;
+        Ok(Privileges { names, target, grantee: self.grantee()?, grant_option: false, cascade: false })
+    }
+
+    fn privilege(&mut self) -> Result<String> {
+        let mut privilege = self.word()?;
+        while !self.at("ON") && !self.at_symbol(',') {
+            privilege.push(if self.eat_symbol('.') { '.' } else { ' ' });
+            privilege.push_str(&self.word()?);
+        }
+        Ok(privilege)
+    }
+
+    fn target(&mut self) -> Result<Target> {
+        let Some(quantifier) = self.eat_any(&["ALL", "FUTURE"]) else { return self.object().map(Target::Object) };
+        let kind = self.plural()?;
+        self.expect("IN")?;
+        let container = if kind == SCHEMA || self.at("DATABASE") { DATABASE } else { SCHEMA };
+        self.expect(container.keyword)?;
+        let container = self.name_of(container)?;
+        Ok(if quantifier == "ALL" { Target::All(kind, container) } else { Target::Future(kind, container) })
+    }
+}

@@ -1,0 +1,103 @@
+//! Submitting a statement, and polling for its result.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+use super::auth::Rejection;
+use super::{Server, Shared, decode, results, through_transport};
+use crate::snowflake::account::Session;
+use crate::snowflake::engine::lock;
+use crate::snowflake::error::{self, SqlError};
+use crate::snowflake::fault::Endpoint;
+use crate::snowflake::{Fault, Rows, sql};
+
+/// Results held back from their clients, by query id, each with the number of polls still to be put off.
+pub type Pending = HashMap<String, (usize, error::Result<Rows>)>;
+
+pub async fn submit(State(server): Shared, headers: HeaderMap, body: Bytes) -> Response {
+    let body = decode(&body).unwrap_or_default();
+    let Some(sql) = body["sqlText"].as_str() else { return StatusCode::BAD_REQUEST.into_response() };
+    lock(&server.log).statements.push(sql.to_owned());
+    let fault = lock(&server.faults).take(Endpoint::Statement, sql);
+    through_transport(fault, || answer(&server, &headers, sql, fault).into_response())
+}
+
+fn authorize(
+    server: &Server,
+    headers: &HeaderMap,
+    statements: usize,
+    fault: Option<Fault>,
+) -> Result<(usize, Session), Rejection> {
+    let mut sessions = lock(&server.sessions);
+    if fault == Some(Fault::ExpireSession) {
+        sessions.expire(headers);
+    }
+    sessions.authorize(headers, statements)
+}
+
+fn answer(server: &Server, headers: &HeaderMap, sql: &str, fault: Option<Fault>) -> Result<Response, Rejection> {
+    let (session_id, before) = authorize(server, headers, 1, fault)?;
+    let mut session = before.clone();
+    let result = match fault {
+        Some(Fault::SucceedWithoutEffect) => Ok(Rows::done()),
+        Some(Fault::Deny) => Err(SqlError::insufficient("ACCOUNT", "SIMULATOR")),
+        _ => run_single(server, &mut session, sql),
+    };
+    // Written back only on a change, so that a concurrent statement cannot undo a USE.
+    if session != before {
+        lock(&server.sessions).update(session_id, session);
+    }
+
+    let number = server.queries.fetch_add(1, Ordering::Relaxed) + 1;
+    let id = format!("01000000-0000-0000-0000-{number:012x}");
+    let polls = match fault {
+        Some(Fault::InProgress { polls }) => polls,
+        _ if server.options.poll_every.is_some_and(|nth| number.is_multiple_of(nth)) => 0,
+        _ => return Ok(results::reply(server, &id, &result)),
+    };
+    lock(&server.pending).insert(id.clone(), (polls, result));
+    Ok(in_progress(&id))
+}
+
+fn run_single(server: &Server, session: &mut Session, sql: &str) -> error::Result<Rows> {
+    match sql::split(sql)?.as_slice() {
+        [source] => server.engine.run(session, source),
+        [] => Err(SqlError::compilation("000900", "42601", "Empty SQL statement.")),
+        several => {
+            let count = several.len();
+            let message = format!("Actual statement count {count} did not match the desired statement count 1.");
+            Err(SqlError::new("000008", "0A000", message))
+        }
+    }
+}
+
+fn in_progress(id: &str) -> Response {
+    let data = json!({ "queryId": id, "getResultUrl": format!("/queries/{id}/result") });
+    Json(json!({ "success": true, "code": "333333", "message": "Query execution in progress.", "data": data }))
+        .into_response()
+}
+
+pub async fn poll(State(server): Shared, Path(id): Path<String>, headers: HeaderMap) -> Response {
+    let fault = lock(&server.faults).take(Endpoint::Poll, "");
+    through_transport(fault, || {
+        if let Err(rejection) = authorize(&server, &headers, 0, fault) {
+            return rejection.into_response();
+        }
+        let result = match lock(&server.pending).get_mut(&id) {
+            None => return StatusCode::NOT_FOUND.into_response(),
+            Some((0, result)) => result.clone(),
+            Some((polls, _)) => {
+                *polls -= 1;
+                return in_progress(&id);
+            }
+        };
+        results::reply(&server, &id, &result)
+    })
+}
