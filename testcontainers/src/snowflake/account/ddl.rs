@@ -97,8 +97,13 @@ impl Account {
             if self[held].owner == Some(id) {
                 self.set_owner(held, Some(heir));
             }
-            for row in self.remove_grants(held, |row| row.grantor == Some(id)) {
-                self.add_grant(held, Grant { grantor: Some(heir), ..row });
+        }
+        if self[id].kind.is_role() {
+            // Not only its holdings: a role stays a grantor on what it has handed over.
+            for object in (0..self.objects.len()).map(Id) {
+                for row in self.remove_grants(object, |row| row.grantor == Some(id)) {
+                    self.add_grant(object, Grant { grantor: Some(heir), ..row });
+                }
             }
         }
     }

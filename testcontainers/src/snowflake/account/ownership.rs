@@ -83,7 +83,8 @@ impl Account {
                 Vec::new()
             }
             // A role's members stay, and each gains a second row from the new owner.
-            None => self[id].grants.iter().filter(|row| granted(row)).cloned().collect(),
+            None if self[id].kind.is_role() => self[id].grants.iter().filter(|row| granted(row)).cloned().collect(),
+            None => Vec::new(),
         };
         for row in regranted {
             self.add_grant(id, Grant { grantor: Some(owner), ..row });
