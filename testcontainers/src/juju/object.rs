@@ -1,0 +1,119 @@
+//! The things that access is held on.
+
+use std::fmt;
+
+use super::Version;
+use super::level::Level;
+
+/// Something that a user can hold a level on.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Object {
+    /// The controller: `login` or `superuser`. In JAAS, `audit_log_viewer` or `superuser`.
+    Controller,
+    /// A cloud by name: `add-model` or `admin`.
+    Cloud(String),
+    /// A model as `owner/name`: `read`, `write` or `admin`.
+    Model(String),
+    /// An offer as `owner/model.name`: `read`, `consume` or `admin`.
+    Offer(String),
+    /// A JAAS group by name: `member`.
+    Group(String),
+    /// A JAAS role by name: `assignee`.
+    Role(String),
+}
+
+impl Object {
+    /// The cloud of this name.
+    pub fn cloud(name: impl Into<String>) -> Self {
+        Self::Cloud(name.into())
+    }
+
+    /// The model `owner/name`.
+    pub fn model(path: impl Into<String>) -> Self {
+        Self::Model(path.into())
+    }
+
+    /// The offer `owner/model.name`.
+    pub fn offer(url: impl Into<String>) -> Self {
+        Self::Offer(url.into())
+    }
+
+    /// The JAAS group of this name.
+    pub fn group(name: impl Into<String>) -> Self {
+        Self::Group(name.into())
+    }
+
+    /// The JAAS role of this name.
+    pub fn role(name: impl Into<String>) -> Self {
+        Self::Role(name.into())
+    }
+
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self::Controller => "controller",
+            Self::Cloud(_) => "cloud",
+            Self::Model(_) => "model",
+            Self::Offer(_) => "offer",
+            Self::Group(_) => "group",
+            Self::Role(_) => "role",
+        }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Controller => "controller",
+            Self::Cloud(name) | Self::Model(name) | Self::Offer(name) | Self::Group(name) | Self::Role(name) => name,
+        }
+    }
+
+    /// The owner and the bare name of a model.
+    pub(super) fn owner_and_name(&self) -> (&str, &str) {
+        self.name().split_once('/').unwrap_or_default()
+    }
+
+    /// The model that hosts an offer.
+    pub(super) fn host(&self) -> Option<Self> {
+        let Self::Offer(url) = self else { return None };
+        url.rsplit_once('.').map(|(model, _)| Self::model(model))
+    }
+
+    /// The key under which a group or role holds grants. No user name has a colon, so the two cannot clash.
+    pub(super) fn as_holder(&self) -> String {
+        format!("{}:{}", self.kind(), self.name())
+    }
+
+    pub(super) fn from_holder(holder: &str) -> Option<Self> {
+        match holder.split_once(':')? {
+            ("group", name) => Some(Self::group(name)),
+            ("role", name) => Some(Self::role(name)),
+            _ => None,
+        }
+    }
+
+    /// Its levels, lowest first.
+    pub(super) fn ladder(&self, version: Version) -> &'static [Level] {
+        match self {
+            Self::Controller if version == Version::Jaas => &[Level::AuditLogViewer, Level::Superuser],
+            Self::Controller => &[Level::Login, Level::Superuser],
+            Self::Cloud(_) => &[Level::AddModel, Level::Admin],
+            Self::Model(_) => &[Level::Read, Level::Write, Level::Admin],
+            Self::Offer(_) => &[Level::Read, Level::Consume, Level::Admin],
+            Self::Group(_) => &[Level::Member],
+            Self::Role(_) => &[Level::Assignee],
+        }
+    }
+
+    pub(super) fn level_named(&self, version: Version, name: &str) -> Option<Level> {
+        self.ladder(version).iter().copied().find(|level| level.name() == name)
+    }
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Controller => formatter.write_str("the controller"),
+            _ => write!(formatter, "{} {:?}", self.kind(), self.name()),
+        }
+    }
+}
