@@ -1,0 +1,163 @@
+//! Mistakes in a policy, gathered so that one run shows them all.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use rustc_hash::FxHashSet;
+
+use crate::source::{Sources, Span};
+use crate::words::printable;
+
+/// Past this many, problems are only counted: they share a cause, and each costs a search for near names.
+const MOST_SHOWN: usize = 200;
+/// How much of a very long line, such as minified JSON, is shown on each side of a problem.
+const CONTEXT_BYTES: usize = 300;
+
+/// One mistake, at the place where it was made.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    message: String,
+    span: Span,
+    related: Option<(Span, String)>,
+    help: Option<String>,
+}
+
+impl Problem {
+    /// `message` is one lowercase line in the user's terms.
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
+        Self { message: message.into(), span, related: None, help: None }
+    }
+
+    /// Adds the way out.
+    pub fn help(self, help: impl Into<String>) -> Self {
+        self.maybe_help(Some(help.into()))
+    }
+
+    /// Adds the way out, if there is one.
+    pub fn maybe_help(mut self, help: Option<String>) -> Self {
+        self.help = help.or(self.help);
+        self
+    }
+
+    /// Points at a second place that takes part in the mistake.
+    pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
+        self.related = Some((span, label.into()));
+        self
+    }
+
+    /// The problem as one line, for use as a warning.
+    pub(crate) fn line(&self, sources: &Sources) -> String {
+        let help = self.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
+        format!("{} ({}){help}", self.message, sources.locate(self.span))
+    }
+
+    pub(crate) fn render(&self, sources: &Sources, renderer: &Renderer) -> String {
+        let mut group = Group::with_title(Level::ERROR.primary_title(mask_secrets(&printable(&self.message))));
+        let related = self.related.iter().map(|(span, label)| (*span, AnnotationKind::Context, Some(label.as_str())));
+        for (span, kind, label) in [(self.span, AnnotationKind::Primary, None)].into_iter().chain(related) {
+            let (line, text, range) = excerpt(sources, span);
+            let snippet = Snippet::source(text).path(sources.file(span.file).name.as_str()).line_start(line);
+            group = group.element(snippet.annotation(kind.span(range).label(label)));
+        }
+        let help = self.help.iter().map(|help| help.lines().map(printable).collect::<Vec<_>>().join("\n"));
+        renderer.render(&[group.elements(help.map(|help| Level::HELP.message(help)))])
+    }
+}
+
+/// The number and text of the line where `span` starts, and the part of that text to underline.
+fn excerpt(sources: &Sources, span: Span) -> (usize, String, Range<usize>) {
+    let file = sources.file(span.file);
+    let (line, line_start) = file.line_at(span.start);
+    let text = mask_secrets(file.text[line_start..].split(['\r', '\n']).next().unwrap_or_default());
+    let boundary = |at: usize| (0..=at.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0);
+    let start = boundary(span.start as usize - line_start);
+    let end = boundary((span.end as usize).saturating_sub(line_start).clamp(start, start + CONTEXT_BYTES));
+    let from = boundary(start.saturating_sub(CONTEXT_BYTES));
+    (line, text[from..boundary(end + CONTEXT_BYTES)].to_owned(), start - from..end - from)
+}
+
+/// A policy should hold no secret, but the line that wrongly does is the very one that an error quotes.
+/// Masking keeps the length in bytes, so that underlines stay in place.
+fn mask_secrets(line: &str) -> String {
+    let lower = line.to_ascii_lowercase();
+    let mut hidden: Vec<Range<usize>> = Vec::new();
+    for (at, _) in lower.match_indices("://") {
+        let url = lower[at + 3..].split(char::is_whitespace).next().unwrap_or_default();
+        if let (Some(colon), Some(host)) = (url.find(':'), url.rfind('@')) {
+            hidden.push(at + 4 + colon..at + 3 + host);
+        }
+    }
+    for word in ["password", "passwd", "passphrase", "secret", "token", "private_key"] {
+        for (at, _) in lower.match_indices(word) {
+            let after_key = lower[at + word.len()..].trim_start_matches(['"', '\'', ' ']);
+            if let Some(value) = after_key.strip_prefix([':', '=']) {
+                hidden.push(lower.len() - value.trim_start().len()..lower.len());
+                break;
+            }
+        }
+    }
+    let mut masked = String::with_capacity(line.len());
+    for (at, character) in line.char_indices() {
+        if hidden.iter().any(|range| range.contains(&at)) {
+            masked.extend(std::iter::repeat_n('*', character.len_utf8()));
+        } else {
+            masked.push(character);
+        }
+    }
+    masked
+}
+
+#[derive(Default)]
+pub(crate) struct Gathered {
+    pub errors: Vec<Problem>,
+    pub unshown: usize,
+    pub warnings: Vec<Problem>,
+    seen: FxHashSet<(Span, String)>,
+}
+
+/// Where a backend reports every mistake that it finds in its section of a policy.
+#[derive(Default)]
+pub struct Problems(RefCell<Gathered>);
+
+impl Problems {
+    /// Reports a mistake that stops the run. One that an alias or a pattern repeats is kept once.
+    pub fn error(&self, problem: Problem) {
+        let mut gathered = self.0.borrow_mut();
+        if gathered.errors.len() >= MOST_SHOWN {
+            gathered.unshown += 1;
+        } else if gathered.seen.insert((problem.span, problem.message.clone())) {
+            gathered.errors.push(problem);
+        }
+    }
+
+    /// Reports something that will not work as meant, which the plan shows and goes on.
+    pub fn warning(&self, problem: Problem) {
+        let mut gathered = self.0.borrow_mut();
+        if gathered.seen.insert((problem.span, problem.message.clone())) {
+            gathered.warnings.push(problem);
+        }
+    }
+
+    /// Reports the `Err` of a parser of names, whose text is the message.
+    pub fn accept<T>(&self, span: Span, parsed: Result<T, String>) -> Option<T> {
+        parsed.map_err(|message| self.error(Problem::new(span, message))).ok()
+    }
+
+    /// Whether a suggestion is still worth the search for it.
+    pub(crate) fn has_room(&self) -> bool {
+        let gathered = self.0.borrow();
+        gathered.errors.len() + gathered.warnings.len() < MOST_SHOWN
+    }
+
+    pub(crate) fn has_errors(&self) -> bool {
+        !self.0.borrow().errors.is_empty()
+    }
+
+    pub(crate) fn take(&self) -> Gathered {
+        let mut gathered = self.0.take();
+        gathered.errors.sort_by_key(|problem| problem.span);
+        gathered.warnings.sort_by_key(|problem| problem.span);
+        gathered
+    }
+}
