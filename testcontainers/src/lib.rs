@@ -1,4 +1,5 @@
 //! Throw-away backends for tests.
 
 pub mod juju;
+pub mod postgres;
 pub mod snowflake;

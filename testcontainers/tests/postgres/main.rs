@@ -1,0 +1,4 @@
+//! The throw-away PostgreSQL server, from whichever source the environment selects.
+
+#[cfg(test)]
+mod server;
