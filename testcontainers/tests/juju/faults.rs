@@ -5,7 +5,7 @@ use std::time::Duration;
 use regrant_testcontainers::juju::{Fault, Object, Options, PASSWORD, Simulator, Version};
 use serde_json::{Value, json};
 
-use crate::client::{Client, item, start};
+use super::client::{Client, item, start};
 
 const MODIFY: &str = "Controller.ModifyControllerAccess";
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use regrant_testcontainers::juju::{CLIENT_ID, Object, Options, PASSWORD, Simulator, Version};
 use serde_json::{Value, json};
 
-use crate::client::{Client, column, seeded, start};
+use super::client::{Client, column, seeded, start};
 
 const URL: &str = "alice@example.com/default.hosted-mysql";
 const LIST: &str = "JIMM.ListRelationshipTuples";

@@ -3,7 +3,7 @@
 use regrant_testcontainers::juju::{Object, Version};
 use serde_json::{Value, json};
 
-use crate::client::{Client, JUJU, column, model_tag, start, users};
+use super::client::{Client, JUJU, column, model_tag, start, users};
 
 #[tokio::test]
 async fn version_4_0_calls_the_owner_a_qualifier() {

@@ -3,7 +3,7 @@
 use regrant_testcontainers::juju::{Object, PASSWORD, SERVER_NAME, Version};
 use serde_json::json;
 
-use crate::client::{Client, seeded, start, tls};
+use super::client::{Client, seeded, start, tls};
 
 #[tokio::test]
 async fn the_certificate_holds_only_the_api_server_name() {

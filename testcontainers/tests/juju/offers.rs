@@ -5,7 +5,7 @@ use std::fmt::Write;
 use regrant_testcontainers::juju::{Object, Version};
 use serde_json::{Value, json};
 
-use crate::client::{Client, JUJU, MYSQL, column, seeded, start, users};
+use super::client::{Client, JUJU, MYSQL, column, seeded, start, users};
 
 const LIST: &str = "ApplicationOffers.ListApplicationOffers";
 const FIND: &str = "ApplicationOffers.FindApplicationOffers";

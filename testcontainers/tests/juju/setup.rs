@@ -2,7 +2,7 @@
 
 use regrant_testcontainers::juju::{Error, Object, Options, Simulator, Version};
 
-use crate::client::{Client, MYSQL, start};
+use super::client::{Client, MYSQL, start};
 
 #[test]
 fn versions_parse_from_their_names() {

@@ -3,7 +3,7 @@
 use regrant_testcontainers::juju::{Object, Version};
 use serde_json::{Value, json};
 
-use crate::client::{Client, JUJU, MYSQL, item, seeded, start};
+use super::client::{Client, JUJU, MYSQL, item, seeded, start};
 
 const TABLE: &str = include_str!("../data/juju-transitions.tsv");
 

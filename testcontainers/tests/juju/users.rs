@@ -3,7 +3,7 @@
 use regrant_testcontainers::juju::{Object, Version};
 use serde_json::{Value, json};
 
-use crate::client::{Client, JUJU, MYSQL, column, seeded, start};
+use super::client::{Client, JUJU, MYSQL, column, seeded, start};
 
 const INFO: &str = "UserManager.UserInfo";
 

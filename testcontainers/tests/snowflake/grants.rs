@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use crate::{account, code, show};
+use super::{account, code, show};
 
 const PASS_ON: &str = "
     GRANT USAGE ON DATABASE db TO ROLE a; GRANT USAGE ON SCHEMA db.s TO ROLE a;

@@ -2,7 +2,7 @@
 
 use regrant_testcontainers::snowflake::{Options, RawGrant, Simulator};
 
-use crate::{account, account_with, code, show};
+use super::{account, account_with, code, show};
 
 const ROUTINES: &str = r#"
     CREATE PROCEDURE db.s.p(a STRING, b INT DEFAULT 1) RETURNS TEXT LANGUAGE SQL AS 'x';

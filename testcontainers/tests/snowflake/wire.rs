@@ -5,7 +5,7 @@ use snowflake_connector_rs::{
     AuthConfig, CellValue, Client, ClientConfig, DynamicRow, EndpointConfig, Result, Session, SessionConfig,
 };
 
-use crate::{account, account_with, show};
+use super::{account, account_with, show};
 
 async fn log_in(simulator: &Simulator, user: &str, auth: AuthConfig, session: SessionConfig) -> Result<Session> {
     let endpoint = EndpointConfig::custom_base_url(simulator.url().parse().unwrap());

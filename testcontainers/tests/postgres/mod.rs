@@ -1,3 +1,5 @@
+//! The throw-away PostgreSQL server, from whichever source the environment selects.
+
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::panic::{self, AssertUnwindSafe};
@@ -6,7 +8,7 @@ use regrant_testcontainers::postgres::{Options, Server};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, NoTls};
 
-async fn connect(url: &str) -> Result<Client, tokio_postgres::Error> {
+pub async fn connect(url: &str) -> Result<Client, tokio_postgres::Error> {
     let (client, connection) = tokio_postgres::connect(url, NoTls).await?;
     tokio::spawn(connection);
     Ok(client)

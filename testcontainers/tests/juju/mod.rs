@@ -1,5 +1,4 @@
 //! The Juju simulator, tested over the wire.
-#![cfg(test)]
 
 mod client;
 mod faults;

@@ -1,7 +1,5 @@
 //! The Snowflake simulator's behaviour, in process and through the Rust connector.
 
-#![cfg(test)]
-
 mod grants;
 mod listings;
 mod wire;

@@ -1,0 +1,6 @@
+//! The crate's integration tests, in one binary so that they are linked once.
+#![cfg(test)]
+
+mod juju;
+mod postgres;
+mod snowflake;

@@ -1,4 +1,0 @@
-//! The throw-away PostgreSQL server, from whichever source the environment selects.
-
-#[cfg(test)]
-mod server;
