@@ -2,4 +2,5 @@
 
 pub mod juju;
 pub mod postgres;
+pub mod proxy;
 pub mod snowflake;

@@ -3,4 +3,6 @@
 
 mod juju;
 mod postgres;
+mod proxy;
+mod sim;
 mod snowflake;

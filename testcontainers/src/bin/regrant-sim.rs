@@ -1,0 +1,157 @@
+//! Runs one throw-away backend until it is told to stop.
+
+use std::error::Error;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Args, Parser};
+use regrant_testcontainers::{juju, postgres, snowflake};
+use tokio::signal::unix::{SignalKind, signal};
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+/// Runs a throw-away backend on 127.0.0.1, until Ctrl-C or SIGTERM
+///
+/// Once the backend is ready, its URL is printed as the only line of standard output.
+#[derive(Parser)]
+#[command(name = "regrant-sim", version)]
+enum Backend {
+    /// Start a real PostgreSQL server
+    Postgres(Postgres),
+    /// Simulate a Snowflake account
+    Snowflake(Snowflake),
+    /// Simulate a Juju controller, or JAAS
+    Juju(Juju),
+}
+
+#[derive(Args)]
+struct Postgres {
+    /// The database to create, load and name in the URL
+    #[arg(long, value_name = "NAME", default_value = "postgres")]
+    database: String,
+    /// A psql script to run as the superuser; may be repeated
+    #[arg(long, value_name = "FILE")]
+    seed: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+struct Snowflake {
+    #[command(flatten)]
+    network: Network,
+    /// Print names in their older forms
+    #[arg(long)]
+    legacy_names: bool,
+    /// SQL statements to run as ACCOUNTADMIN; may be repeated
+    #[arg(long, value_name = "FILE")]
+    seed: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+struct Juju {
+    #[command(flatten)]
+    network: Network,
+    /// 2.9, 3.6, 4.0 or jaas
+    #[arg(long, default_value_t)]
+    version: juju::Version,
+    /// The users, clouds, models and offers to start with, as YAML
+    #[arg(long, value_name = "FILE")]
+    seed: Option<PathBuf>,
+    /// Where to write the certificate that clients must trust
+    #[arg(long, value_name = "FILE")]
+    ca_cert_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct Network {
+    /// The port to listen on; 0 takes a free one
+    #[arg(long, default_value_t = 0)]
+    port: u16,
+    /// Delay every request by this many milliseconds
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    latency_ms: u64,
+}
+
+impl Postgres {
+    fn start(self) -> Outcome<postgres::Server> {
+        let server = postgres::Server::start()?;
+        if self.database != "postgres" {
+            server.psql("postgres", &format!("CREATE DATABASE \"{}\"", self.database.replace('"', "\"\"")))?;
+        }
+        for path in &self.seed {
+            server.psql(&self.database, &read(path)?).map_err(|error| about(path, error))?;
+        }
+        announce(&server.admin_url(&self.database))?;
+        Ok(server)
+    }
+}
+
+impl Snowflake {
+    async fn start(self) -> Outcome<snowflake::Simulator> {
+        let Network { port, latency_ms } = self.network;
+        let options = snowflake::Options::default()
+            .port(port)
+            .latency(Duration::from_millis(latency_ms))
+            .legacy_names(self.legacy_names);
+        let simulator =
+            snowflake::Simulator::start(options).await.map_err(|error| format!("cannot listen: {error}"))?;
+        for path in &self.seed {
+            simulator.execute(&read(path)?).map_err(|error| about(path, error))?;
+        }
+        announce(&simulator.url())?;
+        Ok(simulator)
+    }
+}
+
+impl Juju {
+    async fn start(self) -> Outcome<juju::Simulator> {
+        let Network { port, latency_ms } = self.network;
+        let mut options =
+            juju::Options::default().port(port).latency(Duration::from_millis(latency_ms)).version(self.version);
+        if let Some(path) = &self.seed {
+            options = options.seed(read(path)?);
+        }
+        let simulator = juju::Simulator::start(options).await?;
+        if let Some(path) = &self.ca_cert_file {
+            fs::write(path, simulator.ca_pem()).map_err(|error| about(path, error))?;
+        }
+        announce(&format!("wss://{}/api", simulator.address()))?;
+        Ok(simulator)
+    }
+}
+
+fn read(path: &Path) -> Outcome<String> {
+    let text = fs::read_to_string(path).map_err(|error| about(path, error))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+fn about(path: &Path, error: impl Error) -> String {
+    format!("{}: {error}", path.display())
+}
+
+fn announce(url: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{url}")
+}
+
+#[tokio::main]
+async fn serve(backend: Backend) -> Outcome<()> {
+    // Registered first, so that a signal sent as soon as the URL appears is not missed.
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let _running: Box<dyn Send> = match backend {
+        Backend::Postgres(arguments) => Box::new(arguments.start()?),
+        Backend::Snowflake(arguments) => Box::new(arguments.start().await?),
+        Backend::Juju(arguments) => Box::new(arguments.start().await?),
+    };
+    tokio::select! {
+        _ = interrupt.recv() => Ok(()),
+        _ = terminate.recv() => Ok(()),
+    }
+}
+
+fn main() -> ExitCode {
+    let Err(error) = serve(Backend::parse()) else { return ExitCode::SUCCESS };
+    let _ = writeln!(io::stderr(), "error: {error}");
+    ExitCode::FAILURE
+}
