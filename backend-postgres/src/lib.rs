@@ -1,0 +1,6 @@
+//! The PostgreSQL backend of regrant.
+
+#![allow(dead_code)]
+
+mod connect;
+mod password;
