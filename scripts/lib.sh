@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# Finds the programs that the demo and the tests need, and installs those that are missing.
+# Keep to Bash 3.2, which macOS ships.
+
+say() { printf '%s\n' "$*" >&2; }
+
+fail() {
+  say "error: $*"
+  exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+is_root() { [ "$(id -u)" = 0 ]; }
+
+# Root's servers run as nobody, who cannot enter root's home.
+tools_folder() {
+  if is_root; then echo /var/cache/regrant; else echo "${XDG_CACHE_HOME:-$HOME/.cache}/regrant"; fi
+}
+
+# Each installer fails if its package manager is missing or refuses, so that the caller can try the next.
+apt_install() {
+  has apt-get || return
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  is_root || { has sudo && apt=(sudo "${apt[@]}"); } || return
+  say "Installing $* with apt"
+  # One unreachable source fails the update, and need not stop the install.
+  "${apt[@]}" update >&2 || true
+  "${apt[@]}" install -y --no-install-recommends "$@" >&2
+}
+
+brew_install() {
+  has brew || return
+  say "Installing $* with Homebrew"
+  brew install "$@" >&2
+}
+
+# conda_install PACKAGE[=VERSION] prints the folder that holds the package's programs.
+conda_install() {
+  local prefix
+  prefix=$(tools_folder)/${1/=/-}
+  if [ ! -e "$prefix/.complete" ]; then
+    has micromamba || return
+    say "Installing $1 from conda-forge in $prefix"
+    (umask 022 && micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$1" >&2) || return
+    touch "$prefix/.complete"
+  fi
+  echo "$prefix/bin"
+}
+
+# Selects the newest server that is installed, from version 13 on.
+use_installed_postgres() {
+  local initdb folder major newest=12
+  for initdb in "$(command -v initdb)" /usr/lib/postgresql/*/bin/initdb /usr/pgsql-*/bin/initdb \
+    {/opt/homebrew,/usr/local,/home/linuxbrew/.linuxbrew}/opt/postgresql@*/bin/initdb \
+    "$(tools_folder)"/postgresql-*/bin/initdb; do
+    folder=${initdb%/*}
+    [[ -x $initdb && -x $folder/psql ]] || continue
+    major=$("$initdb" --version | sed -E 's/^[^0-9]*([0-9]+).*/\1/') || continue
+    if [ "$major" -gt "$newest" ]; then
+      newest=$major
+      export REGRANT_TEST_PG_BIN=$folder
+    fi
+  done
+  [ -n "${REGRANT_TEST_PG_BIN:-}" ]
+}
+
+use_official_image() {
+  local image=postgres:18
+  has docker && docker info >/dev/null 2>&1 || return
+  docker image inspect "$image" >/dev/null 2>&1 || docker pull "$image" >&2 || return
+  export REGRANT_TEST_IMAGE=$image
+  # The tests' Docker client does not read contexts, which is how Colima and rootless engines are selected.
+  DOCKER_HOST=${DOCKER_HOST:-$(docker context inspect --format '{{.Endpoints.docker.Host}}')}
+  export DOCKER_HOST
+}
+
+# Leaves REGRANT_TEST_PG_BIN or REGRANT_TEST_IMAGE set.
+need_postgres() {
+  [ -z "${REGRANT_TEST_PG_BIN:-}${REGRANT_TEST_IMAGE:-}" ] || return 0
+  use_installed_postgres || use_official_image ||
+    { apt_install postgresql && use_installed_postgres; } ||
+    { brew_install postgresql@18 && use_installed_postgres; } ||
+    { conda_install postgresql=18 >/dev/null && use_installed_postgres; } ||
+    fail "cannot install PostgreSQL: install version 13 or later and set REGRANT_TEST_PG_BIN to its bin folder," \
+      "or start Docker"
+}
+
+# need_program NAME leaves NAME on PATH. Its package must have the same name.
+need_program() {
+  local folder
+  # Debian puts daemons in a folder that is only on root's PATH.
+  has "$1" || export PATH=$PATH:/usr/sbin
+  has "$1" || apt_install "$1" || brew_install "$1" || { folder=$(conda_install "$1") && PATH=$PATH:$folder; } || true
+  has "$1" || fail "cannot install $1: install it, and put it on PATH"
+}
+
+need_rust() {
+  has cargo || fail "cargo is not on PATH: install Rust from https://rustup.rs"
+  has cc || apt_install gcc libc6-dev || fail "Rust needs a C compiler to link with: install gcc or clang"
+}
