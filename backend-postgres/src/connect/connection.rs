@@ -10,12 +10,14 @@ use tokio_postgres::error::{DbError, Severity};
 use tokio_postgres::{AsyncMessage, Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::cancel;
 use super::failure::Failure;
 
 /// A client that keeps the server's warnings, which are the only sign that a GRANT or REVOKE did nothing.
 pub(crate) struct Connection {
     client: Client,
     warnings: Arc<Mutex<Vec<DbError>>>,
+    config: Config,
     connector: MakeRustlsConnect,
     timeout: Duration,
 }
@@ -43,7 +45,7 @@ impl Connection {
                 }
             }
         });
-        Ok(Self { client, warnings, connector, timeout })
+        Ok(Self { client, warnings, config: config.clone(), connector, timeout })
     }
 
     /// The warnings since the last call. A statement's are all here by the time it returns.
@@ -54,9 +56,8 @@ impl Connection {
     /// Asks the server to stop the running statement. The protocol has no answer to this, so only that statement's
     /// own result tells whether it worked.
     pub(crate) async fn cancel(&self) {
-        let token = self.client.cancel_token();
-        let request = async { token.cancel_query(self.connector.clone()).await.map_err(Failure::Driver) };
-        let _ = within(self.timeout, request).await;
+        let request = cancel::request(self.client.cancel_token(), &self.config, self.connector.clone());
+        let _ = within(self.timeout, async { Ok(request.await) }).await;
     }
 }
 

@@ -112,6 +112,9 @@ fn server_advice(server: &DbError) -> &'static str {
         SqlState::INVALID_CATALOG_NAME => "check the database's name in the connection string or PGDATABASE",
         SqlState::INSUFFICIENT_PRIVILEGE => "grant this user CONNECT on the database",
         SqlState::TOO_MANY_CONNECTIONS | SqlState::CANNOT_CONNECT_NOW => "run again once the server takes connections",
+        _ if server.message().starts_with("no such database") => {
+            "check the database's name against those that PgBouncer serves"
+        }
         _ if server.message().contains("certificate") => CHECK_CLIENT,
         _ if server.message().contains("authentication failed") => CHECK_PASSWORD,
         SqlState::INVALID_AUTHORIZATION_SPECIFICATION => {

@@ -1,5 +1,6 @@
 //! Connects as psql does. tokio-postgres speaks the protocol, and what libpq adds to that is here.
 
+mod cancel;
 mod certificate;
 mod connection;
 mod failure;

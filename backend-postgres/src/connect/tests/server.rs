@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use regrant_core::Environment;
 use regrant_testcontainers::postgres::{Options, PASSWORD, Server};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UnixListener};
 use tokio_postgres::error::SqlState;
 
@@ -137,6 +138,32 @@ async fn a_warning_at_login_is_not_a_statement_s() {
 #[tokio::test]
 async fn a_statement_can_be_cancelled() {
     assert_cancels(&connect("dbname=shop", &variables()).await.unwrap()).await;
+}
+
+/// The relay does what PgBouncer 1.18 does: it drops a cancel request whose sender has hung up.
+#[tokio::test]
+async fn a_cancel_request_waits_to_be_passed_on() {
+    const CANCEL_LENGTH: u32 = 16;
+    async fn relay(mut client: TcpStream) -> std::io::Result<()> {
+        let length = client.read_u32().await?;
+        let mut packet = vec![0; length as usize - 4];
+        client.read_exact(&mut packet).await?;
+        if length == CANCEL_LENGTH && tokio::time::timeout(Duration::from_millis(100), client.read_u8()).await.is_ok() {
+            return Ok(());
+        }
+        let mut server = TcpStream::connect(("127.0.0.1", SERVER.port())).await?;
+        server.write_all(&[&length.to_be_bytes()[..], &packet].concat()).await?;
+        tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+    }
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let text = format!("port={} sslmode=disable", listener.local_addr().unwrap().port());
+    tokio::spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            tokio::spawn(relay(client));
+        }
+    });
+    let connection = std::sync::Arc::new(connect(&text, &variables()).await.unwrap());
+    tokio::spawn(async move { assert_cancels(&connection).await }).await.unwrap();
 }
 
 pub(super) async fn assert_cancels(connection: &crate::connect::Connection) {
