@@ -40,6 +40,12 @@ impl Problem {
         self
     }
 
+    /// Adds the way out, unless a better one was found.
+    pub(crate) fn fallback_help(mut self, help: &str) -> Self {
+        self.help.get_or_insert_with(|| help.to_owned());
+        self
+    }
+
     /// Points at a second place that takes part in the mistake.
     pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
         self.related = Some((span, label.into()));

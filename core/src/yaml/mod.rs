@@ -1,0 +1,35 @@
+//! YAML as a tree with spans. Scalars stay text, so that `no` and `007` can be names.
+
+mod parse;
+mod read;
+
+use std::sync::Arc;
+
+use compact_str::CompactString;
+
+pub(crate) use self::parse::parse;
+pub use self::read::Fields;
+use crate::source::Span;
+
+/// A value in a policy. Its readers report a wrong shape and go on, so that one run finds every mistake.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub(crate) span: Span,
+    pub(crate) value: Value,
+}
+
+/// Collections are shared, so that an alias costs nothing until it is read.
+#[derive(Clone, Debug)]
+pub(crate) enum Value {
+    Empty,
+    Text(CompactString),
+    List(Arc<[Node]>),
+    Map(Arc<[Entry]>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub key: CompactString,
+    pub span: Span,
+    pub node: Node,
+}

@@ -1,0 +1,183 @@
+//! From text to the tree: anchors, merge keys, limits, and advice on YAML's own traps.
+
+use compact_str::CompactString;
+use granit_parser::{Event, Marker, Parser, ScalarStyle};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Entry, Node, Value};
+use crate::problems::{Problem, Problems};
+use crate::source::Span;
+
+const DEEPEST_NESTING: usize = 64;
+/// How many values aliases may add to a file.
+const MOST_ALIASED_VALUES: u64 = 10_000_000;
+
+struct Open {
+    span: Span,
+    anchor: usize,
+    is_map: bool,
+    items: Vec<Node>,
+    /// How many values it holds once its aliases are written out.
+    weight: u64,
+}
+
+struct Builder<'a> {
+    problems: &'a Problems,
+    open: Vec<Open>,
+    anchors: FxHashMap<usize, (Node, u64)>,
+    aliased: u64,
+    root: Option<Node>,
+}
+
+/// Parses one file, or reports why it cannot be.
+pub(crate) fn parse(file: u32, text: &str, problems: &Problems) -> Option<Node> {
+    let offset = |marker: &Marker| marker.byte_offset().unwrap_or(0).min(text.len()) as u32;
+    let mut builder = Builder { problems, open: Vec::new(), anchors: FxHashMap::default(), aliased: 0, root: None };
+    for event in Parser::new_from_str(text) {
+        let taken = match event {
+            Ok((event, at)) => builder.take(event, Span { file, start: offset(&at.start), end: offset(&at.end) }),
+            Err(error) => {
+                let start = offset(error.marker());
+                let problem =
+                    Problem::new(Span { file, start, end: start + 1 }, format!("invalid YAML: {}", error.info()));
+                Err(problem.maybe_help(syntax_advice(text, start as usize)))
+            }
+        };
+        if let Err(problem) = taken {
+            problems.error(problem);
+            return None;
+        }
+    }
+    Some(builder.root.unwrap_or(Node { span: Span { file, start: 0, end: 0 }, value: Value::Empty }))
+}
+
+impl Builder<'_> {
+    fn take(&mut self, event: Event<'_>, span: Span) -> Result<(), Problem> {
+        match event {
+            Event::Scalar { tag: Some(tag), .. }
+            | Event::SequenceStart { tag: Some(tag), .. }
+            | Event::MappingStart { tag: Some(tag), .. }
+                if !tag.is_yaml_core_schema() =>
+            {
+                Err(Problem::new(span, format!("`{}` is a YAML tag, and a policy has none", tag.original()))
+                    .help("put a name that starts with `!` in quotes; to leave objects out, use `except`"))
+            }
+            Event::Scalar { value, style, anchor_id, .. } => {
+                let is_key = self.open.last().is_some_and(|open| open.is_map && open.items.len() % 2 == 0);
+                let is_null = matches!(&*value, "" | "~") || (!is_key && matches!(&*value, "null" | "Null" | "NULL"));
+                let value = if matches!(style, ScalarStyle::Plain { .. }) && is_null {
+                    Value::Empty
+                } else {
+                    Value::Text(value.into())
+                };
+                self.add(Node { span, value }, 1, anchor_id)
+            }
+            Event::SequenceStart { anchor_id, .. } => self.begin(span, anchor_id, false),
+            Event::MappingStart { anchor_id, .. } => self.begin(span, anchor_id, true),
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let Some(open) = self.open.pop() else { return Ok(()) };
+                let value = if open.is_map { self.map(open.items) } else { Value::List(open.items.into()) };
+                let span = Span { end: span.end.max(open.span.end), ..open.span };
+                self.add(Node { span, value }, open.weight, open.anchor)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let (node, weight) = self
+                    .anchors
+                    .get(&anchor_id)
+                    .cloned()
+                    .ok_or_else(|| Problem::new(span, "this alias is inside its own anchor"))?;
+                self.aliased += weight;
+                if self.aliased > MOST_ALIASED_VALUES {
+                    return Err(Problem::new(
+                        span,
+                        format!("aliases add more than {MOST_ALIASED_VALUES} values to this file"),
+                    )
+                    .help("use patterns or profiles instead of aliases of aliases"));
+                }
+                self.add(node, weight, 0)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn begin(&mut self, span: Span, anchor: usize, is_map: bool) -> Result<(), Problem> {
+        if self.open.len() == DEEPEST_NESTING {
+            return Err(Problem::new(span, format!("values nest more than {DEEPEST_NESTING} deep")));
+        }
+        self.open.push(Open { span, anchor, is_map, items: Vec::new(), weight: 1 });
+        Ok(())
+    }
+
+    fn add(&mut self, node: Node, weight: u64, anchor: usize) -> Result<(), Problem> {
+        if anchor != 0 {
+            self.anchors.insert(anchor, (node.clone(), weight));
+        }
+        match self.open.last_mut() {
+            Some(open) => {
+                open.weight += weight;
+                open.items.push(node);
+            }
+            // A stray `---` at either end of the file makes an empty document, which is harmless.
+            None if node.is_empty() => {}
+            None if self.root.is_some() => {
+                return Err(Problem::new(node.span, "a second YAML document starts here")
+                    .help("remove the `---` above it, or move it to a file of its own and `include` that"));
+            }
+            None => self.root = Some(node),
+        }
+        Ok(())
+    }
+
+    fn map(&self, items: Vec<Node>) -> Value {
+        let mut entries: Vec<Entry> = Vec::with_capacity(items.len() / 2);
+        let mut places: FxHashMap<CompactString, Span> = FxHashMap::default();
+        let mut merged = Vec::new();
+        let mut items = items.into_iter();
+        while let (Some(key), Some(node)) = (items.next(), items.next()) {
+            let span = key.span;
+            match key.value {
+                Value::Text(key) if key == "<<" => merged.push(node),
+                Value::Text(key) => match places.insert(key.clone(), span) {
+                    Some(first) => self.problems.error(
+                        Problem::new(span, format!("the key `{key}` is repeated"))
+                            .related(first, "first given here")
+                            .help("join the two: YAML would keep only one"),
+                    ),
+                    None => entries.push(Entry { key, span, node }),
+                },
+                _ => self.problems.error(Problem::new(span, "a key must be a name").help("put it in quotes")),
+            }
+        }
+        if !merged.is_empty() {
+            let mut keys: FxHashSet<CompactString> = places.into_keys().collect();
+            for source in merged.iter().flat_map(|node| node.list(self.problems)) {
+                let inherited = source.map(self.problems).iter().filter(|entry| keys.insert(entry.key.clone()));
+                entries.extend(inherited.cloned());
+            }
+        }
+        Value::Map(entries.into())
+    }
+}
+
+/// Names in a policy use characters that mean something else to YAML. Says what to type instead.
+fn syntax_advice(text: &str, at: usize) -> Option<String> {
+    let line_start = text.get(..at)?.rfind('\n').map_or(0, |end| end + 1);
+    let line = text[line_start..].lines().next()?;
+    let word_with = |wanted: &dyn Fn(&str) -> bool| {
+        line.split([' ', ',', '[', ']']).map(|word| word.trim_end_matches(':')).find(|word| wanted(word))
+    };
+    let is_unquoted = |word: &str| !word.starts_with(['"', '\'']);
+    if let Some(word) = word_with(&|word| word.starts_with('*')) {
+        Some(format!("YAML reads a leading `*` as an alias; for a pattern, write \"{word}\""))
+    } else if let Some(word) = word_with(&|word| is_unquoted(word) && word.contains("{schema}")) {
+        Some(format!("YAML reads braces as a map; write \"{word}\""))
+    } else if let Some(word) = word_with(&|word| word.starts_with('"') && word[1..].contains("\".")) {
+        Some(format!("YAML takes the first double quotes for its own; write '{word}'"))
+    } else if line.trim_start_matches(' ').starts_with('\t') {
+        Some("indent with spaces: YAML does not allow tabs there".to_owned())
+    } else if line.contains("[]") && line.contains('(') {
+        Some("put a signature in quotes, as in \"api.f(int[])\"".to_owned())
+    } else {
+        None
+    }
+}
