@@ -1,0 +1,148 @@
+//! The policy shape that systems with roles and grants share: `roles`, `grants`, `revoke`, `owners`, `forbid`,
+//! `profiles` and `scope`.
+
+mod name;
+mod reader;
+mod roles;
+mod rule;
+mod scope;
+
+use std::sync::Arc;
+
+pub(crate) use self::name::{Arguments, Name, Part};
+use self::reader::Reader;
+pub(crate) use self::roles::{Link, Role, RoleKind, undeclared};
+pub(crate) use self::rule::{Future, Rule, Selection, Verb};
+pub(crate) use self::scope::Scope;
+use crate::backend::Section;
+use crate::model::{Attributes, KindId, Vocabulary};
+use crate::source::Spanned;
+use crate::yaml::Fields;
+
+/// Stands for each matching schema in a role's name.
+pub(crate) const SCHEMA_PLACEHOLDER: &str = "{schema}";
+
+/// How one system spells the names and attributes in [`Rules`]. An `Err` is the message for the user.
+pub trait Dialect: Send + Sync {
+    /// Everything that any version of the system has.
+    fn vocabulary(&self) -> Arc<Vocabulary>;
+
+    /// The one spelling of the principal that a policy writes as `text`.
+    fn principal(&self, text: &str) -> Result<String, String>;
+
+    /// The principal for a person's account, or for a name under `users`.
+    fn account(&self, text: &str) -> Result<String, String> {
+        self.principal(text)
+    }
+
+    /// A pattern in `scope.roles` or `scope.except_roles`, as it is matched against principals' names.
+    fn principal_pattern(&self, text: &str) -> String {
+        text.to_owned()
+    }
+
+    /// Whether a rule may name the principal without its being declared.
+    fn is_external(&self, principal: &str) -> bool;
+
+    /// Refuses a principal that `roles` cannot create or drop.
+    fn check_managed(&self, _principal: &str) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// The stored form of one exact part of a name of `kind`, if the server can hold it.
+    fn part(&self, _kind: KindId, part: &str) -> Result<String, String> {
+        Ok(part.to_owned())
+    }
+
+    /// The argument types that a policy writes as `text`, spelled as far as possible as the server does.
+    /// [`State::signatures`](crate::backend::State::signatures) can do the rest.
+    fn signature(&self, text: &str) -> Result<String, String>;
+
+    /// Reads a managed role's own keys. An attribute whose key ends in a dot says that its family is complete.
+    fn attributes(&self, role: &mut Fields<'_>) -> Attributes;
+}
+
+/// One target's roles and rules, checked as far as can be without a server.
+pub struct Rules {
+    pub(crate) dialect: Arc<dyn Dialect>,
+    pub(crate) scope: Scope,
+    pub(crate) roles: Vec<Role>,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) offboarded: Vec<Spanned<String>>,
+}
+
+impl Rules {
+    /// Reads the shared keys of `section`, and leaves the rest to the backend.
+    pub fn read(section: &mut Section<'_>, dialect: Arc<dyn Dialect>) -> Self {
+        let problems = section.fields.problems();
+        let reader =
+            Reader { dialect: &*dialect, vocabulary: dialect.vocabulary(), accounts: section.accounts, problems };
+        let scope = reader.scope(section.fields.get("scope"));
+        let roles = reader.roles(section.fields.get("roles"), &scope);
+        let rules = reader.rules(&mut section.fields);
+        reader.check_grantees(&roles, &rules, &scope);
+        let offboarded = section.accounts.offboarded().filter_map(|account| reader.account(&account)).collect();
+        Self { dialect, scope, roles, rules, offboarded }
+    }
+
+    /// Whether `scope` covers the database. `is_default` says that it is covered when `scope` names none, and
+    /// `is_system` that patterns pass it over.
+    pub fn covers_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
+        self.scope.covers_database(name, is_default, is_system)
+    }
+
+    /// Whether `scope.databases` gives this exact name.
+    pub fn names_database(&self, name: &str) -> bool {
+        self.scope.databases.iter().flatten().any(|database| database.parts[0].exact() == Some(name))
+    }
+
+    /// The exact names in `scope.schemas`, without their database.
+    pub fn named_schemas(&self) -> impl Iterator<Item = &str> {
+        self.scope.schemas.iter().flatten().filter_map(|schema| schema.parts.last()?.exact())
+    }
+
+    /// The last part of every name that a rule gives under a selector for `kind`, or `None` for a pattern.
+    pub fn names_of(&self, kind: KindId) -> impl Iterator<Item = Option<&str>> {
+        let selections =
+            self.rules.iter().flat_map(|rule| &rule.selections).filter(move |selection| selection.kind == kind);
+        selections.flat_map(|selection| selection.names.iter()).map(|name| name.parts.last().and_then(Part::exact))
+    }
+
+    /// The columns that rules name, and the last exact part of the names of their tables.
+    pub fn columns(&self) -> (Vec<&str>, Vec<&str>) {
+        let rules = || self.rules.iter().filter(|rule| !rule.columns.is_empty());
+        let tables = rules().flat_map(|rule| &rule.selections).flat_map(|selection| selection.names.iter());
+        (
+            rules().flat_map(|rule| &rule.columns).map(|column| column.value.as_str()).collect(),
+            tables.filter_map(|name| name.parts.last()?.exact()).collect(),
+        )
+    }
+
+    /// Every list of argument types in the policy, as [`Dialect::signature`] gave it.
+    pub fn signatures(&self) -> impl Iterator<Item = &str> {
+        let of_rules = self
+            .rules
+            .iter()
+            .flat_map(|rule| rule.selections.iter().flat_map(|selection| selection.names.iter()).chain(&rule.except));
+        of_rules.chain(&self.scope.except).filter_map(|name| match &name.arguments {
+            Arguments::Exact(arguments) => Some(&**arguments),
+            _ => None,
+        })
+    }
+
+    /// Whether any rule sets an owner.
+    pub fn sets_owners(&self) -> bool {
+        self.rules.iter().any(|rule| rule.verb == Verb::Own)
+    }
+
+    /// The principals that lose their access whatever the scope: `absent` roles and offboarded accounts.
+    pub fn leavers(&self) -> impl Iterator<Item = &str> {
+        let absent =
+            self.roles.iter().filter(|role| matches!(role.kind, RoleKind::Absent { .. })).map(|role| &role.name);
+        absent.chain(&self.offboarded).map(|name| name.value.as_str())
+    }
+
+    /// Each managed role with its attributes. A name may still hold `{schema}`.
+    pub fn attributes(&self) -> impl Iterator<Item = (&str, &Attributes)> {
+        self.roles.iter().map(|role| (role.name.value.as_str(), &role.attributes))
+    }
+}
