@@ -17,7 +17,9 @@ pub struct Environment(Arc<BTreeMap<String, String>>);
 impl Environment {
     /// The variables of this process.
     pub fn from_process() -> Self {
-        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
+        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
         Self(Arc::new(std::env::vars_os().filter_map(text).collect()))
     }
 
@@ -34,7 +36,12 @@ impl Environment {
 
     /// The value of the variable that the policy's `key` names.
     pub fn require(&self, name: &str, key: &str) -> Result<SecretString> {
-        let missing = || Error::new(ErrorKind::Input, format!("the variable {name}, which `{key}` names, is not set; export it and run again"));
+        let missing = || {
+            Error::new(
+                ErrorKind::Input,
+                format!("the variable {name}, which `{key}` names, is not set; export it and run again"),
+            )
+        };
         self.get(name).map(SecretString::from).ok_or_else(missing)
     }
 

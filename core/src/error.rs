@@ -6,6 +6,7 @@ use std::sync::Arc;
 use annotate_snippets::Renderer;
 
 use crate::problems::{Gathered, Problem};
+use crate::run::Record;
 use crate::source::Sources;
 use crate::words::{count, printable};
 
@@ -42,13 +43,14 @@ struct Details {
     messages: Vec<(String, Vec<String>)>,
     problems: Option<(Vec<Problem>, Arc<Sources>)>,
     others: Vec<Error>,
+    record: Option<Arc<Record>>,
 }
 
 impl Error {
     /// `message` is one lowercase line that names the cause.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let messages = vec![(message.into(), Vec::new())];
-        Self(Box::new(Details { kind, target: None, messages, problems: None, others: Vec::new() }))
+        Self(Box::new(Details { kind, target: None, messages, problems: None, others: Vec::new(), record: None }))
     }
 
     /// Adds a line that says the way out.
@@ -81,6 +83,27 @@ impl Error {
     /// The text that `Display` gives, with ANSI colours.
     pub fn styled(&self) -> String {
         self.render(&Renderer::styled(), "\x1b[1;91merror\x1b[0m")
+    }
+
+    /// What was done before an apply failed. `None` if nothing was tried.
+    pub fn record(&self) -> Option<&Record> {
+        self.0.record.as_deref()
+    }
+
+    /// The first line, without the target and the advice.
+    pub fn headline(&self) -> &str {
+        self.0.messages.first().map_or("", |(message, _)| message)
+    }
+
+    pub(crate) fn with_record(mut self, record: Record) -> Self {
+        self.0.record = Some(Arc::new(record));
+        self
+    }
+
+    /// A conflict that trying again did not resolve.
+    pub(crate) fn into_failure(mut self) -> Self {
+        self.0.kind = ErrorKind::Failed;
+        self
     }
 
     pub(crate) fn in_target(mut self, target: &str) -> Self {

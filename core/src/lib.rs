@@ -1,10 +1,28 @@
 //! The policy loader, grant model, diff and run loop behind regrant.
+//!
+//! Load a [`Policy`] with the backends that it may use, call [`Policy::plan`], look at the [`Plan`], and call
+//! [`Plan::apply`]. Nothing here prints or exits. To add a system, see [`backend`].
 
+pub mod backend;
+mod diff;
 mod environment;
 mod error;
+mod model;
+mod options;
+mod plan;
+mod policy;
 mod problems;
+mod resolve;
+mod rules;
+mod run;
 mod source;
+mod wanted;
 mod words;
+mod yaml;
 
 pub use crate::environment::Environment;
 pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::options::{Event, Options, Stop};
+pub use crate::plan::{Hazard, Item, Operation, Plan, SavedPlan, TargetPlan, Totals, Unmanaged};
+pub use crate::policy::Policy;
+pub use crate::run::{Consent, Record, Status, TargetRecord};

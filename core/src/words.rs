@@ -11,9 +11,11 @@ pub fn nearest<T: AsRef<str>>(written: &str, candidates: impl IntoIterator<Item 
         .into_iter()
         .filter_map(|candidate| {
             let folded = candidate.as_ref().to_lowercase();
-            let contained = written.len() >= 4 && folded.len() >= 4 && (folded.contains(&written) || written.contains(&folded));
+            let contained =
+                written.len() >= 4 && folded.len() >= 4 && (folded.contains(&written) || written.contains(&folded));
             let comparable = folded.len().abs_diff(written.len()) <= tolerance * 4;
-            let distance = comparable.then(|| strsim::osa_distance(&written, &folded)).filter(|&edits| edits <= tolerance);
+            let distance =
+                comparable.then(|| strsim::osa_distance(&written, &folded)).filter(|&edits| edits <= tolerance);
             Some((distance.or(contained.then_some(tolerance + 1))?, candidate))
         })
         .collect();

@@ -1,0 +1,76 @@
+//! What a backend implements, and the model that it works with.
+//!
+//! A backend reads its section of a policy ([`Backend`]), logs in ([`Target`]), and then reads the system into a
+//! [`State`], says what is [`Wanted`], turns the core's [`Change`]s into a [`Script`] and runs it ([`Session`]).
+//! It never diffs.
+
+mod outcome;
+mod proof;
+mod script;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use async_trait::async_trait;
+
+pub use self::outcome::{Job, Outcome};
+pub use self::script::{Batch, Difference, Script, Statement};
+use crate::error::Result;
+pub use crate::model::*;
+pub use crate::options::Context;
+pub use crate::policy::{Accounts, read_text};
+pub use crate::problems::{Problem, Problems};
+pub use crate::rules::{Dialect, Rules};
+pub use crate::source::{Span, Spanned};
+pub use crate::wanted::Wanted;
+pub use crate::words::{count, did_you_mean, is_unprintable, printable, some_of};
+pub use crate::yaml::{Fields, Node};
+
+/// One kind of system.
+pub trait Backend: Send + Sync {
+    /// The policy's top-level key for this system's targets.
+    fn key(&self) -> &'static str;
+
+    /// Reads one target's section, and reports every mistake to [`Fields::problems`]. After a mistake the result is
+    /// never used.
+    fn target(&self, section: Section<'_>) -> Arc<dyn Target>;
+}
+
+/// One target's part of a policy, merged from all its files.
+#[non_exhaustive]
+pub struct Section<'a> {
+    /// The target's name.
+    pub name: Spanned<&'a str>,
+    /// Its keys. Those that nobody asks for are reported as unknown.
+    pub fields: Fields<'a>,
+    /// The policy's people, as accounts on this target.
+    pub accounts: Accounts<'a>,
+    /// What the policy's file names are relative to.
+    pub folder: &'a Path,
+    /// Whether it is its system's only target, which may then take its connection from the usual variables.
+    pub is_sole: bool,
+}
+
+/// One server, with what the policy says of it.
+#[async_trait]
+pub trait Target: Send + Sync {
+    /// Logs in.
+    async fn connect(&self, context: Context) -> Result<Box<dyn Session>>;
+}
+
+/// A login on one server. The core calls its methods in the order given here, and starts again at `read` when `apply`
+/// fails with [`ErrorKind::Conflict`](crate::ErrorKind::Conflict).
+#[async_trait]
+pub trait Session: Send + Sync {
+    /// Reads the system, and changes nothing.
+    async fn read(&mut self) -> Result<State>;
+
+    /// What the policy wants of `state`. It may add the principals and future objects that the policy names.
+    fn wanted(&self, state: &mut State, problems: &Problems) -> Wanted;
+
+    /// Turns the changes into statements, and finds their hazards and what forbids them.
+    fn script(&self, difference: &Difference<'_>) -> Script;
+
+    /// Runs the script, marks each statement in `outcome`, reads back and calls [`Outcome::prove`].
+    async fn apply(&mut self, job: &Job<'_>, outcome: &mut Outcome) -> Result<()>;
+}

@@ -1,0 +1,143 @@
+//! How a run is set up, watched and stopped.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use jiff::Timestamp;
+use tokio::sync::watch;
+
+use crate::environment::Environment;
+use crate::error::{Error, ErrorKind, Result};
+
+type Listener = Arc<dyn Fn(&str, Event) + Send + Sync>;
+
+/// The settings of one run. The default reads this process's variables and the clock.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The variables that name servers and hold secrets.
+    pub environment: Environment,
+    /// The moment at which `expires` is judged.
+    pub now: SystemTime,
+    /// How many targets are worked on at once.
+    pub jobs: usize,
+    /// Roles whose password is set even though it cannot be compared.
+    pub rotate_passwords: Vec<String>,
+    /// How long a statement may wait for a lock.
+    pub lock_timeout: Duration,
+    /// Ends the run early.
+    pub stop: Stop,
+    listener: Option<Listener>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new(Environment::from_process())
+    }
+}
+
+impl Options {
+    /// The default settings, with these variables.
+    pub fn new(environment: Environment) -> Self {
+        Self {
+            environment,
+            now: SystemTime::now(),
+            jobs: 8,
+            rotate_passwords: Vec::new(),
+            lock_timeout: Duration::from_secs(10),
+            stop: Stop::default(),
+            listener: None,
+        }
+    }
+
+    /// Calls `listener` with a target's name whenever that target makes progress.
+    pub fn on_event(mut self, listener: impl Fn(&str, Event) + Send + Sync + 'static) -> Self {
+        self.listener = Some(Arc::new(listener));
+        self
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Options").field("jobs", &self.jobs).finish_non_exhaustive()
+    }
+}
+
+/// Progress on one target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// Logging in and reading have begun.
+    Reading,
+    /// Applying has begun.
+    Applying,
+    /// Part of the reading or applying is over.
+    Progress {
+        /// How many steps are over.
+        done: usize,
+        /// How many there are, as far as is known.
+        total: usize,
+    },
+    /// Something that explains a delay, such as a wait or a retry.
+    Notice(String),
+    /// The reading or applying is over, well or not.
+    Finished,
+}
+
+/// A request to stop, shared by its clones. What is in flight is finished or rolled back, and reported.
+#[derive(Clone, Debug, Default)]
+pub struct Stop(Arc<watch::Sender<bool>>);
+
+impl Stop {
+    /// Asks the run to stop.
+    pub fn request(&self) {
+        self.0.send_replace(true);
+    }
+
+    /// An [`ErrorKind::Stopped`] error, if a stop was requested.
+    pub fn check(&self) -> Result<()> {
+        if *self.0.borrow() { Err(stopped()) } else { Ok(()) }
+    }
+
+    /// Waits for a request, and gives the error to return.
+    pub async fn requested(&self) -> Error {
+        // The sender is `self`, so the channel cannot close.
+        let _ = self.0.subscribe().wait_for(|&is_requested| is_requested).await;
+        stopped()
+    }
+}
+
+fn stopped() -> Error {
+    Error::new(ErrorKind::Stopped, "stopped on request")
+}
+
+/// What a backend knows of the run that it is part of.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Context {
+    /// The run's settings.
+    pub options: Options,
+    /// The target's name.
+    pub target: String,
+    /// Whether the run asks who can reach what, so that everything readable should be read. A plan needs only what the
+    /// policy has authority over.
+    pub reads_everything: bool,
+}
+
+impl Context {
+    pub(crate) fn new(options: &Options, target: &str) -> Self {
+        Self { options: options.clone(), target: target.to_owned(), reads_everything: false }
+    }
+
+    /// Tells whoever listens.
+    pub fn report(&self, event: Event) {
+        if let Some(listener) = &self.options.listener {
+            listener(&self.target, event);
+        }
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        Timestamp::try_from(self.options.now).unwrap_or(Timestamp::MAX)
+    }
+}

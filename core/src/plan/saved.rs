@@ -1,0 +1,148 @@
+//! A plan as JSON, and the check that a saved one still holds.
+
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Map, Value};
+
+use super::{FORMAT_VERSION, Plan, TargetPlan};
+use crate::error::{Error, ErrorKind, Result};
+use crate::words::count;
+
+/// Serializes what a function yields as a list, so that a large plan is never held twice.
+pub(crate) struct Lazy<F>(pub F);
+
+impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Lazy<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0())
+    }
+}
+
+impl Serialize for Plan {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut plan = serializer.serialize_struct("Plan", 2)?;
+        plan.serialize_field("format_version", &FORMAT_VERSION)?;
+        plan.serialize_field("targets", &self.targets)?;
+        plan.end()
+    }
+}
+
+impl Serialize for TargetPlan {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut target = serializer.serialize_struct("TargetPlan", 9)?;
+        target.serialize_field("name", &self.name)?;
+        target.serialize_field("backend", self.backend)?;
+        target.serialize_field("identity", self.identity())?;
+        target.serialize_field("changes", &Lazy(|| self.changes()))?;
+        target.serialize_field("statements", &Lazy(|| self.statements()))?;
+        target.serialize_field("hazards", self.hazards())?;
+        target.serialize_field("warnings", self.warnings())?;
+        target.serialize_field("blind_spots", self.blind_spots())?;
+        target.serialize_field("unmanaged", self.unmanaged())?;
+        target.end()
+    }
+}
+
+/// The fields that say what a change does. Others, such as the line of its rule, may differ between two plans.
+const DECISIVE: [&str; 14] = [
+    "action",
+    "principal",
+    "object",
+    "kind",
+    "database",
+    "future",
+    "created_by",
+    "privileges",
+    "grant_option",
+    "grantor",
+    "attributes",
+    "attribute",
+    "from",
+    "to",
+];
+
+/// A plan that was written as JSON. Nothing in it is ever run: it only says which plan was approved.
+#[derive(Debug, Deserialize)]
+pub struct SavedPlan {
+    targets: Vec<SavedTarget>,
+}
+
+#[derive(Debug, Deserialize)]
+struct SavedTarget {
+    name: String,
+    identity: String,
+    changes: Vec<Essence>,
+}
+
+/// A change's decisive fields, as text.
+#[derive(Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(from = "Map<String, Value>")]
+struct Essence(String);
+
+impl From<Map<String, Value>> for Essence {
+    fn from(mut change: Map<String, Value>) -> Self {
+        let fields = DECISIVE.iter().filter_map(|&key| change.remove_entry(key));
+        let mut fields = Value::Object(fields.collect());
+        fields.get_mut("attributes").into_iter().for_each(Value::sort_all_objects);
+        Self(fields.to_string())
+    }
+}
+
+impl SavedPlan {
+    /// Reads what `plan --out` wrote.
+    pub fn parse(json: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format_version: u32,
+        }
+        let invalid = |cause| {
+            Error::new(ErrorKind::Input, format!("this is not a saved plan: {cause}"))
+                .help("write one with `plan --out FILE`")
+        };
+        match serde_json::from_str::<Header>(json).map_err(invalid)?.format_version {
+            FORMAT_VERSION => serde_json::from_str(json).map_err(invalid),
+            other => Err(Error::new(
+                ErrorKind::Input,
+                format!("the saved plan has format {other}, and this release reads {FORMAT_VERSION}"),
+            )
+            .help("upgrade regrant, or plan again")),
+        }
+    }
+
+    /// The names of the targets that it covers.
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        self.targets.iter().map(|target| target.name.as_str())
+    }
+
+    /// Refuses a plan that is for other servers than this one was, or has other changes.
+    pub fn check(&self, plan: &Plan) -> Result<()> {
+        Error::all(plan.targets.iter().filter_map(|target| {
+            let cause = match self.targets.iter().find(|saved| saved.name == target.name) {
+                None => "the saved plan does not cover this target".to_owned(),
+                Some(saved) if saved.identity != target.identity() => {
+                    format!("the saved plan is for another server: {}, not {}", saved.identity, target.identity())
+                }
+                Some(saved) => saved.staleness(target)?,
+            };
+            Some(
+                Error::new(ErrorKind::Refused, cause)
+                    .help("nothing was changed; plan again and review the result")
+                    .in_target(&target.name),
+            )
+        }))
+    }
+}
+
+impl SavedTarget {
+    fn staleness(&self, target: &TargetPlan) -> Option<String> {
+        let essence = |item| serde_json::to_value(item).and_then(serde_json::from_value).ok();
+        let mut now: Vec<Essence> = target.changes().filter_map(essence).collect();
+        let mut then: Vec<&Essence> = self.changes.iter().collect();
+        now.sort();
+        then.sort();
+        let added: Vec<_> = now.iter().filter(|change| then.binary_search(change).is_err()).collect();
+        let gone: Vec<_> = then.iter().copied().filter(|change| now.binary_search(change).is_err()).collect();
+        let sample = added.first().or(gone.first())?;
+        let (added, gone) = (count(added.len(), "new change"), gone.len());
+        Some(format!("the saved plan is stale: there would be {added} and {gone} fewer, such as {}", sample.0))
+    }
+}
