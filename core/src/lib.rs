@@ -16,6 +16,8 @@ mod resolve;
 mod rules;
 mod run;
 mod source;
+#[cfg(feature = "views")]
+pub mod views;
 mod wanted;
 mod words;
 mod yaml;

@@ -53,6 +53,10 @@ impl Sources {
         &self.files[file as usize]
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| file.name.as_str())
+    }
+
     /// `regrant.yaml:14`
     pub fn locate(&self, span: Span) -> String {
         let file = self.file(span.file);

@@ -63,6 +63,11 @@ impl Policy {
         self.targets.iter().map(|target| target.name.as_str())
     }
 
+    /// The files that it was read from.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.sources.names().map(Path::new)
+    }
+
     /// The policy with just the targets in `names`.
     pub fn only(mut self, names: &[impl AsRef<str>]) -> Result<Self> {
         Error::all(names.iter().map(AsRef::as_ref).filter(|name| self.targets().all(|known| known != *name)).map(

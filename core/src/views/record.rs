@@ -1,0 +1,77 @@
+//! The end of an apply for people: what was proved, or else what became of each change.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use super::plan_rows::rows;
+use super::{BOLD, Text, YELLOW};
+use crate::error::ErrorKind;
+use crate::run::{Record, Status, TargetRecord};
+use crate::words::{count, printable};
+
+impl Text {
+    /// Writes what each target's apply came to. Why one failed is in the apply's error, and is not repeated.
+    pub fn record(self, record: &Record, out: &mut dyn Write) -> io::Result<()> {
+        let mut totals = BTreeMap::new();
+        for target in record.targets() {
+            let tally = tally(target);
+            self.target_record(target, &tally, out)?;
+            tally.into_iter().for_each(|(status, number)| *totals.entry(status).or_insert(0) += number);
+        }
+        let summary = match record.targets().iter().all(|target| target.error().is_none()) {
+            true => format!("Applied: {}, proved by reading back.", count(totals.values().sum(), "change")),
+            false => {
+                let parts = totals.iter().map(|(&status, number)| format!("{number} {}", words(status).0));
+                let parts = parts.collect::<Vec<_>>().join(", ");
+                format!("Incomplete: {}.", if parts.is_empty() { "nothing was changed" } else { &parts })
+            }
+        };
+        let bold = self.style(BOLD);
+        writeln!(out, "\n{bold}{summary}{bold:#}")
+    }
+
+    fn target_record(self, target: &TargetRecord, tally: &Tally, out: &mut dyn Write) -> io::Result<()> {
+        self.heading(target.confirmed(), out)?;
+        let login = target.login().map(|login| format!(" as {}", printable(login))).unwrap_or_default();
+        match target.error().map(|error| error.kind()) {
+            None if tally.is_empty() => writeln!(out, ": in sync")?,
+            None => writeln!(out, ": {} applied{login}", count(tally.values().sum(), "change"))?,
+            Some(kind) => {
+                writeln!(out, ": {}", if kind == ErrorKind::Stopped { "stopped" } else { "failed" })?;
+                for (&status, number) in tally {
+                    let (name, meaning) = words(status);
+                    writeln!(out, "  {number} {name}{meaning}:")?;
+                    let changes: Vec<_> = target.grouped_changes().filter(|(.., its)| *its == status).collect();
+                    // Each retry has a plan of its own, whose ids mean nothing in another.
+                    for attempt in changes.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+                        let changes = attempt.iter().map(|(_, change, _)| *change);
+                        self.table(&rows(attempt[0].0, changes, self.is_verbose), "    ", out)?;
+                    }
+                }
+            }
+        }
+        self.notes("note", YELLOW, target.notes(), out)
+    }
+}
+
+/// How many objects, memberships and roles ended in each way.
+type Tally = BTreeMap<Status, usize>;
+
+fn tally(target: &TargetRecord) -> Tally {
+    let mut tally = Tally::new();
+    for (_, change, status) in target.grouped_changes() {
+        *tally.entry(status).or_default() += change.objects.len().max(1);
+    }
+    tally
+}
+
+fn words(status: Status) -> (&'static str, &'static str) {
+    match status {
+        Status::Proved => ("proved", ""),
+        Status::Done => ("done", " (accepted, but not read back)"),
+        Status::NotTried => ("not tried", ""),
+        Status::RolledBack => ("rolled back", ""),
+        Status::Failed => ("failed", ""),
+        Status::Unknown => ("unknown", " (a new plan shows how they stand)"),
+    }
+}
