@@ -1,0 +1,21 @@
+//! The systems that this binary knows.
+
+use regrant_core::backend::Backend;
+
+/// Every backend, one a line.
+#[rustfmt::skip]
+pub const ALL: &[&dyn Backend] = &[
+];
+
+/// What `--allow` takes: each hazard that the core or a backend raises, and `all`.
+pub const HAZARDS: [&str; 9] = [
+    "all",
+    "cascade",
+    "drop-role",
+    "gap",
+    "non-atomic",
+    "ownership",
+    "shadow-future",
+    "superuser",
+    "suspend-relations",
+];

@@ -1,0 +1,137 @@
+//! `regrant apply`
+
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::SignedDuration;
+use regrant_core::backend::read_text;
+use regrant_core::{Consent, Error, ErrorKind, Policy, Record, Result, SavedPlan};
+
+use crate::global::Global;
+use crate::output::{Stream, json};
+use crate::{Exit, backends, prompt};
+
+/// Plan every target, ask, change only the difference, and read it back
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  regrant apply --allow drop-role                  Show the plan and ask
+  regrant apply plan.json --yes --format json      Apply a reviewed plan, and print the audit record")]
+pub struct Apply {
+    /// A plan from `plan --out`; refuse unless the servers and the changes are still the same
+    #[arg(value_name = "PLAN")]
+    saved: Option<PathBuf>,
+    /// Do not ask. This allows no hazard
+    #[arg(short, long)]
+    yes: bool,
+    /// Allow these hazards
+    #[arg(long, value_name = "HAZARD", value_delimiter = ',', value_parser = backends::HAZARDS)]
+    allow: Vec<String>,
+    /// Refuse a plan that takes away more than N things
+    #[arg(long, value_name = "N")]
+    max_revokes: Option<usize>,
+    /// Set this role's password even where it cannot be compared; may be repeated
+    #[arg(long, value_name = "ROLE")]
+    rotate_password: Vec<String>,
+    /// How long a statement may wait for a lock, such as 500ms or 2m
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration)]
+    lock_timeout: Duration,
+    /// What to print
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// List every object, and fold nothing
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// The plan, and then what came of it
+    #[default]
+    Text,
+    /// Only the audit record; the plan goes to standard error
+    Json,
+}
+
+impl Apply {
+    pub async fn run(self, global: &Global) -> Result<Exit> {
+        let saved = self.saved.as_deref().map(read_saved).transpose()?;
+        let policy = policy(global, saved.as_ref())?;
+        let mut options = global.options()?;
+        (options.rotate_passwords, options.lock_timeout) = (self.rotate_password.clone(), self.lock_timeout);
+        let plan = policy.plan(&options).await?;
+        let stream = match self.format {
+            Format::Text => Stream::Results,
+            Format::Json => Stream::Messages,
+        };
+        stream.write(|out| stream.text().verbose(self.verbose).plan(&plan, out))?;
+        if let Some(saved) = &saved {
+            saved.check(&plan)?;
+        }
+        let (consent, has_changes) = (self.consent(), !plan.is_empty());
+        plan.check(&consent)?;
+        if has_changes && !self.yes {
+            prompt::require_terminal()?;
+            if saved.is_none() {
+                prompt::confirm(&options.stop).await?;
+            }
+        }
+        match plan.apply(&consent).await {
+            // The process is about to end, and freeing a large record takes time.
+            Ok(record) => self.report(&ManuallyDrop::new(record), has_changes).map(|()| Exit::Done),
+            Err(error) => {
+                let unreported = error.record().and_then(|record| self.report(record, has_changes).err());
+                Error::all([error].into_iter().chain(unreported)).map(|()| Exit::Failed)
+            }
+        }
+    }
+
+    fn consent(&self) -> Consent {
+        let consent = self.allow.iter().fold(Consent::default(), Consent::allow);
+        self.max_revokes.into_iter().fold(consent, Consent::max_revokes)
+    }
+
+    fn report(&self, record: &Record, has_changes: bool) -> Result<()> {
+        let written = Stream::Results.write(|out| match self.format {
+            Format::Json => json(record, out),
+            Format::Text if !has_changes => Ok(()),
+            Format::Text => {
+                writeln!(out).and_then(|()| Stream::Results.text().verbose(self.verbose).record(record, out))
+            }
+        });
+        written.map_err(|error| error.help("the apply has run; a new plan shows how things stand"))
+    }
+}
+
+fn read_saved(path: &Path) -> Result<SavedPlan> {
+    let saved = SavedPlan::parse(&read_text(path)?).map_err(|error| {
+        Error::new(error.kind(), format!("{}: {}", path.display(), error.headline()))
+            .help("PLAN is a file that `plan --out FILE` of this release wrote; to name a policy, use -f")
+    })?;
+    if saved.targets().next().is_none() {
+        let message = format!("{}: the saved plan has no target", path.display());
+        return Err(Error::new(ErrorKind::Input, message).help("write one with `plan --out FILE`"));
+    }
+    Ok(saved)
+}
+
+/// With a saved plan and no `--target`, the run is for that plan's targets.
+fn policy(global: &Global, saved: Option<&SavedPlan>) -> Result<Policy> {
+    let policy = global.policy()?;
+    match saved.filter(|_| global.targets.is_empty()) {
+        Some(saved) => policy
+            .only(&saved.targets().collect::<Vec<_>>())
+            .map_err(|error| error.help("the saved plan was made from another policy; plan again")),
+        None => Ok(policy),
+    }
+}
+
+/// A time with its unit, or a number of seconds.
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().map(SignedDuration::from_secs).or_else(|_| text.parse());
+    // To a server, 0 means no limit.
+    let allowed = SignedDuration::from_millis(1)..=SignedDuration::from_hours(24);
+    let time = time.ok().filter(|time| allowed.contains(time));
+    time.map(SignedDuration::unsigned_abs).ok_or("give a time from 1ms to 24h, such as 30s")
+}

@@ -1,0 +1,1 @@
+//! The binary, run as people and pipelines run it.
