@@ -62,7 +62,7 @@ impl<'a> Loader<'a> {
         }
         let roots = std::mem::take(&mut self.roots);
         let entries = roots.iter().filter(|root| !root.is_empty()).flat_map(|root| root.map(self.problems));
-        Some(Node { span, value: merge(entries.filter(|entry| entry.key != "include"), &[], self.problems) })
+        Some(Node { span, value: merge(entries.filter(|entry| entry.key != "include").collect(), &[], self.problems) })
     }
 
     /// Parses one file, and gives those that it includes, the first of them last.
@@ -106,7 +106,7 @@ fn matching_files(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, String> 
 }
 
 /// Joins the entries that several files give for the map at `path`.
-fn merge<'a>(entries: impl Iterator<Item = &'a Entry>, path: &[&str], problems: &Problems) -> Value {
+fn merge(entries: Vec<&Entry>, path: &[&str], problems: &Problems) -> Value {
     let mut by_key: IndexMap<&str, Vec<&Entry>> = IndexMap::new();
     for entry in entries {
         by_key.entry(&entry.key).or_default().push(entry);
@@ -119,7 +119,7 @@ fn merge<'a>(entries: impl Iterator<Item = &'a Entry>, path: &[&str], problems: 
         } else if path.len() == 2 && RULE_LISTS.contains(&key) {
             Value::List(same.iter().flat_map(|entry| entry.node.list(problems)).cloned().collect())
         } else if !is_definition && same.iter().all(|entry| entry.node.is_map()) {
-            merge(same.iter().flat_map(|entry| entry.node.map(problems)), &[path, &[key]].concat(), problems)
+            merge(same.iter().flat_map(|entry| entry.node.map(problems)).collect(), &[path, &[key]].concat(), problems)
         } else {
             let repeats_version =
                 |entry: &Entry| path.is_empty() && key == "version" && entry.node.as_text() == first.node.as_text();
