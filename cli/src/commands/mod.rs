@@ -1,7 +1,10 @@
 //! The commands, a file each.
 
 mod apply;
+mod completions;
+mod man;
 mod plan;
+mod schema;
 mod validate;
 
 use regrant_core::Result;
@@ -14,6 +17,9 @@ pub enum Command {
     Validate(validate::Validate),
     Plan(plan::Plan),
     Apply(apply::Apply),
+    Schema(schema::Schema),
+    Completions(completions::Completions),
+    Man(man::Man),
 }
 
 impl Command {
@@ -22,6 +28,9 @@ impl Command {
             Self::Validate(command) => command.run(global),
             Self::Plan(command) => command.run(global).await,
             Self::Apply(command) => command.run(global).await,
+            Self::Schema(command) => command.run(),
+            Self::Completions(command) => command.run(),
+            Self::Man(command) => command.run(),
         }
     }
 }

@@ -7,6 +7,7 @@
 mod outcome;
 mod proof;
 mod script;
+mod shape;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ pub use async_trait::async_trait;
 
 pub use self::outcome::{Job, Outcome};
 pub use self::script::{Batch, Difference, Script, Statement};
+pub use self::shape::Shape;
 use crate::error::Result;
 pub use crate::model::*;
 pub use crate::options::Context;
@@ -34,6 +36,11 @@ pub trait Backend: Send + Sync {
     /// Reads one target's section, and reports every mistake to [`Fields::problems`]. After a mistake the result is
     /// never used.
     fn target(&self, section: Section<'_>) -> Arc<dyn Target>;
+
+    /// The keys of one target's section, for editors. The default allows any.
+    fn shape(&self) -> Shape {
+        Shape::new(serde_json::json!({ "type": "object" }))
+    }
 }
 
 /// One target's part of a policy, merged from all its files.

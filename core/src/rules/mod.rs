@@ -6,6 +6,7 @@ mod reader;
 mod roles;
 mod rule;
 mod scope;
+mod shape;
 
 use std::sync::Arc;
 
