@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::chain::{Goal, Link, settle};
+use super::chain::{Goal, Link, Take, settle};
 use crate::model::{Action, Cause, Change, MemberOptions, Membership, Origin, PrincipalId, State};
 use crate::problems::{Problem, Problems};
 use crate::wanted::{Standing, Tie, Wanted};
@@ -28,12 +28,31 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Vec<C
                     );
                     problems.error(Problem::new(span, message).help("have that team leave it before it is dropped"));
                 }
+                changes.extend(passed_on_by_dropped(wanted, role, &rows, Cause::Absent(span)));
             }
             _ => changes.extend(of_role(state, wanted, role, &rows)),
         }
     }
     break_cycles(state, &mut changes, problems);
     changes
+}
+
+fn link(row: &Membership) -> Link {
+    Link { holder: row.member, grantor: row.grantor, has_option: row.options.admin, is_fixed: row.is_fixed }
+}
+
+/// The rows of a dropped role that another dropped role granted, and that would stand in the way of that drop.
+fn passed_on_by_dropped(wanted: &Wanted, role: PrincipalId, rows: &[Membership], cause: Cause) -> Vec<Change> {
+    let is_dropped = |id| matches!(wanted.standing(id), Standing::Absent { .. });
+    let grantors = rows.iter().filter_map(|row| row.grantor).filter(|&grantor| is_dropped(grantor));
+    let goals: BTreeMap<_, _> = grantors.map(|id| (id, Goal { loses: Some(cause), ..Goal::default() })).collect();
+    let steps = settle(&rows.iter().map(link).collect::<Vec<_>>(), &Vec::from_iter(goals), is_dropped);
+    let leave = |take: &Take| {
+        let Membership { member, grantor, .. } = rows[take.link];
+        let action = Action::Leave { role, grantor: Some(grantor?), only: None, depth: take.depth };
+        Some(Change { principal: member, action, objects: Vec::new(), cause })
+    };
+    steps.take.iter().filter_map(leave).collect()
 }
 
 /// Why `member` must leave `role`, given that the policy does not want it there.
@@ -72,12 +91,6 @@ fn of_role(state: &State, wanted: &Wanted, role: PrincipalId, rows: &[Membership
         let (needs_option, loses_option) = if options.admin { (Some(cause), None) } else { (None, Some(cause)) };
         goals.insert(member, Goal { needs: Some(cause), needs_option, loses: None, loses_option });
     }
-    let link = |row: &Membership| Link {
-        holder: row.member,
-        grantor: row.grantor,
-        has_option: row.options.admin,
-        is_fixed: row.is_fixed,
-    };
     let links: Vec<Link> = rows.iter().map(link).collect();
     let is_dropped = |grantor| matches!(wanted.standing(grantor), Standing::Absent { .. });
     let steps = settle(&links, &goals.into_iter().collect::<Vec<_>>(), is_dropped);
