@@ -87,8 +87,11 @@ fn of_role(state: &State, wanted: &Wanted, role: PrincipalId, rows: &[Membership
         let cause = why_leave(state, wanted, role, row.member);
         goals.insert(row.member, Goal { loses: cause, loses_option: cause, ..Goal::default() });
     }
+    // Only whoever could end a membership may take an admin option that it does not state.
+    let keeps_admin = |member| why_leave(state, wanted, role, member).is_none();
     for (&member, &(options, cause)) in &wishes {
-        let (needs_option, loses_option) = if options.admin { (Some(cause), None) } else { (None, Some(cause)) };
+        let needs_option = options.admin.then_some(cause);
+        let loses_option = (!options.admin && !keeps_admin(member)).then_some(cause);
         goals.insert(member, Goal { needs: Some(cause), needs_option, loses: None, loses_option });
     }
     let links: Vec<Link> = rows.iter().map(link).collect();
@@ -119,13 +122,17 @@ fn of_role(state: &State, wanted: &Wanted, role: PrincipalId, rows: &[Membership
     for (at, row) in rows.iter().enumerate().filter(|(_, row)| !row.is_fixed) {
         let (take, wish) = (takes.get(&at), wishes.get(&row.member));
         let leave = |only| Action::Leave { role, grantor: row.grantor, only, depth: take.map_or(0, |take| take.depth) };
-        let spare = wish.map(|&(options, cause)| (row.options.without(options).within(settable), cause));
+        let spare = wish.map(|&(options, cause)| {
+            let allowed = MemberOptions { admin: options.admin || keeps_admin(row.member), ..options };
+            (row.options.without(allowed).within(settable), cause)
+        });
         match (take.filter(|take| !take.option_only), spare.filter(|(spare, _)| *spare != MemberOptions::NONE)) {
             (Some(take), _) if take.cause == Cause::Repair && wish.is_none() => {
                 let staying = held.get(&row.member).and_then(|(_, staying)| *staying).unwrap_or_default();
                 let is_loss = row.options.without(staying) != MemberOptions::NONE;
                 add(row.member, leave(None), if is_loss { Cause::Cascade } else { Cause::Repair });
             }
+            (Some(take), _) if take.cause == Cause::Cascade => add(row.member, leave(None), Cause::Cascade),
             (Some(take), spare) => add(row.member, leave(None), spare.map_or(take.cause, |(_, cause)| cause)),
             (None, Some((spare, cause))) => add(row.member, leave(Some(spare)), cause),
             (None, None) => {}
