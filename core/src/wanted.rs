@@ -42,7 +42,9 @@ pub(crate) enum Effect {
         option_only: bool,
     },
     /// Like `Withdraw`, for what a rule used to give.
-    Expired,
+    Expired {
+        with_option: bool,
+    },
     Level(Option<usize>),
     /// Everyone but the clause's principals and those with a `Level` is brought down to the floor.
     Exclusive {

@@ -114,7 +114,7 @@ fn goal(clauses: &[&Clause], held: Option<bool>, standing: Standing, is_in_scope
         let revoked = first(&|effect| matches!(effect, Effect::Revoke { option_only } if takes(option_only)));
         let kept = first(&|effect| matches!(effect, Effect::Keep { with_option } if gives(with_option)));
         let withdrawn = first(&|effect| matches!(effect, Effect::Withdraw { option_only } if takes(option_only)));
-        let expired = first(&|effect| effect == Effect::Expired);
+        let expired = first(&|effect| matches!(effect, Effect::Expired { with_option } if gives(with_option)));
         match (standing, granted, revoked, kept) {
             (Standing::Absent { span, .. }, ..) => (None, Some(Cause::Absent(span))),
             (Standing::Offboarded(span), ..) => (None, Some(Cause::Offboarded(span))),

@@ -279,7 +279,7 @@ fn effect(reach: &Reach<'_>, is_passed: bool) -> Option<Effect> {
     match (reach.rule.verb, is_passed, reach.is_expired) {
         (Verb::Grant, false, false) => Some(Effect::Grant { with_option }),
         (Verb::Grant, true, false) => Some(Effect::Keep { with_option }),
-        (Verb::Grant, false, true) => Some(Effect::Expired),
+        (Verb::Grant, false, true) => Some(Effect::Expired { with_option }),
         (Verb::Revoke, false, _) => Some(Effect::Revoke { option_only: with_option }),
         _ => None,
     }
