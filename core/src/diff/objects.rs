@@ -114,7 +114,9 @@ fn new_owner(state: &State, wanted: &Wanted, id: ObjectId, problems: &Problems) 
         }
         (Some((owner, span)), _) => (owner, Cause::Rule(span)),
         (None, Some((_, Standing::Absent { span, reassign_to: Some(heir) }))) => (heir, Cause::Absent(span)),
-        (None, Some((owner, Standing::Absent { span, reassign_to: None }))) if problems.has_room() => {
+        (None, Some((owner, Standing::Absent { span, reassign_to: None })))
+            if problems.has_room() || !problems.has_errors() =>
+        {
             let problem =
                 Problem::new(span, format!("`{}` owns objects, so it cannot simply be dropped", state.name(owner)));
             problems.error(
