@@ -26,7 +26,7 @@ impl<'a> Resolver<'a> {
         templates.into_iter().chain(plain).for_each(|instance| self.declare(instance));
         for account in &self.rules.offboarded {
             let id = self.state.mention(&account.value);
-            if !matches!(self.wanted.standing(id), Standing::Absent { .. } | Standing::Untouchable) {
+            if !matches!(self.wanted.standing(id), Standing::Absent { .. }) {
                 self.wanted.attributes.remove(&id);
                 self.wanted.offboard(id, account.span);
             }

@@ -173,6 +173,7 @@ impl Reader<'_> {
         let templates: Vec<_> = templates.map(|(head, tail)| (head.to_lowercase(), tail.to_lowercase())).collect();
         let offboarded: Vec<String> =
             self.accounts.offboarded().filter_map(|account| self.dialect.account(account.value).ok()).collect();
+        rules.iter().flat_map(|rule| &rule.member_of).for_each(|role| self.check_not_spared(role, scope));
         for name in rules.iter().filter(|rule| rule.verb != Verb::Forbid).flat_map(|rule| &rule.who) {
             self.check_not_spared(name, scope);
             let lower = name.value.to_lowercase();
