@@ -62,7 +62,9 @@ impl<'a> Loader<'a> {
         }
         let roots = std::mem::take(&mut self.roots);
         let entries = roots.iter().filter(|root| !root.is_empty()).flat_map(|root| root.map(self.problems));
-        Some(Node { span, value: merge(entries.filter(|entry| entry.key != "include").collect(), &[], self.problems) })
+        // A key that starts with `x-` is a place for anchors.
+        let is_policy = |entry: &&Entry| entry.key != "include" && !entry.key.starts_with("x-");
+        Some(Node { span, value: merge(entries.filter(is_policy).collect(), &[], self.problems) })
     }
 
     /// Parses one file, and gives those that it includes, the first of them last.
