@@ -43,24 +43,37 @@ pub(super) struct Loader<'a> {
     problems: &'a Problems,
     loaded: FxHashSet<PathBuf>,
     roots: Vec<Node>,
+    is_incomplete: bool,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(problems: &'a Problems) -> Self {
-        Self { sources: Sources::default(), problems, loaded: FxHashSet::default(), roots: Vec::new() }
+        Self {
+            sources: Sources::default(),
+            problems,
+            loaded: FxHashSet::default(),
+            roots: Vec::new(),
+            is_incomplete: false,
+        }
     }
 
-    /// The tree of `text` and all that it includes. `None` if the first file has none.
+    /// The tree of `text` and all that it includes. `None` if a file is missing or is not YAML, since what
+    /// it defines would then be missed everywhere else.
     pub fn load(&mut self, path: &Path, text: String) -> Option<Node> {
         self.loaded.extend(path.canonicalize());
         let mut waiting = self.add(path, text);
         let span = self.roots.first()?.span;
         while let Some(Spanned { value: path, span }) = waiting.pop() {
-            if let Some(text) = self.problems.accept(span, read(&path)) {
-                waiting.extend(self.add(&path, text));
+            match self.problems.accept(span, read(&path)) {
+                Some(text) => waiting.extend(self.add(&path, text)),
+                None => self.is_incomplete = true,
             }
         }
         let roots = std::mem::take(&mut self.roots);
+        if self.is_incomplete || !roots.iter().all(|root| root.is_empty() || root.is_map()) {
+            roots.iter().filter(|root| !root.is_empty()).for_each(|root| _ = root.map(self.problems));
+            return None;
+        }
         let entries = roots.iter().filter(|root| !root.is_empty()).flat_map(|root| root.map(self.problems));
         // A key that starts with `x-` is a place for anchors.
         let is_policy = |entry: &&Entry| entry.key != "include" && !entry.key.starts_with("x-");
@@ -70,13 +83,17 @@ impl<'a> Loader<'a> {
     /// Parses one file, and gives those that it includes, the first of them last.
     fn add(&mut self, path: &Path, text: String) -> Vec<Spanned<PathBuf>> {
         let file = self.sources.add(path.display().to_string(), text);
-        let Some(root) = yaml::parse(file, &self.sources.file(file).text, self.problems) else { return Vec::new() };
+        let Some(root) = yaml::parse(file, &self.sources.file(file).text, self.problems) else {
+            self.is_incomplete = true;
+            return Vec::new();
+        };
         let mut included = Vec::new();
         if let Value::Map(entries) = &root.value {
             let folder = path.parent().unwrap_or(Path::new(""));
             for entry in entries.iter().filter(|entry| entry.key == "include") {
                 for pattern in entry.node.texts(self.problems) {
                     let found = self.problems.accept(pattern.span, matching_files(folder, pattern.value));
+                    self.is_incomplete |= found.is_none();
                     // A file that two patterns match, or that includes its includer, counts once.
                     let new = found
                         .into_iter()

@@ -89,7 +89,14 @@ impl Node {
 
     /// A map with fixed keys. `what` names it in messages, as in "a rule".
     pub fn fields<'a>(&'a self, what: &'a str, problems: &'a Problems) -> Fields<'a> {
-        Fields { what, span: self.span, entries: self.map(problems), known: Vec::new(), problems }
+        Fields {
+            what,
+            span: self.span,
+            is_map: self.is_map(),
+            entries: self.map(problems),
+            known: Vec::new(),
+            problems,
+        }
     }
 
     pub(crate) fn map(&self, problems: &Problems) -> &[Entry] {
@@ -123,6 +130,7 @@ impl Node {
 pub struct Fields<'a> {
     what: &'a str,
     span: Span,
+    is_map: bool,
     entries: &'a [Entry],
     known: Vec<&'static str>,
     problems: &'a Problems,
@@ -153,7 +161,7 @@ impl<'a> Fields<'a> {
 
     /// The value under `key`, whose absence is reported too.
     pub fn require(&mut self, key: &'static str) -> Option<&'a Node> {
-        if !self.has(key) && !self.entries.is_empty() {
+        if !self.has(key) && self.is_map {
             self.problems.error(Problem::new(self.span, format!("{} needs `{key}`", self.what)));
         }
         self.get(key)
