@@ -17,14 +17,21 @@ struct Open {
     anchor: usize,
     is_map: bool,
     items: Vec<Node>,
-    /// How many values it holds once its aliases are written out.
+    size: Size,
+}
+
+/// The extent of a value once its aliases are written out.
+#[derive(Clone, Copy)]
+struct Size {
+    /// How many values it holds.
     weight: u64,
+    depth: usize,
 }
 
 struct Builder<'a> {
     problems: &'a Problems,
     open: Vec<Open>,
-    anchors: FxHashMap<usize, (Node, u64)>,
+    anchors: FxHashMap<usize, (Node, Size)>,
     aliased: u64,
     root: Option<Node>,
 }
@@ -65,12 +72,14 @@ impl Builder<'_> {
             Event::Scalar { value, style, anchor_id, .. } => {
                 let is_key = self.open.last().is_some_and(|open| open.is_map && open.items.len() % 2 == 0);
                 let is_null = matches!(&*value, "" | "~") || (!is_key && matches!(&*value, "null" | "Null" | "NULL"));
+                // Text is copied for each alias, so a long one counts as the values that would take as much room.
+                let weight = 1 + (value.len() / size_of::<Node>()) as u64;
                 let value = if matches!(style, ScalarStyle::Plain { .. }) && is_null {
                     Value::Empty
                 } else {
                     Value::Text(value.into())
                 };
-                self.add(Node { span, value }, 1, anchor_id)
+                self.add(Node { span, value }, Size { weight, depth: 0 }, anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } => self.begin(span, anchor_id, false),
             Event::MappingStart { anchor_id, .. } => self.begin(span, anchor_id, true),
@@ -78,15 +87,16 @@ impl Builder<'_> {
                 let Some(open) = self.open.pop() else { return Ok(()) };
                 let value = if open.is_map { self.map(open.items) } else { Value::List(open.items.into()) };
                 let span = Span { end: span.end.max(open.span.end), ..open.span };
-                self.add(Node { span, value }, open.weight, open.anchor)
+                self.add(Node { span, value }, open.size, open.anchor)
             }
             Event::Alias { anchor_id, .. } => {
-                let (node, weight) = self
+                let (node, size) = self
                     .anchors
                     .get(&anchor_id)
                     .cloned()
                     .ok_or_else(|| Problem::new(span, "this alias is inside its own anchor"))?;
-                self.aliased += weight;
+                self.check_depth(span, size.depth)?;
+                self.aliased += size.weight;
                 if self.aliased > MOST_ALIASED_VALUES {
                     return Err(Problem::new(
                         span,
@@ -94,27 +104,32 @@ impl Builder<'_> {
                     )
                     .help("use patterns or profiles instead of aliases of aliases"));
                 }
-                self.add(node, weight, 0)
+                self.add(node, size, 0)
             }
             _ => Ok(()),
         }
     }
 
-    fn begin(&mut self, span: Span, anchor: usize, is_map: bool) -> Result<(), Problem> {
-        if self.open.len() == DEEPEST_NESTING {
+    fn check_depth(&self, span: Span, added: usize) -> Result<(), Problem> {
+        if self.open.len() + added > DEEPEST_NESTING {
             return Err(Problem::new(span, format!("values nest more than {DEEPEST_NESTING} deep")));
         }
-        self.open.push(Open { span, anchor, is_map, items: Vec::new(), weight: 1 });
         Ok(())
     }
 
-    fn add(&mut self, node: Node, weight: u64, anchor: usize) -> Result<(), Problem> {
+    fn begin(&mut self, span: Span, anchor: usize, is_map: bool) -> Result<(), Problem> {
+        self.check_depth(span, 1)?;
+        self.open.push(Open { span, anchor, is_map, items: Vec::new(), size: Size { weight: 1, depth: 1 } });
+        Ok(())
+    }
+
+    fn add(&mut self, node: Node, size: Size, anchor: usize) -> Result<(), Problem> {
         if anchor != 0 {
-            self.anchors.insert(anchor, (node.clone(), weight));
+            self.anchors.insert(anchor, (node.clone(), size));
         }
         match self.open.last_mut() {
             Some(open) => {
-                open.weight += weight;
+                open.size = Size { weight: open.size.weight + size.weight, depth: open.size.depth.max(size.depth + 1) };
                 open.items.push(node);
             }
             // A stray `---` at either end of the file makes an empty document, which is harmless.
