@@ -13,6 +13,8 @@ use crate::words::printable;
 const MOST_SHOWN: usize = 200;
 /// How much of a very long line, such as minified JSON, is shown on each side of a problem.
 const CONTEXT_BYTES: usize = 300;
+/// How much on each side is searched for secrets.
+const MASKED_BYTES: usize = 16 << 10;
 
 /// One mistake, at the place where it was made.
 #[derive(Clone, Debug)]
@@ -75,7 +77,12 @@ impl Problem {
 fn excerpt(sources: &Sources, span: Span) -> (usize, String, Range<usize>) {
     let file = sources.file(span.file);
     let (line, line_start) = file.line_at(span.start);
-    let text = mask_secrets(file.text[line_start..].split(['\r', '\n']).next().unwrap_or_default());
+    // A whole file may be one line. A secret is known by what stands around it, so more is read than is shown.
+    let within =
+        |at: usize| (0..=at.min(file.text.len())).rev().find(|&at| file.text.is_char_boundary(at)).unwrap_or(0);
+    let line_start = within((span.start as usize).saturating_sub(MASKED_BYTES)).max(line_start);
+    let around = &file.text[line_start..within(span.start as usize + MASKED_BYTES)];
+    let text = mask_secrets(around.split(['\r', '\n']).next().unwrap_or_default());
     let boundary = |at: usize| (0..=at.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0);
     let start = boundary(span.start as usize - line_start);
     let end = boundary((span.end as usize).saturating_sub(line_start).clamp(start, start + CONTEXT_BYTES));
@@ -85,7 +92,7 @@ fn excerpt(sources: &Sources, span: Span) -> (usize, String, Range<usize>) {
 
 /// A policy should hold no secret, but the line that wrongly does is the very one that an error quotes.
 /// Masking keeps the length in bytes, so that underlines stay in place.
-fn mask_secrets(line: &str) -> String {
+pub(crate) fn mask_secrets(line: &str) -> String {
     let lower = line.to_ascii_lowercase();
     let mut hidden: Vec<Range<usize>> = Vec::new();
     for (at, _) in lower.match_indices("://") {
@@ -96,8 +103,10 @@ fn mask_secrets(line: &str) -> String {
     }
     for word in ["password", "passwd", "passphrase", "secret", "token", "private_key"] {
         for (at, _) in lower.match_indices(word) {
-            let after_key = lower[at + word.len()..].trim_start_matches(['"', '\'', ' ']);
-            if let Some(value) = after_key.strip_prefix([':', '=']) {
+            let rest = &lower[at + word.len()..];
+            let after_key = rest.strip_prefix("_env").unwrap_or(rest).trim_start_matches(['"', '\'', ' ']);
+            let is_secret = |value: &&str| !rest.starts_with("_env") || !starts_with_variable(value);
+            if let Some(value) = after_key.strip_prefix([':', '=']).filter(is_secret) {
                 hidden.push(lower.len() - value.trim_start().len()..lower.len());
                 break;
             }
@@ -112,6 +121,12 @@ fn mask_secrets(line: &str) -> String {
         }
     }
     masked
+}
+
+/// Whether the value at the start of `text` can be the name of an environment variable.
+fn starts_with_variable(text: &str) -> bool {
+    let value = text.split([',', '}']).next().and_then(|value| value.split(" #").next()).unwrap_or_default();
+    value.trim().trim_matches(['"', '\'']).chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 #[derive(Default)]

@@ -5,7 +5,7 @@ use granit_parser::{Event, Marker, Parser, ScalarStyle};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Entry, Node, Value};
-use crate::problems::{Problem, Problems};
+use crate::problems::{Problem, Problems, mask_secrets};
 use crate::source::Span;
 
 const DEEPEST_NESTING: usize = 64;
@@ -177,12 +177,12 @@ impl Builder<'_> {
 /// Names in a policy use characters that mean something else to YAML. Says what to type instead.
 fn syntax_advice(text: &str, at: usize) -> Option<String> {
     let line_start = text.get(..at)?.rfind('\n').map_or(0, |end| end + 1);
-    let line = text[line_start..].lines().next()?;
+    let line = mask_secrets(text[line_start..].lines().next()?);
     let word_with = |wanted: &dyn Fn(&str) -> bool| {
         line.split([' ', ',', '[', ']']).map(|word| word.trim_end_matches(':')).find(|word| wanted(word))
     };
     let is_unquoted = |word: &str| !word.starts_with(['"', '\'']);
-    if let Some(word) = word_with(&|word| word.starts_with('*')) {
+    if let Some(word) = word_with(&|word| word.starts_with('*') && !word.starts_with("**")) {
         Some(format!("YAML reads a leading `*` as an alias; for a pattern, write \"{word}\""))
     } else if let Some(word) = word_with(&|word| is_unquoted(word) && word.contains("{schema}")) {
         Some(format!("YAML reads braces as a map; write \"{word}\""))
