@@ -9,8 +9,9 @@ use rustc_hash::FxHashSet;
 use crate::source::{Sources, Span};
 use crate::words::printable;
 
-/// Past this many, problems are only counted: they share a cause, and each costs a search for near names.
+/// Past this many, problems are only counted, since they share a cause.
 const MOST_SHOWN: usize = 200;
+const MOST_SEARCHES: usize = 25;
 /// How much of a very long line, such as minified JSON, is shown on each side of a problem.
 const CONTEXT_BYTES: usize = 300;
 /// How much on each side is searched for secrets.
@@ -165,7 +166,13 @@ impl Problems {
         parsed.map_err(|message| self.error(Problem::new(span, message))).ok()
     }
 
-    /// Whether a suggestion is still worth the search for it.
+    /// Whether a suggestion is still worth a search through what may be a million objects.
+    pub(crate) fn wants_suggestions(&self) -> bool {
+        let gathered = self.0.borrow();
+        gathered.errors.len() + gathered.warnings.len() < MOST_SEARCHES
+    }
+
+    /// Whether one more problem is still worth the work of wording it.
     pub(crate) fn has_room(&self) -> bool {
         let gathered = self.0.borrow();
         gathered.errors.len() + gathered.warnings.len() < MOST_SHOWN

@@ -168,7 +168,7 @@ impl Resolver<'_> {
         let (overloads, others): (Vec<_>, Vec<_>) =
             namesakes.into_iter().partition(|&id| kinds.contains(&state.object(id).kind));
         let siblings =
-            self.problems.has_room().then(|| self.matching(parent, &Part::Any, |kind| kinds.contains(&kind)));
+            self.problems.wants_suggestions().then(|| self.matching(parent, &Part::Any, |kind| kinds.contains(&kind)));
         let problem = self.missing(name, what, &siblings.unwrap_or_default(), parent);
         let selector_of =
             |id: ObjectId| vocabulary.selectors.iter().find(|selector| selector.kinds.contains(&state.object(id).kind));

@@ -8,7 +8,7 @@ use super::Resolver;
 use super::find::{Miss, Search};
 use crate::model::{Feature, KindId, ObjectId, Place, Presence, PrincipalId, Privileges};
 use crate::problems::Problem;
-use crate::rules::{Future, Name, Part, Rule, SCHEMA_PLACEHOLDER, Selection, Verb};
+use crate::rules::{Arguments, Future, Name, Part, Rule, SCHEMA_PLACEHOLDER, Selection, Verb};
 use crate::wanted::{Clause, Effect, Forbidden, Tie};
 
 /// One rule, as far as it is the same for all its selections.
@@ -110,12 +110,12 @@ impl Resolver<'_> {
             if found.is_empty() && name.is_exact() {
                 let mut parts = name.parts.clone();
                 parts.last_mut().into_iter().for_each(|last| *last = Part::Any);
-                let siblings = self.anything_named(
-                    &Name { parts, arguments: crate::rules::Arguments::Unstated, span: name.span },
-                    databases,
-                );
+                let any = Name { parts, arguments: Arguments::Unstated, span: name.span };
+                let siblings = || {
+                    if self.problems.wants_suggestions() { self.anything_named(&any, databases) } else { Vec::new() }
+                };
                 let help = "`except` takes whole objects by their full names; for some columns only, use `columns`";
-                self.report(miss, || self.missing(name, "object", &siblings, None).fallback_help(help));
+                self.report(miss, || self.missing(name, "object", &siblings(), None).fallback_help(help));
             }
             excepted.extend(found);
         }
