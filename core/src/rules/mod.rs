@@ -17,7 +17,7 @@ pub(crate) use self::rule::{Future, Rule, Selection, Verb};
 pub(crate) use self::scope::Scope;
 use crate::backend::Section;
 use crate::model::{Attributes, KindId, Vocabulary};
-use crate::source::Spanned;
+use crate::source::{Span, Spanned};
 use crate::yaml::Fields;
 
 /// Stands for each matching schema in a role's name.
@@ -128,6 +128,28 @@ impl Rules {
             Arguments::Exact(arguments) => Some(&**arguments),
             _ => None,
         })
+    }
+
+    /// Every principal that the policy names, some more than once. A name may still hold `{schema}`.
+    pub fn principals(&self) -> impl Iterator<Item = &str> {
+        let of_roles = self.roles.iter().flat_map(|role| {
+            let heir = if let RoleKind::Absent { reassign_to } = &role.kind { reassign_to.as_ref() } else { None };
+            role.member_of.iter().chain(&role.members).map(|link| &link.other).chain([&role.name]).chain(heir)
+        });
+        let of_rules = self.rules.iter().flat_map(|rule| rule.who.iter().chain(&rule.people).chain(&rule.member_of));
+        of_roles.chain(of_rules).chain(&self.offboarded).map(|name| name.value.as_str())
+    }
+
+    /// Whether the rule at `span` reaches whatever its containers hold, so that a statement about all their contents
+    /// cannot reach more, even if an object has just been created.
+    pub fn takes_whole_containers(&self, span: Span) -> bool {
+        let is_whole = |rule: &Rule| {
+            let mut of_contents =
+                rule.selections.iter().filter(|selection| !self.dialect.vocabulary().is_container(selection.kind));
+            let is_open = |name: &Name| matches!(name.parts.last(), Some(Part::Any));
+            rule.except.is_empty() && of_contents.all(|selection| selection.names.iter().all(is_open))
+        };
+        self.scope.except.is_empty() && self.rules.iter().find(|rule| rule.span == span).is_some_and(is_whole)
     }
 
     /// Whether any rule sets an owner.

@@ -97,7 +97,9 @@ impl Name {
                 return Err(format!("`{text}` is one name with a comma in it; for several, write `[a, b]`"));
             }
             None => {
-                return Err(format!("`{text}` has a stray `{rest}`; a part with such characters goes in double quotes"));
+                return Err(format!(
+                    "`{text}` has a stray `{rest}`; a part with such characters goes in double quotes"
+                ));
             }
         };
         Ok(Self { parts: parts.into(), arguments, span })
