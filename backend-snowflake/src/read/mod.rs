@@ -1,0 +1,253 @@
+//! Reading an account into a [`State`].
+//!
+//! Grants are read role by role, which costs the same however many objects there are. Every object has an owner, so
+//! those rows also give each object and its exact kind. Listings add what grants do not say.
+
+mod blind;
+mod grantors;
+mod grants;
+mod listing;
+mod objects;
+
+use std::collections::BTreeSet;
+
+use futures_util::{StreamExt, stream};
+use indexmap::IndexMap;
+use regrant_core::backend::{Implied, KindId, Object, ObjectId, Presence, PrincipalId, Rules, State};
+use regrant_core::{Error, ErrorKind, Result};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::blind::BlindSpots;
+use self::grantors::{Grantors, Held, Joined};
+use self::grants::Question;
+use self::listing::Listing;
+pub(crate) use self::objects::is_imported;
+use crate::authority::Authority;
+use crate::connect::{CONCURRENCY, Connection, Rows};
+use crate::kinds::{self, ACCOUNT, DATABASE, DATABASE_ROLE, IMPORTED_PRIVILEGES, ROLE, SCHEMA, STAGE, TABLE, USER};
+use crate::names::Grantee;
+use crate::session::Login;
+
+const CONTEXT: &str = "SELECT CURRENT_USER() AS login, CURRENT_ROLE() AS role, CURRENT_SECONDARY_ROLES() AS secondary, \
+                       CURRENT_ACCOUNT() AS locator, CURRENT_REGION() AS region";
+/// Each user costs a statement, so beyond this many only those who are named or seen to hold something are read.
+const MOST_OTHER_USERS: usize = 20;
+
+/// What a read finds that a [`State`] has no place for. Objects go by their paths, which hold from read to read.
+#[derive(Clone, Default)]
+pub(crate) struct Survey {
+    /// The session's primary role, as a principal.
+    pub role: String,
+    pub secondary_roles: Vec<String>,
+    pub managed_schemas: FxHashSet<String>,
+    /// Containers with future grants that a policy has no words for. They hide the database's like any other.
+    pub opaque_futures: FxHashSet<(String, KindId)>,
+}
+
+struct Reader<'a> {
+    connection: &'a Connection,
+    rules: &'a Rules,
+    reads_everything: bool,
+    state: State,
+    survey: Survey,
+    account: ObjectId,
+    blind: BlindSpots,
+    /// The roles and users that listings gave.
+    listed: IndexMap<PrincipalId, Grantee>,
+    users_with_grants: IndexMap<PrincipalId, Grantee>,
+    grantors: Grantors,
+    held: FxHashMap<ObjectId, Vec<Held>>,
+    joined: Vec<Joined>,
+}
+
+pub(crate) async fn read(login: &Login) -> Result<(State, Survey)> {
+    let (connection, rules) = (&login.connection, &*login.rules);
+    let mut state = State::new(kinds::vocabulary());
+    let account = state.add_object(Object::new(ACCOUNT, None, ""));
+    let mut reader = Reader {
+        connection,
+        rules,
+        reads_everything: login.context.reads_everything,
+        state,
+        survey: Survey::default(),
+        account,
+        blind: BlindSpots::default(),
+        listed: IndexMap::new(),
+        users_with_grants: IndexMap::new(),
+        grantors: Grantors::default(),
+        held: FxHashMap::default(),
+        joined: Vec::new(),
+    };
+    // Roles come first, so that owners can be told from their names, and containers before what they hold.
+    let outline = [ROLE, USER, DATABASE, SCHEMA].map(|kind| Listing::new(kind, &[]));
+    let (context, listed) = tokio::join!(connection.query(CONTEXT), reader.list(outline.into()));
+    listed?;
+    let login = reader.add_context(&context.map_err(|failure| failure.while_reading("asking who is logged in"))?)?;
+    reader.list(reader.contents()).await?;
+    let (questions, unread) = reader.questions(login);
+    reader.ask(questions).await?;
+    reader.ask_users_with_grants(unread).await?;
+    Ok(reader.finish())
+}
+
+impl Reader<'_> {
+    async fn list(&mut self, listings: Vec<Listing>) -> Result<()> {
+        listing::fetch_all(self.connection, listings, |listing, listed| self.absorb_listing(listing, listed)).await
+    }
+
+    fn add_context(&mut self, rows: &Rows) -> Result<(PrincipalId, Grantee)> {
+        let row = rows
+            .iter()
+            .next()
+            .ok_or_else(|| Error::new(ErrorKind::Connection, "Snowflake does not say who is logged in"))?;
+        let cell = |name| rows.column(name).map(|column| row.get(column));
+        let (locator, region) = (cell("locator")?, cell("region")?);
+        let (login, role) = (self.known(cell("login")?, Grantee::User), self.known(cell("role")?, Grantee::Role));
+        let secondary: serde_json::Value = serde_json::from_str(cell("secondary")?).unwrap_or_default();
+        let secondary = secondary["roles"].as_str().into_iter().flat_map(|roles| roles.split(','));
+        self.survey.secondary_roles = secondary.map(|name| self.known(name, Grantee::Role).principal()).collect();
+        self.survey.role = role.principal();
+        self.state.description = format!("Snowflake account {locator}, as {}", self.survey.role);
+        self.state.identity = format!("{region}.{locator}");
+        self.state.everyone = Some(self.add_principal(&Grantee::Role("PUBLIC".to_owned())));
+        let id = self.add_principal(&login);
+        self.state.login = Some(id);
+        Ok((id, login))
+    }
+
+    fn databases(&self) -> impl Iterator<Item = ObjectId> + '_ {
+        self.state.children(None).iter().copied().filter(|&id| self.state.object(id).kind == DATABASE)
+    }
+
+    /// Whether a database's contents are the policy's to manage.
+    fn is_in_scope(&self, database: ObjectId) -> bool {
+        let object = self.state.object(database);
+        object.presence != Presence::ExactOnly
+            && self.rules.covers_database(
+                object.name(),
+                object.presence != Presence::System,
+                object.presence == Presence::System,
+            )
+    }
+
+    fn databases_in_scope(&self) -> Vec<ObjectId> {
+        self.databases().filter(|&id| self.is_in_scope(id)).collect()
+    }
+
+    /// The databases whose roles the policy names.
+    fn databases_of_named_roles(&self) -> FxHashSet<String> {
+        let database = |principal| match Grantee::parse(principal) {
+            Ok(Grantee::DatabaseRole { database, .. }) => Some(database),
+            _ => None,
+        };
+        self.rules.principals().filter_map(database).collect()
+    }
+
+    fn contents(&self) -> Vec<Listing> {
+        let name = |id: ObjectId| self.state.object(id).name();
+        let (in_scope, with_named_roles) = (self.databases_in_scope(), self.databases_of_named_roles());
+        let with_roles = self
+            .databases()
+            .filter(|&id| self.reads_everything || self.is_in_scope(id) || with_named_roles.contains(name(id)));
+        let mut listings: Vec<_> = with_roles.map(|id| Listing::new(DATABASE_ROLE, &[name(id)])).collect();
+        let named = kinds::all().filter(|&kind| self.rules.names_of(kind).next().is_some()).map(kinds::family);
+        // Only their listing tells internal stages from external ones.
+        for kind in named.chain([STAGE]).collect::<BTreeSet<_>>() {
+            let everywhere = Listing::new(kind, &[]);
+            match kind {
+                ACCOUNT | ROLE | USER | DATABASE | SCHEMA | DATABASE_ROLE => {}
+                _ if everywhere.depth() == 0 || (kind != TABLE && in_scope.len() > 1) => listings.push(everywhere),
+                _ => listings.extend(in_scope.iter().map(|&id| Listing::new(kind, &[name(id)]))),
+            }
+        }
+        listings
+    }
+
+    /// What to ask about grants, and the users that this leaves out.
+    fn questions(&self, (login, login_name): (PrincipalId, Grantee)) -> (Vec<Question>, FxHashSet<PrincipalId>) {
+        let named: FxHashSet<&str> = self.rules.principals().collect();
+        let is_other = |id: &PrincipalId| {
+            self.state.principal(*id).is_user && *id != login && !named.contains(self.state.name(*id))
+        };
+        let mut unread: FxHashSet<_> = self.listed.keys().copied().filter(is_other).collect();
+        if self.reads_everything || unread.len() <= MOST_OTHER_USERS {
+            unread.clear();
+        }
+        let mut questions = vec![Question::To(login, login_name)];
+        for (&id, grantee) in self.listed.iter().filter(|(id, _)| **id != login && !unread.contains(id)) {
+            match grantee {
+                Grantee::User(_) => questions.push(Question::To(id, grantee.clone())),
+                // What a share's or an application's role holds is its provider's business.
+                Grantee::DatabaseRole { database, .. }
+                    if self.state.find(None, DATABASE, database).is_some_and(|id| is_imported(&self.state, id)) =>
+                {
+                    questions.push(Question::Of(id, grantee.clone()));
+                }
+                _ => questions
+                    .extend([Question::To, Question::FutureTo, Question::Of].map(|ask| ask(id, grantee.clone()))),
+            }
+        }
+        let databases = self.databases_in_scope().into_iter().map(|id| self.state.object(id).name().to_owned());
+        (questions.into_iter().chain(databases.map(Question::OnDatabase)).collect(), unread)
+    }
+
+    async fn ask(&mut self, questions: Vec<Question>) -> Result<()> {
+        let connection = self.connection;
+        let ask = |question: Question| async move { (connection.query(&question.sql()).await, question) };
+        let mut answers = stream::iter(questions).map(ask).buffered(CONCURRENCY);
+        while let Some((answer, question)) = answers.next().await {
+            match (answer, &question) {
+                (Ok(rows), _) => self.absorb_grants(&question, &rows)?,
+                (Err(failure), Question::OnDatabase(name)) if failure.code().is_some() => {
+                    self.blind.note(format!("whether database {name} is shared cannot be read: {failure}"));
+                }
+                (Err(failure), Question::To(id, _) | Question::FutureTo(id, _) | Question::Of(id, _))
+                    if failure.is_missing() =>
+                {
+                    self.state.principal_mut(*id).exists = false;
+                    self.blind.note(format!(
+                        "{} was dropped during the read, or its grants are hidden",
+                        self.state.name(*id)
+                    ));
+                }
+                (Err(failure), _) => return Err(failure.while_reading(&question.sql())),
+            }
+        }
+        Ok(())
+    }
+
+    async fn ask_users_with_grants(&mut self, mut unread: FxHashSet<PrincipalId>) -> Result<()> {
+        let users = std::mem::take(&mut self.users_with_grants).into_iter().filter(|(id, _)| unread.remove(id));
+        self.ask(users.map(|(id, user)| Question::To(id, user)).collect()).await?;
+        if !unread.is_empty() {
+            let count = unread.len();
+            self.blind.note(format!("privileges granted straight to {count} users whom the policy does not name are not read; their roles are"));
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> (State, Survey) {
+        let Self { mut state, survey, blind, grantors, held, joined, .. } = self;
+        for (object, rows) in held {
+            let entries = grantors.entries(&state, state.object(object).owner, &rows);
+            state.object_mut(object).acl = state.add_acl(entries);
+        }
+        state.memberships = grantors.memberships(&state, &joined);
+        let vocabulary = state.vocabulary.clone();
+        let outer = (DATABASE, vocabulary.kind(DATABASE).set(&[IMPORTED_PRIVILEGES]));
+        for kind in kinds::all().filter(|&kind| kind == SCHEMA || kinds::row(kind).is_relation) {
+            state
+                .implied
+                .push(Implied::Within { outer, inner: (kind, vocabulary.kind(kind).set(&["usage", "select"])) });
+        }
+        state.blind_spots = blind.into_sentences();
+        if !Authority::new(&state, &survey).manages_grants() {
+            let sentence = format!(
+                "role {} lacks MANAGE GRANTS, so Snowflake hides the roles, objects and grants that it has no part in",
+                survey.role
+            );
+            state.blind_spots.insert(0, sentence);
+        }
+        (state, survey)
+    }
+}

@@ -1,0 +1,132 @@
+//! A simulated account, and the steps that most tests take on one.
+
+use std::ops::Deref;
+use std::sync::{Arc, Mutex};
+
+use regrant_core::{Consent, Environment, Options, Plan, Policy, Record, Result};
+use regrant_snowflake::Snowflake;
+use regrant_testcontainers::snowflake::{self as simulator, Simulator};
+
+pub const PASSWORD: &str = "hunter2-very-secret";
+
+/// A grantee, a privilege, a kind and a name, as [`Simulator::has_privilege`] takes them.
+pub type Access = (&'static str, &'static str, &'static str, &'static str);
+
+pub struct Account {
+    simulator: Simulator,
+    pub user: &'static str,
+    pub role: &'static str,
+    pub port: u16,
+    /// The policy's top-level keys, other than `version` and the target.
+    pub people: &'static str,
+    pub options: Options,
+}
+
+impl Deref for Account {
+    type Target = Simulator;
+
+    fn deref(&self) -> &Simulator {
+        &self.simulator
+    }
+}
+
+impl Account {
+    pub async fn new(sql: &str) -> Self {
+        Self::with(simulator::Options::default(), sql).await
+    }
+
+    pub async fn with(options: simulator::Options, sql: &str) -> Self {
+        let simulator = Simulator::start(options).await.unwrap();
+        simulator.execute(sql).unwrap();
+        let options = Options::new(Environment::default().with("PASSWORD", PASSWORD));
+        Self { port: simulator.port(), simulator, user: "ci", role: "accountadmin", people: "", options }
+    }
+
+    /// `keys` are the target's, at any one indentation.
+    pub async fn try_plan(&self, keys: &str) -> Result<Plan> {
+        let Self { user, role, port, people, .. } = self;
+        let lines = || keys.lines().filter(|line| !line.trim().is_empty());
+        let margin = lines().map(|line| line.len() - line.trim_start().len()).min().unwrap_or(0);
+        let keys: String = lines().map(|line| format!("    {}\n", &line[margin..])).collect();
+        let login = format!("account: test\n    user: {user}\n    role: {role}\n    password_env: PASSWORD");
+        let text =
+            format!("version: 1\n{people}\nsnowflake:\n  dw:\n    url: http://127.0.0.1:{port}\n    {login}\n{keys}");
+        Policy::parse("regrant.yaml", text, &[&Snowflake])?.plan(&self.options).await
+    }
+
+    pub async fn plan(&self, keys: &str) -> Plan {
+        self.try_plan(keys).await.unwrap()
+    }
+
+    pub async fn try_apply(&self, keys: &str) -> Result<Record> {
+        self.try_plan(keys).await?.apply(&Consent::default().allow("all")).await
+    }
+
+    /// Applies, checks that only the plan's statements ran and that the next plan is empty, and returns the first plan.
+    pub async fn converge(&self, keys: &str) -> String {
+        let plan = self.plan(keys).await;
+        let (shown, mut planned) = (show(&plan), Vec::from_iter(plan.targets()[0].statements().map(str::to_owned)));
+        self.reset_log();
+        plan.apply(&Consent::default().allow("all")).await.map_err(|error| format!("{error}\n{shown}")).unwrap();
+        let mut sent = self.writes();
+        for statements in [&mut sent, &mut planned] {
+            statements.sort();
+            statements.dedup();
+        }
+        assert_eq!(sent, planned);
+        let next = self.plan(keys).await;
+        assert!(next.is_empty(), "after\n{shown}\nthere is still\n{}", show(&next));
+        shown
+    }
+
+    /// The error of an apply that must change nothing.
+    pub async fn refusal(&self, keys: &str) -> String {
+        self.reset_log();
+        let error = self.try_apply(keys).await.unwrap_err();
+        assert_eq!(self.writes(), [""; 0], "{error}");
+        error.to_string()
+    }
+
+    pub fn writes(&self) -> Vec<String> {
+        let sent = self.statements().into_iter().filter(|sql| !sql.starts_with("SHOW ") && !sql.starts_with("SELECT "));
+        sent.map(|sql| sql + ";").collect()
+    }
+
+    pub fn has(&self, (grantee, privilege, kind, name): Access) -> bool {
+        self.has_privilege(grantee, privilege, kind, name)
+    }
+
+    /// Gathers every statement after which some of `kept` is missing.
+    pub fn watch(&self, kept: &[Access]) -> Arc<Mutex<Vec<String>>> {
+        assert!(kept.iter().all(|&access| self.has(access)));
+        let gaps = Arc::new(Mutex::new(Vec::new()));
+        let (kept, found) = (kept.to_vec(), gaps.clone());
+        self.observe(move |sql, judge| {
+            let lost = kept
+                .iter()
+                .filter(|(grantee, privilege, kind, name)| !judge.has_privilege(grantee, privilege, kind, name));
+            found.lock().unwrap().extend(lost.map(|access| format!("{access:?} after {sql}")));
+        });
+        gaps
+    }
+}
+
+pub fn show(plan: &Plan) -> String {
+    let target = &plan.targets()[0];
+    let hazards = target.hazards().iter().map(|hazard| format!("! {}: {}", hazard.name, hazard.message));
+    let warnings = target.warnings().iter().map(|warning| format!("warning: {warning}"));
+    let blind_spots = target.blind_spots().iter().map(|spot| format!("blind: {spot}"));
+    target
+        .statements()
+        .map(str::to_owned)
+        .chain(hazards)
+        .chain(warnings)
+        .chain(blind_spots)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// SQL for each number below `count`.
+pub fn repeat(count: usize, sql: impl Fn(usize) -> String) -> String {
+    (0..count).map(|number| sql(number) + ";").collect()
+}

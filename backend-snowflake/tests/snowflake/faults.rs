@@ -1,0 +1,209 @@
+use std::sync::{Arc, Mutex};
+
+use futures_util::{StreamExt, stream};
+use regrant_core::{Consent, ErrorKind, Event, Item, Record, Result, Status};
+use regrant_testcontainers::proxy::{self, Proxy};
+use regrant_testcontainers::snowflake::{Fault, Options, Trigger};
+
+use crate::account::{Access, Account, PASSWORD, repeat};
+
+/// Ann's access moves from one role to another, the table to a new owner, and the old role goes.
+const ESTATE: &str =
+    "CREATE DATABASE db; CREATE TABLE db.public.t (a INT); CREATE ROLE old; CREATE ROLE etl; CREATE USER ann;
+    GRANT OWNERSHIP ON TABLE db.public.t TO ROLE etl; GRANT ROLE old TO USER ann;
+    GRANT USAGE ON DATABASE db TO ROLE old; GRANT SELECT, DELETE ON TABLE db.public.t TO ROLE old;";
+const POLICY: &str = "
+    roles: { old: { absent: true }, new: { users: ann }, etl: }
+    grants:
+      - { to: new, profile: read, schemas: db.public, future: true }
+      - { to: etl, privileges: insert, tables: db.public.t }
+    owners: [{ to: sysadmin, tables: db.public.t }]";
+const KEPT: &[Access] = &[
+    ("USER ann", "SELECT", "TABLE", "db.public.t"),
+    ("USER ann", "USAGE", "DATABASE", "db"),
+    ("etl", "INSERT", "TABLE", "db.public.t"),
+];
+
+fn changes(result: &Result<Record>) -> Vec<(Item, Status)> {
+    let record = result.as_ref().map_or_else(|error| error.record(), Some);
+    record.into_iter().flat_map(|record| record.targets()[0].changes()).collect()
+}
+
+/// Applies under whatever faults are set, and checks what must hold after any of them.
+async fn survive(account: &Account, what: &str, mend: impl FnOnce()) -> Result<Record> {
+    let gaps = account.watch(KEPT);
+    let result = account.try_apply(POLICY).await;
+    mend();
+    let pending: Vec<Item> = account.plan(POLICY).await.targets()[0].changes().collect();
+    assert!(result.is_err() || pending.is_empty(), "{what}: success was reported with {pending:?} left");
+    let recorded = changes(&result);
+    for (item, status) in &recorded {
+        let is_last_word = recorded.iter().rfind(|(other, _)| other == item).is_some_and(|(_, last)| last == status);
+        match status {
+            Status::Proved => assert!(!pending.contains(item), "{what}: {item:?} is claimed"),
+            Status::NotTried | Status::Failed if is_last_word => {
+                assert!(pending.contains(item), "{what}: {item:?} is denied")
+            }
+            _ => {}
+        }
+    }
+    account.converge(POLICY).await;
+    assert_eq!(*gaps.lock().unwrap(), [""; 0], "{what}");
+    result
+}
+
+async fn statements_of_a_clean_run() -> usize {
+    let account = Account::new(ESTATE).await;
+    account.try_apply(POLICY).await.unwrap();
+    account.statements().len()
+}
+
+/// `REGRANT_FAULTS` sets how many cases run. Each is made from its own number.
+#[tokio::test(flavor = "multi_thread")]
+async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
+    use Fault::{CutAfter, CutBefore, Deny, ExpireSession, SucceedWithoutEffect, TooManyRequests, Unavailable};
+    let statements = statements_of_a_clean_run().await;
+    let cases = std::env::var("REGRANT_FAULTS").map_or(70, |count| count.parse().unwrap());
+    let case = |seed: u64| {
+        tokio::spawn(async move {
+            let (mut random, account) = (fastrand::Rng::with_seed(seed), Account::new(ESTATE).await);
+            let fault = [CutAfter, CutBefore, TooManyRequests, Unavailable, ExpireSession, Deny, SucceedWithoutEffect]
+                [seed as usize % 7];
+            let is_lasting = random.u8(..5) == 0;
+            // Reads outnumber writes by far, so half of the cases aim at the writes.
+            let trigger = match random.bool() || fault == SucceedWithoutEffect {
+                true if random.bool() => Trigger::statement_containing("GRANT ", random.usize(1..=8)),
+                true => Trigger::statement_containing("REVOKE ", random.usize(1..=2)),
+                false => Trigger::statement(random.usize(1..=statements)),
+            };
+            let what = format!("seed {seed}: {fault:?}, {trigger:?}, lasting: {is_lasting}");
+            account.inject(trigger.times(if is_lasting { usize::MAX } else { 1 }), fault);
+            let result = survive(&account, &what, || _ = account.clear_faults()).await;
+            assert!(result.is_ok() || is_lasting || fault == Deny, "{what}: {result:?}");
+            result.is_ok()
+        })
+    };
+    let outcomes: Vec<bool> =
+        stream::iter(0..cases).map(case).buffer_unordered(24).map(|outcome| outcome.unwrap()).collect().await;
+    let finished = outcomes.iter().filter(|&&is_ok| is_ok).count();
+    println!("{cases} faults: {finished} runs finished, and {} failed cleanly", outcomes.len() - finished);
+    assert!(0 < finished && finished < outcomes.len());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_connection_cut_at_each_request_in_turn_is_outlasted() {
+    let case = |nth: usize| {
+        tokio::spawn(async move {
+            let mut account = Account::new(ESTATE).await;
+            let proxy = Proxy::start(account.port).unwrap();
+            account.port = proxy.port();
+            let gaps = account.watch(KEPT);
+            proxy.inject(nth, if nth.is_multiple_of(2) { proxy::Fault::CutAfter } else { proxy::Fault::CutBefore });
+            account.try_apply(POLICY).await.unwrap();
+            assert_eq!((proxy.clear_faults(), gaps.lock().unwrap().len()), (0, 0), "request {nth}");
+        })
+    };
+    let requests = 1..=statements_of_a_clean_run().await + 1;
+    stream::iter(requests).map(case).buffer_unordered(8).for_each(async |outcome| outcome.unwrap()).await;
+}
+
+#[tokio::test]
+async fn chunks_polling_expiry_and_a_throttled_login_change_nothing() {
+    let account = Account::with(Options::default().chunk_rows(7).poll_every(40).token_lifetime(45), ESTATE).await;
+    account.inject(Trigger::login(1).times(2), Fault::TooManyRequests);
+    account.inject(Trigger::poll(1), Fault::Unavailable);
+    account.inject(Trigger::chunk(1), Fault::CutBefore);
+    survive(&account, "awkward", || assert_eq!(account.clear_faults(), 0)).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_grant_without_effect_stops_the_revokes_that_rely_on_it() {
+    let account = Account::new(ESTATE).await;
+    account.inject(Trigger::statement_containing("GRANT ROLE", 1).times(usize::MAX), Fault::SucceedWithoutEffect);
+    let error = account.try_apply(POLICY).await.unwrap_err();
+    assert!(error.to_string().contains("user:ANN is not a member of NEW"), "{error}");
+    assert!(account.writes().iter().all(|sql| !sql.starts_with("REVOKE") && !sql.contains("OWNERSHIP")));
+}
+
+#[tokio::test]
+async fn a_failure_says_what_was_done_failed_and_not_tried() {
+    let account = Account::new(ESTATE).await;
+    account.inject(Trigger::statement_containing("GRANT INSERT", 1), Fault::Deny);
+    let error = survive(&account, "denied", || {}).await.unwrap_err();
+    let statements =
+        error.record().unwrap().targets()[0].statements().map(|(sql, status)| format!("{status:?}: {sql}\n"));
+    insta::assert_snapshot!(format!("{error}\n{}", statements.collect::<String>()));
+}
+
+#[tokio::test]
+async fn an_object_that_vanishes_during_the_run_does_not_fail_it() {
+    let account = Account::new(&format!("{ESTATE} CREATE TABLE db.public.scratch (a INT)")).await;
+    let plan = account.plan(POLICY).await;
+    account.execute("DROP TABLE db.public.scratch").unwrap();
+    plan.apply(&Consent::default().allow("all")).await.unwrap();
+    assert!(account.plan(POLICY).await.is_empty());
+}
+
+#[tokio::test]
+async fn two_applies_at_once_both_end_well() {
+    let account = Account::new(ESTATE).await;
+    let (gaps, consent) = (account.watch(KEPT), Consent::default().allow("all"));
+    let (first, second) = (account.plan(POLICY).await, account.plan(POLICY).await);
+    tokio::try_join!(first.apply(&consent), second.apply(&consent)).unwrap();
+    assert!(account.plan(POLICY).await.is_empty() && gaps.lock().unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_stop_sends_nothing_more_and_records_exactly_what_was_sent() {
+    let mut account = Account::new(&repeat(100, |n| format!("CREATE WAREHOUSE w{n}"))).await;
+    let (policy, calm) = ("grants: [{ to: public, privileges: usage, warehouses: '*' }]", account.options.clone());
+    account.options.stop = Default::default();
+    let stop = account.options.stop.clone();
+    account.options = account.options.clone().on_event(move |_, event| {
+        if matches!(event, Event::Progress { .. }) {
+            stop.request();
+        }
+    });
+    let error = account.try_apply(policy).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Stopped);
+    let (sent, record) = (account.writes(), &error.record().unwrap().targets()[0]);
+    assert!((1..100).contains(&sent.len()));
+    for (sql, status) in record.statements() {
+        assert_eq!(status, if sent.iter().any(|sent| sent == sql) { Status::Done } else { Status::NotTried });
+    }
+    account.options = calm;
+    assert_eq!(account.converge(policy).await.matches("GRANT").count(), 100 - sent.len());
+}
+
+#[derive(Clone, Default)]
+struct Log(Arc<Mutex<Vec<u8>>>);
+
+impl std::io::Write for Log {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+#[tokio::test]
+async fn no_secret_is_in_a_plan_a_record_an_error_or_the_trace() {
+    let log = Log::default();
+    let writer = log.clone();
+    let subscriber =
+        tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(move || writer.clone());
+    let _guard = tracing::subscriber::set_default(subscriber.finish());
+    let mut account = Account::new(ESTATE).await;
+    account.inject(Trigger::login(1), Fault::CutAfter);
+    account.inject(Trigger::statement_containing("REVOKE", 1), Fault::Deny);
+    let plan = account.plan(POLICY).await;
+    let mut output = format!("{plan:?} {:?} {}", account.options, serde_json::to_string(&plan).unwrap());
+    let failed = plan.apply(&Consent::default().allow("all")).await.unwrap_err();
+    account.role = "nobody";
+    let refused = account.try_plan(POLICY).await.unwrap_err();
+    output += &format!("{failed:?} {refused:?} {}", serde_json::to_string(failed.record().unwrap()).unwrap());
+    output += &String::from_utf8_lossy(&log.0.lock().unwrap());
+    assert!(output.contains("retrying") && !output.contains(PASSWORD) && !output.contains("Snowflake Token"));
+}

@@ -1,0 +1,13 @@
+//! The backend, end to end through a policy, against the simulator.
+
+#![allow(clippy::unwrap_used, reason = "helpers of tests fail by panicking, as the tests do")]
+
+mod account;
+mod blind_spots;
+mod connecting;
+mod faults;
+mod grants;
+mod random;
+mod refusals;
+mod roles;
+mod scale;

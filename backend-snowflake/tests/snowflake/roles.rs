@@ -1,0 +1,84 @@
+use insta::assert_snapshot;
+use regrant_core::Status;
+use regrant_testcontainers::snowflake::Options;
+
+use crate::account::{Account, show};
+
+#[tokio::test]
+async fn memberships_of_roles_database_roles_and_users() {
+    for legacy in [false, true] {
+        let mut account = Account::with(
+            Options::default().legacy_names(legacy),
+            "CREATE DATABASE db; CREATE USER alice_smith; CREATE USER bob; CREATE USER eve; CREATE ROLE analyst; CREATE ROLE stray;
+            GRANT ROLE analyst TO USER eve; GRANT ROLE stray TO ROLE analyst; GRANT ROLE analyst TO ROLE sysadmin WITH GRANT OPTION",
+        )
+        .await;
+        account.people = "groups: { analysts: [alice, bob] }\npeople: { alice: { accounts: { dw: alice_smith } } }";
+        let policy = "
+            roles:
+              analyst: { users: group:analysts, member_of: db.reader, members: sysadmin, comment: reads }
+              lead: { member_of: [{ role: analyst, grant_option: true }] }
+              db.reader: { member_of: db.base, users: bob }
+              db.base:
+              tenant_{schema}: { for_schemas: 'db.*' }";
+        assert_snapshot!("memberships", account.converge(policy).await);
+        assert!(account.has(("USER alice_smith", "USAGE", "DATABASE ROLE", "db.base")));
+        assert!(!account.has(("USER eve", "USAGE", "ROLE", "analyst")));
+    }
+}
+
+#[tokio::test]
+async fn turning_a_membership_round_is_a_gap() {
+    let account = Account::new("CREATE ROLE a; CREATE ROLE b; GRANT ROLE a TO ROLE b").await;
+    assert_snapshot!(account.converge("roles: { a: { member_of: b }, b: }").await);
+}
+
+#[tokio::test]
+async fn an_absent_role_hands_over_what_it_owns_and_what_it_granted_stays() {
+    let account = Account::new(
+        "CREATE DATABASE db; CREATE WAREHOUSE w; CREATE ROLE old; CREATE ROLE heir; CREATE ROLE other; CREATE DATABASE ROLE db.gone;
+        GRANT OWNERSHIP ON SCHEMA db.public TO ROLE old; GRANT USAGE ON WAREHOUSE w TO ROLE old WITH GRANT OPTION;
+        GRANT SELECT ON FUTURE TABLES IN DATABASE db TO ROLE old; GRANT ROLE old TO ROLE sysadmin;
+        USE ROLE old; GRANT USAGE ON WAREHOUSE w TO ROLE other",
+    )
+    .await;
+    let error = account.refusal("roles: { old: { absent: true } }").await;
+    assert!(error.contains("reassign_to"), "{error}");
+    let gaps = account.watch(&[("other", "USAGE", "WAREHOUSE", "w")]);
+    let policy = "
+        roles: { old: { absent: true, reassign_to: heir }, db.gone: { absent: true }, never: { absent: true }, other: }
+        grants: [{ to: other, privileges: usage, warehouses: w }]";
+    assert_snapshot!(account.converge(policy).await);
+    assert_eq!(*gaps.lock().unwrap(), [""; 0]);
+    assert!(account.has(("heir", "OWNERSHIP", "SCHEMA", "db.public")));
+}
+
+const LEAVER: &str = "CREATE DATABASE db; CREATE DATABASE far; CREATE DATABASE ROLE far.reader; CREATE ROLE theirs; CREATE USER mallory;
+    GRANT ROLE theirs TO USER mallory; GRANT ROLE sysadmin TO USER mallory; GRANT DATABASE ROLE far.reader TO USER mallory;
+    GRANT USAGE ON SCHEMA far.public TO USER mallory;";
+const LEFT: &str =
+    "groups: { team: [mallory] }\npeople: { mallory: { offboarded: true }, nobody: { offboarded: true } }";
+
+#[tokio::test]
+async fn offboarding_takes_roles_and_direct_grants_everywhere_and_then_the_login() {
+    let mut account = Account::new(LEAVER).await;
+    account.people = LEFT;
+    let policy = "
+        scope: { databases: db }
+        roles: { mine: { users: group:team } }
+        grants: [{ to: 'user:mallory', privileges: usage, databases: db }]";
+    assert_snapshot!(account.converge(policy).await);
+    assert!(account.execute("SHOW GRANTS TO USER mallory").unwrap().is_empty());
+    assert_eq!(account.execute("SHOW USERS").unwrap().column("disabled"), ["true"]);
+}
+
+#[tokio::test]
+async fn a_leaver_who_cannot_be_disabled_still_loses_every_role() {
+    let mut account = Account::new(LEAVER).await;
+    (account.people, account.role) = (LEFT, "securityadmin");
+    assert!(show(&account.plan("").await).contains("disabling that user will fail"));
+    let error = account.try_apply("").await.unwrap_err();
+    let statuses: Vec<_> = error.record().unwrap().targets()[0].changes().map(|(_, status)| status).collect();
+    assert_eq!(statuses, [Status::Proved, Status::Proved, Status::Proved, Status::Proved, Status::Failed]);
+    assert!(account.execute("SHOW GRANTS TO USER mallory").unwrap().is_empty());
+}
