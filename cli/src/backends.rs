@@ -5,6 +5,7 @@ use regrant_core::backend::Backend;
 /// Every backend, one a line.
 #[rustfmt::skip]
 pub const ALL: &[&dyn Backend] = &[
+    &regrant_snowflake::Snowflake,
 ];
 
 /// What `--allow` takes: each hazard that the core or a backend raises, and `all`.
