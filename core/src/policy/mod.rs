@@ -91,8 +91,9 @@ impl fmt::Debug for Policy {
 fn read_top(root: &Node, path: &Path, backends: &[&dyn Backend], problems: &Problems) -> (People, Vec<NamedTarget>) {
     let mut top = root.fields("the policy", problems);
     check_version(&mut top);
-    // Includes are gone from the merged tree, but a slip for the key should still be offered it.
+    // Includes and the keys for anchors are gone from the merged tree, but a slip should still be offered them.
     top.get("include");
+    top.get("x-NAME");
     let mut sections = Vec::new();
     for backend in backends {
         let entries: Vec<_> = top.get(backend.key()).into_iter().flat_map(|node| node.entries(problems)).collect();

@@ -202,7 +202,7 @@ impl<'a> Resolver<'a> {
                     .then(|| did_you_mean(&principal.name, known.map(|(_, other)| &*other.name)));
                 let help = near
                     .flatten()
-                    .unwrap_or("create it first; a role that is declared under `roles` is created by apply".to_owned());
+                    .unwrap_or("create it first; apply creates only the managed roles under `roles`".to_owned());
                 Problem::new(span, format!("`{}` does not exist on this server", principal.name)).help(help)
             }
         };

@@ -66,7 +66,7 @@ impl Builder<'_> {
             | Event::MappingStart { tag: Some(tag), .. }
                 if !tag.is_yaml_core_schema() =>
             {
-                Err(Problem::new(span, format!("`{}` is a YAML tag, and a policy has none", tag.original()))
+                Err(Problem::new(span, "YAML reads a leading `!` as a tag, and a policy has none")
                     .help("put a name that starts with `!` in quotes; to leave objects out, use `except`"))
             }
             Event::Scalar { value, style, anchor_id, .. } => {
@@ -183,7 +183,7 @@ fn syntax_advice(text: &str, at: usize) -> Option<String> {
     };
     let is_unquoted = |word: &str| !word.starts_with(['"', '\'']);
     if let Some(word) = word_with(&|word| word.starts_with('*') && !word.starts_with("**")) {
-        Some(format!("YAML reads a leading `*` as an alias; for a pattern, write \"{word}\""))
+        Some(format!("YAML reads a leading `*` as an alias of an anchor above; for a pattern, write \"{word}\""))
     } else if let Some(word) = word_with(&|word| is_unquoted(word) && word.contains("{schema}")) {
         Some(format!("YAML reads braces as a map; write \"{word}\""))
     } else if let Some(word) = word_with(&|word| word.starts_with('"') && word[1..].contains("\".")) {

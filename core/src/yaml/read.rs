@@ -206,10 +206,15 @@ impl<'a> Fields<'a> {
 impl Drop for Fields<'_> {
     fn drop(&mut self) {
         for entry in self.entries.iter().filter(|entry| !self.known.contains(&entry.key.as_str())) {
-            let help = did_you_mean(&entry.key, &self.known).unwrap_or_else(|| match entry.node.is_empty() {
-                true if entry.key.contains(':') => "put a space after the colon".to_owned(),
-                true => "if this belongs to the value before it, put the list in brackets: `[a, b]`".to_owned(),
-                false => format!("the keys here are {}", self.known.join(", ")),
+            let lacks_space = entry.key.contains(':').then(|| "put a space after the colon".to_owned());
+            let help = lacks_space.or_else(|| did_you_mean(&entry.key, &self.known)).unwrap_or_else(|| {
+                match entry.node.is_empty() {
+                    true if entry.key.ends_with(')') => {
+                        "YAML splits a signature at its commas; put it in quotes".to_owned()
+                    }
+                    true => "if this belongs to the value before it, put the list in brackets: `[a, b]`".to_owned(),
+                    false => format!("the keys here are {}", self.known.join(", ")),
+                }
             });
             let message = format!("unknown key `{}` in {}", entry.key, self.what);
             self.problems.error(Problem::new(entry.span, message).help(help));
