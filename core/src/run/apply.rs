@@ -9,7 +9,7 @@ use super::record::Attempt;
 use super::{Consent, Record, TargetRecord, in_order, until_stopped};
 use crate::backend::{Job, Outcome, Session};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Change, State};
+use crate::model::{Action, Change, State};
 use crate::options::{Context, Event};
 use crate::plan::{Item, Plan, TargetPlan};
 use crate::words::count;
@@ -106,8 +106,8 @@ fn replan(record: &mut TargetRecord, session: &dyn Session, state: State, consen
     if plan.identity() != confirmed.identity() {
         return Err(stale("another server answers now".to_owned()));
     }
-    let agreed: FxHashSet<Item> = confirmed.changes().flat_map(atoms).collect();
-    if let Some(item) = plan.changes().flat_map(atoms).find(|atom| !agreed.contains(atom)) {
+    let agreed: FxHashSet<_> = effects(confirmed).collect();
+    if let Some((item, _)) = effects(&plan).find(|effect| !agreed.contains(effect)) {
         return Err(stale(format!(
             "a change for {} on {} {} was not confirmed",
             item.principal, item.kind, item.object
@@ -121,6 +121,14 @@ fn replan(record: &mut TargetRecord, session: &dyn Session, state: State, consen
         ));
     }
     Ok(plan)
+}
+
+/// The atoms of a plan, each with whether it is a demotion: consent to raise someone to a level is none to lower them.
+fn effects(plan: &TargetPlan) -> impl Iterator<Item = (Item, bool)> {
+    plan.changes.iter().flat_map(|change| {
+        let demotes = matches!(change.action, Action::SetLevel { .. }) && change.narrows();
+        plan.items(change).flat_map(atoms).map(move |atom| (atom, demotes))
+    })
 }
 
 /// The smallest parts of a change, with only what decides whether someone agreed to them.
