@@ -1,0 +1,8 @@
+//! The crate's integration tests, in one binary so that they are linked once.
+#![cfg(test)]
+
+mod authority;
+mod loader;
+mod memory;
+mod properties;
+mod run_loop;
