@@ -40,6 +40,7 @@ enum Exit {
     Done = 0,
     Failed = 1,
     Pending = 2,
+    Forbidden = 3,
 }
 
 fn main() -> ExitCode {

@@ -95,6 +95,12 @@ impl Error {
         self.0.messages.first().map_or("", |(message, _)| message)
     }
 
+    /// The mistakes in the policy, a line each.
+    pub(crate) fn mistakes(&self) -> Vec<String> {
+        let problems = self.0.problems.iter();
+        problems.flat_map(|(problems, sources)| problems.iter().map(|problem| problem.line(sources))).collect()
+    }
+
     pub(crate) fn with_record(mut self, record: Record) -> Self {
         self.0.record = Some(Arc::new(record));
         self

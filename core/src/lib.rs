@@ -3,6 +3,7 @@
 //! Load a [`Policy`] with the backends that it may use, call [`Policy::plan`], look at the [`Plan`], and call
 //! [`Plan::apply`]. Nothing here prints or exits. To add a system, see [`backend`].
 
+mod access;
 pub mod backend;
 mod diff;
 mod environment;
@@ -22,6 +23,7 @@ mod wanted;
 mod words;
 mod yaml;
 
+pub use crate::access::{Access, Answer, Review, Violation};
 pub use crate::environment::Environment;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::options::{Event, Options, Stop};

@@ -1,10 +1,12 @@
 //! What a policy wants of one state, and how far its authority reaches.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use crate::model::{Attributes, MemberOptions, ObjectId, PrincipalId, Privileges};
+use crate::rules::Dialect;
 use crate::source::Span;
 
 /// How much authority a policy has over a principal.
@@ -97,6 +99,8 @@ pub struct Wanted {
     pub(crate) rosters: FxHashMap<PrincipalId, Roster>,
     pub(crate) owners: FxHashMap<ObjectId, (PrincipalId, Span)>,
     pub(crate) forbidden: Vec<Forbidden>,
+    /// How the names in a question are spelled. Without it they are literal.
+    pub(crate) dialect: Option<Arc<dyn Dialect>>,
     /// By object: whether managed roles lose there what no clause gives.
     pub(crate) scope: Vec<bool>,
     clauses: Vec<Clause>,

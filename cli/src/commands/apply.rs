@@ -78,8 +78,11 @@ impl Apply {
             }
         }
         match plan.apply(&consent).await {
-            // The process is about to end, and freeing a large record takes time.
-            Ok(record) => self.report(&ManuallyDrop::new(record), has_changes).map(|()| Exit::Done),
+            Ok(record) => {
+                let exit = if record.has_violations() { Exit::Forbidden } else { Exit::Done };
+                // The process is about to end, and freeing a large record takes time.
+                self.report(&ManuallyDrop::new(record), has_changes).map(|()| exit)
+            }
             Err(error) => {
                 let unreported = error.record().and_then(|record| self.report(record, has_changes).err());
                 Error::all([error].into_iter().chain(unreported)).map(|()| Exit::Failed)

@@ -1,11 +1,13 @@
 //! The commands, a file each.
 
+mod access;
 mod apply;
 mod completions;
 mod man;
 mod plan;
 mod schema;
 mod validate;
+mod who;
 
 use regrant_core::Result;
 
@@ -17,6 +19,8 @@ pub enum Command {
     Validate(validate::Validate),
     Plan(plan::Plan),
     Apply(apply::Apply),
+    Who(who::Who),
+    Access(access::Access),
     Schema(schema::Schema),
     Completions(completions::Completions),
     Man(man::Man),
@@ -28,6 +32,8 @@ impl Command {
             Self::Validate(command) => command.run(global),
             Self::Plan(command) => command.run(global).await,
             Self::Apply(command) => command.run(global).await,
+            Self::Who(command) => command.run(global).await,
+            Self::Access(command) => command.run(global).await,
             Self::Schema(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),

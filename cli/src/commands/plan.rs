@@ -38,6 +38,8 @@ enum Format {
     Text,
     /// For programs; the same as a saved plan
     Json,
+    /// For a pull-request comment
+    Markdown,
     /// The statements that an apply would run
     Script,
 }
@@ -53,12 +55,17 @@ impl Plan {
         Stream::Results.write(|out| match self.format {
             Format::Text => Stream::Results.text().verbose(self.verbose).plan(&plan, out),
             Format::Json => json(&*plan, out),
+            Format::Markdown => views::markdown(&plan, out),
             Format::Script => views::script(&plan, out),
         })?;
         plan.refusals()?;
         if let Some(file) = file {
             file.write(|out| json(&*plan, out))?;
         }
-        Ok(if self.exit_code && !plan.is_empty() { Exit::Pending } else { Exit::Done })
+        Ok(match (plan.has_violations(), self.exit_code && !plan.is_empty()) {
+            (true, _) => Exit::Forbidden,
+            (false, true) => Exit::Pending,
+            (false, false) => Exit::Done,
+        })
     }
 }

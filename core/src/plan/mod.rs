@@ -4,13 +4,14 @@ mod findings;
 mod item;
 mod saved;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
 pub use self::item::{Item, Operation};
 pub(crate) use self::saved::Lazy;
 pub use self::saved::SavedPlan;
+use crate::access::{Breach, Impact};
 use crate::backend::{Difference, Script, Session};
 use crate::diff::{Diff, diff};
 use crate::error::{Error, Result};
@@ -111,6 +112,10 @@ pub struct TargetPlan {
     pub(crate) changes: Vec<Change>,
     pub(crate) script: Script,
     pub(crate) unmanaged: Vec<Unmanaged>,
+    /// For a review, the mistakes in the policy that left the changes unknown.
+    pub(crate) mistakes: Vec<String>,
+    pub(crate) impacts: OnceLock<Vec<Impact>>,
+    pub(crate) breaches: OnceLock<Vec<Breach>>,
 }
 
 impl TargetPlan {
@@ -163,7 +168,36 @@ impl TargetPlan {
             changes,
             script,
             unmanaged,
+            mistakes: Vec::new(),
+            impacts: OnceLock::new(),
+            breaches: OnceLock::new(),
         })
+    }
+
+    /// For a review of a target whose policy does not fit it: no changes, and what the other rules want.
+    pub(crate) fn unplanned(
+        name: &str,
+        backend: &'static str,
+        sources: &Arc<Sources>,
+        session: &dyn Session,
+        mut before: State,
+        error: &Error,
+    ) -> Self {
+        let wanted = session.wanted(&mut before, &Problems::default());
+        Self {
+            name: name.to_owned(),
+            backend,
+            sources: sources.clone(),
+            before,
+            after: None,
+            wanted,
+            changes: Vec::new(),
+            script: Script::default(),
+            unmanaged: Vec::new(),
+            mistakes: error.mistakes(),
+            impacts: OnceLock::new(),
+            breaches: OnceLock::new(),
+        }
     }
 
     /// The target's name.

@@ -28,7 +28,7 @@ impl Serialize for Plan {
 
 impl Serialize for TargetPlan {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut target = serializer.serialize_struct("TargetPlan", 9)?;
+        let mut target = serializer.serialize_struct("TargetPlan", 11)?;
         target.serialize_field("name", &self.name)?;
         target.serialize_field("backend", self.backend)?;
         target.serialize_field("identity", self.identity())?;
@@ -38,6 +38,8 @@ impl Serialize for TargetPlan {
         target.serialize_field("warnings", self.warnings())?;
         target.serialize_field("blind_spots", self.blind_spots())?;
         target.serialize_field("unmanaged", self.unmanaged())?;
+        target.serialize_field("effects", &Lazy(|| self.written_impacts()))?;
+        target.serialize_field("violations", &Lazy(|| self.violations()))?;
         target.end()
     }
 }

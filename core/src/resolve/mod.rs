@@ -32,6 +32,7 @@ impl Rules {
         resolver.principals();
         self.rules.iter().for_each(|rule| resolver.rule(rule));
         resolver.scope_of_futures();
+        resolver.wanted.dialect = Some(self.dialect.clone());
         resolver.wanted
     }
 }

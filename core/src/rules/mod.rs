@@ -62,6 +62,12 @@ pub trait Dialect: Send + Sync {
     fn attributes(&self, role: &mut Fields<'_>) -> Attributes;
 }
 
+impl std::fmt::Debug for dyn Dialect {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Dialect").finish_non_exhaustive()
+    }
+}
+
 /// One target's roles and rules, checked as far as can be without a server.
 pub struct Rules {
     pub(crate) dialect: Arc<dyn Dialect>,

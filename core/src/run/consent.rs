@@ -31,7 +31,7 @@ impl Consent {
                 .help(format!("nothing was changed; if this is meant, apply with `--allow {}`", hazard.name))
                 .in_target(target.name())
         });
-        target.refusals().chain(hazards).collect()
+        target.refusals().chain(target.new_breaches()).chain(hazards).collect()
     }
 }
 

@@ -29,7 +29,13 @@ impl Policy {
             let read = until_stopped(&context, connect_and_read(named, &context)).await;
             context.report(Event::Finished);
             let (session, state) = read?;
-            let plan = TargetPlan::new(&named.name, named.backend, &self.sources, &*session, state, |_, _| {})?;
+            let (name, backend, spare) = (&named.name, named.backend, reads_everything.then(|| state.clone()));
+            let plan = match (TargetPlan::new(name, backend, &self.sources, &*session, state, |_, _| {}), spare) {
+                (Err(error), Some(state)) => {
+                    TargetPlan::unplanned(name, backend, &self.sources, &*session, state, &error)
+                }
+                (planned, _) => planned?,
+            };
             Ok((plan, (session, context)))
         };
         let results: Vec<Result<_>> = in_order(self.targets.iter().map(plan_one).collect(), options.jobs).await;

@@ -73,6 +73,11 @@ impl Record {
     pub fn targets(&self) -> &[TargetRecord] {
         &self.targets
     }
+
+    /// Whether the apply leaves a `forbid` rule broken.
+    pub fn has_violations(&self) -> bool {
+        self.targets.iter().any(|target| !target.last_plan().breaches().is_empty())
+    }
 }
 
 impl std::fmt::Debug for Record {
@@ -117,6 +122,10 @@ impl TargetRecord {
             .chain(&self.retries)
             .enumerate()
             .map(|(at, attempt)| (attempt, at == self.retries.len()))
+    }
+
+    fn last_plan(&self) -> &TargetPlan {
+        &self.retries.last().unwrap_or(&self.first).plan
     }
 
     /// The plan that was consented to.
@@ -198,7 +207,7 @@ impl Serialize for TargetRecord {
             None if self.grouped_changes().next().is_none() => "in_sync",
             None => "applied",
         };
-        let mut target = serializer.serialize_struct("TargetRecord", 13)?;
+        let mut target = serializer.serialize_struct("TargetRecord", 15)?;
         target.serialize_field("name", plan.name())?;
         target.serialize_field("backend", plan.backend())?;
         target.serialize_field("identity", plan.identity())?;
@@ -215,6 +224,8 @@ impl Serialize for TargetRecord {
         target.serialize_field("warnings", &Lazy(|| plan.warnings().iter().chain(&self.notes)))?;
         target.serialize_field("blind_spots", plan.blind_spots())?;
         target.serialize_field("unmanaged", plan.unmanaged())?;
+        target.serialize_field("effects", &Lazy(|| plan.written_impacts()))?;
+        target.serialize_field("violations", &Lazy(|| self.last_plan().violations()))?;
         target.end()
     }
 }

@@ -1,5 +1,9 @@
 //! Plans and records as people read them. A view only writes: it never prints or exits.
 
+mod access;
+mod csv;
+mod effects;
+mod markdown;
 mod plan_rows;
 mod plan_text;
 mod record;
@@ -7,6 +11,8 @@ mod script;
 
 use anstyle::{AnsiColor, Style};
 
+pub use self::csv::csv;
+pub use self::markdown::markdown;
 pub use self::script::script;
 
 const BOLD: Style = Style::new().bold();

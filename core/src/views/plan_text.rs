@@ -17,7 +17,7 @@ const WIDEST: [usize; 3] = [32, 40, 64];
 const SHOWN: usize = 10;
 
 impl Text {
-    /// Writes each target's changes, hazards and warnings, what was not judged, and the totals.
+    /// Writes each target's changes, hazards and warnings, what was not judged, the effect on logins, and the totals.
     pub fn plan(self, plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
         for target in plan.targets() {
             self.heading(target, out)?;
@@ -25,6 +25,7 @@ impl Text {
             self.table(&rows(target, &target.changes, self.is_verbose), "  ", out)?;
             self.findings(target, out)?;
         }
+        self.effects(plan, out)?;
         let bold = self.style(BOLD);
         writeln!(out, "\n{bold}{}{bold:#}", summary(plan))
     }
@@ -115,6 +116,7 @@ pub(super) fn summary(plan: &Plan) -> String {
     };
     let sum = |number: fn(&TargetPlan) -> usize| plan.targets().iter().map(number).sum::<usize>();
     let findings = [
+        (sum(|target| target.breaches().len()), "violation"),
         (sum(|target| target.hazards().len()), "hazard"),
         (sum(|target| target.warnings().len()), "warning"),
         (sum(|target| target.blind_spots().len()), "blind spot"),

@@ -1,0 +1,61 @@
+//! The answer to `who` or `access`, for a spreadsheet.
+
+use std::io::{self, Write};
+
+use crate::access::Answer;
+use crate::words::printable;
+
+const COLUMNS: [&str; 13] = [
+    "target",
+    "principal",
+    "privilege",
+    "object",
+    "path",
+    "kind",
+    "database",
+    "login",
+    "via",
+    "implied_by",
+    "set_role",
+    "blocked_by",
+    "rule",
+];
+
+/// Writes a heading, and a row for each path, object and privilege. No cell can be taken for a formula.
+pub fn csv(answer: &Answer<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
+    writer.write_record(COLUMNS).map_err(cause)?;
+    for access in answer.iter() {
+        let row: [String; COLUMNS.len()] = [
+            access.target,
+            access.principal,
+            access.privilege.to_owned(),
+            access.object,
+            access.path.join(" -> "),
+            access.kind.to_owned(),
+            access.database.unwrap_or_default(),
+            access.login.to_string(),
+            access.via.to_owned(),
+            access.implied_by.unwrap_or_default(),
+            access.set_role.unwrap_or_default(),
+            access.blocked_by.unwrap_or_default(),
+            access.rule.unwrap_or_default(),
+        ];
+        writer.write_record(row.map(|text| cell(&text))).map_err(cause)?;
+    }
+    writer.flush()
+}
+
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+fn cell(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
+}
+
+/// Keeps the kind of a write error, by which a closed pipe is known.
+fn cause(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(inner) => io::Error::new(inner.kind(), error),
+        _ => error.into(),
+    }
+}
