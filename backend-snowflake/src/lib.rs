@@ -29,10 +29,11 @@ mod read;
 mod script;
 mod section;
 mod session;
+mod shape;
 
 use std::sync::Arc;
 
-use regrant_core::backend::{Backend, Section, Target};
+use regrant_core::backend::{Backend, Section, Shape, Target};
 
 /// The backend for the targets under a policy's `snowflake` key.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,5 +46,9 @@ impl Backend for Snowflake {
 
     fn target(&self, section: Section<'_>) -> Arc<dyn Target> {
         Arc::new(section::read(section))
+    }
+
+    fn shape(&self) -> Shape {
+        shape::target(self.key())
     }
 }

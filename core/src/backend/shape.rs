@@ -100,6 +100,7 @@ impl Policy {
             .key("not_on", Shape::texts("Targets on which this person has no account."))
             .key("offboarded", Shape::flag("Takes all access away on every target, whatever the rules say."));
         let top = Shape::map("Who can do what.")
+            .with(&["patternProperties", "^x-"], Shape::new(json!({})).described("A place for YAML anchors."))
             .key("version", Shape::new(json!({ "enum": [1, "1"] })).described("The format. The main file needs it."))
             .key("include", Shape::texts("More files of this shape: paths or patterns, relative to this file."))
             .key("groups", Shape::texts("The people in it.").by_name("Groups of people, used as `group:NAME`."))
