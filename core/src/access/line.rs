@@ -122,7 +122,10 @@ impl<'a> Tracer<'a> {
 pub(crate) fn privilege_words(state: &State, id: ObjectId, privileges: Privileges) -> String {
     let kind = state.kind(id);
     let top = privileges.highest().filter(|_| kind.is_ladder).map(Privileges::one);
-    match privileges == kind.all && !kind.is_ladder && kind.all.places().count() > 3 {
+    match [kind.all, kind.all | kind.owner_also_holds].contains(&privileges)
+        && !kind.is_ladder
+        && kind.all.places().count() > 3
+    {
         true => "all".to_owned(),
         false => kind.names(top.unwrap_or(privileges)).collect::<Vec<_>>().join(", "),
     }
@@ -138,7 +141,7 @@ impl Route {
 
     fn blocked_by(&self, state: &State) -> Option<String> {
         let container = self.blocked_at?;
-        let gate = privilege_words(state, container, state.kind(container).gate);
+        let gate = state.kind(container).names(state.kind(container).gate).next()?;
         Some(format!("{gate} on {}", state.describe(container)))
     }
 

@@ -90,7 +90,7 @@ impl<'a> Reach<'a> {
         }
         if table.is_none() {
             let owner = object.owner.filter(|_| !state.vocabulary.owner_has_entries);
-            sources.extend(owner.map(|owner| source(owner, kind.all, Basis::Owner)));
+            sources.extend(owner.map(|owner| source(owner, kind.all | kind.owner_also_holds, Basis::Owner)));
             sources.extend(self.superusers.iter().map(|&holder| source(holder, kind.all, Basis::Superuser)));
         }
         for implied in &state.implied {
@@ -153,7 +153,7 @@ impl<'a> Reach<'a> {
         let admitted = known.entry(container).or_insert_with(|| {
             let (gate, sources) = (self.state.kind(container).gate, self.sources(container));
             let actors =
-                sources.iter().filter(|held| held.privileges.contains(gate)).flat_map(|held| self.actors(held));
+                sources.iter().filter(|held| held.privileges.overlaps(gate)).flat_map(|held| self.actors(held));
             Rc::new(actors.filter(|actor| !actor.has_switched()).map(|actor| actor.principal).collect())
         });
         admitted.clone()

@@ -40,13 +40,15 @@ pub struct Kind {
     pub privileges: &'static [&'static str],
     /// What `all` stands for.
     pub all: Privileges,
+    /// What an owner holds beyond `all`, where owners have no entries.
+    pub owner_also_holds: Privileges,
     /// Whether `privileges` is a ladder, on which each level includes those below.
     pub is_ladder: bool,
     /// Whether its names take argument types.
     pub has_signature: bool,
     /// Whether `owners` may name it.
     pub has_owner: bool,
-    /// The privilege that one needs on it in order to use what it holds.
+    /// The privileges of which one needs any on it in order to use what it holds. Messages name the first.
     pub gate: Privileges,
     /// What everyone gets on a new object while no database-wide default says otherwise.
     pub everyone_gets: Privileges,
@@ -62,6 +64,7 @@ impl Kind {
             place,
             privileges,
             all,
+            owner_also_holds: none,
             is_ladder: false,
             has_signature: false,
             has_owner: true,

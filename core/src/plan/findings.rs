@@ -134,7 +134,7 @@ fn closed_gates(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Strin
         let (object, gate) = (after.object(container), after.kind(container).gate);
         let is_implied = |implied: &Implied| match *implied {
             Implied::Everywhere { holder, kind, privileges } => {
-                kind == object.kind && privileges.contains(gate) && roles.contains(&holder)
+                kind == object.kind && privileges.overlaps(gate) && roles.contains(&holder)
             }
             _ => false,
         };
@@ -143,7 +143,7 @@ fn closed_gates(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Strin
             || after
                 .entries(container)
                 .iter()
-                .any(|entry| entry.privileges.contains(gate) && roles.contains(&entry.grantee))
+                .any(|entry| entry.privileges.overlaps(gate) && roles.contains(&entry.grantee))
             || after.implied.iter().any(is_implied)
     };
     let mut closed: BTreeMap<(&str, String), Vec<String>> = BTreeMap::new();
@@ -153,7 +153,7 @@ fn closed_gates(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Strin
         if !passes(principal, container)
             && !members.is_some_and(|members| members.iter().all(|&member| passes(member, container)))
         {
-            let gate = after.kind(container).names(after.kind(container).gate).collect();
+            let gate = after.kind(container).names(after.kind(container).gate).take(1).collect();
             closed.entry((after.name(principal), gate)).or_default().push(after.describe_fully(container));
         }
     }
