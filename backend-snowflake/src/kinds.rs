@@ -282,10 +282,15 @@ pub(crate) fn vocabulary() -> Arc<Vocabulary> {
         let kind = |id: KindId| {
             let row = row(id);
             let mut kind = Kind::new(row.name, row.plural, row.place, row.privileges);
+            kind.owner_also_holds = kind.all - kind.set(&[IMPORTED_PRIVILEGES]);
             kind.all = everything(id, &kind);
             kind.has_signature = matches!(id, FUNCTION | PROCEDURE);
             kind.has_owner = row.is_transferable;
-            kind.gate = if matches!(id, DATABASE | SCHEMA) { kind.set(&["usage"]) } else { Privileges::NONE };
+            kind.gate = if matches!(id, DATABASE | SCHEMA) {
+                kind.set(&["usage", IMPORTED_PRIVILEGES])
+            } else {
+                Privileges::NONE
+            };
             kind
         };
         let mut vocabulary = Vocabulary::default();
@@ -300,4 +305,22 @@ pub(crate) fn vocabulary() -> Arc<Vocabulary> {
         Arc::new(vocabulary)
     });
     VOCABULARY.clone()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_every_kind_with_its_privileges() {
+        let (manual, vocabulary) = (std::fs::read_to_string("../docs/snowflake.md").unwrap(), vocabulary());
+        let line = |selector: &Selector| {
+            let kind = vocabulary.kind(selector.kinds[0]);
+            let [all, rest] = [kind.all, Privileges::first(kind.privileges.len()) - kind.all]
+                .map(|privileges| kind.names(privileges).collect::<Vec<_>>().join(", "));
+            format!("| `{}` | {all} | {rest} | {} |\n", selector.key, if selector.has_future { "yes" } else { "" })
+        };
+        let table: String = vocabulary.selectors.iter().map(line).collect();
+        assert!(manual.contains(&table), "docs/snowflake.md should have these rows:\n{table}");
+    }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use regrant_core::Result;
 use regrant_core::backend::{
-    Context, Difference, Job, Object, Outcome, Problems, Rules, Script, Session, State, Target, Wanted, async_trait,
+    Context, Difference, Entry, Job, Object, Outcome, Problems, Rules, Script, Session, State, Target, Wanted,
+    async_trait,
 };
 
 use crate::connect::{Connection, Keys, Settings};
@@ -35,6 +36,21 @@ pub(crate) struct Login {
 }
 
 impl Login {
+    /// Snowflake gives a new database role USAGE on its database, so the plan neither grants that nor misses it.
+    fn add_usage_to_come(&self, state: &mut State) {
+        for (name, _) in self.rules.attributes() {
+            if let Ok(Grantee::DatabaseRole { database, .. }) = Grantee::parse(name)
+                && let Some(database) = state.find(None, DATABASE, &database)
+                && !name.contains("{schema}")
+                && state.find_principal(name).is_none_or(|role| !state.principal(role).exists)
+            {
+                let mut usage = Entry::new(state.mention(name), state.kind(database).set(&["usage"]));
+                usage.is_fixed = true;
+                state.object_mut(database).acl = state.add_acl([state.entries(database), &[usage]].concat());
+            }
+        }
+    }
+
     /// A role is an object too. Those that the plan creates are added, so that `owners` reaches them in the same apply.
     fn add_roles_to_come(&self, state: &mut State) {
         let wanted = self.rules.resolve(state, &self.context, &Problems::default());
@@ -63,6 +79,7 @@ impl Session for Login {
     }
 
     fn wanted(&self, state: &mut State, problems: &Problems) -> Wanted {
+        self.add_usage_to_come(state);
         if self.rules.names_of(ROLE).chain(self.rules.names_of(DATABASE_ROLE)).next().is_some() {
             self.add_roles_to_come(state);
         }

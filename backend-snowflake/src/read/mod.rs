@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, stream};
 use indexmap::IndexMap;
-use regrant_core::backend::{Implied, KindId, Object, ObjectId, Presence, PrincipalId, Rules, State};
+use regrant_core::backend::{Entry, Implied, KindId, Object, ObjectId, Presence, PrincipalId, Rules, State};
 use regrant_core::{Error, ErrorKind, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -235,6 +235,14 @@ impl Reader<'_> {
         state.memberships = grantors.memberships(&state, &joined);
         let vocabulary = state.vocabulary.clone();
         let outer = (DATABASE, vocabulary.kind(DATABASE).set(&[IMPORTED_PRIVILEGES]));
+        // The role that imported a database reads it without a grant.
+        for database in state.children(None).to_vec() {
+            if let Some(owner) = state.object(database).owner.filter(|_| is_imported(&state, database)) {
+                let mut entry = Entry::new(owner, outer.1);
+                entry.is_fixed = true;
+                state.object_mut(database).acl = state.add_acl([state.entries(database), &[entry]].concat());
+            }
+        }
         for kind in kinds::all().filter(|&kind| kind == SCHEMA || kinds::row(kind).is_relation) {
             state
                 .implied

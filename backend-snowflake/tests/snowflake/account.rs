@@ -43,7 +43,7 @@ impl Account {
     }
 
     /// `keys` are the target's, at any one indentation.
-    pub async fn try_plan(&self, keys: &str) -> Result<Plan> {
+    pub fn policy(&self, keys: &str) -> Result<Policy> {
         let Self { user, role, port, people, .. } = self;
         let lines = || keys.lines().filter(|line| !line.trim().is_empty());
         let margin = lines().map(|line| line.len() - line.trim_start().len()).min().unwrap_or(0);
@@ -51,7 +51,11 @@ impl Account {
         let login = format!("account: test\n    user: {user}\n    role: {role}\n    password_env: PASSWORD");
         let text =
             format!("version: 1\n{people}\nsnowflake:\n  dw:\n    url: http://127.0.0.1:{port}\n    {login}\n{keys}");
-        Policy::parse("regrant.yaml", text, &[&Snowflake])?.plan(&self.options).await
+        Policy::parse("regrant.yaml", text, &[&Snowflake])
+    }
+
+    pub async fn try_plan(&self, keys: &str) -> Result<Plan> {
+        self.policy(keys)?.plan(&self.options).await
     }
 
     pub async fn plan(&self, keys: &str) -> Plan {

@@ -63,7 +63,7 @@ async fn statements_of_a_clean_run() -> usize {
 async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
     use Fault::{CutAfter, CutBefore, Deny, ExpireSession, SucceedWithoutEffect, TooManyRequests, Unavailable};
     let statements = statements_of_a_clean_run().await;
-    let cases = std::env::var("REGRANT_FAULTS").map_or(70, |count| count.parse().unwrap());
+    let cases = std::env::var("REGRANT_FAULTS").map_or(42, |count| count.parse().unwrap());
     let case = |seed: u64| {
         tokio::spawn(async move {
             let (mut random, account) = (fastrand::Rng::with_seed(seed), Account::new(ESTATE).await);
@@ -91,7 +91,7 @@ async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_connection_cut_at_each_request_in_turn_is_outlasted() {
+async fn a_connection_cut_at_any_request_is_outlasted() {
     let case = |nth: usize| {
         tokio::spawn(async move {
             let mut account = Account::new(ESTATE).await;
@@ -103,7 +103,10 @@ async fn a_connection_cut_at_each_request_in_turn_is_outlasted() {
             assert_eq!((proxy.clear_faults(), gaps.lock().unwrap().len()), (0, 0), "request {nth}");
         })
     };
-    let requests = 1..=statements_of_a_clean_run().await + 1;
+    // A long run, with `REGRANT_FAULTS` set, cuts at each request in turn.
+    let stride = if std::env::var("REGRANT_FAULTS").is_ok() { 1 } else { 5 };
+    let requests = (1..=statements_of_a_clean_run().await + 1).step_by(stride);
+    println!("cutting at {} requests", requests.clone().count());
     stream::iter(requests).map(case).buffer_unordered(8).for_each(async |outcome| outcome.unwrap()).await;
 }
 

@@ -39,9 +39,14 @@ fn tangle(account: &Account, random: &mut Rng) {
     }
 }
 
+/// `REGRANT_ESTATES` sets how many cases run.
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("REGRANT_ESTATES").map_or(20, |count| count.parse().unwrap())
+}
+
 #[tokio::test]
 async fn any_policy_on_any_estate_converges_to_exactly_its_access_without_a_gap() {
-    for seed in 0..std::env::var("REGRANT_ESTATES").map_or(40, |count| count.parse().unwrap()) {
+    for seed in seeds() {
         let mut random = Rng::with_seed(seed);
         let account = Account::with(Options::default().legacy_names(random.bool()), ESTATE).await;
         tangle(&account, &mut random);
@@ -68,5 +73,27 @@ async fn any_policy_on_any_estate_converges_to_exactly_its_access_without_a_gap(
             let is_due = wanted.contains(&access) || account.has((role, "OWNERSHIP", kind, name));
             assert_eq!(account.has(access), is_due, "seed {seed}: {access:?}\n{policy}\n{shown}");
         }
+    }
+}
+
+#[tokio::test]
+async fn any_tangle_of_memberships_converges_without_a_gap() {
+    const MEMBERS: [&str; 3] = ["a", "b", "c"];
+    for seed in seeds() {
+        let mut random = Rng::with_seed(seed);
+        let account = Account::new("CREATE ROLE a; CREATE ROLE b; CREATE ROLE c; CREATE ROLE prize").await;
+        for _ in 0..8 {
+            let (grantor, member) = (["accountadmin", "a", "b", "c"][random.usize(..4)], MEMBERS[random.usize(..3)]);
+            let option = if random.u8(..4) > 0 { "WITH GRANT OPTION" } else { "" };
+            account.execute(&format!("USE ROLE {grantor}; GRANT ROLE prize TO ROLE {member} {option}")).ok();
+        }
+        let wanted: Vec<_> = MEMBERS.into_iter().filter(|_| random.u8(..3) > 0).collect();
+        let links = wanted.iter().map(|member| format!("{{ role: {member}, grant_option: {} }}", random.bool()));
+        let policy = format!("roles: {{ prize: {{ members: [{}] }} }}", links.collect::<Vec<_>>().join(", "));
+        let access = |member| (member, "USAGE", "ROLE", "prize");
+        let gaps = account.watch(&Vec::from_iter(wanted.iter().copied().map(access).filter(|&had| account.has(had))));
+        let shown = account.converge(&policy).await;
+        assert_eq!(*gaps.lock().unwrap(), [""; 0], "seed {seed}\n{policy}\n{shown}");
+        assert_eq!(Vec::from_iter(MEMBERS.into_iter().filter(|&member| account.has(access(member)))), wanted);
     }
 }

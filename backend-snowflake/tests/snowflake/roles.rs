@@ -1,6 +1,6 @@
 use insta::assert_snapshot;
 use regrant_core::Status;
-use regrant_testcontainers::snowflake::Options;
+use regrant_testcontainers::snowflake::{Options, RawGrant};
 
 use crate::account::{Account, show};
 
@@ -63,12 +63,13 @@ const LEFT: &str =
 async fn offboarding_takes_roles_and_direct_grants_everywhere_and_then_the_login() {
     let mut account = Account::new(LEAVER).await;
     account.people = LEFT;
+    account.add_raw_grant(RawGrant::new("OWNERSHIP", "DATABASE", "USER$MALLORY", "USER", "MALLORY"));
     let policy = "
         scope: { databases: db }
         roles: { mine: { users: group:team } }
         grants: [{ to: 'user:mallory', privileges: usage, databases: db }]";
     assert_snapshot!(account.converge(policy).await);
-    assert!(account.execute("SHOW GRANTS TO USER mallory").unwrap().is_empty());
+    assert_eq!(account.execute("SHOW GRANTS TO USER mallory").unwrap().column("privilege"), ["OWNERSHIP"]);
     assert_eq!(account.execute("SHOW USERS").unwrap().column("disabled"), ["true"]);
 }
 
@@ -81,4 +82,29 @@ async fn a_leaver_who_cannot_be_disabled_still_loses_every_role() {
     let statuses: Vec<_> = error.record().unwrap().targets()[0].changes().map(|(_, status)| status).collect();
     assert_eq!(statuses, [Status::Proved, Status::Proved, Status::Proved, Status::Proved, Status::Failed]);
     assert!(account.execute("SHOW GRANTS TO USER mallory").unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn who_agrees_with_the_simulator_through_roles_public_owners_and_shares() {
+    let account = Account::new(
+        "CREATE DATABASE weather FROM SHARE p.s; CREATE DATABASE db; CREATE TABLE db.public.t (a INT);
+        CREATE ROLE low; CREATE ROLE high; CREATE DATABASE ROLE db.reader; CREATE USER ann; CREATE USER bob; CREATE USER cy;
+        GRANT IMPORTED PRIVILEGES ON DATABASE weather TO ROLE low; GRANT ROLE low TO ROLE high; GRANT ROLE high TO USER ann;
+        GRANT USAGE ON SCHEMA db.public TO ROLE public; GRANT SELECT ON TABLE db.public.t TO DATABASE ROLE db.reader;
+        GRANT DATABASE ROLE db.reader TO ROLE low; GRANT ROLE accountadmin TO USER bob",
+    )
+    .await;
+    let review = account.policy("").unwrap().review(&account.options).await.unwrap();
+    for object in ["weather.shared.orders", "db.public.t"] {
+        let answer = review.who(object).unwrap();
+        for user in ["ANN", "BOB", "CY"] {
+            let mut theirs = answer.iter().filter(|access| access.principal == format!("user:{user}"));
+            let can_read = theirs.any(|access| access.privilege == "select" && access.blocked_by.is_none());
+            assert_eq!(
+                can_read,
+                account.has_privilege(&format!("USER {user}"), "SELECT", "TABLE", object),
+                "{user} on {object}"
+            );
+        }
+    }
 }
