@@ -22,9 +22,11 @@ struct Proof<'a> {
     memberships: Option<(Pairs<'a>, Pairs<'a>)>,
 }
 
-fn pairs(state: &State) -> Pairs<'_> {
+/// The memberships of `state`, with the rows that the system keeps by itself in `actual`: no change foresees those.
+fn pairs<'a>(state: &'a State, actual: &'a State) -> Pairs<'a> {
     let mut pairs = Pairs::default();
-    for row in state.memberships.iter().filter(|row| !row.is_fixed) {
+    let fixed = actual.memberships.iter().filter(|row| row.is_fixed).map(|row| (actual, row));
+    for (state, row) in state.memberships.iter().filter(|row| !row.is_fixed).map(|row| (state, row)).chain(fixed) {
         let options = pairs.entry((state.name(row.role), state.name(row.member))).or_default();
         *options = options.union(row.options);
     }
@@ -53,7 +55,8 @@ impl<'a> Proof<'a> {
     }
 
     fn membership(&mut self, role: &'a str, member: &'a str) -> Option<String> {
-        let (expected, actual) = self.memberships.get_or_insert_with(|| (pairs(self.expected), pairs(self.actual)));
+        let both = || (pairs(self.expected, self.actual), pairs(self.actual, self.actual));
+        let (expected, actual) = self.memberships.get_or_insert_with(both);
         let settable = self.expected.vocabulary.settable_options();
         let options = |pairs: &Pairs<'a>| pairs.get(&(role, member)).map(|options| options.within(settable));
         match (options(expected), options(actual)) {

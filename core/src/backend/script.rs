@@ -61,6 +61,8 @@ impl Script {
 pub struct Batch {
     /// What it is, for a comment in a printed script.
     pub label: String,
+    /// The database to connect to for it, in a system that has one connection for each.
+    pub database: Option<String>,
     /// Lines that a printed script has before the statements, such as `BEGIN;`.
     pub opening: Vec<String>,
     /// The statements.

@@ -157,6 +157,11 @@ impl State {
                     Some(value) => attributes.insert(key.clone(), value.clone()),
                     None => attributes.remove(key),
                 };
+                if &**key == "inherit" && !self.vocabulary.settable_options().inherit {
+                    let inherits = self.principal(who).inherits();
+                    let rows = self.memberships.iter_mut().filter(|row| row.member == who);
+                    rows.for_each(|row| row.options.inherit = inherits);
+                }
             }
             Action::Drop { .. } => {
                 self.principal_mut(who).exists = false;

@@ -181,7 +181,8 @@ fn other_creators(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Str
             objects.filter(|object| object.kind == kind && object.presence == crate::model::Presence::Ordinary);
         let owners: BTreeSet<_> =
             ordinary.filter(|object| !creators.contains(&object.owner)).filter_map(|object| object.owner).collect();
-        for owner in owners.into_iter().filter(|&owner| after.principal(owner).origin != Origin::BuiltIn) {
+        let can_create = |owner: &crate::model::Principal| owner.origin != Origin::BuiltIn || owner.is("login");
+        for owner in owners.into_iter().filter(|&owner| can_create(after.principal(owner))) {
             uncovered.entry(after.name(owner)).or_default().push(format!(
                 "{} {}",
                 after.kind(future).plural,
