@@ -1,6 +1,31 @@
-//! The PostgreSQL backend of regrant.
+//! The PostgreSQL backend of regrant. Give [`Postgres`] to [`regrant_core::Policy::load`].
 
-#![allow(dead_code)]
-
+mod apply;
+mod attributes;
 mod connect;
+mod kinds;
+mod names;
 mod password;
+mod providers;
+mod read;
+mod script;
+mod section;
+mod session;
+
+use std::sync::Arc;
+
+use regrant_core::backend::{Backend, Section, Target};
+
+/// PostgreSQL 13 and later, under the policy key `postgres`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Postgres;
+
+impl Backend for Postgres {
+    fn key(&self) -> &'static str {
+        "postgres"
+    }
+
+    fn target(&self, section: Section<'_>) -> Arc<dyn Target> {
+        Arc::new(section::Server::read(section))
+    }
+}

@@ -15,7 +15,6 @@ mod tls;
 
 use regrant_core::{Error, ErrorKind};
 
-#[allow(unused_imports)]
 pub(crate) use self::{connection::Connection, failure::explain, settings::Settings, syntax::holds_password};
 
 fn invalid(message: impl Into<String>) -> Error {

@@ -93,6 +93,7 @@ impl Settings {
         self.hosts.iter().map(Host::to_string).collect::<Vec<_>>().join(",")
     }
 
+    #[cfg(test)]
     pub(crate) fn database(&self) -> &str {
         &self.database
     }

@@ -1,0 +1,89 @@
+//! Reading back what a transaction changed, before it commits.
+
+use std::collections::BTreeSet;
+
+use regrant_core::backend::{Action, Batch, Job, ObjectId, Outcome, State};
+use regrant_core::{Error, ErrorKind, Result};
+use tokio_postgres::Client;
+
+use super::failure::failure;
+use crate::attributes::PASSWORD;
+use crate::kinds::{COLUMN, SCHEMA};
+use crate::read::{self, Extent};
+use crate::script::WHOLE_SCHEMA;
+use crate::session::Login;
+
+fn changes_of(batch: &Batch) -> impl Iterator<Item = usize> {
+    batch.statements.iter().flat_map(|statement| &statement.changes).copied()
+}
+
+fn schema_of(state: &State, id: ObjectId) -> Option<ObjectId> {
+    state.lineage(id).skip(1).find(|&outer| state.object(outer).kind == SCHEMA)
+}
+
+pub(super) async fn read_back(
+    login: &Login,
+    client: &Client,
+    job: &Job<'_>,
+    at: usize,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let (before, batch) = (job.before, &job.script.batches[at]);
+    // Dropping a role takes statements in several databases, and shows only after the last.
+    let later: BTreeSet<usize> = job.script.batches[at + 1..].iter().flat_map(changes_of).collect();
+    let places: BTreeSet<usize> = changes_of(batch).filter(|place| !later.contains(place)).collect();
+    let (mut schemas, mut kinds) = (BTreeSet::new(), BTreeSet::new());
+    for objects in places.iter().map(|&place| &job.changes[place].objects) {
+        let Some(&first) = objects.first().filter(|&&first| before.database_of(first).is_some()) else { continue };
+        schemas.extend(schema_of(before, first).map(|schema| before.object(schema).name().to_owned()));
+        kinds.insert(before.object(first).kind);
+        kinds.extend(objects.iter().any(|&id| before.columns(id).next().is_some()).then_some(COLUMN));
+    }
+    let extent = (!kinds.is_empty()).then(|| {
+        Extent::of_changes(
+            &login.server.rules,
+            login.facts.major,
+            schemas.into_iter().collect(),
+            kinds.into_iter().collect(),
+        )
+    });
+    let (mut after, facts) =
+        read::back(login, client, extent.as_ref()).await.map_err(|error| failure(&error, "reading back"))??;
+
+    for change in places.iter().map(|&place| &job.changes[place]) {
+        let variable = match &change.action {
+            Action::Create(attributes) => attributes.get(PASSWORD),
+            Action::Alter { key, to, .. } if &**key == PASSWORD => to.as_ref(),
+            _ => None,
+        };
+        let name = before.name(change.principal);
+        if let Some((id, variable)) =
+            after.find_principal(name).zip(variable.filter(|variable| login.has_password(&facts, name, variable)))
+        {
+            after.principal_mut(id).set(PASSWORD, variable);
+        }
+    }
+    check_whole_schemas(job, batch, &after)?;
+    outcome.prove(job, places, &after)
+}
+
+/// A statement on all that a schema holds also reaches what was created since the plan, which nobody confirmed.
+fn check_whole_schemas(job: &Job<'_>, batch: &Batch, after: &State) -> Result<()> {
+    let whole = batch
+        .statements
+        .iter()
+        .filter(|statement| statement.text.contains(WHOLE_SCHEMA) && statement.text.contains(" ON ALL "));
+    let schemas: BTreeSet<_> = whole
+        .filter_map(|statement| job.before.object(*job.changes[statement.changes[0]].objects.first()?).parent)
+        .collect();
+    let within = schemas
+        .into_iter()
+        .filter_map(|schema| after.twin(job.before, schema))
+        .flat_map(|schema| after.children(Some(schema)));
+    match within.into_iter().find(|&&id| !after.object(id).is_future() && job.before.twin(after, id).is_none()) {
+        Some(&new) => {
+            Err(Error::new(ErrorKind::Conflict, format!("{} appeared during the apply", after.describe(new))))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,76 @@
+//! The only place where names and values are quoted for SQL.
+
+pub(crate) use postgres_protocol::escape::escape_identifier as identifier;
+use regrant_core::backend::{ObjectId, Place, PrincipalId, State, printable};
+
+use crate::kinds::LARGE_OBJECT;
+
+/// The principal whose access everyone has. No role can have this name.
+pub(crate) const PUBLIC: &str = "public";
+
+/// The server cuts longer names without an error, so that two could become one.
+const LONGEST: usize = 63;
+
+pub(crate) fn check_length(name: &str) -> Result<String, String> {
+    match name.len() {
+        0..=LONGEST => Ok(name.to_owned()),
+        length => Err(format!("`{name}` is {length} bytes long, and PostgreSQL would cut it to {LONGEST}; shorten it")),
+    }
+}
+
+pub(crate) fn literal(text: &str) -> String {
+    postgres_protocol::escape::escape_literal(text).trim_start().to_owned()
+}
+
+pub(crate) fn role(state: &State, id: PrincipalId) -> String {
+    if Some(id) == state.everyone { "PUBLIC".to_owned() } else { identifier(state.name(id)) }
+}
+
+pub(crate) fn roles(state: &State, ids: &[PrincipalId]) -> String {
+    ids.iter().map(|&id| role(state, id)).collect::<Vec<_>>().join(", ")
+}
+
+/// An object's full name. A routine's argument types are the server's own SQL.
+pub(crate) fn object(state: &State, id: ObjectId) -> String {
+    let object = state.object(id);
+    let own = if object.kind == LARGE_OBJECT { object.name().to_owned() } else { identifier(object.name()) };
+    let schema = object.parent.filter(|_| state.kind(id).place == Place::Schema);
+    match (schema.map(|schema| identifier(state.object(schema).name())), object.signature()) {
+        (Some(schema), Some(signature)) => format!("{schema}.{own}({signature})"),
+        (Some(schema), None) => format!("{schema}.{own}"),
+        (None, _) => own,
+    }
+}
+
+pub(crate) fn objects(state: &State, ids: impl IntoIterator<Item = ObjectId>) -> String {
+    ids.into_iter().map(|id| object(state, id)).collect::<Vec<_>>().join(", ")
+}
+
+/// psql's command to change database. It ends at the line's end and takes `=` for a connection string.
+pub(crate) fn connect_command(database: &str) -> String {
+    let value = printable(database).replace('\\', "\\\\").replace('\'', "\\'");
+    format!("\\connect -reuse-previous=on {}", identifier(&format!("dbname='{value}'")))
+}
+
+/// `text` cut at the commas that are outside double quotes and brackets.
+pub(crate) fn split_list(text: &str) -> Vec<&str> {
+    let (mut is_quoted, mut depth) = (false, 0);
+    let is_separator = |character| {
+        match character {
+            '"' => is_quoted = !is_quoted,
+            '(' | '[' if !is_quoted => depth += 1,
+            ')' | ']' if !is_quoted => depth -= 1,
+            _ => {}
+        }
+        character == ',' && !is_quoted && depth == 0
+    };
+    text.split(is_separator).map(str::trim).collect()
+}
+
+/// What one item of a list such as `search_path` means.
+pub(crate) fn unquote(item: &str) -> String {
+    match item.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(quoted) => quoted.replace("\"\"", "\""),
+        None => item.to_ascii_lowercase(),
+    }
+}

@@ -1,0 +1,101 @@
+//! What all databases of a server share: its version and limits, roles, databases, tablespaces and parameters.
+
+use std::sync::Arc;
+
+use futures_util::future::{join, try_join3};
+use regrant_core::backend::{Entry, Object, Presence, State};
+use regrant_core::{Error, ErrorKind, Result};
+use tokio_postgres::Client;
+use tokio_postgres::types::Type;
+
+use super::objects::Builder;
+use super::{Facts, Fetched, query, roles};
+use crate::attributes::{PASSWORD, SETTINGS};
+use crate::kinds::{self, DATABASE, OLDEST, PARAMETER};
+use crate::providers;
+use crate::session::Login;
+
+/// The bootstrap superuser, which owns the system's objects.
+pub(super) const BOOTSTRAP: u32 = 10;
+
+const SERVER: &str = "
+    SELECT current_setting('server_version_num')::int / 10000, current_database()::text, session_user::text, current_user::text,
+           current_setting('default_transaction_read_only')::bool OR pg_is_in_recovery(),
+           current_setting('max_locks_per_transaction')::int8
+             * (current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int
+                + current_setting('max_worker_processes')::int + current_setting('max_wal_senders')::int),
+           has_function_privilege('pg_control_system()', 'execute'), has_column_privilege('pg_authid', 'rolpassword', 'select')";
+
+/// Runs `opening`, which leaves a transaction open, and reads. The inner error is for a server that is too old.
+pub(super) async fn read(login: &Login, client: &Client, opening: &str) -> Fetched<Result<Builder>> {
+    let (opened, server) = join(client.batch_execute(opening), client.query_typed_one(SERVER, &[])).await;
+    let server = opened.and(server)?;
+    let major = server.try_get::<_, i32>(0)?.unsigned_abs();
+    if major < OLDEST {
+        let message = format!("the server is PostgreSQL {major}, and regrant needs {OLDEST} or later");
+        return Ok(Err(Error::new(ErrorKind::Connection, message)));
+    }
+    let lock_budget = usize::try_from(server.try_get::<_, i64>(5)? / 8 * 7).unwrap_or(usize::MAX);
+    let facts = Facts { major, is_read_only: server.try_get(4)?, lock_budget, ..Facts::default() };
+    let mut builder = Builder::new(State::new(Arc::new(kinds::vocabulary(major))), facts);
+
+    let rules = &login.server.rules;
+    let reads_passwords =
+        server.try_get(7)? && rules.attributes().any(|(_, attributes)| attributes.contains_key(PASSWORD));
+    let system =
+        if server.try_get(6)? { "SELECT system_identifier::text FROM pg_control_system()" } else { "SELECT 'unknown'" };
+    let (roles, shared, system) = try_join3(
+        roles::fetch(client, major, reads_passwords),
+        query::shared(client, major),
+        client.query_typed_one(system, &[]),
+    )
+    .await?;
+    builder.add_roles(&roles)?;
+    builder.add_objects(None, &shared)?;
+
+    let (state, database) = (&mut builder.state, server.try_get::<_, &str>(1)?);
+    state.description = format!("PostgreSQL {major}, database {database}");
+    // A restored copy has its source's system identifier, so the address counts too.
+    state.identity = format!("{}/{database} (system {})", login.settings.address(), system.try_get::<_, &str>(0)?);
+    state.default_database = state.find(None, DATABASE, database);
+    state.login = state.find_principal(server.try_get(2)?);
+    builder.facts.acting = state.find_principal(server.try_get(3)?);
+    builder.facts.is_superuser = builder.facts.acting.is_some_and(|acting| state.principal(acting).is("superuser"));
+    for id in state.children(None).to_vec() {
+        if state.object(id).kind == DATABASE && providers::is_reserved_database(state.object(id).name()) {
+            state.object_mut(id).presence = Presence::System;
+        }
+    }
+    parameters(login, client, &mut builder).await?;
+    Ok(Ok(builder))
+}
+
+/// A parameter on which nothing was granted has no row, so those that the policy may mean are added.
+async fn parameters(login: &Login, client: &Client, builder: &mut Builder) -> Fetched<()> {
+    let rules = &login.server.rules;
+    let granted: Vec<_> = rules.names_of(PARAMETER).collect();
+    let set =
+        rules.attributes().flat_map(|(_, attributes)| attributes.keys()).filter_map(|key| key.strip_prefix(SETTINGS));
+    let named: Vec<&str> = granted.iter().flatten().copied().chain(set).collect();
+    let has_pattern = granted.contains(&None);
+    if named.is_empty() && !has_pattern {
+        return Ok(());
+    }
+    let sql = "SELECT lower(name), context FROM pg_settings WHERE $2 OR lower(name) = ANY($1)";
+    for row in client.query_typed(sql, &[(&named, Type::TEXT_ARRAY), (&has_pattern, Type::BOOL)]).await? {
+        builder.facts.parameter_contexts.insert(row.try_get(0)?, row.try_get(1)?);
+    }
+    let owner = builder.role(BOOTSTRAP);
+    let (state, known) = (&mut builder.state, builder.facts.parameter_contexts.keys().map(String::as_str));
+    let unset = state.add_acl(vec![Entry::new(owner, state.vocabulary.kind(PARAMETER).all)]);
+    for name in
+        known.chain(granted.iter().flatten().copied().filter(|name| name.contains('.'))).filter(|_| !granted.is_empty())
+    {
+        if state.find(None, PARAMETER, name).is_none() {
+            let mut parameter = Object::new(PARAMETER, None, name);
+            (parameter.owner, parameter.acl) = (Some(owner), unset);
+            state.add_object(parameter);
+        }
+    }
+    Ok(())
+}

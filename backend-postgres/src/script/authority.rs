@@ -1,0 +1,248 @@
+//! What a login without superuser may do, checked before anything is sent.
+
+use regrant_core::backend::{KindId, ObjectId, PrincipalId, Privileges, some_of};
+
+use super::Writer;
+use super::reach::Through;
+use crate::attributes::{PASSWORD, SETTINGS};
+use crate::kinds::{COLUMN, DATABASE, PARAMETER, SCHEMA, WRAPPER, keyword};
+use crate::names;
+
+const AS_SUPERUSER: &str = "apply this part as a superuser, or leave it out of the policy";
+
+impl Writer<'_> {
+    /// Notes that the login lacks `what`, which is needed to do `purpose`.
+    pub(super) fn lack(&mut self, what: String, help: String, purpose: String) {
+        self.lacks.entry((what, help)).or_default().push(purpose);
+    }
+
+    pub(super) fn lack_superuser(&mut self, purpose: String) {
+        self.lack("SUPERUSER".to_owned(), AS_SUPERUSER.to_owned(), purpose);
+    }
+
+    pub(super) fn report_lacks(&mut self) {
+        let login = self.setup.facts.acting.map_or("the login", |acting| self.now.name(acting));
+        for ((what, help), mut purposes) in std::mem::take(&mut self.lacks) {
+            purposes.dedup();
+            let cause = format!("{login} lacks {what}, which it needs to {}", some_of(purposes, 3));
+            // A session that cannot write is only looking, and another login will apply.
+            if self.setup.facts.is_read_only {
+                self.script.warnings.push(cause);
+            } else {
+                self.script.refuse(cause, help);
+            }
+        }
+    }
+
+    fn need_attribute(&mut self, actor: PrincipalId, attribute: &str, purpose: &str) {
+        if !self.now.principal(actor).is(attribute) {
+            let word = attribute.to_ascii_uppercase();
+            let help = format!("a superuser can run: ALTER ROLE {} {word};", names::role(&self.now, actor));
+            self.lack(word, help, purpose.to_owned());
+        }
+    }
+
+    fn lack_membership(&mut self, actor: PrincipalId, role: PrincipalId, what: &str, option: &str, purpose: String) {
+        let state = &self.now;
+        let admins =
+            state.memberships.iter().filter(|row| row.role == role && row.options.admin && row.member != actor);
+        let mut givers: Vec<&str> = admins.map(|row| state.name(row.member)).collect();
+        givers.sort_unstable();
+        givers.dedup();
+        let givers = if givers.is_empty() { String::new() } else { format!(" or {}", some_of(givers, 3)) };
+        let help = match state.principal(role) {
+            principal if principal.is("superuser") => AS_SUPERUSER.to_owned(),
+            principal if &*principal.name == "pg_database_owner" => {
+                "the database's owner, or a member of it, has them".to_owned()
+            }
+            _ => format!(
+                "a superuser{givers} can run: GRANT {} TO {}{option};",
+                names::role(state, role),
+                names::role(state, actor)
+            ),
+        };
+        self.lack(format!("{what} {}", state.name(role)), help, purpose);
+    }
+
+    /// Whether the login has the privileges of `role`. If not, that is noted.
+    pub(super) fn need_privileges_of(
+        &mut self,
+        role: PrincipalId,
+        database: Option<ObjectId>,
+        purpose: impl FnOnce(&Self) -> String,
+    ) -> bool {
+        let Some(actor) = self.ordinary_actor() else { return true };
+        let has_them = self.reach.roles(&self.now, actor, Through::Inherit, database).contains(&role);
+        if !has_them {
+            let option = if self.setup.facts.major >= 16 { " WITH INHERIT TRUE" } else { "" };
+            self.lack_membership(actor, role, "the privileges of", option, purpose(self));
+        }
+        has_them
+    }
+
+    pub(super) fn can_become(&mut self, role: PrincipalId, database: Option<ObjectId>) -> bool {
+        let Some(login) = self.now.login.filter(|&login| !self.now.principal(login).is("superuser")) else {
+            return true;
+        };
+        self.reach.roles(&self.now, login, Through::Set, database).contains(&role)
+    }
+
+    pub(super) fn need_to_become(
+        &mut self,
+        role: PrincipalId,
+        database: Option<ObjectId>,
+        purpose: impl FnOnce(&Self) -> String,
+    ) {
+        if let (false, Some(login)) = (self.can_become(role, database), self.now.login) {
+            let option = if self.setup.facts.major >= 16 { " WITH SET TRUE" } else { "" };
+            self.lack_membership(login, role, "the right to SET ROLE to", option, purpose(self));
+        }
+    }
+
+    /// Notes if `who`, which the login is or acts for, lacks `privilege` on `object`.
+    fn need_privilege(
+        &mut self,
+        who: PrincipalId,
+        object: ObjectId,
+        privilege: &str,
+        purpose: impl FnOnce(&Self) -> String,
+    ) {
+        if !self.reach.has(&self.now, who, object, privilege) {
+            let (state, word) = (&self.now, privilege.to_ascii_uppercase());
+            let owner = state.object(object).owner.map_or("a superuser", |owner| state.name(owner));
+            let on = format!("{} {}", keyword(state.object(object).kind), names::object(state, object));
+            let help = format!("{owner} can run: GRANT {word} ON {on} TO {};", names::role(state, who));
+            let holder =
+                if Some(who) == self.setup.facts.acting { String::new() } else { format!(" for {}", state.name(who)) };
+            self.lack(format!("{word} on {}{holder}", state.describe_fully(object)), help, purpose(self));
+        }
+    }
+
+    /// For creating, altering or dropping `role`, which exists unless `is_new`.
+    pub(super) fn need_to_manage(&mut self, role: PrincipalId, is_new: bool, purpose: &str) {
+        let Some(actor) = self.ordinary_actor() else { return };
+        let (principal, is_recent) = (self.now.principal(role), self.setup.facts.major >= 16);
+        if !is_new
+            && (principal.is("superuser")
+                || (!is_recent && principal.is("replication") && !purpose.starts_with("drop")))
+        {
+            return self.lack_superuser(purpose.to_owned());
+        }
+        self.need_attribute(actor, "createrole", purpose);
+        if !is_new && is_recent && self.reach.admin(&self.now, actor, role, Through::Any).is_none() {
+            self.lack_membership(
+                actor,
+                role,
+                "the ADMIN option on",
+                " WITH ADMIN TRUE, INHERIT FALSE, SET FALSE",
+                purpose.to_owned(),
+            );
+        }
+    }
+
+    /// For giving a role the attribute `key`, or changing it.
+    pub(super) fn need_to_set(&mut self, role: PrincipalId, key: &str, is_new: bool) {
+        let Some(actor) = self.ordinary_actor() else { return };
+        let purpose = format!("set {} of {}", key.replace(PASSWORD, "the password"), self.now.name(role));
+        if !is_new && !(role == actor && (key == PASSWORD || key.starts_with(SETTINGS))) {
+            self.need_to_manage(role, false, &purpose);
+        }
+        match (key, self.setup.facts.major >= 16) {
+            ("superuser", _) | ("replication" | "bypassrls", false) => self.lack_superuser(purpose),
+            ("replication" | "bypassrls" | "createdb", true) => self.need_attribute(actor, key, &purpose),
+            _ => {
+                let Some(name) = key.strip_prefix(SETTINGS) else { return };
+                let is_guarded =
+                    self.setup.facts.parameter_contexts.get(name).is_some_and(|context| context == "superuser");
+                let is_granted =
+                    self.now.find(None, PARAMETER, name).is_some_and(|id| self.reach.has(&self.now, actor, id, "set"));
+                // Managed services let their admins set more, in ways that the catalogs do not show.
+                let is_managed_service =
+                    crate::providers::ADMIN_ROLES.iter().any(|role| self.now.find_principal(role).is_some());
+                if is_guarded && !is_granted && !is_managed_service {
+                    self.lack_superuser(purpose);
+                }
+            }
+        }
+    }
+
+    /// For adding to or taking from `role`. Gives the grantor that the server will record, if that is no superuser.
+    pub(super) fn need_to_administer(&mut self, role: PrincipalId, purpose: String) -> Option<PrincipalId> {
+        let actor = self.ordinary_actor()?;
+        let is_recent = self.setup.facts.major >= 16;
+        let admin = self.reach.admin(&self.now, actor, role, if is_recent { Through::Inherit } else { Through::Any });
+        if self.now.principal(role).is("superuser") {
+            self.lack_superuser(purpose);
+        } else if admin.is_none() && (is_recent || !self.now.principal(actor).is("createrole")) {
+            let option = if is_recent { " WITH ADMIN TRUE, INHERIT FALSE, SET FALSE" } else { " WITH ADMIN OPTION" };
+            self.lack_membership(actor, role, "the ADMIN option on", option, purpose);
+        }
+        admin.filter(|_| is_recent)
+    }
+
+    /// The role to become, if any, so that a statement on `object` is its owner's. A grant may also go out under an option.
+    pub(super) fn act_for_owner(&mut self, object: ObjectId, granted: Option<Privileges>) -> Option<PrincipalId> {
+        let (actor, owner) = self.ordinary_actor().zip(self.now.object(object).owner)?;
+        let database = self.now.database_of(object);
+        let purpose = |writer: &Self| format!("change privileges on {}", writer.now.describe_fully(object));
+        if self.now.object(object).is_future() {
+            let through = if self.setup.facts.major >= 16 { Through::Inherit } else { Through::Any };
+            if self.reach.roles(&self.now, actor, through, database).contains(&owner) {
+                return None;
+            }
+            return (self.can_become(owner, database) || self.need_privileges_of(owner, database, purpose))
+                .then_some(owner);
+        }
+        let roles = self.reach.roles(&self.now, actor, Through::Inherit, database);
+        let options = self
+            .now
+            .lineage(object)
+            .take(1 + usize::from(self.now.object(object).kind == COLUMN))
+            .flat_map(|id| self.now.entries(id));
+        // The server takes the nearest role with an option for the grantor, even where the owner's privileges would do.
+        let has_options = options
+            .into_iter()
+            .any(|entry| !entry.grantable.is_empty() && entry.grantee != owner && roles.contains(&entry.grantee));
+        let inherits = roles.contains(&owner);
+        let can_pass_on = granted.is_some_and(|granted| {
+            roles.iter().any(|&role| super::repairs::options_of(&self.now, role, object).contains(granted))
+        });
+        let role = match (inherits, has_options) {
+            _ if actor == owner => None,
+            (true, false) => None,
+            _ if self.can_become(owner, database) => Some(owner),
+            _ if can_pass_on || (inherits && granted.is_some()) => None,
+            (true, true) => {
+                self.need_to_become(owner, database, purpose);
+                return None;
+            }
+            (false, _) => {
+                self.need_privileges_of(owner, database, purpose);
+                return None;
+            }
+        };
+        if let Some(schema) = self.schema_of(object) {
+            self.need_privilege(role.unwrap_or(actor), schema, "usage", purpose);
+        }
+        role
+    }
+
+    pub(super) fn need_to_hand_over(&mut self, object: ObjectId, kind: KindId, heir: PrincipalId) {
+        let Some((actor, owner)) = self.ordinary_actor().zip(self.now.object(object).owner) else { return };
+        let database = self.now.database_of(object);
+        let purpose =
+            |writer: &Self| format!("give {} to {}", writer.now.describe_fully(object), writer.now.name(heir));
+        self.need_privileges_of(owner, database, purpose);
+        self.need_to_become(heir, database, purpose);
+        match (kind, self.schema_of(object), database) {
+            (DATABASE, ..) => self.need_attribute(actor, "createdb", &purpose(self)),
+            (WRAPPER, ..) => self.lack_superuser(purpose(self)),
+            (SCHEMA, _, Some(database)) => self.need_privilege(actor, database, "create", purpose),
+            (_, Some(schema), _) => {
+                self.need_privilege(actor, schema, "usage", purpose);
+                self.need_privilege(heir, schema, "create", purpose);
+            }
+            _ => {}
+        }
+    }
+}

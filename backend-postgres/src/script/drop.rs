@@ -1,0 +1,140 @@
+//! Dropping roles. DROP OWNED is never used: it drops whatever the role still owns, such as a table made a moment ago.
+
+use std::collections::BTreeSet;
+
+use regrant_core::backend::{Action, Change, Entry, ObjectId, Origin, Presence, PrincipalId, Privileges, Statement};
+
+use super::privileges::{Verb, as_role};
+use super::{Step, Writer};
+use crate::names::{self, identifier};
+use crate::read::{Leaver, Remnant};
+
+impl Writer<'_> {
+    pub(super) fn drop(&mut self, run: &[(usize, &Change)]) {
+        let roles: Vec<PrincipalId> = run.iter().map(|(_, change)| change.principal).collect();
+        let mut policies = BTreeSet::new();
+        for &(at, change) in run {
+            let (role, Action::Drop { reassign_to }) = (change.principal, &change.action) else { continue };
+            let name = self.now.name(role).to_owned();
+            if self.now.principal(role).origin != Origin::Ordinary {
+                self.script.refuse(
+                    format!("{name} belongs to the server or its provider, and cannot be dropped"),
+                    "remove `absent` from it",
+                );
+            }
+            self.need_to_manage(role, false, &format!("drop {name}"));
+            self.unset_defaults(at, role);
+            let Some(leaver) = self.setup.facts.leavers.get(&role) else { continue };
+            self.check_databases(&name, leaver, reassign_to.is_some());
+            for (&database, &heir) in
+                leaver.owns_in.iter().flat_map(|database| Some(database).zip(reassign_to.as_ref()))
+            {
+                let mut step = self.reassign(database, role, heir, vec![at]);
+                let is_it = |other: &Step| {
+                    other.database == step.database && other.statements[0].text == step.statements[0].text
+                };
+                if !self.steps.iter().any(is_it) {
+                    self.steps.push(std::mem::take(&mut step));
+                }
+            }
+            for (database, remnant) in &leaver.remnants {
+                let text = self.remove_remnant(role, remnant, &roles);
+                if policies.insert((*database, text.clone())) {
+                    self.push_in(*database, at, vec![text]);
+                }
+            }
+        }
+        // In one statement the server first ends all their memberships, also those that one granted in another.
+        let text = format!("DROP ROLE {};", names::roles(&self.now, &roles));
+        let statements = vec![Statement::new(text, run.iter().map(|(at, _)| *at))];
+        self.steps.push(Step { statements, other_locks: roles.len(), ..Step::default() });
+    }
+
+    fn push_in(&mut self, database: ObjectId, at: usize, texts: Vec<String>) {
+        let statements: Vec<_> = texts.into_iter().map(|text| Statement::new(text + ";", [at])).collect();
+        self.steps.extend((!statements.is_empty()).then(|| Step {
+            database: Some(database),
+            statements,
+            ..Step::default()
+        }));
+    }
+
+    fn check_databases(&mut self, name: &str, leaver: &Leaver, has_heir: bool) {
+        for &id in &leaver.databases {
+            let database = self.now.object(id).name();
+            if self.now.object(id).presence == Presence::Unreadable {
+                let cause = format!("{name} has something in database {database}, which this login cannot connect to");
+                self.script.refuse(cause, "grant the login CONNECT on it");
+            } else if leaver.owns_in.contains(&id) && !has_heir {
+                self.script.refuse(
+                    format!("{name} owns objects in database {database}"),
+                    "add `reassign_to: ROLE` to hand them over",
+                );
+            } else if leaver.initial_in.contains(&id) {
+                let cause = format!(
+                    "an extension in database {database} has {name} in its initial privileges, which only DROP OWNED removes"
+                );
+                self.script.refuse(cause, "run REASSIGN OWNED and then DROP OWNED there by hand, and apply again");
+            }
+        }
+    }
+
+    /// A role's defaults for what it creates vanish once they say nothing.
+    fn unset_defaults(&mut self, at: usize, role: PrincipalId) {
+        let futures: Vec<_> = self
+            .now
+            .objects()
+            .filter(|(_, object)| object.is_future() && object.owner == Some(role))
+            .map(|(id, _)| id)
+            .collect();
+        for id in futures {
+            let (held, unset) = (self.now.entries(id), self.now.unset_future(self.now.object(id)));
+            let of = |entries: &[Entry], grantee| {
+                entries
+                    .iter()
+                    .filter(|entry| entry.grantee == grantee)
+                    .map(|entry| entry.privileges)
+                    .collect::<Privileges>()
+            };
+            let takes = held.iter().flat_map(|entry| {
+                let spare = entry.privileges - of(&unset, entry.grantee);
+                [
+                    (entry.grantee, Verb::revoke(spare, false)),
+                    (entry.grantee, Verb::revoke(entry.grantable - spare, true)),
+                ]
+            });
+            let gives = unset
+                .iter()
+                .map(|entry| (entry.grantee, Verb::grant(entry.privileges - of(held, entry.grantee), false)));
+            let verbs = takes.chain(gives).filter(|(_, verb)| !verb.privileges.is_empty());
+            let texts: Vec<_> = verbs.map(|(grantee, verb)| verb.text(&self.now, &[id], &[grantee])).collect();
+            if let Some(database) = self.now.database_of(id).filter(|_| !texts.is_empty()) {
+                let acting = self.act_for_owner(id, None);
+                self.push_in(database, at, as_role(&self.now, acting, texts));
+            }
+        }
+    }
+
+    fn remove_remnant(&mut self, role: PrincipalId, remnant: &Remnant, dropped: &[PrincipalId]) -> String {
+        let name = self.now.name(role);
+        match remnant {
+            Remnant::UserMapping { server } => {
+                self.script
+                    .hazard("drop-role", format!("the user mapping of {name} for foreign server {server} is dropped"));
+                format!("DROP USER MAPPING FOR {} SERVER {}", identifier(name), identifier(server))
+            }
+            Remnant::Policy { name: policy, schema, table, roles } => {
+                let on = format!("{} ON {}.{}", identifier(policy), identifier(schema), identifier(table));
+                let staying: Vec<_> = roles.iter().copied().filter(|role| !dropped.contains(role)).collect();
+                if !staying.is_empty() {
+                    return format!("ALTER POLICY {on} TO {}", names::roles(&self.now, &staying));
+                }
+                self.script.hazard(
+                    "drop-role",
+                    format!("the row security policy {policy} on {schema}.{table} is dropped with {name}"),
+                );
+                format!("DROP POLICY {on}")
+            }
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! From changes to transactions of SQL, with their hazards and whatever forbids them. Nothing here talks to a server.
+
+mod authority;
+mod batches;
+mod drop;
+mod findings;
+mod lockout;
+mod members;
+mod owners;
+mod privileges;
+mod reach;
+mod repairs;
+mod roles;
+
+use std::collections::BTreeMap;
+use std::mem::discriminant;
+
+use regrant_core::Options;
+use regrant_core::backend::{Action, Change, Difference, ObjectId, Place, PrincipalId, Script, State, Statement};
+
+pub(crate) use self::batches::WHOLE_SCHEMA;
+use self::reach::Reach;
+use crate::read::Facts;
+
+/// What a script depends on besides the changes.
+pub(crate) struct Setup<'a> {
+    pub facts: &'a Facts,
+    pub options: &'a Options,
+    pub hashes_passwords: bool,
+    pub logs_in_by_password: bool,
+}
+
+/// Statements that must share a transaction.
+#[derive(Default)]
+struct Step {
+    /// The database that they must run in.
+    database: Option<ObjectId>,
+    statements: Vec<Statement>,
+    /// The objects that stay locked until COMMIT.
+    locks: Vec<ObjectId>,
+    /// How many other locks do.
+    other_locks: usize,
+    /// The same work in a form that keeps no locks, if it is on all that a schema has of some kind: the schema, and the text.
+    whole_schema: Option<(ObjectId, String)>,
+}
+
+struct Writer<'a> {
+    setup: &'a Setup<'a>,
+    difference: &'a Difference<'a>,
+    /// The system as it is when the next step runs.
+    now: State,
+    reach: Reach,
+    steps: Vec<Step>,
+    /// What the login lacks and the way to get it, with what it is needed for.
+    lacks: BTreeMap<(String, String), Vec<String>>,
+    script: Script,
+}
+
+pub(crate) fn write(setup: &Setup<'_>, difference: &Difference<'_>) -> Script {
+    let mut script = Script::new("--");
+    findings::add(setup, difference, &mut script);
+    if difference.changes.is_empty() {
+        return script;
+    }
+    lockout::check(setup, difference, &mut script);
+    let now = difference.before.clone();
+    let mut writer =
+        Writer { setup, difference, now, reach: Reach::default(), steps: Vec::new(), lacks: BTreeMap::new(), script };
+    let numbered: Vec<(usize, &Change)> = difference.changes.iter().enumerate().collect();
+    for run in numbered.chunk_by(|(_, a), (_, b)| are_independent(difference.before, a, b)) {
+        writer.write_run(run);
+    }
+    writer.report_lacks();
+    let Writer { steps, mut script, .. } = writer;
+    batches::arrange(setup, difference, steps, &mut script);
+    script
+}
+
+/// Whether two neighbouring changes may share a statement or change places.
+fn are_independent(state: &State, a: &Change, b: &Change) -> bool {
+    let place =
+        |change: &Change| change.objects.first().map(|&id| (state.kind(id).place, state.object(id).is_future()));
+    match (&a.action, &b.action) {
+        (Action::Grant { after_owner, .. }, Action::Grant { after_owner: other, .. }) => {
+            after_owner == other && place(a) == place(b)
+        }
+        (Action::Revoke { depth, .. }, Action::Revoke { depth: other, .. }) => depth == other && place(a) == place(b),
+        (Action::Own { .. } | Action::Drop { .. }, other) => discriminant(&a.action) == discriminant(other),
+        _ => false,
+    }
+}
+
+impl Writer<'_> {
+    fn write_run(&mut self, run: &[(usize, &Change)]) {
+        let &[(at, first), ..] = run else { return };
+        match first.action {
+            Action::Create(ref attributes) => self.create(at, first.principal, attributes),
+            Action::Alter { ref key, ref to, .. } => self.alter(at, first.principal, key, to.as_deref()),
+            Action::Join { role, options, .. } => self.join(at, role, first.principal, options),
+            Action::Leave { role, grantor, only, .. } => self.leave(at, role, first.principal, grantor, only),
+            Action::Grant { .. } | Action::Revoke { .. } => self.privileges(run),
+            Action::Own { .. } => self.owners(run),
+            Action::Drop { .. } => self.drop(run),
+            _ => self.script.refuse(
+                "the plan has a change that PostgreSQL cannot make",
+                "this is a fault in regrant; please report it",
+            ),
+        }
+        run.iter().for_each(|(_, change)| self.now.apply(change));
+        if !matches!(first.action, Action::Grant { .. } | Action::Revoke { .. }) {
+            self.reach = Reach::default();
+        }
+    }
+
+    /// Adds a step that may run in any database.
+    fn push(&mut self, at: usize, texts: impl IntoIterator<Item = String>) {
+        let statements = texts.into_iter().map(|text| Statement::new(text, [at])).collect();
+        self.steps.push(Step { statements, ..Step::default() });
+    }
+
+    /// The role that statements run as, unless it is a superuser.
+    fn ordinary_actor(&self) -> Option<PrincipalId> {
+        self.setup.facts.acting.filter(|_| !self.setup.facts.is_superuser)
+    }
+
+    /// The schema in which the object's name is looked up.
+    fn schema_of(&self, id: ObjectId) -> Option<ObjectId> {
+        let is_schema = |&outer: &ObjectId| self.now.kind(outer).place == Place::Database;
+        self.now.lineage(id).skip(1).find(is_schema).filter(|_| !self.now.object(id).is_future())
+    }
+}

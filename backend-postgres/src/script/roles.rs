@@ -1,0 +1,83 @@
+//! CREATE ROLE and ALTER ROLE.
+
+use regrant_core::backend::{Attributes, MemberOptions, Membership, PrincipalId, Statement};
+
+use super::{Step, Writer};
+use crate::attributes::{FLAGS, PASSWORD, SETTINGS, setting_items};
+use crate::names::{self, identifier, literal};
+use crate::password;
+
+/// The option of CREATE ROLE and ALTER ROLE that sets an attribute, if there is one. A password has its own statement.
+fn option(key: &str, value: &str) -> Option<String> {
+    match key {
+        _ if FLAGS.contains(&key) => {
+            Some(format!("{}{}", if value == "true" { "" } else { "NO" }, key.to_ascii_uppercase()))
+        }
+        "connection_limit" => Some(format!("CONNECTION LIMIT {value}")),
+        "valid_until" => Some(format!("VALID UNTIL {}", literal(value))),
+        _ => None,
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn create(&mut self, at: usize, role: PrincipalId, attributes: &Attributes) {
+        let name = self.now.name(role).to_owned();
+        if name.starts_with("pg_") {
+            let cause = format!("this server has no role {name}, and names that start with `pg_` cannot be created");
+            self.script.refuse(cause, "choose another name, or check which version brought that role");
+        }
+        self.need_to_manage(role, true, &format!("create {name}"));
+        attributes.keys().for_each(|key| self.need_to_set(role, key, true));
+        let options: String = attributes
+            .iter()
+            .filter_map(|(key, value)| option(key, value))
+            .map(|option| format!(" {option}"))
+            .collect();
+        let mut statements = vec![Statement::new(format!("CREATE ROLE {}{options};", identifier(&name)), [at])];
+        let others = attributes.iter().filter(|(key, value)| option(key, value).is_none());
+        statements.extend(others.map(|(key, value)| self.set_attribute(at, role, key, Some(value))));
+        self.steps.push(Step { statements, ..Step::default() });
+        if let Some(creator) = self.ordinary_actor().filter(|_| self.setup.facts.major >= 16) {
+            let mut row = Membership::new(role, creator);
+            (row.options, row.is_fixed) = (MemberOptions { admin: true, ..MemberOptions::NONE }, true);
+            self.now.memberships.push(row);
+        }
+    }
+
+    pub(super) fn alter(&mut self, at: usize, role: PrincipalId, key: &str, value: Option<&str>) {
+        if Some(role) == self.now.everyone || self.now.name(role).starts_with("pg_") {
+            let cause = format!("{} is built in, and its attributes cannot be changed", self.now.name(role));
+            self.script.refuse(cause, format!("remove `{}` from it", key.split('.').next().unwrap_or(key)));
+        }
+        self.need_to_set(role, key, false);
+        let statement = self.set_attribute(at, role, key, value);
+        self.steps.push(Step { statements: vec![statement], ..Step::default() });
+    }
+
+    fn set_attribute(&self, at: usize, role: PrincipalId, key: &str, value: Option<&str>) -> Statement {
+        let role = names::role(&self.now, role);
+        let text = match (key.strip_prefix(SETTINGS), value) {
+            (Some(name), None) => format!("ALTER ROLE {role} RESET {};", identifier(name)),
+            (Some(name), Some(value)) => {
+                let items: Vec<_> = setting_items(name, value).iter().map(|item| literal(item)).collect();
+                format!("ALTER ROLE {role} SET {} = {};", identifier(name), items.join(", "))
+            }
+            (None, Some(variable)) if key == PASSWORD => return self.set_password(at, &role, variable),
+            (None, value) => match option(key, value.unwrap_or_default()) {
+                Some(option) => format!("ALTER ROLE {role} {option};"),
+                None => format!("COMMENT ON ROLE {role} IS {};", literal(value.unwrap_or_default())),
+            },
+        };
+        Statement::new(text, [at])
+    }
+
+    /// What is shown is psql's way to use a variable. What is sent is a verifier, so that no log has the password.
+    fn set_password(&self, at: usize, role: &str, variable: &str) -> Statement {
+        let mut statement = Statement::new(format!("ALTER ROLE {role} PASSWORD :'{variable}';"), [at]);
+        statement.secret = self.setup.options.environment.get(variable).map(|plain| {
+            let sent = if self.setup.hashes_passwords { password::verifier(plain) } else { plain.to_owned() };
+            format!("ALTER ROLE {role} PASSWORD {};", literal(&sent)).into()
+        });
+        statement
+    }
+}
