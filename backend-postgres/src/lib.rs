@@ -11,10 +11,11 @@ mod read;
 mod script;
 mod section;
 mod session;
+mod shape;
 
 use std::sync::Arc;
 
-use regrant_core::backend::{Backend, Section, Target};
+use regrant_core::backend::{Backend, Section, Shape, Target};
 
 /// PostgreSQL 13 and later, under the policy key `postgres`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,5 +28,9 @@ impl Backend for Postgres {
 
     fn target(&self, section: Section<'_>) -> Arc<dyn Target> {
         Arc::new(section::Server::read(section))
+    }
+
+    fn shape(&self) -> Shape {
+        shape::target(self.key())
     }
 }

@@ -5,6 +5,7 @@ use regrant_core::backend::Backend;
 /// Every backend, one a line.
 #[rustfmt::skip]
 pub const ALL: &[&dyn Backend] = &[
+    &regrant_postgres::Postgres,
     &regrant_snowflake::Snowflake,
 ];
 
