@@ -121,6 +121,20 @@ impl Simulator {
         self.controller.lock().estate.assign(user, object, level).map_err(Error::Access)
     }
 
+    /// Makes a live relation from a user's model to an offer.
+    ///
+    /// # Errors
+    /// If the offer or a local user does not exist.
+    pub fn relate(&self, user: &str, offer: &Object) -> Result<(), Error> {
+        let estate = &mut self.controller.lock().estate;
+        if !matches!(offer, Object::Offer(_)) || !estate.contains(offer) {
+            return Err(Error::Access(format!("there is no offer {}", offer.name())));
+        }
+        let user = estate.admit(user).map_err(Error::Access)?;
+        estate.relate(user, offer);
+        Ok(())
+    }
+
     /// Whether the user exists and is disabled.
     pub fn is_disabled(&self, user: &str) -> bool {
         let estate = &self.controller.lock().estate;
