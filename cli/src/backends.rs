@@ -7,6 +7,7 @@ use regrant_core::backend::Backend;
 pub const ALL: &[&dyn Backend] = &[
     &regrant_postgres::Postgres,
     &regrant_snowflake::Snowflake,
+    &regrant_juju::Juju,
 ];
 
 /// What `--allow` takes: each hazard that the core or a backend raises, and `all`.

@@ -1,0 +1,210 @@
+//! A fault at each request in turn. Kept access is never missing, the record is true, and a second run converges.
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use regrant_core::{Error, ErrorKind, Event, Operation, Record, Status};
+use regrant_testcontainers::juju::{Fault, Object, Version};
+
+use crate::rig::{Rig, any_hazard};
+
+const USERS: [&str; 4] = ["ann@ex.com", "bob@ex.com", "cat@ex.com", "dan@ex.com"];
+const LADDERS: [(&str, &str, &[&str]); 3] = [
+    ("clouds", "aws", &["none", "add-model", "admin"]),
+    ("models", "own@ex.com/web", &["none", "read", "write", "admin"]),
+    ("offers", "own@ex.com/db.pg", &["none", "read", "consume", "admin"]),
+];
+
+fn object(key: &str, name: &str) -> Object {
+    match key {
+        "clouds" => Object::cloud(name),
+        "models" => Object::model(name),
+        "offers" => Object::offer(name),
+        _ => Object::Controller,
+    }
+}
+
+/// Random levels before and after, and someone who has left.
+struct Scenario {
+    version: Version,
+    seed: String,
+    policy: String,
+    moves: Vec<(&'static str, Object, &'static str, &'static str)>,
+    /// The consumers who are to keep `consume`.
+    kept: Vec<&'static str>,
+}
+
+impl Scenario {
+    fn new(version: Version, number: u64) -> Self {
+        let mut random = fastrand::Rng::with_seed(number);
+        let leaver = if version == Version::Jaas { "mal@ex.com" } else { "mal" };
+        let mut seed = format!("users: {{ {leaver}: {{ access: superuser }} }}\n");
+        let (mut policy, mut moves, mut kept) =
+            (String::new(), vec![(leaver, Object::Controller, "superuser", "none")], Vec::new());
+        for (key, name, levels) in LADDERS {
+            let pairs = USERS.map(|user| (user, random.usize(..levels.len()), random.usize(..levels.len())));
+            let held: String = pairs.iter().map(|&(user, from, _)| format!(", {user}: {}", levels[from])).collect();
+            let consumers = pairs.iter().filter(|(_, from, _)| key == "offers" && *from >= 2);
+            kept.extend(consumers.clone().filter(|(.., to)| *to >= 2).map(|(user, ..)| *user));
+            let relations = if key == "offers" {
+                format!(", relations: {:?}", consumers.map(|(user, ..)| user).collect::<Vec<_>>())
+            } else {
+                String::new()
+            };
+            seed += &format!("{key}: {{ {name}: {{ users: {{ {leaver}: admin{held} }}{relations} }} }}\n");
+            let list = |level| {
+                format!(
+                    "{}: {:?}",
+                    levels[level],
+                    pairs.iter().filter(|(.., to)| *to == level).map(|(user, ..)| user).collect::<Vec<_>>()
+                )
+            };
+            policy +=
+                &format!("{key}: {{ {name}: {{ {} }} }}\n", (1..levels.len()).map(list).collect::<Vec<_>>().join(", "));
+            moves.extend(pairs.map(|(user, from, to)| (user, object(key, name), levels[from], levels[to])));
+            moves.push((leaver, object(key, name), "admin", "none"));
+        }
+        Self {
+            version,
+            seed,
+            policy: format!("{policy}---\npeople: {{ {leaver}: {{ offboarded: true }} }}"),
+            moves,
+            kept,
+        }
+    }
+
+    /// Whether each request of an undisturbed apply is a write.
+    async fn requests(&self) -> Vec<bool> {
+        let rig = Rig::start(self.version, &self.seed).await;
+        rig.try_apply(&self.policy, &any_hazard()).await.unwrap();
+        let writes = rig.writes();
+        rig.sim.calls().iter().map(|call| writes.contains(call)).collect()
+    }
+
+    /// Whether the first run got through.
+    async fn survive(&self, nth: usize, fault: Fault, times: usize) -> bool {
+        let case = format!("{:?}, {times} x {fault:?} from request {nth}\n{}{}", self.version, self.seed, self.policy);
+        let mut rig = Rig::start(self.version, &self.seed).await;
+        if fault == Fault::NeverAnswer {
+            rig = rig.with("JUJU_CONNECTION_TIMEOUT", "2");
+        }
+        (nth..nth + times).for_each(|nth| rig.sim.inject(nth, fault));
+        let result = rig.try_apply(&self.policy, &any_hazard()).await;
+        self.check_record(&rig, &result, &case);
+        rig.sim.clear_faults();
+        let rig = rig.with("JUJU_CONNECTION_TIMEOUT", "");
+        match result {
+            Ok(_) => assert!(rig.plan(&self.policy).await.is_empty(), "{case}"),
+            Err(_) => drop(rig.converge(&self.policy).await),
+        }
+        for (user, object, from, to) in &self.moves {
+            let mut expected = vec![*from, *to];
+            expected.dedup();
+            let history: Vec<_> =
+                rig.sim.history(user, object).into_iter().map(|level| level.unwrap_or("none")).collect();
+            assert_eq!(history, expected, "{user} on {object}: {case}");
+        }
+        assert!(
+            rig.sim.suspended_relations().iter().all(|relation| !self.kept.contains(&relation.user.as_str())),
+            "{case}"
+        );
+        result.is_ok()
+    }
+
+    fn check_record(&self, rig: &Rig, result: &Result<Record, Error>, case: &str) {
+        let Some(record) = result.as_ref().map_or_else(Error::record, Some) else {
+            return assert_eq!(rig.sim.changed(), [], "{case}");
+        };
+        let changes: Vec<_> = record.targets()[0].changes().collect();
+        for (item, status) in &changes {
+            let has_happened = match item.action {
+                Operation::AlterRole => rig.sim.is_disabled(&item.principal),
+                _ => {
+                    rig.sim.level(&item.principal, &object(&format!("{}s", item.kind), &item.object))
+                        == item.to.as_deref()
+                }
+            };
+            let was_tried_before = changes.iter().filter(|(other, _)| other == item).count() > 1;
+            match status {
+                Status::Proved | Status::Done => assert!(has_happened, "{item:?}: {case}"),
+                Status::NotTried | Status::Failed => assert!(!has_happened || was_tried_before, "{item:?}: {case}"),
+                _ => {}
+            }
+        }
+        for (user, _) in rig.sim.changed() {
+            assert!(changes.iter().any(|(item, _)| item.principal == user), "{user} is not in the record: {case}");
+        }
+    }
+}
+
+/// `REGRANT_TEST_SEEDS=N` runs N scenarios for each version instead of one.
+fn scenarios() -> impl Iterator<Item = Scenario> {
+    let seeds: u64 = std::env::var("REGRANT_TEST_SEEDS").map_or(1, |seeds| seeds.parse().unwrap());
+    (0..seeds * 4).zip(Version::ALL.iter().cycle()).map(|(number, &version)| Scenario::new(version, number))
+}
+
+/// Strikes at each request that `pick` takes, by its number and whether it writes. Returns how many first runs got
+/// through, and of how many.
+async fn sweep(fault: Fault, times: usize, pick: impl Fn(usize, bool) -> bool) -> (usize, usize) {
+    let mut outcomes = Vec::new();
+    for scenario in scenarios() {
+        let places = (1..).zip(scenario.requests().await).filter(|&(nth, is_write)| pick(nth, is_write));
+        let runs = places.map(|(nth, _)| scenario.survive(nth, fault, times));
+        outcomes.extend(stream::iter(runs).buffer_unordered(16).collect::<Vec<_>>().await);
+    }
+    let counts = (outcomes.iter().filter(|&&got_through| got_through).count(), outcomes.len());
+    println!("{times} x {fault:?}: {} of {} first runs got through", counts.0, counts.1);
+    counts
+}
+
+#[tokio::test]
+async fn one_cut_is_ridden_out() {
+    let (through, all) = sweep(Fault::CutAfter, 1, |_, _| true).await;
+    assert_eq!(through, all);
+    // For a read it is all one whether the cut comes before it or after.
+    let (through, all) = sweep(Fault::CutBefore, 1, |_, is_write| is_write).await;
+    assert_eq!(through, all);
+}
+
+#[tokio::test]
+async fn an_outage_leaves_a_true_record() {
+    let (through, _) = sweep(Fault::CutAfter, 200, |nth, is_write| is_write || nth % 16 == 0).await;
+    assert_eq!(through, 0);
+}
+
+#[tokio::test]
+async fn late_and_missing_answers_are_ridden_out() {
+    let (through, all) = sweep(Fault::Delay(Duration::from_millis(30)), 1, |nth, _| nth % 16 == 3).await;
+    assert_eq!(through, all);
+    let (through, all) = sweep(Fault::NeverAnswer, 1, |nth, is_write| nth <= 2 || (is_write && nth % 2 == 0)).await;
+    assert_eq!(through, all);
+}
+
+#[tokio::test]
+async fn a_stop_ends_the_run_after_the_call_in_flight_is_proved() {
+    for scenario in scenarios() {
+        let mut rig = Rig::start(scenario.version, &scenario.seed).await;
+        let (plain, stop) = (rig.options.environment.clone(), rig.options.stop.clone());
+        rig.options = rig.options.on_event(move |_, event| {
+            if matches!(event, Event::Progress { .. }) {
+                stop.request();
+            }
+        });
+        let result = rig.try_apply(&scenario.policy, &any_hazard()).await;
+        scenario.check_record(&rig, &result, "a stop");
+        assert_eq!((result.unwrap_err().kind(), rig.writes().len()), (ErrorKind::Stopped, 1));
+        rig.options = regrant_core::Options::new(plain);
+        rig.converge(&scenario.policy).await;
+    }
+}
+
+#[tokio::test]
+async fn two_applies_at_once_both_end_well() {
+    for scenario in scenarios() {
+        let rig = Rig::start(scenario.version, &scenario.seed).await;
+        let (one, other, consent) = (rig.plan(&scenario.policy).await, rig.plan(&scenario.policy).await, any_hazard());
+        tokio::try_join!(one.apply(&consent), other.apply(&consent)).unwrap();
+        assert!(rig.plan(&scenario.policy).await.is_empty());
+        assert!(scenario.moves.iter().all(|(user, object, ..)| rig.sim.history(user, object).len() <= 2));
+    }
+}

@@ -1,0 +1,58 @@
+//! What is caught without a controller.
+
+use regrant_core::Policy;
+use regrant_juju::Juju;
+
+use crate::rig::{assert_has, parse};
+
+#[test]
+fn every_mistake_in_names_and_levels_is_shown_at_its_line() {
+    let policy = "
+controller_access: { admin: [carol] }
+clouds:
+  my cloud: { add_model: [carol] }
+models:
+  default: { consume: [bob] }
+  admin/db: {}
+  admin@local/db: {}
+offers:
+  admin/db.pg:
+    admin: [bob, bob_smith, role:ops]
+    read: [bob@local, group:staff, group:stuff]
+  prod:admin/db.pg: {}
+  admin/db.pg-14: {}
+  admin/db: {}
+  admin/db.redis:
+---
+groups: { staff: [carol, d] }";
+    insta::assert_snapshot!(parse(policy).unwrap_err());
+}
+
+#[test]
+fn one_level_may_be_stated_twice_and_a_name_may_look_like_a_number() {
+    parse("offers: { admin/db.pg: { read: [bob, bob@local, 007, no] } }").unwrap();
+}
+
+#[test]
+fn a_target_has_one_whole_way_of_connecting() {
+    for (keys, message) in [
+        (
+            "controller: prod\naddresses: a:1\nuser: admin\npassword_env: P",
+            "`addresses` cannot stand beside `controller`",
+        ),
+        ("user: admin\nclient_id: ci", "`client_id` cannot stand beside `user`"),
+        ("addresses: a:1\nuser: admin", "`addresses` needs a login"),
+        ("addresses: []\nuser: admin\npassword_env: P", "needs at least one"),
+        ("addresses: 'a:1,b:2'\nuser: admin\npassword_env: P", "an address is `host:port`"),
+        ("password: s3cret", "unknown key `password`"),
+    ] {
+        let error = parse(keys).unwrap_err().to_string();
+        assert_has(&error, message);
+        assert!(!error.contains("s3cret"));
+    }
+    let two = "version: 1\njuju:\n  one: { controller: prod }\n  two: { offers: {} }";
+    assert_has(
+        &Policy::parse("regrant.yaml", two, &[&Juju]).unwrap_err().to_string(),
+        "target `two` does not say which controller it is",
+    );
+}
