@@ -27,11 +27,12 @@ mod read;
 mod script;
 mod section;
 mod session;
+mod shape;
 mod wanted;
 
 use std::sync::Arc;
 
-use regrant_core::backend::{Backend, Section, Target};
+use regrant_core::backend::{Backend, Section, Shape, Target};
 
 /// How many examples a message gives.
 const SHOWN: usize = 5;
@@ -47,5 +48,9 @@ impl Backend for Juju {
 
     fn target(&self, section: Section<'_>) -> Arc<dyn Target> {
         Arc::new(session::Controller(Arc::new(section::Rules::read(section))))
+    }
+
+    fn shape(&self) -> Shape {
+        shape::target()
     }
 }

@@ -59,10 +59,9 @@ async fn a_stale_demotion_is_never_sent() {
         let rig = Rig::start(version, "users: { bob: {} }\noffers: { admin/db.pg: { users: { bob: admin } } }").await;
         let plan = rig.plan("offers: { admin/db.pg: { consume: bob } }").await;
         rig.sim.set_level("bob", &pg(), Some("read")).unwrap();
-        // The planned `revoke admin` would raise bob unseen. A fresh plan knows that it takes a grant.
-        let record = plan.apply(&any_hazard()).await.unwrap();
-        let statements: Vec<_> = record.targets()[0].statements().collect();
-        assert_eq!((statements, rig.writes().len()), (vec![("juju grant bob consume admin/db.pg", Status::Done)], 1));
+        // The planned `revoke admin` would now raise bob, which nobody has agreed to.
+        assert_has(&plan.apply(&any_hazard()).await.unwrap_err().to_string(), "was not confirmed");
+        assert_eq!(rig.writes(), []);
 
         rig.sim.set_level("bob", &db(), Some("admin")).unwrap();
         let plan = rig.plan("models: { admin/db: { write: bob } }").await;
