@@ -5,9 +5,12 @@
 
 mod access;
 pub mod backend;
+mod convert;
 mod diff;
+mod draft;
 mod environment;
 mod error;
+mod import;
 mod model;
 mod options;
 mod plan;
@@ -24,6 +27,9 @@ mod words;
 mod yaml;
 
 pub use crate::access::{Access, Answer, Review, Violation};
+pub use crate::convert::{Original, convert};
+pub use crate::draft::Drafted;
+pub use crate::import::import;
 pub use crate::environment::Environment;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::options::{Event, Options, Stop};

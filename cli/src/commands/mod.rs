@@ -3,6 +3,8 @@
 mod access;
 mod apply;
 mod completions;
+mod convert;
+mod import;
 mod man;
 mod plan;
 mod schema;
@@ -19,6 +21,8 @@ pub enum Command {
     Validate(validate::Validate),
     Plan(plan::Plan),
     Apply(apply::Apply),
+    Import(import::Import),
+    Convert(convert::Convert),
     Who(who::Who),
     Access(access::Access),
     Schema(schema::Schema),
@@ -32,6 +36,8 @@ impl Command {
             Self::Validate(command) => command.run(global),
             Self::Plan(command) => command.run(global).await,
             Self::Apply(command) => command.run(global).await,
+            Self::Import(command) => command.run(global).await,
+            Self::Convert(command) => command.run(),
             Self::Who(command) => command.run(global).await,
             Self::Access(command) => command.run(global).await,
             Self::Schema(command) => command.run(),

@@ -17,7 +17,10 @@ pub use async_trait::async_trait;
 pub use self::outcome::{Job, Outcome};
 pub use self::script::{Batch, Difference, Script, Statement};
 pub use self::shape::Shape;
-use crate::error::Result;
+pub use crate::convert::{Foreign, Record, Resource};
+pub use crate::draft::{Draft, DraftRole, DraftRule, Links, Reach, RuleList, can_name};
+use crate::error::{Error, ErrorKind, Result};
+pub use crate::import::Reading;
 pub use crate::model::*;
 pub use crate::options::Context;
 pub use crate::policy::{Accounts, read_text};
@@ -40,6 +43,16 @@ pub trait Backend: Send + Sync {
     /// The keys of one target's section, for editors. The default allows any.
     fn shape(&self) -> Shape {
         Shape::new(serde_json::json!({ "type": "object" }))
+    }
+
+    /// Writes the section that describes a live system. The core checks that its plan is empty.
+    fn import(&self, _reading: &Reading<'_>, _draft: &mut Draft) -> Result<()> {
+        Err(Error::new(ErrorKind::Input, format!("{} cannot be imported", self.key())))
+    }
+
+    /// Writes the section that gives what another tool's state or spec gives, if that is about this system.
+    fn convert(&self, _foreign: &Foreign<'_>, _draft: &mut Draft) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -73,6 +86,8 @@ pub trait Session: Send + Sync {
     async fn read(&mut self) -> Result<State>;
 
     /// What the policy wants of `state`. It may add the principals and future objects that the policy names.
+    ///
+    /// To check an import of roles and grants, the core calls it without `read`, on the state that was imported.
     fn wanted(&self, state: &mut State, problems: &Problems) -> Wanted;
 
     /// Turns the changes into statements, and finds their hazards and what forbids them.

@@ -241,7 +241,7 @@ fn left_behind(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<String
     leavers.into_iter().filter_map(sentence).collect()
 }
 
-pub(super) fn out_of_scope(state: &State, strays: &[(PrincipalId, ObjectId)]) -> Option<String> {
+pub(crate) fn out_of_scope(state: &State, strays: &[(PrincipalId, ObjectId)]) -> Option<String> {
     let mut samples: Vec<_> = strays
         .iter()
         .map(|&(who, object)| format!("{} on {}", state.name(who), state.describe_fully(object)))

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
+pub(crate) use self::findings::out_of_scope;
 pub use self::item::{Item, Operation};
 pub(crate) use self::saved::Lazy;
 pub use self::saved::SavedPlan;

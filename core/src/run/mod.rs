@@ -68,7 +68,7 @@ async fn in_order<T>(tasks: Vec<impl Future<Output = T>>, jobs: usize) -> Vec<T>
 }
 
 /// For work that changes nothing, and so can be dropped at any point.
-async fn until_stopped<T>(context: &Context, work: impl Future<Output = Result<T>>) -> Result<T> {
+pub(crate) async fn until_stopped<T>(context: &Context, work: impl Future<Output = Result<T>>) -> Result<T> {
     match select(std::pin::pin!(context.options.stop.requested()), std::pin::pin!(work)).await {
         Either::Left((stopped, _)) => Err(stopped),
         Either::Right((result, _)) => result,

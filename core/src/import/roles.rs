@@ -1,0 +1,66 @@
+//! Roles and their memberships.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Map, Value};
+
+use super::Cast;
+use crate::draft::{Draft, Links};
+use crate::model::{MemberOptions, Principal, PrincipalId, State};
+use crate::rules::Dialect;
+
+pub(super) fn write(
+    state: &State,
+    cast: &Cast,
+    dialect: &dyn Dialect,
+    attributes: impl Fn(&Principal, &mut Draft) -> Map<String, Value>,
+    draft: &mut Draft,
+) {
+    let mut pairs: BTreeMap<(PrincipalId, PrincipalId), MemberOptions> = BTreeMap::new();
+    // A list of members is the whole list, so it cannot be stated without one of them.
+    let mut unlistable = BTreeSet::new();
+    for row in state.memberships.iter().filter(|row| !row.is_fixed && cast.named.contains(&row.role)) {
+        if cast.named.contains(&row.member) {
+            let options = pairs.entry((row.role, row.member)).or_default();
+            *options = options.union(row.options);
+        } else {
+            unlistable.insert(row.role);
+        }
+    }
+    let mut managed = Vec::from_iter(cast.managed.iter().copied());
+    managed.sort_by_key(|&id| state.name(id));
+    for id in managed {
+        let attributes = attributes(state.principal(id), draft);
+        let role = draft.role(state.name(id));
+        (role.is_managed, role.attributes) = (true, attributes);
+        // Users and built-in roles are never managed, so only these lists take a role away from them.
+        if state.vocabulary.has_users && !unlistable.contains(&id) {
+            (role.members, role.users) = (Some(Links::new()), Some(Links::new()));
+        }
+    }
+    for ((role, member), options) in pairs {
+        let (principal, options) = (state.principal(member), stated(state, member, options));
+        let is_listed = cast.managed.contains(&role) || (principal.is_user && cast.is_whole && Some(role) != state.everyone);
+        if cast.managed.contains(&member) {
+            draft.role(&principal.name).member_of.insert(state.name(role).to_owned(), options);
+        } else if is_listed && !unlistable.contains(&role) {
+            let role = draft.role(state.name(role));
+            let list = if principal.is_user { &mut role.users } else { &mut role.members };
+            let bare = principal.name.split_once(':').map(|(_, bare)| bare);
+            let bare = bare.filter(|bare| principal.is_user && dialect.account(bare).is_ok_and(|read| *read == *principal.name));
+            list.get_or_insert_default().insert(bare.unwrap_or(&principal.name).to_owned(), options);
+        }
+    }
+}
+
+/// The options that differ from those of a membership in its short form.
+fn stated(state: &State, member: PrincipalId, options: MemberOptions) -> BTreeMap<&'static str, bool> {
+    let settable = state.vocabulary.settable_options();
+    let inherit = settable.inherit && options.inherit != state.principal(member).inherits();
+    let all = [
+        (options.admin, state.vocabulary.admin_key, true),
+        (inherit, "inherit", options.inherit),
+        (settable.set && !options.set, "set", false),
+    ];
+    all.into_iter().filter(|(is_stated, ..)| *is_stated).map(|(_, key, value)| (key, value)).collect()
+}
