@@ -21,6 +21,7 @@
 
 mod apply;
 mod connect;
+mod import;
 mod kinds;
 mod names;
 mod read;
@@ -32,7 +33,8 @@ mod wanted;
 
 use std::sync::Arc;
 
-use regrant_core::backend::{Backend, Section, Shape, Target};
+use regrant_core::Result;
+use regrant_core::backend::{Backend, Draft, Reading, Section, Shape, Target};
 
 /// How many examples a message gives.
 const SHOWN: usize = 5;
@@ -52,5 +54,9 @@ impl Backend for Juju {
 
     fn shape(&self) -> Shape {
         shape::target()
+    }
+
+    fn import(&self, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
+        import::write(reading, draft)
     }
 }

@@ -45,6 +45,14 @@ pub(crate) enum Flavour {
 }
 
 impl Flavour {
+    pub fn of_release(version: &str) -> Self {
+        match version.split('.').next() {
+            Some("2") => Self::Juju2,
+            Some("3") => Self::Juju3,
+            _ => Self::Juju4,
+        }
+    }
+
     /// The spelling under which the server looks a user up.
     pub fn fold(self, user: &str) -> String {
         let user = user.strip_suffix("@local").unwrap_or(user);
@@ -140,12 +148,8 @@ async fn attempt(settings: &Settings, client_version: &str) -> Result<(Rpc, Peer
         return Err(error.help("use a local Juju user with a password, or a JAAS service account").into());
     }
     let welcome: Welcome = decode(method, reply)?;
-    let flavour = match welcome.server_version.split('.').next() {
-        _ if welcome.facades.iter().any(|facade| facade.name == Facade::JIMM.name) => Flavour::Jaas,
-        Some("2") => Flavour::Juju2,
-        Some("3") => Flavour::Juju3,
-        _ => Flavour::Juju4,
-    };
+    let is_jaas = welcome.facades.iter().any(|facade| facade.name == Facade::JIMM.name);
+    let flavour = if is_jaas { Flavour::Jaas } else { Flavour::of_release(&welcome.server_version) };
     let untag = |tag: &str| tag.split_once('-').map_or(tag, |(_, id)| id).to_owned();
     let peer = Peer {
         flavour,

@@ -18,7 +18,7 @@ use tokio::try_join;
 
 pub(crate) use self::blind_spots::blind_spots;
 pub(crate) use self::estate::{Estate, Found, Relation};
-pub(crate) use self::state::{name_of, object_id, to_state};
+pub(crate) use self::state::{flavour_of, name_of, object_id, to_state};
 pub(crate) use self::wire::{Item, Results};
 use self::wire::{Seen, UserRow};
 use crate::connect::{CallError, Client, Flavour};

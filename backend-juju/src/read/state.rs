@@ -1,11 +1,16 @@
 //! An estate in the core's terms.
 
-use regrant_core::backend::{Entry, Implied, Membership, Object, ObjectId, Origin, Privileges, State};
+use regrant_core::backend::{Entry, Implied, Membership, Object, ObjectId, Origin, Presence, Privileges, State};
 
 use super::{Estate, Reach};
 use crate::connect::Flavour;
-use crate::kinds::{self, AUDIT_LOG, CLOUD, CONTROLLER, MODEL, OFFER};
+use crate::kinds::{self, AUDIT_LOG, CLOUD, CONTROLLER, LOGIN, MODEL, OFFER};
 use crate::names::{self, EVERYONE, Name};
+
+/// What `to_state` described.
+pub(crate) fn flavour_of(state: &State) -> Flavour {
+    state.description.strip_prefix("Juju ").map_or(Flavour::Jaas, Flavour::of_release)
+}
 
 pub(crate) fn name_of(state: &State, object: ObjectId) -> Name {
     Name::new(state.object(object).kind, state.object(object).name())
@@ -27,7 +32,10 @@ pub(crate) fn object_id(state: &State, name: &Name) -> Option<ObjectId> {
 fn add_object(state: &mut State, name: &Name) -> ObjectId {
     object_id(state, name).unwrap_or_else(|| {
         let parent = parent(name).map(|parent| add_object(state, &parent));
-        state.add_object(Object::new(name.kind, parent, &name.text))
+        let mut object = Object::new(name.kind, parent, &name.text);
+        // An offer's model is there even if the login cannot see it.
+        object.presence = Presence::Unreadable;
+        state.add_object(object)
     })
 }
 
@@ -78,7 +86,17 @@ pub(crate) fn to_state(estate: &Estate, reach: &Reach) -> State {
         };
         let entries = stored.chain(inherited).map(entry).collect();
         let (id, acl) = (add_object(&mut state, name), state.add_acl(entries));
-        state.object_mut(id).acl = acl;
+        let object = state.object_mut(id);
+        (object.acl, object.presence) =
+            (acl, if found.is_administered { Presence::Ordinary } else { Presence::Unreadable });
+    }
+    if peer.flavour == Flavour::Jaas {
+        // Anyone whom the identity provider knows may log in.
+        state.implied.push(Implied::Everywhere {
+            holder: everyone,
+            kind: CONTROLLER,
+            privileges: Privileges::one(LOGIN),
+        });
     }
     let within = |(outer, inner)| Implied::Within {
         outer: (outer, Privileges::one(kinds::top(outer))),
@@ -86,6 +104,6 @@ pub(crate) fn to_state(estate: &Estate, reach: &Reach) -> State {
     };
     let reach =
         [(CONTROLLER, AUDIT_LOG), (CONTROLLER, CLOUD), (CONTROLLER, MODEL), (CONTROLLER, OFFER), (MODEL, OFFER)];
-    state.implied = reach.map(within).into();
+    state.implied.extend(reach.map(within));
     state
 }

@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Hazard, Unmanaged};
 use crate::backend::Difference;
-use crate::model::{Action, Cause, Implied, ObjectId, Origin, PrincipalId, State};
+use crate::model::{Action, Cause, Implied, ObjectId, Origin, Place, PrincipalId, State};
 use crate::problems::{Problem, Problems};
-use crate::wanted::{Effect, Standing, Tie};
+use crate::wanted::{Effect, Standing, Tie, Wanted};
 use crate::words::{count, some_of};
 
 /// How many examples a message gives.
@@ -251,6 +251,22 @@ pub(crate) fn out_of_scope(state: &State, strays: &[(PrincipalId, ObjectId)]) ->
         .then(|| format!("managed roles hold access out of scope, such as {}", some_of(samples, SHOWN)))
 }
 
+/// Those whose level on the system itself reaches into everything, and whom the policy gives no level there.
+fn system_admins<'a>(state: &'a State, wanted: &'a Wanted) -> impl Iterator<Item = PrincipalId> + 'a {
+    let systems = state.children(None).iter().copied().filter(|&id| state.kind(id).place == Place::System);
+    systems.flat_map(move |system| {
+        let reaches_in = move |held| {
+            let kind = state.object(system).kind;
+            state.implied.iter().any(|implied| matches!(*implied, Implied::Within { outer, .. } if outer.0 == kind && outer.1.overlaps(held)))
+        };
+        let is_named = move |id| {
+            let mut clauses = wanted.clauses(wanted.list_of(system));
+            clauses.any(|clause| matches!(clause.effect, Effect::Level(_)) && clause.principals.contains(&id))
+        };
+        state.entries(system).iter().filter(move |entry| reaches_in(entry.privileges) && !is_named(entry.grantee)).map(|entry| entry.grantee)
+    })
+}
+
 /// The undeclared superusers, and the undeclared principals with access in scope: their own, or a role's that the
 /// policy did not give them.
 pub(super) fn unmanaged(
@@ -262,7 +278,8 @@ pub(super) fn unmanaged(
     let mut reasons: BTreeMap<PrincipalId, String> =
         holders.into_iter().map(|id| (id, "holds access in scope".to_owned())).collect();
     let superusers = after.principals().filter(|&(id, principal)| principal.is("superuser") && is_undeclared(id));
-    reasons.extend(superusers.map(|(id, _)| (id, "superuser".to_owned())));
+    let superusers = superusers.map(|(id, _)| id).chain(system_admins(after, wanted).filter(|&id| is_undeclared(id)));
+    reasons.extend(superusers.map(|id| (id, "superuser".to_owned())));
     let mut members_of: FxHashMap<PrincipalId, Vec<PrincipalId>> = FxHashMap::default();
     for row in after.memberships.iter().filter(|row| !row.is_fixed && is_undeclared(row.member)) {
         if !matches!(wanted.ties.get(&(row.role, row.member)), Some((Tie::Wanted(_), _))) {

@@ -1,0 +1,114 @@
+//! Importing a controller, and asking who can reach what.
+
+use regrant_core::{Policy, import};
+use regrant_juju::Juju;
+use regrant_testcontainers::juju::{Object, Version};
+
+use crate::rig::{JUJU, Rig, any_hazard, assert_has, parse, text};
+
+const SEED: &str = "
+users: { ann@ex.com: { access: superuser }, bob@ex.com: {}, cat@ex.com: {} }
+clouds: { aws: { users: { bob@ex.com: add-model } }, gce: {} }
+models:
+  own@ex.com/db: { users: { own@ex.com: none, ann@ex.com: admin, bob@ex.com: write } }
+  own@ex.com/web: { users: { everyone@external: read } }
+offers:
+  own@ex.com/db.pg: { users: { bob@ex.com: consume, cat@ex.com: read } }
+  own@ex.com/db.redis: { users: { everyone@external: none } }
+";
+
+async fn imported(rig: &Rig, roles: &[String]) -> (String, Policy) {
+    let text = import(&Juju, None, roles, &rig.options).await.unwrap().text().to_owned();
+    let policy = Policy::parse("regrant.yaml", &text, &[&Juju]).unwrap();
+    let plan = policy.plan(&rig.options).await.unwrap();
+    assert!(plan.is_empty(), "{}", self::text(&plan));
+    (text, policy)
+}
+
+#[tokio::test]
+async fn an_import_restores_the_original_access_after_any_damage() {
+    let ladders: [(Object, &[&str]); 7] = [
+        (Object::Controller, &["superuser"]),
+        (Object::cloud("aws"), &["add-model", "admin"]),
+        (Object::cloud("gce"), &["add-model", "admin"]),
+        (Object::model("own@ex.com/db"), &["read", "write", "admin"]),
+        (Object::model("own@ex.com/web"), &["read", "write", "admin"]),
+        (Object::offer("own@ex.com/db.pg"), &["read", "consume", "admin"]),
+        (Object::offer("own@ex.com/db.redis"), &["read", "consume", "admin"]),
+    ];
+    let mut random = fastrand::Rng::with_seed(5);
+    for &version in Version::ALL {
+        let rig = Rig::start(version, SEED).await;
+        let (text, policy) = imported(&rig, &[]).await;
+        insta::assert_snapshot!(format!("{version:?}"), text);
+        let access = || ladders.each_ref().map(|(object, _)| rig.sim.grants(object));
+        let original = access();
+        // 4.0 hides this one.
+        let everyone = (version != Version::V4_0).then_some("everyone@external");
+        for _ in 0..3 {
+            for (object, levels) in &ladders {
+                for user in ["ann@ex.com", "bob@ex.com", "cat@ex.com", "own@ex.com"].into_iter().chain(everyone) {
+                    rig.sim.set_level(user, object, levels.get(random.usize(..=levels.len())).copied()).unwrap();
+                }
+            }
+            policy.plan(&rig.options).await.unwrap().apply(&any_hazard()).await.unwrap();
+            assert_eq!(access(), original, "{version:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn chosen_users_are_adopted_without_authority_over_the_rest() {
+    let rig = Rig::start(Version::V3_6, SEED).await;
+    insta::assert_snapshot!(imported(&rig, &["BOB*".to_owned()]).await.0);
+}
+
+#[tokio::test]
+async fn what_cannot_be_read_or_changed_is_left_out_and_noted() {
+    let seed = "
+users: { Alice: {}, bob: { disabled: true }, abe: { removed: true }, no-login: { access: none } }
+clouds: { aws: { users: { abe: admin, bob: add-model, Alice: add-model } } }
+models: { Alice/web: { users: { bob: write } } }
+offers: { admin/db.pg: { users: { Alice: admin, bob: consume } }, admin/db.redis: {} }
+";
+    for version in JUJU {
+        let rig = Rig::start(version, seed).await;
+        let (whole, _) = imported(&rig, &[]).await;
+        assert_has(&whole, "abe keeps a grant on cloud aws");
+        assert_has(&whole, "no-login");
+        let (partial, _) = imported(&rig.with("JUJU_USERNAME", "Alice"), &[]).await;
+        assert_has(&partial, "is no superuser");
+        assert!(
+            partial.contains("admin/db.pg:") && !partial.contains("redis:") && !partial.contains("controller_access"),
+            "{partial}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn who_counts_implied_admins_and_everyone_at_external() {
+    let seed = "
+users: { alice: {}, bob: {}, carol: { access: superuser }, dave: {}, eve@ex.com: {} }
+models: { admin/db: { users: { alice: admin, dave: write } } }
+offers: { admin/db.pg: { users: { bob: consume } } }
+";
+    let rig = Rig::start(Version::V3_6, seed).await;
+    let review = parse("controller_access: { exclusive: false, login: eve@ex.com }")
+        .unwrap()
+        .review(&rig.options)
+        .await
+        .unwrap();
+    let access: Vec<_> = review.who("admin/db.pg").unwrap().iter().collect();
+    let has =
+        |user: &str, level: &str| access.iter().any(|access| access.principal == user && access.privilege == level);
+    assert!(
+        has("alice", "admin") && has("carol", "admin") && has("bob", "consume") && has("eve@ex.com", "read"),
+        "{access:?}"
+    );
+    assert!(!has("bob", "admin") && !has("dave", "read"), "{access:?}");
+
+    let plan = rig.plan("offers: { admin/db.pg: { consume: bob } }").await;
+    assert!(
+        plan.targets()[0].unmanaged().iter().any(|found| found.principal == "carol" && found.reason == "superuser")
+    );
+}
