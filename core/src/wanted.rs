@@ -99,6 +99,8 @@ pub struct Wanted {
     pub(crate) rosters: FxHashMap<PrincipalId, Roster>,
     pub(crate) owners: FxHashMap<ObjectId, (PrincipalId, Span)>,
     pub(crate) forbidden: Vec<Forbidden>,
+    /// The rules and memberships that expire within a month: when, and what in words.
+    pub(crate) expiring: Vec<(jiff::Timestamp, String, Span)>,
     /// How the names in a question are spelled. Without it they are literal.
     pub(crate) dialect: Option<Arc<dyn Dialect>>,
     /// By object: whether managed roles lose there what no clause gives.

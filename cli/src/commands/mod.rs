@@ -7,6 +7,7 @@ mod convert;
 mod import;
 mod man;
 mod plan;
+mod report;
 mod schema;
 mod validate;
 mod who;
@@ -25,6 +26,7 @@ pub enum Command {
     Convert(convert::Convert),
     Who(who::Who),
     Access(access::Access),
+    Report(report::Report),
     Schema(schema::Schema),
     Completions(completions::Completions),
     Man(man::Man),
@@ -40,6 +42,7 @@ impl Command {
             Self::Convert(command) => command.run(),
             Self::Who(command) => command.run(global).await,
             Self::Access(command) => command.run(global).await,
+            Self::Report(command) => command.run(global).await,
             Self::Schema(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),

@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
 use super::is_login;
+use super::lookup::is_listed;
 use super::reach::{Basis, Reach, Route, Source, likeness};
 use crate::model::{Action, KindId, ObjectId, Place, PrincipalId, Privileges, State};
 use crate::plan::{Lazy, TargetPlan};
@@ -166,7 +167,7 @@ fn impacts(plan: &TargetPlan) -> Vec<Impact> {
     for (id, object) in after.objects().filter(|(_, object)| !object.is_future()) {
         let (old, new) = (likeness(before, id), likeness(after, id));
         is_touched[id.at()] |= old != new || object.parent.is_some_and(|parent| is_touched[parent.at()]);
-        if is_touched[id.at()] {
+        if is_touched[id.at()] && (is_listed(before, id) || is_listed(after, id)) {
             groups.entry((old, new)).or_default().push(id);
         }
     }

@@ -11,7 +11,7 @@ use super::is_login;
 use super::line::{Access, Line, Tracer, alike};
 use super::reach::{Reach, Route, likeness, translate};
 use crate::error::{Error, ErrorKind};
-use crate::model::{ObjectId, PrincipalId, Privileges};
+use crate::model::{ObjectId, PrincipalId, Privileges, State};
 use crate::plan::{Plan, TargetPlan};
 use crate::source::Span;
 use crate::wanted::Forbidden;
@@ -62,8 +62,11 @@ fn usable(reach: &Reach<'_>, id: ObjectId, who: &FxHashSet<PrincipalId>) -> Vec<
 }
 
 /// The rule's objects, and the columns of its tables that have grants of their own.
-fn watched(plan: &TargetPlan, rule: &Forbidden) -> impl Iterator<Item = (Arc<[ObjectId]>, Privileges, bool)> {
-    let state = plan.after();
+fn watched(
+    plan: &TargetPlan,
+    state: &State,
+    rule: &Forbidden,
+) -> impl Iterator<Item = (Arc<[ObjectId]>, Privileges, bool)> {
     let mut groups: IndexMap<_, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
     for &(id, privileges) in &rule.objects {
         let columns = state.columns(id).filter(|&column| !state.entries(column).is_empty());
@@ -77,16 +80,17 @@ fn watched(plan: &TargetPlan, rule: &Forbidden) -> impl Iterator<Item = (Arc<[Ob
     })
 }
 
-fn judge(plan: &TargetPlan) -> Vec<Breach> {
+/// The rules that are broken in `state`, which is the target before or after the plan.
+pub(crate) fn breaches(plan: &TargetPlan, state: &State) -> Vec<Breach> {
     if plan.wanted.forbidden.is_empty() {
         return Vec::new();
     }
-    let mut tracer = Tracer::new(plan.after(), &plan.wanted);
+    let mut tracer = Tracer::new(state, &plan.wanted);
     let before = LazyCell::new(|| Reach::new(&plan.before));
     let mut breaches = Vec::new();
     for rule in &plan.wanted.forbidden {
         let who = rule.who.iter().copied().collect();
-        for (objects, forbidden, is_part) in watched(plan, rule) {
+        for (objects, forbidden, is_part) in watched(plan, state, rule) {
             let mut routes = usable(&tracer.reach, objects[0], &who);
             routes.retain(|route| {
                 route.source.privileges.overlaps(forbidden) && !(is_part && route.source.outer.is_some())
@@ -124,7 +128,7 @@ impl TargetPlan {
     }
 
     pub(crate) fn breaches(&self) -> &[Breach] {
-        self.breaches.get_or_init(|| judge(self))
+        self.breaches.get_or_init(|| breaches(self, self.after()))
     }
 
     /// A refusal for each rule that the plan itself would break.

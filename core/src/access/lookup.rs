@@ -1,6 +1,6 @@
 //! The objects and principals that a question names.
 
-use crate::model::{ObjectId, Place, Presence, PrincipalId, State};
+use crate::model::{ObjectId, Origin, Place, Presence, PrincipalId, State};
 use crate::plan::TargetPlan;
 use crate::policy::People;
 use crate::rules::{Arguments, Name, Part};
@@ -9,11 +9,20 @@ use crate::source::Span;
 /// A question is in no file.
 const NOWHERE: Span = Span { file: 0, start: 0, end: 0 };
 
-/// Every object that exists, but for what lies in the system's own containers.
-pub(crate) fn ordinary_objects(state: &State) -> impl Iterator<Item = ObjectId> {
+/// Whether an object exists and is worth listing. The system's own are, once an ordinary role is granted something.
+pub(super) fn is_listed(state: &State, id: ObjectId) -> bool {
     let is_system = |outer| state.object(outer).presence == Presence::System;
-    let is_shown = move |id| !state.object(id).is_future() && !state.lineage(id).skip(1).any(is_system);
-    state.objects().map(|(id, _)| id).filter(move |&id| is_shown(id))
+    let is_ordinary = |grantee| {
+        state.principal(grantee).origin == Origin::Ordinary
+            && ![state.everyone, state.object(id).owner].contains(&Some(grantee))
+    };
+    !state.object(id).is_future()
+        && (!state.lineage(id).any(is_system) || state.entries(id).iter().any(|entry| is_ordinary(entry.grantee)))
+}
+
+/// Every object that [`is_listed`].
+pub(crate) fn ordinary_objects(state: &State) -> impl Iterator<Item = ObjectId> {
+    state.objects().map(|(id, _)| id).filter(|&id| is_listed(state, id))
 }
 
 /// The objects of any kind that `text` names as a policy would. The `Err` says why it is no dotted name.

@@ -16,7 +16,15 @@ pub use self::forbid::Violation;
 pub use self::line::Access;
 pub use self::review::{Answer, Review};
 #[cfg(feature = "views")]
-pub(crate) use self::{effects::Verb, line::Line, line::privilege_words, review::Part};
+pub(crate) use self::{
+    effects::Verb,
+    forbid::breaches,
+    graph::options as membership_options,
+    line::{Line, Tracer, alike, privilege_words},
+    lookup::{account, ordinary_objects},
+    reach::Reach,
+    review::Part,
+};
 use crate::model::Principal;
 
 /// Whether somebody can log in as `principal`. A user can unless it is disabled.

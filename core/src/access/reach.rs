@@ -137,7 +137,7 @@ impl<'a> Reach<'a> {
     }
 
     /// Who has what `source` gives.
-    pub(super) fn actors(&self, source: &Source) -> impl Iterator<Item = Actor> {
+    pub(super) fn actors(&self, source: &Source) -> impl Iterator<Item = Actor> + use<'_, 'a> {
         let (state, source) = (self.state, *source);
         let forced = source.as_database_owner.filter(|_| {
             state.vocabulary.lacking(Feature::MembershipOptions).is_some() && !state.principal(source.holder).inherits()
@@ -196,6 +196,21 @@ impl<'a> Reach<'a> {
             }
         });
         routes
+    }
+
+    /// Who has the privileges of `role`, at once or by switching. Some come more than once.
+    #[cfg(feature = "views")]
+    pub fn members(&self, role: PrincipalId) -> impl Iterator<Item = PrincipalId> {
+        self.graph.actors(role).iter().map(|actor| actor.principal)
+    }
+
+    /// The routes by which principals are superusers, or can become one.
+    #[cfg(feature = "views")]
+    pub fn superuser_routes(&self) -> Vec<Route> {
+        let (privileges, basis) = (Privileges::NONE, Basis::Superuser);
+        let source = |&holder| Source { holder, privileges, basis, outer: None, as_database_owner: None };
+        let routes = |source| self.actors(&source).map(move |actor| Route { actor, source, blocked_at: None });
+        self.superusers.iter().map(source).flat_map(routes).collect()
     }
 
     /// The roles from the route's principal to the one that holds the privileges.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
@@ -19,6 +20,7 @@ use crate::words::did_you_mean;
 pub struct Review {
     pub(crate) people: Arc<People>,
     pub(crate) targets: Vec<TargetPlan>,
+    read_at: SystemTime,
 }
 
 impl Policy {
@@ -26,7 +28,7 @@ impl Policy {
     /// missing stands in its way.
     pub async fn review(&self, options: &Options) -> Result<Review> {
         let Plan { policy, targets, .. } = self.survey(options, true).await?;
-        Ok(Review { people: policy.people, targets })
+        Ok(Review { people: policy.people, targets, read_at: options.now })
     }
 }
 
@@ -70,7 +72,22 @@ impl Review {
         Ok(Answer { review: self, parts })
     }
 
+    /// When the targets were read.
+    pub fn read_at(&self) -> SystemTime {
+        self.read_at
+    }
+
     fn no_object(&self, text: &str) -> Error {
+        let table = text.rsplit_once('.').map(|(table, _)| table).filter(|table| {
+            self.targets.iter().any(|plan| {
+                let (state, named) = (&plan.before, lookup::objects(plan, table).unwrap_or_default());
+                named.iter().any(|&id| state.kind(id).place == Place::Schema)
+            })
+        });
+        if let Some(table) = table {
+            return Error::new(ErrorKind::Input, format!("no column with a grant of its own matches `{text}`"))
+                .help(format!("any other column has just what its table has: ask about `{table}`"));
+        }
         let mut near: Vec<_> = self.targets.iter().flat_map(|plan| lookup::near_objects(&plan.before, text)).collect();
         near.sort();
         near.dedup();

@@ -15,6 +15,8 @@ use crate::wanted::Wanted;
 
 /// How long before it expires a rule or membership is mentioned in plans.
 const NOTICE: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// The same for a review, which is read less often.
+const REVIEW_NOTICE: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 struct Resolver<'a> {
     rules: &'a Rules,
@@ -89,6 +91,12 @@ impl Resolver<'_> {
             self.wanted.scope[id.at()] =
                 self.wanted.is_in_scope(parent) && (has_every_schema || !is_database_wide || !reaches_schemas);
         }
+    }
+
+    /// Keeps what will expire within a month, for a review.
+    fn note_expiry(&mut self, expires: Option<Timestamp>, what: impl FnOnce() -> String, span: Span) {
+        let is_near = |expires: &Timestamp| *expires > self.now && self.now.duration_until(*expires) <= REVIEW_NOTICE;
+        self.wanted.expiring.extend(expires.filter(is_near).map(|expires| (expires, what(), span)));
     }
 
     /// Whether the time is up. A plan gives notice of one that soon will be.

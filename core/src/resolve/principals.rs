@@ -149,6 +149,7 @@ impl<'a> Resolver<'a> {
     fn tie(&mut self, role: PrincipalId, member: PrincipalId, other: PrincipalId, link: &Link) {
         let span = link.other.span;
         let what = format!("the membership of {} in {}", self.state.name(member), self.state.name(role));
+        self.note_expiry(link.expires, || what.clone(), span);
         if self.wanted.standing(other) == Standing::Untouchable {
             return;
         } else if self.has_expired(link.expires, &what, span) {

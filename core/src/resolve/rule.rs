@@ -25,6 +25,8 @@ type Groups = BTreeMap<(Option<ObjectId>, KindId, bool), Vec<ObjectId>>;
 
 impl Resolver<'_> {
     pub fn rule(&mut self, rule: &Rule) {
+        let grantees = || crate::words::some_of(rule.who.iter().map(|name| &name.value), 5);
+        self.note_expiry(rule.expires, || format!("a rule for {}", grantees()), rule.span);
         let is_expired = self.has_expired(rule.expires, "a rule", rule.span);
         let miss = match (is_expired, rule.optional) {
             (true, _) => Miss::Silent,

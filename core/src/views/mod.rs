@@ -7,12 +7,14 @@ mod markdown;
 mod plan_rows;
 mod plan_text;
 mod record;
+mod report;
 mod script;
 
 use anstyle::{AnsiColor, Style};
 
 pub use self::csv::csv;
 pub use self::markdown::markdown;
+pub use self::report::report;
 pub use self::script::script;
 
 const BOLD: Style = Style::new().bold();

@@ -1,0 +1,36 @@
+//! `regrant report`
+
+use std::mem::ManuallyDrop;
+use std::path::PathBuf;
+
+use regrant_core::backend::printable;
+use regrant_core::{Result, views};
+
+use crate::Exit;
+use crate::global::Global;
+use crate::out_file::OutFile;
+use crate::output::message;
+
+/// Write an access review as one self-contained page
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  regrant report --out review.html    Who can reach what and why, with findings and drift")]
+pub struct Report {
+    /// The page to write
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+impl Report {
+    pub async fn run(self, global: &Global) -> Result<Exit> {
+        let policy = global.policy()?;
+        let (file, options) = (OutFile::new(&self.out, &policy)?, global.options()?);
+        // The process is about to end, and freeing a large estate takes time.
+        let review = ManuallyDrop::new(policy.review(&options).await?);
+        options.stop.check()?;
+        file.write(|out| views::report(&review, out))?;
+        message(&format!("Wrote {}", printable(&self.out.to_string_lossy())));
+        Ok(Exit::Done)
+    }
+}
