@@ -116,7 +116,7 @@ function show(start) {
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 // The table is one tab stop. Up and down go to the nearest cell of the next row that has any, so all can be reached.
-table.onkeydown = (event) => {
+table.addEventListener("keydown", (event) => {
   const [step, box] = [STEPS[event.key], document.activeElement?.closest("td")];
   if (!step || !(box?.parentElement instanceof HTMLTableRowElement)) return;
   event.preventDefault();
@@ -127,7 +127,7 @@ table.onkeydown = (event) => {
     const [nearest] = ahead.sort((a, b) => Math.abs(offset(a)) - Math.abs(offset(b)));
     if (nearest || !step[0]) return nearest?.focus();
   }
-};
+});
 table.addEventListener("focusin", ({ target }) => {
   table.querySelector("[tabindex='0']")?.setAttribute("tabindex", "-1");
   if (target instanceof HTMLElement) target.tabIndex = 0;
