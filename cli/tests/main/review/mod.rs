@@ -1,0 +1,84 @@
+//! Who can reach what: `who`, `access`, a plan's effect, `forbid` and the report.
+
+mod answers;
+mod effects;
+mod forbid;
+mod names;
+mod oracle;
+mod page;
+mod people;
+
+use std::ops::Deref;
+
+use regrant_testcontainers::postgres::Server;
+use serde_json::Value;
+
+use crate::project::{Printed, Project};
+
+/// A server, and a project whose one target it is.
+struct Estate {
+    server: Server,
+    project: Project,
+}
+
+impl Estate {
+    fn start(sql: &str, policy: &str) -> Self {
+        let server = Server::start().unwrap();
+        server.psql("postgres", sql).unwrap();
+        Self { project: Project::new(policy).with("DATABASE_URL", &server.admin_url("postgres")), server }
+    }
+
+    fn sql(&self, script: &str) -> String {
+        self.server.psql("postgres", script).unwrap()
+    }
+
+    /// Runs a command whose last argument may hold spaces.
+    #[track_caller]
+    fn ask(&self, code: i32, command: &str, name: &str) -> Printed {
+        Printed::of(self.command(command).arg("--").arg(name).output().unwrap(), code)
+    }
+}
+
+impl Deref for Estate {
+    type Target = Project;
+
+    fn deref(&self) -> &Project {
+        &self.project
+    }
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap()
+}
+
+/// The lines under the one that starts with `heading`, with single spaces.
+fn section(printed: &Printed, heading: &str) -> Vec<String> {
+    let lines = printed.stdout.lines().skip_while(|line| !line.starts_with(heading)).skip(1);
+    let lines = lines.take_while(|line| line.starts_with(' '));
+    lines.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+}
+
+const STAFF: &str = "
+    CREATE SCHEMA hr;
+    CREATE TABLE t1 (); CREATE TABLE t2 (); CREATE TABLE hr.salaries (id int, amount int);
+    CREATE ROLE alice LOGIN; CREATE ROLE bob LOGIN; CREATE ROLE carol LOGIN NOINHERIT;";
+
+const POLICY: &str = "\
+version: 1
+groups:
+  analysts: [alice, bob]
+postgres:
+  app:
+    roles:
+      analysts: { members: [group:analysts] }
+      reporting: { members: [analysts, carol] }
+    grants:
+      - { to: reporting, privileges: select, tables: public.t1 }
+";
+
+/// [`STAFF`] with [`POLICY`] applied.
+fn staff() -> Estate {
+    let estate = Estate::start(STAFF, POLICY);
+    estate.run(0, "apply --yes");
+    estate
+}

@@ -1,0 +1,98 @@
+//! The report, in a real browser.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::{Estate, POLICY, staff};
+
+/// What every probe can use. It reports through the page's title.
+const HELPERS: &str = r##"
+    const all = (selector) => [...document.querySelectorAll(selector)];
+    const texts = (selector) => all(selector).map((element) => element.textContent);
+    const type = (id, value) => Object.assign(document.getElementById(id), { value }).dispatchEvent(new Event("input"));
+    const press = (key) => document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    const objects = () => all("#matrix tbody th").map((heading) => heading.lastChild.textContent);
+    const report = (value) => { document.title = encodeURIComponent(JSON.stringify(value)); };"##;
+
+/// Writes the report, and runs `probe` in it after the page's own script.
+pub fn browse(estate: &Estate, probe: &str) -> Value {
+    estate.run(0, "report --out review.html");
+    estate
+        .write("probed.html", &format!("{}<script type=module>{HELPERS}{probe}</script>", estate.read("review.html")));
+    let output = Command::new(std::env::var_os("REGRANT_TEST_CHROMIUM").unwrap_or("chromium".into()))
+        // The sandbox does not start for root, and the only page is ours.
+        .args(["--headless", "--no-sandbox", "--disable-background-networking", "--disable-component-update"])
+        .args(["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--no-first-run", "--dump-dom"])
+        .arg(format!("--user-data-dir={}", estate.path("profile").display()))
+        .arg(estate.path("probed.html"))
+        .output()
+        .expect("these tests need `chromium` on PATH, or a browser in REGRANT_TEST_CHROMIUM");
+    let page = String::from_utf8(output.stdout).unwrap();
+    let title = page.split("<title>").nth(1).and_then(|rest| rest.split('<').next()).unwrap_or_default();
+    let reported = percent_encoding::percent_decode_str(title).decode_utf8().unwrap();
+    serde_json::from_str(&reported).unwrap_or_else(|_| panic!("no report: {}", String::from_utf8_lossy(&output.stderr)))
+}
+
+#[test]
+fn the_matrix_can_be_searched_and_a_path_opened_by_keyboard() {
+    let estate = staff();
+    estate.sql("SELECT format('CREATE TABLE hr.many_%s ()', n) FROM generate_series(100, 219) n \\gexec");
+    let seen = browse(
+        &estate,
+        r##"const seen = {};
+        type("objects", "table MANY");
+        seen.first = [objects().length, texts("#status")[0]];
+        document.getElementById("next").click();
+        document.getElementById("next").click();
+        seen.last = [objects()[0], texts("#status")[0], document.getElementById("next").disabled];
+        type("objects", "table");
+        type("people", "bob carol");
+        seen.reached = [objects(), texts("#matrix thead th"), all("#matrix button").map((cell) => cell.className)];
+        all("#matrix [tabindex='0']")[0].focus();
+        press("ArrowRight");
+        document.activeElement.click();
+        seen.opened = [texts("dialog[open] h2"), texts("dialog[open] li > *"), all("#matrix [tabindex='0']").length];
+        type("objects", "no such thing");
+        seen.none = texts("#status");
+        seen.requests = performance.getEntriesByType("resource").length;
+        report(seen);"##,
+    );
+    let expected = json!({
+        "first": [50, "1 to 50 of 120"],
+        "last": ["hr.many_200", "101 to 120 of 120", true],
+        "reached": [["public.t1"], ["Object", "bob", "carol"], ["held", "switched"]],
+        "opened": [
+            ["carol on table public.t1 (app)"],
+            ["select", "carol → reporting", "only after SET ROLE reporting; regrant.yaml:10"],
+            1,
+        ],
+        "none": ["Nothing matches"],
+        "requests": 0,
+    });
+    assert_eq!(seen, expected);
+}
+
+#[test]
+fn the_page_has_findings_roles_and_drift() {
+    let estate = staff();
+    estate.sql(
+        "GRANT SELECT ON t2 TO PUBLIC; GRANT DELETE ON t1 TO reporting; CREATE ROLE stray; GRANT UPDATE ON t1 TO stray",
+    );
+    let soon = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(20 * 24)).strftime("%Y-%m-%d");
+    estate.write("regrant.yaml", &POLICY.replace("public.t1", &format!("public.t1, expires: {soon}")));
+    let seen = browse(
+        &estate,
+        r##"const items = (details) => [...details.querySelectorAll("li")].map((item) => item.lastChild.textContent.trim());
+        const findings = all("details").map((details) => [details.querySelector("summary").firstChild.textContent.trim(), items(details)]);
+        report({ ...Object.fromEntries(findings), boxes: texts(".webs text"), arrows: all(".webs path").length, drift: texts(".drift td") });"##,
+    );
+    let has = |finding: &str, item: &str| assert!(super::list(&seen[finding]).contains(&json!(item)), "{seen:#}");
+    has("Superusers", "postgres");
+    has("Grants to everyone", "public: select on table public.t2");
+    has("Unmanaged roles with access", "stray (holds access in scope)");
+    has("Expiring within 30 days", &format!("{soon} 00:00 UTC: a rule for reporting (regrant.yaml:10)"));
+    assert_eq!(seen["boxes"], json!(["alice, bob", "analysts", "carol", "reporting"]));
+    assert_eq!(seen["arrows"], 3);
+    assert_eq!(seen["drift"], json!(["revoke", "reporting", "delete", "on table public.t1", "not in the policy"]));
+}
