@@ -33,7 +33,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Vec<C
             _ => changes.extend(of_role(state, wanted, role, &rows)),
         }
     }
-    break_cycles(state, &mut changes, problems);
+    break_cycles(state, wanted, &mut changes, problems);
     changes
 }
 
@@ -142,7 +142,7 @@ fn of_role(state: &State, wanted: &Wanted, role: PrincipalId, rows: &[Membership
 }
 
 /// A server refuses a cycle even for a moment, so a membership that is turned round has to wait for the old one to go.
-fn break_cycles(state: &State, changes: &mut [Change], problems: &Problems) {
+fn break_cycles(state: &State, wanted: &Wanted, changes: &mut [Change], problems: &Problems) {
     let mut leaving = FxHashSet::default();
     for change in changes.iter() {
         if let Action::Leave { role, grantor, only: None, .. } = change.action {
@@ -168,7 +168,7 @@ fn break_cycles(state: &State, changes: &mut [Change], problems: &Problems) {
             seen.contains(&change.principal)
         };
         *after_leave = reaches(false);
-        if let (true, Cause::Rule(span)) = (*after_leave && reaches(true), change.cause) {
+        if let Some(&(_, span)) = wanted.ties.get(&(role, change.principal)).filter(|_| *after_leave && reaches(true)) {
             let (role, member) = (state.name(role), state.name(change.principal));
             let problem = Problem::new(
                 span,

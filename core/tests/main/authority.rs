@@ -117,6 +117,14 @@ fn a_membership_that_is_turned_round_waits_for_the_old_one() {
 }
 
 #[test]
+fn a_cycle_through_a_membership_that_changes_grantor_is_refused() {
+    let world = World::shop("join bob carol admin; join bob alice inherit set by=carol");
+    let error =
+        world.plan(&policy("roles: { alice: { member_of: bob }, bob: { member_of: alice }, carol: }")).unwrap_err();
+    assert!(error.to_string().contains("memberships cannot form a cycle"), "{error}");
+}
+
+#[test]
 fn an_external_role_keeps_an_admin_option_that_nothing_revokes() {
     let setup = "role team; join team alice admin inherit set";
     check(setup, "roles: { alice: { external: true, member_of: team } }", &[]);

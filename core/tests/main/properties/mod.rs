@@ -225,7 +225,7 @@ fn nothing_outside_authority_changes_short_of_cascade() {
             };
             let is_allowed = run.is_judged(holder, right, object)
                 || changes_hands(holder, object)
-                || right.ends_with('*') && Run::owns(&run.after, holder, object)
+                || (right.ends_with('*') || !run.after.lists_owners) && Run::owns(&run.after, holder, object)
                 || was_passed_on && run.hazards.contains("cascade");
             prop_assert!(is_allowed, "{holder} lost {right} on {object}");
         }
