@@ -1,5 +1,6 @@
 //! Throw-away backends for tests.
 
+pub mod conformance;
 pub mod juju;
 pub mod postgres;
 pub mod proxy;
