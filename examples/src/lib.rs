@@ -1,0 +1,3 @@
+//! A fourth backend, written against regrant's public API alone.
+
+pub mod wiki;
