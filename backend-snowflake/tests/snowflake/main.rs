@@ -4,6 +4,7 @@
 
 mod account;
 mod blind_spots;
+mod conformance;
 mod connecting;
 mod faults;
 mod grants;

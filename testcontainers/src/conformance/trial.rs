@@ -55,9 +55,11 @@ impl Trial<'_> {
         ensure(found == changes, format!("the plan has {found} changes, not {changes}: {shown:?}"))?;
         ensure(shown.is_empty() == (changes == 0), format!("{changes} changes have the statements {shown:?}"))?;
         let record = plan.apply(&Consent::default()).await?;
-        let ran: Vec<_> = record.targets().iter().flat_map(|target| target.statements()).map(|(text, _)| text).collect();
+        let ran: Vec<_> =
+            record.targets().iter().flat_map(|target| target.statements()).map(|(text, _)| text).collect();
         ensure(ran == shown, format!("the plan showed {shown:?}, and {ran:?} ran"))?;
-        let proved = record.targets().iter().flat_map(|target| target.changes()).filter(|(_, status)| *status == Status::Proved);
+        let proved =
+            record.targets().iter().flat_map(|target| target.changes()).filter(|(_, status)| *status == Status::Proved);
         ensure(proved.count() == changes, "not every change was proved")
     }
 
