@@ -40,7 +40,9 @@ impl Import {
         let options = global.options()?;
         let is_meant = |backend: &&&dyn Backend| match &self.system {
             Some(system) => system == backend.key(),
-            None => ADDRESSES.iter().any(|(key, names)| *key == backend.key() && names.iter().any(|name| options.environment.get(name).is_some())),
+            None => ADDRESSES.iter().any(|(key, names)| {
+                *key == backend.key() && names.iter().any(|name| options.environment.get(name).is_some())
+            }),
         };
         let [backend] = Vec::from_iter(backends::ALL.iter().filter(is_meant))[..] else {
             let keys: Vec<_> = backends::ALL.iter().map(|backend| backend.key()).collect();

@@ -51,20 +51,28 @@ pub fn convert(original: Original<'_>, backends: &[&dyn Backend]) -> Result<Draf
             let mut draft = Draft { name: backend.key().to_owned(), ..Draft::default() };
             backend.convert(&foreign, &mut draft)?;
             draft.name = name.map_or(draft.name, str::to_owned);
-            if draft.is_empty() { notes.append(&mut draft.notes) } else { drafts.push((backend.key(), draft)) }
+            if draft.is_empty() {
+                notes.append(&mut draft.notes)
+            } else {
+                drafts.push((backend.key(), draft))
+            }
             Ok(())
         })
     };
     let mut offer_all = |resources: Vec<Resource>| {
         let mut providers: IndexMap<String, Vec<Resource>> = IndexMap::new();
-        resources.into_iter().for_each(|resource| providers.entry(resource.provider.clone()).or_default().push(resource));
+        resources
+            .into_iter()
+            .for_each(|resource| providers.entry(resource.provider.clone()).or_default().push(resource));
         providers.values().try_for_each(|resources| offer(Foreign::Resources(resources), resources[0].alias.as_deref()))
     };
     let source = match original {
         Original::Terraform(text) => offer_all(states::terraform(text)?).map(|()| "Terraform state".to_owned()),
         Original::Pulumi(text) => offer_all(states::pulumi(text)?).map(|()| "Pulumi stack".to_owned()),
         Original::Id(id) => offer(Foreign::Id(id.trim()), None).map(|()| "import ID".to_owned()),
-        Original::Spec { tool, text } => offer(Foreign::Spec(tool, Record(&spec(text)?)), None).map(|()| format!("{tool} spec")),
+        Original::Spec { tool, text } => {
+            offer(Foreign::Spec(tool, Record(&spec(text)?)), None).map(|()| format!("{tool} spec"))
+        }
     }?;
     if drafts.is_empty() {
         let nothing = Error::new(ErrorKind::Input, format!("the {source} holds no access that can be converted"));

@@ -11,7 +11,12 @@ pub struct Record<'a>(pub &'a Value);
 impl<'a> Record<'a> {
     /// The value at `key`. Pulumi puts the names of lists in the plural, so that is tried too.
     pub fn get(self, key: &str) -> Self {
-        Self(self.0.get(key).or_else(|| self.0.get(format!("{key}s")).filter(|value| value.is_array())).unwrap_or(&Value::Null))
+        Self(
+            self.0
+                .get(key)
+                .or_else(|| self.0.get(format!("{key}s")).filter(|value| value.is_array()))
+                .unwrap_or(&Value::Null),
+        )
     }
 
     /// The text at `key`.

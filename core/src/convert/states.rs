@@ -51,7 +51,8 @@ fn is_secret(value: &Value) -> bool {
 }
 
 fn parse(text: &str, help: &str) -> Result<Value> {
-    serde_json::from_str(text).map_err(|cause| Error::new(ErrorKind::Input, format!("the state is not JSON: {cause}")).help(help))
+    serde_json::from_str(text)
+        .map_err(|cause| Error::new(ErrorKind::Input, format!("the state is not JSON: {cause}")).help(help))
 }
 
 pub(super) fn terraform(text: &str) -> Result<Vec<Resource>> {
@@ -94,7 +95,8 @@ fn stored_resource(resource: Record<'_>, resources: &mut Vec<Resource>) {
 
 fn shown_module(module: Record<'_>, resources: &mut Vec<Resource>) {
     for resource in module.list("resources").filter(|resource| resource.text("deposed_key").is_none()) {
-        let [address, kind, provider] = ["address", "type", "provider_name"].map(|key| resource.text(key).unwrap_or_default().to_owned());
+        let [address, kind, provider] =
+            ["address", "type", "provider_name"].map(|key| resource.text(key).unwrap_or_default().to_owned());
         let (is_managed, attributes) = (resource.text("mode") != Some("data"), resource.get("values").0.clone());
         resources.push(Resource { address, kind, is_managed, attributes, provider, alias: None });
     }
@@ -130,7 +132,9 @@ pub(super) fn pulumi(text: &str) -> Result<Vec<Resource>> {
 }
 
 fn snake_case(name: &str) -> String {
-    let pieces = name.char_indices().flat_map(|(at, c)| (at > 0 && c.is_ascii_uppercase()).then_some('_').into_iter().chain([c]));
+    let pieces = name
+        .char_indices()
+        .flat_map(|(at, c)| (at > 0 && c.is_ascii_uppercase()).then_some('_').into_iter().chain([c]));
     pieces.collect::<String>().to_ascii_lowercase()
 }
 

@@ -95,7 +95,10 @@ impl DraftRole {
     fn body(self) -> Value {
         let link = |(name, options): (String, BTreeMap<&str, bool>)| match options.is_empty() {
             true => json!(name),
-            false => [("role", json!(name))].into_iter().chain(options.into_iter().map(|(key, on)| (key, json!(on)))).collect(),
+            false => [("role", json!(name))]
+                .into_iter()
+                .chain(options.into_iter().map(|(key, on)| (key, json!(on))))
+                .collect(),
         };
         let mut body = Map::new();
         body.extend((!self.is_managed).then(|| ("external".to_owned(), json!(true))));
@@ -153,14 +156,16 @@ impl Draft {
 
     fn section(mut self, connection: Option<(&'static str, String)>) -> Value {
         let mut section = Map::from_iter(connection.map(|(key, value)| (key.to_owned(), json!(value))));
-        let creators: BTreeSet<_> = self.rules.iter().map(|rule| &rule.created_by).filter(|by| !by.is_empty()).collect();
+        let creators: BTreeSet<_> =
+            self.rules.iter().map(|rule| &rule.created_by).filter(|by| !by.is_empty()).collect();
         if let [shared] = Vec::from_iter(creators)[..] {
             section.insert("created_by".to_owned(), json!(shared));
             self.rules.iter_mut().for_each(|rule| rule.created_by.clear());
         }
         section.extend(self.keys);
         if !self.roles.is_empty() {
-            section.insert("roles".to_owned(), self.roles.into_iter().map(|(name, role)| (name, role.body())).collect());
+            section
+                .insert("roles".to_owned(), self.roles.into_iter().map(|(name, role)| (name, role.body())).collect());
         }
         section.extend(rule::lists(self.rules));
         Value::Object(section)

@@ -62,13 +62,19 @@ pub struct DraftRule {
 
 impl DraftRule {
     /// A rule that gives `who` the `privileges` on the objects that `names` find under `key`.
-    pub fn new(who: &str, privileges: Vec<&'static str>, key: &'static str, names: impl IntoIterator<Item = String>) -> Self {
+    pub fn new(
+        who: &str,
+        privileges: Vec<&'static str>,
+        key: &'static str,
+        names: impl IntoIterator<Item = String>,
+    ) -> Self {
         Self { who: who.to_owned(), privileges, key, names: names.into_iter().collect(), ..Self::default() }
     }
 
     fn body(self, who: Vec<String>) -> Value {
         let mut body = Map::new();
-        let mut add = |key: &str, is_stated: bool, value: Value| body.extend(is_stated.then(|| (key.to_owned(), value)));
+        let mut add =
+            |key: &str, is_stated: bool, value: Value| body.extend(is_stated.then(|| (key.to_owned(), value)));
         let who = if let [only] = &who[..] { json!(only) } else { json!(who) };
         add(if self.list == RuleList::Revoke { "from" } else { "to" }, true, who);
         add("profile", self.profile.is_some(), json!(self.profile));
@@ -78,7 +84,11 @@ impl DraftRule {
         add("except", !self.except.is_empty(), json!(self.except));
         add("in", !self.databases.is_empty(), json!(self.databases));
         add("grant_option", self.grant_option, json!(true));
-        add("future", self.reach != Reach::Existing, if self.reach == Reach::Both { json!(true) } else { json!("only") });
+        add(
+            "future",
+            self.reach != Reach::Existing,
+            if self.reach == Reach::Both { json!(true) } else { json!("only") },
+        );
         add("created_by", !self.created_by.is_empty(), json!(self.created_by));
         Value::Object(body)
     }
@@ -119,7 +129,8 @@ pub(super) fn lists(rules: Vec<DraftRule>) -> Map<String, Value> {
     }
     let mut shared = Vec::from_iter(shared);
     shared.sort_by_cached_key(|(rule, who)| {
-        let depth = rule.names.first().map_or(0, |name| name.split('"').step_by(2).flat_map(|bare| bare.matches('.')).count());
+        let depth =
+            rule.names.first().map_or(0, |name| name.split('"').step_by(2).flat_map(|bare| bare.matches('.')).count());
         (rule.list, who[0].clone(), depth, !rule.columns.is_empty())
     });
     let mut lists: BTreeMap<RuleList, Vec<Value>> = BTreeMap::new();

@@ -47,7 +47,12 @@ fn entry(lines: &mut Vec<String>, head: String, indent: usize, value: &Value) {
         }
         Value::Array(items) if !items.is_empty() => {
             let word = |(at, item)| {
-                format!("{}{}{}", if at == 0 { "[" } else { "" }, flow(item), if at + 1 == items.len() { "]" } else { "," })
+                format!(
+                    "{}{}{}",
+                    if at == 0 { "[" } else { "" },
+                    flow(item),
+                    if at + 1 == items.len() { "]" } else { "," }
+                )
             };
             fill(lines, head, &inner[1..], items.iter().enumerate().map(word));
         }
@@ -120,7 +125,8 @@ mod tests {
     use crate::problems::Problems;
 
     fn awkward() -> impl Strategy<Value = String> {
-        let pieces = ["a", "no", "null", "~", "7", " ", "\t", "\n", "\r", "#", ":", ",", "-", "'", "\"", "\\", "*", "{", "]"];
+        let pieces =
+            ["a", "no", "null", "~", "7", " ", "\t", "\n", "\r", "#", ":", ",", "-", "'", "\"", "\\", "*", "{", "]"];
         let piece = prop_oneof![3 => prop::sample::select(pieces.to_vec()).prop_map(str::to_owned), 1 => any::<char>().prop_map(String::from)];
         prop::collection::vec(piece, 0..6).prop_map(|pieces| pieces.concat())
     }

@@ -133,7 +133,9 @@ impl Cover<'_> {
             (_, None) => true,
             (RuleList::Revoke, Some(privilege)) => is_passed || !privileges.contains(privilege),
             (RuleList::Grants, Some(_)) if is_passed && !self.cast.managed.contains(&who) => true,
-            (RuleList::Grants, Some(privilege)) if is_owner => !state.vocabulary.owner_has_entries || privileges.contains(privilege),
+            (RuleList::Grants, Some(privilege)) if is_owner => {
+                !state.vocabulary.owner_has_entries || privileges.contains(privilege)
+            }
             (RuleList::Grants, Some(privilege)) => if with_option { grantable } else { privileges }.contains(privilege),
         }
     }

@@ -48,14 +48,20 @@ pub(super) fn held(entries: &[Entry], who: PrincipalId, counts: impl Fn(&Entry) 
 
 /// The widest selector for a kind, so that each object has one.
 fn selector_of(state: &State, kind: KindId) -> Option<usize> {
-    let selectors = state.vocabulary.selectors.iter().enumerate().filter(|(_, selector)| selector.kinds.contains(&kind));
+    let selectors =
+        state.vocabulary.selectors.iter().enumerate().filter(|(_, selector)| selector.kinds.contains(&kind));
     selectors.min_by_key(|(_, selector)| std::cmp::Reverse(selector.kinds.len())).map(|(at, _)| at)
 }
 
 /// What everyone has on the object from its creation, unless a default or a revoke took it.
 fn built_in(state: &State, object: &Object) -> Privileges {
     match (object.is_future(), state.everyone) {
-        (true, Some(everyone)) => state.unset_future(object).iter().filter(|entry| entry.grantee == everyone).map(|entry| entry.privileges).collect(),
+        (true, Some(everyone)) => state
+            .unset_future(object)
+            .iter()
+            .filter(|entry| entry.grantee == everyone)
+            .map(|entry| entry.privileges)
+            .collect(),
         _ => state.vocabulary.kind(object.kind).everyone_gets,
     }
 }
@@ -87,7 +93,9 @@ fn facts(state: &State, cast: &Cast, id: ObjectId) -> Vec<Fact> {
         add(RuleList::Revoke, everyone, false, built_in(state, object) - held(entries, everyone, |_| true).0);
     }
     let has_own_owner = kind.has_owner && kind.place != Place::Table && !state.owner_follows.contains_key(&id);
-    let owner = object.owner.filter(|owner| has_own_owner && object.presence == Presence::Ordinary && cast.chosen.contains(owner));
+    let owner = object
+        .owner
+        .filter(|owner| has_own_owner && object.presence == Presence::Ordinary && cast.chosen.contains(owner));
     facts.extend(owner.map(|who| Fact { list: RuleList::Owners, who, with_option: false, privilege: "" }));
     facts
 }
@@ -98,7 +106,8 @@ fn can_state(reading: &Reading<'_>, cast: &Cast, id: ObjectId, selector: usize, 
     let selector = &state.vocabulary.selectors[selector];
     let name = object.name();
     let survives = !name.contains(['*', '?', '"']) && state.vocabulary.fold(name.trim()) == name;
-    let is_worded = fact.privilege.is_empty() || state.vocabulary.kind(selector.kinds[0]).find(fact.privilege).is_some();
+    let is_worded =
+        fact.privilege.is_empty() || state.vocabulary.kind(selector.kinds[0]).find(fact.privilege).is_some();
     match object.is_future() {
         true => {
             let has_creator = object.owner.is_none_or(|creator| cast.named.contains(&creator));
@@ -110,7 +119,8 @@ fn can_state(reading: &Reading<'_>, cast: &Cast, id: ObjectId, selector: usize, 
 
 pub(super) fn gather(reading: &Reading<'_>, cast: &mut Cast, draft: &mut Draft) -> Holdings {
     let state = reading.state;
-    let selectors: Vec<_> = (0..state.vocabulary.kinds.len()).map(|kind| selector_of(state, KindId(kind as u16))).collect();
+    let selectors: Vec<_> =
+        (0..state.vocabulary.kinds.len()).map(|kind| selector_of(state, KindId(kind as u16))).collect();
     let mut holdings = Holdings::default();
     let mut strays = BTreeMap::new();
     let [mut unstated, mut passed_on, mut weak_owners] = [const { BTreeSet::new() }; 3];
@@ -137,16 +147,25 @@ pub(super) fn gather(reading: &Reading<'_>, cast: &mut Cast, draft: &mut Draft) 
                 }
                 (None, _) => {
                     if fact.list == RuleList::Grants {
-                        cast.release(state, fact.who, &format!("its privileges on {}", state.describe_fully(id)), draft);
+                        cast.release(
+                            state,
+                            fact.who,
+                            &format!("its privileges on {}", state.describe_fully(id)),
+                            draft,
+                        );
                     }
                     unstated.insert(state.describe_fully(id));
                 }
             }
         }
         let from_others = others().filter(|entry| entry.grantor.is_some() && cast.chosen.contains(&entry.grantee));
-        passed_on.extend(from_others.map(|entry| format!("{} on {}", state.name(entry.grantee), state.describe_fully(id))));
-        let has_entries = state.vocabulary.owner_has_entries && table.is_none() && object.presence == Presence::Ordinary;
-        if object.owner.is_some_and(|owner| has_entries && cast.chosen.contains(&owner) && !held(entries, owner, |_| true).0.contains(kind.all)) {
+        passed_on
+            .extend(from_others.map(|entry| format!("{} on {}", state.name(entry.grantee), state.describe_fully(id))));
+        let has_entries =
+            state.vocabulary.owner_has_entries && table.is_none() && object.presence == Presence::Ordinary;
+        if object.owner.is_some_and(|owner| {
+            has_entries && cast.chosen.contains(&owner) && !held(entries, owner, |_| true).0.contains(kind.all)
+        }) {
             weak_owners.insert(state.describe_fully(id));
         }
     }

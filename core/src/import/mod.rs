@@ -28,7 +28,12 @@ use crate::words::{count, did_you_mean, some_of};
 /// Reads the system that the usual variables name, changes nothing, and writes a policy whose plan is empty.
 ///
 /// `roles` are patterns for the principals to adopt; without any, all are. `target` names the policy's target.
-pub async fn import(backend: &dyn Backend, target: Option<&str>, roles: &[String], options: &Options) -> Result<Drafted> {
+pub async fn import(
+    backend: &dyn Backend,
+    target: Option<&str>,
+    roles: &[String],
+    options: &Options,
+) -> Result<Drafted> {
     let context = Context { reads_everything: true, ..Context::new(options, target.unwrap_or(backend.key())) };
     context.report(Event::Reading);
     let drafted = until_stopped(&context, read_and_write(backend, target, roles, &context)).await;
@@ -36,7 +41,12 @@ pub async fn import(backend: &dyn Backend, target: Option<&str>, roles: &[String
     drafted
 }
 
-async fn read_and_write(backend: &dyn Backend, target: Option<&str>, roles: &[String], context: &Context) -> Result<Drafted> {
+async fn read_and_write(
+    backend: &dyn Backend,
+    target: Option<&str>,
+    roles: &[String],
+    context: &Context,
+) -> Result<Drafted> {
     let blank = Policy::from_json(&json!({ "version": 1, backend.key(): { &context.target: {} } }), &[backend])?;
     let mut session = blank.targets[0].target.connect(context.clone()).await?;
     let mut state = session.read().await?;
@@ -72,8 +82,11 @@ async fn read_and_write(backend: &dyn Backend, target: Option<&str>, roles: &[St
     if inexact.is_empty() {
         return Ok(drafted);
     }
-    Err(Error::new(ErrorKind::Failed, format!("the imported policy would change the access of {}", some_of(inexact, 5)))
-        .help("no policy is printed unless it is exact; adopt the other roles with --role, and report this as a bug"))
+    Err(Error::new(
+        ErrorKind::Failed,
+        format!("the imported policy would change the access of {}", some_of(inexact, 5)),
+    )
+    .help("no policy is printed unless it is exact; adopt the other roles with --role, and report this as a bug"))
 }
 
 /// A system as an import found it.

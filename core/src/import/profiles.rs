@@ -32,7 +32,9 @@ pub(super) fn introduce(state: &State, pieces: &mut Vec<Piece>, draft: &mut Draf
             None if uses[&shape] < 2 => continue,
             None => {
                 let define = |shape: &Shape| {
-                    let is_taken = |name: &str| profiles.contains_key(name) || state.vocabulary.profiles.iter().any(|(own, _)| *own == name);
+                    let is_taken = |name: &str| {
+                        profiles.contains_key(name) || state.vocabulary.profiles.iter().any(|(own, _)| *own == name)
+                    };
                     let name = unused(&name_after(&piece.rule.who), is_taken);
                     let keys = state.vocabulary.selectors.iter().map(|selector| selector.key);
                     profiles.insert(name.clone(), keys.filter_map(|key| Some((key, json!(shape.get(key)?)))).collect());
@@ -67,15 +69,22 @@ fn bundles(state: &State, pieces: &[Piece]) -> Vec<Bundle> {
         }
     }
     let bundle = |places: Vec<usize>| {
-        let (own, inner): (Vec<_>, Vec<_>) = places.into_iter().partition(|&at| Some(pieces[at].rule.key) == schemas.map(|own| own.key));
+        let (own, inner): (Vec<_>, Vec<_>) =
+            places.into_iter().partition(|&at| Some(pieces[at].rule.key) == schemas.map(|own| own.key));
         let (&own, first) = (own.first()?, &pieces[*inner.iter().max_by_key(|&&at| pieces[at].rule.reach)?].rule);
         // A rule has one `future` for all of its profile.
-        let is_alike = |&at: &usize| (pieces[at].rule.reach, &pieces[at].rule.created_by) == (first.reach, &first.created_by);
+        let is_alike =
+            |&at: &usize| (pieces[at].rule.reach, &pieces[at].rule.created_by) == (first.reach, &first.created_by);
         let places: Vec<_> = inner.iter().copied().filter(is_alike).chain([own]).collect();
         let mut shape = Shape::new();
         places.iter().for_each(|&at| shape.entry(pieces[at].rule.key).or_default().extend(&pieces[at].rule.privileges));
         let mut piece = pieces[own].clone();
-        piece.rule = DraftRule { privileges: Vec::new(), reach: first.reach, created_by: first.created_by.clone(), ..piece.rule };
+        piece.rule = DraftRule {
+            privileges: Vec::new(),
+            reach: first.reach,
+            created_by: first.created_by.clone(),
+            ..piece.rule
+        };
         Some(Bundle { places, shape, piece })
     };
     groups.into_values().filter_map(bundle).collect()
@@ -88,14 +97,22 @@ fn built_in(state: &State, shape: &Shape, piece: &Piece, pieces: &[Piece]) -> Op
     let is_database = |key: &str| selector(key).is_some_and(|selector| Some(selector.kinds[0]) == vocabulary.database);
     let database = state.path(state.object(piece.schema?).parent?);
     let fits = |profile: crate::model::Profile| {
-        let gives = |key: &str, privilege: &&str| profile.iter().any(|(own, given)| *own == key && given.contains(privilege));
+        let gives =
+            |key: &str, privilege: &&str| profile.iter().any(|(own, given)| *own == key && given.contains(privilege));
         let is_held = |key: &str, privilege: &&str| {
             // One selector may find all that another does, as `tables` may the views.
-            let covers = |wider: &str| selector(wider).zip(selector(key)).is_some_and(|(wider, own)| own.kinds.iter().all(|kind| wider.kinds.contains(kind)));
-            let on_database = |Piece { rule, .. }: &Piece| {
-                (rule.list, &rule.who, rule.key) == (RuleList::Grants, &piece.rule.who, key) && rule.names.contains(&database) && rule.privileges.contains(privilege)
+            let covers = |wider: &str| {
+                selector(wider)
+                    .zip(selector(key))
+                    .is_some_and(|(wider, own)| own.kinds.iter().all(|kind| wider.kinds.contains(kind)))
             };
-            shape.iter().any(|(wider, held)| covers(wider) && held.contains(privilege)) || (is_database(key) && pieces.iter().any(on_database))
+            let on_database = |Piece { rule, .. }: &Piece| {
+                (rule.list, &rule.who, rule.key) == (RuleList::Grants, &piece.rule.who, key)
+                    && rule.names.contains(&database)
+                    && rule.privileges.contains(privilege)
+            };
+            shape.iter().any(|(wider, held)| covers(wider) && held.contains(privilege))
+                || (is_database(key) && pieces.iter().any(on_database))
         };
         shape.iter().all(|(key, held)| held.iter().all(|privilege| gives(key, privilege)))
             && profile.iter().rev().all(|(key, given)| given.iter().all(|privilege| is_held(key, privilege)))

@@ -40,14 +40,16 @@ pub(super) fn write(
     }
     for ((role, member), options) in pairs {
         let (principal, options) = (state.principal(member), stated(state, member, options));
-        let is_listed = cast.managed.contains(&role) || (principal.is_user && cast.is_whole && Some(role) != state.everyone);
+        let is_listed =
+            cast.managed.contains(&role) || (principal.is_user && cast.is_whole && Some(role) != state.everyone);
         if cast.managed.contains(&member) {
             draft.role(&principal.name).member_of.insert(state.name(role).to_owned(), options);
         } else if is_listed && !unlistable.contains(&role) {
             let role = draft.role(state.name(role));
             let list = if principal.is_user { &mut role.users } else { &mut role.members };
             let bare = principal.name.split_once(':').map(|(_, bare)| bare);
-            let bare = bare.filter(|bare| principal.is_user && dialect.account(bare).is_ok_and(|read| *read == *principal.name));
+            let bare = bare
+                .filter(|bare| principal.is_user && dialect.account(bare).is_ok_and(|read| *read == *principal.name));
             list.get_or_insert_default().insert(bare.unwrap_or(&principal.name).to_owned(), options);
         }
     }

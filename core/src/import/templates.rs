@@ -34,7 +34,8 @@ pub(super) fn introduce(state: &State, dialect: &dyn Dialect, pieces: &mut [Piec
             continue;
         }
         let schemas = names.iter().map(|name| namesakes[*name].0).collect();
-        role.for_schemas = common_pattern(state, &schemas).map_or_else(|| schemas.iter().map(|&id| state.path(id)).collect(), |one| vec![one]);
+        role.for_schemas = common_pattern(state, &schemas)
+            .map_or_else(|| schemas.iter().map(|&id| state.path(id)).collect(), |one| vec![one]);
         role.for_schemas.sort();
         draft.roles.insert(template.to_owned(), role);
         replaced.extend(names);
@@ -62,7 +63,10 @@ fn namesakes(state: &State, dialect: &dyn Dialect, pieces: &[Piece], draft: &Dra
         }
     };
     let mut found = Namesakes::new();
-    pieces.iter().filter_map(|piece| Some((&piece.rule.who, piece.schema?))).for_each(|(who, schema)| consider(&mut found, who, schema));
+    pieces
+        .iter()
+        .filter_map(|piece| Some((&piece.rule.who, piece.schema?)))
+        .for_each(|(who, schema)| consider(&mut found, who, schema));
     for (name, role) in &draft.roles {
         let schemas: Vec<_> = role.member_of.keys().filter_map(|outer| Some(found.get(outer)?.0)).collect();
         schemas.into_iter().for_each(|schema| consider(&mut found, name, schema));
@@ -79,7 +83,9 @@ fn common_pattern(state: &State, schemas: &BTreeSet<ObjectId>) -> Option<String>
     // What follows the last `_`, or else the digits at the end, is shared only by chance.
     let prefix = shared.rfind('_').map_or(shared.trim_end_matches(|c: char| c.is_ascii_digit()), |at| &shared[..=at]);
     let database = state.object(first).parent?;
-    let matches = |id: &ObjectId| state.object(*id).kind == state.object(first).kind && state.object(*id).name().starts_with(prefix);
+    let matches = |id: &ObjectId| {
+        state.object(*id).kind == state.object(first).kind && state.object(*id).name().starts_with(prefix)
+    };
     let found: BTreeSet<_> = state.children(Some(database)).iter().copied().filter(matches).collect();
     let is_exact = found == *schemas && found.iter().all(|&id| state.object(id).presence == Presence::Ordinary);
     (is_exact && state.vocabulary.spell(prefix) == prefix).then(|| match state.vocabulary.names_omit_database {
@@ -103,7 +109,8 @@ pub(super) fn shorten(state: &State, pieces: Vec<Piece>, draft: &Draft) -> Vec<D
     }
     for (shape, members) in alike {
         let pattern = common_pattern(state, &members.iter().map(|(schema, _)| *schema).collect());
-        let pattern = pattern.filter(|pattern| draft.roles.get(&shape.who).is_some_and(|role| role.for_schemas.contains(pattern)));
+        let pattern = pattern
+            .filter(|pattern| draft.roles.get(&shape.who).is_some_and(|role| role.for_schemas.contains(pattern)));
         rules.extend(members.into_iter().map(|(schema, mut rule)| {
             if let Some(pattern) = &pattern {
                 rule.names = rule.names.iter().map(|name| name.replacen(&state.path(schema), pattern, 1)).collect();
