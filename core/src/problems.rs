@@ -20,8 +20,8 @@ const MASKED_BYTES: usize = 16 << 10;
 /// One mistake, at the place where it was made.
 #[derive(Clone, Debug)]
 pub struct Problem {
-    message: String,
-    span: Span,
+    pub(crate) message: String,
+    pub(crate) span: Span,
     related: Option<(Span, String)>,
     help: Option<String>,
 }

@@ -47,7 +47,7 @@ impl Writer<'_> {
         self.need_to_administer(role, purpose.clone());
         match grantor {
             Some(grantor) => {
-                drop(self.need_privileges_of(grantor, None, |_| format!("{purpose}, which that role granted")))
+                self.need_privileges_of(grantor, None, |_| format!("{purpose}, which that role granted"));
             }
             None if self.setup.facts.major >= 16 && self.ordinary_actor().is_some() => {
                 self.lack_superuser(format!("{purpose}, which a superuser granted"))

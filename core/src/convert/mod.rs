@@ -11,7 +11,7 @@ pub use self::states::Resource;
 use crate::backend::Backend;
 use crate::draft::{Draft, Drafted};
 use crate::error::{Error, ErrorKind, Result};
-use crate::problems::Problems;
+use crate::problems::{Problems, mask_secrets};
 
 /// What [`convert`] reads.
 #[derive(Clone, Copy)]
@@ -92,7 +92,7 @@ fn spec(text: &str) -> Result<serde_json::Value> {
         (None, None) => Err(Error::new(ErrorKind::Input, "the spec is not a YAML map of keys and values")),
         (_, Some(problem)) => {
             let line = text.bytes().take(problem.span.start as usize).filter(|&byte| byte == b'\n').count() + 1;
-            Err(Error::new(ErrorKind::Input, format!("line {line} of the spec: {}", problem.message)))
+            Err(Error::new(ErrorKind::Input, format!("line {line} of the spec: {}", mask_secrets(&problem.message))))
         }
     }
 }
