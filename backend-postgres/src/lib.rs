@@ -3,6 +3,7 @@
 mod apply;
 mod attributes;
 mod connect;
+mod import;
 mod kinds;
 mod names;
 mod password;
@@ -15,7 +16,8 @@ mod shape;
 
 use std::sync::Arc;
 
-use regrant_core::backend::{Backend, Section, Shape, Target};
+use regrant_core::Result;
+use regrant_core::backend::{Backend, Draft, Reading, Section, Shape, Target};
 
 /// PostgreSQL 13 and later, under the policy key `postgres`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,5 +34,9 @@ impl Backend for Postgres {
 
     fn shape(&self) -> Shape {
         shape::target(self.key())
+    }
+
+    fn import(&self, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
+        import::write(reading, draft)
     }
 }

@@ -82,7 +82,7 @@ impl Target for Server {
     }
 }
 
-struct Spelling;
+pub(crate) struct Spelling;
 
 impl Dialect for Spelling {
     fn vocabulary(&self) -> Arc<Vocabulary> {

@@ -23,6 +23,7 @@
 mod apply;
 mod authority;
 mod connect;
+mod import;
 mod kinds;
 mod names;
 mod read;
@@ -33,7 +34,8 @@ mod shape;
 
 use std::sync::Arc;
 
-use regrant_core::backend::{Backend, Section, Shape, Target};
+use regrant_core::Result;
+use regrant_core::backend::{Backend, Draft, Reading, Section, Shape, Target};
 
 /// The backend for the targets under a policy's `snowflake` key.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,5 +52,9 @@ impl Backend for Snowflake {
 
     fn shape(&self) -> Shape {
         shape::target(self.key())
+    }
+
+    fn import(&self, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
+        import::write(reading, draft)
     }
 }

@@ -68,7 +68,7 @@ fn connection_keys(section: &mut Section<'_>) -> Keys {
     keys
 }
 
-struct Spelling;
+pub(crate) struct Spelling;
 
 impl Dialect for Spelling {
     fn vocabulary(&self) -> Arc<Vocabulary> {
