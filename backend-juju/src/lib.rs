@@ -21,6 +21,7 @@
 
 mod apply;
 mod connect;
+mod convert;
 mod import;
 mod kinds;
 mod names;
@@ -34,7 +35,7 @@ mod wanted;
 use std::sync::Arc;
 
 use regrant_core::Result;
-use regrant_core::backend::{Backend, Draft, Reading, Section, Shape, Target};
+use regrant_core::backend::{Backend, Draft, Foreign, Reading, Section, Shape, Target};
 
 /// How many examples a message gives.
 const SHOWN: usize = 5;
@@ -58,5 +59,9 @@ impl Backend for Juju {
 
     fn import(&self, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
         import::write(reading, draft)
+    }
+
+    fn convert(&self, foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
+        convert::write(foreign, draft)
     }
 }

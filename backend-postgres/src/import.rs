@@ -36,7 +36,8 @@ fn attributes(role: &Principal, is_member: bool, draft: &mut Draft) -> Map<Strin
         Some(_) => draft.note(format!("`valid_until` of {} is left out, since it is too far ahead", role.name)),
         None => {}
     }
-    let setting = |(key, value): (&std::sync::Arc<str>, _)| Some((key.strip_prefix(SETTINGS)?.to_owned(), json!(value)));
+    let setting =
+        |(key, value): (&std::sync::Arc<str>, _)| Some((key.strip_prefix(SETTINGS)?.to_owned(), json!(value)));
     let settings: Map<_, _> = role.attributes.iter().filter_map(setting).collect();
     // `settings` is the whole list, so it cannot be stated without one of them.
     if let Some(custom) = settings.keys().find(|name| name.contains('.')) {

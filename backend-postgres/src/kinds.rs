@@ -51,14 +51,17 @@ const KINDS: [(&str, &str, Place, &[&str], &str); 17] = [
 ];
 
 /// Each selector's key, its kinds, and whether it takes `future`.
-const SELECTORS: [(&str, &[KindId], bool); 16] = [
+const SELECTORS: [(&str, &[KindId], bool); 19] = [
     ("databases", &[DATABASE], false),
     ("schemas", &[SCHEMA], true),
     ("tables", &RELATIONS, true),
+    ("plain_tables", &[TABLE], false),
     ("views", &[VIEW, MATERIALIZED_VIEW], false),
+    ("plain_views", &[VIEW], false),
     ("materialized_views", &[MATERIALIZED_VIEW], false),
     ("sequences", &[SEQUENCE], true),
     ("functions", &[FUNCTION, PROCEDURE], true),
+    ("plain_functions", &[FUNCTION], false),
     ("procedures", &[PROCEDURE], false),
     ("types", &[TYPE, DOMAIN], true),
     ("domains", &[DOMAIN], false),

@@ -3,6 +3,7 @@
 mod apply;
 mod attributes;
 mod connect;
+mod convert;
 mod import;
 mod kinds;
 mod names;
@@ -17,7 +18,7 @@ mod shape;
 use std::sync::Arc;
 
 use regrant_core::Result;
-use regrant_core::backend::{Backend, Draft, Reading, Section, Shape, Target};
+use regrant_core::backend::{Backend, Draft, Foreign, Reading, Section, Shape, Target};
 
 /// PostgreSQL 13 and later, under the policy key `postgres`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,5 +39,9 @@ impl Backend for Postgres {
 
     fn import(&self, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
         import::write(reading, draft)
+    }
+
+    fn convert(&self, foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
+        convert::write(foreign, draft)
     }
 }

@@ -23,6 +23,7 @@
 mod apply;
 mod authority;
 mod connect;
+mod convert;
 mod import;
 mod kinds;
 mod names;
@@ -35,7 +36,7 @@ mod shape;
 use std::sync::Arc;
 
 use regrant_core::Result;
-use regrant_core::backend::{Backend, Draft, Reading, Section, Shape, Target};
+use regrant_core::backend::{Backend, Draft, Foreign, Reading, Section, Shape, Target};
 
 /// The backend for the targets under a policy's `snowflake` key.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,5 +57,9 @@ impl Backend for Snowflake {
 
     fn import(&self, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
         import::write(reading, draft)
+    }
+
+    fn convert(&self, foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
+        convert::write(foreign, draft)
     }
 }

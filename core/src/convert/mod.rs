@@ -2,6 +2,7 @@
 
 mod record;
 mod states;
+mod tidy;
 
 use indexmap::IndexMap;
 

@@ -29,13 +29,18 @@ impl Resource {
         Record(&self.attributes)
     }
 
+    /// An attribute, other than a password, that the state marks as a secret.
+    pub fn hidden_key(&self) -> Option<&str> {
+        let mut attributes = self.attributes().entries();
+        attributes.find(|(key, value)| !key.contains("password") && is_secret(value.0)).map(|(key, _)| key)
+    }
+
     /// Runs `convert` on a managed resource's attributes, and lists the resource as skipped if that gives a reason.
     pub fn convert(&self, draft: &mut Draft, convert: impl FnOnce(Record<'_>, &mut Draft) -> Result<(), String>) {
-        // Read as not set, a secret list of objects would mean all of them.
-        let hidden = self.attributes().entries().find(|(key, value)| !key.contains("password") && is_secret(value.0));
-        let result = match hidden {
+        let result = match self.hidden_key() {
             _ if !self.is_managed => Ok(()),
-            Some((key, _)) => Err(format!("its `{key}` is a secret")),
+            // Read as not set, a secret list of objects would mean all of them.
+            Some(key) => Err(format!("its `{key}` is a secret")),
             None => convert(self.attributes(), draft),
         };
         draft.notes.extend(result.err().map(|why| format!("skipped {}: {why}", self.address)));

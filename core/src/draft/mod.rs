@@ -5,6 +5,7 @@ mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
 pub use self::rule::{DraftRule, Reach, RuleList};
@@ -52,7 +53,8 @@ impl Drafted {
             root[key][&name] = draft.section(connection);
             taken.insert(name);
         }
-        let notes: Vec<String> = notes.iter().map(|note| printable(note).into_owned()).collect();
+        let notes: IndexSet<String> = notes.iter().map(|note| printable(note).into_owned()).collect();
+        let notes = Vec::from_iter(notes);
         let text = yaml::document(heading, &notes, &root);
         let policy = Policy::parse("the new policy", text.clone(), backends)?;
         Ok((Self { text, notes }, policy))
@@ -88,7 +90,8 @@ pub struct DraftRole {
     pub members: Option<Links>,
     /// The whole list of the users in it.
     pub users: Option<Links>,
-    pub(crate) for_schemas: Vec<String>,
+    /// The schemas that `{schema}` in its name stands for.
+    pub for_schemas: Vec<String>,
 }
 
 impl DraftRole {
@@ -141,13 +144,6 @@ impl Draft {
     /// Tells the user of something that the policy leaves out or says differently.
     pub fn note(&mut self, sentence: impl Into<String>) {
         self.notes.push(sentence.into());
-    }
-
-    /// Declares as external each grantee that a policy must declare and this one does not.
-    pub fn declare_grantees(&mut self, dialect: &dyn Dialect) {
-        for rule in self.rules.iter().filter(|rule| !dialect.is_external(&rule.who)) {
-            self.roles.entry(rule.who.clone()).or_default();
-        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -123,7 +123,10 @@ fn pair_with_futures(rules: Vec<DraftRule>) -> Vec<DraftRule> {
 /// Each list's key with its rules, ordered by principal and then from the outside in.
 pub(super) fn lists(rules: Vec<DraftRule>) -> Map<String, Value> {
     let mut shared: BTreeMap<DraftRule, Vec<String>> = BTreeMap::new();
-    for mut rule in join(pair_with_futures(join(rules, |rule| &mut rule.created_by)), |rule| &mut rule.names) {
+    let rules = join(pair_with_futures(join(rules, |rule| &mut rule.created_by)), |rule| &mut rule.names);
+    // Without `in` a rule is for every database, and an exception holds in each that it is for.
+    let (placed, others) = rules.into_iter().partition(|rule| !rule.databases.is_empty() && rule.except.is_empty());
+    for mut rule in join(placed, |rule| &mut rule.databases).into_iter().chain::<Vec<_>>(others) {
         let who = take(&mut rule.who);
         shared.entry(rule).or_default().push(who);
     }
