@@ -182,6 +182,16 @@ impl Writer<'_> {
 
     /// The role to become, if any, so that a statement on `object` is its owner's. A grant may also go out under an option.
     pub(super) fn act_for_owner(&mut self, object: ObjectId, granted: Option<Privileges>) -> Option<PrincipalId> {
+        self.act_for_owner_beside(object, granted, None)
+    }
+
+    /// The same, while `borrower` has been lent an option on the object.
+    pub(super) fn act_for_owner_beside(
+        &mut self,
+        object: ObjectId,
+        granted: Option<Privileges>,
+        borrower: Option<PrincipalId>,
+    ) -> Option<PrincipalId> {
         let (actor, owner) = self.ordinary_actor().zip(self.now.object(object).owner)?;
         let database = self.now.database_of(object);
         let purpose = |writer: &Self| format!("change privileges on {}", writer.now.describe_fully(object));
@@ -194,15 +204,13 @@ impl Writer<'_> {
                 .then_some(owner);
         }
         let roles = self.reach.roles(&self.now, actor, Through::Inherit, database);
-        let options = self
-            .now
-            .lineage(object)
-            .take(1 + usize::from(self.now.object(object).kind == COLUMN))
-            .flat_map(|id| self.now.entries(id));
         // The server takes the nearest role with an option for the grantor, even where the owner's privileges would do.
-        let has_options = options
-            .into_iter()
-            .any(|entry| !entry.grantable.is_empty() && entry.grantee != owner && roles.contains(&entry.grantee));
+        // It looks at a table together with its columns, and sees the options that the statements before have given.
+        let table = self.now.object(object).parent.filter(|_| self.now.object(object).kind == COLUMN);
+        let related = [object].into_iter().chain(table).chain(self.now.columns(object));
+        let entries = related.flat_map(|id| self.now.entries(id).iter().chain(self.difference.after.entries(id)));
+        let holders = entries.filter(|entry| !entry.grantable.is_empty()).map(|entry| entry.grantee);
+        let has_options = holders.chain(borrower).any(|holder| holder != owner && roles.contains(&holder));
         let inherits = roles.contains(&owner);
         let can_pass_on = granted.is_some_and(|granted| {
             roles.iter().any(|&role| super::repairs::options_of(&self.now, role, object).contains(granted))

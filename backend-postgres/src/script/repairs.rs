@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::{ObjectId, PrincipalId, Privileges, State};
+use regrant_core::backend::{Entry, ObjectId, PrincipalId, Privileges, State};
 
 use super::Writer;
 use super::privileges::{Shape, Verb, as_role};
@@ -100,13 +100,25 @@ impl Writer<'_> {
         for &table in objects.iter().filter(|&&id| !self.now.object(id).is_future()) {
             losses.add_columns(self.difference.after, table, shape.verb, roles, shape.grantor);
         }
-        let text = shape.verb.text(&self.now, objects, roles) + if losses.has_dependents { " CASCADE" } else { "" };
+        let cascades = losses.has_dependents || objects.iter().any(|&id| self.cuts_ring(id, shape, roles));
+        let text = shape.verb.text(&self.now, objects, roles) + if cascades { " CASCADE" } else { "" };
         let mut texts = match shape.grantor {
             Some(grantor) => self.as_grantor(grantor, shape.verb.privileges, objects, text),
             None => as_role(&self.now, shape.as_owner, vec![text]),
         };
         texts.extend(self.restore(losses));
         texts
+    }
+
+    /// Whether `roles` have passed on something that the plan takes only later. A ring of options has no far end to
+    /// start from.
+    fn cuts_ring(&self, object: ObjectId, shape: Shape, roles: &[PrincipalId]) -> bool {
+        let passed_on = |state: &State| {
+            let is_theirs = |entry: &&Entry| entry.grantor.is_some_and(|grantor| roles.contains(&grantor));
+            let entries = state.entries(object).iter().filter(is_theirs);
+            entries.map(|entry| (entry.privileges & shape.verb.privileges).places().count()).sum::<usize>()
+        };
+        shape.grantor.is_some() && passed_on(&self.now) > passed_on(self.difference.after)
     }
 
     /// Gives back what was lost, now from the owner.
@@ -118,14 +130,14 @@ impl Writer<'_> {
             together.entry((table, object.kind, holder, option, privileges)).or_default().push(id);
         }
         let grant = |((_, _, holder, option, privileges), objects): (_, Vec<ObjectId>)| {
-            self.by_owner(Verb::grant(privileges, option), &objects, holder, "")
+            self.by_owner(Verb::grant(privileges, option), &objects, holder)
         };
         together.into_iter().flat_map(grant).collect()
     }
 
-    fn by_owner(&mut self, verb: Verb, objects: &[ObjectId], holder: PrincipalId, suffix: &str) -> Vec<String> {
+    fn by_owner(&mut self, verb: Verb, objects: &[ObjectId], holder: PrincipalId) -> Vec<String> {
         let role = self.act_for_owner(objects[0], None);
-        as_role(&self.now, role, vec![verb.text(&self.now, objects, &[holder]) + suffix])
+        as_role(&self.now, role, vec![verb.text(&self.now, objects, &[holder])])
     }
 
     /// `text` run by `grantor`, which is lent whatever it lacks for that.
@@ -166,15 +178,15 @@ impl Writer<'_> {
         for schema in self.schemas_named_by(objects) {
             if !self.reach.has(&self.now, grantor, schema, "usage") {
                 let usage = self.now.kind(schema).gate;
-                before.extend(self.by_owner(Verb::grant(usage, false), &[schema], grantor, ""));
-                after.extend(self.by_owner(Verb::revoke(usage, false), &[schema], grantor, ""));
+                before.extend(self.by_owner(Verb::grant(usage, false), &[schema], grantor));
+                after.extend(self.by_owner(Verb::revoke(usage, false), &[schema], grantor));
             }
         }
         if is_superuser {
             self.now.principal_mut(grantor).set("superuser", true);
         }
         for (object, lacked) in self.options_lacked(grantor, privileges, objects) {
-            before.extend(self.by_owner(Verb::grant(lacked, true), &[object], grantor, ""));
+            before.extend(self.by_owner(Verb::grant(lacked, true), &[object], grantor));
             after.extend(self.take_back(grantor, object, lacked));
         }
         [before, texts, after].concat()
@@ -222,11 +234,12 @@ impl Writer<'_> {
         let own = self.now.entries(object).iter().filter(|entry| (entry.grantee, entry.grantor) == (grantor, None));
         let held = own.map(|entry| entry.privileges & lent).collect::<Privileges>();
         let (mut texts, mut losses) = (Vec::new(), Losses::default());
+        let role = self.act_for_owner_beside(object, None, Some(grantor));
         for verb in [Verb::revoke(held, true), Verb::revoke(lent - held, false)]
             .into_iter()
             .filter(|verb| !verb.privileges.is_empty())
         {
-            texts.extend(self.by_owner(verb, &[object], grantor, " CASCADE"));
+            texts.extend(as_role(&self.now, role, vec![verb.text(&self.now, &[object], &[grantor]) + " CASCADE"]));
             losses.add_columns(self.difference.after, object, verb, &[grantor], None);
         }
         losses.add_dependents(self.difference.after, object, grantor, lent);

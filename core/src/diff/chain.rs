@@ -58,17 +58,23 @@ fn depths(links: &[Option<Link>], is_root: impl Fn(usize, &Link) -> bool) -> Vec
     depths
 }
 
+/// Whether a link's option comes round to its own grantor.
+fn is_in_ring(links: &[Option<Link>], at: usize) -> bool {
+    let Some(Link { grantor, has_option: true, .. }) = links[at] else { return false };
+    let reached = depths(links, |other, _| other == at);
+    let closes = |link: Link| link.has_option && Some(link.holder) == grantor;
+    links.iter().zip(reached).any(|(link, depth)| depth.is_some() && link.is_some_and(closes))
+}
+
 /// The least that brings every holder to its goal and leaves no link without its grantor's option. `goals` is in order
 /// of holder. A link from a grantor that `is_dropped` cannot stay.
 pub(super) fn settle(links: &[Link], goals: &[(PrincipalId, Goal)], is_dropped: impl Fn(PrincipalId) -> bool) -> Steps {
     let goal = |holder| goals.binary_search_by_key(&holder, |(id, _)| *id).map_or(Goal::default(), |at| goals[at].1);
     let before: Vec<_> = links.iter().copied().map(Some).collect();
-    // A link can outlive its grantor's option. It then stands by itself, and so does a ring of such links.
+    // A link can outlive its grantor's option. It then stands by itself, and so does a ring of links while it is whole.
     let is_orphan = |link: &Link| !links.iter().any(|other| other.has_option && Some(other.holder) == link.grantor);
-    let old = depths(&before, |_, link| link.grantor.is_none() || is_orphan(link));
-    let is_root = |at: usize, link: &Link| {
-        link.grantor.is_none() || (old[at].unwrap_or(0) == 0 && !link.grantor.is_some_and(&is_dropped))
-    };
+    let rooted = depths(&before, |_, link| link.grantor.is_none() || is_orphan(link));
+    let old = depths(&before, |at, _| rooted[at].map_or_else(|| is_in_ring(&before, at), |depth| depth == 0));
 
     let trim = |link: &Link| match goal(link.holder) {
         _ if link.is_fixed => Some(*link),
@@ -76,6 +82,9 @@ pub(super) fn settle(links: &[Link], goals: &[(PrincipalId, Goal)], is_dropped: 
         Goal { loses_option, .. } => Some(Link { has_option: link.has_option && loses_option.is_none(), ..*link }),
     };
     let mut kept: Vec<Option<Link>> = links.iter().map(trim).collect();
+    let stands_alone: Vec<_> =
+        (0..links.len()).map(|at| old[at] == Some(0) && (rooted[at].is_some() || is_in_ring(&kept, at))).collect();
+    let is_root = |at: usize, link: &Link| link.grantor.is_none_or(|grantor| stands_alone[at] && !is_dropped(grantor));
     let mut standing = depths(&kept, is_root);
     let holds = |kept: &[Option<Link>], standing: &[Option<u32>], holder, option: bool| {
         let is_it = |link: &Link| link.holder == holder && (link.has_option || !option);
