@@ -114,6 +114,11 @@ fn replan(record: &mut TargetRecord, session: &dyn Session, state: State, consen
         )));
     }
     Error::all(consent.objections(&plan))?;
+    let pending: FxHashSet<_> = effects(&plan).map(|(atom, _)| atom).collect();
+    record.settle(|tried, change| {
+        change.objects.iter().all(|&id| plan.before.twin(&tried.before, id).is_some())
+            && !tried.items(change).flat_map(atoms).any(|atom| pending.contains(&atom))
+    });
     if postponed > 0 {
         record.note(format!(
             "{} on objects that appeared during the run wait for the next one",

@@ -103,6 +103,16 @@ impl TargetRecord {
         self.retries.push(retry);
     }
 
+    /// Marks as proved the changes of the last try that got no answer, and that a fresh read `shows`.
+    pub(super) fn settle(&mut self, shows: impl Fn(&TargetPlan, &Change) -> bool) {
+        let Attempt { plan, changes, .. } = self.retries.last_mut().unwrap_or(&mut self.first);
+        for (change, status) in plan.changes.iter().zip(changes) {
+            if *status == Status::Unknown && shows(plan, change) {
+                *status = Status::Proved;
+            }
+        }
+    }
+
     pub(super) fn note(&mut self, note: String) {
         self.notes = vec![note];
     }
