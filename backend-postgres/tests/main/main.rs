@@ -1,4 +1,15 @@
 //! The crate's integration tests, in one binary so that they are linked once.
 #![cfg(test)]
 
+mod admin;
+mod concurrency;
 mod conformance;
+mod estates;
+mod faults;
+mod gaps;
+mod grantors;
+mod kinds;
+mod lock_table;
+mod pgbouncer;
+mod rig;
+mod roles;

@@ -1,0 +1,98 @@
+//! Logins without superuser, as on managed services.
+
+use regrant_testcontainers::postgres::PASSWORD;
+
+use crate::rig::{Rig, assert_says};
+
+/// The statement that a refusal suggests.
+fn advice(refusal: &str) -> &str {
+    refusal.split_once("can run: ").and_then(|(_, rest)| rest.lines().next()).unwrap_or_else(|| panic!("{refusal}"))
+}
+
+#[tokio::test]
+async fn doing_what_the_refusals_advise_lets_the_apply_through() {
+    let rig = Rig::as_admin(
+        "CREATE ROLE app; CREATE ROLE heir; CREATE ROLE maker; CREATE ROLE r; CREATE ROLE team; CREATE ROLE giver;
+         CREATE SCHEMA s; CREATE TABLE s.t (); CREATE TABLE s.moved (); GRANT USAGE ON SCHEMA s TO giver;
+         ALTER TABLE s.t OWNER TO app; ALTER TABLE s.moved OWNER TO app;
+         GRANT DELETE ON s.t TO giver WITH GRANT OPTION; SET ROLE giver; GRANT DELETE ON s.t TO r;",
+    );
+    let target = "roles: { r: { login: true, member_of: team }, team: { external: true }, heir: { external: true } }
+grants: { to: r, privileges: select, tables: 's.*', future: true, created_by: maker }
+owners: { to: heir, tables: s.moved }";
+    assert_says(rig.refusal(target).await, &["admin lacks the privileges of app", "s.t"]);
+    let mut advised = Vec::new();
+    while let Err(refusal) = rig.plan(target).await.refusals() {
+        let statement = advice(&refusal.to_string()).to_owned();
+        assert!(!advised.contains(&statement), "{statement} did not help: {refusal}");
+        rig.sql(&statement);
+        advised.push(statement);
+    }
+    rig.converge(target).await;
+    rig.expect("has_table_privilege('r', 's.t', 'select')\nNOT has_table_privilege('r', 's.t', 'delete')");
+}
+
+#[tokio::test]
+async fn what_only_a_superuser_can_do_is_refused_beforehand() {
+    let rig = Rig::as_admin("CREATE ROLE boss SUPERUSER;");
+    for roles in
+        ["r: { superuser: true }", "r: { bypassrls: true }", "boss: {}", "r: { settings: { log_statement: all } }"]
+    {
+        assert_says(rig.refusal(&format!("roles: {{ {roles} }}")).await, &["admin lacks", "superuser"]);
+    }
+}
+
+#[tokio::test]
+async fn it_never_lends_itself_a_role() {
+    let rig =
+        Rig::as_admin("SET ROLE admin; CREATE ROLE app; RESET ROLE; CREATE TABLE t (); ALTER TABLE t OWNER TO app;");
+    let refusal = rig.refusal("roles: { r: }\ngrants: { to: r, privileges: select, tables: public.t }").await;
+    assert_says(refusal, &["admin lacks the privileges of app", "GRANT \"app\" TO \"admin\""]);
+}
+
+#[tokio::test]
+async fn a_providers_roles_are_left_alone() {
+    let rig = Rig::as_admin(
+        "CREATE ROLE rdsadmin SUPERUSER; CREATE ROLE rds_superuser ROLE admin; CREATE ROLE rds_replication REPLICATION;
+         CREATE TABLE t (); ALTER TABLE t OWNER TO admin; SET ROLE admin; CREATE ROLE stray;
+         GRANT SELECT ON t TO stray, rds_replication;",
+    );
+    rig.converge("scope: { roles: '*' }").await;
+    rig.expect(
+        "NOT has_table_privilege('stray', 't', 'select')
+         has_table_privilege('rds_replication', 't', 'select')
+         pg_has_role('admin', 'rds_superuser', 'usage')",
+    );
+}
+
+#[tokio::test]
+async fn each_way_to_lock_the_login_out_is_refused() {
+    let rig = Rig::as_admin(
+        "CREATE ROLE rds_iam; CREATE ROLE rds_superuser ROLE admin; CREATE ROLE owner ROLE admin;
+         CREATE TABLE t (); ALTER TABLE t OWNER TO owner; ALTER DATABASE shop OWNER TO postgres;",
+    );
+    for (target, loss) in [
+        ("roles: { tokens: { member_of: rds_iam, members: admin } }", "rds_iam"),
+        ("roles: { owner: { members: [] } }", "lose owner"),
+        ("roles: { admin: }", "CREATEROLE"),
+        ("roles: { admin: { createrole: true, member_of: owner } }", "rds_superuser"),
+        ("roles: { admin: { createrole: true, login: false } }", "LOGIN"),
+        ("roles: { admin: { createrole: true, valid_until: 2001-01-01 } }", "expired"),
+        ("revoke: { from: public, privileges: connect, databases: shop }", "CONNECT"),
+    ] {
+        assert_says(rig.refusal(target).await, &["would lock out admin", loss]);
+    }
+}
+
+#[tokio::test]
+async fn a_login_that_can_only_read_can_plan() {
+    let mut rig = Rig::new(&format!(
+        "CREATE ROLE auditor LOGIN PASSWORD '{PASSWORD}'; ALTER ROLE auditor SET default_transaction_read_only = on;
+         CREATE SCHEMA s; CREATE TYPE s.mood AS ENUM (); CREATE PROCEDURE s.p(s.mood) LANGUAGE sql AS '';"
+    ));
+    rig.login = "auditor";
+    let plan = rig.plan("roles: { r: }\ngrants: { to: r, privileges: execute, procedures: 's.p(s.mood)' }").await;
+    plan.refusals().unwrap();
+    assert_eq!(plan.totals().grant, 2);
+    assert_says(plan.targets()[0].warnings().join("\n"), &["auditor lacks CREATEROLE"]);
+}

@@ -1,0 +1,42 @@
+//! Grants that a plain REVOKE cannot reach.
+
+use crate::rig::{Rig, hazards};
+
+#[tokio::test]
+async fn a_grant_is_revoked_after_its_grantor_has_become_a_superuser() {
+    let rig = Rig::new(
+        "CREATE ROLE r; CREATE ROLE giver; CREATE TABLE t (); GRANT SELECT ON t TO giver WITH GRANT OPTION;
+         SET ROLE giver; GRANT SELECT ON t TO r; RESET ROLE; ALTER ROLE giver SUPERUSER;",
+    );
+    rig.converge("roles: { r: }").await;
+    rig.expect("NOT has_table_privilege('r', 't', 'select')\nSELECT rolsuper FROM pg_roles WHERE rolname = 'giver'");
+}
+
+#[tokio::test]
+async fn a_ring_of_options_falls_as_a_whole() {
+    // The server lets a ring close only while its roles could also pass for the owner.
+    let rig = Rig::new(
+        "CREATE ROLE owner; CREATE ROLE a IN ROLE owner; CREATE ROLE b IN ROLE owner; CREATE ROLE leaf;
+         CREATE TABLE t (); ALTER TABLE t OWNER TO owner; GRANT SELECT, INSERT ON t TO a WITH GRANT OPTION;
+         SET ROLE a; GRANT SELECT ON t TO b WITH GRANT OPTION; GRANT INSERT ON t TO a WITH GRANT OPTION;
+         GRANT INSERT ON t TO leaf; SET ROLE b; GRANT SELECT ON t TO a WITH GRANT OPTION; GRANT SELECT ON t TO leaf;
+         RESET ROLE; REVOKE owner FROM a, b; REVOKE ALL ON t FROM a CASCADE;",
+    );
+    rig.expect("has_table_privilege('leaf', 't', 'select') AND has_table_privilege('leaf', 't', 'insert')");
+    let whole = "roles: { a: }\ngrants: { to: a, privileges: [select, insert], tables: public.t, grant_option: true }";
+    assert!(rig.plan(whole).await.is_empty());
+    assert!(hazards(&rig.plan("roles: { a: }").await).contains(&"cascade"));
+    rig.converge("roles: { a: }").await;
+    rig.expect("SELECT bool_and(grantee = relowner) FROM pg_class, aclexplode(relacl) WHERE relname = 't'");
+}
+
+#[tokio::test]
+async fn an_admin_that_inherits_from_the_grantor_takes_a_lent_option_back() {
+    let rig = Rig::as_admin(
+        "CREATE ROLE owner; CREATE ROLE giver; CREATE ROLE r; GRANT giver, owner, r TO admin;
+         CREATE TABLE t (a int); ALTER TABLE t OWNER TO owner; GRANT SELECT ON t TO giver WITH GRANT OPTION;
+         SET ROLE giver; GRANT SELECT (a) ON t TO r; RESET ROLE; REVOKE ALL ON t FROM giver CASCADE;",
+    );
+    rig.converge("roles: { r: }").await;
+    rig.expect("NOT has_column_privilege('r', 't', 'a', 'select')\nNOT has_table_privilege('giver', 't', 'select')");
+}

@@ -1,0 +1,87 @@
+//! A real PgBouncer in transaction mode, which hands each transaction to another server connection.
+
+use std::fs;
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use regrant_testcontainers::postgres::{ADMIN, PASSWORD};
+
+use crate::rig::{Rig, connect, options_for};
+
+struct Bouncer {
+    process: Child,
+    port: u16,
+    _folder: tempfile::TempDir,
+}
+
+impl Bouncer {
+    fn start(server_port: u16) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let settings = format!(
+            "[databases]\n* = host=127.0.0.1 port={server_port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}
+unix_socket_dir =\nauth_type = md5\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n"
+        );
+        fs::write(folder.path().join("users"), format!("\"{ADMIN}\" \"{PASSWORD}\"\n")).unwrap();
+        fs::write(folder.path().join("settings"), settings).unwrap();
+        // PgBouncer will not run as root, and Debian keeps it where only root looks.
+        let process = Command::new("sh")
+            .args(["-c", r#"PATH=$PATH:/usr/sbin; [ "$(id -u)" = 0 ] && set -- -u nobody; chmod a+rx .; exec pgbouncer "$@" settings"#])
+            .current_dir(folder.path())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut bouncer = Self { process, port, _folder: folder };
+        while TcpStream::connect(("127.0.0.1", port)).is_err() {
+            assert!(
+                bouncer.process.try_wait().unwrap().is_none(),
+                "pgbouncer did not start; ./scripts/test installs it"
+            );
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        bouncer
+    }
+}
+
+impl Drop for Bouncer {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+#[tokio::test]
+async fn plan_and_apply_work_and_leave_nothing_on_the_pooled_connections() {
+    let rig = Rig::new(
+        "CREATE ROLE r; CREATE ROLE giver; CREATE TABLE t (); CREATE PROCEDURE p(int) LANGUAGE sql AS '';
+         GRANT DELETE ON t TO giver WITH GRANT OPTION; SET ROLE giver; GRANT DELETE ON t TO r; RESET ROLE;
+         CREATE DATABASE other TEMPLATE shop;",
+    );
+    let bouncer = Bouncer::start(rig.server.port());
+    let url = format!("postgres://{ADMIN}:{PASSWORD}@127.0.0.1:{}/shop", bouncer.port);
+    let clients = join_all([(); 3].map(|()| connect(&url))).await;
+    let look_at_each_connection = async || {
+        let mut seen = Vec::new();
+        for client in &clients {
+            client.batch_execute("BEGIN").await.unwrap();
+            let session =
+                "SELECT concat_ws(' ', current_user, current_setting('search_path'), current_setting('lock_timeout'))";
+            seen.push(client.query_typed_one(session, &[]).await.unwrap().get::<_, String>(0));
+        }
+        join_all(clients.iter().map(|client| client.batch_execute("COMMIT"))).await;
+        seen
+    };
+    let before = look_at_each_connection().await;
+    for (databases, role) in [("shop", "q"), ("[shop, other]", "z")] {
+        let target = format!(
+            "scope: {{ databases: {databases} }}\nroles: {{ r: {{}}, {role}: {{}} }}
+grants: {{ to: {role}, privileges: execute, procedures: 'public.p(int4)' }}"
+        );
+        rig.converge_with(&target, &options_for(&url)).await;
+    }
+    assert_eq!(look_at_each_connection().await, before);
+    rig.expect(
+        "NOT has_table_privilege('r', 't', 'delete')\nSELECT count(*) = 0 FROM pg_locks WHERE locktype = 'advisory'",
+    );
+}
