@@ -2,7 +2,7 @@
 
 use regrant_core::backend::{Attributes, Fields, Node, Problem, Problems, Spanned};
 
-use crate::names::{identifier, split_list, unquote};
+use crate::names::{quoted, split_list, unquote};
 
 /// The attributes that are on or off. Each is also its keyword in SQL.
 pub(crate) const FLAGS: [&str; 7] =
@@ -80,6 +80,6 @@ pub(crate) fn setting_items(name: &str, value: &str) -> Vec<String> {
 pub(crate) fn setting_value(name: &str, value: &str) -> String {
     let is_plain =
         |item: &str| !item.is_empty() && item.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
-    let spell = |item: String| if is_plain(&item) || !NAME_LISTS.contains(&name) { item } else { identifier(&item) };
+    let spell = |item: String| if is_plain(&item) || !NAME_LISTS.contains(&name) { item } else { quoted(&item) };
     setting_items(name, value).into_iter().map(spell).collect::<Vec<_>>().join(", ")
 }

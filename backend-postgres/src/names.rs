@@ -1,7 +1,7 @@
 //! The only place where names and values are quoted for SQL.
 
-pub(crate) use postgres_protocol::escape::escape_identifier as identifier;
-use regrant_core::backend::{ObjectId, Place, PrincipalId, State, printable};
+pub(crate) use postgres_protocol::escape::escape_identifier as quoted;
+use regrant_core::backend::{ObjectId, Place, PrincipalId, State, is_unprintable, printable};
 
 use crate::kinds::LARGE_OBJECT;
 
@@ -16,6 +16,29 @@ pub(crate) fn check_length(name: &str) -> Result<String, String> {
         0..=LONGEST => Ok(name.to_owned()),
         length => Err(format!("`{name}` is {length} bytes long, and PostgreSQL would cut it to {LONGEST}; shorten it")),
     }
+}
+
+/// A name for a statement. To compare with what the server prints, use [`quoted`].
+pub(crate) fn identifier(name: &str) -> String {
+    visible(quoted(name))
+}
+
+/// Writes the quoted names in `sql` with Unicode escapes if one could forge a line of a script, or steer a terminal.
+fn visible(sql: String) -> String {
+    if !sql.contains(is_unprintable) {
+        return sql;
+    }
+    let (mut escaped, mut is_quoted) = (String::new(), false);
+    for character in sql.chars() {
+        match character {
+            '"' if !is_quoted && !escaped.ends_with('"') => escaped += "U&\"",
+            '\\' => escaped += r"\\",
+            _ if is_unprintable(character) => escaped += &format!("\\{:04X}", u32::from(character)),
+            _ => escaped.push(character),
+        }
+        is_quoted ^= character == '"';
+    }
+    escaped
 }
 
 pub(crate) fn literal(text: &str) -> String {
@@ -36,7 +59,7 @@ pub(crate) fn object(state: &State, id: ObjectId) -> String {
     let own = if object.kind == LARGE_OBJECT { object.name().to_owned() } else { identifier(object.name()) };
     let schema = object.parent.filter(|_| state.kind(id).place == Place::Schema);
     match (schema.map(|schema| identifier(state.object(schema).name())), object.signature()) {
-        (Some(schema), Some(signature)) => format!("{schema}.{own}({signature})"),
+        (Some(schema), Some(signature)) => format!("{schema}.{own}({})", visible(signature.to_owned())),
         (Some(schema), None) => format!("{schema}.{own}"),
         (None, _) => own,
     }
@@ -50,6 +73,29 @@ pub(crate) fn objects(state: &State, ids: impl IntoIterator<Item = ObjectId>) ->
 pub(crate) fn connect_command(database: &str) -> String {
     let value = printable(database).replace('\\', "\\\\").replace('\'', "\\'");
     format!("\\connect -reuse-previous=on {}", identifier(&format!("dbname='{value}'")))
+}
+
+/// The server's own spelling of an argument that is just a built-in type by another name, or an array of one.
+pub(crate) fn built_in_type(argument: &str) -> Option<String> {
+    let (name, brackets) = argument.strip_suffix("[]").map_or((argument, ""), |name| (name, "[]"));
+    let spelled = match name.to_ascii_lowercase().as_str() {
+        "int2" => "smallint",
+        "int" | "int4" => "integer",
+        "int8" => "bigint",
+        "float4" => "real",
+        "float" | "float8" => "double precision",
+        "dec" | "decimal" => "numeric",
+        "bool" => "boolean",
+        "char" | "bpchar" => "character",
+        "varchar" => "character varying",
+        "varbit" => "bit varying",
+        "time" => "time without time zone",
+        "timetz" => "time with time zone",
+        "timestamp" => "timestamp without time zone",
+        "timestamptz" => "timestamp with time zone",
+        _ => return None,
+    };
+    Some(format!("{spelled}{brackets}"))
 }
 
 /// `text` cut at the commas that are outside double quotes and brackets.

@@ -10,7 +10,7 @@ use secrecy::ExposeSecret;
 
 use crate::connect::{Settings, holds_password};
 use crate::kinds::{self, LARGE_OBJECT, PARAMETER};
-use crate::names::{PUBLIC, check_length, split_list};
+use crate::names::{PUBLIC, built_in_type, check_length, split_list};
 use crate::session::Login;
 use crate::{attributes, providers};
 
@@ -129,7 +129,11 @@ impl Dialect for Spelling {
         let arguments = split_list(text);
         match arguments.contains(&"") && !text.trim().is_empty() {
             true => Err(format!("`({text})` has an empty argument")),
-            false => Ok(arguments.join(", ")),
+            false => {
+                // The server resolves only a policy's signatures, and not those that `who` is asked about later.
+                let spell = |argument: &&str| built_in_type(argument).unwrap_or_else(|| (*argument).to_owned());
+                Ok(arguments.iter().map(spell).collect::<Vec<_>>().join(", "))
+            }
         }
     }
 

@@ -203,7 +203,7 @@ impl Writer<'_> {
         let is_in_signature = |&id: &ObjectId| {
             let name = state.object(id).name();
             let is_named = |signature: &&str| {
-                signature.contains(&format!("{name}.")) || signature.contains(&format!("{}.", names::identifier(name)))
+                signature.contains(&format!("{name}.")) || signature.contains(&format!("{}.", names::quoted(name)))
             };
             state.object(id).kind == SCHEMA && !state.object(id).is_future() && signatures.iter().any(is_named)
         };

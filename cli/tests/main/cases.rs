@@ -39,14 +39,14 @@ cases! {
         future_objects,
         kinds_patterns_and_all differs from [17],
         last_rule_deleted,
-        memberships,
+        memberships differs from [16],
         missing_table,
         other_roles_untouched,
         overlapping_rules,
         overloads_and_aliases,
         owner_keeps_its_own,
         partitions,
-        quoted_and_mixed_case_names,
+        quoted_and_mixed_case_names differs from [16],
         revoke_from_public,
     }
     depth {

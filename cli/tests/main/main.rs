@@ -1,6 +1,9 @@
 //! The binary, run as people and pipelines run it.
 
+mod cases;
+mod manual;
 mod postgres;
 mod project;
+mod review;
 mod schema;
 mod usage;

@@ -1,16 +1,13 @@
 //! The JSON Schema agrees with the loader, and both accept the manual's examples.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::Path;
 
 use boon::{Compiler, Schemas};
 use fancy_regex::Regex;
 use serde_json::{Value, json};
 
+use crate::manual::{blocks, pages};
 use crate::project::Project;
-
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 fn schema() -> Value {
     Project::new("").run(0, "schema").json()
@@ -29,17 +26,11 @@ fn judge() -> impl Fn(&str) -> Result<(), String> {
 
 /// Each YAML block that has a version or a system at its top, with the name of its page.
 fn examples() -> Vec<(String, String)> {
-    let block = Regex::new(r"(?ms)^```ya?ml\n(.*?)^```").unwrap();
     let is_policy = Regex::new(r"(?m)^(version|postgres|snowflake|juju):").unwrap();
-    let pages = [Path::new(ROOT), &Path::new(ROOT).join("docs")].map(|folder| fs::read_dir(folder).unwrap());
     let mut examples = Vec::new();
-    for page in pages.into_iter().flatten().map(|entry| entry.unwrap().path()) {
-        if page.extension().is_some_and(|extension| extension == "md") {
-            let text = fs::read_to_string(&page).unwrap();
-            let blocks = block.captures_iter(text.as_str()).map(|found| found.unwrap()[1].to_owned());
-            let policies = blocks.filter(|yaml| is_policy.is_match(yaml).unwrap());
-            examples.extend(policies.map(|yaml| (page.display().to_string(), yaml)));
-        }
+    for (page, text) in pages() {
+        let policies = blocks(&text, "ya?ml").into_iter().filter(|yaml| is_policy.is_match(yaml).unwrap());
+        examples.extend(policies.map(|yaml| (page.display().to_string(), yaml)));
     }
     examples
 }
@@ -85,7 +76,7 @@ fn the_schema_has_exactly_the_loaders_keys_and_rejects_others() {
 
         let errors = Project::new(&policy.to_string()).run(1, "validate").stderr;
         let listed = listing.captures(errors.as_str()).unwrap().unwrap_or_else(|| panic!("{place}: {errors}"));
-        let loaded: BTreeSet<_> = listed[1].split(", ").collect();
+        let loaded: BTreeSet<_> = listed[1].split(", ").filter(|&key| key != "x-NAME").collect();
         let map = steps.iter().fold(&schema, |map, &step| {
             let inner = if step == "*" { &map["additionalProperties"] } else { &map["properties"][step] };
             inner["anyOf"][0]["$ref"].as_str().map_or(inner, |name| schema.pointer(&name[1..]).unwrap())

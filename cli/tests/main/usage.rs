@@ -4,22 +4,11 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::symlink;
 
-use fancy_regex::Regex;
-
+use crate::manual::{self, captured, commands};
 use crate::project::{Printed, Project};
 
 /// Its variable is never set, so nothing can connect.
 const POLICY: &str = "version: 1\npostgres:\n  app: { url_env: APP_URL }\n";
-
-fn matches(pattern: &str, text: &str) -> Vec<String> {
-    Regex::new(pattern).unwrap().find_iter(text).map(|found| found.unwrap().as_str().to_owned()).collect()
-}
-
-fn commands(project: &Project) -> Vec<String> {
-    let help = project.run(0, "--help").stdout;
-    let listing = help.split("Commands:").nth(1).unwrap().split("\n\n").next().unwrap();
-    matches(r"(?m)(?<=^  )(?!help)[a-z]+", listing)
-}
 
 #[test]
 fn bad_usage_exits_1_and_prints_no_result() {
@@ -64,9 +53,9 @@ fn validate_needs_no_variable_and_shows_every_error() {
 #[test]
 fn every_command_has_an_example_and_every_flag_is_documented() {
     let project = Project::new(POLICY);
-    let manual = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/commands.md")).unwrap();
+    let manual = manual::read("docs/commands.md");
     let man = project.run(0, "man").stdout.replace("\\-", "-");
-    let commands = commands(&project);
+    let commands = commands();
     assert!(commands.len() >= 6, "{commands:?}");
     for command in commands {
         let help = project.run(0, &format!("{command} --help")).stdout;
@@ -74,7 +63,7 @@ fn every_command_has_an_example_and_every_flag_is_documented() {
         assert!(examples.contains(&format!("regrant {command}")), "{examples}");
         assert!(manual.contains(&format!("`{command}")), "docs/commands.md lacks {command}");
         assert!(man.contains(&format!("REGRANT {}", command.to_uppercase())), "the man page lacks {command}");
-        for flag in matches(r"--[a-z-]+", flags) {
+        for flag in captured(r"(--[a-z-]+)", flags) {
             assert!(manual.contains(&flag), "docs/commands.md lacks {command} {flag}");
             assert!(man.contains(&flag), "the man page lacks {command} {flag}");
         }

@@ -22,7 +22,7 @@ pub(crate) use self::{
     graph::options as membership_options,
     line::{Line, Tracer, alike, privilege_words},
     lookup::{account, ordinary_objects},
-    reach::Reach,
+    reach::{Basis, Reach},
     review::Part,
 };
 use crate::model::Principal;

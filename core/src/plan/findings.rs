@@ -297,6 +297,13 @@ pub(super) fn unmanaged(
             waiting.push(member);
         }
     }
+    // A role that stands for each database's owner says nothing new where those owners are listed themselves.
+    let databases = after.children(None).iter().map(|&id| after.object(id));
+    let mut owners = databases.filter(|object| Some(object.kind) == after.vocabulary.database).map(|it| it.owner);
+    if owners.all(|owner| owner.is_some_and(|owner| reasons.contains_key(&owner))) {
+        let stands_in = |id| after.implied.iter().any(|it| matches!(*it, Implied::DatabaseOwnerIn(role) if role == id));
+        reasons.retain(|&id, _| !stands_in(id));
+    }
     let mut unmanaged: Vec<_> =
         reasons.into_iter().map(|(id, reason)| Unmanaged { principal: after.name(id).to_owned(), reason }).collect();
     unmanaged.sort_by(|a, b| a.principal.cmp(&b.principal));

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::effects::object_words;
 use super::{DIM, Text, YELLOW};
-use crate::access::{Answer, Line, Part, is_login};
+use crate::access::{Answer, Basis, Line, Part, is_login};
 use crate::model::{ObjectId, Origin, State};
 use crate::words::printable;
 
@@ -48,12 +48,14 @@ impl Text {
     }
 }
 
-/// That each of the system's own roles has what everyone has says nothing.
+/// That the system's own roles have what they always have, or what everyone has, says nothing. Their members are shown.
 fn is_noise(state: &State, line: &Line) -> bool {
     let principal = state.principal(line.route.actor.principal);
     principal.origin == Origin::BuiltIn
         && !is_login(principal)
-        && line.chain.get(1).copied().is_some_and(|role| Some(role) == state.everyone)
+        && Some(line.route.actor.principal) != state.everyone
+        && (line.route.source.basis == Basis::Everywhere
+            || line.chain.get(1).copied().is_some_and(|role| Some(role) == state.everyone))
 }
 
 /// What follows a target's heading.

@@ -1,6 +1,7 @@
 //! The commands against a real server.
 
 mod applying;
+mod examples;
 mod printing;
 mod saved;
 mod terminal;

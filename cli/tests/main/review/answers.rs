@@ -1,14 +1,13 @@
 use serde_json::json;
 
 use super::{POLICY, list, section, staff};
+use crate::manual::{self, blocks};
 
 #[test]
 fn who_gives_each_path_with_its_rule() {
     let estate = staff();
-    let mut lines = section(&estate.run(0, "who PUBLIC.t1"), "app (");
-    lines.retain(|line| !line.starts_with("pg_"));
     assert_eq!(
-        lines,
+        section(&estate.run(0, "who PUBLIC.t1"), "app ("),
         [
             "alice -> analysts -> reporting: select on table public.t1 (regrant.yaml:10)",
             "analysts -> reporting: select on table public.t1 (regrant.yaml:10)",
@@ -19,6 +18,10 @@ fn who_gives_each_path_with_its_rule() {
             "reporting: select on table public.t1 (regrant.yaml:10)",
         ]
     );
+    let shown = blocks(&manual::read("docs/review.md"), "console").remove(0);
+    let mut lines = shown.lines();
+    let printed = estate.run(0, lines.next().unwrap().strip_prefix("$ regrant ").unwrap()).stdout;
+    assert!(lines.skip(1).eq(printed.lines().skip(1)), "docs/review.md should show:\n{printed}");
     let answer = estate.run(0, "who public.t? --format json").json();
     assert_eq!(answer["format_version"], 1);
     assert_eq!(

@@ -69,8 +69,8 @@ async fn one_line_onboards_a_person_everywhere_and_one_offboards_them() {
     estate
         .run(0, "access bob")
         .prints("bob -> reporting: select on table public.t1 (regrant.yaml:11)")
-        .prints("user:bob_jones -> analyst: select on table sales.mart.orders (regrant.yaml:21)")
-        .prints("bob: consume on offer admin/default.db (regrant.yaml:3)");
+        .prints("user:BOB_JONES -> ANALYST: select on table SALES.MART.ORDERS (regrant.yaml:21)")
+        .prints("bob: consume on offer admin/default.db (regrant.yaml:29)");
     estate
         .run(0, "who admin/default.*")
         .prints("admin: admin on offer admin/default.db (from superuser on the controller)");

@@ -1,0 +1,106 @@
+//! The manual's policies, its accounts of the JSON, and the files under `deploy`.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::{POLICY, Shop};
+use crate::manual::{blocks, read};
+use crate::project::{Printed, Project};
+
+/// What the examples take for granted.
+const ESTATE: &str = "
+    CREATE ROLE alice LOGIN; CREATE ROLE bob LOGIN; CREATE ROLE mallory LOGIN; CREATE ROLE migrator;
+    CREATE ROLE grafana LOGIN IN ROLE pg_read_all_stats; CREATE ROLE old_etl;
+    CREATE DATABASE shop;
+    \\connect shop
+    CREATE SCHEMA sales CREATE TABLE orders (id serial) CREATE TABLE audit ();
+    CREATE SCHEMA hr CREATE TABLE salaries () CREATE TABLE staff (id int, team text, phone text);
+    CREATE SCHEMA invoices CREATE TABLE sent ();
+    CREATE SCHEMA tenant_a CREATE TABLE notes ();
+    CREATE SCHEMA legacy;
+    CREATE SCHEMA api; CREATE FUNCTION api.ping() RETURNS int LANGUAGE sql AS 'SELECT 1';";
+
+#[test]
+fn the_policies_in_the_manual_apply_and_converge() {
+    let shop = Shop::start();
+    shop.sql(&format!("DROP OWNED BY reporting; {ESTATE}"));
+    let url = shop.server.admin_url("shop");
+    let pages = ["docs/policy.md", "docs/people.md", "docs/review.md"];
+    let policies: Vec<_> = pages.iter().flat_map(|page| blocks(&read(page), "yaml")).collect();
+    assert!(policies.len() >= 5);
+    for policy in policies {
+        println!("{policy}");
+        let project = Project::new(&format!("version: 1\n{}", policy.trim_start_matches("version: 1\n")));
+        let project = project.with("DATABASE_URL", &url).with("APP_DATABASE_URL", &url).with("ETL_PASSWORD", "x");
+        project.run(0, "apply --target app --yes --allow drop-role,ownership");
+        project.run(0, "plan --target app --exit-code");
+    }
+}
+
+fn keys(value: &Value, found: &mut BTreeSet<String>) {
+    value.as_array().into_iter().flatten().for_each(|item| keys(item, found));
+    for (key, inner) in value.as_object().into_iter().flatten() {
+        found.insert(key.clone());
+        if key != "attributes" {
+            keys(inner, found);
+        }
+    }
+}
+
+#[test]
+fn every_json_field_is_in_the_manual() {
+    let shop = Shop::start();
+    shop.sql(include_str!("../../fixtures/server-1.sql").replace("CREATE ROLE reporting", "--").as_str());
+    shop.sql("GRANT USAGE ON SCHEMA sales TO bob; GRANT SELECT ON sales.staff TO bob; GRANT SELECT ON sales.orders TO mallory");
+    let project = Project::new(include_str!("../../fixtures/policy-1.yaml"))
+        .with("APP_DATABASE_URL", &shop.server.admin_url("postgres"));
+    let mut found = BTreeSet::new();
+    for (code, arguments) in [(3, "plan"), (0, "who sales.*"), (3, "apply --yes --allow all"), (0, "access alice")] {
+        keys(&project.run(code, &format!("{arguments} --target app --format json")).json(), &mut found);
+    }
+    assert!(found.len() > 40, "{found:?}");
+    let manual = read("docs/commands.md") + &read("docs/review.md");
+    found.retain(|key| !manual.contains(&format!("`{key}`")) && !manual.contains(&format!("\"{key}\"")));
+    assert!(found.is_empty(), "the manual lacks {found:?}");
+}
+
+#[test]
+fn the_workflows_steps_plan_apply_and_find_drift() {
+    let shop = Shop::start();
+    let workflow: Value = serde_saphyr::from_str(&read("deploy/github-actions.yml")).unwrap();
+    let steps = workflow["jobs"]["regrant"]["steps"].as_array().unwrap().iter().filter_map(|step| step["run"].as_str());
+    let [plan, apply, drift] = steps.filter(|line| line.starts_with("regrant ")).collect::<Vec<_>>()[..] else {
+        panic!("the workflow should run regrant three times")
+    };
+    let run = |code, line: &str| {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", line]).current_dir(shop.path(".")).env_clear().env("HOME", shop.path("."));
+        shell.env("PATH", Path::new(env!("CARGO_BIN_EXE_regrant")).parent().unwrap());
+        shell.envs([("RUNNER_TEMP", "."), ("GITHUB_STEP_SUMMARY", "summary.md")]);
+        Printed::of(shell.env("DATABASE_URL", shop.server.admin_url("postgres")).output().unwrap(), code);
+    };
+    run(0, plan);
+    insta::assert_snapshot!(shop.read("plan.md").replace(&format!("PostgreSQL {}", shop.server.major()), "PostgreSQL"));
+    run(0, apply);
+    assert!(shop.read("record.json").contains("proved") && shop.readable() == "t1");
+    run(0, drift);
+    shop.sql("GRANT SELECT ON t3 TO reporting");
+    run(2, drift);
+    assert!(shop.read("summary.md").contains("public.t3"));
+}
+
+#[test]
+fn the_cron_jobs_arguments_enforce_expiry() {
+    let shop = Shop::start();
+    let job: Value = serde_saphyr::from_str(&read("deploy/cronjob.yaml")).unwrap();
+    let arguments = job.pointer("/spec/jobTemplate/spec/template/spec/containers/0/args").unwrap().as_array().unwrap();
+    let arguments = arguments.iter().map(|word| word.as_str().unwrap()).collect::<Vec<_>>().join(" ");
+    for (expires, readable) in [("2999-01-01", "t1"), ("2001-01-01", "")] {
+        shop.write("regrant.yaml", &POLICY.replace("public.t1", &format!("public.t1, expires: {expires}")));
+        assert_eq!(shop.run(0, &arguments).json()["targets"][0]["status"], "applied");
+        assert_eq!(shop.readable(), readable);
+    }
+}
