@@ -69,6 +69,10 @@ impl Builder<'_> {
                 Err(Problem::new(span, "YAML reads a leading `!` as a tag, and a policy has none")
                     .help("put a name that starts with `!` in quotes; to leave objects out, use `except`"))
             }
+            Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if has_false_space(&value) => {
+                Err(Problem::new(span, "this holds a no-break or invisible space, which YAML takes for part of a name")
+                    .help("type it again with ordinary spaces; if the name really has one, put it in quotes"))
+            }
             Event::Scalar { value, style, anchor_id, .. } => {
                 let is_key = self.open.last().is_some_and(|open| open.is_map && open.items.len() % 2 == 0);
                 let is_null = matches!(&*value, "" | "~") || (!is_key && matches!(&*value, "null" | "Null" | "NULL"));
@@ -174,6 +178,17 @@ impl Builder<'_> {
     }
 }
 
+/// What looks like a space or like nothing, and comes along with text from a web page or a chat.
+fn is_false_space(character: char) -> bool {
+    (character.is_whitespace() && !character.is_ascii()) || matches!(character, '\u{200b}' | '\u{2060}' | '\u{feff}')
+}
+
+/// Whether one stands where its writer meant indentation or a separator.
+fn has_false_space(text: &str) -> bool {
+    text.ends_with(is_false_space)
+        || text.match_indices(is_false_space).any(|(at, _)| at == 0 || text[..at].ends_with([':', '-']))
+}
+
 /// Names in a policy use characters that mean something else to YAML. Says what to type instead.
 fn syntax_advice(text: &str, at: usize) -> Option<String> {
     let line_start = text.get(..at)?.rfind('\n').map_or(0, |end| end + 1);
@@ -182,7 +197,15 @@ fn syntax_advice(text: &str, at: usize) -> Option<String> {
         line.split([' ', ',', '[', ']']).map(|word| word.trim_end_matches(':')).find(|word| wanted(word))
     };
     let is_unquoted = |word: &str| !word.starts_with(['"', '\'']);
-    if let Some(word) = word_with(&|word| word.starts_with('*') && !word.starts_with("**")) {
+    // The parser often trips only on the line after the cause.
+    let nearby = || text[..line_start].lines().rev().filter(|line| !line.is_empty()).take(1).chain([&*line]);
+    if nearby().any(has_false_space) {
+        Some("this line or the one above has a no-break or invisible space; type it again".to_owned())
+    } else if nearby().any(|line| line.trim_start().starts_with("//")) {
+        Some("a comment starts with `#`, in JSON too".to_owned())
+    } else if line.starts_with("```") {
+        Some("remove the Markdown fence around the policy".to_owned())
+    } else if let Some(word) = word_with(&|word| word.starts_with('*') && !word.starts_with("**")) {
         Some(format!("YAML reads a leading `*` as an alias of an anchor above; for a pattern, write \"{word}\""))
     } else if let Some(word) = word_with(&|word| is_unquoted(word) && word.contains("{schema}")) {
         Some(format!("YAML reads braces as a map; write \"{word}\""))

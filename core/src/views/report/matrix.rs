@@ -11,11 +11,13 @@ use crate::model::{ObjectId, Place, PrincipalId, Privileges, State};
 use crate::plan::TargetPlan;
 use crate::words::printable;
 
+/// An object's target, kind and name, and its place in `rows`.
+type Item = (usize, &'static str, String, usize);
+
 #[derive(Default, Serialize)]
 pub(super) struct Matrix {
     pub people: Vec<String>,
-    /// The target, kind and name of each object, and its place in `rows`.
-    pub objects: Vec<(usize, &'static str, String, usize)>,
+    pub objects: Vec<Item>,
     targets: Vec<String>,
     /// Places in `cells`.
     rows: Vec<Vec<usize>>,
@@ -89,14 +91,17 @@ impl Matrix {
         people.sort();
         let mut matrix = Self::default();
         matrix.people.extend(people.iter().map(|(_, name)| printable(name).into_owned()));
+        let mut others = Vec::new();
         for (plan, headings) in review.targets.iter().zip(headings) {
             let columns = headings.into_iter().filter_map(|(id, heading)| Some((id, people.get_index_of(&heading)?)));
-            matrix.add(plan, &columns.collect());
+            matrix.add(plan, &columns.collect(), &mut others);
         }
+        matrix.objects.append(&mut others);
         matrix
     }
 
-    fn add(&mut self, plan: &TargetPlan, columns: &FxHashMap<PrincipalId, usize>) {
+    /// Adds the target's objects that hold data, which people look for first, and leaves the rest in `others`.
+    fn add(&mut self, plan: &TargetPlan, columns: &FxHashMap<PrincipalId, usize>, others: &mut Vec<Item>) {
         let state = &plan.before;
         let is_column = |id| state.kind(id).place == Place::Table;
         let objects = ordinary_objects(state).filter(|&id| !is_column(id) || !state.entries(id).is_empty());
@@ -124,7 +129,12 @@ impl Matrix {
         listed.sort_by_cached_key(|&(id, _)| state.sort_key(Some(id)));
         let target = push(&mut self.targets, printable(plan.name()).into_owned());
         let name = |id| printable(&(state.path(id) + &state.database_suffix(id))).into_owned();
-        self.objects.extend(listed.into_iter().map(|(id, row)| (target, state.kind(id).name, name(id), row)));
+        for (id, row) in listed {
+            let holds_data = matches!(state.kind(id).place, Place::Schema | Place::Table | Place::Standalone)
+                || Some(state.object(id).kind) == state.vocabulary.schema;
+            let list = if holds_data { &mut self.objects } else { &mut *others };
+            list.push((target, state.kind(id).name, name(id), row));
+        }
     }
 }
 

@@ -103,6 +103,19 @@ fn yaml_traps() {
 }
 
 #[test]
+fn what_comes_along_with_pasted_text() {
+    assert_snapshot!(errors([
+        "version:\u{a0}1\ngroups: {}".to_owned(),
+        policy("roles:\n  \u{a0}alice:"),
+        policy("roles: { team: { members: [alice\u{200b}] } }"),
+        policy("roles: { team: { login:\u{a0}true } }"),
+        "```yaml\nversion: 1\n```".to_owned(),
+        "{\n  // ours\n  \"version\": 1\n}".to_owned(),
+    ]));
+    world().plan(&policy("roles: { \"team\u{a0}\": , two\u{a0}words: } #\u{a0}a comment")).unwrap();
+}
+
+#[test]
 fn roles() {
     assert_snapshot!(in_targets(&[
         "roles: { team: { members: [group: staff] } }",
