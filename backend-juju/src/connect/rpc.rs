@@ -8,9 +8,13 @@ use std::time::Duration;
 use futures_util::{SinkExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
-use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::protocol::frame::Frame;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
+use tokio_tungstenite::tungstenite::{self, Message};
 
 use super::dial::Socket;
 use super::{CallError, Rejection};
@@ -45,7 +49,7 @@ impl Switchboard {
     }
 }
 
-/// One connection. Dropping it closes the socket.
+/// One connection, whose first call is the login. Dropping it closes the socket.
 pub(super) struct Rpc {
     outgoing: mpsc::UnboundedSender<String>,
     switchboard: Switchboard,
@@ -97,7 +101,12 @@ impl Drop for Rpc {
 }
 
 /// Sends and receives side by side, so that neither end can stall the other with a full buffer.
-async fn pump(socket: Socket, mut queue: mpsc::UnboundedReceiver<String>, switchboard: Switchboard) {
+async fn pump(mut socket: Socket, mut queue: mpsc::UnboundedReceiver<String>, switchboard: Switchboard) {
+    let Some(login) = queue.recv().await else { return };
+    if let Err(error) = send_unlogged(&mut socket, login).await {
+        switchboard.close(error.to_string());
+        return;
+    }
     let (mut sink, mut stream) = socket.split();
     let send = async {
         while let Some(text) = queue.recv().await {
@@ -119,4 +128,14 @@ async fn pump(socket: Socket, mut queue: mpsc::UnboundedReceiver<String>, switch
     };
     let ended = tokio::select! { ended = send => ended, ended = receive => ended };
     switchboard.close(ended.err().unwrap_or("the controller closed the connection".to_owned()));
+}
+
+/// The WebSocket library writes all that it sends to the `log` crate's trace, so a secret has to go round it.
+async fn send_unlogged(socket: &mut Socket, text: String) -> tungstenite::Result<()> {
+    let mut frame = Frame::message(text, OpCode::Data(Data::Text), true);
+    frame.header_mut().mask = generate_key().as_bytes().first_chunk().copied();
+    let mut bytes = Vec::new();
+    frame.format(&mut bytes)?;
+    socket.get_mut().write_all(&bytes).await?;
+    Ok(socket.get_mut().flush().await?)
 }

@@ -1,5 +1,6 @@
 //! Finding a controller, trusting it, logging in, and keeping secrets.
 
+use std::cell::RefCell;
 use std::fs;
 use std::net::TcpListener;
 use std::path::Path;
@@ -172,4 +173,39 @@ async fn no_secret_is_shown() {
     shown += &only(rig, &[("JUJU_DATA", folder.path().to_str().unwrap())]).refusal(GRANT).await;
     assert_has(&shown, "accounts.yaml is not as the Juju client writes it at line 2");
     assert!(!shown.contains(PASSWORD), "{shown}");
+}
+
+thread_local! {
+    /// What this thread has logged. Simulators run on others, and a test's own runtime on this one.
+    static TRACE: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+struct Tracer;
+
+impl log::Log for Tracer {
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        TRACE.with_borrow_mut(|trace| trace.iter_mut().for_each(|trace| *trace += &record.args().to_string()));
+    }
+
+    fn flush(&self) {}
+}
+
+#[tokio::test]
+async fn no_secret_is_in_the_trace_of_the_libraries() {
+    log::set_logger(&Tracer).unwrap();
+    log::set_max_level(log::LevelFilter::Trace);
+    TRACE.set(Some(String::new()));
+    for version in [Version::V3_6, Version::Jaas] {
+        let rig = Rig::start(version, SEED).await;
+        rig.sim.inject(3, Fault::CutAfter);
+        rig.converge(GRANT).await;
+    }
+    let trace = TRACE.take().unwrap();
+    let in_hex: String = PASSWORD.bytes().map(|byte| format!("{byte:02x}")).collect();
+    assert_has(&trace, "ListModels");
+    assert!(!trace.contains(PASSWORD) && !trace.contains(&in_hex));
 }
