@@ -81,6 +81,9 @@ async fn read_objects(
     // An offer's admin need not be able to see its model.
     let mut hosts: BTreeSet<Name> = reach.objects.iter().filter_map(Name::host).map(|host| spell(&host)).collect();
     hosts.extend(models.keys().filter(|_| reach.is_everything).cloned());
+    if reach.is_everything && !client.peer.is_superuser {
+        hosts.extend(offers::hosts(client).await?);
+    }
     let listed: BTreeSet<Name> = reach.objects.iter().filter(|name| name.kind == MODEL).map(spell).collect();
     let needed: Vec<_> = models.iter().filter(|(name, _)| hosts.contains(name) || listed.contains(name)).collect();
     clouds.retain(|cloud| reach.is_everything || reach.objects.contains(cloud));

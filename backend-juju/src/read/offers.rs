@@ -1,5 +1,7 @@
 //! Offers, their users and their relations.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::json;
 
@@ -13,6 +15,8 @@ use crate::names::Name;
 #[serde(rename_all = "kebab-case")]
 struct Offer {
     offer_name: String,
+    #[serde(default)]
+    offer_url: String,
     #[serde(default, deserialize_with = "list")]
     users: Vec<UserRow>,
     #[serde(default, deserialize_with = "list")]
@@ -32,6 +36,12 @@ struct Connection {
 #[derive(Deserialize)]
 struct Status {
     status: String,
+}
+
+/// The models in which the login can see an offer, whether or not it can see the model.
+pub(super) async fn hosts(client: &Client) -> Result<BTreeSet<Name>, CallError> {
+    let reply = client.read::<Results<Offer>>(Facade::OFFERS, "FindApplicationOffers", json!({"Filters": [{}]})).await?;
+    Ok(reply.results.into_iter().filter_map(|offer| Name::new(OFFER, offer.offer_url).host()).collect())
 }
 
 /// The offers of one model that the login can see.
