@@ -10,7 +10,6 @@ mod hazards;
 mod import;
 mod jaas;
 mod ladders;
-mod once;
 mod people;
 mod policy;
 mod rig;

@@ -1,0 +1,54 @@
+//! Times the `regrant` binary on each backend, beside a baseline from the same run. `docs/performance.md` has the method.
+
+#![expect(clippy::print_stdout, reason = "the figures are this program's result")]
+
+mod juju;
+mod measure;
+mod snowflake;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use crate::measure::Bench;
+
+/// Times regrant on throw-away backends
+#[derive(Parser)]
+#[command(name = "./scripts/bench")]
+struct Arguments {
+    /// The systems to measure
+    #[arg(default_values = ["snowflake", "juju"])]
+    systems: Vec<System>,
+    /// How many runs each median is taken from
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    rounds: u8,
+    /// The binary to measure [default: the one beside this program]
+    #[arg(long, value_name = "FILE")]
+    regrant: Option<PathBuf>,
+    /// A Python in which Permifrost is installed, to compare with it on Snowflake
+    #[arg(long, value_name = "PYTHON")]
+    permifrost: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum System {
+    Snowflake,
+    Juju,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    if let Some(outcome) = measure::act_as_stopwatch() {
+        return outcome;
+    }
+    let arguments = Arguments::parse();
+    let bench = Bench::new(arguments.regrant.as_deref(), arguments.rounds)?;
+    for system in arguments.systems {
+        match system {
+            System::Snowflake => snowflake::run(&bench, arguments.permifrost.as_deref()).await?,
+            System::Juju => juju::run(&bench).await?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! Running a program for its time and memory, and printing what was found.
+
+use std::ffi::OsStr;
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+use wait4::Wait4;
+
+const STOPWATCH: &str = "--stopwatch";
+
+/// What one run took.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub seconds: f64,
+    /// Peak resident memory, if the run was a process.
+    pub bytes: Option<u64>,
+}
+
+impl Sample {
+    /// The median time, with the highest peak.
+    pub fn median(mut samples: Vec<Self>) -> Result<Self> {
+        samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        let seconds = samples.get(samples.len() / 2).context("nothing was measured")?.seconds;
+        Ok(Self { seconds, bytes: samples.iter().filter_map(|sample| sample.bytes).max() })
+    }
+
+    /// Prints a row of the table that [`heading`] began.
+    pub fn print(self, label: &str, baseline: Self, note: &str) {
+        let memory = self.bytes.map(|bytes| format!("{} MiB", bytes.div_ceil(1 << 20))).unwrap_or_default();
+        let ratio = self.seconds / baseline.seconds;
+        println!("  {label:<34} {:>8.3} s {ratio:>7.2}x {memory:>9}  {note}", self.seconds);
+    }
+}
+
+pub fn heading(text: &str) {
+    println!("\n{text}");
+}
+
+/// The binary under test, and the folder in which programs run.
+pub struct Bench {
+    pub rounds: u8,
+    regrant: PathBuf,
+    folder: TempDir,
+}
+
+impl Bench {
+    pub fn new(regrant: Option<&Path>, rounds: u8) -> Result<Self> {
+        let regrant = regrant.map_or_else(|| Ok(env::current_exe()?.with_file_name("regrant")), path::absolute)?;
+        ensure!(regrant.is_file(), "{} does not exist: ./scripts/bench builds it", regrant.display());
+        Ok(Self { rounds, regrant, folder: TempDir::new()? })
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> Result<()> {
+        Ok(fs::write(self.folder.path().join(name), text)?)
+    }
+
+    /// Runs `regrant` once, with arguments that are separated by spaces.
+    pub fn regrant(&self, arguments: &str, variables: &[(&str, &str)]) -> Result<Sample> {
+        self.run(&self.regrant, arguments.split(' '), variables)
+    }
+
+    /// The median of a run that changes nothing, and so can be repeated.
+    pub fn median(&self, mut run: impl FnMut() -> Result<Sample>) -> Result<Sample> {
+        Sample::median((0..self.rounds).map(|_| run()).collect::<Result<_>>()?)
+    }
+
+    /// Runs a program, which must succeed. It gets only `variables`, so that yours cannot lead it to a real server.
+    pub fn run(
+        &self,
+        program: &Path,
+        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+        variables: &[(&str, &str)],
+    ) -> Result<Sample> {
+        let mut stopwatch = Command::new(env::current_exe()?);
+        stopwatch.arg(STOPWATCH).arg(path::absolute(program)?).args(arguments).current_dir(&self.folder);
+        let output = stopwatch.env_clear().env("HOME", self.folder.path()).envs(variables.iter().copied()).output()?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let report = String::from_utf8(output.stdout)?;
+        let (seconds, bytes) = report.trim().split_once(' ').context("the stopwatch gave no reading")?;
+        Ok(Sample { seconds: seconds.parse()?, bytes: Some(bytes.parse()?) })
+    }
+}
+
+/// Linux starts a child's peak memory at its parent's, and the benchmark holds whole simulators. So each program is run
+/// by a new copy of this one, which is still small. Returns `None` in the benchmark itself.
+pub fn act_as_stopwatch() -> Option<Result<()>> {
+    let mut arguments = env::args_os().skip(1);
+    let program = arguments.next().filter(|first| first == STOPWATCH).and_then(|_| arguments.next())?;
+    let time = || {
+        let start = Instant::now();
+        let child = Command::new(&program).args(arguments).stdout(Stdio::null()).spawn();
+        let used = child.with_context(|| format!("cannot run {}", program.display()))?.wait4()?;
+        ensure!(used.status.success(), "{} ended with {}", program.display(), used.status);
+        println!("{} {}", start.elapsed().as_secs_f64(), used.rusage.maxrss);
+        Ok(())
+    };
+    Some(time())
+}
