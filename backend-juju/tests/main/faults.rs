@@ -35,7 +35,8 @@ struct Scenario {
 }
 
 impl Scenario {
-    fn new(version: Version, number: u64) -> Self {
+    fn new(number: u64) -> Self {
+        let version = Version::ALL[number as usize % Version::ALL.len()];
         let mut random = fastrand::Rng::with_seed(number);
         let leaver = if version == Version::Jaas { "mal@ex.com" } else { "mal" };
         let mut seed = format!("users: {{ {leaver}: {{ access: superuser }} }}\n");
@@ -137,10 +138,12 @@ impl Scenario {
     }
 }
 
-/// `REGRANT_TEST_SEEDS=N` runs N scenarios for each version instead of one.
 fn scenarios() -> impl Iterator<Item = Scenario> {
-    let seeds: u64 = std::env::var("REGRANT_TEST_SEEDS").map_or(1, |seeds| seeds.parse().unwrap());
-    (0..seeds * 4).zip(Version::ALL.iter().cycle()).map(|(number, &version)| Scenario::new(version, number))
+    seeds("REGRANT_TEST_ESTATES", 4).map(Scenario::new)
+}
+
+fn seeds(variable: &str, usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var(variable).map_or(usual, |count| count.parse().unwrap())
 }
 
 /// Strikes at each request that `pick` takes, by its number and whether it writes. Returns how many first runs got
@@ -156,6 +159,35 @@ async fn sweep(fault: Fault, times: usize, pick: impl Fn(usize, bool) -> bool) -
     let counts = (outcomes.iter().filter(|&&got_through| got_through).count(), outcomes.len());
     println!("{times} x {fault:?}: {} of {} first runs got through", counts.0, counts.1);
     counts
+}
+
+#[tokio::test]
+async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
+    use Fault::{CutAfter, CutBefore, Delay, NeverAnswer, SucceedWithoutEffect};
+    let case = async |seed: u64| {
+        let (mut random, scenario) = (fastrand::Rng::with_seed(!seed), Scenario::new(seed));
+        // Several cuts in a row are a controller that restarts, and 200 are one that stays away.
+        let (fault, times) = [
+            (CutBefore, 1),
+            (CutAfter, 1),
+            (CutAfter, 3),
+            (CutAfter, 200),
+            (Delay(Duration::from_millis(30)), 1),
+            (NeverAnswer, 1),
+            (SucceedWithoutEffect, 1),
+        ][seed as usize % 7];
+        // Reads outnumber writes by far, so half of the cases aim at the writes.
+        let only_writes = random.bool() || fault == SucceedWithoutEffect;
+        let places = (1..).zip(scenario.requests().await).filter(|&(_, is_write)| is_write || !only_writes);
+        let nth = random.choice(places.map(|(nth, _)| nth).collect::<Vec<_>>()).unwrap();
+        let got_through = scenario.survive(nth, fault, times).await;
+        assert_eq!(got_through, times < 200, "seed {seed}: {times} x {fault:?} from request {nth}");
+        got_through
+    };
+    let outcomes: Vec<bool> =
+        stream::iter(seeds("REGRANT_TEST_FAULTS", 28)).map(case).buffer_unordered(8).collect().await;
+    let finished = outcomes.iter().filter(|&&got_through| got_through).count();
+    println!("{} faults: {finished} runs finished, and {} failed cleanly", outcomes.len(), outcomes.len() - finished);
 }
 
 #[tokio::test]

@@ -58,12 +58,11 @@ async fn statements_of_a_clean_run() -> usize {
     account.statements().len()
 }
 
-/// `REGRANT_FAULTS` sets how many cases run. Each is made from its own number.
 #[tokio::test(flavor = "multi_thread")]
 async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
     use Fault::{CutAfter, CutBefore, Deny, ExpireSession, SucceedWithoutEffect, TooManyRequests, Unavailable};
     let statements = statements_of_a_clean_run().await;
-    let cases = std::env::var("REGRANT_FAULTS").map_or(42, |count| count.parse().unwrap());
+    let cases = std::env::var("REGRANT_TEST_FAULTS").map_or(42, |count| count.parse().unwrap());
     let case = |seed: u64| {
         tokio::spawn(async move {
             let (mut random, account) = (fastrand::Rng::with_seed(seed), Account::new(ESTATE).await);
@@ -103,8 +102,8 @@ async fn a_connection_cut_at_any_request_is_outlasted() {
             assert_eq!((proxy.clear_faults(), gaps.lock().unwrap().len()), (0, 0), "request {nth}");
         })
     };
-    // A long run, with `REGRANT_FAULTS` set, cuts at each request in turn.
-    let stride = if std::env::var("REGRANT_FAULTS").is_ok() { 1 } else { 5 };
+    // A long run, with `REGRANT_TEST_FAULTS` set, cuts at each request in turn.
+    let stride = if std::env::var("REGRANT_TEST_FAULTS").is_ok() { 1 } else { 5 };
     let requests = (1..=statements_of_a_clean_run().await + 1).step_by(stride);
     println!("cutting at {} requests", requests.clone().count());
     stream::iter(requests).map(case).buffer_unordered(8).for_each(async |outcome| outcome.unwrap()).await;
@@ -117,6 +116,16 @@ async fn chunks_polling_expiry_and_a_throttled_login_change_nothing() {
     account.inject(Trigger::poll(1), Fault::Unavailable);
     account.inject(Trigger::chunk(1), Fault::CutBefore);
     survive(&account, "awkward", || assert_eq!(account.clear_faults(), 0)).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_service_that_restarts_during_the_writes_is_outlasted() {
+    let account = Account::new(ESTATE).await;
+    account.inject(Trigger::statement_containing("GRANT OWNERSHIP", 1), Fault::CutAfter);
+    account.inject(Trigger::statement_containing("GRANT OWNERSHIP", 2), Fault::Unavailable);
+    account.inject(Trigger::statement_containing("GRANT OWNERSHIP", 3), Fault::ExpireSession);
+    account.inject(Trigger::login(2).times(2), Fault::CutBefore);
+    survive(&account, "restart", || assert_eq!(account.clear_faults(), 0)).await.unwrap();
 }
 
 #[tokio::test]

@@ -6,4 +6,5 @@ mod postgres;
 mod project;
 mod review;
 mod schema;
+mod simulated;
 mod usage;
