@@ -37,10 +37,7 @@ impl Run<'_> {
             let reach = self.reach(call);
             if call.steps.iter().any(Step::takes) {
                 // There is no compare-and-set, and a revoke that was planned on a level since lowered raises it.
-                let fresh = tokio::select! {
-                    fresh = read::read(self.client, &reach) => fresh?,
-                    stopped = self.context.options.stop.requested() => return Err(stopped),
-                };
+                let fresh = self.context.options.stop.cut_short(read::read(self.client, &reach)).await?;
                 call.steps.iter().try_for_each(|step| self.check_fresh(step, &fresh))?;
             }
             self.context.options.stop.check()?;

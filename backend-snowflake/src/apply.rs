@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryFutureExt, stream};
 use regrant_core::backend::{Action, Change, Job, Outcome, Statement, count};
 use regrant_core::{Error, ErrorKind, Event, Result, Status};
 
@@ -107,11 +107,9 @@ impl<'a> Run<'a> {
     }
 
     async fn prove(&mut self, outcome: &mut Outcome) -> Result<()> {
-        let (after, _) = tokio::select! {
-            biased;
-            stopped = self.login.context.options.stop.requested() => return Err(stopped),
-            read = read::read(self.login) => read.map_err(|error| error.help("this was while reading back; run again to finish and prove the job"))?,
-        };
+        let explain = |error: Error| error.help("this was while reading back; run again to finish and prove the job");
+        let reading = read::read(self.login).map_err(explain);
+        let (after, _) = self.login.context.options.stop.cut_short(reading).await?;
         outcome.prove(self.job, self.unproved.drain(..), &after)
     }
 

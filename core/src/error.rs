@@ -39,8 +39,8 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     target: Option<String>,
-    /// Each is a line of its own, followed by lines of advice.
-    messages: Vec<(String, Vec<String>)>,
+    message: String,
+    advice: Vec<String>,
     problems: Option<(Vec<Problem>, Arc<Sources>)>,
     others: Vec<Error>,
     record: Option<Arc<Record>>,
@@ -49,15 +49,21 @@ struct Details {
 impl Error {
     /// `message` is one lowercase line that names the cause.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let messages = vec![(message.into(), Vec::new())];
-        Self(Box::new(Details { kind, target: None, messages, problems: None, others: Vec::new(), record: None }))
+        let (message, advice) = (message.into(), Vec::new());
+        Self(Box::new(Details {
+            kind,
+            target: None,
+            message,
+            advice,
+            problems: None,
+            others: Vec::new(),
+            record: None,
+        }))
     }
 
     /// Adds a line that says the way out.
     pub fn help(mut self, help: impl Into<String>) -> Self {
-        if let Some((_, advice)) = self.0.messages.last_mut() {
-            advice.push(help.into());
-        }
+        self.0.advice.push(help.into());
         self
     }
 
@@ -92,7 +98,7 @@ impl Error {
 
     /// The first line, without the target and the advice.
     pub fn headline(&self) -> &str {
-        self.0.messages.first().map_or("", |(message, _)| message)
+        &self.0.message
     }
 
     /// The mistakes in the policy, a line each.
@@ -133,10 +139,8 @@ impl Error {
             lines.extend(problems.iter().map(|problem| problem.render(sources, renderer) + "\n"));
         }
         let target = self.target().map(|name| format!("target {}: ", printable(name))).unwrap_or_default();
-        for (message, advice) in &self.0.messages {
-            lines.push(format!("{heading}: {target}{}", printable(message)));
-            lines.extend(advice.iter().map(|help| format!("  help: {}", printable(help))));
-        }
+        lines.push(format!("{heading}: {target}{}", printable(&self.0.message)));
+        lines.extend(self.0.advice.iter().map(|help| format!("  help: {}", printable(help))));
         lines.extend(self.0.others.iter().map(|other| other.render(renderer, heading)));
         lines.join("\n")
     }

@@ -1,9 +1,11 @@
 //! How a run is set up, watched and stopped.
 
 use std::fmt;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use futures_util::future::{Either, select};
 use jiff::Timestamp;
 use tokio::sync::watch;
 
@@ -98,6 +100,14 @@ impl Stop {
     /// An [`ErrorKind::Stopped`] error, if a stop was requested.
     pub fn check(&self) -> Result<()> {
         if *self.0.borrow() { Err(stopped()) } else { Ok(()) }
+    }
+
+    /// Runs `work`, and drops it if a stop is requested first. It is for work that can end at any point, such as a read.
+    pub async fn cut_short<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        match select(pin!(self.requested()), pin!(work)).await {
+            Either::Left((stopped, _)) => Err(stopped),
+            Either::Right((result, _)) => result,
+        }
     }
 
     /// Waits for a request, and gives the error to return.

@@ -40,7 +40,8 @@ struct Status {
 
 /// The models in which the login can see an offer, whether or not it can see the model.
 pub(super) async fn hosts(client: &Client) -> Result<BTreeSet<Name>, CallError> {
-    let reply = client.read::<Results<Offer>>(Facade::OFFERS, "FindApplicationOffers", json!({"Filters": [{}]})).await?;
+    let reply =
+        client.read::<Results<Offer>>(Facade::OFFERS, "FindApplicationOffers", json!({"Filters": [{}]})).await?;
     Ok(reply.results.into_iter().filter_map(|offer| Name::new(OFFER, offer.offer_url).host()).collect())
 }
 

@@ -56,10 +56,10 @@ pub(crate) fn calls(flavour: Flavour, state: &State, changes: &[Change]) -> Resu
         let principal = state.name(change.principal);
         let objects = change.objects.iter().map(|&object| name_of(state, object));
         let edits: Vec<Edit> = match change.action {
-            Action::SetLevel { from, to } if flavour == Flavour::Jaas => {
+            Action::SetLevel { from, to, .. } if flavour == Flavour::Jaas => {
                 objects.flat_map(|object| tuple_edits(object, from, to)).collect()
             }
-            Action::SetLevel { from, to } => {
+            Action::SetLevel { from, to, .. } => {
                 objects.map(|object| Edit::Move { object, from: from.highest(), to }).collect()
             }
             Action::Leave { role, only: None, .. } => vec![Edit::Leave { set: state.name(role).to_owned() }],

@@ -33,7 +33,7 @@ impl Review<'_> {
     fn demotions(&self) -> impl Iterator<Item = Demotion> {
         let levels =
             self.difference.changes.iter().filter(|change| change.narrows()).filter_map(|change| match change.action {
-                Action::SetLevel { from, to } => Some((change, from.highest(), to)),
+                Action::SetLevel { from, to, .. } => Some((change, from.highest(), to)),
                 _ => None,
             });
         levels.flat_map(|(change, from, to)| {

@@ -82,12 +82,12 @@ impl Builder {
         let mut membership = Membership::new(self.role(row.try_get(0)?), self.role(row.try_get(1)?));
         let (role, member) = (self.state.principal(membership.role), self.state.principal(membership.member));
         let inherit = row.try_get::<_, Option<bool>>(4)?.unwrap_or(member.inherits());
-        membership.options = MemberOptions { admin: row.try_get(3)?, inherit, set: row.try_get(5)? };
+        membership.options = MemberOptions::new(row.try_get(3)?, inherit, row.try_get(5)?);
         // An upgraded server can have rows whose grantor is gone.
         membership.grantor =
             Some(row.try_get(2)?).filter(|&oid| oid != BOOTSTRAP).and_then(|oid| self.roles.get(&oid).copied());
         let is_creators = membership.grantor.is_none()
-            && membership.options == MemberOptions { admin: true, ..MemberOptions::NONE }
+            && membership.options == MemberOptions::new(true, false, false)
             && member.is("createrole");
         membership.is_fixed = is_creators
             || (role.name.starts_with("pg_") && member.name.starts_with("pg_") && !membership.options.admin);

@@ -14,7 +14,7 @@ impl Writer<'_> {
         let roles: Vec<PrincipalId> = run.iter().map(|(_, change)| change.principal).collect();
         let mut policies = BTreeSet::new();
         for &(at, change) in run {
-            let (role, Action::Drop { reassign_to }) = (change.principal, &change.action) else { continue };
+            let (role, Action::Drop { reassign_to, .. }) = (change.principal, &change.action) else { continue };
             let name = self.now.name(role).to_owned();
             if self.now.principal(role).origin != Origin::Ordinary {
                 self.script.refuse(

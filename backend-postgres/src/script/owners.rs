@@ -19,7 +19,7 @@ impl Writer<'_> {
         let mut reassigned: BTreeMap<(ObjectId, PrincipalId), Vec<(usize, &Change)>> = BTreeMap::new();
         let mut followers = Vec::new();
         for &(at, change) in run {
-            let (Action::Own { from }, Some(&first)) = (&change.action, change.objects.first()) else { continue };
+            let (Action::Own { from, .. }, Some(&first)) = (&change.action, change.objects.first()) else { continue };
             match (change.cause, self.now.database_of(first).zip(*from)) {
                 (Cause::Follows, _) => followers.push((at, change)),
                 (Cause::Absent(_), Some(owned)) if !names_each => {

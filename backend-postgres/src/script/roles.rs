@@ -39,7 +39,7 @@ impl Writer<'_> {
         self.steps.push(Step { statements, ..Step::default() });
         if let Some(creator) = self.ordinary_actor().filter(|_| self.setup.facts.major >= 16) {
             let mut row = Membership::new(role, creator);
-            (row.options, row.is_fixed) = (MemberOptions { admin: true, ..MemberOptions::NONE }, true);
+            (row.options, row.is_fixed) = (MemberOptions::new(true, false, false), true);
             self.now.memberships.push(row);
         }
     }

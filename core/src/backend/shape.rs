@@ -105,7 +105,6 @@ impl Policy {
             .key("include", Shape::texts("More files of this shape: paths or patterns, relative to this file."))
             .key("groups", Shape::texts("The people in it.").by_name("Groups of people, used as `group:NAME`."))
             .key("people", person.by_name("People whose account names differ, or who have left."));
-        let top = top.with(&["patternProperties", "^x-"], Shape::new(json!({})).described("A place for anchors."));
         let add = |top: Shape, backend: &&dyn Backend| {
             top.key(backend.key(), backend.shape().by_name("Targets by name. Each is one server."))
         };

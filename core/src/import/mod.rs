@@ -21,7 +21,6 @@ use crate::plan::out_of_scope;
 use crate::policy::Policy;
 use crate::problems::Problems;
 use crate::rules::Dialect;
-use crate::run::until_stopped;
 use crate::wanted::Wanted;
 use crate::words::{count, did_you_mean, some_of};
 
@@ -36,7 +35,7 @@ pub async fn import(
 ) -> Result<Drafted> {
     let context = Context { reads_everything: true, ..Context::new(options, target.unwrap_or(backend.key())) };
     context.report(Event::Reading);
-    let drafted = until_stopped(&context, read_and_write(backend, target, roles, &context)).await;
+    let drafted = context.options.stop.cut_short(read_and_write(backend, target, roles, &context)).await;
     context.report(Event::Finished);
     drafted
 }

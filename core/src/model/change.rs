@@ -50,6 +50,7 @@ pub enum Action {
     /// Creates the principal with these attributes.
     Create(Attributes),
     /// Changes one attribute.
+    #[non_exhaustive]
     Alter {
         /// The attribute.
         key: Arc<str>,
@@ -59,6 +60,7 @@ pub enum Action {
         to: Option<String>,
     },
     /// Adds the principal to a role, or gives its membership more options.
+    #[non_exhaustive]
     Join {
         /// The role.
         role: PrincipalId,
@@ -70,6 +72,7 @@ pub enum Action {
         after_leave: bool,
     },
     /// Gives privileges.
+    #[non_exhaustive]
     Grant {
         /// What is given.
         privileges: Privileges,
@@ -79,11 +82,13 @@ pub enum Action {
         after_owner: bool,
     },
     /// Makes the principal the owner.
+    #[non_exhaustive]
     Own {
         /// The owner now.
         from: Option<PrincipalId>,
     },
     /// Moves the principal on a ladder.
+    #[non_exhaustive]
     SetLevel {
         /// The levels that are stored now.
         from: Privileges,
@@ -91,6 +96,7 @@ pub enum Action {
         to: Option<usize>,
     },
     /// Takes away privileges that one grantor gave.
+    #[non_exhaustive]
     Revoke {
         /// What is taken.
         privileges: Privileges,
@@ -102,6 +108,7 @@ pub enum Action {
         depth: u32,
     },
     /// Removes one grantor's membership row, or just some of its options.
+    #[non_exhaustive]
     Leave {
         /// The role.
         role: PrincipalId,
@@ -113,6 +120,7 @@ pub enum Action {
         depth: u32,
     },
     /// Drops the principal.
+    #[non_exhaustive]
     Drop {
         /// Who gets whatever it owns.
         reassign_to: Option<PrincipalId>,

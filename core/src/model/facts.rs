@@ -83,6 +83,7 @@ impl Principal {
 
 /// What a membership allows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
 pub struct MemberOptions {
     /// Passing the membership on.
     pub admin: bool,
@@ -97,6 +98,11 @@ impl MemberOptions {
     pub const NONE: Self = Self { admin: false, inherit: false, set: false };
     /// A plain membership.
     pub const PLAIN: Self = Self { admin: false, inherit: true, set: true };
+
+    /// A membership with these options.
+    pub fn new(admin: bool, inherit: bool, set: bool) -> Self {
+        Self { admin, inherit, set }
+    }
 
     /// The options that either has.
     pub fn union(self, other: Self) -> Self {

@@ -1,5 +1,6 @@
 //! Who holds what in one system at one moment.
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -33,9 +34,9 @@ pub struct State {
     /// Access that no entry shows.
     pub implied: Vec<Implied>,
     /// Objects that always have another's owner, each with that other.
-    pub owner_follows: FxHashMap<ObjectId, ObjectId>,
+    pub owner_follows: BTreeMap<ObjectId, ObjectId>,
     /// The server's spelling of each signature that the policy spells otherwise.
-    pub signatures: FxHashMap<String, String>,
+    pub signatures: BTreeMap<String, String>,
     /// What could not be read, or has no words in a policy, a sentence each.
     pub blind_spots: Vec<String>,
     principals: Vec<Principal>,
@@ -63,8 +64,8 @@ impl State {
             default_database: None,
             memberships: Vec::new(),
             implied: Vec::new(),
-            owner_follows: FxHashMap::default(),
-            signatures: FxHashMap::default(),
+            owner_follows: BTreeMap::default(),
+            signatures: BTreeMap::default(),
             blind_spots: Vec::new(),
             principals: Vec::new(),
             principal_ids: FxHashMap::default(),

@@ -6,7 +6,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use rustc_hash::FxHashSet;
 
 use super::record::Attempt;
-use super::{Consent, Record, TargetRecord, in_order, until_stopped};
+use super::{Consent, Record, TargetRecord, in_order};
 use crate::backend::{Job, Outcome, Session};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Action, Change, State};
@@ -58,7 +58,7 @@ async fn apply_target(
             tokio::time::sleep(pause).await;
             session.read().await
         };
-        let state = until_stopped(&context, reading).await;
+        let state = context.options.stop.cut_short(reading).await;
         result = match state.and_then(|state| replan(&mut record, &*session, state, consent)) {
             Ok(plan) => {
                 let (next, result) = attempt(plan, &mut *session, &context).await;

@@ -4,7 +4,6 @@ mod apply;
 mod consent;
 mod record;
 
-use futures_util::future::{Either, select};
 use futures_util::{StreamExt, stream};
 
 pub use self::consent::Consent;
@@ -26,7 +25,7 @@ impl Policy {
         let plan_one = async |named: &NamedTarget| {
             let context = Context { reads_everything, ..Context::new(options, &named.name) };
             context.report(Event::Reading);
-            let read = until_stopped(&context, connect_and_read(named, &context)).await;
+            let read = context.options.stop.cut_short(connect_and_read(named, &context)).await;
             context.report(Event::Finished);
             let (session, state) = read?;
             let (name, backend, spare) = (&named.name, named.backend, reads_everything.then(|| state.clone()));
@@ -65,14 +64,6 @@ async fn in_order<T>(tasks: Vec<impl Future<Output = T>>, jobs: usize) -> Vec<T>
     let mut results: Vec<_> = stream::iter(numbered).buffer_unordered(jobs.max(1)).collect().await;
     results.sort_by_key(|(at, _)| *at);
     results.into_iter().map(|(_, result)| result).collect()
-}
-
-/// For work that changes nothing, and so can be dropped at any point.
-pub(crate) async fn until_stopped<T>(context: &Context, work: impl Future<Output = Result<T>>) -> Result<T> {
-    match select(std::pin::pin!(context.options.stop.requested()), std::pin::pin!(work)).await {
-        Either::Left((stopped, _)) => Err(stopped),
-        Either::Right((result, _)) => result,
-    }
 }
 
 /// A slip in a role's name must not pass for a rotated password.

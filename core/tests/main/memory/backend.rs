@@ -187,7 +187,7 @@ fn read(server: &Server) -> State {
             let mut row = Membership::new(state.mention(role), state.mention(member));
             let [admin, inherit, set] = ["admin", "inherit", "set"].map(|option| options.contains(option));
             (row.grantor, row.options) =
-                (grantor.as_ref().map(|name| state.mention(name)), MemberOptions { admin, inherit, set });
+                (grantor.as_ref().map(|name| state.mention(name)), MemberOptions::new(admin, inherit, set));
             state.memberships.push(row);
         }
     }
