@@ -1,6 +1,6 @@
 //! What a plan does to those who log in.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::is_login;
 use super::lookup::is_listed;
 use super::reach::{Basis, Reach, Route, Source, likeness};
-use crate::model::{Action, KindId, ObjectId, Place, PrincipalId, Privileges, State};
+use crate::model::{Action, KindId, ObjectId, Origin, Place, PrincipalId, Privileges, State};
 use crate::plan::{Lazy, TargetPlan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
@@ -25,8 +25,10 @@ pub(crate) enum Verb {
 pub(crate) struct Impact {
     pub logins: Vec<PrincipalId>,
     pub verb: Verb,
-    /// Empty if it is about logging in at all.
+    /// Empty if it is about `roles`, or else about logging in at all.
     pub objects: Vec<ObjectId>,
+    /// Roles of the system's own, whose powers no grant shows.
+    pub roles: Vec<PrincipalId>,
     pub privileges: Privileges,
     /// Whether it is access that takes a change of role.
     pub is_switched: bool,
@@ -154,6 +156,42 @@ impl Comparison<'_> {
             );
         }
     }
+
+    /// Which logins come into or leave the system's own roles, at any depth.
+    fn built_in_roles(&self) -> Vec<Impact> {
+        let state = self.after.state;
+        let mut moves: BTreeMap<_, Vec<PrincipalId>> = BTreeMap::new();
+        for (role, _) in state.principals().filter(|(_, role)| role.origin != Origin::Ordinary) {
+            let members = |reach: &Reach<'_>| -> BTreeSet<_> {
+                let counts = |id| Some(id) == state.everyone || (id != role && is_login(reach.state.principal(id)));
+                reach.members(role).filter(|&id| counts(id)).collect()
+            };
+            let (old, new) = (members(&self.before), members(&self.after));
+            if state.everyone.is_none_or(|everyone| old.contains(&everyone) && new.contains(&everyone)) {
+                continue;
+            }
+            for (verb, more, less) in [(Verb::Gains, &new, &old), (Verb::Loses, &old, &new)] {
+                more.difference(less)
+                    .for_each(|&login| moves.entry((verb, state.name(login), login)).or_default().push(role));
+            }
+        }
+        let mut shared: BTreeMap<_, Vec<PrincipalId>> = BTreeMap::new();
+        for ((verb, _, login), mut roles) in moves {
+            roles.sort_by_key(|&id| state.name(id));
+            shared.entry((verb, roles)).or_default().push(login);
+        }
+        let impact = |((verb, roles), logins)| Impact {
+            logins,
+            verb,
+            objects: Vec::new(),
+            roles,
+            privileges: Privileges::NONE,
+            is_switched: false,
+            through: Vec::new(),
+            remarks: Vec::new(),
+        };
+        shared.into_iter().map(impact).collect()
+    }
 }
 
 fn impacts(plan: &TargetPlan) -> Vec<Impact> {
@@ -181,6 +219,7 @@ fn impacts(plan: &TargetPlan) -> Vec<Impact> {
     };
     groups.values().enumerate().for_each(|(group, objects)| comparison.compare(group as u32, objects[0]));
 
+    let mut impacts = comparison.built_in_roles();
     let mut shared: IndexMap<_, Vec<PrincipalId>, FxBuildHasher> = IndexMap::default();
     for (id, _) in after.principals() {
         let (was, is) = comparison.logins[id.at()];
@@ -194,23 +233,23 @@ fn impacts(plan: &TargetPlan) -> Vec<Impact> {
         let remarks = route.map(|route| route.remarks(after, groups[on[0] as usize][0])).unwrap_or_default();
         shared.entry((verb, privileges, is_switched, through, remarks, on)).or_default().push(login);
     }
-    let mut impacts = Vec::with_capacity(shared.len());
     for ((verb, privileges, is_switched, through, remarks, on), mut logins) in shared {
         logins.sort_by_key(|&id| after.name(id));
         let objects = on.iter().flat_map(|&group| &groups[group as usize]).copied().collect();
-        impacts.push(Impact { logins, verb, objects, privileges, is_switched, through, remarks });
+        impacts.push(Impact { logins, verb, objects, roles: Vec::new(), privileges, is_switched, through, remarks });
     }
     impacts.sort_by_cached_key(|impact| {
         let object = impact.objects.first().map(|&id| (after.object(id).kind, id));
-        (impact.verb, after.name(impact.logins[0]), object, impact.privileges, impact.is_switched)
+        (impact.verb, after.name(impact.logins[0]), object, impact.roles.len(), impact.privileges, impact.is_switched)
     });
     impacts
 }
 
 impl Impact {
-    /// The privileges by name, or `login`.
+    /// The privileges by name, or `member`, or `login`.
     pub fn privilege_names(&self, state: &State) -> Vec<&'static str> {
-        self.objects.first().map_or(vec!["login"], |&id| state.kind(id).names(self.privileges).collect())
+        let otherwise = if self.roles.is_empty() { "login" } else { "member" };
+        self.objects.first().map_or(vec![otherwise], |&id| state.kind(id).names(self.privileges).collect())
     }
 }
 
@@ -250,7 +289,8 @@ impl TargetPlan {
                 database,
                 objects: Lazy(move || {
                     let here = impact.objects.iter().filter(move |&&id| state.omitted_database(id) == database);
-                    here.map(move |&id| state.path(id))
+                    let roles = impact.roles.iter().map(move |&id| state.name(id).to_owned());
+                    here.map(move |&id| state.path(id)).chain(roles)
                 }),
                 set_role: impact.is_switched,
                 through: (impact.verb == Verb::Keeps).then(|| names(&impact.through)),

@@ -199,7 +199,6 @@ impl<'a> Reach<'a> {
     }
 
     /// Who has the privileges of `role`, at once or by switching. Some come more than once.
-    #[cfg(feature = "views")]
     pub fn members(&self, role: PrincipalId) -> impl Iterator<Item = PrincipalId> {
         self.graph.actors(role).iter().map(|actor| actor.principal)
     }

@@ -41,7 +41,14 @@ pub(super) fn object_words(state: &State, objects: &[ObjectId], unfolded: bool) 
 /// Who it happens to, and what happens. Both are printable.
 pub(super) fn impact_words(state: &State, impact: &Impact, unfolded: bool) -> (String, String) {
     let who = some_of(impact.logins.iter().map(|&id| state.name(id)), if unfolded { usize::MAX } else { NAMED });
+    let ending = if impact.logins.len() == 1 { "s" } else { "" };
     let what = match (impact.objects.first(), impact.verb) {
+        (None, verb) if !impact.roles.is_empty() => {
+            let roles =
+                some_of(impact.roles.iter().map(|&id| state.name(id)), if unfolded { usize::MAX } else { SHOWN });
+            let plural = if impact.roles.len() == 1 { "" } else { "s" };
+            format!("{}{ending} the built-in role{plural} {roles}", if verb == Verb::Gains { "gain" } else { "lose" })
+        }
         (None, Verb::Gains) => "can now log in".to_owned(),
         (None, _) => "can no longer log in".to_owned(),
         (Some(&first), verb) => {
@@ -50,7 +57,6 @@ pub(super) fn impact_words(state: &State, impact: &Impact, unfolded: bool) -> (S
                 Verb::Loses if state.kind(first).is_ladder => impact.privilege_names(state).join(", "),
                 _ => privilege_words(state, first, impact.privileges),
             };
-            let ending = if impact.logins.len() == 1 { "s" } else { "" };
             let (verb, remarks) = match verb {
                 Verb::Keeps => ("keep", remaining_path(state, impact)),
                 verb => {

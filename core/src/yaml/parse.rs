@@ -73,6 +73,9 @@ impl Builder<'_> {
                 Err(Problem::new(span, "this holds a no-break or invisible space, which YAML takes for part of a name")
                     .help("type it again with ordinary spaces; if the name really has one, put it in quotes"))
             }
+            Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if value.starts_with("//") => {
+                Err(Problem::new(span, "`//` does not start a comment").help("write `#`, in JSON too"))
+            }
             Event::Scalar { value, style, anchor_id, .. } => {
                 let is_key = self.open.last().is_some_and(|open| open.is_map && open.items.len() % 2 == 0);
                 let is_null = matches!(&*value, "" | "~") || (!is_key && matches!(&*value, "null" | "Null" | "NULL"));
@@ -201,8 +204,6 @@ fn syntax_advice(text: &str, at: usize) -> Option<String> {
     let nearby = || text[..line_start].lines().rev().filter(|line| !line.is_empty()).take(1).chain([&*line]);
     if nearby().any(has_false_space) {
         Some("this line or the one above has a no-break or invisible space; type it again".to_owned())
-    } else if nearby().any(|line| line.trim_start().starts_with("//")) {
-        Some("a comment starts with `#`, in JSON too".to_owned())
     } else if line.starts_with("```") {
         Some("remove the Markdown fence around the policy".to_owned())
     } else if let Some(word) = word_with(&|word| word.starts_with('*') && !word.starts_with("**")) {

@@ -77,6 +77,27 @@ fn a_new_login_is_not_said_to_gain_what_everyone_has() {
 }
 
 #[test]
+fn a_built_in_role_is_an_effect_although_no_grant_shows_its_power() {
+    let estate = staff();
+    estate.sql("GRANT pg_signal_backend TO analysts");
+    let policy = POLICY.replace("[analysts, carol]", "[analysts, carol], member_of: pg_execute_server_program");
+    assert_eq!(
+        effect(&estate, &policy),
+        [
+            "alice, bob lose the built-in role pg_signal_backend",
+            "alice, bob, carol gain the built-in role pg_execute_server_program",
+        ]
+    );
+    assert_eq!(
+        estate.run(0, "plan --format json").json()["targets"][0]["effects"][0],
+        json!({
+            "effect": "loses", "principals": ["alice", "bob"], "privileges": ["member"], "kind": "role",
+            "objects": ["pg_signal_backend"],
+        })
+    );
+}
+
+#[test]
 fn a_huge_plan_folds_to_fit_a_comment() {
     let role = |number| format!("      role_with_quite_a_long_name_{number:04}: {{ login: true }}\n");
     let rule = |number| {
