@@ -30,7 +30,7 @@ use crate::session::Login;
 
 const CONTEXT: &str = "SELECT CURRENT_USER() AS login, CURRENT_ROLE() AS role, CURRENT_SECONDARY_ROLES() AS secondary, \
                        CURRENT_ACCOUNT() AS locator, CURRENT_REGION() AS region";
-/// Each user costs a statement, so beyond this many only those who are named or seen to hold something are read.
+/// Each user costs a statement, so beyond this many only those whom a rule names, or who hold something, are read.
 const MOST_OTHER_USERS: usize = 20;
 
 /// What a read finds that a [`State`] has no place for. Objects go by their paths, which hold from read to read.
@@ -165,7 +165,7 @@ impl Reader<'_> {
 
     /// What to ask about grants, and the users that this leaves out.
     fn questions(&self, (login, login_name): (PrincipalId, Grantee)) -> (Vec<Question>, FxHashSet<PrincipalId>) {
-        let named: FxHashSet<&str> = self.rules.principals().collect();
+        let named: FxHashSet<&str> = self.rules.subjects().collect();
         let is_other = |id: &PrincipalId| {
             self.state.principal(*id).is_user && *id != login && !named.contains(self.state.name(*id))
         };
@@ -221,7 +221,9 @@ impl Reader<'_> {
         self.ask(users.map(|(id, user)| Question::To(id, user)).collect()).await?;
         if !unread.is_empty() {
             let count = unread.len();
-            self.blind.note(format!("privileges granted straight to {count} users whom the policy does not name are not read; their roles are"));
+            self.blind.note(format!(
+                "privileges granted straight to {count} users whom no rule names are not read; their roles are"
+            ));
         }
         Ok(())
     }

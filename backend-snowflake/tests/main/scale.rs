@@ -3,16 +3,16 @@ use crate::account::{Account, repeat, show};
 #[tokio::test]
 async fn a_plan_logs_in_once_and_keeps_to_its_budget_of_statements() {
     let (roles, schemas) = (30, 30);
-    let estate = repeat(schemas, |n| {
-        format!("CREATE DATABASE d{n}; CREATE TABLE d{n}.public.t (a INT); CREATE ROLE r{n}; CREATE USER u{n}")
-    });
-    let account = Account::new(&estate).await;
+    let estate =
+        repeat(schemas, |n| format!("CREATE DATABASE d{n}; CREATE TABLE d{n}.public.t (a INT); CREATE ROLE r{n}"));
+    let account = Account::new(&(estate + &repeat(100, |n| format!("CREATE USER u{n}")))).await;
+    let users: Vec<_> = (0..100).map(|n| format!("u{n}")).collect();
     let policy = "
         scope: { roles: '*' }
         grants:
           - { to: r1, profile: write, schemas: '*.*', future: true }
           - { to: r2, privileges: usage, functions: '*.*.*' }";
-    account.plan(policy).await;
+    account.plan(&format!("{policy}\n        roles: {{ r1: {{ users: {users:?} }} }}")).await;
     let shows = account.statements().iter().filter(|sql| sql.starts_with("SHOW")).count();
     assert!(shows <= 3 * roles + 3 * schemas + 40, "{shows}");
     assert_eq!(account.login_count(), 1);

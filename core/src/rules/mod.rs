@@ -142,8 +142,13 @@ impl Rules {
             let heir = if let RoleKind::Absent { reassign_to } = &role.kind { reassign_to.as_ref() } else { None };
             role.member_of.iter().chain(&role.members).map(|link| &link.other).chain([&role.name]).chain(heir)
         });
+        of_roles.map(|name| name.value.as_str()).chain(self.subjects())
+    }
+
+    /// The principals that a rule names or that are offboarded, as opposed to those that only `roles` names.
+    pub fn subjects(&self) -> impl Iterator<Item = &str> {
         let of_rules = self.rules.iter().flat_map(|rule| rule.who.iter().chain(&rule.people).chain(&rule.member_of));
-        of_roles.chain(of_rules).chain(&self.offboarded).map(|name| name.value.as_str())
+        of_rules.chain(&self.offboarded).map(|name| name.value.as_str())
     }
 
     /// Whether the rule at `span` reaches whatever its containers hold, so that a statement about all their contents
