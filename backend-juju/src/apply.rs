@@ -155,7 +155,7 @@ impl Run<'_> {
             }
             Answer::Accepted => {
                 let message = format!("the controller reported success for `{command}`, but {}", shown(step, after));
-                if flavour == Flavour::Juju4 && on(CLOUD) && names::is_external(&step.principal) {
+                if flavour == Flavour::Juju4 && on(CLOUD) && step.takes() && names::is_external(&step.principal) {
                     let help = format!(
                         "Juju 4 shows what {EVERYONE} has on a cloud as each external user's own; revoke that by hand, or list the user"
                     );

@@ -181,7 +181,9 @@ async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
         let places = (1..).zip(scenario.requests().await).filter(|&(_, is_write)| is_write || !only_writes);
         let nth = random.choice(places.map(|(nth, _)| nth).collect::<Vec<_>>()).unwrap();
         let got_through = scenario.survive(nth, fault, times).await;
-        assert_eq!(got_through, times < 200, "seed {seed}: {times} x {fault:?} from request {nth}");
+        // On 4.0, a cloud revoke without effect looks like what `everyone@external` gives, which no retry would mend.
+        let may_give_up = fault == SucceedWithoutEffect && scenario.version == Version::V4_0;
+        assert!(got_through == (times < 200) || may_give_up, "seed {seed}: {times} x {fault:?} from request {nth}");
         got_through
     };
     let outcomes: Vec<bool> =
