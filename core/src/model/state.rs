@@ -260,7 +260,7 @@ impl State {
     }
 
     /// The name of the database that [`State::path`] leaves out, if it does.
-    pub fn omitted_database(&self, id: ObjectId) -> Option<&str> {
+    pub(crate) fn omitted_database(&self, id: ObjectId) -> Option<&str> {
         self.database_of(id)
             .filter(|_| self.vocabulary.names_omit_database)
             .map(|database| self.object(database).name())
@@ -315,7 +315,7 @@ impl State {
     }
 
     /// Several objects of one kind and container in words: "212 tables in sales".
-    pub fn describe_many(&self, first: ObjectId, count: usize) -> String {
+    pub(crate) fn describe_many(&self, first: ObjectId, count: usize) -> String {
         if count == 1 {
             return self.describe_fully(first);
         }

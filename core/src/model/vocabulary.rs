@@ -187,7 +187,7 @@ impl Vocabulary {
     }
 
     /// Why this server cannot do `feature`, if it cannot.
-    pub fn lacking(&self, feature: Feature) -> Option<&str> {
+    pub(crate) fn lacking(&self, feature: Feature) -> Option<&str> {
         self.lacks.iter().find(|(lacked, _)| *lacked == feature).map(|(_, why)| why.as_str())
     }
 

@@ -21,7 +21,7 @@ impl Node {
     }
 
     /// Whether the value is a map.
-    pub fn is_map(&self) -> bool {
+    pub(crate) fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
     }
 
