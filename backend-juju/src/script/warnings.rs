@@ -87,9 +87,5 @@ fn left_behind(review: &Review<'_>, leaver: PrincipalId) -> Vec<String> {
     if names::is_external(who) {
         warnings.push(format!("{who} is offboarded, but only the identity provider can close that account"));
     }
-    let mut accounts = estate.accounts.iter().flatten().filter(|(_, is_disabled)| !**is_disabled);
-    if let Some((twin, _)) = accounts.find(|(account, _)| *account != who && account.eq_ignore_ascii_case(who)) {
-        warnings.push(format!("{who} is offboarded, but this controller takes {twin} for another user"));
-    }
     warnings
 }

@@ -108,3 +108,12 @@ async fn the_controllers_owner_cannot_be_offboarded() {
         "admin owns the controller",
     );
 }
+
+#[tokio::test]
+async fn a_leaver_whose_account_is_spelt_otherwise_is_not_passed_over_in_silence() {
+    for (version, account, written) in [(Version::V4_0, "alice", "Alice"), (Version::Jaas, "al@ex.com", "Al@ex.com")] {
+        let rig = Rig::start(version, &format!("users: {{ {account}: {{ access: superuser }} }}")).await;
+        let plan = rig.plan(&format!("ignore: admin\n---\npeople: {{ {written}: {{ offboarded: true }} }}")).await;
+        assert_has(&text(&plan), &format!("but {account} can log in"));
+    }
+}

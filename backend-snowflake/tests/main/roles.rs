@@ -74,6 +74,16 @@ async fn offboarding_takes_roles_and_direct_grants_everywhere_and_then_the_login
 }
 
 #[tokio::test]
+async fn a_leaver_whose_account_is_spelt_otherwise_is_not_passed_over_in_silence() {
+    let mut account = Account::new(r#"CREATE USER "bob""#).await;
+    account.people = "people: { bob: { offboarded: true } }";
+    let shown = account.converge("").await;
+    assert!(shown.contains(r#"but user:"bob" can log in"#), "{shown}");
+    account.people = r#"people: { bob: { offboarded: true, accounts: { dw: '"bob"' } } }"#;
+    assert_eq!(account.converge("").await, r#"ALTER USER "bob" SET DISABLED = TRUE;"#);
+}
+
+#[tokio::test]
 async fn a_leaver_who_cannot_be_disabled_still_loses_every_role() {
     let mut account = Account::new(LEAVER).await;
     (account.people, account.role) = (LEFT, "securityadmin");

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Hazard, Unmanaged};
+use crate::access::is_login;
 use crate::backend::Difference;
 use crate::model::{Action, Cause, Implied, ObjectId, Origin, Place, PrincipalId, State};
 use crate::problems::{Problem, Problems};
@@ -84,6 +85,36 @@ pub(super) fn check_defaults(&Difference { after, wanted, .. }: &Difference<'_>,
                         .help("revoke it on \"*.*\" with `future: only`, and here without `future`"),
                 );
             }
+        }
+    }
+}
+
+/// A missing account is fine for someone who has left, so a slip in their name would pass for success.
+pub(super) fn check_leavers(&Difference { before, wanted, .. }: &Difference<'_>, problems: &Problems) {
+    let bare = |name: &str| {
+        let own = name.split('@').next().and_then(|name| name.rsplit(':').next());
+        own.unwrap_or_default().replace('"', "").to_lowercase()
+    };
+    for (id, leaver) in before.principals() {
+        let Standing::Offboarded(span) = wanted.standing(id) else { continue };
+        let written = bare(&leaver.name);
+        // Short names that differ by a letter are mostly different people.
+        let edits = usize::from(written.chars().count() >= 6);
+        let is_near = |name: &&str| {
+            // Where nobody checks a name, it exists however it is spelt.
+            if leaver.exists {
+                return name.eq_ignore_ascii_case(&leaver.name);
+            }
+            let name = bare(name);
+            name.len().abs_diff(written.len()) <= 4 * edits && strsim::osa_distance(&name, &written) <= edits
+        };
+        let logins = before.principals().filter(|&(id, other)| is_login(other) && !wanted.is_offboarded(id));
+        let near = some_of(logins.map(|(_, other)| &*other.name).filter(is_near), 3);
+        if !near.is_empty() {
+            let missing = if leaver.exists { "" } else { " and has no account here" };
+            let message = format!("{} is offboarded{missing}, but {near} can log in", leaver.name);
+            let help = "if that is theirs, correct the name or give it under `accounts`; if not, use `not_on`";
+            problems.warning(Problem::new(span, message).help(help));
         }
     }
 }

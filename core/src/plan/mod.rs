@@ -145,6 +145,7 @@ impl TargetPlan {
             wanted: &wanted,
         };
         findings::check_defaults(&difference, &problems);
+        findings::check_leavers(&difference, &problems);
         let gathered = problems.take();
         if !gathered.errors.is_empty() {
             return Err(Error::from_problems(gathered, sources));

@@ -2,13 +2,12 @@
 
 use super::Resolver;
 use super::find::{Miss, Search};
-use crate::access::is_login;
 use crate::model::{Feature, MemberOptions, Origin, PrincipalId};
 use crate::problems::Problem;
 use crate::rules::{Link, Role, RoleKind, SCHEMA_PLACEHOLDER, undeclared};
 use crate::source::{Span, Spanned};
 use crate::wanted::{Standing, Tie};
-use crate::words::{did_you_mean, some_of};
+use crate::words::did_you_mean;
 
 /// A declared role, or one of those that a `{schema}` role stands for.
 struct Instance<'a> {
@@ -32,29 +31,7 @@ impl<'a> Resolver<'a> {
                 self.wanted.offboard(id, account.span);
             }
         }
-        self.rules.offboarded.iter().for_each(|account| self.check_spelling(account));
         instances.iter().for_each(|instance| self.relate(instance));
-    }
-
-    /// A missing account is fine for someone who has left, so a slip in their name would pass for success.
-    fn check_spelling(&self, account: &Spanned<String>) {
-        if self.state.find_principal(&account.value).is_some_and(|id| self.state.principal(id).exists) {
-            return;
-        }
-        let bare = |name: &str| name.split('@').next().and_then(|name| name.rsplit(':').next()).map(str::to_lowercase);
-        let Some(written) = bare(&account.value) else { return };
-        // Short names that differ by a letter are mostly different people.
-        let edits = usize::from(written.chars().count() >= 6);
-        let is_near = |name: String| {
-            name.len().abs_diff(written.len()) <= 4 * edits && strsim::osa_distance(&name, &written) <= edits
-        };
-        let logins = self.state.principals().filter(|&(id, other)| is_login(other) && !self.wanted.is_offboarded(id));
-        let near = some_of(logins.map(|(_, other)| &*other.name).filter(|name| bare(name).is_some_and(is_near)), 3);
-        if !near.is_empty() {
-            let message = format!("{} is offboarded and has no account here, but {near} can log in", account.value);
-            let help = "if that is theirs, correct the name or give it under `accounts`; if not, use `not_on`";
-            self.problems.warning(Problem::new(account.span, message).help(help));
-        }
     }
 
     fn instances(&mut self) -> Vec<Instance<'a>> {
