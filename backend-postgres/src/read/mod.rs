@@ -51,6 +51,8 @@ pub(crate) struct Facts {
     pub row_secured: Vec<ObjectId>,
     /// For tables with indexes, how many more locks a change of owner takes.
     pub extra_locks: FxHashMap<ObjectId, usize>,
+    /// Each foreign server's wrapper, which its new owner must be able to use.
+    pub wrappers: FxHashMap<ObjectId, ObjectId>,
     pub leavers: FxHashMap<PrincipalId, Leaver>,
 }
 

@@ -14,6 +14,8 @@ use crate::kinds::*;
 type Address = (u32, u32);
 
 const PG_CLASS: u32 = 1259;
+const PG_SERVER: u32 = 1417;
+const PG_WRAPPER: u32 = 2328;
 const PG_NAMESPACE: u32 = 2615;
 pub(super) const PG_DATABASE: u32 = 1262;
 
@@ -25,8 +27,8 @@ fn catalog(kind: KindId) -> u32 {
         FUNCTION | PROCEDURE => 1255,
         TYPE | DOMAIN => 1247,
         LANGUAGE => 2612,
-        WRAPPER => 2328,
-        SERVER => 1417,
+        WRAPPER => PG_WRAPPER,
+        SERVER => PG_SERVER,
         _ => 0,
     }
 }
@@ -61,7 +63,10 @@ impl Builder {
         let ties: Vec<(Option<u32>, u32, Option<u32>)> = rows.ties.iter().map(tie).collect::<Fetched<_>>()?;
         self.referred = ties
             .iter()
-            .flat_map(|&(catalog, oid, table)| [(catalog.unwrap_or(PG_CLASS), oid), (PG_CLASS, table.unwrap_or(0))])
+            .flat_map(|&(catalog, oid, other)| {
+                let others = if catalog == Some(PG_SERVER) { PG_WRAPPER } else { PG_CLASS };
+                [(catalog.unwrap_or(PG_CLASS), oid), (others, other.unwrap_or(0))]
+            })
             .collect();
         for row in &rows.objects {
             if row.try_get::<_, i32>(0)? == i32::from(COLUMN.0) {
@@ -73,6 +78,9 @@ impl Builder {
             let Some(&id) = self.ids.get(&(catalog.unwrap_or(PG_CLASS), oid)) else { continue };
             match (catalog, other) {
                 (None, locks) => drop(self.facts.extra_locks.insert(id, locks.unwrap_or(0) as usize)),
+                (Some(PG_SERVER), Some(wrapper)) => {
+                    self.facts.wrappers.extend(self.ids.get(&(PG_WRAPPER, wrapper)).map(|&wrapper| (id, wrapper)))
+                }
                 (Some(_), Some(table)) => {
                     self.state.owner_follows.extend(self.ids.get(&(PG_CLASS, table)).map(|&table| (id, table)))
                 }

@@ -74,7 +74,8 @@ impl Extent {
 #[derive(Default)]
 pub(super) struct Rows {
     pub objects: Vec<Row>,
-    /// An object's catalog and oid, and its table if it is a serial or identity sequence, else it is an extension's.
+    /// An object's catalog and oid, and then a serial or identity sequence's table, a foreign server's wrapper, or
+    /// nothing for an extension's member.
     /// With no catalog, a table and how many more locks a change of its owner takes.
     pub ties: Vec<Row>,
     pub remnants: Vec<Row>,
@@ -223,7 +224,9 @@ const TIES: &str = "
     UNION ALL
     SELECT classid, objid, refobjid FROM pg_sequence JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = seqrelid
     WHERE refclassid = 'pg_class'::regclass AND deptype IN ('a', 'i')";
-const EXTRA_LOCKS: &str = "
+const FOR_OWNER_CHANGES: &str = "
+    UNION ALL
+    SELECT tableoid, oid, srvfdw FROM pg_foreign_server
     UNION ALL
     SELECT NULL, oid, (2 * (reltoastrelid <> 0)::int + (SELECT count(*) FROM pg_index WHERE indrelid = c.oid))::oid
     FROM pg_class c WHERE relkind IN ('r', 'p', 'm') AND (relhasindex OR reltoastrelid <> 0)";
@@ -232,7 +235,7 @@ pub(super) async fn database(client: &Client, extent: &Extent) -> Fetched<Rows> 
     let lists = [&extent.named_schemas, &extent.columns, &extent.tables_with_columns, &extent.types];
     let parameters = lists.map(|list| (list as &(dyn ToSql + Sync), Type::TEXT_ARRAY));
     let (objects, ties) =
-        (grouped(&sources(extent)), format!("{TIES}{}", if extent.has_owner_changes { EXTRA_LOCKS } else { "" }));
+        (grouped(&sources(extent)), format!("{TIES}{}", if extent.has_owner_changes { FOR_OWNER_CHANGES } else { "" }));
     let ties = async { if extent.kinds.is_none() { client.query_typed(&ties, &[]).await } else { Ok(Vec::new()) } };
     let (objects, ties, remnants) =
         try_join3(client.query_typed(&objects, &parameters), ties, leavers::fetch_remnants(client, &extent.leavers))

@@ -5,7 +5,7 @@ use regrant_core::backend::{KindId, ObjectId, PrincipalId, Privileges, some_of};
 use super::Writer;
 use super::reach::Through;
 use crate::attributes::{PASSWORD, SETTINGS};
-use crate::kinds::{COLUMN, DATABASE, PARAMETER, SCHEMA, WRAPPER, keyword};
+use crate::kinds::{COLUMN, DATABASE, PARAMETER, SCHEMA, SERVER, WRAPPER, keyword};
 use crate::names;
 
 const AS_SUPERUSER: &str = "apply this part as a superuser, or leave it out of the policy";
@@ -245,6 +245,11 @@ impl Writer<'_> {
         match (kind, self.schema_of(object), database) {
             (DATABASE, ..) => self.need_attribute(actor, "createdb", &purpose(self)),
             (WRAPPER, ..) => self.lack_superuser(purpose(self)),
+            (SERVER, ..) => {
+                if let Some(&wrapper) = self.setup.facts.wrappers.get(&object) {
+                    self.need_privilege(heir, wrapper, "usage", purpose);
+                }
+            }
             (SCHEMA, _, Some(database)) => self.need_privilege(actor, database, "create", purpose),
             (_, Some(schema), _) => {
                 self.need_privilege(actor, schema, "usage", purpose);

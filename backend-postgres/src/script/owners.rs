@@ -14,8 +14,9 @@ impl Writer<'_> {
             objects.iter().filter_map(|id| writer.setup.facts.extra_locks.get(id)).sum::<usize>()
         };
         let total: usize = run.iter().map(|(_, change)| change.objects.len() + locks(self, &change.objects)).sum();
-        // REASSIGN OWNED cannot be split, so it gets only the rest of an estate that needs many locks.
-        let names_each = total > self.setup.facts.lock_budget / 2;
+        // REASSIGN OWNED cannot be split, so it gets only the rest of an estate that needs many locks. It also takes
+        // objects in any order, and without superuser the heir must have a schema before it can have what is in it.
+        let names_each = total > self.setup.facts.lock_budget / 2 || self.ordinary_actor().is_some();
         let mut reassigned: BTreeMap<(ObjectId, PrincipalId), Vec<(usize, &Change)>> = BTreeMap::new();
         let mut followers = Vec::new();
         for &(at, change) in run {

@@ -31,6 +31,20 @@ pub(super) fn options_of(state: &State, role: PrincipalId, object: ObjectId) -> 
     on(object) | table.map_or(Privileges::NONE, |table| translate(state, on(table), table, object))
 }
 
+/// Who has an option on `privileges` from one of `grantors`, at any depth.
+fn passed_on(state: &State, object: ObjectId, privileges: Privileges, grantors: &[PrincipalId]) -> Vec<PrincipalId> {
+    let mut holders = Vec::new();
+    loop {
+        let is_next = |entry: &&Entry| {
+            entry.grantable.overlaps(privileges)
+                && !holders.contains(&entry.grantee)
+                && entry.grantor.is_some_and(|grantor| grantors.contains(&grantor) || holders.contains(&grantor))
+        };
+        let Some(entry) = state.entries(object).iter().find(is_next) else { return holders };
+        holders.push(entry.grantee);
+    }
+}
+
 /// Entries that a revoke takes with it and that are to stay: by object, holder and option.
 #[derive(Default)]
 struct Losses {
@@ -100,7 +114,11 @@ impl Writer<'_> {
         for &table in objects.iter().filter(|&&id| !self.now.object(id).is_future()) {
             losses.add_columns(self.difference.after, table, shape.verb, roles, shape.grantor);
         }
-        let cascades = losses.has_dependents || objects.iter().any(|&id| self.cuts_ring(id, shape, roles));
+        // A ring of options has no far end to start from.
+        let is_in_ring =
+            |&id: &ObjectId, grantor| passed_on(&self.now, id, shape.verb.privileges, roles).contains(&grantor);
+        let cuts_ring = shape.grantor.is_some_and(|grantor| objects.iter().any(|id| is_in_ring(id, grantor)));
+        let cascades = losses.has_dependents || cuts_ring;
         let text = shape.verb.text(&self.now, objects, roles) + if cascades { " CASCADE" } else { "" };
         let mut texts = match shape.grantor {
             Some(grantor) => self.as_grantor(grantor, shape.verb.privileges, objects, text),
@@ -108,17 +126,6 @@ impl Writer<'_> {
         };
         texts.extend(self.restore(losses));
         texts
-    }
-
-    /// Whether `roles` have passed on something that the plan takes only later. A ring of options has no far end to
-    /// start from.
-    fn cuts_ring(&self, object: ObjectId, shape: Shape, roles: &[PrincipalId]) -> bool {
-        let passed_on = |state: &State| {
-            let is_theirs = |entry: &&Entry| entry.grantor.is_some_and(|grantor| roles.contains(&grantor));
-            let entries = state.entries(object).iter().filter(is_theirs);
-            entries.map(|entry| (entry.privileges & shape.verb.privileges).places().count()).sum::<usize>()
-        };
-        shape.grantor.is_some() && passed_on(&self.now) > passed_on(self.difference.after)
     }
 
     /// Gives back what was lost, now from the owner.
@@ -211,8 +218,8 @@ impl Writer<'_> {
         schemas.iter().copied().filter(is_in_signature).chain(self.schema_of(objects[0])).collect()
     }
 
-    /// The options that `grantor` has lost since it granted. For columns they are lent on the table, since taking
-    /// them back there leaves the other column grants that it made.
+    /// The options that `grantor` has lost since it granted, or has only from a ring that may have been cut by now.
+    /// For columns they are lent on the table, since taking them back there leaves the other column grants that it made.
     fn options_lacked(
         &self,
         grantor: PrincipalId,
@@ -221,7 +228,15 @@ impl Writer<'_> {
     ) -> BTreeMap<ObjectId, Privileges> {
         let (state, mut lacked) = (&self.now, BTreeMap::<_, Privileges>::new());
         for &id in objects {
-            let missing = privileges - options_of(state, grantor, id);
+            let is_shaky = |&one: &Privileges| {
+                let ring = passed_on(state, id, one, &[grantor]);
+                let mut sources =
+                    state.entries(id).iter().filter(|entry| entry.grantee == grantor && entry.grantable.contains(one));
+                ring.contains(&grantor)
+                    && sources.all(|entry| entry.grantor.is_some_and(|source| ring.contains(&source)))
+            };
+            let shaky: Privileges = privileges.places().map(Privileges::one).filter(is_shaky).collect();
+            let missing = (privileges - options_of(state, grantor, id)) | shaky;
             let holder = state.object(id).parent.filter(|_| state.object(id).kind == COLUMN).unwrap_or(id);
             if !missing.is_empty() {
                 *lacked.entry(holder).or_default() |= translate(state, missing, id, holder);

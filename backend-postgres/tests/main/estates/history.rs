@@ -45,10 +45,11 @@ pub fn foundation(rng: &mut Rng, objects: &[Object], has_admin: bool) -> Vec<Str
         let owner = if rng.u8(..8) == 0 { pick(rng, &MANAGED[..3]) } else { pick(rng, &OWNERS) };
         script.extend([object.create.clone(), object.hand_over(owner)]);
         if *object.kind == SCHEMA {
-            let owners = OWNERS.map(quote).join(", ");
-            script.push(format!("GRANT ALL ON SCHEMA {} TO {owners}", object.name));
+            let creators = if rng.bool() { OWNERS.map(quote).join(", ") } else { PUBLIC.to_owned() };
+            script.push(format!("GRANT ALL ON SCHEMA {} TO {creators}", object.name));
         }
     }
+    script.extend(rng.bool().then(|| "GRANT USAGE ON FOREIGN DATA WRAPPER w TO PUBLIC".to_owned()));
     script
 }
 

@@ -57,6 +57,38 @@ impl Snapshot {
         Self { owners, entries, memberships }
     }
 
+    /// How the roles that `original` had differ from it now, grantors and changes of owner aside. PUBLIC is nobody's to
+    /// manage, and an import leaves out its built-in rights, so only its losses on tables count.
+    pub fn differences(&self, original: &Self, objects: &[Object]) -> Vec<String> {
+        let (now, then) = (self.rights(), original.rights());
+        let counts = |right @ (role, at, ..): &&Right| {
+            ![NEW, &original.owners[*at], &self.owners[*at]].contains(&&**role)
+                && (role != PUBLIC || (then.contains(right) && objects[*at].kind.key == TABLE.key))
+        };
+        let rights = now.symmetric_difference(&then).filter(counts);
+        let rights =
+            rights.map(|right| format!("{right:?} on {}: was {}", objects[right.1].name, then.contains(right)));
+        let memberships = self.memberships.symmetric_difference(&original.memberships).filter(|row| row.0 != NEW);
+        rights.chain(memberships.map(|row| format!("{row:?}"))).collect()
+    }
+
+    /// What is wrong now that `dropped` have gone. The heir has their objects, with the rights of an owner.
+    pub fn after_dropping(&self, before: &Self, dropped: &[&str], heir: &str, cascades: bool) -> Vec<String> {
+        let (now, then) = (self.rights(), before.rights());
+        let owners = before.owners.iter().map(|owner| if dropped.contains(&&**owner) { heir } else { owner });
+        let owners =
+            owners.zip(&self.owners).filter(|(due, actual)| due != actual).map(|pair| format!("owner {pair:?}"));
+        let gained = now.difference(&then).filter(|(role, at, ..)| *role != self.owners[*at]);
+        let may_go = |(right, grantor): &&(Right, String)| {
+            dropped.contains(&&*right.0)
+                || right.0 == self.owners[right.1]
+                || (cascades && *grantor != before.owners[right.1])
+        };
+        let lost = before.entries.iter().filter(|entry| !now.contains(&entry.0) && !may_go(entry));
+        let rights = gained.map(|right| format!("gained {right:?}")).chain(lost.map(|entry| format!("lost {entry:?}")));
+        owners.chain(rights).collect()
+    }
+
     fn rights(&self) -> BTreeSet<Right> {
         self.entries.iter().map(|(right, _)| right.clone()).collect()
     }

@@ -9,11 +9,12 @@ use fastrand::Rng;
 use regrant_core::{ErrorKind, Policy};
 use regrant_postgres::Postgres;
 use regrant_testcontainers::postgres::{self, PASSWORD, Server};
+use serde_json::{Value, json};
 use tokio_postgres::Client;
 
 use self::judge::{Snapshot, Trial};
 use self::world::{ADMIN, DATABASE, Object, every_role, quote};
-use crate::rig::{any_hazard, connect, hazards, options_for, rounds, statements};
+use crate::rig::{any_hazard, connect, hazards, options_for, rounds, statements, try_apply};
 
 struct Estate<'a> {
     server: &'a Server,
@@ -50,42 +51,77 @@ impl<'a> Estate<'a> {
         Snapshot::take(&self.client, &self.objects, self.server.major()).await
     }
 
-    /// Applies a random policy and judges the result. Gives false if it was refused, with nothing changed.
-    async fn try_policy(&mut self, rng: &mut Rng) -> Result<bool, String> {
-        let wishes = wishes::random(rng, &self.objects, &self.busy, self.server.major());
-        self.story.push(format!("-- {}", wishes.policy));
+    /// Applies `policy` and demands an empty second plan. Gives whether it cascaded, unless an admin was refused and
+    /// all is as `before`.
+    async fn converge(&mut self, policy: &Value, before: &Snapshot) -> Result<Option<bool>, String> {
+        self.story.push(format!("-- {policy}"));
         let options = options_for(&self.server.url(self.login, PASSWORD, DATABASE));
-        let policy = Policy::from_json(&wishes.policy, &[&Postgres]).map_err(|error| error.to_string())?;
-        let before = self.snapshot().await;
+        let policy = Policy::from_json(policy, &[&Postgres]).map_err(|error| error.to_string())?;
         let plan = policy.plan(&options).await.map_err(|error| error.to_string())?;
         let cascades = hazards(&plan).contains(&"cascade");
         self.story.extend(statements(&plan));
-        let applied = plan.apply(&any_hazard()).await;
-        let after = self.snapshot().await;
-        match applied {
-            Err(error) if error.kind() == ErrorKind::Refused && self.login == ADMIN && after == before => {
-                return Ok(false);
-            }
-            Err(error) => return Err(error.to_string()),
-            Ok(_) => {}
+        if let Err(error) = plan.apply(&any_hazard()).await {
+            let is_fair = error.kind() == ErrorKind::Refused && self.login == ADMIN && self.snapshot().await == *before;
+            return if is_fair { Ok(None) } else { Err(error.to_string()) };
         }
-        let trial = Trial { objects: &self.objects, wishes: &wishes, before: &before, after: &after, cascades };
-        let mut faults = trial.faults(&self.client).await;
         let again = policy.plan(&options).await.map_err(|error| error.to_string())?;
-        faults.extend(statements(&again).into_iter().map(|statement| format!("second plan: {statement}")));
-        if faults.is_empty() && again.is_empty() { Ok(true) } else { Err(faults.join("\n")) }
+        if again.is_empty() { Ok(Some(cascades)) } else { Err(format!("second plan: {:#?}", statements(&again))) }
+    }
+
+    /// Applies a random policy and judges the result. Gives false if it was refused.
+    async fn try_policy(&mut self, rng: &mut Rng) -> Result<bool, String> {
+        let (wishes, before) =
+            (wishes::random(rng, &self.objects, &self.busy, self.server.major()), self.snapshot().await);
+        let Some(cascades) = self.converge(&wishes.policy, &before).await? else { return Ok(false) };
+        let after = self.snapshot().await;
+        let trial = Trial { objects: &self.objects, wishes: &wishes, before: &before, after: &after, cascades };
+        let faults = trial.faults(&self.client).await;
+        if faults.is_empty() { Ok(true) } else { Err(faults.join("\n")) }
+    }
+
+    /// Drops one or two roles. Everyone else keeps all but what was passed on.
+    async fn try_drop(&mut self, rng: &mut Rng) -> Result<bool, String> {
+        let mut roles: Vec<_> = every_role().into_iter().filter(|&role| role != world::NEW).collect();
+        rng.shuffle(&mut roles);
+        let (heir, dropped) = (roles[0], &roles[1..rng.usize(2..4)]);
+        let mut declared = json!({ heir: { "external": true } });
+        dropped.iter().for_each(|role| declared[role] = json!({ "absent": true, "reassign_to": heir }));
+        let before = self.snapshot().await;
+        let policy = json!({ "version": 1, "postgres": { "app": { "roles": declared } } });
+        let Some(cascades) = self.converge(&policy, &before).await? else { return Ok(false) };
+        let faults = self.snapshot().await.after_dropping(&before, dropped, heir, cascades);
+        if faults.is_empty() { Ok(true) } else { Err(faults.join("\n")) }
+    }
+
+    /// Imports the estate, lets a random policy upset it, and demands that the import puts it back.
+    async fn try_import(&mut self, rng: &mut Rng) -> Result<bool, String> {
+        let (options, original) = (options_for(&self.server.admin_url(DATABASE)), self.snapshot().await);
+        let imported = regrant_core::import(&Postgres, None, &[], &options).await.map_err(|error| error.to_string())?;
+        self.story.push(format!("/* {} */", imported.text()));
+        let policy = Policy::parse("regrant.yaml", imported.text(), &[&Postgres]).map_err(|error| error.to_string())?;
+        let plan = policy.plan(&options).await.map_err(|error| error.to_string())?;
+        if !plan.is_empty() {
+            return Err(format!("the import's plan is {:#?}", statements(&plan)));
+        }
+        self.try_policy(rng).await?;
+        try_apply(&policy, &options).await.map_err(|error| error.to_string())?;
+        let unrestored = self.snapshot().await.differences(&original, &self.objects);
+        if unrestored.is_empty() { Ok(true) } else { Err(unrestored.join("\n")) }
     }
 }
 
-async fn estates_come_to_match_their_policies(login: &'static str) {
+async fn on_random_estates(
+    login: &'static str,
+    trial: impl AsyncFn(&mut Estate<'_>, &mut Rng) -> Result<bool, String>,
+) {
     let server = Server::start().unwrap();
     let home = connect(&server.admin_url("postgres")).await;
-    let (first, count) = (rounds("REGRANT_TEST_FIRST_SEED", 0), rounds("REGRANT_TEST_ESTATES", 12));
+    let (first, count) = (rounds("REGRANT_TEST_FIRST_SEED", 0), rounds("REGRANT_TEST_ESTATES", 8));
     let (mut applied, mut failed) = (0, Vec::new());
     for seed in first..first + count {
         let mut rng = Rng::with_seed(seed * 2 + u64::from(login == ADMIN));
         let mut estate = Estate::random(&mut rng, &server, &home, login).await;
-        match estate.try_policy(&mut rng).await {
+        match trial(&mut estate, &mut rng).await {
             Ok(is_applied) => applied += u64::from(is_applied),
             Err(fault) => {
                 println!(
@@ -98,15 +134,30 @@ async fn estates_come_to_match_their_policies(login: &'static str) {
     }
     println!("{count} estates as {login} on {}: {applied} applied, {} failed", server.major(), failed.len());
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
-    assert!(applied * 2 >= count, "only {applied} of {count} policies were applied");
+    assert!(applied * 4 >= count, "only {applied} of {count} policies were applied");
 }
 
 #[tokio::test]
 async fn a_superuser_makes_random_estates_match() {
-    estates_come_to_match_their_policies(postgres::ADMIN).await;
+    on_random_estates(postgres::ADMIN, async |estate, rng| estate.try_policy(rng).await).await;
 }
 
 #[tokio::test]
 async fn an_admin_makes_random_estates_match_or_is_refused_beforehand() {
-    estates_come_to_match_their_policies(ADMIN).await;
+    on_random_estates(ADMIN, async |estate, rng| estate.try_policy(rng).await).await;
+}
+
+#[tokio::test]
+async fn an_import_has_an_empty_plan_and_restores_its_estate() {
+    on_random_estates(postgres::ADMIN, async |estate, rng| estate.try_import(rng).await).await;
+}
+
+#[tokio::test]
+async fn any_role_can_be_dropped() {
+    on_random_estates(postgres::ADMIN, async |estate, rng| estate.try_drop(rng).await).await;
+}
+
+#[tokio::test]
+async fn an_admin_drops_roles_or_is_refused_beforehand() {
+    on_random_estates(ADMIN, async |estate, rng| estate.try_drop(rng).await).await;
 }

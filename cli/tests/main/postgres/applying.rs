@@ -83,6 +83,22 @@ fn sigterm_stops_an_apply_and_reports() {
 }
 
 #[test]
+fn a_killed_apply_leaves_nothing_and_the_next_one_converges() {
+    let shop = Shop::start();
+    shop.sql("CREATE TABLE hold AS SELECT");
+    shop.on_revoke("WHILE EXISTS (SELECT FROM public.hold) LOOP PERFORM pg_sleep(0.05); END LOOP");
+    let mut apply = shop.command("apply --yes").spawn().unwrap();
+    shop.wait_until("EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')");
+    apply.kill().unwrap();
+    assert_eq!(apply.wait().unwrap().code(), None);
+    shop.sql("DELETE FROM hold");
+    shop.wait_until("NOT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory')");
+    assert_eq!(shop.readable(), "t2 t3");
+    Printed::of(shop.command("apply --yes").output().unwrap(), 0);
+    assert_eq!(shop.readable(), "t1");
+}
+
+#[test]
 fn a_second_signal_ends_a_run_that_cannot_stop() {
     let shop = Shop::start();
     shop.sql(r"SELECT format('CREATE TABLE more%s ()', n) FROM generate_series(1, 1000) n \gexec");
