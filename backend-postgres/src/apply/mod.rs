@@ -111,10 +111,12 @@ impl Transaction<'_> {
         let (statements, batches) = (&self.batch().statements, &self.job.script.batches);
         let count = |batches: &[Batch]| batches.iter().map(|batch| batch.statements.len()).sum::<usize>();
         let (earlier, total) = (count(&batches[..self.at]), count(batches));
-        let send = |at: usize| {
-            self.connection.batch_execute(
-                statements[at].secret.as_ref().map_or(&statements[at].text, |secret| secret.expose_secret()),
-            )
+        let send = |at: usize| async move {
+            match &statements[at].secret {
+                // The driver logs the text of a batch, and not that of a typed statement.
+                Some(secret) => self.connection.execute_typed(secret.expose_secret(), &[]).await.map(drop),
+                None => self.connection.batch_execute(&statements[at].text).await,
+            }
         };
         let mut answers = stream::iter(0..statements.len()).map(send).buffered(IN_FLIGHT);
         for (at, statement) in statements.iter().enumerate() {

@@ -13,3 +13,4 @@ mod lock_table;
 mod pgbouncer;
 mod rig;
 mod roles;
+mod trace;
