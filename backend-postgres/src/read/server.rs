@@ -23,7 +23,8 @@ const SERVER: &str = "
            current_setting('default_transaction_read_only')::bool OR pg_is_in_recovery(),
            current_setting('max_locks_per_transaction')::int8
              * (current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int
-                + current_setting('max_worker_processes')::int + current_setting('max_wal_senders')::int),
+                + current_setting('max_worker_processes')::int + current_setting('max_wal_senders')::int
+                + coalesce(current_setting('autovacuum_worker_slots', true), current_setting('autovacuum_max_workers'))::int),
            has_function_privilege('pg_control_system()', 'execute'), has_column_privilege('pg_authid', 'rolpassword', 'select')";
 
 /// Runs `opening`, which leaves a transaction open, and reads. The inner error is for a server that is too old.
@@ -35,7 +36,10 @@ pub(super) async fn read(login: &Login, client: &Client, opening: &str) -> Fetch
         let message = format!("the server is PostgreSQL {major}, and regrant needs {OLDEST} or later");
         return Ok(Err(Error::new(ErrorKind::Connection, message)));
     }
-    let lock_budget = usize::try_from(server.try_get::<_, i64>(5)? / 8 * 7).unwrap_or(usize::MAX);
+    // The table has room for two holders of each lock. Ours have one, so taking this many leaves about a third of it
+    // free. That was measured up to version 18.
+    let table_size = usize::try_from(server.try_get::<_, i64>(5)?).unwrap_or(usize::MAX);
+    let lock_budget = if major <= 18 { table_size } else { table_size / 3 * 2 };
     let facts = Facts { major, is_read_only: server.try_get(4)?, lock_budget, ..Facts::default() };
     let mut builder = Builder::new(State::new(Arc::new(kinds::vocabulary(major))), facts);
 

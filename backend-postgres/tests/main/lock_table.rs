@@ -4,7 +4,7 @@ use regrant_testcontainers::postgres::Options;
 
 use crate::rig::{Rig, hazards};
 
-/// A server that promises some 300 locks, with 30 schemas of 100 tables.
+/// A server that promises some 500 locks, with 30 schemas of 100 tables.
 fn crowded() -> Rig {
     let few = [("max_locks_per_transaction", "20"), ("max_connections", "15"), ("max_wal_senders", "0")];
     let options = few.into_iter().fold(Options::default(), |options, (name, value)| options.setting(name, value));
