@@ -4,6 +4,7 @@
 
 mod juju;
 mod measure;
+mod postgres;
 mod snowflake;
 
 use std::path::PathBuf;
@@ -18,7 +19,7 @@ use crate::measure::Bench;
 #[command(name = "./scripts/bench")]
 struct Arguments {
     /// The systems to measure
-    #[arg(default_values = ["snowflake", "juju"])]
+    #[arg(default_values = ["postgres", "snowflake", "juju"])]
     systems: Vec<System>,
     /// How many runs each median is taken from
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
@@ -26,6 +27,12 @@ struct Arguments {
     /// The binary to measure [default: the one beside this program]
     #[arg(long, value_name = "FILE")]
     regrant: Option<PathBuf>,
+    /// The sizes of PostgreSQL's estate, in schemas of 100 tables
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_values = ["100", "1000"])]
+    schemas: Vec<usize>,
+    /// The pgroles binary, to compare with it on PostgreSQL
+    #[arg(long, value_name = "FILE")]
+    pgroles: Option<PathBuf>,
     /// A Python in which Permifrost is installed, to compare with it on Snowflake
     #[arg(long, value_name = "PYTHON")]
     permifrost: Option<PathBuf>,
@@ -33,6 +40,7 @@ struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum System {
+    Postgres,
     Snowflake,
     Juju,
 }
@@ -46,6 +54,7 @@ async fn main() -> Result<()> {
     let bench = Bench::new(arguments.regrant.as_deref(), arguments.rounds)?;
     for system in arguments.systems {
         match system {
+            System::Postgres => postgres::run(&bench, &arguments.schemas, arguments.pgroles.as_deref()).await?,
             System::Snowflake => snowflake::run(&bench, arguments.permifrost.as_deref()).await?,
             System::Juju => juju::run(&bench).await?,
         }
