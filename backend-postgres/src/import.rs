@@ -4,17 +4,33 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use regrant_core::Result;
-use regrant_core::backend::{Draft, Principal, Reading};
+use regrant_core::backend::{Draft, DraftRule, Principal, Reach, Reading, RuleList};
 use serde_json::{Map, Value, json};
 
 use crate::attributes::{FLAGS, SETTINGS};
+use crate::names::PUBLIC;
 use crate::section::Spelling;
 
 pub(crate) fn write(reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
     let state = reading.state;
     let members: BTreeSet<_> =
         state.memberships.iter().filter(|row| !row.is_fixed).map(|row| state.name(row.member)).collect();
-    reading.write_rules(&Spelling, |role, draft| attributes(role, members.contains(&*role.name), draft), draft)
+    reading.write_rules(&Spelling, |role, draft| attributes(role, members.contains(&*role.name), draft), draft)?;
+    draft.rules.retain(|rule| !is_noise(rule));
+    Ok(())
+}
+
+/// What every server has, and the rules that would make each plan read every large object.
+fn is_noise(rule: &DraftRule) -> bool {
+    let is_only = |names: &[&str]| rule.names.iter().all(|name| names.contains(&name.as_str()));
+    match (rule.key, rule.list) {
+        ("languages", RuleList::Grants) => is_only(&["sql"]) && rule.who == PUBLIC,
+        ("languages", RuleList::Owners) => is_only(&["sql"]),
+        ("tablespaces", RuleList::Owners) => is_only(&["pg_default", "pg_global"]),
+        ("large_objects", RuleList::Owners) => true,
+        ("large_objects", RuleList::Revoke) => rule.reach == Reach::Existing,
+        _ => false,
+    }
 }
 
 /// Comments are left out: they give no access, and people keep passwords in them.

@@ -1,13 +1,13 @@
 //! Importing a controller, and asking who can reach what.
 
-use regrant_core::{Policy, import};
+use regrant_core::{Original, Policy, convert, import};
 use regrant_juju::Juju;
 use regrant_testcontainers::juju::{Object, Version};
 
 use crate::rig::{JUJU, Rig, any_hazard, assert_has, parse, text};
 
 const SEED: &str = "
-users: { ann@ex.com: { access: superuser }, bob@ex.com: {}, cat@ex.com: {} }
+users: { ann@ex.com: { access: superuser }, bob@ex.com: {}, cat@ex.com: {}, dan@ex.com: {} }
 clouds: { aws: { users: { bob@ex.com: add-model } }, gce: {} }
 models:
   own@ex.com/db: { users: { own@ex.com: none, ann@ex.com: admin, bob@ex.com: write } }
@@ -25,9 +25,8 @@ async fn imported(rig: &Rig, roles: &[String]) -> (String, Policy) {
     (text, policy)
 }
 
-#[tokio::test]
-async fn an_import_restores_the_original_access_after_any_damage() {
-    let ladders: [(Object, &[&str]); 7] = [
+fn ladders() -> [(Object, &'static [&'static str]); 7] {
+    [
         (Object::Controller, &["superuser"]),
         (Object::cloud("aws"), &["add-model", "admin"]),
         (Object::cloud("gce"), &["add-model", "admin"]),
@@ -35,26 +34,54 @@ async fn an_import_restores_the_original_access_after_any_damage() {
         (Object::model("own@ex.com/web"), &["read", "write", "admin"]),
         (Object::offer("own@ex.com/db.pg"), &["read", "consume", "admin"]),
         (Object::offer("own@ex.com/db.redis"), &["read", "consume", "admin"]),
-    ];
+    ]
+}
+
+/// Puts everyone at a random level of every object, or at none.
+fn shuffle(rig: &Rig, version: Version, random: &mut fastrand::Rng) {
+    // 4.0 hides this one.
+    let everyone = (version != Version::V4_0).then_some("everyone@external");
+    for (object, levels) in &ladders() {
+        for user in ["ann@ex.com", "bob@ex.com", "cat@ex.com", "own@ex.com"].into_iter().chain(everyone) {
+            rig.sim.set_level(user, object, levels.get(random.usize(..=levels.len())).copied()).unwrap();
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_import_of_any_estate_restores_it_after_any_damage() {
     let mut random = fastrand::Rng::with_seed(5);
     for &version in Version::ALL {
         let rig = Rig::start(version, SEED).await;
-        let (text, policy) = imported(&rig, &[]).await;
-        insta::assert_snapshot!(format!("{version:?}"), text);
-        let access = || ladders.each_ref().map(|(object, _)| rig.sim.grants(object));
-        let original = access();
-        // 4.0 hides this one.
-        let everyone = (version != Version::V4_0).then_some("everyone@external");
-        for _ in 0..3 {
-            for (object, levels) in &ladders {
-                for user in ["ann@ex.com", "bob@ex.com", "cat@ex.com", "own@ex.com"].into_iter().chain(everyone) {
-                    rig.sim.set_level(user, object, levels.get(random.usize(..=levels.len())).copied()).unwrap();
-                }
-            }
+        insta::assert_snapshot!(format!("{version:?}"), imported(&rig, &[]).await.0);
+        // No apply leaves a model without an admin.
+        for model in ["own@ex.com/db", "own@ex.com/web"] {
+            rig.sim.set_level("dan@ex.com", &Object::model(model), Some("admin")).unwrap();
+        }
+        let access = || ladders().map(|(object, _)| rig.sim.grants(&object));
+        for _ in 0..5 {
+            let (original, (text, policy)) = (access(), imported(&rig, &[]).await);
+            shuffle(&rig, version, &mut random);
             policy.plan(&rig.options).await.unwrap().apply(&any_hazard()).await.unwrap();
-            assert_eq!(access(), original, "{version:?}");
+            assert_eq!(access(), original, "{version:?}\n{text}");
+            shuffle(&rig, version, &mut random);
         }
     }
+}
+
+#[tokio::test]
+async fn a_converted_state_takes_nothing_from_the_users_that_it_does_not_know() {
+    let rig = Rig::start(Version::V3_6, SEED).await;
+    let state = r#"{"version": 4, "resources": [
+        {"type": "juju_offer", "instances": [{"attributes": {"url": "own@ex.com/db.pg", "model_uuid": "1"}}]},
+        {"type": "juju_access_offer", "instances": [{"attributes": {"offer_url": "own@ex.com/db.pg", "consume": ["bob@ex.com"]}}]},
+        {"type": "juju_access_model", "instances": [{"attributes": {"model_uuid": "1", "access": "write", "users": ["bob@ex.com"]}}]}
+    ]}"#;
+    let converted = convert(Original::Terraform(state), &[&Juju]).unwrap();
+    let policy = Policy::parse("regrant.yaml", converted.text(), &[&Juju]).unwrap();
+    assert!(policy.plan(&rig.options).await.unwrap().is_empty());
+    rig.sim.set_level("bob@ex.com", &Object::model("own@ex.com/db"), None).unwrap();
+    assert_has(&text(&policy.plan(&rig.options).await.unwrap()), "write");
 }
 
 #[tokio::test]
@@ -68,7 +95,7 @@ async fn what_cannot_be_read_or_changed_is_left_out_and_noted() {
     let seed = "
 users: { Alice: {}, bob: { disabled: true }, abe: { removed: true }, no-login: { access: none } }
 clouds: { aws: { users: { abe: admin, bob: add-model, Alice: add-model } } }
-models: { Alice/web: { users: { bob: write } } }
+models: { Alice/web: { users: { bob: write } }, admin/db: { users: { Alice: read } } }
 offers: { admin/db.pg: { users: { Alice: admin, bob: consume } }, admin/db.redis: {} }
 ";
     for version in JUJU {

@@ -4,7 +4,7 @@ mod id;
 mod pgroles;
 mod terraform;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
@@ -126,4 +126,11 @@ fn attributes(record: Record<'_>, names: [&str; 4]) -> Converted<Map<String, Val
 /// The options of a membership that are not the default.
 fn options(admin: bool, inherit: Option<bool>) -> BTreeMap<&'static str, bool> {
     admin.then_some(("admin", true)).into_iter().chain(inherit.map(|on| ("inherit", on))).collect()
+}
+
+/// An empty set leaves that key to its default.
+fn set_scope(databases: BTreeSet<String>, schemas: BTreeSet<String>, draft: &mut Draft) {
+    let stated = [("databases", databases), ("schemas", schemas)].into_iter().filter(|(_, names)| !names.is_empty());
+    let scope: Map<_, _> = stated.map(|(key, names)| (key.to_owned(), json!(names))).collect();
+    draft.keys.extend((!scope.is_empty()).then(|| ("scope".to_owned(), scope.into())));
 }

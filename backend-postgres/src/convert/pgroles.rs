@@ -6,7 +6,7 @@ use regrant_core::backend::{Dialect, Draft, DraftRole, DraftRule, Reach, Record,
 use regrant_core::{Error, ErrorKind, Result};
 use serde_json::{Map, Value, json};
 
-use super::{Converted, all_in, attributes, future, inside, options, part, role, rule};
+use super::{Converted, all_in, attributes, future, inside, options, part, role, rule, set_scope};
 use crate::attributes::{is_secret_setting, parameter};
 use crate::names::PUBLIC;
 use crate::section::Spelling;
@@ -14,6 +14,11 @@ use crate::section::Spelling;
 const SCHEMA: &str = "{schema}";
 /// Together they are `tables`.
 const RELATION_KEYS: [&str; 3] = ["plain_tables", "plain_views", "materialized_views"];
+/// The keys of version 0.15. The last five are the operator's, and say how to run.
+const MANIFEST_KEYS: &str = "default_owner role_pattern auth_providers profiles schemas roles grants default_privileges \
+    memberships retirements connection interval suspend mode approval";
+const ROLE_KEYS: &str = "name external preserve_undeclared_grants login superuser createdb createrole inherit replication \
+    bypassrls connection_limit comment password password_valid_until config";
 
 pub(super) fn write(document: Record<'_>, draft: &mut Draft) -> Result<()> {
     if document.block("sources").is_some() {
@@ -21,6 +26,7 @@ pub(super) fn write(document: Record<'_>, draft: &mut Draft) -> Result<()> {
             .help("convert the output of `pgroles render-bundle`"));
     }
     let manifest = document.text("apiVersion").and(document.block("spec")).unwrap_or(document);
+    note_unknown(manifest, MANIFEST_KEYS, "the manifest", draft);
     let mut converter = Converter { manifest, draft, schemas: BTreeSet::new(), generated: BTreeMap::new() };
     converter.each("roles", Converter::role)?;
     converter.each("schemas", Converter::schema)?;
@@ -55,7 +61,12 @@ impl<'a> Converter<'a> {
     fn role(&mut self, entry: Record<'_>) -> Converted {
         let name = role(entry.require("name")?)?;
         let mut own = DraftRole::default();
-        if !entry.is("external") {
+        note_unknown(entry, ROLE_KEYS, &format!("role {name}"), self.draft);
+        if entry.is("preserve_undeclared_grants") {
+            self.draft.note(format!(
+                "{name} is external so that it keeps its undeclared grants, and its attributes are not set"
+            ));
+        } else if !entry.is("external") {
             own = self.managed(name, entry, str::to_owned)?;
             own.attributes.extend(entry.text("comment").map(|comment| ("comment".to_owned(), json!(comment))));
             match entry.block("password").map(|source| source.text("from_env")) {
@@ -108,7 +119,8 @@ impl<'a> Converter<'a> {
 
     /// Declares a profile's role for one schema, and returns what its rules call it.
     fn generate(&mut self, entry: Record<'_>, schema: &str, title: &str, profile: Record<'_>) -> Converted<String> {
-        let pattern = |entry: Record<'_>| entry.text("role_pattern").unwrap_or("{schema}-{profile}").to_owned();
+        let usual = self.manifest.text("role_pattern").unwrap_or("{schema}-{profile}");
+        let pattern = |entry: Record<'_>| entry.text("role_pattern").unwrap_or(usual).to_owned();
         let template = pattern(entry).replace("{profile}", title);
         let name = role(&template.replace(SCHEMA, schema))?.to_owned();
         let own = self.managed(&name, profile, |value| value.replace(SCHEMA, schema).replace("{profile}", title))?;
@@ -227,13 +239,13 @@ impl<'a> Converter<'a> {
         });
         join_relations(&mut draft.rules);
         let databases = draft.rules.iter().filter(|rule| rule.key == "databases").flat_map(|rule| rule.names.clone());
-        let scope = [("databases", databases.collect()), ("schemas", self.schemas)];
-        let scope: Map<_, _> = scope
-            .into_iter()
-            .filter(|(_, names)| !names.is_empty())
-            .map(|(key, names)| (key.to_owned(), json!(names)))
-            .collect();
-        draft.keys.extend((!scope.is_empty()).then(|| ("scope".to_owned(), scope.into())));
+        set_scope(databases.collect(), self.schemas, draft);
+    }
+}
+
+fn note_unknown(entry: Record<'_>, known: &str, what: &str, draft: &mut Draft) {
+    for (key, _) in entry.entries().filter(|(key, _)| !known.split_whitespace().any(|word| word == *key)) {
+        draft.note(format!("skipped `{key}` of {what}: a policy has no words for it"));
     }
 }
 

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use regrant_core::backend::{Draft, DraftRule, Reach, Record, Resource, RuleList};
 use serde_json::{Map, json};
 
-use super::{Converted, VOCABULARY, all_in, attributes, future, inside, kind_under, options, part, role, rule};
+use super::{
+    Converted, VOCABULARY, all_in, attributes, future, inside, kind_under, options, part, role, rule, set_scope,
+};
 use crate::attributes::setting_value;
 use crate::names::{PUBLIC, identifier};
 use crate::section::Spelling;
@@ -39,7 +41,16 @@ pub(super) fn write(resources: &[Resource], draft: &mut Draft) {
     if databases.len() == 1 {
         draft.rules.iter_mut().for_each(|rule| rule.databases.clear());
     }
-    draft.keys.extend((!databases.is_empty()).then(|| ("scope".to_owned(), json!({ "databases": databases }))));
+    let mut schemas = system_schemas(&draft.rules);
+    schemas.extend((!schemas.is_empty()).then(|| "*".to_owned()));
+    set_scope(databases, schemas, draft);
+}
+
+/// Those that the rules reach into. Only its exact name brings one into scope.
+fn system_schemas(rules: &[DraftRule]) -> BTreeSet<String> {
+    let names = rules.iter().filter(|rule| rule.key != "databases").flat_map(|rule| &rule.names);
+    let schemas = names.filter_map(|name| name.split('.').next());
+    schemas.filter(|schema| matches!(*schema, "pg_catalog" | "information_schema")).map(str::to_owned).collect()
 }
 
 fn grantee(name: &str) -> Converted<&str> {

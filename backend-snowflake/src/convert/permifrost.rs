@@ -39,6 +39,16 @@ pub(super) fn write(spec: Record<'_>, draft: &mut Draft) -> Result<()> {
     let steps: [(&str, Step<'_>); 3] =
         [("databases", Converter::database), ("roles", Converter::role), ("users", Converter::user)];
     for (key, convert) in steps {
+        let is_named = |entry: Record<'_>| {
+            entry.0.is_object() && entry.entries().all(|(_, body)| body.0.is_object() || body.0.is_null())
+        };
+        if !spec.list(key).all(is_named) {
+            return Err(Error::new(
+                ErrorKind::Input,
+                format!("this is not a Permifrost spec, whose `{key}` lists maps of one key"),
+            )
+            .help("each entry looks like `- NAME: { ... }`"));
+        }
         for (name, body) in entries(spec, key) {
             convert(&mut converter, name, body).map_err(|why| invalid(key, name, why))?;
         }

@@ -127,8 +127,10 @@ impl Selection {
                 kind.plural
             ));
         }
-        if kind.has_signature && self.name.as_ref().is_some_and(|name| !name.ends_with([')', '*'])) {
-            draft.note(format!("{what} has no argument types, so it must have just one overload; the plan lists them"));
+        if let Some(name) = self.name.as_ref().filter(|name| kind.has_signature && !name.ends_with([')', '*'])) {
+            draft.note(format!(
+                "{name} has no argument types, so it must have just one overload; or write them, as in {name}(VARCHAR)"
+            ));
         }
         (rule.reach, rule.grant_option) = (self.reach, grant_option);
         draft.rules.extend((!rule.privileges.is_empty()).then_some(rule));

@@ -54,6 +54,24 @@ impl Account {
         Policy::parse("regrant.yaml", text, &[&Snowflake])
     }
 
+    /// Options with the usual variables, for a policy that does not say where to connect.
+    pub fn by_variables(&self) -> Options {
+        let variables = [
+            ("SNOWFLAKE_ACCOUNT", "test"),
+            ("SNOWFLAKE_URL", &self.url()),
+            ("SNOWFLAKE_USER", self.user),
+            ("SNOWFLAKE_ROLE", self.role),
+            ("SNOWFLAKE_PASSWORD", PASSWORD),
+        ];
+        Options::new(variables.into_iter().fold(Environment::default(), |all, (name, value)| all.with(name, value)))
+    }
+
+    /// Plans a policy that regrant wrote.
+    pub async fn plan_of(&self, text: &str) -> Plan {
+        let plan = Policy::parse("regrant.yaml", text, &[&Snowflake]).unwrap().plan(&self.by_variables()).await;
+        plan.map_err(|error| format!("{error}\n{text}")).unwrap()
+    }
+
     pub async fn try_plan(&self, keys: &str) -> Result<Plan> {
         self.policy(keys)?.plan(&self.options).await
     }

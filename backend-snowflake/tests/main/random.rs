@@ -40,7 +40,7 @@ fn tangle(account: &Account, random: &mut Rng) {
 }
 
 /// `REGRANT_TEST_ESTATES` sets how many cases run.
-fn seeds() -> std::ops::Range<u64> {
+pub fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("REGRANT_TEST_ESTATES").map_or(20, |count| count.parse().unwrap())
 }
 

@@ -1,5 +1,6 @@
 //! The binary, run as people and pipelines run it.
 
+mod adopt;
 mod cases;
 mod manual;
 mod postgres;

@@ -58,6 +58,7 @@ pub struct DraftRule {
     /// Objects that no rule of this principal, key and privileges is meant to reach.
     pub except: BTreeSet<String>,
     pub(crate) profile: Option<String>,
+    pub(crate) is_optional: bool,
 }
 
 impl DraftRule {
@@ -90,6 +91,7 @@ impl DraftRule {
             if self.reach == Reach::Both { json!(true) } else { json!("only") },
         );
         add("created_by", !self.created_by.is_empty(), json!(self.created_by));
+        add("optional", self.is_optional, json!(true));
         Value::Object(body)
     }
 }
@@ -98,7 +100,9 @@ impl DraftRule {
 fn join(rules: Vec<DraftRule>, field: fn(&mut DraftRule) -> &mut BTreeSet<String>) -> Vec<DraftRule> {
     let mut joined: BTreeMap<DraftRule, [BTreeSet<String>; 2]> = BTreeMap::new();
     for mut rule in rules {
-        let own = [take(field(&mut rule)), take(&mut rule.except)];
+        // A pattern may cover what another rule names, so it stays with its own.
+        let has_pattern = rule.except.iter().any(|name| name.ends_with('*'));
+        let own = [take(field(&mut rule)), if has_pattern { rule.except.clone() } else { take(&mut rule.except) }];
         joined.entry(rule).or_default().iter_mut().zip(own).for_each(|(all, own)| all.extend(own));
     }
     let rebuild = |(mut rule, [values, except]): (DraftRule, [BTreeSet<String>; 2])| {

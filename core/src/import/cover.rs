@@ -16,13 +16,13 @@ pub(super) struct Piece {
     pub is_whole: bool,
 }
 
-pub(super) fn pieces(reading: &Reading<'_>, cast: &Cast, holdings: Holdings) -> Vec<Piece> {
+pub(super) fn pieces(reading: &Reading<'_>, cast: &Cast, holdings: &Holdings) -> Vec<Piece> {
     let (state, vocabulary) = (reading.state, &*reading.state.vocabulary);
     // Each piece without its privileges, with the selector and the kind that word them.
     let mut worded: BTreeMap<(Piece, usize, KindId), Vec<&'static str>> = BTreeMap::new();
     for (&(shelf, fact), extent) in &holdings.facts {
         let selector = &vocabulary.selectors[shelf.0];
-        for piece in (Cover { state, cast, holdings: &holdings, selector, shelf, fact }).pieces(extent) {
+        for piece in (Cover { state, cast, holdings, selector, shelf, fact }).pieces(extent) {
             worded.entry((piece, shelf.0, selector.kinds[0])).or_default().push(fact.privilege);
         }
     }
@@ -66,7 +66,12 @@ impl Cover<'_> {
             extent.objects.iter().partition(|&&id| state.object(id).presence == Presence::Ordinary);
         // A pattern over schemas or databases would hand out each new one, so those are always named.
         let pattern = schema.and_then(|schema| {
-            let most = ordinary.len().checked_sub(if extent.futures.is_empty() { 2 } else { 1 })?;
+            // A default needs the pattern anyway, even where there is nothing yet.
+            let most = if extent.futures.is_empty() {
+                ordinary.len().checked_sub(2)?
+            } else {
+                ordinary.len().saturating_sub(1)
+            };
             let except: Vec<_> = self.exceptions(schema).take(most + 1).collect();
             let mut rule = self.rule([format!("{}.*", state.path(schema))]);
             rule.except = except.iter().map(|&id| state.path(id)).collect();

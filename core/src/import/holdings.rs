@@ -90,7 +90,9 @@ fn facts(state: &State, cast: &Cast, id: ObjectId) -> Vec<Fact> {
         add(RuleList::Grants, who, true, grantable);
     }
     if let Some(everyone) = state.everyone.filter(|everyone| is_ordinary && cast.chosen.contains(everyone)) {
-        add(RuleList::Revoke, everyone, false, built_in(state, object) - held(entries, everyone, |_| true).0);
+        let is_database = Some(object.kind) == state.vocabulary.database && !kind.everyone_gets.is_empty();
+        let usual = if is_database { kind.all } else { built_in(state, object) };
+        add(RuleList::Revoke, everyone, false, usual - held(entries, everyone, |_| true).0);
     }
     let has_own_owner = kind.has_owner && kind.place != Place::Table && !state.owner_follows.contains_key(&id);
     let owner = object

@@ -1,6 +1,7 @@
 //! From a live system to a policy whose plan is empty.
 
 mod cover;
+mod everyone;
 mod holdings;
 mod profiles;
 mod roles;
@@ -126,13 +127,17 @@ impl Reading<'_> {
         let mut cast = Cast::new(self, dialect, draft)?;
         let holdings = holdings::gather(self, &mut cast, draft);
         roles::write(self.state, &cast, dialect, attributes, draft);
-        let mut pieces = cover::pieces(self, &cast, holdings);
+        let mut pieces = cover::pieces(self, &cast, &holdings);
+        // Where everyone is a role like any other, it is the system's own, and stays external as those do.
+        let everyone = self.state.everyone.filter(|id| cast.chosen.contains(id) && !self.state.vocabulary.has_users);
+        let further = everyone.map(|id| everyone::rules(self.state, id, &holdings, &pieces, draft));
         for piece in pieces.iter().filter(|piece| !dialect.is_external(&piece.rule.who)) {
             draft.role(&piece.rule.who);
         }
         templates::introduce(self.state, dialect, &mut pieces, draft);
         profiles::introduce(self.state, &mut pieces, draft);
         draft.rules = templates::shorten(self.state, pieces, draft);
+        draft.rules.extend(further.into_iter().flatten());
         draft.notes.extend(out_of_scope(self.state, &cast.strays));
         Ok(())
     }
@@ -164,14 +169,28 @@ impl Cast {
             draft.note(format!("{number} with a name that means something else in a policy left out: {names}"));
         }
         let chosen: BTreeSet<_> = named.iter().copied().filter(is_asked).collect();
+        // No service hands out a superuser, so where the login is one, the provider's roles are the user's own.
+        let is_self_hosted = state.login.is_some_and(|login| state.principal(login).is("superuser"));
+        let is_claimed = |name: &str| is_self_hosted || reading.roles.iter().any(|text| text == name);
         let is_manageable = |id: &PrincipalId| {
             let principal = state.principal(*id);
-            principal.origin == Origin::Ordinary
+            (principal.origin == Origin::Ordinary
+                || (principal.origin == Origin::Reserved && is_claimed(&principal.name)))
                 && !principal.is_user
                 && ![state.login, state.everyone].contains(&Some(*id))
                 && dialect.check_managed(&principal.name).is_ok()
         };
-        let managed = chosen.iter().copied().filter(is_manageable).collect();
+        let managed: BTreeSet<_> = chosen.iter().copied().filter(is_manageable).collect();
+        let is_providers = |id: &&PrincipalId| {
+            let principal = state.principal(**id);
+            principal.origin == Origin::Reserved && !principal.is_user && Some(**id) != state.login
+        };
+        let providers: BTreeSet<_> =
+            chosen.difference(&managed).filter(is_providers).map(|&id| state.name(id)).collect();
+        if !providers.is_empty() {
+            let names = some_of(providers, 10);
+            draft.note(format!("the provider's roles lose nothing unless --role gives their exact names: {names}"));
+        }
         let mut cast = Self { is_whole: asked.is_none(), named, chosen, managed, strays: Vec::new() };
         for row in state.memberships.iter().filter(|row| !row.is_fixed) {
             if !cast.named.contains(&row.role) {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::cover::Piece;
 use crate::draft::{Draft, DraftRule, Reach, RuleList, unused};
-use crate::model::{ObjectId, State};
+use crate::model::{ObjectId, Profile, State};
 use crate::rules::SCHEMA_PLACEHOLDER;
 
 /// Each selector's key with its privileges.
@@ -27,8 +27,14 @@ pub(super) fn introduce(state: &State, pieces: &mut Vec<Piece>, draft: &mut Draf
     let mut names: BTreeMap<Shape, String> = BTreeMap::new();
     let (mut profiles, mut replaced) = (Map::new(), BTreeSet::new());
     for Bundle { places, shape, mut piece } in bundles {
-        let name = match built_in(state, &shape, &piece, pieces) {
-            Some(name) => name.to_owned(),
+        let outer = on_database(state, &piece, pieces);
+        let name = match built_in(state, &shape, outer.map(|at| &pieces[at].rule)) {
+            Some((name, profile)) => {
+                let says_no_more =
+                    |&at: &usize| profile.contains(&(pieces[at].rule.key, &pieces[at].rule.privileges[..]));
+                replaced.extend(outer.filter(says_no_more));
+                name.to_owned()
+            }
             None if uses[&shape] < 2 => continue,
             None => {
                 let define = |shape: &Shape| {
@@ -90,13 +96,23 @@ fn bundles(state: &State, pieces: &[Piece]) -> Vec<Bundle> {
     groups.into_values().filter_map(bundle).collect()
 }
 
-/// The built-in profile that gives just `shape`, and on the schema's database only what another piece gives.
-fn built_in(state: &State, shape: &Shape, piece: &Piece, pieces: &[Piece]) -> Option<&'static str> {
+/// The place of the piece that gives the same role something on the database of this piece's schema.
+fn on_database(state: &State, piece: &Piece, pieces: &[Piece]) -> Option<usize> {
+    let (vocabulary, schema) = (&state.vocabulary, state.object(piece.schema?));
+    let key = vocabulary.selectors.iter().find(|selector| Some(selector.kinds[0]) == vocabulary.database)?.key;
+    let (who, database) = (piece.rule.who.replace(SCHEMA_PLACEHOLDER, schema.name()), state.path(schema.parent?));
+    pieces.iter().position(|Piece { rule, .. }| {
+        (rule.key, rule.list, &rule.who) == (key, RuleList::Grants, &who)
+            && !rule.grant_option
+            && rule.names.contains(&database)
+    })
+}
+
+/// The built-in profile that gives just `shape`, and on the schema's database only what `outer` gives.
+fn built_in(state: &State, shape: &Shape, outer: Option<&DraftRule>) -> Option<(&'static str, Profile)> {
     let vocabulary = &state.vocabulary;
     let selector = |key: &str| vocabulary.selectors.iter().find(|selector| selector.key == key);
-    let is_database = |key: &str| selector(key).is_some_and(|selector| Some(selector.kinds[0]) == vocabulary.database);
-    let database = state.path(state.object(piece.schema?).parent?);
-    let fits = |profile: crate::model::Profile| {
+    let fits = |profile: Profile| {
         let gives =
             |key: &str, privilege: &&str| profile.iter().any(|(own, given)| *own == key && given.contains(privilege));
         let is_held = |key: &str, privilege: &&str| {
@@ -106,16 +122,11 @@ fn built_in(state: &State, shape: &Shape, piece: &Piece, pieces: &[Piece]) -> Op
                     .zip(selector(key))
                     .is_some_and(|(wider, own)| own.kinds.iter().all(|kind| wider.kinds.contains(kind)))
             };
-            let on_database = |Piece { rule, .. }: &Piece| {
-                (rule.list, &rule.who, rule.key) == (RuleList::Grants, &piece.rule.who, key)
-                    && rule.names.contains(&database)
-                    && rule.privileges.contains(privilege)
-            };
             shape.iter().any(|(wider, held)| covers(wider) && held.contains(privilege))
-                || (is_database(key) && pieces.iter().any(on_database))
+                || outer.is_some_and(|rule| rule.key == key && rule.privileges.contains(privilege))
         };
         shape.iter().all(|(key, held)| held.iter().all(|privilege| gives(key, privilege)))
-            && profile.iter().rev().all(|(key, given)| given.iter().all(|privilege| is_held(key, privilege)))
+            && profile.iter().all(|(key, given)| given.iter().all(|privilege| is_held(key, privilege)))
     };
-    vocabulary.profiles.iter().find(|(_, profile)| fits(profile)).map(|(name, _)| *name)
+    vocabulary.profiles.iter().copied().find(|(_, profile)| fits(profile))
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Cast;
 use crate::draft::{Draft, Links};
-use crate::model::{MemberOptions, Principal, PrincipalId, State};
+use crate::model::{MemberOptions, Origin, Principal, PrincipalId, State};
 use crate::rules::Dialect;
 
 pub(super) fn write(
@@ -51,6 +51,9 @@ pub(super) fn write(
             let bare = bare
                 .filter(|bare| principal.is_user && dialect.account(bare).is_ok_and(|read| *read == *principal.name));
             list.get_or_insert_default().insert(bare.unwrap_or(&principal.name).to_owned(), options);
+        } else if cast.chosen.contains(&member) && principal.origin == Origin::Ordinary && Some(role) != state.everyone
+        {
+            draft.role(&principal.name).member_of.insert(state.name(role).to_owned(), options);
         }
     }
 }

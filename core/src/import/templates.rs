@@ -81,7 +81,9 @@ fn common_pattern(state: &State, schemas: &BTreeSet<ObjectId>) -> Option<String>
     let is_shared = |prefix: &&str| schemas.iter().all(|&id| state.object(id).name().starts_with(prefix));
     let shared = name.char_indices().rev().map(|(at, _)| &name[..at]).find(is_shared)?;
     // What follows the last `_`, or else the digits at the end, is shared only by chance.
-    let prefix = shared.rfind('_').map_or(shared.trim_end_matches(|c: char| c.is_ascii_digit()), |at| &shared[..=at]);
+    let stem = shared.rfind('_').map_or(shared.trim_end_matches(|c: char| c.is_ascii_digit()), |at| &shared[..=at]);
+    // A letter or two would also find schemas that come later and have nothing to do with these.
+    let prefix = [stem, shared].into_iter().find(|prefix| prefix.len() > 2 || prefix.ends_with('_'))?;
     let database = state.object(first).parent?;
     let matches = |id: &ObjectId| {
         state.object(*id).kind == state.object(first).kind && state.object(*id).name().starts_with(prefix)

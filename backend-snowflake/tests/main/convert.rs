@@ -1,0 +1,85 @@
+//! Converted policies, planned against what the other tool's statements leave.
+
+use regrant_core::{Consent, Original, convert};
+use regrant_snowflake::Snowflake;
+
+use crate::account::{Account, show};
+
+const ESTATE: &str = r#"CREATE DATABASE db; CREATE SCHEMA db.s; CREATE TABLE db.s.t (a INT); CREATE TABLE db.s."t" (a INT);
+    CREATE VIEW db.s.v AS SELECT 1; CREATE WAREHOUSE wh; CREATE ROLE r; CREATE DATABASE ROLE db.d; CREATE USER ann;
+    CREATE PROCEDURE db.s.p(x TEXT) RETURNS INT AS 'x'; CREATE PROCEDURE db.s.p(x INT, y INT) RETURNS INT AS 'x';
+    CREATE FUNCTION db.s.f(x INT) RETURNS INT AS '1'; GRANT MONITOR ON WAREHOUSE wh TO ROLE r"#;
+
+fn converted(original: Original<'_>) -> String {
+    convert(original, &[&Snowflake]).unwrap().text().to_owned()
+}
+
+#[tokio::test]
+async fn each_id_plans_just_the_statement_of_its_resource() {
+    let ids = [
+        r#"R|false|false|USAGE|OnSchemaObject|OnObject|PROCEDURE|"DB"."S"."P"(VARCHAR)"#,
+        r#"R|false|false|USAGE|OnSchemaObject|PROCEDURE|"DB"."S"."P(NUMBER, INT)""#,
+        r#"R|false|false|USAGE|OnSchemaObject|OnObject|FUNCTION|"DB"."S"."F""#,
+        r#""R"|true|false|SELECT,INSERT|OnSchemaObject|OnObject|TABLE|DB.S.t"#,
+        r#""DB"."D"|false|false|SELECT|OnSchemaObject|OnFuture|VIEWS|InSchema|"DB"."S""#,
+        r#""DB"."D"|false|false|MONITOR|OnDatabase|"DB""#,
+        "R|false|false|CREATE DATABASE|OnAccount",
+        "R|false|false|USAGE|OnAccountObject|WAREHOUSE|WH",
+        "R|false|false|USAGE|OnSchema|OnFutureSchemasInDatabase|DB",
+        "R|USER|ANN",
+        r#""DB"."D"|ROLE|R"#,
+        "ToAccountRole|R|COPY|OnAll|VIEWS|InDatabase|DB",
+        "snowflake_procedure_grant.p DB|S|P|NUMBER(10,2),int|USAGE|false|false|false|R|",
+        "DB|S|V|SELECT|false|false|false|R|",
+        "DB|S||INSERT|false|true|R|",
+        "DB|S|USAGE|true|false|false|R|",
+        "DB|USAGE|false|R|",
+        "WH|OPERATE|false|R",
+        "MONITOR USAGE|false|R",
+        "R|SYSADMIN|ANN",
+        "R|SELECT|false|false|false|false|false|true|false|true|||TABLES|false||true|DB",
+    ];
+    let (account, mut transcript) = (Account::new(ESTATE).await, String::new());
+    for id in ids {
+        let plan = account.plan_of(&converted(Original::Id(id))).await;
+        transcript += &format!("{id}\n");
+        transcript.extend(plan.targets()[0].statements().map(|sql| format!("    {sql}\n")));
+    }
+    insta::assert_snapshot!(transcript);
+}
+
+#[tokio::test]
+async fn a_permifrost_spec_wants_what_permifrost_grants() {
+    let spec = "
+databases: [db: { shared: no }]
+roles:
+  - r:
+      warehouses: [wh]
+      privileges: { databases: { read: [db] }, schemas: { read: [db.*] }, tables: { read: [db.*.*], write: [db.s.t] } }
+users: [ann: { can_login: yes, member_of: [r] }]
+";
+    let account = Account::new(ESTATE).await;
+    let mut granted = vec![
+        "USAGE, OPERATE, MONITOR ON WAREHOUSE wh".to_owned(),
+        "USAGE ON DATABASE db".to_owned(),
+        "USAGE ON FUTURE SCHEMAS IN DATABASE db".to_owned(),
+        "USAGE ON SCHEMA db.s".to_owned(),
+        "USAGE ON SCHEMA db.public".to_owned(),
+        "SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES ON TABLE db.s.t".to_owned(),
+    ];
+    for place in ["DATABASE db", "SCHEMA db.s", "SCHEMA db.public"] {
+        granted.extend(
+            ["ALL TABLES", "ALL VIEWS", "FUTURE TABLES", "FUTURE VIEWS"]
+                .map(|what| format!("SELECT ON {what} IN {place}")),
+        );
+    }
+    granted.iter().for_each(|what| drop(account.execute(&format!("GRANT {what} TO ROLE r")).unwrap()));
+    account.execute("GRANT ROLE r TO USER ann").unwrap();
+    let text = converted(Original::Spec { tool: "permifrost", text: spec });
+    let plan = account.plan_of(&text).await;
+    assert!(plan.is_empty(), "{}\n{text}", show(&plan));
+
+    account.execute("REVOKE ROLE r FROM USER ann").unwrap();
+    account.plan_of(&text).await.apply(&Consent::default()).await.unwrap();
+    assert!(account.has(("USER ann", "SELECT", "VIEW", "db.s.v")));
+}

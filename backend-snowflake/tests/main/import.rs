@@ -1,0 +1,125 @@
+//! Importing an account.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use regrant_core::{Consent, import};
+use regrant_snowflake::Snowflake;
+use regrant_testcontainers::snowflake::{Options, RawGrant};
+
+use crate::account::{Account, PASSWORD, repeat, show};
+
+const ROLES: [&str; 5] = ["ROLE a", "ROLE b", "ROLE \"Odd.one\"", "ROLE s_reader", "DATABASE ROLE db.d"];
+/// Privileges, and what they can be on.
+const THINGS: [(&[&str], &[&str]); 8] = [
+    (&["USAGE", "MONITOR", "CREATE SCHEMA"], &["DATABASE db"]),
+    (&["USAGE", "CREATE TABLE"], &["SCHEMA db.s", "SCHEMA db.\"t.2\"", "FUTURE SCHEMAS IN DATABASE db"]),
+    (&["SELECT", "INSERT"], &["TABLE db.s.t1", "TABLE db.s.t2", "TABLE db.s.\"t*\"", "TABLE db.\"t.2\".t1"]),
+    (
+        &["SELECT", "ALL"],
+        &["ALL TABLES IN SCHEMA db.s", "FUTURE TABLES IN SCHEMA db.s", "FUTURE TABLES IN DATABASE db"],
+    ),
+    (&["SELECT"], &["VIEW db.s.v", "FUTURE VIEWS IN SCHEMA db.s"]),
+    (&["USAGE"], &["PROCEDURE db.s.p(int)", "PROCEDURE db.s.p(text)", "STAGE db.s.outside", "WAREHOUSE wh"]),
+    (&["READ"], &["STAGE db.s.files", "FUTURE STAGES IN SCHEMA db.s"]),
+    (&["CREATE DATABASE", "EXECUTE TASK"], &["ACCOUNT"]),
+];
+const ESTATE: &str = r#"CREATE DATABASE db; CREATE SCHEMA db.s; CREATE SCHEMA db."t.2"; CREATE WAREHOUSE wh;
+    CREATE TABLE db.s.t1 (a INT); CREATE TABLE db.s.t2 (a INT); CREATE TABLE db.s."t*" (a INT);
+    CREATE TABLE db."t.2".t1 (a INT); CREATE VIEW db.s.v AS SELECT 1;
+    CREATE PROCEDURE db.s.p(x INT) RETURNS INT AS 'x'; CREATE PROCEDURE db.s.p(x TEXT) RETURNS INT AS 'x';
+    CREATE STAGE db.s.files; CREATE STAGE db.s.outside URL = 's3://bucket';
+    CREATE ROLE a; CREATE ROLE b; CREATE ROLE "Odd.one"; CREATE ROLE s_reader; CREATE DATABASE ROLE db.d;
+    CREATE USER ann; CREATE USER "bo@example.com";"#;
+
+/// Grants, revokes and new owners. What the simulator refuses is left out.
+fn shuffle(account: &Account, random: &mut Rng) {
+    for _ in 0..50 {
+        let (role, (privileges, objects)) = (random.choice(ROLES).unwrap(), random.choice(THINGS).unwrap());
+        let (privilege, object) = (random.choice(privileges).unwrap(), random.choice(objects).unwrap());
+        let member =
+            random.choice([&ROLES[..], &["ROLE sysadmin", "USER ann", "USER \"bo@example.com\""]].concat()).unwrap();
+        let sql = match random.u8(..20) {
+            // Without USAGE on the database, the login could no longer revoke from its roles.
+            0 if !object.starts_with("FUTURE") && !object.starts_with("DATABASE") => {
+                format!("GRANT OWNERSHIP ON {object} TO {role} COPY CURRENT GRANTS")
+            }
+            0..3 => format!("GRANT {role} TO {member}"),
+            3..5 => format!("REVOKE {role} FROM {member}"),
+            5..9 => format!("REVOKE {privilege} ON {object} FROM {role}"),
+            9..11 => format!("GRANT {privilege} ON {object} TO {role} WITH GRANT OPTION"),
+            _ => format!("GRANT {privilege} ON {object} TO {role}"),
+        };
+        account.execute(&sql).ok();
+    }
+}
+
+/// What the simulator shows of each role, but for grantors, and for an owner's own privileges, which change nothing.
+fn access(account: &Account) -> BTreeSet<String> {
+    let mut lines = BTreeSet::new();
+    for (show, role) in
+        ["GRANTS TO", "FUTURE GRANTS TO", "GRANTS OF"].into_iter().flat_map(|show| ROLES.map(|role| (show, role)))
+    {
+        let rows = account.execute(&format!("SHOW {show} {role}")).unwrap();
+        let cell = |row, column| rows.get(row, column).unwrap_or_default();
+        let owned: Vec<_> =
+            (0..rows.len()).filter(|&row| cell(row, "privilege") == "OWNERSHIP").map(|row| cell(row, "name")).collect();
+        for row in
+            (0..rows.len()).filter(|&row| cell(row, "privilege") == "OWNERSHIP" || !owned.contains(&cell(row, "name")))
+        {
+            let line =
+                format!("{show} {role}: {:?}", ["privilege", "name", "grantee_name"].map(|column| cell(row, column)));
+            lines.extend((cell(row, "grant_option") == "true").then(|| format!("{line} with the option")));
+            lines.insert(line);
+        }
+    }
+    lines
+}
+
+async fn imported(account: &Account, roles: &[String]) -> String {
+    let text = import(&Snowflake, None, roles, &account.by_variables()).await.unwrap().text().to_owned();
+    let plan = account.plan_of(&text).await;
+    assert!(plan.is_empty(), "{}\n{text}", show(&plan));
+    assert!(!text.contains(PASSWORD));
+    text
+}
+
+#[tokio::test]
+async fn an_import_of_any_estate_restores_it_after_any_damage() {
+    for seed in crate::random::seeds().step_by(2) {
+        let mut random = Rng::with_seed(seed);
+        let account = Account::with(Options::default().legacy_names(random.bool()), ESTATE).await;
+        shuffle(&account, &mut random);
+        let (original, text) = (access(&account), imported(&account, &[]).await);
+        shuffle(&account, &mut random);
+        assert_ne!(access(&account), original);
+        let plan = account.plan_of(&text).await;
+        let shown = show(&plan);
+        plan.apply(&Consent::default().allow("all"))
+            .await
+            .map_err(|error| format!("seed {seed}: {error}\n{text}\n{shown}"))
+            .unwrap();
+        let restored = access(&account);
+        assert!(restored == original, "seed {seed}: {:#?}\n{text}\n{shown}", restored.symmetric_difference(&original));
+    }
+}
+
+#[tokio::test]
+async fn a_shape_that_repeats_is_written_once() {
+    let tenants = repeat(4, |n| {
+        format!(
+            "CREATE SCHEMA db.tenant_{n}; CREATE TABLE db.tenant_{n}.a (a INT); CREATE TABLE db.tenant_{n}.b (a INT);
+             CREATE ROLE tenant_{n}_reader; GRANT USAGE ON DATABASE db TO ROLE tenant_{n}_reader;
+             GRANT USAGE ON SCHEMA db.tenant_{n} TO ROLE tenant_{n}_reader; GRANT ROLE tenant_{n}_reader TO ROLE support;
+             GRANT SELECT ON ALL TABLES IN SCHEMA db.tenant_{n} TO ROLE tenant_{n}_reader;
+             GRANT SELECT ON FUTURE TABLES IN SCHEMA db.tenant_{n} TO ROLE tenant_{n}_reader;
+             GRANT SELECT ON FUTURE VIEWS IN SCHEMA db.tenant_{n} TO ROLE tenant_{n}_reader"
+        )
+    });
+    let sql =
+        format!("CREATE DATABASE db; CREATE ROLE support; CREATE USER ann; GRANT ROLE support TO USER ann; {tenants}");
+    let account = Account::new(&sql).await;
+    account.add_raw_grant(RawGrant::new("USAGE", "NOTEBOOK", "DB.TENANT_0.NOTES", "ROLE", "SUPPORT"));
+    insta::assert_snapshot!("whole", imported(&account, &[]).await);
+    insta::assert_snapshot!("chosen", imported(&account, &["supp*".to_owned()]).await);
+}
