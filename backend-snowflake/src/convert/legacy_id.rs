@@ -61,7 +61,7 @@ fn grant(resource: Option<&str>, names: &[&str], rest: &[&str], id: &str) -> Res
         },
     };
     let is_routine = TYPES[4].contains(&object_type);
-    if !TYPES[names.len()].contains(&object_type) && !(is_routine && names.len() == 3) {
+    if !(TYPES[names.len()].contains(&object_type) || is_routine && names.len() == 3) {
         return Ok(None);
     }
     let mut attributes = json!({
