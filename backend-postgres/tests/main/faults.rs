@@ -61,7 +61,7 @@ async fn assert_truthful(result: &Result<Record, Error>, clients: &[Client]) {
 }
 
 #[tokio::test]
-async fn no_fault_leaves_a_gap_or_a_false_report() {
+async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
     let rig = Rig::new(SETUP);
     let sessions = [rig.session().await, connect(&rig.server.admin_url(DATABASES[1])).await];
     let proxy = Proxy::start(rig.server.port()).unwrap();
