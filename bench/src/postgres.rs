@@ -140,6 +140,11 @@ async fn one_database(bench: &Bench, estate: &Estate, pgroles: Option<&Path>) ->
     };
     let drop_roles = estate.each(|schema| format!("DROP ROLE IF EXISTS {schema}_app, {schema}_read, {schema}_write"));
     let blank = format!("DROP DATABASE IF EXISTS shop;\n{drop_roles}CREATE DATABASE shop TEMPLATE blank; CHECKPOINT;");
+    server.psql("postgres", &blank)?;
+    // A script is the one form of a plan that leaves out its effect on logins.
+    let baseline = bench.median(|| regrant("plan --format script"))?;
+    baseline.print("first plan, as a script", baseline, "");
+    bench.median(|| regrant("plan"))?.print("first plan, with its effects", baseline, "");
     compare("first apply", &blank, &estate.fewest_grants()).await?;
     server.psql("shop", "VACUUM ANALYZE")?;
 
