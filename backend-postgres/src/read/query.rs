@@ -7,6 +7,7 @@ use regrant_core::backend::{KindId, Rules};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
+use super::server::BOOTSTRAP;
 use super::{Fetched, leavers};
 use crate::kinds::*;
 
@@ -22,6 +23,8 @@ pub(super) mod flag {
     pub const CLOSED: i32 = 16;
 }
 use flag::*;
+
+const SYSTEM_SCHEMAS: &str = "('pg_catalog', 'information_schema')";
 
 /// How much of a database is read.
 #[derive(Default)]
@@ -128,15 +131,12 @@ pub(super) async fn shared(client: &Client, major: u32) -> Fetched<Vec<Row>> {
 
 /// Whether an object of a catalog with this prefix is in a schema that is read, and worth reading there.
 fn is_read(prefix: &str, extent: &Extent) -> String {
-    let named = "(SELECT oid FROM pg_namespace WHERE nspname = ANY($1))";
     match extent.schemas {
-        Some(_) => format!("{prefix}namespace IN {named}"),
-        // Objects that initdb made have oids below 16384.
-        None if extent.named_schemas.is_empty() => {
-            format!("(oid >= 16384 OR {prefix}acl IS NOT NULL OR {prefix}owner >= 16384)")
-        }
+        Some(_) => format!("{prefix}namespace IN (SELECT oid FROM pg_namespace WHERE nspname = ANY($1))"),
+        // What initdb made has an oid below 16384, but so may what was made in single-user mode.
         None => format!(
-            "(oid >= 16384 OR {prefix}acl IS NOT NULL OR {prefix}owner >= 16384 OR {prefix}namespace IN {named})"
+            "(oid >= 16384 OR {prefix}acl IS NOT NULL OR {prefix}owner <> {BOOTSTRAP} OR {prefix}namespace <> ALL (ARRAY(
+                SELECT oid FROM pg_namespace WHERE nspname IN {SYSTEM_SCHEMAS} AND nspname <> ALL($1))))"
         ),
     }
 }
@@ -148,7 +148,7 @@ fn sources(extent: &Extent) -> Vec<String> {
     let mut sources = vec![
         format!(
             "SELECT {schema}, 'n', 0::oid, oid, nspname::text, NULL::text, nspowner,
-                    {SYSTEM} * (nspname IN ('pg_catalog', 'information_schema'))::int, nspacl
+                    {SYSTEM} * (nspname IN {SYSTEM_SCHEMAS})::int, nspacl
              FROM pg_namespace WHERE NOT starts_with(nspname, 'pg_toast') AND NOT starts_with(nspname, 'pg_temp_')"
         ),
         format!(

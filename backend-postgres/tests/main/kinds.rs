@@ -137,3 +137,23 @@ grants: [{ to: r, privileges: select, tables: public.t }, { to: r, privileges: e
     assert!(ran.iter().all(|statement| !statement.contains("REVOKE")), "{ran:?}");
     rig.expect("has_table_privilege('r', 't', 'select')");
 }
+
+/// Single-user mode, in which some images load their first schema, gives out oids from initdb's range. Renaming a
+/// schema that initdb made has the same result.
+#[tokio::test]
+async fn objects_with_low_oids_are_managed_like_any_other() {
+    let rig = Rig::new("ALTER SCHEMA information_schema RENAME TO early");
+    rig.converge(
+        "roles: { reader: }
+grants: { to: reader, privileges: select, tables: 'early.*' }
+revoke:
+  - { from: public, privileges: execute, functions: 'early.*' }
+  - { from: public, privileges: usage, domains: 'early.*' }",
+    )
+    .await;
+    rig.expect(
+        "has_table_privilege('reader', 'early._pg_foreign_servers', 'SELECT')
+         NOT has_function_privilege('reader', 'early._pg_char_max_length(oid, int)', 'EXECUTE')
+         NOT has_type_privilege('reader', 'early.yes_or_no', 'USAGE')",
+    );
+}
