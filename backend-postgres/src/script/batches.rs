@@ -12,15 +12,25 @@ use crate::read::SETUP;
 
 /// What a statement has between its kind and its schema if it is on all that the schema holds.
 pub(crate) const WHOLE_SCHEMA: &str = "S IN SCHEMA ";
+/// Scans of the catalog, times the objects in it, that take a server some ten seconds.
+const SLOW_SCANNING: usize = 3_000_000;
 
 pub(super) fn arrange(setup: &Setup<'_>, difference: &Difference<'_>, steps: Vec<Step>, script: &mut Script) {
     let state = difference.before;
     let Some(home) = state.default_database else { return };
     let mut connected = home;
     for (database, mut steps) in by_database(difference, steps, home) {
-        spare_locks(&mut steps, setup.facts.lock_budget);
-        let transactions = split(difference, steps, setup.facts);
         let name = state.object(database).name();
+        let (schemas, locks) = spare_locks(&mut steps, setup.facts.lock_budget);
+        if schemas * locks > SLOW_SCANNING {
+            script.warnings.push(format!(
+                "the apply may take minutes in database {name}: to fit the server's lock table, it names {} whole, and the \
+                 server scans its catalog for each; {} times the present max_locks_per_transaction would avoid that",
+                count(schemas, "schema"),
+                locks.div_ceil(setup.facts.lock_budget.max(1))
+            ));
+        }
+        let transactions = split(difference, steps, setup.facts);
         if transactions.len() > 1 {
             let message = format!(
                 "the changes in database {name} need more locks than the server can spare, so they run as {}, grants first; \
@@ -98,7 +108,8 @@ fn by_database(difference: &Difference<'_>, steps: Vec<Step>, home: ObjectId) ->
 
 /// Rewrites steps to their ALL ... IN SCHEMA form until the rest fit in the lock table. That form scans the whole
 /// catalog, so it is used for as few schemas as will do, and not at all if it cannot keep the transaction whole.
-fn spare_locks(steps: &mut Vec<Step>, budget: usize) {
+/// Gives the number of those schemas, and of the locks that the steps would have taken.
+fn spare_locks(steps: &mut Vec<Step>, budget: usize) -> (usize, usize) {
     let (mut fixed, mut by_schema) = (FxHashSet::default(), BTreeMap::<ObjectId, FxHashSet<ObjectId>>::new());
     for step in steps.iter() {
         match step.whole_schema {
@@ -110,7 +121,8 @@ fn spare_locks(steps: &mut Vec<Step>, budget: usize) {
     let mut savings: Vec<_> =
         by_schema.into_iter().map(|(schema, locks)| (locks.difference(&fixed).count(), schema)).collect();
     savings.sort();
-    let mut needed = unavoidable + savings.iter().map(|(saved, _)| saved).sum::<usize>();
+    let all = unavoidable + savings.iter().map(|(saved, _)| saved).sum::<usize>();
+    let mut needed = all;
     let mut whole = FxHashSet::default();
     while let Some((saved, schema)) = savings.pop().filter(|_| needed > budget && unavoidable <= budget) {
         needed -= saved;
@@ -132,6 +144,7 @@ fn spare_locks(steps: &mut Vec<Step>, budget: usize) {
         }
         is_same
     });
+    (whole.len(), all)
 }
 
 /// Cuts the steps where the lock table would fill. A change is never cut, so that each transaction can be proved.
