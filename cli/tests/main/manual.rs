@@ -62,3 +62,22 @@ fn every_command_that_is_shown_has_valid_arguments() {
     project.run(1, "plan --formats json --help");
     project.run(1, "plan --format xml --help");
 }
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let anchor = |heading: &String| heading.to_lowercase().replace(' ', "-").replace(|c: char| "`',:.".contains(c), "");
+    let mut count = 0;
+    for (page, text) in pages() {
+        for link in captured(r"\]\((?!https?:)([^)]+)\)", &text) {
+            let (file, section) = link.split_once('#').unwrap_or((&link, ""));
+            let file = if file.is_empty() { page.clone() } else { page.with_file_name("").join(file) };
+            assert!(file.exists(), "{}: {link}", page.display());
+            if !section.is_empty() {
+                let headings = captured(r"(?m)^#+ (.*)", &fs::read_to_string(file).unwrap());
+                assert!(headings.iter().any(|heading| anchor(heading) == section), "{}: {link}", page.display());
+            }
+            count += 1;
+        }
+    }
+    assert!(count > 50);
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
+use regrant_testcontainers::postgres::Server;
 use serde_json::Value;
 
 use super::{POLICY, Shop};
@@ -38,6 +39,17 @@ fn the_policies_in_the_manual_apply_and_converge() {
         project.run(0, "apply --target app --yes --allow drop-role,ownership");
         project.run(0, "plan --target app --exit-code");
     }
+}
+
+#[test]
+fn the_readme_shows_a_real_plan() {
+    let (server, readme) = (Server::start().unwrap(), read("README.md"));
+    server
+        .psql("postgres", &format!("CREATE DATABASE shop;\n\\connect shop\n{}", read("scripts/demo-data/shop.sql")))
+        .unwrap();
+    let project = Project::new(&blocks(&readme, "yaml")[0]).with("DATABASE_URL", &server.admin_url("shop"));
+    let plan = project.run(0, "plan").stdout.replace(&format!("PostgreSQL {}", server.major()), "PostgreSQL 18");
+    assert_eq!(blocks(&readme, "console")[0], format!("$ regrant plan\n{plan}"));
 }
 
 fn keys(value: &Value, found: &mut BTreeSet<String>) {
