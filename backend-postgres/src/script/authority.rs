@@ -229,7 +229,7 @@ impl Writer<'_> {
                 return None;
             }
         };
-        if let Some(schema) = self.schema_of(object) {
+        for schema in self.schemas_named_by(&[object]) {
             self.need_privilege(role.unwrap_or(actor), schema, "usage", purpose);
         }
         role
@@ -252,7 +252,9 @@ impl Writer<'_> {
             }
             (SCHEMA, _, Some(database)) => self.need_privilege(actor, database, "create", purpose),
             (_, Some(schema), _) => {
-                self.need_privilege(actor, schema, "usage", purpose);
+                for named in self.schemas_named_by(&[object]) {
+                    self.need_privilege(actor, named, "usage", purpose);
+                }
                 self.need_privilege(heir, schema, "create", purpose);
             }
             _ => {}

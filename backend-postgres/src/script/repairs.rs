@@ -200,7 +200,7 @@ impl Writer<'_> {
     }
 
     /// The schemas that the server looks into for these names, a routine's argument types among them.
-    fn schemas_named_by(&self, objects: &[ObjectId]) -> BTreeSet<ObjectId> {
+    pub(super) fn schemas_named_by(&self, objects: &[ObjectId]) -> BTreeSet<ObjectId> {
         let state = &self.now;
         let signatures: Vec<_> = objects
             .iter()
@@ -235,9 +235,13 @@ impl Writer<'_> {
                 ring.contains(&grantor)
                     && sources.all(|entry| entry.grantor.is_some_and(|source| ring.contains(&source)))
             };
-            let shaky: Privileges = privileges.places().map(Privileges::one).filter(is_shaky).collect();
-            let missing = (privileges - options_of(state, grantor, id)) | shaky;
+            let mut shaky: Privileges = privileges.places().map(Privileges::one).filter(is_shaky).collect();
             let holder = state.object(id).parent.filter(|_| state.object(id).kind == COLUMN).unwrap_or(id);
+            if holder != id {
+                // An option on the table outlasts any ring on its columns, and must not be taken back as if it were lent.
+                shaky -= translate(state, options_of(state, grantor, holder), holder, id);
+            }
+            let missing = (privileges - options_of(state, grantor, id)) | shaky;
             if !missing.is_empty() {
                 *lacked.entry(holder).or_default() |= translate(state, missing, id, holder);
             }

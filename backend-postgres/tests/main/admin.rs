@@ -96,3 +96,13 @@ async fn a_login_that_can_only_read_can_plan() {
     assert_eq!(plan.totals().grant, 2);
     assert_says(plan.targets()[0].warnings().join("\n"), &["auditor lacks CREATEROLE"]);
 }
+
+#[tokio::test]
+async fn the_schema_of_an_argument_type_needs_usage_too() {
+    let rig = Rig::as_admin(
+        "CREATE SCHEMA closed; CREATE TYPE closed.mood AS ENUM ('ok');
+         CREATE FUNCTION f(closed.mood) RETURNS int LANGUAGE sql AS 'SELECT 1'; ALTER FUNCTION f OWNER TO admin;",
+    );
+    let refusal = rig.refusal("roles: { r: }\ngrants: { to: r, privileges: execute, functions: public.f }").await;
+    assert_says(refusal, &["admin lacks USAGE on schema closed"]);
+}

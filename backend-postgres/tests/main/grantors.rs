@@ -40,3 +40,15 @@ async fn an_admin_that_inherits_from_the_grantor_takes_a_lent_option_back() {
     rig.converge("roles: { r: }").await;
     rig.expect("NOT has_column_privilege('r', 't', 'a', 'select')\nNOT has_table_privilege('giver', 't', 'select')");
 }
+
+#[tokio::test]
+async fn a_ring_on_a_column_falls_without_the_option_on_its_table() {
+    let rig = Rig::new(
+        "CREATE ROLE owner; CREATE ROLE a IN ROLE owner; CREATE ROLE leaf; CREATE TABLE t (x int);
+         ALTER TABLE t OWNER TO owner; GRANT SELECT ON t TO a WITH GRANT OPTION;
+         SET ROLE a; GRANT SELECT (x) ON t TO a WITH GRANT OPTION; GRANT SELECT (x) ON t TO leaf;",
+    );
+    rig.converge("roles: { a:, leaf: }\ngrants: { to: a, privileges: select, tables: public.t, grant_option: true }")
+        .await;
+    rig.expect("has_table_privilege('a', 't', 'select with grant option')\nNOT has_column_privilege('leaf', 't', 'x', 'select')");
+}
