@@ -40,6 +40,10 @@ pub(crate) fn read(role: &mut Fields<'_>) -> Attributes {
             }
             let texts = || node.texts(problems).iter().map(|text| text.value).collect::<Vec<_>>().join(", ");
             let value = if node.as_text() == Some("") { String::new() } else { texts() };
+            if loads_nameless_library(&key, &value) {
+                let message = format!("the server would take an empty `{key}` for a file's name, and refuse the login");
+                problems.error(Problem::new(name.span, message).help("leave the setting out"));
+            }
             set(&format!("{SETTINGS}{key}"), Some(setting_value(&key, &value)));
         }
     }
@@ -66,6 +70,25 @@ pub(crate) fn parameter(name: &str) -> String {
 pub(crate) fn is_secret_setting(name: &str) -> bool {
     let mut words = name.split(['.', '_']).skip(1);
     name.contains('.') && words.any(|word| matches!(word, "secret" | "password" | "token" | "key" | "apikey"))
+}
+
+pub(crate) fn loads_libraries(name: &str) -> bool {
+    name.ends_with("_preload_libraries")
+}
+
+pub(crate) fn loads_nameless_library(name: &str, value: &str) -> bool {
+    loads_libraries(name) && setting_items(name, value).iter().any(String::is_empty)
+}
+
+/// Custom parameters belong to applications, and any of them may hold a secret. So a value that the policy does not
+/// state is replaced before a plan can show it.
+pub(crate) fn hide_custom_settings(held: &mut Attributes, stated: &Attributes) {
+    let is_custom = |key: &str| key.strip_prefix(SETTINGS).is_some_and(|name| name.contains('.'));
+    for (key, value) in held.iter_mut().filter(|(key, _)| is_custom(key)) {
+        if stated.get(key) != Some(value) {
+            "(hidden)".clone_into(value);
+        }
+    }
 }
 
 /// The values to give a parameter in SET.

@@ -7,7 +7,7 @@ use regrant_core::Result;
 use regrant_core::backend::{Draft, DraftRule, Principal, Reach, Reading, RuleList};
 use serde_json::{Map, Value, json};
 
-use crate::attributes::{FLAGS, SETTINGS};
+use crate::attributes::{FLAGS, SETTINGS, loads_nameless_library};
 use crate::names::PUBLIC;
 use crate::section::Spelling;
 
@@ -58,6 +58,8 @@ fn attributes(role: &Principal, is_member: bool, draft: &mut Draft) -> Map<Strin
     // `settings` is the whole list, so it cannot be stated without one of them.
     if let Some(custom) = settings.keys().find(|name| name.contains('.')) {
         draft.note(format!("the settings of {} are left alone, since `{custom}` may hold a secret", role.name));
+    } else if settings.iter().any(|(name, value)| loads_nameless_library(name, value.as_str().unwrap_or_default())) {
+        draft.note(format!("the settings of {} are left alone, since one is an empty list of libraries", role.name));
     } else if !settings.is_empty() {
         keys.insert("settings".to_owned(), settings.into());
     }

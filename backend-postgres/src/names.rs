@@ -3,7 +3,7 @@
 pub(crate) use postgres_protocol::escape::escape_identifier as quoted;
 use regrant_core::backend::{ObjectId, Place, PrincipalId, State, is_unprintable, printable};
 
-use crate::kinds::LARGE_OBJECT;
+use crate::kinds::{LARGE_OBJECT, PROCEDURE};
 
 /// The principal whose access everyone has. No role can have this name.
 pub(crate) const PUBLIC: &str = "public";
@@ -59,7 +59,14 @@ pub(crate) fn object(state: &State, id: ObjectId) -> String {
     let own = if object.kind == LARGE_OBJECT { object.name().to_owned() } else { identifier(object.name()) };
     let schema = object.parent.filter(|_| state.kind(id).place == Place::Schema);
     match (schema.map(|schema| identifier(state.object(schema).name())), object.signature()) {
-        (Some(schema), Some(signature)) => format!("{schema}.{own}({})", visible(signature.to_owned())),
+        (Some(schema), Some(signature)) => {
+            // Without a mode, the list may also mean a shorter procedure's input and OUT arguments together.
+            let is_shorter = |other: &str| !signature.is_empty() && other.len() < signature.len();
+            let mut namesakes = state.named(object.parent, object.name()).map(|id| state.object(id));
+            let is_ambiguous =
+                namesakes.any(|other| other.kind == PROCEDURE && other.signature().is_some_and(is_shorter));
+            format!("{schema}.{own}({}{})", if is_ambiguous { "IN " } else { "" }, visible(signature.to_owned()))
+        }
         (Some(schema), None) => format!("{schema}.{own}"),
         (None, _) => own,
     }

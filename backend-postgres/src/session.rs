@@ -3,7 +3,7 @@
 use regrant_core::backend::{Context, Difference, Job, Outcome, Problems, Script, Session, State, Wanted, async_trait};
 use regrant_core::{Error, Result};
 
-use crate::attributes::PASSWORD;
+use crate::attributes::{PASSWORD, hide_custom_settings};
 use crate::connect::{Connection, Settings};
 use crate::read::Facts;
 use crate::section::Server;
@@ -71,6 +71,9 @@ impl Session for Login {
             {
                 state.principal_mut(id).set(PASSWORD, variable);
             }
+        }
+        for (id, stated) in wanted.attributes() {
+            hide_custom_settings(&mut state.principal_mut(id).attributes, stated);
         }
         // The row that a role's creator gets is the system's only while the creator goes on managing roles.
         let keeps_createrole = |id| {

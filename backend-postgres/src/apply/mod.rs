@@ -102,7 +102,7 @@ impl Transaction<'_> {
         if self.takes_turn {
             locks::take_turn(self.login, self.connection).await?;
         }
-        let process = self.connection.query_typed_one("SELECT pg_backend_pid()", &[]).await;
+        let process = self.connection.query_typed_one("SELECT pg_catalog.pg_backend_pid()", &[]).await;
         process.and_then(|row| row.try_get(0)).map_err(|error| failure(&error, "BEGIN"))
     }
 

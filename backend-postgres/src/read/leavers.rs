@@ -18,6 +18,8 @@ pub(crate) struct Leaver {
     pub owns_in: BTreeSet<ObjectId>,
     /// The databases in which an extension's initial privileges name it.
     pub initial_in: BTreeSet<ObjectId>,
+    /// Whether it owns something that only a superuser can be given.
+    pub needs_superuser_as_heir: bool,
     pub remnants: Vec<(ObjectId, Remnant)>,
     pub connections: i64,
 }
@@ -30,8 +32,12 @@ pub(crate) enum Remnant {
 
 const DEPENDENCIES: &str = "
     SELECT refobjid, dbid, bool_or(deptype = 'i'),
-           bool_or(deptype = 'o' AND classid NOT IN ('pg_default_acl'::regclass, 'pg_user_mapping'::regclass))
-    FROM pg_shdepend WHERE refclassid = 'pg_authid'::regclass AND refobjid = ANY($1) AND dbid <> 0 GROUP BY 1, 2";
+           bool_or(deptype = 'o' AND classid NOT IN ('pg_default_acl'::regclass, 'pg_user_mapping'::regclass)),
+           bool_or(deptype = 'o' AND classid IN ('pg_event_trigger'::regclass, 'pg_foreign_data_wrapper'::regclass))
+    FROM pg_shdepend WHERE refclassid = 'pg_authid'::regclass AND refobjid = ANY($1) AND dbid <> 0 GROUP BY 1, 2
+    UNION ALL
+    SELECT subowner, subdbid, false, true, current_setting('server_version_num')::int < 160000
+    FROM pg_subscription WHERE subowner = ANY($1)";
 const CONNECTIONS: &str = "SELECT usesysid, count(*) FROM pg_stat_activity WHERE usesysid = ANY($1) GROUP BY 1";
 const REMNANTS: &str = "
     SELECT polroles, polname::text, nspname::text, relname::text
@@ -66,6 +72,7 @@ pub(super) async fn read_server(builder: &mut Builder, client: &Client, rules: &
         leaver.databases.insert(database);
         leaver.initial_in.extend(row.try_get::<_, bool>(2)?.then_some(database));
         leaver.owns_in.extend(row.try_get::<_, bool>(3)?.then_some(database));
+        leaver.needs_superuser_as_heir |= row.try_get::<_, bool>(4)?;
     }
     for row in connections {
         let role = builder.role(row.try_get(0)?);

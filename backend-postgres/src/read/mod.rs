@@ -31,6 +31,13 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 type Fetched<T> = std::result::Result<T, tokio_postgres::Error>;
 
+/// How the login's sessions start in one database, which can have settings of its own.
+pub(crate) struct Start {
+    pub acting: Option<PrincipalId>,
+    pub is_read_only: bool,
+    pub has_event_triggers: bool,
+}
+
 /// What a read finds that the core has no words for.
 #[derive(Default)]
 pub(crate) struct Facts {
@@ -40,6 +47,7 @@ pub(crate) struct Facts {
     pub is_superuser: bool,
     /// Whether the session cannot write, so that it is not the one that will apply.
     pub is_read_only: bool,
+    pub starts: FxHashMap<ObjectId, Start>,
     /// How many locks one transaction can take and leave room for other sessions.
     pub lock_budget: usize,
     /// Each role's stored password, if the policy states any and the login may read them.
@@ -57,7 +65,12 @@ pub(crate) struct Facts {
 }
 
 fn failed(error: tokio_postgres::Error) -> Error {
-    Error::new(ErrorKind::Connection, format!("cannot read the catalogs: {}", explain(&error)))
+    let cause = explain(&error);
+    let error = Error::new(ErrorKind::Connection, format!("cannot read the catalogs: {cause}"));
+    match ["22021", "22P05", "utf-8"].iter().any(|sign| cause.contains(sign)) {
+        true => error.help("a name is not valid in this database's encoding; rename that role or object in ASCII"),
+        false => error,
+    }
 }
 
 /// The server, every database in scope, and any other in which a leaver has something.

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tokio_postgres::Row;
 
 use super::query::{Rows, flag};
-use super::{Facts, Fetched};
+use super::{Facts, Fetched, Start};
 use crate::kinds::*;
 
 /// An object's catalog, by that catalog's own oid, and its oid there.
@@ -89,6 +89,11 @@ impl Builder {
         }
         for (written, meant) in &rows.signatures {
             self.state.signatures.entry(written.clone()).or_insert_with(|| meant.clone());
+        }
+        for row in &rows.start {
+            let acting = self.state.find_principal(row.try_get(0)?);
+            let start = Start { acting, is_read_only: row.try_get(1)?, has_event_triggers: row.try_get(2)? };
+            self.facts.starts.insert(database, start);
         }
         self.add_remnants(database, &rows.remnants)
     }

@@ -2,7 +2,7 @@
 //!
 //! Most objects share their ACL with many others, so the server groups them by it and explodes each ACL once.
 
-use futures_util::future::try_join3;
+use futures_util::future::try_join4;
 use regrant_core::backend::{KindId, Rules};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
@@ -82,6 +82,7 @@ pub(super) struct Rows {
     /// With no catalog, a table and how many more locks a change of its owner takes.
     pub ties: Vec<Row>,
     pub remnants: Vec<Row>,
+    pub start: Vec<Row>,
     pub signatures: Vec<(String, String)>,
 }
 
@@ -148,8 +149,10 @@ fn sources(extent: &Extent) -> Vec<String> {
     let mut sources = vec![
         format!(
             "SELECT {schema}, 'n', 0::oid, oid, nspname::text, NULL::text, nspowner,
-                    {SYSTEM} * (nspname IN {SYSTEM_SCHEMAS})::int, nspacl
-             FROM pg_namespace WHERE NOT starts_with(nspname, 'pg_toast') AND NOT starts_with(nspname, 'pg_temp_')"
+                    {SYSTEM} * (nspname IN {SYSTEM_SCHEMAS} OR nspname = 'pg_toast')::int, nspacl
+             FROM pg_namespace
+             WHERE (NOT starts_with(nspname, 'pg_toast') OR (nspname = 'pg_toast' AND nspacl IS NOT NULL))
+               AND NOT starts_with(nspname, 'pg_temp_')"
         ),
         format!(
             "SELECT CASE defaclobjtype WHEN 'r' THEN {table} WHEN 'S' THEN {sequence} WHEN 'f' THEN {function} WHEN 'T' THEN {type_}
@@ -231,14 +234,18 @@ const FOR_OWNER_CHANGES: &str = "
     SELECT NULL, oid, (2 * (reltoastrelid <> 0)::int + (SELECT count(*) FROM pg_index WHERE indrelid = c.oid))::oid
     FROM pg_class c WHERE relkind IN ('r', 'p', 'm') AND (relhasindex OR reltoastrelid <> 0)";
 
+const START: &str = "
+    SELECT current_user::text, current_setting('default_transaction_read_only') = 'on',
+           EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D')";
+
 pub(super) async fn database(client: &Client, extent: &Extent) -> Fetched<Rows> {
     let lists = [&extent.named_schemas, &extent.columns, &extent.tables_with_columns, &extent.types];
     let parameters = lists.map(|list| (list as &(dyn ToSql + Sync), Type::TEXT_ARRAY));
     let (objects, ties) =
         (grouped(&sources(extent)), format!("{TIES}{}", if extent.has_owner_changes { FOR_OWNER_CHANGES } else { "" }));
     let ties = async { if extent.kinds.is_none() { client.query_typed(&ties, &[]).await } else { Ok(Vec::new()) } };
-    let (objects, ties, remnants) =
-        try_join3(client.query_typed(&objects, &parameters), ties, leavers::fetch_remnants(client, &extent.leavers))
-            .await?;
-    Ok(Rows { objects, ties, remnants, signatures: Vec::new() })
+    let (remnants, start) = (leavers::fetch_remnants(client, &extent.leavers), client.query_typed(START, &[]));
+    let (objects, ties, remnants, start) =
+        try_join4(client.query_typed(&objects, &parameters), ties, remnants, start).await?;
+    Ok(Rows { objects, ties, remnants, start, signatures: Vec::new() })
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use regrant_core::backend::{Action, Batch, Difference, ObjectId, Script, Statement, count};
+use regrant_core::backend::{Action, Batch, Difference, ObjectId, Script, State, Statement, count};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Setup, Step};
 use crate::kinds::DATABASE;
-use crate::names::{connect_command, literal};
+use crate::names::{connect_command, identifier, literal};
 use crate::read::SETUP;
 
 /// What a statement has between its kind and its schema if it is on all that the schema holds.
@@ -30,6 +30,7 @@ pub(super) fn arrange(setup: &Setup<'_>, difference: &Difference<'_>, steps: Vec
                 locks.div_ceil(setup.facts.lock_budget.max(1))
             ));
         }
+        let adjustments = adjust_start(setup, state, database, &mut steps, script);
         let transactions = split(difference, steps, setup.facts);
         if transactions.len() > 1 {
             let message = format!(
@@ -51,7 +52,7 @@ pub(super) fn arrange(setup: &Setup<'_>, difference: &Difference<'_>, steps: Vec
             batch
                 .opening
                 .extend((std::mem::replace(&mut connected, database) != database).then(|| connect_command(name)));
-            batch.opening.extend(opening(setup));
+            batch.opening.extend(opening(setup).into_iter().chain(adjustments.clone()));
             batch.closing.push("COMMIT;".to_owned());
             script.batches.push(batch);
         }
@@ -70,6 +71,33 @@ fn opening(setup: &Setup<'_>) -> Vec<String> {
         (setup.facts.major >= 16 && !setup.facts.is_superuser)
             .then(|| "SET LOCAL createrole_self_grant = '';".to_owned()),
     );
+    lines
+}
+
+/// The lines that make a session in `database` fit for the steps, where that database has settings or triggers.
+fn adjust_start(
+    setup: &Setup<'_>,
+    state: &State,
+    database: ObjectId,
+    steps: &mut [Step],
+    script: &mut Script,
+) -> Vec<String> {
+    let Some(start) = setup.facts.starts.get(&database) else { return Vec::new() };
+    if start.is_read_only && !setup.facts.is_read_only {
+        script.refuse(
+            format!("this login's sessions in database {} cannot write", state.object(database).name()),
+            "reset default_transaction_read_only there, or take the database out of `scope.databases`",
+        );
+    }
+    // A trigger's function may rely on the usual search path. Statements give every name in full, and so do not.
+    let mut lines = Vec::from_iter(start.has_event_triggers.then(|| "SET LOCAL search_path TO DEFAULT;".to_owned()));
+    // Authority was checked for the role that acts in the configured database.
+    if let Some(acting) = setup.facts.acting.filter(|&acting| Some(acting) != start.acting) {
+        let line = format!("SET LOCAL ROLE {};", identifier(state.name(acting)));
+        let statements = steps.iter_mut().flat_map(|step| &mut step.statements);
+        statements.filter(|statement| statement.text == "RESET ROLE;").for_each(|reset| reset.text.clone_from(&line));
+        lines.push(line);
+    }
     lines
 }
 

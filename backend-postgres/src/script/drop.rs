@@ -26,6 +26,16 @@ impl Writer<'_> {
             self.unset_defaults(at, role);
             let Some(leaver) = self.setup.facts.leavers.get(&role) else { continue };
             self.check_databases(&name, leaver, reassign_to.is_some());
+            if leaver.needs_superuser_as_heir
+                && reassign_to.is_some_and(|heir| !self.now.principal(heir).is("superuser"))
+            {
+                self.script.refuse(
+                    format!(
+                        "{name} owns an event trigger, a wrapper or a subscription, which only a superuser can be given"
+                    ),
+                    "name a superuser in `reassign_to`, or hand that object over first",
+                );
+            }
             for (&database, &heir) in
                 leaver.owns_in.iter().flat_map(|database| Some(database).zip(reassign_to.as_ref()))
             {

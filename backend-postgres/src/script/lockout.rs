@@ -7,7 +7,7 @@ use regrant_core::backend::{Action, Difference, PrincipalId, Script};
 
 use super::Setup;
 use super::reach::{Reach, Through};
-use crate::attributes::PASSWORD;
+use crate::attributes::{PASSWORD, loads_libraries};
 use crate::kinds::DATABASE;
 use crate::providers::{ADMIN_ROLES, RDS_IAM};
 
@@ -61,6 +61,9 @@ fn attributes(
                 "get another password than it logs in with".to_owned(),
                 "if that is meant, add --rotate-password with its name".to_owned(),
             )),
+            _ if is_login && loads_libraries(key) => {
+                Some(("load libraries at login, and be refused if one is missing".to_owned(), as_another.clone()))
+            }
             _ => None,
         });
     }

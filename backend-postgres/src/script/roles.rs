@@ -54,11 +54,27 @@ impl Writer<'_> {
         self.steps.push(Step { statements: vec![statement], ..Step::default() });
     }
 
-    fn set_attribute(&self, at: usize, role: PrincipalId, key: &str, value: Option<&str>) -> Statement {
+    fn check_parameter(&mut self, role: &str, name: &str) {
+        match self.setup.facts.parameter_contexts.get(name).map(String::as_str) {
+            Some("user" | "superuser") => {}
+            Some(_) => self.script.refuse(
+                format!("`{name}` cannot be set for one role, such as {role}"),
+                "set it for the server, and remove it from `settings`",
+            ),
+            // The server lists neither custom parameters nor `role`, and hides some others from ordinary logins.
+            None if name.contains('.') || name == "role" => {}
+            None => self.script.warnings.push(format!(
+                "the server shows no parameter `{name}`, so setting it for {role} may fail; check its spelling"
+            )),
+        }
+    }
+
+    fn set_attribute(&mut self, at: usize, role: PrincipalId, key: &str, value: Option<&str>) -> Statement {
         let role = names::role(&self.now, role);
         let text = match (key.strip_prefix(SETTINGS), value) {
             (Some(name), None) => format!("ALTER ROLE {role} RESET {};", identifier(name)),
             (Some(name), Some(value)) => {
+                self.check_parameter(&role, name);
                 let items: Vec<_> = setting_items(name, value).iter().map(|item| literal(item)).collect();
                 format!("ALTER ROLE {role} SET {} = {};", identifier(name), items.join(", "))
             }

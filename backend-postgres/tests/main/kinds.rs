@@ -157,3 +157,28 @@ revoke:
          NOT has_type_privilege('reader', 'early.yes_or_no', 'USAGE')",
     );
 }
+
+#[tokio::test]
+async fn what_a_pattern_passes_over_and_a_role_holds_is_a_blind_spot() {
+    let rig = Rig::new(
+        "CREATE ROLE r; CREATE FUNCTION member() RETURNS int LANGUAGE sql AS 'SELECT 1';
+         ALTER EXTENSION plpgsql ADD FUNCTION member(); GRANT EXECUTE ON FUNCTION member() TO r;",
+    );
+    let granting = async |names: &str| {
+        let plan =
+            rig.plan(&format!("roles: {{ r: }}\ngrants: {{ to: r, privileges: execute, functions: [{names}] }}")).await;
+        assert!(plan.is_empty());
+        plan.targets()[0].blind_spots().concat()
+    };
+    assert_says(granting("'public.*'").await, &["a pattern passes over", "r on function public.member()"]);
+    assert_eq!(granting("'public.*', public.member").await, "");
+}
+
+#[tokio::test]
+async fn a_procedure_is_told_from_one_with_the_same_types_and_an_output() {
+    let rig = Rig::new("CREATE PROCEDURE p(a int, b int) LANGUAGE sql AS 'SELECT 1'");
+    let shorter = if rig.server.major() >= 14 { "a int, OUT b int" } else { "a int" };
+    rig.sql(&format!("CREATE PROCEDURE p({shorter}) LANGUAGE sql AS 'SELECT 1'"));
+    rig.converge("roles: { r: }\nowners: { to: r, procedures: 'public.*' }\nrevoke: { from: public, privileges: all, procedures: 'public.*' }").await;
+    rig.expect("SELECT bool_and(proacl = '{r=X/r}') FROM pg_proc WHERE proname = 'p'");
+}

@@ -4,6 +4,7 @@
 mod admin;
 mod concurrency;
 mod conformance;
+mod databases;
 mod estates;
 mod faults;
 mod gaps;

@@ -154,3 +154,51 @@ async fn each_way_to_superuser_is_a_hazard() {
         assert_eq!(hazards(&rig.plan(&format!("roles: {{ {roles} }}")).await), ["superuser"], "{roles}");
     }
 }
+
+#[tokio::test]
+async fn a_setting_that_cannot_work_is_caught_beforehand() {
+    let rig = Rig::new("");
+    let with = |setting: &str| {
+        format!("version: 1\npostgres: {{ app: {{ roles: {{ r: {{ settings: {{ {setting} }} }} }} }} }}")
+    };
+    for empty in ["session_preload_libraries: []", "local_preload_libraries: ''"] {
+        assert_says(Policy::parse("regrant.yaml", with(empty), &[&Postgres]).err().unwrap(), &["refuse the login"]);
+    }
+    let own = "roles: { postgres: { superuser: true, settings: { session_preload_libraries: missing } } }";
+    assert_says(rig.refusal(own).await, &["would lock out postgres", "load libraries"]);
+    assert_says(
+        rig.refusal("roles: { r: { settings: { shared_buffers: 1GB } } }").await,
+        &["cannot be set for one role"],
+    );
+    let plan =
+        rig.plan("roles: { r: { settings: { wrok_mem: 4MB, work_mem: 4MB, app.mode: x, role: postgres } } }").await;
+    let [warning] = plan.targets()[0].warnings() else { panic!("{:?}", plan.targets()[0].warnings()) };
+    assert_says(warning, &["no parameter `wrok_mem`"]);
+}
+
+#[tokio::test]
+async fn the_old_value_of_a_custom_setting_is_never_shown() {
+    let rig = Rig::new("CREATE ROLE r; ALTER ROLE r SET app.dsn = 'hunter2'; ALTER ROLE r SET app.mode = 'hunter2';");
+    let target = "roles: { r: { settings: { app.mode: new } } }";
+    let shown = serde_json::to_string(&rig.plan(target).await).unwrap();
+    assert!(shown.contains("settings.app.dsn") && !shown.contains("hunter2"), "{shown}");
+    rig.converge(target).await;
+    rig.expect("SELECT setconfig = '{app.mode=new}' FROM pg_db_role_setting");
+}
+
+#[tokio::test]
+async fn a_role_is_dropped_although_it_has_a_subscription_a_trigger_or_the_toast_schema() {
+    let rig = Rig::new(
+        "CREATE ROLE subscriber SUPERUSER; CREATE ROLE watcher SUPERUSER; CREATE ROLE heir;
+         CREATE FUNCTION idle() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END';
+         GRANT USAGE ON SCHEMA pg_toast TO watcher;
+         SET ROLE watcher; CREATE EVENT TRIGGER idle ON sql_drop EXECUTE FUNCTION idle();
+         SET ROLE subscriber; CREATE SUBSCRIPTION s CONNECTION 'dbname=never' PUBLICATION p WITH (connect = false);",
+    );
+    assert_says(rig.refusal("roles: { subscriber: { absent: true } }").await, &["add `reassign_to"]);
+    let to_heir = "roles: { watcher: { absent: true, reassign_to: heir }, heir: }";
+    assert_says(rig.refusal(to_heir).await, &["only a superuser can be given"]);
+    let gone = "{ absent: true, reassign_to: postgres }";
+    rig.converge(&format!("roles: {{ watcher: {gone}, subscriber: {gone} }}")).await;
+    rig.expect("SELECT subowner = 'postgres'::regrole FROM pg_subscription\nto_regrole('watcher') IS NULL");
+}

@@ -108,8 +108,12 @@ fn can_state(reading: &Reading<'_>, cast: &Cast, id: ObjectId, selector: usize, 
     let selector = &state.vocabulary.selectors[selector];
     let name = object.name();
     let survives = !name.contains(['*', '?', '"']) && state.vocabulary.fold(name.trim()) == name;
-    let is_worded =
-        fact.privilege.is_empty() || state.vocabulary.kind(selector.kinds[0]).find(fact.privilege).is_some();
+    let has = |privilege: &str| state.vocabulary.kind(selector.kinds[0]).find(privilege).is_some();
+    // A rule takes `columns` only where the kind has all of a column's privileges, as a sequence does not.
+    let is_worded = match state.kind(id) {
+        column if column.place == Place::Table => column.privileges.iter().all(|privilege| has(privilege)),
+        _ => fact.privilege.is_empty() || has(fact.privilege),
+    };
     match object.is_future() {
         true => {
             let has_creator = object.owner.is_none_or(|creator| cast.named.contains(&creator));
@@ -125,7 +129,7 @@ pub(super) fn gather(reading: &Reading<'_>, cast: &mut Cast, draft: &mut Draft) 
         (0..state.vocabulary.kinds.len()).map(|kind| selector_of(state, KindId(kind as u16))).collect();
     let mut holdings = Holdings::default();
     let mut strays = BTreeMap::new();
-    let [mut unstated, mut passed_on, mut weak_owners] = [const { BTreeSet::new() }; 3];
+    let [mut unstated, mut passed_on, mut weak_owners, mut passed_over] = [const { BTreeSet::new() }; 4];
     for (id, object) in state.objects() {
         let (kind, entries) = (state.kind(id), state.entries(id));
         let others = || entries.iter().filter(|entry| Some(entry.grantee) != object.owner && !entry.is_fixed);
@@ -160,6 +164,11 @@ pub(super) fn gather(reading: &Reading<'_>, cast: &mut Cast, draft: &mut Draft) 
                 }
             }
         }
+        let differs = |everyone| held(entries, everyone, |_| true).0 != kind.everyone_gets;
+        let is_passed = object.presence == Presence::ExactOnly && kind.place != Place::Top;
+        if is_passed && state.everyone.filter(|everyone| cast.chosen.contains(everyone)).is_some_and(differs) {
+            passed_over.insert(state.describe_fully(id));
+        }
         let from_others = others().filter(|entry| entry.grantor.is_some() && cast.chosen.contains(&entry.grantee));
         passed_on
             .extend(from_others.map(|entry| format!("{} on {}", state.name(entry.grantee), state.describe_fully(id))));
@@ -176,6 +185,7 @@ pub(super) fn gather(reading: &Reading<'_>, cast: &mut Cast, draft: &mut Draft) 
         (unstated, "a policy has no words for some of the access to"),
         (passed_on, "a policy names no grantor, so a grant that a role passed on would come back as the owner's:"),
         (weak_owners, "a policy cannot say that an owner gave up privileges of its own, as on"),
+        (passed_over, "what everyone holds or lacks on the members of extensions is not stated, nor restored:"),
     ] {
         draft.notes.extend((!what.is_empty()).then(|| format!("{sentence} {}", some_of(what, 10))));
     }

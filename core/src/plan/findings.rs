@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Hazard, Unmanaged};
 use crate::access::is_login;
 use crate::backend::Difference;
-use crate::model::{Action, Cause, Implied, ObjectId, Origin, Place, PrincipalId, State};
+use crate::model::{Action, Cause, Implied, ObjectId, Origin, Place, Presence, PrincipalId, Privileges, State};
 use crate::problems::{Problem, Problems};
 use crate::wanted::{Effect, Standing, Tie, Wanted};
 use crate::words::{count, some_of};
@@ -208,8 +208,7 @@ fn other_creators(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Str
         let objects = within
             .flat_map(|&id| [id].into_iter().chain(after.children(Some(id)).iter().copied()))
             .map(|id| after.object(id));
-        let ordinary =
-            objects.filter(|object| object.kind == kind && object.presence == crate::model::Presence::Ordinary);
+        let ordinary = objects.filter(|object| object.kind == kind && object.presence == Presence::Ordinary);
         let owners: BTreeSet<_> =
             ordinary.filter(|object| !creators.contains(&object.owner)).filter_map(|object| object.owner).collect();
         let can_create = |owner: &crate::model::Principal| owner.origin != Origin::BuiltIn || owner.is("login");
@@ -280,6 +279,30 @@ pub(crate) fn out_of_scope(state: &State, strays: &[(PrincipalId, ObjectId)]) ->
     samples.sort();
     (!samples.is_empty())
         .then(|| format!("managed roles hold access out of scope, such as {}", some_of(samples, SHOWN)))
+}
+
+/// What managed roles hold under a pattern that passes over the object, and so neither gives nor takes it.
+pub(super) fn passed_over(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
+    let mut samples = BTreeSet::new();
+    for (id, object) in after.objects().filter(|(_, object)| object.presence == Presence::ExactOnly) {
+        let reached = |who, is_it: fn(Effect) -> bool| -> Privileges {
+            let clauses = wanted.clauses(wanted.list_of(id)).filter(|clause| is_it(clause.effect));
+            clauses.filter(|clause| clause.principals.contains(&who)).map(|clause| clause.privileges).collect()
+        };
+        for entry in after.entries(id).iter().filter(|entry| Some(entry.grantee) != object.owner) {
+            let kept = reached(entry.grantee, |effect| matches!(effect, Effect::Keep { .. }));
+            let granted = reached(entry.grantee, |effect| matches!(effect, Effect::Grant { .. }));
+            if wanted.is_managed(entry.grantee) && entry.privileges.overlaps(kept - granted) {
+                samples.insert(format!("{} on {}", after.name(entry.grantee), after.describe_fully(id)));
+            }
+        }
+    }
+    (!samples.is_empty()).then(|| {
+        format!(
+            "a pattern passes over these, so only an exact name grants or revokes them: {}",
+            some_of(samples, SHOWN)
+        )
+    })
 }
 
 /// Those whose level on the system itself reaches into everything, and whom the policy gives no level there.

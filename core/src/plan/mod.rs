@@ -156,9 +156,9 @@ impl TargetPlan {
             0..0,
             gathered.warnings.iter().map(|problem| problem.line(sources)).chain(findings::warnings(&difference)),
         );
-        script
-            .blind_spots
-            .splice(0..0, before.blind_spots.iter().cloned().chain(findings::out_of_scope(&before, &strays)));
+        let unjudged_access =
+            findings::out_of_scope(&before, &strays).into_iter().chain(findings::passed_over(&difference));
+        script.blind_spots.splice(0..0, before.blind_spots.iter().cloned().chain(unjudged_access));
         let unmanaged = findings::unmanaged(&difference, unjudged);
         Ok(Self {
             name: name.to_owned(),

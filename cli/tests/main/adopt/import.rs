@@ -156,3 +156,16 @@ fn a_providers_roles_are_managed_only_where_they_are_the_users_own() {
 fn an_import_needs_to_know_its_system() {
     Project::new("").run(1, "import").says("regrant import postgres|snowflake|juju");
 }
+
+#[test]
+fn what_an_import_cannot_restore_is_listed() {
+    let shop = Newcomer::start(
+        "CREATE ROLE r; CREATE SEQUENCE s; GRANT SELECT (last_value) ON s TO r;
+         CREATE FUNCTION member() RETURNS int LANGUAGE sql AS 'SELECT 1';
+         ALTER EXTENSION plpgsql ADD FUNCTION member(); REVOKE EXECUTE ON FUNCTION member() FROM PUBLIC",
+    );
+    shop.adopt("import")
+        .says("r is not managed")
+        .says("public.s.last_value")
+        .says("nor restored: function public.member()");
+}

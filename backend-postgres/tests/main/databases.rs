@@ -1,0 +1,46 @@
+//! Databases whose own settings, triggers or encoding change what a session meets.
+
+use crate::rig::{Rig, assert_says, policy};
+
+const READERS: &str = "scope: { databases: [shop, other] }
+roles: { r: }
+grants: { to: r, privileges: select, tables: 'public.*' }";
+
+#[tokio::test]
+async fn an_event_trigger_keeps_its_search_path() {
+    let rig = Rig::new(
+        "CREATE TABLE audit (tag text);
+         CREATE FUNCTION note() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit VALUES (tg_tag); END';
+         CREATE EVENT TRIGGER note ON ddl_command_end EXECUTE FUNCTION note();",
+    );
+    rig.converge("roles: { r: }\ngrants: { to: r, privileges: select, tables: public.audit }").await;
+    assert_eq!(rig.sql("SELECT tag FROM audit"), "GRANT");
+}
+
+#[tokio::test]
+async fn a_database_that_cannot_be_written_stops_all_of_them() {
+    let rig = Rig::new(
+        "CREATE TABLE t (); CREATE DATABASE other;\n\\c other
+         CREATE TABLE t (); ALTER DATABASE other SET default_transaction_read_only = on;",
+    );
+    assert_says(rig.refusal(READERS).await, &["database other cannot write"]);
+}
+
+#[tokio::test]
+async fn one_role_acts_in_every_database() {
+    let rig = Rig::new(
+        "CREATE ROLE giver; CREATE ROLE weak; CREATE ROLE r; CREATE DATABASE other;\n\\c other
+         CREATE TABLE t (); GRANT DELETE ON t TO giver WITH GRANT OPTION; GRANT INSERT ON t TO r;
+         SET ROLE giver; GRANT DELETE ON t TO r; RESET ROLE; ALTER ROLE postgres IN DATABASE other SET role weak;",
+    );
+    rig.converge(READERS).await;
+    let held = "SELECT has_table_privilege('r', 't', 'select'), has_table_privilege('r', 't', 'insert, delete')";
+    assert_eq!(rig.server.psql("other", held).unwrap(), "t|f");
+}
+
+#[tokio::test]
+async fn a_name_in_another_encoding_gets_an_error_with_the_way_out() {
+    let rig = Rig::new("CREATE DATABASE other ENCODING 'LATIN1' TEMPLATE template0;\n\\c other\nCREATE ROLE \"josé\";");
+    let error = policy("roles: { r: }").plan(&rig.options()).await.unwrap_err();
+    assert_says(error, &["not valid in this database's encoding"]);
+}
