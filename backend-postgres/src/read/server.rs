@@ -60,7 +60,9 @@ pub(super) async fn read(login: &Login, client: &Client, opening: &str) -> Fetch
     let (state, database) = (&mut builder.state, server.try_get::<_, &str>(1)?);
     state.description = format!("PostgreSQL {major}, database {database}");
     // A restored copy has its source's system identifier, so the address counts too.
-    state.identity = format!("{}/{database} (system {})", login.settings.address(), system.try_get::<_, &str>(0)?);
+    let (address, system) = (login.settings.address(), system.try_get::<_, &str>(0)?);
+    state.identity = format!("{address}/{database} (system {system})");
+    state.server = Some(format!("{address} (system {system})"));
     state.default_database = state.find(None, DATABASE, database);
     state.login = state.find_principal(server.try_get(2)?);
     builder.facts.acting = state.find_principal(server.try_get(3)?);

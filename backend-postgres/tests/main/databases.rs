@@ -1,4 +1,7 @@
-//! Databases whose own settings, triggers or encoding change what a session meets.
+//! Several databases on one server, and the settings, triggers and encodings that set one apart.
+
+use regrant_core::{Environment, Options, Policy};
+use regrant_postgres::Postgres;
 
 use crate::rig::{Rig, assert_says, policy};
 
@@ -43,4 +46,29 @@ async fn a_name_in_another_encoding_gets_an_error_with_the_way_out() {
     let rig = Rig::new("CREATE DATABASE other ENCODING 'LATIN1' TEMPLATE template0;\n\\c other\nCREATE ROLE \"josé\";");
     let error = policy("roles: { r: }").plan(&rig.options()).await.unwrap_err();
     assert_says(error, &["not valid in this database's encoding"]);
+}
+
+#[tokio::test]
+async fn two_targets_on_one_server_may_not_undo_each_other() {
+    let rig =
+        Rig::new("CREATE DATABASE other; CREATE TABLE t (); CREATE ROLE r IN ROLE pg_monitor; GRANT SELECT ON t TO r");
+    let plan = async |database: &str, second: &str| {
+        let text =
+            format!("version: 1\npostgres:\n  a: {{ url_env: A, roles: {{ r: }} }}\n  b: {{ url_env: B, {second} }}");
+        let options =
+            Options::new(Environment::default().with("A", rig.url()).with("B", rig.server.admin_url(database)));
+        Policy::parse("regrant.yaml", text, &[&Postgres]).unwrap().plan(&options).await.unwrap().refusals()
+    };
+    let granting = |privilege| {
+        format!(
+            "roles: {{ r: {{ external: true }} }}, grants: {{ to: r, privileges: {privilege}, tables: 'public.*' }}"
+        )
+    };
+    assert_says(
+        plan("shop", &granting("select")).await.unwrap_err(),
+        &["target b is on the same server", "r on table public.t"],
+    );
+    let member = "roles: { r: { external: true, member_of: pg_monitor } }";
+    assert_says(plan("other", member).await.unwrap_err(), &["r in pg_monitor"]);
+    plan("other", &granting("select")).await.unwrap();
 }

@@ -14,8 +14,13 @@ pub(super) type Read = (String, Value);
 
 pub(super) fn write(text: &str, draft: &mut Draft) -> Result<()> {
     // As for `terraform import`, the resource's address may come first.
-    let typed = text.split_once(' ').filter(|(address, _)| address.starts_with("snowflake_") && !address.contains('|'));
-    let (object_type, id) = typed.map_or((None, text), |(address, id)| (address.split('.').next(), id.trim()));
+    let typed = text.split_once(' ').filter(|(address, _)| !address.contains('|')).and_then(|(address, id)| {
+        let mut steps = address.split('.').filter(|step| step.starts_with("snowflake_"));
+        let object_type =
+            if address.starts_with("module.") { steps.rfind(|step| step.contains("_grant")) } else { steps.next() };
+        Some((object_type?, id))
+    });
+    let (object_type, id) = typed.map_or((None, text), |(object_type, id)| (Some(object_type), id.trim()));
     if !id.contains('|') {
         return Ok(());
     }

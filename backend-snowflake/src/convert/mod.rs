@@ -35,6 +35,16 @@ fn state(resources: &[Resource], draft: &mut Draft) {
         hides_access |= own.hidden_key().is_some();
         own.convert(draft, |attributes, draft| resource(&own.kind, attributes, draft));
     }
+    // Its SQL is not shown, since it may hold a secret.
+    let grants = |sql: &str| {
+        sql.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word.eq_ignore_ascii_case("grant"))
+    };
+    for own in resources.iter().filter(|own| matches!(&*own.kind, "snowflake_execute" | "snowflake_unsafe_execute")) {
+        if own.hidden_key().is_some() || own.attributes().text("execute").is_some_and(grants) {
+            hides_access = true;
+            own.convert(draft, |_, _| Err("it grants in SQL of its own; write that as a rule".to_owned()));
+        }
+    }
     if hides_access {
         draft.release_roles();
     }

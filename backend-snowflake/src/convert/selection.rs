@@ -9,8 +9,13 @@ use crate::names::{self, Grantee, Shown, Source};
 /// The kind that the provider calls `word`, in the singular or the plural.
 pub(super) fn kind(word: &str) -> Converted<KindId> {
     let (vocabulary, plain) = (kinds::vocabulary(), word.trim().to_ascii_lowercase().replace('_', " "));
+    // SHOW GRANTS has no words of its own for these.
+    let plain = match plain.strip_prefix("data metric ").or(plain.strip_prefix("external ")) {
+        Some(function @ ("function" | "functions")) => function,
+        _ => plain.strip_prefix("hybrid ").unwrap_or(&plain),
+    };
     let by_plural = || kinds::all().find(|&kind| vocabulary.kind(kind).plural == plain);
-    kinds::from_shown(&plain).or_else(by_plural).ok_or_else(|| format!("a policy has no words for `{word}`"))
+    kinds::from_shown(plain).or_else(by_plural).ok_or_else(|| format!("a policy has no words for `{word}`"))
 }
 
 /// The exact parts of a dotted name. The provider quotes each part that is not quoted, so none folds.

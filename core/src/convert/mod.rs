@@ -4,6 +4,8 @@ mod record;
 mod states;
 mod tidy;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use indexmap::IndexMap;
 
 pub use self::record::Record;
@@ -46,35 +48,15 @@ pub enum Foreign<'a> {
 
 /// Writes the policy that gives what `original` gives. It connects to nothing, and copies no secret.
 pub fn convert(original: Original<'_>, backends: &[&dyn Backend]) -> Result<Drafted> {
-    let (mut drafts, mut notes) = (Vec::new(), Vec::new());
-    let mut offer = |foreign: Foreign<'_>, name: Option<&str>| {
-        backends.iter().try_for_each(|backend| {
-            let mut draft = Draft { name: backend.key().to_owned(), ..Draft::default() };
-            backend.convert(&foreign, &mut draft)?;
-            draft.name = name.map_or(draft.name, str::to_owned);
-            if draft.is_empty() {
-                notes.append(&mut draft.notes)
-            } else {
-                drafts.push((backend.key(), draft))
-            }
-            Ok(())
-        })
+    let offer = |foreign: Foreign<'_>| offer(&[(foreign, None)], backends);
+    let (source, offered) = match original {
+        Original::Terraform(text) => ("Terraform state".to_owned(), offer_each(states::terraform(text)?, backends)?),
+        Original::Pulumi(text) => ("Pulumi stack".to_owned(), offer_each(states::pulumi(text)?, backends)?),
+        Original::Id(id) => ("import ID".to_owned(), offer(Foreign::Id(id.trim()))?),
+        Original::Spec { tool, text } => (format!("{tool} spec"), offer(Foreign::Spec(tool, Record(&spec(text)?)))?),
     };
-    let mut offer_all = |resources: Vec<Resource>| {
-        let mut providers: IndexMap<String, Vec<Resource>> = IndexMap::new();
-        resources
-            .into_iter()
-            .for_each(|resource| providers.entry(resource.provider.clone()).or_default().push(resource));
-        providers.values().try_for_each(|resources| offer(Foreign::Resources(resources), resources[0].alias.as_deref()))
-    };
-    let source = match original {
-        Original::Terraform(text) => offer_all(states::terraform(text)?).map(|()| "Terraform state".to_owned()),
-        Original::Pulumi(text) => offer_all(states::pulumi(text)?).map(|()| "Pulumi stack".to_owned()),
-        Original::Id(id) => offer(Foreign::Id(id.trim()), None).map(|()| "import ID".to_owned()),
-        Original::Spec { tool, text } => {
-            offer(Foreign::Spec(tool, Record(&spec(text)?)), None).map(|()| format!("{tool} spec"))
-        }
-    }?;
+    let (empty, drafts): (Vec<_>, Vec<_>) = offered.into_iter().partition(|(_, draft)| draft.is_empty());
+    let notes: Vec<_> = empty.into_iter().flat_map(|(_, draft)| draft.notes).collect();
     if drafts.is_empty() {
         let nothing = Error::new(ErrorKind::Input, format!("the {source} holds no access that can be converted"));
         let nothing = notes.into_iter().fold(nothing, Error::help);
@@ -82,6 +64,35 @@ pub fn convert(original: Original<'_>, backends: &[&dyn Backend]) -> Result<Draf
     }
     let heading = format!("Converted from the {source}. Read `regrant plan` before the first apply.");
     Drafted::write(&heading, drafts, notes, backends).map(|(drafted, _)| drafted)
+}
+
+/// Offers the resources of each provider configuration, which may each reach another server.
+fn offer_each(resources: Vec<Resource>, backends: &[&dyn Backend]) -> Result<Vec<(&'static str, Draft)>> {
+    let mut providers: IndexMap<String, Vec<Resource>> = IndexMap::new();
+    resources.into_iter().for_each(|resource| providers.entry(resource.provider.clone()).or_default().push(resource));
+    let parts = providers.values().map(|resources| (Foreign::Resources(resources), resources[0].alias.as_deref()));
+    offer(&parts.collect::<Vec<_>>(), backends)
+}
+
+/// Each backend's draft of each part, under the part's name if it has one.
+fn offer(parts: &[(Foreign<'_>, Option<&str>)], backends: &[&dyn Backend]) -> Result<Vec<(&'static str, Draft)>> {
+    let write = |shared: &BTreeMap<&str, BTreeSet<String>>| {
+        let pairs = parts.iter().flat_map(|part| backends.iter().map(move |backend| (part, backend)));
+        let drafts = pairs.map(|((foreign, name), backend)| {
+            let (key, mut draft) = (backend.key(), Draft::default());
+            (draft.name, draft.shared) = (key.to_owned(), shared.get(key).cloned().unwrap_or_default());
+            backend.convert(foreign, &mut draft)?;
+            draft.name = name.map_or(draft.name, str::to_owned);
+            Ok((key, draft))
+        });
+        drafts.collect::<Result<Vec<_>>>()
+    };
+    // Two parts may reach one server. A role that one of them manages would then lose what the other gives it.
+    let mut shared: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for (key, draft) in write(&shared)? {
+        shared.entry(key).or_default().extend(draft.borrowed_roles().cloned());
+    }
+    write(&shared)
 }
 
 /// The error gives a place and no excerpt, since a spec may hold passwords.

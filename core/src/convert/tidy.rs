@@ -6,6 +6,7 @@ use std::mem::take;
 use crate::draft::{Draft, DraftRule, Reach, RuleList};
 use crate::model::{KindId, Vocabulary};
 use crate::rules::Dialect;
+use crate::words::some_of;
 
 const ALL: &str = "all";
 
@@ -44,16 +45,39 @@ impl Vocabulary {
 impl Draft {
     /// Makes every role external, for when some of what they hold could not be read.
     pub fn release_roles(&mut self) {
-        let managed = self.roles.values_mut().filter(|role| role.is_managed);
-        if managed.map(|role| (role.is_managed, role.attributes) = Default::default()).count() > 0 {
-            self.note("every role is external, so that none loses what a resource with a secret gave it");
+        if !self.release(|_| true).is_empty() {
+            self.note("every role is external, so that none loses what a skipped resource gave it");
         }
+    }
+
+    /// Makes the managed roles that `is_it` external, and names them.
+    fn release(&mut self, is_it: impl Fn(&str) -> bool) -> Vec<String> {
+        let mut released = Vec::new();
+        for (name, role) in self.roles.iter_mut().filter(|(name, role)| role.is_managed && is_it(name)) {
+            (role.is_managed, role.attributes) = Default::default();
+            released.push(name.clone());
+        }
+        released
+    }
+
+    /// The roles that it gives something to or puts someone in, and does not manage.
+    pub(super) fn borrowed_roles(&self) -> impl Iterator<Item = &String> {
+        let named = self.roles.iter().flat_map(|(name, role)| [name].into_iter().chain(role.member_of.keys()));
+        named.filter(|name| !self.roles.get(*name).is_some_and(|role| role.is_managed))
     }
 
     /// Finishes a conversion: joins each principal's privileges on an object, settles the rules that would contradict
     /// each other, and declares as external each grantee that is not declared yet.
     pub fn tidy(&mut self, dialect: &dyn Dialect) {
-        let vocabulary = dialect.vocabulary();
+        let (vocabulary, shared) = (dialect.vocabulary(), take(&mut self.shared));
+        let released = self.release(|name| shared.contains(name));
+        if !released.is_empty() {
+            self.note(format!(
+                "one provider configuration creates these roles and another gives them access, so they are external: {}; \
+                 if both reach one server, join their targets and remove `external`",
+                some_of(released, 10)
+            ));
+        }
         let mut rules = one_for_each_object(take(&mut self.rules), &vocabulary);
         // A managed role loses what no rule gives it anyway.
         let is_managed = |who: &str| self.roles.get(who).is_some_and(|role| role.is_managed);

@@ -133,6 +133,8 @@ pub struct Draft {
     /// The rules in any order. Those that differ only in whom or what they name are joined.
     pub rules: Vec<DraftRule>,
     pub(crate) notes: Vec<String>,
+    /// The roles to which another target of a conversion gives something, so that this one must not manage them.
+    pub(crate) shared: BTreeSet<String>,
 }
 
 impl Draft {

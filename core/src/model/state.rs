@@ -23,6 +23,8 @@ pub struct State {
     pub description: String,
     /// What tells this server from any other. A saved plan is tied to it.
     pub identity: String,
+    /// What all targets that share these principals have in common, if `identity` also tells those apart.
+    pub server: Option<String>,
     /// The login in use.
     pub login: Option<PrincipalId>,
     /// The principal whose access everyone has.
@@ -35,6 +37,8 @@ pub struct State {
     pub implied: Vec<Implied>,
     /// Objects that always have another's owner, each with that other.
     pub owner_follows: BTreeMap<ObjectId, ObjectId>,
+    /// The future objects that also decide who will own what is created.
+    pub presets_owner: Vec<ObjectId>,
     /// The server's spelling of each signature that the policy spells otherwise.
     pub signatures: BTreeMap<String, String>,
     /// What could not be read, or has no words in a policy, a sentence each.
@@ -59,12 +63,14 @@ impl State {
             vocabulary,
             description: String::new(),
             identity: String::new(),
+            server: None,
             login: None,
             everyone: None,
             default_database: None,
             memberships: Vec::new(),
             implied: Vec::new(),
             owner_follows: BTreeMap::default(),
+            presets_owner: Vec::new(),
             signatures: BTreeMap::default(),
             blind_spots: Vec::new(),
             principals: Vec::new(),

@@ -2,6 +2,7 @@
 
 mod findings;
 mod item;
+mod rivals;
 mod saved;
 
 use std::sync::{Arc, OnceLock};
@@ -10,6 +11,7 @@ use serde::Serialize;
 
 pub(crate) use self::findings::out_of_scope;
 pub use self::item::{Item, Operation};
+pub(crate) use self::rivals::refuse_rivals;
 pub(crate) use self::saved::Lazy;
 pub use self::saved::SavedPlan;
 use crate::access::{Breach, Impact};

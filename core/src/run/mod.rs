@@ -12,7 +12,7 @@ use crate::backend::Session;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::State;
 use crate::options::{Context, Event, Options};
-use crate::plan::{Plan, TargetPlan};
+use crate::plan::{Plan, TargetPlan, refuse_rivals};
 use crate::policy::{NamedTarget, Policy};
 
 impl Policy {
@@ -46,8 +46,9 @@ impl Policy {
                 false => error,
             })
         }))?;
-        let (targets, sessions): (Vec<_>, _) = results.into_iter().flatten().unzip();
+        let (mut targets, sessions): (Vec<_>, _) = results.into_iter().flatten().unzip();
         check_rotations(&targets, options)?;
+        refuse_rivals(&mut targets);
         Ok(Plan { policy: self.clone(), targets, sessions })
     }
 }
