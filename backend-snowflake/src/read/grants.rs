@@ -241,6 +241,7 @@ impl Reader<'_> {
             "OWNERSHIP" => Err("of OWNERSHIP on future objects".to_owned()),
             name => self.privilege(object, name),
         };
+        self.state.presets_owner.extend((grant.privilege == "OWNERSHIP").then_some(object));
         if privileges.is_err() {
             self.survey.opaque_futures.insert((self.state.path(container), kind));
         }

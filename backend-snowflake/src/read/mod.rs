@@ -24,7 +24,9 @@ use self::listing::Listing;
 pub(crate) use self::objects::is_imported;
 use crate::authority::Authority;
 use crate::connect::{CONCURRENCY, Connection, Rows};
-use crate::kinds::{self, ACCOUNT, DATABASE, DATABASE_ROLE, IMPORTED_PRIVILEGES, ROLE, SCHEMA, STAGE, TABLE, USER};
+use crate::kinds::{
+    self, ACCOUNT, DATABASE, DATABASE_ROLE, FUNCTION, IMPORTED_PRIVILEGES, PROCEDURE, ROLE, SCHEMA, STAGE, TABLE, USER,
+};
 use crate::names::Grantee;
 use crate::session::Login;
 
@@ -152,7 +154,9 @@ impl Reader<'_> {
         let mut listings: Vec<_> = with_roles.map(|id| Listing::new(DATABASE_ROLE, &[name(id)])).collect();
         let named = kinds::all().filter(|&kind| self.rules.names_of(kind).next().is_some()).map(kinds::family);
         // Only their listing tells internal stages from external ones.
-        for kind in named.chain([STAGE]).collect::<BTreeSet<_>>() {
+        // An old-style routine's name can have several readings, and an import must settle them as its plan will.
+        let routines = [FUNCTION, PROCEDURE].into_iter().filter(|_| self.reads_everything);
+        for kind in named.chain([STAGE]).chain(routines).collect::<BTreeSet<_>>() {
             let everywhere = Listing::new(kind, &[]);
             match kind {
                 ACCOUNT | ROLE | USER | DATABASE | SCHEMA | DATABASE_ROLE => {}

@@ -202,11 +202,11 @@ impl Reader<'_> {
             Grantee::Role(name) if SYSTEM_ROLES.contains(&name.as_str()) => Origin::BuiltIn,
             Grantee::User(name) if name == "SNOWFLAKE" => Origin::Reserved,
             // The roles of a database out of scope are not for `scope.roles` to claim.
-            Grantee::DatabaseRole { database, .. }
-                if !self.state.find(None, DATABASE, database).is_some_and(|id| self.is_in_scope(id)) =>
-            {
-                Origin::BuiltIn
-            }
+            Grantee::DatabaseRole { database, .. } => match self.state.find(None, DATABASE, database) {
+                Some(id) if self.is_in_scope(id) => Origin::Ordinary,
+                Some(id) if self.state.object(id).presence == Presence::Ordinary => Origin::Reserved,
+                _ => Origin::BuiltIn,
+            },
             _ => Origin::Ordinary,
         };
         let id = self.state.add_principal(&grantee.principal());

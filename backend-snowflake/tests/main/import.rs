@@ -123,3 +123,32 @@ async fn a_shape_that_repeats_is_written_once() {
     insta::assert_snapshot!("whole", imported(&account, &[]).await);
     insta::assert_snapshot!("chosen", imported(&account, &["supp*".to_owned()]).await);
 }
+
+#[tokio::test]
+async fn what_public_gains_after_an_import_is_taken_again() {
+    let account = Account::new(&format!("{ESTATE} GRANT SELECT ON TABLE db.s.t1 TO ROLE public")).await;
+    let text = imported(&account, &[]).await;
+    account.execute("GRANT SELECT ON TABLE db.s.t2 TO ROLE public; GRANT ROLE a TO ROLE public").unwrap();
+    account.execute("GRANT INSERT ON FUTURE TABLES IN SCHEMA db.s TO ROLE public").unwrap();
+    let plan = account.plan_of(&text).await;
+    assert_eq!(plan.totals().revoke, 3, "{}", show(&plan));
+    plan.apply(&Consent::default()).await.unwrap();
+    assert!(
+        account.has(("PUBLIC", "SELECT", "TABLE", "db.s.t1")) && !account.has(("PUBLIC", "SELECT", "TABLE", "db.s.t2"))
+    );
+}
+
+#[tokio::test]
+async fn a_new_table_keeps_the_owner_that_a_future_grant_gives_it() {
+    let account = Account::new(&format!("{ESTATE} GRANT OWNERSHIP ON FUTURE TABLES IN DATABASE db TO ROLE a")).await;
+    let text = imported(&account, &[]).await;
+    account.execute("CREATE TABLE db.s.new (a INT)").unwrap();
+    assert!(account.plan_of(&text).await.is_empty(), "{text}");
+}
+
+#[tokio::test]
+async fn an_old_style_name_with_two_readings_is_imported() {
+    let sql = r#"CREATE PROCEDURE db.s."p(x):y"(x TEXT) RETURNS INT AS 'x'; GRANT USAGE ON PROCEDURE db.s."p(x):y"(TEXT) TO ROLE a"#;
+    let account = Account::with(Options::default().legacy_names(true), &format!("{ESTATE} {sql}")).await;
+    assert!(imported(&account, &[]).await.contains("p(x):y"));
+}

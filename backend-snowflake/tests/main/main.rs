@@ -8,6 +8,7 @@ mod conformance;
 mod connecting;
 mod convert;
 mod faults;
+mod forbidding;
 mod grants;
 mod import;
 mod random;

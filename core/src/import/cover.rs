@@ -65,7 +65,7 @@ impl Cover<'_> {
         let (ordinary, exact_only): (Vec<ObjectId>, Vec<_>) =
             extent.objects.iter().partition(|&&id| state.object(id).presence == Presence::Ordinary);
         // A pattern over schemas or databases would hand out each new one, so those are always named.
-        let pattern = schema.and_then(|schema| {
+        let pattern = schema.filter(|&schema| !self.has_preset_owner(schema)).and_then(|schema| {
             // A default needs the pattern anyway, even where there is nothing yet.
             let most = if extent.futures.is_empty() {
                 ordinary.len().checked_sub(2)?
@@ -90,6 +90,16 @@ impl Cover<'_> {
             Piece { rule, schema, is_whole: schema.is_some() }
         }));
         pieces
+    }
+
+    /// Whether a pattern in `owners` would take each new object from the owner that the system is told to give it.
+    fn has_preset_owner(&self, schema: ObjectId) -> bool {
+        let mut presets = self.state.presets_owner.iter().map(|&id| self.state.object(id));
+        self.fact.list == RuleList::Owners
+            && presets.any(|future| {
+                self.selector.kinds.contains(&future.kind)
+                    && self.state.lineage(schema).any(|id| Some(id) == future.parent)
+            })
     }
 
     fn rule(&self, names: impl IntoIterator<Item = String>) -> DraftRule {

@@ -1,7 +1,7 @@
 //! What everyone holds and lacks.
 //!
-//! Everyone is never managed, because each new routine would then lose what it comes with. These rules restore its
-//! access all the same.
+//! Where everyone is no ordinary role it is never managed, because each new routine would then lose what it comes with.
+//! These rules restore its access all the same.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -128,7 +128,6 @@ impl Reading<'_> {
         let holdings = holdings::gather(self, &mut cast, draft);
         roles::write(self.state, &cast, dialect, attributes, draft);
         let mut pieces = cover::pieces(self, &cast, &holdings);
-        // Where everyone is a role like any other, it is the system's own, and stays external as those do.
         let everyone = self.state.everyone.filter(|id| cast.chosen.contains(id) && !self.state.vocabulary.has_users);
         let further = everyone.map(|id| everyone::rules(self.state, id, &holdings, &pieces, draft));
         for piece in pieces.iter().filter(|piece| !dialect.is_external(&piece.rule.who)) {
@@ -174,10 +173,14 @@ impl Cast {
         let is_claimed = |name: &str| is_self_hosted || reading.roles.iter().any(|text| text == name);
         let is_manageable = |id: &PrincipalId| {
             let principal = state.principal(*id);
+            // Where everyone is a role like any other, nothing comes with a grant to it, so it can be managed.
+            if Some(*id) == state.everyone {
+                return state.vocabulary.has_users;
+            }
             (principal.origin == Origin::Ordinary
                 || (principal.origin == Origin::Reserved && is_claimed(&principal.name)))
                 && !principal.is_user
-                && ![state.login, state.everyone].contains(&Some(*id))
+                && Some(*id) != state.login
                 && dialect.check_managed(&principal.name).is_ok()
         };
         let managed: BTreeSet<_> = chosen.iter().copied().filter(is_manageable).collect();

@@ -34,14 +34,14 @@ pub(super) fn write(
         let role = draft.role(state.name(id));
         (role.is_managed, role.attributes) = (true, attributes);
         // Users and built-in roles are never managed, so only these lists take a role away from them.
-        if state.vocabulary.has_users && !unlistable.contains(&id) {
+        if state.vocabulary.has_users && !unlistable.contains(&id) && Some(id) != state.everyone {
             (role.members, role.users) = (Some(Links::new()), Some(Links::new()));
         }
     }
     for ((role, member), options) in pairs {
         let (principal, options) = (state.principal(member), stated(state, member, options));
         let is_listed =
-            cast.managed.contains(&role) || (principal.is_user && cast.is_whole && Some(role) != state.everyone);
+            (cast.managed.contains(&role) || (principal.is_user && cast.is_whole)) && Some(role) != state.everyone;
         if cast.managed.contains(&member) {
             draft.role(&principal.name).member_of.insert(state.name(role).to_owned(), options);
         } else if is_listed && !unlistable.contains(&role) {

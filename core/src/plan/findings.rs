@@ -123,6 +123,7 @@ pub(super) fn warnings(difference: &Difference<'_>) -> Vec<String> {
     let mut warnings = closed_gates(difference);
     warnings.extend(other_creators(difference));
     warnings.extend(void_column_revokes(difference));
+    warnings.extend(void_default_revokes(difference));
     warnings.extend(left_behind(difference));
     warnings
 }
@@ -254,6 +255,34 @@ fn void_column_revokes(&Difference { after, wanted, .. }: &Difference<'_>) -> Ve
     warnings
 }
 
+/// Revokes of a database's default that a schema's own default outlasts.
+fn void_default_revokes(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
+    let mut left = BTreeSet::new();
+    for (id, future) in after.objects().filter(|(_, object)| object.is_future()) {
+        let database = future.parent.and_then(|schema| after.object(schema).parent);
+        let Some(wider) = database.and_then(|database| after.find_future(database, future.kind, future.owner)) else {
+            continue;
+        };
+        for entry in after.entries(id) {
+            let revoked =
+                reached(wanted, wider, entry.grantee, |effect| effect == Effect::Revoke { option_only: false });
+            let granted = reached(wanted, id, entry.grantee, |effect| matches!(effect, Effect::Grant { .. }));
+            if entry.privileges.overlaps(revoked - granted) {
+                left.insert(format!("{} on {}", after.name(entry.grantee), after.describe_fully(id)));
+            }
+        }
+    }
+    (!left.is_empty()).then(|| {
+        format!("revoking a database's default leaves a schema's own, so name the schema too: {}", some_of(left, SHOWN))
+    })
+}
+
+/// The privileges on an object for which `who` has a clause whose effect `is_it`.
+fn reached(wanted: &Wanted, id: ObjectId, who: PrincipalId, is_it: fn(Effect) -> bool) -> Privileges {
+    let clauses = wanted.clauses(wanted.list_of(id)).filter(|clause| is_it(clause.effect));
+    clauses.filter(|clause| clause.principals.contains(&who)).map(|clause| clause.privileges).collect()
+}
+
 /// What offboarded people still own.
 fn left_behind(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<String> {
     let leavers: Vec<_> =
@@ -285,13 +314,9 @@ pub(crate) fn out_of_scope(state: &State, strays: &[(PrincipalId, ObjectId)]) ->
 pub(super) fn passed_over(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
     let mut samples = BTreeSet::new();
     for (id, object) in after.objects().filter(|(_, object)| object.presence == Presence::ExactOnly) {
-        let reached = |who, is_it: fn(Effect) -> bool| -> Privileges {
-            let clauses = wanted.clauses(wanted.list_of(id)).filter(|clause| is_it(clause.effect));
-            clauses.filter(|clause| clause.principals.contains(&who)).map(|clause| clause.privileges).collect()
-        };
         for entry in after.entries(id).iter().filter(|entry| Some(entry.grantee) != object.owner) {
-            let kept = reached(entry.grantee, |effect| matches!(effect, Effect::Keep { .. }));
-            let granted = reached(entry.grantee, |effect| matches!(effect, Effect::Grant { .. }));
+            let kept = reached(wanted, id, entry.grantee, |effect| matches!(effect, Effect::Keep { .. }));
+            let granted = reached(wanted, id, entry.grantee, |effect| matches!(effect, Effect::Grant { .. }));
             if wanted.is_managed(entry.grantee) && entry.privileges.overlaps(kept - granted) {
                 samples.insert(format!("{} on {}", after.name(entry.grantee), after.describe_fully(id)));
             }

@@ -4,13 +4,15 @@ use super::Resolver;
 use crate::model::{KindId, ObjectId, Place, Presence, Selector};
 use crate::problems::Problem;
 use crate::rules::{Arguments, Name, Part};
-use crate::words::{did_you_mean, nearest};
+use crate::words::{did_you_mean, nearest, some_of};
 
 /// Where a rule looks, and how it takes a miss.
 pub(super) struct Search<'a> {
     /// The databases that names without one are tried in.
     pub databases: &'a [ObjectId],
     pub miss: Miss,
+    /// Whether the rule judges access and changes none.
+    pub only_looks: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,7 +99,7 @@ impl Resolver<'_> {
             let step = |&parent: &Option<ObjectId>| {
                 let kinds = if parent.is_some() { vocabulary.schema } else { vocabulary.database };
                 let prefix = Name { parts: name.parts[..=at].into(), arguments: Arguments::Unstated, span: name.span };
-                self.within(parent, &prefix, kinds.as_slice(), &[], search.miss)
+                self.within(parent, &prefix, kinds.as_slice(), &[], search)
             };
             parents = parents.iter().flat_map(step).map(Some).collect();
         }
@@ -113,7 +115,7 @@ impl Resolver<'_> {
         let parents = self.containers(name, selector.kinds[0], depth, search);
         parents
             .iter()
-            .flat_map(|&parent| self.within(parent, name, &selector.kinds, &selector.exact_kinds, search.miss))
+            .flat_map(|&parent| self.within(parent, name, &selector.kinds, &selector.exact_kinds, search))
             .collect()
     }
 
@@ -124,15 +126,16 @@ impl Resolver<'_> {
         name: &Name,
         kinds: &[KindId],
         exact_kinds: &[KindId],
-        miss: Miss,
+        search: &Search<'_>,
     ) -> Vec<ObjectId> {
         let (state, Some(last)) = (&*self.state, name.parts.last()) else { return Vec::new() };
+        let is_reached = |id| self.wanted.is_in_scope(id) || (search.only_looks && self.is_lent(id));
         let is_wanted = |kind| kinds.contains(&kind) || (last.exact().is_some() && exact_kinds.contains(&kind));
         let mut found = self.matching(parent, last, is_wanted);
         found.retain(|&id| self.has_arguments(id, &name.arguments));
         if name.is_exact() {
             match found.as_slice() {
-                [] => self.report(miss, || self.not_found(parent, name, kinds)),
+                [] => self.report(search.miss, || self.not_found(parent, name, kinds)),
                 [_, _, ..] if name.arguments == Arguments::Unstated && state.kind(found[0]).has_signature => {
                     let every = format!("\"{}(*)\"", name.spell(&state.vocabulary));
                     let message = format!("`{}` has {} overloads", name.spell(&state.vocabulary), found.len());
@@ -140,15 +143,28 @@ impl Resolver<'_> {
                     self.problems.error(Problem::new(name.span, message).help(help));
                     found.clear();
                 }
-                &[id, ..] if !self.wanted.is_in_scope(id) => {
+                &[id, ..] if !is_reached(id) => {
                     let problem = Problem::new(name.span, format!("{} is out of scope", state.describe_fully(id)));
                     self.problems.error(problem.help("bring it into the target's `scope`, or remove it from the rule"));
                 }
                 _ => {}
             }
         }
-        found.retain(|&id| self.wanted.is_in_scope(id));
+        let (found, mut passed): (Vec<_>, Vec<_>) = found.into_iter().partition(|&id| is_reached(id));
+        passed.retain(|&id| state.object(id).presence != Presence::System);
+        if search.only_looks && !name.is_exact() && !passed.is_empty() {
+            let passed = some_of(passed.iter().map(|&id| state.describe_fully(id)), 3);
+            self.problems
+                .warning(Problem::new(name.span, format!("`forbid` does not judge what is out of scope: {passed}")));
+        }
         found
+    }
+
+    /// Whether the object is in a database that is in scope and comes from elsewhere. Nobody here can grant on it, but
+    /// it can be reached.
+    fn is_lent(&self, id: ObjectId) -> bool {
+        let top = self.state.lineage(id).last();
+        top.is_some_and(|top| self.state.object(top).presence == Presence::ExactOnly && self.wanted.is_in_scope(top))
     }
 
     /// A line for each routine, ready to paste.

@@ -40,10 +40,10 @@ impl<'a> Resolver<'a> {
         for role in &self.rules.roles {
             let mut schemas = Vec::new();
             for (name, kind) in role.for_schemas.iter().filter_map(|name| Some((name, self.state.vocabulary.schema?))) {
-                let search = Search { databases: &databases, miss: Miss::Silent };
+                let search = Search { databases: &databases, miss: Miss::Silent, only_looks: false };
                 let parents = self.containers(name, kind, name.parts.len() - 1, &search);
                 let found: Vec<_> =
-                    parents.iter().flat_map(|&parent| self.within(parent, name, &[kind], &[], Miss::Silent)).collect();
+                    parents.iter().flat_map(|&parent| self.within(parent, name, &[kind], &[], &search)).collect();
                 if found.is_empty() && name.is_exact() {
                     let all = databases.iter().flat_map(|&database| self.state.children(Some(database))).copied();
                     let all: Vec<_> = all.filter(|&id| self.state.object(id).kind == kind).collect();

@@ -41,7 +41,13 @@ impl Resolver<'_> {
             .chain(rule.created_by.iter().filter(|_| rule.future != Future::No))
             .any(|name| name.value.contains(SCHEMA_PLACEHOLDER));
         let excepted = self.excepted(rule, &databases, miss);
-        let reach = Reach { rule, search: Search { databases: &databases, miss }, excepted, is_per_schema, is_expired };
+        let reach = Reach {
+            rule,
+            search: Search { databases: &databases, miss, only_looks: rule.verb == Verb::Forbid },
+            excepted,
+            is_per_schema,
+            is_expired,
+        };
         if rule.future != Future::No && rule.verb == Verb::Grant && !rule.except.is_empty() && !is_expired {
             let problem = Problem::new(
                 rule.span,
@@ -82,12 +88,13 @@ impl Resolver<'_> {
 
     fn databases_of(&self, rule: &Rule, miss: Miss) -> Vec<ObjectId> {
         let vocabulary = &self.state.vocabulary;
+        let search = Search { databases: &[], miss, only_looks: false };
         let mut databases = match rule.databases.as_slice() {
             _ if !vocabulary.names_omit_database => Vec::new(),
             [] => self.all_databases().into_iter().filter(|&id| self.wanted.is_in_scope(id)).collect(),
             names => names
                 .iter()
-                .flat_map(|name| self.within(None, name, vocabulary.database.as_slice(), &[], miss))
+                .flat_map(|name| self.within(None, name, vocabulary.database.as_slice(), &[], &search))
                 .collect(),
         };
         databases.sort();
@@ -179,7 +186,7 @@ impl Resolver<'_> {
         }
         for ((schema, kind, is_passed), objects) in groups {
             let principals = self.who(reach, schema);
-            let privileges = self.privileges(selection, kind);
+            let privileges = self.privileges(rule, selection, kind);
             match rule.verb {
                 Verb::Own if is_passed => {}
                 Verb::Own => principals.iter().for_each(|&owner| self.own(rule, owner, &objects)),
@@ -192,7 +199,7 @@ impl Resolver<'_> {
                     if let (Effect::Revoke { option_only }, Some(column)) = (effect, vocabulary.column) {
                         let columns = objects.iter().flat_map(|&id| self.state.columns(id));
                         let (privileges, effect) =
-                            (self.privileges(selection, column), Effect::Withdraw { option_only });
+                            (self.privileges(rule, selection, column), Effect::Withdraw { option_only });
                         self.wanted.attach(
                             Clause { principals: principals.clone(), privileges, effect, span: rule.span },
                             columns,
@@ -225,7 +232,7 @@ impl Resolver<'_> {
                 creators.extend((!vocabulary.future_has_creator).then_some(None));
                 let futures: Vec<_> =
                     creators.into_iter().map(|creator| self.state.future(container, kind, creator)).collect();
-                let (principals, privileges) = (self.who(reach, schema), self.privileges(selection, kind));
+                let (principals, privileges) = (self.who(reach, schema), self.privileges(rule, selection, kind));
                 if let Some(effect) = effect(reach, false) {
                     self.wanted.attach(Clause { principals, privileges, effect, span: rule.span }, futures);
                 }
@@ -255,10 +262,12 @@ impl Resolver<'_> {
         who
     }
 
-    fn privileges(&self, selection: &Selection, kind: KindId) -> Privileges {
+    /// A grant's `all` may leave rare and powerful privileges out. Whoever takes or forbids all means those too.
+    fn privileges(&self, rule: &Rule, selection: &Selection, kind: KindId) -> Privileges {
         let kind = self.state.vocabulary.kind(kind);
+        let all = if rule.verb == Verb::Grant { kind.all } else { Privileges::first(kind.privileges.len()) };
         let named = selection.privileges.named.iter().filter_map(|name| kind.find(name.value));
-        named.chain(selection.privileges.all.then_some(kind.all)).collect()
+        named.chain(selection.privileges.all.then_some(all)).collect()
     }
 
     fn own(&mut self, rule: &Rule, owner: PrincipalId, objects: &[ObjectId]) {

@@ -87,6 +87,17 @@ fn objects(state: &State, run: &[&Change], unfolded: bool) -> Vec<String> {
     let (first, total) = (run[0].objects[0], containers.values().map(size).sum::<usize>());
     let parents: Vec<ObjectId> = containers.keys().copied().flatten().collect();
     if !unfolded && parents.len() > LISTED {
+        // Defaults can be on databases and on schemas, and each sort is counted by its own name.
+        let is_like_first = |change: &&Change| {
+            state
+                .object(change.objects[0])
+                .parent
+                .is_some_and(|id| state.object(id).kind == state.object(parents[0]).kind)
+        };
+        let (alike, others): (Vec<_>, Vec<_>) = run.iter().copied().partition(is_like_first);
+        if !others.is_empty() {
+            return [objects(state, &alike, unfolded), objects(state, &others, unfolded)].concat();
+        }
         return vec![format!("on {}", across(state, first, total, &parents))];
     }
     let mut phrases = Vec::new();
