@@ -120,6 +120,16 @@ pub(crate) fn split_list(text: &str) -> Vec<&str> {
     text.split(is_separator).map(str::trim).collect()
 }
 
+/// The schema of a type as the server prints it, unless it is built in.
+pub(crate) fn schema_of_type(name: &str) -> Option<String> {
+    let mut is_quoted = false;
+    let is_dot = |character| {
+        is_quoted ^= character == '"';
+        character == '.' && !is_quoted
+    };
+    name.split_once(is_dot).map(|(schema, _)| unquote(schema))
+}
+
 /// What one item of a list such as `search_path` means.
 pub(crate) fn unquote(item: &str) -> String {
     match item.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {

@@ -86,7 +86,7 @@ fn adjust_start(
     if start.is_read_only && !setup.facts.is_read_only {
         script.refuse(
             format!("this login's sessions in database {} cannot write", state.object(database).name()),
-            "reset default_transaction_read_only there, or take the database out of `scope.databases`",
+            "reset default_transaction_read_only there, or apply with PGOPTIONS='-c default_transaction_read_only=off'",
         );
     }
     // A trigger's function may rely on the usual search path. Statements give every name in full, and so do not.

@@ -201,21 +201,11 @@ impl Writer<'_> {
 
     /// The schemas that the server looks into for these names, a routine's argument types among them.
     pub(super) fn schemas_named_by(&self, objects: &[ObjectId]) -> BTreeSet<ObjectId> {
-        let state = &self.now;
-        let signatures: Vec<_> = objects
-            .iter()
-            .filter_map(|&id| state.object(id).signature())
-            .filter(|signature| signature.contains('.'))
-            .collect();
-        let is_in_signature = |&id: &ObjectId| {
-            let name = state.object(id).name();
-            let is_named = |signature: &&str| {
-                signature.contains(&format!("{name}.")) || signature.contains(&format!("{}.", names::quoted(name)))
-            };
-            state.object(id).kind == SCHEMA && !state.object(id).is_future() && signatures.iter().any(is_named)
-        };
-        let schemas = if signatures.is_empty() { &[] } else { state.children(state.database_of(objects[0])) };
-        schemas.iter().copied().filter(is_in_signature).chain(self.schema_of(objects[0])).collect()
+        let (state, database) = (&self.now, self.now.database_of(objects[0]));
+        let arguments = objects.iter().filter_map(|&id| state.object(id).signature()).flat_map(names::split_list);
+        let schemas =
+            arguments.filter_map(names::schema_of_type).filter_map(|name| state.find(database, SCHEMA, &name));
+        schemas.chain(self.schema_of(objects[0])).collect()
     }
 
     /// The options that `grantor` has lost since it granted, or has only from a ring that may have been cut by now.

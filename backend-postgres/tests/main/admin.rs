@@ -101,8 +101,11 @@ async fn a_login_that_can_only_read_can_plan() {
 async fn the_schema_of_an_argument_type_needs_usage_too() {
     let rig = Rig::as_admin(
         "CREATE SCHEMA closed; CREATE TYPE closed.mood AS ENUM ('ok');
-         CREATE FUNCTION f(closed.mood) RETURNS int LANGUAGE sql AS 'SELECT 1'; ALTER FUNCTION f OWNER TO admin;",
+         CREATE FUNCTION f(closed.mood) RETURNS int LANGUAGE sql AS 'SELECT 1'; ALTER FUNCTION f OWNER TO admin;
+         CREATE SCHEMA enclosed AUTHORIZATION admin; SET ROLE admin; CREATE TYPE enclosed.\"closed.x\" AS ENUM ('ok');
+         CREATE FUNCTION g(enclosed.\"closed.x\") RETURNS int LANGUAGE sql AS 'SELECT 1';",
     );
+    rig.converge("roles: { r: }\ngrants: { to: r, privileges: execute, functions: public.g }").await;
     let refusal = rig.refusal("roles: { r: }\ngrants: { to: r, privileges: execute, functions: public.f }").await;
     assert_says(refusal, &["admin lacks USAGE on schema closed"]);
 }
