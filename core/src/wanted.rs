@@ -1,6 +1,6 @@
 //! What a policy wants of one state, and how far its authority reaches.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -47,6 +47,8 @@ pub(crate) enum Effect {
     Expired {
         with_option: bool,
     },
+    /// Nothing is asked, but a pattern would take it if it did not pass over the object.
+    Spare,
     Level(Option<usize>),
     /// Everyone but the clause's principals and those with a `Level` is brought down to the floor.
     Exclusive {
@@ -96,6 +98,8 @@ pub struct Wanted {
     pub(crate) attributes: BTreeMap<PrincipalId, Attributes>,
     /// By role and member.
     pub(crate) ties: BTreeMap<(PrincipalId, PrincipalId), (Tie, Span)>,
+    /// The roles and members whose admin option has expired.
+    pub(crate) expired_admins: BTreeSet<(PrincipalId, PrincipalId)>,
     pub(crate) rosters: FxHashMap<PrincipalId, Roster>,
     pub(crate) owners: FxHashMap<ObjectId, (PrincipalId, Span)>,
     pub(crate) forbidden: Vec<Forbidden>,
@@ -176,6 +180,12 @@ impl Wanted {
 
     pub(crate) fn list_of(&self, object: ObjectId) -> ClausesId {
         self.list_of.get(object.at()).copied().unwrap_or_default()
+    }
+
+    /// The privileges on an object for which `who` has a clause whose effect `is_it`.
+    pub(crate) fn reached(&self, id: ObjectId, who: PrincipalId, is_it: fn(Effect) -> bool) -> Privileges {
+        let clauses = self.clauses(self.list_of(id)).filter(|clause| is_it(clause.effect));
+        clauses.filter(|clause| clause.principals.contains(&who)).map(|clause| clause.privileges).collect()
     }
 
     /// The clauses of a list, the last rule's first.

@@ -26,7 +26,9 @@ async fn a_database_that_cannot_be_written_stops_all_of_them() {
         "CREATE TABLE t (); CREATE DATABASE other;\n\\c other
          CREATE TABLE t (); ALTER DATABASE other SET default_transaction_read_only = on;",
     );
-    assert_says(rig.refusal(READERS).await, &["database other cannot write"]);
+    assert_says(rig.refusal(READERS).await, &["database other cannot write", "PGOPTIONS"]);
+    let overridden = Environment::default().with("PGOPTIONS", "-c default_transaction_read_only=off");
+    rig.converge_with(READERS, &Options::new(overridden.with("DATABASE_URL", rig.url()))).await;
 }
 
 #[tokio::test]
@@ -70,5 +72,14 @@ async fn two_targets_on_one_server_may_not_undo_each_other() {
     );
     let member = "roles: { r: { external: true, member_of: pg_monitor } }";
     assert_says(plan("other", member).await.unwrap_err(), &["r in pg_monitor"]);
+    for (second, disputed) in [
+        ("roles: { r: { bypassrls: true } }", "`bypassrls` of r"),
+        ("roles: { r: { member_of: pg_signal_backend } }", "r in pg_signal_backend"),
+        ("roles: { r: { member_of: new }, new: }", "r in new"),
+        (&granting("insert"), "r on table public.t"),
+    ] {
+        assert_says(plan("shop", second).await.unwrap_err(), &["target a is on the same server", disputed]);
+    }
     plan("other", &granting("select")).await.unwrap();
+    plan("other", "roles: { r: { login: true } }").await.unwrap();
 }

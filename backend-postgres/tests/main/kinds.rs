@@ -172,6 +172,8 @@ async fn what_a_pattern_passes_over_and_a_role_holds_is_a_blind_spot() {
     };
     assert_says(granting("'public.*'").await, &["a pattern passes over", "r on function public.member()"]);
     assert_eq!(granting("'public.*', public.member").await, "");
+    let revoking = rig.plan("revoke: { from: public, privileges: execute, functions: 'public.*' }").await;
+    assert_says(revoking.targets()[0].blind_spots().concat(), &["public on function public.member()"]);
 }
 
 #[tokio::test]

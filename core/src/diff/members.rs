@@ -56,7 +56,7 @@ fn passed_on_by_dropped(wanted: &Wanted, role: PrincipalId, rows: &[Membership],
 }
 
 /// Why `member` must leave `role`, given that the policy does not want it there.
-fn why_leave(state: &State, wanted: &Wanted, role: PrincipalId, member: PrincipalId) -> Option<Cause> {
+pub(crate) fn why_leave(state: &State, wanted: &Wanted, role: PrincipalId, member: PrincipalId) -> Option<Cause> {
     let principal = state.principal(member);
     let roster = wanted.rosters.get(&role).copied().unwrap_or_default();
     let is_listed = if principal.is_user { roster.of_users } else { roster.of_roles };
@@ -87,8 +87,9 @@ fn of_role(state: &State, wanted: &Wanted, role: PrincipalId, rows: &[Membership
         let cause = why_leave(state, wanted, role, row.member);
         goals.insert(row.member, Goal { loses: cause, loses_option: cause, ..Goal::default() });
     }
-    // Only whoever could end a membership may take an admin option that it does not state.
-    let keeps_admin = |member| why_leave(state, wanted, role, member).is_none();
+    // Only whoever could end a membership, or once gave the option, may take an admin option that it does not state.
+    let keeps_admin =
+        |member| why_leave(state, wanted, role, member).is_none() && !wanted.expired_admins.contains(&(role, member));
     for (&member, &(options, cause)) in &wishes {
         let needs_option = options.admin.then_some(cause);
         let loses_option = (!options.admin && !keeps_admin(member)).then_some(cause);

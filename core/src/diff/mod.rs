@@ -10,6 +10,7 @@ mod principals;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+pub(crate) use self::members::why_leave;
 use crate::model::{Action, Change, ObjectId, Place, PrincipalId, State};
 use crate::problems::Problems;
 use crate::wanted::Wanted;

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Hazard, Unmanaged};
 use crate::access::is_login;
 use crate::backend::Difference;
-use crate::model::{Action, Cause, Implied, ObjectId, Origin, Place, Presence, PrincipalId, Privileges, State};
+use crate::model::{Action, Cause, Implied, ObjectId, Origin, Place, Presence, PrincipalId, State};
 use crate::problems::{Problem, Problems};
 use crate::wanted::{Effect, Standing, Tie, Wanted};
 use crate::words::{count, some_of};
@@ -265,8 +265,8 @@ fn void_default_revokes(&Difference { after, wanted, .. }: &Difference<'_>) -> O
         };
         for entry in after.entries(id) {
             let revoked =
-                reached(wanted, wider, entry.grantee, |effect| effect == Effect::Revoke { option_only: false });
-            let granted = reached(wanted, id, entry.grantee, |effect| matches!(effect, Effect::Grant { .. }));
+                wanted.reached(wider, entry.grantee, |effect| effect == Effect::Revoke { option_only: false });
+            let granted = wanted.reached(id, entry.grantee, |effect| matches!(effect, Effect::Grant { .. }));
             if entry.privileges.overlaps(revoked - granted) {
                 left.insert(format!("{} on {}", after.name(entry.grantee), after.describe_fully(id)));
             }
@@ -275,12 +275,6 @@ fn void_default_revokes(&Difference { after, wanted, .. }: &Difference<'_>) -> O
     (!left.is_empty()).then(|| {
         format!("revoking a database's default leaves a schema's own, so name the schema too: {}", some_of(left, SHOWN))
     })
-}
-
-/// The privileges on an object for which `who` has a clause whose effect `is_it`.
-fn reached(wanted: &Wanted, id: ObjectId, who: PrincipalId, is_it: fn(Effect) -> bool) -> Privileges {
-    let clauses = wanted.clauses(wanted.list_of(id)).filter(|clause| is_it(clause.effect));
-    clauses.filter(|clause| clause.principals.contains(&who)).map(|clause| clause.privileges).collect()
 }
 
 /// What offboarded people still own.
@@ -310,14 +304,16 @@ pub(crate) fn out_of_scope(state: &State, strays: &[(PrincipalId, ObjectId)]) ->
         .then(|| format!("managed roles hold access out of scope, such as {}", some_of(samples, SHOWN)))
 }
 
-/// What managed roles hold under a pattern that passes over the object, and so neither gives nor takes it.
+/// What is held under a pattern that passes over the object, and so neither gives nor takes it.
 pub(super) fn passed_over(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
     let mut samples = BTreeSet::new();
     for (id, object) in after.objects().filter(|(_, object)| object.presence == Presence::ExactOnly) {
         for entry in after.entries(id).iter().filter(|entry| Some(entry.grantee) != object.owner) {
-            let kept = reached(wanted, id, entry.grantee, |effect| matches!(effect, Effect::Keep { .. }));
-            let granted = reached(wanted, id, entry.grantee, |effect| matches!(effect, Effect::Grant { .. }));
-            if wanted.is_managed(entry.grantee) && entry.privileges.overlaps(kept - granted) {
+            let kept = wanted.reached(id, entry.grantee, |effect| matches!(effect, Effect::Keep { .. }));
+            let granted = wanted.reached(id, entry.grantee, |effect| matches!(effect, Effect::Grant { .. }));
+            let spared = wanted.reached(id, entry.grantee, |effect| effect == Effect::Spare);
+            let unjudged = if wanted.is_managed(entry.grantee) { kept | spared } else { spared };
+            if entry.privileges.overlaps(unjudged - granted) {
                 samples.insert(format!("{} on {}", after.name(entry.grantee), after.describe_fully(id)));
             }
         }

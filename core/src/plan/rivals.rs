@@ -1,13 +1,14 @@
-//! Targets that reach one server, where one would take away what another gives.
+//! Targets that reach one server, where each would undo what the other does.
 
 use std::collections::BTreeSet;
 
 use super::TargetPlan;
-use crate::model::{Action, Change, ObjectId, State};
+use crate::diff::why_leave;
+use crate::model::{Action, Change, ObjectId, Origin, PrincipalId, Privileges, State};
 use crate::wanted::{Effect, Tie};
 use crate::words::some_of;
 
-/// Refuses each plan that undoes another's rules. Neither could converge, and each apply would be an outage.
+/// Refuses each plan that goes against another target's rules. They could not converge, and each apply would be an outage.
 pub(crate) fn refuse_rivals(plans: &mut [TargetPlan]) {
     for at in 0..plans.len() {
         let plan = &plans[at];
@@ -15,17 +16,14 @@ pub(crate) fn refuse_rivals(plans: &mut [TargetPlan]) {
             other.name != plan.name && other.backend == plan.backend && server(&other.before) == server(&plan.before)
         };
         let cause = |other: &TargetPlan| {
-            let undone: BTreeSet<_> = plan.changes.iter().filter_map(|change| undone(plan, change, other)).collect();
-            (!undone.is_empty()).then(|| {
-                format!(
-                    "target {} is on the same server, and gives what this one takes: {}",
-                    other.name,
-                    some_of(undone, 3)
-                )
-            })
+            let disputed: BTreeSet<_> = plan.changes.iter().filter_map(|change| dispute(plan, change, other)).collect();
+            let name = &other.name;
+            (!disputed.is_empty())
+                .then(|| format!("target {name} is on the same server, and disagrees about {}", some_of(disputed, 3)))
         };
         for cause in plans.iter().filter(is_rival).filter_map(cause).collect::<Vec<_>>() {
-            plans[at].script.refuse(cause, "join the two targets, or leave that role or object to one of them");
+            let help = "state the same in both targets, or make the role `external` in one and give it only what the other allows";
+            plans[at].script.refuse(cause, help);
         }
     }
 }
@@ -34,25 +32,62 @@ fn server(state: &State) -> &str {
     state.server.as_ref().unwrap_or(&state.identity)
 }
 
-/// What `change` takes and `other` wants, in words.
-fn undone(plan: &TargetPlan, change: &Change, other: &TargetPlan) -> Option<String> {
+/// What `change` does that `other` would undo, in words.
+fn dispute(plan: &TargetPlan, change: &Change, other: &TargetPlan) -> Option<String> {
     let (state, name) = (&plan.before, plan.before.name(change.principal));
-    let who = other.before.find_principal(name).filter(|_| change.narrows())?;
-    if let Action::Leave { role, only: None, .. } = change.action {
-        let tie = other.wanted.ties.get(&(other.before.find_principal(state.name(role))?, who))?;
-        let remains = plan.after().memberships.iter().any(|row| (row.role, row.member) == (role, change.principal));
-        return (matches!(tie.0, Tie::Wanted(_)) && !remains).then(|| format!("{name} in {}", state.name(role)));
+    let who = other.before.find_principal(name)?;
+    match change.action {
+        Action::Create(ref attributes) => {
+            let (key, _) = attributes.iter().find(|(key, value)| wants_otherwise(other, who, key, Some(value)))?;
+            Some(format!("`{key}` of {name}"))
+        }
+        Action::Alter { ref key, ref to, .. } => {
+            wants_otherwise(other, who, key, to.as_deref()).then(|| format!("`{key}` of {name}"))
+        }
+        Action::Join { role, .. } | Action::Leave { role, .. } => {
+            let is_member =
+                plan.after().memberships.iter().any(|row| (row.role, row.member) == (role, change.principal));
+            // A role that the other has never heard of has no members by its rules.
+            let is_undone = match other.before.find_principal(state.name(role)) {
+                Some(role) if matches!(other.wanted.ties.get(&(role, who)), Some((Tie::Wanted(_), _))) => !is_member,
+                Some(role) => is_member && why_leave(&other.before, &other.wanted, role, who).is_some(),
+                None => is_member && other.wanted.is_managed(who),
+            };
+            is_undone.then(|| format!("{name} in {}", state.name(role)))
+        }
+        _ => {
+            let id = change.objects.iter().find(|&&id| is_undone_on(plan, change, id, other, who))?;
+            Some(format!("{name} on {}", state.describe_fully(*id)))
+        }
     }
-    let is_wanted = |id: &&ObjectId| {
-        let Some(twin) = other.before.twin(state, **id) else { return false };
-        let held = plan.after().entries(**id).iter().filter(|entry| entry.grantee == change.principal);
-        let left = held.map(|entry| entry.privileges).collect();
-        let mut clauses = other.wanted.clauses(other.wanted.list_of(twin)).filter(|it| it.principals.contains(&who));
-        clauses.any(|clause| match (&change.action, clause.effect) {
-            (&Action::Revoke { privileges, .. }, Effect::Grant { .. }) => clause.privileges.overlaps(privileges - left),
-            (&Action::SetLevel { to, .. }, Effect::Level(level)) => level > to,
-            _ => false,
-        })
-    };
-    change.objects.iter().find(is_wanted).map(|&id| format!("{name} on {}", state.describe_fully(id)))
+}
+
+fn wants_otherwise(other: &TargetPlan, who: PrincipalId, key: &str, value: Option<&str>) -> bool {
+    let stated = other.wanted.attributes.get(&who).and_then(|attributes| attributes.get(key)).map(String::as_str);
+    let has_defaults = other.wanted.is_managed(who) && other.before.principal(who).origin == Origin::Ordinary;
+    let default = other.before.vocabulary.default_attributes.iter().find(|(name, _)| has_defaults && *name == key);
+    stated.or(default.map(|(_, value)| *value)).is_some_and(|wanted| Some(wanted) != value)
+}
+
+fn is_undone_on(plan: &TargetPlan, change: &Change, id: ObjectId, other: &TargetPlan, who: PrincipalId) -> bool {
+    let Some(twin) = other.before.twin(&plan.before, id) else { return false };
+    let clauses = || other.wanted.clauses(other.wanted.list_of(twin)).filter(|clause| clause.principals.contains(&who));
+    let reached = |is_it| other.wanted.reached(twin, who, is_it);
+    match change.action {
+        Action::Grant { privileges, .. } => {
+            let allowed = reached(|effect| matches!(effect, Effect::Grant { .. } | Effect::Keep { .. }));
+            let is_judged = other.wanted.is_managed(who) && other.wanted.is_in_scope(twin);
+            let revoked = reached(|effect| effect == Effect::Revoke { option_only: false });
+            (is_judged && !allowed.contains(privileges) && plan.after().object(id).owner != Some(change.principal))
+                || revoked.overlaps(privileges)
+        }
+        Action::Revoke { privileges, .. } => {
+            let entries = plan.after().entries(id).iter().filter(|entry| entry.grantee == change.principal);
+            let left: Privileges = entries.map(|entry| entry.privileges).collect();
+            reached(|effect| matches!(effect, Effect::Grant { .. })).overlaps(privileges - left)
+        }
+        Action::Own { .. } => other.wanted.owners.get(&twin).is_some_and(|&(owner, _)| owner != who),
+        Action::SetLevel { to, .. } => clauses().any(|it| matches!(it.effect, Effect::Level(level) if level != to)),
+        _ => false,
+    }
 }

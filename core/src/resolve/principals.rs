@@ -154,6 +154,7 @@ impl<'a> Resolver<'a> {
             return;
         } else if self.has_expired(link.expires, &what, span) {
             self.wanted.ties.entry((role, member)).or_insert((Tie::Expired, span));
+            self.wanted.expired_admins.extend(link.admin.then_some((role, member)));
             return;
         } else if self.wanted.is_offboarded(other) || !self.will_exist(other, span, Miss::Error) {
             return;

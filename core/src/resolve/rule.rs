@@ -34,6 +34,7 @@ impl Resolver<'_> {
             (false, false) => Miss::Error,
         };
         self.revoke_memberships(rule, miss);
+        self.check_people(rule);
         let databases = self.databases_of(rule, miss);
         let is_per_schema = rule
             .who
@@ -65,6 +66,15 @@ impl Resolver<'_> {
         }
     }
 
+    /// A person may lack an account, but a slip in its name would leave them unjudged.
+    fn check_people(&self, rule: &Rule) {
+        let will_exist = |id| self.state.principal(id).exists || self.wanted.is_managed(id);
+        for account in rule.people.iter().filter(|it| !self.state.find_principal(&it.value).is_some_and(will_exist)) {
+            let problem = Problem::new(account.span, format!("`forbid` finds no account `{}` here", account.value));
+            self.problems.warning(problem.help("correct the name, give it under `accounts`, or use `not_on`"));
+        }
+    }
+
     fn revoke_memberships(&mut self, rule: &Rule, miss: Miss) {
         for role in &rule.member_of {
             let Some(role) = self.bystander(role, None, miss) else { continue };
@@ -88,7 +98,7 @@ impl Resolver<'_> {
 
     fn databases_of(&self, rule: &Rule, miss: Miss) -> Vec<ObjectId> {
         let vocabulary = &self.state.vocabulary;
-        let search = Search { databases: &[], miss, only_looks: false };
+        let search = Search { databases: &[], miss, only_looks: rule.verb == Verb::Forbid };
         let mut databases = match rule.databases.as_slice() {
             _ if !vocabulary.names_omit_database => Vec::new(),
             [] => self.all_databases().into_iter().filter(|&id| self.wanted.is_in_scope(id)).collect(),
@@ -195,7 +205,10 @@ impl Resolver<'_> {
                     self.wanted.forbidden.push(Forbidden { span: rule.span, who: principals, objects });
                 }
                 Verb::Grant | Verb::Revoke => {
-                    let Some(effect) = effect(reach, is_passed || rule.future == Future::Only) else { continue };
+                    let spare = (is_passed && rule.future != Future::Only).then_some(Effect::Spare);
+                    let Some(effect) = effect(reach, is_passed || rule.future == Future::Only).or(spare) else {
+                        continue;
+                    };
                     if let (Effect::Revoke { option_only }, Some(column)) = (effect, vocabulary.column) {
                         let columns = objects.iter().flat_map(|&id| self.state.columns(id));
                         let (privileges, effect) =

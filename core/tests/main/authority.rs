@@ -133,6 +133,13 @@ fn an_external_role_keeps_an_admin_option_that_nothing_revokes() {
 }
 
 #[test]
+fn an_admin_option_expires_although_its_membership_stays() {
+    let links = "[team, { role: team, admin: true, expires: 2030-01-01 }]";
+    let target = format!("roles: {{ alice: {{ external: true, member_of: {links} }} }}");
+    check("role team; join team alice admin inherit set", &target, &["leave team alice admin"]);
+}
+
+#[test]
 fn an_expired_rule_takes_only_what_it_gave() {
     check(
         "grant select table:sales/t1 alice option; grant select table:sales/t2 alice",

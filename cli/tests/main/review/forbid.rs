@@ -92,3 +92,12 @@ fn opening_a_schema_brings_in_what_it_blocked() {
         estate.run(1, "apply --yes").says("payroll: select on table hr.salaries");
     }
 }
+
+#[test]
+fn what_forbid_cannot_judge_is_warned_of() {
+    let estate = guarded();
+    estate.sql("CREATE DATABASE other");
+    let rule = "forbid: { who: group:team, privileges: select, tables: 'hr.*', in: '*' }";
+    estate.write("regrant.yaml", &format!("version: 1\ngroups: {{ team: Alice }}\npostgres:\n  app:\n    {rule}"));
+    estate.run(0, "plan").prints("finds no account `Alice`").prints("does not judge what is out of scope: database");
+}
