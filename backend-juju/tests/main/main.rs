@@ -1,6 +1,5 @@
 //! The backend end to end, through `Policy`, against the simulator.
-
-#![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+#![cfg(test)]
 
 mod authority;
 mod conformance;

@@ -1,6 +1,5 @@
 //! The backend, end to end through a policy, against the simulator.
-
-#![allow(clippy::unwrap_used, reason = "helpers of tests fail by panicking, as the tests do")]
+#![cfg(test)]
 
 mod account;
 mod blind_spots;

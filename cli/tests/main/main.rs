@@ -1,4 +1,5 @@
 //! The binary, run as people and pipelines run it.
+#![cfg(test)]
 
 mod adopt;
 mod cases;
