@@ -148,7 +148,6 @@ fn seeds(variable: &str, usual: u64) -> std::ops::Range<u64> {
 
 /// Strikes at each request that `pick` takes, by its number and whether it writes. Returns how many first runs got
 /// through, and of how many.
-#[expect(clippy::print_stdout, reason = "the counts are the result of a long run")]
 async fn sweep(fault: Fault, times: usize, pick: impl Fn(usize, bool) -> bool) -> (usize, usize) {
     let mut outcomes = Vec::new();
     for scenario in scenarios() {

@@ -1,19 +1,21 @@
 //! Plans: what would change, and what a person should know first.
 
-mod findings;
+mod hazards;
 mod item;
 mod rivals;
 mod saved;
+mod unjudged;
+mod warnings;
 
 use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
-pub(crate) use self::findings::out_of_scope;
 pub use self::item::{Item, Operation};
 pub(crate) use self::rivals::refuse_rivals;
 pub(crate) use self::saved::Lazy;
 pub use self::saved::SavedPlan;
+pub(crate) use self::unjudged::out_of_scope;
 use crate::access::{Breach, Impact};
 use crate::backend::{Difference, Script, Session};
 use crate::diff::{Diff, diff};
@@ -27,6 +29,8 @@ use crate::wanted::Wanted;
 
 /// The version of the JSON that plans, records and answers are written as.
 pub(crate) const FORMAT_VERSION: u32 = 1;
+/// How many examples a message gives.
+const SHOWN: usize = 5;
 
 /// A step that does more than it seems to, and needs consent by name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -146,22 +150,22 @@ impl TargetPlan {
             changes: &changes,
             wanted: &wanted,
         };
-        findings::check_defaults(&difference, &problems);
-        findings::check_leavers(&difference, &problems);
+        warnings::check_defaults(&difference, &problems);
+        warnings::check_leavers(&difference, &problems);
         let gathered = problems.take();
         if !gathered.errors.is_empty() {
             return Err(Error::from_problems(gathered, sources));
         }
         let mut script = session.script(&difference);
-        script.hazards.splice(0..0, findings::hazards(&difference));
+        script.hazards.splice(0..0, hazards::hazards(&difference));
         script.warnings.splice(
             0..0,
-            gathered.warnings.iter().map(|problem| problem.line(sources)).chain(findings::warnings(&difference)),
+            gathered.warnings.iter().map(|problem| problem.line(sources)).chain(warnings::warnings(&difference)),
         );
         let unjudged_access =
-            findings::out_of_scope(&before, &strays).into_iter().chain(findings::passed_over(&difference));
+            unjudged::out_of_scope(&before, &strays).into_iter().chain(unjudged::passed_over(&difference));
         script.blind_spots.splice(0..0, before.blind_spots.iter().cloned().chain(unjudged_access));
-        let unmanaged = findings::unmanaged(&difference, unjudged);
+        let unmanaged = unjudged::unmanaged(&difference, unjudged);
         Ok(Self {
             name: name.to_owned(),
             backend,

@@ -1,62 +1,16 @@
-//! What every system's plan says besides its changes: hazards, warnings, and what was not judged.
+//! What a policy asks that will not work as meant.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Hazard, Unmanaged};
+use super::SHOWN;
 use crate::access::is_login;
 use crate::backend::Difference;
-use crate::model::{Action, Cause, Implied, ObjectId, Origin, Place, Presence, PrincipalId, State};
+use crate::model::{Implied, ObjectId, Origin, Presence, PrincipalId, State};
 use crate::problems::{Problem, Problems};
-use crate::wanted::{Effect, Standing, Tie, Wanted};
+use crate::wanted::{Effect, Standing};
 use crate::words::{count, some_of};
-
-/// How many examples a message gives.
-const SHOWN: usize = 5;
-
-pub(super) fn hazards(difference: &Difference<'_>) -> Vec<Hazard> {
-    let state = difference.before;
-    let (mut cascaded, mut moved, mut hazards) = (Vec::new(), Vec::new(), Vec::new());
-    for change in difference.changes {
-        let who = state.name(change.principal);
-        let objects = || {
-            change.objects.first().map(|&first| state.describe_many(first, change.objects.len())).unwrap_or_default()
-        };
-        match (&change.action, change.cause) {
-            (Action::Leave { role, .. }, Cause::Cascade) => {
-                cascaded.push(format!("{who} its membership in {}", state.name(*role)))
-            }
-            (Action::Revoke { privileges, .. }, Cause::Cascade) => {
-                let names: Vec<_> = state.kind(change.objects[0]).names(*privileges).collect();
-                cascaded.push(format!("{who} {} on {}", names.join(", "), objects()));
-            }
-            (Action::Own { from }, Cause::Rule(_)) => {
-                moved.push(format!("{} from {} to {who}", objects(), from.map_or("nobody", |from| state.name(from))));
-            }
-            (Action::Drop { reassign_to }, _) => {
-                let members = state.memberships.iter().filter(|row| row.role == change.principal && !row.is_fixed);
-                let members: BTreeSet<_> = members.map(|row| state.name(row.member)).collect();
-                let mut message = format!("{who} is dropped");
-                message.extend(reassign_to.map(|heir| format!(", and what it owns goes to {}", state.name(heir))));
-                message.extend(
-                    (!members.is_empty()).then(|| format!("; its members lose it: {}", some_of(members, SHOWN))),
-                );
-                hazards.push(Hazard { name: "drop-role", message });
-            }
-            _ => {}
-        }
-    }
-    if !cascaded.is_empty() {
-        let message = format!("what was passed on goes with the option, which costs {}", some_of(cascaded, SHOWN));
-        hazards.push(Hazard { name: "cascade", message });
-    }
-    if !moved.is_empty() {
-        let message = format!("the old owner loses what no rule gives it: {}", some_of(moved, SHOWN));
-        hazards.push(Hazard { name: "ownership", message });
-    }
-    hazards
-}
 
 /// A schema's default only adds to its database's, so a `revoke` there would be in sync and do nothing.
 pub(super) fn check_defaults(&Difference { after, wanted, .. }: &Difference<'_>, problems: &Problems) {
@@ -292,95 +246,4 @@ fn left_behind(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<String
             .then(|| format!("{} is offboarded and still owns {number}: {}", principal.name, some_of(owned, SHOWN)))
     };
     leavers.into_iter().filter_map(sentence).collect()
-}
-
-pub(crate) fn out_of_scope(state: &State, strays: &[(PrincipalId, ObjectId)]) -> Option<String> {
-    let mut samples: Vec<_> = strays
-        .iter()
-        .map(|&(who, object)| format!("{} on {}", state.name(who), state.describe_fully(object)))
-        .collect();
-    samples.sort();
-    (!samples.is_empty())
-        .then(|| format!("managed roles hold access out of scope, such as {}", some_of(samples, SHOWN)))
-}
-
-/// What is held under a pattern that passes over the object, and so neither gives nor takes it.
-pub(super) fn passed_over(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
-    let mut samples = BTreeSet::new();
-    for (id, object) in after.objects().filter(|(_, object)| object.presence == Presence::ExactOnly) {
-        for entry in after.entries(id).iter().filter(|entry| Some(entry.grantee) != object.owner) {
-            let kept = wanted.reached(id, entry.grantee, |effect| matches!(effect, Effect::Keep { .. }));
-            let granted = wanted.reached(id, entry.grantee, |effect| matches!(effect, Effect::Grant { .. }));
-            let spared = wanted.reached(id, entry.grantee, |effect| effect == Effect::Spare);
-            let unjudged = if wanted.is_managed(entry.grantee) { kept | spared } else { spared };
-            if entry.privileges.overlaps(unjudged - granted) {
-                samples.insert(format!("{} on {}", after.name(entry.grantee), after.describe_fully(id)));
-            }
-        }
-    }
-    (!samples.is_empty()).then(|| {
-        format!(
-            "a pattern passes over these, so only an exact name grants or revokes them: {}",
-            some_of(samples, SHOWN)
-        )
-    })
-}
-
-/// Those whose level on the system itself reaches into everything, and whom the policy gives no level there.
-fn system_admins<'a>(state: &'a State, wanted: &'a Wanted) -> impl Iterator<Item = PrincipalId> + 'a {
-    let systems = state.children(None).iter().copied().filter(|&id| state.kind(id).place == Place::System);
-    systems.flat_map(move |system| {
-        let reaches_in = move |held| {
-            let kind = state.object(system).kind;
-            state.implied.iter().any(|implied| matches!(*implied, Implied::Within { outer, .. } if outer.0 == kind && outer.1.overlaps(held)))
-        };
-        let is_named = move |id| {
-            let mut clauses = wanted.clauses(wanted.list_of(system));
-            clauses.any(|clause| matches!(clause.effect, Effect::Level(_)) && clause.principals.contains(&id))
-        };
-        state.entries(system).iter().filter(move |entry| reaches_in(entry.privileges) && !is_named(entry.grantee)).map(|entry| entry.grantee)
-    })
-}
-
-/// The undeclared superusers, and the undeclared principals with access in scope: their own, or a role's that the
-/// policy did not give them.
-pub(super) fn unmanaged(
-    &Difference { after, wanted, .. }: &Difference<'_>,
-    holders: BTreeSet<PrincipalId>,
-) -> Vec<Unmanaged> {
-    let is_undeclared =
-        |id| after.principal(id).exists && matches!(wanted.standing(id), Standing::Unmanaged | Standing::Untouchable);
-    let mut reasons: BTreeMap<PrincipalId, String> =
-        holders.into_iter().map(|id| (id, "holds access in scope".to_owned())).collect();
-    let superusers = after.principals().filter(|&(id, principal)| principal.is("superuser") && is_undeclared(id));
-    let superusers = superusers.map(|(id, _)| id).chain(system_admins(after, wanted).filter(|&id| is_undeclared(id)));
-    reasons.extend(superusers.map(|id| (id, "superuser".to_owned())));
-    let mut members_of: FxHashMap<PrincipalId, Vec<PrincipalId>> = FxHashMap::default();
-    for row in after.memberships.iter().filter(|row| !row.is_fixed && is_undeclared(row.member)) {
-        if !matches!(wanted.ties.get(&(row.role, row.member)), Some((Tie::Wanted(_), _))) {
-            members_of.entry(row.role).or_default().push(row.member);
-        }
-    }
-    let has_implied =
-        |id| after.implied.iter().any(|implied| matches!(implied, Implied::Everywhere { holder, .. } if *holder == id));
-    let has_access = |&id: &PrincipalId| reasons.contains_key(&id) || !is_undeclared(id) || has_implied(id);
-    let mut waiting: Vec<_> = after.principals().map(|(id, _)| id).filter(has_access).collect();
-    waiting.sort_by_key(|&id| std::cmp::Reverse(after.name(id)));
-    while let Some(role) = waiting.pop() {
-        for member in members_of.remove(&role).into_iter().flatten() {
-            reasons.entry(member).or_insert_with(|| format!("member of {}", after.name(role)));
-            waiting.push(member);
-        }
-    }
-    // A role that stands for each database's owner says nothing new where those owners are listed themselves.
-    let databases = after.children(None).iter().map(|&id| after.object(id));
-    let mut owners = databases.filter(|object| Some(object.kind) == after.vocabulary.database).map(|it| it.owner);
-    if owners.all(|owner| owner.is_some_and(|owner| reasons.contains_key(&owner))) {
-        let stands_in = |id| after.implied.iter().any(|it| matches!(*it, Implied::DatabaseOwnerIn(role) if role == id));
-        reasons.retain(|&id, _| !stands_in(id));
-    }
-    let mut unmanaged: Vec<_> =
-        reasons.into_iter().map(|(id, reason)| Unmanaged { principal: after.name(id).to_owned(), reason }).collect();
-    unmanaged.sort_by(|a, b| a.principal.cmp(&b.principal));
-    unmanaged
 }
