@@ -136,7 +136,9 @@ impl Writer<'_> {
             let table = if object.kind == COLUMN { object.parent } else { Some(id) };
             together.entry((table, object.kind, holder, option, privileges)).or_default().push(id);
         }
-        let grant = |((_, _, holder, option, privileges), objects): (_, Vec<ObjectId>)| {
+        let grant = |((_, _, holder, option, privileges), mut objects): (_, Vec<ObjectId>)| {
+            // A table's columns are read in no fixed order.
+            objects.sort_by_key(|&id| self.now.object(id).name());
             self.by_owner(Verb::grant(privileges, option), &objects, holder)
         };
         together.into_iter().flat_map(grant).collect()
