@@ -243,8 +243,11 @@ pub(super) async fn database(client: &Client, extent: &Extent) -> Fetched<Rows> 
     let parameters = lists.map(|list| (list as &(dyn ToSql + Sync), Type::TEXT_ARRAY));
     let (objects, ties) =
         (grouped(&sources(extent)), format!("{TIES}{}", if extent.has_owner_changes { FOR_OWNER_CHANGES } else { "" }));
-    let ties = async { if extent.kinds.is_none() { client.query_typed(&ties, &[]).await } else { Ok(Vec::new()) } };
-    let (remnants, start) = (leavers::fetch_remnants(client, &extent.leavers), client.query_typed(START, &[]));
+    // Reading back needs only the objects.
+    let for_planning =
+        |sql| async move { if extent.kinds.is_none() { client.query_typed(sql, &[]).await } else { Ok(Vec::new()) } };
+    let (ties, start) = (for_planning(&*ties), for_planning(START));
+    let remnants = leavers::fetch_remnants(client, &extent.leavers);
     let (objects, ties, remnants, start) =
         try_join4(client.query_typed(&objects, &parameters), ties, remnants, start).await?;
     Ok(Rows { objects, ties, remnants, start, signatures: Vec::new() })

@@ -89,7 +89,11 @@ fn offer(parts: &[(Foreign<'_>, Option<&str>)], backends: &[&dyn Backend]) -> Re
     };
     // Two parts may reach one server. A role that one of them manages would then lose what the other gives it.
     let mut shared: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for (key, draft) in write(&shared)? {
+    let drafts = write(&shared)?;
+    if parts.len() == 1 {
+        return Ok(drafts);
+    }
+    for (key, draft) in drafts {
         shared.entry(key).or_default().extend(draft.borrowed_roles().cloned());
     }
     write(&shared)

@@ -65,7 +65,7 @@ fn built_in(state: &State, everyone: PrincipalId, holdings: &Holdings, draft: &m
         holdings.shelves.iter().flat_map(|(&(selector, _), objects)| objects.iter().map(move |&id| (selector, id)));
     let rule = |(selector, id): (usize, _)| {
         let (object, kind) = (state.object(id), state.kind(id));
-        let kept = kind.everyone_gets - (kind.everyone_gets - held(state.entries(id), everyone, |_| true).0);
+        let kept = kind.everyone_gets & held(state.entries(id), everyone, |_| true).0;
         let is_stated = !kept.is_empty() && object.presence == Presence::Ordinary && kind.place != Place::Top;
         let key = state.vocabulary.selectors[selector].key;
         let rule =

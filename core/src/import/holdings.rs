@@ -108,11 +108,10 @@ fn can_state(reading: &Reading<'_>, cast: &Cast, id: ObjectId, selector: usize, 
     let selector = &state.vocabulary.selectors[selector];
     let name = object.name();
     let survives = !name.contains(['*', '?', '"']) && state.vocabulary.fold(name.trim()) == name;
-    let has = |privilege: &str| state.vocabulary.kind(selector.kinds[0]).find(privilege).is_some();
-    // A rule takes `columns` only where the kind has all of a column's privileges, as a sequence does not.
+    let kind = state.vocabulary.kind(selector.kinds[0]);
     let is_worded = match state.kind(id) {
-        column if column.place == Place::Table => column.privileges.iter().all(|privilege| has(privilege)),
-        _ => fact.privilege.is_empty() || has(fact.privilege),
+        column if column.place == Place::Table => kind.takes_columns(column),
+        _ => fact.privilege.is_empty() || kind.find(fact.privilege).is_some(),
     };
     match object.is_future() {
         true => {

@@ -55,6 +55,11 @@ pub struct Kind {
 }
 
 impl Kind {
+    /// Whether a rule on this kind can have `columns`. It needs all of a column's privileges, which a sequence lacks.
+    pub(crate) fn takes_columns(&self, column: &Kind) -> bool {
+        column.privileges.iter().all(|name| self.find(name).is_some())
+    }
+
     /// A kind with an owner and a set of privileges, all of which `all` stands for.
     pub fn new(name: &'static str, plural: &'static str, place: Place, privileges: &'static [&'static str]) -> Self {
         let (all, none) = (Privileges::first(privileges.len()), Privileges::NONE);

@@ -205,7 +205,7 @@ impl Reader<'_> {
         }
         let mut held_on = kind;
         if let (Some(node), Some(column)) = (columns, vocabulary.column) {
-            if vocabulary.kind(column).privileges.iter().any(|name| vocabulary.kind(kind).find(name).is_none()) {
+            if !vocabulary.kind(kind).takes_columns(vocabulary.kind(column)) {
                 return mistake("`columns` goes with tables and views", "remove it, or change the kind of object");
             }
             self.filled(node);
