@@ -1,18 +1,16 @@
-use std::sync::{Arc, Mutex};
-
 use futures_util::{StreamExt, stream};
 use regrant_core::{Consent, ErrorKind, Event, Item, Record, Result, Status};
 use regrant_testcontainers::proxy::{self, Proxy};
 use regrant_testcontainers::snowflake::{Fault, Options, Trigger};
 
-use crate::account::{Access, Account, PASSWORD, repeat};
+use crate::account::{Access, Account, repeat};
 
 /// Ann's access moves from one role to another, the table to a new owner, and the old role goes.
-const ESTATE: &str =
+pub const ESTATE: &str =
     "CREATE DATABASE db; CREATE TABLE db.public.t (a INT); CREATE ROLE old; CREATE ROLE etl; CREATE USER ann;
     GRANT OWNERSHIP ON TABLE db.public.t TO ROLE etl; GRANT ROLE old TO USER ann;
     GRANT USAGE ON DATABASE db TO ROLE old; GRANT SELECT, DELETE ON TABLE db.public.t TO ROLE old;";
-const POLICY: &str = "
+pub const POLICY: &str = "
     roles: { old: { absent: true }, new: { users: ann }, etl: }
     grants:
       - { to: new, profile: read, schemas: db.public, future: true }
@@ -185,37 +183,4 @@ async fn a_stop_sends_nothing_more_and_records_exactly_what_was_sent() {
     }
     account.options = calm;
     assert_eq!(account.converge(policy).await.matches("GRANT").count(), 100 - sent.len());
-}
-
-#[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<u8>>>);
-
-impl std::io::Write for Log {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.lock().unwrap().write(bytes)
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
-}
-
-#[tokio::test]
-async fn no_secret_is_in_a_plan_a_record_an_error_or_the_trace() {
-    let log = Log::default();
-    let writer = log.clone();
-    let subscriber =
-        tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(move || writer.clone());
-    let _guard = tracing::subscriber::set_default(subscriber.finish());
-    let mut account = Account::new(ESTATE).await;
-    account.inject(Trigger::login(1), Fault::CutAfter);
-    account.inject(Trigger::statement_containing("REVOKE", 1), Fault::Deny);
-    let plan = account.plan(POLICY).await;
-    let mut output = format!("{plan:?} {:?} {}", account.options, serde_json::to_string(&plan).unwrap());
-    let failed = plan.apply(&Consent::default().allow("all")).await.unwrap_err();
-    account.role = "nobody";
-    let refused = account.try_plan(POLICY).await.unwrap_err();
-    output += &format!("{failed:?} {refused:?} {}", serde_json::to_string(failed.record().unwrap()).unwrap());
-    output += &String::from_utf8_lossy(&log.0.lock().unwrap());
-    assert!(output.contains("retrying") && !output.contains(PASSWORD) && !output.contains("Snowflake Token"));
 }

@@ -14,3 +14,4 @@ mod random;
 mod refusals;
 mod roles;
 mod scale;
+mod trace;
