@@ -80,14 +80,21 @@ async fn a_row_that_another_session_changed_is_tried_again() {
 
 #[tokio::test]
 async fn a_deadlock_is_tried_again() {
-    let rig = Rig::new(&format!("{TABLES} ALTER DATABASE shop SET deadlock_timeout = '2s';"));
-    let rival = holding(&rig, "SET deadlock_timeout = '1h'; GRANT TRIGGER ON t2 TO PUBLIC").await;
+    let rig = Rig::new(&format!("{TABLES} CREATE TABLE t3 ();"));
+    // A session looks for a deadlock once, soon after it starts to wait. The gate makes the apply the last to wait.
+    let gate = holding(&rig, "GRANT TRIGGER ON t2 TO PUBLIC").await;
+    let rival = holding(&rig, "SET deadlock_timeout = '1h'; GRANT TRIGGER ON t3 TO PUBLIC").await;
     let cross = async {
         until_blocked(&rig, 1).await;
         rival.batch_execute("GRANT TRIGGER ON t1 TO PUBLIC; COMMIT").await.unwrap();
     };
-    join(rig.converge_with(READ_ALL, &patient(&rig)), cross).await;
-    rig.expect("has_table_privilege('r', 't2', 'select')");
+    let open = async {
+        until_blocked(&rig, 2).await;
+        gate.batch_execute("ROLLBACK").await.unwrap();
+    };
+    join(rig.converge_with(READ_ALL, &patient(&rig)), join(cross, open)).await;
+    assert_says(rig.server.log().unwrap(), &["deadlock detected"]);
+    rig.expect("has_table_privilege('r', 't3', 'select')");
 }
 
 #[tokio::test]

@@ -17,7 +17,12 @@ struct Bouncer {
 }
 
 impl Bouncer {
+    /// A free port can be taken before PgBouncer binds it, so a failed start is tried again.
     fn start(server_port: u16) -> Self {
+        (0..5).find_map(|_| Self::try_start(server_port)).expect("pgbouncer did not start; ./scripts/test installs it")
+    }
+
+    fn try_start(server_port: u16) -> Option<Self> {
         let folder = tempfile::tempdir().unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let settings = format!(
@@ -35,13 +40,12 @@ unix_socket_dir =\nauth_type = md5\nauth_file = users\npool_mode = transaction\n
             .unwrap();
         let mut bouncer = Self { process, port, _folder: folder };
         while TcpStream::connect(("127.0.0.1", port)).is_err() {
-            assert!(
-                bouncer.process.try_wait().unwrap().is_none(),
-                "pgbouncer did not start; ./scripts/test installs it"
-            );
+            if bouncer.process.try_wait().unwrap().is_some() {
+                return None;
+            }
             std::thread::sleep(Duration::from_millis(20));
         }
-        bouncer
+        Some(bouncer)
     }
 }
 
