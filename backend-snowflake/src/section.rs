@@ -87,6 +87,14 @@ impl Dialect for Spelling {
         names::principal_pattern(text)
     }
 
+    fn account_pattern(&self, text: &str) -> String {
+        names::user_pattern(text)
+    }
+
+    fn unquoted(&self, principal: &str) -> String {
+        names::unquoted(principal)
+    }
+
     fn is_external(&self, principal: &str) -> bool {
         SYSTEM_ROLES.contains(&principal) || principal.starts_with(USER_PREFIX) || principal.starts_with("SNOWFLAKE.")
     }

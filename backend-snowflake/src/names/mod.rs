@@ -223,6 +223,11 @@ fn fold(part: &Part<'_>) -> Result<String, String> {
     check_length(&name).map(|()| name)
 }
 
+/// A principal as a wildcard sees it. A pattern's own quotes go the same way, once they have kept its case.
+pub(crate) fn unquoted(principal: &str) -> String {
+    principal.replace('"', "")
+}
+
 /// A pattern over principals, folded as their names are.
 pub(crate) fn principal_pattern(text: &str) -> String {
     Grantee::parse(text).map_or_else(
@@ -230,8 +235,14 @@ pub(crate) fn principal_pattern(text: &str) -> String {
             let fold =
                 |(at, piece): (usize, &str)| if at % 2 == 0 { piece.to_ascii_uppercase() } else { piece.to_owned() };
             let (prefix, rest) = without_user_prefix(text).map_or(("", text), |name| (USER_PREFIX, name));
-            prefix.to_owned() + &rest.split('"').enumerate().map(fold).collect::<Vec<_>>().join("\"")
+            prefix.to_owned() + &rest.split('"').enumerate().map(fold).collect::<String>()
         },
         |exact| exact.principal(),
     )
+}
+
+/// A pattern over users, with or without their prefix.
+pub(crate) fn user_pattern(text: &str) -> String {
+    let text = text.trim();
+    principal_pattern(&format!("{USER_PREFIX}{}", without_user_prefix(text).unwrap_or(text)))
 }

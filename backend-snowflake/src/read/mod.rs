@@ -32,7 +32,7 @@ use crate::session::Login;
 
 const CONTEXT: &str = "SELECT CURRENT_USER() AS login, CURRENT_ROLE() AS role, CURRENT_SECONDARY_ROLES() AS secondary, \
                        CURRENT_ACCOUNT() AS locator, CURRENT_REGION() AS region";
-/// Each user costs a statement, so beyond this many only those whom a rule names, or who hold something, are read.
+/// Each user costs a statement, so beyond this many only those whom the policy judges, or who hold something, are read.
 const MOST_OTHER_USERS: usize = 20;
 
 /// What a read finds that a [`State`] has no place for. Objects go by their paths, which hold from read to read.
@@ -171,7 +171,8 @@ impl Reader<'_> {
     fn questions(&self, (login, login_name): (PrincipalId, Grantee)) -> (Vec<Question>, FxHashSet<PrincipalId>) {
         let named: FxHashSet<&str> = self.rules.subjects().collect();
         let is_other = |id: &PrincipalId| {
-            self.state.principal(*id).is_user && *id != login && !named.contains(self.state.name(*id))
+            let name = self.state.name(*id);
+            self.state.principal(*id).is_user && *id != login && !named.contains(name) && !self.rules.covers_user(name)
         };
         let mut unread: FxHashSet<_> = self.listed.keys().copied().filter(is_other).collect();
         if self.reads_everything || unread.len() <= MOST_OTHER_USERS {

@@ -10,6 +10,8 @@ use regrant_testcontainers::snowflake::{Options, RawGrant};
 use crate::account::{Account, PASSWORD, repeat, show};
 
 const ROLES: [&str; 5] = ["ROLE a", "ROLE b", "ROLE \"Odd.one\"", "ROLE s_reader", "DATABASE ROLE db.d"];
+const SYSTEM_ROLES: [&str; 3] = ["ROLE sysadmin", "ROLE useradmin", "ROLE securityadmin"];
+const USERS: [&str; 2] = ["USER ann", "USER \"bo@example.com\""];
 /// Privileges, and what they can be on.
 const THINGS: [(&[&str], &[&str]); 8] = [
     (&["USAGE", "MONITOR", "CREATE SCHEMA"], &["DATABASE db"]),
@@ -37,9 +39,9 @@ fn shuffle(account: &Account, random: &mut Rng) {
     for _ in 0..50 {
         let (role, (privileges, objects)) = (random.choice(ROLES).unwrap(), random.choice(THINGS).unwrap());
         let (privilege, object) = (random.choice(privileges).unwrap(), random.choice(objects).unwrap());
-        let member =
-            random.choice([&ROLES[..], &["ROLE sysadmin", "USER ann", "USER \"bo@example.com\""]].concat()).unwrap();
-        let sql = match random.u8(..20) {
+        let member = random.choice([&ROLES[..], &SYSTEM_ROLES[..2], &USERS].concat()).unwrap();
+        let (system_role, user) = (random.choice(SYSTEM_ROLES).unwrap(), random.choice(USERS).unwrap());
+        let sql = match random.u8(..26) {
             // Without USAGE on the database, the login could no longer revoke from its roles.
             0 if !object.starts_with("FUTURE") && !object.starts_with("DATABASE") => {
                 format!("GRANT OWNERSHIP ON {object} TO {role} COPY CURRENT GRANTS")
@@ -48,18 +50,21 @@ fn shuffle(account: &Account, random: &mut Rng) {
             3..5 => format!("REVOKE {role} FROM {member}"),
             5..9 => format!("REVOKE {privilege} ON {object} FROM {role}"),
             9..11 => format!("GRANT {privilege} ON {object} TO {role} WITH GRANT OPTION"),
+            11..15 => format!("GRANT {privilege} ON {object} TO {member}"),
+            15 => format!("GRANT {system_role} TO {user}"),
+            16 => format!("REVOKE {system_role} FROM {user}"),
             _ => format!("GRANT {privilege} ON {object} TO {role}"),
         };
         account.execute(&sql).ok();
     }
 }
 
-/// What the simulator shows of each role, but for grantors, and for an owner's own privileges, which change nothing.
+/// What the simulator shows of each role and user, but for grantors, and for an owner's own privileges, which change nothing.
 fn access(account: &Account) -> BTreeSet<String> {
     let mut lines = BTreeSet::new();
-    for (show, role) in
-        ["GRANTS TO", "FUTURE GRANTS TO", "GRANTS OF"].into_iter().flat_map(|show| ROLES.map(|role| (show, role)))
-    {
+    let roles = ROLES.into_iter().chain(SYSTEM_ROLES);
+    let of_roles = roles.flat_map(|role| ["GRANTS TO", "FUTURE GRANTS TO", "GRANTS OF"].map(|show| (show, role)));
+    for (show, role) in of_roles.chain(USERS.map(|user| ("GRANTS TO", user))) {
         let rows = account.execute(&format!("SHOW {show} {role}")).unwrap();
         let cell = |row, column| rows.get(row, column).unwrap_or_default();
         let owned: Vec<_> =
@@ -151,4 +156,21 @@ async fn an_old_style_name_with_two_readings_is_imported() {
     let sql = r#"CREATE PROCEDURE db.s."p(x):y"(x TEXT) RETURNS INT AS 'x'; GRANT USAGE ON PROCEDURE db.s."p(x):y"(TEXT) TO ROLE a"#;
     let account = Account::with(Options::default().legacy_names(true), &format!("{ESTATE} {sql}")).await;
     assert!(imported(&account, &[]).await.contains("p(x):y"));
+}
+
+#[tokio::test]
+async fn a_user_whose_roles_cannot_be_stated_keeps_them_and_the_others_are_still_judged() {
+    let sql = r#"CREATE ROLE "{schema}"; GRANT ROLE "{schema}" TO USER ann"#;
+    let account = Account::new(&format!("{ESTATE} {sql}")).await;
+    let text = imported(&account, &[]).await;
+    assert!(text.contains("user:ANN is not managed"), "{text}");
+    account.execute(r#"GRANT USAGE ON WAREHOUSE wh TO USER "bo@example.com""#).unwrap();
+    assert_eq!(show(&account.plan_of(&text).await), r#"REVOKE USAGE ON WAREHOUSE "WH" FROM USER "bo@example.com";"#);
+}
+
+#[tokio::test]
+async fn a_pattern_adopts_a_role_whose_name_needs_quotes() {
+    let account = Account::new(ESTATE).await;
+    let text = imported(&account, &[r#""Odd"*"#.to_owned()]).await;
+    assert!(text.contains(r#"'"Odd.one"':"#) && !text.contains("scope:"), "{text}");
 }

@@ -118,3 +118,49 @@ async fn who_agrees_with_the_simulator_through_roles_public_owners_and_shares() 
         }
     }
 }
+
+#[tokio::test]
+async fn a_wildcard_in_scope_finds_names_that_need_quotes() {
+    let roles = [r#""DBA-OPS""#, r#""APP_A-1""#, r#""Team x""#, r#"db."APP_B-1""#];
+    let grants = roles.map(|role| {
+        let role = format!("{} {role}", if role.starts_with("db.") { "DATABASE ROLE" } else { "ROLE" });
+        format!("CREATE {role}; GRANT MONITOR ON DATABASE db TO {role};")
+    });
+    let account = Account::new(&format!("CREATE DATABASE db; {}", grants.concat())).await;
+    for (scope, stripped) in [
+        (r#"roles: "*", except_roles: [dba-*, '"Team *"', db.*-1]"#, vec![r#""APP_A-1""#]),
+        (r#"roles: [app_*, db.app_*]"#, vec![r#""APP_A-1""#, r#""DB"."APP_B-1""#]),
+    ] {
+        let plan = account.plan(&format!("scope: {{ {scope} }}")).await;
+        let mut losers: Vec<_> =
+            plan.targets()[0].statements().map(|sql| sql.rsplit_once("ROLE ").unwrap().1).collect();
+        losers.sort();
+        assert_eq!(losers, Vec::from_iter(stripped.iter().map(|name| format!("{name};"))), "{scope}");
+    }
+}
+
+#[tokio::test]
+async fn users_in_scope_hold_only_what_the_policy_gives() {
+    let users = crate::account::repeat(30, |n| format!("CREATE USER u{n}"));
+    let account = Account::new(&format!(
+        r#"{users} CREATE WAREHOUSE wh; CREATE ROLE r; CREATE USER "ANN@CORP.COM"; CREATE USER svc;
+        CREATE USER ci; GRANT ROLE accountadmin TO USER ci; GRANT USAGE ON WAREHOUSE wh TO USER ci;
+        GRANT USAGE, OPERATE ON WAREHOUSE wh TO USER u1; GRANT USAGE ON WAREHOUSE wh TO USER u2;
+        GRANT USAGE ON WAREHOUSE wh TO USER u29; GRANT USAGE ON WAREHOUSE wh TO USER svc;
+        GRANT ROLE r TO USER u3; GRANT ROLE sysadmin TO USER "ANN@CORP.COM""#
+    ))
+    .await;
+    let policy = "
+        scope: { users: [u*, '*@corp.com', ci], except_roles: ['user:u2'] }
+        roles: { r: { users: u3 } }
+        grants: { to: 'user:u1', privileges: usage, warehouses: wh }";
+    account.converge(policy).await;
+    let mut sent = account.writes();
+    sent.sort();
+    let expected = [
+        r#"REVOKE OPERATE ON WAREHOUSE "WH" FROM USER "U1";"#,
+        r#"REVOKE ROLE "SYSADMIN" FROM USER "ANN@CORP.COM";"#,
+        r#"REVOKE USAGE ON WAREHOUSE "WH" FROM USER "U29";"#,
+    ];
+    assert_eq!(sent, expected);
+}

@@ -1,5 +1,6 @@
 //! From a live system to a policy whose plan is empty.
 
+mod cast;
 mod cover;
 mod everyone;
 mod holdings;
@@ -10,20 +11,20 @@ mod templates;
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
-use wildmatch::WildMatch;
 
+use self::cast::Cast;
 use crate::backend::Backend;
 use crate::diff::diff;
-use crate::draft::{Draft, Drafted, can_name};
+use crate::draft::{Draft, Drafted};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Origin, Principal, PrincipalId, State};
+use crate::model::{Principal, PrincipalId, State};
 use crate::options::{Context, Event, Options};
 use crate::plan::out_of_scope;
 use crate::policy::Policy;
 use crate::problems::Problems;
-use crate::rules::Dialect;
+use crate::rules::{Dialect, Part};
 use crate::wanted::Wanted;
-use crate::words::{count, did_you_mean, some_of};
+use crate::words::{did_you_mean, some_of};
 
 /// Reads the system that the usual variables name, changes nothing, and writes a policy whose plan is empty.
 ///
@@ -102,11 +103,19 @@ pub struct Reading<'a> {
 impl Reading<'_> {
     /// The principals that the user asked for, or `None` for all. `fold` spells a pattern as names are spelled.
     pub fn chosen(&self, fold: impl Fn(&str) -> String) -> Result<Option<BTreeSet<PrincipalId>>> {
+        self.matching(fold, Part::matches)
+    }
+
+    fn matching(
+        &self,
+        fold: impl Fn(&str) -> String,
+        matches: impl Fn(&Part, &str) -> bool,
+    ) -> Result<Option<BTreeSet<PrincipalId>>> {
         let existing = || self.state.principals().filter(|(_, principal)| principal.exists);
         let mut chosen = BTreeSet::new();
         for text in self.roles {
-            let pattern = WildMatch::new(&fold(text));
-            let found: Vec<_> = existing().filter(|(_, principal)| pattern.matches(&principal.name)).collect();
+            let pattern = Part::unquoted(&fold(text));
+            let found: Vec<_> = existing().filter(|(_, principal)| matches(&pattern, &principal.name)).collect();
             if found.is_empty() {
                 let near = did_you_mean(text, existing().map(|(_, principal)| &*principal.name));
                 return Err(Error::new(ErrorKind::Input, format!("no role or user matches `{text}`"))
@@ -126,7 +135,7 @@ impl Reading<'_> {
     ) -> Result<()> {
         let mut cast = Cast::new(self, dialect, draft)?;
         let holdings = holdings::gather(self, &mut cast, draft);
-        roles::write(self.state, &cast, dialect, attributes, draft);
+        roles::write(self.state, &mut cast, dialect, attributes, draft);
         let mut pieces = cover::pieces(self, &cast, &holdings);
         let everyone = self.state.everyone.filter(|id| cast.chosen.contains(id) && !self.state.vocabulary.has_users);
         let further = everyone.map(|id| everyone::rules(self.state, id, &holdings, &pieces, draft));
@@ -139,74 +148,5 @@ impl Reading<'_> {
         draft.rules.extend(further.into_iter().flatten());
         draft.notes.extend(out_of_scope(self.state, &cast.strays));
         Ok(())
-    }
-}
-
-/// Whose access the policy describes.
-struct Cast {
-    is_whole: bool,
-    /// Those whom a policy can name.
-    named: BTreeSet<PrincipalId>,
-    /// Those whose grants are written.
-    chosen: BTreeSet<PrincipalId>,
-    /// Those of them who also lose whatever else they get.
-    managed: BTreeSet<PrincipalId>,
-    /// For managed roles with access out of scope, an object on which they hold it.
-    strays: Vec<(PrincipalId, crate::model::ObjectId)>,
-}
-
-impl Cast {
-    fn new(reading: &Reading<'_>, dialect: &dyn Dialect, draft: &mut Draft) -> Result<Self> {
-        let state = reading.state;
-        let asked = reading.chosen(|text| dialect.principal_pattern(text))?;
-        let is_asked = |id: &PrincipalId| asked.as_ref().is_none_or(|asked| asked.contains(id));
-        let existing = state.principals().filter(|(_, principal)| principal.exists).map(|(id, _)| id);
-        let (named, unnamed): (BTreeSet<_>, BTreeSet<_>) = existing.partition(|&id| can_name(dialect, state.name(id)));
-        let left_out: BTreeSet<_> = unnamed.iter().filter(|id| is_asked(id)).map(|&id| state.name(id)).collect();
-        if !left_out.is_empty() {
-            let (number, names) = (count(left_out.len(), "role"), some_of(left_out, usize::MAX));
-            draft.note(format!("{number} with a name that means something else in a policy left out: {names}"));
-        }
-        let chosen: BTreeSet<_> = named.iter().copied().filter(is_asked).collect();
-        // No service hands out a superuser, so where the login is one, the provider's roles are the user's own.
-        let is_self_hosted = state.login.is_some_and(|login| state.principal(login).is("superuser"));
-        let is_claimed = |name: &str| is_self_hosted || reading.roles.iter().any(|text| text == name);
-        let is_manageable = |id: &PrincipalId| {
-            let principal = state.principal(*id);
-            // Where everyone is a role like any other, nothing comes with a grant to it, so it can be managed.
-            if Some(*id) == state.everyone {
-                return state.vocabulary.has_users;
-            }
-            (principal.origin == Origin::Ordinary
-                || (principal.origin == Origin::Reserved && is_claimed(&principal.name)))
-                && !principal.is_user
-                && Some(*id) != state.login
-                && dialect.check_managed(&principal.name).is_ok()
-        };
-        let managed: BTreeSet<_> = chosen.iter().copied().filter(is_manageable).collect();
-        let is_providers = |id: &&PrincipalId| {
-            let principal = state.principal(**id);
-            principal.origin == Origin::Reserved && !principal.is_user && Some(**id) != state.login
-        };
-        let providers: BTreeSet<_> =
-            chosen.difference(&managed).filter(is_providers).map(|&id| state.name(id)).collect();
-        if !providers.is_empty() {
-            let names = some_of(providers, 10);
-            draft.note(format!("the provider's roles lose nothing unless --role gives their exact names: {names}"));
-        }
-        let mut cast = Self { is_whole: asked.is_none(), named, chosen, managed, strays: Vec::new() };
-        for row in state.memberships.iter().filter(|row| !row.is_fixed) {
-            if !cast.named.contains(&row.role) {
-                cast.release(state, row.member, &format!("its membership in {}", state.name(row.role)), draft);
-            }
-        }
-        Ok(cast)
-    }
-
-    /// Makes a role external, so that it keeps what a policy has no words for.
-    fn release(&mut self, state: &State, id: PrincipalId, what: &str, draft: &mut Draft) {
-        if self.managed.remove(&id) {
-            draft.note(format!("{} is not managed, since a policy cannot state {what}", state.name(id)));
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::Cast;
 use crate::draft::{Draft, Links};
@@ -11,7 +11,7 @@ use crate::rules::Dialect;
 
 pub(super) fn write(
     state: &State,
-    cast: &Cast,
+    cast: &mut Cast,
     dialect: &dyn Dialect,
     attributes: impl Fn(&Principal, &mut Draft) -> Map<String, Value>,
     draft: &mut Draft,
@@ -27,13 +27,22 @@ pub(super) fn write(
             unlistable.insert(row.role);
         }
     }
-    let mut managed = Vec::from_iter(cast.managed.iter().copied());
+    // A user's roles are stated only in those lists.
+    for &(role, member) in
+        pairs.keys().filter(|(role, member)| unlistable.contains(role) && state.principal(*member).is_user)
+    {
+        cast.release(state, member, &format!("its membership in {}", state.name(role)), draft);
+    }
+    let (users, mut managed): (Vec<_>, Vec<_>) = cast.managed.iter().partition(|&&id| state.principal(id).is_user);
+    if cast.is_whole {
+        claim_users(state, &users, draft);
+    }
     managed.sort_by_key(|&id| state.name(id));
     for id in managed {
         let attributes = attributes(state.principal(id), draft);
         let role = draft.role(state.name(id));
         (role.is_managed, role.attributes) = (true, attributes);
-        // Users and built-in roles are never managed, so only these lists take a role away from them.
+        // Only these lists take a role away from those who are not managed.
         if state.vocabulary.has_users && !unlistable.contains(&id) && Some(id) != state.everyone {
             (role.members, role.users) = (Some(Links::new()), Some(Links::new()));
         }
@@ -42,9 +51,13 @@ pub(super) fn write(
         let (principal, options) = (state.principal(member), stated(state, member, options));
         let is_listed =
             (cast.managed.contains(&role) || (principal.is_user && cast.is_whole)) && Some(role) != state.everyone;
-        if cast.managed.contains(&member) {
+        let is_listed = is_listed && !unlistable.contains(&role);
+        // People write a built-in role among the members of their own, where a `{schema}` role can say it once.
+        let is_ordinary = |id| state.principal(id).origin == Origin::Ordinary;
+        let reads_better_listed = principal.is_user || (is_listed && is_ordinary(role) && !is_ordinary(member));
+        if cast.managed.contains(&member) && !reads_better_listed {
             draft.role(&principal.name).member_of.insert(state.name(role).to_owned(), options);
-        } else if is_listed && !unlistable.contains(&role) {
+        } else if is_listed {
             let role = draft.role(state.name(role));
             let list = if principal.is_user { &mut role.users } else { &mut role.members };
             let bare = principal.name.split_once(':').map(|(_, bare)| bare);
@@ -55,6 +68,21 @@ pub(super) fn write(
         {
             draft.role(&principal.name).member_of.insert(state.name(role).to_owned(), options);
         }
+    }
+}
+
+/// Writes `scope.users`, by which `users` lose what they are given later.
+fn claim_users(state: &State, users: &[PrincipalId], draft: &mut Draft) {
+    let is_claimable = |(id, principal): &(PrincipalId, &Principal)| {
+        principal.is_user && principal.exists && principal.origin == Origin::Ordinary && Some(*id) != state.login
+    };
+    let patterns: BTreeSet<&str> = match state.principals().filter(is_claimable).count() == users.len() {
+        true => ["*"].into(),
+        // A wildcard in a name would claim others too.
+        false => users.iter().map(|&id| state.name(id)).filter(|name| !name.contains(['*', '?'])).collect(),
+    };
+    if state.vocabulary.has_users && !patterns.is_empty() {
+        draft.keys.insert("scope".to_owned(), json!({ "users": patterns }));
     }
 }
 

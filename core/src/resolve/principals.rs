@@ -84,14 +84,18 @@ impl<'a> Resolver<'a> {
     }
 
     fn claim(&mut self) {
-        let (state, scope) = (&*self.state, &self.rules.scope);
+        let (state, scope, dialect) = (&*self.state, &self.rules.scope, &*self.rules.dialect);
         for (id, principal) in state.principals() {
-            let is_ordinary = principal.exists && principal.origin == Origin::Ordinary && !principal.is_user;
-            if scope.spares(&principal.name).is_some() {
+            let is_ordinary = principal.exists && principal.origin == Origin::Ordinary;
+            let claim = if principal.is_user {
+                scope.claims_user(dialect, &principal.name)
+            } else {
+                scope.claims(dialect, &principal.name)
+            };
+            if scope.spares(dialect, &principal.name).is_some() {
                 self.wanted.stand(id, Standing::Untouchable);
-            } else if let Some(span) = scope
-                .claims(&principal.name)
-                .filter(|_| is_ordinary && Some(id) != state.login && Some(id) != state.everyone)
+            } else if let Some(span) =
+                claim.filter(|_| is_ordinary && Some(id) != state.login && Some(id) != state.everyone)
             {
                 self.wanted.stand(id, Standing::Managed(span));
             }

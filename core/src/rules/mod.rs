@@ -41,6 +41,16 @@ pub trait Dialect: Send + Sync {
         text.to_owned()
     }
 
+    /// The same for a pattern in `scope.users`.
+    fn account_pattern(&self, text: &str) -> String {
+        self.principal_pattern(text)
+    }
+
+    /// A principal's name as a wildcard sees it: without the quotes of its spelling.
+    fn unquoted(&self, principal: &str) -> String {
+        principal.to_owned()
+    }
+
     /// Whether a rule may name the principal without its being declared.
     fn is_external(&self, principal: &str) -> bool;
 
@@ -95,6 +105,11 @@ impl Rules {
     /// `is_system` that patterns pass it over.
     pub fn covers_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
         self.scope.covers_database(name, is_default, is_system)
+    }
+
+    /// Whether `scope.users` matches the principal, so that all that it holds must be read.
+    pub fn covers_user(&self, principal: &str) -> bool {
+        self.scope.claims_user(&*self.dialect, principal).is_some()
     }
 
     /// Whether `scope.databases` gives this exact name.

@@ -3,6 +3,7 @@
 use compact_str::CompactString;
 use wildmatch::WildMatch;
 
+use super::Dialect;
 use crate::model::Vocabulary;
 use crate::source::Span;
 
@@ -38,6 +39,11 @@ impl Part {
             Self::Any => true,
             Self::Pattern(pattern) => pattern.matches(name),
         }
+    }
+
+    /// A name that needs quotes is spelled with them, and a pattern such as `dba-*` must find it all the same.
+    pub fn matches_principal(&self, dialect: &dyn Dialect, principal: &str) -> bool {
+        self.matches(principal) || (self.exact().is_none() && self.matches(&dialect.unquoted(principal)))
     }
 
     pub fn spell(&self, vocabulary: &Vocabulary) -> String {

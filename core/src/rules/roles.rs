@@ -158,7 +158,7 @@ impl Reader<'_> {
     }
 
     fn check_not_spared(&self, name: &Spanned<String>, scope: &Scope) {
-        if let Some(pattern) = scope.spares(&name.value) {
+        if let Some(pattern) = scope.spares(self.dialect, &name.value) {
             let problem =
                 Problem::new(name.span, format!("`{}` is another team's role, which is never touched", name.value));
             self.problems.error(problem.related(pattern, "`except_roles` says so"));
@@ -183,7 +183,7 @@ impl Reader<'_> {
                     lower.contains(head) && (lower.contains(tail) || tail.contains(SCHEMA_PLACEHOLDER))
                 })
                 || self.dialect.is_external(&name.value)
-                || scope.claims(&name.value).or(scope.spares(&name.value)).is_some()
+                || scope.claims(self.dialect, &name.value).or(scope.spares(self.dialect, &name.value)).is_some()
                 || offboarded.contains(&name.value);
             if !is_known {
                 let candidates = self.problems.has_room().then(|| declared.keys()).into_iter().flatten();

@@ -1,6 +1,6 @@
 //! `scope`: what a target has authority over.
 
-use super::{Name, Part, Reader};
+use super::{Dialect, Name, Part, Reader};
 use crate::source::{Span, Spanned};
 use crate::yaml::Node;
 
@@ -10,12 +10,17 @@ pub(crate) struct Scope {
     pub schemas: Option<Vec<Name>>,
     pub except: Vec<Name>,
     pub roles: Vec<Spanned<Part>>,
+    pub users: Vec<Spanned<Part>>,
     pub except_roles: Vec<Spanned<Part>>,
 }
 
 /// A pattern passes over the system's own containers, and an exact name does not.
 fn reaches(part: &Part, name: &str, is_system: bool) -> bool {
     part.matches(name) && (!is_system || part.exact().is_some())
+}
+
+fn first_match(patterns: &[Spanned<Part>], dialect: &dyn Dialect, principal: &str) -> Option<Span> {
+    patterns.iter().find(|pattern| pattern.value.matches_principal(dialect, principal)).map(|pattern| pattern.span)
 }
 
 impl Scope {
@@ -36,13 +41,18 @@ impl Scope {
     }
 
     /// The pattern in `roles` that makes the principal managed.
-    pub fn claims(&self, principal: &str) -> Option<Span> {
-        self.roles.iter().find(|pattern| pattern.value.matches(principal)).map(|pattern| pattern.span)
+    pub fn claims(&self, dialect: &dyn Dialect, principal: &str) -> Option<Span> {
+        first_match(&self.roles, dialect, principal)
+    }
+
+    /// The pattern in `users` that makes the user managed.
+    pub fn claims_user(&self, dialect: &dyn Dialect, principal: &str) -> Option<Span> {
+        first_match(&self.users, dialect, principal)
     }
 
     /// The pattern in `except_roles` that makes the principal another team's.
-    pub fn spares(&self, principal: &str) -> Option<Span> {
-        self.except_roles.iter().find(|pattern| pattern.value.matches(principal)).map(|pattern| pattern.span)
+    pub fn spares(&self, dialect: &dyn Dialect, principal: &str) -> Option<Span> {
+        first_match(&self.except_roles, dialect, principal)
     }
 }
 
@@ -50,14 +60,16 @@ impl Reader<'_> {
     pub fn scope(&self, node: Option<&Node>) -> Scope {
         let Some(node) = node else { return Scope::default() };
         let mut fields = node.fields("`scope`", self.problems);
-        let mut patterns = |key| -> Vec<Spanned<Part>> {
-            let pattern = |text: Spanned<&str>| Spanned {
-                value: Part::unquoted(&self.dialect.principal_pattern(text.value)),
-                span: text.span,
-            };
+        let mut patterns = |key, fold: &dyn Fn(&str) -> String| -> Vec<Spanned<Part>> {
+            let pattern = |text: Spanned<&str>| Spanned { value: Part::unquoted(&fold(text.value)), span: text.span };
             fields.texts(key).into_iter().flatten().map(pattern).collect()
         };
-        let (roles, except_roles) = (patterns("roles"), patterns("except_roles"));
+        let [roles, except_roles] =
+            ["roles", "except_roles"].map(|key| patterns(key, &|text| self.dialect.principal_pattern(text)));
+        let users = match self.vocabulary.has_users {
+            true => patterns("users", &|text| self.dialect.account_pattern(text)),
+            false => Vec::new(),
+        };
         let schema = |text: &Spanned<&str>| {
             // Where names have their database, a lone part means that schema in every database.
             let lone = self.name(text, None).ok().filter(|name| name.parts.len() == 1);
@@ -68,6 +80,7 @@ impl Reader<'_> {
             schemas: fields.texts("schemas").map(|texts| texts.iter().filter_map(schema).collect()),
             except: fields.get("except").map(|node| self.names(node, None)).unwrap_or_default(),
             roles,
+            users,
             except_roles,
         }
     }

@@ -11,12 +11,16 @@ impl Rules {
     /// backend's key.
     pub fn shape(system: &str, vocabulary: &Vocabulary, target: Shape, role: Shape) -> Shape {
         let shapes = Shapes { system, vocabulary };
-        let scope = Shape::map("What this target has authority over.")
+        let mut scope = Shape::map("What this target has authority over.")
             .key("databases", Shape::texts("The databases in scope, as patterns."))
             .key("schemas", Shape::texts("The schemas in scope. By default, all but the system's own."))
             .key("except", Shape::texts("Objects to leave out, by dotted name."))
             .key("roles", Shape::texts("Live roles that match are managed, and lose what no rule gives."))
             .key("except_roles", Shape::texts("Another team's roles, which are never touched."));
+        if vocabulary.has_users {
+            scope =
+                scope.key("users", Shape::texts("Live users that match lose the roles and grants that nothing gives."));
+        }
         let expires = Shape::text("A date or time. The first apply after it takes the access away.");
         let grant = shapes.changing_rule("to", "The roles that get it.").key("expires", expires);
         let revoke = shapes
