@@ -77,6 +77,7 @@ impl Run<'_> {
         Reach {
             // Leaving a group can stop relations to any offer.
             is_everything: call.steps.iter().any(|step| matches!(step.edit, Edit::Leave { .. })),
+            is_thorough: false,
             objects: objects.map(|&object| read::name_of(self.job.before, object)).collect(),
             principals: call.steps.iter().map(|step| step.principal.clone()).collect(),
         }

@@ -25,6 +25,8 @@ pub(crate) fn write(reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
         if name.kind == AUDIT_LOG {
             let viewers = state.entries(id).iter().map(|entry| state.name(entry.grantee));
             draft.note(format!("a policy has no words for who may read the audit log: {}", some_of(viewers, SHOWN)));
+        } else if state.object(id).presence == Presence::ExactOnly {
+            draft.note(format!("{name} is left out, since listing only some of its users would revoke the others"));
         } else if Name::parse(name.kind, &name.text).is_ok_and(|read| read == name) {
             let Some(listing) = importer.listing(&name, id, draft) else { continue };
             match OBJECT_KEYS.iter().find(|(_, kind)| *kind == name.kind) {

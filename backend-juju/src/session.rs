@@ -38,6 +38,7 @@ impl Session for Login {
         let named = assigned.chain(offboarded.iter().map(|account| &account.value));
         let reach = Reach {
             is_everything: self.context.reads_everything || !offboarded.is_empty(),
+            is_thorough: self.context.reads_everything,
             objects: listings.iter().map(|listing| listing.name.clone()).collect(),
             principals: named.map(|name| self.client.peer.flavour.fold(name)).collect(),
         };

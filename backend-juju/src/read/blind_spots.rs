@@ -32,6 +32,13 @@ pub(crate) fn blind_spots(estate: &Estate, reach: &Reach) -> Vec<String> {
         Flavour::Juju4 if judges(MODEL) => spots.push("Juju 4 shows no grants of disabled users".to_owned()),
         _ => {}
     }
+    let cut: Vec<_> = judged.iter().filter(|(_, found)| found.is_cut).map(|(name, _)| name).collect();
+    if !cut.is_empty() {
+        spots.push(format!(
+            "the users of {} differ from one reading to the next, so some may be missing",
+            some_of(cut, SHOWN)
+        ));
+    }
     if matches!(estate.flavour(), Flavour::Juju2 | Flavour::Juju3) && judges(CONTROLLER) {
         spots.push(
             "an external superuser is found only if the policy, or an object that was read, names them".to_owned(),

@@ -41,6 +41,8 @@ pub(crate) struct Found {
     pub levels: BTreeMap<String, Privileges>,
     /// Levels that 4.0 shows for external users, which may be stored or only be `everyone@external`'s.
     pub inherited: BTreeMap<String, Privileges>,
+    /// Whether the server is known to have left some of its users out.
+    pub is_cut: bool,
     /// An offer's relations, unless the server withholds them.
     pub relations: Option<Vec<Relation>>,
 }

@@ -30,6 +30,8 @@ use crate::names::{self, EVERYONE, Name};
 pub(crate) struct Reach {
     /// Every object that the login can see, and not only `objects`.
     pub is_everything: bool,
+    /// Whether to spend more calls on finding out which offers' users are cut short.
+    pub is_thorough: bool,
     pub objects: BTreeSet<Name>,
     /// In the server's spelling. No listing need show external users, or JAAS's groups and roles.
     pub principals: BTreeSet<String>,
@@ -90,7 +92,7 @@ async fn read_objects(
 
     let is_jaas = flavour == Flavour::Jaas;
     let (offers, model_users, cloud_users) = try_join!(
-        try_join_all(hosts.iter().map(|host| offers::in_model(client, host))),
+        try_join_all(hosts.iter().map(|host| offers::in_model(client, host, reach.is_thorough))),
         try_join_all(needed.iter().map(async |(_, uuid)| if is_jaas {
             Ok(Seen::Yes(Vec::new()))
         } else {

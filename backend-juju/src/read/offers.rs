@@ -1,7 +1,8 @@
 //! Offers, their users and their relations.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::future::try_join_all;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -10,6 +11,9 @@ use super::wire::{Results, Seen, UserRow, seen};
 use crate::connect::{CallError, Client, Facade, Flavour, list};
 use crate::kinds::OFFER;
 use crate::names::Name;
+
+/// How often a thorough read asks again for a model's offers.
+const FURTHER_READINGS: usize = 7;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -45,11 +49,31 @@ pub(super) async fn hosts(client: &Client) -> Result<BTreeSet<Name>, CallError> 
     Ok(reply.results.into_iter().filter_map(|offer| Name::new(OFFER, offer.offer_url).host()).collect())
 }
 
+type Listed = (Name, Found, Vec<UserRow>);
+
 /// The offers of one model that the login can see.
 ///
+/// Juju 3 goes through an offer's users in a random order, and stops without a word at one who has been removed. So a
+/// list that is cut shows by differing from one reading to the next.
+pub(super) async fn in_model(client: &Client, model: &Name, is_thorough: bool) -> Result<Vec<Listed>, CallError> {
+    let mut offers = read_once(client, model).await?;
+    if !is_thorough || client.peer.flavour != Flavour::Juju3 || offers.is_empty() {
+        return Ok(offers);
+    }
+    let readings = try_join_all((0..FURTHER_READINGS).map(|_| read_once(client, model))).await?;
+    let mut by_name: BTreeMap<_, _> = offers.iter_mut().map(|(name, found, rows)| (&*name, (found, rows))).collect();
+    for (name, _, others) in readings.into_iter().flatten() {
+        let Some((found, rows)) = by_name.get_mut(&name) else { continue };
+        let known: BTreeSet<String> = rows.iter().map(|row| row.user.clone()).collect();
+        found.is_cut |= others.len() != known.len() || others.iter().any(|row| !known.contains(&row.user));
+        rows.extend(others.into_iter().filter(|row| !known.contains(&row.user)));
+    }
+    Ok(offers)
+}
+
 /// A call names one model, because Juju takes two owners' models of one name for the same. It names no offer, because
 /// that filter is a regular expression in some releases and a substring in others.
-pub(super) async fn in_model(client: &Client, model: &Name) -> Result<Vec<(Name, Found, Vec<UserRow>)>, CallError> {
+async fn read_once(client: &Client, model: &Name) -> Result<Vec<Listed>, CallError> {
     let peer = &client.peer;
     // The other version's key is ignored without a word, and the login is then taken for the owner.
     let owner_key = if peer.version_of(Facade::OFFERS)? >= 6 { "model-qualifier" } else { "owner-name" };

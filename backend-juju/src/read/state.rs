@@ -87,8 +87,13 @@ pub(crate) fn to_state(estate: &Estate, reach: &Reach) -> State {
         let entries = stored.chain(inherited).map(entry).collect();
         let (id, acl) = (add_object(&mut state, name), state.add_acl(entries));
         let object = state.object_mut(id);
-        (object.acl, object.presence) =
-            (acl, if found.is_administered { Presence::Ordinary } else { Presence::Unreadable });
+        object.acl = acl;
+        object.presence = match (found.is_administered, found.is_cut) {
+            (false, _) => Presence::Unreadable,
+            // A policy may name it, but an import must not take it in unasked.
+            (true, true) => Presence::ExactOnly,
+            (true, false) => Presence::Ordinary,
+        };
     }
     if peer.flavour == Flavour::Jaas {
         // Anyone whom the identity provider knows may log in.

@@ -139,3 +139,24 @@ offers: { admin/db.pg: { users: { bob: consume } } }
         plan.targets()[0].unmanaged().iter().any(|found| found.principal == "carol" && found.reason == "superuser")
     );
 }
+
+#[tokio::test]
+async fn an_offer_whose_users_are_cut_short_is_not_imported_as_if_that_were_all() {
+    let seed = "
+vary_offer_users: true
+users: { ann: {}, bob: {}, zoe: { removed: true } }
+offers: { admin/db.pg: { users: { ann: admin, bob: consume, zoe: read } }, admin/db.redis: { users: { ann: read, bob: read } } }
+";
+    let rig = Rig::start(Version::V3_6, seed).await;
+    let (text, policy) = imported(&rig, &[]).await;
+    assert_has(&text, "the users of offer admin/db.pg differ from one reading to the next");
+    assert_has(&text, "offer admin/db.pg is left out");
+    assert!(text.contains("admin/db.redis:") && !text.contains("admin/db.pg:"), "{text}");
+    for _ in 0..4 {
+        assert!(policy.plan(&rig.options).await.unwrap().is_empty());
+    }
+    let review = policy.review(&rig.options).await.unwrap();
+    let holders: Vec<_> =
+        review.who("admin/db.pg").unwrap().iter().map(|access| access.principal.to_string()).collect();
+    assert!(["ann", "bob"].iter().all(|user| holders.iter().any(|holder| holder == user)), "{holders:?}");
+}

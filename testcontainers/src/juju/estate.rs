@@ -35,6 +35,7 @@ pub(super) struct User {
 pub(super) struct Settings {
     pub changes_blocked: bool,
     pub strict_offer_revoke: bool,
+    pub vary_offer_users: bool,
     pub max_page_size: usize,
 }
 
@@ -55,6 +56,8 @@ pub(super) struct Estate {
     records: BTreeMap<Object, Record>,
     by_uuid: BTreeMap<String, Object>,
     objects_made: u64,
+    /// How many times offers have been listed.
+    pub listings: usize,
 }
 
 impl Estate {
@@ -67,6 +70,7 @@ impl Estate {
             records: BTreeMap::new(),
             by_uuid: BTreeMap::new(),
             objects_made: 0,
+            listings: 0,
         };
         estate.create(Object::Controller);
         estate

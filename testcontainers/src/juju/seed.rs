@@ -26,6 +26,7 @@ struct Seed {
     max_page_size: Option<NonZeroUsize>,
     changes_blocked: bool,
     strict_offer_revoke: bool,
+    vary_offer_users: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,6 +77,7 @@ impl Seed {
         let settings = Settings {
             changes_blocked: self.changes_blocked,
             strict_offer_revoke: self.strict_offer_revoke,
+            vary_offer_users: self.vary_offer_users,
             max_page_size: self.max_page_size.map_or(DEFAULT_MAX_PAGE_SIZE, NonZeroUsize::get),
         };
         let mut estate = Estate::new(version, settings);

@@ -45,6 +45,7 @@ pub(super) fn answer(estate: &mut Estate, endpoint: &Endpoint, session: &mut Ses
     }
     let request = &Request { caller: session.caller(method)?, facade_version: *version, params };
     let is_jaas = estate.version == Version::Jaas;
+    estate.listings += usize::from(facade == "ApplicationOffers");
     match (facade.as_str(), method.as_str()) {
         ("Pinger", "Ping") => Ok(json!({})),
         ("ApplicationOffers", "ListApplicationOffers") => offers::list(estate, request),

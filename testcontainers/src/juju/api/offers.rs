@@ -182,7 +182,12 @@ fn users(estate: &Estate, caller: &str, offer: &Object, is_admin: bool) -> Vec<V
         // Juju's order is random. Descending order is repeatable, and still catches a client that expects it sorted.
         let others = estate.grants(offer).rev().filter(|(user, _)| *user != caller && is_listed(estate, user));
         let others = others.filter(|(user, _)| estate.version != Version::V4_0 || *user != EVERYONE);
-        let others = others.take_while(|(user, _)| estate.version != Version::V3_6 || estate.user(user).is_some());
+        let mut others: Vec<_> = others.collect();
+        if let Some(start) = estate.listings.checked_rem(others.len()).filter(|_| estate.settings.vary_offer_users) {
+            others.rotate_left(start);
+        }
+        let others =
+            others.into_iter().take_while(|(user, _)| estate.version != Version::V3_6 || estate.user(user).is_some());
         rows.extend(others.map(|(user, level)| user_row(estate, user, user, level.name())));
     }
     rows
