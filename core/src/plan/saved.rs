@@ -89,6 +89,29 @@ impl From<Map<String, Value>> for Essence {
     }
 }
 
+impl Essence {
+    /// "alice: grant select insert on table sales.t1, database shop"
+    fn in_words(&self) -> String {
+        fn words(value: &Value) -> String {
+            match value {
+                Value::String(text) => text.clone(),
+                Value::Array(items) => items.iter().map(words).collect::<Vec<_>>().join(" "),
+                Value::Object(map) => {
+                    map.iter().map(|(key, it)| format!("{key}={}", words(it))).collect::<Vec<_>>().join(" ")
+                }
+                other => other.to_string(),
+            }
+        }
+        let mut fields: Map<String, Value> = serde_json::from_str(&self.0).unwrap_or_default();
+        let mut take = |key| fields.shift_remove(key).map(|value| words(&value));
+        let [action, privileges, kind, object, principal] =
+            ["action", "privileges", "kind", "object", "principal"].map(|key| take(key).unwrap_or_default());
+        let what = format!("{} {privileges}", action.replace('_', " "));
+        let rest = fields.iter().map(|(key, value)| format!(", {} {}", key.replace('_', " "), words(value)));
+        format!("{principal}: {} on {kind} {object}{}", what.trim_end(), rest.collect::<String>())
+    }
+}
+
 impl SavedPlan {
     /// Reads what `plan --out` wrote.
     pub fn parse(json: &str) -> Result<Self> {
@@ -143,8 +166,12 @@ impl SavedTarget {
         then.sort();
         let added: Vec<_> = now.iter().filter(|change| then.binary_search(change).is_err()).collect();
         let gone: Vec<_> = then.iter().copied().filter(|change| now.binary_search(change).is_err()).collect();
-        let sample = added.first().or(gone.first())?;
-        let (added, gone) = (count(added.len(), "new change"), gone.len());
-        Some(format!("the saved plan is stale: there would be {added} and {gone} fewer, such as {}", sample.0))
+        let told = |changes: &[&Essence], what| {
+            let lead = if changes.len() == 1 { "" } else { "such as " };
+            Some(format!("{} {what} ({lead}{})", count(changes.len(), "change"), changes.first()?.in_words()))
+        };
+        let differences = [told(&added, "that it lacks would be made"), told(&gone, "in it would not be made")];
+        let differences: Vec<_> = differences.into_iter().flatten().collect();
+        (!differences.is_empty()).then(|| format!("the saved plan is stale: {}", differences.join(", and ")))
     }
 }

@@ -287,8 +287,16 @@ fn a_saved_plan_is_refused_once_anything_decisive_differs() {
     let elsewhere = World::shop("");
     elsewhere.lock().server.identity = "second".to_owned();
     for (world, text, cause) in [
-        (World::shop(GRANT_T1), both(), "is stale"),
-        (World::shop("grant update table:shop/sales/t1 alice"), both(), "is stale"),
+        (
+            World::shop(GRANT_T1),
+            both(),
+            "is stale: 1 change in it would not be made (alice: grant select on table sales.t1, database shop)",
+        ),
+        (
+            World::shop("grant update table:shop/sales/t1 alice"),
+            both(),
+            "is stale: 1 change that it lacks would be made (alice: revoke update on table sales.t1, database shop)",
+        ),
         (World::shop(""), both().replace("select", "[select, delete]"), "is stale"),
         (World::shop(""), both().replace("select", "select, grant_option: true"), "is stale"),
         (elsewhere, both(), "for another server"),
