@@ -123,7 +123,10 @@ impl Cover<'_> {
     /// `future: only` lets a managed role keep the privilege on whatever exists, so what lacks it has to be excepted.
     fn future_only(&self, future: ObjectId) -> DraftRule {
         let mut rule = DraftRule { reach: Reach::Future, ..self.rule([self.state.path(future)]) };
-        if let Some(container) = self.shelf.1.filter(|_| self.cast.managed.contains(&self.fact.who)) {
+        // Everyone is not managed, but loses what its grants except.
+        let is_judged = self.cast.managed.contains(&self.fact.who)
+            || (Some(self.fact.who) == self.state.everyone && self.fact.list == RuleList::Grants);
+        if let Some(container) = self.shelf.1.filter(|_| is_judged) {
             let inner = self.state.children(Some(container)).iter().copied();
             let schemas = inner.filter(|&id| Some(self.state.object(id).kind) == self.state.vocabulary.schema);
             let lacking = schemas.chain([container]).flat_map(|container| self.exceptions(container));

@@ -67,6 +67,20 @@ fn what_public_holds_and_lacks_is_restored() {
 }
 
 #[test]
+fn a_default_for_public_does_not_open_the_tables_that_exist() {
+    for place in ["", "IN SCHEMA hr"] {
+        let shop = Newcomer::start(&format!(
+            "CREATE SCHEMA hr CREATE TABLE pay (); GRANT USAGE ON SCHEMA hr TO PUBLIC;
+             ALTER DEFAULT PRIVILEGES {place} GRANT SELECT ON TABLES TO PUBLIC"
+        ));
+        shop.adopt("import");
+        shop.survives(&["GRANT SELECT ON hr.pay TO PUBLIC"]);
+        shop.sql("CREATE TABLE hr.notices ()");
+        shop.project.run(0, "plan --exit-code");
+    }
+}
+
+#[test]
 fn odd_names_attributes_and_owners_are_restored_and_no_secret_is_printed() {
     let shop = Newcomer::start(&format!(
         r#"CREATE ROLE "no" LOGIN CREATEDB PASSWORD '{SECRET}' CONNECTION LIMIT 3 VALID UNTIL '2031-01-01';
