@@ -110,7 +110,7 @@ fn by_database(difference: &Difference<'_>, steps: Vec<Step>, home: ObjectId) ->
         return vec![(databases.into_iter().next().unwrap_or(home), steps)];
     }
     let (mut first, mut last) = (Vec::new(), Vec::new());
-    let mut within: BTreeMap<(&str, ObjectId), Vec<Step>> = BTreeMap::new();
+    let mut within: BTreeMap<(bool, &str, ObjectId), Vec<Step>> = BTreeMap::new();
     for step in steps {
         let change = &difference.changes[step.statements[0].changes[0]];
         // A database's owner holds what `pg_database_owner` holds in it, so it changes along with what is within.
@@ -123,14 +123,17 @@ fn by_database(difference: &Difference<'_>, steps: Vec<Step>, home: ObjectId) ->
             _ => None,
         };
         match step.database.or(handed_over.filter(|id| databases.contains(id))) {
-            Some(database) => within.entry((state.object(database).name(), database)).or_default().push(step),
+            Some(database) => {
+                let place = (step.follows_other_databases, state.object(database).name(), database);
+                within.entry(place).or_default().push(step)
+            }
             None if change.narrows() || matches!(change.action, Action::Join { after_leave: true, .. }) => {
                 last.push(step)
             }
             None => first.push(step),
         }
     }
-    let within = within.into_iter().map(|((_, database), steps)| (database, steps));
+    let within = within.into_iter().map(|((.., database), steps)| (database, steps));
     [(home, first)].into_iter().chain(within).chain([(home, last)]).filter(|(_, steps)| !steps.is_empty()).collect()
 }
 

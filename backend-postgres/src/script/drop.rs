@@ -74,7 +74,7 @@ impl Writer<'_> {
             let database = self.now.object(id).name();
             if self.now.object(id).presence == Presence::Unreadable {
                 let cause = format!("{name} has something in database {database}, which this login cannot connect to");
-                self.script.refuse(cause, "grant the login CONNECT on it");
+                self.script.refuse(cause, "grant the login CONNECT on it, and see that it allows connections");
             } else if leaver.owns_in.contains(&id) && !has_heir {
                 self.script.refuse(
                     format!("{name} owns objects in database {database}"),

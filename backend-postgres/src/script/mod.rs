@@ -42,6 +42,8 @@ struct Step {
     other_locks: usize,
     /// The same work in a form that keeps no locks, if it is on all that a schema has of some kind: the schema, and the text.
     whole_schema: Option<(ObjectId, String)>,
+    /// Whether it has to wait for every other database's changes.
+    follows_other_databases: bool,
 }
 
 struct Writer<'a> {

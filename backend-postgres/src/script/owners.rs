@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use regrant_core::backend::{Action, Cause, Change, ObjectId, PrincipalId, Statement};
 
 use super::{Step, Writer};
-use crate::kinds::{MATERIALIZED_VIEW, SERVER, VIEW, WRAPPER, keyword};
+use crate::kinds::{DATABASE, MATERIALIZED_VIEW, SERVER, VIEW, WRAPPER, keyword};
 use crate::names;
 
 impl Writer<'_> {
@@ -23,7 +23,7 @@ impl Writer<'_> {
             let (Action::Own { from, .. }, Some(&first)) = (&change.action, change.objects.first()) else { continue };
             match (change.cause, self.now.database_of(first).zip(*from)) {
                 (Cause::Follows, _) => followers.push((at, change)),
-                (Cause::Absent(_), Some(owned)) if !names_each => {
+                (Cause::Absent(_), Some(owned)) if !names_each && !self.owns_other_database(owned.1, owned.0) => {
                     reassigned.entry(owned).or_default().push((at, change))
                 }
                 _ => {
@@ -59,6 +59,14 @@ impl Writer<'_> {
         }
     }
 
+    /// REASSIGN OWNED in one database also hands over the role's other databases, each of which has to change its
+    /// owner in its own transaction.
+    fn owns_other_database(&self, role: PrincipalId, database: ObjectId) -> bool {
+        let before = self.difference.before;
+        let mut others = before.children(None).iter().filter(|&&id| id != database).map(|&id| before.object(id));
+        others.any(|other| other.kind == DATABASE && other.owner == Some(role))
+    }
+
     fn alter_owner(&mut self, id: ObjectId, heir: PrincipalId) -> String {
         let kind = self.now.object(id).kind;
         self.need_to_hand_over(id, kind, heir);
@@ -91,6 +99,11 @@ impl Writer<'_> {
         self.need_privileges_of(role, Some(database), purpose);
         self.need_privileges_of(heir, Some(database), purpose);
         let text = format!("REASSIGN OWNED BY {} TO {};", names::role(&self.now, role), names::role(&self.now, heir));
-        Step { database: Some(database), statements: vec![Statement::new(text, changes)], ..Step::default() }
+        Step {
+            database: Some(database),
+            statements: vec![Statement::new(text, changes)],
+            follows_other_databases: self.owns_other_database(role, database),
+            ..Step::default()
+        }
     }
 }
