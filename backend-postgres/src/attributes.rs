@@ -1,6 +1,9 @@
 //! A role's attributes, each in the one spelling by which a policy and a server are compared.
 
-use regrant_core::backend::{Attributes, Fields, Node, Problem, Problems, Spanned};
+use std::time::SystemTime;
+
+use jiff::Timestamp;
+use regrant_core::backend::{Attributes, Fields, Node, Principal, Problem, Problems, Spanned};
 
 use crate::names::{quoted, split_list, unquote};
 
@@ -70,6 +73,23 @@ pub(crate) fn parameter(name: &str) -> String {
 pub(crate) fn is_secret_setting(name: &str) -> bool {
     let mut words = name.split(['.', '_']).skip(1);
     name.contains('.') && words.any(|word| matches!(word, "secret" | "password" | "token" | "key" | "apikey"))
+}
+
+/// How this value of an attribute would keep `role` from logging in, in words that follow "will".
+pub(crate) fn shuts_out(role: &Principal, key: &str, value: &str, now: SystemTime) -> Option<&'static str> {
+    let is_over = |time| Timestamp::try_from(now).is_ok_and(|now| now >= time);
+    let is_past = || value == "-infinity" || value.parse::<Timestamp>().is_ok_and(is_over);
+    match key {
+        "connection_limit" if value == "0" && !role.is("superuser") => Some("be allowed no connections"),
+        "valid_until" if is_past() => Some("have an expired password"),
+        _ => None,
+    }
+}
+
+/// Whether a parameter's value is one of the server's spellings of "on".
+pub(crate) fn is_on(value: &str) -> bool {
+    let value = value.trim().to_ascii_lowercase();
+    !value.is_empty() && (value == "on" || value == "1" || ["true", "yes"].iter().any(|word| word.starts_with(&value)))
 }
 
 pub(crate) fn loads_libraries(name: &str) -> bool {

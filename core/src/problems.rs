@@ -57,7 +57,8 @@ impl Problem {
 
     /// The problem as one line, for use as a warning.
     pub(crate) fn line(&self, sources: &Sources) -> String {
-        let help = self.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
+        let in_one_line = |help: &String| help.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+        let help = self.help.as_ref().map(|help| format!("; {}", in_one_line(help))).unwrap_or_default();
         format!("{} ({}){help}", self.message, sources.locate(self.span))
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Attributes, MemberOptions, ObjectId, PrincipalId, Privileges};
+use crate::model::{Attributes, MemberOptions, ObjectId, Presence, PrincipalId, Privileges, State};
 use crate::rules::Dialect;
 use crate::source::Span;
 
@@ -152,6 +152,16 @@ impl Wanted {
     /// Each managed role with the attributes that the policy states.
     pub fn attributes(&self) -> impl Iterator<Item = (PrincipalId, &Attributes)> {
         self.attributes.iter().map(|(&id, attributes)| (id, attributes))
+    }
+
+    /// The schemas of a database that are out of scope, other than the system's own.
+    pub(crate) fn schemas_left_out(&self, state: &State, database: ObjectId) -> impl Iterator<Item = ObjectId> {
+        state.children(Some(database)).iter().copied().filter(|&id| {
+            let object = state.object(id);
+            Some(object.kind) == state.vocabulary.schema
+                && object.presence == Presence::Ordinary
+                && !self.is_in_scope(id)
+        })
     }
 
     pub(crate) fn standing(&self, principal: PrincipalId) -> Standing {

@@ -56,7 +56,11 @@ pub(crate) struct Facts {
     pub parameter_contexts: FxHashMap<String, String>,
     /// Roles with settings that are not read: for one database only, or named like secrets.
     pub has_other_settings: FxHashSet<PrincipalId>,
+    /// The custom settings that are stored with capitals. The server finds those only by that spelling.
+    pub setting_spellings: Vec<(PrincipalId, String)>,
     pub row_secured: Vec<ObjectId>,
+    /// The databases in which the server checks no privilege on large objects.
+    pub open_large_objects: Vec<ObjectId>,
     /// For tables with indexes, how many more locks a change of owner takes.
     pub extra_locks: FxHashMap<ObjectId, usize>,
     /// Each foreign server's wrapper, which its new owner must be able to use.

@@ -73,7 +73,12 @@ impl Builder {
                 self.referred.insert((PG_CLASS, row.try_get(1)?));
             }
         }
+        let partition = |row: &Row| Ok([(PG_CLASS, row.try_get(0)?), (PG_CLASS, row.try_get(1)?)]);
+        let partitions: Vec<[Address; 2]> = rows.partitions.iter().map(partition).collect::<Fetched<_>>()?;
+        self.referred.extend(partitions.iter().flatten());
         self.add_objects(Some(database), &rows.objects)?;
+        let found = |[part, whole]: &[Address; 2]| self.ids.get(part).copied().zip(self.ids.get(whole).copied());
+        self.state.partitions.extend(partitions.iter().filter_map(found));
         for (catalog, oid, other) in ties {
             let Some(&id) = self.ids.get(&(catalog.unwrap_or(PG_CLASS), oid)) else { continue };
             match (catalog, other) {
@@ -87,13 +92,12 @@ impl Builder {
                 (Some(_), None) => self.state.object_mut(id).presence = Presence::ExactOnly,
             }
         }
-        for (written, meant) in &rows.signatures {
-            self.state.signatures.entry(written.clone()).or_insert_with(|| meant.clone());
-        }
+        self.state.signatures.insert(database, rows.signatures.iter().cloned().collect());
         for row in &rows.start {
             let acting = self.state.find_principal(row.try_get(0)?);
             let start = Start { acting, is_read_only: row.try_get(1)?, has_event_triggers: row.try_get(2)? };
             self.facts.starts.insert(database, start);
+            self.facts.open_large_objects.extend(row.try_get::<_, bool>(3)?.then_some(database));
         }
         self.add_remnants(database, &rows.remnants)
     }

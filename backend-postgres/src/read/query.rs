@@ -2,7 +2,7 @@
 //!
 //! Most objects share their ACL with many others, so the server groups them by it and explodes each ACL once.
 
-use futures_util::future::try_join4;
+use futures_util::future::try_join5;
 use regrant_core::backend::{KindId, Rules};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
@@ -43,6 +43,7 @@ pub(crate) struct Extent {
     /// Large objects can number millions, so those without an ACL are read only if a rule may mean them.
     has_large_objects: bool,
     has_owner_changes: bool,
+    has_partitions: bool,
     leavers: Vec<u32>,
 }
 
@@ -58,6 +59,7 @@ impl Extent {
             types: owned(rules.names_of(TYPE).flatten().collect()),
             has_large_objects: rules.names_of(LARGE_OBJECT).next().is_some(),
             has_owner_changes: !reads_everything && (rules.sets_owners() || !leavers.is_empty()),
+            has_partitions: rules.protects_objects(),
             leavers,
             ..Self::default()
         }
@@ -81,6 +83,8 @@ pub(super) struct Rows {
     /// nothing for an extension's member.
     /// With no catalog, a table and how many more locks a change of its owner takes.
     pub ties: Vec<Row>,
+    /// A partition or an inheriting table, and its parent.
+    pub partitions: Vec<Row>,
     pub remnants: Vec<Row>,
     pub start: Vec<Row>,
     pub signatures: Vec<(String, String)>,
@@ -236,7 +240,8 @@ const FOR_OWNER_CHANGES: &str = "
 
 const START: &str = "
     SELECT current_user::text, current_setting('default_transaction_read_only') = 'on',
-           EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D')";
+           EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D'), current_setting('lo_compat_privileges') = 'on'";
+const PARTITIONS: &str = "SELECT inhrelid, inhparent FROM pg_inherits";
 
 pub(super) async fn database(client: &Client, extent: &Extent) -> Fetched<Rows> {
     let lists = [&extent.named_schemas, &extent.columns, &extent.tables_with_columns, &extent.types];
@@ -244,11 +249,13 @@ pub(super) async fn database(client: &Client, extent: &Extent) -> Fetched<Rows> 
     let (objects, ties) =
         (grouped(&sources(extent)), format!("{TIES}{}", if extent.has_owner_changes { FOR_OWNER_CHANGES } else { "" }));
     // Reading back needs only the objects.
-    let for_planning =
-        |sql| async move { if extent.kinds.is_none() { client.query_typed(sql, &[]).await } else { Ok(Vec::new()) } };
-    let (ties, start) = (for_planning(&*ties), for_planning(START));
+    let for_planning = |sql, is_needed| async move {
+        if is_needed && extent.kinds.is_none() { client.query_typed(sql, &[]).await } else { Ok(Vec::new()) }
+    };
+    let (ties, start) = (for_planning(&*ties, true), for_planning(START, true));
+    let partitions = for_planning(PARTITIONS, extent.has_partitions);
     let remnants = leavers::fetch_remnants(client, &extent.leavers);
-    let (objects, ties, remnants, start) =
-        try_join4(client.query_typed(&objects, &parameters), ties, remnants, start).await?;
-    Ok(Rows { objects, ties, remnants, start, signatures: Vec::new() })
+    let (objects, ties, partitions, remnants, start) =
+        try_join5(client.query_typed(&objects, &parameters), ties, partitions, remnants, start).await?;
+    Ok(Rows { objects, ties, partitions, remnants, start, signatures: Vec::new() })
 }

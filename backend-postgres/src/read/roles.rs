@@ -97,13 +97,15 @@ impl Builder {
 
     fn add_settings(&mut self, row: &Row) -> Fetched<()> {
         let (role, is_per_database) = (self.role(row.try_get(0)?), row.try_get::<_, bool>(1)?);
-        for (name, value) in
+        for (stored, value) in
             row.try_get::<_, Option<Vec<&str>>>(2)?.into_iter().flatten().filter_map(|setting| setting.split_once('='))
         {
-            let name = parameter(name);
+            let name = parameter(stored);
             if is_per_database || is_secret_setting(&name) {
                 self.facts.has_other_settings.insert(role);
             } else {
+                let has_capitals = name.contains('.') && name != stored;
+                self.facts.setting_spellings.extend(has_capitals.then(|| (role, stored.to_owned())));
                 self.state.principal_mut(role).set(&format!("{SETTINGS}{name}"), setting_value(&name, value));
             }
         }

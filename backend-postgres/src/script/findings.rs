@@ -4,12 +4,13 @@ use regrant_core::backend::{Action, Cause, Difference, Script, count, some_of};
 
 use super::Setup;
 use super::reach::{Reach, Through};
-use crate::attributes::{PASSWORD, SETTINGS};
+use crate::attributes::{PASSWORD, SETTINGS, shuts_out};
 
 const SHOWN: usize = 5;
 
 pub(super) fn add(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut Script) {
     superusers(difference, script);
+    shut_out(setup, difference, script);
     let (facts, state, wanted) = (setup.facts, difference.before, difference.wanted);
     let sorted = |mut names: Vec<String>| {
         names.sort();
@@ -19,6 +20,10 @@ pub(super) fn add(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut S
     script.blind_spots.extend(
         sorted(secured.collect()).map(|tables| format!("row-level security is not judged; it is on for {tables}")),
     );
+    let open = facts.open_large_objects.iter().filter(|&&id| wanted.is_in_scope(id)).map(|&id| state.describe(id));
+    script.blind_spots.extend(sorted(open.collect()).map(|databases| {
+        format!("lo_compat_privileges is on in {databases}, so anyone there can read and write every large object")
+    }));
 
     let stating = |key: &'static str| {
         wanted.attributes().filter(move |(id, attributes)| attributes.contains_key(key) && state.principal(*id).exists)
@@ -48,6 +53,19 @@ pub(super) fn add(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut S
         script
             .warnings
             .push(format!("{name} has {connections}, which regrant does not end; pg_terminate_backend does"));
+    }
+}
+
+/// Attributes that end a login as `login: false` would, and so count as taking something.
+fn shut_out(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut Script) {
+    for change in difference.changes.iter().filter(|change| difference.after.principal(change.principal).is("login")) {
+        let Action::Alter { key, from, to: Some(to), .. } = &change.action else { continue };
+        let role = difference.after.principal(change.principal);
+        let shuts = |value: &str| shuts_out(role, key, value, setup.options.now);
+        if let Some(loss) = shuts(to).filter(|_| from.as_deref().and_then(shuts).is_none()) {
+            script.warnings.push(format!("{} will {loss}", role.name));
+            script.further_losses += 1;
+        }
     }
 }
 

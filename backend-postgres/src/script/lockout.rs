@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
 use regrant_core::backend::{Action, Difference, PrincipalId, Script};
 
 use super::Setup;
 use super::reach::{Reach, Through};
-use crate::attributes::{PASSWORD, loads_libraries};
+use crate::attributes::{PASSWORD, is_on, loads_libraries, shuts_out};
 use crate::kinds::DATABASE;
 use crate::providers::{ADMIN_ROLES, RDS_IAM};
 
@@ -33,29 +32,27 @@ fn attributes(
 ) -> Vec<(String, String)> {
     let as_another = "apply this as another login".to_owned();
     let is_rotated = setup.options.rotate_passwords.iter().any(|role| role == difference.before.name(login));
-    let is_past = |time: &str| {
-        time == "-infinity"
-            || time.parse::<Timestamp>().ok() <= Timestamp::try_from(setup.options.now).ok() && time != "infinity"
-    };
     let mut losses = Vec::new();
     for change in difference.changes.iter().filter(|change| [login, acting].contains(&change.principal)) {
         let (key, to) = match &change.action {
+            Action::Alter { key, .. } if &**key == "settings.role" && change.principal == login => {
+                let help = format!("state `role` under its `settings` as it is now, or {as_another}");
+                losses.push(("act as another role than now".to_owned(), help));
+                continue;
+            }
             Action::Alter { key, to: Some(to), .. } => (&**key, to.as_str()),
             Action::Drop { .. } => return vec![("be dropped".to_owned(), as_another)],
             _ => continue,
         };
-        let (is_login, is_superuser) =
-            (change.principal == login, difference.after.principal(change.principal).is("superuser"));
+        let role = difference.after.principal(change.principal);
+        let (is_login, is_superuser) = (change.principal == login, role.is("superuser"));
         let keep = format!("state `{key}: true` for {}, or {as_another}", difference.before.name(change.principal));
         losses.extend(match (key, to) {
             ("login", "false") if is_login => Some(("lose LOGIN".to_owned(), keep)),
             ("superuser", "false") => Some(("lose SUPERUSER".to_owned(), keep)),
             ("createrole", "false") if !is_superuser => Some(("lose CREATEROLE".to_owned(), keep)),
-            ("connection_limit", "0") if is_login && !is_superuser => {
-                Some(("be allowed no connections".to_owned(), as_another.clone()))
-            }
-            ("valid_until", time) if is_login && is_past(time) => {
-                Some(("have an expired password".to_owned(), as_another.clone()))
+            ("settings.default_transaction_read_only", value) if is_login && is_on(value) => {
+                Some(("be unable to write".to_owned(), as_another.clone()))
             }
             (PASSWORD, _) if is_login && setup.logs_in_by_password && !is_rotated => Some((
                 "get another password than it logs in with".to_owned(),
@@ -63,6 +60,9 @@ fn attributes(
             )),
             _ if is_login && loads_libraries(key) => {
                 Some(("load libraries at login, and be refused if one is missing".to_owned(), as_another.clone()))
+            }
+            _ if is_login => {
+                shuts_out(role, key, to, setup.options.now).map(|loss| (loss.to_owned(), as_another.clone()))
             }
             _ => None,
         });
@@ -79,7 +79,8 @@ fn memberships(
     let Difference { before, after, wanted, .. } = *difference;
     let (mut old, mut new) = (Reach::default(), Reach::default());
     let keep = |role| {
-        format!("state the membership, such as `member_of: [{}]`, or apply this as another login", before.name(role))
+        let example = format!("`member_of: [{}]`", before.name(role));
+        format!("state the membership, such as {example}, and leave `inherit` as it is; or apply this as another login")
     };
     let mut losses = Vec::new();
     if let Some(iam) = before.find_principal(RDS_IAM) {

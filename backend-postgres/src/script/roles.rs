@@ -69,14 +69,23 @@ impl Writer<'_> {
         }
     }
 
+    /// A session goes on with the first spelling that it meets, so a role without the setting takes another role's.
+    fn stored_spelling(&self, role: PrincipalId, name: &str) -> String {
+        let stored = self.setup.facts.setting_spellings.iter().filter(|(_, stored)| stored.eq_ignore_ascii_case(name));
+        let has_it = self.difference.before.principal(role).attributes.contains_key(&*format!("{SETTINGS}{name}"));
+        let mut usable = stored.filter(|(holder, _)| *holder == role || !has_it);
+        usable.next().map_or(name, |(_, stored)| stored).to_owned()
+    }
+
     fn set_attribute(&mut self, at: usize, role: PrincipalId, key: &str, value: Option<&str>) -> Statement {
+        let spelled = key.strip_prefix(SETTINGS).map(|name| self.stored_spelling(role, name)).unwrap_or_default();
         let role = names::role(&self.now, role);
         let text = match (key.strip_prefix(SETTINGS), value) {
-            (Some(name), None) => format!("ALTER ROLE {role} RESET {};", identifier(name)),
+            (Some(_), None) => format!("ALTER ROLE {role} RESET {};", identifier(&spelled)),
             (Some(name), Some(value)) => {
                 self.check_parameter(&role, name);
                 let items: Vec<_> = setting_items(name, value).iter().map(|item| literal(item)).collect();
-                format!("ALTER ROLE {role} SET {} = {};", identifier(name), items.join(", "))
+                format!("ALTER ROLE {role} SET {} = {};", identifier(&spelled), items.join(", "))
             }
             (None, Some(variable)) if key == PASSWORD => return self.set_password(at, &role, variable),
             (None, value) => match option(key, value.unwrap_or_default()) {

@@ -78,10 +78,25 @@ async fn each_way_to_lock_the_login_out_is_refused() {
         ("roles: { admin: { createrole: true, member_of: owner } }", "rds_superuser"),
         ("roles: { admin: { createrole: true, login: false } }", "LOGIN"),
         ("roles: { admin: { createrole: true, valid_until: 2001-01-01 } }", "expired"),
+        ("roles: { admin: { createrole: true, connection_limit: 0 } }", "no connections"),
+        (
+            "roles: { admin: { createrole: true, settings: { default_transaction_read_only: 'Yes' } } }",
+            "unable to write",
+        ),
+        ("roles: { admin: { createrole: true, settings: { role: owner } } }", "another role"),
         ("revoke: { from: public, privileges: connect, databases: shop }", "CONNECT"),
     ] {
         assert_says(rig.refusal(target).await, &["would lock out admin", loss]);
     }
+}
+
+#[tokio::test]
+async fn the_setting_by_which_the_login_acts_as_another_role_stays() {
+    let rig = Rig::as_admin("CREATE ROLE root SUPERUSER ROLE admin; ALTER ROLE admin SET role = root");
+    let target =
+        |settings| format!("roles: {{ admin: {{ member_of: root, createrole: true, settings: {{ {settings} }} }} }}");
+    assert_says(rig.refusal(&target("work_mem: 8MB")).await, &["would lock out admin", "another role"]);
+    rig.converge(&target("work_mem: 8MB, role: root")).await;
 }
 
 #[tokio::test]

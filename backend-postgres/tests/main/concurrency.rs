@@ -7,7 +7,7 @@ use futures_util::future::join;
 use regrant_core::{ErrorKind, Event, Options, Status};
 use tokio_postgres::Client;
 
-use crate::rig::{Rig, any_hazard, assert_says, policy, try_apply};
+use crate::rig::{Rig, any_hazard, assert_says, connect, policy, try_apply};
 
 const TABLES: &str = "CREATE TABLE t1 (); CREATE TABLE t2 ();";
 const READ_ALL: &str = "roles: { r: }\ngrants: { to: r, privileges: select, tables: 'public.*' }";
@@ -26,7 +26,11 @@ pub async fn until_blocked(rig: &Rig, count: i64) {
 
 /// A session that has run `statement` and not committed.
 pub async fn holding(rig: &Rig, statement: &str) -> Client {
-    let session = rig.session().await;
+    holding_in(rig, "shop", statement).await
+}
+
+pub async fn holding_in(rig: &Rig, database: &str, statement: &str) -> Client {
+    let session = connect(&rig.server.admin_url(database)).await;
     session.batch_execute(&format!("BEGIN; {statement}")).await.unwrap();
     session
 }

@@ -3,7 +3,8 @@
 use regrant_core::{Environment, Options, Policy};
 use regrant_postgres::Postgres;
 
-use crate::rig::{Rig, assert_says, policy};
+use crate::concurrency::holding_in;
+use crate::rig::{Rig, assert_says, policy, try_apply};
 
 const READERS: &str = "scope: { databases: [shop, other] }
 roles: { r: }
@@ -82,4 +83,57 @@ async fn two_targets_on_one_server_may_not_undo_each_other() {
     }
     plan("other", &granting("select")).await.unwrap();
     plan("other", "roles: { r: { login: true } }").await.unwrap();
+}
+
+/// `old` owns the database `zone`, and something with an ACL and something without one in both databases.
+fn with_an_owner_to_drop() -> Rig {
+    let owned =
+        "CREATE TABLE t (); ALTER TABLE t OWNER TO old; CREATE COLLATION c FROM \"C\"; ALTER COLLATION c OWNER TO old;";
+    Rig::new(&format!(
+        "CREATE ROLE old; CREATE ROLE heir; CREATE ROLE dba; CREATE ROLE u LOGIN IN ROLE old; CREATE DATABASE zone OWNER old;
+         REVOKE ALL ON DATABASE zone FROM PUBLIC; {owned}\n\\c zone\n{owned}"
+    ))
+}
+
+const DROPPING: &str = "scope: { databases: [shop, zone] }
+roles: { old: { absent: true, reassign_to: heir }, heir: , dba: , u: }
+grants: [{ to: [heir, u], privileges: connect, databases: zone }, { to: u, profile: read, schemas: public, in: zone }]";
+
+#[tokio::test]
+async fn a_dropped_role_s_database_goes_straight_to_the_owner_that_a_rule_names() {
+    let rig = with_an_owner_to_drop();
+    rig.converge(&format!("{DROPPING}\nowners: {{ to: dba, databases: zone }}")).await;
+    rig.expect(
+        "(SELECT datdba = 'dba'::regrole FROM pg_database WHERE datname = 'zone')
+         (SELECT collowner = 'heir'::regrole FROM pg_collation WHERE collname = 'c')",
+    );
+}
+
+#[tokio::test]
+async fn a_database_keeps_its_owner_until_its_own_transaction_commits() {
+    let rig = with_an_owner_to_drop();
+    let (reader, mut options) = (holding_in(&rig, "zone", "SELECT FROM t").await, rig.options());
+    options.lock_timeout = std::time::Duration::from_millis(200);
+    assert_says(try_apply(&policy(DROPPING), &options).await.unwrap_err(), &["--lock-timeout"]);
+    rig.expect("(SELECT datdba = 'old'::regrole FROM pg_database WHERE datname = 'zone')");
+    reader.batch_execute("COMMIT").await.unwrap();
+    rig.converge(DROPPING).await;
+}
+
+#[tokio::test]
+async fn each_database_reads_an_argument_type_on_its_own_search_path() {
+    let objects = |schema| {
+        format!(
+            "CREATE SCHEMA {schema}; CREATE DOMAIN {schema}.id AS int; CREATE PROCEDURE public.p({schema}.id) LANGUAGE sql AS '';"
+        )
+    };
+    let rig = Rig::new(&format!(
+        "CREATE DATABASE other; ALTER DATABASE shop SET search_path = a; ALTER DATABASE other SET search_path = b;
+         {}\n\\c other\n{}",
+        objects("a"),
+        objects("b")
+    ));
+    let rule = "grants: { to: r, privileges: execute, procedures: 'public.p(id)' }";
+    let ran = rig.converge(&format!("scope: {{ databases: [shop, other] }}\nroles: {{ r: }}\n{rule}")).await;
+    assert_says(ran.join("\n"), &["(a.id)", "(b.id)"]);
 }

@@ -14,4 +14,5 @@ mod lock_table;
 mod pgbouncer;
 mod rig;
 mod roles;
+mod scope;
 mod trace;

@@ -202,3 +202,27 @@ async fn a_role_is_dropped_although_it_has_a_subscription_a_trigger_or_the_toast
     rig.converge(&format!("roles: {{ watcher: {gone}, subscriber: {gone} }}")).await;
     rig.expect("SELECT subowner = 'postgres'::regrole FROM pg_subscription\nto_regrole('watcher') IS NULL");
 }
+
+#[tokio::test]
+async fn a_custom_setting_that_is_stored_with_capitals_is_changed_in_place() {
+    let rig = Rig::new(
+        r#"CREATE ROLE a; CREATE ROLE b; CREATE ROLE c;
+        ALTER ROLE b SET "App.TenantId" = '1'; ALTER ROLE c SET "App.TenantId" = '1'"#,
+    );
+    rig.converge(
+        "roles: { a: { settings: { app.tenantid: 3 } }, b: { settings: { App.TenantId: 2 } }, c: { settings: {} } }",
+    )
+    .await;
+    let stored = rig.sql("SELECT rolconfig FROM pg_roles WHERE rolname IN ('a', 'b', 'c') ORDER BY rolname");
+    assert_eq!(stored.trim(), "{App.TenantId=3}\n{App.TenantId=2}");
+}
+
+#[tokio::test]
+async fn a_limit_or_a_date_that_ends_a_login_counts_as_a_revoke() {
+    let rig = Rig::new("CREATE ROLE a LOGIN; CREATE ROLE b LOGIN; CREATE ROLE c LOGIN VALID UNTIL '2001-01-01'");
+    let plan = rig
+        .plan("roles: { a: { connection_limit: 0 }, b: { valid_until: 2002-01-01 }, c: { valid_until: 2002-01-01 } }")
+        .await;
+    assert_eq!(plan.targets()[0].warnings(), ["a will be allowed no connections", "b will have an expired password"]);
+    assert_eq!([1, 2].map(|limit| plan.check(&any_hazard().max_revokes(limit)).is_ok()), [false, true]);
+}

@@ -60,15 +60,14 @@ fn dotted(plan: &TargetPlan, name: &Name) -> Vec<ObjectId> {
     let signature = match &name.arguments {
         Arguments::Exact(text) => {
             let spelled = plan.wanted.dialect.as_ref().and_then(|dialect| dialect.signature(text).ok());
-            let spelled = spelled.unwrap_or_else(|| text.to_string());
-            Some(state.signatures.get(&spelled).cloned().unwrap_or(spelled))
+            spelled.unwrap_or_else(|| text.to_string())
         }
-        _ => None,
+        _ => String::new(),
     };
     let has_arguments = |&id: &ObjectId| match name.arguments {
         Arguments::Unstated => true,
         Arguments::Any => state.object(id).signature().is_some(),
-        Arguments::Exact(_) => state.object(id).signature() == signature.as_deref(),
+        Arguments::Exact(_) => state.has_signature(id, &signature),
     };
     parents.into_iter().flatten().filter(has_arguments).collect()
 }

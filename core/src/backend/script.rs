@@ -33,6 +33,9 @@ pub struct Script {
     pub warnings: Vec<String>,
     /// What was not judged, beyond [`State::blind_spots`].
     pub blind_spots: Vec<String>,
+    /// How many changes take access away by a value that only the backend understands. They count toward
+    /// [`Consent::max_revokes`](crate::Consent::max_revokes).
+    pub further_losses: usize,
     /// What starts a comment in the language of the statements.
     pub comment: &'static str,
     pub(crate) refusals: Vec<Error>,

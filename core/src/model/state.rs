@@ -39,8 +39,10 @@ pub struct State {
     pub owner_follows: BTreeMap<ObjectId, ObjectId>,
     /// The future objects that also decide who will own what is created.
     pub presets_owner: Vec<ObjectId>,
-    /// The server's spelling of each signature that the policy spells otherwise.
-    pub signatures: BTreeMap<String, String>,
+    /// Each table whose rows another also shows, with that other.
+    pub partitions: Vec<(ObjectId, ObjectId)>,
+    /// By database, the server's spelling of each signature that the policy spells otherwise.
+    pub signatures: BTreeMap<ObjectId, BTreeMap<String, String>>,
     /// What could not be read, or has no words in a policy, a sentence each.
     pub blind_spots: Vec<String>,
     principals: Vec<Principal>,
@@ -71,6 +73,7 @@ impl State {
             implied: Vec::new(),
             owner_follows: BTreeMap::default(),
             presets_owner: Vec::new(),
+            partitions: Vec::new(),
             signatures: BTreeMap::default(),
             blind_spots: Vec::new(),
             principals: Vec::new(),
@@ -263,6 +266,12 @@ impl State {
     /// The database that holds the object. A database is not in itself.
     pub fn database_of(&self, id: ObjectId) -> Option<ObjectId> {
         self.lineage(id).skip(1).find(|&outer| Some(self.object(outer).kind) == self.vocabulary.database)
+    }
+
+    /// Whether the object is a routine with the argument types that a policy writes as `written`.
+    pub(crate) fn has_signature(&self, id: ObjectId, written: &str) -> bool {
+        let meant = self.database_of(id).and_then(|database| self.signatures.get(&database)?.get(written));
+        self.object(id).signature() == Some(meant.map_or(written, String::as_str))
     }
 
     /// The name of the database that [`State::path`] leaves out, if it does.

@@ -7,6 +7,7 @@ mod saved;
 mod unjudged;
 mod warnings;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
@@ -272,6 +273,12 @@ impl TargetPlan {
         let is_loss = |change: &&Change| {
             change.narrows() && change.cause != Cause::Repair && !matches!(change.action, Action::Own { .. })
         };
-        self.changes.iter().filter(is_loss).map(|change| change.objects.len().max(1)).sum()
+        let stated: usize = self.changes.iter().filter(is_loss).map(|change| change.objects.len().max(1)).sum();
+        // A dropped role's memberships end with it, by no change of their own.
+        let exists = |id| self.after().principal(id).exists;
+        let ended =
+            self.before.memberships.iter().filter(|row| !row.is_fixed && !exists(row.role) && exists(row.member));
+        let ended: BTreeSet<_> = ended.map(|row| (row.role, row.member)).collect();
+        stated + ended.len() + self.script.further_losses
     }
 }

@@ -1,5 +1,6 @@
 //! A plan as JSON, and the check that a saved one still holds.
 
+use rustc_hash::FxHashSet;
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
@@ -73,6 +74,14 @@ struct SavedTarget {
     name: String,
     identity: String,
     changes: Vec<Essence>,
+    #[serde(default)]
+    hazards: Vec<SavedHazard>,
+}
+
+#[derive(Debug, Deserialize)]
+struct SavedHazard {
+    name: String,
+    message: String,
 }
 
 /// A change's decisive fields, as text.
@@ -138,7 +147,7 @@ impl SavedPlan {
         self.targets.iter().map(|target| target.name.as_str())
     }
 
-    /// Refuses a plan that is for other servers than this one was, or has other changes.
+    /// Refuses a plan that is for other servers than this one was, or has other changes or a new hazard.
     pub fn check(&self, plan: &Plan) -> Result<()> {
         Error::all(plan.targets.iter().filter_map(|target| {
             let cause = match self.targets.iter().find(|saved| saved.name == target.name) {
@@ -146,7 +155,12 @@ impl SavedPlan {
                 Some(saved) if saved.identity != target.identity() => {
                     format!("the saved plan is for another server: {}, not {}", saved.identity, target.identity())
                 }
-                Some(saved) => saved.staleness(target)?,
+                Some(saved) => {
+                    format!(
+                        "the saved plan is stale: {}",
+                        saved.other_changes(target).or_else(|| saved.new_hazard(target))?
+                    )
+                }
             };
             Some(
                 Error::new(ErrorKind::Refused, cause)
@@ -158,7 +172,14 @@ impl SavedPlan {
 }
 
 impl SavedTarget {
-    fn staleness(&self, target: &TargetPlan) -> Option<String> {
+    /// The same change can have come to do more, as when a role that is to be dropped has gained members.
+    fn new_hazard(&self, target: &TargetPlan) -> Option<String> {
+        let shown: FxHashSet<_> = self.hazards.iter().map(|hazard| (&*hazard.name, &*hazard.message)).collect();
+        let new = target.hazards().iter().find(|hazard| !shown.contains(&(hazard.name, &*hazard.message)))?;
+        Some(format!("it did not show the hazard `{}` as it is now ({})", new.name, new.message))
+    }
+
+    fn other_changes(&self, target: &TargetPlan) -> Option<String> {
         let essence = |item| serde_json::to_value(item).and_then(serde_json::from_value).ok();
         let mut now: Vec<Essence> = target.changes().filter_map(essence).collect();
         let mut then: Vec<&Essence> = self.changes.iter().collect();
@@ -172,6 +193,6 @@ impl SavedTarget {
         };
         let differences = [told(&added, "that it lacks would be made"), told(&gone, "in it would not be made")];
         let differences: Vec<_> = differences.into_iter().flatten().collect();
-        (!differences.is_empty()).then(|| format!("the saved plan is stale: {}", differences.join(", and ")))
+        (!differences.is_empty()).then(|| differences.join(", and "))
     }
 }

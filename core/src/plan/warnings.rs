@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::SHOWN;
 use crate::access::is_login;
 use crate::backend::Difference;
-use crate::model::{Implied, ObjectId, Origin, Presence, PrincipalId, State};
+use crate::model::{Cause, Implied, ObjectId, Origin, Place, Presence, PrincipalId, State};
 use crate::problems::{Problem, Problems};
 use crate::wanted::{Effect, Standing};
 use crate::words::{count, some_of};
@@ -78,6 +78,7 @@ pub(super) fn warnings(difference: &Difference<'_>) -> Vec<String> {
     warnings.extend(other_creators(difference));
     warnings.extend(void_column_revokes(difference));
     warnings.extend(void_default_revokes(difference));
+    warnings.extend(wide_default_revokes(difference));
     warnings.extend(left_behind(difference));
     warnings
 }
@@ -228,6 +229,24 @@ fn void_default_revokes(&Difference { after, wanted, .. }: &Difference<'_>) -> O
     }
     (!left.is_empty()).then(|| {
         format!("revoking a database's default leaves a schema's own, so name the schema too: {}", some_of(left, SHOWN))
+    })
+}
+
+/// A database's default is judged for the sake of the schemas in scope, and the excepted ones lose it too.
+fn wide_default_revokes(&Difference { after, wanted, changes, .. }: &Difference<'_>) -> Option<String> {
+    let mut losses = BTreeSet::new();
+    for change in changes.iter().filter(|change| change.cause == Cause::NotInPolicy) {
+        let is_wide = |&&id: &&ObjectId| after.object(id).is_future() && after.kind(id).place == Place::Schema;
+        let containers = change.objects.iter().filter(is_wide).filter_map(|&id| after.object(id).parent);
+        for schema in containers.flat_map(|container| wanted.schemas_left_out(after, container)) {
+            losses.insert(format!("{} in {}", after.name(change.principal), after.describe_fully(schema)));
+        }
+    }
+    (!losses.is_empty()).then(|| {
+        format!(
+            "revoking a database's default also ends it for what is created out of scope: {}",
+            some_of(losses, SHOWN)
+        )
     })
 }
 

@@ -55,10 +55,7 @@ impl Resolver<'_> {
         match arguments {
             Arguments::Unstated => true,
             Arguments::Any => self.state.object(id).signature().is_some(),
-            Arguments::Exact(written) => {
-                let meant = self.state.signatures.get(&**written).map_or(&**written, String::as_str);
-                self.state.object(id).signature() == Some(meant)
-            }
+            Arguments::Exact(written) => self.state.has_signature(id, written),
         }
     }
 
@@ -83,6 +80,14 @@ impl Resolver<'_> {
         let is_standalone = |&id: &ObjectId| self.state.kind(id).place == Place::Standalone;
         found.extend(whole.iter().flat_map(|whole| self.state.named(None, whole).filter(is_standalone)));
         found
+    }
+
+    /// What lies beside the object that an `except` would name, to suggest in its place.
+    pub fn siblings(&self, name: &Name, databases: &[ObjectId]) -> Vec<ObjectId> {
+        let mut parts = name.parts.clone();
+        parts.last_mut().into_iter().for_each(|last| *last = Part::Any);
+        let any = Name { parts, arguments: Arguments::Unstated, span: name.span };
+        if self.problems.wants_suggestions() { self.anything_named(&any, databases) } else { Vec::new() }
     }
 
     /// The containers in scope that the first `depth` parts of `name` lead to. `None` is the top.

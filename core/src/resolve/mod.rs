@@ -1,12 +1,14 @@
 //! From a target's rules and its live state to what is wanted.
 
 mod find;
+mod partitions;
 mod principals;
 mod rule;
+mod scope;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{Place, Presence, State};
+use crate::model::State;
 use crate::options::Context;
 use crate::problems::{Problem, Problems};
 use crate::rules::Rules;
@@ -40,59 +42,6 @@ impl Rules {
 }
 
 impl Resolver<'_> {
-    fn scope(&mut self) {
-        let (state, scope) = (&*self.state, &self.rules.scope);
-        let vocabulary = &state.vocabulary;
-        let databases = self.all_databases();
-        let mut is_in = vec![true; state.objects().len()];
-        for name in &scope.except {
-            self.anything_named(name, &databases).into_iter().for_each(|id| is_in[id.at()] = false);
-        }
-        for (id, object) in state.objects() {
-            let is_system = object.presence == Presence::System;
-            let is_covered = match object.parent {
-                _ if object.is_future() => true,
-                _ if Some(object.kind) == vocabulary.database => {
-                    let is_default = state.default_database.map_or(!is_system, |default| default == id);
-                    scope.covers_database(object.name(), is_default, is_system)
-                }
-                Some(parent) if Some(object.kind) == vocabulary.schema => {
-                    scope.covers_schema(state.object(parent).name(), object.name(), is_system)
-                }
-                _ => true,
-            };
-            is_in[id.at()] &= is_covered && object.parent.is_none_or(|parent| is_in[parent.at()]);
-        }
-        self.wanted.scope = is_in;
-        // A slip here would leave everything unjudged, and look like "in sync".
-        for name in scope.databases.iter().flatten().filter(|name| name.is_exact()) {
-            if !databases.iter().any(|&id| name.parts[0].matches(state.object(id).name())) {
-                self.problems.error(self.missing(name, "database", &databases, None));
-            }
-        }
-        for name in scope.schemas.iter().flatten().filter(|name| name.is_exact()) {
-            let schemas = databases.iter().flat_map(|&database| state.children(Some(database))).copied();
-            let schemas: Vec<_> = schemas.filter(|&id| Some(state.object(id).kind) == vocabulary.schema).collect();
-            if !schemas.iter().any(|&id| name.parts.last().is_some_and(|part| part.matches(state.object(id).name()))) {
-                self.problems.warning(self.missing(name, "schema", &schemas, None));
-            }
-        }
-    }
-
-    /// A database's default reaches every schema, so a policy that has only some of them changes it only by rule.
-    fn scope_of_futures(&mut self) {
-        let has_every_schema = self.rules.scope.schemas.is_none();
-        self.wanted.scope.resize(self.state.objects().len(), false);
-        for (id, object) in self.state.objects().filter(|(_, object)| object.is_future()) {
-            let Some(parent) = object.parent else { continue };
-            let is_database_wide = Some(self.state.object(parent).kind) == self.state.vocabulary.database;
-            let reaches_schemas =
-                self.state.kind(id).place == Place::Schema || self.state.vocabulary.schema == Some(object.kind);
-            self.wanted.scope[id.at()] =
-                self.wanted.is_in_scope(parent) && (has_every_schema || !is_database_wide || !reaches_schemas);
-        }
-    }
-
     /// Keeps what will expire within a month, for a review.
     fn note_expiry(&mut self, expires: Option<Timestamp>, what: impl FnOnce() -> String, span: Span) {
         let is_near = |expires: &Timestamp| *expires > self.now && self.now.duration_until(*expires) <= REVIEW_NOTICE;

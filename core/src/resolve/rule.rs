@@ -8,7 +8,7 @@ use super::Resolver;
 use super::find::{Miss, Search};
 use crate::model::{Feature, KindId, ObjectId, Place, Presence, PrincipalId, Privileges};
 use crate::problems::Problem;
-use crate::rules::{Arguments, Future, Name, Part, Rule, SCHEMA_PLACEHOLDER, Selection, Verb};
+use crate::rules::{Future, Part, Rule, SCHEMA_PLACEHOLDER, Selection, Verb};
 use crate::wanted::{Clause, Effect, Forbidden, Tie};
 
 /// One rule, as far as it is the same for all its selections.
@@ -127,14 +127,10 @@ impl Resolver<'_> {
                 );
             }
             if found.is_empty() && name.is_exact() {
-                let mut parts = name.parts.clone();
-                parts.last_mut().into_iter().for_each(|last| *last = Part::Any);
-                let any = Name { parts, arguments: Arguments::Unstated, span: name.span };
-                let siblings = || {
-                    if self.problems.wants_suggestions() { self.anything_named(&any, databases) } else { Vec::new() }
-                };
                 let help = "`except` takes whole objects by their full names; for some columns only, use `columns`";
-                self.report(miss, || self.missing(name, "object", &siblings(), None).fallback_help(help));
+                self.report(miss, || {
+                    self.missing(name, "object", &self.siblings(name, databases), None).fallback_help(help)
+                });
             }
             excepted.extend(found);
         }
@@ -194,6 +190,7 @@ impl Resolver<'_> {
                 }
             }
         }
+        self.check_partitions(rule, &reach.excepted, groups.values().flatten().copied());
         for ((schema, kind, is_passed), objects) in groups {
             let principals = self.who(reach, schema);
             let privileges = self.privileges(rule, selection, kind);
@@ -235,6 +232,9 @@ impl Resolver<'_> {
             for container in self.containers(name, kind, depth, &reach.search).into_iter().flatten() {
                 if self.is_excepted(reach, container) {
                     continue;
+                }
+                if is_database_wide && rule.verb == Verb::Grant && !reach.is_expired {
+                    self.check_wide_default(name, container);
                 }
                 let schema = self.schema_for(reach, container);
                 let schema_name = schema.map(|schema| self.state.object(schema).name().to_owned());

@@ -178,6 +178,12 @@ impl Rules {
         self.scope.except.is_empty() && self.rules.iter().find(|rule| rule.span == span).is_some_and(is_whole)
     }
 
+    /// Whether the policy has an `except` or a `forbid`, which need [`State::partitions`](crate::backend::State::partitions).
+    pub fn protects_objects(&self) -> bool {
+        !self.scope.except.is_empty()
+            || self.rules.iter().any(|rule| rule.verb == Verb::Forbid || !rule.except.is_empty())
+    }
+
     /// Whether any rule sets an owner.
     pub fn sets_owners(&self) -> bool {
         self.rules.iter().any(|rule| rule.verb == Verb::Own)

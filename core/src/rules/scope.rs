@@ -9,6 +9,9 @@ pub(crate) struct Scope {
     pub databases: Option<Vec<Name>>,
     pub schemas: Option<Vec<Name>>,
     pub except: Vec<Name>,
+    /// Whether names leave their database out. A lone name in `except` is then never the connected database, which
+    /// often shares its name with a schema.
+    names_omit_database: bool,
     pub roles: Vec<Spanned<Part>>,
     pub users: Vec<Spanned<Part>>,
     pub except_roles: Vec<Spanned<Part>>,
@@ -25,10 +28,12 @@ fn first_match(patterns: &[Spanned<Part>], dialect: &dyn Dialect, principal: &st
 
 impl Scope {
     pub fn covers_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
-        match &self.databases {
+        let is_named = match &self.databases {
             Some(databases) => databases.iter().any(|database| reaches(&database.parts[0], name, is_system)),
             None => is_default,
-        }
+        };
+        let is_it = |other: &Name| matches!(&*other.parts, [only] if only.matches(name));
+        is_named && ((is_default && self.names_omit_database) || !self.except.iter().any(is_it))
     }
 
     pub fn covers_schema(&self, database: &str, name: &str, is_system: bool) -> bool {
@@ -79,6 +84,7 @@ impl Reader<'_> {
             databases: fields.get("databases").map(|node| self.names(node, self.vocabulary.database)),
             schemas: fields.texts("schemas").map(|texts| texts.iter().filter_map(schema).collect()),
             except: fields.get("except").map(|node| self.names(node, None)).unwrap_or_default(),
+            names_omit_database: self.vocabulary.names_omit_database,
             roles,
             users,
             except_roles,

@@ -39,6 +39,21 @@ fn a_stale_plan_or_another_servers_is_refused() {
 }
 
 #[test]
+fn a_drop_that_has_come_to_take_more_is_stale() {
+    let shop = Shop::start();
+    shop.sql("CREATE ROLE old");
+    shop.write("regrant.yaml", "version: 1\npostgres: { app: { roles: { old: { absent: true } } } }");
+    for (growth, shown) in [("CREATE ROLE app LOGIN IN ROLE old", "app"), ("CREATE POLICY mine ON t1 TO old", "mine")] {
+        shop.run(0, "plan --out plan.json");
+        shop.sql(growth);
+        shop.run(1, "apply plan.json --yes --allow drop-role").says("stale").says(shown);
+    }
+    shop.run(0, "plan --out plan.json");
+    shop.run(1, "apply plan.json --yes --allow drop-role --max-revokes 1").says("revokes 2");
+    shop.run(0, "apply plan.json --yes --allow drop-role --max-revokes 2");
+}
+
+#[test]
 fn a_saved_plan_limits_the_run_to_its_targets() {
     let shop = Shop::start();
     let policy = POLICY.replace("  app:\n", "  other: { url_env: UNSET }\n  app:\n    url_env: DATABASE_URL\n");

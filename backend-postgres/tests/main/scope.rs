@@ -1,0 +1,89 @@
+//! What `except` protects, and what a plan says where a name protects less than it seems to.
+
+use crate::rig::{Rig, assert_says, statements};
+
+async fn warnings(rig: &Rig, target: &str) -> String {
+    rig.plan(target).await.targets()[0].warnings().join("\n")
+}
+
+#[tokio::test]
+async fn a_lone_name_leaves_out_any_database_but_the_connected_one() {
+    let rig = Rig::new(
+        "CREATE ROLE r; CREATE SCHEMA shop; CREATE TABLE t (); GRANT USAGE ON SCHEMA shop TO r; GRANT SELECT ON t TO r;
+         CREATE DATABASE reports; GRANT CREATE ON DATABASE reports TO r;\n\\c reports\nCREATE TABLE u (); GRANT SELECT ON u TO r",
+    );
+    for except in ["reports", "rep*"] {
+        let plan = rig.plan(&format!("scope: {{ databases: '*', except: [{except}, shop] }}\nroles: {{ r: }}")).await;
+        assert_eq!(statements(&plan), [r#"REVOKE SELECT ON TABLE "public"."t" FROM "r";"#]);
+        assert_says(plan.targets()[0].blind_spots().join("\n"), &["other databases are out of scope: reports"]);
+    }
+}
+
+#[tokio::test]
+async fn an_exact_name_that_protects_nothing_is_an_error() {
+    let rig =
+        Rig::new(r#"CREATE ROLE r; CREATE SCHEMA "Legacy"; CREATE SCHEMA hr; GRANT USAGE ON SCHEMA hr, "Legacy" TO r"#);
+    for (name, help) in [
+        ("Legacy", r#"write '"Legacy"'"#),
+        ("shop.hr", "leaves its database out"),
+        ("shop", "`scope.databases`"),
+        ("archive", "write a pattern"),
+    ] {
+        assert_says(
+            rig.refusal(&format!("scope: {{ except: {name} }}\nroles: {{ r: }}")).await,
+            &["there is no object", help],
+        );
+    }
+    rig.converge("scope: { except: 'archive*' }\nroles: { r: }").await;
+}
+
+#[tokio::test]
+async fn an_excepted_table_keeps_the_use_of_its_sequence() {
+    let rig =
+        Rig::new("CREATE ROLE r; CREATE TABLE t (id serial); GRANT INSERT ON t TO r; GRANT USAGE ON t_id_seq TO r");
+    assert_eq!(statements(&rig.plan("scope: { except: public.t }\nroles: { r: }").await), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_database_s_default_that_reaches_an_excepted_schema_is_a_warning() {
+    let rig = Rig::new("CREATE ROLE r; CREATE SCHEMA legacy; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO r");
+    let scope = "scope: { except: legacy }\nroles: { r: }";
+    assert_says(warnings(&rig, scope).await, &["also ends it for what is created out of scope: r in schema legacy"]);
+    let rule = "grants: { to: r, privileges: select, tables: '*.*', future: true, created_by: postgres }";
+    assert_says(
+        warnings(&rig, &format!("{scope}\n{rule}")).await,
+        &["also reaches what is created out of scope, in schema legacy"],
+    );
+    assert_eq!(warnings(&rig, &format!("roles: {{ r: }}\n{rule}")).await, "");
+}
+
+#[tokio::test]
+async fn a_name_that_misses_partitions_of_the_rows_it_protects_is_a_warning() {
+    let rig = Rig::new(
+        "CREATE ROLE r; CREATE TABLE pay (n int) PARTITION BY LIST (n); CREATE INDEX ON pay (n);
+         CREATE TABLE pay_1 PARTITION OF pay FOR VALUES IN (1) PARTITION BY LIST (n);
+         CREATE TABLE pay_1_rest PARTITION OF pay_1 DEFAULT; CREATE TABLE pay_2 PARTITION OF pay FOR VALUES IN (2)",
+    );
+    let grant = |except| format!("grants: {{ to: r, privileges: select, tables: 'public.*', except: '{except}' }}");
+    let forbid = |tables| format!("forbid: {{ who: r, privileges: select, tables: '{tables}' }}");
+    for (rule, missed) in [
+        (grant("public.pay"), vec!["pay_1", "pay_1_rest", "pay_2"]),
+        (grant("public.pay_1"), vec!["pay", "pay_1_rest"]),
+        (grant("public.pay*"), vec![]),
+        (forbid("public.pay_2"), vec!["pay"]),
+        (forbid("public.pay*"), vec![]),
+        ("scope: { except: public.pay_1_rest }".to_owned(), vec!["pay", "pay_1"]),
+    ] {
+        let said = warnings(&rig, &format!("roles: {{ r: }}\n{rule}")).await;
+        let mut named: Vec<_> = said.split([' ', ',']).filter_map(|word| word.strip_prefix("public.")).collect();
+        named.sort();
+        assert_eq!(named, missed, "{rule}: {said}");
+    }
+}
+
+#[tokio::test]
+async fn large_objects_that_the_server_does_not_guard_are_a_blind_spot() {
+    let rig = Rig::new("CREATE ROLE r; ALTER DATABASE shop SET lo_compat_privileges = on");
+    let plan = rig.plan("roles: { r: }").await;
+    assert_says(plan.targets()[0].blind_spots().join("\n"), &["lo_compat_privileges is on in database shop"]);
+}

@@ -1,0 +1,99 @@
+//! Which objects a target has authority over.
+
+use super::Resolver;
+use crate::model::{ObjectId, Place, Presence};
+use crate::problems::Problem;
+use crate::rules::Name;
+use crate::words::some_of;
+
+impl Resolver<'_> {
+    pub fn scope(&mut self) {
+        let (state, scope) = (&*self.state, &self.rules.scope);
+        let vocabulary = &state.vocabulary;
+        let databases = self.all_databases();
+        let mut is_in = vec![true; state.objects().len()];
+        for name in &scope.except {
+            self.left_out(name, &databases).into_iter().for_each(|id| is_in[id.at()] = false);
+        }
+        // Whoever inserts into a table needs its sequences.
+        state.owner_follows.iter().for_each(|(follower, leader)| is_in[follower.at()] &= is_in[leader.at()]);
+        for (id, object) in state.objects() {
+            let is_system = object.presence == Presence::System;
+            let is_covered = match object.parent {
+                _ if object.is_future() => true,
+                _ if Some(object.kind) == vocabulary.database => {
+                    let is_default = state.default_database.map_or(!is_system, |default| default == id);
+                    scope.covers_database(object.name(), is_default, is_system)
+                }
+                Some(parent) if Some(object.kind) == vocabulary.schema => {
+                    scope.covers_schema(state.object(parent).name(), object.name(), is_system)
+                }
+                _ => true,
+            };
+            is_in[id.at()] &= is_covered && object.parent.is_none_or(|parent| is_in[parent.at()]);
+        }
+        self.wanted.scope = is_in;
+        self.check_partitions_in_scope(&databases);
+        // A slip here would leave everything unjudged, and look like "in sync".
+        for name in scope.databases.iter().flatten().filter(|name| name.is_exact()) {
+            if !databases.iter().any(|&id| name.parts[0].matches(state.object(id).name())) {
+                self.problems.error(self.missing(name, "database", &databases, None));
+            }
+        }
+        for name in scope.schemas.iter().flatten().filter(|name| name.is_exact()) {
+            let schemas = databases.iter().flat_map(|&database| state.children(Some(database))).copied();
+            let schemas: Vec<_> = schemas.filter(|&id| Some(state.object(id).kind) == vocabulary.schema).collect();
+            if !schemas.iter().any(|&id| name.parts.last().is_some_and(|part| part.matches(state.object(id).name()))) {
+                self.problems.warning(self.missing(name, "schema", &schemas, None));
+            }
+        }
+    }
+
+    /// What a name in `scope.except` stands for. A slip would strip the very objects that it was to protect.
+    fn left_out(&self, name: &Name, databases: &[ObjectId]) -> Vec<ObjectId> {
+        let (state, found) = (&*self.state, self.anything_named(name, databases));
+        let is_first = |&&id: &&ObjectId| name.parts.first().is_some_and(|part| part.matches(state.object(id).name()));
+        let database = databases.iter().find(is_first).copied();
+        let is_a_database = name.parts.len() == 1 && database.is_some() && database != state.default_database;
+        if !found.is_empty() || !name.is_exact() || is_a_database {
+            return found;
+        }
+        let help = match database.filter(|_| state.vocabulary.names_omit_database) {
+            Some(_) if name.parts.len() == 1 => "the connected database is left out only by `scope.databases`",
+            Some(_) => "a name leaves its database out, and holds in every database in scope",
+            None => "correct or remove it; for what may be missing, write a pattern such as `legacy*`",
+        };
+        let problem = self.missing(name, "object", &self.siblings(name, databases), None).fallback_help(help);
+        // It may well be in what could not be read.
+        match databases.iter().any(|&id| state.object(id).presence == Presence::Unreadable) {
+            true => self.problems.warning(problem),
+            false => self.problems.error(problem),
+        }
+        found
+    }
+
+    /// Warns that a database's default, which a rule sets at `name`, reaches further than the scope.
+    pub fn check_wide_default(&self, name: &Name, database: ObjectId) {
+        let outside =
+            some_of(self.wanted.schemas_left_out(self.state, database).map(|id| self.state.describe_fully(id)), 3);
+        if !outside.is_empty() {
+            let message =
+                format!("`future` on a whole database also reaches what is created out of scope, in {outside}");
+            self.problems.warning(Problem::new(name.span, message).help("name the schemas, as in `sales.*`"));
+        }
+    }
+
+    /// A database's default reaches every schema, so a policy that has only some of them changes it only by rule.
+    pub fn scope_of_futures(&mut self) {
+        let has_every_schema = self.rules.scope.schemas.is_none();
+        self.wanted.scope.resize(self.state.objects().len(), false);
+        for (id, object) in self.state.objects().filter(|(_, object)| object.is_future()) {
+            let Some(parent) = object.parent else { continue };
+            let is_database_wide = Some(self.state.object(parent).kind) == self.state.vocabulary.database;
+            let reaches_schemas =
+                self.state.kind(id).place == Place::Schema || self.state.vocabulary.schema == Some(object.kind);
+            self.wanted.scope[id.at()] =
+                self.wanted.is_in_scope(parent) && (has_every_schema || !is_database_wide || !reaches_schemas);
+        }
+    }
+}
