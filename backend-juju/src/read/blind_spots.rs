@@ -44,6 +44,13 @@ pub(crate) fn blind_spots(estate: &Estate, reach: &Reach) -> Vec<String> {
             "an external superuser is found only if the policy, or an object that was read, names them".to_owned(),
         );
     }
+    let disabled: Vec<_> = estate.accounts.iter().flatten().filter(|(_, is_disabled)| **is_disabled).collect();
+    if judges(CONTROLLER) && !disabled.is_empty() {
+        let users = some_of(disabled.into_iter().map(|(user, _)| user), SHOWN);
+        spots.push(format!(
+            "a disabled user's level on the controller is hidden, and returns when they are enabled: {users}"
+        ));
+    }
     if reach.is_everything && !estate.peer.is_superuser {
         spots.push(format!(
             "{login} is no superuser, so it sees and changes only the objects that it administers, and no accounts"

@@ -103,6 +103,9 @@ pub(crate) fn to_state(estate: &Estate, reach: &Reach) -> State {
             privileges: Privileges::one(LOGIN),
         });
     }
+    if matches!(peer.flavour, Flavour::Juju2 | Flavour::Juju3) {
+        state.implied.extend([CLOUD, MODEL, OFFER].map(|kind| Implied::StandsIn { holder: everyone, kind }));
+    }
     let within = |(outer, inner)| Implied::Within {
         outer: (outer, Privileges::one(kinds::top(outer))),
         inner: (inner, kinds::kind(inner).all),

@@ -197,3 +197,35 @@ async fn closing_the_controller_to_everyone_keeps_those_who_are_listed_in() {
         assert_eq!(rig.sim.grants(&Object::Controller), expected, "{version:?}");
     }
 }
+
+#[tokio::test]
+async fn before_4_0_a_user_s_own_grant_replaces_a_higher_one_of_everyone() {
+    let seed = "users: { eve@ex.com: {} }\nmodels: { admin/db: { users: { everyone@external: write } } }";
+    let effects = |plan: &regrant_core::Plan| {
+        let effects = serde_json::to_value(plan).unwrap()["targets"][0]["effects"].take();
+        let words =
+            |effect: &serde_json::Value| format!("{} {}", effect["effect"], effect["privileges"]).replace('"', "");
+        effects.as_array().unwrap().iter().map(words).collect::<Vec<_>>()
+    };
+    for version in [Version::V2_9, Version::V3_6] {
+        let rig = Rig::start(version, seed).await;
+        let granting = "models: { admin/db: { read: eve@ex.com } }";
+        assert_eq!(effects(&rig.plan(granting).await), ["loses [write]"]);
+        rig.converge(granting).await;
+        assert_eq!(
+            effects(&rig.plan("models: { admin/db: { none: eve@ex.com } }").await),
+            ["keeps [read]", "gains [write]"]
+        );
+    }
+    let rig = Rig::start(Version::V4_0, seed).await;
+    assert_eq!(effects(&rig.plan("models: { admin/db: { read: eve@ex.com } }").await), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_disabled_user_s_level_on_the_controller_is_a_blind_spot() {
+    for version in crate::rig::JUJU {
+        let rig = Rig::start(version, "users: { eve: { access: superuser, disabled: true } }").await;
+        let plan = rig.plan("controller_access: { superuser: admin }").await;
+        assert_has(&text(&plan), "returns when they are enabled: eve");
+    }
+}

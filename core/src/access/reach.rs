@@ -173,7 +173,16 @@ impl<'a> Reach<'a> {
         let is_database = |outer| Some(state.object(outer).kind) == state.vocabulary.database;
         let gates: Vec<_> = gated.map(|outer| (outer, is_database(outer), self.admitted(outer))).collect();
         for source in sources {
-            for actor in self.actors(source).filter(|actor| is_asked(actor.principal)) {
+            let held_on = source.outer.map_or(id, |(outer, _)| outer);
+            let stands_in = state.implied.iter().any(|implied| {
+                matches!(*implied, Implied::StandsIn { holder, kind } if (holder, kind) == (source.holder, state.object(held_on).kind))
+            });
+            let is_overridden = |who| {
+                stands_in && who != source.holder && state.entries(held_on).iter().any(|entry| entry.grantee == who)
+            };
+            for actor in
+                self.actors(source).filter(|actor| is_asked(actor.principal) && !is_overridden(actor.principal))
+            {
                 let closed = gates.iter().rev().find(|(_, is_database, admitted)| {
                     !admitted.contains(if *is_database { &actor.principal } else { &actor.identity })
                 });

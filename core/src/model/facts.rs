@@ -267,4 +267,11 @@ pub enum Implied {
     },
     /// Within each database, its owner is a member of this role.
     DatabaseOwnerIn(PrincipalId),
+    /// On objects of a kind, what a role holds counts only for those of its members who have no entry of their own.
+    StandsIn {
+        /// The role.
+        holder: PrincipalId,
+        /// The kind.
+        kind: KindId,
+    },
 }
