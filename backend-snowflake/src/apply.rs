@@ -10,6 +10,7 @@ use regrant_core::backend::{Action, Change, Job, Outcome, Statement, count};
 use regrant_core::{Error, ErrorKind, Event, Result, Status};
 
 use crate::connect::{CONCURRENCY, Failure};
+use crate::kinds::ACCOUNT;
 use crate::read;
 use crate::session::Login;
 
@@ -110,7 +111,15 @@ impl<'a> Run<'a> {
         let explain = |error: Error| error.help("this was while reading back; run again to finish and prove the job");
         let reading = read::read(self.login).map_err(explain);
         let (after, _) = self.login.context.options.stop.cut_short(reading).await?;
-        outcome.prove(self.job, self.unproved.drain(..), &after)
+        let is_on_account = |&place: &usize| {
+            let change = &self.job.changes[place];
+            change.narrows() && change.objects.iter().any(|&id| self.job.before.object(id).kind == ACCOUNT)
+        };
+        let revokes_on_account = self.unproved.iter().any(is_on_account);
+        outcome.prove(self.job, self.unproved.drain(..), &after).map_err(|error| match revokes_on_account {
+            true => error.help("Snowflake ignores a revoke of an account privilege that another system role gave; apply as ACCOUNTADMIN"),
+            false => error,
+        })
     }
 
     fn report(&self, failures: &[(&Statement, Failure)]) -> Error {
@@ -130,6 +139,6 @@ impl<'a> Run<'a> {
             format!("{} done, {failed} failed, {} not tried", count(done, "statement"), self.total - done - failed);
         lines
             .fold(error, |error, line| error.help(format!("also, {line}")))
-            .help(format!("{tally}; what was done stays, and running again finishes the job"))
+            .help(format!("{tally}; what was done stays, and once the cause is gone, running again finishes the job"))
     }
 }

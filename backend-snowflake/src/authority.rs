@@ -40,8 +40,18 @@ pub(crate) struct Authority<'a> {
 
 impl<'a> Authority<'a> {
     pub fn new(state: &'a State, survey: &Survey) -> Self {
-        let in_use = survey.secondary_roles.iter().chain([&survey.role]).filter_map(|name| state.find_principal(name));
-        Self { state, active: Hierarchy::new(state).beneath(in_use.chain(state.everyone)) }
+        let hierarchy = Hierarchy::new(state);
+        // A secondary role is gone from the session as soon as the user loses it.
+        let held = hierarchy.beneath(state.login);
+        let secondary = survey.secondary_roles.iter().filter_map(|name| state.find_principal(name));
+        let in_use = secondary.filter(|role| held.contains(role)).chain(state.find_principal(&survey.role));
+        Self { state, active: hierarchy.beneath(in_use.chain(state.everyone)) }
+    }
+
+    /// Secondary roles do not count for CREATE.
+    pub fn to_create(state: &'a State, survey: &Survey) -> Self {
+        let in_use = state.find_principal(&survey.role).into_iter().chain(state.everyone);
+        Self { state, active: Hierarchy::new(state).beneath(in_use) }
     }
 
     pub fn is_active(&self, role: PrincipalId) -> bool {

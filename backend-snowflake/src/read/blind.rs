@@ -1,12 +1,16 @@
 //! What a read has to leave alone, gathered into a sentence for each reason.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
+use regrant_core::backend::some_of;
 
 #[derive(Default)]
 pub(super) struct BlindSpots {
     sentences: Vec<String>,
     /// For each sort of grant, how many there are and the first of them.
     grants: IndexMap<String, (usize, String)>,
+    timed: BTreeSet<String>,
 }
 
 impl BlindSpots {
@@ -21,11 +25,23 @@ impl BlindSpots {
         self.grants.entry(sort).or_insert_with(|| (0, example())).0 += 1;
     }
 
+    /// A membership that Snowflake will end by itself.
+    pub fn timed(&mut self, membership: String) {
+        self.timed.insert(membership);
+    }
+
     pub fn into_sentences(self) -> Vec<String> {
         let grants = self.grants.into_iter().map(|(sort, (count, example))| match count {
             1 => format!("1 grant {sort} is left alone: {example}"),
             _ => format!("{count} grants {sort} are left alone, such as {example}"),
         });
-        self.sentences.into_iter().chain(grants).collect()
+        let timed = (!self.timed.is_empty()).then(|| {
+            format!(
+                "an end date in Snowflake is not judged, so without `expires` in the policy an apply after it grants the \
+                 role for good: {}",
+                some_of(self.timed, 5)
+            )
+        });
+        self.sentences.into_iter().chain(grants).chain(timed).collect()
     }
 }

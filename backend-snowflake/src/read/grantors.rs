@@ -3,6 +3,8 @@
 //! Snowflake prints a grantor's bare name, and records the owner for most grants. A row keeps its grantor only if that
 //! role holds a grant option that could be taken away, since only then can the row go with it.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexSet;
 use regrant_core::backend::{Entry, Membership, PrincipalId, Privileges, State};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -16,6 +18,8 @@ pub(super) enum Grantor {
     /// A future grant has none.
     Nobody,
     Named(u32),
+    /// One of two namesakes, which a further question has told apart.
+    Known(PrincipalId),
 }
 
 #[derive(Default)]
@@ -30,10 +34,25 @@ impl Grantors {
     }
 
     fn is(&self, grantor: Grantor, state: &State, principal: PrincipalId) -> bool {
+        if let Grantor::Known(known) = grantor {
+            return known == principal;
+        }
         let (Grantor::Named(at), Ok(grantee)) = (grantor, Grantee::parse(state.name(principal))) else { return false };
         let cell = &*self.0[at as usize];
         !matches!(grantee, Grantee::User(_))
             && (cell == state.name(principal) || names::readings(cell).any(|name| name == grantee.own_name()))
+    }
+
+    /// The grantors of `rows` that may be either a role or a database role of the same name.
+    pub fn ambiguous(&self, state: &State, owner: Option<PrincipalId>, rows: &[Held]) -> Vec<Grantor> {
+        let holders = rows.iter().filter(|row| !row.grantable.is_empty()).map(|row| row.grantee);
+        let candidates: BTreeSet<PrincipalId> = holders.chain(owner).collect();
+        if candidates.len() < 2 {
+            return Vec::new();
+        }
+        let has_namesake =
+            |grantor: &Grantor| candidates.iter().filter(|&&id| self.is(*grantor, state, id)).count() > 1;
+        rows.iter().map(|row| row.grantor).filter(has_namesake).collect()
     }
 
     pub fn entries(&self, state: &State, owner: Option<PrincipalId>, rows: &[Held]) -> Vec<Entry> {
@@ -90,6 +109,16 @@ impl Held {
         Self { grantee, grantor, privileges, grantable: if with_option { privileges } else { Privileges::NONE } }
     }
 
+    /// The row as one for each grantor that `origins` tell apart, if they account for all of it.
+    pub fn divide(self, origins: &[Origin]) -> Vec<Self> {
+        let own = origins.iter().filter(|origin| (origin.grantee, origin.shown) == (self.grantee, self.grantor));
+        if own.clone().map(|origin| origin.privilege).collect::<Privileges>() != self.privileges {
+            return vec![self];
+        }
+        own.map(|origin| Self::new(self.grantee, Grantor::Known(origin.grantor), origin.privilege, origin.with_option))
+            .collect()
+    }
+
     /// A grantee's rows arrive together, so looking at the last one joins nearly all that can be joined.
     pub fn add_to(self, rows: &mut Vec<Self>) {
         match rows.last_mut() {
@@ -100,6 +129,15 @@ impl Held {
             _ => rows.push(self),
         }
     }
+}
+
+/// Who really gave one privilege.
+pub(super) struct Origin {
+    pub grantee: PrincipalId,
+    pub privilege: Privileges,
+    pub with_option: bool,
+    pub shown: Grantor,
+    pub grantor: PrincipalId,
 }
 
 pub(super) struct Joined {

@@ -182,7 +182,7 @@ impl Reader<'_> {
         Ok(id)
     }
 
-    fn privilege(&self, object: ObjectId, name: &str) -> Result<Privileges, Reason> {
+    pub(super) fn privilege(&self, object: ObjectId, name: &str) -> Result<Privileges, Reason> {
         let kind = self.state.kind(object);
         let synonym = || self.state.vocabulary.synonyms.iter().find(|(old, _)| old.eq_ignore_ascii_case(name));
         let found = kind.find(name).or_else(|| kind.find(synonym()?.1));
@@ -243,7 +243,8 @@ impl Reader<'_> {
         };
         self.state.presets_owner.extend((grant.privilege == "OWNERSHIP").then_some(object));
         if privileges.is_err() {
-            self.survey.opaque_futures.insert((self.state.path(container), kind));
+            let grantees = self.survey.opaque_futures.entry((self.state.path(container), kind)).or_default();
+            grantees.push(self.state.name(grantee).to_owned());
         }
         let held = Held::new(grantee, Grantor::Nobody, privileges?, grant.with_option);
         held.add_to(self.held.entry(object).or_default());
@@ -254,6 +255,7 @@ impl Reader<'_> {
     fn add_grantees(&mut self, role: Option<PrincipalId>, subject: &str, rows: &Rows) -> Result<()> {
         let (sort, name, grantor) =
             (rows.column("granted_to")?, rows.column("grantee_name")?, rows.column("granted_by")?);
+        let expires = rows.optional(&["expires_on"]);
         for row in rows.iter() {
             let member = match (row.get(sort), row.get(name)) {
                 ("USER", name) => {
@@ -272,6 +274,9 @@ impl Reader<'_> {
                 }
             };
             let id = self.add_principal(&member);
+            if !row.get(expires).is_empty() {
+                self.blind.timed(format!("{} in {subject}", self.state.name(id)));
+            }
             match role {
                 Some(role) => self.joined.push(Joined {
                     role,

@@ -7,6 +7,7 @@ mod blind;
 mod grantors;
 mod grants;
 mod listing;
+mod namesakes;
 mod objects;
 
 use std::collections::BTreeSet;
@@ -42,8 +43,9 @@ pub(crate) struct Survey {
     pub role: String,
     pub secondary_roles: Vec<String>,
     pub managed_schemas: FxHashSet<String>,
-    /// Containers with future grants that a policy has no words for. They hide the database's like any other.
-    pub opaque_futures: FxHashSet<(String, KindId)>,
+    /// Containers with future grants that a policy has no words for, and their grantees. They hide the database's like
+    /// any other.
+    pub opaque_futures: FxHashMap<(String, KindId), Vec<String>>,
 }
 
 struct Reader<'a> {
@@ -89,6 +91,7 @@ pub(crate) async fn read(login: &Login) -> Result<(State, Survey)> {
     let (questions, unread) = reader.questions(login);
     reader.ask(questions).await?;
     reader.ask_users_with_grants(unread).await?;
+    reader.tell_namesakes_apart().await?;
     Ok(reader.finish())
 }
 

@@ -63,7 +63,7 @@ impl Columns {
 /// Whether Snowflake made the object for a feature of its own, and shows it without letting anyone name it.
 pub(super) fn is_phantom(kind: KindId, name: &str) -> bool {
     (matches!(kind, VIEW | MATERIALIZED_VIEW) && name.ends_with("IDX_MV_"))
-        || name.starts_with("_CORTEX_SEARCH_")
+        || (name.starts_with("_CORTEX_SEARCH_") && kinds::vocabulary().kind(kind).place == Place::Schema)
         || (name.starts_with("SNOWSERVICE-") && kinds::keyword(kind) == "INTEGRATION")
 }
 

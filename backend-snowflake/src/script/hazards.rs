@@ -59,15 +59,19 @@ enum Shadow {
 
 /// Any future grant on a kind in a schema, to anyone, makes that schema ignore the database's on that kind.
 fn shadows(&Difference { before, after, wanted, .. }: &Difference<'_>, survey: &Survey, script: &mut Script) {
-    let is_opaque = |container, kind| survey.opaque_futures.contains(&(after.path(container), kind));
-    let mut found: BTreeMap<_, (Vec<String>, BTreeSet<&str>)> = BTreeMap::new();
+    // Such a grant is never revoked, but it goes with a role that is dropped.
+    let is_opaque = |state: &State, container, kind| {
+        let mut grantees = survey.opaque_futures.get(&(state.path(container), kind)).into_iter().flatten();
+        grantees.any(|name| state.find_principal(name).is_some_and(|id| state.principal(id).exists))
+    };
+    let mut found: BTreeMap<_, (BTreeSet<String>, BTreeSet<&str>)> = BTreeMap::new();
     for (narrow, object) in after.objects().filter(|(_, object)| object.is_future()) {
         let Some((schema, database)) = object.parent.and_then(|schema| Some((schema, after.database_of(schema)?)))
         else {
             continue;
         };
         let Some(wide) = after.find_future(database, object.kind, None) else { continue };
-        let hides = |state: &State| !state.entries(narrow).is_empty() || is_opaque(schema, object.kind);
+        let hides = |state: &State| !state.entries(narrow).is_empty() || is_opaque(state, schema, object.kind);
         let (shadow, while_hidden) = match (hides(before), hides(after)) {
             (false, true) => (Shadow::Falls, after),
             (true, false) => (Shadow::Lifts, before),
@@ -80,13 +84,18 @@ fn shadows(&Difference { before, after, wanted, .. }: &Difference<'_>, survey: &
             .filter(|entry| !holding(while_hidden, narrow, entry.grantee).0.contains(entry.privileges));
         // What the policy itself moves to the database is no surprise.
         let missed = missed.filter(|entry| shadow != Shadow::Lifts || !wanted.is_managed(entry.grantee));
-        let opaque =
-            (shadow != Shadow::Stays && is_opaque(database, object.kind)).then_some("the grantees in a blind spot");
-        let affected: Vec<&str> = missed.map(|entry| after.name(entry.grantee)).chain(opaque).collect();
-        if !affected.is_empty() {
+        let opaque = (shadow != Shadow::Stays && is_opaque(after, database, object.kind))
+            .then_some("the grantees in a blind spot");
+        let affected = missed.map(|entry| {
+            // Hiding that stands is new to a role whose own grant in the schema goes.
+            let lost = holding(before, narrow, entry.grantee).0 - holding(after, narrow, entry.grantee).0;
+            let is_new = shadow == Shadow::Stays && lost.overlaps(entry.privileges);
+            (if is_new { Shadow::Falls } else { shadow }, after.name(entry.grantee))
+        });
+        for (shadow, role) in affected.chain(opaque.map(|roles| (shadow, roles))) {
             let (schemas, roles) = found.entry((shadow, after.describe(wide))).or_default();
-            schemas.push(after.path(schema));
-            roles.extend(affected);
+            schemas.insert(after.path(schema));
+            roles.insert(role);
         }
     }
     for ((shadow, wide), (schemas, roles)) in found {

@@ -28,6 +28,8 @@ enum Phase {
     Revoke,
     RevokeRead,
     Leave,
+    /// The session may need these roles to end the other memberships.
+    LeaveInUse,
     JoinAfterLeave,
     Disable,
     Drop,
@@ -46,6 +48,7 @@ impl Phase {
             Self::Revoke => "revokes",
             Self::RevokeRead => "READ on stages, which WRITE needed",
             Self::Leave => "memberships that end",
+            Self::LeaveInUse => "memberships of the session's own roles that end",
             Self::JoinAfterLeave => "memberships that are turned round",
             Self::Disable => "users that are disabled",
             Self::Drop => "roles that are dropped",

@@ -21,6 +21,7 @@ struct Check<'a> {
     survey: &'a Survey,
     now: &'a Authority<'a>,
     then: Authority<'a>,
+    creator: Authority<'a>,
     hierarchy: Hierarchy,
     manages_grants: bool,
 }
@@ -32,7 +33,8 @@ pub(super) fn find(
     script: &mut Script,
 ) {
     let (then, hierarchy) = (Authority::new(after, survey), Hierarchy::new(after));
-    let check = Check { before, after, survey, now, then, hierarchy, manages_grants: now.manages_grants() };
+    let creator = Authority::to_create(before, survey);
+    let check = Check { before, after, survey, now, then, creator, hierarchy, manages_grants: now.manages_grants() };
     // One mistake can spoil thousands of changes, so each sort is named once.
     let mut found: IndexMap<&str, (String, usize)> = IndexMap::new();
     for (cause, help) in check.lockout().into_iter().chain(changes.iter().filter_map(|change| check.change(change))) {
@@ -68,7 +70,8 @@ impl Check<'_> {
         } else if loses(&|state| state.principal(role).exists) || loses(&can_use) {
             format!("{user} would lose the role {role_name}")
         } else if self.manages_grants && !self.then.manages_grants() {
-            format!("{role_name} would lose MANAGE GRANTS")
+            let is_own = self.creator.manages_grants();
+            format!("{} would lose MANAGE GRANTS", if is_own { role_name } else { user })
         } else {
             return None;
         };
@@ -115,7 +118,7 @@ impl Check<'_> {
     fn create(&self, who: &Grantee, name: &str) -> Option<Refusal> {
         let may = match who {
             Grantee::DatabaseRole { database, .. } => match self.before.find(None, DATABASE, database) {
-                Some(database) => self.now.holds("create database role", database),
+                Some(database) => self.creator.holds("create database role", database),
                 None => {
                     return Some((
                         format!("there is no database for the role {name}"),
@@ -123,7 +126,7 @@ impl Check<'_> {
                     ));
                 }
             },
-            _ => self.now.holds_on_account("create role"),
+            _ => self.creator.holds_on_account("create role"),
         };
         let help = "grant it CREATE ROLE on the account, or for a database role, CREATE DATABASE ROLE on the database";
         (!may).then(|| (format!("{} may not create {name}", self.survey.role), help))
@@ -166,7 +169,7 @@ impl Check<'_> {
             Action::Grant { privileges, with_option, .. } => {
                 ("get", privileges, self.grant(change, who, object, privileges, with_option))
             }
-            Action::Revoke { privileges, .. } => ("lose", privileges, self.stage_order(change.principal, object)),
+            Action::Revoke { privileges, .. } => ("lose", privileges, self.revoke(change.principal, who, object)),
             _ => ("get", Privileges::NONE, self.transfer(change.principal, who, object)),
         };
         let help = help.or_else(|| (!self.may_change(object, privileges)).then_some(STRONGER_ROLE))?;
@@ -212,7 +215,6 @@ impl Check<'_> {
     ) -> Option<&'static str> {
         let (state, imported) = (self.before, self.before.kind(object).set(&[IMPORTED_PRIVILEGES]));
         let is_future = state.object(object).is_future();
-        let may_use = |database| self.now.holds("usage", database) || self.then.holds("usage", database);
         Some(match who {
             _ if is_imported(state, object) && (privileges != imported || with_option) => {
                 "a database from a share or an application takes only `imported privileges`, with no grant option"
@@ -221,7 +223,7 @@ impl Check<'_> {
                 "`imported privileges` is for a database from a share; use `usage`"
             }
             Grantee::User(_) if is_future => "a user takes no future grants; give them to a role",
-            Grantee::DatabaseRole { .. } if is_future && !state.database_of(object).is_some_and(may_use) => {
+            Grantee::DatabaseRole { .. } if is_future && !self.may_use_database(object) => {
                 "future grants to a database role need USAGE on its database; grant that to the role in use"
             }
             // Snowflake would record the same grantor again, and the new row would go with the old.
@@ -235,10 +237,29 @@ impl Check<'_> {
         })
     }
 
+    fn may_use_database(&self, object: ObjectId) -> bool {
+        let database = self.before.lineage(object).last();
+        database.is_some_and(|database| self.now.holds("usage", database) || self.then.holds("usage", database))
+    }
+
+    fn revoke(&self, principal: PrincipalId, who: &Grantee, object: ObjectId) -> Option<&'static str> {
+        match who {
+            Grantee::DatabaseRole { .. } if !self.may_use_database(object) => Some(
+                "Snowflake ignores a revoke from a database role without USAGE on its database; grant that to the role in use",
+            ),
+            _ => self.stage_order(principal, object),
+        }
+    }
+
     fn stage_order(&self, principal: PrincipalId, object: ObjectId) -> Option<&'static str> {
         let has = |name| holding(self.after, object, principal).0.overlaps(self.after.kind(object).set(&[name]));
         (kinds::family(self.after.object(object).kind) == STAGE && has("write") && !has("read"))
             .then_some("WRITE on a stage needs READ; give both or neither")
+    }
+
+    fn is_managed_with_future_owner(&self, object: ObjectId) -> bool {
+        self.before.presets_owner.iter().any(|&future| self.before.object(future).parent == Some(object))
+            && self.survey.managed_schemas.contains(&self.before.path(object))
     }
 
     fn transfer(&self, owner: PrincipalId, who: &Grantee, object: ObjectId) -> Option<&'static str> {
@@ -247,6 +268,9 @@ impl Check<'_> {
             Grantee::User(_) => "only a role can own something",
             _ if !self.before.kind(object).has_owner => {
                 "Snowflake cannot move an object of this kind; create it again with the new owner"
+            }
+            _ if self.is_managed_with_future_owner(object) => {
+                "a managed access schema cannot change hands while it has a future grant of OWNERSHIP; revoke that by hand"
             }
             _ if schema_owner.is_some_and(|above| {
                 !self.hierarchy.beneath(self.after.everyone.into_iter().chain([above])).contains(&owner)

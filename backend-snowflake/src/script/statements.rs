@@ -16,11 +16,13 @@ const FEWEST_FOR_ALL: usize = 10;
 struct Writer<'a> {
     before: &'a State,
     after: &'a State,
+    authority: &'a Authority<'a>,
     phases: Phases,
 }
 
 pub(super) fn write(difference: &Difference<'_>, rules: &Rules, authority: &Authority<'_>) -> Phases {
-    let mut writer = Writer { before: difference.before, after: difference.after, phases: Phases::default() };
+    let mut writer =
+        Writer { before: difference.before, after: difference.after, authority, phases: Phases::default() };
     let wholesale = if authority.manages_grants() { wholesale(difference, rules) } else { FxHashSet::default() };
     for (place, change) in difference.changes.iter().enumerate() {
         for (phase, sql) in writer.statements(change, wholesale.contains(&place)) {
@@ -82,11 +84,13 @@ impl Writer<'_> {
                 let phase = if after_leave { Phase::JoinAfterLeave } else { Phase::Join };
                 vec![(phase, format!("GRANT {} TO {who}{}", grantee(state, role).sql(), option(options.admin)))]
             }
-            &Action::Leave { role, .. } => self
-                .leave(role, change.principal)
-                .map(|what| (Phase::Leave, format!("REVOKE {what} FROM {who}")))
-                .into_iter()
-                .collect(),
+            &Action::Leave { role, .. } => {
+                let is_in_use = self.authority.is_active(change.principal) || Some(change.principal) == state.login;
+                let phase = if is_in_use { Phase::LeaveInUse } else { Phase::Leave };
+                Vec::from_iter(
+                    self.leave(role, change.principal).map(|what| (phase, format!("REVOKE {what} FROM {who}"))),
+                )
+            }
             &Action::Grant { privileges, with_option, .. } => {
                 let grant = |object: ObjectId| {
                     let phase = match state.object(object).is_future() {

@@ -46,3 +46,14 @@ async fn among_many_users_only_those_who_matter_are_read() {
     assert!(shown.contains("blind: privileges granted straight to 28 users"), "{shown}");
     assert!(account.plan("").await.targets()[0].unmanaged().iter().any(|found| found.principal == "user:U7"));
 }
+
+#[tokio::test]
+async fn a_role_grant_with_an_end_date_is_named() {
+    let account = Account::new("CREATE ROLE oncall; CREATE USER bob").await;
+    account.add_raw_grant(
+        RawGrant::new("USAGE", "ROLE", "ONCALL", "USER", "BOB").column("expires_on", "1900000000.000 1440"),
+    );
+    let plan = account.plan("roles: { oncall: { users: bob } }").await;
+    let spots = plan.targets()[0].blind_spots().join("\n");
+    assert!(plan.is_empty() && spots.contains("for good: user:BOB in role ONCALL"), "{spots}");
+}

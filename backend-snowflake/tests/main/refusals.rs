@@ -86,3 +86,58 @@ snowflake:
 ";
     assert_snapshot!(Policy::parse("regrant.yaml", text, &[&Snowflake]).unwrap_err());
 }
+
+#[tokio::test]
+async fn secondary_roles_are_kept_and_do_not_count_for_creating() {
+    let mut account = Account::new(
+        "CREATE ROLE plain; CREATE ROLE strong; GRANT MANAGE GRANTS, CREATE ROLE ON ACCOUNT TO ROLE strong; CREATE WAREHOUSE wh;
+        CREATE USER bot DEFAULT_SECONDARY_ROLES = ('ALL'); GRANT ROLE plain TO USER bot; GRANT ROLE strong TO USER bot",
+    )
+    .await;
+    (account.user, account.role) = ("bot", "plain");
+    account.converge("grants: { to: public, privileges: usage, warehouses: wh }").await;
+    for (policy, cause) in [
+        ("roles: { strong: { external: true, users: [] } }", "user:BOT would lose MANAGE GRANTS"),
+        ("roles: { fresh: }", "PLAIN may not create FRESH"),
+    ] {
+        let refusal = account.refusal(policy).await;
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+}
+
+#[tokio::test]
+async fn what_snowflake_would_ignore_or_refuse_for_securityadmin_names_the_way_out() {
+    let mut account = Account::new(&format!(
+        "{ESTATE} CREATE DATABASE ROLE db.d; GRANT SELECT ON TABLE db.m.t TO DATABASE ROLE db.d;
+        GRANT OWNERSHIP ON FUTURE TABLES IN SCHEMA db.m TO ROLE r; GRANT CREATE DATABASE ON ACCOUNT TO ROLE r"
+    ))
+    .await;
+    account.role = "securityadmin";
+    for (policy, help) in [
+        ("roles: { db.d: }", "without USAGE on its database"),
+        ("owners: { to: sysadmin, schemas: db.m }", "future grant of OWNERSHIP"),
+    ] {
+        let refusal = account.refusal(policy).await;
+        assert!(refusal.contains(help), "{refusal}");
+    }
+    let ignored = account.try_apply("roles: { r: }").await.unwrap_err().to_string();
+    assert!(ignored.contains("apply as ACCOUNTADMIN"), "{ignored}");
+}
+
+#[tokio::test]
+async fn the_session_gives_up_a_role_only_after_using_it() {
+    let mut account = Account::new(
+        "CREATE ROLE ops; CREATE ROLE keeper; CREATE ROLE team; CREATE USER ann; GRANT ROLE team TO USER ann;
+        GRANT OWNERSHIP ON ROLE team TO ROLE keeper COPY CURRENT GRANTS; GRANT ROLE keeper TO ROLE ops;
+        GRANT OWNERSHIP ON ROLE keeper TO ROLE ops COPY CURRENT GRANTS; GRANT MONITOR ON USER ann TO ROLE ops",
+    )
+    .await;
+    account.role = "ops";
+    let plan =
+        account.plan("roles: { keeper: { external: true, members: [] }, team: { external: true, users: [] } }").await;
+    let planned: Vec<_> = plan.targets()[0].statements().map(str::to_owned).collect();
+    assert_eq!(planned, [r#"REVOKE ROLE "TEAM" FROM USER "ANN";"#, r#"REVOKE ROLE "KEEPER" FROM ROLE "OPS";"#]);
+    account.reset_log();
+    plan.apply(&regrant_core::Consent::default()).await.unwrap();
+    assert_eq!(account.writes(), planned);
+}

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, GREEN, RED, Text, YELLOW};
 use crate::access::{Impact, Verb, privilege_words};
-use crate::model::{ObjectId, State};
+use crate::model::{ObjectId, Origin, State};
 use crate::plan::{Plan, TargetPlan};
 use crate::words::{printable, some_of};
 
@@ -47,7 +47,9 @@ pub(super) fn impact_words(state: &State, impact: &Impact, unfolded: bool) -> (S
             let roles =
                 some_of(impact.roles.iter().map(|&id| state.name(id)), if unfolded { usize::MAX } else { SHOWN });
             let plural = if impact.roles.len() == 1 { "" } else { "s" };
-            format!("{}{ending} the built-in role{plural} {roles}", if verb == Verb::Gains { "gain" } else { "lose" })
+            let are_built_in = impact.roles.iter().all(|&id| state.principal(id).origin == Origin::BuiltIn);
+            let sort = if are_built_in { "built-in " } else { "" };
+            format!("{}{ending} the {sort}role{plural} {roles}", if verb == Verb::Gains { "gain" } else { "lose" })
         }
         (None, Verb::Gains) => "can now log in".to_owned(),
         (None, _) => "can no longer log in".to_owned(),

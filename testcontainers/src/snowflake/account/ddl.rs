@@ -45,10 +45,11 @@ impl Account {
 
     fn check_may_create(&self, actor: &Actor, kind: &Kind, parent: Id) -> Result<()> {
         let privilege = format!("CREATE {}", kind.keyword);
+        let primary = self.inherited(actor.role);
         let allowed = if parent == ROOT && !ACCOUNT.accepts(&privilege) {
-            actor.active.iter().any(|&role| self[role].full_name == "ACCOUNTADMIN")
+            primary.iter().any(|&role| self[role].full_name == "ACCOUNTADMIN")
         } else {
-            self.holds(&actor.active, &privilege, parent) && self.imported_database(parent).is_none()
+            self.holds(&primary, &privilege, parent) && self.imported_database(parent).is_none()
         };
         if allowed { Ok(()) } else { Err(self.insufficient(parent)) }
     }

@@ -62,6 +62,8 @@ impl Account {
             }
             let default_role = self[user].properties.get("DEFAULT_ROLE").and_then(|name| usable(name));
             session.role = default_role.unwrap_or(self.public);
+            let secondary = self[user].properties.get("DEFAULT_SECONDARY_ROLES");
+            session.secondary_roles = secondary.is_some_and(|roles| roles.to_uppercase().contains("ALL"));
         }
         if let Some(name) = role {
             let message = format!("Role '{name}' specified in the connect string does not exist or not authorized.");

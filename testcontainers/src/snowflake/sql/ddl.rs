@@ -101,11 +101,22 @@ impl Cursor<'_> {
             while properties.is_empty() || !self.rest.is_empty() {
                 let key = self.word()?;
                 self.expect_symbol('=')?;
-                properties.insert(key, self.advance().ok_or_else(|| self.unexpected())?.spelling());
+                properties.insert(key, self.property_value().ok_or_else(|| self.unexpected())?);
                 self.eat_symbol(',');
             }
             Ok(Alteration::Set(properties))
         }
+    }
+
+    /// One token, or a list in parentheses.
+    fn property_value(&mut self) -> Option<String> {
+        let length = match self.rest.first()? {
+            Token::Symbol('(') => self.rest.iter().position(|token| matches!(token, Token::Symbol(')')))? + 1,
+            _ => 1,
+        };
+        let (value, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        Some(value.iter().map(Token::spelling).collect())
     }
 
     /// Takes the rest of a statement. Columns and bodies have no bearing on access, and are not checked.
@@ -114,9 +125,9 @@ impl Cursor<'_> {
         while !self.rest.is_empty() && !self.at("AS") {
             if let Some(clause) = self.eat_any(CLAUSES) {
                 properties.insert(clause.to_owned(), String::new());
-            } else if let [Token::Word(key), Token::Symbol('='), value, rest @ ..] = self.rest {
-                properties.insert(key.clone(), value.spelling());
+            } else if let [Token::Word(key), Token::Symbol('='), rest @ ..] = self.rest {
                 self.rest = rest;
+                properties.extend(self.property_value().map(|value| (key.clone(), value)));
             } else {
                 self.advance();
             }
