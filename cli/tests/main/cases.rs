@@ -68,6 +68,7 @@ cases! {
     }
     import {
         fine_grained_access,
+        row_types,
         small_application,
     }
 }

@@ -66,10 +66,17 @@ fn built_in(state: &State, object: &Object) -> Privileges {
     }
 }
 
+/// Whether the object came with a package. Patterns also skip what is only a part of an ordinary object.
+fn is_packaged(state: &State, id: ObjectId) -> bool {
+    let whole = state.owner_follows.get(&id).copied().unwrap_or(id);
+    let is_passed = |id| state.object(id).presence == Presence::ExactOnly;
+    is_passed(id) && is_passed(whole) && state.kind(id).place != Place::Top
+}
+
 /// Each fact of one object that a rule has to state.
 fn facts(state: &State, cast: &Cast, id: ObjectId) -> Vec<Fact> {
     let (object, kind, entries) = (state.object(id), state.kind(id), state.entries(id));
-    let is_ordinary = object.presence != Presence::ExactOnly || kind.place == Place::Top;
+    let is_ordinary = !is_packaged(state, id);
     let mut facts = Vec::new();
     let mut add = |list, who, with_option, privileges| {
         facts.extend(kind.names(privileges).map(|privilege| Fact { list, who, with_option, privilege }));
@@ -164,8 +171,9 @@ pub(super) fn gather(reading: &Reading<'_>, cast: &mut Cast, draft: &mut Draft) 
             }
         }
         let differs = |everyone| held(entries, everyone, |_| true).0 != kind.everyone_gets;
-        let is_passed = object.presence == Presence::ExactOnly && kind.place != Place::Top;
-        if is_passed && state.everyone.filter(|everyone| cast.chosen.contains(everyone)).is_some_and(differs) {
+        if is_packaged(state, id)
+            && state.everyone.filter(|everyone| cast.chosen.contains(everyone)).is_some_and(differs)
+        {
             passed_over.insert(state.describe_fully(id));
         }
         let from_others = others().filter(|entry| entry.grantor.is_some() && cast.chosen.contains(&entry.grantee));
