@@ -20,6 +20,7 @@ use regrant_core::backend::{Action, Change, Difference, ObjectId, Place, Princip
 
 pub(crate) use self::batches::WHOLE_SCHEMA;
 use self::reach::Reach;
+use self::repairs::Restored;
 use crate::read::Facts;
 
 /// What a script depends on besides the changes.
@@ -52,6 +53,7 @@ struct Writer<'a> {
     /// The system as it is when the next step runs.
     now: State,
     reach: Reach,
+    restored: Restored,
     steps: Vec<Step>,
     /// What the login lacks and the way to get it, with what it is needed for.
     lacks: BTreeMap<(String, String), Vec<String>>,
@@ -66,8 +68,16 @@ pub(crate) fn write(setup: &Setup<'_>, difference: &Difference<'_>) -> Script {
     }
     lockout::check(setup, difference, &mut script);
     let now = difference.before.clone();
-    let mut writer =
-        Writer { setup, difference, now, reach: Reach::default(), steps: Vec::new(), lacks: BTreeMap::new(), script };
+    let mut writer = Writer {
+        setup,
+        difference,
+        now,
+        reach: Reach::default(),
+        restored: Restored::default(),
+        steps: Vec::new(),
+        lacks: BTreeMap::new(),
+        script,
+    };
     let numbered: Vec<(usize, &Change)> = difference.changes.iter().enumerate().collect();
     for run in numbered.chunk_by(|(_, a), (_, b)| are_independent(difference.before, a, b)) {
         writer.write_run(run);

@@ -45,6 +45,16 @@ fn passed_on(state: &State, object: ObjectId, privileges: Privileges, grantors: 
     }
 }
 
+/// What the owner has granted in place of lost entries, which the planned state still has under their old grantors.
+#[derive(Default)]
+pub(super) struct Restored(BTreeMap<ObjectId, Vec<Entry>>);
+
+impl Restored {
+    fn entries(&self, object: ObjectId) -> &[Entry] {
+        self.0.get(&object).map_or(&[], Vec::as_slice)
+    }
+}
+
 /// Entries that a revoke takes with it and that are to stay: by object, holder and option.
 #[derive(Default)]
 struct Losses {
@@ -82,7 +92,7 @@ impl Losses {
     /// What `verb` on a table takes from its columns.
     fn add_columns(
         &mut self,
-        after: &State,
+        (after, restored): (&State, &Restored),
         table: ObjectId,
         verb: Verb,
         holders: &[PrincipalId],
@@ -90,9 +100,7 @@ impl Losses {
     ) {
         for column in after.columns(table).filter(|&column| !after.entries(column).is_empty()) {
             let cleared = translate(after, verb.privileges, table, column);
-            for entry in after
-                .entries(column)
-                .iter()
+            for entry in (after.entries(column).iter().chain(restored.entries(column)))
                 .filter(|entry| holders.contains(&entry.grantee) && entry.grantor == grantor)
             {
                 let grantable = entry.grantable & cleared;
@@ -112,7 +120,7 @@ impl Writer<'_> {
     pub(super) fn revoke(&mut self, shape: Shape, objects: &[ObjectId], roles: &[PrincipalId]) -> Vec<String> {
         let mut losses = Losses::default();
         for &table in objects.iter().filter(|&&id| !self.now.object(id).is_future()) {
-            losses.add_columns(self.difference.after, table, shape.verb, roles, shape.grantor);
+            losses.add_columns((self.difference.after, &self.restored), table, shape.verb, roles, shape.grantor);
         }
         // A ring of options has no far end to start from.
         let is_in_ring =
@@ -132,6 +140,9 @@ impl Writer<'_> {
     fn restore(&mut self, losses: Losses) -> Vec<String> {
         let mut together: BTreeMap<_, Vec<ObjectId>> = BTreeMap::new();
         for ((id, holder, option), privileges) in losses.entries {
+            let mut entry = Entry::new(holder, privileges);
+            entry.grantable = if option { privileges } else { Privileges::NONE };
+            self.restored.0.entry(id).or_default().push(entry);
             let object = self.now.object(id);
             let table = if object.kind == COLUMN { object.parent } else { Some(id) };
             together.entry((table, object.kind, holder, option, privileges)).or_default().push(id);
@@ -242,7 +253,8 @@ impl Writer<'_> {
     }
 
     fn take_back(&mut self, grantor: PrincipalId, object: ObjectId, lent: Privileges) -> Vec<String> {
-        let own = self.now.entries(object).iter().filter(|entry| (entry.grantee, entry.grantor) == (grantor, None));
+        let entries = self.now.entries(object).iter().chain(self.restored.entries(object));
+        let own = entries.filter(|entry| (entry.grantee, entry.grantor) == (grantor, None));
         let held = own.map(|entry| entry.privileges & lent).collect::<Privileges>();
         let (mut texts, mut losses) = (Vec::new(), Losses::default());
         let role = self.act_for_owner_beside(object, None, Some(grantor));
@@ -251,7 +263,7 @@ impl Writer<'_> {
             .filter(|verb| !verb.privileges.is_empty())
         {
             texts.extend(as_role(&self.now, role, vec![verb.text(&self.now, &[object], &[grantor]) + " CASCADE"]));
-            losses.add_columns(self.difference.after, object, verb, &[grantor], None);
+            losses.add_columns((self.difference.after, &self.restored), object, verb, &[grantor], None);
         }
         losses.add_dependents(self.difference.after, object, grantor, lent);
         texts.extend(self.restore(losses));

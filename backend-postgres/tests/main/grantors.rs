@@ -52,3 +52,14 @@ async fn a_ring_on_a_column_falls_without_the_option_on_its_table() {
         .await;
     rig.expect("has_table_privilege('a', 't', 'select with grant option')\nNOT has_column_privilege('leaf', 't', 'x', 'select')");
 }
+
+#[tokio::test]
+async fn a_column_grant_that_was_given_back_outlasts_the_next_revoke_on_its_table() {
+    let rig = Rig::new(
+        "CREATE ROLE giver; CREATE ROLE r; CREATE TABLE t (a int, b int);
+         GRANT INSERT ON t TO giver WITH GRANT OPTION; GRANT INSERT ON t TO r;
+         SET ROLE giver; GRANT INSERT, INSERT (a) ON t TO r;",
+    );
+    rig.converge("roles: { r: }\ngrants: { to: r, privileges: insert, tables: public.t, columns: a }").await;
+    rig.expect("has_column_privilege('r', 't', 'a', 'insert')\nNOT has_column_privilege('r', 't', 'b', 'insert')");
+}
