@@ -1,6 +1,6 @@
 //! Granting and revoking memberships.
 
-use regrant_core::backend::{MemberOptions, PrincipalId};
+use regrant_core::backend::{MemberOptions, Membership, PrincipalId};
 
 use super::Writer;
 use crate::names;
@@ -55,7 +55,8 @@ impl Writer<'_> {
             None => {}
         }
         let by = grantor.map(|grantor| format!(" GRANTED BY {}", names::role(&self.now, grantor))).unwrap_or_default();
-        let rest = format!("{} FROM {}{by};", names::role(&self.now, role), names::role(&self.now, member));
+        let cascade = if only.is_none() && self.cuts_ring(role, member, grantor) { " CASCADE" } else { "" };
+        let rest = format!("{} FROM {}{by}{cascade};", names::role(&self.now, role), names::role(&self.now, member));
         match only {
             Some(options) => self.push_membership(
                 at,
@@ -65,6 +66,16 @@ impl Writer<'_> {
             ),
             None => self.push_membership(at, [format!("REVOKE {rest}")]),
         }
+    }
+
+    /// Whether rows that the plan ends still rest on this one, since a ring of ADMIN options has no far end to start from.
+    fn cuts_ring(&self, role: PrincipalId, member: PrincipalId, grantor: Option<PrincipalId>) -> bool {
+        let key = |row: &Membership| (row.role, row.member, row.grantor);
+        let ends = |row| !self.difference.after.memberships.iter().any(|kept| key(kept) == key(row));
+        let rows = || self.now.memberships.iter().filter(|row| row.role == role);
+        grantor.is_some()
+            && rows().any(|row| key(row) == (role, member, grantor) && row.options.admin)
+            && rows().any(|row| row.grantor == Some(member) && ends(row))
     }
 
     /// From version 16 the role stays locked.

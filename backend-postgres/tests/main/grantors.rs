@@ -63,3 +63,28 @@ async fn a_column_grant_that_was_given_back_outlasts_the_next_revoke_on_its_tabl
     rig.converge("roles: { r: }\ngrants: { to: r, privileges: insert, tables: public.t, columns: a }").await;
     rig.expect("has_column_privilege('r', 't', 'a', 'insert')\nNOT has_column_privilege('r', 't', 'b', 'insert')");
 }
+
+#[tokio::test]
+async fn a_ring_of_admin_options_falls_as_a_whole() {
+    for (policy, stayer) in [
+        ("roles: { a: }", "other"),
+        ("roles: { a: { absent: true } }", "other"),
+        ("roles: { a:, b: { member_of: team } }", "b, other"),
+    ] {
+        let rig = Rig::new(
+            "CREATE ROLE team; CREATE ROLE a; CREATE ROLE b; CREATE ROLE other IN ROLE team;
+             GRANT team TO a WITH ADMIN OPTION; SET ROLE a; GRANT team TO b WITH ADMIN OPTION;",
+        );
+        // From 16 a row has a grantor. Unlike REVOKE, this GRANT takes an option without a look at what rests on it.
+        let is_recent = rig.server.major() >= 16;
+        if is_recent {
+            rig.sql("GRANT team TO a WITH ADMIN FALSE; SET ROLE b; GRANT team TO a WITH ADMIN TRUE;");
+        }
+        rig.converge(policy).await;
+        let stayers = if is_recent { stayer } else { "b, other" };
+        rig.expect(&format!(
+            "SELECT string_agg(member::regrole::text, ', ' ORDER BY member::regrole::text) = '{stayers}' \
+             FROM pg_auth_members WHERE roleid = 'team'::regrole"
+        ));
+    }
+}
