@@ -25,6 +25,12 @@ pub(super) enum Question {
     Of(PrincipalId, Grantee),
     /// The only way to learn of shares and applications, which cannot do without USAGE on a database.
     OnDatabase(String),
+    /// The only way to learn which of two namesakes each of the `ambiguous` grantors is.
+    OnObject {
+        id: ObjectId,
+        target: String,
+        ambiguous: Vec<Grantor>,
+    },
 }
 
 impl Question {
@@ -34,6 +40,7 @@ impl Question {
             Self::FutureTo(_, role) => format!("SHOW FUTURE GRANTS TO {}", role.sql()),
             Self::Of(_, role) => format!("SHOW GRANTS OF {}", role.sql()),
             Self::OnDatabase(name) => format!("SHOW GRANTS ON DATABASE {}", names::identifier(name)),
+            Self::OnObject { target, .. } => format!("SHOW GRANTS ON {target}"),
         }
     }
 }
@@ -88,6 +95,7 @@ impl Reader<'_> {
             Question::FutureTo(id, _) => self.add_holdings(*id, rows, true),
             Question::Of(id, _) => self.add_grantees(Some(*id), &format!("role {}", self.state.name(*id)), rows),
             Question::OnDatabase(name) => self.add_grantees(None, &format!("database {name}"), rows),
+            Question::OnObject { id, ambiguous, .. } => self.tell_namesakes_apart(*id, ambiguous, rows),
         }
     }
 

@@ -91,7 +91,7 @@ pub(crate) async fn read(login: &Login) -> Result<(State, Survey)> {
     let (questions, unread) = reader.questions(login);
     reader.ask(questions).await?;
     reader.ask_users_with_grants(unread).await?;
-    reader.tell_namesakes_apart().await?;
+    reader.ask(reader.namesake_questions()).await?;
     Ok(reader.finish())
 }
 
@@ -218,6 +218,7 @@ impl Reader<'_> {
                         self.state.name(*id)
                     ));
                 }
+                (Err(failure), Question::OnObject { .. }) if failure.is_missing() => {}
                 (Err(failure), _) => return Err(failure.while_reading(&question.sql())),
             }
         }

@@ -2,41 +2,33 @@
 //!
 //! Only SHOW GRANTS ON gives a grantor's kind, so it is asked of just those objects.
 
-use futures_util::{StreamExt, stream};
 use regrant_core::Result;
 use regrant_core::backend::{ObjectId, PrincipalId};
 
 use super::Reader;
-use super::grantors::{Grantor, Origin};
-use crate::connect::{CONCURRENCY, Rows};
+use super::grantors::{Grantor, Held, Origin};
+use super::grants::Question;
+use crate::connect::Rows;
 use crate::kinds;
 use crate::names::{self, Grantee};
 
 impl Reader<'_> {
-    pub(super) async fn tell_namesakes_apart(&mut self) -> Result<()> {
-        let (state, connection) = (&self.state, self.connection);
-        let mut questions = Vec::new();
-        for (&id, rows) in &self.held {
+    pub(super) fn namesake_questions(&self) -> Vec<Question> {
+        let state = &self.state;
+        let question = |(&id, rows): (&ObjectId, &Vec<Held>)| {
             let ambiguous = self.grantors.ambiguous(state, state.object(id).owner, rows);
-            if !ambiguous.is_empty() {
-                let sql =
-                    format!("SHOW GRANTS ON {} {}", kinds::keyword(state.object(id).kind), names::object(state, id));
-                questions.push((id, ambiguous, sql));
-            }
-        }
-        let ask = |(id, ambiguous, sql): (ObjectId, Vec<Grantor>, String)| async move {
-            (id, ambiguous, connection.query(&sql).await, sql)
+            (!ambiguous.is_empty()).then(|| {
+                let target = format!("{} {}", kinds::keyword(state.object(id).kind), names::object(state, id));
+                Question::OnObject { id, target, ambiguous }
+            })
         };
-        let mut answers = stream::iter(questions).map(ask).buffered(CONCURRENCY);
-        while let Some((id, ambiguous, answer, sql)) = answers.next().await {
-            let origins = match answer {
-                Ok(rows) => self.origins(id, &ambiguous, &rows)?,
-                Err(failure) if failure.is_missing() => continue,
-                Err(failure) => return Err(failure.while_reading(&sql)),
-            };
-            let rows = self.held.entry(id).or_default();
-            *rows = std::mem::take(rows).into_iter().flat_map(|row| row.divide(&origins)).collect();
-        }
+        self.held.iter().filter_map(question).collect()
+    }
+
+    pub(super) fn tell_namesakes_apart(&mut self, object: ObjectId, ambiguous: &[Grantor], rows: &Rows) -> Result<()> {
+        let origins = self.origins(object, ambiguous, rows)?;
+        let held = self.held.entry(object).or_default();
+        *held = std::mem::take(held).into_iter().flat_map(|row| row.divide(&origins)).collect();
         Ok(())
     }
 
