@@ -68,9 +68,8 @@ fn built_in(state: &State, object: &Object) -> Privileges {
 
 /// Whether the object came with a package. Patterns also skip what is only a part of an ordinary object.
 fn is_packaged(state: &State, id: ObjectId) -> bool {
-    let whole = state.owner_follows.get(&id).copied().unwrap_or(id);
     let is_passed = |id| state.object(id).presence == Presence::ExactOnly;
-    is_passed(id) && is_passed(whole) && state.kind(id).place != Place::Top
+    is_passed(id) && state.kind(id).place != Place::Top && state.owner_follows.get(&id).copied().is_none_or(is_passed)
 }
 
 /// Each fact of one object that a rule has to state.
