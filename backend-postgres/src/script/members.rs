@@ -55,7 +55,8 @@ impl Writer<'_> {
             None => {}
         }
         let by = grantor.map(|grantor| format!(" GRANTED BY {}", names::role(&self.now, grantor))).unwrap_or_default();
-        let cascade = if only.is_none() && self.cuts_ring(role, member, grantor) { " CASCADE" } else { "" };
+        let takes_admin = only.is_none_or(|options| options.admin);
+        let cascade = if takes_admin && self.cuts_ring(role, member, grantor) { " CASCADE" } else { "" };
         let rest = format!("{} FROM {}{by}{cascade};", names::role(&self.now, role), names::role(&self.now, member));
         match only {
             Some(options) => self.push_membership(

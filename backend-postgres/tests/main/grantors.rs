@@ -88,3 +88,23 @@ async fn a_ring_of_admin_options_falls_as_a_whole() {
         ));
     }
 }
+
+#[tokio::test]
+async fn either_member_of_a_ring_can_lose_only_its_admin_option() {
+    for (keeper, loser) in [("a", "b"), ("b", "a")] {
+        let rig = Rig::new(
+            "CREATE ROLE team; CREATE ROLE a; CREATE ROLE b;
+             GRANT team TO a WITH ADMIN OPTION; SET ROLE a; GRANT team TO b WITH ADMIN OPTION;",
+        );
+        if rig.server.major() >= 16 {
+            rig.sql("GRANT team TO a WITH ADMIN FALSE; SET ROLE b; GRANT team TO a WITH ADMIN TRUE;");
+        }
+        let keeps = format!("{keeper}: {{ member_of: {{ role: team, admin: true }} }}");
+        rig.converge(&format!("roles: {{ {keeps}, {loser}: {{ member_of: team }} }}")).await;
+        rig.expect(&format!(
+            "pg_has_role('{keeper}', 'team', 'member with admin option')
+             pg_has_role('{loser}', 'team', 'usage')
+             NOT pg_has_role('{loser}', 'team', 'member with admin option')"
+        ));
+    }
+}
