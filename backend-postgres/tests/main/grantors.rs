@@ -64,6 +64,19 @@ async fn a_column_grant_that_was_given_back_outlasts_the_next_revoke_on_its_tabl
     rig.expect("has_column_privilege('r', 't', 'a', 'insert')\nNOT has_column_privilege('r', 't', 'b', 'insert')");
 }
 
+/// `a` and `b` each have the ADMIN option on `team` from the other, and `other` is a plain member.
+fn ring_of_admins() -> Rig {
+    let rig = Rig::new(
+        "CREATE ROLE team; CREATE ROLE a; CREATE ROLE b; CREATE ROLE other IN ROLE team;
+         GRANT team TO a WITH ADMIN OPTION; SET ROLE a; GRANT team TO b WITH ADMIN OPTION;",
+    );
+    // From 16 a row has a grantor. Unlike REVOKE, this GRANT takes an option without a look at what rests on it.
+    if rig.server.major() >= 16 {
+        rig.sql("GRANT team TO a WITH ADMIN FALSE; SET ROLE b; GRANT team TO a WITH ADMIN TRUE;");
+    }
+    rig
+}
+
 #[tokio::test]
 async fn a_ring_of_admin_options_falls_as_a_whole() {
     for (policy, stayer) in [
@@ -71,17 +84,9 @@ async fn a_ring_of_admin_options_falls_as_a_whole() {
         ("roles: { a: { absent: true } }", "other"),
         ("roles: { a:, b: { member_of: team } }", "b, other"),
     ] {
-        let rig = Rig::new(
-            "CREATE ROLE team; CREATE ROLE a; CREATE ROLE b; CREATE ROLE other IN ROLE team;
-             GRANT team TO a WITH ADMIN OPTION; SET ROLE a; GRANT team TO b WITH ADMIN OPTION;",
-        );
-        // From 16 a row has a grantor. Unlike REVOKE, this GRANT takes an option without a look at what rests on it.
-        let is_recent = rig.server.major() >= 16;
-        if is_recent {
-            rig.sql("GRANT team TO a WITH ADMIN FALSE; SET ROLE b; GRANT team TO a WITH ADMIN TRUE;");
-        }
+        let rig = ring_of_admins();
         rig.converge(policy).await;
-        let stayers = if is_recent { stayer } else { "b, other" };
+        let stayers = if rig.server.major() >= 16 { stayer } else { "b, other" };
         rig.expect(&format!(
             "SELECT string_agg(member::regrole::text, ', ' ORDER BY member::regrole::text) = '{stayers}' \
              FROM pg_auth_members WHERE roleid = 'team'::regrole"
@@ -92,13 +97,7 @@ async fn a_ring_of_admin_options_falls_as_a_whole() {
 #[tokio::test]
 async fn either_member_of_a_ring_can_lose_only_its_admin_option() {
     for (keeper, loser) in [("a", "b"), ("b", "a")] {
-        let rig = Rig::new(
-            "CREATE ROLE team; CREATE ROLE a; CREATE ROLE b;
-             GRANT team TO a WITH ADMIN OPTION; SET ROLE a; GRANT team TO b WITH ADMIN OPTION;",
-        );
-        if rig.server.major() >= 16 {
-            rig.sql("GRANT team TO a WITH ADMIN FALSE; SET ROLE b; GRANT team TO a WITH ADMIN TRUE;");
-        }
+        let rig = ring_of_admins();
         let keeps = format!("{keeper}: {{ member_of: {{ role: team, admin: true }} }}");
         rig.converge(&format!("roles: {{ {keeps}, {loser}: {{ member_of: team }} }}")).await;
         rig.expect(&format!(
