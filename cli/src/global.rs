@@ -2,7 +2,9 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
+use jiff::SignedDuration;
 use regrant_core::{Options, Policy, Result};
 
 use crate::{backends, progress, signals};
@@ -19,6 +21,12 @@ pub struct Global {
     /// How many targets to work on at once
     #[arg(short, long, global = true, value_name = "N", default_value = "8")]
     jobs: NonZeroUsize,
+    /// How long a statement may wait for a lock, such as 500ms or 2m
+    #[arg(long, global = true, value_name = "TIME", default_value = "10s", value_parser = duration)]
+    lock_timeout: Duration,
+    /// How long a server may take over any one answer
+    #[arg(long, global = true, value_name = "TIME", default_value = "5m", value_parser = duration)]
+    timeout: Duration,
 }
 
 impl Global {
@@ -32,7 +40,18 @@ impl Global {
     pub fn options(&self) -> Result<Options> {
         let mut options = Options::default().on_event(progress::listener());
         options.jobs = self.jobs.get();
+        options.lock_timeout = self.lock_timeout;
+        options.timeout = self.timeout;
         signals::forward_to(options.stop.clone())?;
         Ok(options)
     }
+}
+
+/// A time with its unit, or a number of seconds.
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().map(SignedDuration::from_secs).or_else(|_| text.parse());
+    // To a server, 0 means no limit.
+    let allowed = SignedDuration::from_millis(1)..=SignedDuration::from_hours(24);
+    let time = time.ok().filter(|time| allowed.contains(time));
+    time.map(SignedDuration::unsigned_abs).ok_or("give a time from 1ms to 24h, such as 30s")
 }

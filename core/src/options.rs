@@ -26,8 +26,10 @@ pub struct Options {
     pub jobs: usize,
     /// Roles whose password is set even though it cannot be compared.
     pub rotate_passwords: Vec<String>,
-    /// How long a statement may wait for a lock.
+    /// How long a statement may wait for a lock, in reading too.
     pub lock_timeout: Duration,
+    /// How long a system may take over any one answer.
+    pub timeout: Duration,
     /// Ends the run early.
     pub stop: Stop,
     listener: Option<Listener>,
@@ -48,6 +50,7 @@ impl Options {
             jobs: 8,
             rotate_passwords: Vec::new(),
             lock_timeout: Duration::from_secs(10),
+            timeout: Duration::from_secs(5 * 60),
             stop: Stop::default(),
             listener: None,
         }

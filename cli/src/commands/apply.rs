@@ -2,9 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use jiff::SignedDuration;
 use regrant_core::backend::read_text;
 use regrant_core::{Consent, Error, ErrorKind, Policy, Record, Result, SavedPlan};
 
@@ -34,9 +32,6 @@ pub struct Apply {
     /// Set this role's password even where it cannot be compared; may be repeated
     #[arg(long, value_name = "ROLE")]
     rotate_password: Vec<String>,
-    /// How long a statement may wait for a lock, such as 500ms or 2m
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration)]
-    lock_timeout: Duration,
     /// What to print
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -59,7 +54,7 @@ impl Apply {
         let saved = self.saved.as_deref().map(read_saved).transpose()?;
         let policy = policy(global, saved.as_ref())?;
         let mut options = global.options()?;
-        (options.rotate_passwords, options.lock_timeout) = (self.rotate_password.clone(), self.lock_timeout);
+        options.rotate_passwords = self.rotate_password.clone();
         let plan = policy.plan(&options).await?;
         let stream = match self.format {
             Format::Text => Stream::Results,
@@ -128,13 +123,4 @@ fn policy(global: &Global, saved: Option<&SavedPlan>) -> Result<Policy> {
             .map_err(|error| error.help("the saved plan was made from another policy; plan again")),
         None => Ok(policy),
     }
-}
-
-/// A time with its unit, or a number of seconds.
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let time = text.parse().map(SignedDuration::from_secs).or_else(|_| text.parse());
-    // To a server, 0 means no limit.
-    let allowed = SignedDuration::from_millis(1)..=SignedDuration::from_hours(24);
-    let time = time.ok().filter(|time| allowed.contains(time));
-    time.map(SignedDuration::unsigned_abs).ok_or("give a time from 1ms to 24h, such as 30s")
 }
