@@ -14,6 +14,7 @@ mod script;
 mod section;
 mod session;
 mod shape;
+mod wanted;
 
 use std::sync::Arc;
 

@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use regrant_core::backend::{AclId, Entry, KindId, Object, ObjectId, Place, Presence, PrincipalId, Privileges, State};
+use regrant_core::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio_postgres::Row;
 
-use super::query::{Rows, flag};
+use super::query::{Extent, Rows, flag};
 use super::{Facts, Fetched, Start};
+use crate::attributes::PASSWORD;
 use crate::kinds::*;
+use crate::session::Login;
 
 /// An object's catalog, by that catalog's own oid, and its oid there.
 type Address = (u32, u32);
@@ -50,6 +53,24 @@ impl Builder {
     pub fn new(state: State, facts: Facts) -> Self {
         let (roles, ids, closed, referred, unknown) = Default::default();
         Self { state, facts, roles, ids, closed, referred, unknown }
+    }
+
+    /// How much of each database the run needs.
+    pub fn extent(&self, login: &Login) -> Extent {
+        Extent::of_rules(&login.server.rules, self.facts.major, self.leaver_oids(), login.context.reads_everything)
+    }
+
+    /// Ends a whole read.
+    pub fn finish(self, login: &Login) -> Result<(State, Facts)> {
+        let Login { server, context, .. } = login;
+        // Who can reach what does not depend on passwords, so a review needs none of them.
+        let variables = server
+            .rules
+            .attributes()
+            .filter_map(|(_, attributes)| attributes.get(PASSWORD))
+            .filter(|_| !context.reads_everything);
+        Error::all(variables.filter_map(|variable| context.options.environment.require(variable, PASSWORD).err()))?;
+        Ok((self.state, self.facts))
     }
 
     /// The role with this oid. Another database's later snapshot may know one that was not read.

@@ -18,7 +18,8 @@ const SLOW_SCANNING: usize = 3_000_000;
 pub(super) fn arrange(setup: &Setup<'_>, difference: &Difference<'_>, steps: Vec<Step>, script: &mut Script) {
     let state = difference.before;
     let Some(home) = state.default_database else { return };
-    let mut connected = home;
+    let last_database = script.batches.last().and_then(|batch| state.find(None, DATABASE, batch.database.as_ref()?));
+    let mut connected = last_database.unwrap_or(home);
     for (database, mut steps) in by_database(difference, steps, home) {
         let name = state.object(database).name();
         let (schemas, locks) = spare_locks(&mut steps, setup.facts.lock_budget);

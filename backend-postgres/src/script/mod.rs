@@ -22,6 +22,7 @@ pub(crate) use self::batches::WHOLE_SCHEMA;
 use self::reach::Reach;
 use self::repairs::Restored;
 use crate::read::Facts;
+use crate::session::Login;
 
 /// What a script depends on besides the changes.
 pub(crate) struct Setup<'a> {
@@ -29,6 +30,17 @@ pub(crate) struct Setup<'a> {
     pub options: &'a Options,
     pub hashes_passwords: bool,
     pub logs_in_by_password: bool,
+}
+
+impl<'a> Setup<'a> {
+    pub fn of(login: &'a Login) -> Self {
+        Self {
+            facts: &login.facts,
+            options: &login.context.options,
+            hashes_passwords: login.server.hashes_passwords,
+            logs_in_by_password: login.settings.has_password(),
+        }
+    }
 }
 
 /// Statements that must share a transaction.

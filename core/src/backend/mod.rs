@@ -93,6 +93,12 @@ pub trait Session: Send + Sync {
     /// Turns the changes into statements, and finds their hazards and what forbids them.
     fn script(&self, difference: &Difference<'_>) -> Script;
 
+    /// Waits until no other apply is at work on this server, and keeps others waiting until the session is dropped.
+    /// The core calls it once, and reads again before it applies. A system without locks has nothing to do here.
+    async fn take_turn(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Runs the script, marks each statement in `outcome`, reads back and calls [`Outcome::prove`].
     async fn apply(&mut self, job: &Job<'_>, outcome: &mut Outcome) -> Result<()>;
 }
