@@ -123,6 +123,7 @@ pub(crate) fn vocabulary(major: u32) -> Vocabulary {
     ];
     vocabulary.synonyms = &[("temp", "temporary")];
     (vocabulary.database, vocabulary.schema, vocabulary.column) = (Some(DATABASE), Some(SCHEMA), Some(COLUMN));
+    vocabulary.has_partitions = true;
     vocabulary.names_omit_database = true;
     vocabulary.future_has_creator = true;
     vocabulary.owner_has_entries = true;

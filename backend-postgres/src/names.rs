@@ -42,7 +42,21 @@ fn visible(sql: String) -> String {
 }
 
 pub(crate) fn literal(text: &str) -> String {
-    postgres_protocol::escape::escape_literal(text).trim_start().to_owned()
+    let literal = postgres_protocol::escape::escape_literal(text);
+    let literal = literal.trim_start();
+    if !literal.contains(is_unprintable) {
+        return literal.to_owned();
+    }
+    // A literal with a backslash is in this form already, and has its backslashes doubled.
+    let mut escaped = "E".to_owned();
+    for character in literal.trim_start_matches('E').chars() {
+        if is_unprintable(character) {
+            escaped += &format!("\\u{:04X}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
 }
 
 pub(crate) fn role(state: &State, id: PrincipalId) -> String {

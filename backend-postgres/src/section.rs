@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use regrant_core::backend::{
-    Attributes, Context, Dialect, Fields, KindId, Problem, Rules, Section, Session, Target, Vocabulary, async_trait,
+    Attributes, Context, Dialect, Fields, KindId, Origin, Principal, Problem, Rules, Section, Session, Target,
+    Vocabulary, async_trait,
 };
 use regrant_core::{Environment, Result};
 use secrecy::ExposeSecret;
@@ -104,6 +105,12 @@ impl Dialect for Spelling {
         [PUBLIC, "postgres"].contains(&principal)
             || principal.starts_with("pg_")
             || providers::is_reserved(principal, |_| true)
+    }
+
+    /// `anon` is Supabase's, and anybody's elsewhere.
+    fn is_external_here(&self, principal: &Principal) -> bool {
+        let is_providers = providers::is_reserved(&principal.name, |_| true);
+        if is_providers { principal.origin == Origin::Reserved } else { self.is_external(&principal.name) }
     }
 
     fn check_managed(&self, principal: &str) -> Result<(), String> {

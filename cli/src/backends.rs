@@ -11,14 +11,17 @@ pub const ALL: &[&dyn Backend] = &[
 ];
 
 /// What `--allow` takes: each hazard that the core or a backend raises, and `all`.
-pub const HAZARDS: [&str; 9] = [
+pub const HAZARDS: [&str; 12] = [
     "all",
     "cascade",
     "drop-role",
+    "future-except",
     "gap",
+    "mass-revoke",
     "non-atomic",
     "ownership",
     "shadow-future",
     "superuser",
     "suspend-relations",
+    "widens",
 ];

@@ -32,7 +32,14 @@ pub struct Global {
 impl Global {
     /// The policy, narrowed to the targets that were asked for.
     pub fn policy(&self) -> Result<Policy> {
-        let policy = Policy::load(&self.file, backends::ALL)?;
+        self.narrow(self.whole_policy()?)
+    }
+
+    pub fn whole_policy(&self) -> Result<Policy> {
+        Policy::load(&self.file, backends::ALL)
+    }
+
+    pub fn narrow(&self, policy: Policy) -> Result<Policy> {
         if self.targets.is_empty() { Ok(policy) } else { policy.only(&self.targets) }
     }
 

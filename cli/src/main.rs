@@ -5,6 +5,7 @@ mod commands;
 mod global;
 mod out_file;
 mod output;
+mod planning;
 mod progress;
 mod prompt;
 mod signals;
@@ -32,7 +33,8 @@ Examples:
   regrant plan     Show how the servers differ from regrant.yaml
   regrant apply    Change only that, and prove it
 
-Exit codes: 0 done, 1 failed, 2 changes pending (plan --exit-code), 3 a `forbid` rule is broken.";
+Exit codes: 0 done, 1 failed, 2 changes pending (plan --exit-code), 3 a `forbid` rule is broken,
+4 something cannot be vouched for.";
 
 /// How a command ends. The numbers are a contract.
 #[derive(Clone, Copy)]
@@ -41,6 +43,7 @@ enum Exit {
     Failed = 1,
     Pending = 2,
     Forbidden = 3,
+    Incomplete = 4,
 }
 
 fn main() -> ExitCode {

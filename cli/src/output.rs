@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use anstream::{AutoStream, ColorChoice};
+use regrant_core::backend::is_unprintable;
 use regrant_core::views::Text;
 use regrant_core::{Error, ErrorKind, Result};
 use serde::Serialize;
@@ -44,8 +45,38 @@ impl Stream {
 }
 
 pub fn json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
+    serde_json::to_writer_pretty(Escaping(&mut *out), value)?;
     writeln!(out)
+}
+
+/// JSON allows DEL, the C1 controls and the marks that reorder text to stand raw in a string. A terminal obeys them.
+struct Escaping<'a>(&'a mut dyn Write);
+
+impl Write for Escaping<'_> {
+    /// The serializer never cuts a character in two.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|&byte| byte < 0x7f) {
+            return self.0.write(bytes);
+        }
+        for character in String::from_utf8_lossy(bytes).chars() {
+            if is_unprintable(character) {
+                write!(self.0, "\\u{:04x}", u32::from(character))?;
+            } else {
+                write!(self.0, "{character}")?;
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// Prints the JSON document of a command that has failed, so that a program finds the cause where it looks for results.
+pub fn json_error(error: &Error) {
+    // The error itself is still to be shown, and matters more than one in writing this.
+    let _ = Stream::Results.write(|out| json(&error.document(), out));
 }
 
 /// Writes a line to standard error. If that fails, there is nowhere left to say so.

@@ -4,8 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use annotate_snippets::Renderer;
+use serde::Serialize;
 
-use crate::problems::{Gathered, Problem};
+use crate::plan::FORMAT_VERSION;
+use crate::problems::{Gathered, Problem, mask_secrets};
 use crate::run::Record;
 use crate::source::Sources;
 use crate::words::{count, printable};
@@ -44,6 +46,14 @@ struct Details {
     problems: Option<(Vec<Problem>, Arc<Sources>)>,
     others: Vec<Error>,
     record: Option<Arc<Record>>,
+}
+
+/// An item of a document's `errors`.
+#[derive(Serialize)]
+pub(crate) struct ErrorEntry {
+    pub target: Option<String>,
+    pub message: String,
+    pub help: Vec<String>,
 }
 
 impl Error {
@@ -99,6 +109,31 @@ impl Error {
     /// The first line, without the target and the advice.
     pub fn headline(&self) -> &str {
         &self.0.message
+    }
+
+    /// The JSON document of a command that failed before it had a result: `errors`, and no target.
+    pub fn document(&self) -> serde_json::Value {
+        serde_json::json!({ "format_version": FORMAT_VERSION, "errors": self.entries(), "targets": [] })
+    }
+
+    /// The errors that [`Error::all`] joined, each on its own.
+    pub(crate) fn parts(mut self) -> Vec<Self> {
+        let others = std::mem::take(&mut self.0.others);
+        [self].into_iter().chain(others.into_iter().flat_map(Self::parts)).collect()
+    }
+
+    /// One for each cause, and for each mistake in the policy.
+    pub(crate) fn entries(&self) -> Vec<ErrorEntry> {
+        let target = self.0.target.clone();
+        let mut entries = Vec::new();
+        for mistake in self.mistakes() {
+            entries.push(ErrorEntry { target: target.clone(), message: mask_secrets(&mistake), help: Vec::new() });
+        }
+        if entries.is_empty() {
+            entries.push(ErrorEntry { target, message: self.0.message.clone(), help: self.0.advice.clone() });
+        }
+        entries.extend(self.0.others.iter().flat_map(Self::entries));
+        entries
     }
 
     /// The mistakes in the policy, a line each.

@@ -32,7 +32,7 @@ pub use crate::draft::Drafted;
 pub use crate::environment::Environment;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::import::import;
-pub use crate::options::{Event, Options, Stop};
+pub use crate::options::{Event, Options, Removal, Stop};
 pub use crate::plan::{Hazard, Item, Operation, Plan, SavedPlan, TargetPlan, Totals, Unmanaged};
 pub use crate::policy::Policy;
 pub use crate::run::{Consent, Record, Status, TargetRecord};

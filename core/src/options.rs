@@ -30,6 +30,13 @@ pub struct Options {
     pub lock_timeout: Duration,
     /// How long a system may take over any one answer.
     pub timeout: Duration,
+    /// The login that will apply, whose authority a plan judges in place of its own: `NAME`, or `TARGET=NAME` for one
+    /// target. Such a plan cannot be applied, only saved.
+    pub for_logins: Vec<String>,
+    /// Whether a target that fails or is refused leaves the others to go on.
+    pub keep_going: bool,
+    /// If not empty, all that the run does. Other rules then need not fit the server.
+    pub only: Vec<Removal>,
     /// Ends the run early.
     pub stop: Stop,
     listener: Option<Listener>,
@@ -51,6 +58,9 @@ impl Options {
             rotate_passwords: Vec::new(),
             lock_timeout: Duration::from_secs(10),
             timeout: Duration::from_secs(5 * 60),
+            for_logins: Vec::new(),
+            keep_going: false,
+            only: Vec::new(),
             stop: Stop::default(),
             listener: None,
         }
@@ -67,6 +77,16 @@ impl fmt::Debug for Options {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Options").field("jobs", &self.jobs).finish_non_exhaustive()
     }
+}
+
+/// Access that has to go whatever else is wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Removal {
+    /// What a rule or a membership gave until it expired.
+    Expired,
+    /// All that those who have left still have.
+    Offboarded,
 }
 
 /// Progress on one target.
@@ -136,11 +156,14 @@ pub struct Context {
     /// Whether the run asks who can reach what, so that everything readable should be read. A plan needs only what the
     /// policy has authority over.
     pub reads_everything: bool,
+    /// The login that will apply, if not this one. The session reports it as [`State::login`](crate::backend::State),
+    /// and judges authority for it.
+    pub for_login: Option<String>,
 }
 
 impl Context {
     pub(crate) fn new(options: &Options, target: &str) -> Self {
-        Self { options: options.clone(), target: target.to_owned(), reads_everything: false }
+        Self { options: options.clone(), target: target.to_owned(), reads_everything: false, for_login: None }
     }
 
     /// Tells whoever listens.

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Attributes, MemberOptions, ObjectId, Presence, PrincipalId, Privileges, State};
+use crate::model::{Attributes, MemberOptions, ObjectId, Principal, PrincipalId, Privileges, State};
+use crate::options::Removal;
 use crate::rules::Dialect;
-use crate::source::Span;
+use crate::source::{Span, Spanned};
 
 /// How much authority a policy has over a principal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +25,26 @@ pub(crate) enum Standing {
         reassign_to: Option<PrincipalId>,
     },
     Offboarded(Span),
+}
+
+/// What becomes of the roles that a policy does not list: `scope.unlisted`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Unlisted {
+    #[default]
+    Report,
+    Ignore,
+    /// Those that `scope.roles` matches lose their login, and the others are reported.
+    Disable,
+}
+
+/// Objects that a rule leaves out, and that its default reaches all the same when one of them is made again.
+#[derive(Clone, Debug)]
+pub(crate) struct FutureException {
+    pub rule: Span,
+    pub principals: Vec<PrincipalId>,
+    pub futures: Vec<ObjectId>,
+    /// The objects or patterns, as a policy writes them.
+    pub names: Vec<String>,
 }
 
 /// What a clause asks for its principals.
@@ -82,6 +103,13 @@ pub(crate) struct Roster {
     pub of_users: bool,
 }
 
+impl Roster {
+    /// Whether the list decides about this sort of principal.
+    pub fn lists(self, principal: &Principal) -> bool {
+        if principal.is_user { self.of_users } else { self.of_roles }
+    }
+}
+
 /// Access that nobody in `who` may have, by any path.
 #[derive(Clone, Debug)]
 pub(crate) struct Forbidden {
@@ -105,6 +133,17 @@ pub struct Wanted {
     pub(crate) forbidden: Vec<Forbidden>,
     /// The rules and memberships that expire within a month: when, and what in words.
     pub(crate) expiring: Vec<(jiff::Timestamp, String, Span)>,
+    pub(crate) future_exceptions: Vec<FutureException>,
+    /// The objects that a pattern would have given something on, had it not skipped them.
+    pub(crate) skipped: BTreeSet<ObjectId>,
+    /// Why a `forbid` rule or a removal cannot be vouched for, with its line.
+    pub(crate) unverified: BTreeSet<(Span, String)>,
+    /// The accounts of those who have left, whether they exist or not, each with the person's line.
+    pub(crate) leavers: Vec<Spanned<PrincipalId>>,
+    /// `None` in a system whose policies do not list roles.
+    pub(crate) unlisted: Option<Unlisted>,
+    /// Every principal that the policy names anywhere.
+    pub(crate) named: FxHashSet<PrincipalId>,
     /// How the names in a question are spelled. Without it they are literal.
     pub(crate) dialect: Option<Arc<dyn Dialect>>,
     /// By object: whether managed roles lose there what no clause gives.
@@ -131,12 +170,22 @@ impl Wanted {
 
     /// Wants `principal` to lose its memberships, what it holds on every object of the state, and then its `login`.
     pub fn offboard(&mut self, principal: PrincipalId, span: Span) {
-        self.stand(principal, Standing::Offboarded(span));
+        self.leavers.push(Spanned { value: principal, span });
+        // Dropping the account does all that and more.
+        if !matches!(self.standing(principal), Standing::Absent { .. }) {
+            self.attributes.remove(&principal);
+            self.stand(principal, Standing::Offboarded(span));
+        }
     }
 
     /// Whether `principal` is offboarded.
     pub fn is_offboarded(&self, principal: PrincipalId) -> bool {
         matches!(self.standing(principal), Standing::Offboarded(_))
+    }
+
+    /// Whether the policy may still give `principal` something, or put someone in it.
+    pub fn is_staying(&self, principal: PrincipalId) -> bool {
+        matches!(self.standing(principal), Standing::Unmanaged | Standing::External | Standing::Managed(_))
     }
 
     /// Whether `principal` loses what no rule gives it.
@@ -154,14 +203,76 @@ impl Wanted {
         self.attributes.iter().map(|(&id, attributes)| (id, attributes))
     }
 
-    /// The schemas of a database that are out of scope, other than the system's own.
-    pub(crate) fn schemas_left_out(&self, state: &State, database: ObjectId) -> impl Iterator<Item = ObjectId> {
-        state.children(Some(database)).iter().copied().filter(|&id| {
-            let object = state.object(id);
-            Some(object.kind) == state.vocabulary.schema
-                && object.presence == Presence::Ordinary
-                && !self.is_in_scope(id)
-        })
+    /// Whether the policy has a `forbid` rule that finds something.
+    pub fn forbids(&self) -> bool {
+        !self.forbidden.is_empty()
+    }
+
+    /// Whether the policy ends this membership in so many words, and not just by leaving it out.
+    pub fn ends_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
+        matches!(self.ties.get(&(role, member)), Some((Tie::Revoked | Tie::Expired, _)))
+    }
+
+    /// Whom a rule gives `privileges` on `object`.
+    pub fn grantees(&self, object: ObjectId, privileges: Privileges) -> impl Iterator<Item = PrincipalId> {
+        let grants = self.clauses(self.list_of(object)).filter(|clause| matches!(clause.effect, Effect::Grant { .. }));
+        let giving = grants.filter(move |clause| clause.privileges.contains(privileges));
+        giving.flat_map(|clause| clause.principals.iter().copied())
+    }
+
+    /// Whether the policy wants `member` in `role`.
+    pub fn wants_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
+        matches!(self.ties.get(&(role, member)), Some((Tie::Wanted(_), _)))
+    }
+
+    /// Gives up every wish but `removals`. What the rules give is still kept where it is held, so that neither an
+    /// expiry nor a leaver's grant option takes it along.
+    pub(crate) fn keep_only(&mut self, removals: &[Removal], state: &State) {
+        let expires = removals.contains(&Removal::Expired);
+        for standing in self.standings.values_mut().filter(|standing| **standing != Standing::Untouchable) {
+            *standing = Standing::External;
+        }
+        if !removals.contains(&Removal::Offboarded) {
+            self.leavers.clear();
+        }
+        for leaver in &self.leavers {
+            self.standings.insert(leaver.value, Standing::Offboarded(leaver.span));
+        }
+        for clause in &mut self.clauses {
+            match clause.effect {
+                Effect::Grant { with_option } => clause.effect = Effect::Keep { with_option },
+                Effect::Keep { .. } => {}
+                Effect::Expired { .. } if expires => {}
+                _ => (clause.effect, clause.principals) = (Effect::Spare, Vec::new()),
+            }
+        }
+        if !expires {
+            self.expired_admins.clear();
+        }
+        self.keep_held_memberships(expires, state);
+        self.attributes.clear();
+        self.rosters.clear();
+        self.owners.clear();
+        self.future_exceptions.clear();
+        self.skipped.clear();
+        self.unlisted = None;
+    }
+
+    fn keep_held_memberships(&mut self, expires: bool, state: &State) {
+        let mut held: FxHashMap<_, MemberOptions> = FxHashMap::default();
+        for row in &state.memberships {
+            let options = held.entry((row.role, row.member)).or_default();
+            *options = options.union(row.options);
+        }
+        self.ties.retain(|pair, (tie, _)| match (*tie, held.get(pair)) {
+            (Tie::Wanted(stated), Some(&options)) => {
+                let admin = options.admin && (stated.admin || !self.expired_admins.contains(pair));
+                *tie = Tie::Wanted(MemberOptions { admin, ..options });
+                true
+            }
+            (Tie::Expired, _) => expires,
+            _ => false,
+        });
     }
 
     pub(crate) fn standing(&self, principal: PrincipalId) -> Standing {

@@ -1,10 +1,13 @@
 //! Reading back what a transaction changed, before it commits.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use regrant_core::backend::{Action, Batch, Job, ObjectId, Outcome, State};
 use regrant_core::{Error, ErrorKind, Result};
+use rustc_hash::FxHashMap;
 use tokio_postgres::Client;
+use tokio_postgres::types::Type;
 
 use super::failure::failure;
 use crate::attributes::PASSWORD;
@@ -12,6 +15,9 @@ use crate::kinds::{COLUMN, SCHEMA};
 use crate::read::{self, Extent};
 use crate::script::WHOLE_SCHEMA;
 use crate::session::Login;
+
+const EXIT_LOOKS: u32 = 250;
+const EXIT_PAUSE: Duration = Duration::from_millis(20);
 
 fn changes_of(batch: &Batch) -> impl Iterator<Item = usize> {
     batch.statements.iter().flat_map(|statement| &statement.changes).copied()
@@ -47,24 +53,58 @@ pub(super) async fn read_back(
             kinds.into_iter().collect(),
         )
     });
+    let mut lingering = FxHashMap::default();
+    let ended = places.iter().map(|&place| &job.changes[place]).filter(|change| change.action == Action::EndSessions);
+    let ended: Vec<&str> = ended.map(|change| before.name(change.principal)).collect();
+    if !ended.is_empty() {
+        lingering = wait_for_exits(client, &ended).await.map_err(|error| failure(&error, "reading back"))?;
+    }
     let (mut after, facts) =
         read::back(login, client, extent.as_ref()).await.map_err(|error| failure(&error, "reading back"))??;
+    // Someone whose membership has expired may well connect again. Only the connections that were told to end count.
+    let lingering = lingering.iter().filter_map(|(name, &number)| Some((after.find_principal(name)?, number)));
+    after.open_sessions = Some(lingering.collect());
 
-    for change in places.iter().map(|&place| &job.changes[place]) {
+    for &place in &places {
+        let change = &job.changes[place];
         let variable = match &change.action {
             Action::Create(attributes) => attributes.get(PASSWORD),
             Action::Alter { key, to, .. } if &**key == PASSWORD => to.as_ref(),
             _ => None,
         };
         let name = before.name(change.principal);
-        if let Some((id, variable)) =
-            after.find_principal(name).zip(variable.filter(|variable| login.has_password(&facts, name, variable)))
-        {
+        let (Some(id), Some(variable)) = (after.find_principal(name), variable) else { continue };
+        let is_set = login.has_password(&facts, name, variable);
+        if is_set.is_none() {
+            outcome.cannot_prove(place);
+        }
+        if is_set != Some(false) {
             after.principal_mut(id).set(PASSWORD, variable);
         }
     }
     check_whole_schemas(job, batch, &after)?;
     outcome.prove(job, places, &after)
+}
+
+/// A server process takes a moment to heed its signal. Gives how many of each login's are still there after that.
+async fn wait_for_exits(client: &Client, logins: &[&str]) -> Result<FxHashMap<String, usize>, tokio_postgres::Error> {
+    // A transaction keeps its first view of the activity, so these are the very processes that it signalled.
+    let sql = "SELECT coalesce(array_agg(pid), '{}') FROM pg_stat_activity WHERE usename = ANY($1)";
+    let signalled: Vec<i32> = client.query_typed_one(sql, &[(&logins, Type::TEXT_ARRAY)]).await?.try_get(0)?;
+    let mut lingering = FxHashMap::default();
+    for _ in 0..EXIT_LOOKS {
+        client.batch_execute("SELECT pg_stat_clear_snapshot()").await?;
+        lingering.clear();
+        let sql = "SELECT usename::text FROM pg_stat_activity WHERE pid = ANY($1) AND usename = ANY($2)";
+        for row in client.query_typed(sql, &[(&signalled, Type::INT4_ARRAY), (&logins, Type::TEXT_ARRAY)]).await? {
+            *lingering.entry(row.try_get(0)?).or_default() += 1;
+        }
+        if lingering.is_empty() {
+            break;
+        }
+        tokio::time::sleep(EXIT_PAUSE).await;
+    }
+    Ok(lingering)
 }
 
 /// A statement on all that a schema holds also reaches what was created since the plan, which nobody confirmed.

@@ -1,39 +1,83 @@
 //! Which databases are read.
 
-use regrant_core::backend::{ObjectId, Presence, some_of};
+use regrant_core::backend::{Hidden, ObjectId, Presence, PrincipalId, Problems, State, some_of};
 use regrant_core::{Error, ErrorKind, Result};
+use rustc_hash::FxHashSet;
 
 use super::objects::Builder;
 use crate::kinds::DATABASE;
 use crate::session::Login;
 
+/// Those in scope, and any other that a `forbid` rule, a leaver or the end of a membership bears on.
 pub(super) fn to_read(login: &Login, builder: &mut Builder) -> Result<Vec<ObjectId>> {
-    let (rules, state) = (&login.server.rules, &mut builder.state);
+    let rules = &login.server.rules;
+    let mut needed: FxHashSet<ObjectId> = with_policies_at_stake(login, builder);
+    needed.extend(builder.facts.leavers.values().flat_map(|leaver| &leaver.databases));
+    let state = &mut builder.state;
     let all: Vec<_> = state.children(None).iter().copied().filter(|&id| state.object(id).kind == DATABASE).collect();
     let (mut to_read, mut passed) = (Vec::new(), Vec::new());
     for id in all {
-        let (name, is_system) = (state.object(id).name().to_owned(), state.object(id).presence == Presence::System);
-        let is_in_scope = rules.covers_database(&name, Some(id) == state.default_database, is_system);
-        let has_leavers = builder.facts.leavers.values().any(|leaver| leaver.databases.contains(&id));
-        let is_closed = builder.closed.contains(&id) && Some(id) != state.default_database;
-        if !is_in_scope && !has_leavers {
-            passed.extend((!is_system && name != "postgres").then_some(name));
-        } else if !is_closed {
-            to_read.push(id);
-        } else if rules.names_database(&name) {
-            return Err(Error::new(
-                ErrorKind::Connection,
-                format!("database {name} is in scope, and this login cannot connect to it"),
-            )
-            .help("grant the login CONNECT on it, or take it out of `scope.databases`"));
-        } else {
-            state.object_mut(id).presence = Presence::Unreadable;
-            state.blind_spots.push(format!("database {name} was not read: this login cannot connect to it"));
+        let name = state.object(id).name().to_owned();
+        let (is_default, is_system) =
+            (Some(id) == state.default_database, state.object(id).presence == Presence::System);
+        let is_needed = rules.covers_database(&name, is_default, is_system)
+            || rules.watches_database(&name, is_default, is_system)
+            || needed.contains(&id);
+        let closure = builder.closed.get(&id).filter(|_| !is_default);
+        match closure {
+            _ if !is_needed => passed.extend((!is_system && name != "postgres").then_some(name)),
+            None => to_read.push(id),
+            Some(_) if rules.names_database(&name) => {
+                let message = format!("database {name} is in scope, and this login cannot connect to it");
+                return Err(Error::new(ErrorKind::Connection, message)
+                    .help("grant the login CONNECT on it, or take it out of `scope.databases`"));
+            }
+            Some(closure) => {
+                state.object_mut(id).presence = Presence::Unreadable;
+                let blind_spot = format!("database {name} was not read: this login cannot connect to it");
+                match closure {
+                    Closure::ToThisLogin => state.hide(Hidden { container: Some(id), kinds: Vec::new(), blind_spot }),
+                    Closure::ToAll => state.blind_spots.push(blind_spot),
+                }
+            }
         }
     }
     passed.sort();
-    state
-        .blind_spots
-        .extend((!passed.is_empty()).then(|| format!("other databases are out of scope: {}", some_of(passed, 5))));
+    if !passed.is_empty() {
+        state.blind_spots.push(format!("other databases are out of scope: {}", some_of(passed, 5)));
+    }
     Ok(to_read)
+}
+
+/// Who cannot connect to a database.
+pub(super) enum Closure {
+    ToThisLogin,
+    ToAll,
+}
+
+/// The databases with a row security policy for a role that someone is about to leave. Roles span the server, so that
+/// can show more rows in any of them. Where no membership ends, none has to be read for it.
+fn with_policies_at_stake(login: &Login, builder: &Builder) -> FxHashSet<ObjectId> {
+    let policy_roles = &builder.facts.policy_roles;
+    if policy_roles.iter().all(|&(database, _)| Some(database) == builder.state.default_database) {
+        return FxHashSet::default();
+    }
+    let mut state = builder.state.clone();
+    let wanted = login.server.rules.resolve(&mut state, &login.context, &Problems::default());
+    let mut left = FxHashSet::default();
+    for row in state.memberships.iter().filter(|row| row.options.inherit && !wanted.is_offboarded(row.member)) {
+        if wanted.removes_member(&state, row.role, row.member) {
+            add_with_outer_roles(&state, row.role, &mut left);
+        }
+    }
+    policy_roles.iter().filter(|(_, role)| left.contains(role)).map(|&(database, _)| database).collect()
+}
+
+fn add_with_outer_roles(state: &State, role: PrincipalId, found: &mut FxHashSet<PrincipalId>) {
+    let mut waiting = vec![role];
+    while let Some(next) = waiting.pop() {
+        if found.insert(next) {
+            waiting.extend(state.memberships.iter().filter(|row| row.member == next).map(|row| row.role));
+        }
+    }
 }

@@ -1,15 +1,28 @@
 //! What a read finds besides the state.
 
+use std::collections::BTreeSet;
+
 use regrant_core::backend::{ObjectId, PrincipalId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Leaver;
+use super::catalogs::Catalog;
+use super::partitions::RestrictivePolicy;
+use super::{Leaver, Replica};
+use crate::password::Hashing;
 
 /// How the login's sessions start in one database, which can have settings of its own.
 pub(crate) struct Start {
     pub acting: Option<PrincipalId>,
     pub is_read_only: bool,
     pub has_event_triggers: bool,
+}
+
+/// An object that acts with its owner's rights, whoever uses it.
+pub(crate) enum Deputy {
+    /// A view, a materialized view or a table with rules, and the relations that it reads or writes.
+    Relation(Vec<ObjectId>),
+    /// A SECURITY DEFINER routine, which may do anything.
+    Routine,
 }
 
 /// What a read finds that the core has no words for.
@@ -40,4 +53,23 @@ pub(crate) struct Facts {
     /// Each foreign server's wrapper, which its new owner must be able to use.
     pub wrappers: FxHashMap<ObjectId, ObjectId>,
     pub leavers: FxHashMap<PrincipalId, Leaver>,
+    pub replica: Option<Replica>,
+    pub hashing: Hashing,
+    pub restrictive_policies: Vec<RestrictivePolicy>,
+    /// Each database with a role that one of its row security policies names.
+    pub policy_roles: Vec<(ObjectId, PrincipalId)>,
+    /// Read only if an owner may change.
+    pub deputies: FxHashMap<ObjectId, Deputy>,
+    /// Each table with a sequence that one of its columns draws on by default.
+    pub drawn_sequences: Vec<(ObjectId, ObjectId)>,
+    /// The catalogs that the login may not read, each with its database unless all share it.
+    pub closed_catalogs: FxHashSet<(Option<ObjectId>, &'static str)>,
+    /// The names that are not valid in the database's encoding, as plans show them.
+    pub invalid_names: BTreeSet<String>,
+}
+
+impl Facts {
+    pub fn is_closed(&self, catalog: Catalog, database: Option<ObjectId>) -> bool {
+        self.closed_catalogs.contains(&(database, catalog.name))
+    }
 }

@@ -9,6 +9,9 @@ use tokio_postgres::{Client, Row};
 
 use super::Fetched;
 use super::objects::{Builder, PG_DATABASE};
+use super::text::Text;
+use crate::kinds::{SCHEMA, TYPE};
+use crate::names::unquote;
 
 #[derive(Default)]
 pub(crate) struct Leaver {
@@ -21,13 +24,45 @@ pub(crate) struct Leaver {
     /// Whether it owns something that only a superuser can be given.
     pub needs_superuser_as_heir: bool,
     pub remnants: Vec<(ObjectId, Remnant)>,
-    pub connections: i64,
+    pub possessions: Vec<Possession>,
 }
 
 /// What keeps a role from being dropped besides its privileges and what it owns.
 pub(crate) enum Remnant {
-    Policy { name: String, schema: String, table: String, roles: Vec<PrincipalId> },
-    UserMapping { server: String },
+    Policy(RowPolicy),
+    UserMapping {
+        server: String,
+    },
+    /// A table's row type on which the role was granted something, and which it then came to own. The server keeps
+    /// its note of that grant through every change of owner.
+    RowType(ObjectId),
+}
+
+#[derive(Clone)]
+pub(crate) struct RowPolicy {
+    pub name: String,
+    pub schema: String,
+    pub table: String,
+    pub roles: Vec<PrincipalId>,
+    /// "AS RESTRICTIVE FOR SELECT"
+    pub sort: String,
+    /// Its USING and WITH CHECK clauses.
+    pub conditions: String,
+}
+
+/// Something without an ACL that REASSIGN OWNED hands over only if the login and the heir have the right to it.
+pub(crate) struct Possession {
+    /// "publication outbox"
+    pub description: String,
+    pub needs: Need,
+}
+
+pub(crate) enum Need {
+    /// The heir needs CREATE on this schema or database.
+    HeirCreatesIn(ObjectId),
+    /// The login does.
+    LoginCreatesIn(ObjectId),
+    Superuser,
 }
 
 const DEPENDENCIES: &str = "
@@ -38,13 +73,47 @@ const DEPENDENCIES: &str = "
     UNION ALL
     SELECT subowner, subdbid, false, true, current_setting('server_version_num')::int < 160000
     FROM pg_subscription WHERE subowner = ANY($1)";
-const CONNECTIONS: &str = "SELECT usesysid, count(*) FROM pg_stat_activity WHERE usesysid = ANY($1) GROUP BY 1";
-const REMNANTS: &str = "
-    SELECT polroles, polname::text, nspname::text, relname::text
+const POLICY_ROLES: &str =
+    "SELECT DISTINCT dbid, refobjid FROM pg_shdepend WHERE refclassid = 'pg_authid'::regclass AND deptype = 'r'";
+
+pub(super) const REMNANTS: &str = "
+    SELECT 'policy', polroles, polname::text, nspname::text, relname::text,
+           concat('AS ', CASE WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END, ' FOR ',
+                  CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' ELSE 'ALL' END),
+           concat(' USING (' || pg_get_expr(polqual, polrelid) || ')', ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')')
     FROM pg_policy JOIN pg_class c ON c.oid = polrelid JOIN pg_namespace n ON n.oid = relnamespace WHERE polroles && $1
     UNION ALL
-    SELECT ARRAY[umuser], srvname::text, NULL, NULL FROM pg_user_mappings WHERE umuser = ANY($1)
-    ORDER BY 3, 4, 2";
+    SELECT 'user mapping', ARRAY[umuser], srvname::text, '', '', '', '' FROM pg_user_mappings WHERE umuser = ANY($1)
+    UNION ALL
+    SELECT DISTINCT 'row type', ARRAY[refobjid], typname::text, nspname::text, '', '', ''
+    FROM pg_shdepend JOIN pg_type t ON t.oid = objid JOIN pg_namespace n ON n.oid = typnamespace
+    WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND classid = 'pg_type'::regclass
+      AND deptype = 'a' AND refobjid = ANY($1) AND typrelid <> 0
+    ORDER BY 1, 4, 5, 3";
+
+/// The query for each [`Possession`]: its owner, its description, what it needs, and its schema.
+pub(super) fn possessions(major: u32) -> String {
+    let of_schemas = if major >= 15 { "OR objid IN (SELECT pnpubid FROM pg_publication_namespace)" } else { "" };
+    let subscriptions = "
+        UNION ALL
+        SELECT subowner, 'subscription ' || subname, CASE WHEN subpasswordrequired THEN 'login' ELSE 'superuser' END, NULL
+        FROM pg_subscription
+        WHERE subowner = ANY($1) AND subdbid = (SELECT oid FROM pg_database WHERE datname = current_database())";
+    format!(
+        "SELECT refobjid, pg_describe_object(classid, objid, 0),
+                CASE WHEN classid = 'pg_publication'::regclass
+                          AND (objid IN (SELECT oid FROM pg_publication WHERE puballtables) {of_schemas})
+                     THEN 'superuser' ELSE 'heir' END,
+                (pg_identify_object(classid, objid, 0)).schema
+         FROM pg_shdepend
+         WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND deptype = 'o' AND refobjid = ANY($1)
+           AND classid = ANY('{{pg_publication, pg_collation, pg_conversion, pg_operator, pg_opclass, pg_opfamily,
+                               pg_statistic_ext, pg_ts_dict, pg_ts_config}}'::regclass[])
+         {}
+         ORDER BY 2",
+        if major >= 16 { subscriptions } else { "" }
+    )
+}
 
 pub(super) async fn read_server(builder: &mut Builder, client: &Client, rules: &Rules) -> Fetched<()> {
     for written in rules.leavers() {
@@ -58,13 +127,15 @@ pub(super) async fn read_server(builder: &mut Builder, client: &Client, rules: &
         let found = builder.state.principals().filter(|(_, role)| role.exists && is_it(&role.name));
         builder.facts.leavers.extend(found.map(|(id, _)| (id, Leaver::default())));
     }
-    let oids = builder.leaver_oids();
-    if oids.is_empty() {
-        return Ok(());
-    }
-    let parameters = [(&oids as _, Type::OID_ARRAY)];
-    let (dependencies, connections) =
-        try_join(client.query_typed(DEPENDENCIES, &parameters), client.query_typed(CONNECTIONS, &parameters)).await?;
+    let (oids, closed) = (builder.leaver_oids(), &builder.closed_catalogs);
+    let dependencies = async {
+        if oids.is_empty() {
+            Ok(Vec::new())
+        } else {
+            closed.query(client, DEPENDENCIES, &[(&oids, Type::OID_ARRAY)]).await
+        }
+    };
+    let (dependencies, policy_roles) = try_join(dependencies, closed.query(client, POLICY_ROLES, &[])).await?;
     for row in dependencies {
         let Some(&database) = builder.ids.get(&(PG_DATABASE, row.try_get(1)?)) else { continue };
         let role = builder.role(row.try_get(0)?);
@@ -74,15 +145,12 @@ pub(super) async fn read_server(builder: &mut Builder, client: &Client, rules: &
         leaver.owns_in.extend(row.try_get::<_, bool>(3)?.then_some(database));
         leaver.needs_superuser_as_heir |= row.try_get::<_, bool>(4)?;
     }
-    for row in connections {
-        let role = builder.role(row.try_get(0)?);
-        builder.facts.leavers.entry(role).or_default().connections = row.try_get(1)?;
+    for row in policy_roles {
+        let Some(&database) = builder.ids.get(&(PG_DATABASE, row.try_get(0)?)) else { continue };
+        let role = builder.role(row.try_get(1)?);
+        builder.facts.policy_roles.push((database, role));
     }
     Ok(())
-}
-
-pub(super) async fn fetch_remnants(client: &Client, leavers: &[u32]) -> Fetched<Vec<Row>> {
-    if leavers.is_empty() { Ok(Vec::new()) } else { client.query_typed(REMNANTS, &[(&leavers, Type::OID_ARRAY)]).await }
 }
 
 impl Builder {
@@ -92,18 +160,50 @@ impl Builder {
 
     pub fn add_remnants(&mut self, database: ObjectId, rows: &[Row]) -> Fetched<()> {
         for row in rows {
-            let roles: Vec<_> = row.try_get::<_, Vec<u32>>(0)?.into_iter().map(|oid| self.role(oid)).collect();
+            let text = |column: usize| row.try_get::<_, Text>(column).map(|text| text.to_string());
+            let roles: Vec<_> = row.try_get::<_, Vec<u32>>(1)?.into_iter().map(|oid| self.role(oid)).collect();
+            let (name, schema) = (text(2)?, text(3)?);
             for role in &roles {
-                let remnant = match row.try_get(2)? {
-                    Some(schema) => {
-                        Remnant::Policy { name: row.try_get(1)?, schema, table: row.try_get(3)?, roles: roles.clone() }
+                let remnant = match row.try_get(0)? {
+                    "policy" => Remnant::Policy(RowPolicy {
+                        name: name.clone(),
+                        schema: schema.clone(),
+                        table: text(4)?,
+                        roles: roles.clone(),
+                        sort: text(5)?,
+                        conditions: text(6)?,
+                    }),
+                    "user mapping" => Remnant::UserMapping { server: name.clone() },
+                    _ => {
+                        let schema = self.state.find(Some(database), SCHEMA, &schema);
+                        let Some(id) = self.state.find(schema, TYPE, &name) else { continue };
+                        // An ordinary revoke ends the note of a grant that is still there.
+                        let is_granted = self.state.entries(id).iter().any(|entry| entry.grantee == *role);
+                        if is_granted && self.state.object(id).owner != Some(*role) {
+                            continue;
+                        }
+                        Remnant::RowType(id)
                     }
-                    None => Remnant::UserMapping { server: row.try_get(1)? },
                 };
                 if let Some(leaver) = self.facts.leavers.get_mut(role) {
                     leaver.remnants.push((database, remnant));
                 }
             }
+        }
+        Ok(())
+    }
+
+    pub fn add_possessions(&mut self, database: ObjectId, rows: &[Row]) -> Fetched<()> {
+        for row in rows {
+            let schema: Option<Text> = row.try_get(3)?;
+            let schema = schema.and_then(|name| self.state.find(Some(database), SCHEMA, &unquote(&name)));
+            let needs = match row.try_get(2)? {
+                "heir" => Need::HeirCreatesIn(schema.unwrap_or(database)),
+                "login" => Need::LoginCreatesIn(database),
+                _ => Need::Superuser,
+            };
+            let (owner, description) = (self.role(row.try_get(0)?), row.try_get::<_, Text>(1)?.to_string());
+            self.facts.leavers.entry(owner).or_default().possessions.push(Possession { description, needs });
         }
         Ok(())
     }

@@ -1,23 +1,28 @@
 //! Reading the catalogs: a fixed number of queries for each database, from one snapshot.
 
+pub(crate) mod catalogs;
 mod databases;
 mod facts;
 mod leavers;
 mod objects;
+mod partitions;
 mod query;
+mod replica;
 mod roles;
 mod server;
 mod signatures;
+mod text;
 
 use futures_util::{StreamExt, stream};
 use regrant_core::backend::State;
 use regrant_core::{Error, ErrorKind, Event, Result};
 use tokio_postgres::Client;
 
-pub(crate) use self::facts::{Facts, Start};
-pub(crate) use self::leavers::{Leaver, Remnant};
+pub(crate) use self::facts::{Deputy, Facts, Start};
+pub(crate) use self::leavers::{Leaver, Need, Remnant, RowPolicy};
 pub(crate) use self::query::Extent;
 use self::query::Rows;
+pub(crate) use self::replica::Replica;
 use crate::connect::explain;
 use crate::session::Login;
 

@@ -2,21 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{AclId, Entry, KindId, Object, ObjectId, Place, Presence, PrincipalId, Privileges, State};
-use regrant_core::{Error, Result};
+use regrant_core::Result;
+use regrant_core::backend::{
+    AclId, Entry, KindId, Object, ObjectId, Place, Presence, PrincipalId, Privileges, State, some_of,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio_postgres::Row;
 
+use super::catalogs::{Closed, OF_DATABASE};
+use super::databases::Closure;
 use super::query::{Extent, Rows, flag};
-use super::{Facts, Fetched, Start};
-use crate::attributes::PASSWORD;
+use super::text::Text;
+use super::{Deputy, Facts, Fetched, Start};
 use crate::kinds::*;
 use crate::session::Login;
 
 /// An object's catalog, by that catalog's own oid, and its oid there.
 type Address = (u32, u32);
 
-const PG_CLASS: u32 = 1259;
+pub(super) const PG_CLASS: u32 = 1259;
 const PG_SERVER: u32 = 1417;
 const PG_WRAPPER: u32 = 2328;
 const PG_NAMESPACE: u32 = 2615;
@@ -43,7 +47,9 @@ pub(super) struct Builder {
     /// Every database, and the objects of the current one that something else refers to.
     pub ids: FxHashMap<Address, ObjectId>,
     /// The databases that the login cannot connect to.
-    pub closed: FxHashSet<ObjectId>,
+    pub closed: FxHashMap<ObjectId, Closure>,
+    /// The catalogs of the configured database that the login may not read.
+    pub closed_catalogs: Closed,
     referred: FxHashSet<Address>,
     /// What a later version of the server has, and this release does not know.
     unknown: BTreeSet<String>,
@@ -51,8 +57,8 @@ pub(super) struct Builder {
 
 impl Builder {
     pub fn new(state: State, facts: Facts) -> Self {
-        let (roles, ids, closed, referred, unknown) = Default::default();
-        Self { state, facts, roles, ids, closed, referred, unknown }
+        let (roles, ids, closed, closed_catalogs, referred, unknown) = Default::default();
+        Self { state, facts, roles, ids, closed, closed_catalogs, referred, unknown }
     }
 
     /// How much of each database the run needs.
@@ -61,16 +67,20 @@ impl Builder {
     }
 
     /// Ends a whole read.
-    pub fn finish(self, login: &Login) -> Result<(State, Facts)> {
-        let Login { server, context, .. } = login;
-        // Who can reach what does not depend on passwords, so a review needs none of them.
-        let variables = server
-            .rules
-            .attributes()
-            .filter_map(|(_, attributes)| attributes.get(PASSWORD))
-            .filter(|_| !context.reads_everything);
-        Error::all(variables.filter_map(|variable| context.options.environment.require(variable, PASSWORD).err()))?;
+    pub fn finish(mut self, login: &Login) -> Result<(State, Facts)> {
+        login.check_password_variables(&self.state, &self.facts)?;
+        if !self.facts.invalid_names.is_empty() {
+            let names = some_of(&self.facts.invalid_names, 5);
+            let blind_spot = format!("no statement can name what is not valid in the database's encoding: {names}");
+            self.state.blind_spots.push(blind_spot);
+        }
         Ok((self.state, self.facts))
+    }
+
+    pub fn note_if_invalid(&mut self, name: &Text<'_>) {
+        if !name.is_valid() {
+            self.facts.invalid_names.insert(name.to_string());
+        }
     }
 
     /// The role with this oid. Another database's later snapshot may know one that was not read.
@@ -94,12 +104,18 @@ impl Builder {
                 self.referred.insert((PG_CLASS, row.try_get(1)?));
             }
         }
-        let partition = |row: &Row| Ok([(PG_CLASS, row.try_get(0)?), (PG_CLASS, row.try_get(1)?)]);
-        let partitions: Vec<[Address; 2]> = rows.partitions.iter().map(partition).collect::<Fetched<_>>()?;
-        self.referred.extend(partitions.iter().flatten());
+        for row in rows.partitions.iter().chain(&rows.drawn_sequences) {
+            self.referred.extend([(PG_CLASS, row.try_get(0)?), (PG_CLASS, row.try_get(1)?)]);
+        }
+        for row in &rows.policies {
+            self.referred.insert((PG_CLASS, row.try_get(0)?));
+        }
+        for row in &rows.deputies {
+            self.referred.insert((row.try_get(0)?, row.try_get(1)?));
+            self.referred.extend(row.try_get::<_, Option<u32>>(2)?.map(|used| (PG_CLASS, used)));
+        }
+        self.add_closed(&rows.closed, OF_DATABASE, Some(database));
         self.add_objects(Some(database), &rows.objects)?;
-        let found = |[part, whole]: &[Address; 2]| self.ids.get(part).copied().zip(self.ids.get(whole).copied());
-        self.state.partitions.extend(partitions.iter().filter_map(found));
         for (catalog, oid, other) in ties {
             let Some(&id) = self.ids.get(&(catalog.unwrap_or(PG_CLASS), oid)) else { continue };
             match (catalog, other) {
@@ -113,14 +129,40 @@ impl Builder {
                 (Some(_), None) => self.state.object_mut(id).presence = Presence::ExactOnly,
             }
         }
+        self.add_partitions(database, &rows.partitions, &rows.policies)?;
+        self.add_deputies(&rows.deputies)?;
+        for row in &rows.drawn_sequences {
+            let pair = self.table(row.try_get(0)?).zip(self.table(row.try_get(1)?));
+            self.facts.drawn_sequences.extend(pair.filter(|&(_, used)| self.state.object(used).kind == SEQUENCE));
+        }
         self.state.signatures.insert(database, rows.signatures.iter().cloned().collect());
         for row in &rows.start {
             let acting = self.state.find_principal(row.try_get(0)?);
-            let start = Start { acting, is_read_only: row.try_get(1)?, has_event_triggers: row.try_get(2)? };
+            let mut start = Start { acting, is_read_only: row.try_get(1)?, has_event_triggers: row.try_get(2)? };
+            if self.state.reader.is_some() {
+                // How the reader's sessions start says nothing of those of the login that will apply.
+                (start.acting, start.is_read_only) = (self.facts.acting, false);
+            }
             self.facts.starts.insert(database, start);
             self.facts.open_large_objects.extend(row.try_get::<_, bool>(3)?.then_some(database));
         }
+        self.add_possessions(database, &rows.possessions)?;
         self.add_remnants(database, &rows.remnants)
+    }
+
+    fn add_deputies(&mut self, rows: &[Row]) -> Fetched<()> {
+        for row in rows {
+            let Some(&id) = self.ids.get(&(row.try_get(0)?, row.try_get(1)?)) else { continue };
+            let Some(used) = row.try_get(2)? else {
+                self.facts.deputies.insert(id, Deputy::Routine);
+                continue;
+            };
+            let used = self.table(used);
+            if let Deputy::Relation(all) = self.facts.deputies.entry(id).or_insert(Deputy::Relation(Vec::new())) {
+                all.extend(used);
+            }
+        }
+        Ok(())
     }
 
     pub fn add_objects(&mut self, database: Option<ObjectId>, rows: &[Row]) -> Fetched<()> {
@@ -160,19 +202,20 @@ impl Builder {
             None => Some(self.role(row.try_get(2)?)),
         };
         let acl = self.acl(kind, owner, row)?;
-        let presence = match flags & !flag::CLOSED {
+        let presence = match flags & !(flag::CLOSED | flag::SHUT) {
             flag::FUTURE => Presence::Future,
             flag::SYSTEM => Presence::System,
             flag::ROW_TYPE | flag::MULTIRANGE => Presence::ExactOnly,
             _ => Presence::Ordinary,
         };
-        let (names, signatures): (Vec<&str>, Option<Vec<&str>>) = (row.try_get(5)?, row.try_get(6)?);
+        let (names, signatures): (Vec<Text>, Option<Vec<Text>>) = (row.try_get(5)?, row.try_get(6)?);
         let mut signatures = signatures.into_iter().flatten();
         for (&oid, name) in oids.iter().zip(names) {
-            let mut object = Object::new(kind, parent, name);
+            self.note_if_invalid(&name);
+            let mut object = Object::new(kind, parent, &name);
             (object.owner, object.acl, object.presence) = (owner, acl, presence);
             let id = self.state.add_object(match signatures.next() {
-                Some(signature) => object.with_signature(signature),
+                Some(signature) => object.with_signature(&signature),
                 None => object,
             });
             let address = (catalog(kind), oid);
@@ -184,11 +227,15 @@ impl Builder {
                 flag::ROW_TYPE => {
                     let table = self
                         .state
-                        .named(parent, name)
+                        .named(parent, &name)
                         .find(|&other| catalog(self.state.object(other).kind) == PG_CLASS);
                     self.state.owner_follows.extend(table.map(|table| (id, table)));
                 }
-                _ => self.closed.extend((flags & flag::CLOSED != 0).then_some(id)),
+                _ if flags & flag::SHUT != 0 => drop(self.closed.insert(id, Closure::ToAll)),
+                _ if flags & flag::CLOSED != 0 || (kind == DATABASE && !name.is_valid()) => {
+                    self.closed.insert(id, Closure::ToThisLogin);
+                }
+                _ => {}
             }
         }
         Ok(())

@@ -2,13 +2,14 @@
 //!
 //! Most objects share their ACL with many others, so the server groups them by it and explodes each ACL once.
 
-use futures_util::future::try_join5;
 use regrant_core::backend::{KindId, Rules};
+use tokio::try_join;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
+use super::catalogs::Closed;
 use super::server::BOOTSTRAP;
-use super::{Fetched, leavers};
+use super::{Fetched, leavers, partitions};
 use crate::kinds::*;
 
 /// What sets a group of objects apart, as the queries give it.
@@ -21,6 +22,8 @@ pub(super) mod flag {
     pub const SYSTEM: i32 = 8;
     /// A database that the login cannot connect to. It may be added to `SYSTEM`.
     pub const CLOSED: i32 = 16;
+    /// The same, for one that nobody can connect to.
+    pub const SHUT: i32 = 32;
 }
 use flag::*;
 
@@ -43,7 +46,7 @@ pub(crate) struct Extent {
     /// Large objects can number millions, so those without an ACL are read only if a rule may mean them.
     has_large_objects: bool,
     has_owner_changes: bool,
-    has_partitions: bool,
+    gives_insert: bool,
     leavers: Vec<u32>,
 }
 
@@ -59,7 +62,7 @@ impl Extent {
             types: owned(rules.names_of(TYPE).flatten().collect()),
             has_large_objects: rules.names_of(LARGE_OBJECT).next().is_some(),
             has_owner_changes: !reads_everything && (rules.sets_owners() || !leavers.is_empty()),
-            has_partitions: rules.protects_objects(),
+            gives_insert: rules.gives("insert"),
             leavers,
             ..Self::default()
         }
@@ -85,7 +88,14 @@ pub(super) struct Rows {
     pub ties: Vec<Row>,
     /// A partition or an inheriting table, and its parent.
     pub partitions: Vec<Row>,
+    pub policies: Vec<Row>,
+    /// The catalog and oid of an object that acts with its owner's rights, and a relation that it uses, if that is known.
+    pub deputies: Vec<Row>,
+    /// A table, and a sequence that a column of it draws on.
+    pub drawn_sequences: Vec<Row>,
     pub remnants: Vec<Row>,
+    pub possessions: Vec<Row>,
+    pub closed: Closed,
     pub start: Vec<Row>,
     pub signatures: Vec<(String, String)>,
 }
@@ -113,12 +123,13 @@ fn simple(kind: KindId, letter: char, catalog: &str, prefix: &str) -> String {
     )
 }
 
-pub(super) async fn shared(client: &Client, major: u32) -> Fetched<Vec<Row>> {
+pub(super) async fn shared(client: &Client, closed: &Closed, major: u32) -> Fetched<Vec<Row>> {
     let mut sources = vec![
         format!(
             "SELECT {}, 'd', 0::oid, oid, datname::text, NULL::text, datdba,
                     {SYSTEM} * datistemplate::int
-                      + {CLOSED} * (NOT (datallowconn AND datconnlimit <> -2 AND has_database_privilege(oid, 'connect')))::int,
+                      + CASE WHEN NOT datallowconn OR datconnlimit = -2 THEN {SHUT}
+                             WHEN NOT has_database_privilege(oid, 'connect') THEN {CLOSED} ELSE 0 END,
                     datacl
              FROM pg_database",
             DATABASE.0
@@ -131,7 +142,7 @@ pub(super) async fn shared(client: &Client, major: u32) -> Fetched<Vec<Row>> {
             PARAMETER.0
         ));
     }
-    client.query_typed(&grouped(&sources), &[]).await
+    closed.query(client, &grouped(&sources), &[]).await
 }
 
 /// Whether an object of a catalog with this prefix is in a schema that is read, and worth reading there.
@@ -233,7 +244,7 @@ const TIES: &str = "
     WHERE refclassid = 'pg_class'::regclass AND deptype IN ('a', 'i')";
 const FOR_OWNER_CHANGES: &str = "
     UNION ALL
-    SELECT tableoid, oid, srvfdw FROM pg_foreign_server
+    SELECT 'pg_foreign_server'::regclass::oid, oid, srvfdw FROM pg_foreign_server
     UNION ALL
     SELECT NULL, oid, (2 * (reltoastrelid <> 0)::int + (SELECT count(*) FROM pg_index WHERE indrelid = c.oid))::oid
     FROM pg_class c WHERE relkind IN ('r', 'p', 'm') AND (relhasindex OR reltoastrelid <> 0)";
@@ -241,21 +252,58 @@ const FOR_OWNER_CHANGES: &str = "
 const START: &str = "
     SELECT current_user::text, current_setting('default_transaction_read_only') = 'on',
            EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D'), current_setting('lo_compat_privileges') = 'on'";
-const PARTITIONS: &str = "SELECT inhrelid, inhparent FROM pg_inherits";
+const DEPUTIES: &str = "
+    SELECT 'pg_proc'::regclass::oid, oid, NULL::oid FROM pg_proc WHERE prosecdef
+    UNION
+    SELECT 'pg_class'::regclass::oid, ev_class, refobjid
+    FROM pg_rewrite r JOIN pg_class c ON c.oid = ev_class
+         JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid AND refclassid = 'pg_class'::regclass
+    WHERE refobjid <> ev_class
+      AND NOT (ev_type = '1' AND EXISTS (SELECT FROM pg_options_to_table(reloptions)
+                                         WHERE CASE option_name WHEN 'security_invoker' THEN option_value::bool END))";
+const DRAWN_SEQUENCES: &str = "
+    SELECT DISTINCT adrelid, refobjid
+    FROM pg_attrdef d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid AND refclassid = 'pg_class'::regclass
+    WHERE refobjid <> adrelid";
 
 pub(super) async fn database(client: &Client, extent: &Extent) -> Fetched<Rows> {
+    let closed = Closed::find(client).await?;
     let lists = [&extent.named_schemas, &extent.columns, &extent.tables_with_columns, &extent.types];
     let parameters = lists.map(|list| (list as &(dyn ToSql + Sync), Type::TEXT_ARRAY));
-    let (objects, ties) =
-        (grouped(&sources(extent)), format!("{TIES}{}", if extent.has_owner_changes { FOR_OWNER_CHANGES } else { "" }));
+    let objects = grouped(&sources(extent));
+    let ties = format!("{TIES}{}", if extent.has_owner_changes { FOR_OWNER_CHANGES } else { "" });
     // Reading back needs only the objects.
-    let for_planning = |sql, is_needed| async move {
-        if is_needed && extent.kinds.is_none() { client.query_typed(sql, &[]).await } else { Ok(Vec::new()) }
+    let for_planning = async |sql: &str, is_needed: bool| {
+        if is_needed && extent.kinds.is_none() { closed.query(client, sql, &[]).await } else { Ok(Vec::new()) }
     };
-    let (ties, start) = (for_planning(&*ties, true), for_planning(START, true));
-    let partitions = for_planning(PARTITIONS, extent.has_partitions);
-    let remnants = leavers::fetch_remnants(client, &extent.leavers);
-    let (objects, ties, partitions, remnants, start) =
-        try_join5(client.query_typed(&objects, &parameters), ties, partitions, remnants, start).await?;
-    Ok(Rows { objects, ties, partitions, remnants, start, signatures: Vec::new() })
+    let leaver_oids = [(&extent.leavers as &(dyn ToSql + Sync), Type::OID_ARRAY)];
+    let for_leavers = async |sql: &str| {
+        if extent.leavers.is_empty() { Ok(Vec::new()) } else { closed.query(client, sql, &leaver_oids).await }
+    };
+    let possessions = leavers::possessions(extent.major);
+    let (objects, ties, partitions, policies, deputies, drawn_sequences, start, remnants, possessions) = try_join!(
+        closed.query(client, &objects, &parameters),
+        for_planning(&ties, true),
+        for_planning(partitions::PARTITIONS, true),
+        for_planning(partitions::POLICIES, true),
+        for_planning(DEPUTIES, extent.has_owner_changes),
+        for_planning(DRAWN_SEQUENCES, extent.gives_insert),
+        for_planning(START, true),
+        for_leavers(leavers::REMNANTS),
+        for_leavers(&possessions),
+    )?;
+    let signatures = Vec::new();
+    Ok(Rows {
+        objects,
+        ties,
+        partitions,
+        policies,
+        deputies,
+        drawn_sequences,
+        remnants,
+        possessions,
+        closed,
+        start,
+        signatures,
+    })
 }

@@ -1,44 +1,101 @@
 //! Roles, their attributes and their memberships.
 
-use futures_util::future::try_join4;
+use std::collections::BTreeMap;
+
 use regrant_core::backend::{Implied, MemberOptions, Membership, Origin};
+use rustc_hash::FxHashMap;
+use tokio::try_join;
+use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
 use super::Fetched;
+use super::catalogs::Closed;
 use super::objects::Builder;
 use super::server::BOOTSTRAP;
+use super::text::Text;
 use crate::attributes::{FLAGS, SETTINGS, is_secret_setting, parameter, setting_value};
 use crate::kinds::{RELATIONS, SCHEMA, SEQUENCE};
 use crate::names::PUBLIC;
 use crate::providers;
 
-/// The flags are in the order of [`FLAGS`].
+/// The flags are in the order of [`FLAGS`]. `$1` has the roles whose name or comment the server cannot send.
 const ROLES: &str = r#"
-    SELECT r.oid, rolname::text, rolconnlimit::text,
+    SELECT r.oid, CASE WHEN r.oid <> ALL($1) THEN rolname::text END, rolconnlimit::text,
            CASE WHEN isfinite(rolvaliduntil) THEN to_char(rolvaliduntil AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"')
                 ELSE coalesce(rolvaliduntil::text, 'infinity') END,
-           description, rolcanlogin, rolsuper, rolcreatedb, rolcreaterole, rolreplication, rolbypassrls, rolinherit
+           CASE WHEN r.oid <> ALL($1) THEN description END,
+           rolcanlogin, rolsuper, rolcreatedb, rolcreaterole, rolreplication, rolbypassrls, rolinherit
     FROM pg_roles r LEFT JOIN pg_shdescription d ON d.objoid = r.oid AND d.classoid = 'pg_authid'::regclass"#;
 const MEMBERS: &str = "SELECT roleid, member, grantor, admin_option, inherit_option, set_option FROM pg_auth_members";
 /// Before version 16 a membership's grantor means nothing, and the member's own attribute decides about inheriting.
 const OLD_MEMBERS: &str = "SELECT roleid, member, 10::oid, admin_option, NULL::bool, true FROM pg_auth_members";
 const ROLE_SETTINGS: &str = "SELECT setrole, setdatabase <> 0, setconfig FROM pg_db_role_setting WHERE setrole <> 0";
-const VERIFIERS: &str = "SELECT rolname::text, rolpassword FROM pg_authid WHERE rolpassword IS NOT NULL";
+const VERIFIERS: &str = "SELECT oid, rolpassword FROM pg_authid WHERE rolpassword IS NOT NULL";
+const SESSIONS: &str =
+    "SELECT usesysid, count(*) FROM pg_stat_activity WHERE usesysid IS NOT NULL AND pid <> pg_backend_pid() GROUP BY 1";
+
+/// In these encodings the server sends any bytes. In the others it fails on those that mean nothing.
+const LENIENT_ENCODINGS: [&str; 3] = ["UTF8", "SQL_ASCII", "LATIN1"];
+const NOT_ASCII: &str = "
+    SELECT r.oid, replace(rolname, chr(92), repeat(chr(92), 2))::bytea
+    FROM pg_roles r LEFT JOIN pg_shdescription d ON d.objoid = r.oid AND d.classoid = 'pg_authid'::regclass
+    WHERE encode(replace(concat(rolname, description), chr(92), '')::bytea, 'hex') ~ '^(..)*[89a-f]'";
+const ONE_ROLE: &str = "SELECT rolname::text, shobj_description(oid, 'pg_authid') FROM pg_roles WHERE oid = $1";
+
+/// The roles that initdb puts in `pg_monitor`. Any other membership between predefined roles was granted by someone.
+const MONITORS: [&str; 3] = ["pg_read_all_settings", "pg_read_all_stats", "pg_stat_scan_tables"];
 
 pub(super) struct RoleRows {
     roles: Vec<Row>,
+    /// The stored names of the roles that the server cannot send.
+    unsendable: BTreeMap<u32, Vec<u8>>,
     members: Vec<Row>,
     settings: Vec<Row>,
+    sessions: Vec<Row>,
     verifiers: Option<Vec<Row>>,
 }
 
-pub(super) async fn fetch(client: &Client, major: u32, reads_passwords: bool) -> Fetched<RoleRows> {
-    let query = |sql| client.query_typed(sql, &[]);
-    let verifiers = async { if reads_passwords { query(VERIFIERS).await.map(Some) } else { Ok(None) } };
-    let members = if major >= 16 { MEMBERS } else { OLD_MEMBERS };
-    let (roles, members, settings, verifiers) =
-        try_join4(query(ROLES), query(members), query(ROLE_SETTINGS), verifiers).await?;
-    Ok(RoleRows { roles, members, settings, verifiers })
+/// What is read of roles, and how.
+pub(super) struct Reading<'a> {
+    pub closed: &'a Closed,
+    pub major: u32,
+    pub encoding: &'a str,
+    pub has_passwords: bool,
+}
+
+pub(super) async fn fetch(client: &Client, reading: Reading<'_>) -> Fetched<RoleRows> {
+    let closed = reading.closed;
+    let mut unsendable = BTreeMap::new();
+    if !LENIENT_ENCODINGS.contains(&reading.encoding) {
+        unsendable = find_unsendable(client, closed).await?;
+    }
+    let oids: Vec<u32> = unsendable.keys().copied().collect();
+    let parameters = [(&oids as _, Type::OID_ARRAY)];
+    let verifiers =
+        async { if reading.has_passwords { client.query_typed(VERIFIERS, &[]).await.map(Some) } else { Ok(None) } };
+    let (roles, members, settings, sessions, verifiers) = try_join!(
+        closed.query(client, ROLES, &parameters),
+        closed.query(client, if reading.major >= 16 { MEMBERS } else { OLD_MEMBERS }, &[]),
+        closed.query(client, ROLE_SETTINGS, &[]),
+        closed.query(client, SESSIONS, &[]),
+        verifiers,
+    )?;
+    Ok(RoleRows { roles, unsendable, members, settings, sessions, verifiers })
+}
+
+/// SQL has no way to ask whether a conversion would fail, so each is tried.
+async fn find_unsendable(client: &Client, closed: &Closed) -> Fetched<BTreeMap<u32, Vec<u8>>> {
+    let mut unsendable = BTreeMap::new();
+    for row in closed.query(client, NOT_ASCII, &[]).await? {
+        let oid: u32 = row.try_get(0)?;
+        client.batch_execute("SAVEPOINT sending").await?;
+        let is_sent = client.query_typed(ONE_ROLE, &[(&oid, Type::OID)]).await.is_ok();
+        client.batch_execute("ROLLBACK TO sending; RELEASE sending").await?;
+        if !is_sent {
+            unsendable.insert(oid, row.try_get(1)?);
+        }
+    }
+    Ok(unsendable)
 }
 
 impl Builder {
@@ -48,13 +105,18 @@ impl Builder {
         self.state.everyone = Some(everyone);
         self.roles.insert(0, everyone);
         for row in &rows.roles {
-            let (oid, name): (u32, &str) = (row.try_get(0)?, row.try_get(1)?);
-            let id = self.state.add_principal(name);
+            let oid: u32 = row.try_get(0)?;
+            let stored = rows.unsendable.get(&oid);
+            let name = stored.map_or_else(|| row.try_get(1), |bytes| Ok(Text::from_bytes(bytes)))?;
+            if !name.is_valid() || (stored.is_some() && !name.is_ascii()) {
+                self.facts.invalid_names.insert(name.to_string());
+            }
+            let id = self.state.add_principal(&name);
             self.roles.insert(oid, id);
             let role = self.state.principal_mut(id);
             role.origin = if oid == BOOTSTRAP || name.starts_with("pg_") { Origin::BuiltIn } else { Origin::Ordinary };
             for (at, key) in ["connection_limit", "valid_until", "comment"].into_iter().enumerate() {
-                row.try_get::<_, Option<&str>>(2 + at)?.into_iter().for_each(|value| role.set(key, value));
+                row.try_get::<_, Option<Text>>(2 + at)?.into_iter().for_each(|value| role.set(key, &*value));
             }
             for (at, flag) in FLAGS.into_iter().enumerate() {
                 role.set(flag, row.try_get::<_, bool>(5 + at)?);
@@ -71,9 +133,21 @@ impl Builder {
         rows.members.iter().try_for_each(|row| self.add_membership(row))?;
         rows.settings.iter().try_for_each(|row| self.add_settings(row))?;
         if let Some(rows) = &rows.verifiers {
-            self.facts.verifiers =
-                Some(rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect::<Fetched<_>>()?);
+            let mut verifiers = FxHashMap::default();
+            for row in rows {
+                let role = self.role(row.try_get(0)?);
+                verifiers.insert(self.state.name(role).to_owned(), row.try_get(1)?);
+            }
+            self.facts.verifiers = Some(verifiers);
         }
+        let mut sessions = FxHashMap::default();
+        for row in &rows.sessions {
+            // A dropped role's connections go on under its number.
+            if let Some(&role) = self.roles.get(&row.try_get(0)?) {
+                sessions.insert(role, row.try_get::<_, i64>(1)?.unsigned_abs() as usize);
+            }
+        }
+        self.state.open_sessions = Some(sessions);
         self.add_predefined();
         Ok(())
     }
@@ -89,17 +163,16 @@ impl Builder {
         let is_creators = membership.grantor.is_none()
             && membership.options == MemberOptions::new(true, false, false)
             && member.is("createrole");
-        membership.is_fixed = is_creators
-            || (role.name.starts_with("pg_") && member.name.starts_with("pg_") && !membership.options.admin);
+        let is_initial = &*member.name == "pg_monitor" && MONITORS.contains(&&*role.name) && !membership.options.admin;
+        membership.is_fixed = is_creators || is_initial;
         self.state.memberships.push(membership);
         Ok(())
     }
 
     fn add_settings(&mut self, row: &Row) -> Fetched<()> {
         let (role, is_per_database) = (self.role(row.try_get(0)?), row.try_get::<_, bool>(1)?);
-        for (stored, value) in
-            row.try_get::<_, Option<Vec<&str>>>(2)?.into_iter().flatten().filter_map(|setting| setting.split_once('='))
-        {
+        let settings: Option<Vec<Text>> = row.try_get(2)?;
+        for (stored, value) in settings.iter().flatten().filter_map(|setting| setting.split_once('=')) {
             let name = parameter(stored);
             if is_per_database || is_secret_setting(&name) {
                 self.facts.has_other_settings.insert(role);

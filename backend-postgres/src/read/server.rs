@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use futures_util::future::{join, try_join3};
-use regrant_core::backend::{Entry, Object, Presence, State};
+use futures_util::future::{join3, try_join};
+use regrant_core::backend::{Entry, Object, Presence, State, did_you_mean};
 use regrant_core::{Error, ErrorKind, Result};
 use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
+use super::catalogs::{Closed, OF_SERVER};
 use super::objects::Builder;
-use super::{Facts, Fetched, query, roles};
+use super::{Facts, Fetched, query, replica, roles};
 use crate::attributes::{PASSWORD, SETTINGS};
 use crate::kinds::{self, DATABASE, OLDEST, PARAMETER};
+use crate::password::Hashing;
 use crate::providers;
 use crate::session::Login;
 
@@ -25,12 +27,16 @@ const SERVER: &str = "
              * (current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int
                 + current_setting('max_worker_processes')::int + current_setting('max_wal_senders')::int
                 + coalesce(current_setting('autovacuum_worker_slots', true), current_setting('autovacuum_max_workers'))::int),
-           has_function_privilege('pg_control_system()', 'execute'), has_column_privilege('pg_authid', 'rolpassword', 'select')";
+           has_function_privilege('pg_control_system()', 'execute'), has_column_privilege('pg_authid', 'rolpassword', 'select'),
+           getdatabaseencoding()::text, current_setting('password_encryption') = 'md5',
+           current_setting('scram_iterations', true)::int, extract(epoch FROM pg_postmaster_start_time())::text";
 
 /// Runs `opening`, which leaves a transaction open, and reads. The inner error is for a server that is too old.
 pub(super) async fn read(login: &Login, client: &Client, opening: &str) -> Fetched<Result<Builder>> {
-    let (opened, server) = join(client.batch_execute(opening), client.query_typed_one(SERVER, &[])).await;
-    let server = opened.and(server)?;
+    let replica = replica::catch_up(client).await?;
+    let (opened, server, closed) =
+        join3(client.batch_execute(opening), client.query_typed_one(SERVER, &[]), Closed::find(client)).await;
+    let (server, closed) = (opened.and(server)?, closed?);
     let major = server.try_get::<_, i32>(0)?.unsigned_abs();
     if major < OLDEST {
         let message = format!("the server is PostgreSQL {major}, and regrant needs {OLDEST} or later");
@@ -40,32 +46,43 @@ pub(super) async fn read(login: &Login, client: &Client, opening: &str) -> Fetch
     // free. That was measured up to version 18.
     let table_size = usize::try_from(server.try_get::<_, i64>(5)?).unwrap_or(usize::MAX);
     let lock_budget = if major <= 18 { table_size } else { table_size / 3 * 2 };
-    let facts = Facts { major, is_read_only: server.try_get(4)?, lock_budget, ..Facts::default() };
+    let hashing = Hashing::new(server.try_get(9)?, server.try_get(10)?);
+    let facts = Facts { major, is_read_only: server.try_get(4)?, lock_budget, replica, hashing, ..Facts::default() };
     let mut builder = Builder::new(State::new(Arc::new(kinds::vocabulary(major))), facts);
 
     let rules = &login.server.rules;
-    let reads_passwords =
+    let has_passwords =
         server.try_get(7)? && rules.attributes().any(|(_, attributes)| attributes.contains_key(PASSWORD));
-    let system =
-        if server.try_get(6)? { "SELECT system_identifier::text FROM pg_control_system()" } else { "SELECT 'unknown'" };
-    let (roles, shared, system) = try_join3(
-        roles::fetch(client, major, reads_passwords),
-        query::shared(client, major),
-        client.query_typed_one(system, &[]),
-    )
-    .await?;
+    let reading = roles::Reading { closed: &closed, major, encoding: server.try_get(8)?, has_passwords };
+    // It may use savepoints, so nothing else is sent meanwhile.
+    let roles = roles::fetch(client, reading).await?;
+    let system = if server.try_get(6)? {
+        "SELECT system_identifier::text FROM pg_control_system()"
+    } else {
+        "SELECT NULL::text"
+    };
+    let (shared, system) = try_join(query::shared(client, &closed, major), client.query_typed_one(system, &[])).await?;
+    builder.add_closed(&closed, OF_SERVER, None);
+    builder.closed_catalogs = closed;
     builder.add_roles(&roles)?;
     builder.add_objects(None, &shared)?;
 
     let (state, database) = (&mut builder.state, server.try_get::<_, &str>(1)?);
-    state.description = format!("PostgreSQL {major}, database {database}");
-    // A restored copy has its source's system identifier, so the address counts too.
-    let (address, system) = (login.settings.address(), system.try_get::<_, &str>(0)?);
-    state.identity = format!("{address}/{database} (system {system})");
-    state.server = Some(format!("{address} (system {system})"));
+    state.description = format!("PostgreSQL {major}, database {database}{}", replica.map_or("", |_| ", a replica"));
+    let (address, system) = (login.settings.address(), system.try_get::<_, Option<&str>>(0)?);
+    let by_address = format!("{address}/{database} (system {})", system.unwrap_or("unknown"));
+    state.identity = system.map_or(by_address.clone(), |system| format!("{database} (system {system})"));
+    state.earlier_identity = Some(by_address);
+    // A restored copy has its source's system identifier, and is another server all the same.
+    state.server = Some(format!("{} since {}", system.unwrap_or(&address), server.try_get::<_, &str>(11)?));
     state.default_database = state.find(None, DATABASE, database);
     state.login = state.find_principal(server.try_get(2)?);
     builder.facts.acting = state.find_principal(server.try_get(3)?);
+    if let Some(name) = &login.context.for_login
+        && let Err(error) = judge_for(name, state, &mut builder.facts)
+    {
+        return Ok(Err(error));
+    }
     builder.facts.is_superuser = builder.facts.acting.is_some_and(|acting| state.principal(acting).is("superuser"));
     for id in state.children(None).to_vec() {
         if state.object(id).kind == DATABASE && providers::is_reserved_database(state.object(id).name()) {
@@ -74,6 +91,20 @@ pub(super) async fn read(login: &Login, client: &Client, opening: &str) -> Fetch
     }
     parameters(login, client, &mut builder).await?;
     Ok(Ok(builder))
+}
+
+/// Puts the login that will apply in the place of the one that reads.
+fn judge_for(name: &str, state: &mut State, facts: &mut Facts) -> Result<()> {
+    let Some(applier) = state.find_principal(name).filter(|&id| state.principal(id).is("login")) else {
+        let logins = state.principals().filter(|(_, role)| role.is("login")).map(|(_, role)| &*role.name);
+        return Err(Error::new(ErrorKind::Input, format!("there is no login `{name}` to plan for"))
+            .help(did_you_mean(name, logins).unwrap_or("name the role that will apply; it needs LOGIN".to_owned())));
+    };
+    let switches_to = state.principal(applier).attributes.get("settings.role");
+    facts.acting = switches_to.and_then(|role| state.find_principal(role)).or(Some(applier));
+    facts.is_read_only = false;
+    state.reader = state.login.replace(applier);
+    Ok(())
 }
 
 /// A parameter on which nothing was granted has no row, so those that the policy may mean are added.
@@ -88,7 +119,8 @@ async fn parameters(login: &Login, client: &Client, builder: &mut Builder) -> Fe
         return Ok(());
     }
     let sql = "SELECT lower(name), context FROM pg_settings WHERE $2 OR lower(name) = ANY($1)";
-    for row in client.query_typed(sql, &[(&named, Type::TEXT_ARRAY), (&has_pattern, Type::BOOL)]).await? {
+    let parameters = [(&named as _, Type::TEXT_ARRAY), (&has_pattern as _, Type::BOOL)];
+    for row in builder.closed_catalogs.query(client, sql, &parameters).await? {
         builder.facts.parameter_contexts.insert(row.try_get(0)?, row.try_get(1)?);
     }
     let owner = builder.role(BOOTSTRAP);

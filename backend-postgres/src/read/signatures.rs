@@ -6,6 +6,7 @@ use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
 use super::Fetched;
+use super::text::Text;
 use crate::names::split_list;
 
 /// Each of `written` that no routine in `objects` has as it stands and that the server understands, with its spelling.
@@ -16,8 +17,8 @@ pub(super) async fn resolve(
 ) -> Fetched<Vec<(String, String)>> {
     let mut unknown: BTreeSet<&str> = written.filter(|signature| !signature.is_empty()).collect();
     for row in objects {
-        for live in row.try_get::<_, Option<Vec<&str>>>(6)?.into_iter().flatten() {
-            unknown.remove(live);
+        for live in row.try_get::<_, Option<Vec<Text>>>(6)?.into_iter().flatten() {
+            unknown.remove(&*live);
         }
     }
     let mut types: BTreeMap<&str, Option<String>> = BTreeMap::new();

@@ -1,35 +1,36 @@
 //! What a login without superuser may do, checked before anything is sent.
 
+use std::collections::BTreeSet;
+
 use regrant_core::backend::{KindId, ObjectId, PrincipalId, Privileges, some_of};
 
 use super::Writer;
-use super::reach::Through;
+use super::lacks::AS_SUPERUSER;
+use super::reach::{Reach, Through};
 use crate::attributes::{PASSWORD, SETTINGS};
 use crate::kinds::{COLUMN, DATABASE, PARAMETER, SCHEMA, SERVER, WRAPPER, keyword};
 use crate::names;
 
-const AS_SUPERUSER: &str = "apply this part as a superuser, or leave it out of the policy";
+/// What a membership can give.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Right {
+    Privileges,
+    SetRole,
+    Admin,
+}
 
 impl Writer<'_> {
-    /// Notes that the login lacks `what`, which is needed to do `purpose`.
-    pub(super) fn lack(&mut self, what: String, help: String, purpose: String) {
-        self.lacks.entry((what, help)).or_default().push(purpose);
-    }
-
-    pub(super) fn lack_superuser(&mut self, purpose: String) {
-        self.lack("SUPERUSER".to_owned(), AS_SUPERUSER.to_owned(), purpose);
-    }
-
-    pub(super) fn report_lacks(&mut self) {
-        let login = self.setup.facts.acting.map_or("the login", |acting| self.now.name(acting));
-        for ((what, help), mut purposes) in std::mem::take(&mut self.lacks) {
-            purposes.dedup();
-            let cause = format!("{login} lacks {what}, which it needs to {}", some_of(purposes, 3));
-            // A session that cannot write is only looking, and another login will apply.
-            if self.setup.facts.is_read_only {
-                self.script.warnings.push(cause);
-            } else {
-                self.script.refuse(cause, help);
+    /// The login that reads has shown that it can. One that only applies has not.
+    pub(super) fn need_to_connect(&mut self) {
+        let Some(login) = self.now.login.filter(|_| self.now.reader.is_some()) else { return };
+        let before = self.difference.before;
+        let databases: BTreeSet<_> =
+            self.steps.iter().filter_map(|step| step.database).chain(before.default_database).collect();
+        for database in databases {
+            if !Reach::default().has(before, login, database, "connect") {
+                let (on, to) = (names::object(before, database), names::role(before, login));
+                let help = format!("its owner can run: GRANT CONNECT ON DATABASE {on} TO {to};");
+                self.lack(format!("CONNECT on {}", before.describe(database)), help, "apply there".to_owned());
             }
         }
     }
@@ -42,26 +43,47 @@ impl Writer<'_> {
         }
     }
 
-    fn lack_membership(&mut self, actor: PrincipalId, role: PrincipalId, what: &str, option: &str, purpose: String) {
+    /// Whether the login can itself grant `role`.
+    fn can_grant(&mut self, role: PrincipalId) -> bool {
+        let Some(actor) = self.ordinary_actor() else { return true };
+        if self.setup.facts.major >= 16 {
+            return self.reach.admin(&self.now, actor, role, Through::Inherit).is_some();
+        }
+        self.now.principal(actor).is("createrole") || self.reach.admin(&self.now, actor, role, Through::Any).is_some()
+    }
+
+    pub(super) fn lack_membership(&mut self, actor: PrincipalId, role: PrincipalId, right: Right, purpose: String) {
+        let is_recent = self.setup.facts.major >= 16;
+        let (what, option) = match right {
+            Right::Privileges => ("the privileges of", if is_recent { " WITH INHERIT TRUE" } else { "" }),
+            Right::SetRole => ("the right to SET ROLE to", if is_recent { " WITH SET TRUE" } else { "" }),
+            Right::Admin if is_recent => ("the ADMIN option on", " WITH ADMIN TRUE, INHERIT FALSE, SET FALSE"),
+            Right::Admin => ("the ADMIN option on", " WITH ADMIN OPTION"),
+        };
+        let can_grant = right != Right::Admin && self.can_grant(role);
         let state = &self.now;
+        let (name, login) = (state.name(role), state.name(actor));
+        let grant = format!("GRANT {} TO {}{option};", names::role(state, role), names::role(state, actor));
         let admins =
             state.memberships.iter().filter(|row| row.role == role && row.options.admin && row.member != actor);
-        let mut givers: Vec<&str> = admins.map(|row| state.name(row.member)).collect();
-        givers.sort_unstable();
-        givers.dedup();
-        let givers = if givers.is_empty() { String::new() } else { format!(" or {}", some_of(givers, 3)) };
-        let help = match state.principal(role) {
-            principal if principal.is("superuser") => AS_SUPERUSER.to_owned(),
-            principal if &*principal.name == "pg_database_owner" => {
-                "the database's owner, or a member of it, has them".to_owned()
-            }
-            _ => format!(
-                "a superuser{givers} can run: GRANT {} TO {}{option};",
-                names::role(state, role),
-                names::role(state, actor)
-            ),
+        let givers: BTreeSet<&str> = admins.map(|row| state.name(row.member)).collect();
+        let help = if state.principal(role).is("superuser") {
+            AS_SUPERUSER.to_owned()
+        } else if name == "pg_database_owner" {
+            "the database's owner, or a member of it, has them".to_owned()
+        } else if can_grant && self.difference.wanted.is_staying(role) {
+            let external = if self.difference.wanted.is_managed(actor) { "" } else { "external: true, " };
+            let needs_option = is_recent && right == Right::Privileges && !state.principal(actor).inherits();
+            let link = if needs_option { format!("{{ role: {name}, inherit: true }}") } else { name.to_owned() };
+            format!("the policy can give that: under `roles`, state `{login}: {{ {external}member_of: [{link}] }}`")
+        } else if can_grant {
+            format!("{login} can itself run: {grant}")
+        } else if givers.is_empty() {
+            format!("a superuser can run: {grant}")
+        } else {
+            format!("a superuser or {} can run: {grant}", some_of(givers, 3))
         };
-        self.lack(format!("{what} {}", state.name(role)), help, purpose);
+        self.lack(format!("{what} {name}"), help, purpose);
     }
 
     /// Whether the login has the privileges of `role`. If not, that is noted.
@@ -74,8 +96,7 @@ impl Writer<'_> {
         let Some(actor) = self.ordinary_actor() else { return true };
         let has_them = self.reach.roles(&self.now, actor, Through::Inherit, database).contains(&role);
         if !has_them {
-            let option = if self.setup.facts.major >= 16 { " WITH INHERIT TRUE" } else { "" };
-            self.lack_membership(actor, role, "the privileges of", option, purpose(self));
+            self.lack_membership(actor, role, Right::Privileges, purpose(self));
         }
         has_them
     }
@@ -94,13 +115,12 @@ impl Writer<'_> {
         purpose: impl FnOnce(&Self) -> String,
     ) {
         if let (false, Some(login)) = (self.can_become(role, database), self.now.login) {
-            let option = if self.setup.facts.major >= 16 { " WITH SET TRUE" } else { "" };
-            self.lack_membership(login, role, "the right to SET ROLE to", option, purpose(self));
+            self.lack_membership(login, role, Right::SetRole, purpose(self));
         }
     }
 
     /// Notes if `who`, which the login is or acts for, lacks `privilege` on `object`.
-    fn need_privilege(
+    pub(super) fn need_privilege(
         &mut self,
         who: PrincipalId,
         object: ObjectId,
@@ -108,10 +128,21 @@ impl Writer<'_> {
         purpose: impl FnOnce(&Self) -> String,
     ) {
         if !self.reach.has(&self.now, who, object, privilege) {
+            let database = self.now.database_of(object);
+            let acts_for_owner =
+                self.ordinary_actor().zip(self.now.object(object).owner).is_some_and(|(actor, owner)| {
+                    self.reach.roles(&self.now, actor, Through::Inherit, database).contains(&owner)
+                });
             let (state, word) = (&self.now, privilege.to_ascii_uppercase());
             let owner = state.object(object).owner.map_or("a superuser", |owner| state.name(owner));
             let on = format!("{} {}", keyword(state.object(object).kind), names::object(state, object));
-            let help = format!("{owner} can run: GRANT {word} ON {on} TO {};", names::role(state, who));
+            let mut help = format!("{owner} can run: GRANT {word} ON {on} TO {};", names::role(state, who));
+            if acts_for_owner && self.difference.wanted.is_in_scope(object) {
+                let (to, key, path) =
+                    (state.name(who), state.kind(object).plural.replace(' ', "_"), state.path(object));
+                let rule = format!("{{ to: {to}, privileges: [{privilege}], {key}: [{path}] }}");
+                help = format!("the policy can give that: add `{rule}` to `grants`; or {help}");
+            }
             let holder =
                 if Some(who) == self.setup.facts.acting { String::new() } else { format!(" for {}", state.name(who)) };
             self.lack(format!("{word} on {}{holder}", state.describe_fully(object)), help, purpose(self));
@@ -130,13 +161,7 @@ impl Writer<'_> {
         }
         self.need_attribute(actor, "createrole", purpose);
         if !is_new && is_recent && self.reach.admin(&self.now, actor, role, Through::Any).is_none() {
-            self.lack_membership(
-                actor,
-                role,
-                "the ADMIN option on",
-                " WITH ADMIN TRUE, INHERIT FALSE, SET FALSE",
-                purpose.to_owned(),
-            );
+            self.lack_membership(actor, role, Right::Admin, purpose.to_owned());
         }
     }
 
@@ -174,8 +199,7 @@ impl Writer<'_> {
         if self.now.principal(role).is("superuser") {
             self.lack_superuser(purpose);
         } else if admin.is_none() && (is_recent || !self.now.principal(actor).is("createrole")) {
-            let option = if is_recent { " WITH ADMIN TRUE, INHERIT FALSE, SET FALSE" } else { " WITH ADMIN OPTION" };
-            self.lack_membership(actor, role, "the ADMIN option on", option, purpose);
+            self.lack_membership(actor, role, Right::Admin, purpose);
         }
         admin.filter(|_| is_recent)
     }

@@ -7,7 +7,7 @@ use regrant_core::backend::{Action, Change, Entry, ObjectId, Origin, Presence, P
 use super::privileges::{Verb, as_role};
 use super::{Step, Writer};
 use crate::names::{self, identifier};
-use crate::read::{Leaver, Remnant};
+use crate::read::{Leaver, Need, Remnant, RowPolicy};
 
 impl Writer<'_> {
     pub(super) fn drop(&mut self, run: &[(usize, &Change)]) {
@@ -36,6 +36,9 @@ impl Writer<'_> {
                     "name a superuser in `reassign_to`, or hand that object over first",
                 );
             }
+            if let Some(heir) = *reassign_to {
+                self.need_to_bequeath(leaver, heir);
+            }
             for (&database, &heir) in
                 leaver.owns_in.iter().flat_map(|database| Some(database).zip(reassign_to.as_ref()))
             {
@@ -48,9 +51,9 @@ impl Writer<'_> {
                 }
             }
             for (database, remnant) in &leaver.remnants {
-                let text = self.remove_remnant(role, remnant, &roles);
-                if policies.insert((*database, text.clone())) {
-                    self.push_in(*database, at, vec![text]);
+                let texts = self.remove_remnant(role, remnant, &roles);
+                if policies.insert((*database, texts.clone())) {
+                    self.push_in(*database, at, texts);
                 }
             }
         }
@@ -125,26 +128,53 @@ impl Writer<'_> {
         }
     }
 
-    fn remove_remnant(&mut self, role: PrincipalId, remnant: &Remnant, dropped: &[PrincipalId]) -> String {
+    /// Checks the rights that REASSIGN OWNED needs for the kinds that get no statement of their own.
+    fn need_to_bequeath(&mut self, leaver: &Leaver, heir: PrincipalId) {
+        let Some(actor) = self.ordinary_actor() else { return };
+        for possession in &leaver.possessions {
+            let purpose = format!("give {} to {}", possession.description, self.now.name(heir));
+            match possession.needs {
+                Need::HeirCreatesIn(container) => self.need_privilege(heir, container, "create", |_| purpose),
+                Need::LoginCreatesIn(database) => self.need_privilege(actor, database, "create", |_| purpose),
+                Need::Superuser => self.lack_superuser(purpose),
+            }
+        }
+    }
+
+    fn remove_remnant(&mut self, role: PrincipalId, remnant: &Remnant, dropped: &[PrincipalId]) -> Vec<String> {
         let name = self.now.name(role);
         match remnant {
             Remnant::UserMapping { server } => {
-                self.script
-                    .hazard("drop-role", format!("the user mapping of {name} for foreign server {server} is dropped"));
-                format!("DROP USER MAPPING FOR {} SERVER {}", identifier(name), identifier(server))
+                let message = format!("the user mapping of {name} for foreign server {server} is dropped");
+                self.script.hazard_about("drop-role", [name.to_owned(), server.clone()], message);
+                vec![format!("DROP USER MAPPING FOR {} SERVER {}", identifier(name), identifier(server))]
             }
-            Remnant::Policy { name: policy, schema, table, roles } => {
-                let on = format!("{} ON {}.{}", identifier(policy), identifier(schema), identifier(table));
-                let staying: Vec<_> = roles.iter().copied().filter(|role| !dropped.contains(role)).collect();
-                if !staying.is_empty() {
-                    return format!("ALTER POLICY {on} TO {}", names::roles(&self.now, &staying));
-                }
-                self.script.hazard(
-                    "drop-role",
-                    format!("the row security policy {policy} on {schema}.{table} is dropped with {name}"),
-                );
-                format!("DROP POLICY {on}")
+            Remnant::Policy(policy) => vec![self.leave_policy(role, policy, dropped)],
+            &Remnant::RowType(id) => {
+                // Only a revoke of something that the role holds makes the server forget it.
+                let usage = self.now.kind(id).all;
+                let verbs = [Verb::grant(usage, false), Verb::revoke(usage, false)];
+                let texts = verbs.map(|verb| verb.text(&self.now, &[id], &[role])).into();
+                let acting = self.act_for_owner(id, None);
+                as_role(&self.now, acting, texts)
             }
         }
+    }
+
+    fn leave_policy(&mut self, role: PrincipalId, policy: &RowPolicy, dropped: &[PrincipalId]) -> String {
+        let RowPolicy { name, schema, table, roles, sort, conditions } = policy;
+        let on = format!("{} ON {}.{}", identifier(name), identifier(schema), identifier(table));
+        let staying: Vec<_> = roles.iter().copied().filter(|role| !dropped.contains(role)).collect();
+        if !staying.is_empty() {
+            return format!("ALTER POLICY {on} TO {}", names::roles(&self.now, &staying));
+        }
+        // Nothing else would say how to make it again.
+        let message = format!(
+            "the row security policy {name} on {schema}.{table} is dropped with {}: CREATE POLICY {on} {sort} TO {}{conditions};",
+            self.now.name(role),
+            names::roles(&self.now, roles)
+        );
+        self.script.hazard_about("drop-role", [name.clone(), format!("{schema}.{table}")], message);
+        format!("DROP POLICY {on}")
     }
 }

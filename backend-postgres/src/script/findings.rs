@@ -1,16 +1,22 @@
-//! The hazards, warnings and blind spots that are particular to PostgreSQL.
+//! The warnings, blind spots and doubts that are particular to PostgreSQL.
 
-use regrant_core::backend::{Action, Cause, Difference, Script, count, some_of};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::Setup;
-use super::reach::{Reach, Through};
+use regrant_core::backend::{Action, Difference, Script, some_of};
+
+use super::reach::Reach;
+use super::{Setup, sessions};
 use crate::attributes::{PASSWORD, SETTINGS, shuts_out};
+use crate::read::{Replica, catalogs};
 
 const SHOWN: usize = 5;
 
 pub(super) fn add(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut Script) {
-    superusers(difference, script);
     shut_out(setup, difference, script);
+    sessions::warn(difference, script);
+    unusable_inserts(setup, difference, script);
+    unverified_leavers(setup, difference, script);
+    doubts(setup, script);
     let (facts, state, wanted) = (setup.facts, difference.before, difference.wanted);
     let sorted = |mut names: Vec<String>| {
         names.sort();
@@ -32,27 +38,78 @@ pub(super) fn add(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut S
     script.blind_spots.extend(sorted(unchecked.collect()).map(|roles| {
         format!("this login cannot read passwords, so those of {roles} are not checked; --rotate-password sets one")
     }));
+    let is_unset = |variable: &String| setup.options.environment.get(variable).is_none();
+    let uncompared =
+        stating(PASSWORD).filter(|(_, stated)| facts.verifiers.is_some() && stated.get(PASSWORD).is_some_and(is_unset));
+    script.blind_spots.extend(
+        sorted(uncompared.map(|(id, _)| state.name(id).to_owned()).collect())
+            .map(|roles| format!("the passwords of {roles} are not checked, since their variables are not set")),
+    );
     let partly_read = stating(SETTINGS)
         .filter(|(id, _)| facts.has_other_settings.contains(id))
         .map(|(id, _)| state.name(id).to_owned());
     script.blind_spots.extend(sorted(partly_read.collect()).map(|roles| {
         format!("settings that are for one database only, or named like secrets, are left alone; {roles} has some")
     }));
+}
 
-    let mut connected: Vec<_> = facts
-        .leavers
-        .iter()
-        .filter(|(_, leaver)| leaver.connections > 0)
-        .map(|(&id, leaver)| (state.name(id), id, leaver))
-        .collect();
-    connected.sort_by_key(|(name, ..)| *name);
-    for (name, _, leaver) in
-        connected.into_iter().filter(|(_, id, _)| wanted.is_offboarded(*id) || !difference.after.principal(*id).exists)
-    {
-        let connections = count(leaver.connections.unsigned_abs() as usize, "open connection");
+fn doubts(setup: &Setup<'_>, script: &mut Script) {
+    let lag = match setup.facts.replica {
+        Some(Replica::Paused) => Some("whose replay is paused"),
+        Some(Replica::Behind) => Some("that is behind"),
+        Some(Replica::NotStreaming) => Some("that receives nothing from its primary"),
+        Some(Replica::Unknown) => {
+            script.blind_spots.push("this replica does not say how far behind it is".to_owned());
+            None
+        }
+        Some(Replica::Current) | None => None,
+    };
+    script
+        .doubts
+        .extend(lag.map(|lag| format!("this is a replica {lag}, so the primary may have other access by now")));
+    if setup.facts.is_closed(catalogs::MEMBERSHIPS, None) {
+        script.doubts.push("no membership is judged, since this login may not read pg_auth_members".to_owned());
+    }
+}
+
+/// The server says in which databases a leaver has something, even if the login cannot look there.
+fn unverified_leavers(setup: &Setup<'_>, &Difference { before, wanted, .. }: &Difference<'_>, script: &mut Script) {
+    let mut unverified: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for (&id, leaver) in setup.facts.leavers.iter().filter(|(id, _)| wanted.is_offboarded(**id)) {
+        for hidden in &before.hidden {
+            if hidden.container.is_some_and(|database| leaver.databases.contains(&database)) {
+                unverified.entry(&hidden.blind_spot).or_default().insert(before.name(id));
+            }
+        }
+        if setup.facts.is_closed(catalogs::DEPENDENTS, None) {
+            unverified.entry("this login may not read pg_shdepend").or_default().insert(before.name(id));
+        }
+    }
+    for (blind_spot, names) in unverified {
+        script
+            .incomplete
+            .push(format!("the offboarding of {} cannot be verified: {blind_spot}", some_of(names, SHOWN)));
+    }
+}
+
+/// A serial column's default calls `nextval`, which INSERT on the table does not allow.
+fn unusable_inserts(setup: &Setup<'_>, &Difference { after, wanted, .. }: &Difference<'_>, script: &mut Script) {
+    let mut reach = Reach::default();
+    let mut lacking: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    for &(table, sequence) in &setup.facts.drawn_sequences {
+        for part in after.columns(table).chain([table]) {
+            for role in wanted.grantees(part, after.kind(part).set(&["insert"])) {
+                if !["usage", "update"].iter().any(|privilege| reach.has(after, role, sequence, privilege)) {
+                    lacking.entry(after.name(role)).or_default().insert(after.describe_fully(sequence));
+                }
+            }
+        }
+    }
+    for (role, sequences) in lacking {
+        let sequences = some_of(sequences, SHOWN);
         script
             .warnings
-            .push(format!("{name} has {connections}, which regrant does not end; pg_terminate_backend does"));
+            .push(format!("{role} lacks usage on {sequences}, so an INSERT that leaves its column out fails"));
     }
 }
 
@@ -66,34 +123,5 @@ fn shut_out(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut Script)
             script.warnings.push(format!("{} will {loss}", role.name));
             script.further_losses += 1;
         }
-    }
-}
-
-fn superusers(&Difference { after, changes, .. }: &Difference<'_>, script: &mut Script) {
-    let has_superusers_as_roles = after.memberships.iter().any(|row| after.principal(row.role).is("superuser"));
-    let mut reach = Reach::default();
-    for change in changes {
-        let name = after.name(change.principal);
-        let message = match &change.action {
-            Action::Create(_) if after.principal(change.principal).is("superuser") => {
-                format!("{name} is created as a superuser")
-            }
-            Action::Alter { key, .. } if &**key == "superuser" && !change.narrows() => {
-                format!("{name} becomes a superuser")
-            }
-            // A superuser passes every check, so nothing shows what it will miss.
-            Action::Alter { key, .. } if &**key == "superuser" && !matches!(change.cause, Cause::Offboarded(_)) => {
-                format!("{name} stops being a superuser, and keeps only what it is granted")
-            }
-            Action::Join { role, options, .. } if has_superusers_as_roles && (options.set || options.admin) => {
-                let roles = reach.roles(after, *role, Through::Set, None);
-                let Some(&superuser) = roles.iter().find(|&&role| after.principal(role).is("superuser")) else {
-                    continue;
-                };
-                format!("{name} can become the superuser {} with SET ROLE", after.name(superuser))
-            }
-            _ => continue,
-        };
-        script.hazard("superuser", message);
     }
 }

@@ -1,9 +1,12 @@
 //! From changes to transactions of SQL, with their hazards and whatever forbids them. Nothing here talks to a server.
 
+mod all_data;
 mod authority;
 mod batches;
+mod blind;
 mod drop;
 mod findings;
+mod lacks;
 mod lockout;
 mod members;
 mod owners;
@@ -11,14 +14,18 @@ mod privileges;
 mod reach;
 mod repairs;
 mod roles;
+mod sessions;
+mod widens;
 
-use std::collections::BTreeMap;
 use std::mem::discriminant;
 
 use regrant_core::Options;
-use regrant_core::backend::{Action, Change, Difference, ObjectId, Place, PrincipalId, Script, State, Statement};
+use regrant_core::backend::{
+    Action, Cause, Change, Difference, ObjectId, Place, PrincipalId, Script, State, Statement,
+};
 
 pub(crate) use self::batches::WHOLE_SCHEMA;
+use self::lacks::Lacks;
 use self::reach::Reach;
 use self::repairs::Restored;
 use crate::read::Facts;
@@ -38,7 +45,7 @@ impl<'a> Setup<'a> {
             facts: &login.facts,
             options: &login.context.options,
             hashes_passwords: login.server.hashes_passwords,
-            logs_in_by_password: login.settings.has_password(),
+            logs_in_by_password: login.settings.has_password() || login.context.for_login.is_some(),
         }
     }
 }
@@ -67,8 +74,7 @@ struct Writer<'a> {
     reach: Reach,
     restored: Restored,
     steps: Vec<Step>,
-    /// What the login lacks and the way to get it, with what it is needed for.
-    lacks: BTreeMap<(String, String), Vec<String>>,
+    lacks: Lacks,
     script: Script,
 }
 
@@ -78,6 +84,9 @@ pub(crate) fn write(setup: &Setup<'_>, difference: &Difference<'_>) -> Script {
     if difference.changes.is_empty() {
         return script;
     }
+    all_data::add(setup, difference, &mut script);
+    widens::add(setup, difference, &mut script);
+    blind::check(setup, difference, &mut script);
     lockout::check(setup, difference, &mut script);
     let now = difference.before.clone();
     let mut writer = Writer {
@@ -87,17 +96,54 @@ pub(crate) fn write(setup: &Setup<'_>, difference: &Difference<'_>) -> Script {
         reach: Reach::default(),
         restored: Restored::default(),
         steps: Vec::new(),
-        lacks: BTreeMap::new(),
+        lacks: Lacks::default(),
         script,
     };
     let numbered: Vec<(usize, &Change)> = difference.changes.iter().enumerate().collect();
-    for run in numbered.chunk_by(|(_, a), (_, b)| are_independent(difference.before, a, b)) {
+    // What may be given up gets statements of its own, so that it is known which change a lack belongs to.
+    let stands_alone = |change| !setup.facts.is_superuser && lacks::may_be_given_up(setup, difference, change);
+    let phases = phases(difference.changes);
+    let runs = numbered.chunk_by(|&(at, a), &(next, b)| {
+        phases[at] == phases[next] && are_independent(difference.before, a, b) && !stands_alone(a) && !stands_alone(b)
+    });
+    for run in runs {
         writer.write_run(run);
     }
+    writer.need_to_connect();
     writer.report_lacks();
     let Writer { steps, mut script, .. } = writer;
-    batches::arrange(setup, difference, steps, &mut script);
+    let mut steps = steps.into_iter().peekable();
+    let phase_of = |step: &Step| phases[step.statements[0].changes[0]];
+    while let Some(first) = steps.next() {
+        let mut together = vec![first];
+        while let Some(next) = steps.next_if(|next| phase_of(next) == phase_of(&together[0])) {
+            together.push(next);
+        }
+        batches::arrange(setup, difference, together, &mut script);
+    }
     script
+}
+
+/// The parts of a plan that share no transaction, so that a failure in one does not undo an earlier one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    LeaversRoles,
+    /// A signal cannot be rolled back, and must follow the COMMIT that keeps the login from coming back.
+    Sessions,
+    LeaversPrivileges,
+    Rest,
+}
+
+/// Each change's phase. The core puts first what of an offboarding depends on nothing else.
+fn phases(changes: &[Change]) -> Vec<Phase> {
+    let leading = changes.iter().take_while(|change| matches!(change.cause, Cause::Offboarded(_))).count();
+    let phase = |(at, change): (usize, &Change)| match change.action {
+        Action::EndSessions => Phase::Sessions,
+        _ if at >= leading => Phase::Rest,
+        Action::Revoke { .. } => Phase::LeaversPrivileges,
+        _ => Phase::LeaversRoles,
+    };
+    changes.iter().enumerate().map(phase).collect()
 }
 
 /// Whether two neighbouring changes may share a statement or change places.
@@ -117,6 +163,7 @@ fn are_independent(state: &State, a: &Change, b: &Change) -> bool {
 impl Writer<'_> {
     fn write_run(&mut self, run: &[(usize, &Change)]) {
         let &[(at, first), ..] = run else { return };
+        self.lacks.take_in_hand(lacks::may_be_given_up(self.setup, self.difference, first).then_some(at));
         match first.action {
             Action::Create(ref attributes) => self.create(at, first.principal, attributes),
             Action::Alter { ref key, ref to, .. } => self.alter(at, first.principal, key, to.as_deref()),
@@ -125,11 +172,13 @@ impl Writer<'_> {
             Action::Grant { .. } | Action::Revoke { .. } => self.privileges(run),
             Action::Own { .. } => self.owners(run),
             Action::Drop { .. } => self.drop(run),
+            Action::EndSessions => self.end_sessions(at, first.principal),
             _ => self.script.refuse(
                 "the plan has a change that PostgreSQL cannot make",
                 "this is a fault in regrant; please report it",
             ),
         }
+        self.lacks.take_in_hand(None);
         run.iter().for_each(|(_, change)| self.now.apply(change));
         if !matches!(first.action, Action::Grant { .. } | Action::Revoke { .. }) {
             self.reach = Reach::default();

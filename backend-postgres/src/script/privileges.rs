@@ -111,6 +111,7 @@ impl Writer<'_> {
                 _ => continue,
             };
             for &id in &change.objects {
+                self.lacks.turn_to(Some(id));
                 let as_owner = if grantor.is_none() {
                     self.act_for_owner(id, verb.is_grant.then_some(verb.privileges))
                 } else {
@@ -141,6 +142,7 @@ impl Writer<'_> {
                 }
             }
         }
+        self.lacks.turn_to(None);
         // Roles that get the same on the same objects share statements.
         let mut shared: IndexMap<_, (Vec<PrincipalId>, Vec<Vec<usize>>), FxBuildHasher> = IndexMap::default();
         for ((shape, role), parts) in parts {

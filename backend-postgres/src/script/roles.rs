@@ -1,11 +1,12 @@
 //! CREATE ROLE and ALTER ROLE.
 
 use regrant_core::backend::{Attributes, MemberOptions, Membership, PrincipalId, Statement};
+use regrant_core::{Error, ErrorKind, Result};
+use secrecy::ExposeSecret;
 
 use super::{Step, Writer};
 use crate::attributes::{FLAGS, PASSWORD, SETTINGS, setting_items};
 use crate::names::{self, identifier, literal};
-use crate::password;
 
 /// The option of CREATE ROLE and ALTER ROLE that sets an attribute, if there is one. A password has its own statement.
 fn option(key: &str, value: &str) -> Option<String> {
@@ -97,12 +98,26 @@ impl Writer<'_> {
     }
 
     /// What is shown is psql's way to use a variable. What is sent is a verifier, so that no log has the password.
-    fn set_password(&self, at: usize, role: &str, variable: &str) -> Statement {
+    fn set_password(&mut self, at: usize, role: &str, variable: &str) -> Statement {
         let mut statement = Statement::new(format!("ALTER ROLE {role} PASSWORD :'{variable}';"), [at]);
-        statement.secret = self.setup.options.environment.get(variable).map(|plain| {
-            let sent = if self.setup.hashes_passwords { password::verifier(plain) } else { plain.to_owned() };
-            format!("ALTER ROLE {role} PASSWORD {};", literal(&sent)).into()
-        });
+        match self.password_to_send(variable) {
+            Ok(sent) => statement.secret = Some(format!("ALTER ROLE {role} PASSWORD {};", literal(&sent)).into()),
+            Err(error) => {
+                self.script
+                    .warnings
+                    .push(format!("the apply needs the variable {variable}, for the password of {role}"));
+                self.script.refuse_to_apply(error);
+            }
+        }
         statement
+    }
+
+    fn password_to_send(&self, variable: &str) -> Result<String> {
+        let value = self.setup.options.environment.require(variable, PASSWORD)?;
+        if !self.setup.hashes_passwords {
+            return Ok(value.expose_secret().to_owned());
+        }
+        let verifier = self.setup.facts.hashing.verifier(value.expose_secret());
+        verifier.map_err(|cause| Error::new(ErrorKind::Failed, format!("cannot make a salt for a password: {cause}")))
     }
 }

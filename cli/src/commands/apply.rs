@@ -1,13 +1,14 @@
 //! `regrant apply`
 
+use std::fs::File;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-use regrant_core::backend::read_text;
-use regrant_core::{Consent, Error, ErrorKind, Policy, Record, Result, SavedPlan};
+use regrant_core::{Consent, Error, ErrorKind, Plan, Policy, Record, Result, SavedPlan};
 
 use crate::global::Global;
-use crate::output::{Stream, json};
+use crate::output::{Stream, json, json_error};
+use crate::planning::Planning;
 use crate::{Exit, backends, prompt};
 
 /// Plan every target, ask, change only the difference, and read it back
@@ -15,7 +16,8 @@ use crate::{Exit, backends, prompt};
 #[command(after_help = "\
 Examples:
   regrant apply --allow drop-role                  Show the plan and ask
-  regrant apply plan.json --yes --format json      Apply a reviewed plan, and print the audit record")]
+  regrant apply plan.json --yes --format json      Apply a reviewed plan, and print the audit record
+  regrant apply --yes --only expired,offboarded    Take that away, whatever else is broken")]
 pub struct Apply {
     /// A plan from `plan --out`; refuse unless the servers and the changes are still the same
     #[arg(value_name = "PLAN")]
@@ -29,9 +31,8 @@ pub struct Apply {
     /// Refuse a plan that takes away more than N things
     #[arg(long, value_name = "N")]
     max_revokes: Option<usize>,
-    /// Set this role's password even where it cannot be compared; may be repeated
-    #[arg(long, value_name = "ROLE")]
-    rotate_password: Vec<String>,
+    #[command(flatten)]
+    planning: Planning,
     /// What to print
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -51,30 +52,17 @@ enum Format {
 
 impl Apply {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        let saved = self.saved.as_deref().map(read_saved).transpose()?;
-        let policy = policy(global, saved.as_ref())?;
-        let mut options = global.options()?;
-        options.rotate_passwords = self.rotate_password.clone();
-        let plan = policy.plan(&options).await?;
-        let stream = match self.format {
-            Format::Text => Stream::Results,
-            Format::Json => Stream::Messages,
-        };
-        stream.write(|out| stream.text().verbose(self.verbose).plan(&plan, out))?;
-        if let Some(saved) = &saved {
-            saved.check(&plan)?;
-        }
-        let (consent, has_changes) = (self.consent(), !plan.is_empty());
-        plan.check(&consent)?;
-        if has_changes && !self.yes {
-            prompt::require_terminal()?;
-            if saved.is_none() {
-                prompt::confirm(&options.stop).await?;
-            }
-        }
-        match plan.apply(&consent).await {
+        let plan = self.confirmed_plan(global).await.inspect_err(|error| self.print_error(error))?;
+        let has_changes = !plan.is_empty();
+        match plan.apply(&self.consent()).await {
             Ok(record) => {
-                let exit = if record.has_violations() { Exit::Forbidden } else { Exit::Done };
+                let exit = if record.has_violations() {
+                    Exit::Forbidden
+                } else if record.is_incomplete() {
+                    Exit::Incomplete
+                } else {
+                    Exit::Done
+                };
                 // The process is about to end, and freeing a large record takes time.
                 self.report(&ManuallyDrop::new(record), has_changes).map(|()| exit)
             }
@@ -82,6 +70,43 @@ impl Apply {
                 let unreported = error.record().and_then(|record| self.report(record, has_changes).err());
                 Error::all([error].into_iter().chain(unreported)).map(|()| Exit::Failed)
             }
+        }
+    }
+
+    /// Plans, shows the plan, and asks.
+    async fn confirmed_plan(&self, global: &Global) -> Result<Plan> {
+        let saved = self.saved.as_deref().map(read_saved).transpose()?;
+        let policy = policy(global, saved.as_ref())?;
+        let options = self.planning.options(global)?;
+        let mut plan = policy.plan(&options).await?;
+        let stream = match self.format {
+            Format::Text => Stream::Results,
+            Format::Json => Stream::Messages,
+        };
+        stream.write(|out| stream.text().verbose(self.verbose).plan(&plan, out))?;
+        if let Some(saved) = &saved {
+            if self.planning.keep_going {
+                plan.set_aside(saved.check(&plan));
+            }
+            saved.check(&plan)?;
+        }
+        let consent = self.consent();
+        plan.set_aside(plan.check(&consent));
+        if let Err(refusal) = plan.check(&consent) {
+            Error::all(plan.failures().err().into_iter().chain([refusal]))?;
+        }
+        if !plan.is_empty() && !self.yes {
+            prompt::require_terminal()?;
+            if saved.is_none() {
+                prompt::confirm(&options.stop).await?;
+            }
+        }
+        Ok(plan)
+    }
+
+    fn print_error(&self, error: &Error) {
+        if matches!(self.format, Format::Json) {
+            json_error(error);
         }
     }
 
@@ -103,7 +128,9 @@ impl Apply {
 }
 
 fn read_saved(path: &Path) -> Result<SavedPlan> {
-    let saved = SavedPlan::parse(&read_text(path)?).map_err(|error| {
+    let file = File::open(path)
+        .map_err(|cause| Error::new(ErrorKind::Input, format!("cannot read {}: {cause}", path.display())))?;
+    let saved = SavedPlan::read(file).map_err(|error| {
         Error::new(error.kind(), format!("{}: {}", path.display(), error.headline()))
             .help("PLAN is a file that `plan --out FILE` of this release wrote; to name a policy, use -f")
     })?;

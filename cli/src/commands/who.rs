@@ -7,7 +7,7 @@ use regrant_core::{Answer, Result, Review, views};
 
 use crate::Exit;
 use crate::global::Global;
-use crate::output::{Stream, json, message};
+use crate::output::{Stream, json, json_error, message};
 
 /// Show who can do what on an object, and by which path
 #[derive(clap::Args)]
@@ -52,6 +52,14 @@ enum Format {
 
 impl Question {
     pub async fn answer(&self, global: &Global, ask: impl FnOnce(&Review) -> Result<Answer<'_>>) -> Result<Exit> {
+        let answered = self.print_answer(global, ask).await;
+        if let (Err(error), Format::Json) = (&answered, self.format) {
+            json_error(error);
+        }
+        answered
+    }
+
+    async fn print_answer(&self, global: &Global, ask: impl FnOnce(&Review) -> Result<Answer<'_>>) -> Result<Exit> {
         let (policy, options) = (global.policy()?, global.options()?);
         // The process is about to end, and freeing a large estate takes time.
         let review = ManuallyDrop::new(policy.review(&options).await?);

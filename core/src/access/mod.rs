@@ -10,14 +10,13 @@ mod lookup;
 mod reach;
 mod review;
 
-pub(crate) use self::effects::Impact;
+pub(crate) use self::effects::{Impact, Verb};
 pub(crate) use self::forbid::Breach;
 pub use self::forbid::Violation;
 pub use self::line::Access;
 pub use self::review::{Answer, Review};
 #[cfg(feature = "views")]
 pub(crate) use self::{
-    effects::Verb,
     forbid::breaches,
     graph::options as membership_options,
     line::{Line, Tracer, alike, privilege_words},

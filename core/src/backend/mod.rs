@@ -15,6 +15,7 @@ use std::sync::Arc;
 pub use async_trait::async_trait;
 
 pub use self::outcome::{Job, Outcome};
+pub(crate) use self::script::GivenUp;
 pub use self::script::{Batch, Difference, Script, Statement};
 pub use self::shape::Shape;
 pub use crate::convert::{Foreign, Record, Resource};
@@ -78,8 +79,8 @@ pub trait Target: Send + Sync {
     async fn connect(&self, context: Context) -> Result<Box<dyn Session>>;
 }
 
-/// A login on one server. The core calls its methods in the order given here, and starts again at `read` when `apply`
-/// fails with [`ErrorKind::Conflict`](crate::ErrorKind::Conflict).
+/// A login on one server. The core calls `read`, `wanted` and `script` to plan. To apply, it takes its turn and
+/// plans once more, perhaps on a new session, and does so again when `apply` fails with [`ErrorKind::Conflict`].
 #[async_trait]
 pub trait Session: Send + Sync {
     /// Reads the system, and changes nothing.

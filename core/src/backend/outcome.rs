@@ -22,6 +22,8 @@ pub struct Outcome {
     pub(crate) statements: Vec<Vec<Status>>,
     /// For each change that was read back, whether it had taken effect.
     proofs: Vec<Option<bool>>,
+    /// The changes that the system does not let this login read back.
+    pub(crate) unprovable: Vec<usize>,
     /// The first state with the changes that have been read back so far.
     expected: Option<State>,
 }
@@ -29,7 +31,12 @@ pub struct Outcome {
 impl Outcome {
     pub(crate) fn new(job: &Job<'_>) -> Self {
         let untried = job.script.batches.iter().map(|batch| vec![Status::NotTried; batch.statements.len()]);
-        Self { statements: untried.collect(), proofs: vec![None; job.changes.len()], expected: None }
+        Self {
+            statements: untried.collect(),
+            proofs: vec![None; job.changes.len()],
+            unprovable: Vec::new(),
+            expected: None,
+        }
     }
 
     /// Records what became of one statement. Mark it [`Status::Unknown`] before sending it, unless it can be rolled back.
@@ -64,6 +71,12 @@ impl Outcome {
         })
     }
 
+    /// Records that some of the change at `place` cannot be read back, as a password cannot. It then ends as
+    /// [`Status::Done`], and the apply succeeds.
+    pub fn cannot_prove(&mut self, place: usize) {
+        self.unprovable.push(place);
+    }
+
     pub(crate) fn is_disproved(&self) -> bool {
         self.proofs.contains(&Some(false))
     }
@@ -84,6 +97,12 @@ impl Outcome {
             (None | Some(Status::Done), Some(false)) => Status::Failed,
             (status, _) => status.unwrap_or(Status::NotTried),
         };
-        seen.into_iter().zip(&self.proofs).map(settle).collect()
+        let mut statuses: Vec<Status> = seen.into_iter().zip(&self.proofs).map(settle).collect();
+        for &place in &self.unprovable {
+            if statuses[place] == Status::Proved {
+                statuses[place] = Status::Done;
+            }
+        }
+        statuses
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{AclId, Action, Change, MemberOptions, ObjectId, PrincipalId, Privileges, State};
+use crate::model::{AclId, Action, Change, MemberOptions, ObjectId, Presence, PrincipalId, Privileges, State};
 
 /// A function that says how `actual` differs from `expected` in what a change touched, if it does.
 pub(super) fn mismatch<'a>(expected: &'a State, actual: &'a State) -> impl FnMut(&Change) -> Option<String> + 'a {
@@ -46,6 +46,10 @@ impl<'a> Proof<'a> {
             Action::Create(attributes) => attributes.iter().find_map(|(key, value)| attribute(key, Some(value))),
             Action::Alter { key, to, .. } => attribute(key, to.as_ref()),
             Action::Drop { .. } => found.map(|_| format!("{name} still exists")),
+            Action::EndSessions => {
+                let is_connected = self.actual.find_principal(name).is_some_and(|id| self.actual.sessions_of(id) > 0);
+                is_connected.then(|| format!("{name} is still connected"))
+            }
             Action::Join { role, .. } | Action::Leave { role, .. } => self.membership(expected.name(*role), name),
             _ => change.objects.iter().find_map(|&object| {
                 let mut touched = [object].into_iter().chain(expected.columns(object));
@@ -81,6 +85,15 @@ impl<'a> Proof<'a> {
             if owner != object.owner.map(|owner| expected.name(owner)) {
                 return Some(format!("{} belongs to {}", expected.describe_fully(id), owner.unwrap_or("nobody")));
             }
+        }
+        // Its extension may have copied the parent's other changes to it, so only what was taken is checked.
+        if let (Presence::Follower, &Action::Revoke { privileges, option_only, .. }, Some(twin)) =
+            (object.presence, &change.action, twin)
+        {
+            let who = expected.name(change.principal);
+            let (held, grantable) = holdings(actual, actual.entries(twin), Some(who), false).remove(who)?;
+            let is_left = privileges.overlaps(if option_only { grantable } else { held });
+            return is_left.then(|| format!("{who} still holds what was revoked on {}", expected.describe_fully(id)));
         }
         // Where owners have entries, one statement can rewrite anybody's.
         let only = (!expected.vocabulary.owner_has_entries).then_some(change.principal);

@@ -3,7 +3,7 @@
 use secrecy::SecretString;
 
 use crate::error::{Error, ErrorKind};
-use crate::model::{Change, State};
+use crate::model::{Change, ObjectId, State};
 use crate::plan::Hazard;
 use crate::wanted::Wanted;
 
@@ -21,7 +21,7 @@ pub struct Difference<'a> {
 }
 
 /// Everything that an apply would send, and what a person should know first. The core adds the hazards `cascade`,
-/// `drop-role` and `ownership`.
+/// `drop-role`, `future-except`, `mass-revoke` and `ownership`.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Script {
@@ -33,12 +33,28 @@ pub struct Script {
     pub warnings: Vec<String>,
     /// What was not judged, beyond [`State::blind_spots`].
     pub blind_spots: Vec<String>,
+    /// Why a `forbid` rule, an offboarding, an expiry or a stated removal cannot be finished or verified, a sentence
+    /// each. It is for what a login with more rights could do or see.
+    pub incomplete: Vec<String>,
+    /// Why even an empty plan does not show that the target is in sync, such as a replica that is behind. Only a
+    /// check for drift fails on these.
+    pub doubts: Vec<String>,
     /// How many changes take access away by a value that only the backend understands. They count toward
     /// [`Consent::max_revokes`](crate::Consent::max_revokes).
     pub further_losses: usize,
     /// What starts a comment in the language of the statements.
     pub comment: &'static str,
     pub(crate) refusals: Vec<Error>,
+    pub(crate) apply_refusals: Vec<Error>,
+    pub(crate) given_up: Vec<GivenUp>,
+}
+
+/// A change, or its part on one object, that the login cannot make.
+#[derive(Debug)]
+pub(crate) struct GivenUp {
+    pub change: usize,
+    pub object: Option<ObjectId>,
+    pub cause: String,
 }
 
 impl Script {
@@ -49,7 +65,29 @@ impl Script {
 
     /// Raises a hazard, which needs consent by `name`.
     pub fn hazard(&mut self, name: &'static str, message: impl Into<String>) {
-        self.hazards.push(Hazard { name, message: message.into() });
+        self.hazards.push(Hazard::new(name, message));
+    }
+
+    /// Raises a hazard that the changes alone do not decide, with the names that it is [about](Hazard::about).
+    pub fn hazard_about(
+        &mut self,
+        name: &'static str,
+        about: impl IntoIterator<Item = String>,
+        message: impl Into<String>,
+    ) {
+        self.hazards.push(Hazard::new(name, message).with_names(about));
+    }
+
+    /// Leaves out the change at `place`, or just its part on `object`, and makes the plan incomplete for `cause`. The
+    /// core then asks for a script of the rest. It is for a change that [must not hold others
+    /// up](crate::backend::Cause::is_overdue); whatever else the login cannot do is refused.
+    pub fn give_up(&mut self, place: usize, object: Option<ObjectId>, cause: impl Into<String>) {
+        self.given_up.push(GivenUp { change: place, object, cause: cause.into() });
+    }
+
+    /// Forbids an apply for want of something that a plan does not need, such as a password.
+    pub fn refuse_to_apply(&mut self, error: Error) {
+        self.apply_refusals.push(error);
     }
 
     /// Forbids the apply, with the cause and the way out.

@@ -106,7 +106,11 @@ impl Policy {
             .key("groups", Shape::texts("The people in it.").by_name("Groups of people, used as `group:NAME`."))
             .key("people", person.by_name("People whose account names differ, or who have left."));
         let add = |top: Shape, backend: &&dyn Backend| {
-            top.key(backend.key(), backend.shape().by_name("Targets by name. Each is one server."))
+            let identity = Shape::text("The server that this must be, as `import` and a plan's JSON give it.");
+            top.key(
+                backend.key(),
+                backend.shape().key("identity", identity).by_name("Targets by name. Each is one server."),
+            )
         };
         let Shape { schema, definitions } = backends.iter().fold(top, add);
         let mut whole = json!({ "$schema": "http://json-schema.org/draft-07/schema#", "title": "regrant policy" });

@@ -59,12 +59,6 @@ pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case, problems: &Probl
             if Some(id) != owner {
                 return (id, goal(&clauses, held, wanted.standing(id), case.is_in_scope));
             }
-            if let Some(clause) = clauses.iter().find(|clause| matches!(clause.effect, Effect::Revoke { .. })) {
-                let message =
-                    format!("{} is an owner, so `revoke` leaves it its privileges on what it owns", state.name(id));
-                problems
-                    .warning(Problem::new(clause.span, message).help("give the objects another owner under `owners`"));
-            }
             // An owner can always grant, and is never drift. It may have revoked its own entries, though.
             let needs = goal(&clauses, held, Standing::External, false).needs.or(held.map(|_| Cause::Repair));
             (id, Goal { needs: needs.filter(|_| state.vocabulary.owner_has_entries), ..Goal::default() })

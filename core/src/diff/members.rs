@@ -55,11 +55,17 @@ fn passed_on_by_dropped(wanted: &Wanted, role: PrincipalId, rows: &[Membership],
     steps.take.iter().filter_map(leave).collect()
 }
 
+impl Wanted {
+    /// Whether a plan would take `member` out of `role`, for any reason.
+    pub fn removes_member(&self, state: &State, role: PrincipalId, member: PrincipalId) -> bool {
+        !self.wants_membership(role, member) && why_leave(state, self, role, member).is_some()
+    }
+}
+
 /// Why `member` must leave `role`, given that the policy does not want it there.
 pub(crate) fn why_leave(state: &State, wanted: &Wanted, role: PrincipalId, member: PrincipalId) -> Option<Cause> {
     let principal = state.principal(member);
-    let roster = wanted.rosters.get(&role).copied().unwrap_or_default();
-    let is_listed = if principal.is_user { roster.of_users } else { roster.of_roles };
+    let is_listed = wanted.rosters.get(&role).is_some_and(|roster| roster.lists(principal));
     match (wanted.standing(member), wanted.ties.get(&(role, member))) {
         (Standing::Absent { span, .. }, _) => Some(Cause::Absent(span)),
         (Standing::Offboarded(span), _) => Some(Cause::Offboarded(span)),

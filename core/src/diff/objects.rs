@@ -6,12 +6,12 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Diff, entries, ladder};
-use crate::model::{AclId, Action, Cause, Change, KindId, ObjectId, Place, PrincipalId, State};
+use crate::model::{AclId, Action, Cause, Change, KindId, ObjectId, Place, Presence, PrincipalId, State};
 use crate::problems::{Problem, Problems};
 use crate::wanted::{ClausesId, Standing, Wanted};
 
 /// No change has more objects than this, so that statements stay small and a long apply can be split between them.
-const MOST_OBJECTS: usize = 1000;
+pub(super) const MOST_OBJECTS: usize = 1000;
 
 /// All that the diff of an object's entries depends on.
 pub(super) struct Case {
@@ -52,8 +52,9 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
         }
         let (clauses, new_owner, is_in_scope) =
             (wanted.list_of(id), heir.map(|(owner, _)| owner), wanted.is_in_scope(id));
+        let is_follower = object.presence == Presence::Follower;
         let steps = known
-            .entry((object.kind, object.acl, clauses, object.owner, new_owner, is_in_scope))
+            .entry((object.kind, object.acl, clauses, object.owner, new_owner, is_in_scope, is_follower))
             .or_insert_with(|| {
                 let case = Case {
                     kind: object.kind,
@@ -69,7 +70,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
                     false => entries::diff(state, wanted, &case, problems),
                 };
                 diff.unjudged.extend(verdict.unjudged);
-                for principal in verdict.strays {
+                for principal in verdict.strays.into_iter().filter(|_| !is_follower) {
                     strays.entry(principal).or_insert(id);
                 }
                 verdict.steps.into_boxed_slice()
@@ -94,6 +95,8 @@ fn new_owner(state: &State, wanted: &Wanted, id: ObjectId, problems: &Problems) 
     let stated = wanted.owners.get(&id).copied();
     let leader = match state.kind(id).place {
         _ if object.is_future() => return None,
+        // Its extension hands it over with its parent, and may refuse a statement of its own.
+        _ if object.presence == Presence::Follower => return None,
         Place::Table => object.parent,
         _ => state.owner_follows.get(&id).copied(),
     };

@@ -125,6 +125,15 @@ pub enum Action {
         /// Who gets whatever it owns.
         reassign_to: Option<PrincipalId>,
     },
+    /// Ends the principal's open connections, which would otherwise outlast its login or its membership.
+    EndSessions,
+}
+
+impl Cause {
+    /// Whether someone has left or their time is up. Such a change is not held back by what else goes wrong.
+    pub fn is_overdue(self) -> bool {
+        matches!(self, Self::Offboarded(_) | Self::Expired(_))
+    }
 }
 
 impl Change {
@@ -133,11 +142,16 @@ impl Change {
     pub fn narrows(&self) -> bool {
         match &self.action {
             Action::Create(_) | Action::Join { .. } | Action::Grant { .. } | Action::Own { .. } => false,
-            Action::Alter { key, to, .. } => !key.contains('.') && to.as_deref() == Some("false"),
+            Action::Alter { key, to, .. } => is_switch(key) && to.as_deref() == Some("false"),
             Action::SetLevel { from, to } => *to < from.highest(),
-            Action::Revoke { .. } | Action::Leave { .. } | Action::Drop { .. } => true,
+            Action::Revoke { .. } | Action::Leave { .. } | Action::Drop { .. } | Action::EndSessions => true,
         }
     }
+}
+
+/// Whether the attribute is on or off. A comment or a setting may read `false` too.
+fn is_switch(key: &str) -> bool {
+    key != "comment" && !key.contains('.')
 }
 
 /// `entries` once the object has passed from `old` to `new`, in a system that rewrites them.
@@ -174,6 +188,11 @@ impl State {
             Action::Drop { .. } => {
                 self.principal_mut(who).exists = false;
                 self.memberships.retain(|row| row.role != who && row.member != who);
+            }
+            Action::EndSessions => {
+                if let Some(sessions) = &mut self.open_sessions {
+                    sessions.remove(&who);
+                }
             }
             // A row of its own, which no `Leave` of the same plan can match.
             Action::Join { role, options, .. } => {

@@ -187,6 +187,9 @@ pub enum Presence {
     System,
     /// A container whose contents could not be read, so that rules pass over them.
     Unreadable,
+    /// A partition that an extension makes and keeps like its parent. It is out of scope, and loses what its parent
+    /// loses.
+    Follower,
     /// The default for objects that will be created in its parent. Its owner is their creator, and its name is empty.
     Future,
 }
@@ -243,6 +246,17 @@ impl Object {
     pub fn is_future(&self) -> bool {
         self.presence == Presence::Future
     }
+}
+
+/// Access that this login could not read, and that one with more rights could.
+#[derive(Clone, Debug)]
+pub struct Hidden {
+    /// The database or schema that it lies in. `None` if it could be anywhere.
+    pub container: Option<ObjectId>,
+    /// The kinds of object that it is about. Without any, it is about all.
+    pub kinds: Vec<KindId>,
+    /// The blind spot, as a sentence.
+    pub blind_spot: String,
 }
 
 /// Access that no entry shows.

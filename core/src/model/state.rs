@@ -9,8 +9,8 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
-    AclId, Attributes, Entry, Implied, Kind, KindId, Membership, Object, ObjectId, Origin, Place, Presence, Principal,
-    PrincipalId, Vocabulary,
+    AclId, Attributes, Entry, Hidden, Implied, Kind, KindId, Membership, Object, ObjectId, Origin, Partitions, Place,
+    Presence, Principal, PrincipalId, Vocabulary,
 };
 
 /// Who holds what in one system, as a backend read it or as it will be after some changes.
@@ -21,12 +21,17 @@ pub struct State {
     pub vocabulary: Arc<Vocabulary>,
     /// What the server is, for people: "Product 17, database shop".
     pub description: String,
-    /// What tells this server from any other. A saved plan is tied to it.
+    /// What tells this server from any other, however its host is spelled. A saved plan is tied to it, and so is a
+    /// policy that states it.
     pub identity: String,
+    /// What plans that release 0.1 saved call this server, if not `identity`.
+    pub earlier_identity: Option<String>,
     /// What all targets that share these principals have in common, if `identity` also tells those apart.
     pub server: Option<String>,
     /// The login in use.
     pub login: Option<PrincipalId>,
+    /// The login that read the state, where `login` is another that will apply.
+    pub reader: Option<PrincipalId>,
     /// The principal whose access everyone has.
     pub everyone: Option<PrincipalId>,
     /// The database in scope when the policy names none. Without it, all are.
@@ -39,12 +44,16 @@ pub struct State {
     pub owner_follows: BTreeMap<ObjectId, ObjectId>,
     /// The future objects that also decide who will own what is created.
     pub presets_owner: Vec<ObjectId>,
-    /// Each table whose rows another also shows, with that other.
-    pub partitions: Vec<(ObjectId, ObjectId)>,
+    /// Which tables are partitions of which.
+    pub partitions: Partitions,
+    /// How many connections each login has open. `None` in a system where they cannot be ended.
+    pub open_sessions: Option<FxHashMap<PrincipalId, usize>>,
     /// By database, the server's spelling of each signature that the policy spells otherwise.
     pub signatures: BTreeMap<ObjectId, BTreeMap<String, String>>,
     /// What could not be read, or has no words in a policy, a sentence each.
     pub blind_spots: Vec<String>,
+    /// The blind spots that keep a run from vouching for a `forbid` or a removal. [`State::hide`] adds one.
+    pub hidden: Vec<Hidden>,
     principals: Vec<Principal>,
     principal_ids: FxHashMap<Arc<str>, PrincipalId>,
     objects: Vec<Object>,
@@ -65,17 +74,21 @@ impl State {
             vocabulary,
             description: String::new(),
             identity: String::new(),
+            earlier_identity: None,
             server: None,
             login: None,
+            reader: None,
             everyone: None,
             default_database: None,
             memberships: Vec::new(),
             implied: Vec::new(),
             owner_follows: BTreeMap::default(),
             presets_owner: Vec::new(),
-            partitions: Vec::new(),
+            partitions: Partitions::default(),
+            open_sessions: None,
             signatures: BTreeMap::default(),
             blind_spots: Vec::new(),
+            hidden: Vec::new(),
             principals: Vec::new(),
             principal_ids: FxHashMap::default(),
             objects: Vec::new(),
@@ -83,6 +96,18 @@ impl State {
             index: HashTable::new(),
             acls: IndexSet::from_iter([Box::default()]),
         }
+    }
+
+    /// Records a blind spot that a login with more rights would not have. What no login could ever see belongs in
+    /// [`State::blind_spots`] alone.
+    pub fn hide(&mut self, hidden: Hidden) {
+        self.blind_spots.push(hidden.blind_spot.clone());
+        self.hidden.push(hidden);
+    }
+
+    /// How many connections the principal has open, as far as is known.
+    pub fn sessions_of(&self, id: PrincipalId) -> usize {
+        self.open_sessions.as_ref().and_then(|sessions| sessions.get(&id)).copied().unwrap_or(0)
     }
 
     /// The principal called `name`. One that is new to the state does not exist.
@@ -131,6 +156,29 @@ impl State {
     /// Every principal that exists or was mentioned.
     pub fn principals(&self) -> impl ExactSizeIterator<Item = (PrincipalId, &Principal)> {
         self.principals.iter().enumerate().map(|(at, principal)| (PrincipalId(at as u32), principal))
+    }
+
+    /// `member`, and whoever is in `role` only through it.
+    pub fn members_below(&self, member: PrincipalId, role: PrincipalId) -> Vec<PrincipalId> {
+        let within = |top: PrincipalId, passing_over: Option<PrincipalId>| {
+            let mut found = IndexSet::<_, FxBuildHasher>::from_iter([top]);
+            let mut next = 0;
+            while let Some(&outer) = found.get_index(next) {
+                // The row that a role's creator gets lets it neither inherit nor switch.
+                let rows = self.memberships.iter().filter(|row| row.options.inherit || row.options.set);
+                found.extend(
+                    rows.filter(|row| row.role == outer && Some(row.member) != passing_over).map(|row| row.member),
+                );
+                next += 1;
+            }
+            found
+        };
+        let mut below = within(member, None);
+        if below.len() > 1 {
+            let by_other_paths = within(role, Some(member));
+            below.retain(|id| !by_other_paths.contains(id));
+        }
+        below.into_iter().collect()
     }
 
     /// Stores a list of entries, joining those that differ only in their privileges.

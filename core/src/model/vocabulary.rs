@@ -164,6 +164,8 @@ pub struct Vocabulary {
     pub schema: Option<KindId>,
     /// The kind of columns, if they take privileges.
     pub column: Option<KindId>,
+    /// Whether tables have partitions that take privileges of their own.
+    pub has_partitions: bool,
     /// How names fold.
     pub folding: Folding,
     /// Whether names leave their database out, so that a rule holds in each database unless `in` narrows it.
@@ -237,7 +239,15 @@ impl Vocabulary {
 
     /// Whether a name of `kind` means something only within a given database.
     pub(crate) fn is_relative(&self, kind: KindId) -> bool {
-        self.names_omit_database && matches!(self.kind(kind).place, Place::Database | Place::Schema | Place::Table)
+        self.names_omit_database && self.is_in_database(kind)
+    }
+
+    pub(crate) fn is_in_database(&self, kind: KindId) -> bool {
+        matches!(self.kind(kind).place, Place::Database | Place::Schema | Place::Table)
+    }
+
+    pub(crate) fn has_columns(&self, kind: KindId) -> bool {
+        self.column.is_some_and(|column| self.kind(kind).takes_columns(self.kind(column)))
     }
 
     pub(crate) fn is_container(&self, kind: KindId) -> bool {

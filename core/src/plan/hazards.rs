@@ -1,11 +1,44 @@
 //! The hazards that every system has.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Hazard, SHOWN};
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+
+use super::SHOWN;
+use super::mass_revoke::mass_revoke;
 use crate::backend::Difference;
 use crate::model::{Action, Cause};
+use crate::source::{Sources, Span};
 use crate::words::some_of;
+
+/// A step that does more than it seems to, and needs consent by name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Hazard {
+    /// What [`Consent::allow`](crate::Consent::allow) takes, such as `drop-role`.
+    pub name: &'static str,
+    /// What would happen.
+    pub message: String,
+    /// The roles and objects that it bears on beyond what the plan's changes say, in order. An approval holds for as
+    /// long as no name is added.
+    pub about: Vec<String>,
+}
+
+impl Hazard {
+    pub(crate) fn new(name: &'static str, message: impl Into<String>) -> Self {
+        Self { name, message: message.into(), about: Vec::new() }
+    }
+
+    pub(crate) fn with_names(self, names: impl IntoIterator<Item = String>) -> Self {
+        Self { about: Vec::from_iter(BTreeSet::from_iter(names)), ..self }
+    }
+
+    /// Whether approving the hazard `name` for the names in `about` approves this one.
+    pub(crate) fn is_within(&self, name: &str, about: &[String]) -> bool {
+        self.name == name && self.about.iter().all(|subject| about.binary_search(subject).is_ok())
+    }
+}
 
 pub(super) fn hazards(difference: &Difference<'_>) -> Vec<Hazard> {
     let state = difference.before;
@@ -31,21 +64,66 @@ pub(super) fn hazards(difference: &Difference<'_>) -> Vec<Hazard> {
                 let members: BTreeSet<_> = members.map(|row| state.name(row.member)).collect();
                 let mut message = format!("{who} is dropped");
                 message.extend(reassign_to.map(|heir| format!(", and what it owns goes to {}", state.name(heir))));
-                message.extend(
-                    (!members.is_empty()).then(|| format!("; its members lose it: {}", some_of(members, SHOWN))),
-                );
-                hazards.push(Hazard { name: "drop-role", message });
+                let mut about = Vec::new();
+                if !members.is_empty() {
+                    message += &format!("; its members lose it: {}", some_of(&members, SHOWN));
+                    about.extend(members.into_iter().chain([who]).map(str::to_owned));
+                }
+                hazards.push(Hazard::new("drop-role", message).with_names(about));
             }
             _ => {}
         }
     }
     if !cascaded.is_empty() {
         let message = format!("what was passed on goes with the option, which costs {}", some_of(cascaded, SHOWN));
-        hazards.push(Hazard { name: "cascade", message });
+        hazards.push(Hazard::new("cascade", message));
     }
     if !moved.is_empty() {
         let message = format!("the old owner loses what no rule gives it: {}", some_of(moved, SHOWN));
-        hazards.push(Hazard { name: "ownership", message });
+        hazards.push(Hazard::new("ownership", message));
     }
+    hazards.extend(mass_revoke(difference));
     hazards
+}
+
+/// What a rule with `future` and an `except` of single objects calls for.
+#[derive(Default)]
+pub(super) struct FutureExceptions {
+    /// Where the plan sets the default.
+    pub hazards: Vec<Hazard>,
+    /// Where it is set already. A hazard would then only hold up the apply that takes a grant back.
+    pub warnings: Vec<String>,
+}
+
+pub(super) fn future_exceptions(difference: &Difference<'_>, sources: &Sources) -> FutureExceptions {
+    let mut found = FutureExceptions::default();
+    if difference.wanted.future_exceptions.is_empty() {
+        return found;
+    }
+    let mut granted = FxHashSet::default();
+    for change in difference.changes.iter().filter(|change| matches!(change.action, Action::Grant { .. })) {
+        granted.extend(change.objects.first().map(|&id| (id, change.principal)));
+    }
+    let mut names: BTreeMap<Span, BTreeSet<&str>> = BTreeMap::new();
+    let mut setting = BTreeSet::new();
+    for exception in &difference.wanted.future_exceptions {
+        names.entry(exception.rule).or_default().extend(exception.names.iter().map(String::as_str));
+        if exception.futures.iter().any(|&id| exception.principals.iter().any(|&who| granted.contains(&(id, who)))) {
+            setting.insert(exception.rule);
+        }
+    }
+    for (rule, names) in names {
+        let message = format!(
+            "a default cannot leave out {}, which gets the grant whenever it is created again ({}); in scope, the next \
+             apply takes that back",
+            some_of(&names, SHOWN),
+            sources.locate(rule)
+        );
+        if setting.contains(&rule) {
+            found.hazards.push(Hazard::new("future-except", message).with_names(names.into_iter().map(str::to_owned)));
+        } else {
+            found.warnings.push(message);
+        }
+    }
+    found
 }

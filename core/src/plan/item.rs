@@ -32,6 +32,8 @@ pub enum Operation {
     SetOwner,
     /// Moves the principal on a ladder.
     SetLevel,
+    /// Ends the principal's open connections.
+    EndSessions,
 }
 
 impl Operation {
@@ -47,6 +49,7 @@ impl Operation {
             Action::Revoke { .. } => Self::Revoke,
             Action::Own { .. } => Self::SetOwner,
             Action::SetLevel { .. } => Self::SetLevel,
+            Action::EndSessions => Self::EndSessions,
         }
     }
 
@@ -191,6 +194,7 @@ impl TargetPlan {
                 (item.privileges, item.grant_option, item.grantor) =
                     (names(privileges).collect(), option_only, grantor.map(name));
             }
+            Action::EndSessions => {}
             Action::Own { from } => (item.from, item.to) = (from.map(name), Some(name(change.principal))),
             Action::SetLevel { from, to } => {
                 let level =

@@ -2,46 +2,40 @@
 
 mod hazards;
 mod item;
+mod leavers;
+mod mass_revoke;
+mod removals;
 mod rivals;
 mod saved;
+mod target;
 mod unjudged;
+mod unlisted;
 mod warnings;
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
 
+pub use self::hazards::Hazard;
 pub use self::item::{Item, Operation};
+pub(crate) use self::leavers::name_leavers_without_account;
+pub(crate) use self::mass_revoke::MASS_REVOKE;
 pub(crate) use self::rivals::refuse_rivals;
 pub(crate) use self::saved::Lazy;
 pub use self::saved::SavedPlan;
+pub(crate) use self::target::Planner;
+pub use self::target::TargetPlan;
 pub(crate) use self::unjudged::out_of_scope;
-use crate::access::{Breach, Impact};
-use crate::backend::{Difference, Script, Session};
-use crate::diff::{Diff, diff};
-use crate::error::{Error, Result};
-use crate::model::{Action, Cause, Change, State};
-use crate::options::Context;
+pub(crate) use self::unlisted::unlisted;
+use crate::error::{Error, ErrorEntry, Result};
+use crate::options::Options;
 use crate::policy::Policy;
-use crate::problems::Problems;
-use crate::source::Sources;
-use crate::wanted::Wanted;
+use crate::run::Login;
 
 /// The version of the JSON that plans, records and answers are written as.
 pub(crate) const FORMAT_VERSION: u32 = 1;
 /// How many examples a message gives.
 const SHOWN: usize = 5;
-
-/// A step that does more than it seems to, and needs consent by name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Hazard {
-    /// What [`Consent::allow`](crate::Consent::allow) takes, such as `drop-role`.
-    pub name: &'static str,
-    /// What would happen.
-    pub message: String,
-}
 
 /// A principal with access that the policy does not judge.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -65,11 +59,18 @@ pub struct Totals {
     pub revoke: usize,
 }
 
-/// The plan for every target of a policy. It keeps its logins open for [`Plan::apply`], and serializes as a saved plan.
+/// The plan for every target of a policy. It serializes as a saved plan. With no more targets than
+/// [`Options::jobs`], it keeps its logins open for [`Plan::apply`].
 pub struct Plan {
     pub(crate) policy: Policy,
+    pub(crate) options: Options,
     pub(crate) targets: Vec<TargetPlan>,
-    pub(crate) sessions: Vec<(Box<dyn Session>, Context)>,
+    /// One for each of `targets`.
+    pub(crate) logins: Vec<Login>,
+    /// Why the run goes on without some targets.
+    pub(crate) failures: Vec<Error>,
+    /// Whether a saved plan has been found to be the same.
+    pub(crate) is_reviewed: AtomicBool,
 }
 
 impl Plan {
@@ -81,6 +82,16 @@ impl Plan {
     /// Whether nothing would change.
     pub fn is_empty(&self) -> bool {
         self.targets.iter().all(TargetPlan::is_empty)
+    }
+
+    /// Whether nothing would change on any target, and all can be vouched for.
+    pub fn is_in_sync(&self) -> bool {
+        self.failures.is_empty() && self.targets.iter().all(TargetPlan::is_in_sync)
+    }
+
+    /// Whether a `forbid` rule, an offboarding, an expiry or a stated removal cannot be finished or verified.
+    pub fn is_incomplete(&self) -> bool {
+        self.targets.iter().any(|target| !target.script.incomplete.is_empty())
     }
 
     /// How much would change.
@@ -100,185 +111,35 @@ impl Plan {
     pub fn refusals(&self) -> Result<()> {
         Error::all(self.targets.iter().flat_map(TargetPlan::refusals))
     }
+
+    /// Why some targets are not in the plan. Only with [`Options::keep_going`] can there be any.
+    pub fn failures(&self) -> Result<()> {
+        Error::all(self.failures.iter().cloned())
+    }
+
+    /// With [`Options::keep_going`], moves the targets that a check refused to the [failures](Self::failures), so that
+    /// the others can go on. Without it, does nothing.
+    pub fn set_aside(&mut self, checked: Result<()>) {
+        let (Err(error), true) = (checked, self.options.keep_going) else { return };
+        for failure in error.parts() {
+            let Some(name) = failure.target() else { continue };
+            if let Some(at) = self.targets.iter().position(|target| target.name == name) {
+                self.targets.remove(at);
+                self.logins.remove(at);
+            }
+            self.failures.push(failure);
+        }
+    }
+
+    /// The failures and refusals, as a document lists them.
+    pub(crate) fn errors(&self) -> Vec<ErrorEntry> {
+        let refusals = self.targets.iter().flat_map(TargetPlan::refusals);
+        self.failures.iter().cloned().chain(refusals).flat_map(|error| error.entries()).collect()
+    }
 }
 
 impl std::fmt::Debug for Plan {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_struct("Plan").field("totals", &self.totals()).finish_non_exhaustive()
-    }
-}
-
-/// The plan for one target.
-pub struct TargetPlan {
-    pub(crate) name: String,
-    pub(crate) backend: &'static str,
-    pub(crate) sources: Arc<Sources>,
-    pub(crate) before: State,
-    /// `None` if nothing changes.
-    after: Option<State>,
-    pub(crate) wanted: Wanted,
-    pub(crate) changes: Vec<Change>,
-    pub(crate) script: Script,
-    pub(crate) unmanaged: Vec<Unmanaged>,
-    /// For a review, the mistakes in the policy that left the changes unknown.
-    pub(crate) mistakes: Vec<String>,
-    pub(crate) impacts: OnceLock<Vec<Impact>>,
-    pub(crate) breaches: OnceLock<Vec<Breach>>,
-}
-
-impl TargetPlan {
-    /// Diffs `before`. `narrow` may then leave changes out.
-    pub(crate) fn new(
-        name: &str,
-        backend: &'static str,
-        sources: &Arc<Sources>,
-        session: &dyn Session,
-        mut before: State,
-        narrow: impl FnOnce(&State, &mut Vec<Change>),
-    ) -> Result<Self> {
-        let problems = Problems::default();
-        let wanted = session.wanted(&mut before, &problems);
-        let Diff { mut changes, unjudged, strays } = diff(&before, &wanted, &problems);
-        narrow(&before, &mut changes);
-        let after = (!changes.is_empty()).then(|| {
-            let mut after = before.clone();
-            changes.iter().for_each(|change| after.apply(change));
-            after
-        });
-        let difference = Difference {
-            before: &before,
-            after: after.as_ref().unwrap_or(&before),
-            changes: &changes,
-            wanted: &wanted,
-        };
-        warnings::check_defaults(&difference, &problems);
-        warnings::check_leavers(&difference, &problems);
-        let gathered = problems.take();
-        if !gathered.errors.is_empty() {
-            return Err(Error::from_problems(gathered, sources));
-        }
-        let mut script = session.script(&difference);
-        script.hazards.splice(0..0, hazards::hazards(&difference));
-        script.warnings.splice(
-            0..0,
-            gathered.warnings.iter().map(|problem| problem.line(sources)).chain(warnings::warnings(&difference)),
-        );
-        let unjudged_access =
-            unjudged::out_of_scope(&before, &strays).into_iter().chain(unjudged::passed_over(&difference));
-        script.blind_spots.splice(0..0, before.blind_spots.iter().cloned().chain(unjudged_access));
-        let unmanaged = unjudged::unmanaged(&difference, unjudged);
-        Ok(Self {
-            name: name.to_owned(),
-            backend,
-            sources: sources.clone(),
-            before,
-            after,
-            wanted,
-            changes,
-            script,
-            unmanaged,
-            mistakes: Vec::new(),
-            impacts: OnceLock::new(),
-            breaches: OnceLock::new(),
-        })
-    }
-
-    /// For a review of a target whose policy does not fit it: no changes, and what the other rules want.
-    pub(crate) fn unplanned(
-        name: &str,
-        backend: &'static str,
-        sources: &Arc<Sources>,
-        session: &dyn Session,
-        mut before: State,
-        error: &Error,
-    ) -> Self {
-        let wanted = session.wanted(&mut before, &Problems::default());
-        Self {
-            name: name.to_owned(),
-            backend,
-            sources: sources.clone(),
-            before,
-            after: None,
-            wanted,
-            changes: Vec::new(),
-            script: Script::default(),
-            unmanaged: Vec::new(),
-            mistakes: error.mistakes(),
-            impacts: OnceLock::new(),
-            breaches: OnceLock::new(),
-        }
-    }
-
-    /// The target's name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The policy key of its system.
-    pub fn backend(&self) -> &str {
-        self.backend
-    }
-
-    /// What tells this server from any other.
-    pub fn identity(&self) -> &str {
-        &self.before.identity
-    }
-
-    /// Whether nothing would change.
-    pub fn is_empty(&self) -> bool {
-        self.changes.is_empty()
-    }
-
-    /// The changes in the order in which they run, one for each object.
-    pub fn changes(&self) -> impl Iterator<Item = Item> {
-        self.changes.iter().flat_map(|change| self.items(change))
-    }
-
-    /// What an apply would send, without secrets.
-    pub fn statements(&self) -> impl Iterator<Item = &str> {
-        self.script.batches.iter().flat_map(|batch| &batch.statements).map(|statement| statement.text.as_str())
-    }
-
-    /// The steps that need consent by name.
-    pub fn hazards(&self) -> &[Hazard] {
-        &self.script.hazards
-    }
-
-    /// What will not work as meant.
-    pub fn warnings(&self) -> &[String] {
-        &self.script.warnings
-    }
-
-    /// What could not be read, or has no words in a policy.
-    pub fn blind_spots(&self) -> &[String] {
-        &self.script.blind_spots
-    }
-
-    /// Who has access that the policy does not judge.
-    pub fn unmanaged(&self) -> &[Unmanaged] {
-        &self.unmanaged
-    }
-
-    /// The system as it will be.
-    pub(crate) fn after(&self) -> &State {
-        self.after.as_ref().unwrap_or(&self.before)
-    }
-
-    pub(crate) fn refusals(&self) -> impl Iterator<Item = Error> {
-        self.script.refusals.iter().map(|refusal| refusal.clone().in_target(&self.name))
-    }
-
-    /// How many objects, memberships and roles someone loses something on.
-    pub(crate) fn losses(&self) -> usize {
-        let is_loss = |change: &&Change| {
-            change.narrows() && change.cause != Cause::Repair && !matches!(change.action, Action::Own { .. })
-        };
-        let stated: usize = self.changes.iter().filter(is_loss).map(|change| change.objects.len().max(1)).sum();
-        // A dropped role's memberships end with it, by no change of their own.
-        let exists = |id| self.after().principal(id).exists;
-        let ended =
-            self.before.memberships.iter().filter(|row| !row.is_fixed && !exists(row.role) && exists(row.member));
-        let ended: BTreeSet<_> = ended.map(|row| (row.role, row.member)).collect();
-        stated + ended.len() + self.script.further_losses
     }
 }

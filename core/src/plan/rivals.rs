@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::TargetPlan;
 use crate::diff::why_leave;
-use crate::model::{Action, Change, ObjectId, Origin, PrincipalId, Privileges, State};
+use crate::model::{Action, Change, ObjectId, Origin, PrincipalId, Privileges};
 use crate::wanted::{Effect, Tie};
 use crate::words::some_of;
 
@@ -12,9 +12,7 @@ use crate::words::some_of;
 pub(crate) fn refuse_rivals(plans: &mut [TargetPlan]) {
     for at in 0..plans.len() {
         let plan = &plans[at];
-        let is_rival = |other: &&TargetPlan| {
-            other.name != plan.name && other.backend == plan.backend && server(&other.before) == server(&plan.before)
-        };
+        let is_rival = |other: &&TargetPlan| other.name != plan.name && other.server() == plan.server();
         let cause = |other: &TargetPlan| {
             let disputed: BTreeSet<_> = plan.changes.iter().filter_map(|change| dispute(plan, change, other)).collect();
             let name = &other.name;
@@ -26,10 +24,6 @@ pub(crate) fn refuse_rivals(plans: &mut [TargetPlan]) {
             plans[at].script.refuse(cause, help);
         }
     }
-}
-
-fn server(state: &State) -> &str {
-    state.server.as_ref().unwrap_or(&state.identity)
 }
 
 /// What `change` does that `other` would undo, in words.

@@ -42,6 +42,22 @@ pub(super) fn passed_over(&Difference { after, wanted, .. }: &Difference<'_>) ->
     })
 }
 
+/// What a pattern would have given or handed over, had it not skipped the object.
+pub(super) fn skipped(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
+    let mut names = BTreeSet::new();
+    for &id in wanted.skipped.iter().filter(|id| !wanted.owners.contains_key(id)) {
+        if !wanted.clauses(wanted.list_of(id)).any(|clause| matches!(clause.effect, Effect::Grant { .. })) {
+            names.insert(after.describe_fully(id));
+        }
+    }
+    (!names.is_empty()).then(|| {
+        format!(
+            "a pattern skips what came with an extension or a share; name it exactly to reach it: {}",
+            some_of(names, SHOWN)
+        )
+    })
+}
+
 /// Those whose level on the system itself reaches into everything, and whom the policy gives no level there.
 fn system_admins<'a>(state: &'a State, wanted: &'a Wanted) -> impl Iterator<Item = PrincipalId> + 'a {
     let systems = state.children(None).iter().copied().filter(|&id| state.kind(id).place == Place::System);

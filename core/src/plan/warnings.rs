@@ -5,80 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SHOWN;
-use crate::access::is_login;
 use crate::backend::Difference;
-use crate::model::{Cause, Implied, ObjectId, Origin, Place, Presence, PrincipalId, State};
-use crate::problems::{Problem, Problems};
-use crate::wanted::{Effect, Standing};
+use crate::model::{Implied, ObjectId, Origin, Presence, PrincipalId, State};
+use crate::wanted::Effect;
 use crate::words::{count, some_of};
-
-/// A schema's default only adds to its database's, so a `revoke` there would be in sync and do nothing.
-pub(super) fn check_defaults(&Difference { after, wanted, .. }: &Difference<'_>, problems: &Problems) {
-    for (id, future) in after.objects().filter(|(_, object)| object.is_future() && after.vocabulary.future_has_creator)
-    {
-        let Some(database) = future.parent.and_then(|schema| after.database_of(schema)) else { continue };
-        let wider = after.find_future(database, future.kind, future.owner).map(|wider| after.entries(wider).to_vec());
-        let wider = wider.unwrap_or_else(|| {
-            let mut unset = future.clone();
-            unset.parent = Some(database);
-            after.unset_future(&unset)
-        });
-        for clause in
-            wanted.clauses(wanted.list_of(id)).filter(|clause| clause.effect == Effect::Revoke { option_only: false })
-        {
-            let is_left = |entry: &&crate::model::Entry| {
-                clause.principals.contains(&entry.grantee) && entry.privileges.overlaps(clause.privileges)
-            };
-            if let Some(entry) = wider.iter().filter(|entry| Some(entry.grantee) != future.owner).find(is_left) {
-                let (who, plural) = (after.name(entry.grantee), after.kind(id).plural);
-                let message = format!(
-                    "{who} gets this on new {plural} in the whole database, and one schema's default cannot cancel that"
-                );
-                problems.error(
-                    Problem::new(clause.span, message)
-                        .help("revoke it on \"*.*\" with `future: only`, and here without `future`"),
-                );
-            }
-        }
-    }
-}
-
-/// A missing account is fine for someone who has left, so a slip in their name would pass for success.
-pub(super) fn check_leavers(&Difference { before, wanted, .. }: &Difference<'_>, problems: &Problems) {
-    let bare = |name: &str| {
-        let own = name.split('@').next().and_then(|name| name.rsplit(':').next());
-        own.unwrap_or_default().replace('"', "").to_lowercase()
-    };
-    for (id, leaver) in before.principals() {
-        let Standing::Offboarded(span) = wanted.standing(id) else { continue };
-        let written = bare(&leaver.name);
-        // Short names that differ by a letter are mostly different people.
-        let edits = usize::from(written.chars().count() >= 6);
-        let is_near = |name: &&str| {
-            // Where nobody checks a name, it exists however it is spelt.
-            if leaver.exists {
-                return name.eq_ignore_ascii_case(&leaver.name);
-            }
-            let name = bare(name);
-            name.len().abs_diff(written.len()) <= 4 * edits && strsim::osa_distance(&name, &written) <= edits
-        };
-        let logins = before.principals().filter(|&(id, other)| is_login(other) && !wanted.is_offboarded(id));
-        let near = some_of(logins.map(|(_, other)| &*other.name).filter(is_near), 3);
-        if !near.is_empty() {
-            let missing = if leaver.exists { "" } else { " and has no account here" };
-            let message = format!("{} is offboarded{missing}, but {near} can log in", leaver.name);
-            let help = "if that is theirs, correct the name or give it under `accounts`; if not, use `not_on`";
-            problems.warning(Problem::new(span, message).help(help));
-        }
-    }
-}
 
 pub(super) fn warnings(difference: &Difference<'_>) -> Vec<String> {
     let mut warnings = closed_gates(difference);
     warnings.extend(other_creators(difference));
-    warnings.extend(void_column_revokes(difference));
-    warnings.extend(void_default_revokes(difference));
-    warnings.extend(wide_default_revokes(difference));
     warnings.extend(left_behind(difference));
     warnings
 }
@@ -183,71 +117,6 @@ fn other_creators(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Str
         )
     };
     uncovered.into_iter().map(|entry: (&str, Vec<String>)| sentence(entry)).collect()
-}
-
-/// Revokes on a column that a grant on its whole table outweighs.
-fn void_column_revokes(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<String> {
-    let mut warnings = Vec::new();
-    for (id, column) in after.objects().filter(|(_, object)| Some(object.kind) == after.vocabulary.column) {
-        let Some(table) = column.parent else { continue };
-        for clause in
-            wanted.clauses(wanted.list_of(id)).filter(|clause| clause.effect == Effect::Revoke { option_only: false })
-        {
-            let on_table = after.kind(table).set(&after.kind(id).names(clause.privileges).collect::<Vec<_>>());
-            let entries = after
-                .entries(table)
-                .iter()
-                .filter(|entry| clause.principals.contains(&entry.grantee) && entry.privileges.overlaps(on_table));
-            warnings.extend(entries.map(|entry| {
-                format!(
-                    "{} keeps access to {} through its grant on the whole table",
-                    after.name(entry.grantee),
-                    after.describe_fully(id)
-                )
-            }));
-        }
-    }
-    warnings
-}
-
-/// Revokes of a database's default that a schema's own default outlasts.
-fn void_default_revokes(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
-    let mut left = BTreeSet::new();
-    for (id, future) in after.objects().filter(|(_, object)| object.is_future()) {
-        let database = future.parent.and_then(|schema| after.object(schema).parent);
-        let Some(wider) = database.and_then(|database| after.find_future(database, future.kind, future.owner)) else {
-            continue;
-        };
-        for entry in after.entries(id) {
-            let revoked =
-                wanted.reached(wider, entry.grantee, |effect| effect == Effect::Revoke { option_only: false });
-            let granted = wanted.reached(id, entry.grantee, |effect| matches!(effect, Effect::Grant { .. }));
-            if entry.privileges.overlaps(revoked - granted) {
-                left.insert(format!("{} on {}", after.name(entry.grantee), after.describe_fully(id)));
-            }
-        }
-    }
-    (!left.is_empty()).then(|| {
-        format!("revoking a database's default leaves a schema's own, so name the schema too: {}", some_of(left, SHOWN))
-    })
-}
-
-/// A database's default is judged for the sake of the schemas in scope, and the excepted ones lose it too.
-fn wide_default_revokes(&Difference { after, wanted, changes, .. }: &Difference<'_>) -> Option<String> {
-    let mut losses = BTreeSet::new();
-    for change in changes.iter().filter(|change| change.cause == Cause::NotInPolicy) {
-        let is_wide = |&&id: &&ObjectId| after.object(id).is_future() && after.kind(id).place == Place::Schema;
-        let containers = change.objects.iter().filter(is_wide).filter_map(|&id| after.object(id).parent);
-        for schema in containers.flat_map(|container| wanted.schemas_left_out(after, container)) {
-            losses.insert(format!("{} in {}", after.name(change.principal), after.describe_fully(schema)));
-        }
-    }
-    (!losses.is_empty()).then(|| {
-        format!(
-            "revoking a database's default also ends it for what is created out of scope: {}",
-            some_of(losses, SHOWN)
-        )
-    })
 }
 
 /// What offboarded people still own.

@@ -30,6 +30,8 @@ pub(crate) struct NamedTarget {
     pub name: String,
     pub backend: &'static str,
     pub target: Arc<dyn Target>,
+    /// The server that it must be, if the policy says.
+    pub identity: Option<String>,
 }
 
 impl Policy {
@@ -122,14 +124,16 @@ fn read_top(root: &Node, path: &Path, backends: &[&dyn Backend], problems: &Prob
             );
             continue;
         }
+        let mut fields = node.fields("a target", problems);
+        let identity = fields.text("identity").map(|identity| identity.value.to_owned());
         let target = backend.target(Section {
             name: name.clone(),
-            fields: node.fields("a target", problems),
+            fields,
             accounts: Accounts { people: &people, target: name.value },
             folder: path.parent().unwrap_or(Path::new("")),
             is_sole: *is_sole,
         });
-        targets.push(NamedTarget { name: name.value.to_owned(), backend: backend.key(), target });
+        targets.push(NamedTarget { name: name.value.to_owned(), backend: backend.key(), target, identity });
     }
     (people, targets)
 }

@@ -50,6 +50,13 @@ impl People {
         }
     }
 
+    /// Those who have left, each with the place that says so.
+    pub fn leavers(&self) -> impl Iterator<Item = Spanned<&str>> {
+        self.persons
+            .iter()
+            .filter_map(|(name, person)| Some(Spanned { value: name.as_str(), span: person.offboarded? }))
+    }
+
     /// Everyone whom a group or `people` names.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let grouped = self.groups.values().flatten().map(|member| member.value.as_str());

@@ -4,14 +4,14 @@ use super::Resolver;
 use crate::model::{KindId, ObjectId, Place, Presence, Selector};
 use crate::problems::Problem;
 use crate::rules::{Arguments, Name, Part};
-use crate::words::{did_you_mean, nearest, some_of};
+use crate::words::{did_you_mean, nearest};
 
 /// Where a rule looks, and how it takes a miss.
 pub(super) struct Search<'a> {
     /// The databases that names without one are tried in.
     pub databases: &'a [ObjectId],
     pub miss: Miss,
-    /// Whether the rule judges access and changes none.
+    /// Whether the rule judges access and changes none, so that scope does not bind it.
     pub only_looks: bool,
 }
 
@@ -134,12 +134,18 @@ impl Resolver<'_> {
         search: &Search<'_>,
     ) -> Vec<ObjectId> {
         let (state, Some(last)) = (&*self.state, name.parts.last()) else { return Vec::new() };
-        let is_reached = |id| self.wanted.is_in_scope(id) || (search.only_looks && self.is_lent(id));
+        let is_reached = |id: ObjectId| match state.object(id).presence {
+            _ if self.wanted.is_in_scope(id) => true,
+            Presence::System => search.only_looks && last.exact().is_some(),
+            Presence::Follower => search.only_looks || name.is_exact(),
+            _ => search.only_looks,
+        };
         let is_wanted = |kind| kinds.contains(&kind) || (last.exact().is_some() && exact_kinds.contains(&kind));
         let mut found = self.matching(parent, last, is_wanted);
         found.retain(|&id| self.has_arguments(id, &name.arguments));
         if name.is_exact() {
             match found.as_slice() {
+                [] if self.may_be_hidden(parent, kinds) => {}
                 [] => self.report(search.miss, || self.not_found(parent, name, kinds)),
                 [_, _, ..] if name.arguments == Arguments::Unstated && state.kind(found[0]).has_signature => {
                     let every = format!("\"{}(*)\"", name.spell(&state.vocabulary));
@@ -155,21 +161,33 @@ impl Resolver<'_> {
                 _ => {}
             }
         }
-        let (found, mut passed): (Vec<_>, Vec<_>) = found.into_iter().partition(|&id| is_reached(id));
-        passed.retain(|&id| state.object(id).presence != Presence::System);
-        if search.only_looks && !name.is_exact() && !passed.is_empty() {
-            let passed = some_of(passed.iter().map(|&id| state.describe_fully(id)), 3);
-            self.problems
-                .warning(Problem::new(name.span, format!("`forbid` does not judge what is out of scope: {passed}")));
-        }
+        found.retain(|&id| is_reached(id));
         found
     }
 
-    /// Whether the object is in a database that is in scope and comes from elsewhere. Nobody here can grant on it, but
-    /// it can be reached.
-    fn is_lent(&self, id: ObjectId) -> bool {
-        let top = self.state.lineage(id).last();
-        top.is_some_and(|top| self.state.object(top).presence == Presence::ExactOnly && self.wanted.is_in_scope(top))
+    /// Whether the login could not list the objects of these kinds in `parent`.
+    pub fn may_be_hidden(&self, parent: Option<ObjectId>, kinds: &[KindId]) -> bool {
+        self.state.hidden.iter().any(|hidden| {
+            let mut outers = parent.into_iter().flat_map(|parent| self.state.lineage(parent));
+            hidden.kinds.iter().any(|kind| kinds.contains(kind))
+                && hidden.container.is_none_or(|container| outers.any(|outer| outer == container))
+        })
+    }
+
+    /// The parts that a policy writes for a database or schema. Where names leave the database out, that has none.
+    pub fn written_parts(&self, container: ObjectId) -> Vec<&str> {
+        let mut parts: Vec<&str> = self.state.lineage(container).map(|id| self.state.object(id).name()).collect();
+        if self.state.vocabulary.names_omit_database {
+            parts.pop();
+        }
+        parts.reverse();
+        parts
+    }
+
+    /// Whether `name` may stand for something within the container.
+    pub fn leads_into(&self, name: &Name, container: ObjectId) -> bool {
+        let parts = self.written_parts(container);
+        name.parts.len() > parts.len() && name.parts.iter().zip(parts).all(|(part, name)| part.matches(name))
     }
 
     /// A line for each routine, ready to paste.

@@ -1,7 +1,9 @@
 //! From a target's rules and its live state to what is wanted.
 
+mod except;
 mod find;
-mod partitions;
+mod futures;
+mod matches;
 mod principals;
 mod rule;
 mod scope;
@@ -36,6 +38,8 @@ impl Rules {
         resolver.principals();
         self.rules.iter().for_each(|rule| resolver.rule(rule));
         resolver.scope_of_futures();
+        resolver.prepare_kept_defaults();
+        resolver.wanted.unlisted = Some(self.scope.unlisted);
         resolver.wanted.dialect = Some(self.dialect.clone());
         resolver.wanted
     }

@@ -6,7 +6,7 @@ use crate::model::{Feature, MemberOptions, Origin, PrincipalId};
 use crate::problems::Problem;
 use crate::rules::{Link, Role, RoleKind, SCHEMA_PLACEHOLDER, undeclared};
 use crate::source::{Span, Spanned};
-use crate::wanted::{Standing, Tie};
+use crate::wanted::{Standing, Tie, Unlisted};
 use crate::words::did_you_mean;
 
 /// A declared role, or one of those that a `{schema}` role stands for.
@@ -26,10 +26,7 @@ impl<'a> Resolver<'a> {
         templates.into_iter().chain(plain).for_each(|instance| self.declare(instance));
         for account in &self.rules.offboarded {
             let id = self.state.mention(&account.value);
-            if !matches!(self.wanted.standing(id), Standing::Absent { .. }) {
-                self.wanted.attributes.remove(&id);
-                self.wanted.offboard(id, account.span);
-            }
+            self.wanted.offboard(id, account.span);
         }
         instances.iter().for_each(|instance| self.relate(instance));
     }
@@ -68,7 +65,7 @@ impl<'a> Resolver<'a> {
     /// The principal that `name` stands for in `schema`.
     fn instantiate(&mut self, name: &Spanned<String>, schema: Option<&str>) -> Option<PrincipalId> {
         let Some(schema) = schema.filter(|_| name.value.contains(SCHEMA_PLACEHOLDER)) else {
-            return Some(self.state.mention(&name.value));
+            return Some(self.name_principal(&name.value));
         };
         let filled = self.rules.dialect.principal(&name.value.replace(SCHEMA_PLACEHOLDER, schema));
         // Else a schema's name could turn one role's rule into a grant to everyone.
@@ -80,7 +77,13 @@ impl<'a> Resolver<'a> {
             }
             false => Ok(filled),
         });
-        Some(self.state.mention(&self.problems.accept(name.span, filled)?))
+        Some(self.name_principal(&self.problems.accept(name.span, filled)?))
+    }
+
+    fn name_principal(&mut self, name: &str) -> PrincipalId {
+        let id = self.state.mention(name);
+        self.wanted.named.insert(id);
+        id
     }
 
     fn claim(&mut self) {
@@ -98,6 +101,10 @@ impl<'a> Resolver<'a> {
                 claim.filter(|_| is_ordinary && Some(id) != state.login && Some(id) != state.everyone)
             {
                 self.wanted.stand(id, Standing::Managed(span));
+                // Declaring the role, which comes next, replaces this.
+                if scope.unlisted == Unlisted::Disable && principal.is("login") && !principal.is_user {
+                    self.wanted.attributes.insert(id, [("login".into(), "false".to_owned())].into());
+                }
             }
         }
     }
@@ -229,7 +236,7 @@ impl<'a> Resolver<'a> {
         match self.wanted.standing(id) {
             Standing::Offboarded(_) | Standing::Untouchable => None,
             Standing::Absent { .. } if is_taking => None,
-            Standing::Unmanaged if !self.rules.dialect.is_external(&filled.value) => {
+            Standing::Unmanaged if !self.rules.dialect.is_external_here(self.state.principal(id)) => {
                 let declared =
                     self.state.principals().filter(|&(id, _)| self.wanted.standing(id) != Standing::Unmanaged);
                 let candidates = self.problems.has_room().then_some(declared).into_iter().flatten();

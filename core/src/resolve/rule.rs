@@ -1,31 +1,54 @@
 //! What each rule asks on the objects that it finds.
 
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashSet;
-
 use super::Resolver;
+use super::except::Exceptions;
 use super::find::{Miss, Search};
-use crate::model::{Feature, KindId, ObjectId, Place, Presence, PrincipalId, Privileges};
+use super::matches::{GroupKey, Match, Tally};
+use crate::model::{Feature, KindId, ObjectId, Presence, PrincipalId, Privileges};
 use crate::problems::Problem;
-use crate::rules::{Future, Part, Rule, SCHEMA_PLACEHOLDER, Selection, Verb};
+use crate::rules::{Future, Rule, SCHEMA_PLACEHOLDER, Selection, Verb};
 use crate::wanted::{Clause, Effect, Forbidden, Tie};
+use crate::words::{did_you_mean, some_of};
 
 /// One rule, as far as it is the same for all its selections.
-struct Reach<'a> {
-    rule: &'a Rule,
-    search: Search<'a>,
-    excepted: FxHashSet<ObjectId>,
-    is_per_schema: bool,
-    is_expired: bool,
+pub(super) struct Reach<'a> {
+    pub rule: &'a Rule,
+    pub search: Search<'a>,
+    pub exceptions: Exceptions<'a>,
+    pub is_per_schema: bool,
+    pub is_expired: bool,
 }
 
-/// Objects that get the same clause: by the schema that `{schema}` stands for, kind, and whether a pattern passes over them.
-type Groups = BTreeMap<(Option<ObjectId>, KindId, bool), Vec<ObjectId>>;
+impl Reach<'_> {
+    /// What a `grants` or `revoke` rule asks on what it names.
+    pub fn effect(&self) -> Effect {
+        let with_option = self.rule.grant_option;
+        match self.rule.verb {
+            Verb::Revoke => Effect::Revoke { option_only: with_option },
+            _ if self.is_expired => Effect::Expired { with_option },
+            _ => Effect::Grant { with_option },
+        }
+    }
+
+    /// What it asks on an object that exists, if anything. One that it only passes over keeps what a grant would give.
+    fn effect_on(&self, matched: Match) -> Option<Effect> {
+        let (rule, with_option) = (self.rule, self.rule.grant_option);
+        let gives = rule.verb == Verb::Grant && !self.is_expired;
+        match matched {
+            Match::TakenBack if gives => Some(Effect::Withdraw { option_only: false }),
+            Match::Named | Match::Skipped if gives && rule.future == Future::Only => Some(Effect::Keep { with_option }),
+            _ if rule.future == Future::Only => None,
+            Match::TakenBack => Some(Effect::Withdraw { option_only: with_option }),
+            Match::Named => Some(self.effect()),
+            Match::Skipped if gives => Some(Effect::Keep { with_option }),
+            Match::Skipped => Some(Effect::Spare),
+        }
+    }
+}
 
 impl Resolver<'_> {
     pub fn rule(&mut self, rule: &Rule) {
-        let grantees = || crate::words::some_of(rule.who.iter().map(|name| &name.value), 5);
+        let grantees = || some_of(rule.who.iter().map(|name| &name.value), 5);
         self.note_expiry(rule.expires, || format!("a rule for {}", grantees()), rule.span);
         let is_expired = self.has_expired(rule.expires, "a rule", rule.span);
         let miss = match (is_expired, rule.optional) {
@@ -34,44 +57,127 @@ impl Resolver<'_> {
             (false, false) => Miss::Error,
         };
         self.revoke_memberships(rule, miss);
-        self.check_people(rule);
-        let databases = self.databases_of(rule, miss);
+        self.check_people(rule, miss);
+        for name in rule.who.iter().chain(&rule.people).chain(&*rule.created_by) {
+            self.wanted.named.extend(self.state.find_principal(&name.value));
+        }
         let is_per_schema = rule
             .who
             .iter()
             .chain(rule.created_by.iter().filter(|_| rule.future != Future::No))
             .any(|name| name.value.contains(SCHEMA_PLACEHOLDER));
-        let excepted = self.excepted(rule, &databases, miss);
-        let reach = Reach {
+        let (databases, unscoped) = (self.databases_of(rule, miss), self.unscoped_databases(rule));
+        let [reach, beyond_scope] = [(&databases, miss), (&unscoped, Miss::Silent)].map(|(databases, miss)| Reach {
             rule,
-            search: Search { databases: &databases, miss, only_looks: rule.verb == Verb::Forbid },
-            excepted,
+            search: Search { databases, miss, only_looks: rule.verb == Verb::Forbid },
+            exceptions: self.exceptions(rule, databases),
             is_per_schema,
             is_expired,
-        };
-        if rule.future != Future::No && rule.verb == Verb::Grant && !rule.except.is_empty() && !is_expired {
-            let problem = Problem::new(
-                rule.span,
-                "`future` does not heed `except`: an excepted object that is created again gets the grant",
-            );
-            self.problems.warning(problem.help("the next apply takes it from managed roles"));
+        });
+        let mut tally = Tally::default();
+        let mut is_partly_hidden = self.select(&reach, &mut tally);
+        if !unscoped.is_empty() {
+            is_partly_hidden |= self.select(&beyond_scope, &mut tally);
         }
-        for selection in
-            rule.selections.iter().filter(|selection| self.is_available(selection, rule)).collect::<Vec<_>>()
-        {
-            self.existing(&reach, selection);
-            if rule.future != Future::No && !(rule.has_profile && self.state.vocabulary.is_container(selection.kind)) {
-                self.futures(&reach, selection);
-            }
+        self.report_missing_exceptions(&reach, &tally.names);
+        self.warn_of_guarded(rule, &tally);
+        if !is_partly_hidden {
+            self.check_columns(&reach, &tally);
         }
     }
 
-    /// A person may lack an account, but a slip in its name would leave them unjudged.
-    fn check_people(&self, rule: &Rule) {
+    /// Asks for what the rule says on all that it finds. Gives whether a blind spot may hide more.
+    fn select<'r>(&mut self, reach: &Reach<'r>, tally: &mut Tally<'r>) -> bool {
+        let rule = reach.rule;
+        for selection in &rule.selections {
+            if !self.is_available(selection, rule) {
+                continue;
+            }
+            for (key, objects) in self.matches(reach, selection, tally) {
+                self.ask(reach, selection, key, objects);
+            }
+            if rule.future != Future::No && !(rule.has_profile && self.state.vocabulary.is_container(selection.kind)) {
+                self.futures(reach, selection, tally);
+            }
+        }
+        self.note_hidden(reach)
+    }
+
+    /// Records each blind spot behind which a rule that forbids or takes away may be broken.
+    fn note_hidden(&mut self, reach: &Reach<'_>) -> bool {
+        let what = match reach.rule.verb {
+            Verb::Forbid => "a `forbid` rule",
+            Verb::Revoke => "a `revoke`",
+            Verb::Grant if reach.is_expired => "an expiry",
+            Verb::Grant | Verb::Own => return false,
+        };
+        let mut unverified = Vec::new();
+        for hidden in &self.state.hidden {
+            let is_about = |kind: &KindId| {
+                let mut selectors =
+                    reach.rule.selections.iter().map(|it| &self.state.vocabulary.selectors[it.selector]);
+                // A grant on a column reaches into its table.
+                let is_column = Some(*kind) == self.state.vocabulary.column;
+                selectors.any(|selector| {
+                    selector.kinds.contains(kind) || (is_column && self.state.vocabulary.has_columns(selector.kinds[0]))
+                })
+            };
+            let is_of_kind = hidden.kinds.is_empty() || hidden.kinds.iter().any(is_about);
+            if is_of_kind && hidden.container.is_none_or(|container| self.looks_into(reach, container)) {
+                unverified.push((reach.rule.span, format!("{what} cannot be verified: {}", hidden.blind_spot)));
+            }
+        }
+        let is_partly_hidden = !unverified.is_empty();
+        self.wanted.unverified.extend(unverified);
+        is_partly_hidden
+    }
+
+    fn looks_into(&self, reach: &Reach<'_>, container: ObjectId) -> bool {
+        let (state, vocabulary) = (&*self.state, &*self.state.vocabulary);
+        let is_searched = !vocabulary.names_omit_database
+            || state.lineage(container).any(|outer| reach.search.databases.contains(&outer));
+        let is_bound = !reach.search.only_looks && !self.wanted.is_in_scope(container);
+        if !is_searched || is_bound || self.is_excepted(reach, container) {
+            return false;
+        }
+        let mut within = reach.rule.selections.iter().filter(|selection| vocabulary.is_in_database(selection.kind));
+        within.any(|selection| selection.names.iter().any(|name| self.leads_into(name, container)))
+    }
+
+    /// A slip in a person's name would leave them unjudged.
+    fn check_people(&self, rule: &Rule, miss: Miss) {
         let will_exist = |id| self.state.principal(id).exists || self.wanted.is_managed(id);
         for account in rule.people.iter().filter(|it| !self.state.find_principal(&it.value).is_some_and(will_exist)) {
-            let problem = Problem::new(account.span, format!("`forbid` finds no account `{}` here", account.value));
-            self.problems.warning(problem.help("correct the name, give it under `accounts`, or use `not_on`"));
+            self.report(miss, || {
+                let accounts = self.state.principals().filter(|&(id, _)| will_exist(id)).map(|(_, it)| &*it.name);
+                let near = self.problems.wants_suggestions().then(|| did_you_mean(&account.value, accounts)).flatten();
+                let settle =
+                    "under `people`, give their account with `accounts`, or say with `not_on` that they have none";
+                let help = near.map_or(settle.to_owned(), |near| format!("{near} Otherwise, {settle}"));
+                Problem::new(account.span, format!("`forbid` finds no account `{}` here", account.value)).help(help)
+            });
+        }
+    }
+
+    /// A pattern's tables need not all have a column. If none has, a slip would leave the real one open.
+    fn check_columns(&self, reach: &Reach<'_>, tally: &Tally<'_>) {
+        if !matches!(reach.rule.verb, Verb::Forbid | Verb::Revoke) || tally.names.is_empty() {
+            return;
+        }
+        for column in reach.rule.columns.iter().filter(|column| !tally.columns.contains(column.value.as_str())) {
+            self.report(reach.search.miss, || {
+                Problem::new(column.span, format!("no table that this rule matches has a column `{}`", column.value))
+                    .help("correct the name; for a column that is still to come, add `optional: true` to the rule")
+            });
+        }
+    }
+
+    fn warn_of_guarded(&self, rule: &Rule, tally: &Tally<'_>) {
+        if !tally.guarded.is_empty() {
+            let partitions = some_of(tally.guarded.iter().map(|&id| self.state.describe_fully(id)), 3);
+            let message = format!("a pattern does not give what would bypass its parent's row security: {partitions}");
+            let help = "to give it all the same, name it exactly or add `partitions: true`";
+            self.problems.warning(Problem::new(rule.span, message).help(help));
         }
     }
 
@@ -112,29 +218,19 @@ impl Resolver<'_> {
         databases
     }
 
-    /// A slip in `except` would give away the very object that it was to protect, so an exact name must exist.
-    fn excepted(&self, rule: &Rule, databases: &[ObjectId], miss: Miss) -> FxHashSet<ObjectId> {
-        let mut excepted = FxHashSet::default();
-        for name in &rule.except {
-            let mut found = self.anything_named(name, databases);
-            if rule.selections.iter().any(|selection| Some(selection.kind) == self.state.vocabulary.database)
-                && !rule.has_profile
-            {
-                found.extend(
-                    self.all_databases()
-                        .into_iter()
-                        .filter(|&id| matches!(&*name.parts, [only] if only.matches(self.state.object(id).name()))),
-                );
-            }
-            if found.is_empty() && name.is_exact() {
-                let help = "`except` takes whole objects by their full names; for some columns only, use `columns`";
-                self.report(miss, || {
-                    self.missing(name, "object", &self.siblings(name, databases), None).fallback_help(help)
-                });
-            }
-            excepted.extend(found);
+    /// The databases that `scope.except` leaves out, and in which a `forbid` rule without `in` holds all the same.
+    fn unscoped_databases(&self, rule: &Rule) -> Vec<ObjectId> {
+        if rule.verb != Verb::Forbid || !rule.databases.is_empty() || !self.state.vocabulary.names_omit_database {
+            return Vec::new();
         }
-        excepted
+        let mut databases = self.all_databases();
+        databases.retain(|&id| {
+            let database = self.state.object(id);
+            let (is_default, is_system) =
+                (Some(id) == self.state.default_database, database.presence == Presence::System);
+            !self.wanted.is_in_scope(id) && self.rules.scope.lists_database(database.name(), is_default, is_system)
+        });
+        databases
     }
 
     /// Reports whatever the selection asks for that this server lacks.
@@ -147,113 +243,44 @@ impl Resolver<'_> {
         lacked.map(|problem| self.problems.error(problem)).count() == 0
     }
 
-    fn is_excepted(&self, reach: &Reach<'_>, id: ObjectId) -> bool {
-        !reach.excepted.is_empty() && self.state.lineage(id).any(|outer| reach.excepted.contains(&outer))
-    }
-
-    fn schema_for(&self, reach: &Reach<'_>, id: ObjectId) -> Option<ObjectId> {
-        let is_schema = |&outer: &ObjectId| Some(self.state.object(outer).kind) == self.state.vocabulary.schema;
-        reach.is_per_schema.then(|| self.state.lineage(id).find(is_schema)).flatten()
-    }
-
-    fn existing(&mut self, reach: &Reach<'_>, selection: &Selection) {
-        let (rule, vocabulary) = (reach.rule, self.state.vocabulary.clone());
-        // A profile's names are its schemas', also where it gives something on the databases that hold them.
-        let is_outer = rule.has_profile && Some(selection.kind) == vocabulary.database;
-        let selector = match is_outer {
-            true => vocabulary.selectors.iter().find(|selector| Some(selector.kinds[0]) == vocabulary.schema),
-            false => vocabulary.selectors.get(selection.selector),
-        };
-        let mut groups = Groups::new();
-        for (name, selector) in selection.names.iter().filter_map(|name| Some((name, selector?))) {
-            let is_exact = name.is_exact();
-            for id in self.find(name, selector, &reach.search).into_iter().filter(|&id| !self.is_excepted(reach, id)) {
-                let is_passed = !is_exact && self.state.object(id).presence == Presence::ExactOnly;
-                let mut add = |held_on: ObjectId| {
-                    groups
-                        .entry((self.schema_for(reach, id), self.state.object(held_on).kind, is_passed))
-                        .or_default()
-                        .push(held_on);
-                };
-                match (vocabulary.column, self.state.object(id).parent) {
-                    (_, Some(database)) if is_outer => add(database),
-                    (Some(kind), _) if !rule.columns.is_empty() => {
-                        for column in &rule.columns {
-                            match self.state.find(Some(id), kind, &column.value) {
-                                Some(found) => add(found),
-                                None if is_exact => self.report(reach.search.miss, || self.missing_column(id, column)),
-                                None => {}
-                            }
-                        }
-                    }
-                    _ => add(id),
-                }
+    /// Asks for what the rule says on objects that it finds in the same way.
+    fn ask(&mut self, reach: &Reach<'_>, selection: &Selection, key: GroupKey, objects: Vec<ObjectId>) {
+        let rule = reach.rule;
+        let principals = self.who(reach, key.schema);
+        let privileges = self.privileges(rule, selection, key.kind);
+        let gives = rule.verb == Verb::Own || (rule.verb == Verb::Grant && !reach.is_expired);
+        if gives && rule.future != Future::Only {
+            match key.matched {
+                Match::Named => self.warn_of_open_parents(reach, &objects),
+                Match::Skipped => self.wanted.skipped.extend(&objects),
+                Match::TakenBack => {}
             }
         }
-        self.check_partitions(rule, &reach.excepted, groups.values().flatten().copied());
-        for ((schema, kind, is_passed), objects) in groups {
-            let principals = self.who(reach, schema);
-            let privileges = self.privileges(rule, selection, kind);
-            match rule.verb {
-                Verb::Own if is_passed => {}
-                Verb::Own => principals.iter().for_each(|&owner| self.own(rule, owner, &objects)),
-                Verb::Forbid => {
-                    let objects = objects.into_iter().map(|id| (id, privileges)).collect();
-                    self.wanted.forbidden.push(Forbidden { span: rule.span, who: principals, objects });
-                }
-                Verb::Grant | Verb::Revoke => {
-                    let spare = (is_passed && rule.future != Future::Only).then_some(Effect::Spare);
-                    let Some(effect) = effect(reach, is_passed || rule.future == Future::Only).or(spare) else {
-                        continue;
+        match rule.verb {
+            Verb::Own if key.matched != Match::Named => {}
+            Verb::Own => principals.iter().for_each(|&owner| self.own(rule, owner, &objects)),
+            Verb::Forbid => {
+                let objects = objects.into_iter().map(|id| (id, privileges)).collect();
+                self.wanted.forbidden.push(Forbidden { span: rule.span, who: principals, objects });
+            }
+            Verb::Grant | Verb::Revoke => {
+                let Some(effect) = reach.effect_on(key.matched) else { return };
+                let takes_columns = rule.verb == Verb::Revoke && effect != Effect::Spare;
+                if let Some(column) = self.state.vocabulary.column.filter(|_| takes_columns) {
+                    let clause = Clause {
+                        principals: principals.clone(),
+                        privileges: self.privileges(rule, selection, column),
+                        effect: Effect::Withdraw { option_only: rule.grant_option },
+                        span: rule.span,
                     };
-                    if let (Effect::Revoke { option_only }, Some(column)) = (effect, vocabulary.column) {
-                        let columns = objects.iter().flat_map(|&id| self.state.columns(id));
-                        let (privileges, effect) =
-                            (self.privileges(rule, selection, column), Effect::Withdraw { option_only });
-                        self.wanted.attach(
-                            Clause { principals: principals.clone(), privileges, effect, span: rule.span },
-                            columns,
-                        );
-                    }
-                    self.wanted.attach(Clause { principals, privileges, effect, span: rule.span }, objects);
+                    self.wanted.attach(clause, objects.iter().flat_map(|&id| self.state.columns(id)));
                 }
+                self.wanted.attach(Clause { principals, privileges, effect, span: rule.span }, objects);
             }
         }
     }
 
-    fn futures(&mut self, reach: &Reach<'_>, selection: &Selection) {
-        let (rule, kind, vocabulary) = (reach.rule, selection.kind, self.state.vocabulary.clone());
-        for name in &selection.names {
-            let is_database_wide = vocabulary.kind(kind).place == Place::Schema
-                && matches!(&*name.parts, [.., Part::Any, _])
-                && !rule.has_profile
-                && !reach.is_per_schema;
-            let depth = name.parts.len() - 1 - usize::from(is_database_wide);
-            for container in self.containers(name, kind, depth, &reach.search).into_iter().flatten() {
-                if self.is_excepted(reach, container) {
-                    continue;
-                }
-                if is_database_wide && rule.verb == Verb::Grant && !reach.is_expired {
-                    self.check_wide_default(name, container);
-                }
-                let schema = self.schema_for(reach, container);
-                let schema_name = schema.map(|schema| self.state.object(schema).name().to_owned());
-                let mut creators: Vec<Option<PrincipalId>> = Vec::new();
-                for creator in rule.created_by.iter() {
-                    creators.extend(self.bystander(creator, schema_name.as_deref(), reach.search.miss).map(Some));
-                }
-                creators.extend((!vocabulary.future_has_creator).then_some(None));
-                let futures: Vec<_> =
-                    creators.into_iter().map(|creator| self.state.future(container, kind, creator)).collect();
-                let (principals, privileges) = (self.who(reach, schema), self.privileges(rule, selection, kind));
-                if let Some(effect) = effect(reach, false) {
-                    self.wanted.attach(Clause { principals, privileges, effect, span: rule.span }, futures);
-                }
-            }
-        }
-    }
-
-    fn who(&mut self, reach: &Reach<'_>, schema: Option<ObjectId>) -> Vec<PrincipalId> {
+    pub fn who(&mut self, reach: &Reach<'_>, schema: Option<ObjectId>) -> Vec<PrincipalId> {
         let (rule, miss) = (reach.rule, reach.search.miss);
         let schema = schema.map(|schema| self.state.object(schema).name().to_owned());
         let mut who = Vec::with_capacity(rule.who.len());
@@ -276,7 +303,7 @@ impl Resolver<'_> {
     }
 
     /// A grant's `all` may leave rare and powerful privileges out. Whoever takes or forbids all means those too.
-    fn privileges(&self, rule: &Rule, selection: &Selection, kind: KindId) -> Privileges {
+    pub fn privileges(&self, rule: &Rule, selection: &Selection, kind: KindId) -> Privileges {
         let kind = self.state.vocabulary.kind(kind);
         let all = if rule.verb == Verb::Grant { kind.all } else { Privileges::first(kind.privileges.len()) };
         let named = selection.privileges.named.iter().filter_map(|name| kind.find(name.value));
@@ -294,17 +321,5 @@ impl Resolver<'_> {
                     .error(problem.related(first, "the other").help("leave it out of one rule with `except`"));
             }
         }
-    }
-}
-
-/// What the rule asks on an object. One that it only passes over keeps what a grant would give.
-fn effect(reach: &Reach<'_>, is_passed: bool) -> Option<Effect> {
-    let with_option = reach.rule.grant_option;
-    match (reach.rule.verb, is_passed, reach.is_expired) {
-        (Verb::Grant, false, false) => Some(Effect::Grant { with_option }),
-        (Verb::Grant, true, false) => Some(Effect::Keep { with_option }),
-        (Verb::Grant, false, true) => Some(Effect::Expired { with_option }),
-        (Verb::Revoke, false, _) => Some(Effect::Revoke { option_only: with_option }),
-        _ => None,
     }
 }

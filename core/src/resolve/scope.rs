@@ -2,9 +2,7 @@
 
 use super::Resolver;
 use crate::model::{ObjectId, Place, Presence};
-use crate::problems::Problem;
 use crate::rules::Name;
-use crate::words::some_of;
 
 impl Resolver<'_> {
     pub fn scope(&mut self) {
@@ -13,7 +11,9 @@ impl Resolver<'_> {
         let databases = self.all_databases();
         let mut is_in = vec![true; state.objects().len()];
         for name in &scope.except {
-            self.left_out(name, &databases).into_iter().for_each(|id| is_in[id.at()] = false);
+            for id in self.with_partitions(self.left_out(name, &databases)) {
+                is_in[id.at()] = false;
+            }
         }
         // Whoever inserts into a table needs its sequences.
         state.owner_follows.iter().for_each(|(follower, leader)| is_in[follower.at()] &= is_in[leader.at()]);
@@ -21,6 +21,7 @@ impl Resolver<'_> {
             let is_system = object.presence == Presence::System;
             let is_covered = match object.parent {
                 _ if object.is_future() => true,
+                _ if object.presence == Presence::Follower => false,
                 _ if Some(object.kind) == vocabulary.database => {
                     let is_default = state.default_database.map_or(!is_system, |default| default == id);
                     scope.covers_database(object.name(), is_default, is_system)
@@ -33,7 +34,6 @@ impl Resolver<'_> {
             is_in[id.at()] &= is_covered && object.parent.is_none_or(|parent| is_in[parent.at()]);
         }
         self.wanted.scope = is_in;
-        self.check_partitions_in_scope(&databases);
         // A slip here would leave everything unjudged, and look like "in sync".
         for name in scope.databases.iter().flatten().filter(|name| name.is_exact()) {
             if !databases.iter().any(|&id| name.parts[0].matches(state.object(id).name())) {
@@ -72,17 +72,6 @@ impl Resolver<'_> {
         found
     }
 
-    /// Warns that a database's default, which a rule sets at `name`, reaches further than the scope.
-    pub fn check_wide_default(&self, name: &Name, database: ObjectId) {
-        let outside =
-            some_of(self.wanted.schemas_left_out(self.state, database).map(|id| self.state.describe_fully(id)), 3);
-        if !outside.is_empty() {
-            let message =
-                format!("`future` on a whole database also reaches what is created out of scope, in {outside}");
-            self.problems.warning(Problem::new(name.span, message).help("name the schemas, as in `sales.*`"));
-        }
-    }
-
     /// A database's default reaches every schema, so a policy that has only some of them changes it only by rule.
     pub fn scope_of_futures(&mut self) {
         let has_every_schema = self.rules.scope.schemas.is_none();
@@ -93,7 +82,7 @@ impl Resolver<'_> {
             let reaches_schemas =
                 self.state.kind(id).place == Place::Schema || self.state.vocabulary.schema == Some(object.kind);
             self.wanted.scope[id.at()] =
-                self.wanted.is_in_scope(parent) && (has_every_schema || !is_database_wide || !reaches_schemas);
+                !self.is_out_of_scope(parent) && (has_every_schema || !is_database_wide || !reaches_schemas);
         }
     }
 }

@@ -15,8 +15,9 @@ use self::reader::Reader;
 pub(crate) use self::roles::{Link, Role, RoleKind, undeclared};
 pub(crate) use self::rule::{Future, Rule, Selection, Verb};
 pub(crate) use self::scope::Scope;
+use self::scope::reaches;
 use crate::backend::Section;
-use crate::model::{Attributes, KindId, Vocabulary};
+use crate::model::{Attributes, KindId, Principal, Vocabulary};
 use crate::source::{Span, Spanned};
 use crate::yaml::Fields;
 
@@ -51,8 +52,13 @@ pub trait Dialect: Send + Sync {
         principal.to_owned()
     }
 
-    /// Whether a rule may name the principal without its being declared.
+    /// Whether a rule may name the principal without its being declared, on some server at least.
     fn is_external(&self, principal: &str) -> bool;
+
+    /// The same, on the server that has this principal.
+    fn is_external_here(&self, principal: &Principal) -> bool {
+        self.is_external(&principal.name)
+    }
 
     /// Refuses a principal that `roles` cannot create or drop.
     fn check_managed(&self, _principal: &str) -> Result<(), String> {
@@ -107,6 +113,35 @@ impl Rules {
         self.scope.covers_database(name, is_default, is_system)
     }
 
+    /// Whether a `forbid` rule may be about something in the database, which must then be read whatever the scope.
+    pub fn watches_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
+        let vocabulary = self.dialect.vocabulary();
+        let leads_here = |written: &Name| written.parts.first().is_some_and(|part| reaches(part, name, is_system));
+        self.forbid_rules().any(|rule| {
+            if !vocabulary.names_omit_database {
+                let mut within = rule.selections.iter().filter(|selection| vocabulary.is_in_database(selection.kind));
+                within.any(|selection| selection.names.iter().any(leads_here))
+            } else if rule.databases.is_empty() {
+                self.scope.lists_database(name, is_default, is_system)
+            } else {
+                rule.databases.iter().any(leads_here)
+            }
+        })
+    }
+
+    /// Whether a `forbid` rule may be about the schema or what it holds, in a system whose names have their database.
+    pub fn watches_schema(&self, database: &str, name: &str, is_system: bool) -> bool {
+        let selections = self.forbid_rules().flat_map(|rule| &rule.selections);
+        selections.flat_map(|selection| selection.names.iter()).any(|written| match &*written.parts {
+            [outer, own, ..] => outer.matches(database) && reaches(own, name, is_system),
+            _ => false,
+        })
+    }
+
+    fn forbid_rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(|rule| rule.verb == Verb::Forbid)
+    }
+
     /// Whether `scope.users` matches the principal, so that all that it holds must be read.
     pub fn covers_user(&self, principal: &str) -> bool {
         self.scope.claims_user(&*self.dialect, principal).is_some()
@@ -117,9 +152,14 @@ impl Rules {
         self.scope.databases.iter().flatten().any(|database| database.parts[0].exact() == Some(name))
     }
 
-    /// The exact names in `scope.schemas`, without their database.
+    /// The schemas that `scope.schemas` or a `forbid` rule gives by their exact names, without their database.
     pub fn named_schemas(&self) -> impl Iterator<Item = &str> {
-        self.scope.schemas.iter().flatten().filter_map(|schema| schema.parts.last()?.exact())
+        let at = usize::from(!self.dialect.vocabulary().names_omit_database);
+        let selections = self.forbid_rules().flat_map(|rule| &rule.selections);
+        let watched =
+            selections.flat_map(|selection| selection.names.iter()).filter_map(move |name| name.parts.get(at));
+        let in_scope = self.scope.schemas.iter().flatten().filter_map(|schema| schema.parts.last());
+        in_scope.chain(watched).filter_map(Part::exact)
     }
 
     /// The last part of every name that a rule gives under a selector for `kind`, or `None` for a pattern.
@@ -178,10 +218,11 @@ impl Rules {
         self.scope.except.is_empty() && self.rules.iter().find(|rule| rule.span == span).is_some_and(is_whole)
     }
 
-    /// Whether the policy has an `except` or a `forbid`, which need [`State::partitions`](crate::backend::State::partitions).
-    pub fn protects_objects(&self) -> bool {
-        !self.scope.except.is_empty()
-            || self.rules.iter().any(|rule| rule.verb == Verb::Forbid || !rule.except.is_empty())
+    /// Whether any rule may give `privilege`.
+    pub fn gives(&self, privilege: &str) -> bool {
+        let grants = self.rules.iter().filter(|rule| rule.verb == Verb::Grant);
+        let mut wordings = grants.flat_map(|rule| &rule.selections).map(|selection| &selection.privileges);
+        wordings.any(|wording| wording.all || wording.named.iter().any(|name| name.value == privilege))
     }
 
     /// Whether any rule sets an owner.

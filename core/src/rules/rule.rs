@@ -60,6 +60,8 @@ pub(crate) struct Rule {
     pub future: Future,
     pub grant_option: bool,
     pub optional: bool,
+    /// Whether a table's name stands for its partitions too.
+    pub partitions: bool,
     pub expires: Option<Timestamp>,
 }
 
@@ -112,6 +114,7 @@ impl Reader<'_> {
             future: Future::No,
             grant_option: false,
             optional: fields.boolean("optional") == Some(true),
+            partitions: false,
             expires: None,
         };
         let who = match verb {
@@ -134,6 +137,7 @@ impl Reader<'_> {
             self.filled(node);
             rule.databases = self.names(node, self.vocabulary.database);
         }
+        rule.partitions = self.vocabulary.has_partitions && fields.boolean("partitions") == Some(true);
         if verb == Verb::Grant {
             rule.expires = fields.get("expires").and_then(|node| node.time(self.problems));
         }
@@ -317,6 +321,10 @@ impl Reader<'_> {
             let help =
                 "add `created_by: [ROLE]` to the rule or the target: defaults apply only to what those roles create";
             mistake(rule.span, "`future` needs `created_by`".to_owned(), help);
+        }
+        let is_on_tables = |selection: &Selection| vocabulary.has_columns(selection.kind);
+        if rule.partitions && !rule.selections.is_empty() && !rule.selections.iter().any(is_on_tables) {
+            mistake(rule.span, "`partitions` goes with tables".to_owned(), "remove it, or change the kind of object");
         }
         let template = rule.who.iter().chain(&*rule.created_by).find(|name| name.value.contains(SCHEMA_PLACEHOLDER));
         for selection in &rule.selections {

@@ -1,7 +1,9 @@
 //! `scope`: what a target has authority over.
 
 use super::{Dialect, Name, Part, Reader};
+use crate::problems::Problem;
 use crate::source::{Span, Spanned};
+use crate::wanted::Unlisted;
 use crate::yaml::Node;
 
 #[derive(Default)]
@@ -15,10 +17,11 @@ pub(crate) struct Scope {
     pub roles: Vec<Spanned<Part>>,
     pub users: Vec<Spanned<Part>>,
     pub except_roles: Vec<Spanned<Part>>,
+    pub unlisted: Unlisted,
 }
 
 /// A pattern passes over the system's own containers, and an exact name does not.
-fn reaches(part: &Part, name: &str, is_system: bool) -> bool {
+pub(super) fn reaches(part: &Part, name: &str, is_system: bool) -> bool {
     part.matches(name) && (!is_system || part.exact().is_some())
 }
 
@@ -27,11 +30,16 @@ fn first_match(patterns: &[Spanned<Part>], dialect: &dyn Dialect, principal: &st
 }
 
 impl Scope {
-    pub fn covers_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
-        let is_named = match &self.databases {
+    /// Whether `databases` brings the database in, be it then left out by `except` or not.
+    pub fn lists_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
+        match &self.databases {
             Some(databases) => databases.iter().any(|database| reaches(&database.parts[0], name, is_system)),
             None => is_default,
-        };
+        }
+    }
+
+    pub fn covers_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
+        let is_named = self.lists_database(name, is_default, is_system);
         let is_it = |other: &Name| matches!(&*other.parts, [only] if only.matches(name));
         is_named && ((is_default && self.names_omit_database) || !self.except.iter().any(is_it))
     }
@@ -88,6 +96,19 @@ impl Reader<'_> {
             roles,
             users,
             except_roles,
+            unlisted: fields.text("unlisted").map(|text| self.unlisted(&text)).unwrap_or_default(),
+        }
+    }
+
+    fn unlisted(&self, text: &Spanned<&str>) -> Unlisted {
+        match text.value.to_ascii_lowercase().as_str() {
+            "report" => Unlisted::Report,
+            "ignore" => Unlisted::Ignore,
+            "disable" => Unlisted::Disable,
+            _ => {
+                self.problems.error(Problem::new(text.span, "`unlisted` is `report`, `ignore` or `disable`"));
+                Unlisted::Report
+            }
         }
     }
 }

@@ -6,6 +6,9 @@ use super::Rules;
 use crate::backend::Shape;
 use crate::model::{Place, Selector, Vocabulary};
 
+const UNLISTED: &str = "What becomes of roles that the policy does not list: `report` fails a drift check, `ignore` \
+    accepts them, and `disable` also ends the logins that `scope.roles` matches.";
+
 impl Rules {
     /// Adds the keys that [`Rules::read`] takes to `target`, and the shared keys of a role to `role`. `system` is the
     /// backend's key.
@@ -16,7 +19,8 @@ impl Rules {
             .key("schemas", Shape::texts("The schemas in scope. By default, all but the system's own."))
             .key("except", Shape::texts("Objects to leave out, by dotted name."))
             .key("roles", Shape::texts("Live roles that match are managed, and lose what no rule gives."))
-            .key("except_roles", Shape::texts("Another team's roles, which are never touched."));
+            .key("except_roles", Shape::texts("Another team's roles, which are never touched."))
+            .key("unlisted", Shape::words(["report", "ignore", "disable"]).described(UNLISTED));
         if vocabulary.has_users {
             scope =
                 scope.key("users", Shape::texts("Live users that match lose the roles and grants that nothing gives."));
@@ -101,6 +105,9 @@ impl Shapes<'_> {
             .with(&["required"], Shape::new(json!([who])));
         if self.vocabulary.names_omit_database {
             rule = rule.key("in", Shape::texts("The databases that the rule is for. By default, all in scope."));
+        }
+        if self.vocabulary.has_partitions {
+            rule = rule.key("partitions", Shape::flag("Makes a table's name stand for its partitions too."));
         }
         self.vocabulary.selectors.iter().fold(rule, |rule, selector| {
             let objects = match self.vocabulary.kind(selector.kinds[0]).place {

@@ -1,7 +1,9 @@
 //! What the person who applies has agreed to.
 
+use std::sync::atomic::Ordering;
+
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Plan, TargetPlan};
+use crate::plan::{MASS_REVOKE, Plan, TargetPlan};
 
 /// What an apply may do. The default allows no hazard, and any number of revokes.
 #[derive(Clone, Debug, Default)]
@@ -31,13 +33,21 @@ impl Consent {
                 .help(format!("nothing was changed; if this is meant, apply with `--allow {}`", hazard.name))
                 .in_target(target.name())
         });
-        target.refusals().chain(target.new_breaches()).chain(hazards).collect()
+        let wants = target.script.apply_refusals.iter().map(|refusal| refusal.clone().in_target(target.name()));
+        target.refusals().chain(wants).chain(target.new_breaches()).chain(hazards).collect()
     }
 }
 
 impl Plan {
     /// Why [`Plan::apply`] would refuse, so that nobody is asked to confirm a plan that cannot run.
     pub fn check(&self, consent: &Consent) -> Result<()> {
+        if !self.options.for_logins.is_empty() {
+            return Err(Error::new(ErrorKind::Refused, "the plan was made for another login")
+                .help("save it, and apply it as that login"));
+        }
+        // Somebody has seen each revoke of a saved plan.
+        let is_reviewed = self.is_reviewed.load(Ordering::Relaxed);
+        let consent = &if is_reviewed { consent.clone().allow(MASS_REVOKE) } else { consent.clone() };
         let losses: usize = self.targets.iter().map(TargetPlan::losses).sum();
         let too_many = consent.max_revokes.filter(|&limit| losses > limit).map(|limit| {
             Error::new(

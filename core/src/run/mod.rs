@@ -3,6 +3,9 @@
 mod apply;
 mod consent;
 mod record;
+mod replan;
+
+use std::sync::atomic::AtomicBool;
 
 use futures_util::{StreamExt, stream};
 
@@ -12,50 +15,103 @@ use crate::backend::Session;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::State;
 use crate::options::{Context, Event, Options};
-use crate::plan::{Plan, TargetPlan, refuse_rivals};
+use crate::plan::{Plan, Planner, TargetPlan, name_leavers_without_account, refuse_rivals};
 use crate::policy::{NamedTarget, Policy};
 
+/// The way to one target, between its plan and its apply.
+pub(crate) struct Login {
+    target: NamedTarget,
+    context: Context,
+    /// `None` if it was closed, so that a run never has more than [`Options::jobs`] open.
+    session: Option<Box<dyn Session>>,
+}
+
 impl Policy {
-    /// Reads every target and plans it, and changes nothing. If any target fails, the error names them all.
+    /// Reads every target and plans it, and changes nothing. If any target fails, the error names them all, unless
+    /// [`Options::keep_going`] is set.
     pub async fn plan(&self, options: &Options) -> Result<Plan> {
         self.survey(options, false).await
     }
 
     pub(crate) async fn survey(&self, options: &Options, reads_everything: bool) -> Result<Plan> {
-        let plan_one = async |named: &NamedTarget| {
-            let context = Context { reads_everything, ..Context::new(options, &named.name) };
-            context.report(Event::Reading);
-            let read = context.options.stop.cut_short(connect_and_read(named, &context)).await;
-            context.report(Event::Finished);
-            let (session, state) = read?;
-            let (name, backend, spare) = (&named.name, named.backend, reads_everything.then(|| state.clone()));
-            let plan = match (TargetPlan::new(name, backend, &self.sources, &*session, state, |_, _| {}), spare) {
-                (Err(error), Some(state)) => {
-                    TargetPlan::unplanned(name, backend, &self.sources, &*session, state, &error)
+        let tasks = self.targets.iter().map(|named| {
+            let for_login = applying_login(options, &named.name);
+            self.plan_target(named, Context { reads_everything, for_login, ..Context::new(options, &named.name) })
+        });
+        let (mut targets, mut logins, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+        for (result, named) in in_order(tasks.collect(), options.jobs).await.into_iter().zip(&self.targets) {
+            match result {
+                Ok((plan, login)) => {
+                    targets.push(plan);
+                    logins.push(login);
                 }
-                (planned, _) => planned?,
-            };
-            Ok((plan, (session, context)))
-        };
-        let results: Vec<Result<_>> = in_order(self.targets.iter().map(plan_one).collect(), options.jobs).await;
-        let has_others = results.iter().any(Result::is_ok);
-        Error::all(results.iter().zip(&self.targets).filter_map(|(result, named)| {
-            let error = result.as_ref().err()?.clone().in_target(&named.name);
-            Some(match has_others && error.kind() == ErrorKind::Connection {
-                true => error.help("nothing is applied unless every target can be read; to go on without this one, name the others with --target"),
-                false => error,
-            })
-        }))?;
-        let (mut targets, sessions): (Vec<_>, _) = results.into_iter().flatten().unzip();
-        check_rotations(&targets, options)?;
+                Err(error) => failures.push(error.in_target(&named.name)),
+            }
+        }
+        let is_stopped = failures.iter().any(|failure| failure.kind() == ErrorKind::Stopped);
+        if !options.keep_going || reads_everything || is_stopped || targets.is_empty() {
+            let help = "nothing is applied unless every target can be read; to go on without this one, name the others \
+                        with --target, or give `plan` or `apply` --keep-going";
+            Error::all(failures.drain(..).map(|failure| {
+                if !targets.is_empty() && failure.kind() == ErrorKind::Connection {
+                    failure.help(help)
+                } else {
+                    failure
+                }
+            }))?;
+        }
+        if failures.is_empty() {
+            check_rotations(&targets, options)?;
+        }
         refuse_rivals(&mut targets);
-        Ok(Plan { policy: self.clone(), targets, sessions })
+        name_leavers_without_account(&self.people, &mut targets);
+        let (policy, options) = (self.clone(), options.clone());
+        Ok(Plan { policy, options, targets, logins, failures, is_reviewed: AtomicBool::new(false) })
     }
+
+    async fn plan_target(&self, named: &NamedTarget, context: Context) -> Result<(TargetPlan, Login)> {
+        context.report(Event::Reading);
+        let read = context.options.stop.cut_short(connect_and_read(named, &context)).await;
+        context.report(Event::Finished);
+        let (session, state) = read?;
+        let planner = Planner {
+            name: &named.name,
+            backend: named.backend,
+            sources: &self.sources,
+            session: &*session,
+            only: &context.options.only,
+        };
+        let spare = context.reads_everything.then(|| state.clone());
+        let plan = match (planner.plan(state, |_, _| {}), spare) {
+            (Err(error), Some(state)) => planner.unplanned(state, &error),
+            (planned, _) => planned?,
+        };
+        let session = (self.targets.len() <= context.options.jobs).then_some(session);
+        Ok((plan, Login { target: named.clone(), context, session }))
+    }
+}
+
+/// The entry of [`Options::for_logins`] for `target`: its own, or else the one for all.
+fn applying_login(options: &Options, target: &str) -> Option<String> {
+    let mut for_all = None;
+    for entry in &options.for_logins {
+        match entry.split_once('=') {
+            Some((name, login)) if name == target => return Some(login.to_owned()),
+            Some(_) => {}
+            None => for_all = Some(entry.clone()),
+        }
+    }
+    for_all
 }
 
 async fn connect_and_read(named: &NamedTarget, context: &Context) -> Result<(Box<dyn Session>, State)> {
     let mut session = named.target.connect(context.clone()).await?;
     let state = session.read().await?;
+    if let Some(stated) = named.identity.as_ref().filter(|&stated| *stated != state.identity) {
+        let message = format!("this is another server than the policy is for: it is {}, not {stated}", state.identity);
+        return Err(Error::new(ErrorKind::Refused, message)
+            .help("check where the target connects to; if the server was replaced or upgraded, correct `identity`"));
+    }
     Ok((session, state))
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use crate::backend::Outcome;
+use crate::backend::{Job, Outcome};
 use crate::error::Error;
 use crate::model::Change;
 use crate::plan::{FORMAT_VERSION, Item, Lazy, TargetPlan};
@@ -16,7 +16,7 @@ use crate::plan::{FORMAT_VERSION, Item, Lazy, TargetPlan};
 pub enum Status {
     /// It took effect, and reading back showed so.
     Proved,
-    /// The server accepted it.
+    /// The server accepted it. In an apply that succeeded, this login cannot read it back.
     Done,
     /// It was never sent.
     NotTried,
@@ -45,16 +45,22 @@ pub(crate) struct Attempt {
     statements: Vec<Status>,
     changes: Vec<Status>,
     is_disproved: bool,
+    /// The changes that this login cannot read back.
+    unprovable: Vec<usize>,
 }
 
 impl Attempt {
     pub fn new(plan: TargetPlan, mut outcome: Outcome) -> Self {
         let changes = outcome.finish(&plan.script);
-        Self { plan, statements: outcome.statements.concat(), changes, is_disproved: outcome.is_disproved() }
+        let is_disproved = outcome.is_disproved();
+        Self { plan, statements: outcome.statements.concat(), changes, is_disproved, unprovable: outcome.unprovable }
     }
 
-    pub fn is_proved(&self) -> bool {
-        self.changes.iter().all(|&status| status == Status::Proved)
+    /// Whether every change was made, and proved where it can be.
+    pub fn is_finished(&self) -> bool {
+        let mut changes = self.changes.iter().enumerate();
+        changes
+            .all(|(at, &status)| status == Status::Proved || (status == Status::Done && self.unprovable.contains(&at)))
     }
 }
 
@@ -62,11 +68,22 @@ impl Attempt {
 pub struct Record {
     finished: Timestamp,
     targets: Vec<TargetRecord>,
+    /// Why the run went on without some targets.
+    failures: Vec<Error>,
 }
 
 impl Record {
-    pub(super) fn new(targets: Vec<TargetRecord>) -> Self {
-        Self { finished: Timestamp::now(), targets }
+    pub(super) fn new(targets: Vec<TargetRecord>, failures: Vec<Error>) -> Self {
+        Self { finished: Timestamp::now(), targets, failures }
+    }
+
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &Error> {
+        self.failures.iter().chain(self.targets.iter().filter_map(TargetRecord::error))
+    }
+
+    /// Whether a `forbid` rule, an offboarding, an expiry or a stated removal could not be finished or verified.
+    pub fn is_incomplete(&self) -> bool {
+        self.targets.iter().any(|target| !target.incomplete().is_empty())
     }
 
     /// Each target's record, in the order of the policy.
@@ -88,26 +105,36 @@ impl std::fmt::Debug for Record {
 
 /// What an apply did on one target. After a retry it has all of the last try, and what earlier ones left behind.
 pub struct TargetRecord {
-    first: Attempt,
-    retries: Vec<Attempt>,
+    /// The plan that was consented to. It never runs itself: each try has a plan from a fresh read.
+    confirmed: Attempt,
+    tries: Vec<Attempt>,
     notes: Vec<String>,
     error: Option<Error>,
 }
 
 impl TargetRecord {
-    pub(super) fn new(first: Attempt) -> Self {
-        Self { first, retries: Vec::new(), notes: Vec::new(), error: None }
+    pub(super) fn new(plan: TargetPlan) -> Self {
+        let untried = Outcome::new(&Job { before: &plan.before, changes: &plan.changes, script: &plan.script });
+        Self { confirmed: Attempt::new(plan, untried), tries: Vec::new(), notes: Vec::new(), error: None }
     }
 
-    pub(super) fn add(&mut self, retry: Attempt) {
-        self.retries.push(retry);
+    pub(super) fn add(&mut self, attempt: Attempt) {
+        self.tries.push(attempt);
+    }
+
+    pub(super) fn has_changed_something(&self) -> bool {
+        self.tries.iter().flat_map(|attempt| &attempt.changes).any(|status| status.left_a_trace())
+    }
+
+    pub(super) fn has_unanswered_changes(&self) -> bool {
+        self.tries.last().is_some_and(|attempt| attempt.changes.contains(&Status::Unknown))
     }
 
     /// Marks as proved the changes of the last try that got no answer, and that a fresh read `shows`.
     pub(super) fn settle(&mut self, shows: impl Fn(&TargetPlan, &Change) -> bool) {
-        let Attempt { plan, changes, .. } = self.retries.last_mut().unwrap_or(&mut self.first);
-        for (change, status) in plan.changes.iter().zip(changes) {
-            if *status == Status::Unknown && shows(plan, change) {
+        let Some(Attempt { plan, changes, unprovable, .. }) = self.tries.last_mut() else { return };
+        for (at, (change, status)) in plan.changes.iter().zip(changes).enumerate() {
+            if *status == Status::Unknown && !unprovable.contains(&at) && shows(plan, change) {
                 *status = Status::Proved;
             }
         }
@@ -127,20 +154,20 @@ impl TargetRecord {
 
     /// Each attempt, and whether it is the last.
     fn attempts(&self) -> impl Iterator<Item = (&Attempt, bool)> {
-        [&self.first]
+        [&self.confirmed]
             .into_iter()
-            .chain(&self.retries)
+            .chain(&self.tries)
             .enumerate()
-            .map(|(at, attempt)| (attempt, at == self.retries.len()))
+            .map(|(at, attempt)| (attempt, at == self.tries.len()))
     }
 
     fn last_plan(&self) -> &TargetPlan {
-        &self.retries.last().unwrap_or(&self.first).plan
+        &self.tries.last().unwrap_or(&self.confirmed).plan
     }
 
     /// The plan that was consented to.
     pub fn confirmed(&self) -> &TargetPlan {
-        &self.first.plan
+        &self.confirmed.plan
     }
 
     /// The login that applied it.
@@ -152,6 +179,11 @@ impl TargetRecord {
     /// Why the target does not match the plan, if it does not.
     pub fn error(&self) -> Option<&Error> {
         self.error.as_ref()
+    }
+
+    /// What could not be finished or verified, a sentence each.
+    pub fn incomplete(&self) -> &[String] {
+        &self.last_plan().script.incomplete
     }
 
     /// What else happened, a sentence each.
@@ -190,8 +222,9 @@ impl TargetRecord {
 
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut record = serializer.serialize_struct("Record", 3)?;
+        let mut record = serializer.serialize_struct("Record", 4)?;
         record.serialize_field("format_version", &FORMAT_VERSION)?;
+        record.serialize_field("errors", &Lazy(|| self.errors().flat_map(Error::entries)))?;
         record.serialize_field("finished", &format!("{:.0}", self.finished))?;
         record.serialize_field("targets", &self.targets)?;
         record.end()
@@ -214,23 +247,25 @@ impl Serialize for TargetRecord {
         let status = match &self.error {
             Some(error) if error.kind() == crate::ErrorKind::Stopped => "stopped",
             Some(_) => "failed",
+            None if !self.incomplete().is_empty() => "incomplete",
             None if self.grouped_changes().next().is_none() => "in_sync",
             None => "applied",
         };
-        let mut target = serializer.serialize_struct("TargetRecord", 15)?;
+        let mut target = serializer.serialize_struct("TargetRecord", 16)?;
         target.serialize_field("name", plan.name())?;
         target.serialize_field("backend", plan.backend())?;
         target.serialize_field("identity", plan.identity())?;
         target.serialize_field("login", &self.login())?;
         target.serialize_field("status", status)?;
         target.serialize_field("error", &self.error.as_ref().map(Error::headline))?;
-        target.serialize_field("attempts", &(self.retries.len() + 1))?;
+        target.serialize_field("attempts", &self.tries.len().max(1))?;
         target.serialize_field("changes", &Lazy(|| self.changes().map(|(what, status)| Marked { what, status })))?;
         target.serialize_field(
             "statements",
             &Lazy(|| self.statements().map(|(text, status)| Marked { what: Text { text }, status })),
         )?;
         target.serialize_field("hazards", plan.hazards())?;
+        target.serialize_field("incomplete", self.incomplete())?;
         target.serialize_field("warnings", &Lazy(|| plan.warnings().iter().chain(&self.notes)))?;
         target.serialize_field("blind_spots", plan.blind_spots())?;
         target.serialize_field("unmanaged", plan.unmanaged())?;

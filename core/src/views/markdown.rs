@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use super::Text;
 use super::effects::{impact_words, violation_words};
 use super::plan_rows::rows;
-use super::plan_text::summary;
+use super::plan_text::{summary, verdict};
 use crate::access::Verb;
+use crate::error::Error;
 use crate::plan::{Plan, TargetPlan};
 use crate::words::{count, printable, some_of};
 
@@ -79,10 +80,12 @@ fn sections(target: &TargetPlan) -> io::Result<Vec<Section>> {
     let refusals = target.script.refusals.iter().map(|refusal| format!("! {}", refusal.headline()));
     let hazards = target.hazards().iter().map(|hazard| format!("! {}: {}", hazard.name, hazard.message));
     let unmanaged = target.unmanaged().iter().map(|other| format!("  {} ({})", other.principal, other.reason));
+    let incomplete: Vec<_> = target.incomplete().map(|why| format!("! {why}")).collect();
     let mut sections = vec![
         Section::new("Forbidden access", true, violation_words(target).map(|line| format!("! {line}"))),
         Section::new("Why apply would refuse", true, refusals),
         Section::new("Hazards", true, hazards),
+        Section::new("Incomplete", true, incomplete.into_iter()),
         Section::new("Changes", false, changes.into_iter()),
         Section::new("Warnings", false, target.warnings().iter().map(|warning| format!("  {warning}"))),
         Section::new("Blind spots", false, target.blind_spots().iter().map(|spot| format!("  {spot}"))),
@@ -93,17 +96,40 @@ fn sections(target: &TargetPlan) -> io::Result<Vec<Section>> {
     Ok(sections)
 }
 
+fn errors(error: &Error) -> Section {
+    let mut lines = Vec::new();
+    for entry in error.entries() {
+        let target = entry.target.map(|name| format!("target {name}: ")).unwrap_or_default();
+        lines.push(format!("! {target}{}", entry.message));
+        lines.extend(entry.help.iter().map(|help| format!("  {help}")));
+    }
+    Section::new("Errors", true, lines.into_iter())
+}
+
+/// Writes the comment for a plan that could not be made, so that it can replace an earlier plan's.
+pub fn markdown_error(error: &Error, out: &mut dyn Write) -> io::Result<()> {
+    let (section, mut room) = (errors(error), MOST_LINES);
+    loop {
+        let mut comment = "### regrant\n\n**The plan failed.**\n".to_owned();
+        section.write(room, &mut comment);
+        if comment.len() <= LIMIT {
+            return out.write_all(comment.as_bytes());
+        }
+        room = room * 3 / 4;
+    }
+}
+
 type Shown<'a> = (&'a TargetPlan, Vec<Section>);
 
 /// The comment with at most `room` lines in each section of the first `shown` targets.
 fn compose(plan: &Plan, targets: &[Shown<'_>], shown: usize, room: usize) -> String {
     let mut comment = format!("### regrant\n\n**{}**\n", summary(plan));
+    if let Err(failures) = plan.failures() {
+        errors(&failures).write(room, &mut comment);
+    }
     for (target, sections) in &targets[..shown] {
-        let verdict = match (target.is_empty(), target.impacts().is_empty()) {
-            (true, _) => ": in sync",
-            (false, true) => ": no effect on logins",
-            (false, false) => "",
-        };
+        let has_no_effect = !target.is_empty() && target.impacts().is_empty();
+        let verdict = if has_no_effect { ": no effect on logins" } else { verdict(target) };
         comment += &format!("\n#### {} ({}){verdict}\n", code(target.name()), code(&target.before.description));
         sections.iter().for_each(|section| section.write(room, &mut comment));
     }
@@ -123,7 +149,7 @@ pub fn markdown(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let (mut shown, mut room) = (targets.len(), MOST_LINES);
     loop {
         let comment = compose(plan, &targets, shown, room);
-        match (comment.len() <= LIMIT || shown == 0, room) {
+        match (comment.len() <= LIMIT || (shown == 0 && room == 1), room) {
             (true, _) => return out.write_all(comment.as_bytes()),
             (false, 1) => shown = shown * 3 / 4,
             (false, _) => room = room * 3 / 4,

@@ -13,7 +13,7 @@ mod script;
 use anstyle::{AnsiColor, Style};
 
 pub use self::csv::csv;
-pub use self::markdown::markdown;
+pub use self::markdown::{markdown, markdown_error};
 pub use self::report::report;
 pub use self::script::script;
 

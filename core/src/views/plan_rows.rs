@@ -140,6 +140,7 @@ fn what(item: &Item) -> String {
             from.map_or_else(|| format!("{key}: {to}"), |from| format!("{key}: {from} -> {to}"))
         }
         Operation::DropRole => "drop role".to_owned(),
+        Operation::EndSessions => "end open connections".to_owned(),
         Operation::AddMember | Operation::AlterMember | Operation::RemoveMember => {
             format!("member of {}{attributes}", item.object)
         }

@@ -1,5 +1,6 @@
 //! A plan for people.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anstyle::Style;
@@ -8,6 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::plan_rows::{Row, rows};
 use super::{BOLD, DIM, GREEN, RED, Text, YELLOW};
+use crate::error::Error;
 use crate::plan::{Plan, TargetPlan};
 use crate::words::{count, printable, some_of};
 
@@ -21,7 +23,7 @@ impl Text {
     pub fn plan(self, plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
         for target in plan.targets() {
             self.heading(target, out)?;
-            writeln!(out, "{}", if target.is_empty() { ": in sync" } else { "" })?;
+            writeln!(out, "{}", verdict(target))?;
             self.table(&rows(target, &target.changes, self.is_verbose), "  ", out)?;
             self.findings(target, out)?;
         }
@@ -79,6 +81,7 @@ impl Text {
         for hazard in target.hazards() {
             writeln!(out, "    {red}! {}:{red:#} {}", hazard.name, printable(&hazard.message))?;
         }
+        self.notes("incomplete", RED, &target.incomplete().map(str::to_owned).collect::<Vec<_>>(), out)?;
         self.notes("warning", YELLOW, target.warnings(), out)?;
         self.notes("blind spot", YELLOW, target.blind_spots(), out)?;
         let mut by_reason: IndexMap<&str, Vec<&str>> = IndexMap::new();
@@ -107,6 +110,15 @@ impl Text {
     }
 }
 
+/// What follows a target's heading.
+pub(super) fn verdict(target: &TargetPlan) -> &'static str {
+    match (target.is_in_sync(), target.is_empty()) {
+        (true, _) => ": in sync",
+        (false, true) => ": no changes",
+        (false, false) => "",
+    }
+}
+
 /// "Plan: 1 to grant, 1 to change, 212 to revoke. 1 hazard."
 pub(super) fn summary(plan: &Plan) -> String {
     let totals = plan.totals();
@@ -116,6 +128,7 @@ pub(super) fn summary(plan: &Plan) -> String {
     };
     let sum = |number: fn(&TargetPlan) -> usize| plan.targets().iter().map(number).sum::<usize>();
     let findings = [
+        (plan.failures.iter().map(Error::target).collect::<BTreeSet<_>>().len(), "failed target"),
         (sum(|target| target.breaches().len()), "violation"),
         (sum(|target| target.hazards().len()), "hazard"),
         (sum(|target| target.warnings().len()), "warning"),
@@ -123,5 +136,8 @@ pub(super) fn summary(plan: &Plan) -> String {
     ];
     let found = findings.into_iter().filter(|&(number, _)| number > 0);
     summary.extend(found.map(|(number, word)| format!(" {}.", count(number, word))));
+    if sum(|target| target.incomplete().count()) > 0 {
+        summary += " Incomplete.";
+    }
     summary
 }

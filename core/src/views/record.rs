@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::plan_rows::rows;
-use super::{BOLD, Text, YELLOW};
+use super::{BOLD, RED, Text, YELLOW};
 use crate::error::ErrorKind;
 use crate::run::{Record, Status, TargetRecord};
 use crate::words::{count, printable};
@@ -18,14 +18,23 @@ impl Text {
             self.target_record(target, &tally, out)?;
             tally.into_iter().for_each(|(status, number)| *totals.entry(status).or_insert(0) += number);
         }
-        let summary = match record.targets().iter().all(|target| target.error().is_none()) {
-            true => format!("Applied: {}, proved by reading back.", count(totals.values().sum(), "change")),
-            false => {
-                let parts = totals.iter().map(|(&status, number)| format!("{number} {}", words(status).0));
-                let parts = parts.collect::<Vec<_>>().join(", ");
-                format!("Incomplete: {}.", if parts.is_empty() { "nothing was changed" } else { &parts })
-            }
+        let all: usize = totals.values().sum();
+        let mut summary = if record.errors().next().is_some() {
+            let parts = totals.iter().map(|(&status, number)| format!("{number} {}", words(status).0));
+            let parts = parts.collect::<Vec<_>>().join(", ");
+            format!("Incomplete: {}.", if parts.is_empty() { "nothing was changed" } else { &parts })
+        } else if let Some(unread) = totals.get(&Status::Done) {
+            format!(
+                "Applied: {}: {} proved by reading back, {unread} that this login cannot read.",
+                count(all, "change"),
+                all - unread
+            )
+        } else {
+            format!("Applied: {}, proved by reading back.", count(all, "change"))
         };
+        if record.is_incomplete() {
+            summary += " Not all could be finished or verified.";
+        }
         let bold = self.style(BOLD);
         writeln!(out, "\n{bold}{summary}{bold:#}")
     }
@@ -34,7 +43,11 @@ impl Text {
         self.heading(target.confirmed(), out)?;
         let login = target.login().map(|login| format!(" as {}", printable(login))).unwrap_or_default();
         match target.error().map(|error| error.kind()) {
-            None if tally.is_empty() => writeln!(out, ": in sync")?,
+            None if tally.is_empty() => {
+                let plan = target.confirmed();
+                let is_in_sync = !plan.is_partial && plan.incomplete().next().is_none();
+                writeln!(out, ": {}", if is_in_sync { "in sync" } else { "no changes" })?
+            }
             None => writeln!(out, ": {} applied{login}", count(tally.values().sum(), "change"))?,
             Some(kind) => {
                 writeln!(out, ": {}", if kind == ErrorKind::Stopped { "stopped" } else { "failed" })?;
@@ -50,6 +63,7 @@ impl Text {
                 }
             }
         }
+        self.notes("incomplete", RED, target.incomplete(), out)?;
         self.notes("note", YELLOW, target.notes(), out)
     }
 }

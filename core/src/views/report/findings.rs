@@ -22,12 +22,13 @@ pub(super) struct Finding {
 
 type Search = fn(&TargetPlan) -> Vec<String>;
 
-const SEARCHES: [(&str, bool, Search); 9] = [
+const SEARCHES: [(&str, bool, Search); 10] = [
     ("Forbidden access", true, forbidden),
     ("Rules that do not fit the server", true, |plan| plan.mistakes.clone()),
     ("Superusers", false, superusers),
     ("Logins in built-in roles", false, in_built_in_roles),
     ("Grants to everyone", false, to_everyone),
+    ("What cannot be vouched for", true, incomplete),
     ("Unmanaged roles with access", false, unmanaged),
     ("Expiring within 30 days", false, expiring),
     ("Warnings", false, |plan| plan.warnings().to_vec()),
@@ -107,6 +108,10 @@ fn to_everyone(plan: &TargetPlan) -> Vec<String> {
         format!("{}: {privileges} on {}", state.name(who), object_words(state, &objects, false))
     };
     grants.into_iter().map(sentence).collect()
+}
+
+fn incomplete(plan: &TargetPlan) -> Vec<String> {
+    plan.incomplete().map(str::to_owned).collect()
 }
 
 fn unmanaged(plan: &TargetPlan) -> Vec<String> {

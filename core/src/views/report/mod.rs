@@ -54,10 +54,11 @@ impl Target {
             description: printable(&plan.before.description).into_owned(),
             verdict: match (plan.mistakes.is_empty(), changes) {
                 (false, _) => "drift unknown".to_owned(),
+                (true, 0) if !plan.is_in_sync() => "no changes, but incomplete".to_owned(),
                 (true, 0) => "in sync".to_owned(),
                 (true, _) => format!("{} pending", count(changes, "change")),
             },
-            is_in_sync: plan.mistakes.is_empty() && plan.is_empty(),
+            is_in_sync: plan.mistakes.is_empty() && plan.is_in_sync(),
             drift,
             unlisted_drift,
             drawings,

@@ -1,0 +1,53 @@
+//! Text from the catalogs, which need not be valid.
+//!
+//! All databases share the roles, and each stores a name in its own encoding. So one that was made from a LATIN1
+//! database is not valid in a UTF-8 one.
+
+use std::borrow::Cow;
+use std::error::Error;
+use std::ops::Deref;
+
+use tokio_postgres::types::{FromSql, Type};
+
+/// A name or a value. An invalid byte is written as the replacement character and its number, so that no two names
+/// become one.
+pub(super) struct Text<'a>(Cow<'a, str>);
+
+impl<'a> Text<'a> {
+    pub fn from_bytes(bytes: &'a [u8]) -> Self {
+        if let Ok(text) = str::from_utf8(bytes) {
+            return Self(Cow::Borrowed(text));
+        }
+        let mut text = String::new();
+        for chunk in bytes.utf8_chunks() {
+            text += chunk.valid();
+            for byte in chunk.invalid() {
+                text += &format!("{}{byte:02X}", char::REPLACEMENT_CHARACTER);
+            }
+        }
+        Self(Cow::Owned(text))
+    }
+
+    /// Whether a statement can spell it.
+    pub fn is_valid(&self) -> bool {
+        matches!(self.0, Cow::Borrowed(_))
+    }
+}
+
+impl Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'a> FromSql<'a> for Text<'a> {
+    fn from_sql(_: &Type, raw: &'a [u8]) -> Result<Self, Box<dyn Error + Sync + Send>> {
+        Ok(Self::from_bytes(raw))
+    }
+
+    fn accepts(of: &Type) -> bool {
+        <&str as FromSql>::accepts(of)
+    }
+}

@@ -1,0 +1,41 @@
+//! The flags that `plan` and `apply` share.
+
+use regrant_core::{Options, Removal, Result};
+
+use crate::global::Global;
+
+#[derive(clap::Args)]
+pub struct Planning {
+    /// Set this role's password even where it cannot be compared; may be repeated
+    #[arg(long, value_name = "ROLE")]
+    rotate_password: Vec<String>,
+    /// Go on with the targets that work, and exit with 1
+    #[arg(long)]
+    pub keep_going: bool,
+    /// Do nothing but these removals, even where other rules do not fit the server
+    #[arg(long, value_enum, value_name = "REMOVAL", value_delimiter = ',', conflicts_with = "rotate_password")]
+    only: Vec<Only>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Only {
+    /// What a rule or a membership gave until it expired
+    Expired,
+    /// All that those who have left still have
+    Offboarded,
+}
+
+impl Planning {
+    pub fn options(&self, global: &Global) -> Result<Options> {
+        let mut options = global.options()?;
+        options.rotate_passwords = self.rotate_password.clone();
+        options.keep_going = self.keep_going;
+        for only in &self.only {
+            options.only.push(match only {
+                Only::Expired => Removal::Expired,
+                Only::Offboarded => Removal::Offboarded,
+            });
+        }
+        Ok(options)
+    }
+}

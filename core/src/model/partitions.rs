@@ -1,0 +1,71 @@
+//! Tables that show each other's rows: partitions, and tables that inherit.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::ObjectId;
+
+type Links = FxHashMap<ObjectId, Vec<ObjectId>>;
+
+/// Which tables are partitions of which. A table that inherits from another counts as its partition.
+#[derive(Clone, Debug, Default)]
+pub struct Partitions {
+    children: Links,
+    parents: Links,
+    bypassing: FxHashSet<ObjectId>,
+}
+
+impl Partitions {
+    /// Records that `parent` also shows the rows of `child`.
+    pub fn add(&mut self, child: ObjectId, parent: ObjectId) {
+        self.children.entry(parent).or_default().push(child);
+        self.parents.entry(child).or_default().push(parent);
+    }
+
+    /// Records that `child` itself shows rows which the row security of a table above it would hide.
+    pub fn add_bypass(&mut self, child: ObjectId) {
+        self.bypassing.insert(child);
+    }
+
+    /// Whether no table has a partition.
+    pub fn is_empty(&self) -> bool {
+        self.parents.is_empty()
+    }
+
+    /// Whether the table is a partition of another.
+    pub fn is_partition(&self, table: ObjectId) -> bool {
+        self.parents.contains_key(&table)
+    }
+
+    /// Whether access to the table would get round the row security of a table above it.
+    pub fn bypasses_row_security(&self, table: ObjectId) -> bool {
+        self.bypassing.contains(&table)
+    }
+
+    /// The table's partitions, at any depth.
+    pub fn descendants(&self, table: ObjectId) -> Vec<ObjectId> {
+        follow(&self.children, table)
+    }
+
+    /// The tables that it is a partition of, at any depth.
+    pub fn ancestors(&self, table: ObjectId) -> Vec<ObjectId> {
+        follow(&self.parents, table)
+    }
+}
+
+fn follow(links: &Links, start: ObjectId) -> Vec<ObjectId> {
+    let mut found = Vec::new();
+    // A table may inherit from several, so two paths can lead to one table.
+    let mut seen = FxHashSet::default();
+    let mut from = Some(start);
+    let mut next = 0;
+    while let Some(table) = from {
+        for &other in links.get(&table).into_iter().flatten() {
+            if seen.insert(other) {
+                found.push(other);
+            }
+        }
+        from = found.get(next).copied();
+        next += 1;
+    }
+    found
+}
