@@ -37,6 +37,8 @@ pub struct Options {
     pub keep_going: bool,
     /// If not empty, all that the run does. Other rules then need not fit the server.
     pub only: Vec<Removal>,
+    /// Whether an import writes a pattern wherever that is shorter, although it will also grant on later objects.
+    pub imports_patterns: bool,
     /// Ends the run early.
     pub stop: Stop,
     listener: Option<Listener>,
@@ -61,6 +63,7 @@ impl Options {
             for_logins: Vec::new(),
             keep_going: false,
             only: Vec::new(),
+            imports_patterns: false,
             stop: Stop::default(),
             listener: None,
         }

@@ -11,7 +11,8 @@ use super::catalogs::POLICIES as POLICY_CATALOG;
 use super::objects::{Builder, PG_CLASS};
 use super::text::Text;
 
-pub(super) const PARTITIONS: &str = "SELECT inhrelid, inhparent FROM pg_inherits";
+pub(super) const PARTITIONS: &str =
+    "SELECT inhrelid, inhparent, relispartition FROM pg_inherits JOIN pg_class ON oid = inhrelid";
 
 /// The last column is the same for two policies that let the same rows through. The conditions are taken as they are
 /// stored, since printing one would wait for a lock on its table.
@@ -44,15 +45,18 @@ impl Conditions {
 
 impl Builder {
     pub fn add_partitions(&mut self, database: ObjectId, partitions: &[Row], policies: &[Row]) -> Fetched<()> {
+        let secured: FxHashSet<ObjectId> = self.facts.row_secured.iter().copied().collect();
         let mut children = Vec::new();
         for row in partitions {
             // Indexes have partitions too, and are not read.
             if let (Some(child), Some(parent)) = (self.table(row.try_get(0)?), self.table(row.try_get(1)?)) {
                 self.state.partitions.add(child, parent);
                 children.push((child, parent));
+                if secured.contains(&parent) || !row.try_get::<_, bool>(2)? {
+                    self.state.partitions.add_showing_less(parent);
+                }
             }
         }
-        let secured: FxHashSet<ObjectId> = self.facts.row_secured.iter().copied().collect();
         let conditions = self.add_policies(policies, &secured)?;
         let (none, can_compare) = (Conditions::default(), !self.facts.is_closed(POLICY_CATALOG, Some(database)));
         let of = |table: ObjectId| conditions.get(&table).unwrap_or(&none);

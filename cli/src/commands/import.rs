@@ -30,6 +30,9 @@ pub struct Import {
     /// Adopt only the roles or users that match; may be repeated
     #[arg(long = "role", value_name = "PATTERN")]
     roles: Vec<String>,
+    /// Write patterns wherever they are shorter; they also grant on what is created later
+    #[arg(long)]
+    patterns: bool,
 }
 
 impl Import {
@@ -37,7 +40,8 @@ impl Import {
         if global.targets.len() > 1 {
             return Err(Error::new(ErrorKind::Input, "an import writes one target, so it takes one --target"));
         }
-        let options = global.options()?;
+        let mut options = global.options()?;
+        options.imports_patterns = self.patterns;
         let is_meant = |backend: &&&dyn Backend| match &self.system {
             Some(system) => system == backend.key(),
             None => ADDRESSES.iter().any(|(key, names)| {

@@ -119,7 +119,7 @@ impl DraftRole {
 type Connection = fn(&str) -> (&'static str, String);
 
 /// One target's section. Names in it are spelled as a policy spells them; quoting for YAML is left to the core.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Draft {
     /// The target's name.

@@ -59,6 +59,7 @@ pub struct DraftRule {
     pub except: BTreeSet<String>,
     pub(crate) profile: Option<String>,
     pub(crate) is_optional: bool,
+    pub(crate) has_partitions: bool,
 }
 
 impl DraftRule {
@@ -81,6 +82,7 @@ impl DraftRule {
         add("profile", self.profile.is_some(), json!(self.profile));
         add("privileges", !self.privileges.is_empty(), json!(self.privileges));
         add(self.key, true, if self.names.is_empty() { json!(true) } else { json!(self.names) });
+        add("partitions", self.has_partitions, json!(true));
         add("columns", !self.columns.is_empty(), json!(self.columns));
         add("except", !self.except.is_empty(), json!(self.except));
         add("in", !self.databases.is_empty(), json!(self.databases));
@@ -100,9 +102,10 @@ impl DraftRule {
 fn join(rules: Vec<DraftRule>, field: fn(&mut DraftRule) -> &mut BTreeSet<String>) -> Vec<DraftRule> {
     let mut joined: BTreeMap<DraftRule, [BTreeSet<String>; 2]> = BTreeMap::new();
     for mut rule in rules {
-        // A pattern may cover what another rule names, so it stays with its own.
-        let has_pattern = rule.except.iter().any(|name| name.ends_with('*'));
-        let own = [take(field(&mut rule)), if has_pattern { rule.except.clone() } else { take(&mut rule.except) }];
+        // An exception stays with its own rule where it may cover what another names: a pattern does, and so does a
+        // table that one `revoke` leaves out for the sake of a partition, and another names.
+        let stays = rule.list == RuleList::Revoke || rule.except.iter().any(|name| name.ends_with('*'));
+        let own = [take(field(&mut rule)), if stays { rule.except.clone() } else { take(&mut rule.except) }];
         joined.entry(rule).or_default().iter_mut().zip(own).for_each(|(all, own)| all.extend(own));
     }
     let rebuild = |(mut rule, [values, except]): (DraftRule, [BTreeSet<String>; 2])| {

@@ -1,6 +1,12 @@
-//! The shortest exact way to name the objects of which a fact is true.
+//! A short and exact way to name the objects of which a fact is true.
+//!
+//! A pattern also grants on whatever is created later, so one is written only where a default shows that this is meant.
+//! Partitions come and go, so no rule may fail when one has gone.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
 
 use super::holdings::{Extent, Fact, Holdings, Shelf, held};
 use super::{Cast, Reading};
@@ -22,13 +28,25 @@ pub(super) fn pieces(reading: &Reading<'_>, cast: &Cast, holdings: &Holdings) ->
     let mut worded: BTreeMap<(Piece, usize, KindId), Vec<&'static str>> = BTreeMap::new();
     for (&(shelf, fact), extent) in &holdings.facts {
         let selector = &vocabulary.selectors[shelf.0];
-        for piece in (Cover { state, cast, holdings, selector, shelf, fact }).pieces(extent) {
+        for piece in (Cover {
+            state,
+            cast,
+            holdings,
+            selector,
+            shelf,
+            fact,
+            wants_patterns: reading.wants_patterns,
+            whole_tables: RefCell::default(),
+        })
+        .pieces(extent)
+        {
             worded.entry((piece, shelf.0, selector.kinds[0])).or_default().push(fact.privilege);
         }
     }
     for (&(selector, table, fact), columns) in &holdings.columns {
         let mut rule = rule(state, &vocabulary.selectors[selector], fact, [state.path(table)]);
         rule.columns = columns.iter().map(|&id| vocabulary.spell(state.object(id).name()).into_owned()).collect();
+        rule.is_optional = is_passing(state, table);
         let piece = Piece { rule, schema: state.object(table).parent, is_whole: false };
         worded.entry((piece, selector, state.object(columns[0]).kind)).or_default().push(fact.privilege);
     }
@@ -49,6 +67,20 @@ fn rule(state: &State, selector: &Selector, fact: Fact, names: impl IntoIterator
     DraftRule { list: fact.list, grant_option: fact.with_option, ..rule }
 }
 
+/// Whether the object goes when a partition does: it is one, or belongs to one.
+fn is_passing(state: &State, id: ObjectId) -> bool {
+    state.partitions.is_partition(state.owner_follows.get(&id).copied().unwrap_or(id))
+}
+
+/// The objects that a pattern must not reach.
+#[derive(Default)]
+struct Exceptions {
+    /// Those that `except` can name. Each takes its partitions along.
+    lasting: BTreeSet<ObjectId>,
+    /// The partitions that those leave. `except` would fail once one has gone.
+    partitions: Vec<ObjectId>,
+}
+
 struct Cover<'a> {
     state: &'a State,
     cast: &'a Cast,
@@ -56,33 +88,24 @@ struct Cover<'a> {
     selector: &'a Selector,
     shelf: Shelf,
     fact: Fact,
+    wants_patterns: bool,
+    /// By table: whether it stands for its partitions, which each of them asks.
+    whole_tables: RefCell<FxHashMap<ObjectId, bool>>,
 }
 
 impl Cover<'_> {
     fn pieces(&self, extent: &Extent) -> Vec<Piece> {
         let (state, vocabulary) = (self.state, &*self.state.vocabulary);
         let schema = self.shelf.1.filter(|&container| Some(state.object(container).kind) == vocabulary.schema);
-        let (ordinary, exact_only): (Vec<ObjectId>, Vec<_>) =
-            extent.objects.iter().partition(|&&id| state.object(id).presence == Presence::Ordinary);
         // A pattern over schemas or databases would hand out each new one, so those are always named.
-        let pattern = schema.filter(|&schema| !self.has_preset_owner(schema)).and_then(|schema| {
-            // A default needs the pattern anyway, even where there is nothing yet.
-            let most = if extent.futures.is_empty() {
-                ordinary.len().checked_sub(2)?
-            } else {
-                ordinary.len().saturating_sub(1)
-            };
-            let except: Vec<_> = self.exceptions(schema).take(most + 1).collect();
-            let mut rule = self.rule([format!("{}.*", state.path(schema))]);
-            rule.except = except.iter().map(|&id| state.path(id)).collect();
-            (except.len() <= most).then_some(rule)
-        });
-        let named = if pattern.is_some() { &exact_only } else { &extent.objects };
-        let mut pieces = self.by_name(named, schema);
+        let pattern = schema.and_then(|schema| self.pattern(schema, extent));
+        let mut named = extent.objects.clone();
+        named.retain(|&id| pattern.is_none() || !self.is_reached_by_pattern(id));
+        let mut pieces = self.by_name(&named, schema);
         let whole = match (pattern, extent.futures.first()) {
             (pattern, None) => pattern,
             (Some(rule), Some(_)) => Some(DraftRule { reach: Reach::Both, ..rule }),
-            (None, Some(&future)) => Some(self.future_only(future)),
+            (None, Some(&future)) => Some(self.future_only(future, &mut pieces)),
         };
         pieces.extend(whole.map(|mut rule| {
             let creators = extent.futures.iter().filter_map(|&id| state.object(id).owner);
@@ -92,14 +115,46 @@ impl Cover<'_> {
         pieces
     }
 
-    /// Whether a pattern in `owners` would take each new object from the owner that the system is told to give it.
-    fn has_preset_owner(&self, schema: ObjectId) -> bool {
-        let mut presets = self.state.presets_owner.iter().map(|&id| self.state.object(id));
-        self.fact.list == RuleList::Owners
-            && presets.any(|future| {
-                self.selector.kinds.contains(&future.kind)
-                    && self.state.lineage(schema).any(|id| Some(id) == future.parent)
-            })
+    /// The rule for all of a kind in `schema`, if that is allowed and shorter than their names.
+    fn pattern(&self, schema: ObjectId, extent: &Extent) -> Option<DraftRule> {
+        let is_allowed = match self.fact.list {
+            RuleList::Grants => self.wants_patterns || !extent.futures.is_empty() || self.has_database_default(schema),
+            RuleList::Revoke => true,
+            RuleList::Owners => false,
+        };
+        if !is_allowed {
+            return None;
+        }
+        let reached = extent.objects.iter().filter(|&&id| self.is_reached_by_pattern(id)).count();
+        // A default needs the pattern anyway, even where there is nothing yet.
+        let most = if extent.futures.is_empty() { reached.checked_sub(2)? } else { reached.saturating_sub(1) };
+        let mut exceptions = self.exceptions(schema);
+        exceptions.partitions.retain(|&id| !self.state.partitions.bypasses_row_security(id));
+        if exceptions.lasting.len() > most || !exceptions.partitions.is_empty() {
+            return None;
+        }
+        let mut rule = self.rule([format!("{}.*", self.state.path(schema))]);
+        rule.except = exceptions.lasting.into_iter().map(|id| self.state.path(id)).collect();
+        Some(rule)
+    }
+
+    /// Whether the default of the schema's database gives the fact to what is created in it.
+    fn has_database_default(&self, schema: ObjectId) -> bool {
+        let state = self.state;
+        let of_database = self.holdings.facts.get(&((self.shelf.0, state.object(schema).parent), self.fact));
+        // Where defaults have no creator, a schema's own replace its database's.
+        let is_replaced = !state.vocabulary.future_has_creator
+            && state
+                .find_future(schema, self.selector.kinds[0], None)
+                .is_some_and(|own| !state.entries(own).is_empty());
+        of_database.is_some_and(|extent| !extent.futures.is_empty()) && !is_replaced
+    }
+
+    fn is_reached_by_pattern(&self, id: ObjectId) -> bool {
+        let partitions = &self.state.partitions;
+        self.state.object(id).presence == Presence::Ordinary
+            && !partitions.bypasses_row_security(id)
+            && partitions.roots(id).into_iter().all(|root| self.is_true_of(root))
     }
 
     fn rule(&self, names: impl IntoIterator<Item = String>) -> DraftRule {
@@ -115,30 +170,83 @@ impl Cover<'_> {
             _ if Some(kind) == state.vocabulary.schema => {
                 objects.iter().map(|&id| piece([state.path(id)].into(), Some(id), true)).collect()
             }
-            Place::Schema => vec![piece(objects.iter().map(|&id| state.path(id)).collect(), schema, false)],
+            Place::Schema => {
+                let mut rules: BTreeMap<DraftRule, BTreeSet<String>> = BTreeMap::new();
+                for &id in objects.iter().filter(|&&id| !self.is_named_by_its_table(id)) {
+                    let has_partitions = self.stands_for_its_partitions(id);
+                    let rule = DraftRule { has_partitions, is_optional: is_passing(state, id), ..self.rule([]) };
+                    rules.entry(rule).or_default().insert(state.path(id));
+                }
+                let piece = |(rule, names)| Piece { rule: DraftRule { names, ..rule }, schema, is_whole: false };
+                rules.into_iter().map(piece).collect()
+            }
             _ => objects.iter().map(|&id| piece([state.path(id)].into(), None, false)).collect(),
         }
     }
 
-    /// `future: only` lets a managed role keep the privilege on whatever exists, so what lacks it has to be excepted.
-    fn future_only(&self, future: ObjectId) -> DraftRule {
-        let mut rule = DraftRule { reach: Reach::Future, ..self.rule([self.state.path(future)]) };
+    /// Whether `partitions: true` on the table says just what is so, and gives a later partition nothing that the table
+    /// does not show already.
+    fn stands_for_its_partitions(&self, table: ObjectId) -> bool {
+        let partitions = &self.state.partitions;
+        if self.fact.list != RuleList::Grants || partitions.is_partition(table) || !partitions.shows_all(table) {
+            return false;
+        }
+        let descendants = partitions.descendants(table);
+        let follows = |&id: &ObjectId| {
+            self.state.object(id).presence == Presence::Ordinary && partitions.shows_all(id) && self.is_true_of(id)
+        };
+        !descendants.is_empty() && descendants.iter().all(follows)
+    }
+
+    fn is_named_by_its_table(&self, partition: ObjectId) -> bool {
+        let names_it = |root: ObjectId| {
+            let extent = self.holdings.facts.get(&(self.shelf, self.fact));
+            // A table in another schema may be reached by that schema's pattern, and so not be named.
+            extent.is_some_and(|extent| extent.objects.binary_search(&root).is_ok())
+                && *self.whole_tables.borrow_mut().entry(root).or_insert_with(|| self.stands_for_its_partitions(root))
+        };
+        self.state.partitions.roots(partition).into_iter().any(names_it)
+    }
+
+    /// `future: only` lets a managed role keep the privilege on whatever exists, so what lacks it has to be excepted,
+    /// or where it is a partition, revoked.
+    fn future_only(&self, future: ObjectId, pieces: &mut Vec<Piece>) -> DraftRule {
+        let state = self.state;
+        let mut rule = DraftRule { reach: Reach::Future, ..self.rule([state.path(future)]) };
         // Everyone is not managed, but loses what its grants except.
         let is_judged = self.cast.managed.contains(&self.fact.who)
-            || (Some(self.fact.who) == self.state.everyone && self.fact.list == RuleList::Grants);
-        if let Some(container) = self.shelf.1.filter(|_| is_judged) {
-            let inner = self.state.children(Some(container)).iter().copied();
-            let schemas = inner.filter(|&id| Some(self.state.object(id).kind) == self.state.vocabulary.schema);
-            let lacking = schemas.chain([container]).flat_map(|container| self.exceptions(container));
-            rule.except = lacking.map(|id| self.state.path(id)).collect();
+            || (Some(self.fact.who) == state.everyone && self.fact.list == RuleList::Grants);
+        let Some(container) = self.shelf.1.filter(|_| is_judged) else { return rule };
+        let inner = state.children(Some(container)).iter().copied();
+        let schemas = inner.filter(|&id| Some(state.object(id).kind) == state.vocabulary.schema);
+        for container in schemas.chain([container]) {
+            let Exceptions { lasting, mut partitions } = self.exceptions(container);
+            rule.except.extend(lasting.into_iter().map(|id| state.path(id)));
+            partitions.retain(|&id| state.object(id).owner != Some(self.fact.who));
+            if !partitions.is_empty() {
+                let revoke = self.rule(partitions.into_iter().map(|id| state.path(id)));
+                let rule = DraftRule { list: RuleList::Revoke, is_optional: true, ..revoke };
+                pieces.push(Piece { rule, schema: Some(container), is_whole: false });
+            }
         }
         rule
     }
 
     /// The objects in `container` on which a pattern would say more than is true.
-    fn exceptions(&self, container: ObjectId) -> impl Iterator<Item = ObjectId> {
+    fn exceptions(&self, container: ObjectId) -> Exceptions {
+        let mut exceptions = Exceptions::default();
         let objects = self.holdings.shelves.get(&(self.shelf.0, Some(container)));
-        objects.into_iter().flatten().copied().filter(|&id| !self.is_true_of(id))
+        for &id in objects.into_iter().flatten().filter(|&&id| !self.is_true_of(id)) {
+            if !is_passing(self.state, id) {
+                exceptions.lasting.insert(id);
+            } else if let Some(root) = self.state.partitions.roots(id).into_iter().find(|&root| !self.is_true_of(root))
+            {
+                exceptions.lasting.insert(root);
+            } else {
+                exceptions.partitions.push(id);
+            }
+        }
+        exceptions
     }
 
     fn is_true_of(&self, id: ObjectId) -> bool {

@@ -139,7 +139,8 @@ pub(super) fn gather(reading: &Reading<'_>, cast: &mut Cast, draft: &mut Draft) 
         let (kind, entries) = (state.kind(id), state.entries(id));
         let others = || entries.iter().filter(|entry| Some(entry.grantee) != object.owner && !entry.is_fixed);
         if !reading.scope.is_in_scope(id) {
-            for entry in others().filter(|entry| cast.managed.contains(&entry.grantee)) {
+            let others = others().filter(|_| object.presence != Presence::Follower);
+            for entry in others.filter(|entry| cast.managed.contains(&entry.grantee)) {
                 strays.entry(entry.grantee).or_insert(id);
             }
             continue;

@@ -14,12 +14,12 @@ use serde_json::{Map, Value, json};
 
 use self::cast::Cast;
 use crate::backend::Backend;
-use crate::diff::diff;
-use crate::draft::{Draft, Drafted};
+use crate::diff::{Diff, diff};
+use crate::draft::{Draft, Drafted, Reach, RuleList};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Principal, PrincipalId, State};
 use crate::options::{Context, Event, Options};
-use crate::plan::out_of_scope;
+use crate::plan::{out_of_scope, unlisted};
 use crate::policy::Policy;
 use crate::problems::Problems;
 use crate::rules::{Dialect, Part};
@@ -56,10 +56,13 @@ async fn read_and_write(
 
     let name = state.default_database.map_or(backend.key(), |id| state.object(id).name()).to_owned();
     let mut draft = Draft { name, notes: state.blind_spots.clone(), ..Draft::default() };
-    backend.import(&Reading { state: &state, scope: &scope, roles }, &mut draft)?;
+    draft.keys.insert("identity".to_owned(), json!(state.identity));
+    let wants_patterns = context.options.imports_patterns;
+    backend.import(&Reading { state: &state, scope: &scope, roles, wants_patterns }, &mut draft)?;
     draft.name = target.map_or(draft.name, str::to_owned);
     let heading = format!("Imported from {}.", state.description);
-    let (drafted, policy) = Drafted::write(&heading, vec![(backend.key(), draft)], Vec::new(), &[backend])?;
+    let write = |draft| Drafted::write(&heading, vec![(backend.key(), draft)], Vec::new(), &[backend]);
+    let (mut drafted, policy) = write(draft.clone())?;
 
     // Against the same reading, so that a change on a busy server is not taken for a fault in the policy.
     let mut session = policy.targets[0].target.connect(context.clone()).await?;
@@ -69,7 +72,13 @@ async fn read_and_write(
     }
     let problems = Problems::default();
     let wanted = session.wanted(&mut state, &problems);
-    let changes = diff(&state, &wanted, &problems).changes;
+    let Diff { changes, unjudged, .. } = diff(&state, &wanted, &problems);
+    if !unlisted(&state, &wanted, &unjudged).is_empty() {
+        draft
+            .note("`scope.unlisted: ignore` accepts the access that this policy cannot state; a plan lists who has it");
+        accept_unlisted(&mut draft);
+        (drafted, _) = write(draft)?;
+    }
     if problems.has_errors() {
         return Err(Error::from_problems(problems.take(), &policy.sources));
     }
@@ -90,6 +99,25 @@ async fn read_and_write(
     .help("no policy is printed unless it is exact; adopt the other roles with --role, and report this as a bug"))
 }
 
+fn accept_unlisted(draft: &mut Draft) {
+    draft.keys.entry("scope").or_insert_with(|| json!({}))["unlisted"] = json!("ignore");
+}
+
+/// What the short form grants beyond what the system would.
+fn note_patterns(draft: &mut Draft) {
+    let mut patterns = BTreeSet::new();
+    for rule in draft.rules.iter().filter(|rule| rule.list == RuleList::Grants && rule.reach != Reach::Future) {
+        for name in rule.names.iter().filter(|name| name.ends_with('*') || rule.profile.is_some()) {
+            patterns.insert(format!("{} on {} {name}", rule.who, rule.key));
+        }
+    }
+    draft.note(format!(
+        "a pattern also grants on all that is created later and matches it, whoever creates it; a pattern in \
+         `for_schemas` makes roles for each later schema. The grants by pattern are: {}",
+        if patterns.is_empty() { "none".to_owned() } else { some_of(patterns, 20) }
+    ));
+}
+
 /// A system as an import found it.
 #[non_exhaustive]
 pub struct Reading<'a> {
@@ -98,6 +126,7 @@ pub struct Reading<'a> {
     /// What a policy with no `scope` has authority over.
     scope: &'a Wanted,
     roles: &'a [String],
+    wants_patterns: bool,
 }
 
 impl Reading<'_> {
@@ -139,14 +168,22 @@ impl Reading<'_> {
         let mut pieces = cover::pieces(self, &cast, &holdings);
         let everyone = self.state.everyone.filter(|id| cast.chosen.contains(id) && !self.state.vocabulary.has_users);
         let further = everyone.map(|id| everyone::rules(self.state, id, &holdings, &pieces, draft));
-        for piece in pieces.iter().filter(|piece| !dialect.is_external(&piece.rule.who)) {
-            draft.role(&piece.rule.who);
+        for who in pieces.iter().filter_map(|piece| self.state.find_principal(&piece.rule.who)) {
+            if !dialect.is_external_here(self.state.principal(who)) {
+                draft.role(self.state.name(who));
+            }
         }
-        templates::introduce(self.state, dialect, &mut pieces, draft);
+        templates::introduce(self, dialect, &mut pieces, draft);
         profiles::introduce(self.state, &mut pieces, draft);
         draft.rules = templates::shorten(self.state, pieces, draft);
         draft.rules.extend(further.into_iter().flatten());
         draft.notes.extend(out_of_scope(self.state, &cast.strays));
+        if self.wants_patterns {
+            note_patterns(draft);
+        }
+        if !cast.is_whole {
+            accept_unlisted(draft);
+        }
         Ok(())
     }
 }

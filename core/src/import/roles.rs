@@ -27,6 +27,13 @@ pub(super) fn write(
             unlistable.insert(row.role);
         }
     }
+    // Nor beside a row that the system keeps for a role that is not managed, such as the creator of this one.
+    for row in state.memberships.iter().filter(|row| row.is_fixed && Some(row.role) != state.everyone) {
+        let is_known = cast.managed.contains(&row.member) || Some(row.member) == state.login;
+        if !is_known && state.principal(row.member).origin != Origin::BuiltIn {
+            unlistable.insert(row.role);
+        }
+    }
     // A user's roles are stated only in those lists.
     for &(role, member) in
         pairs.keys().filter(|(role, member)| unlistable.contains(role) && state.principal(*member).is_user)

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
+use super::Reading;
 use super::cover::Piece;
 use crate::draft::{Draft, DraftRole, DraftRule, Links};
 use crate::model::{ObjectId, Presence, State};
@@ -13,7 +14,8 @@ use crate::rules::{Dialect, SCHEMA_PLACEHOLDER};
 type Namesakes = BTreeMap<String, (ObjectId, String)>;
 
 /// Replaces roles that differ only in their schema's name by one, in `draft` and in `pieces`.
-pub(super) fn introduce(state: &State, dialect: &dyn Dialect, pieces: &mut [Piece], draft: &mut Draft) {
+pub(super) fn introduce(reading: &Reading<'_>, dialect: &dyn Dialect, pieces: &mut [Piece], draft: &mut Draft) {
+    let state = reading.state;
     let namesakes = namesakes(state, dialect, pieces, draft);
     let mut families: IndexMap<(&str, DraftRole), Vec<&str>> = IndexMap::new();
     for (name, (schema, template)) in &namesakes {
@@ -34,7 +36,9 @@ pub(super) fn introduce(state: &State, dialect: &dyn Dialect, pieces: &mut [Piec
             continue;
         }
         let schemas = names.iter().map(|name| namesakes[*name].0).collect();
+        // A pattern would give each later schema its roles, and put in them whoever is in the others.
         role.for_schemas = common_pattern(state, &schemas)
+            .filter(|_| reading.wants_patterns)
             .map_or_else(|| schemas.iter().map(|&id| state.path(id)).collect(), |one| vec![one]);
         role.for_schemas.sort();
         draft.roles.insert(template.to_owned(), role);

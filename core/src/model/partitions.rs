@@ -12,6 +12,7 @@ pub struct Partitions {
     children: Links,
     parents: Links,
     bypassing: FxHashSet<ObjectId>,
+    showing_less: FxHashSet<ObjectId>,
 }
 
 impl Partitions {
@@ -24,6 +25,24 @@ impl Partitions {
     /// Records that `child` itself shows rows which the row security of a table above it would hide.
     pub fn add_bypass(&mut self, child: ObjectId) {
         self.bypassing.insert(child);
+    }
+
+    /// Records that a partition of `parent` may show what `parent` does not: rows that row security hides, or columns
+    /// of its own.
+    pub fn add_showing_less(&mut self, parent: ObjectId) {
+        self.showing_less.insert(parent);
+    }
+
+    /// Whether the table shows all that its partitions do, and all that later ones will.
+    pub fn shows_all(&self, table: ObjectId) -> bool {
+        !self.showing_less.contains(&table)
+    }
+
+    /// The tables above `table` that are no partitions themselves. Only inheritance makes more than one.
+    pub fn roots(&self, table: ObjectId) -> Vec<ObjectId> {
+        let mut roots = self.ancestors(table);
+        roots.retain(|&above| !self.is_partition(above));
+        roots
     }
 
     /// Whether no table has a partition.
