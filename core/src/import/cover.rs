@@ -28,18 +28,9 @@ pub(super) fn pieces(reading: &Reading<'_>, cast: &Cast, holdings: &Holdings) ->
     let mut worded: BTreeMap<(Piece, usize, KindId), Vec<&'static str>> = BTreeMap::new();
     for (&(shelf, fact), extent) in &holdings.facts {
         let selector = &vocabulary.selectors[shelf.0];
-        for piece in (Cover {
-            state,
-            cast,
-            holdings,
-            selector,
-            shelf,
-            fact,
-            wants_patterns: reading.wants_patterns,
-            whole_tables: RefCell::default(),
-        })
-        .pieces(extent)
-        {
+        let (wants_patterns, whole_tables) = (reading.wants_patterns, RefCell::default());
+        let cover = Cover { state, cast, holdings, selector, shelf, fact, wants_patterns, whole_tables };
+        for piece in cover.pieces(extent) {
             worded.entry((piece, shelf.0, selector.kinds[0])).or_default().push(fact.privilege);
         }
     }
@@ -174,7 +165,9 @@ impl Cover<'_> {
                 let mut rules: BTreeMap<DraftRule, BTreeSet<String>> = BTreeMap::new();
                 for &id in objects.iter().filter(|&&id| !self.is_named_by_its_table(id)) {
                     let has_partitions = self.stands_for_its_partitions(id);
-                    let rule = DraftRule { has_partitions, is_optional: is_passing(state, id), ..self.rule([]) };
+                    // An object that is renamed keeps its owner, so unlike a grant, this need not fail on it.
+                    let is_optional = self.fact.list == RuleList::Owners || is_passing(state, id);
+                    let rule = DraftRule { has_partitions, is_optional, ..self.rule([]) };
                     rules.entry(rule).or_default().insert(state.path(id));
                 }
                 let piece = |(rule, names)| Piece { rule: DraftRule { names, ..rule }, schema, is_whole: false };

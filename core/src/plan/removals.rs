@@ -19,7 +19,8 @@ const REVOKE: Effect = Effect::Revoke { option_only: false };
 pub(super) fn check_outweighed(&Difference { after, wanted, .. }: &Difference<'_>, problems: &Problems) {
     for (id, object) in after.objects() {
         let is_column = Some(object.kind) == after.vocabulary.column;
-        if !is_column && !(object.is_future() && after.vocabulary.future_has_creator) {
+        let is_default = object.is_future() && after.vocabulary.future_has_creator;
+        if !is_column && !is_default {
             continue;
         }
         for clause in wanted.clauses(wanted.list_of(id)).filter(|clause| clause.effect == REVOKE) {

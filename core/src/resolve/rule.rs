@@ -1,5 +1,7 @@
 //! What each rule asks on the objects that it finds.
 
+use std::collections::BTreeSet;
+
 use super::Resolver;
 use super::except::Exceptions;
 use super::find::{Miss, Search};
@@ -9,6 +11,15 @@ use crate::problems::Problem;
 use crate::rules::{Future, Rule, SCHEMA_PLACEHOLDER, Selection, Verb};
 use crate::wanted::{Clause, Effect, Forbidden, Tie};
 use crate::words::{did_you_mean, some_of};
+
+/// Where a rule's names are looked up, if names leave the database out.
+#[derive(Default)]
+struct Databases {
+    /// Those that must hold what the rule names.
+    named: Vec<ObjectId>,
+    /// Those out of scope in which a `forbid` rule holds all the same, if they have such objects.
+    unscoped: Vec<ObjectId>,
+}
 
 /// One rule, as far as it is the same for all its selections.
 pub(super) struct Reach<'a> {
@@ -66,7 +77,7 @@ impl Resolver<'_> {
             .iter()
             .chain(rule.created_by.iter().filter(|_| rule.future != Future::No))
             .any(|name| name.value.contains(SCHEMA_PLACEHOLDER));
-        let (databases, unscoped) = (self.databases_of(rule, miss), self.unscoped_databases(rule));
+        let Databases { named: databases, unscoped } = self.databases_of(rule, miss);
         let [reach, beyond_scope] = [(&databases, miss), (&unscoped, Miss::Silent)].map(|(databases, miss)| Reach {
             rule,
             search: Search { databases, miss, only_looks: rule.verb == Verb::Forbid },
@@ -202,35 +213,34 @@ impl Resolver<'_> {
         }
     }
 
-    fn databases_of(&self, rule: &Rule, miss: Miss) -> Vec<ObjectId> {
+    fn databases_of(&self, rule: &Rule, miss: Miss) -> Databases {
         let vocabulary = &self.state.vocabulary;
+        if !vocabulary.names_omit_database {
+            return Databases::default();
+        }
         let search = Search { databases: &[], miss, only_looks: rule.verb == Verb::Forbid };
-        let mut databases = match rule.databases.as_slice() {
-            _ if !vocabulary.names_omit_database => Vec::new(),
-            [] => self.all_databases().into_iter().filter(|&id| self.wanted.is_in_scope(id)).collect(),
-            names => names
-                .iter()
-                .flat_map(|name| self.within(None, name, vocabulary.database.as_slice(), &[], &search))
-                .collect(),
-        };
-        databases.sort();
-        databases.dedup();
-        databases
+        let mut exact = BTreeSet::new();
+        let mut found = BTreeSet::new();
+        for name in &rule.databases {
+            let matched = self.within(None, name, vocabulary.database.as_slice(), &[], &search);
+            exact.extend(matched.iter().copied().filter(|_| name.is_exact()));
+            found.extend(matched);
+        }
+        if rule.databases.is_empty() {
+            let is_searched = |&id: &ObjectId| self.wanted.is_in_scope(id) || (search.only_looks && self.is_listed(id));
+            found.extend(self.all_databases().into_iter().filter(is_searched));
+        }
+        let (named, unscoped): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|&id| self.wanted.is_in_scope(id) || exact.contains(&id));
+        // A slip in a name has to be reported somewhere.
+        if named.is_empty() { Databases { named: unscoped, unscoped: named } } else { Databases { named, unscoped } }
     }
 
-    /// The databases that `scope.except` leaves out, and in which a `forbid` rule without `in` holds all the same.
-    fn unscoped_databases(&self, rule: &Rule) -> Vec<ObjectId> {
-        if rule.verb != Verb::Forbid || !rule.databases.is_empty() || !self.state.vocabulary.names_omit_database {
-            return Vec::new();
-        }
-        let mut databases = self.all_databases();
-        databases.retain(|&id| {
-            let database = self.state.object(id);
-            let (is_default, is_system) =
-                (Some(id) == self.state.default_database, database.presence == Presence::System);
-            !self.wanted.is_in_scope(id) && self.rules.scope.lists_database(database.name(), is_default, is_system)
-        });
-        databases
+    /// Whether `scope.databases` takes the database in, whatever `scope.except` says.
+    fn is_listed(&self, id: ObjectId) -> bool {
+        let database = self.state.object(id);
+        let (is_default, is_system) = (Some(id) == self.state.default_database, database.presence == Presence::System);
+        self.rules.scope.lists_database(database.name(), is_default, is_system)
     }
 
     /// Reports whatever the selection asks for that this server lacks.

@@ -171,13 +171,13 @@ fn many_warnings_do_not_let_an_owner_be_dropped() {
 }
 
 #[test]
-fn offboarding_overrides_scope_and_rules_and_ends_with_the_login() {
+fn offboarding_overrides_scope_and_rules() {
     let (top, setup) = (
         "people: { bob: { offboarded: true } }",
         "role team; join team bob; grant select table:hr/staff bob; level wiki bob read",
     );
     let expected =
-        ["revoke select table:hr/staff bob", "level wiki bob none", "leave team bob", "alter bob login=false"];
+        ["leave team bob", "level wiki bob none", "alter bob login=false", "revoke select table:hr/staff bob"];
     for target in [
         "scope: { schemas: sales }",
         "scope: { except_roles: [bob, team] }",
@@ -221,5 +221,8 @@ fn a_plan_warns_of_what_will_not_work_as_meant() {
         statements(&plan),
         ["grant select table:shop/sales/t1 alice", "grant select future:shop/sales/@carol alice"]
     );
-    insta::assert_snapshot!(plan.targets()[0].warnings().join("\n"));
+    let target = &plan.targets()[0];
+    insta::assert_snapshot!(target.warnings().join("\n"));
+    assert_eq!(Vec::from_iter(target.hazards().iter().map(|hazard| hazard.name)), ["future-except"]);
+    assert!(plan.is_incomplete() && target.incomplete().any(|why| why.contains("takes nothing from an owner")));
 }

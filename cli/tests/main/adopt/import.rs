@@ -126,7 +126,9 @@ fn a_shape_that_repeats_is_written_once_and_in_a_stable_order() {
              GRANT DELETE ON tenant_1.a, tenant_1.b, tenant_1.c TO ann, bob",
             order.iter().map(tenant).collect::<String>()
         ));
-        shop.adopt("import --target app").stdout.split_once('\n').unwrap().1.to_owned()
+        let policy = shop.adopt("import --target app --patterns").stdout;
+        let portable = policy.lines().skip(1).filter(|line| !line.contains("identity:"));
+        portable.map(|line| format!("{line}\n")).collect::<String>()
     };
     let policy = import([1, 2, 3, 4]);
     assert_eq!(policy, import([3, 1, 4, 2]));
@@ -134,10 +136,65 @@ fn a_shape_that_repeats_is_written_once_and_in_a_stable_order() {
 }
 
 #[test]
+fn a_pattern_is_written_only_where_a_default_shows_that_it_is_meant() {
+    let tenant = |n| {
+        format!(
+            "CREATE SCHEMA tenant_{n} CREATE TABLE a () CREATE TABLE b () CREATE TABLE c (); CREATE ROLE tenant_{n}_ro ROLE ann;
+             GRANT USAGE ON SCHEMA tenant_{n} TO tenant_{n}_ro; GRANT SELECT ON ALL TABLES IN SCHEMA tenant_{n} TO tenant_{n}_ro, PUBLIC;"
+        )
+    };
+    let shop = Newcomer::start(&format!(
+        "CREATE ROLE ann; {} ALTER DEFAULT PRIVILEGES IN SCHEMA tenant_1 GRANT SELECT ON TABLES TO tenant_1_ro",
+        [1, 2, 3].map(tenant).concat()
+    ));
+    shop.adopt("import").prints("identity:").prints("future: true");
+    shop.sql(
+        "CREATE TABLE tenant_1.later (); CREATE TABLE tenant_2.later (); CREATE SCHEMA tenant_4;
+         ALTER TABLE tenant_2.later OWNER TO ann",
+    );
+    shop.project.run(0, "plan --exit-code");
+    shop.survives(&["REVOKE SELECT ON tenant_1.later FROM tenant_1_ro", "GRANT SELECT ON tenant_2.later TO PUBLIC"]);
+    shop.adopt("import --patterns").says("created later").says("public on tables tenant_3.*");
+}
+
+#[test]
+fn partitions_follow_their_table_only_where_it_shows_all_that_they_do_and_may_go() {
+    let table = |name| {
+        format!(
+            "CREATE TABLE {name} (month int) PARTITION BY LIST (month); CREATE TABLE {name}_1 PARTITION OF {name} FOR VALUES IN (1);
+             CREATE TABLE {name}_2 PARTITION OF {name} FOR VALUES IN (2);"
+        )
+    };
+    let tables = ["open", "secured", "closed", "partly"];
+    for default in
+        ["", "ALTER DEFAULT PRIVILEGES FOR ROLE maker IN SCHEMA public GRANT SELECT ON TABLES TO ann, PUBLIC"]
+    {
+        let shop = Newcomer::start(&format!(
+            "CREATE ROLE ann; CREATE ROLE maker; {} ALTER TABLE secured ENABLE ROW LEVEL SECURITY;
+             GRANT SELECT ON open, open_1, open_2, secured, secured_1, secured_2, closed_1, partly, partly_1 TO ann, PUBLIC;
+             GRANT UPDATE (month) ON closed_2 TO ann; {default}",
+            tables.map(table).concat()
+        ));
+        shop.adopt("import");
+        shop.survives(&[
+            "GRANT SELECT ON closed, closed_2, partly_2 TO ann, PUBLIC",
+            "REVOKE SELECT ON open_1, secured_1, closed_1, partly_1 FROM ann, PUBLIC",
+        ]);
+        for name in tables {
+            shop.sql(&format!("DROP TABLE {name}_1, {name}_2; CREATE TABLE {name}_3 PARTITION OF {name} DEFAULT"));
+        }
+        shop.project.run(0, "apply --yes");
+        let opened =
+            shop.sql("SELECT relname FROM pg_class WHERE relispartition AND has_table_privilege('ann', oid, 'select')");
+        assert_eq!(opened, "open_3");
+    }
+}
+
+#[test]
 fn a_pattern_for_schemas_is_not_so_short_that_it_would_find_strangers() {
     let tenant = |n| format!("CREATE SCHEMA s{n}; CREATE ROLE s{n}_ro; GRANT USAGE ON SCHEMA s{n} TO s{n}_ro;");
     let shop = Newcomer::start(&[1, 2, 3].map(tenant).concat());
-    shop.adopt("import").prints("for_schemas: [s1, s2, s3]");
+    shop.adopt("import --patterns").prints("for_schemas: [s1, s2, s3]");
 }
 
 #[test]

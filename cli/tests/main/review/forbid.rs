@@ -94,10 +94,19 @@ fn opening_a_schema_brings_in_what_it_blocked() {
 }
 
 #[test]
-fn what_forbid_cannot_judge_is_warned_of() {
+fn a_pattern_of_databases_reaches_those_out_of_scope_that_have_the_table() {
     let estate = guarded();
     estate.sql("CREATE DATABASE other");
     let rule = "forbid: { who: group:team, privileges: select, tables: 'hr.*', in: '*' }";
-    estate.write("regrant.yaml", &format!("version: 1\ngroups: {{ team: Alice }}\npostgres:\n  app:\n    {rule}"));
-    estate.run(0, "plan").prints("finds no account `Alice`").prints("does not judge what is out of scope: database");
+    let write = |team: &str| {
+        estate.write("regrant.yaml", &format!("version: 1\ngroups: {{ team: {team} }}\npostgres:\n  app:\n    {rule}"))
+    };
+    write("Alice");
+    estate.run(1, "plan").says("finds no account `Alice`");
+    write("alice");
+    estate.run(0, "plan");
+    estate.sql(
+        "\\c other\nCREATE SCHEMA hr CREATE TABLE t (); GRANT ALL ON SCHEMA hr TO alice; GRANT ALL ON hr.t TO alice",
+    );
+    estate.run(3, "plan").prints("hr.t");
 }

@@ -119,18 +119,17 @@ fn a_plan_gives_a_week_of_notice_and_then_takes_what_has_expired() {
 }
 
 #[test]
-fn a_slip_in_the_name_of_someone_who_has_left_is_pointed_out() {
+fn a_slip_in_the_name_of_someone_who_has_left_is_an_error() {
     let estate = staff();
     estate.sql(r#"CREATE ROLE mallory LOGIN; CREATE ROLE "eve@example.com" LOGIN"#);
-    let plan = |person: &str| {
+    let plan = |code, person: &str| {
         estate.write("regrant.yaml", &format!("{POLICY}people: {{ {person} }}"));
-        estate.run(0, "plan --exit-code")
+        estate.run(code, "plan --exit-code")
     };
     for (written, meant) in [("Mallory", "mallory"), ("malory", "mallory"), ("eve", "eve@example.com")] {
-        plan(&format!("{written}: {{ offboarded: true }}"))
-            .prints(&format!("{written} is offboarded and has no account here, but {meant} can log in"));
+        plan(1, &format!("{written}: {{ offboarded: true }}"))
+            .says(&format!("{written} is offboarded and has no account here, but {meant} can log in"));
     }
-    for person in ["rob: { offboarded: true }", "malory: { offboarded: true, not_on: app }"] {
-        assert!(!plan(person).stdout.contains("warning"), "{person}");
-    }
+    plan(0, "rob: { offboarded: true }").prints("has an account for rob");
+    assert!(!plan(0, "malory: { offboarded: true, not_on: app }").stdout.contains("warning"));
 }

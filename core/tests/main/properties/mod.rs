@@ -21,6 +21,9 @@ struct Run {
     hazards: BTreeSet<&'static str>,
 }
 
+/// What a random policy can get wrong against a random server.
+const MISTAKES: [&str; 3] = ["cannot form a cycle", "another team's role", "a revoke on one column cannot narrow"];
+
 fn for_each_apply(seed: u64, check: impl Fn(&Run) -> TestCaseResult) {
     let cases = std::env::var("PROPTEST_CASES").map_or(600, |cases| cases.parse().unwrap());
     let config = Config {
@@ -35,7 +38,7 @@ fn for_each_apply(seed: u64, check: impl Fn(&Run) -> TestCaseResult) {
         let (before, policy) = (case.server(), case.policy());
         let world = World::of(before.clone());
         let plan = match world.plan(&policy).map_err(|error| error.to_string()) {
-            Err(error) if error.contains("cannot form a cycle") || error.contains("another team's role") => {
+            Err(error) if MISTAKES.iter().any(|mistake| error.contains(mistake)) => {
                 return Err(TestCaseError::reject(error));
             }
             other => other.map_err(TestCaseError::fail)?,
@@ -182,7 +185,9 @@ fn a_run_that_dies_half_way_is_finished_by_the_next() {
 #[test]
 fn no_prefix_of_a_plan_lacks_access_that_is_held_before_and_after() {
     for_each_apply(4, |run| {
-        let kept = &run.before.access() & &run.after.access();
+        let mut kept = &run.before.access() & &run.after.access();
+        // An offboarding waits for no grant, not even one to everyone that would give the leaver the same again.
+        kept.retain(|(role, ..)| run.case.standing(role) != Standing::Offboarded);
         for (statement, server) in run.world.lock().history.iter().filter(|_| !run.hazards.contains("gap")) {
             let missing = &kept - &server.access();
             prop_assert!(missing.is_empty(), "after `{statement}`, {missing:?} is missing");
