@@ -47,7 +47,7 @@ async fn it_never_lends_itself_a_role() {
     let rig =
         Rig::as_admin("SET ROLE admin; CREATE ROLE app; RESET ROLE; CREATE TABLE t (); ALTER TABLE t OWNER TO app;");
     let refusal = rig.refusal("roles: { r: }\ngrants: { to: r, privileges: select, tables: public.t }").await;
-    assert_says(refusal, &["admin lacks the privileges of app", "GRANT \"app\" TO \"admin\""]);
+    assert_says(refusal, &["admin lacks the privileges of app", "admin: { external: true, member_of: [app] }"]);
 }
 
 #[tokio::test]

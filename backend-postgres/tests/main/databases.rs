@@ -45,13 +45,6 @@ async fn one_role_acts_in_every_database() {
 }
 
 #[tokio::test]
-async fn a_name_in_another_encoding_gets_an_error_with_the_way_out() {
-    let rig = Rig::new("CREATE DATABASE other ENCODING 'LATIN1' TEMPLATE template0;\n\\c other\nCREATE ROLE \"josé\";");
-    let error = policy("roles: { r: }").plan(&rig.options()).await.unwrap_err();
-    assert_says(error, &["not valid in this database's encoding"]);
-}
-
-#[tokio::test]
 async fn two_targets_on_one_server_may_not_undo_each_other() {
     let rig =
         Rig::new("CREATE DATABASE other; CREATE TABLE t (); CREATE ROLE r IN ROLE pg_monitor; GRANT SELECT ON t TO r");

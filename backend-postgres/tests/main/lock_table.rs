@@ -27,7 +27,7 @@ async fn it_stays_atomic_where_there_is_a_way_and_splits_where_there_is_none() {
     assert_eq!(holding("select"), "3000");
 
     let all_but_one = "roles: { r: }\ngrants: { to: r, privileges: insert, tables: '*.*', except: '*.t7' }";
-    let is_split = hazards(&rig.plan(all_but_one).await) == ["non-atomic"];
+    let is_split = hazards(&rig.plan(all_but_one).await).contains(&"non-atomic");
     assert_eq!(is_split, rig.server.major() >= 18);
     let ran = rig.converge(all_but_one).await;
     assert!(

@@ -5,6 +5,7 @@ mod admin;
 mod concurrency;
 mod conformance;
 mod databases;
+mod defaults;
 mod estates;
 mod faults;
 mod gaps;

@@ -13,8 +13,13 @@ pub struct Rig {
 
 /// A policy whose only target has the keys in `target`, which may be indented.
 pub fn policy(target: &str) -> Policy {
+    policy_with("", target)
+}
+
+/// The same, with the lines in `top` beside the target.
+pub fn policy_with(top: &str, target: &str) -> Policy {
     let body: String = target.lines().map(|line| format!("    {line}\n")).collect();
-    let text = format!("version: 1\npostgres:\n  app:\n{body}");
+    let text = format!("version: 1\n{top}\npostgres:\n  app:\n{body}");
     Policy::parse("regrant.yaml", text, &[&Postgres]).unwrap_or_else(|error| panic!("{error}"))
 }
 
@@ -32,6 +37,10 @@ pub fn statements(plan: &Plan) -> Vec<String> {
 
 pub fn hazards(plan: &Plan) -> Vec<&'static str> {
     plan.targets()[0].hazards().iter().map(|hazard| hazard.name).collect()
+}
+
+pub fn incomplete(plan: &Plan) -> String {
+    plan.targets()[0].incomplete().collect::<Vec<_>>().join("\n")
 }
 
 pub async fn try_apply(policy: &Policy, options: &Options) -> Result<Record, Error> {
@@ -103,6 +112,14 @@ impl Rig {
         for (condition, answer) in conditions.into_iter().zip(answers.lines()) {
             assert_eq!(answer, "t", "{condition}");
         }
+    }
+
+    /// The tables, views and partitions that `role` holds SELECT on, outside the system's schemas.
+    pub fn readable(&self, role: &str) -> String {
+        self.sql(&format!(
+            "SELECT coalesce(string_agg(oid::regclass::text, ' ' ORDER BY oid::regclass::text), '-') FROM pg_class
+             WHERE oid >= 16384 AND relkind IN ('r', 'p', 'v') AND has_table_privilege('{role}', oid, 'select')"
+        ))
     }
 
     pub async fn plan(&self, target: &str) -> Plan {

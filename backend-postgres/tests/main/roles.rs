@@ -127,13 +127,14 @@ async fn offboarding_reaches_past_the_scope() {
          \\c elsewhere
          CREATE TABLE far (); GRANT SELECT ON far TO mallory;",
     );
-    let _still_connected = connect(&rig.server.url("mallory", "x", "shop")).await;
+    let still_connected = connect(&rig.server.url("mallory", "x", "shop")).await;
     let text = "version: 1\npeople: { mallory: { offboarded: true }, gone: { offboarded: true } }
 postgres: { app: { scope: { schemas: public, except_roles: 'dba_*' } } }";
     let policy = Policy::parse("regrant.yaml", text, &[&Postgres]).unwrap();
     let plan = policy.plan(&rig.options()).await.unwrap();
-    assert_says(plan.targets()[0].warnings().join("\n"), &["1 open connection", "public.own"]);
+    assert_says(plan.targets()[0].warnings().join("\n"), &["public.own", "an account for gone"]);
     plan.apply(&any_hazard()).await.unwrap();
+    assert!(still_connected.simple_query("SELECT 1").await.is_err());
     rig.expect(
         "NOT has_table_privilege('mallory', 'hidden.t', 'select')
          NOT pg_has_role('mallory', 'dba_team', 'member')

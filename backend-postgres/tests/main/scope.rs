@@ -45,20 +45,7 @@ async fn an_excepted_table_keeps_the_use_of_its_sequence() {
 }
 
 #[tokio::test]
-async fn a_database_s_default_that_reaches_an_excepted_schema_is_a_warning() {
-    let rig = Rig::new("CREATE ROLE r; CREATE SCHEMA legacy; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO r");
-    let scope = "scope: { except: legacy }\nroles: { r: }";
-    assert_says(warnings(&rig, scope).await, &["also ends it for what is created out of scope: r in schema legacy"]);
-    let rule = "grants: { to: r, privileges: select, tables: '*.*', future: true, created_by: postgres }";
-    assert_says(
-        warnings(&rig, &format!("{scope}\n{rule}")).await,
-        &["also reaches what is created out of scope, in schema legacy"],
-    );
-    assert_eq!(warnings(&rig, &format!("roles: {{ r: }}\n{rule}")).await, "");
-}
-
-#[tokio::test]
-async fn a_name_that_misses_partitions_of_the_rows_it_protects_is_a_warning() {
+async fn an_exception_whose_rows_a_parent_still_shows_is_a_warning() {
     let rig = Rig::new(
         "CREATE ROLE r; CREATE TABLE pay (n int) PARTITION BY LIST (n); CREATE INDEX ON pay (n);
          CREATE TABLE pay_1 PARTITION OF pay FOR VALUES IN (1) PARTITION BY LIST (n);
@@ -67,12 +54,12 @@ async fn a_name_that_misses_partitions_of_the_rows_it_protects_is_a_warning() {
     let grant = |except| format!("grants: {{ to: r, privileges: select, tables: 'public.*', except: '{except}' }}");
     let forbid = |tables| format!("forbid: {{ who: r, privileges: select, tables: '{tables}' }}");
     for (rule, missed) in [
-        (grant("public.pay"), vec!["pay_1", "pay_1_rest", "pay_2"]),
-        (grant("public.pay_1"), vec!["pay", "pay_1_rest"]),
+        (grant("public.pay"), vec![]),
+        (grant("public.pay_1"), vec!["pay"]),
         (grant("public.pay*"), vec![]),
-        (forbid("public.pay_2"), vec!["pay"]),
+        (forbid("public.pay_2"), vec![]),
         (forbid("public.pay*"), vec![]),
-        ("scope: { except: public.pay_1_rest }".to_owned(), vec!["pay", "pay_1"]),
+        (format!("scope: {{ except: public.pay_1_rest }}\n{}", grant("public.none*")), vec!["pay", "pay_1"]),
     ] {
         let said = warnings(&rig, &format!("roles: {{ r: }}\n{rule}")).await;
         let mut named: Vec<_> = said.split([' ', ',']).filter_map(|word| word.strip_prefix("public.")).collect();

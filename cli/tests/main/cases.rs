@@ -49,6 +49,24 @@ cases! {
         quoted_and_mixed_case_names differs from [16],
         revoke_from_public,
     }
+    defaults {
+        advice_needs_no_superuser,
+        chunk_imitated_is_not_drift,
+        column_revoke,
+        except_partition,
+        forbid_partition,
+        future_except_schema,
+        future_scope_except,
+        heir_cannot_own_publication,
+        import_breaks_when_partition_goes,
+        import_opens_new_partition,
+        offboard_misspelt,
+        password_already_hashed,
+        password_ignores_scram_iterations,
+        password_still_md5,
+        reassign_definer,
+        restrictive_policy,
+    }
     depth {
         columns,
         createrole_admin differs from [16],

@@ -22,7 +22,7 @@ pub fn pick_object(rng: &mut Rng, objects: &[Object], busy: &[usize]) -> usize {
 /// A table with its columns and schema, and two other objects.
 pub fn busy_objects(rng: &mut Rng, objects: &[Object]) -> Vec<usize> {
     let tables: Vec<_> = (0..objects.len()).filter(|&at| *objects[at].kind == TABLE).collect();
-    let table = pick(rng, &tables[..6]);
+    let table = pick(rng, &tables[..8]);
     let schema = objects.iter().position(|object| object.schema == objects[table].schema).unwrap();
     vec![table, table, table + 1, table + 2, schema, rng.usize(..objects.len()), rng.usize(..objects.len())]
 }

@@ -89,7 +89,11 @@ impl Snapshot {
         owners.chain(rights).collect()
     }
 
-    fn rights(&self) -> BTreeSet<Right> {
+    pub fn owner(&self, at: usize) -> &str {
+        &self.owners[at]
+    }
+
+    pub fn rights(&self) -> BTreeSet<Right> {
         self.entries.iter().map(|(right, _)| right.clone()).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! Random estates and policies on a real server, which judges the result itself.
 
+mod growth;
 mod history;
 mod judge;
 mod wishes;
@@ -72,7 +73,14 @@ impl<'a> Estate<'a> {
     async fn try_policy(&mut self, rng: &mut Rng) -> Result<bool, String> {
         let (wishes, before) =
             (wishes::random(rng, &self.objects, &self.busy, self.server.major()), self.snapshot().await);
-        let Some(cascades) = self.converge(&wishes.policy, &before).await? else { return Ok(false) };
+        let cascades = match self.converge(&wishes.policy, &before).await {
+            Ok(Some(cascades)) => cascades,
+            Ok(None) => return Ok(false),
+            Err(error) if error.contains("cannot narrow") && !wishes.outweighing.is_disjoint(&before.rights()) => {
+                return Ok(false);
+            }
+            Err(error) => return Err(error),
+        };
         let after = self.snapshot().await;
         let trial = Trial { objects: &self.objects, wishes: &wishes, before: &before, after: &after, cascades };
         let faults = trial.faults(&self.client).await;
@@ -95,18 +103,25 @@ impl<'a> Estate<'a> {
 
     /// Imports the estate, lets a random policy upset it, and demands that the import puts it back.
     async fn try_import(&mut self, rng: &mut Rng) -> Result<bool, String> {
-        let (options, original) = (options_for(&self.server.admin_url(DATABASE)), self.snapshot().await);
+        let (policy, original) = (self.import().await?, self.snapshot().await);
+        self.try_policy(rng).await?;
+        try_apply(&policy, &options_for(&self.server.admin_url(DATABASE))).await.map_err(|error| error.to_string())?;
+        let unrestored = self.snapshot().await.differences(&original, &self.objects);
+        if unrestored.is_empty() { Ok(true) } else { Err(unrestored.join("\n")) }
+    }
+
+    /// Imports the estate, and demands that it is in sync.
+    async fn import(&mut self) -> Result<Policy, String> {
+        let options = options_for(&self.server.admin_url(DATABASE));
         let imported = regrant_core::import(&Postgres, None, &[], &options).await.map_err(|error| error.to_string())?;
         self.story.push(format!("/* {} */", imported.text()));
         let policy = Policy::parse("regrant.yaml", imported.text(), &[&Postgres]).map_err(|error| error.to_string())?;
         let plan = policy.plan(&options).await.map_err(|error| error.to_string())?;
-        if !plan.is_empty() {
-            return Err(format!("the import's plan is {:#?}", statements(&plan)));
+        if !plan.is_in_sync() {
+            let incomplete = Vec::from_iter(plan.targets()[0].incomplete());
+            return Err(format!("the import's plan is {:#?} {incomplete:#?}", statements(&plan)));
         }
-        self.try_policy(rng).await?;
-        try_apply(&policy, &options).await.map_err(|error| error.to_string())?;
-        let unrestored = self.snapshot().await.differences(&original, &self.objects);
-        if unrestored.is_empty() { Ok(true) } else { Err(unrestored.join("\n")) }
+        Ok(policy)
     }
 }
 
@@ -150,6 +165,11 @@ async fn an_admin_makes_random_estates_match_or_is_refused_beforehand() {
 #[tokio::test]
 async fn an_import_has_an_empty_plan_and_restores_its_estate() {
     on_random_estates(postgres::ADMIN, async |estate, rng| estate.try_import(rng).await).await;
+}
+
+#[tokio::test]
+async fn an_import_gives_nobody_more_on_later_tables_and_partitions() {
+    on_random_estates(postgres::ADMIN, async |estate, rng| estate.try_growth(rng).await).await;
 }
 
 #[tokio::test]

@@ -18,6 +18,8 @@ pub struct Wishes {
     pub policy: Value,
     pub granted: BTreeSet<Right>,
     pub revoked: BTreeSet<Right>,
+    /// The rights on whole tables beside which a `revoke` on a column is an error.
+    pub outweighing: BTreeSet<Right>,
     pub future: BTreeSet<FutureRight>,
     pub owners: BTreeMap<usize, &'static str>,
     /// A managed role, a role that it is in, and the admin, inherit and set options.
@@ -59,12 +61,23 @@ impl Maker<'_> {
         rule
     }
 
+    fn partitions_of(&self, places: &[usize]) -> Vec<usize> {
+        (0..self.objects.len()).filter(|&at| self.objects[at].parent.is_some_and(|it| places.contains(&it))).collect()
+    }
+
     fn revoke(&mut self) -> Value {
         let (at, from) = (self.object(), pick(self.rng, &[PUBLIC, EXTERNAL[0], EXTERNAL[1]]));
         let privileges = some(self.rng, self.objects[at].kind.privileges);
         let only_option = from != PUBLIC && self.rng.u8(..4) == 0;
         let with_columns = if *self.objects[at].kind == TABLE { at..=at + 2 } else { at..=at };
-        for (at, privilege) in with_columns.flat_map(|at| privileges.iter().map(move |privilege| (at, privilege))) {
+        let mut reached = Vec::from_iter(with_columns);
+        reached.extend(self.partitions_of(&reached));
+        if let Some((table, _)) = self.objects[at].column.filter(|_| !only_option) {
+            self.wishes.outweighing.extend(privileges.iter().map(|it| (from.to_owned(), table, it.to_string(), false)));
+        }
+        for (at, privilege) in
+            reached.into_iter().flat_map(|at| privileges.iter().map(move |privilege| (at, privilege)))
+        {
             let rights = [true, only_option].map(|option| (from.to_owned(), at, privilege.to_string(), option));
             self.wishes.revoked.extend(rights);
         }
@@ -94,8 +107,11 @@ impl Maker<'_> {
                 future = schemas.iter().map(|&schema| (creator, schema)).collect();
             } else if self.rng.bool() {
                 rule["except"] = json!(object.name);
-                reached.retain(|&other| other != at);
+                reached.retain(|&other| other != at && objects[other].parent != Some(at));
             }
+        } else if object.kind.key == TABLE.key && self.rng.u8(..3) == 0 {
+            rule["partitions"] = json!(true);
+            reached.extend(self.partitions_of(&[at]));
         }
         // A grant and a revoke of the same thing is an error.
         let table_of = |at: usize| objects[at].column.map_or(at, |(table, _)| table);

@@ -14,6 +14,10 @@ pub const DATABASE: &str = "estate";
 pub const OUTSIDE: &str = "outside";
 pub const SCHEMAS: [&str; 3] = ["plain", "Od.d \"*", OUTSIDE];
 
+pub const PARTITION: &str = "T 1";
+/// A table and its two columns.
+pub const TABLE_PARTS: usize = 3;
+
 pub fn quote(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
@@ -97,6 +101,8 @@ pub struct Object {
     pub lookup: String,
     /// A column's table, by its place in the list, and its name.
     pub column: Option<(usize, &'static str)>,
+    /// The table that it is a partition of, or for its column, that table's.
+    pub parent: Option<usize>,
     pub create: String,
 }
 
@@ -117,10 +123,11 @@ impl Object {
     }
 }
 
-/// What each schema holds: its kind, name, arguments, and how it is made.
-const CONTENTS: [(&Kind, &str, &str, &str); 9] = [
+/// What each schema holds: its kind, name, arguments, and how it is made. A partition follows its table.
+const CONTENTS: [(&Kind, &str, &str, &str); 10] = [
     (&TABLE, "t", "", "TABLE {} (a int, \"B c\" int)"),
     (&TABLE, "T", "", "TABLE {} (a int, \"B c\" int) PARTITION BY LIST (a)"),
+    (&TABLE, PARTITION, "", "TABLE {} PARTITION OF {schema}.\"T\" FOR VALUES IN (1)"),
     (&TABLE, "v';--", "", "VIEW {} AS SELECT 1 AS a, 2 AS \"B c\""),
     (&SEQUENCE, "select", "", "SEQUENCE {}"),
     (&TYPE, "mood", "", "TYPE {} AS ENUM ('ok')"),
@@ -137,6 +144,7 @@ pub fn objects() -> Vec<Object> {
         name: quote(name),
         lookup: name.to_owned(),
         column: None,
+        parent: None,
         create,
     };
     let server = "CREATE FOREIGN DATA WRAPPER w; CREATE SERVER \"Far\" FOREIGN DATA WRAPPER w".to_owned();
@@ -145,17 +153,21 @@ pub fn objects() -> Vec<Object> {
         objects.push(plain(&SCHEMA, Some(schema), schema, format!("CREATE SCHEMA {}", quote(schema))));
         for (kind, own, arguments, create) in CONTENTS {
             let (at, name) = (objects.len(), format!("{}.{}{arguments}", quote(schema), quote(own)));
-            let object = |kind, column, create| Object {
+            let object = |kind, column, place: usize, create| Object {
                 kind,
                 schema: Some(schema),
                 name: name.clone(),
                 lookup: name.clone(),
                 column,
+                parent: (own == PARTITION).then(|| place - TABLE_PARTS),
                 create,
             };
-            objects.push(object(kind, None, format!("CREATE {}", create.replace("{}", &name))));
+            let create = create.replace("{schema}", &quote(schema)).replace("{}", &name);
+            objects.push(object(kind, None, at, format!("CREATE {create}")));
             if *kind == TABLE {
-                objects.extend(["a", "B c"].map(|column| object(&COLUMN, Some((at, column)), String::new())));
+                for column in ["a", "B c"] {
+                    objects.push(object(&COLUMN, Some((at, column)), objects.len(), String::new()));
+                }
             }
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use regrant_testcontainers::postgres::ADMIN;
 
 const SECTIONS: &[&str] =
-    &["policy", "roundtrip", "sql", "allow", "refused", "never", "damage", "reference", "after", "expect"];
+    &["policy", "roundtrip", "sql", "allow", "refused", "never", "damage", "reference", "after", "expect", "unlisted"];
 
 pub struct Case {
     pub min_version: u32,

@@ -12,6 +12,7 @@ use super::file::{Case, Step, entries};
 const DONE: i32 = 0;
 const FAILED: i32 = 1;
 const PENDING: i32 = 2;
+const INCOMPLETE: i32 = 4;
 
 pub struct Trial<'a> {
     case: &'a Case,
@@ -69,7 +70,12 @@ impl<'a> Trial<'a> {
 
         self.by_hand(step, "after");
         self.assert_expectations(step);
-        self.regrant(DONE, &["plan", "--exit-code"]);
+        let settled = if step.contains_key("unlisted") { INCOMPLETE } else { DONE };
+        let plan = self.regrant(settled, &["plan", "--exit-code"]);
+        for role in step.get("unlisted").into_iter().flat_map(|roles| roles.split_whitespace()) {
+            let is_named = plan.stdout.lines().any(|line| line.contains("incomplete:") && line.contains(role));
+            assert!(is_named, "{role} is not named as unlisted:\n{}", plan.stdout);
+        }
     }
 
     fn refusal(&mut self, step: &Step, words: &str) {

@@ -1,8 +1,10 @@
 //! The commands against a real server.
 
 mod applying;
+mod broken;
 mod examples;
 mod printing;
+mod reviewing;
 mod saved;
 mod terminal;
 

@@ -54,6 +54,40 @@ fn a_drop_that_has_come_to_take_more_is_stale() {
 }
 
 #[test]
+fn a_hazard_is_compared_by_what_it_is_about() {
+    let shop = Shop::start();
+    shop.sql("CREATE ROLE old; CREATE ROLE web IN ROLE old; CREATE ROLE gone IN ROLE old");
+    shop.write("regrant.yaml", "version: 1\npostgres: { app: { roles: { old: { absent: true } } } }");
+    let mut saved = shop.run(0, "plan --format json").json();
+    saved["targets"][0]["hazards"][0]["message"] = "in other words".into();
+    shop.write("reworded.json", &saved.to_string());
+    // The first release had the names only in the message.
+    saved["targets"][0]["hazards"][0] =
+        serde_json::json!({ "name": "drop-role", "message": "old goes, with gone, web" });
+    shop.write("first.json", &saved.to_string());
+    shop.sql("DROP ROLE gone");
+    for file in ["reworded.json", "first.json"] {
+        let refused = shop.run(1, &format!("apply {file} --yes")).says("`drop-role` is not allowed");
+        assert!(!refused.stderr.contains("stale"), "{}", refused.stderr);
+        shop.sql("CREATE ROLE we IN ROLE old");
+        shop.run(1, &format!("apply {file} --yes")).says("stale");
+        shop.sql("DROP ROLE we");
+    }
+}
+
+#[test]
+fn a_saved_plan_is_read_as_a_stream_with_any_byte_order_mark() {
+    let shop = Shop::start();
+    let saved = shop.run(0, "plan --format json").stdout;
+    let utf16: Vec<u8> = format!("\u{feff}{saved}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [utf16, format!("\u{feff}{saved}").into_bytes()] {
+        std::fs::write(shop.path("plan.json"), bytes).unwrap();
+        shop.run(1, "apply plan.json").says("add --yes");
+    }
+    shop.run(1, "apply /dev/zero --yes").says("not a saved plan");
+}
+
+#[test]
 fn a_saved_plan_limits_the_run_to_its_targets() {
     let shop = Shop::start();
     let policy = POLICY.replace("  app:\n", "  other: { url_env: UNSET }\n  app:\n    url_env: DATABASE_URL\n");
@@ -74,7 +108,9 @@ fn a_policy_and_a_plan_of_format_1_still_apply() {
         .with("APP_DATABASE_URL", &server.admin_url("postgres"));
     let mut saved: Value = serde_json::from_str(include_str!("../../fixtures/plan-1.json")).unwrap();
     let fresh = project.run(0, "plan --target app --format json").json();
-    saved["targets"][0]["identity"] = fresh["targets"][0]["identity"].clone();
+    // That release put the address first.
+    let identity = fresh["targets"][0]["identity"].as_str().unwrap();
+    saved["targets"][0]["identity"] = format!("127.0.0.1:{}/{identity}", server.port()).into();
     project.write("plan.json", &saved.to_string());
     project.run(0, "apply plan.json --yes --allow drop-role,ownership");
     project.run(0, "plan --target app --exit-code");

@@ -1,0 +1,64 @@
+//! `forbid` is judged whatever the scope, or the plan says that it could not be.
+
+use regrant_testcontainers::postgres::PASSWORD;
+
+use crate::rig::{Rig, assert_says, incomplete, policy_with};
+
+fn forbid(scope: &str, rule: &str) -> String {
+    format!("scope: {scope}\nforbid: {{ who: ann, privileges: select, {rule} }}")
+}
+
+#[tokio::test]
+async fn it_covers_partitions_parents_and_their_columns() {
+    let rig = Rig::new(
+        "CREATE ROLE ann LOGIN; CREATE TABLE pay (year int, amount int) PARTITION BY LIST (year);
+         CREATE TABLE pay_1 PARTITION OF pay FOR VALUES IN (1); CREATE TABLE pay_2 PARTITION OF pay FOR VALUES IN (2)",
+    );
+    for (granted, rule, is_broken) in [
+        ("ON pay_1", "tables: public.pay", true),
+        ("ON pay", "tables: public.pay_1", true),
+        ("ON pay_2", "tables: public.pay_1", false),
+        ("(amount) ON pay_1", "tables: public.pay, columns: amount", true),
+        ("(year) ON pay_1", "tables: public.pay, columns: amount", false),
+    ] {
+        rig.sql(&format!("DROP OWNED BY ann; GRANT SELECT {granted} TO ann"));
+        assert_eq!(rig.plan(&forbid("{}", rule)).await.has_violations(), is_broken, "{granted}, {rule}");
+    }
+}
+
+#[tokio::test]
+async fn it_reaches_beyond_the_scope_and_says_where_it_cannot_look() {
+    let mut rig = Rig::new(&format!(
+        "CREATE ROLE ann LOGIN; CREATE ROLE ci LOGIN PASSWORD '{PASSWORD}'; CREATE DATABASE vault;
+         CREATE DATABASE shut ALLOW_CONNECTIONS false; GRANT SELECT ON pg_authid TO ann;
+         REVOKE CONNECT ON DATABASE vault FROM PUBLIC; GRANT CONNECT ON DATABASE vault TO ann;
+         \\c vault\nCREATE TABLE pay (); GRANT SELECT ON pay TO ann"
+    ));
+    let in_vault =
+        [forbid("{}", "tables: public.pay, in: vault"), forbid("{ databases: '*', except: vault }", "tables: '*.pa?'")];
+    for target in in_vault.iter().chain([&forbid("{}", "tables: pg_catalog.pg_authid")]) {
+        assert!(rig.plan(target).await.has_violations(), "{target}");
+    }
+    rig.login = "ci";
+    for target in &in_vault {
+        let plan = rig.plan(target).await;
+        assert!(plan.is_incomplete() && !plan.is_in_sync(), "{target}");
+        assert_says(incomplete(&plan), &["`forbid`", "vault"]);
+    }
+    // Nobody can reach what lies in a database that takes no connections.
+    let elsewhere = forbid("{ databases: '*' }", "tables: '*.*', in: [shop, 'shu*']");
+    assert_eq!(incomplete(&rig.plan(&elsewhere).await), "");
+}
+
+#[tokio::test]
+async fn a_misspelt_person_or_column_is_an_error() {
+    let rig = Rig::new("CREATE ROLE ann LOGIN; CREATE TABLE pay (amount int); CREATE TABLE teams ()");
+    assert_says(rig.refusal(&forbid("{}", "tables: '*.*', columns: amuont")).await, &["amuont"]);
+    assert!(rig.plan(&forbid("{}", "tables: '*.*', columns: amount")).await.is_in_sync());
+
+    let target = "forbid: { who: group:staff, privileges: select, tables: public.pay }";
+    let error = policy_with("groups: { staff: [anne] }", target).plan(&rig.options()).await.unwrap_err();
+    assert_says(error, &["anne", "did you mean `ann`", "not_on"]);
+    let settled = policy_with("groups: { staff: [anne] }\npeople: { anne: { not_on: app } }", target);
+    assert!(settled.plan(&rig.options()).await.unwrap().is_in_sync());
+}
