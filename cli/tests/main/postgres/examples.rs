@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
-use regrant_testcontainers::postgres::Server;
+use regrant_testcontainers::postgres::{ADMIN, PASSWORD, Server};
 use serde_json::Value;
 
 use super::{POLICY, Shop};
@@ -26,14 +26,14 @@ const ESTATE: &str = "
 
 #[test]
 fn the_policies_in_the_manual_apply_and_converge() {
-    let shop = Shop::start();
-    shop.sql(&format!("DROP OWNED BY reporting; {ESTATE}"));
-    let url = shop.server.admin_url("shop");
     let pages = ["docs/policy.md", "docs/people.md", "docs/review.md"];
     let policies: Vec<_> = pages.iter().flat_map(|page| blocks(&read(page), "yaml")).collect();
     assert!(policies.len() >= 5);
     for policy in policies {
         println!("{policy}");
+        let server = Server::start().unwrap();
+        server.psql("postgres", ESTATE).unwrap();
+        let url = server.admin_url("shop");
         let project = Project::new(&format!("version: 1\n{}", policy.trim_start_matches("version: 1\n")));
         let project = project.with("DATABASE_URL", &url).with("APP_DATABASE_URL", &url).with("ETL_PASSWORD", "x");
         project.run(0, "apply --target app --yes --allow drop-role,ownership");
@@ -83,16 +83,20 @@ fn every_json_field_is_in_the_manual() {
 fn the_workflows_steps_plan_apply_and_find_drift() {
     let shop = Shop::start();
     let workflow: Value = serde_saphyr::from_str(&read("deploy/github-actions.yml")).unwrap();
-    let steps = workflow["jobs"]["regrant"]["steps"].as_array().unwrap().iter().filter_map(|step| step["run"].as_str());
+    let jobs = ["review", "production"].map(|name| &workflow["jobs"][name]);
+    assert_eq!(jobs.map(|job| &job["environment"]), ["review", "production"]);
+    let steps = jobs.iter().flat_map(|job| job["steps"].as_array().unwrap()).filter_map(|step| step["run"].as_str());
     let [plan, apply, drift] = steps.filter(|line| line.starts_with("regrant ")).collect::<Vec<_>>()[..] else {
         panic!("the workflow should run regrant three times")
     };
+    shop.sql(&format!("CREATE ROLE reviewer LOGIN PASSWORD '{PASSWORD}'"));
     let run = |code, line: &str| {
+        let login = if line == plan { "reviewer" } else { ADMIN };
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", line]).current_dir(shop.path(".")).env_clear().env("HOME", shop.path("."));
         shell.env("PATH", Path::new(env!("CARGO_BIN_EXE_regrant")).parent().unwrap());
-        shell.envs([("RUNNER_TEMP", "."), ("GITHUB_STEP_SUMMARY", "summary.md")]);
-        Printed::of(shell.env("DATABASE_URL", shop.server.admin_url("postgres")).output().unwrap(), code);
+        shell.envs([("RUNNER_TEMP", "."), ("GITHUB_STEP_SUMMARY", "summary.md"), ("APPLY_LOGIN", ADMIN)]);
+        Printed::of(shell.env("DATABASE_URL", shop.server.url(login, PASSWORD, "postgres")).output().unwrap(), code);
     };
     run(0, plan);
     insta::assert_snapshot!(shop.read("plan.md").replace(&format!("PostgreSQL {}", shop.server.major()), "PostgreSQL"));
@@ -102,17 +106,27 @@ fn the_workflows_steps_plan_apply_and_find_drift() {
     shop.sql("GRANT SELECT ON t3 TO reporting");
     run(2, drift);
     assert!(shop.read("summary.md").contains("public.t3"));
+    shop.sql("ALTER TABLE t1 RENAME TO renamed");
+    run(1, plan);
+    assert!(shop.read("plan.md").contains("there is no table"), "{}", shop.read("plan.md"));
 }
 
 #[test]
-fn the_cron_jobs_arguments_enforce_expiry() {
+fn the_cron_jobs_enforce_expiry_even_beside_a_broken_rule() {
     let shop = Shop::start();
-    let job: Value = serde_saphyr::from_str(&read("deploy/cronjob.yaml")).unwrap();
-    let arguments = job.pointer("/spec/jobTemplate/spec/template/spec/containers/0/args").unwrap().as_array().unwrap();
-    let arguments = arguments.iter().map(|word| word.as_str().unwrap()).collect::<Vec<_>>().join(" ");
-    for (expires, readable) in [("2999-01-01", "t1"), ("2001-01-01", "")] {
-        shop.write("regrant.yaml", &POLICY.replace("public.t1", &format!("public.t1, expires: {expires}")));
-        assert_eq!(shop.run(0, &arguments).json()["targets"][0]["status"], "applied");
+    let jobs: Vec<Value> = serde_saphyr::from_multiple(&read("deploy/cronjob.yaml")).unwrap();
+    let [whole, removals] = [&jobs[0], &jobs[1]].map(|job| {
+        let arguments = job.pointer("/spec/jobTemplate/spec/template/spec/containers/0/args").unwrap();
+        serde_json::from_value::<Vec<String>>(arguments.clone()).unwrap().join(" ")
+    });
+    let write = |rest: &str| shop.write("regrant.yaml", &POLICY.replace("public.t1", &format!("public.t1, {rest}")));
+    for (expires, readable) in [("2999-01-01", "t1"), ("2001-01-01", ""), ("2999-01-01", "t1")] {
+        write(&format!("expires: {expires}"));
+        assert_eq!(shop.run(0, &whole).json()["targets"][0]["status"], "applied");
         assert_eq!(shop.readable(), readable);
     }
+    write("expires: 2001-01-01 }\n      - { to: reporting, privileges: select, tables: public.renamed");
+    shop.run(1, &whole).says("public.renamed");
+    assert_eq!(shop.run(0, &removals).json()["targets"][0]["status"], "applied");
+    assert_eq!(shop.readable(), "");
 }
