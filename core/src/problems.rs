@@ -1,9 +1,10 @@
 //! Mistakes in a policy, gathered so that one run shows them all.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use rustc_hash::FxHashSet;
 
 use crate::source::{Sources, Span};
@@ -11,11 +12,13 @@ use crate::words::printable;
 
 /// Past this many, problems are only counted, since they share a cause.
 const MOST_SHOWN: usize = 200;
+/// Past this many, a policy is read no further. Aliases can repeat a few mistakes millions of times.
+const MOST_REPORTS: usize = 10_000;
 const MOST_SEARCHES: usize = 25;
 /// How much of a very long line, such as minified JSON, is shown on each side of a problem.
 const CONTEXT_BYTES: usize = 300;
 /// How much on each side is searched for secrets.
-const MASKED_BYTES: usize = 16 << 10;
+pub(crate) const MASKED_BYTES: usize = 16 << 10;
 
 /// One mistake, at the place where it was made.
 #[derive(Clone, Debug)]
@@ -29,7 +32,7 @@ pub struct Problem {
 impl Problem {
     /// `message` is one lowercase line in the user's terms.
     pub fn new(span: Span, message: impl Into<String>) -> Self {
-        Self { message: message.into(), span, related: None, help: None }
+        Self { message: shortened(message.into()), span, related: None, help: None }
     }
 
     /// Adds the way out.
@@ -39,7 +42,7 @@ impl Problem {
 
     /// Adds the way out, if there is one.
     pub fn maybe_help(mut self, help: Option<String>) -> Self {
-        self.help = help.or(self.help);
+        self.help = help.map(shortened).or(self.help);
         self
     }
 
@@ -59,20 +62,54 @@ impl Problem {
     pub(crate) fn line(&self, sources: &Sources) -> String {
         let in_one_line = |help: &String| help.lines().map(str::trim).collect::<Vec<_>>().join(" ");
         let help = self.help.as_ref().map(|help| format!("; {}", in_one_line(help))).unwrap_or_default();
-        format!("{} ({}){help}", self.message, sources.locate(self.span))
+        format!("{} ({}){}", printable(&self.message), sources.locate(self.span), printable(&help))
     }
 
     pub(crate) fn render(&self, sources: &Sources, renderer: &Renderer) -> String {
         let mut group = Group::with_title(Level::ERROR.primary_title(mask_secrets(&printable(&self.message))));
-        let related = self.related.iter().map(|(span, label)| (*span, AnnotationKind::Context, Some(label.as_str())));
-        for (span, kind, label) in [(self.span, AnnotationKind::Primary, None)].into_iter().chain(related) {
-            let (line, text, range) = excerpt(sources, span);
-            let snippet = Snippet::source(text).path(sources.file(span.file).name.as_str()).line_start(line);
-            group = group.element(snippet.annotation(kind.span(range).label(label)));
+        group = group.element(snippet(sources, self.span, AnnotationKind::Primary, None));
+        if let Some((span, label)) = &self.related {
+            group = group.element(snippet(sources, *span, AnnotationKind::Context, Some(printable(label))));
         }
         let help = self.help.iter().map(|help| help.lines().map(printable).collect::<Vec<_>>().join("\n"));
         renderer.render(&[group.elements(help.map(|help| Level::HELP.message(help)))])
     }
+}
+
+/// A message that quotes a huge value is cut, after its secrets are masked.
+pub(crate) fn shortened(text: String) -> String {
+    if text.len() <= MASKED_BYTES {
+        return text;
+    }
+    let masked = mask_secrets(&text[..char_boundary(&text, MASKED_BYTES)]);
+    format!("{}...", &masked[..char_boundary(&masked, CONTEXT_BYTES)])
+}
+
+/// The last place up to `offset` at which `text` can be cut.
+pub(crate) fn char_boundary(text: &str, offset: usize) -> usize {
+    (0..=offset.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0)
+}
+
+fn snippet<'a>(
+    sources: &'a Sources,
+    span: Span,
+    kind: AnnotationKind,
+    label: Option<Cow<'a, str>>,
+) -> Snippet<'a, Annotation<'a>> {
+    let (line, text, underlined) = excerpt(sources, span);
+    // Escapes are longer than what they stand for, so the underline is measured again.
+    let mut shown = printable_source(&text[..underlined.start]);
+    let start = shown.len();
+    shown += &printable_source(&text[underlined.clone()]);
+    let end = shown.len();
+    shown += &printable_source(&text[underlined.end..]);
+    let path = printable(&sources.file(span.file).name);
+    Snippet::source(shown).path(path).line_start(line).annotation(kind.span(start..end).label(label))
+}
+
+/// A tab is ordinary in a source line, and the renderer turns it into spaces.
+fn printable_source(text: &str) -> String {
+    text.split('\t').map(printable).collect::<Vec<_>>().join("\t")
 }
 
 /// The number and text of the line where `span` starts, and the part of that text to underline.
@@ -80,12 +117,11 @@ fn excerpt(sources: &Sources, span: Span) -> (usize, String, Range<usize>) {
     let file = sources.file(span.file);
     let (line, line_start) = file.line_at(span.start);
     // A whole file may be one line. A secret is known by what stands around it, so more is read than is shown.
-    let within =
-        |at: usize| (0..=at.min(file.text.len())).rev().find(|&at| file.text.is_char_boundary(at)).unwrap_or(0);
+    let within = |at: usize| char_boundary(&file.text, at);
     let line_start = within((span.start as usize).saturating_sub(MASKED_BYTES)).max(line_start);
     let around = &file.text[line_start..within(span.start as usize + MASKED_BYTES)];
     let text = mask_secrets(around.split(['\r', '\n']).next().unwrap_or_default());
-    let boundary = |at: usize| (0..=at.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0);
+    let boundary = |at: usize| char_boundary(&text, at);
     let start = boundary(span.start as usize - line_start);
     let end = boundary((span.end as usize).saturating_sub(line_start).clamp(start, start + CONTEXT_BYTES));
     let from = boundary(start.saturating_sub(CONTEXT_BYTES));
@@ -96,12 +132,18 @@ fn excerpt(sources: &Sources, span: Span) -> (usize, String, Range<usize>) {
 /// Masking keeps the length in bytes, so that underlines stay in place.
 pub(crate) fn mask_secrets(line: &str) -> String {
     let lower = line.to_ascii_lowercase();
-    let mut hidden: Vec<Range<usize>> = Vec::new();
-    for (at, _) in lower.match_indices("://") {
-        let url = lower[at + 3..].split(char::is_whitespace).next().unwrap_or_default();
-        if let (Some(colon), Some(host)) = (url.find(':'), url.rfind('@')) {
-            hidden.push(at + 4 + colon..at + 3 + host);
+    let mut is_hidden = vec![false; line.len()];
+    let mut word_start = 0;
+    for word in lower.split_inclusive(char::is_whitespace) {
+        // What is hidden after a word's first `://` covers any later URL in it.
+        if let Some((scheme, url)) = word.split_once("://")
+            && let (Some(colon), Some(host)) = (url.find(':'), url.rfind('@'))
+            && colon < host
+        {
+            let url_start = word_start + scheme.len() + "://".len();
+            is_hidden[url_start + colon + 1..url_start + host].fill(true);
         }
+        word_start += word.len();
     }
     for word in ["password", "passwd", "passphrase", "secret", "token", "private_key"] {
         for (at, _) in lower.match_indices(word) {
@@ -109,14 +151,14 @@ pub(crate) fn mask_secrets(line: &str) -> String {
             let after_key = rest.strip_prefix("_env").unwrap_or(rest).trim_start_matches(['"', '\'', ' ']);
             let is_secret = |value: &&str| !rest.starts_with("_env") || !starts_with_variable(value);
             if let Some(value) = after_key.strip_prefix([':', '=']).filter(is_secret) {
-                hidden.push(lower.len() - value.trim_start().len()..lower.len());
+                is_hidden[lower.len() - value.trim_start().len()..].fill(true);
                 break;
             }
         }
     }
     let mut masked = String::with_capacity(line.len());
     for (at, character) in line.char_indices() {
-        if hidden.iter().any(|range| range.contains(&at)) {
+        if is_hidden[at] {
             masked.extend(std::iter::repeat_n('*', character.len_utf8()));
         } else {
             masked.push(character);
@@ -137,6 +179,9 @@ pub(crate) struct Gathered {
     pub unshown: usize,
     pub warnings: Vec<Problem>,
     seen: FxHashSet<(Span, String)>,
+    /// How many errors were reported, with each repeat.
+    reports: usize,
+    has_given_up: bool,
 }
 
 /// Where a backend reports every mistake that it finds in its section of a policy.
@@ -147,11 +192,39 @@ impl Problems {
     /// Reports a mistake that stops the run. One that an alias or a pattern repeats is kept once.
     pub fn error(&self, problem: Problem) {
         let mut gathered = self.0.borrow_mut();
-        if gathered.errors.len() >= MOST_SHOWN {
-            gathered.unshown += 1;
-        } else if gathered.seen.insert((problem.span, problem.message.clone())) {
-            gathered.errors.push(problem);
+        // What is no longer read seems to be missing.
+        if gathered.has_given_up {
+            return;
         }
+        gathered.reports += 1;
+        let key = (problem.span, problem.message.clone());
+        if gathered.seen.contains(&key) {
+            return;
+        }
+        // A server may lack each of a million names, and those need only be counted.
+        if gathered.unshown < MOST_REPORTS {
+            gathered.seen.insert(key);
+        }
+        if gathered.errors.len() < MOST_SHOWN {
+            gathered.errors.push(problem);
+        } else {
+            gathered.unshown += 1;
+        }
+    }
+
+    /// Whether there have been too many mistakes to read the value at `span`. The first such value is reported.
+    pub(crate) fn gives_up(&self, span: Span) -> bool {
+        let mut gathered = self.0.borrow_mut();
+        if gathered.reports > MOST_REPORTS && !gathered.has_given_up {
+            gathered.has_given_up = true;
+            if gathered.errors.len() >= MOST_SHOWN {
+                gathered.errors.pop();
+                gathered.unshown += 1;
+            }
+            let message = format!("reading stopped here, after more than {MOST_REPORTS} mistakes and their repeats");
+            gathered.errors.push(Problem::new(span, message).help("mend the others, and run it again"));
+        }
+        gathered.has_given_up
     }
 
     /// Reports something that will not work as meant, which the plan shows and goes on.
@@ -176,7 +249,7 @@ impl Problems {
     /// Whether one more problem is still worth the work of wording it.
     pub(crate) fn has_room(&self) -> bool {
         let gathered = self.0.borrow();
-        gathered.errors.len() + gathered.warnings.len() < MOST_SHOWN
+        gathered.errors.len() + gathered.warnings.len() < MOST_SHOWN && !gathered.has_given_up
     }
 
     pub(crate) fn has_errors(&self) -> bool {

@@ -1,6 +1,12 @@
 //! The text of a policy's files, and places in it.
 
+use std::ops::Range;
 use std::sync::OnceLock;
+
+use crate::words::printable;
+
+/// The line is noted once in this many bytes. A note for each line would be four times as large as a file of blank ones.
+const BLOCK_BYTES: usize = 128;
 
 /// A stretch of one policy file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,22 +25,48 @@ pub struct Spanned<T> {
     pub span: Span,
 }
 
+#[derive(Clone, Copy)]
+struct Line {
+    number: u32,
+    start: u32,
+}
+
 pub(crate) struct File {
     pub name: String,
     pub text: String,
-    line_starts: OnceLock<Vec<u32>>,
+    /// The line in which each block starts.
+    block_lines: OnceLock<Vec<Line>>,
 }
 
 impl File {
     /// The one-based line that holds `offset`, and the offset at which it starts.
     pub fn line_at(&self, offset: u32) -> (usize, usize) {
-        let starts = self.line_starts.get_or_init(|| {
-            let bytes = self.text.as_bytes();
-            let ends_line = |at: usize| bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
-            [0].into_iter().chain((0..bytes.len()).filter(|&at| ends_line(at)).map(|at| at as u32 + 1)).collect()
+        let block_lines = self.block_lines.get_or_init(|| {
+            let mut lines = Vec::new();
+            let mut line = Line { number: 1, start: 0 };
+            for start in (0..=self.text.len()).step_by(BLOCK_BYTES) {
+                lines.push(line);
+                line = self.advance(line, start..self.text.len().min(start + BLOCK_BYTES));
+            }
+            lines
         });
-        let line = starts.partition_point(|&start| start <= offset);
-        (line, starts[line - 1] as usize)
+        let offset = self.text.len().min(offset as usize);
+        let block = offset / BLOCK_BYTES;
+        let line = self.advance(block_lines[block], block * BLOCK_BYTES..offset);
+        (line.number as usize, line.start as usize)
+    }
+
+    /// The line at the end of `stretch`, given the one at its start.
+    fn advance(&self, mut line: Line, stretch: Range<usize>) -> Line {
+        let bytes = self.text.as_bytes();
+        let mut next = stretch.start;
+        for &byte in &bytes[stretch] {
+            next += 1;
+            if byte == b'\n' || (byte == b'\r' && bytes.get(next) != Some(&b'\n')) {
+                line = Line { number: line.number + 1, start: next as u32 };
+            }
+        }
+        line
     }
 }
 
@@ -45,7 +77,7 @@ pub(crate) struct Sources {
 
 impl Sources {
     pub fn add(&mut self, name: String, text: String) -> u32 {
-        self.files.push(File { name, text, line_starts: OnceLock::new() });
+        self.files.push(File { name, text, block_lines: OnceLock::new() });
         self.files.len() as u32 - 1
     }
 
@@ -60,6 +92,6 @@ impl Sources {
     /// `regrant.yaml:14`
     pub fn locate(&self, span: Span) -> String {
         let file = self.file(span.file);
-        format!("{}:{}", file.name, file.line_at(span.start).0)
+        format!("{}:{}", printable(&file.name), file.line_at(span.start).0)
     }
 }

@@ -1,20 +1,25 @@
 //! From another tool's state or spec to a policy, offline.
 
+mod json;
 mod record;
+mod size;
 mod states;
 mod tidy;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 pub use self::record::Record;
 pub(crate) use self::record::to_json;
+use self::size::{MOST_ENTRIES, MOST_PROVIDERS, MOST_SPEC_VALUES, too_large};
 pub use self::states::Resource;
 use crate::backend::Backend;
 use crate::draft::{Draft, Drafted};
 use crate::error::{Error, ErrorKind, Result};
-use crate::problems::{Problems, mask_secrets};
+use crate::problems::{Problems, mask_secrets, shortened};
+use crate::yaml::{self, Budget};
 
 /// What [`convert`] reads.
 #[derive(Clone, Copy)]
@@ -44,6 +49,8 @@ pub enum Foreign<'a> {
     Id(&'a str),
     /// A tool's name and its spec.
     Spec(&'a str, Record<'a>),
+    /// A tool's name, and the documents of a file that has several, as one for Kubernetes may.
+    Documents(&'a str, &'a [Value]),
 }
 
 /// Writes the policy that gives what `original` gives. It connects to nothing, and copies no secret.
@@ -53,7 +60,7 @@ pub fn convert(original: Original<'_>, backends: &[&dyn Backend]) -> Result<Draf
         Original::Terraform(text) => ("Terraform state".to_owned(), offer_each(states::terraform(text)?, backends)?),
         Original::Pulumi(text) => ("Pulumi stack".to_owned(), offer_each(states::pulumi(text)?, backends)?),
         Original::Id(id) => ("import ID".to_owned(), offer(Foreign::Id(id.trim()))?),
-        Original::Spec { tool, text } => (format!("{tool} spec"), offer(Foreign::Spec(tool, Record(&spec(text)?)))?),
+        Original::Spec { tool, text } => (format!("{tool} spec"), offer_spec(tool, text, backends)?),
     };
     let (empty, drafts): (Vec<_>, Vec<_>) = offered.into_iter().partition(|(_, draft)| draft.is_empty());
     let notes: Vec<_> = empty.into_iter().flat_map(|(_, draft)| draft.notes).collect();
@@ -66,49 +73,93 @@ pub fn convert(original: Original<'_>, backends: &[&dyn Backend]) -> Result<Draf
     Drafted::write(&heading, drafts, notes, backends).map(|(drafted, _)| drafted)
 }
 
+fn offer_spec(tool: &str, text: &str, backends: &[&dyn Backend]) -> Result<Vec<(&'static str, Draft)>> {
+    let documents = documents(text)?;
+    if let [only] = documents.as_slice() {
+        return offer(&[(Foreign::Spec(tool, Record(only)), None)], backends);
+    }
+    let drafts = offer(&[(Foreign::Documents(tool, &documents), None)], backends)?;
+    if drafts.iter().all(|(_, draft)| draft.is_empty()) {
+        let message = format!("none of the file's {} YAML documents was converted", documents.len());
+        return Err(Error::new(ErrorKind::Input, message).help(format!("give it a file with just the {tool} spec")));
+    }
+    Ok(drafts)
+}
+
 /// Offers the resources of each provider configuration, which may each reach another server.
 fn offer_each(resources: Vec<Resource>, backends: &[&dyn Backend]) -> Result<Vec<(&'static str, Draft)>> {
     let mut providers: IndexMap<String, Vec<Resource>> = IndexMap::new();
-    resources.into_iter().for_each(|resource| providers.entry(resource.provider.clone()).or_default().push(resource));
+    for resource in resources {
+        providers.entry(resource.provider.clone()).or_default().push(resource);
+        if providers.len() > MOST_PROVIDERS {
+            return Err(too_large(format!("the state has more than {MOST_PROVIDERS} provider configurations")));
+        }
+    }
     let parts = providers.values().map(|resources| (Foreign::Resources(resources), resources[0].alias.as_deref()));
     offer(&parts.collect::<Vec<_>>(), backends)
 }
 
 /// Each backend's draft of each part, under the part's name if it has one.
 fn offer(parts: &[(Foreign<'_>, Option<&str>)], backends: &[&dyn Backend]) -> Result<Vec<(&'static str, Draft)>> {
-    let write = |shared: &BTreeMap<&str, BTreeSet<String>>| {
-        let pairs = parts.iter().flat_map(|part| backends.iter().map(move |backend| (part, backend)));
-        let drafts = pairs.map(|((foreign, name), backend)| {
-            let (key, mut draft) = (backend.key(), Draft::default());
-            (draft.name, draft.shared) = (key.to_owned(), shared.get(key).cloned().unwrap_or_default());
-            backend.convert(foreign, &mut draft)?;
-            draft.name = name.map_or(draft.name, str::to_owned);
-            Ok((key, draft))
-        });
-        drafts.collect::<Result<Vec<_>>>()
-    };
+    let mut drafts = Vec::new();
+    let mut entries = Budget::new(MOST_ENTRIES);
+    for (foreign, name) in parts {
+        for backend in backends {
+            let draft = draft(foreign, *name, *backend, BTreeSet::new())?;
+            if !entries.spend(draft.entries()) {
+                return Err(size::too_many_entries());
+            }
+            drafts.push((backend.key(), draft));
+        }
+    }
     // Two parts may reach one server. A role that one of them manages would then lose what the other gives it.
-    let mut shared: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    let drafts = write(&shared)?;
-    if parts.len() == 1 {
-        return Ok(drafts);
+    let mut borrowed: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    if parts.len() > 1 {
+        for (key, draft) in &drafts {
+            borrowed.entry(*key).or_default().extend(draft.borrowed_roles().cloned());
+        }
     }
-    for (key, draft) in drafts {
-        shared.entry(key).or_default().extend(draft.borrowed_roles().cloned());
+    for (index, (key, own)) in drafts.iter_mut().enumerate() {
+        let Some(borrowed) = borrowed.get(key) else { continue };
+        let managed = own.roles.iter().filter(|(name, role)| role.is_managed && borrowed.contains(*name));
+        let shared: BTreeSet<String> = managed.map(|(name, _)| name.clone()).collect();
+        if !shared.is_empty() {
+            let (foreign, name) = &parts[index / backends.len()];
+            *own = draft(foreign, *name, backends[index % backends.len()], shared)?;
+        }
     }
-    write(&shared)
+    Ok(drafts)
+}
+
+/// One backend's draft of one part, which does not manage the `shared` roles.
+fn draft(foreign: &Foreign<'_>, name: Option<&str>, backend: &dyn Backend, shared: BTreeSet<String>) -> Result<Draft> {
+    let mut draft = Draft { name: backend.key().to_owned(), shared, ..Draft::default() };
+    backend.convert(foreign, &mut draft)?;
+    if let Foreign::Resources([any, ..]) = foreign {
+        any.check_converted()?;
+    }
+    draft.check_size()?;
+    if let Some(name) = name {
+        name.clone_into(&mut draft.name);
+    }
+    draft.notes = draft.notes.into_iter().map(shortened).collect();
+    Ok(draft)
 }
 
 /// The error gives a place and no excerpt, since a spec may hold passwords.
-fn spec(text: &str) -> Result<serde_json::Value> {
+fn documents(text: &str) -> Result<Vec<Value>> {
     let problems = Problems::default();
-    let root = crate::yaml::parse(0, text, &problems).filter(|root| root.is_map());
-    match (root, problems.take().errors.first()) {
-        (Some(root), None) => Ok(to_json(&root)),
-        (None, None) => Err(Error::new(ErrorKind::Input, "the spec is not a YAML map of keys and values")),
-        (_, Some(problem)) => {
-            let line = text.bytes().take(problem.span.start as usize).filter(|&byte| byte == b'\n').count() + 1;
-            Err(Error::new(ErrorKind::Input, format!("line {line} of the spec: {}", mask_secrets(&problem.message))))
-        }
+    let documents = yaml::parse_documents(0, text, &mut Budget::new(MOST_SPEC_VALUES), &problems).unwrap_or_default();
+    if let Some(problem) = problems.take().errors.first() {
+        let line = text.bytes().take(problem.span.start as usize).filter(|&byte| byte == b'\n').count() + 1;
+        let message = format!("line {line} of the spec: {}", mask_secrets(&problem.message));
+        return Err(Error::new(ErrorKind::Input, message));
     }
+    if documents.is_empty() {
+        return Err(Error::new(ErrorKind::Input, "the spec is empty").help("check the command or file that gave it"));
+    }
+    if !documents.iter().any(|document| document.is_map()) {
+        return Err(Error::new(ErrorKind::Input, "the spec is not a YAML map of keys and values"));
+    }
+    Ok(documents.iter().map(to_json).collect())
 }

@@ -67,6 +67,22 @@ impl<'a> Record<'a> {
         self.list(key).next()
     }
 
+    /// How many values it holds, where a long text counts as several.
+    pub fn weight(self) -> usize {
+        let mut weight = 1;
+        match self.0 {
+            Value::String(text) => weight += yaml::weight_of_length(text),
+            Value::Array(items) => weight += items.iter().map(|item| Self(item).weight()).sum::<usize>(),
+            Value::Object(map) => {
+                for (key, value) in map {
+                    weight += yaml::weight_of_length(key) + Self(value).weight();
+                }
+            }
+            _ => {}
+        }
+        weight
+    }
+
     /// Its own keys and values.
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
         self.0.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), Self(value)))

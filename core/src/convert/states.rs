@@ -1,10 +1,21 @@
 //! Terraform's and Pulumi's states, as one list of resources.
 
-use serde_json::Value;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::Record;
+use serde_json::{Map, Value};
+
+use super::size::{MOST_LISTED, listed_in, too_large};
+use super::{Record, json};
 use crate::draft::Draft;
 use crate::error::{Error, ErrorKind, Result};
+use crate::problems::{char_boundary, shortened};
+use crate::yaml::{Budget, weight_of_length};
+
+/// A name is kept for each instance, and stands in each note about it.
+const LONGEST_ADDRESS: usize = 500;
+/// How many values a [`Resource`] counts as, without its attributes.
+const RESOURCE_WEIGHT: usize = 4;
 
 /// The key by which Pulumi marks a value as a secret.
 const SECRET_MARK: &str = "4dabf18193072939515e22adb298388d";
@@ -21,6 +32,52 @@ pub struct Resource {
     attributes: Value,
     pub(super) provider: String,
     pub(super) alias: Option<String>,
+    /// What it lists, until that has been added to `converted`.
+    uncounted: AtomicUsize,
+    /// What all the resources that were converted so far list. Only a backend knows which are about access.
+    converted: Arc<AtomicUsize>,
+}
+
+/// Where a resource is, and what it is, as its state says.
+struct Heading<'a> {
+    address: String,
+    kind: &'a str,
+    is_managed: bool,
+    provider: &'a str,
+    alias: Option<String>,
+}
+
+/// The resources of a state.
+struct State {
+    resources: Vec<Resource>,
+    budget: Budget,
+    converted: Arc<AtomicUsize>,
+}
+
+impl State {
+    fn new() -> Self {
+        Self { resources: Vec::new(), budget: Budget::new(json::MOST_VALUES), converted: Arc::default() }
+    }
+
+    fn add(&mut self, heading: Heading<'_>, attributes: Value) -> Result<()> {
+        let Heading { address, kind, is_managed, provider, alias } = heading;
+        // Each instance has a copy of what its resource says once.
+        let copied = weight_of_length(&address) + weight_of_length(kind) + 2 * weight_of_length(provider);
+        if !self.budget.spend(RESOURCE_WEIGHT + copied + Record(&attributes).weight()) {
+            return Err(json::too_many_values());
+        }
+        self.resources.push(Resource {
+            address: address[..char_boundary(&address, LONGEST_ADDRESS)].to_owned(),
+            kind: kind.to_owned(),
+            is_managed,
+            provider: provider.to_owned(),
+            alias,
+            uncounted: AtomicUsize::new(listed_in(&attributes)),
+            attributes,
+            converted: self.converted.clone(),
+        });
+        Ok(())
+    }
 }
 
 impl Resource {
@@ -35,15 +92,27 @@ impl Resource {
         attributes.find(|(key, value)| !key.contains("password") && is_secret(value.0)).map(|(key, _)| key)
     }
 
+    /// Refuses the state if the resources that were offered to [`Resource::convert`] list too much.
+    pub(super) fn check_converted(&self) -> Result<()> {
+        if self.converted.load(Ordering::Relaxed) > MOST_LISTED {
+            return Err(too_large(format!("the state's roles and grants list more than {MOST_LISTED} values")));
+        }
+        Ok(())
+    }
+
     /// Runs `convert` on a managed resource's attributes, and lists the resource as skipped if that gives a reason.
     pub fn convert(&self, draft: &mut Draft, convert: impl FnOnce(Record<'_>, &mut Draft) -> Result<(), String>) {
+        self.converted.fetch_add(self.uncounted.swap(0, Ordering::Relaxed), Ordering::Relaxed);
+        if self.check_converted().is_err() {
+            return;
+        }
         let result = match self.hidden_key() {
             _ if !self.is_managed => Ok(()),
             // Read as not set, a secret list of objects would mean all of them.
             Some(key) => Err(format!("its `{key}` is a secret")),
             None => convert(self.attributes(), draft),
         };
-        draft.notes.extend(result.err().map(|why| format!("skipped {}: {why}", self.address)));
+        draft.notes.extend(result.err().map(|why| shortened(format!("skipped {}: {why}", self.address))));
     }
 }
 
@@ -55,85 +124,135 @@ fn is_secret(value: &Value) -> bool {
     }
 }
 
-fn parse(text: &str, help: &str) -> Result<Value> {
-    serde_json::from_str(text)
-        .map_err(|cause| Error::new(ErrorKind::Input, format!("the state is not JSON: {cause}")).help(help))
+/// Moves the value at `key` out, so that a large state is in memory only once.
+fn take(parent: &mut Value, key: &str) -> Value {
+    parent.get_mut(key).map(Value::take).unwrap_or_default()
+}
+
+/// Moves the items of the list at `key` out, for which one value will do.
+fn take_list(parent: &mut Value, key: &str) -> Vec<Value> {
+    let mut items = match take(parent, key) {
+        Value::Array(items) => items,
+        one => vec![one],
+    };
+    items.retain(|item| !item.is_null());
+    items
 }
 
 pub(super) fn terraform(text: &str) -> Result<Vec<Resource>> {
     const HELP: &str = "give it the output of `terraform state pull` or `terraform show -json`";
-    let root = parse(text, HELP)?;
-    let (root, mut resources) = (Record(&root), Vec::new());
+    let mut root = json::parse(text, HELP)?;
+    let top = Record(&root);
+    let mut state = State::new();
     let refuse = |why: &str| Err(Error::new(ErrorKind::Input, why).help(HELP));
-    if root.text("encrypted_data").is_some() {
+    if top.text("encrypted_data").is_some() {
         return refuse("the state is encrypted");
-    } else if root.block("planned_values").is_some() {
+    } else if top.block("planned_values").is_some() {
         return refuse("this is a plan, not a state");
-    } else if root.text("format_version").is_some() {
-        shown_module(root.get("values").get("root_module"), &mut resources);
-    } else if root.number("version") == Some(4) && root.block("deployment").is_none() {
-        root.list("resources").for_each(|resource| stored_resource(resource, &mut resources));
+    } else if top.text("format_version").is_some() {
+        shown_module(take(&mut take(&mut root, "values"), "root_module"), &mut state)?;
+    } else if top.number("version") == Some(4) && top.block("deployment").is_none() {
+        for resource in take_list(&mut root, "resources") {
+            stored_resource(resource, &mut state)?;
+        }
     } else {
         return refuse("this is not a state of Terraform 0.12 or later");
     }
-    Ok(resources)
+    Ok(state.resources)
 }
 
-fn stored_resource(resource: Record<'_>, resources: &mut Vec<Resource>) {
+fn stored_resource(mut resource: Value, state: &mut State) -> Result<()> {
+    let instances = take_list(&mut resource, "instances");
+    let resource = Record(&resource);
     let [kind, name, provider] = ["type", "name", "provider"].map(|key| resource.text(key).unwrap_or_default());
     let module = resource.text("module").map(|module| format!("{module}.")).unwrap_or_default();
-    for instance in resource.list("instances").filter(|instance| instance.text("deposed").is_none()) {
+    for mut instance in instances {
+        let attributes = take(&mut instance, "attributes");
+        let instance = Record(&instance);
+        if instance.text("deposed").is_some() {
+            continue;
+        }
         let index = instance.block("index_key").map(|key| format!("[{}]", key.0)).unwrap_or_default();
         // OpenTofu gives each instance its own provider where that has a `for_each`.
         let provider = instance.text("provider").unwrap_or(provider);
         let alias = provider.rsplit_once("provider[").and_then(|(_, own)| own.split_once("].")).map(|(_, alias)| alias);
-        resources.push(Resource {
+        let heading = Heading {
             address: format!("{module}{kind}.{name}{index}"),
-            kind: kind.to_owned(),
+            kind,
             is_managed: resource.text("mode") != Some("data"),
-            attributes: instance.get("attributes").0.clone(),
-            provider: provider.to_owned(),
+            provider,
             alias: alias.map(|alias| alias.replace("[\"", "_").replace("\"]", "")),
-        });
+        };
+        state.add(heading, attributes)?;
     }
+    Ok(())
 }
 
-fn shown_module(module: Record<'_>, resources: &mut Vec<Resource>) {
-    for resource in module.list("resources").filter(|resource| resource.text("deposed_key").is_none()) {
-        let [address, kind, provider] =
-            ["address", "type", "provider_name"].map(|key| resource.text(key).unwrap_or_default().to_owned());
-        let (is_managed, attributes) = (resource.text("mode") != Some("data"), resource.get("values").0.clone());
-        resources.push(Resource { address, kind, is_managed, attributes, provider, alias: None });
+fn shown_module(mut module: Value, state: &mut State) -> Result<()> {
+    for mut resource in take_list(&mut module, "resources") {
+        let attributes = take(&mut resource, "values");
+        let resource = Record(&resource);
+        if resource.text("deposed_key").is_some() {
+            continue;
+        }
+        let heading = Heading {
+            address: resource.text("address").unwrap_or_default().to_owned(),
+            kind: resource.text("type").unwrap_or_default(),
+            is_managed: resource.text("mode") != Some("data"),
+            provider: resource.text("provider_name").unwrap_or_default(),
+            alias: None,
+        };
+        state.add(heading, attributes)?;
     }
-    module.list("child_modules").for_each(|child| shown_module(child, resources));
+    for child in take_list(&mut module, "child_modules") {
+        shown_module(child, state)?;
+    }
+    Ok(())
 }
 
 pub(super) fn pulumi(text: &str) -> Result<Vec<Resource>> {
     const HELP: &str = "give it the output of `pulumi stack export`";
-    let root = parse(text, HELP)?;
-    let deployment = Record(&root).block("deployment").or(Record(&root).get("checkpoint").block("latest"));
-    let deployment = deployment.ok_or_else(|| Error::new(ErrorKind::Input, "this is not a Pulumi stack").help(HELP))?;
-    let read = |resource: Record<'_>| {
-        let (package, rest) = resource.text("type")?.split_once(':')?;
-        let class = rest.rsplit(':').next()?;
-        // A provider is named by its URN and then its ID.
-        let provider = resource.text("provider").unwrap_or(package);
-        let alias = provider.rsplit("::").nth(1).filter(|name| !name.starts_with("default"));
-        let mut attributes = serde_json::Map::new();
-        for (key, value) in ["inputs", "outputs"].into_iter().flat_map(|key| resource.get(key).entries()) {
-            attributes.extend((!value.0.is_null()).then(|| (snake_case(key), with_snake_keys(value.0))));
+    let mut root = json::parse(text, HELP)?;
+    let mut deployment = take(&mut root, "deployment");
+    if deployment.is_null() {
+        deployment = take(&mut take(&mut root, "checkpoint"), "latest");
+    }
+    if deployment.is_null() {
+        return Err(Error::new(ErrorKind::Input, "this is not a Pulumi stack").help(HELP));
+    }
+    let mut state = State::new();
+    for resource in take_list(&mut deployment, "resources") {
+        pulumi_resource(resource, &mut state)?;
+    }
+    Ok(state.resources)
+}
+
+fn pulumi_resource(mut resource: Value, state: &mut State) -> Result<()> {
+    let mut attributes = Map::new();
+    for side in ["inputs", "outputs"] {
+        if let Value::Object(own) = with_snake_keys(take(&mut resource, side)) {
+            attributes.extend(own.into_iter().filter(|(_, value)| !value.is_null()));
         }
-        attributes.extend(resource.text("id").map(|id| ("id".to_owned(), id.into())));
-        Some(Resource {
-            address: format!("{class} {}", resource.text("urn")?.rsplit("::").next()?),
-            kind: format!("{package}_{}", snake_case(class)),
-            is_managed: !resource.is("external"),
-            attributes: attributes.into(),
-            provider: alias.map_or(package.to_owned(), |alias| format!("{package} {alias}")),
-            alias: alias.map(str::to_owned),
-        })
+    }
+    let resource = Record(&resource);
+    let (Some(token), Some(urn)) = (resource.text("type"), resource.text("urn")) else { return Ok(()) };
+    let Some((package, rest)) = token.split_once(':') else { return Ok(()) };
+    if resource.is("delete") {
+        return Ok(());
+    }
+    attributes.extend(resource.text("id").map(|id| ("id".to_owned(), id.into())));
+    let class = rest.rsplit(':').next().unwrap_or(rest);
+    // A provider is named by its URN and then its ID.
+    let provider = resource.text("provider").unwrap_or(package);
+    let alias = provider.rsplit("::").nth(1).filter(|name| !name.starts_with("default"));
+    let heading = Heading {
+        address: format!("{class} {}", urn.rsplit("::").next().unwrap_or(urn)),
+        kind: &format!("{package}_{}", snake_case(class)),
+        is_managed: !resource.is("external"),
+        provider: &alias.map_or(package.to_owned(), |alias| format!("{package} {alias}")),
+        alias: alias.map(str::to_owned),
     };
-    Ok(deployment.list("resources").filter(|resource| !resource.is("delete")).filter_map(read).collect())
+    state.add(heading, attributes.into())
 }
 
 fn snake_case(name: &str) -> String {
@@ -143,10 +262,10 @@ fn snake_case(name: &str) -> String {
     pieces.collect::<String>().to_ascii_lowercase()
 }
 
-fn with_snake_keys(value: &Value) -> Value {
+fn with_snake_keys(value: Value) -> Value {
     match value {
-        Value::Object(map) => map.iter().map(|(key, value)| (snake_case(key), with_snake_keys(value))).collect(),
-        Value::Array(items) => items.iter().map(with_snake_keys).collect(),
-        other => other.clone(),
+        Value::Object(map) => map.into_iter().map(|(key, value)| (snake_case(&key), with_snake_keys(value))).collect(),
+        Value::Array(items) => items.into_iter().map(with_snake_keys).collect(),
+        other => other,
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
+use super::size::MOST_ENTRIES;
 use crate::draft::{Draft, DraftRule, Reach, RuleList};
 use crate::model::{KindId, Vocabulary};
 use crate::rules::Dialect;
@@ -69,6 +70,10 @@ impl Draft {
     /// Finishes a conversion: joins each principal's privileges on an object, settles the rules that would contradict
     /// each other, and declares as external each grantee that is not declared yet.
     pub fn tidy(&mut self, dialect: &dyn Dialect) {
+        // The copies that follow might not fit in memory, and `convert` refuses such a draft anyway.
+        if self.is_too_large() {
+            return;
+        }
         let (vocabulary, shared) = (dialect.vocabulary(), take(&mut self.shared));
         let released = self.release(|name| shared.contains(name));
         if !released.is_empty() {
@@ -91,11 +96,17 @@ impl Draft {
             let own = grants.get(&*revoke.who).map_or(&[][..], Vec::as_slice);
             self.rules.extend(yield_to_grants(revoke.clone(), own, &vocabulary));
         }
+        let mut exceptions = 0;
         for owner in of_list(RuleList::Owners) {
             let rivals = is_pattern(owner).then(|| of_list(RuleList::Owners)).into_iter().flatten();
-            let rivals = rivals.filter(|other| other.who != owner.who && vocabulary.overlap(owner, other));
-            let except = rivals.filter(|other| is_within(other, owner)).flat_map(|other| other.names.clone());
-            self.rules.push(DraftRule { except: except.collect(), ..owner.clone() });
+            let rivals = rivals.filter(|other| other.who != owner.who && is_within(other, owner));
+            let except = rivals.filter(|other| vocabulary.overlap(owner, other)).flat_map(|other| other.names.clone());
+            let rule = DraftRule { except: except.collect(), ..owner.clone() };
+            exceptions += rule.except.len();
+            self.rules.push(rule);
+            if exceptions > MOST_ENTRIES {
+                return;
+            }
         }
         for rule in self.rules.iter().filter(|rule| !dialect.is_external(&rule.who)) {
             self.roles.entry(rule.who.clone()).or_default();
@@ -136,11 +147,14 @@ fn is_within(inner: &DraftRule, outer: &DraftRule) -> bool {
 /// What is left of a revoke once it spares what the same principal is granted.
 fn yield_to_grants(mut revoke: DraftRule, grants: &[&DraftRule], vocabulary: &Vocabulary) -> Option<DraftRule> {
     for grant in grants {
+        if grant.names != revoke.names && !is_within(grant, &revoke) && !is_within(&revoke, grant) {
+            continue;
+        }
         let (given, taken) = (vocabulary.spelled_out(grant), vocabulary.spelled_out(&revoke));
         let is_clash = vocabulary.overlap(&revoke, grant) && taken.iter().any(|privilege| given.contains(privilege));
         if is_clash && is_within(grant, &revoke) {
             revoke.except.extend(grant.names.iter().cloned());
-        } else if is_clash && (grant.names == revoke.names || is_within(&revoke, grant)) {
+        } else if is_clash {
             revoke.privileges = taken.into_iter().filter(|privilege| !given.contains(privilege)).collect();
         }
     }

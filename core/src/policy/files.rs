@@ -7,12 +7,18 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
+use super::expansion;
+use super::include::Finder;
 use crate::error::{Error, ErrorKind, Result};
 use crate::problems::{Problem, Problems};
-use crate::source::{Sources, Spanned};
-use crate::yaml::{self, Entry, Node, Value};
+use crate::source::{Sources, Span, Spanned};
+use crate::yaml::{self, Budget, Entry, Node, Value};
 
+/// The limit for one file, and for all those of a policy together.
 const LARGEST_INPUT: u64 = 256 << 20;
+/// A loaded value takes up to about 300 bytes, so that this many fit in 2 GiB beside the text.
+const MOST_VALUES: usize = 5_000_000;
+const MOST_FILES: usize = 10_000;
 const RULE_LISTS: [&str; 4] = ["grants", "revoke", "owners", "forbid"];
 
 /// Reads a file as text, whichever byte order mark it starts with. One past 256 MiB is refused.
@@ -44,6 +50,9 @@ pub(super) struct Loader<'a> {
     loaded: FxHashSet<PathBuf>,
     roots: Vec<Node>,
     is_incomplete: bool,
+    bytes: Budget,
+    values: Budget,
+    finder: Finder,
 }
 
 impl<'a> Loader<'a> {
@@ -54,18 +63,30 @@ impl<'a> Loader<'a> {
             loaded: FxHashSet::default(),
             roots: Vec::new(),
             is_incomplete: false,
+            bytes: Budget::new(LARGEST_INPUT as usize),
+            values: Budget::new(MOST_VALUES),
+            finder: Finder::new(),
         }
     }
 
-    /// The tree of `text` and all that it includes. `None` if a file is missing or is not YAML, since what
+    /// The tree of `text` and all that it includes. `None` if a file is missing, empty or not YAML, since what
     /// it defines would then be missed everywhere else.
     pub fn load(&mut self, path: &Path, text: String) -> Option<Node> {
         self.loaded.extend(path.canonicalize());
-        let mut waiting = self.add(path, text);
-        let span = self.roots.first()?.span;
-        while let Some(Spanned { value: path, span }) = waiting.pop() {
-            match self.problems.accept(span, read(&path)) {
-                Some(text) => waiting.extend(self.add(&path, text)),
+        if !self.bytes.spend(text.len()) {
+            let file = self.sources.add(path.display().to_string(), String::new());
+            self.problems.error(too_many_bytes(Span { file, start: 0, end: 0 }, path));
+            return None;
+        }
+        let root = self.parse(path, text)?;
+        let span = root.span;
+        let mut waiting = self.add(path, root);
+        while let Some(included) = waiting.pop() {
+            if self.is_past_a_limit() {
+                return None;
+            }
+            match self.parse_included(&included) {
+                Some(root) => waiting.extend(self.add(&included.value, root)),
                 None => self.is_incomplete = true,
             }
         }
@@ -77,29 +98,88 @@ impl<'a> Loader<'a> {
         let entries = roots.iter().filter(|root| !root.is_empty()).flat_map(|root| root.map(self.problems));
         // A key that starts with `x-` is a place for anchors.
         let is_policy = |entry: &&Entry| entry.key != "include" && !entry.key.starts_with("x-");
-        Some(Node { span, value: merge(entries.filter(is_policy).collect(), &[], self.problems) })
+        let merged = Node { span, value: merge(entries.filter(is_policy).collect(), &[], self.problems) };
+        if let Err(problem) = expansion::check(&merged, &mut self.values) {
+            self.problems.error(problem);
+            return None;
+        }
+        Some(merged)
     }
 
-    /// Parses one file, and gives those that it includes, the first of them last.
-    fn add(&mut self, path: &Path, text: String) -> Vec<Spanned<PathBuf>> {
+    fn is_past_a_limit(&self) -> bool {
+        self.bytes.is_exceeded()
+            || self.values.is_exceeded()
+            || self.finder.is_past_limit()
+            || self.loaded.len() > MOST_FILES
+    }
+
+    fn parse(&mut self, path: &Path, text: String) -> Option<Node> {
         let file = self.sources.add(path.display().to_string(), text);
-        let Some(root) = yaml::parse(file, &self.sources.file(file).text, self.problems) else {
-            self.is_incomplete = true;
-            return Vec::new();
+        yaml::parse_one(file, &self.sources.file(file).text, &mut self.values, self.problems)
+    }
+
+    fn parse_included(&mut self, included: &Spanned<PathBuf>) -> Option<Node> {
+        let text = match self.read_included(included) {
+            Ok(text) => text,
+            Err(problem) => {
+                self.problems.error(problem);
+                return None;
+            }
         };
+        let root = self.parse(&included.value, text)?;
+        // A failed generator or download leaves such a file, and an apply would revoke all that it used to grant.
+        if root.is_empty() || matches!(&root.value, Value::Map(entries) if entries.is_empty()) {
+            let message = format!("the included file {} is empty", included.value.display());
+            self.problems.error(
+                Problem::new(included.span, message).help(
+                    "restore what it held; if it is meant to hold nothing, delete it or write `version: 1` in it",
+                ),
+            );
+            return None;
+        }
+        Some(root)
+    }
+
+    fn read_included(&mut self, included: &Spanned<PathBuf>) -> Result<String, Problem> {
+        let path = &included.value;
+        let mut size_on_disk = 0;
+        // If there is none, reading gives the reason.
+        if let Ok(metadata) = path.metadata() {
+            // Opening a pipe waits for a writer, which may never come.
+            if !metadata.is_file() {
+                return Err(Problem::new(included.span, format!("{} is not a regular file", path.display()))
+                    .help("save what it gives in a file, and include that"));
+            }
+            size_on_disk = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
+        }
+        if !self.bytes.spend(size_on_disk) {
+            return Err(too_many_bytes(included.span, path));
+        }
+        let text = read(path).map_err(|cause| Problem::new(included.span, cause))?;
+        // UTF-16 may grow as it is decoded.
+        if !self.bytes.spend(text.len().saturating_sub(size_on_disk)) {
+            return Err(too_many_bytes(included.span, path));
+        }
+        Ok(text)
+    }
+
+    /// Keeps one file's tree, and gives the files that it includes, the first of them last.
+    fn add(&mut self, path: &Path, root: Node) -> Vec<Spanned<PathBuf>> {
         let mut included = Vec::new();
-        if let Value::Map(entries) = &root.value {
+        if let Value::Map(entries) = &root.value
+            && let Some(include) = entries.iter().find(|entry| entry.key == "include")
+        {
             let folder = path.parent().unwrap_or(Path::new(""));
-            for entry in entries.iter().filter(|entry| entry.key == "include") {
-                for pattern in entry.node.texts(self.problems) {
-                    let found = self.problems.accept(pattern.span, matching_files(folder, pattern.value));
-                    self.is_incomplete |= found.is_none();
-                    // A file that two patterns match, or that includes its includer, counts once.
-                    let new = found
-                        .into_iter()
-                        .flatten()
-                        .filter(|path| self.loaded.insert(path.canonicalize().unwrap_or(path.clone())));
-                    included.extend(new.map(|value| Spanned { value, span: pattern.span }));
+            for pattern in include.node.texts(self.problems) {
+                if self.is_past_a_limit() {
+                    break;
+                }
+                match self.new_files(folder, &pattern) {
+                    Ok(files) => included.extend(files),
+                    Err(problem) => {
+                        self.problems.error(problem);
+                        self.is_incomplete = true;
+                    }
                 }
             }
         }
@@ -107,21 +187,28 @@ impl<'a> Loader<'a> {
         included.reverse();
         included
     }
+
+    fn new_files(&mut self, folder: &Path, pattern: &Spanned<&str>) -> Result<Vec<Spanned<PathBuf>>, Problem> {
+        let span = pattern.span;
+        let mut files = Vec::new();
+        for path in self.finder.files(folder, pattern.value).map_err(|cause| Problem::new(span, cause))? {
+            // A file that two patterns match, or that includes its includer, counts once.
+            if self.loaded.insert(path.canonicalize().unwrap_or(path.clone())) {
+                files.push(Spanned { value: path, span });
+            }
+            if self.loaded.len() > MOST_FILES {
+                return Err(Problem::new(span, format!("the policy has more than {MOST_FILES} files"))
+                    .help("narrow the pattern, or join some of the files"));
+            }
+        }
+        Ok(files)
+    }
 }
 
-fn matching_files(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, String> {
-    let full = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
-    // Editors leave hidden lock and swap files beside the real ones.
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let paths = glob::glob_with(&full.to_string_lossy(), options)
-        .map_err(|cause| format!("`{pattern}` is not a valid pattern: {}", cause.msg))?;
-    let mut files =
-        paths.collect::<Result<Vec<_>, _>>().map_err(|cause| format!("cannot list `{pattern}`: {cause}"))?;
-    files.retain(|path| !path.is_dir());
-    match files.is_empty() {
-        true => Err(format!("`{pattern}` matches no file; it is taken relative to this file")),
-        false => Ok(files),
-    }
+fn too_many_bytes(span: Span, path: &Path) -> Problem {
+    let limit = LARGEST_INPUT >> 20;
+    Problem::new(span, format!("with {}, the policy's files are larger than the limit of {limit} MiB", path.display()))
+        .help("use patterns instead of long lists of names, or split it into several policies")
 }
 
 /// Joins the entries that several files give for the map at `path`.

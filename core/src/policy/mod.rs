@@ -1,6 +1,8 @@
 //! Loading a policy: its files, its people, and each backend's section.
 
+mod expansion;
 mod files;
+mod include;
 mod people;
 
 use std::fmt;

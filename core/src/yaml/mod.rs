@@ -1,5 +1,6 @@
 //! YAML as a tree with spans. Scalars stay text, so that `no` and `007` can be names.
 
+mod budget;
 mod parse;
 mod read;
 
@@ -7,7 +8,10 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 
+pub(crate) use self::budget::{Budget, weight_of_length, weight_of_scalar};
+#[cfg(test)]
 pub(crate) use self::parse::parse;
+pub(crate) use self::parse::{parse_documents, parse_one};
 pub use self::read::Fields;
 use crate::source::Span;
 

@@ -4,13 +4,14 @@ use compact_str::CompactString;
 use granit_parser::{Event, Marker, Parser, ScalarStyle};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Entry, Node, Value};
-use crate::problems::{Problem, Problems, mask_secrets};
+use super::{Budget, Entry, Node, Value, weight_of_scalar};
+use crate::problems::{MASKED_BYTES, Problem, Problems, mask_secrets};
 use crate::source::Span;
 
 const DEEPEST_NESTING: usize = 64;
-/// How many values aliases may add to a file.
-const MOST_ALIASED_VALUES: u64 = 10_000_000;
+/// Indented JSON comes closest: a map takes a comma and two line ends.
+const MOST_SEPARATORS_FOR_A_VALUE: usize = 3;
+const SMALLER: &str = "use patterns instead of long lists of names, or split it into parts that are run apart";
 
 struct Open {
     span: Span,
@@ -24,7 +25,7 @@ struct Open {
 #[derive(Clone, Copy)]
 struct Size {
     /// How many values it holds.
-    weight: u64,
+    weight: usize,
     depth: usize,
 }
 
@@ -32,14 +33,43 @@ struct Builder<'a> {
     problems: &'a Problems,
     open: Vec<Open>,
     anchors: FxHashMap<usize, (Node, Size)>,
-    aliased: u64,
-    root: Option<Node>,
+    budget: &'a mut Budget,
+    documents: Vec<Node>,
 }
 
-/// Parses one file, or reports why it cannot be.
+/// Parses a text on its own, whatever its size.
+#[cfg(test)]
 pub(crate) fn parse(file: u32, text: &str, problems: &Problems) -> Option<Node> {
+    parse_one(file, text, &mut Budget::new(usize::MAX), problems)
+}
+
+/// Parses a file of one document, or reports why it cannot be.
+pub(crate) fn parse_one(file: u32, text: &str, budget: &mut Budget, problems: &Problems) -> Option<Node> {
+    let mut documents = parse_documents(file, text, budget, problems)?;
+    if let Some(second) = documents.get(1) {
+        problems.error(
+            Problem::new(second.span, "a second YAML document starts here")
+                .help("remove the `---` above it, or move it to a file of its own and `include` that"),
+        );
+        return None;
+    }
+    Some(documents.pop().unwrap_or(Node { span: Span { file, start: 0, end: 0 }, value: Value::Empty }))
+}
+
+/// Parses each document of a file that is not empty, or reports why that cannot be done.
+pub(crate) fn parse_documents(file: u32, text: &str, budget: &mut Budget, problems: &Problems) -> Option<Vec<Node>> {
+    // Counting these is far quicker than parsing up to the limit, so the largest inputs are refused at once.
+    let most_separators = budget.limit().saturating_mul(MOST_SEPARATORS_FOR_A_VALUE);
+    if text.len() > most_separators
+        && text.bytes().filter(|&byte| byte == b',' || byte == b'\n').count() > most_separators
+    {
+        let message = format!("the input has more than {most_separators} lines and commas");
+        problems.error(Problem::new(Span { file, start: 0, end: 0 }, message).help(SMALLER));
+        return None;
+    }
     let offset = |marker: &Marker| marker.byte_offset().unwrap_or(0).min(text.len()) as u32;
-    let mut builder = Builder { problems, open: Vec::new(), anchors: FxHashMap::default(), aliased: 0, root: None };
+    let mut builder =
+        Builder { problems, open: Vec::new(), anchors: FxHashMap::default(), budget, documents: Vec::new() };
     for event in Parser::new_from_str(text) {
         let taken = match event {
             Ok((event, at)) => builder.take(event, Span { file, start: offset(&at.start), end: offset(&at.end) }),
@@ -55,7 +85,7 @@ pub(crate) fn parse(file: u32, text: &str, problems: &Problems) -> Option<Node> 
             return None;
         }
     }
-    Some(builder.root.unwrap_or(Node { span: Span { file, start: 0, end: 0 }, value: Value::Empty }))
+    Some(builder.documents)
 }
 
 impl Builder<'_> {
@@ -79,8 +109,8 @@ impl Builder<'_> {
             Event::Scalar { value, style, anchor_id, .. } => {
                 let is_key = self.open.last().is_some_and(|open| open.is_map && open.items.len() % 2 == 0);
                 let is_null = matches!(&*value, "" | "~") || (!is_key && matches!(&*value, "null" | "Null" | "NULL"));
-                // Text is copied for each alias, so a long one counts as the values that would take as much room.
-                let weight = 1 + (value.len() / size_of::<Node>()) as u64;
+                let weight = weight_of_scalar(&value);
+                self.spend(span, weight)?;
                 let value = if matches!(style, ScalarStyle::Plain { .. }) && is_null {
                     Value::Empty
                 } else {
@@ -92,7 +122,7 @@ impl Builder<'_> {
             Event::MappingStart { anchor_id, .. } => self.begin(span, anchor_id, true),
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some(open) = self.open.pop() else { return Ok(()) };
-                let value = if open.is_map { self.map(open.items) } else { Value::List(open.items.into()) };
+                let value = if open.is_map { self.map(open.items)? } else { Value::List(open.items.into()) };
                 let span = Span { end: span.end.max(open.span.end), ..open.span };
                 self.add(Node { span, value }, open.size, open.anchor)
             }
@@ -103,18 +133,21 @@ impl Builder<'_> {
                     .cloned()
                     .ok_or_else(|| Problem::new(span, "this alias is inside its own anchor"))?;
                 self.check_depth(span, size.depth)?;
-                self.aliased += size.weight;
-                if self.aliased > MOST_ALIASED_VALUES {
-                    return Err(Problem::new(
-                        span,
-                        format!("aliases add more than {MOST_ALIASED_VALUES} values to this file"),
-                    )
-                    .help("use patterns or profiles instead of aliases of aliases"));
+                if !self.budget.spend(size.weight) {
+                    let message = format!("aliases make the input larger than {} values", self.budget.limit());
+                    return Err(Problem::new(span, message).help("use patterns or profiles instead of so many aliases"));
                 }
                 self.add(node, size, 0)
             }
             _ => Ok(()),
         }
+    }
+
+    fn spend(&mut self, span: Span, values: usize) -> Result<(), Problem> {
+        if self.budget.spend(values) {
+            return Ok(());
+        }
+        Err(Problem::new(span, format!("the input has more than {} values", self.budget.limit())).help(SMALLER))
     }
 
     fn check_depth(&self, span: Span, added: usize) -> Result<(), Problem> {
@@ -126,12 +159,15 @@ impl Builder<'_> {
 
     fn begin(&mut self, span: Span, anchor: usize, is_map: bool) -> Result<(), Problem> {
         self.check_depth(span, 1)?;
+        self.spend(span, 1)?;
         self.open.push(Open { span, anchor, is_map, items: Vec::new(), size: Size { weight: 1, depth: 1 } });
         Ok(())
     }
 
     fn add(&mut self, node: Node, size: Size, anchor: usize) -> Result<(), Problem> {
         if anchor != 0 {
+            // Both the parser and this builder keep a record of it.
+            self.spend(node.span, 2)?;
             self.anchors.insert(anchor, (node.clone(), size));
         }
         match self.open.last_mut() {
@@ -141,16 +177,12 @@ impl Builder<'_> {
             }
             // A stray `---` at either end of the file makes an empty document, which is harmless.
             None if node.is_empty() => {}
-            None if self.root.is_some() => {
-                return Err(Problem::new(node.span, "a second YAML document starts here")
-                    .help("remove the `---` above it, or move it to a file of its own and `include` that"));
-            }
-            None => self.root = Some(node),
+            None => self.documents.push(node),
         }
         Ok(())
     }
 
-    fn map(&self, items: Vec<Node>) -> Value {
+    fn map(&mut self, items: Vec<Node>) -> Result<Value, Problem> {
         let mut entries: Vec<Entry> = Vec::with_capacity(items.len() / 2);
         let mut places: FxHashMap<CompactString, Span> = FxHashMap::default();
         let mut merged = Vec::new();
@@ -173,11 +205,13 @@ impl Builder<'_> {
         if !merged.is_empty() {
             let mut keys: FxHashSet<CompactString> = places.into_keys().collect();
             for source in merged.iter().flat_map(|node| node.list(self.problems)) {
-                let inherited = source.map(self.problems).iter().filter(|entry| keys.insert(entry.key.clone()));
-                entries.extend(inherited.cloned());
+                let inherited = source.map(self.problems);
+                // Entries are copied, and again by each map that merges this one in its turn.
+                self.spend(source.span, inherited.len())?;
+                entries.extend(inherited.iter().filter(|entry| keys.insert(entry.key.clone())).cloned());
             }
         }
-        Value::Map(entries.into())
+        Ok(Value::Map(entries.into()))
     }
 }
 
@@ -195,7 +229,8 @@ fn has_false_space(text: &str) -> bool {
 /// Names in a policy use characters that mean something else to YAML. Says what to type instead.
 fn syntax_advice(text: &str, at: usize) -> Option<String> {
     let line_start = text.get(..at)?.rfind('\n').map_or(0, |end| end + 1);
-    let line = mask_secrets(text[line_start..].lines().next()?);
+    // In a whole file on one line, the word that is found would hardly be the cause.
+    let line = mask_secrets(text[line_start..].lines().next().filter(|line| line.len() <= MASKED_BYTES)?);
     let word_with = |wanted: &dyn Fn(&str) -> bool| {
         line.split([' ', ',', '[', ']']).map(|word| word.trim_end_matches(':')).find(|word| wanted(word))
     };

@@ -67,6 +67,7 @@ impl Node {
     /// A list, for which one value will do.
     pub fn list(&self, problems: &Problems) -> &[Node] {
         match &self.value {
+            _ if problems.gives_up(self.span) => &[],
             Value::List(items) => items,
             Value::Empty => {
                 problems.error(self.unexpected("a list"));
@@ -101,6 +102,7 @@ impl Node {
 
     pub(crate) fn map(&self, problems: &Problems) -> &[Entry] {
         match &self.value {
+            _ if problems.gives_up(self.span) => &[],
             Value::Map(entries) => entries,
             _ => {
                 problems.error(self.unexpected("a map of keys and values"));
@@ -206,6 +208,9 @@ impl<'a> Fields<'a> {
 impl Drop for Fields<'_> {
     fn drop(&mut self) {
         for entry in self.entries.iter().filter(|entry| !self.known.contains(&entry.key.as_str())) {
+            if self.problems.gives_up(entry.span) {
+                return;
+            }
             let lacks_space = entry.key.contains(':').then(|| "put a space after the colon".to_owned());
             let help = lacks_space.or_else(|| did_you_mean(&entry.key, &self.known)).unwrap_or_else(|| {
                 match entry.node.is_empty() {
