@@ -1,7 +1,9 @@
 //! From other tools' states and specs to the section that gives the same access.
 
 mod id;
+mod kubernetes;
 mod pgroles;
+mod pgroles_mode;
 mod terraform;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,9 +30,12 @@ pub(crate) fn write(foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
         ("url_env", format!("DATABASE_URL_{}", target.chars().map(word).collect::<String>()))
     });
     match foreign {
-        Foreign::Resources(resources) => terraform::write(resources, draft),
+        Foreign::Resources(resources) => terraform::write(resources, draft)?,
         Foreign::Id(id) => id::write(id, draft)?,
         Foreign::Spec("pgroles", manifest) => pgroles::write(*manifest, draft)?,
+        Foreign::Documents("pgroles", documents) => {
+            pgroles::write_resource(kubernetes::policy_spec(documents.iter().map(Record))?, draft)?;
+        }
         _ => {}
     }
     Ok(())

@@ -1,8 +1,9 @@
 //! The resources of terraform-provider-postgresql, which quotes every name.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::backend::{Draft, DraftRule, Reach, Record, Resource, RuleList};
+use regrant_core::{Error, ErrorKind, Result};
 use serde_json::{Map, json};
 
 use super::{
@@ -28,11 +29,33 @@ fn converter(kind: &str) -> Option<Converter> {
     })
 }
 
-pub(super) fn write(resources: &[Resource], draft: &mut Draft) {
-    let own: Vec<_> = resources.iter().filter_map(|resource| Some((resource, converter(&resource.kind)?))).collect();
-    own.iter().for_each(|(resource, converter)| resource.convert(draft, converter));
-    if own.iter().any(|(resource, _)| resource.is_managed && resource.hidden_key().is_some()) {
+pub(super) fn write(resources: &[Resource], draft: &mut Draft) -> Result<()> {
+    check_one_server(resources)?;
+    let mut hides_access = false;
+    let mut skipped_grantees = BTreeSet::new();
+    for resource in resources.iter().filter(|resource| resource.is_managed) {
+        let Some(converter) = converter(&resource.kind) else { continue };
+        hides_access |= resource.hidden_key().is_some();
+        resource.convert(draft, |attributes, draft| {
+            let converted = converter(attributes, draft);
+            if converted.is_err() && gives_access(&resource.kind) {
+                match attributes.text("role") {
+                    Some(grantee) => _ = skipped_grantees.insert(grantee.to_owned()),
+                    None => hides_access = true,
+                }
+            }
+            converted
+        });
+    }
+    if hides_access {
         draft.release_roles();
+    }
+    for name in skipped_grantees {
+        if let Some(own) = draft.roles.get_mut(&name).filter(|own| own.is_managed) {
+            own.is_managed = false;
+            own.attributes.clear();
+            draft.note(format!("{name} is external, so that it keeps what a skipped resource gave it"));
+        }
     }
     draft.tidy(&Spelling);
 
@@ -44,6 +67,32 @@ pub(super) fn write(resources: &[Resource], draft: &mut Draft) {
     let mut schemas = system_schemas(&draft.rules);
     schemas.extend((!schemas.is_empty()).then(|| "*".to_owned()));
     set_scope(databases, schemas, draft);
+    Ok(())
+}
+
+/// Whether a managed role may lose something if a resource of this kind is skipped. A skipped role is not managed, and
+/// an owner that no rule names stays.
+fn gives_access(kind: &str) -> bool {
+    let kind = kind.trim_start_matches("postgresql_");
+    !matches!(kind, "role" | "database" | "user_mapping" | "security_label")
+}
+
+/// `terraform show -json` does not say which server a resource is on. One target for two would give each the other's
+/// access, and a role that is created twice is the one sign of that.
+fn check_one_server(resources: &[Resource]) -> Result<()> {
+    let mut creators = BTreeMap::new();
+    for resource in resources.iter().filter(|resource| resource.is_managed && resource.kind == "postgresql_role") {
+        let Some(name) = resource.attributes().text("name").and_then(|name| role(name).ok()) else { continue };
+        if let Some(first) = creators.insert(name, &resource.address) {
+            let message = format!("{first} and {} both create the role {name}", resource.address);
+            return Err(Error::new(ErrorKind::Input, message)
+                .help(
+                    "if they are on two servers, convert the output of `terraform state pull`, which tells them apart",
+                )
+                .help("if they are on one, remove either from the state"));
+        }
+    }
+    Ok(())
 }
 
 /// Those that the rules reach into. Only its exact name brings one into scope.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use regrant_core::backend::Backend;
+use regrant_core::backend::{Backend, is_unprintable};
 use regrant_core::{Original, convert};
 use serde_json::{Value, json};
 
@@ -85,7 +85,186 @@ spec:
     - { role: b, privileges: [SELECT], object: { type: view, schema: public, name: '*' } }
 ";
     shop.project.write("policy.yaml", resource);
-    shop.adopt("convert pgroles policy.yaml").says("skipped `reconciliation_mode`").says("old is external");
+    shop.adopt("convert pgroles policy.yaml").says("old is external");
+}
+
+#[test]
+fn an_additive_policy_gives_and_takes_nothing_away() {
+    let shop = Newcomer::start(
+        "CREATE ROLE boss; CREATE SCHEMA a AUTHORIZATION boss; CREATE SCHEMA b; CREATE TABLE a.t (); CREATE TABLE a.pay ();
+         CREATE ROLE web LOGIN CREATEDB CONNECTION LIMIT 7; ALTER ROLE web SET work_mem = '8MB'; CREATE ROLE old LOGIN;
+         CREATE ROLE team; CREATE ROLE other; CREATE ROLE olga IN ROLE team; CREATE ROLE a_ro; CREATE ROLE b_ro;
+         GRANT other TO web WITH ADMIN OPTION; GRANT team TO old; GRANT SELECT ON a.pay TO web, olga, a_ro, PUBLIC",
+    );
+    let resource = "
+apiVersion: pgroles.io/v1alpha1
+kind: PostgresPolicy
+spec:
+  reconciliation_mode: additive
+  default_owner: team
+  role_pattern: '{schema}_{profile}'
+  profiles: { ro: { grants: [{ privileges: [USAGE], object: { type: schema } }] } }
+  schemas: [{ name: a, profiles: [ro] }, { name: b, profiles: [ro] }]
+  roles: [{ name: team }, { name: web, connection_limit: 1, config: { search_path: a }, password: { from_env: UNSET } }]
+  grants:
+    - { role: web, privileges: [SELECT], object: { type: table, schema: a, name: t } }
+    - { role: PUBLIC, ensure: absent, privileges: [SELECT], object: { type: table, schema: a, name: pay } }
+  memberships:
+    - { role: team, members: [{ name: web }, { name: old, inherit: false }] }
+    - { role: other, exclusive: true, members: [{ name: web }] }
+  retirements: [{ role: old }]
+";
+    shop.project.write("policy.yaml", resource);
+    let printed = shop.project.run(0, "convert pgroles policy.yaml").says("every role is external");
+    shop.project.write("regrant.yaml", &printed.stdout);
+    let script = shop.project.run(0, "plan --format script").stdout;
+    assert!(["REVOKE", "ALTER", "DROP"].iter().all(|word| !script.contains(word)), "{script}");
+    shop.project.run(0, "apply --yes");
+    shop.project.run(0, "plan --exit-code");
+    let given = "SELECT has_table_privilege('web', 'a.t', 'select') AND pg_has_role('web', 'team', 'usage')
+                 AND has_schema_privilege('b_ro', 'b', 'usage')";
+    assert_eq!(shop.sql(given).trim(), "t");
+}
+
+#[test]
+fn only_the_authoritative_mode_drops_a_role() {
+    let manifest = "roles: [{ name: web }]\nretirements: [{ role: old }]\n";
+    run(0, "pgroles", manifest).prints("old: { absent: true }").says("`--mode additive`");
+    let adopted = run(0, "pgroles", &format!("{manifest}reconciliation_mode: adopt")).says("old is not retired");
+    assert!(!adopted.prints("web: { login: false }").stdout.contains("absent"));
+    for mode in ["reconciliation_mode: Additive", "reconciliationMode: additive", "mode: additive"] {
+        run(0, "pgroles", &format!("{manifest}{mode}")).prints("web: { external: true }");
+    }
+}
+
+#[test]
+fn a_manifest_that_names_no_schema_leaves_all_of_them_alone() {
+    let shop = Newcomer::start("CREATE TABLE t (); CREATE ROLE web; GRANT SELECT ON t TO web");
+    shop.project.write("policy.yaml", "roles: [{ name: web }]");
+    shop.adopt("convert pgroles policy.yaml");
+}
+
+#[test]
+fn the_policy_is_found_among_kubernetes_resources() {
+    let policy = |name: &str| {
+        let spec = json!({ "roles": [{ "name": "web" }] });
+        json!({ "apiVersion": "pgroles.io/v1alpha1", "kind": "PostgresPolicy", "metadata": { "name": name }, "spec": spec })
+    };
+    let (shop, crm) = (policy("shop"), policy("crm"));
+    let secret = json!({ "apiVersion": "v1", "kind": "Secret", "stringData": { "url": SECRET } });
+    let other = json!({ "apiVersion": "example.com/v1", "kind": "Cluster", "spec": { "roles": [{ "name": "x" }] } });
+    let alone = run(0, "pgroles", &shop.to_string()).stdout;
+    let list = json!({ "apiVersion": "v1", "kind": "List", "items": [secret, shop] });
+    for text in [format!("---\n{secret}\n---\n# Empty.\n---\n{shop}\n---\n{other}\n---\n"), list.to_string()] {
+        assert_eq!(run(0, "pgroles", &text).stdout, alone);
+    }
+    run(1, "pgroles", &other.to_string()).says("the file has no PostgresPolicy, only: Cluster");
+    run(1, "pgroles", &format!("{secret}\n---\n{other}")).says("no PostgresPolicy, only: Secret, Cluster");
+    run(1, "pgroles", &format!("{shop}\n---\n{crm}")).says("2 resources of the kind PostgresPolicy: shop, crm");
+    run(1, "permifrost", "roles: [a: ]\n---\nroles: [b: ]").says("2 YAML documents");
+}
+
+#[test]
+fn a_manifest_that_could_be_misread_is_refused() {
+    let grant = |more: &str| {
+        format!("grants: [{{ role: a, privileges: [SELECT], object: {{ type: table, name: t }}, {more} }}]")
+    };
+    let on = |name: &str| format!("{{ role: a, privileges: [CONNECT], object: {{ type: database, name: {name} }} }}");
+    let mistakes = [
+        (grant("ensure: Absent"), "`ensure` is `present` or `absent`"),
+        (grant("columns: [id]"), "its key `columns` is unknown"),
+        (format!("grants: [{}, {}]", on("shop"), on("crm")), "several databases: crm, shop"),
+        ("roles: [{ name: a, external: ture }]".to_owned(), "`external` is `true` or `false`"),
+        ("roles: [{ name: a, connection_limit: five }]".to_owned(), "a whole number"),
+        ("roles: [{ name: a, config: { search_path: [a, b] } }]".to_owned(), "not a single value"),
+        ("memberships: [{ role: a, members: [{ name: b, inherit: flase }] }]".to_owned(), "`inherit` is `true`"),
+        ("reconciliation_mode: aditive".to_owned(), "`adopt` or `additive`"),
+    ];
+    for (text, words) in mistakes {
+        assert_eq!(run(1, "pgroles", &text).says(words).stdout, "");
+    }
+}
+
+/// A state with one instance of each resource.
+fn state(resources: &[(&str, Value)]) -> String {
+    let mut listed = Vec::new();
+    for (index, (kind, attributes)) in resources.iter().enumerate() {
+        listed.push(json!({ "type": kind, "name": format!("r{index}"), "instances": [{ "attributes": attributes }] }));
+    }
+    json!({ "version": 4, "resources": listed }).to_string()
+}
+
+#[test]
+fn a_role_keeps_what_a_skipped_grant_gave_it() {
+    let role = ("postgresql_role", json!({ "name": "web" }));
+    let grant =
+        json!({ "role": "web", "database": "shop", "schema": "s", "object_type": "table", "privileges": ["NEW"] });
+    let other = ("postgresql_role", json!({ "name": "etl" }));
+    run(0, "terraform", &state(&[("postgresql_grant", grant), role.clone(), other]))
+        .prints("web: { external: true }")
+        .prints("etl: { login: false }");
+    run(0, "terraform", &state(&[role.clone(), ("postgresql_grant", json!({}))])).prints("web: { external: true }");
+    run(0, "terraform", &state(&[role, ("postgresql_user_mapping", json!({}))])).prints("web: { login: false }");
+}
+
+#[test]
+fn two_servers_do_not_become_one_target() {
+    let role = ("postgresql_role", json!({ "name": "web" }));
+    run(1, "terraform", &state(&[role.clone(), role])).says("both create the role web").says("terraform state pull");
+}
+
+#[test]
+fn no_control_character_is_printed_raw() {
+    for odd in ["\u{1b}[2J", "\r", "\u{7f}", "\u{85}", "\u{9b}", "\u{2028}", "\u{202e}", "\u{2066}"] {
+        let name = format!("a{odd}b");
+        // YAML takes some of them only as escapes.
+        let quoted: String = name.chars().map(|character| format!("\\u{:04x}", u32::from(character))).collect();
+        let grant = json!({ "role": name, "database": name, "object_type": "database", "privileges": ["CONNECT"] });
+        let inputs = [
+            (
+                0,
+                "terraform",
+                state(&[("postgresql_grant", grant), ("postgresql_grant", json!({ "object_type": name }))]),
+            ),
+            (0, "pgroles", format!("roles: [{{ name: \"{quoted}\", comment: \"{quoted}\", \"{quoted}\": 1 }}]")),
+            (1, "pgroles", format!("kind: \"{quoted}\"")),
+            (1, "permifrost", format!("roles: [r: {{ privileges: {{ tables: {{ read: [\"{quoted}\"] }} }} }}]")),
+        ];
+        for (code, tool, text) in inputs {
+            let Printed { stdout, stderr } = run(code, tool, &text);
+            let all = stdout + &stderr;
+            assert!(!all.contains(|character| character != '\n' && is_unprintable(character)), "{all:?}");
+        }
+    }
+}
+
+#[test]
+fn input_that_would_not_fit_in_memory_is_refused() {
+    let names = |count: usize| (0..count).map(|number| format!("n{number}")).collect::<Vec<_>>();
+    let flat = format!(r#"{{"version":4,"resources":[],"outputs":[{}0]}}"#, "{},".repeat(1_700_000));
+    run(1, "terraform", &flat).says("the state has more than 5000000 values");
+    run(1, "pulumi", &flat).says("the state has more than 5000000 values");
+
+    let repeated =
+        json!({ "version": 4, "resources": [{ "name": "n".repeat(1 << 20), "instances": vec![json!({}); 1000] }] });
+    run(1, "terraform", &repeated.to_string()).says("the state has more than 5000000 values");
+    let listed = state(&[("snowflake_role_grants", json!({ "role_name": "R", "users": names(500_000) }))]);
+    run(1, "terraform", &listed).says("list more than 500000 values");
+    let columns = json!({
+        "role": "a", "database": "d", "schema": "s", "object_type": "column",
+        "privileges": ["SELECT"], "objects": names(20_000), "columns": names(20_000),
+    });
+    run(1, "terraform", &state(&[("postgresql_grant", columns)]))
+        .says("more than 250000 roles, memberships and grants");
+
+    let aliased = format!("a: &a [{}]\nroles: [{}]", "a,".repeat(1000), "*a,".repeat(1000));
+    for tool in ["permifrost", "pgroles"] {
+        run(1, tool, &aliased).says("larger than 500000 values");
+        run(1, tool, &"- ".repeat(100_000)).says("nest more than 64 deep");
+    }
+    let schemas: Vec<_> = names(1000).iter().map(|name| json!({ "name": name, "profiles": ["p"] })).collect();
+    let profiles = json!({ "profiles": { "p": { "config": { "a": "a".repeat(1 << 18) } } }, "schemas": schemas });
+    run(1, "pgroles", &profiles.to_string()).says("the profiles have more than 2000000 values");
 }
 
 #[test]
