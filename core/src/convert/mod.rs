@@ -62,15 +62,26 @@ pub fn convert(original: Original<'_>, backends: &[&dyn Backend]) -> Result<Draf
         Original::Id(id) => ("import ID".to_owned(), offer(Foreign::Id(id.trim()))?),
         Original::Spec { tool, text } => (format!("{tool} spec"), offer_spec(tool, text, backends)?),
     };
-    let (empty, drafts): (Vec<_>, Vec<_>) = offered.into_iter().partition(|(_, draft)| draft.is_empty());
+    let (empty, mut drafts): (Vec<_>, Vec<_>) = offered.into_iter().partition(|(_, draft)| draft.is_empty());
     let notes: Vec<_> = empty.into_iter().flat_map(|(_, draft)| draft.notes).collect();
     if drafts.is_empty() {
         let nothing = Error::new(ErrorKind::Input, format!("the {source} holds no access that can be converted"));
         let nothing = notes.into_iter().fold(nothing, Error::help);
         return Err(nothing.help("`regrant import` reads the access from the system itself"));
     }
+    for (_, draft) in &mut drafts {
+        ignore_unlisted_roles(draft);
+    }
     let heading = format!("Converted from the {source}. Read `regrant plan` before the first apply.");
     Drafted::write(&heading, drafts, notes, backends).map(|(drafted, _)| drafted)
+}
+
+/// The other tool never judged the roles that it did not name, so they must not make `plan --exit-code` fail.
+fn ignore_unlisted_roles(draft: &mut Draft) {
+    // A system without roles and rules, such as Juju, has no `scope` either.
+    if !draft.roles.is_empty() || !draft.rules.is_empty() || draft.keys.contains_key("scope") {
+        draft.keys.entry("scope").or_insert(Value::Null)["unlisted"] = "ignore".into();
+    }
 }
 
 fn offer_spec(tool: &str, text: &str, backends: &[&dyn Backend]) -> Result<Vec<(&'static str, Draft)>> {
