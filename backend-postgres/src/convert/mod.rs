@@ -17,6 +17,7 @@ use serde_json::{Map, Value, json};
 
 use crate::kinds::{self, COLUMN};
 use crate::names::{PUBLIC, check_length};
+use crate::providers;
 use crate::section::Spelling;
 
 /// A part of a conversion, or why it cannot be made.
@@ -38,7 +39,17 @@ pub(crate) fn write(foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
         }
         _ => {}
     }
+    declare_providers_roles(draft);
     Ok(())
+}
+
+/// A role such as `anon` is built in only on its provider's servers, and a conversion does not know the server.
+fn declare_providers_roles(draft: &mut Draft) {
+    for rule in &draft.rules {
+        if providers::is_reserved(&rule.who, |_| true) {
+            draft.roles.entry(rule.who.clone()).or_default();
+        }
+    }
 }
 
 /// A role that a tool quotes, so that its name is exact.

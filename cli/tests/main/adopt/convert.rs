@@ -208,6 +208,18 @@ fn a_role_keeps_what_a_skipped_grant_gave_it() {
 }
 
 #[test]
+fn a_providers_role_is_declared_and_unlisted_roles_are_ignored() {
+    let shop =
+        Newcomer::start("CREATE TABLE t (); CREATE ROLE anon; CREATE ROLE olga; GRANT SELECT ON t TO anon, olga");
+    let grant = json!({ "role": "anon", "database": "shop", "schema": "public", "object_type": "table", "privileges": ["SELECT"] });
+    shop.project.write("terraform", &state(&[("postgresql_grant", grant)]));
+    shop.project.write("pgroles", "grants: [{ role: anon, privileges: [SELECT], object: { type: table, name: t } }]");
+    for tool in ["terraform", "pgroles"] {
+        shop.adopt(&format!("convert {tool} {tool}")).prints("anon: { external: true }").prints("unlisted: ignore");
+    }
+}
+
+#[test]
 fn two_servers_do_not_become_one_target() {
     let role = ("postgresql_role", json!({ "name": "web" }));
     run(1, "terraform", &state(&[role.clone(), role])).says("both create the role web").says("terraform state pull");
