@@ -48,7 +48,8 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, shown: usize) -> 
 
 /// Whether a character can move the cursor, end a line or reorder the text around it.
 pub fn is_unprintable(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `text` with unprintable characters written as escapes, so that a name cannot forge a line of output.

@@ -29,12 +29,15 @@ const RESERVED: &str = "account all alter and any as between by case cast check 
     regexp revoke right rlike row rows sample schema select set some start table tablesample then to trigger true \
     try_cast union unique update using values view when whenever where with";
 
+/// `member_of: ["*"]` multiplies the roles, long before the core sees the draft.
+const MOST_MEMBERSHIPS: usize = 250_000;
+
 pub(super) fn write(spec: Record<'_>, draft: &mut Draft) -> Result<()> {
     let invalid = |key: &str, name: &str, why: String| {
         Error::new(ErrorKind::Input, format!("`{name}` under `{key}` cannot be converted: {why}"))
             .help("correct or remove it; `permifrost spec-test` checks a spec")
     };
-    let mut converter = Converter { spec, draft, shared: BTreeSet::new(), databases: BTreeSet::new() };
+    let mut converter = Converter { spec, draft, shared: BTreeSet::new(), databases: BTreeSet::new(), memberships: 0 };
     type Step<'a> = fn(&mut Converter<'a>, &str, Record<'_>) -> Converted;
     let steps: [(&str, Step<'_>); 3] =
         [("databases", Converter::database), ("roles", Converter::role), ("users", Converter::user)];
@@ -82,6 +85,7 @@ struct Converter<'a> {
     shared: BTreeSet<String>,
     /// Those that the spec names. Permifrost revokes nothing in others.
     databases: BTreeSet<String>,
+    memberships: usize,
 }
 
 impl Converter<'_> {
@@ -124,6 +128,10 @@ impl Converter<'_> {
         let mut included = if listed.0.is_object() { listed.texts("include") } else { body.texts("member_of") };
         if included == ["*"] {
             included = entries(self.spec, "roles").map(|(name, _)| name).collect();
+        }
+        self.memberships += included.len();
+        if self.memberships > MOST_MEMBERSHIPS {
+            return Err(format!("with it, the spec has more than {MOST_MEMBERSHIPS} memberships"));
         }
         let excluded = listed.texts("exclude").into_iter().map(role).collect::<Converted<Vec<_>>>()?;
         let is_system = |name: &str| Spelling.is_external(name) && Spelling.check_managed(name).is_ok();

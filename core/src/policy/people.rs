@@ -97,7 +97,8 @@ impl<'a> Accounts<'a> {
     pub fn group(&self, text: &Spanned<&str>, problems: &Problems) -> Option<Vec<Spanned<&'a str>>> {
         let name = text.value.strip_prefix("group:")?.trim();
         let Some(members) = self.people.groups.get(name) else {
-            let help = did_you_mean(name, self.people.groups.keys()).unwrap_or("define it under `groups`".to_owned());
+            let near = if problems.has_room() { did_you_mean(name, self.people.groups.keys()) } else { None };
+            let help = near.unwrap_or("define it under `groups`".to_owned());
             problems.error(Problem::new(text.span, format!("there is no group `{name}`")).help(help));
             return Some(Vec::new());
         };

@@ -64,11 +64,15 @@ impl Reader<'_> {
                 continue;
             }
             let (mut whole, mut span) = (text.value.to_owned(), text.span);
-            while let Some(next) = (open_parentheses(&whole) > 0).then(|| texts.next()).flatten() {
-                whole = format!("{whole}, {}", next.value);
+            let mut open = open_parentheses(text.value);
+            while open > 0
+                && let Some(next) = texts.next()
+            {
+                open += open_parentheses(next.value);
+                whole.extend([", ", next.value]);
                 span = Span { end: next.span.end, ..span };
             }
-            self.problems.error(match open_parentheses(&whole) {
+            self.problems.error(match open {
                 0 => Problem::new(span, "YAML splits this signature at its commas")
                     .help(format!("put it in quotes: \"{whole}\"")),
                 _ => Problem::new(text.span, format!("`{}` has a parenthesis that is not closed", text.value)),

@@ -244,6 +244,7 @@ impl Reader<'_> {
                 let help = match meant {
                     _ if meant.contains(',') => format!("put a list in brackets: `[{meant}]`"),
                     "ownership" | "owner" => "set owners under `owners`".to_owned(),
+                    _ if !self.problems.has_room() => String::new(),
                     _ => did_you_mean(meant, kind.privileges)
                         .unwrap_or_else(|| format!("{} take {}, or all", kind.plural, kind.privileges.join(", "))),
                 };

@@ -274,6 +274,8 @@ fn input_that_would_not_fit_in_memory_is_refused() {
         run(1, tool, &aliased).says("larger than 500000 values");
         run(1, tool, &"- ".repeat(100_000)).says("nest more than 64 deep");
     }
+    let roles: Vec<_> = names(1000).iter().map(|name| json!({ name: { "member_of": ["*"] } })).collect();
+    run(1, "permifrost", &json!({ "roles": roles }).to_string()).says("more than 250000 memberships");
     let schemas: Vec<_> = names(1000).iter().map(|name| json!({ "name": name, "profiles": ["p"] })).collect();
     let profiles = json!({ "profiles": { "p": { "config": { "a": "a".repeat(1 << 18) } } }, "schemas": schemas });
     run(1, "pgroles", &profiles.to_string()).says("the profiles have more than 2000000 values");

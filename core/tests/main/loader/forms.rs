@@ -147,7 +147,7 @@ fn included_files_add_up() {
         ("teams/a.yaml", format!("\u{feff}version: 1\ninclude: [deeper/c.yaml, ../regrant.yaml]\n{}", part(0))),
         ("teams/b.yaml", part(1)),
         ("teams/deeper/c.yaml", part(2)),
-        ("teams/empty.yaml", "# Nothing yet.\n".to_owned()),
+        ("teams/later.yaml", "version: 1 # Nothing yet.\n".to_owned()),
         ("teams/.#b.yaml", "an editor's lock: [".to_owned()),
     ];
     check_policy(&load(&world(), &files).unwrap());
