@@ -74,3 +74,11 @@ async fn large_objects_that_the_server_does_not_guard_are_a_blind_spot() {
     let plan = rig.plan("roles: { r: }").await;
     assert_says(plan.targets()[0].blind_spots().join("\n"), &["lo_compat_privileges is on in database shop"]);
 }
+
+#[tokio::test]
+async fn a_slip_in_the_list_of_schemas_is_an_error_and_one_that_is_still_to_come_is_not() {
+    let rig = Rig::new("CREATE ROLE r; CREATE SCHEMA sales; CREATE SCHEMA tenant_1");
+    assert_says(rig.refusal("scope: { schemas: salse }\nroles: { r: }").await, &["did you mean `sales`?"]);
+    let target = "scope: { schemas: [tenant_1, tenant_2] }\nroles: { r: }";
+    assert_says(warnings(&rig, target).await, &["there is no schema `tenant_2`"]);
+}

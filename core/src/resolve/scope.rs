@@ -2,7 +2,8 @@
 
 use super::Resolver;
 use crate::model::{ObjectId, Place, Presence};
-use crate::rules::Name;
+use crate::rules::{Name, Part};
+use crate::words::nearest;
 
 impl Resolver<'_> {
     pub fn scope(&mut self) {
@@ -43,8 +44,17 @@ impl Resolver<'_> {
         for name in scope.schemas.iter().flatten().filter(|name| name.is_exact()) {
             let schemas = databases.iter().flat_map(|&database| state.children(Some(database))).copied();
             let schemas: Vec<_> = schemas.filter(|&id| Some(state.object(id).kind) == vocabulary.schema).collect();
-            if !schemas.iter().any(|&id| name.parts.last().is_some_and(|part| part.matches(state.object(id).name()))) {
-                self.problems.warning(self.missing(name, "schema", &schemas, None));
+            let Some(written) = name.parts.last().and_then(Part::exact) else { continue };
+            if schemas.iter().any(|&id| state.object(id).name() == written) {
+                continue;
+            }
+            // A schema may be still to come. Beside an unjudged one of nearly that name, it is more likely a slip.
+            let unjudged: Vec<_> = schemas.into_iter().filter(|&id| self.is_out_of_scope(id)).collect();
+            let problem = self.missing(name, "schema", &unjudged, None);
+            if nearest(written, unjudged.iter().map(|&id| state.object(id).name())).is_empty() {
+                self.problems.warning(problem);
+            } else {
+                self.problems.error(problem);
             }
         }
     }
