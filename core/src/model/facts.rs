@@ -142,12 +142,14 @@ pub struct Membership {
     pub options: MemberOptions,
     /// Whether the system made the row and will not let it go. Such a row is never drift.
     pub is_fixed: bool,
+    /// Whether a fixed row comes with the kind of account, so that no login could ever end it.
+    pub is_inherent: bool,
 }
 
 impl Membership {
     /// A plain membership.
     pub fn new(role: PrincipalId, member: PrincipalId) -> Self {
-        Self { role, member, grantor: None, options: MemberOptions::PLAIN, is_fixed: false }
+        Self { role, member, grantor: None, options: MemberOptions::PLAIN, is_fixed: false, is_inherent: false }
     }
 }
 

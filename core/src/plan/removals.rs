@@ -110,6 +110,7 @@ fn why_membership_stays(state: &State, wanted: &Wanted, row: &Membership) -> Opt
     let (member, standing) = (state.principal(row.member), wanted.standing(row.member));
     let is_providers = member.origin == Origin::Reserved && standing == Standing::Unmanaged;
     if !(row.is_fixed || is_providers)
+        || row.is_inherent
         || Some(row.role) == state.everyone
         || wanted.wants_membership(row.role, row.member)
     {

@@ -136,7 +136,7 @@ impl Resolver<'_> {
         let (state, Some(last)) = (&*self.state, name.parts.last()) else { return Vec::new() };
         let is_reached = |id: ObjectId| match state.object(id).presence {
             _ if self.wanted.is_in_scope(id) => true,
-            Presence::System => search.only_looks && last.exact().is_some(),
+            Presence::System => search.only_looks && (last.exact().is_some() || self.is_lent(id)),
             Presence::Follower => search.only_looks || name.is_exact(),
             _ => search.only_looks,
         };
@@ -163,6 +163,11 @@ impl Resolver<'_> {
         }
         found.retain(|&id| is_reached(id));
         found
+    }
+
+    /// Whether the object is in a database that comes from elsewhere. Nobody here can grant on it, but it holds data.
+    fn is_lent(&self, id: ObjectId) -> bool {
+        self.state.lineage(id).last().is_some_and(|top| self.state.object(top).presence == Presence::ExactOnly)
     }
 
     /// Whether the login could not list the objects of these kinds in `parent`.

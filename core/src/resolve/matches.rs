@@ -157,11 +157,11 @@ impl Resolver<'_> {
 
     /// Leaving a partition out cannot hide its rows from someone whom the same rule gives its parent.
     pub fn warn_of_open_parents(&self, reach: &Reach<'_>, given: &[ObjectId]) {
-        if self.state.partitions.is_empty() || reach.exceptions.objects.is_empty() {
+        if self.state.partitions.is_empty() {
             return;
         }
         let mut parents = BTreeSet::new();
-        for &id in &reach.exceptions.objects {
+        for &id in reach.exceptions.objects.iter().chain(&self.scope_exceptions) {
             let mut ancestors = self.state.partitions.ancestors(id);
             ancestors.retain(|parent| given.binary_search(parent).is_ok());
             parents.extend(ancestors);

@@ -10,7 +10,7 @@ mod scope;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::State;
+use crate::model::{ObjectId, State};
 use crate::options::Context;
 use crate::problems::{Problem, Problems};
 use crate::rules::Rules;
@@ -28,12 +28,21 @@ struct Resolver<'a> {
     problems: &'a Problems,
     now: Timestamp,
     wanted: Wanted,
+    /// What `scope.except` names.
+    scope_exceptions: Vec<ObjectId>,
 }
 
 impl Rules {
     /// Matches the rules against `state`. What they name and `state` lacks is reported to `problems`.
     pub fn resolve(&self, state: &mut State, context: &Context, problems: &Problems) -> Wanted {
-        let mut resolver = Resolver { rules: self, state, problems, now: context.now(), wanted: Wanted::default() };
+        let mut resolver = Resolver {
+            rules: self,
+            state,
+            problems,
+            now: context.now(),
+            wanted: Wanted::default(),
+            scope_exceptions: Vec::new(),
+        };
         resolver.scope();
         resolver.principals();
         self.rules.iter().for_each(|rule| resolver.rule(rule));

@@ -11,10 +11,9 @@ impl Resolver<'_> {
         let vocabulary = &state.vocabulary;
         let databases = self.all_databases();
         let mut is_in = vec![true; state.objects().len()];
-        for name in &scope.except {
-            for id in self.with_partitions(self.left_out(name, &databases)) {
-                is_in[id.at()] = false;
-            }
+        self.scope_exceptions = scope.except.iter().flat_map(|name| self.left_out(name, &databases)).collect();
+        for id in self.with_partitions(self.scope_exceptions.clone()) {
+            is_in[id.at()] = false;
         }
         // Whoever inserts into a table needs its sequences.
         state.owner_follows.iter().for_each(|(follower, leader)| is_in[follower.at()] &= is_in[leader.at()]);
