@@ -96,7 +96,7 @@ impl Server {
     /// Dials every address at once. The first to answer wins.
     pub async fn dial(&self, timeout: Duration) -> Result<Socket, CallError> {
         let attempt = |address| async move {
-            let late = |_| Err(unreachable(format!("no answer in {} s", timeout.as_secs())));
+            let late = |_| Err(unreachable(format!("no answer in {} s", timeout.as_secs_f32())));
             (address, tokio::time::timeout(timeout, self.open(address)).await.unwrap_or_else(late))
         };
         let mut attempts: FuturesUnordered<_> = self.addresses.iter().map(attempt).collect();
@@ -156,8 +156,7 @@ impl Server {
 }
 
 fn connector(roots: RootCertStore) -> Result<TlsConnector> {
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, which Juju does not ask for")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(|error| Error::new(ErrorKind::Connection, format!("cannot set up TLS: {error}")))?;

@@ -8,7 +8,7 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, DigitallySignedStruct, Error, SignatureScheme};
+use rustls::{CertificateError, DigitallySignedStruct, Error, PeerIncompatible, SignatureScheme};
 use x509_cert::der::oid::db::{rfc4519, rfc5280};
 use x509_cert::der::{Decode, Encode};
 use x509_cert::{Certificate, TbsCertificate};
@@ -67,7 +67,7 @@ impl ServerCertVerifier for Verifier {
         server: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls12_signature(message, server, signature, &self.algorithms)
+        crypto::verify_tls12_signature(message, server, signature, &self.algorithms).map_err(blame_the_key)
     }
 
     fn verify_tls13_signature(
@@ -78,10 +78,21 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<HandshakeSignatureValid, Error> {
         // rustls cannot take the key out of a version 1 certificate, which is what `openssl x509 -req` long made.
         crypto::verify_tls13_signature_with_raw_key(message, &public_key(server)?, signature, &self.algorithms)
+            .map_err(blame_the_key)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
+    }
+}
+
+/// A key that is too short for the provider shows as a bad signature, which would send people to check the authority.
+fn blame_the_key(error: Error) -> Error {
+    match error {
+        Error::InvalidCertificate(CertificateError::BadSignature) => {
+            PeerIncompatible::NoSignatureSchemesInCommon.into()
+        }
+        other => other,
     }
 }
 

@@ -1,5 +1,6 @@
 //! `sslmode` and the files that go with it.
 
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,13 +8,14 @@ use regrant_core::{Environment, Result};
 use rustls::client::WebPkiServerVerifier;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, RootCertStore, SupportedProtocolVersion, version};
 use tokio_postgres::config::{SslMode, SslNegotiation};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::certificate::{self, Trust, Verifier};
+use super::failure::USABLE_KEYS;
 use super::files::{self, unreadable};
 use super::invalid;
 use super::parameters::Parameters;
@@ -58,8 +60,8 @@ impl Tls {
             return Err(invalid("sslnegotiation=direct needs sslmode=require, verify-ca or verify-full"));
         }
 
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds wherever Rust does")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        // Unlike ring, it knows the curve P-521.
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let files = Files { parameters, environment, provider: &provider };
         let used = over_tcp && mode != Mode::Disable;
         let verifier = Verifier {
@@ -89,6 +91,16 @@ impl Tls {
             Mode::Allow => (SslMode::Disable, Some(SslMode::Prefer)),
             Mode::Prefer => (SslMode::Prefer, Some(SslMode::Disable)),
             Mode::Require | Mode::VerifyCa | Mode::VerifyFull => (SslMode::Require, None),
+        }
+    }
+
+    /// rustls takes only what is a name by the rules of DNS, and psql encrypts whatever the host is called. So the
+    /// address stands in for any other name, unless the name is to be checked.
+    pub(super) fn server_name(&self, name: &str, address: IpAddr) -> String {
+        if self.mode == Mode::VerifyFull || ServerName::try_from(name).is_ok() {
+            name.to_owned()
+        } else {
+            address.to_string()
         }
     }
 
@@ -171,6 +183,7 @@ impl Files<'_> {
         let key = key.and_then(|key| self.provider.key_provider.load_private_key(key).ok()).ok_or_else(|| {
             unreadable("sslkey", &key_path, "it holds no unencrypted RSA, ECDSA or Ed25519 key")
                 .help("if the key has a passphrase, make a copy without one with `openssl pkey`")
+                .help(USABLE_KEYS)
         })?;
         if chain.first().and_then(|own| certificate::public_key(own).ok()) != key.public_key() {
             return Err(invalid(format!("sslkey {} is not the key of sslcert {}", key_path.display(), path.display())));

@@ -28,8 +28,7 @@ pub(super) fn generate() -> Result<(TlsAcceptor, String), Error> {
     leaf.use_authority_key_identifier_extension = true;
     let certificate = leaf.signed_by(&key, &Issuer::new(authority, authority_key))?;
 
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, which a test on loopback does not need")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let config = ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()

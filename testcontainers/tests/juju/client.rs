@@ -32,8 +32,7 @@ pub async fn seeded(version: Version, seed: &str) -> Simulator {
 pub async fn tls(simulator: &Simulator, name: &str) -> std::io::Result<TlsStream<TcpStream>> {
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_slice(simulator.ca_pem().as_bytes()).unwrap()).unwrap();
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, which a test on loopback does not need")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
     let config = builder.with_root_certificates(roots).with_no_client_auth();
     let stream = TcpStream::connect(simulator.address()).await?;

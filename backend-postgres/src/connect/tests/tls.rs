@@ -1,5 +1,7 @@
 //! TLS against real servers with a private authority.
 
+use std::fs;
+use std::process::Command;
 use std::sync::LazyLock;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd};
@@ -72,6 +74,8 @@ async fn each_mode_encrypts_as_libpq_does() {
         ("sslmode=allow user=secure", "TLSv1.3"),
         ("user=postgres", "TLSv1.3"),
         ("sslmode=prefer user=open", "none"),
+        ("sslmode=prefer host=db.1", "TLSv1.3"),
+        ("sslmode=prefer host=/tmp", "TLSv1.3"),
         ("sslmode=require channel_binding=require", "TLSv1.3"),
         ("sslmode=require host=''", "TLSv1.3"),
         ("sslmode=require ssl_max_protocol_version=TLSv1.2", "TLSv1.2"),
@@ -116,7 +120,12 @@ async fn a_wrong_authority_is_refused() {
         ] {
             assert_refused(connect(text, &environment).await, "not signed by a trusted authority", "sslrootcert");
         }
-        assert_eq!(encryption("sslmode=prefer", &environment).await, "none");
+        // A signature that does not verify may also be by a key that only OpenSSL can use.
+        if name == "ours" {
+            assert_refused(connect("sslmode=prefer", &environment).await, "not signed by a trusted", "sslrootcert");
+        } else {
+            assert_eq!(encryption("sslmode=prefer", &environment).await, "none");
+        }
     }
     let environment = variables(&SERVER, &home);
     assert_invalid(
@@ -190,6 +199,7 @@ async fn a_client_certificate_logs_in() {
 
     home.write(".postgresql/postgresql.key", "s3cr");
     assert_invalid(text, &environment, "no unencrypted");
+    assert_invalid(text, &environment, "P-521");
     home.chmod(".postgresql/postgresql.key", 0o644);
     assert_invalid(text, &environment, "chmod 600");
 }
@@ -216,4 +226,39 @@ async fn a_self_signed_certificate_is_its_own_root_until_it_expires() {
     expired.not_after = date_time_ymd(2001, 1, 1);
     let server = serve(expired);
     assert_refused(connect("sslmode=verify-ca", &variables(&server, &home)).await, "Expired", "current");
+}
+
+/// A server with a self-signed certificate that `openssl req` makes with these arguments. rcgen cannot make them all.
+fn serve_by_openssl(home: &Home, arguments: &str) -> Server {
+    let mut openssl = Command::new("openssl");
+    openssl
+        .args("req -x509 -nodes -subj /CN=db.test -keyout key -out certificate".split(' '))
+        .args(arguments.split(' '));
+    let output = openssl.current_dir(home.path()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let read = |name: &str| fs::read_to_string(format!("{}/{name}", home.path())).unwrap();
+    Server::start_with(Options::default().tls(read("certificate"), read("key"))).unwrap()
+}
+
+#[tokio::test]
+async fn a_key_on_p521_and_a_signature_by_rsa_pss_work() {
+    let home = Home::new();
+    for arguments in ["-newkey ec -pkeyopt ec_paramgen_curve:P-521", "-newkey rsa:2048 -sigopt rsa_padding_mode:pss"] {
+        let server = serve_by_openssl(&home, arguments);
+        let environment = variables(&server, &home);
+        assert_eq!(encryption("sslmode=prefer", &environment).await, "TLSv1.3");
+        let verified = format!("sslmode=verify-full sslrootcert={}/certificate", home.path());
+        assert_eq!(encryption(&verified, &environment).await, "TLSv1.3");
+    }
+}
+
+#[tokio::test]
+async fn a_key_that_only_openssl_can_use_is_an_error_and_never_plain_text() {
+    let home = Home::new();
+    for arguments in ["-newkey rsa-pss", "-newkey ed448"] {
+        let server = serve_by_openssl(&home, arguments);
+        for text in ["sslmode=prefer", "sslmode=require", "sslmode=prefer ssl_max_protocol_version=TLSv1.2"] {
+            assert_refused(connect(text, &variables(&server, &home)).await, "TLS handshake", "P-521");
+        }
+    }
 }
