@@ -41,6 +41,8 @@ pub enum Fault {
     CutAfter,
     /// The server receives it late.
     Delay(Duration),
+    /// The server never receives it, nor anything later on that connection, which stays open.
+    Swallow,
 }
 
 /// Forwards one port of 127.0.0.1 to another, on a thread of its own. Dropping it closes every connection.
@@ -168,6 +170,11 @@ async fn forward_requests(
             let (mut delay, fault) = lock(schedule).begin_request();
             match fault {
                 Some(Fault::CutBefore) => return Err(io::ErrorKind::ConnectionAborted.into()),
+                Some(Fault::Swallow) => {
+                    // The client's hanging up is passed on, so that the server does not keep the session's locks.
+                    tokio::io::copy(&mut client, &mut tokio::io::sink()).await?;
+                    break;
+                }
                 Some(Fault::Delay(extra)) => delay = delay.saturating_add(extra),
                 Some(Fault::CutAfter) | None => {}
             }

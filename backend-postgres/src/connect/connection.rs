@@ -1,25 +1,61 @@
 //! An open connection.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
+use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 use std::{fmt, future, mem};
 
-use tokio_postgres::error::{DbError, Severity};
-use tokio_postgres::{AsyncMessage, Client, Config};
+use futures_util::future::select;
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+use tokio_postgres::error::{DbError, Severity, SqlState};
+use tokio_postgres::{AsyncMessage, Client, Config, SimpleQueryMessage, SimpleQueryRow};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::cancel;
 use super::failure::Failure;
+use super::silence::{Silence, unless_silent};
+
+/// How long a connection that is no longer wanted has to say goodbye. The driver would wait for ever for an answer
+/// that is still owed, and the server would keep the transaction open for as long.
+const GOODBYE: Duration = Duration::from_secs(1);
+/// A cancel request is a courtesy on the way out, so it does not get the whole of `--timeout`.
+const LONGEST_CANCEL: Duration = Duration::from_secs(10);
+
+/// Why a request did not succeed.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    Silent(Silence),
+    Driver(tokio_postgres::Error),
+}
+
+impl Fault {
+    pub(crate) fn is(&self, code: &SqlState) -> bool {
+        matches!(self, Self::Driver(error) if error.code() == Some(code))
+    }
+
+    /// Whether the server turned the request down and the session goes on. After any other fault, the request may or
+    /// may not have run.
+    pub(crate) fn is_refusal(&self) -> bool {
+        let Self::Driver(error) = self else { return false };
+        error.as_db_error().is_some_and(|error| error.parsed_severity() == Some(Severity::Error))
+    }
+}
 
 /// A client that keeps the server's warnings, which are the only sign that a GRANT or REVOKE did nothing.
+///
+/// Its own methods end at `--timeout`. Those of the [`Client`] do so only inside [`Connection::answered`].
 pub(crate) struct Connection {
     client: Client,
     warnings: Arc<Mutex<Vec<DbError>>>,
     config: Config,
     connector: MakeRustlsConnect,
     timeout: Duration,
+    driver: JoinHandle<()>,
+    /// Dropping it starts the driver's time for a goodbye.
+    in_use: oneshot::Sender<()>,
 }
 
 impl Connection {
@@ -36,7 +72,7 @@ impl Connection {
         let warnings = Arc::new(Mutex::new(Vec::new()));
         let collected = Arc::clone(&warnings);
         // This ends when the client is dropped or the connection breaks, which the client's next call reports.
-        tokio::spawn(async move {
+        let drive = async move {
             while let Some(Ok(message)) = future::poll_fn(|context| socket.poll_message(context)).await {
                 if let AsyncMessage::Notice(notice) = message
                     && notice.parsed_severity() == Some(Severity::Warning)
@@ -44,8 +80,78 @@ impl Connection {
                     collected.lock().unwrap_or_else(PoisonError::into_inner).push(notice);
                 }
             }
+        };
+        let (in_use, dropped) = oneshot::channel();
+        let abandon = async move {
+            let _ = dropped.await;
+            tokio::time::sleep(GOODBYE).await;
+        };
+        let driver = tokio::spawn(async move {
+            select(pin!(drive), pin!(abandon)).await;
         });
-        Ok(Self { client, warnings, config: config.clone(), connector, timeout })
+        Ok(Self { client, warnings, config: config.clone(), connector, timeout, driver, in_use })
+    }
+
+    /// Runs `work`, which asks this connection one thing or many. If an answer takes too long, the connection is cut.
+    pub(crate) async fn answered<T>(&self, work: impl Future<Output = T>) -> Result<T, Silence> {
+        let result = unless_silent(self.timeout, work).await;
+        if result.is_err() {
+            // A server process that is busy, or waits for a lock, does not notice that its client has gone.
+            self.cancel().await;
+            self.driver.abort();
+        }
+        result
+    }
+
+    /// [`Connection::answered`], for work that ends in the driver's result.
+    pub(crate) async fn ask<T>(
+        &self,
+        work: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Result<T, Fault> {
+        self.answered(work).await.map_err(Fault::Silent)?.map_err(Fault::Driver)
+    }
+
+    /// Runs one statement or several.
+    pub(crate) async fn run(&self, sql: &str) -> Result<(), Fault> {
+        self.ask(self.client.batch_execute(sql)).await
+    }
+
+    /// Runs one statement or several, and gives the rows of all.
+    pub(crate) async fn rows(&self, sql: &str) -> Result<Vec<SimpleQueryRow>, Fault> {
+        let mut rows = Vec::new();
+        for message in self.ask(self.client.simple_query(sql)).await? {
+            if let SimpleQueryMessage::Row(row) = message {
+                rows.push(row);
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Gives `None` if the login lacks a privilege for it, and the open transaction goes on.
+    pub(crate) async fn rows_if_allowed(&self, sql: &str) -> Result<Option<Vec<SimpleQueryRow>>, Fault> {
+        match self.under_savepoint(sql).await {
+            Ok(rows) => Ok(Some(rows)),
+            Err(fault) if fault.is(&SqlState::INSUFFICIENT_PRIVILEGE) => Ok(None),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    /// Runs what the open transaction can do without, and gives whether the server took it.
+    pub(crate) async fn try_run(&self, sql: &str) -> Result<bool, Fault> {
+        match self.under_savepoint(sql).await {
+            Ok(_) => Ok(true),
+            Err(fault) if fault.is_refusal() => Ok(false),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    /// A refusal undoes `sql` alone, and not the open transaction.
+    pub(crate) async fn under_savepoint(&self, sql: &str) -> Result<Vec<SimpleQueryRow>, Fault> {
+        let result = self.rows(&format!("SAVEPOINT optional; {sql}; RELEASE optional")).await;
+        if result.as_ref().is_err_and(Fault::is_refusal) {
+            self.run("ROLLBACK TO optional; RELEASE optional").await?;
+        }
+        result
     }
 
     /// The warnings since the last call. A statement's are all here by the time it returns.
@@ -57,7 +163,14 @@ impl Connection {
     /// own result tells whether it worked.
     pub(crate) async fn cancel(&self) {
         let request = cancel::request(self.client.cancel_token(), &self.config, self.connector.clone());
-        let _ = within(self.timeout, async { Ok(request.await) }).await;
+        let _ = tokio::time::timeout(self.timeout.min(LONGEST_CANCEL), request).await;
+    }
+
+    /// Hangs up, and returns once the server has been told. The server frees the connection's slot a moment later.
+    pub(crate) async fn close(self) {
+        drop(self.client);
+        drop(self.in_use);
+        let _ = self.driver.await;
     }
 }
 
@@ -69,22 +182,13 @@ impl Deref for Connection {
     }
 }
 
-impl DerefMut for Connection {
-    fn deref_mut(&mut self) -> &mut Client {
-        &mut self.client
-    }
-}
-
 impl fmt::Debug for Connection {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Connection").finish_non_exhaustive()
     }
 }
 
-/// A limit of zero is none.
-pub(super) async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    if limit.is_zero() {
-        return work.await;
-    }
-    tokio::time::timeout(limit, work).await.unwrap_or(Err(Failure::Timeout(limit)))
+/// A time as the server's settings take it. To the server, zero would mean no limit.
+pub(crate) fn milliseconds(time: Duration) -> u128 {
+    time.as_millis().clamp(1, i32::MAX as u128)
 }

@@ -11,8 +11,8 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio_postgres::config::{ChannelBinding, SslMode};
 use tokio_postgres::{Config, SimpleQueryMessage};
 
-use super::connection::{Connection, within};
-use super::failure::{self, Failure};
+use super::connection::Connection;
+use super::failure::{self, Failure, Refusal};
 use super::files::{self, PasswordFile};
 use super::hosts::Host;
 use super::invalid;
@@ -52,6 +52,8 @@ pub(crate) struct Settings {
     password_file: PasswordFile,
     passes: &'static [Wanted],
     /// Zero is no limit.
+    connect_timeout: Duration,
+    /// For any one answer.
     timeout: Duration,
     tls: Tls,
     /// What every attempt has in common.
@@ -78,7 +80,8 @@ impl Settings {
             tls: Tls::new(&parameters, environment, !hosts.iter().all(Host::is_socket))?,
             common: common(&parameters)?,
             passes: parameters.choice("target_session_attrs", SESSIONS)?.unwrap_or(&[Wanted::Any]),
-            timeout: parameters.seconds("connect_timeout")?.unwrap_or(CONNECT_TIMEOUT),
+            connect_timeout: parameters.seconds("connect_timeout")?.unwrap_or(CONNECT_TIMEOUT),
+            timeout: Duration::MAX,
             password_file: password_file.unwrap_or_default(),
             favourite: AtomicUsize::new(0),
             hosts,
@@ -86,6 +89,11 @@ impl Settings {
             database,
             password,
         })
+    }
+
+    /// Bounds every answer of the server, that to a login too.
+    pub(crate) fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// The configured `host:port`, or several with commas between them.
@@ -103,8 +111,13 @@ impl Settings {
         self.hosts.iter().any(|host| self.password(host, &self.database).is_some())
     }
 
-    /// Connects to `database`, or else to the configured one.
+    #[cfg(test)]
     pub(crate) async fn connect(&self, database: Option<&str>) -> Result<Connection> {
+        self.try_connect(database).await.map_err(Refusal::into_error)
+    }
+
+    /// Connects to `database`, or else to the configured one.
+    pub(super) async fn try_connect(&self, database: Option<&str>) -> Result<Connection, Refusal> {
         let database = database.unwrap_or(&self.database);
         let mut hosts: Vec<_> = self.hosts.iter().enumerate().collect();
         hosts.rotate_left(self.favourite.load(Ordering::Relaxed));
@@ -138,24 +151,33 @@ impl Settings {
 
     async fn try_host(&self, host: &Host, database: &str, wanted: Wanted) -> Result<Connection, Failure> {
         let mut config = self.common.clone();
-        config.host(&host.name).port(host.port).user(&self.user).dbname(database);
+        config.port(host.port).user(&self.user).dbname(database);
         if let Some(password) = self.password(host, database) {
             config.password(password);
         }
         if host.is_socket() {
-            return within(self.timeout, self.log_in(config, (SslMode::Disable, None), wanted)).await;
+            config.host(&host.name);
+            return self.in_time(self.log_in(config, (SslMode::Disable, None), wanted)).await;
         }
         // Each address has the whole timeout, so that a dead route over IPv6 does not hide a live one over IPv4.
         let mut outcome = Err(Failure::Lookup("it has no address".to_owned()));
-        for address in within(self.timeout, addresses(host)).await? {
+        for address in self.in_time(addresses(host)).await? {
             let mut config = config.clone();
-            config.hostaddr(address);
-            outcome = within(self.timeout, self.log_in(config, self.tls.attempts(), wanted)).await;
+            config.host(self.tls.server_name(&host.name, address)).hostaddr(address);
+            outcome = self.in_time(self.log_in(config, self.tls.attempts(), wanted)).await;
             if !outcome.as_ref().is_err_and(Failure::allows_another_server) {
                 break;
             }
         }
         outcome
+    }
+
+    /// Ends a step of connecting at the shorter of the two limits.
+    async fn in_time<T>(&self, step: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        if self.connect_timeout.is_zero() || self.timeout < self.connect_timeout {
+            return tokio::time::timeout(self.timeout, step).await.unwrap_or(Err(Failure::Silence(self.timeout)));
+        }
+        tokio::time::timeout(self.connect_timeout, step).await.unwrap_or(Err(Failure::Timeout(self.connect_timeout)))
     }
 
     async fn log_in(

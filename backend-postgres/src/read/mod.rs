@@ -17,17 +17,15 @@ use futures_util::{StreamExt, stream};
 use regrant_core::backend::State;
 use regrant_core::{Error, ErrorKind, Event, Result};
 use tokio_postgres::Client;
+use tokio_postgres::error::SqlState;
 
 pub(crate) use self::facts::{Deputy, Facts, Start};
 pub(crate) use self::leavers::{Leaver, Need, Remnant, RowPolicy};
 pub(crate) use self::query::Extent;
 use self::query::Rows;
 pub(crate) use self::replica::Replica;
-use crate::connect::explain;
+use crate::connect::{Connection, Fault, MOST_READERS, Readers, activity, explain, milliseconds};
 use crate::session::Login;
-
-/// How many databases are read at once, each on a connection of its own.
-const MOST_CONNECTIONS: usize = 8;
 
 /// With an empty search path the server spells types in full. Compiling a catalog query costs more than running it.
 pub(crate) const SETUP: &str =
@@ -46,10 +44,11 @@ fn failed(error: tokio_postgres::Error) -> Error {
 }
 
 /// The server, every database in scope, and any other in which a leaver has something.
-pub(crate) async fn everything(login: &Login, home: &Client) -> Result<(State, Facts)> {
+pub(crate) async fn everything(login: &Login) -> Result<(State, Facts)> {
     let rules = &*login.server.rules;
-    let mut builder = server::read(login, home, &format!("{BEGIN}; {SETUP}")).await.map_err(failed)??;
-    leavers::read_server(&mut builder, home, rules).await.map_err(failed)?;
+    let home = login.pool.take(None).await?;
+    let mut builder = fetch(&home, server::read(login, &home, &opening(login))).await??;
+    fetch(&home, leavers::read_server(&mut builder, &home, rules)).await?;
     let databases = databases::to_read(login, &mut builder)?;
     let extent = builder.extent(login);
 
@@ -57,26 +56,66 @@ pub(crate) async fn everything(login: &Login, home: &Client) -> Result<(State, F
     let (at_home, others): (Vec<_>, Vec<_>) =
         databases.into_iter().partition(|&id| Some(id) == builder.state.default_database);
     for id in at_home {
-        builder.add_database(id, &in_database(login, home, &extent).await.map_err(failed)?).map_err(failed)?;
+        builder.add_database(id, &fetch(&home, in_database(login, &home, &extent)).await?).map_err(failed)?;
     }
-    home.batch_execute("ROLLBACK").await.map_err(failed)?;
+    fetch(&home, home.batch_execute("ROLLBACK")).await?;
+    login.pool.put_back(None, home);
 
     let total = others.len();
+    let readers = Readers::new(&login.pool);
     let read_one = async |id, name: String| {
-        let connection = login.settings.connect(Some(&name)).await?;
-        connection.batch_execute(&format!("{BEGIN}; {SETUP}")).await.map_err(failed)?;
-        let rows = in_database(login, &connection, &extent).await.map_err(failed)?;
-        connection.batch_execute("ROLLBACK").await.map_err(failed)?;
+        let reader = readers.connect(&name).await?;
+        let connection = &reader.connection;
+        fetch(connection, connection.batch_execute(&opening(login))).await?;
+        let rows = fetch(connection, in_database(login, connection, &extent)).await?;
+        fetch(connection, connection.batch_execute("ROLLBACK")).await?;
+        readers.finish(reader, &name).await;
         Ok::<_, Error>((id, rows))
     };
     let reads: Vec<_> = others.into_iter().map(|id| read_one(id, builder.state.object(id).name().to_owned())).collect();
-    let mut reads = stream::iter(reads).buffered(MOST_CONNECTIONS).enumerate();
+    let mut reads = stream::iter(reads).buffered(MOST_READERS).enumerate();
     while let Some((at, read)) = reads.next().await {
         let (id, rows) = read?;
         builder.add_database(id, &rows).map_err(failed)?;
         login.context.report(Event::Progress { done: at + 1, total });
     }
     builder.finish(login)
+}
+
+fn opening(login: &Login) -> String {
+    format!("{BEGIN}; SET LOCAL lock_timeout = {}; {SETUP}", milliseconds(login.context.options.lock_timeout))
+}
+
+/// Runs queries on `connection` within `--timeout`, and puts their failure into words.
+async fn fetch<T>(connection: &Connection, queries: impl Future<Output = Fetched<T>>) -> Result<T> {
+    match connection.ask(queries).await {
+        Ok(fetched) => Ok(fetched),
+        Err(Fault::Silent(silence)) => Err(silence.error("reading the catalogs")),
+        Err(Fault::Driver(error)) if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => {
+            let mut message = format!("cannot read the catalogs: {}", explain(&error));
+            if let Ok(Some(holders)) = holders_of_catalogs(connection).await {
+                message += &format!(": blocked by {holders}");
+            }
+            Err(Error::new(ErrorKind::Connection, message)
+                .help("run again when the session that has locked them is done, or raise --lock-timeout"))
+        }
+        Err(Fault::Driver(error)) => Err(failed(error)),
+    }
+}
+
+/// Who keeps readers out of a catalog. The catalogs that this needs may be the locked ones, so it hardly waits.
+async fn holders_of_catalogs(connection: &Connection) -> Result<Option<String>, Fault> {
+    let query = format!(
+        "ROLLBACK; {BEGIN}; SET LOCAL lock_timeout = 100; {SETUP};
+         SELECT pid FROM pg_locks
+         WHERE granted AND mode = 'AccessExclusiveLock' AND relation < 16384
+           AND (database = 0 OR database = (SELECT oid FROM pg_database WHERE datname = current_database()))"
+    );
+    let holders = activity::numbers(&connection.rows(&query).await?, 0);
+    if holders.is_empty() {
+        return Ok(None);
+    }
+    activity::describe(connection, &holders).await.map(Some)
 }
 
 async fn in_database(login: &Login, client: &Client, extent: &Extent) -> Fetched<Rows> {

@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::future::join;
-use regrant_core::{ErrorKind, Event, Options, Status};
+use futures_util::future::{join, join3};
+use regrant_core::{ErrorKind, Event, Options, Policy, Status};
 use tokio_postgres::Client;
 
-use crate::rig::{Rig, any_hazard, assert_says, connect, policy, try_apply};
+use crate::rig::{Rig, any_hazard, assert_says, connect, options_for, policy, try_apply};
 
 const TABLES: &str = "CREATE TABLE t1 (); CREATE TABLE t2 ();";
 const READ_ALL: &str = "roles: { r: }\ngrants: { to: r, privileges: select, tables: 'public.*' }";
@@ -41,23 +41,43 @@ pub fn patient(rig: &Rig) -> Options {
     options
 }
 
+/// The notices of the runs that use some options.
+#[derive(Clone, Default)]
+pub struct Notices(Arc<Mutex<String>>);
+
+impl Notices {
+    pub fn listen(&self, options: Options) -> Options {
+        let heard = self.clone();
+        options.on_event(move |_, event| {
+            if let Event::Notice(notice) = event {
+                heard.0.lock().unwrap().push_str(&notice);
+            }
+        })
+    }
+
+    pub async fn until(&self, words: &str) {
+        for _ in 0..6000 {
+            if self.0.lock().unwrap().contains(words) {
+                return;
+            }
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        panic!("no notice said `{words}`: {}", self.0.lock().unwrap());
+    }
+}
+
 #[tokio::test]
 async fn of_two_applies_one_waits_and_finds_nothing_to_do() {
     let rig = Rig::new(&format!("{TABLES} CREATE DATABASE other TEMPLATE shop;"));
     for (scope, role) in [("shop", "r"), ("[shop, other]", "q")] {
         let target = format!("scope: {{ databases: {scope} }}\n{}", READ_ALL.replace(" r", &format!(" {role}")));
-        let notices = Arc::new(Mutex::new(String::new()));
-        let heard = Arc::clone(&notices);
-        let options = patient(&rig).on_event(move |_, event| {
-            if let Event::Notice(notice) = event {
-                heard.lock().unwrap().push_str(&notice);
-            }
-        });
+        let notices = Notices::default();
+        let options = notices.listen(patient(&rig));
         let (policy, consent) = (policy(&target), any_hazard());
         let (first, second) = (policy.plan(&options).await.unwrap(), policy.plan(&options).await.unwrap());
         let blocker = holding(&rig, "GRANT TRIGGER ON t1 TO PUBLIC").await;
         let release = async {
-            until_blocked(&rig, 2).await;
+            notices.until("waiting for another apply").await;
             blocker.batch_execute("ROLLBACK").await.unwrap();
         };
         let ((first, second), ()) = join(join(first.apply(&consent), second.apply(&consent)), release).await;
@@ -65,9 +85,99 @@ async fn of_two_applies_one_waits_and_finds_nothing_to_do() {
             record.targets()[0].statements().any(|(_, status)| matches!(status, Status::Done | Status::Proved))
         };
         assert_ne!(ran(first.unwrap()), ran(second.unwrap()));
-        assert_says(notices.lock().unwrap(), &["waiting for another apply"]);
         assert!(policy.plan(&options).await.unwrap().is_empty());
     }
+}
+
+/// Both policies of [`keeping`] let alice read `t1`, each through another role.
+pub const TWO_WAYS: &str = "CREATE TABLE t1 (); CREATE DATABASE other;
+    CREATE ROLE x; CREATE ROLE y; GRANT SELECT ON t1 TO x, y; CREATE ROLE alice IN ROLE x, y;";
+
+fn keeping(role: &str) -> Policy {
+    policy(&format!(
+        "scope: {{ databases: shop }}\nroles: {{ x: {{}}, y: {{}}, alice: {{ member_of: {role} }} }}
+grants: {{ to: [x, y], privileges: select, tables: public.t1 }}"
+    ))
+}
+
+/// Plans both policies and applies them at once. Demands that they take turns, so that the second finds its plan stale.
+pub async fn assert_take_turns(rig: &Rig, first_url: &str, second_url: &str) {
+    let notices = Notices::default();
+    let (mut first_options, second_options) = (options_for(first_url), notices.listen(options_for(second_url)));
+    first_options.lock_timeout = Duration::from_secs(120);
+    let first = keeping("x").plan(&first_options).await.unwrap();
+    let second = keeping("y").plan(&second_options).await.unwrap();
+    let blocker = holding(rig, "LOCK pg_auth_members IN SHARE MODE").await;
+    let consent = any_hazard();
+    let later = async {
+        until_blocked(rig, 1).await;
+        second.apply(&consent).await
+    };
+    let release = async {
+        notices.until("waiting for another apply").await;
+        blocker.batch_execute("ROLLBACK").await.unwrap();
+    };
+    let (first, second, ()) = join3(first.apply(&consent), later, release).await;
+    first.unwrap();
+    assert_eq!(second.unwrap_err().kind(), ErrorKind::Refused);
+    rig.expect("has_table_privilege('alice', 't1', 'select')\nNOT pg_has_role('alice', 'y', 'member')");
+}
+
+#[tokio::test]
+async fn applies_through_different_databases_take_turns() {
+    let rig = Rig::new(TWO_WAYS);
+    assert_take_turns(&rig, &rig.url(), &rig.server.admin_url("other")).await;
+}
+
+#[tokio::test]
+async fn a_plan_holds_no_turn_and_one_that_was_overtaken_is_not_applied() {
+    let rig = Rig::new(TWO_WAYS);
+    let waiting = keeping("x").plan(&rig.options()).await.unwrap();
+    try_apply(&keeping("y"), &rig.options()).await.unwrap();
+    assert_eq!(waiting.apply(&any_hazard()).await.unwrap_err().kind(), ErrorKind::Refused);
+    rig.expect("has_table_privilege('alice', 't1', 'select')");
+}
+
+#[tokio::test]
+async fn the_wait_for_a_turn_ends_at_the_timeout_or_on_request() {
+    let rig = Rig::new(&format!("{TABLES} CREATE DATABASE other;"));
+    let holder = "SET application_name = nightly; SELECT pg_advisory_xact_lock(x'72656772616e74'::int8)";
+    let _other_apply = holding_in(&rig, "other", holder).await;
+    let mut options = rig.options();
+    options.timeout = Duration::from_secs(5);
+    assert_says(try_apply(&policy(READ_ALL), &options).await.unwrap_err(), &["another apply", "nightly", "--timeout"]);
+
+    let notices = Notices::default();
+    let options = notices.listen(rig.options());
+    let stop = async {
+        notices.until("waiting for another apply").await;
+        options.stop.request();
+    };
+    let (result, ()) = join(try_apply(&policy(READ_ALL), &options), stop).await;
+    assert_eq!(result.unwrap_err().kind(), ErrorKind::Stopped);
+    rig.expect("to_regrole('r') IS NULL");
+}
+
+#[tokio::test]
+async fn an_apply_that_lost_its_turn_reads_again_before_it_commits() {
+    let rig = Rig::new(TABLES);
+    let notices = Notices::default();
+    let options = notices.listen(patient(&rig));
+    let blocker = holding(&rig, "LOCK t1").await;
+    let cut = async {
+        until_blocked(&rig, 1).await;
+        rig.expect("SELECT bool_and(pg_terminate_backend(pid)) FROM pg_locks WHERE locktype = 'advisory'");
+        blocker.batch_execute("ROLLBACK").await.unwrap();
+        notices.until("keeps other applies waiting was lost").await;
+    };
+    join(rig.converge_with(READ_ALL, &options), cut).await;
+}
+
+#[tokio::test]
+async fn a_login_that_cannot_see_other_sessions_still_applies() {
+    let rig =
+        Rig::as_admin("REVOKE SELECT ON pg_locks, pg_stat_activity FROM PUBLIC; SET ROLE admin; CREATE TABLE t1 ();");
+    rig.converge(READ_ALL).await;
 }
 
 #[tokio::test]
@@ -83,22 +193,16 @@ async fn a_row_that_another_session_changed_is_tried_again() {
 }
 
 #[tokio::test]
-async fn a_deadlock_is_tried_again() {
+async fn a_deadlock_is_ended_by_the_apply_and_tried_again() {
     let rig = Rig::new(&format!("{TABLES} CREATE TABLE t3 ();"));
-    // A session looks for a deadlock once, soon after it starts to wait. The gate makes the apply the last to wait.
-    let gate = holding(&rig, "GRANT TRIGGER ON t2 TO PUBLIC").await;
+    // The rival never looks for a deadlock, so only the apply can end it.
     let rival = holding(&rig, "SET deadlock_timeout = '1h'; GRANT TRIGGER ON t3 TO PUBLIC").await;
     let cross = async {
         until_blocked(&rig, 1).await;
         rival.batch_execute("GRANT TRIGGER ON t1 TO PUBLIC; COMMIT").await.unwrap();
     };
-    let open = async {
-        until_blocked(&rig, 2).await;
-        gate.batch_execute("ROLLBACK").await.unwrap();
-    };
-    join(rig.converge_with(READ_ALL, &patient(&rig)), join(cross, open)).await;
-    assert_says(rig.server.log().unwrap(), &["deadlock detected"]);
-    rig.expect("has_table_privilege('r', 't3', 'select')");
+    join(rig.converge_with(READ_ALL, &patient(&rig)), cross).await;
+    rig.expect("has_table_privilege('r', 't3', 'select')\nhas_table_privilege('public', 't1', 'trigger')");
 }
 
 #[tokio::test]
@@ -141,10 +245,13 @@ async fn a_change_that_does_not_stick_is_rolled_back() {
 #[tokio::test]
 async fn a_wait_is_bounded_and_names_who_blocks() {
     let rig = Rig::new(TABLES);
-    let _blocker = holding(&rig, "SET application_name = migration; GRANT TRIGGER ON t1 TO PUBLIC").await;
     let mut options = rig.options();
     options.lock_timeout = Duration::from_secs(3);
-    let error = try_apply(&policy(READ_ALL), &options).await.unwrap_err();
-    assert_says(error, &["blocked by process", "migration", "--lock-timeout"]);
-    rig.expect("to_regrole('r') IS NULL");
+    for statement in ["GRANT TRIGGER ON t1 TO PUBLIC", "ALTER TABLE t2 ADD note text"] {
+        let blocker = holding(&rig, &format!("SET application_name = migration; {statement}")).await;
+        let error = try_apply(&policy(READ_ALL), &options).await.unwrap_err();
+        assert_says(error, &["blocked by process", "migration", "--lock-timeout"]);
+        rig.expect("to_regrole('r') IS NULL");
+        blocker.batch_execute("ROLLBACK").await.unwrap();
+    }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use regrant_testcontainers::postgres::{ADMIN, PASSWORD};
 
+use crate::concurrency::{TWO_WAYS, assert_take_turns};
 use crate::rig::{Rig, connect, options_for};
 
 struct Bouncer {
@@ -18,16 +19,19 @@ struct Bouncer {
 
 impl Bouncer {
     /// A free port can be taken before PgBouncer binds it, so a failed start is tried again.
-    fn start(server_port: u16) -> Self {
-        (0..5).find_map(|_| Self::try_start(server_port)).expect("pgbouncer did not start; ./scripts/test installs it")
+    fn start(server_port: u16, pool_size: usize) -> Self {
+        (0..5)
+            .find_map(|_| Self::try_start(server_port, pool_size))
+            .expect("pgbouncer did not start; ./scripts/test installs it")
     }
 
-    fn try_start(server_port: u16) -> Option<Self> {
+    fn try_start(server_port: u16, pool_size: usize) -> Option<Self> {
         let folder = tempfile::tempdir().unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let settings = format!(
             "[databases]\n* = host=127.0.0.1 port={server_port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}
-unix_socket_dir =\nauth_type = md5\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n"
+unix_socket_dir =\nauth_type = md5\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1
+default_pool_size = {pool_size}\n"
         );
         fs::write(folder.path().join("users"), format!("\"{ADMIN}\" \"{PASSWORD}\"\n")).unwrap();
         fs::write(folder.path().join("settings"), settings).unwrap();
@@ -47,6 +51,10 @@ unix_socket_dir =\nauth_type = md5\nauth_file = users\npool_mode = transaction\n
         }
         Some(bouncer)
     }
+
+    fn url(&self, database: &str) -> String {
+        format!("postgres://{ADMIN}:{PASSWORD}@127.0.0.1:{}/{database}", self.port)
+    }
 }
 
 impl Drop for Bouncer {
@@ -62,8 +70,8 @@ async fn plan_and_apply_work_and_leave_nothing_on_the_pooled_connections() {
          GRANT DELETE ON t TO giver WITH GRANT OPTION; SET ROLE giver; GRANT DELETE ON t TO r; RESET ROLE;
          CREATE DATABASE other TEMPLATE shop;",
     );
-    let bouncer = Bouncer::start(rig.server.port());
-    let url = format!("postgres://{ADMIN}:{PASSWORD}@127.0.0.1:{}/shop", bouncer.port);
+    let bouncer = Bouncer::start(rig.server.port(), 20);
+    let url = bouncer.url("shop");
     let clients = join_all([(); 3].map(|()| connect(&url))).await;
     let look_at_each_connection = async || {
         let mut seen = Vec::new();
@@ -88,4 +96,21 @@ grants: {{ to: {role}, privileges: execute, procedures: 'public.p(int4)' }}"
     rig.expect(
         "NOT has_table_privilege('r', 't', 'delete')\nSELECT count(*) = 0 FROM pg_locks WHERE locktype = 'advisory'",
     );
+}
+
+#[tokio::test]
+async fn applies_take_turns_through_it() {
+    let rig = Rig::new(TWO_WAYS);
+    let bouncer = Bouncer::start(rig.server.port(), 20);
+    assert_take_turns(&rig, &bouncer.url("shop"), &bouncer.url("other")).await;
+}
+
+#[tokio::test]
+async fn a_pool_of_one_connection_is_enough() {
+    let rig = Rig::new("CREATE TABLE t (); CREATE DATABASE other TEMPLATE shop;");
+    let bouncer = Bouncer::start(rig.server.port(), 1);
+    let target =
+        "scope: { databases: [shop, other] }\nroles: { r: }\ngrants: { to: r, privileges: select, tables: public.t }";
+    rig.converge_with(target, &options_for(&bouncer.url("shop"))).await;
+    rig.expect("SELECT count(*) = 0 FROM pg_locks WHERE locktype = 'advisory'");
 }

@@ -117,6 +117,19 @@ async fn a_refusal_says_the_way_out() {
     }
 }
 
+/// The verifier is made up, since the count is refused before any key is compared.
+#[tokio::test]
+async fn too_many_scram_iterations_are_named() {
+    let key = format!("{}=", "A".repeat(43));
+    let role = format!("CREATE ROLE careful LOGIN PASSWORD 'SCRAM-SHA-256$600000:c2FsdA==${key}:{key}'");
+    SERVER.psql("postgres", &role).unwrap();
+    assert_refused(
+        connect("user=careful dbname=shop", &variables()).await,
+        "100000 SCRAM iterations",
+        "scram_iterations",
+    );
+}
+
 #[tokio::test]
 async fn warnings_are_kept_and_errors_explained() {
     let connection = connect("dbname=shop", &variables()).await.unwrap();

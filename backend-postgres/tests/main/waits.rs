@@ -1,0 +1,75 @@
+//! Every wait has an end.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use regrant_core::{ErrorKind, Status};
+use regrant_testcontainers::postgres::{ADMIN, PASSWORD};
+use regrant_testcontainers::proxy::{Fault, Proxy};
+
+use crate::concurrency::holding;
+use crate::rig::{Rig, assert_says, options_for, policy, try_apply};
+
+#[tokio::test]
+async fn reading_a_locked_catalog_ends_at_either_timeout() {
+    let rig = Rig::new("");
+    let _blocker = holding(&rig, "SET application_name = repack; LOCK pg_default_acl").await;
+    let mut options = rig.options();
+    options.lock_timeout = Duration::from_millis(100);
+    assert_says(try_apply(&policy("roles: { r: }"), &options).await.unwrap_err(), &["repack", "--lock-timeout"]);
+
+    options.lock_timeout = Duration::from_secs(3600);
+    options.timeout = Duration::from_secs(3);
+    assert_says(try_apply(&policy("roles: { r: }"), &options).await.unwrap_err(), &["no answer in 3s", "--timeout"]);
+}
+
+/// Applies a policy of its own through a proxy that swallows the n-th request. Gives the error, if there was one.
+async fn apply_with_a_hole(rig: &Rig, nth: usize) -> Option<String> {
+    let proxy = Proxy::start(rig.server.port()).unwrap();
+    proxy.inject(nth, Fault::Swallow);
+    let url =
+        format!("postgres://{ADMIN}:{PASSWORD}@127.0.0.1:{}/shop?sslmode=disable&connect_timeout=0", proxy.port());
+    let mut options = options_for(&url);
+    options.timeout = Duration::from_secs(2);
+    let role = format!("r{nth}");
+    let error = try_apply(&policy(&format!("roles: {{ {role}: }}")), &options).await.err()?;
+    assert_says(&error, &["--timeout"]);
+    assert_ne!(error.kind(), ErrorKind::Conflict);
+    if error.headline().contains("at COMMIT") {
+        let mut statuses = error.record().unwrap().targets()[0].statements();
+        assert!(statuses.all(|(_, status)| matches!(status, Status::Unknown | Status::RolledBack)));
+    }
+    rig.expect(&format!("to_regrole('{role}') IS NULL"));
+    Some(error.headline().to_owned())
+}
+
+#[tokio::test]
+async fn any_request_that_gets_no_answer_ends_the_run() {
+    // Applies to one server take turns, so several servers share the waiting.
+    const SERVERS: usize = 6;
+    let walk = async |first: usize| {
+        let rig = Rig::new("");
+        let mut errors = String::new();
+        for nth in (first..60).step_by(SERVERS) {
+            errors += &apply_with_a_hole(&rig, nth).await.unwrap_or_default();
+        }
+        errors
+    };
+    let errors = join_all((1..=SERVERS).map(walk)).await.concat();
+    assert_says(
+        errors,
+        &["cannot connect", "reading the catalogs", "another apply", "CREATE ROLE", "reading back", "COMMIT"],
+    );
+}
+
+#[tokio::test]
+async fn a_long_apply_that_keeps_getting_answers_does_not_time_out() {
+    let tables: String = (0..25).map(|number| format!("CREATE TABLE t{number} ();")).collect();
+    let rig = Rig::new(&format!(
+        "{tables} CREATE FUNCTION dawdle() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.2); END';
+         CREATE EVENT TRIGGER dawdle ON ddl_command_end WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION dawdle();"
+    ));
+    let mut options = rig.options();
+    options.timeout = Duration::from_secs(4);
+    rig.converge_with("roles: { r: }\nowners: { to: r, tables: 'public.*' }", &options).await;
+}
