@@ -4,6 +4,7 @@
 
 mod juju;
 mod measure;
+mod migrations;
 mod postgres;
 mod snowflake;
 
@@ -19,7 +20,7 @@ use crate::measure::Bench;
 #[command(name = "./scripts/bench")]
 struct Arguments {
     /// The systems to measure
-    #[arg(default_values = ["postgres", "snowflake", "juju"])]
+    #[arg(default_values = ["postgres", "migrations", "snowflake", "juju"])]
     systems: Vec<System>,
     /// How many runs each median is taken from
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
@@ -41,6 +42,8 @@ struct Arguments {
 #[derive(Clone, Copy, ValueEnum)]
 enum System {
     Postgres,
+    /// PostgreSQL, with migrations in a loop beside the applies
+    Migrations,
     Snowflake,
     Juju,
 }
@@ -55,6 +58,7 @@ async fn main() -> Result<()> {
     for system in arguments.systems {
         match system {
             System::Postgres => postgres::run(&bench, &arguments.schemas, arguments.pgroles.as_deref()).await?,
+            System::Migrations => migrations::run(&bench).await?,
             System::Snowflake => snowflake::run(&bench, arguments.permifrost.as_deref()).await?,
             System::Juju => juju::run(&bench).await?,
         }
