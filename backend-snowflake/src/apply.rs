@@ -12,6 +12,7 @@ use regrant_core::{Error, ErrorKind, Event, Result, Status};
 use crate::connect::{CONCURRENCY, Failure};
 use crate::kinds::ACCOUNT;
 use crate::read;
+use crate::script::sql_of;
 use crate::session::Login;
 
 /// How many failed statements an error quotes. The record has them all.
@@ -74,7 +75,7 @@ impl<'a> Run<'a> {
             if is_cut_off.load(Ordering::Relaxed) || login.context.options.stop.check().is_err() {
                 return (at, None);
             }
-            (at, Some(login.connection.execute(statements[at].text.trim_end_matches(';')).await))
+            (at, Some(login.connection.execute(sql_of(&statements[at])).await))
         };
         let mut answers = stream::iter(0..statements.len()).map(send).buffer_unordered(CONCURRENCY);
         let mut failures = Vec::new();

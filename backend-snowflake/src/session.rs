@@ -22,8 +22,10 @@ pub(crate) struct Account {
 #[async_trait]
 impl Target for Account {
     async fn connect(&self, context: Context) -> Result<Box<dyn Session>> {
-        let connection = Connection::open(&Settings::resolve(&self.keys, &context.options.environment)?).await?;
-        Ok(Box::new(Login { connection, context, rules: self.rules.clone(), survey: Survey::default() }))
+        let settings = Settings::resolve(&self.keys, &context.options.environment)?;
+        let connection = Connection::open(&settings, context.options.timeout).await?;
+        let (rules, stated_role) = (self.rules.clone(), self.keys.role().map(str::to_owned));
+        Ok(Box::new(Login { connection, context, rules, stated_role, survey: Survey::default() }))
     }
 }
 
@@ -31,6 +33,8 @@ pub(crate) struct Login {
     pub connection: Connection,
     pub context: Context,
     pub rules: Arc<Rules>,
+    /// The target's `role`.
+    pub stated_role: Option<String>,
     /// From the read that the plan in hand was made from.
     survey: Survey,
 }

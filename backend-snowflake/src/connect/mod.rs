@@ -112,25 +112,39 @@ async fn with_retries<T, F: Future<Output = Result<T, Failure>>>(attempt: impl F
     retrying.notify(|failure, pause| tracing::debug!(?failure, ?pause, "retrying")).await
 }
 
+/// A server that has been silent for all of `--timeout` is not asked again, or the wait would be many times as long.
+async fn within<T>(timeout: Duration, request: impl Future<Output = Result<T, driver::Error>>) -> Result<T, Failure> {
+    match tokio::time::timeout(timeout, request).await {
+        Ok(answer) => answer.map_err(|error| Failure::from_driver(&error)),
+        Err(_) => {
+            let message = format!("no answer came in {timeout:?}, which is what --timeout allows");
+            Err(Failure::Unanswered { message, is_transient: false })
+        }
+    }
+}
+
 pub(crate) struct Connection {
     client: driver::Client,
+    timeout: Duration,
     /// A refusal is kept, so that statements in flight do not each try a bad credential and lock the user.
     session: Mutex<Result<Arc<driver::Session>, Failure>>,
 }
 
 impl Connection {
-    pub async fn open(settings: &Settings) -> Result<Self> {
-        let client = driver::Client::new(settings.driver_config()?).map_err(|error| {
+    pub async fn open(settings: &Settings, timeout: Duration) -> Result<Self> {
+        // The driver's own limit leaves out the download of a result, so it is only kept out of the way.
+        let queries = driver::QueryConfig::default().with_query_response_timeout(timeout.saturating_mul(2));
+        let client = driver::Client::new(settings.driver_config()?.with_query(queries)).map_err(|error| {
             Error::new(ErrorKind::Input, format!("cannot set up a connection to Snowflake: {error}"))
         })?;
-        let session = log_in(&client).await.map_err(|failure| {
+        let session = log_in(&client, timeout).await.map_err(|failure| {
             let help = match failure {
                 Failure::Login(_) => "check the user, the role and the credential",
                 _ => "check the account's name, the network, and the account's network policy",
             };
             Error::new(ErrorKind::Connection, format!("cannot log in to {}: {failure}", settings.describe())).help(help)
         })?;
-        Ok(Self { client, session: Mutex::new(Ok(session)) })
+        Ok(Self { client, timeout, session: Mutex::new(Ok(session)) })
     }
 
     pub async fn query(&self, sql: &str) -> Result<Rows, Failure> {
@@ -150,7 +164,7 @@ impl Connection {
             let session = self.session(expired.as_ref()).await?;
             let attempt = || async {
                 let fetch = async { Rows::from_table(&session.query(sql.to_owned()).await?.collect_table().await?) };
-                fetch.await.map_err(|error| Failure::from_driver(&error)).inspect_err(|failure| {
+                within(self.timeout, fetch).await.inspect_err(|failure| {
                     // A session can also expire between the statement and its result.
                     may_have_run.fetch_or(failure.code().is_none(), Ordering::Relaxed);
                 })
@@ -167,13 +181,12 @@ impl Connection {
     async fn session(&self, expired: Option<&Arc<driver::Session>>) -> Result<Arc<driver::Session>, Failure> {
         let mut current = self.session.lock().await;
         if current.as_ref().is_ok_and(|current| expired.is_some_and(|expired| Arc::ptr_eq(current, expired))) {
-            *current = log_in(&self.client).await;
+            *current = log_in(&self.client, self.timeout).await;
         }
         current.clone()
     }
 }
 
-async fn log_in(client: &driver::Client) -> Result<Arc<driver::Session>, Failure> {
-    with_retries(|| async { client.create_session().await.map(Arc::new).map_err(|error| Failure::from_driver(&error)) })
-        .await
+async fn log_in(client: &driver::Client, timeout: Duration) -> Result<Arc<driver::Session>, Failure> {
+    with_retries(|| within(timeout, client.create_session())).await.map(Arc::new)
 }

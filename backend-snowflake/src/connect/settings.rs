@@ -50,6 +50,10 @@ impl Keys {
     pub fn name_an_account(&self) -> bool {
         self.connection.is_some() || self.plain.iter().any(|(name, _)| *name == "account")
     }
+
+    pub fn role(&self) -> Option<&str> {
+        self.plain.iter().find(|(name, _)| *name == "role").map(|(_, role)| role.as_str())
+    }
 }
 
 pub(crate) struct Settings {

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use regrant_core::backend::some_of;
+use regrant_core::backend::{Hidden, ObjectId, State, some_of};
 
 #[derive(Default)]
 pub(super) struct BlindSpots {
+    hidden: Vec<Hidden>,
     sentences: Vec<String>,
     /// For each sort of grant, how many there are and the first of them.
     grants: IndexMap<String, (usize, String)>,
@@ -20,6 +21,11 @@ impl BlindSpots {
         }
     }
 
+    /// Grants that a stronger role could read, in one database or anywhere.
+    pub fn hide(&mut self, container: Option<ObjectId>, blind_spot: String) {
+        self.hidden.push(Hidden { container, kinds: Vec::new(), blind_spot });
+    }
+
     /// `sort` follows the word "grants", as in "on objects of the unfamiliar kind NOTEBOOK".
     pub fn grant(&mut self, sort: String, example: impl FnOnce() -> String) {
         self.grants.entry(sort).or_insert_with(|| (0, example())).0 += 1;
@@ -30,7 +36,10 @@ impl BlindSpots {
         self.timed.insert(membership);
     }
 
-    pub fn into_sentences(self) -> Vec<String> {
+    pub fn add_to(self, state: &mut State) {
+        for hidden in self.hidden {
+            state.hide(hidden);
+        }
         let grants = self.grants.into_iter().map(|(sort, (count, example))| match count {
             1 => format!("1 grant {sort} is left alone: {example}"),
             _ => format!("{count} grants {sort} are left alone, such as {example}"),
@@ -42,6 +51,6 @@ impl BlindSpots {
                 some_of(self.timed, 5)
             )
         });
-        self.sentences.into_iter().chain(grants).chain(timed).collect()
+        state.blind_spots.extend(self.sentences.into_iter().chain(grants).chain(timed));
     }
 }

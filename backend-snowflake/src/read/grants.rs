@@ -21,6 +21,12 @@ const FAMILIAR_COLUMNS: &[&str] = &[
 /// One SHOW GRANTS.
 pub(super) enum Question {
     To(PrincipalId, Grantee),
+    /// The same for a database role that someone holds, and that no listing gave.
+    ToUnlisted {
+        id: PrincipalId,
+        role: Grantee,
+        database: ObjectId,
+    },
     FutureTo(PrincipalId, Grantee),
     Of(PrincipalId, Grantee),
     /// The only way to learn of shares and applications, which cannot do without USAGE on a database.
@@ -36,7 +42,9 @@ pub(super) enum Question {
 impl Question {
     pub fn sql(&self) -> String {
         match self {
-            Self::To(_, grantee) => format!("SHOW GRANTS TO {}", grantee.sql()),
+            Self::To(_, grantee) | Self::ToUnlisted { role: grantee, .. } => {
+                format!("SHOW GRANTS TO {}", grantee.sql())
+            }
             Self::FutureTo(_, role) => format!("SHOW FUTURE GRANTS TO {}", role.sql()),
             Self::Of(_, role) => format!("SHOW GRANTS OF {}", role.sql()),
             Self::OnDatabase(name) => format!("SHOW GRANTS ON DATABASE {}", names::identifier(name)),
@@ -78,6 +86,7 @@ impl Columns {
 
 /// Why a row is left alone, in words that follow "grants".
 type Reason = String;
+const INTERNAL: &str = "on Snowflake's internal objects";
 
 impl Reader<'_> {
     pub(super) fn absorb_grants(&mut self, question: &Question, rows: &Rows) -> Result<()> {
@@ -91,7 +100,7 @@ impl Reader<'_> {
             }
         }
         match question {
-            Question::To(id, _) => self.add_holdings(*id, rows, false),
+            Question::To(id, _) | Question::ToUnlisted { id, .. } => self.add_holdings(*id, rows, false),
             Question::FutureTo(id, _) => self.add_holdings(*id, rows, true),
             Question::Of(id, _) => self.add_grantees(Some(*id), &format!("role {}", self.state.name(*id)), rows),
             Question::OnDatabase(name) => self.add_grantees(None, &format!("database {name}"), rows),
@@ -121,14 +130,20 @@ impl Reader<'_> {
             // What Snowflake itself granted is never drift, so not knowing it hides nothing.
             if let Some(reason) = added.err().filter(|_| is_future || !grant.grantor.is_empty() || row.is(is_inherited))
             {
-                self.blind.grant(reason, || {
+                let what = || {
                     let container = [row.get(database), row.get(schema)].into_iter().filter(|part| !part.is_empty());
                     let name = container
                         .chain([if grant.name.is_empty() { "*" } else { grant.name }])
                         .collect::<Vec<_>>()
                         .join(".");
-                    format!("{} on {} {name} to {}", grant.privilege, grant.on, self.state.name(grantee))
-                });
+                    format!("{} on {} {name}", grant.privilege, grant.on)
+                };
+                let who = self.state.name(grantee);
+                // No statement takes ownership from a user, or names an internal object.
+                if self.state.principal(grantee).is_user && grant.privilege != "OWNERSHIP" && reason != INTERNAL {
+                    self.survey.opaque_grants.entry(who.to_owned()).or_default().push(what());
+                }
+                self.blind.grant(reason, || format!("{} to {who}", what()));
             }
         }
         Ok(())
@@ -176,7 +191,7 @@ impl Reader<'_> {
         let (own, outer) =
             name.parts.split_last().filter(|(_, outer)| outer.len() == containers.len()).ok_or_else(unreadable)?;
         if is_phantom(kind, &own.text) {
-            return Err("on Snowflake's internal objects".to_owned());
+            return Err(INTERNAL.to_owned());
         }
         let parent = containers
             .iter()

@@ -3,18 +3,20 @@
 //! Grants are read role by role, which costs the same however many objects there are. Every object has an owner, so
 //! those rows also give each object and its exact kind. Listings add what grants do not say.
 
+mod applier;
 mod blind;
 mod grantors;
 mod grants;
 mod listing;
 mod namesakes;
 mod objects;
+mod watched;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, stream};
 use indexmap::IndexMap;
-use regrant_core::backend::{Entry, Implied, KindId, Object, ObjectId, Presence, PrincipalId, Rules, State};
+use regrant_core::backend::{Entry, Hidden, Implied, KindId, Object, ObjectId, Presence, PrincipalId, Rules, State};
 use regrant_core::{Error, ErrorKind, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -46,6 +48,12 @@ pub(crate) struct Survey {
     /// Containers with future grants that a policy has no words for, and their grantees. They hide the database's like
     /// any other.
     pub opaque_futures: FxHashMap<(String, KindId), Vec<String>>,
+    /// In a plan for another login, how far its authority could be judged.
+    pub caveat_of_applier: Option<String>,
+    /// By user, for those who have one that this login can see.
+    pub default_roles: FxHashMap<String, String>,
+    /// By user, the grants that a policy has no words for, and that an offboarding therefore leaves.
+    pub opaque_grants: BTreeMap<String, Vec<String>>,
 }
 
 struct Reader<'a> {
@@ -86,13 +94,21 @@ pub(crate) async fn read(login: &Login) -> Result<(State, Survey)> {
     let outline = [ROLE, USER, DATABASE, SCHEMA].map(|kind| Listing::new(kind, &[]));
     let (context, listed) = tokio::join!(connection.query(CONTEXT), reader.list(outline.into()));
     listed?;
-    let login = reader.add_context(&context.map_err(|failure| failure.while_reading("asking who is logged in"))?)?;
+    let applier = login.context.for_login.as_deref();
+    let user = reader.add_context(&context.map_err(|failure| failure.while_reading("asking who is logged in"))?)?;
     reader.list(reader.contents()).await?;
-    let (questions, unread) = reader.questions(login);
+    let (questions, unread) = reader.questions(user, applier.and_then(|name| applier::find(name, &reader.state)));
     reader.ask(questions).await?;
     reader.ask_users_with_grants(unread).await?;
+    reader.ask_unlisted_database_roles().await?;
     reader.ask(reader.namesake_questions()).await?;
-    Ok(reader.finish())
+    let (mut state, mut survey) = reader.finish();
+    if let Some(name) = applier {
+        applier::judge_for(name, login.stated_role.as_deref(), &mut state, &mut survey)?;
+    }
+    // A login is a user in a role, and a policy need list neither.
+    state.reader = state.find_principal(&survey.role);
+    Ok((state, survey))
 }
 
 impl Reader<'_> {
@@ -135,10 +151,6 @@ impl Reader<'_> {
             )
     }
 
-    fn databases_in_scope(&self) -> Vec<ObjectId> {
-        self.databases().filter(|&id| self.is_in_scope(id)).collect()
-    }
-
     /// The databases whose roles the policy names.
     fn databases_of_named_roles(&self) -> FxHashSet<String> {
         let database = |principal| match Grantee::parse(principal) {
@@ -150,7 +162,7 @@ impl Reader<'_> {
 
     fn contents(&self) -> Vec<Listing> {
         let name = |id: ObjectId| self.state.object(id).name();
-        let (in_scope, with_named_roles) = (self.databases_in_scope(), self.databases_of_named_roles());
+        let (judged, with_named_roles) = (self.judged_databases(), self.databases_of_named_roles());
         let with_roles = self
             .databases()
             .filter(|&id| self.reads_everything || self.is_in_scope(id) || with_named_roles.contains(name(id)));
@@ -163,19 +175,24 @@ impl Reader<'_> {
             let everywhere = Listing::new(kind, &[]);
             match kind {
                 ACCOUNT | ROLE | USER | DATABASE | SCHEMA | DATABASE_ROLE => {}
-                _ if everywhere.depth() == 0 || (kind != TABLE && in_scope.len() > 1) => listings.push(everywhere),
-                _ => listings.extend(in_scope.iter().map(|&id| Listing::new(kind, &[name(id)]))),
+                _ if everywhere.depth() == 0 || (kind != TABLE && judged.len() > 1) => listings.push(everywhere),
+                _ => listings.extend(judged.iter().map(|&id| Listing::new(kind, &[name(id)]))),
             }
         }
         listings
     }
 
     /// What to ask about grants, and the users that this leaves out.
-    fn questions(&self, (login, login_name): (PrincipalId, Grantee)) -> (Vec<Question>, FxHashSet<PrincipalId>) {
+    fn questions(
+        &self,
+        (login, login_name): (PrincipalId, Grantee),
+        applier: Option<PrincipalId>,
+    ) -> (Vec<Question>, FxHashSet<PrincipalId>) {
         let named: FxHashSet<&str> = self.rules.subjects().collect();
         let is_other = |id: &PrincipalId| {
             let name = self.state.name(*id);
-            self.state.principal(*id).is_user && *id != login && !named.contains(name) && !self.rules.covers_user(name)
+            let is_login = *id == login || Some(*id) == applier;
+            self.state.principal(*id).is_user && !is_login && !named.contains(name) && !self.rules.covers_user(name)
         };
         let mut unread: FxHashSet<_> = self.listed.keys().copied().filter(is_other).collect();
         if self.reads_everything || unread.len() <= MOST_OTHER_USERS {
@@ -195,7 +212,8 @@ impl Reader<'_> {
                     .extend([Question::To, Question::FutureTo, Question::Of].map(|ask| ask(id, grantee.clone()))),
             }
         }
-        let databases = self.databases_in_scope().into_iter().map(|id| self.state.object(id).name().to_owned());
+        let own = self.judged_databases().into_iter().filter(|&id| !is_imported(&self.state, id));
+        let databases = own.map(|id| self.state.object(id).name().to_owned());
         (questions.into_iter().chain(databases.map(Question::OnDatabase)).collect(), unread)
     }
 
@@ -217,6 +235,10 @@ impl Reader<'_> {
                         "{} was dropped during the read, or its grants are hidden",
                         self.state.name(*id)
                     ));
+                }
+                (Err(failure), Question::ToUnlisted { role, database, .. }) if failure.code().is_some() => {
+                    let sentence = format!("the grants of {} cannot be read: {failure}", role.principal());
+                    self.blind.hide(Some(*database), sentence);
                 }
                 (Err(failure), Question::OnObject { .. }) if failure.is_missing() => {}
                 (Err(failure), _) => return Err(failure.while_reading(&question.sql())),
@@ -259,14 +281,14 @@ impl Reader<'_> {
                 .implied
                 .push(Implied::Within { outer, inner: (kind, vocabulary.kind(kind).set(&["usage", "select"])) });
         }
-        state.blind_spots = blind.into_sentences();
         if !Authority::new(&state, &survey).manages_grants() {
-            let sentence = format!(
+            let blind_spot = format!(
                 "role {} lacks MANAGE GRANTS, so Snowflake hides the roles, objects and grants that it has no part in",
                 survey.role
             );
-            state.blind_spots.insert(0, sentence);
+            state.hide(Hidden { container: None, kinds: Vec::new(), blind_spot });
         }
+        blind.add_to(&mut state);
         (state, survey)
     }
 }

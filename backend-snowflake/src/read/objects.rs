@@ -27,6 +27,7 @@ struct Columns {
     options: Column,
     comment: Column,
     disabled: Column,
+    default_role: Column,
 }
 
 impl Columns {
@@ -44,6 +45,7 @@ impl Columns {
             options: rows.optional(&["options"]),
             comment: rows.optional(&["comment"]),
             disabled: rows.optional(&["disabled"]),
+            default_role: rows.optional(&["default_role"]),
         })
     }
 
@@ -98,6 +100,10 @@ impl Reader<'_> {
             }
             // Whether a share's or an application's roles can be listed is up to its provider.
             Listed::Refused(_) if self.container(&listing.within).is_some_and(|id| is_imported(&self.state, id)) => {}
+            // Other objects are also known from the grants on them, but a user's own grants are read only by name.
+            Listed::Refused(failure) if listing.kind == USER => {
+                self.blind.hide(None, format!("{} failed, so some users may not be read: {failure}", listing.sql()))
+            }
             Listed::Refused(failure) => {
                 self.blind.note(format!("{} failed, so patterns may miss some: {failure}", listing.sql()))
             }
@@ -108,7 +114,7 @@ impl Reader<'_> {
     fn narrow(&self, listing: &Listing) -> Vec<Listing> {
         let name = |id: ObjectId| self.state.object(id).name();
         match self.container(&listing.within) {
-            None => self.databases_in_scope().into_iter().map(|id| Listing::new(listing.kind, &[name(id)])).collect(),
+            None => self.judged_databases().into_iter().map(|id| Listing::new(listing.kind, &[name(id)])).collect(),
             Some(database) => {
                 let is_ordinary_schema =
                     |object: &Object| object.kind == SCHEMA && object.presence == Presence::Ordinary;
@@ -175,6 +181,10 @@ impl Reader<'_> {
             }
             _ => return,
         };
+        if !row.get(columns.default_role).is_empty() {
+            let role = Grantee::Role(row.get(columns.default_role).to_owned());
+            self.survey.default_roles.insert(grantee.principal(), role.principal());
+        }
         let principal = self.add_principal(&grantee);
         self.listed.insert(principal, grantee);
         let principal = self.state.principal_mut(principal);

@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::{Action, Difference, ObjectId, Script, State, some_of};
+use regrant_core::backend::{Action, Difference, ObjectId, Privileges, Script, State, some_of};
 
-use super::holding;
+use super::{SHOWN, holding};
 use crate::kinds::{DATABASE, DYNAMIC_TABLE, EXTERNAL_TABLE, PIPE, TASK};
 use crate::read::Survey;
-
-const SHOWN: usize = 5;
 
 pub(super) fn find(difference: &Difference<'_>, survey: &Survey, script: &mut Script) {
     shadows(difference, survey, script);
@@ -21,7 +19,7 @@ pub(super) fn find(difference: &Difference<'_>, survey: &Survey, script: &mut Sc
                     "{who} can join {} only once the membership the other way round has ended",
                     state.name(role)
                 );
-                script.hazard("gap", message);
+                script.hazard_about("gap", [who, state.name(role)].map(str::to_owned), message);
             }
             Action::Own { .. } => {
                 warnings.extend(change.objects.first().and_then(|&object| side_effect_of_transfer(state, object)))
@@ -55,6 +53,8 @@ enum Shadow {
     Falls,
     Lifts,
     Stays,
+    /// A database's grant that was hidden is repeated in the schema.
+    Bypassed,
 }
 
 /// Any future grant on a kind in a schema, to anyone, makes that schema ignore the database's on that kind.
@@ -72,6 +72,14 @@ fn shadows(&Difference { before, after, wanted, .. }: &Difference<'_>, survey: &
         };
         let Some(wide) = after.find_future(database, object.kind, None) else { continue };
         let hides = |state: &State| !state.entries(narrow).is_empty() || is_opaque(state, schema, object.kind);
+        // A database's grant that ends is repeated in the schemas that the policy leaves out.
+        for entry in after.entries(narrow).iter().filter(|_| before.entries(narrow).is_empty() && hides(before)) {
+            if !wanted.grantees(narrow, Privileges::NONE).any(|grantee| grantee == entry.grantee) {
+                let (schemas, roles) = found.entry((Shadow::Bypassed, after.describe(wide))).or_default();
+                schemas.insert(after.path(schema));
+                roles.insert(after.name(entry.grantee));
+            }
+        }
         let (shadow, while_hidden) = match (hides(before), hides(after)) {
             (false, true) => (Shadow::Falls, after),
             (true, false) => (Shadow::Lifts, before),
@@ -83,7 +91,8 @@ fn shadows(&Difference { before, after, wanted, .. }: &Difference<'_>, survey: &
             .iter()
             .filter(|entry| !holding(while_hidden, narrow, entry.grantee).0.contains(entry.privileges));
         // What the policy itself moves to the database is no surprise.
-        let missed = missed.filter(|entry| shadow != Shadow::Lifts || !wanted.is_managed(entry.grantee));
+        let is_stated = |grantee| wanted.is_managed(grantee) && wanted.is_in_scope(wide);
+        let missed = missed.filter(|entry| shadow != Shadow::Lifts || !is_stated(entry.grantee));
         let opaque = (shadow != Shadow::Stays && is_opaque(after, database, object.kind))
             .then_some("the grantees in a blind spot");
         let affected = missed.map(|entry| {
@@ -99,13 +108,27 @@ fn shadows(&Difference { before, after, wanted, .. }: &Difference<'_>, survey: &
         }
     }
     for ((shadow, wide), (schemas, roles)) in found {
+        let mut about = vec![wide.clone()];
+        about.extend(schemas.iter().cloned().chain(roles.iter().map(|&role| role.to_owned())));
         let (schemas, roles) = (some_of(schemas, SHOWN), some_of(roles, SHOWN));
-        match shadow {
-            Shadow::Falls => script.hazard("shadow-future", format!("a future grant in {schemas} stops the grants on {wide} from reaching {roles} there")),
-            Shadow::Lifts => script.hazard("shadow-future", format!("with no future grant left in {schemas}, the grants on {wide} begin to reach {roles} there")),
-            Shadow::Stays => script.warnings.push(format!(
-                "the grants on {wide} do not reach {roles} in {schemas}, where the schema's own future grants hide them; repeat the rule for each such schema"
-            )),
-        }
+        let message = match shadow {
+            Shadow::Falls => {
+                format!("a future grant in {schemas} stops the grants on {wide} from reaching {roles} there")
+            }
+            Shadow::Lifts => {
+                format!("with no future grant left in {schemas}, the grants on {wide} begin to reach {roles} there")
+            }
+            Shadow::Bypassed => {
+                format!("the grants on {wide} are kept for {roles} in {schemas}, where they were hidden until now")
+            }
+            Shadow::Stays => {
+                script.warnings.push(format!(
+                    "the grants on {wide} do not reach {roles} in {schemas}, where the schema's own future grants hide \
+                     them; repeat the rule for each such schema"
+                ));
+                continue;
+            }
+        };
+        script.hazard_about("shadow-future", about, message);
     }
 }

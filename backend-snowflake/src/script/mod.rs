@@ -1,21 +1,32 @@
 //! From changes to statements, with their hazards and what forbids them. Nothing here talks to a server.
 
 mod hazards;
+mod powers;
 mod refusals;
 mod statements;
+mod widens;
 
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
-use regrant_core::backend::{Batch, Difference, ObjectId, PrincipalId, Privileges, Rules, Script, State, Statement};
+use regrant_core::backend::{
+    Batch, Difference, ObjectId, PrincipalId, Privileges, Rules, Script, State, Statement, printable, some_of,
+};
+use secrecy::ExposeSecret;
 
 use crate::authority::Authority;
+use crate::kinds::{DATABASE, DATABASE_ROLE, ROLE, USER};
 use crate::names::Grantee;
 use crate::read::Survey;
+
+/// How many examples a message gives.
+const SHOWN: usize = 5;
 
 /// The statements of one phase do not depend on each other, so they can run side by side.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Phase {
+    /// What a leaver loses without waiting for anything.
+    Offboard,
     Create,
     Join,
     Grant,
@@ -31,13 +42,13 @@ enum Phase {
     /// The session may need these roles to end the other memberships.
     LeaveInUse,
     JoinAfterLeave,
-    Disable,
     Drop,
 }
 
 impl Phase {
     fn label(self) -> &'static str {
         match self {
+            Self::Offboard => "offboarding",
             Self::Create => "roles",
             Self::Join => "memberships",
             Self::Grant => "grants",
@@ -50,7 +61,6 @@ impl Phase {
             Self::Leave => "memberships that end",
             Self::LeaveInUse => "memberships of the session's own roles that end",
             Self::JoinAfterLeave => "memberships that are turned round",
-            Self::Disable => "users that are disabled",
             Self::Drop => "roles that are dropped",
         }
     }
@@ -70,12 +80,58 @@ pub(crate) fn script(difference: &Difference<'_>, rules: &Rules, survey: &Survey
     let mut script = Script::new("--");
     let authority = Authority::new(difference.before, survey);
     for (phase, statements) in statements::write(difference, rules, &authority).0 {
-        let statements = statements.into_iter().map(|(sql, changes)| Statement::new(sql + ";", changes));
+        let statements = statements.into_iter().map(|(sql, changes)| statement(sql + ";", changes));
         script.batches.push(Batch::new(phase.label(), statements.collect()));
     }
+    if script.batches.iter().flat_map(|batch| &batch.statements).any(|statement| statement.secret.is_some()) {
+        let warning = "a statement that holds a control character is printed as a comment, so only `apply` runs it";
+        script.warnings.push(warning.to_owned());
+    }
+    script.blind_spots.extend(survey.caveat_of_applier.clone());
     hazards::find(difference, survey, &mut script);
+    powers::find(difference, &mut script);
+    widens::find(difference, &mut script);
     refusals::find(difference, survey, &authority, &mut script);
+    note_what_leavers_keep(difference, survey, &mut script);
     script
+}
+
+/// A quoted name has no escapes, so the printable form would name another object if it were run.
+fn statement(sql: String, changes: Vec<usize>) -> Statement {
+    let shown = printable(&sql);
+    if shown == sql {
+        return Statement::new(sql, changes);
+    }
+    let mut statement = Statement::new(format!("-- {shown}"), changes);
+    statement.secret = Some(sql.into());
+    statement
+}
+
+/// What is sent for a statement.
+pub(crate) fn sql_of(statement: &Statement) -> &str {
+    statement.secret.as_ref().map_or(statement.text.as_str(), ExposeSecret::expose_secret).trim_end_matches(';')
+}
+
+fn note_what_leavers_keep(&Difference { before, wanted, .. }: &Difference<'_>, survey: &Survey, script: &mut Script) {
+    for (user, grants) in &survey.opaque_grants {
+        if before.find_principal(user).is_some_and(|id| wanted.is_offboarded(id)) {
+            script.incomplete.push(format!(
+                "{user} is offboarded, and keeps what a policy has no words for: {}; revoke that by hand",
+                some_of(grants, SHOWN)
+            ));
+        }
+    }
+}
+
+/// The role or user as something that is owned.
+fn object_of(state: &State, principal: PrincipalId) -> Option<ObjectId> {
+    match grantee(state, principal) {
+        Grantee::Role(name) => state.find(None, ROLE, &name),
+        Grantee::User(name) => state.find(None, USER, &name),
+        Grantee::DatabaseRole { database, name } => {
+            state.find(Some(state.find(None, DATABASE, &database)?), DATABASE_ROLE, &name)
+        }
+    }
 }
 
 fn grantee(state: &State, id: PrincipalId) -> Grantee {

@@ -1,11 +1,13 @@
-//! What Snowflake would refuse half-way, or what would lock the login out, found before anything runs.
+//! What Snowflake would refuse half-way, or what would lock the login out, found before anything runs. An offboarding
+//! or an expiry is not refused for want of authority: it does what it can.
 
 use indexmap::IndexMap;
 use regrant_core::backend::{Action, Cause, Change, Difference, ObjectId, PrincipalId, Privileges, Script, State};
+use rustc_hash::FxHashMap;
 
-use super::{grantee, holding};
+use super::{grantee, holding, object_of};
 use crate::authority::{Authority, Hierarchy};
-use crate::kinds::{self, DATABASE, DATABASE_ROLE, IMPORTED_PRIVILEGES, ROLE, STAGE, USER};
+use crate::kinds::{self, DATABASE, IMPORTED_PRIVILEGES, STAGE};
 use crate::names::Grantee;
 use crate::read::{Survey, is_imported};
 use crate::section::SYSTEM_ROLES;
@@ -35,33 +37,102 @@ pub(super) fn find(
     let (then, hierarchy) = (Authority::new(after, survey), Hierarchy::new(after));
     let creator = Authority::to_create(before, survey);
     let check = Check { before, after, survey, now, then, creator, hierarchy, manages_grants: now.manages_grants() };
-    // One mistake can spoil thousands of changes, so each sort is named once.
-    let mut found: IndexMap<&str, (String, usize)> = IndexMap::new();
-    for (cause, help) in check.lockout().into_iter().chain(changes.iter().filter_map(|change| check.change(change))) {
-        found.entry(help).or_insert((cause, 0)).1 += 1;
+    let (mut refused, mut given_up) = (Findings::default(), Findings::default());
+    if let Some(lockout) = check.lockout() {
+        refused.add(lockout, Vec::new());
     }
-    for (help, (cause, count)) in found {
-        script.refuse(if count > 1 { format!("{cause}, and {} more like it", count - 1) } else { cause }, help);
+    let mut overdue_on: FxHashMap<Subject, Vec<usize>> = FxHashMap::default();
+    for (place, change) in changes.iter().enumerate().filter(|(_, change)| change.cause.is_overdue()) {
+        for subject in Subject::all_of(change) {
+            overdue_on.entry(subject).or_default().push(place);
+        }
     }
-    // Refusing would leave a leaver with their roles, which can be taken all the same.
-    for change in changes
-        .iter()
-        .filter(|change| matches!(change.cause, Cause::Offboarded(_)) && matches!(change.action, Action::Alter { .. }))
-    {
-        if !check.owns_principal(check.now, change.principal) {
-            script.warnings.push(format!(
-                "{} does not own {}, so disabling that user will fail",
-                survey.role,
-                before.name(change.principal)
-            ));
+    for (place, change) in changes.iter().enumerate() {
+        let mut is_refused = false;
+        for subject in Subject::all_of(change) {
+            let Some(refusal) = check.change(change, subject) else { continue };
+            // Without its repair or its cascade, the removal that needs it has to stay undone too.
+            let places = match change.cause {
+                cause if cause.is_overdue() => vec![place],
+                Cause::Repair | Cause::Cascade => overdue_on.get(&subject).cloned().unwrap_or_default(),
+                _ => Vec::new(),
+            };
+            if !places.is_empty() {
+                given_up.add(refusal, places.into_iter().map(|place| Part { place, subject }).collect());
+            } else if !is_refused {
+                refused.add(refusal, Vec::new());
+                is_refused = true;
+            }
+        }
+    }
+    for (help, finding) in refused.0 {
+        script.refuse(finding.sentence(), help);
+    }
+    for (help, finding) in given_up.0 {
+        let cause = format!("an offboarding or an expiry is left unfinished: {}; {help}", finding.sentence());
+        for Part { place, subject } in finding.parts {
+            let object = if let Subject::Object(id) = subject { Some(id) } else { None };
+            script.give_up(place, object, cause.clone());
+        }
+    }
+}
+
+/// What a change needs authority over.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Subject {
+    Object(ObjectId),
+    Principal(PrincipalId),
+}
+
+impl Subject {
+    fn all_of(change: &Change) -> Vec<Self> {
+        match change.action {
+            Action::Join { role, .. } | Action::Leave { role, .. } => vec![Self::Principal(role)],
+            _ if change.objects.is_empty() => vec![Self::Principal(change.principal)],
+            _ => change.objects.iter().copied().map(Self::Object).collect(),
+        }
+    }
+}
+
+/// The change at `place`, as far as it is about `subject`.
+struct Part {
+    place: usize,
+    subject: Subject,
+}
+
+/// By their way out. One mistake can spoil thousands of changes, so each sort is named once.
+#[derive(Default)]
+struct Findings(IndexMap<&'static str, Finding>);
+
+struct Finding {
+    first_cause: String,
+    count: usize,
+    parts: Vec<Part>,
+}
+
+impl Findings {
+    fn add(&mut self, (cause, help): Refusal, parts: Vec<Part>) {
+        let finding = self.0.entry(help).or_insert(Finding { first_cause: cause, count: 0, parts: Vec::new() });
+        finding.count += 1;
+        finding.parts.extend(parts);
+    }
+}
+
+impl Finding {
+    fn sentence(&self) -> String {
+        match self.count {
+            1 => self.first_cause.clone(),
+            count => format!("{}, and {} more like it", self.first_cause, count - 1),
         }
     }
 }
 
 impl Check<'_> {
     fn lockout(&self) -> Option<Refusal> {
-        let (login, role) = (self.before.login?, self.before.find_principal(&self.survey.role)?);
-        let (user, role_name) = (self.before.name(login), &self.survey.role);
+        let (role, role_name) = (self.before.find_principal(&self.survey.role)?, &self.survey.role);
+        // A plan for another role knows no user.
+        let login = self.before.login.unwrap_or(role);
+        let user = self.before.login.map_or("its user", |login| self.before.name(login));
         let can_use =
             |state: &State| Hierarchy::new(state).beneath(state.everyone.into_iter().chain([login])).contains(&role);
         let loses = |has: &dyn Fn(&State) -> bool| has(self.before) && !has(self.after);
@@ -81,14 +152,17 @@ impl Check<'_> {
         ))
     }
 
-    fn change(&self, change: &Change) -> Option<Refusal> {
+    fn change(&self, change: &Change, subject: Subject) -> Option<Refusal> {
         let (who, name) = (grantee(self.before, change.principal), self.before.name(change.principal));
+        if let Subject::Object(object) = subject {
+            return self.on_object(change, &who, object);
+        }
         match change.action {
             Action::Create(_) => self.create(&who, name),
             Action::Drop { .. } if SYSTEM_ROLES.contains(&name) => {
                 Some((format!("{name} is a system role, which cannot be dropped"), "remove `absent`"))
             }
-            Action::Alter { .. } if matches!(who, Grantee::User(_)) => None,
+            Action::Alter { .. } if matches!(who, Grantee::User(_)) => self.disable(change.principal),
             Action::Alter { .. } if self.owns_principal(self.now, change.principal) => None,
             Action::Drop { .. } if self.owns_principal(&self.then, change.principal) => None,
             Action::Alter { .. } | Action::Drop { .. } => Some((
@@ -97,22 +171,23 @@ impl Check<'_> {
             )),
             Action::Join { role, .. } => self.join(role, &who, name).or_else(|| self.administer(role)),
             Action::Leave { role, .. } => self.administer(role),
-            _ => change.objects.iter().find_map(|&object| self.on_object(change, &who, object)),
+            _ => None,
         }
     }
 
-    fn object_of(&self, principal: PrincipalId) -> Option<ObjectId> {
-        match grantee(self.before, principal) {
-            Grantee::Role(name) => self.before.find(None, ROLE, &name),
-            Grantee::User(name) => self.before.find(None, USER, &name),
-            Grantee::DatabaseRole { database, name } => {
-                self.before.find(Some(self.before.find(None, DATABASE, &database)?), DATABASE_ROLE, &name)
-            }
+    fn disable(&self, user: PrincipalId) -> Option<Refusal> {
+        let owner = object_of(self.before, user).and_then(|object| self.before.object(object).owner);
+        // Where even MANAGE GRANTS shows no owner, only trying can tell. The lockout has its own refusal.
+        let may = owner.map_or(self.manages_grants, |owner| self.now.is_active(owner));
+        if may || Some(user) == self.before.login {
+            return None;
         }
+        let cause = format!("{} does not own {}, and so cannot disable it", self.survey.role, self.before.name(user));
+        Some((cause, "log in with the role that owns the user, or one above it"))
     }
 
     fn owns_principal(&self, authority: &Authority<'_>, principal: PrincipalId) -> bool {
-        self.object_of(principal).is_some_and(|object| authority.owns(object))
+        object_of(self.before, principal).is_some_and(|object| authority.owns(object))
     }
 
     fn create(&self, who: &Grantee, name: &str) -> Option<Refusal> {

@@ -24,9 +24,12 @@ pub(super) fn write(difference: &Difference<'_>, rules: &Rules, authority: &Auth
     let mut writer =
         Writer { before: difference.before, after: difference.after, authority, phases: Phases::default() };
     let wholesale = if authority.manages_grants() { wholesale(difference, rules) } else { FxHashSet::default() };
+    // The core puts first the part of an offboarding that rests on no other change.
+    let first = difference.changes.iter().take_while(|change| matches!(change.cause, Cause::Offboarded(_))).count();
     for (place, change) in difference.changes.iter().enumerate() {
         for (phase, sql) in writer.statements(change, wholesale.contains(&place)) {
-            writer.phases.add(phase, sql, place);
+            let goes_first = place < first && phase != Phase::RevokeRead;
+            writer.phases.add(if goes_first { Phase::Offboard } else { phase }, sql, place);
         }
     }
     writer.phases
@@ -74,7 +77,7 @@ impl Writer<'_> {
                 vec![(Phase::Create, format!("CREATE {keyword} IF NOT EXISTS {name}{}", comment.unwrap_or_default()))]
             }
             Action::Alter { key, .. } if &**key == "login" => {
-                vec![(Phase::Disable, format!("ALTER {who} SET DISABLED = TRUE"))]
+                vec![(Phase::Offboard, format!("ALTER {who} SET DISABLED = TRUE"))]
             }
             Action::Alter { to: Some(text), .. } => {
                 vec![(Phase::Create, format!("ALTER {who} SET COMMENT = {}", names::literal(text)))]

@@ -148,6 +148,10 @@ pub fn show(plan: &Plan) -> String {
         .join("\n")
 }
 
+pub fn incomplete(plan: &Plan) -> String {
+    plan.targets()[0].incomplete().collect::<Vec<_>>().join("\n")
+}
+
 /// SQL for each number below `count`.
 pub fn repeat(count: usize, sql: impl Fn(usize) -> String) -> String {
     (0..count).map(|number| sql(number) + ";").collect()

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use futures_util::{StreamExt, stream};
 use regrant_core::{Consent, ErrorKind, Event, Item, Record, Result, Status};
 use regrant_testcontainers::proxy::{self, Proxy};
@@ -183,4 +185,18 @@ async fn a_stop_sends_nothing_more_and_records_exactly_what_was_sent() {
     }
     account.options = calm;
     assert_eq!(account.converge(policy).await.matches("GRANT").count(), 100 - sent.len());
+}
+
+#[tokio::test]
+async fn a_login_or_a_statement_that_gets_no_answer_ends_at_the_timeout() {
+    let mut account = Account::new(ESTATE).await;
+    account.options.timeout = Duration::from_secs(2);
+    account.inject(Trigger::statement_containing("SHOW ROLES", 1), Fault::InProgress { polls: usize::MAX });
+    let of_statement = account.try_plan(POLICY).await.unwrap_err();
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    account.port = silent.local_addr().unwrap().port();
+    let of_login = account.try_plan(POLICY).await.unwrap_err();
+    for error in [of_statement, of_login] {
+        assert!(error.to_string().contains("no answer came in 2s, which is what --timeout allows"), "{error}");
+    }
 }

@@ -237,3 +237,20 @@ async fn scope_bounds_what_is_taken_and_revoke_reaches_external_roles() {
           - { from: 'user:ann', privileges: usage, databases: db }";
     assert_snapshot!(account.converge(policy).await);
 }
+
+#[tokio::test]
+async fn a_control_character_is_sent_but_never_printed() {
+    let table = "db.s.\"A\nDROP ROLE r;\u{1b}[2J\"";
+    let account = Account::new(&format!("{SHOP} CREATE TABLE {table} (a INT)")).await;
+    let policy = "roles: { r: { comment: \"a\\tb\" } }\ngrants: { to: r, privileges: select, tables: 'db.s.a*' }";
+    let plan = account.plan(policy).await;
+    let printed: Vec<_> = plan.targets()[0].statements().collect();
+    let expected = [
+        r#"-- ALTER ROLE "R" SET COMMENT = 'a\tb';"#,
+        r#"-- GRANT SELECT ON TABLE "DB"."S"."A\nDROP ROLE r;\u{1b}[2J" TO ROLE "R";"#,
+    ];
+    assert_eq!(printed, expected);
+    assert!(show(&plan).contains("only `apply` runs it"));
+    account.try_apply(policy).await.unwrap();
+    assert!(account.has_privilege("r", "SELECT", "TABLE", table) && account.plan(policy).await.is_empty());
+}

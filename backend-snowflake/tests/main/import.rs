@@ -7,7 +7,7 @@ use regrant_core::{Consent, import};
 use regrant_snowflake::Snowflake;
 use regrant_testcontainers::snowflake::{Options, RawGrant};
 
-use crate::account::{Account, PASSWORD, repeat, show};
+use crate::account::{Account, PASSWORD, incomplete, repeat, show};
 
 const ROLES: [&str; 5] = ["ROLE a", "ROLE b", "ROLE \"Odd.one\"", "ROLE s_reader", "DATABASE ROLE db.d"];
 const SYSTEM_ROLES: [&str; 3] = ["ROLE sysadmin", "ROLE useradmin", "ROLE securityadmin"];
@@ -84,7 +84,7 @@ fn access(account: &Account) -> BTreeSet<String> {
 async fn imported(account: &Account, roles: &[String]) -> String {
     let text = import(&Snowflake, None, roles, &account.by_variables()).await.unwrap().text().to_owned();
     let plan = account.plan_of(&text).await;
-    assert!(plan.is_empty(), "{}\n{text}", show(&plan));
+    assert!(plan.is_in_sync(), "{}\n{}\n{text}", show(&plan), incomplete(&plan));
     assert!(!text.contains(PASSWORD));
     text
 }
@@ -172,5 +172,18 @@ async fn a_user_whose_roles_cannot_be_stated_keeps_them_and_the_others_are_still
 async fn a_pattern_adopts_a_role_whose_name_needs_quotes() {
     let account = Account::new(ESTATE).await;
     let text = imported(&account, &[r#""Odd"*"#.to_owned()]).await;
-    assert!(text.contains(r#"'"Odd.one"':"#) && !text.contains("scope:"), "{text}");
+    assert!(text.contains(r#"'"Odd.one"':"#) && text.contains("scope: { unlisted: ignore }"), "{text}");
+}
+
+#[tokio::test]
+async fn an_import_by_a_role_of_one_s_own_is_in_sync() {
+    for power in ["", "GRANT MANAGE GRANTS ON ACCOUNT TO ROLE deployer"] {
+        let mut account = Account::new(&format!(
+            "{ESTATE} CREATE ROLE deployer; GRANT ROLE a TO ROLE deployer; GRANT ROLE b TO USER ann;
+            GRANT USAGE ON DATABASE db TO ROLE a; GRANT USAGE ON WAREHOUSE wh TO ROLE public; {power}"
+        ))
+        .await;
+        account.role = "deployer";
+        assert!(imported(&account, &[]).await.contains("DEPLOYER"));
+    }
 }

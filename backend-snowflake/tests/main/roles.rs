@@ -2,7 +2,7 @@ use insta::assert_snapshot;
 use regrant_core::Status;
 use regrant_testcontainers::snowflake::{Options, RawGrant};
 
-use crate::account::{Account, show};
+use crate::account::Account;
 
 #[tokio::test]
 async fn memberships_of_roles_database_roles_and_users() {
@@ -77,7 +77,7 @@ async fn offboarding_takes_roles_and_direct_grants_everywhere_and_then_the_login
 async fn a_leaver_whose_account_is_spelt_otherwise_is_not_passed_over_in_silence() {
     let mut account = Account::new(r#"CREATE USER "bob""#).await;
     account.people = "people: { bob: { offboarded: true } }";
-    let shown = account.converge("").await;
+    let shown = account.refusal("").await;
     assert!(shown.contains(r#"but user:"bob" can log in"#), "{shown}");
     account.people = r#"people: { bob: { offboarded: true, accounts: { dw: '"bob"' } } }"#;
     assert_eq!(account.converge("").await, r#"ALTER USER "bob" SET DISABLED = TRUE;"#);
@@ -87,10 +87,11 @@ async fn a_leaver_whose_account_is_spelt_otherwise_is_not_passed_over_in_silence
 async fn a_leaver_who_cannot_be_disabled_still_loses_every_role() {
     let mut account = Account::new(LEAVER).await;
     (account.people, account.role) = (LEFT, "securityadmin");
-    assert!(show(&account.plan("").await).contains("disabling that user will fail"));
-    let error = account.try_apply("").await.unwrap_err();
-    let statuses: Vec<_> = error.record().unwrap().targets()[0].changes().map(|(_, status)| status).collect();
-    assert_eq!(statuses, [Status::Proved, Status::Proved, Status::Proved, Status::Proved, Status::Failed]);
+    let record = account.try_apply("").await.unwrap();
+    let statuses: Vec<_> = record.targets()[0].changes().map(|(_, status)| status).collect();
+    assert_eq!(statuses, [Status::Proved; 4]);
+    let why = record.targets()[0].incomplete().join("\n");
+    assert!(record.is_incomplete() && why.contains("does not own user:MALLORY, and so cannot disable it"), "{why}");
     assert!(account.execute("SHOW GRANTS TO USER mallory").unwrap().is_empty());
 }
 

@@ -58,3 +58,19 @@ async fn a_kill_after_any_statement_leaves_no_gap_and_the_next_run_finishes() {
         assert!(!states.lock().unwrap().contains(&false), "killed after statement {last}");
     }
 }
+
+#[tokio::test]
+async fn what_cannot_be_vouched_for_exits_4() {
+    let (account, project) = start(Options::default()).await;
+    project.run(0, "apply --yes");
+    account.execute("CREATE ROLE stray; GRANT USAGE ON DATABASE db TO ROLE stray").unwrap();
+    project.run(0, "plan");
+    project.run(4, "plan --exit-code").prints("STRAY on database DB");
+
+    project.write("regrant.yaml", "version: 1\npeople: { ann: { offboarded: true } }\nsnowflake: { dw: {} }");
+    project.run(4, "plan --for-login securityadmin").prints("cannot disable it");
+    let project = project.with("SNOWFLAKE_ROLE", "securityadmin");
+    project.run(4, "apply --yes").prints("cannot disable it");
+    assert!(!account.has_privilege("USER ann", "USAGE", "ROLE", "new"));
+    project.with("SNOWFLAKE_ROLE", "accountadmin").run(0, "apply --yes --only expired,offboarded");
+}
