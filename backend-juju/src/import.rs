@@ -11,12 +11,14 @@ use crate::connect::Flavour;
 use crate::kinds::{self, AUDIT_LOG, CLOUD, CONTROLLER, LOGIN, OFFER};
 use crate::names::{self, EVERYONE, Name};
 use crate::read::{flavour_of, name_of};
+use crate::script::Effective;
 use crate::section::{CONTROLLER_KEY, OBJECT_KEYS};
 
 pub(crate) fn write(reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
     let state = reading.state;
     let flavour = flavour_of(state);
-    let importer = Importer { state, flavour, chosen: reading.chosen(|pattern| flavour.fold(pattern))? };
+    let chosen = reading.chosen(|pattern| flavour.fold(pattern))?;
+    let importer = Importer { state, flavour, effective: Effective::new(state, flavour), chosen };
     draft.keys.extend(state.login.map(|login| ("ignore".to_owned(), json!([state.name(login)]))));
     draft.keys.extend(importer.chosen.is_some().then(|| ("exclusive".to_owned(), json!(false))));
 
@@ -46,6 +48,7 @@ pub(crate) fn write(reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
 struct Importer<'a> {
     state: &'a State,
     flavour: Flavour,
+    effective: Effective<'a>,
     /// Whom `--role` asks for, if not everyone.
     chosen: Option<BTreeSet<PrincipalId>>,
 }
@@ -70,7 +73,14 @@ impl Importer<'_> {
         if self.chosen.is_none() {
             // JAAS has no `login` to take away, and says "no administrator" that way.
             let nothing = (name.kind == CONTROLLER && self.flavour == Flavour::Jaas).then_some(LOGIN);
-            self.kept_out(name, object).for_each(|user| _ = levels.entry(nothing).or_default().insert(user));
+            for user in self.kept_out(name, object) {
+                // A `none` would say that they have no access.
+                if nothing.is_some() || !self.has_access(user, object) {
+                    levels.entry(nothing).or_default().insert(user);
+                } else {
+                    draft.note(format!("{user} reaches {name} without a grant, and so is not under `none`"));
+                }
+            }
         } else if levels.is_empty() {
             return None;
         }
@@ -81,6 +91,13 @@ impl Importer<'_> {
         let mut listing: Map<String, Value> = lists.collect();
         listing.extend((!is_whole).then(|| ("exclusive".to_owned(), json!(false))));
         Some(listing.into())
+    }
+
+    /// Whether the user reaches the object by any way, such as being a superuser.
+    fn has_access(&self, user: &str, object: ObjectId) -> bool {
+        let known = self.state.find_principal(&self.flavour.fold(user));
+        let stand_in = self.state.find_principal(EVERYONE).filter(|_| names::is_external(user));
+        known.or(stand_in).is_some_and(|id| self.effective.level(id, object).is_some())
     }
 
     /// Those who hold nothing on an object, and from whom leaving them out would not take a later grant.

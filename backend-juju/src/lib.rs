@@ -19,6 +19,7 @@
 //! # Ok::<(), regrant_core::Error>(())
 //! ```
 
+mod applier;
 mod apply;
 mod connect;
 mod convert;

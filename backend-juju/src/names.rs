@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use regrant_core::backend::KindId;
+use regrant_core::backend::{KindId, is_unprintable};
 
 use crate::kinds::{AUDIT_LOG, CLOUD, CONTROLLER, MODEL, OFFER};
 
@@ -220,10 +220,22 @@ fn offer(text: &str) -> Result<String, String> {
 
 /// One argument of a shell command. Valid names need no quotes, but some names come from the server.
 pub(crate) fn shell_word(text: &str) -> String {
-    match is_word(text, "._-+@/#") {
-        true => text.to_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
+    if is_word(text, "._-+@/#") {
+        return text.to_owned();
     }
+    if !text.contains(is_unprintable) {
+        return format!("'{}'", text.replace('\'', r"'\''"));
+    }
+    // Only these quotes have escapes. Octal ones end after three digits in every shell.
+    let mut word = "$'".to_owned();
+    for character in text.chars() {
+        if is_unprintable(character) || matches!(character, '\'' | '\\') {
+            word.extend(character.to_string().bytes().map(|byte| format!("\\{byte:03o}")));
+        } else {
+            word.push(character);
+        }
+    }
+    word + "'"
 }
 
 #[cfg(test)]
@@ -266,5 +278,6 @@ mod tests {
     fn shell_words_stay_text() {
         assert_eq!(shell_word("bob@example.com/db.pg"), "bob@example.com/db.pg");
         assert_eq!(shell_word("x'; rm $HOME"), r"'x'\''; rm $HOME'");
+        assert_eq!(shell_word("a\n1'\\\u{202e}"), r"$'a\0121\047\134\342\200\256'");
     }
 }

@@ -75,10 +75,9 @@ impl Rules {
             .flat_map(|text| reader.principals(text, None))
             .map(|named| named.principal)
             .collect();
-        // A name that Juju could not hold has no account to close.
-        let offboarded = accounts
-            .offboarded()
-            .filter_map(|left| Some(Spanned { value: names::user(left.value.trim()).ok()?, span: left.span }));
+        // A name that Juju could not hold has no account, but may be a slip for one that it has.
+        let offboarded =
+            accounts.offboarded().map(|left| Spanned { value: left.value.trim().to_owned(), span: left.span });
         Self { keys, listings, ignored, offboarded: offboarded.collect() }
     }
 }
@@ -131,12 +130,25 @@ impl Reader<'_> {
         let what = format!("the access to {name}");
         let mut fields = node.fields(&what, self.problems);
         let levels = kinds::levels(name.kind).iter().enumerate().rev().map(|(level, key)| (Some(level), *key));
-        let mut assignments = Vec::new();
+        let mut lists = Vec::new();
         for (level, key) in levels.chain([(None, "none")]) {
-            assignments.extend(fields.texts(key).iter().flatten().flat_map(|text| self.principals(text, level)));
+            lists.push((level, fields.texts(key).unwrap_or_default()));
         }
-        let listing =
-            Listing { name, span, is_exclusive: fields.boolean("exclusive").unwrap_or(self.is_exclusive), assignments };
+        let is_exclusive = fields.boolean("exclusive").unwrap_or(self.is_exclusive);
+        let mut assignments = Vec::new();
+        for (level, texts) in lists {
+            let key = kinds::level_name(name.kind, level);
+            for text in &texts {
+                if !is_exclusive && level.is_some() && text.value.starts_with("group:") {
+                    let message =
+                        format!("{name} is not exclusive, so whoever leaves `{}` would keep `{key}`", text.value);
+                    let help = "give the object `exclusive: true`, with other users under `ignore`; or name the users";
+                    self.problems.error(Problem::new(text.span, message).help(help));
+                }
+                assignments.extend(self.principals(text, level));
+            }
+        }
+        let listing = Listing { name, span, is_exclusive, assignments };
         // Whether `Bob` is `bob` depends on the server, so the plan checks this again.
         listing.levels(str::to_owned, self.problems);
         listing

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use regrant_core::backend::{Entry, ObjectId, Problem, Problems, State, Wanted, did_you_mean};
+use regrant_core::backend::{Entry, ObjectId, PrincipalId, Problem, Problems, State, Wanted, did_you_mean};
 
 use crate::connect::Flavour;
 use crate::kinds::{self, CONTROLLER, LOGIN};
@@ -10,25 +10,41 @@ use crate::names::{self, EVERYONE, Name};
 use crate::read::{Estate, Found, object_id};
 use crate::section::{Assignment, Listing, Rules, report_repeats};
 
-pub(crate) fn resolve(rules: &Rules, estate: &Estate, state: &mut State, problems: &Problems) -> Wanted {
+pub(crate) fn resolve(
+    rules: &Rules,
+    listings: &[Listing],
+    estate: &Estate,
+    state: &mut State,
+    problems: &Problems,
+) -> Wanted {
     let mut resolver = Resolver { rules, estate, state, problems, wanted: Wanted::default() };
+    let mut leavers = Vec::new();
     for account in &rules.offboarded {
         let name = estate.flavour().fold(&account.value);
         let id = resolver.state.mention(&name);
         resolver.wanted.offboard(id, account.span);
+        leavers.push(id);
+        let leaver = resolver.state.principal_mut(id);
         // Only a local account can be disabled, and only by a superuser.
         if names::is_external(&name) || estate.accounts.is_none() {
-            resolver.state.principal_mut(id).attributes.remove("login");
+            leaver.attributes.remove("login");
+        }
+        // The server takes any external name, so a slip in one would pass for an account that has nothing left.
+        if names::is_external(&name) && !estate.has_trace_of(&name) {
+            leaver.exists = false;
         }
     }
     let mut listed = Vec::new();
-    for listing in &rules.listings {
+    for listing in listings {
         if let Some((name, found)) = resolver.find(listing) {
             resolver.listing(listing, name, found);
             listed.push((name, listing.span));
         }
     }
     report_repeats(listed.into_iter(), problems);
+    for leaver in leavers {
+        resolver.forget_what_nobody_can_take(leaver);
+    }
     resolver.wanted
 }
 
@@ -41,9 +57,23 @@ struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
+    /// A removed user's leftover grants, and the level that Juju 4 shows for every external user, are beyond any
+    /// login. They must not count against an offboarding.
+    fn forget_what_nobody_can_take(&mut self, leaver: PrincipalId) {
+        let who = self.state.name(leaver).to_owned();
+        let is_removed = self.estate.lacks(&who);
+        for (name, found) in &self.estate.objects {
+            let is_beyond_reach = found.inherited.contains_key(&who) || (is_removed && found.levels.contains_key(&who));
+            let Some(object) = is_beyond_reach.then(|| object_id(self.state, name)).flatten() else { continue };
+            let mut entries = self.state.entries(object).to_vec();
+            entries.retain(|entry| entry.grantee != leaver || !entry.is_fixed);
+            self.state.object_mut(object).acl = self.state.add_acl(entries);
+        }
+    }
+
     fn find(&self, listing: &Listing) -> Option<(&'a Name, &'a Found)> {
         let (estate, name) = (self.estate, &listing.name);
-        let login = &estate.peer.login;
+        let login = estate.weaker_login();
         let problem = match estate.find(name) {
             Some((name, found)) if found.is_administered => return Some((name, found)),
             Some(_) => {
@@ -151,12 +181,13 @@ impl<'a> Resolver<'a> {
     }
 
     fn warn_of_obstacle(&self, principal: &str, assignment: &Assignment, name: &Name, why: &str) {
-        let shown = match principal == self.estate.peer.login {
+        let shown = match self.estate.is_in_use(principal) {
             true => Some(kinds::top(name.kind)),
             false => self.estate.level(principal, name),
         };
         // A disabled user who is shown with nothing can use nothing, whereas a hidden `everyone@external` may be there.
-        if shown != assignment.level || principal == EVERYONE {
+        // A `none` that is left undone is no mere warning, and the script reports it.
+        if assignment.level.is_some() && (shown != assignment.level || principal == EVERYONE) {
             self.problems
                 .warning(Problem::new(assignment.span, format!("{principal} is left as it is on {name}: {why}")));
         }

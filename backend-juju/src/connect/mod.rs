@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
-use regrant_core::{Environment, Error, ErrorKind, Result};
+use regrant_core::{Error, ErrorKind, Options, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -91,7 +91,7 @@ impl From<CallError> for Error {
             }
             CallError::Lost(cause) => {
                 Error::new(ErrorKind::Connection, format!("cannot reach the controller: {cause}"))
-                    .help("check its addresses and the network; JUJU_CONNECTION_TIMEOUT sets the seconds to wait")
+                    .help("check its addresses and the network; JUJU_CONNECTION_TIMEOUT sets the seconds to wait, up to --timeout")
             }
             CallError::Fatal(error) => error,
         }
@@ -107,8 +107,9 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    pub async fn connect(keys: &Keys, environment: &Environment) -> Result<Self> {
-        let settings = Settings::resolve(keys, environment)?;
+    pub async fn connect(keys: &Keys, options: &Options) -> Result<Self> {
+        let mut settings = Settings::resolve(keys, &options.environment)?;
+        settings.timeout = settings.timeout.min(options.timeout);
         let (rpc, peer) = log_in(&settings, settings.uuid.as_deref()).await?;
         Ok(Self { peer, settings, rpc: Mutex::new(Ok(rpc)), slots: Semaphore::new(MOST_IN_FLIGHT) })
     }

@@ -82,7 +82,7 @@ impl Rpc {
         let Ok(reply) = tokio::time::timeout(self.timeout, reply).await else {
             // A connection that swallows one request is not trusted with the next.
             self.pump.abort();
-            return Err(self.switchboard.close(format!("no answer to {method} in {} s", self.timeout.as_secs())));
+            return Err(self.switchboard.close(format!("no answer to {method} in {} s", self.timeout.as_secs_f32())));
         };
         let reply = reply.map_err(|_| closed())?;
         match reply.error.filter(|message| !message.is_empty()) {

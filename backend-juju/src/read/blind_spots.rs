@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::some_of;
+use regrant_core::backend::{Hidden, State, some_of};
 
 use super::{Estate, Reach};
 use crate::SHOWN;
@@ -10,12 +10,23 @@ use crate::connect::Flavour;
 use crate::kinds::{CLOUD, CONTROLLER, MODEL, OFFER};
 use crate::names::{EVERYONE, Name};
 
-pub(crate) fn blind_spots(estate: &Estate, reach: &Reach) -> Vec<String> {
+pub(crate) fn add_blind_spots(estate: &Estate, reach: &Reach, state: &mut State) {
+    if reach.is_everything && !estate.peer.is_superuser {
+        let blind_spot = format!(
+            "{} is no superuser, so it sees and changes only the objects that it administers, and no accounts",
+            estate.weaker_login()
+        );
+        state.hide(Hidden { container: None, kinds: Vec::new(), blind_spot });
+    }
+    state.blind_spots.extend(blind_spots(estate, reach));
+}
+
+fn blind_spots(estate: &Estate, reach: &Reach) -> Vec<String> {
     let listed: BTreeSet<&Name> = reach.objects.iter().filter_map(|name| Some(estate.find(name)?.0)).collect();
     let judged: Vec<_> =
         estate.objects.iter().filter(|(name, _)| reach.is_everything || listed.contains(name)).collect();
     let judges = |kind| judged.iter().any(|(name, _)| name.kind == kind);
-    let login = &estate.peer.login;
+    let login = estate.weaker_login();
     let mut spots = Vec::new();
     match estate.flavour() {
         Flavour::Juju3 if judges(OFFER) => {
@@ -49,11 +60,6 @@ pub(crate) fn blind_spots(estate: &Estate, reach: &Reach) -> Vec<String> {
         let users = some_of(disabled.into_iter().map(|(user, _)| user), SHOWN);
         spots.push(format!(
             "a disabled user's level on the controller is hidden, and returns when they are enabled: {users}"
-        ));
-    }
-    if reach.is_everything && !estate.peer.is_superuser {
-        spots.push(format!(
-            "{login} is no superuser, so it sees and changes only the objects that it administers, and no accounts"
         ));
     }
     let hidden: Vec<_> = estate.sets.iter().filter(|(_, members)| members.is_none()).map(|(set, _)| set).collect();

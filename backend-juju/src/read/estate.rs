@@ -20,13 +20,16 @@ pub(crate) struct Relation {
     pub model: String,
 }
 
+impl Relation {
+    /// What tells it from the offer's other relations.
+    pub fn name(&self) -> String {
+        format!("{}'s relation {}", self.user, self.id)
+    }
+}
+
 impl fmt::Display for Relation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            formatter,
-            "{}'s relation {} (endpoint {}, from model {})",
-            self.user, self.id, self.endpoint, self.model
-        )
+        write!(formatter, "{} (endpoint {}, from model {})", self.name(), self.endpoint, self.model)
     }
 }
 
@@ -58,8 +61,17 @@ impl Found {
 }
 
 #[derive(Clone, Debug)]
+pub(crate) struct Reader {
+    pub login: String,
+    pub is_superuser: bool,
+}
+
+#[derive(Clone, Debug)]
 pub(crate) struct Estate {
+    /// In a plan for another login, it has that login's name and rights.
     pub peer: Peer,
+    /// In such a plan, the login that read.
+    pub reader: Option<Reader>,
     /// By the server's spelling of their names.
     pub objects: BTreeMap<Name, Found>,
     /// Whether each account is disabled. Only a Juju superuser may list them.
@@ -76,6 +88,7 @@ impl Estate {
     pub fn new(peer: Peer) -> Self {
         Self {
             peer,
+            reader: None,
             objects: BTreeMap::new(),
             accounts: None,
             sets: BTreeMap::new(),
@@ -86,6 +99,34 @@ impl Estate {
 
     pub fn flavour(&self) -> Flavour {
         self.peer.flavour
+    }
+
+    /// The login whose rights limit what the estate has.
+    pub fn weaker_login(&self) -> &str {
+        self.reader.as_ref().filter(|reader| !reader.is_superuser).map_or(&self.peer.login, |reader| &reader.login)
+    }
+
+    /// Whether `user` is the login that reads, or the one that will apply.
+    pub fn is_in_use(&self, user: &str) -> bool {
+        user == self.peer.login || self.reader.as_ref().is_some_and(|reader| reader.login == user)
+    }
+
+    /// Whether anything on the server bears the user's name. That is all that shows an external account to exist.
+    pub fn has_trace_of(&self, user: &str) -> bool {
+        self.is_in_use(user)
+            || self.accounts.as_ref().is_some_and(|accounts| accounts.contains_key(user))
+            || self.sets.values().flatten().any(|members| members.contains(user))
+            || self.objects.iter().any(|(name, found)| {
+                self.is_owner(user, name)
+                    || found.level(user).is_some()
+                    || found.relations.iter().flatten().any(|relation| relation.user == user)
+            })
+    }
+
+    /// Whether `user` is `everyone@external`, and the server would not show its grant on the object.
+    pub fn hides_everyone(&self, user: &str, name: &Name) -> bool {
+        let is_hidden = self.flavour() == Flavour::Juju4 && matches!(name.kind, OFFER | CLOUD);
+        user == EVERYONE && is_hidden && self.level(user, name).is_none()
     }
 
     /// The object that a policy calls `name`, with the server's spelling.
@@ -134,9 +175,9 @@ impl Estate {
             Some("Juju cannot change a removed user's access")
         } else if self.is_disabled(user) && !takes_disabled {
             Some("Juju cannot change it while the user is disabled")
-        } else if name.kind == OFFER && user == self.peer.login && is_unlisted {
+        } else if name.kind == OFFER && self.is_in_use(user) && is_unlisted {
             Some("Juju shows the login in use as an admin, whatever is stored")
-        } else if flavour == Flavour::Juju4 && user == EVERYONE && matches!(name.kind, OFFER | CLOUD) && is_unlisted {
+        } else if self.hides_everyone(user, name) {
             Some("Juju 4 does not show it")
         } else {
             None

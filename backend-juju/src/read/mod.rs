@@ -16,8 +16,8 @@ use futures_util::future::try_join_all;
 use regrant_core::Result;
 use tokio::try_join;
 
-pub(crate) use self::blind_spots::blind_spots;
-pub(crate) use self::estate::{Estate, Found, Relation};
+pub(crate) use self::blind_spots::add_blind_spots;
+pub(crate) use self::estate::{Estate, Found, Reader, Relation};
 pub(crate) use self::state::{flavour_of, name_of, object_id, to_state};
 pub(crate) use self::wire::{Item, Results};
 use self::wire::{Seen, UserRow};

@@ -64,6 +64,7 @@ pub(crate) fn to_state(estate: &Estate, reach: &Reach) -> State {
         if names::is_external(name) {
             let mut membership = Membership::new(everyone, id);
             membership.is_fixed = true;
+            membership.is_inherent = true;
             state.memberships.push(membership);
         }
     }

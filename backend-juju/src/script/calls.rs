@@ -1,6 +1,8 @@
 //! Each change as one item of a bulk call, and as the command that does the same.
 
-use regrant_core::backend::{Action, Change, Privileges, State};
+use std::collections::BTreeSet;
+
+use regrant_core::backend::{Action, Cause, Change, ObjectId, PrincipalId, Privileges, State};
 use serde_json::{Value, json};
 
 use crate::connect::{Facade, Flavour};
@@ -41,6 +43,16 @@ pub(crate) struct Step {
     pub change: usize,
     pub principal: String,
     pub edit: Edit,
+    stage: Stage,
+}
+
+/// Each has calls of its own, which are proved before the next begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    /// It waits for no grant that it does not need.
+    Offboarding,
+    Giving,
+    Taking,
 }
 
 pub(crate) struct Call {
@@ -49,32 +61,57 @@ pub(crate) struct Call {
     pub steps: Vec<Step>,
 }
 
-/// Whatever gives comes first, in calls of its own, so that it is proved before anything is taken.
+/// The calls in the order in which they run.
 pub(crate) fn calls(flavour: Flavour, state: &State, changes: &[Change]) -> Result<Vec<Call>, String> {
+    let offboarding = changes.iter().filter(|change| matches!(change.cause, Cause::Offboarded(_)));
+    let leavers: BTreeSet<PrincipalId> = offboarding.map(|change| change.principal).collect();
+    // A disabled user's access cannot be changed, so whoever waits for a grant is also disabled after it.
+    let mut waiting = BTreeSet::new();
     let mut steps = Vec::new();
     for (place, change) in changes.iter().enumerate() {
-        let principal = state.name(change.principal);
-        let objects = change.objects.iter().map(|&object| name_of(state, object));
-        let edits: Vec<Edit> = match change.action {
+        let (principal, is_leaver) = (state.name(change.principal), leavers.contains(&change.principal));
+        let mut add = |edit: Edit, waits: bool| {
+            let mut step = Step { change: place, principal: principal.to_owned(), edit, stage: Stage::Offboarding };
+            if !is_leaver || waits {
+                step.stage = if step.takes() { Stage::Taking } else { Stage::Giving };
+            }
+            steps.push(step);
+        };
+        match change.action {
             Action::SetLevel { from, to, .. } if flavour == Flavour::Jaas => {
-                objects.flat_map(|object| tuple_edits(object, from, to)).collect()
+                for edit in change.objects.iter().flat_map(|&id| tuple_edits(name_of(state, id), from, to)) {
+                    add(edit, false);
+                }
             }
             Action::SetLevel { from, to, .. } => {
-                objects.map(|object| Edit::Move { object, from: from.highest(), to }).collect()
+                for &id in &change.objects {
+                    let waits = is_leaver && flavour == Flavour::Juju4 && needs_new_admin(state, id, &leavers);
+                    if waits {
+                        waiting.insert(change.principal);
+                    }
+                    add(Edit::Move { object: name_of(state, id), from: from.highest(), to }, waits);
+                }
             }
-            Action::Leave { role, only: None, .. } => vec![Edit::Leave { set: state.name(role).to_owned() }],
-            Action::Alter { ref key, .. } if &**key == "login" && change.narrows() => vec![Edit::Disable],
+            Action::Leave { role, only: None, .. } => add(Edit::Leave { set: state.name(role).to_owned() }, false),
+            Action::Alter { ref key, .. } if &**key == "login" && change.narrows() => {
+                add(Edit::Disable, waiting.contains(&change.principal));
+            }
             _ => return Err(format!("Juju has no call for a change to {principal}")),
-        };
-        steps.extend(edits.into_iter().map(|edit| Step { change: place, principal: principal.to_owned(), edit }));
+        }
     }
-    steps.sort_by_key(Step::takes);
-    let alike = steps.chunk_by(|one, next| (one.takes(), one.method()) == (next.takes(), next.method()));
+    steps.sort_by_key(|step| step.stage);
+    let alike = steps.chunk_by(|one, next| (one.stage, one.method()) == (next.stage, next.method()));
     let call = |steps: &[Step]| {
         let (facade, method) = steps[0].method();
         Call { facade, method, steps: steps.to_vec() }
     };
     Ok(alike.flat_map(|steps| steps.chunks(MOST_ITEMS)).map(call).collect())
+}
+
+/// Whether the object is a model that only leavers administer. Juju 4 takes nothing from it until it has another admin.
+fn needs_new_admin(state: &State, object: ObjectId, leavers: &BTreeSet<PrincipalId>) -> bool {
+    let mut admins = state.entries(object).iter().filter(|entry| entry.privileges.highest() == Some(kinds::top(MODEL)));
+    state.object(object).kind == MODEL && admins.all(|entry| leavers.contains(&entry.grantee))
 }
 
 /// Tuples are a set, so the new level goes in before the old ones go out.

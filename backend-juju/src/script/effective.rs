@@ -9,13 +9,13 @@ use crate::kinds::{self, CONTROLLER};
 
 /// A level, and the grant that gives it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Source {
+pub(crate) struct Source {
     pub level: usize,
     pub holder: PrincipalId,
     pub object: ObjectId,
 }
 
-pub(super) struct Effective<'a> {
+pub(crate) struct Effective<'a> {
     state: &'a State,
     flavour: Flavour,
     sets_of: BTreeMap<PrincipalId, Vec<PrincipalId>>,

@@ -17,21 +17,20 @@ pub(super) fn find(review: &Review<'_>, script: &mut Script) {
     for (offer, losers) in losers(review) {
         let name = name_of(state, offer);
         let Some(relations) = review.estate.objects.get(&name).and_then(|found| found.relations.as_ref()) else {
-            let users = some_of(losers.iter().map(|&loser| state.name(loser)), MOST_LISTED);
-            script.hazard(
-                NAME,
-                format!("any relations of {users} to {name} stop for good; only an admin of its model may list them"),
+            let users = losers.iter().map(|&loser| state.name(loser));
+            let message = format!(
+                "any relations of {} to {name} stop for good; only an admin of its model may list them",
+                some_of(users.clone(), MOST_LISTED)
             );
+            script.hazard_about(NAME, users.chain([&*name.text]).map(str::to_owned), message);
             continue;
         };
         let stopped: Vec<_> = relations.iter().filter(|relation| stops(review, offer, &losers, relation)).collect();
         if !stopped.is_empty() {
             let (verb, pronoun) = if stopped.len() == 1 { ("stops", "it") } else { ("stop", "them") };
-            let (number, listed) = (count(stopped.len(), "live relation"), some_of(stopped, MOST_LISTED));
-            script.hazard(
-                NAME,
-                format!("{number} to {name} {verb}, and granting again does not resume {pronoun}: {listed}"),
-            );
+            let (number, listed) = (count(stopped.len(), "live relation"), some_of(&stopped, MOST_LISTED));
+            let message = format!("{number} to {name} {verb}, and granting again does not resume {pronoun}: {listed}");
+            script.hazard_about(NAME, stopped.iter().map(|relation| relation.name()).chain([name.text]), message);
         }
     }
 }

@@ -3,15 +3,17 @@
 mod calls;
 mod effective;
 mod hazards;
+mod powers;
 mod refusals;
+mod removals;
 mod warnings;
 
 use regrant_core::backend::{Action, Batch, Difference, ObjectId, PrincipalId, Script, Statement};
 
 pub(crate) use self::calls::{Call, Edit, Step, calls};
-use self::effective::Effective;
+pub(crate) use self::effective::Effective;
 use crate::read::Estate;
-use crate::section::Rules;
+use crate::section::Listing;
 
 /// A plan, with what is needed to judge it.
 struct Review<'a> {
@@ -23,6 +25,8 @@ struct Review<'a> {
 
 /// One principal going down one ladder.
 struct Demotion {
+    /// The place of its change in the plan.
+    place: usize,
     principal: PrincipalId,
     object: ObjectId,
     from: Option<usize>,
@@ -31,19 +35,19 @@ struct Demotion {
 
 impl Review<'_> {
     fn demotions(&self) -> impl Iterator<Item = Demotion> {
-        let levels =
-            self.difference.changes.iter().filter(|change| change.narrows()).filter_map(|change| match change.action {
-                Action::SetLevel { from, to, .. } => Some((change, from.highest(), to)),
-                _ => None,
-            });
-        levels.flat_map(|(change, from, to)| {
-            change.objects.iter().map(move |&object| Demotion { principal: change.principal, object, from, to })
-        })
+        let mut demotions = Vec::new();
+        for (place, change) in self.difference.changes.iter().enumerate().filter(|(_, change)| change.narrows()) {
+            let Action::SetLevel { from, to, .. } = change.action else { continue };
+            for &object in &change.objects {
+                demotions.push(Demotion { place, principal: change.principal, object, from: from.highest(), to });
+            }
+        }
+        demotions.into_iter()
     }
 }
 
 /// `alias` is the controller's name in the Juju client, if that is known.
-pub(crate) fn write(rules: &Rules, estate: &Estate, alias: Option<&str>, difference: &Difference<'_>) -> Script {
+pub(crate) fn write(listings: &[Listing], estate: &Estate, alias: Option<&str>, difference: &Difference<'_>) -> Script {
     let mut script = Script::new("#");
     match calls(estate.flavour(), difference.before, difference.changes) {
         Ok(calls) => {
@@ -60,7 +64,9 @@ pub(crate) fn write(rules: &Rules, estate: &Estate, alias: Option<&str>, differe
     let review =
         Review { estate, difference, before: effective(difference.before), after: effective(difference.after) };
     hazards::find(&review, &mut script);
+    powers::find(&review, &mut script);
     refusals::find(&review, &mut script);
-    script.warnings = warnings::find(&review, rules);
+    removals::find(&review, listings, &mut script);
+    script.warnings.extend(warnings::find(&review));
     script
 }

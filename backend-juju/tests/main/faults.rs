@@ -242,3 +242,12 @@ async fn two_applies_at_once_both_end_well() {
         assert!(scenario.moves.iter().all(|(user, object, ..)| rig.sim.history(user, object).len() <= 2));
     }
 }
+
+#[tokio::test]
+async fn the_timeout_bounds_each_answer() {
+    let mut rig = Rig::start(Version::V3_6, "").await;
+    rig.options.timeout = Duration::from_millis(1500);
+    (1..=5).for_each(|nth| rig.sim.inject_on("ListModels", nth, Fault::NeverAnswer));
+    let error = rig.try_plan("exclusive: true").await.unwrap_err().to_string();
+    assert!(error.contains("no answer to ListModels in 1.5 s"), "{error}");
+}

@@ -1,9 +1,9 @@
 //! Suspended relations, and demotions that change nothing.
 
-use regrant_core::{Consent, ErrorKind};
+use regrant_core::{Consent, ErrorKind, SavedPlan};
 use regrant_testcontainers::juju::Version;
 
-use crate::rig::{JUJU, Rig, assert_has, pg, text};
+use crate::rig::{JUJU, Rig, assert_has, incomplete, pg, text};
 
 const SEED: &str = "
 users: { alice: {}, bob: {}, carol: { access: superuser }, dave: {} }
@@ -70,7 +70,7 @@ async fn a_relation_made_after_the_plan_is_not_stopped_without_consent() {
     rig.sim.relate("bob", &pg()).unwrap();
     assert_has(
         &plan.apply(&Consent::default()).await.unwrap_err().to_string(),
-        "the hazard `suspend-relations` is not allowed",
+        "the hazard `suspend-relations` was not confirmed",
     );
     assert_eq!((rig.writes(), rig.sim.suspended_relations()), (vec![], vec![]));
 }
@@ -79,9 +79,67 @@ async fn a_relation_made_after_the_plan_is_not_stopped_without_consent() {
 async fn everyone_at_external_makes_a_removal_void() {
     let rig = Rig::start(Version::V3_6, "offers: { admin/db.pg: { users: { eve@example.com: consume } } }").await;
     let policy = "offers: { admin/db.pg: { none: eve@example.com } }";
-    let warning = ["eve@example.com still has read on offer admin/db.pg through everyone@external"];
-    assert_eq!(rig.converge(policy).await.targets()[0].confirmed().warnings(), warning);
-    assert_eq!(rig.plan(policy).await.targets()[0].warnings(), warning);
+    let why = ["despite `none`, eve@example.com still has read on offer admin/db.pg through everyone@external"];
+    assert_eq!(rig.converge(policy).await.targets()[0].incomplete(), why);
+    assert_eq!(incomplete(&rig.plan(policy).await), why);
     let closed = rig.plan("offers: { admin/db.pg: { none: [eve@example.com, everyone@external] } }").await;
-    assert!(closed.targets()[0].warnings().is_empty());
+    assert!(!closed.is_incomplete() && closed.targets()[0].warnings().is_empty());
+}
+
+#[tokio::test]
+async fn a_none_that_stays_void_is_incomplete() {
+    let seed = "
+users: { carol: { access: superuser }, dave: {}, erin: { disabled: true }, fred: {} }
+models: { admin/db: { users: { dave: admin } } }
+offers: { admin/db.pg: { users: { erin: consume, fred: read } } }
+";
+    let rig = Rig::start(Version::V3_6, seed).await;
+    for (who, expected) in [
+        ("carol", Some("as superuser of the controller")),
+        ("group:leads", Some("as admin of model admin/db")),
+        ("erin", Some("while the user is disabled")),
+        ("[fred, nobody]", None),
+    ] {
+        let listing = format!("offers: {{ admin/db.pg: {{ exclusive: false, none: {who} }} }}");
+        let plan = rig.plan(&format!("{listing}\n---\ngroups: {{ leads: [dave] }}")).await;
+        assert_eq!(plan.is_incomplete(), expected.is_some(), "{}", text(&plan));
+        assert_has(&incomplete(&plan).concat(), expected.unwrap_or_default());
+    }
+}
+
+#[tokio::test]
+async fn a_new_superuser_needs_consent() {
+    let rig = Rig::start(Version::V3_6, SEED).await;
+    let policy = "controller_access: { superuser: [bob, carol] }";
+    let plan = rig.plan(policy).await;
+    assert_eq!(plan.targets()[0].hazards()[0].about, ["bob"]);
+    assert_has(&plan.apply(&Consent::default()).await.unwrap_err().to_string(), "--allow superuser");
+    rig.try_apply(policy, &Consent::default().allow("superuser")).await.unwrap();
+    rig.try_apply("controller_access: { login: eve@ex.com }", &Consent::default()).await.unwrap();
+
+    let rig = Rig::start(Version::Jaas, "groups: { ops: [ann@ex.com] }").await;
+    let plan = rig.plan("controller_access: { superuser: jaas-group:ops }").await;
+    assert_eq!(plan.targets()[0].hazards()[0].about, ["ann@ex.com", "jaas-group:ops"]);
+}
+
+#[tokio::test]
+async fn a_removal_that_uncovers_a_higher_level_widens() {
+    let seed = "models: { admin/db: { users: { everyone@external: write, eve@ex.com: read } } }";
+    for version in JUJU {
+        let plan = Rig::start(version, seed).await.plan("models: { admin/db: {} }").await;
+        let hazards: Vec<_> = plan.targets()[0].hazards().iter().map(|hazard| hazard.name).collect();
+        assert_eq!(hazards, Vec::from_iter((version != Version::V4_0).then_some("widens")), "{}", text(&plan));
+    }
+}
+
+#[tokio::test]
+async fn a_suspension_that_was_saved_without_its_names_holds_until_it_grows() {
+    let rig = Rig::start(Version::V3_6, SEED).await;
+    let policy = "offers: { admin/db.pg: { exclusive: false, read: bob } }";
+    let mut json = serde_json::to_value(rig.plan(policy).await).unwrap();
+    json["targets"][0]["hazards"][0].as_object_mut().unwrap().remove("about").unwrap();
+    let saved = SavedPlan::parse(&json.to_string()).unwrap();
+    saved.check(&rig.plan(policy).await).unwrap();
+    rig.sim.relate("bob", &pg()).unwrap();
+    assert_has(&saved.check(&rig.plan(policy).await).unwrap_err().to_string(), "bob's relation 6");
 }

@@ -21,7 +21,7 @@ async fn imported(rig: &Rig, roles: &[String]) -> (String, Policy) {
     let text = import(&Juju, None, roles, &rig.options).await.unwrap().text().to_owned();
     let policy = Policy::parse("regrant.yaml", &text, &[&Juju]).unwrap();
     let plan = policy.plan(&rig.options).await.unwrap();
-    assert!(plan.is_empty(), "{}", self::text(&plan));
+    assert!(plan.is_in_sync(), "{}", self::text(&plan));
     (text, policy)
 }
 
@@ -63,7 +63,13 @@ async fn an_import_of_any_estate_restores_it_after_any_damage() {
             let (original, (text, policy)) = (access(), imported(&rig, &[]).await);
             shuffle(&rig, version, &mut random);
             policy.plan(&rig.options).await.unwrap().apply(&any_hazard()).await.unwrap();
-            assert_eq!(access(), original, "{version:?}\n{text}");
+            let mut restored = access();
+            // The import says whom it cannot keep from getting a grant.
+            for ((object, _), grants) in ladders().iter().zip(&mut restored) {
+                let name = object.to_string().replace('"', "");
+                grants.retain(|(user, _)| !text.contains(&format!("{user} reaches {name} without a grant")));
+            }
+            assert_eq!(restored, original, "{version:?}\n{text}");
             shuffle(&rig, version, &mut random);
         }
     }

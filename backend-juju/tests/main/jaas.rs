@@ -3,7 +3,7 @@
 use regrant_core::Consent;
 use regrant_testcontainers::juju::{Object, Version};
 
-use crate::rig::{Rig, assert_has, commands, text};
+use crate::rig::{Rig, assert_has, commands, incomplete, text};
 
 const SEED: &str = "
 max_page_size: 2
@@ -55,13 +55,15 @@ async fn moving_access_from_a_group_to_its_members_suspends_only_those_left_out(
 }
 
 #[tokio::test]
-async fn a_removal_that_a_group_outweighs_is_warned_of() {
+async fn a_removal_that_a_group_outweighs_is_incomplete() {
     let rig = Rig::start(Version::Jaas, SEED).await;
     let plan = rig.plan(&listing("exclusive: false, none: ian@ex.com")).await;
     assert_eq!(
-        plan.targets()[0].warnings(),
-        ["ian@ex.com still has consume on offer own@ex.com/db.pg through jaas-group:analysts"]
+        incomplete(&plan),
+        ["despite `none`, ian@ex.com still has consume on offer own@ex.com/db.pg through jaas-group:analysts"]
     );
+    let plan = rig.with("JUJU_CLIENT_ID", "ci").plan(&listing("exclusive: false, none: ian@ex.com")).await;
+    assert_has(&incomplete(&plan).concat(), "may not list the members of jaas-group:analysts");
 }
 
 #[tokio::test]
@@ -100,9 +102,9 @@ async fn offboarding_ends_memberships_and_every_tuple() {
     let policy = "exclusive: true\n---\npeople: { bob: { offboarded: true, accounts: { ops: bob@ex.com } } }";
     let plan = rig.plan(policy).await;
     let expected = [
-        "juju jaas remove-permission user-bob@ex.com audit_log_viewer controller-jimm",
         "juju jaas remove-permission user-bob@ex.com member group-analysts",
         "juju jaas remove-permission user-bob@ex.com assignee role-idle",
+        "juju jaas remove-permission user-bob@ex.com audit_log_viewer controller-jimm",
     ];
     assert_eq!(commands(&plan), expected);
     assert_has(&plan.targets()[0].hazards()[0].message, "bob@ex.com's relation 1");

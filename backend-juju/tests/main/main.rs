@@ -11,5 +11,6 @@ mod jaas;
 mod ladders;
 mod people;
 mod policy;
+mod reviewing;
 mod rig;
 mod traps;

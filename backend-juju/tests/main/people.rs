@@ -1,8 +1,9 @@
 //! Groups and offboarding.
 
+use regrant_core::Removal;
 use regrant_testcontainers::juju::{Object, Version};
 
-use crate::rig::{JUJU, Rig, any_hazard, assert_has, commands, pg, script, text};
+use crate::rig::{JUJU, Rig, any_hazard, assert_has, commands, incomplete, pg, script, text};
 
 const SEED: &str = "
 users: { alice: {}, bob: {}, mallory: { access: superuser } }
@@ -40,7 +41,7 @@ async fn offboarding_takes_every_level_listed_or_not_and_then_disables() {
         if version == Version::V3_6 {
             insta::assert_snapshot!("offboarding", format!("{}\n{}", text(&plan), script(&plan)));
         }
-        rig.converge(&policy).await;
+        assert!(!rig.converge(&policy).await.is_incomplete());
         let changed = rig.sim.changed();
         assert_eq!(changed.len(), 6);
         assert!(changed.iter().all(|(user, object)| user == "mallory" && rig.sim.level(user, object).is_none()));
@@ -59,7 +60,8 @@ async fn a_last_admin_who_has_left_goes_wherever_the_server_allows_it() {
     rig.converge(&policy).await;
 
     let rig = Rig::start(Version::V4_0, seed).await;
-    assert_has(&rig.refusal(&policy).await, "model mallory/lab would be left without an admin");
+    assert_has(&rig.converge(&policy).await.targets()[0].incomplete().concat(), "keeps admin on model mallory/lab");
+    assert_eq!(rig.sim.changed(), [("mallory".to_owned(), Object::Controller)]);
     rig.converge(&format!("models: {{ mallory/lab: {{ admin: admin }} }}{GONE}")).await;
     assert!(rig.sim.is_disabled("mallory"));
 }
@@ -86,7 +88,7 @@ async fn a_login_that_is_no_superuser_does_what_it_can_and_says_so() {
         rig.sim.reset_history();
         let policy = format!("exclusive: true{GONE}");
         assert_has(&text(&rig.plan(&policy).await), "alice is no superuser");
-        rig.converge(&policy).await;
+        assert!(rig.converge(&policy).await.is_incomplete());
         let changed: Vec<_> = rig.sim.changed().into_iter().map(|(_, object)| object).collect();
         assert_eq!(changed, [Object::model("mallory/lab"), Object::offer("mallory/lab.cache")]);
     }
@@ -101,19 +103,77 @@ async fn a_change_block_fails_only_the_disabling() {
 }
 
 #[tokio::test]
-async fn the_controllers_owner_cannot_be_offboarded() {
+async fn the_controllers_owner_loses_every_level_but_cannot_be_disabled() {
     let rig = Rig::start(Version::V3_6, SEED).await.with("JUJU_USERNAME", "mallory");
-    assert_has(
-        &rig.refusal("exclusive: true\n---\npeople: { admin: { offboarded: true } }").await,
-        "admin owns the controller",
-    );
+    let record = rig.converge("exclusive: true\n---\npeople: { admin: { offboarded: true } }").await;
+    assert_has(&record.targets()[0].incomplete().concat(), "admin owns the controller");
+    assert_eq!(rig.sim.level("admin", &Object::Controller), None);
 }
 
 #[tokio::test]
-async fn a_leaver_whose_account_is_spelt_otherwise_is_not_passed_over_in_silence() {
-    for (version, account, written) in [(Version::V4_0, "alice", "Alice"), (Version::Jaas, "al@ex.com", "Al@ex.com")] {
-        let rig = Rig::start(version, &format!("users: {{ {account}: {{ access: superuser }} }}")).await;
-        let plan = rig.plan(&format!("ignore: admin\n---\npeople: {{ {written}: {{ offboarded: true }} }}")).await;
-        assert_has(&text(&plan), &format!("but {account} can log in"));
+async fn a_leaver_whose_account_is_spelt_otherwise_is_an_error() {
+    for (version, account, written) in [
+        (Version::V4_0, "alice", "Alice"),
+        (Version::V3_6, "ann-lee", "ann_lee"),
+        (Version::V3_6, "alice@ex.com", "alcie@ex.com"),
+        (Version::Jaas, "al@ex.com", "Al@ex.com"),
+        (Version::Jaas, "alice@ex.com", "alice@ex.org"),
+        (Version::Jaas, "alice@ex.com", "alice"),
+    ] {
+        let rig = Rig::start(
+            version,
+            &format!("models: {{ own@ex.com/db: {{ users: {{ {account}: read }} }} }}\nusers: {{ {account}: {{}} }}"),
+        )
+        .await;
+        let leaver = |keys| format!("ignore: admin\n---\npeople: {{ {written}: {{ offboarded: true, {keys} }} }}");
+        assert_has(&rig.refusal(&leaver("")).await, &format!("but {account} can log in"));
+        assert!(rig.plan(&leaver("not_on: ops")).await.is_in_sync());
+    }
+}
+
+#[tokio::test]
+async fn an_external_leaver_is_done_with_once_no_grant_of_their_own_is_left() {
+    let seed = "users: { everyone@external: {} }\noffers: { own@ex.com/db.pg: { users: { mal@ex.com: consume } } }";
+    let policy = "exclusive: true\n---\npeople: { mal@ex.com: { offboarded: true } }";
+    for &version in Version::ALL {
+        let rig = Rig::start(version, seed).await;
+        assert_eq!(rig.converge(policy).await.targets()[0].incomplete(), [""; 0], "{version:?}");
+        assert_eq!(incomplete(&rig.plan(policy).await), [""; 0], "{version:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_leaver_s_leftover_grant_is_incomplete_unless_nobody_could_take_it() {
+    for (account, is_incomplete) in [("disabled", true), ("removed", false)] {
+        let seed = format!(
+            "users: {{ mallory: {{ {account}: true }} }}\noffers: {{ admin/db.pg: {{ users: {{ mallory: read }} }} }}"
+        );
+        let plan = Rig::start(Version::V2_9, &seed).await.plan(&format!("exclusive: true{GONE}")).await;
+        assert_has(&text(&plan), "mallory keeps a grant on offer admin/db.pg");
+        assert_eq!(plan.is_incomplete(), is_incomplete, "{}", text(&plan));
+    }
+}
+
+#[tokio::test]
+async fn an_unrelated_grant_that_fails_does_not_hold_up_an_offboarding() {
+    for version in JUJU {
+        let rig = Rig::start(version, SEED).await.with("JUJU_USERNAME", "alice");
+        let policy = format!("models: {{ mallory/lab: {{ read: nobody }} }}{GONE}");
+        assert_has(&rig.try_apply(&policy, &any_hazard()).await.unwrap_err().to_string(), "juju grant nobody");
+        assert_eq!(rig.sim.level("mallory", &Object::model("mallory/lab")), None);
+    }
+}
+
+#[tokio::test]
+async fn only_the_offboarding_runs_while_the_listings_do_not_fit() {
+    let policy = format!("models: {{ admin/gone: {{}}, admin/db: {{ read: [bob, nobody], none: admin }} }}{GONE}");
+    for version in JUJU {
+        let mut rig = Rig::start(version, SEED).await;
+        assert_has(&rig.refusal(&policy).await, "there is no model admin/gone");
+        rig.options.only = vec![Removal::Expired];
+        assert!(rig.plan(&policy).await.is_empty());
+        rig.options.only.push(Removal::Offboarded);
+        assert!(!rig.converge(&policy).await.is_incomplete());
+        assert!(rig.sim.is_disabled("mallory") && rig.sim.changed().iter().all(|(user, _)| user == "mallory"));
     }
 }

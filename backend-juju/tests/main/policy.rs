@@ -56,3 +56,16 @@ fn a_target_has_one_whole_way_of_connecting() {
         "target `two` does not say which controller it is",
     );
 }
+
+#[test]
+fn a_group_gives_a_level_only_on_an_exclusive_object() {
+    let with_groups = |body: &str| parse(&format!("{body}\n---\ngroups: {{ staff: [bob], empty: [] }}"));
+    for body in [
+        "offers: { admin/db.pg: { exclusive: false, read: group:staff } }",
+        "exclusive: false\nmodels: { admin/db: { write: [carol, group:empty] } }",
+    ] {
+        assert_has(&with_groups(body).unwrap_err().to_string(), "is not exclusive, so whoever leaves `group:");
+    }
+    with_groups("exclusive: false\nmodels: { admin/db: { exclusive: true, write: group:staff } }").unwrap();
+    with_groups("exclusive: false\nmodels: { admin/db: { none: group:staff } }").unwrap();
+}

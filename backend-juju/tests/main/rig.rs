@@ -115,6 +115,10 @@ pub fn script(plan: &Plan) -> String {
     String::from_utf8(out).unwrap()
 }
 
+pub fn incomplete(plan: &Plan) -> Vec<&str> {
+    plan.targets()[0].incomplete().collect()
+}
+
 pub fn commands(plan: &Plan) -> Vec<&str> {
     plan.targets()[0].statements().collect()
 }

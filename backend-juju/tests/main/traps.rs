@@ -3,7 +3,7 @@
 use regrant_core::{ErrorKind, Status};
 use regrant_testcontainers::juju::{Fault, Object, Version};
 
-use crate::rig::{JUJU, Rig, any_hazard, assert_has, commands, db, pg, text};
+use crate::rig::{JUJU, Rig, any_hazard, assert_has, commands, db, incomplete, pg, text};
 
 #[tokio::test]
 async fn models_of_one_name_and_offers_of_like_names_stay_apart() {
@@ -169,11 +169,12 @@ offers: { admin/db.pg: { users: { bob: consume } } }
 #[tokio::test]
 async fn what_4_0_hides_is_not_changed() {
     let rig = Rig::start(Version::V4_0, "offers: { admin/db.pg: {} }").await;
-    for level in ["none", "consume"] {
-        let plan = rig.plan(&format!("offers: {{ admin/db.pg: {{ {level}: everyone@external }} }}")).await;
-        assert!(plan.is_empty());
-        assert_has(&text(&plan), "everyone@external is left as it is on offer admin/db.pg: Juju 4 does not show it");
-    }
+    let granting = rig.plan("offers: { admin/db.pg: { consume: everyone@external } }").await;
+    assert!(granting.is_empty());
+    assert_has(&text(&granting), "everyone@external is left as it is on offer admin/db.pg: Juju 4 does not show it");
+    let taking = rig.plan("offers: { admin/db.pg: { none: everyone@external } }").await;
+    assert!(taking.is_empty());
+    assert_has(&incomplete(&taking).concat(), "whose grant Juju 4 does not show");
 }
 
 #[tokio::test]

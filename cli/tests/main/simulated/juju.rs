@@ -49,3 +49,13 @@ async fn a_kill_at_any_request_leaves_no_gap_and_the_next_run_finishes() {
         assert_eq!(controller.suspended_relations(), []);
     }
 }
+
+#[tokio::test]
+async fn a_void_removal_exits_4_and_a_new_superuser_needs_consent() {
+    let (_controller, project) = start().await;
+    project.write("regrant.yaml", "version: 1\njuju: { ops: { controller_access: { superuser: bob } } }");
+    project.run(1, "apply --yes").says("--allow superuser");
+    project.run(0, "apply --yes --allow superuser");
+    project.write("regrant.yaml", "version: 1\njuju: { ops: { offers: { admin/db.pg: { admin: ann, none: bob } } } }");
+    project.run(4, "apply --yes").prints("bob still has admin on offer admin/db.pg as superuser");
+}
