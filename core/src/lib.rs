@@ -11,6 +11,7 @@ mod draft;
 mod environment;
 mod error;
 mod import;
+mod likeness;
 mod model;
 mod options;
 mod plan;

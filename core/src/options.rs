@@ -83,7 +83,8 @@ impl fmt::Debug for Options {
 }
 
 /// Access that has to go whatever else is wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Removal {
     /// What a rule or a membership gave until it expired.

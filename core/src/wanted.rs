@@ -47,6 +47,21 @@ pub(crate) struct FutureException {
     pub names: Vec<String>,
 }
 
+/// Access under nearly the name that an expired entry has, and that does not exist.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Suspect {
+    /// The entry.
+    pub span: Span,
+    pub holder: PrincipalId,
+    pub leftover: Leftover,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Leftover {
+    Role(PrincipalId),
+    Privileges(ObjectId, Privileges),
+}
+
 /// What a clause asks for its principals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Effect {
@@ -126,6 +141,8 @@ pub struct Wanted {
     pub(crate) attributes: BTreeMap<PrincipalId, Attributes>,
     /// By role and member.
     pub(crate) ties: BTreeMap<(PrincipalId, PrincipalId), (Tie, Span)>,
+    /// By role and member, when each expired membership ran out.
+    pub(crate) expiries: BTreeMap<(PrincipalId, PrincipalId), jiff::Timestamp>,
     /// The roles and members whose admin option has expired.
     pub(crate) expired_admins: BTreeSet<(PrincipalId, PrincipalId)>,
     pub(crate) rosters: FxHashMap<PrincipalId, Roster>,
@@ -138,6 +155,7 @@ pub struct Wanted {
     pub(crate) skipped: BTreeSet<ObjectId>,
     /// Why a `forbid` rule or a removal cannot be vouched for, with its line.
     pub(crate) unverified: BTreeSet<(Span, String)>,
+    pub(crate) suspects: Vec<Suspect>,
     /// The accounts of those who have left, whether they exist or not, each with the person's line.
     pub(crate) leavers: Vec<Spanned<PrincipalId>>,
     /// `None` in a system whose policies do not list roles.
@@ -181,6 +199,11 @@ impl Wanted {
     /// Whether `principal` is offboarded.
     pub fn is_offboarded(&self, principal: PrincipalId) -> bool {
         matches!(self.standing(principal), Standing::Offboarded(_))
+    }
+
+    /// The accounts of those who have left, whether they exist or not.
+    pub fn leavers(&self) -> impl Iterator<Item = PrincipalId> {
+        self.leavers.iter().map(|leaver| leaver.value)
     }
 
     /// Whether the policy may still give `principal` something, or put someone in it.
@@ -248,6 +271,7 @@ impl Wanted {
         }
         if !expires {
             self.expired_admins.clear();
+            self.suspects.clear();
         }
         self.keep_held_memberships(expires, state);
         self.attributes.clear();

@@ -53,6 +53,7 @@ pub(crate) struct Facts {
     /// Each foreign server's wrapper, which its new owner must be able to use.
     pub wrappers: FxHashMap<ObjectId, ObjectId>,
     pub leavers: FxHashMap<PrincipalId, Leaver>,
+    pub sessions_of_dropped_roles: usize,
     pub replica: Option<Replica>,
     pub hashing: Hashing,
     pub restrictive_policies: Vec<RestrictivePolicy>,

@@ -11,8 +11,10 @@ use super::catalogs::POLICIES as POLICY_CATALOG;
 use super::objects::{Builder, PG_CLASS};
 use super::text::Text;
 
-pub(super) const PARTITIONS: &str =
-    "SELECT inhrelid, inhparent, relispartition FROM pg_inherits JOIN pg_class ON oid = inhrelid";
+/// Each partition with its parent, and each partitioned table that has row security, since it may have none yet.
+pub(super) const PARTITIONS: &str = "
+    SELECT inhrelid, inhparent, relispartition FROM pg_inherits JOIN pg_class ON oid = inhrelid
+    UNION ALL SELECT 0, oid, true FROM pg_class WHERE relkind = 'p' AND relrowsecurity";
 
 /// The last column is the same for two policies that let the same rows through. The conditions are taken as they are
 /// stored, since printing one would wait for a lock on its table.
@@ -49,7 +51,11 @@ impl Builder {
         let mut children = Vec::new();
         for row in partitions {
             // Indexes have partitions too, and are not read.
-            if let (Some(child), Some(parent)) = (self.table(row.try_get(0)?), self.table(row.try_get(1)?)) {
+            let Some(parent) = self.table(row.try_get(1)?) else { continue };
+            if secured.contains(&parent) {
+                self.state.partitions.add_secured(parent);
+            }
+            if let Some(child) = self.table(row.try_get(0)?) {
                 self.state.partitions.add(child, parent);
                 children.push((child, parent));
                 if secured.contains(&parent) || !row.try_get::<_, bool>(2)? {

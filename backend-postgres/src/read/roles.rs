@@ -31,8 +31,10 @@ const MEMBERS: &str = "SELECT roleid, member, grantor, admin_option, inherit_opt
 const OLD_MEMBERS: &str = "SELECT roleid, member, 10::oid, admin_option, NULL::bool, true FROM pg_auth_members";
 const ROLE_SETTINGS: &str = "SELECT setrole, setdatabase <> 0, setconfig FROM pg_db_role_setting WHERE setrole <> 0";
 const VERIFIERS: &str = "SELECT oid, rolpassword FROM pg_authid WHERE rolpassword IS NOT NULL";
-const SESSIONS: &str =
-    "SELECT usesysid, count(*) FROM pg_stat_activity WHERE usesysid IS NOT NULL AND pid <> pg_backend_pid() GROUP BY 1";
+/// Another role's `backend_start` is NULL without pg_read_all_stats or that role's privileges.
+const SESSIONS: &str = "
+    SELECT usesysid, count(*), (extract(epoch FROM min(backend_start)) * 1000000)::int8
+    FROM pg_stat_activity WHERE usesysid IS NOT NULL AND pid <> pg_backend_pid() GROUP BY 1";
 
 /// In these encodings the server sends any bytes. In the others it fails on those that mean nothing.
 const LENIENT_ENCODINGS: [&str; 3] = ["UTF8", "SQL_ASCII", "LATIN1"];
@@ -142,9 +144,15 @@ impl Builder {
         }
         let mut sessions = FxHashMap::default();
         for row in &rows.sessions {
+            let number = row.try_get::<_, i64>(1)?.unsigned_abs() as usize;
             // A dropped role's connections go on under its number.
-            if let Some(&role) = self.roles.get(&row.try_get(0)?) {
-                sessions.insert(role, row.try_get::<_, i64>(1)?.unsigned_abs() as usize);
+            let Some(&role) = self.roles.get(&row.try_get(0)?) else {
+                self.facts.sessions_of_dropped_roles += number;
+                continue;
+            };
+            sessions.insert(role, number);
+            if let Some(Ok(opened)) = row.try_get::<_, Option<i64>>(2)?.map(jiff::Timestamp::from_microsecond) {
+                self.state.oldest_sessions.insert(role, opened);
             }
         }
         self.state.open_sessions = Some(sessions);

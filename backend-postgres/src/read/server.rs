@@ -72,6 +72,7 @@ pub(super) async fn read(login: &Login, client: &Client, opening: &str) -> Fetch
     let (address, system) = (login.settings.address(), system.try_get::<_, Option<&str>>(0)?);
     let by_address = format!("{address}/{database} (system {})", system.unwrap_or("unknown"));
     state.identity = system.map_or(by_address.clone(), |system| format!("{database} (system {system})"));
+    state.is_identity_hidden = system.is_none();
     state.earlier_identity = Some(by_address);
     // A restored copy has its source's system identifier, and is another server all the same.
     state.server = Some(format!("{} since {}", system.unwrap_or(&address), server.try_get::<_, &str>(11)?));

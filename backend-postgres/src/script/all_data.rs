@@ -35,6 +35,13 @@ pub(super) fn add(setup: &Setup<'_>, &Difference { before, after, changes, .. }:
             Action::Alter { key, .. } if &**key == "superuser" && !matches!(change.cause, Cause::Offboarded(_)) => {
                 format!("{name} stops being a superuser, and keeps only what it is granted")
             }
+            Action::Alter { key, .. } if &**key == "login" && !change.narrows() => {
+                let mut roles = reach.roles(after, change.principal, Through::Set, None).iter().copied();
+                let is_powerful = |role: &Principal| role.is("superuser") || first_power(role, major).is_some();
+                let Some(way) = roles.find(|&id| is_powerful(after.principal(id))) else { continue };
+                let power = first_power(after.principal(way), major).unwrap_or("SUPERUSER");
+                format!("{name} gets LOGIN, and so can use {power}")
+            }
             Action::Create(_) => {
                 let Some(power) = first_power(role, major) else { continue };
                 format!("{name} is created with {power}")

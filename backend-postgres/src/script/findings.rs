@@ -13,7 +13,7 @@ const SHOWN: usize = 5;
 
 pub(super) fn add(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut Script) {
     shut_out(setup, difference, script);
-    sessions::warn(difference, script);
+    sessions::add_findings(setup, difference, script);
     unusable_inserts(setup, difference, script);
     unverified_leavers(setup, difference, script);
     doubts(setup, script);

@@ -2,12 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{Action, Cause, Difference, PrincipalId, Script, count};
+use regrant_core::backend::{Action, Cause, Difference, Members, PrincipalId, Script, State, count, some_of};
+use rustc_hash::FxHashMap;
 
-use super::Writer;
 use super::authority::Right;
-use super::reach::Through;
+use super::reach::{Reach, Through};
+use super::{Setup, Writer};
 use crate::names::literal;
+
+const SIGNALLER: &str = "pg_signal_backend";
+
+/// Whether a role that is no superuser can end the connections of `login`.
+fn may_signal(reach: &mut Reach, state: &State, actor: PrincipalId, login: PrincipalId) -> bool {
+    let roles = reach.roles(state, actor, Through::Inherit, None);
+    let has_right = roles.contains(&login) || state.find_principal(SIGNALLER).is_some_and(|it| roles.contains(&it));
+    has_right && !state.principal(login).is("superuser")
+}
 
 impl Writer<'_> {
     pub(super) fn end_sessions(&mut self, at: usize, login: PrincipalId) {
@@ -23,27 +33,76 @@ impl Writer<'_> {
         let Some(actor) = self.ordinary_actor() else { return };
         let purpose =
             format!("end {} of {}", count(self.now.sessions_of(login), "open connection"), self.now.name(login));
-        let signaller = self.now.find_principal("pg_signal_backend").unwrap_or(login);
-        let roles = self.reach.roles(&self.now, actor, Through::Inherit, None);
-        let may_signal = roles.contains(&login) || roles.contains(&signaller);
         if self.now.principal(login).is("superuser") {
             self.lack_superuser(purpose);
-        } else if !may_signal {
+        } else if !may_signal(&mut self.reach, &self.now, actor, login) {
+            let signaller = self.now.find_principal(SIGNALLER).unwrap_or(login);
             self.lack_membership(actor, signaller, Right::Privileges, purpose);
         }
     }
 }
 
+pub(super) fn add_findings(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut Script) {
+    check_dropped_leavers(setup, difference, script);
+    check_earlier_expiries(setup, difference, script);
+    warn(difference, script);
+}
+
+/// Nothing says whose a dropped role's connections are, so any leaver without an account may be behind them.
+fn check_dropped_leavers(setup: &Setup<'_>, &Difference { before, wanted, .. }: &Difference<'_>, script: &mut Script) {
+    let gone: Vec<&str> =
+        wanted.leavers().filter(|&id| !before.principal(id).exists).map(|id| before.name(id)).collect();
+    if setup.facts.sessions_of_dropped_roles > 0 && !gone.is_empty() {
+        script.incomplete.push(format!(
+            "the offboarding of {} cannot be verified: a role that was dropped still has {}; end them with `SELECT \
+             pg_terminate_backend(pid) FROM pg_stat_activity WHERE usesysid IS NOT NULL AND usename IS NULL`",
+            some_of(gone, 3),
+            count(setup.facts.sessions_of_dropped_roles, "open connection")
+        ));
+    }
+}
+
+/// A login that can neither end someone's connections nor see their age did not end them at the expiry either.
+fn check_earlier_expiries(setup: &Setup<'_>, &Difference { before, wanted, .. }: &Difference<'_>, script: &mut Script) {
+    let facts = setup.facts;
+    let Some(actor) = facts.acting.filter(|_| !facts.is_superuser && !facts.is_read_only) else { return };
+    let mut reach = Reach::default();
+    let mut unverified = BTreeSet::new();
+    for lapse in wanted.lapses(before).into_iter().filter(|lapse| !lapse.is_pending) {
+        let login = lapse.principal;
+        let is_of_unknown_age = before.sessions_of(login) > 0 && !before.oldest_sessions.contains_key(&login);
+        if is_of_unknown_age && wanted.is_staying(login) && !may_signal(&mut reach, before, actor, login) {
+            unverified.insert(format!("{} in {}", before.name(login), before.name(lapse.role)));
+        }
+    }
+    if !unverified.is_empty() {
+        script.incomplete.push(format!(
+            "an open connection may still have the role of an expired membership: {}; grant {} pg_read_all_stats and \
+             {SIGNALLER}, or end the connection by hand and remove the expired entry",
+            some_of(unverified, 3),
+            before.name(actor)
+        ));
+    }
+}
+
 /// Warns of the connections that the plan leaves open although their login or one of their roles goes.
-pub(super) fn warn(&Difference { before, after, changes, .. }: &Difference<'_>, script: &mut Script) {
+fn warn(&Difference { before, after, changes, .. }: &Difference<'_>, script: &mut Script) {
     if before.open_sessions.as_ref().is_none_or(|sessions| sessions.is_empty()) {
         return;
     }
+    let members = |state: &State| Members::of(state.memberships.iter().copied());
+    let (members_before, members_after) = (members(before), members(after));
+    let mut keepers = FxHashMap::default();
     let mut affected = BTreeSet::new();
     for change in changes.iter().filter(|change| change.cause != Cause::Repair && !change.cause.is_overdue()) {
         match &change.action {
             Action::Leave { role, only, .. } if only.is_none_or(|options| options.set) => {
-                affected.extend(before.members_below(change.principal, *role));
+                let mut losers = members_before.within(change.principal);
+                if only.is_none() {
+                    let keepers = keepers.entry(*role).or_insert_with(|| members_after.within(*role));
+                    losers.retain(|id| !keepers.contains(id));
+                }
+                affected.extend(losers);
             }
             Action::Alter { key, .. } if matches!(&**key, "login" | "superuser") && change.narrows() => {
                 affected.insert(change.principal);

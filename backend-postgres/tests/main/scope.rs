@@ -82,3 +82,15 @@ async fn a_slip_in_the_list_of_schemas_is_an_error_and_one_that_is_still_to_come
     let target = "scope: { schemas: [tenant_1, tenant_2] }\nroles: { r: }";
     assert_says(warnings(&rig, target).await, &["there is no schema `tenant_2`"]);
 }
+
+#[tokio::test]
+async fn an_exception_for_all_of_a_missing_schema_is_an_error() {
+    let rig = Rig::new("CREATE ROLE r; CREATE SCHEMA people; CREATE TABLE people.pay ()");
+    let grant =
+        |except| format!("roles: {{ r: }}\ngrants: {{ to: r, privileges: select, tables: '*.*', except: '{except}' }}");
+    assert_says(rig.refusal(&grant("hr.*")).await, &["there is no object `hr`"]);
+    assert_says(rig.refusal("scope: { except: 'poeple.p*' }").await, &["did you mean `people`?"]);
+    for except in ["hr*.*", "people.none*", "information_schema.*"] {
+        assert!(!rig.plan(&grant(except)).await.is_empty());
+    }
+}

@@ -77,7 +77,10 @@ impl Apply {
     async fn confirmed_plan(&self, global: &Global) -> Result<Plan> {
         let saved = self.saved.as_deref().map(read_saved).transpose()?;
         let policy = policy(global, saved.as_ref())?;
-        let options = self.planning.options(global)?;
+        let mut options = self.planning.options(global)?;
+        if let Some(saved) = saved.as_ref().filter(|_| options.only.is_empty()) {
+            options.only = saved.only().to_vec();
+        }
         let mut plan = policy.plan(&options).await?;
         let stream = match self.format {
             Format::Text => Stream::Results,
@@ -85,8 +88,13 @@ impl Apply {
         };
         stream.write(|out| stream.text().verbose(self.verbose).plan(&plan, out))?;
         if let Some(saved) = &saved {
+            // Whoever names targets has left the others out on purpose.
+            let unplanned = if global.targets.is_empty() { saved.failures() } else { Ok(()) };
             if self.planning.keep_going {
+                plan.set_aside(unplanned);
                 plan.set_aside(saved.check(&plan));
+            } else {
+                unplanned?;
             }
             saved.check(&plan)?;
         }

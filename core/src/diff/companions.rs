@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
-
 use super::objects::MOST_OBJECTS;
 use crate::model::{Action, Cause, Change, ObjectId, Place, Presence, PrincipalId, Privileges, State};
 use crate::wanted::{Effect, Wanted};
@@ -16,9 +14,6 @@ pub(super) fn of(state: &State, wanted: &Wanted, changes: &[Change]) -> Vec<Chan
             keep_default(state, wanted, change, &mut companions);
             revoke_from_followers(state, change, &mut companions);
         }
-    }
-    if state.open_sessions.is_some() {
-        end_sessions(state, wanted, changes, &mut companions);
     }
     companions
 }
@@ -88,30 +83,6 @@ fn revoke_from_followers(state: &State, change: &Change, companions: &mut Vec<Ch
         let action = Action::Revoke { privileges, option_only, grantor: None, depth };
         for objects in objects.chunks(MOST_OBJECTS) {
             companions.push(Change { action: action.clone(), objects: objects.to_vec(), ..*change });
-        }
-    }
-}
-
-/// A connection outlasts its login, and keeps a role that it has switched to. One may open at any moment until the
-/// change is made, so the step is planned for whoever can log in, connected or not.
-fn end_sessions(state: &State, wanted: &Wanted, changes: &[Change], companions: &mut Vec<Change>) {
-    let mut causes: BTreeMap<PrincipalId, Cause> = BTreeMap::new();
-    for leaver in wanted.leavers.iter().filter(|leaver| wanted.is_offboarded(leaver.value)) {
-        causes.insert(leaver.value, Cause::Offboarded(leaver.span));
-    }
-    for change in changes {
-        if let (Action::Leave { role, only: None, .. }, Cause::Expired(_)) = (&change.action, change.cause) {
-            for login in state.members_below(change.principal, *role) {
-                causes.entry(login).or_insert(change.cause);
-            }
-        }
-    }
-    let dropped: FxHashSet<PrincipalId> =
-        changes.iter().filter(|change| matches!(change.action, Action::Drop { .. })).map(|it| it.principal).collect();
-    for (principal, cause) in causes {
-        let may_be_connected = state.principal(principal).is("login") || state.sessions_of(principal) > 0;
-        if may_be_connected && Some(principal) != state.login && !dropped.contains(&principal) {
-            companions.push(Change { principal, action: Action::EndSessions, objects: Vec::new(), cause });
         }
     }
 }

@@ -8,10 +8,12 @@ mod members;
 mod objects;
 mod order;
 mod principals;
+mod sessions;
 
 use std::collections::BTreeSet;
 
 pub(crate) use self::members::why_leave;
+pub use self::sessions::Lapse;
 use crate::model::{Change, ObjectId, PrincipalId, State};
 use crate::problems::Problems;
 use crate::wanted::Wanted;
@@ -30,6 +32,7 @@ pub(crate) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
     diff.changes.extend(principals::diff(state, wanted));
     diff.changes.extend(members::diff(state, wanted, problems));
     diff.changes.extend(companions::of(state, wanted, &diff.changes));
+    diff.changes.extend(sessions::diff(state, wanted));
     order::sort(state, &mut diff.changes);
     diff
 }

@@ -28,7 +28,16 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
                 let off = powers.filter(|key| principal.is(key)).map(|key| (key.into(), "false".to_owned())).collect();
                 alterations(principal, &off).for_each(|action| add(action, Cause::Offboarded(span)));
             }
-            (Standing::Absent { span, reassign_to }, true) => add(Action::Drop { reassign_to }, Cause::Absent(span)),
+            (Standing::Absent { span, reassign_to }, true) => {
+                // A leaver's connections would outlast the role, so the login is closed and they are ended first.
+                if let Some(leaver) = wanted.leavers.iter().find(|leaver| leaver.value == id)
+                    && principal.is("login")
+                {
+                    let off = [("login".into(), "false".to_owned())].into();
+                    alterations(principal, &off).for_each(|action| add(action, Cause::Offboarded(leaver.span)));
+                }
+                add(Action::Drop { reassign_to }, Cause::Absent(span));
+            }
             _ => {}
         }
     }

@@ -173,7 +173,11 @@ impl Cover<'_> {
                 let piece = |(rule, names)| Piece { rule: DraftRule { names, ..rule }, schema, is_whole: false };
                 rules.into_iter().map(piece).collect()
             }
-            _ => objects.iter().map(|&id| piece([state.path(id)].into(), None, false)).collect(),
+            _ => {
+                let is_optional = self.fact.list == RuleList::Owners;
+                let rule = |&id| DraftRule { is_optional, ..self.rule([state.path(id)]) };
+                objects.iter().map(|id| Piece { rule: rule(id), schema: None, is_whole: false }).collect()
+            }
         }
     }
 

@@ -56,7 +56,11 @@ async fn read_and_write(
 
     let name = state.default_database.map_or(backend.key(), |id| state.object(id).name()).to_owned();
     let mut draft = Draft { name, notes: state.blind_spots.clone(), ..Draft::default() };
-    draft.keys.insert("identity".to_owned(), json!(state.identity));
+    if state.is_identity_hidden {
+        draft.note("this login may not read the server's identity, so the policy has no `identity`".to_owned());
+    } else {
+        draft.keys.insert("identity".to_owned(), json!(state.identity));
+    }
     let wants_patterns = context.options.imports_patterns;
     backend.import(&Reading { state: &state, scope: &scope, roles, wants_patterns }, &mut draft)?;
     draft.name = target.map_or(draft.name, str::to_owned);

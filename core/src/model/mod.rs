@@ -2,6 +2,7 @@
 
 mod change;
 mod facts;
+mod members;
 mod partitions;
 mod privileges;
 mod state;
@@ -13,6 +14,7 @@ pub use self::facts::{
     AclId, Attributes, Entry, Hidden, Implied, MemberOptions, Membership, Object, ObjectId, Origin, Presence,
     Principal, PrincipalId,
 };
+pub use self::members::Members;
 pub use self::partitions::Partitions;
 pub use self::privileges::Privileges;
 pub use self::state::State;

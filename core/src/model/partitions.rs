@@ -13,6 +13,7 @@ pub struct Partitions {
     parents: Links,
     bypassing: FxHashSet<ObjectId>,
     showing_less: FxHashSet<ObjectId>,
+    secured: FxHashSet<ObjectId>,
 }
 
 impl Partitions {
@@ -31,6 +32,16 @@ impl Partitions {
     /// of its own.
     pub fn add_showing_less(&mut self, parent: ObjectId) {
         self.showing_less.insert(parent);
+    }
+
+    /// Records that `parent` has row security, which a new partition of it will lack.
+    pub fn add_secured(&mut self, parent: ObjectId) {
+        self.secured.insert(parent);
+    }
+
+    /// Whether a new partition of the table would get round its row security.
+    pub fn is_secured(&self, table: ObjectId) -> bool {
+        self.secured.contains(&table)
     }
 
     /// Whether the table shows all that its partitions do, and all that later ones will.

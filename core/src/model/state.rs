@@ -24,6 +24,8 @@ pub struct State {
     /// What tells this server from any other, however its host is spelled. A saved plan is tied to it, and so is a
     /// policy that states it.
     pub identity: String,
+    /// Whether the login may not read the identity, so that `identity` is only the address that it connected to.
+    pub is_identity_hidden: bool,
     /// What plans that release 0.1 saved call this server, if not `identity`.
     pub earlier_identity: Option<String>,
     /// What all targets that share these principals have in common, if `identity` also tells those apart.
@@ -48,6 +50,8 @@ pub struct State {
     pub partitions: Partitions,
     /// How many connections each login has open. `None` in a system where they cannot be ended.
     pub open_sessions: Option<FxHashMap<PrincipalId, usize>>,
+    /// When each login's oldest connection was opened, where that can be seen.
+    pub oldest_sessions: FxHashMap<PrincipalId, jiff::Timestamp>,
     /// By database, the server's spelling of each signature that the policy spells otherwise.
     pub signatures: BTreeMap<ObjectId, BTreeMap<String, String>>,
     /// What could not be read, or has no words in a policy, a sentence each.
@@ -74,6 +78,7 @@ impl State {
             vocabulary,
             description: String::new(),
             identity: String::new(),
+            is_identity_hidden: false,
             earlier_identity: None,
             server: None,
             login: None,
@@ -86,6 +91,7 @@ impl State {
             presets_owner: Vec::new(),
             partitions: Partitions::default(),
             open_sessions: None,
+            oldest_sessions: FxHashMap::default(),
             signatures: BTreeMap::default(),
             blind_spots: Vec::new(),
             hidden: Vec::new(),
@@ -156,29 +162,6 @@ impl State {
     /// Every principal that exists or was mentioned.
     pub fn principals(&self) -> impl ExactSizeIterator<Item = (PrincipalId, &Principal)> {
         self.principals.iter().enumerate().map(|(at, principal)| (PrincipalId(at as u32), principal))
-    }
-
-    /// `member`, and whoever is in `role` only through it.
-    pub fn members_below(&self, member: PrincipalId, role: PrincipalId) -> Vec<PrincipalId> {
-        let within = |top: PrincipalId, passing_over: Option<PrincipalId>| {
-            let mut found = IndexSet::<_, FxBuildHasher>::from_iter([top]);
-            let mut next = 0;
-            while let Some(&outer) = found.get_index(next) {
-                // The row that a role's creator gets lets it neither inherit nor switch.
-                let rows = self.memberships.iter().filter(|row| row.options.inherit || row.options.set);
-                found.extend(
-                    rows.filter(|row| row.role == outer && Some(row.member) != passing_over).map(|row| row.member),
-                );
-                next += 1;
-            }
-            found
-        };
-        let mut below = within(member, None);
-        if below.len() > 1 {
-            let by_other_paths = within(role, Some(member));
-            below.retain(|id| !by_other_paths.contains(id));
-        }
-        below.into_iter().collect()
     }
 
     /// Stores a list of entries, joining those that differ only in their privileges.

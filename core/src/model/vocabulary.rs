@@ -107,6 +107,8 @@ pub struct Selector {
     pub kinds: Vec<KindId>,
     /// Further kinds that only an exact name finds.
     pub exact_kinds: Vec<KindId>,
+    /// Further kinds that `forbid` finds, by a pattern too.
+    pub forbidden_kinds: Vec<KindId>,
     /// Whether `future` may be used with it. The default is then set for the first kind.
     pub has_future: bool,
 }
@@ -114,7 +116,7 @@ pub struct Selector {
 impl Selector {
     /// A selector without `future`. `kinds` must not be empty.
     pub fn new(key: &'static str, kinds: &[KindId]) -> Self {
-        Self { key, kinds: kinds.to_vec(), exact_kinds: Vec::new(), has_future: false }
+        Self { key, kinds: kinds.to_vec(), exact_kinds: Vec::new(), forbidden_kinds: Vec::new(), has_future: false }
     }
 }
 

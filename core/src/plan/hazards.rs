@@ -114,8 +114,8 @@ pub(super) fn future_exceptions(difference: &Difference<'_>, sources: &Sources) 
     }
     for (rule, names) in names {
         let message = format!(
-            "a default cannot leave out {}, which gets the grant whenever it is created again ({}); in scope, the next \
-             apply takes that back",
+            "a default cannot leave out {}: whatever is created gets the grant ({}); the next apply takes that back, \
+             but not out of scope",
             some_of(&names, SHOWN),
             sources.locate(rule)
         );

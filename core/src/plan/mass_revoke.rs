@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Hazard, Operation};
 use crate::backend::Difference;
-use crate::model::{Action, Cause, ObjectId, PrincipalId};
+use crate::model::{Action, Cause, Change, ObjectId, PrincipalId};
 use crate::wanted::{Effect, Wanted};
 
 pub(crate) const MASS_REVOKE: &str = "mass-revoke";
@@ -30,6 +30,16 @@ pub(super) fn mass_revoke(difference: &Difference<'_>) -> Option<Hazard> {
         if holdings_going * 2 > held {
             return Some(hazard(holdings_going, held, "grants and memberships that the policy manages"));
         }
+    }
+    let ends_login = |change: &&Change| {
+        matches!(&change.action, Action::Alter { key, .. } if &**key == "login")
+            && change.narrows()
+            && wanted.is_managed(change.principal)
+    };
+    let logins_going = difference.changes.iter().filter(ends_login).count();
+    let logins = difference.before.principals().filter(|&(id, role)| role.is("login") && wanted.is_managed(id)).count();
+    if logins_going > FEW && logins_going * 2 > logins {
+        return Some(hazard(logins_going, logins, "logins that the policy manages"));
     }
     let memberships = difference.before.memberships.iter();
     let members = memberships.filter(|row| !row.is_fixed && wanted.is_managed(row.role)).count();

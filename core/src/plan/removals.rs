@@ -9,8 +9,8 @@ use crate::backend::{Difference, GivenUp};
 use crate::diff::why_leave;
 use crate::model::{Action, Cause, Change, Entry, Membership, ObjectId, Origin, PrincipalId, State};
 use crate::problems::{Problem, Problems};
-use crate::source::Sources;
-use crate::wanted::{Clause, Effect, Standing, Wanted};
+use crate::source::{Sources, Span};
+use crate::wanted::{Clause, Effect, Leftover, Standing, Suspect, Wanted};
 use crate::words::some_of;
 
 const REVOKE: Effect = Effect::Revoke { option_only: false };
@@ -27,8 +27,21 @@ pub(super) fn check_outweighed(&Difference { after, wanted, .. }: &Difference<'_
             let problem =
                 if is_column { under_its_table(after, id, clause) } else { under_its_database(after, id, clause) };
             problem.into_iter().for_each(|problem| problems.error(problem));
+            if is_column {
+                let mut of_partitions = in_partitions(after, wanted, id, clause).into_iter();
+                let problem = of_partitions.find_map(|column| under_its_table(after, column, clause));
+                problem.into_iter().for_each(|problem| problems.error(problem));
+            }
         }
     }
+}
+
+/// The same column in each partition that the clause's rule also takes it from.
+fn in_partitions(state: &State, wanted: &Wanted, column: ObjectId, clause: &Clause) -> Vec<ObjectId> {
+    let object = state.object(column);
+    let partitions = object.parent.into_iter().flat_map(|table| state.partitions.descendants(table));
+    let columns = partitions.filter_map(|partition| state.find(Some(partition), object.kind, object.name()));
+    columns.filter(|&id| wanted.clauses(wanted.list_of(id)).any(|other| other.span == clause.span)).collect()
 }
 
 fn under_its_table(state: &State, column: ObjectId, clause: &Clause) -> Option<Problem> {
@@ -79,6 +92,7 @@ pub(super) fn unfinished(&Difference { after, wanted, .. }: &Difference<'_>, sou
     for (span, why) in &wanted.unverified {
         sentences.push(format!("{why} ({})", sources.locate(*span)));
     }
+    sentences.extend(leftovers_of_expiries(after, wanted, sources));
     let leavers: BTreeSet<&str> = wanted.leavers.iter().map(|leaver| after.name(leaver.value)).collect();
     for hidden in after.hidden.iter().filter(|hidden| hidden.container.is_none() && hidden.kinds.is_empty()) {
         if !leavers.is_empty() {
@@ -101,6 +115,38 @@ pub(super) fn unfinished(&Difference { after, wanted, .. }: &Difference<'_>, sou
         }
     }
     sentences.extend(left.into_iter().map(|(why, what)| format!("{why}: {}", some_of(what, SHOWN))));
+    sentences
+}
+
+/// What an expired entry may have been meant to take, where that stays and no other rule gives it.
+fn leftovers_of_expiries(state: &State, wanted: &Wanted, sources: &Sources) -> Vec<String> {
+    let mut found: BTreeMap<Span, BTreeSet<String>> = BTreeMap::new();
+    for &Suspect { span, holder, leftover } in &wanted.suspects {
+        let what = match leftover {
+            Leftover::Role(role) => {
+                let stays = state.memberships.iter().any(|row| row.role == role && row.member == holder);
+                (stays && !wanted.wants_membership(role, holder)).then(|| format!("in {}", state.name(role)))
+            }
+            Leftover::Privileges(id, privileges) => {
+                let given = wanted.reached(id, holder, |it| matches!(it, Effect::Grant { .. } | Effect::Keep { .. }));
+                let stays = |entry: &Entry| entry.grantee == holder && entry.privileges.overlaps(privileges - given);
+                let is_left = state.object(id).owner != Some(holder) && state.entries(id).iter().any(stays);
+                is_left.then(|| format!("on {}", state.describe_fully(id)))
+            }
+        };
+        if let Some(what) = what {
+            found.entry(span).or_default().insert(format!("{} {what}", state.name(holder)));
+        }
+    }
+    let mut sentences = Vec::new();
+    for (span, access) in found {
+        sentences.push(format!(
+            "an expired entry names what does not exist, and access under nearly that name stays: {}; correct or \
+             remove the entry ({})",
+            some_of(access, SHOWN),
+            sources.locate(span)
+        ));
+    }
     sentences
 }
 

@@ -1,5 +1,6 @@
 //! A plan as JSON, and the check that a saved one still holds.
 
+use std::collections::BTreeSet;
 use std::io::{BufReader, Read};
 use std::sync::atomic::Ordering;
 
@@ -12,6 +13,7 @@ use serde_json::{Map, Value};
 use super::{FORMAT_VERSION, Hazard, MASS_REVOKE, Operation, Plan, TargetPlan};
 use crate::access::Verb;
 use crate::error::{Error, ErrorKind, Result};
+use crate::options::Removal;
 use crate::words::count;
 
 /// Serializes what a function yields as a list, so that a large plan is never held twice.
@@ -25,9 +27,12 @@ impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Lazy<F> {
 
 impl Serialize for Plan {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut plan = serializer.serialize_struct("Plan", 3)?;
+        let mut plan = serializer.serialize_struct("Plan", 4)?;
         plan.serialize_field("format_version", &FORMAT_VERSION)?;
         plan.serialize_field("errors", &self.errors())?;
+        if !self.options.only.is_empty() {
+            plan.serialize_field("only", &self.options.only)?;
+        }
         plan.serialize_field("targets", &self.targets)?;
         plan.end()
     }
@@ -75,7 +80,16 @@ const DECISIVE: [&str; 14] = [
 pub struct SavedPlan {
     #[serde(rename = "format_version")]
     _format: KnownFormat,
+    #[serde(default)]
+    errors: Vec<SavedError>,
+    #[serde(default)]
+    only: Vec<Removal>,
     targets: Vec<SavedTarget>,
+}
+
+#[derive(Debug, Deserialize)]
+struct SavedError {
+    target: Option<String>,
 }
 
 /// It comes first in the file, so a later format is refused before anything is misread.
@@ -202,6 +216,22 @@ impl SavedPlan {
     /// The names of the targets that it covers.
     pub fn targets(&self) -> impl Iterator<Item = &str> {
         self.targets.iter().map(|target| target.name.as_str())
+    }
+
+    /// The [`Options::only`](crate::Options::only) that it was made with.
+    pub fn only(&self) -> &[Removal] {
+        &self.only
+    }
+
+    /// A failure for each target that it lacks because that could not be planned.
+    pub fn failures(&self) -> Result<()> {
+        let mut failed: BTreeSet<&str> = self.errors.iter().filter_map(|error| error.target.as_deref()).collect();
+        failed.retain(|&name| self.targets().all(|saved| saved != name));
+        Error::all(failed.into_iter().map(|name| {
+            Error::new(ErrorKind::Refused, "the saved plan lacks this target, which could not be planned")
+                .help("plan again once it works; --keep-going applies the others")
+                .in_target(name)
+        }))
     }
 
     /// Refuses a plan that is for other servers than this one was, has other changes or a new hazard, or takes what

@@ -31,6 +31,12 @@ pub(crate) fn unlisted(state: &State, wanted: &Wanted, holders: &BTreeSet<Princi
         ),
     ];
     let mut sentences = Vec::new();
+    for hidden in state.hidden.iter().filter(|hidden| hidden.container.is_none() && hidden.kinds.is_empty()) {
+        sentences.push(format!(
+            "access that the policy does not give may be hidden: {}; use a login that can see it, {OR_IGNORE}",
+            hidden.blind_spot
+        ));
+    }
     for (found, what, help) in sorts {
         if !found.is_empty() {
             sentences.push(format!("{what}: {}; {help}, {OR_IGNORE}", some_of(found, SHOWN * 2)));

@@ -12,6 +12,7 @@ use crate::words::{count, some_of};
 
 pub(super) fn warnings(difference: &Difference<'_>) -> Vec<String> {
     let mut warnings = closed_gates(difference);
+    warnings.extend(void_revokes(difference));
     warnings.extend(other_creators(difference));
     warnings.extend(left_behind(difference));
     warnings
@@ -82,6 +83,46 @@ fn closed_gates(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Strin
         format!("{who} lacks {gate} on {}, so it cannot use what it is granted there", some_of(containers, SHOWN))
     };
     closed.into_iter().map(sentence).collect()
+}
+
+/// Each `revoke` whose role gets at the same data by another grant: a role's that it is in, or one on a parent table.
+fn void_revokes(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
+    let mut roles_of = FxHashMap::<_, Vec<_>>::default();
+    for row in after.memberships.iter().filter(|row| row.options.inherit) {
+        roles_of.entry(row.member).or_default().push(row.role);
+    }
+    let mut identities = FxHashMap::default();
+    let mut seen = FxHashSet::default();
+    let mut kept = BTreeSet::new();
+    for (id, object) in after.objects().filter(|(_, object)| !object.is_future()) {
+        let mut parents = after.partitions.ancestors(id);
+        parents.retain(|&parent| after.partitions.shows_all(parent));
+        if !seen.insert((object.acl, wanted.list_of(id), parents.clone())) {
+            continue;
+        }
+        for clause in wanted.clauses(wanted.list_of(id)).filter(|it| it.effect == Effect::Revoke { option_only: false })
+        {
+            for &who in &clause.principals {
+                let roles = identities.entry(who).or_insert_with(|| inherited(&roles_of, after, who));
+                let holder_on = |id| {
+                    let mut entries = after.entries(id).iter().filter(|it| it.privileges.overlaps(clause.privileges));
+                    entries.find(|entry| roles.contains(&entry.grantee)).map(|entry| entry.grantee)
+                };
+                let way = match (holder_on(id), parents.iter().find(|&&parent| holder_on(parent).is_some())) {
+                    (Some(role), _) if role != who => after.name(role).to_owned(),
+                    (None, Some(&parent)) => after.describe_fully(parent),
+                    _ => continue,
+                };
+                kept.insert(format!("{} on {} through {way}", after.name(who), after.describe_fully(id)));
+            }
+        }
+    }
+    (!kept.is_empty()).then(|| {
+        format!(
+            "`revoke` takes only a role's own grant, so access stays, such as {}; `forbid` checks every way",
+            some_of(kept, 3)
+        )
+    })
 }
 
 /// Owners in a container who are not among the creators that its `future` rules cover.

@@ -10,15 +10,15 @@ use crate::rules::{Name, Rule};
 
 /// What a rule's `except` names.
 #[derive(Default)]
-pub(super) struct Exceptions<'a> {
+pub(super) struct Exceptions {
     /// The objects, with the partitions of the tables among them and within them.
     pub objects: FxHashSet<ObjectId>,
-    /// The exact names that stand for nothing.
-    pub missing: Vec<&'a Name>,
+    /// The exact names that stand for nothing, and the missing containers of patterns.
+    pub missing: Vec<Name>,
 }
 
 impl Resolver<'_> {
-    pub fn exceptions<'r>(&self, rule: &'r Rule, databases: &[ObjectId]) -> Exceptions<'r> {
+    pub fn exceptions(&self, rule: &Rule, databases: &[ObjectId]) -> Exceptions {
         let database = self.state.vocabulary.database;
         let is_on_databases = !rule.has_profile && rule.selections.iter().any(|it| Some(it.kind) == database);
         let mut exceptions = Exceptions::default();
@@ -29,8 +29,8 @@ impl Resolver<'_> {
                 databases.retain(|&id| only.matches(self.state.object(id).name()));
                 found.extend(databases);
             }
-            if found.is_empty() && name.is_exact() {
-                exceptions.missing.push(name);
+            if found.is_empty() {
+                exceptions.missing.extend(self.missing_start(name, databases));
             }
             exceptions.objects.extend(self.with_partitions(found));
         }
@@ -63,7 +63,7 @@ impl Resolver<'_> {
     /// `optional` excuses a missing name only where the rule has nothing left to match beside it.
     pub fn report_missing_exceptions(&self, reach: &Reach<'_>, matching: &[&Name]) {
         let names = || reach.rule.selections.iter().flat_map(|selection| selection.names.iter());
-        for &missing in &reach.exceptions.missing {
+        for missing in &reach.exceptions.missing {
             let would_match = |name: &Name| {
                 let mut pairs = name.parts.iter().zip(&missing.parts);
                 name.parts.len() >= missing.parts.len()

@@ -82,6 +82,16 @@ impl Resolver<'_> {
         found
     }
 
+    /// The start of `name` up to its first wildcard, if that names nothing: `hr` for `hr.*`, or an exact name whole.
+    pub fn missing_start(&self, name: &Name, databases: &[ObjectId]) -> Option<Name> {
+        let mut start = name.clone();
+        if !name.is_exact() {
+            start.parts = name.parts.iter().take_while(|part| part.exact().is_some()).cloned().collect();
+            start.arguments = Arguments::Unstated;
+        }
+        (!start.parts.is_empty() && self.anything_named(&start, databases).is_empty()).then_some(start)
+    }
+
     /// What lies beside the object that an `except` would name, to suggest in its place.
     pub fn siblings(&self, name: &Name, databases: &[ObjectId]) -> Vec<ObjectId> {
         let mut parts = name.parts.clone();
@@ -118,10 +128,11 @@ impl Resolver<'_> {
             return self.matching(None, &Part::Any, |kind| selector.kinds.contains(&kind));
         };
         let parents = self.containers(name, selector.kinds[0], depth, search);
-        parents
-            .iter()
-            .flat_map(|&parent| self.within(parent, name, &selector.kinds, &selector.exact_kinds, search))
-            .collect()
+        let mut kinds = selector.kinds.clone();
+        if search.only_looks {
+            kinds.extend(&selector.forbidden_kinds);
+        }
+        parents.iter().flat_map(|&parent| self.within(parent, name, &kinds, &selector.exact_kinds, search)).collect()
     }
 
     /// What the last part of `name` finds in `parent`. An exact name must find one object, and that in scope.

@@ -1,7 +1,8 @@
 //! The defaults for future objects that a rule sets or ends.
 
+use std::collections::BTreeSet;
+
 use super::Resolver;
-use super::matches::Tally;
 use super::rule::Reach;
 use crate::model::{KindId, ObjectId, Place, Presence, PrincipalId};
 use crate::rules::{Arguments, Name, Part, Selection, Verb};
@@ -10,7 +11,7 @@ use crate::wanted::{Clause, Effect, FutureException};
 const WITHDRAW: Effect = Effect::Withdraw { option_only: false };
 
 impl Resolver<'_> {
-    pub fn futures(&mut self, reach: &Reach<'_>, selection: &Selection, tally: &Tally<'_>) {
+    pub fn futures(&mut self, reach: &Reach<'_>, selection: &Selection) {
         let rule = reach.rule;
         for name in &selection.names {
             let is_database_wide = self.state.vocabulary.kind(selection.kind).place == Place::Schema
@@ -23,25 +24,25 @@ impl Resolver<'_> {
                     continue;
                 }
                 if !is_database_wide {
-                    self.set_default(reach, selection, container, tally);
+                    self.set_default(reach, selection, container);
                 } else if rule.verb == Verb::Revoke {
-                    self.end_database_default(reach, selection, container, tally);
+                    self.end_database_default(reach, selection, container);
                 } else if self.leaves_schemas_out(reach, container) {
-                    self.set_default_in_each_schema(reach, selection, container, tally);
+                    self.set_default_in_each_schema(reach, selection, container);
                 } else {
-                    self.set_default(reach, selection, container, tally);
+                    self.set_default(reach, selection, container);
                 }
             }
         }
     }
 
     /// Asks for what the rule says of new objects in one database or schema.
-    fn set_default(&mut self, reach: &Reach<'_>, selection: &Selection, container: ObjectId, tally: &Tally<'_>) {
+    fn set_default(&mut self, reach: &Reach<'_>, selection: &Selection, container: ObjectId) {
         let creators = self.creators(reach, container);
         let futures: Vec<_> = creators.into_iter().map(|by| self.state.future(container, selection.kind, by)).collect();
         let clause = self.default_clause(reach, selection, container, reach.effect());
         if matches!(clause.effect, Effect::Grant { .. }) {
-            let names = self.single_exceptions(reach, selection, container, tally);
+            let names = self.single_exceptions(reach, selection, container);
             if !names.is_empty() {
                 let (principals, futures) = (clause.principals.clone(), futures.clone());
                 self.wanted.future_exceptions.push(FutureException { rule: clause.span, principals, futures, names });
@@ -51,19 +52,13 @@ impl Resolver<'_> {
     }
 
     /// A database's default would reach the schemas that are left out too.
-    fn set_default_in_each_schema(
-        &mut self,
-        reach: &Reach<'_>,
-        selection: &Selection,
-        database: ObjectId,
-        tally: &Tally<'_>,
-    ) {
+    fn set_default_in_each_schema(&mut self, reach: &Reach<'_>, selection: &Selection, database: ObjectId) {
         let mut excepts_a_schema = false;
         for schema in self.schemas_of(database) {
             if self.is_wholly_excepted(reach, schema) {
                 excepts_a_schema = true;
             } else if !self.is_out_of_scope(schema) {
-                self.set_default(reach, selection, schema, tally);
+                self.set_default(reach, selection, schema);
             }
         }
         // The rule may have set the database's default before it had the exception, or before it expired.
@@ -75,14 +70,8 @@ impl Resolver<'_> {
     }
 
     /// A schema's own default would outlast the database's, so it goes too. A schema that is left out keeps both.
-    fn end_database_default(
-        &mut self,
-        reach: &Reach<'_>,
-        selection: &Selection,
-        database: ObjectId,
-        tally: &Tally<'_>,
-    ) {
-        self.set_default(reach, selection, database, tally);
+    fn end_database_default(&mut self, reach: &Reach<'_>, selection: &Selection, database: ObjectId) {
+        self.set_default(reach, selection, database);
         for schema in self.schemas_of(database) {
             if self.is_out_of_scope(schema) {
                 continue;
@@ -197,13 +186,7 @@ impl Resolver<'_> {
     }
 
     /// What is left out within the container one by one, which a default cannot tell from the rest.
-    fn single_exceptions(
-        &self,
-        reach: &Reach<'_>,
-        selection: &Selection,
-        container: ObjectId,
-        tally: &Tally<'_>,
-    ) -> Vec<String> {
+    fn single_exceptions(&self, reach: &Reach<'_>, selection: &Selection, container: ObjectId) -> Vec<String> {
         let (state, vocabulary) = (&*self.state, &*self.state.vocabulary);
         let kinds: &[KindId] = &vocabulary.selectors[selection.selector].kinds;
         let is_of_kind = |id: &ObjectId| kinds.contains(&state.object(*id).kind);
@@ -217,12 +200,33 @@ impl Resolver<'_> {
                 names.push(name.spell(vocabulary));
             }
         }
-        for &id in tally.guarded.iter().filter(|id| is_of_kind(id)) {
-            if state.lineage(id).any(|outer| outer == container) {
-                names.push(state.path(id));
-            }
+        for id in self.closed_parents(reach, container).into_iter().filter(is_of_kind) {
+            names.push(format!("new partitions of {}", state.path(id)));
         }
         names
+    }
+
+    /// The tables whose partitions the rule does not give, and whose next partition may be made in the container.
+    fn closed_parents(&self, reach: &Reach<'_>, container: ObjectId) -> BTreeSet<ObjectId> {
+        let (state, partitions) = (&*self.state, &self.state.partitions);
+        let is_guarded = |id| !reach.rule.partitions && partitions.is_secured(id);
+        let is_left_out = |id| self.is_excepted(reach, id) || !self.wanted.is_in_scope(id);
+        let mut parents = BTreeSet::new();
+        for schema in self.schemas_of(container).into_iter().chain([container]) {
+            for &id in
+                state.children(Some(schema)).iter().filter(|&&id| state.object(id).presence != Presence::Follower)
+            {
+                if is_guarded(id) {
+                    parents.insert(id);
+                }
+                for parent in partitions.ancestors(id) {
+                    if is_guarded(parent) || (is_left_out(parent) && is_left_out(id)) {
+                        parents.insert(parent);
+                    }
+                }
+            }
+        }
+        parents
     }
 
     /// Ending a database's default must not end it in the schemas that are out of scope. This adds their own defaults

@@ -35,6 +35,8 @@ pub(super) struct GroupKey {
 pub(super) struct Tally<'a> {
     /// The names that match anything.
     pub names: Vec<&'a Name>,
+    /// The others.
+    pub unmatched: Vec<(&'a Selection, &'a Name)>,
     /// The columns that some table has.
     pub columns: BTreeSet<&'a str>,
     /// The partitions that a pattern does not give, because of row security.
@@ -62,6 +64,8 @@ impl Resolver<'_> {
             let found = self.find(name, selector, &reach.search);
             if !found.is_empty() {
                 tally.names.push(name);
+            } else if !is_outer {
+                tally.unmatched.push((selection, name));
             }
             let is_exact = name.is_exact();
             for id in found {

@@ -1,6 +1,7 @@
 //! From a target's rules and its live state to what is wanted.
 
 mod except;
+mod expired;
 mod find;
 mod futures;
 mod matches;

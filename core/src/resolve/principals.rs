@@ -166,6 +166,9 @@ impl<'a> Resolver<'a> {
         } else if self.has_expired(link.expires, &what, span) {
             self.wanted.ties.entry((role, member)).or_insert((Tie::Expired, span));
             self.wanted.expired_admins.extend(link.admin.then_some((role, member)));
+            let ended = self.wanted.expiries.get(&(role, member)).copied().max(link.expires);
+            self.wanted.expiries.extend(ended.map(|ended| ((role, member), ended)));
+            self.check_expired_membership(role, member, span);
             return;
         } else if self.wanted.is_offboarded(other) || !self.will_exist(other, span, Miss::Error) {
             return;
@@ -236,6 +239,8 @@ impl<'a> Resolver<'a> {
         match self.wanted.standing(id) {
             Standing::Offboarded(_) | Standing::Untouchable => None,
             Standing::Absent { .. } if is_taking => None,
+            // An expired rule is no mistake once its role has left the policy, and still takes what it gave.
+            Standing::Unmanaged if is_taking && miss == Miss::Silent => self.state.principal(id).exists.then_some(id),
             Standing::Unmanaged if !self.rules.dialect.is_external_here(self.state.principal(id)) => {
                 let declared =
                     self.state.principals().filter(|&(id, _)| self.wanted.standing(id) != Standing::Unmanaged);

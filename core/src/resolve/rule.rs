@@ -25,7 +25,7 @@ struct Databases {
 pub(super) struct Reach<'a> {
     pub rule: &'a Rule,
     pub search: Search<'a>,
-    pub exceptions: Exceptions<'a>,
+    pub exceptions: Exceptions,
     pub is_per_schema: bool,
     pub is_expired: bool,
 }
@@ -91,6 +91,11 @@ impl Resolver<'_> {
             is_partly_hidden |= self.select(&beyond_scope, &mut tally);
         }
         self.report_missing_exceptions(&reach, &tally.names);
+        if is_expired {
+            for &(selection, name) in &tally.unmatched {
+                self.check_expired_name(&reach, selection, name);
+            }
+        }
         self.warn_of_guarded(rule, &tally);
         if !is_partly_hidden {
             self.check_columns(&reach, &tally);
@@ -108,7 +113,7 @@ impl Resolver<'_> {
                 self.ask(reach, selection, key, objects);
             }
             if rule.future != Future::No && !(rule.has_profile && self.state.vocabulary.is_container(selection.kind)) {
-                self.futures(reach, selection, tally);
+                self.futures(reach, selection);
             }
         }
         self.note_hidden(reach)
@@ -159,9 +164,11 @@ impl Resolver<'_> {
     fn check_people(&self, rule: &Rule, miss: Miss) {
         let will_exist = |id| self.state.principal(id).exists || self.wanted.is_managed(id);
         for account in rule.people.iter().filter(|it| !self.state.find_principal(&it.value).is_some_and(will_exist)) {
+            let accounts = self.state.principals().filter(|&(id, _)| will_exist(id)).map(|(_, it)| &*it.name);
+            let near = self.problems.wants_suggestions().then(|| did_you_mean(&account.value, accounts)).flatten();
+            // `optional` excuses an account that is still to come, and not a slip.
+            let miss = if near.is_some() && miss == Miss::Warning { Miss::Error } else { miss };
             self.report(miss, || {
-                let accounts = self.state.principals().filter(|&(id, _)| will_exist(id)).map(|(_, it)| &*it.name);
-                let near = self.problems.wants_suggestions().then(|| did_you_mean(&account.value, accounts)).flatten();
                 let settle =
                     "under `people`, give their account with `accounts`, or say with `not_on` that they have none";
                 let help = near.map_or(settle.to_owned(), |near| format!("{near} Otherwise, {settle}"));
@@ -197,9 +204,9 @@ impl Resolver<'_> {
             let Some(role) = self.bystander(role, None, miss) else { continue };
             for member in &rule.who {
                 let Some(member) = self.grantee(member, None, true, miss) else { continue };
-                if let Some((Tie::Wanted(_), stated)) =
-                    self.wanted.ties.insert((role, member), (Tie::Revoked, rule.span))
-                {
+                // An expiry stays one, since it also ends connections.
+                let tie = self.wanted.ties.entry((role, member)).or_insert((Tie::Revoked, rule.span));
+                if let (Tie::Wanted(_), stated) = *tie {
                     let message = format!(
                         "the membership of {} in {} is both wanted and revoked",
                         self.state.name(member),

@@ -64,9 +64,10 @@ impl Resolver<'_> {
         let is_first = |&&id: &&ObjectId| name.parts.first().is_some_and(|part| part.matches(state.object(id).name()));
         let database = databases.iter().find(is_first).copied();
         let is_a_database = name.parts.len() == 1 && database.is_some() && database != state.default_database;
-        if !found.is_empty() || !name.is_exact() || is_a_database {
+        if !found.is_empty() || is_a_database {
             return found;
         }
+        let Some(name) = &self.missing_start(name, databases) else { return found };
         let help = match database.filter(|_| state.vocabulary.names_omit_database) {
             Some(_) if name.parts.len() == 1 => "the connected database is left out only by `scope.databases`",
             Some(_) => "a name leaves its database out, and holds in every database in scope",

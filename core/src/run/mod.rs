@@ -108,6 +108,11 @@ async fn connect_and_read(named: &NamedTarget, context: &Context) -> Result<(Box
     let mut session = named.target.connect(context.clone()).await?;
     let state = session.read().await?;
     if let Some(stated) = named.identity.as_ref().filter(|&stated| *stated != state.identity) {
+        if state.is_identity_hidden {
+            let message =
+                format!("this login may not read the server's identity, and so cannot tell that it is {stated}");
+            return Err(Error::new(ErrorKind::Refused, message).help("use a login that may, or remove `identity`"));
+        }
         let message = format!("this is another server than the policy is for: it is {}, not {stated}", state.identity);
         return Err(Error::new(ErrorKind::Refused, message)
             .help("check where the target connects to; if the server was replaced or upgraded, correct `identity`"));

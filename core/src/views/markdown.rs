@@ -25,11 +25,14 @@ struct Section {
     is_urgent: bool,
     lines: Vec<String>,
     total: usize,
+    /// The number in the heading. An error takes several lines.
+    items: usize,
 }
 
 impl Section {
     fn new(title: &'static str, is_urgent: bool, lines: impl ExactSizeIterator<Item = String>) -> Self {
-        Self { title, is_urgent, total: lines.len(), lines: lines.take(MOST_LINES).map(|line| short(&line)).collect() }
+        let total = lines.len();
+        Self { title, is_urgent, total, items: total, lines: lines.take(MOST_LINES).map(|line| short(&line)).collect() }
     }
 
     fn write(&self, room: usize, comment: &mut String) {
@@ -37,7 +40,7 @@ impl Section {
         let open = if self.is_urgent || self.total <= OPEN_LINES { " open" } else { "" };
         let body = shown.join("\n");
         let fence = fence(&body, 3);
-        *comment += &format!("\n<details{open}><summary>{} ({})</summary>\n\n", self.title, self.total);
+        *comment += &format!("\n<details{open}><summary>{} ({})</summary>\n\n", self.title, self.items);
         *comment += &format!("{fence}diff\n{body}\n{fence}\n\n");
         if shown.len() < self.total {
             *comment += &format!("{} more did not fit; `regrant plan -v` shows them.\n\n", self.total - shown.len());
@@ -103,7 +106,7 @@ fn errors(error: &Error) -> Section {
         lines.push(format!("! {target}{}", entry.message));
         lines.extend(entry.help.iter().map(|help| format!("  {help}")));
     }
-    Section::new("Errors", true, lines.into_iter())
+    Section { items: error.entries().len(), ..Section::new("Errors", true, lines.into_iter()) }
 }
 
 /// Writes the comment for a plan that could not be made, so that it can replace an earlier plan's.

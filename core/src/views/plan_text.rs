@@ -112,7 +112,7 @@ impl Text {
 
 /// What follows a target's heading.
 pub(super) fn verdict(target: &TargetPlan) -> &'static str {
-    match (target.is_in_sync(), target.is_empty()) {
+    match (target.is_in_sync() && target.breaches().is_empty(), target.is_empty()) {
         (true, _) => ": in sync",
         (false, true) => ": no changes",
         (false, false) => "",

@@ -22,7 +22,7 @@ impl Text {
         let mut summary = if record.errors().next().is_some() {
             let parts = totals.iter().map(|(&status, number)| format!("{number} {}", words(status).0));
             let parts = parts.collect::<Vec<_>>().join(", ");
-            format!("Incomplete: {}.", if parts.is_empty() { "nothing was changed" } else { &parts })
+            format!("Failed: {}.", if parts.is_empty() { "nothing was changed" } else { &parts })
         } else if let Some(unread) = totals.get(&Status::Done) {
             format!(
                 "Applied: {}: {} proved by reading back, {unread} that this login cannot read.",
@@ -45,7 +45,7 @@ impl Text {
         match target.error().map(|error| error.kind()) {
             None if tally.is_empty() => {
                 let plan = target.confirmed();
-                let is_in_sync = !plan.is_partial && plan.incomplete().next().is_none();
+                let is_in_sync = !plan.is_partial && plan.incomplete().next().is_none() && plan.breaches().is_empty();
                 writeln!(out, ": {}", if is_in_sync { "in sync" } else { "no changes" })?
             }
             None => writeln!(out, ": {} applied{login}", count(tally.values().sum(), "change"))?,

@@ -67,3 +67,11 @@ async fn a_replica_has_its_primarys_identity_and_is_not_in_sync_unless_it_keeps_
     rig.sql("SELECT pg_wal_replay_pause()");
     assert_says(incomplete(&rig.plan(&target).await), &["paused"]);
 }
+
+#[tokio::test]
+async fn a_login_that_may_not_read_the_identity_says_so() {
+    let rig = Rig::as_admin("");
+    let pinned = format!("identity: '{}'", rig.plan("roles: {}").await.targets()[0].identity());
+    rig.sql("REVOKE EXECUTE ON FUNCTION pg_control_system FROM PUBLIC");
+    assert_says(rig.refusal(&pinned).await, &["may not read the server's identity"]);
+}

@@ -59,6 +59,8 @@ async fn a_misspelt_person_or_column_is_an_error() {
     let target = "forbid: { who: group:staff, privileges: select, tables: public.pay }";
     let error = policy_with("groups: { staff: [anne] }", target).plan(&rig.options()).await.unwrap_err();
     assert_says(error, &["anne", "did you mean `ann`", "not_on"]);
+    let optional = policy_with("groups: { staff: [anne] }", &target.replace(" }", ", optional: true }"));
+    assert_says(optional.plan(&rig.options()).await.unwrap_err(), &["did you mean `ann`"]);
     let settled = policy_with("groups: { staff: [anne] }\npeople: { anne: { not_on: app } }", target);
     assert!(settled.plan(&rig.options()).await.unwrap().is_in_sync());
 }

@@ -155,3 +155,26 @@ async fn a_plan_names_a_sequence_that_an_insert_needs_and_what_a_pattern_skips()
         policy("roles: { ann: }\ngrants: { to: ann, profile: write, schemas: public }").plan(&rig.options()).await;
     assert_eq!(plan.unwrap().targets()[0].warnings(), NONE);
 }
+
+#[tokio::test]
+async fn a_login_for_a_role_with_a_way_to_all_data_is_a_hazard() {
+    let rig = Rig::new(
+        "CREATE ROLE boss SUPERUSER; CREATE ROLE copier REPLICATION; CREATE ROLE aide IN ROLE boss; CREATE ROLE ann",
+    );
+    for role in [
+        "boss: { login: true, superuser: true }",
+        "copier: { login: true, replication: true }",
+        "aide: { login: true, member_of: boss }",
+    ] {
+        assert_eq!(hazards(&rig.plan(&format!("roles: {{ {role} }}")).await), ["superuser"], "{role}");
+    }
+    assert_eq!(hazards(&rig.plan("roles: { ann: { login: true } }").await), NONE);
+}
+
+#[tokio::test]
+async fn ending_most_logins_is_a_hazard() {
+    let rig = Rig::new("SELECT format('CREATE ROLE app_%s LOGIN', n) FROM generate_series(10, 30) n \\gexec");
+    let disabling = |roles| format!("scope: {{ roles: '{roles}', unlisted: disable }}");
+    assert_eq!(hazards(&rig.plan(&disabling("app_*")).await), ["mass-revoke"]);
+    assert_eq!(hazards(&rig.plan(&disabling("app_1*")).await), NONE);
+}

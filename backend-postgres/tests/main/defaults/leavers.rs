@@ -4,7 +4,7 @@ use regrant_core::{Consent, Error, Record, Removal};
 use regrant_testcontainers::postgres::PASSWORD;
 use tokio_postgres::Client;
 
-use crate::rig::{Rig, any_hazard, assert_says, connect, policy_with, try_apply};
+use crate::rig::{Rig, any_hazard, assert_says, connect, incomplete, policy_with, try_apply};
 
 const BOB_LEFT: &str = "people: { bob: { offboarded: true } }";
 
@@ -143,4 +143,105 @@ grants:
         assert!(!policy.plan(&options).await.unwrap().is_in_sync());
     }
     rig.expect("to_regrole('new') IS NULL\nNOT has_table_privilege('ann', 'teams', 'insert')");
+}
+
+#[tokio::test]
+async fn a_leaver_who_is_dropped_loses_their_connections_first() {
+    let rig = Rig::new(&payroll());
+    let bob = rig.switched("bob").await;
+    assert!(!rig.offboard_bob("roles: { bob: { absent: true } }").await.unwrap().is_incomplete());
+    rig.expect("to_regrole('bob') IS NULL");
+    assert!(!reads_pay(&bob).await);
+}
+
+#[tokio::test]
+async fn a_dropped_roles_connection_keeps_an_offboarding_incomplete() {
+    let rig = Rig::new(&payroll());
+    let bob = rig.switched("bob").await;
+    rig.sql("DROP ROLE bob");
+    assert!(reads_pay(&bob).await);
+    assert_says(rig.offboard_bob("roles: {}").await.unwrap().targets()[0].incomplete().join("\n"), &["was dropped"]);
+    assert!(!rig.plan("roles: {}").await.is_incomplete());
+}
+
+fn expired_at(time: &str) -> String {
+    format!("roles: {{ payroll: {{ external: true, members: [ann, {{ role: bob, expires: '{time}' }}] }} }}")
+}
+
+#[tokio::test]
+async fn a_later_run_ends_a_connection_that_is_older_than_the_expiry() {
+    let rig = Rig::new(&payroll());
+    let bob = rig.switched("bob").await;
+    let expiry = rig.sql(r#"SELECT to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')"#);
+    rig.sql("REVOKE payroll FROM bob");
+    assert!(rig.plan(&expired_at("2020-01-01")).await.is_empty());
+    rig.converge(&expired_at(expiry.trim())).await;
+    assert!(!reads_pay(&bob).await);
+
+    let _back_at_work = connect(&rig.server.url("bob", PASSWORD, "shop")).await;
+    assert!(rig.plan(&expired_at(expiry.trim())).await.is_empty());
+}
+
+#[tokio::test]
+async fn an_expiry_stays_incomplete_for_a_login_that_cannot_end_the_connection() {
+    let rig = Rig::as_admin(&format!("SET ROLE admin; {}", payroll()));
+    let _bob = rig.switched("bob").await;
+    let policy = policy_with("", &expired_at("2020-01-01"));
+    for _ in 0..2 {
+        let record = try_apply(&policy, &rig.options()).await.unwrap();
+        assert_says(record.targets()[0].incomplete().join("\n"), &["bob", "pg_signal_backend"]);
+    }
+}
+
+#[tokio::test]
+async fn an_expiry_spares_a_connection_only_while_another_path_to_the_role_stays() {
+    let rig = Rig::new(&format!("{} CREATE ROLE temps IN ROLE payroll ROLE bob", payroll()));
+    let bob = rig.switched("bob").await;
+    let both = "roles: { payroll: { external: true, members: [{ role: bob, expires: 2020-01-01 }, TEMPS] } }";
+    rig.converge(&both.replace("TEMPS", "temps")).await;
+    assert!(reads_pay(&bob).await);
+
+    rig.sql("GRANT payroll TO bob");
+    rig.converge(&both.replace("TEMPS", "{ role: temps, expires: 2020-01-01 }")).await;
+    assert!(!reads_pay(&bob).await);
+}
+
+#[tokio::test]
+async fn an_expiry_that_is_also_revoked_still_ends_connections() {
+    let rig = Rig::new(&payroll());
+    let bob = rig.switched("bob").await;
+    rig.converge(
+        "roles: { bob: { external: true, member_of: { role: payroll, expires: 2020-01-01 } } }
+revoke: { from: bob, member_of: payroll }",
+    )
+    .await;
+    assert!(!reads_pay(&bob).await);
+}
+
+#[tokio::test]
+async fn an_expired_entry_is_incomplete_if_the_access_stays_under_nearly_its_name() {
+    let rig = Rig::new(&format!(
+        "{} GRANT SELECT ON teams TO bob; CREATE SCHEMA hr_old; CREATE TABLE hr_old.t (); GRANT SELECT ON hr_old.t TO bob",
+        payroll()
+    ));
+    let member =
+        |role| format!("roles: {{ bob: {{ external: true, member_of: {{ role: {role}, expires: 2020-01-01 }} }} }}");
+    let grant = |tables| {
+        format!(
+            "roles: {{ bob: {{ external: true }} }}
+grants: {{ to: bob, privileges: select, tables: '{tables}', expires: 2020-01-01 }}"
+        )
+    };
+    for (target, stays) in [
+        (member("pay_roll"), Some("bob in payroll")),
+        (grant("public.team"), Some("bob on table public.teams")),
+        (grant("hr.*"), Some("bob on table hr_old.t")),
+        (member("auditors"), None),
+        (grant("public.dropped"), None),
+    ] {
+        let plan = rig.plan(&target).await;
+        assert_says(plan.targets()[0].warnings().join("\n"), &["which does not exist"]);
+        assert_eq!(plan.is_incomplete(), stays.is_some(), "{target}");
+        assert_says(incomplete(&plan), stays.as_slice());
+    }
 }

@@ -50,7 +50,7 @@ fn json_is_the_record_alone_also_after_a_failure() {
     let record = shop.run(1, "apply --yes --format json").says("Plan: 1 to grant").says("frozen for the audit").json();
     assert_eq!(record["targets"][0]["status"], "failed");
     assert_eq!(record["targets"][0]["changes"][0]["status"], "rolled_back");
-    shop.run(1, "apply --yes").prints("rolled back:").prints("Incomplete:");
+    shop.run(1, "apply --yes").prints("rolled back:").prints("Failed:");
     assert_eq!(shop.readable(), "t2 t3");
 
     shop.sql("DROP EVENT TRIGGER hook");

@@ -54,3 +54,25 @@ fn a_run_holds_no_more_connections_than_it_has_jobs() {
         .with("URL", &shop.server.url("admin", PASSWORD, "postgres"));
     fleet.run(0, "apply --yes --jobs 1").prints("Applied: 8 changes");
 }
+
+#[test]
+fn a_saved_plan_remembers_that_it_is_only_for_removals() {
+    let shop = Shop::start();
+    shop.sql("CREATE ROLE eve LOGIN");
+    shop.write("regrant.yaml", &format!("{POLICY}people: {{ eve: {{ offboarded: true }} }}"));
+    shop.run(0, "plan --only offboarded --out plan.json");
+    shop.run(0, "apply plan.json --yes");
+    assert_eq!([shop.sql("SELECT rolcanlogin FROM pg_roles WHERE rolname = 'eve'"), shop.readable()], ["f", "t2 t3"]);
+}
+
+#[test]
+fn a_saved_plan_that_lacks_a_failed_target_is_no_success() {
+    let shop = Shop::start();
+    let targets = "  down: { url_env: UNSET }\n  app:\n    url_env: DATABASE_URL\n";
+    shop.write("regrant.yaml", &POLICY.replace("  app:\n", targets));
+    shop.run(1, "plan --keep-going --out plan.json");
+    shop.run(1, "apply plan.json --yes").says("down").says("--keep-going");
+    assert_eq!(shop.readable(), "t2 t3");
+    shop.run(1, "apply plan.json --yes --keep-going").says("down");
+    assert_eq!(shop.readable(), "t1");
+}

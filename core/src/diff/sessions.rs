@@ -1,0 +1,90 @@
+//! Ending the connections of leavers, and of those whose membership has expired.
+//!
+//! A connection outlasts its login, and keeps a role that it has switched to. One may open at any moment until the
+//! change is made, so the step is planned for whoever can log in, connected or not.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::{Action, Cause, Change, Members, Membership, PrincipalId, State};
+use crate::source::Span;
+use crate::wanted::{Tie, Wanted};
+
+/// A principal that has lost a role to an expiry, or is about to.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Lapse {
+    /// Who has no way into the role once the plan has run.
+    pub principal: PrincipalId,
+    /// The role.
+    pub role: PrincipalId,
+    /// Whether the membership is still there.
+    pub is_pending: bool,
+    expired: Timestamp,
+    span: Span,
+}
+
+impl Wanted {
+    /// Who loses a role by each expired membership, whether this plan ends it or an earlier one did.
+    pub fn lapses(&self, state: &State) -> Vec<Lapse> {
+        if self.expiries.is_empty() {
+            return Vec::new();
+        }
+        let mut staying = Vec::new();
+        let mut ending = FxHashSet::default();
+        for &row in &state.memberships {
+            if !row.is_fixed && self.removes_member(state, row.role, row.member) {
+                ending.insert((row.role, row.member));
+            } else {
+                staying.push(row);
+            }
+        }
+        for (&(role, member), &(tie, _)) in &self.ties {
+            if let Tie::Wanted(options) = tie {
+                staying.push(Membership { options, ..Membership::new(role, member) });
+            }
+        }
+        let (before, after) = (Members::of(state.memberships.iter().copied()), Members::of(staying));
+        let mut keepers = FxHashMap::default();
+        let mut lapses = Vec::new();
+        for (&(role, member), &expired) in &self.expiries {
+            let Some(&(Tie::Expired, span)) = self.ties.get(&(role, member)) else { continue };
+            if !state.principal(role).exists {
+                continue;
+            }
+            let is_pending = ending.contains(&(role, member));
+            let keepers = keepers.entry(role).or_insert_with(|| after.within(role));
+            for &principal in before.within(member).difference(keepers) {
+                lapses.push(Lapse { principal, role, is_pending, expired, span });
+            }
+        }
+        lapses
+    }
+}
+
+pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
+    if state.open_sessions.is_none() {
+        return Vec::new();
+    }
+    let mut causes: BTreeMap<PrincipalId, Cause> = BTreeMap::new();
+    for leaver in &wanted.leavers {
+        causes.insert(leaver.value, Cause::Offboarded(leaver.span));
+    }
+    for lapse in wanted.lapses(state) {
+        // An earlier apply may have ended the membership, and not the connections.
+        let is_left_over = state.oldest_sessions.get(&lapse.principal).is_some_and(|&opened| opened < lapse.expired);
+        if (lapse.is_pending || is_left_over) && wanted.is_staying(lapse.principal) {
+            causes.entry(lapse.principal).or_insert(Cause::Expired(lapse.span));
+        }
+    }
+    let mut changes = Vec::new();
+    for (principal, cause) in causes {
+        let may_be_connected = state.principal(principal).is("login") || state.sessions_of(principal) > 0;
+        if may_be_connected && Some(principal) != state.login {
+            changes.push(Change { principal, action: Action::EndSessions, objects: Vec::new(), cause });
+        }
+    }
+    changes
+}
