@@ -9,6 +9,7 @@ pub(crate) const DATABASE: KindId = id("database");
 pub(crate) const SCHEMA: KindId = id("schema");
 pub(crate) const TABLE: KindId = id("table");
 pub(crate) const DYNAMIC_TABLE: KindId = id("dynamic table");
+const EVENT_TABLE: KindId = id("event table");
 pub(crate) const EXTERNAL_TABLE: KindId = id("external table");
 pub(crate) const ICEBERG_TABLE: KindId = id("iceberg table");
 pub(crate) const INTERACTIVE_TABLE: KindId = id("interactive table");
@@ -270,7 +271,13 @@ fn selector(id: KindId) -> Option<Selector> {
     let mut selector = Selector::new(row(id).key?, &[id]);
     selector.has_future = row(id).has_future;
     match id {
-        TABLE => selector.exact_kinds = all().filter(|&other| other != TABLE && row(other).is_relation).collect(),
+        TABLE => {
+            selector.exact_kinds = all().filter(|&other| other != TABLE && row(other).is_relation).collect();
+            // Views are left out, since forbidding the tables under them is a common way to use them.
+            selector.forbidden_kinds =
+                vec![DYNAMIC_TABLE, EVENT_TABLE, EXTERNAL_TABLE, ICEBERG_TABLE, INTERACTIVE_TABLE];
+        }
+        VIEW => selector.forbidden_kinds = vec![MATERIALIZED_VIEW],
         STAGE => selector.kinds.extend([INTERNAL_STAGE, EXTERNAL_STAGE]),
         _ => {}
     }

@@ -64,11 +64,19 @@ pub(super) fn holders(state: &State, through: Through) -> FxHashMap<PrincipalId,
             found.insert(holder, power);
             waiting.extend(members_of.get(&holder).into_iter().flatten());
             if through == Through::MembershipOrOwnership {
-                waiting.extend(object_of(state, holder).and_then(|object| state.object(object).owner));
+                waiting.extend(controllers(state, holder));
             }
         }
     }
     found
+}
+
+/// The principal's owner, and whoever can act as that user or give it a token.
+fn controllers(state: &State, principal: PrincipalId) -> Vec<PrincipalId> {
+    let Some(object) = object_of(state, principal) else { return Vec::new() };
+    let takeover = state.kind(object).set(&["impersonate", "modify programmatic authentication methods"]);
+    let entries = state.entries(object).iter().filter(|entry| entry.privileges.overlaps(takeover));
+    entries.map(|entry| entry.grantee).chain(state.object(object).owner).collect()
 }
 
 pub(super) fn find(&Difference { before, after, changes, .. }: &Difference<'_>, script: &mut Script) {
@@ -92,7 +100,9 @@ pub(super) fn find(&Difference { before, after, changes, .. }: &Difference<'_>, 
             let message = match through {
                 Through::Membership => format!("{what}, which is a way to all data, goes to {who}"),
                 Through::MembershipOrOwnership => {
-                    format!("{who} can take {what}, which is a way to all data, by owning a role or user that has it")
+                    format!(
+                        "{who} can take {what}, which is a way to all data, by owning or controlling a role or user that has it"
+                    )
                 }
             };
             script.hazard_about("superuser", gainers.into_iter().chain([what]).map(str::to_owned), message);

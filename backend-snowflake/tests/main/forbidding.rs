@@ -85,3 +85,18 @@ async fn a_schemas_default_does_not_outlast_a_revoke_on_its_database() {
     account.execute("CREATE TABLE db.s.new (a INT)").unwrap();
     assert!(!account.has(("public", "SELECT", "TABLE", "db.s.new")));
 }
+
+#[tokio::test]
+async fn a_pattern_forbids_every_sort_of_table_and_no_view() {
+    for (sort, is_broken) in
+        [("DYNAMIC TABLE", true), ("ICEBERG TABLE", true), ("EXTERNAL TABLE", true), ("VIEW", false)]
+    {
+        let account = Account::new(&format!(
+            "CREATE DATABASE db; CREATE ROLE r; CREATE {sort} db.public.t; GRANT SELECT ON {sort} db.public.t TO ROLE r;
+            GRANT USAGE ON DATABASE db TO ROLE r; GRANT USAGE ON SCHEMA db.public TO ROLE r"
+        ))
+        .await;
+        let plan = account.plan("forbid: { who: r, privileges: select, tables: 'db.public.*' }").await;
+        assert_eq!(plan.has_violations(), is_broken, "{sort}");
+    }
+}

@@ -25,6 +25,10 @@ async fn every_way_to_all_data_needs_consent() {
         ("roles: { fresh: }\ngrants: { to: fresh, privileges: all, account: true }", "FRESH, MANAGE GRANTS"),
         ("grants: { to: public, privileges: manage grants, account: true }", "MANAGE GRANTS, PUBLIC"),
         ("roles: { analyst: }\nowners: { to: analyst, roles: ops }", "ANALYST, SECURITYADMIN, user:ANN"),
+        (
+            "roles: { analyst: }\ngrants: { to: analyst, privileges: all, users: root }",
+            "ACCOUNTADMIN, ANALYST, user:ANN",
+        ),
         ("roles: { analyst: }\nowners: { to: analyst, users: root }", "ACCOUNTADMIN, ANALYST, user:ANN"),
     ] {
         let plan = account.plan(policy).await;

@@ -89,3 +89,14 @@ async fn the_identity_does_not_depend_on_how_the_account_is_addressed() {
     let error = other.unwrap().plan(&account.by_variables()).await.unwrap_err();
     assert!(error.to_string().contains("another server"), "{error}");
 }
+
+#[tokio::test]
+async fn a_role_that_cannot_see_every_grant_is_not_told_that_all_is_in_sync() {
+    let mut account =
+        Account::new("CREATE ROLE deployer; CREATE ROLE r; GRANT OWNERSHIP ON ROLE r TO ROLE deployer").await;
+    account.role = "deployer";
+    let plan = account.plan("roles: { r: }").await;
+    assert!(plan.is_empty() && !plan.is_incomplete() && !plan.is_in_sync());
+    assert!(incomplete(&plan).contains("lacks MANAGE GRANTS"), "{}", incomplete(&plan));
+    assert!(account.plan("roles: { r: }\nscope: { unlisted: ignore }").await.is_in_sync());
+}
