@@ -8,6 +8,7 @@ use regrant_core::backend::{
 use regrant_core::{Error, ErrorKind, Result};
 
 use crate::connect::Client;
+use crate::kinds::OFFER;
 use crate::read::{self, Estate, Reach};
 use crate::section::{Listing, Rules};
 use crate::{applier, apply, names, script, wanted};
@@ -46,9 +47,12 @@ impl Session for Login {
         let leavers = offboarded.iter().map(|account| &account.value).filter(|name| names::user(name).is_ok());
         let peer = &self.client.peer;
         let applier = self.context.for_login.as_deref().map(|name| applier::parse(name, peer.flavour)).transpose()?;
+        let bars_from_an_offer = listings.iter().any(|listing| {
+            listing.name.kind == OFFER && listing.assignments.iter().any(|assignment| assignment.level.is_none())
+        });
         let reach = Reach {
             is_everything: self.context.reads_everything || !offboarded.is_empty(),
-            is_thorough: self.context.reads_everything,
+            is_thorough: self.context.reads_everything || !offboarded.is_empty() || bars_from_an_offer,
             objects: listings.iter().map(|listing| listing.name.clone()).collect(),
             principals: assigned.chain(leavers).chain(&applier).map(|name| peer.flavour.fold(name)).collect(),
         };

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::{ObjectId, PrincipalId, Problems, Script, some_of};
+use regrant_core::backend::{ObjectId, PrincipalId, Problems, Script, is_near_name, some_of};
 
 use super::Review;
 use crate::SHOWN;
 use crate::kinds;
-use crate::names::Name;
+use crate::names::{self, Name};
 use crate::read::{name_of, object_id};
 use crate::section::Listing;
 
@@ -42,6 +42,51 @@ pub(super) fn find(review: &Review<'_>, listings: &[Listing], script: &mut Scrip
     for limit in &barred {
         script.incomplete.extend(why_unverified(review, limit));
     }
+    for listing in listings {
+        script.incomplete.extend(slips(review, listing));
+    }
+    script.incomplete.extend(cut_lists(review, &barred));
+}
+
+/// Someone who is to have nothing need not exist, so a slip in their name would pass for success.
+fn slips(review: &Review<'_>, listing: &Listing) -> Vec<String> {
+    let (state, estate) = (review.difference.after, review.estate);
+    let Some(object) = estate.find(&listing.name).and_then(|(name, _)| object_id(state, name)) else {
+        return Vec::new();
+    };
+    let named = listing.levels(|name| estate.flavour().fold(name), &Problems::default());
+    let mut sentences = Vec::new();
+    for name in named.iter().filter(|(_, assignment)| assignment.level.is_none()).map(|(name, _)| name) {
+        if !estate.lacks(name) && (!names::is_external(name) || estate.has_trace_of(name)) {
+            continue;
+        }
+        let holders = state.entries(object).iter().map(|entry| state.name(entry.grantee));
+        let near: Vec<&str> = holders.filter(|&it| !named.contains_key(it) && is_near_name(name, it)).collect();
+        if !near.is_empty() {
+            sentences.push(format!(
+                "`none` names {name}, who is unknown here, while {} keeps access to {}; correct the name, or state \
+                 that user's level",
+                some_of(near, SHOWN),
+                listing.name
+            ));
+        }
+    }
+    sentences
+}
+
+/// A grant that the server does not show cannot be revoked, nor seen to be gone.
+fn cut_lists(review: &Review<'_>, barred: &BTreeSet<Limit>) -> Option<String> {
+    let state = review.difference.after;
+    let has_leavers = review.difference.wanted.leavers().next().is_some();
+    let is_barred = |name| barred.iter().any(|limit| Some(limit.object) == object_id(state, name));
+    let cut = review.estate.objects.iter().filter(|(name, found)| found.is_cut && (has_leavers || is_barred(name)));
+    let cut: Vec<&Name> = cut.map(|(name, _)| name).collect();
+    (!cut.is_empty()).then(|| {
+        format!(
+            "a removal cannot be verified, since the controller cuts short the users of {}; upgrade the controller",
+            some_of(cut, SHOWN)
+        )
+    })
 }
 
 fn barred(review: &Review<'_>, listings: &[Listing]) -> BTreeSet<Limit> {

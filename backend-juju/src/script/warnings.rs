@@ -49,6 +49,14 @@ fn left_behind(review: &Review<'_>, leaver: PrincipalId) -> Vec<String> {
             some_of(open, SHOWN)
         ));
     }
+    let after = review.difference.after;
+    let keeps_a_grant = || after.objects().any(|(id, _)| after.entries(id).iter().any(|entry| entry.grantee == leaver));
+    if estate.is_disabled(who) && keeps_a_grant() {
+        warnings.push(format!(
+            "Juju cannot take a grant from {who}, who is disabled; run `juju enable-user {}`, and apply at once",
+            names::shell_word(who)
+        ));
+    }
     if names::is_external(who) {
         warnings.push(format!("{who} is offboarded, but only the identity provider can close that account"));
     }

@@ -177,3 +177,28 @@ async fn only_the_offboarding_runs_while_the_listings_do_not_fit() {
         assert!(rig.sim.is_disabled("mallory") && rig.sim.changed().iter().all(|(user, _)| user == "mallory"));
     }
 }
+
+#[tokio::test]
+async fn a_slip_under_none_is_incomplete_while_the_user_of_nearly_that_name_keeps_access() {
+    let seed = "models: { own@ex.com/db: { users: { mallory@ex.com: write } } }";
+    let barring = |name| format!("models: {{ own@ex.com/db: {{ exclusive: false, none: {name} }} }}");
+    for &version in Version::ALL {
+        let rig = Rig::start(version, seed).await;
+        for slip in ["malory@ex.com", "mallory"] {
+            assert_has(&incomplete(&rig.plan(&barring(slip)).await).join("\n"), "mallory@ex.com keeps access");
+        }
+        assert!(rig.plan(&barring("quentin@ex.com")).await.is_in_sync(), "{version:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_removal_is_incomplete_where_an_offers_users_are_cut_short() {
+    let seed = "vary_offer_users: true\nusers: { ann: {}, bob: {}, zoe: { removed: true } }
+offers: { admin/db.pg: { users: { ann: admin, bob: consume, zoe: read } } }";
+    let rig = Rig::start(Version::V3_6, seed).await;
+    for policy in
+        ["offers: { admin/db.pg: { none: bob } }", "exclusive: true\n---\npeople: { bob: { offboarded: true } }"]
+    {
+        assert_has(&incomplete(&rig.plan(policy).await).join("\n"), "cuts short the users of offer admin/db.pg");
+    }
+}
