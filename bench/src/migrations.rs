@@ -31,7 +31,7 @@ enum Workload {
 #[derive(Default)]
 struct Tally {
     steps: usize,
-    /// How many steps failed with each message.
+    /// How many steps failed at each statement, with the message.
     failures: BTreeMap<String, usize>,
 }
 
@@ -87,7 +87,7 @@ async fn contend(bench: &Bench, server: &Server, workload: Workload, login: &str
     }
     println!("  {} of {} migration steps failed", total.failures.values().sum::<usize>(), total.steps);
     for (message, count) in total.failures {
-        println!("    {count} with: {message}");
+        println!("    {count} at {message}");
     }
     println!("  {} of {} applies failed", errors.len(), errors.len() + successes.len());
     if let Some(error) = errors.first() {
@@ -140,7 +140,7 @@ async fn migrate(client: Client, number: u64, workload: Workload, is_over: Arc<A
             tokio::time::sleep(Duration::from_millis(rng.u64(0..=LONGEST_PAUSE_MS))).await;
             if let Err(error) = client.batch_execute(&statement).await {
                 let message = error.as_db_error().map_or_else(|| error.to_string(), |error| error.message().to_owned());
-                *tally.failures.entry(message).or_default() += 1;
+                *tally.failures.entry(format!("{statement}: {message}")).or_default() += 1;
                 client.batch_execute("ROLLBACK").await?;
                 break;
             }
