@@ -25,7 +25,7 @@ enum Turn {
     /// then claims the turn for itself.
     InEachTransaction,
     /// The usual way: a transaction stays open on a connection of its own, which also works behind a pooler.
-    Held(Connection),
+    Held(Box<Connection>),
     /// The server allows no second connection, so the one at work holds the turn until it closes.
     OnEachConnection,
 }
@@ -129,7 +129,7 @@ impl Pool {
         {
             answer.map_err(Fault::Driver).map_err(turn::failed)?;
             holder.run("SAVEPOINT turn").await.map_err(turn::failed)?;
-            self.turn = Turn::Held(holder);
+            self.turn = Turn::Held(Box::new(holder));
             self.put_back(None, worker);
         } else {
             holder.run("ROLLBACK").await.map_err(turn::failed)?;

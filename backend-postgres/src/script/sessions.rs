@@ -44,7 +44,7 @@ impl Writer<'_> {
 
 pub(super) fn add_findings(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut Script) {
     check_dropped_leavers(setup, difference, script);
-    check_earlier_expiries(setup, difference, script);
+    check_expiries(setup, difference, script);
     warn(difference, script);
 }
 
@@ -62,23 +62,25 @@ fn check_dropped_leavers(setup: &Setup<'_>, &Difference { before, wanted, .. }: 
     }
 }
 
-/// A login that can neither end someone's connections nor see their age did not end them at the expiry either.
-fn check_earlier_expiries(setup: &Setup<'_>, &Difference { before, wanted, .. }: &Difference<'_>, script: &mut Script) {
+/// Once a membership is gone, only a connection's age shows that it may still have the role. A login that can neither
+/// see that nor end the connection did not end it at the expiry either.
+fn check_expiries(setup: &Setup<'_>, &Difference { before, after, wanted, .. }: &Difference<'_>, script: &mut Script) {
     let facts = setup.facts;
     let Some(actor) = facts.acting.filter(|_| !facts.is_superuser && !facts.is_read_only) else { return };
     let mut reach = Reach::default();
     let mut unverified = BTreeSet::new();
-    for lapse in wanted.lapses(before).into_iter().filter(|lapse| !lapse.is_pending) {
+    for lapse in wanted.lapses(before) {
         let login = lapse.principal;
-        let is_of_unknown_age = before.sessions_of(login) > 0 && !before.oldest_sessions.contains_key(&login);
-        if is_of_unknown_age && wanted.is_staying(login) && !may_signal(&mut reach, before, actor, login) {
+        let may_have_role = lapse.is_pending || !before.oldest_sessions.contains_key(&login);
+        let stays_connected = after.sessions_of(login) > 0 && wanted.is_staying(login);
+        if may_have_role && stays_connected && !may_signal(&mut reach, after, actor, login) {
             unverified.insert(format!("{} in {}", before.name(login), before.name(lapse.role)));
         }
     }
     if !unverified.is_empty() {
         script.incomplete.push(format!(
-            "an open connection may still have the role of an expired membership: {}; grant {} pg_read_all_stats and \
-             {SIGNALLER}, or end the connection by hand and remove the expired entry",
+            "an open connection may still have the role of an expired membership: {}; end it by hand, since a later \
+             run may take it for a new one, and then remove the expired entry or grant {} {SIGNALLER}",
             some_of(unverified, 3),
             before.name(actor)
         ));

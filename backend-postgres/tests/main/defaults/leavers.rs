@@ -189,7 +189,7 @@ async fn an_expiry_stays_incomplete_for_a_login_that_cannot_end_the_connection()
     let policy = policy_with("", &expired_at("2020-01-01"));
     for _ in 0..2 {
         let record = try_apply(&policy, &rig.options()).await.unwrap();
-        assert_says(record.targets()[0].incomplete().join("\n"), &["bob", "pg_signal_backend"]);
+        assert_says(record.targets()[0].incomplete().join("\n"), &["bob in payroll", "by hand", "pg_signal_backend"]);
     }
 }
 
