@@ -24,7 +24,7 @@ const LONGEST_PAUSE_MS: u64 = 20;
 enum Workload {
     /// Creates, alters, truncates and drops tables.
     Tables,
-    /// Also what takes a weaker lock on a table, or none: keys, storage options, views, sequences, routines and grants.
+    /// Also what takes no lock on a table: views, sequences, routines and grants.
     Everything,
 }
 
@@ -156,7 +156,7 @@ fn statement(rng: &mut Rng, workload: Workload) -> String {
     let scratch = format!("scratch{}", rng.usize(0..10));
     let number = rng.usize(50..100);
     let kinds = match workload {
-        Workload::Tables => 6,
+        Workload::Tables => 8,
         Workload::Everything => 12,
     };
     match rng.usize(0..kinds) {

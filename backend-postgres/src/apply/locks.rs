@@ -119,10 +119,33 @@ pub(super) struct Locker<'a> {
     pub watch: &'a Watch<'a>,
 }
 
+/// The locks that a transaction has taken.
+pub(super) struct Held {
+    /// Since when it has had any.
+    pub since: Instant,
+    /// The tables on which DDL that runs beside writers can still begin.
+    weakly_locked: Vec<String>,
+}
+
+impl Held {
+    /// Keeps that DDL out too, for the moment that is left until COMMIT. It does without while a table is vacuumed.
+    pub(super) async fn tighten(&self, connection: &Connection, patience: &Patience) -> Result<(), Fault> {
+        if !self.weakly_locked.is_empty() {
+            let names: Vec<&str> = self.weakly_locked.iter().map(String::as_str).collect();
+            // Before version 17, NOWAIT would also give up for a migration that is itself waiting for this transaction.
+            let lock = Mode::ShareUpdateExclusive.statement(&names);
+            let usual = milliseconds(patience.left());
+            connection
+                .try_run(&format!("SET LOCAL lock_timeout = 1; {lock}; SET LOCAL lock_timeout = {usual}"))
+                .await?;
+        }
+        Ok(())
+    }
+}
+
 impl Locker<'_> {
-    /// Takes the locks, and gives the moment since which the transaction has held any. It leaves `lock_timeout` and
-    /// `statement_timeout` changed.
-    pub(super) async fn lock(&self) -> Result<Instant, Setback> {
+    /// Takes the locks. It leaves `lock_timeout` and `statement_timeout` changed.
+    pub(super) async fn lock(&self) -> Result<Held, Setback> {
         let locks = self.choose().await.map_err(|fault| Setback::at(fault, DOING))?;
         if !self.patience.is_first_try() && !locks.is_empty() {
             self.wait_for_a_busy_one(&locks).await?;
@@ -139,7 +162,8 @@ impl Locker<'_> {
             self.take(mode, &names, self.patience.wait(since.elapsed()), in_all).await?;
         }
         self.lock_catalogs().await.map_err(|fault| Setback::at(fault, DOING))?;
-        Ok(since)
+        let weakly_locked = locks.into_iter().filter(|lock| lock.mode == Mode::RowExclusive).map(|lock| lock.name);
+        Ok(Held { since, weakly_locked: weakly_locked.collect() })
     }
 
     async fn choose(&self) -> Result<Vec<Lock>, Fault> {

@@ -227,9 +227,9 @@ impl<'a> Transaction<'a> {
             patience: &self.patience,
             watch: &self.watch,
         };
-        let locked_since = locker.lock().await?;
+        let held = locker.lock().await?;
         let wait = if self.footprint.is_small {
-            self.patience.wait(locked_since.elapsed())
+            self.patience.wait(held.since.elapsed())
         } else {
             self.patience.shortest_wait()
         };
@@ -242,6 +242,10 @@ impl<'a> Transaction<'a> {
         self.connection.run(&settings).await.map_err(|fault| Setback::at(fault, "reading back"))?;
         let reading = proof::read_back(self.login, self.connection, self.job, self.at, outcome);
         self.connection.answered(reading).await.map_err(|silence| silence.error("reading back"))??;
+        // A superuser locks the catalogs as it commits, which keeps out more.
+        if !self.login.facts.is_superuser {
+            held.tighten(self.connection, &self.patience).await.map_err(|fault| Setback::at(fault, "COMMIT"))?;
+        }
         Ok(())
     }
 
