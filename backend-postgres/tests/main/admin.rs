@@ -4,9 +4,22 @@ use regrant_testcontainers::postgres::PASSWORD;
 
 use crate::rig::{Rig, assert_says};
 
-/// The statement that a refusal suggests.
-fn advice(refusal: &str) -> &str {
-    refusal.split_once("can run: ").and_then(|(_, rest)| rest.lines().next()).unwrap_or_else(|| panic!("{refusal}"))
+/// What a refusal suggests first.
+#[derive(Debug, PartialEq)]
+enum Advice {
+    Run(String),
+    /// Before version 16, CREATEROLE lets the login's own policy put it in any role.
+    AddMembership(String),
+}
+
+fn advice(refusal: &str) -> Advice {
+    let help = refusal.lines().find(|line| line.contains("help: ")).unwrap_or_else(|| panic!("{refusal}"));
+    if let Some((_, statement)) = help.split_once(" run: ") {
+        return Advice::Run(statement.to_owned());
+    }
+    let role =
+        help.split_once("`admin: { external: true, member_of: [").and_then(|(_, rest)| rest.strip_suffix("] }`"));
+    Advice::AddMembership(role.unwrap_or_else(|| panic!("{refusal}")).to_owned())
 }
 
 #[tokio::test]
@@ -17,18 +30,33 @@ async fn doing_what_the_refusals_advise_lets_the_apply_through() {
          ALTER TABLE s.t OWNER TO app; ALTER TABLE s.moved OWNER TO app;
          GRANT DELETE ON s.t TO giver WITH GRANT OPTION; SET ROLE giver; GRANT DELETE ON s.t TO r;",
     );
-    let target = "roles: { r: { login: true, member_of: team }, team: { external: true }, heir: { external: true } }
-grants: { to: r, privileges: select, tables: 's.*', future: true, created_by: maker }
-owners: { to: heir, tables: s.moved }";
-    assert_says(rig.refusal(target).await, &["admin lacks the privileges of app", "s.t"]);
-    let mut advised = Vec::new();
-    while let Err(refusal) = rig.plan(target).await.refusals() {
-        let statement = advice(&refusal.to_string()).to_owned();
-        assert!(!advised.contains(&statement), "{statement} did not help: {refusal}");
-        rig.sql(&statement);
-        advised.push(statement);
+    let target = |memberships: &[String]| {
+        format!(
+            "roles:
+  r: {{ login: true, member_of: team }}
+  team: {{ external: true }}
+  heir: {{ external: true }}
+  admin: {{ external: true, member_of: [{}] }}
+grants: {{ to: r, privileges: select, tables: 's.*', future: true, created_by: maker }}
+owners: {{ to: heir, tables: s.moved }}",
+            memberships.join(", ")
+        )
+    };
+    let mut memberships = Vec::new();
+    assert_says(rig.refusal(&target(&memberships)).await, &["admin lacks the privileges of app", "s.t"]);
+    let mut followed = Vec::new();
+    while let Err(refusal) = rig.plan(&target(&memberships)).await.refusals() {
+        let advice = advice(&refusal.to_string());
+        assert!(!followed.contains(&advice), "{advice:?} did not help: {refusal}");
+        match &advice {
+            Advice::Run(statement) => {
+                rig.sql(statement);
+            }
+            Advice::AddMembership(role) => memberships.push(role.clone()),
+        }
+        followed.push(advice);
     }
-    rig.converge(target).await;
+    rig.converge(&target(&memberships)).await;
     rig.expect("has_table_privilege('r', 's.t', 'select')\nNOT has_table_privilege('r', 's.t', 'delete')");
 }
 
