@@ -62,7 +62,7 @@ mod tests {
         ] {
             assert!(is_near("ann_lee", login), "{login}");
         }
-        for login in ["ann_ray", "anna", "joanne", "postgres", "_"] {
+        for login in ["ann_ray", "anna", "joanne", "backup", "_"] {
             assert!(!is_near("ann_lee", login), "{login}");
         }
         assert!(is_near("bobb", "bob") && !is_near("bob", "rob"));
