@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use futures_util::future::try_join;
+use futures_util::future::join;
 use regrant_core::backend::{ObjectId, PrincipalId, Rules};
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
@@ -135,7 +135,8 @@ pub(super) async fn read_server(builder: &mut Builder, client: &Client, rules: &
             closed.query(client, DEPENDENCIES, &[(&oids, Type::OID_ARRAY)]).await
         }
     };
-    let (dependencies, policy_roles) = try_join(dependencies, closed.query(client, POLICY_ROLES, &[])).await?;
+    let (dependencies, policy_roles) = join(dependencies, closed.query(client, POLICY_ROLES, &[])).await;
+    let (dependencies, policy_roles) = (dependencies?, policy_roles?);
     for row in dependencies {
         let Some(&database) = builder.ids.get(&(PG_DATABASE, row.try_get(1)?)) else { continue };
         let role = builder.role(row.try_get(0)?);

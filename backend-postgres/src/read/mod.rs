@@ -1,4 +1,7 @@
 //! Reading the catalogs: a fixed number of queries for each database, from one snapshot.
+//!
+//! Queries are sent together, and once one fails, those behind it say only that the transaction is aborted. So their
+//! results are checked in the order of sending. `try_join` would give whichever error it came upon first.
 
 pub(crate) mod catalogs;
 mod databases;

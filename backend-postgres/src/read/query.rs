@@ -3,7 +3,7 @@
 //! Most objects share their ACL with many others, so the server groups them by it and explodes each ACL once.
 
 use regrant_core::backend::{KindId, Rules};
-use tokio::try_join;
+use tokio::join;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
@@ -281,7 +281,7 @@ pub(super) async fn database(client: &Client, extent: &Extent) -> Fetched<Rows> 
         if extent.leavers.is_empty() { Ok(Vec::new()) } else { closed.query(client, sql, &leaver_oids).await }
     };
     let possessions = leavers::possessions(extent.major);
-    let (objects, ties, partitions, policies, deputies, drawn_sequences, start, remnants, possessions) = try_join!(
+    let (objects, ties, partitions, policies, deputies, drawn_sequences, start, remnants, possessions) = join!(
         closed.query(client, &objects, &parameters),
         for_planning(&ties, true),
         for_planning(partitions::PARTITIONS, true),
@@ -291,19 +291,18 @@ pub(super) async fn database(client: &Client, extent: &Extent) -> Fetched<Rows> 
         for_planning(START, true),
         for_leavers(leavers::REMNANTS),
         for_leavers(&possessions),
-    )?;
-    let signatures = Vec::new();
+    );
     Ok(Rows {
-        objects,
-        ties,
-        partitions,
-        policies,
-        deputies,
-        drawn_sequences,
-        remnants,
-        possessions,
+        objects: objects?,
+        ties: ties?,
+        partitions: partitions?,
+        policies: policies?,
+        deputies: deputies?,
+        drawn_sequences: drawn_sequences?,
+        start: start?,
+        remnants: remnants?,
+        possessions: possessions?,
         closed,
-        start,
-        signatures,
+        signatures: Vec::new(),
     })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use regrant_core::backend::{Implied, MemberOptions, Membership, Origin};
 use rustc_hash::FxHashMap;
-use tokio::try_join;
+use tokio::join;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
@@ -75,14 +75,21 @@ pub(super) async fn fetch(client: &Client, reading: Reading<'_>) -> Fetched<Role
     let parameters = [(&oids as _, Type::OID_ARRAY)];
     let verifiers =
         async { if reading.has_passwords { client.query_typed(VERIFIERS, &[]).await.map(Some) } else { Ok(None) } };
-    let (roles, members, settings, sessions, verifiers) = try_join!(
+    let (roles, members, settings, sessions, verifiers) = join!(
         closed.query(client, ROLES, &parameters),
         closed.query(client, if reading.major >= 16 { MEMBERS } else { OLD_MEMBERS }, &[]),
         closed.query(client, ROLE_SETTINGS, &[]),
         closed.query(client, SESSIONS, &[]),
         verifiers,
-    )?;
-    Ok(RoleRows { roles, unsendable, members, settings, sessions, verifiers })
+    );
+    Ok(RoleRows {
+        roles: roles?,
+        members: members?,
+        settings: settings?,
+        sessions: sessions?,
+        verifiers: verifiers?,
+        unsendable,
+    })
 }
 
 /// SQL has no way to ask whether a conversion would fail, so each is tried.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures_util::future::{join3, try_join};
+use futures_util::future::{join, join3};
 use regrant_core::backend::{Entry, Object, Presence, State, did_you_mean};
 use regrant_core::{Error, ErrorKind, Result};
 use tokio_postgres::Client;
@@ -61,7 +61,8 @@ pub(super) async fn read(login: &Login, client: &Client, opening: &str) -> Fetch
     } else {
         "SELECT NULL::text"
     };
-    let (shared, system) = try_join(query::shared(client, &closed, major), client.query_typed_one(system, &[])).await?;
+    let (shared, system) = join(query::shared(client, &closed, major), client.query_typed_one(system, &[])).await;
+    let (shared, system) = (shared?, system?);
     builder.add_closed(&closed, OF_SERVER, None);
     builder.closed_catalogs = closed;
     builder.add_roles(&roles)?;

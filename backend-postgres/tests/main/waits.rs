@@ -23,6 +23,26 @@ async fn reading_a_locked_catalog_ends_at_either_timeout() {
     assert_says(try_apply(&policy("roles: { r: }"), &options).await.unwrap_err(), &["no answer in 3s", "--timeout"]);
 }
 
+/// The queries that were sent behind the one that waits fail too. On a busy machine all the answers arrive at once.
+#[tokio::test]
+async fn the_lock_is_named_whichever_query_meets_it() {
+    let rig = Rig::new("");
+    let mut options = rig.options();
+    options.lock_timeout = Duration::from_millis(1);
+    let busy_machine = tokio::spawn(async {
+        loop {
+            std::thread::sleep(Duration::from_millis(30));
+            tokio::task::yield_now().await;
+        }
+    });
+    for catalog in ["pg_default_acl", "pg_sequence", "pg_inherits", "pg_policy"] {
+        let blocker = holding(&rig, &format!("LOCK {catalog}")).await;
+        assert_says(try_apply(&policy("roles: { r: }"), &options).await.unwrap_err(), &["--lock-timeout"]);
+        blocker.batch_execute("ROLLBACK").await.unwrap();
+    }
+    busy_machine.abort();
+}
+
 /// Applies a policy of its own through a proxy that swallows the n-th request. Gives the error, if there was one.
 async fn apply_with_a_hole(rig: &Rig, nth: usize) -> Option<String> {
     let proxy = Proxy::start(rig.server.port()).unwrap();
