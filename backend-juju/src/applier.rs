@@ -13,8 +13,11 @@ use crate::script::Effective;
 /// The user that `--for-login` names, in the server's spelling.
 pub(crate) fn parse(text: &str, flavour: Flavour) -> Result<String> {
     let user = names::user(text.trim()).map_err(|why| {
-        Error::new(ErrorKind::Input, format!("cannot plan for that login: {why}"))
-            .help("name the user that will apply, or for JAAS `CLIENT_ID@serviceaccount`")
+        Error::new(
+            ErrorKind::Input,
+            format!("cannot plan for that login: {why}"),
+        )
+        .help("name the user that will apply, or for JAAS `CLIENT_ID@serviceaccount`")
     })?;
     Ok(flavour.fold(&user))
 }
@@ -22,14 +25,29 @@ pub(crate) fn parse(text: &str, flavour: Flavour) -> Result<String> {
 /// Cuts the estate down to what `applier` would read. Gives a sentence for each thing that the reader cannot tell.
 pub(crate) fn judge_for(applier: &str, estate: &mut Estate, reach: &Reach) -> Result<Vec<String>> {
     if estate.lacks(applier) || estate.is_disabled(applier) {
-        let enabled = estate.accounts.iter().flatten().filter(|(_, is_disabled)| !**is_disabled).map(|(user, _)| user);
-        return Err(Error::new(ErrorKind::Input, format!("there is no login `{applier}` to plan for"))
-            .help(did_you_mean(applier, enabled).unwrap_or("name the user that will apply".to_owned())));
+        let enabled = estate
+            .accounts
+            .iter()
+            .flatten()
+            .filter(|(_, is_disabled)| !**is_disabled)
+            .map(|(user, _)| user);
+        return Err(Error::new(
+            ErrorKind::Input,
+            format!("there is no login `{applier}` to plan for"),
+        )
+        .help(
+            did_you_mean(applier, enabled).unwrap_or("name the user that will apply".to_owned()),
+        ));
     }
     let (state, flavour) = (read::to_state(estate, reach), estate.flavour());
-    let (effective, user) = (Effective::new(&state, flavour), state.find_principal(applier));
+    let (effective, user) = (
+        Effective::new(&state, flavour),
+        state.find_principal(applier),
+    );
     let administers = |name: &Name| {
-        let level = user.zip(object_id(&state, name)).and_then(|(user, object)| effective.level(user, object));
+        let level = user
+            .zip(object_id(&state, name))
+            .and_then(|(user, object)| effective.level(user, object));
         level == Some(kinds::top(name.kind))
     };
     let reader = std::mem::replace(&mut estate.peer.login, applier.to_owned());
@@ -62,12 +80,17 @@ pub(crate) fn judge_for(applier: &str, estate: &mut Estate, reach: &Reach) -> Re
         ));
     }
     if hides_own_row {
-        sentences.push(format!("{reader} cannot see its own level on offers, which {applier} would also judge"));
+        sentences.push(format!(
+            "{reader} cannot see its own level on offers, which {applier} would also judge"
+        ));
     }
     if sees_all && !administers(&Name::controller()) {
         estate.peer.is_superuser = false;
         estate.accounts = None;
     }
-    estate.reader = Some(Reader { login: reader, is_superuser: sees_all });
+    estate.reader = Some(Reader {
+        login: reader,
+        is_superuser: sees_all,
+    });
     Ok(sentences)
 }

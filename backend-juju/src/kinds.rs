@@ -25,11 +25,31 @@ static VOCABULARY: LazyLock<Arc<Vocabulary>> = LazyLock::new(|| {
     };
     let mut vocabulary = Vocabulary::default();
     vocabulary.kinds = vec![
-        ladder("controller", "controllers", Place::System, &["login", "superuser"]),
+        ladder(
+            "controller",
+            "controllers",
+            Place::System,
+            &["login", "superuser"],
+        ),
         ladder("audit log", "audit logs", Place::System, &["read"]),
-        ladder("cloud", "clouds", Place::Standalone, &["add-model", "admin"]),
-        ladder("model", "models", Place::Standalone, &["read", "write", "admin"]),
-        ladder("offer", "offers", Place::Standalone, &["read", "consume", "admin"]),
+        ladder(
+            "cloud",
+            "clouds",
+            Place::Standalone,
+            &["add-model", "admin"],
+        ),
+        ladder(
+            "model",
+            "models",
+            Place::Standalone,
+            &["read", "write", "admin"],
+        ),
+        ladder(
+            "offer",
+            "offers",
+            Place::Standalone,
+            &["read", "consume", "admin"],
+        ),
     ];
     Arc::new(vocabulary)
 });
@@ -53,7 +73,9 @@ pub(crate) fn top(kind: KindId) -> usize {
 }
 
 pub(crate) fn level_name(kind: KindId, level: Option<usize>) -> &'static str {
-    level.and_then(|level| levels(kind).get(level)).unwrap_or(&"none")
+    level
+        .and_then(|level| levels(kind).get(level))
+        .unwrap_or(&"none")
 }
 
 /// What is stored for someone who is at `level`.

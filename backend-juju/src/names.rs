@@ -15,20 +15,29 @@ pub(crate) const JAAS_ROLE: &str = "jaas-role:";
 /// A user, or a JAAS group or role, without the `@local` that changes nothing.
 pub(crate) fn principal(text: &str) -> Result<String, String> {
     let text = text.trim();
-    if let Some(name) = text.strip_prefix(JAAS_GROUP).or(text.strip_prefix(JAAS_ROLE)) {
+    if let Some(name) = text
+        .strip_prefix(JAAS_GROUP)
+        .or(text.strip_prefix(JAAS_ROLE))
+    {
         return match is_word(name, "._-") {
             true => Ok(text.to_owned()),
-            false => Err(format!("`{name}` is not a JAAS name, which has letters, digits, `.`, `_` and `-`")),
+            false => Err(format!(
+                "`{name}` is not a JAAS name, which has letters, digits, `.`, `_` and `-`"
+            )),
         };
     }
     if text.contains(':') {
-        return Err(format!("`{text}` is not a user; the prefixes are `group:`, `{JAAS_GROUP}` and `{JAAS_ROLE}`"));
+        return Err(format!(
+            "`{text}` is not a user; the prefixes are `group:`, `{JAAS_GROUP}` and `{JAAS_ROLE}`"
+        ));
     }
     user(text)
 }
 
 pub(crate) fn user(text: &str) -> Result<String, String> {
-    let is_part = |part: &str| part.len() >= 2 && is_word(part, ".+-") && part.ends_with(char::is_alphanumeric);
+    let is_part = |part: &str| {
+        part.len() >= 2 && is_word(part, ".+-") && part.ends_with(char::is_alphanumeric)
+    };
     if !text.splitn(2, '@').all(is_part) {
         return Err(format!(
             "`{text}` is not a Juju user name: NAME or NAME@DOMAIN, each of two or more letters, digits, `.`, `+` and \
@@ -61,23 +70,35 @@ pub(crate) fn model_tag(uuid: &str) -> String {
 }
 
 /// Each JAAS kind of set: its prefix in a policy, its prefix in a tag, and the relation of its members.
-const SETS: [(&str, &str, &str); 2] = [(JAAS_GROUP, "group-", "member"), (JAAS_ROLE, "role-", "assignee")];
+const SETS: [(&str, &str, &str); 2] = [
+    (JAAS_GROUP, "group-", "member"),
+    (JAAS_ROLE, "role-", "assignee"),
+];
 
 /// The tag of a JAAS group or role, and the relation that its members have to it.
 pub(crate) fn set_tag(principal: &str) -> Option<(String, &'static str)> {
-    SETS.iter()
-        .find_map(|(prefix, tag, relation)| Some((format!("{tag}{}", principal.strip_prefix(prefix)?), *relation)))
+    SETS.iter().find_map(|(prefix, tag, relation)| {
+        Some((
+            format!("{tag}{}", principal.strip_prefix(prefix)?),
+            *relation,
+        ))
+    })
 }
 
 /// The group or role in which a tuple of this target and relation is a membership.
 pub(crate) fn from_set_tag(tag: &str, relation: &str) -> Option<String> {
-    let (prefix, start, _) = SETS.iter().find(|(.., of_members)| *of_members == relation)?;
+    let (prefix, start, _) = SETS
+        .iter()
+        .find(|(.., of_members)| *of_members == relation)?;
     Some(format!("{prefix}{}", tag.strip_prefix(start)?))
 }
 
 /// A principal as the subject of a JAAS tuple.
 pub(crate) fn subject(principal: &str) -> String {
-    set_tag(principal).map_or_else(|| user_tag(principal), |(tag, relation)| format!("{tag}#{relation}"))
+    set_tag(principal).map_or_else(
+        || user_tag(principal),
+        |(tag, relation)| format!("{tag}#{relation}"),
+    )
 }
 
 pub(crate) fn from_subject(subject: &str) -> Option<String> {
@@ -95,7 +116,9 @@ pub(crate) fn qualifier(user: &str) -> String {
 
 fn is_word(text: &str, punctuation: &str) -> bool {
     text.starts_with(char::is_alphanumeric)
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 
 /// An offer, a model, a cloud or the controller.
@@ -108,7 +131,10 @@ pub(crate) struct Name {
 
 impl Name {
     pub fn new(kind: KindId, text: impl Into<String>) -> Self {
-        Self { kind, text: text.into() }
+        Self {
+            kind,
+            text: text.into(),
+        }
     }
 
     pub fn controller() -> Self {
@@ -146,7 +172,11 @@ impl Name {
             OFFER => offer(text)?,
             MODEL => model(text, "owner/model")?,
             _ if is_word(text, "._-") => text.to_owned(),
-            _ => return Err(format!("`{text}` is not a cloud's name, which has letters, digits, `.`, `_` and `-`")),
+            _ => {
+                return Err(format!(
+                    "`{text}` is not a cloud's name, which has letters, digits, `.`, `_` and `-`"
+                ));
+            }
         };
         Ok(Self::new(kind, parsed))
     }
@@ -164,14 +194,21 @@ impl Name {
 
     /// The name without its owner.
     pub fn unqualified(&self) -> &str {
-        self.text.split_once('/').map_or(&self.text, |(_, rest)| rest)
+        self.text
+            .split_once('/')
+            .map_or(&self.text, |(_, rest)| rest)
     }
 
     /// The same name under another spelling of its owner.
     pub fn with_owner(&self, spell: impl Fn(&str) -> String) -> Self {
         self.owner().map_or_else(
             || self.clone(),
-            |owner| Self::new(self.kind, format!("{}/{}", spell(owner), self.unqualified())),
+            |owner| {
+                Self::new(
+                    self.kind,
+                    format!("{}/{}", spell(owner), self.unqualified()),
+                )
+            },
         )
     }
 }
@@ -190,12 +227,18 @@ impl fmt::Display for Name {
 fn model(text: &str, form: &str) -> Result<String, String> {
     // Juju ignores a controller's name here, and would act on whichever one is connected.
     if text.contains(':') {
-        return Err(format!("`{text}` has a controller or an endpoint; write just `{form}`"));
+        return Err(format!(
+            "`{text}` has a controller or an endpoint; write just `{form}`"
+        ));
     }
     // Juju would take the login for the owner, so that one policy meant different objects to different people.
-    let (owner, name) = text.split_once('/').ok_or_else(|| format!("`{text}` lacks its owner; write `{form}`"))?;
+    let (owner, name) = text
+        .split_once('/')
+        .ok_or_else(|| format!("`{text}` lacks its owner; write `{form}`"))?;
     if !is_word(name, "-") || name.contains(char::is_uppercase) {
-        return Err(format!("`{name}` is not a model's name, which has lower-case letters, digits and `-`"));
+        return Err(format!(
+            "`{name}` is not a model's name, which has lower-case letters, digits and `-`"
+        ));
     }
     Ok(format!("{}/{name}", user(owner)?))
 }
@@ -205,10 +248,13 @@ fn offer(text: &str) -> Result<String, String> {
     if text.contains(':') || !text.contains('/') {
         return model(text, FORM);
     }
-    let split = text.rsplit_once('.').filter(|(_, name)| !name.contains('/'));
+    let split = text
+        .rsplit_once('.')
+        .filter(|(_, name)| !name.contains('/'));
     let (host, name) = split.ok_or_else(|| format!("`{text}` names no offer; write `{FORM}`"))?;
-    let is_part =
-        |part: &str| is_word(part, "") && part.contains(char::is_lowercase) && !part.contains(char::is_uppercase);
+    let is_part = |part: &str| {
+        is_word(part, "") && part.contains(char::is_lowercase) && !part.contains(char::is_uppercase)
+    };
     if !name.starts_with(char::is_lowercase) || !name.split('-').all(is_part) {
         return Err(format!(
             "`{name}` is not an offer's name, which has lower-case letters, digits and `-`, starts with a letter, and \
@@ -230,7 +276,12 @@ pub(crate) fn shell_word(text: &str) -> String {
     let mut word = "$'".to_owned();
     for character in text.chars() {
         if is_unprintable(character) || matches!(character, '\'' | '\\') {
-            word.extend(character.to_string().bytes().map(|byte| format!("\\{byte:03o}")));
+            word.extend(
+                character
+                    .to_string()
+                    .bytes()
+                    .map(|byte| format!("\\{byte:03o}")),
+            );
         } else {
             word.push(character);
         }
@@ -244,13 +295,30 @@ mod tests {
 
     #[test]
     fn users_follow_jujus_grammar() {
-        for good in ["bo", "Bob.Smith+x", "007", "bob@external", "a1@example.com", "jaas-group:data_team"] {
+        for good in [
+            "bo",
+            "Bob.Smith+x",
+            "007",
+            "bob@external",
+            "a1@example.com",
+            "jaas-group:data_team",
+        ] {
             assert_eq!(principal(good).as_deref(), Ok(good));
         }
         assert_eq!(principal("bob@local").as_deref(), Ok("bob"));
-        for bad in
-            ["b", "bob_smith", "-bob", "bob-", "bob@", "@x", "a1@b2@c3", "bób", "role:x", "jaas-role:", "bob smith"]
-        {
+        for bad in [
+            "b",
+            "bob_smith",
+            "-bob",
+            "bob-",
+            "bob@",
+            "@x",
+            "a1@b2@c3",
+            "bób",
+            "role:x",
+            "jaas-role:",
+            "bob smith",
+        ] {
             assert!(principal(bad).is_err(), "{bad}");
         }
     }
@@ -278,6 +346,9 @@ mod tests {
     fn shell_words_stay_text() {
         assert_eq!(shell_word("bob@example.com/db.pg"), "bob@example.com/db.pg");
         assert_eq!(shell_word("x'; rm $HOME"), r"'x'\''; rm $HOME'");
-        assert_eq!(shell_word("a\n1'\\\u{202e}"), r"$'a\0121\047\134\342\200\256'");
+        assert_eq!(
+            shell_word("a\n1'\\\u{202e}"),
+            r"$'a\0121\047\134\342\200\256'"
+        );
     }
 }

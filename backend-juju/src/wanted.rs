@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use regrant_core::backend::{Entry, ObjectId, PrincipalId, Problem, Problems, State, Wanted, did_you_mean};
+use regrant_core::backend::{
+    Entry, ObjectId, PrincipalId, Problem, Problems, State, Wanted, did_you_mean,
+};
 
 use crate::connect::Flavour;
 use crate::kinds::{self, CONTROLLER, LOGIN};
@@ -17,7 +19,13 @@ pub(crate) fn resolve(
     state: &mut State,
     problems: &Problems,
 ) -> Wanted {
-    let mut resolver = Resolver { rules, estate, state, problems, wanted: Wanted::default() };
+    let mut resolver = Resolver {
+        rules,
+        estate,
+        state,
+        problems,
+        wanted: Wanted::default(),
+    };
     let mut leavers = Vec::new();
     for account in &rules.offboarded {
         let name = estate.flavour().fold(&account.value);
@@ -63,8 +71,14 @@ impl<'a> Resolver<'a> {
         let who = self.state.name(leaver).to_owned();
         let is_removed = self.estate.lacks(&who);
         for (name, found) in &self.estate.objects {
-            let is_beyond_reach = found.inherited.contains_key(&who) || (is_removed && found.levels.contains_key(&who));
-            let Some(object) = is_beyond_reach.then(|| object_id(self.state, name)).flatten() else { continue };
+            let is_beyond_reach = found.inherited.contains_key(&who)
+                || (is_removed && found.levels.contains_key(&who));
+            let Some(object) = is_beyond_reach
+                .then(|| object_id(self.state, name))
+                .flatten()
+            else {
+                continue;
+            };
             let mut entries = self.state.entries(object).to_vec();
             entries.retain(|entry| entry.grantee != leaver || !entry.is_fixed);
             self.state.object_mut(object).acl = self.state.add_acl(entries);
@@ -85,7 +99,11 @@ impl<'a> Resolver<'a> {
                 .help(format!("grant it `{level}` there, or log in as a superuser"))
             }
             None => {
-                let seen_by = if estate.peer.is_superuser { String::new() } else { format!(" that {login} can see") };
+                let seen_by = if estate.peer.is_superuser {
+                    String::new()
+                } else {
+                    format!(" that {login} can see")
+                };
                 let known = |kind| {
                     estate
                         .objects
@@ -94,9 +112,15 @@ impl<'a> Resolver<'a> {
                         .filter(move |known| known.kind == kind)
                         .map(|known| &known.text)
                 };
-                let lost_host = name.host().filter(|host| estate.peer.is_superuser && estate.find(host).is_none());
+                let lost_host = name
+                    .host()
+                    .filter(|host| estate.peer.is_superuser && estate.find(host).is_none());
                 let missing = lost_host.as_ref().unwrap_or(name);
-                let so = if lost_host.is_some() { format!(", and so no {name}") } else { String::new() };
+                let so = if lost_host.is_some() {
+                    format!(", and so no {name}")
+                } else {
+                    String::new()
+                };
                 Problem::new(listing.span, format!("there is no {missing}{seen_by}{so}"))
                     .maybe_help(did_you_mean(&missing.text, known(missing.kind)))
             }
@@ -106,7 +130,9 @@ impl<'a> Resolver<'a> {
     }
 
     fn listing(&mut self, listing: &Listing, name: &Name, found: &Found) {
-        let Some(object) = object_id(self.state, name) else { return };
+        let Some(object) = object_id(self.state, name) else {
+            return;
+        };
         let flavour = self.estate.flavour();
         // Anyone may log in to JAAS, so there `login` is the absence of any level.
         let is_open_door = name.kind == CONTROLLER && flavour == Flavour::Jaas;
@@ -121,11 +147,16 @@ impl<'a> Resolver<'a> {
                 continue;
             }
             if is_open_door && assignment.level.is_none() {
-                let problem =
-                    Problem::new(assignment.span, format!("JAAS lets {principal} log in whatever the policy says"));
-                self.problems.warning(problem.help("close the account at the identity provider"));
+                let problem = Problem::new(
+                    assignment.span,
+                    format!("JAAS lets {principal} log in whatever the policy says"),
+                );
+                self.problems
+                    .warning(problem.help("close the account at the identity provider"));
             }
-            let level = assignment.level.filter(|&level| !(is_open_door && level == LOGIN));
+            let level = assignment
+                .level
+                .filter(|&level| !(is_open_door && level == LOGIN));
             match self.estate.obstacle(principal, name, level) {
                 None => self.wanted.set_level(object, id, level, assignment.span),
                 Some(why) => {
@@ -136,14 +167,25 @@ impl<'a> Resolver<'a> {
         }
         if listing.is_exclusive {
             let is_left_alone = |user: &str| {
-                let is_ignored = self.rules.ignored.iter().any(|ignored| flavour.fold(ignored) == user);
-                is_ignored || user == EVERYONE || user == self.estate.peer.login || self.estate.is_owner(user, name)
+                let is_ignored = self
+                    .rules
+                    .ignored
+                    .iter()
+                    .any(|ignored| flavour.fold(ignored) == user);
+                is_ignored
+                    || user == EVERYONE
+                    || user == self.estate.peer.login
+                    || self.estate.is_owner(user, name)
             };
             let holders = found.levels.keys().chain(found.inherited.keys());
-            spared
-                .extend(holders.filter(|user| is_left_alone(user)).filter_map(|user| self.state.find_principal(user)));
+            spared.extend(
+                holders
+                    .filter(|user| is_left_alone(user))
+                    .filter_map(|user| self.state.find_principal(user)),
+            );
             let floor = (name.kind == CONTROLLER && !is_open_door).then_some(LOGIN);
-            self.wanted.make_exclusive(object, floor, &spared, listing.span);
+            self.wanted
+                .make_exclusive(object, floor, &spared, listing.span);
         }
     }
 
@@ -153,15 +195,25 @@ impl<'a> Resolver<'a> {
         if !estate.lacks(principal) || assignment.level.is_none() {
             return !estate.lacks(principal);
         }
-        let near =
-            || did_you_mean(principal, estate.accounts.iter().flat_map(BTreeMap::keys).chain(estate.sets.keys()));
+        let near = || {
+            did_you_mean(
+                principal,
+                estate
+                    .accounts
+                    .iter()
+                    .flat_map(BTreeMap::keys)
+                    .chain(estate.sets.keys()),
+            )
+        };
         let (message, help) = match (names::is_set(principal), is_jaas) {
-            (true, true) => {
-                (format!("there is no {principal}"), near().unwrap_or("create it in JAAS first".to_owned()))
-            }
-            (true, false) => {
-                (format!("{principal} needs JAAS, and this is a Juju controller"), "list its users instead".to_owned())
-            }
+            (true, true) => (
+                format!("there is no {principal}"),
+                near().unwrap_or("create it in JAAS first".to_owned()),
+            ),
+            (true, false) => (
+                format!("{principal} needs JAAS, and this is a Juju controller"),
+                "list its users instead".to_owned(),
+            ),
             (false, true) => (
                 format!("JAAS has no local users such as {principal}"),
                 "write NAME@DOMAIN, or ID@serviceaccount".to_owned(),
@@ -176,7 +228,8 @@ impl<'a> Resolver<'a> {
         } else {
             ""
         };
-        self.problems.error(Problem::new(assignment.span, message).help(help + also));
+        self.problems
+            .error(Problem::new(assignment.span, message).help(help + also));
         false
     }
 
@@ -188,15 +241,25 @@ impl<'a> Resolver<'a> {
         // A disabled user who is shown with nothing can use nothing, whereas a hidden `everyone@external` may be there.
         // A `none` that is left undone is no mere warning, and the script reports it.
         if assignment.level.is_some() && (shown != assignment.level || principal == EVERYONE) {
-            self.problems
-                .warning(Problem::new(assignment.span, format!("{principal} is left as it is on {name}: {why}")));
+            self.problems.warning(Problem::new(
+                assignment.span,
+                format!("{principal} is left as it is on {name}: {why}"),
+            ));
         }
     }
 
     /// A level that may be only `everyone@external`'s cannot be relied on once that is lowered. It is granted to those
     /// who are to keep it, and revoked from those who are not.
-    fn uncover_inherited(&mut self, object: ObjectId, found: &Found, named: &BTreeMap<String, &Assignment>) {
-        if named.get(EVERYONE).is_none_or(|everyone| everyone.level >= found.level(EVERYONE)) {
+    fn uncover_inherited(
+        &mut self,
+        object: ObjectId,
+        found: &Found,
+        named: &BTreeMap<String, &Assignment>,
+    ) {
+        if named
+            .get(EVERYONE)
+            .is_none_or(|everyone| everyone.level >= found.level(EVERYONE))
+        {
             return;
         }
         let uncover = |entry: &Entry| {
@@ -204,14 +267,20 @@ impl<'a> Resolver<'a> {
             match (found.inherited.get(user), named.get(user)) {
                 (None, _) => Some(*entry),
                 (Some(shown), Some(own))
-                    if own.level >= shown.highest() && !self.wanted.is_offboarded(entry.grantee) =>
+                    if own.level >= shown.highest()
+                        && !self.wanted.is_offboarded(entry.grantee) =>
                 {
                     None
                 }
                 (Some(shown), _) => Some(Entry::new(entry.grantee, *shown)),
             }
         };
-        let entries = self.state.entries(object).iter().filter_map(uncover).collect();
+        let entries = self
+            .state
+            .entries(object)
+            .iter()
+            .filter_map(uncover)
+            .collect();
         self.state.object_mut(object).acl = self.state.add_acl(entries);
     }
 }

@@ -13,9 +13,17 @@ use crate::section::Spelling;
 
 pub(crate) fn write(reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
     let state = reading.state;
-    let members: BTreeSet<_> =
-        state.memberships.iter().filter(|row| !row.is_fixed).map(|row| state.name(row.member)).collect();
-    reading.write_rules(&Spelling, |role, draft| attributes(role, members.contains(&*role.name), draft), draft)?;
+    let members: BTreeSet<_> = state
+        .memberships
+        .iter()
+        .filter(|row| !row.is_fixed)
+        .map(|row| state.name(row.member))
+        .collect();
+    reading.write_rules(
+        &Spelling,
+        |role, draft| attributes(role, members.contains(&*role.name), draft),
+        draft,
+    )?;
     draft.rules.retain(|rule| !is_noise(rule));
     Ok(())
 }
@@ -41,25 +49,48 @@ fn attributes(role: &Principal, is_member: bool, draft: &mut Draft) -> Map<Strin
         "inherit" => is_member || !role.inherits(),
         _ => role.is(flag),
     };
-    let mut keys: Map<_, _> =
-        FLAGS.into_iter().filter(is_stated).map(|flag| (flag.to_owned(), json!(role.is(flag)))).collect();
-    let limit = role.attributes.get("connection_limit").and_then(|limit| limit.parse::<u32>().ok());
+    let mut keys: Map<_, _> = FLAGS
+        .into_iter()
+        .filter(is_stated)
+        .map(|flag| (flag.to_owned(), json!(role.is(flag))))
+        .collect();
+    let limit = role
+        .attributes
+        .get("connection_limit")
+        .and_then(|limit| limit.parse::<u32>().ok());
     keys.extend(limit.map(|limit| ("connection_limit".to_owned(), json!(limit))));
-    match role.attributes.get("valid_until").filter(|end| *end != "infinity") {
+    match role
+        .attributes
+        .get("valid_until")
+        .filter(|end| *end != "infinity")
+    {
         Some(end) if end == "-infinity" || end.parse::<Timestamp>().is_ok() => {
             keys.insert("valid_until".to_owned(), json!(end));
         }
-        Some(_) => draft.note(format!("`valid_until` of {} is left out, since it is too far ahead", role.name)),
+        Some(_) => draft.note(format!(
+            "`valid_until` of {} is left out, since it is too far ahead",
+            role.name
+        )),
         None => {}
     }
-    let setting =
-        |(key, value): (&std::sync::Arc<str>, _)| Some((key.strip_prefix(SETTINGS)?.to_owned(), json!(value)));
+    let setting = |(key, value): (&std::sync::Arc<str>, _)| {
+        Some((key.strip_prefix(SETTINGS)?.to_owned(), json!(value)))
+    };
     let settings: Map<_, _> = role.attributes.iter().filter_map(setting).collect();
     // `settings` is the whole list, so it cannot be stated without one of them.
     if let Some(custom) = settings.keys().find(|name| name.contains('.')) {
-        draft.note(format!("the settings of {} are left alone, since `{custom}` may hold a secret", role.name));
-    } else if settings.iter().any(|(name, value)| loads_nameless_library(name, value.as_str().unwrap_or_default())) {
-        draft.note(format!("the settings of {} are left alone, since one is an empty list of libraries", role.name));
+        draft.note(format!(
+            "the settings of {} are left alone, since `{custom}` may hold a secret",
+            role.name
+        ));
+    } else if settings
+        .iter()
+        .any(|(name, value)| loads_nameless_library(name, value.as_str().unwrap_or_default()))
+    {
+        draft.note(format!(
+            "the settings of {} are left alone, since one is an empty list of libraries",
+            role.name
+        ));
     } else if !settings.is_empty() {
         keys.insert("settings".to_owned(), settings.into());
     }

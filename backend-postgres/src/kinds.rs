@@ -26,28 +26,114 @@ pub(crate) const RELATIONS: [KindId; 3] = [TABLE, VIEW, MATERIALIZED_VIEW];
 /// The oldest major version that is supported.
 pub(crate) const OLDEST: u32 = 13;
 
-const ON_RELATIONS: &[&str] =
-    &["select", "insert", "update", "delete", "truncate", "references", "trigger", "maintain"];
+const ON_RELATIONS: &[&str] = &[
+    "select",
+    "insert",
+    "update",
+    "delete",
+    "truncate",
+    "references",
+    "trigger",
+    "maintain",
+];
 
 /// Each kind in the order of its id: its name, plural, place, privileges, and keyword in GRANT.
 const KINDS: [(&str, &str, Place, &[&str], &str); 17] = [
-    ("database", "databases", Place::Top, &["connect", "create", "temporary"], "DATABASE"),
-    ("schema", "schemas", Place::Database, &["usage", "create"], "SCHEMA"),
+    (
+        "database",
+        "databases",
+        Place::Top,
+        &["connect", "create", "temporary"],
+        "DATABASE",
+    ),
+    (
+        "schema",
+        "schemas",
+        Place::Database,
+        &["usage", "create"],
+        "SCHEMA",
+    ),
     ("table", "tables", Place::Schema, ON_RELATIONS, "TABLE"),
     ("view", "views", Place::Schema, ON_RELATIONS, "TABLE"),
-    ("materialized view", "materialized views", Place::Schema, ON_RELATIONS, "TABLE"),
-    ("sequence", "sequences", Place::Schema, &["usage", "select", "update"], "SEQUENCE"),
-    ("column", "columns", Place::Table, &["select", "insert", "update", "references"], "TABLE"),
-    ("function", "functions", Place::Schema, &["execute"], "ROUTINE"),
-    ("procedure", "procedures", Place::Schema, &["execute"], "ROUTINE"),
+    (
+        "materialized view",
+        "materialized views",
+        Place::Schema,
+        ON_RELATIONS,
+        "TABLE",
+    ),
+    (
+        "sequence",
+        "sequences",
+        Place::Schema,
+        &["usage", "select", "update"],
+        "SEQUENCE",
+    ),
+    (
+        "column",
+        "columns",
+        Place::Table,
+        &["select", "insert", "update", "references"],
+        "TABLE",
+    ),
+    (
+        "function",
+        "functions",
+        Place::Schema,
+        &["execute"],
+        "ROUTINE",
+    ),
+    (
+        "procedure",
+        "procedures",
+        Place::Schema,
+        &["execute"],
+        "ROUTINE",
+    ),
     ("type", "types", Place::Schema, &["usage"], "TYPE"),
     ("domain", "domains", Place::Schema, &["usage"], "TYPE"),
-    ("language", "languages", Place::Database, &["usage"], "LANGUAGE"),
-    ("foreign data wrapper", "foreign data wrappers", Place::Database, &["usage"], "FOREIGN DATA WRAPPER"),
-    ("foreign server", "foreign servers", Place::Database, &["usage"], "FOREIGN SERVER"),
-    ("large object", "large objects", Place::Database, &["select", "update"], "LARGE OBJECT"),
-    ("tablespace", "tablespaces", Place::Top, &["create"], "TABLESPACE"),
-    ("parameter", "parameters", Place::Standalone, &["set", "alter system"], "PARAMETER"),
+    (
+        "language",
+        "languages",
+        Place::Database,
+        &["usage"],
+        "LANGUAGE",
+    ),
+    (
+        "foreign data wrapper",
+        "foreign data wrappers",
+        Place::Database,
+        &["usage"],
+        "FOREIGN DATA WRAPPER",
+    ),
+    (
+        "foreign server",
+        "foreign servers",
+        Place::Database,
+        &["usage"],
+        "FOREIGN SERVER",
+    ),
+    (
+        "large object",
+        "large objects",
+        Place::Database,
+        &["select", "update"],
+        "LARGE OBJECT",
+    ),
+    (
+        "tablespace",
+        "tablespaces",
+        Place::Top,
+        &["create"],
+        "TABLESPACE",
+    ),
+    (
+        "parameter",
+        "parameters",
+        Place::Standalone,
+        &["set", "alter system"],
+        "PARAMETER",
+    ),
 ];
 
 /// Each selector's key, its kinds, and whether it takes `future`.
@@ -75,10 +161,26 @@ const SELECTORS: [(&str, &[KindId], bool); 19] = [
 
 /// What came after the oldest version, and when.
 const ADDITIONS: [(Feature, u32, &str); 4] = [
-    (Feature::Kind(PARAMETER), 15, "privileges on parameters need"),
-    (Feature::MembershipOptions, 16, "`inherit` and `set` on a single membership need"),
-    (Feature::Privilege("maintain"), 17, "the privilege `maintain` needs"),
-    (Feature::Future(LARGE_OBJECT), 18, "defaults for future large objects need"),
+    (
+        Feature::Kind(PARAMETER),
+        15,
+        "privileges on parameters need",
+    ),
+    (
+        Feature::MembershipOptions,
+        16,
+        "`inherit` and `set` on a single membership need",
+    ),
+    (
+        Feature::Privilege("maintain"),
+        17,
+        "the privilege `maintain` needs",
+    ),
+    (
+        Feature::Future(LARGE_OBJECT),
+        18,
+        "defaults for future large objects need",
+    ),
 ];
 
 /// The word for `kind` in GRANT and REVOKE.
@@ -89,11 +191,22 @@ pub(crate) fn keyword(kind: KindId) -> &'static str {
 /// The vocabulary of one major version. `u32::MAX` has everything.
 pub(crate) fn vocabulary(major: u32) -> Vocabulary {
     let kind = |(at, (name, plural, place, privileges, _)): (usize, (_, _, _, _, &str))| {
-        let (id, mut kind) = (KindId(at as u16), Kind::new(name, plural, place, privileges));
-        kind.all -= if major < 17 { kind.set(&["maintain"]) } else { Privileges::NONE };
+        let (id, mut kind) = (
+            KindId(at as u16),
+            Kind::new(name, plural, place, privileges),
+        );
+        kind.all -= if major < 17 {
+            kind.set(&["maintain"])
+        } else {
+            Privileges::NONE
+        };
         kind.has_signature = matches!(id, FUNCTION | PROCEDURE);
         kind.has_owner = !matches!(id, COLUMN | PARAMETER);
-        kind.gate = if matches!(id, DATABASE | SCHEMA) { kind.set(&["connect", "usage"]) } else { Privileges::NONE };
+        kind.gate = if matches!(id, DATABASE | SCHEMA) {
+            kind.set(&["connect", "usage"])
+        } else {
+            Privileges::NONE
+        };
         kind.everyone_gets = match id {
             DATABASE => kind.set(&["connect", "temporary"]),
             FUNCTION | PROCEDURE | TYPE | DOMAIN | LANGUAGE => kind.all,
@@ -122,7 +235,8 @@ pub(crate) fn vocabulary(major: u32) -> Vocabulary {
         ),
     ];
     vocabulary.synonyms = &[("temp", "temporary")];
-    (vocabulary.database, vocabulary.schema, vocabulary.column) = (Some(DATABASE), Some(SCHEMA), Some(COLUMN));
+    (vocabulary.database, vocabulary.schema, vocabulary.column) =
+        (Some(DATABASE), Some(SCHEMA), Some(COLUMN));
     vocabulary.has_partitions = true;
     vocabulary.names_omit_database = true;
     vocabulary.future_has_creator = true;
@@ -137,7 +251,12 @@ pub(crate) fn vocabulary(major: u32) -> Vocabulary {
         ("bypassrls", "false"),
     ];
     vocabulary.lacks = lacked
-        .map(|(feature, since, what)| (feature, format!("{what} PostgreSQL {since}, and this server is {major}")))
+        .map(|(feature, since, what)| {
+            (
+                feature,
+                format!("{what} PostgreSQL {since}, and this server is {major}"),
+            )
+        })
         .collect();
     vocabulary
 }

@@ -14,7 +14,9 @@ const LONGEST: usize = 63;
 pub(crate) fn check_length(name: &str) -> Result<String, String> {
     match name.len() {
         0..=LONGEST => Ok(name.to_owned()),
-        length => Err(format!("`{name}` is {length} bytes long, and PostgreSQL would cut it to {LONGEST}; shorten it")),
+        length => Err(format!(
+            "`{name}` is {length} bytes long, and PostgreSQL would cut it to {LONGEST}; shorten it"
+        )),
     }
 }
 
@@ -60,26 +62,48 @@ pub(crate) fn literal(text: &str) -> String {
 }
 
 pub(crate) fn role(state: &State, id: PrincipalId) -> String {
-    if Some(id) == state.everyone { "PUBLIC".to_owned() } else { identifier(state.name(id)) }
+    if Some(id) == state.everyone {
+        "PUBLIC".to_owned()
+    } else {
+        identifier(state.name(id))
+    }
 }
 
 pub(crate) fn roles(state: &State, ids: &[PrincipalId]) -> String {
-    ids.iter().map(|&id| role(state, id)).collect::<Vec<_>>().join(", ")
+    ids.iter()
+        .map(|&id| role(state, id))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// An object's full name. A routine's argument types are the server's own SQL.
 pub(crate) fn object(state: &State, id: ObjectId) -> String {
     let object = state.object(id);
-    let own = if object.kind == LARGE_OBJECT { object.name().to_owned() } else { identifier(object.name()) };
-    let schema = object.parent.filter(|_| state.kind(id).place == Place::Schema);
-    match (schema.map(|schema| identifier(state.object(schema).name())), object.signature()) {
+    let own = if object.kind == LARGE_OBJECT {
+        object.name().to_owned()
+    } else {
+        identifier(object.name())
+    };
+    let schema = object
+        .parent
+        .filter(|_| state.kind(id).place == Place::Schema);
+    match (
+        schema.map(|schema| identifier(state.object(schema).name())),
+        object.signature(),
+    ) {
         (Some(schema), Some(signature)) => {
             // Without a mode, the list may also mean a shorter procedure's input and OUT arguments together.
             let is_shorter = |other: &str| !signature.is_empty() && other.len() < signature.len();
-            let mut namesakes = state.named(object.parent, object.name()).map(|id| state.object(id));
-            let is_ambiguous =
-                namesakes.any(|other| other.kind == PROCEDURE && other.signature().is_some_and(is_shorter));
-            format!("{schema}.{own}({}{})", if is_ambiguous { "IN " } else { "" }, visible(signature.to_owned()))
+            let mut namesakes = state
+                .named(object.parent, object.name())
+                .map(|id| state.object(id));
+            let is_ambiguous = namesakes
+                .any(|other| other.kind == PROCEDURE && other.signature().is_some_and(is_shorter));
+            format!(
+                "{schema}.{own}({}{})",
+                if is_ambiguous { "IN " } else { "" },
+                visible(signature.to_owned())
+            )
         }
         (Some(schema), None) => format!("{schema}.{own}"),
         (None, _) => own,
@@ -87,18 +111,28 @@ pub(crate) fn object(state: &State, id: ObjectId) -> String {
 }
 
 pub(crate) fn objects(state: &State, ids: impl IntoIterator<Item = ObjectId>) -> String {
-    ids.into_iter().map(|id| object(state, id)).collect::<Vec<_>>().join(", ")
+    ids.into_iter()
+        .map(|id| object(state, id))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// psql's command to change database. It ends at the line's end and takes `=` for a connection string.
 pub(crate) fn connect_command(database: &str) -> String {
-    let value = printable(database).replace('\\', "\\\\").replace('\'', "\\'");
-    format!("\\connect -reuse-previous=on {}", identifier(&format!("dbname='{value}'")))
+    let value = printable(database)
+        .replace('\\', "\\\\")
+        .replace('\'', "\\'");
+    format!(
+        "\\connect -reuse-previous=on {}",
+        identifier(&format!("dbname='{value}'"))
+    )
 }
 
 /// The server's own spelling of an argument that is just a built-in type by another name, or an array of one.
 pub(crate) fn built_in_type(argument: &str) -> Option<String> {
-    let (name, brackets) = argument.strip_suffix("[]").map_or((argument, ""), |name| (name, "[]"));
+    let (name, brackets) = argument
+        .strip_suffix("[]")
+        .map_or((argument, ""), |name| (name, "[]"));
     let spelled = match name.to_ascii_lowercase().as_str() {
         "int2" => "smallint",
         "int" | "int4" => "integer",
@@ -146,7 +180,10 @@ pub(crate) fn schema_of_type(name: &str) -> Option<String> {
 
 /// What one item of a list such as `search_path` means.
 pub(crate) fn unquote(item: &str) -> String {
-    match item.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+    match item
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+    {
         Some(quoted) => quoted.replace("\"\"", "\""),
         None => item.to_ascii_lowercase(),
     }

@@ -21,24 +21,36 @@ pub(crate) struct Hashing {
 
 impl Default for Hashing {
     fn default() -> Self {
-        Self { makes_md5: false, iterations: 4096 }
+        Self {
+            makes_md5: false,
+            iterations: 4096,
+        }
     }
 }
 
 impl Hashing {
     /// `iterations` is a setting from version 16.
     pub fn new(makes_md5: bool, iterations: Option<i32>) -> Self {
-        Self { makes_md5, iterations: iterations.map_or(Self::default().iterations, i32::unsigned_abs) }
+        Self {
+            makes_md5,
+            iterations: iterations.map_or(Self::default().iterations, i32::unsigned_abs),
+        }
     }
 
     /// Why a variable's value cannot be set, in words that follow its name.
     pub fn objection(self, value: &str) -> Option<&'static str> {
         if value.ends_with(['\n', '\r']) {
-            Some("ends in a line break, which would become part of the password; remove it, as `printf %s` does")
+            Some(
+                "ends in a line break, which would become part of the password; remove it, as `printf %s` does",
+            )
         } else if value.starts_with(SCRAM) && Verifier::parse(value).is_none() {
-            Some("looks like a SCRAM verifier but is damaged; copy it again, with its `$` signs quoted")
+            Some(
+                "looks like a SCRAM verifier but is damaged; copy it again, with its `$` signs quoted",
+            )
         } else if is_md5(value) && !self.makes_md5 {
-            Some("holds an MD5 hash, and this server uses SCRAM; give the password itself, or its SCRAM verifier")
+            Some(
+                "holds an MD5 hash, and this server uses SCRAM; give the password itself, or its SCRAM verifier",
+            )
         } else {
             None
         }
@@ -65,7 +77,9 @@ impl Hashing {
                 held.iterations <= MOST_ITERATIONS.max(self.iterations)
                     && Verifier::derive(value, held.salt.clone(), held.iterations) == held
             }
-            None => self.makes_md5 && stored == postgres_protocol::password::md5(value.as_bytes(), role),
+            None => {
+                self.makes_md5 && stored == postgres_protocol::password::md5(value.as_bytes(), role)
+            }
         }
     }
 }
@@ -76,7 +90,9 @@ fn is_hash(value: &str) -> bool {
 
 fn is_md5(value: &str) -> bool {
     let is_digit = |byte: u8| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
-    value.strip_prefix("md5").is_some_and(|digest| digest.len() == 32 && digest.bytes().all(is_digit))
+    value
+        .strip_prefix("md5")
+        .is_some_and(|digest| digest.len() == 32 && digest.bytes().all(is_digit))
 }
 
 /// What the server stores of a SCRAM-SHA-256 password.
@@ -108,17 +124,34 @@ impl Verifier {
         // HMAC pads a short key with zeros to this length.
         let mut salted = [0; 64];
         pbkdf2::pbkdf2_hmac::<Sha256>(prepared.as_bytes(), &salt, iterations, &mut salted[..32]);
-        let key = |label: &str| Hmac::<Sha256>::new(&salted.into()).chain_update(label).finalize().into_bytes();
-        let (stored_key, server_key) = (Sha256::digest(key("Client Key")).into(), key("Server Key").into());
-        Self { iterations, salt, stored_key, server_key }
+        let key = |label: &str| {
+            Hmac::<Sha256>::new(&salted.into())
+                .chain_update(label)
+                .finalize()
+                .into_bytes()
+        };
+        let (stored_key, server_key) = (
+            Sha256::digest(key("Client Key")).into(),
+            key("Server Key").into(),
+        );
+        Self {
+            iterations,
+            salt,
+            stored_key,
+            server_key,
+        }
     }
 }
 
 impl fmt::Display for Verifier {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [salt, stored_key, server_key] =
-            [&self.salt[..], &self.stored_key, &self.server_key].map(|bytes| BASE64_STANDARD.encode(bytes));
-        write!(formatter, "{SCRAM}{}:{salt}${stored_key}:{server_key}", self.iterations)
+        let [salt, stored_key, server_key] = [&self.salt[..], &self.stored_key, &self.server_key]
+            .map(|bytes| BASE64_STANDARD.encode(bytes));
+        write!(
+            formatter,
+            "{SCRAM}{}:{salt}${stored_key}:{server_key}",
+            self.iterations
+        )
     }
 }
 
@@ -142,19 +175,40 @@ mod tests {
     #[test]
     fn a_hash_is_passed_through_and_an_unusable_value_is_named() {
         let (scram, md5) = (Hashing::default(), Hashing::new(true, None));
-        let (made, old) = (verifier("hunter2"), postgres_protocol::password::md5(b"hunter2", "ann"));
-        assert_eq!([scram.verifier(&made).unwrap(), md5.verifier(&old).unwrap()], [&*made, &*old]);
-        assert!(scram.matches(&made, "ann", &made) && !scram.matches(&verifier("hunter2"), "ann", &made));
+        let (made, old) = (
+            verifier("hunter2"),
+            postgres_protocol::password::md5(b"hunter2", "ann"),
+        );
+        assert_eq!(
+            [scram.verifier(&made).unwrap(), md5.verifier(&old).unwrap()],
+            [&*made, &*old]
+        );
+        assert!(
+            scram.matches(&made, "ann", &made)
+                && !scram.matches(&verifier("hunter2"), "ann", &made)
+        );
         assert!(!scram.matches(&old, "ann", "hunter2"));
         for value in ["hunter2\n", "hunter2\r", &made[..60], &old] {
             assert!(scram.objection(value).is_some(), "{value}");
         }
-        assert_eq!([scram.objection(&made), scram.objection("md5 is weak"), md5.objection(&old)], [None; 3]);
+        assert_eq!(
+            [
+                scram.objection(&made),
+                scram.objection("md5 is weak"),
+                md5.objection(&old)
+            ],
+            [None; 3]
+        );
     }
 
     /// Plain, full of punctuation, mapped by SASLprep, normalized by it, and rejected by it.
-    const PASSWORDS: [&str; 5] =
-        ["hunter2", r#"a'b"c\d:e@f/g%h?"#, "no\u{a0}break", "\u{2168}e\u{301}", "bell\u{7}\u{a0}é"];
+    const PASSWORDS: [&str; 5] = [
+        "hunter2",
+        r#"a'b"c\d:e@f/g%h?"#,
+        "no\u{a0}break",
+        "\u{2168}e\u{301}",
+        "bell\u{7}\u{a0}é",
+    ];
 
     #[test]
     fn what_the_server_hashed_matches_its_password_and_no_other() {
@@ -182,20 +236,41 @@ mod tests {
         for password in PASSWORDS {
             let made = verifier(password);
             assert!(matches(&made, "ann", password));
-            server.psql("postgres", &format!("ALTER ROLE ann PASSWORD '{made}'")).unwrap();
+            server
+                .psql("postgres", &format!("ALTER ROLE ann PASSWORD '{made}'"))
+                .unwrap();
             let url = server.url("ann", password, "postgres");
-            Settings::resolve(Some(&url), &Environment::default()).unwrap().connect(None).await.unwrap();
+            Settings::resolve(Some(&url), &Environment::default())
+                .unwrap()
+                .connect(None)
+                .await
+                .unwrap();
         }
     }
 
     #[test]
     fn a_damaged_verifier_matches_nothing() {
         let (made, other) = (verifier("hunter2"), verifier("other"));
-        let mixed = format!("{}:{}", made.rsplit_once(':').unwrap().0, other.rsplit_once(':').unwrap().1);
+        let mixed = format!(
+            "{}:{}",
+            made.rsplit_once(':').unwrap().0,
+            other.rsplit_once(':').unwrap().1
+        );
         let counts = ["$0:", "$4095:", "$2147483647:"].map(|count| made.replace("$4096:", count));
-        for stored in ["", "hunter2", "********", "SCRAM-SHA-256$", "SCRAM-SHA-256$1:!$!:!", &mixed] {
+        for stored in [
+            "",
+            "hunter2",
+            "********",
+            "SCRAM-SHA-256$",
+            "SCRAM-SHA-256$1:!$!:!",
+            &mixed,
+        ] {
             assert!(!matches(stored, "ann", "hunter2"), "{stored}");
         }
-        assert!(!counts.iter().any(|stored| matches(stored, "ann", "hunter2")));
+        assert!(
+            !counts
+                .iter()
+                .any(|stored| matches(stored, "ann", "hunter2"))
+        );
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use regrant_core::backend::{
-    Attributes, Context, Dialect, Fields, KindId, Origin, Principal, Problem, Rules, Section, Session, Target,
-    Vocabulary, async_trait,
+    Attributes, Context, Dialect, Fields, KindId, Origin, Principal, Problem, Rules, Section,
+    Session, Target, Vocabulary, async_trait,
 };
 use regrant_core::{Environment, Result};
 use secrecy::ExposeSecret;
@@ -35,7 +35,10 @@ impl Server {
     pub fn read(mut section: Section<'_>) -> Self {
         let problems = section.fields.problems();
         let has_address = section.fields.has("url") || section.fields.has("url_env");
-        let address = match (section.fields.text("url"), section.fields.variable("url_env")) {
+        let address = match (
+            section.fields.text("url"),
+            section.fields.variable("url_env"),
+        ) {
             (Some(url), Some(variable)) => {
                 problems.error(
                     Problem::new(variable.span, "a target has `url` or `url_env`, not both")
@@ -44,7 +47,10 @@ impl Server {
                 Address::Usual
             }
             (Some(url), None) if holds_password(url.value) => {
-                let problem = Problem::new(url.span, "this `url` has a password in it, and a policy holds no secret");
+                let problem = Problem::new(
+                    url.span,
+                    "this `url` has a password in it, and a policy holds no secret",
+                );
                 problems.error(
                     problem.help("put the URL in a variable and name that in `url_env`, or use PGPASSWORD or .pgpass"),
                 );
@@ -55,21 +61,29 @@ impl Server {
             (None, None) => Address::Usual,
         };
         if !has_address && !section.is_sole {
-            let problem =
-                Problem::new(section.name.span, format!("target `{}` needs `url` or `url_env`", section.name.value));
-            problems
-                .error(problem.help("only a sole PostgreSQL target may take its connection from the usual variables"));
+            let problem = Problem::new(
+                section.name.span,
+                format!("target `{}` needs `url` or `url_env`", section.name.value),
+            );
+            problems.error(problem.help(
+                "only a sole PostgreSQL target may take its connection from the usual variables",
+            ));
         }
         let hashes_passwords = section.fields.boolean("hash_passwords").unwrap_or(true);
-        Self { address, rules: Arc::new(Rules::read(&mut section, Arc::new(Spelling))), hashes_passwords }
+        Self {
+            address,
+            rules: Arc::new(Rules::read(&mut section, Arc::new(Spelling))),
+            hashes_passwords,
+        }
     }
 
     fn settings(&self, environment: &Environment) -> Result<Settings> {
         match &self.address {
             Address::Url(url) => Settings::resolve(Some(url), environment),
-            Address::Variable(name) => {
-                Settings::resolve(Some(environment.require(name, "url_env")?.expose_secret()), environment)
-            }
+            Address::Variable(name) => Settings::resolve(
+                Some(environment.require(name, "url_env")?.expose_secret()),
+                environment,
+            ),
             Address::Usual => Settings::resolve(environment.get("DATABASE_URL"), environment),
         }
     }
@@ -79,7 +93,9 @@ impl Server {
 impl Target for Server {
     async fn connect(&self, context: Context) -> Result<Box<dyn Session>> {
         let settings = self.settings(&context.options.environment)?;
-        Ok(Box::new(Login::open(self.clone(), settings, context).await?))
+        Ok(Box::new(
+            Login::open(self.clone(), settings, context).await?,
+        ))
     }
 }
 
@@ -91,12 +107,18 @@ impl Dialect for Spelling {
     }
 
     fn principal(&self, text: &str) -> Result<String, String> {
-        if text.eq_ignore_ascii_case(PUBLIC) { Ok(PUBLIC.to_owned()) } else { check_length(text) }
+        if text.eq_ignore_ascii_case(PUBLIC) {
+            Ok(PUBLIC.to_owned())
+        } else {
+            check_length(text)
+        }
     }
 
     fn account(&self, text: &str) -> Result<String, String> {
         match self.principal(text)? {
-            everyone if everyone == PUBLIC => Err("`public` is everyone, not a person's account".to_owned()),
+            everyone if everyone == PUBLIC => {
+                Err("`public` is everyone, not a person's account".to_owned())
+            }
             account => Ok(account),
         }
     }
@@ -110,7 +132,11 @@ impl Dialect for Spelling {
     /// `anon` is Supabase's, and anybody's elsewhere.
     fn is_external_here(&self, principal: &Principal) -> bool {
         let is_providers = providers::is_reserved(&principal.name, |_| true);
-        if is_providers { principal.origin == Origin::Reserved } else { self.is_external(&principal.name) }
+        if is_providers {
+            principal.origin == Origin::Reserved
+        } else {
+            self.is_external(&principal.name)
+        }
     }
 
     fn check_managed(&self, principal: &str) -> Result<(), String> {
@@ -138,7 +164,9 @@ impl Dialect for Spelling {
             true => Err(format!("`({text})` has an empty argument")),
             false => {
                 // The server resolves only a policy's signatures, and not those that `who` is asked about later.
-                let spell = |argument: &&str| built_in_type(argument).unwrap_or_else(|| (*argument).to_owned());
+                let spell = |argument: &&str| {
+                    built_in_type(argument).unwrap_or_else(|| (*argument).to_owned())
+                };
                 Ok(arguments.iter().map(spell).collect::<Vec<_>>().join(", "))
             }
         }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use regrant_core::Result;
-use regrant_core::backend::{Context, Difference, Job, Outcome, Problems, Script, Session, State, Wanted, async_trait};
+use regrant_core::backend::{
+    Context, Difference, Job, Outcome, Problems, Script, Session, State, Wanted, async_trait,
+};
 
 use crate::connect::{Pool, Settings};
 use crate::read::Facts;
@@ -23,7 +25,13 @@ impl Login {
     pub async fn open(server: Server, settings: Settings, context: Context) -> Result<Self> {
         let settings = Arc::new(settings.with_timeout(context.options.timeout));
         let pool = Pool::open(Arc::clone(&settings), context.clone()).await?;
-        Ok(Self { server, settings, context, pool, facts: Facts::default() })
+        Ok(Self {
+            server,
+            settings,
+            context,
+            pool,
+            facts: Facts::default(),
+        })
     }
 }
 

@@ -11,8 +11,15 @@ pub(crate) fn resolve(login: &Login, state: &mut State, problems: &Problems) -> 
     let wanted = login.server.rules.resolve(state, &login.context, problems);
     for (id, stated) in wanted.attributes() {
         hide_custom_settings(&mut state.principal_mut(id).attributes, stated);
-        let (Some(variable), name) = (stated.get(PASSWORD), state.name(id)) else { continue };
-        let is_rotated = login.context.options.rotate_passwords.iter().any(|role| role == name);
+        let (Some(variable), name) = (stated.get(PASSWORD), state.name(id)) else {
+            continue;
+        };
+        let is_rotated = login
+            .context
+            .options
+            .rotate_passwords
+            .iter()
+            .any(|role| role == name);
         if !is_rotated && login.has_password(&login.facts, name, variable) != Some(false) {
             state.principal_mut(id).set(PASSWORD, variable);
         }
@@ -28,7 +35,9 @@ pub(crate) fn resolve(login: &Login, state: &mut State, problems: &Problems) -> 
 fn release_system_rows(login: &Login, state: &mut State, wanted: &Wanted) {
     let keeps_createrole = |id| {
         let mut roles = wanted.attributes();
-        roles.any(|(other, attributes)| other == id && attributes.get("createrole").is_some_and(|on| on == "true"))
+        roles.any(|(other, attributes)| {
+            other == id && attributes.get("createrole").is_some_and(|on| on == "true")
+        })
     };
     for row in state.memberships.iter_mut().filter(|row| row.is_fixed) {
         let steps_down = row.options.admin
@@ -41,8 +50,15 @@ fn release_system_rows(login: &Login, state: &mut State, wanted: &Wanted) {
 impl Login {
     /// Whether `role` has the password in `variable`. `None` if the two cannot be compared.
     pub fn has_password(&self, facts: &Facts, role: &str, variable: &str) -> Option<bool> {
-        let (verifiers, value) = (facts.verifiers.as_ref()?, self.context.options.environment.get(variable)?);
-        Some(verifiers.get(role).is_some_and(|stored| facts.hashing.matches(stored, role, value)))
+        let (verifiers, value) = (
+            facts.verifiers.as_ref()?,
+            self.context.options.environment.get(variable)?,
+        );
+        Some(
+            verifiers
+                .get(role)
+                .is_some_and(|stored| facts.hashing.matches(stored, role, value)),
+        )
     }
 
     /// Refuses a value that cannot be a password, and a variable that is missing where it could be compared.
@@ -54,10 +70,18 @@ impl Login {
         }
         let mut errors = Vec::new();
         for (role, attributes) in self.server.rules.attributes() {
-            let Some(variable) = attributes.get(PASSWORD) else { continue };
+            let Some(variable) = attributes.get(PASSWORD) else {
+                continue;
+            };
             let may_exist = role.contains("{schema}") || state.find_principal(role).is_some();
-            if let Some(objection) = environment.get(variable).and_then(|value| facts.hashing.objection(value)) {
-                errors.push(Error::new(ErrorKind::Input, format!("the variable {variable} {objection}")));
+            if let Some(objection) = environment
+                .get(variable)
+                .and_then(|value| facts.hashing.objection(value))
+            {
+                errors.push(Error::new(
+                    ErrorKind::Input,
+                    format!("the variable {variable} {objection}"),
+                ));
             } else if may_exist && facts.verifiers.is_some() && context.for_login.is_none() {
                 errors.extend(environment.require(variable, PASSWORD).err());
             }

@@ -13,7 +13,10 @@ pub(crate) struct Hierarchy(FxHashMap<PrincipalId, Vec<PrincipalId>>);
 impl Hierarchy {
     pub fn new(state: &State) -> Self {
         let mut hierarchy = Self::default();
-        state.memberships.iter().for_each(|row| hierarchy.join(row.member, row.role));
+        state
+            .memberships
+            .iter()
+            .for_each(|row| hierarchy.join(row.member, row.role));
         hierarchy
     }
 
@@ -22,7 +25,10 @@ impl Hierarchy {
     }
 
     /// The principals given, and every role that they hold.
-    pub fn beneath(&self, principals: impl IntoIterator<Item = PrincipalId>) -> FxHashSet<PrincipalId> {
+    pub fn beneath(
+        &self,
+        principals: impl IntoIterator<Item = PrincipalId>,
+    ) -> FxHashSet<PrincipalId> {
         let (mut found, mut pending) = (FxHashSet::default(), Vec::from_iter(principals));
         while let Some(next) = pending.pop() {
             if found.insert(next) {
@@ -43,15 +49,29 @@ impl<'a> Authority<'a> {
         let hierarchy = Hierarchy::new(state);
         // A secondary role is gone from the session as soon as the user loses it.
         let held = hierarchy.beneath(state.login);
-        let secondary = survey.secondary_roles.iter().filter_map(|name| state.find_principal(name));
-        let in_use = secondary.filter(|role| held.contains(role)).chain(state.find_principal(&survey.role));
-        Self { state, active: hierarchy.beneath(in_use.chain(state.everyone)) }
+        let secondary = survey
+            .secondary_roles
+            .iter()
+            .filter_map(|name| state.find_principal(name));
+        let in_use = secondary
+            .filter(|role| held.contains(role))
+            .chain(state.find_principal(&survey.role));
+        Self {
+            state,
+            active: hierarchy.beneath(in_use.chain(state.everyone)),
+        }
     }
 
     /// Secondary roles do not count for CREATE.
     pub fn to_create(state: &'a State, survey: &Survey) -> Self {
-        let in_use = state.find_principal(&survey.role).into_iter().chain(state.everyone);
-        Self { state, active: Hierarchy::new(state).beneath(in_use) }
+        let in_use = state
+            .find_principal(&survey.role)
+            .into_iter()
+            .chain(state.everyone);
+        Self {
+            state,
+            active: Hierarchy::new(state).beneath(in_use),
+        }
     }
 
     pub fn is_active(&self, role: PrincipalId) -> bool {
@@ -59,7 +79,10 @@ impl<'a> Authority<'a> {
     }
 
     pub fn owns(&self, object: ObjectId) -> bool {
-        self.state.object(object).owner.is_some_and(|owner| self.is_active(owner))
+        self.state
+            .object(object)
+            .owner
+            .is_some_and(|owner| self.is_active(owner))
     }
 
     pub fn holds(&self, privilege: &str, object: ObjectId) -> bool {
@@ -83,7 +106,9 @@ impl<'a> Authority<'a> {
     }
 
     pub fn holds_on_account(&self, privilege: &str) -> bool {
-        self.state.find(None, ACCOUNT, "").is_some_and(|account| self.holds(privilege, account))
+        self.state
+            .find(None, ACCOUNT, "")
+            .is_some_and(|account| self.holds(privilege, account))
     }
 
     /// Whether it sees, and may change, every grant.

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use regrant_core::backend::{Folding, Kind, KindId, Place, Privileges, Profile, Selector, Vocabulary};
+use regrant_core::backend::{
+    Folding, Kind, KindId, Place, Privileges, Profile, Selector, Vocabulary,
+};
 
 pub(crate) const ACCOUNT: KindId = id("account");
 pub(crate) const DATABASE: KindId = id("database");
@@ -50,7 +52,13 @@ pub(crate) struct Row {
 
 type Words = &'static [&'static str];
 
-const fn kind(place: Place, name: &'static str, plural: &'static str, key: &'static str, privileges: Words) -> Row {
+const fn kind(
+    place: Place,
+    name: &'static str,
+    plural: &'static str,
+    key: &'static str,
+    privileges: Words,
+) -> Row {
     let (has_future, key) = (matches!(place, Place::Schema), Some(key));
     Row {
         name,
@@ -66,16 +74,34 @@ const fn kind(place: Place, name: &'static str, plural: &'static str, key: &'sta
     }
 }
 
-const fn top(name: &'static str, plural: &'static str, key: &'static str, privileges: Words) -> Row {
+const fn top(
+    name: &'static str,
+    plural: &'static str,
+    key: &'static str,
+    privileges: Words,
+) -> Row {
     kind(Place::Top, name, plural, key, privileges)
 }
 
-const fn inner(name: &'static str, plural: &'static str, key: &'static str, privileges: Words) -> Row {
+const fn inner(
+    name: &'static str,
+    plural: &'static str,
+    key: &'static str,
+    privileges: Words,
+) -> Row {
     kind(Place::Schema, name, plural, key, privileges)
 }
 
-const fn relation(name: &'static str, plural: &'static str, key: &'static str, privileges: Words) -> Row {
-    Row { is_relation: true, ..inner(name, plural, key, privileges).paged() }
+const fn relation(
+    name: &'static str,
+    plural: &'static str,
+    key: &'static str,
+    privileges: Words,
+) -> Row {
+    Row {
+        is_relation: true,
+        ..inner(name, plural, key, privileges).paged()
+    }
 }
 
 const fn policy(name: &'static str, plural: &'static str, key: &'static str) -> Row {
@@ -84,19 +110,31 @@ const fn policy(name: &'static str, plural: &'static str, key: &'static str) -> 
 
 impl Row {
     const fn paged(self) -> Self {
-        Self { is_paged: true, ..self }
+        Self {
+            is_paged: true,
+            ..self
+        }
     }
 
     const fn no_future(self) -> Self {
-        Self { has_future: false, ..self }
+        Self {
+            has_future: false,
+            ..self
+        }
     }
 
     const fn fixed_owner(self) -> Self {
-        Self { is_transferable: false, ..self }
+        Self {
+            is_transferable: false,
+            ..self
+        }
     }
 
     const fn shown_as(self, name: &'static str) -> Self {
-        Self { shown_as: Some(name), ..self }
+        Self {
+            shown_as: Some(name),
+            ..self
+        }
     }
 }
 
@@ -157,8 +195,15 @@ const ROWS: &[Row] = &[
     kind(Place::Database, "database role", "database roles", "database_roles", &[]).paged(),
 ];
 
-const ON_DATABASE: Words =
-    &["usage", "monitor", "modify", "create schema", "create database role", "applybudget", IMPORTED_PRIVILEGES];
+const ON_DATABASE: Words = &[
+    "usage",
+    "monitor",
+    "modify",
+    "create schema",
+    "create database role",
+    "applybudget",
+    IMPORTED_PRIVILEGES,
+];
 
 #[rustfmt::skip]
 const ON_TABLE: Words = &[
@@ -201,8 +246,12 @@ const ON_ACCOUNT: Words = &[
     "override share restrictions", "purchase data exchange listing", "read session", "resolve all",
 ];
 
-const READ: Profile =
-    &[("databases", &["usage"]), ("schemas", &["usage"]), ("tables", &["select"]), ("views", &["select"])];
+const READ: Profile = &[
+    ("databases", &["usage"]),
+    ("schemas", &["usage"]),
+    ("tables", &["select"]),
+    ("views", &["select"]),
+];
 const WRITE: Profile = &[
     ("databases", &["usage"]),
     ("schemas", &["usage"]),
@@ -214,7 +263,11 @@ const WRITE: Profile = &[
 /// A name that the table lacks stops the build.
 const fn id(name: &str) -> KindId {
     let mut at = 0;
-    while !ROWS[at].name.as_bytes().eq_ignore_ascii_case(name.as_bytes()) {
+    while !ROWS[at]
+        .name
+        .as_bytes()
+        .eq_ignore_ascii_case(name.as_bytes())
+    {
         at += 1;
     }
     KindId(at as u16)
@@ -230,7 +283,13 @@ pub(crate) fn all() -> impl Iterator<Item = KindId> {
 
 /// The kind that SHOW GRANTS calls `shown`, with underscores or spaces.
 pub(crate) fn from_shown(shown: &str) -> Option<KindId> {
-    let plain = |byte: u8| if byte == b'_' { b' ' } else { byte.to_ascii_lowercase() };
+    let plain = |byte: u8| {
+        if byte == b'_' {
+            b' '
+        } else {
+            byte.to_ascii_lowercase()
+        }
+    };
     let is_it = |name: &str| name.len() == shown.len() && name.bytes().eq(shown.bytes().map(plain));
     all().find(|&kind| is_it(row(kind).name) || row(kind).shown_as.is_some_and(is_it))
 }
@@ -246,7 +305,9 @@ pub(crate) fn family(kind: KindId) -> KindId {
 
 /// The kind as a statement names it.
 pub(crate) fn keyword(kind: KindId) -> String {
-    row(if family(kind) == STAGE { STAGE } else { kind }).name.to_ascii_uppercase()
+    row(if family(kind) == STAGE { STAGE } else { kind })
+        .name
+        .to_ascii_uppercase()
 }
 
 /// The kind as ALL, FUTURE and SHOW name it.
@@ -256,7 +317,14 @@ pub(crate) fn plural_keyword(kind: KindId) -> String {
 
 /// What `all` stands for. Snowflake's own ALL differs by edition and release, and is never read back.
 fn everything(id: KindId, kind: &Kind) -> Privileges {
-    let before = |name: &str| Privileges::first(kind.privileges.iter().take_while(|known| **known != name).count());
+    let before = |name: &str| {
+        Privileges::first(
+            kind.privileges
+                .iter()
+                .take_while(|known| **known != name)
+                .count(),
+        )
+    };
     match id {
         ACCOUNT => before("apply aggregation policy"),
         DATABASE => before(IMPORTED_PRIVILEGES),
@@ -272,10 +340,17 @@ fn selector(id: KindId) -> Option<Selector> {
     selector.has_future = row(id).has_future;
     match id {
         TABLE => {
-            selector.exact_kinds = all().filter(|&other| other != TABLE && row(other).is_relation).collect();
+            selector.exact_kinds = all()
+                .filter(|&other| other != TABLE && row(other).is_relation)
+                .collect();
             // Views are left out, since forbidding the tables under them is a common way to use them.
-            selector.forbidden_kinds =
-                vec![DYNAMIC_TABLE, EVENT_TABLE, EXTERNAL_TABLE, ICEBERG_TABLE, INTERACTIVE_TABLE];
+            selector.forbidden_kinds = vec![
+                DYNAMIC_TABLE,
+                EVENT_TABLE,
+                EXTERNAL_TABLE,
+                ICEBERG_TABLE,
+                INTERACTIVE_TABLE,
+            ];
         }
         VIEW => selector.forbidden_kinds = vec![MATERIALIZED_VIEW],
         STAGE => selector.kinds.extend([INTERNAL_STAGE, EXTERNAL_STAGE]),
@@ -320,14 +395,27 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_kind_with_its_privileges() {
-        let (manual, vocabulary) = (std::fs::read_to_string("../docs/snowflake.md").unwrap(), vocabulary());
+        let (manual, vocabulary) = (
+            std::fs::read_to_string("../docs/snowflake.md").unwrap(),
+            vocabulary(),
+        );
         let line = |selector: &Selector| {
             let kind = vocabulary.kind(selector.kinds[0]);
-            let [all, rest] = [kind.all, Privileges::first(kind.privileges.len()) - kind.all]
-                .map(|privileges| kind.names(privileges).collect::<Vec<_>>().join(", "));
-            format!("| `{}` | {all} | {rest} | {} |\n", selector.key, if selector.has_future { "yes" } else { "" })
+            let [all, rest] = [
+                kind.all,
+                Privileges::first(kind.privileges.len()) - kind.all,
+            ]
+            .map(|privileges| kind.names(privileges).collect::<Vec<_>>().join(", "));
+            format!(
+                "| `{}` | {all} | {rest} | {} |\n",
+                selector.key,
+                if selector.has_future { "yes" } else { "" }
+            )
         };
         let table: String = vocabulary.selectors.iter().map(line).collect();
-        assert!(manual.contains(&table), "docs/snowflake.md should have these rows:\n{table}");
+        assert!(
+            manual.contains(&table),
+            "docs/snowflake.md should have these rows:\n{table}"
+        );
     }
 }

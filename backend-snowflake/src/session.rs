@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use regrant_core::Result;
 use regrant_core::backend::{
-    Context, Difference, Entry, Job, Object, Outcome, Problems, Rules, Script, Session, State, Target, Wanted,
-    async_trait,
+    Context, Difference, Entry, Job, Object, Outcome, Problems, Rules, Script, Session, State,
+    Target, Wanted, async_trait,
 };
 
 use crate::connect::{Connection, Keys, Settings};
@@ -25,7 +25,13 @@ impl Target for Account {
         let settings = Settings::resolve(&self.keys, &context.options.environment)?;
         let connection = Connection::open(&settings, context.options.timeout).await?;
         let (rules, stated_role) = (self.rules.clone(), self.keys.role().map(str::to_owned));
-        Ok(Box::new(Login { connection, context, rules, stated_role, survey: Survey::default() }))
+        Ok(Box::new(Login {
+            connection,
+            context,
+            rules,
+            stated_role,
+            survey: Survey::default(),
+        }))
     }
 }
 
@@ -46,26 +52,39 @@ impl Login {
             if let Ok(Grantee::DatabaseRole { database, .. }) = Grantee::parse(name)
                 && let Some(database) = state.find(None, DATABASE, &database)
                 && !name.contains("{schema}")
-                && state.find_principal(name).is_none_or(|role| !state.principal(role).exists)
+                && state
+                    .find_principal(name)
+                    .is_none_or(|role| !state.principal(role).exists)
             {
-                let mut usage = Entry::new(state.mention(name), state.kind(database).set(&["usage"]));
+                let mut usage =
+                    Entry::new(state.mention(name), state.kind(database).set(&["usage"]));
                 usage.is_fixed = true;
-                state.object_mut(database).acl = state.add_acl([state.entries(database), &[usage]].concat());
+                state.object_mut(database).acl =
+                    state.add_acl([state.entries(database), &[usage]].concat());
             }
         }
     }
 
     /// A role is an object too. Those that the plan creates are added, so that `owners` reaches them in the same apply.
     fn add_roles_to_come(&self, state: &mut State) {
-        let wanted = self.rules.resolve(state, &self.context, &Problems::default());
-        let to_come = state.principals().filter(|&(id, principal)| !principal.exists && wanted.is_managed(id));
-        for role in to_come.filter_map(|(_, principal)| Grantee::parse(&principal.name).ok()).collect::<Vec<_>>() {
+        let wanted = self
+            .rules
+            .resolve(state, &self.context, &Problems::default());
+        let to_come = state
+            .principals()
+            .filter(|&(id, principal)| !principal.exists && wanted.is_managed(id));
+        for role in to_come
+            .filter_map(|(_, principal)| Grantee::parse(&principal.name).ok())
+            .collect::<Vec<_>>()
+        {
             let mut object = match &role {
                 Grantee::Role(name) => Object::new(ROLE, None, name),
-                Grantee::DatabaseRole { database, name } => match state.find(None, DATABASE, database) {
-                    Some(database) => Object::new(DATABASE_ROLE, Some(database), name),
-                    None => continue,
-                },
+                Grantee::DatabaseRole { database, name } => {
+                    match state.find(None, DATABASE, database) {
+                        Some(database) => Object::new(DATABASE_ROLE, Some(database), name),
+                        None => continue,
+                    }
+                }
                 Grantee::User(_) => continue,
             };
             object.owner = state.find_principal(&self.survey.role);
@@ -84,7 +103,13 @@ impl Session for Login {
 
     fn wanted(&self, state: &mut State, problems: &Problems) -> Wanted {
         self.add_usage_to_come(state);
-        if self.rules.names_of(ROLE).chain(self.rules.names_of(DATABASE_ROLE)).next().is_some() {
+        if self
+            .rules
+            .names_of(ROLE)
+            .chain(self.rules.names_of(DATABASE_ROLE))
+            .next()
+            .is_some()
+        {
             self.add_roles_to_come(state);
         }
         self.rules.resolve(state, &self.context, problems)

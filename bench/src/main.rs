@@ -57,7 +57,9 @@ async fn main() -> Result<()> {
     let bench = Bench::new(arguments.regrant.as_deref(), arguments.rounds)?;
     for system in arguments.systems {
         match system {
-            System::Postgres => postgres::run(&bench, &arguments.schemas, arguments.pgroles.as_deref()).await?,
+            System::Postgres => {
+                postgres::run(&bench, &arguments.schemas, arguments.pgroles.as_deref()).await?
+            }
             System::Migrations => migrations::run(&bench).await?,
             System::Snowflake => snowflake::run(&bench, arguments.permifrost.as_deref()).await?,
             System::Juju => juju::run(&bench).await?,

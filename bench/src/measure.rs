@@ -24,15 +24,27 @@ impl Sample {
     /// The median time, with the highest peak.
     pub fn median(mut samples: Vec<Self>) -> Result<Self> {
         samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        let seconds = samples.get(samples.len() / 2).context("nothing was measured")?.seconds;
-        Ok(Self { seconds, bytes: samples.iter().filter_map(|sample| sample.bytes).max() })
+        let seconds = samples
+            .get(samples.len() / 2)
+            .context("nothing was measured")?
+            .seconds;
+        Ok(Self {
+            seconds,
+            bytes: samples.iter().filter_map(|sample| sample.bytes).max(),
+        })
     }
 
     /// Prints a row of the table that [`heading`] began.
     pub fn print(self, label: &str, baseline: Self, note: &str) {
-        let memory = self.bytes.map(|bytes| format!("{} MiB", bytes.div_ceil(1 << 20))).unwrap_or_default();
+        let memory = self
+            .bytes
+            .map(|bytes| format!("{} MiB", bytes.div_ceil(1 << 20)))
+            .unwrap_or_default();
         let ratio = self.seconds / baseline.seconds;
-        println!("  {label:<34} {:>8.3} s {ratio:>7.2}x {memory:>9}  {note}", self.seconds);
+        println!(
+            "  {label:<34} {:>8.3} s {ratio:>7.2}x {memory:>9}  {note}",
+            self.seconds
+        );
     }
 }
 
@@ -49,9 +61,20 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(regrant: Option<&Path>, rounds: u8) -> Result<Self> {
-        let regrant = regrant.map_or_else(|| Ok(env::current_exe()?.with_file_name("regrant")), path::absolute)?;
-        ensure!(regrant.is_file(), "{} does not exist: ./scripts/bench builds it", regrant.display());
-        Ok(Self { rounds, regrant, folder: TempDir::new()? })
+        let regrant = regrant.map_or_else(
+            || Ok(env::current_exe()?.with_file_name("regrant")),
+            path::absolute,
+        )?;
+        ensure!(
+            regrant.is_file(),
+            "{} does not exist: ./scripts/bench builds it",
+            regrant.display()
+        );
+        Ok(Self {
+            rounds,
+            regrant,
+            folder: TempDir::new()?,
+        })
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
@@ -76,12 +99,30 @@ impl Bench {
         variables: &[(&str, &str)],
     ) -> Result<Sample> {
         let mut stopwatch = Command::new(env::current_exe()?);
-        stopwatch.arg(STOPWATCH).arg(path::absolute(program)?).args(arguments).current_dir(&self.folder);
-        let output = stopwatch.env_clear().env("HOME", self.folder.path()).envs(variables.iter().copied()).output()?;
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        stopwatch
+            .arg(STOPWATCH)
+            .arg(path::absolute(program)?)
+            .args(arguments)
+            .current_dir(&self.folder);
+        let output = stopwatch
+            .env_clear()
+            .env("HOME", self.folder.path())
+            .envs(variables.iter().copied())
+            .output()?;
+        ensure!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         let report = String::from_utf8(output.stdout)?;
-        let (seconds, bytes) = report.trim().split_once(' ').context("the stopwatch gave no reading")?;
-        Ok(Sample { seconds: seconds.parse()?, bytes: Some(bytes.parse()?) })
+        let (seconds, bytes) = report
+            .trim()
+            .split_once(' ')
+            .context("the stopwatch gave no reading")?;
+        Ok(Sample {
+            seconds: seconds.parse()?,
+            bytes: Some(bytes.parse()?),
+        })
     }
 }
 
@@ -89,12 +130,25 @@ impl Bench {
 /// by a new copy of this one, which is still small. Returns `None` in the benchmark itself.
 pub fn act_as_stopwatch() -> Option<Result<()>> {
     let mut arguments = env::args_os().skip(1);
-    let program = arguments.next().filter(|first| first == STOPWATCH).and_then(|_| arguments.next())?;
+    let program = arguments
+        .next()
+        .filter(|first| first == STOPWATCH)
+        .and_then(|_| arguments.next())?;
     let time = || {
         let start = Instant::now();
-        let child = Command::new(&program).args(arguments).stdout(Stdio::null()).spawn();
-        let used = child.with_context(|| format!("cannot run {}", program.display()))?.wait4()?;
-        ensure!(used.status.success(), "{} ended with {}", program.display(), used.status);
+        let child = Command::new(&program)
+            .args(arguments)
+            .stdout(Stdio::null())
+            .spawn();
+        let used = child
+            .with_context(|| format!("cannot run {}", program.display()))?
+            .wait4()?;
+        ensure!(
+            used.status.success(),
+            "{} ended with {}",
+            program.display(),
+            used.status
+        );
         println!("{} {}", start.elapsed().as_secs_f64(), used.rusage.maxrss);
         Ok(())
     };

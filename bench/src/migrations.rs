@@ -42,13 +42,23 @@ pub async fn run(bench: &Bench) -> Result<()> {
         if privilege == "select" {
             grants += ", { to: app, privileges: execute, functions: 'm*.*' }";
         }
-        bench.write(name, &format!("version: 1\npostgres: {{ app: {{ roles: {{ app: }}, grants: [{grants}] }} }}"))?;
+        bench.write(
+            name,
+            &format!(
+                "version: 1\npostgres: {{ app: {{ roles: {{ app: }}, grants: [{grants}] }} }}"
+            ),
+        )?;
     }
-    for (workload, name) in [(Workload::Tables, "table migrations"), (Workload::Everything, "all kinds of migrations")]
-    {
+    for (workload, name) in [
+        (Workload::Tables, "table migrations"),
+        (Workload::Everything, "all kinds of migrations"),
+    ] {
         for login in [ADMIN, OWNER] {
             let server = Server::start()?;
-            heading(&format!("PostgreSQL {}: {name}, beside applies by {login}", server.major()));
+            heading(&format!(
+                "PostgreSQL {}: {name}, beside applies by {login}",
+                server.major()
+            ));
             contend(bench, &server, workload, login).await?;
         }
     }
@@ -60,17 +70,30 @@ async fn contend(bench: &Bench, server: &Server, workload: Workload, login: &str
     let is_over = Arc::new(AtomicBool::new(false));
     let mut migrations = Vec::new();
     for number in 0..MIGRATIONS {
-        let (client, connection) = tokio_postgres::connect(&server.url(OWNER, PASSWORD, "shop"), NoTls).await?;
+        let (client, connection) =
+            tokio_postgres::connect(&server.url(OWNER, PASSWORD, "shop"), NoTls).await?;
         tokio::spawn(connection);
-        migrations.push(tokio::spawn(migrate(client, number, workload, Arc::clone(&is_over))));
+        migrations.push(tokio::spawn(migrate(
+            client,
+            number,
+            workload,
+            Arc::clone(&is_over),
+        )));
     }
 
     // The two policies take turns, so that every apply changes every table.
     let url = server.url(login, PASSWORD, "shop");
     let mut successes = Vec::new();
     let mut errors = Vec::new();
-    for policy in ["select.yaml", "update.yaml"].iter().cycle().take(usize::from(bench.rounds) * APPLIES_IN_A_ROUND) {
-        match bench.regrant(&format!("apply --yes --allow all -f {policy}"), &[("DATABASE_URL", &url)]) {
+    for policy in ["select.yaml", "update.yaml"]
+        .iter()
+        .cycle()
+        .take(usize::from(bench.rounds) * APPLIES_IN_A_ROUND)
+    {
+        match bench.regrant(
+            &format!("apply --yes --allow all -f {policy}"),
+            &[("DATABASE_URL", &url)],
+        ) {
             Ok(sample) => successes.push(sample),
             Err(error) => errors.push(error),
         }
@@ -85,14 +108,27 @@ async fn contend(bench: &Bench, server: &Server, workload: Workload, login: &str
             *total.failures.entry(message).or_default() += count;
         }
     }
-    println!("  {} of {} migration steps failed", total.failures.values().sum::<usize>(), total.steps);
+    println!(
+        "  {} of {} migration steps failed",
+        total.failures.values().sum::<usize>(),
+        total.steps
+    );
     for (message, count) in total.failures {
         println!("    {count} at {message}");
     }
-    println!("  {} of {} applies failed", errors.len(), errors.len() + successes.len());
+    println!(
+        "  {} of {} applies failed",
+        errors.len(),
+        errors.len() + successes.len()
+    );
     if let Some(error) = errors.first() {
         let text = error.to_string();
-        println!("    the first with: {}", text.lines().find(|line| line.starts_with("error")).unwrap_or(&text));
+        println!(
+            "    the first with: {}",
+            text.lines()
+                .find(|line| line.starts_with("error"))
+                .unwrap_or(&text)
+        );
     }
     if let Ok(median) = Sample::median(successes) {
         println!("  the median apply took {:.2} s", median.seconds);
@@ -122,8 +158,15 @@ fn estate() -> String {
 }
 
 /// Runs steps until `is_over`. A step is one statement, or a transaction of several in any order of tables.
-async fn migrate(client: Client, number: u64, workload: Workload, is_over: Arc<AtomicBool>) -> Result<Tally> {
-    client.batch_execute(&format!("SET search_path = m{number}")).await?;
+async fn migrate(
+    client: Client,
+    number: u64,
+    workload: Workload,
+    is_over: Arc<AtomicBool>,
+) -> Result<Tally> {
+    client
+        .batch_execute(&format!("SET search_path = m{number}"))
+        .await?;
     let mut rng = Rng::with_seed(number);
     let mut tally = Tally::default();
     while !is_over.load(Relaxed) {
@@ -139,8 +182,13 @@ async fn migrate(client: Client, number: u64, workload: Workload, is_over: Arc<A
         for statement in statements {
             tokio::time::sleep(Duration::from_millis(rng.u64(0..=LONGEST_PAUSE_MS))).await;
             if let Err(error) = client.batch_execute(&statement).await {
-                let message = error.as_db_error().map_or_else(|| error.to_string(), |error| error.message().to_owned());
-                *tally.failures.entry(format!("{statement}: {message}")).or_default() += 1;
+                let message = error
+                    .as_db_error()
+                    .map_or_else(|| error.to_string(), |error| error.message().to_owned());
+                *tally
+                    .failures
+                    .entry(format!("{statement}: {message}"))
+                    .or_default() += 1;
                 client.batch_execute("ROLLBACK").await?;
                 break;
             }
@@ -174,7 +222,9 @@ fn statement(rng: &mut Rng, workload: Workload) -> String {
         7 => format!("ALTER TABLE {table} SET (fillfactor = {number})"),
         8 => format!("CREATE OR REPLACE VIEW summary AS SELECT {number} AS n"),
         9 => format!("ALTER SEQUENCE counter RESTART {number}"),
-        10 => format!("CREATE OR REPLACE FUNCTION answer() RETURNS int LANGUAGE sql AS 'SELECT {number}'"),
+        10 => format!(
+            "CREATE OR REPLACE FUNCTION answer() RETURNS int LANGUAGE sql AS 'SELECT {number}'"
+        ),
         _ => format!("GRANT TRIGGER ON {table} TO PUBLIC"),
     }
 }

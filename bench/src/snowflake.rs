@@ -27,7 +27,12 @@ struct Estate {
 impl Estate {
     async fn start(schemas: usize) -> Result<Self> {
         let account = Simulator::start(Options::default().latency(LATENCY)).await?;
-        let name = |number| (format!("d{}", number / SCHEMAS_IN_DATABASE), format!("s{number}"));
+        let name = |number| {
+            (
+                format!("d{}", number / SCHEMAS_IN_DATABASE),
+                format!("s{number}"),
+            )
+        };
         let schemas: Vec<_> = (0..schemas).map(name).collect();
         for (database, schema) in &schemas {
             let table = |number| format!("CREATE TABLE {database}.{schema}.t{number} (id INT);");
@@ -78,14 +83,22 @@ impl Estate {
     async fn replay(&self, statements: &[String]) -> Result<Sample> {
         let start = Instant::now();
         let endpoint = EndpointConfig::custom_base_url(self.account.url().parse()?);
-        let config = ClientConfig::new("bench", "bench", AuthConfig::password("any")).with_endpoint(endpoint);
+        let config = ClientConfig::new("bench", "bench", AuthConfig::password("any"))
+            .with_endpoint(endpoint);
         let session = &Client::new(config)?.create_session().await?;
         let send = |sql: &String| {
             let sql = sql.clone();
             async move { session.query(sql).await?.collect_table().await.map(drop) }
         };
-        stream::iter(statements).map(send).buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
-        Ok(Sample { seconds: start.elapsed().as_secs_f64(), bytes: None })
+        stream::iter(statements)
+            .map(send)
+            .buffer_unordered(CONCURRENCY)
+            .try_collect::<()>()
+            .await?;
+        Ok(Sample {
+            seconds: start.elapsed().as_secs_f64(),
+            bytes: None,
+        })
     }
 
     fn permifrost(&self, bench: &Bench, python: &Path) -> Result<Sample> {
@@ -108,11 +121,19 @@ impl Estate {
             ("PERMISSION_BOT_WAREHOUSE", "none"),
         ];
         self.account.reset_log();
-        bench.run(python, ["-c", &launcher, "run", "--dry", "roles.yml"], &variables)
+        bench.run(
+            python,
+            ["-c", &launcher, "run", "--dry", "roles.yml"],
+            &variables,
+        )
     }
 
     fn traffic(&self) -> String {
-        format!("statements: {}, logins: {}", self.account.statements().len(), self.account.login_count())
+        format!(
+            "statements: {}, logins: {}",
+            self.account.statements().len(),
+            self.account.login_count()
+        )
     }
 }
 
@@ -123,14 +144,22 @@ pub async fn run(bench: &Bench, permifrost: Option<&Path>) -> Result<()> {
 
 async fn measure(bench: &Bench, schemas: usize, permifrost: Option<&Path>) -> Result<()> {
     let (roles, tables) = (2 * schemas, TABLES_IN_SCHEMA * schemas);
-    heading(&format!("Snowflake: {roles} roles, {schemas} schemas, {tables} tables, {LATENCY:?} a request"));
+    heading(&format!(
+        "Snowflake: {roles} roles, {schemas} schemas, {tables} tables, {LATENCY:?} a request"
+    ));
     let estate = Estate::start(schemas).await?;
     bench.write("regrant.yaml", &estate.policy())?;
     let apply = bench.regrant("apply --yes", VARIABLES)?;
     let apply_traffic = estate.traffic();
-    let last =
-        estate.schemas.last().map(|(database, schema)| (format!("{schema}_write"), format!("{database}.{schema}.t0")));
-    let is_granted = last.is_some_and(|(role, table)| estate.account.has_privilege(&role, "DELETE", "TABLE", &table));
+    let last = estate
+        .schemas
+        .last()
+        .map(|(database, schema)| (format!("{schema}_write"), format!("{database}.{schema}.t0")));
+    let is_granted = last.is_some_and(|(role, table)| {
+        estate
+            .account
+            .has_privilege(&role, "DELETE", "TABLE", &table)
+    });
     ensure!(is_granted, "the apply left a grant out");
 
     let plan = bench.median(|| {
@@ -148,7 +177,11 @@ async fn measure(bench: &Bench, schemas: usize, permifrost: Option<&Path>) -> Re
     apply.print("first apply", baseline, &apply_traffic);
     if let Some(python) = permifrost {
         let theirs = bench.median(|| estate.permifrost(bench, python))?;
-        let note = format!("{}; {:.1} times regrant's plan", estate.traffic(), theirs.seconds / plan.seconds);
+        let note = format!(
+            "{}; {:.1} times regrant's plan",
+            estate.traffic(),
+            theirs.seconds / plan.seconds
+        );
         theirs.print("permifrost run --dry", baseline, &note);
     }
     Ok(())

@@ -13,7 +13,13 @@ use crate::{backends, progress, signals};
 #[command(next_help_heading = "Global options")]
 pub struct Global {
     /// The policy
-    #[arg(short, long, global = true, value_name = "POLICY", default_value = "regrant.yaml")]
+    #[arg(
+        short,
+        long,
+        global = true,
+        value_name = "POLICY",
+        default_value = "regrant.yaml"
+    )]
     pub file: PathBuf,
     /// Work on this target only; may be repeated
     #[arg(long = "target", global = true, value_name = "NAME")]
@@ -40,7 +46,11 @@ impl Global {
     }
 
     pub fn narrow(&self, policy: Policy) -> Result<Policy> {
-        if self.targets.is_empty() { Ok(policy) } else { policy.only(&self.targets) }
+        if self.targets.is_empty() {
+            Ok(policy)
+        } else {
+            policy.only(&self.targets)
+        }
     }
 
     /// The settings of a run that shows its progress and stops on a signal. Call it once.
@@ -56,9 +66,13 @@ impl Global {
 
 /// A time with its unit, or a number of seconds.
 fn duration(text: &str) -> Result<Duration, &'static str> {
-    let time = text.parse().map(SignedDuration::from_secs).or_else(|_| text.parse());
+    let time = text
+        .parse()
+        .map(SignedDuration::from_secs)
+        .or_else(|_| text.parse());
     // To a server, 0 means no limit.
     let allowed = SignedDuration::from_millis(1)..=SignedDuration::from_hours(24);
     let time = time.ok().filter(|time| allowed.contains(time));
-    time.map(SignedDuration::unsigned_abs).ok_or("give a time from 1ms to 24h, such as 30s")
+    time.map(SignedDuration::unsigned_abs)
+        .ok_or("give a time from 1ms to 24h, such as 30s")
 }

@@ -55,15 +55,22 @@ fn main() -> ExitCode {
         Err(usage) => {
             let _ = usage.print();
             // clap would exit with 2, which a pipeline takes for pending changes.
-            if usage.use_stderr() { Exit::Failed } else { Exit::Done }
+            if usage.use_stderr() {
+                Exit::Failed
+            } else {
+                Exit::Done
+            }
         }
     };
     ExitCode::from(exit as u8)
 }
 
 fn run(cli: Cli) -> Result<Exit> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|cause| Error::new(ErrorKind::Failed, format!("cannot start: {cause}")))?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let runtime =
+        runtime.map_err(|cause| Error::new(ErrorKind::Failed, format!("cannot start: {cause}")))?;
     let exit = runtime.block_on(cli.command.run(&cli.global));
     // Dropping the runtime would wait for a name look-up that hangs.
     runtime.shutdown_background();

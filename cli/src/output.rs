@@ -28,9 +28,10 @@ impl Stream {
         };
         let mut out = BufWriter::with_capacity(1 << 16, stream);
         match content(&mut out).and_then(|()| out.flush()) {
-            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Error::new(ErrorKind::Failed, format!("cannot write to standard {name}: {cause}")))
-            }
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::new(
+                ErrorKind::Failed,
+                format!("cannot write to standard {name}: {cause}"),
+            )),
             _ => Ok(()),
         }
     }
@@ -85,5 +86,9 @@ pub fn message(line: &str) {
 }
 
 pub fn error(error: &Error) {
-    message(&if Stream::Messages.is_coloured() { error.styled() } else { error.to_string() });
+    message(&if Stream::Messages.is_coloured() {
+        error.styled()
+    } else {
+        error.to_string()
+    });
 }

@@ -13,7 +13,13 @@ pub struct Planning {
     #[arg(long)]
     pub keep_going: bool,
     /// Do nothing but these removals, even where other rules do not fit the server
-    #[arg(long, value_enum, value_name = "REMOVAL", value_delimiter = ',', conflicts_with = "rotate_password")]
+    #[arg(
+        long,
+        value_enum,
+        value_name = "REMOVAL",
+        value_delimiter = ',',
+        conflicts_with = "rotate_password"
+    )]
     only: Vec<Only>,
 }
 

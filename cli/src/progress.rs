@@ -12,9 +12,13 @@ use regrant_core::backend::printable;
 use crate::output;
 
 pub fn listener() -> impl Fn(&str, Event) + Send + Sync + 'static {
-    let screen = io::stderr().is_terminal().then(|| Mutex::new(Screen::default()));
+    let screen = io::stderr()
+        .is_terminal()
+        .then(|| Mutex::new(Screen::default()));
     move |target, event| {
-        let screen = screen.as_ref().map(|screen| screen.lock().unwrap_or_else(PoisonError::into_inner));
+        let screen = screen
+            .as_ref()
+            .map(|screen| screen.lock().unwrap_or_else(PoisonError::into_inner));
         match (event, screen) {
             (Event::Notice(notice), screen) => {
                 let say = || output::message(&printable(&format!("{target}: {notice}")));
@@ -46,13 +50,19 @@ impl Screen {
                     bar.set_position(done as u64);
                 }
             }
-            Event::Finished => self.bars.remove(target).iter().for_each(ProgressBar::finish_and_clear),
+            Event::Finished => self
+                .bars
+                .remove(target)
+                .iter()
+                .for_each(ProgressBar::finish_and_clear),
             _ => {}
         }
     }
 
     fn start(&mut self, target: &str, work: &str) {
-        let bar = self.all.add(ProgressBar::no_length().with_style(style("{spinner} {msg} {elapsed}")));
+        let bar = self
+            .all
+            .add(ProgressBar::no_length().with_style(style("{spinner} {msg} {elapsed}")));
         bar.set_message(format!("{}: {work}", printable(target)));
         bar.enable_steady_tick(Duration::from_millis(100));
         self.bars.insert(target.to_owned(), bar);

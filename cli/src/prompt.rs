@@ -12,8 +12,11 @@ pub fn require_terminal() -> Result<()> {
     if io::stdin().is_terminal() {
         return Ok(());
     }
-    Err(Error::new(ErrorKind::Refused, "there is no terminal to confirm the plan on")
-        .help("nothing was changed; to apply without being asked, add --yes"))
+    Err(Error::new(
+        ErrorKind::Refused,
+        "there is no terminal to confirm the plan on",
+    )
+    .help("nothing was changed; to apply without being asked, add --yes"))
 }
 
 /// Fails unless the answer is `yes`.

@@ -9,7 +9,12 @@ use crate::{Exit, output};
 /// Makes the first signal request `stop`, and the second end the process. They get a thread of their own, so that they
 /// are heard while the main one computes or waits on a full pipe.
 pub fn forward_to(stop: Stop) -> Result<()> {
-    let cannot = |cause| Error::new(ErrorKind::Failed, format!("cannot listen for signals: {cause}"));
+    let cannot = |cause| {
+        Error::new(
+            ErrorKind::Failed,
+            format!("cannot listen for signals: {cause}"),
+        )
+    };
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(cannot)?;
     let listen = move || {
         signals.forever().next();
@@ -19,5 +24,8 @@ pub fn forward_to(stop: Stop) -> Result<()> {
         signals.forever().find(|&signal| signal != SIGHUP);
         std::process::exit(Exit::Failed as i32)
     };
-    std::thread::Builder::new().spawn(listen).map(drop).map_err(cannot)
+    std::thread::Builder::new()
+        .spawn(listen)
+        .map(drop)
+        .map_err(cannot)
 }

@@ -31,7 +31,10 @@ impl Environment {
 
     /// The value of `name`. An empty one counts as unset, since that is what a CI system gives for a missing secret.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.0
+            .get(name)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 
     /// The value of the variable that the policy's `key` names.
@@ -39,7 +42,9 @@ impl Environment {
         let missing = || {
             Error::new(
                 ErrorKind::Input,
-                format!("the variable {name}, which `{key}` names, is not set; export it and run again"),
+                format!(
+                    "the variable {name}, which `{key}` names, is not set; export it and run again"
+                ),
             )
         };
         self.get(name).map(SecretString::from).ok_or_else(missing)
@@ -47,12 +52,16 @@ impl Environment {
 
     /// The user's home folder.
     pub fn home(&self) -> Option<PathBuf> {
-        self.get("HOME").or(self.get("USERPROFILE")).map(PathBuf::from)
+        self.get("HOME")
+            .or(self.get("USERPROFILE"))
+            .map(PathBuf::from)
     }
 }
 
 impl fmt::Debug for Environment {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Environment").finish_non_exhaustive()
+        formatter
+            .debug_struct("Environment")
+            .finish_non_exhaustive()
     }
 }

@@ -119,7 +119,10 @@ impl Error {
     /// The errors that [`Error::all`] joined, each on its own.
     pub(crate) fn parts(mut self) -> Vec<Self> {
         let others = std::mem::take(&mut self.0.others);
-        [self].into_iter().chain(others.into_iter().flat_map(Self::parts)).collect()
+        [self]
+            .into_iter()
+            .chain(others.into_iter().flat_map(Self::parts))
+            .collect()
     }
 
     /// One for each cause, and for each mistake in the policy.
@@ -127,10 +130,18 @@ impl Error {
         let target = self.0.target.clone();
         let mut entries = Vec::new();
         for mistake in self.mistakes() {
-            entries.push(ErrorEntry { target: target.clone(), message: mask_secrets(&mistake), help: Vec::new() });
+            entries.push(ErrorEntry {
+                target: target.clone(),
+                message: mask_secrets(&mistake),
+                help: Vec::new(),
+            });
         }
         if entries.is_empty() {
-            entries.push(ErrorEntry { target, message: self.0.message.clone(), help: self.0.advice.clone() });
+            entries.push(ErrorEntry {
+                target,
+                message: self.0.message.clone(),
+                help: self.0.advice.clone(),
+            });
         }
         entries.extend(self.0.others.iter().flat_map(Self::entries));
         entries
@@ -139,7 +150,9 @@ impl Error {
     /// The mistakes in the policy, a line each.
     pub(crate) fn mistakes(&self) -> Vec<String> {
         let problems = self.0.problems.iter();
-        problems.flat_map(|(problems, sources)| problems.iter().map(|problem| problem.line(sources))).collect()
+        problems
+            .flat_map(|(problems, sources)| problems.iter().map(|problem| problem.line(sources)))
+            .collect()
     }
 
     pub(crate) fn with_record(mut self, record: Record) -> Self {
@@ -155,14 +168,26 @@ impl Error {
 
     pub(crate) fn in_target(mut self, target: &str) -> Self {
         self.0.target.get_or_insert_with(|| target.to_owned());
-        self.0.others = self.0.others.into_iter().map(|other| other.in_target(target)).collect();
+        self.0.others = self
+            .0
+            .others
+            .into_iter()
+            .map(|other| other.in_target(target))
+            .collect();
         self
     }
 
     pub(crate) fn from_problems(gathered: Gathered, sources: &Arc<Sources>) -> Self {
         let shown = gathered.errors.len();
-        let cut = if gathered.unshown > 0 { format!("; the first {shown} are shown") } else { String::new() };
-        let summary = format!("the policy has {}{cut}", count(shown + gathered.unshown, "error"));
+        let cut = if gathered.unshown > 0 {
+            format!("; the first {shown} are shown")
+        } else {
+            String::new()
+        };
+        let summary = format!(
+            "the policy has {}{cut}",
+            count(shown + gathered.unshown, "error")
+        );
         let mut error = Self::new(ErrorKind::Input, summary);
         error.0.problems = Some((gathered.errors, sources.clone()));
         error
@@ -171,12 +196,29 @@ impl Error {
     fn render(&self, renderer: &Renderer, heading: &str) -> String {
         let mut lines = Vec::new();
         if let Some((problems, sources)) = &self.0.problems {
-            lines.extend(problems.iter().map(|problem| problem.render(sources, renderer) + "\n"));
+            lines.extend(
+                problems
+                    .iter()
+                    .map(|problem| problem.render(sources, renderer) + "\n"),
+            );
         }
-        let target = self.target().map(|name| format!("target {}: ", printable(name))).unwrap_or_default();
+        let target = self
+            .target()
+            .map(|name| format!("target {}: ", printable(name)))
+            .unwrap_or_default();
         lines.push(format!("{heading}: {target}{}", printable(&self.0.message)));
-        lines.extend(self.0.advice.iter().map(|help| format!("  help: {}", printable(help))));
-        lines.extend(self.0.others.iter().map(|other| other.render(renderer, heading)));
+        lines.extend(
+            self.0
+                .advice
+                .iter()
+                .map(|help| format!("  help: {}", printable(help))),
+        );
+        lines.extend(
+            self.0
+                .others
+                .iter()
+                .map(|other| other.render(renderer, heading)),
+        );
         lines.join("\n")
     }
 }

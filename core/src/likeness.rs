@@ -11,22 +11,36 @@ pub(crate) struct Likeness {
 
 impl Likeness {
     pub fn of(name: &str) -> Self {
-        let local = name.split('@').next().and_then(|name| name.rsplit(':').next()).unwrap_or_default();
-        let words = local.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
+        let local = name
+            .split('@')
+            .next()
+            .and_then(|name| name.rsplit(':').next())
+            .unwrap_or_default();
+        let words = local
+            .split(|character: char| !character.is_alphanumeric())
+            .filter(|word| !word.is_empty());
         let words: Vec<String> = words.map(str::to_lowercase).collect();
-        Self { letters: words.concat(), words }
+        Self {
+            letters: words.concat(),
+            words,
+        }
     }
 
     pub fn is_near(&self, other: &Self) -> bool {
         if self.letters.is_empty() || other.letters.is_empty() {
             return false;
         }
-        self.letters == other.letters || self.holds(other) || other.holds(self) || self.is_one_slip_from(other)
+        self.letters == other.letters
+            || self.holds(other)
+            || other.holds(self)
+            || self.is_one_slip_from(other)
     }
 
     /// Whether the other's words stand among this one's, as `ann` does in `ann_lee`.
     fn holds(&self, other: &Self) -> bool {
-        self.words.windows(other.words.len()).any(|words| words == other.words)
+        self.words
+            .windows(other.words.len())
+            .any(|words| words == other.words)
     }
 
     fn is_one_slip_from(&self, other: &Self) -> bool {

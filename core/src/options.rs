@@ -78,7 +78,10 @@ impl Options {
 
 impl fmt::Debug for Options {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Options").field("jobs", &self.jobs).finish_non_exhaustive()
+        formatter
+            .debug_struct("Options")
+            .field("jobs", &self.jobs)
+            .finish_non_exhaustive()
     }
 }
 
@@ -126,7 +129,11 @@ impl Stop {
 
     /// An [`ErrorKind::Stopped`] error, if a stop was requested.
     pub fn check(&self) -> Result<()> {
-        if *self.0.borrow() { Err(stopped()) } else { Ok(()) }
+        if *self.0.borrow() {
+            Err(stopped())
+        } else {
+            Ok(())
+        }
     }
 
     /// Runs `work`, and drops it if a stop is requested first. It is for work that can end at any point, such as a read.
@@ -140,7 +147,11 @@ impl Stop {
     /// Waits for a request, and gives the error to return.
     pub async fn requested(&self) -> Error {
         // The sender is `self`, so the channel cannot close.
-        let _ = self.0.subscribe().wait_for(|&is_requested| is_requested).await;
+        let _ = self
+            .0
+            .subscribe()
+            .wait_for(|&is_requested| is_requested)
+            .await;
         stopped()
     }
 }
@@ -167,7 +178,12 @@ pub struct Context {
 
 impl Context {
     pub(crate) fn new(options: &Options, target: &str) -> Self {
-        Self { options: options.clone(), target: target.to_owned(), reads_everything: false, for_login: None }
+        Self {
+            options: options.clone(),
+            target: target.to_owned(),
+            reads_everything: false,
+            for_login: None,
+        }
     }
 
     /// Tells whoever listens.

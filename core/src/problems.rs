@@ -32,7 +32,12 @@ pub struct Problem {
 impl Problem {
     /// `message` is one lowercase line in the user's terms.
     pub fn new(span: Span, message: impl Into<String>) -> Self {
-        Self { message: shortened(message.into()), span, related: None, help: None }
+        Self {
+            message: shortened(message.into()),
+            span,
+            related: None,
+            help: None,
+        }
     }
 
     /// Adds the way out.
@@ -61,17 +66,35 @@ impl Problem {
     /// The problem as one line, for use as a warning.
     pub(crate) fn line(&self, sources: &Sources) -> String {
         let in_one_line = |help: &String| help.lines().map(str::trim).collect::<Vec<_>>().join(" ");
-        let help = self.help.as_ref().map(|help| format!("; {}", in_one_line(help))).unwrap_or_default();
-        format!("{} ({}){}", printable(&self.message), sources.locate(self.span), printable(&help))
+        let help = self
+            .help
+            .as_ref()
+            .map(|help| format!("; {}", in_one_line(help)))
+            .unwrap_or_default();
+        format!(
+            "{} ({}){}",
+            printable(&self.message),
+            sources.locate(self.span),
+            printable(&help)
+        )
     }
 
     pub(crate) fn render(&self, sources: &Sources, renderer: &Renderer) -> String {
-        let mut group = Group::with_title(Level::ERROR.primary_title(mask_secrets(&printable(&self.message))));
+        let mut group =
+            Group::with_title(Level::ERROR.primary_title(mask_secrets(&printable(&self.message))));
         group = group.element(snippet(sources, self.span, AnnotationKind::Primary, None));
         if let Some((span, label)) = &self.related {
-            group = group.element(snippet(sources, *span, AnnotationKind::Context, Some(printable(label))));
+            group = group.element(snippet(
+                sources,
+                *span,
+                AnnotationKind::Context,
+                Some(printable(label)),
+            ));
         }
-        let help = self.help.iter().map(|help| help.lines().map(printable).collect::<Vec<_>>().join("\n"));
+        let help = self
+            .help
+            .iter()
+            .map(|help| help.lines().map(printable).collect::<Vec<_>>().join("\n"));
         renderer.render(&[group.elements(help.map(|help| Level::HELP.message(help)))])
     }
 }
@@ -87,7 +110,10 @@ pub(crate) fn shortened(text: String) -> String {
 
 /// The last place up to `offset` at which `text` can be cut.
 pub(crate) fn char_boundary(text: &str, offset: usize) -> usize {
-    (0..=offset.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0)
+    (0..=offset.min(text.len()))
+        .rev()
+        .find(|&at| text.is_char_boundary(at))
+        .unwrap_or(0)
 }
 
 fn snippet<'a>(
@@ -104,12 +130,18 @@ fn snippet<'a>(
     let end = shown.len();
     shown += &printable_source(&text[underlined.end..]);
     let path = printable(&sources.file(span.file).name);
-    Snippet::source(shown).path(path).line_start(line).annotation(kind.span(start..end).label(label))
+    Snippet::source(shown)
+        .path(path)
+        .line_start(line)
+        .annotation(kind.span(start..end).label(label))
 }
 
 /// A tab is ordinary in a source line, and the renderer turns it into spaces.
 fn printable_source(text: &str) -> String {
-    text.split('\t').map(printable).collect::<Vec<_>>().join("\t")
+    text.split('\t')
+        .map(printable)
+        .collect::<Vec<_>>()
+        .join("\t")
 }
 
 /// The number and text of the line where `span` starts, and the part of that text to underline.
@@ -123,9 +155,17 @@ fn excerpt(sources: &Sources, span: Span) -> (usize, String, Range<usize>) {
     let text = mask_secrets(around.split(['\r', '\n']).next().unwrap_or_default());
     let boundary = |at: usize| char_boundary(&text, at);
     let start = boundary(span.start as usize - line_start);
-    let end = boundary((span.end as usize).saturating_sub(line_start).clamp(start, start + CONTEXT_BYTES));
+    let end = boundary(
+        (span.end as usize)
+            .saturating_sub(line_start)
+            .clamp(start, start + CONTEXT_BYTES),
+    );
     let from = boundary(start.saturating_sub(CONTEXT_BYTES));
-    (line, text[from..boundary(end + CONTEXT_BYTES)].to_owned(), start - from..end - from)
+    (
+        line,
+        text[from..boundary(end + CONTEXT_BYTES)].to_owned(),
+        start - from..end - from,
+    )
 }
 
 /// A policy should hold no secret, but the line that wrongly does is the very one that an error quotes.
@@ -145,11 +185,22 @@ pub(crate) fn mask_secrets(line: &str) -> String {
         }
         word_start += word.len();
     }
-    for word in ["password", "passwd", "passphrase", "secret", "token", "private_key"] {
+    for word in [
+        "password",
+        "passwd",
+        "passphrase",
+        "secret",
+        "token",
+        "private_key",
+    ] {
         for (at, _) in lower.match_indices(word) {
             let rest = &lower[at + word.len()..];
-            let after_key = rest.strip_prefix("_env").unwrap_or(rest).trim_start_matches(['"', '\'', ' ']);
-            let is_secret = |value: &&str| !rest.starts_with("_env") || !starts_with_variable(value);
+            let after_key = rest
+                .strip_prefix("_env")
+                .unwrap_or(rest)
+                .trim_start_matches(['"', '\'', ' ']);
+            let is_secret =
+                |value: &&str| !rest.starts_with("_env") || !starts_with_variable(value);
             if let Some(value) = after_key.strip_prefix([':', '=']).filter(is_secret) {
                 is_hidden[lower.len() - value.trim_start().len()..].fill(true);
                 break;
@@ -169,8 +220,16 @@ pub(crate) fn mask_secrets(line: &str) -> String {
 
 /// Whether the value at the start of `text` can be the name of an environment variable.
 fn starts_with_variable(text: &str) -> bool {
-    let value = text.split([',', '}']).next().and_then(|value| value.split(" #").next()).unwrap_or_default();
-    value.trim().trim_matches(['"', '\'']).chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    let value = text
+        .split([',', '}'])
+        .next()
+        .and_then(|value| value.split(" #").next())
+        .unwrap_or_default();
+    value
+        .trim()
+        .trim_matches(['"', '\''])
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 #[derive(Default)]
@@ -221,8 +280,12 @@ impl Problems {
                 gathered.errors.pop();
                 gathered.unshown += 1;
             }
-            let message = format!("reading stopped here, after more than {MOST_REPORTS} mistakes and their repeats");
-            gathered.errors.push(Problem::new(span, message).help("mend the others, and run it again"));
+            let message = format!(
+                "reading stopped here, after more than {MOST_REPORTS} mistakes and their repeats"
+            );
+            gathered
+                .errors
+                .push(Problem::new(span, message).help("mend the others, and run it again"));
         }
         gathered.has_given_up
     }
@@ -230,14 +293,19 @@ impl Problems {
     /// Reports something that will not work as meant, which the plan shows and goes on.
     pub fn warning(&self, problem: Problem) {
         let mut gathered = self.0.borrow_mut();
-        if gathered.seen.insert((problem.span, problem.message.clone())) {
+        if gathered
+            .seen
+            .insert((problem.span, problem.message.clone()))
+        {
             gathered.warnings.push(problem);
         }
     }
 
     /// Reports the `Err` of a parser of names, whose text is the message.
     pub fn accept<T>(&self, span: Span, parsed: Result<T, String>) -> Option<T> {
-        parsed.map_err(|message| self.error(Problem::new(span, message))).ok()
+        parsed
+            .map_err(|message| self.error(Problem::new(span, message)))
+            .ok()
     }
 
     /// Whether a suggestion is still worth a search through what may be a million objects.

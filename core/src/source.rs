@@ -43,7 +43,10 @@ impl File {
     pub fn line_at(&self, offset: u32) -> (usize, usize) {
         let block_lines = self.block_lines.get_or_init(|| {
             let mut lines = Vec::new();
-            let mut line = Line { number: 1, start: 0 };
+            let mut line = Line {
+                number: 1,
+                start: 0,
+            };
             for start in (0..=self.text.len()).step_by(BLOCK_BYTES) {
                 lines.push(line);
                 line = self.advance(line, start..self.text.len().min(start + BLOCK_BYTES));
@@ -63,7 +66,10 @@ impl File {
         for &byte in &bytes[stretch] {
             next += 1;
             if byte == b'\n' || (byte == b'\r' && bytes.get(next) != Some(&b'\n')) {
-                line = Line { number: line.number + 1, start: next as u32 };
+                line = Line {
+                    number: line.number + 1,
+                    start: next as u32,
+                };
             }
         }
         line
@@ -77,7 +83,11 @@ pub(crate) struct Sources {
 
 impl Sources {
     pub fn add(&mut self, name: String, text: String) -> u32 {
-        self.files.push(File { name, text, block_lines: OnceLock::new() });
+        self.files.push(File {
+            name,
+            text,
+            block_lines: OnceLock::new(),
+        });
         self.files.len() as u32 - 1
     }
 

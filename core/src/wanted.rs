@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Attributes, MemberOptions, ObjectId, Principal, PrincipalId, Privileges, State};
+use crate::model::{
+    Attributes, MemberOptions, ObjectId, Principal, PrincipalId, Privileges, State,
+};
 use crate::options::Removal;
 use crate::rules::Dialect;
 use crate::source::{Span, Spanned};
@@ -121,7 +123,11 @@ pub(crate) struct Roster {
 impl Roster {
     /// Whether the list decides about this sort of principal.
     pub fn lists(self, principal: &Principal) -> bool {
-        if principal.is_user { self.of_users } else { self.of_roles }
+        if principal.is_user {
+            self.of_users
+        } else {
+            self.of_roles
+        }
     }
 }
 
@@ -174,21 +180,48 @@ pub struct Wanted {
 
 impl Wanted {
     /// Wants `principal` at exactly `level` on a ladder, or off it.
-    pub fn set_level(&mut self, object: ObjectId, principal: PrincipalId, level: Option<usize>, span: Span) {
-        let clause =
-            Clause { principals: vec![principal], privileges: Privileges::NONE, effect: Effect::Level(level), span };
+    pub fn set_level(
+        &mut self,
+        object: ObjectId,
+        principal: PrincipalId,
+        level: Option<usize>,
+        span: Span,
+    ) {
+        let clause = Clause {
+            principals: vec![principal],
+            privileges: Privileges::NONE,
+            effect: Effect::Level(level),
+            span,
+        };
         self.attach(clause, [object]);
     }
 
     /// Wants everyone on a ladder brought down to `floor`, or off it, but for those with a level and those in `spared`.
-    pub fn make_exclusive(&mut self, object: ObjectId, floor: Option<usize>, spared: &[PrincipalId], span: Span) {
+    pub fn make_exclusive(
+        &mut self,
+        object: ObjectId,
+        floor: Option<usize>,
+        spared: &[PrincipalId],
+        span: Span,
+    ) {
         let effect = Effect::Exclusive { floor };
-        self.attach(Clause { principals: spared.to_vec(), privileges: Privileges::NONE, effect, span }, [object]);
+        self.attach(
+            Clause {
+                principals: spared.to_vec(),
+                privileges: Privileges::NONE,
+                effect,
+                span,
+            },
+            [object],
+        );
     }
 
     /// Wants `principal` to lose its memberships, what it holds on every object of the state, and then its `login`.
     pub fn offboard(&mut self, principal: PrincipalId, span: Span) {
-        self.leavers.push(Spanned { value: principal, span });
+        self.leavers.push(Spanned {
+            value: principal,
+            span,
+        });
         // Dropping the account does all that and more.
         if !matches!(self.standing(principal), Standing::Absent { .. }) {
             self.attributes.remove(&principal);
@@ -208,7 +241,10 @@ impl Wanted {
 
     /// Whether the policy may still give `principal` something, or put someone in it.
     pub fn is_staying(&self, principal: PrincipalId) -> bool {
-        matches!(self.standing(principal), Standing::Unmanaged | Standing::External | Standing::Managed(_))
+        matches!(
+            self.standing(principal),
+            Standing::Unmanaged | Standing::External | Standing::Managed(_)
+        )
     }
 
     /// Whether `principal` loses what no rule gives it.
@@ -223,7 +259,9 @@ impl Wanted {
 
     /// Each managed role with the attributes that the policy states.
     pub fn attributes(&self) -> impl Iterator<Item = (PrincipalId, &Attributes)> {
-        self.attributes.iter().map(|(&id, attributes)| (id, attributes))
+        self.attributes
+            .iter()
+            .map(|(&id, attributes)| (id, attributes))
     }
 
     /// Whether the policy has a `forbid` rule that finds something.
@@ -233,12 +271,21 @@ impl Wanted {
 
     /// Whether the policy ends this membership in so many words, and not just by leaving it out.
     pub fn ends_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
-        matches!(self.ties.get(&(role, member)), Some((Tie::Revoked | Tie::Expired, _)))
+        matches!(
+            self.ties.get(&(role, member)),
+            Some((Tie::Revoked | Tie::Expired, _))
+        )
     }
 
     /// Whom a rule gives `privileges` on `object`.
-    pub fn grantees(&self, object: ObjectId, privileges: Privileges) -> impl Iterator<Item = PrincipalId> {
-        let grants = self.clauses(self.list_of(object)).filter(|clause| matches!(clause.effect, Effect::Grant { .. }));
+    pub fn grantees(
+        &self,
+        object: ObjectId,
+        privileges: Privileges,
+    ) -> impl Iterator<Item = PrincipalId> {
+        let grants = self
+            .clauses(self.list_of(object))
+            .filter(|clause| matches!(clause.effect, Effect::Grant { .. }));
         let giving = grants.filter(move |clause| clause.privileges.contains(privileges));
         giving.flat_map(|clause| clause.principals.iter().copied())
     }
@@ -252,14 +299,19 @@ impl Wanted {
     /// expiry nor a leaver's grant option takes it along.
     pub(crate) fn keep_only(&mut self, removals: &[Removal], state: &State) {
         let expires = removals.contains(&Removal::Expired);
-        for standing in self.standings.values_mut().filter(|standing| **standing != Standing::Untouchable) {
+        for standing in self
+            .standings
+            .values_mut()
+            .filter(|standing| **standing != Standing::Untouchable)
+        {
             *standing = Standing::External;
         }
         if !removals.contains(&Removal::Offboarded) {
             self.leavers.clear();
         }
         for leaver in &self.leavers {
-            self.standings.insert(leaver.value, Standing::Offboarded(leaver.span));
+            self.standings
+                .insert(leaver.value, Standing::Offboarded(leaver.span));
         }
         for clause in &mut self.clauses {
             match clause.effect {
@@ -288,15 +340,17 @@ impl Wanted {
             let options = held.entry((row.role, row.member)).or_default();
             *options = options.union(row.options);
         }
-        self.ties.retain(|pair, (tie, _)| match (*tie, held.get(pair)) {
-            (Tie::Wanted(stated), Some(&options)) => {
-                let admin = options.admin && (stated.admin || !self.expired_admins.contains(pair));
-                *tie = Tie::Wanted(MemberOptions { admin, ..options });
-                true
-            }
-            (Tie::Expired, _) => expires,
-            _ => false,
-        });
+        self.ties
+            .retain(|pair, (tie, _)| match (*tie, held.get(pair)) {
+                (Tie::Wanted(stated), Some(&options)) => {
+                    let admin =
+                        options.admin && (stated.admin || !self.expired_admins.contains(pair));
+                    *tie = Tie::Wanted(MemberOptions { admin, ..options });
+                    true
+                }
+                (Tie::Expired, _) => expires,
+                _ => false,
+            });
     }
 
     pub(crate) fn standing(&self, principal: PrincipalId) -> Standing {
@@ -328,14 +382,25 @@ impl Wanted {
     }
 
     /// The privileges on an object for which `who` has a clause whose effect `is_it`.
-    pub(crate) fn reached(&self, id: ObjectId, who: PrincipalId, is_it: fn(Effect) -> bool) -> Privileges {
-        let clauses = self.clauses(self.list_of(id)).filter(|clause| is_it(clause.effect));
-        clauses.filter(|clause| clause.principals.contains(&who)).map(|clause| clause.privileges).collect()
+    pub(crate) fn reached(
+        &self,
+        id: ObjectId,
+        who: PrincipalId,
+        is_it: fn(Effect) -> bool,
+    ) -> Privileges {
+        let clauses = self
+            .clauses(self.list_of(id))
+            .filter(|clause| is_it(clause.effect));
+        clauses
+            .filter(|clause| clause.principals.contains(&who))
+            .map(|clause| clause.privileges)
+            .collect()
     }
 
     /// The clauses of a list, the last rule's first.
     pub(crate) fn clauses(&self, list: ClausesId) -> impl Iterator<Item = &Clause> {
         let link = |list: ClausesId| list.0.checked_sub(1).map(|at| self.lists[at as usize]);
-        std::iter::successors(link(list), move |&(shorter, _)| link(shorter)).map(|(_, at)| &self.clauses[at as usize])
+        std::iter::successors(link(list), move |&(shorter, _)| link(shorter))
+            .map(|(_, at)| &self.clauses[at as usize])
     }
 }

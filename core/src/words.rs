@@ -11,23 +11,35 @@ pub fn nearest<T: AsRef<str>>(written: &str, candidates: impl IntoIterator<Item 
         .into_iter()
         .filter_map(|candidate| {
             let folded = candidate.as_ref().to_lowercase();
-            let contained =
-                written.len() >= 4 && folded.len() >= 4 && (folded.contains(&written) || written.contains(&folded));
+            let contained = written.len() >= 4
+                && folded.len() >= 4
+                && (folded.contains(&written) || written.contains(&folded));
             let comparable = folded.len().abs_diff(written.len()) <= tolerance * 4;
-            let distance =
-                comparable.then(|| strsim::osa_distance(&written, &folded)).filter(|&edits| edits <= tolerance);
+            let distance = comparable
+                .then(|| strsim::osa_distance(&written, &folded))
+                .filter(|&edits| edits <= tolerance);
             Some((distance.or(contained.then_some(tolerance + 1))?, candidate))
         })
         .collect();
     near.sort_by(|a, b| (a.0, a.1.as_ref()).cmp(&(b.0, b.1.as_ref())));
     near.dedup_by(|a, b| a.1.as_ref() == b.1.as_ref());
     let best = near.first().map_or(0, |(distance, _)| *distance);
-    near.into_iter().take_while(|(distance, _)| *distance <= best + 1).take(3).map(|(_, name)| name).collect()
+    near.into_iter()
+        .take_while(|(distance, _)| *distance <= best + 1)
+        .take(3)
+        .map(|(_, name)| name)
+        .collect()
 }
 
 /// "did you mean `a` or `b`?", if any of `candidates` is near `written`.
-pub fn did_you_mean<T: AsRef<str>>(written: &str, candidates: impl IntoIterator<Item = T>) -> Option<String> {
-    let near: Vec<String> = nearest(written, candidates).iter().map(|name| format!("`{}`", name.as_ref())).collect();
+pub fn did_you_mean<T: AsRef<str>>(
+    written: &str,
+    candidates: impl IntoIterator<Item = T>,
+) -> Option<String> {
+    let near: Vec<String> = nearest(written, candidates)
+        .iter()
+        .map(|name| format!("`{}`", name.as_ref()))
+        .collect();
     (!near.is_empty()).then(|| format!("did you mean {}?", near.join(" or ")))
 }
 
@@ -39,7 +51,12 @@ pub fn count(number: usize, singular: &str) -> String {
 /// "a, b, c and 7 more".
 pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, shown: usize) -> String {
     let mut items = items.into_iter();
-    let listed = items.by_ref().take(shown).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    let listed = items
+        .by_ref()
+        .take(shown)
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ");
     match items.count() {
         0 => listed,
         more => format!("{listed} and {more} more"),
@@ -57,5 +74,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return Cow::Borrowed(text);
     }
-    text.chars().map(|c| if is_unprintable(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if is_unprintable(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }

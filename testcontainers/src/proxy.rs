@@ -86,7 +86,11 @@ impl Proxy {
         runtime.spawn(accept(listener, server_port, Arc::clone(&schedule)));
         let (stop, stopped) = oneshot::channel();
         let thread = thread::Builder::new().spawn(move || drop(runtime.block_on(stopped)))?;
-        Ok(Self { port, schedule, running: Some((stop, thread)) })
+        Ok(Self {
+            port,
+            schedule,
+            running: Some((stop, thread)),
+        })
     }
 
     /// The port on 127.0.0.1 that clients connect to.
@@ -145,7 +149,11 @@ async fn accept(listener: TcpListener, server_port: u16, schedule: Arc<Mutex<Sch
     }
 }
 
-async fn relay(mut client: TcpStream, server_port: u16, schedule: Arc<Mutex<Schedule>>) -> io::Result<()> {
+async fn relay(
+    mut client: TcpStream,
+    server_port: u16,
+    schedule: Arc<Mutex<Schedule>>,
+) -> io::Result<()> {
     let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, server_port)).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
@@ -182,14 +190,22 @@ async fn forward_requests(
             if !delay.is_zero() {
                 tokio::time::sleep(delay).await;
             }
-            *lock(turn) = if fault == Some(Fault::CutAfter) { Turn::AskingInVain } else { Turn::Asking };
+            *lock(turn) = if fault == Some(Fault::CutAfter) {
+                Turn::AskingInVain
+            } else {
+                Turn::Asking
+            };
         }
         server.write_all(&buffer[..length]).await?;
     }
     server.shutdown().await
 }
 
-async fn forward_answers(mut server: ReadHalf<'_>, mut client: WriteHalf<'_>, turn: &Mutex<Turn>) -> io::Result<()> {
+async fn forward_answers(
+    mut server: ReadHalf<'_>,
+    mut client: WriteHalf<'_>,
+    turn: &Mutex<Turn>,
+) -> io::Result<()> {
     let mut buffer = vec![0; BUFFER_SIZE];
     while let length @ 1.. = server.read(&mut buffer).await? {
         if std::mem::replace(&mut *lock(turn), Turn::Answered) == Turn::AskingInVain {

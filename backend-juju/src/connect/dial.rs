@@ -35,17 +35,32 @@ impl Address {
     /// The error does not repeat the text, which may wrongly hold a password.
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let bare = text.strip_prefix("wss://").or(text.strip_prefix("https://")).unwrap_or(text);
-        let uri =
-            format!("wss://{bare}").parse::<Uri>().ok().filter(|uri| uri.query().is_none() && !bare.contains("://"));
+        let bare = text
+            .strip_prefix("wss://")
+            .or(text.strip_prefix("https://"))
+            .unwrap_or(text);
+        let uri = format!("wss://{bare}")
+            .parse::<Uri>()
+            .ok()
+            .filter(|uri| uri.query().is_none() && !bare.contains("://"));
         let address = uri.and_then(|uri| {
             let (authority, host) = (uri.authority()?, uri.host()?);
-            let is_plain =
-                !authority.as_str().contains(['@', ',']) && (authority.port().is_some() || authority == host);
-            let prefix = uri.path().trim_end_matches('/').trim_end_matches("/api").to_owned();
-            (is_plain && !host.is_empty()).then(|| Self { host: host.to_owned(), port: authority.port_u16(), prefix })
+            let is_plain = !authority.as_str().contains(['@', ','])
+                && (authority.port().is_some() || authority == host);
+            let prefix = uri
+                .path()
+                .trim_end_matches('/')
+                .trim_end_matches("/api")
+                .to_owned();
+            (is_plain && !host.is_empty()).then(|| Self {
+                host: host.to_owned(),
+                port: authority.port_u16(),
+                prefix,
+            })
         });
-        address.ok_or("an address is `host:port`, such as 10.0.0.5:17070 or [fd00::5]:17070".to_owned())
+        address.ok_or(
+            "an address is `host:port`, such as 10.0.0.5:17070 or [fd00::5]:17070".to_owned(),
+        )
     }
 
     fn unbracketed(&self) -> &str {
@@ -90,14 +105,29 @@ impl Server {
             }
             connector(roots)
         });
-        Ok(Self { addresses, default_port, own_ca: own_ca.transpose()?, public_name })
+        Ok(Self {
+            addresses,
+            default_port,
+            own_ca: own_ca.transpose()?,
+            public_name,
+        })
     }
 
     /// Dials every address at once. The first to answer wins.
     pub async fn dial(&self, timeout: Duration) -> Result<Socket, CallError> {
         let attempt = |address| async move {
-            let late = |_| Err(unreachable(format!("no answer in {} s", timeout.as_secs_f32())));
-            (address, tokio::time::timeout(timeout, self.open(address)).await.unwrap_or_else(late))
+            let late = |_| {
+                Err(unreachable(format!(
+                    "no answer in {} s",
+                    timeout.as_secs_f32()
+                )))
+            };
+            (
+                address,
+                tokio::time::timeout(timeout, self.open(address))
+                    .await
+                    .unwrap_or_else(late),
+            )
         };
         let mut attempts: FuturesUnordered<_> = self.addresses.iter().map(attempt).collect();
         let (mut causes, mut is_untrusted) = (Vec::new(), false);
@@ -112,8 +142,10 @@ impl Server {
         }
         causes.sort();
         if is_untrusted {
-            let error =
-                Error::new(ErrorKind::Connection, format!("cannot trust the controller: {}", causes.join("; ")));
+            let error = Error::new(
+                ErrorKind::Connection,
+                format!("cannot trust the controller: {}", causes.join("; ")),
+            );
             return Err(error
                 .help("give its CA certificate in `ca_cert_file` or JUJU_CA_CERT; `juju show-controller` prints it")
                 .into());
@@ -136,13 +168,25 @@ impl Server {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         let public = connector(roots).map_err(unreachable)?;
-        self.handshake(address, &public, self.public_name.as_deref().unwrap_or(address.unbracketed())).await
+        self.handshake(
+            address,
+            &public,
+            self.public_name.as_deref().unwrap_or(address.unbracketed()),
+        )
+        .await
     }
 
-    async fn handshake(&self, address: &Address, connector: &TlsConnector, name: &str) -> Result<Socket, Failure> {
+    async fn handshake(
+        &self,
+        address: &Address,
+        connector: &TlsConnector,
+        name: &str,
+    ) -> Result<Socket, Failure> {
         let name = ServerName::try_from(name.to_owned()).map_err(unreachable)?;
         let port = self.port(address);
-        let stream = TcpStream::connect((address.unbracketed(), port)).await.map_err(unreachable)?;
+        let stream = TcpStream::connect((address.unbracketed(), port))
+            .await
+            .map_err(unreachable)?;
         stream.set_nodelay(true).map_err(unreachable)?;
         let stream = connector.connect(name, stream).await.map_err(|error| {
             match error.get_ref().and_then(|inner| inner.downcast_ref()) {
@@ -151,7 +195,10 @@ impl Server {
             }
         })?;
         let url = format!("wss://{}:{port}{}/api", address.host, address.prefix);
-        Ok(tokio_tungstenite::client_async(url, stream).await.map_err(unreachable)?.0)
+        Ok(tokio_tungstenite::client_async(url, stream)
+            .await
+            .map_err(unreachable)?
+            .0)
     }
 }
 
@@ -159,7 +206,9 @@ fn connector(roots: RootCertStore) -> Result<TlsConnector> {
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
-        .map_err(|error| Error::new(ErrorKind::Connection, format!("cannot set up TLS: {error}")))?;
+        .map_err(|error| {
+            Error::new(ErrorKind::Connection, format!("cannot set up TLS: {error}"))
+        })?;
     Ok(Arc::new(builder.with_root_certificates(roots).with_no_client_auth()).into())
 }
 
@@ -169,14 +218,38 @@ mod tests {
 
     #[test]
     fn addresses_take_their_usual_forms() {
-        let parts =
-            |text| Address::parse(text).map(|address| (address.unbracketed().to_owned(), address.port, address.prefix));
-        assert_eq!(parts(" 10.0.0.5:17070 "), Ok(("10.0.0.5".into(), Some(17070), String::new())));
-        assert_eq!(parts("[fd00::5]:443/jimm/"), Ok(("fd00::5".into(), Some(443), "/jimm".into())));
-        assert_eq!(parts("wss://jaas.example.com/api"), Ok(("jaas.example.com".into(), None, String::new())));
-        for bad in
-            ["", ":1", "host:port", "host:99999", "ws://host:1", "admin:s3cret@host:1", "a:1,b:2", "a b", "fd00::5"]
-        {
+        let parts = |text| {
+            Address::parse(text).map(|address| {
+                (
+                    address.unbracketed().to_owned(),
+                    address.port,
+                    address.prefix,
+                )
+            })
+        };
+        assert_eq!(
+            parts(" 10.0.0.5:17070 "),
+            Ok(("10.0.0.5".into(), Some(17070), String::new()))
+        );
+        assert_eq!(
+            parts("[fd00::5]:443/jimm/"),
+            Ok(("fd00::5".into(), Some(443), "/jimm".into()))
+        );
+        assert_eq!(
+            parts("wss://jaas.example.com/api"),
+            Ok(("jaas.example.com".into(), None, String::new()))
+        );
+        for bad in [
+            "",
+            ":1",
+            "host:port",
+            "host:99999",
+            "ws://host:1",
+            "admin:s3cret@host:1",
+            "a:1,b:2",
+            "a b",
+            "fd00::5",
+        ] {
             assert!(parts(bad).is_err(), "{bad}");
         }
     }

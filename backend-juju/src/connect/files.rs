@@ -40,9 +40,16 @@ impl ClientFiles {
     pub fn locate(environment: &Environment) -> Option<Self> {
         let under_data_home = || {
             let data_home = environment.get("XDG_DATA_HOME").map(PathBuf::from);
-            Some(data_home.or_else(|| Some(environment.home()?.join(".local/share")))?.join("juju"))
+            Some(
+                data_home
+                    .or_else(|| Some(environment.home()?.join(".local/share")))?
+                    .join("juju"),
+            )
         };
-        let folder = environment.get("JUJU_DATA").map(PathBuf::from).or_else(under_data_home)?;
+        let folder = environment
+            .get("JUJU_DATA")
+            .map(PathBuf::from)
+            .or_else(under_data_home)?;
         Some(Self { folder }).filter(|files| files.controllers_path().exists())
     }
 
@@ -55,13 +62,25 @@ impl ClientFiles {
         let path = self.controllers_path();
         let file: File<Controller> = read(&path)?;
         let mut controllers = file.controllers.unwrap_or_default();
-        let Some(name) = name.or(file.current_controller.as_deref()).filter(|name| !name.is_empty()) else {
-            return Err(Error::new(ErrorKind::Input, format!("{} has no current controller", path.display()))
-                .help("name one with `controller`, or run `juju switch`"));
+        let Some(name) = name
+            .or(file.current_controller.as_deref())
+            .filter(|name| !name.is_empty())
+        else {
+            return Err(Error::new(
+                ErrorKind::Input,
+                format!("{} has no current controller", path.display()),
+            )
+            .help("name one with `controller`, or run `juju switch`"));
         };
         controllers.remove_entry(name).ok_or_else(|| {
-            Error::new(ErrorKind::Input, format!("there is no controller `{name}` in {}", path.display()))
-                .help(did_you_mean(name, controllers.keys()).unwrap_or("`juju controllers` lists them".to_owned()))
+            Error::new(
+                ErrorKind::Input,
+                format!("there is no controller `{name}` in {}", path.display()),
+            )
+            .help(
+                did_you_mean(name, controllers.keys())
+                    .unwrap_or("`juju controllers` lists them".to_owned()),
+            )
         })
     }
 
@@ -70,15 +89,28 @@ impl ClientFiles {
         if !path.exists() {
             return Ok(Account::default());
         }
-        Ok(read::<Account>(&path)?.controllers.unwrap_or_default().remove(controller).unwrap_or_default())
+        Ok(read::<Account>(&path)?
+            .controllers
+            .unwrap_or_default()
+            .remove(controller)
+            .unwrap_or_default())
     }
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<File<T>> {
     // The parser's own message quotes the file, which may hold passwords.
     serde_saphyr::from_str(&read_text(path)?).map_err(|error| {
-        let line = error.location().map(|location| format!(" at line {}", location.line())).unwrap_or_default();
-        Error::new(ErrorKind::Input, format!("{} is not as the Juju client writes it{line}", path.display()))
-            .help("mend the file, or connect with `addresses`, `user` and `password_env`")
+        let line = error
+            .location()
+            .map(|location| format!(" at line {}", location.line()))
+            .unwrap_or_default();
+        Error::new(
+            ErrorKind::Input,
+            format!(
+                "{} is not as the Juju client writes it{line}",
+                path.display()
+            ),
+        )
+        .help("mend the file, or connect with `addresses`, `user` and `password_env`")
     })
 }

@@ -25,8 +25,9 @@ use self::settings::Settings;
 /// Enough to hide the latency of a distant controller, and few enough not to crowd its other clients.
 const MOST_IN_FLIGHT: usize = 64;
 /// Four more tries, over a second and a half.
-const BACKOFF: ExponentialBuilder =
-    ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_times(4);
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(100))
+    .with_max_times(4);
 
 /// The controller's "no", to a call or to one item of it.
 #[derive(Clone, Debug, Deserialize)]
@@ -111,7 +112,12 @@ impl Client {
         let mut settings = Settings::resolve(keys, &options.environment)?;
         settings.timeout = settings.timeout.min(options.timeout);
         let (rpc, peer) = log_in(&settings, settings.uuid.as_deref()).await?;
-        Ok(Self { peer, settings, rpc: Mutex::new(Ok(rpc)), slots: Semaphore::new(MOST_IN_FLIGHT) })
+        Ok(Self {
+            peer,
+            settings,
+            rpc: Mutex::new(Ok(rpc)),
+            slots: Semaphore::new(MOST_IN_FLIGHT),
+        })
     }
 
     /// The controller's name in the Juju client's files, if they were used.
@@ -120,8 +126,16 @@ impl Client {
     }
 
     /// Makes a call that changes nothing, again if need be.
-    pub async fn read<T: DeserializeOwned>(&self, facade: Facade, method: &str, params: Value) -> Result<T, CallError> {
-        (|| self.once(facade, method, &params)).retry(BACKOFF).when(CallError::is_passing).await
+    pub async fn read<T: DeserializeOwned>(
+        &self,
+        facade: Facade,
+        method: &str,
+        params: Value,
+    ) -> Result<T, CallError> {
+        (|| self.once(facade, method, &params))
+            .retry(BACKOFF)
+            .when(CallError::is_passing)
+            .await
     }
 
     /// Makes a call once. A revoke that is repeated on a level that has moved since can raise access.
@@ -133,13 +147,21 @@ impl Client {
     ) -> Result<T, CallError> {
         let version = self.peer.version_of(facade)?;
         let _slot = self.slots.acquire().await;
-        Ok(decode(method, self.open().await?.call(facade.name, version, method, params).await?)?)
+        Ok(decode(
+            method,
+            self.open()
+                .await?
+                .call(facade.name, version, method, params)
+                .await?,
+        )?)
     }
 
     async fn open(&self) -> Result<Arc<Rpc>> {
         let mut rpc = self.rpc.lock().await;
         if rpc.as_ref().is_ok_and(|rpc| !rpc.is_open()) {
-            *rpc = log_in(&self.settings, Some(&self.peer.uuid)).await.map(|(rpc, _)| rpc);
+            *rpc = log_in(&self.settings, Some(&self.peer.uuid))
+                .await
+                .map(|(rpc, _)| rpc);
         }
         rpc.clone()
     }
@@ -156,7 +178,10 @@ async fn log_in(settings: &Settings, expected: Option<&str>) -> Result<(Arc<Rpc>
     match expected {
         Some(expected) if expected != peer.uuid => Err(Error::new(
             ErrorKind::Connection,
-            format!("controller {} answered where {expected} was expected", peer.uuid),
+            format!(
+                "controller {} answered where {expected} was expected",
+                peer.uuid
+            ),
         )
         .help("check the addresses; `juju controllers --refresh` updates the Juju client's")),
         _ => Ok((rpc, peer)),
@@ -165,12 +190,17 @@ async fn log_in(settings: &Settings, expected: Option<&str>) -> Result<(Arc<Rpc>
 
 fn decode<T: DeserializeOwned>(method: &str, reply: Value) -> Result<T> {
     serde_json::from_value(reply).map_err(|error| {
-        Error::new(ErrorKind::Connection, format!("the controller's answer to {method} cannot be read: {error}"))
-            .help("this release of regrant knows Juju 2.9 to 4.0")
+        Error::new(
+            ErrorKind::Connection,
+            format!("the controller's answer to {method} cannot be read: {error}"),
+        )
+        .help("this release of regrant knows Juju 2.9 to 4.0")
     })
 }
 
 /// Go writes an empty list or map as `null`.
-pub(crate) fn list<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+pub(crate) fn list<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }

@@ -64,31 +64,52 @@ impl Rpc {
         let switchboard = Switchboard(Arc::new(Mutex::new(Ok(HashMap::new()))));
         let pump = tokio::spawn(pump(socket, queue, switchboard.clone())).abort_handle();
         // With the id 0, Juju reads the message in a legacy format.
-        Self { outgoing, switchboard, next_id: AtomicU64::new(1), timeout, pump }
+        Self {
+            outgoing,
+            switchboard,
+            next_id: AtomicU64::new(1),
+            timeout,
+            pump,
+        }
     }
 
     pub fn is_open(&self) -> bool {
         self.switchboard.lock().is_ok()
     }
 
-    pub async fn call(&self, facade: &str, version: u32, method: &str, params: &Value) -> Result<Value, CallError> {
+    pub async fn call(
+        &self,
+        facade: &str,
+        version: u32,
+        method: &str,
+        params: &Value,
+    ) -> Result<Value, CallError> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let (sender, reply) = oneshot::channel();
-        self.switchboard.lock().as_mut().map_err(|reason| CallError::Lost(reason.clone()))?.insert(id, sender);
-        let request =
-            json!({"request-id": id, "type": facade, "version": version, "request": method, "params": params});
+        self.switchboard
+            .lock()
+            .as_mut()
+            .map_err(|reason| CallError::Lost(reason.clone()))?
+            .insert(id, sender);
+        let request = json!({"request-id": id, "type": facade, "version": version, "request": method, "params": params});
         let closed = || self.switchboard.close("the connection closed".to_owned());
-        self.outgoing.send(request.to_string()).map_err(|_| closed())?;
+        self.outgoing
+            .send(request.to_string())
+            .map_err(|_| closed())?;
         let Ok(reply) = tokio::time::timeout(self.timeout, reply).await else {
             // A connection that swallows one request is not trusted with the next.
             self.pump.abort();
-            return Err(self.switchboard.close(format!("no answer to {method} in {} s", self.timeout.as_secs_f32())));
+            return Err(self.switchboard.close(format!(
+                "no answer to {method} in {} s",
+                self.timeout.as_secs_f32()
+            )));
         };
         let reply = reply.map_err(|_| closed())?;
         match reply.error.filter(|message| !message.is_empty()) {
-            Some(message) => {
-                Err(CallError::Rejected(Rejection { message, code: reply.error_code.unwrap_or_default() }))
-            }
+            Some(message) => Err(CallError::Rejected(Rejection {
+                message,
+                code: reply.error_code.unwrap_or_default(),
+            })),
             None => Ok(reply.response),
         }
     }
@@ -101,8 +122,14 @@ impl Drop for Rpc {
 }
 
 /// Sends and receives side by side, so that neither end can stall the other with a full buffer.
-async fn pump(mut socket: Socket, mut queue: mpsc::UnboundedReceiver<String>, switchboard: Switchboard) {
-    let Some(login) = queue.recv().await else { return };
+async fn pump(
+    mut socket: Socket,
+    mut queue: mpsc::UnboundedReceiver<String>,
+    switchboard: Switchboard,
+) {
+    let Some(login) = queue.recv().await else {
+        return;
+    };
     if let Err(error) = send_unlogged(&mut socket, login).await {
         switchboard.close(error.to_string());
         return;
@@ -110,15 +137,24 @@ async fn pump(mut socket: Socket, mut queue: mpsc::UnboundedReceiver<String>, sw
     let (mut sink, mut stream) = socket.split();
     let send = async {
         while let Some(text) = queue.recv().await {
-            sink.send(Message::text(text)).await.map_err(|error| error.to_string())?;
+            sink.send(Message::text(text))
+                .await
+                .map_err(|error| error.to_string())?;
         }
         Ok::<(), String>(())
     };
     let receive = async {
         while let Some(message) = stream.next().await {
-            let Message::Text(text) = message.map_err(|_| "the connection was cut")? else { continue };
-            let reply: Reply = serde_json::from_str(&text).map_err(|_| "the server does not speak Juju's API")?;
-            let caller = switchboard.lock().as_mut().ok().and_then(|waiting| waiting.remove(&reply.request_id));
+            let Message::Text(text) = message.map_err(|_| "the connection was cut")? else {
+                continue;
+            };
+            let reply: Reply =
+                serde_json::from_str(&text).map_err(|_| "the server does not speak Juju's API")?;
+            let caller = switchboard
+                .lock()
+                .as_mut()
+                .ok()
+                .and_then(|waiting| waiting.remove(&reply.request_id));
             if let Some(caller) = caller {
                 // One that has given up no longer listens.
                 let _ = caller.send(reply);
@@ -127,7 +163,11 @@ async fn pump(mut socket: Socket, mut queue: mpsc::UnboundedReceiver<String>, sw
         Ok::<(), String>(())
     };
     let ended = tokio::select! { ended = send => ended, ended = receive => ended };
-    switchboard.close(ended.err().unwrap_or("the controller closed the connection".to_owned()));
+    switchboard.close(
+        ended
+            .err()
+            .unwrap_or("the controller closed the connection".to_owned()),
+    );
 }
 
 /// The WebSocket library writes all that it sends to the `log` crate's trace, so a secret has to go round it.

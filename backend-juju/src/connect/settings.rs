@@ -28,8 +28,14 @@ pub(crate) struct Keys {
 }
 
 pub(super) enum Credentials {
-    Password { user: String, password: SecretString },
-    Client { id: String, secret: SecretString },
+    Password {
+        user: String,
+        password: SecretString,
+    },
+    Client {
+        id: String,
+        secret: SecretString,
+    },
 }
 
 pub(super) struct Settings {
@@ -49,8 +55,13 @@ fn input(message: impl Into<String>) -> Error {
 }
 
 fn addresses<'a>(texts: impl Iterator<Item = &'a str>, source: &str) -> Result<Vec<Address>> {
-    let parsed: Result<Vec<_>, _> = texts.filter(|text| !text.trim().is_empty()).map(Address::parse).collect();
-    match parsed.map_err(|rule| input(format!("{source} has an address that cannot be read")).help(rule))? {
+    let parsed: Result<Vec<_>, _> = texts
+        .filter(|text| !text.trim().is_empty())
+        .map(Address::parse)
+        .collect();
+    match parsed
+        .map_err(|rule| input(format!("{source} has an address that cannot be read")).help(rule))?
+    {
         addresses if addresses.is_empty() => Err(input(format!("{source} has no address"))),
         addresses => Ok(addresses),
     }
@@ -66,7 +77,9 @@ impl Settings {
         };
         let mut ca = match &keys.ca_cert_file {
             Some(path) => Some((read_text(path)?, path.display().to_string())),
-            None => ambient.get("JUJU_CA_CERT").map(|pem| (pem.to_owned(), "JUJU_CA_CERT".to_owned())),
+            None => ambient
+                .get("JUJU_CA_CERT")
+                .map(|pem| (pem.to_owned(), "JUJU_CA_CERT".to_owned())),
         };
         let (mut account, mut alias, mut uuid, mut public_name, mut is_behind_tunnel) =
             (Account::default(), None, None, None, false);
@@ -76,19 +89,50 @@ impl Settings {
             addresses(list.split(','), "JUJU_CONTROLLER_ADDRESSES")?
         } else {
             let files = ClientFiles::locate(environment).ok_or_else(|| no_files(keys))?;
-            let (name, controller) = files.controller(keys.controller.as_deref().or(ambient.get("JUJU_CONTROLLER")))?;
-            let source = format!("controller `{name}` in {}", files.controllers_path().display());
+            let (name, controller) = files.controller(
+                keys.controller
+                    .as_deref()
+                    .or(ambient.get("JUJU_CONTROLLER")),
+            )?;
+            let source = format!(
+                "controller `{name}` in {}",
+                files.controllers_path().display()
+            );
             let stated = |text: Option<String>| text.filter(|text| !text.is_empty());
-            ca = ca.or(stated(controller.ca_cert).map(|pem| (pem, format!("the `ca-cert` of {source}"))));
+            ca = ca
+                .or(stated(controller.ca_cert)
+                    .map(|pem| (pem, format!("the `ca-cert` of {source}"))));
             account = files.account(&name)?;
-            (alias, uuid, public_name) = (Some(name), stated(controller.uuid), stated(controller.public_hostname));
+            (alias, uuid, public_name) = (
+                Some(name),
+                stated(controller.uuid),
+                stated(controller.public_hostname),
+            );
             is_behind_tunnel = controller.proxy_config.is_some();
-            addresses(controller.api_endpoints.iter().flatten().map(String::as_str), &source)?
+            addresses(
+                controller
+                    .api_endpoints
+                    .iter()
+                    .flatten()
+                    .map(String::as_str),
+                &source,
+            )?
         };
         let credentials = credentials(keys, environment, &ambient, account)?;
-        let port = if matches!(credentials, Credentials::Client { .. }) { JAAS_PORT } else { JUJU_PORT };
+        let port = if matches!(credentials, Credentials::Client { .. }) {
+            JAAS_PORT
+        } else {
+            JUJU_PORT
+        };
         let server = Server::new(addresses, port, ca, public_name)?;
-        Ok(Self { server, credentials, timeout: timeout(environment)?, alias, uuid, is_behind_tunnel })
+        Ok(Self {
+            server,
+            credentials,
+            timeout: timeout(environment)?,
+            alias,
+            uuid,
+            is_behind_tunnel,
+        })
     }
 }
 
@@ -101,28 +145,61 @@ fn no_files(keys: &Keys) -> Error {
     }
 }
 
-fn credentials(keys: &Keys, environment: &Environment, ambient: &Environment, account: Account) -> Result<Credentials> {
+fn credentials(
+    keys: &Keys,
+    environment: &Environment,
+    ambient: &Environment,
+    account: Account,
+) -> Result<Credentials> {
     let secret = |variable: &Option<String>, key: &str, usual: &str| match variable {
         Some(variable) => environment.require(variable, key).map(Some),
         None => Ok(ambient.get(usual).map(SecretString::from)),
     };
     let asks_for_user = keys.user.is_some() || keys.password_env.is_some();
-    if let Some(id) = keys.client_id.as_deref().or(ambient.get("JUJU_CLIENT_ID")).filter(|_| !asks_for_user) {
+    if let Some(id) = keys
+        .client_id
+        .as_deref()
+        .or(ambient.get("JUJU_CLIENT_ID"))
+        .filter(|_| !asks_for_user)
+    {
         if keys.client_id.is_none() && ambient.get("JUJU_USERNAME").is_some() {
             return Err(input("both JUJU_USERNAME and JUJU_CLIENT_ID are set")
                 .help("keep the first for Juju, or the second for JAAS"));
         }
-        let missing = || input("the JAAS client has no secret").help("set `client_secret_env`, or JUJU_CLIENT_SECRET");
-        let secret = secret(&keys.client_secret_env, "client_secret_env", "JUJU_CLIENT_SECRET")?.ok_or_else(missing)?;
-        return Ok(Credentials::Client { id: id.trim().to_owned(), secret });
+        let missing = || {
+            input("the JAAS client has no secret")
+                .help("set `client_secret_env`, or JUJU_CLIENT_SECRET")
+        };
+        let secret = secret(
+            &keys.client_secret_env,
+            "client_secret_env",
+            "JUJU_CLIENT_SECRET",
+        )?
+        .ok_or_else(missing)?;
+        return Ok(Credentials::Client {
+            id: id.trim().to_owned(),
+            secret,
+        });
     }
     let stated = keys.user.as_deref().or(ambient.get("JUJU_USERNAME"));
     let missing = || {
-        input("there is no user to log in as").help("set `user` and `password_env`, or JUJU_USERNAME and JUJU_PASSWORD")
+        input("there is no user to log in as")
+            .help("set `user` and `password_env`, or JUJU_USERNAME and JUJU_PASSWORD")
     };
-    let user = names::user(stated.or(account.user.as_deref()).ok_or_else(missing)?.trim()).map_err(input)?;
-    let is_stored_user = account.user.as_deref().is_some_and(|stored| names::user(stored).as_ref() == Ok(&user));
-    let stored = account.password.filter(|password| is_stored_user && !password.expose_secret().is_empty());
+    let user = names::user(
+        stated
+            .or(account.user.as_deref())
+            .ok_or_else(missing)?
+            .trim(),
+    )
+    .map_err(input)?;
+    let is_stored_user = account
+        .user
+        .as_deref()
+        .is_some_and(|stored| names::user(stored).as_ref() == Ok(&user));
+    let stored = account
+        .password
+        .filter(|password| is_stored_user && !password.expose_secret().is_empty());
     let password = secret(&keys.password_env, "password_env", "JUJU_PASSWORD")?.or(stored).ok_or_else(|| {
         input(format!("there is no password for Juju user {user}"))
             .help("set `password_env` (JUJU_PASSWORD for a target that names no controller); the Juju client's cookies are not used")
@@ -131,9 +208,17 @@ fn credentials(keys: &Keys, environment: &Environment, ambient: &Environment, ac
 }
 
 fn timeout(environment: &Environment) -> Result<Duration> {
-    let Some(text) = environment.get("JUJU_CONNECTION_TIMEOUT") else { return Ok(DEFAULT_TIMEOUT) };
-    let seconds = text.trim().parse::<u16>().ok().filter(|&seconds| seconds > 0);
-    let wrong =
-        || input(format!("JUJU_CONNECTION_TIMEOUT is `{text}`")).help("give a number of seconds, from 1 to 65535");
+    let Some(text) = environment.get("JUJU_CONNECTION_TIMEOUT") else {
+        return Ok(DEFAULT_TIMEOUT);
+    };
+    let seconds = text
+        .trim()
+        .parse::<u16>()
+        .ok()
+        .filter(|&seconds| seconds > 0);
+    let wrong = || {
+        input(format!("JUJU_CONNECTION_TIMEOUT is `{text}`"))
+            .help("give a number of seconds, from 1 to 65535")
+    };
     Ok(Duration::from_secs(seconds.ok_or_else(wrong)?.into()))
 }

@@ -20,25 +20,45 @@ pub(super) struct Directory {
 impl Directory {
     pub fn of(resources: &[Resource]) -> Self {
         let (mut directory, mut created) = (Self::default(), BTreeSet::new());
-        let of_kind = |kinds: &'static [&str]| resources.iter().filter(|resource| kinds.contains(&&*resource.kind));
+        let of_kind = |kinds: &'static [&str]| {
+            resources
+                .iter()
+                .filter(|resource| kinds.contains(&&*resource.kind))
+        };
         for resource in of_kind(&["juju_model", "juju_jaas_group", "juju_jaas_role"]) {
             let attributes = resource.attributes();
-            let Some((uuid, name)) = attributes.text("uuid").or(attributes.text("id")).zip(attributes.text("name"))
+            let Some((uuid, name)) = attributes
+                .text("uuid")
+                .or(attributes.text("id"))
+                .zip(attributes.text("name"))
             else {
                 continue;
             };
-            let name = attributes.text("owner").map_or(name.to_owned(), |owner| format!("{owner}/{name}"));
+            let name = attributes
+                .text("owner")
+                .map_or(name.to_owned(), |owner| format!("{owner}/{name}"));
             created.extend(resource.is_managed.then(|| name.clone()));
             directory.names.insert(uuid.to_owned(), name);
         }
         for offer in of_kind(&["juju_offer"]).map(Resource::attributes) {
-            let Some(model) = offer.text("url").and_then(|url| offer_name(url).ok()?.host()) else { continue };
+            let Some(model) = offer
+                .text("url")
+                .and_then(|url| offer_name(url).ok()?.host())
+            else {
+                continue;
+            };
             let uuid = offer.text("model_uuid");
-            let bare = uuid.and_then(|uuid| directory.names.get(uuid)).map(String::as_str).or(offer.text("model"));
+            let bare = uuid
+                .and_then(|uuid| directory.names.get(uuid))
+                .map(String::as_str)
+                .or(offer.text("model"));
             if bare.is_some_and(|bare| created.contains(bare)) {
                 directory.creator = model.owner().map(str::to_owned);
             }
-            directory.names.extend(uuid.or(offer.text("model")).map(|key| (key.to_owned(), model.text)));
+            directory.names.extend(
+                uuid.or(offer.text("model"))
+                    .map(|key| (key.to_owned(), model.text)),
+            );
         }
         directory
     }
@@ -53,7 +73,10 @@ impl Directory {
         if name.contains('/') {
             return Name::parse(MODEL, name);
         }
-        let model = Name::parse(MODEL, &format!("{}/{name}", self.creator.as_deref().unwrap_or("admin")))?;
+        let model = Name::parse(
+            MODEL,
+            &format!("{}/{name}", self.creator.as_deref().unwrap_or("admin")),
+        )?;
         if self.creator.is_none() && self.guessed.insert(name.to_owned()) {
             draft.note(format!(
                 "nothing says who owns model {name}; if `juju models` shows another owner, correct {}",
@@ -65,13 +88,17 @@ impl Directory {
 
     /// The JAAS group or role with this UUID.
     pub fn set(&self, prefix: &str, uuid: &str) -> Converted<String> {
-        let name = self.names.get(uuid).ok_or_else(|| unknown("group or role", uuid))?;
+        let name = self
+            .names
+            .get(uuid)
+            .ok_or_else(|| unknown("group or role", uuid))?;
         names::principal(&format!("{prefix}{name}"))
     }
 }
 
 pub(super) fn is_uuid(text: &str) -> bool {
-    text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
 }
 
 fn unknown(what: &str, uuid: &str) -> String {

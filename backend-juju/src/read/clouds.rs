@@ -20,12 +20,24 @@ struct Listing {
 /// Every cloud that the login can see.
 pub(super) async fn list_all(client: &Client) -> Result<Vec<Name>, CallError> {
     let listing: Listing = client.read(Facade::CLOUDS, "Clouds", json!({})).await?;
-    Ok(listing.clouds.keys().filter_map(|tag| tag.strip_prefix("cloud-")).map(|name| Name::new(CLOUD, name)).collect())
+    Ok(listing
+        .clouds
+        .keys()
+        .filter_map(|tag| tag.strip_prefix("cloud-"))
+        .map(|name| Name::new(CLOUD, name))
+        .collect())
 }
 
-pub(super) async fn users(client: &Client, cloud: &Name) -> Result<Option<Vec<UserRow>>, CallError> {
+pub(super) async fn users(
+    client: &Client,
+    cloud: &Name,
+) -> Result<Option<Vec<UserRow>>, CallError> {
     let reply = client
-        .read::<Results<Item<WithUsers>>>(Facade::CLOUDS, "CloudInfo", entity(names::cloud_tag(&cloud.text)))
+        .read::<Results<Item<WithUsers>>>(
+            Facade::CLOUDS,
+            "CloudInfo",
+            entity(names::cloud_tag(&cloud.text)),
+        )
         .await;
     Ok(match seen(reply.and_then(Results::into_only))? {
         Seen::Yes(cloud) => Some(cloud.users),

@@ -29,7 +29,13 @@ impl Relation {
 
 impl fmt::Display for Relation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} (endpoint {}, from model {})", self.name(), self.endpoint, self.model)
+        write!(
+            formatter,
+            "{} (endpoint {}, from model {})",
+            self.name(),
+            self.endpoint,
+            self.model
+        )
     }
 }
 
@@ -52,7 +58,11 @@ pub(crate) struct Found {
 
 impl Found {
     pub fn held(&self, holder: &str) -> Privileges {
-        self.levels.get(holder).or(self.inherited.get(holder)).copied().unwrap_or_default()
+        self.levels
+            .get(holder)
+            .or(self.inherited.get(holder))
+            .copied()
+            .unwrap_or_default()
     }
 
     pub fn level(&self, holder: &str) -> Option<usize> {
@@ -103,23 +113,41 @@ impl Estate {
 
     /// The login whose rights limit what the estate has.
     pub fn weaker_login(&self) -> &str {
-        self.reader.as_ref().filter(|reader| !reader.is_superuser).map_or(&self.peer.login, |reader| &reader.login)
+        self.reader
+            .as_ref()
+            .filter(|reader| !reader.is_superuser)
+            .map_or(&self.peer.login, |reader| &reader.login)
     }
 
     /// Whether `user` is the login that reads, or the one that will apply.
     pub fn is_in_use(&self, user: &str) -> bool {
-        user == self.peer.login || self.reader.as_ref().is_some_and(|reader| reader.login == user)
+        user == self.peer.login
+            || self
+                .reader
+                .as_ref()
+                .is_some_and(|reader| reader.login == user)
     }
 
     /// Whether anything on the server bears the user's name. That is all that shows an external account to exist.
     pub fn has_trace_of(&self, user: &str) -> bool {
         self.is_in_use(user)
-            || self.accounts.as_ref().is_some_and(|accounts| accounts.contains_key(user))
-            || self.sets.values().flatten().any(|members| members.contains(user))
+            || self
+                .accounts
+                .as_ref()
+                .is_some_and(|accounts| accounts.contains_key(user))
+            || self
+                .sets
+                .values()
+                .flatten()
+                .any(|members| members.contains(user))
             || self.objects.iter().any(|(name, found)| {
                 self.is_owner(user, name)
                     || found.level(user).is_some()
-                    || found.relations.iter().flatten().any(|relation| relation.user == user)
+                    || found
+                        .relations
+                        .iter()
+                        .flatten()
+                        .any(|relation| relation.user == user)
             })
     }
 
@@ -134,7 +162,9 @@ impl Estate {
         let fold = |name: &Name| name.with_owner(|owner| self.flavour().fold(owner));
         self.objects.get_key_value(name).or_else(|| {
             let folded = fold(name);
-            self.objects.iter().find(|(known, _)| known.unqualified() == name.unqualified() && fold(known) == folded)
+            self.objects.iter().find(|(known, _)| {
+                known.unqualified() == name.unqualified() && fold(known) == folded
+            })
         })
     }
 
@@ -146,12 +176,15 @@ impl Estate {
     pub fn is_owner(&self, user: &str, name: &Name) -> bool {
         let flavour = self.flavour();
         name.owner().is_some_and(|owner| {
-            flavour.fold(owner) == user || (flavour == Flavour::Juju4 && owner == names::qualifier(user))
+            flavour.fold(owner) == user
+                || (flavour == Flavour::Juju4 && owner == names::qualifier(user))
         })
     }
 
     pub fn is_disabled(&self, user: &str) -> bool {
-        self.accounts.as_ref().is_some_and(|accounts| accounts.get(user) == Some(&true))
+        self.accounts
+            .as_ref()
+            .is_some_and(|accounts| accounts.get(user) == Some(&true))
     }
 
     /// Whether the principal is known not to exist. Nobody checks an external user's name.
@@ -167,8 +200,8 @@ impl Estate {
     /// Why the server could not be brought to show `user` at `level` on an object, if it could not.
     pub fn obstacle(&self, user: &str, name: &Name, level: Option<usize>) -> Option<&'static str> {
         let (flavour, is_unlisted) = (self.flavour(), self.level(user, name).is_none());
-        let takes_disabled =
-            flavour != Flavour::Juju4 && (name.kind == CLOUD || (name.kind == MODEL && level.is_none()));
+        let takes_disabled = flavour != Flavour::Juju4
+            && (name.kind == CLOUD || (name.kind == MODEL && level.is_none()));
         if flavour == Flavour::Jaas {
             None
         } else if self.lacks(user) {
@@ -186,8 +219,11 @@ impl Estate {
 
     /// Everyone who holds a level, is in a group, or has a relation.
     pub fn holders(&self) -> BTreeSet<&str> {
-        let consumers =
-            self.objects.values().flat_map(|found| found.relations.iter().flatten()).map(|relation| &relation.user);
+        let consumers = self
+            .objects
+            .values()
+            .flat_map(|found| found.relations.iter().flatten())
+            .map(|relation| &relation.user);
         let members = self.sets.values().flatten().flatten().chain(consumers);
         self.objects
             .values()
@@ -205,13 +241,16 @@ impl Estate {
                 None => drop(self.foreign.insert(format!("{user}: {access} on {name}"))),
             }
         }
-        found.is_administered |= self.peer.is_superuser || found.level(&self.peer.login) == Some(kinds::top(name.kind));
+        found.is_administered |=
+            self.peer.is_superuser || found.level(&self.peer.login) == Some(kinds::top(name.kind));
         if self.flavour() == Flavour::Juju4 && name.kind == CONTROLLER {
             let everyone = found.level(EVERYONE);
             let is_covered = |(user, level): &(String, Privileges)| {
                 names::is_external(user) && user != EVERYONE && level.highest() <= everyone
             };
-            (found.inherited, found.levels) = std::mem::take(&mut found.levels).into_iter().partition(is_covered);
+            (found.inherited, found.levels) = std::mem::take(&mut found.levels)
+                .into_iter()
+                .partition(is_covered);
         }
         self.objects.insert(name, found);
     }

@@ -44,8 +44,20 @@ pub(crate) async fn read(client: &Client, reach: &Reach) -> Result<Estate> {
     let lists_accounts = peer.is_superuser && !is_jaas;
     let (models, clouds, accounts) = try_join!(
         models::list_all(client),
-        async { if wants_clouds { clouds::list_all(client).await } else { Ok(Vec::new()) } },
-        async { if lists_accounts { users::accounts(client).await } else { Ok(Vec::new()) } },
+        async {
+            if wants_clouds {
+                clouds::list_all(client).await
+            } else {
+                Ok(Vec::new())
+            }
+        },
+        async {
+            if lists_accounts {
+                users::accounts(client).await
+            } else {
+                Ok(Vec::new())
+            }
+        },
     )?;
     let mut estate = Estate::new(peer.clone());
     estate.others = models.keys().chain(&clouds).cloned().collect();
@@ -53,12 +65,23 @@ pub(crate) async fn read(client: &Client, reach: &Reach) -> Result<Estate> {
 
     let mut controller = Vec::new();
     if lists_accounts {
-        let disabled = accounts.iter().map(|account| (peer.flavour.fold(&account.username), account.disabled));
+        let disabled = accounts
+            .iter()
+            .map(|account| (peer.flavour.fold(&account.username), account.disabled));
         estate.accounts = Some(disabled.collect());
-        let named = estate.holders().into_iter().chain(reach.principals.iter().map(String::as_str)).chain([EVERYONE]);
-        let external: BTreeSet<String> = named.filter(|user| names::is_external(user)).map(str::to_owned).collect();
-        controller
-            .extend(accounts.into_iter().map(|account| UserRow { user: account.username, access: account.access }));
+        let named = estate
+            .holders()
+            .into_iter()
+            .chain(reach.principals.iter().map(String::as_str))
+            .chain([EVERYONE]);
+        let external: BTreeSet<String> = named
+            .filter(|user| names::is_external(user))
+            .map(str::to_owned)
+            .collect();
+        controller.extend(accounts.into_iter().map(|account| UserRow {
+            user: account.username,
+            access: account.access,
+        }));
         controller.extend(users::controller_access(client, &Vec::from_iter(external)).await?);
     }
     estate.add(Name::controller(), Found::default(), controller);
@@ -79,20 +102,41 @@ async fn read_objects(
     // Users' names fold, but the owner in an offer filter must be spelt as the server has it.
     let fold = |name: &Name| name.with_owner(|owner| flavour.fold(owner));
     let spellings: BTreeMap<Name, &Name> = models.keys().map(|name| (fold(name), name)).collect();
-    let spell = |name: &Name| spellings.get(&fold(name)).map_or_else(|| name.clone(), |&known| known.clone());
+    let spell = |name: &Name| {
+        spellings
+            .get(&fold(name))
+            .map_or_else(|| name.clone(), |&known| known.clone())
+    };
     // An offer's admin need not be able to see its model.
-    let mut hosts: BTreeSet<Name> = reach.objects.iter().filter_map(Name::host).map(|host| spell(&host)).collect();
+    let mut hosts: BTreeSet<Name> = reach
+        .objects
+        .iter()
+        .filter_map(Name::host)
+        .map(|host| spell(&host))
+        .collect();
     hosts.extend(models.keys().filter(|_| reach.is_everything).cloned());
     if reach.is_everything && !client.peer.is_superuser {
         hosts.extend(offers::hosts(client).await?);
     }
-    let listed: BTreeSet<Name> = reach.objects.iter().filter(|name| name.kind == MODEL).map(spell).collect();
-    let needed: Vec<_> = models.iter().filter(|(name, _)| hosts.contains(name) || listed.contains(name)).collect();
+    let listed: BTreeSet<Name> = reach
+        .objects
+        .iter()
+        .filter(|name| name.kind == MODEL)
+        .map(spell)
+        .collect();
+    let needed: Vec<_> = models
+        .iter()
+        .filter(|(name, _)| hosts.contains(name) || listed.contains(name))
+        .collect();
     clouds.retain(|cloud| reach.is_everything || reach.objects.contains(cloud));
 
     let is_jaas = flavour == Flavour::Jaas;
     let (offers, model_users, cloud_users) = try_join!(
-        try_join_all(hosts.iter().map(|host| offers::in_model(client, host, reach.is_thorough))),
+        try_join_all(
+            hosts
+                .iter()
+                .map(|host| offers::in_model(client, host, reach.is_thorough))
+        ),
         try_join_all(needed.iter().map(async |(_, uuid)| if is_jaas {
             Ok(Seen::Yes(Vec::new()))
         } else {
@@ -114,10 +158,21 @@ async fn read_objects(
     for ((name, uuid), users) in needed.into_iter().zip(model_users) {
         // A model that was listed a moment ago and is now denied or missing has been destroyed.
         if let Seen::Yes(rows) = users {
-            estate.add(name.clone(), Found { uuid: Some(uuid.clone()), ..Found::default() }, rows);
+            estate.add(
+                name.clone(),
+                Found {
+                    uuid: Some(uuid.clone()),
+                    ..Found::default()
+                },
+                rows,
+            );
         }
     }
-    for (name, rows) in clouds.into_iter().zip(cloud_users).filter_map(|(name, rows)| Some((name, rows?))) {
+    for (name, rows) in clouds
+        .into_iter()
+        .zip(cloud_users)
+        .filter_map(|(name, rows)| Some((name, rows?)))
+    {
         estate.add(name, Found::default(), rows);
     }
     Ok(())

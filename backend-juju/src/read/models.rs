@@ -37,8 +37,15 @@ pub(super) async fn list_all(client: &Client) -> Result<BTreeMap<Name, String>, 
     let params = json!({"tag": names::user_tag(&client.peer.login)});
     let listing: Listing = client.read(Facade::MODELS, "ListModels", params).await?;
     let named = |Row { model }| {
-        let owner = model.qualifier.as_deref().or(model.owner_tag.strip_prefix("user-")).unwrap_or_default();
-        (Name::new(MODEL, format!("{owner}/{}", model.name)), model.uuid)
+        let owner = model
+            .qualifier
+            .as_deref()
+            .or(model.owner_tag.strip_prefix("user-"))
+            .unwrap_or_default();
+        (
+            Name::new(MODEL, format!("{owner}/{}", model.name)),
+            model.uuid,
+        )
     };
     Ok(listing.models.into_iter().map(named).collect())
 }
@@ -48,10 +55,14 @@ pub(super) async fn users(client: &Client, uuid: &str) -> Result<Seen<Vec<UserRo
     let params = entity(names::model_tag(uuid));
     // `ModelInfo` is far heavier, and in 4.0 may show a model's admin nobody else.
     seen(if client.peer.version_of(Facade::USERS)? >= 3 {
-        let reply = client.read::<Results<Item<UserRow>>>(Facade::USERS, "ModelUserInfo", params).await;
+        let reply = client
+            .read::<Results<Item<UserRow>>>(Facade::USERS, "ModelUserInfo", params)
+            .await;
         reply.and_then(|reply| reply.results.into_iter().map(Item::into_result).collect())
     } else {
-        let reply = client.read::<Results<Item<WithUsers>>>(Facade::MODELS, "ModelInfo", params).await;
+        let reply = client
+            .read::<Results<Item<WithUsers>>>(Facade::MODELS, "ModelInfo", params)
+            .await;
         reply.and_then(Results::into_only).map(|model| model.users)
     })
 }

@@ -1,6 +1,8 @@
 //! An estate in the core's terms.
 
-use regrant_core::backend::{Entry, Implied, Membership, Object, ObjectId, Origin, Presence, Privileges, State};
+use regrant_core::backend::{
+    Entry, Implied, Membership, Object, ObjectId, Origin, Presence, Privileges, State,
+};
 
 use super::{Estate, Reach};
 use crate::connect::Flavour;
@@ -9,7 +11,10 @@ use crate::names::{self, EVERYONE, Name};
 
 /// What `to_state` described.
 pub(crate) fn flavour_of(state: &State) -> Flavour {
-    state.description.strip_prefix("Juju ").map_or(Flavour::Jaas, Flavour::of_release)
+    state
+        .description
+        .strip_prefix("Juju ")
+        .map_or(Flavour::Jaas, Flavour::of_release)
 }
 
 pub(crate) fn name_of(state: &State, object: ObjectId) -> Name {
@@ -18,7 +23,8 @@ pub(crate) fn name_of(state: &State, object: ObjectId) -> Name {
 
 /// The controller holds models and clouds, and a model its offers, so that admins of the outer reach the inner.
 fn parent(name: &Name) -> Option<Name> {
-    name.host().or((name.kind != CONTROLLER).then(Name::controller))
+    name.host()
+        .or((name.kind != CONTROLLER).then(Name::controller))
 }
 
 pub(crate) fn object_id(state: &State, name: &Name) -> Option<ObjectId> {
@@ -42,17 +48,37 @@ fn add_object(state: &mut State, name: &Name) -> ObjectId {
 /// `reach` is what the estate was read for. Its principals may hold nothing yet.
 pub(crate) fn to_state(estate: &Estate, reach: &Reach) -> State {
     let (mut state, peer) = (State::new(kinds::vocabulary()), &estate.peer);
-    let release = peer.version.split(['.', '-']).take(2).collect::<Vec<_>>().join(".");
-    state.description = if peer.flavour == Flavour::Jaas { "JAAS".to_owned() } else { format!("Juju {release}") };
+    let release = peer
+        .version
+        .split(['.', '-'])
+        .take(2)
+        .collect::<Vec<_>>()
+        .join(".");
+    state.description = if peer.flavour == Flavour::Jaas {
+        "JAAS".to_owned()
+    } else {
+        format!("Juju {release}")
+    };
     state.identity = format!("controller {}", peer.uuid);
 
     let everyone = state.add_principal(EVERYONE);
     state.principal_mut(everyone).origin = Origin::BuiltIn;
     let mut known = estate.holders();
     known.extend(
-        estate.accounts.iter().flat_map(|accounts| accounts.keys()).chain(estate.sets.keys()).map(String::as_str),
+        estate
+            .accounts
+            .iter()
+            .flat_map(|accounts| accounts.keys())
+            .chain(estate.sets.keys())
+            .map(String::as_str),
     );
-    known.extend(reach.principals.iter().chain([&peer.login]).map(String::as_str));
+    known.extend(
+        reach
+            .principals
+            .iter()
+            .chain([&peer.login])
+            .map(String::as_str),
+    );
     for name in known.into_iter().filter(|name| *name != EVERYONE) {
         let id = state.mention(name);
         let principal = state.principal_mut(id);
@@ -77,9 +103,16 @@ pub(crate) fn to_state(estate: &Estate, reach: &Reach) -> State {
     }
 
     for (name, found) in &estate.objects {
-        let is_stuck = |holder| !found.is_administered || estate.obstacle(holder, name, None).is_some();
-        let stored = found.levels.iter().map(|(holder, levels)| (holder, levels, is_stuck(holder)));
-        let inherited = found.inherited.iter().map(|(holder, levels)| (holder, levels, true));
+        let is_stuck =
+            |holder| !found.is_administered || estate.obstacle(holder, name, None).is_some();
+        let stored = found
+            .levels
+            .iter()
+            .map(|(holder, levels)| (holder, levels, is_stuck(holder)));
+        let inherited = found
+            .inherited
+            .iter()
+            .map(|(holder, levels)| (holder, levels, true));
         let entry = |(holder, levels, is_fixed): (&String, &Privileges, bool)| {
             let mut entry = Entry::new(state.mention(holder), *levels);
             entry.is_fixed = is_fixed;
@@ -105,14 +138,24 @@ pub(crate) fn to_state(estate: &Estate, reach: &Reach) -> State {
         });
     }
     if matches!(peer.flavour, Flavour::Juju2 | Flavour::Juju3) {
-        state.implied.extend([CLOUD, MODEL, OFFER].map(|kind| Implied::StandsIn { holder: everyone, kind }));
+        state
+            .implied
+            .extend([CLOUD, MODEL, OFFER].map(|kind| Implied::StandsIn {
+                holder: everyone,
+                kind,
+            }));
     }
     let within = |(outer, inner)| Implied::Within {
         outer: (outer, Privileges::one(kinds::top(outer))),
         inner: (inner, kinds::kind(inner).all),
     };
-    let reach =
-        [(CONTROLLER, AUDIT_LOG), (CONTROLLER, CLOUD), (CONTROLLER, MODEL), (CONTROLLER, OFFER), (MODEL, OFFER)];
+    let reach = [
+        (CONTROLLER, AUDIT_LOG),
+        (CONTROLLER, CLOUD),
+        (CONTROLLER, MODEL),
+        (CONTROLLER, OFFER),
+        (MODEL, OFFER),
+    ];
     state.implied.extend(reach.map(within));
     state
 }

@@ -29,16 +29,34 @@ pub(super) async fn accounts(client: &Client) -> Result<Vec<Account>, CallError>
 }
 
 /// The controller levels of `users`. No call lists them, so external users must be asked for by name.
-pub(super) async fn controller_access(client: &Client, users: &[String]) -> Result<Vec<UserRow>, CallError> {
-    let entities: Vec<Value> = users.iter().map(|user| json!({"tag": names::user_tag(user)})).collect();
-    let reply: Results<Item<Access>> =
-        client.read(Facade::CONTROLLER, "GetControllerAccess", json!({"entities": entities})).await?;
+pub(super) async fn controller_access(
+    client: &Client,
+    users: &[String],
+) -> Result<Vec<UserRow>, CallError> {
+    let entities: Vec<Value> = users
+        .iter()
+        .map(|user| json!({"tag": names::user_tag(user)}))
+        .collect();
+    let reply: Results<Item<Access>> = client
+        .read(
+            Facade::CONTROLLER,
+            "GetControllerAccess",
+            json!({"entities": entities}),
+        )
+        .await?;
     if reply.results.len() != users.len() {
-        let message = format!("the controller gave {} answers about {} users", reply.results.len(), users.len());
+        let message = format!(
+            "the controller gave {} answers about {} users",
+            reply.results.len(),
+            users.len()
+        );
         return Err(Error::new(ErrorKind::Connection, message).into());
     }
     let row = |(user, item): (&String, Item<Access>)| match item.into_result() {
-        Ok(Access { access }) => Some(Ok(UserRow { user: user.clone(), access })),
+        Ok(Access { access }) => Some(Ok(UserRow {
+            user: user.clone(),
+            access,
+        })),
         Err(CallError::Rejected(rejection)) if rejection.is_not_found() => None,
         Err(error) => Some(Err(error)),
     };

@@ -21,8 +21,10 @@ pub(crate) struct Item<T> {
 
 impl<T> Item<T> {
     pub(super) fn into_result(self) -> Result<T, CallError> {
-        let empty =
-            || Rejection { message: "an entry with neither a result nor an error".to_owned(), code: String::new() };
+        let empty = || Rejection {
+            message: "an entry with neither a result nor an error".to_owned(),
+            code: String::new(),
+        };
         match (self.result, self.error) {
             (Some(result), None) => Ok(result),
             (_, error) => Err(CallError::Rejected(error.unwrap_or_else(empty))),
@@ -33,7 +35,14 @@ impl<T> Item<T> {
 impl<T> Results<Item<T>> {
     /// The answer to a question about one entity.
     pub(super) fn into_only(self) -> Result<T, CallError> {
-        self.results.into_iter().next().unwrap_or(Item { result: None, error: None }).into_result()
+        self.results
+            .into_iter()
+            .next()
+            .unwrap_or(Item {
+                result: None,
+                error: None,
+            })
+            .into_result()
     }
 }
 

@@ -62,37 +62,75 @@ pub(crate) struct Call {
 }
 
 /// The calls in the order in which they run.
-pub(crate) fn calls(flavour: Flavour, state: &State, changes: &[Change]) -> Result<Vec<Call>, String> {
-    let offboarding = changes.iter().filter(|change| matches!(change.cause, Cause::Offboarded(_)));
+pub(crate) fn calls(
+    flavour: Flavour,
+    state: &State,
+    changes: &[Change],
+) -> Result<Vec<Call>, String> {
+    let offboarding = changes
+        .iter()
+        .filter(|change| matches!(change.cause, Cause::Offboarded(_)));
     let leavers: BTreeSet<PrincipalId> = offboarding.map(|change| change.principal).collect();
     // A disabled user's access cannot be changed, so whoever waits for a grant is also disabled after it.
     let mut waiting = BTreeSet::new();
     let mut steps = Vec::new();
     for (place, change) in changes.iter().enumerate() {
-        let (principal, is_leaver) = (state.name(change.principal), leavers.contains(&change.principal));
+        let (principal, is_leaver) = (
+            state.name(change.principal),
+            leavers.contains(&change.principal),
+        );
         let mut add = |edit: Edit, waits: bool| {
-            let mut step = Step { change: place, principal: principal.to_owned(), edit, stage: Stage::Offboarding };
+            let mut step = Step {
+                change: place,
+                principal: principal.to_owned(),
+                edit,
+                stage: Stage::Offboarding,
+            };
             if !is_leaver || waits {
-                step.stage = if step.takes() { Stage::Taking } else { Stage::Giving };
+                step.stage = if step.takes() {
+                    Stage::Taking
+                } else {
+                    Stage::Giving
+                };
             }
             steps.push(step);
         };
         match change.action {
             Action::SetLevel { from, to, .. } if flavour == Flavour::Jaas => {
-                for edit in change.objects.iter().flat_map(|&id| tuple_edits(name_of(state, id), from, to)) {
+                for edit in change
+                    .objects
+                    .iter()
+                    .flat_map(|&id| tuple_edits(name_of(state, id), from, to))
+                {
                     add(edit, false);
                 }
             }
             Action::SetLevel { from, to, .. } => {
                 for &id in &change.objects {
-                    let waits = is_leaver && flavour == Flavour::Juju4 && needs_new_admin(state, id, &leavers);
+                    let waits = is_leaver
+                        && flavour == Flavour::Juju4
+                        && needs_new_admin(state, id, &leavers);
                     if waits {
                         waiting.insert(change.principal);
                     }
-                    add(Edit::Move { object: name_of(state, id), from: from.highest(), to }, waits);
+                    add(
+                        Edit::Move {
+                            object: name_of(state, id),
+                            from: from.highest(),
+                            to,
+                        },
+                        waits,
+                    );
                 }
             }
-            Action::Leave { role, only: None, .. } => add(Edit::Leave { set: state.name(role).to_owned() }, false),
+            Action::Leave {
+                role, only: None, ..
+            } => add(
+                Edit::Leave {
+                    set: state.name(role).to_owned(),
+                },
+                false,
+            ),
             Action::Alter { ref key, .. } if &**key == "login" && change.narrows() => {
                 add(Edit::Disable, waiting.contains(&change.principal));
             }
@@ -100,31 +138,56 @@ pub(crate) fn calls(flavour: Flavour, state: &State, changes: &[Change]) -> Resu
         }
     }
     steps.sort_by_key(|step| step.stage);
-    let alike = steps.chunk_by(|one, next| (one.stage, one.method()) == (next.stage, next.method()));
+    let alike =
+        steps.chunk_by(|one, next| (one.stage, one.method()) == (next.stage, next.method()));
     let call = |steps: &[Step]| {
         let (facade, method) = steps[0].method();
-        Call { facade, method, steps: steps.to_vec() }
+        Call {
+            facade,
+            method,
+            steps: steps.to_vec(),
+        }
     };
-    Ok(alike.flat_map(|steps| steps.chunks(MOST_ITEMS)).map(call).collect())
+    Ok(alike
+        .flat_map(|steps| steps.chunks(MOST_ITEMS))
+        .map(call)
+        .collect())
 }
 
 /// Whether the object is a model that only leavers administer. Juju 4 takes nothing from it until it has another admin.
 fn needs_new_admin(state: &State, object: ObjectId, leavers: &BTreeSet<PrincipalId>) -> bool {
-    let mut admins = state.entries(object).iter().filter(|entry| entry.privileges.highest() == Some(kinds::top(MODEL)));
+    let mut admins = state
+        .entries(object)
+        .iter()
+        .filter(|entry| entry.privileges.highest() == Some(kinds::top(MODEL)));
     state.object(object).kind == MODEL && admins.all(|entry| leavers.contains(&entry.grantee))
 }
 
 /// Tuples are a set, so the new level goes in before the old ones go out.
 fn tuple_edits(object: Name, from: Privileges, to: Option<usize>) -> Vec<Edit> {
-    let added = (kinds::stored(to) - from).places().map(|level| Edit::AddTuple { object: object.clone(), level });
-    let removed =
-        (from - kinds::stored(to)).places().map(|level| Edit::RemoveTuple { object: object.clone(), level, kept: to });
+    let added = (kinds::stored(to) - from)
+        .places()
+        .map(|level| Edit::AddTuple {
+            object: object.clone(),
+            level,
+        });
+    let removed = (from - kinds::stored(to))
+        .places()
+        .map(|level| Edit::RemoveTuple {
+            object: object.clone(),
+            level,
+            kept: to,
+        });
     added.chain(removed).collect()
 }
 
 /// A revoke lands just below the level that it names, so one verb reaches any level without passing through another.
 fn verb(object: &Name, from: Option<usize>, to: Option<usize>) -> (&'static str, &'static str) {
-    let (action, named) = if to > from { ("grant", to) } else { ("revoke", Some(to.map_or(0, |to| to + 1))) };
+    let (action, named) = if to > from {
+        ("grant", to)
+    } else {
+        ("revoke", Some(to.map_or(0, |to| to + 1)))
+    };
     (action, kinds::level_name(object.kind, named))
 }
 
@@ -152,9 +215,9 @@ impl Step {
 
     pub fn object(&self) -> Option<&Name> {
         match &self.edit {
-            Edit::Move { object, .. } | Edit::AddTuple { object, .. } | Edit::RemoveTuple { object, .. } => {
-                Some(object)
-            }
+            Edit::Move { object, .. }
+            | Edit::AddTuple { object, .. }
+            | Edit::RemoveTuple { object, .. } => Some(object),
             Edit::Leave { .. } | Edit::Disable => None,
         }
     }
@@ -190,14 +253,20 @@ impl Step {
             return json!({"object": subject, "relation": relation, "target_object": target});
         }
         let tag = names::user_tag(&self.principal);
-        let Edit::Move { object, from, to } = &self.edit else { return json!({"tag": tag}) };
+        let Edit::Move { object, from, to } = &self.edit else {
+            return json!({"tag": tag});
+        };
         let (action, access) = verb(object, *from, *to);
         let mut item = json!({"user-tag": tag, "action": action, "access": access});
         match object.kind {
             OFFER => item["offer-url"] = object.text.as_str().into(),
             MODEL => {
-                item["model-tag"] =
-                    estate.objects.get(object).and_then(|found| found.uuid.as_deref()).map(names::model_tag).into()
+                item["model-tag"] = estate
+                    .objects
+                    .get(object)
+                    .and_then(|found| found.uuid.as_deref())
+                    .map(names::model_tag)
+                    .into()
             }
             CLOUD => item["cloud-tag"] = names::cloud_tag(&object.text).into(),
             _ => {}
@@ -209,19 +278,33 @@ impl Step {
     pub fn command(&self, alias: Option<&str>) -> String {
         let user = self.principal.clone();
         let (command, arguments) = match (&self.edit, self.tuple()) {
-            (_, Some(tuple)) => {
-                (format!("jaas {}-permission", if self.takes() { "remove" } else { "add" }), tuple.to_vec())
-            }
+            (_, Some(tuple)) => (
+                format!(
+                    "jaas {}-permission",
+                    if self.takes() { "remove" } else { "add" }
+                ),
+                tuple.to_vec(),
+            ),
             (Edit::Move { object, from, to }, _) => {
                 let (action, access) = verb(object, *from, *to);
                 let object_name = (object.kind != CONTROLLER).then(|| object.text.clone());
                 let suffix = if object.kind == CLOUD { "-cloud" } else { "" };
-                (format!("{action}{suffix}"), [user, access.to_owned()].into_iter().chain(object_name).collect())
+                (
+                    format!("{action}{suffix}"),
+                    [user, access.to_owned()]
+                        .into_iter()
+                        .chain(object_name)
+                        .collect(),
+                )
             }
             _ => ("disable-user".to_owned(), vec![user]),
         };
-        let words = alias.map(|alias| format!("-c {}", names::shell_word(alias))).into_iter();
-        let words: Vec<String> = words.chain(arguments.iter().map(|argument| names::shell_word(argument))).collect();
+        let words = alias
+            .map(|alias| format!("-c {}", names::shell_word(alias)))
+            .into_iter();
+        let words: Vec<String> = words
+            .chain(arguments.iter().map(|argument| names::shell_word(argument)))
+            .collect();
         format!("juju {command} {}", words.join(" "))
     }
 }

@@ -36,10 +36,24 @@ struct Demotion {
 impl Review<'_> {
     fn demotions(&self) -> impl Iterator<Item = Demotion> {
         let mut demotions = Vec::new();
-        for (place, change) in self.difference.changes.iter().enumerate().filter(|(_, change)| change.narrows()) {
-            let Action::SetLevel { from, to, .. } = change.action else { continue };
+        for (place, change) in self
+            .difference
+            .changes
+            .iter()
+            .enumerate()
+            .filter(|(_, change)| change.narrows())
+        {
+            let Action::SetLevel { from, to, .. } = change.action else {
+                continue;
+            };
             for &object in &change.objects {
-                demotions.push(Demotion { place, principal: change.principal, object, from: from.highest(), to });
+                demotions.push(Demotion {
+                    place,
+                    principal: change.principal,
+                    object,
+                    from: from.highest(),
+                    to,
+                });
             }
         }
         demotions.into_iter()
@@ -47,22 +61,41 @@ impl Review<'_> {
 }
 
 /// `alias` is the controller's name in the Juju client, if that is known.
-pub(crate) fn write(listings: &[Listing], estate: &Estate, alias: Option<&str>, difference: &Difference<'_>) -> Script {
+pub(crate) fn write(
+    listings: &[Listing],
+    estate: &Estate,
+    alias: Option<&str>,
+    difference: &Difference<'_>,
+) -> Script {
     let mut script = Script::new("#");
     match calls(estate.flavour(), difference.before, difference.changes) {
         Ok(calls) => {
             let statements = |call: &Call| {
-                call.steps.iter().map(|step| Statement::new(step.command(alias), [step.change])).collect()
+                call.steps
+                    .iter()
+                    .map(|step| Statement::new(step.command(alias), [step.change]))
+                    .collect()
             };
-            script.batches = calls.iter().map(|call| Batch::new(call.method, statements(call))).collect();
+            script.batches = calls
+                .iter()
+                .map(|call| Batch::new(call.method, statements(call)))
+                .collect();
             // No revoke may follow a grant that failed.
-            script.batches.iter_mut().take(1).for_each(|first| first.opening.push("set -e".to_owned()));
+            script
+                .batches
+                .iter_mut()
+                .take(1)
+                .for_each(|first| first.opening.push("set -e".to_owned()));
         }
         Err(cause) => script.refuse(cause, "this is a fault in regrant; please report it"),
     }
     let effective = |state| Effective::new(state, estate.flavour());
-    let review =
-        Review { estate, difference, before: effective(difference.before), after: effective(difference.after) };
+    let review = Review {
+        estate,
+        difference,
+        before: effective(difference.before),
+        after: effective(difference.after),
+    };
     hazards::find(&review, &mut script);
     powers::find(&review, &mut script);
     refusals::find(&review, &mut script);

@@ -33,12 +33,20 @@ pub(super) fn find(review: &Review<'_>, listings: &[Listing], script: &mut Scrip
     let barred = barred(review, listings);
     let mut lowered = BTreeSet::new();
     for demotion in review.demotions() {
-        lowered.insert(Limit { principal: demotion.principal, object: demotion.object, level: demotion.to });
+        lowered.insert(Limit {
+            principal: demotion.principal,
+            object: demotion.object,
+            level: demotion.to,
+        });
     }
-    script.warnings.extend(outweighed(review, lowered.difference(&barred)));
     script
-        .incomplete
-        .extend(outweighed(review, barred.iter()).into_iter().map(|kept| format!("despite `none`, {kept}")));
+        .warnings
+        .extend(outweighed(review, lowered.difference(&barred)));
+    script.incomplete.extend(
+        outweighed(review, barred.iter())
+            .into_iter()
+            .map(|kept| format!("despite `none`, {kept}")),
+    );
     for limit in &barred {
         script.incomplete.extend(why_unverified(review, limit));
     }
@@ -51,17 +59,29 @@ pub(super) fn find(review: &Review<'_>, listings: &[Listing], script: &mut Scrip
 /// Someone who is to have nothing need not exist, so a slip in their name would pass for success.
 fn slips(review: &Review<'_>, listing: &Listing) -> Vec<String> {
     let (state, estate) = (review.difference.after, review.estate);
-    let Some(object) = estate.find(&listing.name).and_then(|(name, _)| object_id(state, name)) else {
+    let Some(object) = estate
+        .find(&listing.name)
+        .and_then(|(name, _)| object_id(state, name))
+    else {
         return Vec::new();
     };
     let named = listing.levels(|name| estate.flavour().fold(name), &Problems::default());
     let mut sentences = Vec::new();
-    for name in named.iter().filter(|(_, assignment)| assignment.level.is_none()).map(|(name, _)| name) {
+    for name in named
+        .iter()
+        .filter(|(_, assignment)| assignment.level.is_none())
+        .map(|(name, _)| name)
+    {
         if !estate.lacks(name) && (!names::is_external(name) || estate.has_trace_of(name)) {
             continue;
         }
-        let holders = state.entries(object).iter().map(|entry| state.name(entry.grantee));
-        let near: Vec<&str> = holders.filter(|&it| !named.contains_key(it) && is_near_name(name, it)).collect();
+        let holders = state
+            .entries(object)
+            .iter()
+            .map(|entry| state.name(entry.grantee));
+        let near: Vec<&str> = holders
+            .filter(|&it| !named.contains_key(it) && is_near_name(name, it))
+            .collect();
         if !near.is_empty() {
             sentences.push(format!(
                 "`none` names {name}, who is unknown here, while {} keeps access to {}; correct the name, or state \
@@ -78,8 +98,16 @@ fn slips(review: &Review<'_>, listing: &Listing) -> Vec<String> {
 fn cut_lists(review: &Review<'_>, barred: &BTreeSet<Limit>) -> Option<String> {
     let state = review.difference.after;
     let has_leavers = review.difference.wanted.leavers().next().is_some();
-    let is_barred = |name| barred.iter().any(|limit| Some(limit.object) == object_id(state, name));
-    let cut = review.estate.objects.iter().filter(|(name, found)| found.is_cut && (has_leavers || is_barred(name)));
+    let is_barred = |name| {
+        barred
+            .iter()
+            .any(|limit| Some(limit.object) == object_id(state, name))
+    };
+    let cut = review
+        .estate
+        .objects
+        .iter()
+        .filter(|(name, found)| found.is_cut && (has_leavers || is_barred(name)));
     let cut: Vec<&Name> = cut.map(|(name, _)| name).collect();
     (!cut.is_empty()).then(|| {
         format!(
@@ -93,12 +121,27 @@ fn barred(review: &Review<'_>, listings: &[Listing]) -> BTreeSet<Limit> {
     let (state, estate) = (review.difference.after, review.estate);
     let mut barred = BTreeSet::new();
     for listing in listings {
-        let Some(object) = estate.find(&listing.name).and_then(|(name, _)| object_id(state, name)) else { continue };
-        for (name, assignment) in listing.levels(|name| estate.flavour().fold(name), &Problems::default()) {
-            let Some(principal) = state.find_principal(&name) else { continue };
-            if assignment.level.is_none() && !estate.lacks(&name) && !review.difference.wanted.is_offboarded(principal)
+        let Some(object) = estate
+            .find(&listing.name)
+            .and_then(|(name, _)| object_id(state, name))
+        else {
+            continue;
+        };
+        for (name, assignment) in
+            listing.levels(|name| estate.flavour().fold(name), &Problems::default())
+        {
+            let Some(principal) = state.find_principal(&name) else {
+                continue;
+            };
+            if assignment.level.is_none()
+                && !estate.lacks(&name)
+                && !review.difference.wanted.is_offboarded(principal)
             {
-                barred.insert(Limit { principal, object, level: None });
+                barred.insert(Limit {
+                    principal,
+                    object,
+                    level: None,
+                });
             }
         }
     }
@@ -108,33 +151,64 @@ fn barred(review: &Review<'_>, listings: &[Listing]) -> BTreeSet<Limit> {
 fn outweighed<'a>(review: &Review<'_>, limits: impl Iterator<Item = &'a Limit>) -> Vec<String> {
     let state = review.difference.after;
     let mut found: BTreeMap<Kept<'_>, Vec<Name>> = BTreeMap::new();
-    for &Limit { principal, object, level } in limits {
-        let Some(source) = review.after.source(principal, object).filter(|source| Some(source.level) > level) else {
+    for &Limit {
+        principal,
+        object,
+        level,
+    } in limits
+    {
+        let Some(source) = review
+            .after
+            .source(principal, object)
+            .filter(|source| Some(source.level) > level)
+        else {
             continue;
         };
-        let (who, outer, name) = (state.name(principal), name_of(state, source.object), name_of(state, object));
+        let (who, outer, name) = (
+            state.name(principal),
+            name_of(state, source.object),
+            name_of(state, object),
+        );
         let path = match (source.holder == principal, source.object == object) {
             (true, true) => match review.estate.obstacle(who, &name, level) {
                 Some(why) => format!("because {why}"),
                 None => continue,
             },
-            (true, false) => format!("as {} of {outer}", kinds::level_name(outer.kind, Some(kinds::top(outer.kind)))),
+            (true, false) => format!(
+                "as {} of {outer}",
+                kinds::level_name(outer.kind, Some(kinds::top(outer.kind)))
+            ),
             (false, true) => format!("through {}", state.name(source.holder)),
-            (false, false) => format!("through {}, which administers {outer}", state.name(source.holder)),
+            (false, false) => format!(
+                "through {}, which administers {outer}",
+                state.name(source.holder)
+            ),
         };
         found
-            .entry(Kept { who, level: kinds::level_name(name.kind, Some(source.level)), path })
+            .entry(Kept {
+                who,
+                level: kinds::level_name(name.kind, Some(source.level)),
+                path,
+            })
             .or_default()
             .push(name);
     }
     let mut sentences = Vec::new();
     for (Kept { who, level, path }, names) in found {
-        sentences.push(format!("{who} still has {level} on {} {path}", some_of(names, SHOWN)));
+        sentences.push(format!(
+            "{who} still has {level} on {} {path}",
+            some_of(names, SHOWN)
+        ));
     }
     sentences
 }
 
-fn why_unverified(review: &Review<'_>, &Limit { principal, object, .. }: &Limit) -> Option<String> {
+fn why_unverified(
+    review: &Review<'_>,
+    &Limit {
+        principal, object, ..
+    }: &Limit,
+) -> Option<String> {
     let (state, estate) = (review.difference.after, review.estate);
     let (who, name) = (state.name(principal), name_of(state, object));
     if estate.hides_everyone(who, &name) {
@@ -143,8 +217,13 @@ fn why_unverified(review: &Review<'_>, &Limit { principal, object, .. }: &Limit)
              that name from `none`"
         ));
     }
-    let holders = state.entries(object).iter().map(|entry| state.name(entry.grantee));
-    let unlisted: Vec<&str> = holders.filter(|&holder| estate.sets.get(holder) == Some(&None)).collect();
+    let holders = state
+        .entries(object)
+        .iter()
+        .map(|entry| state.name(entry.grantee));
+    let unlisted: Vec<&str> = holders
+        .filter(|&holder| estate.sets.get(holder) == Some(&None))
+        .collect();
     if unlisted.is_empty() {
         return None;
     }

@@ -21,7 +21,8 @@ fn policy(
     objects: &[Object],
 ) -> String {
     for object in [Object::First, Object::Second] {
-        target[key][name(object)] = json!({ level: Vec::from_iter(objects.contains(&object).then_some(user)) });
+        target[key][name(object)] =
+            json!({ level: Vec::from_iter(objects.contains(&object).then_some(user)) });
     }
     json!({ "version": 1, "juju": { "test": target } }).to_string()
 }
@@ -38,7 +39,11 @@ struct Simulated {
 
 impl Simulated {
     fn name(&self, object: Object) -> String {
-        format!("admin/{}{}", if self.key == "offers" { "db." } else { "" }, word(object))
+        format!(
+            "admin/{}{}",
+            if self.key == "offers" { "db." } else { "" },
+            word(object)
+        )
     }
 
     fn object(&self, object: Object) -> juju::Object {
@@ -50,7 +55,11 @@ impl Simulated {
     }
 
     fn level(&self) -> &'static str {
-        if self.key == "offers" { "consume" } else { "write" }
+        if self.key == "offers" {
+            "consume"
+        } else {
+            "write"
+        }
     }
 }
 
@@ -65,16 +74,29 @@ impl Fixture for Simulated {
     }
 
     fn policy(&self, objects: &[Object]) -> String {
-        policy(json!({ "ignore": "outsider" }), self.key, self.level(), "managed", |object| self.name(object), objects)
+        policy(
+            json!({ "ignore": "outsider" }),
+            self.key,
+            self.level(),
+            "managed",
+            |object| self.name(object),
+            objects,
+        )
     }
 
     async fn set(&self, principal: Principal, object: Object, is_held: bool) -> Result<()> {
-        Ok(self.rig.sim.set_level(&word(principal), &self.object(object), is_held.then_some(self.level()))?)
+        Ok(self.rig.sim.set_level(
+            &word(principal),
+            &self.object(object),
+            is_held.then_some(self.level()),
+        )?)
     }
 
     async fn holds(&self, principal: Principal, object: Object) -> Result<bool> {
         match self.rig.sim.level(&word(principal), &self.object(object)) {
-            Some(level) if level != self.level() => Err(format!("{principal:?} is left at {level}").into()),
+            Some(level) if level != self.level() => {
+                Err(format!("{principal:?} is left at {level}").into())
+            }
             level => Ok(level.is_some()),
         }
     }
@@ -88,10 +110,17 @@ struct Live {
 }
 
 fn juju(arguments: &[&str]) -> Result<Vec<u8>> {
-    let output = Command::new("juju").args(arguments).output().map_err(|cause| format!("cannot run juju: {cause}"))?;
+    let output = Command::new("juju")
+        .args(arguments)
+        .output()
+        .map_err(|cause| format!("cannot run juju: {cause}"))?;
     match output.status.success() {
         true => Ok(output.stdout),
-        false => Err(format!("juju {arguments:?}: {}", String::from_utf8_lossy(&output.stderr)).into()),
+        false => Err(format!(
+            "juju {arguments:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        )
+        .into()),
     }
 }
 
@@ -101,8 +130,12 @@ impl Live {
     }
 
     async fn run(controller: &str) -> Result<()> {
-        let shown: Value = serde_json::from_slice(&juju(&["show-controller", controller, "--format=json"])?)?;
-        let owner = shown[controller]["account"]["user"].as_str().ok_or("log in with `juju login` first")?.to_owned();
+        let shown: Value =
+            serde_json::from_slice(&juju(&["show-controller", controller, "--format=json"])?)?;
+        let owner = shown[controller]["account"]["user"]
+            .as_str()
+            .ok_or("log in with `juju login` first")?
+            .to_owned();
         let live = Self {
             controller: controller.to_owned(),
             owner,
@@ -111,16 +144,29 @@ impl Live {
         let users = [Principal::Managed, Principal::Outsider].map(|user| live.name(user));
         let models = [Object::First, Object::Second, Object::Outside].map(|model| live.name(model));
         let result: Result<()> = async {
-            users.iter().try_for_each(|user| juju(&["add-user", "-c", controller, user]).map(drop))?;
-            models
+            users
                 .iter()
-                .try_for_each(|model| juju(&["add-model", "-c", controller, "--no-switch", model]).map(drop))?;
+                .try_for_each(|user| juju(&["add-user", "-c", controller, user]).map(drop))?;
+            models.iter().try_for_each(|model| {
+                juju(&["add-model", "-c", controller, "--no-switch", model]).map(drop)
+            })?;
             Ok(conformance::run(&live).await?)
         }
         .await;
-        let destroyed = models.map(|model| juju(&["destroy-model", "--no-prompt", &format!("{controller}:{model}")]));
+        let destroyed = models.map(|model| {
+            juju(&[
+                "destroy-model",
+                "--no-prompt",
+                &format!("{controller}:{model}"),
+            ])
+        });
         let removed = users.map(|user| juju(&["remove-user", "-c", controller, "--yes", &user]));
-        result.and(destroyed.into_iter().chain(removed).try_for_each(|cleaned| cleaned.map(drop)))
+        result.and(
+            destroyed
+                .into_iter()
+                .chain(removed)
+                .try_for_each(|cleaned| cleaned.map(drop)),
+        )
     }
 }
 
@@ -135,20 +181,39 @@ impl Fixture for Live {
     }
 
     fn policy(&self, objects: &[Object]) -> String {
-        let target = json!({ "controller": self.controller, "ignore": self.name(Principal::Outsider) });
+        let target =
+            json!({ "controller": self.controller, "ignore": self.name(Principal::Outsider) });
         let model = |object| format!("{}/{}", self.owner, self.name(object));
-        policy(target, "models", "read", &self.name(Principal::Managed), model, objects)
+        policy(
+            target,
+            "models",
+            "read",
+            &self.name(Principal::Managed),
+            model,
+            objects,
+        )
     }
 
     async fn set(&self, principal: Principal, object: Object, is_held: bool) -> Result<()> {
         let verb = if is_held { "grant" } else { "revoke" };
-        juju(&[verb, "-c", &self.controller, &self.name(principal), "read", &self.name(object)]).map(drop)
+        juju(&[
+            verb,
+            "-c",
+            &self.controller,
+            &self.name(principal),
+            "read",
+            &self.name(object),
+        ])
+        .map(drop)
     }
 
     async fn holds(&self, principal: Principal, object: Object) -> Result<bool> {
         let model = self.name(object);
-        let shown: Value =
-            serde_json::from_slice(&juju(&["show-model", &format!("{}:{model}", self.controller), "--format=json"])?)?;
+        let shown: Value = serde_json::from_slice(&juju(&[
+            "show-model",
+            &format!("{}:{model}", self.controller),
+            "--format=json",
+        ])?)?;
         Ok(shown[model]["users"][self.name(principal)]["access"] == "read")
     }
 }
@@ -164,8 +229,14 @@ async fn juju_conforms() {
         offers: { admin/db.first: {}, admin/db.second: {}, admin/db.outside: {} }";
     for version in JUJU {
         for key in ["offers", "models"] {
-            let fixture = Simulated { rig: Rig::start(version, seed).await, key };
-            conformance::run(&fixture).await.map_err(|failures| format!("{version:?}, {key}: {failures}")).unwrap();
+            let fixture = Simulated {
+                rig: Rig::start(version, seed).await,
+                key,
+            };
+            conformance::run(&fixture)
+                .await
+                .map_err(|failures| format!("{version:?}, {key}: {failures}"))
+                .unwrap();
         }
     }
 }

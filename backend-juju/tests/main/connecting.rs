@@ -16,31 +16,67 @@ const SEED: &str = "users: { bob@ex.com: {} }\nmodels: { own@ex.com/db: {} }";
 const GRANT: &str = "models: { own@ex.com/db: { read: bob@ex.com } }";
 
 fn write_client_files(folder: &Path, rig: &Rig, account: &str) {
-    let (address, uuid) = (rig.sim.address(), rig.sim.uuid(&Object::Controller).unwrap());
-    let ca: String = rig.sim.ca_pem().lines().map(|line| format!("      {line}\n")).collect();
+    let (address, uuid) = (
+        rig.sim.address(),
+        rig.sim.uuid(&Object::Controller).unwrap(),
+    );
+    let ca: String = rig
+        .sim
+        .ca_pem()
+        .lines()
+        .map(|line| format!("      {line}\n"))
+        .collect();
     let entry = |name: &str, uuid: &str| {
-        format!("  {name}:\n    uuid: {uuid}\n    api-endpoints: ['{address}']\n    cloud: aws\n    ca-cert: |\n{ca}")
+        format!(
+            "  {name}:\n    uuid: {uuid}\n    api-endpoints: ['{address}']\n    cloud: aws\n    ca-cert: |\n{ca}"
+        )
     };
-    let controllers =
-        format!("controllers:\n{}{}current-controller: prod\n", entry("prod", &uuid), entry("rebuilt", "0-old"));
+    let controllers = format!(
+        "controllers:\n{}{}current-controller: prod\n",
+        entry("prod", &uuid),
+        entry("rebuilt", "0-old")
+    );
     fs::create_dir_all(folder).unwrap();
-    fs::write(folder.join("controllers.yaml"), format!("\u{feff}{}", controllers.replace('\n', "\r\n"))).unwrap();
-    fs::write(folder.join("accounts.yaml"), format!("controllers:\n  prod: {account}\n  rebuilt: {account}\n"))
-        .unwrap();
+    fs::write(
+        folder.join("controllers.yaml"),
+        format!("\u{feff}{}", controllers.replace('\n', "\r\n")),
+    )
+    .unwrap();
+    fs::write(
+        folder.join("accounts.yaml"),
+        format!("controllers:\n  prod: {account}\n  rebuilt: {account}\n"),
+    )
+    .unwrap();
 }
 
 fn only(rig: Rig, variables: &[(&str, &str)]) -> Rig {
-    let bare = Rig { options: Options::new(Environment::default()), ..rig };
-    variables.iter().fold(bare, |rig, (variable, value)| rig.with(variable, value))
+    let bare = Rig {
+        options: Options::new(Environment::default()),
+        ..rig
+    };
+    variables
+        .iter()
+        .fold(bare, |rig, (variable, value)| rig.with(variable, value))
 }
 
 #[tokio::test]
 async fn the_clients_files_are_found_where_the_client_keeps_them() {
     let home = tempfile::tempdir().unwrap();
-    let (data_home, folder) = (home.path().join(".local/share"), home.path().join(".local/share/juju"));
+    let (data_home, folder) = (
+        home.path().join(".local/share"),
+        home.path().join(".local/share/juju"),
+    );
     let mut rig = Rig::start(Version::V3_6, SEED).await;
-    write_client_files(&folder, &rig, &format!("{{ user: admin, password: {PASSWORD} }}"));
-    for (variable, path) in [("HOME", home.path()), ("XDG_DATA_HOME", &data_home), ("JUJU_DATA", &folder)] {
+    write_client_files(
+        &folder,
+        &rig,
+        &format!("{{ user: admin, password: {PASSWORD} }}"),
+    );
+    for (variable, path) in [
+        ("HOME", home.path()),
+        ("XDG_DATA_HOME", &data_home),
+        ("JUJU_DATA", &folder),
+    ] {
         rig = only(rig, &[(variable, path.to_str().unwrap())]);
         for keys in ["", "controller: prod\n"] {
             assert_eq!(
@@ -49,10 +85,22 @@ async fn the_clients_files_are_found_where_the_client_keeps_them() {
             );
         }
     }
-    assert_has(&rig.refusal("controller: prd").await, "did you mean `prod`?");
-    assert_has(&rig.refusal("controller: rebuilt").await, "answered where 0-old was expected");
-    assert_has(&rig.refusal("controller: prod\nuser: bob").await, "there is no password for Juju user bob");
-    assert_has(&only(rig, &[]).refusal(GRANT).await, "no Juju controller is named");
+    assert_has(
+        &rig.refusal("controller: prd").await,
+        "did you mean `prod`?",
+    );
+    assert_has(
+        &rig.refusal("controller: rebuilt").await,
+        "answered where 0-old was expected",
+    );
+    assert_has(
+        &rig.refusal("controller: prod\nuser: bob").await,
+        "there is no password for Juju user bob",
+    );
+    assert_has(
+        &only(rig, &[]).refusal(GRANT).await,
+        "no Juju controller is named",
+    );
 }
 
 #[tokio::test]
@@ -60,10 +108,20 @@ async fn a_named_controller_never_gets_the_ambient_password() {
     let folder = tempfile::tempdir().unwrap();
     let rig = Rig::start(Version::V3_6, SEED).await;
     write_client_files(folder.path(), &rig, "{ user: admin }");
-    let rig = only(rig, &[("JUJU_DATA", folder.path().to_str().unwrap()), ("JUJU_PASSWORD", PASSWORD)]);
-    assert_has(&rig.refusal("controller: prod").await, "there is no password for Juju user admin");
+    let rig = only(
+        rig,
+        &[
+            ("JUJU_DATA", folder.path().to_str().unwrap()),
+            ("JUJU_PASSWORD", PASSWORD),
+        ],
+    );
+    assert_has(
+        &rig.refusal("controller: prod").await,
+        "there is no password for Juju user admin",
+    );
     assert_eq!(rig.sim.calls(), []);
-    rig.plan("controller: prod\npassword_env: JUJU_PASSWORD").await;
+    rig.plan("controller: prod\npassword_env: JUJU_PASSWORD")
+        .await;
     rig.plan(GRANT).await;
 }
 
@@ -73,7 +131,10 @@ async fn the_first_address_to_answer_wins() {
     let folder = tempfile::tempdir().unwrap();
     for (version, login) in [
         (Version::V4_0, "user: admin\npassword_env: SECRET"),
-        (Version::Jaas, "client_id: regrant\nclient_secret_env: SECRET"),
+        (
+            Version::Jaas,
+            "client_id: regrant\nclient_secret_env: SECRET",
+        ),
     ] {
         let rig = only(Rig::start(version, SEED).await, &[("SECRET", PASSWORD)]);
         fs::write(folder.path().join("ca.pem"), rig.sim.ca_pem()).unwrap();
@@ -82,7 +143,12 @@ async fn the_first_address_to_answer_wins() {
             silent.local_addr().unwrap(),
             rig.sim.address()
         );
-        let policy = Policy::parse(folder.path().join("regrant.yaml"), document(&keys), &[&Juju]).unwrap();
+        let policy = Policy::parse(
+            folder.path().join("regrant.yaml"),
+            document(&keys),
+            &[&Juju],
+        )
+        .unwrap();
         assert!(!policy.plan(&rig.options).await.unwrap().is_empty());
     }
 }
@@ -107,39 +173,65 @@ async fn a_login_that_is_turned_down_says_why_and_is_not_repeated() {
     for version in JUJU {
         let rig = Rig::start(version, SEED).await;
         rig.sim.inject(1, Fault::DemandDischarge);
-        assert_has(&rig.refusal(GRANT).await, "sends admin to an identity provider");
+        assert_has(
+            &rig.refusal(GRANT).await,
+            "sends admin to an identity provider",
+        );
         let rig = rig.with("JUJU_PASSWORD", "wrong");
-        assert_has(&rig.refusal(GRANT).await, "cannot log in as admin: invalid entity name or password");
+        assert_has(
+            &rig.refusal(GRANT).await,
+            "cannot log in as admin: invalid entity name or password",
+        );
         assert_eq!(rig.sim.calls().len(), 1);
         assert_has(
-            &rig.refusal("client_id: ci\nclient_secret_env: JUJU_PASSWORD").await,
+            &rig.refusal("client_id: ci\nclient_secret_env: JUJU_PASSWORD")
+                .await,
             "only JAAS takes a client id",
         );
     }
     let rig = Rig::start(Version::Jaas, SEED).await;
-    assert_has(&rig.refusal("user: admin\npassword_env: JUJU_CLIENT_SECRET").await, "JAAS takes `client_id`");
+    assert_has(
+        &rig.refusal("user: admin\npassword_env: JUJU_CLIENT_SECRET")
+            .await,
+        "JAAS takes `client_id`",
+    );
 }
 
 #[tokio::test]
 async fn a_controller_that_never_answers_is_given_up_on() {
     let rig = Rig::start(Version::V3_6, SEED).await;
     (1..=100).for_each(|nth| rig.sim.inject(nth, Fault::CutBefore));
-    assert_eq!(rig.try_plan(GRANT).await.unwrap_err().kind(), ErrorKind::Connection);
+    assert_eq!(
+        rig.try_plan(GRANT).await.unwrap_err().kind(),
+        ErrorKind::Connection
+    );
     assert_eq!(rig.sim.calls().len(), 5);
-    assert_has(&rig.with("JUJU_CONNECTION_TIMEOUT", "soon").refusal(GRANT).await, "JUJU_CONNECTION_TIMEOUT is `soon`");
+    assert_has(
+        &rig.with("JUJU_CONNECTION_TIMEOUT", "soon")
+            .refusal(GRANT)
+            .await,
+        "JUJU_CONNECTION_TIMEOUT is `soon`",
+    );
 }
 
 #[tokio::test]
 async fn a_plan_that_waits_for_consent_pings_and_outlives_its_connection() {
-    let rig = Rig::start(Version::Jaas, SEED).await.with("JUJU_CONNECTION_TIMEOUT", "2");
+    let rig = Rig::start(Version::Jaas, SEED)
+        .await
+        .with("JUJU_CONNECTION_TIMEOUT", "2");
     let plan = rig.plan(GRANT).await;
     while !rig.sim.calls().iter().any(|call| call.method == "Ping") {
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
     drop(plan);
 
-    let rig =
-        Rig::start_with(Version::Jaas, juju::Options::default().seed(SEED).ping_deadline(Duration::from_secs(1))).await;
+    let rig = Rig::start_with(
+        Version::Jaas,
+        juju::Options::default()
+            .seed(SEED)
+            .ping_deadline(Duration::from_secs(1)),
+    )
+    .await;
     let plan = rig.plan(GRANT).await;
     tokio::time::sleep(Duration::from_millis(1200)).await;
     plan.apply(&any_hazard()).await.unwrap();
@@ -162,16 +254,30 @@ async fn no_secret_is_shown() {
         let record = plan.apply(&any_hazard()).await.unwrap();
         shown += &format!("{record:?} {}", serde_json::to_string(&record).unwrap());
         let wrong = format!("{PASSWORD}-wrong");
-        let rig = rig.with("JUJU_PASSWORD", &wrong).with("JUJU_CLIENT_SECRET", &wrong);
+        let rig = rig
+            .with("JUJU_PASSWORD", &wrong)
+            .with("JUJU_CLIENT_SECRET", &wrong);
         shown += &format!("{:?}", rig.try_plan(GRANT).await.unwrap_err());
-        let rig = rig.with("JUJU_CONTROLLER_ADDRESSES", &format!("wss://admin:{PASSWORD}@127.0.0.1:1"));
+        let rig = rig.with(
+            "JUJU_CONTROLLER_ADDRESSES",
+            &format!("wss://admin:{PASSWORD}@127.0.0.1:1"),
+        );
         shown += &format!("{:?}", rig.try_plan(GRANT).await.unwrap_err());
     }
     let folder = tempfile::tempdir().unwrap();
     let rig = Rig::start(Version::V3_6, SEED).await;
-    write_client_files(folder.path(), &rig, &format!("{{ user: admin, password: [{PASSWORD} }}"));
-    shown += &only(rig, &[("JUJU_DATA", folder.path().to_str().unwrap())]).refusal(GRANT).await;
-    assert_has(&shown, "accounts.yaml is not as the Juju client writes it at line 2");
+    write_client_files(
+        folder.path(),
+        &rig,
+        &format!("{{ user: admin, password: [{PASSWORD} }}"),
+    );
+    shown += &only(rig, &[("JUJU_DATA", folder.path().to_str().unwrap())])
+        .refusal(GRANT)
+        .await;
+    assert_has(
+        &shown,
+        "accounts.yaml is not as the Juju client writes it at line 2",
+    );
     assert!(!shown.contains(PASSWORD), "{shown}");
 }
 
@@ -188,7 +294,11 @@ impl log::Log for Tracer {
     }
 
     fn log(&self, record: &log::Record<'_>) {
-        TRACE.with_borrow_mut(|trace| trace.iter_mut().for_each(|trace| *trace += &record.args().to_string()));
+        TRACE.with_borrow_mut(|trace| {
+            trace
+                .iter_mut()
+                .for_each(|trace| *trace += &record.args().to_string())
+        });
     }
 
     fn flush(&self) {}

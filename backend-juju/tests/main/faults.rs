@@ -11,8 +11,16 @@ use crate::rig::{Rig, any_hazard};
 const USERS: [&str; 4] = ["ann@ex.com", "bob@ex.com", "cat@ex.com", "dan@ex.com"];
 const LADDERS: [(&str, &str, &[&str]); 3] = [
     ("clouds", "aws", &["none", "add-model", "admin"]),
-    ("models", "own@ex.com/web", &["none", "read", "write", "admin"]),
-    ("offers", "own@ex.com/db.pg", &["none", "read", "consume", "admin"]),
+    (
+        "models",
+        "own@ex.com/web",
+        &["none", "read", "write", "admin"],
+    ),
+    (
+        "offers",
+        "own@ex.com/db.pg",
+        &["none", "read", "consume", "admin"],
+    ),
 ];
 
 fn object(key: &str, name: &str) -> Object {
@@ -38,31 +46,67 @@ impl Scenario {
     fn new(number: u64) -> Self {
         let version = Version::ALL[number as usize % Version::ALL.len()];
         let mut random = fastrand::Rng::with_seed(number);
-        let leaver = if version == Version::Jaas { "mal@ex.com" } else { "mal" };
+        let leaver = if version == Version::Jaas {
+            "mal@ex.com"
+        } else {
+            "mal"
+        };
         let mut seed = format!("users: {{ {leaver}: {{ access: superuser }} }}\n");
-        let (mut policy, mut moves, mut kept) =
-            (String::new(), vec![(leaver, Object::Controller, "superuser", "none")], Vec::new());
+        let (mut policy, mut moves, mut kept) = (
+            String::new(),
+            vec![(leaver, Object::Controller, "superuser", "none")],
+            Vec::new(),
+        );
         for (key, name, levels) in LADDERS {
-            let pairs = USERS.map(|user| (user, random.usize(..levels.len()), random.usize(..levels.len())));
-            let held: String = pairs.iter().map(|&(user, from, _)| format!(", {user}: {}", levels[from])).collect();
-            let consumers = pairs.iter().filter(|(_, from, _)| key == "offers" && *from >= 2);
-            kept.extend(consumers.clone().filter(|(.., to)| *to >= 2).map(|(user, ..)| *user));
+            let pairs = USERS.map(|user| {
+                (
+                    user,
+                    random.usize(..levels.len()),
+                    random.usize(..levels.len()),
+                )
+            });
+            let held: String = pairs
+                .iter()
+                .map(|&(user, from, _)| format!(", {user}: {}", levels[from]))
+                .collect();
+            let consumers = pairs
+                .iter()
+                .filter(|(_, from, _)| key == "offers" && *from >= 2);
+            kept.extend(
+                consumers
+                    .clone()
+                    .filter(|(.., to)| *to >= 2)
+                    .map(|(user, ..)| *user),
+            );
             let relations = if key == "offers" {
-                format!(", relations: {:?}", consumers.map(|(user, ..)| user).collect::<Vec<_>>())
+                format!(
+                    ", relations: {:?}",
+                    consumers.map(|(user, ..)| user).collect::<Vec<_>>()
+                )
             } else {
                 String::new()
             };
-            seed += &format!("{key}: {{ {name}: {{ users: {{ {leaver}: admin{held} }}{relations} }} }}\n");
+            seed += &format!(
+                "{key}: {{ {name}: {{ users: {{ {leaver}: admin{held} }}{relations} }} }}\n"
+            );
             let list = |level| {
                 format!(
                     "{}: {:?}",
                     levels[level],
-                    pairs.iter().filter(|(.., to)| *to == level).map(|(user, ..)| user).collect::<Vec<_>>()
+                    pairs
+                        .iter()
+                        .filter(|(.., to)| *to == level)
+                        .map(|(user, ..)| user)
+                        .collect::<Vec<_>>()
                 )
             };
-            policy +=
-                &format!("{key}: {{ {name}: {{ {} }} }}\n", (1..levels.len()).map(list).collect::<Vec<_>>().join(", "));
-            moves.extend(pairs.map(|(user, from, to)| (user, object(key, name), levels[from], levels[to])));
+            policy += &format!(
+                "{key}: {{ {name}: {{ {} }} }}\n",
+                (1..levels.len()).map(list).collect::<Vec<_>>().join(", ")
+            );
+            moves.extend(
+                pairs.map(|(user, from, to)| (user, object(key, name), levels[from], levels[to])),
+            );
             moves.push((leaver, object(key, name), "admin", "none"));
         }
         Self {
@@ -79,12 +123,19 @@ impl Scenario {
         let rig = Rig::start(self.version, &self.seed).await;
         rig.try_apply(&self.policy, &any_hazard()).await.unwrap();
         let writes = rig.writes();
-        rig.sim.calls().iter().map(|call| writes.contains(call)).collect()
+        rig.sim
+            .calls()
+            .iter()
+            .map(|call| writes.contains(call))
+            .collect()
     }
 
     /// Whether the first run got through.
     async fn survive(&self, nth: usize, fault: Fault, times: usize) -> bool {
-        let case = format!("{:?}, {times} x {fault:?} from request {nth}\n{}{}", self.version, self.seed, self.policy);
+        let case = format!(
+            "{:?}, {times} x {fault:?} from request {nth}\n{}{}",
+            self.version, self.seed, self.policy
+        );
         let mut rig = Rig::start(self.version, &self.seed).await;
         if fault == Fault::NeverAnswer {
             rig = rig.with("JUJU_CONNECTION_TIMEOUT", "2");
@@ -101,12 +152,19 @@ impl Scenario {
         for (user, object, from, to) in &self.moves {
             let mut expected = vec![*from, *to];
             expected.dedup();
-            let history: Vec<_> =
-                rig.sim.history(user, object).into_iter().map(|level| level.unwrap_or("none")).collect();
+            let history: Vec<_> = rig
+                .sim
+                .history(user, object)
+                .into_iter()
+                .map(|level| level.unwrap_or("none"))
+                .collect();
             assert_eq!(history, expected, "{user} on {object}: {case}");
         }
         assert!(
-            rig.sim.suspended_relations().iter().all(|relation| !self.kept.contains(&relation.user.as_str())),
+            rig.sim
+                .suspended_relations()
+                .iter()
+                .all(|relation| !self.kept.contains(&relation.user.as_str())),
             "{case}"
         );
         result.is_ok()
@@ -121,19 +179,26 @@ impl Scenario {
             let has_happened = match item.action {
                 Operation::AlterRole => rig.sim.is_disabled(&item.principal),
                 _ => {
-                    rig.sim.level(&item.principal, &object(&format!("{}s", item.kind), &item.object))
-                        == item.to.as_deref()
+                    rig.sim.level(
+                        &item.principal,
+                        &object(&format!("{}s", item.kind), &item.object),
+                    ) == item.to.as_deref()
                 }
             };
             let was_tried_before = changes.iter().filter(|(other, _)| other == item).count() > 1;
             match status {
                 Status::Proved | Status::Done => assert!(has_happened, "{item:?}: {case}"),
-                Status::NotTried | Status::Failed => assert!(!has_happened || was_tried_before, "{item:?}: {case}"),
+                Status::NotTried | Status::Failed => {
+                    assert!(!has_happened || was_tried_before, "{item:?}: {case}")
+                }
                 _ => {}
             }
         }
         for (user, _) in rig.sim.changed() {
-            assert!(changes.iter().any(|(item, _)| item.principal == user), "{user} is not in the record: {case}");
+            assert!(
+                changes.iter().any(|(item, _)| item.principal == user),
+                "{user} is not in the record: {case}"
+            );
         }
     }
 }
@@ -151,12 +216,25 @@ fn seeds(variable: &str, usual: u64) -> std::ops::Range<u64> {
 async fn sweep(fault: Fault, times: usize, pick: impl Fn(usize, bool) -> bool) -> (usize, usize) {
     let mut outcomes = Vec::new();
     for scenario in scenarios() {
-        let places = (1..).zip(scenario.requests().await).filter(|&(nth, is_write)| pick(nth, is_write));
+        let places = (1..)
+            .zip(scenario.requests().await)
+            .filter(|&(nth, is_write)| pick(nth, is_write));
         let runs = places.map(|(nth, _)| scenario.survive(nth, fault, times));
-        outcomes.extend(stream::iter(runs).buffer_unordered(16).collect::<Vec<_>>().await);
+        outcomes.extend(
+            stream::iter(runs)
+                .buffer_unordered(16)
+                .collect::<Vec<_>>()
+                .await,
+        );
     }
-    let counts = (outcomes.iter().filter(|&&got_through| got_through).count(), outcomes.len());
-    println!("{times} x {fault:?}: {} of {} first runs got through", counts.0, counts.1);
+    let counts = (
+        outcomes.iter().filter(|&&got_through| got_through).count(),
+        outcomes.len(),
+    );
+    println!(
+        "{times} x {fault:?}: {} of {} first runs got through",
+        counts.0, counts.1
+    );
     counts
 }
 
@@ -177,18 +255,32 @@ async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
         ][seed as usize % 7];
         // Reads outnumber writes by far, so half of the cases aim at the writes.
         let only_writes = random.bool() || fault == SucceedWithoutEffect;
-        let places = (1..).zip(scenario.requests().await).filter(|&(_, is_write)| is_write || !only_writes);
-        let nth = random.choice(places.map(|(nth, _)| nth).collect::<Vec<_>>()).unwrap();
+        let places = (1..)
+            .zip(scenario.requests().await)
+            .filter(|&(_, is_write)| is_write || !only_writes);
+        let nth = random
+            .choice(places.map(|(nth, _)| nth).collect::<Vec<_>>())
+            .unwrap();
         let got_through = scenario.survive(nth, fault, times).await;
         // On 4.0, a cloud revoke without effect looks like what `everyone@external` gives, which no retry would mend.
         let may_give_up = fault == SucceedWithoutEffect && scenario.version == Version::V4_0;
-        assert!(got_through == (times < 200) || may_give_up, "seed {seed}: {times} x {fault:?} from request {nth}");
+        assert!(
+            got_through == (times < 200) || may_give_up,
+            "seed {seed}: {times} x {fault:?} from request {nth}"
+        );
         got_through
     };
-    let outcomes: Vec<bool> =
-        stream::iter(seeds("REGRANT_TEST_FAULTS", 28)).map(case).buffer_unordered(8).collect().await;
+    let outcomes: Vec<bool> = stream::iter(seeds("REGRANT_TEST_FAULTS", 28))
+        .map(case)
+        .buffer_unordered(8)
+        .collect()
+        .await;
     let finished = outcomes.iter().filter(|&&got_through| got_through).count();
-    println!("{} faults: {finished} runs finished, and {} failed cleanly", outcomes.len(), outcomes.len() - finished);
+    println!(
+        "{} faults: {finished} runs finished, and {} failed cleanly",
+        outcomes.len(),
+        outcomes.len() - finished
+    );
 }
 
 #[tokio::test]
@@ -202,15 +294,24 @@ async fn one_cut_is_ridden_out() {
 
 #[tokio::test]
 async fn an_outage_leaves_a_true_record() {
-    let (through, _) = sweep(Fault::CutAfter, 200, |nth, is_write| is_write || nth % 16 == 0).await;
+    let (through, _) = sweep(Fault::CutAfter, 200, |nth, is_write| {
+        is_write || nth % 16 == 0
+    })
+    .await;
     assert_eq!(through, 0);
 }
 
 #[tokio::test]
 async fn late_and_missing_answers_are_ridden_out() {
-    let (through, all) = sweep(Fault::Delay(Duration::from_millis(30)), 1, |nth, _| nth % 16 == 3).await;
+    let (through, all) = sweep(Fault::Delay(Duration::from_millis(30)), 1, |nth, _| {
+        nth % 16 == 3
+    })
+    .await;
     assert_eq!(through, all);
-    let (through, all) = sweep(Fault::NeverAnswer, 1, |nth, is_write| nth <= 2 || (is_write && nth % 2 == 0)).await;
+    let (through, all) = sweep(Fault::NeverAnswer, 1, |nth, is_write| {
+        nth <= 2 || (is_write && nth % 2 == 0)
+    })
+    .await;
     assert_eq!(through, all);
 }
 
@@ -226,7 +327,10 @@ async fn a_stop_ends_the_run_after_the_call_in_flight_is_proved() {
         });
         let result = rig.try_apply(&scenario.policy, &any_hazard()).await;
         scenario.check_record(&rig, &result, "a stop");
-        assert_eq!((result.unwrap_err().kind(), rig.writes().len()), (ErrorKind::Stopped, 1));
+        assert_eq!(
+            (result.unwrap_err().kind(), rig.writes().len()),
+            (ErrorKind::Stopped, 1)
+        );
         rig.options = regrant_core::Options::new(plain);
         rig.converge(&scenario.policy).await;
     }
@@ -236,10 +340,19 @@ async fn a_stop_ends_the_run_after_the_call_in_flight_is_proved() {
 async fn two_applies_at_once_both_end_well() {
     for scenario in scenarios() {
         let rig = Rig::start(scenario.version, &scenario.seed).await;
-        let (one, other, consent) = (rig.plan(&scenario.policy).await, rig.plan(&scenario.policy).await, any_hazard());
+        let (one, other, consent) = (
+            rig.plan(&scenario.policy).await,
+            rig.plan(&scenario.policy).await,
+            any_hazard(),
+        );
         tokio::try_join!(one.apply(&consent), other.apply(&consent)).unwrap();
         assert!(rig.plan(&scenario.policy).await.is_empty());
-        assert!(scenario.moves.iter().all(|(user, object, ..)| rig.sim.history(user, object).len() <= 2));
+        assert!(
+            scenario
+                .moves
+                .iter()
+                .all(|(user, object, ..)| rig.sim.history(user, object).len() <= 2)
+        );
     }
 }
 
@@ -248,6 +361,13 @@ async fn the_timeout_bounds_each_answer() {
     let mut rig = Rig::start(Version::V3_6, "").await;
     rig.options.timeout = Duration::from_millis(1500);
     (1..=5).for_each(|nth| rig.sim.inject_on("ListModels", nth, Fault::NeverAnswer));
-    let error = rig.try_plan("exclusive: true").await.unwrap_err().to_string();
-    assert!(error.contains("no answer to ListModels in 1.5 s"), "{error}");
+    let error = rig
+        .try_plan("exclusive: true")
+        .await
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.contains("no answer to ListModels in 1.5 s"),
+        "{error}"
+    );
 }

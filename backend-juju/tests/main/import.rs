@@ -18,7 +18,11 @@ offers:
 ";
 
 async fn imported(rig: &Rig, roles: &[String]) -> (String, Policy) {
-    let text = import(&Juju, None, roles, &rig.options).await.unwrap().text().to_owned();
+    let text = import(&Juju, None, roles, &rig.options)
+        .await
+        .unwrap()
+        .text()
+        .to_owned();
     let policy = Policy::parse("regrant.yaml", &text, &[&Juju]).unwrap();
     let plan = policy.plan(&rig.options).await.unwrap();
     assert!(plan.is_in_sync(), "{}", self::text(&plan));
@@ -32,8 +36,14 @@ fn ladders() -> [(Object, &'static [&'static str]); 7] {
         (Object::cloud("gce"), &["add-model", "admin"]),
         (Object::model("own@ex.com/db"), &["read", "write", "admin"]),
         (Object::model("own@ex.com/web"), &["read", "write", "admin"]),
-        (Object::offer("own@ex.com/db.pg"), &["read", "consume", "admin"]),
-        (Object::offer("own@ex.com/db.redis"), &["read", "consume", "admin"]),
+        (
+            Object::offer("own@ex.com/db.pg"),
+            &["read", "consume", "admin"],
+        ),
+        (
+            Object::offer("own@ex.com/db.redis"),
+            &["read", "consume", "admin"],
+        ),
     ]
 }
 
@@ -42,8 +52,17 @@ fn shuffle(rig: &Rig, version: Version, random: &mut fastrand::Rng) {
     // 4.0 hides this one.
     let everyone = (version != Version::V4_0).then_some("everyone@external");
     for (object, levels) in &ladders() {
-        for user in ["ann@ex.com", "bob@ex.com", "cat@ex.com", "own@ex.com"].into_iter().chain(everyone) {
-            rig.sim.set_level(user, object, levels.get(random.usize(..=levels.len())).copied()).unwrap();
+        for user in ["ann@ex.com", "bob@ex.com", "cat@ex.com", "own@ex.com"]
+            .into_iter()
+            .chain(everyone)
+        {
+            rig.sim
+                .set_level(
+                    user,
+                    object,
+                    levels.get(random.usize(..=levels.len())).copied(),
+                )
+                .unwrap();
         }
     }
 }
@@ -56,18 +75,28 @@ async fn an_import_of_any_estate_restores_it_after_any_damage() {
         insta::assert_snapshot!(format!("{version:?}"), imported(&rig, &[]).await.0);
         // No apply leaves a model without an admin.
         for model in ["own@ex.com/db", "own@ex.com/web"] {
-            rig.sim.set_level("dan@ex.com", &Object::model(model), Some("admin")).unwrap();
+            rig.sim
+                .set_level("dan@ex.com", &Object::model(model), Some("admin"))
+                .unwrap();
         }
         let access = || ladders().map(|(object, _)| rig.sim.grants(&object));
         for _ in 0..5 {
             let (original, (text, policy)) = (access(), imported(&rig, &[]).await);
             shuffle(&rig, version, &mut random);
-            policy.plan(&rig.options).await.unwrap().apply(&any_hazard()).await.unwrap();
+            policy
+                .plan(&rig.options)
+                .await
+                .unwrap()
+                .apply(&any_hazard())
+                .await
+                .unwrap();
             let mut restored = access();
             // The import says whom it cannot keep from getting a grant.
             for ((object, _), grants) in ladders().iter().zip(&mut restored) {
                 let name = object.to_string().replace('"', "");
-                grants.retain(|(user, _)| !text.contains(&format!("{user} reaches {name} without a grant")));
+                grants.retain(|(user, _)| {
+                    !text.contains(&format!("{user} reaches {name} without a grant"))
+                });
             }
             assert_eq!(restored, original, "{version:?}\n{text}");
             shuffle(&rig, version, &mut random);
@@ -86,7 +115,9 @@ async fn a_converted_state_takes_nothing_from_the_users_that_it_does_not_know() 
     let converted = convert(Original::Terraform(state), &[&Juju]).unwrap();
     let policy = Policy::parse("regrant.yaml", converted.text(), &[&Juju]).unwrap();
     assert!(policy.plan(&rig.options).await.unwrap().is_empty());
-    rig.sim.set_level("bob@ex.com", &Object::model("own@ex.com/db"), None).unwrap();
+    rig.sim
+        .set_level("bob@ex.com", &Object::model("own@ex.com/db"), None)
+        .unwrap();
     assert_has(&text(&policy.plan(&rig.options).await.unwrap()), "write");
 }
 
@@ -112,7 +143,9 @@ offers: { admin/db.pg: { users: { Alice: admin, bob: consume } }, admin/db.redis
         let (partial, _) = imported(&rig.with("JUJU_USERNAME", "Alice"), &[]).await;
         assert_has(&partial, "is no superuser");
         assert!(
-            partial.contains("admin/db.pg:") && !partial.contains("redis:") && !partial.contains("controller_access"),
+            partial.contains("admin/db.pg:")
+                && !partial.contains("redis:")
+                && !partial.contains("controller_access"),
             "{partial}"
         );
     }
@@ -132,17 +165,26 @@ offers: { admin/db.pg: { users: { bob: consume } } }
         .await
         .unwrap();
     let access: Vec<_> = review.who("admin/db.pg").unwrap().iter().collect();
-    let has =
-        |user: &str, level: &str| access.iter().any(|access| access.principal == user && access.privilege == level);
+    let has = |user: &str, level: &str| {
+        access
+            .iter()
+            .any(|access| access.principal == user && access.privilege == level)
+    };
     assert!(
-        has("alice", "admin") && has("carol", "admin") && has("bob", "consume") && has("eve@ex.com", "read"),
+        has("alice", "admin")
+            && has("carol", "admin")
+            && has("bob", "consume")
+            && has("eve@ex.com", "read"),
         "{access:?}"
     );
     assert!(!has("bob", "admin") && !has("dave", "read"), "{access:?}");
 
     let plan = rig.plan("offers: { admin/db.pg: { consume: bob } }").await;
     assert!(
-        plan.targets()[0].unmanaged().iter().any(|found| found.principal == "carol" && found.reason == "superuser")
+        plan.targets()[0]
+            .unmanaged()
+            .iter()
+            .any(|found| found.principal == "carol" && found.reason == "superuser")
     );
 }
 
@@ -155,14 +197,29 @@ offers: { admin/db.pg: { users: { ann: admin, bob: consume, zoe: read } }, admin
 ";
     let rig = Rig::start(Version::V3_6, seed).await;
     let (text, policy) = imported(&rig, &[]).await;
-    assert_has(&text, "the users of offer admin/db.pg differ from one reading to the next");
+    assert_has(
+        &text,
+        "the users of offer admin/db.pg differ from one reading to the next",
+    );
     assert_has(&text, "offer admin/db.pg is left out");
-    assert!(text.contains("admin/db.redis:") && !text.contains("admin/db.pg:"), "{text}");
+    assert!(
+        text.contains("admin/db.redis:") && !text.contains("admin/db.pg:"),
+        "{text}"
+    );
     for _ in 0..4 {
         assert!(policy.plan(&rig.options).await.unwrap().is_empty());
     }
     let review = policy.review(&rig.options).await.unwrap();
-    let holders: Vec<_> =
-        review.who("admin/db.pg").unwrap().iter().map(|access| access.principal.to_string()).collect();
-    assert!(["ann", "bob"].iter().all(|user| holders.iter().any(|holder| holder == user)), "{holders:?}");
+    let holders: Vec<_> = review
+        .who("admin/db.pg")
+        .unwrap()
+        .iter()
+        .map(|access| access.principal.to_string())
+        .collect();
+    assert!(
+        ["ann", "bob"]
+            .iter()
+            .all(|user| holders.iter().any(|holder| holder == user)),
+        "{holders:?}"
+    );
 }

@@ -12,35 +12,71 @@ fn ladders() -> [(&'static str, Object, &'static [&'static str]); 4] {
             Object::offer("own@ex.com/db.pg"),
             &["none", "read", "consume", "admin"],
         ),
-        ("models: { own@ex.com/web: BODY }", Object::model("own@ex.com/web"), &["none", "read", "write", "admin"]),
-        ("clouds: { aws: BODY }", Object::cloud("aws"), &["none", "add-model", "admin"]),
-        ("controller_access: BODY", Object::Controller, &["none", "login", "superuser"]),
+        (
+            "models: { own@ex.com/web: BODY }",
+            Object::model("own@ex.com/web"),
+            &["none", "read", "write", "admin"],
+        ),
+        (
+            "clouds: { aws: BODY }",
+            Object::cloud("aws"),
+            &["none", "add-model", "admin"],
+        ),
+        (
+            "controller_access: BODY",
+            Object::Controller,
+            &["none", "login", "superuser"],
+        ),
     ]
 }
 
 #[tokio::test]
 async fn each_move_is_one_item_and_passes_through_no_other_level() {
-    for (&version, (listing, object, levels)) in
-        Version::ALL.iter().flat_map(|version| ladders().map(|ladder| (version, ladder)))
+    for (&version, (listing, object, levels)) in Version::ALL
+        .iter()
+        .flat_map(|version| ladders().map(|ladder| (version, ladder)))
     {
         // JAAS has no local users, and stores no `login`.
         let is_jaas = version == Version::Jaas;
-        let stored =
-            |level: &'static str| Some(level).filter(|&level| level != "none" && !(is_jaas && level == "login"));
+        let stored = |level: &'static str| {
+            Some(level).filter(|&level| level != "none" && !(is_jaas && level == "login"))
+        };
         let mut moves = Vec::new();
-        for (&from, &to) in levels.iter().flat_map(|from| levels.iter().map(move |to| (from, to))) {
+        for (&from, &to) in levels
+            .iter()
+            .flat_map(|from| levels.iter().map(move |to| (from, to)))
+        {
             let domains = ["", "@ex.com"].into_iter().skip(usize::from(is_jaas));
             moves.extend(domains.map(|domain| (format!("{from}.to.{to}{domain}"), from, to)));
         }
-        let users: String = moves.iter().map(|(user, ..)| format!("  {user}: {{}}\n")).collect();
-        let objects = if object == Object::Controller { String::new() } else { listing.replace("BODY", "{}") };
+        let users: String = moves
+            .iter()
+            .map(|(user, ..)| format!("  {user}: {{}}\n"))
+            .collect();
+        let objects = if object == Object::Controller {
+            String::new()
+        } else {
+            listing.replace("BODY", "{}")
+        };
         let rig = Rig::start(version, &format!("users:\n{users}{objects}")).await;
-        moves.iter().for_each(|(user, from, _)| rig.sim.set_level(user, &object, stored(from)).unwrap());
+        moves
+            .iter()
+            .for_each(|(user, from, _)| rig.sim.set_level(user, &object, stored(from)).unwrap());
         rig.sim.reset_history();
 
-        let at = |level| moves.iter().filter(|(.., to)| to == level).map(|(user, ..)| user).collect::<Vec<_>>();
-        let lists: Vec<_> = levels.iter().map(|level| format!("{level}: {:?}", at(level))).collect();
-        rig.converge(&listing.replace("BODY", &format!("{{ {} }}", lists.join(", ")))).await;
+        let at = |level| {
+            moves
+                .iter()
+                .filter(|(.., to)| to == level)
+                .map(|(user, ..)| user)
+                .collect::<Vec<_>>()
+        };
+        let lists: Vec<_> = levels
+            .iter()
+            .map(|level| format!("{level}: {:?}", at(level)))
+            .collect();
+        rig.converge(&listing.replace("BODY", &format!("{{ {} }}", lists.join(", "))))
+            .await;
 
         let transcript = rig.transcript();
         for (user, from, to) in &moves {
@@ -48,11 +84,29 @@ async fn each_move_is_one_item_and_passes_through_no_other_level() {
             let mut history = vec![stored(from), stored(to)];
             history.dedup();
             assert_eq!(rig.sim.history(user, &object), history, "{case}");
-            assert_eq!(rig.sim.levels(user, &object), Vec::from_iter(stored(to)), "{case}");
-            let items = if is_jaas { history.iter().flatten().count() } else { 1 };
-            assert_eq!(transcript.matches(&format!("\"user-{user}\"")).count(), items * (history.len() - 1), "{case}");
+            assert_eq!(
+                rig.sim.levels(user, &object),
+                Vec::from_iter(stored(to)),
+                "{case}"
+            );
+            let items = if is_jaas {
+                history.iter().flatten().count()
+            } else {
+                1
+            };
+            assert_eq!(
+                transcript.matches(&format!("\"user-{user}\"")).count(),
+                items * (history.len() - 1),
+                "{case}"
+            );
         }
-        assert_eq!(rig.sim.changed().len(), moves.iter().filter(|(_, from, to)| stored(from) != stored(to)).count());
+        assert_eq!(
+            rig.sim.changed().len(),
+            moves
+                .iter()
+                .filter(|(_, from, to)| stored(from) != stored(to))
+                .count()
+        );
     }
 }
 
@@ -80,15 +134,26 @@ offers:
         assert_eq!((rig.writes(), rig.sim.logins()), (vec![], 1));
         let shown = format!("{}\n{}", text(&plan), script(&plan));
         rig.converge(policy).await;
-        insta::assert_snapshot!(format!("{version:?}"), format!("{shown}\n{}", rig.transcript()));
+        insta::assert_snapshot!(
+            format!("{version:?}"),
+            format!("{shown}\n{}", rig.transcript())
+        );
     }
 }
 
 #[tokio::test]
 async fn a_large_plan_is_split_into_calls_of_a_hundred_items() {
-    let urls: Vec<String> = (0..130).map(|number| format!("own@ex.com/db.o{number}")).collect();
-    let listed =
-        |body: &str| format!("offers:\n{}", urls.iter().map(|url| format!("  {url}: {body}\n")).collect::<String>());
+    let urls: Vec<String> = (0..130)
+        .map(|number| format!("own@ex.com/db.o{number}"))
+        .collect();
+    let listed = |body: &str| {
+        format!(
+            "offers:\n{}",
+            urls.iter()
+                .map(|url| format!("  {url}: {body}\n"))
+                .collect::<String>()
+        )
+    };
     for version in [Version::V3_6, Version::Jaas] {
         let rig = Rig::start(version, &listed("{ users: { bob@ex.com: admin } }")).await;
         let policy = listed("{ consume: bob@ex.com }");

@@ -40,10 +40,19 @@ fn a_target_has_one_whole_way_of_connecting() {
             "controller: prod\naddresses: a:1\nuser: admin\npassword_env: P",
             "`addresses` cannot stand beside `controller`",
         ),
-        ("user: admin\nclient_id: ci", "`client_id` cannot stand beside `user`"),
+        (
+            "user: admin\nclient_id: ci",
+            "`client_id` cannot stand beside `user`",
+        ),
         ("addresses: a:1\nuser: admin", "`addresses` needs a login"),
-        ("addresses: []\nuser: admin\npassword_env: P", "needs at least one"),
-        ("addresses: 'a:1,b:2'\nuser: admin\npassword_env: P", "an address is `host:port`"),
+        (
+            "addresses: []\nuser: admin\npassword_env: P",
+            "needs at least one",
+        ),
+        (
+            "addresses: 'a:1,b:2'\nuser: admin\npassword_env: P",
+            "an address is `host:port`",
+        ),
         ("password: s3cret", "unknown key `password`"),
     ] {
         let error = parse(keys).unwrap_err().to_string();
@@ -52,20 +61,30 @@ fn a_target_has_one_whole_way_of_connecting() {
     }
     let two = "version: 1\njuju:\n  one: { controller: prod }\n  two: { offers: {} }";
     assert_has(
-        &Policy::parse("regrant.yaml", two, &[&Juju]).unwrap_err().to_string(),
+        &Policy::parse("regrant.yaml", two, &[&Juju])
+            .unwrap_err()
+            .to_string(),
         "target `two` does not say which controller it is",
     );
 }
 
 #[test]
 fn a_group_gives_a_level_only_on_an_exclusive_object() {
-    let with_groups = |body: &str| parse(&format!("{body}\n---\ngroups: {{ staff: [bob], empty: [] }}"));
+    let with_groups = |body: &str| {
+        parse(&format!(
+            "{body}\n---\ngroups: {{ staff: [bob], empty: [] }}"
+        ))
+    };
     for body in [
         "offers: { admin/db.pg: { exclusive: false, read: group:staff } }",
         "exclusive: false\nmodels: { admin/db: { write: [carol, group:empty] } }",
     ] {
-        assert_has(&with_groups(body).unwrap_err().to_string(), "is not exclusive, so whoever leaves `group:");
+        assert_has(
+            &with_groups(body).unwrap_err().to_string(),
+            "is not exclusive, so whoever leaves `group:",
+        );
     }
-    with_groups("exclusive: false\nmodels: { admin/db: { exclusive: true, write: group:staff } }").unwrap();
+    with_groups("exclusive: false\nmodels: { admin/db: { exclusive: true, write: group:staff } }")
+        .unwrap();
     with_groups("exclusive: false\nmodels: { admin/db: { none: group:staff } }").unwrap();
 }

@@ -24,10 +24,18 @@ async fn the_plan_is_the_one_that_the_other_login_would_make() {
         for login in ["deployer", "team"] {
             let mut rig = planning_for(login, version).await;
             let reviewed = rig.plan(policy).await;
-            assert!(commands(&reviewed).iter().all(|command| !command.contains(login)), "{}", text(&reviewed));
+            assert!(
+                commands(&reviewed)
+                    .iter()
+                    .all(|command| !command.contains(login)),
+                "{}",
+                text(&reviewed)
+            );
             let saved = SavedPlan::parse(&serde_json::to_string(&reviewed).unwrap()).unwrap();
             rig.options.for_logins.clear();
-            saved.check(&rig.with("JUJU_USERNAME", login).plan(policy).await).unwrap();
+            saved
+                .check(&rig.with("JUJU_USERNAME", login).plan(policy).await)
+                .unwrap();
         }
     }
 }
@@ -36,23 +44,54 @@ async fn the_plan_is_the_one_that_the_other_login_would_make() {
 async fn what_the_other_login_may_not_do_is_found() {
     let rig = planning_for("team", Version::V3_6).await;
     let error = rig.try_plan("models: { admin/web: {} }").await.unwrap_err();
-    assert_has(&error.to_string(), "team does not administer model admin/web");
-    let refusal = rig.plan("models: { admin/db: { read: team } }").await.refusals().unwrap_err();
-    assert_has(&refusal.to_string(), "would lock itself out of model admin/db");
-    let offboarding = rig.plan("exclusive: true\n---\npeople: { bob: { offboarded: true } }").await;
-    assert_eq!(commands(&offboarding), ["juju revoke bob read admin/db", "juju revoke bob read admin/db.pg"]);
+    assert_has(
+        &error.to_string(),
+        "team does not administer model admin/web",
+    );
+    let refusal = rig
+        .plan("models: { admin/db: { read: team } }")
+        .await
+        .refusals()
+        .unwrap_err();
+    assert_has(
+        &refusal.to_string(),
+        "would lock itself out of model admin/db",
+    );
+    let offboarding = rig
+        .plan("exclusive: true\n---\npeople: { bob: { offboarded: true } }")
+        .await;
+    assert_eq!(
+        commands(&offboarding),
+        [
+            "juju revoke bob read admin/db",
+            "juju revoke bob read admin/db.pg"
+        ]
+    );
     assert!(offboarding.is_incomplete());
 }
 
 #[tokio::test]
 async fn a_login_that_cannot_be_judged_is_not_passed_over() {
-    for (login, expected) in
-        [("deploier", "did you mean `deployer`"), ("gone", "there is no login `gone`"), ("a_b", "not a Juju user name")]
-    {
+    for (login, expected) in [
+        ("deploier", "did you mean `deployer`"),
+        ("gone", "there is no login `gone`"),
+        ("a_b", "not a Juju user name"),
+    ] {
         let rig = planning_for(login, Version::V3_6).await;
-        assert_has(&rig.try_plan("models: { admin/db: {} }").await.unwrap_err().to_string(), expected);
+        assert_has(
+            &rig.try_plan("models: { admin/db: {} }")
+                .await
+                .unwrap_err()
+                .to_string(),
+            expected,
+        );
     }
-    let rig = planning_for("bob", Version::V3_6).await.with("JUJU_USERNAME", "team");
+    let rig = planning_for("bob", Version::V3_6)
+        .await
+        .with("JUJU_USERNAME", "team");
     let shown = text(&rig.plan("models: { admin/db: { exclusive: false } }").await);
-    assert_has(&shown, "team is no superuser, and cannot tell whether bob administers model admin/db");
+    assert_has(
+        &shown,
+        "team is no superuser, and cannot tell whether bob administers model admin/db",
+    );
 }

@@ -2,7 +2,9 @@
 
 use regrant_core::{Consent, Environment, Error, Options, Plan, Policy, Record, Status, views};
 use regrant_juju::Juju;
-use regrant_testcontainers::juju::{self, ADMIN, CLIENT_ID, Call, Object, PASSWORD, Simulator, Version};
+use regrant_testcontainers::juju::{
+    self, ADMIN, CLIENT_ID, Call, Object, PASSWORD, Simulator, Version,
+};
 
 pub const JUJU: [Version; 3] = [Version::V2_9, Version::V3_6, Version::V4_0];
 
@@ -14,7 +16,11 @@ pub struct Rig {
 /// A policy whose one target has the keys in `body`. What follows a line `---` stands at the top level.
 pub fn document(body: &str) -> String {
     let (target, top) = body.split_once("\n---\n").unwrap_or((body, ""));
-    let target: String = target.trim_start_matches('\n').lines().map(|line| format!("    {line}\n")).collect();
+    let target: String = target
+        .trim_start_matches('\n')
+        .lines()
+        .map(|line| format!("    {line}\n"))
+        .collect();
     format!("version: 1\njuju:\n  ops:\n{target}{top}\n")
 }
 
@@ -45,10 +51,17 @@ impl Rig {
             .with("JUJU_CONTROLLER_ADDRESSES", sim.address().to_string())
             .with("JUJU_CA_CERT", sim.ca_pem());
         let environment = match version {
-            Version::Jaas => server.with("JUJU_CLIENT_ID", CLIENT_ID).with("JUJU_CLIENT_SECRET", PASSWORD),
-            _ => server.with("JUJU_USERNAME", ADMIN).with("JUJU_PASSWORD", PASSWORD),
+            Version::Jaas => server
+                .with("JUJU_CLIENT_ID", CLIENT_ID)
+                .with("JUJU_CLIENT_SECRET", PASSWORD),
+            _ => server
+                .with("JUJU_USERNAME", ADMIN)
+                .with("JUJU_PASSWORD", PASSWORD),
         };
-        Self { sim, options: Options::new(environment) }
+        Self {
+            sim,
+            options: Options::new(environment),
+        }
     }
 
     pub fn with(mut self, variable: &str, value: &str) -> Self {
@@ -71,7 +84,11 @@ impl Rig {
     /// Applies with every hazard allowed, and demands proof of each change and an empty second plan.
     pub async fn converge(&self, body: &str) -> Record {
         let record = self.try_apply(body, &any_hazard()).await.unwrap();
-        assert!(record.targets()[0].changes().all(|(_, status)| status == Status::Proved));
+        assert!(
+            record.targets()[0]
+                .changes()
+                .all(|(_, status)| status == Status::Proved)
+        );
         let second = self.plan(body).await;
         assert!(second.is_empty(), "{}", text(&second));
         record
@@ -87,7 +104,9 @@ impl Rig {
 
     pub fn writes(&self) -> Vec<Call> {
         let is_write = |call: &Call| {
-            ["Modify", "Add", "Remove", "Disable", "Enable"].iter().any(|verb| call.method.starts_with(verb))
+            ["Modify", "Add", "Remove", "Disable", "Enable"]
+                .iter()
+                .any(|verb| call.method.starts_with(verb))
         };
         self.sim.calls().into_iter().filter(is_write).collect()
     }
@@ -96,8 +115,16 @@ impl Rig {
     pub fn transcript(&self) -> String {
         let lines = |call: &Call| {
             let (key, items) = call.params.as_object().unwrap().iter().next().unwrap();
-            let items: String = items.as_array().unwrap().iter().map(|item| format!("  {item}\n")).collect();
-            format!("{}({}).{} {key}\n{items}", call.facade, call.version, call.method)
+            let items: String = items
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|item| format!("  {item}\n"))
+                .collect();
+            format!(
+                "{}({}).{} {key}\n{items}",
+                call.facade, call.version, call.method
+            )
         };
         self.writes().iter().map(lines).collect()
     }

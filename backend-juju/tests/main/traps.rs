@@ -17,8 +17,14 @@ offers:
 ";
     for version in JUJU {
         let rig = Rig::start(version, seed).await;
-        rig.converge("offers: { alice/prod.pg: { consume: dave }, bob/prod.pg: { consume: dave } }").await;
-        assert_eq!(rig.sim.changed(), [("dave".to_owned(), Object::offer("alice/prod.pg"))]);
+        rig.converge(
+            "offers: { alice/prod.pg: { consume: dave }, bob/prod.pg: { consume: dave } }",
+        )
+        .await;
+        assert_eq!(
+            rig.sim.changed(),
+            [("dave".to_owned(), Object::offer("alice/prod.pg"))]
+        );
     }
 }
 
@@ -26,19 +32,37 @@ offers:
 async fn names_fold_only_where_the_server_folds_them() {
     let seed = "users: { Alice: {}, Bob: {} }\noffers: { Alice/db.pg: { users: { Bob: read } } }";
     for version in [Version::V2_9, Version::V3_6] {
-        let rig = Rig::start(version, seed).await.with("JUJU_USERNAME", "Admin@local");
+        let rig = Rig::start(version, seed)
+            .await
+            .with("JUJU_USERNAME", "Admin@local");
         let policy = "offers: { ALICE@local/db.pg: { consume: BOB@local } }\nmodels: { alice/db: { read: bob } }";
         assert_eq!(
             commands(&rig.plan(policy).await),
-            ["juju grant bob read Alice/db", "juju grant bob consume Alice/db.pg"]
+            [
+                "juju grant bob read Alice/db",
+                "juju grant bob consume Alice/db.pg"
+            ]
         );
         rig.converge(policy).await;
-        assert_has(&rig.refusal("offers: { Alice/db.pg: { read: Bob, admin: bob } }").await, "named at two levels");
-        assert_has(&rig.refusal("offers: { Alice/db.pg: {}, alice/db.pg: {} }").await, "is listed twice");
+        assert_has(
+            &rig.refusal("offers: { Alice/db.pg: { read: Bob, admin: bob } }")
+                .await,
+            "named at two levels",
+        );
+        assert_has(
+            &rig.refusal("offers: { Alice/db.pg: {}, alice/db.pg: {} }")
+                .await,
+            "is listed twice",
+        );
     }
     let rig = Rig::start(Version::V4_0, seed).await;
-    assert_has(&rig.refusal("offers: { Alice/db.pg: { consume: bob } }").await, "did you mean `Bob`?");
-    rig.converge("offers: { Alice/db.pg: { consume: Bob } }").await;
+    assert_has(
+        &rig.refusal("offers: { Alice/db.pg: { consume: bob } }")
+            .await,
+        "did you mean `Bob`?",
+    );
+    rig.converge("offers: { Alice/db.pg: { consume: Bob } }")
+        .await;
 }
 
 #[tokio::test]
@@ -49,18 +73,28 @@ async fn the_logins_own_row_on_an_offer_is_never_acted_on() {
         assert!(as_admin.is_empty() && as_admin.targets()[0].warnings().is_empty());
         let as_reader = rig.plan("offers: { alice/db.pg: { read: admin } }").await;
         assert!(as_reader.is_empty());
-        assert_has(&text(&as_reader), "admin is left as it is on offer alice/db.pg");
+        assert_has(
+            &text(&as_reader),
+            "admin is left as it is on offer alice/db.pg",
+        );
     }
 }
 
 #[tokio::test]
 async fn a_stale_demotion_is_never_sent() {
     for version in JUJU {
-        let rig = Rig::start(version, "users: { bob: {} }\noffers: { admin/db.pg: { users: { bob: admin } } }").await;
+        let rig = Rig::start(
+            version,
+            "users: { bob: {} }\noffers: { admin/db.pg: { users: { bob: admin } } }",
+        )
+        .await;
         let plan = rig.plan("offers: { admin/db.pg: { consume: bob } }").await;
         rig.sim.set_level("bob", &pg(), Some("read")).unwrap();
         // The planned `revoke admin` would now raise bob, which nobody has agreed to.
-        assert_has(&plan.apply(&any_hazard()).await.unwrap_err().to_string(), "was not confirmed");
+        assert_has(
+            &plan.apply(&any_hazard()).await.unwrap_err().to_string(),
+            "was not confirmed",
+        );
         assert_eq!(rig.writes(), []);
 
         rig.sim.set_level("bob", &db(), Some("admin")).unwrap();
@@ -77,8 +111,12 @@ async fn a_grant_that_someone_else_made_first_is_no_failure() {
     for &version in Version::ALL {
         let rig = Rig::start(version, "offers: { own@ex.com/db.pg: {} }").await;
         let offer = Object::offer("own@ex.com/db.pg");
-        let plan = rig.plan("offers: { own@ex.com/db.pg: { consume: [bob@ex.com, cat@ex.com] } }").await;
-        rig.sim.set_level("bob@ex.com", &offer, Some("consume")).unwrap();
+        let plan = rig
+            .plan("offers: { own@ex.com/db.pg: { consume: [bob@ex.com, cat@ex.com] } }")
+            .await;
+        rig.sim
+            .set_level("bob@ex.com", &offer, Some("consume"))
+            .unwrap();
         plan.apply(&any_hazard()).await.unwrap();
         assert_eq!(rig.sim.level("cat@ex.com", &offer), Some("consume"));
     }
@@ -86,13 +124,28 @@ async fn a_grant_that_someone_else_made_first_is_no_failure() {
 
 #[tokio::test]
 async fn one_failed_item_is_reported_and_stops_the_revokes() {
-    let seed = "users: { alice: {}, bob: {}, dave: {} }\nmodels: { alice/db: { users: { dave: read } } }";
+    let seed =
+        "users: { alice: {}, bob: {}, dave: {} }\nmodels: { alice/db: { users: { dave: read } } }";
     for version in JUJU {
         // Only a superuser can tell beforehand that a user is missing.
-        let rig = Rig::start(version, seed).await.with("JUJU_USERNAME", "alice");
-        let error = rig.try_apply("models: { alice/db: { read: [bob, nobody] } }", &any_hazard()).await.unwrap_err();
-        assert_has(&error.to_string(), "`juju grant nobody read alice/db` failed: ");
-        let statuses: Vec<_> = error.record().unwrap().targets()[0].changes().map(|(_, status)| status).collect();
+        let rig = Rig::start(version, seed)
+            .await
+            .with("JUJU_USERNAME", "alice");
+        let error = rig
+            .try_apply(
+                "models: { alice/db: { read: [bob, nobody] } }",
+                &any_hazard(),
+            )
+            .await
+            .unwrap_err();
+        assert_has(
+            &error.to_string(),
+            "`juju grant nobody read alice/db` failed: ",
+        );
+        let statuses: Vec<_> = error.record().unwrap().targets()[0]
+            .changes()
+            .map(|(_, status)| status)
+            .collect();
         assert_eq!(statuses, [Status::Proved, Status::Failed, Status::NotTried]);
     }
 }
@@ -100,32 +153,59 @@ async fn one_failed_item_is_reported_and_stops_the_revokes() {
 #[tokio::test]
 async fn success_without_effect_is_never_believed() {
     for &version in Version::ALL {
-        let rig = Rig::start(version, "offers: { own@ex.com/db.pg: { users: { dan@ex.com: read } } }").await;
+        let rig = Rig::start(
+            version,
+            "offers: { own@ex.com/db.pg: { users: { dan@ex.com: read } } }",
+        )
+        .await;
         for nth in 1..=20 {
             rig.sim.inject_on(
-                if version == Version::Jaas { "AddRelation" } else { "ModifyOfferAccess" },
+                if version == Version::Jaas {
+                    "AddRelation"
+                } else {
+                    "ModifyOfferAccess"
+                },
                 nth,
                 Fault::SucceedWithoutEffect,
             );
         }
-        let error =
-            rig.try_apply("offers: { own@ex.com/db.pg: { consume: bob@ex.com } }", &any_hazard()).await.unwrap_err();
+        let error = rig
+            .try_apply(
+                "offers: { own@ex.com/db.pg: { consume: bob@ex.com } }",
+                &any_hazard(),
+            )
+            .await
+            .unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Failed);
-        assert_has(&error.to_string(), "but bob@ex.com holds none on offer own@ex.com/db.pg");
-        let statuses: Vec<_> = error.record().unwrap().targets()[0].changes().map(|(_, status)| status).collect();
-        assert_eq!((statuses, rig.sim.changed()), (vec![Status::Failed, Status::NotTried], vec![]));
+        assert_has(
+            &error.to_string(),
+            "but bob@ex.com holds none on offer own@ex.com/db.pg",
+        );
+        let statuses: Vec<_> = error.record().unwrap().targets()[0]
+            .changes()
+            .map(|(_, status)| status)
+            .collect();
+        assert_eq!(
+            (statuses, rig.sim.changed()),
+            (vec![Status::Failed, Status::NotTried], vec![])
+        );
     }
 }
 
 #[tokio::test]
 async fn a_list_that_is_cut_at_a_removed_user_is_a_blind_spot_and_never_a_revoke() {
-    let seed =
-        "users: { bob: {}, zoe: { removed: true } }\noffers: { admin/db.pg: { users: { bob: admin, zoe: read } } }";
+    let seed = "users: { bob: {}, zoe: { removed: true } }\noffers: { admin/db.pg: { users: { bob: admin, zoe: read } } }";
     let policy = "offers: { admin/db.pg: { consume: bob } }";
     let rig = Rig::start(Version::V3_6, seed).await;
-    assert_has(&text(&rig.plan(policy).await), "Juju 3 may cut an offer's users short");
     assert_has(
-        &rig.try_apply(policy, &any_hazard()).await.unwrap_err().to_string(),
+        &text(&rig.plan(policy).await),
+        "Juju 3 may cut an offer's users short",
+    );
+    assert_has(
+        &rig.try_apply(policy, &any_hazard())
+            .await
+            .unwrap_err()
+            .to_string(),
         "holds a grant that it does not list",
     );
     assert_eq!((rig.writes().len(), rig.sim.changed()), (1, vec![]));
@@ -149,7 +229,10 @@ offers: { admin/db.pg: { users: { bob: consume } } }
     for version in JUJU {
         let rig = Rig::start(version, seed).await;
         rig.converge(policy).await;
-        assert_eq!(rig.sim.level("bob", &db()), (version == Version::V4_0).then_some("write"));
+        assert_eq!(
+            rig.sim.level("bob", &db()),
+            (version == Version::V4_0).then_some("write")
+        );
         let shown = text(&rig.plan(policy).await);
         assert_has(
             &shown,
@@ -169,20 +252,37 @@ offers: { admin/db.pg: { users: { bob: consume } } }
 #[tokio::test]
 async fn what_4_0_hides_is_not_changed() {
     let rig = Rig::start(Version::V4_0, "offers: { admin/db.pg: {} }").await;
-    let granting = rig.plan("offers: { admin/db.pg: { consume: everyone@external } }").await;
+    let granting = rig
+        .plan("offers: { admin/db.pg: { consume: everyone@external } }")
+        .await;
     assert!(granting.is_empty());
-    assert_has(&text(&granting), "everyone@external is left as it is on offer admin/db.pg: Juju 4 does not show it");
-    let taking = rig.plan("offers: { admin/db.pg: { none: everyone@external } }").await;
+    assert_has(
+        &text(&granting),
+        "everyone@external is left as it is on offer admin/db.pg: Juju 4 does not show it",
+    );
+    let taking = rig
+        .plan("offers: { admin/db.pg: { none: everyone@external } }")
+        .await;
     assert!(taking.is_empty());
-    assert_has(&incomplete(&taking).concat(), "whose grant Juju 4 does not show");
+    assert_has(
+        &incomplete(&taking).concat(),
+        "whose grant Juju 4 does not show",
+    );
 }
 
 #[tokio::test]
 async fn an_inherited_cloud_level_that_4_0_shows_as_stored_is_explained() {
-    let seed = "users: { eve@ex.com: {} }\nclouds: { aws: { users: { everyone@external: add-model } } }";
-    let error =
-        Rig::start(Version::V4_0, seed).await.try_apply("clouds: { aws: {} }", &any_hazard()).await.unwrap_err();
-    assert_has(&error.to_string(), "Juju 4 shows what everyone@external has on a cloud as each external user's own");
+    let seed =
+        "users: { eve@ex.com: {} }\nclouds: { aws: { users: { everyone@external: add-model } } }";
+    let error = Rig::start(Version::V4_0, seed)
+        .await
+        .try_apply("clouds: { aws: {} }", &any_hazard())
+        .await
+        .unwrap_err();
+    assert_has(
+        &error.to_string(),
+        "Juju 4 shows what everyone@external has on a cloud as each external user's own",
+    );
 }
 
 #[tokio::test]
@@ -190,23 +290,35 @@ async fn closing_the_controller_to_everyone_keeps_those_who_are_listed_in() {
     let seed = "users: { everyone@external: {}, eve@ex.com: { access: none }, max@ex.com: { access: superuser }, zed@ex.com: {} }";
     for version in JUJU {
         let rig = Rig::start(version, seed).await;
-        rig.converge("controller_access: { login: [max@ex.com, zed@ex.com] }").await;
+        rig.converge("controller_access: { login: [max@ex.com, zed@ex.com] }")
+            .await;
         rig.converge("controller_access: { login: [eve@ex.com, max@ex.com], none: [everyone@external, zed@ex.com] }")
             .await;
-        let expected = [("admin", "superuser"), ("eve@ex.com", "login"), ("max@ex.com", "login")]
-            .map(|(user, level)| (user.to_owned(), level));
+        let expected = [
+            ("admin", "superuser"),
+            ("eve@ex.com", "login"),
+            ("max@ex.com", "login"),
+        ]
+        .map(|(user, level)| (user.to_owned(), level));
         assert_eq!(rig.sim.grants(&Object::Controller), expected, "{version:?}");
     }
 }
 
 #[tokio::test]
 async fn before_4_0_a_user_s_own_grant_replaces_a_higher_one_of_everyone() {
-    let seed = "users: { eve@ex.com: {} }\nmodels: { admin/db: { users: { everyone@external: write } } }";
+    let seed =
+        "users: { eve@ex.com: {} }\nmodels: { admin/db: { users: { everyone@external: write } } }";
     let effects = |plan: &regrant_core::Plan| {
         let effects = serde_json::to_value(plan).unwrap()["targets"][0]["effects"].take();
-        let words =
-            |effect: &serde_json::Value| format!("{} {}", effect["effect"], effect["privileges"]).replace('"', "");
-        effects.as_array().unwrap().iter().map(words).collect::<Vec<_>>()
+        let words = |effect: &serde_json::Value| {
+            format!("{} {}", effect["effect"], effect["privileges"]).replace('"', "")
+        };
+        effects
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(words)
+            .collect::<Vec<_>>()
     };
     for version in [Version::V2_9, Version::V3_6] {
         let rig = Rig::start(version, seed).await;
@@ -219,13 +331,20 @@ async fn before_4_0_a_user_s_own_grant_replaces_a_higher_one_of_everyone() {
         );
     }
     let rig = Rig::start(Version::V4_0, seed).await;
-    assert_eq!(effects(&rig.plan("models: { admin/db: { read: eve@ex.com } }").await), [""; 0]);
+    assert_eq!(
+        effects(&rig.plan("models: { admin/db: { read: eve@ex.com } }").await),
+        [""; 0]
+    );
 }
 
 #[tokio::test]
 async fn a_disabled_user_s_level_on_the_controller_is_a_blind_spot() {
     for version in crate::rig::JUJU {
-        let rig = Rig::start(version, "users: { eve: { access: superuser, disabled: true } }").await;
+        let rig = Rig::start(
+            version,
+            "users: { eve: { access: superuser, disabled: true } }",
+        )
+        .await;
         let plan = rig.plan("controller_access: { superuser: admin }").await;
         assert_has(&text(&plan), "returns when they are enabled: eve");
     }

@@ -33,12 +33,18 @@ pub(super) fn waiters_query(process: u32) -> String {
 
 impl Waiters {
     /// From the rows of [`waiters_query`].
-    pub(super) async fn from_rows(connection: &Connection, rows: &[SimpleQueryRow]) -> Result<Option<Self>, Fault> {
+    pub(super) async fn from_rows(
+        connection: &Connection,
+        rows: &[SimpleQueryRow],
+    ) -> Result<Option<Self>, Fault> {
         if rows.is_empty() {
             return Ok(None);
         }
         let who = activity::describe(connection, &activity::numbers(rows, 0)).await?;
-        Ok(Some(Self { who, relations: activity::numbers(rows, 1) }))
+        Ok(Some(Self {
+            who,
+            relations: activity::numbers(rows, 1),
+        }))
     }
 }
 
@@ -57,14 +63,21 @@ pub(super) struct Commit {
 
 pub(super) async fn look(connection: &Connection, process: u32) -> Result<Outlook, Fault> {
     let query = waiters_query(process);
-    let Some(rows) = connection.rows_if_allowed(&format!("{SAFE_PATH}; {LOOK_AFRESH}; {query}")).await? else {
-        return Ok(Outlook::Clear(Commit { sql: "COMMIT".to_owned() }));
+    let Some(rows) = connection
+        .rows_if_allowed(&format!("{SAFE_PATH}; {LOOK_AFRESH}; {query}"))
+        .await?
+    else {
+        return Ok(Outlook::Clear(Commit {
+            sql: "COMMIT".to_owned(),
+        }));
     };
     if let Some(waiters) = Waiters::from_rows(connection, &rows).await? {
         return Ok(Outlook::InTheWay(waiters));
     }
     // Plain SQL has no RAISE, and PL/pgSQL may be out of reach. The failed cast puts the reason in the server's log.
-    let sql = format!("{LOOK_AFRESH}; SELECT ('giving way to process ' || pid)::int FROM ({query}) AS waiters; COMMIT");
+    let sql = format!(
+        "{LOOK_AFRESH}; SELECT ('giving way to process ' || pid)::int FROM ({query}) AS waiters; COMMIT"
+    );
     Ok(Outlook::Clear(Commit { sql }))
 }
 
@@ -77,11 +90,19 @@ impl Commit {
         lock_catalogs: Option<String>,
         wait: Duration,
     ) -> Result<(), Fault> {
-        let Some(lock) = lock_catalogs else { return connection.run(&self.sql).await };
-        let sql = format!("SET LOCAL lock_timeout = {}; SAVEPOINT sealing; {lock}; {}", milliseconds(wait), self.sql);
+        let Some(lock) = lock_catalogs else {
+            return connection.run(&self.sql).await;
+        };
+        let sql = format!(
+            "SET LOCAL lock_timeout = {}; SAVEPOINT sealing; {lock}; {}",
+            milliseconds(wait),
+            self.sql
+        );
         match connection.run(&sql).await {
             Err(fault) if fault.is(&SqlState::LOCK_NOT_AVAILABLE) => {
-                connection.run(&format!("ROLLBACK TO sealing; {}", self.sql)).await
+                connection
+                    .run(&format!("ROLLBACK TO sealing; {}", self.sql))
+                    .await
             }
             outcome => outcome,
         }

@@ -7,9 +7,12 @@ use super::commit::Waiters;
 use crate::connect::{Fault, explain};
 
 /// A deadlock, a race to create the same thing, an object that is gone or has gained dependents, or a shutdown.
-const RACES: [&str; 12] =
-    ["40001", "40P01", "23505", "42710", "42P01", "42703", "42704", "42883", "3F000", "3D000", "2BP01", "57P01"];
-pub(super) const WAIT_LONGER: &str = "apply again when that session is done, or raise --lock-timeout";
+const RACES: [&str; 12] = [
+    "40001", "40P01", "23505", "42710", "42P01", "42703", "42704", "42883", "3F000", "3D000",
+    "2BP01", "57P01",
+];
+pub(super) const WAIT_LONGER: &str =
+    "apply again when that session is done, or raise --lock-timeout";
 
 /// Why one try of a transaction did not commit.
 pub(super) enum Setback {
@@ -47,13 +50,22 @@ pub(super) fn fault_at(fault: Fault, statement: &str) -> Error {
 
 pub(super) fn failure(error: &tokio_postgres::Error, statement: &str) -> Error {
     let Some(refusal) = error.as_db_error() else {
-        return Error::new(ErrorKind::Conflict, format!("the connection was lost at {statement}: {}", explain(error)));
+        return Error::new(
+            ErrorKind::Conflict,
+            format!("the connection was lost at {statement}: {}", explain(error)),
+        );
     };
     let code = refusal.code().code();
     // Two sessions that change one catalog row get an internal error, whose text is never translated.
     let is_overtaken = code == "XX000"
-        && ["tuple concurrently", "cache lookup failed"].iter().any(|text| refusal.message().contains(text));
-    let kind = if is_overtaken || RACES.contains(&code) { ErrorKind::Conflict } else { ErrorKind::Failed };
+        && ["tuple concurrently", "cache lookup failed"]
+            .iter()
+            .any(|text| refusal.message().contains(text));
+    let kind = if is_overtaken || RACES.contains(&code) {
+        ErrorKind::Conflict
+    } else {
+        ErrorKind::Failed
+    };
     let error = Error::new(kind, format!("{} at {statement}", explain(error)));
     match code {
         "55P03" => error.help(WAIT_LONGER),

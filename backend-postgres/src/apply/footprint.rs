@@ -56,7 +56,10 @@ impl Footprint {
                     _ => None,
                 };
                 if let Some(id) = relation {
-                    relations.entry(id).or_insert(Relation { id, changes_owner }).changes_owner |= changes_owner;
+                    relations
+                        .entry(id)
+                        .or_insert(Relation { id, changes_owner })
+                        .changes_owner |= changes_owner;
                 } else if changes_owner || facts.major >= 18 {
                     other_locked.insert(id);
                 }
@@ -65,7 +68,11 @@ impl Footprint {
         let mut locks = other_locked.len();
         for relation in relations.values() {
             let is_view = job.before.object(relation.id).kind == VIEW;
-            locks += if is_view && facts.major < 18 { LOCKS_OF_A_VIEW } else { 1 };
+            locks += if is_view && facts.major < 18 {
+                LOCKS_OF_A_VIEW
+            } else {
+                1
+            };
             if relation.changes_owner {
                 locks += facts.extra_locks.get(&relation.id).unwrap_or(&0);
             }
@@ -84,13 +91,18 @@ impl Footprint {
         if self.catalogs.is_empty() {
             return None;
         }
-        Some(format!("LOCK TABLE {} IN SHARE MODE", Vec::from_iter(self.catalogs.iter().copied()).join(", ")))
+        Some(format!(
+            "LOCK TABLE {} IN SHARE MODE",
+            Vec::from_iter(self.catalogs.iter().copied()).join(", ")
+        ))
     }
 }
 
 fn catalogs_of_roles(action: &Action) -> &'static [&'static str] {
     match action {
-        Action::Create(_) | Action::Alter { .. } | Action::Drop { .. } => &["pg_authid", "pg_db_role_setting"],
+        Action::Create(_) | Action::Alter { .. } | Action::Drop { .. } => {
+            &["pg_authid", "pg_db_role_setting"]
+        }
         Action::Join { .. } | Action::Leave { .. } => &["pg_auth_members"],
         _ => &[],
     }

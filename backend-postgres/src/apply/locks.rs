@@ -129,14 +129,20 @@ pub(super) struct Held {
 
 impl Held {
     /// Keeps that DDL out too, for the moment that is left until COMMIT. It does without while a table is vacuumed.
-    pub(super) async fn tighten(&self, connection: &Connection, patience: &Patience) -> Result<(), Fault> {
+    pub(super) async fn tighten(
+        &self,
+        connection: &Connection,
+        patience: &Patience,
+    ) -> Result<(), Fault> {
         if !self.weakly_locked.is_empty() {
             let names: Vec<&str> = self.weakly_locked.iter().map(String::as_str).collect();
             // Before version 17, NOWAIT would also give up for a migration that is itself waiting for this transaction.
             let lock = Mode::ShareUpdateExclusive.statement(&names);
             let usual = milliseconds(patience.left());
             connection
-                .try_run(&format!("SET LOCAL lock_timeout = 1; {lock}; SET LOCAL lock_timeout = {usual}"))
+                .try_run(&format!(
+                    "SET LOCAL lock_timeout = 1; {lock}; SET LOCAL lock_timeout = {usual}"
+                ))
                 .await?;
         }
         Ok(())
@@ -146,7 +152,10 @@ impl Held {
 impl Locker<'_> {
     /// Takes the locks. It leaves `lock_timeout` and `statement_timeout` changed.
     pub(super) async fn lock(&self) -> Result<Held, Setback> {
-        let locks = self.choose().await.map_err(|fault| Setback::at(fault, DOING))?;
+        let locks = self
+            .choose()
+            .await
+            .map_err(|fault| Setback::at(fault, DOING))?;
         if !self.patience.is_first_try() && !locks.is_empty() {
             self.wait_for_a_busy_one(&locks).await?;
         }
@@ -159,16 +168,26 @@ impl Locker<'_> {
             // `lock_timeout` starts anew for each table, so the statement needs a limit too.
             let work = TIME_FOR_EACH.saturating_mul(names.len().try_into().unwrap_or(u32::MAX));
             let in_all = self.patience.safe_wait(since.elapsed()) + work;
-            self.take(mode, &names, self.patience.wait(since.elapsed()), in_all).await?;
+            self.take(mode, &names, self.patience.wait(since.elapsed()), in_all)
+                .await?;
         }
-        self.lock_catalogs().await.map_err(|fault| Setback::at(fault, DOING))?;
-        let weakly_locked = locks.into_iter().filter(|lock| lock.mode == Mode::RowExclusive).map(|lock| lock.name);
-        Ok(Held { since, weakly_locked: weakly_locked.collect() })
+        self.lock_catalogs()
+            .await
+            .map_err(|fault| Setback::at(fault, DOING))?;
+        let weakly_locked = locks
+            .into_iter()
+            .filter(|lock| lock.mode == Mode::RowExclusive)
+            .map(|lock| lock.name);
+        Ok(Held {
+            since,
+            weakly_locked: weakly_locked.collect(),
+        })
     }
 
     async fn choose(&self) -> Result<Vec<Lock>, Fault> {
         let mut locks = Vec::new();
-        if self.footprint.relations.is_empty() || (!self.footprint.fits_lock_table && self.lessons.contended.is_empty())
+        if self.footprint.relations.is_empty()
+            || (!self.footprint.fits_lock_table && self.lessons.contended.is_empty())
         {
             return Ok(locks);
         }
@@ -176,7 +195,9 @@ impl Locker<'_> {
             let place: i64 = row.try_get(0).map_err(Fault::Driver)?;
             let oid: u32 = row.try_get(1).map_err(Fault::Driver)?;
             let is_lockable: Option<bool> = row.try_get(2).map_err(Fault::Driver)?;
-            let Some(relation) = self.footprint.relations.get((place - 1) as usize) else { continue };
+            let Some(relation) = self.footprint.relations.get((place - 1) as usize) else {
+                continue;
+            };
             let is_contended = self.lessons.contended.contains(&oid);
             if !self.footprint.fits_lock_table && !is_contended {
                 continue;
@@ -192,7 +213,11 @@ impl Locker<'_> {
             };
             // From version 18, GRANT and REVOKE take that one themselves.
             if mode != Mode::AccessShare || self.login.facts.major < 18 {
-                locks.push(Lock { oid, name: names::object(self.state, relation.id), mode });
+                locks.push(Lock {
+                    oid,
+                    name: names::object(self.state, relation.id),
+                    mode,
+                });
             }
         }
         Ok(locks)
@@ -208,7 +233,10 @@ impl Locker<'_> {
         }
         let connection = self.connection;
         connection
-            .ask(connection.query_typed(LOOK_UP, &[(&schemas, Type::TEXT_ARRAY), (&names, Type::TEXT_ARRAY)]))
+            .ask(connection.query_typed(
+                LOOK_UP,
+                &[(&schemas, Type::TEXT_ARRAY), (&names, Type::TEXT_ARRAY)],
+            ))
             .await
     }
 
@@ -217,34 +245,58 @@ impl Locker<'_> {
     async fn wait_for_a_busy_one(&self, locks: &[Lock]) -> Result<(), Setback> {
         let failed = |fault| Setback::at(fault, DOING);
         let mut held: BTreeMap<u32, Vec<_>> = BTreeMap::new();
-        for row in self.connection.rows_if_allowed(HELD_BY_OTHERS).await.map_err(failed)?.unwrap_or_default() {
+        for row in self
+            .connection
+            .rows_if_allowed(HELD_BY_OTHERS)
+            .await
+            .map_err(failed)?
+            .unwrap_or_default()
+        {
             if let Some(oid) = row.get(0).and_then(|oid| oid.parse().ok()) {
                 held.entry(oid).or_default().push(row);
             }
         }
         for lock in locks {
             let mut conflicting = held.remove(&lock.oid).unwrap_or_default();
-            conflicting.retain(|row| row.get(1).is_some_and(|mode| lock.mode.conflicts().contains(&mode)));
+            conflicting.retain(|row| {
+                row.get(1)
+                    .is_some_and(|mode| lock.mode.conflicts().contains(&mode))
+            });
             if conflicting.is_empty() {
                 continue;
             }
             let holders = activity::numbers(&conflicting, 2);
-            self.watch.note_blockers(activity::describe(self.connection, &holders).await.map_err(failed)?);
+            self.watch.note_blockers(
+                activity::describe(self.connection, &holders)
+                    .await
+                    .map_err(failed)?,
+            );
             // The server says nothing while it waits, which must not pass for silence.
-            let wait = self.patience.left().min(self.login.context.options.timeout / 2);
+            let wait = self
+                .patience
+                .left()
+                .min(self.login.context.options.timeout / 2);
             return self.take(lock.mode, &[&lock.name], wait, wait * 2).await;
         }
         Ok(())
     }
 
-    async fn take(&self, mode: Mode, names: &[&str], for_each: Duration, in_all: Duration) -> Result<(), Setback> {
+    async fn take(
+        &self,
+        mode: Mode,
+        names: &[&str],
+        for_each: Duration,
+        in_all: Duration,
+    ) -> Result<(), Setback> {
         let sql = format!(
             "SET LOCAL lock_timeout = {}; SET LOCAL statement_timeout = {}; {}; SET LOCAL statement_timeout = 0",
             milliseconds(for_each),
             milliseconds(in_all),
             mode.statement(names)
         );
-        let Err(fault) = self.connection.under_savepoint(&sql).await else { return Ok(()) };
+        let Err(fault) = self.connection.under_savepoint(&sql).await else {
+            return Ok(());
+        };
         let doing = match names {
             [only] => format!("locking {only}"),
             _ => DOING.to_owned(),

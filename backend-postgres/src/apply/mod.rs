@@ -26,7 +26,10 @@ use self::transaction::Transaction;
 use crate::session::Login;
 
 pub(crate) async fn run(login: &Login, job: &Job<'_>, outcome: &mut Outcome) -> Result<()> {
-    let home = job.before.default_database.map(|id| job.before.object(id).name());
+    let home = job
+        .before
+        .default_database
+        .map(|id| job.before.object(id).name());
     for (at, batch) in job.script.batches.iter().enumerate() {
         login.context.options.stop.check()?;
         let database = batch.database.as_deref().filter(|name| Some(*name) != home);

@@ -45,7 +45,12 @@ impl Logging {
         let mut logging = Self::default();
         for ((name, silent), row) in RECORDERS.into_iter().zip(&rows) {
             // An extension that is not loaded has no setting.
-            let Some(value) = row.get(0).filter(|value| !value.is_empty() && *value != silent) else { continue };
+            let Some(value) = row
+                .get(0)
+                .filter(|value| !value.is_empty() && *value != silent)
+            else {
+                continue;
+            };
             let off = format!("SET LOCAL {name} = '{silent}'");
             if !connection.try_run(&off).await? {
                 continue;
@@ -73,16 +78,26 @@ impl Logging {
 
     /// A plain ROLLBACK would also undo the RESET of [`Logging::unsampled`].
     pub(super) fn rollback(&self) -> String {
-        if self.is_sampled { format!("ROLLBACK; RESET {SAMPLING}") } else { "ROLLBACK".to_owned() }
+        if self.is_sampled {
+            format!("ROLLBACK; RESET {SAMPLING}")
+        } else {
+            "ROLLBACK".to_owned()
+        }
     }
 
     /// Each step waits for the one before, since the server logs even a statement that it skips after an error.
-    pub(super) async fn send(&self, connection: &Connection, secret: &SecretString) -> Result<(), Fault> {
+    pub(super) async fn send(
+        &self,
+        connection: &Connection,
+        secret: &SecretString,
+    ) -> Result<(), Fault> {
         if !self.off.is_empty() {
             connection.run(&self.off).await?;
         }
         // The driver logs the text of a batch, and not that of a typed statement.
-        connection.ask(connection.execute_typed(secret.expose_secret(), &[])).await?;
+        connection
+            .ask(connection.execute_typed(secret.expose_secret(), &[]))
+            .await?;
         if !self.on.is_empty() {
             connection.run(&self.on).await?;
         }

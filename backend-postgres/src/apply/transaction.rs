@@ -60,7 +60,12 @@ pub(super) struct Transaction<'a> {
 }
 
 impl<'a> Transaction<'a> {
-    pub(super) fn new(login: &'a Login, job: &'a Job<'a>, at: usize, connection: &'a Connection) -> Self {
+    pub(super) fn new(
+        login: &'a Login,
+        job: &'a Job<'a>,
+        at: usize,
+        connection: &'a Connection,
+    ) -> Self {
         let batch = &job.script.batches[at];
         Self {
             login,
@@ -71,7 +76,10 @@ impl<'a> Transaction<'a> {
             footprint: Footprint::of(job, batch, &login.facts),
             watch: Watch::new(login),
             logging: Logging::default(),
-            needs_logging: batch.statements.iter().any(|statement| statement.secret.is_some()),
+            needs_logging: batch
+                .statements
+                .iter()
+                .any(|statement| statement.secret.is_some()),
             patience: Patience::new(login.context.options.lock_timeout),
             lessons: Lessons::default(),
             failed_last: AtomicUsize::new(usize::MAX),
@@ -112,7 +120,9 @@ impl<'a> Transaction<'a> {
                 }
             };
             rolled_back?;
-            let Some(pause) = self.patience.after_setback() else { return Err(self.out_of_patience(&cause)) };
+            let Some(pause) = self.patience.after_setback() else {
+                return Err(self.out_of_patience(&cause));
+            };
             if let Ok(stopped) = tokio::time::timeout(pause, stop.requested()).await {
                 return Err(stopped);
             }
@@ -125,12 +135,20 @@ impl<'a> Transaction<'a> {
             blockers = "another session".to_owned();
         }
         let limit = self.login.context.options.lock_timeout;
-        Error::new(ErrorKind::Failed, format!("blocked by {blockers} for {limit:?}: {cause}")).help(WAIT_LONGER)
+        Error::new(
+            ErrorKind::Failed,
+            format!("blocked by {blockers} for {limit:?}: {cause}"),
+        )
+        .help(WAIT_LONGER)
     }
 
     async fn roll_back(&mut self) -> Result<()> {
-        let rollback =
-            async { self.connection.run(&self.logging.rollback()).await.map_err(|fault| fault_at(fault, "ROLLBACK")) };
+        let rollback = async {
+            self.connection
+                .run(&self.logging.rollback())
+                .await
+                .map_err(|fault| fault_at(fault, "ROLLBACK"))
+        };
         self.login.context.options.stop.cut_short(rollback).await?;
         self.is_open = false;
         Ok(())
@@ -156,13 +174,19 @@ impl<'a> Transaction<'a> {
         outcome.mark_batch(self.at, Status::NotTried);
         let start = self.begin().await?;
         if self.login.pool.claims_in_each_transaction()
-            && !turn::claim(self.connection).await.map_err(|fault| Setback::at(fault, "BEGIN"))?
+            && !turn::claim(self.connection)
+                .await
+                .map_err(|fault| Setback::at(fault, "BEGIN"))?
         {
             return Err(Setback::NotItsTurn);
         }
-        self.watched(start.process, self.change(&start, outcome)).await?;
+        self.watched(start.process, self.change(&start, outcome))
+            .await?;
         self.login.pool.check_turn().await?;
-        match commit::look(self.connection, start.process).await.map_err(|fault| Setback::at(fault, "COMMIT"))? {
+        match commit::look(self.connection, start.process)
+            .await
+            .map_err(|fault| Setback::at(fault, "COMMIT"))?
+        {
             Outlook::Clear(commit) => Ok(commit),
             Outlook::InTheWay(waiters) => Err(Setback::InTheWay(waiters)),
         }
@@ -178,7 +202,9 @@ impl<'a> Transaction<'a> {
             }
         }
         if self.needs_logging {
-            self.logging = Logging::find(self.connection, &opening).await.map_err(failed)?;
+            self.logging = Logging::find(self.connection, &opening)
+                .await
+                .map_err(failed)?;
             self.needs_logging = false;
         }
         let wait = milliseconds(self.patience.left());
@@ -188,7 +214,11 @@ impl<'a> Transaction<'a> {
         );
         let rows = self.connection.rows(&sql).await.map_err(failed)?;
         self.connection.take_warnings();
-        let column = |index: usize| rows.last().and_then(|row| row.try_get(index).ok().flatten()).unwrap_or_default();
+        let column = |index: usize| {
+            rows.last()
+                .and_then(|row| row.try_get(index).ok().flatten())
+                .unwrap_or_default()
+        };
         if let Ok(seconds) = column(3).parse()
             && let Ok(deadlock_timeout) = Duration::try_from_secs_f64(seconds)
         {
@@ -199,17 +229,29 @@ impl<'a> Transaction<'a> {
             literal(column(2)),
             literal(column(1))
         );
-        Ok(Start { process: column(0).parse().unwrap_or_default(), restore })
+        Ok(Start {
+            process: column(0).parse().unwrap_or_default(),
+            restore,
+        })
     }
 
     /// Runs `work`, and cuts it short once another transaction waits for one of its rows: it could not commit then.
-    async fn watched(&self, process: u32, work: impl Future<Output = Result<(), Setback>>) -> Result<(), Setback> {
+    async fn watched(
+        &self,
+        process: u32,
+        work: impl Future<Output = Result<(), Setback>>,
+    ) -> Result<(), Setback> {
         let mut work = pin!(work);
         let mut found = None;
         loop {
-            let watching = pin!(self.watch.until_in_the_way(process, self.patience.is_first_try()));
+            let watching = pin!(
+                self.watch
+                    .until_in_the_way(process, self.patience.is_first_try())
+            );
             match select(work.as_mut(), watching).await {
-                Either::Left((result, _)) => return found.map_or(result, |waiters| Err(Setback::InTheWay(waiters))),
+                Either::Left((result, _)) => {
+                    return found.map_or(result, |waiters| Err(Setback::InTheWay(waiters)));
+                }
                 Either::Right((waiters, _)) => found = Some(waiters),
             }
             // A request that arrives between two statements is lost, and the next look sends another.
@@ -233,18 +275,36 @@ impl<'a> Transaction<'a> {
         } else {
             self.patience.shortest_wait()
         };
-        let settings = format!("SET LOCAL lock_timeout = {}; {}", milliseconds(wait), start.restore);
-        self.connection.run(&settings).await.map_err(|fault| Setback::at(fault, "BEGIN"))?;
+        let settings = format!(
+            "SET LOCAL lock_timeout = {}; {}",
+            milliseconds(wait),
+            start.restore
+        );
+        self.connection
+            .run(&settings)
+            .await
+            .map_err(|fault| Setback::at(fault, "BEGIN"))?;
         self.execute(outcome).await?;
 
         // Reading waits only for someone who has locked a whole catalog, which no migration does.
-        let settings = format!("SET LOCAL lock_timeout = {}", milliseconds(self.patience.left()));
-        self.connection.run(&settings).await.map_err(|fault| Setback::at(fault, "reading back"))?;
+        let settings = format!(
+            "SET LOCAL lock_timeout = {}",
+            milliseconds(self.patience.left())
+        );
+        self.connection
+            .run(&settings)
+            .await
+            .map_err(|fault| Setback::at(fault, "reading back"))?;
         let reading = proof::read_back(self.login, self.connection, self.job, self.at, outcome);
-        self.connection.answered(reading).await.map_err(|silence| silence.error("reading back"))??;
+        self.connection
+            .answered(reading)
+            .await
+            .map_err(|silence| silence.error("reading back"))??;
         // A superuser locks the catalogs as it commits, which keeps out more.
         if !self.login.facts.is_superuser {
-            held.tighten(self.connection, &self.patience).await.map_err(|fault| Setback::at(fault, "COMMIT"))?;
+            held.tighten(self.connection, &self.patience)
+                .await
+                .map_err(|fault| Setback::at(fault, "COMMIT"))?;
         }
         Ok(())
     }
@@ -265,16 +325,23 @@ impl<'a> Transaction<'a> {
                 unsent = at + 1;
             }
         }
-        self.pipeline(unsent..self.batch.statements.len(), outcome).await
+        self.pipeline(unsent..self.batch.statements.len(), outcome)
+            .await
     }
 
     /// Sends statements that hold no secret, and returns once all have succeeded.
     async fn pipeline(&self, places: Range<usize>, outcome: &mut Outcome) -> Result<(), Setback> {
-        let send = |at: usize| self.connection.batch_execute(&self.batch.statements[at].text);
+        let send = |at: usize| {
+            self.connection
+                .batch_execute(&self.batch.statements[at].text)
+        };
         let mut answers = stream::iter(places.clone()).map(send).buffered(IN_FLIGHT);
         for at in places {
             outcome.mark(self.at, at, Status::RolledBack);
-            let answer = self.connection.ask(async { answers.next().await.unwrap_or(Ok(())) }).await;
+            let answer = self
+                .connection
+                .ask(async { answers.next().await.unwrap_or(Ok(())) })
+                .await;
             self.record(at, answer, outcome)?;
         }
         for warning in self.connection.take_warnings() {
@@ -287,24 +354,50 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    fn record(&self, at: usize, answer: Result<(), Fault>, outcome: &mut Outcome) -> Result<(), Setback> {
+    fn record(
+        &self,
+        at: usize,
+        answer: Result<(), Fault>,
+        outcome: &mut Outcome,
+    ) -> Result<(), Setback> {
         if let Err(fault) = answer {
             if matches!(&fault, Fault::Driver(error) if error.as_db_error().is_some()) {
                 outcome.mark(self.at, at, Status::Failed);
             }
             self.failed_last.store(at, Relaxed);
-            return Err(Setback::at(fault, &shortened(&self.batch.statements[at].text)));
+            return Err(Setback::at(
+                fault,
+                &shortened(&self.batch.statements[at].text),
+            ));
         }
-        let count = |batches: &[Batch]| batches.iter().map(|batch| batch.statements.len()).sum::<usize>();
+        let count = |batches: &[Batch]| {
+            batches
+                .iter()
+                .map(|batch| batch.statements.len())
+                .sum::<usize>()
+        };
         let batches = &self.job.script.batches;
-        self.login.context.report(Event::Progress { done: count(&batches[..self.at]) + at + 1, total: count(batches) });
+        self.login.context.report(Event::Progress {
+            done: count(&batches[..self.at]) + at + 1,
+            total: count(batches),
+        });
         Ok(())
     }
 
     async fn commit(&self, commit: &Commit, outcome: &mut Outcome) -> Result<(), Setback> {
-        let lock_catalogs = self.footprint.lock_catalogs().filter(|_| self.login.facts.is_superuser);
+        let lock_catalogs = self
+            .footprint
+            .lock_catalogs()
+            .filter(|_| self.login.facts.is_superuser);
         outcome.mark_batch(self.at, Status::Unknown);
-        let Err(fault) = commit.send(self.connection, lock_catalogs, self.patience.shortest_wait()).await else {
+        let Err(fault) = commit
+            .send(
+                self.connection,
+                lock_catalogs,
+                self.patience.shortest_wait(),
+            )
+            .await
+        else {
             outcome.mark_batch(self.at, Status::Done);
             return Ok(());
         };

@@ -32,12 +32,19 @@ struct Seen {
 
 impl<'a> Watch<'a> {
     pub(super) fn new(login: &'a Login) -> Self {
-        Self { login, seen: Mutex::default() }
+        Self {
+            login,
+            seen: Mutex::default(),
+        }
     }
 
     /// Empty if nobody was seen.
     pub(super) fn blockers(&self) -> String {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner).blockers.clone()
+        self.seen
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .blockers
+            .clone()
     }
 
     pub(super) fn note_blockers(&self, blockers: String) {
@@ -45,8 +52,12 @@ impl<'a> Watch<'a> {
         if blockers.is_empty() {
             return;
         }
-        if blockers != seen.announced && seen.announced_at.is_none_or(|last| last.elapsed() >= QUIET) {
-            self.login.context.report(Event::Notice(format!("waiting for {blockers}")));
+        if blockers != seen.announced
+            && seen.announced_at.is_none_or(|last| last.elapsed() >= QUIET)
+        {
+            self.login
+                .context
+                .report(Event::Notice(format!("waiting for {blockers}")));
             seen.announced.clone_from(&blockers);
             seen.announced_at = Some(Instant::now());
         }
@@ -57,7 +68,11 @@ impl<'a> Watch<'a> {
     /// there is no second connection or that fails, which is no reason to stop the apply.
     pub(super) async fn until_in_the_way(&self, process: u32, is_first_try: bool) -> Waiters {
         if let Some(onlooker) = self.login.pool.onlooker() {
-            let mut pause = if is_first_try { USUAL_PAUSE } else { SHORT_PAUSE };
+            let mut pause = if is_first_try {
+                USUAL_PAUSE
+            } else {
+                SHORT_PAUSE
+            };
             loop {
                 tokio::time::sleep(pause).await;
                 match self.look(onlooker, process).await {
@@ -74,11 +89,17 @@ impl<'a> Watch<'a> {
     }
 
     async fn look(&self, onlooker: &Connection, process: u32) -> Result<Option<Waiters>, Fault> {
-        let rows = onlooker.rows(&format!("{RECOVER}; SELECT unnest(pg_blocking_pids({process}))")).await?;
+        let rows = onlooker
+            .rows(&format!(
+                "{RECOVER}; SELECT unnest(pg_blocking_pids({process}))"
+            ))
+            .await?;
         if !rows.is_empty() {
             self.note_blockers(activity::describe(onlooker, &activity::numbers(&rows, 0)).await?);
         }
-        let rows = onlooker.rows(&format!("{LOOK_AFRESH}; {}", waiters_query(process))).await?;
+        let rows = onlooker
+            .rows(&format!("{LOOK_AFRESH}; {}", waiters_query(process)))
+            .await?;
         Waiters::from_rows(onlooker, &rows).await
     }
 }

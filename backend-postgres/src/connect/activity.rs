@@ -33,13 +33,18 @@ pub(crate) async fn describe(connection: &Connection, processes: &[u32]) -> Resu
         "{LOOK_AFRESH}; SELECT pid, concat_ws(', ', usename, nullif(application_name, ''), state)
          FROM pg_stat_activity WHERE pid = ANY(ARRAY{processes:?}::int[])"
     );
-    let rows = connection.rows_if_allowed(&query).await?.unwrap_or_default();
+    let rows = connection
+        .rows_if_allowed(&query)
+        .await?
+        .unwrap_or_default();
     let mut descriptions = Vec::new();
     for process in processes {
         let number = process.to_string();
         let row = rows.iter().find(|row| row.get(0) == Some(&number));
         match row.and_then(|row| row.get(1)) {
-            Some(details) if !details.is_empty() => descriptions.push(format!("process {process} ({details})")),
+            Some(details) if !details.is_empty() => {
+                descriptions.push(format!("process {process} ({details})"))
+            }
             // This is how `pg_blocking_pids` gives one.
             _ if *process == 0 => descriptions.push("a prepared transaction".to_owned()),
             _ => descriptions.push(format!("process {process}")),

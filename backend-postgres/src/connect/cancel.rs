@@ -13,26 +13,53 @@ use tokio_postgres::{CancelToken, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 /// `config` is that of the open connection, so it names one host.
-pub(super) async fn request(token: CancelToken, config: &Config, connector: MakeRustlsConnect) -> io::Result<()> {
-    match (config.get_hosts(), config.get_hostaddrs(), config.get_ports()) {
+pub(super) async fn request(
+    token: CancelToken,
+    config: &Config,
+    connector: MakeRustlsConnect,
+) -> io::Result<()> {
+    match (
+        config.get_hosts(),
+        config.get_hostaddrs(),
+        config.get_ports(),
+    ) {
         ([Host::Tcp(name)], [address], [port]) => {
-            send(token, TcpStream::connect((*address, *port)).await?, name, connector).await
+            send(
+                token,
+                TcpStream::connect((*address, *port)).await?,
+                name,
+                connector,
+            )
+            .await
         }
         #[cfg(unix)]
         ([Host::Unix(folder)], [], [port]) => {
-            let socket = tokio::net::UnixStream::connect(folder.join(format!(".s.PGSQL.{port}"))).await?;
+            let socket =
+                tokio::net::UnixStream::connect(folder.join(format!(".s.PGSQL.{port}"))).await?;
             send(token, socket, "", connector).await
         }
-        _ => token.cancel_query(connector).await.map_err(io::Error::other),
+        _ => token
+            .cancel_query(connector)
+            .await
+            .map_err(io::Error::other),
     }
 }
 
-async fn send<S>(token: CancelToken, socket: S, name: &str, mut connector: MakeRustlsConnect) -> io::Result<()>
+async fn send<S>(
+    token: CancelToken,
+    socket: S,
+    name: &str,
+    mut connector: MakeRustlsConnect,
+) -> io::Result<()>
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let tls = MakeTlsConnect::<Patient<S>>::make_tls_connect(&mut connector, name).map_err(io::Error::other)?;
-    token.cancel_query_raw(Patient(socket), Patient(tls)).await.map_err(io::Error::other)
+    let tls = MakeTlsConnect::<Patient<S>>::make_tls_connect(&mut connector, name)
+        .map_err(io::Error::other)?;
+    token
+        .cancel_query_raw(Patient(socket), Patient(tls))
+        .await
+        .map_err(io::Error::other)
 }
 
 /// A stream whose shutdown waits for the peer's, or a TLS connector that makes such a stream.
@@ -69,7 +96,11 @@ impl<S: AsyncRead + Unpin> AsyncRead for Patient<S> {
 }
 
 impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for Patient<S> {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.0).poll_write(context, bytes)
     }
 

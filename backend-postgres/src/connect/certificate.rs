@@ -37,25 +37,35 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let Some(trust) = &self.trust else { return Ok(ServerCertVerified::assertion()) };
+        let Some(trust) = &self.trust else {
+            return Ok(ServerCertVerified::assertion());
+        };
         if trust.private_roots.contains(server) && is_self_issued(server) {
             check_dates(server, now)?;
         } else {
-            match trust.chain.verify_server_cert(server, intermediates, name, ocsp, now) {
+            match trust
+                .chain
+                .verify_server_cert(server, intermediates, name, ocsp, now)
+            {
                 // The name is only looked at once the chain has passed.
                 Ok(_)
                 | Err(Error::InvalidCertificate(
-                    CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
+                    CertificateError::NotValidForName
+                    | CertificateError::NotValidForNameContext { .. },
                 )) => {}
                 // rustls would blame it for being an authority, and hide that it is just not a trusted one.
-                Err(_) if is_self_issued(server) => return Err(CertificateError::UnknownIssuer.into()),
+                Err(_) if is_self_issued(server) => {
+                    return Err(CertificateError::UnknownIssuer.into());
+                }
                 Err(error) => return Err(error),
             }
         }
         if self.checks_name {
             match common_name(server).filter(|_| !trust.private_roots.is_empty()) {
                 Some(pattern) if covers(&pattern, name) => {}
-                _ => rustls::client::verify_server_name(&ParsedCertificate::try_from(server)?, name)?,
+                _ => {
+                    rustls::client::verify_server_name(&ParsedCertificate::try_from(server)?, name)?
+                }
             }
         }
         Ok(ServerCertVerified::assertion())
@@ -67,7 +77,8 @@ impl ServerCertVerifier for Verifier {
         server: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls12_signature(message, server, signature, &self.algorithms).map_err(blame_the_key)
+        crypto::verify_tls12_signature(message, server, signature, &self.algorithms)
+            .map_err(blame_the_key)
     }
 
     fn verify_tls13_signature(
@@ -77,8 +88,13 @@ impl ServerCertVerifier for Verifier {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         // rustls cannot take the key out of a version 1 certificate, which is what `openssl x509 -req` long made.
-        crypto::verify_tls13_signature_with_raw_key(message, &public_key(server)?, signature, &self.algorithms)
-            .map_err(blame_the_key)
+        crypto::verify_tls13_signature_with_raw_key(
+            message,
+            &public_key(server)?,
+            signature,
+            &self.algorithms,
+        )
+        .map_err(blame_the_key)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -96,13 +112,17 @@ fn blame_the_key(error: Error) -> Error {
     }
 }
 
-pub(super) fn public_key(certificate: &CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
+pub(super) fn public_key(
+    certificate: &CertificateDer<'_>,
+) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
     let key = parse(certificate)?.subject_public_key_info.to_der();
     Ok(key.map_err(|_| CertificateError::BadEncoding)?.into())
 }
 
 fn parse(certificate: &CertificateDer<'_>) -> Result<TbsCertificate, Error> {
-    Ok(Certificate::from_der(certificate).map_err(|_| CertificateError::BadEncoding)?.tbs_certificate)
+    Ok(Certificate::from_der(certificate)
+        .map_err(|_| CertificateError::BadEncoding)?
+        .tbs_certificate)
 }
 
 fn is_self_issued(certificate: &CertificateDer<'_>) -> bool {
@@ -123,19 +143,29 @@ fn check_dates(certificate: &CertificateDer<'_>, now: UnixTime) -> Result<(), Er
 /// The common name, which counts only in a certificate with no alternative names.
 fn common_name(certificate: &CertificateDer<'_>) -> Option<String> {
     let fields = parse(certificate).ok()?;
-    if fields.extensions.iter().flatten().any(|extension| extension.extn_id == rfc5280::ID_CE_SUBJECT_ALT_NAME) {
+    if fields
+        .extensions
+        .iter()
+        .flatten()
+        .any(|extension| extension.extn_id == rfc5280::ID_CE_SUBJECT_ALT_NAME)
+    {
         return None;
     }
-    let name = fields.subject.0.iter().flat_map(|part| part.0.iter()).find(|part| part.oid == rfc4519::CN)?;
+    let name = fields
+        .subject
+        .0
+        .iter()
+        .flat_map(|part| part.0.iter())
+        .find(|part| part.oid == rfc4519::CN)?;
     String::from_utf8(name.value.value().to_vec()).ok()
 }
 
 fn covers(pattern: &str, name: &ServerName<'_>) -> bool {
     let text = name.to_str();
     match (pattern.strip_prefix("*."), name) {
-        (Some(domain), ServerName::DnsName(_)) => {
-            text.split_once('.').is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(domain))
-        }
+        (Some(domain), ServerName::DnsName(_)) => text
+            .split_once('.')
+            .is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(domain)),
         _ => pattern.eq_ignore_ascii_case(&text),
     }
 }

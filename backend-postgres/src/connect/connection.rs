@@ -39,8 +39,12 @@ impl Fault {
     /// Whether the server turned the request down and the session goes on. After any other fault, the request may or
     /// may not have run.
     pub(crate) fn is_refusal(&self) -> bool {
-        let Self::Driver(error) = self else { return false };
-        error.as_db_error().is_some_and(|error| error.parsed_severity() == Some(Severity::Error))
+        let Self::Driver(error) = self else {
+            return false;
+        };
+        error
+            .as_db_error()
+            .is_some_and(|error| error.parsed_severity() == Some(Severity::Error))
     }
 }
 
@@ -64,20 +68,30 @@ impl Connection {
         connector: MakeRustlsConnect,
         timeout: Duration,
     ) -> Result<Self, Failure> {
-        let (client, mut socket) = config.connect(connector.clone()).await.map_err(Failure::Driver)?;
+        let (client, mut socket) = config
+            .connect(connector.clone())
+            .await
+            .map_err(Failure::Driver)?;
         // A warning at login, such as that of a changed collation, must not be blamed on the first statement.
-        while let Poll::Ready(Some(message)) = socket.poll_message(&mut Context::from_waker(Waker::noop())) {
+        while let Poll::Ready(Some(message)) =
+            socket.poll_message(&mut Context::from_waker(Waker::noop()))
+        {
             message.map_err(Failure::Driver)?;
         }
         let warnings = Arc::new(Mutex::new(Vec::new()));
         let collected = Arc::clone(&warnings);
         // This ends when the client is dropped or the connection breaks, which the client's next call reports.
         let drive = async move {
-            while let Some(Ok(message)) = future::poll_fn(|context| socket.poll_message(context)).await {
+            while let Some(Ok(message)) =
+                future::poll_fn(|context| socket.poll_message(context)).await
+            {
                 if let AsyncMessage::Notice(notice) = message
                     && notice.parsed_severity() == Some(Severity::Warning)
                 {
-                    collected.lock().unwrap_or_else(PoisonError::into_inner).push(notice);
+                    collected
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .push(notice);
                 }
             }
         };
@@ -89,7 +103,15 @@ impl Connection {
         let driver = tokio::spawn(async move {
             select(pin!(drive), pin!(abandon)).await;
         });
-        Ok(Self { client, warnings, config: config.clone(), connector, timeout, driver, in_use })
+        Ok(Self {
+            client,
+            warnings,
+            config: config.clone(),
+            connector,
+            timeout,
+            driver,
+            in_use,
+        })
     }
 
     /// Runs `work`, which asks this connection one thing or many. If an answer takes too long, the connection is cut.
@@ -108,7 +130,10 @@ impl Connection {
         &self,
         work: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T, Fault> {
-        self.answered(work).await.map_err(Fault::Silent)?.map_err(Fault::Driver)
+        self.answered(work)
+            .await
+            .map_err(Fault::Silent)?
+            .map_err(Fault::Driver)
     }
 
     /// Runs one statement or several.
@@ -128,7 +153,10 @@ impl Connection {
     }
 
     /// Gives `None` if the login lacks a privilege for it, and the open transaction goes on.
-    pub(crate) async fn rows_if_allowed(&self, sql: &str) -> Result<Option<Vec<SimpleQueryRow>>, Fault> {
+    pub(crate) async fn rows_if_allowed(
+        &self,
+        sql: &str,
+    ) -> Result<Option<Vec<SimpleQueryRow>>, Fault> {
         match self.under_savepoint(sql).await {
             Ok(rows) => Ok(Some(rows)),
             Err(fault) if fault.is(&SqlState::INSUFFICIENT_PRIVILEGE) => Ok(None),
@@ -147,7 +175,9 @@ impl Connection {
 
     /// A refusal undoes `sql` alone, and not the open transaction.
     pub(crate) async fn under_savepoint(&self, sql: &str) -> Result<Vec<SimpleQueryRow>, Fault> {
-        let result = self.rows(&format!("SAVEPOINT optional; {sql}; RELEASE optional")).await;
+        let result = self
+            .rows(&format!("SAVEPOINT optional; {sql}; RELEASE optional"))
+            .await;
         if result.as_ref().is_err_and(Fault::is_refusal) {
             self.run("ROLLBACK TO optional; RELEASE optional").await?;
         }
@@ -162,7 +192,11 @@ impl Connection {
     /// Asks the server to stop the running statement. The protocol has no answer to this, so only that statement's
     /// own result tells whether it worked.
     pub(crate) async fn cancel(&self) {
-        let request = cancel::request(self.client.cancel_token(), &self.config, self.connector.clone());
+        let request = cancel::request(
+            self.client.cancel_token(),
+            &self.config,
+            self.connector.clone(),
+        );
         let _ = tokio::time::timeout(self.timeout.min(LONGEST_CANCEL), request).await;
     }
 

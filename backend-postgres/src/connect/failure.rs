@@ -10,11 +10,12 @@ use tokio_postgres::error::{DbError, SqlState};
 
 use super::hosts::Host;
 
-const CHECK_ADDRESS: &str = "check the host and port, and that the server runs and can be reached from here";
-const CHECK_PASSWORD: &str = "check the user, and the password in the connection string, PGPASSWORD or ~/.pgpass";
+const CHECK_ADDRESS: &str =
+    "check the host and port, and that the server runs and can be reached from here";
+const CHECK_PASSWORD: &str =
+    "check the user, and the password in the connection string, PGPASSWORD or ~/.pgpass";
 const GIVE_PASSWORD: &str = "give it in the connection string, PGPASSWORD or ~/.pgpass";
-const CHECK_CLIENT: &str =
-    "check that sslcert and sslkey hold a current certificate from an authority that the server trusts";
+const CHECK_CLIENT: &str = "check that sslcert and sslkey hold a current certificate from an authority that the server trusts";
 pub(super) const USABLE_KEYS: &str = "regrant's TLS takes keys of RSA (2048 to 8192 bits, and not of the type RSA-PSS), \
     ECDSA (P-256, P-384, P-521) or Ed25519, signed with SHA-2, and key exchange by X25519, P-256 or P-384";
 
@@ -22,8 +23,15 @@ pub(super) const USABLE_KEYS: &str = "regrant's TLS takes keys of RSA (2048 to 8
 pub(crate) fn explain(error: &tokio_postgres::Error) -> String {
     let text = match (error.as_db_error(), error.source()) {
         (Some(server), _) => {
-            let detail = server.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
-            format!("{} (SQLSTATE {}){detail}", server.message(), server.code().code())
+            let detail = server
+                .detail()
+                .map(|detail| format!(": {detail}"))
+                .unwrap_or_default();
+            format!(
+                "{} (SQLSTATE {}){detail}",
+                server.message(),
+                server.code().code()
+            )
         }
         (None, Some(cause)) => format!("{error}: {cause}"),
         (None, None) => error.to_string(),
@@ -63,31 +71,40 @@ pub(super) enum Failure {
 impl Failure {
     /// As in libpq, a server that answers and turns the login down ends the search.
     pub(super) fn allows_another_server(&self) -> bool {
-        let Self::Driver(error) = self else { return true };
+        let Self::Driver(error) = self else {
+            return true;
+        };
         let unreachable = io_cause(error).is_some() && tls_cause(error).is_none();
         unreachable || error.is_closed() || error.code() == Some(&SqlState::CANNOT_CONNECT_NOW)
     }
 
     /// Whether to try again with TLS switched the other way. A wrong password is not sent twice.
     pub(super) fn may_depend_on_tls(&self) -> bool {
-        let Self::Driver(error) = self else { return false };
+        let Self::Driver(error) = self else {
+            return false;
+        };
         tls_cause(error).is_some_and(would_fail_in_psql)
             || error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
             || self.is_shut_out()
     }
 
     pub(super) fn is_shut_out(&self) -> bool {
-        let Self::Driver(error) = self else { return false };
+        let Self::Driver(error) = self else {
+            return false;
+        };
         // The second is PgBouncer's.
-        error
-            .as_db_error()
-            .is_some_and(|server| server.message().contains("pg_hba.conf") || server.message() == "SSL required")
+        error.as_db_error().is_some_and(|server| {
+            server.message().contains("pg_hba.conf") || server.message() == "SSL required"
+        })
     }
 
     /// The cause, and the way out.
     fn words(&self) -> (String, &'static str) {
         match self {
-            Self::Lookup(cause) => (format!("the name cannot be resolved: {cause}"), "check the host's name"),
+            Self::Lookup(cause) => (
+                format!("the name cannot be resolved: {cause}"),
+                "check the host's name",
+            ),
             Self::Timeout(limit) => (
                 format!("no answer in {} s", limit.as_secs()),
                 "check the host, the port and any firewall between, or raise connect_timeout",
@@ -96,9 +113,10 @@ impl Failure {
                 format!("no answer in {limit:?}"),
                 "check the host, the port and any firewall between, or raise --timeout",
             ),
-            Self::Unwanted(actual) => {
-                (format!("the server is {actual}"), "list a server that fits target_session_attrs")
-            }
+            Self::Unwanted(actual) => (
+                format!("the server is {actual}"),
+                "list a server that fits target_session_attrs",
+            ),
             Self::Driver(error) => match (error.as_db_error(), tls_cause(error), io_cause(error)) {
                 (Some(server), ..) => (explain(error), server_advice(server)),
                 (_, Some(cause), _) => tls_words(cause),
@@ -110,22 +128,34 @@ impl Failure {
 }
 
 /// One line for all the hosts that were tried.
-pub(super) fn report(failures: &[(&Host, Failure)], ignored_password_file: Option<&str>) -> Refusal {
+pub(super) fn report(
+    failures: &[(&Host, Failure)],
+    ignored_password_file: Option<&str>,
+) -> Refusal {
     let (mut causes, mut advice) = (Vec::new(), Vec::new());
     for (host, failure) in failures {
         let (cause, help) = failure.words();
         causes.push(format!("{host}: {cause}"));
-        let help = ignored_password_file.filter(|_| help == GIVE_PASSWORD).unwrap_or(help);
+        let help = ignored_password_file
+            .filter(|_| help == GIVE_PASSWORD)
+            .unwrap_or(help);
         if !advice.contains(&help) {
             advice.push(help);
         }
     }
-    let error = Error::new(ErrorKind::Connection, format!("cannot connect to {}", causes.join("; nor to ")));
+    let error = Error::new(
+        ErrorKind::Connection,
+        format!("cannot connect to {}", causes.join("; nor to ")),
+    );
     let error = advice.into_iter().fold(error, Error::help);
     // A server that answers ends the search, so its answer is the last.
-    let Some((_, Failure::Driver(last))) = failures.last() else { return Refusal::Other(error) };
+    let Some((_, Failure::Driver(last))) = failures.last() else {
+        return Refusal::Other(error);
+    };
     match last.as_db_error() {
-        Some(answer) if *answer.code() == SqlState::TOO_MANY_CONNECTIONS => Refusal::ServerFull(error),
+        Some(answer) if *answer.code() == SqlState::TOO_MANY_CONNECTIONS => {
+            Refusal::ServerFull(error)
+        }
         Some(answer) if is_pooler_full(answer) => Refusal::PoolerFull(error),
         _ => Refusal::Other(error),
     }
@@ -140,7 +170,9 @@ fn is_pooler_full(answer: &DbError) -> bool {
 /// psql goes on in plain text after any failed handshake, but OpenSSL can use keys, signatures and certificates that
 /// rustls cannot. So only these verdicts, which the two share, lead to plain text.
 fn would_fail_in_psql(cause: &rustls::Error) -> bool {
-    let rustls::Error::InvalidCertificate(fault) = cause else { return false };
+    let rustls::Error::InvalidCertificate(fault) = cause else {
+        return false;
+    };
     matches!(
         fault,
         CertificateError::UnknownIssuer
@@ -163,9 +195,13 @@ fn tls_cause(error: &tokio_postgres::Error) -> Option<&rustls::Error> {
 fn server_advice(server: &DbError) -> &'static str {
     match *server.code() {
         SqlState::INVALID_PASSWORD => CHECK_PASSWORD,
-        SqlState::INVALID_CATALOG_NAME => "check the database's name in the connection string or PGDATABASE",
+        SqlState::INVALID_CATALOG_NAME => {
+            "check the database's name in the connection string or PGDATABASE"
+        }
         SqlState::INSUFFICIENT_PRIVILEGE => "grant this user CONNECT on the database",
-        SqlState::TOO_MANY_CONNECTIONS | SqlState::CANNOT_CONNECT_NOW => "run again once the server takes connections",
+        SqlState::TOO_MANY_CONNECTIONS | SqlState::CANNOT_CONNECT_NOW => {
+            "run again once the server takes connections"
+        }
         _ if is_pooler_full(server) => "run again once PgBouncer takes connections",
         _ if server.message().starts_with("no such database") => {
             "check the database's name against those that PgBouncer serves"
@@ -224,7 +260,10 @@ fn io_words(error: &tokio_postgres::Error, cause: &io::Error) -> (String, &'stat
         );
     }
     if error.to_string().contains("TLS handshake") {
-        return (format!("the TLS handshake failed: {cause}"), "check the host's name, and see the server's log");
+        return (
+            format!("the TLS handshake failed: {cause}"),
+            "check the host's name, and see the server's log",
+        );
     }
     (cause.to_string(), CHECK_ADDRESS)
 }
@@ -232,7 +271,10 @@ fn io_words(error: &tokio_postgres::Error, cause: &io::Error) -> (String, &'stat
 fn driver_words(error: &tokio_postgres::Error) -> (String, &'static str) {
     let cause = error.source().map(ToString::to_string).unwrap_or_default();
     match cause.as_str() {
-        "password missing" => ("the server asks for a password, and there is none".to_owned(), GIVE_PASSWORD),
+        "password missing" => (
+            "the server asks for a password, and there is none".to_owned(),
+            GIVE_PASSWORD,
+        ),
         "server does not support TLS" => (
             "the server does not offer TLS, which sslmode requires".to_owned(),
             "set ssl = on in the server, or lower sslmode",
@@ -242,9 +284,10 @@ fn driver_words(error: &tokio_postgres::Error) -> (String, &'static str) {
             "channel_binding=require needs TLS, scram-sha-256 in pg_hba.conf, and a certificate whose signature is RSA \
                      PKCS #1, or ECDSA with SHA-256 or SHA-384",
         ),
-        _ if cause.starts_with("unsupported") => {
-            (cause, "let this user log in with a password or a client certificate")
-        }
+        _ if cause.starts_with("unsupported") => (
+            cause,
+            "let this user log in with a password or a client certificate",
+        ),
         _ => (explain(error), CHECK_ADDRESS),
     }
 }

@@ -23,13 +23,20 @@ pub(super) struct Host {
 impl Host {
     /// At least one.
     pub(super) fn all(parameters: &Parameters) -> Result<Vec<Self>> {
-        let [names, addresses, ports] = ["host", "hostaddr", "port"].map(|key| parameters.list(key));
+        let [names, addresses, ports] =
+            ["host", "hostaddr", "port"].map(|key| parameters.list(key));
         if !names.is_empty() && !addresses.is_empty() && names.len() != addresses.len() {
-            return Err(invalid(format!("{} must have one address for each host", label("hostaddr"))));
+            return Err(invalid(format!(
+                "{} must have one address for each host",
+                label("hostaddr")
+            )));
         }
         let count = names.len().max(addresses.len()).max(1);
         if ports.len() > 1 && ports.len() != count {
-            return Err(invalid(format!("{} must have one port, or one for each host", label("port"))));
+            return Err(invalid(format!(
+                "{} must have one port, or one for each host",
+                label("port")
+            )));
         }
         let host = |index| {
             let port = ports.get(index).or(ports.first());
@@ -41,7 +48,10 @@ impl Host {
     }
 
     fn new(name: Option<&str>, address: Option<&str>, port: Option<&str>) -> Result<Self> {
-        let name = name.or(address).unwrap_or_else(|| default_name()).to_owned();
+        let name = name
+            .or(address)
+            .unwrap_or_else(|| default_name())
+            .to_owned();
         // A URL in the wrong place would otherwise be printed, password and all, as the name of a host.
         if !name.starts_with('/') && name.contains(['@', '/', '=', ' ']) {
             return Err(invalid(format!(
@@ -50,10 +60,22 @@ impl Host {
             )));
         }
         let address = address.map(str::parse).transpose();
-        let address = address.map_err(|_| invalid(format!("{} must be an IP address", label("hostaddr"))))?;
-        let port = port.map_or(Some(5432), |port| port.parse().ok()).filter(|port| *port != 0);
-        let port = port.ok_or_else(|| invalid(format!("{} must be a number from 1 to 65535", label("port"))))?;
-        Ok(Self { name, address, port })
+        let address =
+            address.map_err(|_| invalid(format!("{} must be an IP address", label("hostaddr"))))?;
+        let port = port
+            .map_or(Some(5432), |port| port.parse().ok())
+            .filter(|port| *port != 0);
+        let port = port.ok_or_else(|| {
+            invalid(format!(
+                "{} must be a number from 1 to 65535",
+                label("port")
+            ))
+        })?;
+        Ok(Self {
+            name,
+            address,
+            port,
+        })
     }
 
     pub(super) fn is_socket(&self) -> bool {
@@ -62,7 +84,11 @@ impl Host {
 
     /// The name that the password file knows this host by.
     pub(super) fn password_name(&self) -> &str {
-        if self.name == default_name() { "localhost" } else { &self.name }
+        if self.name == default_name() {
+            "localhost"
+        } else {
+            &self.name
+        }
     }
 }
 
@@ -79,6 +105,10 @@ fn default_name() -> &'static str {
 impl fmt::Display for Host {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, port, .. } = self;
-        if name.contains(':') { write!(formatter, "[{name}]:{port}") } else { write!(formatter, "{name}:{port}") }
+        if name.contains(':') {
+            write!(formatter, "[{name}]:{port}")
+        } else {
+            write!(formatter, "{name}:{port}")
+        }
     }
 }

@@ -70,11 +70,31 @@ const IGNORED: &[&str] = &[
 
 /// Protections that regrant cannot give: the parameter, the values that ask for none, and the nearest alternative.
 const REFUSED: &[(&str, &[&str], &str)] = &[
-    ("gssencmode", &["disable", "prefer"], "use sslmode=verify-full"),
-    ("require_auth", &[], "use channel_binding=require, which allows only SCRAM over TLS"),
-    ("requirepeer", &[], "keep the socket in a folder that only the server can write to"),
-    ("sslcertmode", &["disable", "allow"], "have the server ask for the certificate, with clientcert in pg_hba.conf"),
-    ("sslcrldir", &[], "join the lists into one file, and name it in sslcrl"),
+    (
+        "gssencmode",
+        &["disable", "prefer"],
+        "use sslmode=verify-full",
+    ),
+    (
+        "require_auth",
+        &[],
+        "use channel_binding=require, which allows only SCRAM over TLS",
+    ),
+    (
+        "requirepeer",
+        &[],
+        "keep the socket in a folder that only the server can write to",
+    ),
+    (
+        "sslcertmode",
+        &["disable", "allow"],
+        "have the server ask for the certificate, with clientcert in pg_hba.conf",
+    ),
+    (
+        "sslcrldir",
+        &[],
+        "join the lists into one file, and name it in sslcrl",
+    ),
 ];
 
 pub(super) struct Parameters(BTreeMap<String, String>);
@@ -84,20 +104,43 @@ impl Parameters {
         let mut parameters = Self(BTreeMap::new());
         if let Some(text) = text {
             // The last mention counts in a string, and the first in a service file.
-            parameters.fill(known(syntax::parse(text)?, "the connection string")?.into_iter().rev());
+            parameters.fill(
+                known(syntax::parse(text)?, "the connection string")?
+                    .into_iter()
+                    .rev(),
+            );
         }
-        let service = parameters.0.get("service").map(String::as_str).or(environment.get("PGSERVICE"));
+        let service = parameters
+            .0
+            .get("service")
+            .map(String::as_str)
+            .or(environment.get("PGSERVICE"));
         if let Some(service) = service.filter(|name| !name.is_empty()) {
-            let pairs = known(files::service(service, environment)?, &format!("the service {service}"))?;
+            let pairs = known(
+                files::service(service, environment)?,
+                &format!("the service {service}"),
+            )?;
             parameters.fill(pairs);
         }
-        let variable = |(key, name): &(&str, &str)| Some((key.to_string(), environment.get(name)?.to_owned()));
+        let variable =
+            |(key, name): &(&str, &str)| Some((key.to_string(), environment.get(name)?.to_owned()));
         parameters.fill(VARIABLES.iter().filter_map(variable));
-        parameters.fill(environment.get("PGREQUIRESSL").filter(|value| value.starts_with('1')).map(requiressl));
+        parameters.fill(
+            environment
+                .get("PGREQUIRESSL")
+                .filter(|value| value.starts_with('1'))
+                .map(requiressl),
+        );
 
         for (key, harmless, alternative) in REFUSED {
-            if parameters.get(key).is_some_and(|value| !harmless.contains(&value)) {
-                let message = format!("{} asks for a protection that regrant cannot give", label(key));
+            if parameters
+                .get(key)
+                .is_some_and(|value| !harmless.contains(&value))
+            {
+                let message = format!(
+                    "{} asks for a protection that regrant cannot give",
+                    label(key)
+                );
                 return Err(invalid(message).help(format!("remove it and {alternative}")));
             }
         }
@@ -112,33 +155,52 @@ impl Parameters {
 
     /// An empty value hides the service's and the variable's, and leaves the default.
     pub(super) fn get(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(String::as_str).filter(|value| !value.is_empty())
+        self.0
+            .get(key)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 
     pub(super) fn list(&self, key: &str) -> Vec<&str> {
-        self.get(key).map(|list| list.split(',').map(str::trim).collect()).unwrap_or_default()
+        self.get(key)
+            .map(|list| list.split(',').map(str::trim).collect())
+            .unwrap_or_default()
     }
 
     /// An empty value is an error here, since the default may be weaker than what it hides.
     pub(super) fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
-        let Some(value) = self.0.get(key) else { return Ok(None) };
-        let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(value.trim()));
+        let Some(value) = self.0.get(key) else {
+            return Ok(None);
+        };
+        let chosen = choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(value.trim()));
         chosen.map(|(_, choice)| Some(*choice)).ok_or_else(|| {
             let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
-            invalid(format!("{} must be one of {}", label(key), names.join(", ")))
+            invalid(format!(
+                "{} must be one of {}",
+                label(key),
+                names.join(", ")
+            ))
         })
     }
 
     /// libpq takes a negative number as zero.
     pub(super) fn number(&self, key: &str) -> Result<Option<u32>> {
-        let Some(value) = self.get(key) else { return Ok(None) };
-        let number: i32 =
-            value.trim().parse().map_err(|_| invalid(format!("{} must be a whole number", label(key))))?;
+        let Some(value) = self.get(key) else {
+            return Ok(None);
+        };
+        let number: i32 = value
+            .trim()
+            .parse()
+            .map_err(|_| invalid(format!("{} must be a whole number", label(key))))?;
         Ok(Some(number.max(0).unsigned_abs()))
     }
 
     pub(super) fn seconds(&self, key: &str) -> Result<Option<Duration>> {
-        Ok(self.number(key)?.map(|seconds| Duration::from_secs(seconds.into())))
+        Ok(self
+            .number(key)?
+            .map(|seconds| Duration::from_secs(seconds.into())))
     }
 }
 
@@ -153,17 +215,30 @@ pub(super) fn label(key: &str) -> String {
 fn known(pairs: syntax::Pairs, origin: &str) -> Result<syntax::Pairs> {
     let mut checked = syntax::Pairs::new();
     for (key, value) in pairs {
-        let mut names = VARIABLES.iter().map(|(name, _)| name).chain(WITHOUT_VARIABLE).chain(IGNORED);
+        let mut names = VARIABLES
+            .iter()
+            .map(|(name, _)| name)
+            .chain(WITHOUT_VARIABLE)
+            .chain(IGNORED);
         if key == "requiressl" {
             checked.push(requiressl(&value));
         } else if names.any(|name| *name == key) {
             checked.push((key, value));
-        } else if checked.last().is_some_and(|(previous, _)| syntax::is_secret(previous)) {
-            return Err(invalid(format!("{origin} has an unknown parameter after the password"))
-                .help("if it is part of the password, quote the password, or in a URL percent-encode it"));
+        } else if checked
+            .last()
+            .is_some_and(|(previous, _)| syntax::is_secret(previous))
+        {
+            return Err(invalid(format!(
+                "{origin} has an unknown parameter after the password"
+            ))
+            .help(
+                "if it is part of the password, quote the password, or in a URL percent-encode it",
+            ));
         } else {
-            return Err(invalid(format!("{origin} has the unknown parameter `{key}`"))
-                .help("correct or remove it: regrant takes the parameters that psql takes"));
+            return Err(
+                invalid(format!("{origin} has the unknown parameter `{key}`"))
+                    .help("correct or remove it: regrant takes the parameters that psql takes"),
+            );
         }
     }
     Ok(checked)
@@ -171,5 +246,13 @@ fn known(pairs: syntax::Pairs, origin: &str) -> Result<syntax::Pairs> {
 
 /// The forerunner of `sslmode`.
 fn requiressl(value: &str) -> (String, String) {
-    ("sslmode".to_owned(), if value.starts_with('1') { "require" } else { "prefer" }.to_owned())
+    (
+        "sslmode".to_owned(),
+        if value.starts_with('1') {
+            "require"
+        } else {
+            "prefer"
+        }
+        .to_owned(),
+    )
 }

@@ -63,13 +63,19 @@ impl Pool {
     /// A connection to `database`, or else to the configured one. An idle one to any other is closed to make room.
     /// One that is not put back is closed, which rolls its work back.
     pub(crate) async fn take(&self, database: Option<&str>) -> Result<Connection> {
-        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let idle = self
+            .idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
         if let Some(idle) = idle {
             if idle.database.as_deref() == database {
                 // It may have been lost while a person was reading the plan, and only using it shows that.
                 match idle.connection.run("").await {
                     Ok(()) => return Ok(idle.connection),
-                    Err(Fault::Silent(silence)) => return Err(silence.error("a check of the connection")),
+                    Err(Fault::Silent(silence)) => {
+                        return Err(silence.error("a check of the connection"));
+                    }
                     Err(Fault::Driver(_)) => {}
                 }
             } else if matches!(self.turn, Turn::OnEachConnection) {
@@ -89,7 +95,10 @@ impl Pool {
 
     /// Keeps a connection that is between transactions for the next [`Pool::take`].
     pub(crate) fn put_back(&self, database: Option<&str>, connection: Connection) {
-        let idle = Idle { database: database.map(str::to_owned), connection };
+        let idle = Idle {
+            database: database.map(str::to_owned),
+            connection,
+        };
         *self.idle.lock().unwrap_or_else(PoisonError::into_inner) = Some(idle);
     }
 
@@ -150,7 +159,10 @@ impl Pool {
     /// A conflict, if another apply may have been at work since the last read.
     pub(crate) async fn check_turn(&self) -> Result<()> {
         if self.has_lost_turn().await? {
-            return Err(Error::new(ErrorKind::Conflict, "the connection that keeps other applies waiting was lost"));
+            return Err(Error::new(
+                ErrorKind::Conflict,
+                "the connection that keeps other applies waiting was lost",
+            ));
         }
         if self.was_overtaken.load(Relaxed) {
             return Err(overtaken());
@@ -179,7 +191,9 @@ impl Pool {
     }
 
     async fn has_lost_turn(&self) -> Result<bool> {
-        let Turn::Held(holder) = &self.turn else { return Ok(false) };
+        let Turn::Held(holder) = &self.turn else {
+            return Ok(false);
+        };
         match holder.run(RECOVER).await {
             Ok(()) => Ok(false),
             Err(Fault::Driver(_)) => Ok(true),
@@ -188,7 +202,11 @@ impl Pool {
     }
 
     async fn wait_for_turn(&self, connection: &Connection) -> Result<Arrival> {
-        self.context.options.stop.cut_short(turn::take(connection, &self.context)).await
+        self.context
+            .options
+            .stop
+            .cut_short(turn::take(connection, &self.context))
+            .await
     }
 
     /// A connection that the session cannot do without. A free slot is waited for as a lock is.
@@ -199,18 +217,26 @@ impl Pool {
                 Err(Refusal::ServerFull(_) | Refusal::PoolerFull(_)) => {}
                 outcome => return outcome.map_err(Refusal::into_error),
             }
-            self.context.report(Event::Notice("waiting for a free connection".to_owned()));
-            self.connect_within(database, options.lock_timeout).await.map_err(Refusal::into_error)
+            self.context
+                .report(Event::Notice("waiting for a free connection".to_owned()));
+            self.connect_within(database, options.lock_timeout)
+                .await
+                .map_err(Refusal::into_error)
         };
         options.stop.cut_short(patiently).await
     }
 
-    async fn connect_within(&self, database: Option<&str>, limit: Duration) -> Result<Connection, Refusal> {
+    async fn connect_within(
+        &self,
+        database: Option<&str>,
+        limit: Duration,
+    ) -> Result<Connection, Refusal> {
         let started = Instant::now();
         let mut pause = Duration::from_millis(20);
         loop {
             match self.settings.try_connect(database).await {
-                Err(Refusal::ServerFull(_) | Refusal::PoolerFull(_)) if started.elapsed() < limit => {}
+                Err(Refusal::ServerFull(_) | Refusal::PoolerFull(_))
+                    if started.elapsed() < limit => {}
                 outcome => return outcome,
             }
             tokio::time::sleep(pause.min(limit.saturating_sub(started.elapsed()))).await;

@@ -28,19 +28,32 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Readers<'a> {
     pub(crate) fn new(pool: &'a Pool) -> Self {
-        Self { pool, places: Semaphore::new(MOST_READERS), count: AtomicUsize::new(MOST_READERS) }
+        Self {
+            pool,
+            places: Semaphore::new(MOST_READERS),
+            count: AtomicUsize::new(MOST_READERS),
+        }
     }
 
     pub(crate) async fn connect(&self, database: &str) -> Result<Reader<'_>> {
         loop {
             let place = self.places.acquire().await;
-            let place = place.map_err(|closed| Error::new(ErrorKind::Failed, closed.to_string()))?;
+            let place =
+                place.map_err(|closed| Error::new(ErrorKind::Failed, closed.to_string()))?;
             if self.count.load(Relaxed) == 1 {
                 let connection = self.pool.take(Some(database)).await?;
-                return Ok(Reader { connection, is_pooled: true, _place: place });
+                return Ok(Reader {
+                    connection,
+                    is_pooled: true,
+                    _place: place,
+                });
             }
             if let Some(connection) = self.pool.spare(database).await? {
-                return Ok(Reader { connection, is_pooled: false, _place: place });
+                return Ok(Reader {
+                    connection,
+                    is_pooled: false,
+                    _place: place,
+                });
             }
             // Others may have been refused meanwhile, and the last place has to stay.
             if self.count.load(Relaxed) > 1 {

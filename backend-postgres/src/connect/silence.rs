@@ -20,14 +20,20 @@ pub(crate) struct Silence(Duration);
 impl Silence {
     /// It is no conflict, since each further try would take as long again.
     pub(crate) fn error(self, doing: &str) -> Error {
-        Error::new(ErrorKind::Connection, format!("the server gave no answer in {:?} at {doing}", self.0))
-            .help("check the server and the network, or raise --timeout")
+        Error::new(
+            ErrorKind::Connection,
+            format!("the server gave no answer in {:?} at {doing}", self.0),
+        )
+        .help("check the server and the network, or raise --timeout")
     }
 }
 
 /// Runs `work`, which may ask any number of questions, until it has gone without an answer for `limit`.
 /// It must wait for nothing but the server, because whatever wakes it counts as an answer.
-pub(super) async fn unless_silent<T>(limit: Duration, work: impl Future<Output = T>) -> Result<T, Silence> {
+pub(super) async fn unless_silent<T>(
+    limit: Duration,
+    work: impl Future<Output = T>,
+) -> Result<T, Silence> {
     let was_woken = AtomicBool::new(false);
     let mut work = pin!(work);
     // Unlike `select` and `join`, this polls its future only when that very future was woken.

@@ -18,7 +18,8 @@ const KEY: u64 = 0x72_65_67_72_61_6e_74;
 const PAUSE: Duration = Duration::from_millis(150);
 
 /// Without these, a server notices only after two hours that the machine which holds a lock is gone.
-pub(crate) const KEEPALIVES: &str = "SET LOCAL tcp_keepalives_idle = 60; SET LOCAL tcp_keepalives_interval = 10";
+pub(crate) const KEEPALIVES: &str =
+    "SET LOCAL tcp_keepalives_idle = 60; SET LOCAL tcp_keepalives_interval = 10";
 
 /// Whether the turn came at once. Otherwise another apply has been at work, and what was read before is stale.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,7 +58,9 @@ pub(super) async fn take(connection: &Connection, context: &Context) -> Result<A
 
 /// Takes the turn until the open transaction ends, if it is free. If it is not, that transaction must be rolled back.
 pub(crate) async fn claim(connection: &Connection) -> Result<bool, Fault> {
-    let taken = connection.rows(&format!("SELECT WHERE pg_try_advisory_xact_lock({KEY})")).await?;
+    let taken = connection
+        .rows(&format!("SELECT WHERE pg_try_advisory_xact_lock({KEY})"))
+        .await?;
     Ok(!taken.is_empty() && holders(connection).await?.is_empty())
 }
 
@@ -65,13 +68,20 @@ pub(crate) async fn claim(connection: &Connection) -> Result<bool, Fault> {
 /// outlive the apply.
 pub(super) async fn keep_until_closed(connection: &Connection) -> Result<()> {
     let keepalives = KEEPALIVES.replace("SET LOCAL", "SET");
-    connection.run(&format!("SELECT pg_advisory_lock({KEY}); {keepalives}; COMMIT")).await.map_err(failed)
+    connection
+        .run(&format!(
+            "SELECT pg_advisory_lock({KEY}); {keepalives}; COMMIT"
+        ))
+        .await
+        .map_err(failed)
 }
 
 /// Undoes [`keep_until_closed`]. The server ends a closed connection's process a moment later, and the next connection
 /// would take it for another apply. If this fails, closing lets go all the same.
 pub(super) async fn let_go(connection: &Connection) {
-    let _ = connection.run("SELECT pg_catalog.pg_advisory_unlock_all()").await;
+    let _ = connection
+        .run("SELECT pg_catalog.pg_advisory_unlock_all()")
+        .await;
 }
 
 /// The transaction takes no snapshot that lasts, so it holds up no vacuum. No limit on its length may end it.
@@ -93,7 +103,13 @@ async fn holders(connection: &Connection) -> Result<Vec<u32>, Fault> {
         KEY >> 32,
         KEY & 0xffff_ffff
     );
-    Ok(numbers(&connection.rows_if_allowed(&query).await?.unwrap_or_default(), 0))
+    Ok(numbers(
+        &connection
+            .rows_if_allowed(&query)
+            .await?
+            .unwrap_or_default(),
+        0,
+    ))
 }
 
 fn out_of_time(holder: &str, limit: Duration) -> Error {
@@ -108,6 +124,9 @@ pub(super) fn failed(fault: Fault) -> Error {
     const DOING: &str = "the wait for another apply";
     match fault {
         Fault::Silent(silence) => silence.error(DOING),
-        Fault::Driver(error) => Error::new(ErrorKind::Connection, format!("{} at {DOING}", explain(&error))),
+        Fault::Driver(error) => Error::new(
+            ErrorKind::Connection,
+            format!("{} at {DOING}", explain(&error)),
+        ),
     }
 }

@@ -12,7 +12,9 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use regrant_core::Result;
-use regrant_core::backend::{Dialect, Draft, DraftRule, Foreign, KindId, Record, Vocabulary, can_name};
+use regrant_core::backend::{
+    Dialect, Draft, DraftRule, Foreign, KindId, Record, Vocabulary, can_name,
+};
 use serde_json::{Map, Value, json};
 
 use crate::kinds::{self, COLUMN};
@@ -27,15 +29,30 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| kinds::vocabulary(u32
 
 pub(crate) fn write(foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
     draft.connection = Some(|target| {
-        let word = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' };
-        ("url_env", format!("DATABASE_URL_{}", target.chars().map(word).collect::<String>()))
+        let word = |c: char| {
+            if c.is_ascii_alphanumeric() {
+                c.to_ascii_uppercase()
+            } else {
+                '_'
+            }
+        };
+        (
+            "url_env",
+            format!(
+                "DATABASE_URL_{}",
+                target.chars().map(word).collect::<String>()
+            ),
+        )
     });
     match foreign {
         Foreign::Resources(resources) => terraform::write(resources, draft)?,
         Foreign::Id(id) => id::write(id, draft)?,
         Foreign::Spec("pgroles", manifest) => pgroles::write(*manifest, draft)?,
         Foreign::Documents("pgroles", documents) => {
-            pgroles::write_resource(kubernetes::policy_spec(documents.iter().map(Record))?, draft)?;
+            pgroles::write_resource(
+                kubernetes::policy_spec(documents.iter().map(Record))?,
+                draft,
+            )?;
         }
         _ => {}
     }
@@ -67,11 +84,17 @@ fn part(name: &str) -> Converted<String> {
 
 /// An object in `schema`. A routine's arguments, if any, are SQL.
 fn inside(schema: &str, name: &str, is_routine: bool) -> Converted<String> {
-    let split = name.strip_suffix(')').and_then(|rest| rest.split_once('(')).filter(|_| is_routine);
+    let split = name
+        .strip_suffix(')')
+        .and_then(|rest| rest.split_once('('))
+        .filter(|_| is_routine);
     match split {
-        Some((own, arguments)) if !own.is_empty() => {
-            Ok(format!("{}.{}({})", part(schema)?, part(own)?, Spelling.signature(arguments)?))
-        }
+        Some((own, arguments)) if !own.is_empty() => Ok(format!(
+            "{}.{}({})",
+            part(schema)?,
+            part(own)?,
+            Spelling.signature(arguments)?
+        )),
         _ => Ok(format!("{}.{}", part(schema)?, part(name)?)),
     }
 }
@@ -82,19 +105,41 @@ fn all_in(schema: &str) -> Converted<String> {
 }
 
 /// A rule for the objects that `names` find under `key`, or for some `columns` of them.
-fn rule(who: &str, words: &[&str], key: &'static str, names: Vec<String>, columns: &[&str]) -> Converted<DraftRule> {
-    let kind = if columns.is_empty() { kind_under(key) } else { Some(COLUMN) };
+fn rule(
+    who: &str,
+    words: &[&str],
+    key: &'static str,
+    names: Vec<String>,
+    columns: &[&str],
+) -> Converted<DraftRule> {
+    let kind = if columns.is_empty() {
+        kind_under(key)
+    } else {
+        Some(COLUMN)
+    };
     let privilege = |word: &&str| {
         let known = kind.and_then(|kind| VOCABULARY.privilege(kind, word));
         known.ok_or_else(|| format!("`{word}` is not a privilege on these objects"))
     };
-    let mut rule = DraftRule::new(who, words.iter().map(privilege).collect::<Converted<_>>()?, key, names);
-    rule.columns = columns.iter().map(|column| part(column)).collect::<Converted<_>>()?;
+    let mut rule = DraftRule::new(
+        who,
+        words.iter().map(privilege).collect::<Converted<_>>()?,
+        key,
+        names,
+    );
+    rule.columns = columns
+        .iter()
+        .map(|column| part(column))
+        .collect::<Converted<_>>()?;
     Ok(rule)
 }
 
 fn kind_under(key: &str) -> Option<KindId> {
-    VOCABULARY.selectors.iter().find(|selector| selector.key == key).map(|selector| selector.kinds[0])
+    VOCABULARY
+        .selectors
+        .iter()
+        .find(|selector| selector.key == key)
+        .map(|selector| selector.kinds[0])
 }
 
 /// The key and the pattern for the future objects of a type, in one schema or in the whole database.
@@ -122,17 +167,36 @@ fn attributes(record: Record<'_>, names: [&str; 4]) -> Converted<Map<String, Val
         ("bypassrls", bypassrls),
     ];
     keys.extend(
-        flags.into_iter().filter(|(_, theirs)| record.is(theirs)).map(|(key, _)| (key.to_owned(), json!(true))),
+        flags
+            .into_iter()
+            .filter(|(_, theirs)| record.is(theirs))
+            .map(|(key, _)| (key.to_owned(), json!(true))),
     );
-    keys.extend((record.flag("inherit") == Some(false)).then(|| ("inherit".to_owned(), json!(false))));
-    let limit = record.number("connection_limit").and_then(|limit| i32::try_from(limit).ok());
-    keys.extend(limit.filter(|&limit| limit >= 0).map(|limit| ("connection_limit".to_owned(), json!(limit))));
-    let never = |end: &&str| ["infinity", "null"].iter().any(|word| word.eq_ignore_ascii_case(end));
+    keys.extend(
+        (record.flag("inherit") == Some(false)).then(|| ("inherit".to_owned(), json!(false))),
+    );
+    let limit = record
+        .number("connection_limit")
+        .and_then(|limit| i32::try_from(limit).ok());
+    keys.extend(
+        limit
+            .filter(|&limit| limit >= 0)
+            .map(|limit| ("connection_limit".to_owned(), json!(limit))),
+    );
+    let never = |end: &&str| {
+        ["infinity", "null"]
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(end))
+    };
     if let Some(end) = record.text(valid_until).filter(|end| !never(end)) {
         let spelled = match end.parse::<Timestamp>() {
             Ok(time) => format!("{time:.0}"),
             Err(_) if end == "-infinity" || end.parse::<DateTime>().is_ok() => end.to_owned(),
-            Err(_) => return Err(format!("its `{valid_until}` is not a date or a time in ISO 8601")),
+            Err(_) => {
+                return Err(format!(
+                    "its `{valid_until}` is not a date or a time in ISO 8601"
+                ));
+            }
         };
         keys.insert("valid_until".to_owned(), json!(spelled));
     }
@@ -141,12 +205,22 @@ fn attributes(record: Record<'_>, names: [&str; 4]) -> Converted<Map<String, Val
 
 /// The options of a membership that are not the default.
 fn options(admin: bool, inherit: Option<bool>) -> BTreeMap<&'static str, bool> {
-    admin.then_some(("admin", true)).into_iter().chain(inherit.map(|on| ("inherit", on))).collect()
+    admin
+        .then_some(("admin", true))
+        .into_iter()
+        .chain(inherit.map(|on| ("inherit", on)))
+        .collect()
 }
 
 /// An empty set leaves that key to its default.
 fn set_scope(databases: BTreeSet<String>, schemas: BTreeSet<String>, draft: &mut Draft) {
-    let stated = [("databases", databases), ("schemas", schemas)].into_iter().filter(|(_, names)| !names.is_empty());
-    let scope: Map<_, _> = stated.map(|(key, names)| (key.to_owned(), json!(names))).collect();
-    draft.keys.extend((!scope.is_empty()).then(|| ("scope".to_owned(), scope.into())));
+    let stated = [("databases", databases), ("schemas", schemas)]
+        .into_iter()
+        .filter(|(_, names)| !names.is_empty());
+    let scope: Map<_, _> = stated
+        .map(|(key, names)| (key.to_owned(), json!(names)))
+        .collect();
+    draft
+        .keys
+        .extend((!scope.is_empty()).then(|| ("scope".to_owned(), scope.into())));
 }

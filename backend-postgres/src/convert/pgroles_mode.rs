@@ -24,8 +24,11 @@ impl Mode {
             }
             return match manifest.text(key).and_then(Self::named) {
                 Some(mode) => Ok(Some(mode)),
-                None => Err(Error::new(ErrorKind::Input, format!("`{key}` is not a mode of pgroles"))
-                    .help("write `authoritative`, `adopt` or `additive`")),
+                None => Err(Error::new(
+                    ErrorKind::Input,
+                    format!("`{key}` is not a mode of pgroles"),
+                )
+                .help("write `authoritative`, `adopt` or `additive`")),
             };
         }
         // The command line's flag is `--mode`. The operator's key of that name says `apply` or `observe` instead.

@@ -7,7 +7,8 @@ use regrant_core::{Error, ErrorKind, Result};
 use serde_json::{Map, json};
 
 use super::{
-    Converted, VOCABULARY, all_in, attributes, future, inside, kind_under, options, part, role, rule, set_scope,
+    Converted, VOCABULARY, all_in, attributes, future, inside, kind_under, options, part, role,
+    rule, set_scope,
 };
 use crate::attributes::setting_value;
 use crate::names::{PUBLIC, identifier};
@@ -34,7 +35,9 @@ pub(super) fn write(resources: &[Resource], draft: &mut Draft) -> Result<()> {
     let mut hides_access = false;
     let mut skipped_grantees = BTreeSet::new();
     for resource in resources.iter().filter(|resource| resource.is_managed) {
-        let Some(converter) = converter(&resource.kind) else { continue };
+        let Some(converter) = converter(&resource.kind) else {
+            continue;
+        };
         hides_access |= resource.hidden_key().is_some();
         resource.convert(draft, |attributes, draft| {
             let converted = converter(attributes, draft);
@@ -54,15 +57,26 @@ pub(super) fn write(resources: &[Resource], draft: &mut Draft) -> Result<()> {
         if let Some(own) = draft.roles.get_mut(&name).filter(|own| own.is_managed) {
             own.is_managed = false;
             own.attributes.clear();
-            draft.note(format!("{name} is external, so that it keeps what a skipped resource gave it"));
+            draft.note(format!(
+                "{name} is external, so that it keeps what a skipped resource gave it"
+            ));
         }
     }
     draft.tidy(&Spelling);
 
-    let named = draft.rules.iter().flat_map(|rule| if rule.key == "databases" { &rule.names } else { &rule.databases });
+    let named = draft.rules.iter().flat_map(|rule| {
+        if rule.key == "databases" {
+            &rule.names
+        } else {
+            &rule.databases
+        }
+    });
     let databases: BTreeSet<String> = named.cloned().collect();
     if databases.len() == 1 {
-        draft.rules.iter_mut().for_each(|rule| rule.databases.clear());
+        draft
+            .rules
+            .iter_mut()
+            .for_each(|rule| rule.databases.clear());
     }
     let mut schemas = system_schemas(&draft.rules);
     schemas.extend((!schemas.is_empty()).then(|| "*".to_owned()));
@@ -74,17 +88,32 @@ pub(super) fn write(resources: &[Resource], draft: &mut Draft) -> Result<()> {
 /// an owner that no rule names stays.
 fn gives_access(kind: &str) -> bool {
     let kind = kind.trim_start_matches("postgresql_");
-    !matches!(kind, "role" | "database" | "user_mapping" | "security_label")
+    !matches!(
+        kind,
+        "role" | "database" | "user_mapping" | "security_label"
+    )
 }
 
 /// `terraform show -json` does not say which server a resource is on. One target for two would give each the other's
 /// access, and a role that is created twice is the one sign of that.
 fn check_one_server(resources: &[Resource]) -> Result<()> {
     let mut creators = BTreeMap::new();
-    for resource in resources.iter().filter(|resource| resource.is_managed && resource.kind == "postgresql_role") {
-        let Some(name) = resource.attributes().text("name").and_then(|name| role(name).ok()) else { continue };
+    for resource in resources
+        .iter()
+        .filter(|resource| resource.is_managed && resource.kind == "postgresql_role")
+    {
+        let Some(name) = resource
+            .attributes()
+            .text("name")
+            .and_then(|name| role(name).ok())
+        else {
+            continue;
+        };
         if let Some(first) = creators.insert(name, &resource.address) {
-            let message = format!("{first} and {} both create the role {name}", resource.address);
+            let message = format!(
+                "{first} and {} both create the role {name}",
+                resource.address
+            );
             return Err(Error::new(ErrorKind::Input, message)
                 .help(
                     "if they are on two servers, convert the output of `terraform state pull`, which tells them apart",
@@ -97,44 +126,91 @@ fn check_one_server(resources: &[Resource]) -> Result<()> {
 
 /// Those that the rules reach into. Only its exact name brings one into scope.
 fn system_schemas(rules: &[DraftRule]) -> BTreeSet<String> {
-    let names = rules.iter().filter(|rule| rule.key != "databases").flat_map(|rule| &rule.names);
+    let names = rules
+        .iter()
+        .filter(|rule| rule.key != "databases")
+        .flat_map(|rule| &rule.names);
     let schemas = names.filter_map(|name| name.split('.').next());
-    schemas.filter(|schema| matches!(*schema, "pg_catalog" | "information_schema")).map(str::to_owned).collect()
+    schemas
+        .filter(|schema| matches!(*schema, "pg_catalog" | "information_schema"))
+        .map(str::to_owned)
+        .collect()
 }
 
 fn grantee(name: &str) -> Converted<&str> {
-    if name == PUBLIC { Ok(PUBLIC) } else { role(name) }
+    if name == PUBLIC {
+        Ok(PUBLIC)
+    } else {
+        role(name)
+    }
 }
 
 fn own_role(resource: Record<'_>, draft: &mut Draft) -> Converted {
     let name = role(resource.require("name")?)?;
-    let mut keys =
-        attributes(resource, ["create_database", "create_role", "bypass_row_level_security", "valid_until"])?;
-    let outer = resource.texts("roles").into_iter().map(role).collect::<Converted<Vec<_>>>()?;
+    let mut keys = attributes(
+        resource,
+        [
+            "create_database",
+            "create_role",
+            "bypass_row_level_security",
+            "valid_until",
+        ],
+    )?;
+    let outer = resource
+        .texts("roles")
+        .into_iter()
+        .map(role)
+        .collect::<Converted<Vec<_>>>()?;
 
     let mut settings = Map::new();
-    let path: Vec<_> = resource.texts("search_path").into_iter().map(identifier).collect();
+    let path: Vec<_> = resource
+        .texts("search_path")
+        .into_iter()
+        .map(identifier)
+        .collect();
     let path = (!path.is_empty()).then(|| setting_value("search_path", &path.join(", ")));
     settings.extend(path.map(|path| ("search_path".to_owned(), json!(path))));
     for key in ["statement_timeout", "idle_in_transaction_session_timeout"] {
-        settings.extend(resource.number(key).filter(|&limit| limit != 0).map(|limit| (key.to_owned(), json!(limit))));
+        settings.extend(
+            resource
+                .number(key)
+                .filter(|&limit| limit != 0)
+                .map(|limit| (key.to_owned(), json!(limit))),
+        );
     }
-    settings.extend(resource.text("assume_role").map(|other| ("role".to_owned(), json!(other))));
+    settings.extend(
+        resource
+            .text("assume_role")
+            .map(|other| ("role".to_owned(), json!(other))),
+    );
     keys.extend((!settings.is_empty()).then(|| ("settings".to_owned(), settings.into())));
 
     let own = draft.role(name);
     (own.is_managed, own.attributes) = (true, keys);
-    outer.into_iter().for_each(|outer| _ = own.member_of.entry(outer.to_owned()).or_default());
-    let is_set = |key| resource.get(key).0.is_object() || resource.text(key).is_some_and(|text| text != "NULL");
+    outer
+        .into_iter()
+        .for_each(|outer| _ = own.member_of.entry(outer.to_owned()).or_default());
+    let is_set = |key| {
+        resource.get(key).0.is_object() || resource.text(key).is_some_and(|text| text != "NULL")
+    };
     if is_set("password") || is_set("password_wo_version") {
-        draft.note(format!("{name} keeps its password, which is not copied; `password_env` would manage it"));
+        draft.note(format!(
+            "{name} keeps its password, which is not copied; `password_env` would manage it"
+        ));
     }
     Ok(())
 }
 
 fn membership(resource: Record<'_>, draft: &mut Draft) -> Converted {
-    let (member, outer) = (role(resource.require("role")?)?, role(resource.require("grant_role")?)?);
-    let stated = draft.role(member).member_of.entry(outer.to_owned()).or_default();
+    let (member, outer) = (
+        role(resource.require("role")?)?,
+        role(resource.require("grant_role")?)?,
+    );
+    let stated = draft
+        .role(member)
+        .member_of
+        .entry(outer.to_owned())
+        .or_default();
     stated.extend(options(resource.is("with_admin_option"), None));
     Ok(())
 }
@@ -145,7 +221,10 @@ fn grant(resource: Record<'_>, draft: &mut Draft) -> Converted {
         let schema = resource.require("schema")?;
         match objects.as_slice() {
             [] => Ok(vec![all_in(schema)?]),
-            some => some.iter().map(|name| inside(schema, name, is_routine)).collect(),
+            some => some
+                .iter()
+                .map(|name| inside(schema, name, is_routine))
+                .collect(),
         }
     };
     let first = || objects.first().ok_or("it has no `objects`".to_owned());
@@ -170,30 +249,50 @@ fn grant(resource: Record<'_>, draft: &mut Draft) -> Converted {
         }
         other => return Err(format!("its `object_type` is `{other}`, which is unknown")),
     };
-    let given = rule(grantee(resource.require("role")?)?, &resource.texts("privileges"), key, names, &columns)?;
+    let given = rule(
+        grantee(resource.require("role")?)?,
+        &resource.texts("privileges"),
+        key,
+        names,
+        &columns,
+    )?;
     add(resource, given, draft)
 }
 
 fn default_privileges(resource: Record<'_>, draft: &mut Draft) -> Converted {
     let (key, names) = future(resource.require("object_type")?, resource.text("schema"))?;
-    let mut given = rule(grantee(resource.require("role")?)?, &resource.texts("privileges"), key, names, &[])?;
-    (given.reach, given.created_by) = (Reach::Future, [role(resource.require("owner")?)?.to_owned()].into());
+    let mut given = rule(
+        grantee(resource.require("role")?)?,
+        &resource.texts("privileges"),
+        key,
+        names,
+        &[],
+    )?;
+    (given.reach, given.created_by) = (
+        Reach::Future,
+        [role(resource.require("owner")?)?.to_owned()].into(),
+    );
     add(resource, given, draft)
 }
 
 /// The provider revokes everything before it grants, which is how people lock PUBLIC out.
 fn add(resource: Record<'_>, mut given: DraftRule, draft: &mut Draft) -> Converted {
     place(resource, &mut given)?;
-    let is_container = matches!(given.key, "databases" | "schemas") && given.reach == Reach::Existing;
+    let is_container =
+        matches!(given.key, "databases" | "schemas") && given.reach == Reach::Existing;
     if given.privileges.is_empty() || (given.who == PUBLIC && is_container) {
         let mut taken = given.clone();
         // `all` would read oddly for the one privilege that there is.
-        let only = kind_under(given.key).map(|kind| VOCABULARY.kind(kind).privileges).filter(|known| known.len() == 1);
+        let only = kind_under(given.key)
+            .map(|kind| VOCABULARY.kind(kind).privileges)
+            .filter(|known| known.len() == 1);
         (taken.list, taken.privileges) = (RuleList::Revoke, only.unwrap_or(&["all"]).to_vec());
         draft.rules.push(taken);
     }
     given.grant_option = resource.is("with_grant_option");
-    draft.rules.extend((!given.privileges.is_empty()).then_some(given));
+    draft
+        .rules
+        .extend((!given.privileges.is_empty()).then_some(given));
     Ok(())
 }
 
@@ -205,8 +304,16 @@ fn place(resource: Record<'_>, rule: &mut DraftRule) -> Converted {
 }
 
 fn owner(resource: Record<'_>, key: &'static str) -> Converted<Option<DraftRule>> {
-    let Some(owner) = resource.text("owner") else { return Ok(None) };
-    let mut owned = rule(role(owner)?, &[], key, vec![part(resource.require("name")?)?], &[])?;
+    let Some(owner) = resource.text("owner") else {
+        return Ok(None);
+    };
+    let mut owned = rule(
+        role(owner)?,
+        &[],
+        key,
+        vec![part(resource.require("name")?)?],
+        &[],
+    )?;
     owned.list = RuleList::Owners;
     place(resource, &mut owned).map(|()| Some(owned))
 }
@@ -220,7 +327,13 @@ fn schema(resource: Record<'_>, draft: &mut Draft) -> Converted {
     for policy in resource.list("policy").chain(resource.list("policies")) {
         let who = grantee(policy.text("role").unwrap_or(PUBLIC))?;
         for privilege in ["usage", "create"] {
-            let mut given = rule(who, &[privilege], "schemas", vec![part(resource.require("name")?)?], &[])?;
+            let mut given = rule(
+                who,
+                &[privilege],
+                "schemas",
+                vec![part(resource.require("name")?)?],
+                &[],
+            )?;
             given.grant_option = policy.is(&format!("{privilege}_with_grant"));
             place(resource, &mut given)?;
             rules.extend((given.grant_option || policy.is(privilege)).then_some(given));

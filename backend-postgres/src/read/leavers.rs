@@ -73,8 +73,7 @@ const DEPENDENCIES: &str = "
     UNION ALL
     SELECT subowner, subdbid, false, true, current_setting('server_version_num')::int < 160000
     FROM pg_subscription WHERE subowner = ANY($1)";
-const POLICY_ROLES: &str =
-    "SELECT DISTINCT dbid, refobjid FROM pg_shdepend WHERE refclassid = 'pg_authid'::regclass AND deptype = 'r'";
+const POLICY_ROLES: &str = "SELECT DISTINCT dbid, refobjid FROM pg_shdepend WHERE refclassid = 'pg_authid'::regclass AND deptype = 'r'";
 
 pub(super) const REMNANTS: &str = "
     SELECT 'policy', polroles, polname::text, nspname::text, relname::text,
@@ -93,7 +92,11 @@ pub(super) const REMNANTS: &str = "
 
 /// The query for each [`Possession`]: its owner, its description, what it needs, and its schema.
 pub(super) fn possessions(major: u32) -> String {
-    let of_schemas = if major >= 15 { "OR objid IN (SELECT pnpubid FROM pg_publication_namespace)" } else { "" };
+    let of_schemas = if major >= 15 {
+        "OR objid IN (SELECT pnpubid FROM pg_publication_namespace)"
+    } else {
+        ""
+    };
     let subscriptions = "
         UNION ALL
         SELECT subowner, 'subscription ' || subname, CASE WHEN subpasswordrequired THEN 'login' ELSE 'superuser' END, NULL
@@ -115,39 +118,63 @@ pub(super) fn possessions(major: u32) -> String {
     )
 }
 
-pub(super) async fn read_server(builder: &mut Builder, client: &Client, rules: &Rules) -> Fetched<()> {
+pub(super) async fn read_server(
+    builder: &mut Builder,
+    client: &Client,
+    rules: &Rules,
+) -> Fetched<()> {
     for written in rules.leavers() {
         // The schemas are not known yet, so every role that a `{schema}` name could become is looked into.
         let ends = written
             .split_once("{schema}")
             .zip(written.rsplit_once("{schema}"))
             .map(|((head, _), (_, tail))| (head, tail));
-        let is_it =
-            |name: &str| ends.map_or(name == written, |(head, tail)| name.starts_with(head) && name.ends_with(tail));
-        let found = builder.state.principals().filter(|(_, role)| role.exists && is_it(&role.name));
-        builder.facts.leavers.extend(found.map(|(id, _)| (id, Leaver::default())));
+        let is_it = |name: &str| {
+            ends.map_or(name == written, |(head, tail)| {
+                name.starts_with(head) && name.ends_with(tail)
+            })
+        };
+        let found = builder
+            .state
+            .principals()
+            .filter(|(_, role)| role.exists && is_it(&role.name));
+        builder
+            .facts
+            .leavers
+            .extend(found.map(|(id, _)| (id, Leaver::default())));
     }
     let (oids, closed) = (builder.leaver_oids(), &builder.closed_catalogs);
     let dependencies = async {
         if oids.is_empty() {
             Ok(Vec::new())
         } else {
-            closed.query(client, DEPENDENCIES, &[(&oids, Type::OID_ARRAY)]).await
+            closed
+                .query(client, DEPENDENCIES, &[(&oids, Type::OID_ARRAY)])
+                .await
         }
     };
-    let (dependencies, policy_roles) = join(dependencies, closed.query(client, POLICY_ROLES, &[])).await;
+    let (dependencies, policy_roles) =
+        join(dependencies, closed.query(client, POLICY_ROLES, &[])).await;
     let (dependencies, policy_roles) = (dependencies?, policy_roles?);
     for row in dependencies {
-        let Some(&database) = builder.ids.get(&(PG_DATABASE, row.try_get(1)?)) else { continue };
+        let Some(&database) = builder.ids.get(&(PG_DATABASE, row.try_get(1)?)) else {
+            continue;
+        };
         let role = builder.role(row.try_get(0)?);
         let leaver = builder.facts.leavers.entry(role).or_default();
         leaver.databases.insert(database);
-        leaver.initial_in.extend(row.try_get::<_, bool>(2)?.then_some(database));
-        leaver.owns_in.extend(row.try_get::<_, bool>(3)?.then_some(database));
+        leaver
+            .initial_in
+            .extend(row.try_get::<_, bool>(2)?.then_some(database));
+        leaver
+            .owns_in
+            .extend(row.try_get::<_, bool>(3)?.then_some(database));
         leaver.needs_superuser_as_heir |= row.try_get::<_, bool>(4)?;
     }
     for row in policy_roles {
-        let Some(&database) = builder.ids.get(&(PG_DATABASE, row.try_get(0)?)) else { continue };
+        let Some(&database) = builder.ids.get(&(PG_DATABASE, row.try_get(0)?)) else {
+            continue;
+        };
         let role = builder.role(row.try_get(1)?);
         builder.facts.policy_roles.push((database, role));
     }
@@ -156,13 +183,21 @@ pub(super) async fn read_server(builder: &mut Builder, client: &Client, rules: &
 
 impl Builder {
     pub fn leaver_oids(&self) -> Vec<u32> {
-        self.roles.iter().filter(|(_, id)| self.facts.leavers.contains_key(id)).map(|(&oid, _)| oid).collect()
+        self.roles
+            .iter()
+            .filter(|(_, id)| self.facts.leavers.contains_key(id))
+            .map(|(&oid, _)| oid)
+            .collect()
     }
 
     pub fn add_remnants(&mut self, database: ObjectId, rows: &[Row]) -> Fetched<()> {
         for row in rows {
             let text = |column: usize| row.try_get::<_, Text>(column).map(|text| text.to_string());
-            let roles: Vec<_> = row.try_get::<_, Vec<u32>>(1)?.into_iter().map(|oid| self.role(oid)).collect();
+            let roles: Vec<_> = row
+                .try_get::<_, Vec<u32>>(1)?
+                .into_iter()
+                .map(|oid| self.role(oid))
+                .collect();
             let (name, schema) = (text(2)?, text(3)?);
             for role in &roles {
                 let remnant = match row.try_get(0)? {
@@ -174,12 +209,20 @@ impl Builder {
                         sort: text(5)?,
                         conditions: text(6)?,
                     }),
-                    "user mapping" => Remnant::UserMapping { server: name.clone() },
+                    "user mapping" => Remnant::UserMapping {
+                        server: name.clone(),
+                    },
                     _ => {
                         let schema = self.state.find(Some(database), SCHEMA, &schema);
-                        let Some(id) = self.state.find(schema, TYPE, &name) else { continue };
+                        let Some(id) = self.state.find(schema, TYPE, &name) else {
+                            continue;
+                        };
                         // An ordinary revoke ends the note of a grant that is still there.
-                        let is_granted = self.state.entries(id).iter().any(|entry| entry.grantee == *role);
+                        let is_granted = self
+                            .state
+                            .entries(id)
+                            .iter()
+                            .any(|entry| entry.grantee == *role);
                         if is_granted && self.state.object(id).owner != Some(*role) {
                             continue;
                         }
@@ -197,14 +240,23 @@ impl Builder {
     pub fn add_possessions(&mut self, database: ObjectId, rows: &[Row]) -> Fetched<()> {
         for row in rows {
             let schema: Option<Text> = row.try_get(3)?;
-            let schema = schema.and_then(|name| self.state.find(Some(database), SCHEMA, &unquote(&name)));
+            let schema =
+                schema.and_then(|name| self.state.find(Some(database), SCHEMA, &unquote(&name)));
             let needs = match row.try_get(2)? {
                 "heir" => Need::HeirCreatesIn(schema.unwrap_or(database)),
                 "login" => Need::LoginCreatesIn(database),
                 _ => Need::Superuser,
             };
-            let (owner, description) = (self.role(row.try_get(0)?), row.try_get::<_, Text>(1)?.to_string());
-            self.facts.leavers.entry(owner).or_default().possessions.push(Possession { description, needs });
+            let (owner, description) = (
+                self.role(row.try_get(0)?),
+                row.try_get::<_, Text>(1)?.to_string(),
+            );
+            self.facts
+                .leavers
+                .entry(owner)
+                .or_default()
+                .possessions
+                .push(Possession { description, needs });
         }
         Ok(())
     }

@@ -39,9 +39,17 @@ type Fetched<T> = std::result::Result<T, tokio_postgres::Error>;
 
 fn failed(error: tokio_postgres::Error) -> Error {
     let cause = explain(&error);
-    let error = Error::new(ErrorKind::Connection, format!("cannot read the catalogs: {cause}"));
-    match ["22021", "22P05", "utf-8"].iter().any(|sign| cause.contains(sign)) {
-        true => error.help("a name is not valid in this database's encoding; rename that role or object in ASCII"),
+    let error = Error::new(
+        ErrorKind::Connection,
+        format!("cannot read the catalogs: {cause}"),
+    );
+    match ["22021", "22P05", "utf-8"]
+        .iter()
+        .any(|sign| cause.contains(sign))
+    {
+        true => error.help(
+            "a name is not valid in this database's encoding; rename that role or object in ASCII",
+        ),
         false => error,
     }
 }
@@ -56,10 +64,13 @@ pub(crate) async fn everything(login: &Login) -> Result<(State, Facts)> {
     let extent = builder.extent(login);
 
     // The configured database goes first, so that it shares the snapshot of the roles and that is soon let go.
-    let (at_home, others): (Vec<_>, Vec<_>) =
-        databases.into_iter().partition(|&id| Some(id) == builder.state.default_database);
+    let (at_home, others): (Vec<_>, Vec<_>) = databases
+        .into_iter()
+        .partition(|&id| Some(id) == builder.state.default_database);
     for id in at_home {
-        builder.add_database(id, &fetch(&home, in_database(login, &home, &extent)).await?).map_err(failed)?;
+        builder
+            .add_database(id, &fetch(&home, in_database(login, &home, &extent)).await?)
+            .map_err(failed)?;
     }
     fetch(&home, home.batch_execute("ROLLBACK")).await?;
     login.pool.put_back(None, home);
@@ -75,18 +86,27 @@ pub(crate) async fn everything(login: &Login) -> Result<(State, Facts)> {
         readers.finish(reader, &name).await;
         Ok::<_, Error>((id, rows))
     };
-    let reads: Vec<_> = others.into_iter().map(|id| read_one(id, builder.state.object(id).name().to_owned())).collect();
+    let reads: Vec<_> = others
+        .into_iter()
+        .map(|id| read_one(id, builder.state.object(id).name().to_owned()))
+        .collect();
     let mut reads = stream::iter(reads).buffered(MOST_READERS).enumerate();
     while let Some((at, read)) = reads.next().await {
         let (id, rows) = read?;
         builder.add_database(id, &rows).map_err(failed)?;
-        login.context.report(Event::Progress { done: at + 1, total });
+        login.context.report(Event::Progress {
+            done: at + 1,
+            total,
+        });
     }
     builder.finish(login)
 }
 
 fn opening(login: &Login) -> String {
-    format!("{BEGIN}; SET LOCAL lock_timeout = {}; {SETUP}", milliseconds(login.context.options.lock_timeout))
+    format!(
+        "{BEGIN}; SET LOCAL lock_timeout = {}; {SETUP}",
+        milliseconds(login.context.options.lock_timeout)
+    )
 }
 
 /// Runs queries on `connection` within `--timeout`, and puts their failure into words.
@@ -99,8 +119,9 @@ async fn fetch<T>(connection: &Connection, queries: impl Future<Output = Fetched
             if let Ok(Some(holders)) = holders_of_catalogs(connection).await {
                 message += &format!(": blocked by {holders}");
             }
-            Err(Error::new(ErrorKind::Connection, message)
-                .help("run again when the session that has locked them is done, or raise --lock-timeout"))
+            Err(Error::new(ErrorKind::Connection, message).help(
+                "run again when the session that has locked them is done, or raise --lock-timeout",
+            ))
         }
         Err(Fault::Driver(error)) => Err(failed(error)),
     }
@@ -123,12 +144,17 @@ async fn holders_of_catalogs(connection: &Connection) -> Result<Option<String>, 
 
 async fn in_database(login: &Login, client: &Client, extent: &Extent) -> Fetched<Rows> {
     let mut rows = query::database(client, extent).await?;
-    rows.signatures = signatures::resolve(client, login.server.rules.signatures(), &rows.objects).await?;
+    rows.signatures =
+        signatures::resolve(client, login.server.rules.signatures(), &rows.objects).await?;
     Ok(rows)
 }
 
 /// The server and part of the connected database, as the open transaction of an apply sees them.
-pub(crate) async fn back(login: &Login, client: &Client, extent: Option<&Extent>) -> Fetched<Result<(State, Facts)>> {
+pub(crate) async fn back(
+    login: &Login,
+    client: &Client,
+    extent: Option<&Extent>,
+) -> Fetched<Result<(State, Facts)>> {
     let mut builder = match server::read(login, client, SETUP).await? {
         Ok(builder) => builder,
         Err(error) => return Ok(Err(error)),

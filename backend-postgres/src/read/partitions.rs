@@ -41,17 +41,25 @@ struct Conditions {
 impl Conditions {
     fn show_no_more_than(&self, other: &Self) -> bool {
         self.permissive.is_empty()
-            || (self.permissive.is_subset(&other.permissive) && self.restrictive.is_superset(&other.restrictive))
+            || (self.permissive.is_subset(&other.permissive)
+                && self.restrictive.is_superset(&other.restrictive))
     }
 }
 
 impl Builder {
-    pub fn add_partitions(&mut self, database: ObjectId, partitions: &[Row], policies: &[Row]) -> Fetched<()> {
+    pub fn add_partitions(
+        &mut self,
+        database: ObjectId,
+        partitions: &[Row],
+        policies: &[Row],
+    ) -> Fetched<()> {
         let secured: FxHashSet<ObjectId> = self.facts.row_secured.iter().copied().collect();
         let mut children = Vec::new();
         for row in partitions {
             // Indexes have partitions too, and are not read.
-            let Some(parent) = self.table(row.try_get(1)?) else { continue };
+            let Some(parent) = self.table(row.try_get(1)?) else {
+                continue;
+            };
             if secured.contains(&parent) {
                 self.state.partitions.add_secured(parent);
             }
@@ -64,17 +72,30 @@ impl Builder {
             }
         }
         let conditions = self.add_policies(policies, &secured)?;
-        let (none, can_compare) = (Conditions::default(), !self.facts.is_closed(POLICY_CATALOG, Some(database)));
+        let (none, can_compare) = (
+            Conditions::default(),
+            !self.facts.is_closed(POLICY_CATALOG, Some(database)),
+        );
         let of = |table: ObjectId| conditions.get(&table).unwrap_or(&none);
         for (child, parent) in children {
-            let mut guarded =
-                self.state.partitions.ancestors(child).into_iter().filter(|above| secured.contains(above));
-            if guarded.any(|above| !(can_compare && secured.contains(&child) && of(child).show_no_more_than(of(above))))
-            {
+            let mut guarded = self
+                .state
+                .partitions
+                .ancestors(child)
+                .into_iter()
+                .filter(|above| secured.contains(above));
+            if guarded.any(|above| {
+                !(can_compare && secured.contains(&child) && of(child).show_no_more_than(of(above)))
+            }) {
                 self.state.partitions.add_bypass(child);
             }
-            let (schema, of_parent) = (self.state.object(child).parent, self.state.object(parent).parent);
-            if schema != of_parent && schema.is_some_and(|id| self.state.object(id).presence == Presence::ExactOnly) {
+            let (schema, of_parent) = (
+                self.state.object(child).parent,
+                self.state.object(parent).parent,
+            );
+            if schema != of_parent
+                && schema.is_some_and(|id| self.state.object(id).presence == Presence::ExactOnly)
+            {
                 self.state.object_mut(child).presence = Presence::Follower;
             }
         }
@@ -88,16 +109,30 @@ impl Builder {
     ) -> Fetched<FxHashMap<ObjectId, Conditions>> {
         let mut conditions: FxHashMap<ObjectId, Conditions> = FxHashMap::default();
         for row in rows {
-            let Some(table) = self.table(row.try_get(0)?).filter(|table| secured.contains(table)) else { continue };
-            let (of_table, condition) = (conditions.entry(table).or_default(), row.try_get::<_, Text>(4)?.to_string());
+            let Some(table) = self
+                .table(row.try_get(0)?)
+                .filter(|table| secured.contains(table))
+            else {
+                continue;
+            };
+            let (of_table, condition) = (
+                conditions.entry(table).or_default(),
+                row.try_get::<_, Text>(4)?.to_string(),
+            );
             if row.try_get(2)? {
                 of_table.permissive.insert(condition);
                 continue;
             }
             of_table.restrictive.insert(condition);
-            let roles = row.try_get::<_, Vec<u32>>(3)?.into_iter().map(|oid| self.role(oid)).collect();
+            let roles = row
+                .try_get::<_, Vec<u32>>(3)?
+                .into_iter()
+                .map(|oid| self.role(oid))
+                .collect();
             let name = row.try_get::<_, Text>(1)?.to_string();
-            self.facts.restrictive_policies.push(RestrictivePolicy { name, table, roles });
+            self.facts
+                .restrictive_policies
+                .push(RestrictivePolicy { name, table, roles });
         }
         Ok(conditions)
     }

@@ -71,11 +71,18 @@ impl Extent {
     /// Every object of `kinds` that a plan can have touched in `schemas`.
     pub fn of_changes(rules: &Rules, major: u32, schemas: Vec<String>, kinds: Vec<KindId>) -> Self {
         let whole = Self::of_rules(rules, major, Vec::new(), true);
-        Self { named_schemas: schemas.clone(), schemas: Some(schemas), kinds: Some(kinds), ..whole }
+        Self {
+            named_schemas: schemas.clone(),
+            schemas: Some(schemas),
+            kinds: Some(kinds),
+            ..whole
+        }
     }
 
     fn has(&self, kinds: &[KindId]) -> bool {
-        self.kinds.as_ref().is_none_or(|wanted| kinds.iter().any(|kind| wanted.contains(kind)))
+        self.kinds
+            .as_ref()
+            .is_none_or(|wanted| kinds.iter().any(|kind| wanted.contains(kind)))
     }
 }
 
@@ -158,9 +165,32 @@ fn is_read(prefix: &str, extent: &Extent) -> String {
 }
 
 fn sources(extent: &Extent) -> Vec<String> {
-    let [schema, table, view, materialized, sequence, column, function, procedure, type_, domain, large] =
-        [SCHEMA, TABLE, VIEW, MATERIALIZED_VIEW, SEQUENCE, COLUMN, FUNCTION, PROCEDURE, TYPE, DOMAIN, LARGE_OBJECT]
-            .map(|kind| kind.0);
+    let [
+        schema,
+        table,
+        view,
+        materialized,
+        sequence,
+        column,
+        function,
+        procedure,
+        type_,
+        domain,
+        large,
+    ] = [
+        SCHEMA,
+        TABLE,
+        VIEW,
+        MATERIALIZED_VIEW,
+        SEQUENCE,
+        COLUMN,
+        FUNCTION,
+        PROCEDURE,
+        TYPE,
+        DOMAIN,
+        LARGE_OBJECT,
+    ]
+    .map(|kind| kind.0);
     let mut sources = vec![
         format!(
             "SELECT {schema}, 'n', 0::oid, oid, nspname::text, NULL::text, nspowner,
@@ -224,10 +254,20 @@ fn sources(extent: &Extent) -> Vec<String> {
             is_read("typ", extent)
         ),
     );
-    add(&[LANGUAGE], simple(LANGUAGE, 'l', "pg_language WHERE lanpltrusted", "lan"));
-    add(&[WRAPPER], simple(WRAPPER, 'F', "pg_foreign_data_wrapper", "fdw"));
+    add(
+        &[LANGUAGE],
+        simple(LANGUAGE, 'l', "pg_language WHERE lanpltrusted", "lan"),
+    );
+    add(
+        &[WRAPPER],
+        simple(WRAPPER, 'F', "pg_foreign_data_wrapper", "fdw"),
+    );
     add(&[SERVER], simple(SERVER, 'S', "pg_foreign_server", "srv"));
-    let with_acl = if extent.has_large_objects { "" } else { "WHERE lomacl IS NOT NULL" };
+    let with_acl = if extent.has_large_objects {
+        ""
+    } else {
+        "WHERE lomacl IS NOT NULL"
+    };
     add(
         &[LARGE_OBJECT],
         format!(
@@ -268,20 +308,50 @@ const DRAWN_SEQUENCES: &str = "
 
 pub(super) async fn database(client: &Client, extent: &Extent) -> Fetched<Rows> {
     let closed = Closed::find(client).await?;
-    let lists = [&extent.named_schemas, &extent.columns, &extent.tables_with_columns, &extent.types];
+    let lists = [
+        &extent.named_schemas,
+        &extent.columns,
+        &extent.tables_with_columns,
+        &extent.types,
+    ];
     let parameters = lists.map(|list| (list as &(dyn ToSql + Sync), Type::TEXT_ARRAY));
     let objects = grouped(&sources(extent));
-    let ties = format!("{TIES}{}", if extent.has_owner_changes { FOR_OWNER_CHANGES } else { "" });
+    let ties = format!(
+        "{TIES}{}",
+        if extent.has_owner_changes {
+            FOR_OWNER_CHANGES
+        } else {
+            ""
+        }
+    );
     // Reading back needs only the objects.
     let for_planning = async |sql: &str, is_needed: bool| {
-        if is_needed && extent.kinds.is_none() { closed.query(client, sql, &[]).await } else { Ok(Vec::new()) }
+        if is_needed && extent.kinds.is_none() {
+            closed.query(client, sql, &[]).await
+        } else {
+            Ok(Vec::new())
+        }
     };
     let leaver_oids = [(&extent.leavers as &(dyn ToSql + Sync), Type::OID_ARRAY)];
     let for_leavers = async |sql: &str| {
-        if extent.leavers.is_empty() { Ok(Vec::new()) } else { closed.query(client, sql, &leaver_oids).await }
+        if extent.leavers.is_empty() {
+            Ok(Vec::new())
+        } else {
+            closed.query(client, sql, &leaver_oids).await
+        }
     };
     let possessions = leavers::possessions(extent.major);
-    let (objects, ties, partitions, policies, deputies, drawn_sequences, start, remnants, possessions) = join!(
+    let (
+        objects,
+        ties,
+        partitions,
+        policies,
+        deputies,
+        drawn_sequences,
+        start,
+        remnants,
+        possessions,
+    ) = join!(
         closed.query(client, &objects, &parameters),
         for_planning(&ties, true),
         for_planning(partitions::PARTITIONS, true),

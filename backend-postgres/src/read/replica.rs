@@ -28,13 +28,20 @@ pub(crate) enum Replica {
 
 /// `None` on a primary. It runs before the read takes its snapshot, and outside any transaction on a replica.
 pub(super) async fn catch_up(client: &Client) -> Fetched<Option<Replica>> {
-    if !client.query_typed_one("SELECT pg_catalog.pg_is_in_recovery()", &[]).await?.try_get::<_, bool>(0)? {
+    if !client
+        .query_typed_one("SELECT pg_catalog.pg_is_in_recovery()", &[])
+        .await?
+        .try_get::<_, bool>(0)?
+    {
         return Ok(None);
     }
     let mut goal: Option<String> = None;
     let mut state = Replica::Unknown;
     for _ in 0..LOOKS {
-        let row = match client.query_typed_one(PROGRESS, &[(&goal, Type::TEXT)]).await {
+        let row = match client
+            .query_typed_one(PROGRESS, &[(&goal, Type::TEXT)])
+            .await
+        {
             Err(error) if error.as_db_error().is_some() => return Ok(Some(Replica::Unknown)),
             answer => answer?,
         };

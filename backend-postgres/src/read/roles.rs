@@ -26,10 +26,13 @@ const ROLES: &str = r#"
            CASE WHEN r.oid <> ALL($1) THEN description END,
            rolcanlogin, rolsuper, rolcreatedb, rolcreaterole, rolreplication, rolbypassrls, rolinherit
     FROM pg_roles r LEFT JOIN pg_shdescription d ON d.objoid = r.oid AND d.classoid = 'pg_authid'::regclass"#;
-const MEMBERS: &str = "SELECT roleid, member, grantor, admin_option, inherit_option, set_option FROM pg_auth_members";
+const MEMBERS: &str =
+    "SELECT roleid, member, grantor, admin_option, inherit_option, set_option FROM pg_auth_members";
 /// Before version 16 a membership's grantor means nothing, and the member's own attribute decides about inheriting.
-const OLD_MEMBERS: &str = "SELECT roleid, member, 10::oid, admin_option, NULL::bool, true FROM pg_auth_members";
-const ROLE_SETTINGS: &str = "SELECT setrole, setdatabase <> 0, setconfig FROM pg_db_role_setting WHERE setrole <> 0";
+const OLD_MEMBERS: &str =
+    "SELECT roleid, member, 10::oid, admin_option, NULL::bool, true FROM pg_auth_members";
+const ROLE_SETTINGS: &str =
+    "SELECT setrole, setdatabase <> 0, setconfig FROM pg_db_role_setting WHERE setrole <> 0";
 const VERIFIERS: &str = "SELECT oid, rolpassword FROM pg_authid WHERE rolpassword IS NOT NULL";
 /// Another role's `backend_start` is NULL without pg_read_all_stats or that role's privileges.
 const SESSIONS: &str = "
@@ -42,10 +45,15 @@ const NOT_ASCII: &str = "
     SELECT r.oid, replace(rolname, chr(92), repeat(chr(92), 2))::bytea
     FROM pg_roles r LEFT JOIN pg_shdescription d ON d.objoid = r.oid AND d.classoid = 'pg_authid'::regclass
     WHERE encode(replace(concat(rolname, description), chr(92), '')::bytea, 'hex') ~ '^(..)*[89a-f]'";
-const ONE_ROLE: &str = "SELECT rolname::text, shobj_description(oid, 'pg_authid') FROM pg_roles WHERE oid = $1";
+const ONE_ROLE: &str =
+    "SELECT rolname::text, shobj_description(oid, 'pg_authid') FROM pg_roles WHERE oid = $1";
 
 /// The roles that initdb puts in `pg_monitor`. Any other membership between predefined roles was granted by someone.
-const MONITORS: [&str; 3] = ["pg_read_all_settings", "pg_read_all_stats", "pg_stat_scan_tables"];
+const MONITORS: [&str; 3] = [
+    "pg_read_all_settings",
+    "pg_read_all_stats",
+    "pg_stat_scan_tables",
+];
 
 pub(super) struct RoleRows {
     roles: Vec<Row>,
@@ -73,11 +81,24 @@ pub(super) async fn fetch(client: &Client, reading: Reading<'_>) -> Fetched<Role
     }
     let oids: Vec<u32> = unsendable.keys().copied().collect();
     let parameters = [(&oids as _, Type::OID_ARRAY)];
-    let verifiers =
-        async { if reading.has_passwords { client.query_typed(VERIFIERS, &[]).await.map(Some) } else { Ok(None) } };
+    let verifiers = async {
+        if reading.has_passwords {
+            client.query_typed(VERIFIERS, &[]).await.map(Some)
+        } else {
+            Ok(None)
+        }
+    };
     let (roles, members, settings, sessions, verifiers) = join!(
         closed.query(client, ROLES, &parameters),
-        closed.query(client, if reading.major >= 16 { MEMBERS } else { OLD_MEMBERS }, &[]),
+        closed.query(
+            client,
+            if reading.major >= 16 {
+                MEMBERS
+            } else {
+                OLD_MEMBERS
+            },
+            &[]
+        ),
         closed.query(client, ROLE_SETTINGS, &[]),
         closed.query(client, SESSIONS, &[]),
         verifiers,
@@ -98,8 +119,13 @@ async fn find_unsendable(client: &Client, closed: &Closed) -> Fetched<BTreeMap<u
     for row in closed.query(client, NOT_ASCII, &[]).await? {
         let oid: u32 = row.try_get(0)?;
         client.batch_execute("SAVEPOINT sending").await?;
-        let is_sent = client.query_typed(ONE_ROLE, &[(&oid, Type::OID)]).await.is_ok();
-        client.batch_execute("ROLLBACK TO sending; RELEASE sending").await?;
+        let is_sent = client
+            .query_typed(ONE_ROLE, &[(&oid, Type::OID)])
+            .await
+            .is_ok();
+        client
+            .batch_execute("ROLLBACK TO sending; RELEASE sending")
+            .await?;
         if !is_sent {
             unsendable.insert(oid, row.try_get(1)?);
         }
@@ -116,16 +142,26 @@ impl Builder {
         for row in &rows.roles {
             let oid: u32 = row.try_get(0)?;
             let stored = rows.unsendable.get(&oid);
-            let name = stored.map_or_else(|| row.try_get(1), |bytes| Ok(Text::from_bytes(bytes)))?;
+            let name =
+                stored.map_or_else(|| row.try_get(1), |bytes| Ok(Text::from_bytes(bytes)))?;
             if !name.is_valid() || (stored.is_some() && !name.is_ascii()) {
                 self.facts.invalid_names.insert(name.to_string());
             }
             let id = self.state.add_principal(&name);
             self.roles.insert(oid, id);
             let role = self.state.principal_mut(id);
-            role.origin = if oid == BOOTSTRAP || name.starts_with("pg_") { Origin::BuiltIn } else { Origin::Ordinary };
-            for (at, key) in ["connection_limit", "valid_until", "comment"].into_iter().enumerate() {
-                row.try_get::<_, Option<Text>>(2 + at)?.into_iter().for_each(|value| role.set(key, &*value));
+            role.origin = if oid == BOOTSTRAP || name.starts_with("pg_") {
+                Origin::BuiltIn
+            } else {
+                Origin::Ordinary
+            };
+            for (at, key) in ["connection_limit", "valid_until", "comment"]
+                .into_iter()
+                .enumerate()
+            {
+                row.try_get::<_, Option<Text>>(2 + at)?
+                    .into_iter()
+                    .for_each(|value| role.set(key, &*value));
             }
             for (at, flag) in FLAGS.into_iter().enumerate() {
                 role.set(flag, row.try_get::<_, bool>(5 + at)?);
@@ -138,9 +174,15 @@ impl Builder {
             .filter(|(_, role)| providers::is_reserved(&role.name, has_role))
             .map(|(id, _)| id)
             .collect();
-        reserved.into_iter().for_each(|id| self.state.principal_mut(id).origin = Origin::Reserved);
-        rows.members.iter().try_for_each(|row| self.add_membership(row))?;
-        rows.settings.iter().try_for_each(|row| self.add_settings(row))?;
+        reserved
+            .into_iter()
+            .for_each(|id| self.state.principal_mut(id).origin = Origin::Reserved);
+        rows.members
+            .iter()
+            .try_for_each(|row| self.add_membership(row))?;
+        rows.settings
+            .iter()
+            .try_for_each(|row| self.add_settings(row))?;
         if let Some(rows) = &rows.verifiers {
             let mut verifiers = FxHashMap::default();
             for row in rows {
@@ -158,7 +200,10 @@ impl Builder {
                 continue;
             };
             sessions.insert(role, number);
-            if let Some(Ok(opened)) = row.try_get::<_, Option<i64>>(2)?.map(jiff::Timestamp::from_microsecond) {
+            if let Some(Ok(opened)) = row
+                .try_get::<_, Option<i64>>(2)?
+                .map(jiff::Timestamp::from_microsecond)
+            {
                 self.state.oldest_sessions.insert(role, opened);
             }
         }
@@ -168,17 +213,26 @@ impl Builder {
     }
 
     fn add_membership(&mut self, row: &Row) -> Fetched<()> {
-        let mut membership = Membership::new(self.role(row.try_get(0)?), self.role(row.try_get(1)?));
-        let (role, member) = (self.state.principal(membership.role), self.state.principal(membership.member));
-        let inherit = row.try_get::<_, Option<bool>>(4)?.unwrap_or(member.inherits());
+        let mut membership =
+            Membership::new(self.role(row.try_get(0)?), self.role(row.try_get(1)?));
+        let (role, member) = (
+            self.state.principal(membership.role),
+            self.state.principal(membership.member),
+        );
+        let inherit = row
+            .try_get::<_, Option<bool>>(4)?
+            .unwrap_or(member.inherits());
         membership.options = MemberOptions::new(row.try_get(3)?, inherit, row.try_get(5)?);
         // An upgraded server can have rows whose grantor is gone.
-        membership.grantor =
-            Some(row.try_get(2)?).filter(|&oid| oid != BOOTSTRAP).and_then(|oid| self.roles.get(&oid).copied());
+        membership.grantor = Some(row.try_get(2)?)
+            .filter(|&oid| oid != BOOTSTRAP)
+            .and_then(|oid| self.roles.get(&oid).copied());
         let is_creators = membership.grantor.is_none()
             && membership.options == MemberOptions::new(true, false, false)
             && member.is("createrole");
-        let is_initial = &*member.name == "pg_monitor" && MONITORS.contains(&&*role.name) && !membership.options.admin;
+        let is_initial = &*member.name == "pg_monitor"
+            && MONITORS.contains(&&*role.name)
+            && !membership.options.admin;
         membership.is_fixed = is_creators || is_initial;
         self.state.memberships.push(membership);
         Ok(())
@@ -187,14 +241,22 @@ impl Builder {
     fn add_settings(&mut self, row: &Row) -> Fetched<()> {
         let (role, is_per_database) = (self.role(row.try_get(0)?), row.try_get::<_, bool>(1)?);
         let settings: Option<Vec<Text>> = row.try_get(2)?;
-        for (stored, value) in settings.iter().flatten().filter_map(|setting| setting.split_once('=')) {
+        for (stored, value) in settings
+            .iter()
+            .flatten()
+            .filter_map(|setting| setting.split_once('='))
+        {
             let name = parameter(stored);
             if is_per_database || is_secret_setting(&name) {
                 self.facts.has_other_settings.insert(role);
             } else {
                 let has_capitals = name.contains('.') && name != stored;
-                self.facts.setting_spellings.extend(has_capitals.then(|| (role, stored.to_owned())));
-                self.state.principal_mut(role).set(&format!("{SETTINGS}{name}"), setting_value(&name, value));
+                self.facts
+                    .setting_spellings
+                    .extend(has_capitals.then(|| (role, stored.to_owned())));
+                self.state
+                    .principal_mut(role)
+                    .set(&format!("{SETTINGS}{name}"), setting_value(&name, value));
             }
         }
         Ok(())
@@ -205,22 +267,37 @@ impl Builder {
         let state = &mut self.state;
         let powers: [(&str, &[&str], &[&str]); 3] = [
             ("pg_read_all_data", &["select"], &["usage"]),
-            ("pg_write_all_data", &["insert", "update", "delete"], &["usage"]),
+            (
+                "pg_write_all_data",
+                &["insert", "update", "delete"],
+                &["usage"],
+            ),
             ("pg_maintain", &["maintain"], &[]),
         ];
         for (name, on_relations, on_schemas) in powers {
-            let Some(holder) = state.find_principal(name) else { continue };
-            for (kind, names) in
-                RELATIONS.into_iter().chain([SEQUENCE]).map(|kind| (kind, on_relations)).chain([(SCHEMA, on_schemas)])
+            let Some(holder) = state.find_principal(name) else {
+                continue;
+            };
+            for (kind, names) in RELATIONS
+                .into_iter()
+                .chain([SEQUENCE])
+                .map(|kind| (kind, on_relations))
+                .chain([(SCHEMA, on_schemas)])
             {
                 let privileges = state.vocabulary.kind(kind).set(names);
-                state.implied.extend((!privileges.is_empty()).then_some(Implied::Everywhere {
-                    holder,
-                    kind,
-                    privileges,
-                }));
+                state
+                    .implied
+                    .extend((!privileges.is_empty()).then_some(Implied::Everywhere {
+                        holder,
+                        kind,
+                        privileges,
+                    }));
             }
         }
-        state.implied.extend(state.find_principal("pg_database_owner").map(Implied::DatabaseOwnerIn));
+        state.implied.extend(
+            state
+                .find_principal("pg_database_owner")
+                .map(Implied::DatabaseOwnerIn),
+        );
     }
 }

@@ -17,7 +17,11 @@ pub(super) async fn resolve(
 ) -> Fetched<Vec<(String, String)>> {
     let mut unknown: BTreeSet<&str> = written.filter(|signature| !signature.is_empty()).collect();
     for row in objects {
-        for live in row.try_get::<_, Option<Vec<Text>>>(6)?.into_iter().flatten() {
+        for live in row
+            .try_get::<_, Option<Vec<Text>>>(6)?
+            .into_iter()
+            .flatten()
+        {
             unknown.remove(&*live);
         }
     }
@@ -36,7 +40,9 @@ pub(super) async fn resolve(
                     break;
                 }
             }
-            let Some(input) = found else { continue 'signatures };
+            let Some(input) = found else {
+                continue 'signatures;
+            };
             spelled.extend(input);
         }
         resolved.push((signature.to_owned(), spelled.join(", ")));
@@ -75,12 +81,23 @@ fn without_mode(text: &str) -> (bool, &str) {
 
 /// A type is looked up on the login's own search path, and under a savepoint since a bad one raises an error.
 async fn spell(client: &Client, text: &str) -> Fetched<Option<String>> {
-    client.batch_execute("SAVEPOINT spelling; SET LOCAL search_path TO DEFAULT").await?;
-    let found =
-        client.query_typed_one("SELECT pg_catalog.to_regtype($1)::pg_catalog.oid", &[(&text, Type::TEXT)]).await;
-    client.batch_execute("ROLLBACK TO spelling; RELEASE spelling").await?;
+    client
+        .batch_execute("SAVEPOINT spelling; SET LOCAL search_path TO DEFAULT")
+        .await?;
+    let found = client
+        .query_typed_one(
+            "SELECT pg_catalog.to_regtype($1)::pg_catalog.oid",
+            &[(&text, Type::TEXT)],
+        )
+        .await;
+    client
+        .batch_execute("ROLLBACK TO spelling; RELEASE spelling")
+        .await?;
     match found.and_then(|row| row.try_get::<_, Option<u32>>(0)) {
-        Ok(Some(oid)) => client.query_typed_one("SELECT format_type($1, NULL)", &[(&oid, Type::OID)]).await?.try_get(0),
+        Ok(Some(oid)) => client
+            .query_typed_one("SELECT format_type($1, NULL)", &[(&oid, Type::OID)])
+            .await?
+            .try_get(0),
         _ => Ok(None),
     }
 }

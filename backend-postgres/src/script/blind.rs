@@ -20,7 +20,9 @@ pub(super) fn check(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut
         if !facts.closed_catalogs.is_empty() {
             let database = change.objects.first().and_then(|&id| state.database_of(id));
             let mut needed = catalogs_needed(state, change);
-            needed.retain(|&catalog| facts.is_closed(catalog, None) || facts.is_closed(catalog, database));
+            needed.retain(|&catalog| {
+                facts.is_closed(catalog, None) || facts.is_closed(catalog, database)
+            });
             for Catalog { name: catalog, .. } in needed {
                 if may_give_up {
                     script.give_up(
@@ -36,20 +38,28 @@ pub(super) fn check(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut
         if facts.invalid_names.is_empty() {
             continue;
         }
-        for (object, spelled) in
-            names(state, change).into_iter().filter(|(_, name)| facts.invalid_names.contains(*name))
+        for (object, spelled) in names(state, change)
+            .into_iter()
+            .filter(|(_, name)| facts.invalid_names.contains(*name))
         {
             if may_give_up {
-                script.give_up(at, object, format!("not all is taken from {name}: no statement can name {spelled}"));
+                script.give_up(
+                    at,
+                    object,
+                    format!("not all is taken from {name}: no statement can name {spelled}"),
+                );
             } else {
                 invalid.insert(spelled);
             }
         }
     }
     for catalog in closed {
-        let cause = format!("the plan has changes that cannot be checked, since this login may not read {catalog}");
-        let help =
-            format!("apply as a login that may, or have a superuser run: GRANT SELECT ON {catalog} TO the login");
+        let cause = format!(
+            "the plan has changes that cannot be checked, since this login may not read {catalog}"
+        );
+        let help = format!(
+            "apply as a login that may, or have a superuser run: GRANT SELECT ON {catalog} TO the login"
+        );
         script.refuse_to_apply(Error::new(ErrorKind::Refused, cause).help(help));
     }
     for name in invalid {
@@ -67,9 +77,15 @@ fn catalogs_needed(state: &State, change: &Change) -> Vec<Catalog> {
         "comment" => Some(catalogs::COMMENTS),
         _ => key.starts_with(SETTINGS).then_some(catalogs::ROLE_SETTINGS),
     };
-    let object = change.objects.first().map(|&id| (state.object(id), state.kind(id).place));
+    let object = change
+        .objects
+        .first()
+        .map(|&id| (state.object(id), state.kind(id).place));
     match (&change.action, object) {
-        (Action::Create(attributes), _) => attributes.keys().filter_map(|key| of_attribute(key)).collect(),
+        (Action::Create(attributes), _) => attributes
+            .keys()
+            .filter_map(|key| of_attribute(key))
+            .collect(),
         (Action::Alter { key, .. }, _) => Vec::from_iter(of_attribute(key)),
         (Action::Join { .. } | Action::Leave { .. }, _) => vec![catalogs::MEMBERSHIPS],
         (Action::Drop { .. }, _) => vec![catalogs::DEPENDENTS],
@@ -78,9 +94,15 @@ fn catalogs_needed(state: &State, change: &Change) -> Vec<Catalog> {
         _ if matches!(change.cause, Cause::Offboarded(_)) => Vec::new(),
         // A table's revoke also clears its columns.
         (Action::Revoke { .. }, Some((object, _))) if RELATIONS.contains(&object.kind) => {
-            vec![catalogs::EXTENSIONS, catalogs::PARTITIONS, catalogs::COLUMNS]
+            vec![
+                catalogs::EXTENSIONS,
+                catalogs::PARTITIONS,
+                catalogs::COLUMNS,
+            ]
         }
-        (_, Some((object, _))) if RELATIONS.contains(&object.kind) => vec![catalogs::EXTENSIONS, catalogs::PARTITIONS],
+        (_, Some((object, _))) if RELATIONS.contains(&object.kind) => {
+            vec![catalogs::EXTENSIONS, catalogs::PARTITIONS]
+        }
         (_, Some((_, Place::Schema))) => vec![catalogs::EXTENSIONS],
         _ => Vec::new(),
     }
@@ -94,9 +116,17 @@ fn names<'a>(state: &'a State, change: &Change) -> Vec<(Option<ObjectId>, &'a st
         Action::Revoke { grantor, .. } => Vec::from_iter(grantor),
         _ => Vec::new(),
     };
-    let mut names: Vec<_> = others.into_iter().chain([change.principal]).map(|id| (None, state.name(id))).collect();
+    let mut names: Vec<_> = others
+        .into_iter()
+        .chain([change.principal])
+        .map(|id| (None, state.name(id)))
+        .collect();
     for &id in &change.objects {
-        names.extend(state.lineage(id).map(|outer| (Some(id), state.object(outer).name())));
+        names.extend(
+            state
+                .lineage(id)
+                .map(|outer| (Some(id), state.object(outer).name())),
+        );
     }
     names
 }

@@ -101,17 +101,23 @@ pub(crate) fn write(setup: &Setup<'_>, difference: &Difference<'_>) -> Script {
     };
     let numbered: Vec<(usize, &Change)> = difference.changes.iter().enumerate().collect();
     // What may be given up gets statements of its own, so that it is known which change a lack belongs to.
-    let stands_alone = |change| !setup.facts.is_superuser && lacks::may_be_given_up(setup, difference, change);
+    let stands_alone =
+        |change| !setup.facts.is_superuser && lacks::may_be_given_up(setup, difference, change);
     let phases = phases(difference.changes);
     let runs = numbered.chunk_by(|&(at, a), &(next, b)| {
-        phases[at] == phases[next] && are_independent(difference.before, a, b) && !stands_alone(a) && !stands_alone(b)
+        phases[at] == phases[next]
+            && are_independent(difference.before, a, b)
+            && !stands_alone(a)
+            && !stands_alone(b)
     });
     for run in runs {
         writer.write_run(run);
     }
     writer.need_to_connect();
     writer.report_lacks();
-    let Writer { steps, mut script, .. } = writer;
+    let Writer {
+        steps, mut script, ..
+    } = writer;
     let mut steps = steps.into_iter().peekable();
     let phase_of = |step: &Step| phases[step.statements[0].changes[0]];
     while let Some(first) = steps.next() {
@@ -136,7 +142,10 @@ enum Phase {
 
 /// Each change's phase. The core puts first what of an offboarding depends on nothing else.
 fn phases(changes: &[Change]) -> Vec<Phase> {
-    let leading = changes.iter().take_while(|change| matches!(change.cause, Cause::Offboarded(_))).count();
+    let leading = changes
+        .iter()
+        .take_while(|change| matches!(change.cause, Cause::Offboarded(_)))
+        .count();
     let phase = |(at, change): (usize, &Change)| match change.action {
         Action::EndSessions => Phase::Sessions,
         _ if at >= leading => Phase::Rest,
@@ -148,14 +157,25 @@ fn phases(changes: &[Change]) -> Vec<Phase> {
 
 /// Whether two neighbouring changes may share a statement or change places.
 fn are_independent(state: &State, a: &Change, b: &Change) -> bool {
-    let place =
-        |change: &Change| change.objects.first().map(|&id| (state.kind(id).place, state.object(id).is_future()));
+    let place = |change: &Change| {
+        change
+            .objects
+            .first()
+            .map(|&id| (state.kind(id).place, state.object(id).is_future()))
+    };
     match (&a.action, &b.action) {
-        (Action::Grant { after_owner, .. }, Action::Grant { after_owner: other, .. }) => {
-            after_owner == other && place(a) == place(b)
+        (
+            Action::Grant { after_owner, .. },
+            Action::Grant {
+                after_owner: other, ..
+            },
+        ) => after_owner == other && place(a) == place(b),
+        (Action::Revoke { depth, .. }, Action::Revoke { depth: other, .. }) => {
+            depth == other && place(a) == place(b)
         }
-        (Action::Revoke { depth, .. }, Action::Revoke { depth: other, .. }) => depth == other && place(a) == place(b),
-        (Action::Own { .. } | Action::Drop { .. }, other) => discriminant(&a.action) == discriminant(other),
+        (Action::Own { .. } | Action::Drop { .. }, other) => {
+            discriminant(&a.action) == discriminant(other)
+        }
         _ => false,
     }
 }
@@ -163,12 +183,20 @@ fn are_independent(state: &State, a: &Change, b: &Change) -> bool {
 impl Writer<'_> {
     fn write_run(&mut self, run: &[(usize, &Change)]) {
         let &[(at, first), ..] = run else { return };
-        self.lacks.take_in_hand(lacks::may_be_given_up(self.setup, self.difference, first).then_some(at));
+        self.lacks
+            .take_in_hand(lacks::may_be_given_up(self.setup, self.difference, first).then_some(at));
         match first.action {
             Action::Create(ref attributes) => self.create(at, first.principal, attributes),
-            Action::Alter { ref key, ref to, .. } => self.alter(at, first.principal, key, to.as_deref()),
+            Action::Alter {
+                ref key, ref to, ..
+            } => self.alter(at, first.principal, key, to.as_deref()),
             Action::Join { role, options, .. } => self.join(at, role, first.principal, options),
-            Action::Leave { role, grantor, only, .. } => self.leave(at, role, first.principal, grantor, only),
+            Action::Leave {
+                role,
+                grantor,
+                only,
+                ..
+            } => self.leave(at, role, first.principal, grantor, only),
             Action::Grant { .. } | Action::Revoke { .. } => self.privileges(run),
             Action::Own { .. } => self.owners(run),
             Action::Drop { .. } => self.drop(run),
@@ -187,18 +215,31 @@ impl Writer<'_> {
 
     /// Adds a step that may run in any database.
     fn push(&mut self, at: usize, texts: impl IntoIterator<Item = String>) {
-        let statements = texts.into_iter().map(|text| Statement::new(text, [at])).collect();
-        self.steps.push(Step { statements, ..Step::default() });
+        let statements = texts
+            .into_iter()
+            .map(|text| Statement::new(text, [at]))
+            .collect();
+        self.steps.push(Step {
+            statements,
+            ..Step::default()
+        });
     }
 
     /// The role that statements run as, unless it is a superuser.
     fn ordinary_actor(&self) -> Option<PrincipalId> {
-        self.setup.facts.acting.filter(|_| !self.setup.facts.is_superuser)
+        self.setup
+            .facts
+            .acting
+            .filter(|_| !self.setup.facts.is_superuser)
     }
 
     /// The schema in which the object's name is looked up.
     fn schema_of(&self, id: ObjectId) -> Option<ObjectId> {
         let is_schema = |&outer: &ObjectId| self.now.kind(outer).place == Place::Database;
-        self.now.lineage(id).skip(1).find(is_schema).filter(|_| !self.now.object(id).is_future())
+        self.now
+            .lineage(id)
+            .skip(1)
+            .find(is_schema)
+            .filter(|_| !self.now.object(id).is_future())
     }
 }

@@ -40,13 +40,21 @@ impl Reach {
             let (mut found, mut level) = (vec![who], FxHashSet::from_iter([who]));
             let mut seen = level.clone();
             while !level.is_empty() {
-                let rows =
-                    state.memberships.iter().filter(|row| level.contains(&row.member) && through.allows(row.options));
-                let next: Vec<_> = rows.map(|row| row.role).filter(|&role| seen.insert(role)).collect();
+                let rows = state
+                    .memberships
+                    .iter()
+                    .filter(|row| level.contains(&row.member) && through.allows(row.options));
+                let next: Vec<_> = rows
+                    .map(|row| row.role)
+                    .filter(|&role| seen.insert(role))
+                    .collect();
                 level = next.iter().copied().collect();
                 found.extend(next);
             }
-            if database.and_then(|database| state.object(database).owner).is_some_and(|owner| seen.contains(&owner)) {
+            if database
+                .and_then(|database| state.object(database).owner)
+                .is_some_and(|owner| seen.contains(&owner))
+            {
                 found.extend(state.implied.iter().filter_map(|implied| match implied {
                     Implied::DatabaseOwnerIn(role) => Some(*role),
                     _ => None,
@@ -57,15 +65,33 @@ impl Reach {
     }
 
     /// Whether `who` can use `privilege` on `object`.
-    pub fn has(&mut self, state: &State, who: PrincipalId, object: ObjectId, privilege: &str) -> bool {
-        let (kind, wanted) = (state.object(object).kind, state.kind(object).set(&[privilege]));
-        let roles = self.roles(state, who, Through::Inherit, state.database_of(object).filter(|_| kind != DATABASE));
+    pub fn has(
+        &mut self,
+        state: &State,
+        who: PrincipalId,
+        object: ObjectId,
+        privilege: &str,
+    ) -> bool {
+        let (kind, wanted) = (
+            state.object(object).kind,
+            state.kind(object).set(&[privilege]),
+        );
+        let roles = self.roles(
+            state,
+            who,
+            Through::Inherit,
+            state.database_of(object).filter(|_| kind != DATABASE),
+        );
         let gives = |holder, privileges: Privileges| {
-            privileges.contains(wanted) && (Some(holder) == state.everyone || roles.contains(&holder))
+            privileges.contains(wanted)
+                && (Some(holder) == state.everyone || roles.contains(&holder))
         };
         let implies = |implied: &Implied| matches!(*implied, Implied::Everywhere { holder, kind: of, privileges } if of == kind && gives(holder, privileges));
         state.principal(who).is("superuser")
-            || state.entries(object).iter().any(|entry| gives(entry.grantee, entry.privileges))
+            || state
+                .entries(object)
+                .iter()
+                .any(|entry| gives(entry.grantee, entry.privileges))
             || state.implied.iter().any(implies)
     }
 
@@ -83,6 +109,9 @@ impl Reach {
             .filter(|row| row.role == role && row.options.admin)
             .map(|row| row.member)
             .collect();
-        self.roles(state, who, through, None).iter().copied().find(|held| admins.contains(held))
+        self.roles(state, who, through, None)
+            .iter()
+            .copied()
+            .find(|held| admins.contains(held))
     }
 }

@@ -14,7 +14,9 @@ use crate::names;
 
 /// The same privileges, as those of another object's kind.
 fn translate(state: &State, privileges: Privileges, from: ObjectId, to: ObjectId) -> Privileges {
-    state.kind(to).set(&state.kind(from).names(privileges).collect::<Vec<_>>())
+    state
+        .kind(to)
+        .set(&state.kind(from).names(privileges).collect::<Vec<_>>())
 }
 
 /// What `role` itself may pass on of `object`. An option on a table holds for its columns.
@@ -27,20 +29,35 @@ pub(super) fn options_of(state: &State, role: PrincipalId, object: ObjectId) -> 
             .map(|entry| entry.grantable)
             .collect::<Privileges>()
     };
-    let table = state.object(object).parent.filter(|_| state.object(object).kind == COLUMN);
-    on(object) | table.map_or(Privileges::NONE, |table| translate(state, on(table), table, object))
+    let table = state
+        .object(object)
+        .parent
+        .filter(|_| state.object(object).kind == COLUMN);
+    on(object)
+        | table.map_or(Privileges::NONE, |table| {
+            translate(state, on(table), table, object)
+        })
 }
 
 /// Who has an option on `privileges` from one of `grantors`, at any depth.
-fn passed_on(state: &State, object: ObjectId, privileges: Privileges, grantors: &[PrincipalId]) -> Vec<PrincipalId> {
+fn passed_on(
+    state: &State,
+    object: ObjectId,
+    privileges: Privileges,
+    grantors: &[PrincipalId],
+) -> Vec<PrincipalId> {
     let mut holders = Vec::new();
     loop {
         let is_next = |entry: &&Entry| {
             entry.grantable.overlaps(privileges)
                 && !holders.contains(&entry.grantee)
-                && entry.grantor.is_some_and(|grantor| grantors.contains(&grantor) || holders.contains(&grantor))
+                && entry.grantor.is_some_and(|grantor| {
+                    grantors.contains(&grantor) || holders.contains(&grantor)
+                })
         };
-        let Some(entry) = state.entries(object).iter().find(is_next) else { return holders };
+        let Some(entry) = state.entries(object).iter().find(is_next) else {
+            return holders;
+        };
         holders.push(entry.grantee);
     }
 }
@@ -63,10 +80,17 @@ struct Losses {
 }
 
 impl Losses {
-    fn add(&mut self, object: ObjectId, holder: PrincipalId, privileges: Privileges, grantable: Privileges) -> bool {
+    fn add(
+        &mut self,
+        object: ObjectId,
+        holder: PrincipalId,
+        privileges: Privileges,
+        grantable: Privileges,
+    ) -> bool {
         let mut is_new = false;
-        for (option, lost) in
-            [(false, privileges - grantable), (true, grantable)].into_iter().filter(|(_, lost)| !lost.is_empty())
+        for (option, lost) in [(false, privileges - grantable), (true, grantable)]
+            .into_iter()
+            .filter(|(_, lost)| !lost.is_empty())
         {
             let known = self.entries.entry((object, holder, option)).or_default();
             is_new |= !known.contains(lost);
@@ -76,14 +100,25 @@ impl Losses {
     }
 
     /// Whatever `grantor` passed on of `privileges`, at any depth.
-    fn add_dependents(&mut self, after: &State, object: ObjectId, grantor: PrincipalId, privileges: Privileges) {
+    fn add_dependents(
+        &mut self,
+        after: &State,
+        object: ObjectId,
+        grantor: PrincipalId,
+        privileges: Privileges,
+    ) {
         for entry in after
             .entries(object)
             .iter()
             .filter(|entry| entry.grantor == Some(grantor) && entry.privileges.overlaps(privileges))
         {
             self.has_dependents = true;
-            if self.add(object, entry.grantee, entry.privileges & privileges, entry.grantable & privileges) {
+            if self.add(
+                object,
+                entry.grantee,
+                entry.privileges & privileges,
+                entry.grantable & privileges,
+            ) {
                 self.add_dependents(after, object, entry.grantee, entry.grantable & privileges);
             }
         }
@@ -98,7 +133,10 @@ impl Losses {
         holders: &[PrincipalId],
         grantor: Option<PrincipalId>,
     ) {
-        for column in after.columns(table).filter(|&column| !after.entries(column).is_empty()) {
+        for column in after
+            .columns(table)
+            .filter(|&column| !after.entries(column).is_empty())
+        {
             let cleared = translate(after, verb.privileges, table, column);
             for entry in (after.entries(column).iter().chain(restored.entries(column)))
                 .filter(|entry| holders.contains(&entry.grantee) && entry.grantor == grantor)
@@ -107,7 +145,11 @@ impl Losses {
                 self.add(
                     column,
                     entry.grantee,
-                    if verb.option { grantable } else { entry.privileges & cleared },
+                    if verb.option {
+                        grantable
+                    } else {
+                        entry.privileges & cleared
+                    },
                     grantable,
                 );
                 self.add_dependents(after, column, entry.grantee, grantable);
@@ -117,17 +159,35 @@ impl Losses {
 }
 
 impl Writer<'_> {
-    pub(super) fn revoke(&mut self, shape: Shape, objects: &[ObjectId], roles: &[PrincipalId]) -> Vec<String> {
+    pub(super) fn revoke(
+        &mut self,
+        shape: Shape,
+        objects: &[ObjectId],
+        roles: &[PrincipalId],
+    ) -> Vec<String> {
         let mut losses = Losses::default();
-        for &table in objects.iter().filter(|&&id| !self.now.object(id).is_future()) {
-            losses.add_columns((self.difference.after, &self.restored), table, shape.verb, roles, shape.grantor);
+        for &table in objects
+            .iter()
+            .filter(|&&id| !self.now.object(id).is_future())
+        {
+            losses.add_columns(
+                (self.difference.after, &self.restored),
+                table,
+                shape.verb,
+                roles,
+                shape.grantor,
+            );
         }
         // A ring of options has no far end to start from.
-        let is_in_ring =
-            |&id: &ObjectId, grantor| passed_on(&self.now, id, shape.verb.privileges, roles).contains(&grantor);
-        let cuts_ring = shape.grantor.is_some_and(|grantor| objects.iter().any(|id| is_in_ring(id, grantor)));
+        let is_in_ring = |&id: &ObjectId, grantor| {
+            passed_on(&self.now, id, shape.verb.privileges, roles).contains(&grantor)
+        };
+        let cuts_ring = shape
+            .grantor
+            .is_some_and(|grantor| objects.iter().any(|id| is_in_ring(id, grantor)));
         let cascades = losses.has_dependents || cuts_ring;
-        let text = shape.verb.text(&self.now, objects, roles) + if cascades { " CASCADE" } else { "" };
+        let text =
+            shape.verb.text(&self.now, objects, roles) + if cascades { " CASCADE" } else { "" };
         let mut texts = match shape.grantor {
             Some(grantor) => self.as_grantor(grantor, shape.verb.privileges, objects, text),
             None => as_role(&self.now, shape.as_owner, vec![text]),
@@ -144,8 +204,15 @@ impl Writer<'_> {
             entry.grantable = if option { privileges } else { Privileges::NONE };
             self.restored.0.entry(id).or_default().push(entry);
             let object = self.now.object(id);
-            let table = if object.kind == COLUMN { object.parent } else { Some(id) };
-            together.entry((table, object.kind, holder, option, privileges)).or_default().push(id);
+            let table = if object.kind == COLUMN {
+                object.parent
+            } else {
+                Some(id)
+            };
+            together
+                .entry((table, object.kind, holder, option, privileges))
+                .or_default()
+                .push(id);
         }
         let grant = |((_, _, holder, option, privileges), mut objects): (_, Vec<ObjectId>)| {
             // A table's columns are read in no fixed order.
@@ -157,7 +224,11 @@ impl Writer<'_> {
 
     fn by_owner(&mut self, verb: Verb, objects: &[ObjectId], holder: PrincipalId) -> Vec<String> {
         let role = self.act_for_owner(objects[0], None);
-        as_role(&self.now, role, vec![verb.text(&self.now, objects, &[holder])])
+        as_role(
+            &self.now,
+            role,
+            vec![verb.text(&self.now, objects, &[holder])],
+        )
     }
 
     /// `text` run by `grantor`, which is lent whatever it lacks for that.
@@ -169,7 +240,11 @@ impl Writer<'_> {
         text: String,
     ) -> Vec<String> {
         let purpose = |writer: &Self| {
-            format!("revoke what {} granted on {}", writer.now.name(grantor), writer.now.describe_fully(objects[0]))
+            format!(
+                "revoke what {} granted on {}",
+                writer.now.name(grantor),
+                writer.now.describe_fully(objects[0])
+            )
         };
         let is_acting = Some(grantor) == self.setup.facts.acting;
         if !is_acting {
@@ -190,9 +265,12 @@ impl Writer<'_> {
                 self.lack_superuser(purpose(self));
             }
             let role = names::role(&self.now, grantor);
-            texts =
-                [vec![format!("ALTER ROLE {role} NOSUPERUSER")], texts, vec![format!("ALTER ROLE {role} SUPERUSER")]]
-                    .concat();
+            texts = [
+                vec![format!("ALTER ROLE {role} NOSUPERUSER")],
+                texts,
+                vec![format!("ALTER ROLE {role} SUPERUSER")],
+            ]
+            .concat();
             self.now.principal_mut(grantor).set("superuser", false);
         }
         for schema in self.schemas_named_by(objects) {
@@ -215,9 +293,13 @@ impl Writer<'_> {
     /// The schemas that the server looks into for these names, a routine's argument types among them.
     pub(super) fn schemas_named_by(&self, objects: &[ObjectId]) -> BTreeSet<ObjectId> {
         let (state, database) = (&self.now, self.now.database_of(objects[0]));
-        let arguments = objects.iter().filter_map(|&id| state.object(id).signature()).flat_map(names::split_list);
-        let schemas =
-            arguments.filter_map(names::schema_of_type).filter_map(|name| state.find(database, SCHEMA, &name));
+        let arguments = objects
+            .iter()
+            .filter_map(|&id| state.object(id).signature())
+            .flat_map(names::split_list);
+        let schemas = arguments
+            .filter_map(names::schema_of_type)
+            .filter_map(|name| state.find(database, SCHEMA, &name));
         schemas.chain(self.schema_of(objects[0])).collect()
     }
 
@@ -233,13 +315,24 @@ impl Writer<'_> {
         for &id in objects {
             let is_shaky = |&one: &Privileges| {
                 let ring = passed_on(state, id, one, &[grantor]);
-                let mut sources =
-                    state.entries(id).iter().filter(|entry| entry.grantee == grantor && entry.grantable.contains(one));
+                let mut sources = state
+                    .entries(id)
+                    .iter()
+                    .filter(|entry| entry.grantee == grantor && entry.grantable.contains(one));
                 ring.contains(&grantor)
-                    && sources.all(|entry| entry.grantor.is_some_and(|source| ring.contains(&source)))
+                    && sources
+                        .all(|entry| entry.grantor.is_some_and(|source| ring.contains(&source)))
             };
-            let mut shaky: Privileges = privileges.places().map(Privileges::one).filter(is_shaky).collect();
-            let holder = state.object(id).parent.filter(|_| state.object(id).kind == COLUMN).unwrap_or(id);
+            let mut shaky: Privileges = privileges
+                .places()
+                .map(Privileges::one)
+                .filter(is_shaky)
+                .collect();
+            let holder = state
+                .object(id)
+                .parent
+                .filter(|_| state.object(id).kind == COLUMN)
+                .unwrap_or(id);
             if holder != id {
                 // An option on the table outlasts any ring on its columns, and must not be taken back as if it were lent.
                 shaky -= translate(state, options_of(state, grantor, holder), holder, id);
@@ -252,18 +345,39 @@ impl Writer<'_> {
         lacked
     }
 
-    fn take_back(&mut self, grantor: PrincipalId, object: ObjectId, lent: Privileges) -> Vec<String> {
-        let entries = self.now.entries(object).iter().chain(self.restored.entries(object));
+    fn take_back(
+        &mut self,
+        grantor: PrincipalId,
+        object: ObjectId,
+        lent: Privileges,
+    ) -> Vec<String> {
+        let entries = self
+            .now
+            .entries(object)
+            .iter()
+            .chain(self.restored.entries(object));
         let own = entries.filter(|entry| (entry.grantee, entry.grantor) == (grantor, None));
-        let held = own.map(|entry| entry.privileges & lent).collect::<Privileges>();
+        let held = own
+            .map(|entry| entry.privileges & lent)
+            .collect::<Privileges>();
         let (mut texts, mut losses) = (Vec::new(), Losses::default());
         let role = self.act_for_owner_beside(object, None, Some(grantor));
         for verb in [Verb::revoke(held, true), Verb::revoke(lent - held, false)]
             .into_iter()
             .filter(|verb| !verb.privileges.is_empty())
         {
-            texts.extend(as_role(&self.now, role, vec![verb.text(&self.now, &[object], &[grantor]) + " CASCADE"]));
-            losses.add_columns((self.difference.after, &self.restored), object, verb, &[grantor], None);
+            texts.extend(as_role(
+                &self.now,
+                role,
+                vec![verb.text(&self.now, &[object], &[grantor]) + " CASCADE"],
+            ));
+            losses.add_columns(
+                (self.difference.after, &self.restored),
+                object,
+                verb,
+                &[grantor],
+                None,
+            );
         }
         losses.add_dependents(self.difference.after, object, grantor, lent);
         texts.extend(self.restore(losses));

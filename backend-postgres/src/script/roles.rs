@@ -11,9 +11,11 @@ use crate::names::{self, identifier, literal};
 /// The option of CREATE ROLE and ALTER ROLE that sets an attribute, if there is one. A password has its own statement.
 fn option(key: &str, value: &str) -> Option<String> {
     match key {
-        _ if FLAGS.contains(&key) => {
-            Some(format!("{}{}", if value == "true" { "" } else { "NO" }, key.to_ascii_uppercase()))
-        }
+        _ if FLAGS.contains(&key) => Some(format!(
+            "{}{}",
+            if value == "true" { "" } else { "NO" },
+            key.to_ascii_uppercase()
+        )),
         "connection_limit" => Some(format!("CONNECTION LIMIT {value}")),
         "valid_until" => Some(format!("VALID UNTIL {}", literal(value))),
         _ => None,
@@ -24,21 +26,40 @@ impl Writer<'_> {
     pub(super) fn create(&mut self, at: usize, role: PrincipalId, attributes: &Attributes) {
         let name = self.now.name(role).to_owned();
         if name.starts_with("pg_") {
-            let cause = format!("this server has no role {name}, and names that start with `pg_` cannot be created");
-            self.script.refuse(cause, "choose another name, or check which version brought that role");
+            let cause = format!(
+                "this server has no role {name}, and names that start with `pg_` cannot be created"
+            );
+            self.script.refuse(
+                cause,
+                "choose another name, or check which version brought that role",
+            );
         }
         self.need_to_manage(role, true, &format!("create {name}"));
-        attributes.keys().for_each(|key| self.need_to_set(role, key, true));
+        attributes
+            .keys()
+            .for_each(|key| self.need_to_set(role, key, true));
         let options: String = attributes
             .iter()
             .filter_map(|(key, value)| option(key, value))
             .map(|option| format!(" {option}"))
             .collect();
-        let mut statements = vec![Statement::new(format!("CREATE ROLE {}{options};", identifier(&name)), [at])];
-        let others = attributes.iter().filter(|(key, value)| option(key, value).is_none());
-        statements.extend(others.map(|(key, value)| self.set_attribute(at, role, key, Some(value))));
-        self.steps.push(Step { statements, ..Step::default() });
-        if let Some(creator) = self.ordinary_actor().filter(|_| self.setup.facts.major >= 16) {
+        let mut statements = vec![Statement::new(
+            format!("CREATE ROLE {}{options};", identifier(&name)),
+            [at],
+        )];
+        let others = attributes
+            .iter()
+            .filter(|(key, value)| option(key, value).is_none());
+        statements
+            .extend(others.map(|(key, value)| self.set_attribute(at, role, key, Some(value))));
+        self.steps.push(Step {
+            statements,
+            ..Step::default()
+        });
+        if let Some(creator) = self
+            .ordinary_actor()
+            .filter(|_| self.setup.facts.major >= 16)
+        {
             let mut row = Membership::new(role, creator);
             (row.options, row.is_fixed) = (MemberOptions::new(true, false, false), true);
             self.now.memberships.push(row);
@@ -47,12 +68,21 @@ impl Writer<'_> {
 
     pub(super) fn alter(&mut self, at: usize, role: PrincipalId, key: &str, value: Option<&str>) {
         if Some(role) == self.now.everyone || self.now.name(role).starts_with("pg_") {
-            let cause = format!("{} is built in, and its attributes cannot be changed", self.now.name(role));
-            self.script.refuse(cause, format!("remove `{}` from it", key.split('.').next().unwrap_or(key)));
+            let cause = format!(
+                "{} is built in, and its attributes cannot be changed",
+                self.now.name(role)
+            );
+            self.script.refuse(
+                cause,
+                format!("remove `{}` from it", key.split('.').next().unwrap_or(key)),
+            );
         }
         self.need_to_set(role, key, false);
         let statement = self.set_attribute(at, role, key, value);
-        self.steps.push(Step { statements: vec![statement], ..Step::default() });
+        self.steps.push(Step {
+            statements: vec![statement],
+            ..Step::default()
+        });
     }
 
     fn check_parameter(&mut self, role: &str, name: &str) {
@@ -72,26 +102,57 @@ impl Writer<'_> {
 
     /// A session goes on with the first spelling that it meets, so a role without the setting takes another role's.
     fn stored_spelling(&self, role: PrincipalId, name: &str) -> String {
-        let stored = self.setup.facts.setting_spellings.iter().filter(|(_, stored)| stored.eq_ignore_ascii_case(name));
-        let has_it = self.difference.before.principal(role).attributes.contains_key(&*format!("{SETTINGS}{name}"));
+        let stored = self
+            .setup
+            .facts
+            .setting_spellings
+            .iter()
+            .filter(|(_, stored)| stored.eq_ignore_ascii_case(name));
+        let has_it = self
+            .difference
+            .before
+            .principal(role)
+            .attributes
+            .contains_key(&*format!("{SETTINGS}{name}"));
         let mut usable = stored.filter(|(holder, _)| *holder == role || !has_it);
         usable.next().map_or(name, |(_, stored)| stored).to_owned()
     }
 
-    fn set_attribute(&mut self, at: usize, role: PrincipalId, key: &str, value: Option<&str>) -> Statement {
-        let spelled = key.strip_prefix(SETTINGS).map(|name| self.stored_spelling(role, name)).unwrap_or_default();
+    fn set_attribute(
+        &mut self,
+        at: usize,
+        role: PrincipalId,
+        key: &str,
+        value: Option<&str>,
+    ) -> Statement {
+        let spelled = key
+            .strip_prefix(SETTINGS)
+            .map(|name| self.stored_spelling(role, name))
+            .unwrap_or_default();
         let role = names::role(&self.now, role);
         let text = match (key.strip_prefix(SETTINGS), value) {
             (Some(_), None) => format!("ALTER ROLE {role} RESET {};", identifier(&spelled)),
             (Some(name), Some(value)) => {
                 self.check_parameter(&role, name);
-                let items: Vec<_> = setting_items(name, value).iter().map(|item| literal(item)).collect();
-                format!("ALTER ROLE {role} SET {} = {};", identifier(&spelled), items.join(", "))
+                let items: Vec<_> = setting_items(name, value)
+                    .iter()
+                    .map(|item| literal(item))
+                    .collect();
+                format!(
+                    "ALTER ROLE {role} SET {} = {};",
+                    identifier(&spelled),
+                    items.join(", ")
+                )
             }
-            (None, Some(variable)) if key == PASSWORD => return self.set_password(at, &role, variable),
+            (None, Some(variable)) if key == PASSWORD => {
+                return self.set_password(at, &role, variable);
+            }
             (None, value) => match option(key, value.unwrap_or_default()) {
                 Some(option) => format!("ALTER ROLE {role} {option};"),
-                None => format!("COMMENT ON ROLE {role} IS {};", literal(value.unwrap_or_default())),
+                None => format!(
+                    "COMMENT ON ROLE {role} IS {};",
+                    literal(value.unwrap_or_default())
+                ),
             },
         };
         Statement::new(text, [at])
@@ -99,13 +160,17 @@ impl Writer<'_> {
 
     /// What is shown is psql's way to use a variable. What is sent is a verifier, so that no log has the password.
     fn set_password(&mut self, at: usize, role: &str, variable: &str) -> Statement {
-        let mut statement = Statement::new(format!("ALTER ROLE {role} PASSWORD :'{variable}';"), [at]);
+        let mut statement =
+            Statement::new(format!("ALTER ROLE {role} PASSWORD :'{variable}';"), [at]);
         match self.password_to_send(variable) {
-            Ok(sent) => statement.secret = Some(format!("ALTER ROLE {role} PASSWORD {};", literal(&sent)).into()),
+            Ok(sent) => {
+                statement.secret =
+                    Some(format!("ALTER ROLE {role} PASSWORD {};", literal(&sent)).into())
+            }
             Err(error) => {
-                self.script
-                    .warnings
-                    .push(format!("the apply needs the variable {variable}, for the password of {role}"));
+                self.script.warnings.push(format!(
+                    "the apply needs the variable {variable}, for the password of {role}"
+                ));
                 self.script.refuse_to_apply(error);
             }
         }
@@ -118,6 +183,11 @@ impl Writer<'_> {
             return Ok(value.expose_secret().to_owned());
         }
         let verifier = self.setup.facts.hashing.verifier(value.expose_secret());
-        verifier.map_err(|cause| Error::new(ErrorKind::Failed, format!("cannot make a salt for a password: {cause}")))
+        verifier.map_err(|cause| {
+            Error::new(
+                ErrorKind::Failed,
+                format!("cannot make a salt for a password: {cause}"),
+            )
+        })
     }
 }

@@ -9,7 +9,14 @@ use regrant_testcontainers::postgres::Server;
 struct Cluster(Server);
 
 fn table(object: Object) -> String {
-    format!("{}.{object:?}", if object == Object::Outside { "outside" } else { "public" })
+    format!(
+        "{}.{object:?}",
+        if object == Object::Outside {
+            "outside"
+        } else {
+            "public"
+        }
+    )
 }
 
 #[async_trait]
@@ -24,20 +31,33 @@ impl Fixture for Cluster {
 
     fn policy(&self, objects: &[Object]) -> String {
         let tables: Vec<_> = objects.iter().copied().map(table).collect();
-        let grants = format!("{{ to: managed, privileges: select, tables: [{}] }}", tables.join(", "));
+        let grants = format!(
+            "{{ to: managed, privileges: select, tables: [{}] }}",
+            tables.join(", ")
+        );
         format!(
             "version: 1\npostgres:\n  test: {{ scope: {{ schemas: public }}, roles: {{ managed: }}, grants: {grants} }}"
         )
     }
 
     async fn set(&self, principal: Principal, object: Object, is_held: bool) -> Result<()> {
-        let (verb, word) = if is_held { ("GRANT", "TO") } else { ("REVOKE", "FROM") };
-        self.0.psql("postgres", &format!("{verb} SELECT ON {} {word} {principal:?}", table(object)))?;
+        let (verb, word) = if is_held {
+            ("GRANT", "TO")
+        } else {
+            ("REVOKE", "FROM")
+        };
+        self.0.psql(
+            "postgres",
+            &format!("{verb} SELECT ON {} {word} {principal:?}", table(object)),
+        )?;
         Ok(())
     }
 
     async fn holds(&self, principal: Principal, object: Object) -> Result<bool> {
-        let query = format!("SELECT has_table_privilege(lower('{principal:?}')::name, '{}', 'SELECT')", table(object));
+        let query = format!(
+            "SELECT has_table_privilege(lower('{principal:?}')::name, '{}', 'SELECT')",
+            table(object)
+        );
         Ok(self.0.psql("postgres", &query)?.trim() == "t")
     }
 }

@@ -17,7 +17,8 @@ async fn an_event_trigger_keeps_its_search_path() {
          CREATE FUNCTION note() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit VALUES (tg_tag); END';
          CREATE EVENT TRIGGER note ON ddl_command_end EXECUTE FUNCTION note();",
     );
-    rig.converge("roles: { r: }\ngrants: { to: r, privileges: select, tables: public.audit }").await;
+    rig.converge("roles: { r: }\ngrants: { to: r, privileges: select, tables: public.audit }")
+        .await;
     assert_eq!(rig.sql("SELECT tag FROM audit"), "GRANT");
 }
 
@@ -27,9 +28,17 @@ async fn a_database_that_cannot_be_written_stops_all_of_them() {
         "CREATE TABLE t (); CREATE DATABASE other;\n\\c other
          CREATE TABLE t (); ALTER DATABASE other SET default_transaction_read_only = on;",
     );
-    assert_says(rig.refusal(READERS).await, &["database other cannot write", "PGOPTIONS"]);
-    let overridden = Environment::default().with("PGOPTIONS", "-c default_transaction_read_only=off");
-    rig.converge_with(READERS, &Options::new(overridden.with("DATABASE_URL", rig.url()))).await;
+    assert_says(
+        rig.refusal(READERS).await,
+        &["database other cannot write", "PGOPTIONS"],
+    );
+    let overridden =
+        Environment::default().with("PGOPTIONS", "-c default_transaction_read_only=off");
+    rig.converge_with(
+        READERS,
+        &Options::new(overridden.with("DATABASE_URL", rig.url())),
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -46,14 +55,24 @@ async fn one_role_acts_in_every_database() {
 
 #[tokio::test]
 async fn two_targets_on_one_server_may_not_undo_each_other() {
-    let rig =
-        Rig::new("CREATE DATABASE other; CREATE TABLE t (); CREATE ROLE r IN ROLE pg_monitor; GRANT SELECT ON t TO r");
+    let rig = Rig::new(
+        "CREATE DATABASE other; CREATE TABLE t (); CREATE ROLE r IN ROLE pg_monitor; GRANT SELECT ON t TO r",
+    );
     let plan = async |database: &str, second: &str| {
-        let text =
-            format!("version: 1\npostgres:\n  a: {{ url_env: A, roles: {{ r: }} }}\n  b: {{ url_env: B, {second} }}");
-        let options =
-            Options::new(Environment::default().with("A", rig.url()).with("B", rig.server.admin_url(database)));
-        Policy::parse("regrant.yaml", text, &[&Postgres]).unwrap().plan(&options).await.unwrap().refusals()
+        let text = format!(
+            "version: 1\npostgres:\n  a: {{ url_env: A, roles: {{ r: }} }}\n  b: {{ url_env: B, {second} }}"
+        );
+        let options = Options::new(
+            Environment::default()
+                .with("A", rig.url())
+                .with("B", rig.server.admin_url(database)),
+        );
+        Policy::parse("regrant.yaml", text, &[&Postgres])
+            .unwrap()
+            .plan(&options)
+            .await
+            .unwrap()
+            .refusals()
     };
     let granting = |privilege| {
         format!(
@@ -65,23 +84,33 @@ async fn two_targets_on_one_server_may_not_undo_each_other() {
         &["target b is on the same server", "r on table public.t"],
     );
     let member = "roles: { r: { external: true, member_of: pg_monitor } }";
-    assert_says(plan("other", member).await.unwrap_err(), &["r in pg_monitor"]);
+    assert_says(
+        plan("other", member).await.unwrap_err(),
+        &["r in pg_monitor"],
+    );
     for (second, disputed) in [
         ("roles: { r: { bypassrls: true } }", "`bypassrls` of r"),
-        ("roles: { r: { member_of: pg_signal_backend } }", "r in pg_signal_backend"),
+        (
+            "roles: { r: { member_of: pg_signal_backend } }",
+            "r in pg_signal_backend",
+        ),
         ("roles: { r: { member_of: new }, new: }", "r in new"),
         (&granting("insert"), "r on table public.t"),
     ] {
-        assert_says(plan("shop", second).await.unwrap_err(), &["target a is on the same server", disputed]);
+        assert_says(
+            plan("shop", second).await.unwrap_err(),
+            &["target a is on the same server", disputed],
+        );
     }
     plan("other", &granting("select")).await.unwrap();
-    plan("other", "roles: { r: { login: true } }").await.unwrap();
+    plan("other", "roles: { r: { login: true } }")
+        .await
+        .unwrap();
 }
 
 /// `old` owns the database `zone`, and something with an ACL and something without one in both databases.
 fn with_an_owner_to_drop() -> Rig {
-    let owned =
-        "CREATE TABLE t (); ALTER TABLE t OWNER TO old; CREATE COLLATION c FROM \"C\"; ALTER COLLATION c OWNER TO old;";
+    let owned = "CREATE TABLE t (); ALTER TABLE t OWNER TO old; CREATE COLLATION c FROM \"C\"; ALTER COLLATION c OWNER TO old;";
     Rig::new(&format!(
         "CREATE ROLE old; CREATE ROLE heir; CREATE ROLE dba; CREATE ROLE u LOGIN IN ROLE old; CREATE DATABASE zone OWNER old;
          REVOKE ALL ON DATABASE zone FROM PUBLIC; {owned}\n\\c zone\n{owned}"
@@ -95,7 +124,10 @@ grants: [{ to: [heir, u], privileges: connect, databases: zone }, { to: u, profi
 #[tokio::test]
 async fn a_dropped_role_s_database_goes_straight_to_the_owner_that_a_rule_names() {
     let rig = with_an_owner_to_drop();
-    rig.converge(&format!("{DROPPING}\nowners: {{ to: dba, databases: zone }}")).await;
+    rig.converge(&format!(
+        "{DROPPING}\nowners: {{ to: dba, databases: zone }}"
+    ))
+    .await;
     rig.expect(
         "(SELECT datdba = 'dba'::regrole FROM pg_database WHERE datname = 'zone')
          (SELECT collowner = 'heir'::regrole FROM pg_collation WHERE collname = 'c')",
@@ -105,9 +137,15 @@ async fn a_dropped_role_s_database_goes_straight_to_the_owner_that_a_rule_names(
 #[tokio::test]
 async fn a_database_keeps_its_owner_until_its_own_transaction_commits() {
     let rig = with_an_owner_to_drop();
-    let (reader, mut options) = (holding_in(&rig, "zone", "SELECT FROM t").await, rig.options());
+    let (reader, mut options) = (
+        holding_in(&rig, "zone", "SELECT FROM t").await,
+        rig.options(),
+    );
     options.lock_timeout = std::time::Duration::from_millis(200);
-    assert_says(try_apply(&policy(DROPPING), &options).await.unwrap_err(), &["--lock-timeout"]);
+    assert_says(
+        try_apply(&policy(DROPPING), &options).await.unwrap_err(),
+        &["--lock-timeout"],
+    );
     rig.expect("(SELECT datdba = 'old'::regrole FROM pg_database WHERE datname = 'zone')");
     reader.batch_execute("COMMIT").await.unwrap();
     rig.converge(DROPPING).await;
@@ -127,6 +165,10 @@ async fn each_database_reads_an_argument_type_on_its_own_search_path() {
         objects("b")
     ));
     let rule = "grants: { to: r, privileges: execute, procedures: 'public.p(id)' }";
-    let ran = rig.converge(&format!("scope: {{ databases: [shop, other] }}\nroles: {{ r: }}\n{rule}")).await;
+    let ran = rig
+        .converge(&format!(
+            "scope: {{ databases: [shop, other] }}\nroles: {{ r: }}\n{rule}"
+        ))
+        .await;
     assert_says(ran.join("\n"), &["(a.id)", "(b.id)"]);
 }

@@ -19,7 +19,8 @@ const SETUP: &str = "CREATE ROLE app; CREATE ROLE old; CREATE ROLE new;
     CREATE TABLE kept (); CREATE TABLE lost (); CREATE TABLE gained (); CREATE DATABASE other TEMPLATE shop;";
 
 /// `app` reads `kept` through `old` at first, and is to read it through `new`.
-const BEFORE: &str = "REVOKE ALL ON kept, lost, gained FROM app, old, new; GRANT SELECT ON kept, lost TO old;
+const BEFORE: &str =
+    "REVOKE ALL ON kept, lost, gained FROM app, old, new; GRANT SELECT ON kept, lost TO old;
     REVOKE new FROM app; GRANT old TO app";
 const AFTER: &str = "roles: { app: { member_of: new }, old: {}, new: {} }
 grants: { to: new, privileges: select, tables: [public.kept, public.gained] }";
@@ -30,32 +31,59 @@ const HOLDINGS: &str = "
     UNION SELECT member::regrole::text, roleid::regrole::text FROM pg_auth_members";
 
 async fn holdings(client: &Client) -> BTreeSet<(String, String)> {
-    client.query_typed(HOLDINGS, &[]).await.unwrap().iter().map(|row| (row.get(0), row.get(1))).collect()
+    client
+        .query_typed(HOLDINGS, &[])
+        .await
+        .unwrap()
+        .iter()
+        .map(|row| (row.get(0), row.get(1)))
+        .collect()
 }
 
 async fn assert_kept(clients: &[Client]) {
     for client in clients {
         let held = holdings(client).await;
         let holds = |who: &str, what: &str| held.contains(&(who.to_owned(), what.to_owned()));
-        assert!(["old", "new"].iter().any(|role| holds("app", role) && holds(role, "public.kept")), "a gap: {held:?}");
+        assert!(
+            ["old", "new"]
+                .iter()
+                .any(|role| holds("app", role) && holds(role, "public.kept")),
+            "a gap: {held:?}"
+        );
     }
 }
 
 /// What the record calls done has happened, and what it calls undone has not.
 async fn assert_truthful(result: &Result<Record, Error>, clients: &[Client]) {
     let record = result.as_ref().map_or_else(Error::record, Some);
-    let changes: Vec<_> = record.iter().flat_map(|record| record.targets()[0].changes()).collect();
+    let changes: Vec<_> = record
+        .iter()
+        .flat_map(|record| record.targets()[0].changes())
+        .collect();
     for (item, status) in &changes {
-        let database = DATABASES.iter().position(|&name| item.database.as_deref() == Some(name)).unwrap_or(0);
-        let is_held = holdings(&clients[database]).await.contains(&(item.principal.clone(), item.object.clone()));
-        let has_happened = is_held == matches!(item.action, Operation::Grant | Operation::AddMember);
+        let database = DATABASES
+            .iter()
+            .position(|&name| item.database.as_deref() == Some(name))
+            .unwrap_or(0);
+        let is_held = holdings(&clients[database])
+            .await
+            .contains(&(item.principal.clone(), item.object.clone()));
+        let has_happened =
+            is_held == matches!(item.action, Operation::Grant | Operation::AddMember);
         match status {
             // A run that ends well has learnt what became of everything.
             Status::Unknown if result.is_ok() => {
-                assert!(changes.contains(&(item.clone(), Status::Proved)), "{item:?} was never proved")
+                assert!(
+                    changes.contains(&(item.clone(), Status::Proved)),
+                    "{item:?} was never proved"
+                )
             }
             Status::Unknown => {}
-            _ => assert_eq!(has_happened, matches!(status, Status::Done | Status::Proved), "{status:?}: {item:?}"),
+            _ => assert_eq!(
+                has_happened,
+                matches!(status, Status::Done | Status::Proved),
+                "{status:?}: {item:?}"
+            ),
         }
     }
 }
@@ -63,15 +91,24 @@ async fn assert_truthful(result: &Result<Record, Error>, clients: &[Client]) {
 #[tokio::test]
 async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
     let rig = Rig::new(SETUP);
-    let sessions = [rig.session().await, connect(&rig.server.admin_url(DATABASES[1])).await];
+    let sessions = [
+        rig.session().await,
+        connect(&rig.server.admin_url(DATABASES[1])).await,
+    ];
     let proxy = Proxy::start(rig.server.port()).unwrap();
-    let url = format!("postgres://{ADMIN}:{PASSWORD}@127.0.0.1:{}/shop?sslmode=disable", proxy.port());
+    let url = format!(
+        "postgres://{ADMIN}:{PASSWORD}@127.0.0.1:{}/shop?sslmode=disable",
+        proxy.port()
+    );
     let (mut struck, mut survived, mut rng) = (0, 0, Rng::with_seed(8));
     let wanted = rounds("REGRANT_TEST_FAULTS", 1);
     // Each pass spoils every request in turn, of an apply on two databases and then of one on a single database.
     for count in [2, 1].into_iter().cycle() {
         let clients = &sessions[..count];
-        let policy = policy(&format!("scope: {{ databases: {:?} }}\n{AFTER}", &DATABASES[..count]));
+        let policy = policy(&format!(
+            "scope: {{ databases: {:?} }}\n{AFTER}",
+            &DATABASES[..count]
+        ));
         for nth in 1.. {
             for client in clients {
                 client.batch_execute(BEFORE).await.unwrap();
@@ -108,14 +145,19 @@ async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
             if result.is_err() {
                 try_apply(&policy, &rig.options()).await.unwrap();
             }
-            assert!(policy.plan(&rig.options()).await.unwrap().is_empty(), "request {nth}");
+            assert!(
+                policy.plan(&rig.options()).await.unwrap().is_empty(),
+                "request {nth}"
+            );
             (struck, survived) = (struck + 1, survived + u64::from(result.is_ok()));
         }
         if count == 1 && struck >= wanted {
             break;
         }
     }
-    println!("{struck} faults; {survived} runs ended well by themselves, and the rest on the next run");
+    println!(
+        "{struck} faults; {survived} runs ended well by themselves, and the rest on the next run"
+    );
     assert!(0 < survived && survived < struck);
 }
 
@@ -129,7 +171,10 @@ async fn a_restart_between_two_databases_leaves_no_gap() {
         rig.server.restart().unwrap();
     };
     let (result, ()) = join(try_apply(&policy, &patient(&rig)), restart).await;
-    let clients = [rig.session().await, connect(&rig.server.admin_url(DATABASES[1])).await];
+    let clients = [
+        rig.session().await,
+        connect(&rig.server.admin_url(DATABASES[1])).await,
+    ];
     assert_kept(&clients).await;
     assert_truthful(&result, &clients).await;
     try_apply(&policy, &rig.options()).await.unwrap();

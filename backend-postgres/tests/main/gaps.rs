@@ -12,7 +12,10 @@ async fn t1_stays_readable_while_the_list_grows_and_shrinks() {
         "CREATE ROLE app LOGIN PASSWORD 'x'; CREATE TABLE t1 (a int); CREATE TABLE t2 (); CREATE TABLE t3 ();
          GRANT SELECT ON t1 TO app;",
     );
-    let (app, is_over) = (connect(&rig.server.url("app", "x", "shop")).await, Cell::new(false));
+    let (app, is_over) = (
+        connect(&rig.server.url("app", "x", "shop")).await,
+        Cell::new(false),
+    );
     let edits = async {
         let lists = [
             "tables: [public.t1, public.t2]",
@@ -21,7 +24,10 @@ async fn t1_stays_readable_while_the_list_grows_and_shrinks() {
             "tables: public.t1",
         ];
         for list in lists.iter().cycle().take(12) {
-            rig.converge(&format!("roles: {{ app: }}\ngrants: {{ to: app, privileges: select, {list} }}")).await;
+            rig.converge(&format!(
+                "roles: {{ app: }}\ngrants: {{ to: app, privileges: select, {list} }}"
+            ))
+            .await;
         }
         is_over.set(true);
     };

@@ -22,12 +22,16 @@ async fn a_ring_of_options_falls_as_a_whole() {
          GRANT INSERT ON t TO leaf; SET ROLE b; GRANT SELECT ON t TO a WITH GRANT OPTION; GRANT SELECT ON t TO leaf;
          RESET ROLE; REVOKE owner FROM a, b; REVOKE ALL ON t FROM a CASCADE;",
     );
-    rig.expect("has_table_privilege('leaf', 't', 'select') AND has_table_privilege('leaf', 't', 'insert')");
+    rig.expect(
+        "has_table_privilege('leaf', 't', 'select') AND has_table_privilege('leaf', 't', 'insert')",
+    );
     let whole = "roles: { a: }\ngrants: { to: a, privileges: [select, insert], tables: public.t, grant_option: true }";
     assert!(rig.plan(whole).await.is_empty());
     assert!(hazards(&rig.plan("roles: { a: }").await).contains(&"cascade"));
     rig.converge("roles: { a: }").await;
-    rig.expect("SELECT bool_and(grantee = relowner) FROM pg_class, aclexplode(relacl) WHERE relname = 't'");
+    rig.expect(
+        "SELECT bool_and(grantee = relowner) FROM pg_class, aclexplode(relacl) WHERE relname = 't'",
+    );
 }
 
 #[tokio::test]
@@ -60,7 +64,10 @@ async fn a_column_grant_that_was_given_back_outlasts_the_next_revoke_on_its_tabl
          GRANT INSERT ON t TO giver WITH GRANT OPTION; GRANT INSERT ON t TO r;
          SET ROLE giver; GRANT INSERT, INSERT (a) ON t TO r;",
     );
-    rig.converge("roles: { r: }\ngrants: { to: r, privileges: insert, tables: public.t, columns: a }").await;
+    rig.converge(
+        "roles: { r: }\ngrants: { to: r, privileges: insert, tables: public.t, columns: a }",
+    )
+    .await;
     rig.expect("has_column_privilege('r', 't', 'a', 'insert')\nNOT has_column_privilege('r', 't', 'b', 'insert')");
 }
 
@@ -86,7 +93,11 @@ async fn a_ring_of_admin_options_falls_as_a_whole() {
     ] {
         let rig = ring_of_admins();
         rig.converge(policy).await;
-        let stayers = if rig.server.major() >= 16 { stayer } else { "b, other" };
+        let stayers = if rig.server.major() >= 16 {
+            stayer
+        } else {
+            "b, other"
+        };
         rig.expect(&format!(
             "SELECT string_agg(member::regrole::text, ', ' ORDER BY member::regrole::text) = '{stayers}' \
              FROM pg_auth_members WHERE roleid = 'team'::regrole"
@@ -99,7 +110,10 @@ async fn either_member_of_a_ring_can_lose_only_its_admin_option() {
     for (keeper, loser) in [("a", "b"), ("b", "a")] {
         let rig = ring_of_admins();
         let keeps = format!("{keeper}: {{ member_of: {{ role: team, admin: true }} }}");
-        rig.converge(&format!("roles: {{ {keeps}, {loser}: {{ member_of: team }} }}")).await;
+        rig.converge(&format!(
+            "roles: {{ {keeps}, {loser}: {{ member_of: team }} }}"
+        ))
+        .await;
         rig.expect(&format!(
             "pg_has_role('{keeper}', 'team', 'member with admin option')
              pg_has_role('{loser}', 'team', 'usage')

@@ -47,7 +47,12 @@ const MIGRATIONS: [&str; 10] = [
 async fn until_true(rig: &Rig, condition: &str) {
     let watcher = rig.session().await;
     for _ in 0..6000 {
-        if watcher.query_one(&format!("SELECT {condition}"), &[]).await.unwrap().get(0) {
+        if watcher
+            .query_one(&format!("SELECT {condition}"), &[])
+            .await
+            .unwrap()
+            .get(0)
+        {
             return;
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
@@ -65,15 +70,28 @@ async fn migrate_before_the_commit(rig: &Rig) {
         let gate = holding(rig, "SELECT pg_advisory_xact_lock(1)").await;
         let migrator = rig.session().await;
         let migrate = async {
-            until_true(rig, "EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')").await;
+            until_true(
+                rig,
+                "EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')",
+            )
+            .await;
             let is_done = std::cell::Cell::new(false);
             let run = async {
-                migrator.batch_execute(migration).await.unwrap_or_else(|error| panic!("{migration}: {error:?}"));
+                migrator
+                    .batch_execute(migration)
+                    .await
+                    .unwrap_or_else(|error| panic!("{migration}: {error:?}"));
                 is_done.set(true);
             };
             let open = async {
                 let waiting = "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)";
-                while !is_done.get() && !gate.query_one(waiting, &[]).await.unwrap().get::<_, bool>(0) {}
+                while !is_done.get()
+                    && !gate
+                        .query_one(waiting, &[])
+                        .await
+                        .unwrap()
+                        .get::<_, bool>(0)
+                {}
                 gate.batch_execute("ROLLBACK").await.unwrap();
             };
             join(run, open).await;
@@ -89,8 +107,10 @@ async fn a_migration_that_meets_a_changed_row_succeeds() {
 
 #[tokio::test]
 async fn it_does_so_beside_a_login_without_superuser() {
-    migrate_before_the_commit(&Rig::as_admin(&format!("CREATE ROLE r; SET ROLE admin; {OBJECTS} RESET ROLE; {GATE}")))
-        .await;
+    migrate_before_the_commit(&Rig::as_admin(&format!(
+        "CREATE ROLE r; SET ROLE admin; {OBJECTS} RESET ROLE; {GATE}"
+    )))
+    .await;
 }
 
 #[tokio::test]
@@ -102,25 +122,41 @@ async fn a_migration_waits_at_the_lock_of_a_table_or_view_and_costs_the_apply_no
     let gate = holding(&rig, "SELECT pg_advisory_xact_lock(1)").await;
     let (first, second) = (rig.session().await, rig.session().await);
     let migrate = async {
-        until_true(&rig, "EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')").await;
+        until_true(
+            &rig,
+            "EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')",
+        )
+        .await;
         let open = async {
             until_blocked(&rig, 2).await;
             rig.expect("SELECT bool_and(locktype = 'relation') FROM pg_locks WHERE NOT granted");
             gate.batch_execute("ROLLBACK").await.unwrap();
         };
-        let both = join(first.batch_execute("ALTER TABLE s.a ADD note text"), second.batch_execute(MIGRATIONS[4]));
+        let both = join(
+            first.batch_execute("ALTER TABLE s.a ADD note text"),
+            second.batch_execute(MIGRATIONS[4]),
+        );
         let ((table, view), ()) = join(both, open).await;
         table.and(view).unwrap();
     };
     join(rig.converge_with(GRANT_ALL, &patient(&rig)), migrate).await;
-    assert_eq!(rig.server.log().unwrap().matches("statement: REVOKE INSERT").count(), 1);
+    assert_eq!(
+        rig.server
+            .log()
+            .unwrap()
+            .matches("statement: REVOKE INSERT")
+            .count(),
+        1
+    );
 }
 
 #[tokio::test]
 async fn a_migration_that_takes_tables_in_another_order_is_no_victim_of_a_deadlock() {
     let rig = Rig::new("CREATE ROLE r; CREATE TABLE a (); CREATE TABLE z ()");
-    let targets =
-        ["grants: { to: r, privileges: select, tables: 'public.*' }", "owners: { to: r, tables: 'public.*' }"];
+    let targets = [
+        "grants: { to: r, privileges: select, tables: 'public.*' }",
+        "owners: { to: r, tables: 'public.*' }",
+    ];
     for (column, target) in targets.into_iter().enumerate() {
         let notices = Notices::default();
         let options = notices.listen(patient(&rig));
@@ -131,7 +167,11 @@ async fn a_migration_that_takes_tables_in_another_order_is_no_victim_of_a_deadlo
             let rest = format!("SELECT pg_sleep(1); ALTER TABLE a ADD c{column} int; COMMIT");
             migration.batch_execute(&rest).await.unwrap();
         };
-        join(rig.converge_with(&format!("roles: {{ r: }}\n{target}"), &options), finish).await;
+        join(
+            rig.converge_with(&format!("roles: {{ r: }}\n{target}"), &options),
+            finish,
+        )
+        .await;
     }
     assert!(!rig.server.log().unwrap().contains("deadlock detected"));
 }
@@ -141,6 +181,10 @@ async fn neither_writers_nor_a_vacuum_s_lock_hold_up_a_grant() {
     let rig = Rig::new("CREATE TABLE a (id int); CREATE TABLE b ()");
     let _writer = holding(&rig, "INSERT INTO a VALUES (1)").await;
     let vacuum = connect(&rig.url()).await;
-    vacuum.batch_execute("BEGIN; LOCK b, pg_class IN SHARE UPDATE EXCLUSIVE MODE").await.unwrap();
-    rig.converge("roles: { r: }\ngrants: { to: r, privileges: select, tables: 'public.*' }").await;
+    vacuum
+        .batch_execute("BEGIN; LOCK b, pg_class IN SHARE UPDATE EXCLUSIVE MODE")
+        .await
+        .unwrap();
+    rig.converge("roles: { r: }\ngrants: { to: r, privileges: select, tables: 'public.*' }")
+        .await;
 }

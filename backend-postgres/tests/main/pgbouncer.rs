@@ -27,13 +27,21 @@ impl Bouncer {
 
     fn try_start(server_port: u16, pool_size: usize) -> Option<Self> {
         let folder = tempfile::tempdir().unwrap();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
         let settings = format!(
             "[databases]\n* = host=127.0.0.1 port={server_port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}
 unix_socket_dir =\nauth_type = md5\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1
 default_pool_size = {pool_size}\n"
         );
-        fs::write(folder.path().join("users"), format!("\"{ADMIN}\" \"{PASSWORD}\"\n")).unwrap();
+        fs::write(
+            folder.path().join("users"),
+            format!("\"{ADMIN}\" \"{PASSWORD}\"\n"),
+        )
+        .unwrap();
         fs::write(folder.path().join("settings"), settings).unwrap();
         // PgBouncer will not run as root, and Debian keeps it where only root looks.
         let process = Command::new("sh")
@@ -42,7 +50,11 @@ default_pool_size = {pool_size}\n"
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let mut bouncer = Self { process, port, _folder: folder };
+        let mut bouncer = Self {
+            process,
+            port,
+            _folder: folder,
+        };
         while TcpStream::connect(("127.0.0.1", port)).is_err() {
             if bouncer.process.try_wait().unwrap().is_some() {
                 return None;
@@ -53,7 +65,10 @@ default_pool_size = {pool_size}\n"
     }
 
     fn url(&self, database: &str) -> String {
-        format!("postgres://{ADMIN}:{PASSWORD}@127.0.0.1:{}/{database}", self.port)
+        format!(
+            "postgres://{ADMIN}:{PASSWORD}@127.0.0.1:{}/{database}",
+            self.port
+        )
     }
 }
 
@@ -77,9 +92,14 @@ async fn plan_and_apply_work_and_leave_nothing_on_the_pooled_connections() {
         let mut seen = Vec::new();
         for client in &clients {
             client.batch_execute("BEGIN").await.unwrap();
-            let session =
-                "SELECT concat_ws(' ', current_user, current_setting('search_path'), current_setting('lock_timeout'))";
-            seen.push(client.query_typed_one(session, &[]).await.unwrap().get::<_, String>(0));
+            let session = "SELECT concat_ws(' ', current_user, current_setting('search_path'), current_setting('lock_timeout'))";
+            seen.push(
+                client
+                    .query_typed_one(session, &[])
+                    .await
+                    .unwrap()
+                    .get::<_, String>(0),
+            );
         }
         join_all(clients.iter().map(|client| client.batch_execute("COMMIT"))).await;
         seen
@@ -109,8 +129,8 @@ async fn applies_take_turns_through_it() {
 async fn a_pool_of_one_connection_is_enough() {
     let rig = Rig::new("CREATE TABLE t (); CREATE DATABASE other TEMPLATE shop;");
     let bouncer = Bouncer::start(rig.server.port(), 1);
-    let target =
-        "scope: { databases: [shop, other] }\nroles: { r: }\ngrants: { to: r, privileges: select, tables: public.t }";
-    rig.converge_with(target, &options_for(&bouncer.url("shop"))).await;
+    let target = "scope: { databases: [shop, other] }\nroles: { r: }\ngrants: { to: r, privileges: select, tables: public.t }";
+    rig.converge_with(target, &options_for(&bouncer.url("shop")))
+        .await;
     rig.expect("SELECT count(*) = 0 FROM pg_locks WHERE locktype = 'advisory'");
 }

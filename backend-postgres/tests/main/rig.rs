@@ -36,11 +36,18 @@ pub fn statements(plan: &Plan) -> Vec<String> {
 }
 
 pub fn hazards(plan: &Plan) -> Vec<&'static str> {
-    plan.targets()[0].hazards().iter().map(|hazard| hazard.name).collect()
+    plan.targets()[0]
+        .hazards()
+        .iter()
+        .map(|hazard| hazard.name)
+        .collect()
 }
 
 pub fn incomplete(plan: &Plan) -> String {
-    plan.targets()[0].incomplete().collect::<Vec<_>>().join("\n")
+    plan.targets()[0]
+        .incomplete()
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 pub async fn try_apply(policy: &Policy, options: &Options) -> Result<Record, Error> {
@@ -61,7 +68,10 @@ pub fn rounds(variable: &str, usual: u64) -> u64 {
 #[track_caller]
 pub fn assert_says(text: impl ToString, parts: &[&str]) {
     let text = text.to_string();
-    assert!(parts.iter().all(|part| text.contains(part)), "expected {parts:?} in:\n{text}");
+    assert!(
+        parts.iter().all(|part| text.contains(part)),
+        "expected {parts:?} in:\n{text}"
+    );
 }
 
 impl Rig {
@@ -71,8 +81,16 @@ impl Rig {
 
     pub fn with(options: postgres::Options, setup: &str) -> Self {
         let server = Server::start_with(options).unwrap();
-        server.psql("postgres", &format!("CREATE DATABASE shop;\n\\c shop\n{setup}")).unwrap();
-        Self { server, login: ADMIN }
+        server
+            .psql(
+                "postgres",
+                &format!("CREATE DATABASE shop;\n\\c shop\n{setup}"),
+            )
+            .unwrap();
+        Self {
+            server,
+            login: ADMIN,
+        }
     }
 
     /// Logs in as `admin`, which has what a managed service gives, and owns the database and its schema.
@@ -81,7 +99,10 @@ impl Rig {
             "CREATE ROLE admin LOGIN CREATEROLE CREATEDB PASSWORD '{PASSWORD}';
              ALTER DATABASE shop OWNER TO admin; ALTER SCHEMA public OWNER TO admin;\n{setup}"
         );
-        Self { login: "admin", ..Self::new(&admin) }
+        Self {
+            login: "admin",
+            ..Self::new(&admin)
+        }
     }
 
     pub fn url(&self) -> String {
@@ -105,8 +126,15 @@ impl Rig {
     /// Demands that each line of `conditions` is true.
     #[track_caller]
     pub fn expect(&self, conditions: &str) {
-        let conditions: Vec<_> = conditions.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let script: String = conditions.iter().map(|condition| format!("SELECT ({condition}) IS TRUE;\n")).collect();
+        let conditions: Vec<_> = conditions
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .collect();
+        let script: String = conditions
+            .iter()
+            .map(|condition| format!("SELECT ({condition}) IS TRUE;\n"))
+            .collect();
         let answers = self.sql(&script);
         assert_eq!(answers.lines().count(), conditions.len());
         for (condition, answer) in conditions.into_iter().zip(answers.lines()) {
@@ -123,7 +151,10 @@ impl Rig {
     }
 
     pub async fn plan(&self, target: &str) -> Plan {
-        policy(target).plan(&self.options()).await.unwrap_or_else(|error| panic!("{error}"))
+        policy(target)
+            .plan(&self.options())
+            .await
+            .unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// Applies a policy that has something to change, demands an empty second plan, and gives the first's statements.
@@ -133,12 +164,24 @@ impl Rig {
 
     pub async fn converge_with(&self, target: &str, options: &Options) -> Vec<String> {
         let policy = policy(target);
-        let plan = policy.plan(options).await.unwrap_or_else(|error| panic!("{error}"));
+        let plan = policy
+            .plan(options)
+            .await
+            .unwrap_or_else(|error| panic!("{error}"));
         let ran = statements(&plan);
         assert!(!plan.is_empty(), "there was nothing to change");
-        plan.apply(&any_hazard()).await.unwrap_or_else(|error| panic!("{error}\n{ran:#?}"));
-        let again = policy.plan(options).await.unwrap_or_else(|error| panic!("{error}"));
-        assert!(again.is_empty(), "after {ran:#?} there is still {:#?}", statements(&again));
+        plan.apply(&any_hazard())
+            .await
+            .unwrap_or_else(|error| panic!("{error}\n{ran:#?}"));
+        let again = policy
+            .plan(options)
+            .await
+            .unwrap_or_else(|error| panic!("{error}"));
+        assert!(
+            again.is_empty(),
+            "after {ran:#?} there is still {:#?}",
+            statements(&again)
+        );
         ran
     }
 
@@ -147,8 +190,14 @@ impl Rig {
         let next_transaction = || self.sql("SELECT txid_snapshot_xmax(txid_current_snapshot())");
         self.sql("ALTER SYSTEM SET autovacuum = off; SELECT pg_reload_conf()");
         let before = next_transaction();
-        let Err(error) = try_apply(&policy(target), &self.options()).await else { panic!("it was applied: {target}") };
-        assert_eq!(next_transaction(), before, "something was written before: {error}");
+        let Err(error) = try_apply(&policy(target), &self.options()).await else {
+            panic!("it was applied: {target}")
+        };
+        assert_eq!(
+            next_transaction(),
+            before,
+            "something was written before: {error}"
+        );
         error.to_string()
     }
 }

@@ -7,7 +7,11 @@ use regrant_testcontainers::postgres;
 use crate::rig::{Rig, any_hazard, assert_says, connect, hazards, policy, statements};
 
 fn with_password(rig: &Rig, password: &str) -> Options {
-    Options::new(Environment::default().with("DATABASE_URL", rig.url()).with("SECRET", password))
+    Options::new(
+        Environment::default()
+            .with("DATABASE_URL", rig.url())
+            .with("SECRET", password),
+    )
 }
 
 #[tokio::test]
@@ -33,10 +37,13 @@ async fn attributes_and_settings_converge_however_they_are_spelled() {
     );
     let ran = rig.converge("roles: { r: }").await;
     assert_eq!(
-        ran.iter().filter(|text| text.starts_with("ALTER")).collect::<Vec<_>>(),
+        ran.iter()
+            .filter(|text| text.starts_with("ALTER"))
+            .collect::<Vec<_>>(),
         [r#"ALTER ROLE "r" NOREPLICATION;"#]
     );
-    rig.converge("roles: { r: { valid_until: infinity, settings: {} } }").await;
+    rig.converge("roles: { r: { valid_until: infinity, settings: {} } }")
+        .await;
     rig.expect("SELECT count(*) = 0 FROM pg_db_role_setting");
 }
 
@@ -47,12 +54,17 @@ async fn a_password_is_hashed_compared_and_never_shown() {
     for password in ["hunter2'\\ \u{a0}é", "hunter2-again"] {
         let options = with_password(&rig, password);
         let plan = policy(target).plan(&options).await.unwrap();
-        let mut shown =
-            format!("{options:?} {plan:?} {:?} {}", statements(&plan), serde_json::to_string(&plan).unwrap());
+        let mut shown = format!(
+            "{options:?} {plan:?} {:?} {}",
+            statements(&plan),
+            serde_json::to_string(&plan).unwrap()
+        );
         let record = plan.apply(&any_hazard()).await.unwrap();
         shown += &format!("{record:?} {}", serde_json::to_string(&record).unwrap());
         assert!(
-            !["hunter2", "SCRAM-SHA-256$", postgres::PASSWORD].iter().any(|secret| shown.contains(secret)),
+            !["hunter2", "SCRAM-SHA-256$", postgres::PASSWORD]
+                .iter()
+                .any(|secret| shown.contains(secret)),
             "{shown}"
         );
         connect(&rig.server.url("etl", password, "shop")).await;
@@ -66,13 +78,26 @@ async fn a_failing_statement_does_not_quote_its_password() {
     let rig = Rig::new("CREATE ROLE etl");
     let (session, mut options) = (rig.session().await, with_password(&rig, "hunter2"));
     options.lock_timeout = std::time::Duration::from_millis(50);
-    session.batch_execute("BEGIN; ALTER ROLE etl LOGIN").await.unwrap();
-    let plan = policy("hash_passwords: false\nroles: { etl: { password_env: SECRET } }").plan(&options).await.unwrap();
+    session
+        .batch_execute("BEGIN; ALTER ROLE etl LOGIN")
+        .await
+        .unwrap();
+    let plan = policy("hash_passwords: false\nroles: { etl: { password_env: SECRET } }")
+        .plan(&options)
+        .await
+        .unwrap();
     let error = plan.apply(&any_hazard()).await.unwrap_err();
     let shown = format!("{error} {error:?}");
-    assert!(shown.contains("PASSWORD :'SECRET'") && !shown.contains("hunter2"), "{shown}");
+    assert!(
+        shown.contains("PASSWORD :'SECRET'") && !shown.contains("hunter2"),
+        "{shown}"
+    );
     session.batch_execute("COMMIT").await.unwrap();
-    rig.converge_with("hash_passwords: false\nroles: { etl: { password_env: SECRET } }", &options).await;
+    rig.converge_with(
+        "hash_passwords: false\nroles: { etl: { password_env: SECRET } }",
+        &options,
+    )
+    .await;
     connect(&rig.server.url("etl", "hunter2", "shop")).await;
 }
 
@@ -80,13 +105,23 @@ async fn a_failing_statement_does_not_quote_its_password() {
 async fn a_password_that_cannot_be_read_is_set_once_and_on_request() {
     let rig = Rig::as_admin("");
     let target = "roles: { etl: { login: true, password_env: SECRET } }";
-    rig.converge_with(target, &with_password(&rig, "first")).await;
+    rig.converge_with(target, &with_password(&rig, "first"))
+        .await;
     let mut options = with_password(&rig, "second");
     let plan = policy(target).plan(&options).await.unwrap();
     assert!(plan.is_empty());
-    assert_says(plan.targets()[0].blind_spots().join("\n"), &["etl", "--rotate-password"]);
+    assert_says(
+        plan.targets()[0].blind_spots().join("\n"),
+        &["etl", "--rotate-password"],
+    );
     options.rotate_passwords.push("etl".to_owned());
-    policy(target).plan(&options).await.unwrap().apply(&any_hazard()).await.unwrap();
+    policy(target)
+        .plan(&options)
+        .await
+        .unwrap()
+        .apply(&any_hazard())
+        .await
+        .unwrap();
     connect(&rig.server.url("etl", "second", "shop")).await;
 }
 
@@ -106,16 +141,27 @@ async fn a_dropped_role_leaves_its_data_in_every_database() {
          CREATE TABLE kept AS SELECT 1 AS a; ALTER TABLE kept OWNER TO old; SELECT lo_create(7); ALTER LARGE OBJECT 7 OWNER TO old;
          CREATE COLLATION c FROM \"C\"; ALTER COLLATION c OWNER TO old;",
     );
-    assert_says(rig.refusal("roles: { old: { absent: true } }").await, &["old", "reassign_to"]);
+    assert_says(
+        rig.refusal("roles: { old: { absent: true } }").await,
+        &["old", "reassign_to"],
+    );
     let target = "roles: { old: { absent: true, reassign_to: heir }, heir: { external: true } }";
-    assert_says(hazards(&rig.plan(target).await).join(" "), &["drop-role", "cascade"]);
+    assert_says(
+        hazards(&rig.plan(target).await).join(" "),
+        &["drop-role", "cascade"],
+    );
     rig.converge(target).await;
     rig.expect(
         "to_regrole('old') IS NULL
          SELECT array_agg(polname::text) = '{both_roles}' FROM pg_policy
          SELECT datdba = 'heir'::regrole FROM pg_database WHERE datname = 'elsewhere'",
     );
-    assert_eq!(rig.sql("\\c elsewhere\nSELECT a, tableowner FROM kept, pg_tables WHERE tablename = 'kept'"), "1|heir");
+    assert_eq!(
+        rig.sql(
+            "\\c elsewhere\nSELECT a, tableowner FROM kept, pg_tables WHERE tablename = 'kept'"
+        ),
+        "1|heir"
+    );
 }
 
 #[tokio::test]
@@ -132,7 +178,10 @@ async fn offboarding_reaches_past_the_scope() {
 postgres: { app: { scope: { schemas: public, except_roles: 'dba_*' } } }";
     let policy = Policy::parse("regrant.yaml", text, &[&Postgres]).unwrap();
     let plan = policy.plan(&rig.options()).await.unwrap();
-    assert_says(plan.targets()[0].warnings().join("\n"), &["public.own", "an account for gone"]);
+    assert_says(
+        plan.targets()[0].warnings().join("\n"),
+        &["public.own", "an account for gone"],
+    );
     plan.apply(&any_hazard()).await.unwrap();
     assert!(still_connected.simple_query("SELECT 1").await.is_err());
     rig.expect(
@@ -140,19 +189,27 @@ postgres: { app: { scope: { schemas: public, except_roles: 'dba_*' } } }";
          NOT pg_has_role('mallory', 'dba_team', 'member')
          SELECT NOT rolcanlogin FROM pg_roles WHERE rolname = 'mallory'",
     );
-    assert_eq!(rig.sql("\\c elsewhere\nSELECT has_table_privilege('mallory', 'far', 'select')"), "f");
+    assert_eq!(
+        rig.sql("\\c elsewhere\nSELECT has_table_privilege('mallory', 'far', 'select')"),
+        "f"
+    );
     assert!(policy.plan(&rig.options()).await.unwrap().is_empty());
 }
 
 #[tokio::test]
 async fn each_way_to_superuser_is_a_hazard() {
-    let rig = Rig::new("CREATE ROLE boss SUPERUSER; CREATE ROLE deputies IN ROLE boss; CREATE ROLE r;");
+    let rig =
+        Rig::new("CREATE ROLE boss SUPERUSER; CREATE ROLE deputies IN ROLE boss; CREATE ROLE r;");
     for roles in [
         "r: { superuser: true }",
         "new: { superuser: true }",
         "r: { member_of: deputies }, deputies: { external: true }",
     ] {
-        assert_eq!(hazards(&rig.plan(&format!("roles: {{ {roles} }}")).await), ["superuser"], "{roles}");
+        assert_eq!(
+            hazards(&rig.plan(&format!("roles: {{ {roles} }}")).await),
+            ["superuser"],
+            "{roles}"
+        );
     }
 }
 
@@ -160,29 +217,50 @@ async fn each_way_to_superuser_is_a_hazard() {
 async fn a_setting_that_cannot_work_is_caught_beforehand() {
     let rig = Rig::new("");
     let with = |setting: &str| {
-        format!("version: 1\npostgres: {{ app: {{ roles: {{ r: {{ settings: {{ {setting} }} }} }} }} }}")
+        format!(
+            "version: 1\npostgres: {{ app: {{ roles: {{ r: {{ settings: {{ {setting} }} }} }} }} }}"
+        )
     };
-    for empty in ["session_preload_libraries: []", "local_preload_libraries: ''"] {
-        assert_says(Policy::parse("regrant.yaml", with(empty), &[&Postgres]).err().unwrap(), &["refuse the login"]);
+    for empty in [
+        "session_preload_libraries: []",
+        "local_preload_libraries: ''",
+    ] {
+        assert_says(
+            Policy::parse("regrant.yaml", with(empty), &[&Postgres])
+                .err()
+                .unwrap(),
+            &["refuse the login"],
+        );
     }
     let own = "roles: { postgres: { superuser: true, settings: { session_preload_libraries: missing } } }";
-    assert_says(rig.refusal(own).await, &["would lock out postgres", "load libraries"]);
     assert_says(
-        rig.refusal("roles: { r: { settings: { shared_buffers: 1GB } } }").await,
+        rig.refusal(own).await,
+        &["would lock out postgres", "load libraries"],
+    );
+    assert_says(
+        rig.refusal("roles: { r: { settings: { shared_buffers: 1GB } } }")
+            .await,
         &["cannot be set for one role"],
     );
     let plan =
         rig.plan("roles: { r: { settings: { wrok_mem: 4MB, work_mem: 4MB, app.mode: x, role: postgres } } }").await;
-    let [warning] = plan.targets()[0].warnings() else { panic!("{:?}", plan.targets()[0].warnings()) };
+    let [warning] = plan.targets()[0].warnings() else {
+        panic!("{:?}", plan.targets()[0].warnings())
+    };
     assert_says(warning, &["no parameter `wrok_mem`"]);
 }
 
 #[tokio::test]
 async fn the_old_value_of_a_custom_setting_is_never_shown() {
-    let rig = Rig::new("CREATE ROLE r; ALTER ROLE r SET app.dsn = 'hunter2'; ALTER ROLE r SET app.mode = 'hunter2';");
+    let rig = Rig::new(
+        "CREATE ROLE r; ALTER ROLE r SET app.dsn = 'hunter2'; ALTER ROLE r SET app.mode = 'hunter2';",
+    );
     let target = "roles: { r: { settings: { app.mode: new } } }";
     let shown = serde_json::to_string(&rig.plan(target).await).unwrap();
-    assert!(shown.contains("settings.app.dsn") && !shown.contains("hunter2"), "{shown}");
+    assert!(
+        shown.contains("settings.app.dsn") && !shown.contains("hunter2"),
+        "{shown}"
+    );
     rig.converge(target).await;
     rig.expect("SELECT setconfig = '{app.mode=new}' FROM pg_db_role_setting");
 }
@@ -196,12 +274,21 @@ async fn a_role_is_dropped_although_it_has_a_subscription_a_trigger_or_the_toast
          SET ROLE watcher; CREATE EVENT TRIGGER idle ON sql_drop EXECUTE FUNCTION idle();
          SET ROLE subscriber; CREATE SUBSCRIPTION s CONNECTION 'dbname=never' PUBLICATION p WITH (connect = false);",
     );
-    assert_says(rig.refusal("roles: { subscriber: { absent: true } }").await, &["add `reassign_to"]);
+    assert_says(
+        rig.refusal("roles: { subscriber: { absent: true } }").await,
+        &["add `reassign_to"],
+    );
     let to_heir = "roles: { watcher: { absent: true, reassign_to: heir }, heir: }";
-    assert_says(rig.refusal(to_heir).await, &["only a superuser can be given"]);
+    assert_says(
+        rig.refusal(to_heir).await,
+        &["only a superuser can be given"],
+    );
     let gone = "{ absent: true, reassign_to: postgres }";
-    rig.converge(&format!("roles: {{ watcher: {gone}, subscriber: {gone} }}")).await;
-    rig.expect("SELECT subowner = 'postgres'::regrole FROM pg_subscription\nto_regrole('watcher') IS NULL");
+    rig.converge(&format!("roles: {{ watcher: {gone}, subscriber: {gone} }}"))
+        .await;
+    rig.expect(
+        "SELECT subowner = 'postgres'::regrole FROM pg_subscription\nto_regrole('watcher') IS NULL",
+    );
 }
 
 #[tokio::test]
@@ -214,16 +301,28 @@ async fn a_custom_setting_that_is_stored_with_capitals_is_changed_in_place() {
         "roles: { a: { settings: { app.tenantid: 3 } }, b: { settings: { App.TenantId: 2 } }, c: { settings: {} } }",
     )
     .await;
-    let stored = rig.sql("SELECT rolconfig FROM pg_roles WHERE rolname IN ('a', 'b', 'c') ORDER BY rolname");
+    let stored =
+        rig.sql("SELECT rolconfig FROM pg_roles WHERE rolname IN ('a', 'b', 'c') ORDER BY rolname");
     assert_eq!(stored.trim(), "{App.TenantId=3}\n{App.TenantId=2}");
 }
 
 #[tokio::test]
 async fn a_limit_or_a_date_that_ends_a_login_counts_as_a_revoke() {
-    let rig = Rig::new("CREATE ROLE a LOGIN; CREATE ROLE b LOGIN; CREATE ROLE c LOGIN VALID UNTIL '2001-01-01'");
+    let rig = Rig::new(
+        "CREATE ROLE a LOGIN; CREATE ROLE b LOGIN; CREATE ROLE c LOGIN VALID UNTIL '2001-01-01'",
+    );
     let plan = rig
         .plan("roles: { a: { connection_limit: 0 }, b: { valid_until: 2002-01-01 }, c: { valid_until: 2002-01-01 } }")
         .await;
-    assert_eq!(plan.targets()[0].warnings(), ["a will be allowed no connections", "b will have an expired password"]);
-    assert_eq!([1, 2].map(|limit| plan.check(&any_hazard().max_revokes(limit)).is_ok()), [false, true]);
+    assert_eq!(
+        plan.targets()[0].warnings(),
+        [
+            "a will be allowed no connections",
+            "b will have an expired password"
+        ]
+    );
+    assert_eq!(
+        [1, 2].map(|limit| plan.check(&any_hazard().max_revokes(limit)).is_ok()),
+        [false, true]
+    );
 }

@@ -15,7 +15,10 @@ impl log::Log for Trace {
     }
 
     fn log(&self, record: &log::Record<'_>) {
-        self.0.lock().unwrap().push((std::thread::current().id(), record.args().to_string()));
+        self.0
+            .lock()
+            .unwrap()
+            .push((std::thread::current().id(), record.args().to_string()));
     }
 
     fn flush(&self) {}
@@ -27,13 +30,30 @@ async fn no_password_or_verifier_is_logged() {
     let rig = Rig::new("");
     log::set_logger(&TRACE).unwrap();
     log::set_max_level(log::LevelFilter::Trace);
-    let options = Options::new(Environment::default().with("DATABASE_URL", rig.url()).with("SECRET", "hunter2"));
-    rig.converge_with("roles: { hashed: { password_env: SECRET } }", &options).await;
-    rig.converge_with("hash_passwords: false\nroles: { plain: { password_env: SECRET } }", &options).await;
+    let options = Options::new(
+        Environment::default()
+            .with("DATABASE_URL", rig.url())
+            .with("SECRET", "hunter2"),
+    );
+    rig.converge_with("roles: { hashed: { password_env: SECRET } }", &options)
+        .await;
+    rig.converge_with(
+        "hash_passwords: false\nroles: { plain: { password_env: SECRET } }",
+        &options,
+    )
+    .await;
     log::set_max_level(log::LevelFilter::Off);
     let lines = TRACE.0.lock().unwrap();
-    let own: String =
-        lines.iter().filter(|(thread, _)| *thread == std::thread::current().id()).map(|(_, line)| &**line).collect();
+    let own: String = lines
+        .iter()
+        .filter(|(thread, _)| *thread == std::thread::current().id())
+        .map(|(_, line)| &**line)
+        .collect();
     assert!(own.contains("CREATE ROLE"), "{own}");
-    assert!(!["hunter2", "SCRAM-SHA-256$", PASSWORD].iter().any(|secret| own.contains(secret)), "{own}");
+    assert!(
+        !["hunter2", "SCRAM-SHA-256$", PASSWORD]
+            .iter()
+            .any(|secret| own.contains(secret)),
+        "{own}"
+    );
 }

@@ -16,11 +16,21 @@ async fn reading_a_locked_catalog_ends_at_either_timeout() {
     let _blocker = holding(&rig, "SET application_name = repack; LOCK pg_default_acl").await;
     let mut options = rig.options();
     options.lock_timeout = Duration::from_millis(100);
-    assert_says(try_apply(&policy("roles: { r: }"), &options).await.unwrap_err(), &["repack", "--lock-timeout"]);
+    assert_says(
+        try_apply(&policy("roles: { r: }"), &options)
+            .await
+            .unwrap_err(),
+        &["repack", "--lock-timeout"],
+    );
 
     options.lock_timeout = Duration::from_secs(3600);
     options.timeout = Duration::from_secs(3);
-    assert_says(try_apply(&policy("roles: { r: }"), &options).await.unwrap_err(), &["no answer in 3s", "--timeout"]);
+    assert_says(
+        try_apply(&policy("roles: { r: }"), &options)
+            .await
+            .unwrap_err(),
+        &["no answer in 3s", "--timeout"],
+    );
 }
 
 /// The queries that were sent behind the one that waits fail too. On a busy machine all the answers arrive at once.
@@ -37,7 +47,12 @@ async fn the_lock_is_named_whichever_query_meets_it() {
     });
     for catalog in ["pg_default_acl", "pg_sequence", "pg_inherits", "pg_policy"] {
         let blocker = holding(&rig, &format!("LOCK {catalog}")).await;
-        assert_says(try_apply(&policy("roles: { r: }"), &options).await.unwrap_err(), &["--lock-timeout"]);
+        assert_says(
+            try_apply(&policy("roles: { r: }"), &options)
+                .await
+                .unwrap_err(),
+            &["--lock-timeout"],
+        );
         blocker.batch_execute("ROLLBACK").await.unwrap();
     }
     busy_machine.abort();
@@ -47,12 +62,16 @@ async fn the_lock_is_named_whichever_query_meets_it() {
 async fn apply_with_a_hole(rig: &Rig, nth: usize) -> Option<String> {
     let proxy = Proxy::start(rig.server.port()).unwrap();
     proxy.inject(nth, Fault::Swallow);
-    let url =
-        format!("postgres://{ADMIN}:{PASSWORD}@127.0.0.1:{}/shop?sslmode=disable&connect_timeout=0", proxy.port());
+    let url = format!(
+        "postgres://{ADMIN}:{PASSWORD}@127.0.0.1:{}/shop?sslmode=disable&connect_timeout=0",
+        proxy.port()
+    );
     let mut options = options_for(&url);
     options.timeout = Duration::from_secs(2);
     let role = format!("r{nth}");
-    let error = try_apply(&policy(&format!("roles: {{ {role}: }}")), &options).await.err()?;
+    let error = try_apply(&policy(&format!("roles: {{ {role}: }}")), &options)
+        .await
+        .err()?;
     assert_says(&error, &["--timeout"]);
     assert_ne!(error.kind(), ErrorKind::Conflict);
     if error.headline().contains("at COMMIT") {
@@ -78,18 +97,31 @@ async fn any_request_that_gets_no_answer_ends_the_run() {
     let errors = join_all((1..=SERVERS).map(walk)).await.concat();
     assert_says(
         errors,
-        &["cannot connect", "reading the catalogs", "another apply", "CREATE ROLE", "reading back", "COMMIT"],
+        &[
+            "cannot connect",
+            "reading the catalogs",
+            "another apply",
+            "CREATE ROLE",
+            "reading back",
+            "COMMIT",
+        ],
     );
 }
 
 #[tokio::test]
 async fn a_long_apply_that_keeps_getting_answers_does_not_time_out() {
-    let tables: String = (0..25).map(|number| format!("CREATE TABLE t{number} ();")).collect();
+    let tables: String = (0..25)
+        .map(|number| format!("CREATE TABLE t{number} ();"))
+        .collect();
     let rig = Rig::new(&format!(
         "{tables} CREATE FUNCTION dawdle() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.2); END';
          CREATE EVENT TRIGGER dawdle ON ddl_command_end WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION dawdle();"
     ));
     let mut options = rig.options();
     options.timeout = Duration::from_secs(4);
-    rig.converge_with("roles: { r: }\nowners: { to: r, tables: 'public.*' }", &options).await;
+    rig.converge_with(
+        "roles: { r: }\nowners: { to: r, tables: 'public.*' }",
+        &options,
+    )
+    .await;
 }

@@ -9,7 +9,11 @@ use toml::{Table, Value};
 /// The connection called `name`, or else the default one: its name and its keys.
 pub(super) fn connection(name: Option<&str>, environment: &Environment) -> Result<(String, Table)> {
     let folder = folder(environment);
-    let read = |file| folder.as_ref().map_or(Ok(None), |folder| read_table(&folder.join(file)));
+    let read = |file| {
+        folder
+            .as_ref()
+            .map_or(Ok(None), |folder| read_table(&folder.join(file)))
+    };
     let mut config = read("config.toml")?.unwrap_or_default();
     let mut connections = match (read("connections.toml")?, config.remove("connections")) {
         (Some(connections), _) | (None, Some(Value::Table(connections))) => connections,
@@ -22,7 +26,9 @@ pub(super) fn connection(name: Option<&str>, environment: &Environment) -> Resul
     if let Some(Value::Table(keys)) = connections.remove(wanted) {
         return Ok((wanted.to_owned(), keys));
     }
-    let file = folder.unwrap_or_else(|| "~/.snowflake".into()).join("connections.toml");
+    let file = folder
+        .unwrap_or_else(|| "~/.snowflake".into())
+        .join("connections.toml");
     let (message, help) = match name.or(default) {
         Some(_) => (
             format!("there is no connection `{wanted}` in {}", file.display()),
@@ -36,7 +42,8 @@ pub(super) fn connection(name: Option<&str>, environment: &Environment) -> Resul
             ),
         ),
     };
-    Err(Error::new(ErrorKind::Input, message).help(did_you_mean(wanted, connections.keys()).unwrap_or(help)))
+    Err(Error::new(ErrorKind::Input, message)
+        .help(did_you_mean(wanted, connections.keys()).unwrap_or(help)))
 }
 
 /// Where Snowflake's own clients look.
@@ -50,18 +57,26 @@ fn folder(environment: &Environment) -> Option<PathBuf> {
     } else if cfg!(windows) {
         in_home("AppData/Local")
     } else {
-        environment.get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| in_home(".config"))
+        environment
+            .get("XDG_CONFIG_HOME")
+            .map(PathBuf::from)
+            .or_else(|| in_home(".config"))
     };
     let usual = in_home(".snowflake");
-    [usual.clone(), settings.map(|folder| folder.join("snowflake"))]
-        .into_iter()
-        .flatten()
-        .find(|folder| folder.is_dir())
-        .or(usual)
+    [
+        usual.clone(),
+        settings.map(|folder| folder.join("snowflake")),
+    ]
+    .into_iter()
+    .flatten()
+    .find(|folder| folder.is_dir())
+    .or(usual)
 }
 
 pub(super) fn expand_home(path: &str, environment: &Environment) -> PathBuf {
-    path.strip_prefix("~/").and_then(|rest| Some(environment.home()?.join(rest))).unwrap_or_else(|| path.into())
+    path.strip_prefix("~/")
+        .and_then(|rest| Some(environment.home()?.join(rest)))
+        .unwrap_or_else(|| path.into())
 }
 
 fn read_table(path: &Path) -> Result<Option<Table>> {
@@ -71,8 +86,18 @@ fn read_table(path: &Path) -> Result<Option<Table>> {
     let text = read_text(path)?;
     // The parser's full message quotes the line, which may hold a password.
     text.parse().map(Some).map_err(|error: toml::de::Error| {
-        let line =
-            1 + text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count();
-        Error::new(ErrorKind::Input, format!("{}:{line} is not valid TOML: {}", path.display(), error.message()))
+        let line = 1 + text
+            .bytes()
+            .take(error.span().map_or(0, |span| span.start))
+            .filter(|&byte| byte == b'\n')
+            .count();
+        Error::new(
+            ErrorKind::Input,
+            format!(
+                "{}:{line} is not valid TOML: {}",
+                path.display(),
+                error.message()
+            ),
+        )
     })
 }

@@ -37,9 +37,16 @@ impl FromRow for Raw {
     }
 
     fn from_row_with_plan(row: RowRef<'_>, (): &()) -> RowDecodeResult<Self> {
-        let cells =
-            (0..row.schema().len()).map(|at| row.cell_at(at).ok().and_then(|cell| cell.raw()).unwrap_or_default());
-        let mut raw = Self { text: String::with_capacity(256), lengths: Vec::with_capacity(cells.len()) };
+        let cells = (0..row.schema().len()).map(|at| {
+            row.cell_at(at)
+                .ok()
+                .and_then(|cell| cell.raw())
+                .unwrap_or_default()
+        });
+        let mut raw = Self {
+            text: String::with_capacity(256),
+            lengths: Vec::with_capacity(cells.len()),
+        };
         for cell in cells {
             raw.text.push_str(cell);
             raw.lengths.push(cell.len());
@@ -50,8 +57,16 @@ impl FromRow for Raw {
 
 impl Rows {
     pub(super) fn from_table(table: &ResultTable) -> snowflake_connector_rs::Result<Self> {
-        let columns = table.schema().columns().iter().map(|column| column.name().to_ascii_lowercase()).collect();
-        let mut rows = Self { columns, ..Self::default() };
+        let columns = table
+            .schema()
+            .columns()
+            .iter()
+            .map(|column| column.name().to_ascii_lowercase())
+            .collect();
+        let mut rows = Self {
+            columns,
+            ..Self::default()
+        };
         for raw in table.rows::<Raw>()? {
             let (raw, mut end) = (raw?, rows.text.len());
             rows.text.push_str(&raw.text);
@@ -64,7 +79,10 @@ impl Rows {
     }
 
     pub fn columns(&self) -> impl Iterator<Item = (&str, Column)> {
-        self.columns.iter().enumerate().map(|(at, name)| (name.as_str(), Column(Some(at))))
+        self.columns
+            .iter()
+            .enumerate()
+            .map(|(at, name)| (name.as_str(), Column(Some(at))))
     }
 
     pub fn len(&self) -> usize {
@@ -72,20 +90,31 @@ impl Rows {
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Row<'_>> {
-        (0..self.len()).map(|at| Row { rows: self, first_cell: at * self.columns.len() })
+        (0..self.len()).map(|at| Row {
+            rows: self,
+            first_cell: at * self.columns.len(),
+        })
     }
 
     /// A column that may be absent, under the first of `names` that is there.
     pub fn optional(&self, names: &[&str]) -> Column {
-        Column(names.iter().find_map(|name| self.columns.iter().position(|column| column == name)))
+        Column(
+            names
+                .iter()
+                .find_map(|name| self.columns.iter().position(|column| column == name)),
+        )
     }
 
     /// A column without which the rows would be misread.
     pub fn column(&self, name: &str) -> Result<Column> {
         match self.optional(&[name]) {
             Column(None) if self.len() > 0 => {
-                let message = format!("Snowflake's answer has no column `{name}`, only {}", self.columns.join(", "));
-                Err(Error::new(ErrorKind::Connection, message).help("its output may have changed; try a newer regrant"))
+                let message = format!(
+                    "Snowflake's answer has no column `{name}`, only {}",
+                    self.columns.join(", ")
+                );
+                Err(Error::new(ErrorKind::Connection, message)
+                    .help("its output may have changed; try a newer regrant"))
             }
             column => Ok(column),
         }
@@ -94,13 +123,19 @@ impl Rows {
 
 impl<'a> Row<'a> {
     pub fn get(self, column: Column) -> &'a str {
-        let Some(cell) = column.0.map(|at| self.first_cell + at) else { return "" };
-        let start = cell.checked_sub(1).map_or(0, |before| self.rows.ends[before]);
+        let Some(cell) = column.0.map(|at| self.first_cell + at) else {
+            return "";
+        };
+        let start = cell
+            .checked_sub(1)
+            .map_or(0, |before| self.rows.ends[before]);
         &self.rows.text[start..self.rows.ends[cell]]
     }
 
     /// Flags are `true` in some listings and `Y` in others.
     pub fn is(self, column: Column) -> bool {
-        ["true", "y", "1"].iter().any(|yes| self.get(column).eq_ignore_ascii_case(yes))
+        ["true", "y", "1"]
+            .iter()
+            .any(|yes| self.get(column).eq_ignore_ascii_case(yes))
     }
 }

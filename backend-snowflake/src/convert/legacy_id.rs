@@ -24,15 +24,23 @@ pub(super) fn read(resource: Option<&str>, fields: &[&str], id: &str) -> Result<
     let resource = resource.and_then(|resource| resource.strip_prefix("snowflake_"));
     let first_flag = fields.iter().position(|field| is_flag(field));
     let (kind, attributes) = match (fields, first_flag) {
-        ([_, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _], Some(2)) => ("grant_privileges_to_role", to_role(fields)),
+        ([_, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _], Some(2)) => {
+            ("grant_privileges_to_role", to_role(fields))
+        }
         (_, Some(at @ 1..=5)) => return grant(resource, &fields[..at - 1], &fields[at - 1..], id),
         ([on, to, "COPY" | "REVOKE"], None) => {
-            let kind = resource.filter(|kind| *kind == "user_ownership_grant").unwrap_or("role_ownership_grant");
-            (kind, json!({ "on_role_name": on, "on_user_name": on, "to_role_name": to }))
+            let kind = resource
+                .filter(|kind| *kind == "user_ownership_grant")
+                .unwrap_or("role_ownership_grant");
+            (
+                kind,
+                json!({ "on_role_name": on, "on_user_name": on, "to_role_name": to }),
+            )
         }
-        ([role, roles, users], None) => {
-            ("role_grants", json!({ "role_name": role, "roles": list(roles), "users": list(users) }))
-        }
+        ([role, roles, users], None) => (
+            "role_grants",
+            json!({ "role_name": role, "roles": list(roles), "users": list(users) }),
+        ),
         _ => return Ok(None),
     };
     Ok(Some((kind.to_owned(), attributes)))
@@ -41,9 +49,12 @@ pub(super) fn read(resource: Option<&str>, fields: &[&str], id: &str) -> Result<
 /// `names` come before the privilege, with which `rest` starts.
 fn grant(resource: Option<&str>, names: &[&str], rest: &[&str], id: &str) -> Result<Option<Read>> {
     // The provider's own manual often leaves `on_all` out.
-    let (flags, grantees) = rest[1..].split_at(rest[1..].iter().take_while(|field| is_flag(field)).count());
+    let (flags, grantees) =
+        rest[1..].split_at(rest[1..].iter().take_while(|field| is_flag(field)).count());
     let (privilege, is_bulk) = (rest[0], flags[1..].contains(&"true"));
-    let Some(roles) = grantees.first() else { return Ok(None) };
+    let Some(roles) = grantees.first() else {
+        return Ok(None);
+    };
     let object_type = match resource.and_then(|resource| resource.strip_suffix("_grant")) {
         Some(object_type) => object_type,
         None => match candidates(names.len(), privilege, grantees.len() > 1)[..] {
@@ -56,7 +67,10 @@ fn grant(resource: Option<&str>, names: &[&str], rest: &[&str], id: &str) -> Res
                     ErrorKind::Input,
                     format!("this ID may be of a grant on a {}", several.join(" or a ")),
                 )
-                .help(format!("put its resource's type in front: 'snowflake_{}_grant {id}'", several[0])));
+                .help(format!(
+                    "put its resource's type in front: 'snowflake_{}_grant {id}'",
+                    several[0]
+                )));
             }
         },
     };
@@ -78,21 +92,35 @@ fn grant(resource: Option<&str>, names: &[&str], rest: &[&str], id: &str) -> Res
 fn candidates(names: usize, privilege: &str, has_shares: bool) -> Vec<&'static str> {
     let vocabulary = kinds::vocabulary();
     let fits = |object_type: &&str| {
-        let has_it =
-            |kind| privilege.eq_ignore_ascii_case("ownership") || vocabulary.privilege(kind, privilege).is_some();
-        let is_shareable =
-            matches!(*object_type, "database" | "table" | "view" | "materialized_view" | "external_table");
-        kind(object_type).is_ok_and(has_it) && (is_shareable || !has_shares || names.is_multiple_of(2))
+        let has_it = |kind| {
+            privilege.eq_ignore_ascii_case("ownership")
+                || vocabulary.privilege(kind, privilege).is_some()
+        };
+        let is_shareable = matches!(
+            *object_type,
+            "database" | "table" | "view" | "materialized_view" | "external_table"
+        );
+        kind(object_type).is_ok_and(has_it)
+            && (is_shareable || !has_shares || names.is_multiple_of(2))
     };
     // A routine's ID may lack its argument types.
-    let routines = if names == 3 && privilege.eq_ignore_ascii_case("usage") { TYPES[4] } else { &[] };
-    routines.iter().copied().chain(TYPES[names].iter().copied().filter(fits)).collect()
+    let routines = if names == 3 && privilege.eq_ignore_ascii_case("usage") {
+        TYPES[4]
+    } else {
+        &[]
+    };
+    routines
+        .iter()
+        .copied()
+        .chain(TYPES[names].iter().copied().filter(fits))
+        .collect()
 }
 
 /// The 17 fields of `snowflake_grant_privileges_to_role`.
 fn to_role(fields: &[&str]) -> Value {
     let is = |at: usize| fields[at] == "true";
-    let [object_type, object_name, plural, schema, database] = [10, 11, 12, 14, 16].map(|at| fields[at]);
+    let [object_type, object_name, plural, schema, database] =
+        [10, 11, 12, 14, 16].map(|at| fields[at]);
     let bulk = json!({ "object_type_plural": plural, "in_schema": is(13).then_some(schema), "in_database": database });
     let objects = json!({
         "object_type": object_type, "object_name": object_name,

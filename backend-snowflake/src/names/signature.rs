@@ -60,7 +60,8 @@ fn outside_quotes(text: &str) -> impl Iterator<Item = (usize, char, isize)> + '_
 /// What is inside the parentheses that `text` starts with, and what follows them.
 fn group(text: &str) -> Option<(&str, &str)> {
     let inside = text.strip_prefix('(')?;
-    let (end, ..) = outside_quotes(inside).find(|&(_, character, depth)| character == ')' && depth == 0)?;
+    let (end, ..) =
+        outside_quotes(inside).find(|&(_, character, depth)| character == ')' && depth == 0)?;
     Some((&inside[..end], &inside[end + 1..]))
 }
 
@@ -81,7 +82,9 @@ fn list(
     if text.trim().is_empty() {
         return Ok(String::new());
     }
-    let commas = outside_quotes(text).filter(|&(_, character, open)| character == ',' && open == 0).map(|(at, ..)| at);
+    let commas = outside_quotes(text)
+        .filter(|&(_, character, open)| character == ',' && open == 0)
+        .map(|(at, ..)| at);
     let (mut start, mut printed) = (0, Vec::new());
     for end in commas.chain([text.len()]) {
         printed.push(print(argument(text[start..end].trim(), source, depth)?)?);
@@ -99,8 +102,14 @@ fn words(mut rest: &str) -> Option<(Vec<String>, Option<&str>)> {
             (parameters, rest) = (Some(inside), after.trim_start());
             continue;
         }
-        let ends_word = |&(_, character, _): &(usize, char, isize)| character.is_whitespace() || character == '(';
-        let (word, after) = rest.split_at(outside_quotes(rest).find(ends_word).map_or(rest.len(), |(at, ..)| at));
+        let ends_word = |&(_, character, _): &(usize, char, isize)| {
+            character.is_whitespace() || character == '('
+        };
+        let (word, after) = rest.split_at(
+            outside_quotes(rest)
+                .find(ends_word)
+                .map_or(rest.len(), |(at, ..)| at),
+        );
         match word.to_ascii_uppercase() {
             word if word == "DEFAULT" && words.is_empty() => {}
             word if word == "DEFAULT" => break,
@@ -112,26 +121,34 @@ fn words(mut rest: &str) -> Option<(Vec<String>, Option<&str>)> {
 }
 
 fn canonical(spelling: &str) -> Option<&'static str> {
-    TYPES.iter().find(|spellings| spellings.contains(&spelling)).map(|spellings| spellings[0])
+    TYPES
+        .iter()
+        .find(|spellings| spellings.contains(&spelling))
+        .map(|spellings| spellings[0])
 }
 
 fn is_word(text: &str) -> bool {
-    let is_plain = text.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
+    let is_plain = text
+        .chars()
+        .all(|character| character.is_ascii_alphanumeric() || character == '_');
     is_plain && text.starts_with(|first: char| first.is_ascii_alphabetic())
 }
 
 fn argument(text: &str, source: Source, depth: usize) -> Result<Argument, String> {
     let unreadable = || match text {
         "" => "an argument type is missing beside a comma".to_owned(),
-        _ => format!("`{text}` is not an argument type; write types alone, as in `(varchar, number)`"),
+        _ => format!(
+            "`{text}` is not an argument type; write types alone, as in `(varchar, number)`"
+        ),
     };
     let (mut words, parameters) = words(text).ok_or_else(unreadable)?;
     words.retain(|word| !matches!(word.as_str(), "IN" | "OUT" | "INPUT" | "OUTPUT" | "DEFAULT"));
     // The type is the longest known phrase at the end, or else one word: Snowflake keeps adding types.
-    let known =
-        (words.len().saturating_sub(5)..words.len()).find_map(|at| Some((at, canonical(&words[at..].join(" "))?)));
-    let (start, base) =
-        known.or_else(|| Some((words.len().checked_sub(1)?, words.last()?.as_str()))).ok_or_else(unreadable)?;
+    let known = (words.len().saturating_sub(5)..words.len())
+        .find_map(|at| Some((at, canonical(&words[at..].join(" "))?)));
+    let (start, base) = known
+        .or_else(|| Some((words.len().checked_sub(1)?, words.last()?.as_str())))
+        .ok_or_else(unreadable)?;
     if !is_word(base) {
         return Err(unreadable());
     }
@@ -151,24 +168,38 @@ fn argument(text: &str, source: Source, depth: usize) -> Result<Argument, String
     }
     let kind = match (base, parameters) {
         ("TABLE" | "ARRAY" | "MAP", Some(inside)) => {
-            format!("{base}({})", list(inside, source, depth + 1, |inner| Ok(inner.kind))?)
+            format!(
+                "{base}({})",
+                list(inside, source, depth + 1, |inner| Ok(inner.kind))?
+            )
         }
-        ("OBJECT", Some(inside)) => format!("{base}({})", list(inside, Source::Server, depth + 1, field)?),
-        ("VECTOR", Some(inside)) => {
-            vector(inside).ok_or_else(|| format!("`{text}` is not a vector type, such as `vector(float, 8)`"))?
-        }
-        (_, Some(size)) if !size.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || c == ',') => {
+        ("OBJECT", Some(inside)) => format!(
+            "{base}({})",
+            list(inside, Source::Server, depth + 1, field)?
+        ),
+        ("VECTOR", Some(inside)) => vector(inside)
+            .ok_or_else(|| format!("`{text}` is not a vector type, such as `vector(float, 8)`"))?,
+        (_, Some(size))
+            if !size
+                .chars()
+                .all(|c| c.is_ascii_digit() || c.is_whitespace() || c == ',') =>
+        {
             return Err(unreadable());
         }
         _ => base.to_owned(),
     };
-    Ok(Argument { name: words[..start].last().cloned(), kind })
+    Ok(Argument {
+        name: words[..start].last().cloned(),
+        kind,
+    })
 }
 
 /// The names of a structured object's fields are part of its type.
 fn field(argument: Argument) -> Result<String, String> {
-    let name =
-        argument.name.filter(|name| is_word(name)).ok_or("each field of an `object` needs a plain name and a type")?;
+    let name = argument
+        .name
+        .filter(|name| is_word(name))
+        .ok_or("each field of an `object` needs a plain name and a type")?;
     Ok(format!("{name} {}", argument.kind))
 }
 
@@ -179,5 +210,8 @@ fn vector(parameters: &str) -> Option<String> {
         "FLOAT" => "FLOAT",
         _ => return None,
     };
-    Some(format!("VECTOR({element}, {})", size.trim().parse::<u32>().ok()?))
+    Some(format!(
+        "VECTOR({element}, {})",
+        size.trim().parse::<u32>().ok()?
+    ))
 }

@@ -16,10 +16,18 @@ fn every_recorded_spelling_parses() {
         .collect();
     assert!(rows.len() > 50);
     for row in rows {
-        let [kind, text, database, schema, name, types, _, column, _] = row[..] else { panic!("{row:?}") };
+        let [kind, text, database, schema, name, types, _, column, _] = row[..] else {
+            panic!("{row:?}")
+        };
         assert!(kinds::from_shown(kind).is_some(), "{kind}");
-        let mut expected: Vec<&str> = [database, schema, name].into_iter().filter(|part| !part.is_empty()).collect();
-        let types = types.strip_prefix('(').and_then(|types| types.strip_suffix(')')).map(str::to_owned);
+        let mut expected: Vec<&str> = [database, schema, name]
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect();
+        let types = types
+            .strip_prefix('(')
+            .and_then(|types| types.strip_suffix(')'))
+            .map(str::to_owned);
         let found = match column {
             "routines.arguments" => {
                 assert_eq!(listed_signature(name, text), types, "{text}");
@@ -32,7 +40,10 @@ fn every_recorded_spelling_parses() {
             _ if types.is_some() => Shown::routine(text),
             _ => Vec::from_iter(Shown::plain(text)),
         };
-        let found: Vec<_> = found.iter().map(|name| (parts(name), name.signature.clone())).collect();
+        let found: Vec<_> = found
+            .iter()
+            .map(|name| (parts(name), name.signature.clone()))
+            .collect();
         assert_eq!(found, [(expected, types)], "{text}");
     }
 }
@@ -42,15 +53,34 @@ fn a_policy_spells_types_in_any_way() {
     for (written, meant) in [
         (" ", ""),
         ("string", "VARCHAR"),
-        ("int,double  precision , char varying(10)", "NUMBER, FLOAT, VARCHAR"),
-        ("timestamp(3) with local time zone, datetime", "TIMESTAMP_LTZ, TIMESTAMP_NTZ"),
-        ("name text default 'a, (b', size decimal(10, 2) default 1", "VARCHAR, NUMBER"),
+        (
+            "int,double  precision , char varying(10)",
+            "NUMBER, FLOAT, VARCHAR",
+        ),
+        (
+            "timestamp(3) with local time zone, datetime",
+            "TIMESTAMP_LTZ, TIMESTAMP_NTZ",
+        ),
+        (
+            "name text default 'a, (b', size decimal(10, 2) default 1",
+            "VARCHAR, NUMBER",
+        ),
         ("\"my arg\" varbinary, result out int", "BINARY, NUMBER"),
-        ("table(c int, string), vector(integer,16)", "TABLE(NUMBER, VARCHAR), VECTOR(INT, 16)"),
-        ("array(int), map(string, real), object(a int)", "ARRAY(NUMBER), MAP(VARCHAR, FLOAT), OBJECT(A NUMBER)"),
+        (
+            "table(c int, string), vector(integer,16)",
+            "TABLE(NUMBER, VARCHAR), VECTOR(INT, 16)",
+        ),
+        (
+            "array(int), map(string, real), object(a int)",
+            "ARRAY(NUMBER), MAP(VARCHAR, FLOAT), OBJECT(A NUMBER)",
+        ),
         ("uuid", "UUID"),
     ] {
-        assert_eq!(signature(written, Source::Policy).as_deref(), Ok(meant), "{written}");
+        assert_eq!(
+            signature(written, Source::Policy).as_deref(),
+            Ok(meant),
+            "{written}"
+        );
     }
 }
 
@@ -74,7 +104,10 @@ fn slips_in_a_signature_are_refused() {
 #[test]
 fn an_ambiguous_old_name_has_every_reading() {
     let readings = Shown::routine(r#"DB.S."a():b(X NUMBER):NUMBER""#);
-    let found: Vec<_> = readings.iter().map(|name| (parts(name)[2], name.signature.as_deref().unwrap())).collect();
+    let found: Vec<_> = readings
+        .iter()
+        .map(|name| (parts(name)[2], name.signature.as_deref().unwrap()))
+        .collect();
     assert_eq!(found, [("a", ""), ("a():b", "NUMBER")]);
 }
 
@@ -89,7 +122,16 @@ fn principals_fold_to_one_spelling() {
     ] {
         assert_eq!(Grantee::parse(written).unwrap().principal(), principal);
     }
-    for wrong in ["a.b.c", "a.", "\"open", "team_*", "a, b", "user:", "role:a", &"x".repeat(256)] {
+    for wrong in [
+        "a.b.c",
+        "a.",
+        "\"open",
+        "team_*",
+        "a, b",
+        "user:",
+        "role:a",
+        &"x".repeat(256),
+    ] {
         assert!(Grantee::parse(wrong).is_err(), "{wrong}");
     }
     assert_eq!(principal_pattern("team_*"), "TEAM_*");
@@ -102,9 +144,18 @@ fn any_part() -> impl Strategy<Value = String> {
 }
 
 fn any_signature() -> impl Strategy<Value = String> {
-    let list = |kind: BoxedStrategy<String>| prop::collection::vec(kind, 0..4).prop_map(|kinds| kinds.join(", "));
-    let plain = "NUMBER|FLOAT|VARCHAR|TIMESTAMP_TZ|ARRAY|VECTOR\\((INT|FLOAT), [1-9]\\)".prop_map(String::from);
-    list(plain.prop_recursive(2, 8, 3, move |inner| list(inner).prop_map(|kinds| format!("TABLE({kinds})"))).boxed())
+    let list = |kind: BoxedStrategy<String>| {
+        prop::collection::vec(kind, 0..4).prop_map(|kinds| kinds.join(", "))
+    };
+    let plain = "NUMBER|FLOAT|VARCHAR|TIMESTAMP_TZ|ARRAY|VECTOR\\((INT|FLOAT), [1-9]\\)"
+        .prop_map(String::from);
+    list(
+        plain
+            .prop_recursive(2, 8, 3, move |inner| {
+                list(inner).prop_map(|kinds| format!("TABLE({kinds})"))
+            })
+            .boxed(),
+    )
 }
 
 fn any_text() -> impl Strategy<Value = String> {

@@ -23,7 +23,11 @@ impl BlindSpots {
 
     /// Grants that a stronger role could read, in one database or anywhere.
     pub fn hide(&mut self, container: Option<ObjectId>, blind_spot: String) {
-        self.hidden.push(Hidden { container, kinds: Vec::new(), blind_spot });
+        self.hidden.push(Hidden {
+            container,
+            kinds: Vec::new(),
+            blind_spot,
+        });
     }
 
     /// `sort` follows the word "grants", as in "on objects of the unfamiliar kind NOTEBOOK".
@@ -40,10 +44,13 @@ impl BlindSpots {
         for hidden in self.hidden {
             state.hide(hidden);
         }
-        let grants = self.grants.into_iter().map(|(sort, (count, example))| match count {
-            1 => format!("1 grant {sort} is left alone: {example}"),
-            _ => format!("{count} grants {sort} are left alone, such as {example}"),
-        });
+        let grants = self
+            .grants
+            .into_iter()
+            .map(|(sort, (count, example))| match count {
+                1 => format!("1 grant {sort} is left alone: {example}"),
+                _ => format!("{count} grants {sort} are left alone, such as {example}"),
+            });
         let timed = (!self.timed.is_empty()).then(|| {
             format!(
                 "an end date in Snowflake is not judged, so without `expires` in the policy an apply after it grants the \
@@ -51,6 +58,8 @@ impl BlindSpots {
                 some_of(self.timed, 5)
             )
         });
-        state.blind_spots.extend(self.sentences.into_iter().chain(grants).chain(timed));
+        state
+            .blind_spots
+            .extend(self.sentences.into_iter().chain(grants).chain(timed));
     }
 }

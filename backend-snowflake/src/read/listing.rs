@@ -28,7 +28,10 @@ pub(super) enum Listed {
 
 impl Listing {
     pub fn new(kind: KindId, within: &[&str]) -> Self {
-        Self { kind, within: within.iter().map(|&part| part.to_owned()).collect() }
+        Self {
+            kind,
+            within: within.iter().map(|&part| part.to_owned()).collect(),
+        }
     }
 
     /// How many containers an object of its kind has.
@@ -66,17 +69,26 @@ impl Listing {
                     return Ok(Listed::Whole(pages.into_iter().chain([rows]).collect()));
                 }
                 Ok(rows) => rows,
-                Err(failure) if failure.code() == Some(TOO_MANY_ROWS) && !is_paging => Rows::default(),
+                Err(failure) if failure.code() == Some(TOO_MANY_ROWS) && !is_paging => {
+                    Rows::default()
+                }
                 Err(failure @ Failure::Sql { .. }) => return Ok(Listed::Refused(failure)),
                 Err(failure) => return Err(failure.while_reading(&sql)),
             };
             let name = rows.column("name")?;
-            let last = rows.iter().next_back().map(|row| names::literal(row.get(name)));
+            let last = rows
+                .iter()
+                .next_back()
+                .map(|row| names::literal(row.get(name)));
             if !can_page || (is_paging && last == cursor) {
                 return Ok(Listed::Cut(rows));
             }
-            let from = last.as_ref().map(|last| format!(" FROM {last}")).unwrap_or_default();
-            (sql, cursor, is_paging) = (format!("{} LIMIT {ROW_CAP}{from}", self.sql()), last, true);
+            let from = last
+                .as_ref()
+                .map(|last| format!(" FROM {last}"))
+                .unwrap_or_default();
+            (sql, cursor, is_paging) =
+                (format!("{} LIMIT {ROW_CAP}{from}", self.sql()), last, true);
             pages.push(rows);
         }
     }
@@ -89,8 +101,15 @@ pub(super) async fn fetch_all(
     mut absorb: impl FnMut(&Listing, Listed) -> Result<Vec<Listing>>,
 ) -> Result<()> {
     while !listings.is_empty() {
-        let fetch = |listing: Listing| async move { listing.fetch(connection).await.map(|listed| (listing, listed)) };
-        let mut fetched = stream::iter(std::mem::take(&mut listings)).map(fetch).buffered(CONCURRENCY);
+        let fetch = |listing: Listing| async move {
+            listing
+                .fetch(connection)
+                .await
+                .map(|listed| (listing, listed))
+        };
+        let mut fetched = stream::iter(std::mem::take(&mut listings))
+            .map(fetch)
+            .buffered(CONCURRENCY);
         while let Some((listing, listed)) = fetched.try_next().await? {
             listings.extend(absorb(&listing, listed)?);
         }

@@ -16,7 +16,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, stream};
 use indexmap::IndexMap;
-use regrant_core::backend::{Entry, Hidden, Implied, KindId, Object, ObjectId, Presence, PrincipalId, Rules, State};
+use regrant_core::backend::{
+    Entry, Hidden, Implied, KindId, Object, ObjectId, Presence, PrincipalId, Rules, State,
+};
 use regrant_core::{Error, ErrorKind, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -28,7 +30,8 @@ pub(crate) use self::objects::is_imported;
 use crate::authority::Authority;
 use crate::connect::{CONCURRENCY, Connection, Rows};
 use crate::kinds::{
-    self, ACCOUNT, DATABASE, DATABASE_ROLE, FUNCTION, IMPORTED_PRIVILEGES, PROCEDURE, ROLE, SCHEMA, STAGE, TABLE, USER,
+    self, ACCOUNT, DATABASE, DATABASE_ROLE, FUNCTION, IMPORTED_PRIVILEGES, PROCEDURE, ROLE, SCHEMA,
+    STAGE, TABLE, USER,
 };
 use crate::names::Grantee;
 use crate::session::Login;
@@ -95,9 +98,14 @@ pub(crate) async fn read(login: &Login) -> Result<(State, Survey)> {
     let (context, listed) = tokio::join!(connection.query(CONTEXT), reader.list(outline.into()));
     listed?;
     let applier = login.context.for_login.as_deref();
-    let user = reader.add_context(&context.map_err(|failure| failure.while_reading("asking who is logged in"))?)?;
+    let user = reader.add_context(
+        &context.map_err(|failure| failure.while_reading("asking who is logged in"))?,
+    )?;
     reader.list(reader.contents()).await?;
-    let (questions, unread) = reader.questions(user, applier.and_then(|name| applier::find(name, &reader.state)));
+    let (questions, unread) = reader.questions(
+        user,
+        applier.and_then(|name| applier::find(name, &reader.state)),
+    );
     reader.ask(questions).await?;
     reader.ask_users_with_grants(unread).await?;
     reader.ask_unlisted_database_roles().await?;
@@ -113,20 +121,34 @@ pub(crate) async fn read(login: &Login) -> Result<(State, Survey)> {
 
 impl Reader<'_> {
     async fn list(&mut self, listings: Vec<Listing>) -> Result<()> {
-        listing::fetch_all(self.connection, listings, |listing, listed| self.absorb_listing(listing, listed)).await
+        listing::fetch_all(self.connection, listings, |listing, listed| {
+            self.absorb_listing(listing, listed)
+        })
+        .await
     }
 
     fn add_context(&mut self, rows: &Rows) -> Result<(PrincipalId, Grantee)> {
-        let row = rows
-            .iter()
-            .next()
-            .ok_or_else(|| Error::new(ErrorKind::Connection, "Snowflake does not say who is logged in"))?;
+        let row = rows.iter().next().ok_or_else(|| {
+            Error::new(
+                ErrorKind::Connection,
+                "Snowflake does not say who is logged in",
+            )
+        })?;
         let cell = |name| rows.column(name).map(|column| row.get(column));
         let (locator, region) = (cell("locator")?, cell("region")?);
-        let (login, role) = (self.known(cell("login")?, Grantee::User), self.known(cell("role")?, Grantee::Role));
-        let secondary: serde_json::Value = serde_json::from_str(cell("secondary")?).unwrap_or_default();
-        let secondary = secondary["roles"].as_str().into_iter().flat_map(|roles| roles.split(','));
-        self.survey.secondary_roles = secondary.map(|name| self.known(name, Grantee::Role).principal()).collect();
+        let (login, role) = (
+            self.known(cell("login")?, Grantee::User),
+            self.known(cell("role")?, Grantee::Role),
+        );
+        let secondary: serde_json::Value =
+            serde_json::from_str(cell("secondary")?).unwrap_or_default();
+        let secondary = secondary["roles"]
+            .as_str()
+            .into_iter()
+            .flat_map(|roles| roles.split(','));
+        self.survey.secondary_roles = secondary
+            .map(|name| self.known(name, Grantee::Role).principal())
+            .collect();
         self.survey.role = role.principal();
         self.state.description = format!("Snowflake account {locator}, as {}", self.survey.role);
         self.state.identity = format!("{region}.{locator}");
@@ -137,7 +159,11 @@ impl Reader<'_> {
     }
 
     fn databases(&self) -> impl Iterator<Item = ObjectId> + '_ {
-        self.state.children(None).iter().copied().filter(|&id| self.state.object(id).kind == DATABASE)
+        self.state
+            .children(None)
+            .iter()
+            .copied()
+            .filter(|&id| self.state.object(id).kind == DATABASE)
     }
 
     /// Whether a database's contents are the policy's to manage.
@@ -163,19 +189,31 @@ impl Reader<'_> {
     fn contents(&self) -> Vec<Listing> {
         let name = |id: ObjectId| self.state.object(id).name();
         let (judged, with_named_roles) = (self.judged_databases(), self.databases_of_named_roles());
-        let with_roles = self
-            .databases()
-            .filter(|&id| self.reads_everything || self.is_in_scope(id) || with_named_roles.contains(name(id)));
-        let mut listings: Vec<_> = with_roles.map(|id| Listing::new(DATABASE_ROLE, &[name(id)])).collect();
-        let named = kinds::all().filter(|&kind| self.rules.names_of(kind).next().is_some()).map(kinds::family);
+        let with_roles = self.databases().filter(|&id| {
+            self.reads_everything || self.is_in_scope(id) || with_named_roles.contains(name(id))
+        });
+        let mut listings: Vec<_> = with_roles
+            .map(|id| Listing::new(DATABASE_ROLE, &[name(id)]))
+            .collect();
+        let named = kinds::all()
+            .filter(|&kind| self.rules.names_of(kind).next().is_some())
+            .map(kinds::family);
         // Only their listing tells internal stages from external ones.
         // An old-style routine's name can have several readings, and an import must settle them as its plan will.
-        let routines = [FUNCTION, PROCEDURE].into_iter().filter(|_| self.reads_everything);
-        for kind in named.chain([STAGE]).chain(routines).collect::<BTreeSet<_>>() {
+        let routines = [FUNCTION, PROCEDURE]
+            .into_iter()
+            .filter(|_| self.reads_everything);
+        for kind in named
+            .chain([STAGE])
+            .chain(routines)
+            .collect::<BTreeSet<_>>()
+        {
             let everywhere = Listing::new(kind, &[]);
             match kind {
                 ACCOUNT | ROLE | USER | DATABASE | SCHEMA | DATABASE_ROLE => {}
-                _ if everywhere.depth() == 0 || (kind != TABLE && judged.len() > 1) => listings.push(everywhere),
+                _ if everywhere.depth() == 0 || (kind != TABLE && judged.len() > 1) => {
+                    listings.push(everywhere)
+                }
                 _ => listings.extend(judged.iter().map(|&id| Listing::new(kind, &[name(id)]))),
             }
         }
@@ -192,52 +230,82 @@ impl Reader<'_> {
         let is_other = |id: &PrincipalId| {
             let name = self.state.name(*id);
             let is_login = *id == login || Some(*id) == applier;
-            self.state.principal(*id).is_user && !is_login && !named.contains(name) && !self.rules.covers_user(name)
+            self.state.principal(*id).is_user
+                && !is_login
+                && !named.contains(name)
+                && !self.rules.covers_user(name)
         };
         let mut unread: FxHashSet<_> = self.listed.keys().copied().filter(is_other).collect();
         if self.reads_everything || unread.len() <= MOST_OTHER_USERS {
             unread.clear();
         }
         let mut questions = vec![Question::To(login, login_name)];
-        for (&id, grantee) in self.listed.iter().filter(|(id, _)| **id != login && !unread.contains(id)) {
+        for (&id, grantee) in self
+            .listed
+            .iter()
+            .filter(|(id, _)| **id != login && !unread.contains(id))
+        {
             match grantee {
                 Grantee::User(_) => questions.push(Question::To(id, grantee.clone())),
                 // What a share's or an application's role holds is its provider's business.
                 Grantee::DatabaseRole { database, .. }
-                    if self.state.find(None, DATABASE, database).is_some_and(|id| is_imported(&self.state, id)) =>
+                    if self
+                        .state
+                        .find(None, DATABASE, database)
+                        .is_some_and(|id| is_imported(&self.state, id)) =>
                 {
                     questions.push(Question::Of(id, grantee.clone()));
                 }
-                _ => questions
-                    .extend([Question::To, Question::FutureTo, Question::Of].map(|ask| ask(id, grantee.clone()))),
+                _ => questions.extend(
+                    [Question::To, Question::FutureTo, Question::Of]
+                        .map(|ask| ask(id, grantee.clone())),
+                ),
             }
         }
-        let own = self.judged_databases().into_iter().filter(|&id| !is_imported(&self.state, id));
+        let own = self
+            .judged_databases()
+            .into_iter()
+            .filter(|&id| !is_imported(&self.state, id));
         let databases = own.map(|id| self.state.object(id).name().to_owned());
-        (questions.into_iter().chain(databases.map(Question::OnDatabase)).collect(), unread)
+        (
+            questions
+                .into_iter()
+                .chain(databases.map(Question::OnDatabase))
+                .collect(),
+            unread,
+        )
     }
 
     async fn ask(&mut self, questions: Vec<Question>) -> Result<()> {
         let connection = self.connection;
-        let ask = |question: Question| async move { (connection.query(&question.sql()).await, question) };
+        let ask =
+            |question: Question| async move { (connection.query(&question.sql()).await, question) };
         let mut answers = stream::iter(questions).map(ask).buffered(CONCURRENCY);
         while let Some((answer, question)) = answers.next().await {
             match (answer, &question) {
                 (Ok(rows), _) => self.absorb_grants(&question, &rows)?,
                 (Err(failure), Question::OnDatabase(name)) if failure.code().is_some() => {
-                    self.blind.note(format!("whether database {name} is shared cannot be read: {failure}"));
+                    self.blind.note(format!(
+                        "whether database {name} is shared cannot be read: {failure}"
+                    ));
                 }
-                (Err(failure), Question::To(id, _) | Question::FutureTo(id, _) | Question::Of(id, _))
-                    if failure.is_missing() =>
-                {
+                (
+                    Err(failure),
+                    Question::To(id, _) | Question::FutureTo(id, _) | Question::Of(id, _),
+                ) if failure.is_missing() => {
                     self.state.principal_mut(*id).exists = false;
                     self.blind.note(format!(
                         "{} was dropped during the read, or its grants are hidden",
                         self.state.name(*id)
                     ));
                 }
-                (Err(failure), Question::ToUnlisted { role, database, .. }) if failure.code().is_some() => {
-                    let sentence = format!("the grants of {} cannot be read: {failure}", role.principal());
+                (Err(failure), Question::ToUnlisted { role, database, .. })
+                    if failure.code().is_some() =>
+                {
+                    let sentence = format!(
+                        "the grants of {} cannot be read: {failure}",
+                        role.principal()
+                    );
                     self.blind.hide(Some(*database), sentence);
                 }
                 (Err(failure), Question::OnObject { .. }) if failure.is_missing() => {}
@@ -248,8 +316,11 @@ impl Reader<'_> {
     }
 
     async fn ask_users_with_grants(&mut self, mut unread: FxHashSet<PrincipalId>) -> Result<()> {
-        let users = std::mem::take(&mut self.users_with_grants).into_iter().filter(|(id, _)| unread.remove(id));
-        self.ask(users.map(|(id, user)| Question::To(id, user)).collect()).await?;
+        let users = std::mem::take(&mut self.users_with_grants)
+            .into_iter()
+            .filter(|(id, _)| unread.remove(id));
+        self.ask(users.map(|(id, user)| Question::To(id, user)).collect())
+            .await?;
         if !unread.is_empty() {
             let count = unread.len();
             self.blind.note(format!(
@@ -260,33 +331,54 @@ impl Reader<'_> {
     }
 
     fn finish(self) -> (State, Survey) {
-        let Self { mut state, survey, blind, grantors, held, joined, .. } = self;
+        let Self {
+            mut state,
+            survey,
+            blind,
+            grantors,
+            held,
+            joined,
+            ..
+        } = self;
         for (object, rows) in held {
             let entries = grantors.entries(&state, state.object(object).owner, &rows);
             state.object_mut(object).acl = state.add_acl(entries);
         }
         state.memberships = grantors.memberships(&state, &joined);
         let vocabulary = state.vocabulary.clone();
-        let outer = (DATABASE, vocabulary.kind(DATABASE).set(&[IMPORTED_PRIVILEGES]));
+        let outer = (
+            DATABASE,
+            vocabulary.kind(DATABASE).set(&[IMPORTED_PRIVILEGES]),
+        );
         // The role that imported a database reads it without a grant.
         for database in state.children(None).to_vec() {
-            if let Some(owner) = state.object(database).owner.filter(|_| is_imported(&state, database)) {
+            if let Some(owner) = state
+                .object(database)
+                .owner
+                .filter(|_| is_imported(&state, database))
+            {
                 let mut entry = Entry::new(owner, outer.1);
                 entry.is_fixed = true;
-                state.object_mut(database).acl = state.add_acl([state.entries(database), &[entry]].concat());
+                state.object_mut(database).acl =
+                    state.add_acl([state.entries(database), &[entry]].concat());
             }
         }
         for kind in kinds::all().filter(|&kind| kind == SCHEMA || kinds::row(kind).is_relation) {
-            state
-                .implied
-                .push(Implied::Within { outer, inner: (kind, vocabulary.kind(kind).set(&["usage", "select"])) });
+            state.implied.push(Implied::Within {
+                outer,
+                inner: (kind, vocabulary.kind(kind).set(&["usage", "select"])),
+            });
         }
         if !Authority::new(&state, &survey).manages_grants() {
             let blind_spot = format!(
                 "role {} lacks MANAGE GRANTS, so Snowflake hides the roles, objects and grants that it has no part in",
                 survey.role
             );
-            state.hide(Hidden { container: None, kinds: Vec::new(), blind_spot });
+            state.hide(Hidden {
+                container: None,
+                kinds: Vec::new(),
+                blind_spot,
+            });
         }
         blind.add_to(&mut state);
         (state, survey)

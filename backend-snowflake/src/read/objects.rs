@@ -1,14 +1,16 @@
 //! Listings, turned into objects and principals.
 
 use regrant_core::Result;
-use regrant_core::backend::{KindId, Object, ObjectId, Origin, Place, Presence, PrincipalId, State};
+use regrant_core::backend::{
+    KindId, Object, ObjectId, Origin, Place, Presence, PrincipalId, State,
+};
 
 use super::Reader;
 use super::listing::{Listed, Listing, ROW_CAP};
 use crate::connect::{Column, Row, Rows};
 use crate::kinds::{
-    self, DATABASE, DATABASE_ROLE, DYNAMIC_TABLE, EXTERNAL_STAGE, ICEBERG_TABLE, INTERNAL_STAGE, MATERIALIZED_VIEW,
-    ROLE, SCHEMA, STAGE, TABLE, USER, VIEW,
+    self, DATABASE, DATABASE_ROLE, DYNAMIC_TABLE, EXTERNAL_STAGE, ICEBERG_TABLE, INTERNAL_STAGE,
+    MATERIALIZED_VIEW, ROLE, SCHEMA, STAGE, TABLE, USER, VIEW,
 };
 use crate::names::{self, Grantee};
 use crate::section::SYSTEM_ROLES;
@@ -65,7 +67,8 @@ impl Columns {
 /// Whether Snowflake made the object for a feature of its own, and shows it without letting anyone name it.
 pub(super) fn is_phantom(kind: KindId, name: &str) -> bool {
     (matches!(kind, VIEW | MATERIALIZED_VIEW) && name.ends_with("IDX_MV_"))
-        || (name.starts_with("_CORTEX_SEARCH_") && kinds::vocabulary().kind(kind).place == Place::Schema)
+        || (name.starts_with("_CORTEX_SEARCH_")
+            && kinds::vocabulary().kind(kind).place == Place::Schema)
         || (name.starts_with("SNOWSERVICE-") && kinds::keyword(kind) == "INTEGRATION")
 }
 
@@ -80,33 +83,54 @@ pub(crate) fn is_imported(state: &State, id: ObjectId) -> bool {
 
 impl Reader<'_> {
     /// Takes in one listing, and returns the narrower ones that make up for its being cut.
-    pub(super) fn absorb_listing(&mut self, listing: &Listing, listed: Listed) -> Result<Vec<Listing>> {
+    pub(super) fn absorb_listing(
+        &mut self,
+        listing: &Listing,
+        listed: Listed,
+    ) -> Result<Vec<Listing>> {
         let is_essential = || match listing.kind {
             DATABASE | ROLE | SCHEMA => true,
-            DATABASE_ROLE => listing.within.iter().any(|database| self.databases_of_named_roles().contains(database)),
+            DATABASE_ROLE => listing
+                .within
+                .iter()
+                .any(|database| self.databases_of_named_roles().contains(database)),
             _ => false,
         };
         match listed {
-            Listed::Whole(pages) => pages.iter().try_for_each(|rows| self.add_rows(listing, rows))?,
-            Listed::Cut(_) if listing.within.len() < listing.depth() => return Ok(self.narrow(listing)),
+            Listed::Whole(pages) => pages
+                .iter()
+                .try_for_each(|rows| self.add_rows(listing, rows))?,
+            Listed::Cut(_) if listing.within.len() < listing.depth() => {
+                return Ok(self.narrow(listing));
+            }
             Listed::Cut(rows) => {
                 self.add_rows(listing, &rows)?;
                 let sql = listing.sql();
                 self.blind
                     .note(format!("{sql} stops at {ROW_CAP} rows, so the rest are known only from the grants on them"));
             }
-            Listed::Refused(failure) if is_essential() && (listing.within.is_empty() || !failure.is_missing()) => {
+            Listed::Refused(failure)
+                if is_essential() && (listing.within.is_empty() || !failure.is_missing()) =>
+            {
                 return Err(failure.while_reading(&listing.sql()));
             }
             // Whether a share's or an application's roles can be listed is up to its provider.
-            Listed::Refused(_) if self.container(&listing.within).is_some_and(|id| is_imported(&self.state, id)) => {}
+            Listed::Refused(_)
+                if self
+                    .container(&listing.within)
+                    .is_some_and(|id| is_imported(&self.state, id)) => {}
             // Other objects are also known from the grants on them, but a user's own grants are read only by name.
-            Listed::Refused(failure) if listing.kind == USER => {
-                self.blind.hide(None, format!("{} failed, so some users may not be read: {failure}", listing.sql()))
-            }
-            Listed::Refused(failure) => {
-                self.blind.note(format!("{} failed, so patterns may miss some: {failure}", listing.sql()))
-            }
+            Listed::Refused(failure) if listing.kind == USER => self.blind.hide(
+                None,
+                format!(
+                    "{} failed, so some users may not be read: {failure}",
+                    listing.sql()
+                ),
+            ),
+            Listed::Refused(failure) => self.blind.note(format!(
+                "{} failed, so patterns may miss some: {failure}",
+                listing.sql()
+            )),
         }
         Ok(Vec::new())
     }
@@ -114,32 +138,55 @@ impl Reader<'_> {
     fn narrow(&self, listing: &Listing) -> Vec<Listing> {
         let name = |id: ObjectId| self.state.object(id).name();
         match self.container(&listing.within) {
-            None => self.judged_databases().into_iter().map(|id| Listing::new(listing.kind, &[name(id)])).collect(),
+            None => self
+                .judged_databases()
+                .into_iter()
+                .map(|id| Listing::new(listing.kind, &[name(id)]))
+                .collect(),
             Some(database) => {
-                let is_ordinary_schema =
-                    |object: &Object| object.kind == SCHEMA && object.presence == Presence::Ordinary;
-                let schemas =
-                    self.state.children(Some(database)).iter().filter(|&&id| is_ordinary_schema(self.state.object(id)));
-                schemas.map(|&schema| Listing::new(listing.kind, &[name(database), name(schema)])).collect()
+                let is_ordinary_schema = |object: &Object| {
+                    object.kind == SCHEMA && object.presence == Presence::Ordinary
+                };
+                let schemas = self
+                    .state
+                    .children(Some(database))
+                    .iter()
+                    .filter(|&&id| is_ordinary_schema(self.state.object(id)));
+                schemas
+                    .map(|&schema| Listing::new(listing.kind, &[name(database), name(schema)]))
+                    .collect()
             }
         }
     }
 
     fn container(&self, parts: &[String]) -> Option<ObjectId> {
         let database = self.state.find(None, DATABASE, parts.first()?)?;
-        parts.get(1).map_or(Some(database), |schema| self.state.find(Some(database), SCHEMA, schema))
+        parts.get(1).map_or(Some(database), |schema| {
+            self.state.find(Some(database), SCHEMA, schema)
+        })
     }
 
     fn add_rows(&mut self, listing: &Listing, rows: &Rows) -> Result<()> {
         let (columns, depth) = (Columns::of(rows)?, listing.depth());
         for row in rows.iter() {
             let mut parent = None;
-            for (level, (kind, column)) in
-                [(DATABASE, columns.database), (SCHEMA, columns.schema)].into_iter().enumerate().take(depth)
+            for (level, (kind, column)) in [(DATABASE, columns.database), (SCHEMA, columns.schema)]
+                .into_iter()
+                .enumerate()
+                .take(depth)
             {
-                let cell = listing.within.get(level).map_or(row.get(column), String::as_str);
-                let find = |outer| names::readings(cell).find_map(|name| self.state.find(outer, kind, &name));
-                parent = if level == 0 { find(None) } else { parent.and_then(|outer| find(Some(outer))) };
+                let cell = listing
+                    .within
+                    .get(level)
+                    .map_or(row.get(column), String::as_str);
+                let find = |outer| {
+                    names::readings(cell).find_map(|name| self.state.find(outer, kind, &name))
+                };
+                parent = if level == 0 {
+                    find(None)
+                } else {
+                    parent.and_then(|outer| find(Some(outer)))
+                };
             }
             // A built-in routine has no container, and a container that is newer than this read can wait for the next.
             if depth == 0 || parent.is_some() {
@@ -156,10 +203,14 @@ impl Reader<'_> {
         }
         let signature = names::listed_signature(name, row.get(columns.arguments));
         if self.state.vocabulary.kind(kind).has_signature && signature.is_none() {
-            return self.blind.note(format!("the arguments in `{}` cannot be read", row.get(columns.arguments)));
+            return self.blind.note(format!(
+                "the arguments in `{}` cannot be read",
+                row.get(columns.arguments)
+            ));
         }
         let id = self.child(parent, kind, name, signature.as_deref());
-        if matches!(row.get(columns.owner_type), "" | "ROLE") && !row.get(columns.owner).is_empty() {
+        if matches!(row.get(columns.owner_type), "" | "ROLE") && !row.get(columns.owner).is_empty()
+        {
             let owner = self.known(row.get(columns.owner), Grantee::Role);
             self.state.object_mut(id).owner = Some(self.mention(&owner));
         }
@@ -176,14 +227,17 @@ impl Reader<'_> {
             }
             (ROLE, ..) => Grantee::Role(name.to_owned()),
             (USER, ..) => Grantee::User(name.to_owned()),
-            (DATABASE_ROLE, _, Some(database)) => {
-                Grantee::DatabaseRole { database: self.state.object(database).name().to_owned(), name: name.to_owned() }
-            }
+            (DATABASE_ROLE, _, Some(database)) => Grantee::DatabaseRole {
+                database: self.state.object(database).name().to_owned(),
+                name: name.to_owned(),
+            },
             _ => return,
         };
         if !row.get(columns.default_role).is_empty() {
             let role = Grantee::Role(row.get(columns.default_role).to_owned());
-            self.survey.default_roles.insert(grantee.principal(), role.principal());
+            self.survey
+                .default_roles
+                .insert(grantee.principal(), role.principal());
         }
         let principal = self.add_principal(&grantee);
         self.listed.insert(principal, grantee);
@@ -212,11 +266,15 @@ impl Reader<'_> {
             Grantee::Role(name) if SYSTEM_ROLES.contains(&name.as_str()) => Origin::BuiltIn,
             Grantee::User(name) if name == "SNOWFLAKE" => Origin::Reserved,
             // The roles of a database out of scope are not for `scope.roles` to claim.
-            Grantee::DatabaseRole { database, .. } => match self.state.find(None, DATABASE, database) {
-                Some(id) if self.is_in_scope(id) => Origin::Ordinary,
-                Some(id) if self.state.object(id).presence == Presence::Ordinary => Origin::Reserved,
-                _ => Origin::BuiltIn,
-            },
+            Grantee::DatabaseRole { database, .. } => {
+                match self.state.find(None, DATABASE, database) {
+                    Some(id) if self.is_in_scope(id) => Origin::Ordinary,
+                    Some(id) if self.state.object(id).presence == Presence::Ordinary => {
+                        Origin::Reserved
+                    }
+                    _ => Origin::BuiltIn,
+                }
+            }
             _ => Origin::Ordinary,
         };
         let id = self.state.add_principal(&grantee.principal());
@@ -249,20 +307,21 @@ impl Reader<'_> {
         name: &str,
         signature: Option<&str>,
     ) -> ObjectId {
-        self.find_child(parent, kind, name, signature).unwrap_or_else(|| {
-            let mut object = Object::new(kind, parent, name);
-            let is_imported = parent.is_some_and(|parent| is_imported(&self.state, parent));
-            if kind == SCHEMA && (name == "INFORMATION_SCHEMA" || is_imported) {
-                object.presence = Presence::System;
-            } else if (kind == ROLE && SYSTEM_ROLES.contains(&name))
-                || (is_imported && self.state.vocabulary.kind(kind).place == Place::Database)
-            {
-                object.presence = Presence::ExactOnly;
-            }
-            self.state.add_object(match signature {
-                Some(signature) => object.with_signature(signature),
-                None => object,
+        self.find_child(parent, kind, name, signature)
+            .unwrap_or_else(|| {
+                let mut object = Object::new(kind, parent, name);
+                let is_imported = parent.is_some_and(|parent| is_imported(&self.state, parent));
+                if kind == SCHEMA && (name == "INFORMATION_SCHEMA" || is_imported) {
+                    object.presence = Presence::System;
+                } else if (kind == ROLE && SYSTEM_ROLES.contains(&name))
+                    || (is_imported && self.state.vocabulary.kind(kind).place == Place::Database)
+                {
+                    object.presence = Presence::ExactOnly;
+                }
+                self.state.add_object(match signature {
+                    Some(signature) => object.with_signature(signature),
+                    None => object,
+                })
             })
-        })
     }
 }

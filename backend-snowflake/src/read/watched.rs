@@ -15,7 +15,10 @@ impl Reader<'_> {
     fn is_judged(&self, database: ObjectId) -> bool {
         let object = self.state.object(database);
         let needs_exact_name = object.presence != Presence::Ordinary;
-        self.is_in_scope(database) || self.rules.watches_database(object.name(), !needs_exact_name, needs_exact_name)
+        self.is_in_scope(database)
+            || self
+                .rules
+                .watches_database(object.name(), !needs_exact_name, needs_exact_name)
     }
 
     pub(super) fn judged_databases(&self) -> Vec<ObjectId> {
@@ -42,10 +45,22 @@ impl Reader<'_> {
 
     fn question_for(&self, id: PrincipalId) -> Option<Question> {
         let role = Grantee::parse(self.state.name(id)).ok()?;
-        let Grantee::DatabaseRole { database: name, .. } = &role else { return None };
-        let database = self.state.find(None, DATABASE, name).filter(|&it| !is_imported(&self.state, it))?;
+        let Grantee::DatabaseRole { database: name, .. } = &role else {
+            return None;
+        };
+        let database = self
+            .state
+            .find(None, DATABASE, name)
+            .filter(|&it| !is_imported(&self.state, it))?;
         // A rule may also be about the database itself.
-        let may_be_named = self.rules.names_of(DATABASE).any(|named| named.is_none_or(|named| named == name));
-        (may_be_named || self.is_judged(database)).then_some(Question::ToUnlisted { id, role, database })
+        let may_be_named = self
+            .rules
+            .names_of(DATABASE)
+            .any(|named| named.is_none_or(|named| named == name));
+        (may_be_named || self.is_judged(database)).then_some(Question::ToUnlisted {
+            id,
+            role,
+            database,
+        })
     }
 }

@@ -14,18 +14,28 @@ pub(super) fn find(difference: &Difference<'_>, survey: &Survey, script: &mut Sc
     for change in difference.changes {
         let who = state.name(change.principal);
         match change.action {
-            Action::Join { role, after_leave: true, .. } => {
+            Action::Join {
+                role,
+                after_leave: true,
+                ..
+            } => {
                 let message = format!(
                     "{who} can join {} only once the membership the other way round has ended",
                     state.name(role)
                 );
                 script.hazard_about("gap", [who, state.name(role)].map(str::to_owned), message);
             }
-            Action::Own { .. } => {
-                warnings.extend(change.objects.first().and_then(|&object| side_effect_of_transfer(state, object)))
-            }
+            Action::Own { .. } => warnings.extend(
+                change
+                    .objects
+                    .first()
+                    .and_then(|&object| side_effect_of_transfer(state, object)),
+            ),
             Action::Drop { .. } if !state.blind_spots.is_empty() => {
-                warnings.insert(format!("whatever {who} owns in a blind spot goes to {}, which drops it", survey.role));
+                warnings.insert(format!(
+                    "whatever {who} owns in a blind spot goes to {}, which drops it",
+                    survey.role
+                ));
             }
             _ => {}
         }
@@ -58,24 +68,56 @@ enum Shadow {
 }
 
 /// Any future grant on a kind in a schema, to anyone, makes that schema ignore the database's on that kind.
-fn shadows(&Difference { before, after, wanted, .. }: &Difference<'_>, survey: &Survey, script: &mut Script) {
+fn shadows(
+    &Difference {
+        before,
+        after,
+        wanted,
+        ..
+    }: &Difference<'_>,
+    survey: &Survey,
+    script: &mut Script,
+) {
     // Such a grant is never revoked, but it goes with a role that is dropped.
     let is_opaque = |state: &State, container, kind| {
-        let mut grantees = survey.opaque_futures.get(&(state.path(container), kind)).into_iter().flatten();
-        grantees.any(|name| state.find_principal(name).is_some_and(|id| state.principal(id).exists))
+        let mut grantees = survey
+            .opaque_futures
+            .get(&(state.path(container), kind))
+            .into_iter()
+            .flatten();
+        grantees.any(|name| {
+            state
+                .find_principal(name)
+                .is_some_and(|id| state.principal(id).exists)
+        })
     };
     let mut found: BTreeMap<_, (BTreeSet<String>, BTreeSet<&str>)> = BTreeMap::new();
     for (narrow, object) in after.objects().filter(|(_, object)| object.is_future()) {
-        let Some((schema, database)) = object.parent.and_then(|schema| Some((schema, after.database_of(schema)?)))
+        let Some((schema, database)) = object
+            .parent
+            .and_then(|schema| Some((schema, after.database_of(schema)?)))
         else {
             continue;
         };
-        let Some(wide) = after.find_future(database, object.kind, None) else { continue };
-        let hides = |state: &State| !state.entries(narrow).is_empty() || is_opaque(state, schema, object.kind);
+        let Some(wide) = after.find_future(database, object.kind, None) else {
+            continue;
+        };
+        let hides = |state: &State| {
+            !state.entries(narrow).is_empty() || is_opaque(state, schema, object.kind)
+        };
         // A database's grant that ends is repeated in the schemas that the policy leaves out.
-        for entry in after.entries(narrow).iter().filter(|_| before.entries(narrow).is_empty() && hides(before)) {
-            if !wanted.grantees(narrow, Privileges::NONE).any(|grantee| grantee == entry.grantee) {
-                let (schemas, roles) = found.entry((Shadow::Bypassed, after.describe(wide))).or_default();
+        for entry in after
+            .entries(narrow)
+            .iter()
+            .filter(|_| before.entries(narrow).is_empty() && hides(before))
+        {
+            if !wanted
+                .grantees(narrow, Privileges::NONE)
+                .any(|grantee| grantee == entry.grantee)
+            {
+                let (schemas, roles) = found
+                    .entry((Shadow::Bypassed, after.describe(wide)))
+                    .or_default();
                 schemas.insert(after.path(schema));
                 roles.insert(after.name(entry.grantee));
             }
@@ -86,10 +128,11 @@ fn shadows(&Difference { before, after, wanted, .. }: &Difference<'_>, survey: &
             (true, true) if wanted.is_in_scope(narrow) => (Shadow::Stays, after),
             _ => continue,
         };
-        let missed = after
-            .entries(wide)
-            .iter()
-            .filter(|entry| !holding(while_hidden, narrow, entry.grantee).0.contains(entry.privileges));
+        let missed = after.entries(wide).iter().filter(|entry| {
+            !holding(while_hidden, narrow, entry.grantee)
+                .0
+                .contains(entry.privileges)
+        });
         // What the policy itself moves to the database is no surprise.
         let is_stated = |grantee| wanted.is_managed(grantee) && wanted.is_in_scope(wide);
         let missed = missed.filter(|entry| shadow != Shadow::Lifts || !is_stated(entry.grantee));
@@ -97,9 +140,13 @@ fn shadows(&Difference { before, after, wanted, .. }: &Difference<'_>, survey: &
             .then_some("the grantees in a blind spot");
         let affected = missed.map(|entry| {
             // Hiding that stands is new to a role whose own grant in the schema goes.
-            let lost = holding(before, narrow, entry.grantee).0 - holding(after, narrow, entry.grantee).0;
+            let lost =
+                holding(before, narrow, entry.grantee).0 - holding(after, narrow, entry.grantee).0;
             let is_new = shadow == Shadow::Stays && lost.overlaps(entry.privileges);
-            (if is_new { Shadow::Falls } else { shadow }, after.name(entry.grantee))
+            (
+                if is_new { Shadow::Falls } else { shadow },
+                after.name(entry.grantee),
+            )
         });
         for (shadow, role) in affected.chain(opaque.map(|roles| (shadow, roles))) {
             let (schemas, roles) = found.entry((shadow, after.describe(wide))).or_default();
@@ -109,17 +156,28 @@ fn shadows(&Difference { before, after, wanted, .. }: &Difference<'_>, survey: &
     }
     for ((shadow, wide), (schemas, roles)) in found {
         let mut about = vec![wide.clone()];
-        about.extend(schemas.iter().cloned().chain(roles.iter().map(|&role| role.to_owned())));
+        about.extend(
+            schemas
+                .iter()
+                .cloned()
+                .chain(roles.iter().map(|&role| role.to_owned())),
+        );
         let (schemas, roles) = (some_of(schemas, SHOWN), some_of(roles, SHOWN));
         let message = match shadow {
             Shadow::Falls => {
-                format!("a future grant in {schemas} stops the grants on {wide} from reaching {roles} there")
+                format!(
+                    "a future grant in {schemas} stops the grants on {wide} from reaching {roles} there"
+                )
             }
             Shadow::Lifts => {
-                format!("with no future grant left in {schemas}, the grants on {wide} begin to reach {roles} there")
+                format!(
+                    "with no future grant left in {schemas}, the grants on {wide} begin to reach {roles} there"
+                )
             }
             Shadow::Bypassed => {
-                format!("the grants on {wide} are kept for {roles} in {schemas}, where they were hidden until now")
+                format!(
+                    "the grants on {wide} are kept for {roles} in {schemas}, where they were hidden until now"
+                )
             }
             Shadow::Stays => {
                 script.warnings.push(format!(

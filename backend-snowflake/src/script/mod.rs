@@ -10,7 +10,8 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use regrant_core::backend::{
-    Batch, Difference, ObjectId, PrincipalId, Privileges, Rules, Script, State, Statement, printable, some_of,
+    Batch, Difference, ObjectId, PrincipalId, Privileges, Rules, Script, State, Statement,
+    printable, some_of,
 };
 use secrecy::ExposeSecret;
 
@@ -72,7 +73,12 @@ struct Phases(BTreeMap<Phase, IndexMap<String, Vec<usize>>>);
 
 impl Phases {
     fn add(&mut self, phase: Phase, sql: String, change: usize) {
-        self.0.entry(phase).or_default().entry(sql).or_default().push(change);
+        self.0
+            .entry(phase)
+            .or_default()
+            .entry(sql)
+            .or_default()
+            .push(change);
     }
 }
 
@@ -80,10 +86,19 @@ pub(crate) fn script(difference: &Difference<'_>, rules: &Rules, survey: &Survey
     let mut script = Script::new("--");
     let authority = Authority::new(difference.before, survey);
     for (phase, statements) in statements::write(difference, rules, &authority).0 {
-        let statements = statements.into_iter().map(|(sql, changes)| statement(sql + ";", changes));
-        script.batches.push(Batch::new(phase.label(), statements.collect()));
+        let statements = statements
+            .into_iter()
+            .map(|(sql, changes)| statement(sql + ";", changes));
+        script
+            .batches
+            .push(Batch::new(phase.label(), statements.collect()));
     }
-    if script.batches.iter().flat_map(|batch| &batch.statements).any(|statement| statement.secret.is_some()) {
+    if script
+        .batches
+        .iter()
+        .flat_map(|batch| &batch.statements)
+        .any(|statement| statement.secret.is_some())
+    {
         let warning = "a statement that holds a control character is printed as a comment, so only `apply` runs it";
         script.warnings.push(warning.to_owned());
     }
@@ -109,12 +124,23 @@ fn statement(sql: String, changes: Vec<usize>) -> Statement {
 
 /// What is sent for a statement.
 pub(crate) fn sql_of(statement: &Statement) -> &str {
-    statement.secret.as_ref().map_or(statement.text.as_str(), ExposeSecret::expose_secret).trim_end_matches(';')
+    statement
+        .secret
+        .as_ref()
+        .map_or(statement.text.as_str(), ExposeSecret::expose_secret)
+        .trim_end_matches(';')
 }
 
-fn note_what_leavers_keep(&Difference { before, wanted, .. }: &Difference<'_>, survey: &Survey, script: &mut Script) {
+fn note_what_leavers_keep(
+    &Difference { before, wanted, .. }: &Difference<'_>,
+    survey: &Survey,
+    script: &mut Script,
+) {
     for (user, grants) in &survey.opaque_grants {
-        if before.find_principal(user).is_some_and(|id| wanted.is_offboarded(id)) {
+        if before
+            .find_principal(user)
+            .is_some_and(|id| wanted.is_offboarded(id))
+        {
             script.incomplete.push(format!(
                 "{user} is offboarded, and keeps what a policy has no words for: {}; revoke that by hand",
                 some_of(grants, SHOWN)
@@ -128,9 +154,11 @@ fn object_of(state: &State, principal: PrincipalId) -> Option<ObjectId> {
     match grantee(state, principal) {
         Grantee::Role(name) => state.find(None, ROLE, &name),
         Grantee::User(name) => state.find(None, USER, &name),
-        Grantee::DatabaseRole { database, name } => {
-            state.find(Some(state.find(None, DATABASE, &database)?), DATABASE_ROLE, &name)
-        }
+        Grantee::DatabaseRole { database, name } => state.find(
+            Some(state.find(None, DATABASE, &database)?),
+            DATABASE_ROLE,
+            &name,
+        ),
     }
 }
 
@@ -141,6 +169,14 @@ fn grantee(state: &State, id: PrincipalId) -> Grantee {
 
 /// What a REVOKE could take from a grantee on an object, and the part of it that has the grant option.
 fn holding(state: &State, object: ObjectId, grantee: PrincipalId) -> (Privileges, Privileges) {
-    let entries = || state.entries(object).iter().filter(|entry| entry.grantee == grantee && !entry.is_fixed);
-    (entries().map(|entry| entry.privileges).collect(), entries().map(|entry| entry.grantable).collect())
+    let entries = || {
+        state
+            .entries(object)
+            .iter()
+            .filter(|entry| entry.grantee == grantee && !entry.is_fixed)
+    };
+    (
+        entries().map(|entry| entry.privileges).collect(),
+        entries().map(|entry| entry.grantable).collect(),
+    )
 }

@@ -18,7 +18,8 @@ pub(super) enum Power {
 
 impl Power {
     /// Each includes those after it.
-    const STRONGEST_FIRST: [Self; 3] = [Self::AccountAdmin, Self::SecurityAdmin, Self::ManageGrants];
+    const STRONGEST_FIRST: [Self; 3] =
+        [Self::AccountAdmin, Self::SecurityAdmin, Self::ManageGrants];
 
     fn name(self) -> &'static str {
         match self {
@@ -33,9 +34,14 @@ impl Power {
         if self != Self::ManageGrants {
             return Vec::from_iter(state.find_principal(self.name()));
         }
-        let Some(account) = state.find(None, ACCOUNT, "") else { return Vec::new() };
+        let Some(account) = state.find(None, ACCOUNT, "") else {
+            return Vec::new();
+        };
         let privilege = state.kind(account).set(&[MANAGE_GRANTS]);
-        let holders = state.entries(account).iter().filter(|entry| entry.privileges.overlaps(privilege));
+        let holders = state
+            .entries(account)
+            .iter()
+            .filter(|entry| entry.privileges.overlaps(privilege));
         holders.map(|entry| entry.grantee).collect()
     }
 }
@@ -73,14 +79,37 @@ pub(super) fn holders(state: &State, through: Through) -> FxHashMap<PrincipalId,
 
 /// The principal's owner, and whoever can act as that user or give it a token.
 fn controllers(state: &State, principal: PrincipalId) -> Vec<PrincipalId> {
-    let Some(object) = object_of(state, principal) else { return Vec::new() };
-    let takeover = state.kind(object).set(&["impersonate", "modify programmatic authentication methods"]);
-    let entries = state.entries(object).iter().filter(|entry| entry.privileges.overlaps(takeover));
-    entries.map(|entry| entry.grantee).chain(state.object(object).owner).collect()
+    let Some(object) = object_of(state, principal) else {
+        return Vec::new();
+    };
+    let takeover = state
+        .kind(object)
+        .set(&["impersonate", "modify programmatic authentication methods"]);
+    let entries = state
+        .entries(object)
+        .iter()
+        .filter(|entry| entry.privileges.overlaps(takeover));
+    entries
+        .map(|entry| entry.grantee)
+        .chain(state.object(object).owner)
+        .collect()
 }
 
-pub(super) fn find(&Difference { before, after, changes, .. }: &Difference<'_>, script: &mut Script) {
-    if !changes.iter().any(|it| matches!(it.action, Action::Join { .. } | Action::Grant { .. } | Action::Own { .. })) {
+pub(super) fn find(
+    &Difference {
+        before,
+        after,
+        changes,
+        ..
+    }: &Difference<'_>,
+    script: &mut Script,
+) {
+    if !changes.iter().any(|it| {
+        matches!(
+            it.action,
+            Action::Join { .. } | Action::Grant { .. } | Action::Own { .. }
+        )
+    }) {
         return;
     }
     let mut named = FxHashSet::default();
@@ -89,7 +118,8 @@ pub(super) fn find(&Difference { before, after, changes, .. }: &Difference<'_>, 
         for power in Power::STRONGEST_FIRST {
             let mut gainers = BTreeSet::new();
             for (&id, &held) in &has {
-                if held == power && had.get(&id) < Some(&power) && named.insert((id, power.name())) {
+                if held == power && had.get(&id) < Some(&power) && named.insert((id, power.name()))
+                {
                     gainers.insert(after.name(id));
                 }
             }
@@ -105,7 +135,11 @@ pub(super) fn find(&Difference { before, after, changes, .. }: &Difference<'_>, 
                     )
                 }
             };
-            script.hazard_about("superuser", gainers.into_iter().chain([what]).map(str::to_owned), message);
+            script.hazard_about(
+                "superuser",
+                gainers.into_iter().chain([what]).map(str::to_owned),
+                message,
+            );
         }
     }
 }

@@ -2,7 +2,9 @@
 //! or an expiry is not refused for want of authority: it does what it can.
 
 use indexmap::IndexMap;
-use regrant_core::backend::{Action, Cause, Change, Difference, ObjectId, PrincipalId, Privileges, Script, State};
+use regrant_core::backend::{
+    Action, Cause, Change, Difference, ObjectId, PrincipalId, Privileges, Script, State,
+};
 use rustc_hash::FxHashMap;
 
 use super::{grantee, holding, object_of};
@@ -29,20 +31,38 @@ struct Check<'a> {
 }
 
 pub(super) fn find(
-    &Difference { before, after, changes, .. }: &Difference<'_>,
+    &Difference {
+        before,
+        after,
+        changes,
+        ..
+    }: &Difference<'_>,
     survey: &Survey,
     now: &Authority<'_>,
     script: &mut Script,
 ) {
     let (then, hierarchy) = (Authority::new(after, survey), Hierarchy::new(after));
     let creator = Authority::to_create(before, survey);
-    let check = Check { before, after, survey, now, then, creator, hierarchy, manages_grants: now.manages_grants() };
+    let check = Check {
+        before,
+        after,
+        survey,
+        now,
+        then,
+        creator,
+        hierarchy,
+        manages_grants: now.manages_grants(),
+    };
     let (mut refused, mut given_up) = (Findings::default(), Findings::default());
     if let Some(lockout) = check.lockout() {
         refused.add(lockout, Vec::new());
     }
     let mut overdue_on: FxHashMap<Subject, Vec<usize>> = FxHashMap::default();
-    for (place, change) in changes.iter().enumerate().filter(|(_, change)| change.cause.is_overdue()) {
+    for (place, change) in changes
+        .iter()
+        .enumerate()
+        .filter(|(_, change)| change.cause.is_overdue())
+    {
         for subject in Subject::all_of(change) {
             overdue_on.entry(subject).or_default().push(place);
         }
@@ -50,15 +70,25 @@ pub(super) fn find(
     for (place, change) in changes.iter().enumerate() {
         let mut is_refused = false;
         for subject in Subject::all_of(change) {
-            let Some(refusal) = check.change(change, subject) else { continue };
+            let Some(refusal) = check.change(change, subject) else {
+                continue;
+            };
             // Without its repair or its cascade, the removal that needs it has to stay undone too.
             let places = match change.cause {
                 cause if cause.is_overdue() => vec![place],
-                Cause::Repair | Cause::Cascade => overdue_on.get(&subject).cloned().unwrap_or_default(),
+                Cause::Repair | Cause::Cascade => {
+                    overdue_on.get(&subject).cloned().unwrap_or_default()
+                }
                 _ => Vec::new(),
             };
             if !places.is_empty() {
-                given_up.add(refusal, places.into_iter().map(|place| Part { place, subject }).collect());
+                given_up.add(
+                    refusal,
+                    places
+                        .into_iter()
+                        .map(|place| Part { place, subject })
+                        .collect(),
+                );
             } else if !is_refused {
                 refused.add(refusal, Vec::new());
                 is_refused = true;
@@ -69,9 +99,16 @@ pub(super) fn find(
         script.refuse(finding.sentence(), help);
     }
     for (help, finding) in given_up.0 {
-        let cause = format!("an offboarding or an expiry is left unfinished: {}; {help}", finding.sentence());
+        let cause = format!(
+            "an offboarding or an expiry is left unfinished: {}; {help}",
+            finding.sentence()
+        );
         for Part { place, subject } in finding.parts {
-            let object = if let Subject::Object(id) = subject { Some(id) } else { None };
+            let object = if let Subject::Object(id) = subject {
+                Some(id)
+            } else {
+                None
+            };
             script.give_up(place, object, cause.clone());
         }
     }
@@ -112,7 +149,11 @@ struct Finding {
 
 impl Findings {
     fn add(&mut self, (cause, help): Refusal, parts: Vec<Part>) {
-        let finding = self.0.entry(help).or_insert(Finding { first_cause: cause, count: 0, parts: Vec::new() });
+        let finding = self.0.entry(help).or_insert(Finding {
+            first_cause: cause,
+            count: 0,
+            parts: Vec::new(),
+        });
         finding.count += 1;
         finding.parts.extend(parts);
     }
@@ -129,12 +170,21 @@ impl Finding {
 
 impl Check<'_> {
     fn lockout(&self) -> Option<Refusal> {
-        let (role, role_name) = (self.before.find_principal(&self.survey.role)?, &self.survey.role);
+        let (role, role_name) = (
+            self.before.find_principal(&self.survey.role)?,
+            &self.survey.role,
+        );
         // A plan for another role knows no user.
         let login = self.before.login.unwrap_or(role);
-        let user = self.before.login.map_or("its user", |login| self.before.name(login));
-        let can_use =
-            |state: &State| Hierarchy::new(state).beneath(state.everyone.into_iter().chain([login])).contains(&role);
+        let user = self
+            .before
+            .login
+            .map_or("its user", |login| self.before.name(login));
+        let can_use = |state: &State| {
+            Hierarchy::new(state)
+                .beneath(state.everyone.into_iter().chain([login]))
+                .contains(&role)
+        };
         let loses = |has: &dyn Fn(&State) -> bool| has(self.before) && !has(self.after);
         let cause = if loses(&|state| state.principal(login).is("login")) {
             format!("it would disable {user}")
@@ -142,7 +192,10 @@ impl Check<'_> {
             format!("{user} would lose the role {role_name}")
         } else if self.manages_grants && !self.then.manages_grants() {
             let is_own = self.creator.manages_grants();
-            format!("{} would lose MANAGE GRANTS", if is_own { role_name } else { user })
+            format!(
+                "{} would lose MANAGE GRANTS",
+                if is_own { role_name } else { user }
+            )
         } else {
             return None;
         };
@@ -153,37 +206,53 @@ impl Check<'_> {
     }
 
     fn change(&self, change: &Change, subject: Subject) -> Option<Refusal> {
-        let (who, name) = (grantee(self.before, change.principal), self.before.name(change.principal));
+        let (who, name) = (
+            grantee(self.before, change.principal),
+            self.before.name(change.principal),
+        );
         if let Subject::Object(object) = subject {
             return self.on_object(change, &who, object);
         }
         match change.action {
             Action::Create(_) => self.create(&who, name),
-            Action::Drop { .. } if SYSTEM_ROLES.contains(&name) => {
-                Some((format!("{name} is a system role, which cannot be dropped"), "remove `absent`"))
+            Action::Drop { .. } if SYSTEM_ROLES.contains(&name) => Some((
+                format!("{name} is a system role, which cannot be dropped"),
+                "remove `absent`",
+            )),
+            Action::Alter { .. } if matches!(who, Grantee::User(_)) => {
+                self.disable(change.principal)
             }
-            Action::Alter { .. } if matches!(who, Grantee::User(_)) => self.disable(change.principal),
             Action::Alter { .. } if self.owns_principal(self.now, change.principal) => None,
             Action::Drop { .. } if self.owns_principal(&self.then, change.principal) => None,
             Action::Alter { .. } | Action::Drop { .. } => Some((
                 format!("{} does not own {name}", self.survey.role),
                 "only a role's owner can alter or drop it; log in with that role, or one above it",
             )),
-            Action::Join { role, .. } => self.join(role, &who, name).or_else(|| self.administer(role)),
+            Action::Join { role, .. } => self
+                .join(role, &who, name)
+                .or_else(|| self.administer(role)),
             Action::Leave { role, .. } => self.administer(role),
             _ => None,
         }
     }
 
     fn disable(&self, user: PrincipalId) -> Option<Refusal> {
-        let owner = object_of(self.before, user).and_then(|object| self.before.object(object).owner);
+        let owner =
+            object_of(self.before, user).and_then(|object| self.before.object(object).owner);
         // Where even MANAGE GRANTS shows no owner, only trying can tell. The lockout has its own refusal.
         let may = owner.map_or(self.manages_grants, |owner| self.now.is_active(owner));
         if may || Some(user) == self.before.login {
             return None;
         }
-        let cause = format!("{} does not own {}, and so cannot disable it", self.survey.role, self.before.name(user));
-        Some((cause, "log in with the role that owns the user, or one above it"))
+        let cause = format!(
+            "{} does not own {}, and so cannot disable it",
+            self.survey.role,
+            self.before.name(user)
+        );
+        Some((
+            cause,
+            "log in with the role that owns the user, or one above it",
+        ))
     }
 
     fn owns_principal(&self, authority: &Authority<'_>, principal: PrincipalId) -> bool {
@@ -192,15 +261,17 @@ impl Check<'_> {
 
     fn create(&self, who: &Grantee, name: &str) -> Option<Refusal> {
         let may = match who {
-            Grantee::DatabaseRole { database, .. } => match self.before.find(None, DATABASE, database) {
-                Some(database) => self.creator.holds("create database role", database),
-                None => {
-                    return Some((
-                        format!("there is no database for the role {name}"),
-                        "a dotted name is a database role; create its database first",
-                    ));
+            Grantee::DatabaseRole { database, .. } => {
+                match self.before.find(None, DATABASE, database) {
+                    Some(database) => self.creator.holds("create database role", database),
+                    None => {
+                        return Some((
+                            format!("there is no database for the role {name}"),
+                            "a dotted name is a database role; create its database first",
+                        ));
+                    }
                 }
-            },
+            }
             _ => self.creator.holds_on_account("create role"),
         };
         let help = "grant it CREATE ROLE on the account, or for a database role, CREATE DATABASE ROLE on the database";
@@ -209,17 +280,25 @@ impl Check<'_> {
 
     fn join(&self, role: PrincipalId, member: &Grantee, name: &str) -> Option<Refusal> {
         let help = match (grantee(self.before, role), member) {
-            _ if Some(role) == self.before.everyone => "every role and user has PUBLIC already; remove the membership",
+            _ if Some(role) == self.before.everyone => {
+                "every role and user has PUBLIC already; remove the membership"
+            }
             (Grantee::User(_), _) => "a user has no members; list the user under a role's `users`",
-            (Grantee::DatabaseRole { database: own, .. }, Grantee::DatabaseRole { database, .. })
-                if own == *database =>
-            {
+            (
+                Grantee::DatabaseRole { database: own, .. },
+                Grantee::DatabaseRole { database, .. },
+            ) if own == *database => {
                 return None;
             }
-            (_, Grantee::DatabaseRole { .. }) => "a database role can be a member only of its own database's roles",
+            (_, Grantee::DatabaseRole { .. }) => {
+                "a database role can be a member only of its own database's roles"
+            }
             _ => return None,
         };
-        Some((format!("{name} cannot be a member of {}", self.before.name(role)), help))
+        Some((
+            format!("{name} cannot be a member of {}", self.before.name(role)),
+            help,
+        ))
     }
 
     fn administer(&self, role: PrincipalId) -> Option<Refusal> {
@@ -234,31 +313,68 @@ impl Check<'_> {
             || self.owns_principal(self.now, role)
             || has_option();
         (!may).then(|| {
-            (format!("{} may not change the members of {}", self.survey.role, self.before.name(role)), STRONGER_ROLE)
+            (
+                format!(
+                    "{} may not change the members of {}",
+                    self.survey.role,
+                    self.before.name(role)
+                ),
+                STRONGER_ROLE,
+            )
         })
     }
 
     fn on_object(&self, change: &Change, who: &Grantee, object: ObjectId) -> Option<Refusal> {
         let (state, name) = (self.before, self.before.name(change.principal));
         let (verb, privileges, help) = match change.action {
-            Action::Grant { privileges, with_option, .. } => {
-                ("get", privileges, self.grant(change, who, object, privileges, with_option))
-            }
-            Action::Revoke { privileges, .. } => ("lose", privileges, self.revoke(change.principal, who, object)),
-            _ => ("get", Privileges::NONE, self.transfer(change.principal, who, object)),
+            Action::Grant {
+                privileges,
+                with_option,
+                ..
+            } => (
+                "get",
+                privileges,
+                self.grant(change, who, object, privileges, with_option),
+            ),
+            Action::Revoke { privileges, .. } => (
+                "lose",
+                privileges,
+                self.revoke(change.principal, who, object),
+            ),
+            _ => (
+                "get",
+                Privileges::NONE,
+                self.transfer(change.principal, who, object),
+            ),
         };
-        let help = help.or_else(|| (!self.may_change(object, privileges)).then_some(STRONGER_ROLE))?;
+        let help =
+            help.or_else(|| (!self.may_change(object, privileges)).then_some(STRONGER_ROLE))?;
         let what = if privileges.is_empty() {
             "ownership".to_owned()
         } else {
-            state.kind(object).names(privileges).collect::<Vec<_>>().join(", ")
+            state
+                .kind(object)
+                .names(privileges)
+                .collect::<Vec<_>>()
+                .join(", ")
         };
-        Some((format!("{name} cannot {verb} {what} on {}", state.describe(object)), help))
+        Some((
+            format!("{name} cannot {verb} {what} on {}", state.describe(object)),
+            help,
+        ))
     }
 
     fn managed_schema(&self, object: ObjectId) -> Option<ObjectId> {
-        let parent = self.before.object(object).parent.filter(|_| !self.survey.managed_schemas.is_empty());
-        parent.filter(|&parent| self.survey.managed_schemas.contains(&self.before.path(parent)))
+        let parent = self
+            .before
+            .object(object)
+            .parent
+            .filter(|_| !self.survey.managed_schemas.is_empty());
+        parent.filter(|&parent| {
+            self.survey
+                .managed_schemas
+                .contains(&self.before.path(parent))
+        })
     }
 
     /// `privileges` is empty for a change of owner.
@@ -268,16 +384,21 @@ impl Check<'_> {
                 Some(schema) => self.now.owns(schema),
                 None if self.before.object(object).is_future() => false,
                 None => {
-                    self.now.owns(object) || (!privileges.is_empty() && self.now.grantable(object).contains(privileges))
+                    self.now.owns(object)
+                        || (!privileges.is_empty()
+                            && self.now.grantable(object).contains(privileges))
                 }
             }
     }
 
     fn reach(&self, who: &Grantee, object: ObjectId) -> Option<&'static str> {
-        let Grantee::DatabaseRole { database, .. } = who else { return None };
+        let Grantee::DatabaseRole { database, .. } = who else {
+            return None;
+        };
         let top = self.before.object(self.before.lineage(object).last()?);
-        (top.kind != DATABASE || top.name() != database)
-            .then_some("a database role holds nothing outside its own database; use an account role")
+        (top.kind != DATABASE || top.name() != database).then_some(
+            "a database role holds nothing outside its own database; use an account role",
+        )
     }
 
     fn grant(
@@ -288,7 +409,10 @@ impl Check<'_> {
         privileges: Privileges,
         with_option: bool,
     ) -> Option<&'static str> {
-        let (state, imported) = (self.before, self.before.kind(object).set(&[IMPORTED_PRIVILEGES]));
+        let (state, imported) = (
+            self.before,
+            self.before.kind(object).set(&[IMPORTED_PRIVILEGES]),
+        );
         let is_future = state.object(object).is_future();
         Some(match who {
             _ if is_imported(state, object) && (privileges != imported || with_option) => {
@@ -304,20 +428,32 @@ impl Check<'_> {
             // Snowflake would record the same grantor again, and the new row would go with the old.
             _ if change.cause == Cause::Repair
                 && !self.now.owns(object)
-                && (self.now.grantable(object) - self.then.grantable(object)).overlaps(privileges) =>
+                && (self.now.grantable(object) - self.then.grantable(object))
+                    .overlaps(privileges) =>
             {
                 "it rests on a grant option that the role in use is losing; apply with the owner's role, or with one that lacks that option"
             }
-            _ => return self.reach(who, object).or_else(|| self.stage_order(change.principal, object)),
+            _ => {
+                return self
+                    .reach(who, object)
+                    .or_else(|| self.stage_order(change.principal, object));
+            }
         })
     }
 
     fn may_use_database(&self, object: ObjectId) -> bool {
         let database = self.before.lineage(object).last();
-        database.is_some_and(|database| self.now.holds("usage", database) || self.then.holds("usage", database))
+        database.is_some_and(|database| {
+            self.now.holds("usage", database) || self.then.holds("usage", database)
+        })
     }
 
-    fn revoke(&self, principal: PrincipalId, who: &Grantee, object: ObjectId) -> Option<&'static str> {
+    fn revoke(
+        &self,
+        principal: PrincipalId,
+        who: &Grantee,
+        object: ObjectId,
+    ) -> Option<&'static str> {
         match who {
             Grantee::DatabaseRole { .. } if !self.may_use_database(object) => Some(
                 "Snowflake ignores a revoke from a database role without USAGE on its database; grant that to the role in use",
@@ -327,18 +463,35 @@ impl Check<'_> {
     }
 
     fn stage_order(&self, principal: PrincipalId, object: ObjectId) -> Option<&'static str> {
-        let has = |name| holding(self.after, object, principal).0.overlaps(self.after.kind(object).set(&[name]));
+        let has = |name| {
+            holding(self.after, object, principal)
+                .0
+                .overlaps(self.after.kind(object).set(&[name]))
+        };
         (kinds::family(self.after.object(object).kind) == STAGE && has("write") && !has("read"))
             .then_some("WRITE on a stage needs READ; give both or neither")
     }
 
     fn is_managed_with_future_owner(&self, object: ObjectId) -> bool {
-        self.before.presets_owner.iter().any(|&future| self.before.object(future).parent == Some(object))
-            && self.survey.managed_schemas.contains(&self.before.path(object))
+        self.before
+            .presets_owner
+            .iter()
+            .any(|&future| self.before.object(future).parent == Some(object))
+            && self
+                .survey
+                .managed_schemas
+                .contains(&self.before.path(object))
     }
 
-    fn transfer(&self, owner: PrincipalId, who: &Grantee, object: ObjectId) -> Option<&'static str> {
-        let schema_owner = self.managed_schema(object).and_then(|schema| self.after.object(schema).owner);
+    fn transfer(
+        &self,
+        owner: PrincipalId,
+        who: &Grantee,
+        object: ObjectId,
+    ) -> Option<&'static str> {
+        let schema_owner = self
+            .managed_schema(object)
+            .and_then(|schema| self.after.object(schema).owner);
         Some(match who {
             Grantee::User(_) => "only a role can own something",
             _ if !self.before.kind(object).has_owner => {
@@ -348,7 +501,10 @@ impl Check<'_> {
                 "a managed access schema cannot change hands while it has a future grant of OWNERSHIP; revoke that by hand"
             }
             _ if schema_owner.is_some_and(|above| {
-                !self.hierarchy.beneath(self.after.everyone.into_iter().chain([above])).contains(&owner)
+                !self
+                    .hierarchy
+                    .beneath(self.after.everyone.into_iter().chain([above]))
+                    .contains(&owner)
             }) =>
             {
                 "in a managed access schema, the new owner must be beneath the schema's owner; make that role a member of it"

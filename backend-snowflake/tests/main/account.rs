@@ -39,18 +39,39 @@ impl Account {
         let simulator = Simulator::start(options).await.unwrap();
         simulator.execute(sql).unwrap();
         let options = Options::new(Environment::default().with("PASSWORD", PASSWORD));
-        Self { port: simulator.port(), simulator, user: "ci", role: "accountadmin", people: "", options }
+        Self {
+            port: simulator.port(),
+            simulator,
+            user: "ci",
+            role: "accountadmin",
+            people: "",
+            options,
+        }
     }
 
     /// `keys` are the target's, at any one indentation.
     pub fn policy(&self, keys: &str) -> Result<Policy> {
-        let Self { user, role, port, people, .. } = self;
+        let Self {
+            user,
+            role,
+            port,
+            people,
+            ..
+        } = self;
         let lines = || keys.lines().filter(|line| !line.trim().is_empty());
-        let margin = lines().map(|line| line.len() - line.trim_start().len()).min().unwrap_or(0);
-        let keys: String = lines().map(|line| format!("    {}\n", &line[margin..])).collect();
-        let login = format!("account: test\n    user: {user}\n    role: {role}\n    password_env: PASSWORD");
-        let text =
-            format!("version: 1\n{people}\nsnowflake:\n  dw:\n    url: http://127.0.0.1:{port}\n    {login}\n{keys}");
+        let margin = lines()
+            .map(|line| line.len() - line.trim_start().len())
+            .min()
+            .unwrap_or(0);
+        let keys: String = lines()
+            .map(|line| format!("    {}\n", &line[margin..]))
+            .collect();
+        let login = format!(
+            "account: test\n    user: {user}\n    role: {role}\n    password_env: PASSWORD"
+        );
+        let text = format!(
+            "version: 1\n{people}\nsnowflake:\n  dw:\n    url: http://127.0.0.1:{port}\n    {login}\n{keys}"
+        );
         Policy::parse("regrant.yaml", text, &[&Snowflake])
     }
 
@@ -63,12 +84,21 @@ impl Account {
             ("SNOWFLAKE_ROLE", self.role),
             ("SNOWFLAKE_PASSWORD", PASSWORD),
         ];
-        Options::new(variables.into_iter().fold(Environment::default(), |all, (name, value)| all.with(name, value)))
+        Options::new(
+            variables
+                .into_iter()
+                .fold(Environment::default(), |all, (name, value)| {
+                    all.with(name, value)
+                }),
+        )
     }
 
     /// Plans a policy that regrant wrote.
     pub async fn plan_of(&self, text: &str) -> Plan {
-        let plan = Policy::parse("regrant.yaml", text, &[&Snowflake]).unwrap().plan(&self.by_variables()).await;
+        let plan = Policy::parse("regrant.yaml", text, &[&Snowflake])
+            .unwrap()
+            .plan(&self.by_variables())
+            .await;
         plan.map_err(|error| format!("{error}\n{text}")).unwrap()
     }
 
@@ -81,15 +111,24 @@ impl Account {
     }
 
     pub async fn try_apply(&self, keys: &str) -> Result<Record> {
-        self.try_plan(keys).await?.apply(&Consent::default().allow("all")).await
+        self.try_plan(keys)
+            .await?
+            .apply(&Consent::default().allow("all"))
+            .await
     }
 
     /// Applies, checks that only the plan's statements ran and that the next plan is empty, and returns the first plan.
     pub async fn converge(&self, keys: &str) -> String {
         let plan = self.plan(keys).await;
-        let (shown, mut planned) = (show(&plan), Vec::from_iter(plan.targets()[0].statements().map(str::to_owned)));
+        let (shown, mut planned) = (
+            show(&plan),
+            Vec::from_iter(plan.targets()[0].statements().map(str::to_owned)),
+        );
         self.reset_log();
-        plan.apply(&Consent::default().allow("all")).await.map_err(|error| format!("{error}\n{shown}")).unwrap();
+        plan.apply(&Consent::default().allow("all"))
+            .await
+            .map_err(|error| format!("{error}\n{shown}"))
+            .unwrap();
         let mut sent = self.writes();
         for statements in [&mut sent, &mut planned] {
             statements.sort();
@@ -97,7 +136,11 @@ impl Account {
         }
         assert_eq!(sent, planned);
         let next = self.plan(keys).await;
-        assert!(next.is_empty(), "after\n{shown}\nthere is still\n{}", show(&next));
+        assert!(
+            next.is_empty(),
+            "after\n{shown}\nthere is still\n{}",
+            show(&next)
+        );
         shown
     }
 
@@ -110,7 +153,10 @@ impl Account {
     }
 
     pub fn writes(&self) -> Vec<String> {
-        let sent = self.statements().into_iter().filter(|sql| !sql.starts_with("SHOW ") && !sql.starts_with("SELECT "));
+        let sent = self
+            .statements()
+            .into_iter()
+            .filter(|sql| !sql.starts_with("SHOW ") && !sql.starts_with("SELECT "));
         sent.map(|sql| sql + ";").collect()
     }
 
@@ -124,10 +170,13 @@ impl Account {
         let gaps = Arc::new(Mutex::new(Vec::new()));
         let (kept, found) = (kept.to_vec(), gaps.clone());
         self.observe(move |sql, judge| {
-            let lost = kept
-                .iter()
-                .filter(|(grantee, privilege, kind, name)| !judge.has_privilege(grantee, privilege, kind, name));
-            found.lock().unwrap().extend(lost.map(|access| format!("{access:?} after {sql}")));
+            let lost = kept.iter().filter(|(grantee, privilege, kind, name)| {
+                !judge.has_privilege(grantee, privilege, kind, name)
+            });
+            found
+                .lock()
+                .unwrap()
+                .extend(lost.map(|access| format!("{access:?} after {sql}")));
         });
         gaps
     }
@@ -135,9 +184,18 @@ impl Account {
 
 pub fn show(plan: &Plan) -> String {
     let target = &plan.targets()[0];
-    let hazards = target.hazards().iter().map(|hazard| format!("! {}: {}", hazard.name, hazard.message));
-    let warnings = target.warnings().iter().map(|warning| format!("warning: {warning}"));
-    let blind_spots = target.blind_spots().iter().map(|spot| format!("blind: {spot}"));
+    let hazards = target
+        .hazards()
+        .iter()
+        .map(|hazard| format!("! {}: {}", hazard.name, hazard.message));
+    let warnings = target
+        .warnings()
+        .iter()
+        .map(|warning| format!("warning: {warning}"));
+    let blind_spots = target
+        .blind_spots()
+        .iter()
+        .map(|spot| format!("blind: {spot}"));
     target
         .statements()
         .map(str::to_owned)
@@ -149,7 +207,10 @@ pub fn show(plan: &Plan) -> String {
 }
 
 pub fn incomplete(plan: &Plan) -> String {
-    plan.targets()[0].incomplete().collect::<Vec<_>>().join("\n")
+    plan.targets()[0]
+        .incomplete()
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// SQL for each number below `count`.

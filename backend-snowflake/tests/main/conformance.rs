@@ -20,8 +20,15 @@ struct Account {
 }
 
 impl Account {
-    async fn log_in(account: &str, user: &str, role: &str, password: &str, url: Option<String>) -> Result<Self> {
-        let mut login = json!({ "account": account, "user": user, "role": role, "password_env": "PASSWORD" });
+    async fn log_in(
+        account: &str,
+        user: &str,
+        role: &str,
+        password: &str,
+        url: Option<String>,
+    ) -> Result<Self> {
+        let mut login =
+            json!({ "account": account, "user": user, "role": role, "password_env": "PASSWORD" });
         let mut config = ClientConfig::new(user, account, AuthConfig::password(password))
             .with_session(SessionConfig::new().with_role(role));
         if let Some(url) = url {
@@ -29,7 +36,12 @@ impl Account {
             login["url"] = url.into();
         }
         let name = format!("REGRANT_TEST_{:08X}", fastrand::u32(..));
-        Ok(Self { session: Client::new(config)?.create_session().await?, login, password: password.to_owned(), name })
+        Ok(Self {
+            session: Client::new(config)?.create_session().await?,
+            login,
+            password: password.to_owned(),
+            name,
+        })
     }
 
     async fn run(&self, script: &str) -> Result<()> {
@@ -44,7 +56,15 @@ impl Account {
     }
 
     fn table(&self, object: Object) -> String {
-        format!("{}.{}.t_{object:?}", self.name, if object == Object::Outside { "outside" } else { "inside" })
+        format!(
+            "{}.{}.t_{object:?}",
+            self.name,
+            if object == Object::Outside {
+                "outside"
+            } else {
+                "inside"
+            }
+        )
     }
 }
 
@@ -68,23 +88,45 @@ impl Fixture for Account {
     }
 
     async fn set(&self, principal: Principal, object: Object, is_held: bool) -> Result<()> {
-        let (verb, word) = if is_held { ("GRANT", "TO") } else { ("REVOKE", "FROM") };
-        self.run(&format!("{verb} SELECT ON TABLE {} {word} ROLE {}", self.table(object), self.role(principal))).await
+        let (verb, word) = if is_held {
+            ("GRANT", "TO")
+        } else {
+            ("REVOKE", "FROM")
+        };
+        self.run(&format!(
+            "{verb} SELECT ON TABLE {} {word} ROLE {}",
+            self.table(object),
+            self.role(principal)
+        ))
+        .await
     }
 
     async fn holds(&self, principal: Principal, object: Object) -> Result<bool> {
-        let rows: Vec<DynamicRow> =
-            self.session.query(format!("SHOW GRANTS ON TABLE {}", self.table(object))).await?.collect().await?;
+        let rows: Vec<DynamicRow> = self
+            .session
+            .query(format!("SHOW GRANTS ON TABLE {}", self.table(object)))
+            .await?
+            .collect()
+            .await?;
         let has = |row: &DynamicRow, column, wanted: &str| matches!(row.value(column).unwrap(), CellValue::String(text) if text == wanted);
-        Ok(rows.iter().any(|row| has(row, "privilege", "SELECT") && has(row, "grantee_name", &self.role(principal))))
+        Ok(rows.iter().any(|row| {
+            has(row, "privilege", "SELECT") && has(row, "grantee_name", &self.role(principal))
+        }))
     }
 }
 
 #[tokio::test]
 async fn snowflake_conforms() -> Result<()> {
-    let (variables, simulator) = (Environment::from_process(), Simulator::start(Options::default()).await?);
+    let (variables, simulator) = (
+        Environment::from_process(),
+        Simulator::start(Options::default()).await?,
+    );
     let get = |name: &str| variables.get(&format!("REGRANT_TEST_SNOWFLAKE_{name}"));
-    let require = |name| get(name).ok_or(format!("a live account needs REGRANT_TEST_SNOWFLAKE_{name} too"));
+    let require = |name| {
+        get(name).ok_or(format!(
+            "a live account needs REGRANT_TEST_SNOWFLAKE_{name} too"
+        ))
+    };
     let account = match get("ACCOUNT") {
         Some(live) => {
             Account::log_in(
@@ -96,13 +138,29 @@ async fn snowflake_conforms() -> Result<()> {
             )
             .await?
         }
-        None => Account::log_in("test", "ci", "accountadmin", "secret", Some(simulator.url())).await?,
+        None => {
+            Account::log_in(
+                "test",
+                "ci",
+                "accountadmin",
+                "secret",
+                Some(simulator.url()),
+            )
+            .await?
+        }
     };
     let setup = "CREATE DATABASE $; CREATE SCHEMA $.inside; CREATE SCHEMA $.outside;
         CREATE TABLE $.inside.t_first (id INT); CREATE TABLE $.inside.t_second (id INT);
         CREATE TABLE $.outside.t_outside (id INT); CREATE ROLE $_MANAGED; CREATE ROLE $_OUTSIDER";
-    let result =
-        async { account.run(setup).await.map(|()| conformance::run(&account))?.await.map_err(Into::into) }.await;
+    let result = async {
+        account
+            .run(setup)
+            .await
+            .map(|()| conformance::run(&account))?
+            .await
+            .map_err(Into::into)
+    }
+    .await;
     let cleaned =
         account.run("DROP DATABASE IF EXISTS $; DROP ROLE IF EXISTS $_MANAGED; DROP ROLE IF EXISTS $_OUTSIDER").await;
     Result::and(result, cleaned)

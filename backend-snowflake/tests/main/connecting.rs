@@ -10,8 +10,14 @@ use crate::account::{Account, PASSWORD};
 
 /// `SNOWFLAKE_HOME` is the policy's folder, so that no test finds the connections of whoever runs it.
 async fn plan(folder: &Path, keys: &str, variables: &[(&str, &str)]) -> Result<Plan> {
-    let environment = Environment::default().with("SNOWFLAKE_HOME", folder.to_str().unwrap()).with("SECRET", PASSWORD);
-    let environment = variables.iter().fold(environment, |environment, (name, value)| environment.with(*name, *value));
+    let environment = Environment::default()
+        .with("SNOWFLAKE_HOME", folder.to_str().unwrap())
+        .with("SECRET", PASSWORD);
+    let environment = variables
+        .iter()
+        .fold(environment, |environment, (name, value)| {
+            environment.with(*name, *value)
+        });
     let policy = Policy::parse(
         folder.join("regrant.yaml"),
         format!("version: 1\nsnowflake: {{ dw: {{ {keys} }} }}"),
@@ -22,39 +28,75 @@ async fn plan(folder: &Path, keys: &str, variables: &[(&str, &str)]) -> Result<P
 
 fn write_keys(folder: &Path) {
     let key = rsa::RsaPrivateKey::new(&mut rsa::rand_core::OsRng, 512).unwrap();
-    fs::write(folder.join("plain.p8"), format!("\u{feff}{}", *key.to_pkcs8_pem(LineEnding::CRLF).unwrap())).unwrap();
+    fs::write(
+        folder.join("plain.p8"),
+        format!("\u{feff}{}", *key.to_pkcs8_pem(LineEnding::CRLF).unwrap()),
+    )
+    .unwrap();
     let cipher = pkcs5::pbes2::Parameters::pbkdf2_sha256_aes256cbc(100, b"salt", &[7; 16]).unwrap();
     let der = key.to_pkcs8_der().unwrap();
-    let locked = PrivateKeyInfo::try_from(der.as_bytes()).unwrap().encrypt_with_params(cipher, PASSWORD).unwrap();
+    let locked = PrivateKeyInfo::try_from(der.as_bytes())
+        .unwrap()
+        .encrypt_with_params(cipher, PASSWORD)
+        .unwrap();
     let label = <EncryptedPrivateKeyInfo<'_> as rsa::pkcs8::der::pem::PemLabel>::PEM_LABEL;
-    fs::write(folder.join("locked.p8"), locked.to_pem(label, LineEnding::LF).unwrap()).unwrap();
+    fs::write(
+        folder.join("locked.p8"),
+        locked.to_pem(label, LineEnding::LF).unwrap(),
+    )
+    .unwrap();
 }
 
 #[tokio::test]
 async fn each_credential_in_a_policy_logs_in() {
     let (account, folder) = (Account::new("").await, tempfile::tempdir().unwrap());
     write_keys(folder.path());
-    let login = format!("account: 'https://acme.snowflakecomputing.com/', user: ci, url: '{}'", account.url());
+    let login = format!(
+        "account: 'https://acme.snowflakecomputing.com/', user: ci, url: '{}'",
+        account.url()
+    );
     for (credential, sent) in [
         ("password_env: SECRET", Authenticator::Password),
         ("token_env: SECRET", Authenticator::OAuth),
-        ("token_env: SECRET, authenticator: programmatic_access_token", Authenticator::Password),
+        (
+            "token_env: SECRET, authenticator: programmatic_access_token",
+            Authenticator::Password,
+        ),
         ("private_key_file: plain.p8", Authenticator::KeyPair),
-        ("private_key_file: locked.p8, private_key_passphrase_env: SECRET", Authenticator::KeyPair),
+        (
+            "private_key_file: locked.p8, private_key_passphrase_env: SECRET",
+            Authenticator::KeyPair,
+        ),
     ] {
-        plan(folder.path(), &format!("{login}, {credential}"), &[("SNOWFLAKE_ROLE", "for_another_account")])
-            .await
-            .unwrap();
+        plan(
+            folder.path(),
+            &format!("{login}, {credential}"),
+            &[("SNOWFLAKE_ROLE", "for_another_account")],
+        )
+        .await
+        .unwrap();
         let last = account.logins().pop().unwrap();
-        assert_eq!((last.account.as_str(), last.role, last.authenticator), ("acme", None, sent));
+        assert_eq!(
+            (last.account.as_str(), last.role, last.authenticator),
+            ("acme", None, sent)
+        );
     }
     for (credential, says) in [
         ("private_key_file: locked.p8", "no passphrase"),
-        ("private_key_file: locked.p8, private_key_passphrase_env: SNOWFLAKE_HOME", "private key cannot be read"),
+        (
+            "private_key_file: locked.p8, private_key_passphrase_env: SNOWFLAKE_HOME",
+            "private key cannot be read",
+        ),
         ("private_key_file: missing.p8", "cannot read"),
-        ("password_env: UNSET", "UNSET, which `password_env` names, is not set"),
+        (
+            "password_env: UNSET",
+            "UNSET, which `password_env` names, is not set",
+        ),
     ] {
-        let error = plan(folder.path(), &format!("{login}, {credential}"), &[]).await.unwrap_err().to_string();
+        let error = plan(folder.path(), &format!("{login}, {credential}"), &[])
+            .await
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(says), "{error}");
     }
 }
@@ -62,12 +104,19 @@ async fn each_credential_in_a_policy_logs_in() {
 #[tokio::test]
 async fn variables_come_before_the_default_connection_and_a_named_one_before_both() {
     let (account, folder) = (Account::new("").await, tempfile::tempdir().unwrap());
-    let place = format!("account = 'acme'\r\nhost = '127.0.0.1'\r\nport = {}\r\nprotocol = 'http'", account.port());
+    let place = format!(
+        "account = 'acme'\r\nhost = '127.0.0.1'\r\nport = {}\r\nprotocol = 'http'",
+        account.port()
+    );
     let connections = format!(
         "\u{feff}[usual]\r\n{place}\r\nuser = 'one'\r\npassword = 'x'\r\n[prod]\r\n{place}\r\nuser = 'two'\r\n"
     );
     fs::write(folder.path().join("connections.toml"), connections).unwrap();
-    fs::write(folder.path().join("config.toml"), "default_connection_name = 'usual'").unwrap();
+    fs::write(
+        folder.path().join("config.toml"),
+        "default_connection_name = 'usual'",
+    )
+    .unwrap();
     let url = account.url();
     let variables = [
         ("SNOWFLAKE_ORGANIZATION_NAME", "org"),
@@ -78,18 +127,37 @@ async fn variables_come_before_the_default_connection_and_a_named_one_before_bot
         ("SNOWFLAKE_CONNECTIONS_PROD_PASSWORD", "x"),
     ];
     plan(folder.path(), "roles: {}", &[]).await.unwrap();
-    plan(folder.path(), "connection: prod, role: securityadmin", &variables).await.unwrap();
+    plan(
+        folder.path(),
+        "connection: prod, role: securityadmin",
+        &variables,
+    )
+    .await
+    .unwrap();
     plan(folder.path(), "roles: {}", &variables).await.unwrap();
     let logins = account.logins();
-    let logins: Vec<_> = logins.iter().map(|login| (&*login.account, &*login.user, login.role.as_deref())).collect();
-    assert_eq!(logins, [("acme", "one", None), ("acme", "two", Some("securityadmin")), ("org-dev", "three", None)]);
+    let logins: Vec<_> = logins
+        .iter()
+        .map(|login| (&*login.account, &*login.user, login.role.as_deref()))
+        .collect();
+    assert_eq!(
+        logins,
+        [
+            ("acme", "one", None),
+            ("acme", "two", Some("securityadmin")),
+            ("org-dev", "three", None)
+        ]
+    );
 
     for (keys, says) in [
         ("connection: prdo", "did you mean `prod`"),
         ("connection: prod", "has no credential"),
         ("role: nobody", "Role 'nobody'"),
     ] {
-        let error = plan(folder.path(), keys, &[]).await.unwrap_err().to_string();
+        let error = plan(folder.path(), keys, &[])
+            .await
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(says), "{error}");
     }
 }
@@ -97,13 +165,28 @@ async fn variables_come_before_the_default_connection_and_a_named_one_before_bot
 #[tokio::test]
 async fn a_wrong_setting_is_named_without_its_secret() {
     let folder = tempfile::tempdir().unwrap();
-    let nothing = plan(folder.path(), "roles: {}", &[]).await.unwrap_err().to_string();
+    let nothing = plan(folder.path(), "roles: {}", &[])
+        .await
+        .unwrap_err()
+        .to_string();
     assert!(nothing.contains("set SNOWFLAKE_ACCOUNT"), "{nothing}");
     for (connection, says) in [
-        (format!("password = {PASSWORD}"), "connections.toml:4 is not valid TOML"),
-        (format!("password = '{PASSWORD}'\nurl = 'http://ci:{PASSWORD}@127.0.0.1:1'"), "must not contain credentials"),
-        (format!("private_key_raw = '{PASSWORD}'\nhost = '127.0.0.1'"), "not in PKCS#8"),
-        ("authenticator = 'externalbrowser'\nhost = '127.0.0.1'".to_owned(), "not supported"),
+        (
+            format!("password = {PASSWORD}"),
+            "connections.toml:4 is not valid TOML",
+        ),
+        (
+            format!("password = '{PASSWORD}'\nurl = 'http://ci:{PASSWORD}@127.0.0.1:1'"),
+            "must not contain credentials",
+        ),
+        (
+            format!("private_key_raw = '{PASSWORD}'\nhost = '127.0.0.1'"),
+            "not in PKCS#8",
+        ),
+        (
+            "authenticator = 'externalbrowser'\nhost = '127.0.0.1'".to_owned(),
+            "not supported",
+        ),
     ] {
         fs::write(
             folder.path().join("connections.toml"),

@@ -44,7 +44,11 @@ async fn each_id_plans_just_the_statement_of_its_resource() {
     for id in ids {
         let plan = account.plan_of(&converted(Original::Id(id))).await;
         transcript += &format!("{id}\n");
-        transcript.extend(plan.targets()[0].statements().map(|sql| format!("    {sql}\n")));
+        transcript.extend(
+            plan.targets()[0]
+                .statements()
+                .map(|sql| format!("    {sql}\n")),
+        );
     }
     insta::assert_snapshot!(transcript);
 }
@@ -74,14 +78,24 @@ users: [ann: { can_login: yes, member_of: [r] }]
                 .map(|what| format!("SELECT ON {what} IN {place}")),
         );
     }
-    granted.iter().for_each(|what| drop(account.execute(&format!("GRANT {what} TO ROLE r")).unwrap()));
+    granted
+        .iter()
+        .for_each(|what| drop(account.execute(&format!("GRANT {what} TO ROLE r")).unwrap()));
     account.execute("GRANT ROLE r TO USER ann").unwrap();
-    let text = converted(Original::Spec { tool: "permifrost", text: spec });
+    let text = converted(Original::Spec {
+        tool: "permifrost",
+        text: spec,
+    });
     let plan = account.plan_of(&text).await;
     assert!(plan.is_empty(), "{}\n{text}", show(&plan));
 
     account.execute("REVOKE ROLE r FROM USER ann").unwrap();
-    account.plan_of(&text).await.apply(&Consent::default()).await.unwrap();
+    account
+        .plan_of(&text)
+        .await
+        .apply(&Consent::default())
+        .await
+        .unwrap();
     assert!(account.has(("USER ann", "SELECT", "VIEW", "db.s.v")));
 }
 
@@ -90,34 +104,59 @@ fn state(resources: &[(&str, &str, serde_json::Value)]) -> String {
         let provider = format!("provider[\"snowflakedb/snowflake\"].{alias}");
         json!({ "type": format!("snowflake_{kind}"), "name": "x", "provider": provider, "instances": [{ "attributes": attributes }] })
     };
-    let state = json!({ "version": 4, "resources": resources.iter().map(resource).collect::<Vec<_>>() });
+    let state =
+        json!({ "version": 4, "resources": resources.iter().map(resource).collect::<Vec<_>>() });
     converted(Original::Terraform(&state.to_string()))
 }
 
 #[test]
 fn a_role_that_gets_access_by_other_means_is_not_managed() {
     let role = |alias| (alias, "account_role", json!({ "name": "R" }));
-    let on_account = json!({ "account_role_name": "R", "privileges": ["CREATE ROLE"], "on_account": true });
+    let on_account =
+        json!({ "account_role_name": "R", "privileges": ["CREATE ROLE"], "on_account": true });
     let member = json!({ "role_name": "R", "user_name": "ANN" });
     for other in [
-        ("second", "grant_privileges_to_account_role", on_account.clone()),
+        (
+            "second",
+            "grant_privileges_to_account_role",
+            on_account.clone(),
+        ),
         ("second", "grant_account_role", member),
-        ("first", "execute", json!({ "execute": "grant usage on database DB to role R" })),
+        (
+            "first",
+            "execute",
+            json!({ "execute": "grant usage on database DB to role R" }),
+        ),
     ] {
         let text = state(&[role("first"), other]);
-        assert!(text.contains("R: { external: true }") && text.contains("# - "), "{text}");
+        assert!(
+            text.contains("R: { external: true }") && text.contains("# - "),
+            "{text}"
+        );
     }
-    let two_accounts =
-        state(&[role("first"), role("second"), ("second", "grant_privileges_to_account_role", on_account)]);
+    let two_accounts = state(&[
+        role("first"),
+        role("second"),
+        ("second", "grant_privileges_to_account_role", on_account),
+    ]);
     assert!(!two_accounts.contains("external"), "{two_accounts}");
 }
 
 #[test]
 fn the_providers_other_words_for_a_kind_are_understood() {
     for (id, rule) in [
-        ("R|false|false|SELECT|OnSchemaObject|OnAll|HYBRID TABLES|InSchema|DB.S", r#"tables: ["DB.S.*"]"#),
-        ("R|false|false|USAGE|OnSchemaObject|OnObject|DATA METRIC FUNCTION|DB.S.F(TABLE(DATE))", "functions: "),
-        ("module.snowflake_a.snowflake_view_grant.x DB|S||SELECT|false|true|false|R|", "views: "),
+        (
+            "R|false|false|SELECT|OnSchemaObject|OnAll|HYBRID TABLES|InSchema|DB.S",
+            r#"tables: ["DB.S.*"]"#,
+        ),
+        (
+            "R|false|false|USAGE|OnSchemaObject|OnObject|DATA METRIC FUNCTION|DB.S.F(TABLE(DATE))",
+            "functions: ",
+        ),
+        (
+            "module.snowflake_a.snowflake_view_grant.x DB|S||SELECT|false|true|false|R|",
+            "views: ",
+        ),
     ] {
         let text = converted(Original::Id(id));
         assert!(text.contains(rule), "{text}");

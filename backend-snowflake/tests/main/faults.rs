@@ -26,7 +26,10 @@ const KEPT: &[Access] = &[
 
 fn changes(result: &Result<Record>) -> Vec<(Item, Status)> {
     let record = result.as_ref().map_or_else(|error| error.record(), Some);
-    record.into_iter().flat_map(|record| record.targets()[0].changes()).collect()
+    record
+        .into_iter()
+        .flat_map(|record| record.targets()[0].changes())
+        .collect()
 }
 
 /// Applies under whatever faults are set, and checks what must hold after any of them.
@@ -35,10 +38,16 @@ async fn survive(account: &Account, what: &str, mend: impl FnOnce()) -> Result<R
     let result = account.try_apply(POLICY).await;
     mend();
     let pending: Vec<Item> = account.plan(POLICY).await.targets()[0].changes().collect();
-    assert!(result.is_err() || pending.is_empty(), "{what}: success was reported with {pending:?} left");
+    assert!(
+        result.is_err() || pending.is_empty(),
+        "{what}: success was reported with {pending:?} left"
+    );
     let recorded = changes(&result);
     for (item, status) in &recorded {
-        let is_last_word = recorded.iter().rfind(|(other, _)| other == item).is_some_and(|(_, last)| last == status);
+        let is_last_word = recorded
+            .iter()
+            .rfind(|(other, _)| other == item)
+            .is_some_and(|(_, last)| last == status);
         match status {
             Status::Proved => assert!(!pending.contains(item), "{what}: {item:?} is claimed"),
             Status::NotTried | Status::Failed if is_last_word => {
@@ -60,32 +69,58 @@ async fn statements_of_a_clean_run() -> usize {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
-    use Fault::{CutAfter, CutBefore, Deny, ExpireSession, SucceedWithoutEffect, TooManyRequests, Unavailable};
+    use Fault::{
+        CutAfter, CutBefore, Deny, ExpireSession, SucceedWithoutEffect, TooManyRequests,
+        Unavailable,
+    };
     let statements = statements_of_a_clean_run().await;
     let cases = std::env::var("REGRANT_TEST_FAULTS").map_or(42, |count| count.parse().unwrap());
     let case = |seed: u64| {
         tokio::spawn(async move {
-            let (mut random, account) = (fastrand::Rng::with_seed(seed), Account::new(ESTATE).await);
-            let fault = [CutAfter, CutBefore, TooManyRequests, Unavailable, ExpireSession, Deny, SucceedWithoutEffect]
-                [seed as usize % 7];
+            let (mut random, account) =
+                (fastrand::Rng::with_seed(seed), Account::new(ESTATE).await);
+            let fault = [
+                CutAfter,
+                CutBefore,
+                TooManyRequests,
+                Unavailable,
+                ExpireSession,
+                Deny,
+                SucceedWithoutEffect,
+            ][seed as usize % 7];
             let is_lasting = random.u8(..5) == 0;
             // Reads outnumber writes by far, so half of the cases aim at the writes.
             let trigger = match random.bool() || fault == SucceedWithoutEffect {
-                true if random.bool() => Trigger::statement_containing("GRANT ", random.usize(1..=8)),
+                true if random.bool() => {
+                    Trigger::statement_containing("GRANT ", random.usize(1..=8))
+                }
                 true => Trigger::statement_containing("REVOKE ", random.usize(1..=2)),
                 false => Trigger::statement(random.usize(1..=statements)),
             };
             let what = format!("seed {seed}: {fault:?}, {trigger:?}, lasting: {is_lasting}");
-            account.inject(trigger.times(if is_lasting { usize::MAX } else { 1 }), fault);
+            account.inject(
+                trigger.times(if is_lasting { usize::MAX } else { 1 }),
+                fault,
+            );
             let result = survive(&account, &what, || _ = account.clear_faults()).await;
-            assert!(result.is_ok() || is_lasting || fault == Deny, "{what}: {result:?}");
+            assert!(
+                result.is_ok() || is_lasting || fault == Deny,
+                "{what}: {result:?}"
+            );
             result.is_ok()
         })
     };
-    let outcomes: Vec<bool> =
-        stream::iter(0..cases).map(case).buffer_unordered(24).map(|outcome| outcome.unwrap()).collect().await;
+    let outcomes: Vec<bool> = stream::iter(0..cases)
+        .map(case)
+        .buffer_unordered(24)
+        .map(|outcome| outcome.unwrap())
+        .collect()
+        .await;
     let finished = outcomes.iter().filter(|&&is_ok| is_ok).count();
-    println!("{cases} faults: {finished} runs finished, and {} failed cleanly", outcomes.len() - finished);
+    println!(
+        "{cases} faults: {finished} runs finished, and {} failed cleanly",
+        outcomes.len() - finished
+    );
     assert!(0 < finished && finished < outcomes.len());
 }
 
@@ -97,53 +132,113 @@ async fn a_connection_cut_at_any_request_is_outlasted() {
             let proxy = Proxy::start(account.port).unwrap();
             account.port = proxy.port();
             let gaps = account.watch(KEPT);
-            proxy.inject(nth, if nth.is_multiple_of(2) { proxy::Fault::CutAfter } else { proxy::Fault::CutBefore });
+            proxy.inject(
+                nth,
+                if nth.is_multiple_of(2) {
+                    proxy::Fault::CutAfter
+                } else {
+                    proxy::Fault::CutBefore
+                },
+            );
             account.try_apply(POLICY).await.unwrap();
-            assert_eq!((proxy.clear_faults(), gaps.lock().unwrap().len()), (0, 0), "request {nth}");
+            assert_eq!(
+                (proxy.clear_faults(), gaps.lock().unwrap().len()),
+                (0, 0),
+                "request {nth}"
+            );
         })
     };
     // A long run, with `REGRANT_TEST_FAULTS` set, cuts at each request in turn.
-    let stride = if std::env::var("REGRANT_TEST_FAULTS").is_ok() { 1 } else { 5 };
+    let stride = if std::env::var("REGRANT_TEST_FAULTS").is_ok() {
+        1
+    } else {
+        5
+    };
     let requests = (1..=statements_of_a_clean_run().await + 1).step_by(stride);
     println!("cutting at {} requests", requests.clone().count());
-    stream::iter(requests).map(case).buffer_unordered(8).for_each(async |outcome| outcome.unwrap()).await;
+    stream::iter(requests)
+        .map(case)
+        .buffer_unordered(8)
+        .for_each(async |outcome| outcome.unwrap())
+        .await;
 }
 
 #[tokio::test]
 async fn chunks_polling_expiry_and_a_throttled_login_change_nothing() {
-    let account = Account::with(Options::default().chunk_rows(7).poll_every(40).token_lifetime(45), ESTATE).await;
+    let account = Account::with(
+        Options::default()
+            .chunk_rows(7)
+            .poll_every(40)
+            .token_lifetime(45),
+        ESTATE,
+    )
+    .await;
     account.inject(Trigger::login(1).times(2), Fault::TooManyRequests);
     account.inject(Trigger::poll(1), Fault::Unavailable);
     account.inject(Trigger::chunk(1), Fault::CutBefore);
-    survive(&account, "awkward", || assert_eq!(account.clear_faults(), 0)).await.unwrap();
+    survive(&account, "awkward", || {
+        assert_eq!(account.clear_faults(), 0)
+    })
+    .await
+    .unwrap();
 }
 
 #[tokio::test]
 async fn a_service_that_restarts_during_the_writes_is_outlasted() {
     let account = Account::new(ESTATE).await;
-    account.inject(Trigger::statement_containing("GRANT OWNERSHIP", 1), Fault::CutAfter);
-    account.inject(Trigger::statement_containing("GRANT OWNERSHIP", 2), Fault::Unavailable);
-    account.inject(Trigger::statement_containing("GRANT OWNERSHIP", 3), Fault::ExpireSession);
+    account.inject(
+        Trigger::statement_containing("GRANT OWNERSHIP", 1),
+        Fault::CutAfter,
+    );
+    account.inject(
+        Trigger::statement_containing("GRANT OWNERSHIP", 2),
+        Fault::Unavailable,
+    );
+    account.inject(
+        Trigger::statement_containing("GRANT OWNERSHIP", 3),
+        Fault::ExpireSession,
+    );
     account.inject(Trigger::login(2).times(2), Fault::CutBefore);
-    survive(&account, "restart", || assert_eq!(account.clear_faults(), 0)).await.unwrap();
+    survive(&account, "restart", || {
+        assert_eq!(account.clear_faults(), 0)
+    })
+    .await
+    .unwrap();
 }
 
 #[tokio::test]
 async fn a_grant_without_effect_stops_the_revokes_that_rely_on_it() {
     let account = Account::new(ESTATE).await;
-    account.inject(Trigger::statement_containing("GRANT ROLE", 1).times(usize::MAX), Fault::SucceedWithoutEffect);
+    account.inject(
+        Trigger::statement_containing("GRANT ROLE", 1).times(usize::MAX),
+        Fault::SucceedWithoutEffect,
+    );
     let error = account.try_apply(POLICY).await.unwrap_err();
-    assert!(error.to_string().contains("user:ANN is not a member of NEW"), "{error}");
-    assert!(account.writes().iter().all(|sql| !sql.starts_with("REVOKE") && !sql.contains("OWNERSHIP")));
+    assert!(
+        error
+            .to_string()
+            .contains("user:ANN is not a member of NEW"),
+        "{error}"
+    );
+    assert!(
+        account
+            .writes()
+            .iter()
+            .all(|sql| !sql.starts_with("REVOKE") && !sql.contains("OWNERSHIP"))
+    );
 }
 
 #[tokio::test]
 async fn a_failure_says_what_was_done_failed_and_not_tried() {
     let account = Account::new(ESTATE).await;
-    account.inject(Trigger::statement_containing("GRANT INSERT", 1), Fault::Deny);
+    account.inject(
+        Trigger::statement_containing("GRANT INSERT", 1),
+        Fault::Deny,
+    );
     let error = survive(&account, "denied", || {}).await.unwrap_err();
-    let statements =
-        error.record().unwrap().targets()[0].statements().map(|(sql, status)| format!("{status:?}: {sql}\n"));
+    let statements = error.record().unwrap().targets()[0]
+        .statements()
+        .map(|(sql, status)| format!("{status:?}: {sql}\n"));
     insta::assert_snapshot!(format!("{error}\n{}", statements.collect::<String>()));
 }
 
@@ -168,7 +263,10 @@ async fn two_applies_at_once_both_end_well() {
 #[tokio::test]
 async fn a_stop_sends_nothing_more_and_records_exactly_what_was_sent() {
     let mut account = Account::new(&repeat(100, |n| format!("CREATE WAREHOUSE w{n}"))).await;
-    let (policy, calm) = ("grants: [{ to: public, privileges: usage, warehouses: '*' }]", account.options.clone());
+    let (policy, calm) = (
+        "grants: [{ to: public, privileges: usage, warehouses: '*' }]",
+        account.options.clone(),
+    );
     account.options.stop = Default::default();
     let stop = account.options.stop.clone();
     account.options = account.options.clone().on_event(move |_, event| {
@@ -181,22 +279,40 @@ async fn a_stop_sends_nothing_more_and_records_exactly_what_was_sent() {
     let (sent, record) = (account.writes(), &error.record().unwrap().targets()[0]);
     assert!((1..100).contains(&sent.len()));
     for (sql, status) in record.statements() {
-        assert_eq!(status, if sent.iter().any(|sent| sent == sql) { Status::Done } else { Status::NotTried });
+        assert_eq!(
+            status,
+            if sent.iter().any(|sent| sent == sql) {
+                Status::Done
+            } else {
+                Status::NotTried
+            }
+        );
     }
     account.options = calm;
-    assert_eq!(account.converge(policy).await.matches("GRANT").count(), 100 - sent.len());
+    assert_eq!(
+        account.converge(policy).await.matches("GRANT").count(),
+        100 - sent.len()
+    );
 }
 
 #[tokio::test]
 async fn a_login_or_a_statement_that_gets_no_answer_ends_at_the_timeout() {
     let mut account = Account::new(ESTATE).await;
     account.options.timeout = Duration::from_secs(2);
-    account.inject(Trigger::statement_containing("SHOW ROLES", 1), Fault::InProgress { polls: usize::MAX });
+    account.inject(
+        Trigger::statement_containing("SHOW ROLES", 1),
+        Fault::InProgress { polls: usize::MAX },
+    );
     let of_statement = account.try_plan(POLICY).await.unwrap_err();
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     account.port = silent.local_addr().unwrap().port();
     let of_login = account.try_plan(POLICY).await.unwrap_err();
     for error in [of_statement, of_login] {
-        assert!(error.to_string().contains("no answer came in 2s, which is what --timeout allows"), "{error}");
+        assert!(
+            error
+                .to_string()
+                .contains("no answer came in 2s, which is what --timeout allows"),
+            "{error}"
+        );
     }
 }

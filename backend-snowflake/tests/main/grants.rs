@@ -32,9 +32,15 @@ async fn routines_converge_under_both_forms_of_name() {
 async fn an_ambiguous_or_wrong_signature_lists_the_overloads() {
     let account = Account::new(ROUTINES).await;
     for name in ["db.s.p", "db.s.p(date)"] {
-        let error =
-            account.refusal(&format!("grants: [{{ to: sysadmin, privileges: usage, procedures: '{name}' }}]")).await;
-        assert!(error.contains("\"DB.S.P(VARCHAR)\"") && error.contains("\"DB.S.P(NUMBER, VARCHAR)\""), "{error}");
+        let error = account
+            .refusal(&format!(
+                "grants: [{{ to: sysadmin, privileges: usage, procedures: '{name}' }}]"
+            ))
+            .await;
+        assert!(
+            error.contains("\"DB.S.P(VARCHAR)\"") && error.contains("\"DB.S.P(NUMBER, VARCHAR)\""),
+            "{error}"
+        );
     }
 }
 
@@ -47,12 +53,16 @@ async fn every_kind_is_granted_owned_and_revoked() {
         row_access_policies session_policies";
     let in_account = "warehouses compute_pools integrations external_volumes resource_monitors failover_groups \
         replication_groups connections users databases";
-    let account = Account::new("CREATE DATABASE db; CREATE SCHEMA db.s; CREATE ROLE r; CREATE ROLE keeper").await;
+    let account =
+        Account::new("CREATE DATABASE db; CREATE SCHEMA db.s; CREATE ROLE r; CREATE ROLE keeper")
+            .await;
     let mut grants =
         "  - { to: r, privileges: all, account: true }\n  - { to: r, privileges: all, schemas: db.s }\n".to_owned();
     let (mut owners, mut made) = (String::new(), Vec::new());
-    for (prefix, key) in
-        in_schema.split(' ').map(|key| ("db.s.", key)).chain(in_account.split(' ').map(|key| ("", key)))
+    for (prefix, key) in in_schema
+        .split(' ')
+        .map(|key| ("db.s.", key))
+        .chain(in_account.split(' ').map(|key| ("", key)))
     {
         let keyword = key
             .strip_suffix("ies")
@@ -61,10 +71,16 @@ async fn every_kind_is_granted_owned_and_revoked() {
         let is_routine = matches!(key, "functions" | "procedures");
         let name = format!("{prefix}my_{key}{}", if is_routine { "()" } else { "" });
         account
-            .execute(&format!("CREATE {keyword} {name} {}", if is_routine { "RETURNS INT AS 'x'" } else { "" }))
+            .execute(&format!(
+                "CREATE {keyword} {name} {}",
+                if is_routine { "RETURNS INT AS 'x'" } else { "" }
+            ))
             .unwrap();
-        let future = !prefix.is_empty() && !key.ends_with("policies") && !matches!(key, "tags" | "snapshots");
-        grants += &format!("  - {{ to: r, privileges: all, {key}: '{prefix}*', future: {future} }}\n");
+        let future = !prefix.is_empty()
+            && !key.ends_with("policies")
+            && !matches!(key, "tags" | "snapshots");
+        grants +=
+            &format!("  - {{ to: r, privileges: all, {key}: '{prefix}*', future: {future} }}\n");
         if !matches!(key, "services" | "models" | "connections") {
             owners += &format!("  - {{ to: keeper, {key}: '{name}' }}\n");
             made.push((keyword, name));
@@ -73,9 +89,19 @@ async fn every_kind_is_granted_owned_and_revoked() {
     let roles = "roles: { r: , keeper: }\n";
     assert_snapshot!(account.converge(&format!("{roles}grants:\n{grants}")).await);
     account.converge(&format!("{roles}owners:\n{owners}")).await;
-    assert!(made.iter().all(|(kind, name)| account.has_privilege("keeper", "OWNERSHIP", kind, name)));
+    assert!(made.iter().all(|(kind, name)| account.has_privilege(
+        "keeper",
+        "OWNERSHIP",
+        kind,
+        name
+    )));
     assert!(account.execute("SHOW GRANTS TO ROLE r").unwrap().is_empty());
-    assert!(account.execute("SHOW FUTURE GRANTS TO ROLE r").unwrap().is_empty());
+    assert!(
+        account
+            .execute("SHOW FUTURE GRANTS TO ROLE r")
+            .unwrap()
+            .is_empty()
+    );
 }
 
 #[tokio::test]
@@ -108,7 +134,10 @@ async fn odd_names_stay_names_even_where_the_account_ignores_case() {
 
 #[tokio::test]
 async fn an_exact_table_name_finds_any_relation_and_a_pattern_only_tables() {
-    let account = Account::new(&format!("{SHOP} CREATE DYNAMIC TABLE db.s.d; CREATE MATERIALIZED VIEW db.s.m")).await;
+    let account = Account::new(&format!(
+        "{SHOP} CREATE DYNAMIC TABLE db.s.d; CREATE MATERIALIZED VIEW db.s.m"
+    ))
+    .await;
     let policy = "
         roles: { r: , other: }
         grants:
@@ -127,10 +156,21 @@ async fn on_all_is_used_only_where_it_cannot_reach_further_than_the_rule() {
         ("tables: 'db.s.t*'", "", 12),
         ("tables: 'db.s.*', except: 'db.s.secret*'", "", 12),
         ("tables: 'db.s.*'", "CREATE DYNAMIC TABLE db.s.d", 12),
-        ("tables: 'db.s.*'", "GRANT SELECT ON TABLE db.s.t0 TO ROLE sysadmin", 11),
+        (
+            "tables: 'db.s.*'",
+            "GRANT SELECT ON TABLE db.s.t0 TO ROLE sysadmin",
+            11,
+        ),
     ] {
-        let account = Account::new(&format!("CREATE DATABASE db; CREATE SCHEMA db.s; {tables} {more}")).await;
-        let shown = account.converge(&format!("grants: [{{ to: sysadmin, privileges: select, {selector} }}]")).await;
+        let account = Account::new(&format!(
+            "CREATE DATABASE db; CREATE SCHEMA db.s; {tables} {more}"
+        ))
+        .await;
+        let shown = account
+            .converge(&format!(
+                "grants: [{{ to: sysadmin, privileges: select, {selector} }}]"
+            ))
+            .await;
         assert_eq!(shown.matches("GRANT SELECT").count(), statements, "{shown}");
     }
 }
@@ -143,13 +183,16 @@ async fn future_grants_work_at_both_levels_and_shadowing_is_a_hazard() {
         grants:
           - { to: r, privileges: select, tables: 'db.*.*', future: only }
           - { to: r, privileges: usage, schemas: 'db.*', future: only }";
-    let both = format!("{wide}\n          - {{ to: other, privileges: select, tables: 'db.s.*', future: only }}");
+    let both = format!(
+        "{wide}\n          - {{ to: other, privileges: select, tables: 'db.s.*', future: only }}"
+    );
     let first = account.converge(wide).await;
     account.execute("CREATE TABLE db.s.before (a INT)").unwrap();
     let second = account.converge(&both).await;
     account.execute("CREATE TABLE db.s.after (a INT)").unwrap();
     assert!(
-        account.has(("r", "SELECT", "TABLE", "db.s.before")) && !account.has(("r", "SELECT", "TABLE", "db.s.after"))
+        account.has(("r", "SELECT", "TABLE", "db.s.before"))
+            && !account.has(("r", "SELECT", "TABLE", "db.s.after"))
     );
     let standing = show(&account.plan(&both).await);
     let lifted = account.converge("roles: { other: }").await;
@@ -158,8 +201,10 @@ async fn future_grants_work_at_both_levels_and_shadowing_is_a_hazard() {
 
 #[tokio::test]
 async fn stages_get_what_suits_them_in_the_order_that_snowflake_needs() {
-    let account =
-        Account::new(&format!("{SHOP} CREATE STAGE db.s.inside; CREATE STAGE db.s.outside URL = 's3://b'")).await;
+    let account = Account::new(&format!(
+        "{SHOP} CREATE STAGE db.s.inside; CREATE STAGE db.s.outside URL = 's3://b'"
+    ))
+    .await;
     let policy = "
         roles: { r: }
         grants:
@@ -174,7 +219,9 @@ async fn stages_get_what_suits_them_in_the_order_that_snowflake_needs() {
 
 #[tokio::test]
 async fn imported_privileges_are_one_grant() {
-    let account = Account::new("CREATE DATABASE own; CREATE DATABASE weather FROM SHARE p.s; CREATE ROLE r").await;
+    let account =
+        Account::new("CREATE DATABASE own; CREATE DATABASE weather FROM SHARE p.s; CREATE ROLE r")
+            .await;
     let policy = "
         roles: { r: { member_of: snowflake.ml_user } }
         grants:
@@ -193,7 +240,10 @@ async fn what_was_passed_on_is_kept_or_named_as_a_cascade() {
         GRANT SELECT ON TABLE db.s.t1 TO ROLE kept; GRANT SELECT ON TABLE db.s.t1 TO ROLE other"
     ))
     .await;
-    let gaps = account.watch(&[("kept", "SELECT", "TABLE", "db.s.t1"), ("r", "SELECT", "TABLE", "db.s.t1")]);
+    let gaps = account.watch(&[
+        ("kept", "SELECT", "TABLE", "db.s.t1"),
+        ("r", "SELECT", "TABLE", "db.s.t1"),
+    ]);
     let policy = "
         roles: { r: , kept: }
         grants: [{ to: [r, kept], privileges: select, tables: db.s.t1 }]";
@@ -208,7 +258,10 @@ async fn ownership_moves_without_a_gap_for_the_old_owner_or_anyone_else() {
         GRANT OWNERSHIP ON TABLE db.s.t1 TO ROLE r; GRANT SELECT ON TABLE db.s.t1 TO ROLE other"
     ))
     .await;
-    let gaps = account.watch(&[("r", "SELECT", "TABLE", "db.s.t1"), ("other", "SELECT", "TABLE", "db.s.t1")]);
+    let gaps = account.watch(&[
+        ("r", "SELECT", "TABLE", "db.s.t1"),
+        ("other", "SELECT", "TABLE", "db.s.t1"),
+    ]);
     let policy = "
         roles: { r: , boss: , heir: { members: boss } }
         grants: [{ to: r, privileges: select, tables: db.s.t1 }]
@@ -252,5 +305,8 @@ async fn a_control_character_is_sent_but_never_printed() {
     assert_eq!(printed, expected);
     assert!(show(&plan).contains("only `apply` runs it"));
     account.try_apply(policy).await.unwrap();
-    assert!(account.has_privilege("r", "SELECT", "TABLE", table) && account.plan(policy).await.is_empty());
+    assert!(
+        account.has_privilege("r", "SELECT", "TABLE", table)
+            && account.plan(policy).await.is_empty()
+    );
 }

@@ -9,21 +9,57 @@ use regrant_testcontainers::snowflake::{Options, RawGrant};
 
 use crate::account::{Account, PASSWORD, incomplete, repeat, show};
 
-const ROLES: [&str; 5] = ["ROLE a", "ROLE b", "ROLE \"Odd.one\"", "ROLE s_reader", "DATABASE ROLE db.d"];
+const ROLES: [&str; 5] = [
+    "ROLE a",
+    "ROLE b",
+    "ROLE \"Odd.one\"",
+    "ROLE s_reader",
+    "DATABASE ROLE db.d",
+];
 const SYSTEM_ROLES: [&str; 3] = ["ROLE sysadmin", "ROLE useradmin", "ROLE securityadmin"];
 const USERS: [&str; 2] = ["USER ann", "USER \"bo@example.com\""];
 /// Privileges, and what they can be on.
 const THINGS: [(&[&str], &[&str]); 8] = [
     (&["USAGE", "MONITOR", "CREATE SCHEMA"], &["DATABASE db"]),
-    (&["USAGE", "CREATE TABLE"], &["SCHEMA db.s", "SCHEMA db.\"t.2\"", "FUTURE SCHEMAS IN DATABASE db"]),
-    (&["SELECT", "INSERT"], &["TABLE db.s.t1", "TABLE db.s.t2", "TABLE db.s.\"t*\"", "TABLE db.\"t.2\".t1"]),
+    (
+        &["USAGE", "CREATE TABLE"],
+        &[
+            "SCHEMA db.s",
+            "SCHEMA db.\"t.2\"",
+            "FUTURE SCHEMAS IN DATABASE db",
+        ],
+    ),
+    (
+        &["SELECT", "INSERT"],
+        &[
+            "TABLE db.s.t1",
+            "TABLE db.s.t2",
+            "TABLE db.s.\"t*\"",
+            "TABLE db.\"t.2\".t1",
+        ],
+    ),
     (
         &["SELECT", "ALL"],
-        &["ALL TABLES IN SCHEMA db.s", "FUTURE TABLES IN SCHEMA db.s", "FUTURE TABLES IN DATABASE db"],
+        &[
+            "ALL TABLES IN SCHEMA db.s",
+            "FUTURE TABLES IN SCHEMA db.s",
+            "FUTURE TABLES IN DATABASE db",
+        ],
     ),
     (&["SELECT"], &["VIEW db.s.v", "FUTURE VIEWS IN SCHEMA db.s"]),
-    (&["USAGE"], &["PROCEDURE db.s.p(int)", "PROCEDURE db.s.p(text)", "STAGE db.s.outside", "WAREHOUSE wh"]),
-    (&["READ"], &["STAGE db.s.files", "FUTURE STAGES IN SCHEMA db.s"]),
+    (
+        &["USAGE"],
+        &[
+            "PROCEDURE db.s.p(int)",
+            "PROCEDURE db.s.p(text)",
+            "STAGE db.s.outside",
+            "WAREHOUSE wh",
+        ],
+    ),
+    (
+        &["READ"],
+        &["STAGE db.s.files", "FUTURE STAGES IN SCHEMA db.s"],
+    ),
     (&["CREATE DATABASE", "EXECUTE TASK"], &["ACCOUNT"]),
 ];
 const ESTATE: &str = r#"CREATE DATABASE db; CREATE SCHEMA db.s; CREATE SCHEMA db."t.2"; CREATE WAREHOUSE wh;
@@ -37,10 +73,21 @@ const ESTATE: &str = r#"CREATE DATABASE db; CREATE SCHEMA db.s; CREATE SCHEMA db
 /// Grants, revokes and new owners. What the simulator refuses is left out.
 fn shuffle(account: &Account, random: &mut Rng) {
     for _ in 0..50 {
-        let (role, (privileges, objects)) = (random.choice(ROLES).unwrap(), random.choice(THINGS).unwrap());
-        let (privilege, object) = (random.choice(privileges).unwrap(), random.choice(objects).unwrap());
-        let member = random.choice([&ROLES[..], &SYSTEM_ROLES[..2], &USERS].concat()).unwrap();
-        let (system_role, user) = (random.choice(SYSTEM_ROLES).unwrap(), random.choice(USERS).unwrap());
+        let (role, (privileges, objects)) = (
+            random.choice(ROLES).unwrap(),
+            random.choice(THINGS).unwrap(),
+        );
+        let (privilege, object) = (
+            random.choice(privileges).unwrap(),
+            random.choice(objects).unwrap(),
+        );
+        let member = random
+            .choice([&ROLES[..], &SYSTEM_ROLES[..2], &USERS].concat())
+            .unwrap();
+        let (system_role, user) = (
+            random.choice(SYSTEM_ROLES).unwrap(),
+            random.choice(USERS).unwrap(),
+        );
         let sql = match random.u8(..26) {
             // Without USAGE on the database, the login could no longer revoke from its roles.
             0 if !object.starts_with("FUTURE") && !object.starts_with("DATABASE") => {
@@ -63,18 +110,25 @@ fn shuffle(account: &Account, random: &mut Rng) {
 fn access(account: &Account) -> BTreeSet<String> {
     let mut lines = BTreeSet::new();
     let roles = ROLES.into_iter().chain(SYSTEM_ROLES);
-    let of_roles = roles.flat_map(|role| ["GRANTS TO", "FUTURE GRANTS TO", "GRANTS OF"].map(|show| (show, role)));
+    let of_roles = roles
+        .flat_map(|role| ["GRANTS TO", "FUTURE GRANTS TO", "GRANTS OF"].map(|show| (show, role)));
     for (show, role) in of_roles.chain(USERS.map(|user| ("GRANTS TO", user))) {
         let rows = account.execute(&format!("SHOW {show} {role}")).unwrap();
         let cell = |row, column| rows.get(row, column).unwrap_or_default();
-        let owned: Vec<_> =
-            (0..rows.len()).filter(|&row| cell(row, "privilege") == "OWNERSHIP").map(|row| cell(row, "name")).collect();
-        for row in
-            (0..rows.len()).filter(|&row| cell(row, "privilege") == "OWNERSHIP" || !owned.contains(&cell(row, "name")))
-        {
-            let line =
-                format!("{show} {role}: {:?}", ["privilege", "name", "grantee_name"].map(|column| cell(row, column)));
-            lines.extend((cell(row, "grant_option") == "true").then(|| format!("{line} with the option")));
+        let owned: Vec<_> = (0..rows.len())
+            .filter(|&row| cell(row, "privilege") == "OWNERSHIP")
+            .map(|row| cell(row, "name"))
+            .collect();
+        for row in (0..rows.len()).filter(|&row| {
+            cell(row, "privilege") == "OWNERSHIP" || !owned.contains(&cell(row, "name"))
+        }) {
+            let line = format!(
+                "{show} {role}: {:?}",
+                ["privilege", "name", "grantee_name"].map(|column| cell(row, column))
+            );
+            lines.extend(
+                (cell(row, "grant_option") == "true").then(|| format!("{line} with the option")),
+            );
             lines.insert(line);
         }
     }
@@ -82,9 +136,18 @@ fn access(account: &Account) -> BTreeSet<String> {
 }
 
 async fn imported(account: &Account, roles: &[String]) -> String {
-    let text = import(&Snowflake, None, roles, &account.by_variables()).await.unwrap().text().to_owned();
+    let text = import(&Snowflake, None, roles, &account.by_variables())
+        .await
+        .unwrap()
+        .text()
+        .to_owned();
     let plan = account.plan_of(&text).await;
-    assert!(plan.is_in_sync(), "{}\n{}\n{text}", show(&plan), incomplete(&plan));
+    assert!(
+        plan.is_in_sync(),
+        "{}\n{}\n{text}",
+        show(&plan),
+        incomplete(&plan)
+    );
     assert!(!text.contains(PASSWORD));
     text
 }
@@ -105,7 +168,11 @@ async fn an_import_of_any_estate_restores_it_after_any_damage() {
             .map_err(|error| format!("seed {seed}: {error}\n{text}\n{shown}"))
             .unwrap();
         let restored = access(&account);
-        assert!(restored == original, "seed {seed}: {:#?}\n{text}\n{shown}", restored.symmetric_difference(&original));
+        assert!(
+            restored == original,
+            "seed {seed}: {:#?}\n{text}\n{shown}",
+            restored.symmetric_difference(&original)
+        );
     }
 }
 
@@ -121,31 +188,49 @@ async fn a_shape_that_repeats_is_written_once() {
              GRANT SELECT ON FUTURE VIEWS IN SCHEMA db.tenant_{n} TO ROLE tenant_{n}_reader"
         )
     });
-    let sql =
-        format!("CREATE DATABASE db; CREATE ROLE support; CREATE USER ann; GRANT ROLE support TO USER ann; {tenants}");
+    let sql = format!(
+        "CREATE DATABASE db; CREATE ROLE support; CREATE USER ann; GRANT ROLE support TO USER ann; {tenants}"
+    );
     let account = Account::new(&sql).await;
-    account.add_raw_grant(RawGrant::new("USAGE", "NOTEBOOK", "DB.TENANT_0.NOTES", "ROLE", "SUPPORT"));
+    account.add_raw_grant(RawGrant::new(
+        "USAGE",
+        "NOTEBOOK",
+        "DB.TENANT_0.NOTES",
+        "ROLE",
+        "SUPPORT",
+    ));
     insta::assert_snapshot!("whole", imported(&account, &[]).await);
     insta::assert_snapshot!("chosen", imported(&account, &["supp*".to_owned()]).await);
 }
 
 #[tokio::test]
 async fn what_public_gains_after_an_import_is_taken_again() {
-    let account = Account::new(&format!("{ESTATE} GRANT SELECT ON TABLE db.s.t1 TO ROLE public")).await;
+    let account = Account::new(&format!(
+        "{ESTATE} GRANT SELECT ON TABLE db.s.t1 TO ROLE public"
+    ))
+    .await;
     let text = imported(&account, &[]).await;
-    account.execute("GRANT SELECT ON TABLE db.s.t2 TO ROLE public; GRANT ROLE a TO ROLE public").unwrap();
-    account.execute("GRANT INSERT ON FUTURE TABLES IN SCHEMA db.s TO ROLE public").unwrap();
+    account
+        .execute("GRANT SELECT ON TABLE db.s.t2 TO ROLE public; GRANT ROLE a TO ROLE public")
+        .unwrap();
+    account
+        .execute("GRANT INSERT ON FUTURE TABLES IN SCHEMA db.s TO ROLE public")
+        .unwrap();
     let plan = account.plan_of(&text).await;
     assert_eq!(plan.totals().revoke, 3, "{}", show(&plan));
     plan.apply(&Consent::default()).await.unwrap();
     assert!(
-        account.has(("PUBLIC", "SELECT", "TABLE", "db.s.t1")) && !account.has(("PUBLIC", "SELECT", "TABLE", "db.s.t2"))
+        account.has(("PUBLIC", "SELECT", "TABLE", "db.s.t1"))
+            && !account.has(("PUBLIC", "SELECT", "TABLE", "db.s.t2"))
     );
 }
 
 #[tokio::test]
 async fn a_new_table_keeps_the_owner_that_a_future_grant_gives_it() {
-    let account = Account::new(&format!("{ESTATE} GRANT OWNERSHIP ON FUTURE TABLES IN DATABASE db TO ROLE a")).await;
+    let account = Account::new(&format!(
+        "{ESTATE} GRANT OWNERSHIP ON FUTURE TABLES IN DATABASE db TO ROLE a"
+    ))
+    .await;
     let text = imported(&account, &[]).await;
     account.execute("CREATE TABLE db.s.new (a INT)").unwrap();
     assert!(account.plan_of(&text).await.is_empty(), "{text}");
@@ -154,7 +239,11 @@ async fn a_new_table_keeps_the_owner_that_a_future_grant_gives_it() {
 #[tokio::test]
 async fn an_old_style_name_with_two_readings_is_imported() {
     let sql = r#"CREATE PROCEDURE db.s."p(x):y"(x TEXT) RETURNS INT AS 'x'; GRANT USAGE ON PROCEDURE db.s."p(x):y"(TEXT) TO ROLE a"#;
-    let account = Account::with(Options::default().legacy_names(true), &format!("{ESTATE} {sql}")).await;
+    let account = Account::with(
+        Options::default().legacy_names(true),
+        &format!("{ESTATE} {sql}"),
+    )
+    .await;
     assert!(imported(&account, &[]).await.contains("p(x):y"));
 }
 
@@ -164,15 +253,23 @@ async fn a_user_whose_roles_cannot_be_stated_keeps_them_and_the_others_are_still
     let account = Account::new(&format!("{ESTATE} {sql}")).await;
     let text = imported(&account, &[]).await;
     assert!(text.contains("user:ANN is not managed"), "{text}");
-    account.execute(r#"GRANT USAGE ON WAREHOUSE wh TO USER "bo@example.com""#).unwrap();
-    assert_eq!(show(&account.plan_of(&text).await), r#"REVOKE USAGE ON WAREHOUSE "WH" FROM USER "bo@example.com";"#);
+    account
+        .execute(r#"GRANT USAGE ON WAREHOUSE wh TO USER "bo@example.com""#)
+        .unwrap();
+    assert_eq!(
+        show(&account.plan_of(&text).await),
+        r#"REVOKE USAGE ON WAREHOUSE "WH" FROM USER "bo@example.com";"#
+    );
 }
 
 #[tokio::test]
 async fn a_pattern_adopts_a_role_whose_name_needs_quotes() {
     let account = Account::new(ESTATE).await;
     let text = imported(&account, &[r#""Odd"*"#.to_owned()]).await;
-    assert!(text.contains(r#"'"Odd.one"':"#) && text.contains("scope: { unlisted: ignore }"), "{text}");
+    assert!(
+        text.contains(r#"'"Odd.one"':"#) && text.contains("scope: { unlisted: ignore }"),
+        "{text}"
+    );
 }
 
 #[tokio::test]

@@ -19,7 +19,11 @@ async fn a_grant_goes_only_with_the_option_of_the_namesake_that_made_it() {
             let account = Account::with(Options::default().legacy_names(is_legacy), ESTATE).await;
             let shown = account.converge(&format!("roles: {{ {role}: }}")).await;
             assert_eq!(shown.contains("! cascade"), is_grantor, "{shown}");
-            assert_eq!(account.has(("c", "SELECT", "TABLE", "db.public.t")), !is_grantor, "{shown}");
+            assert_eq!(
+                account.has(("c", "SELECT", "TABLE", "db.public.t")),
+                !is_grantor,
+                "{shown}"
+            );
         }
     }
 }

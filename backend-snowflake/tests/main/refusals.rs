@@ -49,7 +49,12 @@ async fn the_login_is_never_locked_out_and_never_oversteps() {
     ];
     assert_snapshot!(refusals(&account, &policies).await);
     account.people = "people: { bot: { offboarded: true } }";
-    assert!(account.refusal("").await.contains("it would disable user:BOT"));
+    assert!(
+        account
+            .refusal("")
+            .await
+            .contains("it would disable user:BOT")
+    );
 }
 
 #[tokio::test]
@@ -95,9 +100,14 @@ async fn secondary_roles_are_kept_and_do_not_count_for_creating() {
     )
     .await;
     (account.user, account.role) = ("bot", "plain");
-    account.converge("grants: { to: public, privileges: usage, warehouses: wh }").await;
+    account
+        .converge("grants: { to: public, privileges: usage, warehouses: wh }")
+        .await;
     for (policy, cause) in [
-        ("roles: { strong: { external: true, users: [] } }", "user:BOT would lose MANAGE GRANTS"),
+        (
+            "roles: { strong: { external: true, users: [] } }",
+            "user:BOT would lose MANAGE GRANTS",
+        ),
         ("roles: { fresh: }", "PLAIN may not create FRESH"),
     ] {
         let refusal = account.refusal(policy).await;
@@ -115,12 +125,19 @@ async fn what_snowflake_would_ignore_or_refuse_for_securityadmin_names_the_way_o
     account.role = "securityadmin";
     for (policy, help) in [
         ("roles: { db.d: }", "without USAGE on its database"),
-        ("owners: { to: sysadmin, schemas: db.m }", "future grant of OWNERSHIP"),
+        (
+            "owners: { to: sysadmin, schemas: db.m }",
+            "future grant of OWNERSHIP",
+        ),
     ] {
         let refusal = account.refusal(policy).await;
         assert!(refusal.contains(help), "{refusal}");
     }
-    let ignored = account.try_apply("roles: { r: }").await.unwrap_err().to_string();
+    let ignored = account
+        .try_apply("roles: { r: }")
+        .await
+        .unwrap_err()
+        .to_string();
     assert!(ignored.contains("apply as ACCOUNTADMIN"), "{ignored}");
 }
 
@@ -136,7 +153,13 @@ async fn the_session_gives_up_a_role_only_after_using_it() {
     let plan =
         account.plan("roles: { keeper: { external: true, members: [] }, team: { external: true, users: [] } }").await;
     let planned: Vec<_> = plan.targets()[0].statements().map(str::to_owned).collect();
-    assert_eq!(planned, [r#"REVOKE ROLE "TEAM" FROM USER "ANN";"#, r#"REVOKE ROLE "KEEPER" FROM ROLE "OPS";"#]);
+    assert_eq!(
+        planned,
+        [
+            r#"REVOKE ROLE "TEAM" FROM USER "ANN";"#,
+            r#"REVOKE ROLE "KEEPER" FROM ROLE "OPS";"#
+        ]
+    );
     account.reset_log();
     plan.apply(&regrant_core::Consent::default()).await.unwrap();
     assert_eq!(account.writes(), planned);

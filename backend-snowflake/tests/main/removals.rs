@@ -10,8 +10,15 @@ const ESTATE: &str = "CREATE DATABASE db; CREATE WAREHOUSE wh; CREATE ROLE analy
 const BOB_LEAVES: &str = "people: { bob: { offboarded: true } }";
 
 fn is_gone(account: &Account) -> bool {
-    account.execute("SHOW GRANTS TO USER bob").unwrap().is_empty()
-        && account.execute("SHOW USERS LIKE 'bob'").unwrap().column("disabled") == ["true"]
+    account
+        .execute("SHOW GRANTS TO USER bob")
+        .unwrap()
+        .is_empty()
+        && account
+            .execute("SHOW USERS LIKE 'bob'")
+            .unwrap()
+            .column("disabled")
+            == ["true"]
 }
 
 #[tokio::test]
@@ -20,7 +27,10 @@ async fn an_unrelated_statement_that_fails_does_not_hold_up_an_offboarding() {
         let mut account = Account::new(ESTATE).await;
         account.people = BOB_LEAVES;
         account.inject(Trigger::statement_containing(failing, 1), Fault::Deny);
-        account.try_apply("roles: { r: }\ngrants: { to: r, privileges: usage, databases: db }").await.unwrap_err();
+        account
+            .try_apply("roles: { r: }\ngrants: { to: r, privileges: usage, databases: db }")
+            .await
+            .unwrap_err();
         assert!(is_gone(&account), "{failing}");
     }
 }
@@ -49,11 +59,23 @@ async fn a_role_without_manage_grants_does_its_part_and_cannot_vouch_for_the_res
     (account.people, account.role) = (BOB_LEAVES, "useradmin");
     let record = account.try_apply("").await.unwrap();
     let why = record.targets()[0].incomplete().join("\n");
-    assert!(why.contains("user:BOB cannot lose usage on warehouse WH"), "{why}");
-    assert!(why.contains("cannot be verified: role USERADMIN lacks MANAGE GRANTS"), "{why}");
+    assert!(
+        why.contains("user:BOB cannot lose usage on warehouse WH"),
+        "{why}"
+    );
+    assert!(
+        why.contains("cannot be verified: role USERADMIN lacks MANAGE GRANTS"),
+        "{why}"
+    );
     let mut sent = account.writes();
     sent.sort();
-    assert_eq!(sent, [r#"ALTER USER "BOB" SET DISABLED = TRUE;"#, r#"REVOKE ROLE "ANALYST" FROM USER "BOB";"#]);
+    assert_eq!(
+        sent,
+        [
+            r#"ALTER USER "BOB" SET DISABLED = TRUE;"#,
+            r#"REVOKE ROLE "ANALYST" FROM USER "BOB";"#
+        ]
+    );
 }
 
 #[tokio::test]
@@ -66,17 +88,35 @@ async fn an_expiry_beyond_the_role_s_authority_is_left_while_the_rest_is_done() 
     let policy = "
         roles: { analyst: { users: [{ role: ann, expires: 2020-01-01 }] }, db.d: }
         grants: { to: db.d, privileges: monitor, databases: db, expires: 2020-01-01 }";
-    let record = account.try_plan(policy).await.unwrap().apply(&Consent::default()).await.unwrap();
+    let record = account
+        .try_plan(policy)
+        .await
+        .unwrap()
+        .apply(&Consent::default())
+        .await
+        .unwrap();
     let why = record.targets()[0].incomplete().join("\n");
-    assert!(record.is_incomplete() && why.contains("DB.D cannot lose monitor on database DB"), "{why}");
-    assert_eq!(account.writes(), [r#"REVOKE ROLE "ANALYST" FROM USER "ANN";"#]);
+    assert!(
+        record.is_incomplete() && why.contains("DB.D cannot lose monitor on database DB"),
+        "{why}"
+    );
+    assert_eq!(
+        account.writes(),
+        [r#"REVOKE ROLE "ANALYST" FROM USER "ANN";"#]
+    );
 }
 
 #[tokio::test]
 async fn what_no_statement_takes_from_a_leaver_is_incomplete() {
     for (row, expected) in [
-        (RawGrant::new("USAGE", "NOTEBOOK", "DB.PUBLIC.N", "USER", "BOB"), "USAGE on NOTEBOOK DB.PUBLIC.N"),
-        (RawGrant::new("USAGE", "ROLE", "ACCOUNTADMIN", "USER", "BOB").column("granted_by", ""), "BOB in ACCOUNTADMIN"),
+        (
+            RawGrant::new("USAGE", "NOTEBOOK", "DB.PUBLIC.N", "USER", "BOB"),
+            "USAGE on NOTEBOOK DB.PUBLIC.N",
+        ),
+        (
+            RawGrant::new("USAGE", "ROLE", "ACCOUNTADMIN", "USER", "BOB").column("granted_by", ""),
+            "BOB in ACCOUNTADMIN",
+        ),
     ] {
         let mut account = Account::new(ESTATE).await;
         account.people = BOB_LEAVES;
@@ -84,14 +124,20 @@ async fn what_no_statement_takes_from_a_leaver_is_incomplete() {
         assert!(!account.plan("").await.is_incomplete());
         account.add_raw_grant(row);
         let plan = account.plan("").await;
-        assert!(plan.is_incomplete() && incomplete(&plan).contains(expected), "{}", incomplete(&plan));
+        assert!(
+            plan.is_incomplete() && incomplete(&plan).contains(expected),
+            "{}",
+            incomplete(&plan)
+        );
     }
 }
 
 #[tokio::test]
 async fn a_stated_removal_that_stays_void_is_incomplete() {
     let account = Account::new(ESTATE).await;
-    account.add_raw_grant(RawGrant::new("USAGE", "ROLE", "ACCOUNTADMIN", "USER", "BOB").column("granted_by", ""));
+    account.add_raw_grant(
+        RawGrant::new("USAGE", "ROLE", "ACCOUNTADMIN", "USER", "BOB").column("granted_by", ""),
+    );
     for policy in [
         "roles: { accountadmin: { external: true, users: [] } }",
         "revoke: { from: 'user:bob', member_of: accountadmin }",
@@ -106,7 +152,10 @@ async fn a_stated_removal_that_stays_void_is_incomplete() {
 #[tokio::test]
 async fn users_that_cannot_be_listed_may_include_a_leaver() {
     let mut account = Account::new(ESTATE).await;
-    account.inject(Trigger::statement_containing("SHOW USERS", 1).times(usize::MAX), Fault::Deny);
+    account.inject(
+        Trigger::statement_containing("SHOW USERS", 1).times(usize::MAX),
+        Fault::Deny,
+    );
     assert!(!account.plan("").await.is_incomplete());
     account.people = BOB_LEAVES;
     assert!(incomplete(&account.plan("").await).contains("cannot be verified: SHOW USERS failed"));

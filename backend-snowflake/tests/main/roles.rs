@@ -56,21 +56,35 @@ async fn an_absent_role_hands_over_what_it_owns_and_what_it_granted_stays() {
 const LEAVER: &str = "CREATE DATABASE db; CREATE DATABASE far; CREATE DATABASE ROLE far.reader; CREATE ROLE theirs; CREATE USER mallory;
     GRANT ROLE theirs TO USER mallory; GRANT ROLE sysadmin TO USER mallory; GRANT DATABASE ROLE far.reader TO USER mallory;
     GRANT USAGE ON SCHEMA far.public TO USER mallory;";
-const LEFT: &str =
-    "groups: { team: [mallory] }\npeople: { mallory: { offboarded: true }, nobody: { offboarded: true } }";
+const LEFT: &str = "groups: { team: [mallory] }\npeople: { mallory: { offboarded: true }, nobody: { offboarded: true } }";
 
 #[tokio::test]
 async fn offboarding_takes_roles_and_direct_grants_everywhere_and_then_the_login() {
     let mut account = Account::new(LEAVER).await;
     account.people = LEFT;
-    account.add_raw_grant(RawGrant::new("OWNERSHIP", "DATABASE", "USER$MALLORY", "USER", "MALLORY"));
+    account.add_raw_grant(RawGrant::new(
+        "OWNERSHIP",
+        "DATABASE",
+        "USER$MALLORY",
+        "USER",
+        "MALLORY",
+    ));
     let policy = "
         scope: { databases: db }
         roles: { mine: { users: group:team } }
         grants: [{ to: 'user:mallory', privileges: usage, databases: db }]";
     assert_snapshot!(account.converge(policy).await);
-    assert_eq!(account.execute("SHOW GRANTS TO USER mallory").unwrap().column("privilege"), ["OWNERSHIP"]);
-    assert_eq!(account.execute("SHOW USERS").unwrap().column("disabled"), ["true"]);
+    assert_eq!(
+        account
+            .execute("SHOW GRANTS TO USER mallory")
+            .unwrap()
+            .column("privilege"),
+        ["OWNERSHIP"]
+    );
+    assert_eq!(
+        account.execute("SHOW USERS").unwrap().column("disabled"),
+        ["true"]
+    );
 }
 
 #[tokio::test]
@@ -80,7 +94,10 @@ async fn a_leaver_whose_account_is_spelt_otherwise_is_not_passed_over_in_silence
     let shown = account.refusal("").await;
     assert!(shown.contains(r#"but user:"bob" can log in"#), "{shown}");
     account.people = r#"people: { bob: { offboarded: true, accounts: { dw: '"bob"' } } }"#;
-    assert_eq!(account.converge("").await, r#"ALTER USER "bob" SET DISABLED = TRUE;"#);
+    assert_eq!(
+        account.converge("").await,
+        r#"ALTER USER "bob" SET DISABLED = TRUE;"#
+    );
 }
 
 #[tokio::test]
@@ -88,11 +105,23 @@ async fn a_leaver_who_cannot_be_disabled_still_loses_every_role() {
     let mut account = Account::new(LEAVER).await;
     (account.people, account.role) = (LEFT, "securityadmin");
     let record = account.try_apply("").await.unwrap();
-    let statuses: Vec<_> = record.targets()[0].changes().map(|(_, status)| status).collect();
+    let statuses: Vec<_> = record.targets()[0]
+        .changes()
+        .map(|(_, status)| status)
+        .collect();
     assert_eq!(statuses, [Status::Proved; 4]);
     let why = record.targets()[0].incomplete().join("\n");
-    assert!(record.is_incomplete() && why.contains("does not own user:MALLORY, and so cannot disable it"), "{why}");
-    assert!(account.execute("SHOW GRANTS TO USER mallory").unwrap().is_empty());
+    assert!(
+        record.is_incomplete()
+            && why.contains("does not own user:MALLORY, and so cannot disable it"),
+        "{why}"
+    );
+    assert!(
+        account
+            .execute("SHOW GRANTS TO USER mallory")
+            .unwrap()
+            .is_empty()
+    );
 }
 
 #[tokio::test]
@@ -105,12 +134,20 @@ async fn who_agrees_with_the_simulator_through_roles_public_owners_and_shares() 
         GRANT DATABASE ROLE db.reader TO ROLE low; GRANT ROLE accountadmin TO USER bob",
     )
     .await;
-    let review = account.policy("").unwrap().review(&account.options).await.unwrap();
+    let review = account
+        .policy("")
+        .unwrap()
+        .review(&account.options)
+        .await
+        .unwrap();
     for object in ["weather.shared.orders", "db.public.t"] {
         let answer = review.who(object).unwrap();
         for user in ["ANN", "BOB", "CY"] {
-            let mut theirs = answer.iter().filter(|access| access.principal == format!("user:{user}"));
-            let can_read = theirs.any(|access| access.privilege == "select" && access.blocked_by.is_none());
+            let mut theirs = answer
+                .iter()
+                .filter(|access| access.principal == format!("user:{user}"));
+            let can_read =
+                theirs.any(|access| access.privilege == "select" && access.blocked_by.is_none());
             assert_eq!(
                 can_read,
                 account.has_privilege(&format!("USER {user}"), "SELECT", "TABLE", object),
@@ -122,21 +159,45 @@ async fn who_agrees_with_the_simulator_through_roles_public_owners_and_shares() 
 
 #[tokio::test]
 async fn a_wildcard_in_scope_finds_names_that_need_quotes() {
-    let roles = [r#""DBA-OPS""#, r#""APP_A-1""#, r#""Team x""#, r#"db."APP_B-1""#];
+    let roles = [
+        r#""DBA-OPS""#,
+        r#""APP_A-1""#,
+        r#""Team x""#,
+        r#"db."APP_B-1""#,
+    ];
     let grants = roles.map(|role| {
-        let role = format!("{} {role}", if role.starts_with("db.") { "DATABASE ROLE" } else { "ROLE" });
+        let role = format!(
+            "{} {role}",
+            if role.starts_with("db.") {
+                "DATABASE ROLE"
+            } else {
+                "ROLE"
+            }
+        );
         format!("CREATE {role}; GRANT MONITOR ON DATABASE db TO {role};")
     });
     let account = Account::new(&format!("CREATE DATABASE db; {}", grants.concat())).await;
     for (scope, stripped) in [
-        (r#"roles: "*", except_roles: [dba-*, '"Team *"', db.*-1]"#, vec![r#""APP_A-1""#]),
-        (r#"roles: [app_*, db.app_*]"#, vec![r#""APP_A-1""#, r#""DB"."APP_B-1""#]),
+        (
+            r#"roles: "*", except_roles: [dba-*, '"Team *"', db.*-1]"#,
+            vec![r#""APP_A-1""#],
+        ),
+        (
+            r#"roles: [app_*, db.app_*]"#,
+            vec![r#""APP_A-1""#, r#""DB"."APP_B-1""#],
+        ),
     ] {
         let plan = account.plan(&format!("scope: {{ {scope} }}")).await;
-        let mut losers: Vec<_> =
-            plan.targets()[0].statements().map(|sql| sql.rsplit_once("ROLE ").unwrap().1).collect();
+        let mut losers: Vec<_> = plan.targets()[0]
+            .statements()
+            .map(|sql| sql.rsplit_once("ROLE ").unwrap().1)
+            .collect();
         losers.sort();
-        assert_eq!(losers, Vec::from_iter(stripped.iter().map(|name| format!("{name};"))), "{scope}");
+        assert_eq!(
+            losers,
+            Vec::from_iter(stripped.iter().map(|name| format!("{name};"))),
+            "{scope}"
+        );
     }
 }
 

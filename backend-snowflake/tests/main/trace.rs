@@ -23,7 +23,9 @@ impl Log {
         let writer = log.clone();
         tracing_subscriber::fmt()
             .with_max_level(tracing::Level::TRACE)
-            .with_writer(move || OptionalWriter::from((thread::current().id() == own).then(|| writer.clone())))
+            .with_writer(move || {
+                OptionalWriter::from((thread::current().id() == own).then(|| writer.clone()))
+            })
             .init();
         log
     }
@@ -49,18 +51,34 @@ async fn shown_by_failures() -> String {
     account.inject(Trigger::login(1), Fault::CutAfter);
     account.inject(Trigger::statement_containing("REVOKE", 1), Fault::Deny);
     let plan = account.plan(POLICY).await;
-    let shown = format!("{plan:?} {:?} {}", account.options, serde_json::to_string(&plan).unwrap());
-    let failed = plan.apply(&Consent::default().allow("all")).await.unwrap_err();
+    let shown = format!(
+        "{plan:?} {:?} {}",
+        account.options,
+        serde_json::to_string(&plan).unwrap()
+    );
+    let failed = plan
+        .apply(&Consent::default().allow("all"))
+        .await
+        .unwrap_err();
     account.role = "nobody";
     let refused = account.try_plan(POLICY).await.unwrap_err();
-    format!("{shown} {failed:?} {refused:?} {}", serde_json::to_string(failed.record().unwrap()).unwrap())
+    format!(
+        "{shown} {failed:?} {refused:?} {}",
+        serde_json::to_string(failed.record().unwrap()).unwrap()
+    )
 }
 
 #[tokio::test]
 async fn no_secret_is_in_a_plan_a_record_an_error_or_the_trace() {
     let log = Log::of_this_thread();
     // Another thread reaches every line first, as another test may.
-    thread::spawn(|| tokio::runtime::Runtime::new().unwrap().block_on(shown_by_failures())).join().unwrap();
+    thread::spawn(|| {
+        tokio::runtime::Runtime::new()
+            .unwrap()
+            .block_on(shown_by_failures())
+    })
+    .join()
+    .unwrap();
     let shown = shown_by_failures().await;
     let trace = log.text();
     for line in ["retrying", "running", "starting new connection"] {

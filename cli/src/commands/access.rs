@@ -21,6 +21,8 @@ pub struct Access {
 
 impl Access {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        self.question.answer(global, |review| review.access(&self.principal)).await
+        self.question
+            .answer(global, |review| review.access(&self.principal))
+            .await
     }
 }

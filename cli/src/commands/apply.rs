@@ -52,7 +52,10 @@ enum Format {
 
 impl Apply {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        let plan = self.confirmed_plan(global).await.inspect_err(|error| self.print_error(error))?;
+        let plan = self
+            .confirmed_plan(global)
+            .await
+            .inspect_err(|error| self.print_error(error))?;
         let has_changes = !plan.is_empty();
         match plan.apply(&self.consent()).await {
             Ok(record) => {
@@ -64,10 +67,13 @@ impl Apply {
                     Exit::Done
                 };
                 // The process is about to end, and freeing a large record takes time.
-                self.report(&ManuallyDrop::new(record), has_changes).map(|()| exit)
+                self.report(&ManuallyDrop::new(record), has_changes)
+                    .map(|()| exit)
             }
             Err(error) => {
-                let unreported = error.record().and_then(|record| self.report(record, has_changes).err());
+                let unreported = error
+                    .record()
+                    .and_then(|record| self.report(record, has_changes).err());
                 Error::all([error].into_iter().chain(unreported)).map(|()| Exit::Failed)
             }
         }
@@ -89,7 +95,11 @@ impl Apply {
         stream.write(|out| stream.text().verbose(self.verbose).plan(&plan, out))?;
         if let Some(saved) = &saved {
             // Whoever names targets has left the others out on purpose.
-            let unplanned = if global.targets.is_empty() { saved.failures() } else { Ok(()) };
+            let unplanned = if global.targets.is_empty() {
+                saved.failures()
+            } else {
+                Ok(())
+            };
             if self.planning.keep_going {
                 plan.set_aside(unplanned);
                 plan.set_aside(saved.check(&plan));
@@ -120,27 +130,41 @@ impl Apply {
 
     fn consent(&self) -> Consent {
         let consent = self.allow.iter().fold(Consent::default(), Consent::allow);
-        self.max_revokes.into_iter().fold(consent, Consent::max_revokes)
+        self.max_revokes
+            .into_iter()
+            .fold(consent, Consent::max_revokes)
     }
 
     fn report(&self, record: &Record, has_changes: bool) -> Result<()> {
         let written = Stream::Results.write(|out| match self.format {
             Format::Json => json(record, out),
             Format::Text if !has_changes => Ok(()),
-            Format::Text => {
-                writeln!(out).and_then(|()| Stream::Results.text().verbose(self.verbose).record(record, out))
-            }
+            Format::Text => writeln!(out).and_then(|()| {
+                Stream::Results
+                    .text()
+                    .verbose(self.verbose)
+                    .record(record, out)
+            }),
         });
         written.map_err(|error| error.help("the apply has run; a new plan shows how things stand"))
     }
 }
 
 fn read_saved(path: &Path) -> Result<SavedPlan> {
-    let file = File::open(path)
-        .map_err(|cause| Error::new(ErrorKind::Input, format!("cannot read {}: {cause}", path.display())))?;
+    let file = File::open(path).map_err(|cause| {
+        Error::new(
+            ErrorKind::Input,
+            format!("cannot read {}: {cause}", path.display()),
+        )
+    })?;
     let saved = SavedPlan::read(file).map_err(|error| {
-        Error::new(error.kind(), format!("{}: {}", path.display(), error.headline()))
-            .help("PLAN is a file that `plan --out FILE` of this release wrote; to name a policy, use -f")
+        Error::new(
+            error.kind(),
+            format!("{}: {}", path.display(), error.headline()),
+        )
+        .help(
+            "PLAN is a file that `plan --out FILE` of this release wrote; to name a policy, use -f",
+        )
     })?;
     if saved.targets().next().is_none() {
         let message = format!("{}: the saved plan has no target", path.display());

@@ -9,7 +9,9 @@ use crate::{Cli, Exit};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  regrant completions bash > ~/.local/share/bash-completion/completions/regrant")]
+#[command(
+    after_help = "Example:\n  regrant completions bash > ~/.local/share/bash-completion/completions/regrant"
+)]
 pub struct Completions {
     /// The shell
     shell: Shell,

@@ -46,7 +46,11 @@ struct Input {
 
 impl Input {
     fn read(&self) -> Result<String> {
-        read_text(if self.path.as_os_str() == "-" { "/dev/stdin".as_ref() } else { &self.path })
+        read_text(if self.path.as_os_str() == "-" {
+            "/dev/stdin".as_ref()
+        } else {
+            &self.path
+        })
     }
 }
 
@@ -55,8 +59,20 @@ impl Convert {
         let policy = match &self.tool {
             Tool::Terraform(input) => convert(Original::Terraform(&input.read()?), ALL),
             Tool::Pulumi(input) => convert(Original::Pulumi(&input.read()?), ALL),
-            Tool::Permifrost(input) => convert(Original::Spec { tool: "permifrost", text: &input.read()? }, ALL),
-            Tool::Pgroles(input) => convert(Original::Spec { tool: "pgroles", text: &input.read()? }, ALL),
+            Tool::Permifrost(input) => convert(
+                Original::Spec {
+                    tool: "permifrost",
+                    text: &input.read()?,
+                },
+                ALL,
+            ),
+            Tool::Pgroles(input) => convert(
+                Original::Spec {
+                    tool: "pgroles",
+                    text: &input.read()?,
+                },
+                ALL,
+            ),
             Tool::Id { id } => convert(Original::Id(id), ALL),
         };
         super::import::print(&policy?)

@@ -38,7 +38,11 @@ fn page(out: &mut dyn Write) -> io::Result<()> {
         man.render_options_section(&mut sections)?;
         writeln!(out, ".SH \"{}\"", name.to_uppercase())?;
         for line in String::from_utf8_lossy(&sections).lines() {
-            writeln!(out, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
+            writeln!(
+                out,
+                "{}",
+                if line.starts_with(".SH") { ".PP" } else { line }
+            )?;
         }
         examples(command, ".PP", out)?;
     }
@@ -47,8 +51,13 @@ fn page(out: &mut dyn Write) -> io::Result<()> {
 
 /// The end of a command's `--help`, with its lines kept.
 fn examples(command: &Command, start: &str, out: &mut dyn Write) -> io::Result<()> {
-    let text = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    let text = command
+        .get_after_help()
+        .map(ToString::to_string)
+        .unwrap_or_default();
     let mut roff = clap_mangen::roff::Roff::new();
-    roff.control("nf", []).text([clap_mangen::roff::roman(text)]).control("fi", []);
+    roff.control("nf", [])
+        .text([clap_mangen::roff::roman(text)])
+        .control("fi", []);
     write!(out, "{start}\n{}", roff.to_roff())
 }

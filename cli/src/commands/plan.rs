@@ -53,14 +53,25 @@ enum Format {
 impl Plan {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         // The process is about to end, and freeing a large plan takes time.
-        let plan = ManuallyDrop::new(self.plan_and_save(global).await.inspect_err(|error| self.print_error(error))?);
+        let plan = ManuallyDrop::new(
+            self.plan_and_save(global)
+                .await
+                .inspect_err(|error| self.print_error(error))?,
+        );
         Stream::Results.write(|out| match self.format {
-            Format::Text => Stream::Results.text().verbose(self.verbose).plan(&plan, out),
+            Format::Text => Stream::Results
+                .text()
+                .verbose(self.verbose)
+                .plan(&plan, out),
             Format::Json => json(&*plan, out),
             Format::Markdown => views::markdown(&plan, out),
             Format::Script => views::script(&plan, out),
         })?;
-        Error::all([plan.failures(), plan.refusals()].into_iter().filter_map(Result::err))?;
+        Error::all(
+            [plan.failures(), plan.refusals()]
+                .into_iter()
+                .filter_map(Result::err),
+        )?;
         Ok(if plan.has_violations() {
             Exit::Forbidden
         } else if self.exit_code && !plan.is_empty() {
@@ -76,7 +87,11 @@ impl Plan {
         let whole = global.whole_policy()?;
         self.check_logins(&whole)?;
         let policy = global.narrow(whole)?;
-        let file = self.out.as_deref().map(|path| OutFile::new(path, &policy)).transpose()?;
+        let file = self
+            .out
+            .as_deref()
+            .map(|path| OutFile::new(path, &policy))
+            .transpose()?;
         let mut options = self.planning.options(global)?;
         options.for_logins = self.for_login.clone();
         let plan = policy.plan(&options).await?;
@@ -89,10 +104,17 @@ impl Plan {
 
     /// A slip in a target's name would have its plan judged for the wrong login.
     fn check_logins(&self, policy: &Policy) -> Result<()> {
-        for (target, _) in self.for_login.iter().filter_map(|entry| entry.split_once('=')) {
+        for (target, _) in self
+            .for_login
+            .iter()
+            .filter_map(|entry| entry.split_once('='))
+        {
             if policy.targets().all(|known| known != target) {
-                return Err(Error::new(ErrorKind::Input, format!("--for-login names `{target}`, which is no target"))
-                    .help("write NAME for every target, or TARGET=NAME for one"));
+                return Err(Error::new(
+                    ErrorKind::Input,
+                    format!("--for-login names `{target}`, which is no target"),
+                )
+                .help("write NAME for every target, or TARGET=NAME for one"));
             }
         }
         Ok(())
@@ -108,5 +130,7 @@ impl Plan {
 }
 
 fn has_doubts(plan: &regrant_core::Plan) -> bool {
-    plan.targets().iter().any(|target| target.incomplete().next().is_some())
+    plan.targets()
+        .iter()
+        .any(|target| target.incomplete().next().is_some())
 }

@@ -15,7 +15,10 @@ pub struct Validate {}
 impl Validate {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let policy = global.policy()?;
-        let (number, names) = (count(policy.targets().count(), "target"), some_of(policy.targets(), 10));
+        let (number, names) = (
+            count(policy.targets().count(), "target"),
+            some_of(policy.targets(), 10),
+        );
         let line = format!("{} is valid: {number} ({names})", global.file.display());
         Stream::Results.write(|out| writeln!(out, "{}", printable(&line)))?;
         Ok(Exit::Done)

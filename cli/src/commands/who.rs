@@ -24,7 +24,9 @@ pub struct Who {
 
 impl Who {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        self.question.answer(global, |review| review.who(&self.object)).await
+        self.question
+            .answer(global, |review| review.who(&self.object))
+            .await
     }
 }
 
@@ -51,7 +53,11 @@ enum Format {
 }
 
 impl Question {
-    pub async fn answer(&self, global: &Global, ask: impl FnOnce(&Review) -> Result<Answer<'_>>) -> Result<Exit> {
+    pub async fn answer(
+        &self,
+        global: &Global,
+        ask: impl FnOnce(&Review) -> Result<Answer<'_>>,
+    ) -> Result<Exit> {
         let answered = self.print_answer(global, ask).await;
         if let (Err(error), Format::Json) = (&answered, self.format) {
             json_error(error);
@@ -59,7 +65,11 @@ impl Question {
         answered
     }
 
-    async fn print_answer(&self, global: &Global, ask: impl FnOnce(&Review) -> Result<Answer<'_>>) -> Result<Exit> {
+    async fn print_answer(
+        &self,
+        global: &Global,
+        ask: impl FnOnce(&Review) -> Result<Answer<'_>>,
+    ) -> Result<Exit> {
         let (policy, options) = (global.policy()?, global.options()?);
         // The process is about to end, and freeing a large estate takes time.
         let review = ManuallyDrop::new(policy.review(&options).await?);
@@ -71,7 +81,10 @@ impl Question {
             }
         }
         Stream::Results.write(|out| match self.format {
-            Format::Text => Stream::Results.text().verbose(self.verbose).answer(&answer, out),
+            Format::Text => Stream::Results
+                .text()
+                .verbose(self.verbose)
+                .answer(&answer, out),
             Format::Json => json(&answer, out),
             Format::Csv => views::csv(&answer, out),
         })?;

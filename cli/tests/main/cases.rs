@@ -93,7 +93,10 @@ cases! {
 
 #[test]
 fn every_case_has_a_test() {
-    let tested: BTreeSet<_> = TESTED.iter().map(|(folder, name)| file_name(folder, name)).collect();
+    let tested: BTreeSet<_> = TESTED
+        .iter()
+        .map(|(folder, name)| file_name(folder, name))
+        .collect();
     let mut untested = case_files(Path::new(FOLDER));
     untested.retain(|path| !tested.contains(path));
     assert!(untested.is_empty(), "add these to `cases!`: {untested:?}");
@@ -105,7 +108,10 @@ fn case_files(folder: &Path) -> Vec<String> {
         let path = entry.unwrap().path();
         if path.is_dir() {
             files.extend(case_files(&path));
-        } else if path.extension().is_some_and(|extension| extension == "case") {
+        } else if path
+            .extension()
+            .is_some_and(|extension| extension == "case")
+        {
             files.push(path.strip_prefix(FOLDER).unwrap().display().to_string());
         }
     }
@@ -123,7 +129,12 @@ fn run(folder: &str, name: &str, differs_from: &[u32]) {
     let major = cluster.major();
     if major < case.min_version {
         // Unlike `eprintln!`, this is shown although the test passes.
-        writeln!(io::stderr(), "NOT RUN: {file} needs PostgreSQL {}, and this is {major}", case.min_version).unwrap();
+        writeln!(
+            io::stderr(),
+            "NOT RUN: {file} needs PostgreSQL {}, and this is {major}",
+            case.min_version
+        )
+        .unwrap();
         return;
     }
     let transcript = Trial::run(&case, &cluster);

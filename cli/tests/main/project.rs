@@ -19,7 +19,10 @@ pub struct Printed {
 
 impl Project {
     pub fn new(policy: &str) -> Self {
-        let project = Self { folder: TempDir::new().unwrap(), variables: Vec::new() };
+        let project = Self {
+            folder: TempDir::new().unwrap(),
+            variables: Vec::new(),
+        };
         project.write("regrant.yaml", policy);
         project
     }
@@ -45,9 +48,17 @@ impl Project {
     /// The binary with no terminal, and none of the variables or files that could lead to someone's real server.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_regrant"));
-        command.args(arguments.split_whitespace()).current_dir(&self.folder);
-        command.env_clear().env("HOME", self.folder.path()).envs(self.variables.iter().cloned());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(&self.folder);
+        command
+            .env_clear()
+            .env("HOME", self.folder.path())
+            .envs(self.variables.iter().cloned());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -60,20 +71,29 @@ impl Project {
 impl Printed {
     #[track_caller]
     pub fn of(output: Output, code: i32) -> Self {
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(output.status.code(), Some(code), "{stdout}{stderr}");
         Self { stdout, stderr }
     }
 
     #[track_caller]
     pub fn prints(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text), "standard output lacks {text:?}:\n{}", self.stdout);
+        assert!(
+            self.stdout.contains(text),
+            "standard output lacks {text:?}:\n{}",
+            self.stdout
+        );
         self
     }
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stderr.contains(text), "standard error lacks {text:?}:\n{}", self.stderr);
+        assert!(
+            self.stderr.contains(text),
+            "standard error lacks {text:?}:\n{}",
+            self.stderr
+        );
         self
     }
 

@@ -70,16 +70,41 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn tally(&mut self, id: ObjectId, old: &[Source], new: &[Source]) {
-        let Self { before, after, logins, tallies, .. } = self;
-        let (everyone, is_column) = (after.state.everyone, after.state.kind(id).place == Place::Table);
-        let is_asked = |principal: PrincipalId| logins[principal.at()] != (false, false) || Some(principal) == everyone;
+        let Self {
+            before,
+            after,
+            logins,
+            tallies,
+            ..
+        } = self;
+        let (everyone, is_column) = (
+            after.state.everyone,
+            after.state.kind(id).place == Place::Table,
+        );
+        let is_asked = |principal: PrincipalId| {
+            logins[principal.at()] != (false, false) || Some(principal) == everyone
+        };
         let add = |holding: &mut Holding, Route { actor, source, .. }: Route| {
             holding.at_all |= source.privileges;
-            holding.at_once |= if actor.has_switched() { Privileges::NONE } else { source.privileges };
-            holding.own |= if is_column && source.outer.is_some() { Privileges::NONE } else { source.privileges };
+            holding.at_once |= if actor.has_switched() {
+                Privileges::NONE
+            } else {
+                source.privileges
+            };
+            holding.own |= if is_column && source.outer.is_some() {
+                Privileges::NONE
+            } else {
+                source.privileges
+            };
         };
         let mut remaining: FxHashMap<_, Privileges> = FxHashMap::default();
-        let reason = |source: &Source| (source.holder, source.basis, source.outer.map(|(outer, _)| outer));
+        let reason = |source: &Source| {
+            (
+                source.holder,
+                source.basis,
+                source.outer.map(|(outer, _)| outer),
+            )
+        };
         new.iter()
             .filter(|_| self.can_cut)
             .for_each(|held| *remaining.entry(reason(held)).or_default() |= held.privileges);
@@ -91,20 +116,34 @@ impl Comparison<'_> {
             let tally = tallies.entry(route.actor.principal).or_default();
             add(&mut tally.before, route);
             if self.can_cut {
-                let stays = after.graph.actor(route.actor.principal, route.source.holder);
-                let stays = stays.is_some_and(|actor| !actor.has_switched() || route.actor.has_switched());
-                let left = remaining.get(&reason(&route.source)).filter(|_| stays).copied().unwrap_or_default();
+                let stays = after
+                    .graph
+                    .actor(route.actor.principal, route.source.holder);
+                let stays =
+                    stays.is_some_and(|actor| !actor.has_switched() || route.actor.has_switched());
+                let left = remaining
+                    .get(&reason(&route.source))
+                    .filter(|_| stays)
+                    .copied()
+                    .unwrap_or_default();
                 // That an owner or a superuser outlasts a revoke from everyone is no news.
-                let is_above = |held: &Source| held.holder == route.actor.principal && held.basis != Basis::Grant;
+                let is_above = |held: &Source| {
+                    held.holder == route.actor.principal && held.basis != Basis::Grant
+                };
                 let cut = route.source.privileges - left;
-                if !cut.is_empty() && (Some(route.source.holder) != everyone || !new.iter().any(is_above)) {
+                if !cut.is_empty()
+                    && (Some(route.source.holder) != everyone || !new.iter().any(is_above))
+                {
                     tally.cut |= cut;
                 }
             }
         });
         after.walk(id, new, is_asked, |route| {
             if route.blocked_at.is_none() {
-                add(&mut tallies.entry(route.actor.principal).or_default().after, route);
+                add(
+                    &mut tallies.entry(route.actor.principal).or_default().after,
+                    route,
+                );
             }
         });
     }
@@ -113,10 +152,17 @@ impl Comparison<'_> {
         let (old, new) = (self.before.sources(id), self.after.sources(id));
         self.tally(id, &old, &new);
         let (state, kind) = (self.after.state, self.after.state.object(id).kind);
-        let common = state.everyone.and_then(|everyone| self.tallies.get(&everyone)).copied().unwrap_or_default();
+        let common = state
+            .everyone
+            .and_then(|everyone| self.tallies.get(&everyone))
+            .copied()
+            .unwrap_or_default();
         let mut note = |login, outcome: Outcome| {
             if !outcome.2.is_empty() {
-                self.outcomes.entry((login, outcome)).or_default().push(group);
+                self.outcomes
+                    .entry((login, outcome))
+                    .or_default()
+                    .push(group);
             }
         };
         let mut kept: FxHashMap<PrincipalId, Privileges> = FxHashMap::default();
@@ -134,8 +180,26 @@ impl Comparison<'_> {
                 (false, false) => continue,
             };
             for (verb, more, less) in [(Verb::Gains, after, before), (Verb::Loses, before, after)] {
-                note(login, (verb, kind, (more.at_once - less.at_once) & more.own, false, None));
-                note(login, (verb, kind, (more.at_all - more.at_once - less.at_all) & more.own, true, None));
+                note(
+                    login,
+                    (
+                        verb,
+                        kind,
+                        (more.at_once - less.at_once) & more.own,
+                        false,
+                        None,
+                    ),
+                );
+                note(
+                    login,
+                    (
+                        verb,
+                        kind,
+                        (more.at_all - more.at_once - less.at_all) & more.own,
+                        true,
+                        None,
+                    ),
+                );
             }
             let keeps = cut & after.at_all & (before.own | after.own);
             kept.extend((!keeps.is_empty()).then_some((login, keeps)));
@@ -152,7 +216,13 @@ impl Comparison<'_> {
             *left -= route.source.privileges;
             note(
                 route.actor.principal,
-                (Verb::Keeps, kind, route.source.privileges, route.actor.has_switched(), Some(route)),
+                (
+                    Verb::Keeps,
+                    kind,
+                    route.source.privileges,
+                    route.actor.has_switched(),
+                    Some(route),
+                ),
             );
         }
     }
@@ -161,18 +231,31 @@ impl Comparison<'_> {
     fn built_in_roles(&self) -> Vec<Impact> {
         let state = self.after.state;
         let mut moves: BTreeMap<_, Vec<PrincipalId>> = BTreeMap::new();
-        for (role, _) in state.principals().filter(|(_, role)| role.origin != Origin::Ordinary) {
+        for (role, _) in state
+            .principals()
+            .filter(|(_, role)| role.origin != Origin::Ordinary)
+        {
             let members = |reach: &Reach<'_>| -> BTreeSet<_> {
-                let counts = |id| Some(id) == state.everyone || (id != role && is_login(reach.state.principal(id)));
+                let counts = |id| {
+                    Some(id) == state.everyone
+                        || (id != role && is_login(reach.state.principal(id)))
+                };
                 reach.members(role).filter(|&id| counts(id)).collect()
             };
             let (old, new) = (members(&self.before), members(&self.after));
-            if state.everyone.is_none_or(|everyone| old.contains(&everyone) && new.contains(&everyone)) {
+            if state
+                .everyone
+                .is_none_or(|everyone| old.contains(&everyone) && new.contains(&everyone))
+            {
                 continue;
             }
             for (verb, more, less) in [(Verb::Gains, &new, &old), (Verb::Loses, &old, &new)] {
-                more.difference(less)
-                    .for_each(|&login| moves.entry((verb, state.name(login), login)).or_default().push(role));
+                more.difference(less).for_each(|&login| {
+                    moves
+                        .entry((verb, state.name(login), login))
+                        .or_default()
+                        .push(role)
+                });
             }
         }
         let mut shared: BTreeMap<_, Vec<PrincipalId>> = BTreeMap::new();
@@ -204,7 +287,8 @@ fn impacts(plan: &TargetPlan) -> Vec<Impact> {
     let mut groups: IndexMap<_, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
     for (id, object) in after.objects().filter(|(_, object)| !object.is_future()) {
         let (old, new) = (likeness(before, id), likeness(after, id));
-        is_touched[id.at()] |= old != new || object.parent.is_some_and(|parent| is_touched[parent.at()]);
+        is_touched[id.at()] |=
+            old != new || object.parent.is_some_and(|parent| is_touched[parent.at()]);
         if is_touched[id.at()] && (is_listed(before, id) || is_listed(after, id)) {
             groups.entry((old, new)).or_default().push(id);
         }
@@ -212,12 +296,21 @@ fn impacts(plan: &TargetPlan) -> Vec<Impact> {
     let mut comparison = Comparison {
         before: Reach::new(before),
         after: Reach::new(after),
-        logins: after.principals().map(|(id, new)| (is_login(before.principal(id)), is_login(new))).collect(),
-        can_cut: plan.changes.iter().any(|change| change.narrows() || matches!(change.action, Action::Own { .. })),
+        logins: after
+            .principals()
+            .map(|(id, new)| (is_login(before.principal(id)), is_login(new)))
+            .collect(),
+        can_cut: plan
+            .changes
+            .iter()
+            .any(|change| change.narrows() || matches!(change.action, Action::Own { .. })),
         outcomes: IndexMap::default(),
         tallies: FxHashMap::default(),
     };
-    groups.values().enumerate().for_each(|(group, objects)| comparison.compare(group as u32, objects[0]));
+    groups
+        .values()
+        .enumerate()
+        .for_each(|(group, objects)| comparison.compare(group as u32, objects[0]));
 
     let mut impacts = comparison.built_in_roles();
     let mut shared: IndexMap<_, Vec<PrincipalId>, FxBuildHasher> = IndexMap::default();
@@ -225,22 +318,62 @@ fn impacts(plan: &TargetPlan) -> Vec<Impact> {
         let (was, is) = comparison.logins[id.at()];
         let verb = if is { Verb::Gains } else { Verb::Loses };
         if was != is {
-            shared.entry((verb, Privileges::NONE, false, Vec::new(), Vec::new(), Vec::new())).or_default().push(id);
+            shared
+                .entry((
+                    verb,
+                    Privileges::NONE,
+                    false,
+                    Vec::new(),
+                    Vec::new(),
+                    Vec::new(),
+                ))
+                .or_default()
+                .push(id);
         }
     }
     for ((login, (verb, _, privileges, is_switched, route)), on) in comparison.outcomes {
-        let through = route.map(|route| comparison.after.chain(&route).split_off(1)).unwrap_or_default();
-        let remarks = route.map(|route| route.remarks(after, groups[on[0] as usize][0])).unwrap_or_default();
-        shared.entry((verb, privileges, is_switched, through, remarks, on)).or_default().push(login);
+        let through = route
+            .map(|route| comparison.after.chain(&route).split_off(1))
+            .unwrap_or_default();
+        let remarks = route
+            .map(|route| route.remarks(after, groups[on[0] as usize][0]))
+            .unwrap_or_default();
+        shared
+            .entry((verb, privileges, is_switched, through, remarks, on))
+            .or_default()
+            .push(login);
     }
     for ((verb, privileges, is_switched, through, remarks, on), mut logins) in shared {
         logins.sort_by_key(|&id| after.name(id));
-        let objects = on.iter().flat_map(|&group| &groups[group as usize]).copied().collect();
-        impacts.push(Impact { logins, verb, objects, roles: Vec::new(), privileges, is_switched, through, remarks });
+        let objects = on
+            .iter()
+            .flat_map(|&group| &groups[group as usize])
+            .copied()
+            .collect();
+        impacts.push(Impact {
+            logins,
+            verb,
+            objects,
+            roles: Vec::new(),
+            privileges,
+            is_switched,
+            through,
+            remarks,
+        });
     }
     impacts.sort_by_cached_key(|impact| {
-        let object = impact.objects.first().map(|&id| (after.object(id).kind, id));
-        (impact.verb, after.name(impact.logins[0]), object, impact.roles.len(), impact.privileges, impact.is_switched)
+        let object = impact
+            .objects
+            .first()
+            .map(|&id| (after.object(id).kind, id));
+        (
+            impact.verb,
+            after.name(impact.logins[0]),
+            object,
+            impact.roles.len(),
+            impact.privileges,
+            impact.is_switched,
+        )
     });
     impacts
 }
@@ -248,8 +381,14 @@ fn impacts(plan: &TargetPlan) -> Vec<Impact> {
 impl Impact {
     /// The privileges by name, or `member`, or `login`.
     pub fn privilege_names(&self, state: &State) -> Vec<&'static str> {
-        let otherwise = if self.roles.is_empty() { "login" } else { "member" };
-        self.objects.first().map_or(vec![otherwise], |&id| state.kind(id).names(self.privileges).collect())
+        let otherwise = if self.roles.is_empty() {
+            "login"
+        } else {
+            "member"
+        };
+        self.objects.first().map_or(vec![otherwise], |&id| {
+            state.kind(id).names(self.privileges).collect()
+        })
     }
 }
 
@@ -277,19 +416,33 @@ impl TargetPlan {
     /// The impacts as JSON has them: apart for each database, where names leave that out.
     pub(crate) fn written_impacts(&self) -> impl Iterator<Item = impl Serialize> {
         let state = self.after();
-        let names = move |ids: &[PrincipalId]| ids.iter().map(|&id| state.name(id)).collect::<Vec<_>>();
+        let names =
+            move |ids: &[PrincipalId]| ids.iter().map(|&id| state.name(id)).collect::<Vec<_>>();
         self.impacts().iter().flat_map(move |impact| {
-            let mut databases: BTreeSet<_> = impact.objects.iter().map(|&id| state.omitted_database(id)).collect();
+            let mut databases: BTreeSet<_> = impact
+                .objects
+                .iter()
+                .map(|&id| state.omitted_database(id))
+                .collect();
             databases.extend(impact.objects.is_empty().then_some(None));
             databases.into_iter().map(move |database| Written {
                 effect: impact.verb,
                 principals: names(&impact.logins),
                 privileges: impact.privilege_names(state),
-                kind: impact.objects.first().map_or("role", |&id| state.kind(id).name),
+                kind: impact
+                    .objects
+                    .first()
+                    .map_or("role", |&id| state.kind(id).name),
                 database,
                 objects: Lazy(move || {
-                    let here = impact.objects.iter().filter(move |&&id| state.omitted_database(id) == database);
-                    let roles = impact.roles.iter().map(move |&id| state.name(id).to_owned());
+                    let here = impact
+                        .objects
+                        .iter()
+                        .filter(move |&&id| state.omitted_database(id) == database);
+                    let roles = impact
+                        .roles
+                        .iter()
+                        .map(move |&id| state.name(id).to_owned());
                     here.map(move |&id| state.path(id)).chain(roles)
                 }),
                 set_role: impact.is_switched,

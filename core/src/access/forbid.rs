@@ -40,7 +40,8 @@ impl Breach {
     /// The offending path and what it gives.
     pub fn sentence(&self, plan: &TargetPlan) -> String {
         let (state, objects) = (plan.after(), &self.line.objects);
-        self.line.sentence(plan, state, &state.describe_many(objects[0], objects.len()))
+        self.line
+            .sentence(plan, state, &state.describe_many(objects[0], objects.len()))
     }
 }
 
@@ -52,9 +53,13 @@ fn usable(reach: &Reach<'_>, id: ObjectId, who: &FxHashSet<PrincipalId>) -> Vec<
         let role = route.actor.principal;
         if route.blocked_at.is_some() && !is_login(reach.state.principal(role)) {
             let is_member = |principal| reach.graph.actor(principal, role).is_some();
-            let is_asked = |principal| is_member(principal) && !reach.state.principal(principal).is("superuser");
+            let is_asked = |principal| {
+                is_member(principal) && !reach.state.principal(principal).is("superuser")
+            };
             let source = route.source;
-            reach.walk(id, &[source], is_asked, |lent| route.blocked_at = route.blocked_at.and(lent.blocked_at));
+            reach.walk(id, &[source], is_asked, |lent| {
+                route.blocked_at = route.blocked_at.and(lent.blocked_at)
+            });
         }
         route.blocked_at.is_none()
     });
@@ -69,15 +74,25 @@ fn watched(
 ) -> impl Iterator<Item = (Arc<[ObjectId]>, Privileges, bool)> {
     let mut groups: IndexMap<_, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
     for &(id, privileges) in &rule.objects {
-        let columns = state.columns(id).filter(|&column| !state.entries(column).is_empty());
-        let columns = columns.map(|column| (column, translate(state, privileges, id, column), true));
+        let columns = state
+            .columns(id)
+            .filter(|&column| !state.entries(column).is_empty());
+        let columns =
+            columns.map(|column| (column, translate(state, privileges, id, column), true));
         for (id, privileges, is_part) in [(id, privileges, false)].into_iter().chain(columns) {
-            groups.entry((likeness(&plan.before, id), privileges, is_part)).or_default().push(id);
+            groups
+                .entry((likeness(&plan.before, id), privileges, is_part))
+                .or_default()
+                .push(id);
         }
     }
-    groups.into_iter().flat_map(move |((_, privileges, is_part), objects)| {
-        alike(state, &plan.wanted, objects.into_iter()).into_iter().map(move |objects| (objects, privileges, is_part))
-    })
+    groups
+        .into_iter()
+        .flat_map(move |((_, privileges, is_part), objects)| {
+            alike(state, &plan.wanted, objects.into_iter())
+                .into_iter()
+                .map(move |objects| (objects, privileges, is_part))
+        })
 }
 
 /// The rules that are broken in `state`, which is the target before or after the plan.
@@ -93,7 +108,8 @@ pub(crate) fn breaches(plan: &TargetPlan, state: &State) -> Vec<Breach> {
         for (objects, forbidden, is_part) in watched(plan, state, rule) {
             let mut routes = usable(&tracer.reach, objects[0], &who);
             routes.retain(|route| {
-                route.source.privileges.overlaps(forbidden) && !(is_part && route.source.outer.is_some())
+                route.source.privileges.overlaps(forbidden)
+                    && !(is_part && route.source.outer.is_some())
             });
             if routes.is_empty() {
                 continue;
@@ -108,12 +124,22 @@ pub(crate) fn breaches(plan: &TargetPlan, state: &State) -> Vec<Breach> {
                 for (privileges, is_new) in [(held - old, true), (old, false)] {
                     route.source.privileges = privileges;
                     let lines = tracer.lines(route, &objects).into_iter();
-                    breaches.extend(lines.map(|line| Breach { line, rule: rule.span, is_new }));
+                    breaches.extend(lines.map(|line| Breach {
+                        line,
+                        rule: rule.span,
+                        is_new,
+                    }));
                 }
             }
         }
     }
-    breaches.sort_by_key(|breach| (!breach.is_new, breach.rule, plan.before.name(breach.line.route.actor.principal)));
+    breaches.sort_by_key(|breach| {
+        (
+            !breach.is_new,
+            breach.rule,
+            plan.before.name(breach.line.route.actor.principal),
+        )
+    });
     breaches
 }
 
@@ -123,7 +149,11 @@ impl TargetPlan {
         self.breaches().iter().flat_map(move |breach| {
             let (forbidden_by, new) = (self.sources.locate(breach.rule), breach.is_new);
             let accesses = breach.line.accesses(self, self.after());
-            accesses.map(move |access| Violation { access, forbidden_by: forbidden_by.clone(), new })
+            accesses.map(move |access| Violation {
+                access,
+                forbidden_by: forbidden_by.clone(),
+                new,
+            })
         })
     }
 
@@ -133,7 +163,9 @@ impl TargetPlan {
 
     /// A refusal for each rule that the plan itself would break.
     pub(crate) fn new_breaches(&self) -> impl Iterator<Item = Error> {
-        let rules = self.breaches().chunk_by(|a, b| (a.is_new, a.rule) == (b.is_new, b.rule));
+        let rules = self
+            .breaches()
+            .chunk_by(|a, b| (a.is_new, a.rule) == (b.is_new, b.rule));
         rules.filter(|breaches| breaches[0].is_new).map(|breaches| {
             let (rule, paths) =
                 (self.sources.locate(breaches[0].rule), breaches.iter().map(|breach| breach.sentence(self)));
@@ -149,6 +181,8 @@ impl TargetPlan {
 impl Plan {
     /// Whether a `forbid` rule is broken once the plan is applied.
     pub fn has_violations(&self) -> bool {
-        self.targets.iter().any(|target| !target.breaches().is_empty())
+        self.targets
+            .iter()
+            .any(|target| !target.breaches().is_empty())
     }
 }

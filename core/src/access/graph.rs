@@ -31,7 +31,10 @@ pub(super) struct Graph {
 /// What a membership allows. On a server without options for each, the member's `inherit` attribute decides.
 pub(crate) fn options(state: &State, row: &Membership) -> MemberOptions {
     match state.vocabulary.lacking(Feature::MembershipOptions) {
-        Some(_) => MemberOptions { inherit: state.principal(row.member).inherits(), ..row.options },
+        Some(_) => MemberOptions {
+            inherit: state.principal(row.member).inherits(),
+            ..row.options
+        },
         None => row.options,
     }
 }
@@ -39,22 +42,43 @@ pub(crate) fn options(state: &State, row: &Membership) -> MemberOptions {
 impl Graph {
     pub fn new(state: &State) -> Self {
         let count = state.principals().len();
-        let mut graph = Self { everyone: state.everyone, roles_of: vec![Vec::new(); count], actors: Vec::new() };
+        let mut graph = Self {
+            everyone: state.everyone,
+            roles_of: vec![Vec::new(); count],
+            actors: Vec::new(),
+        };
         for row in &state.memberships {
             graph.roles_of[row.member.at()].push((row.role, options(state, row)));
         }
         // Of two equally short paths, every run shows the same.
-        graph.roles_of.iter_mut().for_each(|roles| roles.sort_by_key(|&(role, _)| state.name(role)));
+        graph
+            .roles_of
+            .iter_mut()
+            .for_each(|roles| roles.sort_by_key(|&(role, _)| state.name(role)));
         let mut actors = vec![Vec::new(); count];
         let is_superuser = |id| state.principal(id).is("superuser");
-        for (principal, _) in state.principals().filter(|&(id, known)| known.exists || Some(id) == state.everyone) {
+        for (principal, _) in state
+            .principals()
+            .filter(|&(id, known)| known.exists || Some(id) == state.everyone)
+        {
             let own = graph.inherited(principal);
-            own.keys().for_each(|role| actors[role.at()].push(Actor { principal, identity: principal }));
+            own.keys().for_each(|role| {
+                actors[role.at()].push(Actor {
+                    principal,
+                    identity: principal,
+                })
+            });
             // Switching to an inherited role adds nothing but its attributes.
-            let adds =
-                |role: &PrincipalId| !is_superuser(principal) && (!own.contains_key(role) || is_superuser(*role));
+            let adds = |role: &PrincipalId| {
+                !is_superuser(principal) && (!own.contains_key(role) || is_superuser(*role))
+            };
             for identity in graph.switchable(principal).into_keys().filter(adds) {
-                graph.inherited(identity).keys().for_each(|role| actors[role.at()].push(Actor { principal, identity }));
+                graph.inherited(identity).keys().for_each(|role| {
+                    actors[role.at()].push(Actor {
+                        principal,
+                        identity,
+                    })
+                });
             }
         }
         Self { actors, ..graph }
@@ -75,11 +99,17 @@ impl Graph {
     /// The shortest chain of memberships from the actor to `role`, with both ends.
     pub fn chain(&self, actor: Actor, role: PrincipalId) -> Vec<PrincipalId> {
         let back = |found: Found, from: PrincipalId, to: PrincipalId| {
-            std::iter::successors(Some(from), move |at| found.get(at).copied()).take_while(move |&at| at != to)
+            std::iter::successors(Some(from), move |at| found.get(at).copied())
+                .take_while(move |&at| at != to)
         };
-        let mut chain: Vec<_> = back(self.inherited(actor.identity), role, actor.identity).collect();
+        let mut chain: Vec<_> =
+            back(self.inherited(actor.identity), role, actor.identity).collect();
         if actor.has_switched() {
-            chain.extend(back(self.switchable(actor.principal), actor.identity, actor.principal));
+            chain.extend(back(
+                self.switchable(actor.principal),
+                actor.identity,
+                actor.principal,
+            ));
         }
         chain.push(actor.principal);
         chain.reverse();
@@ -94,11 +124,23 @@ impl Graph {
         self.search(start, None, |options| options.set)
     }
 
-    fn search(&self, start: PrincipalId, given: Option<PrincipalId>, follows: fn(MemberOptions) -> bool) -> Found {
-        let mut found: Found = [start].into_iter().chain(given).map(|role| (role, start)).collect();
+    fn search(
+        &self,
+        start: PrincipalId,
+        given: Option<PrincipalId>,
+        follows: fn(MemberOptions) -> bool,
+    ) -> Found {
+        let mut found: Found = [start]
+            .into_iter()
+            .chain(given)
+            .map(|role| (role, start))
+            .collect();
         let mut next = 0;
         while let Some((&member, _)) = found.get_index(next) {
-            for &(role, _) in self.roles_of[member.at()].iter().filter(|(_, options)| follows(*options)) {
+            for &(role, _) in self.roles_of[member.at()]
+                .iter()
+                .filter(|(_, options)| follows(*options))
+            {
                 found.entry(role).or_insert(member);
             }
             next += 1;

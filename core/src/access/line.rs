@@ -61,9 +61,18 @@ pub(crate) struct Line {
 }
 
 /// `objects` in groups on which everyone has the same access by the same rules.
-pub(crate) fn alike(state: &State, wanted: &Wanted, objects: impl Iterator<Item = ObjectId>) -> Vec<Arc<[ObjectId]>> {
+pub(crate) fn alike(
+    state: &State,
+    wanted: &Wanted,
+    objects: impl Iterator<Item = ObjectId>,
+) -> Vec<Arc<[ObjectId]>> {
     let mut groups: IndexMap<_, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
-    objects.for_each(|id| groups.entry((likeness(state, id), wanted.list_of(id))).or_default().push(id));
+    objects.for_each(|id| {
+        groups
+            .entry((likeness(state, id), wanted.list_of(id)))
+            .or_default()
+            .push(id)
+    });
     groups.into_values().map(Arc::from).collect()
 }
 
@@ -76,27 +85,53 @@ pub(crate) struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     pub fn new(state: &'a State, wanted: &'a Wanted) -> Self {
-        Self { reach: Reach::new(state), wanted, chains: FxHashMap::default() }
+        Self {
+            reach: Reach::new(state),
+            wanted,
+            chains: FxHashMap::default(),
+        }
     }
 
     /// The lines of one route to `objects`, which are [`alike`]: one for each rule that gives a part of it.
     pub fn lines(&mut self, route: Route, objects: &Arc<[ObjectId]>) -> Vec<Line> {
         let source = route.source;
         let key = (route.actor, source.holder, source.as_database_owner);
-        let chain = self.chains.entry(key).or_insert_with(|| self.reach.chain(&route).into()).clone();
+        let chain = self
+            .chains
+            .entry(key)
+            .or_insert_with(|| self.reach.chain(&route).into())
+            .clone();
         let line = |(privileges, rule)| {
             let mut route = route;
             route.source.privileges = privileges;
-            Line { route, chain: chain.clone(), rule, objects: objects.clone() }
+            Line {
+                route,
+                chain: chain.clone(),
+                rule,
+                objects: objects.clone(),
+            }
         };
-        self.rules(&route, objects[0]).into_iter().map(line).collect()
+        self.rules(&route, objects[0])
+            .into_iter()
+            .map(line)
+            .collect()
     }
 
-    fn rules(&self, &Route { source, .. }: &Route, id: ObjectId) -> Vec<(Privileges, Option<Span>)> {
-        let (state, holder) = (self.reach.state, source.as_database_owner.unwrap_or(source.holder));
+    fn rules(
+        &self,
+        &Route { source, .. }: &Route,
+        id: ObjectId,
+    ) -> Vec<(Privileges, Option<Span>)> {
+        let (state, holder) = (
+            self.reach.state,
+            source.as_database_owner.unwrap_or(source.holder),
+        );
         let (held_on, held) = source.outer.unwrap_or((id, source.privileges));
         let (mut left, mut parts) = (source.privileges, Vec::new());
-        let clauses = self.wanted.clauses(self.wanted.list_of(held_on)).take_while(|_| source.basis == Basis::Grant);
+        let clauses = self
+            .wanted
+            .clauses(self.wanted.list_of(held_on))
+            .take_while(|_| source.basis == Basis::Grant);
         for clause in clauses.filter(|clause| clause.principals.contains(&holder)) {
             let given = match clause.effect {
                 Effect::Grant { .. } if held_on == id => clause.privileges,
@@ -110,8 +145,11 @@ impl<'a> Tracer<'a> {
             parts.push((given & left, Some(clause.span)));
             left -= given;
         }
-        let owners_rule =
-            self.wanted.owners.get(&held_on).filter(|rule| source.basis == Basis::Owner && rule.0 == holder);
+        let owners_rule = self
+            .wanted
+            .owners
+            .get(&held_on)
+            .filter(|rule| source.basis == Basis::Owner && rule.0 == holder);
         parts.push((left, owners_rule.map(|&(_, span)| span)));
         parts.retain(|(privileges, _)| !privileges.is_empty());
         parts
@@ -121,27 +159,48 @@ impl<'a> Tracer<'a> {
 /// The privileges by name. Of a ladder's levels, the highest says it all.
 pub(crate) fn privilege_words(state: &State, id: ObjectId, privileges: Privileges) -> String {
     let kind = state.kind(id);
-    let top = privileges.highest().filter(|_| kind.is_ladder).map(Privileges::one);
+    let top = privileges
+        .highest()
+        .filter(|_| kind.is_ladder)
+        .map(Privileges::one);
     match [kind.all, kind.all | kind.owner_also_holds].contains(&privileges)
         && !kind.is_ladder
         && kind.all.places().count() > 3
     {
         true => "all".to_owned(),
-        false => kind.names(top.unwrap_or(privileges)).collect::<Vec<_>>().join(", "),
+        false => kind
+            .names(top.unwrap_or(privileges))
+            .collect::<Vec<_>>()
+            .join(", "),
     }
 }
 
 impl Route {
     fn implied_by(&self, state: &State, id: ObjectId) -> Option<String> {
-        let (outer, held) = self.source.outer.filter(|_| matches!(self.source.basis, Basis::Grant | Basis::Owner))?;
-        let is_table = state.kind(id).place == Place::Table && state.object(id).parent == Some(outer);
-        let held = if is_table { translate(state, self.source.privileges, id, outer) } else { held };
-        Some(format!("{} on {}", privilege_words(state, outer, held), state.describe(outer)))
+        let (outer, held) = self
+            .source
+            .outer
+            .filter(|_| matches!(self.source.basis, Basis::Grant | Basis::Owner))?;
+        let is_table =
+            state.kind(id).place == Place::Table && state.object(id).parent == Some(outer);
+        let held = if is_table {
+            translate(state, self.source.privileges, id, outer)
+        } else {
+            held
+        };
+        Some(format!(
+            "{} on {}",
+            privilege_words(state, outer, held),
+            state.describe(outer)
+        ))
     }
 
     fn blocked_by(&self, state: &State) -> Option<String> {
         let container = self.blocked_at?;
-        let gate = state.kind(container).names(state.kind(container).gate).next()?;
+        let gate = state
+            .kind(container)
+            .names(state.kind(container).gate)
+            .next()?;
         Some(format!("{gate} on {}", state.describe(container)))
     }
 
@@ -153,18 +212,31 @@ impl Route {
             Basis::Superuser => Some("as superuser".to_owned()),
             Basis::Everywhere => Some("built in".to_owned()),
         };
-        let switch =
-            self.actor.has_switched().then(|| format!("only after SET ROLE {}", state.name(self.actor.identity)));
-        let implied = self.implied_by(state, id).map(|outer| format!("from {outer}"));
-        let blocked = self.blocked_by(state).map(|gate| format!("blocked: lacks {gate}"));
-        [basis, implied, switch, blocked].into_iter().flatten().collect()
+        let switch = self
+            .actor
+            .has_switched()
+            .then(|| format!("only after SET ROLE {}", state.name(self.actor.identity)));
+        let implied = self
+            .implied_by(state, id)
+            .map(|outer| format!("from {outer}"));
+        let blocked = self
+            .blocked_by(state)
+            .map(|gate| format!("blocked: lacks {gate}"));
+        [basis, implied, switch, blocked]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 
 impl Line {
     /// "alice -> analysts -> reporting"
     pub fn path(&self, state: &State) -> String {
-        self.chain.iter().map(|&id| state.name(id)).collect::<Vec<_>>().join(" -> ")
+        self.chain
+            .iter()
+            .map(|&id| state.name(id))
+            .collect::<Vec<_>>()
+            .join(" -> ")
     }
 
     /// The route's remarks, and then the rule.
@@ -178,19 +250,31 @@ impl Line {
     pub fn sentence(&self, plan: &TargetPlan, state: &State, objects: &str) -> String {
         let privileges = privilege_words(state, self.objects[0], self.route.source.privileges);
         let remarks = self.remarks(plan, state);
-        let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) };
+        let remarks = if remarks.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", remarks.join("; "))
+        };
         format!("{}: {privileges} on {objects}{remarks}", self.path(state))
     }
 
     /// One for each object and privilege.
-    pub fn accesses<'a>(&'a self, plan: &'a TargetPlan, state: &'a State) -> impl Iterator<Item = Access> + 'a {
+    pub fn accesses<'a>(
+        &'a self,
+        plan: &'a TargetPlan,
+        state: &'a State,
+    ) -> impl Iterator<Item = Access> + 'a {
         let (Route { actor, source, .. }, first) = (self.route, self.objects[0]);
         let shared = Access {
             target: plan.name.clone(),
             principal: state.name(actor.principal).to_owned(),
             privilege: "",
             object: String::new(),
-            path: self.chain.iter().map(|&id| state.name(id).to_owned()).collect(),
+            path: self
+                .chain
+                .iter()
+                .map(|&id| state.name(id).to_owned())
+                .collect(),
             kind: state.kind(first).name,
             database: state.omitted_database(first).map(str::to_owned),
             login: is_login(state.principal(actor.principal)),
@@ -201,13 +285,24 @@ impl Line {
                 Basis::Everywhere => "built_in",
             },
             implied_by: self.route.implied_by(state, first),
-            set_role: actor.has_switched().then(|| state.name(actor.identity).to_owned()),
+            set_role: actor
+                .has_switched()
+                .then(|| state.name(actor.identity).to_owned()),
             blocked_by: self.route.blocked_by(state),
             rule: self.rule.map(|rule| plan.sources.locate(rule)),
         };
         self.objects.iter().flat_map(move |&id| {
-            let on_object = Access { object: state.path(id), ..shared.clone() };
-            state.kind(id).names(source.privileges).map(move |privilege| Access { privilege, ..on_object.clone() })
+            let on_object = Access {
+                object: state.path(id),
+                ..shared.clone()
+            };
+            state
+                .kind(id)
+                .names(source.privileges)
+                .map(move |privilege| Access {
+                    privilege,
+                    ..on_object.clone()
+                })
         })
     }
 }

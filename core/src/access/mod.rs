@@ -28,5 +28,9 @@ use crate::model::Principal;
 
 /// Whether somebody can log in as `principal`. A user can unless it is disabled.
 pub(crate) fn is_login(principal: &Principal) -> bool {
-    principal.exists && principal.attributes.get("login").map_or(principal.is_user, |value| value == "true")
+    principal.exists
+        && principal
+            .attributes
+            .get("login")
+            .map_or(principal.is_user, |value| value == "true")
 }

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Actor, Graph};
-use crate::model::{AclId, Feature, Implied, KindId, ObjectId, Place, PrincipalId, Privileges, State};
+use crate::model::{
+    AclId, Feature, Implied, KindId, ObjectId, Place, PrincipalId, Privileges, State,
+};
 
 /// Why a role holds something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,8 +50,17 @@ pub(super) fn likeness(state: &State, id: ObjectId) -> Likeness {
 }
 
 /// `privileges` of the object `from` as those of the same names on `to`: a table's on a column, or the reverse.
-pub(super) fn translate(state: &State, privileges: Privileges, from: ObjectId, to: ObjectId) -> Privileges {
-    state.kind(from).names(privileges).filter_map(|name| state.kind(to).find(name)).collect()
+pub(super) fn translate(
+    state: &State,
+    privileges: Privileges,
+    from: ObjectId,
+    to: ObjectId,
+) -> Privileges {
+    state
+        .kind(from)
+        .names(privileges)
+        .filter_map(|name| state.kind(to).find(name))
+        .collect()
 }
 
 /// The effective access of one state.
@@ -63,8 +74,16 @@ pub(crate) struct Reach<'a> {
 
 impl<'a> Reach<'a> {
     pub fn new(state: &'a State) -> Self {
-        let superusers = state.principals().filter(|(_, principal)| principal.is("superuser")).map(|(id, _)| id);
-        Self { state, graph: Graph::new(state), superusers: superusers.collect(), admitted: RefCell::default() }
+        let superusers = state
+            .principals()
+            .filter(|(_, principal)| principal.is("superuser"))
+            .map(|(id, _)| id);
+        Self {
+            state,
+            graph: Graph::new(state),
+            superusers: superusers.collect(),
+            admitted: RefCell::default(),
+        }
     }
 
     /// Everything that any role holds on the object.
@@ -86,23 +105,51 @@ impl<'a> Reach<'a> {
             let holder = entries[0].grantee;
             let is_owner = state.vocabulary.owner_has_entries && Some(holder) == object.owner;
             let privileges = entries.iter().map(|entry| entry.privileges).collect();
-            sources.push(source(holder, privileges, if is_owner { Basis::Owner } else { Basis::Grant }));
+            sources.push(source(
+                holder,
+                privileges,
+                if is_owner { Basis::Owner } else { Basis::Grant },
+            ));
         }
         if table.is_none() {
             let owner = object.owner.filter(|_| !state.vocabulary.owner_has_entries);
-            sources.extend(owner.map(|owner| source(owner, kind.all | kind.owner_also_holds, Basis::Owner)));
-            sources.extend(self.superusers.iter().map(|&holder| source(holder, kind.all, Basis::Superuser)));
+            sources.extend(
+                owner.map(|owner| source(owner, kind.all | kind.owner_also_holds, Basis::Owner)),
+            );
+            sources.extend(
+                self.superusers
+                    .iter()
+                    .map(|&holder| source(holder, kind.all, Basis::Superuser)),
+            );
         }
         for implied in &state.implied {
             match *implied {
-                Implied::Everywhere { holder, kind, privileges } if kind == object.kind && table.is_none() => {
+                Implied::Everywhere {
+                    holder,
+                    kind,
+                    privileges,
+                } if kind == object.kind && table.is_none() => {
                     sources.push(source(holder, privileges, Basis::Everywhere));
                 }
-                Implied::Within { outer: (outer_kind, needed), inner: (kind, privileges) } if kind == object.kind => {
-                    for outer in state.lineage(id).skip(1).filter(|&outer| state.object(outer).kind == outer_kind) {
-                        for held in self.sources(outer).into_iter().filter(|held| held.privileges.contains(needed)) {
+                Implied::Within {
+                    outer: (outer_kind, needed),
+                    inner: (kind, privileges),
+                } if kind == object.kind => {
+                    for outer in state
+                        .lineage(id)
+                        .skip(1)
+                        .filter(|&outer| state.object(outer).kind == outer_kind)
+                    {
+                        for held in self
+                            .sources(outer)
+                            .into_iter()
+                            .filter(|held| held.privileges.contains(needed))
+                        {
                             let outer = held.outer.or(Some((outer, needed)));
-                            let inner = Source { outer, ..source(held.holder, privileges, held.basis) };
+                            let inner = Source {
+                                outer,
+                                ..source(held.holder, privileges, held.basis)
+                            };
                             if !needed.is_empty() && !sources.contains(&inner) {
                                 sources.push(inner);
                             }
@@ -127,11 +174,23 @@ impl<'a> Reach<'a> {
     fn add_database_owner(&self, id: ObjectId, sources: &mut Vec<Source>) {
         let state = self.state;
         for implied in &state.implied {
-            let &Implied::DatabaseOwnerIn(role) = implied else { continue };
-            let database = state.lineage(id).find(|&outer| Some(state.object(outer).kind) == state.vocabulary.database);
-            let Some(holder) = database.and_then(|database| state.object(database).owner) else { continue };
+            let &Implied::DatabaseOwnerIn(role) = implied else {
+                continue;
+            };
+            let database = state
+                .lineage(id)
+                .find(|&outer| Some(state.object(outer).kind) == state.vocabulary.database);
+            let Some(holder) = database.and_then(|database| state.object(database).owner) else {
+                continue;
+            };
             let lent = sources.iter().filter(|source| source.holder == role);
-            let lent: Vec<_> = lent.map(|&source| Source { holder, as_database_owner: Some(role), ..source }).collect();
+            let lent: Vec<_> = lent
+                .map(|&source| Source {
+                    holder,
+                    as_database_owner: Some(role),
+                    ..source
+                })
+                .collect();
             sources.extend(lent);
         }
     }
@@ -140,21 +199,37 @@ impl<'a> Reach<'a> {
     pub(super) fn actors(&self, source: &Source) -> impl Iterator<Item = Actor> + use<'_, 'a> {
         let (state, source) = (self.state, *source);
         let forced = source.as_database_owner.filter(|_| {
-            state.vocabulary.lacking(Feature::MembershipOptions).is_some() && !state.principal(source.holder).inherits()
+            state
+                .vocabulary
+                .lacking(Feature::MembershipOptions)
+                .is_some()
+                && !state.principal(source.holder).inherits()
         });
         // An attribute is not inherited.
-        let has_it = move |actor: &&Actor| source.basis != Basis::Superuser || actor.identity == source.holder;
+        let has_it = move |actor: &&Actor| {
+            source.basis != Basis::Superuser || actor.identity == source.holder
+        };
         let actors = self.graph.actors(source.holder).iter().filter(has_it);
-        actors.map(move |&actor| Actor { identity: forced.unwrap_or(actor.identity), ..actor })
+        actors.map(move |&actor| Actor {
+            identity: forced.unwrap_or(actor.identity),
+            ..actor
+        })
     }
 
     fn admitted(&self, container: ObjectId) -> Rc<FxHashSet<PrincipalId>> {
         let mut known = self.admitted.borrow_mut();
         let admitted = known.entry(container).or_insert_with(|| {
             let (gate, sources) = (self.state.kind(container).gate, self.sources(container));
-            let actors =
-                sources.iter().filter(|held| held.privileges.overlaps(gate)).flat_map(|held| self.actors(held));
-            Rc::new(actors.filter(|actor| !actor.has_switched()).map(|actor| actor.principal).collect())
+            let actors = sources
+                .iter()
+                .filter(|held| held.privileges.overlaps(gate))
+                .flat_map(|held| self.actors(held));
+            Rc::new(
+                actors
+                    .filter(|actor| !actor.has_switched())
+                    .map(|actor| actor.principal)
+                    .collect(),
+            )
         });
         admitted.clone()
     }
@@ -168,25 +243,44 @@ impl<'a> Reach<'a> {
         mut visit: impl FnMut(Route),
     ) {
         let state = self.state;
-        let gated = state.lineage(id).skip(1).filter(|&outer| !state.kind(outer).gate.is_empty());
+        let gated = state
+            .lineage(id)
+            .skip(1)
+            .filter(|&outer| !state.kind(outer).gate.is_empty());
         // A database is entered on logging in, before any change of role.
         let is_database = |outer| Some(state.object(outer).kind) == state.vocabulary.database;
-        let gates: Vec<_> = gated.map(|outer| (outer, is_database(outer), self.admitted(outer))).collect();
+        let gates: Vec<_> = gated
+            .map(|outer| (outer, is_database(outer), self.admitted(outer)))
+            .collect();
         for source in sources {
             let held_on = source.outer.map_or(id, |(outer, _)| outer);
             let stands_in = state.implied.iter().any(|implied| {
                 matches!(*implied, Implied::StandsIn { holder, kind } if (holder, kind) == (source.holder, state.object(held_on).kind))
             });
             let is_overridden = |who| {
-                stands_in && who != source.holder && state.entries(held_on).iter().any(|entry| entry.grantee == who)
+                stands_in
+                    && who != source.holder
+                    && state
+                        .entries(held_on)
+                        .iter()
+                        .any(|entry| entry.grantee == who)
             };
-            for actor in
-                self.actors(source).filter(|actor| is_asked(actor.principal) && !is_overridden(actor.principal))
+            for actor in self
+                .actors(source)
+                .filter(|actor| is_asked(actor.principal) && !is_overridden(actor.principal))
             {
                 let closed = gates.iter().rev().find(|(_, is_database, admitted)| {
-                    !admitted.contains(if *is_database { &actor.principal } else { &actor.identity })
+                    !admitted.contains(if *is_database {
+                        &actor.principal
+                    } else {
+                        &actor.identity
+                    })
                 });
-                visit(Route { actor, source: *source, blocked_at: closed.map(|(outer, ..)| *outer) });
+                visit(Route {
+                    actor,
+                    source: *source,
+                    blocked_at: closed.map(|(outer, ..)| *outer),
+                });
             }
         }
     }
@@ -196,8 +290,9 @@ impl<'a> Reach<'a> {
     pub fn routes(&self, id: ObjectId, is_asked: impl Fn(PrincipalId) -> bool) -> Vec<Route> {
         let mut routes: Vec<Route> = Vec::new();
         self.walk(id, &self.sources(id), is_asked, |route| {
-            let is_alike =
-                |last: &&mut Route| (last.source, last.actor.principal) == (route.source, route.actor.principal);
+            let is_alike = |last: &&mut Route| {
+                (last.source, last.actor.principal) == (route.source, route.actor.principal)
+            };
             match routes.last_mut().filter(is_alike) {
                 Some(last) if last.blocked_at.is_none() || route.blocked_at.is_some() => {}
                 Some(last) if last.actor.has_switched() => *last = route,
@@ -216,16 +311,39 @@ impl<'a> Reach<'a> {
     #[cfg(feature = "views")]
     pub fn superuser_routes(&self) -> Vec<Route> {
         let (privileges, basis) = (Privileges::NONE, Basis::Superuser);
-        let source = |&holder| Source { holder, privileges, basis, outer: None, as_database_owner: None };
-        let routes = |source| self.actors(&source).map(move |actor| Route { actor, source, blocked_at: None });
-        self.superusers.iter().map(source).flat_map(routes).collect()
+        let source = |&holder| Source {
+            holder,
+            privileges,
+            basis,
+            outer: None,
+            as_database_owner: None,
+        };
+        let routes = |source| {
+            self.actors(&source).map(move |actor| Route {
+                actor,
+                source,
+                blocked_at: None,
+            })
+        };
+        self.superusers
+            .iter()
+            .map(source)
+            .flat_map(routes)
+            .collect()
     }
 
     /// The roles from the route's principal to the one that holds the privileges.
     pub fn chain(&self, route: &Route) -> Vec<PrincipalId> {
-        let Source { holder, as_database_owner, .. } = route.source;
+        let Source {
+            holder,
+            as_database_owner,
+            ..
+        } = route.source;
         let actor = match as_database_owner == Some(route.actor.identity) {
-            true => self.graph.actor(route.actor.principal, holder).unwrap_or(route.actor),
+            true => self
+                .graph
+                .actor(route.actor.principal, holder)
+                .unwrap_or(route.actor),
             false => route.actor,
         };
         let mut chain = self.graph.chain(actor, holder);

@@ -27,15 +27,25 @@ impl Policy {
     /// Reads all that can be read of every target, and changes nothing. Neither drift nor a rule that names something
     /// missing stands in its way.
     pub async fn review(&self, options: &Options) -> Result<Review> {
-        let Plan { policy, targets, .. } = self.survey(options, true).await?;
-        Ok(Review { people: policy.people, targets, read_at: options.now })
+        let Plan {
+            policy, targets, ..
+        } = self.survey(options, true).await?;
+        Ok(Review {
+            people: policy.people,
+            targets,
+            read_at: options.now,
+        })
     }
 }
 
 impl Review {
     /// Who holds what on the objects of any kind that `object` names, as a policy would write it, and on their columns.
     pub fn who(&self, object: &str) -> Result<Answer<'_>> {
-        let found: Vec<_> = self.targets.iter().map(|plan| lookup::objects(plan, object.trim())).collect();
+        let found: Vec<_> = self
+            .targets
+            .iter()
+            .map(|plan| lookup::objects(plan, object.trim()))
+            .collect();
         if found.iter().flatten().all(Vec::is_empty) {
             return Err(match found.into_iter().find_map(Result::err) {
                 Some(why) => Error::new(ErrorKind::Input, why),
@@ -44,10 +54,17 @@ impl Review {
         }
         let part = |(plan, named): (_, Result<Vec<_>, _>)| {
             let named = named.ok().filter(|named| !named.is_empty())?;
-            Some(Part { plan, accounts: None, lines: who(plan, &named) })
+            Some(Part {
+                plan,
+                accounts: None,
+                lines: who(plan, &named),
+            })
         };
         let parts = self.targets.iter().zip(found).filter_map(part).collect();
-        Ok(Answer { review: self, parts })
+        Ok(Answer {
+            review: self,
+            parts,
+        })
     }
 
     /// All that a role or a user holds. The name of one of the policy's people stands for each of their accounts.
@@ -58,18 +75,38 @@ impl Review {
                 true => Vec::from_iter(lookup::account(plan, &self.people, principal)),
                 false => lookup::principals(plan, &self.people, principal),
             };
-            let objects = lookup::ordinary_objects(&plan.before).take_while(|_| !accounts.is_empty());
-            Part { plan, lines: trace(plan, objects, false, |id| accounts.contains(&id)), accounts: Some(accounts) }
+            let objects =
+                lookup::ordinary_objects(&plan.before).take_while(|_| !accounts.is_empty());
+            Part {
+                plan,
+                lines: trace(plan, objects, false, |id| accounts.contains(&id)),
+                accounts: Some(accounts),
+            }
         };
         let mut parts: Vec<_> = self.targets.iter().map(part).collect();
         parts.retain(|part| is_person || part.accounts.iter().flatten().next().is_some());
         if parts.is_empty() {
-            let known = self.targets.iter().flat_map(|plan| plan.before.principals()).filter(|(_, known)| known.exists);
-            let near = did_you_mean(principal, self.people.names().chain(known.map(|(_, known)| &*known.name)));
-            return Err(Error::new(ErrorKind::Input, format!("there is no role, user or person `{principal}`"))
-                .help(near.unwrap_or("write the name as the policy would".to_owned())));
+            let known = self
+                .targets
+                .iter()
+                .flat_map(|plan| plan.before.principals())
+                .filter(|(_, known)| known.exists);
+            let near = did_you_mean(
+                principal,
+                self.people
+                    .names()
+                    .chain(known.map(|(_, known)| &*known.name)),
+            );
+            return Err(Error::new(
+                ErrorKind::Input,
+                format!("there is no role, user or person `{principal}`"),
+            )
+            .help(near.unwrap_or("write the name as the policy would".to_owned())));
         }
-        Ok(Answer { review: self, parts })
+        Ok(Answer {
+            review: self,
+            parts,
+        })
     }
 
     /// When the targets were read.
@@ -78,29 +115,60 @@ impl Review {
     }
 
     fn no_object(&self, text: &str) -> Error {
-        let table = text.rsplit_once('.').map(|(table, _)| table).filter(|table| {
-            self.targets.iter().any(|plan| {
-                let (state, named) = (&plan.before, lookup::objects(plan, table).unwrap_or_default());
-                named.iter().any(|&id| state.kind(id).place == Place::Schema)
-            })
-        });
+        let table = text
+            .rsplit_once('.')
+            .map(|(table, _)| table)
+            .filter(|table| {
+                self.targets.iter().any(|plan| {
+                    let (state, named) = (
+                        &plan.before,
+                        lookup::objects(plan, table).unwrap_or_default(),
+                    );
+                    named
+                        .iter()
+                        .any(|&id| state.kind(id).place == Place::Schema)
+                })
+            });
         if let Some(table) = table {
-            return Error::new(ErrorKind::Input, format!("no column with a grant of its own matches `{text}`"))
-                .help(format!("any other column has just what its table has: ask about `{table}`"));
+            return Error::new(
+                ErrorKind::Input,
+                format!("no column with a grant of its own matches `{text}`"),
+            )
+            .help(format!(
+                "any other column has just what its table has: ask about `{table}`"
+            ));
         }
-        let mut near: Vec<_> = self.targets.iter().flat_map(|plan| lookup::near_objects(&plan.before, text)).collect();
+        let mut near: Vec<_> = self
+            .targets
+            .iter()
+            .flat_map(|plan| lookup::near_objects(&plan.before, text))
+            .collect();
         near.sort();
         near.dedup();
-        let near: Vec<_> = near.iter().take(5).map(|name| format!("`{name}`")).collect();
-        let error = Error::new(ErrorKind::Input, format!("no object matches `{text}`")).help(match near.is_empty() {
-            true => "write its full name as the policy would, or a pattern such as `sales.*`".to_owned(),
-            false => format!("did you mean {}?", near.join(" or ")),
-        });
-        self.blind_spots().fold(error, |error, (target, spot)| error.help(format!("on {target}, {spot}")))
+        let near: Vec<_> = near
+            .iter()
+            .take(5)
+            .map(|name| format!("`{name}`"))
+            .collect();
+        let error = Error::new(ErrorKind::Input, format!("no object matches `{text}`")).help(
+            match near.is_empty() {
+                true => "write its full name as the policy would, or a pattern such as `sales.*`"
+                    .to_owned(),
+                false => format!("did you mean {}?", near.join(" or ")),
+            },
+        );
+        self.blind_spots().fold(error, |error, (target, spot)| {
+            error.help(format!("on {target}, {spot}"))
+        })
     }
 
     fn blind_spots(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.targets.iter().flat_map(|plan| plan.before.blind_spots.iter().map(|spot| (plan.name(), spot.as_str())))
+        self.targets.iter().flat_map(|plan| {
+            plan.before
+                .blind_spots
+                .iter()
+                .map(|spot| (plan.name(), spot.as_str()))
+        })
     }
 }
 
@@ -112,7 +180,12 @@ impl fmt::Debug for Review {
 
 fn who(plan: &TargetPlan, named: &[ObjectId]) -> Vec<Line> {
     let mut lines = trace(plan, named.iter().copied(), true, |_| true);
-    lines.extend(trace(plan, named.iter().flat_map(|&id| plan.before.columns(id)), false, |_| true));
+    lines.extend(trace(
+        plan,
+        named.iter().flat_map(|&id| plan.before.columns(id)),
+        false,
+        |_| true,
+    ));
     let name = |id| plan.before.name(id);
     lines.sort_by_key(|line| name(line.route.actor.principal));
     lines
@@ -127,15 +200,27 @@ fn trace(
 ) -> Vec<Line> {
     let state = &plan.before;
     let is_part = |id| !with_tables && state.kind(id).place == Place::Table;
-    let mut groups = alike(state, &plan.wanted, objects.filter(|&id| !is_part(id) || !state.entries(id).is_empty()));
+    let mut groups = alike(
+        state,
+        &plan.wanted,
+        objects.filter(|&id| !is_part(id) || !state.entries(id).is_empty()),
+    );
     if groups.is_empty() {
         return Vec::new();
     }
-    groups.sort_by_cached_key(|objects| (state.object(objects[0]).kind, state.sort_key(Some(objects[0]))));
+    groups.sort_by_cached_key(|objects| {
+        (
+            state.object(objects[0]).kind,
+            state.sort_key(Some(objects[0])),
+        )
+    });
     let (mut tracer, mut lines) = (Tracer::new(state, &plan.wanted), Vec::new());
     for objects in groups {
         let routes = tracer.reach.routes(objects[0], &is_asked);
-        for route in routes.into_iter().filter(|route| !is_part(objects[0]) || route.source.outer.is_none()) {
+        for route in routes
+            .into_iter()
+            .filter(|route| !is_part(objects[0]) || route.source.outer.is_none())
+        {
             lines.extend(tracer.lines(route, &objects));
         }
     }
@@ -159,7 +244,10 @@ pub struct Answer<'a> {
 impl Answer<'_> {
     /// One for each path, object and privilege.
     pub fn iter(&self) -> impl Iterator<Item = Access> {
-        let lines = self.parts.iter().flat_map(|part| part.lines.iter().map(|line| (part.plan, line)));
+        let lines = self
+            .parts
+            .iter()
+            .flat_map(|part| part.lines.iter().map(|line| (part.plan, line)));
         lines.flat_map(|(plan, line)| line.accesses(plan, &plan.before))
     }
 
@@ -179,7 +267,13 @@ impl Serialize for Answer<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let note = |(target, message): (&str, &str)| serde_json::json!({ "target": target, "message": message });
         let plans = || self.review.targets.iter();
-        let mistakes = || plans().flat_map(|plan| plan.mistakes.iter().map(|mistake| note((plan.name(), mistake))));
+        let mistakes = || {
+            plans().flat_map(|plan| {
+                plan.mistakes
+                    .iter()
+                    .map(|mistake| note((plan.name(), mistake)))
+            })
+        };
         let mut answer = serializer.serialize_struct("Answer", 4)?;
         answer.serialize_field("format_version", &FORMAT_VERSION)?;
         answer.serialize_field("access", &Lazy(|| self.iter()))?;

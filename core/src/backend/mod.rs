@@ -50,7 +50,10 @@ pub trait Backend: Send + Sync {
 
     /// Writes the section that describes a live system. The core checks that its plan is empty.
     fn import(&self, _reading: &Reading<'_>, _draft: &mut Draft) -> Result<()> {
-        Err(Error::new(ErrorKind::Input, format!("{} cannot be imported", self.key())))
+        Err(Error::new(
+            ErrorKind::Input,
+            format!("{} cannot be imported", self.key()),
+        ))
     }
 
     /// Writes the section that gives what another tool's state or spec gives, if that is about this system.

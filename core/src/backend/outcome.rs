@@ -30,7 +30,11 @@ pub struct Outcome {
 
 impl Outcome {
     pub(crate) fn new(job: &Job<'_>) -> Self {
-        let untried = job.script.batches.iter().map(|batch| vec![Status::NotTried; batch.statements.len()]);
+        let untried = job
+            .script
+            .batches
+            .iter()
+            .map(|batch| vec![Status::NotTried; batch.statements.len()]);
         Self {
             statements: untried.collect(),
             proofs: vec![None; job.changes.len()],
@@ -52,12 +56,19 @@ impl Outcome {
     /// Checks that `after`, which was read back, shows the changes at `places`. Give each change once, and after those
     /// that ran before it. An object that `after` lacks counts as dropped meanwhile, so it must hold all that were
     /// touched. A mismatch is an [`ErrorKind::Conflict`], since someone else may be the cause.
-    pub fn prove(&mut self, job: &Job<'_>, places: impl IntoIterator<Item = usize>, after: &State) -> Result<()> {
+    pub fn prove(
+        &mut self,
+        job: &Job<'_>,
+        places: impl IntoIterator<Item = usize>,
+        after: &State,
+    ) -> Result<()> {
         let mut places: Vec<usize> = places.into_iter().collect();
         places.sort_unstable();
         places.dedup();
         let expected = self.expected.get_or_insert_with(|| job.before.clone());
-        places.iter().for_each(|&place| expected.apply(&job.changes[place]));
+        places
+            .iter()
+            .for_each(|&place| expected.apply(&job.changes[place]));
         let mut first = None;
         let mut check = mismatch(expected, after);
         for &place in &places {
@@ -66,7 +77,8 @@ impl Outcome {
             first = first.or(found);
         }
         first.map_or(Ok(()), |found| {
-            let message = format!("the server reported success, but reading back shows that {found}");
+            let message =
+                format!("the server reported success, but reading back shows that {found}");
             Err(Error::new(ErrorKind::Conflict, message))
         })
     }

@@ -60,7 +60,10 @@ pub(crate) struct GivenUp {
 impl Script {
     /// An empty script in a language whose comments start with `comment`.
     pub fn new(comment: &'static str) -> Self {
-        Self { comment, ..Self::default() }
+        Self {
+            comment,
+            ..Self::default()
+        }
     }
 
     /// Raises a hazard, which needs consent by `name`.
@@ -75,14 +78,19 @@ impl Script {
         about: impl IntoIterator<Item = String>,
         message: impl Into<String>,
     ) {
-        self.hazards.push(Hazard::new(name, message).with_names(about));
+        self.hazards
+            .push(Hazard::new(name, message).with_names(about));
     }
 
     /// Leaves out the change at `place`, or just its part on `object`, and makes the plan incomplete for `cause`. The
     /// core then asks for a script of the rest. It is for a change that [must not hold others
     /// up](crate::backend::Cause::is_overdue); whatever else the login cannot do is refused.
     pub fn give_up(&mut self, place: usize, object: Option<ObjectId>, cause: impl Into<String>) {
-        self.given_up.push(GivenUp { change: place, object, cause: cause.into() });
+        self.given_up.push(GivenUp {
+            change: place,
+            object,
+            cause: cause.into(),
+        });
     }
 
     /// Forbids an apply for want of something that a plan does not need, such as a password.
@@ -92,7 +100,8 @@ impl Script {
 
     /// Forbids the apply, with the cause and the way out.
     pub fn refuse(&mut self, cause: impl Into<String>, help: impl Into<String>) {
-        self.refusals.push(Error::new(ErrorKind::Refused, cause).help(help));
+        self.refusals
+            .push(Error::new(ErrorKind::Refused, cause).help(help));
     }
 }
 
@@ -115,7 +124,11 @@ pub struct Batch {
 impl Batch {
     /// A batch with no opening or closing.
     pub fn new(label: impl Into<String>, statements: Vec<Statement>) -> Self {
-        Self { label: label.into(), statements, ..Self::default() }
+        Self {
+            label: label.into(),
+            statements,
+            ..Self::default()
+        }
     }
 }
 
@@ -134,6 +147,10 @@ pub struct Statement {
 impl Statement {
     /// A statement that holds no secret.
     pub fn new(text: impl Into<String>, changes: impl IntoIterator<Item = usize>) -> Self {
-        Self { text: text.into(), secret: None, changes: changes.into_iter().collect() }
+        Self {
+            text: text.into(),
+            secret: None,
+            changes: changes.into_iter().collect(),
+        }
     }
 }

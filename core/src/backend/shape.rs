@@ -30,18 +30,21 @@ impl Shape {
 
     /// True or false.
     pub fn flag(description: &str) -> Self {
-        let words = Self::words(["true", "false", "yes", "no", "on", "off"]).schema["anyOf"][1].take();
+        let words =
+            Self::words(["true", "false", "yes", "no", "on", "off"]).schema["anyOf"][1].take();
         Self::new(json!({ "anyOf": [{ "type": "boolean" }, words] })).described(description)
     }
 
     /// A map with no keys but those that [`Shape::key`] adds.
     pub fn map(description: &str) -> Self {
-        Self::new(json!({ "type": "object", "properties": {}, "additionalProperties": false })).described(description)
+        Self::new(json!({ "type": "object", "properties": {}, "additionalProperties": false }))
+            .described(description)
     }
 
     /// A map from the user's own names to values of this shape.
     pub fn by_name(self, description: &str) -> Self {
-        self.edit(|each| json!({ "type": "object", "additionalProperties": each })).described(description)
+        self.edit(|each| json!({ "type": "object", "additionalProperties": each }))
+            .described(description)
     }
 
     /// Adds a key to a map.
@@ -50,7 +53,10 @@ impl Shape {
     }
 
     pub(crate) fn new(schema: Value) -> Self {
-        Self { schema, definitions: Map::new() }
+        Self {
+            schema,
+            definitions: Map::new(),
+        }
     }
 
     /// One of `words`, which are offered as they are, and accepted in any letter case and with `_` or `-` for a space.
@@ -60,19 +66,26 @@ impl Shape {
             ' ' | '_' | '-' => "[ _-]+".to_owned(),
             _ => format!("[{letter}{}]", letter.to_ascii_uppercase()),
         };
-        let spellings: Vec<String> = words.iter().map(|word| word.chars().map(letter).collect()).collect();
+        let spellings: Vec<String> = words
+            .iter()
+            .map(|word| word.chars().map(letter).collect())
+            .collect();
         let pattern = format!("^({})$", spellings.join("|"));
         Self::new(json!({ "anyOf": [{ "enum": words }, { "type": "string", "pattern": pattern }] }))
     }
 
     /// This shape, or a list of it. It is written out once, under `name`.
     pub(crate) fn or_list(self, name: &str) -> Self {
-        self.defined_as(name).edit(|one| json!({ "anyOf": [one, { "type": "array", "items": one }] }))
+        self.defined_as(name)
+            .edit(|one| json!({ "anyOf": [one, { "type": "array", "items": one }] }))
     }
 
     pub(crate) fn defined_as(mut self, name: &str) -> Self {
         let reference = json!({ "$ref": format!("#/definitions/{name}") });
-        self.definitions.insert(name.to_owned(), std::mem::replace(&mut self.schema, reference));
+        self.definitions.insert(
+            name.to_owned(),
+            std::mem::replace(&mut self.schema, reference),
+        );
         self
     }
 
@@ -82,13 +95,18 @@ impl Shape {
 
     /// Puts `value` at `path` within the schema.
     pub(crate) fn with(mut self, path: &[&str], value: Self) -> Self {
-        *path.iter().fold(&mut self.schema, |within, &step| &mut within[step]) = value.schema;
+        *path
+            .iter()
+            .fold(&mut self.schema, |within, &step| &mut within[step]) = value.schema;
         self.definitions.extend(value.definitions);
         self
     }
 
     pub(crate) fn edit(self, edit: impl FnOnce(Value) -> Value) -> Self {
-        Self { schema: edit(self.schema), ..self }
+        Self {
+            schema: edit(self.schema),
+            ..self
+        }
     }
 }
 
@@ -96,25 +114,63 @@ impl Policy {
     /// The JSON Schema (draft 7) of a policy file, or an included one, for these backends.
     pub fn schema(backends: &[&dyn Backend]) -> Value {
         let person = Shape::map("One person.")
-            .key("accounts", Shape::text("The account.").by_name("The account's name where it differs, by target."))
-            .key("not_on", Shape::texts("Targets on which this person has no account."))
-            .key("offboarded", Shape::flag("Takes all access away on every target, whatever the rules say."));
+            .key(
+                "accounts",
+                Shape::text("The account.")
+                    .by_name("The account's name where it differs, by target."),
+            )
+            .key(
+                "not_on",
+                Shape::texts("Targets on which this person has no account."),
+            )
+            .key(
+                "offboarded",
+                Shape::flag("Takes all access away on every target, whatever the rules say."),
+            );
         let top = Shape::map("Who can do what.")
-            .with(&["patternProperties", "^x-"], Shape::new(json!({})).described("A place for YAML anchors."))
-            .key("version", Shape::new(json!({ "enum": [1, "1"] })).described("The format. The main file needs it."))
-            .key("include", Shape::texts("More files of this shape: paths or patterns, relative to this file."))
-            .key("groups", Shape::texts("The people in it.").by_name("Groups of people, used as `group:NAME`."))
-            .key("people", person.by_name("People whose account names differ, or who have left."));
+            .with(
+                &["patternProperties", "^x-"],
+                Shape::new(json!({})).described("A place for YAML anchors."),
+            )
+            .key(
+                "version",
+                Shape::new(json!({ "enum": [1, "1"] }))
+                    .described("The format. The main file needs it."),
+            )
+            .key(
+                "include",
+                Shape::texts("More files of this shape: paths or patterns, relative to this file."),
+            )
+            .key(
+                "groups",
+                Shape::texts("The people in it.")
+                    .by_name("Groups of people, used as `group:NAME`."),
+            )
+            .key(
+                "people",
+                person.by_name("People whose account names differ, or who have left."),
+            );
         let add = |top: Shape, backend: &&dyn Backend| {
-            let identity = Shape::text("The server that this must be, as `import` and a plan's JSON give it.");
+            let identity =
+                Shape::text("The server that this must be, as `import` and a plan's JSON give it.");
             top.key(
                 backend.key(),
-                backend.shape().key("identity", identity).by_name("Targets by name. Each is one server."),
+                backend
+                    .shape()
+                    .key("identity", identity)
+                    .by_name("Targets by name. Each is one server."),
             )
         };
-        let Shape { schema, definitions } = backends.iter().fold(top, add);
+        let Shape {
+            schema,
+            definitions,
+        } = backends.iter().fold(top, add);
         let mut whole = json!({ "$schema": "http://json-schema.org/draft-07/schema#", "title": "regrant policy" });
-        schema.as_object().into_iter().flatten().for_each(|(key, value)| whole[key] = value.clone());
+        schema
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| whole[key] = value.clone());
         whole["definitions"] = definitions.into();
         whole
     }

@@ -16,13 +16,19 @@ const COLLECTION_WEIGHT: usize = 3;
 /// `help` says where the right file comes from.
 pub(super) fn parse(text: &str, help: &str) -> Result<Value> {
     let mut budget = Budget::new(MOST_VALUES);
-    let counted = Counter { budget: &mut budget, weight: 1 }.deserialize(&mut serde_json::Deserializer::from_str(text));
+    let counted = Counter {
+        budget: &mut budget,
+        weight: 1,
+    }
+    .deserialize(&mut serde_json::Deserializer::from_str(text));
     if budget.is_exceeded() {
         return Err(too_many_values());
     }
     counted
         .and_then(|()| serde_json::from_str(text))
-        .map_err(|cause| Error::new(ErrorKind::Input, format!("the state is not JSON: {cause}")).help(help))
+        .map_err(|cause| {
+            Error::new(ErrorKind::Input, format!("the state is not JSON: {cause}")).help(help)
+        })
 }
 
 pub(super) fn too_many_values() -> Error {
@@ -38,11 +44,18 @@ struct Counter<'a> {
 
 impl Counter<'_> {
     fn spend<E: de::Error>(&mut self, values: usize) -> Result<(), E> {
-        if self.budget.spend(values) { Ok(()) } else { Err(E::custom("too many values")) }
+        if self.budget.spend(values) {
+            Ok(())
+        } else {
+            Err(E::custom("too many values"))
+        }
     }
 
     fn inner(&mut self, weight: usize) -> Counter<'_> {
-        Counter { budget: self.budget, weight }
+        Counter {
+            budget: self.budget,
+            weight,
+        }
     }
 }
 

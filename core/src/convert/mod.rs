@@ -57,22 +57,38 @@ pub enum Foreign<'a> {
 pub fn convert(original: Original<'_>, backends: &[&dyn Backend]) -> Result<Drafted> {
     let offer = |foreign: Foreign<'_>| offer(&[(foreign, None)], backends);
     let (source, offered) = match original {
-        Original::Terraform(text) => ("Terraform state".to_owned(), offer_each(states::terraform(text)?, backends)?),
-        Original::Pulumi(text) => ("Pulumi stack".to_owned(), offer_each(states::pulumi(text)?, backends)?),
+        Original::Terraform(text) => (
+            "Terraform state".to_owned(),
+            offer_each(states::terraform(text)?, backends)?,
+        ),
+        Original::Pulumi(text) => (
+            "Pulumi stack".to_owned(),
+            offer_each(states::pulumi(text)?, backends)?,
+        ),
         Original::Id(id) => ("import ID".to_owned(), offer(Foreign::Id(id.trim()))?),
-        Original::Spec { tool, text } => (format!("{tool} spec"), offer_spec(tool, text, backends)?),
+        Original::Spec { tool, text } => {
+            (format!("{tool} spec"), offer_spec(tool, text, backends)?)
+        }
     };
-    let (empty, mut drafts): (Vec<_>, Vec<_>) = offered.into_iter().partition(|(_, draft)| draft.is_empty());
-    let notes: Vec<_> = empty.into_iter().flat_map(|(_, draft)| draft.notes).collect();
+    let (empty, mut drafts): (Vec<_>, Vec<_>) =
+        offered.into_iter().partition(|(_, draft)| draft.is_empty());
+    let notes: Vec<_> = empty
+        .into_iter()
+        .flat_map(|(_, draft)| draft.notes)
+        .collect();
     if drafts.is_empty() {
-        let nothing = Error::new(ErrorKind::Input, format!("the {source} holds no access that can be converted"));
+        let nothing = Error::new(
+            ErrorKind::Input,
+            format!("the {source} holds no access that can be converted"),
+        );
         let nothing = notes.into_iter().fold(nothing, Error::help);
         return Err(nothing.help("`regrant import` reads the access from the system itself"));
     }
     for (_, draft) in &mut drafts {
         ignore_unlisted_roles(draft);
     }
-    let heading = format!("Converted from the {source}. Read `regrant plan` before the first apply.");
+    let heading =
+        format!("Converted from the {source}. Read `regrant plan` before the first apply.");
     Drafted::write(&heading, drafts, notes, backends).map(|(drafted, _)| drafted)
 }
 
@@ -84,34 +100,55 @@ fn ignore_unlisted_roles(draft: &mut Draft) {
     }
 }
 
-fn offer_spec(tool: &str, text: &str, backends: &[&dyn Backend]) -> Result<Vec<(&'static str, Draft)>> {
+fn offer_spec(
+    tool: &str,
+    text: &str,
+    backends: &[&dyn Backend],
+) -> Result<Vec<(&'static str, Draft)>> {
     let documents = documents(text)?;
     if let [only] = documents.as_slice() {
         return offer(&[(Foreign::Spec(tool, Record(only)), None)], backends);
     }
     let drafts = offer(&[(Foreign::Documents(tool, &documents), None)], backends)?;
     if drafts.iter().all(|(_, draft)| draft.is_empty()) {
-        let message = format!("none of the file's {} YAML documents was converted", documents.len());
-        return Err(Error::new(ErrorKind::Input, message).help(format!("give it a file with just the {tool} spec")));
+        let message = format!(
+            "none of the file's {} YAML documents was converted",
+            documents.len()
+        );
+        return Err(Error::new(ErrorKind::Input, message)
+            .help(format!("give it a file with just the {tool} spec")));
     }
     Ok(drafts)
 }
 
 /// Offers the resources of each provider configuration, which may each reach another server.
-fn offer_each(resources: Vec<Resource>, backends: &[&dyn Backend]) -> Result<Vec<(&'static str, Draft)>> {
+fn offer_each(
+    resources: Vec<Resource>,
+    backends: &[&dyn Backend],
+) -> Result<Vec<(&'static str, Draft)>> {
     let mut providers: IndexMap<String, Vec<Resource>> = IndexMap::new();
     for resource in resources {
-        providers.entry(resource.provider.clone()).or_default().push(resource);
+        providers
+            .entry(resource.provider.clone())
+            .or_default()
+            .push(resource);
         if providers.len() > MOST_PROVIDERS {
-            return Err(too_large(format!("the state has more than {MOST_PROVIDERS} provider configurations")));
+            return Err(too_large(format!(
+                "the state has more than {MOST_PROVIDERS} provider configurations"
+            )));
         }
     }
-    let parts = providers.values().map(|resources| (Foreign::Resources(resources), resources[0].alias.as_deref()));
+    let parts = providers
+        .values()
+        .map(|resources| (Foreign::Resources(resources), resources[0].alias.as_deref()));
     offer(&parts.collect::<Vec<_>>(), backends)
 }
 
 /// Each backend's draft of each part, under the part's name if it has one.
-fn offer(parts: &[(Foreign<'_>, Option<&str>)], backends: &[&dyn Backend]) -> Result<Vec<(&'static str, Draft)>> {
+fn offer(
+    parts: &[(Foreign<'_>, Option<&str>)],
+    backends: &[&dyn Backend],
+) -> Result<Vec<(&'static str, Draft)>> {
     let mut drafts = Vec::new();
     let mut entries = Budget::new(MOST_ENTRIES);
     for (foreign, name) in parts {
@@ -127,12 +164,20 @@ fn offer(parts: &[(Foreign<'_>, Option<&str>)], backends: &[&dyn Backend]) -> Re
     let mut borrowed: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
     if parts.len() > 1 {
         for (key, draft) in &drafts {
-            borrowed.entry(*key).or_default().extend(draft.borrowed_roles().cloned());
+            borrowed
+                .entry(*key)
+                .or_default()
+                .extend(draft.borrowed_roles().cloned());
         }
     }
     for (index, (key, own)) in drafts.iter_mut().enumerate() {
-        let Some(borrowed) = borrowed.get(key) else { continue };
-        let managed = own.roles.iter().filter(|(name, role)| role.is_managed && borrowed.contains(*name));
+        let Some(borrowed) = borrowed.get(key) else {
+            continue;
+        };
+        let managed = own
+            .roles
+            .iter()
+            .filter(|(name, role)| role.is_managed && borrowed.contains(*name));
         let shared: BTreeSet<String> = managed.map(|(name, _)| name.clone()).collect();
         if !shared.is_empty() {
             let (foreign, name) = &parts[index / backends.len()];
@@ -143,8 +188,17 @@ fn offer(parts: &[(Foreign<'_>, Option<&str>)], backends: &[&dyn Backend]) -> Re
 }
 
 /// One backend's draft of one part, which does not manage the `shared` roles.
-fn draft(foreign: &Foreign<'_>, name: Option<&str>, backend: &dyn Backend, shared: BTreeSet<String>) -> Result<Draft> {
-    let mut draft = Draft { name: backend.key().to_owned(), shared, ..Draft::default() };
+fn draft(
+    foreign: &Foreign<'_>,
+    name: Option<&str>,
+    backend: &dyn Backend,
+    shared: BTreeSet<String>,
+) -> Result<Draft> {
+    let mut draft = Draft {
+        name: backend.key().to_owned(),
+        shared,
+        ..Draft::default()
+    };
     backend.convert(foreign, &mut draft)?;
     if let Foreign::Resources([any, ..]) = foreign {
         any.check_converted()?;
@@ -160,17 +214,30 @@ fn draft(foreign: &Foreign<'_>, name: Option<&str>, backend: &dyn Backend, share
 /// The error gives a place and no excerpt, since a spec may hold passwords.
 fn documents(text: &str) -> Result<Vec<Value>> {
     let problems = Problems::default();
-    let documents = yaml::parse_documents(0, text, &mut Budget::new(MOST_SPEC_VALUES), &problems).unwrap_or_default();
+    let documents = yaml::parse_documents(0, text, &mut Budget::new(MOST_SPEC_VALUES), &problems)
+        .unwrap_or_default();
     if let Some(problem) = problems.take().errors.first() {
-        let line = text.bytes().take(problem.span.start as usize).filter(|&byte| byte == b'\n').count() + 1;
-        let message = format!("line {line} of the spec: {}", mask_secrets(&problem.message));
+        let line = text
+            .bytes()
+            .take(problem.span.start as usize)
+            .filter(|&byte| byte == b'\n')
+            .count()
+            + 1;
+        let message = format!(
+            "line {line} of the spec: {}",
+            mask_secrets(&problem.message)
+        );
         return Err(Error::new(ErrorKind::Input, message));
     }
     if documents.is_empty() {
-        return Err(Error::new(ErrorKind::Input, "the spec is empty").help("check the command or file that gave it"));
+        return Err(Error::new(ErrorKind::Input, "the spec is empty")
+            .help("check the command or file that gave it"));
     }
     if !documents.iter().any(|document| document.is_map()) {
-        return Err(Error::new(ErrorKind::Input, "the spec is not a YAML map of keys and values"));
+        return Err(Error::new(
+            ErrorKind::Input,
+            "the spec is not a YAML map of keys and values",
+        ));
     }
     Ok(documents.iter().map(to_json).collect())
 }

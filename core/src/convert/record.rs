@@ -14,7 +14,11 @@ impl<'a> Record<'a> {
         Self(
             self.0
                 .get(key)
-                .or_else(|| self.0.get(format!("{key}s")).filter(|value| value.is_array()))
+                .or_else(|| {
+                    self.0
+                        .get(format!("{key}s"))
+                        .filter(|value| value.is_array())
+                })
                 .unwrap_or(&Value::Null),
         )
     }
@@ -45,7 +49,10 @@ impl<'a> Record<'a> {
 
     /// The whole number at `key`.
     pub fn number(self, key: &str) -> Option<i64> {
-        self.get(key).0.as_i64().or_else(|| self.text(key)?.parse().ok())
+        self.get(key)
+            .0
+            .as_i64()
+            .or_else(|| self.text(key)?.parse().ok())
     }
 
     /// The items of the list at `key`, for which one value will do.
@@ -59,7 +66,10 @@ impl<'a> Record<'a> {
 
     /// The texts in the list at `key`.
     pub fn texts(self, key: &str) -> Vec<&'a str> {
-        self.list(key).filter_map(|item| item.0.as_str()).filter(|text| !text.is_empty()).collect()
+        self.list(key)
+            .filter_map(|item| item.0.as_str())
+            .filter(|text| !text.is_empty())
+            .collect()
     }
 
     /// The nested block at `key`, which Terraform keeps as a list of one.
@@ -72,7 +82,9 @@ impl<'a> Record<'a> {
         let mut weight = 1;
         match self.0 {
             Value::String(text) => weight += yaml::weight_of_length(text),
-            Value::Array(items) => weight += items.iter().map(|item| Self(item).weight()).sum::<usize>(),
+            Value::Array(items) => {
+                weight += items.iter().map(|item| Self(item).weight()).sum::<usize>()
+            }
             Value::Object(map) => {
                 for (key, value) in map {
                     weight += yaml::weight_of_length(key) + Self(value).weight();
@@ -85,7 +97,11 @@ impl<'a> Record<'a> {
 
     /// Its own keys and values.
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
-        self.0.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), Self(value)))
+        self.0
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key.as_str(), Self(value)))
     }
 }
 
@@ -94,6 +110,9 @@ pub(crate) fn to_json(node: &Node) -> Value {
         yaml::Value::Empty => Value::Null,
         yaml::Value::Text(text) => text.as_str().into(),
         yaml::Value::List(items) => items.iter().map(to_json).collect(),
-        yaml::Value::Map(entries) => entries.iter().map(|entry| (entry.key.as_str(), to_json(&entry.node))).collect(),
+        yaml::Value::Map(entries) => entries
+            .iter()
+            .map(|entry| (entry.key.as_str(), to_json(&entry.node)))
+            .collect(),
     }
 }

@@ -18,12 +18,15 @@ pub(super) const MOST_PROVIDERS: usize = 10_000;
 const LONG_TEXT_BYTES: usize = 1024;
 
 pub(super) fn too_large(message: String) -> Error {
-    Error::new(ErrorKind::Input, message)
-        .help("convert it in parts, or read the access from the system itself with `regrant import`")
+    Error::new(ErrorKind::Input, message).help(
+        "convert it in parts, or read the access from the system itself with `regrant import`",
+    )
 }
 
 pub(super) fn too_many_entries() -> Error {
-    too_large(format!("the conversion has more than {MOST_ENTRIES} roles, memberships and grants"))
+    too_large(format!(
+        "the conversion has more than {MOST_ENTRIES} roles, memberships and grants"
+    ))
 }
 
 /// How much converting a resource with these attributes may add: a rule or a note for each item of its lists.
@@ -48,7 +51,11 @@ pub(super) fn listed_in(attributes: &Value) -> usize {
 impl Draft {
     /// Refuses a conversion that has grown too large. It looks at the whole draft.
     pub fn check_size(&self) -> Result<()> {
-        if self.is_too_large() { Err(too_many_entries()) } else { Ok(()) }
+        if self.is_too_large() {
+            Err(too_many_entries())
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn is_too_large(&self) -> bool {

@@ -56,14 +56,28 @@ struct State {
 
 impl State {
     fn new() -> Self {
-        Self { resources: Vec::new(), budget: Budget::new(json::MOST_VALUES), converted: Arc::default() }
+        Self {
+            resources: Vec::new(),
+            budget: Budget::new(json::MOST_VALUES),
+            converted: Arc::default(),
+        }
     }
 
     fn add(&mut self, heading: Heading<'_>, attributes: Value) -> Result<()> {
-        let Heading { address, kind, is_managed, provider, alias } = heading;
+        let Heading {
+            address,
+            kind,
+            is_managed,
+            provider,
+            alias,
+        } = heading;
         // Each instance has a copy of what its resource says once.
-        let copied = weight_of_length(&address) + weight_of_length(kind) + 2 * weight_of_length(provider);
-        if !self.budget.spend(RESOURCE_WEIGHT + copied + Record(&attributes).weight()) {
+        let copied =
+            weight_of_length(&address) + weight_of_length(kind) + 2 * weight_of_length(provider);
+        if !self
+            .budget
+            .spend(RESOURCE_WEIGHT + copied + Record(&attributes).weight())
+        {
             return Err(json::too_many_values());
         }
         self.resources.push(Resource {
@@ -89,20 +103,29 @@ impl Resource {
     /// An attribute, other than a password, that the state marks as a secret.
     pub fn hidden_key(&self) -> Option<&str> {
         let mut attributes = self.attributes().entries();
-        attributes.find(|(key, value)| !key.contains("password") && is_secret(value.0)).map(|(key, _)| key)
+        attributes
+            .find(|(key, value)| !key.contains("password") && is_secret(value.0))
+            .map(|(key, _)| key)
     }
 
     /// Refuses the state if the resources that were offered to [`Resource::convert`] list too much.
     pub(super) fn check_converted(&self) -> Result<()> {
         if self.converted.load(Ordering::Relaxed) > MOST_LISTED {
-            return Err(too_large(format!("the state's roles and grants list more than {MOST_LISTED} values")));
+            return Err(too_large(format!(
+                "the state's roles and grants list more than {MOST_LISTED} values"
+            )));
         }
         Ok(())
     }
 
     /// Runs `convert` on a managed resource's attributes, and lists the resource as skipped if that gives a reason.
-    pub fn convert(&self, draft: &mut Draft, convert: impl FnOnce(Record<'_>, &mut Draft) -> Result<(), String>) {
-        self.converted.fetch_add(self.uncounted.swap(0, Ordering::Relaxed), Ordering::Relaxed);
+    pub fn convert(
+        &self,
+        draft: &mut Draft,
+        convert: impl FnOnce(Record<'_>, &mut Draft) -> Result<(), String>,
+    ) {
+        self.converted
+            .fetch_add(self.uncounted.swap(0, Ordering::Relaxed), Ordering::Relaxed);
         if self.check_converted().is_err() {
             return;
         }
@@ -112,7 +135,11 @@ impl Resource {
             Some(key) => Err(format!("its `{key}` is a secret")),
             None => convert(self.attributes(), draft),
         };
-        draft.notes.extend(result.err().map(|why| shortened(format!("skipped {}: {why}", self.address))));
+        draft.notes.extend(
+            result
+                .err()
+                .map(|why| shortened(format!("skipped {}: {why}", self.address))),
+        );
     }
 }
 
@@ -150,7 +177,10 @@ pub(super) fn terraform(text: &str) -> Result<Vec<Resource>> {
     } else if top.block("planned_values").is_some() {
         return refuse("this is a plan, not a state");
     } else if top.text("format_version").is_some() {
-        shown_module(take(&mut take(&mut root, "values"), "root_module"), &mut state)?;
+        shown_module(
+            take(&mut take(&mut root, "values"), "root_module"),
+            &mut state,
+        )?;
     } else if top.number("version") == Some(4) && top.block("deployment").is_none() {
         for resource in take_list(&mut root, "resources") {
             stored_resource(resource, &mut state)?;
@@ -164,18 +194,28 @@ pub(super) fn terraform(text: &str) -> Result<Vec<Resource>> {
 fn stored_resource(mut resource: Value, state: &mut State) -> Result<()> {
     let instances = take_list(&mut resource, "instances");
     let resource = Record(&resource);
-    let [kind, name, provider] = ["type", "name", "provider"].map(|key| resource.text(key).unwrap_or_default());
-    let module = resource.text("module").map(|module| format!("{module}.")).unwrap_or_default();
+    let [kind, name, provider] =
+        ["type", "name", "provider"].map(|key| resource.text(key).unwrap_or_default());
+    let module = resource
+        .text("module")
+        .map(|module| format!("{module}."))
+        .unwrap_or_default();
     for mut instance in instances {
         let attributes = take(&mut instance, "attributes");
         let instance = Record(&instance);
         if instance.text("deposed").is_some() {
             continue;
         }
-        let index = instance.block("index_key").map(|key| format!("[{}]", key.0)).unwrap_or_default();
+        let index = instance
+            .block("index_key")
+            .map(|key| format!("[{}]", key.0))
+            .unwrap_or_default();
         // OpenTofu gives each instance its own provider where that has a `for_each`.
         let provider = instance.text("provider").unwrap_or(provider);
-        let alias = provider.rsplit_once("provider[").and_then(|(_, own)| own.split_once("].")).map(|(_, alias)| alias);
+        let alias = provider
+            .rsplit_once("provider[")
+            .and_then(|(_, own)| own.split_once("]."))
+            .map(|(_, alias)| alias);
         let heading = Heading {
             address: format!("{module}{kind}.{name}{index}"),
             kind,
@@ -235,8 +275,12 @@ fn pulumi_resource(mut resource: Value, state: &mut State) -> Result<()> {
         }
     }
     let resource = Record(&resource);
-    let (Some(token), Some(urn)) = (resource.text("type"), resource.text("urn")) else { return Ok(()) };
-    let Some((package, rest)) = token.split_once(':') else { return Ok(()) };
+    let (Some(token), Some(urn)) = (resource.text("type"), resource.text("urn")) else {
+        return Ok(());
+    };
+    let Some((package, rest)) = token.split_once(':') else {
+        return Ok(());
+    };
     if resource.is("delete") {
         return Ok(());
     }
@@ -244,7 +288,10 @@ fn pulumi_resource(mut resource: Value, state: &mut State) -> Result<()> {
     let class = rest.rsplit(':').next().unwrap_or(rest);
     // A provider is named by its URN and then its ID.
     let provider = resource.text("provider").unwrap_or(package);
-    let alias = provider.rsplit("::").nth(1).filter(|name| !name.starts_with("default"));
+    let alias = provider
+        .rsplit("::")
+        .nth(1)
+        .filter(|name| !name.starts_with("default"));
     let heading = Heading {
         address: format!("{class} {}", urn.rsplit("::").next().unwrap_or(urn)),
         kind: &format!("{package}_{}", snake_case(class)),
@@ -256,15 +303,21 @@ fn pulumi_resource(mut resource: Value, state: &mut State) -> Result<()> {
 }
 
 fn snake_case(name: &str) -> String {
-    let pieces = name
-        .char_indices()
-        .flat_map(|(at, c)| (at > 0 && c.is_ascii_uppercase()).then_some('_').into_iter().chain([c]));
+    let pieces = name.char_indices().flat_map(|(at, c)| {
+        (at > 0 && c.is_ascii_uppercase())
+            .then_some('_')
+            .into_iter()
+            .chain([c])
+    });
     pieces.collect::<String>().to_ascii_lowercase()
 }
 
 fn with_snake_keys(value: Value) -> Value {
     match value {
-        Value::Object(map) => map.into_iter().map(|(key, value)| (snake_case(&key), with_snake_keys(value))).collect(),
+        Value::Object(map) => map
+            .into_iter()
+            .map(|(key, value)| (snake_case(&key), with_snake_keys(value)))
+            .collect(),
         Value::Array(items) => items.into_iter().map(with_snake_keys).collect(),
         other => other,
     }

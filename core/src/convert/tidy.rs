@@ -14,32 +14,56 @@ const ALL: &str = "all";
 impl Vocabulary {
     /// A policy's word for the privilege on `kind` that another tool calls `text`. It may be `all`.
     pub fn privilege(&self, kind: KindId, text: &str) -> Option<&'static str> {
-        let plain = text.split_whitespace().collect::<Vec<_>>().join(" ").to_ascii_lowercase();
-        match self.synonyms.iter().find(|(synonym, _)| *synonym == plain).map_or(&*plain, |(_, meant)| meant) {
+        let plain = text
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .to_ascii_lowercase();
+        match self
+            .synonyms
+            .iter()
+            .find(|(synonym, _)| *synonym == plain)
+            .map_or(&*plain, |(_, meant)| meant)
+        {
             ALL | "all privileges" => Some(ALL),
             meant => self.kind(kind).names(self.kind(kind).find(meant)?).next(),
         }
     }
 
     fn kinds_under(&self, key: &str) -> &[KindId] {
-        self.selectors.iter().find(|selector| selector.key == key).map_or(&[], |selector| &selector.kinds)
+        self.selectors
+            .iter()
+            .find(|selector| selector.key == key)
+            .map_or(&[], |selector| &selector.kinds)
     }
 
     /// The privileges of a rule, with `all` spelled out.
     fn spelled_out(&self, rule: &DraftRule) -> Vec<&'static str> {
         let column = self.column.filter(|_| !rule.columns.is_empty());
-        let Some(id) = column.or(self.kinds_under(rule.key).first().copied()) else { return Vec::new() };
+        let Some(id) = column.or(self.kinds_under(rule.key).first().copied()) else {
+            return Vec::new();
+        };
         let kind = self.kind(id);
         let all = rule.privileges.contains(&ALL).then_some(kind.all);
-        kind.names(all.into_iter().chain([kind.set(&rule.privileges)]).collect()).collect()
+        kind.names(
+            all.into_iter()
+                .chain([kind.set(&rule.privileges)])
+                .collect(),
+        )
+        .collect()
     }
 
     fn overlap(&self, one: &DraftRule, other: &DraftRule) -> bool {
-        let is_apart =
-            matches!((one.reach, other.reach), (Reach::Existing, Reach::Future) | (Reach::Future, Reach::Existing));
+        let is_apart = matches!(
+            (one.reach, other.reach),
+            (Reach::Existing, Reach::Future) | (Reach::Future, Reach::Existing)
+        );
         !is_apart
             && (&one.databases, &one.created_by) == (&other.databases, &other.created_by)
-            && self.kinds_under(one.key).iter().any(|kind| self.kinds_under(other.key).contains(kind))
+            && self
+                .kinds_under(one.key)
+                .iter()
+                .any(|kind| self.kinds_under(other.key).contains(kind))
     }
 }
 
@@ -54,7 +78,11 @@ impl Draft {
     /// Makes the managed roles that `is_it` external, and names them.
     fn release(&mut self, is_it: impl Fn(&str) -> bool) -> Vec<String> {
         let mut released = Vec::new();
-        for (name, role) in self.roles.iter_mut().filter(|(name, role)| role.is_managed && is_it(name)) {
+        for (name, role) in self
+            .roles
+            .iter_mut()
+            .filter(|(name, role)| role.is_managed && is_it(name))
+        {
             (role.is_managed, role.attributes) = Default::default();
             released.push(name.clone());
         }
@@ -63,7 +91,10 @@ impl Draft {
 
     /// The roles that it gives something to or puts someone in, and does not manage.
     pub(super) fn borrowed_roles(&self) -> impl Iterator<Item = &String> {
-        let named = self.roles.iter().flat_map(|(name, role)| [name].into_iter().chain(role.member_of.keys()));
+        let named = self
+            .roles
+            .iter()
+            .flat_map(|(name, role)| [name].into_iter().chain(role.member_of.keys()));
         named.filter(|name| !self.roles.get(*name).is_some_and(|role| role.is_managed))
     }
 
@@ -94,21 +125,34 @@ impl Draft {
         self.rules.extend(of_list(RuleList::Grants).cloned());
         for revoke in of_list(RuleList::Revoke) {
             let own = grants.get(&*revoke.who).map_or(&[][..], Vec::as_slice);
-            self.rules.extend(yield_to_grants(revoke.clone(), own, &vocabulary));
+            self.rules
+                .extend(yield_to_grants(revoke.clone(), own, &vocabulary));
         }
         let mut exceptions = 0;
         for owner in of_list(RuleList::Owners) {
-            let rivals = is_pattern(owner).then(|| of_list(RuleList::Owners)).into_iter().flatten();
+            let rivals = is_pattern(owner)
+                .then(|| of_list(RuleList::Owners))
+                .into_iter()
+                .flatten();
             let rivals = rivals.filter(|other| other.who != owner.who && is_within(other, owner));
-            let except = rivals.filter(|other| vocabulary.overlap(owner, other)).flat_map(|other| other.names.clone());
-            let rule = DraftRule { except: except.collect(), ..owner.clone() };
+            let except = rivals
+                .filter(|other| vocabulary.overlap(owner, other))
+                .flat_map(|other| other.names.clone());
+            let rule = DraftRule {
+                except: except.collect(),
+                ..owner.clone()
+            };
             exceptions += rule.except.len();
             self.rules.push(rule);
             if exceptions > MOST_ENTRIES {
                 return;
             }
         }
-        for rule in self.rules.iter().filter(|rule| !dialect.is_external(&rule.who)) {
+        for rule in self
+            .rules
+            .iter()
+            .filter(|rule| !dialect.is_external(&rule.who))
+        {
             self.roles.entry(rule.who.clone()).or_default();
         }
     }
@@ -120,15 +164,37 @@ fn one_for_each_object(rules: Vec<DraftRule>, vocabulary: &Vocabulary) -> Vec<Dr
     for mut rule in rules {
         let (names, privileges) = (take(&mut rule.names), take(&mut rule.privileges));
         let system = names.is_empty().then(BTreeSet::new);
-        for names in names.into_iter().map(|name| BTreeSet::from([name])).chain(system) {
-            joined.entry(DraftRule { names, ..rule.clone() }).or_default().extend(&privileges);
+        for names in names
+            .into_iter()
+            .map(|name| BTreeSet::from([name]))
+            .chain(system)
+        {
+            joined
+                .entry(DraftRule {
+                    names,
+                    ..rule.clone()
+                })
+                .or_default()
+                .extend(&privileges);
         }
     }
     let word = |(rule, privileges): (DraftRule, Vec<&'static str>)| {
-        let all = DraftRule { privileges: Vec::from_iter(privileges.contains(&ALL).then_some(ALL)), ..rule.clone() };
-        let (implied, rule) = (vocabulary.spelled_out(&all), DraftRule { privileges, ..rule });
-        let further = vocabulary.spelled_out(&rule).into_iter().filter(|privilege| !implied.contains(privilege));
-        DraftRule { privileges: all.privileges.into_iter().chain(further).collect(), ..rule }
+        let all = DraftRule {
+            privileges: Vec::from_iter(privileges.contains(&ALL).then_some(ALL)),
+            ..rule.clone()
+        };
+        let (implied, rule) = (
+            vocabulary.spelled_out(&all),
+            DraftRule { privileges, ..rule },
+        );
+        let further = vocabulary
+            .spelled_out(&rule)
+            .into_iter()
+            .filter(|privilege| !implied.contains(privilege));
+        DraftRule {
+            privileges: all.privileges.into_iter().chain(further).collect(),
+            ..rule
+        }
     };
     joined.into_iter().map(word).collect()
 }
@@ -139,23 +205,36 @@ fn is_pattern(rule: &DraftRule) -> bool {
 
 /// Whether `inner` names a part of what the pattern of `outer` finds.
 fn is_within(inner: &DraftRule, outer: &DraftRule) -> bool {
-    let (Some(name), Some(pattern)) = (inner.names.first(), outer.names.first()) else { return false };
+    let (Some(name), Some(pattern)) = (inner.names.first(), outer.names.first()) else {
+        return false;
+    };
     let rest = name.strip_prefix(pattern.trim_end_matches(".*"));
     is_pattern(outer) && name != pattern && rest.is_some_and(|rest| rest.starts_with('.'))
 }
 
 /// What is left of a revoke once it spares what the same principal is granted.
-fn yield_to_grants(mut revoke: DraftRule, grants: &[&DraftRule], vocabulary: &Vocabulary) -> Option<DraftRule> {
+fn yield_to_grants(
+    mut revoke: DraftRule,
+    grants: &[&DraftRule],
+    vocabulary: &Vocabulary,
+) -> Option<DraftRule> {
     for grant in grants {
         if grant.names != revoke.names && !is_within(grant, &revoke) && !is_within(&revoke, grant) {
             continue;
         }
-        let (given, taken) = (vocabulary.spelled_out(grant), vocabulary.spelled_out(&revoke));
-        let is_clash = vocabulary.overlap(&revoke, grant) && taken.iter().any(|privilege| given.contains(privilege));
+        let (given, taken) = (
+            vocabulary.spelled_out(grant),
+            vocabulary.spelled_out(&revoke),
+        );
+        let is_clash = vocabulary.overlap(&revoke, grant)
+            && taken.iter().any(|privilege| given.contains(privilege));
         if is_clash && is_within(grant, &revoke) {
             revoke.except.extend(grant.names.iter().cloned());
         } else if is_clash {
-            revoke.privileges = taken.into_iter().filter(|privilege| !given.contains(privilege)).collect();
+            revoke.privileges = taken
+                .into_iter()
+                .filter(|privilege| !given.contains(privilege))
+                .collect();
         }
     }
     (!revoke.privileges.is_empty()).then_some(revoke)

@@ -20,7 +20,9 @@ pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case) -> Verdict {
             Effect::Level(level) => {
                 for &id in &clause.principals {
                     held.entry(id).or_default();
-                    levels.entry(id).or_insert((level, Cause::Rule(clause.span)));
+                    levels
+                        .entry(id)
+                        .or_insert((level, Cause::Rule(clause.span)));
                 }
             }
             Effect::Exclusive { floor } => exclusive = Some((floor, &clause.principals)),
@@ -36,13 +38,17 @@ pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case) -> Verdict {
                 (from.highest().min(floor), Cause::NotInPolicy)
             }
             _ => {
-                verdict.unjudged.extend((exclusive.is_some() || !levels.is_empty()).then_some(id));
+                verdict
+                    .unjudged
+                    .extend((exclusive.is_some() || !levels.is_empty()).then_some(id));
                 continue;
             }
         };
         let is_given = from.is_empty() && to <= fixed.highest();
         if from.highest() != to && !is_given {
-            verdict.steps.push((id, Action::SetLevel { from, to }, cause));
+            verdict
+                .steps
+                .push((id, Action::SetLevel { from, to }, cause));
         }
     }
     verdict

@@ -31,7 +31,8 @@ pub(crate) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
     let mut diff = objects::diff(state, wanted, problems);
     diff.changes.extend(principals::diff(state, wanted));
     diff.changes.extend(members::diff(state, wanted, problems));
-    diff.changes.extend(companions::of(state, wanted, &diff.changes));
+    diff.changes
+        .extend(companions::of(state, wanted, &diff.changes));
     diff.changes.extend(sessions::diff(state, wanted));
     order::sort(state, &mut diff.changes);
     diff

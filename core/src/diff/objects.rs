@@ -6,7 +6,9 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Diff, entries, ladder};
-use crate::model::{AclId, Action, Cause, Change, KindId, ObjectId, Place, Presence, PrincipalId, State};
+use crate::model::{
+    AclId, Action, Cause, Change, KindId, ObjectId, Place, Presence, PrincipalId, State,
+};
 use crate::problems::{Problem, Problems};
 use crate::wanted::{ClausesId, Standing, Wanted};
 
@@ -33,7 +35,12 @@ pub(super) struct Verdict {
 }
 
 /// What the objects of one change share: their container and kind, a future object's identity, and the step.
-type Group = (Option<ObjectId>, KindId, Option<ObjectId>, (PrincipalId, Action, Cause));
+type Group = (
+    Option<ObjectId>,
+    KindId,
+    Option<ObjectId>,
+    (PrincipalId, Action, Cause),
+);
 
 pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff {
     let mut diff = Diff::default();
@@ -45,16 +52,37 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
         if object.is_future() && object.owner.is_some_and(is_dropped) {
             continue;
         }
-        let group = |step| (object.parent, object.kind, object.is_future().then_some(id), step);
+        let group = |step| {
+            (
+                object.parent,
+                object.kind,
+                object.is_future().then_some(id),
+                step,
+            )
+        };
         let heir = new_owner(state, wanted, id, problems);
         if let Some((owner, cause)) = heir.filter(|_| state.kind(id).place != Place::Table) {
-            groups.entry(group((owner, Action::Own { from: object.owner }, cause))).or_default().push(id);
+            groups
+                .entry(group((owner, Action::Own { from: object.owner }, cause)))
+                .or_default()
+                .push(id);
         }
-        let (clauses, new_owner, is_in_scope) =
-            (wanted.list_of(id), heir.map(|(owner, _)| owner), wanted.is_in_scope(id));
+        let (clauses, new_owner, is_in_scope) = (
+            wanted.list_of(id),
+            heir.map(|(owner, _)| owner),
+            wanted.is_in_scope(id),
+        );
         let is_follower = object.presence == Presence::Follower;
         let steps = known
-            .entry((object.kind, object.acl, clauses, object.owner, new_owner, is_in_scope, is_follower))
+            .entry((
+                object.kind,
+                object.acl,
+                clauses,
+                object.owner,
+                new_owner,
+                is_in_scope,
+                is_follower,
+            ))
             .or_insert_with(|| {
                 let case = Case {
                     kind: object.kind,
@@ -81,16 +109,26 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
     }
     for ((.., (principal, action, cause)), mut objects) in groups {
         objects.sort_unstable_by_key(|&id| (state.object(id).name(), state.object(id).signature()));
-        let change =
-            |objects: &[ObjectId]| Change { principal, action: action.clone(), objects: objects.to_vec(), cause };
-        diff.changes.extend(objects.chunks(MOST_OBJECTS).map(change));
+        let change = |objects: &[ObjectId]| Change {
+            principal,
+            action: action.clone(),
+            objects: objects.to_vec(),
+            cause,
+        };
+        diff.changes
+            .extend(objects.chunks(MOST_OBJECTS).map(change));
     }
     diff.strays = strays.into_iter().collect();
     diff
 }
 
 /// The owner that the object is to get, if that is not the one that it has.
-fn new_owner(state: &State, wanted: &Wanted, id: ObjectId, problems: &Problems) -> Option<(PrincipalId, Cause)> {
+fn new_owner(
+    state: &State,
+    wanted: &Wanted,
+    id: ObjectId,
+    problems: &Problems,
+) -> Option<(PrincipalId, Cause)> {
     let object = state.object(id);
     let stated = wanted.owners.get(&id).copied();
     let leader = match state.kind(id).place {
@@ -103,28 +141,60 @@ fn new_owner(state: &State, wanted: &Wanted, id: ObjectId, problems: &Problems) 
     if let Some(leader) = leader {
         let heir = new_owner(state, wanted, leader, problems).map(|(owner, _)| owner);
         if let Some((_, span)) = stated.filter(|&(owner, _)| Some(owner) != heir.or(object.owner)) {
-            let message = format!("{} always has the owner of {}", state.describe_fully(id), state.describe(leader));
+            let message = format!(
+                "{} always has the owner of {}",
+                state.describe_fully(id),
+                state.describe(leader)
+            );
             problems.warning(Problem::new(span, message).help("set the owner there"));
         }
         return heir.map(|owner| (owner, Cause::Follows));
     }
-    let heir = match (stated, object.owner.map(|owner| (owner, wanted.standing(owner)))) {
+    let heir = match (
+        stated,
+        object.owner.map(|owner| (owner, wanted.standing(owner))),
+    ) {
         (Some((_, span)), Some((owner, Standing::Untouchable))) => {
-            let message =
-                format!("{} belongs to {}, which is another team's role", state.describe_fully(id), state.name(owner));
+            let message = format!(
+                "{} belongs to {}, which is another team's role",
+                state.describe_fully(id),
+                state.name(owner)
+            );
             problems.error(Problem::new(span, message).help("leave it out with `except`"));
             return None;
         }
         (Some((owner, span)), _) => (owner, Cause::Rule(span)),
-        (None, Some((_, Standing::Absent { span, reassign_to: Some(heir) }))) => (heir, Cause::Absent(span)),
-        (None, Some((owner, Standing::Absent { span, reassign_to: None })))
-            if problems.has_room() || !problems.has_errors() =>
-        {
-            let problem =
-                Problem::new(span, format!("`{}` owns objects, so it cannot simply be dropped", state.name(owner)));
-            problems.error(
-                problem.help(format!("add `reassign_to: ROLE` to hand over {} and the rest", state.describe_fully(id))),
+        (
+            None,
+            Some((
+                _,
+                Standing::Absent {
+                    span,
+                    reassign_to: Some(heir),
+                },
+            )),
+        ) => (heir, Cause::Absent(span)),
+        (
+            None,
+            Some((
+                owner,
+                Standing::Absent {
+                    span,
+                    reassign_to: None,
+                },
+            )),
+        ) if problems.has_room() || !problems.has_errors() => {
+            let problem = Problem::new(
+                span,
+                format!(
+                    "`{}` owns objects, so it cannot simply be dropped",
+                    state.name(owner)
+                ),
             );
+            problems.error(problem.help(format!(
+                "add `reassign_to: ROLE` to hand over {} and the rest",
+                state.describe_fully(id)
+            )));
             return None;
         }
         _ => return None,

@@ -50,10 +50,23 @@ pub(super) fn sort(state: &State, changes: &mut [Change]) {
         let kind = first.map(|id| (state.object(id).is_future(), state.object(id).kind));
         let object = first.map(|id| {
             let object = state.object(id);
-            (object.name(), object.signature(), object.owner.map(|owner| state.name(owner)))
+            (
+                object.name(),
+                object.signature(),
+                object.owner.map(|owner| state.name(owner)),
+            )
         });
         let stage = stage(state, change, &waiting);
-        (stage, Reverse(depth), kind, container, state.name(change.principal), role, object, change.action.clone())
+        (
+            stage,
+            Reverse(depth),
+            kind,
+            container,
+            state.name(change.principal),
+            role,
+            object,
+            change.action.clone(),
+        )
     });
 }
 
@@ -73,9 +86,13 @@ fn stage(state: &State, change: &Change, waiting: &FxHashSet<PrincipalId>) -> St
         Action::Create(_) => Stage::NewRoles,
         Action::Alter { .. } if change.narrows() => Stage::AttributesSwitchedOff,
         Action::Alter { .. } => Stage::Attributes,
-        Action::Join { after_leave: false, .. } => Stage::NewMemberships,
+        Action::Join {
+            after_leave: false, ..
+        } => Stage::NewMemberships,
         Action::Join { .. } => Stage::MembershipsTurnedRound,
-        Action::Grant { after_owner: false, .. } => Stage::Grants,
+        Action::Grant {
+            after_owner: false, ..
+        } => Stage::Grants,
         Action::Grant { .. } => Stage::GrantsToOldOwners,
         Action::Own { .. } => Stage::Owners,
         Action::SetLevel { .. } if change.narrows() => Stage::Demotions,
@@ -96,19 +113,33 @@ fn stage(state: &State, change: &Change, waiting: &FxHashSet<PrincipalId>) -> St
 /// revokes rest on other changes. Their login ends first all the same.
 fn leavers_that_wait(state: &State, changes: &[Change]) -> FxHashSet<PrincipalId> {
     let mut waiting = FxHashSet::default();
-    let of_leavers = || changes.iter().filter(|change| matches!(change.cause, Cause::Offboarded(_)));
+    let of_leavers = || {
+        changes
+            .iter()
+            .filter(|change| matches!(change.cause, Cause::Offboarded(_)))
+    };
     if of_leavers().next().is_none() {
         return waiting;
     }
-    for row in state.memberships.iter().filter(|row| !row.is_fixed && Some(row.member) != state.login) {
+    for row in state
+        .memberships
+        .iter()
+        .filter(|row| !row.is_fixed && Some(row.member) != state.login)
+    {
         waiting.insert(row.role);
     }
     let mut handed_over: FxHashSet<ObjectId> = FxHashSet::default();
     let mut login_gains_a_role = false;
     for change in changes {
         match change.action {
-            Action::Revoke { grantor: Some(grantor), .. } => waiting.extend([grantor, change.principal]),
-            Action::Leave { grantor: Some(grantor), .. } => waiting.extend([grantor]),
+            Action::Revoke {
+                grantor: Some(grantor),
+                ..
+            } => waiting.extend([grantor, change.principal]),
+            Action::Leave {
+                grantor: Some(grantor),
+                ..
+            } => waiting.extend([grantor]),
             Action::Own { .. } => handed_over.extend(&change.objects),
             Action::Join { .. } => login_gains_a_role |= Some(change.principal) == state.login,
             _ => {}

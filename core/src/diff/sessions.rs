@@ -43,21 +43,35 @@ impl Wanted {
         }
         for (&(role, member), &(tie, _)) in &self.ties {
             if let Tie::Wanted(options) = tie {
-                staying.push(Membership { options, ..Membership::new(role, member) });
+                staying.push(Membership {
+                    options,
+                    ..Membership::new(role, member)
+                });
             }
         }
-        let (before, after) = (Members::of(state.memberships.iter().copied()), Members::of(staying));
+        let (before, after) = (
+            Members::of(state.memberships.iter().copied()),
+            Members::of(staying),
+        );
         let mut keepers = FxHashMap::default();
         let mut lapses = Vec::new();
         for (&(role, member), &expired) in &self.expiries {
-            let Some(&(Tie::Expired, span)) = self.ties.get(&(role, member)) else { continue };
+            let Some(&(Tie::Expired, span)) = self.ties.get(&(role, member)) else {
+                continue;
+            };
             if !state.principal(role).exists {
                 continue;
             }
             let is_pending = ending.contains(&(role, member));
             let keepers = keepers.entry(role).or_insert_with(|| after.within(role));
             for &principal in before.within(member).difference(keepers) {
-                lapses.push(Lapse { principal, role, is_pending, expired, span });
+                lapses.push(Lapse {
+                    principal,
+                    role,
+                    is_pending,
+                    expired,
+                    span,
+                });
             }
         }
         lapses
@@ -74,16 +88,27 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
     }
     for lapse in wanted.lapses(state) {
         // An earlier apply may have ended the membership, and not the connections.
-        let is_left_over = state.oldest_sessions.get(&lapse.principal).is_some_and(|&opened| opened < lapse.expired);
+        let is_left_over = state
+            .oldest_sessions
+            .get(&lapse.principal)
+            .is_some_and(|&opened| opened < lapse.expired);
         if (lapse.is_pending || is_left_over) && wanted.is_staying(lapse.principal) {
-            causes.entry(lapse.principal).or_insert(Cause::Expired(lapse.span));
+            causes
+                .entry(lapse.principal)
+                .or_insert(Cause::Expired(lapse.span));
         }
     }
     let mut changes = Vec::new();
     for (principal, cause) in causes {
-        let may_be_connected = state.principal(principal).is("login") || state.sessions_of(principal) > 0;
+        let may_be_connected =
+            state.principal(principal).is("login") || state.sessions_of(principal) > 0;
         if may_be_connected && Some(principal) != state.login {
-            changes.push(Change { principal, action: Action::EndSessions, objects: Vec::new(), cause });
+            changes.push(Change {
+                principal,
+                action: Action::EndSessions,
+                objects: Vec::new(),
+                cause,
+            });
         }
     }
     changes

@@ -45,15 +45,23 @@ impl Drafted {
         for (key, mut draft) in drafts {
             let name = unused(&draft.name, |name| taken.contains(name));
             let has_siblings = keys.iter().filter(|other| **other == key).count() > 1;
-            let connection = draft.connection.filter(|_| has_siblings).map(|connection| connection(&name));
+            let connection = draft
+                .connection
+                .filter(|_| has_siblings)
+                .map(|connection| connection(&name));
             if let Some((key, value)) = &connection {
-                draft.note(format!("target {name} connects by `{key}: {value}`; see that this names its server"));
+                draft.note(format!(
+                    "target {name} connects by `{key}: {value}`; see that this names its server"
+                ));
             }
             notes.append(&mut draft.notes);
             root[key][&name] = draft.section(connection);
             taken.insert(name);
         }
-        let notes: IndexSet<String> = notes.iter().map(|note| printable(note).into_owned()).collect();
+        let notes: IndexSet<String> = notes
+            .iter()
+            .map(|note| printable(note).into_owned())
+            .collect();
         let notes = Vec::from_iter(notes);
         let text = yaml::document(heading, &notes, &root);
         let policy = Policy::parse("the new policy", text.clone(), backends)?;
@@ -64,7 +72,11 @@ impl Drafted {
 /// `name`, with a number if it is taken.
 pub(crate) fn unused(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let numbered = (2..).map(|number: u32| format!("{name}_{number}"));
-    [name.to_owned()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+    [name.to_owned()]
+        .into_iter()
+        .chain(numbered)
+        .find(|name| !is_taken(name))
+        .unwrap_or_default()
 }
 
 /// Whether a policy that writes `name` means that principal, and not a group, a template or someone else.
@@ -105,13 +117,24 @@ impl DraftRole {
         };
         let mut body = Map::new();
         body.extend((!self.is_managed).then(|| ("external".to_owned(), json!(true))));
-        body.extend((!self.for_schemas.is_empty()).then(|| ("for_schemas".to_owned(), json!(self.for_schemas))));
+        body.extend(
+            (!self.for_schemas.is_empty())
+                .then(|| ("for_schemas".to_owned(), json!(self.for_schemas))),
+        );
         body.extend(self.attributes);
         let member_of = Some(self.member_of).filter(|links| !links.is_empty());
-        for (key, links) in [("member_of", member_of), ("members", self.members), ("users", self.users)] {
+        for (key, links) in [
+            ("member_of", member_of),
+            ("members", self.members),
+            ("users", self.users),
+        ] {
             body.extend(links.map(|links| (key.to_owned(), links.into_iter().map(link).collect())));
         }
-        if body.is_empty() { Value::Null } else { Value::Object(body) }
+        if body.is_empty() {
+            Value::Null
+        } else {
+            Value::Object(body)
+        }
     }
 }
 
@@ -153,17 +176,29 @@ impl Draft {
     }
 
     fn section(mut self, connection: Option<(&'static str, String)>) -> Value {
-        let mut section = Map::from_iter(connection.map(|(key, value)| (key.to_owned(), json!(value))));
-        let creators: BTreeSet<_> =
-            self.rules.iter().map(|rule| &rule.created_by).filter(|by| !by.is_empty()).collect();
+        let mut section =
+            Map::from_iter(connection.map(|(key, value)| (key.to_owned(), json!(value))));
+        let creators: BTreeSet<_> = self
+            .rules
+            .iter()
+            .map(|rule| &rule.created_by)
+            .filter(|by| !by.is_empty())
+            .collect();
         if let [shared] = Vec::from_iter(creators)[..] {
             section.insert("created_by".to_owned(), json!(shared));
-            self.rules.iter_mut().for_each(|rule| rule.created_by.clear());
+            self.rules
+                .iter_mut()
+                .for_each(|rule| rule.created_by.clear());
         }
         section.extend(self.keys);
         if !self.roles.is_empty() {
-            section
-                .insert("roles".to_owned(), self.roles.into_iter().map(|(name, role)| (name, role.body())).collect());
+            section.insert(
+                "roles".to_owned(),
+                self.roles
+                    .into_iter()
+                    .map(|(name, role)| (name, role.body()))
+                    .collect(),
+            );
         }
         section.extend(rule::lists(self.rules));
         Value::Object(section)

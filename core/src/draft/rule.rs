@@ -70,18 +70,49 @@ impl DraftRule {
         key: &'static str,
         names: impl IntoIterator<Item = String>,
     ) -> Self {
-        Self { who: who.to_owned(), privileges, key, names: names.into_iter().collect(), ..Self::default() }
+        Self {
+            who: who.to_owned(),
+            privileges,
+            key,
+            names: names.into_iter().collect(),
+            ..Self::default()
+        }
     }
 
     fn body(self, who: Vec<String>) -> Value {
         let mut body = Map::new();
-        let mut add =
-            |key: &str, is_stated: bool, value: Value| body.extend(is_stated.then(|| (key.to_owned(), value)));
-        let who = if let [only] = &who[..] { json!(only) } else { json!(who) };
-        add(if self.list == RuleList::Revoke { "from" } else { "to" }, true, who);
+        let mut add = |key: &str, is_stated: bool, value: Value| {
+            body.extend(is_stated.then(|| (key.to_owned(), value)))
+        };
+        let who = if let [only] = &who[..] {
+            json!(only)
+        } else {
+            json!(who)
+        };
+        add(
+            if self.list == RuleList::Revoke {
+                "from"
+            } else {
+                "to"
+            },
+            true,
+            who,
+        );
         add("profile", self.profile.is_some(), json!(self.profile));
-        add("privileges", !self.privileges.is_empty(), json!(self.privileges));
-        add(self.key, true, if self.names.is_empty() { json!(true) } else { json!(self.names) });
+        add(
+            "privileges",
+            !self.privileges.is_empty(),
+            json!(self.privileges),
+        );
+        add(
+            self.key,
+            true,
+            if self.names.is_empty() {
+                json!(true)
+            } else {
+                json!(self.names)
+            },
+        );
         add("partitions", self.has_partitions, json!(true));
         add("columns", !self.columns.is_empty(), json!(self.columns));
         add("except", !self.except.is_empty(), json!(self.except));
@@ -90,23 +121,47 @@ impl DraftRule {
         add(
             "future",
             self.reach != Reach::Existing,
-            if self.reach == Reach::Both { json!(true) } else { json!("only") },
+            if self.reach == Reach::Both {
+                json!(true)
+            } else {
+                json!("only")
+            },
         );
-        add("created_by", !self.created_by.is_empty(), json!(self.created_by));
+        add(
+            "created_by",
+            !self.created_by.is_empty(),
+            json!(self.created_by),
+        );
         add("optional", self.is_optional, json!(true));
         Value::Object(body)
     }
 }
 
 /// Joins the rules that differ only in the field that `field` gives.
-fn join(rules: Vec<DraftRule>, field: fn(&mut DraftRule) -> &mut BTreeSet<String>) -> Vec<DraftRule> {
+fn join(
+    rules: Vec<DraftRule>,
+    field: fn(&mut DraftRule) -> &mut BTreeSet<String>,
+) -> Vec<DraftRule> {
     let mut joined: BTreeMap<DraftRule, [BTreeSet<String>; 2]> = BTreeMap::new();
     for mut rule in rules {
         // An exception stays with its own rule where it may cover what another names: a pattern does, and so does a
         // table that one `revoke` leaves out for the sake of a partition, and another names.
-        let stays = rule.list == RuleList::Revoke || rule.except.iter().any(|name| name.ends_with('*'));
-        let own = [take(field(&mut rule)), if stays { rule.except.clone() } else { take(&mut rule.except) }];
-        joined.entry(rule).or_default().iter_mut().zip(own).for_each(|(all, own)| all.extend(own));
+        let stays =
+            rule.list == RuleList::Revoke || rule.except.iter().any(|name| name.ends_with('*'));
+        let own = [
+            take(field(&mut rule)),
+            if stays {
+                rule.except.clone()
+            } else {
+                take(&mut rule.except)
+            },
+        ];
+        joined
+            .entry(rule)
+            .or_default()
+            .iter_mut()
+            .zip(own)
+            .for_each(|(all, own)| all.extend(own));
     }
     let rebuild = |(mut rule, [values, except]): (DraftRule, [BTreeSet<String>; 2])| {
         *field(&mut rule) = values;
@@ -117,11 +172,21 @@ fn join(rules: Vec<DraftRule>, field: fn(&mut DraftRule) -> &mut BTreeSet<String
 
 /// Makes one rule with `future: true` of a rule and its twin with `future: only`.
 fn pair_with_futures(rules: Vec<DraftRule>) -> Vec<DraftRule> {
-    let (futures, others): (Vec<_>, Vec<_>) = rules.into_iter().partition(|rule| rule.reach == Reach::Future);
+    let (futures, others): (Vec<_>, Vec<_>) = rules
+        .into_iter()
+        .partition(|rule| rule.reach == Reach::Future);
     let mut rules = BTreeSet::from_iter(others);
     for future in futures {
-        let twin = DraftRule { reach: Reach::Existing, created_by: BTreeSet::new(), ..future.clone() };
-        let reach = if rules.remove(&twin) { Reach::Both } else { Reach::Future };
+        let twin = DraftRule {
+            reach: Reach::Existing,
+            created_by: BTreeSet::new(),
+            ..future.clone()
+        };
+        let reach = if rules.remove(&twin) {
+            Reach::Both
+        } else {
+            Reach::Future
+        };
         rules.insert(DraftRule { reach, ..future });
     }
     rules.into_iter().collect()
@@ -130,25 +195,42 @@ fn pair_with_futures(rules: Vec<DraftRule>) -> Vec<DraftRule> {
 /// Each list's key with its rules, ordered by principal and then from the outside in.
 pub(super) fn lists(rules: Vec<DraftRule>) -> Map<String, Value> {
     let mut shared: BTreeMap<DraftRule, Vec<String>> = BTreeMap::new();
-    let rules = join(pair_with_futures(join(rules, |rule| &mut rule.created_by)), |rule| &mut rule.names);
+    let rules = join(
+        pair_with_futures(join(rules, |rule| &mut rule.created_by)),
+        |rule| &mut rule.names,
+    );
     // Without `in` a rule is for every database, and an exception holds in each that it is for.
-    let (placed, others) = rules.into_iter().partition(|rule| !rule.databases.is_empty() && rule.except.is_empty());
-    for mut rule in join(placed, |rule| &mut rule.databases).into_iter().chain::<Vec<_>>(others) {
+    let (placed, others) = rules
+        .into_iter()
+        .partition(|rule| !rule.databases.is_empty() && rule.except.is_empty());
+    for mut rule in join(placed, |rule| &mut rule.databases)
+        .into_iter()
+        .chain::<Vec<_>>(others)
+    {
         let who = take(&mut rule.who);
         shared.entry(rule).or_default().push(who);
     }
     let mut shared = Vec::from_iter(shared);
     shared.sort_by_cached_key(|(rule, who)| {
-        let depth =
-            rule.names.first().map_or(0, |name| name.split('"').step_by(2).flat_map(|bare| bare.matches('.')).count());
+        let depth = rule.names.first().map_or(0, |name| {
+            name.split('"')
+                .step_by(2)
+                .flat_map(|bare| bare.matches('.'))
+                .count()
+        });
         (rule.list, who[0].clone(), depth, !rule.columns.is_empty())
     });
     let mut lists: BTreeMap<RuleList, Vec<Value>> = BTreeMap::new();
-    shared.into_iter().for_each(|(rule, who)| lists.entry(rule.list).or_default().push(rule.body(who)));
+    shared
+        .into_iter()
+        .for_each(|(rule, who)| lists.entry(rule.list).or_default().push(rule.body(who)));
     let key = |list| match list {
         RuleList::Grants => "grants",
         RuleList::Revoke => "revoke",
         RuleList::Owners => "owners",
     };
-    lists.into_iter().map(|(list, rules)| (key(list).to_owned(), Value::Array(rules))).collect()
+    lists
+        .into_iter()
+        .map(|(list, rules)| (key(list).to_owned(), Value::Array(rules)))
+        .collect()
 }

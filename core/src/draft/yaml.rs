@@ -12,7 +12,12 @@ pub(super) fn document(heading: &str, notes: &[String], root: &Value) -> String 
     let mut lines = vec![format!("# {}", escape(heading, &[]))];
     lines.extend((!notes.is_empty()).then(|| "#".to_owned()));
     for note in notes {
-        fill(&mut lines, "# -".to_owned(), "#  ", escape(note, &[]).split(' ').map(str::to_owned));
+        fill(
+            &mut lines,
+            "# -".to_owned(),
+            "#  ",
+            escape(note, &[]).split(' ').map(str::to_owned),
+        );
     }
     for (at, (key, value)) in root.as_object().into_iter().flatten().enumerate() {
         lines.extend((at > 0).then(String::new));
@@ -25,7 +30,12 @@ pub(super) fn document(heading: &str, notes: &[String], root: &Value) -> String 
 fn entry(lines: &mut Vec<String>, head: String, indent: usize, value: &Value) {
     let is_block = match value {
         Value::Object(map) if indent < TARGET_KEYS => !map.is_empty(),
-        Value::Object(map) => indent == TARGET_KEYS && map.values().any(|inner| inner.is_object() || inner.is_null()),
+        Value::Object(map) => {
+            indent == TARGET_KEYS
+                && map
+                    .values()
+                    .any(|inner| inner.is_object() || inner.is_null())
+        }
         Value::Array(items) => indent == TARGET_KEYS && items.iter().any(Value::is_object),
         _ => false,
     };
@@ -43,7 +53,9 @@ fn entry(lines: &mut Vec<String>, head: String, indent: usize, value: &Value) {
         }
         Value::Array(items) if is_block => {
             lines.push(head);
-            items.iter().for_each(|item| entry(lines, format!("{inner}-"), indent + 2, item));
+            items
+                .iter()
+                .for_each(|item| entry(lines, format!("{inner}-"), indent + 2, item));
         }
         Value::Array(items) if !items.is_empty() => {
             let word = |(at, item)| {
@@ -61,7 +73,12 @@ fn entry(lines: &mut Vec<String>, head: String, indent: usize, value: &Value) {
 }
 
 /// Adds `words` to `line`, each after a space, and goes on after `margin` when a line is full.
-fn fill(lines: &mut Vec<String>, mut line: String, margin: &str, words: impl Iterator<Item = String>) {
+fn fill(
+    lines: &mut Vec<String>,
+    mut line: String,
+    margin: &str,
+    words: impl Iterator<Item = String>,
+) {
     for (at, word) in words.enumerate() {
         if at > 0 && line.len() + 1 + word.len() > WIDTH {
             lines.push(std::mem::replace(&mut line, margin.to_owned()));
@@ -75,9 +92,15 @@ fn flow(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => scalar(text),
-        Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(flow).collect::<Vec<_>>().join(", ")
+        ),
         Value::Object(map) if !map.is_empty() => {
-            let entries: Vec<_> = map.iter().map(|(key, value)| format!("{}: {}", scalar(key), flow(value))).collect();
+            let entries: Vec<_> = map
+                .iter()
+                .map(|(key, value)| format!("{}: {}", scalar(key), flow(value)))
+                .collect();
             format!("{{ {} }}", entries.join(", "))
         }
         _ => value.to_string(),
@@ -88,10 +111,14 @@ fn flow(value: &Value) -> String {
 fn scalar(text: &str) -> String {
     const KEYWORDS: [&str; 9] = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"];
     let is_plain = text.starts_with(|first: char| first.is_alphabetic() || first == '_')
-        && text.chars().all(|c| c.is_alphanumeric() || "_.-/@$: ".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_.-/@$: ".contains(c))
         && !text.ends_with([':', ' '])
         && !text.contains(": ")
-        && !KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(text));
+        && !KEYWORDS
+            .iter()
+            .any(|keyword| keyword.eq_ignore_ascii_case(text));
     if is_plain {
         text.to_owned()
     } else if text.contains(['"', '\\']) && !text.contains(needs_escape) {
@@ -125,8 +152,10 @@ mod tests {
     use crate::problems::Problems;
 
     fn awkward() -> impl Strategy<Value = String> {
-        let pieces =
-            ["a", "no", "null", "~", "7", " ", "\t", "\n", "\r", "#", ":", ",", "-", "'", "\"", "\\", "*", "{", "]"];
+        let pieces = [
+            "a", "no", "null", "~", "7", " ", "\t", "\n", "\r", "#", ":", ",", "-", "'", "\"",
+            "\\", "*", "{", "]",
+        ];
         let piece = prop_oneof![3 => prop::sample::select(pieces.to_vec()).prop_map(str::to_owned), 1 => any::<char>().prop_map(String::from)];
         prop::collection::vec(piece, 0..6).prop_map(|pieces| pieces.concat())
     }

@@ -25,20 +25,39 @@ pub(super) struct Cast {
 impl Cast {
     pub fn new(reading: &Reading<'_>, dialect: &dyn Dialect, draft: &mut Draft) -> Result<Self> {
         let state = reading.state;
-        let asked = reading
-            .matching(|text| dialect.principal_pattern(text), |part, name| part.matches_principal(dialect, name))?;
+        let asked = reading.matching(
+            |text| dialect.principal_pattern(text),
+            |part, name| part.matches_principal(dialect, name),
+        )?;
         let is_asked = |id: &PrincipalId| asked.as_ref().is_none_or(|asked| asked.contains(id));
-        let existing = state.principals().filter(|(_, principal)| principal.exists).map(|(id, _)| id);
-        let (named, unnamed): (BTreeSet<_>, BTreeSet<_>) = existing.partition(|&id| can_name(dialect, state.name(id)));
-        let left_out: BTreeSet<_> = unnamed.iter().filter(|id| is_asked(id)).map(|&id| state.name(id)).collect();
+        let existing = state
+            .principals()
+            .filter(|(_, principal)| principal.exists)
+            .map(|(id, _)| id);
+        let (named, unnamed): (BTreeSet<_>, BTreeSet<_>) =
+            existing.partition(|&id| can_name(dialect, state.name(id)));
+        let left_out: BTreeSet<_> = unnamed
+            .iter()
+            .filter(|id| is_asked(id))
+            .map(|&id| state.name(id))
+            .collect();
         if !left_out.is_empty() {
             let (number, names) = (count(left_out.len(), "role"), some_of(left_out, usize::MAX));
-            draft.note(format!("{number} with a name that means something else in a policy left out: {names}"));
+            draft.note(format!(
+                "{number} with a name that means something else in a policy left out: {names}"
+            ));
         }
         let chosen: BTreeSet<_> = named.iter().copied().filter(is_asked).collect();
         // No service hands out a superuser, so where the login is one, the provider's roles are the user's own.
-        let is_self_hosted = state.login.is_some_and(|login| state.principal(login).is("superuser"));
-        let is_named_exactly = |name: &str| reading.roles.iter().any(|text| dialect.principal_pattern(text) == name);
+        let is_self_hosted = state
+            .login
+            .is_some_and(|login| state.principal(login).is("superuser"));
+        let is_named_exactly = |name: &str| {
+            reading
+                .roles
+                .iter()
+                .any(|text| dialect.principal_pattern(text) == name)
+        };
         let is_manageable = |id: &PrincipalId| {
             let (principal, name) = (state.principal(*id), state.name(*id));
             let may_be_declared = || dialect.check_managed(name).is_ok();
@@ -50,7 +69,9 @@ impl Cast {
                 Origin::Ordinary => may_be_declared(),
                 Origin::Reserved => (is_self_hosted || is_named_exactly(name)) && may_be_declared(),
                 Origin::BuiltIn => {
-                    let is_like_any_role = state.vocabulary.has_users && dialect.is_external(name) && may_be_declared();
+                    let is_like_any_role = state.vocabulary.has_users
+                        && dialect.is_external(name)
+                        && may_be_declared();
                     is_like_any_role && (asked.is_none() || is_named_exactly(name))
                 }
             }
@@ -60,16 +81,32 @@ impl Cast {
             let principal = state.principal(**id);
             principal.origin == Origin::Reserved && !principal.is_user && Some(**id) != state.login
         };
-        let providers: BTreeSet<_> =
-            chosen.difference(&managed).filter(is_providers).map(|&id| state.name(id)).collect();
+        let providers: BTreeSet<_> = chosen
+            .difference(&managed)
+            .filter(is_providers)
+            .map(|&id| state.name(id))
+            .collect();
         if !providers.is_empty() {
             let names = some_of(providers, 10);
-            draft.note(format!("the provider's roles lose nothing unless --role gives their exact names: {names}"));
+            draft.note(format!(
+                "the provider's roles lose nothing unless --role gives their exact names: {names}"
+            ));
         }
-        let mut cast = Self { is_whole: asked.is_none(), named, chosen, managed, strays: Vec::new() };
+        let mut cast = Self {
+            is_whole: asked.is_none(),
+            named,
+            chosen,
+            managed,
+            strays: Vec::new(),
+        };
         for row in state.memberships.iter().filter(|row| !row.is_fixed) {
             if !cast.named.contains(&row.role) {
-                cast.release(state, row.member, &format!("its membership in {}", state.name(row.role)), draft);
+                cast.release(
+                    state,
+                    row.member,
+                    &format!("its membership in {}", state.name(row.role)),
+                    draft,
+                );
             }
         }
         Ok(cast)
@@ -78,7 +115,10 @@ impl Cast {
     /// Makes a role external, so that it keeps what a policy has no words for.
     pub fn release(&mut self, state: &State, id: PrincipalId, what: &str, draft: &mut Draft) {
         if self.managed.remove(&id) {
-            draft.note(format!("{} is not managed, since a policy cannot state {what}", state.name(id)));
+            draft.note(format!(
+                "{} is not managed, since a policy cannot state {what}",
+                state.name(id)
+            ));
         }
     }
 }

@@ -35,9 +35,16 @@ pub async fn import(
     roles: &[String],
     options: &Options,
 ) -> Result<Drafted> {
-    let context = Context { reads_everything: true, ..Context::new(options, target.unwrap_or(backend.key())) };
+    let context = Context {
+        reads_everything: true,
+        ..Context::new(options, target.unwrap_or(backend.key()))
+    };
     context.report(Event::Reading);
-    let drafted = context.options.stop.cut_short(read_and_write(backend, target, roles, &context)).await;
+    let drafted = context
+        .options
+        .stop
+        .cut_short(read_and_write(backend, target, roles, &context))
+        .await;
     context.report(Event::Finished);
     drafted
 }
@@ -48,24 +55,54 @@ async fn read_and_write(
     roles: &[String],
     context: &Context,
 ) -> Result<Drafted> {
-    let blank = Policy::from_json(&json!({ "version": 1, backend.key(): { &context.target: {} } }), &[backend])?;
+    let blank = Policy::from_json(
+        &json!({ "version": 1, backend.key(): { &context.target: {} } }),
+        &[backend],
+    )?;
     let mut session = blank.targets[0].target.connect(context.clone()).await?;
     let mut state = session.read().await?;
     let scope = session.wanted(&mut state, &Problems::default());
     drop(session);
 
-    let name = state.default_database.map_or(backend.key(), |id| state.object(id).name()).to_owned();
-    let mut draft = Draft { name, notes: state.blind_spots.clone(), ..Draft::default() };
+    let name = state
+        .default_database
+        .map_or(backend.key(), |id| state.object(id).name())
+        .to_owned();
+    let mut draft = Draft {
+        name,
+        notes: state.blind_spots.clone(),
+        ..Draft::default()
+    };
     if state.is_identity_hidden {
-        draft.note("this login may not read the server's identity, so the policy has no `identity`".to_owned());
+        draft.note(
+            "this login may not read the server's identity, so the policy has no `identity`"
+                .to_owned(),
+        );
     } else {
-        draft.keys.insert("identity".to_owned(), json!(state.identity));
+        draft
+            .keys
+            .insert("identity".to_owned(), json!(state.identity));
     }
     let wants_patterns = context.options.imports_patterns;
-    backend.import(&Reading { state: &state, scope: &scope, roles, wants_patterns }, &mut draft)?;
+    backend.import(
+        &Reading {
+            state: &state,
+            scope: &scope,
+            roles,
+            wants_patterns,
+        },
+        &mut draft,
+    )?;
     draft.name = target.map_or(draft.name, str::to_owned);
     let heading = format!("Imported from {}.", state.description);
-    let write = |draft| Drafted::write(&heading, vec![(backend.key(), draft)], Vec::new(), &[backend]);
+    let write = |draft| {
+        Drafted::write(
+            &heading,
+            vec![(backend.key(), draft)],
+            Vec::new(),
+            &[backend],
+        )
+    };
     let (mut drafted, policy) = write(draft.clone())?;
 
     // Against the same reading, so that a change on a busy server is not taken for a fault in the policy.
@@ -76,7 +113,9 @@ async fn read_and_write(
     }
     let problems = Problems::default();
     let wanted = session.wanted(&mut state, &problems);
-    let Diff { changes, unjudged, .. } = diff(&state, &wanted, &problems);
+    let Diff {
+        changes, unjudged, ..
+    } = diff(&state, &wanted, &problems);
     if !unlisted(&state, &wanted, &unjudged).is_empty() {
         draft
             .note("`scope.unlisted: ignore` accepts the access that this policy cannot state; a plan lists who has it");
@@ -89,7 +128,11 @@ async fn read_and_write(
     let inexact: BTreeSet<String> = changes
         .iter()
         .map(|change| match change.objects.first() {
-            Some(&object) => format!("{} on {}", state.name(change.principal), state.describe_fully(object)),
+            Some(&object) => format!(
+                "{} on {}",
+                state.name(change.principal),
+                state.describe_fully(object)
+            ),
             None => state.name(change.principal).to_owned(),
         })
         .collect();
@@ -110,8 +153,16 @@ fn accept_unlisted(draft: &mut Draft) {
 /// What the short form grants beyond what the system would.
 fn note_patterns(draft: &mut Draft) {
     let mut patterns = BTreeSet::new();
-    for rule in draft.rules.iter().filter(|rule| rule.list == RuleList::Grants && rule.reach != Reach::Future) {
-        for name in rule.names.iter().filter(|name| name.ends_with('*') || rule.profile.is_some()) {
+    for rule in draft
+        .rules
+        .iter()
+        .filter(|rule| rule.list == RuleList::Grants && rule.reach != Reach::Future)
+    {
+        for name in rule
+            .names
+            .iter()
+            .filter(|name| name.ends_with('*') || rule.profile.is_some())
+        {
             patterns.insert(format!("{} on {} {name}", rule.who, rule.key));
         }
     }
@@ -144,15 +195,24 @@ impl Reading<'_> {
         fold: impl Fn(&str) -> String,
         matches: impl Fn(&Part, &str) -> bool,
     ) -> Result<Option<BTreeSet<PrincipalId>>> {
-        let existing = || self.state.principals().filter(|(_, principal)| principal.exists);
+        let existing = || {
+            self.state
+                .principals()
+                .filter(|(_, principal)| principal.exists)
+        };
         let mut chosen = BTreeSet::new();
         for text in self.roles {
             let pattern = Part::unquoted(&fold(text));
-            let found: Vec<_> = existing().filter(|(_, principal)| matches(&pattern, &principal.name)).collect();
+            let found: Vec<_> = existing()
+                .filter(|(_, principal)| matches(&pattern, &principal.name))
+                .collect();
             if found.is_empty() {
                 let near = did_you_mean(text, existing().map(|(_, principal)| &*principal.name));
-                return Err(Error::new(ErrorKind::Input, format!("no role or user matches `{text}`"))
-                    .help(near.unwrap_or("give a name, or a pattern such as 'app_*'".to_owned())));
+                return Err(Error::new(
+                    ErrorKind::Input,
+                    format!("no role or user matches `{text}`"),
+                )
+                .help(near.unwrap_or("give a name, or a pattern such as 'app_*'".to_owned())));
             }
             chosen.extend(found.into_iter().map(|(id, _)| id));
         }
@@ -170,9 +230,15 @@ impl Reading<'_> {
         let holdings = holdings::gather(self, &mut cast, draft);
         roles::write(self.state, &mut cast, dialect, attributes, draft);
         let mut pieces = cover::pieces(self, &cast, &holdings);
-        let everyone = self.state.everyone.filter(|id| cast.chosen.contains(id) && !self.state.vocabulary.has_users);
+        let everyone = self
+            .state
+            .everyone
+            .filter(|id| cast.chosen.contains(id) && !self.state.vocabulary.has_users);
         let further = everyone.map(|id| everyone::rules(self.state, id, &holdings, &pieces, draft));
-        for who in pieces.iter().filter_map(|piece| self.state.find_principal(&piece.rule.who)) {
+        for who in pieces
+            .iter()
+            .filter_map(|piece| self.state.find_principal(&piece.rule.who))
+        {
             if !dialect.is_external_here(self.state.principal(who)) {
                 draft.role(self.state.name(who));
             }

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{AclId, Attributes, Entry, MemberOptions, Membership, ObjectId, Place, PrincipalId, Privileges, State};
+use super::{
+    AclId, Attributes, Entry, MemberOptions, Membership, ObjectId, Place, PrincipalId, Privileges,
+    State,
+};
 use crate::source::Span;
 
 /// Why a change is in a plan.
@@ -141,10 +144,15 @@ impl Change {
     /// never missing.
     pub fn narrows(&self) -> bool {
         match &self.action {
-            Action::Create(_) | Action::Join { .. } | Action::Grant { .. } | Action::Own { .. } => false,
+            Action::Create(_) | Action::Join { .. } | Action::Grant { .. } | Action::Own { .. } => {
+                false
+            }
             Action::Alter { key, to, .. } => is_switch(key) && to.as_deref() == Some("false"),
             Action::SetLevel { from, to } => *to < from.highest(),
-            Action::Revoke { .. } | Action::Leave { .. } | Action::Drop { .. } | Action::EndSessions => true,
+            Action::Revoke { .. }
+            | Action::Leave { .. }
+            | Action::Drop { .. }
+            | Action::EndSessions => true,
         }
     }
 }
@@ -155,9 +163,17 @@ fn is_switch(key: &str) -> bool {
 }
 
 /// `entries` once the object has passed from `old` to `new`, in a system that rewrites them.
-pub(crate) fn hand_over(entries: &[Entry], old: Option<PrincipalId>, new: PrincipalId) -> Vec<Entry> {
+pub(crate) fn hand_over(
+    entries: &[Entry],
+    old: Option<PrincipalId>,
+    new: PrincipalId,
+) -> Vec<Entry> {
     let rewrite = |entry: &Entry| Entry {
-        grantee: if Some(entry.grantee) == old { new } else { entry.grantee },
+        grantee: if Some(entry.grantee) == old {
+            new
+        } else {
+            entry.grantee
+        },
         grantor: entry.grantor.filter(|&grantor| grantor != new),
         ..*entry
     };
@@ -173,7 +189,9 @@ impl State {
                 let principal = self.principal_mut(who);
                 (principal.exists, principal.attributes) = (true, attributes.clone());
             }
-            Action::Alter { ref key, ref to, .. } => {
+            Action::Alter {
+                ref key, ref to, ..
+            } => {
                 let attributes = &mut self.principal_mut(who).attributes;
                 match to {
                     Some(value) => attributes.insert(key.clone(), value.clone()),
@@ -187,7 +205,8 @@ impl State {
             }
             Action::Drop { .. } => {
                 self.principal_mut(who).exists = false;
-                self.memberships.retain(|row| row.role != who && row.member != who);
+                self.memberships
+                    .retain(|row| row.role != who && row.member != who);
             }
             Action::EndSessions => {
                 if let Some(sessions) = &mut self.open_sessions {
@@ -195,29 +214,53 @@ impl State {
                 }
             }
             // A row of its own, which no `Leave` of the same plan can match.
-            Action::Join { role, options, .. } => {
-                self.memberships.push(Membership { options, grantor: Some(role), ..Membership::new(role, who) })
-            }
-            Action::Leave { role, grantor, only, .. } => self.memberships.retain_mut(|row| {
-                let is_it = (row.role, row.member, row.grantor, row.is_fixed) == (role, who, grantor, false);
+            Action::Join { role, options, .. } => self.memberships.push(Membership {
+                options,
+                grantor: Some(role),
+                ..Membership::new(role, who)
+            }),
+            Action::Leave {
+                role,
+                grantor,
+                only,
+                ..
+            } => self.memberships.retain_mut(|row| {
+                let is_it = (row.role, row.member, row.grantor, row.is_fixed)
+                    == (role, who, grantor, false);
                 if let (true, Some(taken)) = (is_it, only) {
                     row.options = row.options.without(taken);
                 }
                 !is_it || only.is_some()
             }),
-            Action::Grant { privileges, with_option, .. } => self.edit_acls(&change.objects, |entries| {
+            Action::Grant {
+                privileges,
+                with_option,
+                ..
+            } => self.edit_acls(&change.objects, |entries| {
                 entries.push(Entry {
-                    grantable: if with_option { privileges } else { Privileges::NONE },
+                    grantable: if with_option {
+                        privileges
+                    } else {
+                        Privileges::NONE
+                    },
                     ..Entry::new(who, privileges)
                 });
             }),
-            Action::Revoke { privileges, option_only, grantor, .. } => self.edit_acls(&change.objects, |entries| {
-                for entry in entries
-                    .iter_mut()
-                    .filter(|entry| (entry.grantee, entry.grantor, entry.is_fixed) == (who, grantor, false))
-                {
+            Action::Revoke {
+                privileges,
+                option_only,
+                grantor,
+                ..
+            } => self.edit_acls(&change.objects, |entries| {
+                for entry in entries.iter_mut().filter(|entry| {
+                    (entry.grantee, entry.grantor, entry.is_fixed) == (who, grantor, false)
+                }) {
                     entry.grantable -= privileges;
-                    entry.privileges -= if option_only { Privileges::NONE } else { privileges };
+                    entry.privileges -= if option_only {
+                        Privileges::NONE
+                    } else {
+                        privileges
+                    };
                 }
             }),
             Action::SetLevel { to, .. } => self.edit_acls(&change.objects, |entries| {
@@ -225,20 +268,31 @@ impl State {
                 entries.extend(to.map(|level| Entry::new(who, Privileges::one(level))));
             }),
             Action::Own { from } => {
-                let columns = change.objects.iter().flat_map(|&object| self.columns(object));
-                let objects: Vec<ObjectId> = change.objects.iter().copied().chain(columns).collect();
+                let columns = change
+                    .objects
+                    .iter()
+                    .flat_map(|&object| self.columns(object));
+                let objects: Vec<ObjectId> =
+                    change.objects.iter().copied().chain(columns).collect();
                 if self.vocabulary.owner_has_entries {
                     self.edit_acls(&objects, |entries| *entries = hand_over(entries, from, who));
                 }
-                objects.iter().for_each(|&object| self.object_mut(object).owner = Some(who));
+                objects
+                    .iter()
+                    .for_each(|&object| self.object_mut(object).owner = Some(who));
             }
         }
     }
 
     /// The columns of `table` that the state has.
     pub fn columns(&self, table: ObjectId) -> impl Iterator<Item = ObjectId> + '_ {
-        let holds_columns = self.vocabulary.column.is_some() && self.kind(table).place == Place::Schema;
-        let children = if holds_columns { self.children(Some(table)) } else { &[] };
+        let holds_columns =
+            self.vocabulary.column.is_some() && self.kind(table).place == Place::Schema;
+        let children = if holds_columns {
+            self.children(Some(table))
+        } else {
+            &[]
+        };
         children.iter().copied()
     }
 

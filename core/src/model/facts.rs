@@ -67,12 +67,16 @@ pub struct Principal {
 impl Principal {
     /// Whether `attribute` is `true`.
     pub fn is(&self, attribute: &str) -> bool {
-        self.attributes.get(attribute).is_some_and(|value| value == "true")
+        self.attributes
+            .get(attribute)
+            .is_some_and(|value| value == "true")
     }
 
     /// Whether new memberships give it their privileges without a change of role.
     pub fn inherits(&self) -> bool {
-        self.attributes.get("inherit").is_none_or(|value| value == "true")
+        self.attributes
+            .get("inherit")
+            .is_none_or(|value| value == "true")
     }
 
     /// Sets an attribute.
@@ -95,23 +99,43 @@ pub struct MemberOptions {
 
 impl MemberOptions {
     /// No option.
-    pub const NONE: Self = Self { admin: false, inherit: false, set: false };
+    pub const NONE: Self = Self {
+        admin: false,
+        inherit: false,
+        set: false,
+    };
     /// A plain membership.
-    pub const PLAIN: Self = Self { admin: false, inherit: true, set: true };
+    pub const PLAIN: Self = Self {
+        admin: false,
+        inherit: true,
+        set: true,
+    };
 
     /// A membership with these options.
     pub fn new(admin: bool, inherit: bool, set: bool) -> Self {
-        Self { admin, inherit, set }
+        Self {
+            admin,
+            inherit,
+            set,
+        }
     }
 
     /// The options that either has.
     pub fn union(self, other: Self) -> Self {
-        Self { admin: self.admin || other.admin, inherit: self.inherit || other.inherit, set: self.set || other.set }
+        Self {
+            admin: self.admin || other.admin,
+            inherit: self.inherit || other.inherit,
+            set: self.set || other.set,
+        }
     }
 
     /// The options that `other` lacks.
     pub fn without(self, other: Self) -> Self {
-        Self { admin: self.admin && !other.admin, inherit: self.inherit && !other.inherit, set: self.set && !other.set }
+        Self {
+            admin: self.admin && !other.admin,
+            inherit: self.inherit && !other.inherit,
+            set: self.set && !other.set,
+        }
     }
 
     /// The options that `other` has too.
@@ -121,10 +145,14 @@ impl MemberOptions {
 
     /// The names of the options that are on.
     pub fn names(self, admin_key: &'static str) -> impl Iterator<Item = &'static str> {
-        [(self.admin, admin_key), (self.inherit, "inherit"), (self.set, "set")]
-            .into_iter()
-            .filter(|(on, _)| *on)
-            .map(|(_, name)| name)
+        [
+            (self.admin, admin_key),
+            (self.inherit, "inherit"),
+            (self.set, "set"),
+        ]
+        .into_iter()
+        .filter(|(on, _)| *on)
+        .map(|(_, name)| name)
     }
 }
 
@@ -149,7 +177,14 @@ pub struct Membership {
 impl Membership {
     /// A plain membership.
     pub fn new(role: PrincipalId, member: PrincipalId) -> Self {
-        Self { role, member, grantor: None, options: MemberOptions::PLAIN, is_fixed: false, is_inherent: false }
+        Self {
+            role,
+            member,
+            grantor: None,
+            options: MemberOptions::PLAIN,
+            is_fixed: false,
+            is_inherent: false,
+        }
     }
 }
 
@@ -172,7 +207,13 @@ pub struct Entry {
 impl Entry {
     /// An entry from the owner, with no grant option.
     pub fn new(grantee: PrincipalId, privileges: Privileges) -> Self {
-        Self { grantee, grantor: None, is_fixed: false, privileges, grantable: Privileges::NONE }
+        Self {
+            grantee,
+            grantor: None,
+            is_fixed: false,
+            privileges,
+            grantable: Privileges::NONE,
+        }
     }
 }
 

@@ -12,7 +12,10 @@ impl Members {
     pub fn of(rows: impl IntoIterator<Item = Membership>) -> Self {
         let mut members: FxHashMap<PrincipalId, Vec<PrincipalId>> = FxHashMap::default();
         // The row that a role's creator gets lets it neither inherit nor switch.
-        for row in rows.into_iter().filter(|row| row.options.inherit || row.options.set) {
+        for row in rows
+            .into_iter()
+            .filter(|row| row.options.inherit || row.options.set)
+        {
             members.entry(row.role).or_default().push(row.member);
         }
         Self(members)

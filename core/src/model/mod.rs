@@ -11,8 +11,8 @@ mod vocabulary;
 pub(crate) use self::change::hand_over;
 pub use self::change::{Action, Cause, Change};
 pub use self::facts::{
-    AclId, Attributes, Entry, Hidden, Implied, MemberOptions, Membership, Object, ObjectId, Origin, Presence,
-    Principal, PrincipalId,
+    AclId, Attributes, Entry, Hidden, Implied, MemberOptions, Membership, Object, ObjectId, Origin,
+    Presence, Principal, PrincipalId,
 };
 pub use self::members::Members;
 pub use self::partitions::Partitions;

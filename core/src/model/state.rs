@@ -9,8 +9,8 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
-    AclId, Attributes, Entry, Hidden, Implied, Kind, KindId, Membership, Object, ObjectId, Origin, Partitions, Place,
-    Presence, Principal, PrincipalId, Vocabulary,
+    AclId, Attributes, Entry, Hidden, Implied, Kind, KindId, Membership, Object, ObjectId, Origin,
+    Partitions, Place, Presence, Principal, PrincipalId, Vocabulary,
 };
 
 /// Who holds what in one system, as a backend read it or as it will be after some changes.
@@ -113,13 +113,20 @@ impl State {
 
     /// How many connections the principal has open, as far as is known.
     pub fn sessions_of(&self, id: PrincipalId) -> usize {
-        self.open_sessions.as_ref().and_then(|sessions| sessions.get(&id)).copied().unwrap_or(0)
+        self.open_sessions
+            .as_ref()
+            .and_then(|sessions| sessions.get(&id))
+            .copied()
+            .unwrap_or(0)
     }
 
     /// The principal called `name`. One that is new to the state does not exist.
     pub fn mention(&mut self, name: &str) -> PrincipalId {
         self.find_principal(name).unwrap_or_else(|| {
-            let (id, name) = (PrincipalId(self.principals.len() as u32), Arc::<str>::from(name));
+            let (id, name) = (
+                PrincipalId(self.principals.len() as u32),
+                Arc::<str>::from(name),
+            );
             self.principal_ids.insert(name.clone(), id);
             self.principals.push(Principal {
                 name,
@@ -161,7 +168,10 @@ impl State {
 
     /// Every principal that exists or was mentioned.
     pub fn principals(&self) -> impl ExactSizeIterator<Item = (PrincipalId, &Principal)> {
-        self.principals.iter().enumerate().map(|(at, principal)| (PrincipalId(at as u32), principal))
+        self.principals
+            .iter()
+            .enumerate()
+            .map(|(at, principal)| (PrincipalId(at as u32), principal))
     }
 
     /// Stores a list of entries, joining those that differ only in their privileges.
@@ -169,7 +179,8 @@ impl State {
         entries.retain(|entry| !entry.privileges.is_empty());
         entries.sort_unstable();
         entries.dedup_by(|next, kept| {
-            let same = (next.grantee, next.grantor, next.is_fixed) == (kept.grantee, kept.grantor, kept.is_fixed);
+            let same = (next.grantee, next.grantor, next.is_fixed)
+                == (kept.grantee, kept.grantor, kept.is_fixed);
             if same {
                 kept.privileges |= next.privileges;
                 kept.grantable |= next.grantable;
@@ -196,7 +207,9 @@ impl State {
         let hash = name_hash(object.parent, object.name());
         self.objects.push(object);
         let objects = &self.objects;
-        self.index.insert_unique(hash, id, |other| name_hash(objects[other.at()].parent, objects[other.at()].name()));
+        self.index.insert_unique(hash, id, |other| {
+            name_hash(objects[other.at()].parent, objects[other.at()].name())
+        });
         id
     }
 
@@ -204,7 +217,9 @@ impl State {
     pub fn reserve(&mut self, additional: usize) {
         self.objects.reserve(additional);
         let objects = &self.objects;
-        self.index.reserve(additional, |other| name_hash(objects[other.at()].parent, objects[other.at()].name()));
+        self.index.reserve(additional, |other| {
+            name_hash(objects[other.at()].parent, objects[other.at()].name())
+        });
     }
 
     /// The object at `id`.
@@ -224,7 +239,10 @@ impl State {
 
     /// Every object, each after its parent.
     pub fn objects(&self) -> impl ExactSizeIterator<Item = (ObjectId, &Object)> {
-        self.objects.iter().enumerate().map(|(at, object)| (ObjectId(at as u32), object))
+        self.objects
+            .iter()
+            .enumerate()
+            .map(|(at, object)| (ObjectId(at as u32), object))
     }
 
     /// What lies directly in `parent`, or at the top.
@@ -233,14 +251,24 @@ impl State {
     }
 
     /// The objects of any kind called `name` in `parent`.
-    pub fn named<'a>(&'a self, parent: Option<ObjectId>, name: &'a str) -> impl Iterator<Item = ObjectId> + 'a {
-        let is_it = move |id: &ObjectId| self.object(*id).parent == parent && self.object(*id).name() == name;
-        self.index.iter_hash(name_hash(parent, name)).copied().filter(is_it)
+    pub fn named<'a>(
+        &'a self,
+        parent: Option<ObjectId>,
+        name: &'a str,
+    ) -> impl Iterator<Item = ObjectId> + 'a {
+        let is_it = move |id: &ObjectId| {
+            self.object(*id).parent == parent && self.object(*id).name() == name
+        };
+        self.index
+            .iter_hash(name_hash(parent, name))
+            .copied()
+            .filter(is_it)
     }
 
     /// The object of `kind` called `name` in `parent`.
     pub fn find(&self, parent: Option<ObjectId>, kind: KindId, name: &str) -> Option<ObjectId> {
-        self.named(parent, name).find(|&id| self.object(id).kind == kind)
+        self.named(parent, name)
+            .find(|&id| self.object(id).kind == kind)
     }
 
     /// The object that `id` of another reading of the same system is in this one.
@@ -252,32 +280,47 @@ impl State {
         };
         self.named(parent, object.name()).find(|&twin| {
             let twin = self.object(twin);
-            let has_its_creator = || twin.owner.map(|id| self.name(id)) == object.owner.map(|id| other.name(id));
+            let has_its_creator =
+                || twin.owner.map(|id| self.name(id)) == object.owner.map(|id| other.name(id));
             (twin.kind, twin.signature()) == (object.kind, object.signature())
                 && (!object.is_future() || has_its_creator())
         })
     }
 
     /// The default for the objects of `kind` that `creator` will make in `container`, if the state has one.
-    pub fn find_future(&self, container: ObjectId, kind: KindId, creator: Option<PrincipalId>) -> Option<ObjectId> {
-        self.named(Some(container), "").find(|&id| (self.object(id).kind, self.object(id).owner) == (kind, creator))
+    pub fn find_future(
+        &self,
+        container: ObjectId,
+        kind: KindId,
+        creator: Option<PrincipalId>,
+    ) -> Option<ObjectId> {
+        self.named(Some(container), "")
+            .find(|&id| (self.object(id).kind, self.object(id).owner) == (kind, creator))
     }
 
     /// Like [`State::find_future`], but adds a missing one with what the system gives when nothing is set.
-    pub fn future(&mut self, container: ObjectId, kind: KindId, creator: Option<PrincipalId>) -> ObjectId {
-        self.find_future(container, kind, creator).unwrap_or_else(|| {
-            let mut object = Object::new(kind, Some(container), "");
-            (object.owner, object.presence) = (creator, Presence::Future);
-            object.acl = self.add_acl(self.unset_future(&object));
-            self.add_object(object)
-        })
+    pub fn future(
+        &mut self,
+        container: ObjectId,
+        kind: KindId,
+        creator: Option<PrincipalId>,
+    ) -> ObjectId {
+        self.find_future(container, kind, creator)
+            .unwrap_or_else(|| {
+                let mut object = Object::new(kind, Some(container), "");
+                (object.owner, object.presence) = (creator, Presence::Future);
+                object.acl = self.add_acl(self.unset_future(&object));
+                self.add_object(object)
+            })
     }
 
     /// The entries of a future object for which nothing is set.
     pub fn unset_future(&self, future: &Object) -> Vec<Entry> {
         let kind = self.vocabulary.kind(future.kind);
         match (future.owner, future.parent) {
-            (Some(creator), Some(container)) if Some(self.object(container).kind) == self.vocabulary.database => {
+            (Some(creator), Some(container))
+                if Some(self.object(container).kind) == self.vocabulary.database =>
+            {
                 let everyone = self.everyone.filter(|_| !kind.everyone_gets.is_empty());
                 everyone
                     .map(|everyone| Entry::new(everyone, kind.everyone_gets))
@@ -296,12 +339,16 @@ impl State {
 
     /// The database that holds the object. A database is not in itself.
     pub fn database_of(&self, id: ObjectId) -> Option<ObjectId> {
-        self.lineage(id).skip(1).find(|&outer| Some(self.object(outer).kind) == self.vocabulary.database)
+        self.lineage(id)
+            .skip(1)
+            .find(|&outer| Some(self.object(outer).kind) == self.vocabulary.database)
     }
 
     /// Whether the object is a routine with the argument types that a policy writes as `written`.
     pub(crate) fn has_signature(&self, id: ObjectId, written: &str) -> bool {
-        let meant = self.database_of(id).and_then(|database| self.signatures.get(&database)?.get(written));
+        let meant = self
+            .database_of(id)
+            .and_then(|database| self.signatures.get(&database)?.get(written));
         self.object(id).signature() == Some(meant.map_or(written, String::as_str))
     }
 
@@ -340,7 +387,12 @@ impl State {
         let (object, kind) = (self.object(id), self.kind(id));
         match (object.is_future(), object.owner) {
             (true, Some(creator)) => {
-                format!("future {} {} created by {}", kind.plural, self.path(id), self.name(creator))
+                format!(
+                    "future {} {} created by {}",
+                    kind.plural,
+                    self.path(id),
+                    self.name(creator)
+                )
             }
             (true, None) => format!("future {} {}", kind.plural, self.path(id)),
             (false, _) if kind.place == Place::System => format!("the {}", kind.name),
@@ -355,7 +407,9 @@ impl State {
 
     pub(crate) fn database_suffix(&self, id: ObjectId) -> String {
         match self.omitted_database(id) {
-            Some(name) if self.database_of(id) != self.default_database => format!(" in database {name}"),
+            Some(name) if self.database_of(id) != self.default_database => {
+                format!(" in database {name}")
+            }
             _ => String::new(),
         }
     }
@@ -366,18 +420,26 @@ impl State {
             return self.describe_fully(first);
         }
         let (object, plural) = (self.object(first), self.kind(first).plural);
-        let container = object
-            .parent
-            .filter(|&parent| Some(parent) != self.database_of(first) || !self.vocabulary.names_omit_database);
-        let word = if self.kind(first).place == Place::Table { "of" } else { "in" };
-        let place = container.map(|parent| format!(" {word} {}", self.path(parent))).unwrap_or_default();
+        let container = object.parent.filter(|&parent| {
+            Some(parent) != self.database_of(first) || !self.vocabulary.names_omit_database
+        });
+        let word = if self.kind(first).place == Place::Table {
+            "of"
+        } else {
+            "in"
+        };
+        let place = container
+            .map(|parent| format!(" {word} {}", self.path(parent)))
+            .unwrap_or_default();
         format!("{count} {plural}{place}{}", self.database_suffix(first))
     }
 
     /// The names from the top down to the object, by which objects are put in order.
     pub(crate) fn sort_key(&self, id: Option<ObjectId>) -> Vec<(&str, Option<&str>)> {
         let lineage = id.into_iter().flat_map(|id| self.lineage(id));
-        let mut names: Vec<_> = lineage.map(|id| (self.object(id).name(), self.object(id).signature())).collect();
+        let mut names: Vec<_> = lineage
+            .map(|id| (self.object(id).name(), self.object(id).signature()))
+            .collect();
         names.reverse();
         names
     }

@@ -57,11 +57,19 @@ pub struct Kind {
 impl Kind {
     /// Whether a rule on this kind can have `columns`. It needs all of a column's privileges, which a sequence lacks.
     pub(crate) fn takes_columns(&self, column: &Kind) -> bool {
-        column.privileges.iter().all(|name| self.find(name).is_some())
+        column
+            .privileges
+            .iter()
+            .all(|name| self.find(name).is_some())
     }
 
     /// A kind with an owner and a set of privileges, all of which `all` stands for.
-    pub fn new(name: &'static str, plural: &'static str, place: Place, privileges: &'static [&'static str]) -> Self {
+    pub fn new(
+        name: &'static str,
+        plural: &'static str,
+        place: Place,
+        privileges: &'static [&'static str],
+    ) -> Self {
         let (all, none) = (Privileges::first(privileges.len()), Privileges::NONE);
         Self {
             name,
@@ -80,8 +88,16 @@ impl Kind {
 
     /// The privilege called `name`, in any letter case, with `_`, `-` and a space alike.
     pub fn find(&self, name: &str) -> Option<Privileges> {
-        let plain = |byte: u8| if matches!(byte, b'_' | b'-') { b' ' } else { byte.to_ascii_lowercase() };
-        let is_it = |known: &&str| known.len() == name.len() && known.bytes().map(plain).eq(name.bytes().map(plain));
+        let plain = |byte: u8| {
+            if matches!(byte, b'_' | b'-') {
+                b' '
+            } else {
+                byte.to_ascii_lowercase()
+            }
+        };
+        let is_it = |known: &&str| {
+            known.len() == name.len() && known.bytes().map(plain).eq(name.bytes().map(plain))
+        };
         self.privileges.iter().position(is_it).map(Privileges::one)
     }
 
@@ -93,7 +109,9 @@ impl Kind {
     /// The names of `privileges`.
     pub fn names(&self, privileges: Privileges) -> impl Iterator<Item = &'static str> + use<> {
         let known = self.privileges;
-        privileges.places().filter_map(move |place| known.get(place).copied())
+        privileges
+            .places()
+            .filter_map(move |place| known.get(place).copied())
     }
 }
 
@@ -116,7 +134,13 @@ pub struct Selector {
 impl Selector {
     /// A selector without `future`. `kinds` must not be empty.
     pub fn new(key: &'static str, kinds: &[KindId]) -> Self {
-        Self { key, kinds: kinds.to_vec(), exact_kinds: Vec::new(), forbidden_kinds: Vec::new(), has_future: false }
+        Self {
+            key,
+            kinds: kinds.to_vec(),
+            exact_kinds: Vec::new(),
+            forbidden_kinds: Vec::new(),
+            has_future: false,
+        }
     }
 }
 
@@ -197,13 +221,21 @@ impl Vocabulary {
 
     /// Why this server cannot do `feature`, if it cannot.
     pub(crate) fn lacking(&self, feature: Feature) -> Option<&str> {
-        self.lacks.iter().find(|(lacked, _)| *lacked == feature).map(|(_, why)| why.as_str())
+        self.lacks
+            .iter()
+            .find(|(lacked, _)| *lacked == feature)
+            .map(|(_, why)| why.as_str())
     }
 
     /// The options that this server sets on a single membership.
     pub(crate) fn settable_options(&self) -> MemberOptions {
-        let has_all = self.has_membership_options && self.lacking(Feature::MembershipOptions).is_none();
-        MemberOptions { admin: true, inherit: has_all, set: has_all }
+        let has_all =
+            self.has_membership_options && self.lacking(Feature::MembershipOptions).is_none();
+        MemberOptions {
+            admin: true,
+            inherit: has_all,
+            set: has_all,
+        }
     }
 
     /// What an unquoted part of a name means. Like the servers, it folds only ASCII.
@@ -220,7 +252,11 @@ impl Vocabulary {
             Folding::Lower => !c.is_ascii_uppercase(),
             Folding::Upper => !c.is_ascii_lowercase(),
         };
-        if !part.is_empty() && part.chars().all(|c| survives(c) && (c.is_alphanumeric() || matches!(c, '_' | '$'))) {
+        if !part.is_empty()
+            && part
+                .chars()
+                .all(|c| survives(c) && (c.is_alphanumeric() || matches!(c, '_' | '$')))
+        {
             Cow::Borrowed(part)
         } else {
             Cow::Owned(format!("\"{}\"", part.replace('"', "\"\"")))
@@ -245,11 +281,15 @@ impl Vocabulary {
     }
 
     pub(crate) fn is_in_database(&self, kind: KindId) -> bool {
-        matches!(self.kind(kind).place, Place::Database | Place::Schema | Place::Table)
+        matches!(
+            self.kind(kind).place,
+            Place::Database | Place::Schema | Place::Table
+        )
     }
 
     pub(crate) fn has_columns(&self, kind: KindId) -> bool {
-        self.column.is_some_and(|column| self.kind(kind).takes_columns(self.kind(column)))
+        self.column
+            .is_some_and(|column| self.kind(kind).takes_columns(self.kind(column)))
     }
 
     pub(crate) fn is_container(&self, kind: KindId) -> bool {

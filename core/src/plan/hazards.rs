@@ -27,16 +27,27 @@ pub struct Hazard {
 
 impl Hazard {
     pub(crate) fn new(name: &'static str, message: impl Into<String>) -> Self {
-        Self { name, message: message.into(), about: Vec::new() }
+        Self {
+            name,
+            message: message.into(),
+            about: Vec::new(),
+        }
     }
 
     pub(crate) fn with_names(self, names: impl IntoIterator<Item = String>) -> Self {
-        Self { about: Vec::from_iter(BTreeSet::from_iter(names)), ..self }
+        Self {
+            about: Vec::from_iter(BTreeSet::from_iter(names)),
+            ..self
+        }
     }
 
     /// Whether approving the hazard `name` for the names in `about` approves this one.
     pub(crate) fn is_within(&self, name: &str, about: &[String]) -> bool {
-        self.name == name && self.about.iter().all(|subject| about.binary_search(subject).is_ok())
+        self.name == name
+            && self
+                .about
+                .iter()
+                .all(|subject| about.binary_search(subject).is_ok())
     }
 }
 
@@ -46,7 +57,11 @@ pub(super) fn hazards(difference: &Difference<'_>) -> Vec<Hazard> {
     for change in difference.changes {
         let who = state.name(change.principal);
         let objects = || {
-            change.objects.first().map(|&first| state.describe_many(first, change.objects.len())).unwrap_or_default()
+            change
+                .objects
+                .first()
+                .map(|&first| state.describe_many(first, change.objects.len()))
+                .unwrap_or_default()
         };
         match (&change.action, change.cause) {
             (Action::Leave { role, .. }, Cause::Cascade) => {
@@ -57,13 +72,23 @@ pub(super) fn hazards(difference: &Difference<'_>) -> Vec<Hazard> {
                 cascaded.push(format!("{who} {} on {}", names.join(", "), objects()));
             }
             (Action::Own { from }, Cause::Rule(_)) => {
-                moved.push(format!("{} from {} to {who}", objects(), from.map_or("nobody", |from| state.name(from))));
+                moved.push(format!(
+                    "{} from {} to {who}",
+                    objects(),
+                    from.map_or("nobody", |from| state.name(from))
+                ));
             }
             (Action::Drop { reassign_to }, _) => {
-                let members = state.memberships.iter().filter(|row| row.role == change.principal && !row.is_fixed);
+                let members = state
+                    .memberships
+                    .iter()
+                    .filter(|row| row.role == change.principal && !row.is_fixed);
                 let members: BTreeSet<_> = members.map(|row| state.name(row.member)).collect();
                 let mut message = format!("{who} is dropped");
-                message.extend(reassign_to.map(|heir| format!(", and what it owns goes to {}", state.name(heir))));
+                message.extend(
+                    reassign_to
+                        .map(|heir| format!(", and what it owns goes to {}", state.name(heir))),
+                );
                 let mut about = Vec::new();
                 if !members.is_empty() {
                     message += &format!("; its members lose it: {}", some_of(&members, SHOWN));
@@ -75,11 +100,17 @@ pub(super) fn hazards(difference: &Difference<'_>) -> Vec<Hazard> {
         }
     }
     if !cascaded.is_empty() {
-        let message = format!("what was passed on goes with the option, which costs {}", some_of(cascaded, SHOWN));
+        let message = format!(
+            "what was passed on goes with the option, which costs {}",
+            some_of(cascaded, SHOWN)
+        );
         hazards.push(Hazard::new("cascade", message));
     }
     if !moved.is_empty() {
-        let message = format!("the old owner loses what no rule gives it: {}", some_of(moved, SHOWN));
+        let message = format!(
+            "the old owner loses what no rule gives it: {}",
+            some_of(moved, SHOWN)
+        );
         hazards.push(Hazard::new("ownership", message));
     }
     hazards.extend(mass_revoke(difference));
@@ -95,20 +126,35 @@ pub(super) struct FutureExceptions {
     pub warnings: Vec<String>,
 }
 
-pub(super) fn future_exceptions(difference: &Difference<'_>, sources: &Sources) -> FutureExceptions {
+pub(super) fn future_exceptions(
+    difference: &Difference<'_>,
+    sources: &Sources,
+) -> FutureExceptions {
     let mut found = FutureExceptions::default();
     if difference.wanted.future_exceptions.is_empty() {
         return found;
     }
     let mut granted = FxHashSet::default();
-    for change in difference.changes.iter().filter(|change| matches!(change.action, Action::Grant { .. })) {
+    for change in difference
+        .changes
+        .iter()
+        .filter(|change| matches!(change.action, Action::Grant { .. }))
+    {
         granted.extend(change.objects.first().map(|&id| (id, change.principal)));
     }
     let mut names: BTreeMap<Span, BTreeSet<&str>> = BTreeMap::new();
     let mut setting = BTreeSet::new();
     for exception in &difference.wanted.future_exceptions {
-        names.entry(exception.rule).or_default().extend(exception.names.iter().map(String::as_str));
-        if exception.futures.iter().any(|&id| exception.principals.iter().any(|&who| granted.contains(&(id, who)))) {
+        names
+            .entry(exception.rule)
+            .or_default()
+            .extend(exception.names.iter().map(String::as_str));
+        if exception.futures.iter().any(|&id| {
+            exception
+                .principals
+                .iter()
+                .any(|&who| granted.contains(&(id, who)))
+        }) {
             setting.insert(exception.rule);
         }
     }
@@ -120,7 +166,10 @@ pub(super) fn future_exceptions(difference: &Difference<'_>, sources: &Sources) 
             sources.locate(rule)
         );
         if setting.contains(&rule) {
-            found.hazards.push(Hazard::new("future-except", message).with_names(names.into_iter().map(str::to_owned)));
+            found.hazards.push(
+                Hazard::new("future-except", message)
+                    .with_names(names.into_iter().map(str::to_owned)),
+            );
         } else {
             found.warnings.push(message);
         }

@@ -57,7 +57,8 @@ impl Operation {
     pub(crate) fn sign(self, change: &Change) -> char {
         match (self, &change.action) {
             (Self::CreateRole | Self::AddMember | Self::Grant, _) => '+',
-            (Self::DropRole | Self::RemoveMember | Self::Revoke, _) | (_, Action::SetLevel { to: None, .. }) => '-',
+            (Self::DropRole | Self::RemoveMember | Self::Revoke, _)
+            | (_, Action::SetLevel { to: None, .. }) => '-',
             (_, Action::SetLevel { from, .. }) if from.is_empty() => '+',
             _ => '~',
         }
@@ -116,8 +117,15 @@ pub struct Item {
 impl TargetPlan {
     pub(crate) fn items<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = Item> + 'a {
         let shared = self.item(change);
-        let objects = change.objects.iter().copied().map(Some).chain(change.objects.is_empty().then_some(None));
-        objects.map(move |object| object.map_or_else(|| shared.clone(), |id| self.on_object(shared.clone(), id)))
+        let objects = change
+            .objects
+            .iter()
+            .copied()
+            .map(Some)
+            .chain(change.objects.is_empty().then_some(None));
+        objects.map(move |object| {
+            object.map_or_else(|| shared.clone(), |id| self.on_object(shared.clone(), id))
+        })
     }
 
     fn on_object(&self, item: Item, id: ObjectId) -> Item {
@@ -127,7 +135,10 @@ impl TargetPlan {
             kind: state.kind(id).name,
             database: state.omitted_database(id).map(str::to_owned),
             future: object.is_future(),
-            created_by: object.owner.filter(|_| object.is_future()).map(|creator| state.name(creator).to_owned()),
+            created_by: object
+                .owner
+                .filter(|_| object.is_future())
+                .map(|creator| state.name(creator).to_owned()),
             ..item
         }
     }
@@ -136,8 +147,13 @@ impl TargetPlan {
     pub(crate) fn item(&self, change: &Change) -> Item {
         let state = &self.before;
         let name = |id| state.name(id).to_owned();
-        let names =
-            |privileges| change.objects.first().into_iter().flat_map(move |&id| state.kind(id).names(privileges));
+        let names = |privileges| {
+            change
+                .objects
+                .first()
+                .into_iter()
+                .flat_map(move |&id| state.kind(id).names(privileges))
+        };
         let (reason, span) = match change.cause {
             Cause::Rule(span) => ("rule", Some(span)),
             Cause::NotInPolicy => ("not_in_policy", None),
@@ -168,37 +184,75 @@ impl TargetPlan {
         };
         let flags = |options: crate::model::MemberOptions, value: bool| {
             let settable = options.within(state.vocabulary.settable_options());
-            settable.names(state.vocabulary.admin_key).map(move |name| (name.to_owned(), value.to_string()))
+            settable
+                .names(state.vocabulary.admin_key)
+                .map(move |name| (name.to_owned(), value.to_string()))
         };
         match change.action {
-            Action::Create(ref attributes) => {
-                item.attributes.extend(attributes.iter().map(|(key, value)| (key.to_string(), value.clone())))
-            }
-            Action::Alter { ref key, ref from, ref to } => {
-                (item.attribute, item.from, item.to) = (Some(key.to_string()), from.clone(), to.clone())
+            Action::Create(ref attributes) => item.attributes.extend(
+                attributes
+                    .iter()
+                    .map(|(key, value)| (key.to_string(), value.clone())),
+            ),
+            Action::Alter {
+                ref key,
+                ref from,
+                ref to,
+            } => {
+                (item.attribute, item.from, item.to) =
+                    (Some(key.to_string()), from.clone(), to.clone())
             }
             Action::Drop { reassign_to } => item.to = reassign_to.map(name),
-            Action::Join { role, options, is_new, .. } => {
+            Action::Join {
+                role,
+                options,
+                is_new,
+                ..
+            } => {
                 item.object = name(role);
-                let plain = if is_new { crate::model::MemberOptions::PLAIN } else { crate::model::MemberOptions::NONE };
-                item.attributes.extend(flags(options.without(plain), true).chain(flags(plain.without(options), false)));
+                let plain = if is_new {
+                    crate::model::MemberOptions::PLAIN
+                } else {
+                    crate::model::MemberOptions::NONE
+                };
+                item.attributes.extend(
+                    flags(options.without(plain), true).chain(flags(plain.without(options), false)),
+                );
             }
-            Action::Leave { role, grantor, only, .. } => {
+            Action::Leave {
+                role,
+                grantor,
+                only,
+                ..
+            } => {
                 (item.object, item.grantor) = (name(role), grantor.map(name));
-                item.attributes.extend(flags(only.unwrap_or_default(), false));
+                item.attributes
+                    .extend(flags(only.unwrap_or_default(), false));
             }
-            Action::Grant { privileges, with_option, .. } => {
-                (item.privileges, item.grant_option) = (names(privileges).collect(), with_option)
-            }
-            Action::Revoke { privileges, option_only, grantor, .. } => {
+            Action::Grant {
+                privileges,
+                with_option,
+                ..
+            } => (item.privileges, item.grant_option) = (names(privileges).collect(), with_option),
+            Action::Revoke {
+                privileges,
+                option_only,
+                grantor,
+                ..
+            } => {
                 (item.privileges, item.grant_option, item.grantor) =
                     (names(privileges).collect(), option_only, grantor.map(name));
             }
             Action::EndSessions => {}
-            Action::Own { from } => (item.from, item.to) = (from.map(name), Some(name(change.principal))),
+            Action::Own { from } => {
+                (item.from, item.to) = (from.map(name), Some(name(change.principal)))
+            }
             Action::SetLevel { from, to } => {
-                let level =
-                    |place: Option<usize>| names(crate::model::Privileges::one(place?)).next().map(str::to_owned);
+                let level = |place: Option<usize>| {
+                    names(crate::model::Privileges::one(place?))
+                        .next()
+                        .map(str::to_owned)
+                };
                 (item.from, item.to) = (level(from.highest()), level(to));
             }
         }

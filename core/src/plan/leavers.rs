@@ -32,8 +32,11 @@ pub(super) fn near_names(state: &State, wanted: &Wanted, problems: &Problems) ->
         let likeness = Likeness::of(&account.name);
         let mut near = Vec::new();
         for (name, other) in &logins {
-            let is_near =
-                if account.exists { name.eq_ignore_ascii_case(&account.name) } else { likeness.is_near(other) };
+            let is_near = if account.exists {
+                name.eq_ignore_ascii_case(&account.name)
+            } else {
+                likeness.is_near(other)
+            };
             if is_near && **name != *account.name {
                 near.push(*name);
             }
@@ -43,10 +46,14 @@ pub(super) fn near_names(state: &State, wanted: &Wanted, problems: &Problems) ->
         }
         let (name, near) = (&account.name, some_of(near, 3));
         if account.exists {
-            let problem = Problem::new(leaver.span, format!("{name} is offboarded, but {near} can log in"));
+            let problem = Problem::new(
+                leaver.span,
+                format!("{name} is offboarded, but {near} can log in"),
+            );
             problems.warning(problem.help("if that is theirs too, offboard it under its own name"));
         } else {
-            let message = format!("{name} is offboarded and has no account here, but {near} can log in");
+            let message =
+                format!("{name} is offboarded and has no account here, but {near} can log in");
             mistakes.push(Problem::new(leaver.span, message).help(help));
         }
     }
@@ -58,14 +65,20 @@ pub(crate) fn name_leavers_without_account(people: &People, plans: &mut [TargetP
     let mut searched = FxHashMap::default();
     for (at, plan) in plans.iter().enumerate() {
         for leaver in &plan.wanted.leavers {
-            let search = searched.entry(leaver.span).or_insert(Search { first_target: at, is_found: false });
+            let search = searched.entry(leaver.span).or_insert(Search {
+                first_target: at,
+                is_found: false,
+            });
             search.is_found |= plan.before.principal(leaver.value).exists;
         }
     }
     let mut missing: FxHashMap<usize, Vec<&str>> = FxHashMap::default();
     for person in people.leavers() {
         if let Some(search) = searched.get(&person.span).filter(|search| !search.is_found) {
-            missing.entry(search.first_target).or_default().push(person.value);
+            missing
+                .entry(search.first_target)
+                .or_default()
+                .push(person.value);
         }
     }
     for (at, names) in missing {

@@ -91,7 +91,9 @@ impl Plan {
 
     /// Whether a `forbid` rule, an offboarding, an expiry or a stated removal cannot be finished or verified.
     pub fn is_incomplete(&self) -> bool {
-        self.targets.iter().any(|target| !target.script.incomplete.is_empty())
+        self.targets
+            .iter()
+            .any(|target| !target.script.incomplete.is_empty())
     }
 
     /// How much would change.
@@ -120,9 +122,13 @@ impl Plan {
     /// With [`Options::keep_going`], moves the targets that a check refused to the [failures](Self::failures), so that
     /// the others can go on. Without it, does nothing.
     pub fn set_aside(&mut self, checked: Result<()>) {
-        let (Err(error), true) = (checked, self.options.keep_going) else { return };
+        let (Err(error), true) = (checked, self.options.keep_going) else {
+            return;
+        };
         for failure in error.parts() {
-            let Some(name) = failure.target() else { continue };
+            let Some(name) = failure.target() else {
+                continue;
+            };
             if let Some(at) = self.targets.iter().position(|target| target.name == name) {
                 self.targets.remove(at);
                 self.logins.remove(at);
@@ -134,12 +140,20 @@ impl Plan {
     /// The failures and refusals, as a document lists them.
     pub(crate) fn errors(&self) -> Vec<ErrorEntry> {
         let refusals = self.targets.iter().flat_map(TargetPlan::refusals);
-        self.failures.iter().cloned().chain(refusals).flat_map(|error| error.entries()).collect()
+        self.failures
+            .iter()
+            .cloned()
+            .chain(refusals)
+            .flat_map(|error| error.entries())
+            .collect()
     }
 }
 
 impl std::fmt::Debug for Plan {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Plan").field("totals", &self.totals()).finish_non_exhaustive()
+        formatter
+            .debug_struct("Plan")
+            .field("totals", &self.totals())
+            .finish_non_exhaustive()
     }
 }

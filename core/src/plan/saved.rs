@@ -103,7 +103,9 @@ impl TryFrom<u32> for KnownFormat {
     fn try_from(version: u32) -> Result<Self, String> {
         match version {
             FORMAT_VERSION => Ok(Self),
-            other => Err(format!("it has format {other}, and this release reads {FORMAT_VERSION}")),
+            other => Err(format!(
+                "it has format {other}, and this release reads {FORMAT_VERSION}"
+            )),
         }
     }
 }
@@ -135,14 +137,21 @@ impl SavedHazard {
             return hazard.is_within(&self.name, about);
         }
         let is_cut = self.message.contains(" more");
-        self.name == hazard.name && (is_cut || hazard.about.iter().all(|name| has_word(&self.message, name)))
+        self.name == hazard.name
+            && (is_cut
+                || hazard
+                    .about
+                    .iter()
+                    .all(|name| has_word(&self.message, name)))
     }
 }
 
 fn has_word(text: &str, word: &str) -> bool {
     let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
     let mut places = text.match_indices(word);
-    places.any(|(at, _)| !text[..at].ends_with(is_in_name) && !text[at + word.len()..].starts_with(is_in_name))
+    places.any(|(at, _)| {
+        !text[..at].ends_with(is_in_name) && !text[at + word.len()..].starts_with(is_in_name)
+    })
 }
 
 /// The hazards that release 0.1 raised seldom or never, so that its plans cannot have shown them. They still need consent.
@@ -166,7 +175,10 @@ impl From<Map<String, Value>> for Essence {
     fn from(mut change: Map<String, Value>) -> Self {
         let fields = DECISIVE.iter().filter_map(|&key| change.remove_entry(key));
         let mut fields = Value::Object(fields.collect());
-        fields.get_mut("attributes").into_iter().for_each(Value::sort_all_objects);
+        fields
+            .get_mut("attributes")
+            .into_iter()
+            .for_each(Value::sort_all_objects);
         Self(fields.to_string())
     }
 }
@@ -182,19 +194,28 @@ impl Essence {
             match value {
                 Value::String(text) => text.clone(),
                 Value::Array(items) => items.iter().map(words).collect::<Vec<_>>().join(" "),
-                Value::Object(map) => {
-                    map.iter().map(|(key, it)| format!("{key}={}", words(it))).collect::<Vec<_>>().join(" ")
-                }
+                Value::Object(map) => map
+                    .iter()
+                    .map(|(key, it)| format!("{key}={}", words(it)))
+                    .collect::<Vec<_>>()
+                    .join(" "),
                 other => other.to_string(),
             }
         }
         let mut fields: Map<String, Value> = serde_json::from_str(&self.0).unwrap_or_default();
         let mut take = |key| fields.shift_remove(key).map(|value| words(&value));
         let [action, privileges, kind, object, principal] =
-            ["action", "privileges", "kind", "object", "principal"].map(|key| take(key).unwrap_or_default());
+            ["action", "privileges", "kind", "object", "principal"]
+                .map(|key| take(key).unwrap_or_default());
         let what = format!("{} {privileges}", action.replace('_', " "));
-        let rest = fields.iter().map(|(key, value)| format!(", {} {}", key.replace('_', " "), words(value)));
-        format!("{principal}: {} on {kind} {object}{}", what.trim_end(), rest.collect::<String>())
+        let rest = fields
+            .iter()
+            .map(|(key, value)| format!(", {} {}", key.replace('_', " "), words(value)));
+        format!(
+            "{principal}: {} on {kind} {object}{}",
+            what.trim_end(),
+            rest.collect::<String>()
+        )
     }
 }
 
@@ -206,10 +227,18 @@ impl SavedPlan {
 
     /// The same from a file or a pipe. A plan may be of any size, so its text is never held whole.
     pub fn read(json: impl Read) -> Result<Self> {
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(json);
+        let text = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(json);
         serde_json::from_reader(BufReader::new(text)).map_err(|cause| {
-            Error::new(ErrorKind::Input, format!("this is not a saved plan that can be read: {cause}"))
-                .help("write one with `plan --out FILE`, or upgrade regrant if a later release wrote it")
+            Error::new(
+                ErrorKind::Input,
+                format!("this is not a saved plan that can be read: {cause}"),
+            )
+            .help(
+                "write one with `plan --out FILE`, or upgrade regrant if a later release wrote it",
+            )
         })
     }
 
@@ -225,12 +254,19 @@ impl SavedPlan {
 
     /// A failure for each target that it lacks because that could not be planned.
     pub fn failures(&self) -> Result<()> {
-        let mut failed: BTreeSet<&str> = self.errors.iter().filter_map(|error| error.target.as_deref()).collect();
+        let mut failed: BTreeSet<&str> = self
+            .errors
+            .iter()
+            .filter_map(|error| error.target.as_deref())
+            .collect();
         failed.retain(|&name| self.targets().all(|saved| saved != name));
         Error::all(failed.into_iter().map(|name| {
-            Error::new(ErrorKind::Refused, "the saved plan lacks this target, which could not be planned")
-                .help("plan again once it works; --keep-going applies the others")
-                .in_target(name)
+            Error::new(
+                ErrorKind::Refused,
+                "the saved plan lacks this target, which could not be planned",
+            )
+            .help("plan again once it works; --keep-going applies the others")
+            .in_target(name)
         }))
     }
 
@@ -239,7 +275,11 @@ impl SavedPlan {
     pub fn check(&self, plan: &Plan) -> Result<()> {
         Error::all(plan.targets.iter().filter_map(|target| {
             let error = Error::new(ErrorKind::Refused, self.objection(target)?);
-            Some(error.help("nothing was changed; plan again and review the result").in_target(&target.name))
+            Some(
+                error
+                    .help("nothing was changed; plan again and review the result")
+                    .in_target(&target.name),
+            )
         }))?;
         plan.is_reviewed.store(true, Ordering::Relaxed);
         Ok(())
@@ -249,15 +289,19 @@ impl SavedPlan {
         let Some(saved) = self.targets.iter().find(|saved| saved.name == target.name) else {
             return Some("the saved plan does not cover this target".to_owned());
         };
-        if saved.identity != target.identity() && Some(&saved.identity) != target.before.earlier_identity.as_ref() {
+        if saved.identity != target.identity()
+            && Some(&saved.identity) != target.before.earlier_identity.as_ref()
+        {
             return Some(format!(
                 "the saved plan is for another server: {}, not {}",
                 saved.identity,
                 target.identity()
             ));
         }
-        let cause =
-            saved.other_changes(target).or_else(|| saved.new_hazard(target)).or_else(|| saved.new_loss(target))?;
+        let cause = saved
+            .other_changes(target)
+            .or_else(|| saved.new_hazard(target))
+            .or_else(|| saved.new_loss(target))?;
         Some(format!("the saved plan is stale: {cause}"))
     }
 }
@@ -271,24 +315,47 @@ impl SavedTarget {
                 || self.hazards.iter().any(|saved| saved.covers(hazard))
         };
         let new = target.hazards().iter().find(|hazard| !was_shown(hazard))?;
-        Some(format!("it did not show the hazard `{}` as it is now ({})", new.name, new.message))
+        Some(format!(
+            "it did not show the hazard `{}` as it is now ({})",
+            new.name, new.message
+        ))
     }
 
     /// The same revoke takes more once the path that was to remain has gone.
     fn new_loss(&self, target: &TargetPlan) -> Option<String> {
         let state = target.after();
-        for kept in self.effects.iter().filter(|effect| effect.effect == "keeps") {
+        for kept in self
+            .effects
+            .iter()
+            .filter(|effect| effect.effect == "keeps")
+        {
             let principals: FxHashSet<&str> = kept.principals.iter().map(String::as_str).collect();
             let objects: FxHashSet<&str> = kept.objects.iter().map(String::as_str).collect();
-            for lost in target.impacts().iter().filter(|impact| impact.verb == Verb::Loses) {
-                let login = lost.logins.iter().map(|&id| state.name(id)).find(|name| principals.contains(name));
-                let privilege =
-                    lost.privilege_names(state).into_iter().find(|name| kept.privileges.iter().any(|it| it == name));
-                let (Some(login), Some(privilege)) = (login, privilege) else { continue };
+            for lost in target
+                .impacts()
+                .iter()
+                .filter(|impact| impact.verb == Verb::Loses)
+            {
+                let login = lost
+                    .logins
+                    .iter()
+                    .map(|&id| state.name(id))
+                    .find(|name| principals.contains(name));
+                let privilege = lost
+                    .privilege_names(state)
+                    .into_iter()
+                    .find(|name| kept.privileges.iter().any(|it| it == name));
+                let (Some(login), Some(privilege)) = (login, privilege) else {
+                    continue;
+                };
                 for &id in &lost.objects {
-                    if state.omitted_database(id) == kept.database.as_deref() && objects.contains(&*state.path(id)) {
+                    if state.omitted_database(id) == kept.database.as_deref()
+                        && objects.contains(&*state.path(id))
+                    {
                         let object = state.describe_fully(id);
-                        return Some(format!("{login} was to keep {privilege} on {object}, and would now lose it"));
+                        return Some(format!(
+                            "{login} was to keep {privilege} on {object}, and would now lose it"
+                        ));
                     }
                 }
             }
@@ -297,20 +364,44 @@ impl SavedTarget {
     }
 
     fn other_changes(&self, target: &TargetPlan) -> Option<String> {
-        let essence = |item| serde_json::to_value(item).and_then(serde_json::from_value).ok();
+        let essence = |item| {
+            serde_json::to_value(item)
+                .and_then(serde_json::from_value)
+                .ok()
+        };
         // Connections come and go, and ending them only completes a removal that was reviewed.
-        let lasting = target.changes().filter(|item| item.action != Operation::EndSessions);
+        let lasting = target
+            .changes()
+            .filter(|item| item.action != Operation::EndSessions);
         let mut now: Vec<Essence> = lasting.filter_map(essence).collect();
-        let mut then: Vec<&Essence> = self.changes.iter().filter(|change| !change.ends_sessions()).collect();
+        let mut then: Vec<&Essence> = self
+            .changes
+            .iter()
+            .filter(|change| !change.ends_sessions())
+            .collect();
         now.sort();
         then.sort();
-        let added: Vec<_> = now.iter().filter(|change| then.binary_search(change).is_err()).collect();
-        let gone: Vec<_> = then.iter().copied().filter(|change| now.binary_search(change).is_err()).collect();
+        let added: Vec<_> = now
+            .iter()
+            .filter(|change| then.binary_search(change).is_err())
+            .collect();
+        let gone: Vec<_> = then
+            .iter()
+            .copied()
+            .filter(|change| now.binary_search(change).is_err())
+            .collect();
         let told = |changes: &[&Essence], what| {
             let lead = if changes.len() == 1 { "" } else { "such as " };
-            Some(format!("{} {what} ({lead}{})", count(changes.len(), "change"), changes.first()?.in_words()))
+            Some(format!(
+                "{} {what} ({lead}{})",
+                count(changes.len(), "change"),
+                changes.first()?.in_words()
+            ))
         };
-        let differences = [told(&added, "that it lacks would be made"), told(&gone, "in it would not be made")];
+        let differences = [
+            told(&added, "that it lacks would be made"),
+            told(&gone, "in it would not be made"),
+        ];
         let differences: Vec<_> = differences.into_iter().flatten().collect();
         (!differences.is_empty()).then(|| differences.join(", and "))
     }

@@ -27,13 +27,21 @@ pub(crate) struct Planner<'a> {
 
 impl Planner<'_> {
     /// Diffs `before`. `narrow` may then leave changes out.
-    pub fn plan(self, mut before: State, narrow: impl FnOnce(&State, &mut Vec<Change>)) -> Result<TargetPlan> {
+    pub fn plan(
+        self,
+        mut before: State,
+        narrow: impl FnOnce(&State, &mut Vec<Change>),
+    ) -> Result<TargetPlan> {
         let problems = Problems::default();
         let mut wanted = self.session.wanted(&mut before, &problems);
         if !self.only.is_empty() {
             wanted.keep_only(self.only, &before);
         }
-        let Diff { mut changes, unjudged, strays } = diff(&before, &wanted, &problems);
+        let Diff {
+            mut changes,
+            unjudged,
+            strays,
+        } = diff(&before, &wanted, &problems);
         narrow(&before, &mut changes);
         let mut plan = self.unchanged(before, wanted);
         plan.set_changes(changes);
@@ -58,15 +66,31 @@ impl Planner<'_> {
             let mut changes = std::mem::take(&mut plan.changes);
             removals::leave_out(&mut changes, &script.given_up);
             plan.set_changes(changes);
-            incomplete.extend(BTreeSet::from_iter(script.given_up.into_iter().map(|given_up| given_up.cause)));
+            incomplete.extend(BTreeSet::from_iter(
+                script.given_up.into_iter().map(|given_up| given_up.cause),
+            ));
             script = self.session.script(&plan.difference());
         }
 
         let difference = plan.difference();
         let exceptions = hazards::future_exceptions(&difference, self.sources);
-        script.hazards.splice(0..0, hazards::hazards(&difference).into_iter().chain(exceptions.hazards));
-        let of_policy = gathered.errors.iter().chain(&gathered.warnings).map(|problem| problem.line(self.sources));
-        script.warnings.splice(0..0, of_policy.chain(exceptions.warnings).chain(warnings::warnings(&difference)));
+        script.hazards.splice(
+            0..0,
+            hazards::hazards(&difference)
+                .into_iter()
+                .chain(exceptions.hazards),
+        );
+        let of_policy = gathered
+            .errors
+            .iter()
+            .chain(&gathered.warnings)
+            .map(|problem| problem.line(self.sources));
+        script.warnings.splice(
+            0..0,
+            of_policy
+                .chain(exceptions.warnings)
+                .chain(warnings::warnings(&difference)),
+        );
         let mut blind_spots = plan.before.blind_spots.clone();
         blind_spots.extend(unjudged::out_of_scope(&plan.before, &strays));
         blind_spots.extend(unjudged::passed_over(&difference));
@@ -74,15 +98,24 @@ impl Planner<'_> {
         script.blind_spots.splice(0..0, blind_spots);
         incomplete.extend(removals::unfinished(&difference, self.sources));
         script.incomplete.splice(0..0, incomplete);
-        script.doubts.extend(unlisted(difference.after, difference.wanted, &unjudged));
+        script
+            .doubts
+            .extend(unlisted(difference.after, difference.wanted, &unjudged));
         let unmanaged = unjudged::unmanaged(&difference, unjudged);
-        Ok(TargetPlan { script, unmanaged, ..plan })
+        Ok(TargetPlan {
+            script,
+            unmanaged,
+            ..plan
+        })
     }
 
     /// For a review of a target whose policy does not fit it: no changes, and what the other rules want.
     pub fn unplanned(self, mut before: State, error: &Error) -> TargetPlan {
         let wanted = self.session.wanted(&mut before, &Problems::default());
-        TargetPlan { mistakes: error.mistakes(), ..self.unchanged(before, wanted) }
+        TargetPlan {
+            mistakes: error.mistakes(),
+            ..self.unchanged(before, wanted)
+        }
     }
 
     fn unchanged(self, before: State, wanted: Wanted) -> TargetPlan {
@@ -136,7 +169,12 @@ impl TargetPlan {
     }
 
     fn difference(&self) -> Difference<'_> {
-        Difference { before: &self.before, after: self.after(), changes: &self.changes, wanted: &self.wanted }
+        Difference {
+            before: &self.before,
+            after: self.after(),
+            changes: &self.changes,
+            wanted: &self.wanted,
+        }
     }
 
     /// The target's name.
@@ -167,7 +205,11 @@ impl TargetPlan {
     /// What the plan cannot vouch for, a sentence each: first the `forbid` rules and removals that it cannot finish or
     /// verify, and then what only keeps it from being in sync, such as roles that the policy does not list.
     pub fn incomplete(&self) -> impl Iterator<Item = &str> {
-        self.script.incomplete.iter().chain(&self.script.doubts).map(String::as_str)
+        self.script
+            .incomplete
+            .iter()
+            .chain(&self.script.doubts)
+            .map(String::as_str)
     }
 
     /// The changes in the order in which they run, one for each object.
@@ -177,7 +219,11 @@ impl TargetPlan {
 
     /// What an apply would send, without secrets.
     pub fn statements(&self) -> impl Iterator<Item = &str> {
-        self.script.batches.iter().flat_map(|batch| &batch.statements).map(|statement| statement.text.as_str())
+        self.script
+            .batches
+            .iter()
+            .flat_map(|batch| &batch.statements)
+            .map(|statement| statement.text.as_str())
     }
 
     /// The steps that need consent by name.
@@ -206,24 +252,40 @@ impl TargetPlan {
     }
 
     pub(crate) fn refusals(&self) -> impl Iterator<Item = Error> {
-        self.script.refusals.iter().map(|refusal| refusal.clone().in_target(&self.name))
+        self.script
+            .refusals
+            .iter()
+            .map(|refusal| refusal.clone().in_target(&self.name))
     }
 
     /// What all targets on one server have in common.
     pub(crate) fn server(&self) -> (&str, &str) {
-        (self.backend, self.before.server.as_ref().unwrap_or(&self.before.identity))
+        (
+            self.backend,
+            self.before.server.as_ref().unwrap_or(&self.before.identity),
+        )
     }
 
     /// How many objects, memberships and roles someone loses something on.
     pub(crate) fn losses(&self) -> usize {
         let is_loss = |change: &&Change| {
-            change.narrows() && change.cause != Cause::Repair && change.action != Action::EndSessions
+            change.narrows()
+                && change.cause != Cause::Repair
+                && change.action != Action::EndSessions
         };
-        let stated: usize = self.changes.iter().filter(is_loss).map(|change| change.objects.len().max(1)).sum();
+        let stated: usize = self
+            .changes
+            .iter()
+            .filter(is_loss)
+            .map(|change| change.objects.len().max(1))
+            .sum();
         // A dropped role's memberships end with it, by no change of their own.
         let exists = |id| self.after().principal(id).exists;
-        let ended =
-            self.before.memberships.iter().filter(|row| !row.is_fixed && !exists(row.role) && exists(row.member));
+        let ended = self
+            .before
+            .memberships
+            .iter()
+            .filter(|row| !row.is_fixed && !exists(row.role) && exists(row.member));
         let ended: BTreeSet<_> = ended.map(|row| (row.role, row.member)).collect();
         stated + ended.len() + self.script.further_losses
     }

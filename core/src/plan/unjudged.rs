@@ -16,21 +16,44 @@ pub(crate) fn out_of_scope(state: &State, strays: &[(PrincipalId, ObjectId)]) ->
         .map(|&(who, object)| format!("{} on {}", state.name(who), state.describe_fully(object)))
         .collect();
     samples.sort();
-    (!samples.is_empty())
-        .then(|| format!("managed roles hold access out of scope, such as {}", some_of(samples, SHOWN)))
+    (!samples.is_empty()).then(|| {
+        format!(
+            "managed roles hold access out of scope, such as {}",
+            some_of(samples, SHOWN)
+        )
+    })
 }
 
 /// What is held under a pattern that passes over the object, and so neither gives nor takes it.
 pub(super) fn passed_over(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
     let mut samples = BTreeSet::new();
-    for (id, object) in after.objects().filter(|(_, object)| object.presence == Presence::ExactOnly) {
-        for entry in after.entries(id).iter().filter(|entry| Some(entry.grantee) != object.owner) {
-            let kept = wanted.reached(id, entry.grantee, |effect| matches!(effect, Effect::Keep { .. }));
-            let granted = wanted.reached(id, entry.grantee, |effect| matches!(effect, Effect::Grant { .. }));
+    for (id, object) in after
+        .objects()
+        .filter(|(_, object)| object.presence == Presence::ExactOnly)
+    {
+        for entry in after
+            .entries(id)
+            .iter()
+            .filter(|entry| Some(entry.grantee) != object.owner)
+        {
+            let kept = wanted.reached(id, entry.grantee, |effect| {
+                matches!(effect, Effect::Keep { .. })
+            });
+            let granted = wanted.reached(id, entry.grantee, |effect| {
+                matches!(effect, Effect::Grant { .. })
+            });
             let spared = wanted.reached(id, entry.grantee, |effect| effect == Effect::Spare);
-            let unjudged = if wanted.is_managed(entry.grantee) { kept | spared } else { spared };
+            let unjudged = if wanted.is_managed(entry.grantee) {
+                kept | spared
+            } else {
+                spared
+            };
             if entry.privileges.overlaps(unjudged - granted) {
-                samples.insert(format!("{} on {}", after.name(entry.grantee), after.describe_fully(id)));
+                samples.insert(format!(
+                    "{} on {}",
+                    after.name(entry.grantee),
+                    after.describe_fully(id)
+                ));
             }
         }
     }
@@ -45,8 +68,15 @@ pub(super) fn passed_over(&Difference { after, wanted, .. }: &Difference<'_>) ->
 /// What a pattern would have given or handed over, had it not skipped the object.
 pub(super) fn skipped(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
     let mut names = BTreeSet::new();
-    for &id in wanted.skipped.iter().filter(|id| !wanted.owners.contains_key(id)) {
-        if !wanted.clauses(wanted.list_of(id)).any(|clause| matches!(clause.effect, Effect::Grant { .. })) {
+    for &id in wanted
+        .skipped
+        .iter()
+        .filter(|id| !wanted.owners.contains_key(id))
+    {
+        if !wanted
+            .clauses(wanted.list_of(id))
+            .any(|clause| matches!(clause.effect, Effect::Grant { .. }))
+        {
             names.insert(after.describe_fully(id));
         }
     }
@@ -59,8 +89,15 @@ pub(super) fn skipped(&Difference { after, wanted, .. }: &Difference<'_>) -> Opt
 }
 
 /// Those whose level on the system itself reaches into everything, and whom the policy gives no level there.
-fn system_admins<'a>(state: &'a State, wanted: &'a Wanted) -> impl Iterator<Item = PrincipalId> + 'a {
-    let systems = state.children(None).iter().copied().filter(|&id| state.kind(id).place == Place::System);
+fn system_admins<'a>(
+    state: &'a State,
+    wanted: &'a Wanted,
+) -> impl Iterator<Item = PrincipalId> + 'a {
+    let systems = state
+        .children(None)
+        .iter()
+        .copied()
+        .filter(|&id| state.kind(id).place == Place::System);
     systems.flat_map(move |system| {
         let reaches_in = move |held| {
             let kind = state.object(system).kind;
@@ -80,39 +117,80 @@ pub(super) fn unmanaged(
     &Difference { after, wanted, .. }: &Difference<'_>,
     holders: BTreeSet<PrincipalId>,
 ) -> Vec<Unmanaged> {
-    let is_undeclared =
-        |id| after.principal(id).exists && matches!(wanted.standing(id), Standing::Unmanaged | Standing::Untouchable);
-    let mut reasons: BTreeMap<PrincipalId, String> =
-        holders.into_iter().map(|id| (id, "holds access in scope".to_owned())).collect();
-    let superusers = after.principals().filter(|&(id, principal)| principal.is("superuser") && is_undeclared(id));
-    let superusers = superusers.map(|(id, _)| id).chain(system_admins(after, wanted).filter(|&id| is_undeclared(id)));
+    let is_undeclared = |id| {
+        after.principal(id).exists
+            && matches!(
+                wanted.standing(id),
+                Standing::Unmanaged | Standing::Untouchable
+            )
+    };
+    let mut reasons: BTreeMap<PrincipalId, String> = holders
+        .into_iter()
+        .map(|id| (id, "holds access in scope".to_owned()))
+        .collect();
+    let superusers = after
+        .principals()
+        .filter(|&(id, principal)| principal.is("superuser") && is_undeclared(id));
+    let superusers = superusers
+        .map(|(id, _)| id)
+        .chain(system_admins(after, wanted).filter(|&id| is_undeclared(id)));
     reasons.extend(superusers.map(|id| (id, "superuser".to_owned())));
     let mut members_of: FxHashMap<PrincipalId, Vec<PrincipalId>> = FxHashMap::default();
-    for row in after.memberships.iter().filter(|row| !row.is_fixed && is_undeclared(row.member)) {
-        if !matches!(wanted.ties.get(&(row.role, row.member)), Some((Tie::Wanted(_), _))) {
+    for row in after
+        .memberships
+        .iter()
+        .filter(|row| !row.is_fixed && is_undeclared(row.member))
+    {
+        if !matches!(
+            wanted.ties.get(&(row.role, row.member)),
+            Some((Tie::Wanted(_), _))
+        ) {
             members_of.entry(row.role).or_default().push(row.member);
         }
     }
-    let has_implied =
-        |id| after.implied.iter().any(|implied| matches!(implied, Implied::Everywhere { holder, .. } if *holder == id));
-    let has_access = |&id: &PrincipalId| reasons.contains_key(&id) || !is_undeclared(id) || has_implied(id);
-    let mut waiting: Vec<_> = after.principals().map(|(id, _)| id).filter(has_access).collect();
+    let has_implied = |id| {
+        after
+            .implied
+            .iter()
+            .any(|implied| matches!(implied, Implied::Everywhere { holder, .. } if *holder == id))
+    };
+    let has_access =
+        |&id: &PrincipalId| reasons.contains_key(&id) || !is_undeclared(id) || has_implied(id);
+    let mut waiting: Vec<_> = after
+        .principals()
+        .map(|(id, _)| id)
+        .filter(has_access)
+        .collect();
     waiting.sort_by_key(|&id| std::cmp::Reverse(after.name(id)));
     while let Some(role) = waiting.pop() {
         for member in members_of.remove(&role).into_iter().flatten() {
-            reasons.entry(member).or_insert_with(|| format!("member of {}", after.name(role)));
+            reasons
+                .entry(member)
+                .or_insert_with(|| format!("member of {}", after.name(role)));
             waiting.push(member);
         }
     }
     // A role that stands for each database's owner says nothing new where those owners are listed themselves.
     let databases = after.children(None).iter().map(|&id| after.object(id));
-    let mut owners = databases.filter(|object| Some(object.kind) == after.vocabulary.database).map(|it| it.owner);
+    let mut owners = databases
+        .filter(|object| Some(object.kind) == after.vocabulary.database)
+        .map(|it| it.owner);
     if owners.all(|owner| owner.is_some_and(|owner| reasons.contains_key(&owner))) {
-        let stands_in = |id| after.implied.iter().any(|it| matches!(*it, Implied::DatabaseOwnerIn(role) if role == id));
+        let stands_in = |id| {
+            after
+                .implied
+                .iter()
+                .any(|it| matches!(*it, Implied::DatabaseOwnerIn(role) if role == id))
+        };
         reasons.retain(|&id, _| !stands_in(id));
     }
-    let mut unmanaged: Vec<_> =
-        reasons.into_iter().map(|(id, reason)| Unmanaged { principal: after.name(id).to_owned(), reason }).collect();
+    let mut unmanaged: Vec<_> = reasons
+        .into_iter()
+        .map(|(id, reason)| Unmanaged {
+            principal: after.name(id).to_owned(),
+            reason,
+        })
+        .collect();
     unmanaged.sort_by(|a, b| a.principal.cmp(&b.principal));
     unmanaged
 }

@@ -12,13 +12,21 @@ use crate::words::some_of;
 const OR_IGNORE: &str = "or accept them all with `scope.unlisted: ignore`";
 
 /// A sentence for each sort of unlisted role in `state`. `holders` are the undeclared principals with access in scope.
-pub(crate) fn unlisted(state: &State, wanted: &Wanted, holders: &BTreeSet<PrincipalId>) -> Vec<String> {
+pub(crate) fn unlisted(
+    state: &State,
+    wanted: &Wanted,
+    holders: &BTreeSet<PrincipalId>,
+) -> Vec<String> {
     if !matches!(wanted.unlisted, Some(Unlisted::Report | Unlisted::Disable)) {
         return Vec::new();
     }
     let census = Census { state, wanted };
     let sorts = [
-        (census.holders(holders), "roles that the policy never names have access", "declare them under `roles`"),
+        (
+            census.holders(holders),
+            "roles that the policy never names have access",
+            "declare them under `roles`",
+        ),
         (
             census.members(),
             "memberships in managed roles are stated at neither end",
@@ -31,7 +39,11 @@ pub(crate) fn unlisted(state: &State, wanted: &Wanted, holders: &BTreeSet<Princi
         ),
     ];
     let mut sentences = Vec::new();
-    for hidden in state.hidden.iter().filter(|hidden| hidden.container.is_none() && hidden.kinds.is_empty()) {
+    for hidden in state
+        .hidden
+        .iter()
+        .filter(|hidden| hidden.container.is_none() && hidden.kinds.is_empty())
+    {
         sentences.push(format!(
             "access that the policy does not give may be hidden: {}; use a login that can see it, {OR_IGNORE}",
             hidden.blind_spot
@@ -39,7 +51,10 @@ pub(crate) fn unlisted(state: &State, wanted: &Wanted, holders: &BTreeSet<Princi
     }
     for (found, what, help) in sorts {
         if !found.is_empty() {
-            sentences.push(format!("{what}: {}; {help}, {OR_IGNORE}", some_of(found, SHOWN * 2)));
+            sentences.push(format!(
+                "{what}: {}; {help}, {OR_IGNORE}",
+                some_of(found, SHOWN * 2)
+            ));
         }
     }
     sentences
@@ -61,20 +76,29 @@ impl Census<'_> {
     }
 
     fn is_never_named(&self, id: PrincipalId) -> bool {
-        self.counts(id) && self.wanted.standing(id) == Standing::Unmanaged && !self.wanted.named.contains(&id)
+        self.counts(id)
+            && self.wanted.standing(id) == Standing::Unmanaged
+            && !self.wanted.named.contains(&id)
     }
 
     fn holders(&self, holders: &BTreeSet<PrincipalId>) -> BTreeSet<String> {
         let state = self.state;
         let mut found: BTreeMap<PrincipalId, String> = BTreeMap::new();
-        for row in state.memberships.iter().filter(|row| !row.is_fixed && self.is_never_named(row.member)) {
-            let holds_everywhere =
-                |it: &Implied| matches!(*it, Implied::Everywhere { holder, .. } if holder == row.role);
+        for row in state
+            .memberships
+            .iter()
+            .filter(|row| !row.is_fixed && self.is_never_named(row.member))
+        {
+            let holds_everywhere = |it: &Implied| matches!(*it, Implied::Everywhere { holder, .. } if holder == row.role);
             if state.implied.iter().any(holds_everywhere) {
                 found.insert(row.member, format!("in {}", state.name(row.role)));
             }
         }
-        let suspects: FxHashSet<PrincipalId> = holders.iter().copied().filter(|&id| self.is_never_named(id)).collect();
+        let suspects: FxHashSet<PrincipalId> = holders
+            .iter()
+            .copied()
+            .filter(|&id| self.is_never_named(id))
+            .collect();
         if !suspects.is_empty() {
             // An owner needs its way to what it owns.
             let mut own_ground = FxHashSet::default();
@@ -83,23 +107,43 @@ impl Census<'_> {
                     own_ground.extend(state.lineage(id).map(|outer| (owner, outer)));
                 }
             }
-            for (id, _) in state.objects().filter(|&(id, _)| self.wanted.is_in_scope(id)) {
+            for (id, _) in state
+                .objects()
+                .filter(|&(id, _)| self.wanted.is_in_scope(id))
+            {
                 for entry in state.entries(id).iter().filter(|entry| !entry.is_fixed) {
-                    if suspects.contains(&entry.grantee) && !own_ground.contains(&(entry.grantee, id)) {
-                        found.entry(entry.grantee).or_insert_with(|| format!("on {}", state.describe_fully(id)));
+                    if suspects.contains(&entry.grantee)
+                        && !own_ground.contains(&(entry.grantee, id))
+                    {
+                        found
+                            .entry(entry.grantee)
+                            .or_insert_with(|| format!("on {}", state.describe_fully(id)));
                     }
                 }
             }
         }
-        found.into_iter().map(|(id, place)| format!("{} {place}", state.name(id))).collect()
+        found
+            .into_iter()
+            .map(|(id, place)| format!("{} {place}", state.name(id)))
+            .collect()
     }
 
     fn members(&self) -> BTreeSet<String> {
         let mut found = BTreeSet::new();
-        for row in self.state.memberships.iter().filter(|row| !row.is_fixed && Some(row.role) != self.state.everyone) {
-            let is_unstated = self.wanted.is_managed(row.role) && !self.wanted.wants_membership(row.role, row.member);
+        for row in self
+            .state
+            .memberships
+            .iter()
+            .filter(|row| !row.is_fixed && Some(row.role) != self.state.everyone)
+        {
+            let is_unstated = self.wanted.is_managed(row.role)
+                && !self.wanted.wants_membership(row.role, row.member);
             if is_unstated && self.counts(row.member) {
-                found.insert(format!("{} in {}", self.state.name(row.member), self.state.name(row.role)));
+                found.insert(format!(
+                    "{} in {}",
+                    self.state.name(row.member),
+                    self.state.name(row.role)
+                ));
             }
         }
         found
@@ -108,7 +152,8 @@ impl Census<'_> {
     fn logins(&self) -> BTreeSet<String> {
         let mut found = BTreeSet::new();
         for (id, principal) in self.state.principals() {
-            let is_undeclared = self.wanted.is_managed(id) && !self.wanted.attributes.contains_key(&id);
+            let is_undeclared =
+                self.wanted.is_managed(id) && !self.wanted.attributes.contains_key(&id);
             if is_undeclared && principal.is("login") && !principal.is_user && self.counts(id) {
                 found.insert(principal.name.to_string());
             }

@@ -27,7 +27,13 @@ fn inherited(
     let mut waiting: Vec<_> = [id].into_iter().chain(state.everyone).collect();
     let mut found: FxHashSet<_> = waiting.iter().copied().collect();
     while let Some(next) = waiting.pop() {
-        waiting.extend(roles_of.get(&next).into_iter().flatten().filter(|&&role| found.insert(role)));
+        waiting.extend(
+            roles_of
+                .get(&next)
+                .into_iter()
+                .flatten()
+                .filter(|&&role| found.insert(role)),
+        );
     }
     found
 }
@@ -36,28 +42,45 @@ fn inherited(
 fn closed_gates(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<String> {
     let mut lists = FxHashSet::default();
     let mut needed: BTreeSet<(PrincipalId, ObjectId)> = BTreeSet::new();
-    for (id, object) in after.objects().filter(|(id, object)| lists.insert((object.parent, wanted.list_of(*id)))) {
-        let grants = wanted.clauses(wanted.list_of(id)).filter(|clause| matches!(clause.effect, Effect::Grant { .. }));
+    for (id, object) in after
+        .objects()
+        .filter(|(id, object)| lists.insert((object.parent, wanted.list_of(*id))))
+    {
+        let grants = wanted
+            .clauses(wanted.list_of(id))
+            .filter(|clause| matches!(clause.effect, Effect::Grant { .. }));
         for principal in grants.flat_map(|clause| &clause.principals) {
-            let containers = object.parent.into_iter().flat_map(|parent| after.lineage(parent));
+            let containers = object
+                .parent
+                .into_iter()
+                .flat_map(|parent| after.lineage(parent));
             needed.extend(
-                containers.filter(|&outer| !after.kind(outer).gate.is_empty()).map(|outer| (*principal, outer)),
+                containers
+                    .filter(|&outer| !after.kind(outer).gate.is_empty())
+                    .map(|outer| (*principal, outer)),
             );
         }
     }
-    let (mut roles_of, mut members_of) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
+    let (mut roles_of, mut members_of) = (
+        FxHashMap::<_, Vec<_>>::default(),
+        FxHashMap::<_, Vec<_>>::default(),
+    );
     for row in after.memberships.iter().filter(|row| row.options.inherit) {
         roles_of.entry(row.member).or_default().push(row.role);
         members_of.entry(row.role).or_default().push(row.member);
     }
     let mut identities = FxHashMap::default();
     let mut passes = |principal: PrincipalId, container: ObjectId| {
-        let roles = identities.entry(principal).or_insert_with(|| inherited(&roles_of, after, principal));
+        let roles = identities
+            .entry(principal)
+            .or_insert_with(|| inherited(&roles_of, after, principal));
         let (object, gate) = (after.object(container), after.kind(container).gate);
         let is_implied = |implied: &Implied| match *implied {
-            Implied::Everywhere { holder, kind, privileges } => {
-                kind == object.kind && privileges.overlaps(gate) && roles.contains(&holder)
-            }
+            Implied::Everywhere {
+                holder,
+                kind,
+                privileges,
+            } => kind == object.kind && privileges.overlaps(gate) && roles.contains(&holder),
             _ => false,
         };
         after.principal(principal).is("superuser")
@@ -69,18 +92,34 @@ fn closed_gates(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Strin
             || after.implied.iter().any(is_implied)
     };
     let mut closed: BTreeMap<(&str, String), Vec<String>> = BTreeMap::new();
-    for (principal, container) in needed.into_iter().filter(|&(principal, _)| Some(principal) != after.everyone) {
+    for (principal, container) in needed
+        .into_iter()
+        .filter(|&(principal, _)| Some(principal) != after.everyone)
+    {
         // A group role's members may each have their own way in.
-        let members = members_of.get(&principal).filter(|_| !after.principal(principal).is("login"));
+        let members = members_of
+            .get(&principal)
+            .filter(|_| !after.principal(principal).is("login"));
         if !passes(principal, container)
-            && !members.is_some_and(|members| members.iter().all(|&member| passes(member, container)))
+            && !members
+                .is_some_and(|members| members.iter().all(|&member| passes(member, container)))
         {
-            let gate = after.kind(container).names(after.kind(container).gate).take(1).collect();
-            closed.entry((after.name(principal), gate)).or_default().push(after.describe_fully(container));
+            let gate = after
+                .kind(container)
+                .names(after.kind(container).gate)
+                .take(1)
+                .collect();
+            closed
+                .entry((after.name(principal), gate))
+                .or_default()
+                .push(after.describe_fully(container));
         }
     }
     let sentence = |((who, gate), containers): ((&str, String), Vec<String>)| {
-        format!("{who} lacks {gate} on {}, so it cannot use what it is granted there", some_of(containers, SHOWN))
+        format!(
+            "{who} lacks {gate} on {}, so it cannot use what it is granted there",
+            some_of(containers, SHOWN)
+        )
     };
     closed.into_iter().map(sentence).collect()
 }
@@ -100,20 +139,36 @@ fn void_revokes(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<St
         if !seen.insert((object.acl, wanted.list_of(id), parents.clone())) {
             continue;
         }
-        for clause in wanted.clauses(wanted.list_of(id)).filter(|it| it.effect == Effect::Revoke { option_only: false })
+        for clause in wanted
+            .clauses(wanted.list_of(id))
+            .filter(|it| it.effect == Effect::Revoke { option_only: false })
         {
             for &who in &clause.principals {
-                let roles = identities.entry(who).or_insert_with(|| inherited(&roles_of, after, who));
+                let roles = identities
+                    .entry(who)
+                    .or_insert_with(|| inherited(&roles_of, after, who));
                 let holder_on = |id| {
-                    let mut entries = after.entries(id).iter().filter(|it| it.privileges.overlaps(clause.privileges));
-                    entries.find(|entry| roles.contains(&entry.grantee)).map(|entry| entry.grantee)
+                    let mut entries = after
+                        .entries(id)
+                        .iter()
+                        .filter(|it| it.privileges.overlaps(clause.privileges));
+                    entries
+                        .find(|entry| roles.contains(&entry.grantee))
+                        .map(|entry| entry.grantee)
                 };
-                let way = match (holder_on(id), parents.iter().find(|&&parent| holder_on(parent).is_some())) {
+                let way = match (
+                    holder_on(id),
+                    parents.iter().find(|&&parent| holder_on(parent).is_some()),
+                ) {
                     (Some(role), _) if role != who => after.name(role).to_owned(),
                     (None, Some(&parent)) => after.describe_fully(parent),
                     _ => continue,
                 };
-                kept.insert(format!("{} on {} through {way}", after.name(who), after.describe_fully(id)));
+                kept.insert(format!(
+                    "{} on {} through {way}",
+                    after.name(who),
+                    after.describe_fully(id)
+                ));
             }
         }
     }
@@ -128,27 +183,53 @@ fn void_revokes(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<St
 /// Owners in a container who are not among the creators that its `future` rules cover.
 fn other_creators(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<String> {
     let mut covered: BTreeMap<_, (ObjectId, Vec<Option<PrincipalId>>)> = BTreeMap::new();
-    for (id, future) in after.objects().filter(|(_, object)| object.is_future() && object.owner.is_some()) {
-        if wanted.clauses(wanted.list_of(id)).any(|clause| matches!(clause.effect, Effect::Grant { .. })) {
-            covered.entry((future.parent, future.kind)).or_insert((id, Vec::new())).1.push(future.owner);
+    for (id, future) in after
+        .objects()
+        .filter(|(_, object)| object.is_future() && object.owner.is_some())
+    {
+        if wanted
+            .clauses(wanted.list_of(id))
+            .any(|clause| matches!(clause.effect, Effect::Grant { .. }))
+        {
+            covered
+                .entry((future.parent, future.kind))
+                .or_insert((id, Vec::new()))
+                .1
+                .push(future.owner);
         }
     }
     let mut uncovered: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for ((container, kind), (future, creators)) in covered {
-        let within = after.children(container).iter().filter(|&&id| wanted.is_in_scope(id));
+        let within = after
+            .children(container)
+            .iter()
+            .filter(|&&id| wanted.is_in_scope(id));
         let objects = within
-            .flat_map(|&id| [id].into_iter().chain(after.children(Some(id)).iter().copied()))
+            .flat_map(|&id| {
+                [id].into_iter()
+                    .chain(after.children(Some(id)).iter().copied())
+            })
             .map(|id| after.object(id));
-        let ordinary = objects.filter(|object| object.kind == kind && object.presence == Presence::Ordinary);
-        let owners: BTreeSet<_> =
-            ordinary.filter(|object| !creators.contains(&object.owner)).filter_map(|object| object.owner).collect();
-        let can_create = |owner: &crate::model::Principal| owner.origin != Origin::BuiltIn || owner.is("login");
-        for owner in owners.into_iter().filter(|&owner| can_create(after.principal(owner))) {
-            uncovered.entry(after.name(owner)).or_default().push(format!(
-                "{} {}",
-                after.kind(future).plural,
-                after.path(future)
-            ));
+        let ordinary =
+            objects.filter(|object| object.kind == kind && object.presence == Presence::Ordinary);
+        let owners: BTreeSet<_> = ordinary
+            .filter(|object| !creators.contains(&object.owner))
+            .filter_map(|object| object.owner)
+            .collect();
+        let can_create =
+            |owner: &crate::model::Principal| owner.origin != Origin::BuiltIn || owner.is("login");
+        for owner in owners
+            .into_iter()
+            .filter(|&owner| can_create(after.principal(owner)))
+        {
+            uncovered
+                .entry(after.name(owner))
+                .or_default()
+                .push(format!(
+                    "{} {}",
+                    after.kind(future).plural,
+                    after.path(future)
+                ));
         }
     }
     let sentence = |(who, places)| {
@@ -157,22 +238,37 @@ fn other_creators(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Str
             some_of::<String>(places, SHOWN)
         )
     };
-    uncovered.into_iter().map(|entry: (&str, Vec<String>)| sentence(entry)).collect()
+    uncovered
+        .into_iter()
+        .map(|entry: (&str, Vec<String>)| sentence(entry))
+        .collect()
 }
 
 /// What offboarded people still own.
 fn left_behind(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<String> {
-    let leavers: Vec<_> =
-        after.principals().filter(|&(id, principal)| principal.exists && wanted.is_offboarded(id)).collect();
+    let leavers: Vec<_> = after
+        .principals()
+        .filter(|&(id, principal)| principal.exists && wanted.is_offboarded(id))
+        .collect();
     let sentence = |(id, principal): (PrincipalId, &crate::model::Principal)| {
         let is_theirs = |object: &crate::model::Object| {
-            object.owner == Some(id) && !object.is_future() && Some(object.kind) != after.vocabulary.column
+            object.owner == Some(id)
+                && !object.is_future()
+                && Some(object.kind) != after.vocabulary.column
         };
-        let owned: Vec<_> =
-            after.objects().filter(|(_, object)| is_theirs(object)).map(|(id, _)| after.describe_fully(id)).collect();
+        let owned: Vec<_> = after
+            .objects()
+            .filter(|(_, object)| is_theirs(object))
+            .map(|(id, _)| after.describe_fully(id))
+            .collect();
         let number = count(owned.len(), "object");
-        (!owned.is_empty())
-            .then(|| format!("{} is offboarded and still owns {number}: {}", principal.name, some_of(owned, SHOWN)))
+        (!owned.is_empty()).then(|| {
+            format!(
+                "{} is offboarded and still owns {number}: {}",
+                principal.name,
+                some_of(owned, SHOWN)
+            )
+        })
     };
     leavers.into_iter().filter_map(sentence).collect()
 }

@@ -11,7 +11,10 @@ use crate::yaml::{Budget, Entry, Node, Value, weight_of_scalar};
 /// Each takes a vocabulary of its own, and is compared with all the others.
 const MOST_TARGETS: usize = 2_000;
 /// No built-in profile has more kinds of object than this, nor more privileges.
-const BUILT_IN_PROFILE: Profile = Profile { kinds: 5, weight: 10 };
+const BUILT_IN_PROFILE: Profile = Profile {
+    kinds: 5,
+    weight: 10,
+};
 
 #[derive(Clone, Copy)]
 struct Profile {
@@ -43,7 +46,11 @@ pub(super) fn check(root: &Node, budget: &mut Budget) -> Result<(), Problem> {
             offboarded += longest;
         }
     }
-    let mut counter = Counter { budget, groups: FxHashMap::default(), profiles: FxHashMap::default() };
+    let mut counter = Counter {
+        budget,
+        groups: FxHashMap::default(),
+        profiles: FxHashMap::default(),
+    };
     for group in entries_under(root, "groups") {
         let mut total = 0;
         for name in items(&group.node).iter().filter_map(Node::as_text) {
@@ -52,16 +59,28 @@ pub(super) fn check(root: &Node, budget: &mut Budget) -> Result<(), Problem> {
         counter.groups.insert(&group.key, total);
     }
 
-    let systems = entries(root).iter().filter(|entry| entry.key != "groups" && entry.key != "people");
+    let systems = entries(root)
+        .iter()
+        .filter(|entry| entry.key != "groups" && entry.key != "people");
     for (index, target) in systems.flat_map(|system| entries(&system.node)).enumerate() {
         if index == MOST_TARGETS {
-            return Err(Problem::new(target.span, format!("the policy has more than {MOST_TARGETS} targets"))
-                .help("split it into several policies"));
+            return Err(Problem::new(
+                target.span,
+                format!("the policy has more than {MOST_TARGETS} targets"),
+            )
+            .help("split it into several policies"));
         }
-        counter.spend(target.span, offboarded, "its offboarded people are counted for each target")?;
+        counter.spend(
+            target.span,
+            offboarded,
+            "its offboarded people are counted for each target",
+        )?;
         counter.profiles = FxHashMap::default();
         for profile in entries_under(&target.node, "profiles") {
-            let size = Profile { kinds: entries(&profile.node).len(), weight: weight(&profile.node) };
+            let size = Profile {
+                kinds: entries(&profile.node).len(),
+                weight: weight(&profile.node),
+            };
             counter.profiles.insert(&profile.key, size);
         }
         counter.visit(&target.node)?;
@@ -95,12 +114,17 @@ impl Counter<'_> {
     }
 
     fn count_profiles(&mut self, rule: &Node) -> Result<(), Problem> {
-        let (Some(names), Some(schemas)) = (get(rule, "profile"), get(rule, "schemas")) else { return Ok(()) };
+        let (Some(names), Some(schemas)) = (get(rule, "profile"), get(rule, "schemas")) else {
+            return Ok(());
+        };
         let schemas = weight(schemas);
         for node in items(names) {
             let own = node.as_text().and_then(|name| self.profiles.get(name));
             let profile = own.copied().unwrap_or(BUILT_IN_PROFILE);
-            let added = profile.kinds.saturating_mul(schemas).saturating_add(profile.weight);
+            let added = profile
+                .kinds
+                .saturating_mul(schemas)
+                .saturating_add(profile.weight);
             self.spend(node.span, added, "its profiles are written out")?;
         }
         Ok(())
@@ -139,7 +163,10 @@ fn entries(node: &Node) -> &[Entry] {
 }
 
 fn get<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
-    entries(node).iter().find(|entry| entry.key == key).map(|entry| &entry.node)
+    entries(node)
+        .iter()
+        .find(|entry| entry.key == key)
+        .map(|entry| &entry.node)
 }
 
 fn entries_under<'a>(node: &'a Node, key: &str) -> &'a [Entry] {

@@ -28,14 +28,27 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 fn read(path: &Path) -> Result<String, String> {
     let cannot = |cause: &dyn std::fmt::Display| format!("cannot read {}: {cause}", path.display());
-    let too_large = || cannot(&format_args!("it is larger than the limit of {} MiB", LARGEST_INPUT >> 20));
+    let too_large = || {
+        cannot(&format_args!(
+            "it is larger than the limit of {} MiB",
+            LARGEST_INPUT >> 20
+        ))
+    };
     let file = File::open(path).map_err(|cause| cannot(&cause))?;
-    if file.metadata().is_ok_and(|metadata| metadata.len() > LARGEST_INPUT) {
+    if file
+        .metadata()
+        .is_ok_and(|metadata| metadata.len() > LARGEST_INPUT)
+    {
         return Err(too_large());
     }
     let mut bytes = Vec::new();
     // A pipe has no length to check beforehand.
-    if file.take(LARGEST_INPUT + 1).read_to_end(&mut bytes).map_err(|cause| cannot(&cause))? as u64 > LARGEST_INPUT {
+    if file
+        .take(LARGEST_INPUT + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|cause| cannot(&cause))? as u64
+        > LARGEST_INPUT
+    {
         return Err(too_large());
     }
     match encoding_rs::UTF_8.decode(&bytes) {
@@ -75,7 +88,14 @@ impl<'a> Loader<'a> {
         self.loaded.extend(path.canonicalize());
         if !self.bytes.spend(text.len()) {
             let file = self.sources.add(path.display().to_string(), String::new());
-            self.problems.error(too_many_bytes(Span { file, start: 0, end: 0 }, path));
+            self.problems.error(too_many_bytes(
+                Span {
+                    file,
+                    start: 0,
+                    end: 0,
+                },
+                path,
+            ));
             return None;
         }
         let root = self.parse(path, text)?;
@@ -92,13 +112,22 @@ impl<'a> Loader<'a> {
         }
         let roots = std::mem::take(&mut self.roots);
         if self.is_incomplete || !roots.iter().all(|root| root.is_empty() || root.is_map()) {
-            roots.iter().filter(|root| !root.is_empty()).for_each(|root| _ = root.map(self.problems));
+            roots
+                .iter()
+                .filter(|root| !root.is_empty())
+                .for_each(|root| _ = root.map(self.problems));
             return None;
         }
-        let entries = roots.iter().filter(|root| !root.is_empty()).flat_map(|root| root.map(self.problems));
+        let entries = roots
+            .iter()
+            .filter(|root| !root.is_empty())
+            .flat_map(|root| root.map(self.problems));
         // A key that starts with `x-` is a place for anchors.
         let is_policy = |entry: &&Entry| entry.key != "include" && !entry.key.starts_with("x-");
-        let merged = Node { span, value: merge(entries.filter(is_policy).collect(), &[], self.problems) };
+        let merged = Node {
+            span,
+            value: merge(entries.filter(is_policy).collect(), &[], self.problems),
+        };
         if let Err(problem) = expansion::check(&merged, &mut self.values) {
             self.problems.error(problem);
             return None;
@@ -115,7 +144,12 @@ impl<'a> Loader<'a> {
 
     fn parse(&mut self, path: &Path, text: String) -> Option<Node> {
         let file = self.sources.add(path.display().to_string(), text);
-        yaml::parse_one(file, &self.sources.file(file).text, &mut self.values, self.problems)
+        yaml::parse_one(
+            file,
+            &self.sources.file(file).text,
+            &mut self.values,
+            self.problems,
+        )
     }
 
     fn parse_included(&mut self, included: &Spanned<PathBuf>) -> Option<Node> {
@@ -147,8 +181,11 @@ impl<'a> Loader<'a> {
         if let Ok(metadata) = path.metadata() {
             // Opening a pipe waits for a writer, which may never come.
             if !metadata.is_file() {
-                return Err(Problem::new(included.span, format!("{} is not a regular file", path.display()))
-                    .help("save what it gives in a file, and include that"));
+                return Err(Problem::new(
+                    included.span,
+                    format!("{} is not a regular file", path.display()),
+                )
+                .help("save what it gives in a file, and include that"));
             }
             size_on_disk = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
         }
@@ -188,17 +225,31 @@ impl<'a> Loader<'a> {
         included
     }
 
-    fn new_files(&mut self, folder: &Path, pattern: &Spanned<&str>) -> Result<Vec<Spanned<PathBuf>>, Problem> {
+    fn new_files(
+        &mut self,
+        folder: &Path,
+        pattern: &Spanned<&str>,
+    ) -> Result<Vec<Spanned<PathBuf>>, Problem> {
         let span = pattern.span;
         let mut files = Vec::new();
-        for path in self.finder.files(folder, pattern.value).map_err(|cause| Problem::new(span, cause))? {
+        for path in self
+            .finder
+            .files(folder, pattern.value)
+            .map_err(|cause| Problem::new(span, cause))?
+        {
             // A file that two patterns match, or that includes its includer, counts once.
-            if self.loaded.insert(path.canonicalize().unwrap_or(path.clone())) {
+            if self
+                .loaded
+                .insert(path.canonicalize().unwrap_or(path.clone()))
+            {
                 files.push(Spanned { value: path, span });
             }
             if self.loaded.len() > MOST_FILES {
-                return Err(Problem::new(span, format!("the policy has more than {MOST_FILES} files"))
-                    .help("narrow the pattern, or join some of the files"));
+                return Err(Problem::new(
+                    span,
+                    format!("the policy has more than {MOST_FILES} files"),
+                )
+                .help("narrow the pattern, or join some of the files"));
             }
         }
         Ok(files)
@@ -207,8 +258,14 @@ impl<'a> Loader<'a> {
 
 fn too_many_bytes(span: Span, path: &Path) -> Problem {
     let limit = LARGEST_INPUT >> 20;
-    Problem::new(span, format!("with {}, the policy's files are larger than the limit of {limit} MiB", path.display()))
-        .help("use patterns instead of long lists of names, or split it into several policies")
+    Problem::new(
+        span,
+        format!(
+            "with {}, the policy's files are larger than the limit of {limit} MiB",
+            path.display()
+        ),
+    )
+    .help("use patterns instead of long lists of names, or split it into several policies")
 }
 
 /// Joins the entries that several files give for the map at `path`.
@@ -223,21 +280,42 @@ fn merge(entries: Vec<&Entry>, path: &[&str], problems: &Problems) -> Value {
         let value = if same.len() == 1 {
             return first.clone();
         } else if path.len() == 2 && RULE_LISTS.contains(&key) {
-            Value::List(same.iter().flat_map(|entry| entry.node.list(problems)).cloned().collect())
+            Value::List(
+                same.iter()
+                    .flat_map(|entry| entry.node.list(problems))
+                    .cloned()
+                    .collect(),
+            )
         } else if !is_definition && same.iter().all(|entry| entry.node.is_map()) {
-            merge(same.iter().flat_map(|entry| entry.node.map(problems)).collect(), &[path, &[key]].concat(), problems)
+            merge(
+                same.iter()
+                    .flat_map(|entry| entry.node.map(problems))
+                    .collect(),
+                &[path, &[key]].concat(),
+                problems,
+            )
         } else {
-            let repeats_version =
-                |entry: &Entry| path.is_empty() && key == "version" && entry.node.as_text() == first.node.as_text();
+            let repeats_version = |entry: &Entry| {
+                path.is_empty() && key == "version" && entry.node.as_text() == first.node.as_text()
+            };
             for again in same[1..].iter().filter(|entry| !repeats_version(entry)) {
                 let problem = Problem::new(again.span, format!("`{key}` is defined in two files"));
                 problems.error(
-                    problem.related(first.span, "first defined here").help("keep one: only lists of rules add up"),
+                    problem
+                        .related(first.span, "first defined here")
+                        .help("keep one: only lists of rules add up"),
                 );
             }
             return first.clone();
         };
-        Entry { key: first.key.clone(), span: first.span, node: Node { span: first.node.span, value } }
+        Entry {
+            key: first.key.clone(),
+            span: first.span,
+            node: Node {
+                span: first.node.span,
+                value,
+            },
+        }
     });
     Value::Map(merged.collect())
 }

@@ -22,7 +22,9 @@ pub(super) struct Finder {
 
 impl Finder {
     pub fn new() -> Self {
-        Self { lookups: Budget::new(MOST_LOOKUPS) }
+        Self {
+            lookups: Budget::new(MOST_LOOKUPS),
+        }
     }
 
     pub fn is_past_limit(&self) -> bool {
@@ -35,11 +37,15 @@ impl Finder {
         for part in Path::new(pattern) {
             let part = Pattern::new(&part.to_string_lossy())
                 .map_err(|cause| format!("`{pattern}` is not a valid pattern: {}", cause.msg))?;
-            paths = self.step(paths, &part).map_err(|cause| format!("cannot list `{pattern}`: {cause}"))?;
+            paths = self
+                .step(paths, &part)
+                .map_err(|cause| format!("cannot list `{pattern}`: {cause}"))?;
         }
         paths.retain(|path| !on_disk(path).is_dir());
         if paths.is_empty() {
-            return Err(format!("`{pattern}` matches no file; it is taken relative to this file"));
+            return Err(format!(
+                "`{pattern}` matches no file; it is taken relative to this file"
+            ));
         }
         paths.sort();
         Ok(paths)
@@ -48,7 +54,10 @@ impl Finder {
     /// What one part of a pattern matches in `folders`.
     fn step(&mut self, folders: Vec<PathBuf>, part: &Pattern) -> io::Result<Vec<PathBuf>> {
         // Editors leave hidden lock and swap files beside the real ones.
-        let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+        let options = MatchOptions {
+            require_literal_leading_dot: true,
+            ..MatchOptions::new()
+        };
         let mut waiting = VecDeque::from(folders);
         let mut seen = FxHashSet::default();
         let mut found = Vec::new();
@@ -105,9 +114,16 @@ impl Finder {
 
 /// The folder of `regrant.yaml` is the empty path, which reads well in messages but cannot be opened.
 fn on_disk(path: &Path) -> &Path {
-    if path.as_os_str().is_empty() { Path::new(".") } else { path }
+    if path.as_os_str().is_empty() {
+        Path::new(".")
+    } else {
+        path
+    }
 }
 
 fn naming(path: &Path, cause: io::Error) -> io::Error {
-    io::Error::new(cause.kind(), format!("{}: {cause}", on_disk(path).display()))
+    io::Error::new(
+        cause.kind(),
+        format!("{}: {cause}", on_disk(path).display()),
+    )
 }

@@ -44,15 +44,23 @@ impl Policy {
 
     /// Like [`Policy::load`], for YAML or JSON that is already in memory. Messages call it `path`, and `include` is
     /// relative to that.
-    pub fn parse(path: impl AsRef<Path>, text: impl Into<String>, backends: &[&dyn Backend]) -> Result<Self> {
+    pub fn parse(
+        path: impl AsRef<Path>,
+        text: impl Into<String>,
+        backends: &[&dyn Backend],
+    ) -> Result<Self> {
         let (path, problems) = (path.as_ref(), Problems::default());
         let mut loader = files::Loader::new(&problems);
-        let read = loader.load(path, text.into()).map(|root| read_top(&root, path, backends, &problems));
+        let read = loader
+            .load(path, text.into())
+            .map(|root| read_top(&root, path, backends, &problems));
         let sources = Arc::new(loader.sources);
         match read {
-            Some((people, targets)) if !problems.has_errors() => {
-                Ok(Self { sources, people: Arc::new(people), targets })
-            }
+            Some((people, targets)) if !problems.has_errors() => Ok(Self {
+                sources,
+                people: Arc::new(people),
+                targets,
+            }),
             _ => Err(Error::from_problems(problems.take(), &sources)),
         }
     }
@@ -74,25 +82,46 @@ impl Policy {
 
     /// The policy with just the targets in `names`.
     pub fn only(mut self, names: &[impl AsRef<str>]) -> Result<Self> {
-        Error::all(names.iter().map(AsRef::as_ref).filter(|name| self.targets().all(|known| known != *name)).map(
-            |name| {
-                let listed = || format!("its targets are {}", self.targets().collect::<Vec<_>>().join(", "));
-                Error::new(ErrorKind::Input, format!("the policy has no target `{name}`"))
+        Error::all(
+            names
+                .iter()
+                .map(AsRef::as_ref)
+                .filter(|name| self.targets().all(|known| known != *name))
+                .map(|name| {
+                    let listed = || {
+                        format!(
+                            "its targets are {}",
+                            self.targets().collect::<Vec<_>>().join(", ")
+                        )
+                    };
+                    Error::new(
+                        ErrorKind::Input,
+                        format!("the policy has no target `{name}`"),
+                    )
                     .help(did_you_mean(name, self.targets()).unwrap_or_else(listed))
-            },
-        ))?;
-        self.targets.retain(|target| names.iter().any(|name| name.as_ref() == target.name));
+                }),
+        )?;
+        self.targets
+            .retain(|target| names.iter().any(|name| name.as_ref() == target.name));
         Ok(self)
     }
 }
 
 impl fmt::Debug for Policy {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Policy").field("targets", &self.targets().collect::<Vec<_>>()).finish_non_exhaustive()
+        formatter
+            .debug_struct("Policy")
+            .field("targets", &self.targets().collect::<Vec<_>>())
+            .finish_non_exhaustive()
     }
 }
 
-fn read_top(root: &Node, path: &Path, backends: &[&dyn Backend], problems: &Problems) -> (People, Vec<NamedTarget>) {
+fn read_top(
+    root: &Node,
+    path: &Path,
+    backends: &[&dyn Backend],
+    problems: &Problems,
+) -> (People, Vec<NamedTarget>) {
     let mut top = root.fields("the policy", problems);
     check_version(&mut top);
     // Includes and the keys for anchors are gone from the merged tree, but a slip should still be offered them.
@@ -100,24 +129,49 @@ fn read_top(root: &Node, path: &Path, backends: &[&dyn Backend], problems: &Prob
     top.get("x-NAME");
     let mut sections = Vec::new();
     for backend in backends {
-        let entries: Vec<_> = top.get(backend.key()).into_iter().flat_map(|node| node.entries(problems)).collect();
+        let entries: Vec<_> = top
+            .get(backend.key())
+            .into_iter()
+            .flat_map(|node| node.entries(problems))
+            .collect();
         let is_sole = entries.len() == 1;
-        sections.extend(entries.into_iter().map(|(name, node)| (*backend, name, node, is_sole)));
+        sections.extend(
+            entries
+                .into_iter()
+                .map(|(name, node)| (*backend, name, node, is_sole)),
+        );
     }
     sections.sort_by_key(|(_, name, ..)| name.span);
     let names: Vec<&str> = sections.iter().map(|(_, name, ..)| name.value).collect();
     let people = People::read(&mut top, &names);
     drop(top);
     if sections.is_empty() && !problems.has_errors() {
-        let keys: Vec<_> = backends.iter().map(|backend| format!("`{}`", backend.key())).collect();
-        let problem = Problem::new(Span { end: root.span.start, ..root.span }, "the policy has no target");
+        let keys: Vec<_> = backends
+            .iter()
+            .map(|backend| format!("`{}`", backend.key()))
+            .collect();
+        let problem = Problem::new(
+            Span {
+                end: root.span.start,
+                ..root.span
+            },
+            "the policy has no target",
+        );
         problems.error(problem.help(format!("add one under {}", keys.join(" or "))));
     }
     let mut targets = Vec::new();
     for (at, (backend, name, node, is_sole)) in sections.iter().enumerate() {
-        if let Some((_, first, ..)) = sections[..at].iter().find(|(_, other, ..)| other.value == name.value) {
-            let problem = Problem::new(name.span, format!("two targets are named `{}`", name.value));
-            problems.error(problem.related(first.span, "the first").help("target names are unique across systems"));
+        if let Some((_, first, ..)) = sections[..at]
+            .iter()
+            .find(|(_, other, ..)| other.value == name.value)
+        {
+            let problem =
+                Problem::new(name.span, format!("two targets are named `{}`", name.value));
+            problems.error(
+                problem
+                    .related(first.span, "the first")
+                    .help("target names are unique across systems"),
+            );
         }
         if node.is_empty() {
             problems.error(
@@ -127,15 +181,25 @@ fn read_top(root: &Node, path: &Path, backends: &[&dyn Backend], problems: &Prob
             continue;
         }
         let mut fields = node.fields("a target", problems);
-        let identity = fields.text("identity").map(|identity| identity.value.to_owned());
+        let identity = fields
+            .text("identity")
+            .map(|identity| identity.value.to_owned());
         let target = backend.target(Section {
             name: name.clone(),
             fields,
-            accounts: Accounts { people: &people, target: name.value },
+            accounts: Accounts {
+                people: &people,
+                target: name.value,
+            },
             folder: path.parent().unwrap_or(Path::new("")),
             is_sole: *is_sole,
         });
-        targets.push(NamedTarget { name: name.value.to_owned(), backend: backend.key(), target, identity });
+        targets.push(NamedTarget {
+            name: name.value.to_owned(),
+            backend: backend.key(),
+            target,
+            identity,
+        });
     }
     (people, targets)
 }
@@ -143,13 +207,24 @@ fn read_top(root: &Node, path: &Path, backends: &[&dyn Backend], problems: &Prob
 fn check_version(top: &mut Fields<'_>) {
     let problem = match top.text("version") {
         Some(version) if version.value == "1" => return,
-        Some(version) => {
-            Problem::new(version.span, format!("this release reads policies of version 1, not `{}`", version.value))
-                .help("write `version: 1`, or upgrade regrant")
-        }
+        Some(version) => Problem::new(
+            version.span,
+            format!(
+                "this release reads policies of version 1, not `{}`",
+                version.value
+            ),
+        )
+        .help("write `version: 1`, or upgrade regrant"),
         None if top.has("version") => return,
-        None => Problem::new(Span { file: 0, start: 0, end: 0 }, "the policy needs `version`")
-            .help("start it with `version: 1`"),
+        None => Problem::new(
+            Span {
+                file: 0,
+                start: 0,
+                end: 0,
+            },
+            "the policy needs `version`",
+        )
+        .help("start it with `version: 1`"),
     };
     top.problems().error(problem);
 }

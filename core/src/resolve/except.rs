@@ -20,7 +20,8 @@ pub(super) struct Exceptions {
 impl Resolver<'_> {
     pub fn exceptions(&self, rule: &Rule, databases: &[ObjectId]) -> Exceptions {
         let database = self.state.vocabulary.database;
-        let is_on_databases = !rule.has_profile && rule.selections.iter().any(|it| Some(it.kind) == database);
+        let is_on_databases =
+            !rule.has_profile && rule.selections.iter().any(|it| Some(it.kind) == database);
         let mut exceptions = Exceptions::default();
         for name in &rule.except {
             let mut found = self.anything_named(name, databases);
@@ -30,7 +31,9 @@ impl Resolver<'_> {
                 found.extend(databases);
             }
             if found.is_empty() {
-                exceptions.missing.extend(self.missing_start(name, databases));
+                exceptions
+                    .missing
+                    .extend(self.missing_start(name, databases));
             }
             exceptions.objects.extend(self.with_partitions(found));
         }
@@ -56,21 +59,36 @@ impl Resolver<'_> {
 
     pub fn is_excepted(&self, reach: &Reach<'_>, id: ObjectId) -> bool {
         let excepted = &reach.exceptions.objects;
-        !excepted.is_empty() && self.state.lineage(id).any(|outer| excepted.contains(&outer))
+        !excepted.is_empty()
+            && self
+                .state
+                .lineage(id)
+                .any(|outer| excepted.contains(&outer))
     }
 
     /// A slip in `except`, or a table that was renamed, would give away the very object that it was to protect. So
     /// `optional` excuses a missing name only where the rule has nothing left to match beside it.
     pub fn report_missing_exceptions(&self, reach: &Reach<'_>, matching: &[&Name]) {
-        let names = || reach.rule.selections.iter().flat_map(|selection| selection.names.iter());
+        let names = || {
+            reach
+                .rule
+                .selections
+                .iter()
+                .flat_map(|selection| selection.names.iter())
+        };
         for missing in &reach.exceptions.missing {
             let would_match = |name: &Name| {
                 let mut pairs = name.parts.iter().zip(&missing.parts);
                 name.parts.len() >= missing.parts.len()
-                    && pairs.all(|(part, written)| written.exact().is_some_and(|written| part.matches(written)))
+                    && pairs.all(|(part, written)| {
+                        written.exact().is_some_and(|written| part.matches(written))
+                    })
             };
-            let has_neighbours =
-                if names().any(would_match) { matching.iter().copied().any(would_match) } else { !matching.is_empty() };
+            let has_neighbours = if names().any(would_match) {
+                matching.iter().copied().any(would_match)
+            } else {
+                !matching.is_empty()
+            };
             let mut miss = reach.search.miss;
             let mut help = "`except` takes whole objects by their full names; for some columns only, use `columns`";
             if miss == Miss::Warning && has_neighbours {
@@ -80,7 +98,8 @@ impl Resolver<'_> {
             }
             self.report(miss, || {
                 let siblings = self.siblings(missing, reach.search.databases);
-                self.missing(missing, "object", &siblings, None).fallback_help(help)
+                self.missing(missing, "object", &siblings, None)
+                    .fallback_help(help)
             });
         }
     }

@@ -14,12 +14,17 @@ impl Resolver<'_> {
     pub fn futures(&mut self, reach: &Reach<'_>, selection: &Selection) {
         let rule = reach.rule;
         for name in &selection.names {
-            let is_database_wide = self.state.vocabulary.kind(selection.kind).place == Place::Schema
+            let is_database_wide = self.state.vocabulary.kind(selection.kind).place
+                == Place::Schema
                 && matches!(&*name.parts, [.., Part::Any, _])
                 && !rule.has_profile
                 && !reach.is_per_schema;
             let depth = name.parts.len() - 1 - usize::from(is_database_wide);
-            for container in self.containers(name, selection.kind, depth, &reach.search).into_iter().flatten() {
+            for container in self
+                .containers(name, selection.kind, depth, &reach.search)
+                .into_iter()
+                .flatten()
+            {
                 if self.is_wholly_excepted(reach, container) || self.is_out_of_scope(container) {
                     continue;
                 }
@@ -39,20 +44,33 @@ impl Resolver<'_> {
     /// Asks for what the rule says of new objects in one database or schema.
     fn set_default(&mut self, reach: &Reach<'_>, selection: &Selection, container: ObjectId) {
         let creators = self.creators(reach, container);
-        let futures: Vec<_> = creators.into_iter().map(|by| self.state.future(container, selection.kind, by)).collect();
+        let futures: Vec<_> = creators
+            .into_iter()
+            .map(|by| self.state.future(container, selection.kind, by))
+            .collect();
         let clause = self.default_clause(reach, selection, container, reach.effect());
         if matches!(clause.effect, Effect::Grant { .. }) {
             let names = self.single_exceptions(reach, selection, container);
             if !names.is_empty() {
                 let (principals, futures) = (clause.principals.clone(), futures.clone());
-                self.wanted.future_exceptions.push(FutureException { rule: clause.span, principals, futures, names });
+                self.wanted.future_exceptions.push(FutureException {
+                    rule: clause.span,
+                    principals,
+                    futures,
+                    names,
+                });
             }
         }
         self.wanted.attach(clause, futures);
     }
 
     /// A database's default would reach the schemas that are left out too.
-    fn set_default_in_each_schema(&mut self, reach: &Reach<'_>, selection: &Selection, database: ObjectId) {
+    fn set_default_in_each_schema(
+        &mut self,
+        reach: &Reach<'_>,
+        selection: &Selection,
+        database: ObjectId,
+    ) {
         let mut excepts_a_schema = false;
         for schema in self.schemas_of(database) {
             if self.is_wholly_excepted(reach, schema) {
@@ -70,7 +88,12 @@ impl Resolver<'_> {
     }
 
     /// A schema's own default would outlast the database's, so it goes too. A schema that is left out keeps both.
-    fn end_database_default(&mut self, reach: &Reach<'_>, selection: &Selection, database: ObjectId) {
+    fn end_database_default(
+        &mut self,
+        reach: &Reach<'_>,
+        selection: &Selection,
+        database: ObjectId,
+    ) {
         self.set_default(reach, selection, database);
         for schema in self.schemas_of(database) {
             if self.is_out_of_scope(schema) {
@@ -82,7 +105,9 @@ impl Resolver<'_> {
                 }
                 self.attach_to_existing_default(reach, selection, schema, Effect::Spare);
             } else {
-                let withdraw = Effect::Withdraw { option_only: reach.rule.grant_option };
+                let withdraw = Effect::Withdraw {
+                    option_only: reach.rule.grant_option,
+                };
                 self.attach_to_existing_default(reach, selection, schema, withdraw);
             }
         }
@@ -96,7 +121,9 @@ impl Resolver<'_> {
         effect: Effect,
     ) {
         let creators = self.creators(reach, container).into_iter();
-        let futures: Vec<_> = creators.filter_map(|by| self.state.find_future(container, selection.kind, by)).collect();
+        let futures: Vec<_> = creators
+            .filter_map(|by| self.state.find_future(container, selection.kind, by))
+            .collect();
         if !futures.is_empty() {
             let clause = self.default_clause(reach, selection, container, effect);
             self.wanted.attach(clause, futures);
@@ -123,10 +150,15 @@ impl Resolver<'_> {
         if !self.state.vocabulary.future_has_creator {
             return vec![None];
         }
-        let schema = self.schema_for(reach, container).map(|schema| self.state.object(schema).name().to_owned());
+        let schema = self
+            .schema_for(reach, container)
+            .map(|schema| self.state.object(schema).name().to_owned());
         let mut creators = Vec::new();
         for creator in reach.rule.created_by.iter() {
-            creators.extend(self.bystander(creator, schema.as_deref(), reach.search.miss).map(Some));
+            creators.extend(
+                self.bystander(creator, schema.as_deref(), reach.search.miss)
+                    .map(Some),
+            );
         }
         creators
     }
@@ -150,43 +182,71 @@ impl Resolver<'_> {
     }
 
     fn schema_parts(&self) -> usize {
-        self.state.vocabulary.schema.map_or(0, |kind| self.state.vocabulary.parts(kind))
+        self.state
+            .vocabulary
+            .schema
+            .map_or(0, |kind| self.state.vocabulary.parts(kind))
     }
 
     /// Whether the rule leaves out the container, or all that it holds.
     pub fn is_wholly_excepted(&self, reach: &Reach<'_>, container: ObjectId) -> bool {
-        self.is_excepted(reach, container) || reach.rule.except.iter().any(|name| self.empties(name, container))
+        self.is_excepted(reach, container)
+            || reach
+                .rule
+                .except
+                .iter()
+                .any(|name| self.empties(name, container))
     }
 
     /// The same for the scope.
     pub fn is_out_of_scope(&self, container: ObjectId) -> bool {
-        !self.wanted.is_in_scope(container) || self.rules.scope.except.iter().any(|name| self.empties(name, container))
+        !self.wanted.is_in_scope(container)
+            || self
+                .rules
+                .scope
+                .except
+                .iter()
+                .any(|name| self.empties(name, container))
     }
 
     /// Whether the rule or the scope leaves out a schema of the database, or would leave out one that is made later.
     fn leaves_schemas_out(&self, reach: &Reach<'_>, database: ObjectId) -> bool {
         let (scope, parts) = (&self.rules.scope, self.schema_parts());
         let takes_every_schema = |name: &Name| {
-            matches!(name.parts.last(), Some(Part::Any)) && (name.parts.len() == 1 || self.leads_into(name, database))
+            matches!(name.parts.last(), Some(Part::Any))
+                && (name.parts.len() == 1 || self.leads_into(name, database))
         };
-        if scope.schemas.as_ref().is_some_and(|schemas| !schemas.iter().any(takes_every_schema)) {
+        if scope
+            .schemas
+            .as_ref()
+            .is_some_and(|schemas| !schemas.iter().any(takes_every_schema))
+        {
             return true;
         }
         let schemas = self.schemas_of(database);
         reach.rule.except.iter().chain(&scope.except).any(|name| {
-            if !self.leads_into(name, database) || (name.parts.len() != parts && !is_whole_schema(name, parts)) {
+            if !self.leads_into(name, database)
+                || (name.parts.len() != parts && !is_whole_schema(name, parts))
+            {
                 return false;
             }
             // An exact name in the scope may be a database's.
             match name.parts[parts - 1].exact() {
-                Some(exact) => schemas.iter().any(|&id| self.state.object(id).name() == exact),
+                Some(exact) => schemas
+                    .iter()
+                    .any(|&id| self.state.object(id).name() == exact),
                 None => true,
             }
         })
     }
 
     /// What is left out within the container one by one, which a default cannot tell from the rest.
-    fn single_exceptions(&self, reach: &Reach<'_>, selection: &Selection, container: ObjectId) -> Vec<String> {
+    fn single_exceptions(
+        &self,
+        reach: &Reach<'_>,
+        selection: &Selection,
+        container: ObjectId,
+    ) -> Vec<String> {
         let (state, vocabulary) = (&*self.state, &*self.state.vocabulary);
         let kinds: &[KindId] = &vocabulary.selectors[selection.selector].kinds;
         let is_of_kind = |id: &ObjectId| kinds.contains(&state.object(*id).kind);
@@ -196,11 +256,18 @@ impl Resolver<'_> {
             let is_single = name.parts.len() == vocabulary.parts(selection.kind)
                 && !is_whole_schema(name, self.schema_parts())
                 && self.leads_into(name, container);
-            if is_single && (!name.is_exact() || self.anything_named(name, &databases).iter().any(is_of_kind)) {
+            if is_single
+                && (!name.is_exact()
+                    || self.anything_named(name, &databases).iter().any(is_of_kind))
+            {
                 names.push(name.spell(vocabulary));
             }
         }
-        for id in self.closed_parents(reach, container).into_iter().filter(is_of_kind) {
+        for id in self
+            .closed_parents(reach, container)
+            .into_iter()
+            .filter(is_of_kind)
+        {
             names.push(format!("new partitions of {}", state.path(id)));
         }
         names
@@ -213,8 +280,10 @@ impl Resolver<'_> {
         let is_left_out = |id| self.is_excepted(reach, id) || !self.wanted.is_in_scope(id);
         let mut parents = BTreeSet::new();
         for schema in self.schemas_of(container).into_iter().chain([container]) {
-            for &id in
-                state.children(Some(schema)).iter().filter(|&&id| state.object(id).presence != Presence::Follower)
+            for &id in state
+                .children(Some(schema))
+                .iter()
+                .filter(|&&id| state.object(id).presence != Presence::Follower)
             {
                 if is_guarded(id) {
                     parents.insert(id);
@@ -237,7 +306,11 @@ impl Resolver<'_> {
             outside.retain(|&schema| self.is_out_of_scope(schema));
             for wide in self.state.named(Some(database), "").collect::<Vec<_>>() {
                 let (kind, creator) = (self.state.object(wide).kind, self.state.object(wide).owner);
-                let gives = self.state.entries(wide).iter().any(|entry| Some(entry.grantee) != creator);
+                let gives = self
+                    .state
+                    .entries(wide)
+                    .iter()
+                    .any(|entry| Some(entry.grantee) != creator);
                 if gives && self.state.kind(wide).place == Place::Schema {
                     for &schema in &outside {
                         self.state.future(schema, kind, creator);

@@ -54,12 +54,17 @@ impl Resolver<'_> {
         // A profile's names are its schemas', also where it gives something on the databases that hold them.
         let is_outer = rule.has_profile && Some(selection.kind) == vocabulary.database;
         let selector = if is_outer {
-            vocabulary.selectors.iter().find(|selector| Some(selector.kinds[0]) == vocabulary.schema)
+            vocabulary
+                .selectors
+                .iter()
+                .find(|selector| Some(selector.kinds[0]) == vocabulary.schema)
         } else {
             vocabulary.selectors.get(selection.selector)
         };
         let mut groups: BTreeMap<GroupKey, Vec<ObjectId>> = BTreeMap::new();
-        let Some(selector) = selector else { return groups };
+        let Some(selector) = selector else {
+            return groups;
+        };
         for name in &selection.names {
             let found = self.find(name, selector, &reach.search);
             if !found.is_empty() {
@@ -69,22 +74,42 @@ impl Resolver<'_> {
             }
             let is_exact = name.is_exact();
             for id in found {
-                let Some(matched) = self.how_matched(reach, id, is_exact, tally) else { continue };
+                let Some(matched) = self.how_matched(reach, id, is_exact, tally) else {
+                    continue;
+                };
                 let schema = self.schema_for(reach, id);
                 let mut add = |id: ObjectId, matched| {
-                    let key = GroupKey { schema, kind: self.state.object(id).kind, matched };
+                    let key = GroupKey {
+                        schema,
+                        kind: self.state.object(id).kind,
+                        matched,
+                    };
                     groups.entry(key).or_default().push(id);
                 };
                 if is_outer {
-                    self.state.object(id).parent.into_iter().for_each(|database| add(database, matched));
+                    self.state
+                        .object(id)
+                        .parent
+                        .into_iter()
+                        .for_each(|database| add(database, matched));
                     continue;
                 }
-                let relatives = if matched == Match::Named { self.relatives(reach, id) } else { Vec::new() };
-                let of_relatives =
-                    if rule.verb == Verb::Revoke && !rule.partitions { Match::TakenBack } else { Match::Named };
-                let Some(column_kind) = vocabulary.column.filter(|_| !rule.columns.is_empty()) else {
+                let relatives = if matched == Match::Named {
+                    self.relatives(reach, id)
+                } else {
+                    Vec::new()
+                };
+                let of_relatives = if rule.verb == Verb::Revoke && !rule.partitions {
+                    Match::TakenBack
+                } else {
+                    Match::Named
+                };
+                let Some(column_kind) = vocabulary.column.filter(|_| !rule.columns.is_empty())
+                else {
                     add(id, matched);
-                    relatives.into_iter().for_each(|relative| add(relative, of_relatives));
+                    relatives
+                        .into_iter()
+                        .for_each(|relative| add(relative, of_relatives));
                     continue;
                 };
                 for column in &rule.columns {
@@ -100,7 +125,9 @@ impl Resolver<'_> {
                         None => {}
                     }
                     for &relative in &relatives {
-                        if let Some(found) = self.state.find(Some(relative), column_kind, &column.value) {
+                        if let Some(found) =
+                            self.state.find(Some(relative), column_kind, &column.value)
+                        {
                             add(found, of_relatives);
                         }
                     }
@@ -117,14 +144,28 @@ impl Resolver<'_> {
     }
 
     /// `None` if the rule leaves the object alone.
-    fn how_matched(&self, reach: &Reach<'_>, id: ObjectId, is_exact: bool, tally: &mut Tally<'_>) -> Option<Match> {
+    fn how_matched(
+        &self,
+        reach: &Reach<'_>,
+        id: ObjectId,
+        is_exact: bool,
+        tally: &mut Tally<'_>,
+    ) -> Option<Match> {
         let (rule, object) = (reach.rule, self.state.object(id));
         let gives = rule.verb == Verb::Grant && !reach.is_expired;
-        let is_skipped = !is_exact && object.presence == Presence::ExactOnly && rule.verb != Verb::Forbid;
-        let is_guarded = gives && !is_exact && !rule.partitions && self.state.partitions.bypasses_row_security(id);
+        let is_skipped =
+            !is_exact && object.presence == Presence::ExactOnly && rule.verb != Verb::Forbid;
+        let is_guarded = gives
+            && !is_exact
+            && !rule.partitions
+            && self.state.partitions.bypasses_row_security(id);
         let is_excepted = self.is_excepted(reach, id);
         if !is_excepted && !is_guarded {
-            return Some(if is_skipped { Match::Skipped } else { Match::Named });
+            return Some(if is_skipped {
+                Match::Skipped
+            } else {
+                Match::Named
+            });
         }
         if !is_excepted {
             tally.guarded.insert(id);
@@ -133,14 +174,18 @@ impl Resolver<'_> {
         let has_default = gives
             && rule.future != Future::No
             && !is_profile_schema
-            && object.parent.is_some_and(|container| !self.is_wholly_excepted(reach, container));
+            && object
+                .parent
+                .is_some_and(|container| !self.is_wholly_excepted(reach, container));
         (has_default && !is_skipped).then_some(Match::TakenBack)
     }
 
     /// The other tables that the rule reaches for the sake of `table`, since they show its rows.
     fn relatives(&self, reach: &Reach<'_>, table: ObjectId) -> Vec<ObjectId> {
         let (rule, partitions) = (reach.rule, &self.state.partitions);
-        if partitions.is_empty() || (matches!(rule.verb, Verb::Grant | Verb::Own) && !rule.partitions) {
+        if partitions.is_empty()
+            || (matches!(rule.verb, Verb::Grant | Verb::Own) && !rule.partitions)
+        {
             return Vec::new();
         }
         let mut relatives = partitions.descendants(table);
@@ -155,8 +200,12 @@ impl Resolver<'_> {
 
     /// The schema that `{schema}` stands for at this object, if the rule has the placeholder.
     pub fn schema_for(&self, reach: &Reach<'_>, id: ObjectId) -> Option<ObjectId> {
-        let is_schema = |&outer: &ObjectId| Some(self.state.object(outer).kind) == self.state.vocabulary.schema;
-        reach.is_per_schema.then(|| self.state.lineage(id).find(is_schema)).flatten()
+        let is_schema =
+            |&outer: &ObjectId| Some(self.state.object(outer).kind) == self.state.vocabulary.schema;
+        reach
+            .is_per_schema
+            .then(|| self.state.lineage(id).find(is_schema))
+            .flatten()
     }
 
     /// Leaving a partition out cannot hide its rows from someone whom the same rule gives its parent.
@@ -165,16 +214,26 @@ impl Resolver<'_> {
             return;
         }
         let mut parents = BTreeSet::new();
-        for &id in reach.exceptions.objects.iter().chain(&self.scope_exceptions) {
+        for &id in reach
+            .exceptions
+            .objects
+            .iter()
+            .chain(&self.scope_exceptions)
+        {
             let mut ancestors = self.state.partitions.ancestors(id);
             ancestors.retain(|parent| given.binary_search(parent).is_ok());
             parents.extend(ancestors);
         }
         if !parents.is_empty() {
-            let parents = some_of(parents.into_iter().map(|id| self.state.describe_fully(id)), 3);
-            let message = format!("the rows that `except` leaves out can also be reached through {parents}");
+            let parents = some_of(
+                parents.into_iter().map(|id| self.state.describe_fully(id)),
+                3,
+            );
+            let message =
+                format!("the rows that `except` leaves out can also be reached through {parents}");
             let help = "to close them, leave out that table, which takes its partitions along";
-            self.problems.warning(Problem::new(reach.rule.span, message).help(help));
+            self.problems
+                .warning(Problem::new(reach.rule.span, message).help(help));
         }
     }
 }

@@ -57,9 +57,20 @@ impl Rules {
 
 impl Resolver<'_> {
     /// Keeps what will expire within a month, for a review.
-    fn note_expiry(&mut self, expires: Option<Timestamp>, what: impl FnOnce() -> String, span: Span) {
-        let is_near = |expires: &Timestamp| *expires > self.now && self.now.duration_until(*expires) <= REVIEW_NOTICE;
-        self.wanted.expiring.extend(expires.filter(is_near).map(|expires| (expires, what(), span)));
+    fn note_expiry(
+        &mut self,
+        expires: Option<Timestamp>,
+        what: impl FnOnce() -> String,
+        span: Span,
+    ) {
+        let is_near = |expires: &Timestamp| {
+            *expires > self.now && self.now.duration_until(*expires) <= REVIEW_NOTICE
+        };
+        self.wanted.expiring.extend(
+            expires
+                .filter(is_near)
+                .map(|expires| (expires, what(), span)),
+        );
     }
 
     /// Whether the time is up. A plan gives notice of one that soon will be.
@@ -67,7 +78,8 @@ impl Resolver<'_> {
         let Some(expires) = expires else { return false };
         if expires > self.now && self.now.duration_until(expires) <= NOTICE {
             let when = expires.strftime("%Y-%m-%d %H:%M UTC");
-            self.problems.warning(Problem::new(span, format!("{what} expires on {when}")));
+            self.problems
+                .warning(Problem::new(span, format!("{what} expires on {when}")));
         }
         expires <= self.now
     }

@@ -21,9 +21,13 @@ impl<'a> Resolver<'a> {
         let instances = self.instances();
         self.claim();
         // A role that is declared in full overrides what a `{schema}` role says of it.
-        let (templates, plain): (Vec<_>, Vec<_>) =
-            instances.iter().partition(|instance| instance.role.name.value.contains(SCHEMA_PLACEHOLDER));
-        templates.into_iter().chain(plain).for_each(|instance| self.declare(instance));
+        let (templates, plain): (Vec<_>, Vec<_>) = instances
+            .iter()
+            .partition(|instance| instance.role.name.value.contains(SCHEMA_PLACEHOLDER));
+        templates
+            .into_iter()
+            .chain(plain)
+            .for_each(|instance| self.declare(instance));
         for account in &self.rules.offboarded {
             let id = self.state.mention(&account.value);
             self.wanted.offboard(id, account.span);
@@ -32,31 +36,54 @@ impl<'a> Resolver<'a> {
     }
 
     fn instances(&mut self) -> Vec<Instance<'a>> {
-        let databases: Vec<_> = self.all_databases().into_iter().filter(|&id| self.wanted.is_in_scope(id)).collect();
+        let databases: Vec<_> = self
+            .all_databases()
+            .into_iter()
+            .filter(|&id| self.wanted.is_in_scope(id))
+            .collect();
         let mut instances = Vec::new();
         for role in &self.rules.roles {
             let mut schemas = Vec::new();
-            for (name, kind) in role.for_schemas.iter().filter_map(|name| Some((name, self.state.vocabulary.schema?))) {
-                let search = Search { databases: &databases, miss: Miss::Silent, only_looks: false };
+            for (name, kind) in role
+                .for_schemas
+                .iter()
+                .filter_map(|name| Some((name, self.state.vocabulary.schema?)))
+            {
+                let search = Search {
+                    databases: &databases,
+                    miss: Miss::Silent,
+                    only_looks: false,
+                };
                 let parents = self.containers(name, kind, name.parts.len() - 1, &search);
-                let found: Vec<_> =
-                    parents.iter().flat_map(|&parent| self.within(parent, name, &[kind], &[], &search)).collect();
+                let found: Vec<_> = parents
+                    .iter()
+                    .flat_map(|&parent| self.within(parent, name, &[kind], &[], &search))
+                    .collect();
                 if found.is_empty() && name.is_exact() {
-                    let all = databases.iter().flat_map(|&database| self.state.children(Some(database))).copied();
-                    let all: Vec<_> = all.filter(|&id| self.state.object(id).kind == kind).collect();
-                    self.problems.error(self.missing(name, "schema", &all, None));
+                    let all = databases
+                        .iter()
+                        .flat_map(|&database| self.state.children(Some(database)))
+                        .copied();
+                    let all: Vec<_> = all
+                        .filter(|&id| self.state.object(id).kind == kind)
+                        .collect();
+                    self.problems
+                        .error(self.missing(name, "schema", &all, None));
                 }
-                schemas.extend(found.into_iter().map(|id| Some(self.state.object(id).name().to_owned())));
+                schemas.extend(
+                    found
+                        .into_iter()
+                        .map(|id| Some(self.state.object(id).name().to_owned())),
+                );
             }
             schemas.extend(role.for_schemas.is_empty().then_some(None));
             schemas.sort();
             schemas.dedup();
             for schema in schemas {
-                instances.extend(self.instantiate(&role.name, schema.as_deref()).map(|id| Instance {
-                    role,
-                    id,
-                    schema,
-                }));
+                instances.extend(
+                    self.instantiate(&role.name, schema.as_deref())
+                        .map(|id| Instance { role, id, schema }),
+                );
             }
         }
         instances
@@ -67,14 +94,21 @@ impl<'a> Resolver<'a> {
         let Some(schema) = schema.filter(|_| name.value.contains(SCHEMA_PLACEHOLDER)) else {
             return Some(self.name_principal(&name.value));
         };
-        let filled = self.rules.dialect.principal(&name.value.replace(SCHEMA_PLACEHOLDER, schema));
+        let filled = self
+            .rules
+            .dialect
+            .principal(&name.value.replace(SCHEMA_PLACEHOLDER, schema));
         // Else a schema's name could turn one role's rule into a grant to everyone.
-        let is_everyone =
-            |filled: &String| self.state.everyone.is_some_and(|everyone| self.state.name(everyone) == filled);
+        let is_everyone = |filled: &String| {
+            self.state
+                .everyone
+                .is_some_and(|everyone| self.state.name(everyone) == filled)
+        };
         let filled = filled.and_then(|filled| match is_everyone(&filled) {
-            true => {
-                Err(format!("for schema `{schema}`, `{}` would mean everyone; add a prefix or a suffix", name.value))
-            }
+            true => Err(format!(
+                "for schema `{schema}`, `{}` would mean everyone; add a prefix or a suffix",
+                name.value
+            )),
             false => Ok(filled),
         });
         Some(self.name_principal(&self.problems.accept(name.span, filled)?))
@@ -97,19 +131,31 @@ impl<'a> Resolver<'a> {
             };
             if scope.spares(dialect, &principal.name).is_some() {
                 self.wanted.stand(id, Standing::Untouchable);
-            } else if let Some(span) =
-                claim.filter(|_| is_ordinary && Some(id) != state.login && Some(id) != state.everyone)
+            } else if let Some(span) = claim
+                .filter(|_| is_ordinary && Some(id) != state.login && Some(id) != state.everyone)
             {
                 self.wanted.stand(id, Standing::Managed(span));
                 // Declaring the role, which comes next, replaces this.
-                if scope.unlisted == Unlisted::Disable && principal.is("login") && !principal.is_user {
-                    self.wanted.attributes.insert(id, [("login".into(), "false".to_owned())].into());
+                if scope.unlisted == Unlisted::Disable
+                    && principal.is("login")
+                    && !principal.is_user
+                {
+                    self.wanted
+                        .attributes
+                        .insert(id, [("login".into(), "false".to_owned())].into());
                 }
             }
         }
     }
 
-    fn declare(&mut self, &Instance { role, id, ref schema }: &Instance<'_>) {
+    fn declare(
+        &mut self,
+        &Instance {
+            role,
+            id,
+            ref schema,
+        }: &Instance<'_>,
+    ) {
         let span = role.name.span;
         if self.wanted.standing(id) == Standing::Untouchable {
             return;
@@ -117,28 +163,47 @@ impl<'a> Resolver<'a> {
         self.wanted.attributes.remove(&id);
         let standing = match &role.kind {
             RoleKind::Managed => {
-                self.problems.accept(span, self.rules.dialect.check_managed(self.state.name(id)));
+                self.problems
+                    .accept(span, self.rules.dialect.check_managed(self.state.name(id)));
                 self.wanted.attributes.insert(id, role.attributes.clone());
                 Standing::Managed(span)
             }
             RoleKind::External => Standing::External,
             RoleKind::Absent { reassign_to } => Standing::Absent {
                 span,
-                reassign_to: reassign_to.as_ref().and_then(|heir| self.instantiate(heir, schema.as_deref())),
+                reassign_to: reassign_to
+                    .as_ref()
+                    .and_then(|heir| self.instantiate(heir, schema.as_deref())),
             },
         };
         self.wanted.stand(id, standing);
     }
 
-    fn relate(&mut self, &Instance { role, id, ref schema }: &Instance<'_>) {
+    fn relate(
+        &mut self,
+        &Instance {
+            role,
+            id,
+            ref schema,
+        }: &Instance<'_>,
+    ) {
         match self.wanted.standing(id) {
             Standing::Untouchable | Standing::Offboarded(_) => return,
-            Standing::Absent { reassign_to: Some(heir), span } if self.state.principal(id).exists => {
+            Standing::Absent {
+                reassign_to: Some(heir),
+                span,
+            } if self.state.principal(id).exists => {
                 let exists = self.will_exist(heir, span, Miss::Error);
-                if exists && (self.wanted.is_offboarded(heir) || Some(heir) == self.state.everyone) {
-                    let message =
-                        format!("`{}` cannot take over what `{}` owns", self.state.name(heir), self.state.name(id));
-                    self.problems.error(Problem::new(span, message).help("name a role that stays in `reassign_to`"));
+                if exists && (self.wanted.is_offboarded(heir) || Some(heir) == self.state.everyone)
+                {
+                    let message = format!(
+                        "`{}` cannot take over what `{}` owns",
+                        self.state.name(heir),
+                        self.state.name(id)
+                    );
+                    self.problems.error(
+                        Problem::new(span, message).help("name a role that stays in `reassign_to`"),
+                    );
                 }
             }
             Standing::External => drop(self.will_exist(id, role.name.span, Miss::Error)),
@@ -147,8 +212,11 @@ impl<'a> Resolver<'a> {
         let roster = self.wanted.rosters.entry(id).or_default();
         roster.of_roles |= role.lists_roles;
         roster.of_users |= role.lists_users;
-        for (link, is_member) in
-            role.member_of.iter().map(|link| (link, true)).chain(role.members.iter().map(|link| (link, false)))
+        for (link, is_member) in role
+            .member_of
+            .iter()
+            .map(|link| (link, true))
+            .chain(role.members.iter().map(|link| (link, false)))
         {
             if let Some(other) = self.instantiate(&link.other, schema.as_deref()) {
                 let (role, member) = if is_member { (other, id) } else { (id, other) };
@@ -159,26 +227,51 @@ impl<'a> Resolver<'a> {
 
     fn tie(&mut self, role: PrincipalId, member: PrincipalId, other: PrincipalId, link: &Link) {
         let span = link.other.span;
-        let what = format!("the membership of {} in {}", self.state.name(member), self.state.name(role));
+        let what = format!(
+            "the membership of {} in {}",
+            self.state.name(member),
+            self.state.name(role)
+        );
         self.note_expiry(link.expires, || what.clone(), span);
         if self.wanted.standing(other) == Standing::Untouchable {
             return;
         } else if self.has_expired(link.expires, &what, span) {
-            self.wanted.ties.entry((role, member)).or_insert((Tie::Expired, span));
-            self.wanted.expired_admins.extend(link.admin.then_some((role, member)));
-            let ended = self.wanted.expiries.get(&(role, member)).copied().max(link.expires);
-            self.wanted.expiries.extend(ended.map(|ended| ((role, member), ended)));
+            self.wanted
+                .ties
+                .entry((role, member))
+                .or_insert((Tie::Expired, span));
+            self.wanted
+                .expired_admins
+                .extend(link.admin.then_some((role, member)));
+            let ended = self
+                .wanted
+                .expiries
+                .get(&(role, member))
+                .copied()
+                .max(link.expires);
+            self.wanted
+                .expiries
+                .extend(ended.map(|ended| ((role, member), ended)));
             self.check_expired_membership(role, member, span);
             return;
         } else if self.wanted.is_offboarded(other) || !self.will_exist(other, span, Miss::Error) {
             return;
         } else if role == member
-            || [Some(role), Some(member)].contains(&self.state.everyone) && !self.state.vocabulary.has_users
+            || [Some(role), Some(member)].contains(&self.state.everyone)
+                && !self.state.vocabulary.has_users
         {
-            return self.problems.error(Problem::new(span, format!("{what} is not possible")));
+            return self
+                .problems
+                .error(Problem::new(span, format!("{what} is not possible")));
         }
-        let stated = self.wanted.attributes.get(&member).and_then(|attributes| attributes.get("inherit"));
-        let inherits = stated.map_or(self.state.principal(member).inherits(), |value| value == "true");
+        let stated = self
+            .wanted
+            .attributes
+            .get(&member)
+            .and_then(|attributes| attributes.get("inherit"));
+        let inherits = stated.map_or(self.state.principal(member).inherits(), |value| {
+            value == "true"
+        });
         let options = MemberOptions {
             admin: link.admin,
             inherit: link.inherit.unwrap_or(inherits),
@@ -192,7 +285,11 @@ impl<'a> Resolver<'a> {
         {
             self.problems.error(Problem::new(span, why));
         }
-        let tie = self.wanted.ties.entry((role, member)).or_insert((Tie::Expired, span));
+        let tie = self
+            .wanted
+            .ties
+            .entry((role, member))
+            .or_insert((Tie::Expired, span));
         *tie = match tie.0 {
             Tie::Wanted(others) => (Tie::Wanted(others.union(options)), tie.1),
             _ => (Tie::Wanted(options), span),
@@ -211,15 +308,23 @@ impl<'a> Resolver<'a> {
             }
             _ if principal.exists => return true,
             _ => {
-                let known = self.state.principals().filter(|&(id, other)| other.exists || self.wanted.is_managed(id));
+                let known = self
+                    .state
+                    .principals()
+                    .filter(|&(id, other)| other.exists || self.wanted.is_managed(id));
                 let near = self
                     .problems
                     .has_room()
                     .then(|| did_you_mean(&principal.name, known.map(|(_, other)| &*other.name)));
-                let help = near
-                    .flatten()
-                    .unwrap_or("create it first; apply creates only the managed roles under `roles`".to_owned());
-                Problem::new(span, format!("`{}` does not exist on this server", principal.name)).help(help)
+                let help = near.flatten().unwrap_or(
+                    "create it first; apply creates only the managed roles under `roles`"
+                        .to_owned(),
+                );
+                Problem::new(
+                    span,
+                    format!("`{}` does not exist on this server", principal.name),
+                )
+                .help(help)
             }
         };
         self.report(miss, || problem);
@@ -235,18 +340,38 @@ impl<'a> Resolver<'a> {
         miss: Miss,
     ) -> Option<PrincipalId> {
         let id = self.instantiate(name, schema)?;
-        let filled = Spanned { value: self.state.name(id).to_owned(), span: name.span };
+        let filled = Spanned {
+            value: self.state.name(id).to_owned(),
+            span: name.span,
+        };
         match self.wanted.standing(id) {
             Standing::Offboarded(_) | Standing::Untouchable => None,
             Standing::Absent { .. } if is_taking => None,
             // An expired rule is no mistake once its role has left the policy, and still takes what it gave.
-            Standing::Unmanaged if is_taking && miss == Miss::Silent => self.state.principal(id).exists.then_some(id),
-            Standing::Unmanaged if !self.rules.dialect.is_external_here(self.state.principal(id)) => {
-                let declared =
-                    self.state.principals().filter(|&(id, _)| self.wanted.standing(id) != Standing::Unmanaged);
-                let candidates = self.problems.has_room().then_some(declared).into_iter().flatten();
+            Standing::Unmanaged if is_taking && miss == Miss::Silent => {
+                self.state.principal(id).exists.then_some(id)
+            }
+            Standing::Unmanaged
+                if !self
+                    .rules
+                    .dialect
+                    .is_external_here(self.state.principal(id)) =>
+            {
+                let declared = self
+                    .state
+                    .principals()
+                    .filter(|&(id, _)| self.wanted.standing(id) != Standing::Unmanaged);
+                let candidates = self
+                    .problems
+                    .has_room()
+                    .then_some(declared)
+                    .into_iter()
+                    .flatten();
                 if miss != Miss::Silent {
-                    self.problems.error(undeclared(&filled, candidates.map(|(_, principal)| &*principal.name)));
+                    self.problems.error(undeclared(
+                        &filled,
+                        candidates.map(|(_, principal)| &*principal.name),
+                    ));
                 }
                 None
             }
@@ -255,9 +380,15 @@ impl<'a> Resolver<'a> {
     }
 
     /// A principal that need not be declared: a creator, a role that someone leaves, or one that `forbid` is about.
-    pub fn bystander(&mut self, name: &Spanned<String>, schema: Option<&str>, miss: Miss) -> Option<PrincipalId> {
+    pub fn bystander(
+        &mut self,
+        name: &Spanned<String>,
+        schema: Option<&str>,
+        miss: Miss,
+    ) -> Option<PrincipalId> {
         self.instantiate(name, schema).filter(|&id| {
-            self.wanted.is_offboarded(id) && self.state.principal(id).exists || self.will_exist(id, name.span, miss)
+            self.wanted.is_offboarded(id) && self.state.principal(id).exists
+                || self.will_exist(id, name.span, miss)
         })
     }
 }

@@ -43,7 +43,8 @@ impl Part {
 
     /// A name that needs quotes is spelled with them, and a pattern such as `dba-*` must find it all the same.
     pub fn matches_principal(&self, dialect: &dyn Dialect, principal: &str) -> bool {
-        self.matches(principal) || (self.exact().is_none() && self.matches(&dialect.unquoted(principal)))
+        self.matches(principal)
+            || (self.exact().is_none() && self.matches(&dialect.unquoted(principal)))
     }
 
     pub fn spell(&self, vocabulary: &Vocabulary) -> String {
@@ -77,11 +78,11 @@ impl Name {
         let mut rest = text.trim();
         loop {
             let (part, after) = match rest.strip_prefix('"') {
-                Some(quoted) => {
-                    quoted_part(quoted).ok_or_else(|| format!("`{text}` has a double quote that is not closed"))?
-                }
+                Some(quoted) => quoted_part(quoted)
+                    .ok_or_else(|| format!("`{text}` has a double quote that is not closed"))?,
                 None => {
-                    let (part, after) = rest.split_at(rest.find(['.', '(', ')', '"', ',']).unwrap_or(rest.len()));
+                    let (part, after) =
+                        rest.split_at(rest.find(['.', '(', ')', '"', ',']).unwrap_or(rest.len()));
                     (Part::unquoted(&vocabulary.fold(part.trim_end())), after)
                 }
             };
@@ -95,12 +96,18 @@ impl Name {
                 None => break,
             }
         }
-        let arguments = match rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).map(str::trim) {
+        let arguments = match rest
+            .strip_prefix('(')
+            .and_then(|rest| rest.strip_suffix(')'))
+            .map(str::trim)
+        {
             Some("*") => Arguments::Any,
             Some(arguments) => Arguments::Exact(arguments.into()),
             None if rest.is_empty() => Arguments::Unstated,
             None if rest.starts_with(',') => {
-                return Err(format!("`{text}` is one name with a comma in it; for several, write `[a, b]`"));
+                return Err(format!(
+                    "`{text}` is one name with a comma in it; for several, write `[a, b]`"
+                ));
             }
             None => {
                 return Err(format!(
@@ -108,7 +115,11 @@ impl Name {
                 ));
             }
         };
-        Ok(Self { parts: parts.into(), arguments, span })
+        Ok(Self {
+            parts: parts.into(),
+            arguments,
+            span,
+        })
     }
 
     pub fn is_exact(&self) -> bool {
@@ -116,7 +127,12 @@ impl Name {
     }
 
     pub fn spell(&self, vocabulary: &Vocabulary) -> String {
-        let parts = self.parts.iter().map(|part| part.spell(vocabulary)).collect::<Vec<_>>().join(".");
+        let parts = self
+            .parts
+            .iter()
+            .map(|part| part.spell(vocabulary))
+            .collect::<Vec<_>>()
+            .join(".");
         match &self.arguments {
             Arguments::Unstated => parts,
             Arguments::Any => format!("{parts}(*)"),
@@ -144,5 +160,7 @@ fn quoted_part(mut rest: &str) -> Option<(Part, &str)> {
 /// How many more parentheses `text` opens than it closes, outside double quotes.
 pub(crate) fn open_parentheses(text: &str) -> isize {
     let outside_quotes = text.split('"').step_by(2).flat_map(str::chars);
-    outside_quotes.map(|c| isize::from(c == '(') - isize::from(c == ')')).sum()
+    outside_quotes
+        .map(|c| isize::from(c == '(') - isize::from(c == ')'))
+        .sum()
 }

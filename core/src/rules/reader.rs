@@ -21,35 +21,65 @@ impl Reader<'_> {
     /// A principal where no group may stand. A name with `{schema}` is kept as written until the schemas are known.
     pub fn principal(&self, text: &Spanned<&str>) -> Option<Spanned<String>> {
         if text.value.starts_with("group:") {
-            let problem =
-                Problem::new(text.span, "a group cannot stand here, since leaving it would not take the access away");
-            self.problems
-                .error(problem.help("give the access to a role, and list the group among that role's members"));
+            let problem = Problem::new(
+                text.span,
+                "a group cannot stand here, since leaving it would not take the access away",
+            );
+            self.problems.error(
+                problem.help(
+                    "give the access to a role, and list the group among that role's members",
+                ),
+            );
             return None;
         }
         let sample = text.value.replace(SCHEMA_PLACEHOLDER, "s");
-        let name = self.problems.accept(text.span, self.dialect.principal(&sample))?;
-        Some(Spanned { value: if sample == text.value { name } else { text.value.to_owned() }, span: text.span })
+        let name = self
+            .problems
+            .accept(text.span, self.dialect.principal(&sample))?;
+        Some(Spanned {
+            value: if sample == text.value {
+                name
+            } else {
+                text.value.to_owned()
+            },
+            span: text.span,
+        })
     }
 
     pub fn principals(&self, node: &Node) -> Vec<Spanned<String>> {
-        self.filled(node).iter().filter_map(|text| self.principal(text)).collect()
+        self.filled(node)
+            .iter()
+            .filter_map(|text| self.principal(text))
+            .collect()
     }
 
     pub fn account(&self, text: &Spanned<&str>) -> Option<Spanned<String>> {
-        Some(Spanned { value: self.problems.accept(text.span, self.dialect.account(text.value))?, span: text.span })
+        Some(Spanned {
+            value: self
+                .problems
+                .accept(text.span, self.dialect.account(text.value))?,
+            span: text.span,
+        })
     }
 
     /// The accounts in `text`, if it is a group.
     pub fn group(&self, text: &Spanned<&str>) -> Option<Vec<Spanned<String>>> {
-        Some(self.accounts.group(text, self.problems)?.iter().filter_map(|account| self.account(account)).collect())
+        Some(
+            self.accounts
+                .group(text, self.problems)?
+                .iter()
+                .filter_map(|account| self.account(account))
+                .collect(),
+        )
     }
 
     /// A list of scalars that would mean nothing, or everything, if it were empty.
     pub fn filled<'a>(&self, node: &'a Node) -> Vec<Spanned<&'a str>> {
         if node.list(self.problems).is_empty() {
-            self.problems
-                .error(Problem::new(node.span(), "this list is empty").help("give it a value, or remove the rule"));
+            self.problems.error(
+                Problem::new(node.span(), "this list is empty")
+                    .help("give it a value, or remove the rule"),
+            );
         }
         node.texts(self.problems)
     }
@@ -70,12 +100,18 @@ impl Reader<'_> {
             {
                 open += open_parentheses(next.value);
                 whole.extend([", ", next.value]);
-                span = Span { end: next.span.end, ..span };
+                span = Span {
+                    end: next.span.end,
+                    ..span
+                };
             }
             self.problems.error(match open {
                 0 => Problem::new(span, "YAML splits this signature at its commas")
                     .help(format!("put it in quotes: \"{whole}\"")),
-                _ => Problem::new(text.span, format!("`{}` has a parenthesis that is not closed", text.value)),
+                _ => Problem::new(
+                    text.span,
+                    format!("`{}` has a parenthesis that is not closed", text.value),
+                ),
             });
         }
         names
@@ -91,7 +127,11 @@ impl Reader<'_> {
         let mut name = match kind.map(|kind| vocabulary.kind(kind).place) {
             Some(Place::Standalone) => {
                 let part = Part::unquoted(&vocabulary.fold(text.value.trim().trim_matches('"')));
-                Name { parts: Box::new([part]), arguments: Arguments::Unstated, span: text.span }
+                Name {
+                    parts: Box::new([part]),
+                    arguments: Arguments::Unstated,
+                    span: text.span,
+                }
             }
             _ => Name::parse(text.value, text.span, vocabulary)?,
         };
@@ -99,21 +139,35 @@ impl Reader<'_> {
             name.arguments = Arguments::Exact(self.dialect.signature(arguments)?.into());
         }
         let Some(id) = kind else { return Ok(name) };
-        let (kind, expected) =
-            (vocabulary.kind(id), if vocabulary.column == Some(id) { 1 } else { vocabulary.parts(id) });
+        let (kind, expected) = (
+            vocabulary.kind(id),
+            if vocabulary.column == Some(id) {
+                1
+            } else {
+                vocabulary.parts(id)
+            },
+        );
         if name.parts.len() != expected {
             let shape = ["database", "schema", "name"];
-            let containers = &shape[usize::from(vocabulary.names_omit_database)..][..expected.saturating_sub(1)];
+            let containers =
+                &shape[usize::from(vocabulary.names_omit_database)..][..expected.saturating_sub(1)];
             let shape = [containers, &["name"]].concat().join(".");
             let other_database = name.parts.len() > expected && vocabulary.is_relative(id);
-            let advice = if other_database { "; `in` says which databases a rule is for" } else { "" };
+            let advice = if other_database {
+                "; `in` says which databases a rule is for"
+            } else {
+                ""
+            };
             return Err(format!(
                 "`{}` is not the name of a {}, which is written `{shape}`{advice}",
                 text.value, kind.name
             ));
         }
         if name.arguments != Arguments::Unstated && !kind.has_signature {
-            return Err(format!("a {} takes no arguments; a name with parentheses goes in double quotes", kind.name));
+            return Err(format!(
+                "a {} takes no arguments; a name with parentheses goes in double quotes",
+                kind.name
+            ));
         }
         for part in &mut name.parts {
             if let Part::Exact(exact) = part {

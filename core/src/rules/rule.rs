@@ -73,14 +73,28 @@ impl Reader<'_> {
         let profiles = self.profiles(target);
         let created_by = self.created_by(target).unwrap_or_default();
         let mut rules = Vec::new();
-        for (key, verb) in
-            [("grants", Verb::Grant), ("revoke", Verb::Revoke), ("owners", Verb::Own), ("forbid", Verb::Forbid)]
-        {
-            for node in target.get(key).into_iter().flat_map(|node| node.list(self.problems)) {
+        for (key, verb) in [
+            ("grants", Verb::Grant),
+            ("revoke", Verb::Revoke),
+            ("owners", Verb::Own),
+            ("forbid", Verb::Forbid),
+        ] {
+            for node in target
+                .get(key)
+                .into_iter()
+                .flat_map(|node| node.list(self.problems))
+            {
                 match node.map(self.problems) {
-                    [] if node.is_map() => self.problems.error(Problem::new(node.span(), "this rule is empty")),
+                    [] if node.is_map() => self
+                        .problems
+                        .error(Problem::new(node.span(), "this rule is empty")),
                     [] => {}
-                    _ => rules.push(self.rule(verb, node.fields("a rule", self.problems), &profiles, &created_by)),
+                    _ => rules.push(self.rule(
+                        verb,
+                        node.fields("a rule", self.problems),
+                        &profiles,
+                        &created_by,
+                    )),
                 }
             }
         }
@@ -88,7 +102,10 @@ impl Reader<'_> {
     }
 
     fn created_by(&self, fields: &mut Fields<'_>) -> Option<Arc<[Spanned<String>]>> {
-        let node = self.vocabulary.future_has_creator.then(|| fields.get("created_by"))??;
+        let node = self
+            .vocabulary
+            .future_has_creator
+            .then(|| fields.get("created_by"))??;
         Some(self.principals(node).into())
     }
 
@@ -122,31 +139,54 @@ impl Reader<'_> {
             Verb::Revoke => "from",
             Verb::Forbid => "who",
         };
-        for text in fields.require(who).into_iter().flat_map(|node| self.filled(node)) {
+        for text in fields
+            .require(who)
+            .into_iter()
+            .flat_map(|node| self.filled(node))
+        {
             match (verb == Verb::Forbid).then(|| self.group(&text)).flatten() {
                 Some(accounts) => rule.people.extend(accounts),
                 None => rule.who.extend(self.principal(&text)),
             }
         }
-        if let Some(roles) = (verb == Verb::Revoke).then(|| fields.get("member_of")).flatten() {
+        if let Some(roles) = (verb == Verb::Revoke)
+            .then(|| fields.get("member_of"))
+            .flatten()
+        {
             rule.member_of = self.principals(roles);
             return rule;
         }
-        rule.except = fields.get("except").map(|node| self.names(node, None)).unwrap_or_default();
-        if let Some(node) = self.vocabulary.names_omit_database.then(|| fields.get("in")).flatten() {
+        rule.except = fields
+            .get("except")
+            .map(|node| self.names(node, None))
+            .unwrap_or_default();
+        if let Some(node) = self
+            .vocabulary
+            .names_omit_database
+            .then(|| fields.get("in"))
+            .flatten()
+        {
             self.filled(node);
             rule.databases = self.names(node, self.vocabulary.database);
         }
-        rule.partitions = self.vocabulary.has_partitions && fields.boolean("partitions") == Some(true);
+        rule.partitions =
+            self.vocabulary.has_partitions && fields.boolean("partitions") == Some(true);
         if verb == Verb::Grant {
-            rule.expires = fields.get("expires").and_then(|node| node.time(self.problems));
+            rule.expires = fields
+                .get("expires")
+                .and_then(|node| node.time(self.problems));
         }
         if matches!(verb, Verb::Grant | Verb::Revoke) {
             rule.grant_option = fields.boolean("grant_option") == Some(true);
-            rule.future = fields.get("future").map_or(Future::No, |node| self.future(node));
+            rule.future = fields
+                .get("future")
+                .map_or(Future::No, |node| self.future(node));
             if let Some(own) = self.created_by(&mut fields) {
                 if !fields.has("future") {
-                    self.problems.error(Problem::new(rule.span, "`created_by` means nothing without `future`"));
+                    self.problems.error(Problem::new(
+                        rule.span,
+                        "`created_by` means nothing without `future`",
+                    ));
                 }
                 rule.created_by = own;
             }
@@ -162,7 +202,10 @@ impl Reader<'_> {
             Some("true" | "yes" | "on") => Future::Too,
             Some("false" | "no" | "off") => Future::No,
             _ => {
-                self.problems.error(Problem::new(node.span(), "`future` is `true`, `false` or `only`"));
+                self.problems.error(Problem::new(
+                    node.span(),
+                    "`future` is `true`, `false` or `only`",
+                ));
                 Future::No
             }
         }
@@ -179,57 +222,111 @@ impl Reader<'_> {
             .enumerate()
             .filter_map(|(at, selector)| Some((at, fields.get(selector.key)?)))
             .collect();
-        let mistake = |message: &str, help: &str| self.problems.error(Problem::new(rule.span, message).help(help));
+        let mistake = |message: &str, help: &str| {
+            self.problems
+                .error(Problem::new(rule.span, message).help(help))
+        };
         let &[(selector, node)] = given.as_slice() else {
             if given.len() > 1 {
-                mistake("a rule is about one kind of object", "write one rule for each kind, or use a `profile`");
-            } else if !vocabulary.selectors.iter().any(|selector| fields.has(selector.key)) {
-                mistake("this rule names no objects", "add a key such as `tables` or `schemas`");
+                mistake(
+                    "a rule is about one kind of object",
+                    "write one rule for each kind, or use a `profile`",
+                );
+            } else if !vocabulary
+                .selectors
+                .iter()
+                .any(|selector| fields.has(selector.key))
+            {
+                mistake(
+                    "this rule names no objects",
+                    "add a key such as `tables` or `schemas`",
+                );
             }
             return;
         };
         let kind = vocabulary.selectors[selector].kinds[0];
         let names = match vocabulary.kind(kind).place {
             Place::System if node.boolean(self.problems) == Some(false) => {
-                return mistake("this rule names no objects", "write `true`, or remove the rule");
+                return mistake(
+                    "this rule names no objects",
+                    "write `true`, or remove the rule",
+                );
             }
-            Place::System => vec![Name { parts: Box::default(), arguments: Arguments::Unstated, span: node.span() }],
+            Place::System => vec![Name {
+                parts: Box::default(),
+                arguments: Arguments::Unstated,
+                span: node.span(),
+            }],
             _ => self.names(node, Some(kind)),
         };
         match (privileges, profile) {
-            (Some(_), Some(_)) => return mistake("a rule has `privileges` or `profile`, not both", "write two rules"),
+            (Some(_), Some(_)) => {
+                return mistake(
+                    "a rule has `privileges` or `profile`, not both",
+                    "write two rules",
+                );
+            }
             (None, Some(_)) if Some(kind) != vocabulary.schema || columns.is_some() => {
-                return mistake("a `profile` goes with `schemas`", "a profile covers a schema and what it holds");
+                return mistake(
+                    "a `profile` goes with `schemas`",
+                    "a profile covers a schema and what it holds",
+                );
             }
             (None, Some(profile)) => return self.expand_profile(rule, profile, &names, profiles),
-            (None, None) if rule.verb != Verb::Own && !fields.has("privileges") && !fields.has("profile") => {
-                return mistake("this rule needs `privileges` or `profile`", "for example, `privileges: [select]`");
+            (None, None)
+                if rule.verb != Verb::Own
+                    && !fields.has("privileges")
+                    && !fields.has("profile") =>
+            {
+                return mistake(
+                    "this rule needs `privileges` or `profile`",
+                    "for example, `privileges: [select]`",
+                );
             }
             _ => {}
         }
         let mut held_on = kind;
         if let (Some(node), Some(column)) = (columns, vocabulary.column) {
             if !vocabulary.kind(kind).takes_columns(vocabulary.kind(column)) {
-                return mistake("`columns` goes with tables and views", "remove it, or change the kind of object");
+                return mistake(
+                    "`columns` goes with tables and views",
+                    "remove it, or change the kind of object",
+                );
             }
             self.filled(node);
             held_on = column;
-            rule.columns.extend(self.names(node, Some(column)).iter().filter_map(|name| {
-                let exact = name.parts[0]
-                    .exact()
-                    .ok_or("columns take no patterns; for all of them, leave `columns` out".to_owned());
-                Some(Spanned { value: self.problems.accept(name.span, exact)?.to_owned(), span: name.span })
-            }));
+            rule.columns
+                .extend(self.names(node, Some(column)).iter().filter_map(|name| {
+                    let exact = name.parts[0].exact().ok_or(
+                        "columns take no patterns; for all of them, leave `columns` out".to_owned(),
+                    );
+                    Some(Spanned {
+                        value: self.problems.accept(name.span, exact)?.to_owned(),
+                        span: name.span,
+                    })
+                }));
         }
-        let privileges = privileges.map(|node| self.wording(node, held_on)).unwrap_or_default();
-        rule.selections.push(Selection { selector, kind, names: names.into(), privileges });
+        let privileges = privileges
+            .map(|node| self.wording(node, held_on))
+            .unwrap_or_default();
+        rule.selections.push(Selection {
+            selector,
+            kind,
+            names: names.into(),
+            privileges,
+        });
     }
 
     fn wording(&self, node: &Node, kind: KindId) -> Wording {
         let kind = self.vocabulary.kind(kind);
         let mut wording = Wording::default();
         for text in self.filled(node) {
-            let plain = text.value.split_whitespace().collect::<Vec<_>>().join(" ").to_ascii_lowercase();
+            let plain = text
+                .value
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .to_ascii_lowercase();
             let meant = self
                 .vocabulary
                 .synonyms
@@ -239,17 +336,26 @@ impl Reader<'_> {
             if matches!(meant, "all" | "all privileges") {
                 wording.all = true;
             } else if let Some(found) = kind.find(meant) {
-                wording.named.extend(kind.names(found).map(|value| Spanned { value, span: text.span }));
+                wording.named.extend(kind.names(found).map(|value| Spanned {
+                    value,
+                    span: text.span,
+                }));
             } else {
                 let help = match meant {
                     _ if meant.contains(',') => format!("put a list in brackets: `[{meant}]`"),
                     "ownership" | "owner" => "set owners under `owners`".to_owned(),
                     _ if !self.problems.has_room() => String::new(),
-                    _ => did_you_mean(meant, kind.privileges)
-                        .unwrap_or_else(|| format!("{} take {}, or all", kind.plural, kind.privileges.join(", "))),
+                    _ => did_you_mean(meant, kind.privileges).unwrap_or_else(|| {
+                        format!(
+                            "{} take {}, or all",
+                            kind.plural,
+                            kind.privileges.join(", ")
+                        )
+                    }),
                 };
                 let message = format!("`{}` is not a privilege on {}", text.value, kind.plural);
-                self.problems.error(Problem::new(text.span, message).help(help));
+                self.problems
+                    .error(Problem::new(text.span, message).help(help));
             }
         }
         wording
@@ -260,25 +366,53 @@ impl Reader<'_> {
         let mut profiles = Profiles::new();
         for (name, bundle) in vocabulary.profiles {
             let parts = bundle.iter().filter_map(|(key, privileges)| {
-                let named = privileges.iter().map(|&value| Spanned { value, span: target.span() }).collect();
+                let named = privileges
+                    .iter()
+                    .map(|&value| Spanned {
+                        value,
+                        span: target.span(),
+                    })
+                    .collect();
                 Some((
-                    vocabulary.selectors.iter().position(|selector| selector.key == *key)?,
+                    vocabulary
+                        .selectors
+                        .iter()
+                        .position(|selector| selector.key == *key)?,
                     Wording { all: false, named },
                 ))
             });
             profiles.insert((*name).to_owned(), parts.collect());
         }
-        for (name, node) in target.get("profiles").into_iter().flat_map(|node| node.entries(self.problems)) {
+        for (name, node) in target
+            .get("profiles")
+            .into_iter()
+            .flat_map(|node| node.entries(self.problems))
+        {
             let mut fields = node.fields("a profile", self.problems);
-            let within_reach = vocabulary.selectors.iter().enumerate().filter(|(_, selector)| {
-                vocabulary.is_container(selector.kinds[0]) || vocabulary.kind(selector.kinds[0]).place == Place::Schema
+            let within_reach = vocabulary
+                .selectors
+                .iter()
+                .enumerate()
+                .filter(|(_, selector)| {
+                    vocabulary.is_container(selector.kinds[0])
+                        || vocabulary.kind(selector.kinds[0]).place == Place::Schema
+                });
+            let parts = within_reach.filter_map(|(at, selector)| {
+                Some((
+                    at,
+                    self.wording(fields.get(selector.key)?, selector.kinds[0]),
+                ))
             });
-            let parts = within_reach
-                .filter_map(|(at, selector)| Some((at, self.wording(fields.get(selector.key)?, selector.kinds[0]))));
-            if profiles.insert(name.value.to_owned(), parts.collect()).is_some() {
+            if profiles
+                .insert(name.value.to_owned(), parts.collect())
+                .is_some()
+            {
                 self.problems.error(
-                    Problem::new(name.span, format!("the profile `{}` is built in", name.value))
-                        .help("give yours another name"),
+                    Problem::new(
+                        name.span,
+                        format!("the profile `{}` is built in", name.value),
+                    )
+                    .help("give yours another name"),
                 );
             }
         }
@@ -289,9 +423,17 @@ impl Reader<'_> {
         rule.has_profile = true;
         for text in self.filled(node) {
             let Some(parts) = profiles.get(text.value) else {
-                let listed = || format!("the profiles are {}", profiles.keys().cloned().collect::<Vec<_>>().join(", "));
-                let problem = Problem::new(text.span, format!("there is no profile `{}`", text.value));
-                self.problems.error(problem.help(did_you_mean(text.value, profiles.keys()).unwrap_or_else(listed)));
+                let listed = || {
+                    format!(
+                        "the profiles are {}",
+                        profiles.keys().cloned().collect::<Vec<_>>().join(", ")
+                    )
+                };
+                let problem =
+                    Problem::new(text.span, format!("there is no profile `{}`", text.value));
+                self.problems.error(
+                    problem.help(did_you_mean(text.value, profiles.keys()).unwrap_or_else(listed)),
+                );
                 continue;
             };
             for (selector, privileges) in parts {
@@ -314,46 +456,90 @@ impl Reader<'_> {
 
     fn check_rule(&self, rule: &Rule) {
         let vocabulary = &*self.vocabulary;
-        let mistake = |span, message: String, help: &str| self.problems.error(Problem::new(span, message).help(help));
+        let mistake = |span, message: String, help: &str| {
+            self.problems.error(Problem::new(span, message).help(help))
+        };
         if rule.verb == Verb::Own && rule.who.len() > 1 {
-            mistake(rule.who[1].span, "an object has one owner".to_owned(), "name a role that both are members of");
+            mistake(
+                rule.who[1].span,
+                "an object has one owner".to_owned(),
+                "name a role that both are members of",
+            );
         }
-        if rule.future != Future::No && vocabulary.future_has_creator && rule.created_by.is_empty() {
-            let help =
-                "add `created_by: [ROLE]` to the rule or the target: defaults apply only to what those roles create";
+        if rule.future != Future::No && vocabulary.future_has_creator && rule.created_by.is_empty()
+        {
+            let help = "add `created_by: [ROLE]` to the rule or the target: defaults apply only to what those roles create";
             mistake(rule.span, "`future` needs `created_by`".to_owned(), help);
         }
         let is_on_tables = |selection: &Selection| vocabulary.has_columns(selection.kind);
-        if rule.partitions && !rule.selections.is_empty() && !rule.selections.iter().any(is_on_tables) {
-            mistake(rule.span, "`partitions` goes with tables".to_owned(), "remove it, or change the kind of object");
+        if rule.partitions
+            && !rule.selections.is_empty()
+            && !rule.selections.iter().any(is_on_tables)
+        {
+            mistake(
+                rule.span,
+                "`partitions` goes with tables".to_owned(),
+                "remove it, or change the kind of object",
+            );
         }
-        let template = rule.who.iter().chain(&*rule.created_by).find(|name| name.value.contains(SCHEMA_PLACEHOLDER));
+        let template = rule
+            .who
+            .iter()
+            .chain(&*rule.created_by)
+            .find(|name| name.value.contains(SCHEMA_PLACEHOLDER));
         for selection in &rule.selections {
-            let (selector, kind) = (&vocabulary.selectors[selection.selector], vocabulary.kind(selection.kind));
-            let has_schema =
-                rule.has_profile || kind.place == Place::Schema || vocabulary.schema == Some(selection.kind);
+            let (selector, kind) = (
+                &vocabulary.selectors[selection.selector],
+                vocabulary.kind(selection.kind),
+            );
+            let has_schema = rule.has_profile
+                || kind.place == Place::Schema
+                || vocabulary.schema == Some(selection.kind);
             if let Some(name) = template.filter(|name| !has_schema && rule.who.contains(name)) {
                 mistake(
                     name.span,
-                    format!("{} are in no schema for `{{schema}}` to stand for", kind.plural),
+                    format!(
+                        "{} are in no schema for `{{schema}}` to stand for",
+                        kind.plural
+                    ),
                     "name the roles in full",
                 );
             }
-            if let Some(name) =
-                rule.databases.first().filter(|_| !rule.has_profile && !vocabulary.is_relative(selection.kind))
+            if let Some(name) = rule
+                .databases
+                .first()
+                .filter(|_| !rule.has_profile && !vocabulary.is_relative(selection.kind))
             {
-                mistake(name.span, format!("{} are in no database", kind.plural), "remove `in`");
+                mistake(
+                    name.span,
+                    format!("{} are in no database", kind.plural),
+                    "remove `in`",
+                );
             }
             if rule.verb == Verb::Own && !kind.has_owner {
-                mistake(rule.span, format!("{} have no owner to set", kind.plural), "remove the rule");
+                mistake(
+                    rule.span,
+                    format!("{} have no owner to set", kind.plural),
+                    "remove the rule",
+                );
             }
-            if rule.future == Future::No || (rule.has_profile && vocabulary.is_container(selection.kind)) {
+            if rule.future == Future::No
+                || (rule.has_profile && vocabulary.is_container(selection.kind))
+            {
                 continue;
             }
             if !selector.has_future || !rule.columns.is_empty() {
-                let what = if rule.columns.is_empty() { selector.key } else { "columns" };
-                let keys: Vec<_> =
-                    vocabulary.selectors.iter().filter(|other| other.has_future).map(|other| other.key).collect();
+                let what = if rule.columns.is_empty() {
+                    selector.key
+                } else {
+                    "columns"
+                };
+                let keys: Vec<_> = vocabulary
+                    .selectors
+                    .iter()
+                    .filter(|other| other.has_future)
+                    .map(|other| other.key)
+                    .collect();
                 mistake(
                     rule.span,
                     format!("there are no defaults for future {what} alone"),
@@ -362,9 +548,13 @@ impl Reader<'_> {
                 continue;
             }
             for name in &selection.names {
-                if !matches!(name.parts.last(), Some(Part::Any)) || matches!(name.arguments, Arguments::Exact(_)) {
-                    let message =
-                        format!("`future` needs a whole container, and `{}` is not one", name.spell(vocabulary));
+                if !matches!(name.parts.last(), Some(Part::Any))
+                    || matches!(name.arguments, Arguments::Exact(_))
+                {
+                    let message = format!(
+                        "`future` needs a whole container, and `{}` is not one",
+                        name.spell(vocabulary)
+                    );
                     mistake(
                         name.span,
                         message,

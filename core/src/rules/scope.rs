@@ -26,14 +26,19 @@ pub(super) fn reaches(part: &Part, name: &str, is_system: bool) -> bool {
 }
 
 fn first_match(patterns: &[Spanned<Part>], dialect: &dyn Dialect, principal: &str) -> Option<Span> {
-    patterns.iter().find(|pattern| pattern.value.matches_principal(dialect, principal)).map(|pattern| pattern.span)
+    patterns
+        .iter()
+        .find(|pattern| pattern.value.matches_principal(dialect, principal))
+        .map(|pattern| pattern.span)
 }
 
 impl Scope {
     /// Whether `databases` brings the database in, be it then left out by `except` or not.
     pub fn lists_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
         match &self.databases {
-            Some(databases) => databases.iter().any(|database| reaches(&database.parts[0], name, is_system)),
+            Some(databases) => databases
+                .iter()
+                .any(|database| reaches(&database.parts[0], name, is_system)),
             None => is_default,
         }
     }
@@ -45,7 +50,9 @@ impl Scope {
     }
 
     pub fn covers_schema(&self, database: &str, name: &str, is_system: bool) -> bool {
-        let Some(schemas) = &self.schemas else { return !is_system };
+        let Some(schemas) = &self.schemas else {
+            return !is_system;
+        };
         schemas.iter().any(|schema| match &*schema.parts {
             [own] => reaches(own, name, is_system),
             [outer, own] => outer.matches(database) && reaches(own, name, is_system),
@@ -71,32 +78,58 @@ impl Scope {
 
 impl Reader<'_> {
     pub fn scope(&self, node: Option<&Node>) -> Scope {
-        let Some(node) = node else { return Scope::default() };
+        let Some(node) = node else {
+            return Scope::default();
+        };
         let mut fields = node.fields("`scope`", self.problems);
         let mut patterns = |key, fold: &dyn Fn(&str) -> String| -> Vec<Spanned<Part>> {
-            let pattern = |text: Spanned<&str>| Spanned { value: Part::unquoted(&fold(text.value)), span: text.span };
-            fields.texts(key).into_iter().flatten().map(pattern).collect()
+            let pattern = |text: Spanned<&str>| Spanned {
+                value: Part::unquoted(&fold(text.value)),
+                span: text.span,
+            };
+            fields
+                .texts(key)
+                .into_iter()
+                .flatten()
+                .map(pattern)
+                .collect()
         };
-        let [roles, except_roles] =
-            ["roles", "except_roles"].map(|key| patterns(key, &|text| self.dialect.principal_pattern(text)));
+        let [roles, except_roles] = ["roles", "except_roles"]
+            .map(|key| patterns(key, &|text| self.dialect.principal_pattern(text)));
         let users = match self.vocabulary.has_users {
             true => patterns("users", &|text| self.dialect.account_pattern(text)),
             false => Vec::new(),
         };
         let schema = |text: &Spanned<&str>| {
             // Where names have their database, a lone part means that schema in every database.
-            let lone = self.name(text, None).ok().filter(|name| name.parts.len() == 1);
-            lone.or_else(|| self.problems.accept(text.span, self.name(text, self.vocabulary.schema)))
+            let lone = self
+                .name(text, None)
+                .ok()
+                .filter(|name| name.parts.len() == 1);
+            lone.or_else(|| {
+                self.problems
+                    .accept(text.span, self.name(text, self.vocabulary.schema))
+            })
         };
         Scope {
-            databases: fields.get("databases").map(|node| self.names(node, self.vocabulary.database)),
-            schemas: fields.texts("schemas").map(|texts| texts.iter().filter_map(schema).collect()),
-            except: fields.get("except").map(|node| self.names(node, None)).unwrap_or_default(),
+            databases: fields
+                .get("databases")
+                .map(|node| self.names(node, self.vocabulary.database)),
+            schemas: fields
+                .texts("schemas")
+                .map(|texts| texts.iter().filter_map(schema).collect()),
+            except: fields
+                .get("except")
+                .map(|node| self.names(node, None))
+                .unwrap_or_default(),
             names_omit_database: self.vocabulary.names_omit_database,
             roles,
             users,
             except_roles,
-            unlisted: fields.text("unlisted").map(|text| self.unlisted(&text)).unwrap_or_default(),
+            unlisted: fields
+                .text("unlisted")
+                .map(|text| self.unlisted(&text))
+                .unwrap_or_default(),
         }
     }
 
@@ -106,7 +139,10 @@ impl Reader<'_> {
             "ignore" => Unlisted::Ignore,
             "disable" => Unlisted::Disable,
             _ => {
-                self.problems.error(Problem::new(text.span, "`unlisted` is `report`, `ignore` or `disable`"));
+                self.problems.error(Problem::new(
+                    text.span,
+                    "`unlisted` is `report`, `ignore` or `disable`",
+                ));
                 Unlisted::Report
             }
         }

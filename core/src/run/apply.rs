@@ -25,9 +25,16 @@ impl Plan {
         self.check(consent)?;
         let mut scrutinies = Vec::new();
         for plan in &self.targets {
-            let mut changing = self.targets.iter().filter(|other| other.name != plan.name && !other.is_empty());
+            let mut changing = self
+                .targets
+                .iter()
+                .filter(|other| other.name != plan.name && !other.is_empty());
             let shares_server = changing.any(|other| other.server() == plan.server());
-            scrutinies.push(if shares_server { Scrutiny::WhatIsKept } else { Scrutiny::EveryEffect });
+            scrutinies.push(if shares_server {
+                Scrutiny::WhatIsKept
+            } else {
+                Scrutiny::EveryEffect
+            });
         }
         let mut tasks = Vec::new();
         for ((plan, login), scrutiny) in self.targets.into_iter().zip(self.logins).zip(scrutinies) {
@@ -41,27 +48,49 @@ impl Plan {
     }
 }
 
-async fn apply_target(plan: TargetPlan, login: Login, consent: &Consent, scrutiny: Scrutiny) -> TargetRecord {
+async fn apply_target(
+    plan: TargetPlan,
+    login: Login,
+    consent: &Consent,
+    scrutiny: Scrutiny,
+) -> TargetRecord {
     let context = login.context.clone();
     context.report(Event::Applying);
     let mut record = TargetRecord::new(plan);
-    let result =
-        if record.confirmed().is_empty() { Ok(()) } else { converge(&mut record, login, consent, scrutiny).await };
+    let result = if record.confirmed().is_empty() {
+        Ok(())
+    } else {
+        converge(&mut record, login, consent, scrutiny).await
+    };
     context.report(Event::Finished);
     record.finish(result.err().map(|error| error.in_target(&context.target)))
 }
 
-async fn converge(record: &mut TargetRecord, login: Login, consent: &Consent, scrutiny: Scrutiny) -> Result<()> {
-    let Login { target, context, session } = login;
+async fn converge(
+    record: &mut TargetRecord,
+    login: Login,
+    consent: &Consent,
+    scrutiny: Scrutiny,
+) -> Result<()> {
+    let Login {
+        target,
+        context,
+        session,
+    } = login;
     let stop = &context.options.stop;
     let mut session = match session {
         Some(session) => session,
-        None => stop.cut_short(target.target.connect(context.clone())).await?,
+        None => {
+            stop.cut_short(target.target.connect(context.clone()))
+                .await?
+        }
     };
     stop.check()?;
     session.take_turn().await?;
-    let pauses =
-        ExponentialBuilder::new().with_min_delay(Duration::from_millis(20)).with_max_times(MOST_RETRIES).with_jitter();
+    let pauses = ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(20))
+        .with_max_times(MOST_RETRIES)
+        .with_jitter();
     let mut pauses = pauses.build();
     loop {
         // Even a plan of a moment ago may have been overtaken, by an apply that had its turn in between.
@@ -77,7 +106,10 @@ async fn converge(record: &mut TargetRecord, login: Login, consent: &Consent, sc
         let Some(pause) = pauses.next().filter(|_| record.disproofs() < 2) else {
             return Err(conflict.into_failure());
         };
-        context.report(Event::Notice(format!("{}; reading again", conflict.headline())));
+        context.report(Event::Notice(format!(
+            "{}; reading again",
+            conflict.headline()
+        )));
         let pausing = async {
             tokio::time::sleep(pause).await;
             Ok(())
@@ -86,8 +118,16 @@ async fn converge(record: &mut TargetRecord, login: Login, consent: &Consent, sc
     }
 }
 
-async fn attempt(plan: TargetPlan, session: &mut dyn Session, context: &Context) -> (Attempt, Result<()>) {
-    let job = Job { before: &plan.before, changes: &plan.changes, script: &plan.script };
+async fn attempt(
+    plan: TargetPlan,
+    session: &mut dyn Session,
+    context: &Context,
+) -> (Attempt, Result<()>) {
+    let job = Job {
+        before: &plan.before,
+        changes: &plan.changes,
+        script: &plan.script,
+    };
     let mut outcome = Outcome::new(&job);
     let result = match context.options.stop.check() {
         _ if plan.is_empty() => Ok(()),

@@ -31,7 +31,11 @@ pub enum Status {
 impl Status {
     /// The status of a change that two statements carry out.
     pub(crate) fn join(self, other: Self) -> Self {
-        if (self == Self::Done) != (other == Self::Done) { Self::Unknown } else { self.max(other) }
+        if (self == Self::Done) != (other == Self::Done) {
+            Self::Unknown
+        } else {
+            self.max(other)
+        }
     }
 
     fn left_a_trace(self) -> bool {
@@ -53,14 +57,21 @@ impl Attempt {
     pub fn new(plan: TargetPlan, mut outcome: Outcome) -> Self {
         let changes = outcome.finish(&plan.script);
         let is_disproved = outcome.is_disproved();
-        Self { plan, statements: outcome.statements.concat(), changes, is_disproved, unprovable: outcome.unprovable }
+        Self {
+            plan,
+            statements: outcome.statements.concat(),
+            changes,
+            is_disproved,
+            unprovable: outcome.unprovable,
+        }
     }
 
     /// Whether every change was made, and proved where it can be.
     pub fn is_finished(&self) -> bool {
         let mut changes = self.changes.iter().enumerate();
-        changes
-            .all(|(at, &status)| status == Status::Proved || (status == Status::Done && self.unprovable.contains(&at)))
+        changes.all(|(at, &status)| {
+            status == Status::Proved || (status == Status::Done && self.unprovable.contains(&at))
+        })
     }
 }
 
@@ -74,16 +85,24 @@ pub struct Record {
 
 impl Record {
     pub(super) fn new(targets: Vec<TargetRecord>, failures: Vec<Error>) -> Self {
-        Self { finished: Timestamp::now(), targets, failures }
+        Self {
+            finished: Timestamp::now(),
+            targets,
+            failures,
+        }
     }
 
     pub(crate) fn errors(&self) -> impl Iterator<Item = &Error> {
-        self.failures.iter().chain(self.targets.iter().filter_map(TargetRecord::error))
+        self.failures
+            .iter()
+            .chain(self.targets.iter().filter_map(TargetRecord::error))
     }
 
     /// Whether a `forbid` rule, an offboarding, an expiry or a stated removal could not be finished or verified.
     pub fn is_incomplete(&self) -> bool {
-        self.targets.iter().any(|target| !target.incomplete().is_empty())
+        self.targets
+            .iter()
+            .any(|target| !target.incomplete().is_empty())
     }
 
     /// Each target's record, in the order of the policy.
@@ -93,13 +112,18 @@ impl Record {
 
     /// Whether the apply leaves a `forbid` rule broken.
     pub fn has_violations(&self) -> bool {
-        self.targets.iter().any(|target| !target.last_plan().breaches().is_empty())
+        self.targets
+            .iter()
+            .any(|target| !target.last_plan().breaches().is_empty())
     }
 }
 
 impl std::fmt::Debug for Record {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Record").field("finished", &self.finished).finish_non_exhaustive()
+        formatter
+            .debug_struct("Record")
+            .field("finished", &self.finished)
+            .finish_non_exhaustive()
     }
 }
 
@@ -114,8 +138,17 @@ pub struct TargetRecord {
 
 impl TargetRecord {
     pub(super) fn new(plan: TargetPlan) -> Self {
-        let untried = Outcome::new(&Job { before: &plan.before, changes: &plan.changes, script: &plan.script });
-        Self { confirmed: Attempt::new(plan, untried), tries: Vec::new(), notes: Vec::new(), error: None }
+        let untried = Outcome::new(&Job {
+            before: &plan.before,
+            changes: &plan.changes,
+            script: &plan.script,
+        });
+        Self {
+            confirmed: Attempt::new(plan, untried),
+            tries: Vec::new(),
+            notes: Vec::new(),
+            error: None,
+        }
     }
 
     pub(super) fn add(&mut self, attempt: Attempt) {
@@ -123,16 +156,29 @@ impl TargetRecord {
     }
 
     pub(super) fn has_changed_something(&self) -> bool {
-        self.tries.iter().flat_map(|attempt| &attempt.changes).any(|status| status.left_a_trace())
+        self.tries
+            .iter()
+            .flat_map(|attempt| &attempt.changes)
+            .any(|status| status.left_a_trace())
     }
 
     pub(super) fn has_unanswered_changes(&self) -> bool {
-        self.tries.last().is_some_and(|attempt| attempt.changes.contains(&Status::Unknown))
+        self.tries
+            .last()
+            .is_some_and(|attempt| attempt.changes.contains(&Status::Unknown))
     }
 
     /// Marks as proved the changes of the last try that got no answer, and that a fresh read `shows`.
     pub(super) fn settle(&mut self, shows: impl Fn(&TargetPlan, &Change) -> bool) {
-        let Some(Attempt { plan, changes, unprovable, .. }) = self.tries.last_mut() else { return };
+        let Some(Attempt {
+            plan,
+            changes,
+            unprovable,
+            ..
+        }) = self.tries.last_mut()
+        else {
+            return;
+        };
         for (at, (change, status)) in plan.changes.iter().zip(changes).enumerate() {
             if *status == Status::Unknown && !unprovable.contains(&at) && shows(plan, change) {
                 *status = Status::Proved;
@@ -149,7 +195,9 @@ impl TargetRecord {
     }
 
     pub(super) fn disproofs(&self) -> usize {
-        self.attempts().filter(|(attempt, _)| attempt.is_disproved).count()
+        self.attempts()
+            .filter(|(attempt, _)| attempt.is_disproved)
+            .count()
     }
 
     /// Each attempt, and whether it is the last.
@@ -205,7 +253,8 @@ impl TargetRecord {
 
     /// Each change, with what became of it.
     pub fn changes(&self) -> impl Iterator<Item = (Item, Status)> {
-        self.grouped_changes().flat_map(|(plan, change, status)| plan.items(change).map(move |item| (item, status)))
+        self.grouped_changes()
+            .flat_map(|(plan, change, status)| plan.items(change).map(move |item| (item, status)))
     }
 
     /// Each statement, with what became of it.
@@ -259,14 +308,25 @@ impl Serialize for TargetRecord {
         target.serialize_field("status", status)?;
         target.serialize_field("error", &self.error.as_ref().map(Error::headline))?;
         target.serialize_field("attempts", &self.tries.len().max(1))?;
-        target.serialize_field("changes", &Lazy(|| self.changes().map(|(what, status)| Marked { what, status })))?;
+        target.serialize_field(
+            "changes",
+            &Lazy(|| self.changes().map(|(what, status)| Marked { what, status })),
+        )?;
         target.serialize_field(
             "statements",
-            &Lazy(|| self.statements().map(|(text, status)| Marked { what: Text { text }, status })),
+            &Lazy(|| {
+                self.statements().map(|(text, status)| Marked {
+                    what: Text { text },
+                    status,
+                })
+            }),
         )?;
         target.serialize_field("hazards", plan.hazards())?;
         target.serialize_field("incomplete", self.incomplete())?;
-        target.serialize_field("warnings", &Lazy(|| plan.warnings().iter().chain(&self.notes)))?;
+        target.serialize_field(
+            "warnings",
+            &Lazy(|| plan.warnings().iter().chain(&self.notes)),
+        )?;
         target.serialize_field("blind_spots", plan.blind_spots())?;
         target.serialize_field("unmanaged", plan.unmanaged())?;
         target.serialize_field("effects", &Lazy(|| plan.written_impacts()))?;

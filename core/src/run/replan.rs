@@ -32,8 +32,11 @@ pub(super) fn replan(
 ) -> Result<TargetPlan> {
     let confirmed = record.confirmed();
     let stale = |cause: String| {
-        Error::new(ErrorKind::Refused, format!("the system changed during the apply: {cause}"))
-            .help("plan and apply again")
+        Error::new(
+            ErrorKind::Refused,
+            format!("the system changed during the apply: {cause}"),
+        )
+        .help("plan and apply again")
     };
     if state.identity != confirmed.identity() {
         return Err(stale("another server answers now".to_owned()));
@@ -42,14 +45,27 @@ pub(super) fn replan(
     let leave_out_new = |state: &State, changes: &mut Vec<Change>| {
         changes.retain_mut(|change| {
             let before = change.objects.len();
-            change.objects.retain(|&id| confirmed.before.twin(state, id).is_some());
+            change
+                .objects
+                .retain(|&id| confirmed.before.twin(state, id).is_some());
             postponed += before - change.objects.len();
             before == 0 || !change.objects.is_empty()
         });
     };
     let (name, backend, sources) = (confirmed.name(), confirmed.backend, &confirmed.sources);
-    let plan = Planner { name, backend, sources, session, only: &context.options.only }.plan(state, leave_out_new)?;
-    let scrutiny = if record.has_changed_something() { Scrutiny::WhatIsKept } else { scrutiny };
+    let plan = Planner {
+        name,
+        backend,
+        sources,
+        session,
+        only: &context.options.only,
+    }
+    .plan(state, leave_out_new)?;
+    let scrutiny = if record.has_changed_something() {
+        Scrutiny::WhatIsKept
+    } else {
+        scrutiny
+    };
     let surprise = unconfirmed_change(confirmed, &plan)
         .or_else(|| grown_hazard(confirmed, &plan))
         .or_else(|| unconfirmed_effect(confirmed, &plan, scrutiny));
@@ -61,8 +77,14 @@ pub(super) fn replan(
     if record.has_unanswered_changes() {
         let pending: FxHashSet<_> = effects(&plan).map(|(atom, _)| atom).collect();
         record.settle(|tried, change| {
-            change.objects.iter().all(|&id| plan.before.twin(&tried.before, id).is_some())
-                && !tried.items(change).flat_map(atoms).any(|atom| pending.contains(&atom))
+            change
+                .objects
+                .iter()
+                .all(|&id| plan.before.twin(&tried.before, id).is_some())
+                && !tried
+                    .items(change)
+                    .flat_map(atoms)
+                    .any(|atom| pending.contains(&atom))
         });
     }
     if postponed > 0 {
@@ -83,26 +105,49 @@ fn unconfirmed_change(confirmed: &TargetPlan, fresh: &TargetPlan) -> Option<Stri
             && old.objects.len() == new.objects.len()
             && objects.all(|(&old, &new)| confirmed.before.twin(&fresh.before, new) == Some(old))
     };
-    if fresh.changes.len() <= confirmed.changes.len() && confirmed.changes.iter().zip(&fresh.changes).all(is_same) {
+    if fresh.changes.len() <= confirmed.changes.len()
+        && confirmed.changes.iter().zip(&fresh.changes).all(is_same)
+    {
         return None;
     }
     let agreed: FxHashSet<_> = effects(confirmed).collect();
     let (item, _) = effects(fresh).find(|effect| !agreed.contains(effect))?;
-    Some(format!("a change for {} on {} {} was not confirmed", item.principal, item.kind, item.object))
+    Some(format!(
+        "a change for {} on {} {} was not confirmed",
+        item.principal, item.kind, item.object
+    ))
 }
 
 fn grown_hazard(confirmed: &TargetPlan, fresh: &TargetPlan) -> Option<String> {
-    let mut named = fresh.hazards().iter().filter(|hazard| !hazard.about.is_empty());
-    let grown = named.find(|hazard| !confirmed.hazards().iter().any(|old| hazard.is_within(old.name, &old.about)))?;
-    Some(format!("the hazard `{}` was not confirmed as it is now ({})", grown.name, grown.message))
+    let mut named = fresh
+        .hazards()
+        .iter()
+        .filter(|hazard| !hazard.about.is_empty());
+    let grown = named.find(|hazard| {
+        !confirmed
+            .hazards()
+            .iter()
+            .any(|old| hazard.is_within(old.name, &old.about))
+    })?;
+    Some(format!(
+        "the hazard `{}` was not confirmed as it is now ({})",
+        grown.name, grown.message
+    ))
 }
 
 /// The same changes can have come to do more: leaving one of two roles costs nothing until the other has gone.
-fn unconfirmed_effect(confirmed: &TargetPlan, fresh: &TargetPlan, scrutiny: Scrutiny) -> Option<String> {
+fn unconfirmed_effect(
+    confirmed: &TargetPlan,
+    fresh: &TargetPlan,
+    scrutiny: Scrutiny,
+) -> Option<String> {
     let mut shown_for: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
     for (at, impact) in confirmed.impacts().iter().enumerate() {
         for &login in &impact.logins {
-            shown_for.entry(confirmed.before.name(login)).or_default().push(at);
+            shown_for
+                .entry(confirmed.before.name(login))
+                .or_default()
+                .push(at);
         }
     }
     let state = fresh.after();
@@ -121,7 +166,9 @@ fn unconfirmed_effect(confirmed: &TargetPlan, fresh: &TargetPlan, scrutiny: Scru
             }
             let shown = places.iter().map(|&at| &confirmed.impacts()[at]);
             if let Some(what) = surprise(confirmed, shown, state, impact, scrutiny) {
-                return Some(format!("{login} would now {verb} {what}, which was not confirmed"));
+                return Some(format!(
+                    "{login} would now {verb} {what}, which was not confirmed"
+                ));
             }
         }
     }
@@ -136,7 +183,11 @@ fn surprise<'a>(
     impact: &Impact,
     scrutiny: Scrutiny,
 ) -> Option<String> {
-    let compared = if scrutiny == Scrutiny::EveryEffect { impact.verb } else { Verb::Keeps };
+    let compared = if scrutiny == Scrutiny::EveryEffect {
+        impact.verb
+    } else {
+        Verb::Keeps
+    };
     let mut on_objects: FxHashMap<ObjectId, Privileges> = FxHashMap::default();
     let mut roles = FxHashSet::default();
     for old in shown.filter(|old| old.verb == compared) {
@@ -145,12 +196,21 @@ fn surprise<'a>(
             *on_objects.entry(id).or_default() |= old.privileges;
         }
     }
-    let mut new_roles = impact.roles.iter().map(|&id| state.name(id)).filter(|name| !roles.contains(name));
-    if let Some(role) = new_roles.next().filter(|_| scrutiny == Scrutiny::EveryEffect) {
+    let mut new_roles = impact
+        .roles
+        .iter()
+        .map(|&id| state.name(id))
+        .filter(|name| !roles.contains(name));
+    if let Some(role) = new_roles
+        .next()
+        .filter(|_| scrutiny == Scrutiny::EveryEffect)
+    {
         return Some(format!("the role {role}"));
     }
     for &id in &impact.objects {
-        let Some(twin) = confirmed.before.twin(state, id) else { continue };
+        let Some(twin) = confirmed.before.twin(state, id) else {
+            continue;
+        };
         let shown = on_objects.get(&twin).copied().unwrap_or_default();
         let unconfirmed = match scrutiny {
             Scrutiny::EveryEffect => impact.privileges - shown,
@@ -167,16 +227,30 @@ fn surprise<'a>(
 fn effects(plan: &TargetPlan) -> impl Iterator<Item = (Item, bool)> {
     plan.changes.iter().flat_map(|change| {
         let demotes = matches!(change.action, Action::SetLevel { .. }) && change.narrows();
-        plan.items(change).flat_map(atoms).map(move |atom| (atom, demotes))
+        plan.items(change)
+            .flat_map(atoms)
+            .map(move |atom| (atom, demotes))
     })
 }
 
 /// The smallest parts of a change, with only what decides whether someone agreed to them.
 fn atoms(item: Item) -> Vec<Item> {
     use crate::plan::Operation::{AlterRole, CreateRole};
-    let bare = Item { privileges: Vec::new(), from: None, rule: None, reason: "", ..item.clone() };
-    let mut atoms: Vec<_> =
-        item.privileges.iter().map(|&privilege| Item { privileges: vec![privilege], ..bare.clone() }).collect();
+    let bare = Item {
+        privileges: Vec::new(),
+        from: None,
+        rule: None,
+        reason: "",
+        ..item.clone()
+    };
+    let mut atoms: Vec<_> = item
+        .privileges
+        .iter()
+        .map(|&privilege| Item {
+            privileges: vec![privilege],
+            ..bare.clone()
+        })
+        .collect();
     if item.action == CreateRole {
         // Another apply may have created the role, and not yet have set everything.
         let alter = |(key, value): (&String, &String)| Item {

@@ -27,20 +27,34 @@ impl Text {
     fn paths(self, part: &Part<'_>, out: &mut dyn Write) -> io::Result<()> {
         let state = &part.plan.before;
         let mut merged: IndexMap<_, (&Line, Vec<ObjectId>), FxBuildHasher> = IndexMap::default();
-        for line in
-            part.lines.iter().filter(|line| part.accounts.is_some() || self.is_verbose || !is_noise(state, line))
+        for line in part
+            .lines
+            .iter()
+            .filter(|line| part.accounts.is_some() || self.is_verbose || !is_noise(state, line))
         {
             let (first, mut route) = (state.object(line.objects[0]), line.route);
             // What else the holder has on a column's table makes no other line.
-            route.source.outer = route.source.outer.map(|(outer, _)| (outer, route.source.privileges));
+            route.source.outer = route
+                .source
+                .outer
+                .map(|(outer, _)| (outer, route.source.privileges));
             let key = (route, line.rule, first.kind, first.parent);
-            merged.entry(key).or_insert((line, Vec::new())).1.extend(line.objects.iter());
+            merged
+                .entry(key)
+                .or_insert((line, Vec::new()))
+                .1
+                .extend(line.objects.iter());
         }
         for (line, objects) in merged.into_values() {
-            let style = self.style(if line.route.blocked_at.is_some() { DIM } else { anstyle::Style::new() });
+            let style = self.style(if line.route.blocked_at.is_some() {
+                DIM
+            } else {
+                anstyle::Style::new()
+            });
             let size = if self.is_verbose { 1 } else { objects.len() };
             for objects in objects.chunks(size) {
-                let sentence = line.sentence(part.plan, state, &object_words(state, objects, false));
+                let sentence =
+                    line.sentence(part.plan, state, &object_words(state, objects, false));
                 writeln!(out, "  {style}{}{style:#}", printable(&sentence))?;
             }
         }
@@ -55,20 +69,35 @@ fn is_noise(state: &State, line: &Line) -> bool {
         && !is_login(principal)
         && Some(line.route.actor.principal) != state.everyone
         && (line.route.source.basis == Basis::Everywhere
-            || line.chain.get(1).copied().is_some_and(|role| Some(role) == state.everyone))
+            || line
+                .chain
+                .get(1)
+                .copied()
+                .is_some_and(|role| Some(role) == state.everyone))
 }
 
 /// What follows a target's heading.
 fn standing(part: &Part<'_>) -> String {
     let state = &part.plan.before;
-    let locked = part.accounts.iter().flatten().map(|&id| state.principal(id)).filter(|account| !is_login(account));
+    let locked = part
+        .accounts
+        .iter()
+        .flatten()
+        .map(|&id| state.principal(id))
+        .filter(|account| !is_login(account));
     let locked = locked.filter(|account| account.attributes.contains_key("login"));
-    let mut notes: Vec<_> = locked.map(|account| format!("{} cannot log in", account.name)).collect();
+    let mut notes: Vec<_> = locked
+        .map(|account| format!("{} cannot log in", account.name))
+        .collect();
     match (part.accounts.as_deref(), part.lines.is_empty()) {
         (Some([]), _) => notes.push("no account".to_owned()),
         (Some(_), true) => notes.push("no access".to_owned()),
         (None, true) => notes.push("nobody has access".to_owned()),
         _ => {}
     }
-    if notes.is_empty() { String::new() } else { format!(": {}", notes.join("; ")) }
+    if notes.is_empty() {
+        String::new()
+    } else {
+        format!(": {}", notes.join("; "))
+    }
 }

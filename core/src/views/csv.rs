@@ -23,7 +23,9 @@ const COLUMNS: [&str; 13] = [
 
 /// Writes a heading, and a row for each path, object and privilege. No cell can be taken for a formula.
 pub fn csv(answer: &Answer<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
+    let mut writer = csv::WriterBuilder::new()
+        .quote_style(csv::QuoteStyle::Always)
+        .from_writer(out);
     writer.write_record(COLUMNS).map_err(cause)?;
     for access in answer.iter() {
         let row: [String; COLUMNS.len()] = [
@@ -41,14 +43,18 @@ pub fn csv(answer: &Answer<'_>, out: &mut dyn Write) -> io::Result<()> {
             access.blocked_by.unwrap_or_default(),
             access.rule.unwrap_or_default(),
         ];
-        writer.write_record(row.map(|text| cell(&text))).map_err(cause)?;
+        writer
+            .write_record(row.map(|text| cell(&text)))
+            .map_err(cause)?;
     }
     writer.flush()
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 fn cell(text: &str) -> String {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let is_formula = text
+        .trim_start()
+        .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
 }
 

@@ -30,20 +30,40 @@ struct Section {
 }
 
 impl Section {
-    fn new(title: &'static str, is_urgent: bool, lines: impl ExactSizeIterator<Item = String>) -> Self {
+    fn new(
+        title: &'static str,
+        is_urgent: bool,
+        lines: impl ExactSizeIterator<Item = String>,
+    ) -> Self {
         let total = lines.len();
-        Self { title, is_urgent, total, items: total, lines: lines.take(MOST_LINES).map(|line| short(&line)).collect() }
+        Self {
+            title,
+            is_urgent,
+            total,
+            items: total,
+            lines: lines.take(MOST_LINES).map(|line| short(&line)).collect(),
+        }
     }
 
     fn write(&self, room: usize, comment: &mut String) {
         let shown = &self.lines[..room.min(self.lines.len())];
-        let open = if self.is_urgent || self.total <= OPEN_LINES { " open" } else { "" };
+        let open = if self.is_urgent || self.total <= OPEN_LINES {
+            " open"
+        } else {
+            ""
+        };
         let body = shown.join("\n");
         let fence = fence(&body, 3);
-        *comment += &format!("\n<details{open}><summary>{} ({})</summary>\n\n", self.title, self.items);
+        *comment += &format!(
+            "\n<details{open}><summary>{} ({})</summary>\n\n",
+            self.title, self.items
+        );
         *comment += &format!("{fence}diff\n{body}\n{fence}\n\n");
         if shown.len() < self.total {
-            *comment += &format!("{} more did not fit; `regrant plan -v` shows them.\n\n", self.total - shown.len());
+            *comment += &format!(
+                "{} more did not fit; `regrant plan -v` shows them.\n\n",
+                self.total - shown.len()
+            );
         }
         *comment += "</details>\n";
     }
@@ -51,12 +71,19 @@ impl Section {
 
 fn short(line: &str) -> String {
     let line = printable(line);
-    line.char_indices().nth(LONGEST_LINE).map_or_else(|| line.to_string(), |(end, _)| format!("{}...", &line[..end]))
+    line.char_indices().nth(LONGEST_LINE).map_or_else(
+        || line.to_string(),
+        |(end, _)| format!("{}...", &line[..end]),
+    )
 }
 
 /// More backticks than `text` has in a row.
 fn fence(text: &str, least: usize) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let longest = text
+        .split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     "`".repeat(least.max(longest + 1))
 }
 
@@ -70,7 +97,10 @@ fn code(text: &str) -> String {
 fn sections(target: &TargetPlan) -> io::Result<Vec<Section>> {
     let mut table = Vec::new();
     Text::default().table(&rows(target, &target.changes, false), "", &mut table)?;
-    let changes: Vec<_> = String::from_utf8_lossy(&table).lines().map(str::to_owned).collect();
+    let changes: Vec<_> = String::from_utf8_lossy(&table)
+        .lines()
+        .map(str::to_owned)
+        .collect();
     let impacts = target.impacts().iter().map(|impact| {
         let (who, what) = impact_words(target.after(), impact, false);
         let sign = match impact.verb {
@@ -80,18 +110,43 @@ fn sections(target: &TargetPlan) -> io::Result<Vec<Section>> {
         };
         format!("{sign} {who} {what}")
     });
-    let refusals = target.script.refusals.iter().map(|refusal| format!("! {}", refusal.headline()));
-    let hazards = target.hazards().iter().map(|hazard| format!("! {}: {}", hazard.name, hazard.message));
-    let unmanaged = target.unmanaged().iter().map(|other| format!("  {} ({})", other.principal, other.reason));
+    let refusals = target
+        .script
+        .refusals
+        .iter()
+        .map(|refusal| format!("! {}", refusal.headline()));
+    let hazards = target
+        .hazards()
+        .iter()
+        .map(|hazard| format!("! {}: {}", hazard.name, hazard.message));
+    let unmanaged = target
+        .unmanaged()
+        .iter()
+        .map(|other| format!("  {} ({})", other.principal, other.reason));
     let incomplete: Vec<_> = target.incomplete().map(|why| format!("! {why}")).collect();
     let mut sections = vec![
-        Section::new("Forbidden access", true, violation_words(target).map(|line| format!("! {line}"))),
+        Section::new(
+            "Forbidden access",
+            true,
+            violation_words(target).map(|line| format!("! {line}")),
+        ),
         Section::new("Why apply would refuse", true, refusals),
         Section::new("Hazards", true, hazards),
         Section::new("Incomplete", true, incomplete.into_iter()),
         Section::new("Changes", false, changes.into_iter()),
-        Section::new("Warnings", false, target.warnings().iter().map(|warning| format!("  {warning}"))),
-        Section::new("Blind spots", false, target.blind_spots().iter().map(|spot| format!("  {spot}"))),
+        Section::new(
+            "Warnings",
+            false,
+            target
+                .warnings()
+                .iter()
+                .map(|warning| format!("  {warning}")),
+        ),
+        Section::new(
+            "Blind spots",
+            false,
+            target.blind_spots().iter().map(|spot| format!("  {spot}")),
+        ),
         Section::new("Not judged", false, unmanaged),
         Section::new("Effect on logins", false, impacts),
     ];
@@ -102,11 +157,17 @@ fn sections(target: &TargetPlan) -> io::Result<Vec<Section>> {
 fn errors(error: &Error) -> Section {
     let mut lines = Vec::new();
     for entry in error.entries() {
-        let target = entry.target.map(|name| format!("target {name}: ")).unwrap_or_default();
+        let target = entry
+            .target
+            .map(|name| format!("target {name}: "))
+            .unwrap_or_default();
         lines.push(format!("! {target}{}", entry.message));
         lines.extend(entry.help.iter().map(|help| format!("  {help}")));
     }
-    Section { items: error.entries().len(), ..Section::new("Errors", true, lines.into_iter()) }
+    Section {
+        items: error.entries().len(),
+        ..Section::new("Errors", true, lines.into_iter())
+    }
 }
 
 /// Writes the comment for a plan that could not be made, so that it can replace an earlier plan's.
@@ -132,23 +193,49 @@ fn compose(plan: &Plan, targets: &[Shown<'_>], shown: usize, room: usize) -> Str
     }
     for (target, sections) in &targets[..shown] {
         let has_no_effect = !target.is_empty() && target.impacts().is_empty();
-        let verdict = if has_no_effect { ": no effect on logins" } else { verdict(target) };
-        comment += &format!("\n#### {} ({}){verdict}\n", code(target.name()), code(&target.before.description));
-        sections.iter().for_each(|section| section.write(room, &mut comment));
+        let verdict = if has_no_effect {
+            ": no effect on logins"
+        } else {
+            verdict(target)
+        };
+        comment += &format!(
+            "\n#### {} ({}){verdict}\n",
+            code(target.name()),
+            code(&target.before.description)
+        );
+        sections
+            .iter()
+            .for_each(|section| section.write(room, &mut comment));
     }
     if shown < targets.len() {
-        let names = some_of(targets[shown..].iter().map(|(target, _)| code(target.name())), 5);
-        comment += &format!("\n{} did not fit: {names}.\n", count(targets.len() - shown, "more target"));
+        let names = some_of(
+            targets[shown..]
+                .iter()
+                .map(|(target, _)| code(target.name())),
+            5,
+        );
+        comment += &format!(
+            "\n{} did not fit: {names}.\n",
+            count(targets.len() - shown, "more target")
+        );
     }
     comment
 }
 
 /// Writes the plan as Markdown of at most 65,536 characters. What does not fit is counted.
 pub fn markdown(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
-    let mut targets =
-        plan.targets().iter().map(|target| Ok((target, sections(target)?))).collect::<io::Result<Vec<_>>>()?;
+    let mut targets = plan
+        .targets()
+        .iter()
+        .map(|target| Ok((target, sections(target)?)))
+        .collect::<io::Result<Vec<_>>>()?;
     // If some targets have to be left out, they are the quiet ones.
-    targets.sort_by_key(|(target, sections)| (!sections.iter().any(|section| section.is_urgent), target.is_empty()));
+    targets.sort_by_key(|(target, sections)| {
+        (
+            !sections.iter().any(|section| section.is_urgent),
+            target.is_empty(),
+        )
+    });
     let (mut shown, mut room) = (targets.len(), MOST_LINES);
     loop {
         let comment = compose(plan, &targets, shown, room);

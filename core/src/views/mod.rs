@@ -33,7 +33,10 @@ pub struct Text {
 impl Text {
     /// Sets whether to write ANSI colours.
     pub fn coloured(self, is_coloured: bool) -> Self {
-        Self { is_coloured, ..self }
+        Self {
+            is_coloured,
+            ..self
+        }
     }
 
     /// Sets whether to list everything, and fold nothing.
@@ -42,6 +45,10 @@ impl Text {
     }
 
     fn style(self, style: Style) -> Style {
-        if self.is_coloured { style } else { Style::new() }
+        if self.is_coloured {
+            style
+        } else {
+            Style::new()
+        }
     }
 }

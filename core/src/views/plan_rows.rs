@@ -28,23 +28,42 @@ pub(super) struct Row {
 }
 
 /// The rows for `changes` of `plan`, each run where its first change is.
-pub(super) fn rows<'a>(plan: &TargetPlan, changes: impl IntoIterator<Item = &'a Change>, unfolded: bool) -> Vec<Row> {
+pub(super) fn rows<'a>(
+    plan: &TargetPlan,
+    changes: impl IntoIterator<Item = &'a Change>,
+    unfolded: bool,
+) -> Vec<Row> {
     let state = &plan.before;
     let mut series: Groups<_, &Change> = Groups::default();
     for change in changes {
         let sort = change.objects.first().map(|&id| {
             let object = state.object(id);
-            let database = state.database_of(id).filter(|_| state.vocabulary.names_omit_database);
-            (object.kind, object.is_future().then_some(object.owner), database)
+            let database = state
+                .database_of(id)
+                .filter(|_| state.vocabulary.names_omit_database);
+            (
+                object.kind,
+                object.is_future().then_some(object.owner),
+                database,
+            )
         });
-        series.entry((&change.action, change.cause, sort)).or_default().push(change);
+        series
+            .entry((&change.action, change.cause, sort))
+            .or_default()
+            .push(change);
     }
     let mut rows = Vec::new();
     for changes in series.into_values() {
         let mut runs: Groups<_, &Change> = Groups::default();
-        changes.iter().for_each(|change| runs.entry(change.principal).or_default().push(change));
+        changes
+            .iter()
+            .for_each(|change| runs.entry(change.principal).or_default().push(change));
         let (first, item) = (changes[0], plan.item(changes[0]));
-        let (sign, what, reason) = (item.action.sign(first), what(&item), reason(&item, first.cause));
+        let (sign, what, reason) = (
+            item.action.sign(first),
+            what(&item),
+            reason(&item, first.cause),
+        );
         let row = |principal: &str, object: &str| Row {
             sign,
             principal: printable(principal).into_owned(),
@@ -56,18 +75,32 @@ pub(super) fn rows<'a>(plan: &TargetPlan, changes: impl IntoIterator<Item = &'a 
         let is_long = !unfolded && sign == '+' && runs.len() > LISTED_PRINCIPALS;
         let rest = runs.split_off(if is_long { LISTED } else { runs.len() });
         for (principal, run) in runs {
-            rows.extend(objects(state, &run, unfolded).iter().map(|object| row(state.name(principal), object)));
+            rows.extend(
+                objects(state, &run, unfolded)
+                    .iter()
+                    .map(|object| row(state.name(principal), object)),
+            );
         }
         if !rest.is_empty() {
-            let objects: IndexSet<_, FxBuildHasher> =
-                rest.values().flatten().flat_map(|change| change.objects.iter().copied()).collect();
+            let objects: IndexSet<_, FxBuildHasher> = rest
+                .values()
+                .flatten()
+                .flat_map(|change| change.objects.iter().copied())
+                .collect();
             let object = match objects.first() {
                 None => String::new(),
                 Some(&only) if objects.len() == 1 => format!("on {}", state.describe_fully(only)),
                 Some(&first) => {
-                    let future = if state.object(first).is_future() { "defaults for future " } else { "" };
+                    let future = if state.object(first).is_future() {
+                        "defaults for future "
+                    } else {
+                        ""
+                    };
                     let (number, plural) = (objects.len(), state.kind(first).plural);
-                    format!("likewise, on {number} {future}{plural} in all{}", state.database_suffix(first))
+                    format!(
+                        "likewise, on {number} {future}{plural} in all{}",
+                        state.database_suffix(first)
+                    )
                 }
             };
             rows.push(row(&format!("and {} more", rest.len()), &object));
@@ -80,11 +113,19 @@ pub(super) fn rows<'a>(plan: &TargetPlan, changes: impl IntoIterator<Item = &'a 
 fn objects(state: &State, run: &[&Change], unfolded: bool) -> Vec<String> {
     let mut containers: Groups<_, &[ObjectId]> = Groups::default();
     for change in run {
-        let Some(&first) = change.objects.first() else { return vec![String::new()] };
-        containers.entry(state.object(first).parent).or_default().push(&change.objects);
+        let Some(&first) = change.objects.first() else {
+            return vec![String::new()];
+        };
+        containers
+            .entry(state.object(first).parent)
+            .or_default()
+            .push(&change.objects);
     }
     let size = |parts: &Vec<&[ObjectId]>| parts.iter().map(|part| part.len()).sum::<usize>();
-    let (first, total) = (run[0].objects[0], containers.values().map(size).sum::<usize>());
+    let (first, total) = (
+        run[0].objects[0],
+        containers.values().map(size).sum::<usize>(),
+    );
     let parents: Vec<ObjectId> = containers.keys().copied().flatten().collect();
     if !unfolded && parents.len() > LISTED {
         // Defaults can be on databases and on schemas, and each sort is counted by its own name.
@@ -96,7 +137,11 @@ fn objects(state: &State, run: &[&Change], unfolded: bool) -> Vec<String> {
         };
         let (alike, others): (Vec<_>, Vec<_>) = run.iter().copied().partition(is_like_first);
         if !others.is_empty() {
-            return [objects(state, &alike, unfolded), objects(state, &others, unfolded)].concat();
+            return [
+                objects(state, &alike, unfolded),
+                objects(state, &others, unfolded),
+            ]
+            .concat();
         }
         return vec![format!("on {}", across(state, first, total, &parents))];
     }
@@ -106,7 +151,13 @@ fn objects(state: &State, run: &[&Change], unfolded: bool) -> Vec<String> {
             many if many > LISTED && !unfolded => {
                 phrases.push(format!("on {}", state.describe_many(parts[0][0], many)))
             }
-            _ => phrases.extend(parts.iter().copied().flatten().map(|&id| format!("on {}", state.describe_fully(id)))),
+            _ => phrases.extend(
+                parts
+                    .iter()
+                    .copied()
+                    .flatten()
+                    .map(|&id| format!("on {}", state.describe_fully(id))),
+            ),
         }
     }
     phrases
@@ -116,9 +167,15 @@ fn objects(state: &State, run: &[&Change], unfolded: bool) -> Vec<String> {
 fn across(state: &State, first: ObjectId, total: usize, containers: &[ObjectId]) -> String {
     let (object, plural) = (state.object(first), state.kind(first).plural);
     let names = some_of(containers.iter().map(|&id| state.path(id)), LISTED - 1);
-    let place = format!("in {} {} ({names})", containers.len(), state.kind(containers[0]).plural);
+    let place = format!(
+        "in {} {} ({names})",
+        containers.len(),
+        state.kind(containers[0]).plural
+    );
     let phrase = match (object.is_future(), object.owner) {
-        (true, Some(creator)) => format!("future {plural} {place} created by {}", state.name(creator)),
+        (true, Some(creator)) => {
+            format!("future {plural} {place} created by {}", state.name(creator))
+        }
         (true, None) => format!("future {plural} {place}"),
         (false, _) => format!("{total} {plural} {place}"),
     };
@@ -131,13 +188,27 @@ fn what(item: &Item) -> String {
         _ => format!("{key}: {value}"),
     };
     let attributes: Vec<_> = item.attributes.iter().map(attribute).collect();
-    let attributes = if attributes.is_empty() { String::new() } else { format!(" ({})", attributes.join(", ")) };
-    let (from, to, privileges) = (item.from.as_deref(), item.to.as_deref(), item.privileges.join(", "));
+    let attributes = if attributes.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", attributes.join(", "))
+    };
+    let (from, to, privileges) = (
+        item.from.as_deref(),
+        item.to.as_deref(),
+        item.privileges.join(", "),
+    );
     let mut what = match item.action {
         Operation::CreateRole => format!("new role{attributes}"),
         Operation::AlterRole => {
-            let (key, to) = (item.attribute.as_deref().unwrap_or_default(), to.unwrap_or("unset"));
-            from.map_or_else(|| format!("{key}: {to}"), |from| format!("{key}: {from} -> {to}"))
+            let (key, to) = (
+                item.attribute.as_deref().unwrap_or_default(),
+                to.unwrap_or("unset"),
+            );
+            from.map_or_else(
+                || format!("{key}: {to}"),
+                |from| format!("{key}: {from} -> {to}"),
+            )
         }
         Operation::DropRole => "drop role".to_owned(),
         Operation::EndSessions => "end open connections".to_owned(),
@@ -147,10 +218,21 @@ fn what(item: &Item) -> String {
         Operation::Grant if item.grant_option => format!("{privileges} with grant option"),
         Operation::Revoke if item.grant_option => format!("grant option for {privileges}"),
         Operation::Grant | Operation::Revoke => privileges,
-        Operation::SetOwner => from.map_or_else(|| "owner".to_owned(), |from| format!("owner, in place of {from}")),
-        Operation::SetLevel => [from, to].into_iter().flatten().collect::<Vec<_>>().join(" -> "),
+        Operation::SetOwner => from.map_or_else(
+            || "owner".to_owned(),
+            |from| format!("owner, in place of {from}"),
+        ),
+        Operation::SetLevel => [from, to]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" -> "),
     };
-    what.extend(item.grantor.as_ref().map(|grantor| format!(", granted by {grantor}")));
+    what.extend(
+        item.grantor
+            .as_ref()
+            .map(|grantor| format!(", granted by {grantor}")),
+    );
     what
 }
 
@@ -165,5 +247,8 @@ fn reason(item: &Item, cause: Cause) -> String {
         Cause::Repair => Some("repair, loses no access"),
         Cause::Follows => Some("follows another object's owner"),
     };
-    why.into_iter().chain(item.rule.as_deref()).collect::<Vec<_>>().join(", ")
+    why.into_iter()
+        .chain(item.rule.as_deref())
+        .collect::<Vec<_>>()
+        .join(", ")
 }

@@ -16,13 +16,24 @@ impl Text {
         for target in record.targets() {
             let tally = tally(target);
             self.target_record(target, &tally, out)?;
-            tally.into_iter().for_each(|(status, number)| *totals.entry(status).or_insert(0) += number);
+            tally
+                .into_iter()
+                .for_each(|(status, number)| *totals.entry(status).or_insert(0) += number);
         }
         let all: usize = totals.values().sum();
         let mut summary = if record.errors().next().is_some() {
-            let parts = totals.iter().map(|(&status, number)| format!("{number} {}", words(status).0));
+            let parts = totals
+                .iter()
+                .map(|(&status, number)| format!("{number} {}", words(status).0));
             let parts = parts.collect::<Vec<_>>().join(", ");
-            format!("Failed: {}.", if parts.is_empty() { "nothing was changed" } else { &parts })
+            format!(
+                "Failed: {}.",
+                if parts.is_empty() {
+                    "nothing was changed"
+                } else {
+                    &parts
+                }
+            )
         } else if let Some(unread) = totals.get(&Status::Done) {
             format!(
                 "Applied: {}: {} proved by reading back, {unread} that this login cannot read.",
@@ -39,22 +50,51 @@ impl Text {
         writeln!(out, "\n{bold}{summary}{bold:#}")
     }
 
-    fn target_record(self, target: &TargetRecord, tally: &Tally, out: &mut dyn Write) -> io::Result<()> {
+    fn target_record(
+        self,
+        target: &TargetRecord,
+        tally: &Tally,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         self.heading(target.confirmed(), out)?;
-        let login = target.login().map(|login| format!(" as {}", printable(login))).unwrap_or_default();
+        let login = target
+            .login()
+            .map(|login| format!(" as {}", printable(login)))
+            .unwrap_or_default();
         match target.error().map(|error| error.kind()) {
             None if tally.is_empty() => {
                 let plan = target.confirmed();
-                let is_in_sync = !plan.is_partial && plan.incomplete().next().is_none() && plan.breaches().is_empty();
-                writeln!(out, ": {}", if is_in_sync { "in sync" } else { "no changes" })?
+                let is_in_sync = !plan.is_partial
+                    && plan.incomplete().next().is_none()
+                    && plan.breaches().is_empty();
+                writeln!(
+                    out,
+                    ": {}",
+                    if is_in_sync { "in sync" } else { "no changes" }
+                )?
             }
-            None => writeln!(out, ": {} applied{login}", count(tally.values().sum(), "change"))?,
+            None => writeln!(
+                out,
+                ": {} applied{login}",
+                count(tally.values().sum(), "change")
+            )?,
             Some(kind) => {
-                writeln!(out, ": {}", if kind == ErrorKind::Stopped { "stopped" } else { "failed" })?;
+                writeln!(
+                    out,
+                    ": {}",
+                    if kind == ErrorKind::Stopped {
+                        "stopped"
+                    } else {
+                        "failed"
+                    }
+                )?;
                 for (&status, number) in tally {
                     let (name, meaning) = words(status);
                     writeln!(out, "  {number} {name}{meaning}:")?;
-                    let changes: Vec<_> = target.grouped_changes().filter(|(.., its)| *its == status).collect();
+                    let changes: Vec<_> = target
+                        .grouped_changes()
+                        .filter(|(.., its)| *its == status)
+                        .collect();
                     // Each retry has a plan of its own, whose ids mean nothing in another.
                     for attempt in changes.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
                         let changes = attempt.iter().map(|(_, change, _)| *change);

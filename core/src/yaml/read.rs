@@ -51,17 +51,26 @@ impl Node {
         match text.to_ascii_lowercase().as_str() {
             "true" | "yes" | "on" => Some(true),
             "false" | "no" | "off" => Some(false),
-            _ => problems.accept(self.span, Err(format!("expected `true` or `false`, found `{text}`"))),
+            _ => problems.accept(
+                self.span,
+                Err(format!("expected `true` or `false`, found `{text}`")),
+            ),
         }
     }
 
     /// A date (00:00 UTC) or a time, which is UTC unless it has an offset.
     pub fn time(&self, problems: &Problems) -> Option<Timestamp> {
         let text = self.text(problems)?;
-        let in_utc = |_| text.parse::<DateTime>().and_then(|civil| TimeZone::UTC.to_timestamp(civil));
+        let in_utc = |_| {
+            text.parse::<DateTime>()
+                .and_then(|civil| TimeZone::UTC.to_timestamp(civil))
+        };
         let problem = Problem::new(self.span, format!("`{text}` is not a date or a time"))
             .help("write it as 2027-03-01, or 2027-03-01T18:00:00Z");
-        text.parse::<Timestamp>().or_else(in_utc).map_err(|_| problems.error(problem)).ok()
+        text.parse::<Timestamp>()
+            .or_else(in_utc)
+            .map_err(|_| problems.error(problem))
+            .ok()
     }
 
     /// A list, for which one value will do.
@@ -80,12 +89,30 @@ impl Node {
     /// A list of scalars.
     pub fn texts(&self, problems: &Problems) -> Vec<Spanned<&str>> {
         let items = self.list(problems).iter();
-        items.filter_map(|item| Some(Spanned { value: item.text(problems)?, span: item.span })).collect()
+        items
+            .filter_map(|item| {
+                Some(Spanned {
+                    value: item.text(problems)?,
+                    span: item.span,
+                })
+            })
+            .collect()
     }
 
     /// A map whose keys are the user's own names.
-    pub fn entries<'a>(&'a self, problems: &Problems) -> impl Iterator<Item = (Spanned<&'a str>, &'a Node)> + use<'a> {
-        self.map(problems).iter().map(|entry| (Spanned { value: entry.key.as_str(), span: entry.span }, &entry.node))
+    pub fn entries<'a>(
+        &'a self,
+        problems: &Problems,
+    ) -> impl Iterator<Item = (Spanned<&'a str>, &'a Node)> + use<'a> {
+        self.map(problems).iter().map(|entry| {
+            (
+                Spanned {
+                    value: entry.key.as_str(),
+                    span: entry.span,
+                },
+                &entry.node,
+            )
+        })
     }
 
     /// A map with fixed keys. `what` names it in messages, as in "a rule".
@@ -112,7 +139,8 @@ impl Node {
     }
 
     fn unexpected(&self, expected: &str) -> Problem {
-        let found = |what: &str| Problem::new(self.span, format!("expected {expected}, found {what}"));
+        let found =
+            |what: &str| Problem::new(self.span, format!("expected {expected}, found {what}"));
         match &self.value {
             Value::Text(text) if !text.trim().is_empty() => found("a single value"),
             Value::Empty | Value::Text(_) => found("nothing").help("give it a value, or remove it"),
@@ -155,7 +183,8 @@ impl<'a> Fields<'a> {
         let entry = self.entries.iter().find(|entry| entry.key == key)?;
         if entry.node.is_empty() {
             let problem = Problem::new(entry.span, format!("`{key}` has no value"));
-            self.problems.error(problem.help("give it one (`[]` is an empty list), or remove the key"));
+            self.problems
+                .error(problem.help("give it one (`[]` is an empty list), or remove the key"));
             return None;
         }
         Some(&entry.node)
@@ -164,7 +193,10 @@ impl<'a> Fields<'a> {
     /// The value under `key`, whose absence is reported too.
     pub fn require(&mut self, key: &'static str) -> Option<&'a Node> {
         if !self.has(key) && self.is_map {
-            self.problems.error(Problem::new(self.span, format!("{} needs `{key}`", self.what)));
+            self.problems.error(Problem::new(
+                self.span,
+                format!("{} needs `{key}`", self.what),
+            ));
         }
         self.get(key)
     }
@@ -177,7 +209,10 @@ impl<'a> Fields<'a> {
     /// The scalar under `key`.
     pub fn text(&mut self, key: &'static str) -> Option<Spanned<&'a str>> {
         let node = self.get(key)?;
-        Some(Spanned { value: node.text(self.problems)?, span: node.span })
+        Some(Spanned {
+            value: node.text(self.problems)?,
+            span: node.span,
+        })
     }
 
     /// The boolean under `key`.
@@ -194,35 +229,53 @@ impl<'a> Fields<'a> {
     pub fn variable(&mut self, key: &'static str) -> Option<Spanned<String>> {
         let Spanned { value, span } = self.text(key)?;
         if value.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            return Some(Spanned { value: value.to_owned(), span });
+            return Some(Spanned {
+                value: value.to_owned(),
+                span,
+            });
         }
         let problem = Problem::new(
-            Span { end: span.start, ..span },
+            Span {
+                end: span.start,
+                ..span
+            },
             format!("`{key}` takes the name of an environment variable"),
         );
-        self.problems.error(problem.help("write just the name: letters, digits and `_`, with no `$`"));
+        self.problems
+            .error(problem.help("write just the name: letters, digits and `_`, with no `$`"));
         None
     }
 }
 
 impl Drop for Fields<'_> {
     fn drop(&mut self) {
-        for entry in self.entries.iter().filter(|entry| !self.known.contains(&entry.key.as_str())) {
+        for entry in self
+            .entries
+            .iter()
+            .filter(|entry| !self.known.contains(&entry.key.as_str()))
+        {
             if self.problems.gives_up(entry.span) {
                 return;
             }
-            let lacks_space = entry.key.contains(':').then(|| "put a space after the colon".to_owned());
-            let help = lacks_space.or_else(|| did_you_mean(&entry.key, &self.known)).unwrap_or_else(|| {
-                match entry.node.is_empty() {
+            let lacks_space = entry
+                .key
+                .contains(':')
+                .then(|| "put a space after the colon".to_owned());
+            let help = lacks_space
+                .or_else(|| did_you_mean(&entry.key, &self.known))
+                .unwrap_or_else(|| match entry.node.is_empty() {
                     true if entry.key.ends_with(')') => {
                         "YAML splits a signature at its commas; put it in quotes".to_owned()
                     }
-                    true => "if this belongs to the value before it, put the list in brackets: `[a, b]`".to_owned(),
+                    true => {
+                        "if this belongs to the value before it, put the list in brackets: `[a, b]`"
+                            .to_owned()
+                    }
                     false => format!("the keys here are {}", self.known.join(", ")),
-                }
-            });
+                });
             let message = format!("unknown key `{}` in {}", entry.key, self.what);
-            self.problems.error(Problem::new(entry.span, message).help(help));
+            self.problems
+                .error(Problem::new(entry.span, message).help(help));
         }
     }
 }

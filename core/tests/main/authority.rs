@@ -11,7 +11,12 @@ fn check(setup: &str, target: &str, expected: &[&str]) {
 #[track_caller]
 fn check_with(top: &str, setup: &str, target: &str, expected: &[&str]) {
     let sent = World::shop(&setup.replace(':', ":shop/")).converge(&(policy(target) + top));
-    assert_eq!(sent.iter().map(|statement| statement.replace("shop/", "")).collect::<Vec<_>>(), expected);
+    assert_eq!(
+        sent.iter()
+            .map(|statement| statement.replace("shop/", ""))
+            .collect::<Vec<_>>(),
+        expected
+    );
 }
 
 #[test]
@@ -29,15 +34,29 @@ fn in_sync_says_whom_it_did_not_judge() {
     let world = World::shop(
         "role team; join team bob inherit; grant select table:shop/sales/t1 team; grant select table:shop/hr/staff alice",
     );
-    let plan = world.plan(&policy("scope: { schemas: sales }\nroles: { alice: }")).unwrap();
+    let plan = world
+        .plan(&policy("scope: { schemas: sales }\nroles: { alice: }"))
+        .unwrap();
     let target = &plan.targets()[0];
-    let unmanaged: Vec<_> = target.unmanaged().iter().map(|one| format!("{}: {}", one.principal, one.reason)).collect();
+    let unmanaged: Vec<_> = target
+        .unmanaged()
+        .iter()
+        .map(|one| format!("{}: {}", one.principal, one.reason))
+        .collect();
     assert!(plan.is_empty());
     assert_eq!(
         unmanaged,
-        ["bob: member of team", "owner: holds access in scope", "root: superuser", "team: holds access in scope"]
+        [
+            "bob: member of team",
+            "owner: holds access in scope",
+            "root: superuser",
+            "team: holds access in scope"
+        ]
     );
-    assert_eq!(target.blind_spots(), ["managed roles hold access out of scope, such as alice on table hr.staff"]);
+    assert_eq!(
+        target.blind_spots(),
+        ["managed roles hold access out of scope, such as alice on table hr.staff"]
+    );
 }
 
 #[test]
@@ -84,12 +103,21 @@ fn a_schema_role_gets_a_profile_now_and_in_future() {
 #[test]
 fn a_table_that_is_created_under_a_future_rule_is_no_drift() {
     for future in ["true", "only"] {
-        let rule = format!("grants: {{ to: alice, privileges: select, tables: '*.*', future: {future} }}");
-        let (world, text) = (World::shop(""), policy(&format!("created_by: owner\nroles: {{ alice: }}\n{rule}")));
+        let rule =
+            format!("grants: {{ to: alice, privileges: select, tables: '*.*', future: {future} }}");
+        let (world, text) = (
+            World::shop(""),
+            policy(&format!("created_by: owner\nroles: {{ alice: }}\n{rule}")),
+        );
         world.converge(&text);
         world.lock().server.script("create table:shop/hr/new owner");
         assert!(world.server().holds("alice", "select", "table:shop/hr/new"));
-        assert_eq!(world.server().holds("alice", "select", "table:shop/hr/staff"), future == "true");
+        assert_eq!(
+            world
+                .server()
+                .holds("alice", "select", "table:shop/hr/staff"),
+            future == "true"
+        );
         assert!(world.plan(&text).unwrap().is_empty());
     }
 }
@@ -119,24 +147,48 @@ fn a_membership_that_is_turned_round_waits_for_the_old_one() {
 #[test]
 fn a_cycle_through_a_membership_that_changes_grantor_is_refused() {
     let world = World::shop("join bob carol admin; join bob alice inherit set by=carol");
-    let error =
-        world.plan(&policy("roles: { alice: { member_of: bob }, bob: { member_of: alice }, carol: }")).unwrap_err();
-    assert!(error.to_string().contains("memberships cannot form a cycle"), "{error}");
+    let error = world
+        .plan(&policy(
+            "roles: { alice: { member_of: bob }, bob: { member_of: alice }, carol: }",
+        ))
+        .unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("memberships cannot form a cycle"),
+        "{error}"
+    );
 }
 
 #[test]
 fn an_external_role_keeps_an_admin_option_that_nothing_revokes() {
     let setup = "role team; join team alice admin inherit set";
-    check(setup, "roles: { alice: { external: true, member_of: team } }", &[]);
-    check(setup, "roles: { alice: { member_of: team } }", &["leave team alice admin"]);
-    check(setup, "roles: { team: { members: alice } }", &["leave team alice admin"]);
+    check(
+        setup,
+        "roles: { alice: { external: true, member_of: team } }",
+        &[],
+    );
+    check(
+        setup,
+        "roles: { alice: { member_of: team } }",
+        &["leave team alice admin"],
+    );
+    check(
+        setup,
+        "roles: { team: { members: alice } }",
+        &["leave team alice admin"],
+    );
 }
 
 #[test]
 fn an_admin_option_expires_although_its_membership_stays() {
     let links = "[team, { role: team, admin: true, expires: 2030-01-01 }]";
     let target = format!("roles: {{ alice: {{ external: true, member_of: {links} }} }}");
-    check("role team; join team alice admin inherit set", &target, &["leave team alice admin"]);
+    check(
+        "role team; join team alice admin inherit set",
+        &target,
+        &["leave team alice admin"],
+    );
 }
 
 #[test]
@@ -164,10 +216,19 @@ fn two_roles_are_dropped_though_one_granted_the_other() {
 #[test]
 fn many_warnings_do_not_let_an_owner_be_dropped() {
     let missing: Vec<_> = (0..300).map(|at| format!("sales.gone{at}")).collect();
-    let rule = format!("grants: {{ to: alice, privileges: select, tables: [{}], optional: true }}", missing.join(", "));
-    let error =
-        World::shop("").plan(&policy(&format!("roles: {{ alice: , owner: {{ absent: true }} }}\n{rule}"))).unwrap_err();
-    assert!(error.to_string().contains("`owner` owns objects"), "{error}");
+    let rule = format!(
+        "grants: {{ to: alice, privileges: select, tables: [{}], optional: true }}",
+        missing.join(", ")
+    );
+    let error = World::shop("")
+        .plan(&policy(&format!(
+            "roles: {{ alice: , owner: {{ absent: true }} }}\n{rule}"
+        )))
+        .unwrap_err();
+    assert!(
+        error.to_string().contains("`owner` owns objects"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -176,8 +237,12 @@ fn offboarding_overrides_scope_and_rules() {
         "people: { bob: { offboarded: true } }",
         "role team; join team bob; grant select table:hr/staff bob; level wiki bob read",
     );
-    let expected =
-        ["leave team bob", "level wiki bob none", "alter bob login=false", "revoke select table:hr/staff bob"];
+    let expected = [
+        "leave team bob",
+        "level wiki bob none",
+        "alter bob login=false",
+        "revoke select table:hr/staff bob",
+    ];
     for target in [
         "scope: { schemas: sales }",
         "scope: { except_roles: [bob, team] }",
@@ -201,8 +266,16 @@ fn a_group_is_spelled_out_for_each_target() {
 fn a_ladder_moves_in_one_step_and_raises_first() {
     let setup = "level wiki alice admin; level wiki bob read; level wiki carol read";
     let named = ["level wiki bob admin", "level wiki alice read"];
-    check(setup, "boards: { wiki: { read: alice, admin: bob, exclusive: false } }", &named);
-    check(setup, "boards: { wiki: { read: alice, admin: bob } }", &[named[0], named[1], "level wiki carol none"]);
+    check(
+        setup,
+        "boards: { wiki: { read: alice, admin: bob, exclusive: false } }",
+        &named,
+    );
+    check(
+        setup,
+        "boards: { wiki: { read: alice, admin: bob } }",
+        &[named[0], named[1], "level wiki carol none"],
+    );
 }
 
 #[test]
@@ -219,10 +292,21 @@ fn a_plan_warns_of_what_will_not_work_as_meant() {
     let plan = World::shop("").plan(&text).unwrap();
     assert_eq!(
         statements(&plan),
-        ["grant select table:shop/sales/t1 alice", "grant select future:shop/sales/@carol alice"]
+        [
+            "grant select table:shop/sales/t1 alice",
+            "grant select future:shop/sales/@carol alice"
+        ]
     );
     let target = &plan.targets()[0];
     insta::assert_snapshot!(target.warnings().join("\n"));
-    assert_eq!(Vec::from_iter(target.hazards().iter().map(|hazard| hazard.name)), ["future-except"]);
-    assert!(plan.is_incomplete() && target.incomplete().any(|why| why.contains("takes nothing from an owner")));
+    assert_eq!(
+        Vec::from_iter(target.hazards().iter().map(|hazard| hazard.name)),
+        ["future-except"]
+    );
+    assert!(
+        plan.is_incomplete()
+            && target
+                .incomplete()
+                .any(|why| why.contains("takes nothing from an owner"))
+    );
 }

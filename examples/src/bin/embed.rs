@@ -16,7 +16,9 @@ async fn main() -> regrant_core::Result<()> {
         } },
     });
     let options = Options::default().on_event(|target, event| eprintln!("{target}: {event:?}"));
-    let plan = Policy::from_json(&policy, &[&Postgres])?.plan(&options).await?;
+    let plan = Policy::from_json(&policy, &[&Postgres])?
+        .plan(&options)
+        .await?;
 
     for change in plan.targets().iter().flat_map(|target| target.changes()) {
         match change.action {

@@ -18,7 +18,9 @@ struct Site {
 impl Site {
     fn new(ignore: &'static [&'static str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        ["First", "Second", "Outside"].iter().for_each(|space| fs::create_dir(folder.path().join(space)).unwrap());
+        ["First", "Second", "Outside"]
+            .iter()
+            .for_each(|space| fs::create_dir(folder.path().join(space)).unwrap());
         Self { folder, ignore }
     }
 
@@ -46,7 +48,11 @@ impl Fixture for Site {
 
     async fn set(&self, principal: Principal, object: Object, is_held: bool) -> Result<()> {
         let file = self.file(principal, object);
-        Ok(if is_held { fs::write(file, "view\n") } else { fs::remove_file(file) }?)
+        Ok(if is_held {
+            fs::write(file, "view\n")
+        } else {
+            fs::remove_file(file)
+        }?)
     }
 
     async fn holds(&self, principal: Principal, object: Object) -> Result<bool> {
@@ -62,11 +68,21 @@ async fn the_wiki_conforms() {
 #[tokio::test]
 async fn the_suite_catches_too_much_authority() {
     let failures = conformance::run(&Site::new(&[])).await.unwrap_err();
-    assert_eq!(failures.checks().collect::<Vec<_>>(), ["authority"], "{failures}");
+    assert_eq!(
+        failures.checks().collect::<Vec<_>>(),
+        ["authority"],
+        "{failures}"
+    );
 }
 
 #[tokio::test]
 async fn the_suite_catches_too_little_authority() {
-    let failures = conformance::run(&Site::new(&["Outsider", "Managed"])).await.unwrap_err();
-    assert_eq!(failures.checks().collect::<Vec<_>>(), ["removal", "drift", "authority", "saved plan"], "{failures}");
+    let failures = conformance::run(&Site::new(&["Outsider", "Managed"]))
+        .await
+        .unwrap_err();
+    assert_eq!(
+        failures.checks().collect::<Vec<_>>(),
+        ["removal", "drift", "authority", "saved plan"],
+        "{failures}"
+    );
 }

@@ -78,10 +78,15 @@ impl Postgres {
     fn start(self) -> Outcome<postgres::Server> {
         let server = postgres::Server::start()?;
         if self.database != "postgres" {
-            server.psql("postgres", &format!("CREATE DATABASE \"{}\"", self.database.replace('"', "\"\"")))?;
+            server.psql(
+                "postgres",
+                &format!("CREATE DATABASE \"{}\"", self.database.replace('"', "\"\"")),
+            )?;
         }
         for path in &self.seed {
-            server.psql(&self.database, &read(path)?).map_err(|error| about(path, error))?;
+            server
+                .psql(&self.database, &read(path)?)
+                .map_err(|error| about(path, error))?;
         }
         announce(&server.admin_url(&self.database))?;
         Ok(server)
@@ -95,10 +100,13 @@ impl Snowflake {
             .port(port)
             .latency(Duration::from_millis(latency_ms))
             .legacy_names(self.legacy_names);
-        let simulator =
-            snowflake::Simulator::start(options).await.map_err(|error| format!("cannot listen: {error}"))?;
+        let simulator = snowflake::Simulator::start(options)
+            .await
+            .map_err(|error| format!("cannot listen: {error}"))?;
         for path in &self.seed {
-            simulator.execute(&read(path)?).map_err(|error| about(path, error))?;
+            simulator
+                .execute(&read(path)?)
+                .map_err(|error| about(path, error))?;
         }
         announce(&simulator.url())?;
         Ok(simulator)
@@ -108,8 +116,10 @@ impl Snowflake {
 impl Juju {
     async fn start(self) -> Outcome<juju::Simulator> {
         let Network { port, latency_ms } = self.network;
-        let mut options =
-            juju::Options::default().port(port).latency(Duration::from_millis(latency_ms)).version(self.version);
+        let mut options = juju::Options::default()
+            .port(port)
+            .latency(Duration::from_millis(latency_ms))
+            .version(self.version);
         if let Some(path) = &self.seed {
             options = options.seed(read(path)?);
         }
@@ -138,7 +148,10 @@ fn announce(url: &str) -> io::Result<()> {
 #[tokio::main]
 async fn serve(backend: Backend) -> Outcome<()> {
     // Registered first, so that a signal sent as soon as the URL appears is not missed.
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
     let _running: Box<dyn Send> = match backend {
         Backend::Postgres(arguments) => Box::new(arguments.start()?),
         Backend::Snowflake(arguments) => Box::new(arguments.start().await?),
@@ -151,7 +164,9 @@ async fn serve(backend: Backend) -> Outcome<()> {
 }
 
 fn main() -> ExitCode {
-    let Err(error) = serve(Backend::parse()) else { return ExitCode::SUCCESS };
+    let Err(error) = serve(Backend::parse()) else {
+        return ExitCode::SUCCESS;
+    };
     let _ = writeln!(io::stderr(), "error: {error}");
     ExitCode::FAILURE
 }

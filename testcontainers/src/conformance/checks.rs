@@ -14,7 +14,10 @@ const SECOND: Right = (Managed, Second);
 pub(super) async fn planning(trial: &Trial<'_>) -> Result<()> {
     trial.arrange(&[FIRST]).await?;
     let once = serde_json::to_value(trial.plan(&[Second]).await?)?;
-    ensure(once == serde_json::to_value(trial.plan(&[Second]).await?)?, "two plans of one state differ")?;
+    ensure(
+        once == serde_json::to_value(trial.plan(&[Second]).await?)?,
+        "two plans of one state differ",
+    )?;
     trial.expect(&[FIRST], "after planning").await
 }
 
@@ -24,8 +27,13 @@ pub(super) async fn adding(trial: &Trial<'_>) -> Result<()> {
     let alone = trial.plan(&[Second]).await?;
     trial.arrange(&[FIRST]).await?;
     let added = trial.plan(&[First, Second]).await?;
-    ensure(statements(&added) == statements(&alone), format!("adding runs {:?}", statements(&added)))?;
-    trial.step(&[FIRST], &[First, Second], &[FIRST, SECOND]).await
+    ensure(
+        statements(&added) == statements(&alone),
+        format!("adding runs {:?}", statements(&added)),
+    )?;
+    trial
+        .step(&[FIRST], &[First, Second], &[FIRST, SECOND])
+        .await
 }
 
 /// Removing an object takes just that one, and so does removing the last.
@@ -43,12 +51,22 @@ pub(super) async fn drift(trial: &Trial<'_>) -> Result<()> {
 /// One apply is enough, and a system that matches already needs none.
 pub(super) async fn convergence(trial: &Trial<'_>) -> Result<()> {
     trial.step(&[], &[First, Second], &[FIRST, SECOND]).await?;
-    trial.step(&[FIRST, SECOND], &[Second, First], &[FIRST, SECOND]).await
+    trial
+        .step(&[FIRST, SECOND], &[Second, First], &[FIRST, SECOND])
+        .await
 }
 
 /// Other principals and other objects keep their rights.
 pub(super) async fn authority(trial: &Trial<'_>) -> Result<()> {
-    let around = |right| [right, (Managed, Outside), (Outsider, First), (Outsider, Second), (Outsider, Outside)];
+    let around = |right| {
+        [
+            right,
+            (Managed, Outside),
+            (Outsider, First),
+            (Outsider, Second),
+            (Outsider, Outside),
+        ]
+    };
     trial.step(&around(FIRST), &[Second], &around(SECOND)).await
 }
 
@@ -65,11 +83,19 @@ pub(super) async fn race(trial: &Trial<'_>) -> Result<()> {
 pub(super) async fn saved_plan(trial: &Trial<'_>) -> Result<()> {
     trial.arrange(&[]).await?;
     let plan = trial.plan(&[First]).await?;
-    ensure(plan.targets().iter().all(|target| !target.identity().is_empty()), "the system has no identity")?;
+    ensure(
+        plan.targets()
+            .iter()
+            .all(|target| !target.identity().is_empty()),
+        "the system has no identity",
+    )?;
     let saved = SavedPlan::parse(&serde_json::to_string(&plan)?)?;
     trial.arrange(&[SECOND]).await?;
     let stale = saved.check(&trial.plan(&[First]).await?);
-    ensure(stale.is_err_and(|error| error.kind() == ErrorKind::Refused), "a stale plan was not refused")?;
+    ensure(
+        stale.is_err_and(|error| error.kind() == ErrorKind::Refused),
+        "a stale plan was not refused",
+    )?;
     trial.arrange(&[]).await?;
     let fresh = trial.plan(&[First]).await?;
     saved.check(&fresh)?;

@@ -66,7 +66,11 @@ impl Failures {
 
 impl fmt::Display for Failures {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines: Vec<_> = self.0.iter().map(|(check, cause)| format!("{check}: {cause}")).collect();
+        let lines: Vec<_> = self
+            .0
+            .iter()
+            .map(|(check, cause)| format!("{check}: {cause}"))
+            .collect();
         formatter.write_str(&lines.join("\n"))
     }
 }
@@ -92,7 +96,13 @@ pub async fn run(fixture: &dyn Fixture) -> std::result::Result<(), Failures> {
         ("race", checks::race(&trial).await),
         ("saved plan", checks::saved_plan(&trial).await),
     ];
-    let failed = results.into_iter().filter_map(|(check, result)| Some((check, result.err()?.to_string())));
+    let failed = results
+        .into_iter()
+        .filter_map(|(check, result)| Some((check, result.err()?.to_string())));
     let failures = Failures(failed.collect());
-    if failures.0.is_empty() { Ok(()) } else { Err(failures) }
+    if failures.0.is_empty() {
+        Ok(())
+    } else {
+        Err(failures)
+    }
 }

@@ -11,11 +11,18 @@ pub(super) type Right = (Principal, Object);
 pub(super) struct Trial<'a>(pub &'a dyn Fixture);
 
 pub(super) fn ensure(condition: bool, otherwise: impl Into<String>) -> Result<()> {
-    if condition { Ok(()) } else { Err(otherwise.into().into()) }
+    if condition {
+        Ok(())
+    } else {
+        Err(otherwise.into().into())
+    }
 }
 
 pub(super) fn statements(plan: &Plan) -> Vec<&str> {
-    plan.targets().iter().flat_map(|target| target.statements()).collect()
+    plan.targets()
+        .iter()
+        .flat_map(|target| target.statements())
+        .collect()
 }
 
 impl Trial<'_> {
@@ -23,7 +30,12 @@ impl Trial<'_> {
         let mut held = BTreeSet::new();
         for principal in [Principal::Managed, Principal::Outsider] {
             for object in [Object::First, Object::Second, Object::Outside] {
-                held.extend(self.0.holds(principal, object).await?.then_some((principal, object)));
+                held.extend(
+                    self.0
+                        .holds(principal, object)
+                        .await?
+                        .then_some((principal, object)),
+                );
             }
         }
         Ok(held)
@@ -33,14 +45,19 @@ impl Trial<'_> {
     pub async fn arrange(&self, rights: &[Right]) -> Result<()> {
         let wanted = rights.iter().copied().collect();
         for right @ &(principal, object) in self.held().await?.symmetric_difference(&wanted) {
-            self.0.set(principal, object, wanted.contains(right)).await?;
+            self.0
+                .set(principal, object, wanted.contains(right))
+                .await?;
         }
         self.expect(rights, "after the fixture's own `set`").await
     }
 
     pub async fn expect(&self, rights: &[Right], when: &str) -> Result<()> {
         let held = self.held().await?;
-        ensure(held == rights.iter().copied().collect(), format!("{when}, the rights are {held:?}, not {rights:?}"))
+        ensure(
+            held == rights.iter().copied().collect(),
+            format!("{when}, the rights are {held:?}, not {rights:?}"),
+        )
     }
 
     pub async fn plan(&self, objects: &[Object]) -> Result<Plan> {
@@ -51,15 +68,35 @@ impl Trial<'_> {
     /// Applies with no hazard allowed. The plan must have `changes` changes, run just what it showed, and prove it all.
     pub async fn apply(&self, plan: Plan, changes: usize) -> Result<()> {
         let shown: Vec<String> = statements(&plan).into_iter().map(str::to_owned).collect();
-        let found = plan.targets().iter().flat_map(|target| target.changes()).count();
-        ensure(found == changes, format!("the plan has {found} changes, not {changes}: {shown:?}"))?;
-        ensure(shown.is_empty() == (changes == 0), format!("{changes} changes have the statements {shown:?}"))?;
+        let found = plan
+            .targets()
+            .iter()
+            .flat_map(|target| target.changes())
+            .count();
+        ensure(
+            found == changes,
+            format!("the plan has {found} changes, not {changes}: {shown:?}"),
+        )?;
+        ensure(
+            shown.is_empty() == (changes == 0),
+            format!("{changes} changes have the statements {shown:?}"),
+        )?;
         let record = plan.apply(&Consent::default()).await?;
-        let ran: Vec<_> =
-            record.targets().iter().flat_map(|target| target.statements()).map(|(text, _)| text).collect();
-        ensure(ran == shown, format!("the plan showed {shown:?}, and {ran:?} ran"))?;
-        let proved =
-            record.targets().iter().flat_map(|target| target.changes()).filter(|(_, status)| *status == Status::Proved);
+        let ran: Vec<_> = record
+            .targets()
+            .iter()
+            .flat_map(|target| target.statements())
+            .map(|(text, _)| text)
+            .collect();
+        ensure(
+            ran == shown,
+            format!("the plan showed {shown:?}, and {ran:?} ran"),
+        )?;
+        let proved = record
+            .targets()
+            .iter()
+            .flat_map(|target| target.changes())
+            .filter(|(_, status)| *status == Status::Proved);
         ensure(proved.count() == changes, "not every change was proved")
     }
 
@@ -71,6 +108,9 @@ impl Trial<'_> {
         self.apply(self.plan(objects).await?, differences).await?;
         self.expect(after, "after the apply").await?;
         let second = self.plan(objects).await?;
-        ensure(second.is_empty(), format!("a second plan has {:?}", statements(&second)))
+        ensure(
+            second.is_empty(),
+            format!("a second plan has {:?}", statements(&second)),
+        )
     }
 }

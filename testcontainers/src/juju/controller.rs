@@ -41,7 +41,9 @@ impl Controller {
         let was_logged_in = session.is_logged_in();
         let reply = match fault {
             Some(Fault::DemandDischarge) => Ok(api::discharge_request()),
-            Some(Fault::SucceedWithoutEffect) => api::answer(&mut self.estate.clone(), &self.endpoint, session, call),
+            Some(Fault::SucceedWithoutEffect) => {
+                api::answer(&mut self.estate.clone(), &self.endpoint, session, call)
+            }
             _ => api::answer(&mut self.estate, &self.endpoint, session, call),
         };
         self.logins += usize::from(session.is_logged_in() && !was_logged_in);
@@ -54,7 +56,13 @@ pub(super) struct Shared(Arc<Mutex<Controller>>);
 
 impl Shared {
     pub fn new(estate: Estate, endpoint: Endpoint) -> Self {
-        let controller = Controller { estate, endpoint, calls: Vec::new(), logins: 0, faults: Schedule::default() };
+        let controller = Controller {
+            estate,
+            endpoint,
+            calls: Vec::new(),
+            logins: 0,
+            faults: Schedule::default(),
+        };
         Self(Arc::new(Mutex::new(controller)))
     }
 

@@ -79,7 +79,11 @@ impl Estate {
     /// The key under which a user, group or role is stored.
     pub fn key(&self, name: &str) -> String {
         let name = name.strip_suffix("@local").unwrap_or(name);
-        if self.version.is_classic() { name.to_lowercase() } else { name.to_owned() }
+        if self.version.is_classic() {
+            name.to_lowercase()
+        } else {
+            name.to_owned()
+        }
     }
 
     pub fn user(&self, key: &str) -> Option<&User> {
@@ -92,7 +96,10 @@ impl Estate {
 
     /// Records a name that needs no account, keeping the spelling in which it first appeared.
     pub fn remember(&mut self, name: &str) {
-        self.users.entry(self.key(name)).or_insert_with(|| User { name: name.into(), ..User::default() });
+        self.users.entry(self.key(name)).or_insert_with(|| User {
+            name: name.into(),
+            ..User::default()
+        });
     }
 
     pub fn create(&mut self, object: Object) {
@@ -104,12 +111,20 @@ impl Estate {
         let scrambled = self.objects_made.wrapping_mul(0x9e37_79b9) & 0xffff_ffff;
         let uuid = format!("{scrambled:08x}-cafe-4000-8000-{:012x}", self.objects_made);
         self.by_uuid.insert(uuid.clone(), object.clone());
-        self.records.insert(object, Record { uuid, ..Record::default() });
+        self.records.insert(
+            object,
+            Record {
+                uuid,
+                ..Record::default()
+            },
+        );
     }
 
     /// Renames a group or role, which keeps its UUID, its members and its grants.
     pub fn rename(&mut self, old: &Object, new: Object) {
-        let Some(record) = self.records.remove(old) else { return };
+        let Some(record) = self.records.remove(old) else {
+            return;
+        };
         self.by_uuid.insert(record.uuid.clone(), new.clone());
         let (old_holder, new_holder) = (old.as_holder(), new.as_holder());
         self.records.insert(new, record);
@@ -123,7 +138,11 @@ impl Estate {
     /// Deletes a group or role with every tuple that names it.
     pub fn delete(&mut self, object: &Object) {
         self.revoke_everywhere(&object.as_holder(), |_| true);
-        for member in self.grants(object).map(|(holder, _)| holder.to_owned()).collect::<Vec<_>>() {
+        for member in self
+            .grants(object)
+            .map(|(holder, _)| holder.to_owned())
+            .collect::<Vec<_>>()
+        {
             self.set(&member, object, None);
         }
         if let Some(record) = self.records.remove(object) {
@@ -153,33 +172,61 @@ impl Estate {
 
     pub fn offers_in(&self, model: &Object) -> impl Iterator<Item = &Object> + use<'_> {
         let prefix = format!("{}.", model.name());
-        let from_prefix = self.records.range(Object::offer(&prefix)..).map(|(object, _)| object);
-        from_prefix.take_while(move |object| matches!(object, Object::Offer(url) if url.starts_with(&prefix)))
+        let from_prefix = self
+            .records
+            .range(Object::offer(&prefix)..)
+            .map(|(object, _)| object);
+        from_prefix.take_while(
+            move |object| matches!(object, Object::Offer(url) if url.starts_with(&prefix)),
+        )
     }
 
     pub fn relations(&self, offer: &Object) -> &[Relation] {
-        self.records.get(offer).map_or(&[], |record| &record.relations)
+        self.records
+            .get(offer)
+            .map_or(&[], |record| &record.relations)
     }
 
     pub fn relate(&mut self, user: String, offer: &Object) {
         if let Some(record) = self.records.get_mut(offer) {
             let id = record.relations.len() + 1;
-            record.relations.push(Relation { offer: offer.name().into(), user, id, suspended: false });
+            record.relations.push(Relation {
+                offer: offer.name().into(),
+                user,
+                id,
+                suspended: false,
+            });
         }
     }
 
     /// Each holder with its highest stored level, in order of name.
-    pub fn grants(&self, object: &Object) -> impl DoubleEndedIterator<Item = (&str, Level)> + use<'_> {
-        let grants = self.records.get(object).into_iter().flat_map(|record| &record.grants);
+    pub fn grants(
+        &self,
+        object: &Object,
+    ) -> impl DoubleEndedIterator<Item = (&str, Level)> + use<'_> {
+        let grants = self
+            .records
+            .get(object)
+            .into_iter()
+            .flat_map(|record| &record.grants);
         grants.filter_map(|(holder, levels)| Some((holder.as_str(), *levels.last()?)))
     }
 
     pub fn levels(&self, holder: &str, object: &Object) -> BTreeSet<Level> {
-        self.records.get(object).and_then(|record| record.grants.get(holder)).cloned().unwrap_or_default()
+        self.records
+            .get(object)
+            .and_then(|record| record.grants.get(holder))
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub fn stored(&self, holder: &str, object: &Object) -> Option<Level> {
-        self.records.get(object)?.grants.get(holder)?.last().copied()
+        self.records
+            .get(object)?
+            .grants
+            .get(holder)?
+            .last()
+            .copied()
     }
 
     /// The stored level, with what comes through `everyone@external`, groups and roles.
@@ -188,12 +235,23 @@ impl Estate {
             return self.through_tuples(user, object, &mut BTreeSet::new());
         }
         let own = self.stored(user, object);
-        let everyone = self.stored(EVERYONE, object).filter(|_| names::is_external(user));
-        if self.version.is_classic() && *object != Object::Controller { own.or(everyone) } else { own.max(everyone) }
+        let everyone = self
+            .stored(EVERYONE, object)
+            .filter(|_| names::is_external(user));
+        if self.version.is_classic() && *object != Object::Controller {
+            own.or(everyone)
+        } else {
+            own.max(everyone)
+        }
     }
 
     /// `visiting` stops at groups that contain each other.
-    fn through_tuples(&self, user: &str, object: &Object, visiting: &mut BTreeSet<Object>) -> Option<Level> {
+    fn through_tuples(
+        &self,
+        user: &str,
+        object: &Object,
+        visiting: &mut BTreeSet<Object>,
+    ) -> Option<Level> {
         if !visiting.insert(object.clone()) {
             return None;
         }
@@ -201,7 +259,11 @@ impl Estate {
             Some(set) => self.through_tuples(user, &set, visiting).is_some(),
             None => *holder == user || *holder == EVERYONE,
         };
-        let level = self.grants(object).filter(applies).map(|(_, level)| level).max();
+        let level = self
+            .grants(object)
+            .filter(applies)
+            .map(|(_, level)| level)
+            .max();
         visiting.remove(object);
         level
     }
@@ -212,7 +274,10 @@ impl Estate {
 
     /// Whether a user administers an object with no grant on it.
     fn is_implicit_admin(&self, user: &str, object: &Object) -> bool {
-        self.is_superuser(user) || object.host().is_some_and(|model| self.inherited(user, &model) == Some(Level::Admin))
+        self.is_superuser(user)
+            || object
+                .host()
+                .is_some_and(|model| self.inherited(user, &model) == Some(Level::Admin))
     }
 
     pub fn administers(&self, user: &str, object: &Object) -> bool {
@@ -224,7 +289,9 @@ impl Estate {
     }
 
     pub fn has_other_admin(&self, user: &str, model: &Object) -> bool {
-        self.grants(model).any(|(other, level)| level == Level::Admin && other != user && !self.is_disabled(other))
+        self.grants(model).any(|(other, level)| {
+            level == Level::Admin && other != user && !self.is_disabled(other)
+        })
     }
 
     /// Replaces whatever the holder has with one level, or with nothing.
@@ -244,7 +311,9 @@ impl Estate {
     }
 
     pub fn revoke_everywhere(&mut self, holder: &str, applies: impl Fn(&Object) -> bool) {
-        let held = self.objects().filter(|object| applies(object) && self.stored(holder, object).is_some());
+        let held = self
+            .objects()
+            .filter(|object| applies(object) && self.stored(holder, object).is_some());
         for object in held.cloned().collect::<Vec<_>>() {
             self.set(holder, &object, None);
         }
@@ -254,19 +323,30 @@ impl Estate {
     fn store(&mut self, holder: &str, object: &Object, levels: BTreeSet<Level>) {
         let (before, after) = (self.stored(holder, object), levels.last().copied());
         let at_risk = self.relations_at_risk(holder, object, before, after);
-        let Some(record) = self.records.get_mut(object) else { return };
+        let Some(record) = self.records.get_mut(object) else {
+            return;
+        };
         if levels.is_empty() {
             record.grants.remove(holder);
         } else {
             record.grants.insert(holder.into(), levels);
         }
         if before != after {
-            self.history.entry((holder.into(), object.clone())).or_insert_with(|| vec![before]).push(after);
+            self.history
+                .entry((holder.into(), object.clone()))
+                .or_insert_with(|| vec![before])
+                .push(after);
         }
         for (offer, user) in at_risk {
             if !self.keeps_relations(&user, &offer) {
-                let relations = self.records.get_mut(&offer).into_iter().flat_map(|record| &mut record.relations);
-                relations.filter(|relation| relation.user == user).for_each(|relation| relation.suspended = true);
+                let relations = self
+                    .records
+                    .get_mut(&offer)
+                    .into_iter()
+                    .flat_map(|record| &mut record.relations);
+                relations
+                    .filter(|relation| relation.user == user)
+                    .for_each(|relation| relation.suspended = true);
             }
         }
     }
@@ -281,7 +361,9 @@ impl Estate {
         match (self.version, object) {
             (Version::Jaas, _) if after >= before => Vec::new(),
             (Version::Jaas, Object::Offer(_)) => self.consumers([object].into_iter()),
-            (Version::Jaas, Object::Group(_) | Object::Role(_)) => self.consumers(self.all("offer")),
+            (Version::Jaas, Object::Group(_) | Object::Role(_)) => {
+                self.consumers(self.all("offer"))
+            }
             (_, Object::Offer(_)) if before.is_some() => vec![(object.clone(), holder.into())],
             _ => Vec::new(),
         }
@@ -289,35 +371,61 @@ impl Estate {
 
     fn consumers<'a>(&self, offers: impl Iterator<Item = &'a Object>) -> Vec<(Object, String)> {
         offers
-            .flat_map(|offer| self.relations(offer).iter().map(|relation| (offer.clone(), relation.user.clone())))
+            .flat_map(|offer| {
+                self.relations(offer)
+                    .iter()
+                    .map(|relation| (offer.clone(), relation.user.clone()))
+            })
             .filter(|(offer, user)| self.keeps_relations(user, offer))
             .collect()
     }
 
     fn keeps_relations(&self, user: &str, offer: &Object) -> bool {
-        let level = if self.version == Version::Jaas { self.inherited(user, offer) } else { self.stored(user, offer) };
+        let level = if self.version == Version::Jaas {
+            self.inherited(user, offer)
+        } else {
+            self.stored(user, offer)
+        };
         level >= Some(Level::Consume) || self.is_implicit_admin(user, offer)
     }
 
     /// The key for a user, `group:NAME` or `role:NAME` that is to hold access. A local user must exist.
     pub fn admit(&mut self, holder: &str) -> Result<String, String> {
         if let Some(set) = Object::from_holder(holder) {
-            return if self.contains(&set) { Ok(holder.into()) } else { Err(format!("there is no {set}")) };
+            return if self.contains(&set) {
+                Ok(holder.into())
+            } else {
+                Err(format!("there is no {set}"))
+            };
         }
-        let name = names::user(holder).ok_or_else(|| format!("{holder:?} is not a valid user name"))?;
+        let name =
+            names::user(holder).ok_or_else(|| format!("{holder:?} is not a valid user name"))?;
         if names::is_external(name) || self.version == Version::Jaas {
             self.remember(name);
         }
         let key = self.key(name);
-        if self.users.contains_key(&key) { Ok(key) } else { Err(format!("there is no user {name:?}")) }
+        if self.users.contains_key(&key) {
+            Ok(key)
+        } else {
+            Err(format!("there is no user {name:?}"))
+        }
     }
 
     /// Sets a level by name with none of the API's guards, for seeds and tests.
-    pub fn assign(&mut self, holder: &str, object: &Object, level: Option<&str>) -> Result<(), String> {
+    pub fn assign(
+        &mut self,
+        holder: &str,
+        object: &Object,
+        level: Option<&str>,
+    ) -> Result<(), String> {
         if !self.contains(object) {
             return Err(format!("there is no {object}"));
         }
-        let parse = |name| object.level_named(self.version, name).ok_or(format!("{object} has no level {name:?}"));
+        let parse = |name| {
+            object
+                .level_named(self.version, name)
+                .ok_or(format!("{object} has no level {name:?}"))
+        };
         let level = level.map(parse).transpose()?;
         let holder = self.admit(holder)?;
         self.set(&holder, object, level);

@@ -31,7 +31,11 @@ pub(super) struct Schedule(Vec<Scheduled>);
 
 impl Schedule {
     pub fn add(&mut self, method: Option<&str>, nth: usize, fault: Fault) {
-        self.0.push(Scheduled { method: method.map(str::to_owned), remaining: nth, fault });
+        self.0.push(Scheduled {
+            method: method.map(str::to_owned),
+            remaining: nth,
+            fault,
+        });
     }
 
     pub fn clear(&mut self) {
@@ -43,7 +47,11 @@ impl Schedule {
         let mut due = None;
         for (index, scheduled) in self.0.iter_mut().enumerate() {
             // Clients ping on a timer, so counting pings would make the n-th request a matter of luck.
-            if scheduled.method.as_deref().map_or(method != "Ping", |wanted| wanted == method) {
+            if scheduled
+                .method
+                .as_deref()
+                .map_or(method != "Ping", |wanted| wanted == method)
+            {
                 scheduled.remaining = scheduled.remaining.saturating_sub(1);
                 let fits = scheduled.fault != Fault::DemandDischarge || method.starts_with("Login");
                 if scheduled.remaining == 0 && fits {

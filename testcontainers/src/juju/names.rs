@@ -13,9 +13,13 @@ pub(super) fn user(name: &str) -> Option<&str> {
         part.len() >= 2
             && part.starts_with(|c: char| c.is_ascii_alphanumeric())
             && part.ends_with(|c: char| c.is_ascii_alphanumeric())
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || ".+-".contains(c))
+            && part
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || ".+-".contains(c))
     };
-    name.splitn(2, '@').all(is_part).then(|| name.strip_suffix("@local").unwrap_or(name))
+    name.splitn(2, '@')
+        .all(is_part)
+        .then(|| name.strip_suffix("@local").unwrap_or(name))
 }
 
 pub(super) fn is_model(name: &str) -> bool {
@@ -25,13 +29,17 @@ pub(super) fn is_model(name: &str) -> bool {
 /// Clouds, and JAAS groups and roles.
 pub(super) fn is_label(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
 pub(super) fn is_offer(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_lowercase())
         && name.chars().all(is_lower_word)
-        && name.split('-').all(|word| word.contains(|c: char| c.is_ascii_lowercase()))
+        && name
+            .split('-')
+            .all(|word| word.contains(|c: char| c.is_ascii_lowercase()))
 }
 
 fn is_lower_word(c: char) -> bool {
@@ -51,7 +59,9 @@ impl<'a> OfferUrl<'a> {
     pub fn parse(url: &'a str) -> Option<Self> {
         let (controller, path, endpoint) = match url.split(':').collect::<Vec<_>>()[..] {
             [path] => (None, path, None),
-            [path, tail] if tail.chars().all(|c| c.is_ascii_alphanumeric()) => (None, path, Some(tail)),
+            [path, tail] if tail.chars().all(|c| c.is_ascii_alphanumeric()) => {
+                (None, path, Some(tail))
+            }
             [head, path] => (Some(head), path, None),
             [head, path, tail] => (Some(head), path, Some(tail)),
             _ => return None,
@@ -61,6 +71,12 @@ impl<'a> OfferUrl<'a> {
             None => (None, path),
         };
         let (model, offer) = rest.split_once('.')?;
-        (is_model(model) && is_offer(offer)).then_some(Self { controller, owner, model, offer, endpoint })
+        (is_model(model) && is_offer(offer)).then_some(Self {
+            controller,
+            owner,
+            model,
+            offer,
+            endpoint,
+        })
     }
 }

@@ -63,7 +63,11 @@ impl Object {
     pub(super) fn name(&self) -> &str {
         match self {
             Self::Controller => "controller",
-            Self::Cloud(name) | Self::Model(name) | Self::Offer(name) | Self::Group(name) | Self::Role(name) => name,
+            Self::Cloud(name)
+            | Self::Model(name)
+            | Self::Offer(name)
+            | Self::Group(name)
+            | Self::Role(name) => name,
         }
     }
 
@@ -94,7 +98,9 @@ impl Object {
     /// Its levels, lowest first.
     pub(super) fn ladder(&self, version: Version) -> &'static [Level] {
         match self {
-            Self::Controller if version == Version::Jaas => &[Level::AuditLogViewer, Level::Superuser],
+            Self::Controller if version == Version::Jaas => {
+                &[Level::AuditLogViewer, Level::Superuser]
+            }
             Self::Controller => &[Level::Login, Level::Superuser],
             Self::Cloud(_) => &[Level::AddModel, Level::Admin],
             Self::Model(_) => &[Level::Read, Level::Write, Level::Admin],
@@ -105,7 +111,10 @@ impl Object {
     }
 
     pub(super) fn level_named(&self, version: Version, name: &str) -> Option<Level> {
-        self.ladder(version).iter().copied().find(|level| level.name() == name)
+        self.ladder(version)
+            .iter()
+            .copied()
+            .find(|level| level.name() == name)
     }
 }
 

@@ -37,12 +37,18 @@ impl Options {
     /// The estate to start with, as YAML text, in place of the default one.
     #[must_use]
     pub fn seed(self, yaml: impl Into<String>) -> Self {
-        Self { seed: Some(yaml.into()), ..self }
+        Self {
+            seed: Some(yaml.into()),
+            ..self
+        }
     }
 
     /// Closes a connection this long after its last `Ping`. The default is 90 s for JAAS, and never for Juju.
     #[must_use]
     pub fn ping_deadline(self, deadline: Duration) -> Self {
-        Self { ping_deadline: Some(deadline), ..self }
+        Self {
+            ping_deadline: Some(deadline),
+            ..self
+        }
     }
 }

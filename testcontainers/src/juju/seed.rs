@@ -64,13 +64,15 @@ pub(super) fn load(version: Version, yaml: Option<&str>) -> Result<Estate, Error
         Version::Jaas => include_str!("seeds/jaas.yaml"),
         _ => include_str!("seeds/juju.yaml"),
     });
-    let seed: Seed = serde_saphyr::from_str(yaml).map_err(|error| Error::Seed(error.to_string()))?;
+    let seed: Seed =
+        serde_saphyr::from_str(yaml).map_err(|error| Error::Seed(error.to_string()))?;
     seed.build(version).map_err(Error::Seed)
 }
 
 impl Seed {
     fn build(mut self, version: Version) -> Result<Estate, String> {
-        let is_plain = self.service_accounts.is_empty() && self.groups.is_empty() && self.roles.is_empty();
+        let is_plain =
+            self.service_accounts.is_empty() && self.groups.is_empty() && self.roles.is_empty();
         if version != Version::Jaas && !(is_plain && self.tuples.is_empty()) {
             return Err("service_accounts, groups, roles and tuples need version jaas".into());
         }
@@ -78,7 +80,9 @@ impl Seed {
             changes_blocked: self.changes_blocked,
             strict_offer_revoke: self.strict_offer_revoke,
             vary_offer_users: self.vary_offer_users,
-            max_page_size: self.max_page_size.map_or(DEFAULT_MAX_PAGE_SIZE, NonZeroUsize::get),
+            max_page_size: self
+                .max_page_size
+                .map_or(DEFAULT_MAX_PAGE_SIZE, NonZeroUsize::get),
         };
         let mut estate = Estate::new(version, settings);
         self.add_accounts(&mut estate)?;
@@ -102,16 +106,29 @@ impl Seed {
     fn add_accounts(&mut self, estate: &mut Estate) -> Result<(), String> {
         let is_jaas = estate.version == Version::Jaas;
         let first_access = match is_jaas {
-            true => &mut self.service_accounts.entry(CLIENT_ID.into()).or_default().access,
+            true => {
+                &mut self
+                    .service_accounts
+                    .entry(CLIENT_ID.into())
+                    .or_default()
+                    .access
+            }
             false => &mut self.users.entry(ADMIN.into()).or_default().access,
         };
         first_access.get_or_insert_with(|| "superuser".into());
-        for (id, ServiceAccountSeed { secret, access }) in std::mem::take(&mut self.service_accounts) {
-            let user = UserSeed { password: secret, access, ..UserSeed::default() };
+        for (id, ServiceAccountSeed { secret, access }) in
+            std::mem::take(&mut self.service_accounts)
+        {
+            let user = UserSeed {
+                password: secret,
+                access,
+                ..UserSeed::default()
+            };
             self.users.insert(format!("{id}@serviceaccount"), user);
         }
         for (name, seed) in std::mem::take(&mut self.users) {
-            let name = names::user(&name).ok_or_else(|| format!("{name:?} is not a valid user name"))?;
+            let name =
+                names::user(&name).ok_or_else(|| format!("{name:?} is not a valid user name"))?;
             let user = User {
                 name: name.into(),
                 display_name: seed.display_name,
@@ -132,14 +149,22 @@ impl Seed {
     }
 
     fn add_groups_and_roles(&self, estate: &mut Estate) -> Result<(), String> {
-        let groups = self.groups.iter().map(|(name, members)| (Object::group(name), members, "member"));
-        let roles = self.roles.iter().map(|(name, members)| (Object::role(name), members, "assignee"));
+        let groups = self
+            .groups
+            .iter()
+            .map(|(name, members)| (Object::group(name), members, "member"));
+        let roles = self
+            .roles
+            .iter()
+            .map(|(name, members)| (Object::role(name), members, "assignee"));
         let sets: Vec<_> = groups.chain(roles).collect();
         for (set, ..) in &sets {
             create_labelled(estate, set)?;
         }
         for (set, members, level) in &sets {
-            members.iter().try_for_each(|member| assign(estate, member, set, level))?;
+            members
+                .iter()
+                .try_for_each(|member| assign(estate, member, set, level))?;
         }
         Ok(())
     }
@@ -156,8 +181,13 @@ impl Seed {
             assign_all(estate, &model, &seed.users)?;
         }
         for (url, seed) in &self.offers {
-            let Some(OfferUrl { controller: None, owner: Some(owner), model, endpoint: None, .. }) =
-                OfferUrl::parse(url)
+            let Some(OfferUrl {
+                controller: None,
+                owner: Some(owner),
+                model,
+                endpoint: None,
+                ..
+            }) = OfferUrl::parse(url)
             else {
                 return Err(format!("{url:?} is not a valid owner/model.offer"));
             };
@@ -192,8 +222,14 @@ fn create_model(estate: &mut Estate, model: &Object) -> Result<(), String> {
     assign(estate, owner, model, "admin")
 }
 
-fn assign_all(estate: &mut Estate, object: &Object, users: &BTreeMap<String, String>) -> Result<(), String> {
-    users.iter().try_for_each(|(holder, level)| assign(estate, holder, object, level))
+fn assign_all(
+    estate: &mut Estate,
+    object: &Object,
+    users: &BTreeMap<String, String>,
+) -> Result<(), String> {
+    users
+        .iter()
+        .try_for_each(|(holder, level)| assign(estate, holder, object, level))
 }
 
 fn assign(estate: &mut Estate, holder: &str, object: &Object, level: &str) -> Result<(), String> {

@@ -9,7 +9,9 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_rustls::TlsAcceptor;
-use tokio_tungstenite::tungstenite::handshake::server::{Callback, ErrorResponse, Request, Response};
+use tokio_tungstenite::tungstenite::handshake::server::{
+    Callback, ErrorResponse, Request, Response,
+};
 use tokio_tungstenite::tungstenite::http::StatusCode;
 use tokio_tungstenite::tungstenite::{self, Message};
 
@@ -48,7 +50,10 @@ impl Server {
     async fn serve(self, stream: TcpStream) -> Option<()> {
         stream.set_nodelay(true).ok()?;
         let stream = self.tls.accept(stream).await.ok()?;
-        let (mut sink, requests) = tokio_tungstenite::accept_hdr_async(stream, ControllerPath).await.ok()?.split();
+        let (mut sink, requests) = tokio_tungstenite::accept_hdr_async(stream, ControllerPath)
+            .await
+            .ok()?
+            .split();
         // Writing apart from reading, so that a client may send everything before it reads anything.
         let (replies, mut queue) = mpsc::unbounded_channel::<Value>();
         let write = async {
@@ -57,7 +62,12 @@ impl Server {
             }
             Some(())
         };
-        let connection = Connection { server: self, session: Session::default(), deferred: JoinSet::new(), replies };
+        let connection = Connection {
+            server: self,
+            session: Session::default(),
+            deferred: JoinSet::new(),
+            replies,
+        };
         tokio::select! {
             biased;
             ended = write => ended,
@@ -75,7 +85,10 @@ struct Connection {
 
 /// Each method returns `None` when the connection is to end.
 impl Connection {
-    async fn read(mut self, mut requests: impl Stream<Item = tungstenite::Result<Message>> + Unpin) -> Option<()> {
+    async fn read(
+        mut self,
+        mut requests: impl Stream<Item = tungstenite::Result<Message>> + Unpin,
+    ) -> Option<()> {
         let deadline = self.server.ping_deadline;
         let mut last_ping = Instant::now();
         loop {
@@ -101,7 +114,9 @@ impl Connection {
     fn receive(&mut self, request: &Value) -> Option<()> {
         let Some(id) = request["request-id"].as_u64().filter(|id| *id != 0) else {
             // Without an id Juju reads the message in its first wire format, where none of these keys exist.
-            return self.send(json!({"RequestId": 0, "Error": "unknown object type \"\"", "Response": {}}));
+            return self.send(
+                json!({"RequestId": 0, "Error": "unknown object type \"\"", "Response": {}}),
+            );
         };
         let call = Call {
             facade: request.text("type").into(),
@@ -120,8 +135,16 @@ impl Connection {
     }
 
     fn answer(&mut self, id: u64, call: &Call, fault: Option<Fault>) -> Option<()> {
-        let reply = self.server.controller.lock().answer(&mut self.session, call, fault);
-        if fault == Some(Fault::CutAfter) { None } else { self.send(envelope(id, reply)) }
+        let reply = self
+            .server
+            .controller
+            .lock()
+            .answer(&mut self.session, call, fault);
+        if fault == Some(Fault::CutAfter) {
+            None
+        } else {
+            self.send(envelope(id, reply))
+        }
     }
 
     fn send(&mut self, reply: Value) -> Option<()> {

@@ -36,31 +36,55 @@ impl Simulator {
     pub async fn start(options: Options) -> Result<Self, Error> {
         let estate = seed::load(options.version, options.seed.as_deref())?;
         let (tls, ca_pem) = tls::generate()?;
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, options.port)).await?.into_std()?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, options.port))
+            .await?
+            .into_std()?;
         let address = listener.local_addr()?;
-        let controller = Shared::new(estate, Endpoint { address, ca_pem: ca_pem.clone() });
-        let ping_deadline = options.ping_deadline.or((options.version == Version::Jaas).then_some(JAAS_PING_DEADLINE));
-        let server = Server { controller: controller.clone(), tls, latency: options.latency, ping_deadline };
+        let controller = Shared::new(
+            estate,
+            Endpoint {
+                address,
+                ca_pem: ca_pem.clone(),
+            },
+        );
+        let ping_deadline = options
+            .ping_deadline
+            .or((options.version == Version::Jaas).then_some(JAAS_PING_DEADLINE));
+        let server = Server {
+            controller: controller.clone(),
+            tls,
+            latency: options.latency,
+            ping_deadline,
+        };
 
         let (stop, stopped) = oneshot::channel();
         let (report, reported) = oneshot::channel();
-        let thread = thread::Builder::new().name("juju-simulator".into()).spawn(move || {
-            let prepare = || -> std::io::Result<_> {
-                let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-                let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
-                runtime.spawn(server.run(listener));
-                Ok(runtime)
-            };
-            match prepare() {
-                Ok(runtime) => {
-                    let _ = report.send(Ok(()));
-                    let _ = runtime.block_on(stopped);
+        let thread = thread::Builder::new()
+            .name("juju-simulator".into())
+            .spawn(move || {
+                let prepare = || -> std::io::Result<_> {
+                    let runtime = tokio::runtime::Builder::new_current_thread()
+                        .enable_all()
+                        .build()?;
+                    let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
+                    runtime.spawn(server.run(listener));
+                    Ok(runtime)
+                };
+                match prepare() {
+                    Ok(runtime) => {
+                        let _ = report.send(Ok(()));
+                        let _ = runtime.block_on(stopped);
+                    }
+                    Err(error) => drop(report.send(Err(error))),
                 }
-                Err(error) => drop(report.send(Err(error))),
-            }
-        })?;
+            })?;
         reported.await.map_err(std::io::Error::other)??;
-        Ok(Self { address, ca_pem, controller, running: Some((stop, thread)) })
+        Ok(Self {
+            address,
+            ca_pem,
+            controller,
+            running: Some((stop, thread)),
+        })
     }
 
     /// Where it listens. The API is at `wss://ADDRESS/api`.
@@ -104,12 +128,21 @@ impl Simulator {
     /// Every level stored for a user, lowest first. Only JAAS can store more than one.
     pub fn levels(&self, user: &str, object: &Object) -> Vec<&'static str> {
         let estate = &self.controller.lock().estate;
-        estate.levels(&estate.key(user), object).into_iter().map(Level::name).collect()
+        estate
+            .levels(&estate.key(user), object)
+            .into_iter()
+            .map(Level::name)
+            .collect()
     }
 
     /// Everyone with a stored level on an object, in order of name.
     pub fn grants(&self, object: &Object) -> Vec<(String, &'static str)> {
-        self.controller.lock().estate.grants(object).map(|(user, level)| (user.into(), level.name())).collect()
+        self.controller
+            .lock()
+            .estate
+            .grants(object)
+            .map(|(user, level)| (user.into(), level.name()))
+            .collect()
     }
 
     /// Stores exactly this level, or none, past every guard. Like any change, it enters the history and can suspend
@@ -118,7 +151,11 @@ impl Simulator {
     /// # Errors
     /// If the object, the level or a local user does not exist.
     pub fn set_level(&self, user: &str, object: &Object, level: Option<&str>) -> Result<(), Error> {
-        self.controller.lock().estate.assign(user, object, level).map_err(Error::Access)
+        self.controller
+            .lock()
+            .estate
+            .assign(user, object, level)
+            .map_err(Error::Access)
     }
 
     /// Makes a live relation from a user's model to an offer.
@@ -144,8 +181,13 @@ impl Simulator {
     /// The relations that have been suspended, in order of offer.
     pub fn suspended_relations(&self) -> Vec<Relation> {
         let estate = &self.controller.lock().estate;
-        let relations = estate.all("offer").flat_map(|offer| estate.relations(offer));
-        relations.filter(|relation| relation.suspended).cloned().collect()
+        let relations = estate
+            .all("offer")
+            .flat_map(|offer| estate.relations(offer));
+        relations
+            .filter(|relation| relation.suspended)
+            .cloned()
+            .collect()
     }
 
     /// Every value that [`level`](Self::level) has had since the start or the last reset, ending with the present one.
@@ -153,13 +195,22 @@ impl Simulator {
         let estate = &self.controller.lock().estate;
         let user = estate.key(user);
         let unchanged = [estate.stored(&user, object)];
-        let levels = estate.history.get(&(user, object.clone())).map_or(&unchanged[..], Vec::as_slice);
+        let levels = estate
+            .history
+            .get(&(user, object.clone()))
+            .map_or(&unchanged[..], Vec::as_slice);
         levels.iter().map(|level| level.map(Level::name)).collect()
     }
 
     /// Each user and object whose level has changed since the start or the last reset.
     pub fn changed(&self) -> Vec<(String, Object)> {
-        self.controller.lock().estate.history.keys().cloned().collect()
+        self.controller
+            .lock()
+            .estate
+            .history
+            .keys()
+            .cloned()
+            .collect()
     }
 
     /// Starts every history again from the present level.
@@ -185,7 +236,10 @@ impl Simulator {
 
 impl fmt::Debug for Simulator {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Simulator").field("address", &self.address).finish_non_exhaustive()
+        formatter
+            .debug_struct("Simulator")
+            .field("address", &self.address)
+            .finish_non_exhaustive()
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use rcgen::{
-    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose,
 };
 use rustls::ServerConfig;
 use rustls::pki_types::PrivatePkcs8KeyDer;
@@ -15,15 +16,21 @@ use super::{Error, SERVER_NAME};
 pub(super) fn generate() -> Result<(TlsAcceptor, String), Error> {
     let authority_key = KeyPair::generate()?;
     let mut authority = CertificateParams::default();
-    authority.distinguished_name.push(DnType::CommonName, "simulated juju-ca");
+    authority
+        .distinguished_name
+        .push(DnType::CommonName, "simulated juju-ca");
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
+    authority.key_usages = vec![
+        KeyUsagePurpose::KeyCertSign,
+        KeyUsagePurpose::DigitalSignature,
+    ];
     let ca_pem = authority.self_signed(&authority_key)?.pem();
 
     // No IP address is listed, so a client that verifies the address it dialled fails, as it would with Juju.
     let key = KeyPair::generate()?;
     let mut leaf = CertificateParams::new([SERVER_NAME.to_owned()])?;
-    leaf.distinguished_name.push(DnType::CommonName, SERVER_NAME);
+    leaf.distinguished_name
+        .push(DnType::CommonName, SERVER_NAME);
     leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     leaf.use_authority_key_identifier_extension = true;
     let certificate = leaf.signed_by(&key, &Issuer::new(authority, authority_key))?;
@@ -32,6 +39,9 @@ pub(super) fn generate() -> Result<(TlsAcceptor, String), Error> {
     let config = ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
-        .with_single_cert(vec![certificate.der().clone()], PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
+        .with_single_cert(
+            vec![certificate.der().clone()],
+            PrivatePkcs8KeyDer::from(key.serialize_der()).into(),
+        )?;
     Ok((TlsAcceptor::from(Arc::new(config)), ca_pem))
 }

@@ -26,9 +26,18 @@ pub(super) struct Grant {
 impl Tuple {
     pub fn resolve(&self, estate: &Estate) -> Result<Grant, String> {
         let target = target(estate, &self.target_object)?;
-        let level = target.ladder(estate.version).iter().copied().find(|level| level.relation() == self.relation);
-        let level = level.ok_or_else(|| format!("relation {:?} is not valid for {target}", self.relation))?;
-        Ok(Grant { holder: holder(estate, &self.object)?, level, target })
+        let level = target
+            .ladder(estate.version)
+            .iter()
+            .copied()
+            .find(|level| level.relation() == self.relation);
+        let level = level
+            .ok_or_else(|| format!("relation {:?} is not valid for {target}", self.relation))?;
+        Ok(Grant {
+            holder: holder(estate, &self.object)?,
+            level,
+            target,
+        })
     }
 }
 
@@ -58,13 +67,19 @@ pub(super) fn holder(estate: &Estate, tag: &str) -> Result<String, String> {
     }
     let (set, relation) = tag.split_once('#').ok_or_else(invalid)?;
     match (target(estate, set)?, relation) {
-        (set @ Object::Group(_), "member") | (set @ Object::Role(_), "assignee") => Ok(set.as_holder()),
+        (set @ Object::Group(_), "member") | (set @ Object::Role(_), "assignee") => {
+            Ok(set.as_holder())
+        }
         _ => Err(invalid()),
     }
 }
 
 fn target_tag(estate: &Estate, object: &Object, by_name: bool) -> String {
-    let id = if by_name { object.name() } else { estate.uuid(object) };
+    let id = if by_name {
+        object.name()
+    } else {
+        estate.uuid(object)
+    };
     match object {
         Object::Controller => "controller-jimm".into(),
         Object::Cloud(name) => format!("cloud-{name}"),
@@ -84,18 +99,27 @@ pub(super) fn holder_tag(estate: &Estate, holder: &str, by_name: bool) -> String
 /// The direct tuples on an object, with the structural one that ties it to its parent.
 pub(super) fn on(estate: &Estate, object: &Object, by_name: bool) -> Vec<Tuple> {
     let target_object = target_tag(estate, object, by_name);
-    let tuple =
-        |object, relation: &str| Tuple { object, relation: relation.into(), target_object: target_object.clone() };
+    let tuple = |object, relation: &str| Tuple {
+        object,
+        relation: relation.into(),
+        target_object: target_object.clone(),
+    };
     let mut tuples = Vec::new();
     if let Some(model) = object.host() {
         tuples.push(tuple(target_tag(estate, &model, by_name), "model"));
     } else if matches!(object, Object::Model(_) | Object::Cloud(_)) {
-        let controller = if by_name { "simulated" } else { estate.uuid(&Object::Controller) };
+        let controller = if by_name {
+            "simulated"
+        } else {
+            estate.uuid(&Object::Controller)
+        };
         tuples.push(tuple(format!("controller-{controller}"), "controller"));
     }
     for (holder, _) in estate.grants(object) {
         let levels = estate.levels(holder, object).into_iter();
-        tuples.extend(levels.map(|level| tuple(holder_tag(estate, holder, by_name), level.relation())));
+        tuples.extend(
+            levels.map(|level| tuple(holder_tag(estate, holder, by_name), level.relation())),
+        );
     }
     tuples
 }

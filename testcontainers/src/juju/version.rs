@@ -75,6 +75,10 @@ impl FromStr for Version {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::ALL.iter().copied().find(|version| version.to_string() == text).ok_or_else(|| Error::Version(text.into()))
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|version| version.to_string() == text)
+            .ok_or_else(|| Error::Version(text.into()))
     }
 }

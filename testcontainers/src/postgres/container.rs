@@ -27,7 +27,8 @@ const PORT: u16 = 5432;
 const ACCOUNT: &str = "postgres";
 const FOLDER: &str = "/tmp/regrant";
 /// The first process. It gives up after a minute unless a janitor has arrived.
-const IDLE: &str = "trap exit TERM; sleep 60 & wait; while [ -e /tmp/watched ]; do sleep 3600 & wait; done";
+const IDLE: &str =
+    "trap exit TERM; sleep 60 & wait; while [ -e /tmp/watched ]; do sleep 3600 & wait; done";
 /// Waits for its input to close, which happens however this process ends, and then stops the container.
 const JANITOR: &str = ": > /tmp/watched; cat; kill 1";
 
@@ -60,14 +61,23 @@ struct Process {
 
 impl Container {
     pub(super) fn new(image: &str, if_missing: IfMissing) -> Result<Self, Error> {
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let mut container = Self { runtime: Some(runtime), running: None };
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()?;
+        let mut container = Self {
+            runtime: Some(runtime),
+            running: None,
+        };
         container.running = Some(container.block_on(Running::start(image, if_missing))?);
         Ok(container)
     }
 
     /// Waits on another thread, because the caller's may belong to a runtime, where blocking on a future panics.
-    fn block_on<T: Send>(&self, work: impl Future<Output = Result<T, Error>> + Send) -> Result<T, Error> {
+    fn block_on<T: Send>(
+        &self,
+        work: impl Future<Output = Result<T, Error>> + Send,
+    ) -> Result<T, Error> {
         let runtime = self.runtime.as_ref().ok_or_else(stopped)?;
         thread::scope(|scope| scope.spawn(|| runtime.block_on(work)).join())
             .unwrap_or_else(|_| Err(Error::docker("the client panicked")))
@@ -80,7 +90,10 @@ impl Running {
         if if_missing == IfMissing::Fail {
             docker.inspect_image(image).await.map_err(Error::docker)?;
         }
-        let (name, tag) = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((image, "latest"));
+        let (name, tag) = image
+            .rsplit_once(':')
+            .filter(|(_, tag)| !tag.contains('/'))
+            .unwrap_or((image, "latest"));
         let request = GenericImage::new(name, tag)
             .with_entrypoint("sh")
             .with_exposed_port(ContainerPort::Tcp(PORT))
@@ -89,19 +102,33 @@ impl Running {
             .with_host_config_modifier(confine);
         let container = request.start().await.map_err(Error::docker)?;
         let janitor = spawn(&docker, container.id(), "/", JANITOR, &[]).await?;
-        let mut mkdir =
-            container.exec(ExecCommand::new(["mkdir", "-m", "700", FOLDER])).await.map_err(Error::docker)?;
+        let mut mkdir = container
+            .exec(ExecCommand::new(["mkdir", "-m", "700", FOLDER]))
+            .await
+            .map_err(Error::docker)?;
         mkdir.stdout_to_vec().await.map_err(Error::docker)?;
-        let port = container.get_host_port_ipv4(PORT).await.map_err(Error::docker)?;
-        Ok(Self { docker, container, port, _janitor: janitor.into() })
+        let port = container
+            .get_host_port_ipv4(PORT)
+            .await
+            .map_err(Error::docker)?;
+        Ok(Self {
+            docker,
+            container,
+            port,
+            _janitor: janitor.into(),
+        })
     }
 
     async fn run(&self, script: &str, arguments: &[&str], bytes: &[u8]) -> Result<Finished, Error> {
-        let Process { id, mut input, mut output } =
-            spawn(&self.docker, self.container.id(), FOLDER, script, arguments).await?;
+        let Process {
+            id,
+            mut input,
+            mut output,
+        } = spawn(&self.docker, self.container.id(), FOLDER, script, arguments).await?;
         let write = async {
             // A program that fails stops reading, and its status says more than the broken pipe.
-            let _: io::Result<()> = async { input.write_all(bytes).await.and(input.shutdown().await) }.await;
+            let _: io::Result<()> =
+                async { input.write_all(bytes).await.and(input.shutdown().await) }.await;
             future::pending().await
         };
         let read = async {
@@ -121,7 +148,10 @@ impl Running {
         loop {
             let state = self.docker.inspect_exec(&id).await.map_err(Error::docker)?;
             if state.running != Some(true) {
-                return Ok(Finished { succeeded: state.exit_code == Some(0), ..finished });
+                return Ok(Finished {
+                    succeeded: state.exit_code == Some(0),
+                    ..finished
+                });
             }
             tokio::time::sleep(std::time::Duration::from_millis(5)).await;
         }
@@ -130,22 +160,44 @@ impl Running {
 
 /// The superuser's password is public, so the port is published on loopback only.
 fn confine(config: &mut HostConfig) {
-    let loopback = PortBinding { host_ip: Some("127.0.0.1".to_owned()), host_port: None };
-    config.port_bindings = Some(HashMap::from([(format!("{PORT}/tcp"), Some(vec![loopback]))]));
+    let loopback = PortBinding {
+        host_ip: Some("127.0.0.1".to_owned()),
+        host_port: None,
+    };
+    config.port_bindings = Some(HashMap::from([(
+        format!("{PORT}/tcp"),
+        Some(vec![loopback]),
+    )]));
     config.publish_all_ports = Some(false);
     config.auto_remove = Some(true);
 }
 
-async fn spawn(docker: &Docker, id: &str, folder: &str, script: &str, arguments: &[&str]) -> Result<Process, Error> {
+async fn spawn(
+    docker: &Docker,
+    id: &str,
+    folder: &str,
+    script: &str,
+    arguments: &[&str],
+) -> Result<Process, Error> {
     let config = ExecConfig {
-        cmd: Some(["sh", "-c", script, "sh"].iter().chain(arguments).map(|&word| word.to_owned()).collect()),
+        cmd: Some(
+            ["sh", "-c", script, "sh"]
+                .iter()
+                .chain(arguments)
+                .map(|&word| word.to_owned())
+                .collect(),
+        ),
         working_dir: Some(folder.to_owned()),
         attach_stdin: Some(true),
         attach_stdout: Some(true),
         attach_stderr: Some(true),
         ..ExecConfig::default()
     };
-    let id = docker.create_exec(id, config).await.map_err(Error::docker)?.id;
+    let id = docker
+        .create_exec(id, config)
+        .await
+        .map_err(Error::docker)?
+        .id;
     match docker.start_exec(&id, None).await.map_err(Error::docker)? {
         StartExecResults::Attached { input, output } => Ok(Process { id, input, output }),
         StartExecResults::Detached => Err(Error::docker("the engine did not attach to a process")),
@@ -158,18 +210,32 @@ fn stopped() -> Error {
 
 impl Host for Container {
     fn run(&self, script: &str, arguments: &[&str], input: &[u8]) -> Result<Finished, Error> {
-        self.block_on(self.running.as_ref().ok_or_else(stopped)?.run(script, arguments, input))
+        self.block_on(
+            self.running
+                .as_ref()
+                .ok_or_else(stopped)?
+                .run(script, arguments, input),
+        )
     }
 
     fn endpoint(&self) -> Result<Endpoint, Error> {
         let client_port = self.running.as_ref().ok_or_else(stopped)?.port;
-        Ok(Endpoint { listen_address: "0.0.0.0", listen_port: PORT, client_port })
+        Ok(Endpoint {
+            listen_address: "0.0.0.0",
+            listen_port: PORT,
+            client_port,
+        })
     }
 }
 
 impl Drop for Container {
     fn drop(&mut self) {
-        if let Some(Running { container, _janitor, .. }) = self.running.take() {
+        if let Some(Running {
+            container,
+            _janitor,
+            ..
+        }) = self.running.take()
+        {
             // If this fails, the janitor still ends the container.
             let _ = self.block_on(async { container.rm().await.map_err(Error::docker) });
         }

@@ -35,7 +35,10 @@ impl Finished {
         if self.succeeded {
             Ok(String::from_utf8_lossy(&self.stdout).into_owned())
         } else {
-            Err(Error::Program { program, message: String::from_utf8_lossy(&self.stderr).trim_end().to_owned() })
+            Err(Error::Program {
+                program,
+                message: String::from_utf8_lossy(&self.stderr).trim_end().to_owned(),
+            })
         }
     }
 }

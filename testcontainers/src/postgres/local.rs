@@ -34,25 +34,47 @@ struct Shell {
 impl Local {
     pub(super) fn new(binaries: &Path) -> Result<Self, Error> {
         let private = std::fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("regrant-pg-").permissions(private).tempdir()?;
+        let folder = tempfile::Builder::new()
+            .prefix("regrant-pg-")
+            .permissions(private)
+            .tempdir()?;
         let as_nobody = folder.path().metadata()?.uid() == 0;
         if as_nobody {
             fs::chown(folder.path(), Some(NOBODY), Some(NOBODY))?;
         }
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let folders = [path::absolute(binaries)?].into_iter().chain(env::split_paths(&inherited));
-        let shell = Shell { folder, path: env::join_paths(folders).map_err(io::Error::other)?, as_nobody };
+        let folders = [path::absolute(binaries)?]
+            .into_iter()
+            .chain(env::split_paths(&inherited));
+        let shell = Shell {
+            folder,
+            path: env::join_paths(folders).map_err(io::Error::other)?,
+            as_nobody,
+        };
 
         // Otherwise the shell would pass over a folder that it cannot enter, and find some other version on `PATH`.
-        let reachable = shell.command(r#"test -x "$1/initdb""#).arg(path::absolute(binaries)?).status();
+        let reachable = shell
+            .command(r#"test -x "$1/initdb""#)
+            .arg(path::absolute(binaries)?)
+            .status();
         if !reachable.is_ok_and(|status| status.success()) {
             let (binaries, folder) = (binaries.display(), shell.folder.path().display());
-            let account = if as_nobody { "the account nobody" } else { "this account" };
-            return Err(Error::Unavailable(format!("{account} must be able to reach {binaries} and {folder}")));
+            let account = if as_nobody {
+                "the account nobody"
+            } else {
+                "this account"
+            };
+            return Err(Error::Unavailable(format!(
+                "{account} must be able to reach {binaries} and {folder}"
+            )));
         }
 
         let mut janitor = shell.command(JANITOR);
-        janitor.arg(shell.folder.path()).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        janitor
+            .arg(shell.folder.path())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         // In a group of its own, it outlives a Ctrl-C.
         let janitor = janitor.process_group(0).spawn()?;
         Ok(Self { shell, janitor })
@@ -62,9 +84,14 @@ impl Local {
 impl Shell {
     fn command(&self, script: &str) -> Command {
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", script, "sh"]).current_dir(self.folder.path());
+        command
+            .args(["-c", script, "sh"])
+            .current_dir(self.folder.path());
         // PGHOST and its kin could lead to someone's real server.
-        command.env_clear().env("PATH", &self.path).env("LC_ALL", "C");
+        command
+            .env_clear()
+            .env("PATH", &self.path)
+            .env("LC_ALL", "C");
         if self.as_nobody {
             command.uid(NOBODY).gid(NOBODY);
         }
@@ -75,7 +102,11 @@ impl Shell {
 impl Host for Local {
     fn run(&self, script: &str, arguments: &[&str], input: &[u8]) -> Result<Finished, Error> {
         let mut command = self.shell.command(script);
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let mut child = command.spawn()?;
         let stdin = child.stdin.take();
         let output = thread::scope(|scope| {
@@ -83,12 +114,22 @@ impl Host for Local {
             scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
             child.wait_with_output()
         })?;
-        Ok(Finished { succeeded: output.status.success(), stdout: output.stdout, stderr: output.stderr })
+        Ok(Finished {
+            succeeded: output.status.success(),
+            stdout: output.stdout,
+            stderr: output.stderr,
+        })
     }
 
     fn endpoint(&self) -> Result<Endpoint, Error> {
-        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
-        Ok(Endpoint { listen_address: "127.0.0.1", listen_port: port, client_port: port })
+        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
+            .local_addr()?
+            .port();
+        Ok(Endpoint {
+            listen_address: "127.0.0.1",
+            listen_port: port,
+            client_port: port,
+        })
     }
 }
 

@@ -45,7 +45,10 @@ impl Options {
 
     /// Offers TLS with this certificate chain and private key, both as PEM text.
     pub fn tls(mut self, certificate: impl Into<String>, key: impl Into<String>) -> Self {
-        self.files.extend([("server.crt", certificate.into()), ("server.key", key.into())]);
+        self.files.extend([
+            ("server.crt", certificate.into()),
+            ("server.key", key.into()),
+        ]);
         self.setting("ssl", "on")
     }
 
@@ -63,8 +66,12 @@ impl Options {
         });
         let configuration = DEFAULTS.to_owned() + &settings.collect::<String>();
         // The first line keeps `Server::psql` working whatever follows. Its socket is in a private folder.
-        let hba = format!("local all all trust\n{}\nhost all all all scram-sha-256\n", self.hba.join("\n"));
-        self.files.extend([("postgresql.conf", configuration), ("pg_hba.conf", hba)]);
+        let hba = format!(
+            "local all all trust\n{}\nhost all all all scram-sha-256\n",
+            self.hba.join("\n")
+        );
+        self.files
+            .extend([("postgresql.conf", configuration), ("pg_hba.conf", hba)]);
         self.files
     }
 }

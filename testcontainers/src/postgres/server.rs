@@ -7,7 +7,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::host::{Endpoint, Host};
 use super::{ADMIN, Error, Options, PASSWORD, source};
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 /// A port that was free can be taken before the server binds it.
 const PORT_ATTEMPTS: usize = 5;
 
@@ -17,7 +21,8 @@ const INITIALIZE: &str = r#"cat > password &&
 const WRITE: &str = r#"umask 077 && cat > "data/$1""#;
 const START: &str = r#": > log
     pg_ctl start -s -w -t 120 -D data -l log -o "-h $1 -p $2 -k '$PWD'" || { cat log >&2; exit 1; }"#;
-const RESTART: &str = "pg_ctl restart -s -w -t 120 -D data -l log -m fast || { cat log >&2; exit 1; }";
+const RESTART: &str =
+    "pg_ctl restart -s -w -t 120 -D data -l log -m fast || { cat log >&2; exit 1; }";
 // Through the environment, a database's name is never taken for a connection string or an option.
 const PSQL: &str = r#"PGHOST=$PWD PGPORT=$1 PGUSER=$2 PGDATABASE=$3 PGCLIENTENCODING=UTF8 \
     exec psql -X -q -A -t -w -v ON_ERROR_STOP=1 -f -"#;
@@ -47,14 +52,21 @@ impl Server {
     /// As [`start`](Self::start). If the server rejects an option, the error holds its log.
     pub fn start_with(options: Options) -> Result<Self, Error> {
         let host = source::host()?;
-        let version = host.run(INITIALIZE, &[ADMIN], PASSWORD.as_bytes())?.output_of("initdb")?;
+        let version = host
+            .run(INITIALIZE, &[ADMIN], PASSWORD.as_bytes())?
+            .output_of("initdb")?;
         let unsupported = |_| Error::Unavailable(format!("version {} is too old", version.trim()));
         let major = version.trim().parse().map_err(unsupported)?;
         for (name, text) in options.into_files() {
-            host.run(WRITE, &[name], text.as_bytes())?.output_of("cat")?;
+            host.run(WRITE, &[name], text.as_bytes())?
+                .output_of("cat")?;
         }
         let endpoint = listen(host.as_ref())?;
-        Ok(Self { host, endpoint, major })
+        Ok(Self {
+            host,
+            endpoint,
+            major,
+        })
     }
 
     /// The port on 127.0.0.1.
@@ -69,8 +81,12 @@ impl Server {
 
     /// A connection URL with no query string. Each part is escaped.
     pub fn url(&self, user: &str, password: &str, database: &str) -> String {
-        let [user, password, database] = [user, password, database].map(|part| utf8_percent_encode(part, RESERVED));
-        format!("postgres://{user}:{password}@127.0.0.1:{}/{database}", self.port())
+        let [user, password, database] =
+            [user, password, database].map(|part| utf8_percent_encode(part, RESERVED));
+        format!(
+            "postgres://{user}:{password}@127.0.0.1:{}/{database}",
+            self.port()
+        )
     }
 
     /// The superuser's connection URL.
@@ -87,7 +103,10 @@ impl Server {
     /// At the first statement that fails, with the server's message.
     pub fn psql(&self, database: &str, script: &str) -> Result<String, Error> {
         let port = self.endpoint.listen_port.to_string();
-        let mut rows = self.host.run(PSQL, &[&port, ADMIN, database], script.as_bytes())?.output_of("psql")?;
+        let mut rows = self
+            .host
+            .run(PSQL, &[&port, ADMIN, database], script.as_bytes())?
+            .output_of("psql")?;
         if rows.ends_with('\n') {
             rows.pop();
         }
@@ -107,7 +126,10 @@ impl Server {
     /// # Errors
     /// If the server does not come back.
     pub fn restart(&self) -> Result<(), Error> {
-        self.host.run(RESTART, &[], &[])?.output_of("pg_ctl").map(drop)
+        self.host
+            .run(RESTART, &[], &[])?
+            .output_of("pg_ctl")
+            .map(drop)
     }
 }
 
@@ -116,8 +138,15 @@ fn listen(host: &dyn Host) -> Result<Endpoint, Error> {
     loop {
         let endpoint = host.endpoint()?;
         let port = endpoint.listen_port.to_string();
-        match host.run(START, &[endpoint.listen_address, &port], &[])?.output_of("pg_ctl") {
-            Err(error) if attempts < PORT_ATTEMPTS && error.to_string().contains("could not bind") => attempts += 1,
+        match host
+            .run(START, &[endpoint.listen_address, &port], &[])?
+            .output_of("pg_ctl")
+        {
+            Err(error)
+                if attempts < PORT_ATTEMPTS && error.to_string().contains("could not bind") =>
+            {
+                attempts += 1
+            }
             outcome => return outcome.map(|_| endpoint),
         }
     }
@@ -125,6 +154,10 @@ fn listen(host: &dyn Host) -> Result<Endpoint, Error> {
 
 impl fmt::Debug for Server {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Server").field("major", &self.major).field("port", &self.port()).finish_non_exhaustive()
+        formatter
+            .debug_struct("Server")
+            .field("major", &self.major)
+            .field("port", &self.port())
+            .finish_non_exhaustive()
     }
 }

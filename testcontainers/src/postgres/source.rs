@@ -24,22 +24,31 @@ pub(super) fn host() -> Result<Box<dyn Host>, Error> {
     if let Some(folder) = variable(BINARIES_VARIABLE).map(PathBuf::from) {
         if !holds_server(&folder) {
             let folder = folder.display();
-            return Err(Error::Unavailable(format!("{BINARIES_VARIABLE} names {folder}, which has no initdb or psql")));
+            return Err(Error::Unavailable(format!(
+                "{BINARIES_VARIABLE} names {folder}, which has no initdb or psql"
+            )));
         }
         return Ok(Box::new(Local::new(&folder)?));
     }
     if let Some(image) = variable(IMAGE_VARIABLE) {
-        return Ok(Box::new(Container::new(&image.to_string_lossy(), IfMissing::Pull)?));
+        return Ok(Box::new(Container::new(
+            &image.to_string_lossy(),
+            IfMissing::Pull,
+        )?));
     }
     // A download is the last resort: it is slow, and slower still to fail on a machine with no network.
     let binaries = installed();
-    let if_missing = if binaries.is_some() { IfMissing::Fail } else { IfMissing::Pull };
+    let if_missing = if binaries.is_some() {
+        IfMissing::Fail
+    } else {
+        IfMissing::Pull
+    };
     match (Container::new(OFFICIAL_IMAGE, if_missing), binaries) {
         (Ok(container), _) => Ok(Box::new(container)),
         (Err(_), Some(folder)) => Ok(Box::new(Local::new(&folder)?)),
-        (Err(error), None) => {
-            Err(Error::Unavailable(format!("install one, set {BINARIES_VARIABLE}, or start Docker ({error})")))
-        }
+        (Err(error), None) => Err(Error::Unavailable(format!(
+            "install one, set {BINARIES_VARIABLE}, or start Docker ({error})"
+        ))),
     }
 }
 
@@ -48,16 +57,30 @@ fn variable(name: &str) -> Option<OsString> {
 }
 
 fn holds_server(folder: &Path) -> bool {
-    ["initdb", "psql"].iter().all(|program| folder.join(program).is_file())
+    ["initdb", "psql"]
+        .iter()
+        .all(|program| folder.join(program).is_file())
 }
 
 fn installed() -> Option<PathBuf> {
     let versioned = VERSIONED_FOLDERS.iter().flat_map(|(parent, prefix)| {
-        fs::read_dir(parent).into_iter().flatten().flatten().filter_map(move |entry| {
-            let major: u32 = entry.file_name().to_str()?.strip_prefix(prefix)?.parse().ok()?;
-            Some((major, entry.path().join("bin")))
-        })
+        fs::read_dir(parent)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(move |entry| {
+                let major: u32 = entry
+                    .file_name()
+                    .to_str()?
+                    .strip_prefix(prefix)?
+                    .parse()
+                    .ok()?;
+                Some((major, entry.path().join("bin")))
+            })
     });
-    let newest = versioned.filter(|(_, folder)| holds_server(folder)).max().map(|(_, folder)| folder);
+    let newest = versioned
+        .filter(|(_, folder)| holds_server(folder))
+        .max()
+        .map(|(_, folder)| folder);
     newest.or_else(|| env::split_paths(&env::var_os("PATH")?).find(|folder| holds_server(folder)))
 }

@@ -21,7 +21,10 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(options: &Options) -> Self {
-        Self { account: RwLock::new(Account::new(options)), observer: Mutex::new(None) }
+        Self {
+            account: RwLock::new(Account::new(options)),
+            observer: Mutex::new(None),
+        }
     }
 
     pub fn account(&self) -> RwLockReadGuard<'_, Account> {

@@ -18,40 +18,74 @@ pub struct SqlError {
 }
 
 impl SqlError {
-    pub(super) fn new(code: &'static str, sql_state: &'static str, message: impl Into<String>) -> Self {
-        Self { code, sql_state, message: message.into() }
+    pub(super) fn new(
+        code: &'static str,
+        sql_state: &'static str,
+        message: impl Into<String>,
+    ) -> Self {
+        Self {
+            code,
+            sql_state,
+            message: message.into(),
+        }
     }
 
-    pub(super) fn compilation(code: &'static str, sql_state: &'static str, detail: impl Display) -> Self {
+    pub(super) fn compilation(
+        code: &'static str,
+        sql_state: &'static str,
+        detail: impl Display,
+    ) -> Self {
         Self::new(code, sql_state, format!("SQL compilation error:\n{detail}"))
     }
 
     pub(super) fn syntax(unexpected: impl Display) -> Self {
-        Self::compilation("001003", "42000", format!("syntax error: unexpected '{unexpected}'."))
+        Self::compilation(
+            "001003",
+            "42000",
+            format!("syntax error: unexpected '{unexpected}'."),
+        )
     }
 
     pub(super) fn exists(name: impl Display) -> Self {
-        Self::compilation("002002", "42710", format!("Object '{name}' already exists."))
+        Self::compilation(
+            "002002",
+            "42710",
+            format!("Object '{name}' already exists."),
+        )
     }
 
     pub(super) fn missing(keyword: &str, name: impl Display) -> Self {
         let (initial, rest) = keyword.split_at(1);
         let kind = format!("{initial}{}", rest.to_lowercase());
-        Self::compilation("002003", "02000", format!("{kind} '{name}' does not exist or not authorized."))
+        Self::compilation(
+            "002003",
+            "02000",
+            format!("{kind} '{name}' does not exist or not authorized."),
+        )
     }
 
     pub(super) fn cannot_perform() -> Self {
-        Self::compilation("002043", "02000", "Object does not exist, or operation cannot be performed.")
+        Self::compilation(
+            "002043",
+            "02000",
+            "Object does not exist, or operation cannot be performed.",
+        )
     }
 
     pub(super) fn insufficient(keyword: &str, name: impl Display) -> Self {
         let kind = keyword.to_lowercase();
-        let message = format!("SQL access control error:\nInsufficient privileges to operate on {kind} '{name}'");
+        let message = format!(
+            "SQL access control error:\nInsufficient privileges to operate on {kind} '{name}'"
+        );
         Self::new("003001", "42501", message)
     }
 
     pub(super) fn invalid_privilege(keyword: &str, privilege: &str) -> Self {
-        Self::compilation("003008", "42601", format!("Invalid object type '{keyword}' for privilege '{privilege}'."))
+        Self::compilation(
+            "003008",
+            "42601",
+            format!("Invalid object type '{keyword}' for privilege '{privilege}'."),
+        )
     }
 
     /// A refusal that Snowflake documents without giving its code.

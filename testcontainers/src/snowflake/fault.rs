@@ -53,7 +53,10 @@ impl Trigger {
 
     /// The n-th statement whose SQL holds `text`, in any letter case.
     pub fn statement_containing(text: &str, nth: usize) -> Self {
-        Self { containing: text.to_uppercase(), ..Self::statement(nth) }
+        Self {
+            containing: text.to_uppercase(),
+            ..Self::statement(nth)
+        }
     }
 
     /// The n-th login.
@@ -77,7 +80,12 @@ impl Trigger {
     }
 
     fn new(endpoint: Endpoint, nth: usize) -> Self {
-        Self { endpoint, containing: String::new(), to_skip: nth.saturating_sub(1), times: 1 }
+        Self {
+            endpoint,
+            containing: String::new(),
+            to_skip: nth.saturating_sub(1),
+            times: 1,
+        }
     }
 }
 

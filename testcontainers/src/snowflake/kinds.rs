@@ -44,7 +44,12 @@ impl PartialEq for Kind {
 
 const RELATION: &str = "TABLE";
 
-const fn kind(level: Level, keyword: &'static str, plural: &'static str, privileges: &'static str) -> Kind {
+const fn kind(
+    level: Level,
+    keyword: &'static str,
+    plural: &'static str,
+    privileges: &'static str,
+) -> Kind {
     let bulk = matches!(level, Level::Schema);
     Kind {
         keyword,
@@ -69,11 +74,18 @@ const fn in_schema(keyword: &'static str, plural: &'static str, privileges: &'st
 }
 
 const fn relation(keyword: &'static str, plural: &'static str, privileges: &'static str) -> Kind {
-    Kind { namespace: RELATION, paging: Paging::Required, ..in_schema(keyword, plural, privileges) }
+    Kind {
+        namespace: RELATION,
+        paging: Paging::Required,
+        ..in_schema(keyword, plural, privileges)
+    }
 }
 
 const fn policy(keyword: &'static str, plural: &'static str) -> Kind {
-    Kind { on_future: false, ..in_schema(keyword, plural, "APPLY") }
+    Kind {
+        on_future: false,
+        ..in_schema(keyword, plural, "APPLY")
+    }
 }
 
 pub const ACCOUNT: &Kind = &kind(
@@ -86,19 +98,36 @@ pub const ACCOUNT: &Kind = &kind(
      EXECUTE ALERT,EXECUTE MANAGED TASK,EXECUTE TASK,IMPORT SHARE,MANAGE GRANTS,MANAGE WAREHOUSES,MONITOR EXECUTION,\
      MONITOR USAGE,OVERRIDE SHARE RESTRICTIONS,RESOLVE ALL",
 );
-pub const DATABASE: &Kind =
-    &in_account("DATABASE", "DATABASES", "USAGE,MONITOR,MODIFY,CREATE SCHEMA,CREATE DATABASE ROLE,APPLYBUDGET")
-        .paged(Paging::Uncapped);
+pub const DATABASE: &Kind = &in_account(
+    "DATABASE",
+    "DATABASES",
+    "USAGE,MONITOR,MODIFY,CREATE SCHEMA,CREATE DATABASE ROLE,APPLYBUDGET",
+)
+.paged(Paging::Uncapped);
 pub const ROLE: &Kind = &in_account("ROLE", "ROLES", "").paged(Paging::Uncapped);
-pub const USER: &Kind = &in_account("USER", "USERS", "MONITOR,IMPERSONATE,MODIFY PROGRAMMATIC AUTHENTICATION METHODS")
-    .paged(Paging::Uncapped);
-pub const WAREHOUSE: &Kind = &in_account("WAREHOUSE", "WAREHOUSES", "USAGE,OPERATE,MONITOR,MODIFY,APPLYBUDGET");
-pub const DATABASE_ROLE: &Kind = &kind(Level::Database, "DATABASE ROLE", "DATABASE ROLES", "").paged(Paging::Uncapped);
+pub const USER: &Kind = &in_account(
+    "USER",
+    "USERS",
+    "MONITOR,IMPERSONATE,MODIFY PROGRAMMATIC AUTHENTICATION METHODS",
+)
+.paged(Paging::Uncapped);
+pub const WAREHOUSE: &Kind = &in_account(
+    "WAREHOUSE",
+    "WAREHOUSES",
+    "USAGE,OPERATE,MONITOR,MODIFY,APPLYBUDGET",
+);
+pub const DATABASE_ROLE: &Kind =
+    &kind(Level::Database, "DATABASE ROLE", "DATABASE ROLES", "").paged(Paging::Uncapped);
 pub const SCHEMA: &Kind = &Kind {
     on_all: true,
     on_future: true,
     paging: Paging::Required,
-    ..kind(Level::Database, "SCHEMA", "SCHEMAS", "USAGE,MONITOR,MODIFY,ADD SEARCH OPTIMIZATION,APPLYBUDGET")
+    ..kind(
+        Level::Database,
+        "SCHEMA",
+        "SCHEMAS",
+        "USAGE,MONITOR,MODIFY,ADD SEARCH OPTIMIZATION,APPLYBUDGET",
+    )
 };
 pub const TABLE: &Kind = &relation(
     "TABLE",
@@ -106,40 +135,78 @@ pub const TABLE: &Kind = &relation(
     "SELECT,INSERT,UPDATE,DELETE,TRUNCATE,REFERENCES,APPLYBUDGET,EVOLVE SCHEMA,SELECT ERROR TABLE,REBUILD,\
      DELETE ERROR TABLE",
 );
-pub const ICEBERG_TABLE: &Kind =
-    &relation("ICEBERG TABLE", "ICEBERG TABLES", "SELECT,INSERT,UPDATE,DELETE,TRUNCATE,REFERENCES,APPLYBUDGET");
-pub const INTERACTIVE_TABLE: &Kind = &relation("INTERACTIVE TABLE", "INTERACTIVE TABLES", "SELECT,REFERENCES");
+pub const ICEBERG_TABLE: &Kind = &relation(
+    "ICEBERG TABLE",
+    "ICEBERG TABLES",
+    "SELECT,INSERT,UPDATE,DELETE,TRUNCATE,REFERENCES,APPLYBUDGET",
+);
+pub const INTERACTIVE_TABLE: &Kind = &relation(
+    "INTERACTIVE TABLE",
+    "INTERACTIVE TABLES",
+    "SELECT,REFERENCES",
+);
 pub const VIEW: &Kind = &relation("VIEW", "VIEWS", "SELECT,REFERENCES");
-pub const MATERIALIZED_VIEW: &Kind =
-    &relation("MATERIALIZED VIEW", "MATERIALIZED VIEWS", "SELECT,REFERENCES,APPLYBUDGET");
+pub const MATERIALIZED_VIEW: &Kind = &relation(
+    "MATERIALIZED VIEW",
+    "MATERIALIZED VIEWS",
+    "SELECT,REFERENCES,APPLYBUDGET",
+);
 pub const FUNCTION: &Kind = &in_schema("FUNCTION", "FUNCTIONS", "USAGE,MONITOR");
 pub const PROCEDURE: &Kind = &in_schema("PROCEDURE", "PROCEDURES", "USAGE,MONITOR");
 pub const STAGE: &Kind = &in_schema("STAGE", "STAGES", "USAGE,READ,WRITE");
-pub const TAG: &Kind = &Kind { on_all: false, on_future: false, ..in_schema("TAG", "TAGS", "APPLY,READ") };
+pub const TAG: &Kind = &Kind {
+    on_all: false,
+    on_future: false,
+    ..in_schema("TAG", "TAGS", "APPLY,READ")
+};
 
 pub const KINDS: &[&Kind] = &[
     DATABASE,
     ROLE,
     USER,
     WAREHOUSE,
-    &in_account("COMPUTE POOL", "COMPUTE POOLS", "USAGE,OPERATE,MONITOR,MODIFY").paged(Paging::Uncapped),
+    &in_account(
+        "COMPUTE POOL",
+        "COMPUTE POOLS",
+        "USAGE,OPERATE,MONITOR,MODIFY",
+    )
+    .paged(Paging::Uncapped),
     &in_account("INTEGRATION", "INTEGRATIONS", "USAGE,USE_ANY_ROLE"),
     &in_account("EXTERNAL VOLUME", "EXTERNAL VOLUMES", "USAGE").shown_as("VOLUME"),
     &in_account("RESOURCE MONITOR", "RESOURCE MONITORS", "MONITOR,MODIFY"),
-    &in_account("FAILOVER GROUP", "FAILOVER GROUPS", "FAILOVER,MODIFY,MONITOR,REPLICATE"),
-    &in_account("REPLICATION GROUP", "REPLICATION GROUPS", "MODIFY,MONITOR,REPLICATE"),
-    &Kind { transferable: false, ..in_account("CONNECTION", "CONNECTIONS", "FAILOVER") },
+    &in_account(
+        "FAILOVER GROUP",
+        "FAILOVER GROUPS",
+        "FAILOVER,MODIFY,MONITOR,REPLICATE",
+    ),
+    &in_account(
+        "REPLICATION GROUP",
+        "REPLICATION GROUPS",
+        "MODIFY,MONITOR,REPLICATE",
+    ),
+    &Kind {
+        transferable: false,
+        ..in_account("CONNECTION", "CONNECTIONS", "FAILOVER")
+    },
     DATABASE_ROLE,
     SCHEMA,
     TABLE,
     ICEBERG_TABLE,
     INTERACTIVE_TABLE,
-    &relation("EVENT TABLE", "EVENT TABLES", "SELECT,DELETE,TRUNCATE,REFERENCES,APPLYBUDGET"),
+    &relation(
+        "EVENT TABLE",
+        "EVENT TABLES",
+        "SELECT,DELETE,TRUNCATE,REFERENCES,APPLYBUDGET",
+    ),
     &relation("DYNAMIC TABLE", "DYNAMIC TABLES", "SELECT,MONITOR,OPERATE"),
     &relation("EXTERNAL TABLE", "EXTERNAL TABLES", "SELECT,REFERENCES"),
     VIEW,
     MATERIALIZED_VIEW,
-    &relation("SEMANTIC VIEW", "SEMANTIC VIEWS", "SELECT,REFERENCES,MONITOR"),
+    &relation(
+        "SEMANTIC VIEW",
+        "SEMANTIC VIEWS",
+        "SELECT,REFERENCES,MONITOR",
+    ),
     FUNCTION,
     PROCEDURE,
     STAGE,
@@ -147,21 +214,38 @@ pub const KINDS: &[&Kind] = &[
     &in_schema("SEQUENCE", "SEQUENCES", "USAGE"),
     &in_schema("FILE FORMAT", "FILE FORMATS", "USAGE"),
     &in_schema("STREAMLIT", "STREAMLITS", "USAGE").paged(Paging::Optional),
-    &Kind { transferable: false, ..in_schema("MODEL", "MODELS", "USAGE").shown_as("MODULE") },
+    &Kind {
+        transferable: false,
+        ..in_schema("MODEL", "MODELS", "USAGE").shown_as("MODULE")
+    },
     &in_schema("MODEL MONITOR", "MODEL MONITORS", "USAGE,MODIFY").shown_as("QUALITY_MONITOR"),
-    &in_schema("AGENT", "AGENTS", "USAGE,MODIFY,MONITOR").shown_as("CORTEX_AGENT").paged(Paging::Optional),
+    &in_schema("AGENT", "AGENTS", "USAGE,MODIFY,MONITOR")
+        .shown_as("CORTEX_AGENT")
+        .paged(Paging::Optional),
     &in_schema("MCP SERVER", "MCP SERVERS", "USAGE,MODIFY").shown_as("CORTEX_AGENT_SERVER"),
     &in_schema("STREAM", "STREAMS", "SELECT").paged(Paging::Required),
     &in_schema("SECRET", "SECRETS", "READ,USAGE"),
     &in_schema("TASK", "TASKS", "MONITOR,OPERATE,APPLYBUDGET").paged(Paging::Required),
-    &Kind { on_all: false, ..in_schema("PIPE", "PIPES", "MONITOR,OPERATE,APPLYBUDGET") },
+    &Kind {
+        on_all: false,
+        ..in_schema("PIPE", "PIPES", "MONITOR,OPERATE,APPLYBUDGET")
+    },
     &in_schema("ALERT", "ALERTS", "MONITOR,OPERATE").paged(Paging::Required),
-    &Kind { transferable: false, ..in_schema("SERVICE", "SERVICES", "MONITOR,OPERATE").paged(Paging::Optional) },
+    &Kind {
+        transferable: false,
+        ..in_schema("SERVICE", "SERVICES", "MONITOR,OPERATE").paged(Paging::Optional)
+    },
     &in_schema("GIT REPOSITORY", "GIT REPOSITORIES", "READ,WRITE"),
     &in_schema("IMAGE REPOSITORY", "IMAGE REPOSITORIES", "READ,WRITE"),
     &in_schema("WORKSPACE", "WORKSPACES", "READ,WRITE"),
-    &Kind { on_future: false, ..in_schema("SNAPSHOT", "SNAPSHOTS", "USAGE") },
-    &Kind { on_all: false, ..policy("MASKING POLICY", "MASKING POLICIES") },
+    &Kind {
+        on_future: false,
+        ..in_schema("SNAPSHOT", "SNAPSHOTS", "USAGE")
+    },
+    &Kind {
+        on_all: false,
+        ..policy("MASKING POLICY", "MASKING POLICIES")
+    },
     &policy("ROW ACCESS POLICY", "ROW ACCESS POLICIES"),
     &policy("AGGREGATION POLICY", "AGGREGATION POLICIES"),
     &policy("AUTHENTICATION POLICY", "AUTHENTICATION POLICIES"),
@@ -176,12 +260,16 @@ impl Kind {
     }
 
     const fn shown_as(self, alias: &'static str) -> Self {
-        Self { alias: Some(alias), ..self }
+        Self {
+            alias: Some(alias),
+            ..self
+        }
     }
 
     /// The spelling in `granted_on` and `grant_on`.
     pub fn shown(&self) -> String {
-        self.alias.map_or_else(|| self.keyword.replace(' ', "_"), str::to_owned)
+        self.alias
+            .map_or_else(|| self.keyword.replace(' ', "_"), str::to_owned)
     }
 
     pub fn is_role(&self) -> bool {
@@ -202,12 +290,18 @@ impl Kind {
 
     /// Whether this keyword in a statement reaches an object whose real kind is `actual`.
     pub fn reaches(&self, actual: &Kind) -> bool {
-        self == actual || (self == TABLE && actual.is_relation()) || (self == VIEW && actual == MATERIALIZED_VIEW)
+        self == actual
+            || (self == TABLE && actual.is_relation())
+            || (self == VIEW && actual == MATERIALIZED_VIEW)
     }
 
     /// What `ALL` stands for.
     pub fn all_privileges(&self) -> Vec<String> {
-        let mut all: Vec<_> = self.privileges.split_terminator(',').map(str::to_owned).collect();
+        let mut all: Vec<_> = self
+            .privileges
+            .split_terminator(',')
+            .map(str::to_owned)
+            .collect();
         if self == SCHEMA {
             let contents = KINDS.iter().filter(|kind| kind.level == Level::Schema);
             all.extend(contents.map(|kind| format!("CREATE {}", kind.keyword)));

@@ -40,7 +40,10 @@ impl Options {
 
     /// Prints names in their older forms, such as `DB.S."P(A VARCHAR):VARCHAR(16777216)"`.
     pub fn legacy_names(self, legacy_names: bool) -> Self {
-        Self { legacy_names, ..self }
+        Self {
+            legacy_names,
+            ..self
+        }
     }
 
     /// Delays every request. Concurrent requests wait side by side.
@@ -55,21 +58,33 @@ impl Options {
 
     /// Sends this many rows (2,000 by default, at least 1) in a reply and in each chunk that follows it.
     pub fn chunk_rows(self, rows: usize) -> Self {
-        Self { chunk_rows: rows.max(1), ..self }
+        Self {
+            chunk_rows: rows.max(1),
+            ..self
+        }
     }
 
     /// Answers every n-th statement with "in progress", so that the client has to poll.
     pub fn poll_every(self, nth: usize) -> Self {
-        Self { poll_every: Some(nth), ..self }
+        Self {
+            poll_every: Some(nth),
+            ..self
+        }
     }
 
     /// Expires each session token after this many statements. A count, unlike a clock, makes tests repeatable.
     pub fn token_lifetime(self, statements: usize) -> Self {
-        Self { token_lifetime: Some(statements), ..self }
+        Self {
+            token_lifetime: Some(statements),
+            ..self
+        }
     }
 
     /// Turns `QUOTED_IDENTIFIERS_IGNORE_CASE` on for every client that does not set it itself.
     pub fn quoted_identifiers_ignore_case(self, quoted_identifiers_ignore_case: bool) -> Self {
-        Self { quoted_identifiers_ignore_case, ..self }
+        Self {
+            quoted_identifiers_ignore_case,
+            ..self
+        }
     }
 }

@@ -11,7 +11,13 @@ pub struct RawGrant {
 
 impl RawGrant {
     /// A row listed by `SHOW GRANTS TO` its grantee, and by `SHOW GRANTS ON` or `OF` the object called `name`.
-    pub fn new(privilege: &str, granted_on: &str, name: &str, granted_to: &str, grantee_name: &str) -> Self {
+    pub fn new(
+        privilege: &str,
+        granted_on: &str,
+        name: &str,
+        granted_to: &str,
+        grantee_name: &str,
+    ) -> Self {
         Self { cells: Vec::new() }
             .column("privilege", privilege)
             .column("granted_on", granted_on)
@@ -23,10 +29,23 @@ impl RawGrant {
     }
 
     /// What `GRANT INHERITED` leaves: a row with no name under its role, and one beside each object's own grants.
-    pub fn inherited(privilege: &str, granted_on: &str, database: &str, schema: Option<&str>, role: &str) -> Self {
+    pub fn inherited(
+        privilege: &str,
+        granted_on: &str,
+        database: &str,
+        schema: Option<&str>,
+        role: &str,
+    ) -> Self {
         Self::new(privilege, granted_on, "", "ROLE", role)
             .column("is_inherited", "true")
-            .column("inherited_from", if schema.is_some() { "SCHEMA" } else { "DATABASE" })
+            .column(
+                "inherited_from",
+                if schema.is_some() {
+                    "SCHEMA"
+                } else {
+                    "DATABASE"
+                },
+            )
             .column("inherited_from_database", database)
             .column("inherited_from_schema", schema.unwrap_or_default())
     }
@@ -39,7 +58,10 @@ impl RawGrant {
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&str> {
-        self.cells.iter().find(|(column, _)| column == name).map(|(_, value)| value.as_str())
+        self.cells
+            .iter()
+            .find(|(column, _)| column == name)
+            .map(|(_, value)| value.as_str())
     }
 
     pub(super) fn columns(&self) -> impl Iterator<Item = &str> {

@@ -35,12 +35,17 @@ impl Rows {
 
     /// One column from top to bottom, with an empty string wherever [`get`](Self::get) gives `None`.
     pub fn column(&self, column: &str) -> Vec<&str> {
-        (0..self.len()).map(|row| self.get(row, column).unwrap_or_default()).collect()
+        (0..self.len())
+            .map(|row| self.get(row, column).unwrap_or_default())
+            .collect()
     }
 
     /// `columns` are separated by white space.
     pub(super) fn new(columns: &str, cells: Vec<Vec<Cell>>) -> Self {
-        Self { columns: columns.split_whitespace().map(str::to_owned).collect(), cells }
+        Self {
+            columns: columns.split_whitespace().map(str::to_owned).collect(),
+            cells,
+        }
     }
 
     pub(super) fn status(message: impl Into<Cow<'static, str>>) -> Self {
@@ -52,7 +57,9 @@ impl Rows {
     }
 
     pub(super) fn affected(objects: usize) -> Self {
-        Self::status(format!("Statement executed successfully. {objects} objects affected."))
+        Self::status(format!(
+            "Statement executed successfully. {objects} objects affected."
+        ))
     }
 }
 

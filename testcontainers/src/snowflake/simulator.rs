@@ -35,26 +35,37 @@ impl Simulator {
         let router = wire::router(Arc::clone(&server));
         let (stop, stopped) = oneshot::channel();
         let (report, started) = oneshot::channel();
-        let thread = std::thread::Builder::new().name("snowflake-simulator".to_owned()).spawn(move || {
-            let serving = tokio::runtime::Builder::new_multi_thread().enable_all().build().and_then(|runtime| {
-                let _context = runtime.enter();
-                // Without TCP_NODELAY, replies can wait on the client's delayed acknowledgement.
-                let listener = socket.listen(BACKLOG)?.tap_io(|stream| drop(stream.set_nodelay(true)));
-                runtime.spawn(axum::serve(listener, router).into_future());
-                Ok(runtime)
-            });
-            let (runtime, outcome) = match serving {
-                Ok(runtime) => (Some(runtime), Ok(())),
-                Err(error) => (None, Err(error)),
-            };
-            if report.send(outcome).is_ok() {
-                // The sender is dropped rather than used, so either result means stop.
-                let _ = stopped.blocking_recv();
-            }
-            drop(runtime);
-        })?;
+        let thread = std::thread::Builder::new()
+            .name("snowflake-simulator".to_owned())
+            .spawn(move || {
+                let serving = tokio::runtime::Builder::new_multi_thread()
+                    .enable_all()
+                    .build()
+                    .and_then(|runtime| {
+                        let _context = runtime.enter();
+                        // Without TCP_NODELAY, replies can wait on the client's delayed acknowledgement.
+                        let listener = socket
+                            .listen(BACKLOG)?
+                            .tap_io(|stream| drop(stream.set_nodelay(true)));
+                        runtime.spawn(axum::serve(listener, router).into_future());
+                        Ok(runtime)
+                    });
+                let (runtime, outcome) = match serving {
+                    Ok(runtime) => (Some(runtime), Ok(())),
+                    Err(error) => (None, Err(error)),
+                };
+                if report.send(outcome).is_ok() {
+                    // The sender is dropped rather than used, so either result means stop.
+                    let _ = stopped.blocking_recv();
+                }
+                drop(runtime);
+            })?;
         started.await.map_err(io::Error::other)??;
-        Ok(Self { server, stop: Some(stop), thread: Some(thread) })
+        Ok(Self {
+            server,
+            stop: Some(stop),
+            thread: Some(thread),
+        })
     }
 
     /// The base URL, such as `http://127.0.0.1:40123`.
@@ -73,7 +84,9 @@ impl Simulator {
     pub fn execute(&self, sql: &str) -> Result<Rows, SqlError> {
         let engine = &self.server.engine;
         let mut session = engine.account().administrator();
-        sql::split(sql)?.iter().try_fold(Rows::done(), |_, source| engine.run(&mut session, source))
+        sql::split(sql)?
+            .iter()
+            .try_fold(Rows::done(), |_, source| engine.run(&mut session, source))
     }
 
     /// See [`Judge::has_privilege`].

@@ -22,22 +22,32 @@ pub const MYSQL: &str = "admin/default.hosted-mysql";
 const WATCHDOG: Duration = Duration::from_secs(120);
 
 pub async fn start(version: Version) -> Simulator {
-    Simulator::start(Options::default().version(version)).await.unwrap()
+    Simulator::start(Options::default().version(version))
+        .await
+        .unwrap()
 }
 
 pub async fn seeded(version: Version, seed: &str) -> Simulator {
-    Simulator::start(Options::default().version(version).seed(seed)).await.unwrap()
+    Simulator::start(Options::default().version(version).seed(seed))
+        .await
+        .unwrap()
 }
 
 pub async fn tls(simulator: &Simulator, name: &str) -> std::io::Result<TlsStream<TcpStream>> {
     let mut roots = RootCertStore::empty();
-    roots.add(CertificateDer::from_pem_slice(simulator.ca_pem().as_bytes()).unwrap()).unwrap();
+    roots
+        .add(CertificateDer::from_pem_slice(simulator.ca_pem().as_bytes()).unwrap())
+        .unwrap();
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap();
     let config = builder.with_root_certificates(roots).with_no_client_auth();
     let stream = TcpStream::connect(simulator.address()).await?;
     stream.set_nodelay(true)?;
-    TlsConnector::from(Arc::new(config)).connect(ServerName::try_from(name.to_owned()).unwrap(), stream).await
+    TlsConnector::from(Arc::new(config))
+        .connect(ServerName::try_from(name.to_owned()).unwrap(), stream)
+        .await
 }
 
 pub struct Client {
@@ -49,13 +59,21 @@ pub struct Client {
 impl Client {
     pub async fn connect(simulator: &Simulator) -> Self {
         let stream = tls(simulator, SERVER_NAME).await.unwrap();
-        let (socket, _) = tokio_tungstenite::client_async("wss://juju-apiserver/api", stream).await.unwrap();
-        Self { socket, next_id: 1, facades: Value::Null }
+        let (socket, _) = tokio_tungstenite::client_async("wss://juju-apiserver/api", stream)
+            .await
+            .unwrap();
+        Self {
+            socket,
+            next_id: 1,
+            facades: Value::Null,
+        }
     }
 
     pub async fn user(simulator: &Simulator, name: &str) -> Self {
         let mut client = Self::connect(simulator).await;
-        let reply = client.login(json!({"auth-tag": format!("user-{name}"), "credentials": PASSWORD})).await;
+        let reply = client
+            .login(json!({"auth-tag": format!("user-{name}"), "credentials": PASSWORD}))
+            .await;
         assert!(client.facades.is_array(), "{reply}");
         client
     }
@@ -63,8 +81,13 @@ impl Client {
     pub async fn service_account(simulator: &Simulator, id: &str) -> Self {
         let mut client = Self::connect(simulator).await;
         let params = json!({"client-id": id, "client-secret": PASSWORD});
-        let reply = client.call_version("Admin.LoginWithClientCredentials", 4, params).await;
-        assert_eq!(reply["response"]["user-info"]["identity"], format!("user-{id}@serviceaccount"));
+        let reply = client
+            .call_version("Admin.LoginWithClientCredentials", 4, params)
+            .await;
+        assert_eq!(
+            reply["response"]["user-info"]["identity"],
+            format!("user-{id}@serviceaccount")
+        );
         client.facades = reply["response"]["facades"].clone();
         client
     }
@@ -76,23 +99,40 @@ impl Client {
     }
 
     pub fn newest(&self, facade: &str) -> u64 {
-        let offered = self.facades.as_array().unwrap().iter().find(|offered| offered["name"] == facade).unwrap();
-        offered["versions"].as_array().unwrap().iter().filter_map(Value::as_u64).max().unwrap()
+        let offered = self
+            .facades
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|offered| offered["name"] == facade)
+            .unwrap();
+        offered["versions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(Value::as_u64)
+            .max()
+            .unwrap()
     }
 
     pub async fn send(&mut self, method: &str, version: u64, params: Value) -> u64 {
         let (facade, method) = method.split_once('.').unwrap();
         let id = self.next_id;
         self.next_id += 1;
-        let request =
-            json!({"request-id": id, "type": facade, "version": version, "request": method, "params": params});
-        self.socket.send(Message::text(request.to_string())).await.unwrap();
+        let request = json!({"request-id": id, "type": facade, "version": version, "request": method, "params": params});
+        self.socket
+            .send(Message::text(request.to_string()))
+            .await
+            .unwrap();
         id
     }
 
     /// `None` once the connection has ended.
     pub async fn receive(&mut self) -> Option<Value> {
-        let message = tokio::time::timeout(WATCHDOG, self.socket.next()).await.unwrap()?.ok()?;
+        let message = tokio::time::timeout(WATCHDOG, self.socket.next())
+            .await
+            .unwrap()?
+            .ok()?;
         Some(serde_json::from_str(message.to_text().unwrap()).unwrap())
     }
 
@@ -105,7 +145,12 @@ impl Client {
     }
 
     pub async fn call(&mut self, method: &str, params: Value) -> Value {
-        self.call_version(method, self.newest(method.split_once('.').unwrap().0), params).await
+        self.call_version(
+            method,
+            self.newest(method.split_once('.').unwrap().0),
+            params,
+        )
+        .await
     }
 
     /// The response of a call that must succeed.
@@ -121,7 +166,9 @@ impl Client {
 
     /// The item for one entity.
     pub async fn about(&mut self, method: &str, tag: &str) -> Value {
-        self.results(method, json!({"entities": [{"tag": tag}]})).await[0].take()
+        self.results(method, json!({"entities": [{"tag": tag}]}))
+            .await[0]
+            .take()
     }
 
     /// Sends one change, written as `grant bob read`, and returns its error or `null`.
@@ -159,11 +206,19 @@ pub fn model_tag(simulator: &Simulator, model: &Object) -> String {
 
 /// The string at `pointer` in each element of a list that may be `null`.
 pub fn column<'a>(list: &'a Value, pointer: &str) -> Vec<&'a str> {
-    list.as_array().into_iter().flatten().map(|row| row.pointer(pointer).unwrap().as_str().unwrap()).collect()
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .map(|row| row.pointer(pointer).unwrap().as_str().unwrap())
+        .collect()
 }
 
 /// An object's `users`, as `bob:read carol:admin`.
 pub fn users(object: &Value) -> String {
-    let rows = column(&object["users"], "/user").into_iter().zip(column(&object["users"], "/access"));
-    rows.map(|(user, access)| format!("{user}:{access}")).collect::<Vec<_>>().join(" ")
+    let rows = column(&object["users"], "/user")
+        .into_iter()
+        .zip(column(&object["users"], "/access"));
+    rows.map(|(user, access)| format!("{user}:{access}"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -33,16 +33,31 @@ async fn a_stalled_request_is_overtaken() {
         let mut client = Client::user(&simulator, "admin").await;
         simulator.inject(1, fault);
         client.send(MODIFY, 12, promotion()).await;
-        assert_eq!(client.about("Controller.GetControllerAccess", "user-bob").await["result"]["access"], "login");
+        assert_eq!(
+            client
+                .about("Controller.GetControllerAccess", "user-bob")
+                .await["result"]["access"],
+            "login"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_delayed_request_is_carried_out_in_the_end() {
     let simulator = start(Version::V3_6).await;
-    simulator.inject_on("ModifyControllerAccess", 1, Fault::Delay(Duration::from_millis(1)));
-    Client::user(&simulator, "admin").await.ok(MODIFY, promotion()).await;
-    assert_eq!(simulator.level("bob", &Object::Controller), Some("superuser"));
+    simulator.inject_on(
+        "ModifyControllerAccess",
+        1,
+        Fault::Delay(Duration::from_millis(1)),
+    );
+    Client::user(&simulator, "admin")
+        .await
+        .ok(MODIFY, promotion())
+        .await;
+    assert_eq!(
+        simulator.level("bob", &Object::Controller),
+        Some("superuser")
+    );
 }
 
 #[tokio::test]
@@ -62,8 +77,10 @@ async fn a_discharge_waits_for_a_login() {
     let mut first = Client::user(&simulator, "admin").await;
     simulator.inject(1, Fault::DemandDischarge);
     assert_eq!(first.results(MODIFY, promotion()).await, json!([{}]));
-    let reply =
-        Client::connect(&simulator).await.login(json!({"auth-tag": "user-admin", "credentials": PASSWORD})).await;
+    let reply = Client::connect(&simulator)
+        .await
+        .login(json!({"auth-tag": "user-admin", "credentials": PASSWORD}))
+        .await;
     assert!(reply["response"]["discharge-required"].is_object());
     assert_eq!(simulator.logins(), 1);
 }
@@ -76,19 +93,35 @@ async fn calls_are_logged_until_reset() {
     let mut client = Client::user(&simulator, "admin").await;
     simulator.reset_calls();
     client.ok(MODIFY, promotion()).await;
-    let [call] = &simulator.calls()[..] else { panic!("expected one call") };
-    assert_eq!((&*call.facade, call.version, &*call.method), ("Controller", 12, "ModifyControllerAccess"));
+    let [call] = &simulator.calls()[..] else {
+        panic!("expected one call")
+    };
+    assert_eq!(
+        (&*call.facade, call.version, &*call.method),
+        ("Controller", 12, "ModifyControllerAccess")
+    );
     assert_eq!((&call.params, simulator.logins()), (&promotion(), 0));
 }
 
 /// With an hour's latency the second call could not take effect if it waited for the first reply.
 #[tokio::test]
 async fn latency_does_not_serialise_requests() {
-    let simulator = Simulator::start(Options::default().latency(Duration::from_secs(3600))).await.unwrap();
+    let simulator = Simulator::start(Options::default().latency(Duration::from_secs(3600)))
+        .await
+        .unwrap();
     let mut client = Client::connect(&simulator).await;
-    client.send("Admin.Login", 3, json!({"auth-tag": "user-admin", "credentials": PASSWORD})).await;
+    client
+        .send(
+            "Admin.Login",
+            3,
+            json!({"auth-tag": "user-admin", "credentials": PASSWORD}),
+        )
+        .await;
     simulator.inject_on("ModifyControllerAccess", 1, Fault::CutAfter);
     client.send(MODIFY, 12, promotion()).await;
     assert_eq!(client.receive().await, None);
-    assert_eq!(simulator.level("bob", &Object::Controller), Some("superuser"));
+    assert_eq!(
+        simulator.level("bob", &Object::Controller),
+        Some("superuser")
+    );
 }

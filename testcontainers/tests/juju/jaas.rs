@@ -18,14 +18,26 @@ fn tuple(object: &str, relation: &str) -> Value {
 async fn only_client_credentials_log_in() {
     let simulator = start(Version::Jaas).await;
     let mut client = Client::connect(&simulator).await;
-    let reply = client.login(json!({"auth-tag": "user-admin", "credentials": PASSWORD})).await;
+    let reply = client
+        .login(json!({"auth-tag": "user-admin", "credentials": PASSWORD}))
+        .await;
     assert_eq!(reply["error-code"], "not supported");
     let wrong = json!({"client-id": CLIENT_ID, "client-secret": "wrong"});
-    let reply = client.call_version("Admin.LoginWithClientCredentials", 4, wrong).await;
+    let reply = client
+        .call_version("Admin.LoginWithClientCredentials", 4, wrong)
+        .await;
     assert_eq!(reply["error-code"], "unauthorized access");
     let mut client = Client::service_account(&simulator, CLIENT_ID).await;
-    assert_eq!(client.call("Controller.ModifyControllerAccess", json!({})).await["error-code"], "not implemented");
-    assert_eq!(client.call("UserManager.AddUser", json!({})).await["error-code"], "unauthorized access");
+    assert_eq!(
+        client
+            .call("Controller.ModifyControllerAccess", json!({}))
+            .await["error-code"],
+        "not implemented"
+    );
+    assert_eq!(
+        client.call("UserManager.AddUser", json!({})).await["error-code"],
+        "unauthorized access"
+    );
     assert_eq!(simulator.logins(), 1);
 }
 
@@ -34,29 +46,67 @@ async fn tuples_are_a_set_and_a_write_is_all_or_nothing() {
     let simulator = start(Version::Jaas).await;
     let (offer, dave) = (Object::offer(URL), "user-dave@example.com");
     let mut client = Client::service_account(&simulator, CLIENT_ID).await;
-    for bad in [tuple(dave, "reader"), tuple(dave, "writer"), tuple("group-missing#member", "reader")] {
-        let reply = client.call("JIMM.AddRelation", json!({"tuples": [tuple(dave, "consumer"), bad]})).await;
+    for bad in [
+        tuple(dave, "reader"),
+        tuple(dave, "writer"),
+        tuple("group-missing#member", "reader"),
+    ] {
+        let reply = client
+            .call(
+                "JIMM.AddRelation",
+                json!({"tuples": [tuple(dave, "consumer"), bad]}),
+            )
+            .await;
         assert!(reply["error"].is_string());
     }
-    client.ok("JIMM.AddRelation", json!({"tuples": [tuple(dave, "administrator")]})).await;
-    assert_eq!(simulator.levels("dave@example.com", &offer), ["read", "admin"]);
-    assert_eq!(client.modify(&simulator, &offer, "revoke dave@example.com admin").await, Value::Null);
-    client.ok("JIMM.RemoveRelation", json!({"tuples": [tuple(dave, "reader")]})).await;
-    assert_eq!(simulator.history("dave@example.com", &offer), [Some("read"), Some("admin"), Some("read"), None]);
+    client
+        .ok(
+            "JIMM.AddRelation",
+            json!({"tuples": [tuple(dave, "administrator")]}),
+        )
+        .await;
+    assert_eq!(
+        simulator.levels("dave@example.com", &offer),
+        ["read", "admin"]
+    );
+    assert_eq!(
+        client
+            .modify(&simulator, &offer, "revoke dave@example.com admin")
+            .await,
+        Value::Null
+    );
+    client
+        .ok(
+            "JIMM.RemoveRelation",
+            json!({"tuples": [tuple(dave, "reader")]}),
+        )
+        .await;
+    assert_eq!(
+        simulator.history("dave@example.com", &offer),
+        [Some("read"), Some("admin"), Some("read"), None]
+    );
 }
 
 #[tokio::test]
 async fn listings_are_paged_and_include_structure() {
-    let seed =
-        format!("{{ max_page_size: 2, offers: {{ {URL}: {{}} }}, tuples: [{}] }}", tuple("user-bo@x.io", "reader"));
+    let seed = format!(
+        "{{ max_page_size: 2, offers: {{ {URL}: {{}} }}, tuples: [{}] }}",
+        tuple("user-bo@x.io", "reader")
+    );
     let simulator = seeded(Version::Jaas, &seed).await;
     let mut client = Client::service_account(&simulator, CLIENT_ID).await;
     let mut params = json!({"tuple": tuple("", ""), "page_size": 100, "resolve_uuids": true});
     let first = client.ok(LIST, params.clone()).await;
-    assert_eq!(column(&first["tuples"], "/object"), ["model-alice@example.com/default", "user-alice@example.com"]);
+    assert_eq!(
+        column(&first["tuples"], "/object"),
+        ["model-alice@example.com/default", "user-alice@example.com"]
+    );
     params["continuation_token"] = first["continuation_token"].clone();
     let second = client.ok(LIST, params).await;
-    assert_eq!(column(&second["tuples"], "/object"), ["user-bo@x.io", "user-everyone@external"]);
+    assert_eq!(
+        column(&second["tuples"], "/object"),
+        ["user-bo@x.io", "user-everyone@external"]
+    );
     assert!(second.get("continuation_token").is_none());
 }
 
@@ -64,12 +114,32 @@ async fn listings_are_paged_and_include_structure() {
 async fn a_group_keeps_its_uuid_and_grants_when_renamed() {
     let simulator = start(Version::Jaas).await;
     let mut client = Client::service_account(&simulator, CLIENT_ID).await;
-    let group = client.ok("JIMM.GetGroup", json!({"name": "analysts"})).await;
-    client.ok("JIMM.RenameGroup", json!({"name": "analysts", "new-name": "science"})).await;
-    assert_eq!(column(&client.ok("JIMM.ListGroups", json!({})).await["name"], "/name"), ["science"]);
-    let consumers = client.ok(LIST, json!({"tuple": tuple("", "consumer")})).await;
-    assert_eq!(column(&consumers["tuples"], "/object"), [format!("group-{}#member", group["uuid"].as_str().unwrap())]);
-    client.ok("JIMM.RemoveGroup", json!({"name": "science"})).await;
+    let group = client
+        .ok("JIMM.GetGroup", json!({"name": "analysts"}))
+        .await;
+    client
+        .ok(
+            "JIMM.RenameGroup",
+            json!({"name": "analysts", "new-name": "science"}),
+        )
+        .await;
+    assert_eq!(
+        column(
+            &client.ok("JIMM.ListGroups", json!({})).await["name"],
+            "/name"
+        ),
+        ["science"]
+    );
+    let consumers = client
+        .ok(LIST, json!({"tuple": tuple("", "consumer")}))
+        .await;
+    assert_eq!(
+        column(&consumers["tuples"], "/object"),
+        [format!("group-{}#member", group["uuid"].as_str().unwrap())]
+    );
+    client
+        .ok("JIMM.RemoveGroup", json!({"name": "science"}))
+        .await;
     assert_eq!(simulator.level("group:science", &Object::offer(URL)), None);
     assert_eq!(simulator.suspended_relations().len(), 1);
 }
@@ -78,10 +148,14 @@ async fn a_group_keeps_its_uuid_and_grants_when_renamed() {
 async fn a_relation_survives_while_any_path_gives_consume() {
     let simulator = start(Version::Jaas).await;
     let offer = Object::offer(URL);
-    simulator.set_level("bob@example.com", &offer, Some("consume")).unwrap();
+    simulator
+        .set_level("bob@example.com", &offer, Some("consume"))
+        .unwrap();
     simulator.set_level("group:analysts", &offer, None).unwrap();
     assert_eq!(simulator.suspended_relations(), []);
-    simulator.set_level("bob@example.com", &offer, Some("read")).unwrap();
+    simulator
+        .set_level("bob@example.com", &offer, Some("read"))
+        .unwrap();
     assert_eq!(simulator.suspended_relations().len(), 1);
 }
 
@@ -95,15 +169,26 @@ offers: {{ {URL}: {{ users: {{ 'role:owners': admin }} }} }}"
     );
     let simulator = seeded(Version::Jaas, &seed).await;
     let params = json!({"tuples": [tuple("user-eve@example.com", "reader")]});
-    let refusal = Client::service_account(&simulator, "other").await.call("JIMM.AddRelation", params.clone()).await;
+    let refusal = Client::service_account(&simulator, "other")
+        .await
+        .call("JIMM.AddRelation", params.clone())
+        .await;
     assert_eq!(refusal["error-code"], "unauthorized access");
-    Client::service_account(&simulator, "ci").await.ok("JIMM.AddRelation", params).await;
-    assert_eq!(simulator.level("eve@example.com", &Object::offer(URL)), Some("read"));
+    Client::service_account(&simulator, "ci")
+        .await
+        .ok("JIMM.AddRelation", params)
+        .await;
+    assert_eq!(
+        simulator.level("eve@example.com", &Object::offer(URL)),
+        Some("read")
+    );
 }
 
 #[tokio::test]
 async fn a_connection_that_never_pings_is_closed() {
-    let options = Options::default().version(Version::Jaas).ping_deadline(Duration::from_millis(10));
+    let options = Options::default()
+        .version(Version::Jaas)
+        .ping_deadline(Duration::from_millis(10));
     let simulator = Simulator::start(options).await.unwrap();
     assert_eq!(Client::connect(&simulator).await.receive().await, None);
 }

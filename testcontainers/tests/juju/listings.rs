@@ -7,15 +7,29 @@ use super::client::{Client, JUJU, column, model_tag, start, users};
 
 #[tokio::test]
 async fn version_4_0_calls_the_owner_a_qualifier() {
-    for (version, key, owner) in [(Version::V3_6, "owner-tag", "user-admin"), (Version::V4_0, "qualifier", "admin")] {
+    for (version, key, owner) in [
+        (Version::V3_6, "owner-tag", "user-admin"),
+        (Version::V4_0, "qualifier", "admin"),
+    ] {
         let simulator = start(version).await;
         let mut carol = Client::user(&simulator, "carol").await;
-        let listing = carol.ok("ModelManager.ListModels", json!({"tag": "user-carol"})).await;
+        let listing = carol
+            .ok("ModelManager.ListModels", json!({"tag": "user-carol"}))
+            .await;
         assert_eq!(listing["user-models"][0]["model"][key], owner);
-        let all = carol.call("ModelManager.ListModelSummaries", json!({"user-tag": "user-carol", "all": true})).await;
+        let all = carol
+            .call(
+                "ModelManager.ListModelSummaries",
+                json!({"user-tag": "user-carol", "all": true}),
+            )
+            .await;
         assert_eq!(all["error"].is_string(), version == Version::V4_0);
         let mut dave = Client::user(&simulator, "dave").await;
-        assert_eq!(dave.ok("ModelManager.ListModels", json!({"tag": "user-dave"})).await["user-models"], Value::Null);
+        assert_eq!(
+            dave.ok("ModelManager.ListModels", json!({"tag": "user-dave"}))
+                .await["user-models"],
+            Value::Null
+        );
     }
 }
 
@@ -25,17 +39,40 @@ async fn model_users_are_hidden_from_non_admins() {
         let simulator = start(version).await;
         let tag = model_tag(&simulator, &Object::model("admin/default"));
         let mut admin = Client::user(&simulator, "admin").await;
-        assert_eq!(users(&admin.about("ModelManager.ModelInfo", &tag).await["result"]), "admin:admin carol:write");
-        let missing = admin.about("ModelManager.ModelInfo", "model-00000000-0000-4000-8000-000000000000").await;
+        assert_eq!(
+            users(&admin.about("ModelManager.ModelInfo", &tag).await["result"]),
+            "admin:admin carol:write"
+        );
+        let missing = admin
+            .about(
+                "ModelManager.ModelInfo",
+                "model-00000000-0000-4000-8000-000000000000",
+            )
+            .await;
         assert_eq!(
             missing["error"]["code"],
-            if version == Version::V4_0 { "not found" } else { "unauthorized access" }
+            if version == Version::V4_0 {
+                "not found"
+            } else {
+                "unauthorized access"
+            }
         );
 
         let mut carol = Client::user(&simulator, "carol").await;
-        assert_eq!(users(&carol.about("ModelManager.ModelInfo", &tag).await["result"]), "carol:write");
-        let rows = carol.results("UserManager.ModelUserInfo", json!({"entities": [{"tag": tag}]})).await;
-        assert_eq!(column(&rows, "/result/user").contains(&"admin"), version != Version::V4_0);
+        assert_eq!(
+            users(&carol.about("ModelManager.ModelInfo", &tag).await["result"]),
+            "carol:write"
+        );
+        let rows = carol
+            .results(
+                "UserManager.ModelUserInfo",
+                json!({"entities": [{"tag": tag}]}),
+            )
+            .await;
+        assert_eq!(
+            column(&rows, "/result/user").contains(&"admin"),
+            version != Version::V4_0
+        );
     }
 }
 
@@ -45,8 +82,14 @@ async fn cloud_users_are_hidden_from_non_admins() {
         let simulator = start(version).await;
         let mut carol = Client::user(&simulator, "carol").await;
         assert!(carol.ok("Cloud.Clouds", json!(null)).await["clouds"]["cloud-aws"].is_object());
-        assert_eq!(users(&carol.about("Cloud.CloudInfo", "cloud-aws").await["result"]), "carol:add-model");
-        let refusal = Client::user(&simulator, "dave").await.about("Cloud.CloudInfo", "cloud-aws").await;
+        assert_eq!(
+            users(&carol.about("Cloud.CloudInfo", "cloud-aws").await["result"]),
+            "carol:add-model"
+        );
+        let refusal = Client::user(&simulator, "dave")
+            .await
+            .about("Cloud.CloudInfo", "cloud-aws")
+            .await;
         assert_eq!(refusal["error"]["message"], "permission denied");
     }
 }
@@ -55,9 +98,19 @@ async fn cloud_users_are_hidden_from_non_admins() {
 async fn version_4_0_lists_inherited_cloud_access_that_no_revoke_removes() {
     let simulator = start(Version::V4_0).await;
     let cloud = Object::cloud("aws");
-    simulator.set_level("everyone@external", &cloud, Some("add-model")).unwrap();
+    simulator
+        .set_level("everyone@external", &cloud, Some("add-model"))
+        .unwrap();
     let mut client = Client::user(&simulator, "admin").await;
-    assert_eq!(client.modify(&simulator, &cloud, "revoke eve@example.com add-model").await, Value::Null);
+    assert_eq!(
+        client
+            .modify(&simulator, &cloud, "revoke eve@example.com add-model")
+            .await,
+        Value::Null
+    );
     let info = client.about("Cloud.CloudInfo", "cloud-aws").await;
-    assert_eq!(users(&info["result"]), "admin:admin carol:add-model eve@example.com:add-model");
+    assert_eq!(
+        users(&info["result"]),
+        "admin:admin carol:add-model eve@example.com:add-model"
+    );
 }

@@ -29,10 +29,24 @@ async fn same_named_models_collide_within_a_call() {
         let simulator = seeded(version, TWO_OWNERS).await;
         let mut client = Client::user(&simulator, "admin").await;
         let both = json!({"Filters": [filter("bob", "prod", ""), filter("alice", "prod", "")]});
-        assert_eq!(column(&client.results(LIST, both).await, "/offer-url"), ["bob/prod.kafka"]);
-        let results = client.results(BY_URL, json!({"offer-urls": ["bob/prod.kafka", "alice/prod.pg"]})).await;
+        assert_eq!(
+            column(&client.results(LIST, both).await, "/offer-url"),
+            ["bob/prod.kafka"]
+        );
+        let results = client
+            .results(
+                BY_URL,
+                json!({"offer-urls": ["bob/prod.kafka", "alice/prod.pg"]}),
+            )
+            .await;
         assert_eq!(results[1]["error"]["code"], "not found");
-        assert_eq!(column(&client.results(FIND, json!({"Filters": [{}]})).await, "/offer-url"), ["admin/prod.own"]);
+        assert_eq!(
+            column(
+                &client.results(FIND, json!({"Filters": [{}]})).await,
+                "/offer-url"
+            ),
+            ["admin/prod.own"]
+        );
     }
 }
 
@@ -41,9 +55,13 @@ async fn the_name_filter_matches_substrings() {
     for version in JUJU {
         let simulator = seeded(version, TWO_OWNERS).await;
         let mut client = Client::user(&simulator, "admin").await;
-        let offers = client.results(LIST, json!({"Filters": [filter("alice", "prod", "pg")]})).await;
+        let offers = client
+            .results(LIST, json!({"Filters": [filter("alice", "prod", "pg")]}))
+            .await;
         assert_eq!(column(&offers, "/offer-name"), ["pg", "pg-replica"]);
-        let offers = client.results(LIST, json!({"Filters": [filter("alice", "prod", "^p.$")]})).await;
+        let offers = client
+            .results(LIST, json!({"Filters": [filter("alice", "prod", "^p.$")]}))
+            .await;
         assert_eq!(offers.is_null(), version == Version::V4_0);
     }
 }
@@ -58,7 +76,13 @@ async fn the_wrong_owner_key_lists_the_callers_model() {
         (6, "owner-name", "admin/prod.own"),
         (6, "model-qualifier", "bob/prod.kafka"),
     ] {
-        let reply = client.call_version(LIST, version, json!({"Filters": [{key: "bob", "model-name": "prod"}]})).await;
+        let reply = client
+            .call_version(
+                LIST,
+                version,
+                json!({"Filters": [{key: "bob", "model-name": "prod"}]}),
+            )
+            .await;
         assert_eq!(column(&reply["response"]["results"], "/offer-url"), [url]);
     }
 }
@@ -68,31 +92,54 @@ async fn one_bad_filter_fails_the_whole_listing() {
     let simulator = start(Version::V3_6).await;
     let mut admin = Client::user(&simulator, "admin").await;
     let good = filter("admin", "default", "");
-    for filters in [json!([]), json!([{}]), json!([good, filter("admin", "missing", "")])] {
+    for filters in [
+        json!([]),
+        json!([{}]),
+        json!([good, filter("admin", "missing", "")]),
+    ] {
         assert!(admin.call(LIST, json!({"Filters": filters})).await["error"].is_string());
     }
     let mut alice = Client::user(&simulator, "alice").await;
-    assert_eq!(alice.call(LIST, json!({"Filters": [good]})).await["error"], "permission denied");
+    assert_eq!(
+        alice.call(LIST, json!({"Filters": [good]})).await["error"],
+        "permission denied"
+    );
 }
 
 #[tokio::test]
 async fn results_by_url_can_be_out_of_position() {
     let urls = json!({"offer-urls": [format!("other:{MYSQL}"), MYSQL, MYSQL]});
-    for (version, filled) in [(Version::V3_6, [true, true, false]), (Version::V4_0, [false, false, true])] {
+    for (version, filled) in [
+        (Version::V3_6, [true, true, false]),
+        (Version::V4_0, [false, false, true]),
+    ] {
         let simulator = start(version).await;
-        let results = Client::user(&simulator, "admin").await.results(BY_URL, urls.clone()).await;
-        assert_eq!([0, 1, 2].map(|slot| results[slot]["result"].is_object()), filled);
+        let results = Client::user(&simulator, "admin")
+            .await
+            .results(BY_URL, urls.clone())
+            .await;
+        assert_eq!(
+            [0, 1, 2].map(|slot| results[slot]["result"].is_object()),
+            filled
+        );
     }
 }
 
 #[tokio::test]
 async fn the_callers_row_is_synthetic() {
-    for (version, stored, shown) in
-        [(Version::V3_6, Some("read"), "admin"), (Version::V4_0, Some("read"), "read"), (Version::V4_0, None, "admin")]
-    {
+    for (version, stored, shown) in [
+        (Version::V3_6, Some("read"), "admin"),
+        (Version::V4_0, Some("read"), "read"),
+        (Version::V4_0, None, "admin"),
+    ] {
         let simulator = start(version).await;
-        simulator.set_level("admin", &Object::offer(MYSQL), stored).unwrap();
-        assert_eq!(offer(&mut Client::user(&simulator, "admin").await, MYSQL).await["users"][0]["access"], shown);
+        simulator
+            .set_level("admin", &Object::offer(MYSQL), stored)
+            .unwrap();
+        assert_eq!(
+            offer(&mut Client::user(&simulator, "admin").await, MYSQL).await["users"][0]["access"],
+            shown
+        );
     }
 }
 
@@ -101,8 +148,14 @@ async fn a_consumer_sees_only_themselves_and_a_stranger_nothing() {
     for version in JUJU {
         let simulator = start(version).await;
         let seen = offer(&mut Client::user(&simulator, "bob").await, MYSQL).await;
-        assert_eq!((users(&seen), seen.get("connections")), ("bob:consume".into(), None));
-        assert_eq!(offer(&mut Client::user(&simulator, "carol").await, MYSQL).await, Value::Null);
+        assert_eq!(
+            (users(&seen), seen.get("connections")),
+            ("bob:consume".into(), None)
+        );
+        assert_eq!(
+            offer(&mut Client::user(&simulator, "carol").await, MYSQL).await,
+            Value::Null
+        );
     }
 }
 
@@ -113,7 +166,10 @@ async fn a_removed_user_cuts_the_list_short_in_3_6() {
     let whole = "admin:admin everyone@external:read dave:read bob:consume alice:admin";
     assert_eq!(users(&offer(&mut client, MYSQL).await), whole);
     client.about("UserManager.RemoveUser", "user-dave").await;
-    assert_eq!(users(&offer(&mut client, MYSQL).await), "admin:admin everyone@external:read");
+    assert_eq!(
+        users(&offer(&mut client, MYSQL).await),
+        "admin:admin everyone@external:read"
+    );
 }
 
 #[tokio::test]
@@ -122,7 +178,10 @@ async fn version_4_0_hides_everyone_disabled_users_and_connections() {
     let mut client = Client::user(&simulator, "admin").await;
     client.about("UserManager.DisableUser", "user-dave").await;
     let seen = offer(&mut client, MYSQL).await;
-    assert_eq!((users(&seen), seen.get("connections")), ("admin:admin bob:consume alice:admin".into(), None));
+    assert_eq!(
+        (users(&seen), seen.get("connections")),
+        ("admin:admin bob:consume alice:admin".into(), None)
+    );
     assert_eq!(simulator.grants(&Object::offer(MYSQL)).len(), 5);
 }
 
@@ -130,14 +189,32 @@ async fn version_4_0_hides_everyone_disabled_users_and_connections() {
 async fn a_thousand_offers_in_a_hundred_models_are_listed() {
     let mut seed = "users: { bob: {} }\noffers:\n".to_owned();
     for n in 0..1000 {
-        writeln!(seed, "  admin/m{}.o{n}: {{ users: {{ bob: consume }}, relations: [bob] }}", n % 100).unwrap();
+        writeln!(
+            seed,
+            "  admin/m{}.o{n}: {{ users: {{ bob: consume }}, relations: [bob] }}",
+            n % 100
+        )
+        .unwrap();
     }
     let simulator = seeded(Version::V3_6, &seed).await;
     let mut client = Client::user(&simulator, "admin").await;
     for model in 0..100 {
-        client.send(LIST, 5, json!({"Filters": [filter("admin", &format!("m{model}"), "")]})).await;
+        client
+            .send(
+                LIST,
+                5,
+                json!({"Filters": [filter("admin", &format!("m{model}"), "")]}),
+            )
+            .await;
     }
     for _ in 0..100 {
-        assert_eq!(column(&client.receive().await.unwrap()["response"]["results"], "/offer-url").len(), 10);
+        assert_eq!(
+            column(
+                &client.receive().await.unwrap()["response"]["results"],
+                "/offer-url"
+            )
+            .len(),
+            10
+        );
     }
 }

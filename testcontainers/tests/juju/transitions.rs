@@ -10,8 +10,12 @@ const TABLE: &str = include_str!("../data/juju-transitions.tsv");
 #[tokio::test]
 async fn every_row_of_the_table_holds() {
     let mut checked = 0;
-    let releases =
-        [("2.9", Version::V2_9), ("3.x", Version::V3_6), ("4.0", Version::V4_0), ("4.x-late", Version::V4_0)];
+    let releases = [
+        ("2.9", Version::V2_9),
+        ("3.x", Version::V3_6),
+        ("4.0", Version::V4_0),
+        ("4.x-late", Version::V4_0),
+    ];
     for (release, version) in releases {
         let strict = release == "4.x-late";
         let seed = format!(
@@ -19,8 +23,13 @@ async fn every_row_of_the_table_holds() {
         );
         let simulator = seeded(version, &seed).await;
         let mut client = Client::user(&simulator, "admin").await;
-        for row in TABLE.lines().filter(|row| row.split('\t').next() == Some(release)) {
-            let [_, kind, current, action, level, expected] = row.split('\t').collect::<Vec<_>>()[..] else {
+        for row in TABLE
+            .lines()
+            .filter(|row| row.split('\t').next() == Some(release))
+        {
+            let [_, kind, current, action, level, expected] =
+                row.split('\t').collect::<Vec<_>>()[..]
+            else {
                 panic!("malformed row: {row}")
             };
             let object = match kind {
@@ -30,16 +39,30 @@ async fn every_row_of_the_table_holds() {
                 _ => Object::Controller,
             };
             let other_admin = Some("admin").filter(|_| current != "admin(last)");
-            simulator.set_level("admin", &Object::model("admin/db"), other_admin).unwrap();
+            simulator
+                .set_level("admin", &Object::model("admin/db"), other_admin)
+                .unwrap();
             let before = Some(current.trim_end_matches("(last)")).filter(|level| *level != "none");
             simulator.set_level("bob", &object, before).unwrap();
 
-            let error = client.modify(&simulator, &object, &format!("{action} bob {level}")).await;
+            let error = client
+                .modify(&simulator, &object, &format!("{action} bob {level}"))
+                .await;
 
             let uuid = simulator.uuid(&object).unwrap();
-            let key = if kind == "offer" { format!("ao#{uuid}") } else { "cloud#aws".into() };
-            let filled = expected.replace("{user}", "bob").replace("{offer-uuid}", &uuid).replace("{object-key}", &key);
-            let wanted = match filled.strip_prefix("error[").and_then(|rest| rest.split_once("]: ")) {
+            let key = if kind == "offer" {
+                format!("ao#{uuid}")
+            } else {
+                "cloud#aws".into()
+            };
+            let filled = expected
+                .replace("{user}", "bob")
+                .replace("{offer-uuid}", &uuid)
+                .replace("{object-key}", &key);
+            let wanted = match filled
+                .strip_prefix("error[")
+                .and_then(|rest| rest.split_once("]: "))
+            {
                 Some((code, message)) => (json!({"message": message, "code": code}), before),
                 None => (Value::Null, Some(expected).filter(|level| *level != "none")),
             };
@@ -53,17 +76,37 @@ async fn every_row_of_the_table_holds() {
 #[tokio::test]
 async fn a_failed_item_does_not_stop_the_rest() {
     let simulator = start(Version::V3_6).await;
-    let changes = ["grant nobody read", "grant dave write", "grant dave admin", "revoke dave read"].map(|change| {
+    let changes = [
+        "grant nobody read",
+        "grant dave write",
+        "grant dave admin",
+        "revoke dave read",
+    ]
+    .map(|change| {
         let mut item = item(change);
         item["offer-url"] = format!("elsewhere:{MYSQL}").into();
         item
     });
     let mut client = Client::user(&simulator, "admin").await;
-    let results = client.results("ApplicationOffers.ModifyOfferAccess", json!({"changes": changes})).await;
-    assert_eq!([&results[0]["error"]["code"], &results[1]["error"]["code"]], ["not found", "not valid"]);
+    let results = client
+        .results(
+            "ApplicationOffers.ModifyOfferAccess",
+            json!({"changes": changes}),
+        )
+        .await;
+    assert_eq!(
+        [&results[0]["error"]["code"], &results[1]["error"]["code"]],
+        ["not found", "not valid"]
+    );
     assert_eq!((&results[2], &results[3]), (&json!({}), &json!({})));
-    assert_eq!(simulator.history("dave", &Object::offer(MYSQL)), [Some("read"), Some("admin"), None]);
-    assert_eq!(simulator.changed(), [("dave".to_owned(), Object::offer(MYSQL))]);
+    assert_eq!(
+        simulator.history("dave", &Object::offer(MYSQL)),
+        [Some("read"), Some("admin"), None]
+    );
+    assert_eq!(
+        simulator.changed(),
+        [("dave".to_owned(), Object::offer(MYSQL))]
+    );
     simulator.reset_history();
     assert_eq!(simulator.history("dave", &Object::offer(MYSQL)), [None]);
 }
@@ -74,7 +117,12 @@ async fn dropping_below_consume_suspends_relations_for_good() {
         let simulator = start(version).await;
         let offer = Object::offer(MYSQL);
         let mut client = Client::user(&simulator, "admin").await;
-        for change in ["grant bob admin", "revoke bob admin", "grant carol consume", "revoke carol read"] {
+        for change in [
+            "grant bob admin",
+            "revoke bob admin",
+            "grant carol consume",
+            "revoke carol read",
+        ] {
             assert_eq!(client.modify(&simulator, &offer, change).await, Value::Null);
         }
         assert_eq!(simulator.suspended_relations(), []);
@@ -82,9 +130,17 @@ async fn dropping_below_consume_suspends_relations_for_good() {
             assert_eq!(client.modify(&simulator, &offer, change).await, Value::Null);
         }
         let suspended = simulator.suspended_relations();
-        assert_eq!(suspended.iter().map(|it| (&*it.offer, &*it.user)).collect::<Vec<_>>(), [(MYSQL, "bob")]);
+        assert_eq!(
+            suspended
+                .iter()
+                .map(|it| (&*it.offer, &*it.user))
+                .collect::<Vec<_>>(),
+            [(MYSQL, "bob")]
+        );
         let filters = json!({"Filters": [{"model-name": "default"}]});
-        let offers = client.results("ApplicationOffers.ListApplicationOffers", filters).await;
+        let offers = client
+            .results("ApplicationOffers.ListApplicationOffers", filters)
+            .await;
         assert_eq!(offers[0]["connections"][0]["status"]["status"], "suspended");
     }
 }
@@ -92,8 +148,12 @@ async fn dropping_below_consume_suspends_relations_for_good() {
 #[tokio::test]
 async fn a_model_admin_keeps_their_relations() {
     let simulator = start(Version::V3_6).await;
-    simulator.set_level("bob", &Object::model("admin/default"), Some("admin")).unwrap();
-    simulator.set_level("bob", &Object::offer(MYSQL), None).unwrap();
+    simulator
+        .set_level("bob", &Object::model("admin/default"), Some("admin"))
+        .unwrap();
+    simulator
+        .set_level("bob", &Object::offer(MYSQL), None)
+        .unwrap();
     assert_eq!(simulator.suspended_relations(), []);
 }
 
@@ -102,12 +162,26 @@ async fn only_an_admin_of_the_object_may_change_it() {
     for version in JUJU {
         let simulator = start(version).await;
         let mut alice = Client::user(&simulator, "alice").await;
-        assert_eq!(alice.modify(&simulator, &Object::offer(MYSQL), "grant carol read").await, Value::Null);
-        for object in [Object::model("admin/default"), Object::cloud("aws"), Object::Controller] {
-            assert_eq!(alice.modify(&simulator, &object, "grant dave admin").await["code"], "unauthorized access");
+        assert_eq!(
+            alice
+                .modify(&simulator, &Object::offer(MYSQL), "grant carol read")
+                .await,
+            Value::Null
+        );
+        for object in [
+            Object::model("admin/default"),
+            Object::cloud("aws"),
+            Object::Controller,
+        ] {
+            assert_eq!(
+                alice.modify(&simulator, &object, "grant dave admin").await["code"],
+                "unauthorized access"
+            );
         }
         let mut admin = Client::user(&simulator, "admin").await;
-        let error = admin.modify(&simulator, &Object::cloud("aws"), "revoke admin admin").await;
+        let error = admin
+            .modify(&simulator, &Object::cloud("aws"), "revoke admin admin")
+            .await;
         assert_eq!(error["message"], "cannot change your own cloud access");
     }
 }
@@ -117,9 +191,20 @@ async fn only_4_0_guards_the_last_model_admin_and_nothing_guards_the_last_superu
     for version in JUJU {
         let simulator = start(version).await;
         let mut client = Client::user(&simulator, "admin").await;
-        let error = client.modify(&simulator, &Object::model("admin/default"), "revoke admin read").await;
+        let error = client
+            .modify(
+                &simulator,
+                &Object::model("admin/default"),
+                "revoke admin read",
+            )
+            .await;
         assert_eq!(error.is_object(), version == Version::V4_0);
-        assert_eq!(client.modify(&simulator, &Object::Controller, "revoke admin login").await, Value::Null);
+        assert_eq!(
+            client
+                .modify(&simulator, &Object::Controller, "revoke admin login")
+                .await,
+            Value::Null
+        );
         assert_eq!(simulator.level("admin", &Object::Controller), None);
     }
 }
@@ -128,7 +213,10 @@ async fn only_4_0_guards_the_last_model_admin_and_nothing_guards_the_last_superu
 async fn only_2_9_takes_add_model_on_the_controller() {
     for (version, level) in [(Version::V2_9, Some("add-model")), (Version::V3_6, None)] {
         let simulator = start(version).await;
-        Client::user(&simulator, "admin").await.modify(&simulator, &Object::Controller, "grant bob add-model").await;
+        Client::user(&simulator, "admin")
+            .await
+            .modify(&simulator, &Object::Controller, "grant bob add-model")
+            .await;
         assert_eq!(simulator.level("bob", &Object::cloud("aws")), level);
     }
 }

@@ -31,7 +31,9 @@ fn connect(proxy: &Proxy) -> TcpStream {
 fn is_echoed(mut stream: &TcpStream, line: &str) -> bool {
     let mut answer = String::new();
     let sent = stream.write_all(format!("{line}\n").as_bytes());
-    sent.and_then(|()| BufReader::new(stream).read_line(&mut answer)).is_ok() && answer.trim_end() == line
+    sent.and_then(|()| BufReader::new(stream).read_line(&mut answer))
+        .is_ok()
+        && answer.trim_end() == line
 }
 
 #[test]
@@ -57,7 +59,10 @@ fn a_long_request_counts_once_and_arrives_whole_before_a_cut() {
     proxy.inject(2, Fault::CutAfter);
     assert!(is_echoed(&stream, &long));
     assert!(!is_echoed(&stream, &long));
-    assert_eq!(received.iter().map(|line| line.len()).collect::<Vec<_>>(), [long.len(); 2]);
+    assert_eq!(
+        received.iter().map(|line| line.len()).collect::<Vec<_>>(),
+        [long.len(); 2]
+    );
     assert_eq!(proxy.requests(), 2);
 }
 

@@ -18,19 +18,38 @@ struct Running {
 
 impl Running {
     fn start(folder: &TempDir, arguments: &str) -> Self {
-        let mut child = command(folder, arguments).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command(folder, arguments)
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let url = BufReader::new(child.stdout.take().unwrap()).lines().next();
-        Self { child, url: url.expect("it printed no URL").unwrap() }
+        Self {
+            child,
+            url: url.expect("it printed no URL").unwrap(),
+        }
     }
 
     fn is_listening(&self) -> bool {
-        let port = self.url.rsplit(':').next().unwrap().split('/').next().unwrap();
+        let port = self
+            .url
+            .rsplit(':')
+            .next()
+            .unwrap()
+            .split('/')
+            .next()
+            .unwrap();
         TcpStream::connect(format!("127.0.0.1:{port}")).is_ok()
     }
 
     fn stop(&mut self, signal: &str) -> Option<i32> {
         let kill = format!("kill -s {signal} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
         self.child.wait().unwrap().code()
     }
 }
@@ -58,10 +77,16 @@ fn folder_with(files: &[(&str, &str)]) -> TempDir {
 
 #[tokio::test]
 async fn postgres_loads_its_seeds_in_order_and_stops_on_sigterm() {
-    let folder = folder_with(&[("a", "\u{feff}CREATE TABLE t (n int);\r\n"), ("b", "INSERT INTO t VALUES (7)")]);
+    let folder = folder_with(&[
+        ("a", "\u{feff}CREATE TABLE t (n int);\r\n"),
+        ("b", "INSERT INTO t VALUES (7)"),
+    ]);
     let mut sim = Running::start(&folder, "postgres --database My\"Shop --seed a --seed b");
     let client = connect(&sim.url).await.unwrap();
-    let row = client.query_one("SELECT current_database()::text, n FROM t", &[]).await.unwrap();
+    let row = client
+        .query_one("SELECT current_database()::text, n FROM t", &[])
+        .await
+        .unwrap();
     assert_eq!((row.get(0), row.get(1)), ("My\"Shop", 7));
     assert_eq!(sim.stop("TERM"), Some(0));
     assert!(!sim.is_listening());
@@ -71,29 +96,57 @@ async fn postgres_loads_its_seeds_in_order_and_stops_on_sigterm() {
 async fn postgres_does_not_outlive_a_killed_process() {
     let mut sim = Running::start(&folder_with(&[]), "postgres");
     let client = connect(&sim.url).await.unwrap();
-    let data: String = client.query_one("SHOW data_directory", &[]).await.unwrap().get(0);
+    let data: String = client
+        .query_one("SHOW data_directory", &[])
+        .await
+        .unwrap()
+        .get(0);
     assert_eq!(sim.stop("KILL"), None);
     let deadline = Instant::now() + Duration::from_secs(60);
     while sim.is_listening() || Path::new(&data).exists() {
-        assert!(Instant::now() < deadline, "the server in {data} is still there");
+        assert!(
+            Instant::now() < deadline,
+            "the server in {data} is still there"
+        );
         thread::sleep(Duration::from_millis(50));
     }
 }
 
 #[test]
 fn snowflake_listens_until_it_is_interrupted() {
-    let folder = folder_with(&[("a", "\u{feff}CREATE DATABASE d;\r\n"), ("b", "CREATE SCHEMA d.s")]);
-    let mut sim = Running::start(&folder, "snowflake --port 0 --legacy-names --latency-ms 1 --seed a --seed b");
-    assert!(sim.url.starts_with("http://127.0.0.1:") && sim.is_listening(), "{}", sim.url);
+    let folder = folder_with(&[
+        ("a", "\u{feff}CREATE DATABASE d;\r\n"),
+        ("b", "CREATE SCHEMA d.s"),
+    ]);
+    let mut sim = Running::start(
+        &folder,
+        "snowflake --port 0 --legacy-names --latency-ms 1 --seed a --seed b",
+    );
+    assert!(
+        sim.url.starts_with("http://127.0.0.1:") && sim.is_listening(),
+        "{}",
+        sim.url
+    );
     assert_eq!(sim.stop("INT"), Some(0));
 }
 
 #[test]
 fn juju_writes_its_certificate_before_it_is_ready() {
     let folder = folder_with(&[("seed", "users: { bob: {} }")]);
-    let mut sim = Running::start(&folder, "juju --version 4.0 --seed seed --ca-cert-file ca.pem");
-    assert!(sim.url.starts_with("wss://127.0.0.1:") && sim.is_listening(), "{}", sim.url);
-    assert!(fs::read_to_string(folder.path().join("ca.pem")).unwrap().starts_with("-----BEGIN CERTIFICATE-----"));
+    let mut sim = Running::start(
+        &folder,
+        "juju --version 4.0 --seed seed --ca-cert-file ca.pem",
+    );
+    assert!(
+        sim.url.starts_with("wss://127.0.0.1:") && sim.is_listening(),
+        "{}",
+        sim.url
+    );
+    assert!(
+        fs::read_to_string(folder.path().join("ca.pem"))
+            .unwrap()
+            .starts_with("-----BEGIN CERTIFICATE-----")
+    );
     assert_eq!(sim.stop("TERM"), Some(0));
 }
 
@@ -120,7 +173,10 @@ fn bad_input_is_named_and_no_url_is_printed() {
 #[test]
 fn postgres_binaries_that_are_named_and_missing_are_an_error() {
     let folder = folder_with(&[]);
-    let output = command(&folder, "postgres").env("REGRANT_TEST_PG_BIN", folder.path()).output().unwrap();
+    let output = command(&folder, "postgres")
+        .env("REGRANT_TEST_PG_BIN", folder.path())
+        .output()
+        .unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains("REGRANT_TEST_PG_BIN names"));
 }

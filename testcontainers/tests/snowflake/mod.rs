@@ -31,8 +31,16 @@ fn code(simulator: &Simulator, sql: &str) -> &'static str {
 fn show(simulator: &Simulator, sql: &str, columns: &str) -> Vec<String> {
     let rows = simulator.execute(sql).unwrap();
     for column in columns.split(' ') {
-        assert!(rows.columns().iter().any(|name| name == column), "no column {column}");
+        assert!(
+            rows.columns().iter().any(|name| name == column),
+            "no column {column}"
+        );
     }
-    let line = |row| columns.split(' ').map(|column| rows.get(row, column).unwrap_or("NULL")).collect::<Vec<_>>();
+    let line = |row| {
+        columns
+            .split(' ')
+            .map(|column| rows.get(row, column).unwrap_or("NULL"))
+            .collect::<Vec<_>>()
+    };
     (0..rows.len()).map(|row| line(row).join("|")).collect()
 }

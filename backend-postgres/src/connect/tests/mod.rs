@@ -24,7 +24,9 @@ impl Home {
     }
 
     fn environment(&self) -> Environment {
-        Environment::default().with("HOME", self.path()).with("PGSYSCONFDIR", self.path())
+        Environment::default()
+            .with("HOME", self.path())
+            .with("PGSYSCONFDIR", self.path())
     }
 
     /// Writes a private file, and returns its path.
@@ -42,7 +44,9 @@ impl Home {
 }
 
 async fn connect(text: &str, environment: &Environment) -> Result<Connection> {
-    Settings::resolve(Some(text), environment)?.connect(None).await
+    Settings::resolve(Some(text), environment)?
+        .connect(None)
+        .await
 }
 
 async fn value(connection: &Connection, query: &str) -> String {
@@ -50,7 +54,13 @@ async fn value(connection: &Connection, query: &str) -> String {
         SimpleQueryMessage::Row(row) => row.get(0).map(str::to_owned),
         _ => None,
     };
-    connection.simple_query(query).await.unwrap().into_iter().find_map(first).unwrap()
+    connection
+        .simple_query(query)
+        .await
+        .unwrap()
+        .into_iter()
+        .find_map(first)
+        .unwrap()
 }
 
 /// Asserts a failure to connect: one line with `cause`, and one with `help`.
@@ -60,8 +70,14 @@ fn assert_refused(outcome: Result<Connection>, cause: &str, help: &str) {
     let text = error.to_string();
     let lines: Vec<_> = text.lines().collect();
     assert_eq!(error.kind(), ErrorKind::Connection, "{text}");
-    assert!(lines.len() == 2 && lines[0].contains(cause) && lines[1].contains(help), "{text}");
-    assert!(!text.contains(regrant_testcontainers::postgres::PASSWORD) && !text.contains("s3cr"), "{text}");
+    assert!(
+        lines.len() == 2 && lines[0].contains(cause) && lines[1].contains(help),
+        "{text}"
+    );
+    assert!(
+        !text.contains(regrant_testcontainers::postgres::PASSWORD) && !text.contains("s3cr"),
+        "{text}"
+    );
 }
 
 #[track_caller]
@@ -69,5 +85,8 @@ fn assert_invalid(text: &str, environment: &Environment, cause: &str) {
     let error = Settings::resolve(Some(text), environment).unwrap_err();
     let shown = format!("{error:?}");
     assert_eq!(error.kind(), ErrorKind::Input, "{shown}");
-    assert!(shown.contains(cause) && !shown.contains("s3cr"), "{text}: {shown}");
+    assert!(
+        shown.contains(cause) && !shown.contains("s3cr"),
+        "{text}: {shown}"
+    );
 }

@@ -18,11 +18,23 @@ async fn it_covers_partitions_parents_and_their_columns() {
         ("ON pay_1", "tables: public.pay", true),
         ("ON pay", "tables: public.pay_1", true),
         ("ON pay_2", "tables: public.pay_1", false),
-        ("(amount) ON pay_1", "tables: public.pay, columns: amount", true),
-        ("(year) ON pay_1", "tables: public.pay, columns: amount", false),
+        (
+            "(amount) ON pay_1",
+            "tables: public.pay, columns: amount",
+            true,
+        ),
+        (
+            "(year) ON pay_1",
+            "tables: public.pay, columns: amount",
+            false,
+        ),
     ] {
         rig.sql(&format!("DROP OWNED BY ann; GRANT SELECT {granted} TO ann"));
-        assert_eq!(rig.plan(&forbid("{}", rule)).await.has_violations(), is_broken, "{granted}, {rule}");
+        assert_eq!(
+            rig.plan(&forbid("{}", rule)).await.has_violations(),
+            is_broken,
+            "{granted}, {rule}"
+        );
     }
 }
 
@@ -34,9 +46,14 @@ async fn it_reaches_beyond_the_scope_and_says_where_it_cannot_look() {
          REVOKE CONNECT ON DATABASE vault FROM PUBLIC; GRANT CONNECT ON DATABASE vault TO ann;
          \\c vault\nCREATE TABLE pay (); GRANT SELECT ON pay TO ann"
     ));
-    let in_vault =
-        [forbid("{}", "tables: public.pay, in: vault"), forbid("{ databases: '*', except: vault }", "tables: '*.pa?'")];
-    for target in in_vault.iter().chain([&forbid("{}", "tables: pg_catalog.pg_authid")]) {
+    let in_vault = [
+        forbid("{}", "tables: public.pay, in: vault"),
+        forbid("{ databases: '*', except: vault }", "tables: '*.pa?'"),
+    ];
+    for target in in_vault
+        .iter()
+        .chain([&forbid("{}", "tables: pg_catalog.pg_authid")])
+    {
         assert!(rig.plan(target).await.has_violations(), "{target}");
     }
     rig.login = "ci";
@@ -52,15 +69,36 @@ async fn it_reaches_beyond_the_scope_and_says_where_it_cannot_look() {
 
 #[tokio::test]
 async fn a_misspelt_person_or_column_is_an_error() {
-    let rig = Rig::new("CREATE ROLE ann LOGIN; CREATE TABLE pay (amount int); CREATE TABLE teams ()");
-    assert_says(rig.refusal(&forbid("{}", "tables: '*.*', columns: amuont")).await, &["amuont"]);
-    assert!(rig.plan(&forbid("{}", "tables: '*.*', columns: amount")).await.is_in_sync());
+    let rig =
+        Rig::new("CREATE ROLE ann LOGIN; CREATE TABLE pay (amount int); CREATE TABLE teams ()");
+    assert_says(
+        rig.refusal(&forbid("{}", "tables: '*.*', columns: amuont"))
+            .await,
+        &["amuont"],
+    );
+    assert!(
+        rig.plan(&forbid("{}", "tables: '*.*', columns: amount"))
+            .await
+            .is_in_sync()
+    );
 
     let target = "forbid: { who: group:staff, privileges: select, tables: public.pay }";
-    let error = policy_with("groups: { staff: [anne] }", target).plan(&rig.options()).await.unwrap_err();
+    let error = policy_with("groups: { staff: [anne] }", target)
+        .plan(&rig.options())
+        .await
+        .unwrap_err();
     assert_says(error, &["anne", "did you mean `ann`", "not_on"]);
-    let optional = policy_with("groups: { staff: [anne] }", &target.replace(" }", ", optional: true }"));
-    assert_says(optional.plan(&rig.options()).await.unwrap_err(), &["did you mean `ann`"]);
-    let settled = policy_with("groups: { staff: [anne] }\npeople: { anne: { not_on: app } }", target);
+    let optional = policy_with(
+        "groups: { staff: [anne] }",
+        &target.replace(" }", ", optional: true }"),
+    );
+    assert_says(
+        optional.plan(&rig.options()).await.unwrap_err(),
+        &["did you mean `ann`"],
+    );
+    let settled = policy_with(
+        "groups: { staff: [anne] }\npeople: { anne: { not_on: app } }",
+        target,
+    );
     assert!(settled.plan(&rig.options()).await.unwrap().is_in_sync());
 }

@@ -22,7 +22,8 @@ async fn an_exception_covers_descendants_wherever_they_lie() {
         rig.sql("REVOKE ALL ON teams FROM ann");
     }
     rig.sql("CREATE TABLE old.own ()");
-    rig.converge(&format!("{READ_ALL}, except: public }}")).await;
+    rig.converge(&format!("{READ_ALL}, except: public }}"))
+        .await;
     assert_eq!(rig.readable("ann"), "old.own");
 }
 
@@ -51,7 +52,10 @@ async fn a_pattern_gives_only_the_partitions_that_hide_what_their_parent_does() 
          ALTER TABLE wider ENABLE ROW LEVEL SECURITY; CREATE POLICY low ON wider USING (amount < 99);"
     ));
     let target = format!("{READ_ALL} }}");
-    assert_says(rig.plan(&target).await.targets()[0].warnings().join("\n"), &["row security", "public.pay_1"]);
+    assert_says(
+        rig.plan(&target).await.targets()[0].warnings().join("\n"),
+        &["row security", "public.pay_1"],
+    );
     rig.converge(&target).await;
     assert_eq!(rig.readable("ann"), "memos notes pay same teams");
 
@@ -86,38 +90,61 @@ async fn optional_excuses_a_missing_exception_only_where_nothing_is_left_beside_
             "roles: {{ ann: }}\ngrants: {{ to: ann, privileges: select, tables: {tables}, except: {except}, optional: true }}"
         )
     };
-    for (tables, except) in [("'public.*'", "public.keys"), ("'*.*'", "gone.keys"), ("'public.*'", "pubilc.pay")] {
+    for (tables, except) in [
+        ("'public.*'", "public.keys"),
+        ("'*.*'", "gone.keys"),
+        ("'public.*'", "pubilc.pay"),
+    ] {
         assert_says(rig.refusal(&rule(tables, except)).await, &[except]);
     }
-    rig.converge(&rule("[public.teams, 'gone.*']", "gone.keys")).await;
+    rig.converge(&rule("[public.teams, 'gone.*']", "gone.keys"))
+        .await;
 }
 
 #[tokio::test]
 async fn a_default_that_would_open_the_next_partition_is_a_hazard() {
     let rig = Rig::new(FAMILY);
-    let future = |scope, more| format!("scope: {scope}\ncreated_by: postgres\n{READ_ALL}, future: true{more} }}");
-    for target in [future("{ except: public }", ""), future("{}", ", except: public")] {
+    let future = |scope, more| {
+        format!("scope: {scope}\ncreated_by: postgres\n{READ_ALL}, future: true{more} }}")
+    };
+    for target in [
+        future("{ except: public }", ""),
+        future("{}", ", except: public"),
+    ] {
         let plan = rig.plan(&target).await;
         assert_eq!(hazards(&plan), ["future-except"], "{target}");
-        assert_says(&plan.targets()[0].hazards()[0].message, &["new partitions of public.pay"]);
+        assert_says(
+            &plan.targets()[0].hazards()[0].message,
+            &["new partitions of public.pay"],
+        );
     }
 
     rig.sql("CREATE TABLE empty (id int) PARTITION BY LIST (id); ALTER TABLE empty ENABLE ROW LEVEL SECURITY");
     let plan = rig.plan(&future("{}", "")).await;
-    assert_says(&plan.targets()[0].hazards()[0].message, &["new partitions of public.empty"]);
-    assert_eq!(hazards(&rig.plan(&future("{}", ", partitions: true")).await), [""; 0]);
+    assert_says(
+        &plan.targets()[0].hazards()[0].message,
+        &["new partitions of public.empty"],
+    );
+    assert_eq!(
+        hazards(&rig.plan(&future("{}", ", partitions: true")).await),
+        [""; 0]
+    );
 }
 
 #[tokio::test]
 async fn a_revoke_of_a_column_is_outweighed_by_a_whole_partition() {
-    let rig =
-        Rig::new(&format!("{FAMILY} GRANT SELECT (year, amount) ON pay TO ann; GRANT SELECT ON old.pay_1_0 TO ann"));
+    let rig = Rig::new(&format!(
+        "{FAMILY} GRANT SELECT (year, amount) ON pay TO ann; GRANT SELECT ON old.pay_1_0 TO ann"
+    ));
     let revoke = |more| {
         format!(
             "roles: {{ ann: {{ external: true }} }}\nrevoke: {{ from: ann, privileges: select, tables: public.pay, columns: amount{more} }}"
         )
     };
-    assert_says(rig.refusal(&revoke("")).await, &["the whole of table old.pay_1_0"]);
+    assert_says(
+        rig.refusal(&revoke("")).await,
+        &["the whole of table old.pay_1_0"],
+    );
     rig.converge(&revoke(", except: old")).await;
 }
 
@@ -126,8 +153,11 @@ async fn a_revoke_that_a_parent_or_a_role_makes_void_is_a_warning() {
     let rig = Rig::new(&format!(
         "{FAMILY} GRANT SELECT ON pay TO ann; CREATE ROLE staff ROLE ann; GRANT SELECT ON teams TO staff"
     ));
-    for (table, way) in [("pay_1", Some("through table public.pay")), ("teams", Some("through staff")), ("notes", None)]
-    {
+    for (table, way) in [
+        ("pay_1", Some("through table public.pay")),
+        ("teams", Some("through staff")),
+        ("notes", None),
+    ] {
         let target = format!(
             "roles: {{ ann: {{ external: true }} }}\nrevoke: {{ from: ann, privileges: select, tables: public.{table} }}"
         );

@@ -34,15 +34,26 @@ struct Maker<'a> {
 }
 
 pub fn random(rng: &mut Rng, objects: &[Object], busy: &[usize], major: u32) -> Wishes {
-    let (revokes, grants, owners) = (rng.usize(..3), rng.usize(..12), rng.usize(..6).saturating_sub(3));
-    let mut maker = Maker { rng, objects, busy, wishes: Wishes::default() };
+    let (revokes, grants, owners) = (
+        rng.usize(..3),
+        rng.usize(..12),
+        rng.usize(..6).saturating_sub(3),
+    );
+    let mut maker = Maker {
+        rng,
+        objects,
+        busy,
+        wishes: Wishes::default(),
+    };
     let revoke: Vec<_> = (0..revokes).map(|_| maker.revoke()).collect();
     let grants: Vec<_> = (0..grants).filter_map(|_| maker.grant()).collect();
     let owners: Vec<_> = (0..owners).filter_map(|_| maker.owner()).collect();
     let roles = maker.roles(major);
-    let target =
-        json!({ "scope": { "except": OUTSIDE }, "roles": roles, "grants": grants, "revoke": revoke, "owners": owners });
-    Wishes { policy: json!({ "version": 1, "postgres": { "app": target } }), ..maker.wishes }
+    let target = json!({ "scope": { "except": OUTSIDE }, "roles": roles, "grants": grants, "revoke": revoke, "owners": owners });
+    Wishes {
+        policy: json!({ "version": 1, "postgres": { "app": target } }),
+        ..maker.wishes
+    }
 }
 
 impl Maker<'_> {
@@ -62,23 +73,42 @@ impl Maker<'_> {
     }
 
     fn partitions_of(&self, places: &[usize]) -> Vec<usize> {
-        (0..self.objects.len()).filter(|&at| self.objects[at].parent.is_some_and(|it| places.contains(&it))).collect()
+        (0..self.objects.len())
+            .filter(|&at| {
+                self.objects[at]
+                    .parent
+                    .is_some_and(|it| places.contains(&it))
+            })
+            .collect()
     }
 
     fn revoke(&mut self) -> Value {
-        let (at, from) = (self.object(), pick(self.rng, &[PUBLIC, EXTERNAL[0], EXTERNAL[1]]));
+        let (at, from) = (
+            self.object(),
+            pick(self.rng, &[PUBLIC, EXTERNAL[0], EXTERNAL[1]]),
+        );
         let privileges = some(self.rng, self.objects[at].kind.privileges);
         let only_option = from != PUBLIC && self.rng.u8(..4) == 0;
-        let with_columns = if *self.objects[at].kind == TABLE { at..=at + 2 } else { at..=at };
+        let with_columns = if *self.objects[at].kind == TABLE {
+            at..=at + 2
+        } else {
+            at..=at
+        };
         let mut reached = Vec::from_iter(with_columns);
         reached.extend(self.partitions_of(&reached));
         if let Some((table, _)) = self.objects[at].column.filter(|_| !only_option) {
-            self.wishes.outweighing.extend(privileges.iter().map(|it| (from.to_owned(), table, it.to_string(), false)));
+            self.wishes.outweighing.extend(
+                privileges
+                    .iter()
+                    .map(|it| (from.to_owned(), table, it.to_string(), false)),
+            );
         }
-        for (at, privilege) in
-            reached.into_iter().flat_map(|at| privileges.iter().map(move |privilege| (at, privilege)))
+        for (at, privilege) in reached
+            .into_iter()
+            .flat_map(|at| privileges.iter().map(move |privilege| (at, privilege)))
         {
-            let rights = [true, only_option].map(|option| (from.to_owned(), at, privilege.to_string(), option));
+            let rights = [true, only_option]
+                .map(|option| (from.to_owned(), at, privilege.to_string(), option));
             self.wishes.revoked.extend(rights);
         }
         let mut rule = self.rule(at, &privileges);
@@ -87,7 +117,10 @@ impl Maker<'_> {
     }
 
     fn grant(&mut self) -> Option<Value> {
-        let to = pick(self.rng, &[&MANAGED[..], &MANAGED, &EXTERNAL, &[PUBLIC]].concat());
+        let to = pick(
+            self.rng,
+            &[&MANAGED[..], &MANAGED, &EXTERNAL, &[PUBLIC]].concat(),
+        );
         let (at, option) = (self.object(), to != PUBLIC && self.rng.u8(..3) == 0);
         let (objects, object) = (self.objects, &self.objects[at]);
         let privileges = some(self.rng, object.kind.privileges);
@@ -95,12 +128,22 @@ impl Maker<'_> {
         (rule["to"], rule["grant_option"]) = (json!(to), json!(option));
         let (mut reached, mut future) = (vec![at], Vec::new());
         if [TABLE, SEQUENCE, ROUTINE, TYPE].contains(object.kind) && self.rng.u8(..3) == 0 {
-            let schemas = if self.rng.u8(..4) == 0 { SCHEMAS[..2].to_vec() } else { vec![object.schema?] };
-            let is_reached =
-                |other: &Object| other.kind == object.kind && schemas.iter().any(|&one| other.schema == Some(one));
-            reached = (0..objects.len()).filter(|&other| is_reached(&objects[other])).collect();
-            rule[object.kind.key] =
-                json!(if let [one] = schemas[..] { format!("{}.*", quote(one)) } else { "*.*".to_owned() });
+            let schemas = if self.rng.u8(..4) == 0 {
+                SCHEMAS[..2].to_vec()
+            } else {
+                vec![object.schema?]
+            };
+            let is_reached = |other: &Object| {
+                other.kind == object.kind && schemas.iter().any(|&one| other.schema == Some(one))
+            };
+            reached = (0..objects.len())
+                .filter(|&other| is_reached(&objects[other]))
+                .collect();
+            rule[object.kind.key] = json!(if let [one] = schemas[..] {
+                format!("{}.*", quote(one))
+            } else {
+                "*.*".to_owned()
+            });
             if self.rng.bool() {
                 let creator = pick(self.rng, &OWNERS);
                 (rule["future"], rule["created_by"]) = (json!(true), json!(creator));
@@ -123,17 +166,36 @@ impl Maker<'_> {
         if self.wishes.revoked.iter().any(clashes) {
             return None;
         }
-        for (privilege, option) in privileges.iter().flat_map(|privilege| [(privilege, false), (privilege, option)]) {
-            self.wishes.granted.extend(reached.iter().map(|&at| (to.to_owned(), at, privilege.to_string(), option)));
-            self.wishes.future.extend(future.iter().map(|&(creator, schema)| {
-                (creator.into(), schema.into(), object.kind.key.into(), to.into(), privilege.to_string(), option)
-            }));
+        for (privilege, option) in privileges
+            .iter()
+            .flat_map(|privilege| [(privilege, false), (privilege, option)])
+        {
+            self.wishes.granted.extend(
+                reached
+                    .iter()
+                    .map(|&at| (to.to_owned(), at, privilege.to_string(), option)),
+            );
+            self.wishes
+                .future
+                .extend(future.iter().map(|&(creator, schema)| {
+                    (
+                        creator.into(),
+                        schema.into(),
+                        object.kind.key.into(),
+                        to.into(),
+                        privilege.to_string(),
+                        option,
+                    )
+                }));
         }
         Some(rule)
     }
 
     fn owner(&mut self) -> Option<Value> {
-        let (at, heir) = (self.object(), pick(self.rng, &[&OWNERS[..], &OWNERS, &MANAGED].concat()));
+        let (at, heir) = (
+            self.object(),
+            pick(self.rng, &[&OWNERS[..], &OWNERS, &MANAGED].concat()),
+        );
         let object = &self.objects[at];
         if object.column.is_some() || self.wishes.owners.contains_key(&at) {
             return None;
@@ -143,19 +205,36 @@ impl Maker<'_> {
     }
 
     fn roles(&mut self, major: u32) -> Map<String, Value> {
-        let external = EXTERNAL.iter().chain(&OWNERS).map(|role| (role.to_string(), json!({ "external": true })));
+        let external = EXTERNAL
+            .iter()
+            .chain(&OWNERS)
+            .map(|role| (role.to_string(), json!({ "external": true })));
         let (mut roles, ranks): (Map<_, _>, _) = (external.collect(), ranks(self.rng));
-        for (at, &member) in ranks.iter().enumerate().filter(|(_, role)| MANAGED.contains(role)) {
+        for (at, &member) in ranks
+            .iter()
+            .enumerate()
+            .filter(|(_, role)| MANAGED.contains(role))
+        {
             let mut member_of = Vec::new();
-            for &role in ranks[at + 1..].iter().filter(|role| !UNDECLARED.contains(role)) {
+            for &role in ranks[at + 1..]
+                .iter()
+                .filter(|role| !UNDECLARED.contains(role))
+            {
                 let mut rarely = || self.rng.u8(..4) == 0;
                 if rarely() {
-                    let [admin, inherit, set] = [rarely(), major < 16 || !rarely(), major < 16 || !rarely()];
+                    let [admin, inherit, set] =
+                        [rarely(), major < 16 || !rarely(), major < 16 || !rarely()];
                     member_of.push(match major {
-                        16.. => json!({ "role": role, "admin": admin, "inherit": inherit, "set": set }),
+                        16.. => {
+                            json!({ "role": role, "admin": admin, "inherit": inherit, "set": set })
+                        }
                         _ => json!({ "role": role, "admin": admin }),
                     });
-                    self.wishes.memberships.insert((member.to_owned(), role.to_owned(), [admin, inherit, set]));
+                    self.wishes.memberships.insert((
+                        member.to_owned(),
+                        role.to_owned(),
+                        [admin, inherit, set],
+                    ));
                 }
             }
             roles.insert(member.to_owned(), json!({ "member_of": member_of }));

@@ -46,7 +46,12 @@ pub const TABLE: Kind = Kind {
     privileges: &["select", "insert", "update", "delete"],
     catalog: "SELECT relowner, coalesce(relacl, acldefault('r', relowner)) FROM pg_class WHERE oid = regclass",
 };
-pub const COLUMN: Kind = Kind { judge: "column", privileges: &["select", "insert", "update"], catalog: "", ..TABLE };
+pub const COLUMN: Kind = Kind {
+    judge: "column",
+    privileges: &["select", "insert", "update"],
+    catalog: "",
+    ..TABLE
+};
 pub const SEQUENCE: Kind = Kind {
     key: "sequences",
     keyword: "SEQUENCE",
@@ -113,28 +118,74 @@ impl Object {
 
     /// What stands between GRANT and TO.
     pub fn clause(&self, privileges: &[&str]) -> String {
-        let column = self.column.map(|(_, column)| format!(" ({})", quote(column))).unwrap_or_default();
-        let privileges: Vec<_> = privileges.iter().map(|privilege| format!("{privilege}{column}")).collect();
-        format!("{} ON {} {}", privileges.join(", "), self.kind.keyword, self.name)
+        let column = self
+            .column
+            .map(|(_, column)| format!(" ({})", quote(column)))
+            .unwrap_or_default();
+        let privileges: Vec<_> = privileges
+            .iter()
+            .map(|privilege| format!("{privilege}{column}"))
+            .collect();
+        format!(
+            "{} ON {} {}",
+            privileges.join(", "),
+            self.kind.keyword,
+            self.name
+        )
     }
 
     pub fn hand_over(&self, heir: &str) -> String {
-        format!("ALTER {} {} OWNER TO {}", self.kind.keyword.trim_start_matches("FOREIGN "), self.name, quote(heir))
+        format!(
+            "ALTER {} {} OWNER TO {}",
+            self.kind.keyword.trim_start_matches("FOREIGN "),
+            self.name,
+            quote(heir)
+        )
     }
 }
 
 /// What each schema holds: its kind, name, arguments, and how it is made. A partition follows its table.
 const CONTENTS: [(&Kind, &str, &str, &str); 10] = [
     (&TABLE, "t", "", "TABLE {} (a int, \"B c\" int)"),
-    (&TABLE, "T", "", "TABLE {} (a int, \"B c\" int) PARTITION BY LIST (a)"),
-    (&TABLE, PARTITION, "", "TABLE {} PARTITION OF {schema}.\"T\" FOR VALUES IN (1)"),
-    (&TABLE, "v';--", "", "VIEW {} AS SELECT 1 AS a, 2 AS \"B c\""),
+    (
+        &TABLE,
+        "T",
+        "",
+        "TABLE {} (a int, \"B c\" int) PARTITION BY LIST (a)",
+    ),
+    (
+        &TABLE,
+        PARTITION,
+        "",
+        "TABLE {} PARTITION OF {schema}.\"T\" FOR VALUES IN (1)",
+    ),
+    (
+        &TABLE,
+        "v';--",
+        "",
+        "VIEW {} AS SELECT 1 AS a, 2 AS \"B c\"",
+    ),
     (&SEQUENCE, "select", "", "SEQUENCE {}"),
     (&TYPE, "mood", "", "TYPE {} AS ENUM ('ok')"),
     (&TYPE, "D", "", "DOMAIN {} AS int"),
-    (&ROUTINE, "f", "(int4)", "FUNCTION {} RETURNS int LANGUAGE sql AS 'SELECT 1'"),
-    (&ROUTINE, "f", "(plain.mood, varchar[])", "FUNCTION {} RETURNS int LANGUAGE sql AS 'SELECT 1'"),
-    (&ROUTINE, "p(", "()", "PROCEDURE {} LANGUAGE sql AS 'SELECT 1'"),
+    (
+        &ROUTINE,
+        "f",
+        "(int4)",
+        "FUNCTION {} RETURNS int LANGUAGE sql AS 'SELECT 1'",
+    ),
+    (
+        &ROUTINE,
+        "f",
+        "(plain.mood, varchar[])",
+        "FUNCTION {} RETURNS int LANGUAGE sql AS 'SELECT 1'",
+    ),
+    (
+        &ROUTINE,
+        "p(",
+        "()",
+        "PROCEDURE {} LANGUAGE sql AS 'SELECT 1'",
+    ),
 ];
 
 pub fn objects() -> Vec<Object> {
@@ -147,12 +198,24 @@ pub fn objects() -> Vec<Object> {
         parent: None,
         create,
     };
-    let server = "CREATE FOREIGN DATA WRAPPER w; CREATE SERVER \"Far\" FOREIGN DATA WRAPPER w".to_owned();
-    let mut objects = vec![plain(&WHOLE_DATABASE, None, DATABASE, String::new()), plain(&SERVER, None, "Far", server)];
+    let server =
+        "CREATE FOREIGN DATA WRAPPER w; CREATE SERVER \"Far\" FOREIGN DATA WRAPPER w".to_owned();
+    let mut objects = vec![
+        plain(&WHOLE_DATABASE, None, DATABASE, String::new()),
+        plain(&SERVER, None, "Far", server),
+    ];
     for schema in SCHEMAS {
-        objects.push(plain(&SCHEMA, Some(schema), schema, format!("CREATE SCHEMA {}", quote(schema))));
+        objects.push(plain(
+            &SCHEMA,
+            Some(schema),
+            schema,
+            format!("CREATE SCHEMA {}", quote(schema)),
+        ));
         for (kind, own, arguments, create) in CONTENTS {
-            let (at, name) = (objects.len(), format!("{}.{}{arguments}", quote(schema), quote(own)));
+            let (at, name) = (
+                objects.len(),
+                format!("{}.{}{arguments}", quote(schema), quote(own)),
+            );
             let object = |kind, column, place: usize, create| Object {
                 kind,
                 schema: Some(schema),
@@ -162,11 +225,18 @@ pub fn objects() -> Vec<Object> {
                 parent: (own == PARTITION).then(|| place - TABLE_PARTS),
                 create,
             };
-            let create = create.replace("{schema}", &quote(schema)).replace("{}", &name);
+            let create = create
+                .replace("{schema}", &quote(schema))
+                .replace("{}", &name);
             objects.push(object(kind, None, at, format!("CREATE {create}")));
             if *kind == TABLE {
                 for column in ["a", "B c"] {
-                    objects.push(object(&COLUMN, Some((at, column)), objects.len(), String::new()));
+                    objects.push(object(
+                        &COLUMN,
+                        Some((at, column)),
+                        objects.len(),
+                        String::new(),
+                    ));
                 }
             }
         }

@@ -26,10 +26,16 @@ impl Newcomer {
         let mut last = original.clone();
         for statement in damage {
             self.sql(statement);
-            assert!(std::mem::replace(&mut last, self.access()) != last, "`{statement}` changes nothing");
+            assert!(
+                std::mem::replace(&mut last, self.access()) != last,
+                "`{statement}` changes nothing"
+            );
         }
         self.project.run(0, "apply --yes --allow all");
-        assert_eq!(Vec::from_iter(self.access().symmetric_difference(&original)), [""; 0]);
+        assert_eq!(
+            Vec::from_iter(self.access().symmetric_difference(&original)),
+            [""; 0]
+        );
     }
 }
 
@@ -127,7 +133,10 @@ fn a_shape_that_repeats_is_written_once_and_in_a_stable_order() {
             order.iter().map(tenant).collect::<String>()
         ));
         let policy = shop.adopt("import --target app --patterns").stdout;
-        let portable = policy.lines().skip(1).filter(|line| !line.contains("identity:"));
+        let portable = policy
+            .lines()
+            .skip(1)
+            .filter(|line| !line.contains("identity:"));
         portable.map(|line| format!("{line}\n")).collect::<String>()
     };
     let policy = import([1, 2, 3, 4]);
@@ -147,14 +156,21 @@ fn a_pattern_is_written_only_where_a_default_shows_that_it_is_meant() {
         "CREATE ROLE ann; {} ALTER DEFAULT PRIVILEGES IN SCHEMA tenant_1 GRANT SELECT ON TABLES TO tenant_1_ro",
         [1, 2, 3].map(tenant).concat()
     ));
-    shop.adopt("import").prints("identity:").prints("future: true");
+    shop.adopt("import")
+        .prints("identity:")
+        .prints("future: true");
     shop.sql(
         "CREATE TABLE tenant_1.later (); CREATE TABLE tenant_2.later (); CREATE SCHEMA tenant_4;
          ALTER TABLE tenant_2.later OWNER TO ann",
     );
     shop.project.run(0, "plan --exit-code");
-    shop.survives(&["REVOKE SELECT ON tenant_1.later FROM tenant_1_ro", "GRANT SELECT ON tenant_2.later TO PUBLIC"]);
-    shop.adopt("import --patterns").says("created later").says("public on tables tenant_3.*");
+    shop.survives(&[
+        "REVOKE SELECT ON tenant_1.later FROM tenant_1_ro",
+        "GRANT SELECT ON tenant_2.later TO PUBLIC",
+    ]);
+    shop.adopt("import --patterns")
+        .says("created later")
+        .says("public on tables tenant_3.*");
 }
 
 #[test]
@@ -166,9 +182,10 @@ fn partitions_follow_their_table_only_where_it_shows_all_that_they_do_and_may_go
         )
     };
     let tables = ["open", "secured", "closed", "partly"];
-    for default in
-        ["", "ALTER DEFAULT PRIVILEGES FOR ROLE maker IN SCHEMA public GRANT SELECT ON TABLES TO ann, PUBLIC"]
-    {
+    for default in [
+        "",
+        "ALTER DEFAULT PRIVILEGES FOR ROLE maker IN SCHEMA public GRANT SELECT ON TABLES TO ann, PUBLIC",
+    ] {
         let shop = Newcomer::start(&format!(
             "CREATE ROLE ann; CREATE ROLE maker; {} ALTER TABLE secured ENABLE ROW LEVEL SECURITY;
              GRANT SELECT ON open, open_1, open_2, secured, secured_1, secured_2, closed_1, partly, partly_1 TO ann, PUBLIC;
@@ -181,7 +198,9 @@ fn partitions_follow_their_table_only_where_it_shows_all_that_they_do_and_may_go
             "REVOKE SELECT ON open_1, secured_1, closed_1, partly_1 FROM ann, PUBLIC",
         ]);
         for name in tables {
-            shop.sql(&format!("DROP TABLE {name}_1, {name}_2; CREATE TABLE {name}_3 PARTITION OF {name} DEFAULT"));
+            shop.sql(&format!(
+                "DROP TABLE {name}_1, {name}_2; CREATE TABLE {name}_3 PARTITION OF {name} DEFAULT"
+            ));
         }
         shop.project.run(0, "apply --yes");
         let opened =
@@ -192,9 +211,12 @@ fn partitions_follow_their_table_only_where_it_shows_all_that_they_do_and_may_go
 
 #[test]
 fn a_pattern_for_schemas_is_not_so_short_that_it_would_find_strangers() {
-    let tenant = |n| format!("CREATE SCHEMA s{n}; CREATE ROLE s{n}_ro; GRANT USAGE ON SCHEMA s{n} TO s{n}_ro;");
+    let tenant = |n| {
+        format!("CREATE SCHEMA s{n}; CREATE ROLE s{n}_ro; GRANT USAGE ON SCHEMA s{n} TO s{n}_ro;")
+    };
     let shop = Newcomer::start(&[1, 2, 3].map(tenant).concat());
-    shop.adopt("import --patterns").prints("for_schemas: [s1, s2, s3]");
+    shop.adopt("import --patterns")
+        .prints("for_schemas: [s1, s2, s3]");
 }
 
 #[test]
@@ -204,10 +226,18 @@ fn chosen_roles_are_adopted_and_the_rest_left_alone() {
          GRANT SELECT ON t TO app_web, others",
     );
     let policy = shop.adopt("import --role app_*").stdout;
-    assert!(!policy.contains("to: others") && !policy.contains("revoke") && !policy.contains("owners"), "{policy}");
+    assert!(
+        !policy.contains("to: others") && !policy.contains("revoke") && !policy.contains("owners"),
+        "{policy}"
+    );
     shop.sql("GRANT DELETE ON t TO others, PUBLIC");
-    shop.survives(&["GRANT DELETE ON t TO app_jobs", "REVOKE others FROM app_web"]);
-    shop.project.run(1, "import --role app_wbe").says("did you mean `app_web`?");
+    shop.survives(&[
+        "GRANT DELETE ON t TO app_jobs",
+        "REVOKE others FROM app_web",
+    ]);
+    shop.project
+        .run(1, "import --role app_wbe")
+        .says("did you mean `app_web`?");
 }
 
 #[test]
@@ -217,15 +247,26 @@ fn a_providers_roles_are_managed_only_where_they_are_the_users_own() {
          GRANT pg_monitor TO admin; CREATE TABLE t (); GRANT SELECT ON t TO anon"
     ));
     shop.adopt("import").prints("anon: { login: false }");
-    shop.project = Project::new("").with("DATABASE_URL", &shop.server.url("admin", PASSWORD, "shop"));
-    let hosted = shop.adopt("import").says("exact names: anon, supabase_admin");
-    assert!(!hosted.prints("admin: { external: true, member_of: [pg_monitor] }").stdout.contains("anon: {"));
-    shop.adopt("import --role anon").prints("anon: { login: false }");
+    shop.project =
+        Project::new("").with("DATABASE_URL", &shop.server.url("admin", PASSWORD, "shop"));
+    let hosted = shop
+        .adopt("import")
+        .says("exact names: anon, supabase_admin");
+    assert!(
+        !hosted
+            .prints("admin: { external: true, member_of: [pg_monitor] }")
+            .stdout
+            .contains("anon: {")
+    );
+    shop.adopt("import --role anon")
+        .prints("anon: { login: false }");
 }
 
 #[test]
 fn an_import_needs_to_know_its_system() {
-    Project::new("").run(1, "import").says("regrant import postgres|snowflake|juju");
+    Project::new("")
+        .run(1, "import")
+        .says("regrant import postgres|snowflake|juju");
 }
 
 #[test]

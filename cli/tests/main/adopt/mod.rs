@@ -20,7 +20,10 @@ impl Newcomer {
         let server = Server::start().unwrap();
         server.psql("postgres", "CREATE DATABASE shop").unwrap();
         server.psql("shop", sql).unwrap();
-        Self { project: Project::new("not a policy").with("DATABASE_URL", &server.admin_url("shop")), server }
+        Self {
+            project: Project::new("not a policy").with("DATABASE_URL", &server.admin_url("shop")),
+            server,
+        }
     }
 
     fn sql(&self, script: &str) -> String {

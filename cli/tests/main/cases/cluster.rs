@@ -27,7 +27,9 @@ pub struct Access {
 impl Cluster {
     pub fn start() -> Self {
         let server = Server::start_with(Options::default().log_statements()).unwrap();
-        server.psql("postgres", &format!("CREATE DATABASE {DATABASE}")).unwrap();
+        server
+            .psql("postgres", &format!("CREATE DATABASE {DATABASE}"))
+            .unwrap();
         Self { server }
     }
 
@@ -54,13 +56,20 @@ impl Cluster {
     /// The expressions that are false, null or an error, as one is when its role does not exist.
     pub fn untrue<'a>(&self, database: &str, expressions: &[&'a str]) -> Vec<&'a str> {
         // Over TCP, because `inet_server_port()` is null on a socket.
-        let mut script = format!("\\setenv PGPASSWORD {PASSWORD}\n\\connect - - 127.0.0.1\n\\set ON_ERROR_STOP off\n");
+        let mut script = format!(
+            "\\setenv PGPASSWORD {PASSWORD}\n\\connect - - 127.0.0.1\n\\set ON_ERROR_STOP off\n"
+        );
         for (number, expression) in expressions.iter().enumerate() {
             script += &format!("WITH acl AS ({ACL}) SELECT {number} WHERE ({expression});\n");
         }
         let rows = self.server.psql(database, &script).unwrap();
         let held: BTreeSet<usize> = rows.lines().map(|number| number.parse().unwrap()).collect();
-        expressions.iter().enumerate().filter(|(number, _)| !held.contains(number)).map(|(_, text)| *text).collect()
+        expressions
+            .iter()
+            .enumerate()
+            .filter(|(number, _)| !held.contains(number))
+            .map(|(_, text)| *text)
+            .collect()
     }
 
     pub fn access(&self, grantors: Grantors) -> Access {
@@ -76,7 +85,10 @@ impl Cluster {
                     'inherit', max(to_jsonb(m) ->> 'inherit_option'), 'set', max(to_jsonb(m) ->> 'set_option') {grantor}
              FROM pg_auth_members m GROUP BY member, roleid {grantor};\n"
         );
-        for database in self.sql("SELECT quote_ident(datname) FROM pg_database WHERE NOT datistemplate").lines() {
+        for database in self
+            .sql("SELECT quote_ident(datname) FROM pg_database WHERE NOT datistemplate")
+            .lines()
+        {
             script += &format!(
                 "\\connect {database}
                  SELECT current_database(), kind, object, 'of', owner, 'to', grantee, privilege, bool_or(grantable)
@@ -84,14 +96,18 @@ impl Cluster {
                  FROM ({ACL}) acl GROUP BY kind, object, owner, grantee, privilege {grantor};\n"
             );
         }
-        Access { rows: self.sql(&script).lines().map(str::to_owned).collect(), grantors }
+        Access {
+            rows: self.sql(&script).lines().map(str::to_owned).collect(),
+            grantors,
+        }
     }
 
     /// The rows of access that have gone (`-`) or come (`+`) since `before`.
     pub fn changes_since(&self, before: &Access) -> Vec<String> {
         let now = self.access(before.grantors).rows;
         let gone = before.rows.difference(&now).map(|row| format!("-{row}"));
-        gone.chain(now.difference(&before.rows).map(|row| format!("+{row}"))).collect()
+        gone.chain(now.difference(&before.rows).map(|row| format!("+{row}")))
+            .collect()
     }
 
     /// The statements that the server receives during `action`, each on one line and without comments.
@@ -105,7 +121,10 @@ impl Cluster {
         for batch in entry.captures_iter(&log[start..]) {
             let batch = batch.unwrap();
             let bare = comment.replace_all(&batch[1], " ");
-            statements.extend(bare.split(';').map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")));
+            statements.extend(
+                bare.split(';')
+                    .map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")),
+            );
         }
         statements.retain(|statement| !statement.is_empty());
         statements

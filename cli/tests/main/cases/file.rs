@@ -4,8 +4,19 @@ use std::collections::BTreeMap;
 
 use regrant_testcontainers::postgres::ADMIN;
 
-const SECTIONS: &[&str] =
-    &["policy", "roundtrip", "sql", "allow", "refused", "never", "damage", "reference", "after", "expect", "unlisted"];
+const SECTIONS: &[&str] = &[
+    "policy",
+    "roundtrip",
+    "sql",
+    "allow",
+    "refused",
+    "never",
+    "damage",
+    "reference",
+    "after",
+    "expect",
+    "unlisted",
+];
 
 pub struct Case {
     pub min_version: u32,
@@ -31,8 +42,13 @@ impl Case {
             panic!("the first section must be setup")
         };
 
-        let mut case =
-            Self { min_version: 0, login: ADMIN.to_owned(), env: Vec::new(), setup: setup.clone(), steps: Vec::new() };
+        let mut case = Self {
+            min_version: 0,
+            login: ADMIN.to_owned(),
+            env: Vec::new(),
+            setup: setup.clone(),
+            steps: Vec::new(),
+        };
         for line in entries(head) {
             match line.split_once(": ") {
                 Some(("min_version", major)) => case.min_version = major.parse().unwrap(),
@@ -42,12 +58,21 @@ impl Case {
             }
         }
         for (heading, body) in sections {
-            assert!(SECTIONS.contains(heading) || heading.starts_with("expect "), "unknown section: {heading}");
+            assert!(
+                SECTIONS.contains(heading) || heading.starts_with("expect "),
+                "unknown section: {heading}"
+            );
             if matches!(*heading, "policy" | "roundtrip") {
                 case.steps.push(Step::new());
             }
-            let step = case.steps.last_mut().unwrap_or_else(|| panic!("{heading} comes before any step"));
-            assert!(step.insert((*heading).to_owned(), body.clone()).is_none(), "a step has {heading} twice");
+            let step = case
+                .steps
+                .last_mut()
+                .unwrap_or_else(|| panic!("{heading} comes before any step"));
+            assert!(
+                step.insert((*heading).to_owned(), body.clone()).is_none(),
+                "a step has {heading} twice"
+            );
         }
         assert!(!case.steps.is_empty(), "the case has no step");
         case
@@ -56,10 +81,15 @@ impl Case {
 
 /// The lines that are neither blank nor comments.
 pub fn entries(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter(|line| !line.starts_with('#')).map(str::trim).filter(|line| !line.is_empty())
+    text.lines()
+        .filter(|line| !line.starts_with('#'))
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
 }
 
 fn variable(pair: &str) -> (String, String) {
-    let (name, value) = pair.split_once('=').unwrap_or_else(|| panic!("{pair} is not NAME=VALUE"));
+    let (name, value) = pair
+        .split_once('=')
+        .unwrap_or_else(|| panic!("{pair} is not NAME=VALUE"));
     (name.to_owned(), value.to_owned())
 }

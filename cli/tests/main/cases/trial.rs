@@ -32,7 +32,13 @@ impl<'a> Trial<'a> {
     pub fn run(case: &'a Case, cluster: &'a Cluster) -> String {
         cluster.sql(&case.setup);
         let url = cluster.admit(&case.login);
-        let mut trial = Self { case, cluster, url, folder: TempDir::new().unwrap(), transcript: String::new() };
+        let mut trial = Self {
+            case,
+            cluster,
+            url,
+            folder: TempDir::new().unwrap(),
+            transcript: String::new(),
+        };
         for (number, step) in (1..).zip(&case.steps) {
             println!("step {number}");
             trial.transcript += &format!("=== step {number}\n");
@@ -43,7 +49,9 @@ impl<'a> Trial<'a> {
 
     fn step(&mut self, step: &Step) {
         self.by_hand(step, "sql");
-        let Some(policy) = step.get("policy") else { return self.roundtrip(step) };
+        let Some(policy) = step.get("policy") else {
+            return self.roundtrip(step);
+        };
         self.write_policy(policy);
         match step.get("refused") {
             Some(words) => self.refusal(step, words),
@@ -59,22 +67,45 @@ impl<'a> Trial<'a> {
         self.record("plan --format script", &script.stdout);
         self.assert_same(&before, "plan changed access");
 
-        let statements = self.cluster.statements_during(|| drop(self.apply(DONE, step)));
-        assert!(!statements.is_empty(), "the server logged no statement during apply");
+        let statements = self
+            .cluster
+            .statements_during(|| drop(self.apply(DONE, step)));
+        assert!(
+            !statements.is_empty(),
+            "the server logged no statement during apply"
+        );
         for pattern in entries(step.get("never").map_or("", String::as_str)) {
             let forbidden = Regex::new(&format!("(?i){pattern}")).unwrap();
             for statement in &statements {
-                assert!(!forbidden.is_match(statement).unwrap(), "must never run: {statement}");
+                assert!(
+                    !forbidden.is_match(statement).unwrap(),
+                    "must never run: {statement}"
+                );
             }
         }
 
         self.by_hand(step, "after");
         self.assert_expectations(step);
-        let settled = if step.contains_key("unlisted") { INCOMPLETE } else { DONE };
+        let settled = if step.contains_key("unlisted") {
+            INCOMPLETE
+        } else {
+            DONE
+        };
         let plan = self.regrant(settled, &["plan", "--exit-code"]);
-        for role in step.get("unlisted").into_iter().flat_map(|roles| roles.split_whitespace()) {
-            let is_named = plan.stdout.lines().any(|line| line.contains("incomplete:") && line.contains(role));
-            assert!(is_named, "{role} is not named as unlisted:\n{}", plan.stdout);
+        for role in step
+            .get("unlisted")
+            .into_iter()
+            .flat_map(|roles| roles.split_whitespace())
+        {
+            let is_named = plan
+                .stdout
+                .lines()
+                .any(|line| line.contains("incomplete:") && line.contains(role));
+            assert!(
+                is_named,
+                "{role} is not named as unlisted:\n{}",
+                plan.stdout
+            );
         }
     }
 
@@ -83,7 +114,10 @@ impl<'a> Trial<'a> {
         let message = self.apply(FAILED, step).stderr;
         self.assert_same(&before, "a refused apply changed access");
         for word in words.split_whitespace() {
-            assert!(message.contains(word), "the error does not name {word}:\n{message}");
+            assert!(
+                message.contains(word),
+                "the error does not name {word}:\n{message}"
+            );
         }
         self.record("apply is refused", &message);
     }
@@ -96,7 +130,10 @@ impl<'a> Trial<'a> {
         self.regrant(DONE, &["plan", "--exit-code"]);
         self.assert_same(&original, "import or plan changed access");
         self.by_hand(step, "damage");
-        assert!(!self.cluster.changes_since(&original).is_empty(), "the damage changes nothing");
+        assert!(
+            !self.cluster.changes_since(&original).is_empty(),
+            "the damage changes nothing"
+        );
         self.converge(step);
         self.assert_same(&original, "access was not restored");
     }
@@ -110,8 +147,14 @@ impl<'a> Trial<'a> {
     fn assert_expectations(&self, step: &Step) {
         for (heading, body) in step {
             if let ("expect", database) = heading.split_once(' ').unwrap_or((heading, DATABASE)) {
-                let untrue = self.cluster.untrue(database, &entries(body).collect::<Vec<_>>());
-                assert!(untrue.is_empty(), "not true in {database}:\n{}", untrue.join("\n"));
+                let untrue = self
+                    .cluster
+                    .untrue(database, &entries(body).collect::<Vec<_>>());
+                assert!(
+                    untrue.is_empty(),
+                    "not true in {database}:\n{}",
+                    untrue.join("\n")
+                );
             }
         }
     }
@@ -127,7 +170,12 @@ impl<'a> Trial<'a> {
     }
 
     fn apply(&self, status: i32, step: &Step) -> Printed {
-        let hazards = step.get("allow").map_or("all", String::as_str).split_whitespace().collect::<Vec<_>>().join(",");
+        let hazards = step
+            .get("allow")
+            .map_or("all", String::as_str)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(",");
         let mut arguments = vec!["apply", "--yes"];
         if !hazards.is_empty() {
             arguments.extend(["--allow", &hazards]);
@@ -139,13 +187,29 @@ impl<'a> Trial<'a> {
     fn regrant(&self, status: i32, arguments: &[&str]) -> Printed {
         let mut command = Command::new(env!("CARGO_BIN_EXE_regrant"));
         // PGHOST and its kin could lead to someone's real server.
-        for (name, _) in env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PG")) {
+        for (name, _) in
+            env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PG"))
+        {
             command.env_remove(name);
         }
-        command.envs(self.case.env.iter().cloned()).env("DATABASE_URL", &self.url).env("NO_COLOR", "1");
-        let output = command.args(arguments).current_dir(&self.folder).stdin(Stdio::null()).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(output.status.code(), Some(status), "regrant {}\n{stdout}{stderr}", arguments.join(" "));
+        command
+            .envs(self.case.env.iter().cloned())
+            .env("DATABASE_URL", &self.url)
+            .env("NO_COLOR", "1");
+        let output = command
+            .args(arguments)
+            .current_dir(&self.folder)
+            .stdin(Stdio::null())
+            .output()
+            .unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(
+            output.status.code(),
+            Some(status),
+            "regrant {}\n{stdout}{stderr}",
+            arguments.join(" ")
+        );
         Printed { stdout, stderr }
     }
 
@@ -157,12 +221,23 @@ impl<'a> Trial<'a> {
     fn portable_transcript(&self) -> String {
         let folder = self.folder.path().canonicalize().unwrap();
         let filters = [
-            (format!(r"(?<=PostgreSQL ){}(\.\d+)?\b", self.cluster.major()), "[version]"),
+            (
+                format!(r"(?<=PostgreSQL ){}(\.\d+)?\b", self.cluster.major()),
+                "[version]",
+            ),
             (format!(r"\b{}\b", self.cluster.port()), "[port]"),
-            (fancy_regex::escape(&folder.to_string_lossy()).into_owned(), "[folder]"),
+            (
+                fancy_regex::escape(&folder.to_string_lossy()).into_owned(),
+                "[folder]",
+            ),
         ];
-        filters.iter().fold(self.transcript.clone(), |text, (pattern, placeholder)| {
-            Regex::new(pattern).unwrap().replace_all(&text, *placeholder).into_owned()
-        })
+        filters
+            .iter()
+            .fold(self.transcript.clone(), |text, (pattern, placeholder)| {
+                Regex::new(pattern)
+                    .unwrap()
+                    .replace_all(&text, *placeholder)
+                    .into_owned()
+            })
     }
 }

@@ -42,7 +42,11 @@ impl Shop {
     }
 
     fn sql(&self, script: &str) -> String {
-        self.server.psql("postgres", script).unwrap().trim().to_owned()
+        self.server
+            .psql("postgres", script)
+            .unwrap()
+            .trim()
+            .to_owned()
     }
 
     /// The tables that `reporting` can read.

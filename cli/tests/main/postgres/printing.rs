@@ -7,8 +7,15 @@ use crate::project::Project;
 
 /// The lines of a plan that are changes.
 fn changes(plan: &str) -> String {
-    let is_change = |line: &&str| ["  + ", "  - ", "  ~ "].iter().any(|sign| line.starts_with(sign));
-    plan.lines().filter(is_change).map(|line| format!("{}\n", &line[2..])).collect()
+    let is_change = |line: &&str| {
+        ["  + ", "  - ", "  ~ "]
+            .iter()
+            .any(|sign| line.starts_with(sign))
+    };
+    plan.lines()
+        .filter(is_change)
+        .map(|line| format!("{}\n", &line[2..]))
+        .collect()
 }
 
 #[test]
@@ -24,9 +31,14 @@ fn long_runs_are_folded_and_verbose_lists_them() {
     let roles = "reporting:\n      '{schema}_reader': { for_schemas: tenant_* }";
     let rules = "      - { to: reporting, profile: read, schemas: tenant_*, future: true, created_by: postgres }
       - { to: '{schema}_reader', privileges: usage, schemas: tenant_* }\n";
-    shop.write("regrant.yaml", &(POLICY.replace("reporting:", roles) + rules));
+    shop.write(
+        "regrant.yaml",
+        &(POLICY.replace("reporting:", roles) + rules),
+    );
     insta::assert_snapshot!(changes(&shop.run(0, "plan").stdout));
-    let all = shop.run(0, "plan -v").prints("Plan: 181 to grant, 0 to change, 1202 to revoke.");
+    let all = shop
+        .run(0, "plan -v")
+        .prints("Plan: 181 to grant, 0 to change, 1202 to revoke.");
     assert_eq!(changes(&all.stdout).lines().count(), 181 + 1202);
 }
 
@@ -38,11 +50,17 @@ fn a_name_cannot_forge_a_line() {
         r#"CREATE TYPE U&"a""\\\000A  + forged" AS (); CREATE FUNCTION f(int, U&"a""\\\000A  + forged") RETURNS int
            LANGUAGE sql AS 'SELECT 1'; GRANT ALL ON FUNCTION f TO reporting"#,
     );
-    shop.write("regrant.yaml", &POLICY.replace("app:", r#""app\nDROP TABLE t1;":"#));
+    shop.write(
+        "regrant.yaml",
+        &POLICY.replace("app:", r#""app\nDROP TABLE t1;":"#),
+    );
     for arguments in ["validate", "plan", "plan --format script", "apply --yes"] {
         let printed = shop.run(0, arguments).prints(r"app\nDROP TABLE t1;").stdout;
         assert!(!printed.contains(['\x1b', '\u{202e}']), "{printed}");
-        assert!(!printed.contains("\n  + forged") && !printed.contains("\nDROP"), "{printed}");
+        assert!(
+            !printed.contains("\n  + forged") && !printed.contains("\nDROP"),
+            "{printed}"
+        );
     }
     shop.run(0, "plan --exit-code");
 }
@@ -53,23 +71,42 @@ fn the_script_does_what_the_apply_would() {
     shop.sql(&shop.run(0, "plan --format script").stdout);
     assert_eq!(shop.readable(), "t1");
     let script = shop.run(0, "plan --exit-code --format script").stdout;
-    assert!(script.lines().all(|line| line.starts_with("-- ")), "{script}");
+    assert!(
+        script.lines().all(|line| line.starts_with("-- ")),
+        "{script}"
+    );
 }
 
 #[test]
 fn a_failed_login_gets_one_line_that_names_the_target() {
     let shop = Shop::start();
-    let (port, right) = (shop.server.port().to_string(), shop.server.admin_url("postgres"));
+    let (port, right) = (
+        shop.server.port().to_string(),
+        shop.server.admin_url("postgres"),
+    );
     let fail = |url: &str| {
         let project = Project::new(&POLICY.replace("app:", "app:\n    url_env: URL"));
-        let printed = if url.is_empty() { project } else { project.with("URL", url) }.run(1, "plan");
+        let printed = if url.is_empty() {
+            project
+        } else {
+            project.with("URL", url)
+        }
+        .run(1, "plan");
         assert_eq!(printed.stdout, "");
         printed.stderr.replace(&port, "[port]")
     };
-    let mut errors = vec![fail(""), fail(&shop.server.url("postgres", "wrong", "postgres"))];
+    let mut errors = vec![
+        fail(""),
+        fail(&shop.server.url("postgres", "wrong", "postgres")),
+    ];
     errors.push(fail(&shop.server.admin_url("nowhere")));
     drop(shop);
     // The system's number for a refused connection is not the same everywhere.
-    errors.push(Regex::new(r" \(os error \d+\)").unwrap().replace(&fail(&right), "").into_owned());
+    errors.push(
+        Regex::new(r" \(os error \d+\)")
+            .unwrap()
+            .replace(&fail(&right), "")
+            .into_owned(),
+    );
     insta::assert_snapshot!(errors.concat());
 }

@@ -23,9 +23,20 @@ impl Terminal {
         let ours = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
         grantpt(&ours).and_then(|()| unlockpt(&ours)).unwrap();
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let theirs = || rustix::fs::open(ptsname(&ours, []).unwrap(), flags, Mode::empty()).unwrap();
-        let child = command.env("TERM", "xterm").stdin(theirs()).stdout(theirs()).stderr(theirs()).spawn().unwrap();
-        Self { child, keyboard: ours.into(), screen: Vec::new() }
+        let theirs =
+            || rustix::fs::open(ptsname(&ours, []).unwrap(), flags, Mode::empty()).unwrap();
+        let child = command
+            .env("TERM", "xterm")
+            .stdin(theirs())
+            .stdout(theirs())
+            .stderr(theirs())
+            .spawn()
+            .unwrap();
+        Self {
+            child,
+            keyboard: ours.into(),
+            screen: Vec::new(),
+        }
     }
 
     fn at_prompt(command: Command) -> Self {
@@ -33,7 +44,11 @@ impl Terminal {
         while !terminal.screen.ends_with(PROMPT.as_bytes()) {
             let mut byte = [0];
             let read = terminal.keyboard.read_exact(&mut byte);
-            assert!(read.is_ok(), "no prompt:\n{}", String::from_utf8_lossy(&terminal.screen));
+            assert!(
+                read.is_ok(),
+                "no prompt:\n{}",
+                String::from_utf8_lossy(&terminal.screen)
+            );
             terminal.screen.extend(byte);
         }
         terminal
@@ -53,7 +68,12 @@ impl Terminal {
 #[test]
 fn only_yes_confirms() {
     let shop = Shop::start();
-    for (keys, code, readable) in [("y\n", 1, "t2 t3"), ("\n", 1, "t2 t3"), ("\x04", 1, "t2 t3"), ("yes\n", 0, "t1")] {
+    for (keys, code, readable) in [
+        ("y\n", 1, "t2 t3"),
+        ("\n", 1, "t2 t3"),
+        ("\x04", 1, "t2 t3"),
+        ("yes\n", 0, "t1"),
+    ] {
         let mut terminal = Terminal::at_prompt(shop.command("apply"));
         terminal.keyboard.write_all(keys.as_bytes()).unwrap();
         terminal.ends_with(code);
@@ -73,9 +93,17 @@ fn an_interrupt_at_the_prompt_changes_nothing() {
 #[test]
 fn nobody_is_asked_about_a_refused_or_a_saved_plan() {
     let shop = Shop::start();
-    assert!(!Terminal::open(shop.command("apply --max-revokes 0")).ends_with(1).contains(PROMPT));
+    assert!(
+        !Terminal::open(shop.command("apply --max-revokes 0"))
+            .ends_with(1)
+            .contains(PROMPT)
+    );
     shop.run(0, "plan --out plan.json");
-    assert!(!Terminal::open(shop.command("apply plan.json")).ends_with(0).contains(PROMPT));
+    assert!(
+        !Terminal::open(shop.command("apply plan.json"))
+            .ends_with(0)
+            .contains(PROMPT)
+    );
     assert_eq!(shop.readable(), "t1");
 }
 
@@ -83,7 +111,11 @@ fn nobody_is_asked_about_a_refused_or_a_saved_plan() {
 fn colours_are_for_a_terminal_that_wants_them() {
     let shop = Shop::start();
     let green = "\x1b[32m+ reporting";
-    assert!(Terminal::open(shop.command("plan")).ends_with(0).contains(green));
+    assert!(
+        Terminal::open(shop.command("plan"))
+            .ends_with(0)
+            .contains(green)
+    );
     let mut plain = shop.command("plan");
     plain.env("NO_COLOR", "1");
     assert!(!Terminal::open(plain).ends_with(0).contains(green));

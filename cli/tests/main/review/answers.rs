@@ -20,8 +20,13 @@ fn who_gives_each_path_with_its_rule() {
     );
     let shown = blocks(&manual::read("docs/review.md"), "console").remove(0);
     let mut lines = shown.lines();
-    let printed = estate.run(0, lines.next().unwrap().strip_prefix("$ regrant ").unwrap()).stdout;
-    assert!(lines.skip(1).eq(printed.lines().skip(1)), "docs/review.md should show:\n{printed}");
+    let printed = estate
+        .run(0, lines.next().unwrap().strip_prefix("$ regrant ").unwrap())
+        .stdout;
+    assert!(
+        lines.skip(1).eq(printed.lines().skip(1)),
+        "docs/review.md should show:\n{printed}"
+    );
     let answer = estate.run(0, "who public.t? --format json").json();
     assert_eq!(answer["format_version"], 1);
     assert_eq!(
@@ -32,7 +37,11 @@ fn who_gives_each_path_with_its_rule() {
             "via": "grant", "rule": "regrant.yaml:10",
         })
     );
-    assert!(list(&answer["access"]).iter().any(|access| access["object"] == "public.t2"));
+    assert!(
+        list(&answer["access"])
+            .iter()
+            .any(|access| access["object"] == "public.t2")
+    );
     estate.run(0, "access alice --format csv").prints(
         r#""app","alice","select","public.t1","alice -> analysts -> reporting","table","postgres","true","grant","","","","regrant.yaml:10""#,
     );
@@ -52,19 +61,34 @@ fn columns_closed_schemas_and_superusers_are_marked() {
     estate
         .run(0, "who hr.salaries.id")
         .prints("bob: update on column hr.salaries.id (from update on table hr.salaries;");
-    estate.run(0, "access bob").prints("bob: execute on function pg_catalog.pg_read_file(text)");
+    estate
+        .run(0, "access bob")
+        .prints("bob: execute on function pg_catalog.pg_read_file(text)");
 }
 
 #[test]
 fn a_slip_gets_the_nearest_name() {
     let estate = staff();
     estate.sql("CREATE FUNCTION f(int) RETURNS int LANGUAGE sql AS 'SELECT 1'");
-    estate.run(1, "who hr.salarys").says("no object matches `hr.salarys`").says("did you mean `hr.salaries`?");
-    estate.run(1, "who salaries").says("did you mean `hr.salaries`?");
-    estate.run(1, "who hr.salaries.amount").says("ask about `hr.salaries`");
-    estate.run(0, "who public.f(int4)").prints("alice -> public: execute on function public.f(integer)");
-    estate.run(1, "who public.f(text)").says("did you mean `public.f(integer)`?");
-    estate.run(1, "who \"hr").says("a double quote that is not closed");
+    estate
+        .run(1, "who hr.salarys")
+        .says("no object matches `hr.salarys`")
+        .says("did you mean `hr.salaries`?");
+    estate
+        .run(1, "who salaries")
+        .says("did you mean `hr.salaries`?");
+    estate
+        .run(1, "who hr.salaries.amount")
+        .says("ask about `hr.salaries`");
+    estate
+        .run(0, "who public.f(int4)")
+        .prints("alice -> public: execute on function public.f(integer)");
+    estate
+        .run(1, "who public.f(text)")
+        .says("did you mean `public.f(integer)`?");
+    estate
+        .run(1, "who \"hr")
+        .says("a double quote that is not closed");
     estate.ask(1, "who", "").says("empty");
     estate.run(1, "access alise").says("did you mean `alice`?");
 }
@@ -73,14 +97,26 @@ fn a_slip_gets_the_nearest_name() {
 fn answers_are_about_now_even_if_the_policy_has_drift_or_does_not_fit() {
     let estate = staff();
     let drifted = POLICY.replace("public.t1", "public.t2");
-    for policy in [drifted.clone(), drifted.replace("public.t2", "[public.t2, public.gone]")] {
+    for policy in [
+        drifted.clone(),
+        drifted.replace("public.t2", "[public.t2, public.gone]"),
+    ] {
         estate.write("regrant.yaml", &policy);
-        let access =
-            estate.run(0, "access alice").prints("alice -> analysts -> reporting: select on table public.t1\n");
-        assert!(!access.stdout.contains("select on table public.t2"), "{}", access.stdout);
+        let access = estate
+            .run(0, "access alice")
+            .prints("alice -> analysts -> reporting: select on table public.t1\n");
+        assert!(
+            !access.stdout.contains("select on table public.t2"),
+            "{}",
+            access.stdout
+        );
     }
-    estate.run(0, "who public.t1").prints("warning: there is no table `public.gone`");
+    estate
+        .run(0, "who public.t1")
+        .prints("warning: there is no table `public.gone`");
     estate.run(0, "report --out review.html");
     assert!(estate.read("review.html").contains("drift unknown"));
-    estate.run(1, "report --out regrant.yaml").says("part of the policy");
+    estate
+        .run(1, "report --out regrant.yaml")
+        .says("part of the policy");
 }

@@ -28,40 +28,62 @@ fn a_plan_says_who_gains_and_who_loses() {
             "database": "postgres", "objects": ["public.t1"],
         })
     );
-    estate.run(0, "plan --format markdown").prints("\n- alice, bob lose select on table public.t1\n");
+    estate
+        .run(0, "plan --format markdown")
+        .prints("\n- alice, bob lose select on table public.t1\n");
 }
 
 #[test]
 fn a_revoke_that_another_path_outlasts_is_pointed_out() {
     let estate = staff();
     estate.sql("GRANT SELECT ON t1 TO analysts");
-    assert_eq!(effect(&estate, POLICY), ["alice, bob keep select on table public.t1 (through analysts -> reporting)"]);
+    assert_eq!(
+        effect(&estate, POLICY),
+        ["alice, bob keep select on table public.t1 (through analysts -> reporting)"]
+    );
     estate.sql("REVOKE SELECT ON t1 FROM analysts; GRANT SELECT ON t1 TO bob");
     assert_eq!(
         effect(&estate, &POLICY.replace("[alice, bob]", "[]")),
-        ["alice loses select on table public.t1", "bob keeps select on table public.t1 (by a direct grant)"]
+        [
+            "alice loses select on table public.t1",
+            "bob keeps select on table public.t1 (by a direct grant)"
+        ]
     );
 }
 
 #[test]
 fn a_grant_counts_once_its_schema_can_be_entered() {
     let estate = staff();
-    let closed = format!("{POLICY}      - {{ to: analysts, privileges: select, tables: hr.salaries }}\n");
+    let closed =
+        format!("{POLICY}      - {{ to: analysts, privileges: select, tables: hr.salaries }}\n");
     estate.write("regrant.yaml", &closed);
-    estate.run(0, "apply --yes").prints("Effect on logins in app: none");
+    estate
+        .run(0, "apply --yes")
+        .prints("Effect on logins in app: none");
     assert_eq!(
-        effect(&estate, &format!("{closed}      - {{ to: analysts, privileges: usage, schemas: hr }}\n")),
-        ["alice, bob gain usage on schema hr", "alice, bob gain select on table hr.salaries"]
+        effect(
+            &estate,
+            &format!("{closed}      - {{ to: analysts, privileges: usage, schemas: hr }}\n")
+        ),
+        [
+            "alice, bob gain usage on schema hr",
+            "alice, bob gain select on table hr.salaries"
+        ]
     );
 }
 
 #[test]
 fn narrowing_a_table_to_a_column_gains_nothing() {
-    let policy = POLICY.replace("public.t1", "public.t3").replace(", carol", "");
+    let policy = POLICY
+        .replace("public.t1", "public.t3")
+        .replace(", carol", "");
     let estate = Estate::start(&format!("{STAFF} CREATE TABLE t3 (a int, b int)"), &policy);
     estate.run(0, "apply --yes");
     assert_eq!(
-        effect(&estate, &policy.replace("public.t3", "public.t3, columns: a")),
+        effect(
+            &estate,
+            &policy.replace("public.t3", "public.t3, columns: a")
+        ),
         [
             "alice, bob lose select on table public.t3",
             "alice, bob keep select on column public.t3.a (through analysts -> reporting)",
@@ -72,15 +94,24 @@ fn narrowing_a_table_to_a_column_gains_nothing() {
 #[test]
 fn a_new_login_is_not_said_to_gain_what_everyone_has() {
     let estate = staff();
-    let policy = POLICY.replace("    grants:", "      etl: { login: true, member_of: reporting }\n    grants:");
-    assert_eq!(effect(&estate, &policy), ["etl can now log in", "etl gains select on table public.t1"]);
+    let policy = POLICY.replace(
+        "    grants:",
+        "      etl: { login: true, member_of: reporting }\n    grants:",
+    );
+    assert_eq!(
+        effect(&estate, &policy),
+        ["etl can now log in", "etl gains select on table public.t1"]
+    );
 }
 
 #[test]
 fn a_built_in_role_is_an_effect_although_no_grant_shows_its_power() {
     let estate = staff();
     estate.sql("GRANT pg_signal_backend TO analysts");
-    let policy = POLICY.replace("[analysts, carol]", "[analysts, carol], member_of: pg_execute_server_program");
+    let policy = POLICY.replace(
+        "[analysts, carol]",
+        "[analysts, carol], member_of: pg_execute_server_program",
+    );
     assert_eq!(
         effect(&estate, &policy),
         [
@@ -99,15 +130,30 @@ fn a_built_in_role_is_an_effect_although_no_grant_shows_its_power() {
 
 #[test]
 fn a_huge_plan_folds_to_fit_a_comment() {
-    let role = |number| format!("      role_with_quite_a_long_name_{number:04}: {{ login: true }}\n");
+    let role =
+        |number| format!("      role_with_quite_a_long_name_{number:04}: {{ login: true }}\n");
     let rule = |number| {
-        format!("      - {{ to: role_with_quite_a_long_name_{number:04}, privileges: select, tables: public.t1 }}\n")
+        format!(
+            "      - {{ to: role_with_quite_a_long_name_{number:04}, privileges: select, tables: public.t1 }}\n"
+        )
     };
-    let (roles, rules): (String, String) = (0..2500).map(|number| (role(number), rule(number))).collect();
+    let (roles, rules): (String, String) = (0..2500)
+        .map(|number| (role(number), rule(number)))
+        .collect();
     let policy = format!("version: 1\npostgres:\n  app:\n    roles:\n{roles}    grants:\n{rules}");
     let comment = Estate::start(STAFF, &policy).run(0, "plan --format markdown");
-    let comment =
-        comment.prints("Plan: 5000 to grant").prints("more did not fit").prints("and 2497 more can now log in").stdout;
-    assert!((40_000..=65_536).contains(&comment.chars().count()), "{}", comment.len());
-    assert_eq!(comment.matches("<details").count(), comment.matches("</details>").count());
+    let comment = comment
+        .prints("Plan: 5000 to grant")
+        .prints("more did not fit")
+        .prints("and 2497 more can now log in")
+        .stdout;
+    assert!(
+        (40_000..=65_536).contains(&comment.chars().count()),
+        "{}",
+        comment.len()
+    );
+    assert_eq!(
+        comment.matches("<details").count(),
+        comment.matches("</details>").count()
+    );
 }

@@ -25,7 +25,10 @@ impl Estate {
     fn start(sql: &str, policy: &str) -> Self {
         let server = Server::start().unwrap();
         server.psql("postgres", sql).unwrap();
-        Self { project: Project::new(policy).with("DATABASE_URL", &server.admin_url("postgres")), server }
+        Self {
+            project: Project::new(policy).with("DATABASE_URL", &server.admin_url("postgres")),
+            server,
+        }
     }
 
     fn sql(&self, script: &str) -> String {
@@ -35,7 +38,10 @@ impl Estate {
     /// Runs a command whose last argument may hold spaces.
     #[track_caller]
     fn ask(&self, code: i32, command: &str, name: &str) -> Printed {
-        Printed::of(self.command(command).arg("--").arg(name).output().unwrap(), code)
+        Printed::of(
+            self.command(command).arg("--").arg(name).output().unwrap(),
+            code,
+        )
     }
 }
 
@@ -53,9 +59,15 @@ fn list(value: &Value) -> &[Value] {
 
 /// The lines under the one that starts with `heading`, with single spaces.
 fn section(printed: &Printed, heading: &str) -> Vec<String> {
-    let lines = printed.stdout.lines().skip_while(|line| !line.starts_with(heading)).skip(1);
+    let lines = printed
+        .stdout
+        .lines()
+        .skip_while(|line| !line.starts_with(heading))
+        .skip(1);
     let lines = lines.take_while(|line| line.starts_with(' '));
-    lines.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+    lines
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect()
 }
 
 const STAFF: &str = "

@@ -18,7 +18,10 @@ const NAMES: [&str; 7] = [
 /// A login and a table for each name. The policy is about to give all those tables to all those logins.
 fn estate() -> Estate {
     let quoted = NAMES.map(|name| format!("\"{}\"", name.replace('"', "\"\"")));
-    let sql: String = quoted.iter().map(|name| format!("CREATE ROLE {name} LOGIN; CREATE TABLE {name} ();")).collect();
+    let sql: String = quoted
+        .iter()
+        .map(|name| format!("CREATE ROLE {name} LOGIN; CREATE TABLE {name} ();"))
+        .collect();
     let policy = json!({ "version": 1, "postgres": { "`<b>app": {
         "roles": { "readers": { "members": NAMES } },
         "grants": [{ "to": "readers", "privileges": "select", "tables": "public.*" }],
@@ -27,7 +30,10 @@ fn estate() -> Estate {
 }
 
 fn escaped(name: &str) -> String {
-    name.replace('\n', "\\n").replace('\r', "\\r").replace('\u{1b}', "\\u{1b}").replace('\u{202e}', "\\u{202e}")
+    name.replace('\n', "\\n")
+        .replace('\r', "\\r")
+        .replace('\u{1b}', "\\u{1b}")
+        .replace('\u{202e}', "\\u{202e}")
 }
 
 #[test]
@@ -59,19 +65,42 @@ fn in_the_terminal_json_and_csv() {
     let who = estate.run(0, "who public.* -v").stdout;
     let table = estate.run(0, "who public.* --format csv").stdout;
     for text in [&plan, &who, &table] {
-        assert!(!text.contains(['\u{1b}', '\u{202e}', '\r']) && !text.contains("\n```"), "{text}");
+        assert!(
+            !text.contains(['\u{1b}', '\u{202e}', '\r']) && !text.contains("\n```"),
+            "{text}"
+        );
     }
-    let rows: Vec<_> = csv::Reader::from_reader(table.as_bytes()).into_records().map(Result::unwrap).collect();
-    assert!(rows.iter().flatten().all(|cell| !cell.starts_with(['=', '@', '+', '-'])));
+    let rows: Vec<_> = csv::Reader::from_reader(table.as_bytes())
+        .into_records()
+        .map(Result::unwrap)
+        .collect();
+    assert!(
+        rows.iter()
+            .flatten()
+            .all(|cell| !cell.starts_with(['=', '@', '+', '-']))
+    );
     for name in NAMES {
-        assert!(who.contains(&format!("  {} -> readers: select on table", escaped(name))), "{who}");
-        assert!(rows.iter().any(|row| row[1].strip_prefix('\'').unwrap_or(&row[1]) == escaped(name)), "{name:?}");
+        assert!(
+            who.contains(&format!("  {} -> readers: select on table", escaped(name))),
+            "{who}"
+        );
+        assert!(
+            rows.iter()
+                .any(|row| row[1].strip_prefix('\'').unwrap_or(&row[1]) == escaped(name)),
+            "{name:?}"
+        );
         let answer = estate.ask(0, "access --format json", name).json();
-        let tables: Vec<_> = list(&answer["access"]).iter().filter(|access| access["kind"] == "table").collect();
+        let tables: Vec<_> = list(&answer["access"])
+            .iter()
+            .filter(|access| access["kind"] == "table")
+            .collect();
         assert_eq!(tables.len(), NAMES.len());
         assert_eq!(tables[0]["path"], json!([name, "readers"]));
         let object = format!("public.\"{}\"", name.replace('"', "\"\""));
-        assert_eq!(estate.ask(0, "who --format json", &object).json()["access"][0]["object"], object);
+        assert_eq!(
+            estate.ask(0, "who --format json", &object).json()["access"][0]["object"],
+            object
+        );
     }
 }
 
@@ -91,9 +120,23 @@ fn in_the_page() {
     );
     assert_eq!([&seen["images"], &seen["scripts"]], [0, 3]);
     for name in NAMES {
-        assert!(list(&seen["people"]).contains(&json!(escaped(name))), "{seen:#}");
-        assert!(seen["boxes"][0].as_str().unwrap().contains(&escaped(name)), "{seen:#}");
+        assert!(
+            list(&seen["people"]).contains(&json!(escaped(name))),
+            "{seen:#}"
+        );
+        assert!(
+            seen["boxes"][0].as_str().unwrap().contains(&escaped(name)),
+            "{seen:#}"
+        );
     }
-    assert!(seen["subject"].as_str().unwrap().ends_with(&format!("on table public.\"{}\" (`<b>app)", NAMES[0])));
-    assert!(list(&seen["drift"]).contains(&json!(format!("on table public.\"{}\"", NAMES[0]))), "{seen:#}");
+    assert!(
+        seen["subject"]
+            .as_str()
+            .unwrap()
+            .ends_with(&format!("on table public.\"{}\" (`<b>app)", NAMES[0]))
+    );
+    assert!(
+        list(&seen["drift"]).contains(&json!(format!("on table public.\"{}\"", NAMES[0]))),
+        "{seen:#}"
+    );
 }

@@ -13,14 +13,22 @@ const ON_TABLES: &[&str] = &["SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE",
 
 /// How GRANT names each object, and what may be granted on it. Only those with `true` have an owner of their own.
 const OBJECTS: [(&str, bool, &[&str]); 12] = [
-    ("DATABASE postgres", true, &["CONNECT", "CREATE", "TEMPORARY"]),
+    (
+        "DATABASE postgres",
+        true,
+        &["CONNECT", "CREATE", "TEMPORARY"],
+    ),
     ("SCHEMA s1", true, &["USAGE", "CREATE"]),
     ("SCHEMA s1", true, &["USAGE"]),
     ("SCHEMA s2", true, &["USAGE", "CREATE"]),
     ("TABLE s1.t", true, ON_TABLES),
     ("TABLE s1.u", true, ON_TABLES),
     ("TABLE s2.v", true, ON_TABLES),
-    ("TABLE s1.t", false, &["SELECT (a)", "UPDATE (a)", "INSERT (b)", "REFERENCES (b)"]),
+    (
+        "TABLE s1.t",
+        false,
+        &["SELECT (a)", "UPDATE (a)", "INSERT (b)", "REFERENCES (b)"],
+    ),
     ("TABLE s2.v", false, &["SELECT (a)"]),
     ("SEQUENCE s2.q", true, &["USAGE", "SELECT", "UPDATE"]),
     ("FUNCTION s1.f()", true, &["EXECUTE"]),
@@ -84,29 +92,57 @@ fn statement(&(sort, first, second, privilege, inherit, set): &Step, major: u32)
     match sort {
         0..=2 => {
             // A member comes before its role, so that there is no cycle.
-            let (roles, member) =
-                (with(built_in(&["pg_read_all_data", "pg_write_all_data"])), first.index(ROLES.len() - 1));
-            let options = if major >= 16 { format!("WITH INHERIT {inherit}, SET {set}") } else { String::new() };
-            format!("GRANT {} TO {} {options};", second.get(&roles[member + 1..]), ROLES[member])
+            let (roles, member) = (
+                with(built_in(&["pg_read_all_data", "pg_write_all_data"])),
+                first.index(ROLES.len() - 1),
+            );
+            let options = if major >= 16 {
+                format!("WITH INHERIT {inherit}, SET {set}")
+            } else {
+                String::new()
+            };
+            format!(
+                "GRANT {} TO {} {options};",
+                second.get(&roles[member + 1..]),
+                ROLES[member]
+            )
         }
-        3 if has_owner && object.starts_with("DATABASE") => format!("ALTER {object} OWNER TO {};", second.get(&ROLES)),
+        3 if has_owner && object.starts_with("DATABASE") => {
+            format!("ALTER {object} OWNER TO {};", second.get(&ROLES))
+        }
         3 if has_owner => format!("ALTER {object} OWNER TO {};", second.get(&holders)),
-        4 => format!("REVOKE {privilege} ON {object} FROM {};", second.get(&grantees)),
+        4 => format!(
+            "REVOKE {privilege} ON {object} FROM {};",
+            second.get(&grantees)
+        ),
         5 if inherit => format!("REVOKE ALL ON {object} FROM PUBLIC;"),
         5 if set => format!("ALTER DATABASE postgres OWNER TO {};", second.get(&ROLES)),
-        _ => format!("GRANT {privilege} ON {object} TO {};", second.get(&grantees)),
+        _ => format!(
+            "GRANT {privilege} ON {object} TO {};",
+            second.get(&grantees)
+        ),
     }
 }
 
 fn claims(estate: &Estate) -> BTreeSet<String> {
     let mut claims = BTreeSet::new();
     for pattern in ["postgres", "s?", "s?.*", "s?.*.*"] {
-        for access in list(&estate.run(0, &format!("who {pattern} --format json")).json()["access"]) {
+        for access in list(
+            &estate
+                .run(0, &format!("who {pattern} --format json"))
+                .json()["access"],
+        ) {
             let [who, privilege, object] =
                 ["principal", "privilege", "object"].map(|key| access[key].as_str().unwrap());
             let (is_own, is_open) = (access["set_role"].is_null(), access["blocked_by"].is_null());
-            let hows = [("holds", is_own), ("uses", is_own && is_open), ("reaches", is_open)];
-            let hows = hows.into_iter().filter(|&(_, is_so)| is_so && who != "public");
+            let hows = [
+                ("holds", is_own),
+                ("uses", is_own && is_open),
+                ("reaches", is_open),
+            ];
+            let hows = hows
+                .into_iter()
+                .filter(|&(_, is_so)| is_so && who != "public");
             claims.extend(hows.map(|(how, _)| format!("{how} {who} {privilege} {object}")));
         }
     }
@@ -115,9 +151,16 @@ fn claims(estate: &Estate) -> BTreeSet<String> {
 
 #[test]
 fn who_agrees_with_postgres_for_every_role_and_object() {
-    let estate = Estate::start("", "version: 1\npostgres:\n  app:\n    roles:\n      postgres: { external: true }\n");
+    let estate = Estate::start(
+        "",
+        "version: 1\npostgres:\n  app:\n    roles:\n      postgres: { external: true }\n",
+    );
     let major = estate.server.major();
-    let attributes = [prop::bool::weighted(0.7), prop::bool::weighted(0.08), prop::bool::weighted(0.5)];
+    let attributes = [
+        prop::bool::weighted(0.7),
+        prop::bool::weighted(0.08),
+        prop::bool::weighted(0.5),
+    ];
     let step = (
         0..10_u8,
         any::<Index>(),
@@ -126,7 +169,10 @@ fn who_agrees_with_postgres_for_every_role_and_object() {
         prop::bool::weighted(0.6),
         prop::bool::weighted(0.7),
     );
-    let estates = (prop::collection::vec(attributes, ROLES.len()), prop::collection::vec(step, 10..45));
+    let estates = (
+        prop::collection::vec(attributes, ROLES.len()),
+        prop::collection::vec(step, 10..45),
+    );
     let config = Config {
         cases: 30,
         max_shrink_iters: 60,
@@ -139,15 +185,30 @@ fn who_agrees_with_postgres_for_every_role_and_object() {
             let [inherit, superuser, login] = flags.map(|is_on| if is_on { "" } else { "NO" });
             format!("CREATE ROLE {name} {inherit}INHERIT {superuser}SUPERUSER {login}LOGIN;")
         };
-        let statements = ROLES.iter().zip(attributes).map(role).chain(steps.iter().map(|step| statement(step, major)));
+        let statements = ROLES
+            .iter()
+            .zip(attributes)
+            .map(role)
+            .chain(steps.iter().map(|step| statement(step, major)));
         let script = statements.collect::<Vec<_>>().join("\n");
-        estate.sql(&format!("{FRESH}\n{script}\nGRANT UPDATE (a) ON s1.t TO r6;"));
-        let truth = estate.sql(&format!("\\set switch {}\n{TRUTH}", if major >= 16 { "SET" } else { "MEMBER" }));
-        let (truth, claims): (BTreeSet<_>, _) = (truth.lines().map(str::to_owned).collect(), claims(&estate));
-        let (missed, invented): (Vec<_>, Vec<_>) =
-            (truth.difference(&claims).collect(), claims.difference(&truth).collect());
+        estate.sql(&format!(
+            "{FRESH}\n{script}\nGRANT UPDATE (a) ON s1.t TO r6;"
+        ));
+        let truth = estate.sql(&format!(
+            "\\set switch {}\n{TRUTH}",
+            if major >= 16 { "SET" } else { "MEMBER" }
+        ));
+        let (truth, claims): (BTreeSet<_>, _) =
+            (truth.lines().map(str::to_owned).collect(), claims(&estate));
+        let (missed, invented): (Vec<_>, Vec<_>) = (
+            truth.difference(&claims).collect(),
+            claims.difference(&truth).collect(),
+        );
         prop_assert!(truth.len() > 100);
-        prop_assert!(missed.is_empty() && invented.is_empty(), "{script}\nmissed {missed:?}\ninvented {invented:?}");
+        prop_assert!(
+            missed.is_empty() && invented.is_empty(),
+            "{script}\nmissed {missed:?}\ninvented {invented:?}"
+        );
         Ok(())
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));

@@ -18,26 +18,54 @@ const HELPERS: &str = r##"
 /// Writes the report, and runs `probe` in it after the page's own script.
 pub fn browse(estate: &Estate, probe: &str) -> Value {
     estate.run(0, "report --out review.html");
-    estate
-        .write("probed.html", &format!("{}<script type=module>{HELPERS}{probe}</script>", estate.read("review.html")));
-    let output = Command::new(std::env::var_os("REGRANT_TEST_CHROMIUM").unwrap_or("chromium".into()))
-        // The sandbox does not start for root, and the only page is ours.
-        .args(["--headless", "--no-sandbox", "--disable-background-networking", "--disable-component-update"])
-        .args(["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--no-first-run", "--dump-dom"])
-        .arg(format!("--user-data-dir={}", estate.path("profile").display()))
-        .arg(estate.path("probed.html"))
-        .output()
-        .expect("these tests need `chromium` on PATH, or a browser in REGRANT_TEST_CHROMIUM");
+    estate.write(
+        "probed.html",
+        &format!(
+            "{}<script type=module>{HELPERS}{probe}</script>",
+            estate.read("review.html")
+        ),
+    );
+    let output =
+        Command::new(std::env::var_os("REGRANT_TEST_CHROMIUM").unwrap_or("chromium".into()))
+            // The sandbox does not start for root, and the only page is ours.
+            .args([
+                "--headless",
+                "--no-sandbox",
+                "--disable-background-networking",
+                "--disable-component-update",
+            ])
+            .args([
+                "--host-resolver-rules=MAP * ~NOTFOUND",
+                "--no-proxy-server",
+                "--no-first-run",
+                "--dump-dom",
+            ])
+            .arg(format!(
+                "--user-data-dir={}",
+                estate.path("profile").display()
+            ))
+            .arg(estate.path("probed.html"))
+            .output()
+            .expect("these tests need `chromium` on PATH, or a browser in REGRANT_TEST_CHROMIUM");
     let page = String::from_utf8(output.stdout).unwrap();
-    let title = page.split("<title>").nth(1).and_then(|rest| rest.split('<').next()).unwrap_or_default();
-    let reported = percent_encoding::percent_decode_str(title).decode_utf8().unwrap();
-    serde_json::from_str(&reported).unwrap_or_else(|_| panic!("no report: {}", String::from_utf8_lossy(&output.stderr)))
+    let title = page
+        .split("<title>")
+        .nth(1)
+        .and_then(|rest| rest.split('<').next())
+        .unwrap_or_default();
+    let reported = percent_encoding::percent_decode_str(title)
+        .decode_utf8()
+        .unwrap();
+    serde_json::from_str(&reported)
+        .unwrap_or_else(|_| panic!("no report: {}", String::from_utf8_lossy(&output.stderr)))
 }
 
 #[test]
 fn the_matrix_can_be_searched_and_a_path_opened_by_keyboard() {
     let estate = staff();
-    estate.sql("SELECT format('CREATE TABLE hr.many_%s ()', n) FROM generate_series(100, 219) n \\gexec");
+    estate.sql(
+        "SELECT format('CREATE TABLE hr.many_%s ()', n) FROM generate_series(100, 219) n \\gexec",
+    );
     let seen = browse(
         &estate,
         r##"const seen = {};
@@ -79,20 +107,47 @@ fn the_page_has_findings_roles_and_drift() {
     estate.sql(
         "GRANT SELECT ON t2 TO PUBLIC; GRANT DELETE ON t1 TO reporting; CREATE ROLE stray; GRANT UPDATE ON t1 TO stray",
     );
-    let soon = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(20 * 24)).strftime("%Y-%m-%d");
-    estate.write("regrant.yaml", &POLICY.replace("public.t1", &format!("public.t1, expires: {soon}")));
+    let soon =
+        (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(20 * 24)).strftime("%Y-%m-%d");
+    estate.write(
+        "regrant.yaml",
+        &POLICY.replace("public.t1", &format!("public.t1, expires: {soon}")),
+    );
     let seen = browse(
         &estate,
         r##"const items = (details) => [...details.querySelectorAll("li")].map((item) => item.lastChild.textContent.trim());
         const findings = all("details").map((details) => [details.querySelector("summary").firstChild.textContent.trim(), items(details)]);
         report({ ...Object.fromEntries(findings), boxes: texts(".webs text"), arrows: all(".webs path").length, drift: texts(".drift td") });"##,
     );
-    let has = |finding: &str, item: &str| assert!(super::list(&seen[finding]).contains(&json!(item)), "{seen:#}");
+    let has = |finding: &str, item: &str| {
+        assert!(
+            super::list(&seen[finding]).contains(&json!(item)),
+            "{seen:#}"
+        )
+    };
     has("Superusers", "postgres");
     has("Grants to everyone", "public: select on table public.t2");
-    has("Unmanaged roles with access", "stray (holds access in scope)");
-    has("Expiring within 30 days", &format!("{soon} 00:00 UTC: a rule for reporting (regrant.yaml:10)"));
-    assert_eq!(seen["boxes"], json!(["alice, bob", "analysts", "carol", "reporting"]));
+    has(
+        "Unmanaged roles with access",
+        "stray (holds access in scope)",
+    );
+    has(
+        "Expiring within 30 days",
+        &format!("{soon} 00:00 UTC: a rule for reporting (regrant.yaml:10)"),
+    );
+    assert_eq!(
+        seen["boxes"],
+        json!(["alice, bob", "analysts", "carol", "reporting"])
+    );
     assert_eq!(seen["arrows"], 3);
-    assert_eq!(seen["drift"], json!(["revoke", "reporting", "delete", "on table public.t1", "not in the policy"]));
+    assert_eq!(
+        seen["drift"],
+        json!([
+            "revoke",
+            "reporting",
+            "delete",
+            "on table public.t1",
+            "not in the policy"
+        ])
+    );
 }

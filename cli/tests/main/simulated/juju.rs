@@ -8,21 +8,39 @@ use crate::project::Project;
 
 /// Ann goes down to `consume` and keeps her relation, and Bob goes up.
 async fn start() -> (Simulator, Project) {
-    let seed =
-        "users: { ann: {}, bob: {} }\noffers: { admin/db.pg: { users: { ann: admin, bob: read }, relations: [ann] } }";
-    let controller = Simulator::start(Options::default().seed(seed)).await.unwrap();
-    let project = Project::new("version: 1\njuju: { ops: { offers: { admin/db.pg: { consume: [ann, bob] } } } }")
-        .with("JUJU_CONTROLLER_ADDRESSES", &controller.address().to_string())
-        .with("JUJU_CA_CERT", controller.ca_pem());
-    (controller, project.with("JUJU_USERNAME", ADMIN).with("JUJU_PASSWORD", PASSWORD))
+    let seed = "users: { ann: {}, bob: {} }\noffers: { admin/db.pg: { users: { ann: admin, bob: read }, relations: [ann] } }";
+    let controller = Simulator::start(Options::default().seed(seed))
+        .await
+        .unwrap();
+    let project = Project::new(
+        "version: 1\njuju: { ops: { offers: { admin/db.pg: { consume: [ann, bob] } } } }",
+    )
+    .with(
+        "JUJU_CONTROLLER_ADDRESSES",
+        &controller.address().to_string(),
+    )
+    .with("JUJU_CA_CERT", controller.ca_pem());
+    (
+        controller,
+        project
+            .with("JUJU_USERNAME", ADMIN)
+            .with("JUJU_PASSWORD", PASSWORD),
+    )
 }
 
 #[tokio::test]
 async fn a_level_changes_in_one_step_and_no_secret_is_shown() {
     let (_controller, project) = start().await;
     let mut shown = everything_shown(&project);
-    assert!(shown.contains("admin -> consume") && shown.contains("juju revoke ann admin admin/db.pg"), "{shown}");
-    shown += &project.with("JUJU_USERNAME", "nobody").run(1, "plan").says("cannot log in as nobody").stderr;
+    assert!(
+        shown.contains("admin -> consume") && shown.contains("juju revoke ann admin admin/db.pg"),
+        "{shown}"
+    );
+    shown += &project
+        .with("JUJU_USERNAME", "nobody")
+        .run(1, "plan")
+        .says("cannot log in as nobody")
+        .stderr;
     assert!(!shown.contains(PASSWORD), "{shown}");
 }
 
@@ -44,8 +62,16 @@ async fn a_kill_at_any_request_leaves_no_gap_and_the_next_run_finishes() {
         project.run(0, "apply --yes");
         project.run(0, "plan --exit-code");
         let history = |user| controller.history(user, &Object::offer("admin/db.pg"));
-        assert_eq!(history("ann"), [Some("admin"), Some("consume")], "killed at request {last}");
-        assert_eq!(history("bob"), [Some("read"), Some("consume")], "killed at request {last}");
+        assert_eq!(
+            history("ann"),
+            [Some("admin"), Some("consume")],
+            "killed at request {last}"
+        );
+        assert_eq!(
+            history("bob"),
+            [Some("read"), Some("consume")],
+            "killed at request {last}"
+        );
         assert_eq!(controller.suspended_relations(), []);
     }
 }
@@ -53,9 +79,17 @@ async fn a_kill_at_any_request_leaves_no_gap_and_the_next_run_finishes() {
 #[tokio::test]
 async fn a_void_removal_exits_4_and_a_new_superuser_needs_consent() {
     let (_controller, project) = start().await;
-    project.write("regrant.yaml", "version: 1\njuju: { ops: { controller_access: { superuser: bob } } }");
+    project.write(
+        "regrant.yaml",
+        "version: 1\njuju: { ops: { controller_access: { superuser: bob } } }",
+    );
     project.run(1, "apply --yes").says("--allow superuser");
     project.run(0, "apply --yes --allow superuser");
-    project.write("regrant.yaml", "version: 1\njuju: { ops: { offers: { admin/db.pg: { admin: ann, none: bob } } } }");
-    project.run(4, "apply --yes").prints("bob still has admin on offer admin/db.pg as superuser");
+    project.write(
+        "regrant.yaml",
+        "version: 1\njuju: { ops: { offers: { admin/db.pg: { admin: ann, none: bob } } } }",
+    );
+    project
+        .run(4, "apply --yes")
+        .prints("bob still has admin on offer admin/db.pg as superuser");
 }

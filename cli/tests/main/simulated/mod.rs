@@ -17,6 +17,8 @@ fn everything_shown(project: &Project) -> String {
         "report --out review.html",
         "plan --exit-code",
     ];
-    let printed = commands.map(|command| project.run(0, command)).map(|printed| printed.stdout + &printed.stderr);
+    let printed = commands
+        .map(|command| project.run(0, command))
+        .map(|printed| printed.stdout + &printed.stderr);
     printed.concat() + &project.read("plan.json") + &project.read("review.html")
 }

@@ -19,8 +19,15 @@ snowflake:
   dw:
     roles: { old: { users: [] }, new: { users: ann } }
     grants: [{ to: new, privileges: usage, procedures: ['db.s.p(string)'] }]";
-    let project = Project::new(policy).with("SNOWFLAKE_URL", &account.url()).with("SNOWFLAKE_ACCOUNT", "test");
-    (account, project.with("SNOWFLAKE_USER", "ci").with("SNOWFLAKE_PASSWORD", PASSWORD))
+    let project = Project::new(policy)
+        .with("SNOWFLAKE_URL", &account.url())
+        .with("SNOWFLAKE_ACCOUNT", "test");
+    (
+        account,
+        project
+            .with("SNOWFLAKE_USER", "ci")
+            .with("SNOWFLAKE_PASSWORD", PASSWORD),
+    )
 }
 
 #[tokio::test]
@@ -28,8 +35,15 @@ async fn a_signature_converges_with_either_form_of_name_and_no_secret_is_shown()
     for is_legacy in [false, true] {
         let (_account, project) = start(Options::default().legacy_names(is_legacy)).await;
         let mut shown = everything_shown(&project);
-        assert!(shown.contains(r#"GRANT USAGE ON PROCEDURE "DB"."S"."P"(VARCHAR) TO ROLE "NEW";"#), "{shown}");
-        shown += &project.with("SNOWFLAKE_ROLE", "nobody").run(1, "plan").says("cannot log in").stderr;
+        assert!(
+            shown.contains(r#"GRANT USAGE ON PROCEDURE "DB"."S"."P"(VARCHAR) TO ROLE "NEW";"#),
+            "{shown}"
+        );
+        shown += &project
+            .with("SNOWFLAKE_ROLE", "nobody")
+            .run(1, "plan")
+            .says("cannot log in")
+            .stderr;
         assert!(!shown.contains(PASSWORD), "{shown}");
     }
 }
@@ -38,7 +52,10 @@ async fn a_signature_converges_with_either_form_of_name_and_no_secret_is_shown()
 async fn a_kill_after_any_statement_leaves_no_gap_and_the_next_run_finishes() {
     for last in 1..=5 {
         let (account, project) = start(Options::default()).await;
-        let (child, states) = (Arc::new(Mutex::new(None::<std::process::Child>)), Arc::new(Mutex::new(Vec::new())));
+        let (child, states) = (
+            Arc::new(Mutex::new(None::<std::process::Child>)),
+            Arc::new(Mutex::new(Vec::new())),
+        );
         let (victim, seen) = (child.clone(), states.clone());
         let (report_kill, killed) = std::sync::mpsc::channel();
         account.observe(move |_, judge| {
@@ -46,16 +63,27 @@ async fn a_kill_after_any_statement_leaves_no_gap_and_the_next_run_finishes() {
             seen.push(judge.has_privilege("USER ann", "USAGE", "PROCEDURE", "db.s.p(text)"));
             if seen.len() == last {
                 let mut victim = victim.lock().unwrap().take().unwrap();
-                report_kill.send(victim.kill().and_then(|()| victim.wait())).unwrap();
+                report_kill
+                    .send(victim.kill().and_then(|()| victim.wait()))
+                    .unwrap();
             }
         });
-        child.lock().unwrap().replace(project.command("apply --yes").spawn().unwrap());
-        let status = killed.recv_timeout(std::time::Duration::from_secs(60)).unwrap().unwrap();
+        child
+            .lock()
+            .unwrap()
+            .replace(project.command("apply --yes").spawn().unwrap());
+        let status = killed
+            .recv_timeout(std::time::Duration::from_secs(60))
+            .unwrap()
+            .unwrap();
         assert_eq!(status.code(), None);
 
         project.run(0, "apply --yes");
         project.run(0, "plan --exit-code");
-        assert!(!states.lock().unwrap().contains(&false), "killed after statement {last}");
+        assert!(
+            !states.lock().unwrap().contains(&false),
+            "killed after statement {last}"
+        );
     }
 }
 
@@ -63,14 +91,25 @@ async fn a_kill_after_any_statement_leaves_no_gap_and_the_next_run_finishes() {
 async fn what_cannot_be_vouched_for_exits_4() {
     let (account, project) = start(Options::default()).await;
     project.run(0, "apply --yes");
-    account.execute("CREATE ROLE stray; GRANT USAGE ON DATABASE db TO ROLE stray").unwrap();
+    account
+        .execute("CREATE ROLE stray; GRANT USAGE ON DATABASE db TO ROLE stray")
+        .unwrap();
     project.run(0, "plan");
-    project.run(4, "plan --exit-code").prints("STRAY on database DB");
+    project
+        .run(4, "plan --exit-code")
+        .prints("STRAY on database DB");
 
-    project.write("regrant.yaml", "version: 1\npeople: { ann: { offboarded: true } }\nsnowflake: { dw: {} }");
-    project.run(4, "plan --for-login securityadmin").prints("cannot disable it");
+    project.write(
+        "regrant.yaml",
+        "version: 1\npeople: { ann: { offboarded: true } }\nsnowflake: { dw: {} }",
+    );
+    project
+        .run(4, "plan --for-login securityadmin")
+        .prints("cannot disable it");
     let project = project.with("SNOWFLAKE_ROLE", "securityadmin");
     project.run(4, "apply --yes").prints("cannot disable it");
     assert!(!account.has_privilege("USER ann", "USAGE", "ROLE", "new"));
-    project.with("SNOWFLAKE_ROLE", "accountadmin").run(0, "apply --yes --only expired,offboarded");
+    project
+        .with("SNOWFLAKE_ROLE", "accountadmin")
+        .run(0, "apply --yes --only expired,offboarded");
 }

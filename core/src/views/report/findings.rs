@@ -24,7 +24,9 @@ type Search = fn(&TargetPlan) -> Vec<String>;
 
 const SEARCHES: [(&str, bool, Search); 10] = [
     ("Forbidden access", true, forbidden),
-    ("Rules that do not fit the server", true, |plan| plan.mistakes.clone()),
+    ("Rules that do not fit the server", true, |plan| {
+        plan.mistakes.clone()
+    }),
     ("Superusers", false, superusers),
     ("Logins in built-in roles", false, in_built_in_roles),
     ("Grants to everyone", false, to_everyone),
@@ -37,12 +39,21 @@ const SEARCHES: [(&str, bool, Search); 10] = [
 
 pub(super) fn all(review: &Review) -> Vec<Finding> {
     let finding = |(title, is_urgent, search): (_, _, Search)| {
-        let found = review.targets.iter().flat_map(|plan| search(plan).into_iter().map(|item| (plan.name(), item)));
-        let mut items: Vec<_> =
-            found.map(|(target, item)| (printable(target).into(), printable(&item).into())).collect();
+        let found = review
+            .targets
+            .iter()
+            .flat_map(|plan| search(plan).into_iter().map(|item| (plan.name(), item)));
+        let mut items: Vec<_> = found
+            .map(|(target, item)| (printable(target).into(), printable(&item).into()))
+            .collect();
         let total = items.len();
         items.truncate(MOST_ITEMS);
-        Finding { title, is_urgent, total, items }
+        Finding {
+            title,
+            is_urgent,
+            total,
+            items,
+        }
     };
     SEARCHES.into_iter().map(finding).collect()
 }
@@ -51,7 +62,13 @@ pub(super) fn all(review: &Review) -> Vec<Finding> {
 fn forbidden(plan: &TargetPlan) -> Vec<String> {
     let breaches = breaches(plan, &plan.before).into_iter();
     breaches
-        .map(|breach| format!("{}; forbidden at {}", breach.sentence(plan), plan.sources.locate(breach.rule)))
+        .map(|breach| {
+            format!(
+                "{}; forbidden at {}",
+                breach.sentence(plan),
+                plan.sources.locate(breach.rule)
+            )
+        })
         .collect()
 }
 
@@ -62,14 +79,31 @@ fn superusers(plan: &TargetPlan) -> Vec<String> {
     for (id, _) in state.objects() {
         let kind = state.kind(id);
         if kind.place == Place::System && kind.is_ladder && kind.privileges.len() > 1 {
-            routes.extend(reach.routes(id, |_| true).into_iter().filter(|route| route.source.privileges == kind.all));
+            routes.extend(
+                reach
+                    .routes(id, |_| true)
+                    .into_iter()
+                    .filter(|route| route.source.privileges == kind.all),
+            );
         }
     }
     let mut found: Vec<_> = routes
         .iter()
         .map(|route| {
-            let path = reach.chain(route).iter().map(|&id| state.name(id)).collect::<Vec<_>>().join(" -> ");
-            format!("{path}{}", if route.actor.has_switched() { " (only after SET ROLE)" } else { "" })
+            let path = reach
+                .chain(route)
+                .iter()
+                .map(|&id| state.name(id))
+                .collect::<Vec<_>>()
+                .join(" -> ");
+            format!(
+                "{path}{}",
+                if route.actor.has_switched() {
+                    " (only after SET ROLE)"
+                } else {
+                    ""
+                }
+            )
         })
         .collect();
     found.sort();
@@ -78,34 +112,57 @@ fn superusers(plan: &TargetPlan) -> Vec<String> {
 
 /// A system that has no role for everyone may have a built-in group that stands for many.
 fn is_everyone(state: &State, id: PrincipalId) -> bool {
-    state.everyone.map_or(state.principal(id).origin == Origin::BuiltIn, |everyone| everyone == id)
+    state
+        .everyone
+        .map_or(state.principal(id).origin == Origin::BuiltIn, |everyone| {
+            everyone == id
+        })
 }
 
 fn in_built_in_roles(plan: &TargetPlan) -> Vec<String> {
     let (state, reach) = (&plan.before, Reach::new(&plan.before));
-    let roles = state.principals().filter(|&(id, role)| role.origin != Origin::Ordinary && !is_everyone(state, id));
+    let roles = state
+        .principals()
+        .filter(|&(id, role)| role.origin != Origin::Ordinary && !is_everyone(state, id));
     let logins = |role: PrincipalId| {
-        let members = reach.members(role).filter(|&id| id != role && is_login(state.principal(id)));
+        let members = reach
+            .members(role)
+            .filter(|&id| id != role && is_login(state.principal(id)));
         let mut names: Vec<_> = members.map(|id| state.name(id)).collect();
         names.sort();
         names.dedup();
-        let is_common = state.everyone.is_some_and(|everyone| reach.members(role).any(|id| id == everyone));
-        (!names.is_empty() && !is_common).then(|| format!("{}: {}", state.name(role), some_of(names, 50)))
+        let is_common = state
+            .everyone
+            .is_some_and(|everyone| reach.members(role).any(|id| id == everyone));
+        (!names.is_empty() && !is_common)
+            .then(|| format!("{}: {}", state.name(role), some_of(names, 50)))
     };
     roles.filter_map(|(id, _)| logins(id)).collect()
 }
 
 fn to_everyone(plan: &TargetPlan) -> Vec<String> {
     let state = &plan.before;
-    let mut grants: IndexMap<(_, _, Privileges), Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
+    let mut grants: IndexMap<(_, _, Privileges), Vec<ObjectId>, FxBuildHasher> =
+        IndexMap::default();
     for id in ordinary_objects(state) {
-        for entry in state.entries(id).iter().filter(|entry| is_everyone(state, entry.grantee)) {
-            grants.entry((entry.grantee, state.object(id).kind, entry.privileges)).or_default().push(id);
+        for entry in state
+            .entries(id)
+            .iter()
+            .filter(|entry| is_everyone(state, entry.grantee))
+        {
+            grants
+                .entry((entry.grantee, state.object(id).kind, entry.privileges))
+                .or_default()
+                .push(id);
         }
     }
     let sentence = |((who, _, privileges), objects): (_, Vec<ObjectId>)| {
         let privileges = privilege_words(state, objects[0], privileges);
-        format!("{}: {privileges} on {}", state.name(who), object_words(state, &objects, false))
+        format!(
+            "{}: {privileges} on {}",
+            state.name(who),
+            object_words(state, &objects, false)
+        )
     };
     grants.into_iter().map(sentence).collect()
 }
@@ -115,7 +172,10 @@ fn incomplete(plan: &TargetPlan) -> Vec<String> {
 }
 
 fn unmanaged(plan: &TargetPlan) -> Vec<String> {
-    plan.unmanaged().iter().map(|other| format!("{} ({})", other.principal, other.reason)).collect()
+    plan.unmanaged()
+        .iter()
+        .map(|other| format!("{} ({})", other.principal, other.reason))
+        .collect()
 }
 
 fn expiring(plan: &TargetPlan) -> Vec<String> {
@@ -123,11 +183,19 @@ fn expiring(plan: &TargetPlan) -> Vec<String> {
     expiring.sort();
     expiring.dedup();
     let sentence = |(when, what, span): &(jiff::Timestamp, String, _)| {
-        format!("{}: {what} ({})", when.strftime("%Y-%m-%d %H:%M UTC"), plan.sources.locate(*span))
+        format!(
+            "{}: {what} ({})",
+            when.strftime("%Y-%m-%d %H:%M UTC"),
+            plan.sources.locate(*span)
+        )
     };
     expiring.into_iter().map(sentence).collect()
 }
 
 fn blind_spots(plan: &TargetPlan) -> Vec<String> {
-    if plan.mistakes.is_empty() { plan.blind_spots().to_vec() } else { plan.before.blind_spots.clone() }
+    if plan.mistakes.is_empty() {
+        plan.blind_spots().to_vec()
+    } else {
+        plan.before.blind_spots.clone()
+    }
 }

@@ -6,7 +6,9 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
-use crate::access::{Line, Review, Tracer, account, alike, is_login, ordinary_objects, privilege_words};
+use crate::access::{
+    Line, Review, Tracer, account, alike, is_login, ordinary_objects, privilege_words,
+};
 use crate::model::{ObjectId, Place, PrincipalId, Privileges, State};
 use crate::plan::TargetPlan;
 use crate::words::printable;
@@ -52,16 +54,27 @@ struct Path {
 /// By principal, the heading of its column: the policy's people first, then other logins, then everyone.
 fn headings<'a>(review: &'a Review, plan: &'a TargetPlan) -> FxHashMap<PrincipalId, (u8, &'a str)> {
     let state = &plan.before;
-    let logins =
-        state.principals().filter(|(_, principal)| is_login(principal)).map(|(id, _)| (id, (1, state.name(id))));
-    let people = review.people.names().filter_map(|name| Some((account(plan, &review.people, name)?, (0, name))));
-    logins.chain(people).chain(state.everyone.map(|id| (id, (2, state.name(id))))).collect()
+    let logins = state
+        .principals()
+        .filter(|(_, principal)| is_login(principal))
+        .map(|(id, _)| (id, (1, state.name(id))));
+    let people = review
+        .people
+        .names()
+        .filter_map(|name| Some((account(plan, &review.people, name)?, (0, name))));
+    logins
+        .chain(people)
+        .chain(state.everyone.map(|id| (id, (2, state.name(id)))))
+        .collect()
 }
 
 fn mark(state: &State, line: &Line) -> Mark {
     let principal = line.route.actor.principal;
     let is_locked = !is_login(state.principal(principal)) && Some(principal) != state.everyone;
-    match (line.route.blocked_at.is_some() || is_locked, line.route.actor.has_switched()) {
+    match (
+        line.route.blocked_at.is_some() || is_locked,
+        line.route.actor.has_switched(),
+    ) {
         (true, _) => Mark::Blocked,
         (false, true) => Mark::Switched,
         (false, false) => Mark::Held,
@@ -77,23 +90,40 @@ impl Path {
         }
         Self {
             privileges: privilege_words(state, line.objects[0], route.source.privileges),
-            roles: line.chain.iter().map(|&id| printable(state.name(id)).into_owned()).collect(),
-            remarks: remarks.iter().map(|remark| printable(remark).into_owned()).collect(),
+            roles: line
+                .chain
+                .iter()
+                .map(|&id| printable(state.name(id)).into_owned())
+                .collect(),
+            remarks: remarks
+                .iter()
+                .map(|remark| printable(remark).into_owned())
+                .collect(),
         }
     }
 }
 
 impl Matrix {
     pub fn new(review: &Review) -> Self {
-        let headings: Vec<_> = review.targets.iter().map(|plan| headings(review, plan)).collect();
-        let mut people: IndexSet<_, FxBuildHasher> =
-            headings.iter().flat_map(|known| known.values().copied()).collect();
+        let headings: Vec<_> = review
+            .targets
+            .iter()
+            .map(|plan| headings(review, plan))
+            .collect();
+        let mut people: IndexSet<_, FxBuildHasher> = headings
+            .iter()
+            .flat_map(|known| known.values().copied())
+            .collect();
         people.sort();
         let mut matrix = Self::default();
-        matrix.people.extend(people.iter().map(|(_, name)| printable(name).into_owned()));
+        matrix
+            .people
+            .extend(people.iter().map(|(_, name)| printable(name).into_owned()));
         let mut others = Vec::new();
         for (plan, headings) in review.targets.iter().zip(headings) {
-            let columns = headings.into_iter().filter_map(|(id, heading)| Some((id, people.get_index_of(&heading)?)));
+            let columns = headings
+                .into_iter()
+                .filter_map(|(id, heading)| Some((id, people.get_index_of(&heading)?)));
             matrix.add(plan, &columns.collect(), &mut others);
         }
         matrix.objects.append(&mut others);
@@ -101,38 +131,70 @@ impl Matrix {
     }
 
     /// Adds the target's objects that hold data, which people look for first, and leaves the rest in `others`.
-    fn add(&mut self, plan: &TargetPlan, columns: &FxHashMap<PrincipalId, usize>, others: &mut Vec<Item>) {
+    fn add(
+        &mut self,
+        plan: &TargetPlan,
+        columns: &FxHashMap<PrincipalId, usize>,
+        others: &mut Vec<Item>,
+    ) {
         let state = &plan.before;
         let is_column = |id| state.kind(id).place == Place::Table;
-        let objects = ordinary_objects(state).filter(|&id| !is_column(id) || !state.entries(id).is_empty());
+        let objects =
+            ordinary_objects(state).filter(|&id| !is_column(id) || !state.entries(id).is_empty());
         let mut tracer = Tracer::new(state, &plan.wanted);
-        let (mut paths, mut cells, mut rows) = (FxHashMap::default(), FxHashMap::default(), FxHashMap::default());
+        let (mut paths, mut cells, mut rows) = (
+            FxHashMap::default(),
+            FxHashMap::default(),
+            FxHashMap::default(),
+        );
         let mut listed: Vec<(ObjectId, usize)> = Vec::new();
         for objects in alike(state, &plan.wanted, objects) {
             let mut by_person: BTreeMap<usize, (Vec<Line>, Vec<usize>)> = BTreeMap::new();
-            let routes = tracer.reach.routes(objects[0], |id| columns.contains_key(&id));
-            for line in routes.into_iter().flat_map(|route| tracer.lines(route, &objects)) {
+            let routes = tracer
+                .reach
+                .routes(objects[0], |id| columns.contains_key(&id));
+            for line in routes
+                .into_iter()
+                .flat_map(|route| tracer.lines(route, &objects))
+            {
                 let key = (line.route, line.rule, state.object(objects[0]).kind);
-                let path = *paths.entry(key).or_insert_with(|| push(&mut self.paths, Path::new(plan, &line)));
-                let (lines, paths) = by_person.entry(columns[&line.route.actor.principal]).or_default();
+                let path = *paths
+                    .entry(key)
+                    .or_insert_with(|| push(&mut self.paths, Path::new(plan, &line)));
+                let (lines, paths) = by_person
+                    .entry(columns[&line.route.actor.principal])
+                    .or_default();
                 lines.push(line);
                 paths.push(path);
             }
             let cell = |(person, (lines, paths)): (usize, (Vec<Line>, Vec<usize>))| {
-                let new = |paths: &Vec<usize>| push(&mut self.cells, Cell::new(state, &objects, person, &lines, paths));
+                let new = |paths: &Vec<usize>| {
+                    push(
+                        &mut self.cells,
+                        Cell::new(state, &objects, person, &lines, paths),
+                    )
+                };
                 *cells.entry(paths).or_insert_with_key(new)
             };
             let row: Vec<_> = by_person.into_iter().map(cell).collect();
-            let row = *rows.entry(row).or_insert_with_key(|row| push(&mut self.rows, row.clone()));
+            let row = *rows
+                .entry(row)
+                .or_insert_with_key(|row| push(&mut self.rows, row.clone()));
             listed.extend(objects.iter().map(|&id| (id, row)));
         }
         listed.sort_by_cached_key(|&(id, _)| state.sort_key(Some(id)));
         let target = push(&mut self.targets, printable(plan.name()).into_owned());
         let name = |id| printable(&(state.path(id) + &state.database_suffix(id))).into_owned();
         for (id, row) in listed {
-            let holds_data = matches!(state.kind(id).place, Place::Schema | Place::Table | Place::Standalone)
-                || Some(state.object(id).kind) == state.vocabulary.schema;
-            let list = if holds_data { &mut self.objects } else { &mut *others };
+            let holds_data = matches!(
+                state.kind(id).place,
+                Place::Schema | Place::Table | Place::Standalone
+            ) || Some(state.object(id).kind) == state.vocabulary.schema;
+            let list = if holds_data {
+                &mut self.objects
+            } else {
+                &mut *others
+            };
             list.push((target, state.kind(id).name, name(id), row));
         }
     }
@@ -140,8 +202,18 @@ impl Matrix {
 
 impl Cell {
     /// Labelled with what the most usable of its paths give.
-    fn new(state: &State, objects: &[ObjectId], person: usize, lines: &[Line], paths: &[usize]) -> Self {
-        let best = lines.iter().map(|line| mark(state, line)).min().unwrap_or(Mark::Blocked);
+    fn new(
+        state: &State,
+        objects: &[ObjectId],
+        person: usize,
+        lines: &[Line],
+        paths: &[usize],
+    ) -> Self {
+        let best = lines
+            .iter()
+            .map(|line| mark(state, line))
+            .min()
+            .unwrap_or(Mark::Blocked);
         let shown = lines.iter().filter(|line| mark(state, line) == best);
         let privileges: Privileges = shown.map(|line| line.route.source.privileges).collect();
         let words = privilege_words(state, objects[0], privileges);
@@ -149,7 +221,12 @@ impl Cell {
             [first, ref others @ ..] if !others.is_empty() => format!("{first} +{}", others.len()),
             _ => words,
         };
-        Self { person, label, mark: best, paths: paths.to_vec() }
+        Self {
+            person,
+            label,
+            mark: best,
+            paths: paths.to_vec(),
+        }
     }
 }
 

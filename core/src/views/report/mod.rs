@@ -45,7 +45,11 @@ struct Target {
 
 impl Target {
     fn new(plan: &TargetPlan) -> Self {
-        let changes = plan.changes.iter().map(|change| change.objects.len().max(1)).sum();
+        let changes = plan
+            .changes
+            .iter()
+            .map(|change| change.objects.len().max(1))
+            .sum();
         let mut drift = rows(plan, &plan.changes, false);
         let unlisted_drift = drift.split_off(drift.len().min(MOST_DRIFT)).len();
         let (drawings, undrawn) = graph::draw(&plan.before);

@@ -24,7 +24,11 @@ fn errors(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
             .replace("\nerror: the policy has 1 error", "")
             .replace("\nerror: target app: the policy has 1 error", "")
     };
-    texts.into_iter().map(|text| one(text.as_ref())).collect::<Vec<_>>().join("\n")
+    texts
+        .into_iter()
+        .map(|text| one(text.as_ref()))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn in_targets(targets: &[&str]) -> String {
@@ -32,7 +36,11 @@ fn in_targets(targets: &[&str]) -> String {
 }
 
 fn in_grants(rules: &[&str]) -> String {
-    errors(rules.iter().map(|rule| policy(&format!("roles: {{ alice: }}\ngrants:\n  - {rule}"))))
+    errors(
+        rules
+            .iter()
+            .map(|rule| policy(&format!("roles: {{ alice: }}\ngrants:\n  - {rule}"))),
+    )
 }
 
 #[test]
@@ -112,7 +120,11 @@ fn what_comes_along_with_pasted_text() {
         "```yaml\nversion: 1\n```".to_owned(),
         "{\n  // ours\n  \"version\": 1\n}".to_owned(),
     ]));
-    world().plan(&policy("roles: { \"team\u{a0}\": , two\u{a0}words: } #\u{a0}a comment")).unwrap();
+    world()
+        .plan(&policy(
+            "roles: { \"team\u{a0}\": , two\u{a0}words: } #\u{a0}a comment",
+        ))
+        .unwrap();
 }
 
 #[test]
@@ -199,21 +211,38 @@ fn authority() {
 #[test]
 fn includes() {
     let root = "version: 1\ninclude: teams/*.yaml\ngroups: { staff: alice }\nmemory:\n  app:\n    roles: { alice: }\n";
-    let uses_team = format!("{root}    grants: {{ to: team, privileges: select, tables: sales.t1 }}");
+    let uses_team =
+        format!("{root}    grants: {{ to: team, privileges: select, tables: sales.t1 }}");
     let cases: [&[(&str, &str)]; 5] = [
         &[("regrant.yaml", &uses_team)],
-        &[("regrant.yaml", &uses_team), ("teams/a.yaml", "memory: { app: { roles: { team: } }")],
-        &[("regrant.yaml", root), ("teams/a.yaml", "groups: { staff: bob }\nmemory:\n  app:\n    roles: { alice: }")],
+        &[
+            ("regrant.yaml", &uses_team),
+            ("teams/a.yaml", "memory: { app: { roles: { team: } }"),
+        ],
+        &[
+            ("regrant.yaml", root),
+            (
+                "teams/a.yaml",
+                "groups: { staff: bob }\nmemory:\n  app:\n    roles: { alice: }",
+            ),
+        ],
         &[("regrant.yaml", root), ("teams/a.yaml", "grants: []")],
         &[("regrant.yaml", root), ("teams/a.yaml", "version: 2")],
     ];
-    assert_snapshot!(cases.map(|files| load(&world(), files).unwrap_err()).join("\n\n"));
+    assert_snapshot!(
+        cases
+            .map(|files| load(&world(), files).unwrap_err())
+            .join("\n\n")
+    );
 }
 
 #[test]
 fn a_file_that_is_not_text_is_named() {
     let error = load(&world(), &[("regrant.yaml", b"# caf\xe9\nversion: 1")]).unwrap_err();
-    assert_eq!(error, "error: cannot read regrant.yaml: it is not valid UTF-8; save it as UTF-8");
+    assert_eq!(
+        error,
+        "error: cannot read regrant.yaml: it is not valid UTF-8; save it as UTF-8"
+    );
 }
 
 #[test]
@@ -228,9 +257,15 @@ fn a_secret_on_a_quoted_line_is_hidden() {
         "uri: host=db password=hunter2",
     ] {
         let error = error(&policy(line));
-        assert!(!error.contains("hunter2") && error.contains("regrant.yaml:4"), "{error}");
+        assert!(
+            !error.contains("hunter2") && error.contains("regrant.yaml:4"),
+            "{error}"
+        );
     }
-    assert!(error(&policy("roles: { etl: { password_env: ETL, logn: true } }")).contains("ETL, logn: true"));
+    assert!(
+        error(&policy("roles: { etl: { password_env: ETL, logn: true } }"))
+            .contains("ETL, logn: true")
+    );
 }
 
 #[test]
@@ -248,7 +283,11 @@ fn a_name_cannot_steer_the_terminal() {
 #[test]
 fn an_error_is_placed_alike_after_wide_characters_and_any_line_end() {
     let text = policy("# größe 表\nroles: { größe: { logn: true } }");
-    assert!(error(&text).contains("regrant.yaml:5:23"), "{}", error(&text));
+    assert!(
+        error(&text).contains("regrant.yaml:5:23"),
+        "{}",
+        error(&text)
+    );
     for end in ["\r\n", "\r"] {
         assert_eq!(error(&text.replace('\n', end)), error(&text));
     }

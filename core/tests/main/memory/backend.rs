@@ -26,18 +26,37 @@ fn kind(name: &str) -> KindId {
 fn vocabulary(lists_owners: bool) -> Arc<Vocabulary> {
     let mut vocabulary = Vocabulary::default();
     for (name, plural, place) in KINDS {
-        let mut kind = Kind::new(name, plural, place, if name == "board" { LEVELS } else { privileges_of(name) });
-        (kind.is_ladder, kind.has_signature, kind.gate) = (name == "board", name == "function", kind.set(&["usage"]));
+        let mut kind = Kind::new(
+            name,
+            plural,
+            place,
+            if name == "board" {
+                LEVELS
+            } else {
+                privileges_of(name)
+            },
+        );
+        (kind.is_ladder, kind.has_signature, kind.gate) =
+            (name == "board", name == "function", kind.set(&["usage"]));
         vocabulary.kinds.push(kind);
     }
     let mut tables = Selector::new("tables", &[kind("table"), kind("view")]);
     tables.has_future = true;
     let plain = |key: &'static str| Selector::new(key, &[kind(key.trim_end_matches('s'))]);
-    vocabulary.selectors = vec![plain("databases"), plain("schemas"), tables, plain("views"), plain("functions")];
+    vocabulary.selectors = vec![
+        plain("databases"),
+        plain("schemas"),
+        tables,
+        plain("views"),
+        plain("functions"),
+    ];
     vocabulary.profiles = &[("read", &[("schemas", &["usage"]), ("tables", &["select"])])];
     (vocabulary.database, vocabulary.schema) = (Some(kind("database")), Some(kind("schema")));
     vocabulary.column = Some(kind("column"));
-    (vocabulary.names_omit_database, vocabulary.future_has_creator) = (true, true);
+    (
+        vocabulary.names_omit_database,
+        vocabulary.future_has_creator,
+    ) = (true, true);
     (vocabulary.admin_key, vocabulary.has_membership_options) = ("admin", true);
     vocabulary.owner_has_entries = lists_owners;
     vocabulary.default_attributes = &[("superuser", "false")];
@@ -52,7 +71,12 @@ impl Dialect for Words {
     }
 
     fn principal(&self, text: &str) -> Result<String, String> {
-        Ok(if text.eq_ignore_ascii_case("public") { "public" } else { text }.to_owned())
+        Ok(if text.eq_ignore_ascii_case("public") {
+            "public"
+        } else {
+            text
+        }
+        .to_owned())
     }
 
     fn is_external(&self, principal: &str) -> bool {
@@ -95,27 +119,58 @@ impl Backend for Memory {
     }
 
     fn target(&self, mut section: Section<'_>) -> Arc<dyn Target> {
-        let (rules, problems) = (Rules::read(&mut section, Arc::new(Words)), section.fields.problems());
+        let (rules, problems) = (
+            Rules::read(&mut section, Arc::new(Words)),
+            section.fields.problems(),
+        );
         let mut boards = Vec::new();
-        for (name, node) in section.fields.get("boards").into_iter().flat_map(|node| node.entries(problems)) {
+        for (name, node) in section
+            .fields
+            .get("boards")
+            .into_iter()
+            .flat_map(|node| node.entries(problems))
+        {
             let (mut fields, mut levels) = (node.fields("a board", problems), Vec::new());
             for key in LEVELS.iter().chain(&["none"]) {
                 let level = LEVELS.iter().position(|level| level == key);
-                levels.extend(fields.texts(key).into_iter().flatten().map(|user| (user.value.to_owned(), level)));
+                levels.extend(
+                    fields
+                        .texts(key)
+                        .into_iter()
+                        .flatten()
+                        .map(|user| (user.value.to_owned(), level)),
+                );
             }
-            let name = Spanned { value: name.value.to_owned(), span: name.span };
-            boards.push(Board { name, levels, is_exclusive: fields.boolean("exclusive") != Some(false) });
+            let name = Spanned {
+                value: name.value.to_owned(),
+                span: name.span,
+            };
+            boards.push(Board {
+                name,
+                levels,
+                is_exclusive: fields.boolean("exclusive") != Some(false),
+            });
         }
         let world = self.0.get(section.name.value).cloned();
-        Arc::new(Connection { world, rules: Arc::new(rules), boards: Arc::new(boards), context: None })
+        Arc::new(Connection {
+            world,
+            rules: Arc::new(rules),
+            boards: Arc::new(boards),
+            context: None,
+        })
     }
 }
 
 #[async_trait]
 impl Target for Connection {
     async fn connect(&self, context: Context) -> Result<Box<dyn Session>> {
-        self.world.as_ref().ok_or_else(|| Error::new(ErrorKind::Connection, "nobody answers"))?;
-        Ok(Box::new(Self { context: Some(context), ..self.clone() }))
+        self.world
+            .as_ref()
+            .ok_or_else(|| Error::new(ErrorKind::Connection, "nobody answers"))?;
+        Ok(Box::new(Self {
+            context: Some(context),
+            ..self.clone()
+        }))
     }
 }
 
@@ -126,10 +181,19 @@ impl Session for Connection {
     }
 
     fn wanted(&self, state: &mut State, problems: &Problems) -> Wanted {
-        let mut wanted = self.rules.resolve(state, self.context.as_ref().unwrap(), problems);
-        for Board { name, levels, is_exclusive } in self.boards.iter() {
+        let mut wanted = self
+            .rules
+            .resolve(state, self.context.as_ref().unwrap(), problems);
+        for Board {
+            name,
+            levels,
+            is_exclusive,
+        } in self.boards.iter()
+        {
             let board = state.find(None, kind("board"), &name.value).unwrap();
-            levels.iter().for_each(|(user, level)| wanted.set_level(board, state.mention(user), *level, name.span));
+            levels.iter().for_each(|(user, level)| {
+                wanted.set_level(board, state.mention(user), *level, name.span)
+            });
             if *is_exclusive {
                 wanted.make_exclusive(board, None, &[], name.span);
             }
@@ -141,7 +205,12 @@ impl Session for Connection {
         let (mut script, mut statements) = (Script::new("#"), Vec::new());
         for (at, change) in difference.changes.iter().enumerate() {
             match change.action {
-                Action::Join { after_leave: true, .. } | Action::Grant { after_owner: true, .. } => {
+                Action::Join {
+                    after_leave: true, ..
+                }
+                | Action::Grant {
+                    after_owner: true, ..
+                } => {
                     script.hazard("gap", "the server allows no order without one");
                 }
                 Action::Drop { .. } if difference.before.login == Some(change.principal) => {
@@ -149,7 +218,11 @@ impl Session for Connection {
                 }
                 _ => {}
             }
-            statements.extend(commands(difference.before, change).into_iter().map(|text| Statement::new(text, [at])));
+            statements.extend(
+                commands(difference.before, change)
+                    .into_iter()
+                    .map(|text| Statement::new(text, [at])),
+            );
         }
         script.batches.push(Batch::new("all", statements));
         script
@@ -160,16 +233,36 @@ impl Session for Connection {
         for (at, statement) in job.script.batches[0].statements.iter().enumerate() {
             self.context.as_ref().unwrap().options.stop.check()?;
             let reply = world.receive(&statement.text);
-            outcome.mark(0, at, if reply == Reply::Done { Status::Done } else { Status::Failed });
+            outcome.mark(
+                0,
+                at,
+                if reply == Reply::Done {
+                    Status::Done
+                } else {
+                    Status::Failed
+                },
+            );
             match reply {
                 Reply::Done => {}
-                Reply::Conflict => return Err(Error::new(ErrorKind::Conflict, "someone else got there first")),
+                Reply::Conflict => {
+                    return Err(Error::new(
+                        ErrorKind::Conflict,
+                        "someone else got there first",
+                    ));
+                }
                 Reply::Refused(cause) => {
-                    return Err(Error::new(ErrorKind::Failed, format!("{}: {cause}", statement.text)));
+                    return Err(Error::new(
+                        ErrorKind::Failed,
+                        format!("{}: {cause}", statement.text),
+                    ));
                 }
             }
         }
-        let proved = if world.skips_proof { 0 } else { job.changes.len() };
+        let proved = if world.skips_proof {
+            0
+        } else {
+            job.changes.len()
+        };
         outcome.prove(job, 0..proved, &read(&world.server))
     }
 }
@@ -179,35 +272,58 @@ fn read(server: &Server) -> State {
     (state.identity, state.description) = (server.identity.clone(), "Memory".to_owned());
     for (name, attributes) in &server.roles {
         let id = state.add_principal(name);
-        attributes.iter().for_each(|(key, value)| state.principal_mut(id).set(key, value));
+        attributes
+            .iter()
+            .for_each(|(key, value)| state.principal_mut(id).set(key, value));
     }
-    (state.everyone, state.login) = (Some(state.add_principal("public")), state.find_principal("root"));
+    (state.everyone, state.login) = (
+        Some(state.add_principal("public")),
+        state.find_principal("root"),
+    );
     for (role, edges) in &server.members {
         for ((member, grantor), options) in edges {
             let mut row = Membership::new(state.mention(role), state.mention(member));
-            let [admin, inherit, set] = ["admin", "inherit", "set"].map(|option| options.contains(option));
-            (row.grantor, row.options) =
-                (grantor.as_ref().map(|name| state.mention(name)), MemberOptions::new(admin, inherit, set));
+            let [admin, inherit, set] =
+                ["admin", "inherit", "set"].map(|option| options.contains(option));
+            (row.grantor, row.options) = (
+                grantor.as_ref().map(|name| state.mention(name)),
+                MemberOptions::new(admin, inherit, set),
+            );
             state.memberships.push(row);
         }
     }
-    let mut things: Vec<_> = server.things.iter().map(|(key, thing)| (key.split_once(':').unwrap(), thing)).collect();
+    let mut things: Vec<_> = server
+        .things
+        .iter()
+        .map(|(key, thing)| (key.split_once(':').unwrap(), thing))
+        .collect();
     things.sort_by_key(|((_, path), _)| path.matches('/').count());
     let mut ids = BTreeMap::new();
     for ((word, path), thing) in things {
-        let (parent, name) = path.rsplit_once('/').map_or((None, path), |(parent, name)| (Some(ids[parent]), name));
+        let (parent, name) = path
+            .rsplit_once('/')
+            .map_or((None, path), |(parent, name)| (Some(ids[parent]), name));
         let owner = Some(state.mention(&thing.owner));
         let id = match name.strip_suffix(')').and_then(|name| name.split_once('(')) {
             _ if word == "future" => state.future(parent.unwrap(), kind("table"), owner),
-            Some((name, types)) => state.add_object(Object::new(kind(word), parent, name).with_signature(types)),
+            Some((name, types)) => {
+                state.add_object(Object::new(kind(word), parent, name).with_signature(types))
+            }
             None => state.add_object(Object::new(kind(word), parent, name)),
         };
         let mut entries = Vec::new();
         for (privilege, edges) in &thing.grants {
             for ((holder, grantor), &option) in edges {
-                let mut entry = Entry::new(state.mention(holder), state.kind(id).find(privilege).unwrap());
+                let mut entry = Entry::new(
+                    state.mention(holder),
+                    state.kind(id).find(privilege).unwrap(),
+                );
                 entry.grantor = grantor.as_ref().map(|name| state.mention(name));
-                entry.grantable = if option { entry.privileges } else { Privileges::NONE };
+                entry.grantable = if option {
+                    entry.privileges
+                } else {
+                    Privileges::NONE
+                };
                 entries.push(entry);
             }
         }
@@ -216,8 +332,10 @@ fn read(server: &Server) -> State {
     }
     state.default_database = ids.get("shop").copied();
     for (name, users) in &server.boards {
-        let entries =
-            users.iter().map(|(user, &level)| Entry::new(state.mention(user), Privileges::one(level))).collect();
+        let entries = users
+            .iter()
+            .map(|(user, &level)| Entry::new(state.mention(user), Privileges::one(level)))
+            .collect();
         let id = state.add_object(Object::new(kind("board"), None, name));
         state.object_mut(id).acl = state.add_acl(entries);
     }
@@ -226,10 +344,17 @@ fn read(server: &Server) -> State {
 
 fn key(state: &State, id: ObjectId) -> String {
     let object = state.object(id);
-    let mut parts: Vec<_> = state.lineage(id).map(|id| state.object(id).name()).collect();
+    let mut parts: Vec<_> = state
+        .lineage(id)
+        .map(|id| state.object(id).name())
+        .collect();
     parts.reverse();
     match object.signature() {
-        _ if object.is_future() => format!("future:{}@{}", parts.join("/"), state.name(object.owner.unwrap())),
+        _ if object.is_future() => format!(
+            "future:{}@{}",
+            parts.join("/"),
+            state.name(object.owner.unwrap())
+        ),
         Some(types) => format!("function:{}({types})", parts.join("/")),
         None => format!("{}:{}", state.kind(id).name, parts.join("/")),
     }
@@ -237,29 +362,80 @@ fn key(state: &State, id: ObjectId) -> String {
 
 fn commands(state: &State, change: &Change) -> Vec<String> {
     let who = state.name(change.principal);
-    let by = |grantor: Option<PrincipalId>| grantor.map(|id| format!(" by={}", state.name(id))).unwrap_or_default();
-    let words = |options: MemberOptions| options.names("admin").flat_map(|name| [" ", name]).collect::<String>();
+    let by = |grantor: Option<PrincipalId>| {
+        grantor
+            .map(|id| format!(" by={}", state.name(id)))
+            .unwrap_or_default()
+    };
+    let words = |options: MemberOptions| {
+        options
+            .names("admin")
+            .flat_map(|name| [" ", name])
+            .collect::<String>()
+    };
     let each = |verb: &str, privileges: Privileges, option: bool, by: String| {
         let option = if option { " option" } else { "" };
-        let pairs = change.objects.iter().flat_map(|&id| state.kind(id).names(privileges).map(move |name| (id, name)));
-        pairs.map(|(id, name)| format!("{verb} {name} {} {who}{option}{by}", key(state, id))).collect()
+        let pairs = change
+            .objects
+            .iter()
+            .flat_map(|&id| state.kind(id).names(privileges).map(move |name| (id, name)));
+        pairs
+            .map(|(id, name)| format!("{verb} {name} {} {who}{option}{by}", key(state, id)))
+            .collect()
     };
     match change.action {
         Action::Create(ref attributes) => {
-            vec![attributes.iter().fold(format!("role {who}"), |text, (key, value)| format!("{text} {key}={value}"))]
+            vec![
+                attributes
+                    .iter()
+                    .fold(format!("role {who}"), |text, (key, value)| {
+                        format!("{text} {key}={value}")
+                    }),
+            ]
         }
-        Action::Alter { ref key, ref to, .. } => vec![format!("alter {who} {key}={}", to.as_ref().unwrap())],
+        Action::Alter {
+            ref key, ref to, ..
+        } => vec![format!("alter {who} {key}={}", to.as_ref().unwrap())],
         Action::Drop { .. } => vec![format!("drop {who}")],
-        Action::Join { role, options, .. } => vec![format!("join {} {who}{}", state.name(role), words(options))],
-        Action::Leave { role, grantor, only, .. } => {
-            vec![format!("leave {} {who}{}{}", state.name(role), words(only.unwrap_or_default()), by(grantor))]
+        Action::Join { role, options, .. } => {
+            vec![format!("join {} {who}{}", state.name(role), words(options))]
         }
-        Action::Grant { privileges, with_option, .. } => each("grant", privileges, with_option, by(None)),
-        Action::Revoke { privileges, option_only, grantor, .. } => each("revoke", privileges, option_only, by(grantor)),
-        Action::Own { .. } => change.objects.iter().map(|&id| format!("own {} {who}", key(state, id))).collect(),
+        Action::Leave {
+            role,
+            grantor,
+            only,
+            ..
+        } => {
+            vec![format!(
+                "leave {} {who}{}{}",
+                state.name(role),
+                words(only.unwrap_or_default()),
+                by(grantor)
+            )]
+        }
+        Action::Grant {
+            privileges,
+            with_option,
+            ..
+        } => each("grant", privileges, with_option, by(None)),
+        Action::Revoke {
+            privileges,
+            option_only,
+            grantor,
+            ..
+        } => each("revoke", privileges, option_only, by(grantor)),
+        Action::Own { .. } => change
+            .objects
+            .iter()
+            .map(|&id| format!("own {} {who}", key(state, id)))
+            .collect(),
         Action::SetLevel { to, .. } => {
             let level = to.map_or("none", |level| LEVELS[level]);
-            change.objects.iter().map(|&id| format!("level {} {who} {level}", state.path(id))).collect()
+            change
+                .objects
+                .iter()
+                .map(|&id| format!("level {} {who} {level}", state.path(id)))
+                .collect()
         }
         ref other => panic!("no command for {other:?}"),
     }

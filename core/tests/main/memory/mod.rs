@@ -38,10 +38,17 @@ pub struct Inner {
 
 impl Inner {
     fn receive(&mut self, statement: &str) -> Reply {
-        let answered = self.meddler.as_mut().and_then(|meddler| meddler(&mut self.server, statement));
-        let reply =
-            answered.unwrap_or_else(|| self.server.run(statement).map_or_else(Reply::Refused, |()| Reply::Done));
-        self.history.push((statement.to_owned(), self.server.clone()));
+        let answered = self
+            .meddler
+            .as_mut()
+            .and_then(|meddler| meddler(&mut self.server, statement));
+        let reply = answered.unwrap_or_else(|| {
+            self.server
+                .run(statement)
+                .map_or_else(Reply::Refused, |()| Reply::Done)
+        });
+        self.history
+            .push((statement.to_owned(), self.server.clone()));
         reply
     }
 }
@@ -51,7 +58,11 @@ impl Inner {
 pub struct World(Arc<Mutex<Inner>>);
 
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(work)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .unwrap()
+        .block_on(work)
 }
 
 /// No variables, at 2030-01-01 00:00 UTC.
@@ -64,21 +75,33 @@ pub fn options() -> Options {
 /// A whole policy whose target `app` has these lines. They may be indented as the test is.
 pub fn policy(target: &str) -> String {
     let lines = || target.lines().filter(|line| !line.trim().is_empty());
-    let margin = lines().map(|line| line.len() - line.trim_start().len()).min().unwrap_or(0);
-    lines().fold("version: 1\nmemory:\n  app:\n".to_owned(), |text, line| format!("{text}    {}\n", &line[margin..]))
+    let margin = lines()
+        .map(|line| line.len() - line.trim_start().len())
+        .min()
+        .unwrap_or(0);
+    lines().fold("version: 1\nmemory:\n  app:\n".to_owned(), |text, line| {
+        format!("{text}    {}\n", &line[margin..])
+    })
 }
 
 impl World {
     /// [`SHOP`], and then these commands.
     pub fn shop(commands: &str) -> Self {
-        let mut server = Server { identity: "first".to_owned(), lists_owners: true, ..Server::default() };
+        let mut server = Server {
+            identity: "first".to_owned(),
+            lists_owners: true,
+            ..Server::default()
+        };
         server.script(SHOP);
         server.script(commands);
         Self::of(server)
     }
 
     pub fn of(server: Server) -> Self {
-        Self(Arc::new(Mutex::new(Inner { server, ..Inner::default() })))
+        Self(Arc::new(Mutex::new(Inner {
+            server,
+            ..Inner::default()
+        })))
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Inner> {
@@ -90,7 +113,11 @@ impl World {
     }
 
     pub fn sent(&self) -> Vec<String> {
-        self.lock().history.iter().map(|(statement, _)| statement.clone()).collect()
+        self.lock()
+            .history
+            .iter()
+            .map(|(statement, _)| statement.clone())
+            .collect()
     }
 
     pub fn meddle(&self, meddler: impl FnMut(&mut Server, &str) -> Option<Reply> + Send + 'static) {
@@ -117,11 +144,18 @@ impl World {
     pub fn converge(&self, text: &str) -> Vec<String> {
         self.lock().history.clear();
         self.apply(text, &Consent::default().allow("all")).unwrap();
-        assert_eq!(statements(&self.plan(text).unwrap()), [""; 0], "the second plan");
+        assert_eq!(
+            statements(&self.plan(text).unwrap()),
+            [""; 0],
+            "the second plan"
+        );
         self.sent()
     }
 }
 
 pub fn statements(plan: &Plan) -> Vec<&str> {
-    plan.targets().iter().flat_map(|target| target.statements()).collect()
+    plan.targets()
+        .iter()
+        .flat_map(|target| target.statements())
+        .collect()
 }

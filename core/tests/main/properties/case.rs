@@ -42,7 +42,10 @@ const SELECTIONS: &[Selection] = &[
     ("schemas: s", &["schema:shop/s"]),
     ("databases: shop", &["database:shop"]),
     ("tables: s.t1, columns: id", &["column:shop/s/t1/id"]),
-    ("tables: 's.*', future: true", &["table:shop/s/t1", "table:shop/s/t2", "future:shop/s/@owner"]),
+    (
+        "tables: 's.*', future: true",
+        &["table:shop/s/t1", "table:shop/s/t2", "future:shop/s/@owner"],
+    ),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,14 +96,29 @@ fn grantee() -> impl Strategy<Value = &'static str> {
 /// A privilege or a membership that is passed along `holders`.
 fn chain(start: String, holders: &[&str], option: &str, last: &str) -> Vec<String> {
     let link = |(at, holder): (usize, &&str)| {
-        let by = at.checked_sub(1).map(|at| format!("by={}", holders[at])).unwrap_or_default();
-        format!("{start} {holder} {} {by}", if at + 1 == holders.len() { last } else { option })
+        let by = at
+            .checked_sub(1)
+            .map(|at| format!("by={}", holders[at]))
+            .unwrap_or_default();
+        format!(
+            "{start} {holder} {} {by}",
+            if at + 1 == holders.len() {
+                last
+            } else {
+                option
+            }
+        )
     };
     holders.iter().enumerate().map(link).collect()
 }
 
 fn commands() -> impl Strategy<Value = Vec<String>> {
-    let grants = (select(OBJECTS), 0..5_usize, vec(grantee(), 1..5), select(&["", "option"][..]));
+    let grants = (
+        select(OBJECTS),
+        0..5_usize,
+        vec(grantee(), 1..5),
+        select(&["", "option"][..]),
+    );
     let joins = (role(), vec(role(), 1..4), subsequence(OPTIONS, 0..=3));
     prop_oneof![
         8 => grants.prop_map(|(object, at, holders, last)| {
@@ -116,7 +134,13 @@ fn commands() -> impl Strategy<Value = Vec<String>> {
 }
 
 fn rule() -> impl Strategy<Value = Rule> {
-    let parts = (grantee(), select(SELECTIONS), 0..5_usize, prop::bool::weighted(0.3), prop::bool::weighted(0.15));
+    let parts = (
+        grantee(),
+        select(SELECTIONS),
+        0..5_usize,
+        prop::bool::weighted(0.3),
+        prop::bool::weighted(0.15),
+    );
     parts.prop_map(|(who, selection, at, option, is_expired)| {
         let privileges = privileges_of(selection.1[0]);
         Rule {
@@ -133,8 +157,8 @@ pub fn case() -> impl Strategy<Value = Case> {
     use Standing::*;
     let standing = select(
         &[
-            Managed, Managed, Managed, Listing, Listing, External, External, Undeclared, Undeclared, Spared, Absent,
-            Offboarded,
+            Managed, Managed, Managed, Listing, Listing, External, External, Undeclared,
+            Undeclared, Spared, Absent, Offboarded,
         ][..],
     );
     let parts = (
@@ -147,24 +171,41 @@ pub fn case() -> impl Strategy<Value = Case> {
         prop::option::weighted(0.3, (role(), select(&SELECTIONS[..6]))),
         btree_map(role(), prop::option::of(0..LEVELS.len()), 0..3),
     );
-    parts.prop_map(|(flags, setup, standings, grants, revokes, ties, owner, levels)| {
-        let (lists_owners, is_exclusive, is_narrow, lacks_a_role) = flags;
-        let standings: BTreeMap<_, _> = ROLES.iter().copied().zip(standings).collect();
-        let mut setup = setup.concat();
-        if lacks_a_role && matches!(standings["e"], Managed | Listing | Absent | Offboarded) {
-            setup.insert(0, "drop e".to_owned());
-        }
-        Case { lists_owners, setup, standings, grants, revokes, ties, owner, levels, is_exclusive, is_narrow }.valid()
-    })
+    parts.prop_map(
+        |(flags, setup, standings, grants, revokes, ties, owner, levels)| {
+            let (lists_owners, is_exclusive, is_narrow, lacks_a_role) = flags;
+            let standings: BTreeMap<_, _> = ROLES.iter().copied().zip(standings).collect();
+            let mut setup = setup.concat();
+            if lacks_a_role && matches!(standings["e"], Managed | Listing | Absent | Offboarded) {
+                setup.insert(0, "drop e".to_owned());
+            }
+            Case {
+                lists_owners,
+                setup,
+                standings,
+                grants,
+                revokes,
+                ties,
+                owner,
+                levels,
+                is_exclusive,
+                is_narrow,
+            }
+            .valid()
+        },
+    )
 }
 
 impl Case {
     pub fn standing(&self, role: &str) -> Standing {
-        self.standings.get(role).copied().unwrap_or(if role == "public" {
-            Standing::External
-        } else {
-            Standing::Undeclared
-        })
+        self.standings
+            .get(role)
+            .copied()
+            .unwrap_or(if role == "public" {
+                Standing::External
+            } else {
+                Standing::Undeclared
+            })
     }
 
     pub fn is_managed(&self, role: &str) -> bool {
@@ -178,12 +219,22 @@ impl Case {
     /// Leaves out what a policy may not say.
     fn valid(mut self) -> Self {
         let all = self.clone();
-        let may_stand =
-            |role: &str| !matches!(all.standing(role), Standing::Spared | Standing::Absent | Standing::Offboarded);
-        self.grants.retain(|rule| all.is_declared(rule.who) || all.standing(rule.who) == Standing::Offboarded);
+        let may_stand = |role: &str| {
+            !matches!(
+                all.standing(role),
+                Standing::Spared | Standing::Absent | Standing::Offboarded
+            )
+        };
+        self.grants.retain(|rule| {
+            all.is_declared(rule.who) || all.standing(rule.who) == Standing::Offboarded
+        });
         let clashes = |revoke: &Rule, grant: &Rule| {
             (grant.who, grant.privilege) == (revoke.who, revoke.privilege)
-                && grant.selection.1.iter().any(|object| revoke.selection.1.contains(object))
+                && grant
+                    .selection
+                    .1
+                    .iter()
+                    .any(|object| revoke.selection.1.contains(object))
         };
         self.revokes.retain(|rule| {
             all.is_declared(rule.who)
@@ -195,40 +246,69 @@ impl Case {
             role != member && is_stated && may_stand(role) && may_stand(member)
         });
         self.owner = self.owner.filter(|(owner, _)| all.is_declared(owner));
-        self.levels.retain(|user, _| all.standing(user) != Standing::Absent);
+        self.levels
+            .retain(|user, _| all.standing(user) != Standing::Absent);
         self
     }
 
     pub fn server(&self) -> Server {
-        let mut server = Server { lists_owners: self.lists_owners, ..Server::default() };
+        let mut server = Server {
+            lists_owners: self.lists_owners,
+            ..Server::default()
+        };
         server.script(BASE);
-        self.setup.iter().for_each(|command| drop(server.run(command)));
+        self.setup
+            .iter()
+            .for_each(|command| drop(server.run(command)));
         server
     }
 
     pub fn policy(&self) -> String {
-        let having = |standing| ROLES.iter().copied().filter(move |role| self.standing(role) == standing);
+        let having = |standing| {
+            ROLES
+                .iter()
+                .copied()
+                .filter(move |role| self.standing(role) == standing)
+        };
         let list = |items: Vec<String>| format!("[{}]", items.join(", "));
-        let people: Vec<_> = having(Standing::Offboarded).map(|name| format!("{name}: {{offboarded: true}}")).collect();
-        let mut text = format!("version: 1\npeople: {{{}}}\nmemory:\n app:\n  created_by: owner\n", people.join(", "));
+        let people: Vec<_> = having(Standing::Offboarded)
+            .map(|name| format!("{name}: {{offboarded: true}}"))
+            .collect();
+        let mut text = format!(
+            "version: 1\npeople: {{{}}}\nmemory:\n app:\n  created_by: owner\n",
+            people.join(", ")
+        );
         let (spared, schemas) = (
             list(having(Standing::Spared).map(str::to_owned).collect()),
             if self.is_narrow { ", schemas: s" } else { "" },
         );
-        writeln!(text, "  scope: {{except_roles: {spared}{schemas}}}\n  roles:\n   owner: {{external: true}}").unwrap();
+        writeln!(
+            text,
+            "  scope: {{except_roles: {spared}{schemas}}}\n  roles:\n   owner: {{external: true}}"
+        )
+        .unwrap();
         let link = |other: &str, options: &[&str]| {
-            let flags: Vec<_> =
-                OPTIONS.iter().map(|option| format!("{option}: {}", options.contains(option))).collect();
+            let flags: Vec<_> = OPTIONS
+                .iter()
+                .map(|option| format!("{option}: {}", options.contains(option)))
+                .collect();
             format!("{{role: {other}, {}}}", flags.join(", "))
         };
         for (&name, &standing) in &self.standings {
-            let outer = self
-                .ties
-                .iter()
-                .filter(|((role, member), _)| *member == name && self.standing(role) != Standing::Listing);
-            let member_of = list(outer.map(|((role, _), options)| link(role, options)).collect());
+            let outer = self.ties.iter().filter(|((role, member), _)| {
+                *member == name && self.standing(role) != Standing::Listing
+            });
+            let member_of = list(
+                outer
+                    .map(|((role, _), options)| link(role, options))
+                    .collect(),
+            );
             let inner = self.ties.iter().filter(|((role, _), _)| *role == name);
-            let members = list(inner.map(|((_, member), options)| link(member, options)).collect());
+            let members = list(
+                inner
+                    .map(|((_, member), options)| link(member, options))
+                    .collect(),
+            );
             let body = match standing {
                 Standing::Managed => format!("member_of: {member_of}"),
                 Standing::Listing => format!("member_of: {member_of}, members: {members}"),
@@ -238,7 +318,10 @@ impl Case {
             };
             writeln!(text, "   {name}: {{{body}}}").unwrap();
         }
-        for (key, word, rules) in [("grants", "to", &self.grants), ("revoke", "from", &self.revokes)] {
+        for (key, word, rules) in [
+            ("grants", "to", &self.grants),
+            ("revoke", "from", &self.revokes),
+        ] {
             let rules = rules.iter().map(|Rule { who, selection, privilege, option, is_expired }| {
                 let expires = if *is_expired && key == "grants" { ", expires: 2020-01-01" } else { "" };
                 format!(
@@ -251,9 +334,18 @@ impl Case {
         if let Some((owner, selection)) = self.owner {
             writeln!(text, "  owners: {{to: {owner}, {}}}", selection.0).unwrap();
         }
-        write!(text, "  boards:\n   wiki:\n    exclusive: {}\n", self.is_exclusive).unwrap();
+        write!(
+            text,
+            "  boards:\n   wiki:\n    exclusive: {}\n",
+            self.is_exclusive
+        )
+        .unwrap();
         for (level, key) in (0..).map(Some).zip(LEVELS).chain([(None, &"none")]) {
-            let users = self.levels.iter().filter(|(_, wanted)| **wanted == level).map(|(user, _)| (*user).to_owned());
+            let users = self
+                .levels
+                .iter()
+                .filter(|(_, wanted)| **wanted == level)
+                .map(|(user, _)| (*user).to_owned());
             writeln!(text, "    {key}: {}", list(users.collect())).unwrap();
         }
         text

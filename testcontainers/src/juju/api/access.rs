@@ -11,10 +11,20 @@ use crate::juju::{Object, Version, names};
 /// Finds the object that one change names.
 type Target = fn(&Estate, &Request<'_>, &Value) -> Result<Object, ApiError>;
 
-pub(super) fn controller(estate: &Estate, _: &Request<'_>, change: &Value) -> Result<Object, ApiError> {
+pub(super) fn controller(
+    estate: &Estate,
+    _: &Request<'_>,
+    change: &Value,
+) -> Result<Object, ApiError> {
     // 2.9 still takes this level here, and applies it to the controller's own cloud.
-    let is_for_cloud = estate.version == Version::V2_9 && change.text("access") == Level::AddModel.name();
-    Ok(estate.all("cloud").next().filter(|_| is_for_cloud).cloned().unwrap_or(Object::Controller))
+    let is_for_cloud =
+        estate.version == Version::V2_9 && change.text("access") == Level::AddModel.name();
+    Ok(estate
+        .all("cloud")
+        .next()
+        .filter(|_| is_for_cloud)
+        .cloned()
+        .unwrap_or(Object::Controller))
 }
 
 /// Runs the changes in order. A failure neither stops the rest nor undoes any.
@@ -26,8 +36,15 @@ pub(super) fn modify(estate: &mut Estate, request: &Request<'_>, target: Target)
         require(is_superuser || estate.administers(request.caller, &object))?;
         let name = untag("user", item.text("user-tag"))?;
         let access = item.text("access");
-        let invalid = || ApiError::new("not valid", format!("{access:?} {} access not valid", object.kind()));
-        let level = object.level_named(estate.version, access).ok_or_else(invalid)?;
+        let invalid = || {
+            ApiError::new(
+                "not valid",
+                format!("{access:?} {} access not valid", object.kind()),
+            )
+        };
+        let level = object
+            .level_named(estate.version, access)
+            .ok_or_else(invalid)?;
         let is_grant = match item.text("action") {
             "grant" => true,
             "revoke" => false,
@@ -40,7 +57,13 @@ pub(super) fn modify(estate: &mut Estate, request: &Request<'_>, target: Target)
         if names::is_external(name) {
             estate.remember(name);
         }
-        let change = Change { stored: estate.stored(&user, &object), user, object, level, is_grant };
+        let change = Change {
+            stored: estate.stored(&user, &object),
+            user,
+            object,
+            level,
+            is_grant,
+        };
         match estate.version {
             Version::V2_9 | Version::V3_6 => change.apply_classic(estate)?,
             Version::V4_0 => change.apply_4_0(estate)?,
@@ -63,7 +86,12 @@ impl Change {
     fn outcome(&self, version: Version) -> Option<Level> {
         match self.is_grant {
             true => Some(self.level),
-            false => self.object.ladder(version).iter().copied().rfind(|level| *level < self.level),
+            false => self
+                .object
+                .ladder(version)
+                .iter()
+                .copied()
+                .rfind(|level| *level < self.level),
         }
     }
 
@@ -77,7 +105,9 @@ impl Change {
         if estate.user(user).is_none() {
             let action = if self.is_grant { "grant" } else { "revoke" };
             let cause = format!("user {user:?} does not exist locally: user {user:?} not found");
-            return Err(ApiError::not_found(format!("could not {action} {kind} access: {cause}")));
+            return Err(ApiError::not_found(format!(
+                "could not {action} {kind} access: {cause}"
+            )));
         }
         if estate.is_disabled(user) && self.is_stopped_by_disabled_user(outcome) {
             if matches!(object, Object::Model(_)) && self.is_grant && self.stored.is_none() {
@@ -118,9 +148,15 @@ impl Change {
             Object::Offer(_) => format!("ao#{}", estate.uuid(object)),
             Object::Cloud(name) => format!("cloud#{name}"),
             _ if outcome.is_none() => {
-                return format!("could not revoke {kind} access: {kind} user {user:?} does not exist");
+                return format!(
+                    "could not revoke {kind} access: {kind} user {user:?} does not exist"
+                );
             }
-            _ => return format!("could not look up {kind} access for user: {kind} user {user:?} not found"),
+            _ => {
+                return format!(
+                    "could not look up {kind} access for user: {kind} user {user:?} not found"
+                );
+            }
         };
         let attempt = match outcome {
             None => format!("revoke {kind} access"),
@@ -128,28 +164,44 @@ impl Change {
             Some(Level::Consume) => "set offer access to read-consume".into(),
             Some(level) => format!("set {kind} access to {}", level.name()),
         };
-        format!("could not {attempt}: user permission for \"us#{user}\" on {object_key:?} not found")
+        format!(
+            "could not {attempt}: user permission for \"us#{user}\" on {object_key:?} not found"
+        )
     }
 
     fn apply_4_0(&self, estate: &mut Estate) -> Result<(), ApiError> {
         let Self { user, object, .. } = self;
         let is_offer = matches!(object, Object::Offer(_));
         if estate.user(user).is_none_or(|user| user.disabled) {
-            return Err(ApiError::new("user not found", format!("active user {user:?}: user not found")));
+            return Err(ApiError::new(
+                "user not found",
+                format!("active user {user:?}: user not found"),
+            ));
         }
         if self.is_duplicate() {
-            let prefix = if is_offer { format!("could not grant offer access for {user:?}: ") } else { String::new() };
+            let prefix = if is_offer {
+                format!("could not grant offer access for {user:?}: ")
+            } else {
+                String::new()
+            };
             let level = self.level.name();
-            return Err(ApiError::uncoded(format!("{prefix}user {user:?} already has {level:?} access or greater")));
+            return Err(ApiError::uncoded(format!(
+                "{prefix}user {user:?} already has {level:?} access or greater"
+            )));
         }
-        if !self.is_grant && matches!(object, Object::Model(_)) && !estate.has_other_admin(user, object) {
+        if !self.is_grant
+            && matches!(object, Object::Model(_))
+            && !estate.has_other_admin(user, object)
+        {
             return Err(last_admin());
         }
         if self.is_grant || self.stored.is_some() {
             estate.set(user, object, self.outcome(estate.version));
         } else if is_offer && estate.settings.strict_offer_revoke {
             let permission = format!("offer permission for {user:?} on {:?}", estate.uuid(object));
-            return Err(ApiError::uncoded(format!("updating {permission}: {permission} permission not found")));
+            return Err(ApiError::uncoded(format!(
+                "updating {permission}: {permission} permission not found"
+            )));
         }
         Ok(())
     }

@@ -26,18 +26,30 @@ impl Session {
     /// The user on whose behalf `method` may run.
     pub(super) fn caller(&self, method: &str) -> Result<&str, ApiError> {
         if self.is_incompatible && !ALWAYS_COMPATIBLE.contains(&method) {
-            return Err(ApiError::new("incompatible client", "client version is incompatible with this controller"));
+            return Err(ApiError::new(
+                "incompatible client",
+                "client version is incompatible with this controller",
+            ));
         }
-        self.user.as_deref().ok_or_else(|| ApiError::new("unauthorized access", "not logged in"))
+        self.user
+            .as_deref()
+            .ok_or_else(|| ApiError::new("unauthorized access", "not logged in"))
     }
 }
 
-pub(super) fn answer(estate: &Estate, endpoint: &Endpoint, session: &mut Session, call: &Call) -> Reply {
+pub(super) fn answer(
+    estate: &Estate,
+    endpoint: &Endpoint,
+    session: &mut Session,
+    call: &Call,
+) -> Reply {
     let params = &call.params;
     let user = match call.method.as_str() {
         "RedirectInfo" => return Err(ApiError::uncoded("not redirected")),
         _ if session.is_logged_in() => return Err(ApiError::uncoded("already logged in")),
-        "Login" if estate.version == Version::Jaas => return Err(ApiError::unsupported("login with a password")),
+        "Login" if estate.version == Version::Jaas => {
+            return Err(ApiError::unsupported("login with a password"));
+        }
         "Login" if params.text("auth-tag").is_empty() || params.text("credentials").is_empty() => {
             return Ok(discharge_request());
         }
@@ -52,13 +64,21 @@ pub(super) fn answer(estate: &Estate, endpoint: &Endpoint, session: &mut Session
         }
         "LoginWithClientCredentials" if call.version == 4 => {
             let id = params.text("client-id").trim_end_matches("@serviceaccount");
-            authenticate(estate, &format!("{id}@serviceaccount"), params.text("client-secret"))?
+            authenticate(
+                estate,
+                &format!("{id}@serviceaccount"),
+                params.text("client-secret"),
+            )?
         }
         _ => return Err(no_such_method(call)),
     };
     let reply = login_result(estate, endpoint, &user);
-    let is_incompatible = estate.version == Version::V2_9 && !suits_2_9(params.text("client-version"));
-    *session = Session { user: Some(user), is_incompatible };
+    let is_incompatible =
+        estate.version == Version::V2_9 && !suits_2_9(params.text("client-version"));
+    *session = Session {
+        user: Some(user),
+        is_incompatible,
+    };
     Ok(reply)
 }
 
@@ -76,7 +96,10 @@ fn authenticate(estate: &Estate, name: &str, password: &str) -> Result<String, A
     let key = estate.key(name);
     match estate.user(&key) {
         Some(user) if !user.disabled && user.password.as_deref() == Some(password) => Ok(key),
-        _ => Err(ApiError::new("unauthorized access", "invalid entity name or password")),
+        _ => Err(ApiError::new(
+            "unauthorized access",
+            "invalid entity name or password",
+        )),
     }
 }
 
@@ -90,8 +113,13 @@ fn suits_2_9(client_version: &str) -> bool {
 }
 
 fn login_result(estate: &Estate, endpoint: &Endpoint, user: &str) -> Value {
-    let facade = |(name, versions)| json!({"name": name, "versions": Vec::<u64>::from_iter(versions)});
-    let access = if estate.is_superuser(user) { Level::Superuser } else { Level::Login };
+    let facade =
+        |(name, versions)| json!({"name": name, "versions": Vec::<u64>::from_iter(versions)});
+    let access = if estate.is_superuser(user) {
+        Level::Superuser
+    } else {
+        Level::Login
+    };
     let (host, port) = (endpoint.address.ip().to_string(), endpoint.address.port());
     json!({
         "server-version": estate.version.release(),

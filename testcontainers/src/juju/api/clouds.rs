@@ -16,8 +16,15 @@ pub(super) fn target(estate: &Estate, _: &Request<'_>, change: &Value) -> Result
 }
 
 pub(super) fn list(estate: &Estate, request: &Request<'_>) -> Value {
-    let clouds = estate.all("cloud").filter(|cloud| estate.can_see(request.caller, cloud));
-    keyed("clouds", clouds.map(|cloud| (format!("cloud-{}", cloud.name()), description())).collect())
+    let clouds = estate
+        .all("cloud")
+        .filter(|cloud| estate.can_see(request.caller, cloud));
+    keyed(
+        "clouds",
+        clouds
+            .map(|cloud| (format!("cloud-{}", cloud.name()), description()))
+            .collect(),
+    )
 }
 
 pub(super) fn info(estate: &Estate, request: &Request<'_>) -> Value {
@@ -28,9 +35,15 @@ pub(super) fn info(estate: &Estate, request: &Request<'_>) -> Value {
             grants.retain(|user, _| *user == request.caller);
         }
         // Juju takes an empty list for a lack of access, even when a superuser asks.
-        require(!grants.is_empty() || (estate.version == Version::Jaas && estate.can_see(request.caller, &cloud)))?;
+        require(
+            !grants.is_empty()
+                || (estate.version == Version::Jaas && estate.can_see(request.caller, &cloud)),
+        )?;
         let mut info = description();
-        info["users"] = grants.into_iter().map(|(user, level)| user_row(estate, user, user, level.name())).collect();
+        info["users"] = grants
+            .into_iter()
+            .map(|(user, level)| user_row(estate, user, user, level.name()))
+            .collect();
         Ok(info)
     }))
 }
@@ -39,7 +52,9 @@ fn listed_grants<'a>(estate: &'a Estate, cloud: &Object) -> BTreeMap<&'a str, Le
     let mut grants: BTreeMap<_, _> = estate.grants(cloud).collect();
     if estate.version == Version::V4_0 {
         let external = estate.users.keys().filter(|user| names::is_external(user));
-        grants.extend(external.filter_map(|user| Some((user.as_str(), estate.inherited(user, cloud)?))));
+        grants.extend(
+            external.filter_map(|user| Some((user.as_str(), estate.inherited(user, cloud)?))),
+        );
         grants.remove(EVERYONE);
     }
     grants.retain(|user, _| is_listed(estate, user));
@@ -48,7 +63,11 @@ fn listed_grants<'a>(estate: &'a Estate, cloud: &Object) -> BTreeMap<&'a str, Le
 
 fn tagged(estate: &Estate, tag: &str) -> Result<Object, ApiError> {
     let cloud = Object::cloud(untag("cloud", tag)?);
-    if estate.contains(&cloud) { Ok(cloud) } else { Err(ApiError::not_found(format!("{cloud} not found"))) }
+    if estate.contains(&cloud) {
+        Ok(cloud)
+    } else {
+        Err(ApiError::not_found(format!("{cloud} not found")))
+    }
 }
 
 fn description() -> Value {

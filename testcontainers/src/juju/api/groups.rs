@@ -12,10 +12,18 @@ type Kind = fn(String) -> Object;
 
 pub(super) fn list(estate: &Estate, request: &Request<'_>) -> Reply {
     require(estate.is_superuser(request.caller))?;
-    let limit = Some(request.params.count("limit")).filter(|limit| *limit > 0).unwrap_or(usize::MAX);
-    let page = estate.all("group").skip(request.params.count("offset")).take(limit.min(estate.settings.max_page_size));
+    let limit = Some(request.params.count("limit"))
+        .filter(|limit| *limit > 0)
+        .unwrap_or(usize::MAX);
+    let page = estate
+        .all("group")
+        .skip(request.params.count("offset"))
+        .take(limit.min(estate.settings.max_page_size));
     // JIMM really does put the list under this key.
-    Ok(keyed("name", nullable(page.map(|group| description(estate, group)).collect())))
+    Ok(keyed(
+        "name",
+        nullable(page.map(|group| description(estate, group)).collect()),
+    ))
 }
 
 pub(super) fn get(estate: &Estate, request: &Request<'_>, kind: Kind) -> Reply {
@@ -47,17 +55,27 @@ fn existing(estate: &Estate, request: &Request<'_>, kind: Kind) -> Result<Object
     let named = kind(request.params.text("name").into());
     let found = match request.params.text("uuid") {
         "" => Some(&named).filter(|named| estate.contains(named)),
-        uuid => estate.with_uuid(uuid).filter(|object| object.kind() == named.kind()),
+        uuid => estate
+            .with_uuid(uuid)
+            .filter(|object| object.kind() == named.kind()),
     };
-    found.cloned().ok_or_else(|| ApiError::not_found(format!("{} not found", named.kind())))
+    found
+        .cloned()
+        .ok_or_else(|| ApiError::not_found(format!("{} not found", named.kind())))
 }
 
 fn unused(estate: &Estate, object: Object) -> Result<Object, ApiError> {
     if !names::is_label(object.name()) {
-        return Err(ApiError::new("bad request", format!("invalid {} name", object.kind())));
+        return Err(ApiError::new(
+            "bad request",
+            format!("invalid {} name", object.kind()),
+        ));
     }
     if estate.contains(&object) {
-        return Err(ApiError::new("already exists", format!("{object} already exists")));
+        return Err(ApiError::new(
+            "already exists",
+            format!("{object} already exists"),
+        ));
     }
     Ok(object)
 }

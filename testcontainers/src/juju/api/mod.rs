@@ -34,16 +34,35 @@ struct Request<'a> {
     params: &'a Value,
 }
 
-pub(super) fn answer(estate: &mut Estate, endpoint: &Endpoint, session: &mut Session, call: &Call) -> Reply {
-    let Call { facade, version, method, params } = call;
-    if !estate.version.facades().iter().any(|(name, versions)| name == facade && versions.contains(version)) {
+pub(super) fn answer(
+    estate: &mut Estate,
+    endpoint: &Endpoint,
+    session: &mut Session,
+    call: &Call,
+) -> Reply {
+    let Call {
+        facade,
+        version,
+        method,
+        params,
+    } = call;
+    if !estate
+        .version
+        .facades()
+        .iter()
+        .any(|(name, versions)| name == facade && versions.contains(version))
+    {
         let message = format!("unknown version {version} for facade type {facade:?}");
         return Err(ApiError::new("not implemented", message));
     }
     if facade == "Admin" {
         return admin::answer(estate, endpoint, session, call);
     }
-    let request = &Request { caller: session.caller(method)?, facade_version: *version, params };
+    let request = &Request {
+        caller: session.caller(method)?,
+        facade_version: *version,
+        params,
+    };
     let is_jaas = estate.version == Version::Jaas;
     estate.listings += usize::from(facade == "ApplicationOffers");
     match (facade.as_str(), method.as_str()) {
@@ -51,17 +70,23 @@ pub(super) fn answer(estate: &mut Estate, endpoint: &Endpoint, session: &mut Ses
         ("ApplicationOffers", "ListApplicationOffers") => offers::list(estate, request),
         ("ApplicationOffers", "FindApplicationOffers") => offers::find(estate, request),
         ("ApplicationOffers", "ApplicationOffers") => offers::by_url(estate, request),
-        ("ApplicationOffers", "ModifyOfferAccess") => Ok(access::modify(estate, request, offers::target)),
+        ("ApplicationOffers", "ModifyOfferAccess") => {
+            Ok(access::modify(estate, request, offers::target))
+        }
         ("ModelManager", "ListModels") => models::list(estate, request),
         ("ModelManager", "ListModelSummaries") => models::summaries(estate, request),
         ("ModelManager", "ModelInfo") => Ok(models::info(estate, request)),
-        ("ModelManager", "ModifyModelAccess") => Ok(access::modify(estate, request, models::target)),
+        ("ModelManager", "ModifyModelAccess") => {
+            Ok(access::modify(estate, request, models::target))
+        }
         ("Cloud", "Clouds") => Ok(clouds::list(estate, request)),
         ("Cloud", "CloudInfo") => Ok(clouds::info(estate, request)),
         ("Cloud", "ModifyCloudAccess") => Ok(access::modify(estate, request, clouds::target)),
         ("Controller", "GetControllerAccess") => Ok(users::controller_access(estate, request)),
         ("Controller", "ControllerAPIInfoForModels") => Ok(models::api_info(endpoint, request)),
-        ("Controller", "ModifyControllerAccess") if !is_jaas => Ok(access::modify(estate, request, access::controller)),
+        ("Controller", "ModifyControllerAccess") if !is_jaas => {
+            Ok(access::modify(estate, request, access::controller))
+        }
         ("UserManager", "UserInfo") => Ok(users::info(estate, request)),
         ("UserManager", "ModelUserInfo") if *version >= 3 => models::user_info(estate, request),
         ("UserManager", "AddUser") => users::add(estate, request),
@@ -84,7 +109,14 @@ pub(super) fn answer(estate: &mut Estate, endpoint: &Endpoint, session: &mut Ses
     }
 }
 
-fn no_such_method(Call { facade, version, method, .. }: &Call) -> ApiError {
+fn no_such_method(
+    Call {
+        facade,
+        version,
+        method,
+        ..
+    }: &Call,
+) -> ApiError {
     ApiError::new(
         "not implemented",
         format!("no such request - method {facade}({version}).{method} is not implemented"),
@@ -99,5 +131,6 @@ fn user_row(estate: &Estate, key: &str, shown_as: &str, access: &str) -> Value {
 
 /// Whether Juju's own listings can show this holder at all.
 fn is_listed(estate: &Estate, holder: &str) -> bool {
-    Object::from_holder(holder).is_none() && !(estate.version == Version::V4_0 && estate.is_disabled(holder))
+    Object::from_holder(holder).is_none()
+        && !(estate.version == Version::V4_0 && estate.is_disabled(holder))
 }

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{ApiError, Fields, Reply, TIMESTAMP, entity_tags, items, keyed, nullable, require, results, untag};
+use super::wire::{
+    ApiError, Fields, Reply, TIMESTAMP, entity_tags, items, keyed, nullable, require, results,
+    untag,
+};
 use super::{Endpoint, Request, is_listed, user_row};
 use crate::juju::estate::Estate;
 use crate::juju::level::Level;
@@ -14,8 +17,11 @@ pub(super) fn target(estate: &Estate, _: &Request<'_>, change: &Value) -> Result
 
 pub(super) fn list(estate: &Estate, request: &Request<'_>) -> Reply {
     let user = subject(estate, request, "tag")?;
-    let models = estate.all("model").filter(|model| estate.can_see(&user, model));
-    let rows = models.map(|model| json!({"model": identity(estate, request, model), "last-connection": null}));
+    let models = estate
+        .all("model")
+        .filter(|model| estate.can_see(&user, model));
+    let rows = models
+        .map(|model| json!({"model": identity(estate, request, model), "last-connection": null}));
     Ok(keyed("user-models", nullable(rows.collect())))
 }
 
@@ -24,10 +30,15 @@ pub(super) fn summaries(estate: &Estate, request: &Request<'_>) -> Reply {
     let all = request.params.flag("all");
     require(!all || estate.version != Version::V4_0 || estate.is_superuser(request.caller))?;
     let sees_all = all && estate.is_superuser(&user);
-    let models = estate.all("model").filter(|model| sees_all || estate.inherited(&user, model).is_some());
+    let models = estate
+        .all("model")
+        .filter(|model| sees_all || estate.inherited(&user, model).is_some());
     Ok(results(models.map(|model| {
         let mut summary = description(estate, request, model);
-        summary["user-access"] = estate.inherited(&user, model).map_or("", Level::name).into();
+        summary["user-access"] = estate
+            .inherited(&user, model)
+            .map_or("", Level::name)
+            .into();
         Ok(summary)
     })))
 }
@@ -49,7 +60,8 @@ pub(super) fn user_info(estate: &Estate, request: &Request<'_>) -> Reply {
     let mut rows = Vec::new();
     for tag in entity_tags(request.params) {
         let model = visible(estate, request.caller, tag)?;
-        let sees_everyone = estate.version.is_classic() || estate.administers(request.caller, model);
+        let sees_everyone =
+            estate.version.is_classic() || estate.administers(request.caller, model);
         rows.extend(users(estate, request.caller, model, sees_everyone));
     }
     Ok(results(rows.into_iter().map(Ok)))
@@ -62,13 +74,17 @@ pub(super) fn api_info(endpoint: &Endpoint, request: &Request<'_>) -> Value {
 
 fn tagged<'a>(estate: &'a Estate, tag: &str) -> Result<&'a Object, ApiError> {
     let uuid = untag("model", tag)?;
-    let model = estate.with_uuid(uuid).filter(|object| matches!(object, Object::Model(_)));
+    let model = estate
+        .with_uuid(uuid)
+        .filter(|object| matches!(object, Object::Model(_)));
     model.ok_or_else(|| ApiError::not_found(format!("model {uuid:?} not found")))
 }
 
 fn visible<'a>(estate: &'a Estate, caller: &str, tag: &str) -> Result<&'a Object, ApiError> {
     let model = match tagged(estate, tag) {
-        Err(error) if error.code == "not found" && estate.version != Version::V4_0 => Err(ApiError::denied()),
+        Err(error) if error.code == "not found" && estate.version != Version::V4_0 => {
+            Err(ApiError::denied())
+        }
         other => other,
     }?;
     require(estate.can_see(caller, model))?;
@@ -97,7 +113,11 @@ fn description(estate: &Estate, request: &Request<'_>, model: &Object) -> Value 
     let mut description = identity(estate, request, model);
     description["controller-uuid"] = estate.uuid(&Object::Controller).into();
     description["is-controller"] = (model.name() == "admin/controller").into();
-    description["cloud-tag"] = format!("cloud-{}", estate.all("cloud").next().map_or("localhost", Object::name)).into();
+    description["cloud-tag"] = format!(
+        "cloud-{}",
+        estate.all("cloud").next().map_or("localhost", Object::name)
+    )
+    .into();
     description["life"] = "alive".into();
     description["status"] = json!({"status": "available", "info": "", "since": TIMESTAMP});
     description["agent-version"] = estate.version.release().into();
@@ -105,7 +125,9 @@ fn description(estate: &Estate, request: &Request<'_>, model: &Object) -> Value 
 }
 
 fn users(estate: &Estate, caller: &str, model: &Object, sees_everyone: bool) -> Vec<Value> {
-    let grants = estate.grants(model).filter(|(user, _)| is_listed(estate, user) && (sees_everyone || *user == caller));
+    let grants = estate
+        .grants(model)
+        .filter(|(user, _)| is_listed(estate, user) && (sees_everyone || *user == caller));
     let row = |(user, level): (&str, Level)| {
         let as_typed = estate.user(user).map_or(user, |record| &record.name);
         let mut row = user_row(estate, user, as_typed, level.name());

@@ -18,13 +18,22 @@ pub(super) fn write(estate: &mut Estate, request: &Request<'_>, present: bool) -
     for item in request.params.list("tuples") {
         let grant = read_tuple(item).resolve(estate).map_err(bad_request)?;
         require(estate.administers(request.caller, &grant.target))?;
-        if estate.levels(&grant.holder, &grant.target).contains(&grant.level) == present {
-            let problem =
-                if present { "write a tuple which already exists" } else { "delete a tuple which does not exist" };
+        if estate
+            .levels(&grant.holder, &grant.target)
+            .contains(&grant.level)
+            == present
+        {
+            let problem = if present {
+                "write a tuple which already exists"
+            } else {
+                "delete a tuple which does not exist"
+            };
             return Err(ApiError::uncoded(format!("cannot {problem}: {item}")));
         }
         if !grants.insert(grant) {
-            return Err(ApiError::uncoded(format!("duplicate tuple in write: {item}")));
+            return Err(ApiError::uncoded(format!(
+                "duplicate tuple in write: {item}"
+            )));
         }
     }
     for grant in grants {
@@ -38,12 +47,17 @@ pub(super) fn list(estate: &Estate, request: &Request<'_>) -> Reply {
     // The token is the last tuple sent, so a write between two pages neither repeats nor skips another.
     let token = request.params.text("continuation_token");
     if !token.is_empty() {
-        let last = BASE64_URL_SAFE.decode(token).ok().and_then(|bytes| serde_json::from_slice::<Tuple>(&bytes).ok());
+        let last = BASE64_URL_SAFE
+            .decode(token)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice::<Tuple>(&bytes).ok());
         let last = last.ok_or_else(|| bad_request("invalid continuation token".into()))?;
         found.retain(|tuple| *tuple > last);
     }
     found.sort();
-    let asked = Some(request.params.count("page_size")).filter(|size| *size > 0).unwrap_or(DEFAULT_PAGE_SIZE);
+    let asked = Some(request.params.count("page_size"))
+        .filter(|size| *size > 0)
+        .unwrap_or(DEFAULT_PAGE_SIZE);
     let page_size = asked.min(estate.settings.max_page_size);
     let has_more = found.len() > page_size;
     found.truncate(page_size);
@@ -65,7 +79,10 @@ fn matching(estate: &Estate, request: &Request<'_>) -> Result<Vec<Tuple>, ApiErr
         if !(filter.object.is_empty() && filter.relation.is_empty()) {
             return Err(bad_request("target object not specified".into()));
         }
-        return Ok(estate.objects().flat_map(|object| tuples::on(estate, object, by_name)).collect());
+        return Ok(estate
+            .objects()
+            .flat_map(|object| tuples::on(estate, object, by_name))
+            .collect());
     }
     let target = tuples::target(estate, &filter.target_object).map_err(bad_request)?;
     require(estate.administers(request.caller, &target))?;

@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 
 use super::Request;
 use super::access::last_admin;
-use super::wire::{ApiError, Fields, Reply, TIMESTAMP, entity_tags, items, require, results, untag};
+use super::wire::{
+    ApiError, Fields, Reply, TIMESTAMP, entity_tags, items, require, results, untag,
+};
 use crate::juju::estate::{Estate, User};
 use crate::juju::level::Level;
 use crate::juju::names::{self, EVERYONE};
@@ -22,8 +24,12 @@ pub(super) fn controller_access(estate: &Estate, request: &Request<'_>) -> Value
             Some(_) if estate.version.is_classic() && estate.is_disabled(&user) => {
                 Err(ApiError::uncoded(format!("user {user:?} is disabled")))
             }
-            Some(level) if !estate.is_disabled(&user) => Ok(json!({"user-tag": tag, "access": level.name()})),
-            _ if estate.version.is_classic() => Err(ApiError::not_found(format!("controller user {user:?} not found"))),
+            Some(level) if !estate.is_disabled(&user) => {
+                Ok(json!({"user-tag": tag, "access": level.name()}))
+            }
+            _ if estate.version.is_classic() => Err(ApiError::not_found(format!(
+                "controller user {user:?} not found"
+            ))),
             _ => Err(ApiError::uncoded(format!("access not found for {user:?}"))),
         }
     }))
@@ -39,14 +45,27 @@ pub(super) fn info(estate: &Estate, request: &Request<'_>) -> Value {
                 && !(estate.version.is_classic() && names::is_external(key))
                 && *key != EVERYONE
         };
-        return results(estate.users.iter().filter(is_listed).map(|(key, user)| Ok(row(estate, key, user))));
+        return results(
+            estate
+                .users
+                .iter()
+                .filter(is_listed)
+                .map(|(key, user)| Ok(row(estate, key, user))),
+        );
     }
     results(entity_tags(request.params).map(|tag| {
         let key = subject(estate, request, tag)?;
         match estate.user(&key) {
             Some(user) => Ok(row(estate, &key, user)),
             None if estate.version == Version::V4_0 => Err(no_user(&key)),
-            None if names::is_external(&key) => Ok(row(estate, &key, &User { name: key.clone(), ..User::default() })),
+            None if names::is_external(&key) => Ok(row(
+                estate,
+                &key,
+                &User {
+                    name: key.clone(),
+                    ..User::default()
+                },
+            )),
             None => Err(ApiError::denied()),
         }
     }))
@@ -57,19 +76,30 @@ pub(super) fn add(estate: &mut Estate, request: &Request<'_>) -> Reply {
     Ok(items(request.params.list("users").iter().map(|item| {
         let typed = item.text("username");
         let name = names::user(typed).filter(|name| !names::is_external(name));
-        let name =
-            name.ok_or_else(|| ApiError::uncoded(format!("failed to create user: invalid user name {typed:?}")))?;
+        let name = name.ok_or_else(|| {
+            ApiError::uncoded(format!(
+                "failed to create user: invalid user name {typed:?}"
+            ))
+        })?;
         let key = estate.key(name);
         if estate.user(&key).is_some() {
-            return Err(ApiError::new("already exists", format!("failed to create user: user {name} already exists")));
+            return Err(ApiError::new(
+                "already exists",
+                format!("failed to create user: user {name} already exists"),
+            ));
         }
-        let password = Some(item.text("password").to_owned()).filter(|password| !password.is_empty());
+        let password =
+            Some(item.text("password").to_owned()).filter(|password| !password.is_empty());
         let mut reply = json!({"tag": format!("user-{name}")});
         if password.is_none() {
             reply["secret-key"] = BASE64_STANDARD.encode([0; 32]).into();
         }
-        let user =
-            User { name: name.into(), display_name: item.text("display-name").into(), password, ..User::default() };
+        let user = User {
+            name: name.into(),
+            display_name: item.text("display-name").into(),
+            password,
+            ..User::default()
+        };
         estate.users.insert(key.clone(), user);
         estate.set(&key, &Object::Controller, Some(Level::Login));
         Ok(reply)
@@ -84,15 +114,23 @@ pub(super) fn change_each(
     authorise_change(estate, request)?;
     Ok(items(entity_tags(request.params).map(|tag| {
         let key = estate.key(untag("user", tag)?);
-        if estate.user(&key).is_none() || (estate.version.is_classic() && names::is_external(&key)) {
-            return Err(if estate.version.is_classic() { ApiError::denied() } else { no_user(&key) });
+        if estate.user(&key).is_none() || (estate.version.is_classic() && names::is_external(&key))
+        {
+            return Err(if estate.version.is_classic() {
+                ApiError::denied()
+            } else {
+                no_user(&key)
+            });
         }
         change(estate, &key).map(|()| json!({}))
     })))
 }
 
 pub(super) fn enable(estate: &mut Estate, key: &str) -> Result<(), ApiError> {
-    estate.users.entry(key.into()).and_modify(|user| user.disabled = false);
+    estate
+        .users
+        .entry(key.into())
+        .and_modify(|user| user.disabled = false);
     Ok(())
 }
 
@@ -104,30 +142,49 @@ pub(super) fn disable(estate: &mut Estate, key: &str) -> Result<(), ApiError> {
         ));
     }
     spare_last_admin(estate, key)?;
-    estate.users.entry(key.into()).and_modify(|user| user.disabled = true);
+    estate
+        .users
+        .entry(key.into())
+        .and_modify(|user| user.disabled = true);
     Ok(())
 }
 
 pub(super) fn remove(estate: &mut Estate, key: &str) -> Result<(), ApiError> {
     if key == ADMIN {
-        return Err(ApiError::uncoded(format!("cannot delete controller owner {ADMIN:?}")));
+        return Err(ApiError::uncoded(format!(
+            "cannot delete controller owner {ADMIN:?}"
+        )));
     }
     spare_last_admin(estate, key)?;
     let drops_all = estate.version == Version::V4_0;
-    estate.revoke_everywhere(key, |object| drops_all || matches!(object, Object::Model(_) | Object::Controller));
-    estate.users.entry(key.into()).and_modify(|user| user.removed = true);
+    estate.revoke_everywhere(key, |object| {
+        drops_all || matches!(object, Object::Model(_) | Object::Controller)
+    });
+    estate
+        .users
+        .entry(key.into())
+        .and_modify(|user| user.removed = true);
     Ok(())
 }
 
 fn spare_last_admin(estate: &Estate, key: &str) -> Result<(), ApiError> {
-    let is_last = |model| estate.stored(key, model) == Some(Level::Admin) && !estate.has_other_admin(key, model);
-    if estate.version == Version::V4_0 && estate.all("model").any(is_last) { Err(last_admin()) } else { Ok(()) }
+    let is_last = |model| {
+        estate.stored(key, model) == Some(Level::Admin) && !estate.has_other_admin(key, model)
+    };
+    if estate.version == Version::V4_0 && estate.all("model").any(is_last) {
+        Err(last_admin())
+    } else {
+        Ok(())
+    }
 }
 
 fn authorise_change(estate: &Estate, request: &Request<'_>) -> Result<(), ApiError> {
     require(estate.version != Version::Jaas && estate.is_superuser(request.caller))?;
     match estate.settings.changes_blocked {
-        true => Err(ApiError::new("operation is blocked", "the operation has been blocked")),
+        true => Err(ApiError::new(
+            "operation is blocked",
+            "the operation has been blocked",
+        )),
         false => Ok(()),
     }
 }

@@ -16,7 +16,10 @@ pub(in crate::juju) struct ApiError {
 
 impl ApiError {
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self {
+            code,
+            message: message.into(),
+        }
     }
 
     pub fn uncoded(message: impl Into<String>) -> Self {
@@ -41,7 +44,11 @@ impl ApiError {
 }
 
 pub(super) fn require(permitted: bool) -> Result<(), ApiError> {
-    if permitted { Ok(()) } else { Err(ApiError::denied()) }
+    if permitted {
+        Ok(())
+    } else {
+        Err(ApiError::denied())
+    }
 }
 
 /// Reads parameters as Go does: a missing or null field has its zero value.
@@ -66,7 +73,10 @@ impl Fields for Value {
     }
 
     fn count(&self, key: &str) -> usize {
-        self[key].as_u64().and_then(|count| count.try_into().ok()).unwrap_or_default()
+        self[key]
+            .as_u64()
+            .and_then(|count| count.try_into().ok())
+            .unwrap_or_default()
     }
 }
 
@@ -77,12 +87,21 @@ pub(super) fn keyed(key: &str, value: Value) -> Value {
 
 /// Go writes an empty list as `null`.
 pub(super) fn nullable(items: Vec<Value>) -> Value {
-    if items.is_empty() { Value::Null } else { Value::Array(items) }
+    if items.is_empty() {
+        Value::Null
+    } else {
+        Value::Array(items)
+    }
 }
 
 /// `{"results": [ITEM or {"error": ..}]}`
 pub(super) fn items(replies: impl Iterator<Item = Reply>) -> Value {
-    keyed("results", replies.map(|reply| reply.unwrap_or_else(|error| keyed("error", error.to_json()))).collect())
+    keyed(
+        "results",
+        replies
+            .map(|reply| reply.unwrap_or_else(|error| keyed("error", error.to_json())))
+            .collect(),
+    )
 }
 
 /// `{"results": [{"result": ..} or {"error": ..}]}`
@@ -91,11 +110,21 @@ pub(super) fn results(replies: impl Iterator<Item = Reply>) -> Value {
 }
 
 pub(super) fn entity_tags(params: &Value) -> impl Iterator<Item = &str> {
-    params.list("entities").iter().map(|entity| entity.text("tag"))
+    params
+        .list("entities")
+        .iter()
+        .map(|entity| entity.text("tag"))
 }
 
 pub(super) fn untag<'a>(kind: &str, tag: &'a str) -> Result<&'a str, ApiError> {
-    let id = tag.split_once('-').filter(|(prefix, _)| *prefix == kind).map(|(_, id)| id);
-    let id = if kind == "user" { id.and_then(names::user) } else { id };
+    let id = tag
+        .split_once('-')
+        .filter(|(prefix, _)| *prefix == kind)
+        .map(|(_, id)| id);
+    let id = if kind == "user" {
+        id.and_then(names::user)
+    } else {
+        id
+    };
     id.ok_or_else(|| ApiError::uncoded(format!("{tag:?} is not a valid {kind} tag")))
 }

@@ -38,7 +38,10 @@ impl Account {
 
     pub(super) fn holds(&self, roles: &BTreeSet<Id>, privilege: &str, id: Id) -> bool {
         self[id].owner.is_some_and(|owner| roles.contains(&owner))
-            || self[id].grants.iter().any(|row| row.privilege == privilege && roles.contains(&row.grantee))
+            || self[id]
+                .grants
+                .iter()
+                .any(|row| row.privilege == privilege && roles.contains(&row.grantee))
     }
 
     pub(super) fn is_visible(&self, actor: &Actor, id: Id) -> bool {
@@ -47,7 +50,9 @@ impl Account {
         }
         let object = &self[id];
         let comes_with_database = object.owner.is_none() && object.parent != ROOT;
-        comes_with_database || actor.is(object.owner) || object.grants.iter().any(|row| actor.is(Some(row.grantee)))
+        comes_with_database
+            || actor.is(object.owner)
+            || object.grants.iter().any(|row| actor.is(Some(row.grantee)))
     }
 
     pub(super) fn is_visible_with_containers(&self, actor: &Actor, id: Id) -> bool {
@@ -56,11 +61,22 @@ impl Account {
 
     /// The role that decides on an object's grants: its owner, or in a managed access schema the schema's.
     pub(super) fn controller(&self, id: Id) -> Option<Id> {
-        self[if self.is_in_managed_schema(id) { self[id].parent } else { id }].owner
+        self[if self.is_in_managed_schema(id) {
+            self[id].parent
+        } else {
+            id
+        }]
+        .owner
     }
 
     /// The role recorded as grantor if the actor grants this, or `None` if it may not.
-    pub(super) fn grantor(&self, actor: &Actor, privilege: &str, id: Id, grantee: Id) -> Option<Id> {
+    pub(super) fn grantor(
+        &self,
+        actor: &Actor,
+        privilege: &str,
+        id: Id,
+        grantee: Id,
+    ) -> Option<Id> {
         let object = &self[id];
         if actor.is(self.controller(id)) {
             return object.owner;
@@ -69,10 +85,15 @@ impl Account {
             .grants
             .iter()
             .find(|row| {
-                row.option && row.privilege == privilege && row.grantee != grantee && actor.is(Some(row.grantee))
+                row.option
+                    && row.privilege == privilege
+                    && row.grantee != grantee
+                    && actor.is(Some(row.grantee))
             })
             .filter(|_| !self.is_in_managed_schema(id));
-        delegated.map(|row| row.grantee).or(actor.manages_grants.then(|| object.owner.unwrap_or(actor.role)))
+        delegated.map(|row| row.grantee).or(actor
+            .manages_grants
+            .then(|| object.owner.unwrap_or(actor.role)))
     }
 
     /// `None` if the grantee or the object does not exist.
@@ -80,8 +101,13 @@ impl Account {
         if grantee.kind == ROLE && grantee.parts.len() == 2 {
             grantee.kind = DATABASE_ROLE;
         }
-        let all_seeing =
-            Actor { role: self.public, active: BTreeSet::new(), manages_grants: true, database: None, schema: None };
+        let all_seeing = Actor {
+            role: self.public,
+            active: BTreeSet::new(),
+            manages_grants: true,
+            database: None,
+            schema: None,
+        };
         let roles = self.inherited(self.resolve(&all_seeing, &grantee).ok()?);
         let id = self.resolve(&all_seeing, object).ok()?;
         let kind = self[id].kind;
@@ -91,7 +117,8 @@ impl Account {
             privilege == USAGE && roles.contains(&id)
         } else if let Some(database) = self.imported_database(id) {
             let reading = if kind.is_relation() { "SELECT" } else { USAGE };
-            (privilege == reading || privilege == IMPORTED_PRIVILEGES) && self.holds(&roles, USAGE, database)
+            (privilege == reading || privilege == IMPORTED_PRIVILEGES)
+                && self.holds(&roles, USAGE, database)
         } else {
             self.holds(&roles, privilege, id) && kind.accepts(privilege)
         })

@@ -2,7 +2,9 @@
 
 use super::{ACCOUNT_LOCATOR, Account, Grant, Id, Object, ROOT, USAGE};
 use crate::snowflake::Options;
-use crate::snowflake::kinds::{ACCOUNT, DATABASE, DATABASE_ROLE, FUNCTION, Kind, PROCEDURE, ROLE, SCHEMA, VIEW};
+use crate::snowflake::kinds::{
+    ACCOUNT, DATABASE, DATABASE_ROLE, FUNCTION, Kind, PROCEDURE, ROLE, SCHEMA, VIEW,
+};
 use crate::snowflake::sql::Signature;
 
 impl Account {
@@ -17,9 +19,15 @@ impl Account {
         };
         account.add_system_roles();
         account.add_snowflake_database();
-        for (kind, name) in [(PROCEDURE, "SYSTEM$REFRESH_CATALOG"), (FUNCTION, "CURRENT_REGION")] {
+        for (kind, name) in [
+            (PROCEDURE, "SYSTEM$REFRESH_CATALOG"),
+            (FUNCTION, "CURRENT_REGION"),
+        ] {
             account.builtin_routines.push(Id(account.objects.len()));
-            account.objects.push(Object { signature: Some(Signature::nullary()), ..Object::new(kind, ROOT, name) });
+            account.objects.push(Object {
+                signature: Some(Signature::nullary()),
+                ..Object::new(kind, ROOT, name)
+            });
         }
         account
     }
@@ -29,13 +37,34 @@ impl Account {
     }
 
     pub(super) fn add_system_usage(&mut self, id: Id, grantee: Id) {
-        self.add_grant(id, Grant { privilege: USAGE.to_owned(), grantee, grantor: None, option: false });
+        self.add_grant(
+            id,
+            Grant {
+                privilege: USAGE.to_owned(),
+                grantee,
+                grantor: None,
+                option: false,
+            },
+        );
     }
 
     fn add_system_roles(&mut self) {
-        let [account_admin, security_admin, user_admin, sys_admin, org_admin, public] =
-            ["ACCOUNTADMIN", "SECURITYADMIN", "USERADMIN", "SYSADMIN", "ORGADMIN", "PUBLIC"]
-                .map(|name| self.add_ownerless(ROLE, ROOT, name));
+        let [
+            account_admin,
+            security_admin,
+            user_admin,
+            sys_admin,
+            org_admin,
+            public,
+        ] = [
+            "ACCOUNTADMIN",
+            "SECURITYADMIN",
+            "USERADMIN",
+            "SYSADMIN",
+            "ORGADMIN",
+            "PUBLIC",
+        ]
+        .map(|name| self.add_ownerless(ROLE, ROOT, name));
         self.public = public;
         self.add_system_usage(security_admin, account_admin);
         self.add_system_usage(sys_admin, account_admin);
@@ -48,14 +77,28 @@ impl Account {
                 "CREATE ACCOUNT" => org_admin,
                 _ => account_admin,
             };
-            self.add_grant(ROOT, Grant { privilege, grantee, grantor: None, option: true });
+            self.add_grant(
+                ROOT,
+                Grant {
+                    privilege,
+                    grantee,
+                    grantor: None,
+                    option: true,
+                },
+            );
         }
     }
 
     fn add_snowflake_database(&mut self) {
         let database = self.add_ownerless(DATABASE, ROOT, "SNOWFLAKE");
-        self[database].properties.insert("FROM SHARE".to_owned(), String::new());
-        self.add_schema_of_views(database, "ACCOUNT_USAGE", &["GRANTS_TO_ROLES", "QUERY_HISTORY"]);
+        self[database]
+            .properties
+            .insert("FROM SHARE".to_owned(), String::new());
+        self.add_schema_of_views(
+            database,
+            "ACCOUNT_USAGE",
+            &["GRANTS_TO_ROLES", "QUERY_HISTORY"],
+        );
         for name in ["CORE_VIEWER", "ML_USER"] {
             let role = self.add_ownerless(DATABASE_ROLE, database, name);
             self.add_system_usage(role, self.public);
@@ -81,6 +124,7 @@ impl Account {
     }
 
     pub(super) fn is_information_schema(&self, id: Id) -> bool {
-        self.lineage(id).any(|id| self[id].name == "INFORMATION_SCHEMA" && self[id].kind == SCHEMA)
+        self.lineage(id)
+            .any(|id| self[id].name == "INFORMATION_SCHEMA" && self[id].kind == SCHEMA)
     }
 }

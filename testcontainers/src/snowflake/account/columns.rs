@@ -3,14 +3,13 @@
 use super::access::Actor;
 use super::{Account, Id, Object, ROOT};
 use crate::snowflake::kinds::{
-    DATABASE, DATABASE_ROLE, ICEBERG_TABLE, INTERACTIVE_TABLE, Kind, Level, MATERIALIZED_VIEW, ROLE, SCHEMA, STAGE,
-    USER,
+    DATABASE, DATABASE_ROLE, ICEBERG_TABLE, INTERACTIVE_TABLE, Kind, Level, MATERIALIZED_VIEW,
+    ROLE, SCHEMA, STAGE, USER,
 };
 use crate::snowflake::rows::{Cell, Rows, created_on, text, true_false, yes_no};
 use crate::snowflake::sql::{Listed, Listing, quote};
 
-const RELATION: &str =
-    "created_on name database_name schema_name kind comment cluster_by rows bytes owner retention_time";
+const RELATION: &str = "created_on name database_name schema_name kind comment cluster_by rows bytes owner retention_time";
 const ROUTINE: &str = "created_on name schema_name is_builtin is_aggregate is_ansi min_num_arguments max_num_arguments \
                        arguments description catalog_name is_table_function valid_for_clustering is_secure";
 const ROLE_FLAGS: &str = "created_on name is_default is_current is_inherited";
@@ -41,14 +40,16 @@ fn columns(listing: &Listing) -> String {
             ROUTINE,
             "secrets external_access_integrations is_external_function language is_memoizable is_data_metric",
         ],
-        "STAGE" => &["created_on name database_name schema_name url owner comment type owner_role_type"],
+        "STAGE" => {
+            &["created_on name database_name schema_name url owner comment type owner_role_type"]
+        }
         "SCHEMA" => &[
             "created_on name is_default is_current database_name owner comment options retention_time",
             "owner_role_type object_visibility is_nested",
         ],
-        "DATABASE" => {
-            &["created_on name is_default is_current origin owner comment options retention_time kind owner_role_type"]
-        }
+        "DATABASE" => &[
+            "created_on name is_default is_current origin owner comment options retention_time kind owner_role_type",
+        ],
         "ROLE" => &[
             ROLE_FLAGS,
             "assigned_to_users granted_to_roles granted_roles owner comment is_from_organization_user_group",
@@ -57,9 +58,13 @@ fn columns(listing: &Listing) -> String {
             ROLE_FLAGS,
             "granted_to_roles granted_to_database_roles granted_database_roles owner comment owner_role_type",
         ],
-        "USER" => &["name created_on login_name display_name email comment disabled default_role owner type"],
+        "USER" => &[
+            "name created_on login_name display_name email comment disabled default_role owner type",
+        ],
         "INTEGRATION" => &["name type category enabled comment created_on"],
-        _ if level == Level::Schema => &["created_on name database_name schema_name owner comment owner_role_type"],
+        _ if level == Level::Schema => {
+            &["created_on name database_name schema_name owner comment owner_role_type"]
+        }
         _ => &["name created_on owner comment owner_role_type"],
     };
     parts.join(" ")
@@ -79,12 +84,24 @@ impl Entry<'_> {
     }
 
     fn modifiers(&self, among: &[&str]) -> Cell {
-        text(among.iter().copied().filter(|word| self.object.has(word)).collect::<Vec<_>>().join(", "))
+        text(
+            among
+                .iter()
+                .copied()
+                .filter(|word| self.object.has(word))
+                .collect::<Vec<_>>()
+                .join(", "),
+        )
     }
 
     fn container(&self, kind: &Kind) -> Cell {
-        let mut containers = self.account.lineage(self.object.parent).map(|id| &self.account[id]);
-        let name = containers.find(|container| container.kind == kind).map(|container| &container.name);
+        let mut containers = self
+            .account
+            .lineage(self.object.parent)
+            .map(|id| &self.account[id]);
+        let name = containers
+            .find(|container| container.kind == kind)
+            .map(|container| &container.name);
         // Routine listings, alone, put quotes round a container's name.
         match (name, &self.object.signature) {
             (Some(name), Some(_)) => text(quote(name)),
@@ -94,7 +111,14 @@ impl Entry<'_> {
     }
 
     fn members(&self, kind: &Kind) -> Cell {
-        text(self.object.grants.iter().filter(|row| self.account[row.grantee].kind == kind).count().to_string())
+        text(
+            self.object
+                .grants
+                .iter()
+                .filter(|row| self.account[row.grantee].kind == kind)
+                .count()
+                .to_string(),
+        )
     }
 
     fn kind(&self) -> Cell {
@@ -104,7 +128,9 @@ impl Entry<'_> {
             kind if kind == DATABASE && object.owner.is_none() => "APPLICATION",
             kind if kind == DATABASE && object.has("FROM SHARE") => "IMPORTED DATABASE",
             kind if kind == DATABASE => "STANDARD",
-            kind if kind == MATERIALIZED_VIEW && self.listed != Listed::Objects => "MATERIALIZED_VIEW",
+            kind if kind == MATERIALIZED_VIEW && self.listed != Listed::Objects => {
+                "MATERIALIZED_VIEW"
+            }
             kind if kind.is_view() => "VIEW",
             _ if object.has("TRANSIENT") && self.listed != Listed::Objects => "TRANSIENT",
             _ => "TABLE",
@@ -174,7 +200,13 @@ impl Account {
         let columns = columns(listing);
         let readers: Vec<_> = columns.split_whitespace().map(reader).collect();
         let row = |&id: &Id| {
-            let entry = Entry { account: self, actor, listed: listing.listed, id, object: &self[id] };
+            let entry = Entry {
+                account: self,
+                actor,
+                listed: listing.listed,
+                id,
+                object: &self[id],
+            };
             readers.iter().map(|read| read(&entry)).collect()
         };
         Rows::new(&columns, objects.iter().map(row).collect())

@@ -22,7 +22,11 @@ pub fn like(pattern: &str, name: &str) -> bool {
             (1..matched.len()).for_each(|n| matched[n] |= matched[n - 1]);
             continue;
         }
-        let literal = if symbol == '\\' { symbols.next().unwrap_or(symbol) } else { symbol };
+        let literal = if symbol == '\\' {
+            symbols.next().unwrap_or(symbol)
+        } else {
+            symbol
+        };
         for n in (0..name.len()).rev() {
             matched[n + 1] = matched[n] && (symbol == '_' || name[n] == literal);
         }
@@ -35,20 +39,37 @@ impl Account {
     pub(super) fn list(&self, actor: &Actor, listing: &Listing) -> Result<Rows> {
         let level = listing.listed.level();
         let container = match (&listing.within, level) {
-            (Some(name), _) => self.resolve(actor, name).map_err(|_| SqlError::cannot_perform())?,
+            (Some(name), _) => self
+                .resolve(actor, name)
+                .map_err(|_| SqlError::cannot_perform())?,
             (None, Level::Schema) => actor.schema.or(actor.database).unwrap_or(ROOT),
             (None, Level::Database) => actor.database.unwrap_or(ROOT),
             (None, _) => ROOT,
         };
-        let namespace = if let Listed::Kind(kind) = listing.listed { kind.namespace } else { TABLE.namespace };
-        let mut found = if listing.builtins { self.builtin_routines.clone() } else { Vec::new() };
+        let namespace = if let Listed::Kind(kind) = listing.listed {
+            kind.namespace
+        } else {
+            TABLE.namespace
+        };
+        let mut found = if listing.builtins {
+            self.builtin_routines.clone()
+        } else {
+            Vec::new()
+        };
         found.extend(self.descendants(container, level, namespace));
         found.retain(|&id| {
             let name = &self[id].name;
             self.is_listed(listing.listed, id)
-                && (self.builtin_routines.contains(&id) || self.is_visible_with_containers(actor, id))
-                && listing.like.as_ref().is_none_or(|pattern| like(pattern, name))
-                && listing.starts_with.as_ref().is_none_or(|prefix| name.starts_with(prefix))
+                && (self.builtin_routines.contains(&id)
+                    || self.is_visible_with_containers(actor, id))
+                && listing
+                    .like
+                    .as_ref()
+                    .is_none_or(|pattern| like(pattern, name))
+                && listing
+                    .starts_with
+                    .as_ref()
+                    .is_none_or(|prefix| name.starts_with(prefix))
         });
         if listing.within.is_none() && container != ROOT {
             let mut seen = BTreeSet::new();
@@ -69,8 +90,13 @@ impl Account {
     fn page<'a>(&self, listing: &Listing, found: &'a [Id]) -> Result<&'a [Id]> {
         // The cursor is a bare name, so across schemas it stops at the first of that name, as Snowflake's does.
         let start = listing.from.as_ref().map_or(0, |cursor| {
-            let after_match = found.iter().position(|&id| self[id].name == *cursor).map(|index| index + 1);
-            after_match.or_else(|| found.iter().position(|&id| self[id].name > *cursor)).unwrap_or(found.len())
+            let after_match = found
+                .iter()
+                .position(|&id| self[id].name == *cursor)
+                .map(|index| index + 1);
+            after_match
+                .or_else(|| found.iter().position(|&id| self[id].name > *cursor))
+                .unwrap_or(found.len())
         });
         let rest = &found[start..];
         let length = match (listing.listed.paging(), listing.limit) {

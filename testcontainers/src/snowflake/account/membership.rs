@@ -10,7 +10,11 @@ impl Account {
     /// The role, and the grantor that a grant of it would record.
     fn grantable_role(&self, actor: &Actor, name: &Name, grantee: Id) -> Result<(Id, Id)> {
         let role = self.resolve(actor, name)?;
-        Ok((role, self.grantor(actor, USAGE, role, grantee).ok_or_else(|| self.insufficient(role))?))
+        Ok((
+            role,
+            self.grantor(actor, USAGE, role, grantee)
+                .ok_or_else(|| self.insufficient(role))?,
+        ))
     }
 
     pub(super) fn grant_roles(&mut self, actor: &Actor, statement: &Memberships) -> Result<Rows> {
@@ -22,10 +26,20 @@ impl Account {
                 continue;
             }
             if grantee != self.public && self.inherited(role).contains(&grantee) {
-                return Err(SqlError::unsupported("a role grant that would make a cycle"));
+                return Err(SqlError::unsupported(
+                    "a role grant that would make a cycle",
+                ));
             }
             let option = statement.grant_option;
-            self.add_grant(role, Grant { privilege: USAGE.to_owned(), grantee, grantor: Some(grantor), option });
+            self.add_grant(
+                role,
+                Grant {
+                    privilege: USAGE.to_owned(),
+                    grantee,
+                    grantor: Some(grantor),
+                    option,
+                },
+            );
         }
         Ok(Rows::done())
     }

@@ -96,7 +96,14 @@ impl Object {
     }
 
     fn key(&self) -> Key {
-        (self.kind.namespace, self.name.clone(), self.signature.as_ref().map(Signature::types).unwrap_or_default())
+        (
+            self.kind.namespace,
+            self.name.clone(),
+            self.signature
+                .as_ref()
+                .map(Signature::types)
+                .unwrap_or_default(),
+        )
     }
 
     fn has(&self, property: &str) -> bool {
@@ -104,7 +111,9 @@ impl Object {
     }
 
     fn is_true(&self, property: &str) -> bool {
-        self.properties.get(property).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        self.properties
+            .get(property)
+            .is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 }
 
@@ -137,12 +146,20 @@ impl Account {
         match statement {
             Write::Create(create) => self.create(&actor, session, create),
             Write::Drop { name, if_exists } => self.drop_named(&actor, &name, if_exists),
-            Write::Alter { name, if_exists, change } => self.alter(&actor, &name, if_exists, change),
+            Write::Alter {
+                name,
+                if_exists,
+                change,
+            } => self.alter(&actor, &name, if_exists, change),
             Write::Grant(privileges) => self.grant(&actor, &privileges),
             Write::Revoke(privileges) => self.revoke(&actor, &privileges),
             Write::GrantRoles(memberships) => self.grant_roles(&actor, &memberships),
             Write::RevokeRoles(memberships) => self.revoke_roles(&actor, &memberships),
-            Write::Transfer { target, owner, current } => self.transfer(&actor, &target, &owner, current),
+            Write::Transfer {
+                target,
+                owner,
+                current,
+            } => self.transfer(&actor, &target, &owner, current),
         }
     }
 
@@ -165,21 +182,29 @@ impl Account {
     }
 
     fn child(&self, parent: Id, kind: &Kind, name: &str, types: &str) -> Option<Id> {
-        self[parent].children.get(&(kind.namespace, name.to_owned(), types.to_owned())).copied()
+        self[parent]
+            .children
+            .get(&(kind.namespace, name.to_owned(), types.to_owned()))
+            .copied()
     }
 
     /// Everything at `level` under a container that shares `namespace`, sorted by database, schema and name.
     fn descendants(&self, container: Id, level: Level, namespace: &'static str) -> Vec<Id> {
         let children = |namespace: &'static str| {
-            let from = self[container].children.range((namespace, String::new(), String::new())..);
-            from.take_while(move |(key, _)| key.0 == namespace).map(|(_, id)| *id)
+            let from = self[container]
+                .children
+                .range((namespace, String::new(), String::new())..);
+            from.take_while(move |(key, _)| key.0 == namespace)
+                .map(|(_, id)| *id)
         };
         let next = match (self[container].kind.level, level) {
             (Level::Root, Level::Database | Level::Schema) => "DATABASE",
             (Level::Account, Level::Schema) => "SCHEMA",
             _ => return children(namespace).collect(),
         };
-        children(next).flat_map(|child| self.descendants(child, level, namespace)).collect()
+        children(next)
+            .flat_map(|child| self.descendants(child, level, namespace))
+            .collect()
     }
 
     /// The object itself, then each container below the account.
@@ -188,12 +213,15 @@ impl Account {
     }
 
     fn database_of(&self, id: Id) -> Option<Id> {
-        self.lineage(id).last().filter(|&top| self[top].kind == DATABASE)
+        self.lineage(id)
+            .last()
+            .filter(|&top| self[top].kind == DATABASE)
     }
 
     /// The database that holds this object, if it comes from a share.
     fn imported_database(&self, id: Id) -> Option<Id> {
-        self.database_of(id).filter(|&database| self[database].has("FROM SHARE"))
+        self.database_of(id)
+            .filter(|&database| self[database].has("FROM SHARE"))
     }
 
     fn is_in_managed_schema(&self, id: Id) -> bool {
@@ -204,7 +232,9 @@ impl Account {
     fn add_grant(&mut self, id: Id, grant: Grant) {
         let grantee = grant.grantee;
         let same = |row: &&mut Grant| {
-            row.grantee == grantee && row.grantor == grant.grantor && row.privilege == grant.privilege
+            row.grantee == grantee
+                && row.grantor == grant.grantor
+                && row.privilege == grant.privilege
         };
         match self[id].grants.iter_mut().find(same) {
             Some(row) => row.option |= grant.option,

@@ -33,7 +33,9 @@ impl Session {
 
 /// A name given at login, which folds unless it is in quotes.
 fn fold(name: &str) -> String {
-    let quoted = name.strip_prefix('"').and_then(|name| name.strip_suffix('"'));
+    let quoted = name
+        .strip_prefix('"')
+        .and_then(|name| name.strip_suffix('"'));
     quoted.map_or_else(|| name.to_uppercase(), |name| name.replace("\"\"", "\""))
 }
 
@@ -42,7 +44,9 @@ impl Account {
         Session {
             user_name: "SIMULATOR".to_owned(),
             user: None,
-            role: self.child(ROOT, ROLE, "ACCOUNTADMIN", "").unwrap_or(self.public),
+            role: self
+                .child(ROOT, ROLE, "ACCOUNTADMIN", "")
+                .unwrap_or(self.public),
             secondary_roles: false,
             database: None,
             schema: None,
@@ -54,19 +58,32 @@ impl Account {
     pub fn log_in(&self, login_name: &str, role: Option<&str>) -> Result<Session> {
         let user_name = fold(login_name);
         let user = self.child(ROOT, USER, &user_name, "");
-        let mut session = Session { user_name, user, ..self.administrator() };
-        let usable = |name: &str| self.child(ROOT, ROLE, &fold(name), "").filter(|&role| self.may_use(user, role));
+        let mut session = Session {
+            user_name,
+            user,
+            ..self.administrator()
+        };
+        let usable = |name: &str| {
+            self.child(ROOT, ROLE, &fold(name), "")
+                .filter(|&role| self.may_use(user, role))
+        };
         if let Some(user) = user {
             if self[user].is_true("DISABLED") {
                 return Err(SqlError::new("390101", "08004", "User access disabled."));
             }
-            let default_role = self[user].properties.get("DEFAULT_ROLE").and_then(|name| usable(name));
+            let default_role = self[user]
+                .properties
+                .get("DEFAULT_ROLE")
+                .and_then(|name| usable(name));
             session.role = default_role.unwrap_or(self.public);
             let secondary = self[user].properties.get("DEFAULT_SECONDARY_ROLES");
-            session.secondary_roles = secondary.is_some_and(|roles| roles.to_uppercase().contains("ALL"));
+            session.secondary_roles =
+                secondary.is_some_and(|roles| roles.to_uppercase().contains("ALL"));
         }
         if let Some(name) = role {
-            let message = format!("Role '{name}' specified in the connect string does not exist or not authorized.");
+            let message = format!(
+                "Role '{name}' specified in the connect string does not exist or not authorized."
+            );
             session.role = usable(name).ok_or_else(|| SqlError::new("390189", "08004", message))?;
         }
         Ok(session)
@@ -78,7 +95,10 @@ impl Account {
 
     pub(super) fn actor(&self, session: &Session) -> Result<Actor> {
         if !self.may_use(session.user, session.role) {
-            let message = format!("Role '{}' is no longer available to the user.", self[session.role].name);
+            let message = format!(
+                "Role '{}' is no longer available to the user.",
+                self[session.role].name
+            );
             return Err(SqlError::new("003048", "42501", message));
         }
         let mut active = self.inherited(session.role);
@@ -100,8 +120,14 @@ impl Account {
             Read::List(listing) => return self.list(&self.actor(session)?, &listing),
             Read::Parameters { like } => return Ok(parameters(session, like.as_deref())),
             Read::Select(items) => {
-                let row = items.iter().map(|(item, _)| self.evaluate(session, item)).collect::<Result<_>>()?;
-                return Ok(Rows { columns: items.into_iter().map(|(_, label)| label).collect(), cells: vec![row] });
+                let row = items
+                    .iter()
+                    .map(|(item, _)| self.evaluate(session, item))
+                    .collect::<Result<_>>()?;
+                return Ok(Rows {
+                    columns: items.into_iter().map(|(_, label)| label).collect(),
+                    cells: vec![row],
+                });
             }
             Read::Use(name) => self.switch_to(session, &name)?,
             Read::UseSecondaryRoles(all) => session.secondary_roles = all,
@@ -115,11 +141,14 @@ impl Account {
         if name.kind == ROLE {
             // No actor is needed here: this is how a login recovers from losing its role.
             let role = self.child(ROOT, ROLE, &name.parts.join("."), "");
-            session.role =
-                role.filter(|&role| self.may_use(session.user, role)).ok_or_else(SqlError::cannot_perform)?;
+            session.role = role
+                .filter(|&role| self.may_use(session.user, role))
+                .ok_or_else(SqlError::cannot_perform)?;
             return Ok(());
         }
-        let id = self.resolve(&self.actor(session)?, name).map_err(|_| SqlError::cannot_perform())?;
+        let id = self
+            .resolve(&self.actor(session)?, name)
+            .map_err(|_| SqlError::cannot_perform())?;
         self.make_current(session, id);
         Ok(())
     }
@@ -142,7 +171,10 @@ impl Account {
         let actor = self.actor(session)?;
         let name = |id: Option<Id>| id.and_then(|id| text(self[id].name.clone()));
         let roles_of = |grantee: Id| -> Vec<&str> {
-            let roles = self.inherited(grantee).into_iter().filter(|&id| self[id].kind == ROLE);
+            let roles = self
+                .inherited(grantee)
+                .into_iter()
+                .filter(|&id| self[id].kind == ROLE);
             roles.map(|id| self[id].name.as_str()).collect()
         };
         Ok(match (function, argument) {
@@ -161,23 +193,52 @@ impl Account {
                 text(serde_json::json!(roles_of(session.user.unwrap_or(session.role))).to_string())
             }
             ("CURRENT_SECONDARY_ROLES", None) => {
-                let roles = session.user.filter(|_| session.secondary_roles).map(roles_of).unwrap_or_default();
+                let roles = session
+                    .user
+                    .filter(|_| session.secondary_roles)
+                    .map(roles_of)
+                    .unwrap_or_default();
                 let value = if session.secondary_roles { "ALL" } else { "" };
                 text(serde_json::json!({ "roles": roles.join(","), "value": value }).to_string())
             }
-            _ => return Err(SqlError::compilation("002140", "42601", format!("Unknown function {function}"))),
+            _ => {
+                return Err(SqlError::compilation(
+                    "002140",
+                    "42601",
+                    format!("Unknown function {function}"),
+                ));
+            }
         })
     }
 }
 
 fn parameters(session: &Session, pattern: Option<&str>) -> Rows {
     let all = [
-        (IGNORE_CASE, true_false(session.fold_quoted), "false", "BOOLEAN"),
-        ("TIMESTAMP_TYPE_MAPPING", text("TIMESTAMP_NTZ"), "TIMESTAMP_NTZ", "STRING"),
+        (
+            IGNORE_CASE,
+            true_false(session.fold_quoted),
+            "false",
+            "BOOLEAN",
+        ),
+        (
+            "TIMESTAMP_TYPE_MAPPING",
+            text("TIMESTAMP_NTZ"),
+            "TIMESTAMP_NTZ",
+            "STRING",
+        ),
     ];
     let cells = all
         .into_iter()
         .filter(|(key, ..)| pattern.is_none_or(|pattern| like(pattern, key)))
-        .map(|(key, value, default, kind)| vec![text(key), value, text(default), text(""), text(""), text(kind)]);
+        .map(|(key, value, default, kind)| {
+            vec![
+                text(key),
+                value,
+                text(default),
+                text(""),
+                text(""),
+                text(kind),
+            ]
+        });
     Rows::new("key value default level description type", cells.collect())
 }

@@ -4,15 +4,16 @@ use super::access::Actor;
 use super::{Account, FutureGrant, Grant, Id, OWNERSHIP, Session, USAGE};
 use crate::snowflake::RawGrant;
 use crate::snowflake::error::Result;
-use crate::snowflake::kinds::{DATABASE, DATABASE_ROLE, ICEBERG_TABLE, Level, ROLE, SCHEMA, TABLE, USER};
+use crate::snowflake::kinds::{
+    DATABASE, DATABASE_ROLE, ICEBERG_TABLE, Level, ROLE, SCHEMA, TABLE, USER,
+};
 use crate::snowflake::rows::{Cell, Rows, created_on, text, true_false};
 use crate::snowflake::sql::GrantsOf;
 
-const TO_ROLE: &str = "created_on privilege granted_on name granted_to grantee_name grant_option granted_by";
-const TO_USER: &str =
-    "created_on privilege granted_on name role granted_to grantee_name grant_option granted_by expires_on";
-const ON: &str =
-    "created_on privilege granted_on name granted_to grantee_name grant_option granted_by granted_by_role_type";
+const TO_ROLE: &str =
+    "created_on privilege granted_on name granted_to grantee_name grant_option granted_by";
+const TO_USER: &str = "created_on privilege granted_on name role granted_to grantee_name grant_option granted_by expires_on";
+const ON: &str = "created_on privilege granted_on name granted_to grantee_name grant_option granted_by granted_by_role_type";
 const OF_ROLE: &str = "created_on role granted_to grantee_name granted_by expires_on";
 const OF_DATABASE_ROLE: &str = "created_on role granted_to grantee_name granted_by";
 const FUTURE: &str = "created_on privilege grant_on name grant_to grantee_name grant_option";
@@ -28,8 +29,19 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn new(object: Id, grant: &'a Grant) -> Self {
-        let Grant { ref privilege, grantee, grantor, option } = *grant;
-        Self { object, privilege, grantee, grantor, option }
+        let Grant {
+            ref privilege,
+            grantee,
+            grantor,
+            option,
+        } = *grant;
+        Self {
+            object,
+            privilege,
+            grantee,
+            grantor,
+            option,
+        }
     }
 }
 
@@ -43,26 +55,50 @@ fn reader(column: &str) -> Reader {
         "name" => |account, row| {
             let object = &account[row.object];
             let is_builtin_role = object.kind == DATABASE_ROLE && row.grantor.is_none();
-            text(if is_builtin_role { &object.name } else { &object.full_name }.clone())
+            text(
+                if is_builtin_role {
+                    &object.name
+                } else {
+                    &object.full_name
+                }
+                .clone(),
+            )
         },
         "role" => |account, row| text(account[row.object].full_name.clone()),
         "granted_to" => |account, row| text(account[row.grantee].kind.shown()),
         "grantee_name" => |account, row| text(account.grantee_name(row.grantee)),
         "grant_option" => |_, row| true_false(row.option),
-        "granted_by" => |account, row| text(row.grantor.map(|id| account[id].name.clone()).unwrap_or_default()),
-        "granted_by_role_type" => {
-            |account, row| text(row.grantor.map(|id| account[id].kind.shown()).unwrap_or_default())
-        }
+        "granted_by" => |account, row| {
+            text(
+                row.grantor
+                    .map(|id| account[id].name.clone())
+                    .unwrap_or_default(),
+            )
+        },
+        "granted_by_role_type" => |account, row| {
+            text(
+                row.grantor
+                    .map(|id| account[id].kind.shown())
+                    .unwrap_or_default(),
+            )
+        },
         _ => |_, _| None,
     }
 }
 
 impl Account {
-    pub(super) fn show_grants(&self, session: &Session, subject: &GrantsOf, limit: Option<usize>) -> Result<Rows> {
+    pub(super) fn show_grants(
+        &self,
+        session: &Session,
+        subject: &GrantsOf,
+        limit: Option<usize>,
+    ) -> Result<Rows> {
         let actor = &self.actor(session)?;
         let mut rows = match subject {
             GrantsOf::CurrentUser => self.grants_to_login(actor, session),
-            GrantsOf::To(name) if name.kind == USER && name.parts == [session.user_name.as_str()] => {
+            GrantsOf::To(name)
+                if name.kind == USER && name.parts == [session.user_name.as_str()] =>
+            {
                 self.grants_to_login(actor, session)
             }
             GrantsOf::To(name) => {
@@ -75,7 +111,10 @@ impl Account {
             GrantsOf::FutureTo(name) => {
                 let grantee = self.resolve(actor, name)?;
                 let containers = self[grantee].future_containers.iter().copied();
-                self.future_grants(containers.filter(|&id| self.is_visible_with_containers(actor, id)), Some(grantee))
+                self.future_grants(
+                    containers.filter(|&id| self.is_visible_with_containers(actor, id)),
+                    Some(grantee),
+                )
             }
         };
         rows.cells.truncate(limit.unwrap_or(usize::MAX));
@@ -84,12 +123,23 @@ impl Account {
 
     fn render(&self, columns: &str, rows: &[Row<'_>]) -> Rows {
         let readers: Vec<_> = columns.split(' ').map(reader).collect();
-        Rows::new(columns, rows.iter().map(|row| readers.iter().map(|read| read(self, row)).collect()).collect())
+        Rows::new(
+            columns,
+            rows.iter()
+                .map(|row| readers.iter().map(|read| read(self, row)).collect())
+                .collect(),
+        )
     }
 
     fn ownership_row(&self, object: Id) -> Option<Row<'_>> {
         let owner = self[object].owner?;
-        Some(Row { object, privilege: OWNERSHIP, grantee: owner, grantor: Some(owner), option: true })
+        Some(Row {
+            object,
+            privilege: OWNERSHIP,
+            grantee: owner,
+            grantor: Some(owner),
+            option: true,
+        })
     }
 
     /// A login that was never created as a user is shown to hold the role that it uses.
@@ -97,10 +147,21 @@ impl Account {
         if let Some(user) = session.user {
             return self.grants_to(user, |_| true);
         }
-        let row = Row { object: actor.role, privilege: USAGE, grantee: actor.role, grantor: None, option: false };
+        let row = Row {
+            object: actor.role,
+            privilege: USAGE,
+            grantee: actor.role,
+            grantor: None,
+            option: false,
+        };
         let mut rows = self.render(TO_USER, &[row]);
         overwrite(&mut rows, 0, "granted_to", text("USER"));
-        overwrite(&mut rows, 0, "grantee_name", text(session.user_name.clone()));
+        overwrite(
+            &mut rows,
+            0,
+            "grantee_name",
+            text(session.user_name.clone()),
+        );
         rows
     }
 
@@ -108,7 +169,11 @@ impl Account {
         let mut found = Vec::new();
         for &id in self[grantee].holdings.iter().filter(|&&id| is_visible(id)) {
             found.extend(self.ownership_row(id).filter(|row| row.grantee == grantee));
-            for grant in self[id].grants.iter().filter(|grant| grant.grantee == grantee) {
+            for grant in self[id]
+                .grants
+                .iter()
+                .filter(|grant| grant.grantee == grantee)
+            {
                 found.push(Row::new(id, grant));
                 if self[id].kind == DATABASE && self[id].has("FROM SHARE") {
                     found.extend(self.shared_objects(Row::new(id, grant)));
@@ -117,12 +182,23 @@ impl Account {
         }
         let is_user = self[grantee].kind == USER;
         let mut rows = self.render(if is_user { TO_USER } else { TO_ROLE }, &found);
-        for (index, _) in found.iter().enumerate().filter(|(_, row)| is_user && self[row.object].kind != ROLE) {
+        for (index, _) in found
+            .iter()
+            .enumerate()
+            .filter(|(_, row)| is_user && self[row.object].kind != ROLE)
+        {
             overwrite(&mut rows, index, "role", None);
         }
         let (kind, object) = (self[grantee].kind.shown(), &self[grantee]);
-        for raw in self.raw_grants.iter().filter(|raw| raw.get("granted_to") == Some(&kind)) {
-            if raw.get("grantee_name").is_some_and(|name| name == object.name || name == object.full_name) {
+        for raw in self
+            .raw_grants
+            .iter()
+            .filter(|raw| raw.get("granted_to") == Some(&kind))
+        {
+            if raw
+                .get("grantee_name")
+                .is_some_and(|name| name == object.name || name == object.full_name)
+            {
                 append(&mut rows, raw);
             }
         }
@@ -131,20 +207,41 @@ impl Account {
 
     /// IMPORTED PRIVILEGES fans out into a row for each object of the share.
     fn shared_objects<'a>(&self, on_database: Row<'a>) -> impl Iterator<Item = Row<'a>> {
-        [(SCHEMA, USAGE), (TABLE, "SELECT")].into_iter().flat_map(move |(kind, privilege)| {
-            let objects = self.descendants(on_database.object, kind.level, kind.namespace).into_iter();
-            objects.filter(|&id| !self.is_information_schema(id)).map(move |object| Row {
-                object,
-                privilege,
-                ..on_database
+        [(SCHEMA, USAGE), (TABLE, "SELECT")]
+            .into_iter()
+            .flat_map(move |(kind, privilege)| {
+                let objects = self
+                    .descendants(on_database.object, kind.level, kind.namespace)
+                    .into_iter();
+                objects
+                    .filter(|&id| !self.is_information_schema(id))
+                    .map(move |object| Row {
+                        object,
+                        privilege,
+                        ..on_database
+                    })
             })
-        })
     }
 
     fn grants_of(&self, role: Id) -> Rows {
-        let found: Vec<_> = self[role].grants.iter().map(|grant| Row::new(role, grant)).collect();
-        let mut rows = self.render(if self[role].kind == ROLE { OF_ROLE } else { OF_DATABASE_ROLE }, &found);
-        for raw in self.raw_grants.iter().filter(|raw| self.is_raw_on(raw, role)) {
+        let found: Vec<_> = self[role]
+            .grants
+            .iter()
+            .map(|grant| Row::new(role, grant))
+            .collect();
+        let mut rows = self.render(
+            if self[role].kind == ROLE {
+                OF_ROLE
+            } else {
+                OF_DATABASE_ROLE
+            },
+            &found,
+        );
+        for raw in self
+            .raw_grants
+            .iter()
+            .filter(|raw| self.is_raw_on(raw, role))
+        {
             let raw = raw.clone().column("role", &self[role].full_name);
             rows.cells.push(raw_cells(&rows.columns, &raw));
         }
@@ -155,16 +252,23 @@ impl Account {
         let object = &self[id];
         let mut found: Vec<_> = self.ownership_row(id).into_iter().collect();
         if object.has("MANAGED ACCESS") {
-            found.extend(self.ownership_row(id).map(|row| Row { privilege: "MANAGE GRANTS", grantor: None, ..row }));
+            found.extend(self.ownership_row(id).map(|row| Row {
+                privilege: "MANAGE GRANTS",
+                grantor: None,
+                ..row
+            }));
         }
         found.extend(object.grants.iter().map(|grant| Row::new(id, grant)));
         if self.is_in_managed_schema(id) {
             found.iter_mut().for_each(|row| row.option = false);
         }
         let mut rows = self.render(ON, &found);
-        let vaguer = [(ICEBERG_TABLE, TABLE), (DATABASE_ROLE, ROLE)].into_iter().find(|(kind, _)| *kind == object.kind);
+        let vaguer = [(ICEBERG_TABLE, TABLE), (DATABASE_ROLE, ROLE)]
+            .into_iter()
+            .find(|(kind, _)| *kind == object.kind);
         if let Some((_, shown)) = vaguer.filter(|_| self.legacy_names) {
-            (0..rows.len()).for_each(|index| overwrite(&mut rows, index, "granted_on", text(shown.keyword)));
+            (0..rows.len())
+                .for_each(|index| overwrite(&mut rows, index, "granted_on", text(shown.keyword)));
         }
         for raw in self.raw_grants.iter().filter(|raw| self.is_raw_on(raw, id)) {
             append(&mut rows, &raw.clone().column("name", &object.full_name));
@@ -177,7 +281,8 @@ impl Account {
         let inherits = || {
             let schema = raw.get("inherited_from_schema").unwrap_or_default();
             object.kind.level == Level::Schema
-                && raw.get("inherited_from_database") == Some(&self[self[object.parent].parent].name)
+                && raw.get("inherited_from_database")
+                    == Some(&self[self[object.parent].parent].name)
                 && (schema.is_empty() || schema == self[object.parent].name)
         };
         raw.get("granted_on") == Some(&object.kind.shown())
@@ -190,7 +295,11 @@ impl Account {
                 created_on(),
                 text(future.privilege.clone()),
                 text(future.kind.shown()),
-                text(format!("{}.<{}>", self[container].full_name, future.kind.shown())),
+                text(format!(
+                    "{}.<{}>",
+                    self[container].full_name,
+                    future.kind.shown()
+                )),
                 text(self[future.grantee].kind.shown()),
                 text(self.grantee_name(future.grantee)),
                 true_false(future.option),
@@ -198,7 +307,9 @@ impl Account {
         };
         let rows = containers.into_iter().flat_map(|container| {
             let futures = self[container].future_grants.iter();
-            futures.filter(|future| grantee.is_none_or(|id| id == future.grantee)).map(move |f| cells(container, f))
+            futures
+                .filter(|future| grantee.is_none_or(|id| id == future.grantee))
+                .map(move |f| cells(container, f))
         });
         Rows::new(FUTURE, rows.collect())
     }
@@ -230,7 +341,9 @@ fn append(rows: &mut Rows, raw: &RawGrant) {
     for column in raw.columns() {
         if !rows.columns.iter().any(|known| known == column) {
             rows.columns.push(column.to_owned());
-            rows.cells.iter_mut().for_each(|row| row.push(blank(column)));
+            rows.cells
+                .iter_mut()
+                .for_each(|row| row.push(blank(column)));
         }
     }
     rows.cells.push(raw_cells(&rows.columns, raw));

@@ -20,20 +20,36 @@ pub enum Read {
     UseSecondaryRoles(bool),
     SetParameters(Properties),
     TransactionControl,
-    Parameters { like: Option<String> },
-    Grants { subject: GrantsOf, limit: Option<usize> },
+    Parameters {
+        like: Option<String>,
+    },
+    Grants {
+        subject: GrantsOf,
+        limit: Option<usize>,
+    },
     List(Listing),
 }
 
 pub enum Write {
     Create(Create),
-    Drop { name: Name, if_exists: bool },
-    Alter { name: Name, if_exists: bool, change: Alteration },
+    Drop {
+        name: Name,
+        if_exists: bool,
+    },
+    Alter {
+        name: Name,
+        if_exists: bool,
+        change: Alteration,
+    },
     Grant(Privileges),
     Revoke(Privileges),
     GrantRoles(Memberships),
     RevokeRoles(Memberships),
-    Transfer { target: Target, owner: Name, current: Option<CurrentGrants> },
+    Transfer {
+        target: Target,
+        owner: Name,
+        current: Option<CurrentGrants>,
+    },
 }
 
 pub enum Expression {
@@ -50,7 +66,11 @@ pub struct Name {
 
 impl Name {
     pub fn account() -> Self {
-        Self { kind: ACCOUNT, parts: Vec::new(), types: None }
+        Self {
+            kind: ACCOUNT,
+            parts: Vec::new(),
+            types: None,
+        }
     }
 }
 

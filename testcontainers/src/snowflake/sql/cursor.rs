@@ -19,9 +19,15 @@ const RESERVED: &[&str] = &[
 /// Prints one part of a name, in quotes only if it needs them.
 pub fn quote(name: &str) -> String {
     let is_plain = name.starts_with(|c: char| c.is_ascii_uppercase() || c == '_')
-        && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$'))
+        && name
+            .bytes()
+            .all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$'))
         && RESERVED.binary_search(&name).is_err();
-    if is_plain { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+    if is_plain {
+        name.to_owned()
+    } else {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
 }
 
 pub struct Cursor<'a> {
@@ -31,15 +37,26 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(tokens: &'a [Token], fold_quoted: bool) -> Self {
-        Self { rest: tokens, fold_quoted }
+        Self {
+            rest: tokens,
+            fold_quoted,
+        }
     }
 
     pub fn finish(&self) -> Result<()> {
-        if self.rest.is_empty() { Ok(()) } else { Err(self.unexpected()) }
+        if self.rest.is_empty() {
+            Ok(())
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     pub(super) fn unexpected(&self) -> SqlError {
-        SqlError::syntax(self.rest.first().map_or_else(|| "<EOF>".to_owned(), Token::spelling))
+        SqlError::syntax(
+            self.rest
+                .first()
+                .map_or_else(|| "<EOF>".to_owned(), Token::spelling),
+        )
     }
 
     pub(super) fn advance(&mut self) -> Option<&'a Token> {
@@ -49,7 +66,9 @@ impl<'a> Cursor<'a> {
     /// Whether these space-separated keywords come next.
     pub(super) fn at(&self, phrase: &str) -> bool {
         let mut tokens = self.rest.iter();
-        phrase.split(' ').all(|keyword| matches!(tokens.next(), Some(Token::Word(word)) if word == keyword))
+        phrase
+            .split(' ')
+            .all(|keyword| matches!(tokens.next(), Some(Token::Word(word)) if word == keyword))
     }
 
     pub(super) fn eat(&mut self, phrase: &str) -> bool {
@@ -65,7 +84,11 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn expect(&mut self, phrase: &str) -> Result<()> {
-        if self.eat(phrase) { Ok(()) } else { Err(self.unexpected()) }
+        if self.eat(phrase) {
+            Ok(())
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     pub(super) fn at_symbol(&self, symbol: char) -> bool {
@@ -77,11 +100,19 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn expect_symbol(&mut self, symbol: char) -> Result<()> {
-        if self.eat_symbol(symbol) { Ok(()) } else { Err(self.unexpected()) }
+        if self.eat_symbol(symbol) {
+            Ok(())
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     fn take<T>(&mut self, read: impl FnOnce(&Token) -> Option<T>) -> Result<T> {
-        let value = self.rest.first().and_then(read).ok_or_else(|| self.unexpected())?;
+        let value = self
+            .rest
+            .first()
+            .and_then(read)
+            .ok_or_else(|| self.unexpected())?;
         self.advance();
         Ok(value)
     }
@@ -95,27 +126,43 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn number(&mut self) -> Result<usize> {
-        self.take(|token| if let Token::Number(digits) = token { digits.parse().ok() } else { None })
+        self.take(|token| {
+            if let Token::Number(digits) = token {
+                digits.parse().ok()
+            } else {
+                None
+            }
+        })
     }
 
     pub(super) fn literal(&mut self) -> Option<String> {
-        self.take(|token| matches!(token, Token::Text(_) | Token::Number(_)).then(|| token.spelling())).ok()
+        self.take(|token| {
+            matches!(token, Token::Text(_) | Token::Number(_)).then(|| token.spelling())
+        })
+        .ok()
     }
 
     pub(super) fn identifier(&mut self) -> Result<String> {
         let fold_quoted = self.fold_quoted;
         self.take(|token| {
             let name = match token {
-                Token::Word(word) if RESERVED.binary_search(&word.as_str()).is_err() => word.clone(),
+                Token::Word(word) if RESERVED.binary_search(&word.as_str()).is_err() => {
+                    word.clone()
+                }
                 Token::Quoted(name) if fold_quoted => name.to_uppercase(),
                 Token::Quoted(name) => name.clone(),
                 _ => return None,
             };
-            (1..=MAX_IDENTIFIER_CHARS).contains(&name.chars().count()).then_some(name)
+            (1..=MAX_IDENTIFIER_CHARS)
+                .contains(&name.chars().count())
+                .then_some(name)
         })
     }
 
-    pub(super) fn separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn separated<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.eat_symbol(',') {
             items.push(item(self)?);
@@ -124,9 +171,16 @@ impl<'a> Cursor<'a> {
     }
 
     /// A comma-separated list in brackets, which may be empty.
-    pub(super) fn bracketed<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn bracketed<T>(
+        &mut self,
+        item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.expect_symbol('(')?;
-        let items = if self.at_symbol(')') { Vec::new() } else { self.separated(item)? };
+        let items = if self.at_symbol(')') {
+            Vec::new()
+        } else {
+            self.separated(item)?
+        };
         self.expect_symbol(')')?;
         Ok(items)
     }
@@ -146,7 +200,9 @@ impl<'a> Cursor<'a> {
 
     fn longest_kind(&mut self, spelling: fn(&Kind) -> &'static str) -> Result<&'static Kind> {
         let matching = KINDS.iter().filter(|kind| self.at(spelling(kind)));
-        let kind = matching.max_by_key(|kind| spelling(kind).len()).ok_or_else(|| self.unexpected())?;
+        let kind = matching
+            .max_by_key(|kind| spelling(kind).len())
+            .ok_or_else(|| self.unexpected())?;
         self.eat(spelling(kind));
         Ok(kind)
     }
@@ -164,7 +220,11 @@ impl<'a> Cursor<'a> {
         while self.eat_symbol('.') {
             parts.push(self.identifier()?);
         }
-        Ok(Name { kind, parts, types: None })
+        Ok(Name {
+            kind,
+            parts,
+            types: None,
+        })
     }
 
     /// The name of something that exists, which for a routine includes its argument types.
@@ -191,7 +251,9 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn grantee(&mut self) -> Result<Name> {
-        let kind = [DATABASE_ROLE, USER, ROLE].into_iter().find(|kind| self.eat(kind.keyword));
+        let kind = [DATABASE_ROLE, USER, ROLE]
+            .into_iter()
+            .find(|kind| self.eat(kind.keyword));
         self.name_of(kind.unwrap_or(ROLE))
     }
 }

@@ -37,7 +37,11 @@ impl Cursor<'_> {
             Some("ALTER") => {
                 let kind = self.modified_kind(&mut Properties::new())?;
                 let if_exists = self.eat("IF EXISTS");
-                Ok(Write::Alter { name: self.reference_to(kind)?, if_exists, change: self.alteration(kind)? })
+                Ok(Write::Alter {
+                    name: self.reference_to(kind)?,
+                    if_exists,
+                    change: self.alteration(kind)?,
+                })
             }
             Some(_) => {
                 let if_exists = self.eat("IF EXISTS");
@@ -45,7 +49,11 @@ impl Cursor<'_> {
                 let name = self.object()?;
                 self.expect("IS")?;
                 let change = Alteration::Set([("COMMENT".to_owned(), self.text()?)].into());
-                Ok(Write::Alter { name, if_exists, change })
+                Ok(Write::Alter {
+                    name,
+                    if_exists,
+                    change,
+                })
             }
             None => Err(self.unexpected()),
         }
@@ -82,7 +90,13 @@ impl Cursor<'_> {
             return Err(self.unexpected());
         }
         properties.extend(self.properties());
-        Ok(Create { name, or_replace, if_not_exists, signature, properties })
+        Ok(Create {
+            name,
+            or_replace,
+            if_not_exists,
+            signature,
+            properties,
+        })
     }
 
     fn alteration(&mut self, kind: &'static Kind) -> Result<Alteration> {
@@ -111,7 +125,12 @@ impl Cursor<'_> {
     /// One token, or a list in parentheses.
     fn property_value(&mut self) -> Option<String> {
         let length = match self.rest.first()? {
-            Token::Symbol('(') => self.rest.iter().position(|token| matches!(token, Token::Symbol(')')))? + 1,
+            Token::Symbol('(') => {
+                self.rest
+                    .iter()
+                    .position(|token| matches!(token, Token::Symbol(')')))?
+                    + 1
+            }
             _ => 1,
         };
         let (value, rest) = self.rest.split_at(length);

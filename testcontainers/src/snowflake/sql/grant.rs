@@ -9,7 +9,11 @@ impl Cursor<'_> {
         if let Some(roles) = self.roles()? {
             self.expect("TO")?;
             let grantee = self.grantee()?;
-            return Ok(Write::GrantRoles(Memberships { roles, grantee, grant_option: self.eat("WITH GRANT OPTION") }));
+            return Ok(Write::GrantRoles(Memberships {
+                roles,
+                grantee,
+                grant_option: self.eat("WITH GRANT OPTION"),
+            }));
         }
         if self.eat("OWNERSHIP ON") {
             let target = self.target()?;
@@ -18,9 +22,14 @@ impl Cursor<'_> {
             let current = if self.eat("COPY CURRENT GRANTS") {
                 Some(CurrentGrants::Copy)
             } else {
-                self.eat("REVOKE CURRENT GRANTS").then_some(CurrentGrants::Revoke)
+                self.eat("REVOKE CURRENT GRANTS")
+                    .then_some(CurrentGrants::Revoke)
             };
-            return Ok(Write::Transfer { target, owner, current });
+            return Ok(Write::Transfer {
+                target,
+                owner,
+                current,
+            });
         }
         let mut privileges = self.privileges("TO")?;
         privileges.grant_option = self.eat("WITH GRANT OPTION");
@@ -31,25 +40,46 @@ impl Cursor<'_> {
         let grant_option = self.eat("GRANT OPTION FOR");
         if let Some(roles) = self.roles()? {
             self.expect("FROM")?;
-            return Ok(Write::RevokeRoles(Memberships { roles, grantee: self.grantee()?, grant_option }));
+            return Ok(Write::RevokeRoles(Memberships {
+                roles,
+                grantee: self.grantee()?,
+                grant_option,
+            }));
         }
         let privileges = self.privileges("FROM")?;
         let cascade = self.eat_any(&["CASCADE", "RESTRICT"]) == Some("CASCADE");
-        Ok(Write::Revoke(Privileges { grant_option, cascade, ..privileges }))
+        Ok(Write::Revoke(Privileges {
+            grant_option,
+            cascade,
+            ..privileges
+        }))
     }
 
     fn roles(&mut self) -> Result<Option<Vec<Name>>> {
-        let kind = [DATABASE_ROLE, ROLE].into_iter().find(|kind| self.eat(kind.keyword));
-        kind.map(|kind| self.separated(|cursor| cursor.name_of(kind))).transpose()
+        let kind = [DATABASE_ROLE, ROLE]
+            .into_iter()
+            .find(|kind| self.eat(kind.keyword));
+        kind.map(|kind| self.separated(|cursor| cursor.name_of(kind)))
+            .transpose()
     }
 
     fn privileges(&mut self, preposition: &str) -> Result<Privileges> {
         let all = self.eat_any(&["ALL PRIVILEGES", "ALL"]).is_some();
-        let names = if all { None } else { Some(self.separated(Self::privilege)?) };
+        let names = if all {
+            None
+        } else {
+            Some(self.separated(Self::privilege)?)
+        };
         self.expect("ON")?;
         let target = self.target()?;
         self.expect(preposition)?;
-        Ok(Privileges { names, target, grantee: self.grantee()?, grant_option: false, cascade: false })
+        Ok(Privileges {
+            names,
+            target,
+            grantee: self.grantee()?,
+            grant_option: false,
+            cascade: false,
+        })
     }
 
     fn privilege(&mut self) -> Result<String> {
@@ -62,12 +92,22 @@ impl Cursor<'_> {
     }
 
     fn target(&mut self) -> Result<Target> {
-        let Some(quantifier) = self.eat_any(&["ALL", "FUTURE"]) else { return self.object().map(Target::Object) };
+        let Some(quantifier) = self.eat_any(&["ALL", "FUTURE"]) else {
+            return self.object().map(Target::Object);
+        };
         let kind = self.plural()?;
         self.expect("IN")?;
-        let container = if kind == SCHEMA || self.at("DATABASE") { DATABASE } else { SCHEMA };
+        let container = if kind == SCHEMA || self.at("DATABASE") {
+            DATABASE
+        } else {
+            SCHEMA
+        };
         self.expect(container.keyword)?;
         let container = self.name_of(container)?;
-        Ok(if quantifier == "ALL" { Target::All(kind, container) } else { Target::Future(kind, container) })
+        Ok(if quantifier == "ALL" {
+            Target::All(kind, container)
+        } else {
+            Target::Future(kind, container)
+        })
     }
 }

@@ -15,7 +15,9 @@ pub enum Token {
 impl Token {
     pub fn spelling(&self) -> String {
         match self {
-            Self::Word(text) | Self::Quoted(text) | Self::Text(text) | Self::Number(text) => text.clone(),
+            Self::Word(text) | Self::Quoted(text) | Self::Text(text) | Self::Number(text) => {
+                text.clone()
+            }
             Self::Symbol(symbol) => symbol.to_string(),
         }
     }
@@ -43,7 +45,10 @@ pub fn split(sql: &str) -> Result<Vec<Source<'_>>> {
             length = start.len() - after.len();
         }
         if !tokens.is_empty() {
-            statements.push(Source { text: &start[..length], tokens });
+            statements.push(Source {
+                text: &start[..length],
+                tokens,
+            });
         }
     }
     Ok(statements)
@@ -67,9 +72,12 @@ fn skip_blank(mut sql: &str) -> Result<&str> {
 }
 
 fn next_token(sql: &str) -> Result<Option<(Token, &str)>> {
-    let Some(first) = sql.chars().next() else { return Ok(None) };
+    let Some(first) = sql.chars().next() else {
+        return Ok(None);
+    };
     let after_first = &sql[first.len_utf8()..];
-    let run = |belongs: fn(char) -> bool| sql.split_at(sql.find(|c| !belongs(c)).unwrap_or(sql.len()));
+    let run =
+        |belongs: fn(char) -> bool| sql.split_at(sql.find(|c| !belongs(c)).unwrap_or(sql.len()));
     Ok(Some(match first {
         '"' => delimited(after_first, '"').map(|(text, rest)| (Token::Quoted(text), rest))?,
         '\'' => delimited(after_first, '\'').map(|(text, rest)| (Token::Text(text), rest))?,
@@ -94,12 +102,14 @@ fn delimited(sql: &str, delimiter: char) -> Result<(String, &str)> {
     let mut chars = sql.chars();
     loop {
         match chars.next().ok_or_else(unterminated)? {
-            '\\' if delimiter == '\'' => text.push(match chars.next().ok_or_else(unterminated)? {
-                'n' => '\n',
-                'r' => '\r',
-                't' => '\t',
-                other => other,
-            }),
+            '\\' if delimiter == '\'' => {
+                text.push(match chars.next().ok_or_else(unterminated)? {
+                    'n' => '\n',
+                    'r' => '\r',
+                    't' => '\t',
+                    other => other,
+                })
+            }
             c if c != delimiter => text.push(c),
             _ if chars.as_str().starts_with(delimiter) => text.extend(chars.next()),
             _ => return Ok((text, chars.as_str())),

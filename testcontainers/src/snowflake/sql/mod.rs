@@ -37,7 +37,10 @@ impl Cursor<'_> {
             self.use_target().map(Statement::Read)
         } else if self.eat("ALTER SESSION SET") {
             Ok(Statement::Read(Read::SetParameters(self.properties())))
-        } else if self.eat_any(&["BEGIN TRANSACTION", "BEGIN", "COMMIT", "ROLLBACK"]).is_some() {
+        } else if self
+            .eat_any(&["BEGIN TRANSACTION", "BEGIN", "COMMIT", "ROLLBACK"])
+            .is_some()
+        {
             Ok(Statement::Read(Read::TransactionControl))
         } else {
             self.ddl().map(Statement::Write)
@@ -46,10 +49,14 @@ impl Cursor<'_> {
 
     fn use_target(&mut self) -> Result<Read> {
         if self.eat("SECONDARY ROLES") {
-            let choice = self.eat_any(&["ALL", "NONE"]).ok_or_else(|| self.unexpected())?;
+            let choice = self
+                .eat_any(&["ALL", "NONE"])
+                .ok_or_else(|| self.unexpected())?;
             return Ok(Read::UseSecondaryRoles(choice == "ALL"));
         }
-        let kind = [ROLE, SCHEMA, WAREHOUSE, DATABASE].into_iter().find(|kind| self.eat(kind.keyword));
+        let kind = [ROLE, SCHEMA, WAREHOUSE, DATABASE]
+            .into_iter()
+            .find(|kind| self.eat(kind.keyword));
         self.name_of(kind.unwrap_or(DATABASE)).map(Read::Use)
     }
 
@@ -62,11 +69,23 @@ impl Cursor<'_> {
                 cursor.expect_symbol('(')?;
                 let argument = cursor.literal();
                 cursor.expect_symbol(')')?;
-                let label =
-                    format!("{name}({})", argument.as_ref().map(|text| format!("'{text}'")).unwrap_or_default());
+                let label = format!(
+                    "{name}({})",
+                    argument
+                        .as_ref()
+                        .map(|text| format!("'{text}'"))
+                        .unwrap_or_default()
+                );
                 (Expression::Call(name, argument), label)
             };
-            Ok((expression, if cursor.eat("AS") { cursor.identifier()? } else { label }))
+            Ok((
+                expression,
+                if cursor.eat("AS") {
+                    cursor.identifier()?
+                } else {
+                    label
+                },
+            ))
         })?;
         Ok(Read::Select(items))
     }

@@ -14,7 +14,11 @@ impl Listed {
     }
 
     pub fn level(self) -> Level {
-        if let Self::Kind(kind) = self { kind.level } else { Level::Schema }
+        if let Self::Kind(kind) = self {
+            kind.level
+        } else {
+            Level::Schema
+        }
     }
 }
 
@@ -40,11 +44,18 @@ impl Cursor<'_> {
         } else {
             return self.listing().map(Read::List);
         };
-        Ok(Read::Grants { subject, limit: self.limit()? })
+        Ok(Read::Grants {
+            subject,
+            limit: self.limit()?,
+        })
     }
 
     fn object_among(&mut self, keywords: &[&str]) -> Result<Name> {
-        if keywords.iter().any(|keyword| self.at(keyword)) { self.object() } else { Err(self.unexpected()) }
+        if keywords.iter().any(|keyword| self.at(keyword)) {
+            self.object()
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     fn text_after(&mut self, phrase: &str) -> Result<Option<String>> {
@@ -57,7 +68,8 @@ impl Cursor<'_> {
 
     fn listing(&mut self) -> Result<Listing> {
         let terse = self.eat("TERSE");
-        let user_only = (self.at("USER FUNCTIONS") || self.at("USER PROCEDURES")) && self.eat("USER");
+        let user_only =
+            (self.at("USER FUNCTIONS") || self.at("USER PROCEDURES")) && self.eat("USER");
         let listed = match self.eat_any(&["OBJECTS", "HYBRID TABLES"]) {
             Some("OBJECTS") => Listed::Objects,
             Some(_) => Listed::HybridTables,
@@ -67,9 +79,21 @@ impl Cursor<'_> {
         if listed == Listed::Kind(DATABASE_ROLE) && !self.at("IN DATABASE") {
             return Err(self.unexpected());
         }
-        let within = self.eat("IN").then(|| self.container(listed.level())).transpose()?;
+        let within = self
+            .eat("IN")
+            .then(|| self.container(listed.level()))
+            .transpose()?;
         let builtins = !user_only && matches!(listed, Listed::Kind(kind) if kind.is_routine());
-        let mut listing = Listing { listed, terse, builtins, like, within, starts_with: None, limit: None, from: None };
+        let mut listing = Listing {
+            listed,
+            terse,
+            builtins,
+            like,
+            within,
+            starts_with: None,
+            limit: None,
+            from: None,
+        };
         if listed.paging() != Paging::Unavailable {
             listing.starts_with = self.text_after("STARTS WITH")?;
             listing.limit = self.limit()?;

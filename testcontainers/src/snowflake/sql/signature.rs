@@ -5,16 +5,46 @@ use crate::snowflake::error::Result;
 
 /// Each canonical type and its synonyms. A spelling comes before any that it starts with.
 const TYPES: &[(&str, &[&str])] = &[
-    ("NUMBER", &["DECIMAL", "DEC", "NUMERIC", "INT", "INTEGER", "BIGINT", "SMALLINT", "TINYINT", "BYTEINT"]),
-    ("FLOAT", &["FLOAT4", "FLOAT8", "DOUBLE PRECISION", "DOUBLE", "REAL"]),
+    (
+        "NUMBER",
+        &[
+            "DECIMAL", "DEC", "NUMERIC", "INT", "INTEGER", "BIGINT", "SMALLINT", "TINYINT",
+            "BYTEINT",
+        ],
+    ),
+    (
+        "FLOAT",
+        &["FLOAT4", "FLOAT8", "DOUBLE PRECISION", "DOUBLE", "REAL"],
+    ),
     (
         "VARCHAR",
-        &["STRING", "TEXT", "CHAR VARYING", "NCHAR VARYING", "CHAR", "CHARACTER", "NCHAR", "NVARCHAR", "NVARCHAR2"],
+        &[
+            "STRING",
+            "TEXT",
+            "CHAR VARYING",
+            "NCHAR VARYING",
+            "CHAR",
+            "CHARACTER",
+            "NCHAR",
+            "NVARCHAR",
+            "NVARCHAR2",
+        ],
     ),
     ("BINARY", &["VARBINARY"]),
-    ("TIMESTAMP_LTZ", &["TIMESTAMPLTZ", "TIMESTAMP WITH LOCAL TIME ZONE"]),
+    (
+        "TIMESTAMP_LTZ",
+        &["TIMESTAMPLTZ", "TIMESTAMP WITH LOCAL TIME ZONE"],
+    ),
     ("TIMESTAMP_TZ", &["TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE"]),
-    ("TIMESTAMP_NTZ", &["DATETIME", "TIMESTAMPNTZ", "TIMESTAMP WITHOUT TIME ZONE", "TIMESTAMP"]),
+    (
+        "TIMESTAMP_NTZ",
+        &[
+            "DATETIME",
+            "TIMESTAMPNTZ",
+            "TIMESTAMP WITHOUT TIME ZONE",
+            "TIMESTAMP",
+        ],
+    ),
     ("BOOLEAN", &[]),
     ("DATE", &[]),
     ("TIME", &[]),
@@ -48,11 +78,18 @@ pub struct Signature {
 impl Signature {
     /// A routine that takes nothing and returns text.
     pub fn nullary() -> Self {
-        Self { arguments: Vec::new(), returns: Returns::Scalar("VARCHAR".to_owned()) }
+        Self {
+            arguments: Vec::new(),
+            returns: Returns::Scalar("VARCHAR".to_owned()),
+        }
     }
 
     fn join(&self, print: impl Fn(&Argument) -> String) -> String {
-        self.arguments.iter().map(print).collect::<Vec<_>>().join(", ")
+        self.arguments
+            .iter()
+            .map(print)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     /// What tells overloads apart.
@@ -61,11 +98,20 @@ impl Signature {
     }
 
     pub fn types_with_defaults(&self) -> String {
-        self.join(|argument| format!("{}{}", if argument.optional { "DEFAULT " } else { "" }, argument.data_type))
+        self.join(|argument| {
+            format!(
+                "{}{}",
+                if argument.optional { "DEFAULT " } else { "" },
+                argument.data_type
+            )
+        })
     }
 
     pub fn min_arguments(&self) -> usize {
-        self.arguments.iter().filter(|argument| !argument.optional).count()
+        self.arguments
+            .iter()
+            .filter(|argument| !argument.optional)
+            .count()
     }
 
     pub fn max_arguments(&self) -> usize {
@@ -84,12 +130,19 @@ impl Signature {
             Returns::Scalar(scalar) if scalar == "NUMBER" => "NUMBER(38,0)".to_owned(),
             Returns::Scalar(scalar) => scalar.clone(),
         };
-        format!("({}):{returns}", self.join(|argument| format!("{} {}", argument.name, argument.data_type)))
+        format!(
+            "({}):{returns}",
+            self.join(|argument| format!("{} {}", argument.name, argument.data_type))
+        )
     }
 
     /// What follows the name in the `arguments` column of a listing.
     pub fn listed_suffix(&self, legacy: bool) -> String {
-        let types = if legacy { self.types_with_brackets() } else { self.types_with_defaults() };
+        let types = if legacy {
+            self.types_with_brackets()
+        } else {
+            self.types_with_defaults()
+        };
         match &self.returns {
             Returns::Table(columns) => format!("({types}) RETURN TABLE ({columns})"),
             Returns::Scalar(scalar) => format!("({types}) RETURN {scalar}"),
@@ -97,7 +150,14 @@ impl Signature {
     }
 
     fn types_with_brackets(&self) -> String {
-        let print = |(index, Argument { data_type, optional, .. }): (usize, &Argument)| match (index, optional) {
+        let print = |(
+            index,
+            Argument {
+                data_type,
+                optional,
+                ..
+            },
+        ): (usize, &Argument)| match (index, optional) {
             (0, false) => data_type.clone(),
             (0, true) => format!("[{data_type}]"),
             (_, false) => format!(", {data_type}"),
@@ -111,7 +171,10 @@ impl Cursor<'_> {
     /// A type in any spelling, as its canonical name.
     pub(super) fn data_type(&mut self) -> Result<String> {
         if self.eat("TABLE") {
-            return Ok(format!("TABLE({})", self.bracketed(Self::column_type)?.join(", ")));
+            return Ok(format!(
+                "TABLE({})",
+                self.bracketed(Self::column_type)?.join(", ")
+            ));
         }
         self.column_type()
     }
@@ -119,13 +182,17 @@ impl Cursor<'_> {
     fn column_type(&mut self) -> Result<String> {
         if self.eat("VECTOR") {
             self.expect_symbol('(')?;
-            let element = self.eat_any(&["INT", "FLOAT"]).ok_or_else(|| self.unexpected())?;
+            let element = self
+                .eat_any(&["INT", "FLOAT"])
+                .ok_or_else(|| self.unexpected())?;
             self.expect_symbol(',')?;
             let dimension = self.number()?;
             self.expect_symbol(')')?;
             return Ok(format!("VECTOR({element}, {dimension})"));
         }
-        let found = TYPES.iter().find(|(canonical, synonyms)| self.eat(canonical) || self.eat_any(synonyms).is_some());
+        let found = TYPES
+            .iter()
+            .find(|(canonical, synonyms)| self.eat(canonical) || self.eat_any(synonyms).is_some());
         let (canonical, _) = found.ok_or_else(|| self.unexpected())?;
         if self.at_symbol('(') {
             self.bracketed(Self::number)?;
@@ -140,7 +207,11 @@ impl Cursor<'_> {
     fn argument(&mut self) -> Result<Argument> {
         let name = self.identifier()?;
         let data_type = if self.eat("TABLE") {
-            let types: Vec<_> = self.bracketed(Self::column)?.into_iter().map(|(_, data_type)| data_type).collect();
+            let types: Vec<_> = self
+                .bracketed(Self::column)?
+                .into_iter()
+                .map(|(_, data_type)| data_type)
+                .collect();
             format!("TABLE({})", types.join(", "))
         } else {
             self.column_type()?
@@ -149,7 +220,11 @@ impl Cursor<'_> {
         if optional {
             self.skip_item();
         }
-        Ok(Argument { name, data_type, optional })
+        Ok(Argument {
+            name,
+            data_type,
+            optional,
+        })
     }
 
     /// The arguments and result in `CREATE FUNCTION` or `CREATE PROCEDURE`, and whether it says `COPY GRANTS`.
@@ -158,7 +233,11 @@ impl Cursor<'_> {
         let copy_grants = self.eat("COPY GRANTS");
         self.expect("RETURNS")?;
         let returns = if self.eat("TABLE") {
-            let columns = self.bracketed(|cursor| cursor.column().map(|(name, data_type)| name + " " + &data_type))?;
+            let columns = self.bracketed(|cursor| {
+                cursor
+                    .column()
+                    .map(|(name, data_type)| name + " " + &data_type)
+            })?;
             Returns::Table(columns.join(", "))
         } else {
             Returns::Scalar(self.column_type()?)

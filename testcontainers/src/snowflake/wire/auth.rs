@@ -77,8 +77,12 @@ impl IntoResponse for Rejection {
 }
 
 fn bearer(headers: &HeaderMap) -> &str {
-    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    header.and_then(|value| value.strip_prefix("Snowflake Token=\"")?.strip_suffix('"')).unwrap_or_default()
+    let header = headers
+        .get(AUTHORIZATION)
+        .and_then(|value| value.to_str().ok());
+    header
+        .and_then(|value| value.strip_prefix("Snowflake Token=\"")?.strip_suffix('"'))
+        .unwrap_or_default()
 }
 
 fn master_token(session: usize) -> String {
@@ -88,8 +92,14 @@ fn master_token(session: usize) -> String {
 impl Sessions {
     fn issue(&mut self, session: usize, lifetime: Option<usize>) -> String {
         let token = format!("token-{}", self.tokens.len());
-        self.tokens
-            .insert(token.clone(), Token { session, statements_left: lifetime.unwrap_or(usize::MAX), expired: false });
+        self.tokens.insert(
+            token.clone(),
+            Token {
+                session,
+                statements_left: lifetime.unwrap_or(usize::MAX),
+                expired: false,
+            },
+        );
         token
     }
 
@@ -100,10 +110,20 @@ impl Sessions {
     }
 
     /// Charges `statements` to the request's token, and gives its session's id and state.
-    pub fn authorize(&mut self, headers: &HeaderMap, statements: usize) -> Result<(usize, Session), Rejection> {
-        let token = self.tokens.get_mut(bearer(headers)).ok_or(Rejection::Unknown)?;
+    pub fn authorize(
+        &mut self,
+        headers: &HeaderMap,
+        statements: usize,
+    ) -> Result<(usize, Session), Rejection> {
+        let token = self
+            .tokens
+            .get_mut(bearer(headers))
+            .ok_or(Rejection::Unknown)?;
         let session = self.open[token.session].clone().ok_or(Rejection::Unknown)?;
-        let left = token.statements_left.checked_sub(statements).filter(|_| !token.expired);
+        let left = token
+            .statements_left
+            .checked_sub(statements)
+            .filter(|_| !token.expired);
         token.statements_left = left.ok_or(Rejection::Expired)?;
         Ok((token.session, session))
     }
@@ -118,7 +138,12 @@ impl Sessions {
 fn read_login(data: &Value, role: Option<&String>) -> Login {
     let field = |name: &str| data[name].as_str().unwrap_or_default().to_owned();
     let parameter = |(key, value): (&String, &Value)| {
-        (key.to_uppercase(), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        (
+            key.to_uppercase(),
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned),
+        )
     };
     Login {
         account: field("ACCOUNT_NAME"),
@@ -131,20 +156,39 @@ fn read_login(data: &Value, role: Option<&String>) -> Login {
             "PROGRAMMATIC_ACCESS_TOKEN" => Authenticator::AccessToken,
             other => Authenticator::Other(other.to_owned()),
         },
-        parameters: data["SESSION_PARAMETERS"].as_object().into_iter().flatten().map(parameter).collect(),
+        parameters: data["SESSION_PARAMETERS"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(parameter)
+            .collect(),
     }
 }
 
-pub async fn log_in(State(server): Shared, Query(query): Query<HashMap<String, String>>, body: Bytes) -> Response {
+pub async fn log_in(
+    State(server): Shared,
+    Query(query): Query<HashMap<String, String>>,
+    body: Bytes,
+) -> Response {
     let Some(body) = decode(&body).filter(|body| body["data"].is_object()) else {
         return StatusCode::BAD_REQUEST.into_response();
     };
     let fault = lock(&server.faults).take(Endpoint::Login, "");
-    through_transport(fault, || open_session(&server, read_login(&body["data"], query.get("roleName")), &query))
+    through_transport(fault, || {
+        open_session(
+            &server,
+            read_login(&body["data"], query.get("roleName")),
+            &query,
+        )
+    })
 }
 
 fn open_session(server: &Server, login: Login, query: &HashMap<String, String>) -> Response {
-    let mut session = match server.engine.account().log_in(&login.user, login.role.as_deref()) {
+    let mut session = match server
+        .engine
+        .account()
+        .log_in(&login.user, login.role.as_deref())
+    {
         Ok(session) => session,
         Err(error) => {
             let reply = json!({ "success": false, "code": error.code, "message": error.message, "data": {} });
@@ -153,8 +197,14 @@ fn open_session(server: &Server, login: Login, query: &HashMap<String, String>) 
     };
     session.fold_quoted = server.options.quoted_identifiers_ignore_case;
     session.set_parameters(&login.parameters);
-    for (key, keyword) in [("warehouse", "WAREHOUSE"), ("databaseName", "DATABASE"), ("schemaName", "SCHEMA")] {
-        let Some(statement) = query.get(key).map(|name| format!("USE {keyword} {name}")) else { continue };
+    for (key, keyword) in [
+        ("warehouse", "WAREHOUSE"),
+        ("databaseName", "DATABASE"),
+        ("schemaName", "SCHEMA"),
+    ] {
+        let Some(statement) = query.get(key).map(|name| format!("USE {keyword} {name}")) else {
+            continue;
+        };
         if let Ok([source]) = sql::split(&statement).as_deref() {
             // Snowflake lets the login through when these do not exist.
             let _ = server.engine.run(&mut session, source);
@@ -178,8 +228,13 @@ fn open_session(server: &Server, login: Login, query: &HashMap<String, String>) 
 pub async fn renew(State(server): Shared, headers: HeaderMap) -> Response {
     let mut sessions = lock(&server.sessions);
     let mut ids = 0..sessions.open.len();
-    let Some(id) = ids.find(|&id| sessions.open[id].is_some() && master_token(id) == bearer(&headers)) else {
-        return failure("390114", "Authentication token has expired. The user must authenticate again.");
+    let Some(id) =
+        ids.find(|&id| sessions.open[id].is_some() && master_token(id) == bearer(&headers))
+    else {
+        return failure(
+            "390114",
+            "Authentication token has expired. The user must authenticate again.",
+        );
     };
     success(json!({
         "sessionToken": sessions.issue(id, server.options.token_lifetime),
@@ -192,7 +247,11 @@ pub async fn renew(State(server): Shared, headers: HeaderMap) -> Response {
 
 pub async fn log_out(State(server): Shared, headers: HeaderMap) -> Response {
     let mut sessions = lock(&server.sessions);
-    if let Some(id) = sessions.tokens.get(bearer(&headers)).map(|token| token.session) {
+    if let Some(id) = sessions
+        .tokens
+        .get(bearer(&headers))
+        .map(|token| token.session)
+    {
         sessions.open[id] = None;
     }
     success(Value::Null)

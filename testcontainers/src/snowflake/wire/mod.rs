@@ -102,7 +102,8 @@ fn success(data: Value) -> Response {
 
 /// A failure outside any statement. `data` is null because the Rust connector wants a query id in any other.
 fn failure(code: &str, message: &str) -> Response {
-    Json(json!({ "success": false, "code": code, "message": message, "data": null })).into_response()
+    Json(json!({ "success": false, "code": code, "message": message, "data": null }))
+        .into_response()
 }
 
 /// Answers a request, unless a fault of the transport gets in the way.
@@ -121,6 +122,8 @@ fn through_transport(fault: Option<Fault>, answer: impl FnOnce() -> Response) ->
 
 /// A body that fails makes the server drop the connection.
 fn cut() -> Response {
-    let broken = futures_util::stream::iter([Err::<Bytes, _>(io::Error::from(io::ErrorKind::ConnectionReset))]);
+    let broken = futures_util::stream::iter([Err::<Bytes, _>(io::Error::from(
+        io::ErrorKind::ConnectionReset,
+    ))]);
     Body::from_stream(broken).into_response()
 }

@@ -23,10 +23,14 @@ pub type Pending = HashMap<String, (usize, error::Result<Rows>)>;
 
 pub async fn submit(State(server): Shared, headers: HeaderMap, body: Bytes) -> Response {
     let body = decode(&body).unwrap_or_default();
-    let Some(sql) = body["sqlText"].as_str() else { return StatusCode::BAD_REQUEST.into_response() };
+    let Some(sql) = body["sqlText"].as_str() else {
+        return StatusCode::BAD_REQUEST.into_response();
+    };
     lock(&server.log).statements.push(sql.to_owned());
     let fault = lock(&server.faults).take(Endpoint::Statement, sql);
-    through_transport(fault, || answer(&server, &headers, sql, fault).into_response())
+    through_transport(fault, || {
+        answer(&server, &headers, sql, fault).into_response()
+    })
 }
 
 fn authorize(
@@ -42,7 +46,12 @@ fn authorize(
     sessions.authorize(headers, statements)
 }
 
-fn answer(server: &Server, headers: &HeaderMap, sql: &str, fault: Option<Fault>) -> Result<Response, Rejection> {
+fn answer(
+    server: &Server,
+    headers: &HeaderMap,
+    sql: &str,
+    fault: Option<Fault>,
+) -> Result<Response, Rejection> {
     let (session_id, before) = authorize(server, headers, 1, fault)?;
     let mut session = before.clone();
     let result = match fault {
@@ -59,7 +68,13 @@ fn answer(server: &Server, headers: &HeaderMap, sql: &str, fault: Option<Fault>)
     let id = format!("01000000-0000-0000-0000-{number:012x}");
     let polls = match fault {
         Some(Fault::InProgress { polls }) => polls,
-        _ if server.options.poll_every.is_some_and(|nth| number.is_multiple_of(nth)) => 0,
+        _ if server
+            .options
+            .poll_every
+            .is_some_and(|nth| number.is_multiple_of(nth)) =>
+        {
+            0
+        }
         _ => return Ok(results::reply(server, &id, &result)),
     };
     lock(&server.pending).insert(id.clone(), (polls, result));
@@ -69,10 +84,16 @@ fn answer(server: &Server, headers: &HeaderMap, sql: &str, fault: Option<Fault>)
 fn run_single(server: &Server, session: &mut Session, sql: &str) -> error::Result<Rows> {
     match sql::split(sql)?.as_slice() {
         [source] => server.engine.run(session, source),
-        [] => Err(SqlError::compilation("000900", "42601", "Empty SQL statement.")),
+        [] => Err(SqlError::compilation(
+            "000900",
+            "42601",
+            "Empty SQL statement.",
+        )),
         several => {
             let count = several.len();
-            let message = format!("Actual statement count {count} did not match the desired statement count 1.");
+            let message = format!(
+                "Actual statement count {count} did not match the desired statement count 1."
+            );
             Err(SqlError::new("000008", "0A000", message))
         }
     }

@@ -63,9 +63,11 @@ struct Data<'a> {
 
 pub fn reply(server: &Server, id: &str, result: &Result<Rows>) -> Response {
     match result {
-        Ok(rows) => rows_reply(server, id, rows).unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response()),
+        Ok(rows) => rows_reply(server, id, rows)
+            .unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response()),
         Err(error) => {
-            let data = json!({ "queryId": id, "sqlState": error.sql_state, "errorCode": error.code });
+            let data =
+                json!({ "queryId": id, "sqlState": error.sql_state, "errorCode": error.code });
             Json(json!({ "success": false, "code": error.code, "message": error.message, "data": data }))
                 .into_response()
         }
@@ -75,7 +77,9 @@ pub fn reply(server: &Server, id: &str, result: &Result<Rows>) -> Response {
 fn rows_reply(server: &Server, id: &str, rows: &Rows) -> io::Result<Response> {
     let mut batches = rows.cells.chunks(server.options.chunk_rows);
     let rowset = batches.next().unwrap_or_default();
-    let chunks = batches.map(|batch| put_aside(server, batch)).collect::<io::Result<Vec<_>>>()?;
+    let chunks = batches
+        .map(|batch| put_aside(server, batch))
+        .collect::<io::Result<Vec<_>>>()?;
     let mut description = json!({
         "queryId": id,
         "queryResultFormat": "json",
@@ -88,7 +92,14 @@ fn rows_reply(server: &Server, id: &str, rows: &Rows) -> io::Result<Response> {
         description["chunks"] = chunks.into();
         description["chunkHeaders"] = json!({ KEY_HEADER: KEY });
     }
-    Ok(Json(Reply { success: true, data: Data { rowset, description } }).into_response())
+    Ok(Json(Reply {
+        success: true,
+        data: Data {
+            rowset,
+            description,
+        },
+    })
+    .into_response())
 }
 
 fn put_aside(server: &Server, batch: &[Vec<Cell>]) -> io::Result<Value> {
@@ -132,7 +143,11 @@ fn column_type(name: &str) -> Value {
     })
 }
 
-pub async fn download(State(server): Shared, Path(number): Path<usize>, headers: HeaderMap) -> Response {
+pub async fn download(
+    State(server): Shared,
+    Path(number): Path<usize>,
+    headers: HeaderMap,
+) -> Response {
     let fault = lock(&server.faults).take(Endpoint::Chunk, "");
     through_transport(fault, || match lock(&server.chunks).stored.get(&number) {
         Some(chunk) if headers.get(KEY_HEADER).is_some_and(|key| key == KEY) => {
