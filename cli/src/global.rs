@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use regrant_core::{Options, Policy, Result};
+use regrant_core::{Control, Options, Policy, Result};
 
 use crate::{backends, progress, signals};
 
@@ -55,13 +55,32 @@ impl Global {
 
     /// The settings of a run that shows its progress and stops on a signal. Call it once.
     pub fn options(&self) -> Result<Options> {
-        let mut options = Options::default().on_event(progress::listener());
+        let mut options = Options::default()
+            .name_controls(flag)
+            .on_event(progress::listener());
         options.jobs = self.jobs.get();
         options.lock_timeout = self.lock_timeout;
         options.timeout = self.timeout;
         signals::forward_to(options.stop.clone())?;
         Ok(options)
     }
+}
+
+/// The flag that advice from the libraries refers to.
+fn flag(control: Control<'_>) -> String {
+    let flag = match control {
+        Control::Allow(hazard) => return format!("`--allow {hazard}`"),
+        Control::MaxRevokes => "--max-revokes",
+        Control::Targets => "--target",
+        Control::KeepGoing => "--keep-going",
+        Control::LockTimeout => "--lock-timeout",
+        Control::Timeout => "--timeout",
+        Control::ForLogin => "--for-login",
+        Control::RotatePassword => "--rotate-password",
+        Control::ImportedRoles => "--role",
+        other => return other.rust_name(),
+    };
+    flag.to_owned()
 }
 
 /// A time with its unit, or a number of seconds.

@@ -5,6 +5,7 @@
 
 mod access;
 pub mod backend;
+mod control;
 mod convert;
 mod diff;
 mod draft;
@@ -28,6 +29,7 @@ mod words;
 mod yaml;
 
 pub use crate::access::{Access, Answer, Review, Violation};
+pub use crate::control::Control;
 pub use crate::convert::{Original, convert};
 pub use crate::draft::Drafted;
 pub use crate::environment::Environment;

@@ -9,6 +9,7 @@ use futures_util::future::{Either, select};
 use jiff::Timestamp;
 use tokio::sync::watch;
 
+use crate::control::Control;
 use crate::environment::Environment;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -42,6 +43,7 @@ pub struct Options {
     /// Ends the run early.
     pub stop: Stop,
     listener: Option<Listener>,
+    control_names: fn(Control<'_>) -> String,
 }
 
 impl Default for Options {
@@ -66,7 +68,19 @@ impl Options {
             imports_patterns: false,
             stop: Stop::default(),
             listener: None,
+            control_names: |control| control.rust_name(),
         }
+    }
+
+    /// Makes advice call each setting what this program's users know it as.
+    pub fn name_controls(mut self, names: fn(Control<'_>) -> String) -> Self {
+        self.control_names = names;
+        self
+    }
+
+    /// What advice calls `control`.
+    pub fn name_of(&self, control: Control<'_>) -> String {
+        (self.control_names)(control)
     }
 
     /// Calls `listener` with a target's name whenever that target makes progress.

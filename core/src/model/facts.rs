@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 
+use serde::{Deserialize, Serialize};
+
 use super::{KindId, Privileges};
 
 /// A principal of one [`State`](super::State).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PrincipalId(pub(crate) u32);
 
 /// An object of one [`State`](super::State).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ObjectId(pub(crate) u32);
 
 /// A list of entries in one [`State`](super::State). Objects with equal lists share one.
@@ -86,7 +88,9 @@ impl Principal {
 }
 
 /// What a membership allows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 #[non_exhaustive]
 pub struct MemberOptions {
     /// Passing the membership on.
