@@ -26,6 +26,7 @@ mod source;
 pub mod views;
 mod wanted;
 mod words;
+#[allow(dead_code, unused_imports)]
 mod yaml;
 
 pub use crate::access::{Access, Answer, Review, Violation};

@@ -32,7 +32,7 @@ pub use crate::rules::{Dialect, Rules};
 pub use crate::source::{Span, Spanned};
 pub use crate::wanted::Wanted;
 pub use crate::words::{count, did_you_mean, is_unprintable, printable, some_of};
-pub use crate::yaml::{Fields, Node};
+pub use crate::yaml::{Fields, Key, Node};
 
 /// One kind of system.
 pub trait Backend: Send + Sync {

@@ -12,7 +12,6 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 pub use self::record::Record;
-pub(crate) use self::record::to_json;
 use self::size::{MOST_ENTRIES, MOST_PROVIDERS, MOST_SPEC_VALUES, too_large};
 pub use self::states::Resource;
 use crate::backend::Backend;
@@ -239,5 +238,5 @@ fn documents(text: &str) -> Result<Vec<Value>> {
             "the spec is not a YAML map of keys and values",
         ));
     }
-    Ok(documents.iter().map(to_json).collect())
+    Ok(documents.iter().map(yaml::Node::to_json).collect())
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::yaml::{self, Node};
+use crate::yaml;
 
 /// A resource's attributes, or a part of a spec. What is missing, null or empty reads as not set.
 #[derive(Clone, Copy)]
@@ -79,20 +79,7 @@ impl<'a> Record<'a> {
 
     /// How many values it holds, where a long text counts as several.
     pub fn weight(self) -> usize {
-        let mut weight = 1;
-        match self.0 {
-            Value::String(text) => weight += yaml::weight_of_length(text),
-            Value::Array(items) => {
-                weight += items.iter().map(|item| Self(item).weight()).sum::<usize>()
-            }
-            Value::Object(map) => {
-                for (key, value) in map {
-                    weight += yaml::weight_of_length(key) + Self(value).weight();
-                }
-            }
-            _ => {}
-        }
-        weight
+        yaml::weight_of_json(self.0)
     }
 
     /// Its own keys and values.
@@ -102,17 +89,5 @@ impl<'a> Record<'a> {
             .into_iter()
             .flatten()
             .map(|(key, value)| (key.as_str(), Self(value)))
-    }
-}
-
-pub(crate) fn to_json(node: &Node) -> Value {
-    match &node.value {
-        yaml::Value::Empty => Value::Null,
-        yaml::Value::Text(text) => text.as_str().into(),
-        yaml::Value::List(items) => items.iter().map(to_json).collect(),
-        yaml::Value::Map(entries) => entries
-            .iter()
-            .map(|entry| (entry.key.as_str(), to_json(&entry.node)))
-            .collect(),
     }
 }

@@ -168,7 +168,7 @@ mod tests {
             let target = json!({ "roles": { &name: { "comment": name, "members": names } }, "grants": [{ "to": name, "tables": names }] });
             let root = json!({ "system": { "target": target } });
             let (text, problems) = (document(&name, &names, &root), Problems::default());
-            let read = crate::yaml::parse(0, &text, &problems).map(|node| crate::convert::to_json(&node));
+            let read = crate::yaml::parse_one(0, &text, &mut crate::yaml::Budget::new(usize::MAX), &problems).map(|node| node.to_json());
             prop_assert_eq!(read, Some(root), "{}", text);
         }
     }

@@ -1,4 +1,8 @@
 //! How many values an input may hold, which is what bounds the memory that reading it takes.
+//!
+//! A value's *weight* is how many values it counts as: one, or more if it takes more room.
+
+use serde_json::Value;
 
 /// A text of this many bytes takes about as much room as one more value.
 const BYTES_IN_A_VALUE: usize = 40;
@@ -30,12 +34,13 @@ impl Budget {
     }
 }
 
-/// How many values the length of `text` counts as, beside the one that it is.
+/// What the length of `text` adds to its weight.
 pub(crate) fn weight_of_length(text: &str) -> usize {
     text.len() / BYTES_IN_A_VALUE
 }
 
-/// How many values a scalar counts as. Each part of a dotted name, and each pattern, is stored on its own.
+/// The weight of a scalar in a policy. Each part of a dotted name, and each pattern, is stored on
+/// its own.
 pub(crate) fn weight_of_scalar(text: &str) -> usize {
     let mut dots = 0;
     let mut wildcards = 0;
@@ -47,4 +52,24 @@ pub(crate) fn weight_of_scalar(text: &str) -> usize {
         }
     }
     1 + weight_of_length(text) + dots / 3 + wildcards
+}
+
+/// The weight of a JSON value and all that it holds.
+pub(crate) fn weight_of_json(value: &Value) -> usize {
+    let mut weight = 1;
+    match value {
+        Value::String(text) => weight += weight_of_length(text),
+        Value::Array(items) => {
+            for item in items {
+                weight += weight_of_json(item);
+            }
+        }
+        Value::Object(map) => {
+            for (key, value) in map {
+                weight += weight_of_length(key) + weight_of_json(value);
+            }
+        }
+        _ => {}
+    }
+    weight
 }

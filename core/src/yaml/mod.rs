@@ -1,39 +1,24 @@
-//! YAML as a tree with spans. Scalars stay text, so that `no` and `007` can be names.
+//! YAML as a tree with spans, the keys that a policy may have, and their JSON Schema.
+//!
+//! Scalars stay text, so that `no` and `007` can be names. A reader takes a map's values through
+//! [`Fields`], by [`Key`]s that it declares. The keys that it asks for are the only list of them:
+//! any other key is reported as unknown, and [`json_schema`] finds out the same list.
 
+mod advice;
 mod budget;
+mod fields;
+mod key;
+mod node;
 mod parse;
-mod read;
+mod probe;
+mod schema;
 
-use std::sync::Arc;
-
-use compact_str::CompactString;
-
-pub(crate) use self::budget::{Budget, weight_of_length, weight_of_scalar};
-#[cfg(test)]
-pub(crate) use self::parse::parse;
+pub(crate) use self::budget::{Budget, weight_of_json, weight_of_length, weight_of_scalar};
+pub use self::fields::Fields;
+pub use self::key::Key;
+pub(crate) use self::key::ValueType;
+pub use self::node::Node;
+pub(crate) use self::node::{Entry, Value, parse_boolean};
 pub(crate) use self::parse::{parse_documents, parse_one};
-pub use self::read::Fields;
-use crate::source::Span;
-
-/// A value in a policy. Its readers report a wrong shape and go on, so that one run finds every mistake.
-#[derive(Clone, Debug)]
-pub struct Node {
-    pub(crate) span: Span,
-    pub(crate) value: Value,
-}
-
-/// Collections are shared, so that an alias costs nothing until it is read.
-#[derive(Clone, Debug)]
-pub(crate) enum Value {
-    Empty,
-    Text(CompactString),
-    List(Arc<[Node]>),
-    Map(Arc<[Entry]>),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Entry {
-    pub key: CompactString,
-    pub span: Span,
-    pub node: Node,
-}
+pub(crate) use self::probe::WordList;
+pub(crate) use self::schema::json_schema;
