@@ -7,6 +7,7 @@ mod printing;
 mod reviewing;
 mod saved;
 mod terminal;
+mod tutorial;
 
 use std::ops::Deref;
 use std::time::{Duration, Instant};
