@@ -2,7 +2,7 @@
 
 use regrant_core::backend::Backend;
 
-/// Every backend, one a line.
+/// Every backend. Each has a line of its own, so that adding one changes no other line.
 #[rustfmt::skip]
 pub const ALL: &[&dyn Backend] = &[
     &regrant_postgres::Postgres,
@@ -25,3 +25,8 @@ pub const HAZARDS: [&str; 12] = [
     "suspend-relations",
     "widens",
 ];
+
+/// The key under which each backend's targets stand in a policy, such as `postgres`.
+pub fn keys() -> Vec<&'static str> {
+    ALL.iter().map(|backend| backend.key()).collect()
+}

@@ -1,5 +1,6 @@
 //! The flags that every command takes.
 
+use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,8 +8,10 @@ use std::time::Duration;
 use jiff::SignedDuration;
 use regrant_core::{Control, Options, Policy, Result};
 
-use crate::{backends, progress, signals};
+use crate::progress::Progress;
+use crate::{backends, signals};
 
+// A doc comment here would replace the description at the top of `--help`.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
@@ -28,11 +31,14 @@ pub struct Global {
     #[arg(short, long, global = true, value_name = "N", default_value = "8")]
     jobs: NonZeroUsize,
     /// How long a statement may wait for a lock, such as 500ms or 2m
-    #[arg(long, global = true, value_name = "TIME", default_value = "10s", value_parser = duration)]
+    #[arg(long, global = true, value_name = "TIME", default_value = "10s", value_parser = parse_time)]
     lock_timeout: Duration,
     /// How long a server may take over any one answer
-    #[arg(long, global = true, value_name = "TIME", default_value = "5m", value_parser = duration)]
+    #[arg(long, global = true, value_name = "TIME", default_value = "5m", value_parser = parse_time)]
     timeout: Duration,
+    /// Show each step and how long it took, on standard error
+    #[arg(long, global = true)]
+    pub trace: bool,
 }
 
 impl Global {
@@ -41,10 +47,12 @@ impl Global {
         self.narrow(self.whole_policy()?)
     }
 
+    /// The policy with all its targets, whatever `--target` says.
     pub fn whole_policy(&self) -> Result<Policy> {
         Policy::load(&self.file, backends::ALL)
     }
 
+    /// Keeps the targets that `--target` names, or all if it names none.
     pub fn narrow(&self, policy: Policy) -> Result<Policy> {
         if self.targets.is_empty() {
             Ok(policy)
@@ -53,11 +61,19 @@ impl Global {
         }
     }
 
-    /// The settings of a run that shows its progress and stops on a signal. Call it once.
+    /// The options of a run that shows its progress and stops on a signal.
+    ///
+    /// Call it only once, since each call starts to listen for signals.
     pub fn options(&self) -> Result<Options> {
+        // A bar redraws the last lines of the terminal, and would wipe out those of a trace.
+        let progress = if io::stderr().is_terminal() && !self.trace {
+            Progress::with_bars()
+        } else {
+            Progress::without_bars()
+        };
         let mut options = Options::default()
-            .name_controls(flag)
-            .on_event(progress::listener());
+            .name_controls(flag_for)
+            .on_event(move |target, event| progress.show(target, &event));
         options.jobs = self.jobs.get();
         options.lock_timeout = self.lock_timeout;
         options.timeout = self.timeout;
@@ -66,8 +82,8 @@ impl Global {
     }
 }
 
-/// The flag that advice from the libraries refers to.
-fn flag(control: Control<'_>) -> String {
+/// The flag that sets `control`. The libraries know no flags, and call this to word their advice.
+fn flag_for(control: Control<'_>) -> String {
     let flag = match control {
         Control::Allow(hazard) => return format!("`--allow {hazard}`"),
         Control::MaxRevokes => "--max-revokes",
@@ -83,15 +99,16 @@ fn flag(control: Control<'_>) -> String {
     flag.to_owned()
 }
 
-/// A time with its unit, or a number of seconds.
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let time = text
-        .parse()
-        .map(SignedDuration::from_secs)
-        .or_else(|_| text.parse());
-    // To a server, 0 means no limit.
+/// Parses a time with its unit, such as `500ms`, or a bare number of seconds.
+fn parse_time(text: &str) -> Result<Duration, &'static str> {
+    // Zero is not allowed, because a server takes it to mean no limit.
     let allowed = SignedDuration::from_millis(1)..=SignedDuration::from_hours(24);
-    let time = time.ok().filter(|time| allowed.contains(time));
-    time.map(SignedDuration::unsigned_abs)
-        .ok_or("give a time from 1ms to 24h, such as 30s")
+    let parsed = match text.parse() {
+        Ok(seconds) => Ok(SignedDuration::from_secs(seconds)),
+        Err(_) => text.parse(),
+    };
+    match parsed {
+        Ok(time) if allowed.contains(&time) => Ok(time.unsigned_abs()),
+        _ => Err("give a time from 1ms to 24h, such as 30s"),
+    }
 }

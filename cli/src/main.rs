@@ -1,7 +1,11 @@
 //! The `regrant` command: arguments, the terminal, and the list of backends.
+//!
+//! The libraries do the work, and never print or exit. Each file under `commands` turns one
+//! command's arguments into calls to them, prints what they return, and picks the exit code.
 
 mod backends;
 mod commands;
+mod exit;
 mod global;
 mod out_file;
 mod output;
@@ -9,6 +13,7 @@ mod planning;
 mod progress;
 mod prompt;
 mod signals;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -16,6 +21,7 @@ use clap::Parser;
 use regrant_core::{Error, ErrorKind, Result};
 
 use crate::commands::Command;
+use crate::exit::Exit;
 use crate::global::Global;
 
 /// Makes access in PostgreSQL, Snowflake and Juju match one YAML policy
@@ -36,43 +42,41 @@ Examples:
 Exit codes: 0 done, 1 failed, 2 changes pending (plan --exit-code), 3 a `forbid` rule is broken,
 4 something cannot be vouched for.";
 
-/// How a command ends. The numbers are a contract.
-#[derive(Clone, Copy)]
-enum Exit {
-    Done = 0,
-    Failed = 1,
-    Pending = 2,
-    Forbidden = 3,
-    Incomplete = 4,
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => return print_usage(&usage).into(),
+    };
+    match run(cli) {
+        Ok(exit) => exit.into(),
+        Err(error) => {
+            output::error(&error);
+            Exit::Failed.into()
+        }
+    }
 }
 
-fn main() -> ExitCode {
-    let exit = match Cli::try_parse() {
-        Ok(cli) => run(cli).unwrap_or_else(|error| {
-            output::error(&error);
-            Exit::Failed
-        }),
-        Err(usage) => {
-            let _ = usage.print();
-            // clap would exit with 2, which a pipeline takes for pending changes.
-            if usage.use_stderr() {
-                Exit::Failed
-            } else {
-                Exit::Done
-            }
-        }
-    };
-    ExitCode::from(exit as u8)
+/// Prints the help, the version or a mistake in the arguments, which clap all reports as errors.
+fn print_usage(usage: &clap::Error) -> Exit {
+    let _ = usage.print();
+    // For a mistake clap would exit with 2, which a pipeline takes for pending changes.
+    if usage.use_stderr() {
+        Exit::Failed
+    } else {
+        Exit::Done
+    }
 }
 
 fn run(cli: Cli) -> Result<Exit> {
+    if cli.global.trace {
+        trace::start();
+    }
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .build();
-    let runtime =
-        runtime.map_err(|cause| Error::new(ErrorKind::Failed, format!("cannot start: {cause}")))?;
+        .build()
+        .map_err(|cause| Error::new(ErrorKind::Failed, format!("cannot start: {cause}")))?;
     let exit = runtime.block_on(cli.command.run(&cli.global));
-    // Dropping the runtime would wait for a name look-up that hangs.
+    // Dropping the runtime would wait for a DNS look-up that hangs.
     runtime.shutdown_background();
     exit
 }

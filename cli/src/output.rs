@@ -8,31 +8,42 @@ use regrant_core::views::Text;
 use regrant_core::{Error, ErrorKind, Result};
 use serde::Serialize;
 
+/// One of the process's two output streams.
 #[derive(Clone, Copy)]
 pub enum Stream {
+    /// Standard output.
     Results,
+    /// Standard error.
     Messages,
 }
 
 impl Stream {
     /// The text view, coloured if this stream is a terminal that wants colours.
-    pub fn text(self) -> Text {
+    pub fn text_view(self) -> Text {
         Text::default().coloured(self.is_coloured())
     }
 
-    /// Writes through a buffer. A reader that has gone, as `head` does, has what it wanted, so that is no error.
+    /// Sends what `content` writes to this stream.
     pub fn write(self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        let (name, stream): (_, Box<dyn Write>) = match self {
-            Self::Results => ("output", Box::new(io::stdout().lock())),
-            Self::Messages => ("error", Box::new(io::stderr())),
+        let written = match self {
+            Self::Results => write_buffered(io::stdout().lock(), content),
+            Self::Messages => write_buffered(io::stderr(), content),
         };
-        let mut out = BufWriter::with_capacity(1 << 16, stream);
-        match content(&mut out).and_then(|()| out.flush()) {
-            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::new(
-                ErrorKind::Failed,
-                format!("cannot write to standard {name}: {cause}"),
-            )),
-            _ => Ok(()),
+        match written {
+            Ok(()) => Ok(()),
+            // A reader that has closed the pipe, as `head` does, has all that it wanted.
+            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            Err(cause) => {
+                let message = format!("cannot write to {}: {cause}", self.name());
+                Err(Error::new(ErrorKind::Failed, message))
+            }
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Results => "standard output",
+            Self::Messages => "standard error",
         }
     }
 
@@ -45,38 +56,54 @@ impl Stream {
     }
 }
 
+/// Sends what `content` writes to `destination` in large pieces, and flushes it.
+pub fn write_buffered(
+    destination: impl Write,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 * 1024, destination);
+    content(&mut out)?;
+    out.flush()
+}
+
+/// Writes `value` as an indented JSON document that is safe to show on a terminal.
 pub fn json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(Escaping(&mut *out), value)?;
+    serde_json::to_writer_pretty(JsonEscaper { out: &mut *out }, value)?;
     writeln!(out)
 }
 
-/// JSON allows DEL, the C1 controls and the marks that reorder text to stand raw in a string. A terminal obeys them.
-struct Escaping<'a>(&'a mut dyn Write);
+/// Escapes the characters that JSON lets stand raw in a string, but that a terminal obeys: DEL,
+/// the C1 controls, and the marks that reorder text.
+struct JsonEscaper<'a> {
+    out: &'a mut dyn Write,
+}
 
-impl Write for Escaping<'_> {
-    /// The serializer never cuts a character in two.
+impl Write for JsonEscaper<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if bytes.iter().all(|&byte| byte < 0x7f) {
-            return self.0.write(bytes);
+        const DEL: u8 = 0x7f;
+        if bytes.iter().all(|&byte| byte < DEL) {
+            return self.out.write(bytes);
         }
+        // The serializer never splits a character between two writes, so nothing is lost here.
         for character in String::from_utf8_lossy(bytes).chars() {
             if is_unprintable(character) {
-                write!(self.0, "\\u{:04x}", u32::from(character))?;
+                write!(self.out, "\\u{:04x}", u32::from(character))?;
             } else {
-                write!(self.0, "{character}")?;
+                write!(self.out, "{character}")?;
             }
         }
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
+        self.out.flush()
     }
 }
 
-/// Prints the JSON document of a command that has failed, so that a program finds the cause where it looks for results.
+/// Prints the JSON document of a command that has failed, so that a program finds the cause where
+/// it looks for results.
 pub fn json_error(error: &Error) {
-    // The error itself is still to be shown, and matters more than one in writing this.
+    // If this write fails, `error` is still shown on standard error, and it matters more.
     let _ = Stream::Results.write(|out| json(&error.document(), out));
 }
 
@@ -85,10 +112,11 @@ pub fn message(line: &str) {
     let _ = Stream::Messages.write(|out| writeln!(out, "{line}"));
 }
 
+/// Shows the error that ends a command, on standard error.
 pub fn error(error: &Error) {
-    message(&if Stream::Messages.is_coloured() {
-        error.styled()
+    if Stream::Messages.is_coloured() {
+        message(&error.styled());
     } else {
-        error.to_string()
-    });
+        message(&error.to_string());
+    }
 }

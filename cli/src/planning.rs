@@ -1,9 +1,10 @@
-//! The flags that `plan` and `apply` share.
+//! What `plan` and `apply` share.
 
-use regrant_core::{Options, Removal, Result};
+use regrant_core::{Error, Options, Removal, Result};
 
 use crate::global::Global;
 
+// A doc comment here would replace the description of each command that has these flags.
 #[derive(clap::Args)]
 pub struct Planning {
     /// Set this role's password even where it cannot be compared; may be repeated
@@ -32,6 +33,7 @@ enum Only {
 }
 
 impl Planning {
+    /// The options of a run, with these flags added to the global ones. Call it only once.
     pub fn options(&self, global: &Global) -> Result<Options> {
         let mut options = global.options()?;
         options.rotate_passwords = self.rotate_password.clone();
@@ -44,4 +46,9 @@ impl Planning {
         }
         Ok(options)
     }
+}
+
+/// Fails with the errors of all the `results` that failed, so that one does not hide another.
+pub fn all_succeeded(results: impl IntoIterator<Item = Result<()>>) -> Result<()> {
+    Error::all(results.into_iter().filter_map(Result::err))
 }

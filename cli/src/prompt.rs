@@ -19,18 +19,27 @@ pub fn require_terminal() -> Result<()> {
     .help("nothing was changed; to apply without being asked, add --yes"))
 }
 
-/// Fails unless the answer is `yes`.
+/// Asks on the terminal, and fails unless the answer is `yes`. A signal ends the wait.
 pub async fn confirm(stop: &Stop) -> Result<()> {
     Stream::Messages.write(|out| write!(out, "\nType yes to apply these changes: "))?;
-    let (sender, answer) = oneshot::channel();
-    // A read cannot be cancelled, so it gets a thread that nothing waits for.
-    std::thread::spawn(move || sender.send(io::stdin().lines().next().and_then(Result::ok)));
-    tokio::select! {
+
+    // A read from standard input cannot be cancelled, so it gets a thread that nothing waits for.
+    let (sender, receiver) = oneshot::channel();
+    std::thread::spawn(move || sender.send(reads_yes()));
+    let answer = tokio::select! {
         biased;
-        stopped = stop.requested() => Err(stopped.help("nothing was changed")),
-        answer = answer => match answer {
-            Ok(Some(answer)) if answer.trim().eq_ignore_ascii_case("yes") => Ok(()),
-            _ => Err(Error::new(ErrorKind::Refused, "the answer was not `yes`").help("nothing was changed")),
-        },
+        stopped = stop.requested() => return Err(stopped.help("nothing was changed")),
+        answer = receiver => answer,
+    };
+
+    if answer == Ok(true) {
+        return Ok(());
     }
+    Err(Error::new(ErrorKind::Refused, "the answer was not `yes`").help("nothing was changed"))
+}
+
+/// Reads one line, and says whether it is `yes`. The end of input or an error counts as no.
+fn reads_yes() -> bool {
+    let mut line = String::new();
+    io::stdin().read_line(&mut line).is_ok() && line.trim().eq_ignore_ascii_case("yes")
 }

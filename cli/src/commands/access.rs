@@ -2,8 +2,8 @@
 
 use regrant_core::Result;
 
-use super::who::Question;
-use crate::Exit;
+use super::question::{AnswerFlags, Question};
+use crate::exit::Exit;
 use crate::global::Global;
 
 /// Show all that a person, a user or a role can do, and by which path
@@ -16,13 +16,13 @@ pub struct Access {
     /// One of the policy's people, or a role or a user as a policy writes it
     principal: String,
     #[command(flatten)]
-    question: Question,
+    flags: AnswerFlags,
 }
 
 impl Access {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        self.question
-            .answer(global, |review| review.access(&self.principal))
+        Question::Access(&self.principal)
+            .run(&self.flags, global)
             .await
     }
 }

@@ -1,15 +1,17 @@
 //! `regrant apply`
 
 use std::fs::File;
+use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use regrant_core::{Consent, Error, ErrorKind, Plan, Policy, Record, Result, SavedPlan};
 
+use crate::exit::Exit;
 use crate::global::Global;
-use crate::output::{Stream, json, json_error};
-use crate::planning::Planning;
-use crate::{Exit, backends, prompt};
+use crate::output::{self, Stream};
+use crate::planning::{Planning, all_succeeded};
+use crate::{backends, prompt};
 
 /// Plan every target, ask, change only the difference, and read it back
 #[derive(clap::Args)]
@@ -50,71 +52,76 @@ enum Format {
     Json,
 }
 
+/// What is printed once the apply has run.
+#[derive(Clone, Copy)]
+enum Summary {
+    Json,
+    Text,
+    /// The text of an empty plan has said all there is to say.
+    Nothing,
+}
+
 impl Apply {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        let plan = self
-            .confirmed_plan(global)
-            .await
-            .inspect_err(|error| self.print_error(error))?;
-        let has_changes = !plan.is_empty();
+        let plan = match self.confirmed_plan(global).await {
+            Ok(plan) => plan,
+            Err(error) => {
+                if matches!(self.format, Format::Json) {
+                    output::json_error(&error);
+                }
+                return Err(error);
+            }
+        };
+        let summary = match self.format {
+            Format::Json => Summary::Json,
+            Format::Text if plan.is_empty() => Summary::Nothing,
+            Format::Text => Summary::Text,
+        };
+
         match plan.apply(&self.consent()).await {
             Ok(record) => {
-                let exit = if record.has_violations() {
-                    Exit::Forbidden
-                } else if record.is_incomplete() {
-                    Exit::Incomplete
-                } else {
-                    Exit::Done
-                };
                 // The process is about to end, and freeing a large record takes time.
-                self.report(&ManuallyDrop::new(record), has_changes)
-                    .map(|()| exit)
+                let record = ManuallyDrop::new(record);
+                self.print_record(&record, summary)?;
+                Ok(exit_for(&record))
             }
             Err(error) => {
-                let unreported = error
-                    .record()
-                    .and_then(|record| self.report(record, has_changes).err());
-                Error::all([error].into_iter().chain(unreported)).map(|()| Exit::Failed)
+                // An apply that fails part of the way still has to say what it did.
+                let printed = match error.record() {
+                    Some(record) => self.print_record(record, summary),
+                    None => Ok(()),
+                };
+                all_succeeded([Err(error), printed])?;
+                Ok(Exit::Failed)
             }
         }
     }
 
-    /// Plans, shows the plan, and asks.
+    /// Plans, shows the plan, and asks. A plan that this returns may be applied.
     async fn confirmed_plan(&self, global: &Global) -> Result<Plan> {
-        let saved = self.saved.as_deref().map(read_saved).transpose()?;
-        let policy = policy(global, saved.as_ref())?;
+        let saved = match &self.saved {
+            Some(path) => Some(read_saved_plan(path)?),
+            None => None,
+        };
+        let policy = load_policy(global, saved.as_ref())?;
         let mut options = self.planning.options(global)?;
-        if let Some(saved) = saved.as_ref().filter(|_| options.only.is_empty()) {
+        // A plan that was saved with `--only` is applied with it.
+        if let Some(saved) = &saved
+            && options.only.is_empty()
+        {
             options.only = saved.only().to_vec();
         }
+
         let mut plan = policy.plan(&options).await?;
-        let stream = match self.format {
-            Format::Text => Stream::Results,
-            Format::Json => Stream::Messages,
-        };
-        stream.write(|out| stream.text().verbose(self.verbose).plan(&plan, out))?;
+        self.print_plan(&plan)?;
         if let Some(saved) = &saved {
-            // Whoever names targets has left the others out on purpose.
-            let unplanned = if global.targets.is_empty() {
-                saved.failures()
-            } else {
-                Ok(())
-            };
-            if self.planning.keep_going {
-                plan.set_aside(unplanned);
-                plan.set_aside(saved.check(&plan));
-            } else {
-                unplanned?;
-            }
-            saved.check(&plan)?;
+            self.check_against_saved(&mut plan, saved, global)?;
         }
-        let consent = self.consent();
-        plan.set_aside(plan.check(&consent));
-        if let Err(refusal) = plan.check(&consent) {
-            Error::all(plan.failures().err().into_iter().chain([refusal]))?;
-        }
+        self.check_consent(&mut plan)?;
+
         if !plan.is_empty() && !self.yes {
             prompt::require_terminal()?;
+            // A saved plan has been reviewed, which takes the place of the question.
             if saved.is_none() {
                 prompt::confirm(&options.stop).await?;
             }
@@ -122,64 +129,130 @@ impl Apply {
         Ok(plan)
     }
 
-    fn print_error(&self, error: &Error) {
-        if matches!(self.format, Format::Json) {
-            json_error(error);
+    /// Fails unless `plan` is the one that was saved. With `--keep-going`, the targets that differ
+    /// are set aside instead.
+    fn check_against_saved(
+        &self,
+        plan: &mut Plan,
+        saved: &SavedPlan,
+        global: &Global,
+    ) -> Result<()> {
+        // A saved plan lacks the targets that failed when it was made. That is no failure here if
+        // the user names targets, and so has left the others out on purpose.
+        let missing_targets = if global.targets.is_empty() {
+            saved.failures()
+        } else {
+            Ok(())
+        };
+        if self.planning.keep_going {
+            plan.set_aside(missing_targets);
+            plan.set_aside(saved.check(plan));
+        } else {
+            missing_targets?;
         }
+        saved.check(plan)
+    }
+
+    /// Fails if the plan needs consent that was not given, or could not be carried out.
+    fn check_consent(&self, plan: &mut Plan) -> Result<()> {
+        let consent = self.consent();
+        // With `--keep-going`, this drops the targets that are refused, and the second check is of
+        // those that remain. Without it, nothing is dropped.
+        plan.set_aside(plan.check(&consent));
+        if let Err(refusal) = plan.check(&consent) {
+            return all_succeeded([plan.failures(), Err(refusal)]);
+        }
+        Ok(())
     }
 
     fn consent(&self) -> Consent {
-        let consent = self.allow.iter().fold(Consent::default(), Consent::allow);
-        self.max_revokes
-            .into_iter()
-            .fold(consent, Consent::max_revokes)
+        let mut consent = Consent::default();
+        for hazard in &self.allow {
+            consent = consent.allow(hazard);
+        }
+        if let Some(limit) = self.max_revokes {
+            consent = consent.max_revokes(limit);
+        }
+        consent
     }
 
-    fn report(&self, record: &Record, has_changes: bool) -> Result<()> {
-        let written = Stream::Results.write(|out| match self.format {
-            Format::Json => json(record, out),
-            Format::Text if !has_changes => Ok(()),
-            Format::Text => writeln!(out).and_then(|()| {
-                Stream::Results
-                    .text()
-                    .verbose(self.verbose)
-                    .record(record, out)
-            }),
-        });
-        written.map_err(|error| error.help("the apply has run; a new plan shows how things stand"))
+    fn print_plan(&self, plan: &Plan) -> Result<()> {
+        let stream = match self.format {
+            Format::Text => Stream::Results,
+            // Standard output is kept for the record, so that it is one JSON document.
+            Format::Json => Stream::Messages,
+        };
+        let view = stream.text_view().verbose(self.verbose);
+        stream.write(|out| view.plan(plan, out))
+    }
+
+    fn print_record(&self, record: &Record, summary: Summary) -> Result<()> {
+        Stream::Results
+            .write(|out| self.write_record(record, summary, out))
+            .map_err(|error| error.help("the apply has run; a new plan shows how things stand"))
+    }
+
+    fn write_record(
+        &self,
+        record: &Record,
+        summary: Summary,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        match summary {
+            Summary::Json => output::json(record, out),
+            Summary::Text => {
+                writeln!(out)?;
+                let view = Stream::Results.text_view().verbose(self.verbose);
+                view.record(record, out)
+            }
+            Summary::Nothing => Ok(()),
+        }
     }
 }
 
-fn read_saved(path: &Path) -> Result<SavedPlan> {
-    let file = File::open(path).map_err(|cause| {
-        Error::new(
-            ErrorKind::Input,
-            format!("cannot read {}: {cause}", path.display()),
-        )
-    })?;
-    let saved = SavedPlan::read(file).map_err(|error| {
-        Error::new(
-            error.kind(),
-            format!("{}: {}", path.display(), error.headline()),
-        )
-        .help(
-            "PLAN is a file that `plan --out FILE` of this release wrote; to name a policy, use -f",
-        )
-    })?;
+/// The exit code of an apply that did not fail.
+fn exit_for(record: &Record) -> Exit {
+    if record.has_violations() {
+        Exit::Forbidden
+    } else if record.is_incomplete() {
+        Exit::Incomplete
+    } else {
+        Exit::Done
+    }
+}
+
+fn read_saved_plan(path: &Path) -> Result<SavedPlan> {
+    let name = path.display();
+    let file = File::open(path)
+        .map_err(|cause| Error::new(ErrorKind::Input, format!("cannot read {name}: {cause}")))?;
+    let saved = match SavedPlan::read(file) {
+        Ok(saved) => saved,
+        Err(error) => {
+            let message = format!("{name}: {}", error.headline());
+            return Err(Error::new(error.kind(), message).help(
+                "PLAN is a file that `plan --out FILE` of this release wrote; \
+                 to name a policy, use -f",
+            ));
+        }
+    };
     if saved.targets().next().is_none() {
-        let message = format!("{}: the saved plan has no target", path.display());
+        let message = format!("{name}: the saved plan has no target");
         return Err(Error::new(ErrorKind::Input, message).help("write one with `plan --out FILE`"));
     }
     Ok(saved)
 }
 
-/// With a saved plan and no `--target`, the run is for that plan's targets.
-fn policy(global: &Global, saved: Option<&SavedPlan>) -> Result<Policy> {
+/// The policy, narrowed to the targets that `--target` names, or else to those of the saved plan.
+fn load_policy(global: &Global, saved: Option<&SavedPlan>) -> Result<Policy> {
     let policy = global.policy()?;
-    match saved.filter(|_| global.targets.is_empty()) {
-        Some(saved) => policy
-            .only(&saved.targets().collect::<Vec<_>>())
-            .map_err(|error| error.help("the saved plan was made from another policy; plan again")),
-        None => Ok(policy),
+    let Some(saved) = saved else {
+        return Ok(policy);
+    };
+    if !global.targets.is_empty() {
+        return Ok(policy);
     }
+    let targets: Vec<_> = saved.targets().collect();
+    policy
+        .only(&targets)
+        .map_err(|error| error.help("the saved plan was made from another policy; plan again"))
 }

@@ -1,12 +1,13 @@
 //! `regrant convert`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use regrant_core::backend::read_text;
-use regrant_core::{Original, Result, convert};
+use regrant_core::{Drafted, Original, Result};
 
-use crate::Exit;
-use crate::backends::ALL;
+use super::import::print_policy;
+use crate::backends;
+use crate::exit::Exit;
 
 /// Print a policy from another tool's state or spec, offline
 #[derive(clap::Args)]
@@ -46,35 +47,33 @@ struct Input {
 
 impl Input {
     fn read(&self) -> Result<String> {
-        read_text(if self.path.as_os_str() == "-" {
-            "/dev/stdin".as_ref()
+        if self.path.as_os_str() == "-" {
+            read_text(Path::new("/dev/stdin"))
         } else {
-            &self.path
-        })
+            read_text(&self.path)
+        }
     }
 }
 
 impl Convert {
     pub fn run(self) -> Result<Exit> {
         let policy = match &self.tool {
-            Tool::Terraform(input) => convert(Original::Terraform(&input.read()?), ALL),
-            Tool::Pulumi(input) => convert(Original::Pulumi(&input.read()?), ALL),
-            Tool::Permifrost(input) => convert(
-                Original::Spec {
-                    tool: "permifrost",
-                    text: &input.read()?,
-                },
-                ALL,
-            ),
-            Tool::Pgroles(input) => convert(
-                Original::Spec {
-                    tool: "pgroles",
-                    text: &input.read()?,
-                },
-                ALL,
-            ),
-            Tool::Id { id } => convert(Original::Id(id), ALL),
+            Tool::Terraform(input) => convert(Original::Terraform(&input.read()?))?,
+            Tool::Pulumi(input) => convert(Original::Pulumi(&input.read()?))?,
+            Tool::Permifrost(input) => convert_spec("permifrost", &input.read()?)?,
+            Tool::Pgroles(input) => convert_spec("pgroles", &input.read()?)?,
+            Tool::Id { id } => convert(Original::Id(id))?,
         };
-        super::import::print(&policy?)
+        print_policy(&policy)?;
+        Ok(Exit::Done)
     }
+}
+
+/// Converts the file of a tool that serves a single system, and that only its backend can read.
+fn convert_spec(tool: &str, text: &str) -> Result<Drafted> {
+    convert(Original::Spec { tool, text })
+}
+
+fn convert(original: Original<'_>) -> Result<Drafted> {
+    regrant_core::convert(original, backends::ALL)
 }

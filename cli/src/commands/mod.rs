@@ -1,4 +1,7 @@
 //! The commands, a file each.
+//!
+//! clap turns the doc comments on a command's struct and fields into its `--help`, so those are
+//! written for users.
 
 mod access;
 mod apply;
@@ -7,6 +10,7 @@ mod convert;
 mod import;
 mod man;
 mod plan;
+mod question;
 mod report;
 mod schema;
 mod validate;
@@ -14,7 +18,7 @@ mod who;
 
 use regrant_core::Result;
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::global::Global;
 
 #[derive(clap::Subcommand)]
@@ -33,6 +37,7 @@ pub enum Command {
 }
 
 impl Command {
+    /// Runs the command. The caller prints an error, and exits with 1 for it.
     pub async fn run(self, global: &Global) -> Result<Exit> {
         match self {
             Self::Validate(command) => command.run(global),

@@ -1,15 +1,16 @@
 //! `regrant plan`
 
+use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use regrant_core::{Error, ErrorKind, Policy, Result, views};
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::global::Global;
 use crate::out_file::OutFile;
-use crate::output::{Stream, json, json_error};
-use crate::planning::Planning;
+use crate::output::{self, Stream};
+use crate::planning::{Planning, all_succeeded};
 
 /// Show what an apply would change, and change nothing
 #[derive(clap::Args)]
@@ -18,7 +19,8 @@ Examples:
   regrant plan --out plan.json             Save the plan for `regrant apply plan.json`
   regrant plan --exit-code --target app    Check one server for drift")]
 pub struct Plan {
-    /// Exit with 2 if there are changes, and with 4 if none but the targets cannot be called in sync
+    /// Exit with 2 if there are changes, and with 4 if none but the targets cannot be called in
+    /// sync
     #[arg(long)]
     exit_code: bool,
     /// Also save the plan, as JSON
@@ -52,84 +54,100 @@ enum Format {
 
 impl Plan {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        // The process is about to end, and freeing a large plan takes time.
-        let plan = ManuallyDrop::new(
-            self.plan_and_save(global)
-                .await
-                .inspect_err(|error| self.print_error(error))?,
-        );
-        Stream::Results.write(|out| match self.format {
-            Format::Text => Stream::Results
-                .text()
-                .verbose(self.verbose)
-                .plan(&plan, out),
-            Format::Json => json(&*plan, out),
-            Format::Markdown => views::markdown(&plan, out),
-            Format::Script => views::script(&plan, out),
-        })?;
-        Error::all(
-            [plan.failures(), plan.refusals()]
-                .into_iter()
-                .filter_map(Result::err),
-        )?;
-        Ok(if plan.has_violations() {
-            Exit::Forbidden
-        } else if self.exit_code && !plan.is_empty() {
-            Exit::Pending
-        } else if plan.is_incomplete() || (self.exit_code && has_doubts(&plan)) {
-            Exit::Incomplete
-        } else {
-            Exit::Done
-        })
+        let plan = match self.plan_and_save(global).await {
+            // The process is about to end, and freeing a large plan takes time.
+            Ok(plan) => ManuallyDrop::new(plan),
+            Err(error) => {
+                self.print_error_document(&error);
+                return Err(error);
+            }
+        };
+        // A plan that could not be applied is printed all the same, and the reasons follow it.
+        Stream::Results.write(|out| self.write_plan(&plan, out))?;
+        all_succeeded([plan.failures(), plan.refusals()])?;
+        Ok(self.exit_for(&plan))
     }
 
     async fn plan_and_save(&self, global: &Global) -> Result<regrant_core::Plan> {
-        let whole = global.whole_policy()?;
-        self.check_logins(&whole)?;
-        let policy = global.narrow(whole)?;
-        let file = self
-            .out
-            .as_deref()
-            .map(|path| OutFile::new(path, &policy))
-            .transpose()?;
+        let whole_policy = global.whole_policy()?;
+        self.check_login_targets(&whole_policy)?;
+        let policy = global.narrow(whole_policy)?;
+        let out_file = match &self.out {
+            Some(path) => Some(OutFile::new(path, &policy)?),
+            None => None,
+        };
         let mut options = self.planning.options(global)?;
         options.for_logins = self.for_login.clone();
+
         let plan = policy.plan(&options).await?;
         options.stop.check()?;
-        if let Some(file) = file.filter(|_| plan.refusals().is_ok() || self.planning.keep_going) {
-            file.write(|out| json(&plan, out))?;
+
+        // A plan that apply would refuse is not worth saving, unless its other targets can go on.
+        if let Some(out_file) = out_file
+            && (self.planning.keep_going || plan.refusals().is_ok())
+        {
+            out_file.write(|out| output::json(&plan, out))?;
         }
         Ok(plan)
     }
 
-    /// A slip in a target's name would have its plan judged for the wrong login.
-    fn check_logins(&self, policy: &Policy) -> Result<()> {
-        for (target, _) in self
-            .for_login
-            .iter()
-            .filter_map(|entry| entry.split_once('='))
-        {
-            if policy.targets().all(|known| known != target) {
-                return Err(Error::new(
-                    ErrorKind::Input,
-                    format!("--for-login names `{target}`, which is no target"),
-                )
-                .help("write NAME for every target, or TARGET=NAME for one"));
+    /// Checks the target in each `--for-login TARGET=NAME`. If a misspelt one were ignored, the
+    /// real target's plan would be judged for the wrong login.
+    fn check_login_targets(&self, policy: &Policy) -> Result<()> {
+        for entry in &self.for_login {
+            let Some((target, _login)) = entry.split_once('=') else {
+                continue;
+            };
+            if !policy.targets().any(|known| known == target) {
+                let message = format!("--for-login names `{target}`, which is no target");
+                return Err(Error::new(ErrorKind::Input, message)
+                    .help("write NAME for every target, or TARGET=NAME for one"));
             }
         }
         Ok(())
     }
 
-    fn print_error(&self, error: &Error) {
+    fn write_plan(&self, plan: &regrant_core::Plan, out: &mut dyn Write) -> io::Result<()> {
         match self.format {
-            Format::Json => json_error(error),
-            Format::Markdown => _ = Stream::Results.write(|out| views::markdown_error(error, out)),
+            Format::Text => {
+                let view = Stream::Results.text_view().verbose(self.verbose);
+                view.plan(plan, out)
+            }
+            Format::Json => output::json(plan, out),
+            Format::Markdown => views::markdown(plan, out),
+            Format::Script => views::script(plan, out),
+        }
+    }
+
+    /// Puts the cause of a failure on standard output too, in the formats that are passed on to a
+    /// program or a pull request, where nobody sees standard error.
+    fn print_error_document(&self, error: &Error) {
+        match self.format {
+            Format::Json => output::json_error(error),
+            Format::Markdown => {
+                let _ = Stream::Results.write(|out| views::markdown_error(error, out));
+            }
             Format::Text | Format::Script => {}
+        }
+    }
+
+    /// The exit code of a plan that did not fail.
+    fn exit_for(&self, plan: &regrant_core::Plan) -> Exit {
+        if plan.has_violations() {
+            Exit::Forbidden
+        } else if self.exit_code && !plan.is_empty() {
+            Exit::Pending
+        } else if plan.is_incomplete() || (self.exit_code && has_incomplete_lines(plan)) {
+            Exit::Incomplete
+        } else {
+            Exit::Done
         }
     }
 }
 
-fn has_doubts(plan: &regrant_core::Plan) -> bool {
+/// Whether any target has an `incomplete` line. Unlike `is_incomplete`, this also counts those that
+/// only keep a target from being called in sync, such as an unlisted role or a lagging replica.
+fn has_incomplete_lines(plan: &regrant_core::Plan) -> bool {
     plan.targets()
         .iter()
         .any(|target| target.incomplete().next().is_some())

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use regrant_core::backend::printable;
 use regrant_core::{Result, views};
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::global::Global;
 use crate::out_file::OutFile;
-use crate::output::message;
+use crate::output;
 
 /// Write an access review as one self-contained page
 #[derive(clap::Args)]
@@ -25,12 +25,13 @@ pub struct Report {
 impl Report {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let policy = global.policy()?;
-        let (file, options) = (OutFile::new(&self.out, &policy)?, global.options()?);
-        // The process is about to end, and freeing a large estate takes time.
+        let file = OutFile::new(&self.out, &policy)?;
+        let options = global.options()?;
+        // The process is about to end, and freeing all that a large server holds takes time.
         let review = ManuallyDrop::new(policy.review(&options).await?);
         options.stop.check()?;
         file.write(|out| views::report(&review, out))?;
-        message(&format!("Wrote {}", printable(&self.out.to_string_lossy())));
+        output::message(&format!("Wrote {}", printable(&self.out.to_string_lossy())));
         Ok(Exit::Done)
     }
 }

@@ -2,8 +2,9 @@
 
 use regrant_core::{Policy, Result};
 
-use crate::output::{Stream, json};
-use crate::{Exit, backends};
+use crate::backends;
+use crate::exit::Exit;
+use crate::output::{self, Stream};
 
 /// Print the policy's JSON Schema, for editors
 #[derive(clap::Args)]
@@ -16,7 +17,8 @@ pub struct Schema {}
 
 impl Schema {
     pub fn run(self) -> Result<Exit> {
-        Stream::Results.write(|out| json(&Policy::schema(backends::ALL), out))?;
+        let schema = Policy::schema(backends::ALL);
+        Stream::Results.write(|out| output::json(&schema, out))?;
         Ok(Exit::Done)
     }
 }

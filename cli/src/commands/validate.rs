@@ -3,7 +3,7 @@
 use regrant_core::Result;
 use regrant_core::backend::{count, printable, some_of};
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::global::Global;
 use crate::output::Stream;
 
@@ -15,10 +15,8 @@ pub struct Validate {}
 impl Validate {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let policy = global.policy()?;
-        let (number, names) = (
-            count(policy.targets().count(), "target"),
-            some_of(policy.targets(), 10),
-        );
+        let number = count(policy.targets().count(), "target");
+        let names = some_of(policy.targets(), 10);
         let line = format!("{} is valid: {number} ({names})", global.file.display());
         Stream::Results.write(|out| writeln!(out, "{}", printable(&line)))?;
         Ok(Exit::Done)

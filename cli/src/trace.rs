@@ -1,0 +1,104 @@
+//! `--trace`: the libraries' `tracing` spans and events, on standard error.
+
+use std::io::{self, Write};
+
+use regrant_core::backend::printable;
+use tracing::{Level, Subscriber};
+use tracing_subscriber::Layer;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::FmtSpan;
+use tracing_subscriber::fmt::time::Uptime;
+use tracing_subscriber::layer::SubscriberExt;
+
+use crate::output;
+
+/// What the name of each of our crates starts with. Nothing from any other crate is shown, because
+/// a driver's log can hold a token, or SQL with a password in it.
+const OWN_CRATES: &str = "regrant";
+
+/// Turns tracing on for the rest of the process.
+pub fn start() {
+    // This fails only if a subscriber is set already, and nothing else sets one.
+    let _ = tracing::subscriber::set_global_default(subscriber(output::message));
+}
+
+/// A subscriber that calls `print` with a line for each event, and for each span as it ends.
+fn subscriber(print: fn(&str)) -> impl Subscriber {
+    let lines = tracing_subscriber::fmt::layer()
+        .with_timer(Uptime::default())
+        .with_level(false)
+        .with_target(false)
+        .with_ansi(false)
+        .with_span_events(FmtSpan::CLOSE)
+        .with_writer(move || Line {
+            bytes: Vec::new(),
+            print,
+        });
+    let own_crates = Targets::new().with_target(OWN_CRATES, Level::TRACE);
+    tracing_subscriber::registry().with(lines.with_filter(own_crates))
+}
+
+/// Collects the text of one event, and prints it when it is dropped.
+///
+/// A field can hold a name from a policy or a server. Control characters are therefore escaped,
+/// line breaks included, so that a name can neither forge a line nor steer the terminal.
+struct Line {
+    bytes: Vec<u8>,
+    print: fn(&str),
+}
+
+impl Write for Line {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.bytes.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        let text = String::from_utf8_lossy(&self.bytes);
+        let line = text.strip_suffix('\n').unwrap_or(&text);
+        (self.print)(&printable(line));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use regrant_core::backend::is_unprintable;
+
+    use super::*;
+
+    thread_local! {
+        static PRINTED: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+    }
+
+    fn keep(line: &str) {
+        PRINTED.with_borrow_mut(|lines| lines.push(line.to_owned()));
+    }
+
+    #[test]
+    fn only_our_own_lines_are_printed_and_none_has_a_control_character() {
+        let name = "a\nb\u{1b}[2J\u{9b}\u{202e}";
+        tracing::subscriber::with_default(subscriber(keep), || {
+            let _own = tracing::debug_span!(target: "regrant_core", "read", %name).entered();
+            let _driver = tracing::info_span!(target: "hyper", "send", token = "s3cret").entered();
+            tracing::error!(target: "tokio_postgres::query", "PASSWORD 's3cret'");
+            tracing::trace!(target: "regrant_snowflake::connect", %name, "running");
+        });
+
+        let lines = PRINTED.take();
+        assert_eq!(lines.len(), 2, "{lines:#?}");
+        assert!(lines[0].contains("running name=a\\nb"), "{lines:#?}");
+        assert!(lines[1].contains("read{name=a\\nb"), "{lines:#?}");
+        assert!(lines[1].contains("time.busy="), "{lines:#?}");
+        for line in lines {
+            assert!(!line.contains("s3cret"), "{line}");
+            assert!(!line.contains(is_unprintable), "{line}");
+        }
+    }
+}
