@@ -1,71 +1,39 @@
-//! Reading a policy's files and merging them into one tree.
+//! Reading a policy's files, within the limits that hold for all of them together.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use super::expansion;
-use super::include::Finder;
-use crate::error::{Error, ErrorKind, Result};
+use super::include::FileFinder;
+use super::{expansion, merge};
 use crate::problems::{Problem, Problems};
 use crate::source::{Sources, Span, Spanned};
-use crate::yaml::{self, Budget, Entry, Node, Value};
+use crate::text_file::{self, LARGEST_INPUT_BYTES, LARGEST_INPUT_MIB};
+use crate::yaml::{self, Budget, Key, Node};
 
-/// The limit for one file, and for all those of a policy together.
-const LARGEST_INPUT: u64 = 256 << 20;
+pub(super) const INCLUDE: Key = Key::texts(
+    "include",
+    "More files of this shape: paths or patterns, relative to this file.",
+);
+
 /// A loaded value takes up to about 300 bytes, so that this many fit in 2 GiB beside the text.
 const MOST_VALUES: usize = 5_000_000;
 const MOST_FILES: usize = 10_000;
-const RULE_LISTS: [&str; 4] = ["grants", "revoke", "owners", "forbid"];
 
-/// Reads a file as text, whichever byte order mark it starts with. One past 256 MiB is refused.
-pub fn read_text(path: &Path) -> Result<String> {
-    read(path).map_err(|cause| Error::new(ErrorKind::Input, cause))
-}
-
-fn read(path: &Path) -> Result<String, String> {
-    let cannot = |cause: &dyn std::fmt::Display| format!("cannot read {}: {cause}", path.display());
-    let too_large = || {
-        cannot(&format_args!(
-            "it is larger than the limit of {} MiB",
-            LARGEST_INPUT >> 20
-        ))
-    };
-    let file = File::open(path).map_err(|cause| cannot(&cause))?;
-    if file
-        .metadata()
-        .is_ok_and(|metadata| metadata.len() > LARGEST_INPUT)
-    {
-        return Err(too_large());
-    }
-    let mut bytes = Vec::new();
-    // A pipe has no length to check beforehand.
-    if file
-        .take(LARGEST_INPUT + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|cause| cannot(&cause))? as u64
-        > LARGEST_INPUT
-    {
-        return Err(too_large());
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err(cannot(&"it is not valid UTF-8; save it as UTF-8")),
-    }
-}
-
+/// Reads a policy's main file and all that it includes, depth first.
 pub(super) struct Loader<'a> {
     pub sources: Sources,
     problems: &'a Problems,
-    loaded: FxHashSet<PathBuf>,
+    /// The real path of each file that has been read or is waiting to be.
+    seen: FxHashSet<PathBuf>,
+    /// The tree of each file that has been read.
     roots: Vec<Node>,
-    is_incomplete: bool,
+    /// The files still to be read, with the next one last.
+    waiting: Vec<Spanned<PathBuf>>,
+    has_missed_a_file: bool,
     bytes: Budget,
     values: Budget,
-    finder: Finder,
+    finder: FileFinder,
 }
 
 impl<'a> Loader<'a> {
@@ -73,60 +41,59 @@ impl<'a> Loader<'a> {
         Self {
             sources: Sources::default(),
             problems,
-            loaded: FxHashSet::default(),
+            seen: FxHashSet::default(),
             roots: Vec::new(),
-            is_incomplete: false,
-            bytes: Budget::new(LARGEST_INPUT as usize),
+            waiting: Vec::new(),
+            has_missed_a_file: false,
+            bytes: Budget::new(LARGEST_INPUT_BYTES),
             values: Budget::new(MOST_VALUES),
-            finder: Finder::new(),
+            finder: FileFinder::new(),
         }
     }
 
-    /// The tree of `text` and all that it includes. `None` if a file is missing, empty or not YAML, since what
-    /// it defines would then be missed everywhere else.
+    /// The tree of `text` and all that it includes. `None` if a file is missing, empty or not
+    /// YAML, since what it defines would then be missed everywhere else.
     pub fn load(&mut self, path: &Path, text: String) -> Option<Node> {
-        self.loaded.extend(path.canonicalize());
+        if let Ok(real_path) = path.canonicalize() {
+            self.seen.insert(real_path);
+        }
         if !self.bytes.spend(text.len()) {
             let file = self.sources.add(path.display().to_string(), String::new());
-            self.problems.error(too_many_bytes(
-                Span {
-                    file,
-                    start: 0,
-                    end: 0,
-                },
-                path,
-            ));
+            self.problems
+                .error(too_many_bytes(Span::start_of_file(file), path));
             return None;
         }
         let root = self.parse(path, text)?;
         let span = root.span;
-        let mut waiting = self.add(path, root);
-        while let Some(included) = waiting.pop() {
+        self.add(path, root);
+        while let Some(included) = self.waiting.pop() {
             if self.is_past_a_limit() {
                 return None;
             }
             match self.parse_included(&included) {
-                Some(root) => waiting.extend(self.add(&included.value, root)),
-                None => self.is_incomplete = true,
+                Some(root) => self.add(&included.value, root),
+                None => self.has_missed_a_file = true,
             }
         }
+        self.merge_roots(span)
+    }
+
+    fn merge_roots(&mut self, span: Span) -> Option<Node> {
         let roots = std::mem::take(&mut self.roots);
-        if self.is_incomplete || !roots.iter().all(|root| root.is_empty() || root.is_map()) {
-            roots
-                .iter()
-                .filter(|root| !root.is_empty())
-                .for_each(|root| _ = root.map(self.problems));
+        let mut entries = Vec::new();
+        let mut are_all_maps = true;
+        for root in &roots {
+            if !root.is_empty() {
+                are_all_maps &= root.is_map();
+                entries.extend(root.map(self.problems));
+            }
+        }
+        if self.has_missed_a_file || !are_all_maps {
             return None;
         }
-        let entries = roots
-            .iter()
-            .filter(|root| !root.is_empty())
-            .flat_map(|root| root.map(self.problems));
-        // A key that starts with `x-` is a place for anchors.
-        let is_policy = |entry: &&Entry| entry.key != "include" && !entry.key.starts_with("x-");
         let merged = Node {
             span,
-            value: merge(entries.filter(is_policy).collect(), &[], self.problems),
+            value: merge::top_level(entries, self.problems),
         };
         if let Err(problem) = expansion::check(&merged, &mut self.values) {
             self.problems.error(problem);
@@ -139,7 +106,7 @@ impl<'a> Loader<'a> {
         self.bytes.is_exceeded()
             || self.values.is_exceeded()
             || self.finder.is_past_limit()
-            || self.loaded.len() > MOST_FILES
+            || self.seen.len() > MOST_FILES
     }
 
     fn parse(&mut self, path: &Path, text: String) -> Option<Node> {
@@ -161,14 +128,14 @@ impl<'a> Loader<'a> {
             }
         };
         let root = self.parse(&included.value, text)?;
-        // A failed generator or download leaves such a file, and an apply would revoke all that it used to grant.
-        if root.is_empty() || matches!(&root.value, Value::Map(entries) if entries.is_empty()) {
+        // A failed generator or download leaves such a file, and an apply would then revoke all
+        // that the file should grant.
+        if root.is_empty() || root.is_empty_map() {
             let message = format!("the included file {} is empty", included.value.display());
-            self.problems.error(
-                Problem::new(included.span, message).help(
-                    "restore what it held; if it is meant to hold nothing, delete it or write `version: 1` in it",
-                ),
-            );
+            let help = "restore what it held; if it is meant to hold nothing, \
+                delete it or write `version: 1` in it";
+            self.problems
+                .error(Problem::new(included.span, message).help(help));
             return None;
         }
         Some(root)
@@ -177,22 +144,20 @@ impl<'a> Loader<'a> {
     fn read_included(&mut self, included: &Spanned<PathBuf>) -> Result<String, Problem> {
         let path = &included.value;
         let mut size_on_disk = 0;
-        // If there is none, reading gives the reason.
+        // If there is no metadata, reading fails below and gives the reason.
         if let Ok(metadata) = path.metadata() {
             // Opening a pipe waits for a writer, which may never come.
             if !metadata.is_file() {
-                return Err(Problem::new(
-                    included.span,
-                    format!("{} is not a regular file", path.display()),
-                )
-                .help("save what it gives in a file, and include that"));
+                let message = format!("{} is not a regular file", path.display());
+                return Err(Problem::new(included.span, message)
+                    .help("save what it gives in a file, and include that"));
             }
             size_on_disk = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
         }
         if !self.bytes.spend(size_on_disk) {
             return Err(too_many_bytes(included.span, path));
         }
-        let text = read(path).map_err(|cause| Problem::new(included.span, cause))?;
+        let text = text_file::read(path).map_err(|cause| Problem::new(included.span, cause))?;
         // UTF-16 may grow as it is decoded.
         if !self.bytes.spend(text.len().saturating_sub(size_on_disk)) {
             return Err(too_many_bytes(included.span, path));
@@ -200,56 +165,54 @@ impl<'a> Loader<'a> {
         Ok(text)
     }
 
-    /// Keeps one file's tree, and gives the files that it includes, the first of them last.
-    fn add(&mut self, path: &Path, root: Node) -> Vec<Spanned<PathBuf>> {
-        let mut included = Vec::new();
-        if let Value::Map(entries) = &root.value
-            && let Some(include) = entries.iter().find(|entry| entry.key == "include")
-        {
+    /// Keeps one file's tree, and queues the files that it includes so that they are read next.
+    fn add(&mut self, path: &Path, root: Node) {
+        if let Some(patterns) = root.child(INCLUDE.name()) {
             let folder = path.parent().unwrap_or(Path::new(""));
-            for pattern in include.node.texts(self.problems) {
-                if self.is_past_a_limit() {
-                    break;
-                }
-                match self.new_files(folder, &pattern) {
-                    Ok(files) => included.extend(files),
-                    Err(problem) => {
-                        self.problems.error(problem);
-                        self.is_incomplete = true;
-                    }
+            let included = self.find_included(folder, patterns);
+            self.waiting.extend(included.into_iter().rev());
+        }
+        self.roots.push(root);
+    }
+
+    fn find_included(&mut self, folder: &Path, patterns: &Node) -> Vec<Spanned<PathBuf>> {
+        let mut included = Vec::new();
+        for pattern in patterns.texts(self.problems) {
+            if self.is_past_a_limit() {
+                break;
+            }
+            match self.unseen_files(folder, &pattern) {
+                Ok(files) => included.extend(files),
+                Err(problem) => {
+                    self.problems.error(problem);
+                    self.has_missed_a_file = true;
                 }
             }
         }
-        self.roots.push(root);
-        included.reverse();
         included
     }
 
-    fn new_files(
+    /// A file that two patterns match, or that includes its includer, counts once.
+    fn unseen_files(
         &mut self,
         folder: &Path,
         pattern: &Spanned<&str>,
     ) -> Result<Vec<Spanned<PathBuf>>, Problem> {
         let span = pattern.span;
-        let mut files = Vec::new();
-        for path in self
+        let paths = self
             .finder
             .files(folder, pattern.value)
-            .map_err(|cause| Problem::new(span, cause))?
-        {
-            // A file that two patterns match, or that includes its includer, counts once.
-            if self
-                .loaded
-                .insert(path.canonicalize().unwrap_or(path.clone()))
-            {
+            .map_err(|cause| Problem::new(span, cause))?;
+        let mut files = Vec::new();
+        for path in paths {
+            let real_path = path.canonicalize().unwrap_or(path.clone());
+            if self.seen.insert(real_path) {
                 files.push(Spanned { value: path, span });
             }
-            if self.loaded.len() > MOST_FILES {
-                return Err(Problem::new(
-                    span,
-                    format!("the policy has more than {MOST_FILES} files"),
-                )
-                .help("narrow the pattern, or join some of the files"));
+            if self.seen.len() > MOST_FILES {
+                let message = format!("the policy has more than {MOST_FILES} files");
+                return Err(Problem::new(span, message)
+                    .help("narrow the pattern, or join some of the files"));
             }
         }
         Ok(files)
@@ -257,65 +220,10 @@ impl<'a> Loader<'a> {
 }
 
 fn too_many_bytes(span: Span, path: &Path) -> Problem {
-    let limit = LARGEST_INPUT >> 20;
-    Problem::new(
-        span,
-        format!(
-            "with {}, the policy's files are larger than the limit of {limit} MiB",
-            path.display()
-        ),
-    )
-    .help("use patterns instead of long lists of names, or split it into several policies")
-}
-
-/// Joins the entries that several files give for the map at `path`.
-fn merge(entries: Vec<&Entry>, path: &[&str], problems: &Problems) -> Value {
-    let mut by_key: IndexMap<&str, Vec<&Entry>> = IndexMap::new();
-    for entry in entries {
-        by_key.entry(&entry.key).or_default().push(entry);
-    }
-    let merged = by_key.into_iter().map(|(key, same)| {
-        let first = same[0];
-        let is_definition = matches!(path, ["groups" | "people"] | [_, _, _]);
-        let value = if same.len() == 1 {
-            return first.clone();
-        } else if path.len() == 2 && RULE_LISTS.contains(&key) {
-            Value::List(
-                same.iter()
-                    .flat_map(|entry| entry.node.list(problems))
-                    .cloned()
-                    .collect(),
-            )
-        } else if !is_definition && same.iter().all(|entry| entry.node.is_map()) {
-            merge(
-                same.iter()
-                    .flat_map(|entry| entry.node.map(problems))
-                    .collect(),
-                &[path, &[key]].concat(),
-                problems,
-            )
-        } else {
-            let repeats_version = |entry: &Entry| {
-                path.is_empty() && key == "version" && entry.node.as_text() == first.node.as_text()
-            };
-            for again in same[1..].iter().filter(|entry| !repeats_version(entry)) {
-                let problem = Problem::new(again.span, format!("`{key}` is defined in two files"));
-                problems.error(
-                    problem
-                        .related(first.span, "first defined here")
-                        .help("keep one: only lists of rules add up"),
-                );
-            }
-            return first.clone();
-        };
-        Entry {
-            key: first.key.clone(),
-            span: first.span,
-            node: Node {
-                span: first.node.span,
-                value,
-            },
-        }
-    });
-    Value::Map(merged.collect())
+    let message = format!(
+        "with {}, the policy's files are larger than the limit of {LARGEST_INPUT_MIB} MiB",
+        path.display()
+    );
+    let help = "use patterns instead of long lists of names, or split it into several policies";
+    Problem::new(span, message).help(help)
 }

@@ -1,7 +1,8 @@
 //! Finding the files that an `include` pattern matches.
 //!
-//! `glob`'s own walk follows a link to a folder above it again and again, and two such links double the work at each
-//! level. So this one takes a pattern a part at a time, and keeps each real folder once.
+//! `glob`'s own walk follows a link to a folder above it again and again, and two such links
+//! double the work at each level. So this walk takes a pattern one component at a time, and enters
+//! each real folder once for each component.
 
 use std::collections::VecDeque;
 use std::fs;
@@ -16,11 +17,20 @@ use crate::yaml::Budget;
 /// How many files and folders all the patterns of a policy may look at.
 const MOST_LOOKUPS: usize = 1_000_000;
 
-pub(super) struct Finder {
+/// Editors leave hidden lock and swap files beside the real ones, so a wildcard passes over a name
+/// that starts with a dot.
+const MATCH_OPTIONS: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: false,
+    require_literal_leading_dot: true,
+};
+
+/// Expands the `include` patterns of one policy.
+pub(super) struct FileFinder {
     lookups: Budget,
 }
 
-impl Finder {
+impl FileFinder {
     pub fn new() -> Self {
         Self {
             lookups: Budget::new(MOST_LOOKUPS),
@@ -31,14 +41,15 @@ impl Finder {
         self.lookups.is_exceeded()
     }
 
-    /// The files that `pattern` matches from `folder`, in order. An `Err` is the message for the user.
+    /// The files that `pattern` matches from `folder`, in order. An `Err` is the message for the
+    /// user.
     pub fn files(&mut self, folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, String> {
         let mut paths = vec![folder.to_owned()];
-        for part in Path::new(pattern) {
-            let part = Pattern::new(&part.to_string_lossy())
+        for component in Path::new(pattern) {
+            let component = Pattern::new(&component.to_string_lossy())
                 .map_err(|cause| format!("`{pattern}` is not a valid pattern: {}", cause.msg))?;
             paths = self
-                .step(paths, &part)
+                .match_component(paths, &component)
                 .map_err(|cause| format!("cannot list `{pattern}`: {cause}"))?;
         }
         paths.retain(|path| !on_disk(path).is_dir());
@@ -51,50 +62,47 @@ impl Finder {
         Ok(paths)
     }
 
-    /// What one part of a pattern matches in `folders`.
-    fn step(&mut self, folders: Vec<PathBuf>, part: &Pattern) -> io::Result<Vec<PathBuf>> {
-        // Editors leave hidden lock and swap files beside the real ones.
-        let options = MatchOptions {
-            require_literal_leading_dot: true,
-            ..MatchOptions::new()
-        };
+    /// What one component of a pattern matches in `folders`.
+    fn match_component(
+        &mut self,
+        folders: Vec<PathBuf>,
+        component: &Pattern,
+    ) -> io::Result<Vec<PathBuf>> {
         let mut waiting = VecDeque::from(folders);
-        let mut seen = FxHashSet::default();
+        let mut entered = FxHashSet::default();
         let mut found = Vec::new();
         while let Some(folder) = waiting.pop_front() {
-            if !on_disk(&folder).is_dir() || !seen.insert(on_disk(&folder).canonicalize()?) {
+            if !on_disk(&folder).is_dir() || !entered.insert(on_disk(&folder).canonicalize()?) {
                 continue;
             }
             self.count_lookup()?;
-            if !part.as_str().contains(['*', '?', '[']) {
-                let path = folder.join(part.as_str());
-                match path.symlink_metadata() {
-                    Ok(_) => found.push(path),
-                    Err(cause) if cause.kind() == ErrorKind::NotFound => {}
-                    // To pass over a folder that cannot be read would revoke what its file grants.
-                    Err(cause) => return Err(naming(&path, cause)),
+            if component.as_str() == "**" {
+                for name in self.names_in(&folder)? {
+                    if !name.to_string_lossy().starts_with('.') {
+                        waiting.push_back(folder.join(name));
+                    }
                 }
-                continue;
-            }
-            let is_recursive = part.as_str() == "**";
-            for name in self.names_in(&folder)? {
-                let text = name.to_string_lossy();
-                if is_recursive && !text.starts_with('.') {
-                    waiting.push_back(folder.join(&name));
-                } else if !is_recursive && part.matches_with(&text, options) {
-                    found.push(folder.join(&name));
-                }
-            }
-            if is_recursive {
                 found.push(folder);
+            } else if component.as_str().contains(['*', '?', '[']) {
+                for name in self.names_in(&folder)? {
+                    if component.matches_with(&name.to_string_lossy(), MATCH_OPTIONS) {
+                        found.push(folder.join(name));
+                    }
+                }
+            } else {
+                let path = folder.join(component.as_str());
+                if exists(&path)? {
+                    found.push(path);
+                }
             }
         }
         Ok(found)
     }
 
     fn names_in(&mut self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        let entries = fs::read_dir(on_disk(folder)).map_err(|cause| with_path(folder, cause))?;
         let mut names = Vec::new();
-        for entry in fs::read_dir(on_disk(folder)).map_err(|cause| naming(folder, cause))? {
+        for entry in entries {
             self.count_lookup()?;
             names.push(PathBuf::from(entry?.file_name()));
         }
@@ -107,12 +115,23 @@ impl Finder {
             return Ok(());
         }
         Err(io::Error::other(format!(
-            "the policy's patterns look at more than {MOST_LOOKUPS} files and folders; start them in a smaller folder"
+            "the policy's patterns look at more than {MOST_LOOKUPS} files and folders; \
+             start them in a smaller folder"
         )))
     }
 }
 
-/// The folder of `regrant.yaml` is the empty path, which reads well in messages but cannot be opened.
+/// A folder that cannot be read is an error. To pass over it would revoke what its files grant.
+fn exists(path: &Path) -> io::Result<bool> {
+    match path.symlink_metadata() {
+        Ok(_) => Ok(true),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(false),
+        Err(cause) => Err(with_path(path, cause)),
+    }
+}
+
+/// The folder of `regrant.yaml` is the empty path, which reads well in messages but cannot be
+/// opened.
 fn on_disk(path: &Path) -> &Path {
     if path.as_os_str().is_empty() {
         Path::new(".")
@@ -121,7 +140,7 @@ fn on_disk(path: &Path) -> &Path {
     }
 }
 
-fn naming(path: &Path, cause: io::Error) -> io::Error {
+fn with_path(path: &Path, cause: io::Error) -> io::Error {
     io::Error::new(
         cause.kind(),
         format!("{}: {cause}", on_disk(path).display()),

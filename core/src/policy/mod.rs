@@ -3,19 +3,20 @@
 mod expansion;
 mod files;
 mod include;
+mod merge;
 mod people;
 
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use self::files::read_text;
 pub use self::people::Accounts;
 pub(crate) use self::people::People;
 use crate::backend::{Backend, Section, Target};
 use crate::error::{Error, ErrorKind, Result};
 use crate::problems::{Problem, Problems};
 use crate::source::{Sources, Span};
+use crate::text_file::read_text;
 use crate::words::did_you_mean;
 use crate::yaml::{Fields, Node};
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::yaml;
+use crate::yaml::{parse_boolean, weight_of_json};
 
 /// A resource's attributes, or a part of a spec. What is missing, null or empty reads as not set.
 #[derive(Clone, Copy)]
@@ -11,21 +11,22 @@ pub struct Record<'a>(pub &'a Value);
 impl<'a> Record<'a> {
     /// The value at `key`. Pulumi puts the names of lists in the plural, so that is tried too.
     pub fn get(self, key: &str) -> Self {
-        Self(
-            self.0
-                .get(key)
-                .or_else(|| {
-                    self.0
-                        .get(format!("{key}s"))
-                        .filter(|value| value.is_array())
-                })
-                .unwrap_or(&Value::Null),
-        )
+        if let Some(value) = self.0.get(key) {
+            return Self(value);
+        }
+        match self.0.get(format!("{key}s")) {
+            Some(list @ Value::Array(_)) => Self(list),
+            _ => Self(&Value::Null),
+        }
+    }
+
+    fn as_text(self) -> Option<&'a str> {
+        self.0.as_str().filter(|text| !text.is_empty())
     }
 
     /// The text at `key`.
     pub fn text(self, key: &str) -> Option<&'a str> {
-        self.get(key).0.as_str().filter(|text| !text.is_empty())
+        self.get(key).as_text()
     }
 
     /// The text at `key`, or the reason to skip a resource that lacks it.
@@ -33,12 +34,11 @@ impl<'a> Record<'a> {
         self.text(key).ok_or_else(|| format!("it has no `{key}`"))
     }
 
-    /// The boolean at `key`.
+    /// The boolean at `key`. In a spec it is text, as every scalar is.
     pub fn flag(self, key: &str) -> Option<bool> {
-        match self.text(key).map(str::to_ascii_lowercase).as_deref() {
-            Some("true" | "yes" | "on") => Some(true),
-            Some("false" | "no" | "off") => Some(false),
-            _ => self.get(key).0.as_bool(),
+        match self.get(key).0 {
+            Value::String(text) => parse_boolean(text),
+            other => other.as_bool(),
         }
     }
 
@@ -49,10 +49,10 @@ impl<'a> Record<'a> {
 
     /// The whole number at `key`.
     pub fn number(self, key: &str) -> Option<i64> {
-        self.get(key)
-            .0
-            .as_i64()
-            .or_else(|| self.text(key)?.parse().ok())
+        match self.get(key).0 {
+            Value::String(text) => text.parse().ok(),
+            other => other.as_i64(),
+        }
     }
 
     /// The items of the list at `key`, for which one value will do.
@@ -66,10 +66,7 @@ impl<'a> Record<'a> {
 
     /// The texts in the list at `key`.
     pub fn texts(self, key: &str) -> Vec<&'a str> {
-        self.list(key)
-            .filter_map(|item| item.0.as_str())
-            .filter(|text| !text.is_empty())
-            .collect()
+        self.list(key).filter_map(Self::as_text).collect()
     }
 
     /// The nested block at `key`, which Terraform keeps as a list of one.
@@ -79,15 +76,12 @@ impl<'a> Record<'a> {
 
     /// How many values it holds, where a long text counts as several.
     pub fn weight(self) -> usize {
-        yaml::weight_of_json(self.0)
+        weight_of_json(self.0)
     }
 
     /// Its own keys and values.
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
-        self.0
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, value)| (key.as_str(), Self(value)))
+        let entries = self.0.as_object().into_iter().flatten();
+        entries.map(|(key, value)| (key.as_str(), Self(value)))
     }
 }

@@ -1,0 +1,252 @@
+//! Writing YAML as people write policies: a line for each role and rule.
+//!
+//! Down to a target's keys, and its maps and lists of roles and rules, everything is a block. What
+//! lies within is written in flow style, and broken up only if its line would be too long:
+//!
+//! ```yaml
+//! postgres:
+//!   app:
+//!     scope: { databases: [shop] }
+//!     grants:
+//!       - { to: reader, privileges: [select], tables: ["sales.*"] }
+//!       - to: writer
+//!         privileges: [insert]
+//!         tables: [sales.orders, sales.returns, ...,
+//!           sales.stock]
+//! ```
+
+use std::mem;
+
+use serde_json::{Map, Value};
+
+use crate::words::is_unprintable;
+
+const WIDTH: usize = 120;
+/// The indentation of a target's keys.
+const TARGET_INDENT: usize = 4;
+/// The words that some version of YAML takes for null or a boolean.
+const KEYWORDS: [&str; 9] = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"];
+
+/// The text of `root`, under a comment with the `heading` and a list of the `notes`.
+pub(super) fn document(heading: &str, notes: &[String], root: &Value) -> String {
+    let mut writer = Writer::default();
+    writer.line(&format!("# {}", escape(heading, &[])));
+    if !notes.is_empty() {
+        writer.line("#");
+    }
+    for note in notes {
+        writer.wrap("# -", "#  ", escape(note, &[]).split(' '));
+    }
+    if let Value::Object(top) = root {
+        for (index, (key, value)) in top.iter().enumerate() {
+            if index > 0 {
+                writer.line("");
+            }
+            writer.value(&format!("{key}:"), 0, value);
+        }
+    }
+    writer.text
+}
+
+#[derive(Default)]
+struct Writer {
+    text: String,
+}
+
+impl Writer {
+    fn line(&mut self, line: &str) {
+        self.text.push_str(line);
+        self.text.push('\n');
+    }
+
+    /// Writes `value` after `head`, which is a line up to a key's colon or an item's dash. `indent`
+    /// is the column of that key or dash.
+    fn value(&mut self, head: &str, indent: usize, value: &Value) {
+        match value {
+            Value::Object(map) if is_block_map(map, indent) => self.block_map(head, indent, map),
+            Value::Array(items) if is_block_list(items, indent) => {
+                self.block_list(head, indent, items)
+            }
+            _ => self.flow_if_it_fits(head, indent, value),
+        }
+    }
+
+    fn flow_if_it_fits(&mut self, head: &str, indent: usize, value: &Value) {
+        let line = format!("{head} {}", flow(value));
+        if line.len() <= WIDTH {
+            self.line(line.trim_end());
+            return;
+        }
+        match value {
+            Value::Object(map) if !map.is_empty() => self.block_map(head, indent, map),
+            Value::Array(items) if !items.is_empty() => self.wrapped_list(head, indent, items),
+            _ => self.line(&line),
+        }
+    }
+
+    fn block_map(&mut self, head: &str, indent: usize, map: &Map<String, Value>) {
+        let margin = " ".repeat(indent + 1);
+        // The first key of an item in a list shares the line of its dash.
+        let mut start = head;
+        if !head.ends_with('-') {
+            self.line(head);
+            start = &margin;
+        }
+        for (key, value) in map {
+            self.value(&format!("{start} {}:", scalar(key)), indent + 2, value);
+            start = &margin;
+        }
+    }
+
+    fn block_list(&mut self, head: &str, indent: usize, items: &[Value]) {
+        self.line(head);
+        let dash = format!("{}-", " ".repeat(indent + 2));
+        for item in items {
+            self.value(&dash, indent + 2, item);
+        }
+    }
+
+    /// A list in brackets, over several lines.
+    fn wrapped_list(&mut self, head: &str, indent: usize, items: &[Value]) {
+        let mut words = Vec::with_capacity(items.len());
+        for (index, item) in items.iter().enumerate() {
+            let before = if index == 0 { "[" } else { "" };
+            let after = if index + 1 == items.len() { "]" } else { "," };
+            words.push(format!("{before}{}{after}", flow(item)));
+        }
+        self.wrap(
+            head,
+            &" ".repeat(indent + 1),
+            words.iter().map(String::as_str),
+        );
+    }
+
+    /// Writes `words` after `head`, each after a space, and goes on after `margin` when a line is
+    /// full.
+    fn wrap<'a>(&mut self, head: &str, margin: &str, words: impl Iterator<Item = &'a str>) {
+        let mut line = head.to_owned();
+        for (index, word) in words.enumerate() {
+            if index > 0 && line.len() + 1 + word.len() > WIDTH {
+                self.line(&mem::replace(&mut line, margin.to_owned()));
+            }
+            line.push(' ');
+            line.push_str(word);
+        }
+        self.line(&line);
+    }
+}
+
+/// Systems and targets are blocks, and so are a target's maps of maps, such as `roles`.
+fn is_block_map(map: &Map<String, Value>, indent: usize) -> bool {
+    if indent < TARGET_INDENT {
+        return !map.is_empty();
+    }
+    indent == TARGET_INDENT
+        && map
+            .values()
+            .any(|inner| inner.is_object() || inner.is_null())
+}
+
+/// A target's lists of rules are blocks.
+fn is_block_list(items: &[Value], indent: usize) -> bool {
+    indent == TARGET_INDENT && items.iter().any(Value::is_object)
+}
+
+/// `value` on one line.
+fn flow(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => scalar(text),
+        Value::Array(items) => {
+            let items: Vec<String> = items.iter().map(flow).collect();
+            format!("[{}]", items.join(", "))
+        }
+        Value::Object(map) if !map.is_empty() => {
+            let mut entries = Vec::new();
+            for (key, inner) in map {
+                entries.push(format!("{}: {}", scalar(key), flow(inner)));
+            }
+            format!("{{ {} }}", entries.join(", "))
+        }
+        _ => value.to_string(),
+    }
+}
+
+fn scalar(text: &str) -> String {
+    if needs_no_quotes(text) {
+        return text.to_owned();
+    }
+    // Single quotes keep a name such as `sales."Orders"` readable, but allow no escapes.
+    if text.contains(['"', '\\']) && !text.contains(needs_escape) {
+        return format!("'{}'", text.replace('\'', "''"));
+    }
+    format!("\"{}\"", escape(text, &['"', '\\']))
+}
+
+/// Whether every version of YAML reads `text` as itself. Editors and linters read policies too.
+fn needs_no_quotes(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_.-/@$: ".contains(c))
+        && !text.ends_with([':', ' '])
+        && !text.contains(": ")
+        && !KEYWORDS
+            .iter()
+            .any(|keyword| keyword.eq_ignore_ascii_case(text))
+}
+
+/// Beside what is unprintable, YAML allows neither a byte order mark nor two non-characters.
+fn needs_escape(character: char) -> bool {
+    is_unprintable(character) || matches!(character, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// `text` with YAML's escapes, and a backslash before each of the `special` characters.
+fn escape(text: &str, special: &[char]) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character == '\n' {
+            escaped.push_str("\\n");
+        } else if needs_escape(character) {
+            escaped.push_str(&format!("\\u{:04x}", u32::from(character)));
+        } else if special.contains(&character) {
+            escaped.push('\\');
+            escaped.push(character);
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+    use crate::problems::Problems;
+
+    fn awkward() -> impl Strategy<Value = String> {
+        let pieces = [
+            "a", "no", "null", "~", "7", " ", "\t", "\n", "\r", "#", ":", ",", "-", "'", "\"",
+            "\\", "*", "{", "]",
+        ];
+        let piece = prop_oneof![3 => prop::sample::select(pieces.to_vec()).prop_map(str::to_owned), 1 => any::<char>().prop_map(String::from)];
+        prop::collection::vec(piece, 0..6).prop_map(|pieces| pieces.concat())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), failure_persistence: None, cases: 1000, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_reads_back_the_same(name in awkward(), names in prop::collection::vec(awkward(), 0..30)) {
+            let target = json!({ "roles": { &name: { "comment": name, "members": names } }, "grants": [{ "to": name, "tables": names }] });
+            let root = json!({ "system": { "target": target } });
+            let (text, problems) = (document(&name, &names, &root), Problems::default());
+            let read = crate::yaml::parse_one(0, &text, &mut crate::yaml::Budget::new(usize::MAX), &problems).map(|node| node.to_json());
+            prop_assert_eq!(read, Some(root), "{}", text);
+        }
+    }
+}
