@@ -4,16 +4,19 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockW
 
 use super::account::{Account, Session};
 use super::error::Result;
-use super::sql::{self, Source, Statement};
+use super::sql::{self, LexedStatement, Statement};
 use super::{Judge, Options, Rows};
 
+/// Called with the text of each statement that can change the account, and the state that it left.
 type Observer = Box<dyn FnMut(&str, &Judge<'_>) + Send>;
 
-/// Poisoning is ignored throughout: one observer's failed assertion should not become many unrelated failures.
+/// Locks a mutex. Poisoning is ignored throughout, so that one observer's failed assertion does not
+/// become many unrelated failures.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The account behind a lock: reads run side by side, and writes one at a time.
 pub struct Engine {
     account: RwLock<Account>,
     pub observer: Mutex<Option<Observer>>,
@@ -35,13 +38,15 @@ impl Engine {
         self.account.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn run(&self, session: &mut Session, source: &Source<'_>) -> Result<Rows> {
+    /// Parses and runs one statement.
+    pub fn run(&self, session: &mut Session, source: &LexedStatement<'_>) -> Result<Rows> {
         match sql::parse(source, session.fold_quoted)? {
             Statement::Read(read) => self.account().read(session, read),
             Statement::Write(write) => {
                 let mut account = self.account_mut();
                 let result = account.write(session, write);
-                // Under the lock, so that no state goes unseen; on failure too, since part may have taken effect.
+                // The observer runs under the lock, so that no state goes unseen. It runs after a
+                // failure too, since part of the statement may have taken effect.
                 if let Some(observer) = lock(&self.observer).as_mut() {
                     observer(source.text, &Judge(&account));
                 }

@@ -55,8 +55,7 @@ impl SqlError {
     }
 
     pub(super) fn missing(keyword: &str, name: impl Display) -> Self {
-        let (initial, rest) = keyword.split_at(1);
-        let kind = format!("{initial}{}", rest.to_lowercase());
+        let kind = capitalize(keyword);
         Self::compilation(
             "002003",
             "02000",
@@ -75,7 +74,8 @@ impl SqlError {
     pub(super) fn insufficient(keyword: &str, name: impl Display) -> Self {
         let kind = keyword.to_lowercase();
         let message = format!(
-            "SQL access control error:\nInsufficient privileges to operate on {kind} '{name}'"
+            "SQL access control error:\n\
+             Insufficient privileges to operate on {kind} '{name}'"
         );
         Self::new("003001", "42501", message)
     }
@@ -95,9 +95,14 @@ impl SqlError {
 
     pub(super) fn too_many_rows(cap: usize) -> Self {
         let message = format!(
-            "The result set size exceeded the max number of rows({cap}) supported for SHOW statements. \
-             Use LIMIT option to limit result set to a smaller number of rows."
+            "The result set size exceeded the max number of rows({cap}) supported for SHOW \
+             statements. Use LIMIT option to limit result set to a smaller number of rows."
         );
         Self::new("090153", "22000", message)
     }
+}
+
+/// A keyword as it opens a message: `FILE FORMAT` becomes `File format`.
+pub(super) fn capitalize(keyword: &str) -> String {
+    format!("{}{}", &keyword[..1], keyword[1..].to_lowercase())
 }

@@ -27,6 +27,7 @@ pub enum Fault {
     },
 }
 
+/// The sorts of request that a trigger can count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Endpoint {
     Login,
@@ -40,6 +41,7 @@ pub(super) enum Endpoint {
 #[must_use]
 pub struct Trigger {
     endpoint: Endpoint,
+    /// Text that a statement must hold, in upper case. It is empty to match any request.
     containing: String,
     to_skip: usize,
     times: usize,
@@ -89,24 +91,32 @@ impl Trigger {
     }
 }
 
+/// The faults that have yet to happen, in the order in which they were scheduled.
 #[derive(Default)]
-pub(super) struct Schedule(Vec<(Trigger, Fault)>);
+pub(super) struct Schedule(Vec<ScheduledFault>);
+
+struct ScheduledFault {
+    trigger: Trigger,
+    fault: Fault,
+}
 
 impl Schedule {
     pub fn add(&mut self, trigger: Trigger, fault: Fault) {
         if trigger.times > 0 {
-            self.0.push((trigger, fault));
+            self.0.push(ScheduledFault { trigger, fault });
         }
     }
 
+    /// Cancels every fault, and says how many there were.
     pub fn clear(&mut self) -> usize {
         self.0.drain(..).count()
     }
 
-    /// Counts a request against every trigger. Of two faults that are due, the later waits for the next request.
+    /// Counts a request against every trigger. Of two faults that are due, the later waits for the
+    /// next request.
     pub fn take(&mut self, endpoint: Endpoint, sql: &str) -> Option<Fault> {
         let mut due = None;
-        for (trigger, fault) in &mut self.0 {
+        for ScheduledFault { trigger, fault } in &mut self.0 {
             if trigger.endpoint != endpoint || !sql.to_uppercase().contains(&trigger.containing) {
                 continue;
             }
@@ -117,7 +127,7 @@ impl Schedule {
                 due = Some(*fault);
             }
         }
-        self.0.retain(|(trigger, _)| trigger.times > 0);
+        self.0.retain(|scheduled| scheduled.trigger.times > 0);
         due
     }
 }

@@ -1,5 +1,7 @@
 //! The one table of object kinds.
 
+/// What holds the objects of a kind. A table is at the schema level, and only the account itself is
+/// at the root.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
     Root,
@@ -21,6 +23,7 @@ pub enum Paging {
     Unavailable,
 }
 
+/// A kind of object, and how statements treat it.
 #[derive(Debug)]
 pub struct Kind {
     pub keyword: &'static str,
@@ -29,10 +32,15 @@ pub struct Kind {
     /// Kinds in one namespace cannot share a name.
     pub namespace: &'static str,
     pub paging: Paging,
+    /// Whether `GRANT .. ON ALL` takes this kind.
     pub on_all: bool,
+    /// Whether `GRANT .. ON FUTURE` takes this kind.
     pub on_future: bool,
+    /// Whether `GRANT OWNERSHIP` takes this kind.
     pub transferable: bool,
+    /// The spelling in `SHOW GRANTS`, if it is not the keyword.
     alias: Option<&'static str>,
+    /// Separated by commas. A schema also has a CREATE privilege for each kind that it can hold.
     privileges: &'static str,
 }
 
@@ -42,6 +50,7 @@ impl PartialEq for Kind {
     }
 }
 
+/// The namespace that tables and views of every kind share.
 const RELATION: &str = "TABLE";
 
 const fn kind(
@@ -92,11 +101,12 @@ pub const ACCOUNT: &Kind = &kind(
     Level::Root,
     "ACCOUNT",
     "ACCOUNTS",
-    "APPLY MASKING POLICY,APPLY ROW ACCESS POLICY,APPLY SESSION POLICY,APPLY TAG,ATTACH POLICY,AUDIT,\
-     BIND SERVICE ENDPOINT,CREATE ACCOUNT,CREATE COMPUTE POOL,CREATE DATABASE,CREATE EXTERNAL VOLUME,\
-     CREATE INTEGRATION,CREATE LISTING,CREATE NETWORK POLICY,CREATE ROLE,CREATE SHARE,CREATE USER,CREATE WAREHOUSE,\
-     EXECUTE ALERT,EXECUTE MANAGED TASK,EXECUTE TASK,IMPORT SHARE,MANAGE GRANTS,MANAGE WAREHOUSES,MONITOR EXECUTION,\
-     MONITOR USAGE,OVERRIDE SHARE RESTRICTIONS,RESOLVE ALL",
+    "APPLY MASKING POLICY,APPLY ROW ACCESS POLICY,APPLY SESSION POLICY,APPLY TAG,ATTACH POLICY,\
+     AUDIT,BIND SERVICE ENDPOINT,CREATE ACCOUNT,CREATE COMPUTE POOL,CREATE DATABASE,\
+     CREATE EXTERNAL VOLUME,CREATE INTEGRATION,CREATE LISTING,CREATE NETWORK POLICY,CREATE ROLE,\
+     CREATE SHARE,CREATE USER,CREATE WAREHOUSE,EXECUTE ALERT,EXECUTE MANAGED TASK,EXECUTE TASK,\
+     IMPORT SHARE,MANAGE GRANTS,MANAGE WAREHOUSES,MONITOR EXECUTION,MONITOR USAGE,\
+     OVERRIDE SHARE RESTRICTIONS,RESOLVE ALL",
 );
 pub const DATABASE: &Kind = &in_account(
     "DATABASE",
@@ -132,8 +142,8 @@ pub const SCHEMA: &Kind = &Kind {
 pub const TABLE: &Kind = &relation(
     "TABLE",
     "TABLES",
-    "SELECT,INSERT,UPDATE,DELETE,TRUNCATE,REFERENCES,APPLYBUDGET,EVOLVE SCHEMA,SELECT ERROR TABLE,REBUILD,\
-     DELETE ERROR TABLE",
+    "SELECT,INSERT,UPDATE,DELETE,TRUNCATE,REFERENCES,APPLYBUDGET,EVOLVE SCHEMA,\
+     SELECT ERROR TABLE,REBUILD,DELETE ERROR TABLE",
 );
 pub const ICEBERG_TABLE: &Kind = &relation(
     "ICEBERG TABLE",
@@ -160,6 +170,7 @@ pub const TAG: &Kind = &Kind {
     ..in_schema("TAG", "TAGS", "APPLY,READ")
 };
 
+/// Every kind but the account.
 pub const KINDS: &[&Kind] = &[
     DATABASE,
     ROLE,
@@ -172,7 +183,7 @@ pub const KINDS: &[&Kind] = &[
     )
     .paged(Paging::Uncapped),
     &in_account("INTEGRATION", "INTEGRATIONS", "USAGE,USE_ANY_ROLE"),
-    &in_account("EXTERNAL VOLUME", "EXTERNAL VOLUMES", "USAGE").shown_as("VOLUME"),
+    &in_account("EXTERNAL VOLUME", "EXTERNAL VOLUMES", "USAGE").displayed_as("VOLUME"),
     &in_account("RESOURCE MONITOR", "RESOURCE MONITORS", "MONITOR,MODIFY"),
     &in_account(
         "FAILOVER GROUP",
@@ -216,13 +227,13 @@ pub const KINDS: &[&Kind] = &[
     &in_schema("STREAMLIT", "STREAMLITS", "USAGE").paged(Paging::Optional),
     &Kind {
         transferable: false,
-        ..in_schema("MODEL", "MODELS", "USAGE").shown_as("MODULE")
+        ..in_schema("MODEL", "MODELS", "USAGE").displayed_as("MODULE")
     },
-    &in_schema("MODEL MONITOR", "MODEL MONITORS", "USAGE,MODIFY").shown_as("QUALITY_MONITOR"),
+    &in_schema("MODEL MONITOR", "MODEL MONITORS", "USAGE,MODIFY").displayed_as("QUALITY_MONITOR"),
     &in_schema("AGENT", "AGENTS", "USAGE,MODIFY,MONITOR")
-        .shown_as("CORTEX_AGENT")
+        .displayed_as("CORTEX_AGENT")
         .paged(Paging::Optional),
-    &in_schema("MCP SERVER", "MCP SERVERS", "USAGE,MODIFY").shown_as("CORTEX_AGENT_SERVER"),
+    &in_schema("MCP SERVER", "MCP SERVERS", "USAGE,MODIFY").displayed_as("CORTEX_AGENT_SERVER"),
     &in_schema("STREAM", "STREAMS", "SELECT").paged(Paging::Required),
     &in_schema("SECRET", "SECRETS", "READ,USAGE"),
     &in_schema("TASK", "TASKS", "MONITOR,OPERATE,APPLYBUDGET").paged(Paging::Required),
@@ -259,7 +270,7 @@ impl Kind {
         Self { paging, ..self }
     }
 
-    const fn shown_as(self, alias: &'static str) -> Self {
+    const fn displayed_as(self, alias: &'static str) -> Self {
         Self {
             alias: Some(alias),
             ..self
@@ -267,9 +278,11 @@ impl Kind {
     }
 
     /// The spelling in `granted_on` and `grant_on`.
-    pub fn shown(&self) -> String {
-        self.alias
-            .map_or_else(|| self.keyword.replace(' ', "_"), str::to_owned)
+    pub fn display_name(&self) -> String {
+        match self.alias {
+            Some(alias) => alias.to_owned(),
+            None => self.keyword.replace(' ', "_"),
+        }
     }
 
     pub fn is_role(&self) -> bool {
@@ -288,8 +301,9 @@ impl Kind {
         self.keyword.ends_with("VIEW")
     }
 
-    /// Whether this keyword in a statement reaches an object whose real kind is `actual`.
-    pub fn reaches(&self, actual: &Kind) -> bool {
+    /// Whether this keyword in a statement can name an object whose real kind is `actual`. For
+    /// example, `ON TABLE` can name a view.
+    pub fn matches(&self, actual: &Kind) -> bool {
         self == actual
             || (self == TABLE && actual.is_relation())
             || (self == VIEW && actual == MATERIALIZED_VIEW)
@@ -303,12 +317,17 @@ impl Kind {
             .map(str::to_owned)
             .collect();
         if self == SCHEMA {
-            let contents = KINDS.iter().filter(|kind| kind.level == Level::Schema);
-            all.extend(contents.map(|kind| format!("CREATE {}", kind.keyword)));
+            for kind in KINDS {
+                if kind.level == Level::Schema {
+                    all.push(format!("CREATE {}", kind.keyword));
+                }
+            }
         }
         all
     }
 
+    /// Whether the privilege exists on this kind. A schema takes any class's, such as `CREATE
+    /// SNOWFLAKE.ML.FORECAST`.
     pub fn accepts(&self, privilege: &str) -> bool {
         let is_class_privilege = self == SCHEMA && privilege.starts_with("CREATE SNOWFLAKE.");
         is_class_privilege || self.all_privileges().iter().any(|known| known == privilege)

@@ -8,7 +8,8 @@
 //! # #[tokio::main]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let snowflake = Simulator::start(Options::default()).await?;
-//! snowflake.execute("CREATE DATABASE sales; CREATE ROLE analyst; GRANT USAGE ON DATABASE sales TO ROLE analyst")?;
+//! snowflake.execute("CREATE DATABASE sales; CREATE ROLE analyst")?;
+//! snowflake.execute("GRANT USAGE ON DATABASE sales TO ROLE analyst")?;
 //! assert!(snowflake.has_privilege("analyst", "USAGE", "DATABASE", "sales"));
 //! # Ok(())
 //! # }

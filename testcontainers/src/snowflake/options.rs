@@ -51,12 +51,14 @@ impl Options {
         Self { latency, ..self }
     }
 
-    /// Lowers the 10,000 rows beyond which a listing fails or is silently cut. It also bounds `LIMIT`.
+    /// Lowers the 10,000 rows beyond which a listing fails or is silently cut. It also bounds
+    /// `LIMIT`.
     pub fn row_cap(self, row_cap: usize) -> Self {
         Self { row_cap, ..self }
     }
 
-    /// Sends this many rows (2,000 by default, at least 1) in a reply and in each chunk that follows it.
+    /// Sends this many rows (2,000 by default, at least 1) in a reply and in each chunk that
+    /// follows it.
     pub fn chunk_rows(self, rows: usize) -> Self {
         Self {
             chunk_rows: rows.max(1),
@@ -72,7 +74,8 @@ impl Options {
         }
     }
 
-    /// Expires each session token after this many statements. A count, unlike a clock, makes tests repeatable.
+    /// Expires each session token after this many statements. A count, unlike a clock, makes tests
+    /// repeatable.
     pub fn token_lifetime(self, statements: usize) -> Self {
         Self {
             token_lifetime: Some(statements),

@@ -2,15 +2,23 @@
 
 /// An odd row for [`Simulator::add_raw_grant`](super::Simulator::add_raw_grant).
 ///
-/// Its text is shown as given, so write it as Snowflake prints it. It gives no access and cannot be revoked.
+/// Its text is shown as given, so write it as Snowflake prints it. It gives no access and cannot be
+/// revoked.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct RawGrant {
-    cells: Vec<(String, String)>,
+    cells: Vec<RawCell>,
+}
+
+#[derive(Clone, Debug)]
+struct RawCell {
+    column: String,
+    value: String,
 }
 
 impl RawGrant {
-    /// A row listed by `SHOW GRANTS TO` its grantee, and by `SHOW GRANTS ON` or `OF` the object called `name`.
+    /// A row listed by `SHOW GRANTS TO` its grantee, and by `SHOW GRANTS ON` or `OF` the object
+    /// called `name`.
     pub fn new(
         privilege: &str,
         granted_on: &str,
@@ -28,7 +36,8 @@ impl RawGrant {
             .column("granted_by", "ACCOUNTADMIN")
     }
 
-    /// What `GRANT INHERITED` leaves: a row with no name under its role, and one beside each object's own grants.
+    /// What `GRANT INHERITED` leaves: a row with no name under its role, and one beside each
+    /// object's own grants.
     pub fn inherited(
         privilege: &str,
         granted_on: &str,
@@ -52,19 +61,20 @@ impl RawGrant {
 
     /// Sets a cell. An unfamiliar column is appended to every result that holds this row.
     pub fn column(mut self, name: &str, value: &str) -> Self {
-        self.cells.retain(|(column, _)| column != name);
-        self.cells.push((name.to_owned(), value.to_owned()));
+        self.cells.retain(|cell| cell.column != name);
+        self.cells.push(RawCell {
+            column: name.to_owned(),
+            value: value.to_owned(),
+        });
         self
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&str> {
-        self.cells
-            .iter()
-            .find(|(column, _)| column == name)
-            .map(|(_, value)| value.as_str())
+        let cell = self.cells.iter().find(|cell| cell.column == name)?;
+        Some(&cell.value)
     }
 
     pub(super) fn columns(&self) -> impl Iterator<Item = &str> {
-        self.cells.iter().map(|(column, _)| column.as_str())
+        self.cells.iter().map(|cell| cell.column.as_str())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+/// Text or null. Most cells are constants, which are borrowed rather than copied for each row.
 pub(super) type Cell = Option<Cow<'static, str>>;
 
 /// The rows of one statement. As on the wire, every cell is text or null.
@@ -33,7 +34,8 @@ impl Rows {
         self.cells.get(row)?.get(index)?.as_deref()
     }
 
-    /// One column from top to bottom, with an empty string wherever [`get`](Self::get) gives `None`.
+    /// One column from top to bottom, with an empty string wherever [`get`](Self::get) gives
+    /// `None`.
     pub fn column(&self, column: &str) -> Vec<&str> {
         (0..self.len())
             .map(|row| self.get(row, column).unwrap_or_default())

@@ -5,8 +5,10 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use axum::Router;
 use axum::serve::ListenerExt;
 use tokio::net::TcpSocket;
+use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 
 use super::engine::lock;
@@ -37,29 +39,7 @@ impl Simulator {
         let (report, started) = oneshot::channel();
         let thread = std::thread::Builder::new()
             .name("snowflake-simulator".to_owned())
-            .spawn(move || {
-                let serving = tokio::runtime::Builder::new_multi_thread()
-                    .enable_all()
-                    .build()
-                    .and_then(|runtime| {
-                        let _context = runtime.enter();
-                        // Without TCP_NODELAY, replies can wait on the client's delayed acknowledgement.
-                        let listener = socket
-                            .listen(BACKLOG)?
-                            .tap_io(|stream| drop(stream.set_nodelay(true)));
-                        runtime.spawn(axum::serve(listener, router).into_future());
-                        Ok(runtime)
-                    });
-                let (runtime, outcome) = match serving {
-                    Ok(runtime) => (Some(runtime), Ok(())),
-                    Err(error) => (None, Err(error)),
-                };
-                if report.send(outcome).is_ok() {
-                    // The sender is dropped rather than used, so either result means stop.
-                    let _ = stopped.blocking_recv();
-                }
-                drop(runtime);
-            })?;
+            .spawn(move || serve(socket, router, report, stopped))?;
         started.await.map_err(io::Error::other)??;
         Ok(Self {
             server,
@@ -78,15 +58,19 @@ impl Simulator {
         self.server.options.port
     }
 
-    /// Runs `;`-separated statements as ACCOUNTADMIN, stops at the first error, and returns the last one's rows.
+    /// Runs `;`-separated statements as ACCOUNTADMIN, stops at the first error, and returns the
+    /// last one's rows.
     ///
-    /// `USE ROLE` lasts until the call ends. These statements are not logged, and meet no latency or fault.
+    /// `USE ROLE` lasts until the call ends. These statements are not logged, and meet no latency
+    /// or fault.
     pub fn execute(&self, sql: &str) -> Result<Rows, SqlError> {
         let engine = &self.server.engine;
         let mut session = engine.account().administrator();
-        sql::split(sql)?
-            .iter()
-            .try_fold(Rows::done(), |_, source| engine.run(&mut session, source))
+        let mut rows = Rows::done();
+        for statement in sql::split(sql)? {
+            rows = engine.run(&mut session, &statement)?;
+        }
+        Ok(rows)
     }
 
     /// See [`Judge::has_privilege`].
@@ -94,10 +78,12 @@ impl Simulator {
         Judge(&self.server.engine.account()).has_privilege(grantee, privilege, kind, name)
     }
 
-    /// Calls `observer` after every statement that can change the account, failed ones too, before the next runs.
+    /// Calls `observer` after every statement that can change the account, failed ones too, before
+    /// the next runs.
     ///
-    /// It replaces any earlier observer. It runs under the account's lock, often on another thread, so it should use
-    /// the [`Judge`] that it is given, not this simulator, and record what it finds rather than assert.
+    /// It replaces any earlier observer. It runs under the account's lock, often on another thread,
+    /// so it should use the [`Judge`] that it is given, not this simulator, and record what it
+    /// finds rather than assert.
     pub fn observe(&self, observer: impl FnMut(&str, &Judge<'_>) + Send + 'static) {
         *lock(&self.server.engine.observer) = Some(Box::new(observer));
     }
@@ -146,4 +132,39 @@ impl Drop for Simulator {
             let _ = thread.join();
         }
     }
+}
+
+/// The simulator's thread: reports whether serving began, and serves until it is told to stop.
+fn serve(
+    socket: TcpSocket,
+    router: Router,
+    report: oneshot::Sender<io::Result<()>>,
+    stopped: oneshot::Receiver<()>,
+) {
+    match start_runtime(socket, router) {
+        Ok(runtime) => {
+            if report.send(Ok(())).is_ok() {
+                // The sender is dropped rather than used, so either result means stop.
+                let _ = stopped.blocking_recv();
+            }
+            drop(runtime);
+        }
+        Err(error) => {
+            let _ = report.send(Err(error));
+        }
+    }
+}
+
+/// A runtime that serves until it is dropped.
+fn start_runtime(socket: TcpSocket, router: Router) -> io::Result<Runtime> {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .build()?;
+    let _context = runtime.enter();
+    // Without TCP_NODELAY, replies can wait on the client's delayed acknowledgement.
+    let listener = socket
+        .listen(BACKLOG)?
+        .tap_io(|stream| drop(stream.set_nodelay(true)));
+    runtime.spawn(axum::serve(listener, router).into_future());
+    Ok(runtime)
 }

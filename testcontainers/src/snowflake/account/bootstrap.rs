@@ -8,6 +8,8 @@ use crate::snowflake::kinds::{
 use crate::snowflake::sql::Signature;
 
 impl Account {
+    /// An account that holds only the system roles, the SNOWFLAKE database and two built-in
+    /// routines.
     pub fn new(options: &Options) -> Self {
         let mut account = Self {
             objects: vec![Object::new(ACCOUNT, ROOT, ACCOUNT_LOCATOR)],
@@ -19,23 +21,24 @@ impl Account {
         };
         account.add_system_roles();
         account.add_snowflake_database();
-        for (kind, name) in [
-            (PROCEDURE, "SYSTEM$REFRESH_CATALOG"),
-            (FUNCTION, "CURRENT_REGION"),
-        ] {
-            account.builtin_routines.push(Id(account.objects.len()));
-            account.objects.push(Object {
-                signature: Some(Signature::nullary()),
-                ..Object::new(kind, ROOT, name)
-            });
-        }
+        account.add_builtin_routine(PROCEDURE, "SYSTEM$REFRESH_CATALOG");
+        account.add_builtin_routine(FUNCTION, "CURRENT_REGION");
         account
+    }
+
+    /// Adds a routine that listings show, but that is in no schema and that no name resolves to.
+    fn add_builtin_routine(&mut self, kind: &'static Kind, name: &str) {
+        let mut routine = Object::new(kind, ROOT, name);
+        routine.signature = Some(Signature::nullary());
+        self.builtin_routines.push(Id(self.objects.len()));
+        self.objects.push(routine);
     }
 
     fn add_ownerless(&mut self, kind: &'static Kind, parent: Id, name: &str) -> Id {
         self.insert(Object::new(kind, parent, name))
     }
 
+    /// Grants USAGE with no grantor, so that no statement can revoke it.
     pub(super) fn add_system_usage(&mut self, id: Id, grantee: Id) {
         self.add_grant(
             id,
@@ -43,29 +46,19 @@ impl Account {
                 privilege: USAGE.to_owned(),
                 grantee,
                 grantor: None,
-                option: false,
+                grant_option: false,
             },
         );
     }
 
+    /// Adds the system roles, their hierarchy, and each one's privileges on the account.
     fn add_system_roles(&mut self) {
-        let [
-            account_admin,
-            security_admin,
-            user_admin,
-            sys_admin,
-            org_admin,
-            public,
-        ] = [
-            "ACCOUNTADMIN",
-            "SECURITYADMIN",
-            "USERADMIN",
-            "SYSADMIN",
-            "ORGADMIN",
-            "PUBLIC",
-        ]
-        .map(|name| self.add_ownerless(ROLE, ROOT, name));
-        self.public = public;
+        let account_admin = self.add_ownerless(ROLE, ROOT, "ACCOUNTADMIN");
+        let security_admin = self.add_ownerless(ROLE, ROOT, "SECURITYADMIN");
+        let user_admin = self.add_ownerless(ROLE, ROOT, "USERADMIN");
+        let sys_admin = self.add_ownerless(ROLE, ROOT, "SYSADMIN");
+        let org_admin = self.add_ownerless(ROLE, ROOT, "ORGADMIN");
+        self.public = self.add_ownerless(ROLE, ROOT, "PUBLIC");
         self.add_system_usage(security_admin, account_admin);
         self.add_system_usage(sys_admin, account_admin);
         self.add_system_usage(user_admin, security_admin);
@@ -83,7 +76,7 @@ impl Account {
                     privilege,
                     grantee,
                     grantor: None,
-                    option: true,
+                    grant_option: true,
                 },
             );
         }
@@ -112,7 +105,8 @@ impl Account {
         }
     }
 
-    pub(super) fn furnish_database(&mut self, database: Id) {
+    /// Adds the schemas with which a new database starts.
+    pub(super) fn add_default_schemas(&mut self, database: Id) {
         self.add_schema_of_views(database, "INFORMATION_SCHEMA", &["SCHEMATA", "TABLES"]);
         if self[database].has("FROM SHARE") {
             // There is no provider account, so every share holds the same objects.
@@ -123,8 +117,9 @@ impl Account {
         }
     }
 
+    /// Whether the object is an INFORMATION_SCHEMA or lies in one.
     pub(super) fn is_information_schema(&self, id: Id) -> bool {
-        self.lineage(id)
+        self.self_and_containers(id)
             .any(|id| self[id].name == "INFORMATION_SCHEMA" && self[id].kind == SCHEMA)
     }
 }

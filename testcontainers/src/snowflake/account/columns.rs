@@ -7,18 +7,22 @@ use crate::snowflake::kinds::{
     ROLE, SCHEMA, STAGE, USER,
 };
 use crate::snowflake::rows::{Cell, Rows, created_on, text, true_false, yes_no};
-use crate::snowflake::sql::{Listed, Listing, quote};
+use crate::snowflake::sql::{Listing, ListingKind, quote};
 
-const RELATION: &str = "created_on name database_name schema_name kind comment cluster_by rows bytes owner retention_time";
-const ROUTINE: &str = "created_on name schema_name is_builtin is_aggregate is_ansi min_num_arguments max_num_arguments \
-                       arguments description catalog_name is_table_function valid_for_clustering is_secure";
+const RELATION: &str = "created_on name database_name schema_name kind comment cluster_by \
+    rows bytes owner retention_time";
+const ROUTINE: &str = "created_on name schema_name is_builtin is_aggregate is_ansi \
+    min_num_arguments max_num_arguments arguments description catalog_name is_table_function \
+    valid_for_clustering is_secure";
 const ROLE_FLAGS: &str = "created_on name is_default is_current is_inherited";
 
+/// The names of a listing's columns, separated by spaces.
 fn columns(listing: &Listing) -> String {
-    let (keyword, level) = match listing.listed {
-        Listed::Objects => ("OBJECT", Level::Schema),
-        Listed::HybridTables => ("TABLE", Level::Schema),
-        Listed::Kind(kind) => (kind.keyword, kind.level),
+    let level = listing.kind.level();
+    let keyword = match listing.kind {
+        ListingKind::Objects => "OBJECT",
+        ListingKind::HybridTables => "TABLE",
+        ListingKind::Kind(kind) => kind.keyword,
     };
     let parts: &[&str] = match keyword {
         "DATABASE" | "SCHEMA" | "OBJECT" | "TABLE" | "VIEW" if listing.terse => {
@@ -27,39 +31,45 @@ fn columns(listing: &Listing) -> String {
         "OBJECT" => &[RELATION, "owner_role_type is_hybrid is_dynamic is_iceberg"],
         "TABLE" => &[
             RELATION,
-            "automatic_clustering change_tracking search_optimization search_optimization_progress",
-            "search_optimization_bytes is_external enable_schema_evolution owner_role_type is_event is_hybrid",
+            "automatic_clustering change_tracking search_optimization",
+            "search_optimization_progress search_optimization_bytes is_external",
+            "enable_schema_evolution owner_role_type is_event is_hybrid",
             "is_iceberg is_dynamic is_immutable is_interactive",
         ],
         "VIEW" => &[
-            "created_on name reserved database_name schema_name owner comment text is_secure is_materialized",
-            "owner_role_type change_tracking",
+            "created_on name reserved database_name schema_name owner comment text is_secure",
+            "is_materialized owner_role_type change_tracking",
         ],
         "PROCEDURE" => &[ROUTINE],
         "FUNCTION" => &[
             ROUTINE,
-            "secrets external_access_integrations is_external_function language is_memoizable is_data_metric",
+            "secrets external_access_integrations is_external_function language",
+            "is_memoizable is_data_metric",
         ],
         "STAGE" => {
             &["created_on name database_name schema_name url owner comment type owner_role_type"]
         }
         "SCHEMA" => &[
-            "created_on name is_default is_current database_name owner comment options retention_time",
-            "owner_role_type object_visibility is_nested",
+            "created_on name is_default is_current database_name owner comment options",
+            "retention_time owner_role_type object_visibility is_nested",
         ],
         "DATABASE" => &[
-            "created_on name is_default is_current origin owner comment options retention_time kind owner_role_type",
+            "created_on name is_default is_current origin owner comment options",
+            "retention_time kind owner_role_type",
         ],
         "ROLE" => &[
             ROLE_FLAGS,
-            "assigned_to_users granted_to_roles granted_roles owner comment is_from_organization_user_group",
+            "assigned_to_users granted_to_roles granted_roles owner comment",
+            "is_from_organization_user_group",
         ],
         "DATABASE ROLE" => &[
             ROLE_FLAGS,
-            "granted_to_roles granted_to_database_roles granted_database_roles owner comment owner_role_type",
+            "granted_to_roles granted_to_database_roles granted_database_roles",
+            "owner comment owner_role_type",
         ],
         "USER" => &[
-            "name created_on login_name display_name email comment disabled default_role owner type",
+            "name created_on login_name display_name email comment disabled",
+            "default_role owner type",
         ],
         "INTEGRATION" => &["name type category enabled comment created_on"],
         _ if level == Level::Schema => {
@@ -70,10 +80,11 @@ fn columns(listing: &Listing) -> String {
     parts.join(" ")
 }
 
+/// One object of a listing, with all that its cells are made from.
 struct Entry<'a> {
     account: &'a Account,
     actor: &'a Actor,
-    listed: Listed,
+    listing_kind: ListingKind,
     id: Id,
     object: &'a Object,
 }
@@ -83,42 +94,69 @@ impl Entry<'_> {
         text(self.object.properties.get(key).cloned().unwrap_or_default())
     }
 
-    fn modifiers(&self, among: &[&str]) -> Cell {
-        text(
-            among
-                .iter()
-                .copied()
-                .filter(|word| self.object.has(word))
-                .collect::<Vec<_>>()
-                .join(", "),
-        )
+    /// Those of `candidates` that the object was created with, separated by commas.
+    fn modifiers(&self, candidates: &[&str]) -> Cell {
+        let mut present = candidates.to_vec();
+        present.retain(|word| self.object.has(word));
+        text(present.join(", "))
     }
 
+    /// The name of the database or schema that holds the object.
     fn container(&self, kind: &Kind) -> Cell {
-        let mut containers = self
-            .account
-            .lineage(self.object.parent)
-            .map(|id| &self.account[id]);
-        let name = containers
-            .find(|container| container.kind == kind)
-            .map(|container| &container.name);
-        // Routine listings, alone, put quotes round a container's name.
-        match (name, &self.object.signature) {
-            (Some(name), Some(_)) => text(quote(name)),
-            (None, Some(_)) => text(""),
-            (name, None) => name.and_then(|name| text(name.clone())),
+        // Only listings of routines quote a container's name, and show a missing one as empty.
+        let is_routine = self.object.signature.is_some();
+        for id in self.account.self_and_containers(self.object.parent) {
+            let container = &self.account[id];
+            if container.kind != kind {
+                continue;
+            }
+            if is_routine {
+                return text(quote(&container.name));
+            }
+            return text(container.name.clone());
+        }
+        if is_routine { text("") } else { None }
+    }
+
+    /// How many times this role is granted to grantees of one kind.
+    fn member_count(&self, kind: &Kind) -> Cell {
+        let grants = self.object.grants.iter();
+        let count = grants
+            .filter(|row| self.account[row.grantee].kind == kind)
+            .count();
+        text(count.to_string())
+    }
+
+    /// The `type` column. A stage's follows from its URL; anything else states its own.
+    fn object_type(&self) -> Cell {
+        if self.object.kind != STAGE {
+            self.property("TYPE")
+        } else if self.object.has("URL") {
+            text("EXTERNAL")
+        } else {
+            text("INTERNAL")
         }
     }
 
-    fn members(&self, kind: &Kind) -> Cell {
-        text(
-            self.object
-                .grants
-                .iter()
-                .filter(|row| self.account[row.grantee].kind == kind)
-                .count()
-                .to_string(),
-        )
+    /// Views spell this flag `true` or `false`, and routines `Y` or `N`.
+    fn is_secure(&self) -> Cell {
+        let is_secure = self.object.has("SECURE");
+        if self.object.kind.is_view() {
+            true_false(is_secure)
+        } else {
+            yes_no(is_secure)
+        }
+    }
+
+    /// A routine's name and signature, such as `F(NUMBER) RETURN VARCHAR`.
+    fn arguments(&self) -> Cell {
+        let signature = self.object.signature.as_ref()?;
+        let suffix = if self.account.legacy_names {
+            signature.legacy_listed_suffix()
+        } else {
+            signature.listed_suffix()
+        };
+        text(self.object.name.clone() + &suffix)
     }
 
     fn kind(&self) -> Cell {
@@ -128,62 +166,92 @@ impl Entry<'_> {
             kind if kind == DATABASE && object.owner.is_none() => "APPLICATION",
             kind if kind == DATABASE && object.has("FROM SHARE") => "IMPORTED DATABASE",
             kind if kind == DATABASE => "STANDARD",
-            kind if kind == MATERIALIZED_VIEW && self.listed != Listed::Objects => {
+            kind if kind == MATERIALIZED_VIEW && self.listing_kind != ListingKind::Objects => {
                 "MATERIALIZED_VIEW"
             }
             kind if kind.is_view() => "VIEW",
-            _ if object.has("TRANSIENT") && self.listed != Listed::Objects => "TRANSIENT",
+            _ if object.has("TRANSIENT") && self.listing_kind != ListingKind::Objects => {
+                "TRANSIENT"
+            }
             _ => "TABLE",
         })
     }
 }
 
-/// Chosen once per column rather than once per cell, which matters at 10,000 rows.
+/// The function that fills a column. It is chosen once per column rather than once per cell, which
+/// matters at 10,000 rows.
 fn reader(column: &str) -> fn(&Entry<'_>) -> Cell {
     match column {
         "created_on" => |_| created_on(),
-        "name" | "login_name" | "display_name" => |e| text(e.object.name.clone()),
-        "database_name" | "catalog_name" => |e| e.container(DATABASE),
-        "schema_name" => |e| e.container(SCHEMA),
-        "kind" => |e| e.kind(),
-        "owner" => |e| text(e.object.owner.map(|id| e.account[id].name.clone()).unwrap_or_default()),
-        "owner_role_type" => |e| text(e.object.owner.map(|id| e.account[id].kind.shown()).unwrap_or_default()),
-        "comment" | "description" => |e| e.property("COMMENT"),
-        "url" => |e| e.property("URL"),
-        "email" => |e| e.property("EMAIL"),
-        "default_role" => |e| e.property("DEFAULT_ROLE"),
-        "type" => |e| match e.object.kind == STAGE {
-            true => text(if e.object.has("URL") { "EXTERNAL" } else { "INTERNAL" }),
-            false => e.property("TYPE"),
+        "name" | "login_name" | "display_name" => |entry| text(entry.object.name.clone()),
+        "database_name" | "catalog_name" => |entry| entry.container(DATABASE),
+        "schema_name" => |entry| entry.container(SCHEMA),
+        "kind" => |entry| entry.kind(),
+        "owner" => |entry| entry.account.name_cell(entry.object.owner),
+        "owner_role_type" => |entry| entry.account.kind_cell(entry.object.owner),
+        "comment" | "description" => |entry| entry.property("COMMENT"),
+        "url" => |entry| entry.property("URL"),
+        "email" => |entry| entry.property("EMAIL"),
+        "default_role" => |entry| entry.property("DEFAULT_ROLE"),
+        "type" => |entry| entry.object_type(),
+        "origin" => |entry| {
+            text(if entry.object.has("FROM SHARE") {
+                "PROVIDER.SHARE"
+            } else {
+                ""
+            })
         },
-        "origin" => |e| text(if e.object.has("FROM SHARE") { "PROVIDER.SHARE" } else { "" }),
-        "options" => |e| e.modifiers(&["TRANSIENT", "MANAGED ACCESS"]),
-        "category" => |e| e.modifiers(&["API", "CATALOG", "EXTERNAL ACCESS", "NOTIFICATION", "SECURITY", "STORAGE"]),
-        "disabled" => |e| true_false(e.object.is_true("DISABLED")),
-        "enabled" => |e| true_false(e.object.is_true("ENABLED")),
-        "is_current" => |e| yes_no([Some(e.actor.role), e.actor.database, e.actor.schema].contains(&Some(e.id))),
-        "is_inherited" => |e| yes_no(e.id != e.actor.role && e.actor.is(Some(e.id))),
-        "assigned_to_users" => |e| e.members(USER),
-        "granted_to_roles" => |e| e.members(ROLE),
-        "granted_to_database_roles" => |e| e.members(DATABASE_ROLE),
-        "granted_roles" | "granted_database_roles" => |e| text(e.object.roles.len().to_string()),
-        "is_hybrid" => |e| yes_no(e.object.has("HYBRID")),
-        "is_dynamic" => |e| yes_no(e.object.kind.keyword == "DYNAMIC TABLE"),
-        "is_event" => |e| yes_no(e.object.kind.keyword == "EVENT TABLE"),
-        "is_external" => |e| yes_no(e.object.kind.keyword == "EXTERNAL TABLE"),
-        "is_iceberg" => |e| yes_no(e.object.kind == ICEBERG_TABLE),
-        "is_interactive" => |e| yes_no(e.object.kind == INTERACTIVE_TABLE),
-        "is_materialized" => |e| true_false(e.object.kind == MATERIALIZED_VIEW),
-        "is_secure" => |e| if e.object.kind.is_view() { true_false } else { yes_no }(e.object.has("SECURE")),
-        "is_builtin" => |e| yes_no(e.object.parent == ROOT),
-        "is_external_function" => |e| yes_no(e.object.has("EXTERNAL")),
-        "is_data_metric" => |e| yes_no(e.object.has("DATA METRIC")),
-        "is_table_function" => |e| yes_no(e.object.signature.as_ref()?.returns_table()),
-        "min_num_arguments" => |e| text(e.object.signature.as_ref()?.min_arguments().to_string()),
-        "max_num_arguments" => |e| text(e.object.signature.as_ref()?.max_arguments().to_string()),
-        "arguments" => {
-            |e| text(e.object.name.clone() + &e.object.signature.as_ref()?.listed_suffix(e.account.legacy_names))
+        "options" => |entry| entry.modifiers(&["TRANSIENT", "MANAGED ACCESS"]),
+        "category" => |entry| {
+            entry.modifiers(&[
+                "API",
+                "CATALOG",
+                "EXTERNAL ACCESS",
+                "NOTIFICATION",
+                "SECURITY",
+                "STORAGE",
+            ])
+        },
+        "disabled" => |entry| true_false(entry.object.is_true("DISABLED")),
+        "enabled" => |entry| true_false(entry.object.is_true("ENABLED")),
+        "is_current" => |entry| {
+            yes_no(
+                [
+                    Some(entry.actor.role),
+                    entry.actor.database,
+                    entry.actor.schema,
+                ]
+                .contains(&Some(entry.id)),
+            )
+        },
+        "is_inherited" => {
+            |entry| yes_no(entry.id != entry.actor.role && entry.actor.has_role(Some(entry.id)))
         }
+        "assigned_to_users" => |entry| entry.member_count(USER),
+        "granted_to_roles" => |entry| entry.member_count(ROLE),
+        "granted_to_database_roles" => |entry| entry.member_count(DATABASE_ROLE),
+        "granted_roles" | "granted_database_roles" => {
+            |entry| text(entry.object.roles.len().to_string())
+        }
+        "is_hybrid" => |entry| yes_no(entry.object.has("HYBRID")),
+        "is_dynamic" => |entry| yes_no(entry.object.kind.keyword == "DYNAMIC TABLE"),
+        "is_event" => |entry| yes_no(entry.object.kind.keyword == "EVENT TABLE"),
+        "is_external" => |entry| yes_no(entry.object.kind.keyword == "EXTERNAL TABLE"),
+        "is_iceberg" => |entry| yes_no(entry.object.kind == ICEBERG_TABLE),
+        "is_interactive" => |entry| yes_no(entry.object.kind == INTERACTIVE_TABLE),
+        "is_materialized" => |entry| true_false(entry.object.kind == MATERIALIZED_VIEW),
+        "is_secure" => |entry| entry.is_secure(),
+        "is_builtin" => |entry| yes_no(entry.object.parent == ROOT),
+        "is_external_function" => |entry| yes_no(entry.object.has("EXTERNAL")),
+        "is_data_metric" => |entry| yes_no(entry.object.has("DATA METRIC")),
+        "is_table_function" => |entry| yes_no(entry.object.signature.as_ref()?.returns_table()),
+        "min_num_arguments" => {
+            |entry| text(entry.object.signature.as_ref()?.min_arguments().to_string())
+        }
+        "max_num_arguments" => {
+            |entry| text(entry.object.signature.as_ref()?.max_arguments().to_string())
+        }
+        "arguments" => |entry| entry.arguments(),
         "language" => |_| text("SQL"),
         "rows" | "bytes" => |_| text("0"),
         "retention_time" => |_| text("1"),
@@ -196,19 +264,37 @@ fn reader(column: &str) -> fn(&Entry<'_>) -> Cell {
 }
 
 impl Account {
+    /// The result of a listing: one row for each of `objects`.
     pub(super) fn describe(&self, actor: &Actor, listing: &Listing, objects: &[Id]) -> Rows {
         let columns = columns(listing);
         let readers: Vec<_> = columns.split_whitespace().map(reader).collect();
-        let row = |&id: &Id| {
+        let mut rows = Vec::with_capacity(objects.len());
+        for &id in objects {
             let entry = Entry {
                 account: self,
                 actor,
-                listed: listing.listed,
+                listing_kind: listing.kind,
                 id,
                 object: &self[id],
             };
-            readers.iter().map(|read| read(&entry)).collect()
-        };
-        Rows::new(&columns, objects.iter().map(row).collect())
+            rows.push(readers.iter().map(|read| read(&entry)).collect());
+        }
+        Rows::new(&columns, rows)
+    }
+
+    /// The name of an owner or a grantor, which is empty if there is none.
+    pub(super) fn name_cell(&self, role: Option<Id>) -> Cell {
+        match role {
+            Some(role) => text(self[role].name.clone()),
+            None => text(""),
+        }
+    }
+
+    /// The kind of an owner or a grantor, which is empty if there is none.
+    pub(super) fn kind_cell(&self, role: Option<Id>) -> Cell {
+        match role {
+            Some(role) => text(self[role].kind.display_name()),
+            None => text(""),
+        }
     }
 }

@@ -3,11 +3,12 @@
 use super::access::Actor;
 use super::{Account, Grant, Id, Object, ROOT, Session};
 use crate::snowflake::Rows;
-use crate::snowflake::error::{Result, SqlError};
+use crate::snowflake::error::{Result, SqlError, capitalize};
 use crate::snowflake::kinds::{ACCOUNT, DATABASE, DATABASE_ROLE, Kind};
 use crate::snowflake::sql::{Alteration, Create, Name};
 
 impl Account {
+    /// Creates an object that the primary role owns, unless a future grant names another owner.
     pub(super) fn create(
         &mut self,
         actor: &Actor,
@@ -21,7 +22,8 @@ impl Account {
             signature,
             mut properties,
         } = create;
-        let (parent, last) = self.resolve_parent(actor, &name)?;
+        let parent = self.resolve_parent(actor, &name)?;
+        let last = name.last_part();
         self.check_may_create(actor, name.kind, parent)?;
         let copy_grants = properties.remove("COPY GRANTS").is_some();
         let object = Object {
@@ -40,34 +42,36 @@ impl Account {
             if !or_replace || self[existing].kind != name.kind {
                 return Err(SqlError::exists(&self[existing].full_name));
             }
-            copied = copy_grants.then(|| self[existing].grants.clone());
+            if copy_grants {
+                copied = Some(self[existing].grants.clone());
+            }
             self.drop_owned(actor, existing)?;
         }
 
         let id = self.insert(object);
         self.set_owner(id, Some(actor.role));
-        match copied {
-            Some(grants) => grants
-                .into_iter()
-                .for_each(|grant| self.add_grant(id, grant)),
-            None => self.apply_future_grants(id),
+        if let Some(grants) = copied {
+            for grant in grants {
+                self.add_grant(id, grant);
+            }
+        } else {
+            self.apply_future_grants(id);
         }
         if name.kind == DATABASE {
-            self.furnish_database(id);
+            self.add_default_schemas(id);
         } else if name.kind == DATABASE_ROLE {
             self.add_system_usage(parent, id);
         }
         self.make_current(session, id);
-        let (initial, rest) = name.kind.keyword.split_at(1);
-        Ok(Rows::status(format!(
-            "{initial}{} {last} successfully created.",
-            rest.to_lowercase()
-        )))
+        let kind = capitalize(name.kind.keyword);
+        Ok(Rows::status(format!("{kind} {last} successfully created.")))
     }
 
+    /// Only the primary role counts here, not the secondary ones. An account object with no CREATE
+    /// privilege of its own, such as a resource monitor, takes ACCOUNTADMIN.
     fn check_may_create(&self, actor: &Actor, kind: &Kind, parent: Id) -> Result<()> {
         let privilege = format!("CREATE {}", kind.keyword);
-        let primary = self.inherited(actor.role);
+        let primary = self.inherited_roles(actor.role);
         let allowed = if parent == ROOT && !ACCOUNT.accepts(&privilege) {
             primary
                 .iter()
@@ -85,9 +89,11 @@ impl Account {
     /// `None` if there is no such object and the statement said `IF EXISTS`.
     fn resolve_if_exists(&self, actor: &Actor, name: &Name, if_exists: bool) -> Result<Option<Id>> {
         self.resolve_parent(actor, name)?;
-        self.resolve(actor, name)
-            .map(Some)
-            .or_else(|error| if if_exists { Ok(None) } else { Err(error) })
+        match self.resolve(actor, name) {
+            Ok(id) => Ok(Some(id)),
+            Err(_) if if_exists => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     pub(super) fn drop_named(
@@ -96,7 +102,7 @@ impl Account {
         name: &Name,
         if_exists: bool,
     ) -> Result<Rows> {
-        let last = name.parts.last().map_or("", String::as_str);
+        let last = name.last_part();
         let Some(id) = self.resolve_if_exists(actor, name, if_exists)? else {
             return Ok(Rows::status(format!(
                 "Drop statement executed successfully ({last} already dropped)."
@@ -109,15 +115,17 @@ impl Account {
         Ok(Rows::status(format!("{last} successfully dropped.")))
     }
 
+    /// Drops an object that the actor owns. A role cannot drop itself.
     fn drop_owned(&mut self, actor: &Actor, id: Id) -> Result<()> {
-        if !actor.is(self[id].owner) || id == actor.role {
+        if !actor.has_role(self[id].owner) || id == actor.role {
             return Err(self.insufficient(id));
         }
         self.destroy(id, actor.role);
         Ok(())
     }
 
-    /// What a dropped role owned or granted passes to `heir`, the role that dropped it.
+    /// Removes an object, its contents, and every grant on it or to it. What a dropped role owned
+    /// or granted passes to `heir`, the role that dropped it.
     fn destroy(&mut self, id: Id, heir: Id) {
         for child in std::mem::take(&mut self[id].children).into_values() {
             self.destroy(child, heir);
@@ -132,14 +140,14 @@ impl Account {
                 .future_grants
                 .retain(|future| future.grantee != id);
         }
-        for held in std::mem::take(&mut self[id].holdings) {
+        for held in std::mem::take(&mut self[id].held_objects) {
             self.remove_grants(held, |row| row.grantee == id);
             if self[held].owner == Some(id) {
                 self.set_owner(held, Some(heir));
             }
         }
         if self[id].kind.is_role() {
-            // Not only its holdings: a role stays a grantor on what it has handed over.
+            // Every object is searched, since a role stays a grantor on what it no longer owns.
             for object in (0..self.objects.len()).map(Id) {
                 for row in self.remove_grants(object, |row| row.grantor == Some(id)) {
                     self.add_grant(
@@ -164,36 +172,38 @@ impl Account {
         let Some(id) = self.resolve_if_exists(actor, name, if_exists)? else {
             return Ok(Rows::done());
         };
-        if !actor.is(self[id].owner) {
+        if !actor.has_role(self[id].owner) {
             return Err(self.insufficient(id));
         }
         match change {
             Alteration::Set(properties) => self[id].properties.extend(properties),
             Alteration::Unset(keys) => self[id].properties.retain(|key, _| !keys.contains(key)),
-            Alteration::Rename(new_name) => {
-                let (parent, last) = match new_name.parts.as_slice() {
-                    [last] => (self[id].parent, last.as_str()),
-                    _ => self.resolve_parent(actor, &new_name)?,
-                };
-                if parent != self[id].parent {
-                    self.check_may_create(actor, name.kind, parent)?;
-                }
-                if self
-                    .child(
-                        parent,
-                        name.kind,
-                        last,
-                        name.types.as_deref().unwrap_or_default(),
-                    )
-                    .is_some()
-                {
-                    return Err(SqlError::exists(last));
-                }
-                self.unlink(id);
-                (self[id].parent, self[id].name) = (parent, last.to_owned());
-                self.link(id);
-            }
+            Alteration::Rename(new_name) => self.rename(actor, id, name, &new_name)?,
         }
         Ok(Rows::done())
+    }
+
+    /// Renames an object. A qualified new name can also move it to another container.
+    fn rename(&mut self, actor: &Actor, id: Id, old_name: &Name, new_name: &Name) -> Result<()> {
+        let parent = if new_name.parts.len() == 1 {
+            self[id].parent
+        } else {
+            self.resolve_parent(actor, new_name)?
+        };
+        if parent != self[id].parent {
+            self.check_may_create(actor, old_name.kind, parent)?;
+        }
+        let last = new_name.last_part();
+        if self
+            .child(parent, old_name.kind, last, old_name.argument_types())
+            .is_some()
+        {
+            return Err(SqlError::exists(last));
+        }
+        self.unlink(id);
+        self[id].parent = parent;
+        self[id].name = last.to_owned();
+        self.link(id);
+        Ok(())
     }
 }

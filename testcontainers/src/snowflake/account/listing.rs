@@ -7,9 +7,13 @@ use super::{Account, Id, ROOT};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError};
 use crate::snowflake::kinds::{Level, Paging, TABLE};
-use crate::snowflake::sql::{Listed, Listing};
+use crate::snowflake::sql::{Listing, ListingKind};
 
 /// SQL's `LIKE`, ignoring case as `SHOW` does.
+///
+/// It tracks which prefixes of the name match the pattern so far. For `A%C` against `ABC`, they are
+/// `A` after the first symbol, then `A`, `AB` and `ABC` after `%`, then `ABC` alone. The name
+/// matches if the whole of it is among them at the end.
 pub fn like(pattern: &str, name: &str) -> bool {
     let name: Vec<char> = name.to_uppercase().chars().collect();
     // `matched[n]` says whether the pattern so far matches the first n characters.
@@ -19,7 +23,9 @@ pub fn like(pattern: &str, name: &str) -> bool {
     let mut symbols = pattern.chars();
     while let Some(symbol) = symbols.next() {
         if symbol == '%' {
-            (1..matched.len()).for_each(|n| matched[n] |= matched[n - 1]);
+            for n in 1..matched.len() {
+                matched[n] |= matched[n - 1];
+            }
             continue;
         }
         let literal = if symbol == '\\' {
@@ -36,8 +42,9 @@ pub fn like(pattern: &str, name: &str) -> bool {
 }
 
 impl Account {
+    /// Runs a listing. Without `IN`, it covers the session's current schema or database.
     pub(super) fn list(&self, actor: &Actor, listing: &Listing) -> Result<Rows> {
-        let level = listing.listed.level();
+        let level = listing.kind.level();
         let container = match (&listing.within, level) {
             (Some(name), _) => self
                 .resolve(actor, name)
@@ -46,7 +53,7 @@ impl Account {
             (None, Level::Database) => actor.database.unwrap_or(ROOT),
             (None, _) => ROOT,
         };
-        let namespace = if let Listed::Kind(kind) = listing.listed {
+        let namespace = if let ListingKind::Kind(kind) = listing.kind {
             kind.namespace
         } else {
             TABLE.namespace
@@ -57,20 +64,8 @@ impl Account {
             Vec::new()
         };
         found.extend(self.descendants(container, level, namespace));
-        found.retain(|&id| {
-            let name = &self[id].name;
-            self.is_listed(listing.listed, id)
-                && (self.builtin_routines.contains(&id)
-                    || self.is_visible_with_containers(actor, id))
-                && listing
-                    .like
-                    .as_ref()
-                    .is_none_or(|pattern| like(pattern, name))
-                && listing
-                    .starts_with
-                    .as_ref()
-                    .is_none_or(|prefix| name.starts_with(prefix))
-        });
+        found.retain(|&id| self.is_listed(actor, listing, id));
+        // A listing that takes its scope from the session shows each name once.
         if listing.within.is_none() && container != ROOT {
             let mut seen = BTreeSet::new();
             found.retain(|&id| seen.insert(self[id].key()));
@@ -78,28 +73,51 @@ impl Account {
         Ok(self.describe(actor, listing, self.page(listing, &found)?))
     }
 
-    fn is_listed(&self, listed: Listed, id: Id) -> bool {
-        let actual = self[id].kind;
-        match listed {
-            Listed::Objects => true,
-            Listed::HybridTables => self[id].has("HYBRID"),
-            Listed::Kind(kind) => kind.reaches(actual) && kind.is_view() == actual.is_view(),
+    /// Whether the object is of the listed kind, is visible, and passes the listing's filters.
+    fn is_listed(&self, actor: &Actor, listing: &Listing, id: Id) -> bool {
+        let object = &self[id];
+        let is_of_kind = match listing.kind {
+            ListingKind::Objects => true,
+            ListingKind::HybridTables => object.has("HYBRID"),
+            ListingKind::Kind(kind) => {
+                kind.matches(object.kind) && kind.is_view() == object.kind.is_view()
+            }
+        };
+        if !is_of_kind {
+            return false;
+        }
+        if !self.builtin_routines.contains(&id) && !self.is_visible_with_containers(actor, id) {
+            return false;
+        }
+        if let Some(pattern) = &listing.like
+            && !like(pattern, &object.name)
+        {
+            return false;
+        }
+        match &listing.starts_with {
+            Some(prefix) => object.name.starts_with(prefix),
+            None => true,
         }
     }
 
+    /// Where the page after `FROM 'cursor'` starts. The cursor is a bare name, so across schemas it
+    /// stops at the first object of that name, as Snowflake's does.
+    fn index_after(&self, found: &[Id], cursor: &str) -> usize {
+        if let Some(index) = found.iter().position(|&id| self[id].name == cursor) {
+            return index + 1;
+        }
+        let next = found.iter().position(|&id| self[id].name.as_str() > cursor);
+        next.unwrap_or(found.len())
+    }
+
+    /// The part of `found` that `LIMIT .. FROM` and the row cap leave.
     fn page<'a>(&self, listing: &Listing, found: &'a [Id]) -> Result<&'a [Id]> {
-        // The cursor is a bare name, so across schemas it stops at the first of that name, as Snowflake's does.
-        let start = listing.from.as_ref().map_or(0, |cursor| {
-            let after_match = found
-                .iter()
-                .position(|&id| self[id].name == *cursor)
-                .map(|index| index + 1);
-            after_match
-                .or_else(|| found.iter().position(|&id| self[id].name > *cursor))
-                .unwrap_or(found.len())
-        });
+        let start = match &listing.from {
+            Some(cursor) => self.index_after(found, cursor),
+            None => 0,
+        };
         let rest = &found[start..];
-        let length = match (listing.listed.paging(), listing.limit) {
+        let length = match (listing.kind.paging(), listing.limit) {
             (Paging::Uncapped, limit) => limit.unwrap_or(rest.len()),
             (_, Some(limit)) if limit <= self.row_cap => limit,
             (Paging::Required, None) if rest.len() <= self.row_cap => rest.len(),

@@ -1,43 +1,43 @@
 //! `GRANT ROLE` and `REVOKE ROLE`, for account and database roles.
 
 use super::access::Actor;
+use super::revoke::{Revocation, Revoked};
 use super::{Account, Grant, Id, USAGE};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::sql::{Memberships, Name};
+use crate::snowflake::sql::Memberships;
 
 impl Account {
-    /// The role, and the grantor that a grant of it would record.
-    fn grantable_role(&self, actor: &Actor, name: &Name, grantee: Id) -> Result<(Id, Id)> {
-        let role = self.resolve(actor, name)?;
-        Ok((
-            role,
-            self.grantor(actor, USAGE, role, grantee)
-                .ok_or_else(|| self.insufficient(role))?,
-        ))
+    /// The grantor that a grant of this role would record, or an error if the actor may not grant
+    /// it.
+    fn role_grantor(&self, actor: &Actor, role: Id, grantee: Id) -> Result<Id> {
+        self.grantor(actor, USAGE, role, grantee)
+            .ok_or_else(|| self.insufficient(role))
     }
 
     pub(super) fn grant_roles(&mut self, actor: &Actor, statement: &Memberships) -> Result<Rows> {
         let grantee = self.resolve_grantee(actor, &statement.grantee)?;
         for name in &statement.roles {
-            let (role, grantor) = self.grantable_role(actor, name, grantee)?;
-            self.check_reach(grantee, role)?;
+            let role = self.resolve(actor, name)?;
+            let grantor = self.role_grantor(actor, role, grantee)?;
+            self.check_database_role_scope(grantee, role)?;
+            // Everyone has PUBLIC already, so granting it records nothing.
             if role == self.public {
                 continue;
             }
-            if grantee != self.public && self.inherited(role).contains(&grantee) {
+            if grantee != self.public && self.inherited_roles(role).contains(&grantee) {
                 return Err(SqlError::unsupported(
                     "a role grant that would make a cycle",
                 ));
             }
-            let option = statement.grant_option;
+            let grant_option = statement.grant_option;
             self.add_grant(
                 role,
                 Grant {
                     privilege: USAGE.to_owned(),
                     grantee,
                     grantor: Some(grantor),
-                    option,
+                    grant_option,
                 },
             );
         }
@@ -47,9 +47,16 @@ impl Account {
     pub(super) fn revoke_roles(&mut self, actor: &Actor, statement: &Memberships) -> Result<Rows> {
         let grantee = self.resolve_grantee(actor, &statement.grantee)?;
         for name in &statement.roles {
-            let (role, _) = self.grantable_role(actor, name, grantee)?;
-            // REVOKE ROLE has no RESTRICT to stop it.
-            self.withdraw(actor, role, USAGE, grantee, statement.grant_option, true);
+            let role = self.resolve(actor, name)?;
+            self.role_grantor(actor, role, grantee)?;
+            let revocation = Revocation {
+                privilege: USAGE,
+                grantee,
+                revoked: Revoked::new(statement.grant_option),
+                // REVOKE ROLE has no RESTRICT to stop it.
+                cascade: true,
+            };
+            self.remove_privilege(actor, role, &revocation);
         }
         Ok(Rows::done())
     }

@@ -1,4 +1,8 @@
 //! The account's state, and what each statement does to it.
+//!
+//! Everything is an [`Object`] in one tree: the account holds roles, users and databases, a
+//! database holds schemas, and so on. A grant is stored on the object that it is on. This file
+//! keeps the tree and its indexes in step, and each submodule runs one family of statements.
 
 mod access;
 mod bootstrap;
@@ -10,6 +14,7 @@ mod membership;
 mod names;
 mod ownership;
 mod privileges;
+mod revoke;
 mod session;
 mod show_grants;
 
@@ -28,14 +33,32 @@ const OWNERSHIP: &str = "OWNERSHIP";
 const USAGE: &str = "USAGE";
 const IMPORTED_PRIVILEGES: &str = "IMPORTED PRIVILEGES";
 
-/// An object's place in the arena. It is never reused, so a dropped and re-created role is a different role.
+/// An index into the account's objects. It is never reused, so a dropped and re-created role is a
+/// different role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id(usize);
 
+/// The account itself.
 const ROOT: Id = Id(0);
 
-/// Namespace, name and argument types.
-type Key = (&'static str, String, String);
+/// What tells a container's children apart, in the order in which listings show them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    namespace: &'static str,
+    name: String,
+    /// Empty for anything but a routine.
+    argument_types: String,
+}
+
+impl Key {
+    fn new(namespace: &'static str, name: &str, argument_types: &str) -> Self {
+        Self {
+            namespace,
+            name: name.to_owned(),
+            argument_types: argument_types.to_owned(),
+        }
+    }
+}
 
 /// A privilege on an object. Membership is `USAGE` on a role, as Snowflake shows it.
 #[derive(Clone, PartialEq, Eq)]
@@ -44,16 +67,25 @@ struct Grant {
     grantee: Id,
     /// `None` if the system made it, and then nothing revokes it.
     grantor: Option<Id>,
-    option: bool,
+    grant_option: bool,
 }
 
+impl Grant {
+    fn is_revocable(&self) -> bool {
+        self.grantor.is_some()
+    }
+}
+
+/// A grant that a database or schema makes on each new object of one kind.
+#[derive(Clone)]
 struct FutureGrant {
     kind: &'static Kind,
     privilege: String,
     grantee: Id,
-    option: bool,
+    grant_option: bool,
 }
 
+/// Anything that has a name: a container, a table, a role or a user.
 pub struct Object {
     kind: &'static Kind,
     name: String,
@@ -62,13 +94,15 @@ pub struct Object {
     parent: Id,
     signature: Option<Signature>,
     properties: Properties,
+    /// A dropped object stays in the account's list, since a session may still refer to it.
     dropped: bool,
+    /// `None` for what Snowflake itself provides.
     owner: Option<Id>,
     children: BTreeMap<Key, Id>,
     grants: Vec<Grant>,
     future_grants: Vec<FutureGrant>,
     /// For a grantee: the objects that it owns or holds a grant on.
-    holdings: BTreeSet<Id>,
+    held_objects: BTreeSet<Id>,
     /// For a grantee: the roles granted to it.
     roles: BTreeSet<Id>,
     /// For a grantee: the containers in which it has, or once had, a future grant.
@@ -89,23 +123,29 @@ impl Object {
             children: BTreeMap::new(),
             grants: Vec::new(),
             future_grants: Vec::new(),
-            holdings: BTreeSet::new(),
+            held_objects: BTreeSet::new(),
             roles: BTreeSet::new(),
             future_containers: BTreeSet::new(),
         }
     }
 
     fn key(&self) -> Key {
-        (
-            self.kind.namespace,
-            self.name.clone(),
-            self.signature
-                .as_ref()
-                .map(Signature::types)
-                .unwrap_or_default(),
-        )
+        let argument_types = match &self.signature {
+            Some(signature) => signature.types(),
+            None => String::new(),
+        };
+        Key {
+            namespace: self.kind.namespace,
+            name: self.name.clone(),
+            argument_types,
+        }
     }
 
+    fn is_owned_by_any(&self, roles: &BTreeSet<Id>) -> bool {
+        self.owner.is_some_and(|owner| roles.contains(&owner))
+    }
+
+    /// Whether the object has a property or clause, such as `URL` or `MANAGED ACCESS`.
     fn has(&self, property: &str) -> bool {
         self.properties.contains_key(property)
     }
@@ -117,8 +157,10 @@ impl Object {
     }
 }
 
+/// Every object and grant of the simulated account.
 pub struct Account {
     objects: Vec<Object>,
+    /// The role PUBLIC.
     public: Id,
     builtin_routines: Vec<Id>,
     legacy_names: bool,
@@ -141,6 +183,7 @@ impl IndexMut<Id> for Account {
 }
 
 impl Account {
+    /// Runs a statement that can change the account. One that fails may have taken effect in part.
     pub fn write(&mut self, session: &mut Session, statement: Write) -> Result<Rows> {
         let actor = self.actor(session)?;
         match statement {
@@ -170,52 +213,69 @@ impl Account {
         id
     }
 
+    /// Enters an object among its parent's children.
     fn link(&mut self, id: Id) {
-        let (parent, key) = (self[id].parent, self[id].key());
+        let parent = self[id].parent;
+        let key = self[id].key();
         self[parent].children.insert(key, id);
         self.refresh_full_names(id);
     }
 
     fn unlink(&mut self, id: Id) {
-        let (parent, key) = (self[id].parent, self[id].key());
+        let parent = self[id].parent;
+        let key = self[id].key();
         self[parent].children.remove(&key);
     }
 
     fn child(&self, parent: Id, kind: &Kind, name: &str, types: &str) -> Option<Id> {
         self[parent]
             .children
-            .get(&(kind.namespace, name.to_owned(), types.to_owned()))
+            .get(&Key::new(kind.namespace, name, types))
             .copied()
     }
 
-    /// Everything at `level` under a container that shares `namespace`, sorted by database, schema and name.
+    /// Everything at `level` under a container that shares `namespace`, sorted by database, schema
+    /// and name.
     fn descendants(&self, container: Id, level: Level, namespace: &'static str) -> Vec<Id> {
-        let children = |namespace: &'static str| {
-            let from = self[container]
-                .children
-                .range((namespace, String::new(), String::new())..);
-            from.take_while(move |(key, _)| key.0 == namespace)
-                .map(|(_, id)| *id)
-        };
-        let next = match (self[container].kind.level, level) {
+        let inner_containers = match (self[container].kind.level, level) {
             (Level::Root, Level::Database | Level::Schema) => "DATABASE",
             (Level::Account, Level::Schema) => "SCHEMA",
-            _ => return children(namespace).collect(),
+            _ => return self.children_in(container, namespace),
         };
-        children(next)
-            .flat_map(|child| self.descendants(child, level, namespace))
-            .collect()
+        let mut found = Vec::new();
+        for child in self.children_in(container, inner_containers) {
+            found.extend(self.descendants(child, level, namespace));
+        }
+        found
+    }
+
+    /// A container's own children in one namespace, sorted by name.
+    fn children_in(&self, container: Id, namespace: &'static str) -> Vec<Id> {
+        let mut found = Vec::new();
+        for (key, &id) in self[container]
+            .children
+            .range(Key::new(namespace, "", "")..)
+        {
+            if key.namespace != namespace {
+                break;
+            }
+            found.push(id);
+        }
+        found
     }
 
     /// The object itself, then each container below the account.
-    fn lineage(&self, id: Id) -> impl Iterator<Item = Id> {
+    fn self_and_containers(&self, id: Id) -> impl Iterator<Item = Id> {
         std::iter::successors(Some(id), |&id| Some(self[id].parent)).take_while(|&id| id != ROOT)
     }
 
     fn database_of(&self, id: Id) -> Option<Id> {
-        self.lineage(id)
-            .last()
-            .filter(|&top| self[top].kind == DATABASE)
+        let outermost = self.self_and_containers(id).last()?;
+        if self[outermost].kind == DATABASE {
+            Some(outermost)
+        } else {
+            None
+        }
     }
 
     /// The database that holds this object, if it comes from a share.
@@ -231,23 +291,24 @@ impl Account {
     /// Adds a row, or the grant option to the row that this grantor already made.
     fn add_grant(&mut self, id: Id, grant: Grant) {
         let grantee = grant.grantee;
-        let same = |row: &&mut Grant| {
+        let existing = self[id].grants.iter_mut().find(|row| {
             row.grantee == grantee
                 && row.grantor == grant.grantor
                 && row.privilege == grant.privilege
-        };
-        match self[id].grants.iter_mut().find(same) {
-            Some(row) => row.option |= grant.option,
+        });
+        match existing {
+            Some(row) => row.grant_option |= grant.grant_option,
             None => self[id].grants.push(grant),
         }
-        self[grantee].holdings.insert(id);
+        self[grantee].held_objects.insert(id);
         if self[id].kind.is_role() {
             self[grantee].roles.insert(id);
         }
     }
 
-    fn remove_grants(&mut self, id: Id, doomed: impl Fn(&Grant) -> bool) -> Vec<Grant> {
-        let removed: Vec<_> = self[id].grants.extract_if(.., |row| doomed(row)).collect();
+    /// Removes the matching grants on an object, and returns them.
+    fn remove_grants(&mut self, id: Id, matches: impl Fn(&Grant) -> bool) -> Vec<Grant> {
+        let removed: Vec<_> = self[id].grants.extract_if(.., |row| matches(row)).collect();
         for row in &removed {
             self.reindex(id, row.grantee);
         }
@@ -259,15 +320,16 @@ impl Account {
             self.reindex(id, previous);
         }
         if let Some(owner) = owner {
-            self[owner].holdings.insert(id);
+            self[owner].held_objects.insert(id);
         }
     }
 
+    /// Takes an object out of a grantee's indexes, if the grantee has nothing left on it.
     fn reindex(&mut self, id: Id, grantee: Id) {
         if self[id].grants.iter().all(|row| row.grantee != grantee) {
             self[grantee].roles.remove(&id);
             if self[id].owner != Some(grantee) {
-                self[grantee].holdings.remove(&id);
+                self[grantee].held_objects.remove(&id);
             }
         }
     }

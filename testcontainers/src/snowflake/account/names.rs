@@ -12,64 +12,58 @@ impl Account {
         if name.kind.level == Level::Root {
             return Ok(ROOT);
         }
-        let (parent, last) = self.resolve_parent(actor, name)?;
-        self.child(
-            parent,
-            name.kind,
-            last,
-            name.types.as_deref().unwrap_or_default(),
-        )
-        .filter(|&id| name.kind.reaches(self[id].kind) && self.is_visible(actor, id))
-        .ok_or_else(|| SqlError::missing(name.kind.keyword, self.qualified(parent, &quote(last))))
+        let parent = self.resolve_parent(actor, name)?;
+        if let Some(id) = self.child(parent, name.kind, name.last_part(), name.argument_types())
+            && name.kind.matches(self[id].kind)
+            && self.is_visible(actor, id)
+        {
+            return Ok(id);
+        }
+        Err(self.missing(parent, name))
     }
 
-    /// Finds the container of a name, filling in the current database and schema. Also gives the last part.
-    pub(super) fn resolve_parent<'a>(
-        &self,
-        actor: &Actor,
-        name: &'a Name,
-    ) -> Result<(Id, &'a str)> {
-        let (last, qualifiers) = name
-            .parts
-            .split_last()
-            .ok_or_else(SqlError::cannot_perform)?;
-        let (kind, current) = match name.kind.level {
-            Level::Schema => (SCHEMA, actor.schema),
-            Level::Database => (DATABASE, actor.database),
-            _ if qualifiers.is_empty() => return Ok((ROOT, last)),
+    /// Finds the container of a name, filling in the current database and schema.
+    pub(super) fn resolve_parent(&self, actor: &Actor, name: &Name) -> Result<Id> {
+        let [qualifiers @ .., _] = name.parts.as_slice() else {
+            return Err(SqlError::cannot_perform());
+        };
+        let kind = match name.kind.level {
+            Level::Schema => SCHEMA,
+            Level::Database => DATABASE,
+            _ if qualifiers.is_empty() => return Ok(ROOT),
             _ => return Err(SqlError::syntax('.')),
         };
         if !qualifiers.is_empty() {
-            return Ok((
-                self.resolve(
-                    actor,
-                    &Name {
-                        kind,
-                        parts: qualifiers.to_vec(),
-                        types: None,
-                    },
-                )?,
-                last,
-            ));
+            let container = Name {
+                kind,
+                parts: qualifiers.to_vec(),
+                types: None,
+            };
+            return self.resolve(actor, &container);
         }
-        current
-            .map(|parent| (parent, last.as_str()))
-            .ok_or_else(|| {
-                let what = kind.keyword.to_lowercase();
-                SqlError::new(
-                    "090105",
-                    "22000",
-                    format!("This session does not have a current {what}."),
-                )
-            })
+        let current = if kind == SCHEMA {
+            actor.schema
+        } else {
+            actor.database
+        };
+        let Some(parent) = current else {
+            let keyword = kind.keyword.to_lowercase();
+            let message = format!("This session does not have a current {keyword}.");
+            return Err(SqlError::new("090105", "22000", message));
+        };
+        Ok(parent)
     }
 
-    /// A grantee need not be visible: any role may grant to any other.
+    /// Finds a grantee, which need not be visible: any role may grant to any other.
     pub(super) fn resolve_grantee(&self, actor: &Actor, name: &Name) -> Result<Id> {
-        let (parent, last) = self.resolve_parent(actor, name)?;
-        self.child(parent, name.kind, last, "").ok_or_else(|| {
-            SqlError::missing(name.kind.keyword, self.qualified(parent, &quote(last)))
-        })
+        let parent = self.resolve_parent(actor, name)?;
+        self.child(parent, name.kind, name.last_part(), "")
+            .ok_or_else(|| self.missing(parent, name))
+    }
+
+    fn missing(&self, parent: Id, name: &Name) -> SqlError {
+        let full_name = self.qualified(parent, &quote(name.last_part()));
+        SqlError::missing(name.kind.keyword, full_name)
     }
 
     fn qualified(&self, parent: Id, part: &str) -> String {
@@ -80,6 +74,7 @@ impl Account {
         }
     }
 
+    /// Works out the full names of an object and all that it holds, after it is created or renamed.
     pub(super) fn refresh_full_names(&mut self, id: Id) {
         let object = &self[id];
         let part = match &object.signature {
@@ -99,15 +94,15 @@ impl Account {
         }
     }
 
-    /// As in `grantee_name`, where a database role has lost its database in the current form.
+    /// The text of the `grantee_name` column. Only the legacy form names a database role's
+    /// database.
     pub(super) fn grantee_name(&self, id: Id) -> String {
         let grantee = &self[id];
         if self.legacy_names && grantee.kind == DATABASE_ROLE {
-            &grantee.full_name
+            grantee.full_name.clone()
         } else {
-            &grantee.name
+            grantee.name.clone()
         }
-        .clone()
     }
 
     pub(super) fn insufficient(&self, id: Id) -> SqlError {

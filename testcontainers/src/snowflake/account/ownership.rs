@@ -8,6 +8,7 @@ use crate::snowflake::kinds::{MATERIALIZED_VIEW, USER};
 use crate::snowflake::sql::{CurrentGrants, Name, Target};
 
 impl Account {
+    /// Gives the target a new owner. `current` says what becomes of the grants that are on it.
     pub(super) fn transfer(
         &mut self,
         actor: &Actor,
@@ -44,7 +45,7 @@ impl Account {
         let objects = self.targets(actor, target)?;
         for &id in &objects {
             self.check_transfer(actor, id, owner, current)?;
-            self.hand_over(id, owner, current);
+            self.change_owner(id, owner, current);
         }
         Ok(if matches!(target, Target::All(..)) {
             Rows::affected(objects.len())
@@ -61,67 +62,78 @@ impl Account {
         current: Option<CurrentGrants>,
     ) -> Result<()> {
         let object = &self[id];
-        let may_copy = current != Some(CurrentGrants::Copy) || actor.is(Some(owner));
-        if object.owner.is_none()
-            || !(actor.manages_grants || (actor.is(self.controller(id)) && may_copy))
-        {
+        // Without MANAGE GRANTS, COPY CURRENT GRANTS also takes the new owner's role.
+        let may_copy = current != Some(CurrentGrants::Copy) || actor.has_role(Some(owner));
+        let may_transfer =
+            actor.manages_grants || (actor.has_role(self.grant_manager(id)) && may_copy);
+        if object.owner.is_none() || !may_transfer {
             return Err(self.insufficient(id));
         }
-        self.check_reach(owner, id)?;
-        let is_beneath = |above: Id| self.inherited(above).contains(&owner);
+        self.check_database_role_scope(owner, id)?;
+        self.check_transfer_is_supported(id, owner, current)?;
+
+        // While grants exist, the statement has to say whether to copy or revoke them.
+        let needs_clause =
+            current.is_none() && !object.kind.is_role() && object.owner != Some(owner);
+        if needs_clause && let Some(row) = object.grants.iter().find(|row| row.is_revocable()) {
+            let message = format!(
+                "SQL execution error: Dependent grant of privilege '{}' on securable '{}' \
+                 to role '{}' exists.",
+                row.privilege, object.full_name, self[row.grantee].name
+            );
+            return Err(SqlError::new("003036", "23001", message));
+        }
+        Ok(())
+    }
+
+    /// Refuses the transfers that Snowflake allows to nobody.
+    fn check_transfer_is_supported(
+        &self,
+        id: Id,
+        owner: Id,
+        current: Option<CurrentGrants>,
+    ) -> Result<()> {
+        let object = &self[id];
         let refusal = if !object.kind.transferable {
-            Some("transferring an object of this type")
+            "transferring an object of this type"
         } else if current == Some(CurrentGrants::Revoke) && self.imported_database(id).is_some() {
-            Some("REVOKE CURRENT GRANTS on a shared database")
-        } else if self.is_in_managed_schema(id) && !self.controller(id).is_some_and(is_beneath) {
-            Some(
-                "transferring an object in a managed access schema to a role not beneath the schema's owner",
-            )
+            "REVOKE CURRENT GRANTS on a shared database"
+        } else if self.is_in_managed_schema(id) && !self.grant_manager_inherits(id, owner) {
+            "transferring an object in a managed access schema to a role not beneath \
+             the schema's owner"
         } else if object.has("MANAGED ACCESS")
             && object
                 .future_grants
                 .iter()
                 .any(|row| row.privilege == OWNERSHIP)
         {
-            Some("transferring a managed access schema that has future OWNERSHIP grants")
+            "transferring a managed access schema that has future OWNERSHIP grants"
         } else {
-            None
+            return Ok(());
         };
-        if let Some(refusal) = refusal {
-            return Err(SqlError::unsupported(refusal));
-        }
-        let needs_clause =
-            current.is_none() && !object.kind.is_role() && object.owner != Some(owner);
-        match object
-            .grants
-            .iter()
-            .find(|row| needs_clause && row.grantor.is_some())
-        {
-            None => Ok(()),
-            Some(row) => {
-                let message = format!(
-                    "SQL execution error: Dependent grant of privilege '{}' on securable '{}' to role '{}' exists.",
-                    row.privilege, object.full_name, self[row.grantee].name
-                );
-                Err(SqlError::new("003036", "23001", message))
-            }
-        }
+        Err(SqlError::unsupported(refusal))
     }
 
-    fn hand_over(&mut self, id: Id, owner: Id, current: Option<CurrentGrants>) {
+    fn grant_manager_inherits(&self, id: Id, role: Id) -> bool {
+        self.grant_manager(id)
+            .is_some_and(|manager| self.inherited_roles(manager).contains(&role))
+    }
+
+    /// Sets the owner, and makes it the grantor of the grants that stay.
+    fn change_owner(&mut self, id: Id, owner: Id, current: Option<CurrentGrants>) {
         self.set_owner(id, Some(owner));
-        let granted = |row: &Grant| row.grantor.is_some();
+
         let regranted = match current {
-            Some(CurrentGrants::Copy) => self.remove_grants(id, granted),
+            Some(CurrentGrants::Copy) => self.remove_grants(id, Grant::is_revocable),
             Some(CurrentGrants::Revoke) => {
-                self.remove_grants(id, granted);
+                self.remove_grants(id, Grant::is_revocable);
                 Vec::new()
             }
             // A role's members stay, and each gains a second row from the new owner.
             None if self[id].kind.is_role() => self[id]
                 .grants
                 .iter()
-                .filter(|row| granted(row))
+                .filter(|row| row.is_revocable())
                 .cloned()
                 .collect(),
             None => Vec::new(),

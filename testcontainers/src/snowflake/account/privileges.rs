@@ -1,21 +1,32 @@
-//! `GRANT` and `REVOKE` of privileges on objects that exist.
+//! `GRANT` of privileges on objects that exist, and the checks that it shares with `REVOKE`.
 
 use super::access::Actor;
-use super::{Account, Grant, IMPORTED_PRIVILEGES, Id, OWNERSHIP, ROOT, USAGE};
+use super::{Account, Grant, IMPORTED_PRIVILEGES, Id, USAGE};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::kinds::{DATABASE_ROLE, INTERACTIVE_TABLE, Kind, STAGE, TAG};
+use crate::snowflake::kinds::{DATABASE_ROLE, Kind, STAGE, TAG};
 use crate::snowflake::sql::{Privileges, Target};
+
+/// Which of the two statements is being run.
+#[derive(Clone, Copy)]
+pub enum Action {
+    Grant,
+    Revoke,
+}
+
+/// The objects of a statement, and the privileges meant on them as they are stored.
+pub struct Expansion {
+    pub objects: Vec<Id>,
+    pub privileges: Vec<String>,
+}
 
 /// The privileges that a statement names, with `ALL` expanded.
 pub fn expand(statement: &Privileges, kind: &Kind) -> Result<Vec<String>> {
     let Some(names) = &statement.names else {
-        let refused = kind == TAG || kind.is_role();
-        return if refused {
-            Err(SqlError::invalid_privilege(kind.keyword, "ALL"))
-        } else {
-            Ok(kind.all_privileges())
-        };
+        if kind == TAG || kind.is_role() {
+            return Err(SqlError::invalid_privilege(kind.keyword, "ALL"));
+        }
+        return Ok(kind.all_privileges());
     };
     match names.iter().find(|name| !kind.accepts(name)) {
         Some(name) => Err(SqlError::invalid_privilege(kind.keyword, name)),
@@ -23,67 +34,68 @@ pub fn expand(statement: &Privileges, kind: &Kind) -> Result<Vec<String>> {
     }
 }
 
-/// On a stage, nobody may be left with WRITE but not READ.
-pub fn check_stage_order(
-    granting: bool,
-    changed: &[String],
-    held: impl Fn(&str) -> bool,
-) -> Result<()> {
-    let changes = |privilege: &str| changed.iter().any(|name| name == privilege);
-    let (code, advice) = if granting && changes("WRITE") && !changes("READ") && !held("READ") {
-        (
-            "003511",
-            "READ should be granted before/simultaneously with WRITE",
-        )
-    } else if !granting && changes("READ") && !changes("WRITE") && held("WRITE") {
-        (
-            "003512",
-            "WRITE should be revoked before/simultaneously with READ",
-        )
-    } else {
-        return Ok(());
-    };
-    Err(SqlError::new(
-        code,
-        "23001",
-        format!("Privilege order violation. {advice}."),
-    ))
+/// On a stage, nobody may be left with WRITE but not READ. `held` is what the grantee has so far.
+pub fn check_stage_order(action: Action, changed: &[String], held: &[&str]) -> Result<()> {
+    let changes_read = changed.iter().any(|name| name == "READ");
+    let changes_write = changed.iter().any(|name| name == "WRITE");
+    match action {
+        Action::Grant if changes_write && !changes_read && !held.contains(&"READ") => {
+            let message = "Privilege order violation. \
+                READ should be granted before/simultaneously with WRITE.";
+            Err(SqlError::new("003511", "23001", message))
+        }
+        Action::Revoke if changes_read && !changes_write && held.contains(&"WRITE") => {
+            let message = "Privilege order violation. \
+                WRITE should be revoked before/simultaneously with READ.";
+            Err(SqlError::new("003512", "23001", message))
+        }
+        _ => Ok(()),
+    }
 }
 
-/// How a statement went, across its objects and privileges.
+/// What the actor was and was not allowed to do, across a statement's objects and privileges.
 #[derive(Default)]
-struct Tally {
-    allowed: usize,
+pub struct Tally {
+    pub allowed: usize,
     denied: Vec<String>,
 }
 
 impl Tally {
-    fn deny(&mut self, privilege: &str) {
+    pub fn deny(&mut self, privilege: &str) {
         if !self.denied.iter().any(|denied| denied == privilege) {
             self.denied.push(privilege.to_owned());
         }
     }
 
-    fn check(&self, granting: bool) -> Result<()> {
-        let (verb, participle, none, some) = if granting {
-            ("Grant", "granted", "003102", "003011")
-        } else {
-            ("Revoke", "revoked", "003103", "003012")
-        };
+    /// Fails if anything was denied. What was allowed has taken effect all the same.
+    pub fn check(&self, action: Action) -> Result<()> {
         if self.denied.is_empty() {
-            Ok(())
-        } else if self.allowed == 0 {
-            Err(SqlError::new(
-                none,
-                "42501",
-                format!("{verb} not executed: Insufficient privileges."),
-            ))
-        } else {
-            let denied = self.denied.join(", ");
-            let message =
-                format!("{verb} partially executed: privileges [{denied}] not {participle}.");
-            Err(SqlError::new(some, "42501", message))
+            return Ok(());
         }
+        let denied = self.denied.join(", ");
+        let error = match action {
+            Action::Grant if self.allowed == 0 => SqlError::new(
+                "003102",
+                "42501",
+                "Grant not executed: Insufficient privileges.",
+            ),
+            Action::Revoke if self.allowed == 0 => SqlError::new(
+                "003103",
+                "42501",
+                "Revoke not executed: Insufficient privileges.",
+            ),
+            Action::Grant => SqlError::new(
+                "003011",
+                "42501",
+                format!("Grant partially executed: privileges [{denied}] not granted."),
+            ),
+            Action::Revoke => SqlError::new(
+                "003012",
+                "42501",
+                format!("Revoke partially executed: privileges [{denied}] not revoked."),
+            ),
+        };
+        Err(error)
     }
 }
 
@@ -117,7 +129,7 @@ impl Account {
     }
 
     /// A database role holds nothing outside its own database.
-    pub(super) fn check_reach(&self, grantee: Id, id: Id) -> Result<()> {
+    pub(super) fn check_database_role_scope(&self, grantee: Id, id: Id) -> Result<()> {
         if self[grantee].kind == DATABASE_ROLE && self.database_of(id) != Some(self[grantee].parent)
         {
             return Err(SqlError::unsupported(
@@ -127,51 +139,63 @@ impl Account {
         Ok(())
     }
 
+    /// An external stage takes only USAGE, and an internal one only READ and WRITE. Any privilege
+    /// suits an object that is not a stage.
     pub(super) fn suits_stage(&self, id: Id, privilege: &str) -> bool {
         self[id].kind != STAGE || self[id].has("URL") == (privilege == USAGE)
     }
 
-    /// The objects of a statement and the privileges meant on them, as they are stored.
-    fn subjects(
+    /// Works out which objects and privileges a statement means, and checks that they go together.
+    pub(super) fn expand_statement(
         &self,
         actor: &Actor,
         statement: &Privileges,
         grantee: Id,
-    ) -> Result<(Vec<Id>, Vec<String>)> {
+    ) -> Result<Expansion> {
         let objects = self.targets(actor, &statement.target)?;
-        let imported = objects.first().and_then(|&id| self.imported_database(id));
-        if let Some(database) = imported {
-            let is_whole = objects == [database]
-                && statement
-                    .names
-                    .as_ref()
-                    .is_some_and(|n| n == &[IMPORTED_PRIVILEGES]);
+        if let Some(&first) = objects.first()
+            && let Some(database) = self.imported_database(first)
+        {
+            let is_whole = objects == [database] && statement.names_only(IMPORTED_PRIVILEGES);
             if !is_whole || statement.grant_option || self[grantee].kind == DATABASE_ROLE {
                 return Err(SqlError::unsupported(
                     "anything but plain IMPORTED PRIVILEGES on an imported database",
                 ));
             }
-            return Ok((objects, vec![USAGE.to_owned()]));
+            // Snowflake shows IMPORTED PRIVILEGES as USAGE.
+            let privileges = vec![USAGE.to_owned()];
+            return Ok(Expansion {
+                objects,
+                privileges,
+            });
         }
-        let (kind, single) = match (&statement.target, objects.first()) {
-            (Target::Object(_), Some(&id)) => (self[id].kind, Some(id)),
-            (Target::Object(name), None) => (name.kind, None),
-            (Target::All(kind, _) | Target::Future(kind, _), _) => (*kind, None),
+
+        // The object's real kind decides, since `ON TABLE` can name a view.
+        let kind = match (&statement.target, objects.first()) {
+            (Target::Object(_), Some(&id)) => self[id].kind,
+            (Target::Object(name), None) => name.kind,
+            (Target::All(kind, _) | Target::Future(kind, _), _) => *kind,
         };
         let privileges = expand(statement, kind)?;
-        if let Some(id) = single.filter(|_| statement.names.is_some())
-            && let Some(unsuited) = privileges
-                .iter()
-                .find(|privilege| !self.suits_stage(id, privilege))
+
+        // A privilege that does not suit a stage is an error only if both are given by name.
+        if matches!(statement.target, Target::Object(_))
+            && statement.names.is_some()
+            && let Some(&id) = objects.first()
+            && let Some(unsuited) = privileges.iter().find(|name| !self.suits_stage(id, name))
         {
             return Err(SqlError::invalid_privilege(kind.keyword, unsuited));
         }
-        Ok((objects, privileges))
+        Ok(Expansion {
+            objects,
+            privileges,
+        })
     }
 
-    fn check_order(
+    /// Applies [`check_stage_order`] if the object is an internal stage.
+    pub(super) fn check_order(
         &self,
-        granting: bool,
+        action: Action,
         privileges: &[String],
         id: Id,
         grantee: Id,
@@ -179,13 +203,13 @@ impl Account {
         if self[id].kind != STAGE || self[id].has("URL") {
             return Ok(());
         }
-        let held = |name: &str| {
-            self[id]
-                .grants
-                .iter()
-                .any(|row| row.grantee == grantee && row.privilege == name)
-        };
-        check_stage_order(granting, privileges, held)
+        let mut held = Vec::new();
+        for row in &self[id].grants {
+            if row.grantee == grantee {
+                held.push(row.privilege.as_str());
+            }
+        }
+        check_stage_order(action, privileges, &held)
     }
 
     pub(super) fn grant(&mut self, actor: &Actor, statement: &Privileges) -> Result<Rows> {
@@ -201,11 +225,14 @@ impl Account {
                 statement.grant_option,
             );
         }
-        let (objects, privileges) = self.subjects(actor, statement, grantee)?;
+        let Expansion {
+            objects,
+            privileges,
+        } = self.expand_statement(actor, statement, grantee)?;
         let mut tally = Tally::default();
         for &id in &objects {
-            self.check_reach(grantee, id)?;
-            self.check_order(true, &privileges, id, grantee)?;
+            self.check_database_role_scope(grantee, id)?;
+            self.check_order(Action::Grant, &privileges, id, grantee)?;
             for privilege in &privileges {
                 if !self.suits_stage(id, privilege) {
                     continue;
@@ -214,176 +241,21 @@ impl Account {
                     tally.deny(privilege);
                     continue;
                 };
-                let option = statement.grant_option;
-                self.add_grant(
-                    id,
-                    Grant {
-                        privilege: privilege.clone(),
-                        grantee,
-                        grantor: Some(grantor),
-                        option,
-                    },
-                );
+                let grant = Grant {
+                    privilege: privilege.clone(),
+                    grantee,
+                    grantor: Some(grantor),
+                    grant_option: statement.grant_option,
+                };
+                self.add_grant(id, grant);
                 tally.allowed += 1;
             }
         }
-        tally.check(true)?;
+        tally.check(Action::Grant)?;
         Ok(if matches!(statement.target, Target::All(..)) {
             Rows::affected(objects.len())
         } else {
             Rows::done()
         })
-    }
-
-    pub(super) fn revoke(&mut self, actor: &Actor, statement: &Privileges) -> Result<Rows> {
-        let grantee = self.resolve_grantee(actor, &statement.grantee)?;
-        let is_ownership = statement
-            .names
-            .as_ref()
-            .is_some_and(|names| names == &[OWNERSHIP]);
-        match &statement.target {
-            Target::Future(kind, container) => {
-                let container = self.future_container(actor, kind, container, grantee)?;
-                let privileges = if is_ownership {
-                    vec![OWNERSHIP.to_owned()]
-                } else {
-                    expand(statement, kind)?
-                };
-                return self.revoke_future(
-                    actor,
-                    container,
-                    kind,
-                    &privileges,
-                    grantee,
-                    statement.grant_option,
-                );
-            }
-            _ if is_ownership => {
-                return Err(SqlError::unsupported(
-                    "revoking OWNERSHIP, which can only be transferred",
-                ));
-            }
-            Target::Object(name) if name.kind == INTERACTIVE_TABLE => {
-                return Err(SqlError::syntax("INTERACTIVE"));
-            }
-            _ => {}
-        }
-        let (objects, privileges) = self.subjects(actor, statement, grantee)?;
-        if self.lacks_database_usage(actor, grantee) {
-            return Ok(Rows::affected(0));
-        }
-        let mut tally = Tally::default();
-        let (mut affected, mut revoked, mut skipped) = (0, 0, 0);
-        for id in objects {
-            if !statement.grant_option {
-                self.check_order(false, &privileges, id, grantee)?;
-            }
-            let revoked_before = revoked;
-            for privilege in &privileges {
-                if self.grantor(actor, privilege, id, grantee).is_none() {
-                    tally.deny(privilege);
-                    continue;
-                }
-                tally.allowed += 1;
-                match self.withdraw(
-                    actor,
-                    id,
-                    privilege,
-                    grantee,
-                    statement.grant_option,
-                    statement.cascade,
-                ) {
-                    Some(rows) => revoked += rows,
-                    None => skipped += 1,
-                }
-            }
-            affected += usize::from(revoked > revoked_before);
-        }
-        if skipped > 0 {
-            let message = format!(
-                "Revoke partially executed: {revoked} grant(s) revoked, {skipped} grant(s) skipped due to dependent \
-                 grants. Use CASCADE to revoke them."
-            );
-            return Err(SqlError::new("003935", "23001", message));
-        }
-        tally.check(false)?;
-        Ok(Rows::affected(affected))
-    }
-
-    fn may_remove(&self, actor: &Actor, id: Id, row: &Grant) -> bool {
-        row.grantor.is_some_and(|grantor| {
-            let belongs_to_other_system_role = id == ROOT && self[grantor].owner.is_none();
-            actor.is(Some(grantor))
-                || (actor.manages_grants && !belongs_to_other_system_role)
-                || (self.is_in_managed_schema(id) && actor.is(self.controller(id)))
-        })
-    }
-
-    /// Takes away the rows that the actor may, and counts them. `None` if dependent grants stand in the way.
-    pub(super) fn withdraw(
-        &mut self,
-        actor: &Actor,
-        id: Id,
-        privilege: &str,
-        grantee: Id,
-        option_only: bool,
-        cascade: bool,
-    ) -> Option<usize> {
-        let held = self[id]
-            .grants
-            .iter()
-            .filter(|row| row.grantee == grantee && row.privilege == privilege);
-        let (doomed, kept): (Vec<_>, Vec<_>) = held
-            .cloned()
-            .partition(|row| self.may_remove(actor, id, row) && (row.option || !option_only));
-        let loses_option =
-            doomed.iter().any(|row| row.option) && !kept.iter().any(|row| row.option);
-        if loses_option
-            && !cascade
-            && self[id]
-                .grants
-                .iter()
-                .any(|row| self.depends_on(id, row, privilege, grantee))
-        {
-            return None;
-        }
-        for row in self.remove_grants(id, |row| doomed.contains(row)) {
-            if option_only {
-                self.add_grant(
-                    id,
-                    Grant {
-                        option: false,
-                        ..row
-                    },
-                );
-            }
-        }
-        if loses_option {
-            self.remove_dependents(id, privilege, grantee);
-        }
-        Some(doomed.len())
-    }
-
-    fn depends_on(&self, id: Id, row: &Grant, privilege: &str, grantor: Id) -> bool {
-        row.grantor == Some(grantor)
-            && row.privilege == privilege
-            && self[id].owner != Some(grantor)
-    }
-
-    fn remove_dependents(&mut self, id: Id, privilege: &str, grantor: Id) {
-        let dependents: Vec<_> = self[id]
-            .grants
-            .iter()
-            .filter(|row| self.depends_on(id, row, privilege, grantor))
-            .cloned()
-            .collect();
-        for removed in self.remove_grants(id, |row| dependents.contains(row)) {
-            let keeps_option = |row: &Grant| {
-                row.option && row.grantee == removed.grantee && row.privilege == privilege
-            };
-            if removed.option && !self[id].grants.iter().any(keeps_option) {
-                self.remove_dependents(id, privilege, removed.grantee);
-            }
-        }
     }
 }

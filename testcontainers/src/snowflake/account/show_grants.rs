@@ -5,84 +5,70 @@ use super::{Account, FutureGrant, Grant, Id, OWNERSHIP, Session, USAGE};
 use crate::snowflake::RawGrant;
 use crate::snowflake::error::Result;
 use crate::snowflake::kinds::{
-    DATABASE, DATABASE_ROLE, ICEBERG_TABLE, Level, ROLE, SCHEMA, TABLE, USER,
+    DATABASE, DATABASE_ROLE, ICEBERG_TABLE, Kind, Level, ROLE, SCHEMA, TABLE, USER,
 };
 use crate::snowflake::rows::{Cell, Rows, created_on, text, true_false};
-use crate::snowflake::sql::GrantsOf;
+use crate::snowflake::sql::GrantsQuery;
 
+// The columns of each form of the statement.
 const TO_ROLE: &str =
     "created_on privilege granted_on name granted_to grantee_name grant_option granted_by";
-const TO_USER: &str = "created_on privilege granted_on name role granted_to grantee_name grant_option granted_by expires_on";
-const ON: &str = "created_on privilege granted_on name granted_to grantee_name grant_option granted_by granted_by_role_type";
+const TO_USER: &str = "created_on privilege granted_on name role granted_to grantee_name \
+    grant_option granted_by expires_on";
+const ON: &str = "created_on privilege granted_on name granted_to grantee_name grant_option \
+    granted_by granted_by_role_type";
 const OF_ROLE: &str = "created_on role granted_to grantee_name granted_by expires_on";
 const OF_DATABASE_ROLE: &str = "created_on role granted_to grantee_name granted_by";
 const FUTURE: &str = "created_on privilege grant_on name grant_to grantee_name grant_option";
 
+/// A grant as it is shown. Ownership is shown as one too, though it is not stored as one.
 #[derive(Clone, Copy)]
 struct Row<'a> {
     object: Id,
     privilege: &'a str,
     grantee: Id,
     grantor: Option<Id>,
-    option: bool,
+    grant_option: bool,
 }
 
 impl<'a> Row<'a> {
     fn new(object: Id, grant: &'a Grant) -> Self {
-        let Grant {
-            ref privilege,
-            grantee,
-            grantor,
-            option,
-        } = *grant;
         Self {
             object,
-            privilege,
-            grantee,
-            grantor,
-            option,
+            privilege: &grant.privilege,
+            grantee: grant.grantee,
+            grantor: grant.grantor,
+            grant_option: grant.grant_option,
         }
     }
 }
 
 type Reader = fn(&Account, &Row<'_>) -> Cell;
 
+/// The function that fills a column, chosen once for all rows.
 fn reader(column: &str) -> Reader {
     match column {
         "created_on" => |_, _| created_on(),
         "privilege" => |_, row| text(row.privilege.to_owned()),
-        "granted_on" => |account, row| text(account[row.object].kind.shown()),
-        "name" => |account, row| {
-            let object = &account[row.object];
-            let is_builtin_role = object.kind == DATABASE_ROLE && row.grantor.is_none();
-            text(
-                if is_builtin_role {
-                    &object.name
-                } else {
-                    &object.full_name
-                }
-                .clone(),
-            )
-        },
+        "granted_on" => |account, row| text(account[row.object].kind.display_name()),
+        "name" => object_name,
         "role" => |account, row| text(account[row.object].full_name.clone()),
-        "granted_to" => |account, row| text(account[row.grantee].kind.shown()),
+        "granted_to" => |account, row| text(account[row.grantee].kind.display_name()),
         "grantee_name" => |account, row| text(account.grantee_name(row.grantee)),
-        "grant_option" => |_, row| true_false(row.option),
-        "granted_by" => |account, row| {
-            text(
-                row.grantor
-                    .map(|id| account[id].name.clone())
-                    .unwrap_or_default(),
-            )
-        },
-        "granted_by_role_type" => |account, row| {
-            text(
-                row.grantor
-                    .map(|id| account[id].kind.shown())
-                    .unwrap_or_default(),
-            )
-        },
+        "grant_option" => |_, row| true_false(row.grant_option),
+        "granted_by" => |account, row| account.name_cell(row.grantor),
+        "granted_by_role_type" => |account, row| account.kind_cell(row.grantor),
         _ => |_, _| None,
+    }
+}
+
+/// Snowflake's own database roles, such as CORE_VIEWER, are shown without their database.
+fn object_name(account: &Account, row: &Row<'_>) -> Cell {
+    let object = &account[row.object];
+    if object.kind == DATABASE_ROLE && row.grantor.is_none() {
+        text(object.name.clone())
+    } else {
+        text(object.full_name.clone())
     }
 }
 
@@ -90,45 +76,45 @@ impl Account {
     pub(super) fn show_grants(
         &self,
         session: &Session,
-        subject: &GrantsOf,
+        subject: &GrantsQuery,
         limit: Option<usize>,
     ) -> Result<Rows> {
         let actor = &self.actor(session)?;
         let mut rows = match subject {
-            GrantsOf::CurrentUser => self.grants_to_login(actor, session),
-            GrantsOf::To(name)
+            GrantsQuery::CurrentUser => self.grants_to_login(actor, session),
+            GrantsQuery::To(name)
                 if name.kind == USER && name.parts == [session.user_name.as_str()] =>
             {
                 self.grants_to_login(actor, session)
             }
-            GrantsOf::To(name) => {
+            GrantsQuery::To(name) => {
                 let grantee = self.resolve(actor, name)?;
                 self.grants_to(grantee, |id| self.is_visible_with_containers(actor, id))
             }
-            GrantsOf::Of(name) => self.grants_of(self.resolve(actor, name)?),
-            GrantsOf::On(name) => self.grants_on(self.resolve(actor, name)?),
-            GrantsOf::FutureIn(name) => self.future_grants([self.resolve(actor, name)?], None),
-            GrantsOf::FutureTo(name) => {
+            GrantsQuery::Of(name) => self.grants_of(self.resolve(actor, name)?),
+            GrantsQuery::On(name) => self.grants_on(self.resolve(actor, name)?),
+            GrantsQuery::FutureIn(name) => self.future_grants(&[self.resolve(actor, name)?], None),
+            GrantsQuery::FutureTo(name) => {
                 let grantee = self.resolve(actor, name)?;
-                let containers = self[grantee].future_containers.iter().copied();
-                self.future_grants(
-                    containers.filter(|&id| self.is_visible_with_containers(actor, id)),
-                    Some(grantee),
-                )
+                let mut containers =
+                    Vec::from_iter(self[grantee].future_containers.iter().copied());
+                containers.retain(|&id| self.is_visible_with_containers(actor, id));
+                self.future_grants(&containers, Some(grantee))
             }
         };
-        rows.cells.truncate(limit.unwrap_or(usize::MAX));
+        if let Some(limit) = limit {
+            rows.cells.truncate(limit);
+        }
         Ok(rows)
     }
 
     fn render(&self, columns: &str, rows: &[Row<'_>]) -> Rows {
         let readers: Vec<_> = columns.split(' ').map(reader).collect();
-        Rows::new(
-            columns,
-            rows.iter()
-                .map(|row| readers.iter().map(|read| read(self, row)).collect())
-                .collect(),
-        )
+        let mut cells = Vec::with_capacity(rows.len());
+        for row in rows {
+            cells.push(readers.iter().map(|read| read(self, row)).collect());
+        }
+        Rows::new(columns, cells)
     }
 
     fn ownership_row(&self, object: Id) -> Option<Row<'_>> {
@@ -138,7 +124,7 @@ impl Account {
             privilege: OWNERSHIP,
             grantee: owner,
             grantor: Some(owner),
-            option: true,
+            grant_option: true,
         })
     }
 
@@ -152,7 +138,7 @@ impl Account {
             privilege: USAGE,
             grantee: actor.role,
             grantor: None,
-            option: false,
+            grant_option: false,
         };
         let mut rows = self.render(TO_USER, &[row]);
         overwrite(&mut rows, 0, "granted_to", text("USER"));
@@ -167,60 +153,64 @@ impl Account {
 
     fn grants_to(&self, grantee: Id, is_visible: impl Fn(Id) -> bool) -> Rows {
         let mut found = Vec::new();
-        for &id in self[grantee].holdings.iter().filter(|&&id| is_visible(id)) {
-            found.extend(self.ownership_row(id).filter(|row| row.grantee == grantee));
-            for grant in self[id]
-                .grants
-                .iter()
-                .filter(|grant| grant.grantee == grantee)
-            {
-                found.push(Row::new(id, grant));
-                if self[id].kind == DATABASE && self[id].has("FROM SHARE") {
-                    found.extend(self.shared_objects(Row::new(id, grant)));
-                }
+        for &id in &self[grantee].held_objects {
+            if is_visible(id) {
+                self.add_rows_held(grantee, id, &mut found);
             }
         }
         let is_user = self[grantee].kind == USER;
         let mut rows = self.render(if is_user { TO_USER } else { TO_ROLE }, &found);
-        for (index, _) in found
-            .iter()
-            .enumerate()
-            .filter(|(_, row)| is_user && self[row.object].kind != ROLE)
-        {
-            overwrite(&mut rows, index, "role", None);
+        for (index, row) in found.iter().enumerate() {
+            if is_user && self[row.object].kind != ROLE {
+                overwrite(&mut rows, index, "role", None);
+            }
         }
-        let (kind, object) = (self[grantee].kind.shown(), &self[grantee]);
-        for raw in self
-            .raw_grants
-            .iter()
-            .filter(|raw| raw.get("granted_to") == Some(&kind))
-        {
-            if raw
-                .get("grantee_name")
-                .is_some_and(|name| name == object.name || name == object.full_name)
-            {
+        for raw in &self.raw_grants {
+            if self.is_raw_to(raw, grantee) {
                 append(&mut rows, raw);
             }
         }
         rows
     }
 
-    /// IMPORTED PRIVILEGES fans out into a row for each object of the share.
-    fn shared_objects<'a>(&self, on_database: Row<'a>) -> impl Iterator<Item = Row<'a>> {
-        [(SCHEMA, USAGE), (TABLE, "SELECT")]
-            .into_iter()
-            .flat_map(move |(kind, privilege)| {
-                let objects = self
-                    .descendants(on_database.object, kind.level, kind.namespace)
-                    .into_iter();
-                objects
-                    .filter(|&id| !self.is_information_schema(id))
-                    .map(move |object| Row {
-                        object,
-                        privilege,
-                        ..on_database
-                    })
-            })
+    /// Adds a row for all that a grantee holds on one object.
+    fn add_rows_held<'a>(&'a self, grantee: Id, id: Id, found: &mut Vec<Row<'a>>) {
+        if let Some(row) = self.ownership_row(id)
+            && row.grantee == grantee
+        {
+            found.push(row);
+        }
+        for grant in &self[id].grants {
+            if grant.grantee != grantee {
+                continue;
+            }
+            let row = Row::new(id, grant);
+            found.push(row);
+            // IMPORTED PRIVILEGES fans out into a row for each object of the share.
+            if self[id].kind == DATABASE && self[id].has("FROM SHARE") {
+                self.add_shared_rows(row, SCHEMA, USAGE, found);
+                self.add_shared_rows(row, TABLE, "SELECT", found);
+            }
+        }
+    }
+
+    /// Repeats a row on an imported database for each of its objects of one kind.
+    fn add_shared_rows<'a>(
+        &self,
+        on_database: Row<'a>,
+        kind: &Kind,
+        privilege: &'a str,
+        found: &mut Vec<Row<'a>>,
+    ) {
+        for object in self.descendants(on_database.object, kind.level, kind.namespace) {
+            if !self.is_information_schema(object) {
+                found.push(Row {
+                    object,
+                    privilege,
+                    ..on_database
+                });
+            }
+        }
     }
 
     fn grants_of(&self, role: Id) -> Rows {
@@ -250,25 +240,32 @@ impl Account {
 
     fn grants_on(&self, id: Id) -> Rows {
         let object = &self[id];
-        let mut found: Vec<_> = self.ownership_row(id).into_iter().collect();
-        if object.has("MANAGED ACCESS") {
-            found.extend(self.ownership_row(id).map(|row| Row {
-                privilege: "MANAGE GRANTS",
-                grantor: None,
-                ..row
-            }));
+        let mut found = Vec::new();
+        if let Some(ownership) = self.ownership_row(id) {
+            found.push(ownership);
+            if object.has("MANAGED ACCESS") {
+                found.push(Row {
+                    privilege: "MANAGE GRANTS",
+                    grantor: None,
+                    ..ownership
+                });
+            }
         }
-        found.extend(object.grants.iter().map(|grant| Row::new(id, grant)));
+        for grant in &object.grants {
+            found.push(Row::new(id, grant));
+        }
         if self.is_in_managed_schema(id) {
-            found.iter_mut().for_each(|row| row.option = false);
+            for row in &mut found {
+                row.grant_option = false;
+            }
         }
         let mut rows = self.render(ON, &found);
-        let vaguer = [(ICEBERG_TABLE, TABLE), (DATABASE_ROLE, ROLE)]
-            .into_iter()
-            .find(|(kind, _)| *kind == object.kind);
-        if let Some((_, shown)) = vaguer.filter(|_| self.legacy_names) {
-            (0..rows.len())
-                .for_each(|index| overwrite(&mut rows, index, "granted_on", text(shown.keyword)));
+        if self.legacy_names
+            && let Some(kind) = legacy_kind(object.kind)
+        {
+            for index in 0..rows.len() {
+                overwrite(&mut rows, index, "granted_on", text(kind.keyword));
+            }
         }
         for raw in self.raw_grants.iter().filter(|raw| self.is_raw_on(raw, id)) {
             append(&mut rows, &raw.clone().column("name", &object.full_name));
@@ -276,42 +273,69 @@ impl Account {
         rows
     }
 
-    fn is_raw_on(&self, raw: &RawGrant, id: Id) -> bool {
-        let object = &self[id];
-        let inherits = || {
-            let schema = raw.get("inherited_from_schema").unwrap_or_default();
-            object.kind.level == Level::Schema
-                && raw.get("inherited_from_database")
-                    == Some(&self[self[object.parent].parent].name)
-                && (schema.is_empty() || schema == self[object.parent].name)
+    fn is_raw_to(&self, raw: &RawGrant, grantee: Id) -> bool {
+        let grantee = &self[grantee];
+        let Some(name) = raw.get("grantee_name") else {
+            return false;
         };
-        raw.get("granted_on") == Some(&object.kind.shown())
-            && (raw.get("name") == Some(&object.full_name) || inherits())
+        (name == grantee.name || name == grantee.full_name)
+            && raw.get("granted_to") == Some(&grantee.kind.display_name())
     }
 
-    fn future_grants(&self, containers: impl IntoIterator<Item = Id>, grantee: Option<Id>) -> Rows {
-        let cells = |container: Id, future: &FutureGrant| {
-            vec![
-                created_on(),
-                text(future.privilege.clone()),
-                text(future.kind.shown()),
-                text(format!(
-                    "{}.<{}>",
-                    self[container].full_name,
-                    future.kind.shown()
-                )),
-                text(self[future.grantee].kind.shown()),
-                text(self.grantee_name(future.grantee)),
-                true_false(future.option),
-            ]
-        };
-        let rows = containers.into_iter().flat_map(|container| {
-            let futures = self[container].future_grants.iter();
-            futures
-                .filter(|future| grantee.is_none_or(|id| id == future.grantee))
-                .map(move |f| cells(container, f))
-        });
-        Rows::new(FUTURE, rows.collect())
+    /// Whether a raw grant names the object, or is inherited from its database or schema.
+    fn is_raw_on(&self, raw: &RawGrant, id: Id) -> bool {
+        let object = &self[id];
+        if raw.get("granted_on") != Some(&object.kind.display_name()) {
+            return false;
+        }
+        if raw.get("name") == Some(&object.full_name) {
+            return true;
+        }
+        if object.kind.level != Level::Schema {
+            return false;
+        }
+        let schema = &self[object.parent];
+        let from_schema = raw.get("inherited_from_schema").unwrap_or_default();
+        raw.get("inherited_from_database") == Some(&self[schema.parent].name)
+            && (from_schema.is_empty() || from_schema == schema.name)
+    }
+
+    /// The future grants in these containers: all of them, or one grantee's.
+    fn future_grants(&self, containers: &[Id], grantee: Option<Id>) -> Rows {
+        let mut rows = Vec::new();
+        for &container in containers {
+            for future in &self[container].future_grants {
+                if grantee.is_none() || grantee == Some(future.grantee) {
+                    rows.push(self.future_cells(container, future));
+                }
+            }
+        }
+        Rows::new(FUTURE, rows)
+    }
+
+    fn future_cells(&self, container: Id, future: &FutureGrant) -> Vec<Cell> {
+        let kind = future.kind.display_name();
+        let name = format!("{}.<{kind}>", self[container].full_name);
+        vec![
+            created_on(),
+            text(future.privilege.clone()),
+            text(kind),
+            text(name),
+            text(self[future.grantee].kind.display_name()),
+            text(self.grantee_name(future.grantee)),
+            true_false(future.grant_option),
+        ]
+    }
+}
+
+/// The more general kind that the legacy form of `SHOW GRANTS ON` prints in place of this one.
+fn legacy_kind(kind: &Kind) -> Option<&'static Kind> {
+    if kind == ICEBERG_TABLE {
+        Some(TABLE)
+    } else if kind == DATABASE_ROLE {
+        Some(ROLE)
+    } else {
+        None
     }
 }
 
@@ -322,13 +346,17 @@ fn overwrite(rows: &mut Rows, row: usize, column: &str, value: Cell) {
 }
 
 fn raw_cells(columns: &[String], raw: &RawGrant) -> Vec<Cell> {
-    let cell = |column: &String| match raw.get(column) {
-        Some(value) => text(value.to_owned()),
-        None => blank(column),
-    };
-    columns.iter().map(cell).collect()
+    let mut cells = Vec::new();
+    for column in columns {
+        cells.push(match raw.get(column) {
+            Some(value) => text(value.to_owned()),
+            None => blank(column),
+        });
+    }
+    cells
 }
 
+/// The cell of a row that has no value of its own for this column.
 fn blank(column: &str) -> Cell {
     match column {
         "created_on" => created_on(),
@@ -337,13 +365,14 @@ fn blank(column: &str) -> Cell {
     }
 }
 
+/// Adds a raw grant to a result, along with any of its columns that the result lacks.
 fn append(rows: &mut Rows, raw: &RawGrant) {
     for column in raw.columns() {
         if !rows.columns.iter().any(|known| known == column) {
             rows.columns.push(column.to_owned());
-            rows.cells
-                .iter_mut()
-                .for_each(|row| row.push(blank(column)));
+            for row in &mut rows.cells {
+                row.push(blank(column));
+            }
         }
     }
     rows.cells.push(raw_cells(&rows.columns, raw));

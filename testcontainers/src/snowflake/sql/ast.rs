@@ -8,28 +8,32 @@ use crate::snowflake::kinds::{ACCOUNT, Kind};
 /// `KEY = value` pairs, and a few clauses such as `MANAGED ACCESS` with an empty value.
 pub type Properties = BTreeMap<String, String>;
 
+/// A statement, sorted by the lock that it needs on the account.
 pub enum Statement {
     Read(Read),
     Write(Write),
 }
 
-/// Changes at most the caller's own session.
+/// A statement that changes at most the caller's own session.
 pub enum Read {
-    Select(Vec<(Expression, String)>),
+    Select(Vec<SelectItem>),
     Use(Name),
+    /// True for `ALL`, and false for `NONE`.
     UseSecondaryRoles(bool),
     SetParameters(Properties),
+    /// `BEGIN`, `COMMIT` or `ROLLBACK`, none of which has any effect on grants.
     TransactionControl,
     Parameters {
         like: Option<String>,
     },
     Grants {
-        subject: GrantsOf,
+        subject: GrantsQuery,
         limit: Option<usize>,
     },
     List(Listing),
 }
 
+/// A statement that can change the account.
 pub enum Write {
     Create(Create),
     Drop {
@@ -45,6 +49,7 @@ pub enum Write {
     Revoke(Privileges),
     GrantRoles(Memberships),
     RevokeRoles(Memberships),
+    /// `GRANT OWNERSHIP`.
     Transfer {
         target: Target,
         owner: Name,
@@ -52,11 +57,21 @@ pub enum Write {
     },
 }
 
-pub enum Expression {
-    Literal(String),
-    Call(String, Option<String>),
+/// One column of a `SELECT`.
+pub struct SelectItem {
+    pub expression: Expression,
+    pub label: String,
 }
 
+pub enum Expression {
+    Literal(String),
+    Call {
+        function: String,
+        argument: Option<String>,
+    },
+}
+
+/// An object as a statement names it, which may leave out its database and schema.
 pub struct Name {
     pub kind: &'static Kind,
     pub parts: Vec<String>,
@@ -72,8 +87,22 @@ impl Name {
             types: None,
         }
     }
+
+    /// The object's own name, without its containers. The account's is empty.
+    pub fn last_part(&self) -> &str {
+        match self.parts.last() {
+            Some(part) => part,
+            None => "",
+        }
+    }
+
+    /// A routine's argument types, and an empty string for anything else.
+    pub fn argument_types(&self) -> &str {
+        self.types.as_deref().unwrap_or_default()
+    }
 }
 
+/// A `CREATE` statement, reduced to what bears on access and on listings.
 pub struct Create {
     pub name: Name,
     pub or_replace: bool,
@@ -82,18 +111,21 @@ pub struct Create {
     pub properties: Properties,
 }
 
+/// What an `ALTER` changes.
 pub enum Alteration {
     Set(Properties),
     Unset(Vec<String>),
     Rename(Name),
 }
 
+/// What follows `ON` in a grant or revoke: one object, or those of a kind in a container.
 pub enum Target {
     Object(Name),
     All(&'static Kind, Name),
     Future(&'static Kind, Name),
 }
 
+/// A `GRANT` or `REVOKE` of privileges.
 pub struct Privileges {
     /// `None` is `ALL`.
     pub names: Option<Vec<String>>,
@@ -104,19 +136,31 @@ pub struct Privileges {
     pub cascade: bool,
 }
 
+impl Privileges {
+    /// Whether the statement names this privilege and no other.
+    pub fn names_only(&self, privilege: &str) -> bool {
+        self.names
+            .as_ref()
+            .is_some_and(|names| names == &[privilege])
+    }
+}
+
+/// A `GRANT` or `REVOKE` of roles.
 pub struct Memberships {
     pub roles: Vec<Name>,
     pub grantee: Name,
     pub grant_option: bool,
 }
 
+/// What `GRANT OWNERSHIP` does with the grants that are on the object.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CurrentGrants {
     Copy,
     Revoke,
 }
 
-pub enum GrantsOf {
+/// The forms of `SHOW GRANTS` and `SHOW FUTURE GRANTS`.
+pub enum GrantsQuery {
     CurrentUser,
     To(Name),
     Of(Name),
@@ -125,16 +169,19 @@ pub enum GrantsOf {
     FutureTo(Name),
 }
 
+/// What a listing lists.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Listed {
+pub enum ListingKind {
     Objects,
     HybridTables,
     Kind(&'static Kind),
 }
 
+/// A `SHOW` of objects, such as `SHOW TABLES LIKE 'A%' IN SCHEMA S LIMIT 10 FROM 'AB'`.
 pub struct Listing {
-    pub listed: Listed,
+    pub kind: ListingKind,
     pub terse: bool,
+    /// Whether Snowflake's own routines are listed too.
     pub builtins: bool,
     pub like: Option<String>,
     pub within: Option<Name>,

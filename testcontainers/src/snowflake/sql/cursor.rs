@@ -7,13 +7,14 @@ use crate::snowflake::kinds::{DATABASE_ROLE, KINDS, Kind, ROLE, USER};
 
 const MAX_IDENTIFIER_CHARS: usize = 255;
 
-/// Sorted, for binary search.
+/// The words that are names only in quotes. They are sorted, for binary search.
 #[rustfmt::skip]
 const RESERVED: &[&str] = &[
-    "ALL", "ALTER", "AND", "ANY", "AS", "BETWEEN", "BY", "CHECK", "COLUMN", "CONNECT", "CREATE", "CURRENT", "DELETE",
-    "DISTINCT", "DROP", "ELSE", "EXISTS", "FOR", "FROM", "GRANT", "GROUP", "HAVING", "IN", "INSERT", "INTERSECT",
-    "INTO", "IS", "LIKE", "NOT", "NULL", "OF", "ON", "OR", "ORDER", "REVOKE", "ROW", "ROWS", "SELECT", "SET", "START",
-    "TABLE", "THEN", "TO", "UNION", "UNIQUE", "UPDATE", "VALUES", "WHERE", "WITH",
+    "ALL", "ALTER", "AND", "ANY", "AS", "BETWEEN", "BY", "CHECK", "COLUMN", "CONNECT", "CREATE",
+    "CURRENT", "DELETE", "DISTINCT", "DROP", "ELSE", "EXISTS", "FOR", "FROM", "GRANT", "GROUP",
+    "HAVING", "IN", "INSERT", "INTERSECT", "INTO", "IS", "LIKE", "NOT", "NULL", "OF", "ON", "OR",
+    "ORDER", "REVOKE", "ROW", "ROWS", "SELECT", "SET", "START", "TABLE", "THEN", "TO", "UNION",
+    "UNIQUE", "UPDATE", "VALUES", "WHERE", "WITH",
 ];
 
 /// Prints one part of a name, in quotes only if it needs them.
@@ -30,6 +31,10 @@ pub fn quote(name: &str) -> String {
     }
 }
 
+/// The tokens that are still to be parsed.
+///
+/// An `at` method looks ahead, an `eat` method consumes what it finds and says whether it did, and
+/// an `expect` method fails if it finds anything else.
 pub struct Cursor<'a> {
     pub(super) rest: &'a [Token],
     fold_quoted: bool,
@@ -43,6 +48,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Fails if any token is left.
     pub fn finish(&self) -> Result<()> {
         if self.rest.is_empty() {
             Ok(())
@@ -51,12 +57,12 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// A syntax error at the next token.
     pub(super) fn unexpected(&self) -> SqlError {
-        SqlError::syntax(
-            self.rest
-                .first()
-                .map_or_else(|| "<EOF>".to_owned(), Token::spelling),
-        )
+        match self.rest.first() {
+            Some(token) => SqlError::syntax(token.spelling()),
+            None => SqlError::syntax("<EOF>"),
+        }
     }
 
     pub(super) fn advance(&mut self) -> Option<&'a Token> {
@@ -79,8 +85,18 @@ impl<'a> Cursor<'a> {
         found
     }
 
+    /// Consumes the first of these phrases that comes next, and returns it.
     pub(super) fn eat_any(&mut self, phrases: &[&'static str]) -> Option<&'static str> {
         phrases.iter().copied().find(|phrase| self.eat(phrase))
+    }
+
+    pub(super) fn expect_any(&mut self, phrases: &[&'static str]) -> Result<&'static str> {
+        self.eat_any(phrases).ok_or_else(|| self.unexpected())
+    }
+
+    /// Consumes the keyword of the first of these kinds that comes next, and returns the kind.
+    pub(super) fn eat_kind(&mut self, kinds: &[&'static Kind]) -> Option<&'static Kind> {
+        kinds.iter().copied().find(|kind| self.eat(kind.keyword))
     }
 
     pub(super) fn expect(&mut self, phrase: &str) -> Result<()> {
@@ -107,58 +123,60 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn take<T>(&mut self, read: impl FnOnce(&Token) -> Option<T>) -> Result<T> {
-        let value = self
-            .rest
-            .first()
-            .and_then(read)
-            .ok_or_else(|| self.unexpected())?;
+    /// Consumes the next token, which was read as `value`.
+    fn accept<T>(&mut self, value: T) -> T {
         self.advance();
-        Ok(value)
+        value
     }
 
     pub(super) fn word(&mut self) -> Result<String> {
-        self.take(|token| matches!(token, Token::Word(_)).then(|| token.spelling()))
+        match self.rest.first() {
+            Some(Token::Word(word)) => Ok(self.accept(word.clone())),
+            _ => Err(self.unexpected()),
+        }
     }
 
     pub(super) fn text(&mut self) -> Result<String> {
-        self.take(|token| matches!(token, Token::Text(_)).then(|| token.spelling()))
+        match self.rest.first() {
+            Some(Token::Text(text)) => Ok(self.accept(text.clone())),
+            _ => Err(self.unexpected()),
+        }
     }
 
     pub(super) fn number(&mut self) -> Result<usize> {
-        self.take(|token| {
-            if let Token::Number(digits) = token {
-                digits.parse().ok()
-            } else {
-                None
-            }
-        })
+        if let Some(Token::Number(digits)) = self.rest.first()
+            && let Ok(number) = digits.parse()
+        {
+            return Ok(self.accept(number));
+        }
+        Err(self.unexpected())
     }
 
+    /// A string or a number, if one comes next.
     pub(super) fn literal(&mut self) -> Option<String> {
-        self.take(|token| {
-            matches!(token, Token::Text(_) | Token::Number(_)).then(|| token.spelling())
-        })
-        .ok()
+        match self.rest.first()? {
+            Token::Text(value) | Token::Number(value) => Some(self.accept(value.clone())),
+            _ => None,
+        }
     }
 
+    /// One part of a name, in the letter case in which it is stored.
     pub(super) fn identifier(&mut self) -> Result<String> {
-        let fold_quoted = self.fold_quoted;
-        self.take(|token| {
-            let name = match token {
-                Token::Word(word) if RESERVED.binary_search(&word.as_str()).is_err() => {
-                    word.clone()
-                }
-                Token::Quoted(name) if fold_quoted => name.to_uppercase(),
-                Token::Quoted(name) => name.clone(),
-                _ => return None,
-            };
-            (1..=MAX_IDENTIFIER_CHARS)
-                .contains(&name.chars().count())
-                .then_some(name)
-        })
+        let name = match self.rest.first() {
+            Some(Token::Word(word)) if RESERVED.binary_search(&word.as_str()).is_err() => {
+                word.clone()
+            }
+            Some(Token::Quoted(name)) if self.fold_quoted => name.to_uppercase(),
+            Some(Token::Quoted(name)) => name.clone(),
+            _ => return Err(self.unexpected()),
+        };
+        if name.is_empty() || name.chars().count() > MAX_IDENTIFIER_CHARS {
+            return Err(self.unexpected());
+        }
+        Ok(self.accept(name))
     }
 
+    /// One or more items, separated by commas.
     pub(super) fn separated<T>(
         &mut self,
         mut item: impl FnMut(&mut Self) -> Result<T>,
@@ -198,6 +216,8 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// The kind with the longest spelling that comes next, so that `DATABASE ROLE` wins over
+    /// `DATABASE`.
     fn longest_kind(&mut self, spelling: fn(&Kind) -> &'static str) -> Result<&'static Kind> {
         let matching = KINDS.iter().filter(|kind| self.at(spelling(kind)));
         let kind = matching
@@ -215,6 +235,7 @@ impl<'a> Cursor<'a> {
         self.longest_kind(|kind| kind.plural)
     }
 
+    /// A dotted name, without argument types.
     pub(super) fn name_of(&mut self, kind: &'static Kind) -> Result<Name> {
         let mut parts = vec![self.identifier()?];
         while self.eat_symbol('.') {
@@ -250,10 +271,9 @@ impl<'a> Cursor<'a> {
         self.reference_to(kind)
     }
 
+    /// A grantee, which is a role unless a keyword says otherwise.
     pub fn grantee(&mut self) -> Result<Name> {
-        let kind = [DATABASE_ROLE, USER, ROLE]
-            .into_iter()
-            .find(|kind| self.eat(kind.keyword));
+        let kind = self.eat_kind(&[DATABASE_ROLE, USER, ROLE]);
         self.name_of(kind.unwrap_or(ROLE))
     }
 }

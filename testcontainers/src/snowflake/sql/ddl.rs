@@ -21,6 +21,7 @@ const MODIFIERS: &[&str] = &[
     "STORAGE",
 ];
 
+/// The clauses that are kept as properties with an empty value.
 const CLAUSES: &[&str] = &["MANAGED ACCESS", "FROM SHARE", "COPY GRANTS"];
 
 impl Cursor<'_> {
@@ -59,9 +60,10 @@ impl Cursor<'_> {
         }
     }
 
+    /// A kind, after any modifiers. Those are recorded in `properties`.
     fn modified_kind(&mut self, properties: &mut Properties) -> Result<&'static Kind> {
         while !KINDS.iter().any(|kind| self.at(kind.keyword)) {
-            let modifier = self.eat_any(MODIFIERS).ok_or_else(|| self.unexpected())?;
+            let modifier = self.expect_any(MODIFIERS)?;
             properties.insert(modifier.to_owned(), String::new());
         }
         self.kind()
@@ -75,8 +77,7 @@ impl Cursor<'_> {
         let mut name = self.name_of(kind)?;
         let mut signature = None;
         if kind.is_routine() {
-            let (parsed, copy_grants) = self.signature()?;
-            properties.extend(copy_grants.then(|| ("COPY GRANTS".to_owned(), String::new())));
+            let parsed = self.signature(&mut properties)?;
             name.types = Some(parsed.types());
             signature = Some(parsed);
         } else if kind.is_role() {
@@ -100,13 +101,14 @@ impl Cursor<'_> {
     }
 
     fn alteration(&mut self, kind: &'static Kind) -> Result<Alteration> {
-        let managed_access = || "MANAGED ACCESS".to_owned();
         if self.eat("RENAME TO") {
             self.name_of(kind).map(Alteration::Rename)
         } else if self.eat("ENABLE MANAGED ACCESS") {
-            Ok(Alteration::Set([(managed_access(), String::new())].into()))
+            Ok(Alteration::Set(
+                [("MANAGED ACCESS".to_owned(), String::new())].into(),
+            ))
         } else if self.eat("DISABLE MANAGED ACCESS") {
-            Ok(Alteration::Unset(vec![managed_access()]))
+            Ok(Alteration::Unset(vec!["MANAGED ACCESS".to_owned()]))
         } else if self.eat("UNSET") {
             self.separated(Self::word).map(Alteration::Unset)
         } else {
@@ -138,7 +140,8 @@ impl Cursor<'_> {
         Some(value.iter().map(Token::spelling).collect())
     }
 
-    /// Takes the rest of a statement. Columns and bodies have no bearing on access, and are not checked.
+    /// Takes the rest of a statement. Columns and bodies have no bearing on access, and are not
+    /// checked.
     pub(super) fn properties(&mut self) -> Properties {
         let mut properties = Properties::new();
         while !self.rest.is_empty() && !self.at("AS") {
@@ -146,7 +149,9 @@ impl Cursor<'_> {
                 properties.insert(clause.to_owned(), String::new());
             } else if let [Token::Word(key), Token::Symbol('='), rest @ ..] = self.rest {
                 self.rest = rest;
-                properties.extend(self.property_value().map(|value| (key.clone(), value)));
+                if let Some(value) = self.property_value() {
+                    properties.insert(key.clone(), value);
+                }
             } else {
                 self.advance();
             }

@@ -21,9 +21,10 @@ impl Cursor<'_> {
             let owner = self.grantee()?;
             let current = if self.eat("COPY CURRENT GRANTS") {
                 Some(CurrentGrants::Copy)
+            } else if self.eat("REVOKE CURRENT GRANTS") {
+                Some(CurrentGrants::Revoke)
             } else {
-                self.eat("REVOKE CURRENT GRANTS")
-                    .then_some(CurrentGrants::Revoke)
+                None
             };
             return Ok(Write::Transfer {
                 target,
@@ -55,14 +56,17 @@ impl Cursor<'_> {
         }))
     }
 
+    /// The roles of a `GRANT ROLE` or `REVOKE ROLE`, or `None` if the statement is about
+    /// privileges.
     fn roles(&mut self) -> Result<Option<Vec<Name>>> {
-        let kind = [DATABASE_ROLE, ROLE]
-            .into_iter()
-            .find(|kind| self.eat(kind.keyword));
-        kind.map(|kind| self.separated(|cursor| cursor.name_of(kind)))
-            .transpose()
+        let Some(kind) = self.eat_kind(&[DATABASE_ROLE, ROLE]) else {
+            return Ok(None);
+        };
+        let roles = self.separated(|cursor| cursor.name_of(kind))?;
+        Ok(Some(roles))
     }
 
+    /// From the privileges to the grantee. `preposition` is `TO` or `FROM`.
     fn privileges(&mut self, preposition: &str) -> Result<Privileges> {
         let all = self.eat_any(&["ALL PRIVILEGES", "ALL"]).is_some();
         let names = if all {
@@ -82,6 +86,7 @@ impl Cursor<'_> {
         })
     }
 
+    /// One privilege, which may be several words, as in `CREATE SNOWFLAKE.ML.FORECAST`.
     fn privilege(&mut self) -> Result<String> {
         let mut privilege = self.word()?;
         while !self.at("ON") && !self.at_symbol(',') {

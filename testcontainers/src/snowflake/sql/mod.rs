@@ -1,4 +1,7 @@
 //! The part of Snowflake's SQL that concerns access.
+//!
+//! [`split`] turns text into tokens, and [`parse`] turns one statement's tokens into a
+//! [`Statement`]. The parser is recursive descent: each submodule adds its rules to [`Cursor`].
 
 mod ast;
 mod cursor;
@@ -10,13 +13,14 @@ mod signature;
 
 pub use ast::*;
 pub use cursor::{Cursor, quote};
-pub use lexer::{Source, split};
+pub use lexer::{LexedStatement, split};
 pub use signature::Signature;
 
 use super::error::Result;
 use super::kinds::{DATABASE, ROLE, SCHEMA, WAREHOUSE};
 
-pub fn parse(source: &Source<'_>, fold_quoted: bool) -> Result<Statement> {
+/// Parses one statement. `fold_quoted` is the session's `QUOTED_IDENTIFIERS_IGNORE_CASE`.
+pub fn parse(source: &LexedStatement<'_>, fold_quoted: bool) -> Result<Statement> {
     let mut cursor = Cursor::new(&source.tokens, fold_quoted);
     let statement = cursor.statement()?;
     cursor.finish()?;
@@ -49,44 +53,46 @@ impl Cursor<'_> {
 
     fn use_target(&mut self) -> Result<Read> {
         if self.eat("SECONDARY ROLES") {
-            let choice = self
-                .eat_any(&["ALL", "NONE"])
-                .ok_or_else(|| self.unexpected())?;
+            let choice = self.expect_any(&["ALL", "NONE"])?;
             return Ok(Read::UseSecondaryRoles(choice == "ALL"));
         }
-        let kind = [ROLE, SCHEMA, WAREHOUSE, DATABASE]
-            .into_iter()
-            .find(|kind| self.eat(kind.keyword));
+        let kind = self.eat_kind(&[ROLE, SCHEMA, WAREHOUSE, DATABASE]);
         self.name_of(kind.unwrap_or(DATABASE)).map(Read::Use)
     }
 
     fn select(&mut self) -> Result<Read> {
-        let items = self.separated(|cursor| {
-            let (expression, label) = if let Some(literal) = cursor.literal() {
-                (Expression::Literal(literal.clone()), literal)
-            } else {
-                let name = cursor.word()?;
-                cursor.expect_symbol('(')?;
-                let argument = cursor.literal();
-                cursor.expect_symbol(')')?;
-                let label = format!(
-                    "{name}({})",
-                    argument
-                        .as_ref()
-                        .map(|text| format!("'{text}'"))
-                        .unwrap_or_default()
-                );
-                (Expression::Call(name, argument), label)
-            };
-            Ok((
-                expression,
-                if cursor.eat("AS") {
-                    cursor.identifier()?
-                } else {
-                    label
-                },
-            ))
-        })?;
-        Ok(Read::Select(items))
+        self.separated(Self::select_item).map(Read::Select)
+    }
+
+    fn select_item(&mut self) -> Result<SelectItem> {
+        let expression = self.expression()?;
+        let label = if self.eat("AS") {
+            self.identifier()?
+        } else {
+            default_label(&expression)
+        };
+        Ok(SelectItem { expression, label })
+    }
+
+    fn expression(&mut self) -> Result<Expression> {
+        if let Some(literal) = self.literal() {
+            return Ok(Expression::Literal(literal));
+        }
+        let function = self.word()?;
+        self.expect_symbol('(')?;
+        let argument = self.literal();
+        self.expect_symbol(')')?;
+        Ok(Expression::Call { function, argument })
+    }
+}
+
+/// The name of a column that has no `AS`.
+fn default_label(expression: &Expression) -> String {
+    match expression {
+        Expression::Literal(literal) => literal.clone(),
+        Expression::Call { function, argument } => match argument {
+            Some(argument) => format!("{function}('{argument}')"),
+            None => format!("{function}()"),
+        },
     }
 }

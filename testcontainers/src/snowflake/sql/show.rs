@@ -1,10 +1,10 @@
 //! Parses `SHOW`.
 
-use super::{Cursor, GrantsOf, Listed, Listing, Name, Read};
+use super::{Cursor, GrantsQuery, Listing, ListingKind, Name, Read};
 use crate::snowflake::error::Result;
 use crate::snowflake::kinds::{DATABASE, DATABASE_ROLE, Level, Paging, SCHEMA, TABLE};
 
-impl Listed {
+impl ListingKind {
     pub fn paging(self) -> Paging {
         match self {
             Self::Objects => Paging::Optional,
@@ -30,17 +30,17 @@ impl Cursor<'_> {
             return Ok(Read::Parameters { like });
         }
         let subject = if self.eat("GRANTS TO") {
-            GrantsOf::To(self.object_among(&["ROLE", "DATABASE ROLE", "USER"])?)
+            GrantsQuery::To(self.object_among(&["ROLE", "DATABASE ROLE", "USER"])?)
         } else if self.eat("GRANTS OF") {
-            GrantsOf::Of(self.object_among(&["ROLE", "DATABASE ROLE"])?)
+            GrantsQuery::Of(self.object_among(&["ROLE", "DATABASE ROLE"])?)
         } else if self.eat("GRANTS ON") {
-            GrantsOf::On(self.object()?)
+            GrantsQuery::On(self.object()?)
         } else if self.eat("GRANTS") {
-            GrantsOf::CurrentUser
+            GrantsQuery::CurrentUser
         } else if self.eat("FUTURE GRANTS IN") {
-            GrantsOf::FutureIn(self.object_among(&["DATABASE", "SCHEMA"])?)
+            GrantsQuery::FutureIn(self.object_among(&["DATABASE", "SCHEMA"])?)
         } else if self.eat("FUTURE GRANTS TO") {
-            GrantsOf::FutureTo(self.object_among(&["ROLE", "DATABASE ROLE"])?)
+            GrantsQuery::FutureTo(self.object_among(&["ROLE", "DATABASE ROLE"])?)
         } else {
             return self.listing().map(Read::List);
         };
@@ -50,6 +50,7 @@ impl Cursor<'_> {
         })
     }
 
+    /// An object whose kind is one of `keywords`.
     fn object_among(&mut self, keywords: &[&str]) -> Result<Name> {
         if keywords.iter().any(|keyword| self.at(keyword)) {
             self.object()
@@ -59,11 +60,17 @@ impl Cursor<'_> {
     }
 
     fn text_after(&mut self, phrase: &str) -> Result<Option<String>> {
-        self.eat(phrase).then(|| self.text()).transpose()
+        if !self.eat(phrase) {
+            return Ok(None);
+        }
+        self.text().map(Some)
     }
 
     fn limit(&mut self) -> Result<Option<usize>> {
-        self.eat("LIMIT").then(|| self.number()).transpose()
+        if !self.eat("LIMIT") {
+            return Ok(None);
+        }
+        self.number().map(Some)
     }
 
     fn listing(&mut self) -> Result<Listing> {
@@ -71,21 +78,22 @@ impl Cursor<'_> {
         let user_only =
             (self.at("USER FUNCTIONS") || self.at("USER PROCEDURES")) && self.eat("USER");
         let listed = match self.eat_any(&["OBJECTS", "HYBRID TABLES"]) {
-            Some("OBJECTS") => Listed::Objects,
-            Some(_) => Listed::HybridTables,
-            None => Listed::Kind(self.plural()?),
+            Some("OBJECTS") => ListingKind::Objects,
+            Some(_) => ListingKind::HybridTables,
+            None => ListingKind::Kind(self.plural()?),
         };
         let like = self.text_after("LIKE")?;
-        if listed == Listed::Kind(DATABASE_ROLE) && !self.at("IN DATABASE") {
+        if listed == ListingKind::Kind(DATABASE_ROLE) && !self.at("IN DATABASE") {
             return Err(self.unexpected());
         }
-        let within = self
-            .eat("IN")
-            .then(|| self.container(listed.level()))
-            .transpose()?;
-        let builtins = !user_only && matches!(listed, Listed::Kind(kind) if kind.is_routine());
+        let within = if self.eat("IN") {
+            Some(self.container(listed.level())?)
+        } else {
+            None
+        };
+        let builtins = !user_only && matches!(listed, ListingKind::Kind(kind) if kind.is_routine());
         let mut listing = Listing {
-            listed,
+            kind: listed,
             terse,
             builtins,
             like,
@@ -104,6 +112,7 @@ impl Cursor<'_> {
         Ok(listing)
     }
 
+    /// What follows `IN`. It has to be able to hold objects of this level.
     fn container(&mut self, level: Level) -> Result<Name> {
         if self.eat("ACCOUNT") {
             Ok(Name::account())

@@ -1,22 +1,32 @@
 //! Data types, and the ways in which a routine's signature is printed.
 
-use super::Cursor;
+use super::{Cursor, Properties};
 use crate::snowflake::error::Result;
 
-/// Each canonical type and its synonyms. A spelling comes before any that it starts with.
-const TYPES: &[(&str, &[&str])] = &[
-    (
+/// A data type as Snowflake prints it, and the other ways to write it.
+struct DataType {
+    name: &'static str,
+    synonyms: &'static [&'static str],
+}
+
+const fn data_type(name: &'static str, synonyms: &'static [&'static str]) -> DataType {
+    DataType { name, synonyms }
+}
+
+/// A spelling comes before any that it starts with, as `DOUBLE PRECISION` does before `DOUBLE`.
+const TYPES: &[DataType] = &[
+    data_type(
         "NUMBER",
         &[
             "DECIMAL", "DEC", "NUMERIC", "INT", "INTEGER", "BIGINT", "SMALLINT", "TINYINT",
             "BYTEINT",
         ],
     ),
-    (
+    data_type(
         "FLOAT",
         &["FLOAT4", "FLOAT8", "DOUBLE PRECISION", "DOUBLE", "REAL"],
     ),
-    (
+    data_type(
         "VARCHAR",
         &[
             "STRING",
@@ -30,13 +40,13 @@ const TYPES: &[(&str, &[&str])] = &[
             "NVARCHAR2",
         ],
     ),
-    ("BINARY", &["VARBINARY"]),
-    (
+    data_type("BINARY", &["VARBINARY"]),
+    data_type(
         "TIMESTAMP_LTZ",
         &["TIMESTAMPLTZ", "TIMESTAMP WITH LOCAL TIME ZONE"],
     ),
-    ("TIMESTAMP_TZ", &["TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE"]),
-    (
+    data_type("TIMESTAMP_TZ", &["TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE"]),
+    data_type(
         "TIMESTAMP_NTZ",
         &[
             "DATETIME",
@@ -45,15 +55,15 @@ const TYPES: &[(&str, &[&str])] = &[
             "TIMESTAMP",
         ],
     ),
-    ("BOOLEAN", &[]),
-    ("DATE", &[]),
-    ("TIME", &[]),
-    ("VARIANT", &[]),
-    ("OBJECT", &[]),
-    ("ARRAY", &[]),
-    ("GEOGRAPHY", &[]),
-    ("GEOMETRY", &[]),
-    ("DECFLOAT", &[]),
+    data_type("BOOLEAN", &[]),
+    data_type("DATE", &[]),
+    data_type("TIME", &[]),
+    data_type("VARIANT", &[]),
+    data_type("OBJECT", &[]),
+    data_type("ARRAY", &[]),
+    data_type("GEOGRAPHY", &[]),
+    data_type("GEOMETRY", &[]),
+    data_type("DECFLOAT", &[]),
 ];
 
 #[derive(Clone)]
@@ -63,12 +73,14 @@ struct Argument {
     optional: bool,
 }
 
+/// A routine's result: a type, or a table's columns as they are printed.
 #[derive(Clone)]
 enum Returns {
     Scalar(String),
     Table(String),
 }
 
+/// The arguments and result of a function or procedure.
 #[derive(Clone)]
 pub struct Signature {
     arguments: Vec<Argument>,
@@ -92,11 +104,12 @@ impl Signature {
             .join(", ")
     }
 
-    /// What tells overloads apart.
+    /// The argument types, which tell overloads apart: `NUMBER, VARCHAR`.
     pub fn types(&self) -> String {
         self.join(|argument| argument.data_type.clone())
     }
 
+    /// The argument types with the optional ones marked: `NUMBER, DEFAULT VARCHAR`.
     pub fn types_with_defaults(&self) -> String {
         self.join(|argument| {
             format!(
@@ -137,33 +150,35 @@ impl Signature {
     }
 
     /// What follows the name in the `arguments` column of a listing.
-    pub fn listed_suffix(&self, legacy: bool) -> String {
-        let types = if legacy {
-            self.types_with_brackets()
-        } else {
-            self.types_with_defaults()
-        };
+    pub fn listed_suffix(&self) -> String {
+        self.with_result(&self.types_with_defaults())
+    }
+
+    /// The same as [`listed_suffix`](Self::listed_suffix), in the legacy form.
+    pub fn legacy_listed_suffix(&self) -> String {
+        self.with_result(&self.types_with_brackets())
+    }
+
+    fn with_result(&self, types: &str) -> String {
         match &self.returns {
             Returns::Table(columns) => format!("({types}) RETURN TABLE ({columns})"),
             Returns::Scalar(scalar) => format!("({types}) RETURN {scalar}"),
         }
     }
 
+    /// The argument types with the optional ones in brackets: `NUMBER [, VARCHAR]`.
     fn types_with_brackets(&self) -> String {
-        let print = |(
-            index,
-            Argument {
-                data_type,
-                optional,
-                ..
-            },
-        ): (usize, &Argument)| match (index, optional) {
-            (0, false) => data_type.clone(),
-            (0, true) => format!("[{data_type}]"),
-            (_, false) => format!(", {data_type}"),
-            (_, true) => format!(" [, {data_type}]"),
-        };
-        self.arguments.iter().enumerate().map(print).collect()
+        let mut types = String::new();
+        for (index, argument) in self.arguments.iter().enumerate() {
+            let data_type = &argument.data_type;
+            types += &match index {
+                0 if argument.optional => format!("[{data_type}]"),
+                0 => data_type.clone(),
+                _ if argument.optional => format!(" [, {data_type}]"),
+                _ => format!(", {data_type}"),
+            };
+        }
+        types
     }
 }
 
@@ -182,36 +197,40 @@ impl Cursor<'_> {
     fn column_type(&mut self) -> Result<String> {
         if self.eat("VECTOR") {
             self.expect_symbol('(')?;
-            let element = self
-                .eat_any(&["INT", "FLOAT"])
-                .ok_or_else(|| self.unexpected())?;
+            let element = self.expect_any(&["INT", "FLOAT"])?;
             self.expect_symbol(',')?;
             let dimension = self.number()?;
             self.expect_symbol(')')?;
             return Ok(format!("VECTOR({element}, {dimension})"));
         }
-        let found = TYPES
-            .iter()
-            .find(|(canonical, synonyms)| self.eat(canonical) || self.eat_any(synonyms).is_some());
-        let (canonical, _) = found.ok_or_else(|| self.unexpected())?;
-        if self.at_symbol('(') {
-            self.bracketed(Self::number)?;
+        for data_type in TYPES {
+            if self.eat(data_type.name) || self.eat_any(data_type.synonyms).is_some() {
+                // A length or a precision is no part of a signature.
+                if self.at_symbol('(') {
+                    self.bracketed(Self::number)?;
+                }
+                return Ok(data_type.name.to_owned());
+            }
         }
-        Ok((*canonical).to_owned())
+        Err(self.unexpected())
     }
 
-    fn column(&mut self) -> Result<(String, String)> {
-        Ok((self.identifier()?, self.column_type()?))
+    /// A column of a returned table, as `NAME TYPE`.
+    fn column(&mut self) -> Result<String> {
+        let name = self.identifier()?;
+        Ok(format!("{name} {}", self.column_type()?))
+    }
+
+    /// A column of a table argument, of which only the type is kept.
+    fn type_of_named_column(&mut self) -> Result<String> {
+        self.identifier()?;
+        self.column_type()
     }
 
     fn argument(&mut self) -> Result<Argument> {
         let name = self.identifier()?;
         let data_type = if self.eat("TABLE") {
-            let types: Vec<_> = self
-                .bracketed(Self::column)?
-                .into_iter()
-                .map(|(_, data_type)| data_type)
-                .collect();
+            let types = self.bracketed(Self::type_of_named_column)?;
             format!("TABLE({})", types.join(", "))
         } else {
             self.column_type()?
@@ -227,21 +246,19 @@ impl Cursor<'_> {
         })
     }
 
-    /// The arguments and result in `CREATE FUNCTION` or `CREATE PROCEDURE`, and whether it says `COPY GRANTS`.
-    pub(super) fn signature(&mut self) -> Result<(Signature, bool)> {
+    /// The arguments and result in `CREATE FUNCTION` or `CREATE PROCEDURE`. A `COPY GRANTS` between
+    /// the two is recorded in `properties`.
+    pub(super) fn signature(&mut self, properties: &mut Properties) -> Result<Signature> {
         let arguments = self.bracketed(Self::argument)?;
-        let copy_grants = self.eat("COPY GRANTS");
+        if self.eat("COPY GRANTS") {
+            properties.insert("COPY GRANTS".to_owned(), String::new());
+        }
         self.expect("RETURNS")?;
         let returns = if self.eat("TABLE") {
-            let columns = self.bracketed(|cursor| {
-                cursor
-                    .column()
-                    .map(|(name, data_type)| name + " " + &data_type)
-            })?;
-            Returns::Table(columns.join(", "))
+            Returns::Table(self.bracketed(Self::column)?.join(", "))
         } else {
             Returns::Scalar(self.column_type()?)
         };
-        Ok((Signature { arguments, returns }, copy_grants))
+        Ok(Signature { arguments, returns })
     }
 }

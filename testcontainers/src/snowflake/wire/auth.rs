@@ -47,17 +47,25 @@ pub struct Login {
     pub parameters: BTreeMap<String, String>,
 }
 
+/// A session token. A session gets a new one each time that it renews.
 struct Token {
     session: usize,
     statements_left: usize,
     expired: bool,
 }
 
+/// Every session, and every token that was issued for one.
 #[derive(Default)]
 pub struct Sessions {
     /// Indexed by session id; `None` once logged out.
     open: Vec<Option<Session>>,
     tokens: HashMap<String, Token>,
+}
+
+/// A copy of the session that a request's token belongs to.
+pub struct Authorized {
+    pub id: usize,
+    pub session: Session,
 }
 
 /// Why a token was turned down.
@@ -76,13 +84,16 @@ impl IntoResponse for Rejection {
     }
 }
 
+/// The request's token, or an empty string if it has none.
 fn bearer(headers: &HeaderMap) -> &str {
-    let header = headers
-        .get(AUTHORIZATION)
-        .and_then(|value| value.to_str().ok());
-    header
-        .and_then(|value| value.strip_prefix("Snowflake Token=\"")?.strip_suffix('"'))
-        .unwrap_or_default()
+    if let Some(header) = headers.get(AUTHORIZATION)
+        && let Ok(value) = header.to_str()
+        && let Some(rest) = value.strip_prefix("Snowflake Token=\"")
+        && let Some(token) = rest.strip_suffix('"')
+    {
+        return token;
+    }
+    ""
 }
 
 fn master_token(session: usize) -> String {
@@ -90,6 +101,7 @@ fn master_token(session: usize) -> String {
 }
 
 impl Sessions {
+    /// Makes a token that is good for `lifetime` statements, or for ever.
     fn issue(&mut self, session: usize, lifetime: Option<usize>) -> String {
         let token = format!("token-{}", self.tokens.len());
         self.tokens.insert(
@@ -109,25 +121,28 @@ impl Sessions {
         }
     }
 
-    /// Charges `statements` to the request's token, and gives its session's id and state.
+    /// Charges `statements` to the request's token, and gives its session.
     pub fn authorize(
         &mut self,
         headers: &HeaderMap,
         statements: usize,
-    ) -> Result<(usize, Session), Rejection> {
+    ) -> Result<Authorized, Rejection> {
         let token = self
             .tokens
             .get_mut(bearer(headers))
             .ok_or(Rejection::Unknown)?;
         let session = self.open[token.session].clone().ok_or(Rejection::Unknown)?;
-        let left = token
-            .statements_left
-            .checked_sub(statements)
-            .filter(|_| !token.expired);
-        token.statements_left = left.ok_or(Rejection::Expired)?;
-        Ok((token.session, session))
+        if token.expired || token.statements_left < statements {
+            return Err(Rejection::Expired);
+        }
+        token.statements_left -= statements;
+        Ok(Authorized {
+            id: token.session,
+            session,
+        })
     }
 
+    /// Stores a session's new state, unless it has logged out meanwhile.
     pub fn update(&mut self, id: usize, session: Session) {
         if let Some(open) = &mut self.open[id] {
             *open = session;
@@ -136,33 +151,38 @@ impl Sessions {
 }
 
 fn read_login(data: &Value, role: Option<&String>) -> Login {
-    let field = |name: &str| data[name].as_str().unwrap_or_default().to_owned();
-    let parameter = |(key, value): (&String, &Value)| {
-        (
-            key.to_uppercase(),
-            value
-                .as_str()
-                .map_or_else(|| value.to_string(), str::to_owned),
-        )
-    };
     Login {
-        account: field("ACCOUNT_NAME"),
-        user: field("LOGIN_NAME"),
+        account: text_field(data, "ACCOUNT_NAME").to_owned(),
+        user: text_field(data, "LOGIN_NAME").to_owned(),
         role: role.filter(|role| !role.is_empty()).cloned(),
-        authenticator: match field("AUTHENTICATOR").to_uppercase().as_str() {
+        authenticator: match text_field(data, "AUTHENTICATOR").to_uppercase().as_str() {
             "" | "SNOWFLAKE" => Authenticator::Password,
             "SNOWFLAKE_JWT" => Authenticator::KeyPair,
             "OAUTH" => Authenticator::OAuth,
             "PROGRAMMATIC_ACCESS_TOKEN" => Authenticator::AccessToken,
             other => Authenticator::Other(other.to_owned()),
         },
-        parameters: data["SESSION_PARAMETERS"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(parameter)
-            .collect(),
+        parameters: read_parameters(&data["SESSION_PARAMETERS"]),
     }
+}
+
+fn text_field<'a>(data: &'a Value, name: &str) -> &'a str {
+    data[name].as_str().unwrap_or_default()
+}
+
+/// Session parameters by upper-case name, with a value of any JSON type as text.
+fn read_parameters(sent: &Value) -> BTreeMap<String, String> {
+    let mut parameters = BTreeMap::new();
+    if let Value::Object(sent) = sent {
+        for (key, value) in sent {
+            let value = match value {
+                Value::String(text) => text.clone(),
+                other => other.to_string(),
+            };
+            parameters.insert(key.to_uppercase(), value);
+        }
+    }
+    parameters
 }
 
 pub async fn log_in(
@@ -191,25 +211,20 @@ fn open_session(server: &Server, login: Login, query: &HashMap<String, String>) 
     {
         Ok(session) => session,
         Err(error) => {
-            let reply = json!({ "success": false, "code": error.code, "message": error.message, "data": {} });
+            let reply = json!({
+                "success": false,
+                "code": error.code,
+                "message": error.message,
+                "data": {},
+            });
             return axum::Json(reply).into_response();
         }
     };
     session.fold_quoted = server.options.quoted_identifiers_ignore_case;
     session.set_parameters(&login.parameters);
-    for (key, keyword) in [
-        ("warehouse", "WAREHOUSE"),
-        ("databaseName", "DATABASE"),
-        ("schemaName", "SCHEMA"),
-    ] {
-        let Some(statement) = query.get(key).map(|name| format!("USE {keyword} {name}")) else {
-            continue;
-        };
-        if let Ok([source]) = sql::split(&statement).as_deref() {
-            // Snowflake lets the login through when these do not exist.
-            let _ = server.engine.run(&mut session, source);
-        }
-    }
+    use_if_given(server, &mut session, "WAREHOUSE", query.get("warehouse"));
+    use_if_given(server, &mut session, "DATABASE", query.get("databaseName"));
+    use_if_given(server, &mut session, "SCHEMA", query.get("schemaName"));
     lock(&server.log).logins.push(login);
     let mut sessions = lock(&server.sessions);
     let id = sessions.open.len();
@@ -220,11 +235,29 @@ fn open_session(server: &Server, login: Login, query: &HashMap<String, String>) 
         "sessionId": id + 1,
         "validityInSeconds": 3600,
         "masterValidityInSeconds": 14400,
-        "parameters": [{ "name": "AUTOCOMMIT", "value": true }, { "name": "TIMEZONE", "value": "UTC" }],
-        "sessionInfo": { "databaseName": null, "schemaName": null, "warehouseName": null, "roleName": null },
+        "parameters": [
+            { "name": "AUTOCOMMIT", "value": true },
+            { "name": "TIMEZONE", "value": "UTC" },
+        ],
+        "sessionInfo": {
+            "databaseName": null,
+            "schemaName": null,
+            "warehouseName": null,
+            "roleName": null,
+        },
     }))
 }
 
+/// Runs `USE` for a warehouse, database or schema that a login names.
+fn use_if_given(server: &Server, session: &mut Session, keyword: &str, name: Option<&String>) {
+    let Some(name) = name else { return };
+    if let Ok([statement]) = sql::split(&format!("USE {keyword} {name}")).as_deref() {
+        // Snowflake lets the login through when these do not exist.
+        let _ = server.engine.run(session, statement);
+    }
+}
+
+/// Trades a master token for a new session token.
 pub async fn renew(State(server): Shared, headers: HeaderMap) -> Response {
     let mut sessions = lock(&server.sessions);
     let mut ids = 0..sessions.open.len();

@@ -24,12 +24,14 @@ use super::engine::Engine;
 use super::fault::Schedule;
 use super::{Fault, Options};
 
+/// What clients have sent, for tests to look at.
 #[derive(Default)]
 pub struct Log {
     pub statements: Vec<String>,
     pub logins: Vec<Login>,
 }
 
+/// The state that every request's handler shares.
 pub struct Server {
     pub options: Options,
     pub engine: Engine,
@@ -38,6 +40,7 @@ pub struct Server {
     sessions: Mutex<auth::Sessions>,
     pending: Mutex<query::Pending>,
     chunks: Mutex<results::Chunks>,
+    /// How many statements were answered, which numbers the query ids.
     queries: AtomicUsize,
 }
 
@@ -63,20 +66,24 @@ impl Server {
 type Shared = State<Arc<Server>>;
 
 pub fn router(server: Arc<Server>) -> Router {
-    let acknowledge = || post(|| async { success(Value::Null) });
     Router::new()
         .route("/session/v1/login-request", post(auth::log_in))
         .route("/session/token-request", post(auth::renew))
         .route("/session", post(auth::log_out))
-        .route("/session/heartbeat", acknowledge())
-        .route("/telemetry/send", acknowledge())
+        .route("/session/heartbeat", post(acknowledge))
+        .route("/telemetry/send", post(acknowledge))
         .route("/queries/v1/query-request", post(query::submit))
         // A statement has always finished by the time that a client could cancel it.
-        .route("/queries/v1/abort-request", acknowledge())
+        .route("/queries/v1/abort-request", post(acknowledge))
         .route("/queries/{id}/result", get(query::poll))
         .route("/chunks/{number}", get(results::download))
         .layer(middleware::from_fn_with_state(Arc::clone(&server), delay))
         .with_state(server)
+}
+
+/// Answers a request that asks for nothing that the simulator has to do.
+async fn acknowledge() -> Response {
+    success(Value::Null)
 }
 
 async fn delay(State(server): Shared, request: Request, next: Next) -> Response {
@@ -86,7 +93,7 @@ async fn delay(State(server): Shared, request: Request, next: Next) -> Response 
     next.run(request).await
 }
 
-/// Some versions of the Python connector gzip what they send.
+/// Reads a request's JSON body. Some versions of the Python connector gzip what they send.
 fn decode(body: &[u8]) -> Option<Value> {
     if !body.starts_with(&[0x1f, 0x8b]) {
         return serde_json::from_slice(body).ok();
@@ -100,7 +107,8 @@ fn success(data: Value) -> Response {
     Json(json!({ "success": true, "code": null, "message": null, "data": data })).into_response()
 }
 
-/// A failure outside any statement. `data` is null because the Rust connector wants a query id in any other.
+/// A failure outside any statement. `data` is null because the Rust connector wants a query id in
+/// any other.
 fn failure(code: &str, message: &str) -> Response {
     Json(json!({ "success": false, "code": code, "message": message, "data": null }))
         .into_response()

@@ -10,7 +10,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use super::auth::Rejection;
+use super::auth::{Authorized, Rejection};
 use super::{Server, Shared, decode, results, through_transport};
 use crate::snowflake::account::Session;
 use crate::snowflake::engine::lock;
@@ -18,8 +18,14 @@ use crate::snowflake::error::{self, SqlError};
 use crate::snowflake::fault::Endpoint;
 use crate::snowflake::{Fault, Rows, sql};
 
-/// Results held back from their clients, by query id, each with the number of polls still to be put off.
-pub type Pending = HashMap<String, (usize, error::Result<Rows>)>;
+/// Results held back from their clients, by query id.
+pub type Pending = HashMap<String, PendingResult>;
+
+pub struct PendingResult {
+    /// How many more polls are told that the statement is in progress.
+    polls_left: usize,
+    result: error::Result<Rows>,
+}
 
 pub async fn submit(State(server): Shared, headers: HeaderMap, body: Bytes) -> Response {
     let body = decode(&body).unwrap_or_default();
@@ -38,7 +44,7 @@ fn authorize(
     headers: &HeaderMap,
     statements: usize,
     fault: Option<Fault>,
-) -> Result<(usize, Session), Rejection> {
+) -> Result<Authorized, Rejection> {
     let mut sessions = lock(&server.sessions);
     if fault == Some(Fault::ExpireSession) {
         sessions.expire(headers);
@@ -46,22 +52,23 @@ fn authorize(
     sessions.authorize(headers, statements)
 }
 
+/// Runs a statement, and replies with its result or with where to poll for it.
 fn answer(
     server: &Server,
     headers: &HeaderMap,
     sql: &str,
     fault: Option<Fault>,
 ) -> Result<Response, Rejection> {
-    let (session_id, before) = authorize(server, headers, 1, fault)?;
-    let mut session = before.clone();
+    let authorized = authorize(server, headers, 1, fault)?;
+    let mut session = authorized.session.clone();
     let result = match fault {
         Some(Fault::SucceedWithoutEffect) => Ok(Rows::done()),
         Some(Fault::Deny) => Err(SqlError::insufficient("ACCOUNT", "SIMULATOR")),
         _ => run_single(server, &mut session, sql),
     };
     // Written back only on a change, so that a concurrent statement cannot undo a USE.
-    if session != before {
-        lock(&server.sessions).update(session_id, session);
+    if session != authorized.session {
+        lock(&server.sessions).update(authorized.id, session);
     }
 
     let number = server.queries.fetch_add(1, Ordering::Relaxed) + 1;
@@ -77,10 +84,17 @@ fn answer(
         }
         _ => return Ok(results::reply(server, &id, &result)),
     };
-    lock(&server.pending).insert(id.clone(), (polls, result));
+    lock(&server.pending).insert(
+        id.clone(),
+        PendingResult {
+            polls_left: polls,
+            result,
+        },
+    );
     Ok(in_progress(&id))
 }
 
+/// Runs a request's SQL, which has to be exactly one statement.
 fn run_single(server: &Server, session: &mut Session, sql: &str) -> error::Result<Rows> {
     match sql::split(sql)?.as_slice() {
         [source] => server.engine.run(session, source),
@@ -101,24 +115,31 @@ fn run_single(server: &Server, session: &mut Session, sql: &str) -> error::Resul
 
 fn in_progress(id: &str) -> Response {
     let data = json!({ "queryId": id, "getResultUrl": format!("/queries/{id}/result") });
-    Json(json!({ "success": true, "code": "333333", "message": "Query execution in progress.", "data": data }))
-        .into_response()
+    let reply = json!({
+        "success": true,
+        "code": "333333",
+        "message": "Query execution in progress.",
+        "data": data,
+    });
+    Json(reply).into_response()
 }
 
 pub async fn poll(State(server): Shared, Path(id): Path<String>, headers: HeaderMap) -> Response {
     let fault = lock(&server.faults).take(Endpoint::Poll, "");
-    through_transport(fault, || {
-        if let Err(rejection) = authorize(&server, &headers, 0, fault) {
-            return rejection.into_response();
+    through_transport(fault, || answer_poll(&server, &headers, &id, fault))
+}
+
+fn answer_poll(server: &Server, headers: &HeaderMap, id: &str, fault: Option<Fault>) -> Response {
+    if let Err(rejection) = authorize(server, headers, 0, fault) {
+        return rejection.into_response();
+    }
+    let result = match lock(&server.pending).get_mut(id) {
+        None => return StatusCode::NOT_FOUND.into_response(),
+        Some(pending) if pending.polls_left == 0 => pending.result.clone(),
+        Some(pending) => {
+            pending.polls_left -= 1;
+            return in_progress(id);
         }
-        let result = match lock(&server.pending).get_mut(&id) {
-            None => return StatusCode::NOT_FOUND.into_response(),
-            Some((0, result)) => result.clone(),
-            Some((polls, _)) => {
-                *polls -= 1;
-                return in_progress(&id);
-            }
-        };
-        results::reply(&server, &id, &result)
-    })
+    };
+    results::reply(server, id, &result)
 }

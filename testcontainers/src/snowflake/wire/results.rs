@@ -23,9 +23,11 @@ use crate::snowflake::rows::{Cell, Rows};
 /// Chunks are fetched with this header in place of a session token.
 const KEY_HEADER: &str = "x-amz-server-side-encryption-customer-key";
 const KEY: &str = "simulated";
-/// The oldest chunks go beyond this, so that a long-running simulator does not grow for ever.
+/// Beyond this the oldest chunks are dropped, so that a long-running simulator does not grow for
+/// ever.
 const MAX_STORED_BYTES: usize = 256 << 20;
 
+/// Compressed chunks that wait to be downloaded, by number.
 #[derive(Default)]
 pub struct Chunks {
     stored: BTreeMap<usize, Bytes>,
@@ -47,7 +49,8 @@ impl Chunks {
     }
 }
 
-/// Typed, so that the rows are written straight out and never copied into a JSON tree.
+/// A reply with rows. It is typed so that the rows are written straight out and never copied into a
+/// JSON tree.
 #[derive(Serialize)]
 struct Reply<'a> {
     success: bool,
@@ -68,8 +71,13 @@ pub fn reply(server: &Server, id: &str, result: &Result<Rows>) -> Response {
         Err(error) => {
             let data =
                 json!({ "queryId": id, "sqlState": error.sql_state, "errorCode": error.code });
-            Json(json!({ "success": false, "code": error.code, "message": error.message, "data": data }))
-                .into_response()
+            let reply = json!({
+                "success": false,
+                "code": error.code,
+                "message": error.message,
+                "data": data,
+            });
+            Json(reply).into_response()
         }
     }
 }
@@ -77,9 +85,10 @@ pub fn reply(server: &Server, id: &str, result: &Result<Rows>) -> Response {
 fn rows_reply(server: &Server, id: &str, rows: &Rows) -> io::Result<Response> {
     let mut batches = rows.cells.chunks(server.options.chunk_rows);
     let rowset = batches.next().unwrap_or_default();
-    let chunks = batches
-        .map(|batch| put_aside(server, batch))
-        .collect::<io::Result<Vec<_>>>()?;
+    let mut chunks = Vec::new();
+    for batch in batches {
+        chunks.push(store_chunk(server, batch)?);
+    }
     let mut description = json!({
         "queryId": id,
         "queryResultFormat": "json",
@@ -102,7 +111,9 @@ fn rows_reply(server: &Server, id: &str, rows: &Rows) -> io::Result<Response> {
     .into_response())
 }
 
-fn put_aside(server: &Server, batch: &[Vec<Cell>]) -> io::Result<Value> {
+/// Stores rows as a chunk, and returns its entry for the reply. A chunk is a gzipped JSON array
+/// without its outer brackets.
+fn store_chunk(server: &Server, batch: &[Vec<Cell>]) -> io::Result<Value> {
     let array = serde_json::to_vec(batch)?;
     let without_brackets = &array[1..array.len() - 1];
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
@@ -118,9 +129,23 @@ fn put_aside(server: &Server, batch: &[Vec<Cell>]) -> io::Result<Value> {
     }))
 }
 
+/// A column's entry in `rowtype`. Its type follows from its name.
 fn column_type(name: &str) -> Value {
-    let (data_type, length, precision, scale) = match name {
-        "created_on" | "expires_on" => ("timestamp_ltz", None, Some(0), Some(3)),
+    let mut column = json!({
+        "name": name,
+        "type": "text",
+        "nullable": true,
+        "length": null,
+        "byteLength": null,
+        "precision": null,
+        "scale": null,
+    });
+    match name {
+        "created_on" | "expires_on" => {
+            column["type"] = json!("timestamp_ltz");
+            column["precision"] = json!(0);
+            column["scale"] = json!(3);
+        }
         "rows"
         | "bytes"
         | "min_num_arguments"
@@ -129,18 +154,17 @@ fn column_type(name: &str) -> Value {
         | "granted_to_roles"
         | "granted_roles"
         | "granted_to_database_roles"
-        | "granted_database_roles" => ("fixed", None, Some(38), Some(0)),
-        _ => ("text", Some(16_777_216), None, None),
-    };
-    json!({
-        "name": name,
-        "type": data_type,
-        "nullable": true,
-        "length": length,
-        "byteLength": length,
-        "precision": precision,
-        "scale": scale,
-    })
+        | "granted_database_roles" => {
+            column["type"] = json!("fixed");
+            column["precision"] = json!(38);
+            column["scale"] = json!(0);
+        }
+        _ => {
+            column["length"] = json!(16_777_216);
+            column["byteLength"] = json!(16_777_216);
+        }
+    }
+    column
 }
 
 pub async fn download(
