@@ -2,29 +2,14 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde_json::Value;
-
-use super::Fault;
 use super::api::{self, Endpoint, Reply, Session};
-use super::estate::Estate;
 use super::faults::Schedule;
+use super::store::Store;
+use super::{Call, Fault};
 
-/// A request that the simulator received, whether or not it was answered.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Call {
-    /// The facade, such as `ApplicationOffers`.
-    pub facade: String,
-    /// The facade's version.
-    pub version: u64,
-    /// The method, such as `ModifyOfferAccess`.
-    pub method: String,
-    /// The parameters exactly as sent, credentials included; `null` if there were none.
-    pub params: Value,
-}
-
+/// The simulated controller: what it stores, what it was asked, and what is to go wrong.
 pub(super) struct Controller {
-    pub estate: Estate,
+    pub store: Store,
     pub endpoint: Endpoint,
     pub calls: Vec<Call>,
     pub logins: usize,
@@ -32,32 +17,37 @@ pub(super) struct Controller {
 }
 
 impl Controller {
+    /// Logs a call, and returns the fault that is due for it, if any.
     pub fn receive(&mut self, call: &Call) -> Option<Fault> {
         self.calls.push(call.clone());
         self.faults.advance(&call.method)
     }
 
+    /// Carries a call out. Faults of the connection are the server's to bring about.
     pub fn answer(&mut self, session: &mut Session, call: &Call, fault: Option<Fault>) -> Reply {
         let was_logged_in = session.is_logged_in();
         let reply = match fault {
             Some(Fault::DemandDischarge) => Ok(api::discharge_request()),
             Some(Fault::SucceedWithoutEffect) => {
-                api::answer(&mut self.estate.clone(), &self.endpoint, session, call)
+                api::answer(&mut self.store.clone(), &self.endpoint, session, call)
             }
-            _ => api::answer(&mut self.estate, &self.endpoint, session, call),
+            _ => api::answer(&mut self.store, &self.endpoint, session, call),
         };
-        self.logins += usize::from(session.is_logged_in() && !was_logged_in);
+        if session.is_logged_in() && !was_logged_in {
+            self.logins += 1;
+        }
         reply
     }
 }
 
+/// A controller behind a lock. Poisoning is ignored, so that one panic does not hide behind many.
 #[derive(Clone)]
-pub(super) struct Shared(Arc<Mutex<Controller>>);
+pub(super) struct SharedController(Arc<Mutex<Controller>>);
 
-impl Shared {
-    pub fn new(estate: Estate, endpoint: Endpoint) -> Self {
+impl SharedController {
+    pub fn new(store: Store, endpoint: Endpoint) -> Self {
         let controller = Controller {
-            estate,
+            store,
             endpoint,
             calls: Vec::new(),
             logins: 0,

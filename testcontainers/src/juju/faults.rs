@@ -16,16 +16,31 @@ pub enum Fault {
     NeverAnswer,
     /// Answers as if the call had been carried out, and changes nothing.
     SucceedWithoutEffect,
-    /// Answers a login with a macaroon to discharge. If the request is not a login, waits for the next one.
+    /// Answers a login with a macaroon to discharge. If the request is not a login, waits for the
+    /// next one.
     DemandDischarge,
 }
 
 struct Scheduled {
     method: Option<String>,
+    /// How many more requests are counted before the fault is due.
     remaining: usize,
     fault: Fault,
 }
 
+impl Scheduled {
+    /// Whether a call of this method brings the fault nearer.
+    fn counts(&self, method: &str) -> bool {
+        match &self.method {
+            Some(wanted) => wanted == method,
+            // Clients ping on a timer, so counting pings would make the n-th request a matter of
+            // luck.
+            None => method != "Ping",
+        }
+    }
+}
+
+/// The faults that have yet to happen, in the order in which they were scheduled.
 #[derive(Default)]
 pub(super) struct Schedule(Vec<Scheduled>);
 
@@ -42,23 +57,20 @@ impl Schedule {
         self.0.clear();
     }
 
-    /// Counts a request and returns its fault. Of two that are due, the later one waits for the next request.
+    /// Counts a request and returns its fault. Of two that are due, the later one waits for the
+    /// next request.
     pub fn advance(&mut self, method: &str) -> Option<Fault> {
         let mut due = None;
         for (index, scheduled) in self.0.iter_mut().enumerate() {
-            // Clients ping on a timer, so counting pings would make the n-th request a matter of luck.
-            if scheduled
-                .method
-                .as_deref()
-                .map_or(method != "Ping", |wanted| wanted == method)
-            {
-                scheduled.remaining = scheduled.remaining.saturating_sub(1);
-                let fits = scheduled.fault != Fault::DemandDischarge || method.starts_with("Login");
-                if scheduled.remaining == 0 && fits {
-                    due.get_or_insert(index);
-                }
+            if !scheduled.counts(method) {
+                continue;
+            }
+            scheduled.remaining = scheduled.remaining.saturating_sub(1);
+            let applies = scheduled.fault != Fault::DemandDischarge || method.starts_with("Login");
+            if scheduled.remaining == 0 && applies && due.is_none() {
+                due = Some(index);
             }
         }
-        due.map(|index| self.0.remove(index).fault)
+        Some(self.0.remove(due?).fault)
     }
 }

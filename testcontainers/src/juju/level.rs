@@ -1,6 +1,7 @@
 //! Access levels, under their Juju and JAAS names.
 
-/// Declared from low to high, so that any two levels of one kind of object compare as they do on its ladder.
+/// A level of access. They are declared from low to high, so that any two levels of one kind of
+/// object compare as they do in Juju.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Level {
     Login,
@@ -16,6 +17,7 @@ pub(super) enum Level {
 }
 
 impl Level {
+    /// The name in Juju's API.
     pub fn name(self) -> &'static str {
         match self {
             Self::Login => "login",
@@ -41,5 +43,13 @@ impl Level {
             Self::Admin | Self::Superuser => "administrator",
             Self::Login | Self::AuditLogViewer | Self::Member | Self::Assignee => self.name(),
         }
+    }
+}
+
+/// A level's name, or the empty string with which Juju reports no access.
+pub(super) fn name_or_empty(level: Option<Level>) -> &'static str {
+    match level {
+        Some(level) => level.name(),
+        None => "",
     }
 }

@@ -1,8 +1,8 @@
 //! A stateful simulator of a Juju controller's WebSocket API, over real TLS on loopback.
 //!
-//! It models access to offers, models, clouds and the controller in Juju 2.9, 3.6, 4.0 and JAAS, with the quirks that
-//! mislead a client. It has never been compared with a live controller. `docs/simulator-juju.md` describes the seed
-//! file and the behaviour.
+//! It models access to offers, models, clouds and the controller in Juju 2.9, 3.6, 4.0 and JAAS,
+//! with the quirks that mislead a client. It has never been compared with a live controller.
+//! `docs/simulator-juju.md` describes the seed file and the behaviour.
 //!
 //! ```
 //! use regrant_testcontainers::juju::{Object, Options, Simulator, Version};
@@ -18,9 +18,9 @@
 //! ```
 
 mod api;
+mod call;
 mod controller;
 mod error;
-mod estate;
 mod faults;
 mod level;
 mod names;
@@ -29,24 +29,26 @@ mod options;
 mod seed;
 mod server;
 mod simulator;
+mod store;
 mod tls;
 mod tuples;
 mod version;
 
-pub use controller::Call;
+pub use call::Call;
 pub use error::Error;
-pub use estate::Relation;
 pub use faults::Fault;
 pub use object::Object;
 pub use options::Options;
 pub use simulator::Simulator;
+pub use store::Relation;
 pub use version::Version;
 
 /// The superuser that every controller starts with, and its owner.
 pub const ADMIN: &str = "admin";
 /// The client id of the administrator's service account that JAAS starts with.
 pub const CLIENT_ID: &str = "regrant";
-/// The password of every user, and the secret of every service account, unless the seed gives another.
+/// The password of every user, and the secret of every service account, unless the seed gives
+/// another.
 pub const PASSWORD: &str = "regrant-sim";
 /// The only name in the server's certificate.
 pub const SERVER_NAME: &str = "juju-apiserver";

@@ -9,24 +9,29 @@ pub(super) fn is_external(user: &str) -> bool {
 
 /// The name without a redundant `@local`, if it is valid.
 pub(super) fn user(name: &str) -> Option<&str> {
-    let is_part = |part: &str| {
-        part.len() >= 2
-            && part.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && part.ends_with(|c: char| c.is_ascii_alphanumeric())
-            && part
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || ".+-".contains(c))
+    if !name.splitn(2, '@').all(is_user_part) {
+        return None;
+    }
+    Some(name.strip_suffix("@local").unwrap_or(name))
+}
+
+/// Whether this is valid on either side of a user's `@`.
+fn is_user_part(part: &str) -> bool {
+    let [first, .., last] = part.as_bytes() else {
+        return false;
     };
-    name.splitn(2, '@')
-        .all(is_part)
-        .then(|| name.strip_suffix("@local").unwrap_or(name))
+    first.is_ascii_alphanumeric()
+        && last.is_ascii_alphanumeric()
+        && part
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || ".+-".contains(c))
 }
 
 pub(super) fn is_model(name: &str) -> bool {
-    !name.is_empty() && !name.starts_with('-') && name.chars().all(is_lower_word)
+    !name.is_empty() && !name.starts_with('-') && name.chars().all(is_lowercase_digit_or_hyphen)
 }
 
-/// Clouds, and JAAS groups and roles.
+/// Whether this is a valid name for a cloud, or for a JAAS group or role.
 pub(super) fn is_label(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name
@@ -34,15 +39,16 @@ pub(super) fn is_label(name: &str) -> bool {
             .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
+/// An offer's name is lower-case words joined by hyphens, and no word is all digits.
 pub(super) fn is_offer(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name.chars().all(is_lower_word)
+        && name.chars().all(is_lowercase_digit_or_hyphen)
         && name
             .split('-')
             .all(|word| word.contains(|c: char| c.is_ascii_lowercase()))
 }
 
-fn is_lower_word(c: char) -> bool {
+fn is_lowercase_digit_or_hyphen(c: char) -> bool {
     c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-'
 }
 
@@ -57,26 +63,43 @@ pub(super) struct OfferUrl<'a> {
 
 impl<'a> OfferUrl<'a> {
     pub fn parse(url: &'a str) -> Option<Self> {
-        let (controller, path, endpoint) = match url.split(':').collect::<Vec<_>>()[..] {
-            [path] => (None, path, None),
-            [path, tail] if tail.chars().all(|c| c.is_ascii_alphanumeric()) => {
-                (None, path, Some(tail))
-            }
-            [head, path] => (Some(head), path, None),
-            [head, path, tail] => (Some(head), path, Some(tail)),
-            _ => return None,
-        };
-        let (owner, rest) = match path.split_once('/') {
-            Some((owner, rest)) => (Some(user(owner)?), rest),
-            None => (None, path),
-        };
-        let (model, offer) = rest.split_once('.')?;
-        (is_model(model) && is_offer(offer)).then_some(Self {
-            controller,
+        match url.split(':').collect::<Vec<_>>()[..] {
+            [path] => Self::parse_path(path),
+            // One colon ends a controller's name, unless what follows can only be an endpoint.
+            [path, endpoint] if endpoint.chars().all(|c| c.is_ascii_alphanumeric()) => Some(Self {
+                endpoint: Some(endpoint),
+                ..Self::parse_path(path)?
+            }),
+            [controller, path] => Some(Self {
+                controller: Some(controller),
+                ..Self::parse_path(path)?
+            }),
+            [controller, path, endpoint] => Some(Self {
+                controller: Some(controller),
+                endpoint: Some(endpoint),
+                ..Self::parse_path(path)?
+            }),
+            _ => None,
+        }
+    }
+
+    /// Parses `[owner/]model.offer`.
+    fn parse_path(mut path: &'a str) -> Option<Self> {
+        let mut owner = None;
+        if let Some((name, rest)) = path.split_once('/') {
+            owner = Some(user(name)?);
+            path = rest;
+        }
+        let (model, offer) = path.split_once('.')?;
+        if !is_model(model) || !is_offer(offer) {
+            return None;
+        }
+        Some(Self {
+            controller: None,
             owner,
             model,
             offer,
-            endpoint,
+            endpoint: None,
         })
     }
 }

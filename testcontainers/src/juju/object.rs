@@ -71,22 +71,30 @@ impl Object {
         }
     }
 
-    /// The owner and the bare name of a model.
-    pub(super) fn owner_and_name(&self) -> (&str, &str) {
-        self.name().split_once('/').unwrap_or_default()
+    /// The owner in a model's `owner/name`, which is empty if there is no slash.
+    pub(super) fn model_owner(&self) -> &str {
+        self.name().split_once('/').unwrap_or_default().0
+    }
+
+    /// The name in a model's `owner/name`, which is empty if there is no slash.
+    pub(super) fn model_name(&self) -> &str {
+        self.name().split_once('/').unwrap_or_default().1
     }
 
     /// The model that hosts an offer.
-    pub(super) fn host(&self) -> Option<Self> {
+    pub(super) fn hosting_model(&self) -> Option<Self> {
         let Self::Offer(url) = self else { return None };
-        url.rsplit_once('.').map(|(model, _)| Self::model(model))
+        let dot = url.rfind('.')?;
+        Some(Self::model(&url[..dot]))
     }
 
-    /// The key under which a group or role holds grants. No user name has a colon, so the two cannot clash.
+    /// The key under which a group or role holds grants. No user name has a colon, so the two
+    /// cannot clash.
     pub(super) fn as_holder(&self) -> String {
         format!("{}:{}", self.kind(), self.name())
     }
 
+    /// The group or role that a holder's key stands for, or `None` if it is a user's.
     pub(super) fn from_holder(holder: &str) -> Option<Self> {
         match holder.split_once(':')? {
             ("group", name) => Some(Self::group(name)),
@@ -95,8 +103,8 @@ impl Object {
         }
     }
 
-    /// Its levels, lowest first.
-    pub(super) fn ladder(&self, version: Version) -> &'static [Level] {
+    /// The levels that can be held on it, lowest first.
+    pub(super) fn levels_ascending(&self, version: Version) -> &'static [Level] {
         match self {
             Self::Controller if version == Version::Jaas => {
                 &[Level::AuditLogViewer, Level::Superuser]
@@ -111,7 +119,7 @@ impl Object {
     }
 
     pub(super) fn level_named(&self, version: Version, name: &str) -> Option<Level> {
-        self.ladder(version)
+        self.levels_ascending(version)
             .iter()
             .copied()
             .find(|level| level.name() == name)

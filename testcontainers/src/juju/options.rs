@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::Version;
 
-/// Settings for [`Simulator::start`](super::Simulator::start). The default is Juju 3.6 on a free port, with a small
-/// estate and no latency.
+/// Settings for [`Simulator::start`](super::Simulator::start). The default is Juju 3.6 on a free
+/// port, with a small estate and no latency.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub(super) port: u16,
@@ -43,7 +43,8 @@ impl Options {
         }
     }
 
-    /// Closes a connection this long after its last `Ping`. The default is 90 s for JAAS, and never for Juju.
+    /// Closes a connection this long after its last `Ping`. The default is 90 s for JAAS, and never
+    /// for Juju.
     #[must_use]
     pub fn ping_deadline(self, deadline: Duration) -> Self {
         Self {

@@ -1,17 +1,18 @@
-//! Fills an estate from YAML.
+//! Fills a controller's store from YAML.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use serde::Deserialize;
 
-use super::estate::{Estate, Settings, User};
 use super::names::{self, EVERYONE, OfferUrl};
+use super::store::{Settings, Store, User};
 use super::tuples::Tuple;
 use super::{ADMIN, CLIENT_ID, Error, Object, PASSWORD, Version};
 
 const DEFAULT_MAX_PAGE_SIZE: usize = 100;
 
+/// The seed file, as `docs/simulator-juju.md` describes it.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Seed {
@@ -59,7 +60,8 @@ struct OfferSeed {
     relations: Vec<String>,
 }
 
-pub(super) fn load(version: Version, yaml: Option<&str>) -> Result<Estate, Error> {
+/// Builds a store from a seed, or from the version's default one.
+pub(super) fn load(version: Version, yaml: Option<&str>) -> Result<Store, Error> {
     let yaml = yaml.unwrap_or(match version {
         Version::Jaas => include_str!("seeds/jaas.yaml"),
         _ => include_str!("seeds/juju.yaml"),
@@ -70,52 +72,59 @@ pub(super) fn load(version: Version, yaml: Option<&str>) -> Result<Estate, Error
 }
 
 impl Seed {
-    fn build(mut self, version: Version) -> Result<Estate, String> {
-        let is_plain =
-            self.service_accounts.is_empty() && self.groups.is_empty() && self.roles.is_empty();
-        if version != Version::Jaas && !(is_plain && self.tuples.is_empty()) {
+    fn build(mut self, version: Version) -> Result<Store, String> {
+        if version != Version::Jaas && self.needs_jaas() {
             return Err("service_accounts, groups, roles and tuples need version jaas".into());
         }
         let settings = Settings {
             changes_blocked: self.changes_blocked,
             strict_offer_revoke: self.strict_offer_revoke,
             vary_offer_users: self.vary_offer_users,
-            max_page_size: self
-                .max_page_size
-                .map_or(DEFAULT_MAX_PAGE_SIZE, NonZeroUsize::get),
+            max_page_size: match self.max_page_size {
+                Some(size) => size.get(),
+                None => DEFAULT_MAX_PAGE_SIZE,
+            },
         };
-        let mut estate = Estate::new(version, settings);
-        self.add_accounts(&mut estate)?;
-        self.add_groups_and_roles(&mut estate)?;
-        self.add_objects(&mut estate)?;
+        let mut store = Store::new(version, settings);
+        self.add_accounts(&mut store)?;
+        self.add_groups_and_roles(&mut store)?;
+        self.add_objects(&mut store)?;
         for tuple in &self.tuples {
-            let grant = tuple.resolve(&estate)?;
-            estate.set_tuple(&grant.holder, &grant.target, grant.level, true);
+            let grant = tuple.resolve(&store)?;
+            store.add_tuple(&grant.holder, &grant.target, grant.level);
         }
-        // Last, so that the seed's own grants cannot suspend them.
+        // Relations come last, so that the seed's own grants cannot suspend them.
         for (url, offer) in &self.offers {
             for user in &offer.relations {
-                let user = estate.admit(user)?;
-                estate.relate(user, &Object::offer(url));
+                let user = store.holder_key(user)?;
+                store.relate(user, &Object::offer(url));
             }
         }
-        estate.history.clear();
-        Ok(estate)
+        store.history.clear();
+        Ok(store)
     }
 
-    fn add_accounts(&mut self, estate: &mut Estate) -> Result<(), String> {
-        let is_jaas = estate.version == Version::Jaas;
-        let first_access = match is_jaas {
-            true => {
-                &mut self
-                    .service_accounts
-                    .entry(CLIENT_ID.into())
-                    .or_default()
-                    .access
-            }
-            false => &mut self.users.entry(ADMIN.into()).or_default().access,
+    fn needs_jaas(&self) -> bool {
+        !self.service_accounts.is_empty()
+            || !self.groups.is_empty()
+            || !self.roles.is_empty()
+            || !self.tuples.is_empty()
+    }
+
+    /// Adds the users and service accounts. The administrator always exists, and is a superuser
+    /// unless the seed says otherwise.
+    fn add_accounts(&mut self, store: &mut Store) -> Result<(), String> {
+        let is_jaas = store.version == Version::Jaas;
+        let admin_access = if is_jaas {
+            &mut self
+                .service_accounts
+                .entry(CLIENT_ID.into())
+                .or_default()
+                .access
+        } else {
+            &mut self.users.entry(ADMIN.into()).or_default().access
         };
-        first_access.get_or_insert_with(|| "superuser".into());
+        admin_access.get_or_insert_with(|| "superuser".into());
         for (id, ServiceAccountSeed { secret, access }) in
             std::mem::take(&mut self.service_accounts)
         {
@@ -136,49 +145,52 @@ impl Seed {
                 disabled: seed.disabled,
                 removed: seed.removed,
             };
-            if estate.users.insert(estate.key(name), user).is_some() {
+            if store.users.insert(store.key(name), user).is_some() {
                 return Err(format!("user {name:?} is declared twice"));
             }
             // JAAS lets in whoever its identity provider knows, so it stores no `login`.
             let access = seed.access.as_deref().unwrap_or("login");
-            if !(seed.removed || is_jaas && access == "login") {
-                assign(estate, name, &Object::Controller, access)?;
+            let is_implied = is_jaas && access == "login";
+            if !seed.removed && !is_implied {
+                assign(store, name, &Object::Controller, access)?;
             }
         }
         Ok(())
     }
 
-    fn add_groups_and_roles(&self, estate: &mut Estate) -> Result<(), String> {
-        let groups = self
-            .groups
-            .iter()
-            .map(|(name, members)| (Object::group(name), members, "member"));
-        let roles = self
-            .roles
-            .iter()
-            .map(|(name, members)| (Object::role(name), members, "assignee"));
-        let sets: Vec<_> = groups.chain(roles).collect();
-        for (set, ..) in &sets {
-            create_labelled(estate, set)?;
+    /// Creates all of them before it adds any member, since a member may itself be a group.
+    fn add_groups_and_roles(&self, store: &mut Store) -> Result<(), String> {
+        for name in self.groups.keys() {
+            create_labelled(store, &Object::group(name))?;
         }
-        for (set, members, level) in &sets {
-            members
-                .iter()
-                .try_for_each(|member| assign(estate, member, set, level))?;
+        for name in self.roles.keys() {
+            create_labelled(store, &Object::role(name))?;
+        }
+        for (name, members) in &self.groups {
+            for member in members {
+                assign(store, member, &Object::group(name), "member")?;
+            }
+        }
+        for (name, assignees) in &self.roles {
+            for assignee in assignees {
+                assign(store, assignee, &Object::role(name), "assignee")?;
+            }
         }
         Ok(())
     }
 
-    fn add_objects(&self, estate: &mut Estate) -> Result<(), String> {
+    /// Adds clouds, models and offers. As in Juju, an offer starts with its model's owner as admin
+    /// and with `everyone@external` as reader.
+    fn add_objects(&self, store: &mut Store) -> Result<(), String> {
         for (name, seed) in &self.clouds {
             let cloud = Object::cloud(name);
-            create_labelled(estate, &cloud)?;
-            assign_all(estate, &cloud, &seed.users)?;
+            create_labelled(store, &cloud)?;
+            assign_all(store, &cloud, &seed.users)?;
         }
         for (path, seed) in &self.models {
             let model = Object::model(path);
-            create_model(estate, &model)?;
-            assign_all(estate, &model, &seed.users)?;
+            create_model(store, &model)?;
+            assign_all(store, &model, &seed.users)?;
         }
         for (url, seed) in &self.offers {
             let Some(OfferUrl {
@@ -191,47 +203,51 @@ impl Seed {
             else {
                 return Err(format!("{url:?} is not a valid owner/model.offer"));
             };
-            create_model(estate, &Object::model(format!("{owner}/{model}")))?;
+            create_model(store, &Object::model(format!("{owner}/{model}")))?;
             let offer = Object::offer(url);
-            estate.create(offer.clone());
-            assign(estate, owner, &offer, "admin")?;
-            assign(estate, EVERYONE, &offer, "read")?;
-            assign_all(estate, &offer, &seed.users)?;
+            store.create(offer.clone());
+            assign(store, owner, &offer, "admin")?;
+            assign(store, EVERYONE, &offer, "read")?;
+            assign_all(store, &offer, &seed.users)?;
         }
         Ok(())
     }
 }
 
-fn create_labelled(estate: &mut Estate, object: &Object) -> Result<(), String> {
+/// Creates a cloud, group or role, if its name is valid.
+fn create_labelled(store: &mut Store, object: &Object) -> Result<(), String> {
     if !names::is_label(object.name()) {
         return Err(format!("{object} has an invalid name"));
     }
-    estate.create(object.clone());
+    store.create(object.clone());
     Ok(())
 }
 
-fn create_model(estate: &mut Estate, model: &Object) -> Result<(), String> {
-    let (owner, name) = model.owner_and_name();
-    if !names::is_model(name) {
+/// Creates a model with its owner as admin, unless it exists.
+fn create_model(store: &mut Store, model: &Object) -> Result<(), String> {
+    if !names::is_model(model.model_name()) {
         return Err(format!("{:?} is not a valid owner/model", model.name()));
     }
-    if estate.contains(model) {
+    if store.contains(model) {
         return Ok(());
     }
-    estate.create(model.clone());
-    assign(estate, owner, model, "admin")
+    store.create(model.clone());
+    assign(store, model.model_owner(), model, "admin")
 }
 
 fn assign_all(
-    estate: &mut Estate,
+    store: &mut Store,
     object: &Object,
     users: &BTreeMap<String, String>,
 ) -> Result<(), String> {
-    users
-        .iter()
-        .try_for_each(|(holder, level)| assign(estate, holder, object, level))
+    for (holder, level) in users {
+        assign(store, holder, object, level)?;
+    }
+    Ok(())
 }
 
-fn assign(estate: &mut Estate, holder: &str, object: &Object, level: &str) -> Result<(), String> {
-    estate.assign(holder, object, Some(level).filter(|level| *level != "none"))
+/// Sets a level by name. `none` takes away one that would be there by default.
+fn assign(store: &mut Store, holder: &str, object: &Object, level: &str) -> Result<(), String> {
+    let level = if level == "none" { None } else { Some(level) };
+    store.assign(holder, object, level)
 }

@@ -16,15 +16,17 @@ use tokio_tungstenite::tungstenite::http::StatusCode;
 use tokio_tungstenite::tungstenite::{self, Message};
 
 use super::api::{Fields, Reply, Session};
-use super::controller::Shared;
+use super::controller::SharedController;
 use super::{Call, Fault};
 
-/// A failure to accept is usually a lack of file descriptors, which retrying at once would not cure.
+/// A failure to accept is usually a lack of file descriptors, which retrying at once would not
+/// cure.
 const ACCEPT_RETRY: Duration = Duration::from_millis(20);
 
+/// What each connection needs in order to serve.
 #[derive(Clone)]
 pub(super) struct Server {
-    pub controller: Shared,
+    pub controller: SharedController,
     pub tls: TlsAcceptor,
     pub latency: Duration,
     pub ping_deadline: Option<Duration>,
@@ -33,7 +35,7 @@ pub(super) struct Server {
 /// Work that is waiting for its time.
 enum Deferred {
     Reply(Value),
-    Call(u64, Call),
+    Call { id: u64, call: Call },
 }
 
 impl Server {
@@ -46,7 +48,8 @@ impl Server {
         }
     }
 
-    /// A failed handshake or a broken connection is the client's to report.
+    /// Serves one connection until it ends. A failed handshake or a broken connection is the
+    /// client's to report.
     async fn serve(self, stream: TcpStream) -> Option<()> {
         stream.set_nodelay(true).ok()?;
         let stream = self.tls.accept(stream).await.ok()?;
@@ -54,7 +57,8 @@ impl Server {
             .await
             .ok()?
             .split();
-        // Writing apart from reading, so that a client may send everything before it reads anything.
+        // Replies are written apart from reading, so that a client may send everything before it
+        // reads anything.
         let (replies, mut queue) = mpsc::unbounded_channel::<Value>();
         let write = async {
             while let Some(reply) = queue.recv().await {
@@ -76,6 +80,7 @@ impl Server {
     }
 }
 
+/// One client's connection. Each method returns `None` when the connection is to end.
 struct Connection {
     server: Server,
     session: Session,
@@ -83,7 +88,6 @@ struct Connection {
     replies: UnboundedSender<Value>,
 }
 
-/// Each method returns `None` when the connection is to end.
 impl Connection {
     async fn read(
         mut self,
@@ -92,6 +96,7 @@ impl Connection {
         let deadline = self.server.ping_deadline;
         let mut last_ping = Instant::now();
         loop {
+            let expiry = last_ping + deadline.unwrap_or_default();
             tokio::select! {
                 message = requests.next() => {
                     if let message @ (Message::Text(_) | Message::Binary(_)) = message?.ok()? {
@@ -104,16 +109,17 @@ impl Connection {
                 }
                 Some(due) = self.deferred.join_next() => match due.ok()? {
                     Deferred::Reply(reply) => self.replies.send(reply).ok()?,
-                    Deferred::Call(id, call) => self.answer(id, &call, None)?,
+                    Deferred::Call { id, call } => self.answer(id, &call, None)?,
                 },
-                () = sleep_until(last_ping + deadline.unwrap_or_default()), if deadline.is_some() => return None,
+                () = sleep_until(expiry), if deadline.is_some() => return None,
             }
         }
     }
 
     fn receive(&mut self, request: &Value) -> Option<()> {
         let Some(id) = request["request-id"].as_u64().filter(|id| *id != 0) else {
-            // Without an id Juju reads the message in its first wire format, where none of these keys exist.
+            // Without an id Juju reads the message in its first wire format, where none of these
+            // keys exist.
             return self.send(
                 json!({"RequestId": 0, "Error": "unknown object type \"\"", "Response": {}}),
             );
@@ -128,7 +134,7 @@ impl Connection {
         match fault {
             Some(Fault::CutBefore) => return None,
             Some(Fault::NeverAnswer) => {}
-            Some(Fault::Delay(delay)) => self.defer(delay, Deferred::Call(id, call)),
+            Some(Fault::Delay(delay)) => self.defer(delay, Deferred::Call { id, call }),
             _ => self.answer(id, &call, fault)?,
         }
         Some(())
@@ -147,6 +153,7 @@ impl Connection {
         }
     }
 
+    /// Queues a reply, after the latency if there is one.
     fn send(&mut self, reply: Value) -> Option<()> {
         if self.server.latency.is_zero() {
             return self.replies.send(reply).ok();
@@ -164,6 +171,7 @@ impl Connection {
     }
 }
 
+/// Wraps a reply as Juju's RPC does.
 fn envelope(id: u64, reply: Reply) -> Value {
     let mut envelope = json!({"request-id": id, "response": {}});
     match reply {

@@ -12,8 +12,15 @@ use tokio_rustls::TlsAcceptor;
 
 use super::{Error, SERVER_NAME};
 
-/// Returns the acceptor and the authority's certificate as PEM.
-pub(super) fn generate() -> Result<(TlsAcceptor, String), Error> {
+/// What a server needs to prove who it is, and a client to check that.
+pub(super) struct Identity {
+    pub acceptor: TlsAcceptor,
+    /// The authority's certificate.
+    pub ca_pem: String,
+}
+
+/// Makes an authority, and a certificate from it for [`SERVER_NAME`].
+pub(super) fn generate() -> Result<Identity, Error> {
     let authority_key = KeyPair::generate()?;
     let mut authority = CertificateParams::default();
     authority
@@ -26,7 +33,8 @@ pub(super) fn generate() -> Result<(TlsAcceptor, String), Error> {
     ];
     let ca_pem = authority.self_signed(&authority_key)?.pem();
 
-    // No IP address is listed, so a client that verifies the address it dialled fails, as it would with Juju.
+    // No IP address is listed, so a client that verifies the address it dialled fails, as it would
+    // with Juju.
     let key = KeyPair::generate()?;
     let mut leaf = CertificateParams::new([SERVER_NAME.to_owned()])?;
     leaf.distinguished_name
@@ -43,5 +51,8 @@ pub(super) fn generate() -> Result<(TlsAcceptor, String), Error> {
             vec![certificate.der().clone()],
             PrivatePkcs8KeyDer::from(key.serialize_der()).into(),
         )?;
-    Ok((TlsAcceptor::from(Arc::new(config)), ca_pem))
+    Ok(Identity {
+        acceptor: TlsAcceptor::from(Arc::new(config)),
+        ca_pem,
+    })
 }

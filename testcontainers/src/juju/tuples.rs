@@ -1,9 +1,13 @@
-//! The estate as JAAS shows it: relation tuples.
+//! The store as JAAS shows it: relation tuples.
+//!
+//! A tuple reads as a sentence. `group-dba#member`, `reader`, `model-admin/sales` says that the
+//! members of the group dba can read that model. Its first part is the holder, though JAAS calls it
+//! the object.
 
 use serde::{Deserialize, Serialize};
 
-use super::estate::Estate;
 use super::level::Level;
+use super::store::Store;
 use super::{Object, names};
 
 /// A tuple as it is written on the wire and in a seed.
@@ -23,18 +27,34 @@ pub(super) struct Grant {
     pub target: Object,
 }
 
+/// How a tag names a model, offer, group or role.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum TagForm {
+    Name,
+    Uuid,
+}
+
 impl Tuple {
-    pub fn resolve(&self, estate: &Estate) -> Result<Grant, String> {
-        let target = target(estate, &self.target_object)?;
+    fn new(object: String, relation: &str, target_object: &str) -> Self {
+        Self {
+            object,
+            relation: relation.into(),
+            target_object: target_object.into(),
+        }
+    }
+
+    /// Looks up the tuple's tags, and checks that its relation exists on its target.
+    pub fn resolve(&self, store: &Store) -> Result<Grant, String> {
+        let target = target(store, &self.target_object)?;
         let level = target
-            .ladder(estate.version)
+            .levels_ascending(store.version)
             .iter()
             .copied()
             .find(|level| level.relation() == self.relation);
         let level = level
             .ok_or_else(|| format!("relation {:?} is not valid for {target}", self.relation))?;
         Ok(Grant {
-            holder: holder(estate, &self.object)?,
+            holder: holder(store, &self.object)?,
             level,
             target,
         })
@@ -42,7 +62,7 @@ impl Tuple {
 }
 
 /// The object that a tag names, by UUID or by name.
-pub(super) fn target(estate: &Estate, tag: &str) -> Result<Object, String> {
+pub(super) fn target(store: &Store, tag: &str) -> Result<Object, String> {
     let named = match tag.split_once('-') {
         Some(("controller", "jimm")) => Object::Controller,
         Some(("cloud", name)) => Object::cloud(name),
@@ -52,33 +72,36 @@ pub(super) fn target(estate: &Estate, tag: &str) -> Result<Object, String> {
         Some(("role", name)) => Object::role(name),
         _ => return Err(format!("failed to parse tag {tag:?}")),
     };
-    match estate.with_uuid(named.name()) {
+    match store.with_uuid(named.name()) {
         Some(object) if object.kind() == named.kind() => Ok(object.clone()),
-        _ if estate.contains(&named) => Ok(named),
+        _ if store.contains(&named) => Ok(named),
         _ => Err(format!("{named} not found")),
     }
 }
 
 /// The holder that the `object` of a tuple names.
-pub(super) fn holder(estate: &Estate, tag: &str) -> Result<String, String> {
-    let invalid = || format!("failed to parse tuple object key {tag:?}");
+pub(super) fn holder(store: &Store, tag: &str) -> Result<String, String> {
     if let Some(name) = tag.strip_prefix("user-") {
-        return names::user(name).map(str::to_owned).ok_or_else(invalid);
-    }
-    let (set, relation) = tag.split_once('#').ok_or_else(invalid)?;
-    match (target(estate, set)?, relation) {
-        (set @ Object::Group(_), "member") | (set @ Object::Role(_), "assignee") => {
-            Ok(set.as_holder())
+        if let Some(user) = names::user(name) {
+            return Ok(user.to_owned());
         }
-        _ => Err(invalid()),
+    } else if let Some((object_tag, relation)) = tag.split_once('#') {
+        let object = target(store, object_tag)?;
+        if matches!(
+            (&object, relation),
+            (Object::Group(_), "member") | (Object::Role(_), "assignee")
+        ) {
+            return Ok(object.as_holder());
+        }
     }
+    Err(format!("failed to parse tuple object key {tag:?}"))
 }
 
-fn target_tag(estate: &Estate, object: &Object, by_name: bool) -> String {
-    let id = if by_name {
+fn target_tag(store: &Store, object: &Object, form: TagForm) -> String {
+    let id = if form == TagForm::Name {
         object.name()
     } else {
-        estate.uuid(object)
+        store.uuid(object)
     };
     match object {
         Object::Controller => "controller-jimm".into(),
@@ -88,38 +111,40 @@ fn target_tag(estate: &Estate, object: &Object, by_name: bool) -> String {
     }
 }
 
-pub(super) fn holder_tag(estate: &Estate, holder: &str, by_name: bool) -> String {
+pub(super) fn holder_tag(store: &Store, holder: &str, form: TagForm) -> String {
     match Object::from_holder(holder) {
-        Some(group @ Object::Group(_)) => format!("{}#member", target_tag(estate, &group, by_name)),
-        Some(role) => format!("{}#assignee", target_tag(estate, &role, by_name)),
+        Some(group @ Object::Group(_)) => format!("{}#member", target_tag(store, &group, form)),
+        Some(role) => format!("{}#assignee", target_tag(store, &role, form)),
         None => format!("user-{holder}"),
     }
 }
 
 /// The direct tuples on an object, with the structural one that ties it to its parent.
-pub(super) fn on(estate: &Estate, object: &Object, by_name: bool) -> Vec<Tuple> {
-    let target_object = target_tag(estate, object, by_name);
-    let tuple = |object, relation: &str| Tuple {
-        object,
-        relation: relation.into(),
-        target_object: target_object.clone(),
-    };
+pub(super) fn on(store: &Store, object: &Object, form: TagForm) -> Vec<Tuple> {
+    let target = target_tag(store, object, form);
     let mut tuples = Vec::new();
-    if let Some(model) = object.host() {
-        tuples.push(tuple(target_tag(estate, &model, by_name), "model"));
+    if let Some(model) = object.hosting_model() {
+        tuples.push(Tuple::new(
+            target_tag(store, &model, form),
+            "model",
+            &target,
+        ));
     } else if matches!(object, Object::Model(_) | Object::Cloud(_)) {
-        let controller = if by_name {
-            "simulated"
-        } else {
-            estate.uuid(&Object::Controller)
+        let controller = match form {
+            TagForm::Name => "simulated",
+            TagForm::Uuid => store.uuid(&Object::Controller),
         };
-        tuples.push(tuple(format!("controller-{controller}"), "controller"));
+        tuples.push(Tuple::new(
+            format!("controller-{controller}"),
+            "controller",
+            &target,
+        ));
     }
-    for (holder, _) in estate.grants(object) {
-        let levels = estate.levels(holder, object).into_iter();
-        tuples.extend(
-            levels.map(|level| tuple(holder_tag(estate, holder, by_name), level.relation())),
-        );
+    for held in store.grants(object) {
+        for level in store.levels(held.holder, object) {
+            let holder = holder_tag(store, held.holder, form);
+            tuples.push(Tuple::new(holder, level.relation(), &target));
+        }
     }
     tuples
 }

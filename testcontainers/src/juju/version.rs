@@ -21,12 +21,23 @@ pub enum Version {
     Jaas,
 }
 
+/// A part of the API, and the versions of it that a controller serves.
+pub(super) struct Facade {
+    pub name: &'static str,
+    pub versions: RangeInclusive<u64>,
+}
+
+fn facade(name: &'static str, versions: RangeInclusive<u64>) -> Facade {
+    Facade { name, versions }
+}
+
 impl Version {
     /// Every simulated version.
     pub const ALL: &'static [Self] = &[Self::V2_9, Self::V3_6, Self::V4_0, Self::Jaas];
 
-    /// 2.9 and 3.6 share a storage layer, and with it most of their quirks.
-    pub(super) fn is_classic(self) -> bool {
+    /// Whether this is 2.9 or 3.6, which share a storage layer, and with it most of their quirks.
+    /// JAAS does not count, since it keeps access itself.
+    pub(super) fn is_before_4_0(self) -> bool {
         matches!(self, Self::V2_9 | Self::V3_6)
     }
 
@@ -38,25 +49,47 @@ impl Version {
         }
     }
 
-    pub(super) fn facades(self) -> Vec<(&'static str, RangeInclusive<u64>)> {
-        let [offers, cloud, controller, models, users] = match self {
-            Self::V2_9 => [1..=4, 1..=7, 3..=11, 2..=9, 1..=3],
-            Self::V3_6 | Self::Jaas => [4..=5, 7..=7, 11..=12, 9..=10, 3..=3],
-            Self::V4_0 => [5..=6, 7..=8, 13..=14, 11..=11, 3..=3],
+    /// The facades, in the order in which a login lists them.
+    pub(super) fn facades(self) -> Vec<Facade> {
+        let mut facades = match self {
+            Self::V2_9 => vec![
+                facade("ApplicationOffers", 1..=4),
+                facade("Cloud", 1..=7),
+                facade("Controller", 3..=11),
+                facade("ModelManager", 2..=9),
+                facade("Pinger", 1..=1),
+                facade("UserManager", 1..=3),
+            ],
+            Self::V3_6 | Self::Jaas => vec![
+                facade("ApplicationOffers", 4..=5),
+                facade("Cloud", 7..=7),
+                facade("Controller", 11..=12),
+                facade("ModelManager", 9..=10),
+                facade("Pinger", 1..=1),
+                facade("UserManager", 3..=3),
+            ],
+            Self::V4_0 => vec![
+                facade("ApplicationOffers", 5..=6),
+                facade("Cloud", 7..=8),
+                facade("Controller", 13..=14),
+                facade("ModelManager", 11..=11),
+                facade("Pinger", 1..=1),
+                facade("UserManager", 3..=3),
+            ],
         };
-        let mut facades = vec![
-            ("ApplicationOffers", offers),
-            ("Cloud", cloud),
-            ("Controller", controller),
-            ("ModelManager", models),
-            ("Pinger", 1..=1),
-            ("UserManager", users),
-        ];
-        match self {
-            Self::Jaas => facades.extend([("Admin", 3..=4), ("JIMM", 4..=4)]),
-            _ => facades.push(("Admin", 3..=3)),
+        if self == Self::Jaas {
+            facades.push(facade("Admin", 3..=4));
+            facades.push(facade("JIMM", 4..=4));
+        } else {
+            facades.push(facade("Admin", 3..=3));
         }
         facades
+    }
+
+    pub(super) fn offers_facade(self, name: &str, version: u64) -> bool {
+        self.facades()
+            .iter()
+            .any(|facade| facade.name == name && facade.versions.contains(&version))
     }
 }
 
@@ -75,10 +108,11 @@ impl FromStr for Version {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|version| version.to_string() == text)
-            .ok_or_else(|| Error::Version(text.into()))
+        for &version in Self::ALL {
+            if version.to_string() == text {
+                return Ok(version);
+            }
+        }
+        Err(Error::Version(text.into()))
     }
 }

@@ -1,118 +1,155 @@
 //! The state machine behind the four `Modify...Access` calls.
+//!
+//! Juju stores one level for a user on an object. On a model, whose levels are read, write and
+//! admin, granting write stores write, and fails if the user has write or admin already. Revoking
+//! write stores read, the level below it, whatever the user had. Revoking read removes the user.
 
 use serde_json::{Value, json};
 
 use super::Request;
-use super::wire::{ApiError, Fields, items, require, untag};
-use crate::juju::estate::Estate;
+use super::wire::{ApiError, Fields, Reply, items, parse_tag};
 use crate::juju::level::Level;
+use crate::juju::store::Store;
 use crate::juju::{Object, Version, names};
 
 /// Finds the object that one change names.
-type Target = fn(&Estate, &Request<'_>, &Value) -> Result<Object, ApiError>;
+type FindObject = fn(&Store, &Request<'_>, &Value) -> Result<Object, ApiError>;
 
+/// The object of a change in `ModifyControllerAccess`.
 pub(super) fn controller(
-    estate: &Estate,
+    store: &Store,
     _: &Request<'_>,
     change: &Value,
 ) -> Result<Object, ApiError> {
     // 2.9 still takes this level here, and applies it to the controller's own cloud.
-    let is_for_cloud =
-        estate.version == Version::V2_9 && change.text("access") == Level::AddModel.name();
-    Ok(estate
-        .all("cloud")
-        .next()
-        .filter(|_| is_for_cloud)
-        .cloned()
-        .unwrap_or(Object::Controller))
+    if store.version == Version::V2_9
+        && change.text("access") == Level::AddModel.name()
+        && let Some(cloud) = store.all("cloud").next()
+    {
+        return Ok(cloud.clone());
+    }
+    Ok(Object::Controller)
 }
 
 /// Runs the changes in order. A failure neither stops the rest nor undoes any.
-pub(super) fn modify(estate: &mut Estate, request: &Request<'_>, target: Target) -> Value {
+pub(super) fn modify(store: &mut Store, request: &Request<'_>, find_object: FindObject) -> Value {
     // Juju checks this once for a call, so a superuser who steps down can still finish it.
-    let is_superuser = estate.is_superuser(request.caller);
-    items(request.params.list("changes").iter().map(|item| {
-        let object = target(estate, request, item)?;
-        require(is_superuser || estate.administers(request.caller, &object))?;
-        let name = untag("user", item.text("user-tag"))?;
-        let access = item.text("access");
-        let invalid = || {
-            ApiError::new(
-                "not valid",
-                format!("{access:?} {} access not valid", object.kind()),
-            )
-        };
-        let level = object
-            .level_named(estate.version, access)
-            .ok_or_else(invalid)?;
-        let is_grant = match item.text("action") {
-            "grant" => true,
-            "revoke" => false,
-            other => return Err(ApiError::uncoded(format!("unknown action {other:?}"))),
-        };
-        let user = estate.key(name);
-        if matches!(object, Object::Cloud(_)) && user == request.caller {
-            return Err(ApiError::uncoded("cannot change your own cloud access"));
-        }
-        if names::is_external(name) {
-            estate.remember(name);
-        }
-        let change = Change {
-            stored: estate.stored(&user, &object),
-            user,
-            object,
-            level,
-            is_grant,
-        };
-        match estate.version {
-            Version::V2_9 | Version::V3_6 => change.apply_classic(estate)?,
-            Version::V4_0 => change.apply_4_0(estate)?,
-            Version::Jaas => estate.set_tuple(&change.user, &change.object, level, is_grant),
-        }
-        Ok(json!({}))
-    }))
+    let is_superuser = store.is_superuser(request.caller);
+    let mut replies = Vec::new();
+    for item in request.params.list("changes") {
+        replies.push(match find_object(store, request, item) {
+            Ok(object) if is_superuser || store.administers(request.caller, &object) => {
+                modify_one(store, request.caller, object, item)
+            }
+            Ok(_) => Err(ApiError::denied()),
+            Err(error) => Err(error),
+        });
+    }
+    items(replies)
 }
 
+/// Runs one change on an object that the caller administers.
+fn modify_one(store: &mut Store, caller: &str, object: Object, item: &Value) -> Reply {
+    let name = parse_tag("user", item.text("user-tag"))?;
+    let access = item.text("access");
+    let Some(level) = object.level_named(store.version, access) else {
+        let message = format!("{access:?} {} access not valid", object.kind());
+        return Err(ApiError::new("not valid", message));
+    };
+    let action = match item.text("action") {
+        "grant" => Action::Grant,
+        "revoke" => Action::Revoke,
+        other => return Err(ApiError::uncoded(format!("unknown action {other:?}"))),
+    };
+    let user = store.key(name);
+    if matches!(object, Object::Cloud(_)) && user == caller {
+        return Err(ApiError::uncoded("cannot change your own cloud access"));
+    }
+    if names::is_external(name) {
+        store.ensure_user(name);
+    }
+    let change = Change {
+        stored_level: store.stored_level(&user, &object),
+        user,
+        object,
+        level,
+        action,
+    };
+    match store.version {
+        Version::V2_9 | Version::V3_6 => change.apply_before_4_0(store)?,
+        Version::V4_0 => change.apply_4_0(store)?,
+        Version::Jaas => action.apply_to_tuple(store, &change.user, &change.object, level),
+    }
+    Ok(json!({}))
+}
+
+/// Whether access is given or taken away.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Action {
+    Grant,
+    Revoke,
+}
+
+impl Action {
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Grant => "grant",
+            Self::Revoke => "revoke",
+        }
+    }
+
+    /// Adds or removes one JAAS tuple.
+    pub fn apply_to_tuple(self, store: &mut Store, holder: &str, object: &Object, level: Level) {
+        match self {
+            Self::Grant => store.add_tuple(holder, object, level),
+            Self::Revoke => store.remove_tuple(holder, object, level),
+        }
+    }
+}
+
+/// One item of a call, with its names looked up.
 struct Change {
     user: String,
     object: Object,
     level: Level,
-    is_grant: bool,
-    stored: Option<Level>,
+    action: Action,
+    /// What the user had before the change.
+    stored_level: Option<Level>,
 }
 
 impl Change {
-    /// A revoke lands just below the level that it names, whatever is stored, and so can raise access.
+    /// The level to store. A revoke lands just below the level that it names, whatever is stored,
+    /// and so can raise access.
     fn outcome(&self, version: Version) -> Option<Level> {
-        match self.is_grant {
-            true => Some(self.level),
-            false => self
-                .object
-                .ladder(version)
-                .iter()
-                .copied()
-                .rfind(|level| *level < self.level),
+        if self.action == Action::Grant {
+            return Some(self.level);
         }
+        let levels = self.object.levels_ascending(version);
+        levels.iter().copied().rfind(|level| *level < self.level)
     }
 
     fn is_duplicate(&self) -> bool {
-        self.is_grant && self.stored >= Some(self.level)
+        self.action == Action::Grant && self.stored_level >= Some(self.level)
     }
 
-    fn apply_classic(&self, estate: &mut Estate) -> Result<(), ApiError> {
+    fn apply_before_4_0(&self, store: &mut Store) -> Result<(), ApiError> {
         let Self { user, object, .. } = self;
-        let (kind, outcome) = (object.kind(), self.outcome(estate.version));
-        if estate.user(user).is_none() {
-            let action = if self.is_grant { "grant" } else { "revoke" };
+        let kind = object.kind();
+        let outcome = self.outcome(store.version);
+        if store.user(user).is_none() {
+            let action = self.action.verb();
             let cause = format!("user {user:?} does not exist locally: user {user:?} not found");
             return Err(ApiError::not_found(format!(
                 "could not {action} {kind} access: {cause}"
             )));
         }
-        if estate.is_disabled(user) && self.is_stopped_by_disabled_user(outcome) {
-            if matches!(object, Object::Model(_)) && self.is_grant && self.stored.is_none() {
-                // The failure comes from reading the new grant back.
-                estate.set(user, object, outcome);
+        if store.is_disabled(user) && self.is_stopped_by_disabled_user(outcome) {
+            if matches!(object, Object::Model(_))
+                && self.action == Action::Grant
+                && self.stored_level.is_none()
+            {
+                // Juju fails only when it reads the new grant back, so the grant stays.
+                store.set_level(user, object, outcome);
             }
             return Err(ApiError::uncoded(format!("user {user:?} is disabled")));
         }
@@ -126,26 +163,29 @@ impl Change {
                 self.level.name()
             )));
         }
-        if !self.is_grant && self.stored.is_none() {
-            return Err(ApiError::not_found(self.nothing_to_revoke(estate, outcome)));
+        if self.action == Action::Revoke && self.stored_level.is_none() {
+            return Err(ApiError::not_found(self.nothing_to_revoke(store, outcome)));
         }
-        estate.set(user, object, outcome);
+        store.set_level(user, object, outcome);
         Ok(())
     }
 
+    /// Whether the change fails when its user is disabled, which differs by kind of object.
     fn is_stopped_by_disabled_user(&self, outcome: Option<Level>) -> bool {
         match self.object {
-            Object::Offer(_) => self.stored.is_some(),
+            Object::Offer(_) => self.stored_level.is_some(),
             Object::Model(_) | Object::Controller => outcome.is_some(),
             _ => false,
         }
     }
 
-    fn nothing_to_revoke(&self, estate: &Estate, outcome: Option<Level>) -> String {
+    /// The message for a revoke from a user who has no level. Juju words it differently for each
+    /// kind of object.
+    fn nothing_to_revoke(&self, store: &Store, outcome: Option<Level>) -> String {
         let Self { user, object, .. } = self;
         let kind = object.kind();
         let object_key = match object {
-            Object::Offer(_) => format!("ao#{}", estate.uuid(object)),
+            Object::Offer(_) => format!("ao#{}", store.uuid(object)),
             Object::Cloud(name) => format!("cloud#{name}"),
             _ if outcome.is_none() => {
                 return format!(
@@ -169,10 +209,10 @@ impl Change {
         )
     }
 
-    fn apply_4_0(&self, estate: &mut Estate) -> Result<(), ApiError> {
+    fn apply_4_0(&self, store: &mut Store) -> Result<(), ApiError> {
         let Self { user, object, .. } = self;
         let is_offer = matches!(object, Object::Offer(_));
-        if estate.user(user).is_none_or(|user| user.disabled) {
+        if store.user(user).is_none_or(|user| user.disabled) {
             return Err(ApiError::new(
                 "user not found",
                 format!("active user {user:?}: user not found"),
@@ -189,16 +229,16 @@ impl Change {
                 "{prefix}user {user:?} already has {level:?} access or greater"
             )));
         }
-        if !self.is_grant
+        if self.action == Action::Revoke
             && matches!(object, Object::Model(_))
-            && !estate.has_other_admin(user, object)
+            && !store.has_other_admin(user, object)
         {
             return Err(last_admin());
         }
-        if self.is_grant || self.stored.is_some() {
-            estate.set(user, object, self.outcome(estate.version));
-        } else if is_offer && estate.settings.strict_offer_revoke {
-            let permission = format!("offer permission for {user:?} on {:?}", estate.uuid(object));
+        if self.action == Action::Grant || self.stored_level.is_some() {
+            store.set_level(user, object, self.outcome(store.version));
+        } else if is_offer && store.settings.strict_offer_revoke {
+            let permission = format!("offer permission for {user:?} on {:?}", store.uuid(object));
             return Err(ApiError::uncoded(format!(
                 "updating {permission}: {permission} permission not found"
             )));
@@ -207,6 +247,7 @@ impl Change {
     }
 }
 
+/// The refusal of 4.0 to leave a model with no enabled admin.
 pub(super) fn last_admin() -> ApiError {
     ApiError::uncoded("model would be left without an admin user")
 }

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{ApiError, Fields, Reply, require, untag};
+use super::wire::{ApiError, Fields, Reply, parse_tag, require};
 use super::{Endpoint, no_such_method};
-use crate::juju::estate::Estate;
 use crate::juju::level::Level;
+use crate::juju::store::Store;
 use crate::juju::{Call, Object, Version, names};
 
 /// What a 2.9 controller lets a client of another major version call.
@@ -37,8 +37,9 @@ impl Session {
     }
 }
 
+/// Answers a call to the `Admin` facade, the only one that is open before a login.
 pub(super) fn answer(
-    estate: &Estate,
+    store: &Store,
     endpoint: &Endpoint,
     session: &mut Session,
     call: &Call,
@@ -47,44 +48,46 @@ pub(super) fn answer(
     let user = match call.method.as_str() {
         "RedirectInfo" => return Err(ApiError::uncoded("not redirected")),
         _ if session.is_logged_in() => return Err(ApiError::uncoded("already logged in")),
-        "Login" if estate.version == Version::Jaas => {
+        "Login" if store.version == Version::Jaas => {
             return Err(ApiError::unsupported("login with a password"));
         }
         "Login" if params.text("auth-tag").is_empty() || params.text("credentials").is_empty() => {
             return Ok(discharge_request());
         }
         "Login" => {
-            let name = untag("user", params.text("auth-tag"))?;
+            let name = parse_tag("user", params.text("auth-tag"))?;
             if names::is_external(name) {
                 return Ok(discharge_request());
             }
-            let user = authenticate(estate, name, params.text("credentials"))?;
-            require(estate.inherited(&user, &Object::Controller).is_some())?;
+            let user = authenticate(store, name, params.text("credentials"))?;
+            require(store.effective_level(&user, &Object::Controller).is_some())?;
             user
         }
         "LoginWithClientCredentials" if call.version == 4 => {
             let id = params.text("client-id").trim_end_matches("@serviceaccount");
             authenticate(
-                estate,
+                store,
                 &format!("{id}@serviceaccount"),
                 params.text("client-secret"),
             )?
         }
         _ => return Err(no_such_method(call)),
     };
-    let reply = login_result(estate, endpoint, &user);
-    let is_incompatible =
-        estate.version == Version::V2_9 && !suits_2_9(params.text("client-version"));
-    *session = Session {
-        user: Some(user),
-        is_incompatible,
-    };
+    let reply = login_result(store, endpoint, &user);
+    session.user = Some(user);
+    session.is_incompatible =
+        store.version == Version::V2_9 && !suits_2_9(params.text("client-version"));
     Ok(reply)
 }
 
 /// A reply with no error that nevertheless leaves the connection logged out.
 pub(in crate::juju) fn discharge_request() -> Value {
-    let macaroon = json!({"location": "juju", "identifier": "simulated", "caveats": [], "signature": "00".repeat(32)});
+    let macaroon = json!({
+        "location": "juju",
+        "identifier": "simulated",
+        "caveats": [],
+        "signature": "00".repeat(32),
+    });
     json!({
         "discharge-required": macaroon,
         "bakery-discharge-required": {"m": macaroon, "v": 3, "ns": "std:"},
@@ -92,9 +95,10 @@ pub(in crate::juju) fn discharge_request() -> Value {
     })
 }
 
-fn authenticate(estate: &Estate, name: &str, password: &str) -> Result<String, ApiError> {
-    let key = estate.key(name);
-    match estate.user(&key) {
+/// Checks a password, and returns the user's key.
+fn authenticate(store: &Store, name: &str, password: &str) -> Result<String, ApiError> {
+    let key = store.key(name);
+    match store.user(&key) {
         Some(user) if !user.disabled && user.password.as_deref() == Some(password) => Ok(key),
         _ => Err(ApiError::new(
             "unauthorized access",
@@ -103,32 +107,37 @@ fn authenticate(estate: &Estate, name: &str, password: &str) -> Result<String, A
     }
 }
 
-/// A missing or unparsable version counts as 2.0.0.
+/// Whether a 2.9 controller serves this client: any 2.x, and 3.0. A missing or unparsable version
+/// counts as 2.0.0.
 fn suits_2_9(client_version: &str) -> bool {
     let mut numbers = client_version.split(['.', '-']).map(str::parse::<u32>);
     match (numbers.next(), numbers.next(), numbers.next()) {
-        (Some(Ok(major)), Some(Ok(minor)), Some(_)) => major == 2 || (major, minor) == (3, 0),
+        (Some(Ok(major)), Some(Ok(minor)), Some(_)) => major == 2 || (major == 3 && minor == 0),
         _ => true,
     }
 }
 
-fn login_result(estate: &Estate, endpoint: &Endpoint, user: &str) -> Value {
-    let facade =
-        |(name, versions)| json!({"name": name, "versions": Vec::<u64>::from_iter(versions)});
-    let access = if estate.is_superuser(user) {
+fn login_result(store: &Store, endpoint: &Endpoint, user: &str) -> Value {
+    let mut facades = Vec::new();
+    for facade in store.version.facades() {
+        let versions = Vec::from_iter(facade.versions);
+        facades.push(json!({"name": facade.name, "versions": versions}));
+    }
+    let access = if store.is_superuser(user) {
         Level::Superuser
     } else {
         Level::Login
     };
-    let (host, port) = (endpoint.address.ip().to_string(), endpoint.address.port());
+    let host = endpoint.address.ip().to_string();
+    let port = endpoint.address.port();
     json!({
-        "server-version": estate.version.release(),
-        "controller-tag": format!("controller-{}", estate.uuid(&Object::Controller)),
-        "facades": estate.version.facades().into_iter().map(facade).collect::<Value>(),
+        "server-version": store.version.release(),
+        "controller-tag": format!("controller-{}", store.uuid(&Object::Controller)),
+        "facades": facades,
         "servers": [[{"value": host, "type": "ipv4", "scope": "local-machine", "port": port}]],
         "user-info": {
             "identity": format!("user-{user}"),
-            "display-name": estate.user(user).map_or("", |user| &user.display_name),
+            "display-name": store.display_name(user),
             "controller-access": access.name(),
             "model-access": "",
         },

@@ -2,68 +2,78 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::wire::{ApiError, Fields, entity_tags, keyed, require, results, untag};
+use super::wire::{ApiError, Fields, Reply, entity_tags, keyed, parse_tag, require, results};
 use super::{Request, is_listed, user_row};
-use crate::juju::estate::Estate;
 use crate::juju::level::Level;
 use crate::juju::names::{self, EVERYONE};
+use crate::juju::store::Store;
 use crate::juju::{Object, Version};
 
-pub(super) fn target(estate: &Estate, _: &Request<'_>, change: &Value) -> Result<Object, ApiError> {
-    tagged(estate, change.text("cloud-tag"))
+/// The cloud that a change in `ModifyCloudAccess` names.
+pub(super) fn target(store: &Store, _: &Request<'_>, change: &Value) -> Result<Object, ApiError> {
+    tagged(store, change.text("cloud-tag"))
 }
 
-pub(super) fn list(estate: &Estate, request: &Request<'_>) -> Value {
-    let clouds = estate
-        .all("cloud")
-        .filter(|cloud| estate.can_see(request.caller, cloud));
-    keyed(
-        "clouds",
-        clouds
-            .map(|cloud| (format!("cloud-{}", cloud.name()), description()))
-            .collect(),
-    )
-}
-
-pub(super) fn info(estate: &Estate, request: &Request<'_>) -> Value {
-    results(entity_tags(request.params).map(|tag| {
-        let cloud = tagged(estate, tag)?;
-        let mut grants = listed_grants(estate, &cloud);
-        if !estate.administers(request.caller, &cloud) {
-            grants.retain(|user, _| *user == request.caller);
+/// `Clouds`: those that the caller can see.
+pub(super) fn list(store: &Store, request: &Request<'_>) -> Value {
+    let mut clouds = Map::new();
+    for cloud in store.all("cloud") {
+        if store.can_see(request.caller, cloud) {
+            clouds.insert(format!("cloud-{}", cloud.name()), description());
         }
-        // Juju takes an empty list for a lack of access, even when a superuser asks.
-        require(
-            !grants.is_empty()
-                || (estate.version == Version::Jaas && estate.can_see(request.caller, &cloud)),
-        )?;
-        let mut info = description();
-        info["users"] = grants
-            .into_iter()
-            .map(|(user, level)| user_row(estate, user, user, level.name()))
-            .collect();
-        Ok(info)
-    }))
+    }
+    keyed("clouds", Value::Object(clouds))
 }
 
-fn listed_grants<'a>(estate: &'a Estate, cloud: &Object) -> BTreeMap<&'a str, Level> {
-    let mut grants: BTreeMap<_, _> = estate.grants(cloud).collect();
-    if estate.version == Version::V4_0 {
-        let external = estate.users.keys().filter(|user| names::is_external(user));
-        grants.extend(
-            external.filter_map(|user| Some((user.as_str(), estate.inherited(user, cloud)?))),
-        );
+/// `CloudInfo`: an admin sees every user of a cloud, and anyone else only themselves.
+pub(super) fn info(store: &Store, request: &Request<'_>) -> Value {
+    results(entity_tags(request.params).map(|tag| info_of(store, request.caller, tag)))
+}
+
+fn info_of(store: &Store, caller: &str, tag: &str) -> Reply {
+    let cloud = tagged(store, tag)?;
+    let sees_everyone = store.administers(caller, &cloud);
+    let mut users = Vec::new();
+    for (user, level) in cloud_users(store, &cloud) {
+        if sees_everyone || user == caller {
+            users.push(user_row(store, user, user, level.name()));
+        }
+    }
+    // Juju takes an empty list for a lack of access, even when a superuser asks.
+    require(
+        !users.is_empty() || (store.version == Version::Jaas && store.can_see(caller, &cloud)),
+    )?;
+    let mut info = description();
+    info["users"] = users.into();
+    Ok(info)
+}
+
+/// The levels that a cloud's listing shows. 4.0 hides `everyone@external`, and shows what each
+/// external user gets from it as that user's own.
+fn cloud_users<'a>(store: &'a Store, cloud: &Object) -> BTreeMap<&'a str, Level> {
+    let mut grants = BTreeMap::new();
+    for held in store.grants(cloud) {
+        grants.insert(held.holder, held.level);
+    }
+    if store.version == Version::V4_0 {
+        for user in store.users.keys() {
+            if names::is_external(user)
+                && let Some(level) = store.effective_level(user, cloud)
+            {
+                grants.insert(user, level);
+            }
+        }
         grants.remove(EVERYONE);
     }
-    grants.retain(|user, _| is_listed(estate, user));
+    grants.retain(|user, _| is_listed(store, user));
     grants
 }
 
-fn tagged(estate: &Estate, tag: &str) -> Result<Object, ApiError> {
-    let cloud = Object::cloud(untag("cloud", tag)?);
-    if estate.contains(&cloud) {
+fn tagged(store: &Store, tag: &str) -> Result<Object, ApiError> {
+    let cloud = Object::cloud(parse_tag("cloud", tag)?);
+    if store.contains(&cloud) {
         Ok(cloud)
     } else {
         Err(ApiError::not_found(format!("{cloud} not found")))

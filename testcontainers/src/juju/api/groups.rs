@@ -4,58 +4,61 @@ use serde_json::{Value, json};
 
 use super::Request;
 use super::wire::{ApiError, Fields, Reply, TIMESTAMP, keyed, nullable, require};
-use crate::juju::estate::Estate;
+use crate::juju::store::Store;
 use crate::juju::{Object, names};
 
 /// `Object::Group` or `Object::Role`.
 type Kind = fn(String) -> Object;
 
-pub(super) fn list(estate: &Estate, request: &Request<'_>) -> Reply {
-    require(estate.is_superuser(request.caller))?;
-    let limit = Some(request.params.count("limit"))
-        .filter(|limit| *limit > 0)
-        .unwrap_or(usize::MAX);
-    let page = estate
-        .all("group")
-        .skip(request.params.count("offset"))
-        .take(limit.min(estate.settings.max_page_size));
+/// `ListGroups`: one page of them.
+pub(super) fn list(store: &Store, request: &Request<'_>) -> Reply {
+    require(store.is_superuser(request.caller))?;
+    let limit = match request.params.count("limit") {
+        0 => store.settings.max_page_size,
+        asked => asked.min(store.settings.max_page_size),
+    };
+    let offset = request.params.count("offset");
+    let mut page = Vec::new();
+    for group in store.all("group").skip(offset).take(limit) {
+        page.push(description(store, group));
+    }
     // JIMM really does put the list under this key.
-    Ok(keyed(
-        "name",
-        nullable(page.map(|group| description(estate, group)).collect()),
-    ))
+    Ok(keyed("name", nullable(page)))
 }
 
-pub(super) fn get(estate: &Estate, request: &Request<'_>, kind: Kind) -> Reply {
-    existing(estate, request, kind).map(|object| description(estate, &object))
+pub(super) fn get(store: &Store, request: &Request<'_>, kind: Kind) -> Reply {
+    let object = existing(store, request, kind)?;
+    Ok(description(store, &object))
 }
 
-pub(super) fn add(estate: &mut Estate, request: &Request<'_>, kind: Kind) -> Reply {
-    require(estate.is_superuser(request.caller))?;
-    let object = unused(estate, kind(request.params.text("name").into()))?;
-    estate.create(object.clone());
-    Ok(description(estate, &object))
+pub(super) fn add(store: &mut Store, request: &Request<'_>, kind: Kind) -> Reply {
+    require(store.is_superuser(request.caller))?;
+    let object = unused(store, kind(request.params.text("name").into()))?;
+    store.create(object.clone());
+    Ok(description(store, &object))
 }
 
-pub(super) fn rename(estate: &mut Estate, request: &Request<'_>, kind: Kind) -> Reply {
-    let old = existing(estate, request, kind)?;
-    let new = unused(estate, kind(request.params.text("new-name").into()))?;
-    estate.rename(&old, new);
+pub(super) fn rename(store: &mut Store, request: &Request<'_>, kind: Kind) -> Reply {
+    let old = existing(store, request, kind)?;
+    let new = unused(store, kind(request.params.text("new-name").into()))?;
+    store.rename(&old, new);
     Ok(json!({}))
 }
 
-pub(super) fn remove(estate: &mut Estate, request: &Request<'_>, kind: Kind) -> Reply {
-    let object = existing(estate, request, kind)?;
-    estate.delete(&object);
+pub(super) fn remove(store: &mut Store, request: &Request<'_>, kind: Kind) -> Reply {
+    let object = existing(store, request, kind)?;
+    store.delete(&object);
     Ok(json!({}))
 }
 
-fn existing(estate: &Estate, request: &Request<'_>, kind: Kind) -> Result<Object, ApiError> {
-    require(estate.is_superuser(request.caller))?;
+/// The group or role that a superuser's request names, by UUID if it gives one.
+fn existing(store: &Store, request: &Request<'_>, kind: Kind) -> Result<Object, ApiError> {
+    require(store.is_superuser(request.caller))?;
     let named = kind(request.params.text("name").into());
     let found = match request.params.text("uuid") {
-        "" => Some(&named).filter(|named| estate.contains(named)),
-        uuid => estate
+        "" if store.contains(&named) => Some(&named),
+        "" => None,
+        uuid => store
             .with_uuid(uuid)
             .filter(|object| object.kind() == named.kind()),
     };
@@ -64,14 +67,15 @@ fn existing(estate: &Estate, request: &Request<'_>, kind: Kind) -> Result<Object
         .ok_or_else(|| ApiError::not_found(format!("{} not found", named.kind())))
 }
 
-fn unused(estate: &Estate, object: Object) -> Result<Object, ApiError> {
+/// Returns the object if its name is valid and not taken.
+fn unused(store: &Store, object: Object) -> Result<Object, ApiError> {
     if !names::is_label(object.name()) {
         return Err(ApiError::new(
             "bad request",
             format!("invalid {} name", object.kind()),
         ));
     }
-    if estate.contains(&object) {
+    if store.contains(&object) {
         return Err(ApiError::new(
             "already exists",
             format!("{object} already exists"),
@@ -80,6 +84,11 @@ fn unused(estate: &Estate, object: Object) -> Result<Object, ApiError> {
     Ok(object)
 }
 
-fn description(estate: &Estate, object: &Object) -> Value {
-    json!({"uuid": estate.uuid(object), "name": object.name(), "created_at": TIMESTAMP, "updated_at": TIMESTAMP})
+fn description(store: &Store, object: &Object) -> Value {
+    json!({
+        "uuid": store.uuid(object),
+        "name": object.name(),
+        "created_at": TIMESTAMP,
+        "updated_at": TIMESTAMP,
+    })
 }

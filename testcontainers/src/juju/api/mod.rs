@@ -5,6 +5,7 @@ mod admin;
 mod clouds;
 mod groups;
 mod models;
+mod offer_details;
 mod offers;
 mod relations;
 mod users;
@@ -14,11 +15,12 @@ use std::net::SocketAddr;
 
 use serde_json::{Value, json};
 
+use access::Action;
 pub(super) use admin::{Session, discharge_request};
-use wire::ApiError;
+use wire::{ApiError, parse_tag, require};
 pub(super) use wire::{Fields, Reply};
 
-use super::estate::Estate;
+use super::store::{HeldLevel, Store};
 use super::{Call, Object, Version};
 
 /// How clients reach this controller.
@@ -34,8 +36,9 @@ struct Request<'a> {
     params: &'a Value,
 }
 
+/// Checks the facade's version and the login, and runs the method.
 pub(super) fn answer(
-    estate: &mut Estate,
+    store: &mut Store,
     endpoint: &Endpoint,
     session: &mut Session,
     call: &Call,
@@ -46,91 +49,99 @@ pub(super) fn answer(
         method,
         params,
     } = call;
-    if !estate
-        .version
-        .facades()
-        .iter()
-        .any(|(name, versions)| name == facade && versions.contains(version))
-    {
+    if !store.version.offers_facade(facade, *version) {
         let message = format!("unknown version {version} for facade type {facade:?}");
         return Err(ApiError::new("not implemented", message));
     }
     if facade == "Admin" {
-        return admin::answer(estate, endpoint, session, call);
+        return admin::answer(store, endpoint, session, call);
     }
     let request = &Request {
         caller: session.caller(method)?,
         facade_version: *version,
         params,
     };
-    let is_jaas = estate.version == Version::Jaas;
-    estate.listings += usize::from(facade == "ApplicationOffers");
-    match (facade.as_str(), method.as_str()) {
+    if facade == "ApplicationOffers" {
+        store.offer_listings += 1;
+    }
+    route(store, endpoint, request, call)
+}
+
+fn route(store: &mut Store, endpoint: &Endpoint, request: &Request<'_>, call: &Call) -> Reply {
+    let is_jaas = store.version == Version::Jaas;
+    match (call.facade.as_str(), call.method.as_str()) {
         ("Pinger", "Ping") => Ok(json!({})),
-        ("ApplicationOffers", "ListApplicationOffers") => offers::list(estate, request),
-        ("ApplicationOffers", "FindApplicationOffers") => offers::find(estate, request),
-        ("ApplicationOffers", "ApplicationOffers") => offers::by_url(estate, request),
+        ("ApplicationOffers", "ListApplicationOffers") => offers::list(store, request),
+        ("ApplicationOffers", "FindApplicationOffers") => offers::find(store, request),
+        ("ApplicationOffers", "ApplicationOffers") => offers::by_url(store, request),
         ("ApplicationOffers", "ModifyOfferAccess") => {
-            Ok(access::modify(estate, request, offers::target))
+            Ok(access::modify(store, request, offers::target))
         }
-        ("ModelManager", "ListModels") => models::list(estate, request),
-        ("ModelManager", "ListModelSummaries") => models::summaries(estate, request),
-        ("ModelManager", "ModelInfo") => Ok(models::info(estate, request)),
-        ("ModelManager", "ModifyModelAccess") => {
-            Ok(access::modify(estate, request, models::target))
-        }
-        ("Cloud", "Clouds") => Ok(clouds::list(estate, request)),
-        ("Cloud", "CloudInfo") => Ok(clouds::info(estate, request)),
-        ("Cloud", "ModifyCloudAccess") => Ok(access::modify(estate, request, clouds::target)),
-        ("Controller", "GetControllerAccess") => Ok(users::controller_access(estate, request)),
+        ("ModelManager", "ListModels") => models::list(store, request),
+        ("ModelManager", "ListModelSummaries") => models::summaries(store, request),
+        ("ModelManager", "ModelInfo") => Ok(models::info(store, request)),
+        ("ModelManager", "ModifyModelAccess") => Ok(access::modify(store, request, models::target)),
+        ("Cloud", "Clouds") => Ok(clouds::list(store, request)),
+        ("Cloud", "CloudInfo") => Ok(clouds::info(store, request)),
+        ("Cloud", "ModifyCloudAccess") => Ok(access::modify(store, request, clouds::target)),
+        ("Controller", "GetControllerAccess") => Ok(users::controller_access(store, request)),
         ("Controller", "ControllerAPIInfoForModels") => Ok(models::api_info(endpoint, request)),
         ("Controller", "ModifyControllerAccess") if !is_jaas => {
-            Ok(access::modify(estate, request, access::controller))
+            Ok(access::modify(store, request, access::controller))
         }
-        ("UserManager", "UserInfo") => Ok(users::info(estate, request)),
-        ("UserManager", "ModelUserInfo") if *version >= 3 => models::user_info(estate, request),
-        ("UserManager", "AddUser") => users::add(estate, request),
-        ("UserManager", "RemoveUser") => users::change_each(estate, request, users::remove),
-        ("UserManager", "DisableUser") => users::change_each(estate, request, users::disable),
-        ("UserManager", "EnableUser") => users::change_each(estate, request, users::enable),
-        ("JIMM", "AddRelation") => relations::write(estate, request, true),
-        ("JIMM", "RemoveRelation") => relations::write(estate, request, false),
-        ("JIMM", "ListRelationshipTuples") => relations::list(estate, request),
-        ("JIMM", "ListGroups") => groups::list(estate, request),
-        ("JIMM", "AddGroup") => groups::add(estate, request, Object::Group),
-        ("JIMM", "GetGroup") => groups::get(estate, request, Object::Group),
-        ("JIMM", "RenameGroup") => groups::rename(estate, request, Object::Group),
-        ("JIMM", "RemoveGroup") => groups::remove(estate, request, Object::Group),
-        ("JIMM", "AddRole") => groups::add(estate, request, Object::Role),
-        ("JIMM", "GetRole") => groups::get(estate, request, Object::Role),
-        ("JIMM", "RenameRole") => groups::rename(estate, request, Object::Role),
-        ("JIMM", "RemoveRole") => groups::remove(estate, request, Object::Role),
+        ("UserManager", "UserInfo") => Ok(users::info(store, request)),
+        ("UserManager", "ModelUserInfo") if call.version >= 3 => models::user_info(store, request),
+        ("UserManager", "AddUser") => users::add(store, request),
+        ("UserManager", "RemoveUser") => users::change_each(store, request, users::remove),
+        ("UserManager", "DisableUser") => users::change_each(store, request, users::disable),
+        ("UserManager", "EnableUser") => users::change_each(store, request, users::enable),
+        ("JIMM", "AddRelation") => relations::write(store, request, Action::Grant),
+        ("JIMM", "RemoveRelation") => relations::write(store, request, Action::Revoke),
+        ("JIMM", "ListRelationshipTuples") => relations::list(store, request),
+        ("JIMM", "ListGroups") => groups::list(store, request),
+        ("JIMM", "AddGroup") => groups::add(store, request, Object::Group),
+        ("JIMM", "GetGroup") => groups::get(store, request, Object::Group),
+        ("JIMM", "RenameGroup") => groups::rename(store, request, Object::Group),
+        ("JIMM", "RemoveGroup") => groups::remove(store, request, Object::Group),
+        ("JIMM", "AddRole") => groups::add(store, request, Object::Role),
+        ("JIMM", "GetRole") => groups::get(store, request, Object::Role),
+        ("JIMM", "RenameRole") => groups::rename(store, request, Object::Role),
+        ("JIMM", "RemoveRole") => groups::remove(store, request, Object::Role),
         _ => Err(no_such_method(call)),
     }
 }
 
-fn no_such_method(
-    Call {
-        facade,
-        version,
-        method,
-        ..
-    }: &Call,
-) -> ApiError {
-    ApiError::new(
-        "not implemented",
-        format!("no such request - method {facade}({version}).{method} is not implemented"),
-    )
+fn no_such_method(call: &Call) -> ApiError {
+    let message = format!(
+        "no such request - method {}({}).{} is not implemented",
+        call.facade, call.version, call.method
+    );
+    ApiError::new("not implemented", message)
+}
+
+/// The key of the user that a tag names. Only a superuser may ask about another.
+fn user_asked_about(store: &Store, request: &Request<'_>, tag: &str) -> Result<String, ApiError> {
+    let user = store.key(parse_tag("user", tag)?);
+    require(user == request.caller || store.is_superuser(request.caller))?;
+    Ok(user)
 }
 
 /// A row of a `users` list.
-fn user_row(estate: &Estate, key: &str, shown_as: &str, access: &str) -> Value {
-    let display_name = estate.user(key).map_or("", |user| &user.display_name);
+fn user_row(store: &Store, key: &str, shown_as: &str, access: &str) -> Value {
+    let display_name = store.display_name(key);
     json!({"user": shown_as, "display-name": display_name, "access": access})
 }
 
-/// Whether Juju's own listings can show this holder at all.
-fn is_listed(estate: &Estate, holder: &str) -> bool {
+/// Whether Juju's own listings can show this holder at all. They show no group or role, and in 4.0
+/// no disabled user.
+fn is_listed(store: &Store, holder: &str) -> bool {
     Object::from_holder(holder).is_none()
-        && !(estate.version == Version::V4_0 && estate.is_disabled(holder))
+        && !(store.version == Version::V4_0 && store.is_disabled(holder))
+}
+
+/// The stored levels on an object that Juju's own listings can show, in order of name.
+fn listed_grants<'a>(store: &'a Store, object: &Object) -> Vec<HeldLevel<'a>> {
+    let mut grants = store.grants(object);
+    grants.retain(|held| is_listed(store, held.holder));
+    grants
 }

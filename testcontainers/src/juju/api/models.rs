@@ -3,104 +3,123 @@
 use serde_json::{Value, json};
 
 use super::wire::{
-    ApiError, Fields, Reply, TIMESTAMP, entity_tags, items, keyed, nullable, require, results,
-    untag,
+    ApiError, Fields, Reply, TIMESTAMP, entity_tags, items, keyed, nullable, parse_tag, require,
+    results,
 };
-use super::{Endpoint, Request, is_listed, user_row};
-use crate::juju::estate::Estate;
-use crate::juju::level::Level;
+use super::{Endpoint, Request, listed_grants, user_asked_about, user_row};
+use crate::juju::level::name_or_empty;
+use crate::juju::store::{HeldLevel, Store};
 use crate::juju::{Object, Version};
 
-pub(super) fn target(estate: &Estate, _: &Request<'_>, change: &Value) -> Result<Object, ApiError> {
-    tagged(estate, change.text("model-tag")).cloned()
+/// The model that a change in `ModifyModelAccess` names.
+pub(super) fn target(store: &Store, _: &Request<'_>, change: &Value) -> Result<Object, ApiError> {
+    tagged(store, change.text("model-tag")).cloned()
 }
 
-pub(super) fn list(estate: &Estate, request: &Request<'_>) -> Reply {
-    let user = subject(estate, request, "tag")?;
-    let models = estate
-        .all("model")
-        .filter(|model| estate.can_see(&user, model));
-    let rows = models
-        .map(|model| json!({"model": identity(estate, request, model), "last-connection": null}));
-    Ok(keyed("user-models", nullable(rows.collect())))
+/// `ListModels`: those that a user can see.
+pub(super) fn list(store: &Store, request: &Request<'_>) -> Reply {
+    let user = user_asked_about(store, request, request.params.text("tag"))?;
+    let mut rows = Vec::new();
+    for model in store.all("model") {
+        if store.can_see(&user, model) {
+            rows.push(json!({"model": identity(store, request, model), "last-connection": null}));
+        }
+    }
+    Ok(keyed("user-models", nullable(rows)))
 }
 
-pub(super) fn summaries(estate: &Estate, request: &Request<'_>) -> Reply {
-    let user = subject(estate, request, "user-tag")?;
+/// `ListModelSummaries`: the models on which a user has a level, or with `all`, every model for a
+/// superuser.
+pub(super) fn summaries(store: &Store, request: &Request<'_>) -> Reply {
+    let user = user_asked_about(store, request, request.params.text("user-tag"))?;
     let all = request.params.flag("all");
-    require(!all || estate.version != Version::V4_0 || estate.is_superuser(request.caller))?;
-    let sees_all = all && estate.is_superuser(&user);
-    let models = estate
-        .all("model")
-        .filter(|model| sees_all || estate.inherited(&user, model).is_some());
-    Ok(results(models.map(|model| {
-        let mut summary = description(estate, request, model);
-        summary["user-access"] = estate
-            .inherited(&user, model)
-            .map_or("", Level::name)
-            .into();
-        Ok(summary)
-    })))
+    if all && store.version == Version::V4_0 {
+        require(store.is_superuser(request.caller))?;
+    }
+    let sees_all = all && store.is_superuser(&user);
+    let mut summaries = Vec::new();
+    for model in store.all("model") {
+        let level = store.effective_level(&user, model);
+        if sees_all || level.is_some() {
+            let mut summary = description(store, request, model);
+            summary["user-access"] = name_or_empty(level).into();
+            summaries.push(Ok(summary));
+        }
+    }
+    Ok(results(summaries))
 }
 
-pub(super) fn info(estate: &Estate, request: &Request<'_>) -> Value {
-    results(entity_tags(request.params).map(|tag| {
-        let model = visible(estate, request.caller, tag)?;
-        let sees_everyone = match estate.version {
-            Version::V4_0 => estate.is_superuser(request.caller),
-            _ => estate.administers(request.caller, model),
-        };
-        let mut info = description(estate, request, model);
-        info["users"] = nullable(users(estate, request.caller, model, sees_everyone));
-        Ok(info)
-    }))
+/// `ModelInfo`. In 4.0 only a superuser sees a model's other users; elsewhere its admins do too.
+pub(super) fn info(store: &Store, request: &Request<'_>) -> Value {
+    results(entity_tags(request.params).map(|tag| info_of(store, request, tag)))
 }
 
-pub(super) fn user_info(estate: &Estate, request: &Request<'_>) -> Reply {
+fn info_of(store: &Store, request: &Request<'_>, tag: &str) -> Reply {
+    let model = visible(store, request.caller, tag)?;
+    let sees_everyone = match store.version {
+        Version::V4_0 => store.is_superuser(request.caller),
+        _ => store.administers(request.caller, model),
+    };
+    let mut users = Vec::new();
+    for held in listed_grants(store, model) {
+        if sees_everyone || held.holder == request.caller {
+            users.push(model_user_row(store, model, &held));
+        }
+    }
+    let mut info = description(store, request, model);
+    info["users"] = nullable(users);
+    Ok(info)
+}
+
+/// `ModelUserInfo`: one result for each user of each model. Before 4.0, anyone who can see a model
+/// sees all of its users.
+pub(super) fn user_info(store: &Store, request: &Request<'_>) -> Reply {
     let mut rows = Vec::new();
     for tag in entity_tags(request.params) {
-        let model = visible(estate, request.caller, tag)?;
+        let model = visible(store, request.caller, tag)?;
         let sees_everyone =
-            estate.version.is_classic() || estate.administers(request.caller, model);
-        rows.extend(users(estate, request.caller, model, sees_everyone));
+            store.version.is_before_4_0() || store.administers(request.caller, model);
+        for held in listed_grants(store, model) {
+            if sees_everyone || held.holder == request.caller {
+                rows.push(Ok(model_user_row(store, model, &held)));
+            }
+        }
     }
-    Ok(results(rows.into_iter().map(Ok)))
+    Ok(results(rows))
 }
 
+/// `ControllerAPIInfoForModels`: this controller's own address, whichever model is asked for.
 pub(super) fn api_info(endpoint: &Endpoint, request: &Request<'_>) -> Value {
     let info = json!({"addresses": [endpoint.address.to_string()], "cacert": endpoint.ca_pem});
     items(entity_tags(request.params).map(|_| Ok(info.clone())))
 }
 
-fn tagged<'a>(estate: &'a Estate, tag: &str) -> Result<&'a Object, ApiError> {
-    let uuid = untag("model", tag)?;
-    let model = estate
+fn tagged<'a>(store: &'a Store, tag: &str) -> Result<&'a Object, ApiError> {
+    let uuid = parse_tag("model", tag)?;
+    let model = store
         .with_uuid(uuid)
         .filter(|object| matches!(object, Object::Model(_)));
     model.ok_or_else(|| ApiError::not_found(format!("model {uuid:?} not found")))
 }
 
-fn visible<'a>(estate: &'a Estate, caller: &str, tag: &str) -> Result<&'a Object, ApiError> {
-    let model = match tagged(estate, tag) {
-        Err(error) if error.code == "not found" && estate.version != Version::V4_0 => {
+/// The model that a tag names, if the caller can see it. Only 4.0 tells a missing model from a
+/// forbidden one.
+fn visible<'a>(store: &'a Store, caller: &str, tag: &str) -> Result<&'a Object, ApiError> {
+    let model = match tagged(store, tag) {
+        Err(error) if error.code == "not found" && store.version != Version::V4_0 => {
             Err(ApiError::denied())
         }
         other => other,
     }?;
-    require(estate.can_see(caller, model))?;
+    require(store.can_see(caller, model))?;
     Ok(model)
 }
 
-/// The user whose models are asked for. Only a superuser may ask about another.
-fn subject(estate: &Estate, request: &Request<'_>, key: &str) -> Result<String, ApiError> {
-    let user = estate.key(untag("user", request.params.text(key))?);
-    require(user == request.caller || estate.is_superuser(request.caller))?;
-    Ok(user)
-}
-
-fn identity(estate: &Estate, request: &Request<'_>, model: &Object) -> Value {
-    let (owner, name) = model.owner_and_name();
-    let mut identity = json!({"name": name, "uuid": estate.uuid(model), "type": "iaas"});
+/// The fields that name a model. Version 11 of the facade calls its owner a qualifier.
+fn identity(store: &Store, request: &Request<'_>, model: &Object) -> Value {
+    let owner = model.model_owner();
+    let mut identity =
+        json!({"name": model.model_name(), "uuid": store.uuid(model), "type": "iaas"});
     if request.facade_version >= 11 {
         identity["qualifier"] = owner.into();
     } else {
@@ -109,31 +128,29 @@ fn identity(estate: &Estate, request: &Request<'_>, model: &Object) -> Value {
     identity
 }
 
-fn description(estate: &Estate, request: &Request<'_>, model: &Object) -> Value {
-    let mut description = identity(estate, request, model);
-    description["controller-uuid"] = estate.uuid(&Object::Controller).into();
+fn description(store: &Store, request: &Request<'_>, model: &Object) -> Value {
+    let mut description = identity(store, request, model);
+    description["controller-uuid"] = store.uuid(&Object::Controller).into();
     description["is-controller"] = (model.name() == "admin/controller").into();
-    description["cloud-tag"] = format!(
-        "cloud-{}",
-        estate.all("cloud").next().map_or("localhost", Object::name)
-    )
-    .into();
+    let cloud = match store.all("cloud").next() {
+        Some(cloud) => cloud.name(),
+        None => "localhost",
+    };
+    description["cloud-tag"] = format!("cloud-{cloud}").into();
     description["life"] = "alive".into();
     description["status"] = json!({"status": "available", "info": "", "since": TIMESTAMP});
-    description["agent-version"] = estate.version.release().into();
+    description["agent-version"] = store.version.release().into();
     description
 }
 
-fn users(estate: &Estate, caller: &str, model: &Object, sees_everyone: bool) -> Vec<Value> {
-    let grants = estate
-        .grants(model)
-        .filter(|(user, _)| is_listed(estate, user) && (sees_everyone || *user == caller));
-    let row = |(user, level): (&str, Level)| {
-        let as_typed = estate.user(user).map_or(user, |record| &record.name);
-        let mut row = user_row(estate, user, as_typed, level.name());
-        row["model-tag"] = format!("model-{}", estate.uuid(model)).into();
-        row["last-connection"] = Value::Null;
-        row
+/// A row of a model's `users`, which spells the name as it was first typed.
+fn model_user_row(store: &Store, model: &Object, held: &HeldLevel<'_>) -> Value {
+    let as_typed = match store.user(held.holder) {
+        Some(user) => &user.name,
+        None => held.holder,
     };
-    grants.map(row).collect()
+    let mut row = user_row(store, held.holder, as_typed, held.level.name());
+    row["model-tag"] = format!("model-{}", store.uuid(model)).into();
+    row["last-connection"] = Value::Null;
+    row
 }

@@ -4,59 +4,65 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::wire::{ApiError, Fields, Reply, TIMESTAMP, keyed, nullable, require};
-use super::{Request, is_listed, user_row};
-use crate::juju::estate::{Estate, Relation};
-use crate::juju::level::Level;
-use crate::juju::names::{EVERYONE, OfferUrl};
+use super::Request;
+use super::offer_details::{Query, bare_name, details};
+use super::wire::{ApiError, Fields, Reply, keyed, nullable, require};
+use crate::juju::names::OfferUrl;
+use crate::juju::store::Store;
 use crate::juju::{Object, Version};
 
-const CONSUMING_MODEL: &str = "model-00000000-cafe-4000-8000-000000000000";
-
+/// The offers of one model whose names match `offer`.
 struct Filter<'a> {
     owner: &'a str,
     model: &'a str,
     offer: &'a str,
 }
 
+/// An offer that was asked for by URL, and where its result goes in the reply.
+struct Lookup {
+    slot: usize,
+    offer: Object,
+}
+
+/// What a search remembers a model by. Juju leaves out the owner, so a second owner's model of the
+/// same name resolves to the first one's.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ModelKey<'a> {
+    name: &'a str,
+    owner: Option<&'a str>,
+}
+
 /// The offer that a change names. A controller prefix is ignored.
 pub(super) fn target(
-    estate: &Estate,
+    store: &Store,
     request: &Request<'_>,
     change: &Value,
 ) -> Result<Object, ApiError> {
     let url = parse(change.text("offer-url"))?;
-    let model = model_named(estate, url.owner.unwrap_or(request.caller), url.model)?;
+    let model = model_named(store, url.owner.unwrap_or(request.caller), url.model)?;
     let name = match url.endpoint {
-        Some(endpoint) if estate.version != Version::V4_0 => format!("{}:{endpoint}", url.offer),
+        Some(endpoint) if store.version != Version::V4_0 => format!("{}:{endpoint}", url.offer),
         _ => url.offer.into(),
     };
     let offer = Object::offer(format!("{}.{name}", model.name()));
-    if estate.contains(&offer) {
+    if store.contains(&offer) {
         Ok(offer)
     } else {
         Err(no_offer(&name))
     }
 }
 
-pub(super) fn list(estate: &Estate, request: &Request<'_>) -> Reply {
+/// `ListApplicationOffers`.
+pub(super) fn list(store: &Store, request: &Request<'_>) -> Reply {
     let filters = filters(request);
     if filters.is_empty() {
         return Err(ApiError::uncoded("at least one offer filter is required"));
     }
-    let offers = search(estate, request.caller, &filters, true)?;
-    Ok(keyed(
-        "results",
-        nullable(
-            offers
-                .into_iter()
-                .map(|offer| details(estate, request, offer, true))
-                .collect(),
-        ),
-    ))
+    search_reply(store, request.caller, &filters, Query::List)
 }
 
-pub(super) fn find(estate: &Estate, request: &Request<'_>) -> Reply {
+/// `FindApplicationOffers`. A lone filter with no model stands for every model.
+pub(super) fn find(store: &Store, request: &Request<'_>) -> Reply {
     let mut filters = filters(request);
     if let [
         Filter {
@@ -64,66 +70,69 @@ pub(super) fn find(estate: &Estate, request: &Request<'_>) -> Reply {
         },
     ] = filters[..]
     {
-        let models = estate.all("model").map(Object::owner_and_name);
-        filters = models
-            .map(|(owner, model)| Filter {
-                owner,
-                model,
+        filters.clear();
+        for model in store.all("model") {
+            filters.push(Filter {
+                owner: model.model_owner(),
+                model: model.model_name(),
                 offer,
-            })
-            .collect();
+            });
+        }
     }
-    let offers = search(estate, request.caller, &filters, false)?;
-    Ok(keyed(
-        "results",
-        nullable(
-            offers
-                .into_iter()
-                .map(|offer| details(estate, request, offer, false))
-                .collect(),
-        ),
-    ))
+    search_reply(store, request.caller, &filters, Query::Find)
 }
 
-pub(super) fn by_url(estate: &Estate, request: &Request<'_>) -> Reply {
+fn search_reply(store: &Store, caller: &str, filters: &[Filter<'_>], query: Query) -> Reply {
+    let mut rows = Vec::new();
+    for offer in search(store, caller, filters, query)? {
+        rows.push(details(store, caller, offer, query));
+    }
+    Ok(keyed("results", nullable(rows)))
+}
+
+/// `ApplicationOffers`: one slot of the reply for each URL, though not always the URL's own.
+pub(super) fn by_url(store: &Store, request: &Request<'_>) -> Reply {
     let urls = request.params.list("offer-urls");
     let mut slots = vec![json!({}); urls.len()];
     let mut filters = Vec::new();
-    let mut wanted: Vec<(usize, Object)> = Vec::new();
-    for (position, url) in urls.iter().enumerate() {
-        match local_filter(url.as_str().unwrap_or_default(), request.caller) {
-            Err(error) => slots[position]["error"] = error.to_json(),
-            Ok(filter) => {
-                let offer = Object::offer(format!(
-                    "{}/{}.{}",
-                    filter.owner, filter.model, filter.offer
-                ));
-                // 4.0 keeps one slot for each distinct URL; its predecessors count only the URLs they accepted.
-                if estate.version == Version::V4_0 {
-                    wanted.retain(|(_, earlier)| *earlier != offer);
-                }
-                wanted.push((
-                    if estate.version.is_classic() {
-                        filters.len()
-                    } else {
-                        position
-                    },
-                    offer,
-                ));
-                filters.push(filter);
+    let mut lookups: Vec<Lookup> = Vec::new();
+    for (index, url) in urls.iter().enumerate() {
+        let filter = match local_filter(url.as_str().unwrap_or_default(), request.caller) {
+            Ok(filter) => filter,
+            Err(error) => {
+                slots[index]["error"] = error.to_json();
+                continue;
             }
+        };
+        let offer = Object::offer(format!(
+            "{}/{}.{}",
+            filter.owner, filter.model, filter.offer
+        ));
+        // 4.0 answers a repeated URL only in its last slot.
+        if store.version == Version::V4_0 {
+            lookups.retain(|earlier| earlier.offer != offer);
         }
+        // Its predecessors count only the URLs that they accepted, so a bad one shifts the rest.
+        let slot = if store.version.is_before_4_0() {
+            filters.len()
+        } else {
+            index
+        };
+        lookups.push(Lookup { slot, offer });
+        filters.push(filter);
     }
-    let found = search(estate, request.caller, &filters, false)?;
-    for (slot, offer) in wanted {
-        match found.binary_search(&&offer) {
-            Ok(_) => slots[slot]["result"] = details(estate, request, &offer, false),
-            Err(_) => slots[slot]["error"] = no_offer(offer.name()).to_json(),
+    let found = search(store, request.caller, &filters, Query::Find)?;
+    for Lookup { slot, offer } in lookups {
+        if found.binary_search(&&offer).is_ok() {
+            slots[slot]["result"] = details(store, request.caller, &offer, Query::Find);
+        } else {
+            slots[slot]["error"] = no_offer(offer.name()).to_json();
         }
     }
     Ok(keyed("results", slots.into()))
 }
 
+/// The filter for a URL that names neither a controller nor an endpoint.
 fn local_filter<'a>(text: &'a str, caller: &'a str) -> Result<Filter<'a>, ApiError> {
     match parse(text)? {
         OfferUrl {
@@ -154,40 +163,46 @@ fn no_offer(name: &str) -> ApiError {
     ApiError::not_found(format!("application offer {name:?} not found"))
 }
 
-fn model_named(estate: &Estate, owner: &str, name: &str) -> Result<Object, ApiError> {
+fn model_named(store: &Store, owner: &str, name: &str) -> Result<Object, ApiError> {
     let model = Object::model(format!("{owner}/{name}"));
-    if estate.contains(&model) {
+    if store.contains(&model) {
         Ok(model)
     } else {
         Err(ApiError::not_found(format!("{model} not found")))
     }
 }
 
-/// The other version's key for the owner is ignored, like any unknown key, and the owner is then the caller.
+/// A call's filters. The owner's key depends on the facade's version. The other version's key is
+/// ignored, like any unknown key, and the owner is then the caller.
 fn filters<'a>(request: &Request<'a>) -> Vec<Filter<'a>> {
     let owner_key = if request.facade_version >= 6 {
         "model-qualifier"
     } else {
         "owner-name"
     };
-    let read = |filter: &'a Value| Filter {
-        owner: Some(filter.text(owner_key))
-            .filter(|owner| !owner.is_empty())
-            .unwrap_or(request.caller),
-        model: filter.text("model-name"),
-        offer: filter.text("offer-name"),
-    };
-    request.params.list("Filters").iter().map(read).collect()
+    let mut filters = Vec::new();
+    for filter in request.params.list("Filters") {
+        let owner = match filter.text(owner_key) {
+            "" => request.caller,
+            owner => owner,
+        };
+        filters.push(Filter {
+            owner,
+            model: filter.text("model-name"),
+            offer: filter.text("offer-name"),
+        });
+    }
+    filters
 }
 
 /// The offers that match any filter and that the caller can see, sorted.
 fn search<'a>(
-    estate: &'a Estate,
+    store: &'a Store,
     caller: &str,
     filters: &[Filter<'_>],
-    needs_model_admin: bool,
+    query: Query,
 ) -> Result<Vec<&'a Object>, ApiError> {
-    let mut models = BTreeMap::new();
+    let mut models: BTreeMap<ModelKey<'_>, Object> = BTreeMap::new();
     let mut found = Vec::new();
     for filter in filters {
         if filter.model.is_empty() {
@@ -195,20 +210,28 @@ fn search<'a>(
                 "application offer filter must specify a model name",
             ));
         }
-        // Juju remembers a model by its name alone, so a second owner's resolves to the first.
-        let key = (
-            filter.model,
-            (estate.version == Version::Jaas).then_some(filter.owner),
-        );
-        let model = models
-            .get(&key)
-            .cloned()
-            .map_or_else(|| model_named(estate, filter.owner, filter.model), Ok)?;
-        require(!needs_model_admin || estate.administers(caller, &model))?;
-        let named = estate
-            .offers_in(&model)
-            .filter(|offer| matches(estate.version, filter.offer, bare_name(offer)));
-        found.extend(named.filter(|offer| estate.can_see(caller, offer)));
+        let key = ModelKey {
+            name: filter.model,
+            owner: if store.version == Version::Jaas {
+                Some(filter.owner)
+            } else {
+                None
+            },
+        };
+        let model = match models.get(&key) {
+            Some(model) => model.clone(),
+            None => model_named(store, filter.owner, filter.model)?,
+        };
+        if query == Query::List {
+            require(store.administers(caller, &model))?;
+        }
+        for offer in store.offers_in(&model) {
+            if matches(store.version, filter.offer, bare_name(offer))
+                && store.can_see(caller, offer)
+            {
+                found.push(offer);
+            }
+        }
         models.insert(key, model);
     }
     found.sort();
@@ -216,95 +239,26 @@ fn search<'a>(
     Ok(found)
 }
 
-fn bare_name(offer: &Object) -> &str {
-    offer.name().rsplit('.').next().unwrap_or_default()
-}
-
-/// A substring match. Before 4.0 the text is a regular expression, of which `^`, `$` and `.` are simulated.
+/// A substring match. Before 4.0 the text is a regular expression, of which `^`, `$` and `.` are
+/// simulated.
 fn matches(version: Version, pattern: &str, name: &str) -> bool {
-    if pattern.is_empty() || !version.is_classic() {
+    if pattern.is_empty() || !version.is_before_4_0() {
         return name.contains(pattern);
     }
-    let fits =
-        |(wanted, found): (u8, &u8)| wanted == *found || (wanted == b'.' && !b"^$".contains(found));
-    format!("^{name}$")
+    // With its ends marked, the name can be searched for `^` and `$` like any other character.
+    let marked = format!("^{name}$");
+    marked
         .as_bytes()
         .windows(pattern.len())
-        .any(|window| pattern.bytes().zip(window).all(fits))
+        .any(|window| matches_window(pattern, window))
 }
 
-fn details(estate: &Estate, request: &Request<'_>, offer: &Object, is_listing: bool) -> Value {
-    let is_admin = estate.administers(request.caller, offer);
-    let model_uuid = offer
-        .host()
-        .map(|model| estate.uuid(&model))
-        .unwrap_or_default();
-    let mut details = json!({
-        "source-model-tag": format!("model-{model_uuid}"),
-        "offer-uuid": estate.uuid(offer),
-        "offer-url": offer.name(),
-        "offer-name": bare_name(offer),
-        "application-description": "",
-        "application-name": if is_admin { bare_name(offer) } else { "" },
-        "charm-url": "",
-        "endpoints": [{"name": "db", "role": "provider", "interface": "db", "limit": 0}],
-    });
-    details["users"] = users(estate, request.caller, offer, is_admin).into();
-    let relations = estate.relations(offer);
-    if is_admin && !relations.is_empty() && (is_listing || estate.version != Version::V4_0) {
-        details["connections"] = relations.iter().map(connection).collect();
-    }
-    details
-}
-
-fn users(estate: &Estate, caller: &str, offer: &Object, is_admin: bool) -> Vec<Value> {
-    let own = match (is_admin, estate.version) {
-        (true, Version::V4_0) => estate.stored(caller, offer).or(Some(Level::Admin)),
-        (true, _) => Some(Level::Admin),
-        (false, _) => estate.inherited(caller, offer),
-    };
-    let mut rows = vec![user_row(
-        estate,
-        caller,
-        caller,
-        own.map_or("", Level::name),
-    )];
-    if is_admin {
-        // Juju's order is random. Descending order is repeatable, and still catches a client that expects it sorted.
-        let others = estate
-            .grants(offer)
-            .rev()
-            .filter(|(user, _)| *user != caller && is_listed(estate, user));
-        let others =
-            others.filter(|(user, _)| estate.version != Version::V4_0 || *user != EVERYONE);
-        let mut others: Vec<_> = others.collect();
-        if let Some(start) = estate
-            .listings
-            .checked_rem(others.len())
-            .filter(|_| estate.settings.vary_offer_users)
-        {
-            others.rotate_left(start);
+fn matches_window(pattern: &str, window: &[u8]) -> bool {
+    for (wanted, &found) in pattern.bytes().zip(window) {
+        let is_wildcard = wanted == b'.' && found != b'^' && found != b'$';
+        if wanted != found && !is_wildcard {
+            return false;
         }
-        let others = others
-            .into_iter()
-            .take_while(|(user, _)| estate.version != Version::V3_6 || estate.user(user).is_some());
-        rows.extend(others.map(|(user, level)| user_row(estate, user, user, level.name())));
     }
-    rows
-}
-
-fn connection(relation: &Relation) -> Value {
-    let (status, info) = if relation.suspended {
-        ("suspended", "offer permission revoked")
-    } else {
-        ("joined", "")
-    };
-    json!({
-        "source-model-tag": CONSUMING_MODEL,
-        "relation-id": relation.id,
-        "username": relation.user,
-        "endpoint": "db",
-        "status": {"status": status, "info": info, "since": TIMESTAMP},
-        "ingress-subnets": null,
-    })
+    true
 }

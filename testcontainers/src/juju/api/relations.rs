@@ -6,29 +6,29 @@ use base64::prelude::{BASE64_URL_SAFE, Engine};
 use serde_json::{Value, json};
 
 use super::Request;
+use super::access::Action;
 use super::wire::{ApiError, Fields, Reply, require};
-use crate::juju::estate::Estate;
-use crate::juju::tuples::{self, Tuple};
+use crate::juju::store::Store;
+use crate::juju::tuples::{self, TagForm, Tuple};
 
 const DEFAULT_PAGE_SIZE: usize = 50;
 
 /// Adds or removes tuples. There are no per-item results, so one bad tuple fails them all.
-pub(super) fn write(estate: &mut Estate, request: &Request<'_>, present: bool) -> Reply {
+pub(super) fn write(store: &mut Store, request: &Request<'_>, action: Action) -> Reply {
     let mut grants = BTreeSet::new();
     for item in request.params.list("tuples") {
-        let grant = read_tuple(item).resolve(estate).map_err(bad_request)?;
-        require(estate.administers(request.caller, &grant.target))?;
-        if estate
+        let grant = read_tuple(item).resolve(store).map_err(bad_request)?;
+        require(store.administers(request.caller, &grant.target))?;
+        let exists = store
             .levels(&grant.holder, &grant.target)
-            .contains(&grant.level)
-            == present
-        {
-            let problem = if present {
-                "write a tuple which already exists"
-            } else {
-                "delete a tuple which does not exist"
-            };
-            return Err(ApiError::uncoded(format!("cannot {problem}: {item}")));
+            .contains(&grant.level);
+        if action == Action::Grant && exists {
+            let message = format!("cannot write a tuple which already exists: {item}");
+            return Err(ApiError::uncoded(message));
+        }
+        if action == Action::Revoke && !exists {
+            let message = format!("cannot delete a tuple which does not exist: {item}");
+            return Err(ApiError::uncoded(message));
         }
         if !grants.insert(grant) {
             return Err(ApiError::uncoded(format!(
@@ -37,28 +37,29 @@ pub(super) fn write(estate: &mut Estate, request: &Request<'_>, present: bool) -
         }
     }
     for grant in grants {
-        estate.set_tuple(&grant.holder, &grant.target, grant.level, present);
+        action.apply_to_tuple(store, &grant.holder, &grant.target, grant.level);
     }
     Ok(json!({}))
 }
 
-pub(super) fn list(estate: &Estate, request: &Request<'_>) -> Reply {
-    let mut found = matching(estate, request)?;
-    // The token is the last tuple sent, so a write between two pages neither repeats nor skips another.
+/// `ListRelationshipTuples`: one page of them.
+pub(super) fn list(store: &Store, request: &Request<'_>) -> Reply {
+    let mut found = matching(store, request)?;
+    // The token is the last tuple sent, so a write between two pages neither repeats nor skips
+    // another.
     let token = request.params.text("continuation_token");
     if !token.is_empty() {
-        let last = BASE64_URL_SAFE
-            .decode(token)
-            .ok()
-            .and_then(|bytes| serde_json::from_slice::<Tuple>(&bytes).ok());
-        let last = last.ok_or_else(|| bad_request("invalid continuation token".into()))?;
+        let Some(last) = decode_token(token) else {
+            return Err(bad_request("invalid continuation token".into()));
+        };
         found.retain(|tuple| *tuple > last);
     }
     found.sort();
-    let asked = Some(request.params.count("page_size"))
-        .filter(|size| *size > 0)
-        .unwrap_or(DEFAULT_PAGE_SIZE);
-    let page_size = asked.min(estate.settings.max_page_size);
+    let asked = match request.params.count("page_size") {
+        0 => DEFAULT_PAGE_SIZE,
+        size => size,
+    };
+    let page_size = asked.min(store.settings.max_page_size);
     let has_more = found.len() > page_size;
     found.truncate(page_size);
     let mut reply = json!({});
@@ -71,28 +72,41 @@ pub(super) fn list(estate: &Estate, request: &Request<'_>) -> Reply {
     Ok(reply)
 }
 
-fn matching(estate: &Estate, request: &Request<'_>) -> Result<Vec<Tuple>, ApiError> {
+fn decode_token(token: &str) -> Option<Tuple> {
+    let bytes = BASE64_URL_SAFE.decode(token).ok()?;
+    serde_json::from_slice(&bytes).ok()
+}
+
+/// The tuples that pass a request's filter. Only a superuser may ask for all of them.
+fn matching(store: &Store, request: &Request<'_>) -> Result<Vec<Tuple>, ApiError> {
     let filter = read_tuple(&request.params["tuple"]);
-    let by_name = request.params.flag("resolve_uuids");
+    let form = if request.params.flag("resolve_uuids") {
+        TagForm::Name
+    } else {
+        TagForm::Uuid
+    };
     if filter.target_object.is_empty() {
-        require(estate.is_superuser(request.caller))?;
+        require(store.is_superuser(request.caller))?;
         if !(filter.object.is_empty() && filter.relation.is_empty()) {
             return Err(bad_request("target object not specified".into()));
         }
-        return Ok(estate
-            .objects()
-            .flat_map(|object| tuples::on(estate, object, by_name))
-            .collect());
+        let mut found = Vec::new();
+        for object in store.objects() {
+            found.extend(tuples::on(store, object, form));
+        }
+        return Ok(found);
     }
-    let target = tuples::target(estate, &filter.target_object).map_err(bad_request)?;
-    require(estate.administers(request.caller, &target))?;
-    let mut found = tuples::on(estate, &target, by_name);
+    let target = tuples::target(store, &filter.target_object).map_err(bad_request)?;
+    require(store.administers(request.caller, &target))?;
+    let mut found = tuples::on(store, &target, form);
     if !filter.object.is_empty() {
-        let holder = tuples::holder(estate, &filter.object).map_err(bad_request)?;
-        let tag = tuples::holder_tag(estate, &holder, by_name);
+        let holder = tuples::holder(store, &filter.object).map_err(bad_request)?;
+        let tag = tuples::holder_tag(store, &holder, form);
         found.retain(|tuple| tuple.object == tag);
     }
-    found.retain(|tuple| filter.relation.is_empty() || tuple.relation == filter.relation);
+    if !filter.relation.is_empty() {
+        found.retain(|tuple| tuple.relation == filter.relation);
+    }
     Ok(found)
 }
 

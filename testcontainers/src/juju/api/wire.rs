@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use crate::juju::names;
 
-/// Fixed, so that replies can be compared.
+/// The time of everything. It is fixed, so that replies can be compared.
 pub(super) const TIMESTAMP: &str = "2025-01-01T00:00:00Z";
 
 pub(in crate::juju) type Reply = Result<Value, ApiError>;
 
+/// A failure as Juju reports it. Many have an empty code.
 pub(in crate::juju) struct ApiError {
     pub code: &'static str,
     pub message: String,
@@ -43,6 +44,7 @@ impl ApiError {
     }
 }
 
+/// Fails with "permission denied" unless `permitted`.
 pub(super) fn require(permitted: bool) -> Result<(), ApiError> {
     if permitted {
         Ok(())
@@ -65,7 +67,10 @@ impl Fields for Value {
     }
 
     fn list(&self, key: &str) -> &[Value] {
-        self[key].as_array().map_or(&[], Vec::as_slice)
+        match &self[key] {
+            Value::Array(items) => items,
+            _ => &[],
+        }
     }
 
     fn flag(&self, key: &str) -> bool {
@@ -73,14 +78,12 @@ impl Fields for Value {
     }
 
     fn count(&self, key: &str) -> usize {
-        self[key]
-            .as_u64()
-            .and_then(|count| count.try_into().ok())
-            .unwrap_or_default()
+        let count = self[key].as_u64().unwrap_or_default();
+        usize::try_from(count).unwrap_or_default()
     }
 }
 
-/// Moves `value` in, where `json!` would copy it.
+/// An object with one key. It moves `value` in, where `json!` would copy it.
 pub(super) fn keyed(key: &str, value: Value) -> Value {
     Value::Object([(key.to_owned(), value)].into_iter().collect())
 }
@@ -95,20 +98,27 @@ pub(super) fn nullable(items: Vec<Value>) -> Value {
 }
 
 /// `{"results": [ITEM or {"error": ..}]}`
-pub(super) fn items(replies: impl Iterator<Item = Reply>) -> Value {
-    keyed(
-        "results",
-        replies
-            .map(|reply| reply.unwrap_or_else(|error| keyed("error", error.to_json())))
-            .collect(),
-    )
+pub(super) fn items(replies: impl IntoIterator<Item = Reply>) -> Value {
+    let mut items = Vec::new();
+    for reply in replies {
+        items.push(match reply {
+            Ok(item) => item,
+            Err(error) => keyed("error", error.to_json()),
+        });
+    }
+    keyed("results", Value::Array(items))
 }
 
 /// `{"results": [{"result": ..} or {"error": ..}]}`
-pub(super) fn results(replies: impl Iterator<Item = Reply>) -> Value {
-    items(replies.map(|reply| reply.map(|result| keyed("result", result))))
+pub(super) fn results(replies: impl IntoIterator<Item = Reply>) -> Value {
+    let mut wrapped = Vec::new();
+    for reply in replies {
+        wrapped.push(reply.map(|result| keyed("result", result)));
+    }
+    items(wrapped)
 }
 
+/// The tags in `{"entities": [{"tag": ..}]}`.
 pub(super) fn entity_tags(params: &Value) -> impl Iterator<Item = &str> {
     params
         .list("entities")
@@ -116,15 +126,12 @@ pub(super) fn entity_tags(params: &Value) -> impl Iterator<Item = &str> {
         .map(|entity| entity.text("tag"))
 }
 
-pub(super) fn untag<'a>(kind: &str, tag: &'a str) -> Result<&'a str, ApiError> {
-    let id = tag
-        .split_once('-')
-        .filter(|(prefix, _)| *prefix == kind)
-        .map(|(_, id)| id);
-    let id = if kind == "user" {
-        id.and_then(names::user)
-    } else {
-        id
+/// The id in a tag of this kind: `alice` in `user-alice`.
+pub(super) fn parse_tag<'a>(kind: &str, tag: &'a str) -> Result<&'a str, ApiError> {
+    let id = match tag.split_once('-') {
+        Some(("user", name)) if kind == "user" => names::user(name),
+        Some((prefix, id)) if prefix == kind => Some(id),
+        _ => None,
     };
     id.ok_or_else(|| ApiError::uncoded(format!("{tag:?} is not a valid {kind} tag")))
 }
