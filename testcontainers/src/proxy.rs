@@ -1,8 +1,8 @@
 //! A TCP proxy on loopback that spoils chosen requests.
 //!
-//! It knows no protocol, so it works under TLS too. A **request** is everything that a client sends on a connection
-//! before the server next speaks. Requests are counted across connections. A client that pipelines can make the count
-//! differ a little between runs.
+//! It knows no protocol, so it works under TLS too. A **request** is everything that a client sends
+//! on a connection before the server next speaks. Requests are counted across connections. A client
+//! that pipelines can make the count differ a little between runs.
 //!
 //! ```
 //! use regrant_testcontainers::postgres::Server;
@@ -11,7 +11,7 @@
 //! let server = Server::start()?;
 //! let proxy = Proxy::start(server.port())?;
 //! proxy.inject(5, Fault::CutAfter);
-//! // Point a client at proxy.port(). If it made fewer than five requests, the fault is still waiting:
+//! // Point a client at proxy.port(). After fewer than five requests, the fault still waits:
 //! assert_eq!(proxy.clear_faults(), 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -45,27 +45,45 @@ pub enum Fault {
     Swallow,
 }
 
-/// Forwards one port of 127.0.0.1 to another, on a thread of its own. Dropping it closes every connection.
+/// Forwards one port of 127.0.0.1 to another, on a thread of its own. Dropping it closes every
+/// connection.
 #[derive(Debug)]
 pub struct Proxy {
     port: u16,
     schedule: Arc<Mutex<Schedule>>,
-    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    running: Option<ProxyThread>,
+}
+
+#[derive(Debug)]
+struct ProxyThread {
+    /// Dropping this stops the proxy.
+    stop: oneshot::Sender<()>,
+    thread: JoinHandle<()>,
 }
 
 #[derive(Debug, Default)]
 struct Schedule {
     requests: usize,
+    /// By the number of the request that each is to hit.
     faults: HashMap<usize, Fault>,
     latency: Duration,
+}
+
+/// What is done to one request.
+struct Treatment {
+    delay: Duration,
+    fault: Option<Fault>,
 }
 
 /// Where a connection is in its exchange.
 #[derive(Clone, Copy, PartialEq)]
 enum Turn {
+    /// The client's next bytes begin a new request.
     Answered,
+    /// A request has begun, and the server has yet to answer.
     Asking,
-    AskingInVain,
+    /// A request has begun, and the connection is cut as soon as the server answers.
+    AskingThenCut,
 }
 
 impl Proxy {
@@ -89,7 +107,7 @@ impl Proxy {
         Ok(Self {
             port,
             schedule,
-            running: Some((stop, thread)),
+            running: Some(ProxyThread { stop, thread }),
         })
     }
 
@@ -123,7 +141,7 @@ impl Proxy {
 
 impl Drop for Proxy {
     fn drop(&mut self) {
-        if let Some((stop, thread)) = self.running.take() {
+        if let Some(ProxyThread { stop, thread }) = self.running.take() {
             drop(stop);
             let _ = thread.join();
         }
@@ -131,9 +149,13 @@ impl Drop for Proxy {
 }
 
 impl Schedule {
-    fn begin_request(&mut self) -> (Duration, Option<Fault>) {
+    /// Counts a request, and takes its fault off the schedule.
+    fn begin_request(&mut self) -> Treatment {
         self.requests += 1;
-        (self.latency, self.faults.remove(&self.requests))
+        Treatment {
+            delay: self.latency,
+            fault: self.faults.remove(&self.requests),
+        }
     }
 }
 
@@ -149,6 +171,7 @@ async fn accept(listener: TcpListener, server_port: u16, schedule: Arc<Mutex<Sch
     }
 }
 
+/// Connects one client to the server, and forwards in both directions until the connection ends.
 async fn relay(
     mut client: TcpStream,
     server_port: u16,
@@ -157,9 +180,11 @@ async fn relay(
     let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, server_port)).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
-    let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
+    let (from_client, to_client) = client.split();
+    let (from_server, to_server) = server.split();
     let turn = Mutex::new(Turn::Answered);
-    // A client that has finished sending may still be owed an answer, so only a failure ends the relay from its side.
+    // A client that has finished sending may still be owed an answer, so only a failure ends the
+    // relay from its side.
     tokio::select! {
         Err(error) = forward_requests(from_client, to_server, &turn, &schedule) => Err(error),
         outcome = forward_answers(from_server, to_client, &turn) => outcome,
@@ -175,11 +200,12 @@ async fn forward_requests(
     let mut buffer = vec![0; BUFFER_SIZE];
     while let length @ 1.. = client.read(&mut buffer).await? {
         if *lock(turn) == Turn::Answered {
-            let (mut delay, fault) = lock(schedule).begin_request();
+            let Treatment { mut delay, fault } = lock(schedule).begin_request();
             match fault {
                 Some(Fault::CutBefore) => return Err(io::ErrorKind::ConnectionAborted.into()),
                 Some(Fault::Swallow) => {
-                    // The client's hanging up is passed on, so that the server does not keep the session's locks.
+                    // The client's hanging up is passed on, so that the server does not keep the
+                    // session's locks.
                     tokio::io::copy(&mut client, &mut tokio::io::sink()).await?;
                     break;
                 }
@@ -191,7 +217,7 @@ async fn forward_requests(
                 tokio::time::sleep(delay).await;
             }
             *lock(turn) = if fault == Some(Fault::CutAfter) {
-                Turn::AskingInVain
+                Turn::AskingThenCut
             } else {
                 Turn::Asking
             };
@@ -208,7 +234,7 @@ async fn forward_answers(
 ) -> io::Result<()> {
     let mut buffer = vec![0; BUFFER_SIZE];
     while let length @ 1.. = server.read(&mut buffer).await? {
-        if std::mem::replace(&mut *lock(turn), Turn::Answered) == Turn::AskingInVain {
+        if std::mem::replace(&mut *lock(turn), Turn::Answered) == Turn::AskingThenCut {
             break;
         }
         client.write_all(&buffer[..length]).await?;

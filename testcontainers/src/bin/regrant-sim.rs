@@ -85,8 +85,8 @@ impl Postgres {
         }
         for path in &self.seed {
             server
-                .psql(&self.database, &read(path)?)
-                .map_err(|error| about(path, error))?;
+                .psql(&self.database, &read_seed(path)?)
+                .map_err(|error| file_error(path, error))?;
         }
         announce(&server.admin_url(&self.database))?;
         Ok(server)
@@ -105,8 +105,8 @@ impl Snowflake {
             .map_err(|error| format!("cannot listen: {error}"))?;
         for path in &self.seed {
             simulator
-                .execute(&read(path)?)
-                .map_err(|error| about(path, error))?;
+                .execute(&read_seed(path)?)
+                .map_err(|error| file_error(path, error))?;
         }
         announce(&simulator.url())?;
         Ok(simulator)
@@ -121,37 +121,38 @@ impl Juju {
             .latency(Duration::from_millis(latency_ms))
             .version(self.version);
         if let Some(path) = &self.seed {
-            options = options.seed(read(path)?);
+            options = options.seed(read_seed(path)?);
         }
         let simulator = juju::Simulator::start(options).await?;
         if let Some(path) = &self.ca_cert_file {
-            fs::write(path, simulator.ca_pem()).map_err(|error| about(path, error))?;
+            fs::write(path, simulator.ca_pem()).map_err(|error| file_error(path, error))?;
         }
         announce(&format!("wss://{}/api", simulator.address()))?;
         Ok(simulator)
     }
 }
 
-fn read(path: &Path) -> Outcome<String> {
-    let text = fs::read_to_string(path).map_err(|error| about(path, error))?;
+/// A seed's text, without the byte order mark that some editors write.
+fn read_seed(path: &Path) -> Outcome<String> {
+    let text = fs::read_to_string(path).map_err(|error| file_error(path, error))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-fn about(path: &Path, error: impl Error) -> String {
+fn file_error(path: &Path, error: impl Error) -> String {
     format!("{}: {error}", path.display())
 }
 
+/// Prints the URL, which tells whoever started this program that the backend is ready.
 fn announce(url: &str) -> io::Result<()> {
     writeln!(io::stdout(), "{url}")
 }
 
 #[tokio::main]
 async fn serve(backend: Backend) -> Outcome<()> {
-    // Registered first, so that a signal sent as soon as the URL appears is not missed.
-    let (mut interrupt, mut terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
+    // The handlers are registered first, so that a signal sent as soon as the URL appears is not
+    // missed.
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     let _running: Box<dyn Send> = match backend {
         Backend::Postgres(arguments) => Box::new(arguments.start()?),
         Backend::Snowflake(arguments) => Box::new(arguments.start().await?),

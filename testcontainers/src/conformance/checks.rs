@@ -7,8 +7,8 @@ use super::Principal::{Managed, Outsider};
 use super::Result;
 use super::trial::{Right, Trial, ensure, statements};
 
-const FIRST: Right = (Managed, First);
-const SECOND: Right = (Managed, Second);
+const FIRST: Right = Right::new(Managed, First);
+const SECOND: Right = Right::new(Managed, Second);
 
 /// Planning changes nothing, and gives the same plan twice.
 pub(super) async fn planning(trial: &Trial<'_>) -> Result<()> {
@@ -32,42 +32,47 @@ pub(super) async fn adding(trial: &Trial<'_>) -> Result<()> {
         format!("adding runs {:?}", statements(&added)),
     )?;
     trial
-        .step(&[FIRST], &[First, Second], &[FIRST, SECOND])
+        .reconcile(&[FIRST], &[First, Second], &[FIRST, SECOND])
         .await
 }
 
 /// Removing an object takes just that one, and so does removing the last.
 pub(super) async fn removal(trial: &Trial<'_>) -> Result<()> {
-    trial.step(&[FIRST, SECOND], &[First], &[FIRST]).await?;
-    trial.step(&[FIRST], &[], &[]).await
+    trial
+        .reconcile(&[FIRST, SECOND], &[First], &[FIRST])
+        .await?;
+    trial.reconcile(&[FIRST], &[], &[]).await
 }
 
 /// What was given or taken by hand since the last apply is seen and undone.
 pub(super) async fn drift(trial: &Trial<'_>) -> Result<()> {
-    trial.step(&[], &[First], &[FIRST]).await?;
-    trial.step(&[SECOND], &[First], &[FIRST]).await
+    trial.reconcile(&[], &[First], &[FIRST]).await?;
+    trial.reconcile(&[SECOND], &[First], &[FIRST]).await
 }
 
 /// One apply is enough, and a system that matches already needs none.
 pub(super) async fn convergence(trial: &Trial<'_>) -> Result<()> {
-    trial.step(&[], &[First, Second], &[FIRST, SECOND]).await?;
     trial
-        .step(&[FIRST, SECOND], &[Second, First], &[FIRST, SECOND])
+        .reconcile(&[], &[First, Second], &[FIRST, SECOND])
+        .await?;
+    trial
+        .reconcile(&[FIRST, SECOND], &[Second, First], &[FIRST, SECOND])
         .await
 }
 
 /// Other principals and other objects keep their rights.
 pub(super) async fn authority(trial: &Trial<'_>) -> Result<()> {
-    let around = |right| {
-        [
-            right,
-            (Managed, Outside),
-            (Outsider, First),
-            (Outsider, Second),
-            (Outsider, Outside),
-        ]
-    };
-    trial.step(&around(FIRST), &[Second], &around(SECOND)).await
+    let out_of_scope = [
+        Right::new(Managed, Outside),
+        Right::new(Outsider, First),
+        Right::new(Outsider, Second),
+        Right::new(Outsider, Outside),
+    ];
+    let mut before = vec![FIRST];
+    before.extend(out_of_scope);
+    let mut after = vec![SECOND];
+    after.extend(out_of_scope);
+    trial.reconcile(&before, &[Second], &after).await
 }
 
 /// An apply succeeds when someone else has made its changes since the plan.

@@ -1,7 +1,8 @@
 //! One suite that every backend must pass, whatever its system calls a privilege.
 //!
-//! A [`Fixture`] supplies two principals, three objects and one right, such as SELECT on a table or `read` on a model.
-//! It grants and judges by its own means, and never through the backend. [`run`] does the rest.
+//! A [`Fixture`] supplies two principals, three objects and one right, such as SELECT on a table or
+//! `read` on a model. It grants and judges by its own means, and never through the backend. [`run`]
+//! does the rest.
 
 mod checks;
 mod trial;
@@ -43,11 +44,13 @@ pub trait Fixture: Sync {
     /// The variables that the policy needs in order to log in.
     fn environment(&self) -> Environment;
 
-    /// A whole policy with one target, which gives [`Principal::Managed`] the right on exactly these objects. They may
-    /// be none, and [`Object::Outside`] is never among them. Whatever else it asks for must be in place already.
+    /// A whole policy with one target, which gives [`Principal::Managed`] the right on exactly
+    /// these objects. They may be none, and [`Object::Outside`] is never among them. Whatever else
+    /// it asks for must be in place already.
     fn policy(&self, objects: &[Object]) -> String;
 
-    /// Gives or takes the right, as an administrator would by hand. It is called only to make a change.
+    /// Gives or takes the right, as an administrator would by hand. It is called only to make a
+    /// change.
     async fn set(&self, principal: Principal, object: Object, is_held: bool) -> Result<()>;
 
     /// Whether the system itself says that the principal has the right.
@@ -55,22 +58,33 @@ pub trait Fixture: Sync {
 }
 
 /// The checks that a backend failed, each with its cause.
-pub struct Failures(Vec<(&'static str, String)>);
+pub struct Failures(Vec<Failure>);
+
+struct Failure {
+    check: &'static str,
+    cause: String,
+}
 
 impl Failures {
     /// The names of the checks.
     pub fn checks(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(check, _)| *check)
+        self.0.iter().map(|failure| failure.check)
+    }
+
+    fn record(&mut self, check: &'static str, result: Result<()>) {
+        if let Err(error) = result {
+            let cause = error.to_string();
+            self.0.push(Failure { check, cause });
+        }
     }
 }
 
 impl fmt::Display for Failures {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines: Vec<_> = self
-            .0
-            .iter()
-            .map(|(check, cause)| format!("{check}: {cause}"))
-            .collect();
+        let mut lines = Vec::new();
+        for failure in &self.0 {
+            lines.push(format!("{}: {}", failure.check, failure.cause));
+        }
         formatter.write_str(&lines.join("\n"))
     }
 }
@@ -83,23 +97,19 @@ impl fmt::Debug for Failures {
 
 impl std::error::Error for Failures {}
 
-/// Runs every check in turn. Each first sets the rights that it starts from, so one system serves for all.
+/// Runs every check in turn. Each first sets the rights that it starts from, so one system serves
+/// for all.
 pub async fn run(fixture: &dyn Fixture) -> std::result::Result<(), Failures> {
     let trial = trial::Trial(fixture);
-    let results = [
-        ("planning", checks::planning(&trial).await),
-        ("adding", checks::adding(&trial).await),
-        ("removal", checks::removal(&trial).await),
-        ("drift", checks::drift(&trial).await),
-        ("convergence", checks::convergence(&trial).await),
-        ("authority", checks::authority(&trial).await),
-        ("race", checks::race(&trial).await),
-        ("saved plan", checks::saved_plan(&trial).await),
-    ];
-    let failed = results
-        .into_iter()
-        .filter_map(|(check, result)| Some((check, result.err()?.to_string())));
-    let failures = Failures(failed.collect());
+    let mut failures = Failures(Vec::new());
+    failures.record("planning", checks::planning(&trial).await);
+    failures.record("adding", checks::adding(&trial).await);
+    failures.record("removal", checks::removal(&trial).await);
+    failures.record("drift", checks::drift(&trial).await);
+    failures.record("convergence", checks::convergence(&trial).await);
+    failures.record("authority", checks::authority(&trial).await);
+    failures.record("race", checks::race(&trial).await);
+    failures.record("saved plan", checks::saved_plan(&trial).await);
     if failures.0.is_empty() {
         Ok(())
     } else {

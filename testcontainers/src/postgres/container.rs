@@ -1,7 +1,8 @@
 //! Runs a server in a container.
 //!
-//! The container idles while the server is started inside it, so that the published port survives a restart. The image
-//! needs only what the official one has: a `postgres` account, `sh`, and PostgreSQL's programs on `PATH`.
+//! The container idles while the server is started inside it, so that the published port survives a
+//! restart. The image needs only what the official one has: a `postgres` account, `sh`, and
+//! PostgreSQL's programs on `PATH`.
 
 use std::collections::HashMap;
 use std::pin::Pin;
@@ -29,7 +30,8 @@ const FOLDER: &str = "/tmp/regrant";
 /// The first process. It gives up after a minute unless a janitor has arrived.
 const IDLE: &str =
     "trap exit TERM; sleep 60 & wait; while [ -e /tmp/watched ]; do sleep 3600 & wait; done";
-/// Waits for its input to close, which happens however this process ends, and then stops the container.
+/// Waits for its input to close, which happens however this process ends, and then stops the
+/// container.
 const JANITOR: &str = ": > /tmp/watched; cat; kill 1";
 
 /// What to do when the engine does not have the image.
@@ -39,6 +41,7 @@ pub(super) enum IfMissing {
     Fail,
 }
 
+/// A host in a container, with a runtime of its own for talking to the engine.
 pub(super) struct Container {
     /// Both are taken only by `drop`.
     runtime: Option<Runtime>,
@@ -53,11 +56,14 @@ struct Running {
     _janitor: std::sync::Mutex<Process>,
 }
 
+/// A process in the container, with its streams attached.
 struct Process {
     id: String,
     input: Pin<Box<dyn AsyncWrite + Send>>,
-    output: Pin<Box<dyn Stream<Item = Result<LogOutput, EngineError>> + Send>>,
+    output: Output,
 }
+
+type Output = Pin<Box<dyn Stream<Item = Result<LogOutput, EngineError>> + Send>>;
 
 impl Container {
     pub(super) fn new(image: &str, if_missing: IfMissing) -> Result<Self, Error> {
@@ -73,7 +79,8 @@ impl Container {
         Ok(container)
     }
 
-    /// Waits on another thread, because the caller's may belong to a runtime, where blocking on a future panics.
+    /// Waits on another thread, because the caller's may belong to a runtime, where blocking on a
+    /// future panics.
     fn block_on<T: Send>(
         &self,
         work: impl Future<Output = Result<T, Error>> + Send,
@@ -90,11 +97,7 @@ impl Running {
         if if_missing == IfMissing::Fail {
             docker.inspect_image(image).await.map_err(Error::docker)?;
         }
-        let (name, tag) = image
-            .rsplit_once(':')
-            .filter(|(_, tag)| !tag.contains('/'))
-            .unwrap_or((image, "latest"));
-        let request = GenericImage::new(name, tag)
+        let request = parse_image(image)
             .with_entrypoint("sh")
             .with_exposed_port(ContainerPort::Tcp(PORT))
             .with_cmd(["-c", IDLE])
@@ -123,7 +126,7 @@ impl Running {
         let Process {
             id,
             mut input,
-            mut output,
+            output,
         } = spawn(&self.docker, self.container.id(), FOLDER, script, arguments).await?;
         let write = async {
             // A program that fails stops reading, and its status says more than the broken pipe.
@@ -131,20 +134,11 @@ impl Running {
                 async { input.write_all(bytes).await.and(input.shutdown().await) }.await;
             future::pending().await
         };
-        let read = async {
-            let mut finished = Finished::default();
-            while let Some(chunk) = output.next().await {
-                match chunk {
-                    Ok(LogOutput::StdErr { message }) => finished.stderr.extend(message),
-                    Ok(other) => finished.stdout.extend(other.into_bytes()),
-                    // The engine resets the connection when input is left unread.
-                    Err(_) if !finished.stderr.is_empty() => break,
-                    Err(error) => return Err(Error::docker(error)),
-                }
-            }
-            Ok(finished)
+        let finished = tokio::select! {
+            finished = read_output(output) => finished?,
+            never = write => never,
         };
-        let finished = tokio::select! { finished = read => finished?, never = write => never };
+        // The engine may report the exit a moment after the output ends.
         loop {
             let state = self.docker.inspect_exec(&id).await.map_err(Error::docker)?;
             if state.running != Some(true) {
@@ -156,6 +150,29 @@ impl Running {
             tokio::time::sleep(std::time::Duration::from_millis(5)).await;
         }
     }
+}
+
+/// Splits off an image's tag. A colon before a slash belongs to a registry's port instead.
+fn parse_image(image: &str) -> GenericImage {
+    match image.rsplit_once(':') {
+        Some((name, tag)) if !tag.contains('/') => GenericImage::new(name, tag),
+        _ => GenericImage::new(image, "latest"),
+    }
+}
+
+/// Collects all that a process prints.
+async fn read_output(mut output: Output) -> Result<Finished, Error> {
+    let mut finished = Finished::default();
+    while let Some(chunk) = output.next().await {
+        match chunk {
+            Ok(LogOutput::StdErr { message }) => finished.stderr.extend(message),
+            Ok(other) => finished.stdout.extend(other.into_bytes()),
+            // The engine resets the connection when input is left unread.
+            Err(_) if !finished.stderr.is_empty() => break,
+            Err(error) => return Err(Error::docker(error)),
+        }
+    }
+    Ok(finished)
 }
 
 /// The superuser's password is public, so the port is published on loopback only.
@@ -172,6 +189,7 @@ fn confine(config: &mut HostConfig) {
     config.auto_remove = Some(true);
 }
 
+/// Starts a shell script in a container.
 async fn spawn(
     docker: &Docker,
     id: &str,
@@ -179,14 +197,10 @@ async fn spawn(
     script: &str,
     arguments: &[&str],
 ) -> Result<Process, Error> {
+    let mut command = vec!["sh", "-c", script, "sh"];
+    command.extend(arguments);
     let config = ExecConfig {
-        cmd: Some(
-            ["sh", "-c", script, "sh"]
-                .iter()
-                .chain(arguments)
-                .map(|&word| word.to_owned())
-                .collect(),
-        ),
+        cmd: Some(command.into_iter().map(str::to_owned).collect()),
         working_dir: Some(folder.to_owned()),
         attach_stdin: Some(true),
         attach_stdout: Some(true),

@@ -2,11 +2,14 @@
 
 use super::Error;
 
-/// Runs shell scripts as the server's account, in a private folder, with PostgreSQL's programs on `PATH`.
+/// Runs shell scripts as the server's account, in a private folder, with PostgreSQL's programs on
+/// `PATH`.
 ///
-/// A host stops the server in `data` and removes the folder when it is dropped, and also when this process ends
-/// without running destructors.
+/// A host stops the server in `data` and removes the folder when it is dropped, and also when this
+/// process ends without running destructors.
 pub(super) trait Host: Send + Sync {
+    /// Runs a script to its end. It gets `arguments` as `$1` and so on, and `input` on standard
+    /// input.
     fn run(&self, script: &str, arguments: &[&str], input: &[u8]) -> Result<Finished, Error>;
 
     /// Where to try to listen. Another call may offer another port.
@@ -22,6 +25,7 @@ pub(super) struct Endpoint {
     pub(super) client_port: u16,
 }
 
+/// How a script ended, and what it printed.
 #[derive(Default)]
 pub(super) struct Finished {
     pub(super) succeeded: bool,

@@ -16,15 +16,18 @@ use super::host::{Endpoint, Finished, Host};
 
 /// The account that stands in for root, which PostgreSQL refuses to run as.
 const NOBODY: u32 = 65534;
-/// Waits for its input to close, which the kernel sees to however this process ends. A server that was still starting
-/// at that moment stops by itself once it finds its lock file gone.
-const JANITOR: &str = r#"cat; pg_ctl stop -s -w -D data -m immediate; cd /; rm -rf "$1" || { sleep 2; rm -rf "$1"; }"#;
+/// Waits for its input to close, which the kernel sees to however this process ends. A server that
+/// was still starting at that moment stops by itself once it finds its lock file gone.
+const JANITOR: &str = r#"cat; pg_ctl stop -s -w -D data -m immediate
+cd /; rm -rf "$1" || { sleep 2; rm -rf "$1"; }"#;
 
+/// A host on this machine, in a temporary folder.
 pub(super) struct Local {
     shell: Shell,
     janitor: Child,
 }
 
+/// How scripts are run: in which folder, with which `PATH`, and as whom.
 struct Shell {
     folder: TempDir,
     path: OsString,
@@ -52,13 +55,15 @@ impl Local {
             as_nobody,
         };
 
-        // Otherwise the shell would pass over a folder that it cannot enter, and find some other version on `PATH`.
+        // Otherwise the shell would pass over a folder that it cannot enter, and find some other
+        // version on `PATH`.
         let reachable = shell
             .command(r#"test -x "$1/initdb""#)
             .arg(path::absolute(binaries)?)
             .status();
         if !reachable.is_ok_and(|status| status.success()) {
-            let (binaries, folder) = (binaries.display(), shell.folder.path().display());
+            let binaries = binaries.display();
+            let folder = shell.folder.path().display();
             let account = if as_nobody {
                 "the account nobody"
             } else {
@@ -111,7 +116,9 @@ impl Host for Local {
         let stdin = child.stdin.take();
         let output = thread::scope(|scope| {
             // A program that fails stops reading, and its status says more than the broken pipe.
-            scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
+            if let Some(mut stdin) = stdin {
+                scope.spawn(move || stdin.write_all(input));
+            }
             child.wait_with_output()
         })?;
         Ok(Finished {

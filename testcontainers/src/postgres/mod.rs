@@ -4,7 +4,8 @@
 //! use regrant_testcontainers::postgres::Server;
 //!
 //! let server = Server::start()?;
-//! let rows = server.psql("postgres", "CREATE DATABASE shop;\n\\c shop\nSELECT current_database(), 1;")?;
+//! let script = "CREATE DATABASE shop;\n\\c shop\nSELECT current_database(), 1;";
+//! let rows = server.psql("postgres", script)?;
 //! assert_eq!(rows, "shop|1");
 //! # Ok::<(), regrant_testcontainers::postgres::Error>(())
 //! ```

@@ -7,6 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::host::{Endpoint, Host};
 use super::{ADMIN, Error, Options, PASSWORD, source};
 
+/// The characters that a URL needs escaped.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
@@ -15,12 +16,15 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
 /// A port that was free can be taken before the server binds it.
 const PORT_ATTEMPTS: usize = 5;
 
+/// Makes the data folder, with the password on standard input, and prints the major version.
 const INITIALIZE: &str = r#"cat > password &&
-    initdb -D data -U "$1" --pwfile=password --auth=scram-sha-256 -E UTF8 --locale=C --no-sync --wal-segsize=1 >&2 &&
+    initdb -D data -U "$1" --pwfile=password --auth=scram-sha-256 \
+    -E UTF8 --locale=C --no-sync --wal-segsize=1 >&2 &&
     cat data/PG_VERSION"#;
 const WRITE: &str = r#"umask 077 && cat > "data/$1""#;
 const START: &str = r#": > log
-    pg_ctl start -s -w -t 120 -D data -l log -o "-h $1 -p $2 -k '$PWD'" || { cat log >&2; exit 1; }"#;
+    pg_ctl start -s -w -t 120 -D data -l log -o "-h $1 -p $2 -k '$PWD'" ||
+    { cat log >&2; exit 1; }"#;
 const RESTART: &str =
     "pg_ctl restart -s -w -t 120 -D data -l log -m fast || { cat log >&2; exit 1; }";
 // Through the environment, a database's name is never taken for a connection string or an option.
@@ -29,8 +33,8 @@ const PSQL: &str = r#"PGHOST=$PWD PGPORT=$1 PGUSER=$2 PGDATABASE=$3 PGCLIENTENCO
 
 /// A running server on 127.0.0.1, with the superuser [`ADMIN`] and the database `postgres`.
 ///
-/// Every method blocks, and may be called inside an async test. The server and its files go when this is dropped, or
-/// else when the process ends, so it may live in a `static`.
+/// Every method blocks, and may be called inside an async test. The server and its files go when
+/// this is dropped, or else when the process ends, so it may live in a `static`.
 pub struct Server {
     host: Box<dyn Host>,
     endpoint: Endpoint,
@@ -55,10 +59,13 @@ impl Server {
         let version = host
             .run(INITIALIZE, &[ADMIN], PASSWORD.as_bytes())?
             .output_of("initdb")?;
-        let unsupported = |_| Error::Unavailable(format!("version {} is too old", version.trim()));
-        let major = version.trim().parse().map_err(unsupported)?;
-        for (name, text) in options.into_files() {
-            host.run(WRITE, &[name], text.as_bytes())?
+        let version = version.trim();
+        // Before PostgreSQL 10, the major version had two parts, such as 9.6.
+        let Ok(major) = version.parse() else {
+            return Err(Error::Unavailable(format!("version {version} is too old")));
+        };
+        for file in options.into_files() {
+            host.run(WRITE, &[file.name], file.text.as_bytes())?
                 .output_of("cat")?;
         }
         let endpoint = listen(host.as_ref())?;
@@ -81,8 +88,9 @@ impl Server {
 
     /// A connection URL with no query string. Each part is escaped.
     pub fn url(&self, user: &str, password: &str, database: &str) -> String {
-        let [user, password, database] =
-            [user, password, database].map(|part| utf8_percent_encode(part, RESERVED));
+        let user = utf8_percent_encode(user, RESERVED);
+        let password = utf8_percent_encode(password, RESERVED);
+        let database = utf8_percent_encode(database, RESERVED);
         format!(
             "postgres://{user}:{password}@127.0.0.1:{}/{database}",
             self.port()
@@ -94,10 +102,11 @@ impl Server {
         self.url(ADMIN, PASSWORD, database)
     }
 
-    /// Runs a psql script as the superuser, and returns its rows: one to a line, with `|` between columns, and no
-    /// final line break.
+    /// Runs a psql script as the superuser, and returns its rows: one to a line, with `|` between
+    /// columns, and no final line break.
     ///
-    /// Meta-commands work, and `\c DATABASE ROLE` needs no password. The script cannot read the caller's files.
+    /// Meta-commands work, and `\c DATABASE ROLE` needs no password. The script cannot read the
+    /// caller's files.
     ///
     /// # Errors
     /// At the first statement that fails, with the server's message.
@@ -113,7 +122,8 @@ impl Server {
         Ok(rows)
     }
 
-    /// Everything that the server has logged, across restarts. It only grows, and its lines have no prefix.
+    /// Everything that the server has logged, across restarts. It only grows, and its lines have no
+    /// prefix.
     ///
     /// # Errors
     /// If the log cannot be read.
@@ -121,7 +131,8 @@ impl Server {
         self.host.run("cat log", &[], &[])?.output_of("cat")
     }
 
-    /// Ends every connection, and returns once the server accepts new ones, with the same port and data.
+    /// Ends every connection, and returns once the server accepts new ones, with the same port and
+    /// data.
     ///
     /// # Errors
     /// If the server does not come back.
@@ -133,6 +144,7 @@ impl Server {
     }
 }
 
+/// Starts the server, and tries another port if its first was taken meanwhile.
 fn listen(host: &dyn Host) -> Result<Endpoint, Error> {
     let mut attempts = 1;
     loop {
@@ -147,7 +159,8 @@ fn listen(host: &dyn Host) -> Result<Endpoint, Error> {
             {
                 attempts += 1
             }
-            outcome => return outcome.map(|_| endpoint),
+            Err(error) => return Err(error),
+            Ok(_) => return Ok(endpoint),
         }
     }
 }
