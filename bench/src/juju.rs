@@ -1,4 +1,5 @@
-//! Juju, on each simulated version. The baseline is a plan of one offer, which is all logging in and waiting.
+//! Juju, on each simulated version. The baseline is a plan of one offer, which is all logging in
+//! and waiting.
 
 use std::time::Duration;
 
@@ -11,13 +12,59 @@ const LATENCY: Duration = Duration::from_millis(20);
 const MODELS: usize = 100;
 const OFFERS: usize = 1000;
 
-/// Seeds and policies both list offers under this key.
+/// The users of each offer in a policy that matches the seed.
+const UNCHANGED: &str = "{ consume: ann@example.com, admin: bob@example.com }";
+const DEMOTED: &str = "{ consume: ann@example.com, read: bob@example.com }";
+
+/// An `offers` key in which each offer has the same body. Seeds and policies both have one.
 fn offers(count: usize, body: &str) -> String {
-    let offer = |number| format!("own@example.com/m{}.o{number}: {body}", number % MODELS);
-    format!(
-        "offers: {{ {} }}",
-        (0..count).map(offer).collect::<Vec<_>>().join(", ")
-    )
+    let mut offers = Vec::new();
+    for number in 0..count {
+        offers.push(format!(
+            "own@example.com/m{}.o{number}: {body}",
+            number % MODELS
+        ));
+    }
+    format!("offers: {{ {} }}", offers.join(", "))
+}
+
+/// A simulated controller, and regrant's runs against it.
+struct Controller<'a> {
+    bench: &'a Bench,
+    version: Version,
+    simulator: Simulator,
+}
+
+impl Controller<'_> {
+    /// Runs regrant on a policy of `count` offers, and checks that it logs in once.
+    fn regrant(&self, arguments: &str, count: usize, users: &str) -> Result<Sample> {
+        let policy = format!("version: 1\njuju:\n  ops:\n    {}\n", offers(count, users));
+        self.bench.write("regrant.yaml", &policy)?;
+
+        let address = self.simulator.address().to_string();
+        let mut variables = vec![
+            ("JUJU_CONTROLLER_ADDRESSES", address.as_str()),
+            ("JUJU_CA_CERT", self.simulator.ca_pem()),
+        ];
+        if self.version == Version::Jaas {
+            variables.push(("JUJU_CLIENT_ID", CLIENT_ID));
+            variables.push(("JUJU_CLIENT_SECRET", PASSWORD));
+        } else {
+            variables.push(("JUJU_USERNAME", ADMIN));
+            variables.push(("JUJU_PASSWORD", PASSWORD));
+        }
+
+        self.simulator.reset_calls();
+        let sample = self.bench.regrant(arguments, &variables)?;
+        let logins = self.simulator.logins();
+        ensure!(logins == 1, "regrant logged in {logins} times");
+        Ok(sample)
+    }
+
+    /// What the last run sent.
+    fn traffic(&self) -> String {
+        format!("{} requests, 1 login", self.simulator.calls().len())
+    }
 }
 
 pub async fn run(bench: &Bench) -> Result<()> {
@@ -29,55 +76,30 @@ pub async fn run(bench: &Bench) -> Result<()> {
             OFFERS,
             "{ users: { ann@example.com: consume, bob@example.com: admin } }",
         );
-        let controller = Simulator::start(
-            Options::default()
-                .version(version)
-                .latency(LATENCY)
-                .seed(seed),
-        )
-        .await?;
-        let address = controller.address().to_string();
-        let login = match version {
-            Version::Jaas => [
-                ("JUJU_CLIENT_ID", CLIENT_ID),
-                ("JUJU_CLIENT_SECRET", PASSWORD),
-            ],
-            _ => [("JUJU_USERNAME", ADMIN), ("JUJU_PASSWORD", PASSWORD)],
+        let options = Options::default()
+            .version(version)
+            .latency(LATENCY)
+            .seed(seed);
+        let controller = Controller {
+            bench,
+            version,
+            simulator: Simulator::start(options).await?,
         };
-        let variables = [
-            [
-                ("JUJU_CONTROLLER_ADDRESSES", &*address),
-                ("JUJU_CA_CERT", controller.ca_pem()),
-            ],
-            login,
-        ];
-        let regrant = |arguments: &str, count: usize, body: &str| -> Result<Sample> {
-            bench.write(
-                "regrant.yaml",
-                &format!("version: 1\njuju:\n  ops:\n    {}\n", offers(count, body)),
-            )?;
-            controller.reset_calls();
-            let sample = bench.regrant(arguments, variables.as_flattened())?;
-            ensure!(
-                controller.logins() == 1,
-                "regrant logged in {} times",
-                controller.logins()
-            );
-            Ok(sample)
-        };
-        let requests = || format!("{} requests, 1 login", controller.calls().len());
 
-        let unchanged = "{ consume: ann@example.com, admin: bob@example.com }";
-        let baseline = bench.median(|| regrant("plan --exit-code", 1, unchanged))?;
-        baseline.print("no-change plan of one offer", baseline, &requests());
-        let plan = bench.median(|| regrant("plan --exit-code", OFFERS, unchanged))?;
-        plan.print("no-change plan", baseline, &requests());
-        let apply = regrant(
-            "apply --yes",
-            OFFERS,
-            "{ consume: ann@example.com, read: bob@example.com }",
-        )?;
-        apply.print("apply of a demotion on each offer", baseline, &requests());
+        let baseline = bench.median(|| controller.regrant("plan --exit-code", 1, UNCHANGED))?;
+        baseline.print(
+            "no-change plan of one offer",
+            baseline,
+            &controller.traffic(),
+        );
+        let plan = bench.median(|| controller.regrant("plan --exit-code", OFFERS, UNCHANGED))?;
+        plan.print("no-change plan", baseline, &controller.traffic());
+        let apply = controller.regrant("apply --yes", OFFERS, DEMOTED)?;
+        apply.print(
+            "apply of a demotion on each offer",
+            baseline,
+            &controller.traffic(),
+        );
     }
     Ok(())
 }

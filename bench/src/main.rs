@@ -1,4 +1,5 @@
-//! Times the `regrant` binary on each backend, beside a baseline from the same run. `docs/performance.md` has the method.
+//! Times the `regrant` binary on each backend, beside a baseline from the same run.
+//! `docs/performance.md` has the method.
 
 #![expect(clippy::print_stdout, reason = "the figures are this program's result")]
 
@@ -23,7 +24,8 @@ struct Arguments {
     #[arg(default_values = ["postgres", "migrations", "snowflake", "juju"])]
     systems: Vec<System>,
     /// How many runs each median is taken from
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
     /// The binary to measure [default: the one beside this program]
     #[arg(long, value_name = "FILE")]

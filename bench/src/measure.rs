@@ -1,6 +1,6 @@
 //! Running a program for its time and memory, and printing what was found.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -36,10 +36,10 @@ impl Sample {
 
     /// Prints a row of the table that [`heading`] began.
     pub fn print(self, label: &str, baseline: Self, note: &str) {
-        let memory = self
-            .bytes
-            .map(|bytes| format!("{} MiB", bytes.div_ceil(1 << 20)))
-            .unwrap_or_default();
+        let memory = match self.bytes {
+            Some(bytes) => format!("{} MiB", bytes.div_ceil(1 << 20)),
+            None => String::new(),
+        };
         let ratio = self.seconds / baseline.seconds;
         println!(
             "  {label:<34} {:>8.3} s {ratio:>7.2}x {memory:>9}  {note}",
@@ -61,10 +61,10 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(regrant: Option<&Path>, rounds: u8) -> Result<Self> {
-        let regrant = regrant.map_or_else(
-            || Ok(env::current_exe()?.with_file_name("regrant")),
-            path::absolute,
-        )?;
+        let regrant = match regrant {
+            Some(path) => path::absolute(path)?,
+            None => env::current_exe()?.with_file_name("regrant"),
+        };
         ensure!(
             regrant.is_file(),
             "{} does not exist: ./scripts/bench builds it",
@@ -77,6 +77,7 @@ impl Bench {
         })
     }
 
+    /// Writes a file in the folder in which programs run.
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
         Ok(fs::write(self.folder.path().join(name), text)?)
     }
@@ -88,10 +89,15 @@ impl Bench {
 
     /// The median of a run that changes nothing, and so can be repeated.
     pub fn median(&self, mut run: impl FnMut() -> Result<Sample>) -> Result<Sample> {
-        Sample::median((0..self.rounds).map(|_| run()).collect::<Result<_>>()?)
+        let mut samples = Vec::new();
+        for _ in 0..self.rounds {
+            samples.push(run()?);
+        }
+        Sample::median(samples)
     }
 
-    /// Runs a program, which must succeed. It gets only `variables`, so that yours cannot lead it to a real server.
+    /// Runs a program, which must succeed. It gets only `variables`, so that yours cannot lead it
+    /// to a real server.
     pub fn run(
         &self,
         program: &Path,
@@ -126,31 +132,34 @@ impl Bench {
     }
 }
 
-/// Linux starts a child's peak memory at its parent's, and the benchmark holds whole simulators. So each program is run
-/// by a new copy of this one, which is still small. Returns `None` in the benchmark itself.
+/// Linux starts a child's peak memory at its parent's, and the benchmark holds whole simulators. So
+/// each program is run by a new copy of this one, which is still small. Returns `None` in the
+/// benchmark itself.
 pub fn act_as_stopwatch() -> Option<Result<()>> {
     let mut arguments = env::args_os().skip(1);
-    let program = arguments
-        .next()
-        .filter(|first| first == STOPWATCH)
-        .and_then(|_| arguments.next())?;
-    let time = || {
-        let start = Instant::now();
-        let child = Command::new(&program)
-            .args(arguments)
-            .stdout(Stdio::null())
-            .spawn();
-        let used = child
-            .with_context(|| format!("cannot run {}", program.display()))?
-            .wait4()?;
-        ensure!(
-            used.status.success(),
-            "{} ended with {}",
-            program.display(),
-            used.status
-        );
-        println!("{} {}", start.elapsed().as_secs_f64(), used.rusage.maxrss);
-        Ok(())
-    };
-    Some(time())
+    if arguments.next()? != STOPWATCH {
+        return None;
+    }
+    let program = arguments.next()?;
+    Some(time(&program, arguments))
+}
+
+/// Runs a program, and prints its seconds and its peak memory for [`Bench::run`] to read.
+fn time(program: &OsStr, arguments: impl Iterator<Item = OsString>) -> Result<()> {
+    let start = Instant::now();
+    let child = Command::new(program)
+        .args(arguments)
+        .stdout(Stdio::null())
+        .spawn();
+    let used = child
+        .with_context(|| format!("cannot run {}", program.display()))?
+        .wait4()?;
+    ensure!(
+        used.status.success(),
+        "{} ended with {}",
+        program.display(),
+        used.status
+    );
+    println!("{} {}", start.elapsed().as_secs_f64(), used.rusage.maxrss);
+    Ok(())
 }

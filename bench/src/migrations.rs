@@ -1,4 +1,5 @@
-//! Migrations that run in a loop beside repeated applies. This counts failures, so a debug build will do.
+//! Migrations that run in a loop beside repeated applies. This counts failures, so a debug build
+//! will do.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,7 +13,8 @@ use tokio_postgres::{Client, NoTls};
 
 use crate::measure::{Bench, Sample, heading};
 
-/// Each has a schema of its own, so that they cannot make each other fail.
+/// How many migrations run at once. Each has a schema of its own, so that they cannot make each
+/// other fail.
 const MIGRATIONS: u64 = 2;
 const TABLES: usize = 100;
 const APPLIES_IN_A_ROUND: usize = 10;
@@ -28,6 +30,16 @@ enum Workload {
     Everything,
 }
 
+impl Workload {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Tables => "table migrations",
+            Self::Everything => "all kinds of migrations",
+        }
+    }
+}
+
+/// How the migrations' steps went.
 #[derive(Default)]
 struct Tally {
     steps: usize,
@@ -35,29 +47,33 @@ struct Tally {
     failures: BTreeMap<String, usize>,
 }
 
-pub async fn run(bench: &Bench) -> Result<()> {
-    for (name, privilege) in [("select.yaml", "select"), ("update.yaml", "update")] {
-        let mut grants = format!("{{ to: app, privileges: {privilege}, tables: 'm*.*' }}");
-        grants += &format!(", {{ to: app, privileges: {privilege}, sequences: 'm*.*' }}");
-        if privilege == "select" {
-            grants += ", { to: app, privileges: execute, functions: 'm*.*' }";
+impl Tally {
+    fn add(&mut self, other: Self) {
+        self.steps += other.steps;
+        for (message, count) in other.failures {
+            *self.failures.entry(message).or_default() += count;
         }
-        bench.write(
-            name,
-            &format!(
-                "version: 1\npostgres: {{ app: {{ roles: {{ app: }}, grants: [{grants}] }} }}"
-            ),
-        )?;
     }
-    for (workload, name) in [
-        (Workload::Tables, "table migrations"),
-        (Workload::Everything, "all kinds of migrations"),
-    ] {
+
+    fn print(&self) {
+        let failed: usize = self.failures.values().sum();
+        println!("  {failed} of {} migration steps failed", self.steps);
+        for (message, count) in &self.failures {
+            println!("    {count} at {message}");
+        }
+    }
+}
+
+pub async fn run(bench: &Bench) -> Result<()> {
+    bench.write("select.yaml", &policy("select"))?;
+    bench.write("update.yaml", &policy("update"))?;
+    for workload in [Workload::Tables, Workload::Everything] {
         for login in [ADMIN, OWNER] {
             let server = Server::start()?;
             heading(&format!(
-                "PostgreSQL {}: {name}, beside applies by {login}",
-                server.major()
+                "PostgreSQL {}: {}, beside applies by {login}",
+                server.major(),
+                workload.name()
             ));
             contend(bench, &server, workload, login).await?;
         }
@@ -65,8 +81,20 @@ pub async fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+/// A policy that gives one privilege on every table and sequence. The one for `select` also gives
+/// `execute`, so that routines change from one policy to the other too.
+fn policy(privilege: &str) -> String {
+    let mut grants = format!("{{ to: app, privileges: {privilege}, tables: 'm*.*' }}");
+    grants += &format!(", {{ to: app, privileges: {privilege}, sequences: 'm*.*' }}");
+    if privilege == "select" {
+        grants += ", { to: app, privileges: execute, functions: 'm*.*' }";
+    }
+    format!("version: 1\npostgres: {{ app: {{ roles: {{ app: }}, grants: [{grants}] }} }}")
+}
+
+/// Applies over and over while the migrations run, and prints what failed on either side.
 async fn contend(bench: &Bench, server: &Server, workload: Workload, login: &str) -> Result<()> {
-    server.psql("postgres", &estate())?;
+    server.psql("postgres", &setup_script())?;
     let is_over = Arc::new(AtomicBool::new(false));
     let mut migrations = Vec::new();
     for number in 0..MIGRATIONS {
@@ -102,20 +130,14 @@ async fn contend(bench: &Bench, server: &Server, workload: Workload, login: &str
 
     let mut total = Tally::default();
     for migration in migrations {
-        let tally = migration.await??;
-        total.steps += tally.steps;
-        for (message, count) in tally.failures {
-            *total.failures.entry(message).or_default() += count;
-        }
+        total.add(migration.await??);
     }
-    println!(
-        "  {} of {} migration steps failed",
-        total.failures.values().sum::<usize>(),
-        total.steps
-    );
-    for (message, count) in total.failures {
-        println!("    {count} at {message}");
-    }
+    total.print();
+    print_applies(successes, &errors);
+    Ok(())
+}
+
+fn print_applies(successes: Vec<Sample>, errors: &[anyhow::Error]) {
     println!(
         "  {} of {} applies failed",
         errors.len(),
@@ -133,12 +155,13 @@ async fn contend(bench: &Bench, server: &Server, workload: Workload, login: &str
     if let Ok(median) = Sample::median(successes) {
         println!("  the median apply took {:.2} s", median.seconds);
     }
-    Ok(())
 }
 
-fn estate() -> String {
+/// Creates the database, and each migration's schema.
+fn setup_script() -> String {
     let mut sql = format!(
-        "CREATE ROLE {OWNER} LOGIN PASSWORD '{PASSWORD}'; CREATE ROLE app; CREATE DATABASE shop OWNER {OWNER};
+        "CREATE ROLE {OWNER} LOGIN PASSWORD '{PASSWORD}'; CREATE ROLE app; \
+         CREATE DATABASE shop OWNER {OWNER};
          \\c shop {OWNER}\n"
     );
     for schema in 0..MIGRATIONS {
@@ -150,14 +173,15 @@ fn estate() -> String {
         for table in 0..TABLES {
             sql += &format!("CREATE TABLE t{table} (id int PRIMARY KEY, value int);\n");
         }
-        // The migrations' GRANT then rewrites a row and changes no access. A change would rightly stop an apply, whose
-        // reading back would show what it did not plan.
+        // The migrations' GRANT then rewrites a row and changes no access. A change would rightly
+        // stop an apply, whose reading back would show what it did not plan.
         sql += &format!("GRANT TRIGGER ON ALL TABLES IN SCHEMA m{schema} TO PUBLIC;\n");
     }
     sql
 }
 
-/// Runs steps until `is_over`. A step is one statement, or a transaction of several in any order of tables.
+/// Runs steps until `is_over`. A step is one statement, or a transaction of several in any order of
+/// tables.
 async fn migrate(
     client: Client,
     number: u64,
@@ -170,10 +194,10 @@ async fn migrate(
     let mut rng = Rng::with_seed(number);
     let mut tally = Tally::default();
     while !is_over.load(Relaxed) {
-        let mut statements = vec![statement(&mut rng, workload)];
+        let mut statements = vec![random_statement(&mut rng, workload)];
         if rng.bool() {
             for _ in 0..rng.usize(1..4) {
-                statements.push(statement(&mut rng, workload));
+                statements.push(random_statement(&mut rng, workload));
             }
             statements.insert(0, "BEGIN".to_owned());
             statements.push("COMMIT".to_owned());
@@ -182,9 +206,10 @@ async fn migrate(
         for statement in statements {
             tokio::time::sleep(Duration::from_millis(rng.u64(0..=LONGEST_PAUSE_MS))).await;
             if let Err(error) = client.batch_execute(&statement).await {
-                let message = error
-                    .as_db_error()
-                    .map_or_else(|| error.to_string(), |error| error.message().to_owned());
+                let message = match error.as_db_error() {
+                    Some(from_server) => from_server.message().to_owned(),
+                    None => error.to_string(),
+                };
                 *tally
                     .failures
                     .entry(format!("{statement}: {message}"))
@@ -197,8 +222,8 @@ async fn migrate(
     Ok(tally)
 }
 
-/// Each is valid whatever ran before it.
-fn statement(rng: &mut Rng, workload: Workload) -> String {
+/// A statement of the workload. Each is valid whatever ran before it.
+fn random_statement(rng: &mut Rng, workload: Workload) -> String {
     let table = format!("t{}", rng.usize(0..TABLES));
     let other = format!("t{}", rng.usize(0..TABLES));
     let scratch = format!("scratch{}", rng.usize(0..10));
@@ -213,11 +238,13 @@ fn statement(rng: &mut Rng, workload: Workload) -> String {
         2 => format!("ALTER TABLE {table} ADD IF NOT EXISTS note text"),
         3 => format!("ALTER TABLE {table} DROP IF EXISTS note"),
         4 => format!(
-            "ALTER TABLE {table} ADD CONSTRAINT positive CHECK (id > 0); ALTER TABLE {table} DROP CONSTRAINT positive"
+            "ALTER TABLE {table} ADD CONSTRAINT positive CHECK (id > 0); \
+             ALTER TABLE {table} DROP CONSTRAINT positive"
         ),
         5 => format!("TRUNCATE {table} CASCADE"),
         6 => format!(
-            "ALTER TABLE {table} DROP CONSTRAINT IF EXISTS link, ADD CONSTRAINT link FOREIGN KEY (value) REFERENCES {other}"
+            "ALTER TABLE {table} DROP CONSTRAINT IF EXISTS link, \
+             ADD CONSTRAINT link FOREIGN KEY (value) REFERENCES {other}"
         ),
         7 => format!("ALTER TABLE {table} SET (fillfactor = {number})"),
         8 => format!("CREATE OR REPLACE VIEW summary AS SELECT {number} AS n"),
