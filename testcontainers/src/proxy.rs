@@ -61,6 +61,7 @@ struct ProxyThread {
     thread: JoinHandle<()>,
 }
 
+/// What every connection shares: the count of requests, and what is to be done to them.
 #[derive(Debug, Default)]
 struct Schedule {
     requests: usize,
@@ -191,6 +192,8 @@ async fn relay(
     }
 }
 
+/// Forwards what the client sends. The first bytes after an answer begin a request, and meet its
+/// fault.
 async fn forward_requests(
     mut client: ReadHalf<'_>,
     mut server: WriteHalf<'_>,
@@ -227,6 +230,7 @@ async fn forward_requests(
     server.shutdown().await
 }
 
+/// Forwards what the server sends, unless it answers a request that is to be cut.
 async fn forward_answers(
     mut server: ReadHalf<'_>,
     mut client: WriteHalf<'_>,

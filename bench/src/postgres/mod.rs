@@ -8,7 +8,6 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use regrant_testcontainers::postgres::{Options, Server};
-
 use tokio_postgres::NoTls;
 
 use crate::measure::{Bench, Sample, heading};

@@ -147,6 +147,7 @@ fn announce(url: &str) -> io::Result<()> {
     writeln!(io::stdout(), "{url}")
 }
 
+/// Starts the backend, and keeps it until a signal arrives.
 #[tokio::main]
 async fn serve(backend: Backend) -> Outcome<()> {
     // The handlers are registered first, so that a signal sent as soon as the URL appears is not

@@ -21,6 +21,7 @@ pub enum Fault {
     DemandDischarge,
 }
 
+/// A fault that waits for a call of one method, or of any.
 struct Scheduled {
     method: Option<String>,
     /// How many more requests are counted before the fault is due.

@@ -3,6 +3,8 @@
 /// Stands for every user with a domain.
 pub(super) const EVERYONE: &str = "everyone@external";
 
+/// Whether a user has a domain, and so comes from an identity provider. `@local` must have been
+/// taken off.
 pub(super) fn is_external(user: &str) -> bool {
     user.contains('@')
 }
@@ -27,6 +29,7 @@ fn is_user_part(part: &str) -> bool {
             .all(|c| c.is_ascii_alphanumeric() || ".+-".contains(c))
 }
 
+/// Whether this is a valid name for a model, without its owner.
 pub(super) fn is_model(name: &str) -> bool {
     !name.is_empty() && !name.starts_with('-') && name.chars().all(is_lowercase_digit_or_hyphen)
 }

@@ -49,6 +49,7 @@ impl Object {
         Self::Role(name.into())
     }
 
+    /// The word for its kind in Juju's messages.
     pub(super) fn kind(&self) -> &'static str {
         match self {
             Self::Controller => "controller",

@@ -30,6 +30,7 @@ struct Seed {
     vary_offer_users: bool,
 }
 
+/// A user. `access` is the level on the controller.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct UserSeed {
@@ -40,6 +41,7 @@ struct UserSeed {
     removed: bool,
 }
 
+/// A JAAS service account, which is stored as the user `ID@serviceaccount`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ServiceAccountSeed {
@@ -47,12 +49,14 @@ struct ServiceAccountSeed {
     access: Option<String>,
 }
 
+/// A cloud or a model, with each holder's level.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ObjectSeed {
     users: BTreeMap<String, String>,
 }
 
+/// An offer, with each holder's level and the users who have a relation to it.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct OfferSeed {

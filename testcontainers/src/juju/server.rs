@@ -89,6 +89,8 @@ struct Connection {
 }
 
 impl Connection {
+    /// Handles requests, and deferred work as it falls due, until the client leaves or stops
+    /// pinging.
     async fn read(
         mut self,
         mut requests: impl Stream<Item = tungstenite::Result<Message>> + Unpin,
@@ -116,6 +118,7 @@ impl Connection {
         }
     }
 
+    /// Logs a request, and answers it unless a fault says otherwise.
     fn receive(&mut self, request: &Value) -> Option<()> {
         let Some(id) = request["request-id"].as_u64().filter(|id| *id != 0) else {
             // Without an id Juju reads the message in its first wire format, where none of these

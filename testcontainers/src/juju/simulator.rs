@@ -30,6 +30,7 @@ pub struct Simulator {
     running: Option<ServerThread>,
 }
 
+/// The thread that serves, and the means to end it.
 struct ServerThread {
     /// Dropping this stops the server.
     stop: oneshot::Sender<()>,

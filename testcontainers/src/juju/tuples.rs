@@ -97,6 +97,7 @@ pub(super) fn holder(store: &Store, tag: &str) -> Result<String, String> {
     Err(format!("failed to parse tuple object key {tag:?}"))
 }
 
+/// An object's tag. A cloud and the controller have only the one form.
 fn target_tag(store: &Store, object: &Object, form: TagForm) -> String {
     let id = if form == TagForm::Name {
         object.name()
@@ -111,6 +112,7 @@ fn target_tag(store: &Store, object: &Object, form: TagForm) -> String {
     }
 }
 
+/// A holder as a tuple names it: `user-alice`, `group-dba#member` or `role-ops#assignee`.
 pub(super) fn holder_tag(store: &Store, holder: &str, form: TagForm) -> String {
     match Object::from_holder(holder) {
         Some(group @ Object::Group(_)) => format!("{}#member", target_tag(store, &group, form)),

@@ -41,6 +41,7 @@ impl Version {
         matches!(self, Self::V2_9 | Self::V3_6)
     }
 
+    /// The version that the controller reports. JAAS reports that of the Juju behind it.
     pub(super) fn release(self) -> &'static str {
         match self {
             Self::V2_9 => "2.9.49",

@@ -48,6 +48,7 @@ pub(super) struct Container {
     running: Option<Running>,
 }
 
+/// A container that has started.
 struct Running {
     docker: Docker,
     container: ContainerAsync<GenericImage>,

@@ -16,6 +16,7 @@ pub(super) trait Host: Send + Sync {
     fn endpoint(&self) -> Result<Endpoint, Error>;
 }
 
+/// Where a server listens. In a container, that is not where its clients connect.
 #[derive(Clone, Copy)]
 pub(super) struct Endpoint {
     /// The address and port that the server binds.

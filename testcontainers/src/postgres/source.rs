@@ -81,6 +81,7 @@ pub(super) fn host() -> Result<Box<dyn Host>, Error> {
     Ok(Box::new(Local::new(&folder)?))
 }
 
+/// An environment variable, which counts as unset if it is empty.
 fn variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }

@@ -54,6 +54,7 @@ impl SqlError {
         )
     }
 
+    /// The one error for what does not exist and for what the role cannot see.
     pub(super) fn missing(keyword: &str, name: impl Display) -> Self {
         let kind = capitalize(keyword);
         Self::compilation(
@@ -63,6 +64,7 @@ impl SqlError {
         )
     }
 
+    /// The vaguer error of `USE` and of listings, which does not say what is missing.
     pub(super) fn cannot_perform() -> Self {
         Self::compilation(
             "002043",

@@ -53,6 +53,7 @@ impl PartialEq for Kind {
 /// The namespace that tables and views of every kind share.
 const RELATION: &str = "TABLE";
 
+/// A kind with the usual traits. Only what is in a schema takes `ON ALL` and `ON FUTURE`.
 const fn kind(
     level: Level,
     keyword: &'static str,
@@ -82,6 +83,7 @@ const fn in_schema(keyword: &'static str, plural: &'static str, privileges: &'st
     kind(Level::Schema, keyword, plural, privileges)
 }
 
+/// A kind of table or view.
 const fn relation(keyword: &'static str, plural: &'static str, privileges: &'static str) -> Kind {
     Kind {
         namespace: RELATION,
@@ -293,6 +295,7 @@ impl Kind {
         self == FUNCTION || self == PROCEDURE
     }
 
+    /// Whether this is a table or a view of any kind.
     pub fn is_relation(&self) -> bool {
         self.namespace == RELATION
     }

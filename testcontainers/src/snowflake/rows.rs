@@ -50,6 +50,7 @@ impl Rows {
         }
     }
 
+    /// The one-cell result of a statement that returns no data.
     pub(super) fn status(message: impl Into<Cow<'static, str>>) -> Self {
         Self::new("status", vec![vec![text(message)]])
     }

@@ -128,10 +128,12 @@ impl Change {
         levels.iter().copied().rfind(|level| *level < self.level)
     }
 
+    /// Whether this grants a level that the user already has or exceeds, which Juju refuses.
     fn is_duplicate(&self) -> bool {
         self.action == Action::Grant && self.stored_level >= Some(self.level)
     }
 
+    /// Makes the change as 2.9 and 3.6 do, where revoking from a user with no level is an error.
     fn apply_before_4_0(&self, store: &mut Store) -> Result<(), ApiError> {
         let Self { user, object, .. } = self;
         let kind = object.kind();
@@ -209,6 +211,8 @@ impl Change {
         )
     }
 
+    /// Makes the change as 4.0 does, where revoking from a user with no level mostly succeeds and
+    /// does nothing.
     fn apply_4_0(&self, store: &mut Store) -> Result<(), ApiError> {
         let Self { user, object, .. } = self;
         let is_offer = matches!(object, Object::Offer(_));

@@ -117,6 +117,7 @@ fn suits_2_9(client_version: &str) -> bool {
     }
 }
 
+/// The reply to a login, from which a client learns the facades' versions.
 fn login_result(store: &Store, endpoint: &Endpoint, user: &str) -> Value {
     let mut facades = Vec::new();
     for facade in store.version.facades() {

@@ -71,6 +71,7 @@ fn cloud_users<'a>(store: &'a Store, cloud: &Object) -> BTreeMap<&'a str, Level>
     grants
 }
 
+/// The cloud that a tag names, if it exists.
 fn tagged(store: &Store, tag: &str) -> Result<Object, ApiError> {
     let cloud = Object::cloud(parse_tag("cloud", tag)?);
     if store.contains(&cloud) {

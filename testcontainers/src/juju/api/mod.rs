@@ -67,6 +67,7 @@ pub(super) fn answer(
     route(store, endpoint, request, call)
 }
 
+/// Runs a method for a user who is logged in. Each method checks the caller's access itself.
 fn route(store: &mut Store, endpoint: &Endpoint, request: &Request<'_>, call: &Call) -> Reply {
     let is_jaas = store.version == Version::Jaas;
     match (call.facade.as_str(), call.method.as_str()) {

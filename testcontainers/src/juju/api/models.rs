@@ -94,6 +94,7 @@ pub(super) fn api_info(endpoint: &Endpoint, request: &Request<'_>) -> Value {
     items(entity_tags(request.params).map(|_| Ok(info.clone())))
 }
 
+/// The model whose UUID is in a tag.
 fn tagged<'a>(store: &'a Store, tag: &str) -> Result<&'a Object, ApiError> {
     let uuid = parse_tag("model", tag)?;
     let model = store
@@ -128,6 +129,7 @@ fn identity(store: &Store, request: &Request<'_>, model: &Object) -> Value {
     identity
 }
 
+/// The fields that a model's summary and its info share.
 fn description(store: &Store, request: &Request<'_>, model: &Object) -> Value {
     let mut description = identity(store, request, model);
     description["controller-uuid"] = store.uuid(&Object::Controller).into();

@@ -92,6 +92,7 @@ fn other_users<'a>(store: &'a Store, caller: &str, offer: &Object) -> Vec<HeldLe
     others
 }
 
+/// A relation, as an offer's `connections` list it.
 fn connection(relation: &Relation) -> Value {
     let status = if relation.suspended {
         json!({"status": "suspended", "info": "offer permission revoked", "since": TIMESTAMP})

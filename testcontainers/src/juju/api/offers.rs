@@ -253,6 +253,7 @@ fn matches(version: Version, pattern: &str, name: &str) -> bool {
         .any(|window| matches_window(pattern, window))
 }
 
+/// Compares a pattern with text of the same length. A dot matches anything but an end's mark.
 fn matches_window(pattern: &str, window: &[u8]) -> bool {
     for (wanted, &found) in pattern.bytes().zip(window) {
         let is_wildcard = wanted == b'.' && found != b'^' && found != b'$';

@@ -160,6 +160,7 @@ pub(super) fn enable(store: &mut Store, key: &str) -> Result<(), ApiError> {
     Ok(())
 }
 
+/// Disables a user, whose levels all stay stored.
 pub(super) fn disable(store: &mut Store, key: &str) -> Result<(), ApiError> {
     if key == ADMIN && store.version.is_before_4_0() {
         return Err(ApiError::new(
@@ -231,6 +232,7 @@ fn effective_access(store: &Store, key: &str) -> Option<Level> {
     }
 }
 
+/// A user as `UserInfo` shows one. A disabled user is shown with no access.
 fn row(store: &Store, key: &str, user: &User) -> Value {
     let access = if user.disabled {
         None

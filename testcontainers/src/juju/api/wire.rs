@@ -7,6 +7,7 @@ use crate::juju::names;
 /// The time of everything. It is fixed, so that replies can be compared.
 pub(super) const TIMESTAMP: &str = "2025-01-01T00:00:00Z";
 
+/// The response to a call, or to one item of it.
 pub(in crate::juju) type Reply = Result<Value, ApiError>;
 
 /// A failure as Juju reports it. Many have an empty code.

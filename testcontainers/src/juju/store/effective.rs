@@ -65,11 +65,13 @@ impl Store {
                 .is_some_and(|model| self.effective_level(user, &model) == Some(Level::Admin))
     }
 
+    /// Whether a user may change who has access to an object.
     pub fn administers(&self, user: &str, object: &Object) -> bool {
         self.is_implicit_admin(user, object)
             || self.effective_level(user, object) == Some(Level::Admin)
     }
 
+    /// Whether a user has any access to an object, granted or implied.
     pub fn can_see(&self, user: &str, object: &Object) -> bool {
         self.is_implicit_admin(user, object) || self.effective_level(user, object).is_some()
     }

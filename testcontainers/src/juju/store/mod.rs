@@ -232,6 +232,7 @@ impl Store {
         }
     }
 
+    /// Adds a live relation to an offer, without checking the user's access.
     pub fn relate(&mut self, user: String, offer: &Object) {
         if let Some(record) = self.records.get_mut(offer) {
             let id = record.relations.len() + 1;

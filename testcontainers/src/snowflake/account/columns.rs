@@ -159,6 +159,7 @@ impl Entry<'_> {
         text(self.object.name.clone() + &suffix)
     }
 
+    /// The `kind` column, which `SHOW OBJECTS` fills less exactly than a kind's own listing does.
     fn kind(&self) -> Cell {
         let object = self.object;
         text(match object.kind {

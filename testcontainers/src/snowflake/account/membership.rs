@@ -15,6 +15,7 @@ impl Account {
             .ok_or_else(|| self.insufficient(role))
     }
 
+    /// Grants the roles in order. Those before one that fails stay granted.
     pub(super) fn grant_roles(&mut self, actor: &Actor, statement: &Memberships) -> Result<Rows> {
         let grantee = self.resolve_grantee(actor, &statement.grantee)?;
         for name in &statement.roles {
@@ -44,6 +45,7 @@ impl Account {
         Ok(Rows::done())
     }
 
+    /// Revokes the roles in order. Revoking one that the grantee does not have succeeds.
     pub(super) fn revoke_roles(&mut self, actor: &Actor, statement: &Memberships) -> Result<Rows> {
         let grantee = self.resolve_grantee(actor, &statement.grantee)?;
         for name in &statement.roles {

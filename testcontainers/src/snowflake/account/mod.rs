@@ -269,6 +269,7 @@ impl Account {
         std::iter::successors(Some(id), |&id| Some(self[id].parent)).take_while(|&id| id != ROOT)
     }
 
+    /// The database that is or holds this object.
     fn database_of(&self, id: Id) -> Option<Id> {
         let outermost = self.self_and_containers(id).last()?;
         if self[outermost].kind == DATABASE {
@@ -284,6 +285,7 @@ impl Account {
             .filter(|&database| self[database].has("FROM SHARE"))
     }
 
+    /// Whether the object's schema has managed access, so that its owner decides on grants.
     fn is_in_managed_schema(&self, id: Id) -> bool {
         self[self[id].parent].has("MANAGED ACCESS")
     }
@@ -315,6 +317,7 @@ impl Account {
         removed
     }
 
+    /// Changes the owner, and both roles' indexes. Grants are left as they are.
     fn set_owner(&mut self, id: Id, owner: Option<Id>) {
         if let Some(previous) = std::mem::replace(&mut self[id].owner, owner) {
             self.reindex(id, previous);

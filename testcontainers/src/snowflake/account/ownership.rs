@@ -54,6 +54,8 @@ impl Account {
         })
     }
 
+    /// Checks that the actor may give this object to `owner`. What Snowflake provides has no owner,
+    /// and never gets one.
     fn check_transfer(
         &self,
         actor: &Actor,

@@ -212,6 +212,7 @@ impl Account {
         check_stage_order(action, privileges, &held)
     }
 
+    /// Grants all that the actor may, and only then fails if anything was denied.
     pub(super) fn grant(&mut self, actor: &Actor, statement: &Privileges) -> Result<Rows> {
         let grantee = self.resolve_grantee(actor, &statement.grantee)?;
         if let Target::Future(kind, container) = &statement.target {

@@ -104,6 +104,7 @@ impl Account {
             .filter(|&role| self.may_use(user, role))
     }
 
+    /// Whether the role still exists and is granted to the user, at any depth.
     fn may_use(&self, user: Option<Id>, role: Id) -> bool {
         !self[role].dropped && user.is_none_or(|user| self.inherited_roles(user).contains(&role))
     }
@@ -148,6 +149,7 @@ impl Account {
         Ok(Rows::done())
     }
 
+    /// Runs `USE`.
     fn switch_to(&self, session: &mut Session, name: &Name) -> Result<()> {
         if name.kind == ROLE {
             // No actor is needed here: this is how a login recovers from losing its role.
@@ -261,6 +263,7 @@ struct Parameter {
     data_type: &'static str,
 }
 
+/// The result of `SHOW PARAMETERS`.
 fn parameters(session: &Session, pattern: Option<&str>) -> Rows {
     let all = [
         Parameter {

@@ -73,6 +73,7 @@ fn object_name(account: &Account, row: &Row<'_>) -> Cell {
 }
 
 impl Account {
+    /// Runs any form of the statement. A user may always ask about their own grants.
     pub(super) fn show_grants(
         &self,
         session: &Session,
@@ -117,6 +118,7 @@ impl Account {
         Rows::new(columns, cells)
     }
 
+    /// Ownership as Snowflake shows it: granted by the owner to itself, with the grant option.
     fn ownership_row(&self, object: Id) -> Option<Row<'_>> {
         let owner = self[object].owner?;
         Some(Row {
@@ -151,6 +153,7 @@ impl Account {
         rows
     }
 
+    /// What a grantee owns or was granted directly, on the objects that are visible.
     fn grants_to(&self, grantee: Id, is_visible: impl Fn(Id) -> bool) -> Rows {
         let mut found = Vec::new();
         for &id in &self[grantee].held_objects {
@@ -213,6 +216,7 @@ impl Account {
         }
     }
 
+    /// A role's direct members.
     fn grants_of(&self, role: Id) -> Rows {
         let found: Vec<_> = self[role]
             .grants
@@ -238,6 +242,7 @@ impl Account {
         rows
     }
 
+    /// An object's owner and grants. In a managed access schema, no row shows the grant option.
     fn grants_on(&self, id: Id) -> Rows {
         let object = &self[id];
         let mut found = Vec::new();
@@ -339,6 +344,7 @@ fn legacy_kind(kind: &Kind) -> Option<&'static Kind> {
     }
 }
 
+/// Sets one cell, if the result has such a column.
 fn overwrite(rows: &mut Rows, row: usize, column: &str, value: Cell) {
     if let Some(index) = rows.columns.iter().position(|name| name == column) {
         rows.cells[row][index] = value;

@@ -63,6 +63,7 @@ pub struct SelectItem {
     pub label: String,
 }
 
+/// What a `SELECT` can ask for: a constant, or a function such as `CURRENT_ROLE()`.
 pub enum Expression {
     Literal(String),
     Call {

@@ -25,6 +25,7 @@ const MODIFIERS: &[&str] = &[
 const CLAUSES: &[&str] = &["MANAGED ACCESS", "FROM SHARE", "COPY GRANTS"];
 
 impl Cursor<'_> {
+    /// Any of the four statements. `COMMENT ON` becomes the `ALTER` that has the same effect.
     pub(super) fn ddl(&mut self) -> Result<Write> {
         match self.eat_any(&["CREATE", "DROP", "ALTER", "COMMENT"]) {
             Some("CREATE") => self.create().map(Write::Create),
@@ -69,6 +70,7 @@ impl Cursor<'_> {
         self.kind()
     }
 
+    /// What follows `CREATE`.
     fn create(&mut self) -> Result<Create> {
         let or_replace = self.eat("OR REPLACE");
         let mut properties = Properties::new();
@@ -100,6 +102,7 @@ impl Cursor<'_> {
         })
     }
 
+    /// What follows the name in an `ALTER`.
     fn alteration(&mut self, kind: &'static Kind) -> Result<Alteration> {
         if self.eat("RENAME TO") {
             self.name_of(kind).map(Alteration::Rename)

@@ -5,6 +5,7 @@ use crate::snowflake::error::Result;
 use crate::snowflake::kinds::{DATABASE, DATABASE_ROLE, ROLE, SCHEMA};
 
 impl Cursor<'_> {
+    /// What follows `GRANT`: roles, ownership or privileges.
     pub(super) fn grant(&mut self) -> Result<Write> {
         if let Some(roles) = self.roles()? {
             self.expect("TO")?;
@@ -37,6 +38,7 @@ impl Cursor<'_> {
         Ok(Write::Grant(privileges))
     }
 
+    /// What follows `REVOKE`: roles or privileges.
     pub(super) fn revoke(&mut self) -> Result<Write> {
         let grant_option = self.eat("GRANT OPTION FOR");
         if let Some(roles) = self.roles()? {
@@ -96,6 +98,7 @@ impl Cursor<'_> {
         Ok(privilege)
     }
 
+    /// What follows `ON`: one object, or `ALL` or `FUTURE` objects of a kind in a container.
     fn target(&mut self) -> Result<Target> {
         let Some(quantifier) = self.eat_any(&["ALL", "FUTURE"]) else {
             return self.object().map(Target::Object);

@@ -2,6 +2,7 @@
 
 use crate::snowflake::error::{Result, SqlError};
 
+/// The smallest part of a statement.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Token {
     /// A keyword or unquoted identifier, in upper case.

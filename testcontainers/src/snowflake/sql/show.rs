@@ -23,6 +23,7 @@ impl ListingKind {
 }
 
 impl Cursor<'_> {
+    /// What follows `SHOW`.
     pub(super) fn show(&mut self) -> Result<Read> {
         if self.eat("PARAMETERS") {
             let like = self.text_after("LIKE")?;
@@ -73,6 +74,7 @@ impl Cursor<'_> {
         self.number().map(Some)
     }
 
+    /// A listing's clauses, in the one order that Snowflake takes them.
     fn listing(&mut self) -> Result<Listing> {
         let terse = self.eat("TERSE");
         let user_only =

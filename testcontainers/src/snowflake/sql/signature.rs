@@ -66,6 +66,7 @@ const TYPES: &[DataType] = &[
     data_type("DECFLOAT", &[]),
 ];
 
+/// One argument of a routine. It is optional if it has a default.
 #[derive(Clone)]
 struct Argument {
     name: String,
@@ -194,6 +195,7 @@ impl Cursor<'_> {
         self.column_type()
     }
 
+    /// Any type but a table, as its canonical name.
     fn column_type(&mut self) -> Result<String> {
         if self.eat("VECTOR") {
             self.expect_symbol('(')?;

@@ -96,6 +96,7 @@ fn bearer(headers: &HeaderMap) -> &str {
     ""
 }
 
+/// The token with which a session renews. It never expires, so it need not be stored.
 fn master_token(session: usize) -> String {
     format!("master-{session}")
 }
@@ -115,6 +116,7 @@ impl Sessions {
         token
     }
 
+    /// Expires the request's token for good.
     pub fn expire(&mut self, headers: &HeaderMap) {
         if let Some(token) = self.tokens.get_mut(bearer(headers)) {
             token.expired = true;
@@ -203,6 +205,7 @@ pub async fn log_in(
     })
 }
 
+/// Logs a user in, and replies with the new session's tokens.
 fn open_session(server: &Server, login: Login, query: &HashMap<String, String>) -> Response {
     let mut session = match server
         .engine

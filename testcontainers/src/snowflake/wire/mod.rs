@@ -65,6 +65,7 @@ impl Server {
 
 type Shared = State<Arc<Server>>;
 
+/// The paths that drivers use, each behind the configured latency.
 pub fn router(server: Arc<Server>) -> Router {
     Router::new()
         .route("/session/v1/login-request", post(auth::log_in))

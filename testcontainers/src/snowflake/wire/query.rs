@@ -21,12 +21,14 @@ use crate::snowflake::{Fault, Rows, sql};
 /// Results held back from their clients, by query id.
 pub type Pending = HashMap<String, PendingResult>;
 
+/// The result of a statement that has run, though its client was told that it is in progress.
 pub struct PendingResult {
     /// How many more polls are told that the statement is in progress.
     polls_left: usize,
     result: error::Result<Rows>,
 }
 
+/// Takes a statement. It is logged first, so that the log also has those that a fault stops.
 pub async fn submit(State(server): Shared, headers: HeaderMap, body: Bytes) -> Response {
     let body = decode(&body).unwrap_or_default();
     let Some(sql) = body["sqlText"].as_str() else {
@@ -113,6 +115,7 @@ fn run_single(server: &Server, session: &mut Session, sql: &str) -> error::Resul
     }
 }
 
+/// Tells the client to poll for the result.
 fn in_progress(id: &str) -> Response {
     let data = json!({ "queryId": id, "getResultUrl": format!("/queries/{id}/result") });
     let reply = json!({

@@ -36,6 +36,7 @@ pub struct Chunks {
 }
 
 impl Chunks {
+    /// Keeps a chunk, and returns the number under which it can be downloaded.
     fn store(&mut self, chunk: Vec<u8>) -> usize {
         while self.bytes > MAX_STORED_BYTES
             && let Some((_, oldest)) = self.stored.pop_first()
@@ -82,6 +83,7 @@ pub fn reply(server: &Server, id: &str, result: &Result<Rows>) -> Response {
     }
 }
 
+/// The first rows, with the URL of a chunk for each further batch.
 fn rows_reply(server: &Server, id: &str, rows: &Rows) -> io::Result<Response> {
     let mut batches = rows.cells.chunks(server.options.chunk_rows);
     let rowset = batches.next().unwrap_or_default();
@@ -167,6 +169,7 @@ fn column_type(name: &str) -> Value {
     column
 }
 
+/// Serves a chunk. A wrong key and an unknown number are refused alike.
 pub async fn download(
     State(server): Shared,
     Path(number): Path<usize>,
