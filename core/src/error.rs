@@ -1,14 +1,14 @@
 //! The one error type.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
 use annotate_snippets::Renderer;
 use serde::Serialize;
 
-use crate::plan::FORMAT_VERSION;
-use crate::problems::{Gathered, Problem, mask_secrets};
-use crate::run::Record;
+use crate::json::FORMAT_VERSION;
+use crate::problems::{Gathered, Mistake, Problem, mask_secrets};
 use crate::source::Sources;
 use crate::words::{count, printable};
 
@@ -34,6 +34,19 @@ pub enum ErrorKind {
 }
 
 /// A failure, worded for the person who has to mend it. It never holds a secret.
+///
+/// `Display` gives the whole text. A program can take it apart instead:
+///
+/// ```
+/// use regrant_core::{ErrorKind, Policy};
+///
+/// let error = Policy::parse("regrant.yaml", "version: 2", &[]).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Input);
+///
+/// let mistake = &error.mistakes()[0];
+/// assert_eq!((mistake.file.as_str(), mistake.line), ("regrant.yaml", 1));
+/// assert_eq!(mistake.help.as_deref(), Some("write `version: 1`, or upgrade regrant"));
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
@@ -43,9 +56,20 @@ struct Details {
     target: Option<String>,
     message: String,
     advice: Vec<String>,
-    problems: Option<(Vec<Problem>, Arc<Sources>)>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    in_policy: Option<InPolicy>,
+    /// The errors that were found in the same run.
     others: Vec<Error>,
-    record: Option<Arc<Record>>,
+    /// What [`Error::record`] gives. Its type is erased, since a record is made of errors and
+    /// plans, which are built on this module.
+    record: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+/// The mistakes in a policy, with the text that they point into.
+#[derive(Clone)]
+struct InPolicy {
+    problems: Vec<Problem>,
+    sources: Arc<Sources>,
 }
 
 /// An item of a document's `errors`.
@@ -59,13 +83,13 @@ pub(crate) struct ErrorEntry {
 impl Error {
     /// `message` is one lowercase line that names the cause.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let (message, advice) = (message.into(), Vec::new());
         Self(Box::new(Details {
             kind,
             target: None,
-            message,
-            advice,
-            problems: None,
+            message: message.into(),
+            advice: Vec::new(),
+            cause: None,
+            in_policy: None,
             others: Vec::new(),
             record: None,
         }))
@@ -77,13 +101,32 @@ impl Error {
         self
     }
 
+    /// Keeps the error beneath this one, such as a driver's, for
+    /// [`source`](std::error::Error::source). Programs print those, so it must hold no secret.
+    pub fn caused_by(mut self, cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.0.cause = Some(Arc::new(cause));
+        self
+    }
+
     /// Joins errors that were found in one run. The first decides the kind.
     pub fn all(errors: impl IntoIterator<Item = Error>) -> Result<()> {
         let mut errors = errors.into_iter();
-        errors.next().map_or(Ok(()), |mut first| {
-            first.0.others.extend(errors);
-            Err(first)
-        })
+        let Some(mut first) = errors.next() else {
+            return Ok(());
+        };
+        first.0.others.extend(errors);
+        Err(first)
+    }
+
+    /// The errors that [`Error::all`] joined, each on its own. Any other error is its only part.
+    pub fn parts(&self) -> Vec<Self> {
+        let mut first = self.clone();
+        first.0.others.clear();
+        let mut parts = vec![first];
+        for other in &self.0.others {
+            parts.extend(other.parts());
+        }
+        parts
     }
 
     /// What sort of thing went wrong.
@@ -96,49 +139,57 @@ impl Error {
         self.0.target.as_deref()
     }
 
-    /// The text that `Display` gives, with ANSI colours.
-    pub fn styled(&self) -> String {
-        self.render(&Renderer::styled(), "\x1b[1;91merror\x1b[0m")
-    }
-
-    /// What was done before an apply failed. `None` if nothing was tried.
-    pub fn record(&self) -> Option<&Record> {
-        self.0.record.as_deref()
-    }
-
     /// The first line, without the target and the advice.
     pub fn headline(&self) -> &str {
         &self.0.message
     }
 
+    /// The ways out, a line each.
+    pub fn advice(&self) -> &[String] {
+        &self.0.advice
+    }
+
+    /// Each mistake in the policy that any part of this error is about, with its file and line.
+    pub fn mistakes(&self) -> Vec<Mistake> {
+        let mut mistakes = Vec::new();
+        if let Some(policy) = &self.0.in_policy {
+            for problem in &policy.problems {
+                mistakes.push(problem.locate(&policy.sources));
+            }
+        }
+        for other in &self.0.others {
+            mistakes.extend(other.mistakes());
+        }
+        mistakes
+    }
+
+    /// The text that `Display` gives, with ANSI colours.
+    pub fn styled(&self) -> String {
+        self.render(&Renderer::styled(), "\x1b[1;91merror\x1b[0m")
+    }
+
     /// The JSON document of a command that failed before it had a result: `errors`, and no target.
     pub fn document(&self) -> serde_json::Value {
-        serde_json::json!({ "format_version": FORMAT_VERSION, "errors": self.entries(), "targets": [] })
+        serde_json::json!({
+            "format_version": FORMAT_VERSION,
+            "errors": self.entries(),
+            "targets": [],
+        })
     }
 
-    /// The errors that [`Error::all`] joined, each on its own.
-    pub(crate) fn parts(mut self) -> Vec<Self> {
-        let others = std::mem::take(&mut self.0.others);
-        [self]
-            .into_iter()
-            .chain(others.into_iter().flat_map(Self::parts))
-            .collect()
-    }
-
-    /// One for each cause, and for each mistake in the policy.
+    /// One entry for each cause, and for each mistake in the policy.
     pub(crate) fn entries(&self) -> Vec<ErrorEntry> {
-        let target = self.0.target.clone();
         let mut entries = Vec::new();
-        for mistake in self.mistakes() {
+        for line in self.mistake_lines() {
             entries.push(ErrorEntry {
-                target: target.clone(),
-                message: mask_secrets(&mistake),
+                target: self.0.target.clone(),
+                message: mask_secrets(&line),
                 help: Vec::new(),
             });
         }
         if entries.is_empty() {
             entries.push(ErrorEntry {
-                target,
+                target: self.0.target.clone(),
                 message: self.0.message.clone(),
                 help: self.0.advice.clone(),
             });
@@ -148,16 +199,23 @@ impl Error {
     }
 
     /// The mistakes in the policy, a line each.
-    pub(crate) fn mistakes(&self) -> Vec<String> {
-        let problems = self.0.problems.iter();
-        problems
-            .flat_map(|(problems, sources)| problems.iter().map(|problem| problem.line(sources)))
-            .collect()
+    pub(crate) fn mistake_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if let Some(policy) = &self.0.in_policy {
+            for problem in &policy.problems {
+                lines.push(problem.line(&policy.sources));
+            }
+        }
+        lines
     }
 
-    pub(crate) fn with_record(mut self, record: Record) -> Self {
+    pub(crate) fn with_record(mut self, record: impl Any + Send + Sync) -> Self {
         self.0.record = Some(Arc::new(record));
         self
+    }
+
+    pub(crate) fn attached_record<T: Any>(&self) -> Option<&T> {
+        self.0.record.as_deref()?.downcast_ref()
     }
 
     /// A conflict that trying again did not resolve.
@@ -166,59 +224,52 @@ impl Error {
         self
     }
 
+    /// Says which target each part is about, unless that is known.
     pub(crate) fn in_target(mut self, target: &str) -> Self {
-        self.0.target.get_or_insert_with(|| target.to_owned());
-        self.0.others = self
-            .0
-            .others
-            .into_iter()
-            .map(|other| other.in_target(target))
-            .collect();
+        if self.0.target.is_none() {
+            self.0.target = Some(target.to_owned());
+        }
+        for other in std::mem::take(&mut self.0.others) {
+            self.0.others.push(other.in_target(target));
+        }
         self
     }
 
     pub(crate) fn from_problems(gathered: Gathered, sources: &Arc<Sources>) -> Self {
         let shown = gathered.errors.len();
-        let cut = if gathered.unshown > 0 {
-            format!("; the first {shown} are shown")
-        } else {
-            String::new()
-        };
-        let summary = format!(
-            "the policy has {}{cut}",
+        let mut summary = format!(
+            "the policy has {}",
             count(shown + gathered.unshown, "error")
         );
+        if gathered.unshown > 0 {
+            summary += &format!("; the first {shown} are shown");
+        }
         let mut error = Self::new(ErrorKind::Input, summary);
-        error.0.problems = Some((gathered.errors, sources.clone()));
+        error.0.in_policy = Some(InPolicy {
+            problems: gathered.errors,
+            sources: sources.clone(),
+        });
         error
     }
 
     fn render(&self, renderer: &Renderer, heading: &str) -> String {
         let mut lines = Vec::new();
-        if let Some((problems, sources)) = &self.0.problems {
-            lines.extend(
-                problems
-                    .iter()
-                    .map(|problem| problem.render(sources, renderer) + "\n"),
-            );
+        if let Some(policy) = &self.0.in_policy {
+            for problem in &policy.problems {
+                lines.push(problem.render(&policy.sources, renderer) + "\n");
+            }
         }
-        let target = self
-            .target()
-            .map(|name| format!("target {}: ", printable(name)))
-            .unwrap_or_default();
-        lines.push(format!("{heading}: {target}{}", printable(&self.0.message)));
-        lines.extend(
-            self.0
-                .advice
-                .iter()
-                .map(|help| format!("  help: {}", printable(help))),
-        );
-        lines.extend(
-            self.0
-                .others
-                .iter()
-                .map(|other| other.render(renderer, heading)),
-        );
+        let message = printable(&self.0.message);
+        lines.push(match self.target() {
+            Some(target) => format!("{heading}: target {}: {message}", printable(target)),
+            None => format!("{heading}: {message}"),
+        });
+        for help in &self.0.advice {
+            lines.push(format!("  help: {}", printable(help)));
+        }
+        for other in &self.0.others {
+            lines.push(other.render(renderer, heading));
+        }
         lines.join("\n")
     }
 }
@@ -235,4 +286,8 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.cause.as_deref()?)
+    }
+}

@@ -1,38 +1,84 @@
 //! The policy loader, grant model, diff and run loop behind regrant.
 //!
-//! Load a [`Policy`] with the backends that it may use, call [`Policy::plan`], look at the [`Plan`], and call
-//! [`Plan::apply`]. Nothing here prints or exits. To add a system, see [`backend`].
+//! Load a [`Policy`] with the backends that it may use, call [`Policy::plan`], look at the
+//! [`Plan`], and call [`Plan::apply`]. Nothing here prints or exits. To add a system, see
+//! [`backend`].
+//!
+//! ```no_run
+//! use regrant_core::backend::Backend;
+//! use regrant_core::{Consent, Options, Policy};
+//!
+//! async fn converge(postgres: &dyn Backend) -> regrant_core::Result<()> {
+//!     let policy = Policy::load("regrant.yaml", &[postgres])?;
+//!     let plan = policy.plan(&Options::default()).await?;
+//!     let record = plan.apply(&Consent::default()).await?;
+//!     if record.is_incomplete() {
+//!         eprintln!("done, but something could not be vouched for");
+//!     }
+//!     Ok(())
+//! }
+//! ```
+//!
+//! Each stage of a run has a [`tracing`] span, within one for its target. Spans and events hold
+//! counts and the names of targets, and never a statement or a secret.
 
-mod access;
-pub mod backend;
+// The modules are listed in layers from the ground up, and none uses one of a later layer.
+// docs/architecture.md says what each is for.
+
+// Errors and text.
 mod control;
-mod convert;
-mod diff;
-mod draft;
-mod drafted;
 mod environment;
 mod error;
-mod foreign;
-mod import;
+mod json;
 mod likeness;
-mod model;
 mod options;
-mod plan;
-mod policy;
 mod problems;
-mod resolve;
-mod rules;
-mod run;
 mod source;
 mod text_file;
-#[cfg(feature = "views")]
-pub mod views;
-mod wanted;
 mod words;
 #[allow(dead_code, unused_imports)]
 mod yaml;
 
-pub use crate::access::{Access, Answer, Review, Violation};
+// The model.
+mod graph;
+mod model;
+
+// What a target's section of the policy says.
+mod people;
+mod rules;
+mod section;
+
+// Resolving and diffing.
+mod diff;
+mod resolve;
+mod wanted;
+
+// Who reaches what.
+mod access;
+
+// What backends implement, and what they write policies with.
+mod adopt;
+pub mod backend;
+mod draft;
+mod foreign;
+
+// A whole policy, its plans, and running them.
+mod plan;
+mod policy;
+mod review;
+mod run;
+
+// From a live system or another tool's files to a policy.
+mod convert;
+mod drafted;
+mod import;
+
+// Plans and answers as people read them.
+#[cfg(feature = "views")]
+pub mod views;
+
+pub use crate::access::{Access, Violation};
+pub use crate::backend::{Hazard, Status};
 pub use crate::control::Control;
 pub use crate::convert::{Original, convert};
 pub use crate::drafted::Drafted;
@@ -40,6 +86,10 @@ pub use crate::environment::Environment;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::import::import;
 pub use crate::options::{Event, Options, Removal, Stop};
-pub use crate::plan::{Hazard, Item, Operation, Plan, SavedPlan, TargetPlan, Totals, Unmanaged};
+pub use crate::plan::{Item, Operation, TargetPlan, Unmanaged};
 pub use crate::policy::Policy;
-pub use crate::run::{Consent, Record, Status, TargetRecord};
+pub use crate::problems::Mistake;
+pub use crate::review::{Answer, Review};
+pub use crate::run::{
+    Consent, Plan, Record, SavedPlan, Snapshots, TargetRecord, TargetResult, Totals,
+};

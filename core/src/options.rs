@@ -16,6 +16,17 @@ use crate::error::{Error, ErrorKind, Result};
 type Listener = Arc<dyn Fn(&str, Event) + Send + Sync>;
 
 /// The settings of one run. The default reads this process's variables and the clock.
+///
+/// ```
+/// use std::time::Duration;
+/// use regrant_core::{Environment, Options};
+///
+/// let environment = Environment::default().with("DATABASE_URL", "postgres://localhost/shop");
+/// let mut options = Options::new(environment).on_event(|target, event| {
+///     eprintln!("{target}: {event:?}");
+/// });
+/// options.lock_timeout = Duration::from_secs(2);
+/// ```
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
@@ -76,6 +87,11 @@ impl Options {
     pub fn name_controls(mut self, names: fn(Control<'_>) -> String) -> Self {
         self.control_names = names;
         self
+    }
+
+    /// [`Self::now`], as `expires` is written.
+    pub(crate) fn timestamp(&self) -> Timestamp {
+        Timestamp::try_from(self.now).unwrap_or(Timestamp::MAX)
     }
 
     /// What advice calls `control`.
@@ -182,12 +198,6 @@ pub struct Context {
     pub options: Options,
     /// The target's name.
     pub target: String,
-    /// Whether the run asks who can reach what, so that everything readable should be read. A plan needs only what the
-    /// policy has authority over.
-    pub reads_everything: bool,
-    /// The login that will apply, if not this one. The session reports it as [`State::login`](crate::backend::State),
-    /// and judges authority for it.
-    pub for_login: Option<String>,
 }
 
 impl Context {
@@ -195,8 +205,6 @@ impl Context {
         Self {
             options: options.clone(),
             target: target.to_owned(),
-            reads_everything: false,
-            for_login: None,
         }
     }
 
@@ -205,9 +213,5 @@ impl Context {
         if let Some(listener) = &self.options.listener {
             listener(&self.target, event);
         }
-    }
-
-    pub(crate) fn now(&self) -> Timestamp {
-        Timestamp::try_from(self.options.now).unwrap_or(Timestamp::MAX)
     }
 }

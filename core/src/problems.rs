@@ -29,6 +29,22 @@ pub struct Problem {
     help: Option<String>,
 }
 
+/// A mistake in a policy, as a program can point at it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mistake {
+    /// The file, as it was named when it was loaded.
+    pub file: String,
+    /// The line, counted from 1.
+    pub line: usize,
+    /// The character in that line at which the mistake starts, counted from 1.
+    pub column: usize,
+    /// What is wrong.
+    pub message: String,
+    /// The way out, where one is known.
+    pub help: Option<String>,
+}
+
 impl Problem {
     /// `message` is one lowercase line in the user's terms.
     pub fn new(span: Span, message: impl Into<String>) -> Self {
@@ -61,6 +77,19 @@ impl Problem {
     pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
         self.related = Some((span, label.into()));
         self
+    }
+
+    pub(crate) fn locate(&self, sources: &Sources) -> Mistake {
+        let file = sources.file(self.span.file);
+        let (line, line_start) = file.line_at(self.span.start);
+        let start = char_boundary(&file.text, self.span.start as usize);
+        Mistake {
+            file: file.name.clone(),
+            line,
+            column: file.text[line_start.min(start)..start].chars().count() + 1,
+            message: mask_secrets(&self.message),
+            help: self.help.clone(),
+        }
     }
 
     /// The problem as one line, for use as a warning.

@@ -9,34 +9,24 @@ use crate::model::{
     Attributes, MemberOptions, ObjectId, Principal, PrincipalId, Privileges, State,
 };
 use crate::options::Removal;
-use crate::rules::Dialect;
+use crate::rules::{Dialect, Unlisted};
 use crate::source::{Span, Spanned};
 
 /// How much authority a policy has over a principal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum Management {
     /// Not declared: it gains and loses only what a rule names.
     #[default]
     Unmanaged,
     External,
     /// Another team's.
-    Untouchable,
+    OtherTeams,
     Managed(Span),
     Absent {
         span: Span,
         reassign_to: Option<PrincipalId>,
     },
     Offboarded(Span),
-}
-
-/// What becomes of the roles that a policy does not list: `scope.unlisted`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Unlisted {
-    #[default]
-    Report,
-    Ignore,
-    /// Those that `scope.roles` matches lose their login, and the others are reported.
-    Disable,
 }
 
 /// Objects that a rule leaves out, and that its default reaches all the same when one of them is made again.
@@ -107,7 +97,7 @@ pub(crate) struct Clause {
 pub(crate) struct ClausesId(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Tie {
+pub(crate) enum WantedMembership {
     Wanted(MemberOptions),
     Revoked,
     Expired,
@@ -115,15 +105,15 @@ pub(crate) enum Tie {
 
 /// Whose membership in a role is decided by the policy's list alone.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Roster {
+pub(crate) struct ExclusiveMembers {
     pub of_roles: bool,
     pub of_users: bool,
 }
 
-impl Roster {
+impl ExclusiveMembers {
     /// Whether the list decides about this sort of principal.
     pub fn lists(self, principal: &Principal) -> bool {
-        if principal.is_user {
+        if principal.is_user() {
             self.of_users
         } else {
             self.of_roles
@@ -141,17 +131,17 @@ pub(crate) struct Forbidden {
 
 /// What a policy wants of one [`State`](crate::backend::State). [`Rules::resolve`](crate::backend::Rules::resolve)
 /// makes it for systems with roles and grants; a system with ladders fills it in itself.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Wanted {
-    standings: FxHashMap<PrincipalId, Standing>,
+    managements: FxHashMap<PrincipalId, Management>,
     pub(crate) attributes: BTreeMap<PrincipalId, Attributes>,
     /// By role and member.
-    pub(crate) ties: BTreeMap<(PrincipalId, PrincipalId), (Tie, Span)>,
+    pub(crate) memberships: BTreeMap<(PrincipalId, PrincipalId), (WantedMembership, Span)>,
     /// By role and member, when each expired membership ran out.
     pub(crate) expiries: BTreeMap<(PrincipalId, PrincipalId), jiff::Timestamp>,
     /// The roles and members whose admin option has expired.
     pub(crate) expired_admins: BTreeSet<(PrincipalId, PrincipalId)>,
-    pub(crate) rosters: FxHashMap<PrincipalId, Roster>,
+    pub(crate) exclusive_members: FxHashMap<PrincipalId, ExclusiveMembers>,
     pub(crate) owners: FxHashMap<ObjectId, (PrincipalId, Span)>,
     pub(crate) forbidden: Vec<Forbidden>,
     /// The rules and memberships that expire within a month: when, and what in words.
@@ -223,15 +213,15 @@ impl Wanted {
             span,
         });
         // Dropping the account does all that and more.
-        if !matches!(self.standing(principal), Standing::Absent { .. }) {
+        if !matches!(self.management(principal), Management::Absent { .. }) {
             self.attributes.remove(&principal);
-            self.stand(principal, Standing::Offboarded(span));
+            self.set_management(principal, Management::Offboarded(span));
         }
     }
 
     /// Whether `principal` is offboarded.
     pub fn is_offboarded(&self, principal: PrincipalId) -> bool {
-        matches!(self.standing(principal), Standing::Offboarded(_))
+        matches!(self.management(principal), Management::Offboarded(_))
     }
 
     /// The accounts of those who have left, whether they exist or not.
@@ -242,19 +232,19 @@ impl Wanted {
     /// Whether the policy may still give `principal` something, or put someone in it.
     pub fn is_staying(&self, principal: PrincipalId) -> bool {
         matches!(
-            self.standing(principal),
-            Standing::Unmanaged | Standing::External | Standing::Managed(_)
+            self.management(principal),
+            Management::Unmanaged | Management::External | Management::Managed(_)
         )
     }
 
     /// Whether `principal` loses what no rule gives it.
     pub fn is_managed(&self, principal: PrincipalId) -> bool {
-        matches!(self.standing(principal), Standing::Managed(_))
+        matches!(self.management(principal), Management::Managed(_))
     }
 
     /// Whether managed roles lose what no rule gives them on `object`.
     pub fn is_in_scope(&self, object: ObjectId) -> bool {
-        self.scope.get(object.at()).is_some_and(|&is_in| is_in)
+        self.scope.get(object.index()).is_some_and(|&is_in| is_in)
     }
 
     /// Each managed role with the attributes that the policy states.
@@ -272,8 +262,8 @@ impl Wanted {
     /// Whether the policy ends this membership in so many words, and not just by leaving it out.
     pub fn ends_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
         matches!(
-            self.ties.get(&(role, member)),
-            Some((Tie::Revoked | Tie::Expired, _))
+            self.memberships.get(&(role, member)),
+            Some((WantedMembership::Revoked | WantedMembership::Expired, _))
         )
     }
 
@@ -292,7 +282,10 @@ impl Wanted {
 
     /// Whether the policy wants `member` in `role`.
     pub fn wants_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
-        matches!(self.ties.get(&(role, member)), Some((Tie::Wanted(_), _)))
+        matches!(
+            self.memberships.get(&(role, member)),
+            Some((WantedMembership::Wanted(_), _))
+        )
     }
 
     /// Gives up every wish but `removals`. What the rules give is still kept where it is held, so that neither an
@@ -300,18 +293,18 @@ impl Wanted {
     pub(crate) fn keep_only(&mut self, removals: &[Removal], state: &State) {
         let expires = removals.contains(&Removal::Expired);
         for standing in self
-            .standings
+            .managements
             .values_mut()
-            .filter(|standing| **standing != Standing::Untouchable)
+            .filter(|standing| **standing != Management::OtherTeams)
         {
-            *standing = Standing::External;
+            *standing = Management::External;
         }
         if !removals.contains(&Removal::Offboarded) {
             self.leavers.clear();
         }
         for leaver in &self.leavers {
-            self.standings
-                .insert(leaver.value, Standing::Offboarded(leaver.span));
+            self.managements
+                .insert(leaver.value, Management::Offboarded(leaver.span));
         }
         for clause in &mut self.clauses {
             match clause.effect {
@@ -327,7 +320,7 @@ impl Wanted {
         }
         self.keep_held_memberships(expires, state);
         self.attributes.clear();
-        self.rosters.clear();
+        self.exclusive_members.clear();
         self.owners.clear();
         self.future_exceptions.clear();
         self.skipped.clear();
@@ -340,25 +333,28 @@ impl Wanted {
             let options = held.entry((row.role, row.member)).or_default();
             *options = options.union(row.options);
         }
-        self.ties
+        self.memberships
             .retain(|pair, (tie, _)| match (*tie, held.get(pair)) {
-                (Tie::Wanted(stated), Some(&options)) => {
+                (WantedMembership::Wanted(stated), Some(&options)) => {
                     let admin =
                         options.admin && (stated.admin || !self.expired_admins.contains(pair));
-                    *tie = Tie::Wanted(MemberOptions { admin, ..options });
+                    *tie = WantedMembership::Wanted(MemberOptions { admin, ..options });
                     true
                 }
-                (Tie::Expired, _) => expires,
+                (WantedMembership::Expired, _) => expires,
                 _ => false,
             });
     }
 
-    pub(crate) fn standing(&self, principal: PrincipalId) -> Standing {
-        self.standings.get(&principal).copied().unwrap_or_default()
+    pub(crate) fn management(&self, principal: PrincipalId) -> Management {
+        self.managements
+            .get(&principal)
+            .copied()
+            .unwrap_or_default()
     }
 
-    pub(crate) fn stand(&mut self, principal: PrincipalId, standing: Standing) {
-        self.standings.insert(principal, standing);
+    pub(crate) fn set_management(&mut self, principal: PrincipalId, standing: Management) {
+        self.managements.insert(principal, standing);
     }
 
     pub(crate) fn attach(&mut self, clause: Clause, objects: impl IntoIterator<Item = ObjectId>) {
@@ -366,10 +362,11 @@ impl Wanted {
         self.clauses.push(clause);
         let mut longer: FxHashMap<ClausesId, ClausesId> = FxHashMap::default();
         for object in objects {
-            if self.list_of.len() <= object.at() {
-                self.list_of.resize(object.at() + 1, ClausesId::default());
+            if self.list_of.len() <= object.index() {
+                self.list_of
+                    .resize(object.index() + 1, ClausesId::default());
             }
-            let list = &mut self.list_of[object.at()];
+            let list = &mut self.list_of[object.index()];
             *list = *longer.entry(*list).or_insert_with(|| {
                 self.lists.push((*list, added));
                 ClausesId(self.lists.len() as u32)
@@ -378,7 +375,10 @@ impl Wanted {
     }
 
     pub(crate) fn list_of(&self, object: ObjectId) -> ClausesId {
-        self.list_of.get(object.at()).copied().unwrap_or_default()
+        self.list_of
+            .get(object.index())
+            .copied()
+            .unwrap_or_default()
     }
 
     /// The privileges on an object for which `who` has a clause whose effect `is_it`.

@@ -145,12 +145,12 @@ impl Session for Login {
             .rules
             .ignore
             .iter()
-            .map(|user| state.mention(user))
+            .map(|user| state.intern(user))
             .collect();
         self.rules
             .offboarded
             .iter()
-            .for_each(|user| wanted.offboard(state.mention(&user.value), user.span));
+            .for_each(|user| wanted.offboard(state.intern(&user.value), user.span));
         for Space { name, levels } in &self.rules.spaces {
             let Some(space) = state.find(None, SPACE, &name.value) else {
                 problems.error(Problem::new(
@@ -162,7 +162,7 @@ impl Session for Login {
             wanted.make_exclusive(space, None, &ignored, name.span);
             // The last level given wins, which is the highest.
             for (user, level) in levels {
-                wanted.set_level(space, state.mention(&user.value), Some(*level), user.span);
+                wanted.set_level(space, state.intern(&user.value), Some(*level), user.span);
             }
         }
         wanted
@@ -213,7 +213,7 @@ impl Session for Login {
 
 fn read(folder: &Path) -> io::Result<State> {
     let mut kind = Kind::new("space", "spaces", Place::Standalone, LEVELS);
-    (kind.is_ladder, kind.has_owner) = (true, false);
+    (kind.is_ladder(), kind.has_owner) = (true, false);
     let mut vocabulary = Vocabulary::default();
     vocabulary.kinds.push(kind);
     let mut state = State::new(Arc::new(vocabulary));

@@ -6,11 +6,11 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
-use super::is_login;
 use super::lookup::is_listed;
 use super::reach::{Basis, Reach, Route, Source, likeness};
-use crate::model::{Action, KindId, ObjectId, Origin, Place, PrincipalId, Privileges, State};
-use crate::plan::{Lazy, TargetPlan};
+use crate::diff::TargetDiff;
+use crate::json::Lazy;
+use crate::model::{Action, KindId, ObjectId, Origin, PrincipalId, Privileges, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -77,12 +77,9 @@ impl Comparison<'_> {
             tallies,
             ..
         } = self;
-        let (everyone, is_column) = (
-            after.state.everyone,
-            after.state.kind(id).place == Place::Table,
-        );
+        let (everyone, is_column) = (after.state.everyone, after.state.is_column(id));
         let is_asked = |principal: PrincipalId| {
-            logins[principal.at()] != (false, false) || Some(principal) == everyone
+            logins[principal.index()] != (false, false) || Some(principal) == everyone
         };
         let add = |holding: &mut Holding, Route { actor, source, .. }: Route| {
             holding.at_all |= source.privileges;
@@ -173,7 +170,7 @@ impl Comparison<'_> {
                 at_all: held.at_all & common.at_once,
                 ..held
             };
-            let (before, after, cut) = match self.logins[login.at()] {
+            let (before, after, cut) = match self.logins[login.index()] {
                 (true, true) => (before, after, cut),
                 (true, false) => (before, share(before, common.before), Privileges::NONE),
                 (false, true) => (share(after, common.after), after, Privileges::NONE),
@@ -238,7 +235,7 @@ impl Comparison<'_> {
             let members = |reach: &Reach<'_>| -> BTreeSet<_> {
                 let counts = |id| {
                     Some(id) == state.everyone
-                        || (id != role && is_login(reach.state.principal(id)))
+                        || (id != role && reach.state.principal(id).can_log_in())
                 };
                 reach.members(role).filter(|&id| counts(id)).collect()
             };
@@ -277,19 +274,25 @@ impl Comparison<'_> {
     }
 }
 
-fn impacts(plan: &TargetPlan) -> Vec<Impact> {
-    if plan.is_empty() {
+/// What logins lose, keep by another path and gain, in that order.
+pub(crate) fn impacts(plan: &TargetDiff) -> Vec<Impact> {
+    if plan.changes().is_empty() {
         return Vec::new();
     }
     let (before, after) = (&plan.before, plan.after());
-    let moves_roles = plan.changes.iter().any(|change| change.objects.is_empty());
+    let moves_roles = plan
+        .changes()
+        .iter()
+        .any(|change| change.objects.is_empty());
     let mut is_touched = vec![moves_roles; after.objects().len()];
     let mut groups: IndexMap<_, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
     for (id, object) in after.objects().filter(|(_, object)| !object.is_future()) {
         let (old, new) = (likeness(before, id), likeness(after, id));
-        is_touched[id.at()] |=
-            old != new || object.parent.is_some_and(|parent| is_touched[parent.at()]);
-        if is_touched[id.at()] && (is_listed(before, id) || is_listed(after, id)) {
+        is_touched[id.index()] |= old != new
+            || object
+                .parent
+                .is_some_and(|parent| is_touched[parent.index()]);
+        if is_touched[id.index()] && (is_listed(before, id) || is_listed(after, id)) {
             groups.entry((old, new)).or_default().push(id);
         }
     }
@@ -298,10 +301,10 @@ fn impacts(plan: &TargetPlan) -> Vec<Impact> {
         after: Reach::new(after),
         logins: after
             .principals()
-            .map(|(id, new)| (is_login(before.principal(id)), is_login(new)))
+            .map(|(id, new)| (before.principal(id).can_log_in(), new.can_log_in()))
             .collect(),
         can_cut: plan
-            .changes
+            .changes()
             .iter()
             .any(|change| change.narrows() || matches!(change.action, Action::Own { .. })),
         outcomes: IndexMap::default(),
@@ -315,7 +318,7 @@ fn impacts(plan: &TargetPlan) -> Vec<Impact> {
     let mut impacts = comparison.built_in_roles();
     let mut shared: IndexMap<_, Vec<PrincipalId>, FxBuildHasher> = IndexMap::default();
     for (id, _) in after.principals() {
-        let (was, is) = comparison.logins[id.at()];
+        let (was, is) = comparison.logins[id.index()];
         let verb = if is { Verb::Gains } else { Verb::Loses };
         if was != is {
             shared
@@ -407,47 +410,41 @@ struct Written<'a, Objects> {
     through: Option<Vec<&'a str>>,
 }
 
-impl TargetPlan {
-    /// What logins lose, keep by another path and gain, in that order.
-    pub(crate) fn impacts(&self) -> &[Impact] {
-        self.impacts.get_or_init(|| impacts(self))
-    }
-
-    /// The impacts as JSON has them: apart for each database, where names leave that out.
-    pub(crate) fn written_impacts(&self) -> impl Iterator<Item = impl Serialize> {
-        let state = self.after();
-        let names =
-            move |ids: &[PrincipalId]| ids.iter().map(|&id| state.name(id)).collect::<Vec<_>>();
-        self.impacts().iter().flat_map(move |impact| {
-            let mut databases: BTreeSet<_> = impact
+/// The impacts as JSON has them: apart for each database, where names leave that out.
+pub(crate) fn written_impacts<'a>(
+    state: &'a State,
+    impacts: &'a [Impact],
+) -> impl Iterator<Item = impl Serialize + 'a> {
+    let names = move |ids: &[PrincipalId]| ids.iter().map(|&id| state.name(id)).collect::<Vec<_>>();
+    impacts.iter().flat_map(move |impact| {
+        let mut databases: BTreeSet<_> = impact
+            .objects
+            .iter()
+            .map(|&id| state.omitted_database(id))
+            .collect();
+        databases.extend(impact.objects.is_empty().then_some(None));
+        databases.into_iter().map(move |database| Written {
+            effect: impact.verb,
+            principals: names(&impact.logins),
+            privileges: impact.privilege_names(state),
+            kind: impact
                 .objects
-                .iter()
-                .map(|&id| state.omitted_database(id))
-                .collect();
-            databases.extend(impact.objects.is_empty().then_some(None));
-            databases.into_iter().map(move |database| Written {
-                effect: impact.verb,
-                principals: names(&impact.logins),
-                privileges: impact.privilege_names(state),
-                kind: impact
+                .first()
+                .map_or("role", |&id| state.kind(id).name),
+            database,
+            objects: Lazy(move || {
+                let here = impact
                     .objects
-                    .first()
-                    .map_or("role", |&id| state.kind(id).name),
-                database,
-                objects: Lazy(move || {
-                    let here = impact
-                        .objects
-                        .iter()
-                        .filter(move |&&id| state.omitted_database(id) == database);
-                    let roles = impact
-                        .roles
-                        .iter()
-                        .map(move |&id| state.name(id).to_owned());
-                    here.map(move |&id| state.path(id)).chain(roles)
-                }),
-                set_role: impact.is_switched,
-                through: (impact.verb == Verb::Keeps).then(|| names(&impact.through)),
-            })
+                    .iter()
+                    .filter(move |&&id| state.omitted_database(id) == database);
+                let roles = impact
+                    .roles
+                    .iter()
+                    .map(move |&id| state.name(id).to_owned());
+                here.map(move |&id| state.path(id)).chain(roles)
+            }),
+            set_role: impact.is_switched,
+            through: (impact.verb == Verb::Keeps).then(|| names(&impact.through)),
         })
-    }
+    })
 }

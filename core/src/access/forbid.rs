@@ -7,12 +7,11 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::is_login;
 use super::line::{Access, Line, Tracer, alike};
 use super::reach::{Reach, Route, likeness, translate};
-use crate::error::{Error, ErrorKind};
+
+use crate::diff::TargetDiff;
 use crate::model::{ObjectId, PrincipalId, Privileges, State};
-use crate::plan::{Plan, TargetPlan};
 use crate::source::Span;
 use crate::wanted::Forbidden;
 
@@ -37,8 +36,20 @@ pub(crate) struct Breach {
 }
 
 impl Breach {
+    /// One for each object and privilege.
+    pub fn violations<'a>(&'a self, diff: &'a TargetDiff) -> impl Iterator<Item = Violation> + 'a {
+        let forbidden_by = diff.sources.locate(self.rule);
+        self.line
+            .accesses(diff, diff.after())
+            .map(move |access| Violation {
+                access,
+                forbidden_by: forbidden_by.clone(),
+                new: self.is_new,
+            })
+    }
+
     /// The offending path and what it gives.
-    pub fn sentence(&self, plan: &TargetPlan) -> String {
+    pub fn sentence(&self, plan: &TargetDiff) -> String {
         let (state, objects) = (plan.after(), &self.line.objects);
         self.line
             .sentence(plan, state, &state.describe_many(objects[0], objects.len()))
@@ -51,7 +62,7 @@ fn usable(reach: &Reach<'_>, id: ObjectId, who: &FxHashSet<PrincipalId>) -> Vec<
     let mut routes = reach.routes(id, |principal| who.contains(&principal));
     routes.retain_mut(|route| {
         let role = route.actor.principal;
-        if route.blocked_at.is_some() && !is_login(reach.state.principal(role)) {
+        if route.blocked_at.is_some() && !reach.state.principal(role).can_log_in() {
             let is_member = |principal| reach.graph.actor(principal, role).is_some();
             let is_asked = |principal| {
                 is_member(principal) && !reach.state.principal(principal).is("superuser")
@@ -68,7 +79,7 @@ fn usable(reach: &Reach<'_>, id: ObjectId, who: &FxHashSet<PrincipalId>) -> Vec<
 
 /// The rule's objects, and the columns of its tables that have grants of their own.
 fn watched(
-    plan: &TargetPlan,
+    plan: &TargetDiff,
     state: &State,
     rule: &Forbidden,
 ) -> impl Iterator<Item = (Arc<[ObjectId]>, Privileges, bool)> {
@@ -96,7 +107,7 @@ fn watched(
 }
 
 /// The rules that are broken in `state`, which is the target before or after the plan.
-pub(crate) fn breaches(plan: &TargetPlan, state: &State) -> Vec<Breach> {
+pub(crate) fn breaches(plan: &TargetDiff, state: &State) -> Vec<Breach> {
     if plan.wanted.forbidden.is_empty() {
         return Vec::new();
     }
@@ -141,48 +152,4 @@ pub(crate) fn breaches(plan: &TargetPlan, state: &State) -> Vec<Breach> {
         )
     });
     breaches
-}
-
-impl TargetPlan {
-    /// What `forbid` rules out and someone has once the plan is applied, one for each path, object and privilege.
-    pub fn violations(&self) -> impl Iterator<Item = Violation> {
-        self.breaches().iter().flat_map(move |breach| {
-            let (forbidden_by, new) = (self.sources.locate(breach.rule), breach.is_new);
-            let accesses = breach.line.accesses(self, self.after());
-            accesses.map(move |access| Violation {
-                access,
-                forbidden_by: forbidden_by.clone(),
-                new,
-            })
-        })
-    }
-
-    pub(crate) fn breaches(&self) -> &[Breach] {
-        self.breaches.get_or_init(|| breaches(self, self.after()))
-    }
-
-    /// A refusal for each rule that the plan itself would break.
-    pub(crate) fn new_breaches(&self) -> impl Iterator<Item = Error> {
-        let rules = self
-            .breaches()
-            .chunk_by(|a, b| (a.is_new, a.rule) == (b.is_new, b.rule));
-        rules.filter(|breaches| breaches[0].is_new).map(|breaches| {
-            let (rule, paths) =
-                (self.sources.locate(breaches[0].rule), breaches.iter().map(|breach| breach.sentence(self)));
-            let message =
-                format!("the plan would break the `forbid` rule at {rule}: {}", crate::words::some_of(paths, 1));
-            Error::new(ErrorKind::Refused, message)
-                .help("nothing was changed; take that path out of the policy, or change the `forbid` rule")
-                .in_target(&self.name)
-        })
-    }
-}
-
-impl Plan {
-    /// Whether a `forbid` rule is broken once the plan is applied.
-    pub fn has_violations(&self) -> bool {
-        self.targets
-            .iter()
-            .any(|target| !target.breaches().is_empty())
-    }
 }

@@ -6,11 +6,10 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
-use super::graph::Actor;
-use super::is_login;
+use super::actors::Actor;
 use super::reach::{Basis, Reach, Route, likeness, translate};
-use crate::model::{ObjectId, Place, PrincipalId, Privileges, State};
-use crate::plan::TargetPlan;
+use crate::diff::TargetDiff;
+use crate::model::{ObjectId, PrincipalId, Privileges, State};
 use crate::source::Span;
 use crate::wanted::{Effect, Wanted};
 
@@ -135,7 +134,7 @@ impl<'a> Tracer<'a> {
         for clause in clauses.filter(|clause| clause.principals.contains(&holder)) {
             let given = match clause.effect {
                 Effect::Grant { .. } if held_on == id => clause.privileges,
-                Effect::Grant { .. } if state.kind(id).place == Place::Table => {
+                Effect::Grant { .. } if state.is_column(id) => {
                     translate(state, clause.privileges, held_on, id)
                 }
                 Effect::Grant { .. } if clause.privileges.contains(held) => left,
@@ -161,11 +160,11 @@ pub(crate) fn privilege_words(state: &State, id: ObjectId, privileges: Privilege
     let kind = state.kind(id);
     let top = privileges
         .highest()
-        .filter(|_| kind.is_ladder)
+        .filter(|_| kind.is_ladder())
         .map(Privileges::one);
     match [kind.all, kind.all | kind.owner_also_holds].contains(&privileges)
-        && !kind.is_ladder
-        && kind.all.places().count() > 3
+        && !kind.is_ladder()
+        && kind.all.indexes().count() > 3
     {
         true => "all".to_owned(),
         false => kind
@@ -181,8 +180,7 @@ impl Route {
             .source
             .outer
             .filter(|_| matches!(self.source.basis, Basis::Grant | Basis::Owner))?;
-        let is_table =
-            state.kind(id).place == Place::Table && state.object(id).parent == Some(outer);
+        let is_table = state.is_column(id) && state.object(id).parent == Some(outer);
         let held = if is_table {
             translate(state, self.source.privileges, id, outer)
         } else {
@@ -199,7 +197,7 @@ impl Route {
         let container = self.blocked_at?;
         let gate = state
             .kind(container)
-            .names(state.kind(container).gate)
+            .names(state.kind(container).needed_to_enter)
             .next()?;
         Some(format!("{gate} on {}", state.describe(container)))
     }
@@ -240,14 +238,14 @@ impl Line {
     }
 
     /// The route's remarks, and then the rule.
-    pub fn remarks(&self, plan: &TargetPlan, state: &State) -> Vec<String> {
+    pub fn remarks(&self, plan: &TargetDiff, state: &State) -> Vec<String> {
         let mut remarks = self.route.remarks(state, self.objects[0]);
         remarks.extend(self.rule.map(|rule| plan.sources.locate(rule)));
         remarks
     }
 
     /// "alice -> reporting: select on table public.t1 (regrant.yaml:14)", for `objects` in words.
-    pub fn sentence(&self, plan: &TargetPlan, state: &State, objects: &str) -> String {
+    pub fn sentence(&self, plan: &TargetDiff, state: &State, objects: &str) -> String {
         let privileges = privilege_words(state, self.objects[0], self.route.source.privileges);
         let remarks = self.remarks(plan, state);
         let remarks = if remarks.is_empty() {
@@ -261,7 +259,7 @@ impl Line {
     /// One for each object and privilege.
     pub fn accesses<'a>(
         &'a self,
-        plan: &'a TargetPlan,
+        plan: &'a TargetDiff,
         state: &'a State,
     ) -> impl Iterator<Item = Access> + 'a {
         let (Route { actor, source, .. }, first) = (self.route, self.objects[0]);
@@ -277,7 +275,7 @@ impl Line {
                 .collect(),
             kind: state.kind(first).name,
             database: state.omitted_database(first).map(str::to_owned),
-            login: is_login(state.principal(actor.principal)),
+            login: state.principal(actor.principal).can_log_in(),
             via: match source.basis {
                 Basis::Grant => "grant",
                 Basis::Owner => "owner",

@@ -1,8 +1,9 @@
 //! The objects and principals that a question names.
 
+use crate::diff::TargetDiff;
+use crate::model::Naming;
 use crate::model::{ObjectId, Origin, Place, Presence, PrincipalId, State};
-use crate::plan::TargetPlan;
-use crate::policy::People;
+use crate::people::People;
 use crate::rules::{Arguments, Name, Part};
 use crate::source::Span;
 
@@ -14,14 +15,14 @@ const NOWHERE: Span = Span {
 };
 
 /// Whether an object exists and is worth listing. The system's own are, once an ordinary role is granted something.
-pub(super) fn is_listed(state: &State, id: ObjectId) -> bool {
+pub(crate) fn is_listed(state: &State, id: ObjectId) -> bool {
     let is_system = |outer| state.object(outer).presence == Presence::System;
     let is_ordinary = |grantee| {
         state.principal(grantee).origin == Origin::Ordinary
             && ![state.everyone, state.object(id).owner].contains(&Some(grantee))
     };
     !state.object(id).is_future()
-        && (!state.lineage(id).any(is_system)
+        && (!state.self_and_containers(id).any(is_system)
             || state
                 .entries(id)
                 .iter()
@@ -37,7 +38,7 @@ pub(crate) fn ordinary_objects(state: &State) -> impl Iterator<Item = ObjectId> 
 }
 
 /// The objects of any kind that `text` names as a policy would. The `Err` says why it is no dotted name.
-pub(super) fn objects(plan: &TargetPlan, text: &str) -> Result<Vec<ObjectId>, String> {
+pub(crate) fn objects(plan: &TargetDiff, text: &str) -> Result<Vec<ObjectId>, String> {
     let (state, whole) = (&plan.before, Part::unquoted(text));
     let is_named = |&id: &ObjectId| match state.kind(id).place {
         Place::System => {
@@ -55,10 +56,10 @@ pub(super) fn objects(plan: &TargetPlan, text: &str) -> Result<Vec<ObjectId>, St
     Ok(found)
 }
 
-fn dotted(plan: &TargetPlan, name: &Name) -> Vec<ObjectId> {
+fn dotted(plan: &TargetDiff, name: &Name) -> Vec<ObjectId> {
     let (state, vocabulary) = (&plan.before, &plan.before.vocabulary);
     let mut parents = vec![None];
-    if vocabulary.names_omit_database {
+    if vocabulary.naming == Naming::WithinDatabase {
         parents.extend(state.children(None).iter().copied().map(Some));
     }
     for (at, part) in name.parts.iter().enumerate() {
@@ -104,7 +105,7 @@ fn dotted(plan: &TargetPlan, name: &Name) -> Vec<ObjectId> {
 }
 
 /// The names of the objects that `text` may be a slip for: near it as a whole, or in their last part.
-pub(super) fn near_objects(state: &State, text: &str) -> Vec<String> {
+pub(crate) fn near_objects(state: &State, text: &str) -> Vec<String> {
     let bare = text.split('(').next().unwrap_or(text);
     let last = bare.rsplit('.').next().unwrap_or(bare).trim_matches('"');
     let paths: Vec<_> = ordinary_objects(state)
@@ -125,7 +126,7 @@ pub(super) fn near_objects(state: &State, text: &str) -> Vec<String> {
 }
 
 /// The account that `person` has on the target, if it exists.
-pub(crate) fn account(plan: &TargetPlan, people: &People, person: &str) -> Option<PrincipalId> {
+pub(crate) fn account(plan: &TargetDiff, people: &People, person: &str) -> Option<PrincipalId> {
     let account = people.account(person, &plan.name)?;
     let spelled = plan
         .wanted
@@ -136,7 +137,7 @@ pub(crate) fn account(plan: &TargetPlan, people: &People, person: &str) -> Optio
 }
 
 /// The role and the user that a policy would write as `text`.
-pub(super) fn principals(plan: &TargetPlan, people: &People, text: &str) -> Vec<PrincipalId> {
+pub(crate) fn principals(plan: &TargetDiff, people: &People, text: &str) -> Vec<PrincipalId> {
     let spelled = plan
         .wanted
         .dialect

@@ -2,35 +2,22 @@
 //!
 //! [`State`]: crate::backend::State
 
+mod actors;
 mod effects;
 mod forbid;
-mod graph;
 mod line;
-mod lookup;
+pub(crate) mod lookup;
 mod reach;
-mod review;
 
-pub(crate) use self::effects::{Impact, Verb};
-pub(crate) use self::forbid::Breach;
+pub(crate) use self::effects::{Impact, Verb, impacts, written_impacts};
 pub use self::forbid::Violation;
+pub(crate) use self::forbid::{Breach, breaches};
 pub use self::line::Access;
-pub use self::review::{Answer, Review};
+pub(crate) use self::line::{Line, Tracer, alike};
 #[cfg(feature = "views")]
 pub(crate) use self::{
-    forbid::breaches,
-    graph::options as membership_options,
-    line::{Line, Tracer, alike, privilege_words},
+    actors::options as membership_options,
+    line::privilege_words,
     lookup::{account, ordinary_objects},
     reach::{Basis, Reach},
-    review::Part,
 };
-use crate::model::Principal;
-
-/// Whether somebody can log in as `principal`. A user can unless it is disabled.
-pub(crate) fn is_login(principal: &Principal) -> bool {
-    principal.exists
-        && principal
-            .attributes
-            .get("login")
-            .map_or(principal.is_user, |value| value == "true")
-}

@@ -5,10 +5,9 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::graph::{Actor, Graph};
-use crate::model::{
-    AclId, Feature, Implied, KindId, ObjectId, Place, PrincipalId, Privileges, State,
-};
+use super::actors::{Actor, Graph};
+use crate::model::Ownership;
+use crate::model::{AclId, Feature, Implied, KindId, ObjectId, PrincipalId, Privileges, State};
 
 /// Why a role holds something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,17 +92,18 @@ impl<'a> Reach<'a> {
             holder,
             privileges: privileges
                 .highest()
-                .filter(|_| kind.is_ladder)
+                .filter(|_| kind.is_ladder())
                 .map_or(privileges, |top| Privileges::first(top + 1)),
             basis,
             outer: None,
             as_database_owner: None,
         };
-        let table = object.parent.filter(|_| kind.place == Place::Table);
+        let table = object.parent.filter(|_| state.is_column(id));
         let mut sources = Vec::new();
         for entries in state.entries(id).chunk_by(|a, b| a.grantee == b.grantee) {
             let holder = entries[0].grantee;
-            let is_owner = state.vocabulary.owner_has_entries && Some(holder) == object.owner;
+            let is_owner =
+                state.vocabulary.ownership == Ownership::Listed && Some(holder) == object.owner;
             let privileges = entries.iter().map(|entry| entry.privileges).collect();
             sources.push(source(
                 holder,
@@ -112,7 +112,9 @@ impl<'a> Reach<'a> {
             ));
         }
         if table.is_none() {
-            let owner = object.owner.filter(|_| !state.vocabulary.owner_has_entries);
+            let owner = object
+                .owner
+                .filter(|_| state.vocabulary.ownership != Ownership::Listed);
             sources.extend(
                 owner.map(|owner| source(owner, kind.all | kind.owner_also_holds, Basis::Owner)),
             );
@@ -132,11 +134,13 @@ impl<'a> Reach<'a> {
                     sources.push(source(holder, privileges, Basis::Everywhere));
                 }
                 Implied::Within {
-                    outer: (outer_kind, needed),
-                    inner: (kind, privileges),
+                    outer: outer_kind,
+                    needed,
+                    inner: kind,
+                    privileges,
                 } if kind == object.kind => {
                     for outer in state
-                        .lineage(id)
+                        .self_and_containers(id)
                         .skip(1)
                         .filter(|&outer| state.object(outer).kind == outer_kind)
                     {
@@ -178,7 +182,7 @@ impl<'a> Reach<'a> {
                 continue;
             };
             let database = state
-                .lineage(id)
+                .self_and_containers(id)
                 .find(|&outer| Some(state.object(outer).kind) == state.vocabulary.database);
             let Some(holder) = database.and_then(|database| state.object(database).owner) else {
                 continue;
@@ -219,7 +223,10 @@ impl<'a> Reach<'a> {
     fn admitted(&self, container: ObjectId) -> Rc<FxHashSet<PrincipalId>> {
         let mut known = self.admitted.borrow_mut();
         let admitted = known.entry(container).or_insert_with(|| {
-            let (gate, sources) = (self.state.kind(container).gate, self.sources(container));
+            let (gate, sources) = (
+                self.state.kind(container).needed_to_enter,
+                self.sources(container),
+            );
             let actors = sources
                 .iter()
                 .filter(|held| held.privileges.overlaps(gate))
@@ -244,9 +251,9 @@ impl<'a> Reach<'a> {
     ) {
         let state = self.state;
         let gated = state
-            .lineage(id)
+            .self_and_containers(id)
             .skip(1)
-            .filter(|&outer| !state.kind(outer).gate.is_empty());
+            .filter(|&outer| !state.kind(outer).needed_to_enter.is_empty());
         // A database is entered on logging in, before any change of role.
         let is_database = |outer| Some(state.object(outer).kind) == state.vocabulary.database;
         let gates: Vec<_> = gated

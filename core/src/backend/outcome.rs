@@ -1,49 +1,94 @@
 //! What became of each statement and change.
 
+use serde::Serialize;
+
 use super::Script;
-use super::proof::mismatch;
+use super::proof::Proof;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Change, State};
-use crate::run::Status;
 
-/// A plan that has been consented to.
+/// What became of a statement or a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// It took effect, and reading back showed so.
+    Proved,
+    /// The server accepted it. In an apply that succeeded, this login cannot read it back.
+    Done,
+    /// It was never sent.
+    NotTried,
+    /// It was undone with its transaction.
+    RolledBack,
+    /// The server refused it, or it had no effect.
+    Failed,
+    /// No answer came, or only a part of it was done. A new plan shows how things stand.
+    Unknown,
+}
+
+impl Status {
+    /// The status of a change that two statements carry out.
+    fn join(self, other: Self) -> Self {
+        let is_half_done = (self == Self::Done) != (other == Self::Done);
+        if is_half_done {
+            Self::Unknown
+        } else {
+            self.max(other)
+        }
+    }
+
+    /// Whether the server may be different for it.
+    pub(crate) fn left_a_trace(self) -> bool {
+        matches!(self, Self::Proved | Self::Done | Self::Unknown)
+    }
+}
+
+/// The changes that have been consented to.
 #[non_exhaustive]
 pub struct Job<'a> {
-    /// The system as it was read.
+    /// The system as the changes find it.
     pub before: &'a State,
     /// The changes.
     pub changes: &'a [Change],
-    /// What [`Session::script`](super::Session::script) made of them.
-    pub script: &'a Script,
 }
 
-/// The account that a backend keeps while it applies. Every statement starts as [`Status::NotTried`].
+/// The account that a backend keeps while it applies.
+///
+/// A statement is known by the indexes that it and its batch have in the [`Script`]. Each starts
+/// as [`Status::NotTried`].
 pub struct Outcome {
     pub(crate) statements: Vec<Vec<Status>>,
-    /// For each change that was read back, whether it had taken effect.
-    proofs: Vec<Option<bool>>,
+    /// By change, what reading back has shown.
+    evidence: Vec<Evidence>,
     /// The changes that the system does not let this login read back.
     pub(crate) unprovable: Vec<usize>,
-    /// The first state with the changes that have been read back so far.
+    /// The first state, with the changes that have been read back so far.
     expected: Option<State>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Evidence {
+    NotRead,
+    TookEffect,
+    HadNoEffect,
+}
+
 impl Outcome {
-    pub(crate) fn new(job: &Job<'_>) -> Self {
-        let untried = job
-            .script
-            .batches
-            .iter()
-            .map(|batch| vec![Status::NotTried; batch.statements.len()]);
+    pub(crate) fn new(script: &Script, changes: &[Change]) -> Self {
+        let mut statements = Vec::new();
+        for batch in &script.batches {
+            statements.push(vec![Status::NotTried; batch.statements.len()]);
+        }
         Self {
-            statements: untried.collect(),
-            proofs: vec![None; job.changes.len()],
+            statements,
+            evidence: vec![Evidence::NotRead; changes.len()],
             unprovable: Vec::new(),
             expected: None,
         }
     }
 
-    /// Records what became of one statement. Mark it [`Status::Unknown`] before sending it, unless it can be rolled back.
+    /// Records what became of one statement. Mark it [`Status::Unknown`] before sending it, unless
+    /// it can be rolled back.
     pub fn mark(&mut self, batch: usize, statement: usize, status: Status) {
         self.statements[batch][statement] = status;
     }
@@ -53,66 +98,81 @@ impl Outcome {
         self.statements[batch].fill(status);
     }
 
-    /// Checks that `after`, which was read back, shows the changes at `places`. Give each change once, and after those
-    /// that ran before it. An object that `after` lacks counts as dropped meanwhile, so it must hold all that were
-    /// touched. A mismatch is an [`ErrorKind::Conflict`], since someone else may be the cause.
+    /// Checks that `after`, which was read back, shows the changes at `indexes`.
+    ///
+    /// Give each change once, and after those that ran before it. An object that `after` lacks
+    /// counts as dropped meanwhile, so it must hold all that were touched. A mismatch is an
+    /// [`ErrorKind::Conflict`], since someone else may be the cause.
     pub fn prove(
         &mut self,
         job: &Job<'_>,
-        places: impl IntoIterator<Item = usize>,
+        indexes: impl IntoIterator<Item = usize>,
         after: &State,
     ) -> Result<()> {
-        let mut places: Vec<usize> = places.into_iter().collect();
-        places.sort_unstable();
-        places.dedup();
+        let mut indexes = Vec::from_iter(indexes);
+        indexes.sort_unstable();
+        indexes.dedup();
+
         let expected = self.expected.get_or_insert_with(|| job.before.clone());
-        places
-            .iter()
-            .for_each(|&place| expected.apply(&job.changes[place]));
-        let mut first = None;
-        let mut check = mismatch(expected, after);
-        for &place in &places {
-            let found = check(&job.changes[place]);
-            self.proofs[place] = Some(found.is_none());
-            first = first.or(found);
+        for &index in &indexes {
+            expected.apply(&job.changes[index]);
         }
-        first.map_or(Ok(()), |found| {
-            let message =
-                format!("the server reported success, but reading back shows that {found}");
-            Err(Error::new(ErrorKind::Conflict, message))
-        })
-    }
 
-    /// Records that some of the change at `place` cannot be read back, as a password cannot. It then ends as
-    /// [`Status::Done`], and the apply succeeds.
-    pub fn cannot_prove(&mut self, place: usize) {
-        self.unprovable.push(place);
-    }
-
-    pub(crate) fn is_disproved(&self) -> bool {
-        self.proofs.contains(&Some(false))
-    }
-
-    /// The status of each change: the least settled among its statements, and then what reading back showed.
-    pub(crate) fn finish(&mut self, script: &Script) -> Vec<Status> {
-        self.expected = None;
-        let mut seen: Vec<Option<Status>> = vec![None; self.proofs.len()];
-        for (batch, statuses) in script.batches.iter().zip(&self.statements) {
-            for (statement, &status) in batch.statements.iter().zip(statuses) {
-                for &place in &statement.changes {
-                    seen[place] = Some(seen[place].map_or(status, |other| other.join(status)));
+        let mut proof = Proof::new(expected, after);
+        let mut first_mismatch = None;
+        for &index in &indexes {
+            match proof.mismatch(&job.changes[index]) {
+                None => self.evidence[index] = Evidence::TookEffect,
+                Some(mismatch) => {
+                    self.evidence[index] = Evidence::HadNoEffect;
+                    first_mismatch.get_or_insert(mismatch);
                 }
             }
         }
-        let settle = |(status, proof): (Option<Status>, &Option<bool>)| match (status, proof) {
-            (None | Some(Status::Done), Some(true)) => Status::Proved,
-            (None | Some(Status::Done), Some(false)) => Status::Failed,
-            (status, _) => status.unwrap_or(Status::NotTried),
+        let Some(mismatch) = first_mismatch else {
+            return Ok(());
         };
-        let mut statuses: Vec<Status> = seen.into_iter().zip(&self.proofs).map(settle).collect();
-        for &place in &self.unprovable {
-            if statuses[place] == Status::Proved {
-                statuses[place] = Status::Done;
+        let message =
+            format!("the server reported success, but reading back shows that {mismatch}");
+        Err(Error::new(ErrorKind::Conflict, message))
+    }
+
+    /// Records that some of the change at `index` cannot be read back, as a password cannot. It
+    /// then ends as [`Status::Done`], and the apply succeeds.
+    pub fn cannot_prove(&mut self, index: usize) {
+        self.unprovable.push(index);
+    }
+
+    pub(crate) fn is_disproved(&self) -> bool {
+        self.evidence.contains(&Evidence::HadNoEffect)
+    }
+
+    /// The status of each change: the least settled among its statements, and then what reading
+    /// back showed.
+    pub(crate) fn statuses_of_changes(&self, script: &Script) -> Vec<Status> {
+        // A change that follows from another has no statement.
+        let mut of_statements: Vec<Option<Status>> = vec![None; self.evidence.len()];
+        for (batch, statuses) in script.batches.iter().zip(&self.statements) {
+            for (statement, &status) in batch.statements.iter().zip(statuses) {
+                for &index in &statement.changes {
+                    let earlier = of_statements[index].unwrap_or(status);
+                    of_statements[index] = Some(earlier.join(status));
+                }
+            }
+        }
+
+        let mut statuses = Vec::new();
+        for (index, status) in of_statements.into_iter().enumerate() {
+            let was_accepted = matches!(status, None | Some(Status::Done));
+            statuses.push(match self.evidence[index] {
+                Evidence::TookEffect if was_accepted => Status::Proved,
+                Evidence::HadNoEffect if was_accepted => Status::Failed,
+                _ => status.unwrap_or(Status::NotTried),
+            });
+        }
+        for &index in &self.unprovable {
+            if statuses[index] == Status::Proved {
+                statuses[index] = Status::Done;
             }
         }
         statuses

@@ -1,234 +1,313 @@
 //! Comparing what a system should hold with what was read back.
+//!
+//! The two states come from different reads, so their ids differ, and everything is compared by
+//! name. Only what a change touched is compared: other people may be at work on the server too.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{
-    AclId, Action, Change, MemberOptions, ObjectId, Presence, PrincipalId, Privileges, State,
+    AclId, Action, Change, Entry, Kind, MemberOptions, Membership, ObjectId, Ownership, Presence,
+    Principal, PrincipalId, Privileges, State,
 };
 
-/// A function that says how `actual` differs from `expected` in what a change touched, if it does.
-pub(super) fn mismatch<'a>(
+pub(super) struct Proof<'a> {
     expected: &'a State,
     actual: &'a State,
-) -> impl FnMut(&Change) -> Option<String> + 'a {
-    let mut proof = Proof {
-        expected,
-        actual,
-        equal: FxHashSet::default(),
-        memberships: None,
-    };
-    move |change| proof.change(change)
+    /// Many objects share a list, so each pair of lists is compared once.
+    equal_lists: FxHashSet<ListPair>,
+    /// Indexed when the first membership is asked about.
+    memberships: Option<BothMemberships<'a>>,
 }
 
-type Pairs<'a> = FxHashMap<(&'a str, &'a str), MemberOptions>;
-
-struct Proof<'a> {
-    expected: &'a State,
-    actual: &'a State,
-    /// Lists that were found equal, for one principal or for all.
-    equal: FxHashSet<(AclId, AclId, Option<PrincipalId>)>,
-    memberships: Option<(Pairs<'a>, Pairs<'a>)>,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ListPair {
+    expected: AclId,
+    actual: AclId,
+    /// The one grantee that they were compared for, if not for all.
+    grantee: Option<PrincipalId>,
 }
 
-/// The memberships of `state`, with the rows that the system keeps by itself in `actual`: no change foresees those.
-fn pairs<'a>(state: &'a State, actual: &'a State) -> Pairs<'a> {
-    let mut pairs = Pairs::default();
-    let fixed = actual
-        .memberships
-        .iter()
-        .filter(|row| row.is_fixed)
-        .map(|row| (actual, row));
-    for (state, row) in state
-        .memberships
-        .iter()
-        .filter(|row| !row.is_fixed)
-        .map(|row| (state, row))
-        .chain(fixed)
-    {
-        let options = pairs
-            .entry((state.name(row.role), state.name(row.member)))
-            .or_default();
-        *options = options.union(row.options);
-    }
-    pairs
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct MembershipKey<'a> {
+    role: &'a str,
+    member: &'a str,
+}
+
+type OptionsByName<'a> = FxHashMap<MembershipKey<'a>, MemberOptions>;
+
+struct BothMemberships<'a> {
+    expected: OptionsByName<'a>,
+    actual: OptionsByName<'a>,
+}
+
+/// What one grantee has on an object, from all grantors together.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Holding {
+    privileges: Privileges,
+    grantable: Privileges,
 }
 
 impl<'a> Proof<'a> {
-    fn change(&mut self, change: &Change) -> Option<String> {
-        let (expected, name) = (self.expected, self.expected.name(change.principal));
-        let found = self
-            .actual
-            .find_principal(name)
-            .map(|id| self.actual.principal(id))
-            .filter(|found| found.exists);
-        let attribute = |key: &str, value: Option<&String>| {
-            let differs = found.is_some_and(|found| found.attributes.get(key) != value);
-            differs.then(|| format!("`{key}` of {name} is not what was set"))
-        };
+    pub fn new(expected: &'a State, actual: &'a State) -> Self {
+        Self {
+            expected,
+            actual,
+            equal_lists: FxHashSet::default(),
+            memberships: None,
+        }
+    }
+
+    /// How what was read back differs in what `change` touched, if it does.
+    pub fn mismatch(&mut self, change: &Change) -> Option<String> {
+        let expected = self.expected;
+        let name = expected.name(change.principal);
         match &change.action {
-            Action::Create(_) if found.is_none() => Some(format!("{name} does not exist")),
-            Action::Create(attributes) => attributes
-                .iter()
-                .find_map(|(key, value)| attribute(key, Some(value))),
-            Action::Alter { key, to, .. } => attribute(key, to.as_ref()),
-            Action::Drop { .. } => found.map(|_| format!("{name} still exists")),
+            Action::Create(attributes) => {
+                let Some(found) = self.existing(name) else {
+                    return Some(format!("{name} does not exist"));
+                };
+                attributes
+                    .iter()
+                    .find_map(|(key, value)| wrong_attribute(found, key, Some(value)))
+            }
+            Action::Alter { key, to, .. } => {
+                wrong_attribute(self.existing(name)?, key, to.as_ref())
+            }
+            Action::Drop { .. } => {
+                self.existing(name)?;
+                Some(format!("{name} still exists"))
+            }
             Action::EndSessions => {
-                let is_connected = self
+                if self
                     .actual
-                    .find_principal(name)
-                    .is_some_and(|id| self.actual.sessions_of(id) > 0);
-                is_connected.then(|| format!("{name} is still connected"))
+                    .sessions_of(self.actual.find_principal(name)?)
+                    .count
+                    == 0
+                {
+                    return None;
+                }
+                Some(format!("{name} is still connected"))
             }
             Action::Join { role, .. } | Action::Leave { role, .. } => {
-                self.membership(expected.name(*role), name)
+                self.wrong_membership(expected.name(*role), name)
             }
-            _ => change.objects.iter().find_map(|&object| {
-                let mut touched = [object].into_iter().chain(expected.columns(object));
-                touched.find_map(|object| self.object(object, change))
-            }),
+            _ => self.wrong_objects(change),
         }
     }
 
-    fn membership(&mut self, role: &'a str, member: &'a str) -> Option<String> {
-        let both = || {
-            (
-                pairs(self.expected, self.actual),
-                pairs(self.actual, self.actual),
-            )
-        };
-        let (expected, actual) = self.memberships.get_or_insert_with(both);
+    fn existing(&self, name: &str) -> Option<&'a Principal> {
+        let principal = self.actual.principal(self.actual.find_principal(name)?);
+        principal.exists.then_some(principal)
+    }
+
+    fn wrong_membership(&mut self, role: &'a str, member: &'a str) -> Option<String> {
+        let both = self.memberships.get_or_insert_with(|| BothMemberships {
+            expected: options_by_name(self.expected, self.actual),
+            actual: options_by_name(self.actual, self.actual),
+        });
+        let key = MembershipKey { role, member };
         let settable = self.expected.vocabulary.settable_options();
-        let options = |pairs: &Pairs<'a>| {
-            pairs
-                .get(&(role, member))
-                .map(|options| options.within(settable))
-        };
-        match (options(expected), options(actual)) {
+        match (both.expected.get(&key), both.actual.get(&key)) {
             (Some(_), None) => Some(format!("{member} is not a member of {role}")),
             (None, Some(_)) => Some(format!("{member} is still a member of {role}")),
-            (wanted, held) => (wanted != held)
-                .then(|| format!("{member} has other options in {role} than were set")),
+            (Some(wanted), Some(held)) if wanted.within(settable) != held.within(settable) => Some(
+                format!("{member} has other options in {role} than were set"),
+            ),
+            _ => None,
         }
     }
 
-    fn object(&mut self, id: ObjectId, change: &Change) -> Option<String> {
-        let (expected, actual) = (self.expected, self.actual);
-        let object = expected.object(id);
-        let twin = actual.twin(expected, id);
-        // A column or a default that holds nothing leaves no trace, whereas anything else that is missing was dropped.
-        let is_traceless = object.is_future() || Some(object.kind) == expected.vocabulary.column;
-        if twin.is_none()
-            && !(is_traceless
-                && object
-                    .parent
-                    .and_then(|parent| actual.twin(expected, parent))
-                    .is_some())
-        {
-            return None;
-        }
-        if let (Action::Own { .. }, Some(twin)) = (&change.action, twin) {
-            let owner = actual.object(twin).owner.map(|owner| actual.name(owner));
-            if owner != object.owner.map(|owner| expected.name(owner)) {
-                return Some(format!(
-                    "{} belongs to {}",
-                    expected.describe_fully(id),
-                    owner.unwrap_or("nobody")
-                ));
+    /// A statement on a table can change its columns too.
+    fn wrong_objects(&mut self, change: &Change) -> Option<String> {
+        let expected = self.expected;
+        for &object in &change.objects {
+            for touched in std::iter::once(object).chain(expected.columns(object)) {
+                if let Some(mismatch) = self.wrong_object(touched, change) {
+                    return Some(mismatch);
+                }
             }
         }
-        // Its extension may have copied the parent's other changes to it, so only what was taken is checked.
-        if let (
-            Presence::Follower,
-            &Action::Revoke {
+        None
+    }
+
+    fn wrong_object(&mut self, id: ObjectId, change: &Change) -> Option<String> {
+        let expected = self.expected;
+        let Some(found) = self.actual.find_same_object(expected, id) else {
+            if self.was_dropped(id) {
+                return None;
+            }
+            return self.wrong_entries(id, None, change.principal);
+        };
+
+        let owner = self.actual.owner_name(found);
+        if matches!(change.action, Action::Own { .. }) && owner != expected.owner_name(id) {
+            let owner = owner.unwrap_or("nobody");
+            return Some(format!(
+                "{} belongs to {owner}",
+                expected.describe_fully(id)
+            ));
+        }
+
+        // An extension may have copied the parent's other changes to its partition, so there only
+        // what was taken is checked.
+        if expected.object(id).presence == Presence::Follower
+            && let Action::Revoke {
                 privileges,
                 option_only,
                 ..
-            },
-            Some(twin),
-        ) = (object.presence, &change.action, twin)
+            } = change.action
         {
             let who = expected.name(change.principal);
-            let (held, grantable) =
-                holdings(actual, actual.entries(twin), Some(who), false).remove(who)?;
-            let is_left = privileges.overlaps(if option_only { grantable } else { held });
-            return is_left.then(|| {
-                format!(
-                    "{who} still holds what was revoked on {}",
-                    expected.describe_fully(id)
-                )
-            });
+            let entries = self.actual.entries(found);
+            let holding =
+                holdings(self.actual, entries, Some(who), expected.kind(id)).remove(who)?;
+            let left = if option_only {
+                holding.grantable
+            } else {
+                holding.privileges
+            };
+            if !left.overlaps(privileges) {
+                return None;
+            }
+            return Some(format!(
+                "{who} still holds what was revoked on {}",
+                expected.describe_fully(id)
+            ));
         }
+        self.wrong_entries(id, Some(found), change.principal)
+    }
+
+    /// Whether an object that was not read back is gone. A column or a default that holds nothing
+    /// is not listed either, so those are gone only with their parent.
+    fn was_dropped(&self, id: ObjectId) -> bool {
+        let object = self.expected.object(id);
+        match object.parent {
+            Some(parent) if object.is_future() || self.expected.is_column(id) => self
+                .actual
+                .find_same_object(self.expected, parent)
+                .is_none(),
+            _ => true,
+        }
+    }
+
+    /// `found` is the object as it was read back, if it was listed.
+    fn wrong_entries(
+        &mut self,
+        id: ObjectId,
+        found: Option<ObjectId>,
+        changed: PrincipalId,
+    ) -> Option<String> {
+        let expected = self.expected;
+        let object = expected.object(id);
         // Where owners have entries, one statement can rewrite anybody's.
-        let only = (!expected.vocabulary.owner_has_entries).then_some(change.principal);
-        let key = twin.map(|twin| (object.acl, actual.object(twin).acl, only));
-        if key.is_some_and(|key| self.equal.contains(&key)) {
+        let grantee = match expected.vocabulary.ownership {
+            Ownership::Listed => None,
+            Ownership::Implicit => Some(changed),
+        };
+        let lists = found.map(|found| ListPair {
+            expected: object.acl,
+            actual: self.actual.object(found).acl,
+            grantee,
+        });
+        if let Some(lists) = lists
+            && self.equal_lists.contains(&lists)
+        {
             return None;
         }
-        let (is_ladder, only) = (
-            expected.kind(id).is_ladder,
-            only.map(|only| expected.name(only)),
-        );
-        let wanted = holdings(expected, expected.entries(id), only, is_ladder);
-        let held = match twin {
-            Some(twin) => holdings(actual, actual.entries(twin), only, is_ladder),
+
+        let kind = expected.kind(id);
+        let only = grantee.map(|grantee| expected.name(grantee));
+        let wanted = holdings(expected, expected.entries(id), only, kind);
+        let held = match found {
+            Some(found) => holdings(self.actual, self.actual.entries(found), only, kind),
             None if object.is_future() => {
-                holdings(expected, &expected.unset_future(object), only, is_ladder)
+                holdings(expected, &expected.unset_future(object), only, kind)
             }
             None => BTreeMap::new(),
         };
-        let Some(who) = wanted
-            .keys()
-            .chain(held.keys())
-            .find(|who| wanted.get(*who) != held.get(*who))
-        else {
-            self.equal.extend(key);
-            return None;
-        };
-        let words = |holding: Option<&(Privileges, Privileges)>| match holding {
-            None => "nothing".to_owned(),
-            Some(&(privileges, grantable)) => {
-                let names = expected
-                    .kind(id)
-                    .names(privileges)
-                    .collect::<Vec<_>>()
-                    .join(", ");
-                if grantable.is_empty() {
-                    names
-                } else {
-                    format!("{names} with a grant option")
-                }
+        for who in wanted.keys().chain(held.keys()) {
+            if wanted.get(who) != held.get(who) {
+                return Some(format!(
+                    "{who} holds {} on {}, and should hold {}",
+                    in_words(held.get(who), kind),
+                    expected.describe_fully(id),
+                    in_words(wanted.get(who), kind),
+                ));
             }
-        };
-        let (held, wanted) = (words(held.get(who)), words(wanted.get(who)));
-        Some(format!(
-            "{who} holds {held} on {}, and should hold {wanted}",
-            expected.describe_fully(id)
-        ))
+        }
+        self.equal_lists.extend(lists);
+        None
     }
 }
 
-/// What each grantee holds and may pass on, from all grantors together.
+fn wrong_attribute(found: &Principal, key: &str, value: Option<&String>) -> Option<String> {
+    if found.attributes.get(key) == value {
+        return None;
+    }
+    Some(format!("`{key}` of {} is not what was set", found.name))
+}
+
+/// The memberships of `state`. The rows that the system grants by itself are taken from `actual`,
+/// since no change foresees those.
+fn options_by_name<'a>(state: &'a State, actual: &'a State) -> OptionsByName<'a> {
+    let mut memberships = OptionsByName::default();
+    for row in &state.memberships {
+        if !row.is_system_granted {
+            add_membership(&mut memberships, state, row);
+        }
+    }
+    for row in &actual.memberships {
+        if row.is_system_granted {
+            add_membership(&mut memberships, actual, row);
+        }
+    }
+    memberships
+}
+
+fn add_membership<'a>(memberships: &mut OptionsByName<'a>, state: &'a State, row: &Membership) {
+    let key = MembershipKey {
+        role: state.name(row.role),
+        member: state.name(row.member),
+    };
+    let options = memberships.entry(key).or_default();
+    *options = options.union(row.options);
+}
+
+/// What each grantee holds, or `only` one. Of a ladder's levels, just the highest counts.
 fn holdings<'a>(
     state: &'a State,
-    entries: &[crate::model::Entry],
+    entries: &[Entry],
     only: Option<&str>,
-    is_ladder: bool,
-) -> BTreeMap<&'a str, (Privileges, Privileges)> {
-    let mut holdings: BTreeMap<_, (Privileges, Privileges)> = BTreeMap::new();
-    for entry in entries.iter().filter(|entry| !entry.is_fixed) {
+    kind: &Kind,
+) -> BTreeMap<&'a str, Holding> {
+    let mut holdings: BTreeMap<&str, Holding> = BTreeMap::new();
+    for entry in entries {
         let name = state.name(entry.grantee);
-        if only.is_none_or(|only| only == name) {
-            let (privileges, grantable) = holdings.entry(name).or_default();
-            *privileges |= entry.privileges;
-            *grantable |= entry.grantable;
-            if is_ladder {
-                *privileges = privileges
-                    .highest()
-                    .map_or(Privileges::NONE, Privileges::one);
-            }
+        if entry.is_system_granted || (only.is_some() && only != Some(name)) {
+            continue;
+        }
+        let holding = holdings.entry(name).or_default();
+        holding.privileges |= entry.privileges;
+        holding.grantable |= entry.grantable;
+        if kind.is_ladder()
+            && let Some(highest) = holding.privileges.highest()
+        {
+            holding.privileges = Privileges::one(highest);
         }
     }
     holdings
+}
+
+fn in_words(holding: Option<&Holding>, kind: &Kind) -> String {
+    let Some(holding) = holding else {
+        return "nothing".to_owned();
+    };
+    let names = Vec::from_iter(kind.names(holding.privileges)).join(", ");
+    if holding.grantable.is_empty() {
+        names
+    } else {
+        format!("{names} with a grant option")
+    }
 }

@@ -9,7 +9,7 @@ pub(super) struct Link {
     /// `None` needs no option: it is the owner, or the system.
     pub grantor: Option<PrincipalId>,
     pub has_option: bool,
-    pub is_fixed: bool,
+    pub is_system_granted: bool,
 }
 
 /// What one holder is to end up with.
@@ -109,7 +109,7 @@ pub(super) fn settle(
     });
 
     let trim = |link: &Link| match goal(link.holder) {
-        _ if link.is_fixed => Some(*link),
+        _ if link.is_system_granted => Some(*link),
         Goal { loses: Some(_), .. } => None,
         Goal { loses_option, .. } => Some(Link {
             has_option: link.has_option && loses_option.is_none(),
@@ -164,7 +164,7 @@ pub(super) fn settle(
                 holder,
                 grantor: None,
                 has_option: option,
-                is_fixed: false,
+                is_system_granted: false,
             }));
             standing.push(Some(0));
             if option {
@@ -173,7 +173,11 @@ pub(super) fn settle(
         }
     }
 
-    for (at, link) in links.iter().enumerate().filter(|(_, link)| !link.is_fixed) {
+    for (at, link) in links
+        .iter()
+        .enumerate()
+        .filter(|(_, link)| !link.is_system_granted)
+    {
         let goal = goal(link.holder);
         let (option_only, cause) = match (
             goal.loses,

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::objects::MOST_OBJECTS;
-use crate::model::{
-    Action, Cause, Change, ObjectId, Place, Presence, PrincipalId, Privileges, State,
-};
+use crate::model::Defaults;
+use crate::model::{Action, Cause, Change, ObjectId, Presence, PrincipalId, Privileges, State};
 use crate::wanted::{Effect, Wanted};
 
 pub(super) fn of(state: &State, wanted: &Wanted, changes: &[Change]) -> Vec<Change> {
@@ -31,7 +30,7 @@ fn keep_default(state: &State, wanted: &Wanted, change: &Change, companions: &mu
     };
     let (default, who) = (state.object(wide), change.principal);
     if !default.is_future()
-        || state.kind(wide).place != Place::Schema
+        || !state.is_in_schema(wide)
         || matches!(change.cause, Cause::Expired(_))
     {
         return;
@@ -42,7 +41,7 @@ fn keep_default(state: &State, wanted: &Wanted, change: &Change, companions: &mu
             continue;
         };
         // Where defaults have no creator, a schema's own replace its database's.
-        if !state.vocabulary.future_has_creator && !state.entries(own).is_empty() {
+        if state.vocabulary.defaults != Defaults::PerCreator && !state.entries(own).is_empty() {
             continue;
         }
         let kept = if !wanted.is_in_scope(own) {

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 
 use super::chain::{Goal, Link, settle};
 use super::objects::{Case, Verdict};
+use crate::model::Ownership;
 use crate::model::{Action, Cause, Entry, PrincipalId, Privileges, State, hand_over};
 use crate::problems::{Problem, Problems};
-use crate::wanted::{Clause, Effect, Standing, Wanted};
+use crate::wanted::{Clause, Effect, Management, Wanted};
 
 pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case, problems: &Problems) -> Verdict {
     let kind = state.vocabulary.kind(case.kind);
     let (old_owner, owner) = (case.owner, case.new_owner.or(case.owner));
     let entries = match case
         .new_owner
-        .filter(|_| state.vocabulary.owner_has_entries)
+        .filter(|_| state.vocabulary.ownership == Ownership::Listed)
     {
         Some(new) => hand_over(state.acl(case.acl), old_owner, new),
         None => state.acl(case.acl).to_vec(),
@@ -36,11 +37,11 @@ pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case, problems: &Probl
         .keys()
         .filter(|&&id| Some(id) == owner || entries.iter().any(|entry| entry.grantee == id))
     {
-        match wanted.standing(id) {
-            Standing::Unmanaged | Standing::Untouchable if case.is_in_scope => {
+        match wanted.management(id) {
+            Management::Unmanaged | Management::OtherTeams if case.is_in_scope => {
                 verdict.unjudged.push(id)
             }
-            Standing::Managed(_)
+            Management::Managed(_)
                 if !case.is_in_scope && Some(id) != owner && named[&id].is_empty() =>
             {
                 verdict.strays.push(id)
@@ -52,12 +53,12 @@ pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case, problems: &Probl
     let mut grants: BTreeMap<(PrincipalId, bool, Cause), Privileges> = BTreeMap::new();
     let mut revokes: BTreeMap<(PrincipalId, bool, Option<PrincipalId>, u32, Cause), Privileges> =
         BTreeMap::new();
-    for privilege in touched.places().map(Privileges::one) {
+    for privilege in touched.indexes().map(Privileges::one) {
         let link = |entry: &Entry| Link {
             holder: entry.grantee,
             grantor: entry.grantor,
             has_option: entry.grantable.contains(privilege),
-            is_fixed: entry.is_fixed,
+            is_system_granted: entry.is_system_granted,
         };
         let links: Vec<Link> = entries
             .iter()
@@ -100,24 +101,24 @@ pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case, problems: &Probl
             if Some(id) != owner {
                 return (
                     id,
-                    goal(&clauses, held, wanted.standing(id), case.is_in_scope),
+                    goal(&clauses, held, wanted.management(id), case.is_in_scope),
                 );
             }
             // An owner can always grant, and is never drift. It may have revoked its own entries, though.
-            let needs = goal(&clauses, held, Standing::External, false)
+            let needs = goal(&clauses, held, Management::External, false)
                 .needs
                 .or(held.map(|_| Cause::Repair));
             (
                 id,
                 Goal {
-                    needs: needs.filter(|_| state.vocabulary.owner_has_entries),
+                    needs: needs.filter(|_| state.vocabulary.ownership == Ownership::Listed),
                     ..Goal::default()
                 },
             )
         };
         let goals: Vec<_> = named.iter().map(goal).collect();
         let steps = settle(&links, &goals, |grantor| {
-            matches!(wanted.standing(grantor), Standing::Absent { .. })
+            matches!(wanted.management(grantor), Management::Absent { .. })
         });
         for (holder, with_option, cause) in steps.give {
             *grants.entry((holder, with_option, cause)).or_default() |= privilege;
@@ -185,7 +186,7 @@ fn contradiction<'a>(clauses: &[&'a Clause]) -> Option<(&'a Clause, &'a Clause)>
 }
 
 /// What the clauses on one privilege mean for one principal. `held` is whether it has the option, if it has the privilege.
-fn goal(clauses: &[&Clause], held: Option<bool>, standing: Standing, is_in_scope: bool) -> Goal {
+fn goal(clauses: &[&Clause], held: Option<bool>, standing: Management, is_in_scope: bool) -> Goal {
     let judge = |of_option: bool| {
         let is_held = held.is_some_and(|has_option| has_option || !of_option);
         let first = |is_it: &dyn Fn(Effect) -> bool| {
@@ -209,13 +210,13 @@ fn goal(clauses: &[&Clause], held: Option<bool>, standing: Standing, is_in_scope
             &|effect| matches!(effect, Effect::Expired { with_option } if gives(with_option)),
         );
         match (standing, granted, revoked, kept) {
-            (Standing::Absent { span, .. }, ..) => (None, Some(Cause::Absent(span))),
-            (Standing::Offboarded(span), ..) => (None, Some(Cause::Offboarded(span))),
+            (Management::Absent { span, .. }, ..) => (None, Some(Cause::Absent(span))),
+            (Management::Offboarded(span), ..) => (None, Some(Cause::Offboarded(span))),
             (_, Some(span), ..) => (Some(Cause::Rule(span)), None),
             (_, _, Some(span), _) => (None, Some(Cause::Rule(span))),
             (_, _, _, Some(span)) => (is_held.then_some(Cause::Rule(span)), None),
             _ => {
-                let unasked = (is_in_scope && matches!(standing, Standing::Managed(_)))
+                let unasked = (is_in_scope && matches!(standing, Management::Managed(_)))
                     .then_some(Cause::NotInPolicy);
                 (
                     None,

@@ -4,14 +4,18 @@ use std::collections::BTreeMap;
 
 use super::objects::{Case, Verdict};
 use crate::model::{Action, Cause, PrincipalId, Privileges, State};
-use crate::wanted::{Effect, Standing, Wanted};
+use crate::wanted::{Effect, Management, Wanted};
 
 pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case) -> Verdict {
     // What is stored for each principal, and the level that the system gives it whatever is stored.
     let mut held: BTreeMap<PrincipalId, (Privileges, Privileges)> = BTreeMap::new();
     for entry in state.acl(case.acl) {
         let (stored, fixed) = held.entry(entry.grantee).or_default();
-        *if entry.is_fixed { fixed } else { stored } |= entry.privileges;
+        *if entry.is_system_granted {
+            fixed
+        } else {
+            stored
+        } |= entry.privileges;
     }
     let mut levels = BTreeMap::new();
     let mut exclusive = None;
@@ -31,8 +35,8 @@ pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case) -> Verdict {
     }
     let mut verdict = Verdict::default();
     for (id, (from, fixed)) in held {
-        let (to, cause) = match (wanted.standing(id), levels.get(&id), exclusive) {
-            (Standing::Offboarded(span), ..) => (None, Cause::Offboarded(span)),
+        let (to, cause) = match (wanted.management(id), levels.get(&id), exclusive) {
+            (Management::Offboarded(span), ..) => (None, Cause::Offboarded(span)),
             (_, Some(&named), _) => named,
             (_, None, Some((floor, spared))) if !spared.contains(&id) => {
                 (from.highest().min(floor), Cause::NotInPolicy)

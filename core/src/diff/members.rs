@@ -7,11 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::chain::{Goal, Link, Take, settle};
 use crate::model::{Action, Cause, Change, MemberOptions, Membership, Origin, PrincipalId, State};
 use crate::problems::{Problem, Problems};
-use crate::wanted::{Standing, Tie, Wanted};
+use crate::wanted::{Management, Wanted, WantedMembership};
 
 pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Vec<Change> {
     let mut roles: BTreeMap<PrincipalId, Vec<Membership>> = wanted
-        .ties
+        .memberships
         .keys()
         .map(|&(role, _)| (role, Vec::new()))
         .collect();
@@ -21,11 +21,12 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Vec<C
         .for_each(|row| roles.entry(row.role).or_default().push(*row));
     let mut changes = Vec::new();
     for (role, rows) in roles {
-        match wanted.standing(role) {
+        match wanted.management(role) {
             // Dropping a role ends its memberships, among them the one that allows the drop.
-            Standing::Absent { span, .. } => {
+            Management::Absent { span, .. } => {
                 for row in rows.iter().filter(|row| {
-                    wanted.standing(row.member) == Standing::Untouchable && !row.is_fixed
+                    wanted.management(row.member) == Management::OtherTeams
+                        && !row.is_system_granted
                 }) {
                     let message = format!(
                         "{}, which is another team's role, is a member of {}",
@@ -56,7 +57,7 @@ fn link(row: &Membership) -> Link {
         holder: row.member,
         grantor: row.grantor,
         has_option: row.options.admin,
-        is_fixed: row.is_fixed,
+        is_system_granted: row.is_system_granted,
     }
 }
 
@@ -67,7 +68,7 @@ fn passed_on_by_dropped(
     rows: &[Membership],
     cause: Cause,
 ) -> Vec<Change> {
-    let is_dropped = |id| matches!(wanted.standing(id), Standing::Absent { .. });
+    let is_dropped = |id| matches!(wanted.management(id), Management::Absent { .. });
     let grantors = rows
         .iter()
         .filter_map(|row| row.grantor)
@@ -124,18 +125,21 @@ pub(crate) fn why_leave(
 ) -> Option<Cause> {
     let principal = state.principal(member);
     let is_listed = wanted
-        .rosters
+        .exclusive_members
         .get(&role)
         .is_some_and(|roster| roster.lists(principal));
-    match (wanted.standing(member), wanted.ties.get(&(role, member))) {
-        (Standing::Absent { span, .. }, _) => Some(Cause::Absent(span)),
-        (Standing::Offboarded(span), _) => Some(Cause::Offboarded(span)),
-        (Standing::Untouchable, _) => None,
-        _ if wanted.standing(role) == Standing::Untouchable => None,
-        (_, Some(&(Tie::Revoked, span))) => Some(Cause::Rule(span)),
-        (_, Some(&(Tie::Expired, span))) => Some(Cause::Expired(span)),
-        (Standing::Unmanaged, _) if principal.origin == Origin::Reserved => None,
-        (Standing::Managed(_), _) => Some(Cause::NotInPolicy),
+    match (
+        wanted.management(member),
+        wanted.memberships.get(&(role, member)),
+    ) {
+        (Management::Absent { span, .. }, _) => Some(Cause::Absent(span)),
+        (Management::Offboarded(span), _) => Some(Cause::Offboarded(span)),
+        (Management::OtherTeams, _) => None,
+        _ if wanted.management(role) == Management::OtherTeams => None,
+        (_, Some(&(WantedMembership::Revoked, span))) => Some(Cause::Rule(span)),
+        (_, Some(&(WantedMembership::Expired, span))) => Some(Cause::Expired(span)),
+        (Management::Unmanaged, _) if principal.origin == Origin::Reserved => None,
+        (Management::Managed(_), _) => Some(Cause::NotInPolicy),
         _ => is_listed.then_some(Cause::NotInPolicy),
     }
 }
@@ -143,11 +147,11 @@ pub(crate) fn why_leave(
 fn of_role(state: &State, wanted: &Wanted, role: PrincipalId, rows: &[Membership]) -> Vec<Change> {
     let settable = state.vocabulary.settable_options();
     let ties = wanted
-        .ties
+        .memberships
         .range((role, PrincipalId(0))..=(role, PrincipalId(u32::MAX)));
     let wishes: BTreeMap<PrincipalId, (MemberOptions, Cause)> = ties
         .filter_map(|(&(_, member), &(tie, span))| match tie {
-            Tie::Wanted(options) => Some((member, (options, Cause::Rule(span)))),
+            WantedMembership::Wanted(options) => Some((member, (options, Cause::Rule(span)))),
             _ => None,
         })
         .collect();
@@ -182,7 +186,7 @@ fn of_role(state: &State, wanted: &Wanted, role: PrincipalId, rows: &[Membership
         );
     }
     let links: Vec<Link> = rows.iter().map(link).collect();
-    let is_dropped = |grantor| matches!(wanted.standing(grantor), Standing::Absent { .. });
+    let is_dropped = |grantor| matches!(wanted.management(grantor), Management::Absent { .. });
     let steps = settle(&links, &goals.into_iter().collect::<Vec<_>>(), is_dropped);
     let takes: FxHashMap<usize, _> = steps.take.iter().map(|take| (take.link, take)).collect();
 
@@ -227,7 +231,11 @@ fn of_role(state: &State, wanted: &Wanted, role: PrincipalId, rows: &[Membership
             );
         }
     }
-    for (at, row) in rows.iter().enumerate().filter(|(_, row)| !row.is_fixed) {
+    for (at, row) in rows
+        .iter()
+        .enumerate()
+        .filter(|(_, row)| !row.is_system_granted)
+    {
         let (take, wish) = (takes.get(&at), wishes.get(&row.member));
         let leave = |only| Action::Leave {
             role,
@@ -326,7 +334,7 @@ fn break_cycles(state: &State, wanted: &Wanted, changes: &mut [Change], problems
         };
         *after_leave = reaches(false);
         if let Some(&(_, span)) = wanted
-            .ties
+            .memberships
             .get(&(role, change.principal))
             .filter(|_| *after_leave && reaches(true))
         {

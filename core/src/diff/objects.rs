@@ -6,11 +6,9 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Diff, entries, ladder};
-use crate::model::{
-    AclId, Action, Cause, Change, KindId, ObjectId, Place, Presence, PrincipalId, State,
-};
+use crate::model::{AclId, Action, Cause, Change, KindId, ObjectId, Presence, PrincipalId, State};
 use crate::problems::{Problem, Problems};
-use crate::wanted::{ClausesId, Standing, Wanted};
+use crate::wanted::{ClausesId, Management, Wanted};
 
 /// No change has more objects than this, so that statements stay small and a long apply can be split between them.
 pub(super) const MOST_OBJECTS: usize = 1000;
@@ -48,7 +46,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
     let mut known = FxHashMap::default();
     let mut groups: IndexMap<Group, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
     for (id, object) in state.objects() {
-        let is_dropped = |owner| matches!(wanted.standing(owner), Standing::Absent { .. });
+        let is_dropped = |owner| matches!(wanted.management(owner), Management::Absent { .. });
         if object.is_future() && object.owner.is_some_and(is_dropped) {
             continue;
         }
@@ -61,7 +59,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
             )
         };
         let heir = new_owner(state, wanted, id, problems);
-        if let Some((owner, cause)) = heir.filter(|_| state.kind(id).place != Place::Table) {
+        if let Some((owner, cause)) = heir.filter(|_| !state.is_column(id)) {
             groups
                 .entry(group((owner, Action::Own { from: object.owner }, cause)))
                 .or_default()
@@ -93,11 +91,11 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
                     is_in_scope,
                     sample: id,
                 };
-                let verdict = match state.kind(id).is_ladder {
+                let verdict = match state.kind(id).is_ladder() {
                     true => ladder::diff(state, wanted, &case),
                     false => entries::diff(state, wanted, &case, problems),
                 };
-                diff.unjudged.extend(verdict.unjudged);
+                diff.unjudged.undeclared_holders.extend(verdict.unjudged);
                 for principal in verdict.strays.into_iter().filter(|_| !is_follower) {
                     strays.entry(principal).or_insert(id);
                 }
@@ -118,7 +116,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
         diff.changes
             .extend(objects.chunks(MOST_OBJECTS).map(change));
     }
-    diff.strays = strays.into_iter().collect();
+    diff.unjudged.out_of_scope_grants = strays.into_iter().collect();
     diff
 }
 
@@ -131,11 +129,11 @@ fn new_owner(
 ) -> Option<(PrincipalId, Cause)> {
     let object = state.object(id);
     let stated = wanted.owners.get(&id).copied();
-    let leader = match state.kind(id).place {
+    let leader = match () {
         _ if object.is_future() => return None,
         // Its extension hands it over with its parent, and may refuse a statement of its own.
         _ if object.presence == Presence::Follower => return None,
-        Place::Table => object.parent,
+        _ if state.is_column(id) => object.parent,
         _ => state.owner_follows.get(&id).copied(),
     };
     if let Some(leader) = leader {
@@ -152,9 +150,9 @@ fn new_owner(
     }
     let heir = match (
         stated,
-        object.owner.map(|owner| (owner, wanted.standing(owner))),
+        object.owner.map(|owner| (owner, wanted.management(owner))),
     ) {
-        (Some((_, span)), Some((owner, Standing::Untouchable))) => {
+        (Some((_, span)), Some((owner, Management::OtherTeams))) => {
             let message = format!(
                 "{} belongs to {}, which is another team's role",
                 state.describe_fully(id),
@@ -168,7 +166,7 @@ fn new_owner(
             None,
             Some((
                 _,
-                Standing::Absent {
+                Management::Absent {
                     span,
                     reassign_to: Some(heir),
                 },
@@ -178,7 +176,7 @@ fn new_owner(
             None,
             Some((
                 owner,
-                Standing::Absent {
+                Management::Absent {
                     span,
                     reassign_to: None,
                 },

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{Action, Cause, Change, ObjectId, Place, PrincipalId, State};
+use crate::model::{Action, Cause, Change, ObjectId, PrincipalId, State};
 
 /// Whatever gives comes before whatever takes, but for an offboarding, which waits for nothing that it does not need.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,13 +71,15 @@ pub(super) fn sort(state: &State, changes: &mut [Change]) {
 }
 
 fn stage(state: &State, change: &Change, waiting: &FxHashSet<PrincipalId>) -> Stage {
-    let place = change.objects.first().map(|&id| state.kind(id).place);
+    let first = change.objects.first().copied();
     if matches!(change.cause, Cause::Offboarded(_)) {
         match change.action {
             Action::Alter { .. } => return Stage::LeaversLogins,
             Action::EndSessions => return Stage::LeaversSessions,
             _ if waiting.contains(&change.principal) => {}
-            Action::Revoke { .. } if place == Some(Place::Table) => return Stage::LeaversColumns,
+            Action::Revoke { .. } if first.is_some_and(|id| state.is_column(id)) => {
+                return Stage::LeaversColumns;
+            }
             Action::Revoke { .. } => return Stage::LeaversPrivileges,
             _ => return Stage::LeaversRoles,
         }
@@ -97,10 +99,12 @@ fn stage(state: &State, change: &Change, waiting: &FxHashSet<PrincipalId>) -> St
         Action::Own { .. } => Stage::Owners,
         Action::SetLevel { .. } if change.narrows() => Stage::Demotions,
         Action::SetLevel { .. } => Stage::Promotions,
-        Action::Revoke { .. } => match place {
-            Some(Place::Table) => Stage::RevokesOnColumns,
-            Some(Place::Schema) => Stage::RevokesInSchemas,
-            Some(Place::Database) => Stage::RevokesInDatabases,
+        Action::Revoke { .. } => match first {
+            Some(id) if state.is_column(id) => Stage::RevokesOnColumns,
+            Some(id) if state.is_in_schema(id) => Stage::RevokesInSchemas,
+            Some(id) if state.vocabulary.is_in_database(state.object(id).kind) => {
+                Stage::RevokesInDatabases
+            }
             _ => Stage::OtherRevokes,
         },
         Action::Leave { .. } => Stage::EndedMemberships,
@@ -124,7 +128,7 @@ fn leavers_that_wait(state: &State, changes: &[Change]) -> FxHashSet<PrincipalId
     for row in state
         .memberships
         .iter()
-        .filter(|row| !row.is_fixed && Some(row.member) != state.login)
+        .filter(|row| !row.is_system_granted && Some(row.member) != state.login)
     {
         waiting.insert(row.role);
     }
@@ -146,7 +150,10 @@ fn leavers_that_wait(state: &State, changes: &[Change]) -> FxHashSet<PrincipalId
         }
     }
     for change in of_leavers() {
-        let mut touched = change.objects.iter().flat_map(|&id| state.lineage(id));
+        let mut touched = change
+            .objects
+            .iter()
+            .flat_map(|&id| state.self_and_containers(id));
         if login_gains_a_role || touched.any(|id| handed_over.contains(&id)) {
             waiting.insert(change.principal);
         }

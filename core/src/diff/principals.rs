@@ -1,7 +1,7 @@
 //! The diff of principals and their attributes.
 
 use crate::model::{Action, Attributes, Cause, Change, Origin, Principal, State};
-use crate::wanted::{Standing, Wanted};
+use crate::wanted::{Management, Wanted};
 
 pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
     let mut changes = Vec::new();
@@ -16,8 +16,8 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
             })
         };
         let stated = wanted.attributes.get(&id).unwrap_or(&unstated);
-        match (wanted.standing(id), principal.exists) {
-            (Standing::Managed(span), false) => {
+        match (wanted.management(id), principal.exists) {
+            (Management::Managed(span), false) => {
                 let is_default = |key: &str, value: &str| {
                     state.vocabulary.default_attributes.contains(&(key, value))
                 };
@@ -25,7 +25,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
                 attributes.retain(|key, value| !key.ends_with('.') && !is_default(key, value));
                 add(Action::Create(attributes), Cause::Rule(span));
             }
-            (Standing::Managed(span), true) => {
+            (Management::Managed(span), true) => {
                 let defaults = state
                     .vocabulary
                     .default_attributes
@@ -38,7 +38,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
                 alterations(principal, &attributes)
                     .for_each(|action| add(action, Cause::Rule(span)));
             }
-            (Standing::Offboarded(span), true) => {
+            (Management::Offboarded(span), true) => {
                 let powers = state
                     .vocabulary
                     .default_attributes
@@ -52,7 +52,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
                 alterations(principal, &off)
                     .for_each(|action| add(action, Cause::Offboarded(span)));
             }
-            (Standing::Absent { span, reassign_to }, true) => {
+            (Management::Absent { span, reassign_to }, true) => {
                 // A leaver's connections would outlast the role, so the login is closed and they are ended first.
                 if let Some(leaver) = wanted.leavers.iter().find(|leaver| leaver.value == id)
                     && principal.is("login")

@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Action, Cause, Change, Members, Membership, PrincipalId, State};
+use crate::graph::{Edge, RoleGraph};
+use crate::model::{Action, Cause, Change, Membership, PrincipalId, State};
 use crate::source::Span;
-use crate::wanted::{Tie, Wanted};
+use crate::wanted::{Wanted, WantedMembership};
 
 /// A principal that has lost a role to an expiry, or is about to.
 #[derive(Clone, Copy, Debug)]
@@ -35,36 +36,40 @@ impl Wanted {
         let mut staying = Vec::new();
         let mut ending = FxHashSet::default();
         for &row in &state.memberships {
-            if !row.is_fixed && self.removes_member(state, row.role, row.member) {
+            if !row.is_system_granted && self.removes_member(state, row.role, row.member) {
                 ending.insert((row.role, row.member));
             } else {
                 staying.push(row);
             }
         }
-        for (&(role, member), &(tie, _)) in &self.ties {
-            if let Tie::Wanted(options) = tie {
+        for (&(role, member), &(tie, _)) in &self.memberships {
+            if let WantedMembership::Wanted(options) = tie {
                 staying.push(Membership {
                     options,
                     ..Membership::new(role, member)
                 });
             }
         }
-        let (before, after) = (
-            Members::of(state.memberships.iter().copied()),
-            Members::of(staying),
-        );
+        let (before, after) = (RoleGraph::of(state), RoleGraph::from_iter(staying));
         let mut keepers = FxHashMap::default();
         let mut lapses = Vec::new();
         for (&(role, member), &expired) in &self.expiries {
-            let Some(&(Tie::Expired, span)) = self.ties.get(&(role, member)) else {
+            let Some(&(WantedMembership::Expired, span)) = self.memberships.get(&(role, member))
+            else {
                 continue;
             };
             if !state.principal(role).exists {
                 continue;
             }
             let is_pending = ending.contains(&(role, member));
-            let keepers = keepers.entry(role).or_insert_with(|| after.within(role));
-            for &principal in before.within(member).difference(keepers) {
+            let keepers = keepers
+                .entry(role)
+                .or_insert_with(|| after.members_of([role], Edge::InheritOrSet));
+            for principal in before
+                .members_of([member], Edge::InheritOrSet)
+                .iter()
+                .filter(|&id| !keepers.contains(id))
+            {
                 lapses.push(Lapse {
                     principal,
                     role,
@@ -89,9 +94,9 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
     for lapse in wanted.lapses(state) {
         // An earlier apply may have ended the membership, and not the connections.
         let is_left_over = state
-            .oldest_sessions
-            .get(&lapse.principal)
-            .is_some_and(|&opened| opened < lapse.expired);
+            .sessions_of(lapse.principal)
+            .oldest
+            .is_some_and(|opened| opened < lapse.expired);
         if (lapse.is_pending || is_left_over) && wanted.is_staying(lapse.principal) {
             causes
                 .entry(lapse.principal)
@@ -101,7 +106,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
     let mut changes = Vec::new();
     for (principal, cause) in causes {
         let may_be_connected =
-            state.principal(principal).is("login") || state.sessions_of(principal) > 0;
+            state.principal(principal).is("login") || state.sessions_of(principal).count > 0;
         if may_be_connected && Some(principal) != state.login {
             changes.push(Change {
                 principal,

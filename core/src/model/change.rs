@@ -1,13 +1,8 @@
-//! Changes, and what each does to a state.
+//! Changes: the differences between a system and its policy.
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use super::{
-    AclId, Attributes, Entry, MemberOptions, Membership, ObjectId, Place, PrincipalId, Privileges,
-    State,
-};
+use super::{Attributes, MemberOptions, ObjectId, PrincipalId, Privileges};
 use crate::source::Span;
 
 /// Why a change is in a plan.
@@ -95,7 +90,7 @@ pub enum Action {
     SetLevel {
         /// The levels that are stored now.
         from: Privileges,
-        /// The place of the new level. `None` removes the principal.
+        /// The index of the new level. `None` removes the principal.
         to: Option<usize>,
     },
     /// Takes away privileges that one grantor gave.
@@ -133,6 +128,17 @@ pub enum Action {
 }
 
 impl Cause {
+    /// The place in the policy that asks for the change, if one does.
+    pub(crate) fn span(self) -> Option<Span> {
+        match self {
+            Self::Rule(span)
+            | Self::Expired(span)
+            | Self::Offboarded(span)
+            | Self::Absent(span) => Some(span),
+            Self::NotInPolicy | Self::Cascade | Self::Repair | Self::Follows => None,
+        }
+    }
+
     /// Whether someone has left or their time is up. Such a change is not held back by what else goes wrong.
     pub fn is_overdue(self) -> bool {
         matches!(self, Self::Offboarded(_) | Self::Expired(_))
@@ -160,151 +166,4 @@ impl Change {
 /// Whether the attribute is on or off. A comment or a setting may read `false` too.
 fn is_switch(key: &str) -> bool {
     key != "comment" && !key.contains('.')
-}
-
-/// `entries` once the object has passed from `old` to `new`, in a system that rewrites them.
-pub(crate) fn hand_over(
-    entries: &[Entry],
-    old: Option<PrincipalId>,
-    new: PrincipalId,
-) -> Vec<Entry> {
-    let rewrite = |entry: &Entry| Entry {
-        grantee: if Some(entry.grantee) == old {
-            new
-        } else {
-            entry.grantee
-        },
-        grantor: entry.grantor.filter(|&grantor| grantor != new),
-        ..*entry
-    };
-    entries.iter().map(rewrite).collect()
-}
-
-impl State {
-    /// Makes the state what it will be after `change`.
-    pub fn apply(&mut self, change: &Change) {
-        let who = change.principal;
-        match change.action {
-            Action::Create(ref attributes) => {
-                let principal = self.principal_mut(who);
-                (principal.exists, principal.attributes) = (true, attributes.clone());
-            }
-            Action::Alter {
-                ref key, ref to, ..
-            } => {
-                let attributes = &mut self.principal_mut(who).attributes;
-                match to {
-                    Some(value) => attributes.insert(key.clone(), value.clone()),
-                    None => attributes.remove(key),
-                };
-                if &**key == "inherit" && !self.vocabulary.settable_options().inherit {
-                    let inherits = self.principal(who).inherits();
-                    let rows = self.memberships.iter_mut().filter(|row| row.member == who);
-                    rows.for_each(|row| row.options.inherit = inherits);
-                }
-            }
-            Action::Drop { .. } => {
-                self.principal_mut(who).exists = false;
-                self.memberships
-                    .retain(|row| row.role != who && row.member != who);
-            }
-            Action::EndSessions => {
-                if let Some(sessions) = &mut self.open_sessions {
-                    sessions.remove(&who);
-                }
-            }
-            // A row of its own, which no `Leave` of the same plan can match.
-            Action::Join { role, options, .. } => self.memberships.push(Membership {
-                options,
-                grantor: Some(role),
-                ..Membership::new(role, who)
-            }),
-            Action::Leave {
-                role,
-                grantor,
-                only,
-                ..
-            } => self.memberships.retain_mut(|row| {
-                let is_it = (row.role, row.member, row.grantor, row.is_fixed)
-                    == (role, who, grantor, false);
-                if let (true, Some(taken)) = (is_it, only) {
-                    row.options = row.options.without(taken);
-                }
-                !is_it || only.is_some()
-            }),
-            Action::Grant {
-                privileges,
-                with_option,
-                ..
-            } => self.edit_acls(&change.objects, |entries| {
-                entries.push(Entry {
-                    grantable: if with_option {
-                        privileges
-                    } else {
-                        Privileges::NONE
-                    },
-                    ..Entry::new(who, privileges)
-                });
-            }),
-            Action::Revoke {
-                privileges,
-                option_only,
-                grantor,
-                ..
-            } => self.edit_acls(&change.objects, |entries| {
-                for entry in entries.iter_mut().filter(|entry| {
-                    (entry.grantee, entry.grantor, entry.is_fixed) == (who, grantor, false)
-                }) {
-                    entry.grantable -= privileges;
-                    entry.privileges -= if option_only {
-                        Privileges::NONE
-                    } else {
-                        privileges
-                    };
-                }
-            }),
-            Action::SetLevel { to, .. } => self.edit_acls(&change.objects, |entries| {
-                entries.retain(|entry| entry.grantee != who || entry.is_fixed);
-                entries.extend(to.map(|level| Entry::new(who, Privileges::one(level))));
-            }),
-            Action::Own { from } => {
-                let columns = change
-                    .objects
-                    .iter()
-                    .flat_map(|&object| self.columns(object));
-                let objects: Vec<ObjectId> =
-                    change.objects.iter().copied().chain(columns).collect();
-                if self.vocabulary.owner_has_entries {
-                    self.edit_acls(&objects, |entries| *entries = hand_over(entries, from, who));
-                }
-                objects
-                    .iter()
-                    .for_each(|&object| self.object_mut(object).owner = Some(who));
-            }
-        }
-    }
-
-    /// The columns of `table` that the state has.
-    pub fn columns(&self, table: ObjectId) -> impl Iterator<Item = ObjectId> + '_ {
-        let holds_columns =
-            self.vocabulary.column.is_some() && self.kind(table).place == Place::Schema;
-        let children = if holds_columns {
-            self.children(Some(table))
-        } else {
-            &[]
-        };
-        children.iter().copied()
-    }
-
-    fn edit_acls(&mut self, objects: &[ObjectId], edit: impl Fn(&mut Vec<Entry>)) {
-        let mut edited: FxHashMap<AclId, AclId> = FxHashMap::default();
-        for &object in objects {
-            let old = self.object(object).acl;
-            self.object_mut(object).acl = *edited.entry(old).or_insert_with(|| {
-                let mut entries = self.acl(old).to_vec();
-                edit(&mut entries);
-                self.add_acl(entries)
-            });
-        }
-    }
 }

@@ -1,21 +1,32 @@
-//! The canonical model of access, the same for every system.
+//! The model of access, which is the same for every system.
+//!
+//! A [`State`] says who holds what at one moment, in the words of a [`Vocabulary`]. A [`Change`]
+//! is one step from one state to another.
 
 mod change;
-mod facts;
-mod members;
+mod describe;
+mod kind;
+mod object;
 mod partitions;
+mod principal;
 mod privileges;
 mod state;
+mod stored;
+mod transition;
 mod vocabulary;
 
-pub(crate) use self::change::hand_over;
 pub use self::change::{Action, Cause, Change};
-pub use self::facts::{
-    AclId, Attributes, Entry, Hidden, Implied, MemberOptions, Membership, Object, ObjectId, Origin,
-    Presence, Principal, PrincipalId,
-};
-pub use self::members::Members;
+pub use self::kind::{Grading, Kind, KindId, Place, Selector};
+pub use self::object::{AclId, Entry, Hidden, Implied, Object, ObjectId, Presence};
 pub use self::partitions::Partitions;
+pub use self::principal::{
+    Attributes, MemberOptions, Membership, Origin, Principal, PrincipalId, PrincipalKind, Sessions,
+};
 pub use self::privileges::Privileges;
-pub use self::state::State;
-pub use self::vocabulary::{Feature, Folding, Kind, KindId, Place, Profile, Selector, Vocabulary};
+pub use self::state::{Identity, IdentitySource, State};
+pub(crate) use self::stored::StoredState;
+pub(crate) use self::transition::hand_over;
+pub use self::vocabulary::{
+    Defaults, Everyone, Feature, Folding, Logins, Memberships, Naming, Ownership, Partitioning,
+    Profile, Vocabulary,
+};

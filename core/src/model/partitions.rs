@@ -2,12 +2,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::ObjectId;
 
 type Links = FxHashMap<ObjectId, Vec<ObjectId>>;
 
 /// Which tables are partitions of which. A table that inherits from another counts as its partition.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Partitions {
     children: Links,
     parents: Links,
@@ -54,6 +56,19 @@ impl Partitions {
         let mut roots = self.ancestors(table);
         roots.retain(|&above| !self.is_partition(above));
         roots
+    }
+
+    /// Every table that something is recorded about, some more than once.
+    pub(super) fn tables(&self) -> Vec<ObjectId> {
+        let mut tables = Vec::new();
+        for links in [&self.children, &self.parents] {
+            tables.extend(links.keys());
+            tables.extend(links.values().flatten());
+        }
+        for marked in [&self.bypassing, &self.showing_less, &self.secured] {
+            tables.extend(marked);
+        }
+        tables
     }
 
     /// Whether no table has a partition.

@@ -4,7 +4,7 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
 use serde::{Deserialize, Serialize};
 
-/// A set of one kind's privileges, each known by its place in [`Kind::privileges`](super::Kind::privileges).
+/// A set of one kind's privileges, each known by its index in [`Kind::privileges`](super::Kind::privileges).
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
 )]
@@ -16,9 +16,9 @@ impl Privileges {
     /// How many privileges a kind can have.
     pub const CAPACITY: usize = 128;
 
-    /// The set of the privilege at `place`. Past [`Self::CAPACITY`] it is empty.
-    pub fn one(place: usize) -> Self {
-        Self::from_bits(1_u128.checked_shl(place as u32).unwrap_or(0))
+    /// The set of the privilege at `index`. Past [`Self::CAPACITY`] it is empty.
+    pub fn one(index: usize) -> Self {
+        Self::from_bits(1_u128.checked_shl(index as u32).unwrap_or(0))
     }
 
     /// The first `count` privileges: on a ladder, a level and those below it.
@@ -41,16 +41,22 @@ impl Privileges {
         !(self & other).is_empty()
     }
 
-    /// The places in the set, in order.
-    pub fn places(self) -> impl Iterator<Item = usize> {
-        let some = |bits: u128| (bits != 0).then_some(bits);
-        std::iter::successors(some(self.bits()), move |bits| some(bits & (bits - 1)))
-            .map(|bits| bits.trailing_zeros() as usize)
+    /// The indexes in the set, in order.
+    pub fn indexes(self) -> impl Iterator<Item = usize> {
+        let mut bits = self.bits();
+        std::iter::from_fn(move || {
+            if bits == 0 {
+                return None;
+            }
+            let lowest = bits.trailing_zeros() as usize;
+            bits &= bits - 1;
+            Some(lowest)
+        })
     }
 
-    /// The last place in the set: on a ladder, the highest level.
+    /// The last index in the set: on a ladder, the highest level.
     pub fn highest(self) -> Option<usize> {
-        self.bits().checked_ilog2().map(|place| place as usize)
+        self.bits().checked_ilog2().map(|index| index as usize)
     }
 
     // Two words instead of a `u128` spare every struct that holds a set its 16-byte alignment.

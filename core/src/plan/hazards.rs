@@ -3,53 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
-use serde::Serialize;
 
 use super::SHOWN;
 use super::mass_revoke::mass_revoke;
-use crate::backend::Difference;
+use crate::backend::{Difference, Hazard};
 use crate::model::{Action, Cause};
 use crate::source::{Sources, Span};
 use crate::words::some_of;
-
-/// A step that does more than it seems to, and needs consent by name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Hazard {
-    /// What [`Consent::allow`](crate::Consent::allow) takes, such as `drop-role`.
-    pub name: &'static str,
-    /// What would happen.
-    pub message: String,
-    /// The roles and objects that it bears on beyond what the plan's changes say, in order. An approval holds for as
-    /// long as no name is added.
-    pub about: Vec<String>,
-}
-
-impl Hazard {
-    pub(crate) fn new(name: &'static str, message: impl Into<String>) -> Self {
-        Self {
-            name,
-            message: message.into(),
-            about: Vec::new(),
-        }
-    }
-
-    pub(crate) fn with_names(self, names: impl IntoIterator<Item = String>) -> Self {
-        Self {
-            about: Vec::from_iter(BTreeSet::from_iter(names)),
-            ..self
-        }
-    }
-
-    /// Whether approving the hazard `name` for the names in `about` approves this one.
-    pub(crate) fn is_within(&self, name: &str, about: &[String]) -> bool {
-        self.name == name
-            && self
-                .about
-                .iter()
-                .all(|subject| about.binary_search(subject).is_ok())
-    }
-}
 
 pub(super) fn hazards(difference: &Difference<'_>) -> Vec<Hazard> {
     let state = difference.before;
@@ -82,7 +42,7 @@ pub(super) fn hazards(difference: &Difference<'_>) -> Vec<Hazard> {
                 let members = state
                     .memberships
                     .iter()
-                    .filter(|row| row.role == change.principal && !row.is_fixed);
+                    .filter(|row| row.role == change.principal && !row.is_system_granted);
                 let members: BTreeSet<_> = members.map(|row| state.name(row.member)).collect();
                 let mut message = format!("{who} is dropped");
                 message.extend(

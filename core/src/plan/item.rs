@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::TargetPlan;
-use crate::model::{Action, Cause, Change, ObjectId};
+use crate::diff::TargetDiff;
+use crate::model::{
+    Action, Cause, Change, MemberOptions, ObjectId, PrincipalId, Privileges, State,
+};
 
 /// What a change does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -52,20 +54,43 @@ impl Operation {
             Action::EndSessions => Self::EndSessions,
         }
     }
+}
 
-    /// `+`, `-` or `~`.
-    pub(crate) fn sign(self, change: &Change) -> char {
-        match (self, &change.action) {
-            (Self::CreateRole | Self::AddMember | Self::Grant, _) => '+',
-            (Self::DropRole | Self::RemoveMember | Self::Revoke, _)
-            | (_, Action::SetLevel { to: None, .. }) => '-',
-            (_, Action::SetLevel { from, .. }) if from.is_empty() => '+',
-            _ => '~',
+/// Whether a change gives, takes or alters, as totals count it and a plan marks it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sign {
+    Gives,
+    Alters,
+    Takes,
+}
+
+impl Sign {
+    pub fn of(change: &Change) -> Self {
+        match change.action {
+            Action::SetLevel { to: None, .. } => return Self::Takes,
+            Action::SetLevel { from, .. } if from.is_empty() => return Self::Gives,
+            _ => {}
+        }
+        match Operation::of(change) {
+            Operation::CreateRole | Operation::AddMember | Operation::Grant => Self::Gives,
+            Operation::DropRole | Operation::RemoveMember | Operation::Revoke => Self::Takes,
+            _ => Self::Alters,
+        }
+    }
+
+    #[cfg(feature = "views")]
+    pub fn symbol(self) -> char {
+        match self {
+            Self::Gives => '+',
+            Self::Alters => '~',
+            Self::Takes => '-',
         }
     }
 }
 
-/// One change on one object, role or membership. What does not apply to its action is empty, and left out of JSON.
+/// One change on one object, role or membership.
+///
+/// What does not apply to its action is empty, and left out of JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Item {
@@ -107,117 +132,110 @@ pub struct Item {
     /// The level, owner or value after, or who gets what a dropped role owns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub to: Option<String>,
-    /// Why: `rule`, `not_in_policy`, `expired`, `offboarded`, `absent`, `cascade`, `repair` or `follows`.
+    /// Why: `rule`, `not_in_policy`, `expired`, `offboarded`, `absent`, `cascade`, `repair` or
+    /// `follows`.
     pub reason: &'static str,
     /// The file and line that ask for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
 }
 
-impl TargetPlan {
-    pub(crate) fn items<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = Item> + 'a {
-        let shared = self.item(change);
-        let objects = change
-            .objects
-            .iter()
-            .copied()
-            .map(Some)
-            .chain(change.objects.is_empty().then_some(None));
-        objects.map(move |object| {
-            object.map_or_else(|| shared.clone(), |id| self.on_object(shared.clone(), id))
-        })
-    }
+/// The change once for each of its objects, or once if it is about a role or a membership.
+pub(crate) fn items<'a>(
+    diff: &'a TargetDiff,
+    change: &'a Change,
+) -> impl Iterator<Item = Item> + 'a {
+    let shared = shared_item(diff, change);
+    (0..change.objects.len().max(1)).map(move |index| {
+        let mut item = shared.clone();
+        if let Some(&object) = change.objects.get(index) {
+            item.set_object(&diff.before, object);
+        }
+        item
+    })
+}
 
-    fn on_object(&self, item: Item, id: ObjectId) -> Item {
-        let (state, object) = (&self.before, self.before.object(id));
-        Item {
-            object: state.path(id),
-            kind: state.kind(id).name,
-            database: state.omitted_database(id).map(str::to_owned),
-            future: object.is_future(),
-            created_by: object
-                .owner
-                .filter(|_| object.is_future())
-                .map(|creator| state.name(creator).to_owned()),
-            ..item
+/// What all the items of a change have in common.
+pub(crate) fn shared_item(diff: &TargetDiff, change: &Change) -> Item {
+    let principal = diff.before.name(change.principal);
+    let mut item = Item {
+        action: Operation::of(change),
+        principal: principal.to_owned(),
+        object: principal.to_owned(),
+        kind: "role",
+        database: None,
+        future: false,
+        created_by: None,
+        privileges: Vec::new(),
+        grant_option: false,
+        grantor: None,
+        attributes: BTreeMap::new(),
+        attribute: None,
+        from: None,
+        to: None,
+        reason: reason(change.cause),
+        rule: change.cause.span().map(|span| diff.sources.locate(span)),
+    };
+    item.set_details(&diff.before, change);
+    item
+}
+
+fn reason(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Rule(_) => "rule",
+        Cause::NotInPolicy => "not_in_policy",
+        Cause::Expired(_) => "expired",
+        Cause::Offboarded(_) => "offboarded",
+        Cause::Absent(_) => "absent",
+        Cause::Cascade => "cascade",
+        Cause::Repair => "repair",
+        Cause::Follows => "follows",
+    }
+}
+
+impl Item {
+    fn set_object(&mut self, state: &State, id: ObjectId) {
+        self.object = state.path(id);
+        self.kind = state.kind(id).name;
+        self.database = state.omitted_database(id).map(str::to_owned);
+        self.future = state.object(id).is_future();
+        if self.future {
+            self.created_by = state.owner_name(id).map(str::to_owned);
         }
     }
 
-    /// What all the items of a change share.
-    pub(crate) fn item(&self, change: &Change) -> Item {
-        let state = &self.before;
-        let name = |id| state.name(id).to_owned();
-        let names = |privileges| {
-            change
-                .objects
-                .first()
-                .into_iter()
-                .flat_map(move |&id| state.kind(id).names(privileges))
-        };
-        let (reason, span) = match change.cause {
-            Cause::Rule(span) => ("rule", Some(span)),
-            Cause::NotInPolicy => ("not_in_policy", None),
-            Cause::Expired(span) => ("expired", Some(span)),
-            Cause::Offboarded(span) => ("offboarded", Some(span)),
-            Cause::Absent(span) => ("absent", Some(span)),
-            Cause::Cascade => ("cascade", None),
-            Cause::Repair => ("repair", None),
-            Cause::Follows => ("follows", None),
-        };
-        let mut item = Item {
-            action: Operation::of(change),
-            principal: name(change.principal),
-            object: name(change.principal),
-            kind: "role",
-            database: None,
-            future: false,
-            created_by: None,
-            privileges: Vec::new(),
-            grant_option: false,
-            grantor: None,
-            attributes: BTreeMap::new(),
-            attribute: None,
-            from: None,
-            to: None,
-            reason,
-            rule: span.map(|span| self.sources.locate(span)),
-        };
-        let flags = |options: crate::model::MemberOptions, value: bool| {
-            let settable = options.within(state.vocabulary.settable_options());
-            settable
-                .names(state.vocabulary.admin_key)
-                .map(move |name| (name.to_owned(), value.to_string()))
-        };
+    fn set_details(&mut self, state: &State, change: &Change) {
         match change.action {
-            Action::Create(ref attributes) => item.attributes.extend(
-                attributes
-                    .iter()
-                    .map(|(key, value)| (key.to_string(), value.clone())),
-            ),
+            Action::Create(ref attributes) => {
+                for (key, value) in attributes {
+                    self.attributes.insert(key.to_string(), value.clone());
+                }
+            }
             Action::Alter {
                 ref key,
                 ref from,
                 ref to,
             } => {
-                (item.attribute, item.from, item.to) =
-                    (Some(key.to_string()), from.clone(), to.clone())
+                self.attribute = Some(key.to_string());
+                self.from = from.clone();
+                self.to = to.clone();
             }
-            Action::Drop { reassign_to } => item.to = reassign_to.map(name),
+            Action::Drop { reassign_to } => self.to = name_of(state, reassign_to),
             Action::Join {
                 role,
                 options,
                 is_new,
                 ..
             } => {
-                item.object = name(role);
-                let plain = if is_new {
-                    crate::model::MemberOptions::PLAIN
+                // Of a new membership, only what differs from a plain one is worth saying.
+                let usual = if is_new {
+                    MemberOptions::PLAIN
                 } else {
-                    crate::model::MemberOptions::NONE
+                    MemberOptions::NONE
                 };
-                item.attributes.extend(
-                    flags(options.without(plain), true).chain(flags(plain.without(options), false)),
-                );
+                self.object = state.name(role).to_owned();
+                self.set_options(state, options.without(usual), "true");
+                self.set_options(state, usual.without(options), "false");
             }
             Action::Leave {
                 role,
@@ -225,37 +243,60 @@ impl TargetPlan {
                 only,
                 ..
             } => {
-                (item.object, item.grantor) = (name(role), grantor.map(name));
-                item.attributes
-                    .extend(flags(only.unwrap_or_default(), false));
+                self.object = state.name(role).to_owned();
+                self.grantor = name_of(state, grantor);
+                self.set_options(state, only.unwrap_or_default(), "false");
             }
             Action::Grant {
                 privileges,
                 with_option,
                 ..
-            } => (item.privileges, item.grant_option) = (names(privileges).collect(), with_option),
+            } => {
+                self.privileges = privilege_names(state, change, privileges);
+                self.grant_option = with_option;
+            }
             Action::Revoke {
                 privileges,
                 option_only,
                 grantor,
                 ..
             } => {
-                (item.privileges, item.grant_option, item.grantor) =
-                    (names(privileges).collect(), option_only, grantor.map(name));
+                self.privileges = privilege_names(state, change, privileges);
+                self.grant_option = option_only;
+                self.grantor = name_of(state, grantor);
             }
-            Action::EndSessions => {}
             Action::Own { from } => {
-                (item.from, item.to) = (from.map(name), Some(name(change.principal)))
+                self.from = name_of(state, from);
+                self.to = name_of(state, Some(change.principal));
             }
             Action::SetLevel { from, to } => {
-                let level = |place: Option<usize>| {
-                    names(crate::model::Privileges::one(place?))
-                        .next()
-                        .map(str::to_owned)
-                };
-                (item.from, item.to) = (level(from.highest()), level(to));
+                self.from = level_name(state, change, from.highest());
+                self.to = level_name(state, change, to);
             }
+            Action::EndSessions => {}
         }
-        item
     }
+
+    fn set_options(&mut self, state: &State, options: MemberOptions, value: &str) {
+        let settable = options.within(state.vocabulary.settable_options());
+        for name in settable.names(state.vocabulary.admin_key) {
+            self.attributes.insert(name.to_owned(), value.to_owned());
+        }
+    }
+}
+
+fn name_of(state: &State, id: Option<PrincipalId>) -> Option<String> {
+    Some(state.name(id?).to_owned())
+}
+
+fn privilege_names(state: &State, change: &Change, privileges: Privileges) -> Vec<&'static str> {
+    match change.objects.first() {
+        Some(&object) => state.kind(object).names(privileges).collect(),
+        None => Vec::new(),
+    }
+}
+
+fn level_name(state: &State, change: &Change, level: Option<usize>) -> Option<String> {
+    let name = privilege_names(state, change, Privileges::one(level?)).pop()?;
+    Some(name.to_owned())
 }

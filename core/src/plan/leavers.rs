@@ -4,10 +4,9 @@
 use rustc_hash::FxHashMap;
 
 use super::TargetPlan;
-use crate::access::is_login;
 use crate::likeness::Likeness;
 use crate::model::State;
-use crate::policy::People;
+use crate::people::People;
 use crate::problems::{Problem, Problems};
 use crate::wanted::Wanted;
 use crate::words::some_of;
@@ -20,7 +19,7 @@ pub(super) fn near_names(state: &State, wanted: &Wanted, problems: &Problems) ->
     }
     let mut logins: Vec<(&str, Likeness)> = Vec::new();
     for (id, principal) in state.principals() {
-        if is_login(principal) && !wanted.is_offboarded(id) {
+        if principal.can_log_in() && !wanted.is_offboarded(id) {
             logins.push((&principal.name, Likeness::of(&principal.name)));
         }
     }
@@ -64,12 +63,12 @@ pub(super) fn near_names(state: &State, wanted: &Wanted, problems: &Problems) ->
 pub(crate) fn name_leavers_without_account(people: &People, plans: &mut [TargetPlan]) {
     let mut searched = FxHashMap::default();
     for (at, plan) in plans.iter().enumerate() {
-        for leaver in &plan.wanted.leavers {
+        for leaver in &plan.diff.wanted.leavers {
             let search = searched.entry(leaver.span).or_insert(Search {
                 first_target: at,
                 is_found: false,
             });
-            search.is_found |= plan.before.principal(leaver.value).exists;
+            search.is_found |= plan.diff.before.principal(leaver.value).exists;
         }
     }
     let mut missing: FxHashMap<usize, Vec<&str>> = FxHashMap::default();

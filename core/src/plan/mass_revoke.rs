@@ -2,8 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Hazard, Operation};
-use crate::backend::Difference;
+use super::Sign;
+use crate::backend::{Difference, Hazard};
 use crate::model::{Action, Cause, Change, ObjectId, PrincipalId};
 use crate::wanted::{Effect, Wanted};
 
@@ -19,7 +19,7 @@ pub(super) fn mass_revoke(difference: &Difference<'_>) -> Option<Hazard> {
             change.cause,
             Cause::NotInPolicy | Cause::Rule(_) | Cause::Cascade
         );
-        if !is_unplanned || Operation::of(change).sign(change) != '-' {
+        if !is_unplanned || Sign::of(change) != Sign::Takes {
             continue;
         }
         match change.action {
@@ -64,7 +64,7 @@ pub(super) fn mass_revoke(difference: &Difference<'_>) -> Option<Hazard> {
     }
     let memberships = difference.before.memberships.iter();
     let members = memberships
-        .filter(|row| !row.is_fixed && wanted.is_managed(row.role))
+        .filter(|row| !row.is_system_granted && wanted.is_managed(row.role))
         .count();
     (members_going > FEW && members_going * 2 > members)
         .then(|| hazard(members_going, members, "members of managed roles"))
@@ -94,7 +94,7 @@ fn holdings(&Difference { before, wanted, .. }: &Difference<'_>) -> usize {
     let mut total = before
         .memberships
         .iter()
-        .filter(|row| !row.is_fixed && wanted.is_managed(row.member))
+        .filter(|row| !row.is_system_granted && wanted.is_managed(row.member))
         .count();
     let mut known = FxHashMap::default();
     for (id, object) in before.objects() {
@@ -108,7 +108,7 @@ fn holdings(&Difference { before, wanted, .. }: &Difference<'_>) -> usize {
             let entries = before
                 .entries(id)
                 .iter()
-                .filter(|entry| !entry.is_fixed && Some(entry.grantee) != object.owner);
+                .filter(|entry| !entry.is_system_granted && Some(entry.grantee) != object.owner);
             let grantees: FxHashSet<_> = entries.map(|entry| entry.grantee).collect();
             grantees
                 .into_iter()

@@ -7,12 +7,13 @@ use rustc_hash::FxHashSet;
 use super::SHOWN;
 use crate::backend::{Difference, GivenUp};
 use crate::diff::why_leave;
+use crate::model::Defaults;
 use crate::model::{
     Action, Cause, Change, Entry, Membership, ObjectId, Origin, PrincipalId, State,
 };
 use crate::problems::{Problem, Problems};
 use crate::source::{Sources, Span};
-use crate::wanted::{Clause, Effect, Leftover, Standing, Suspect, Wanted};
+use crate::wanted::{Clause, Effect, Leftover, Management, Suspect, Wanted};
 use crate::words::some_of;
 
 const REVOKE: Effect = Effect::Revoke { option_only: false };
@@ -24,7 +25,7 @@ pub(super) fn check_outweighed(
 ) {
     for (id, object) in after.objects() {
         let is_column = Some(object.kind) == after.vocabulary.column;
-        let is_default = object.is_future() && after.vocabulary.future_has_creator;
+        let is_default = object.is_future() && after.vocabulary.defaults == Defaults::PerCreator;
         if !is_column && !is_default {
             continue;
         }
@@ -248,10 +249,10 @@ fn leftovers_of_expiries(state: &State, wanted: &Wanted, sources: &Sources) -> V
 fn why_membership_stays(state: &State, wanted: &Wanted, row: &Membership) -> Option<&'static str> {
     const UNLISTED: &str = "`members` leaves out what the system or its provider put there, which stays; list it, or \
         take it out with `revoke`";
-    let (member, standing) = (state.principal(row.member), wanted.standing(row.member));
-    let is_providers = member.origin == Origin::Reserved && standing == Standing::Unmanaged;
-    if !(row.is_fixed || is_providers)
-        || row.is_inherent
+    let (member, standing) = (state.principal(row.member), wanted.management(row.member));
+    let is_providers = member.origin == Origin::Reserved && standing == Management::Unmanaged;
+    if !(row.is_system_granted || is_providers)
+        || row.comes_with_account
         || Some(row.role) == state.everyone
         || wanted.wants_membership(row.role, row.member)
     {
@@ -263,9 +264,9 @@ fn why_membership_stays(state: &State, wanted: &Wanted, row: &Membership) -> Opt
         }
         // The system's own hierarchy stays, and so does the hold on a role of whoever is declared or known to manage it.
         _ if member.origin == Origin::BuiltIn || Some(row.member) == state.login => None,
-        _ if matches!(standing, Standing::Managed(_) | Standing::Untouchable) => None,
+        _ if matches!(standing, Management::Managed(_) | Management::OtherTeams) => None,
         _ => wanted
-            .rosters
+            .exclusive_members
             .get(&row.role)
             .is_some_and(|roster| roster.lists(member))
             .then_some(UNLISTED),
@@ -293,7 +294,11 @@ fn privileges_that_stay(
             }
         }
     }
-    for entry in state.entries(id).iter().filter(|entry| entry.is_fixed) {
+    for entry in state
+        .entries(id)
+        .iter()
+        .filter(|entry| entry.is_system_granted)
+    {
         let is_revoked = wanted
             .reached(id, entry.grantee, |effect| effect == REVOKE)
             .overlaps(entry.privileges);

@@ -1,185 +1,61 @@
 //! The plan for one target.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use super::{Hazard, Item, Unmanaged, hazards, leavers, removals, unjudged, unlisted, warnings};
-use crate::access::{Breach, Impact};
-use crate::backend::{Difference, Script, Session};
-use crate::diff::{Diff, diff};
-use crate::error::{Error, Result};
-use crate::model::{Action, Cause, Change, State};
-use crate::options::Removal;
-use crate::problems::Problems;
-use crate::source::Sources;
-use crate::wanted::Wanted;
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
 
-/// What planning one target takes besides its state.
-#[derive(Clone, Copy)]
-pub(crate) struct Planner<'a> {
-    pub name: &'a str,
-    pub backend: &'static str,
-    pub sources: &'a Arc<Sources>,
-    pub session: &'a dyn Session,
-    /// If not empty, all that the plan does.
-    pub only: &'a [Removal],
-}
+use super::item::{Item, items};
+use crate::access::{self, Breach, Impact, Violation};
+use crate::backend::{Hazard, Script};
+use crate::diff::TargetDiff;
+use crate::error::{Error, ErrorKind};
+use crate::json::Lazy;
+use crate::model::{Action, Cause, State};
+use crate::words::some_of;
 
-impl Planner<'_> {
-    /// Diffs `before`. `narrow` may then leave changes out.
-    pub fn plan(
-        self,
-        mut before: State,
-        narrow: impl FnOnce(&State, &mut Vec<Change>),
-    ) -> Result<TargetPlan> {
-        let problems = Problems::default();
-        let mut wanted = self.session.wanted(&mut before, &problems);
-        if !self.only.is_empty() {
-            wanted.keep_only(self.only, &before);
-        }
-        let Diff {
-            mut changes,
-            unjudged,
-            strays,
-        } = diff(&before, &wanted, &problems);
-        narrow(&before, &mut changes);
-        let mut plan = self.unchanged(before, wanted);
-        plan.set_changes(changes);
-
-        removals::check_outweighed(&plan.difference(), &problems);
-        let mut incomplete = Vec::new();
-        for mistake in leavers::near_names(&plan.before, &plan.wanted, &problems) {
-            // One leaver's misspelt name must not keep the others in.
-            if self.only.is_empty() {
-                problems.error(mistake);
-            } else {
-                incomplete.push(mistake.line(self.sources));
-            }
-        }
-        let gathered = problems.take();
-        if !gathered.errors.is_empty() && self.only.is_empty() {
-            return Err(Error::from_problems(gathered, self.sources));
-        }
-
-        let mut script = self.session.script(&plan.difference());
-        while !script.given_up.is_empty() {
-            let mut changes = std::mem::take(&mut plan.changes);
-            removals::leave_out(&mut changes, &script.given_up);
-            plan.set_changes(changes);
-            incomplete.extend(BTreeSet::from_iter(
-                script.given_up.into_iter().map(|given_up| given_up.cause),
-            ));
-            script = self.session.script(&plan.difference());
-        }
-
-        let difference = plan.difference();
-        let exceptions = hazards::future_exceptions(&difference, self.sources);
-        script.hazards.splice(
-            0..0,
-            hazards::hazards(&difference)
-                .into_iter()
-                .chain(exceptions.hazards),
-        );
-        let of_policy = gathered
-            .errors
-            .iter()
-            .chain(&gathered.warnings)
-            .map(|problem| problem.line(self.sources));
-        script.warnings.splice(
-            0..0,
-            of_policy
-                .chain(exceptions.warnings)
-                .chain(warnings::warnings(&difference)),
-        );
-        let mut blind_spots = plan.before.blind_spots.clone();
-        blind_spots.extend(unjudged::out_of_scope(&plan.before, &strays));
-        blind_spots.extend(unjudged::passed_over(&difference));
-        blind_spots.extend(unjudged::skipped(&difference));
-        script.blind_spots.splice(0..0, blind_spots);
-        incomplete.extend(removals::unfinished(&difference, self.sources));
-        script.incomplete.splice(0..0, incomplete);
-        script
-            .doubts
-            .extend(unlisted(difference.after, difference.wanted, &unjudged));
-        let unmanaged = unjudged::unmanaged(&difference, unjudged);
-        Ok(TargetPlan {
-            script,
-            unmanaged,
-            ..plan
-        })
-    }
-
-    /// For a review of a target whose policy does not fit it: no changes, and what the other rules want.
-    pub fn unplanned(self, mut before: State, error: &Error) -> TargetPlan {
-        let wanted = self.session.wanted(&mut before, &Problems::default());
-        TargetPlan {
-            mistakes: error.mistakes(),
-            ..self.unchanged(before, wanted)
-        }
-    }
-
-    fn unchanged(self, before: State, wanted: Wanted) -> TargetPlan {
-        TargetPlan {
-            name: self.name.to_owned(),
-            backend: self.backend,
-            sources: self.sources.clone(),
-            before,
-            after: None,
-            wanted,
-            is_partial: !self.only.is_empty(),
-            changes: Vec::new(),
-            script: Script::default(),
-            unmanaged: Vec::new(),
-            mistakes: Vec::new(),
-            impacts: OnceLock::new(),
-            breaches: OnceLock::new(),
-        }
-    }
-}
-
-/// The plan for one target.
+/// The plan for one target. It is plain data, with no connection and no secret.
+#[derive(Clone)]
 pub struct TargetPlan {
-    pub(crate) name: String,
-    pub(crate) backend: &'static str,
-    pub(crate) sources: Arc<Sources>,
-    pub(crate) before: State,
-    /// `None` if nothing changes.
-    after: Option<State>,
-    pub(crate) wanted: Wanted,
-    /// Whether it judges only some removals, and not the rest of the policy.
-    pub(crate) is_partial: bool,
-    pub(crate) changes: Vec<Change>,
+    backend: &'static str,
+    pub(crate) diff: Arc<TargetDiff>,
     pub(crate) script: Script,
     pub(crate) unmanaged: Vec<Unmanaged>,
-    /// For a review, the mistakes in the policy that left the changes unknown.
-    pub(crate) mistakes: Vec<String>,
-    pub(crate) impacts: OnceLock<Vec<Impact>>,
-    pub(crate) breaches: OnceLock<Vec<Breach>>,
+    /// Whether it judges only some removals, and not the rest of the policy.
+    pub(crate) is_partial: bool,
+    // These two follow from `diff`. They are costly, and not every caller asks for them.
+    impacts: OnceLock<Arc<[Impact]>>,
+    breaches: OnceLock<Arc<[Breach]>>,
+}
+
+/// A principal with access that the policy does not judge.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Unmanaged {
+    /// Its name.
+    pub principal: String,
+    /// What it has.
+    pub reason: String,
 }
 
 impl TargetPlan {
-    fn set_changes(&mut self, changes: Vec<Change>) {
-        self.after = None;
-        if !changes.is_empty() {
-            let mut after = self.before.clone();
-            changes.iter().for_each(|change| after.apply(change));
-            self.after = Some(after);
-        }
-        self.changes = changes;
-    }
-
-    fn difference(&self) -> Difference<'_> {
-        Difference {
-            before: &self.before,
-            after: self.after(),
-            changes: &self.changes,
-            wanted: &self.wanted,
+    pub(super) fn new(backend: &'static str, diff: Arc<TargetDiff>) -> Self {
+        Self {
+            backend,
+            diff,
+            script: Script::default(),
+            unmanaged: Vec::new(),
+            is_partial: false,
+            impacts: OnceLock::new(),
+            breaches: OnceLock::new(),
         }
     }
 
     /// The target's name.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.diff.name
     }
 
     /// The policy key of its system.
@@ -189,12 +65,12 @@ impl TargetPlan {
 
     /// What tells this server from any other.
     pub fn identity(&self) -> &str {
-        &self.before.identity
+        &self.before().identity.text
     }
 
     /// Whether nothing would change.
     pub fn is_empty(&self) -> bool {
-        self.changes.is_empty()
+        self.diff.changes().is_empty()
     }
 
     /// Whether nothing would change, and nothing is [incomplete](Self::incomplete).
@@ -202,28 +78,35 @@ impl TargetPlan {
         self.is_empty() && !self.is_partial && self.incomplete().next().is_none()
     }
 
-    /// What the plan cannot vouch for, a sentence each: first the `forbid` rules and removals that it cannot finish or
-    /// verify, and then what only keeps it from being in sync, such as roles that the policy does not list.
+    /// What the plan cannot vouch for, a sentence each.
+    ///
+    /// First come the `forbid` rules and removals that it cannot finish or verify, and then what
+    /// only keeps it from being in sync, such as roles that the policy does not list.
     pub fn incomplete(&self) -> impl Iterator<Item = &str> {
-        self.script
+        let script = &self.script;
+        script
             .incomplete
             .iter()
-            .chain(&self.script.doubts)
+            .chain(&script.doubts)
             .map(String::as_str)
     }
 
     /// The changes in the order in which they run, one for each object.
     pub fn changes(&self) -> impl Iterator<Item = Item> {
-        self.changes.iter().flat_map(|change| self.items(change))
+        self.diff
+            .changes()
+            .iter()
+            .flat_map(|change| items(&self.diff, change))
     }
 
     /// What an apply would send, without secrets.
     pub fn statements(&self) -> impl Iterator<Item = &str> {
-        self.script
+        let statements = self
+            .script
             .batches
             .iter()
-            .flat_map(|batch| &batch.statements)
-            .map(|statement| statement.text.as_str())
+            .flat_map(|batch| &batch.statements);
+        statements.map(|statement| statement.text.as_str())
     }
 
     /// The steps that need consent by name.
@@ -246,47 +129,135 @@ impl TargetPlan {
         &self.unmanaged
     }
 
+    /// What `forbid` rules out and someone has once the plan is applied, one for each path, object
+    /// and privilege.
+    pub fn violations(&self) -> impl Iterator<Item = Violation> {
+        self.breaches()
+            .iter()
+            .flat_map(|breach| breach.violations(&self.diff))
+    }
+
+    /// The system as the changes find it.
+    pub(crate) fn before(&self) -> &State {
+        &self.diff.before
+    }
+
     /// The system as it will be.
     pub(crate) fn after(&self) -> &State {
-        self.after.as_ref().unwrap_or(&self.before)
+        self.diff.after()
     }
 
-    pub(crate) fn refusals(&self) -> impl Iterator<Item = Error> {
-        self.script
-            .refusals
-            .iter()
-            .map(|refusal| refusal.clone().in_target(&self.name))
+    /// What logins lose, keep by another path and gain, in that order.
+    pub(crate) fn impacts(&self) -> &[Impact] {
+        self.impacts
+            .get_or_init(|| access::impacts(&self.diff).into())
     }
 
-    /// What all targets on one server have in common.
-    pub(crate) fn server(&self) -> (&str, &str) {
-        (
-            self.backend,
-            self.before.server.as_ref().unwrap_or(&self.before.identity),
-        )
+    /// The impacts as JSON has them.
+    pub(crate) fn written_impacts(&self) -> impl Iterator<Item = impl Serialize> {
+        access::written_impacts(self.after(), self.impacts())
+    }
+
+    /// The `forbid` rules that are broken once the plan is applied.
+    pub(crate) fn breaches(&self) -> &[Breach] {
+        self.breaches
+            .get_or_init(|| access::breaches(&self.diff, self.after()).into())
+    }
+
+    /// Why no consent can make the plan run.
+    pub(crate) fn refusals(&self) -> Vec<Error> {
+        let mut refusals = Vec::new();
+        for refusal in &self.script.refusals {
+            refusals.push(refusal.clone().in_target(self.name()));
+        }
+        refusals
+    }
+
+    /// A refusal for each `forbid` rule that the plan itself would break.
+    pub(crate) fn new_breaches(&self) -> Vec<Error> {
+        let mut refusals = Vec::new();
+        let by_rule = self
+            .breaches()
+            .chunk_by(|a, b| a.is_new == b.is_new && a.rule == b.rule);
+        for breaches in by_rule {
+            if !breaches[0].is_new {
+                continue;
+            }
+            let rule = self.diff.sources.locate(breaches[0].rule);
+            let path = some_of(breaches.iter().map(|breach| breach.sentence(&self.diff)), 1);
+            let message = format!("the plan would break the `forbid` rule at {rule}: {path}");
+            let help = "nothing was changed; take that path out of the policy, or change the \
+                        `forbid` rule";
+            refusals.push(
+                Error::new(ErrorKind::Refused, message)
+                    .help(help)
+                    .in_target(self.name()),
+            );
+        }
+        refusals
+    }
+
+    /// Whether `other` is another target that shares this one's roles.
+    pub(crate) fn shares_server_with(&self, other: &Self) -> bool {
+        self.name() != other.name()
+            && self.backend == other.backend
+            && self.cluster() == other.cluster()
+    }
+
+    fn cluster(&self) -> &str {
+        let identity = &self.before().identity;
+        identity.cluster.as_ref().unwrap_or(&identity.text)
     }
 
     /// How many objects, memberships and roles someone loses something on.
     pub(crate) fn losses(&self) -> usize {
-        let is_loss = |change: &&Change| {
-            change.narrows()
+        let mut losses = self.script.further_losses;
+        for change in self.diff.changes() {
+            if change.narrows()
                 && change.cause != Cause::Repair
                 && change.action != Action::EndSessions
-        };
-        let stated: usize = self
-            .changes
-            .iter()
-            .filter(is_loss)
-            .map(|change| change.objects.len().max(1))
-            .sum();
+            {
+                losses += change.objects.len().max(1);
+            }
+        }
+
         // A dropped role's memberships end with it, by no change of their own.
-        let exists = |id| self.after().principal(id).exists;
-        let ended = self
-            .before
-            .memberships
-            .iter()
-            .filter(|row| !row.is_fixed && !exists(row.role) && exists(row.member));
-        let ended: BTreeSet<_> = ended.map(|row| (row.role, row.member)).collect();
-        stated + ended.len() + self.script.further_losses
+        let after = self.after();
+        let mut ended = BTreeSet::new();
+        for row in &self.before().memberships {
+            let is_dropped = !after.principal(row.role).exists;
+            if is_dropped && !row.is_system_granted && after.principal(row.member).exists {
+                ended.insert([row.role, row.member]);
+            }
+        }
+        losses + ended.len()
+    }
+}
+
+impl fmt::Debug for TargetPlan {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("TargetPlan")
+            .field("name", &self.name())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Serialize for TargetPlan {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut target = serializer.serialize_struct("TargetPlan", 12)?;
+        target.serialize_field("name", self.name())?;
+        target.serialize_field("backend", self.backend)?;
+        target.serialize_field("identity", self.identity())?;
+        target.serialize_field("changes", &Lazy(|| self.changes()))?;
+        target.serialize_field("statements", &Lazy(|| self.statements()))?;
+        target.serialize_field("hazards", self.hazards())?;
+        target.serialize_field("incomplete", &Lazy(|| self.incomplete()))?;
+        target.serialize_field("warnings", self.warnings())?;
+        target.serialize_field("blind_spots", self.blind_spots())?;
+        target.serialize_field("unmanaged", self.unmanaged())?;
+        target.serialize_field("effects", &Lazy(|| self.written_impacts()))?;
+        target.serialize_field("violations", &Lazy(|| self.violations()))?;
+        target.end()
     }
 }

@@ -6,23 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::{SHOWN, Unmanaged};
 use crate::backend::Difference;
-use crate::model::{Implied, ObjectId, Place, Presence, PrincipalId, State};
-use crate::wanted::{Effect, Standing, Tie, Wanted};
+use crate::model::{Implied, Place, Presence, PrincipalId, State};
+use crate::wanted::{Effect, Management, Wanted, WantedMembership};
 use crate::words::some_of;
-
-pub(crate) fn out_of_scope(state: &State, strays: &[(PrincipalId, ObjectId)]) -> Option<String> {
-    let mut samples: Vec<_> = strays
-        .iter()
-        .map(|&(who, object)| format!("{} on {}", state.name(who), state.describe_fully(object)))
-        .collect();
-    samples.sort();
-    (!samples.is_empty()).then(|| {
-        format!(
-            "managed roles hold access out of scope, such as {}",
-            some_of(samples, SHOWN)
-        )
-    })
-}
 
 /// What is held under a pattern that passes over the object, and so neither gives nor takes it.
 pub(super) fn passed_over(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
@@ -101,7 +87,7 @@ fn system_admins<'a>(
     systems.flat_map(move |system| {
         let reaches_in = move |held| {
             let kind = state.object(system).kind;
-            state.implied.iter().any(|implied| matches!(*implied, Implied::Within { outer, .. } if outer.0 == kind && outer.1.overlaps(held)))
+            state.implied.iter().any(|implied| matches!(*implied, Implied::Within { outer, needed, .. } if outer == kind && needed.overlaps(held)))
         };
         let is_named = move |id| {
             let mut clauses = wanted.clauses(wanted.list_of(system));
@@ -120,8 +106,8 @@ pub(super) fn unmanaged(
     let is_undeclared = |id| {
         after.principal(id).exists
             && matches!(
-                wanted.standing(id),
-                Standing::Unmanaged | Standing::Untouchable
+                wanted.management(id),
+                Management::Unmanaged | Management::OtherTeams
             )
     };
     let mut reasons: BTreeMap<PrincipalId, String> = holders
@@ -139,11 +125,11 @@ pub(super) fn unmanaged(
     for row in after
         .memberships
         .iter()
-        .filter(|row| !row.is_fixed && is_undeclared(row.member))
+        .filter(|row| !row.is_system_granted && is_undeclared(row.member))
     {
         if !matches!(
-            wanted.ties.get(&(row.role, row.member)),
-            Some((Tie::Wanted(_), _))
+            wanted.memberships.get(&(row.role, row.member)),
+            Some((WantedMembership::Wanted(_), _))
         ) {
             members_of.entry(row.role).or_default().push(row.member);
         }

@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::SHOWN;
 use crate::model::{Implied, Origin, PrincipalId, State};
-use crate::wanted::{Standing, Unlisted, Wanted};
+use crate::rules::Unlisted;
+use crate::wanted::{Management, Wanted};
 use crate::words::some_of;
 
 const OR_IGNORE: &str = "or accept them all with `scope.unlisted: ignore`";
@@ -72,12 +73,12 @@ impl Census<'_> {
             && principal.origin == Origin::Ordinary
             && !principal.is("superuser")
             && ![state.login, state.reader, state.everyone].contains(&Some(id))
-            && self.wanted.standing(id) != Standing::Untouchable
+            && self.wanted.management(id) != Management::OtherTeams
     }
 
     fn is_never_named(&self, id: PrincipalId) -> bool {
         self.counts(id)
-            && self.wanted.standing(id) == Standing::Unmanaged
+            && self.wanted.management(id) == Management::Unmanaged
             && !self.wanted.named.contains(&id)
     }
 
@@ -87,7 +88,7 @@ impl Census<'_> {
         for row in state
             .memberships
             .iter()
-            .filter(|row| !row.is_fixed && self.is_never_named(row.member))
+            .filter(|row| !row.is_system_granted && self.is_never_named(row.member))
         {
             let holds_everywhere = |it: &Implied| matches!(*it, Implied::Everywhere { holder, .. } if holder == row.role);
             if state.implied.iter().any(holds_everywhere) {
@@ -104,14 +105,18 @@ impl Census<'_> {
             let mut own_ground = FxHashSet::default();
             for (id, object) in state.objects() {
                 if let Some(owner) = object.owner.filter(|owner| suspects.contains(owner)) {
-                    own_ground.extend(state.lineage(id).map(|outer| (owner, outer)));
+                    own_ground.extend(state.self_and_containers(id).map(|outer| (owner, outer)));
                 }
             }
             for (id, _) in state
                 .objects()
                 .filter(|&(id, _)| self.wanted.is_in_scope(id))
             {
-                for entry in state.entries(id).iter().filter(|entry| !entry.is_fixed) {
+                for entry in state
+                    .entries(id)
+                    .iter()
+                    .filter(|entry| !entry.is_system_granted)
+                {
                     if suspects.contains(&entry.grantee)
                         && !own_ground.contains(&(entry.grantee, id))
                     {
@@ -134,7 +139,7 @@ impl Census<'_> {
             .state
             .memberships
             .iter()
-            .filter(|row| !row.is_fixed && Some(row.role) != self.state.everyone)
+            .filter(|row| !row.is_system_granted && Some(row.role) != self.state.everyone)
         {
             let is_unstated = self.wanted.is_managed(row.role)
                 && !self.wanted.wants_membership(row.role, row.member);
@@ -154,7 +159,7 @@ impl Census<'_> {
         for (id, principal) in self.state.principals() {
             let is_undeclared =
                 self.wanted.is_managed(id) && !self.wanted.attributes.contains_key(&id);
-            if is_undeclared && principal.is("login") && !principal.is_user && self.counts(id) {
+            if is_undeclared && principal.is("login") && !principal.is_user() && self.counts(id) {
                 found.insert(principal.name.to_string());
             }
         }

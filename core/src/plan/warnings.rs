@@ -53,10 +53,10 @@ fn closed_gates(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Strin
             let containers = object
                 .parent
                 .into_iter()
-                .flat_map(|parent| after.lineage(parent));
+                .flat_map(|parent| after.self_and_containers(parent));
             needed.extend(
                 containers
-                    .filter(|&outer| !after.kind(outer).gate.is_empty())
+                    .filter(|&outer| !after.kind(outer).needed_to_enter.is_empty())
                     .map(|outer| (*principal, outer)),
             );
         }
@@ -74,7 +74,10 @@ fn closed_gates(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Strin
         let roles = identities
             .entry(principal)
             .or_insert_with(|| inherited(&roles_of, after, principal));
-        let (object, gate) = (after.object(container), after.kind(container).gate);
+        let (object, gate) = (
+            after.object(container),
+            after.kind(container).needed_to_enter,
+        );
         let is_implied = |implied: &Implied| match *implied {
             Implied::Everywhere {
                 holder,
@@ -106,7 +109,7 @@ fn closed_gates(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<Strin
         {
             let gate = after
                 .kind(container)
-                .names(after.kind(container).gate)
+                .names(after.kind(container).needed_to_enter)
                 .take(1)
                 .collect();
             closed

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::people::{ACCOUNTS, GROUP_PREFIX, GROUPS, OFFBOARDED, PEOPLE};
+use crate::people::{ACCOUNTS, GROUP_PREFIX, GROUPS, OFFBOARDED, PEOPLE};
 use crate::problems::Problem;
 use crate::source::Span;
 use crate::yaml::{Budget, Entry, Node, Value, weight_of_scalar};

@@ -16,7 +16,7 @@
 use indexmap::IndexMap;
 
 use super::files::INCLUDE;
-use super::people::{GROUPS, PEOPLE};
+use crate::people::{GROUPS, PEOPLE};
 use crate::problems::{Problem, Problems};
 use crate::yaml::{Entry, Node, Value};
 

@@ -4,16 +4,14 @@ mod expansion;
 mod files;
 mod include;
 mod merge;
-mod people;
 
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use self::people::Accounts;
-pub(crate) use self::people::People;
-use crate::backend::{Backend, Section, Target};
+use crate::backend::{AnyTarget, Backend, Section};
 use crate::error::{Error, ErrorKind, Result};
+use crate::people::{Accounts, People};
 use crate::problems::{Problem, Problems};
 use crate::source::{Sources, Span};
 use crate::text_file::read_text;
@@ -32,7 +30,7 @@ pub struct Policy {
 pub(crate) struct NamedTarget {
     pub name: String,
     pub backend: &'static str,
-    pub target: Arc<dyn Target>,
+    pub target: AnyTarget,
     /// The server that it must be, if the policy says.
     pub identity: Option<String>,
 }

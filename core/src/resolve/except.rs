@@ -62,7 +62,7 @@ impl Resolver<'_> {
         !excepted.is_empty()
             && self
                 .state
-                .lineage(id)
+                .self_and_containers(id)
                 .any(|outer| excepted.contains(&outer))
     }
 

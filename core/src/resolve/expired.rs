@@ -34,7 +34,7 @@ impl Resolver<'_> {
             .iter()
             .filter(|row| row.role == role || row.member == member)
         {
-            if !row.is_fixed && may_mean(role, row.role) && may_mean(member, row.member) {
+            if !row.is_system_granted && may_mean(role, row.role) && may_mean(member, row.member) {
                 self.wanted.suspects.push(Suspect {
                     span,
                     holder: row.member,

@@ -1,6 +1,7 @@
 //! Finding the objects that a name stands for.
 
 use super::Resolver;
+use crate::model::Naming;
 use crate::model::{KindId, ObjectId, Place, Presence, Selector};
 use crate::problems::Problem;
 use crate::rules::{Arguments, Name, Part};
@@ -79,16 +80,17 @@ impl Resolver<'_> {
     pub fn anything_named(&self, name: &Name, databases: &[ObjectId]) -> Vec<ObjectId> {
         let vocabulary = &*self.state.vocabulary;
         let mut parents: Vec<Option<ObjectId>> = vec![None];
-        if vocabulary.names_omit_database {
+        if vocabulary.naming == Naming::WithinDatabase {
             parents.extend(databases.iter().copied().map(Some));
         }
         let mut found = Vec::new();
         for (at, part) in name.parts.iter().enumerate() {
-            let is_wanted =
-                |kind| match vocabulary.names_omit_database && Some(kind) == vocabulary.database {
-                    true => false,
-                    false => at + 1 == name.parts.len() || vocabulary.is_container(kind),
-                };
+            let is_wanted = |kind| match vocabulary.naming == Naming::WithinDatabase
+                && Some(kind) == vocabulary.database
+            {
+                true => false,
+                false => at + 1 == name.parts.len() || vocabulary.is_container(kind),
+            };
             found = parents
                 .iter()
                 .flat_map(|&parent| self.matching(parent, part, is_wanted))
@@ -265,7 +267,7 @@ impl Resolver<'_> {
     /// Whether the object is in a database that comes from elsewhere. Nobody here can grant on it, but it holds data.
     fn is_lent(&self, id: ObjectId) -> bool {
         self.state
-            .lineage(id)
+            .self_and_containers(id)
             .last()
             .is_some_and(|top| self.state.object(top).presence == Presence::ExactOnly)
     }
@@ -275,7 +277,7 @@ impl Resolver<'_> {
         self.state.hidden.iter().any(|hidden| {
             let mut outers = parent
                 .into_iter()
-                .flat_map(|parent| self.state.lineage(parent));
+                .flat_map(|parent| self.state.self_and_containers(parent));
             hidden.kinds.iter().any(|kind| kinds.contains(kind))
                 && hidden
                     .container
@@ -287,10 +289,10 @@ impl Resolver<'_> {
     pub fn written_parts(&self, container: ObjectId) -> Vec<&str> {
         let mut parts: Vec<&str> = self
             .state
-            .lineage(container)
+            .self_and_containers(container)
             .map(|id| self.state.object(id).name())
             .collect();
-        if self.state.vocabulary.names_omit_database {
+        if self.state.vocabulary.naming == Naming::WithinDatabase {
             parts.pop();
         }
         parts.reverse();
@@ -376,8 +378,8 @@ impl Resolver<'_> {
     ) -> Problem {
         let state = &*self.state;
         let database = parent
-            .and_then(|parent| state.lineage(parent).last())
-            .filter(|_| state.vocabulary.names_omit_database);
+            .and_then(|parent| state.self_and_containers(parent).last())
+            .filter(|_| state.vocabulary.naming == Naming::WithinDatabase);
         let elsewhere = database.filter(|&database| {
             Some(database) != state.default_database || self.rules.scope.databases.is_some()
         });

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::Resolver;
 use super::rule::Reach;
-use crate::model::{KindId, ObjectId, Place, Presence, PrincipalId};
+use crate::model::Defaults;
+use crate::model::{KindId, ObjectId, Presence, PrincipalId};
 use crate::rules::{Arguments, Name, Part, Selection, Verb};
 use crate::wanted::{Clause, Effect, FutureException};
 
@@ -14,8 +15,7 @@ impl Resolver<'_> {
     pub fn futures(&mut self, reach: &Reach<'_>, selection: &Selection) {
         let rule = reach.rule;
         for name in &selection.names {
-            let is_database_wide = self.state.vocabulary.kind(selection.kind).place
-                == Place::Schema
+            let is_database_wide = self.state.vocabulary.is_in_schema(selection.kind)
                 && matches!(&*name.parts, [.., Part::Any, _])
                 && !rule.has_profile
                 && !reach.is_per_schema;
@@ -147,7 +147,7 @@ impl Resolver<'_> {
 
     /// Whose new objects the rule covers. `None` is anybody's, in a system whose defaults have no creator.
     fn creators(&mut self, reach: &Reach<'_>, container: ObjectId) -> Vec<Option<PrincipalId>> {
-        if !self.state.vocabulary.future_has_creator {
+        if self.state.vocabulary.defaults != Defaults::PerCreator {
             return vec![None];
         }
         let schema = self
@@ -250,7 +250,11 @@ impl Resolver<'_> {
         let (state, vocabulary) = (&*self.state, &*self.state.vocabulary);
         let kinds: &[KindId] = &vocabulary.selectors[selection.selector].kinds;
         let is_of_kind = |id: &ObjectId| kinds.contains(&state.object(*id).kind);
-        let databases: Vec<_> = state.lineage(container).last().into_iter().collect();
+        let databases: Vec<_> = state
+            .self_and_containers(container)
+            .last()
+            .into_iter()
+            .collect();
         let mut names = Vec::new();
         for name in reach.rule.except.iter().chain(&self.rules.scope.except) {
             let is_single = name.parts.len() == vocabulary.parts(selection.kind)
@@ -311,7 +315,7 @@ impl Resolver<'_> {
                     .entries(wide)
                     .iter()
                     .any(|entry| Some(entry.grantee) != creator);
-                if gives && self.state.kind(wide).place == Place::Schema {
+                if gives && self.state.is_in_schema(wide) {
                     for &schema in &outside {
                         self.state.future(schema, kind, creator);
                     }

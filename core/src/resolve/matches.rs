@@ -200,11 +200,10 @@ impl Resolver<'_> {
 
     /// The schema that `{schema}` stands for at this object, if the rule has the placeholder.
     pub fn schema_for(&self, reach: &Reach<'_>, id: ObjectId) -> Option<ObjectId> {
-        let is_schema =
-            |&outer: &ObjectId| Some(self.state.object(outer).kind) == self.state.vocabulary.schema;
+        let is_schema = |&outer: &ObjectId| self.state.is_schema(outer);
         reach
             .is_per_schema
-            .then(|| self.state.lineage(id).find(is_schema))
+            .then(|| self.state.self_and_containers(id).find(is_schema))
             .flatten()
     }
 

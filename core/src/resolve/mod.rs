@@ -12,7 +12,7 @@ mod scope;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::model::{ObjectId, State};
-use crate::options::Context;
+use crate::options::Options;
 use crate::problems::{Problem, Problems};
 use crate::rules::Rules;
 use crate::source::Span;
@@ -34,13 +34,14 @@ struct Resolver<'a> {
 }
 
 impl Rules {
-    /// Matches the rules against `state`. What they name and `state` lacks is reported to `problems`.
-    pub fn resolve(&self, state: &mut State, context: &Context, problems: &Problems) -> Wanted {
+    /// Matches the rules against `state`, which is a copy of the snapshot's, and gives ids there to the
+    /// roles and defaults that only they name. What they need and it lacks is reported to `problems`.
+    pub fn resolve(&self, state: &mut State, options: &Options, problems: &Problems) -> Wanted {
         let mut resolver = Resolver {
             rules: self,
             state,
             problems,
-            now: context.now(),
+            now: options.timestamp(),
             wanted: Wanted::default(),
             scope_exceptions: Vec::new(),
         };

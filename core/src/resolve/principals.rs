@@ -2,11 +2,13 @@
 
 use super::Resolver;
 use super::find::{Miss, Search};
+use crate::model::Everyone;
 use crate::model::{Feature, MemberOptions, Origin, PrincipalId};
 use crate::problems::Problem;
+use crate::rules::Unlisted;
 use crate::rules::{Link, Role, RoleKind, SCHEMA_PLACEHOLDER, undeclared};
 use crate::source::{Span, Spanned};
-use crate::wanted::{Standing, Tie, Unlisted};
+use crate::wanted::{Management, WantedMembership};
 use crate::words::did_you_mean;
 
 /// A declared role, or one of those that a `{schema}` role stands for.
@@ -29,7 +31,7 @@ impl<'a> Resolver<'a> {
             .chain(plain)
             .for_each(|instance| self.declare(instance));
         for account in &self.rules.offboarded {
-            let id = self.state.mention(&account.value);
+            let id = self.state.intern(&account.value);
             self.wanted.offboard(id, account.span);
         }
         instances.iter().for_each(|instance| self.relate(instance));
@@ -115,7 +117,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn name_principal(&mut self, name: &str) -> PrincipalId {
-        let id = self.state.mention(name);
+        let id = self.state.intern(name);
         self.wanted.named.insert(id);
         id
     }
@@ -124,21 +126,21 @@ impl<'a> Resolver<'a> {
         let (state, scope, dialect) = (&*self.state, &self.rules.scope, &*self.rules.dialect);
         for (id, principal) in state.principals() {
             let is_ordinary = principal.exists && principal.origin == Origin::Ordinary;
-            let claim = if principal.is_user {
+            let claim = if principal.is_user() {
                 scope.claims_user(dialect, &principal.name)
             } else {
                 scope.claims(dialect, &principal.name)
             };
             if scope.spares(dialect, &principal.name).is_some() {
-                self.wanted.stand(id, Standing::Untouchable);
+                self.wanted.set_management(id, Management::OtherTeams);
             } else if let Some(span) = claim
                 .filter(|_| is_ordinary && Some(id) != state.login && Some(id) != state.everyone)
             {
-                self.wanted.stand(id, Standing::Managed(span));
+                self.wanted.set_management(id, Management::Managed(span));
                 // Declaring the role, which comes next, replaces this.
                 if scope.unlisted == Unlisted::Disable
                     && principal.is("login")
-                    && !principal.is_user
+                    && !principal.is_user()
                 {
                     self.wanted
                         .attributes
@@ -157,7 +159,7 @@ impl<'a> Resolver<'a> {
         }: &Instance<'_>,
     ) {
         let span = role.name.span;
-        if self.wanted.standing(id) == Standing::Untouchable {
+        if self.wanted.management(id) == Management::OtherTeams {
             return;
         }
         self.wanted.attributes.remove(&id);
@@ -166,17 +168,17 @@ impl<'a> Resolver<'a> {
                 self.problems
                     .accept(span, self.rules.dialect.check_managed(self.state.name(id)));
                 self.wanted.attributes.insert(id, role.attributes.clone());
-                Standing::Managed(span)
+                Management::Managed(span)
             }
-            RoleKind::External => Standing::External,
-            RoleKind::Absent { reassign_to } => Standing::Absent {
+            RoleKind::External => Management::External,
+            RoleKind::Absent { reassign_to } => Management::Absent {
                 span,
                 reassign_to: reassign_to
                     .as_ref()
                     .and_then(|heir| self.instantiate(heir, schema.as_deref())),
             },
         };
-        self.wanted.stand(id, standing);
+        self.wanted.set_management(id, standing);
     }
 
     fn relate(
@@ -187,9 +189,9 @@ impl<'a> Resolver<'a> {
             ref schema,
         }: &Instance<'_>,
     ) {
-        match self.wanted.standing(id) {
-            Standing::Untouchable | Standing::Offboarded(_) => return,
-            Standing::Absent {
+        match self.wanted.management(id) {
+            Management::OtherTeams | Management::Offboarded(_) => return,
+            Management::Absent {
                 reassign_to: Some(heir),
                 span,
             } if self.state.principal(id).exists => {
@@ -206,10 +208,10 @@ impl<'a> Resolver<'a> {
                     );
                 }
             }
-            Standing::External => drop(self.will_exist(id, role.name.span, Miss::Error)),
+            Management::External => drop(self.will_exist(id, role.name.span, Miss::Error)),
             _ => {}
         }
-        let roster = self.wanted.rosters.entry(id).or_default();
+        let roster = self.wanted.exclusive_members.entry(id).or_default();
         roster.of_roles |= role.lists_roles;
         roster.of_users |= role.lists_users;
         for (link, is_member) in role
@@ -233,13 +235,13 @@ impl<'a> Resolver<'a> {
             self.state.name(role)
         );
         self.note_expiry(link.expires, || what.clone(), span);
-        if self.wanted.standing(other) == Standing::Untouchable {
+        if self.wanted.management(other) == Management::OtherTeams {
             return;
         } else if self.has_expired(link.expires, &what, span) {
             self.wanted
-                .ties
+                .memberships
                 .entry((role, member))
-                .or_insert((Tie::Expired, span));
+                .or_insert((WantedMembership::Expired, span));
             self.wanted
                 .expired_admins
                 .extend(link.admin.then_some((role, member)));
@@ -258,7 +260,7 @@ impl<'a> Resolver<'a> {
             return;
         } else if role == member
             || [Some(role), Some(member)].contains(&self.state.everyone)
-                && !self.state.vocabulary.has_users
+                && self.state.vocabulary.everyone != Everyone::Role
         {
             return self
                 .problems
@@ -287,21 +289,23 @@ impl<'a> Resolver<'a> {
         }
         let tie = self
             .wanted
-            .ties
+            .memberships
             .entry((role, member))
-            .or_insert((Tie::Expired, span));
+            .or_insert((WantedMembership::Expired, span));
         *tie = match tie.0 {
-            Tie::Wanted(others) => (Tie::Wanted(others.union(options)), tie.1),
-            _ => (Tie::Wanted(options), span),
+            WantedMembership::Wanted(others) => {
+                (WantedMembership::Wanted(others.union(options)), tie.1)
+            }
+            _ => (WantedMembership::Wanted(options), span),
         };
     }
 
     /// Whether the principal exists once the plan has run. If not, that is reported.
     pub fn will_exist(&self, id: PrincipalId, span: Span, miss: Miss) -> bool {
         let principal = self.state.principal(id);
-        let problem = match self.wanted.standing(id) {
-            Standing::Managed(_) => return true,
-            Standing::Absent { span: declared, .. } => {
+        let problem = match self.wanted.management(id) {
+            Management::Managed(_) => return true,
+            Management::Absent { span: declared, .. } => {
                 Problem::new(span, format!("`{}` is to be dropped", principal.name))
                     .related(declared, "it is `absent`")
                     .help("remove it here")
@@ -344,14 +348,14 @@ impl<'a> Resolver<'a> {
             value: self.state.name(id).to_owned(),
             span: name.span,
         };
-        match self.wanted.standing(id) {
-            Standing::Offboarded(_) | Standing::Untouchable => None,
-            Standing::Absent { .. } if is_taking => None,
+        match self.wanted.management(id) {
+            Management::Offboarded(_) | Management::OtherTeams => None,
+            Management::Absent { .. } if is_taking => None,
             // An expired rule is no mistake once its role has left the policy, and still takes what it gave.
-            Standing::Unmanaged if is_taking && miss == Miss::Silent => {
+            Management::Unmanaged if is_taking && miss == Miss::Silent => {
                 self.state.principal(id).exists.then_some(id)
             }
-            Standing::Unmanaged
+            Management::Unmanaged
                 if !self
                     .rules
                     .dialect
@@ -360,7 +364,7 @@ impl<'a> Resolver<'a> {
                 let declared = self
                     .state
                     .principals()
-                    .filter(|&(id, _)| self.wanted.standing(id) != Standing::Unmanaged);
+                    .filter(|&(id, _)| self.wanted.management(id) != Management::Unmanaged);
                 let candidates = self
                     .problems
                     .has_room()

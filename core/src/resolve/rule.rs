@@ -6,10 +6,12 @@ use super::Resolver;
 use super::except::Exceptions;
 use super::find::{Miss, Search};
 use super::matches::{GroupKey, Match, Tally};
+use crate::model::Everyone;
+use crate::model::Naming;
 use crate::model::{Feature, KindId, ObjectId, Presence, PrincipalId, Privileges};
 use crate::problems::Problem;
 use crate::rules::{Future, Rule, SCHEMA_PLACEHOLDER, Selection, Verb};
-use crate::wanted::{Clause, Effect, Forbidden, Tie};
+use crate::wanted::{Clause, Effect, Forbidden, WantedMembership};
 use crate::words::{did_you_mean, some_of};
 
 /// Where a rule's names are looked up, if names leave the database out.
@@ -183,9 +185,9 @@ impl Resolver<'_> {
 
     fn looks_into(&self, reach: &Reach<'_>, container: ObjectId) -> bool {
         let (state, vocabulary) = (&*self.state, &*self.state.vocabulary);
-        let is_searched = !vocabulary.names_omit_database
+        let is_searched = vocabulary.naming != Naming::WithinDatabase
             || state
-                .lineage(container)
+                .self_and_containers(container)
                 .any(|outer| reach.search.databases.contains(&outer));
         let is_bound = !reach.search.only_looks && !self.wanted.is_in_scope(container);
         if !is_searched || is_bound || self.is_excepted(reach, container) {
@@ -285,10 +287,10 @@ impl Resolver<'_> {
                 // An expiry stays one, since it also ends connections.
                 let tie = self
                     .wanted
-                    .ties
+                    .memberships
                     .entry((role, member))
-                    .or_insert((Tie::Revoked, rule.span));
-                if let (Tie::Wanted(_), stated) = *tie {
+                    .or_insert((WantedMembership::Revoked, rule.span));
+                if let (WantedMembership::Wanted(_), stated) = *tie {
                     let message = format!(
                         "the membership of {} in {} is both wanted and revoked",
                         self.state.name(member),
@@ -306,7 +308,7 @@ impl Resolver<'_> {
 
     fn databases_of(&self, rule: &Rule, miss: Miss) -> Databases {
         let vocabulary = &self.state.vocabulary;
-        if !vocabulary.names_omit_database {
+        if vocabulary.naming != Naming::WithinDatabase {
             return Databases::default();
         }
         let search = Search {
@@ -450,8 +452,9 @@ impl Resolver<'_> {
                     miss,
                 ),
             };
-            let is_everyone =
-                found.is_some() && found == self.state.everyone && !self.state.vocabulary.has_users;
+            let is_everyone = found.is_some()
+                && found == self.state.everyone
+                && self.state.vocabulary.everyone != Everyone::Role;
             if is_everyone
                 && (rule.verb == Verb::Own || (rule.verb == Verb::Grant && rule.grant_option))
             {

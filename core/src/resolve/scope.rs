@@ -1,7 +1,8 @@
 //! Which objects a target has authority over.
 
 use super::Resolver;
-use crate::model::{ObjectId, Place, Presence};
+use crate::model::Naming;
+use crate::model::{ObjectId, Presence};
 use crate::rules::{Name, Part};
 use crate::words::nearest;
 
@@ -17,13 +18,13 @@ impl Resolver<'_> {
             .flat_map(|name| self.left_out(name, &databases))
             .collect();
         for id in self.with_partitions(self.scope_exceptions.clone()) {
-            is_in[id.at()] = false;
+            is_in[id.index()] = false;
         }
         // Whoever inserts into a table needs its sequences.
         state
             .owner_follows
             .iter()
-            .for_each(|(follower, leader)| is_in[follower.at()] &= is_in[leader.at()]);
+            .for_each(|(follower, leader)| is_in[follower.index()] &= is_in[leader.index()]);
         for (id, object) in state.objects() {
             let is_system = object.presence == Presence::System;
             let is_covered = match object.parent {
@@ -40,7 +41,8 @@ impl Resolver<'_> {
                 }
                 _ => true,
             };
-            is_in[id.at()] &= is_covered && object.parent.is_none_or(|parent| is_in[parent.at()]);
+            is_in[id.index()] &=
+                is_covered && object.parent.is_none_or(|parent| is_in[parent.index()]);
         }
         self.wanted.scope = is_in;
         // A slip here would leave everything unjudged, and look like "in sync".
@@ -108,7 +110,7 @@ impl Resolver<'_> {
         let Some(name) = &self.missing_start(name, databases) else {
             return found;
         };
-        let help = match database.filter(|_| state.vocabulary.names_omit_database) {
+        let help = match database.filter(|_| state.vocabulary.naming == Naming::WithinDatabase) {
             Some(_) if name.parts.len() == 1 => {
                 "the connected database is left out only by `scope.databases`"
             }
@@ -145,9 +147,9 @@ impl Resolver<'_> {
             };
             let is_database_wide =
                 Some(self.state.object(parent).kind) == self.state.vocabulary.database;
-            let reaches_schemas = self.state.kind(id).place == Place::Schema
-                || self.state.vocabulary.schema == Some(object.kind);
-            self.wanted.scope[id.at()] = !self.is_out_of_scope(parent)
+            let reaches_schemas =
+                self.state.is_in_schema(id) || self.state.vocabulary.schema == Some(object.kind);
+            self.wanted.scope[id.index()] = !self.is_out_of_scope(parent)
                 && (has_every_schema || !is_database_wide || !reaches_schemas);
         }
     }

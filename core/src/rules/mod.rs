@@ -14,10 +14,11 @@ pub(crate) use self::name::{Arguments, Name, Part};
 use self::reader::Reader;
 pub(crate) use self::roles::{Link, Role, RoleKind, undeclared};
 pub(crate) use self::rule::{Future, Rule, Selection, Verb};
-pub(crate) use self::scope::Scope;
 use self::scope::reaches;
-use crate::backend::Section;
+pub(crate) use self::scope::{Scope, Unlisted};
+use crate::model::Naming;
 use crate::model::{Attributes, KindId, Principal, Vocabulary};
+use crate::section::Section;
 use crate::source::{Span, Spanned};
 use crate::yaml::Fields;
 
@@ -137,7 +138,7 @@ impl Rules {
                 .is_some_and(|part| reaches(part, name, is_system))
         };
         self.forbid_rules().any(|rule| {
-            if !vocabulary.names_omit_database {
+            if vocabulary.naming != Naming::WithinDatabase {
                 let mut within = rule
                     .selections
                     .iter()
@@ -182,7 +183,7 @@ impl Rules {
 
     /// The schemas that `scope.schemas` or a `forbid` rule gives by their exact names, without their database.
     pub fn named_schemas(&self) -> impl Iterator<Item = &str> {
-        let at = usize::from(!self.dialect.vocabulary().names_omit_database);
+        let at = usize::from(self.dialect.vocabulary().naming != Naming::WithinDatabase);
         let selections = self.forbid_rules().flat_map(|rule| &rule.selections);
         let watched = selections
             .flat_map(|selection| selection.names.iter())

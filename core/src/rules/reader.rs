@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::name::open_parentheses;
 use super::{Arguments, Dialect, Name, Part, SCHEMA_PLACEHOLDER};
 use crate::model::{KindId, Place, Vocabulary};
-use crate::policy::Accounts;
+use crate::people::Accounts;
 use crate::problems::{Problem, Problems};
 use crate::source::{Span, Spanned};
 use crate::yaml::Node;
@@ -148,10 +148,13 @@ impl Reader<'_> {
             },
         );
         if name.parts.len() != expected {
-            let shape = ["database", "schema", "name"];
-            let containers =
-                &shape[usize::from(vocabulary.names_omit_database)..][..expected.saturating_sub(1)];
-            let shape = [containers, &["name"]].concat().join(".");
+            let mut shape = vec!["name"];
+            if !vocabulary.is_column(id) {
+                for container in vocabulary.written_containers(id) {
+                    shape.insert(0, vocabulary.kind(container).name);
+                }
+            }
+            let shape = shape.join(".");
             let other_database = name.parts.len() > expected && vocabulary.is_relative(id);
             let advice = if other_database {
                 "; `in` says which databases a rule is for"

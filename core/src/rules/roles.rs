@@ -5,6 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Name, Reader, Rule, SCHEMA_PLACEHOLDER, Scope, Verb};
 use crate::model::Attributes;
+use crate::model::Logins;
+use crate::model::Memberships;
 use crate::problems::Problem;
 use crate::source::{Span, Spanned};
 use crate::words::did_you_mean;
@@ -147,7 +149,7 @@ impl Reader<'_> {
             role.member_of
                 .extend(self.links(node, |text| self.principal(text).into_iter().collect()));
         }
-        let keys: &[&'static str] = if self.vocabulary.has_users {
+        let keys: &[&'static str] = if self.vocabulary.logins == Logins::Users {
             &["members", "users"]
         } else {
             &["members"]
@@ -207,8 +209,7 @@ impl Reader<'_> {
             let mut fields = node.fields("a membership", self.problems);
             let name = fields.require("role");
             let mut option = |key| {
-                self.vocabulary
-                    .has_membership_options
+                (self.vocabulary.memberships == Memberships::InheritAndSet)
                     .then(|| fields.boolean(key))
                     .flatten()
             };

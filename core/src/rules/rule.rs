@@ -6,6 +6,9 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{Arguments, Name, Part, Reader, SCHEMA_PLACEHOLDER};
+use crate::model::Defaults;
+use crate::model::Naming;
+use crate::model::Partitioning;
 use crate::model::{KindId, Place};
 use crate::problems::Problem;
 use crate::source::{Span, Spanned};
@@ -102,9 +105,7 @@ impl Reader<'_> {
     }
 
     fn created_by(&self, fields: &mut Fields<'_>) -> Option<Arc<[Spanned<String>]>> {
-        let node = self
-            .vocabulary
-            .future_has_creator
+        let node = (self.vocabulary.defaults == Defaults::PerCreator)
             .then(|| fields.get("created_by"))??;
         Some(self.principals(node).into())
     }
@@ -160,17 +161,15 @@ impl Reader<'_> {
             .get("except")
             .map(|node| self.names(node, None))
             .unwrap_or_default();
-        if let Some(node) = self
-            .vocabulary
-            .names_omit_database
+        if let Some(node) = (self.vocabulary.naming == Naming::WithinDatabase)
             .then(|| fields.get("in"))
             .flatten()
         {
             self.filled(node);
             rule.databases = self.names(node, self.vocabulary.database);
         }
-        rule.partitions =
-            self.vocabulary.has_partitions && fields.boolean("partitions") == Some(true);
+        rule.partitions = self.vocabulary.partitioning == Partitioning::SeparateTables
+            && fields.boolean("partitions") == Some(true);
         if verb == Verb::Grant {
             rule.expires = fields
                 .get("expires")
@@ -395,7 +394,7 @@ impl Reader<'_> {
                 .enumerate()
                 .filter(|(_, selector)| {
                     vocabulary.is_container(selector.kinds[0])
-                        || vocabulary.kind(selector.kinds[0]).place == Place::Schema
+                        || vocabulary.is_in_schema(selector.kinds[0])
                 });
             let parts = within_reach.filter_map(|(at, selector)| {
                 Some((
@@ -466,7 +465,9 @@ impl Reader<'_> {
                 "name a role that both are members of",
             );
         }
-        if rule.future != Future::No && vocabulary.future_has_creator && rule.created_by.is_empty()
+        if rule.future != Future::No
+            && vocabulary.defaults == Defaults::PerCreator
+            && rule.created_by.is_empty()
         {
             let help = "add `created_by: [ROLE]` to the rule or the target: defaults apply only to what those roles create";
             mistake(rule.span, "`future` needs `created_by`".to_owned(), help);
@@ -493,7 +494,7 @@ impl Reader<'_> {
                 vocabulary.kind(selection.kind),
             );
             let has_schema = rule.has_profile
-                || kind.place == Place::Schema
+                || vocabulary.is_in_schema(selection.kind)
                 || vocabulary.schema == Some(selection.kind);
             if let Some(name) = template.filter(|name| !has_schema && rule.who.contains(name)) {
                 mistake(

@@ -1,10 +1,22 @@
 //! `scope`: what a target has authority over.
 
 use super::{Dialect, Name, Part, Reader};
+use crate::model::Logins;
+use crate::model::Naming;
 use crate::problems::Problem;
 use crate::source::{Span, Spanned};
-use crate::wanted::Unlisted;
+
 use crate::yaml::Node;
+
+/// What becomes of the roles that a policy does not list: `scope.unlisted`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Unlisted {
+    #[default]
+    Report,
+    Ignore,
+    /// Those that `scope.roles` matches lose their login, and the others are reported.
+    Disable,
+}
 
 #[derive(Default)]
 pub(crate) struct Scope {
@@ -96,7 +108,7 @@ impl Reader<'_> {
         };
         let [roles, except_roles] = ["roles", "except_roles"]
             .map(|key| patterns(key, &|text| self.dialect.principal_pattern(text)));
-        let users = match self.vocabulary.has_users {
+        let users = match self.vocabulary.logins == Logins::Users {
             true => patterns("users", &|text| self.dialect.account_pattern(text)),
             false => Vec::new(),
         };
@@ -122,7 +134,7 @@ impl Reader<'_> {
                 .get("except")
                 .map(|node| self.names(node, None))
                 .unwrap_or_default(),
-            names_omit_database: self.vocabulary.names_omit_database,
+            names_omit_database: self.vocabulary.naming == Naming::WithinDatabase,
             roles,
             users,
             except_roles,

@@ -4,6 +4,11 @@ use serde_json::json;
 
 use super::Rules;
 use crate::backend::Shape;
+use crate::model::Defaults;
+use crate::model::Logins;
+use crate::model::Memberships;
+use crate::model::Naming;
+use crate::model::Partitioning;
 use crate::model::{Place, Selector, Vocabulary};
 
 const UNLISTED: &str = "What becomes of roles that the policy does not list: `report` fails a drift check, `ignore` \
@@ -39,7 +44,7 @@ impl Rules {
                 "unlisted",
                 Shape::words(["report", "ignore", "disable"]).described(UNLISTED),
             );
-        if vocabulary.has_users {
+        if vocabulary.logins == Logins::Users {
             scope = scope.key(
                 "users",
                 Shape::texts("Live users that match lose the roles and grants that nothing gives."),
@@ -122,7 +127,7 @@ impl Shapes<'_> {
                 Shape::text("A date or time. The first apply after it ends the membership."),
             )
             .with(&["required"], Shape::new(json!(["role"])));
-        if self.vocabulary.has_membership_options {
+        if self.vocabulary.memberships == Memberships::InheritAndSet {
             long = long
                 .key(
                     "inherit",
@@ -162,7 +167,7 @@ impl Shapes<'_> {
                 "members",
                 links("Everyone who is in it, as names or `group:NAME`."),
             );
-        if self.vocabulary.has_users {
+        if self.vocabulary.logins == Logins::Users {
             role.key("users", links("The users who are in it."))
         } else {
             role
@@ -172,7 +177,7 @@ impl Shapes<'_> {
     fn profile(&self) -> Shape {
         let is_within_reach = |selector: &&Selector| {
             let kind = selector.kinds[0];
-            self.vocabulary.is_container(kind) || self.vocabulary.kind(kind).place == Place::Schema
+            self.vocabulary.is_container(kind) || self.vocabulary.is_in_schema(kind)
         };
         let selectors = self.vocabulary.selectors.iter().filter(is_within_reach);
         selectors.fold(
@@ -210,13 +215,13 @@ impl Shapes<'_> {
                 Shape::flag("Makes a missing object a warning instead of an error."),
             )
             .with(&["required"], Shape::new(json!([who])));
-        if self.vocabulary.names_omit_database {
+        if self.vocabulary.naming == Naming::WithinDatabase {
             rule = rule.key(
                 "in",
                 Shape::texts("The databases that the rule is for. By default, all in scope."),
             );
         }
-        if self.vocabulary.has_partitions {
+        if self.vocabulary.partitioning == Partitioning::SeparateTables {
             rule = rule.key(
                 "partitions",
                 Shape::flag("Makes a table's name stand for its partitions too."),
@@ -279,7 +284,7 @@ impl Shapes<'_> {
     }
 
     fn with_creators(&self, shape: Shape) -> Shape {
-        match self.vocabulary.future_has_creator {
+        match self.vocabulary.defaults == Defaults::PerCreator {
             true => shape.key(
                 "created_by",
                 Shape::texts("The roles whose new objects `future` covers."),

@@ -2,10 +2,19 @@
 
 use std::sync::atomic::Ordering;
 
+use super::Plan;
+use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{MASS_REVOKE, Plan, TargetPlan};
+use crate::options::Options;
+use crate::plan::{MASS_REVOKE, TargetPlan};
 
 /// What an apply may do. The default allows no hazard, and any number of revokes.
+///
+/// ```
+/// use regrant_core::Consent;
+///
+/// let consent = Consent::default().allow("ownership").max_revokes(50);
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Consent {
     allowed: Vec<String>,
@@ -25,42 +34,36 @@ impl Consent {
         self
     }
 
+    fn allows(&self, hazard: &str) -> bool {
+        self.allowed
+            .iter()
+            .any(|allowed| allowed == hazard || allowed == "all")
+    }
+
     /// Why `target` must not be applied.
-    pub(super) fn objections(&self, target: &TargetPlan) -> Vec<Error> {
-        let is_allowed = |name: &str| {
-            self.allowed
-                .iter()
-                .any(|allowed| allowed == name || allowed == "all")
-        };
-        let hazards = target
-            .hazards()
-            .iter()
-            .filter(|hazard| !is_allowed(hazard.name))
-            .map(|hazard| {
-                Error::new(
-                    ErrorKind::Refused,
-                    format!(
-                        "the hazard `{}` is not allowed: {}",
-                        hazard.name, hazard.message
-                    ),
-                )
-                .help(format!(
-                    "nothing was changed; if this is meant, apply with `--allow {}`",
-                    hazard.name
-                ))
-                .in_target(target.name())
-            });
-        let wants = target
-            .script
-            .apply_refusals
-            .iter()
-            .map(|refusal| refusal.clone().in_target(target.name()));
-        target
-            .refusals()
-            .chain(wants)
-            .chain(target.new_breaches())
-            .chain(hazards)
-            .collect()
+    pub(super) fn objections(&self, target: &TargetPlan, options: &Options) -> Vec<Error> {
+        let mut objections = target.refusals();
+        for refusal in &target.script.apply_refusals {
+            objections.push(refusal.clone().in_target(target.name()));
+        }
+        objections.extend(target.new_breaches());
+        for hazard in target.hazards() {
+            if self.allows(hazard.name) {
+                continue;
+            }
+            let message = format!(
+                "the hazard `{}` is not allowed: {}",
+                hazard.name, hazard.message
+            );
+            let allow = options.name_of(Control::Allow(hazard.name));
+            let help = format!("nothing was changed; if this is meant, apply with {allow}");
+            objections.push(
+                Error::new(ErrorKind::Refused, message)
+                    .help(help)
+                    .in_target(target.name()),
+            );
+        }
+        objections
     }
 }
 
@@ -73,30 +76,28 @@ impl Plan {
                     .help("save it, and apply it as that login"),
             );
         }
+
+        let mut consent = consent.clone();
         // Somebody has seen each revoke of a saved plan.
-        let is_reviewed = self.is_reviewed.load(Ordering::Relaxed);
-        let consent = &if is_reviewed {
-            consent.clone().allow(MASS_REVOKE)
-        } else {
-            consent.clone()
-        };
+        if self.handover.is_reviewed.load(Ordering::Relaxed) {
+            consent = consent.allow(MASS_REVOKE);
+        }
+
+        let mut objections = Vec::new();
+        for target in &self.targets {
+            objections.extend(consent.objections(target, &self.options));
+        }
         let losses: usize = self.targets.iter().map(TargetPlan::losses).sum();
-        let too_many =
-            consent
-                .max_revokes
-                .filter(|&limit| losses > limit)
-                .map(|limit| {
-                    Error::new(
-                ErrorKind::Refused,
-                format!("the plan revokes {losses}, which is more than the limit of {limit}"),
-            )
-            .help("nothing was changed; review the plan, and raise --max-revokes if it is right")
-                });
-        Error::all(
-            self.targets
-                .iter()
-                .flat_map(|target| consent.objections(target))
-                .chain(too_many),
-        )
+        if let Some(limit) = consent.max_revokes
+            && losses > limit
+        {
+            let message =
+                format!("the plan revokes {losses}, which is more than the limit of {limit}");
+            let control = self.options.name_of(Control::MaxRevokes);
+            let help =
+                format!("nothing was changed; review the plan, and raise {control} if it is right");
+            objections.push(Error::new(ErrorKind::Refused, message).help(help));
+        }
+        Error::all(objections)
     }
 }

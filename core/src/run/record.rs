@@ -1,86 +1,47 @@
 //! The record of an apply: what was done, by which login, and what was proved.
 
+use std::fmt;
+
 use jiff::Timestamp;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use crate::backend::{Job, Outcome};
-use crate::error::Error;
+use crate::backend::{Outcome, Status};
+use crate::error::{Error, ErrorKind};
+use crate::json::{FORMAT_VERSION, Lazy};
 use crate::model::Change;
-use crate::plan::{FORMAT_VERSION, Item, Lazy, TargetPlan};
-
-/// What became of a statement or a change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Status {
-    /// It took effect, and reading back showed so.
-    Proved,
-    /// The server accepted it. In an apply that succeeded, this login cannot read it back.
-    Done,
-    /// It was never sent.
-    NotTried,
-    /// It was undone with its transaction.
-    RolledBack,
-    /// The server refused it, or it had no effect.
-    Failed,
-    /// No answer came, or only a part of it was done. A new plan shows how things stand.
-    Unknown,
-}
-
-impl Status {
-    /// The status of a change that two statements carry out.
-    pub(crate) fn join(self, other: Self) -> Self {
-        if (self == Self::Done) != (other == Self::Done) {
-            Self::Unknown
-        } else {
-            self.max(other)
-        }
-    }
-
-    fn left_a_trace(self) -> bool {
-        matches!(self, Self::Proved | Self::Done | Self::Unknown)
-    }
-}
-
-/// One try at one plan.
-pub(crate) struct Attempt {
-    plan: TargetPlan,
-    statements: Vec<Status>,
-    changes: Vec<Status>,
-    is_disproved: bool,
-    /// The changes that this login cannot read back.
-    unprovable: Vec<usize>,
-}
-
-impl Attempt {
-    pub fn new(plan: TargetPlan, mut outcome: Outcome) -> Self {
-        let changes = outcome.finish(&plan.script);
-        let is_disproved = outcome.is_disproved();
-        Self {
-            plan,
-            statements: outcome.statements.concat(),
-            changes,
-            is_disproved,
-            unprovable: outcome.unprovable,
-        }
-    }
-
-    /// Whether every change was made, and proved where it can be.
-    pub fn is_finished(&self) -> bool {
-        let mut changes = self.changes.iter().enumerate();
-        changes.all(|(at, &status)| {
-            status == Status::Proved || (status == Status::Done && self.unprovable.contains(&at))
-        })
-    }
-}
+use crate::plan::{Item, TargetPlan, items};
 
 /// What an apply did on every target. It serializes as the audit record.
+///
+/// ```no_run
+/// # use regrant_core::{Consent, Plan};
+/// # async fn example(plan: Plan) {
+/// let result = plan.apply(&Consent::default()).await;
+/// // An apply that fails half-way has a record too.
+/// let record = match &result {
+///     Ok(record) => Some(record),
+///     Err(error) => error.record(),
+/// };
+/// if let Some(record) = record {
+///     for (change, status) in record.targets()[0].changes() {
+///         println!("{:?} for {}: {status:?}", change.action, change.principal);
+///     }
+/// }
+/// # }
+/// ```
 pub struct Record {
     finished: Timestamp,
     targets: Vec<TargetRecord>,
     /// Why the run went on without some targets.
     failures: Vec<Error>,
+}
+
+impl Error {
+    /// What was done before an apply failed. `None` if nothing was tried.
+    pub fn record(&self) -> Option<&Record> {
+        self.attached_record()
+    }
 }
 
 impl Record {
@@ -92,34 +53,34 @@ impl Record {
         }
     }
 
-    pub(crate) fn errors(&self) -> impl Iterator<Item = &Error> {
-        self.failures
-            .iter()
-            .chain(self.targets.iter().filter_map(TargetRecord::error))
+    /// Each target's record, in the order of the policy.
+    pub fn targets(&self) -> &[TargetRecord] {
+        &self.targets
     }
 
-    /// Whether a `forbid` rule, an offboarding, an expiry or a stated removal could not be finished or verified.
+    /// Whether a `forbid` rule, an offboarding, an expiry or a stated removal could not be finished
+    /// or verified.
     pub fn is_incomplete(&self) -> bool {
         self.targets
             .iter()
             .any(|target| !target.incomplete().is_empty())
     }
 
-    /// Each target's record, in the order of the policy.
-    pub fn targets(&self) -> &[TargetRecord] {
-        &self.targets
-    }
-
     /// Whether the apply leaves a `forbid` rule broken.
     pub fn has_violations(&self) -> bool {
         self.targets
             .iter()
-            .any(|target| !target.last_plan().breaches().is_empty())
+            .any(|target| !target.last().plan.breaches().is_empty())
+    }
+
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &Error> {
+        let of_targets = self.targets.iter().filter_map(TargetRecord::error);
+        self.failures.iter().chain(of_targets)
     }
 }
 
-impl std::fmt::Debug for Record {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for Record {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Record")
             .field("finished", &self.finished)
@@ -127,7 +88,50 @@ impl std::fmt::Debug for Record {
     }
 }
 
-/// What an apply did on one target. After a retry it has all of the last try, and what earlier ones left behind.
+/// One try at one plan.
+pub(super) struct Attempt {
+    plan: TargetPlan,
+    statements: Vec<Status>,
+    changes: Vec<Status>,
+    is_disproved: bool,
+    /// The changes that this login cannot read back.
+    unprovable: Vec<usize>,
+}
+
+impl Attempt {
+    pub fn new(plan: TargetPlan, outcome: Outcome) -> Self {
+        Self {
+            statements: outcome.statements.concat(),
+            changes: outcome.statuses_of_changes(&plan.script),
+            is_disproved: outcome.is_disproved(),
+            unprovable: outcome.unprovable,
+            plan,
+        }
+    }
+
+    /// Whether every change was made, and proved where it can be.
+    pub fn is_finished(&self) -> bool {
+        for (index, status) in self.changes.iter().enumerate() {
+            match status {
+                Status::Proved => {}
+                Status::Done if self.unprovable.contains(&index) => {}
+                _ => return false,
+            }
+        }
+        true
+    }
+}
+
+/// A change on all of its objects, with what became of it.
+pub(crate) struct RecordedChange<'a> {
+    /// The plan of its try. Its ids mean nothing in another.
+    pub plan: &'a TargetPlan,
+    pub change: &'a Change,
+    pub status: Status,
+}
+
+/// What an apply did on one target. After a retry it has all of the last try, and what earlier ones
+/// left behind.
 pub struct TargetRecord {
     /// The plan that was consented to. It never runs itself: each try has a plan from a fresh read.
     confirmed: Attempt,
@@ -137,12 +141,70 @@ pub struct TargetRecord {
 }
 
 impl TargetRecord {
+    /// The plan that was consented to.
+    pub fn confirmed(&self) -> &TargetPlan {
+        &self.confirmed.plan
+    }
+
+    /// The login that applied it.
+    pub fn login(&self) -> Option<&str> {
+        let state = self.confirmed().before();
+        Some(state.name(state.login?))
+    }
+
+    /// Why the target does not match the plan, if it does not.
+    pub fn error(&self) -> Option<&Error> {
+        self.error.as_ref()
+    }
+
+    /// What could not be finished or verified, a sentence each.
+    pub fn incomplete(&self) -> &[String] {
+        &self.last().plan.script.incomplete
+    }
+
+    /// What else happened, a sentence each.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Each change, with what became of it.
+    pub fn changes(&self) -> impl Iterator<Item = (Item, Status)> {
+        self.grouped_changes().into_iter().flat_map(|recorded| {
+            items(&recorded.plan.diff, recorded.change).zip(std::iter::repeat(recorded.status))
+        })
+    }
+
+    /// Each statement, with what became of it.
+    pub fn statements(&self) -> impl Iterator<Item = (&str, Status)> {
+        let mut statements = Vec::new();
+        for attempt in self.attempts() {
+            for (text, &status) in attempt.plan.statements().zip(&attempt.statements) {
+                if self.is_worth_telling(attempt, status) {
+                    statements.push((text, status));
+                }
+            }
+        }
+        statements.into_iter()
+    }
+
+    pub(crate) fn grouped_changes(&self) -> Vec<RecordedChange<'_>> {
+        let mut changes = Vec::new();
+        for attempt in self.attempts() {
+            for (change, &status) in attempt.plan.diff.changes().iter().zip(&attempt.changes) {
+                if self.is_worth_telling(attempt, status) {
+                    changes.push(RecordedChange {
+                        plan: &attempt.plan,
+                        change,
+                        status,
+                    });
+                }
+            }
+        }
+        changes
+    }
+
     pub(super) fn new(plan: TargetPlan) -> Self {
-        let untried = Outcome::new(&Job {
-            before: &plan.before,
-            changes: &plan.changes,
-            script: &plan.script,
-        });
+        let untried = Outcome::new(&plan.script, plan.diff.changes());
         Self {
             confirmed: Attempt::new(plan, untried),
             tries: Vec::new(),
@@ -155,182 +217,127 @@ impl TargetRecord {
         self.tries.push(attempt);
     }
 
-    pub(super) fn has_changed_something(&self) -> bool {
-        self.tries
-            .iter()
-            .flat_map(|attempt| &attempt.changes)
-            .any(|status| status.left_a_trace())
-    }
-
-    pub(super) fn has_unanswered_changes(&self) -> bool {
-        self.tries
-            .last()
-            .is_some_and(|attempt| attempt.changes.contains(&Status::Unknown))
-    }
-
-    /// Marks as proved the changes of the last try that got no answer, and that a fresh read `shows`.
-    pub(super) fn settle(&mut self, shows: impl Fn(&TargetPlan, &Change) -> bool) {
-        let Some(Attempt {
-            plan,
-            changes,
-            unprovable,
-            ..
-        }) = self.tries.last_mut()
-        else {
-            return;
-        };
-        for (at, (change, status)) in plan.changes.iter().zip(changes).enumerate() {
-            if *status == Status::Unknown && !unprovable.contains(&at) && shows(plan, change) {
-                *status = Status::Proved;
-            }
-        }
-    }
-
+    /// Replaces the note of an earlier try.
     pub(super) fn note(&mut self, note: String) {
         self.notes = vec![note];
     }
 
-    pub(super) fn finish(self, error: Option<Error>) -> Self {
-        Self { error, ..self }
+    pub(super) fn fail(&mut self, error: Error) {
+        self.error = Some(error);
     }
 
+    pub(super) fn has_changed_something(&self) -> bool {
+        let mut statuses = self.tries.iter().flat_map(|attempt| &attempt.changes);
+        statuses.any(|status| status.left_a_trace())
+    }
+
+    pub(super) fn has_unanswered_changes(&self) -> bool {
+        self.last().changes.contains(&Status::Unknown)
+    }
+
+    /// Marks as proved the changes of the last try that got no answer, and that a fresh read
+    /// `shows`.
+    pub(super) fn settle(&mut self, shows: impl Fn(&TargetPlan, &Change) -> bool) {
+        let Some(attempt) = self.tries.last_mut() else {
+            return;
+        };
+        for (index, change) in attempt.plan.diff.changes().iter().enumerate() {
+            if attempt.changes[index] == Status::Unknown
+                && !attempt.unprovable.contains(&index)
+                && shows(&attempt.plan, change)
+            {
+                attempt.changes[index] = Status::Proved;
+            }
+        }
+    }
+
+    /// How many tries read back something other than they had sent.
     pub(super) fn disproofs(&self) -> usize {
-        self.attempts()
-            .filter(|(attempt, _)| attempt.is_disproved)
+        self.tries
+            .iter()
+            .filter(|attempt| attempt.is_disproved)
             .count()
     }
 
-    /// Each attempt, and whether it is the last.
-    fn attempts(&self) -> impl Iterator<Item = (&Attempt, bool)> {
-        [&self.confirmed]
-            .into_iter()
-            .chain(&self.tries)
-            .enumerate()
-            .map(|(at, attempt)| (attempt, at == self.tries.len()))
+    fn attempts(&self) -> impl Iterator<Item = &Attempt> {
+        std::iter::once(&self.confirmed).chain(&self.tries)
     }
 
-    fn last_plan(&self) -> &TargetPlan {
-        &self.tries.last().unwrap_or(&self.confirmed).plan
+    fn last(&self) -> &Attempt {
+        self.tries.last().unwrap_or(&self.confirmed)
     }
 
-    /// The plan that was consented to.
-    pub fn confirmed(&self) -> &TargetPlan {
-        &self.confirmed.plan
+    /// What an earlier try did not get done is in the last one again.
+    fn is_worth_telling(&self, attempt: &Attempt, status: Status) -> bool {
+        std::ptr::eq(attempt, self.last()) || status.left_a_trace()
     }
 
-    /// The login that applied it.
-    pub fn login(&self) -> Option<&str> {
-        let state = &self.confirmed().before;
-        state.login.map(|login| state.name(login))
-    }
-
-    /// Why the target does not match the plan, if it does not.
-    pub fn error(&self) -> Option<&Error> {
-        self.error.as_ref()
-    }
-
-    /// What could not be finished or verified, a sentence each.
-    pub fn incomplete(&self) -> &[String] {
-        &self.last_plan().script.incomplete
-    }
-
-    /// What else happened, a sentence each.
-    pub fn notes(&self) -> &[String] {
-        &self.notes
-    }
-
-    pub(crate) fn grouped_changes(&self) -> impl Iterator<Item = (&TargetPlan, &Change, Status)> {
-        self.attempts().flat_map(|(attempt, is_last)| {
-            let changes = attempt
-                .plan
-                .changes
-                .iter()
-                .zip(&attempt.changes)
-                .map(|(change, &status)| (&attempt.plan, change, status));
-            changes.filter(move |(.., status)| is_last || status.left_a_trace())
-        })
-    }
-
-    /// Each change, with what became of it.
-    pub fn changes(&self) -> impl Iterator<Item = (Item, Status)> {
-        self.grouped_changes()
-            .flat_map(|(plan, change, status)| plan.items(change).map(move |item| (item, status)))
-    }
-
-    /// Each statement, with what became of it.
-    pub fn statements(&self) -> impl Iterator<Item = (&str, Status)> {
-        self.attempts().flat_map(|(attempt, is_last)| {
-            attempt
-                .plan
-                .statements()
-                .zip(attempt.statements.iter().copied())
-                .filter(move |(_, status)| is_last || status.left_a_trace())
-        })
+    /// The target's `status` in JSON.
+    fn summary(&self) -> &'static str {
+        match &self.error {
+            Some(error) if error.kind() == ErrorKind::Stopped => "stopped",
+            Some(_) => "failed",
+            None if !self.incomplete().is_empty() => "incomplete",
+            None if self.grouped_changes().is_empty() => "in_sync",
+            None => "applied",
+        }
     }
 }
 
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let errors: Vec<_> = self.errors().flat_map(Error::entries).collect();
         let mut record = serializer.serialize_struct("Record", 4)?;
         record.serialize_field("format_version", &FORMAT_VERSION)?;
-        record.serialize_field("errors", &Lazy(|| self.errors().flat_map(Error::entries)))?;
+        record.serialize_field("errors", &errors)?;
         record.serialize_field("finished", &format!("{:.0}", self.finished))?;
         record.serialize_field("targets", &self.targets)?;
         record.end()
     }
 }
 
+#[derive(Serialize)]
+struct WrittenChange {
+    #[serde(flatten)]
+    item: Item,
+    status: Status,
+}
+
+#[derive(Serialize)]
+struct WrittenStatement<'a> {
+    text: &'a str,
+    status: Status,
+}
+
 impl Serialize for TargetRecord {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Marked<T> {
-            #[serde(flatten)]
-            what: T,
-            status: Status,
-        }
-        #[derive(Serialize)]
-        struct Text<'a> {
-            text: &'a str,
-        }
         let plan = self.confirmed();
-        let status = match &self.error {
-            Some(error) if error.kind() == crate::ErrorKind::Stopped => "stopped",
-            Some(_) => "failed",
-            None if !self.incomplete().is_empty() => "incomplete",
-            None if self.grouped_changes().next().is_none() => "in_sync",
-            None => "applied",
-        };
+        let changes = Lazy(|| {
+            self.changes()
+                .map(|(item, status)| WrittenChange { item, status })
+        });
+        let statements = Lazy(|| {
+            self.statements()
+                .map(|(text, status)| WrittenStatement { text, status })
+        });
+
         let mut target = serializer.serialize_struct("TargetRecord", 16)?;
         target.serialize_field("name", plan.name())?;
         target.serialize_field("backend", plan.backend())?;
         target.serialize_field("identity", plan.identity())?;
         target.serialize_field("login", &self.login())?;
-        target.serialize_field("status", status)?;
-        target.serialize_field("error", &self.error.as_ref().map(Error::headline))?;
+        target.serialize_field("status", self.summary())?;
+        target.serialize_field("error", &self.error().map(Error::headline))?;
         target.serialize_field("attempts", &self.tries.len().max(1))?;
-        target.serialize_field(
-            "changes",
-            &Lazy(|| self.changes().map(|(what, status)| Marked { what, status })),
-        )?;
-        target.serialize_field(
-            "statements",
-            &Lazy(|| {
-                self.statements().map(|(text, status)| Marked {
-                    what: Text { text },
-                    status,
-                })
-            }),
-        )?;
+        target.serialize_field("changes", &changes)?;
+        target.serialize_field("statements", &statements)?;
         target.serialize_field("hazards", plan.hazards())?;
         target.serialize_field("incomplete", self.incomplete())?;
-        target.serialize_field(
-            "warnings",
-            &Lazy(|| plan.warnings().iter().chain(&self.notes)),
-        )?;
+        target.serialize_field("warnings", &[plan.warnings(), &self.notes].concat())?;
         target.serialize_field("blind_spots", plan.blind_spots())?;
         target.serialize_field("unmanaged", plan.unmanaged())?;
         target.serialize_field("effects", &Lazy(|| plan.written_impacts()))?;
-        target.serialize_field("violations", &Lazy(|| self.last_plan().violations()))?;
+        target.serialize_field("violations", &Lazy(|| self.last().plan.violations()))?;
         target.end()
     }
 }

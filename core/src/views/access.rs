@@ -7,8 +7,9 @@ use rustc_hash::FxBuildHasher;
 
 use super::effects::object_words;
 use super::{DIM, Text, YELLOW};
-use crate::access::{Answer, Basis, Line, Part, is_login};
+use crate::access::{Basis, Line};
 use crate::model::{ObjectId, Origin, State};
+use crate::review::{Answer, Part};
 use crate::words::printable;
 
 impl Text {
@@ -66,7 +67,7 @@ impl Text {
 fn is_noise(state: &State, line: &Line) -> bool {
     let principal = state.principal(line.route.actor.principal);
     principal.origin == Origin::BuiltIn
-        && !is_login(principal)
+        && !principal.can_log_in()
         && Some(line.route.actor.principal) != state.everyone
         && (line.route.source.basis == Basis::Everywhere
             || line
@@ -84,7 +85,7 @@ fn standing(part: &Part<'_>) -> String {
         .iter()
         .flatten()
         .map(|&id| state.principal(id))
-        .filter(|account| !is_login(account));
+        .filter(|account| !account.can_log_in());
     let locked = locked.filter(|account| account.attributes.contains_key("login"));
     let mut notes: Vec<_> = locked
         .map(|account| format!("{} cannot log in", account.name))

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::access::Answer;
+use crate::review::Answer;
 use crate::words::printable;
 
 const COLUMNS: [&str; 13] = [

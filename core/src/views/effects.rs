@@ -9,7 +9,8 @@ use unicode_width::UnicodeWidthStr;
 use super::{BOLD, GREEN, RED, Text, YELLOW};
 use crate::access::{Impact, Verb, privilege_words};
 use crate::model::{ObjectId, Origin, State};
-use crate::plan::{Plan, TargetPlan};
+use crate::plan::TargetPlan;
+use crate::run::Plan;
 use crate::words::{printable, some_of};
 
 /// How many logins, objects or containers a folded line names.
@@ -73,7 +74,7 @@ pub(super) fn impact_words(state: &State, impact: &Impact, unfolded: bool) -> (S
         (Some(&first), verb) => {
             let privileges = match verb {
                 // Each level that goes is named, since the highest would hide how far the login falls.
-                Verb::Loses if state.kind(first).is_ladder => {
+                Verb::Loses if state.kind(first).is_ladder() => {
                     impact.privilege_names(state).join(", ")
                 }
                 _ => privilege_words(state, first, impact.privileges),
@@ -132,8 +133,8 @@ pub(super) fn violation_words(target: &TargetPlan) -> impl ExactSizeIterator<Ite
         };
         let line = format!(
             "{}; {whose} the rule at {}",
-            breach.sentence(target),
-            target.sources.locate(breach.rule)
+            breach.sentence(&target.diff),
+            target.diff.sources.locate(breach.rule)
         );
         printable(&line).into_owned()
     })

@@ -8,7 +8,8 @@ use super::plan_rows::rows;
 use super::plan_text::{summary, verdict};
 use crate::access::Verb;
 use crate::error::Error;
-use crate::plan::{Plan, TargetPlan};
+use crate::plan::TargetPlan;
+use crate::run::Plan;
 use crate::words::{count, printable, some_of};
 
 /// GitHub's limit for a comment is this many characters. There are never more of those than bytes.
@@ -96,7 +97,7 @@ fn code(text: &str) -> String {
 
 fn sections(target: &TargetPlan) -> io::Result<Vec<Section>> {
     let mut table = Vec::new();
-    Text::default().table(&rows(target, &target.changes, false), "", &mut table)?;
+    Text::default().table(&rows(target, target.diff.changes(), false), "", &mut table)?;
     let changes: Vec<_> = String::from_utf8_lossy(&table)
         .lines()
         .map(str::to_owned)
@@ -201,7 +202,7 @@ fn compose(plan: &Plan, targets: &[Shown<'_>], shown: usize, room: usize) -> Str
         comment += &format!(
             "\n#### {} ({}){verdict}\n",
             code(target.name()),
-            code(&target.before.description)
+            code(&target.diff.before.description)
         );
         sections
             .iter()

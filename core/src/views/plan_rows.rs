@@ -3,6 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
+use crate::model::Naming;
 use crate::model::{Cause, Change, ObjectId, State};
 use crate::plan::{Item, Operation, TargetPlan};
 use crate::words::{printable, some_of};
@@ -33,14 +34,14 @@ pub(super) fn rows<'a>(
     changes: impl IntoIterator<Item = &'a Change>,
     unfolded: bool,
 ) -> Vec<Row> {
-    let state = &plan.before;
+    let state = &plan.diff.before;
     let mut series: Groups<_, &Change> = Groups::default();
     for change in changes {
         let sort = change.objects.first().map(|&id| {
             let object = state.object(id);
             let database = state
                 .database_of(id)
-                .filter(|_| state.vocabulary.names_omit_database);
+                .filter(|_| state.vocabulary.naming == Naming::WithinDatabase);
             (
                 object.kind,
                 object.is_future().then_some(object.owner),
@@ -58,9 +59,9 @@ pub(super) fn rows<'a>(
         changes
             .iter()
             .for_each(|change| runs.entry(change.principal).or_default().push(change));
-        let (first, item) = (changes[0], plan.item(changes[0]));
+        let (first, item) = (changes[0], crate::plan::shared_item(&plan.diff, changes[0]));
         let (sign, what, reason) = (
-            item.action.sign(first),
+            crate::plan::Sign::of(first).symbol(),
             what(&item),
             reason(&item, first.cause),
         );

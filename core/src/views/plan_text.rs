@@ -10,7 +10,8 @@ use unicode_width::UnicodeWidthStr;
 use super::plan_rows::{Row, rows};
 use super::{BOLD, DIM, GREEN, RED, Text, YELLOW};
 use crate::error::Error;
-use crate::plan::{Plan, TargetPlan};
+use crate::plan::TargetPlan;
+use crate::run::Plan;
 use crate::words::{count, printable, some_of};
 
 /// A longer cell pushes the rest of its own row aside, and widens no other.
@@ -22,9 +23,13 @@ impl Text {
     /// Writes each target's changes, hazards and warnings, what was not judged, the effect on logins, and the totals.
     pub fn plan(self, plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
         for target in plan.targets() {
-            self.heading(target, out)?;
+            self.heading(&target.diff, out)?;
             writeln!(out, "{}", verdict(target))?;
-            self.table(&rows(target, &target.changes, self.is_verbose), "  ", out)?;
+            self.table(
+                &rows(target, target.diff.changes(), self.is_verbose),
+                "  ",
+                out,
+            )?;
             self.findings(target, out)?;
         }
         self.effects(plan, out)?;
@@ -33,12 +38,16 @@ impl Text {
     }
 
     /// "app (Product 17, database shop)", with no end of line.
-    pub(super) fn heading(self, target: &TargetPlan, out: &mut dyn Write) -> io::Result<()> {
+    pub(super) fn heading(
+        self,
+        target: &crate::diff::TargetDiff,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let bold = self.style(BOLD);
         write!(
             out,
             "{bold}{}{bold:#} ({})",
-            printable(target.name()),
+            printable(&target.name),
             printable(&target.before.description)
         )
     }

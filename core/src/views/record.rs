@@ -5,8 +5,9 @@ use std::io::{self, Write};
 
 use super::plan_rows::rows;
 use super::{BOLD, RED, Text, YELLOW};
+use crate::backend::Status;
 use crate::error::ErrorKind;
-use crate::run::{Record, Status, TargetRecord};
+use crate::run::{Record, TargetRecord};
 use crate::words::{count, printable};
 
 impl Text {
@@ -56,7 +57,7 @@ impl Text {
         tally: &Tally,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        self.heading(target.confirmed(), out)?;
+        self.heading(&target.confirmed().diff, out)?;
         let login = target
             .login()
             .map(|login| format!(" as {}", printable(login)))
@@ -93,12 +94,17 @@ impl Text {
                     writeln!(out, "  {number} {name}{meaning}:")?;
                     let changes: Vec<_> = target
                         .grouped_changes()
-                        .filter(|(.., its)| *its == status)
+                        .into_iter()
+                        .filter(|recorded| recorded.status == status)
                         .collect();
                     // Each retry has a plan of its own, whose ids mean nothing in another.
-                    for attempt in changes.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
-                        let changes = attempt.iter().map(|(_, change, _)| *change);
-                        self.table(&rows(attempt[0].0, changes, self.is_verbose), "    ", out)?;
+                    for attempt in changes.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
+                        let changes = attempt.iter().map(|recorded| recorded.change);
+                        self.table(
+                            &rows(attempt[0].plan, changes, self.is_verbose),
+                            "    ",
+                            out,
+                        )?;
                     }
                 }
             }
@@ -113,8 +119,8 @@ type Tally = BTreeMap<Status, usize>;
 
 fn tally(target: &TargetRecord) -> Tally {
     let mut tally = Tally::new();
-    for (_, change, status) in target.grouped_changes() {
-        *tally.entry(status).or_default() += change.objects.len().max(1);
+    for recorded in target.grouped_changes() {
+        *tally.entry(recorded.status).or_default() += recorded.change.objects.len().max(1);
     }
     tally
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::plan_text::verdict;
-use crate::plan::Plan;
+use crate::run::Plan;
 use crate::words::printable;
 
 /// Writes every target's statements in the order in which they run. Secrets are left out, and all else is a comment.
@@ -15,7 +15,7 @@ pub fn script(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
         let heading = comment(&format!(
             "{} ({}){state}",
             target.name(),
-            target.before.description
+            target.diff.before.description
         ));
         writeln!(out, "{}{heading}", if at == 0 { "" } else { "\n" })?;
         let hazards = script

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use crate::access::{Reach, Review, breaches, is_login, ordinary_objects, privilege_words};
+use crate::access::{Reach, breaches, ordinary_objects, privilege_words};
 use crate::model::{ObjectId, Origin, Place, PrincipalId, Privileges, State};
 use crate::plan::TargetPlan;
 use crate::views::effects::object_words;
@@ -25,7 +25,7 @@ type Search = fn(&TargetPlan) -> Vec<String>;
 const SEARCHES: [(&str, bool, Search); 10] = [
     ("Forbidden access", true, forbidden),
     ("Rules that do not fit the server", true, |plan| {
-        plan.mistakes.clone()
+        plan.diff.mistakes.clone()
     }),
     ("Superusers", false, superusers),
     ("Logins in built-in roles", false, in_built_in_roles),
@@ -37,10 +37,9 @@ const SEARCHES: [(&str, bool, Search); 10] = [
     ("Blind spots", false, blind_spots),
 ];
 
-pub(super) fn all(review: &Review) -> Vec<Finding> {
+pub(super) fn all(plans: &[TargetPlan]) -> Vec<Finding> {
     let finding = |(title, is_urgent, search): (_, _, Search)| {
-        let found = review
-            .targets
+        let found = plans
             .iter()
             .flat_map(|plan| search(plan).into_iter().map(|item| (plan.name(), item)));
         let mut items: Vec<_> = found
@@ -60,13 +59,13 @@ pub(super) fn all(review: &Review) -> Vec<Finding> {
 
 /// What is broken now, whether or not an apply would mend it.
 fn forbidden(plan: &TargetPlan) -> Vec<String> {
-    let breaches = breaches(plan, &plan.before).into_iter();
+    let breaches = breaches(&plan.diff, &plan.diff.before).into_iter();
     breaches
         .map(|breach| {
             format!(
                 "{}; forbidden at {}",
-                breach.sentence(plan),
-                plan.sources.locate(breach.rule)
+                breach.sentence(&plan.diff),
+                plan.diff.sources.locate(breach.rule)
             )
         })
         .collect()
@@ -74,11 +73,11 @@ fn forbidden(plan: &TargetPlan) -> Vec<String> {
 
 /// Those with the attribute or a way to it, and those at the top of a ladder on the system itself.
 fn superusers(plan: &TargetPlan) -> Vec<String> {
-    let (state, reach) = (&plan.before, Reach::new(&plan.before));
+    let (state, reach) = (&plan.diff.before, Reach::new(&plan.diff.before));
     let mut routes = reach.superuser_routes();
     for (id, _) in state.objects() {
         let kind = state.kind(id);
-        if kind.place == Place::System && kind.is_ladder && kind.privileges.len() > 1 {
+        if kind.place == Place::System && kind.is_ladder() && kind.privileges.len() > 1 {
             routes.extend(
                 reach
                     .routes(id, |_| true)
@@ -120,14 +119,14 @@ fn is_everyone(state: &State, id: PrincipalId) -> bool {
 }
 
 fn in_built_in_roles(plan: &TargetPlan) -> Vec<String> {
-    let (state, reach) = (&plan.before, Reach::new(&plan.before));
+    let (state, reach) = (&plan.diff.before, Reach::new(&plan.diff.before));
     let roles = state
         .principals()
         .filter(|&(id, role)| role.origin != Origin::Ordinary && !is_everyone(state, id));
     let logins = |role: PrincipalId| {
         let members = reach
             .members(role)
-            .filter(|&id| id != role && is_login(state.principal(id)));
+            .filter(|&id| id != role && state.principal(id).can_log_in());
         let mut names: Vec<_> = members.map(|id| state.name(id)).collect();
         names.sort();
         names.dedup();
@@ -141,7 +140,7 @@ fn in_built_in_roles(plan: &TargetPlan) -> Vec<String> {
 }
 
 fn to_everyone(plan: &TargetPlan) -> Vec<String> {
-    let state = &plan.before;
+    let state = &plan.diff.before;
     let mut grants: IndexMap<(_, _, Privileges), Vec<ObjectId>, FxBuildHasher> =
         IndexMap::default();
     for id in ordinary_objects(state) {
@@ -179,23 +178,23 @@ fn unmanaged(plan: &TargetPlan) -> Vec<String> {
 }
 
 fn expiring(plan: &TargetPlan) -> Vec<String> {
-    let mut expiring: Vec<_> = plan.wanted.expiring.iter().collect();
+    let mut expiring: Vec<_> = plan.diff.wanted.expiring.iter().collect();
     expiring.sort();
     expiring.dedup();
     let sentence = |(when, what, span): &(jiff::Timestamp, String, _)| {
         format!(
             "{}: {what} ({})",
             when.strftime("%Y-%m-%d %H:%M UTC"),
-            plan.sources.locate(*span)
+            plan.diff.sources.locate(*span)
         )
     };
     expiring.into_iter().map(sentence).collect()
 }
 
 fn blind_spots(plan: &TargetPlan) -> Vec<String> {
-    if plan.mistakes.is_empty() {
+    if plan.diff.mistakes.is_empty() {
         plan.blind_spots().to_vec()
     } else {
-        plan.before.blind_spots.clone()
+        plan.diff.before.blind_spots.clone()
     }
 }

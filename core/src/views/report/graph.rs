@@ -10,7 +10,7 @@ use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
 use unicode_width::UnicodeWidthStr;
 
-use crate::access::{is_login, membership_options};
+use crate::access::membership_options;
 use crate::model::{MemberOptions, Origin, State};
 use crate::words::{printable, some_of};
 
@@ -76,7 +76,7 @@ fn nodes(state: &State) -> BTreeMap<&str, Node<'_>> {
         let MemberOptions { inherit, set, .. } = membership_options(state, row);
         if inherit || set {
             for id in [row.role, row.member] {
-                let (name, is_login) = (state.name(id), is_login(state.principal(id)));
+                let (name, is_login) = (state.name(id), state.principal(id).can_log_in());
                 nodes.entry(name).or_insert_with(|| Node {
                     names: vec![name],
                     is_login,

@@ -6,11 +6,10 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
-use crate::access::{
-    Line, Review, Tracer, account, alike, is_login, ordinary_objects, privilege_words,
-};
+use crate::access::{Line, Tracer, account, alike, ordinary_objects, privilege_words};
 use crate::model::{ObjectId, Place, PrincipalId, Privileges, State};
 use crate::plan::TargetPlan;
+use crate::review::Review;
 use crate::words::printable;
 
 /// An object's target, kind and name, and its place in `rows`.
@@ -53,15 +52,15 @@ struct Path {
 
 /// By principal, the heading of its column: the policy's people first, then other logins, then everyone.
 fn headings<'a>(review: &'a Review, plan: &'a TargetPlan) -> FxHashMap<PrincipalId, (u8, &'a str)> {
-    let state = &plan.before;
+    let state = &plan.diff.before;
     let logins = state
         .principals()
-        .filter(|(_, principal)| is_login(principal))
+        .filter(|(_, principal)| principal.can_log_in())
         .map(|(id, _)| (id, (1, state.name(id))));
-    let people = review
-        .people
-        .names()
-        .filter_map(|name| Some((account(plan, &review.people, name)?, (0, name))));
+    let people =
+        review.policy.people.names().filter_map(|name| {
+            Some((account(&plan.diff, &review.policy.people, name)?, (0, name)))
+        });
     logins
         .chain(people)
         .chain(state.everyone.map(|id| (id, (2, state.name(id)))))
@@ -70,7 +69,7 @@ fn headings<'a>(review: &'a Review, plan: &'a TargetPlan) -> FxHashMap<Principal
 
 fn mark(state: &State, line: &Line) -> Mark {
     let principal = line.route.actor.principal;
-    let is_locked = !is_login(state.principal(principal)) && Some(principal) != state.everyone;
+    let is_locked = !state.principal(principal).can_log_in() && Some(principal) != state.everyone;
     match (
         line.route.blocked_at.is_some() || is_locked,
         line.route.actor.has_switched(),
@@ -83,8 +82,8 @@ fn mark(state: &State, line: &Line) -> Mark {
 
 impl Path {
     fn new(plan: &TargetPlan, line: &Line) -> Self {
-        let (state, route) = (&plan.before, line.route);
-        let mut remarks = line.remarks(plan, state);
+        let (state, route) = (&plan.diff.before, line.route);
+        let mut remarks = line.remarks(&plan.diff, state);
         if mark(state, line) == Mark::Blocked && route.blocked_at.is_none() {
             remarks.push("cannot log in".to_owned());
         }
@@ -104,12 +103,8 @@ impl Path {
 }
 
 impl Matrix {
-    pub fn new(review: &Review) -> Self {
-        let headings: Vec<_> = review
-            .targets
-            .iter()
-            .map(|plan| headings(review, plan))
-            .collect();
+    pub fn new(review: &Review, plans: &[TargetPlan]) -> Self {
+        let headings: Vec<_> = plans.iter().map(|plan| headings(review, plan)).collect();
         let mut people: IndexSet<_, FxBuildHasher> = headings
             .iter()
             .flat_map(|known| known.values().copied())
@@ -120,7 +115,7 @@ impl Matrix {
             .people
             .extend(people.iter().map(|(_, name)| printable(name).into_owned()));
         let mut others = Vec::new();
-        for (plan, headings) in review.targets.iter().zip(headings) {
+        for (plan, headings) in plans.iter().zip(headings) {
             let columns = headings
                 .into_iter()
                 .filter_map(|(id, heading)| Some((id, people.get_index_of(&heading)?)));
@@ -137,18 +132,18 @@ impl Matrix {
         columns: &FxHashMap<PrincipalId, usize>,
         others: &mut Vec<Item>,
     ) {
-        let state = &plan.before;
-        let is_column = |id| state.kind(id).place == Place::Table;
+        let state = &plan.diff.before;
+        let is_column = |id| state.is_column(id);
         let objects =
             ordinary_objects(state).filter(|&id| !is_column(id) || !state.entries(id).is_empty());
-        let mut tracer = Tracer::new(state, &plan.wanted);
+        let mut tracer = Tracer::new(state, &plan.diff.wanted);
         let (mut paths, mut cells, mut rows) = (
             FxHashMap::default(),
             FxHashMap::default(),
             FxHashMap::default(),
         );
         let mut listed: Vec<(ObjectId, usize)> = Vec::new();
-        for objects in alike(state, &plan.wanted, objects) {
+        for objects in alike(state, &plan.diff.wanted, objects) {
             let mut by_person: BTreeMap<usize, (Vec<Line>, Vec<usize>)> = BTreeMap::new();
             let routes = tracer
                 .reach
@@ -186,10 +181,10 @@ impl Matrix {
         let target = push(&mut self.targets, printable(plan.name()).into_owned());
         let name = |id| printable(&(state.path(id) + &state.database_suffix(id))).into_owned();
         for (id, row) in listed {
-            let holds_data = matches!(
-                state.kind(id).place,
-                Place::Schema | Place::Table | Place::Standalone
-            ) || Some(state.object(id).kind) == state.vocabulary.schema;
+            let holds_data = state.vocabulary.lies_beside_tables(state.object(id).kind)
+                || state.is_column(id)
+                || state.kind(id).place == Place::Standalone
+                || Some(state.object(id).kind) == state.vocabulary.schema;
             let list = if holds_data {
                 &mut self.objects
             } else {

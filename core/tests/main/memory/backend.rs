@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use regrant_core::backend::*;
-use regrant_core::{Error, ErrorKind, Result, Status};
+use regrant_core::{Error, ErrorKind, Options, Result, Status};
 
 use super::server::{LEVELS, Server, privileges_of};
 use super::{Reply, World};
 
 const KINDS: [(&str, &str, Place); 7] = [
     ("database", "databases", Place::Top),
-    ("schema", "schemas", Place::Database),
-    ("table", "tables", Place::Schema),
-    ("view", "views", Place::Schema),
-    ("column", "columns", Place::Table),
-    ("function", "functions", Place::Schema),
+    ("schema", "schemas", Place::In(KindId(0))),
+    ("table", "tables", Place::In(KindId(1))),
+    ("view", "views", Place::In(KindId(1))),
+    ("column", "columns", Place::In(KindId(2))),
+    ("function", "functions", Place::In(KindId(1))),
     ("board", "boards", Place::Standalone),
 ];
 
@@ -36,8 +36,11 @@ fn vocabulary(lists_owners: bool) -> Arc<Vocabulary> {
                 privileges_of(name)
             },
         );
-        (kind.is_ladder, kind.has_signature, kind.gate) =
-            (name == "board", name == "function", kind.set(&["usage"]));
+        if name == "board" {
+            kind.grading = Grading::Ladder;
+        }
+        kind.has_signature = name == "function";
+        kind.needed_to_enter = kind.set(&["usage"]);
         vocabulary.kinds.push(kind);
     }
     let mut tables = Selector::new("tables", &[kind("table"), kind("view")]);
@@ -53,12 +56,13 @@ fn vocabulary(lists_owners: bool) -> Arc<Vocabulary> {
     vocabulary.profiles = &[("read", &[("schemas", &["usage"]), ("tables", &["select"])])];
     (vocabulary.database, vocabulary.schema) = (Some(kind("database")), Some(kind("schema")));
     vocabulary.column = Some(kind("column"));
-    (
-        vocabulary.names_omit_database,
-        vocabulary.future_has_creator,
-    ) = (true, true);
-    (vocabulary.admin_key, vocabulary.has_membership_options) = ("admin", true);
-    vocabulary.owner_has_entries = lists_owners;
+    vocabulary.naming = Naming::WithinDatabase;
+    vocabulary.defaults = Defaults::PerCreator;
+    vocabulary.admin_key = "admin";
+    vocabulary.memberships = Memberships::InheritAndSet;
+    if lists_owners {
+        vocabulary.ownership = Ownership::Listed;
+    }
     vocabulary.default_attributes = &[("superuser", "false")];
     Arc::new(vocabulary)
 }
@@ -118,7 +122,7 @@ impl Backend for Memory {
         "memory"
     }
 
-    fn target(&self, mut section: Section<'_>) -> Arc<dyn Target> {
+    fn target(&self, mut section: Section<'_>) -> AnyTarget {
         let (rules, problems) = (
             Rules::read(&mut section, Arc::new(Words)),
             section.fields.problems(),
@@ -152,7 +156,7 @@ impl Backend for Memory {
             });
         }
         let world = self.0.get(section.name.value).cloned();
-        Arc::new(Connection {
+        AnyTarget::new(Connection {
             world,
             rules: Arc::new(rules),
             boards: Arc::new(boards),
@@ -161,29 +165,29 @@ impl Backend for Memory {
     }
 }
 
-#[async_trait]
-impl Target for Connection {
-    async fn connect(&self, context: Context) -> Result<Box<dyn Session>> {
-        self.world
-            .as_ref()
-            .ok_or_else(|| Error::new(ErrorKind::Connection, "nobody answers"))?;
-        Ok(Box::new(Self {
-            context: Some(context),
-            ..self.clone()
-        }))
-    }
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Facts {
+    lists_owners: bool,
 }
 
 #[async_trait]
-impl Session for Connection {
-    async fn read(&mut self) -> Result<State> {
-        Ok(read(&self.world.as_ref().unwrap().lock().server))
+impl Target for Connection {
+    type Facts = Facts;
+    type Steps = Vec<String>;
+    type Session = Self;
+
+    fn vocabulary(&self, facts: &Facts) -> Arc<Vocabulary> {
+        vocabulary(facts.lists_owners)
     }
 
-    fn wanted(&self, state: &mut State, problems: &Problems) -> Wanted {
-        let mut wanted = self
-            .rules
-            .resolve(state, self.context.as_ref().unwrap(), problems);
+    fn resolve(
+        &self,
+        snapshot: &Snapshot<Facts>,
+        options: &Options,
+        problems: &Problems,
+    ) -> Resolution {
+        let mut state = snapshot.state().clone();
+        let mut wanted = self.rules.resolve(&mut state, options, problems);
         for Board {
             name,
             levels,
@@ -192,17 +196,22 @@ impl Session for Connection {
         {
             let board = state.find(None, kind("board"), &name.value).unwrap();
             levels.iter().for_each(|(user, level)| {
-                wanted.set_level(board, state.mention(user), *level, name.span)
+                wanted.set_level(board, state.intern(user), *level, name.span)
             });
             if *is_exclusive {
                 wanted.make_exclusive(board, None, &[], name.span);
             }
         }
-        wanted
+        Resolution {
+            baseline: state,
+            wanted,
+        }
     }
 
-    fn script(&self, difference: &Difference<'_>) -> Script {
-        let (mut script, mut statements) = (Script::new("#"), Vec::new());
+    fn render(&self, _: &Facts, difference: &Difference<'_>, _: &Options) -> Rendered<Vec<String>> {
+        let mut script = Script::new("#");
+        let mut statements = Vec::new();
+        let mut steps = Vec::new();
         for (at, change) in difference.changes.iter().enumerate() {
             match change.action {
                 Action::Join {
@@ -218,21 +227,52 @@ impl Session for Connection {
                 }
                 _ => {}
             }
-            statements.extend(
-                commands(difference.before, change)
-                    .into_iter()
-                    .map(|text| Statement::new(text, [at])),
-            );
+            for command in commands(difference.before, change) {
+                statements.push(Statement::new(&command, [at]));
+                steps.push(command);
+            }
         }
         script.batches.push(Batch::new("all", statements));
-        script
+        Rendered { script, steps }
     }
 
-    async fn apply(&mut self, job: &Job<'_>, outcome: &mut Outcome) -> Result<()> {
+    async fn connect(&self, context: Context) -> Result<Self> {
+        self.world
+            .as_ref()
+            .ok_or_else(|| Error::new(ErrorKind::Connection, "nobody answers"))?;
+        Ok(Self {
+            context: Some(context),
+            ..self.clone()
+        })
+    }
+}
+
+#[async_trait]
+impl Session for Connection {
+    type Facts = Facts;
+    type Steps = Vec<String>;
+
+    async fn read(&mut self, _: &ReadRequest) -> Result<Snapshot<Facts>> {
+        let server = &self.world.as_ref().unwrap().lock().server;
+        Ok(Snapshot::new(
+            read(server),
+            Facts {
+                lists_owners: server.lists_owners,
+            },
+        ))
+    }
+
+    async fn apply(
+        &mut self,
+        job: &Job<'_>,
+        _: &Facts,
+        steps: &Vec<String>,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
         let mut world = self.world.as_ref().unwrap().lock();
-        for (at, statement) in job.script.batches[0].statements.iter().enumerate() {
+        for (at, statement) in steps.iter().enumerate() {
             self.context.as_ref().unwrap().options.stop.check()?;
-            let reply = world.receive(&statement.text);
+            let reply = world.receive(statement);
             outcome.mark(
                 0,
                 at,
@@ -253,7 +293,7 @@ impl Session for Connection {
                 Reply::Refused(cause) => {
                     return Err(Error::new(
                         ErrorKind::Failed,
-                        format!("{}: {cause}", statement.text),
+                        format!("{statement}: {cause}"),
                     ));
                 }
             }
@@ -269,7 +309,7 @@ impl Session for Connection {
 
 fn read(server: &Server) -> State {
     let mut state = State::new(vocabulary(server.lists_owners));
-    (state.identity, state.description) = (server.identity.clone(), "Memory".to_owned());
+    (state.identity.text, state.description) = (server.identity.clone(), "Memory".to_owned());
     for (name, attributes) in &server.roles {
         let id = state.add_principal(name);
         attributes
@@ -282,12 +322,16 @@ fn read(server: &Server) -> State {
     );
     for (role, edges) in &server.members {
         for ((member, grantor), options) in edges {
-            let mut row = Membership::new(state.mention(role), state.mention(member));
+            let mut row = Membership::new(state.intern(role), state.intern(member));
             let [admin, inherit, set] =
                 ["admin", "inherit", "set"].map(|option| options.contains(option));
             (row.grantor, row.options) = (
-                grantor.as_ref().map(|name| state.mention(name)),
-                MemberOptions::new(admin, inherit, set),
+                grantor.as_ref().map(|name| state.intern(name)),
+                MemberOptions {
+                    admin,
+                    inherit,
+                    set,
+                },
             );
             state.memberships.push(row);
         }
@@ -303,7 +347,7 @@ fn read(server: &Server) -> State {
         let (parent, name) = path
             .rsplit_once('/')
             .map_or((None, path), |(parent, name)| (Some(ids[parent]), name));
-        let owner = Some(state.mention(&thing.owner));
+        let owner = Some(state.intern(&thing.owner));
         let id = match name.strip_suffix(')').and_then(|name| name.split_once('(')) {
             _ if word == "future" => state.future(parent.unwrap(), kind("table"), owner),
             Some((name, types)) => {
@@ -315,10 +359,10 @@ fn read(server: &Server) -> State {
         for (privilege, edges) in &thing.grants {
             for ((holder, grantor), &option) in edges {
                 let mut entry = Entry::new(
-                    state.mention(holder),
+                    state.intern(holder),
                     state.kind(id).find(privilege).unwrap(),
                 );
-                entry.grantor = grantor.as_ref().map(|name| state.mention(name));
+                entry.grantor = grantor.as_ref().map(|name| state.intern(name));
                 entry.grantable = if option {
                     entry.privileges
                 } else {
@@ -334,7 +378,7 @@ fn read(server: &Server) -> State {
     for (name, users) in &server.boards {
         let entries = users
             .iter()
-            .map(|(user, &level)| Entry::new(state.mention(user), Privileges::one(level)))
+            .map(|(user, &level)| Entry::new(state.intern(user), Privileges::one(level)))
             .collect();
         let id = state.add_object(Object::new(kind("board"), None, name));
         state.object_mut(id).acl = state.add_acl(entries);
@@ -345,7 +389,7 @@ fn read(server: &Server) -> State {
 fn key(state: &State, id: ObjectId) -> String {
     let object = state.object(id);
     let mut parts: Vec<_> = state
-        .lineage(id)
+        .self_and_containers(id)
         .map(|id| state.object(id).name())
         .collect();
     parts.reverse();

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::Reading;
 use crate::draft::{Draft, can_name};
 use crate::error::Result;
+use crate::model::Everyone;
 use crate::model::{ObjectId, Origin, PrincipalId, State};
 use crate::rules::Dialect;
 use crate::words::{count, some_of};
@@ -64,12 +65,12 @@ impl Cast {
             match principal.origin {
                 _ if Some(*id) == state.login => false,
                 // Where everyone is a role like any other, nothing comes with a grant to it, so it can be managed.
-                _ if Some(*id) == state.everyone => state.vocabulary.has_users,
-                origin if principal.is_user => origin == Origin::Ordinary && asked.is_none(),
+                _ if Some(*id) == state.everyone => state.vocabulary.everyone == Everyone::Role,
+                origin if principal.is_user() => origin == Origin::Ordinary && asked.is_none(),
                 Origin::Ordinary => may_be_declared(),
                 Origin::Reserved => (is_self_hosted || is_named_exactly(name)) && may_be_declared(),
                 Origin::BuiltIn => {
-                    let is_like_any_role = state.vocabulary.has_users
+                    let is_like_any_role = state.vocabulary.everyone == Everyone::Role
                         && dialect.is_external(name)
                         && may_be_declared();
                     is_like_any_role && (asked.is_none() || is_named_exactly(name))
@@ -79,7 +80,9 @@ impl Cast {
         let managed: BTreeSet<_> = chosen.iter().copied().filter(is_manageable).collect();
         let is_providers = |id: &&PrincipalId| {
             let principal = state.principal(**id);
-            principal.origin == Origin::Reserved && !principal.is_user && Some(**id) != state.login
+            principal.origin == Origin::Reserved
+                && !principal.is_user()
+                && Some(**id) != state.login
         };
         let providers: BTreeSet<_> = chosen
             .difference(&managed)
@@ -89,7 +92,10 @@ impl Cast {
         if !providers.is_empty() {
             let names = some_of(providers, 10);
             draft.note(format!(
-                "the provider's roles lose nothing unless --role gives their exact names: {names}"
+                "the provider's roles lose nothing unless {} gives their exact names: {names}",
+                reading
+                    .options
+                    .name_of(crate::control::Control::ImportedRoles)
             ));
         }
         let mut cast = Self {
@@ -99,7 +105,11 @@ impl Cast {
             managed,
             strays: Vec::new(),
         };
-        for row in state.memberships.iter().filter(|row| !row.is_fixed) {
+        for row in state
+            .memberships
+            .iter()
+            .filter(|row| !row.is_system_granted)
+        {
             if !cast.named.contains(&row.role) {
                 cast.release(
                     state,

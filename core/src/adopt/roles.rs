@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::Cast;
 use crate::draft::{Draft, Links};
+use crate::model::Logins;
 use crate::model::{MemberOptions, Origin, Principal, PrincipalId, State};
 use crate::rules::Dialect;
 
@@ -22,7 +23,7 @@ pub(super) fn write(
     for row in state
         .memberships
         .iter()
-        .filter(|row| !row.is_fixed && cast.named.contains(&row.role))
+        .filter(|row| !row.is_system_granted && cast.named.contains(&row.role))
     {
         if cast.named.contains(&row.member) {
             let options = pairs.entry((row.role, row.member)).or_default();
@@ -35,7 +36,7 @@ pub(super) fn write(
     for row in state
         .memberships
         .iter()
-        .filter(|row| row.is_fixed && Some(row.role) != state.everyone)
+        .filter(|row| row.is_system_granted && Some(row.role) != state.everyone)
     {
         let is_known = cast.managed.contains(&row.member) || Some(row.member) == state.login;
         if !is_known && state.principal(row.member).origin != Origin::BuiltIn {
@@ -45,7 +46,7 @@ pub(super) fn write(
     // A user's roles are stated only in those lists.
     for &(role, member) in pairs
         .keys()
-        .filter(|(role, member)| unlistable.contains(role) && state.principal(*member).is_user)
+        .filter(|(role, member)| unlistable.contains(role) && state.principal(*member).is_user())
     {
         cast.release(
             state,
@@ -57,7 +58,7 @@ pub(super) fn write(
     let (users, mut managed): (Vec<_>, Vec<_>) = cast
         .managed
         .iter()
-        .partition(|&&id| state.principal(id).is_user);
+        .partition(|&&id| state.principal(id).is_user());
     if cast.is_whole {
         claim_users(state, &users, draft);
     }
@@ -67,19 +68,22 @@ pub(super) fn write(
         let role = draft.role(state.name(id));
         (role.is_managed, role.attributes) = (true, attributes);
         // Only these lists take a role away from those who are not managed.
-        if state.vocabulary.has_users && !unlistable.contains(&id) && Some(id) != state.everyone {
+        if state.vocabulary.logins == Logins::Users
+            && !unlistable.contains(&id)
+            && Some(id) != state.everyone
+        {
             (role.members, role.users) = (Some(Links::new()), Some(Links::new()));
         }
     }
     for ((role, member), options) in pairs {
         let (principal, options) = (state.principal(member), stated(state, member, options));
-        let is_listed = (cast.managed.contains(&role) || (principal.is_user && cast.is_whole))
+        let is_listed = (cast.managed.contains(&role) || (principal.is_user() && cast.is_whole))
             && Some(role) != state.everyone;
         let is_listed = is_listed && !unlistable.contains(&role);
         // People write a built-in role among the members of their own, where a `{schema}` role can say it once.
         let is_ordinary = |id| state.principal(id).origin == Origin::Ordinary;
         let reads_better_listed =
-            principal.is_user || (is_listed && is_ordinary(role) && !is_ordinary(member));
+            principal.is_user() || (is_listed && is_ordinary(role) && !is_ordinary(member));
         if cast.managed.contains(&member) && !reads_better_listed {
             draft
                 .role(&principal.name)
@@ -87,14 +91,14 @@ pub(super) fn write(
                 .insert(state.name(role).to_owned(), options);
         } else if is_listed {
             let role = draft.role(state.name(role));
-            let list = if principal.is_user {
+            let list = if principal.is_user() {
                 &mut role.users
             } else {
                 &mut role.members
             };
             let bare = principal.name.split_once(':').map(|(_, bare)| bare);
             let bare = bare.filter(|bare| {
-                principal.is_user
+                principal.is_user()
                     && dialect
                         .account(bare)
                         .is_ok_and(|read| *read == *principal.name)
@@ -116,7 +120,7 @@ pub(super) fn write(
 /// Writes `scope.users`, by which `users` lose what they are given later.
 fn claim_users(state: &State, users: &[PrincipalId], draft: &mut Draft) {
     let is_claimable = |(id, principal): &(PrincipalId, &Principal)| {
-        principal.is_user
+        principal.is_user()
             && principal.exists
             && principal.origin == Origin::Ordinary
             && Some(*id) != state.login
@@ -131,7 +135,7 @@ fn claim_users(state: &State, users: &[PrincipalId], draft: &mut Draft) {
                 .filter(|name| !name.contains(['*', '?']))
                 .collect(),
         };
-    if state.vocabulary.has_users && !patterns.is_empty() {
+    if state.vocabulary.logins == Logins::Users && !patterns.is_empty() {
         draft
             .keys
             .insert("scope".to_owned(), json!({ "users": patterns }));

@@ -51,7 +51,7 @@ fn close(
     holdings: &Holdings,
 ) -> Vec<DraftRule> {
     let kind = state.vocabulary.kind(selector.kinds[0]);
-    if !matches!(kind.place, Place::Database | Place::Schema) {
+    if !matches!(kind.place, Place::In(container) if state.vocabulary.is_container(container)) {
         return Vec::new();
     }
     let everywhere = vec!["*"; state.vocabulary.parts(selector.kinds[0])].join(".");

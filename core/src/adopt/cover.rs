@@ -11,6 +11,8 @@ use rustc_hash::FxHashMap;
 use super::holdings::{Extent, Fact, Holdings, Shelf, held};
 use super::{Cast, Reading};
 use crate::draft::{DraftRule, Reach, RuleList};
+use crate::model::Defaults;
+use crate::model::Ownership;
 use crate::model::{KindId, ObjectId, Place, Presence, Selector, State};
 
 /// A rule that reaches into one schema at most.
@@ -28,7 +30,7 @@ pub(super) fn pieces(reading: &Reading<'_>, cast: &Cast, holdings: &Holdings) ->
     let mut worded: BTreeMap<(Piece, usize, KindId), Vec<&'static str>> = BTreeMap::new();
     for (&(shelf, fact), extent) in &holdings.facts {
         let selector = &vocabulary.selectors[shelf.0];
-        let (wants_patterns, whole_tables) = (reading.wants_patterns, RefCell::default());
+        let (wants_patterns, whole_tables) = (reading.options.imports_patterns, RefCell::default());
         let cover = Cover {
             state,
             cast,
@@ -217,7 +219,7 @@ impl Cover<'_> {
             .facts
             .get(&((self.shelf.0, state.object(schema).parent), self.fact));
         // Where defaults have no creator, a schema's own replace its database's.
-        let is_replaced = !state.vocabulary.future_has_creator
+        let is_replaced = state.vocabulary.defaults != Defaults::PerCreator
             && state
                 .find_future(schema, self.selector.kinds[0], None)
                 .is_some_and(|own| !state.entries(own).is_empty());
@@ -252,7 +254,7 @@ impl Cover<'_> {
                 .iter()
                 .map(|&id| piece([state.path(id)].into(), Some(id), true))
                 .collect(),
-            Place::Schema => {
+            _ if state.vocabulary.lies_beside_tables(kind) => {
                 let mut rules: BTreeMap<DraftRule, BTreeSet<String>> = BTreeMap::new();
                 for &id in objects
                     .iter()
@@ -419,7 +421,7 @@ impl Cover<'_> {
             (RuleList::Revoke, Some(privilege)) => is_passed || !privileges.contains(privilege),
             (RuleList::Grants, Some(_)) if is_passed && !self.cast.managed.contains(&who) => true,
             (RuleList::Grants, Some(privilege)) if is_owner => {
-                !state.vocabulary.owner_has_entries || privileges.contains(privilege)
+                state.vocabulary.ownership != Ownership::Listed || privileges.contains(privilege)
             }
             (RuleList::Grants, Some(privilege)) => {
                 if with_option { grantable } else { privileges }.contains(privilege)

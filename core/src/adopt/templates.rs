@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use super::Reading;
 use super::cover::Piece;
 use crate::draft::{Draft, DraftRole, DraftRule, Links};
+use crate::model::Naming;
 use crate::model::{ObjectId, Presence, State};
 use crate::rules::{Dialect, SCHEMA_PLACEHOLDER};
 
@@ -52,7 +53,7 @@ pub(super) fn introduce(
         let schemas = names.iter().map(|name| namesakes[*name].0).collect();
         // A pattern would give each later schema its roles, and put in them whoever is in the others.
         role.for_schemas = common_pattern(state, &schemas)
-            .filter(|_| reading.wants_patterns)
+            .filter(|_| reading.options.imports_patterns)
             .map_or_else(
                 || schemas.iter().map(|&id| state.path(id)).collect(),
                 |one| vec![one],
@@ -151,7 +152,7 @@ fn common_pattern(state: &State, schemas: &BTreeSet<ObjectId>) -> Option<String>
             .iter()
             .all(|&id| state.object(id).presence == Presence::Ordinary);
     (is_exact && state.vocabulary.spell(prefix) == prefix).then(|| {
-        match state.vocabulary.names_omit_database {
+        match state.vocabulary.naming == Naming::WithinDatabase {
             true => format!("{prefix}*"),
             false => format!("{}.{prefix}*", state.path(database)),
         }

@@ -1,39 +1,84 @@
 //! Questions about access as it is now.
 
 use std::fmt;
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use super::line::{Access, Line, Tracer, alike};
-use super::lookup;
+use tracing::instrument;
+
+use crate::access::{Access, Line, Tracer, alike, lookup};
+use crate::backend::{AnySnapshot, Coverage};
+use crate::diff::TargetDiff;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{ObjectId, Place, PrincipalId};
+use crate::json::{FORMAT_VERSION, Lazy};
+use crate::model::{ObjectId, PrincipalId};
 use crate::options::Options;
-use crate::plan::{FORMAT_VERSION, Lazy, Plan, TargetPlan};
-use crate::policy::{People, Policy};
+use crate::plan::{Comparison, Planner};
+#[cfg(feature = "views")]
+use crate::plan::{TargetPlan, name_leavers_without_account};
+use crate::policy::{NamedTarget, Policy};
+use crate::run::{Observed, read_all};
 use crate::words::did_you_mean;
 
 /// Every target of a policy as it is now, read in order to ask who can reach what.
+///
+/// ```no_run
+/// # use regrant_core::{Options, Policy};
+/// # async fn example(policy: Policy) -> regrant_core::Result<()> {
+/// let review = policy.review(&Options::default()).await?;
+/// for access in review.who("hr.salaries")?.iter() {
+///     println!("{}: {}", access.path.join(" -> "), access.privilege);
+/// }
+/// # Ok(())
+/// # }
+/// ```
 pub struct Review {
-    pub(crate) people: Arc<People>,
-    pub(crate) targets: Vec<TargetPlan>,
-    read_at: SystemTime,
+    pub(crate) policy: Policy,
+    options: Options,
+    /// One for each target of the policy.
+    reviewed: Vec<Reviewed>,
+}
+
+struct Reviewed {
+    comparison: Comparison,
+    /// Only a report needs a whole plan, and renders it from this.
+    #[cfg_attr(not(feature = "views"), expect(dead_code))]
+    snapshot: AnySnapshot,
 }
 
 impl Policy {
-    /// Reads all that can be read of every target, and changes nothing. Neither drift nor a rule that names something
-    /// missing stands in its way.
+    /// Reads all that can be read of every target, and changes nothing. Neither drift nor a rule that
+    /// names something missing stands in its way.
+    #[instrument(skip_all)]
     pub async fn review(&self, options: &Options) -> Result<Review> {
-        let Plan {
-            policy, targets, ..
-        } = self.survey(options, true).await?;
+        let results = read_all(self, options, Coverage::Everything, |target, observed| {
+            self.compare(target, observed, options)
+        });
         Ok(Review {
-            people: policy.people,
-            targets,
-            read_at: options.now,
+            policy: self.clone(),
+            options: options.clone(),
+            reviewed: results.await.require_all(options)?,
+        })
+    }
+
+    fn compare(
+        &self,
+        target: &NamedTarget,
+        observed: Observed,
+        options: &Options,
+    ) -> Result<Reviewed> {
+        let snapshot = observed.snapshot;
+        let planner = Planner {
+            target,
+            sources: &self.sources,
+            snapshot: &snapshot,
+            options,
+        };
+        Ok(Reviewed {
+            comparison: planner.compare()?,
+            snapshot,
         })
     }
 }
@@ -42,8 +87,7 @@ impl Review {
     /// Who holds what on the objects of any kind that `object` names, as a policy would write it, and on their columns.
     pub fn who(&self, object: &str) -> Result<Answer<'_>> {
         let found: Vec<_> = self
-            .targets
-            .iter()
+            .targets()
             .map(|plan| lookup::objects(plan, object.trim()))
             .collect();
         if found.iter().flatten().all(Vec::is_empty) {
@@ -60,7 +104,7 @@ impl Review {
                 lines: who(plan, &named),
             })
         };
-        let parts = self.targets.iter().zip(found).filter_map(part).collect();
+        let parts = self.targets().zip(found).filter_map(part).collect();
         Ok(Answer {
             review: self,
             parts,
@@ -69,11 +113,11 @@ impl Review {
 
     /// All that a role or a user holds. The name of one of the policy's people stands for each of their accounts.
     pub fn access(&self, principal: &str) -> Result<Answer<'_>> {
-        let is_person = self.people.names().any(|person| person == principal);
+        let is_person = self.policy.people.names().any(|person| person == principal);
         let part = |plan| {
             let accounts = match is_person {
-                true => Vec::from_iter(lookup::account(plan, &self.people, principal)),
-                false => lookup::principals(plan, &self.people, principal),
+                true => Vec::from_iter(lookup::account(plan, &self.policy.people, principal)),
+                false => lookup::principals(plan, &self.policy.people, principal),
             };
             let objects =
                 lookup::ordinary_objects(&plan.before).take_while(|_| !accounts.is_empty());
@@ -83,17 +127,17 @@ impl Review {
                 accounts: Some(accounts),
             }
         };
-        let mut parts: Vec<_> = self.targets.iter().map(part).collect();
+        let mut parts: Vec<_> = self.targets().map(part).collect();
         parts.retain(|part| is_person || part.accounts.iter().flatten().next().is_some());
         if parts.is_empty() {
             let known = self
-                .targets
-                .iter()
+                .targets()
                 .flat_map(|plan| plan.before.principals())
                 .filter(|(_, known)| known.exists);
             let near = did_you_mean(
                 principal,
-                self.people
+                self.policy
+                    .people
                     .names()
                     .chain(known.map(|(_, known)| &*known.name)),
             );
@@ -109,9 +153,36 @@ impl Review {
         })
     }
 
+    /// Each target's plan. Where the policy does not fit a target, it has no changes.
+    #[cfg(feature = "views")]
+    pub(crate) fn plans(&self) -> Result<Vec<TargetPlan>> {
+        let mut plans = Vec::new();
+        for (target, reviewed) in self.policy.targets.iter().zip(&self.reviewed) {
+            let planner = Planner {
+                target,
+                sources: &self.policy.sources,
+                snapshot: &reviewed.snapshot,
+                options: &self.options,
+            };
+            let comparison = reviewed.comparison.clone();
+            plans.push(match comparison.misfit {
+                Some(_) => planner.without_script(comparison.diff),
+                None => planner.render(comparison)?.plan,
+            });
+        }
+        name_leavers_without_account(&self.policy.people, &mut plans);
+        Ok(plans)
+    }
+
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &TargetDiff> + Clone {
+        self.reviewed
+            .iter()
+            .map(|reviewed| &*reviewed.comparison.diff)
+    }
+
     /// When the targets were read.
     pub fn read_at(&self) -> SystemTime {
-        self.read_at
+        self.options.now
     }
 
     fn no_object(&self, text: &str) -> Error {
@@ -119,14 +190,14 @@ impl Review {
             .rsplit_once('.')
             .map(|(table, _)| table)
             .filter(|table| {
-                self.targets.iter().any(|plan| {
+                self.targets().any(|plan| {
                     let (state, named) = (
                         &plan.before,
                         lookup::objects(plan, table).unwrap_or_default(),
                     );
                     named
                         .iter()
-                        .any(|&id| state.kind(id).place == Place::Schema)
+                        .any(|&id| state.vocabulary.lies_beside_tables(state.object(id).kind))
                 })
             });
         if let Some(table) = table {
@@ -139,8 +210,7 @@ impl Review {
             ));
         }
         let mut near: Vec<_> = self
-            .targets
-            .iter()
+            .targets()
             .flat_map(|plan| lookup::near_objects(&plan.before, text))
             .collect();
         near.sort();
@@ -163,11 +233,11 @@ impl Review {
     }
 
     fn blind_spots(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.targets.iter().flat_map(|plan| {
+        self.targets().flat_map(|plan| {
             plan.before
                 .blind_spots
                 .iter()
-                .map(|spot| (plan.name(), spot.as_str()))
+                .map(|spot| (plan.name.as_str(), spot.as_str()))
         })
     }
 }
@@ -178,7 +248,7 @@ impl fmt::Debug for Review {
     }
 }
 
-fn who(plan: &TargetPlan, named: &[ObjectId]) -> Vec<Line> {
+fn who(plan: &TargetDiff, named: &[ObjectId]) -> Vec<Line> {
     let mut lines = trace(plan, named.iter().copied(), true, |_| true);
     lines.extend(trace(
         plan,
@@ -193,13 +263,13 @@ fn who(plan: &TargetPlan, named: &[ObjectId]) -> Vec<Line> {
 
 /// The lines for `objects`. What a column has from its table is among them only `with_tables`.
 fn trace(
-    plan: &TargetPlan,
+    plan: &TargetDiff,
     objects: impl Iterator<Item = ObjectId>,
     with_tables: bool,
     is_asked: impl Fn(PrincipalId) -> bool,
 ) -> Vec<Line> {
     let state = &plan.before;
-    let is_part = |id| !with_tables && state.kind(id).place == Place::Table;
+    let is_part = |id| !with_tables && state.is_column(id);
     let mut groups = alike(
         state,
         &plan.wanted,
@@ -229,7 +299,7 @@ fn trace(
 
 /// An answer's share of one target.
 pub(crate) struct Part<'a> {
-    pub plan: &'a TargetPlan,
+    pub plan: &'a TargetDiff,
     /// Whom it is about, if the question was about a principal.
     pub accounts: Option<Vec<PrincipalId>>,
     pub lines: Vec<Line>,
@@ -266,12 +336,12 @@ impl fmt::Debug for Answer<'_> {
 impl Serialize for Answer<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let note = |(target, message): (&str, &str)| serde_json::json!({ "target": target, "message": message });
-        let plans = || self.review.targets.iter();
+        let plans = || self.review.targets();
         let mistakes = || {
             plans().flat_map(|plan| {
                 plan.mistakes
                     .iter()
-                    .map(|mistake| note((plan.name(), mistake)))
+                    .map(|mistake| note((plan.name.as_str(), mistake)))
             })
         };
         let mut answer = serializer.serialize_struct("Answer", 4)?;

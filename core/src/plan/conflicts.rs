@@ -5,22 +5,22 @@ use std::collections::BTreeSet;
 use super::TargetPlan;
 use crate::diff::why_leave;
 use crate::model::{Action, Change, ObjectId, Origin, PrincipalId, Privileges};
-use crate::wanted::{Effect, Tie};
+use crate::wanted::{Effect, WantedMembership};
 use crate::words::some_of;
 
 /// Refuses each plan that goes against another target's rules. They could not converge, and each apply would be an outage.
-pub(crate) fn refuse_rivals(plans: &mut [TargetPlan]) {
+pub(crate) fn refuse_conflicting_targets(plans: &mut [TargetPlan]) {
     for at in 0..plans.len() {
         let plan = &plans[at];
-        let is_rival =
-            |other: &&TargetPlan| other.name != plan.name && other.server() == plan.server();
+        let is_rival = |other: &&TargetPlan| other.shares_server_with(plan);
         let cause = |other: &TargetPlan| {
             let disputed: BTreeSet<_> = plan
-                .changes
+                .diff
+                .changes()
                 .iter()
                 .filter_map(|change| dispute(plan, change, other))
                 .collect();
-            let name = &other.name;
+            let name = other.name();
             (!disputed.is_empty()).then(|| {
                 format!(
                     "target {name} is on the same server, and disagrees about {}",
@@ -42,8 +42,8 @@ pub(crate) fn refuse_rivals(plans: &mut [TargetPlan]) {
 
 /// What `change` does that `other` would undo, in words.
 fn dispute(plan: &TargetPlan, change: &Change, other: &TargetPlan) -> Option<String> {
-    let (state, name) = (&plan.before, plan.before.name(change.principal));
-    let who = other.before.find_principal(name)?;
+    let (state, name) = (&plan.diff.before, plan.diff.before.name(change.principal));
+    let who = other.diff.before.find_principal(name)?;
     match change.action {
         Action::Create(ref attributes) => {
             let (key, _) = attributes
@@ -61,19 +61,20 @@ fn dispute(plan: &TargetPlan, change: &Change, other: &TargetPlan) -> Option<Str
                 .iter()
                 .any(|row| (row.role, row.member) == (role, change.principal));
             // A role that the other has never heard of has no members by its rules.
-            let is_undone = match other.before.find_principal(state.name(role)) {
+            let is_undone = match other.diff.before.find_principal(state.name(role)) {
                 Some(role)
                     if matches!(
-                        other.wanted.ties.get(&(role, who)),
-                        Some((Tie::Wanted(_), _))
+                        other.diff.wanted.memberships.get(&(role, who)),
+                        Some((WantedMembership::Wanted(_), _))
                     ) =>
                 {
                     !is_member
                 }
                 Some(role) => {
-                    is_member && why_leave(&other.before, &other.wanted, role, who).is_some()
+                    is_member
+                        && why_leave(&other.diff.before, &other.diff.wanted, role, who).is_some()
                 }
-                None => is_member && other.wanted.is_managed(who),
+                None => is_member && other.diff.wanted.is_managed(who),
             };
             is_undone.then(|| format!("{name} in {}", state.name(role)))
         }
@@ -89,14 +90,16 @@ fn dispute(plan: &TargetPlan, change: &Change, other: &TargetPlan) -> Option<Str
 
 fn wants_otherwise(other: &TargetPlan, who: PrincipalId, key: &str, value: Option<&str>) -> bool {
     let stated = other
+        .diff
         .wanted
         .attributes
         .get(&who)
         .and_then(|attributes| attributes.get(key))
         .map(String::as_str);
-    let has_defaults =
-        other.wanted.is_managed(who) && other.before.principal(who).origin == Origin::Ordinary;
+    let has_defaults = other.diff.wanted.is_managed(who)
+        && other.diff.before.principal(who).origin == Origin::Ordinary;
     let default = other
+        .diff
         .before
         .vocabulary
         .default_attributes
@@ -114,21 +117,23 @@ fn is_undone_on(
     other: &TargetPlan,
     who: PrincipalId,
 ) -> bool {
-    let Some(twin) = other.before.twin(&plan.before, id) else {
+    let Some(twin) = other.diff.before.find_same_object(&plan.diff.before, id) else {
         return false;
     };
     let clauses = || {
         other
+            .diff
             .wanted
-            .clauses(other.wanted.list_of(twin))
+            .clauses(other.diff.wanted.list_of(twin))
             .filter(|clause| clause.principals.contains(&who))
     };
-    let reached = |is_it| other.wanted.reached(twin, who, is_it);
+    let reached = |is_it| other.diff.wanted.reached(twin, who, is_it);
     match change.action {
         Action::Grant { privileges, .. } => {
             let allowed =
                 reached(|effect| matches!(effect, Effect::Grant { .. } | Effect::Keep { .. }));
-            let is_judged = other.wanted.is_managed(who) && other.wanted.is_in_scope(twin);
+            let is_judged =
+                other.diff.wanted.is_managed(who) && other.diff.wanted.is_in_scope(twin);
             let revoked = reached(|effect| effect == Effect::Revoke { option_only: false });
             (is_judged
                 && !allowed.contains(privileges)
@@ -145,6 +150,7 @@ fn is_undone_on(
             reached(|effect| matches!(effect, Effect::Grant { .. })).overlaps(privileges - left)
         }
         Action::Own { .. } => other
+            .diff
             .wanted
             .owners
             .get(&twin)

@@ -48,7 +48,7 @@ impl Graph {
             actors: Vec::new(),
         };
         for row in &state.memberships {
-            graph.roles_of[row.member.at()].push((row.role, options(state, row)));
+            graph.roles_of[row.member.index()].push((row.role, options(state, row)));
         }
         // Of two equally short paths, every run shows the same.
         graph
@@ -63,7 +63,7 @@ impl Graph {
         {
             let own = graph.inherited(principal);
             own.keys().for_each(|role| {
-                actors[role.at()].push(Actor {
+                actors[role.index()].push(Actor {
                     principal,
                     identity: principal,
                 })
@@ -74,7 +74,7 @@ impl Graph {
             };
             for identity in graph.switchable(principal).into_keys().filter(adds) {
                 graph.inherited(identity).keys().for_each(|role| {
-                    actors[role.at()].push(Actor {
+                    actors[role.index()].push(Actor {
                         principal,
                         identity,
                     })
@@ -86,7 +86,7 @@ impl Graph {
 
     /// Who has the privileges of `role`.
     pub fn actors(&self, role: PrincipalId) -> &[Actor] {
-        &self.actors[role.at()]
+        &self.actors[role.index()]
     }
 
     /// The most direct way in which `principal` has the privileges of `role`.
@@ -137,7 +137,7 @@ impl Graph {
             .collect();
         let mut next = 0;
         while let Some((&member, _)) = found.get_index(next) {
-            for &(role, _) in self.roles_of[member.at()]
+            for &(role, _) in self.roles_of[member.index()]
                 .iter()
                 .filter(|(_, options)| follows(*options))
             {

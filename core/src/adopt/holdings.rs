@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Cast, Reading};
 use crate::draft::{Draft, RuleList};
+use crate::model::Ownership;
 use crate::model::{
     Entry, KindId, Object, ObjectId, Place, Presence, PrincipalId, Privileges, State,
 };
@@ -109,7 +110,7 @@ fn facts(state: &State, cast: &Cast, id: ObjectId) -> Vec<Fact> {
         .into_iter()
         .filter(|who| cast.chosen.contains(who) && Some(*who) != object.owner)
     {
-        let (mut privileges, grantable) = held(entries, who, |entry| !entry.is_fixed);
+        let (mut privileges, grantable) = held(entries, who, |entry| !entry.is_system_granted);
         // An extension decides what everyone and the built-in roles have on its members.
         if !is_ordinary && state.principal(who).origin == crate::model::Origin::BuiltIn {
             continue;
@@ -140,7 +141,7 @@ fn facts(state: &State, cast: &Cast, id: ObjectId) -> Vec<Fact> {
         );
     }
     let has_own_owner =
-        kind.has_owner && kind.place != Place::Table && !state.owner_follows.contains_key(&id);
+        kind.has_owner && !state.is_column(id) && !state.owner_follows.contains_key(&id);
     let owner = object.owner.filter(|owner| {
         has_own_owner && object.presence == Presence::Ordinary && cast.chosen.contains(owner)
     });
@@ -167,7 +168,7 @@ fn can_state(
     let survives = !name.contains(['*', '?', '"']) && state.vocabulary.fold(name.trim()) == name;
     let kind = state.vocabulary.kind(selector.kinds[0]);
     let is_worded = match state.kind(id) {
-        column if column.place == Place::Table => kind.takes_columns(column),
+        column if state.is_column(id) => kind.takes_columns(column),
         _ => fact.privilege.is_empty() || kind.find(fact.privilege).is_some(),
     };
     match object.is_future() {
@@ -199,7 +200,7 @@ pub(super) fn gather(reading: &Reading<'_>, cast: &mut Cast, draft: &mut Draft) 
         let others = || {
             entries
                 .iter()
-                .filter(|entry| Some(entry.grantee) != object.owner && !entry.is_fixed)
+                .filter(|entry| Some(entry.grantee) != object.owner && !entry.is_system_granted)
         };
         if !reading.scope.is_in_scope(id) {
             let others = others().filter(|_| object.presence != Presence::Follower);
@@ -208,7 +209,7 @@ pub(super) fn gather(reading: &Reading<'_>, cast: &mut Cast, draft: &mut Draft) 
             }
             continue;
         }
-        let table = object.parent.filter(|_| kind.place == Place::Table);
+        let table = object.parent.filter(|_| state.is_column(id));
         let selector = selectors[usize::from(state.object(table.unwrap_or(id)).kind.0)];
         if let Some(selector) = selector.filter(|_| table.is_none() && !object.is_future()) {
             holdings
@@ -270,7 +271,7 @@ pub(super) fn gather(reading: &Reading<'_>, cast: &mut Cast, draft: &mut Draft) 
                 state.describe_fully(id)
             )
         }));
-        let has_entries = state.vocabulary.owner_has_entries
+        let has_entries = state.vocabulary.ownership == Ownership::Listed
             && table.is_none()
             && object.presence == Presence::Ordinary;
         if object.owner.is_some_and(|owner| {
