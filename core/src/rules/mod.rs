@@ -122,6 +122,17 @@ impl Rules {
         }
     }
 
+    /// The rules of an empty section, for [`Backend::default_target`](crate::backend::Backend::default_target).
+    pub fn empty(dialect: Arc<dyn Dialect>) -> Self {
+        Self {
+            dialect,
+            scope: Scope::default(),
+            roles: Vec::new(),
+            rules: Vec::new(),
+            offboarded: Vec::new(),
+        }
+    }
+
     /// Whether `scope` covers the database. `is_default` says that it is covered when `scope` names none, and
     /// `is_system` that patterns pass it over.
     pub fn covers_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
