@@ -1,208 +1,281 @@
-//! Running a script without transactions.
+//! Running a plan's steps without transactions.
 //!
-//! Phases run in turn, and the statements of each side by side. Snowflake can report success and change nothing, so
-//! whatever gives access is read back before anything that takes access runs.
+//! Phases run in turn, and the statements of each side by side. Snowflake can report success and
+//! change nothing, so whatever gives access is read back before anything that takes access runs.
+//! A plan that moves SELECT from one role to another thus grants, reads back, revokes, and reads
+//! back again.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use futures_util::{StreamExt, TryFutureExt, stream};
-use regrant_core::backend::{Action, Change, Job, Outcome, Statement, count};
+use futures_util::{StreamExt, stream};
+use regrant_core::backend::{Action, Change, Context, Job, Outcome, count};
 use regrant_core::{Error, ErrorKind, Event, Result, Status};
 
-use crate::connect::{CONCURRENCY, Failure};
+use crate::connect::{CONCURRENCY, ExecuteError, Failure};
 use crate::kinds::ACCOUNT;
-use crate::read;
-use crate::script::sql_of;
-use crate::session::Login;
+use crate::read::{self, ReadContext};
+use crate::steps::{Statement, Step, Steps};
 
 /// How many failed statements an error quotes. The record has them all.
 const MOST_QUOTED: usize = 5;
-/// The errors after which part of a statement may have taken effect.
-const PARTLY_EXECUTED: &[&str] = &["003011", "003012", "003935"];
 
-struct Run<'a> {
-    login: &'a Login,
-    job: &'a Job<'a>,
-    /// For each change, how many of its statements have yet to succeed.
-    waiting: Vec<usize>,
-    /// The changes that are done and not yet read back.
-    unproved: Vec<usize>,
-    done: usize,
-    total: usize,
-}
-
-pub(crate) async fn apply(login: &Login, job: &Job<'_>, outcome: &mut Outcome) -> Result<()> {
-    let mut run = Run {
-        login,
-        job,
-        waiting: vec![0; job.changes.len()],
-        unproved: Vec::new(),
-        done: 0,
-        total: 0,
-    };
-    for statement in job
-        .script
-        .batches
-        .iter()
-        .flat_map(|batch| &batch.statements)
-    {
-        statement
-            .changes
-            .iter()
-            .for_each(|&place| run.waiting[place] += 1);
-        run.total += 1;
-    }
-    // These go with another change's statement.
-    let carried: Vec<usize> = (0..job.changes.len())
-        .filter(|&place| run.waiting[place] == 0)
-        .collect();
-    for (at, batch) in job.script.batches.iter().enumerate() {
-        let first = batch
-            .statements
-            .iter()
-            .flat_map(|statement| &statement.changes)
-            .next()
-            .map(|&place| &job.changes[place]);
-        if first.is_some_and(|next| {
-            run.unproved
-                .iter()
-                .any(|&place| must_be_proved_before(&job.changes[place], next))
-        }) {
+/// Runs `steps` on the connection of `reading`, which also says how to read back.
+pub(crate) async fn apply(
+    reading: ReadContext<'_>,
+    context: &Context,
+    job: &Job<'_>,
+    steps: &Steps,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let mut run = Run::new(reading, context, job, steps);
+    let stepless = run.changes_without_steps();
+    for (phase_index, phase) in steps.phases.iter().enumerate() {
+        if run.needs_proof_before(&phase.steps) {
             run.prove(outcome).await?;
         }
-        let failures = run.batch(at, outcome).await;
-        if !failures.is_empty() {
-            // The failure is what matters, and the record shows whether this read succeeded.
-            if !run.unproved.is_empty()
-                && failures.iter().all(|(_, failure)| failure.code().is_some())
-            {
+        let failed = run.run_phase(phase_index, &phase.steps, outcome).await;
+        if !failed.is_empty() {
+            let is_server_answering = failed.iter().all(|step| step.failure.is_sql_error());
+            if is_server_answering && !run.unproved.is_empty() {
+                // The failure is what matters, and the record shows whether this read succeeded.
                 run.prove(outcome).await.ok();
             }
-            return Err(run.report(&failures));
+            return Err(run.error_for(&failed));
         }
-        login.context.options.stop.check()?;
+        context.options.stop.check()?;
     }
-    run.unproved.extend(carried);
+    run.unproved.extend(stepless);
     run.prove(outcome).await
 }
 
-/// A change of owner both gives and takes.
-fn must_be_proved_before(done: &Change, next: &Change) -> bool {
-    let is_transfer = |change: &Change| matches!(change.action, Action::Own { .. });
-    !done.narrows() && (next.narrows() || (is_transfer(next) && !is_transfer(done)))
+/// An apply in progress.
+struct Run<'a> {
+    reading: ReadContext<'a>,
+    context: &'a Context,
+    job: &'a Job<'a>,
+    /// For each change, how many of its steps have yet to succeed.
+    steps_left: Vec<usize>,
+    /// The indexes of the changes that are done and not yet read back.
+    unproved: Vec<usize>,
+    steps_done: usize,
+    steps_in_all: usize,
+}
+
+/// What came of sending the step at `index` of a phase.
+struct Answer {
+    index: usize,
+    result: Result<(), ExecuteError>,
+}
+
+struct FailedStep<'a> {
+    index: usize,
+    statement: &'a Statement,
+    failure: Failure,
 }
 
 impl<'a> Run<'a> {
-    /// One statement's error leaves the rest of its phase to run. A server that does not answer ends it.
-    async fn batch(
-        &mut self,
-        batch: usize,
-        outcome: &mut Outcome,
-    ) -> Vec<(&'a Statement, Failure)> {
-        let (login, statements) = (self.login, &self.job.script.batches[batch].statements);
-        let is_cut_off = &AtomicBool::new(false);
-        let send = |at: usize| async move {
-            if is_cut_off.load(Ordering::Relaxed) || login.context.options.stop.check().is_err() {
-                return (at, None);
-            }
-            (
-                at,
-                Some(login.connection.execute(sql_of(&statements[at])).await),
-            )
-        };
-        let mut answers = stream::iter(0..statements.len())
-            .map(send)
-            .buffer_unordered(CONCURRENCY);
-        let mut failures = Vec::new();
-        while let Some((at, answer)) = answers.next().await {
-            match answer {
-                None => {}
-                Some(Ok(())) => {
-                    outcome.mark(batch, at, Status::Done);
-                    self.count_done(&statements[at]);
-                }
-                Some(Err((failure, may_have_run))) => {
-                    let is_partial = failure
-                        .code()
-                        .is_some_and(|code| PARTLY_EXECUTED.contains(&code))
-                        || statements[at].text.contains(" ON ALL ");
-                    outcome.mark(
-                        batch,
-                        at,
-                        if may_have_run || is_partial {
-                            Status::Unknown
-                        } else {
-                            Status::Failed
-                        },
-                    );
-                    is_cut_off.fetch_or(failure.code().is_none(), Ordering::Relaxed);
-                    failures.push((at, failure));
+    fn new(
+        reading: ReadContext<'a>,
+        context: &'a Context,
+        job: &'a Job<'a>,
+        steps: &Steps,
+    ) -> Self {
+        let mut steps_left = vec![0; job.changes.len()];
+        let mut steps_in_all = 0;
+        for phase in &steps.phases {
+            steps_in_all += phase.steps.len();
+            for step in &phase.steps {
+                for &change in &step.changes {
+                    steps_left[change] += 1;
                 }
             }
         }
-        failures.sort_by_key(|(at, _)| *at);
-        failures
-            .into_iter()
-            .map(|(at, failure)| (&statements[at], failure))
-            .collect()
+        Self {
+            reading,
+            context,
+            job,
+            steps_left,
+            unproved: Vec::new(),
+            steps_done: 0,
+            steps_in_all,
+        }
     }
 
-    fn count_done(&mut self, statement: &Statement) {
-        for &place in &statement.changes {
-            self.waiting[place] -= 1;
-            self.unproved
-                .extend((self.waiting[place] == 0).then_some(place));
+    /// The changes that come about through another change's statement, as by its CASCADE.
+    fn changes_without_steps(&self) -> Vec<usize> {
+        let mut changes = Vec::new();
+        for (change, &left) in self.steps_left.iter().enumerate() {
+            if left == 0 {
+                changes.push(change);
+            }
         }
-        self.done += 1;
-        self.login.context.report(Event::Progress {
-            done: self.done,
-            total: self.total,
+        changes
+    }
+
+    /// Whether something that is done must be read back before the phase with these steps runs.
+    fn needs_proof_before(&self, steps: &[Step]) -> bool {
+        let Some(&next) = steps.iter().find_map(|step| step.changes.first()) else {
+            return false;
+        };
+        let changes = self.job.changes;
+        self.unproved
+            .iter()
+            .any(|&done| must_be_proved_before(&changes[done], &changes[next]))
+    }
+
+    /// Runs one phase, and returns the steps that failed, in order. One statement's error leaves
+    /// the rest of the phase to run. A server that does not answer ends it.
+    async fn run_phase<'s>(
+        &mut self,
+        phase_index: usize,
+        steps: &'s [Step],
+        outcome: &mut Outcome,
+    ) -> Vec<FailedStep<'s>> {
+        let reading = self.reading;
+        let is_cut_off = AtomicBool::new(false);
+        let mut answers = stream::iter(0..steps.len())
+            .map(|index| send(reading, steps, index, &is_cut_off))
+            .buffer_unordered(CONCURRENCY);
+        let mut failed = Vec::new();
+        while let Some(answer) = answers.next().await {
+            let Some(Answer { index, result }) = answer else {
+                continue;
+            };
+            let step = &steps[index];
+            match result {
+                Ok(()) => {
+                    outcome.mark(phase_index, index, Status::Done);
+                    self.count_done(step);
+                }
+                Err(error) => {
+                    outcome.mark(phase_index, index, status_after(&error, &step.statement));
+                    if !error.failure.is_sql_error() {
+                        is_cut_off.store(true, Ordering::Relaxed);
+                    }
+                    failed.push(FailedStep {
+                        index,
+                        statement: &step.statement,
+                        failure: error.failure,
+                    });
+                }
+            }
+        }
+        failed.sort_by_key(|step| step.index);
+        failed
+    }
+
+    fn count_done(&mut self, step: &Step) {
+        for &change in &step.changes {
+            self.steps_left[change] -= 1;
+            if self.steps_left[change] == 0 {
+                self.unproved.push(change);
+            }
+        }
+        self.steps_done += 1;
+        self.context.report(Event::Progress {
+            done: self.steps_done,
+            total: self.steps_in_all,
         });
     }
 
+    /// Reads the account again, and checks that the unproved changes have taken effect.
     async fn prove(&mut self, outcome: &mut Outcome) -> Result<()> {
-        let explain = |error: Error| {
-            error.help("this was while reading back; run again to finish and prove the job")
-        };
-        let reading = read::read(self.login).map_err(explain);
-        let (after, _) = self.login.context.options.stop.cut_short(reading).await?;
-        let is_on_account = |&place: &usize| {
-            let change = &self.job.changes[place];
-            change.narrows()
-                && change
-                    .objects
-                    .iter()
-                    .any(|&id| self.job.before.object(id).kind == ACCOUNT)
-        };
-        let revokes_on_account = self.unproved.iter().any(is_on_account);
-        outcome.prove(self.job, self.unproved.drain(..), &after).map_err(|error| match revokes_on_account {
-            true => error.help("Snowflake ignores a revoke of an account privilege that another system role gave; apply as ACCOUNTADMIN"),
-            false => error,
-        })
+        let after = self
+            .context
+            .options
+            .stop
+            .cut_short(read_back(self.reading))
+            .await?;
+        let revokes_on_account = self
+            .unproved
+            .iter()
+            .any(|&change| self.revokes_on_account(change));
+        match outcome.prove(self.job, self.unproved.drain(..), &after.state) {
+            Err(error) if revokes_on_account => Err(error.help(
+                "Snowflake ignores a revoke of an account privilege that another system role \
+                 gave; apply as ACCOUNTADMIN",
+            )),
+            result => result,
+        }
     }
 
-    fn report(&self, failures: &[(&Statement, Failure)]) -> Error {
-        // What vanished since the read will be missing from a fresh plan too.
-        let kind = if failures.iter().all(|(_, failure)| failure.is_missing()) {
+    fn revokes_on_account(&self, change: usize) -> bool {
+        let change = &self.job.changes[change];
+        change.narrows()
+            && change
+                .objects
+                .iter()
+                .any(|&id| self.job.before.object(id).kind == ACCOUNT)
+    }
+
+    /// The error that ends the apply. `failed` is not empty.
+    fn error_for(&self, failed: &[FailedStep<'_>]) -> Error {
+        // What has vanished since the read will be missing from a fresh plan too, so that is worth
+        // another try.
+        let has_only_vanished = failed.iter().all(|step| step.failure.is_missing());
+        let kind = if has_only_vanished {
             ErrorKind::Conflict
         } else {
             ErrorKind::Failed
         };
-        let mut lines = failures
-            .iter()
-            .take(MOST_QUOTED)
-            .map(|(statement, failure)| {
-                format!("{} failed: {failure}", statement.text.trim_end_matches(';'))
-            });
-        let error = Error::new(kind, lines.next().unwrap_or_default());
-        let (done, failed) = (self.done, failures.len());
-        let tally = format!(
-            "{} done, {failed} failed, {} not tried",
-            count(done, "statement"),
-            self.total - done - failed
-        );
-        lines
-            .fold(error, |error, line| error.help(format!("also, {line}")))
-            .help(format!("{tally}; what was done stays, and once the cause is gone, running again finishes the job"))
+        let mut error = Error::new(kind, failed[0].describe());
+        for step in failed.iter().take(MOST_QUOTED).skip(1) {
+            error = error.help(format!("also, {}", step.describe()));
+        }
+        error.help(format!(
+            "{} done, {} failed, {} not tried; what was done stays, and once the cause is gone, \
+             running again finishes the job",
+            count(self.steps_done, "statement"),
+            failed.len(),
+            self.steps_in_all - self.steps_done - failed.len()
+        ))
     }
+}
+
+impl FailedStep<'_> {
+    fn describe(&self) -> String {
+        format!("{} failed: {}", self.statement.print(), self.failure)
+    }
+}
+
+/// Sends the step at `index`, unless the server has gone silent or the run was asked to stop.
+async fn send(
+    reading: ReadContext<'_>,
+    steps: &[Step],
+    index: usize,
+    is_cut_off: &AtomicBool,
+) -> Option<Answer> {
+    if is_cut_off.load(Ordering::Relaxed) || reading.options.stop.check().is_err() {
+        return None;
+    }
+    let sql = steps[index].statement.to_string();
+    let result = reading.connection.execute(&sql).await;
+    Some(Answer { index, result })
+}
+
+async fn read_back(reading: ReadContext<'_>) -> Result<read::Snapshot> {
+    let help = "this was while reading back; run again to finish and prove the job";
+    read::read(reading).await.map_err(|error| error.help(help))
+}
+
+/// A statement has failed only if it is certain that none of it took effect.
+fn status_after(error: &ExecuteError, statement: &Statement) -> Status {
+    if error.may_have_run || error.failure.is_partly_executed() || statement.is_on_all() {
+        Status::Unknown
+    } else {
+        Status::Failed
+    }
+}
+
+/// What gives access must be proved before what takes it. A change of owner does both, so it comes
+/// after the proof of grants and is itself proved before revokes.
+fn must_be_proved_before(done: &Change, next: &Change) -> bool {
+    if done.narrows() {
+        return false;
+    }
+    next.narrows() || (is_change_of_owner(next) && !is_change_of_owner(done))
+}
+
+fn is_change_of_owner(change: &Change) -> bool {
+    matches!(change.action, Action::Own { .. })
 }

@@ -1,114 +1,125 @@
-//! What the session's roles allow.
+//! What the roles of the session that applies allow it to do.
 
 use regrant_core::backend::{ObjectId, PrincipalId, Privileges, State};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::kinds::{ACCOUNT, MANAGE_GRANTS};
-use crate::read::Survey;
+use crate::catalog;
+use crate::facts::Facts;
+use crate::kinds::MANAGE_GRANTS;
 
 /// The roles that each principal is a member of.
-#[derive(Default)]
-pub(crate) struct Hierarchy(FxHashMap<PrincipalId, Vec<PrincipalId>>);
+pub(crate) struct Hierarchy {
+    roles: FxHashMap<PrincipalId, Vec<PrincipalId>>,
+    public: Option<PrincipalId>,
+}
 
 impl Hierarchy {
     pub fn new(state: &State) -> Self {
-        let mut hierarchy = Self::default();
-        state
-            .memberships
-            .iter()
-            .for_each(|row| hierarchy.join(row.member, row.role));
-        hierarchy
+        let mut roles: FxHashMap<PrincipalId, Vec<PrincipalId>> = FxHashMap::default();
+        for membership in &state.memberships {
+            roles
+                .entry(membership.member)
+                .or_default()
+                .push(membership.role);
+        }
+        Self {
+            roles,
+            public: state.everyone,
+        }
     }
 
-    pub fn join(&mut self, member: PrincipalId, role: PrincipalId) {
-        self.0.entry(member).or_default().push(role);
-    }
-
-    /// The principals given, and every role that they hold.
-    pub fn beneath(
+    /// The principals given and PUBLIC, with every role that those hold at any depth.
+    pub fn held_by(
         &self,
         principals: impl IntoIterator<Item = PrincipalId>,
     ) -> FxHashSet<PrincipalId> {
-        let (mut found, mut pending) = (FxHashSet::default(), Vec::from_iter(principals));
+        let mut found = FxHashSet::default();
+        let mut pending: Vec<PrincipalId> = principals.into_iter().chain(self.public).collect();
         while let Some(next) = pending.pop() {
-            if found.insert(next) {
-                pending.extend(self.0.get(&next).into_iter().flatten());
+            if found.insert(next)
+                && let Some(roles) = self.roles.get(&next)
+            {
+                pending.extend(roles);
             }
         }
         found
     }
 }
 
+/// The roles that are active in a session, in one state of the account.
 pub(crate) struct Authority<'a> {
     state: &'a State,
-    active: FxHashSet<PrincipalId>,
+    active_roles: FxHashSet<PrincipalId>,
 }
 
 impl<'a> Authority<'a> {
-    pub fn new(state: &'a State, survey: &Survey) -> Self {
+    /// The authority of the primary and the secondary roles together.
+    pub fn new(state: &'a State, facts: &Facts) -> Self {
         let hierarchy = Hierarchy::new(state);
-        // A secondary role is gone from the session as soon as the user loses it.
-        let held = hierarchy.beneath(state.login);
-        let secondary = survey
-            .secondary_roles
-            .iter()
-            .filter_map(|name| state.find_principal(name));
-        let in_use = secondary
-            .filter(|role| held.contains(role))
-            .chain(state.find_principal(&survey.role));
+        let held_by_user = hierarchy.held_by(state.login);
+        let mut in_use = Vec::from_iter(state.find_principal(&facts.primary_role));
+        for name in &facts.secondary_roles {
+            // A secondary role is gone from the session as soon as the user loses it.
+            if let Some(role) = state.find_principal(name)
+                && held_by_user.contains(&role)
+            {
+                in_use.push(role);
+            }
+        }
         Self {
             state,
-            active: hierarchy.beneath(in_use.chain(state.everyone)),
+            active_roles: hierarchy.held_by(in_use),
         }
     }
 
-    /// Secondary roles do not count for CREATE.
-    pub fn to_create(state: &'a State, survey: &Survey) -> Self {
-        let in_use = state
-            .find_principal(&survey.role)
-            .into_iter()
-            .chain(state.everyone);
+    /// The authority of the primary role alone, which is all that counts for CREATE.
+    pub fn of_primary_role(state: &'a State, facts: &Facts) -> Self {
+        let primary_role = state.find_principal(&facts.primary_role);
         Self {
             state,
-            active: Hierarchy::new(state).beneath(in_use),
+            active_roles: Hierarchy::new(state).held_by(primary_role),
         }
     }
 
     pub fn is_active(&self, role: PrincipalId) -> bool {
-        self.active.contains(&role)
+        self.active_roles.contains(&role)
     }
 
     pub fn owns(&self, object: ObjectId) -> bool {
-        self.state
-            .object(object)
-            .owner
-            .is_some_and(|owner| self.is_active(owner))
+        match self.state.object(object).owner {
+            Some(owner) => self.is_active(owner),
+            None => false,
+        }
     }
 
+    /// Whether it has `privilege` on `object`, by a grant or as the owner.
     pub fn holds(&self, privilege: &str, object: ObjectId) -> bool {
-        let wanted = self.state.kind(object).set(&[privilege]);
-        self.owns(object)
-            || self
-                .state
-                .entries(object)
-                .iter()
-                .any(|entry| self.is_active(entry.grantee) && entry.privileges.overlaps(wanted))
+        if self.owns(object) {
+            return true;
+        }
+        let privilege = self.state.kind(object).set(&[privilege]);
+        let entries = self.state.entries(object);
+        entries
+            .iter()
+            .any(|entry| self.is_active(entry.grantee) && entry.privileges.overlaps(privilege))
     }
 
     /// What it may pass on without being the owner.
     pub fn grantable(&self, object: ObjectId) -> Privileges {
-        self.state
-            .entries(object)
-            .iter()
-            .filter(|entry| self.is_active(entry.grantee))
-            .map(|entry| entry.grantable)
-            .collect()
+        let mut grantable = Privileges::NONE;
+        for entry in self.state.entries(object) {
+            if self.is_active(entry.grantee) {
+                grantable |= entry.grantable;
+            }
+        }
+        grantable
     }
 
     pub fn holds_on_account(&self, privilege: &str) -> bool {
-        self.state
-            .find(None, ACCOUNT, "")
-            .is_some_and(|account| self.holds(privilege, account))
+        match catalog::account(self.state) {
+            Some(account) => self.holds(privilege, account),
+            None => false,
+        }
     }
 
     /// Whether it sees, and may change, every grant.

@@ -20,18 +20,29 @@
 //! # Ok::<(), regrant_core::Error>(())
 //! ```
 
+// The modules form layers. From the ground up:
+//
+// - `kinds`, `names`, `catalog`, `facts` and `authority` say what an account is made of.
+// - `connect` logs in and sends statements, and `section` reads a target's part of the policy.
+// - `read` turns an account into a state and its facts.
+// - `resolve` says what is wanted, and `script` turns changes into `steps`. Neither does I/O.
+// - `apply` runs the steps and reads back, and `session` offers all of this to the core.
 mod apply;
 mod authority;
+mod catalog;
 mod connect;
 mod convert;
+mod facts;
 mod import;
 mod kinds;
 mod names;
 mod read;
+mod resolve;
 mod script;
 mod section;
 mod session;
 mod shape;
+mod steps;
 
 use std::sync::Arc;
 

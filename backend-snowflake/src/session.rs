@@ -1,125 +1,88 @@
-//! One account, and a login on it.
+//! The core's traits for one account and for a login on it. The work is done in other modules.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use regrant_core::Result;
 use regrant_core::backend::{
-    Context, Difference, Entry, Job, Object, Outcome, Problems, Rules, Script, Session, State,
-    Target, Wanted, async_trait,
+    Context, Difference, Job, Outcome, Problems, Script, Session, State, Target, Wanted,
+    async_trait,
 };
 
-use crate::connect::{Connection, Keys, Settings};
-use crate::kinds::{DATABASE, DATABASE_ROLE, ROLE};
-use crate::names::Grantee;
-use crate::read::{self, Survey};
-use crate::{apply, script};
-
-pub(crate) struct Account {
-    pub keys: Keys,
-    pub rules: Arc<Rules>,
-}
+use crate::connect::Connection;
+use crate::facts::Facts;
+use crate::read::{self, ReadContext};
+use crate::section::Account;
+use crate::steps::Steps;
+use crate::{apply, resolve, script};
 
 #[async_trait]
 impl Target for Account {
     async fn connect(&self, context: Context) -> Result<Box<dyn Session>> {
-        let settings = Settings::resolve(&self.keys, &context.options.environment)?;
-        let connection = Connection::open(&settings, context.options.timeout).await?;
-        let (rules, stated_role) = (self.rules.clone(), self.keys.role().map(str::to_owned));
-        Ok(Box::new(Login {
+        let connection = Connection::open(&self.keys, &context.options).await?;
+        Ok(Box::new(AccountSession {
+            account: self.clone(),
             connection,
             context,
-            rules,
-            stated_role,
-            survey: Survey::default(),
+            facts: Facts::default(),
+            steps: Mutex::default(),
         }))
     }
 }
 
-pub(crate) struct Login {
-    pub connection: Connection,
-    pub context: Context,
-    pub rules: Arc<Rules>,
-    /// The target's `role`.
-    pub stated_role: Option<String>,
-    /// From the read that the plan in hand was made from.
-    survey: Survey,
+/// A login on one account.
+struct AccountSession {
+    account: Account,
+    connection: Connection,
+    context: Context,
+    /// From the latest read.
+    facts: Facts,
+    /// Those of the latest script.
+    steps: Mutex<Arc<Steps>>,
 }
 
-impl Login {
-    /// Snowflake gives a new database role USAGE on its database, so the plan neither grants that nor misses it.
-    fn add_usage_to_come(&self, state: &mut State) {
-        for (name, _) in self.rules.attributes() {
-            if let Ok(Grantee::DatabaseRole { database, .. }) = Grantee::parse(name)
-                && let Some(database) = state.find(None, DATABASE, &database)
-                && !name.contains("{schema}")
-                && state
-                    .find_principal(name)
-                    .is_none_or(|role| !state.principal(role).exists)
-            {
-                let mut usage =
-                    Entry::new(state.mention(name), state.kind(database).set(&["usage"]));
-                usage.is_fixed = true;
-                state.object_mut(database).acl =
-                    state.add_acl([state.entries(database), &[usage]].concat());
-            }
-        }
-    }
-
-    /// A role is an object too. Those that the plan creates are added, so that `owners` reaches them in the same apply.
-    fn add_roles_to_come(&self, state: &mut State) {
-        let wanted = self
-            .rules
-            .resolve(state, &self.context, &Problems::default());
-        let to_come = state
-            .principals()
-            .filter(|&(id, principal)| !principal.exists && wanted.is_managed(id));
-        for role in to_come
-            .filter_map(|(_, principal)| Grantee::parse(&principal.name).ok())
-            .collect::<Vec<_>>()
-        {
-            let mut object = match &role {
-                Grantee::Role(name) => Object::new(ROLE, None, name),
-                Grantee::DatabaseRole { database, name } => {
-                    match state.find(None, DATABASE, database) {
-                        Some(database) => Object::new(DATABASE_ROLE, Some(database), name),
-                        None => continue,
-                    }
-                }
-                Grantee::User(_) => continue,
-            };
-            object.owner = state.find_principal(&self.survey.role);
-            state.add_object(object);
+impl AccountSession {
+    fn read_context(&self) -> ReadContext<'_> {
+        ReadContext {
+            connection: &self.connection,
+            rules: &self.account.rules,
+            stated_role: self.account.keys.role(),
+            options: &self.context.options,
+            reads_everything: self.context.reads_everything,
+            for_login: self.context.for_login.as_deref(),
         }
     }
 }
 
 #[async_trait]
-impl Session for Login {
+impl Session for AccountSession {
     async fn read(&mut self) -> Result<State> {
-        let (state, survey) = read::read(self).await?;
-        self.survey = survey;
-        Ok(state)
+        let snapshot = read::read(self.read_context()).await?;
+        self.facts = snapshot.facts;
+        Ok(snapshot.state)
     }
 
     fn wanted(&self, state: &mut State, problems: &Problems) -> Wanted {
-        self.add_usage_to_come(state);
-        if self
-            .rules
-            .names_of(ROLE)
-            .chain(self.rules.names_of(DATABASE_ROLE))
-            .next()
-            .is_some()
-        {
-            self.add_roles_to_come(state);
-        }
-        self.rules.resolve(state, &self.context, problems)
+        resolve::resolve(
+            &self.account.rules,
+            state,
+            &self.facts,
+            &self.context,
+            problems,
+        )
     }
 
     fn script(&self, difference: &Difference<'_>) -> Script {
-        script::script(difference, &self.rules, &self.survey)
+        let rendered = script::render(&self.account.rules, &self.facts, difference);
+        *self.steps.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(rendered.steps);
+        rendered.script
     }
 
     async fn apply(&mut self, job: &Job<'_>, outcome: &mut Outcome) -> Result<()> {
-        apply::apply(self, job, outcome).await
+        let steps = self
+            .steps
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        apply::apply(self.read_context(), &self.context, job, &steps, outcome).await
     }
 }

@@ -6,98 +6,149 @@ use regrant_core::backend::{did_you_mean, read_text};
 use regrant_core::{Environment, Error, ErrorKind, Result};
 use toml::{Table, Value};
 
-/// The connection called `name`, or else the default one: its name and its keys.
-pub(super) fn connection(name: Option<&str>, environment: &Environment) -> Result<(String, Table)> {
-    let folder = folder(environment);
-    let read = |file| {
-        folder
-            .as_ref()
-            .map_or(Ok(None), |folder| read_table(&folder.join(file)))
-    };
-    let mut config = read("config.toml")?.unwrap_or_default();
-    let mut connections = match (read("connections.toml")?, config.remove("connections")) {
-        (Some(connections), _) | (None, Some(Value::Table(connections))) => connections,
-        _ => Table::new(),
-    };
-    let default = environment
-        .get("SNOWFLAKE_DEFAULT_CONNECTION_NAME")
-        .or_else(|| config.get("default_connection_name")?.as_str());
-    let wanted = name.or(default).unwrap_or("default");
-    if let Some(Value::Table(keys)) = connections.remove(wanted) {
-        return Ok((wanted.to_owned(), keys));
-    }
-    let file = folder
-        .unwrap_or_else(|| "~/.snowflake".into())
-        .join("connections.toml");
-    let (message, help) = match name.or(default) {
-        Some(_) => (
-            format!("there is no connection `{wanted}` in {}", file.display()),
-            format!("add a `[{wanted}]` table there"),
-        ),
-        None => (
-            "nothing says which Snowflake account to use".to_owned(),
-            format!(
-                "set SNOWFLAKE_ACCOUNT, SNOWFLAKE_USER and a credential, or name a `connection` from {}",
-                file.display()
-            ),
-        ),
-    };
-    Err(Error::new(ErrorKind::Input, message)
-        .help(did_you_mean(wanted, connections.keys()).unwrap_or(help)))
+/// One connection from those files.
+pub(super) struct NamedConnection {
+    pub name: String,
+    keys: Table,
 }
 
-/// Where Snowflake's own clients look.
-fn folder(environment: &Environment) -> Option<PathBuf> {
+impl NamedConnection {
+    /// The value of a key, as text. A port is often written as a number.
+    pub fn get(&self, key: &str) -> Option<String> {
+        match self.keys.get(key)? {
+            Value::Integer(number) => Some(number.to_string()),
+            Value::String(text) => Some(text.clone()),
+            _ => None,
+        }
+    }
+}
+
+/// Finds the connection called `name`, or else the default one.
+pub(super) fn connection(name: Option<&str>, environment: &Environment) -> Result<NamedConnection> {
+    let folder = config_folder(environment);
+    let mut config = read_table(folder.as_deref(), "config.toml")?.unwrap_or_default();
+    // If there is a `connections.toml`, the connections in `config.toml` do not count.
+    let mut connections = match read_table(folder.as_deref(), "connections.toml")? {
+        Some(connections) => connections,
+        None => take_table(&mut config, "connections").unwrap_or_default(),
+    };
+
+    let stated = name
+        .or(environment.get("SNOWFLAKE_DEFAULT_CONNECTION_NAME"))
+        .or(config
+            .get("default_connection_name")
+            .and_then(Value::as_str));
+    let name = stated.unwrap_or("default");
+    if let Some(keys) = take_table(&mut connections, name) {
+        return Ok(NamedConnection {
+            name: name.to_owned(),
+            keys,
+        });
+    }
+
+    let path = folder
+        .unwrap_or("~/.snowflake".into())
+        .join("connections.toml");
+    let suggestion = did_you_mean(name, connections.keys());
+    Err(no_such_connection(stated, &path, suggestion))
+}
+
+fn no_such_connection(stated: Option<&str>, path: &Path, suggestion: Option<String>) -> Error {
+    let path = path.display();
+    let message = match stated {
+        Some(name) => format!("there is no connection `{name}` in {path}"),
+        None => "nothing says which Snowflake account to use".to_owned(),
+    };
+    let help = match stated {
+        Some(name) => format!("add a `[{name}]` table there"),
+        None => format!(
+            "set SNOWFLAKE_ACCOUNT, SNOWFLAKE_USER and a credential, or name a `connection` \
+             from {path}"
+        ),
+    };
+    Error::new(ErrorKind::Input, message).help(suggestion.unwrap_or(help))
+}
+
+fn take_table(table: &mut Table, key: &str) -> Option<Table> {
+    match table.remove(key)? {
+        Value::Table(inner) => Some(inner),
+        _ => None,
+    }
+}
+
+/// The folder in which Snowflake's own clients look.
+fn config_folder(environment: &Environment) -> Option<PathBuf> {
     if let Some(folder) = environment.get("SNOWFLAKE_HOME") {
         return Some(expand_home(folder, environment));
     }
-    let in_home = |path| environment.home().map(|home| home.join(path));
-    let settings = if cfg!(target_os = "macos") {
-        in_home("Library/Application Support")
+    let usual = in_home(".snowflake", environment);
+    if usual.as_deref().is_some_and(Path::is_dir) {
+        return usual;
+    }
+    if let Some(settings) = platform_settings_folder(environment) {
+        let folder = settings.join("snowflake");
+        if folder.is_dir() {
+            return Some(folder);
+        }
+    }
+    usual
+}
+
+fn platform_settings_folder(environment: &Environment) -> Option<PathBuf> {
+    if cfg!(target_os = "macos") {
+        in_home("Library/Application Support", environment)
     } else if cfg!(windows) {
-        in_home("AppData/Local")
+        in_home("AppData/Local", environment)
+    } else if let Some(folder) = environment.get("XDG_CONFIG_HOME") {
+        Some(folder.into())
     } else {
-        environment
-            .get("XDG_CONFIG_HOME")
-            .map(PathBuf::from)
-            .or_else(|| in_home(".config"))
-    };
-    let usual = in_home(".snowflake");
-    [
-        usual.clone(),
-        settings.map(|folder| folder.join("snowflake")),
-    ]
-    .into_iter()
-    .flatten()
-    .find(|folder| folder.is_dir())
-    .or(usual)
+        in_home(".config", environment)
+    }
 }
 
+fn in_home(path: &str, environment: &Environment) -> Option<PathBuf> {
+    Some(environment.home()?.join(path))
+}
+
+/// Puts the home folder in the place of a leading `~/`.
 pub(super) fn expand_home(path: &str, environment: &Environment) -> PathBuf {
-    path.strip_prefix("~/")
-        .and_then(|rest| Some(environment.home()?.join(rest)))
-        .unwrap_or_else(|| path.into())
+    if let Some(rest) = path.strip_prefix("~/")
+        && let Some(expanded) = in_home(rest, environment)
+    {
+        return expanded;
+    }
+    path.into()
 }
 
-fn read_table(path: &Path) -> Result<Option<Table>> {
+/// Parses `file` in `folder`, if both exist.
+fn read_table(folder: Option<&Path>, file: &str) -> Result<Option<Table>> {
+    let Some(folder) = folder else {
+        return Ok(None);
+    };
+    let path = folder.join(file);
     if !path.exists() {
         return Ok(None);
     }
-    let text = read_text(path)?;
-    // The parser's full message quotes the line, which may hold a password.
-    text.parse().map(Some).map_err(|error: toml::de::Error| {
-        let line = 1 + text
-            .bytes()
-            .take(error.span().map_or(0, |span| span.start))
-            .filter(|&byte| byte == b'\n')
-            .count();
-        Error::new(
-            ErrorKind::Input,
-            format!(
-                "{}:{line} is not valid TOML: {}",
-                path.display(),
-                error.message()
-            ),
-        )
-    })
+    let text = read_text(&path)?;
+    match text.parse() {
+        Ok(table) => Ok(Some(table)),
+        Err(error) => Err(invalid_toml(&path, &text, &error)),
+    }
+}
+
+/// The parser's error quotes the line, which may hold a password. So only its short message and
+/// the line's number are passed on, and it is not kept as a cause.
+fn invalid_toml(path: &Path, text: &str, error: &toml::de::Error) -> Error {
+    let offset = error.span().unwrap_or_default().start;
+    let line = 1 + text
+        .bytes()
+        .take(offset)
+        .filter(|&byte| byte == b'\n')
+        .count();
+    let message = format!(
+        "{}:{line} is not valid TOML: {}",
+        path.display(),
+        error.message()
+    );
+    Error::new(ErrorKind::Input, message)
 }

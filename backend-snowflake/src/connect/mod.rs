@@ -1,5 +1,7 @@
 //! A login that outlasts throttling, broken connections and its own expiry.
 
+mod credential;
+mod failure;
 mod files;
 mod rows;
 mod settings;
@@ -9,236 +11,103 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder, Retryable};
-use regrant_core::{Error, ErrorKind, Result};
+use regrant_core::{Control, Error, ErrorKind, Options, Result};
 use snowflake_connector_rs as driver;
 use tokio::sync::Mutex;
 
+pub(crate) use self::credential::AUTHENTICATORS;
+pub(crate) use self::failure::Failure;
+use self::failure::{MOST_RENEWALS, MOST_RETRIES};
 pub(crate) use self::rows::{Column, Row, Rows};
-pub(crate) use self::settings::{AUTHENTICATORS, Keys, Settings};
+use self::settings::Settings;
+pub(crate) use self::settings::{ConnectionKeys, SecretVariable};
 
 /// How many statements are in flight at once.
 pub(crate) const CONCURRENCY: usize = 32;
-const MOST_RETRIES: usize = 6;
+/// The pause before the first retry. Later pauses are longer.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
-/// How often one statement may find its session expired.
-const MOST_RENEWALS: usize = 10;
 
-/// Why a statement gave no rows.
-#[derive(Clone, Debug)]
-pub(crate) enum Failure {
-    /// Snowflake answered with an error.
-    Sql {
-        code: String,
-        message: String,
-    },
-    /// No answer came, so the statement may have run.
-    Unanswered {
-        message: String,
-        is_transient: bool,
-    },
-    /// Snowflake refused the login.
-    Login(String),
-    Expired,
-}
-
-impl Failure {
-    fn from_driver(error: &driver::Error) -> Self {
-        let message = || {
-            error
-                .snowflake_message()
-                .unwrap_or("no reason given")
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        let unanswered = |message: String, is_transient| Self::Unanswered {
-            message,
-            is_transient,
-        };
-        // The driver's own text can quote a reply, and the errors beneath it a signed address, so neither is passed on.
-        let root_cause =
-            std::iter::successors(std::error::Error::source(error), |cause| cause.source()).last();
-        let root_cause = root_cause
-            .map(ToString::to_string)
-            .filter(|cause| !cause.contains("://"));
-        match (error.kind(), error.snowflake_code()) {
-            (driver::ErrorKind::SessionExpired, _) | (_, Some("390111" | "390114")) => Self::Expired,
-            (driver::ErrorKind::Server | driver::ErrorKind::Cancelled, code) => {
-                Self::Sql { code: code.unwrap_or_default().to_owned(), message: message() }
-            }
-            (driver::ErrorKind::Auth, _) if error.snowflake_message().is_some() => Self::Login(message()),
-            (driver::ErrorKind::Auth, _) if root_cause.is_some() => {
-                Self::Login("the private key cannot be read: it must be an RSA key in PKCS#8 PEM, with its passphrase if it has one".to_owned())
-            }
-            (driver::ErrorKind::Auth, _) => Self::Login(message()),
-            (driver::ErrorKind::Timeout, _) => unanswered("the request timed out".to_owned(), true),
-            (driver::ErrorKind::Network, _) => match http_status(error) {
-                Some(status) => unanswered(format!("HTTP {status}"), matches!(status, 408 | 429 | 500..)),
-                None => unanswered(root_cause.unwrap_or_else(|| "the connection failed".to_owned()), true),
-            },
-            _ => unanswered("the reply is not in Snowflake's protocol".to_owned(), false),
-        }
-    }
-
-    pub fn code(&self) -> Option<&str> {
-        match self {
-            Self::Sql { code, .. } => Some(code),
-            _ => None,
-        }
-    }
-
-    /// Whether what the statement names is gone or hidden, which Snowflake does not tell apart.
-    pub fn is_missing(&self) -> bool {
-        matches!(self.code(), Some("002003" | "002043"))
-    }
-
-    /// The error for a statement that only reads.
-    pub fn while_reading(&self, sql: &str) -> Error {
-        Error::new(ErrorKind::Connection, format!("{sql} failed: {self}"))
-    }
-}
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Sql { code, message } => write!(formatter, "{message} (error {code})"),
-            Self::Unanswered {
-                message,
-                is_transient: true,
-            } => {
-                write!(formatter, "{message}, after {} tries", MOST_RETRIES + 1)
-            }
-            Self::Unanswered { message, .. } | Self::Login(message) => formatter.write_str(message),
-            Self::Expired => write!(
-                formatter,
-                "the session expired {} times in a row",
-                MOST_RENEWALS + 1
-            ),
-        }
-    }
-}
-
-/// The driver gives the status only in its text.
-fn http_status(error: &driver::Error) -> Option<u16> {
-    error
-        .to_string()
-        .split_once("HTTP ")?
-        .1
-        .get(..3)?
-        .parse()
-        .ok()
-}
-
-async fn with_retries<T, F: Future<Output = Result<T, Failure>>>(
-    attempt: impl FnMut() -> F,
-) -> Result<T, Failure> {
-    let pauses = ExponentialBuilder::new()
-        .with_min_delay(FIRST_PAUSE)
-        .with_max_times(MOST_RETRIES)
-        .with_jitter()
-        .build();
-    let retrying = attempt.retry(pauses).when(|failure| {
-        matches!(
-            failure,
-            Failure::Unanswered {
-                is_transient: true,
-                ..
-            }
-        )
-    });
-    retrying
-        .notify(|failure, pause| tracing::debug!(?failure, ?pause, "retrying"))
-        .await
-}
-
-/// A server that has been silent for all of `--timeout` is not asked again, or the wait would be many times as long.
-async fn within<T>(
-    timeout: Duration,
-    request: impl Future<Output = Result<T, driver::Error>>,
-) -> Result<T, Failure> {
-    match tokio::time::timeout(timeout, request).await {
-        Ok(answer) => answer.map_err(|error| Failure::from_driver(&error)),
-        Err(_) => {
-            let message = format!("no answer came in {timeout:?}, which is what --timeout allows");
-            Err(Failure::Unanswered {
-                message,
-                is_transient: false,
-            })
-        }
-    }
-}
-
+/// A login on one account, which many statements can use at once.
 pub(crate) struct Connection {
     client: driver::Client,
-    timeout: Duration,
-    /// A refusal is kept, so that statements in flight do not each try a bad credential and lock the user.
+    timeout: Timeout,
+    /// The current session, or why logging in again failed. A refusal is kept, or each statement in
+    /// flight would try the bad credential and together they would lock the user.
     session: Mutex<Result<Arc<driver::Session>, Failure>>,
 }
 
+/// Why a statement that changes something did not succeed.
+pub(crate) struct ExecuteError {
+    pub failure: Failure,
+    /// Whether one of the tries got no answer, and so may have taken effect all the same.
+    pub may_have_run: bool,
+}
+
 impl Connection {
-    pub async fn open(settings: &Settings, timeout: Duration) -> Result<Self> {
-        // The driver's own limit leaves out the download of a result, so it is only kept out of the way.
-        let queries =
-            driver::QueryConfig::default().with_query_response_timeout(timeout.saturating_mul(2));
-        let client = driver::Client::new(settings.driver_config()?.with_query(queries)).map_err(
-            |error| {
-                Error::new(
-                    ErrorKind::Input,
-                    format!("cannot set up a connection to Snowflake: {error}"),
-                )
-            },
-        )?;
-        let session = log_in(&client, timeout).await.map_err(|failure| {
-            let help = match failure {
-                Failure::Login(_) => "check the user, the role and the credential",
-                _ => "check the account's name, the network, and the account's network policy",
-            };
-            Error::new(
-                ErrorKind::Connection,
-                format!("cannot log in to {}: {failure}", settings.describe()),
-            )
-            .help(help)
-        })?;
-        Ok(Self {
-            client,
-            timeout,
-            session: Mutex::new(Ok(session)),
-        })
+    /// Logs in to the account that a target's keys, or failing those the environment, name.
+    pub async fn open(keys: &ConnectionKeys, options: &Options) -> Result<Self> {
+        let settings = Settings::resolve(keys, &options.environment)?;
+        let timeout = Timeout {
+            limit: options.timeout,
+            setting: options.name_of(Control::Timeout),
+        };
+        let client = new_client(&settings, timeout.limit)?;
+        match log_in(&client, &timeout).await {
+            Ok(session) => Ok(Self {
+                client,
+                timeout,
+                session: Mutex::new(Ok(session)),
+            }),
+            Err(failure) => Err(failure.while_logging_in(&settings.describe())),
+        }
     }
 
+    /// Runs a statement that only reads.
     pub async fn query(&self, sql: &str) -> Result<Rows, Failure> {
         self.run(sql, &AtomicBool::new(false)).await
     }
 
-    /// Runs a statement that is harmless to repeat. A failure comes with whether some try may have run all the same.
-    pub async fn execute(&self, sql: &str) -> Result<(), (Failure, bool)> {
+    /// Runs a statement that changes something. It must be harmless to repeat.
+    pub async fn execute(&self, sql: &str) -> Result<(), ExecuteError> {
         let may_have_run = AtomicBool::new(false);
-        self.run(sql, &may_have_run)
-            .await
-            .map(drop)
-            .map_err(|failure| (failure, may_have_run.into_inner()))
+        match self.run(sql, &may_have_run).await {
+            Ok(_) => Ok(()),
+            Err(failure) => Err(ExecuteError {
+                failure,
+                may_have_run: may_have_run.into_inner(),
+            }),
+        }
     }
 
+    /// Sends `sql` until it is answered, and logs in again whenever the session has expired.
     async fn run(&self, sql: &str, may_have_run: &AtomicBool) -> Result<Rows, Failure> {
         tracing::trace!(sql, "running");
         let mut expired = None;
         for _ in 0..=MOST_RENEWALS {
             let session = self.session(expired.as_ref()).await?;
-            let attempt = || async {
-                let fetch = async {
-                    Rows::from_table(&session.query(sql.to_owned()).await?.collect_table().await?)
-                };
-                within(self.timeout, fetch).await.inspect_err(|failure| {
-                    // A session can also expire between the statement and its result.
-                    may_have_run.fetch_or(failure.code().is_none(), Ordering::Relaxed);
-                })
-            };
-            match with_retries(attempt).await {
+            match with_retries(|| self.try_once(&session, sql, may_have_run)).await {
                 Err(Failure::Expired) => expired = Some(session),
-                outcome => return outcome,
+                answer => return answer,
             }
         }
         Err(Failure::Expired)
+    }
+
+    async fn try_once(
+        &self,
+        session: &driver::Session,
+        sql: &str,
+        may_have_run: &AtomicBool,
+    ) -> Result<Rows, Failure> {
+        let answer = self.timeout.bound(fetch(session, sql)).await;
+        // Only an SQL error shows that the statement did not run. An expired session does not,
+        // since it can expire between the statement and its result.
+        if let Err(failure) = &answer
+            && !failure.is_sql_error()
+        {
+            may_have_run.store(true, Ordering::Relaxed);
+        }
+        answer
     }
 
     /// The current session. Of the statements that find one expired, only the first logs in again.
@@ -247,21 +116,84 @@ impl Connection {
         expired: Option<&Arc<driver::Session>>,
     ) -> Result<Arc<driver::Session>, Failure> {
         let mut current = self.session.lock().await;
-        if current
-            .as_ref()
-            .is_ok_and(|current| expired.is_some_and(|expired| Arc::ptr_eq(current, expired)))
+        if let Some(expired) = expired
+            && let Ok(session) = &*current
+            && Arc::ptr_eq(session, expired)
         {
-            *current = log_in(&self.client, self.timeout).await;
+            *current = log_in(&self.client, &self.timeout).await;
         }
         current.clone()
     }
 }
 
+/// How long Snowflake may take over one answer.
+struct Timeout {
+    limit: Duration,
+    /// What the user knows this setting as.
+    setting: String,
+}
+
+impl Timeout {
+    /// Waits for `request`. A server that has been silent for all of the limit is not asked again,
+    /// or the wait would be many times as long as the user allowed.
+    async fn bound<T>(
+        &self,
+        request: impl Future<Output = driver::Result<T>>,
+    ) -> Result<T, Failure> {
+        let Self { limit, setting } = self;
+        match tokio::time::timeout(*limit, request).await {
+            Ok(Ok(answer)) => Ok(answer),
+            Ok(Err(error)) => Err(Failure::from_driver(&error)),
+            Err(_) => Err(Failure::Unanswered(format!(
+                "no answer came in {limit:?}, which is what {setting} allows"
+            ))),
+        }
+    }
+}
+
+fn new_client(settings: &Settings, timeout: Duration) -> Result<driver::Client> {
+    // The driver's own limit leaves out the download of a result, so it is set out of the way.
+    let queries =
+        driver::QueryConfig::default().with_query_response_timeout(timeout.saturating_mul(2));
+    let config = settings.driver_config()?.with_query(queries);
+    driver::Client::new(config).map_err(|error| {
+        Error::new(
+            ErrorKind::Input,
+            format!("cannot set up a connection to Snowflake: {error}"),
+        )
+    })
+}
+
 async fn log_in(
     client: &driver::Client,
-    timeout: Duration,
+    timeout: &Timeout,
 ) -> Result<Arc<driver::Session>, Failure> {
-    with_retries(|| within(timeout, client.create_session()))
+    let session = with_retries(|| timeout.bound(client.create_session())).await?;
+    Ok(Arc::new(session))
+}
+
+async fn fetch(session: &driver::Session, sql: &str) -> driver::Result<Rows> {
+    let result = session.query(sql.to_owned()).await?;
+    Rows::from_table(&result.collect_table().await?)
+}
+
+/// Repeats `attempt`, with growing pauses, while it fails in a way that may pass.
+async fn with_retries<T, F>(attempt: impl FnMut() -> F) -> Result<T, Failure>
+where
+    F: Future<Output = Result<T, Failure>>,
+{
+    let pauses = ExponentialBuilder::new()
+        .with_min_delay(FIRST_PAUSE)
+        .with_max_times(MOST_RETRIES)
+        .with_jitter()
+        .build();
+    attempt
+        .retry(pauses)
+        .when(Failure::is_transient)
+        .notify(log_retry)
         .await
-        .map(Arc::new)
+}
+
+fn log_retry(failure: &Failure, pause: Duration) {
+    tracing::debug!(?failure, ?pause, "retrying");
 }

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::kinds;
 
 fn parts<'a>(name: &'a Shown<'_>) -> Vec<&'a str> {
     name.parts.iter().map(|part| &*part.text).collect()

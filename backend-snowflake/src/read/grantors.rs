@@ -1,195 +1,53 @@
 //! Which grants depend on a grant option.
 //!
-//! Snowflake prints a grantor's bare name, and records the owner for most grants. A row keeps its grantor only if that
-//! role holds a grant option that could be taken away, since only then can the row go with it.
+//! Snowflake prints a grantor's bare name, and for most grants that is the object's owner. The
+//! state keeps a row's grantor only if that role holds a grant option that could be taken away,
+//! since only then can the row go with it. Take these rows on a table that LOADER owns:
+//!
+//! | Grantee | Privilege                | Granted by | Grantor in the state |
+//! |---------|--------------------------|------------|----------------------|
+//! | LEAD    | SELECT WITH GRANT OPTION | LOADER     | none                 |
+//! | ANALYST | SELECT                   | LEAD       | LEAD                 |
+//! | ANALYST | INSERT                   | SYSADMIN   | none                 |
+//!
+//! Revoking LEAD's option takes ANALYST's SELECT along. SYSADMIN holds no option here, so nothing
+//! that it loses can take ANALYST's INSERT.
 
 use std::collections::BTreeSet;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use regrant_core::backend::{Entry, Membership, PrincipalId, Privileges, State};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
 use crate::names::{self, Grantee};
 
+/// What a row says of who granted it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Grantor {
     /// Snowflake, which will not let the row go.
     System,
     /// A future grant has none.
     Nobody,
+    /// A bare name, by its index in [`Grantors`].
     Named(u32),
-    /// One of two namesakes, which a further question has told apart.
-    Known(PrincipalId),
-}
-
-#[derive(Default)]
-pub(super) struct Grantors(IndexSet<Box<str>, FxBuildHasher>);
-
-impl Grantors {
-    pub fn intern(&mut self, cell: &str) -> Grantor {
-        if cell.is_empty() {
-            return Grantor::System;
-        }
-        Grantor::Named(
-            self.0
-                .get_index_of(cell)
-                .unwrap_or_else(|| self.0.insert_full(cell.into()).0) as u32,
-        )
-    }
-
-    fn is(&self, grantor: Grantor, state: &State, principal: PrincipalId) -> bool {
-        if let Grantor::Known(known) = grantor {
-            return known == principal;
-        }
-        let (Grantor::Named(at), Ok(grantee)) = (grantor, Grantee::parse(state.name(principal)))
-        else {
-            return false;
-        };
-        let cell = &*self.0[at as usize];
-        !matches!(grantee, Grantee::User(_))
-            && (cell == state.name(principal)
-                || names::readings(cell).any(|name| name == grantee.own_name()))
-    }
-
-    /// The grantors of `rows` that may be either a role or a database role of the same name.
-    pub fn ambiguous(
-        &self,
-        state: &State,
-        owner: Option<PrincipalId>,
-        rows: &[Held],
-    ) -> Vec<Grantor> {
-        let holders = rows
-            .iter()
-            .filter(|row| !row.grantable.is_empty())
-            .map(|row| row.grantee);
-        let candidates: BTreeSet<PrincipalId> = holders.chain(owner).collect();
-        if candidates.len() < 2 {
-            return Vec::new();
-        }
-        let has_namesake = |grantor: &Grantor| {
-            candidates
-                .iter()
-                .filter(|&&id| self.is(*grantor, state, id))
-                .count()
-                > 1
-        };
-        rows.iter()
-            .map(|row| row.grantor)
-            .filter(has_namesake)
-            .collect()
-    }
-
-    pub fn entries(&self, state: &State, owner: Option<PrincipalId>, rows: &[Held]) -> Vec<Entry> {
-        let can_pass_on = |row: &&Held| {
-            !row.grantable.is_empty()
-                && row.grantor != Grantor::System
-                && Some(row.grantee) != owner
-        };
-        let holders: Vec<&Held> = rows.iter().filter(can_pass_on).collect();
-        let entry = |row: &Held| {
-            let gave_it = |holder: &&&Held| {
-                holder.grantee != row.grantee
-                    && holder.grantable.overlaps(row.privileges)
-                    && self.is(row.grantor, state, holder.grantee)
-            };
-            let mut entry = Entry::new(row.grantee, row.privileges);
-            (entry.grantable, entry.is_fixed) = (row.grantable, row.grantor == Grantor::System);
-            entry.grantor = holders.iter().find(gave_it).map(|holder| holder.grantee);
-            entry
-        };
-        rows.iter().map(entry).collect()
-    }
-
-    /// One row for each pair and grantor, though most are read from both of their ends.
-    pub fn memberships(&self, state: &State, rows: &[Joined]) -> Vec<Membership> {
-        let holders: Vec<&Joined> = rows
-            .iter()
-            .filter(|row| row.with_option && row.grantor != Grantor::System)
-            .collect();
-        let (mut memberships, mut places) = (Vec::new(), FxHashMap::default());
-        for row in rows {
-            let gave_it = |holder: &&&Joined| {
-                holder.role == row.role
-                    && holder.member != row.member
-                    && self.is(row.grantor, state, holder.member)
-            };
-            let mut membership = Membership::new(row.role, row.member);
-            (membership.grantor, membership.is_fixed) = (
-                holders.iter().find(gave_it).map(|holder| holder.member),
-                row.grantor == Grantor::System,
-            );
-            let at = *places
-                .entry((
-                    row.role,
-                    row.member,
-                    membership.grantor,
-                    membership.is_fixed,
-                ))
-                .or_insert_with(|| {
-                    memberships.push(membership);
-                    memberships.len() - 1
-                });
-            memberships[at].options.admin |= row.with_option;
-        }
-        memberships
-    }
+    /// A role or a database role that a further query has told from its namesake.
+    Identified(PrincipalId),
 }
 
 /// What a grantee holds on one object from one grantor.
-pub(super) struct Held {
-    grantee: PrincipalId,
-    grantor: Grantor,
-    privileges: Privileges,
-    grantable: Privileges,
+pub(super) struct PrivilegeRow {
+    pub grantee: PrincipalId,
+    pub grantor: Grantor,
+    pub privileges: Privileges,
+    /// The part that has the grant option.
+    pub grantable: Privileges,
 }
 
-impl Held {
-    pub fn new(
-        grantee: PrincipalId,
-        grantor: Grantor,
-        privileges: Privileges,
-        with_option: bool,
-    ) -> Self {
-        Self {
-            grantee,
-            grantor,
-            privileges,
-            grantable: if with_option {
-                privileges
-            } else {
-                Privileges::NONE
-            },
-        }
-    }
-
-    /// The row as one for each grantor that `origins` tell apart, if they account for all of it.
-    pub fn divide(self, origins: &[Origin]) -> Vec<Self> {
-        let own = origins
-            .iter()
-            .filter(|origin| (origin.grantee, origin.shown) == (self.grantee, self.grantor));
-        if own
-            .clone()
-            .map(|origin| origin.privilege)
-            .collect::<Privileges>()
-            != self.privileges
-        {
-            return vec![self];
-        }
-        own.map(|origin| {
-            Self::new(
-                self.grantee,
-                Grantor::Known(origin.grantor),
-                origin.privilege,
-                origin.with_option,
-            )
-        })
-        .collect()
-    }
-
-    /// A grantee's rows arrive together, so looking at the last one joins nearly all that can be joined.
+impl PrivilegeRow {
+    /// A grantee's rows arrive together, so a look at the last one merges nearly all that can be.
     pub fn add_to(self, rows: &mut Vec<Self>) {
         match rows.last_mut() {
-            Some(last) if (last.grantee, last.grantor) == (self.grantee, self.grantor) => {
+            Some(last) if last.grantee == self.grantee && last.grantor == self.grantor => {
                 last.privileges |= self.privileges;
                 last.grantable |= self.grantable;
             }
@@ -198,18 +56,167 @@ impl Held {
     }
 }
 
-/// Who really gave one privilege.
-pub(super) struct Origin {
-    pub grantee: PrincipalId,
-    pub privilege: Privileges,
-    pub with_option: bool,
-    pub shown: Grantor,
-    pub grantor: PrincipalId,
-}
-
-pub(super) struct Joined {
+/// One grant of a role.
+pub(super) struct MembershipRow {
     pub role: PrincipalId,
     pub member: PrincipalId,
     pub grantor: Grantor,
     pub with_option: bool,
+}
+
+/// What tells one membership of a state from another.
+#[derive(PartialEq, Eq, Hash)]
+struct MembershipKey {
+    role: PrincipalId,
+    member: PrincipalId,
+    grantor: Option<PrincipalId>,
+    is_system_granted: bool,
+}
+
+/// The names in `granted_by` columns, each kept once.
+#[derive(Default)]
+pub(super) struct Grantors(IndexSet<Box<str>, FxBuildHasher>);
+
+impl Grantors {
+    pub fn intern(&mut self, cell: &str) -> Grantor {
+        if cell.is_empty() {
+            return Grantor::System;
+        }
+        let index = match self.0.get_index_of(cell) {
+            Some(index) => index,
+            None => self.0.insert_full(cell.into()).0,
+        };
+        Grantor::Named(index as u32)
+    }
+
+    /// Whether `grantor` may be `principal`.
+    fn matches(&self, grantor: Grantor, state: &State, principal: PrincipalId) -> bool {
+        let cell = match grantor {
+            Grantor::System | Grantor::Nobody => return false,
+            Grantor::Identified(id) => return id == principal,
+            Grantor::Named(index) => &*self.0[index as usize],
+        };
+        let name = state.name(principal);
+        match Grantee::parse(name) {
+            Ok(Grantee::User(_)) | Err(_) => false,
+            Ok(role) => cell == name || names::readings(cell).any(|bare| bare == role.own_name()),
+        }
+    }
+
+    /// The grantors of one object's `rows` that may be either a role or a database role of the
+    /// same name.
+    pub fn ambiguous(
+        &self,
+        state: &State,
+        owner: Option<PrincipalId>,
+        rows: &[PrivilegeRow],
+    ) -> Vec<Grantor> {
+        let mut candidates = BTreeSet::from_iter(owner);
+        for row in rows {
+            if !row.grantable.is_empty() {
+                candidates.insert(row.grantee);
+            }
+        }
+        let mut ambiguous = Vec::new();
+        if candidates.len() < 2 {
+            return ambiguous;
+        }
+        for row in rows {
+            let matching = candidates
+                .iter()
+                .filter(|&&id| self.matches(row.grantor, state, id));
+            if matching.count() > 1 {
+                ambiguous.push(row.grantor);
+            }
+        }
+        ambiguous
+    }
+
+    /// The entries for one object's `rows`.
+    pub fn entries(
+        &self,
+        state: &State,
+        owner: Option<PrincipalId>,
+        rows: &[PrivilegeRow],
+    ) -> Vec<Entry> {
+        let mut revocable_options = Vec::new();
+        for row in rows {
+            if !row.grantable.is_empty()
+                && row.grantor != Grantor::System
+                && Some(row.grantee) != owner
+            {
+                revocable_options.push(row);
+            }
+        }
+        let mut entries = Vec::with_capacity(rows.len());
+        for row in rows {
+            let mut entry = Entry::new(row.grantee, row.privileges);
+            entry.grantable = row.grantable;
+            entry.is_fixed = row.grantor == Grantor::System;
+            entry.grantor = self.privilege_grantor(state, row, &revocable_options);
+            entries.push(entry);
+        }
+        entries
+    }
+
+    /// The holder of the one among `options` that `row` was granted under.
+    fn privilege_grantor(
+        &self,
+        state: &State,
+        row: &PrivilegeRow,
+        options: &[&PrivilegeRow],
+    ) -> Option<PrincipalId> {
+        for option in options {
+            if option.grantee != row.grantee
+                && option.grantable.overlaps(row.privileges)
+                && self.matches(row.grantor, state, option.grantee)
+            {
+                return Some(option.grantee);
+            }
+        }
+        None
+    }
+
+    /// One membership for each role, member and grantor. Most are in `rows` twice, since they are
+    /// read both from the role and from the member.
+    pub fn memberships(&self, state: &State, rows: &[MembershipRow]) -> Vec<Membership> {
+        let mut revocable_options = Vec::new();
+        for row in rows {
+            if row.with_option && row.grantor != Grantor::System {
+                revocable_options.push(row);
+            }
+        }
+        let mut memberships = IndexMap::with_hasher(FxBuildHasher);
+        for row in rows {
+            let key = MembershipKey {
+                role: row.role,
+                member: row.member,
+                grantor: self.membership_grantor(state, row, &revocable_options),
+                is_system_granted: row.grantor == Grantor::System,
+            };
+            let mut membership = Membership::new(row.role, row.member);
+            membership.grantor = key.grantor;
+            membership.is_fixed = key.is_system_granted;
+            memberships.entry(key).or_insert(membership).options.admin |= row.with_option;
+        }
+        memberships.into_values().collect()
+    }
+
+    /// The holder of the one among `options` that `row` was granted under.
+    fn membership_grantor(
+        &self,
+        state: &State,
+        row: &MembershipRow,
+        options: &[&MembershipRow],
+    ) -> Option<PrincipalId> {
+        for option in options {
+            if option.role == row.role
+                && option.member != row.member
+                && self.matches(row.grantor, state, option.member)
+            {
+                return Some(option.member);
+            }
+        }
+        None
+    }
 }

@@ -1,431 +1,300 @@
-//! SHOW GRANTS, turned into entries, owners and memberships.
+//! SHOW GRANTS TO and SHOW FUTURE GRANTS TO: what one role or user holds and owns.
 
 use regrant_core::Result;
-use regrant_core::backend::{KindId, ObjectId, Place, Presence, PrincipalId, Privileges};
+use regrant_core::backend::{KindId, ObjectId, Presence, PrincipalId, Privileges};
 
 use super::Reader;
-use super::grantors::{Grantor, Held, Joined};
-use super::listing::ROW_CAP;
-use super::objects::{is_imported, is_phantom};
+use super::blind_spots::Unsupported;
+use super::grantors::{Grantor, MembershipRow, PrivilegeRow};
+use crate::catalog;
 use crate::connect::{Column, Row, Rows};
 use crate::kinds::{
-    self, ACCOUNT, DATABASE, DATABASE_ROLE, IMPORTED_PRIVILEGES, ROLE, SCHEMA, TABLE, VIEW,
+    self, ACCOUNT, DATABASE, DATABASE_ROLE, IMPORTED_PRIVILEGES, ROLE, SCHEMA, TABLE,
 };
-use crate::names::{self, Grantee, Shown};
+use crate::names::{Grantee, Shown};
 
-#[rustfmt::skip]
-const FAMILIAR_COLUMNS: &[&str] = &[
-    "created_on", "privilege", "granted_on", "grant_on", "name", "role", "granted_to", "grant_to", "grantee_name",
-    "grant_option", "granted_by", "granted_by_role_type", "expires_on", "is_inherited", "inherited_from",
-    "inherited_from_database", "inherited_from_schema",
-];
-
-/// One SHOW GRANTS.
-pub(super) enum Question {
-    To(PrincipalId, Grantee),
-    /// The same for a database role that someone holds, and that no listing gave.
-    ToUnlisted {
-        id: PrincipalId,
-        role: Grantee,
-        database: ObjectId,
-    },
-    FutureTo(PrincipalId, Grantee),
-    Of(PrincipalId, Grantee),
-    /// The only way to learn of shares and applications, which cannot do without USAGE on a database.
-    OnDatabase(String),
-    /// The only way to learn which of two namesakes each of the `ambiguous` grantors is.
-    OnObject {
-        id: ObjectId,
-        target: String,
-        ambiguous: Vec<Grantor>,
-    },
+/// What the rows of an answer are grants on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum GrantsOn {
+    ExistingObjects,
+    FutureObjects,
 }
 
-impl Question {
-    pub fn sql(&self) -> String {
-        match self {
-            Self::To(_, grantee) | Self::ToUnlisted { role: grantee, .. } => {
-                format!("SHOW GRANTS TO {}", grantee.sql())
-            }
-            Self::FutureTo(_, role) => format!("SHOW FUTURE GRANTS TO {}", role.sql()),
-            Self::Of(_, role) => format!("SHOW GRANTS OF {}", role.sql()),
-            Self::OnDatabase(name) => {
-                format!("SHOW GRANTS ON DATABASE {}", names::identifier(name))
-            }
-            Self::OnObject { target, .. } => format!("SHOW GRANTS ON {target}"),
-        }
-    }
+struct Columns {
+    granted_by: Column,
+    privilege: Column,
+    granted_on: Column,
+    name: Column,
+    grant_option: Column,
+    is_inherited: Column,
+    inherited_from_database: Column,
+    inherited_from_schema: Column,
 }
 
-/// One row of what a grantee holds.
+/// One row, as Snowflake words it.
 struct Grant<'a> {
     privilege: &'a str,
-    on: &'a str,
+    /// The object's kind.
+    granted_on: &'a str,
     name: &'a str,
     with_option: bool,
-    /// Empty for what Snowflake itself granted.
-    grantor: &'a str,
+    /// Empty for what Snowflake itself granted, and for a future grant.
+    granted_by: &'a str,
+    is_inherited: bool,
+    inherited_from_database: &'a str,
+    inherited_from_schema: &'a str,
 }
 
-struct Columns([Column; 5]);
-
 impl Columns {
-    fn of(rows: &Rows, is_future: bool) -> Result<Self> {
-        let (on, grantor) = if is_future {
-            ("grant_on", rows.optional(&[]))
-        } else {
-            ("granted_on", rows.column("granted_by")?)
-        };
-        Ok(Self([
-            rows.column("privilege")?,
-            rows.column(on)?,
-            rows.column("name")?,
-            rows.column("grant_option")?,
-            grantor,
-        ]))
+    fn of(rows: &Rows, on: GrantsOn) -> Result<Self> {
+        let is_future = on == GrantsOn::FutureObjects;
+        Ok(Self {
+            granted_by: if is_future {
+                Column::ABSENT
+            } else {
+                rows.required("granted_by")?
+            },
+            privilege: rows.required("privilege")?,
+            granted_on: rows.required(if is_future { "grant_on" } else { "granted_on" })?,
+            name: rows.required("name")?,
+            grant_option: rows.required("grant_option")?,
+            is_inherited: rows.optional(&["is_inherited"]),
+            inherited_from_database: rows.optional(&["inherited_from_database"]),
+            inherited_from_schema: rows.optional(&["inherited_from_schema"]),
+        })
     }
 
     fn grant<'a>(&self, row: Row<'a>) -> Grant<'a> {
-        let [privilege, on, name, _, grantor] = self.0.map(|column| row.get(column));
         Grant {
-            privilege,
-            on,
-            name,
-            with_option: row.is(self.0[3]),
-            grantor,
+            privilege: row.get(self.privilege),
+            granted_on: row.get(self.granted_on),
+            name: row.get(self.name),
+            with_option: row.is_true(self.grant_option),
+            granted_by: row.get(self.granted_by),
+            is_inherited: row.is_true(self.is_inherited),
+            inherited_from_database: row.get(self.inherited_from_database),
+            inherited_from_schema: row.get(self.inherited_from_schema),
         }
     }
 }
 
-/// Why a row is left alone, in words that follow "grants".
-type Reason = String;
-const INTERNAL: &str = "on Snowflake's internal objects";
-
-impl Reader<'_> {
-    pub(super) fn absorb_grants(&mut self, question: &Question, rows: &Rows) -> Result<()> {
-        if rows.len() == ROW_CAP {
-            self.blind.note(format!(
-                "{} gives exactly {ROW_CAP} rows, so there may be more",
-                question.sql()
-            ));
-        }
-        for (name, column) in rows
-            .columns()
-            .filter(|(name, _)| !FAMILIAR_COLUMNS.contains(name))
-        {
-            if rows.iter().any(|row| !row.get(column).is_empty()) {
-                self.blind
-                    .note(format!("SHOW GRANTS has the unfamiliar column `{name}`, which is not taken into account"));
-            }
-        }
-        match question {
-            Question::To(id, _) | Question::ToUnlisted { id, .. } => {
-                self.add_holdings(*id, rows, false)
-            }
-            Question::FutureTo(id, _) => self.add_holdings(*id, rows, true),
-            Question::Of(id, _) => {
-                self.add_grantees(Some(*id), &format!("role {}", self.state.name(*id)), rows)
-            }
-            Question::OnDatabase(name) => {
-                self.add_grantees(None, &format!("database {name}"), rows)
-            }
-            Question::OnObject { id, ambiguous, .. } => {
-                self.tell_namesakes_apart(*id, ambiguous, rows)
-            }
-        }
+impl Grant<'_> {
+    fn is_ownership(&self) -> bool {
+        self.privilege == "OWNERSHIP"
     }
 
-    fn add_holdings(&mut self, grantee: PrincipalId, rows: &Rows, is_future: bool) -> Result<()> {
-        let columns = Columns::of(rows, is_future)?;
-        let [is_inherited, database, schema] = [
-            "is_inherited",
-            "inherited_from_database",
-            "inherited_from_schema",
-        ]
-        .map(|name| rows.optional(&[name]));
-        let mut last_kind = ("", None);
+    /// The grant in words: "SELECT on TABLE SALES.MART.*".
+    fn describe(&self) -> String {
+        let mut text = format!("{} on {} ", self.privilege, self.granted_on);
+        for container in [self.inherited_from_database, self.inherited_from_schema] {
+            if !container.is_empty() {
+                text.push_str(container);
+                text.push('.');
+            }
+        }
+        text.push_str(if self.name.is_empty() { "*" } else { self.name });
+        text
+    }
+}
+
+impl Reader<'_> {
+    /// Takes in what `grantee` holds. A row that a policy has no words for becomes a blind spot.
+    pub(super) fn add_grants(
+        &mut self,
+        grantee: PrincipalId,
+        on: GrantsOn,
+        rows: &Rows,
+    ) -> Result<()> {
+        let columns = Columns::of(rows, on)?;
+        // Rows of one kind come together, so the kind is looked up only when it changes.
+        let mut shown_kind = "";
+        let mut kind = None;
         for row in rows.iter() {
             let grant = columns.grant(row);
-            if last_kind.0 != grant.on {
-                last_kind = (grant.on, kinds::from_shown(grant.on));
+            if grant.granted_on != shown_kind {
+                shown_kind = grant.granted_on;
+                kind = kinds::from_shown(shown_kind);
             }
-            let added = match last_kind.1 {
-                _ if row.is(is_inherited) => Err("made with GRANT INHERITED".to_owned()),
-                None => {
-                    self.set_aside(&grant);
-                    Err(format!("on objects of the unfamiliar kind {}", grant.on))
-                }
-                Some(kind) if is_future => self.add_future(grantee, kind, &grant),
-                Some(kind) => self.add_grant(grantee, kind, &grant),
+            let Err(reason) = self.add_grant(grantee, on, kind, &grant) else {
+                continue;
             };
             // What Snowflake itself granted is never drift, so not knowing it hides nothing.
-            if let Some(reason) = added
-                .err()
-                .filter(|_| is_future || !grant.grantor.is_empty() || row.is(is_inherited))
-            {
-                let what = || {
-                    let container = [row.get(database), row.get(schema)]
-                        .into_iter()
-                        .filter(|part| !part.is_empty());
-                    let name = container
-                        .chain([if grant.name.is_empty() {
-                            "*"
-                        } else {
-                            grant.name
-                        }])
-                        .collect::<Vec<_>>()
-                        .join(".");
-                    format!("{} on {} {name}", grant.privilege, grant.on)
-                };
-                let who = self.state.name(grantee);
-                // No statement takes ownership from a user, or names an internal object.
-                if self.state.principal(grantee).is_user
-                    && grant.privilege != "OWNERSHIP"
-                    && reason != INTERNAL
-                {
-                    self.survey
-                        .opaque_grants
-                        .entry(who.to_owned())
-                        .or_default()
-                        .push(what());
-                }
-                self.blind.grant(reason, || format!("{} to {who}", what()));
+            let is_system_granted = on == GrantsOn::ExistingObjects
+                && grant.granted_by.is_empty()
+                && !grant.is_inherited;
+            if !is_system_granted {
+                self.note_unsupported_grant(grantee, &grant, reason);
             }
         }
         Ok(())
     }
 
-    /// SHOW OBJECTS calls any relation a table or a view, but a pattern must not reach one of a kind that is new.
-    fn set_aside(&mut self, grant: &Grant<'_>) {
-        let is_relation = grant.on.ends_with("TABLE") || grant.on.ends_with("VIEW");
-        if let Some(id) = Shown::plain(grant.name)
-            .filter(|_| is_relation)
-            .and_then(|name| self.find_shown(TABLE, &name))
+    /// `kind` is `None` if the table of kinds lacks it.
+    fn add_grant(
+        &mut self,
+        grantee: PrincipalId,
+        on: GrantsOn,
+        kind: Option<KindId>,
+        grant: &Grant<'_>,
+    ) -> Result<(), Unsupported> {
+        if grant.is_inherited {
+            return Err(Unsupported::Inherited);
+        }
+        let Some(kind) = kind else {
+            self.keep_patterns_off_relation(grant);
+            return Err(Unsupported::ObjectKind(grant.granted_on.to_owned()));
+        };
+        if on == GrantsOn::FutureObjects {
+            self.add_future_grant(grantee, kind, grant)
+        } else if matches!(kind, ROLE | DATABASE_ROLE) && grant.privilege == "USAGE" {
+            self.add_role_grant(grantee, kind, grant)
+        } else {
+            self.add_object_grant(grantee, kind, grant)
+        }
+    }
+
+    fn note_unsupported_grant(
+        &mut self,
+        grantee: PrincipalId,
+        grant: &Grant<'_>,
+        reason: Unsupported,
+    ) {
+        let name = self.state.name(grantee);
+        // No statement takes ownership from a user or names an internal object, so nobody could
+        // revoke those by hand either.
+        let is_revocable = !grant.is_ownership() && reason != Unsupported::InternalObject;
+        if self.state.principal(grantee).is_user && is_revocable {
+            let grants = self.facts.unsupported_user_grants.entry(name.to_owned());
+            grants.or_default().push(grant.describe());
+        }
+        self.blind_spots
+            .count_grant(reason, || format!("{} to {name}", grant.describe()));
+    }
+
+    /// SHOW OBJECTS calls any relation a table or a view. If a grant shows that one is really of an
+    /// unfamiliar kind, a pattern over tables or views must not reach it.
+    fn keep_patterns_off_relation(&mut self, grant: &Grant<'_>) {
+        let is_relation = grant.granted_on.ends_with("TABLE") || grant.granted_on.ends_with("VIEW");
+        if is_relation
+            && let Some(name) = Shown::plain(grant.name)
+            && let Some(id) = self.find_in_schema(TABLE, &name)
         {
             self.state.object_mut(id).presence = Presence::ExactOnly;
         }
     }
 
-    fn find_shown(&self, kind: KindId, name: &Shown<'_>) -> Option<ObjectId> {
-        let [database, schema, own] = name.parts.as_slice() else {
-            return None;
-        };
-        let database = self.state.find(None, DATABASE, &database.text)?;
-        let schema = self.state.find(Some(database), SCHEMA, &schema.text)?;
-        self.find_child(Some(schema), kind, &own.text, name.signature.as_deref())
-    }
-
-    fn parse<'a>(&self, kind: KindId, text: &'a str) -> Result<Shown<'a>, Reason> {
-        let mut readings = if self.state.vocabulary.kind(kind).has_signature {
-            Shown::routine(text)
-        } else {
-            Vec::from_iter(Shown::plain(text))
-        };
-        if readings.len() > 1 {
-            readings.retain(|name| self.find_shown(kind, name).is_some());
-        }
-        match (readings.pop(), readings.is_empty()) {
-            (Some(name), _) if name.is_of_instance() => Err("on class instances".to_owned()),
-            (Some(name), true) => Ok(name),
-            _ => Err(unreadable()),
-        }
-    }
-
-    fn locate(&mut self, kind: KindId, name: &Shown<'_>) -> Result<ObjectId, Reason> {
-        let containers: &[KindId] = match self.state.vocabulary.kind(kind).place {
-            Place::Schema => &[DATABASE, SCHEMA],
-            Place::Database => &[DATABASE],
-            _ => &[],
-        };
-        let (own, outer) = name
-            .parts
-            .split_last()
-            .filter(|(_, outer)| outer.len() == containers.len())
-            .ok_or_else(unreadable)?;
-        if is_phantom(kind, &own.text) {
-            return Err(INTERNAL.to_owned());
-        }
-        let parent = containers
-            .iter()
-            .zip(outer)
-            .fold(None, |parent, (&kind, part)| {
-                Some(self.child(parent, kind, &part.text, None))
-            });
-        let id = self.child(parent, kind, &own.text, name.signature.as_deref());
-        let is_vague =
-            matches!(self.state.object(id).kind, TABLE | VIEW) && !self.held.contains_key(&id);
-        if is_vague && kind != TABLE {
-            self.state.object_mut(id).kind = kind;
-        }
-        Ok(id)
-    }
-
-    pub(super) fn privilege(&self, object: ObjectId, name: &str) -> Result<Privileges, Reason> {
-        let kind = self.state.kind(object);
-        let synonym = || {
-            self.state
-                .vocabulary
-                .synonyms
-                .iter()
-                .find(|(old, _)| old.eq_ignore_ascii_case(name))
-        };
-        let found = kind.find(name).or_else(|| kind.find(synonym()?.1));
-        found.ok_or_else(|| format!("of the unfamiliar privilege {name} on {}", kind.plural))
-    }
-
-    fn add_grant(
+    fn add_object_grant(
         &mut self,
         grantee: PrincipalId,
         kind: KindId,
         grant: &Grant<'_>,
-    ) -> Result<(), Reason> {
-        let object = match kind {
-            // Its name is the account's, in one of several forms.
-            ACCOUNT => self.account,
-            ROLE | DATABASE_ROLE if grant.privilege == "USAGE" => {
-                return self.add_role(grantee, kind, grant);
-            }
-            _ => self
-                .parse(kind, grant.name)
-                .and_then(|name| self.locate(kind, &name))?,
+    ) -> Result<(), Unsupported> {
+        // The account's name comes in several forms, and there is only one account.
+        let object = if kind == ACCOUNT {
+            self.account
+        } else {
+            let name = self.parse_name(kind, grant.name)?;
+            self.find_or_add_object(kind, &name)?
         };
-        if grant.privilege == "OWNERSHIP" {
+        if grant.is_ownership() {
             self.state.object_mut(object).owner = Some(grantee);
             return Ok(());
         }
-        let privileges = match (is_imported(&self.state, object), kind, grant.privilege) {
-            (true, DATABASE, "USAGE") => self.privilege(object, IMPORTED_PRIVILEGES)?,
-            // IMPORTED PRIVILEGES shows as a row for each shared object too, and those cannot be revoked singly.
-            (true, ..) => return Ok(()),
-            (false, ..) => self.privilege(object, grant.privilege)?,
-        };
-        let held = Held::new(
-            grantee,
-            self.grantors.intern(grant.grantor),
-            privileges,
-            grant.with_option,
-        );
-        held.add_to(self.held.entry(object).or_default());
+        let mut privilege = grant.privilege;
+        if catalog::is_imported(&self.state, object) {
+            // IMPORTED PRIVILEGES shows as USAGE on the database. It also shows as a row for each
+            // shared object, and those cannot be revoked singly.
+            if kind != DATABASE || privilege != "USAGE" {
+                return Ok(());
+            }
+            privilege = IMPORTED_PRIVILEGES;
+        }
+        let privilege = self.privilege(object, privilege)?;
+        let grantor = self.grantors.intern(grant.granted_by);
+        self.add_privilege_row(object, grantee, grantor, privilege, grant);
         Ok(())
     }
 
-    fn add_role(
+    /// A membership shows as USAGE on the role.
+    fn add_role_grant(
         &mut self,
         member: PrincipalId,
         kind: KindId,
         grant: &Grant<'_>,
-    ) -> Result<(), Reason> {
-        let role = match (kind, self.parse(kind, grant.name)?.parts.as_slice()) {
-            (ROLE, [name]) => Grantee::Role(name.text.to_string()),
+    ) -> Result<(), Unsupported> {
+        let role = match self.parse_name(kind, grant.name)?.parts.as_slice() {
+            [name] if kind == ROLE => Grantee::Role(name.text.to_string()),
             // Snowflake prints its own database roles without their database.
-            (_, [name]) if grant.grantor.is_empty() => Grantee::DatabaseRole {
+            [name] if grant.granted_by.is_empty() => Grantee::DatabaseRole {
                 database: "SNOWFLAKE".to_owned(),
                 name: name.text.to_string(),
             },
-            (_, [database, name]) => Grantee::DatabaseRole {
+            [database, name] => Grantee::DatabaseRole {
                 database: database.text.to_string(),
                 name: name.text.to_string(),
             },
-            _ => return Err(unreadable()),
+            _ => return Err(Unsupported::UnreadableName),
         };
         let role = self.add_principal(&role);
-        self.joined.push(Joined {
+        let grantor = self.grantors.intern(grant.granted_by);
+        self.membership_rows.push(MembershipRow {
             role,
             member,
-            grantor: self.grantors.intern(grant.grantor),
+            grantor,
             with_option: grant.with_option,
         });
         Ok(())
     }
 
-    fn add_future(
+    fn add_future_grant(
         &mut self,
         grantee: PrincipalId,
         kind: KindId,
         grant: &Grant<'_>,
-    ) -> Result<(), Reason> {
-        let name = Shown::future(grant.name).ok_or_else(unreadable)?;
-        let container = self.locate(
-            if name.parts.len() == 1 {
-                DATABASE
-            } else {
-                SCHEMA
-            },
-            &name,
-        )?;
-        let object = self.state.future(container, kind, None);
-        let privileges = match grant.privilege {
-            "OWNERSHIP" => Err("of OWNERSHIP on future objects".to_owned()),
-            name => self.privilege(object, name),
+    ) -> Result<(), Unsupported> {
+        let name = Shown::future(grant.name).ok_or(Unsupported::UnreadableName)?;
+        let container_kind = if name.parts.len() == 1 {
+            DATABASE
+        } else {
+            SCHEMA
         };
-        self.state
-            .presets_owner
-            .extend((grant.privilege == "OWNERSHIP").then_some(object));
-        if privileges.is_err() {
-            let grantees = self
-                .survey
-                .opaque_futures
-                .entry((self.state.path(container), kind))
-                .or_default();
-            grantees.push(self.state.name(grantee).to_owned());
+        let container = self.find_or_add_object(container_kind, &name)?;
+        let future = self.state.future(container, kind, None);
+        let privilege = if grant.is_ownership() {
+            self.state.presets_owner.push(future);
+            Err(Unsupported::FutureOwnership)
+        } else {
+            self.privilege(future, grant.privilege)
+        };
+        if privilege.is_err() {
+            let grantee = self.state.name(grantee).to_owned();
+            self.facts
+                .unsupported_futures
+                .add(self.state.path(container), kind, grantee);
         }
-        let held = Held::new(grantee, Grantor::Nobody, privileges?, grant.with_option);
-        held.add_to(self.held.entry(object).or_default());
+        self.add_privilege_row(future, grantee, Grantor::Nobody, privilege?, grant);
         Ok(())
     }
 
-    /// Takes in who holds `role`, or without one, who holds something on a database.
-    fn add_grantees(
+    fn add_privilege_row(
         &mut self,
-        role: Option<PrincipalId>,
-        subject: &str,
-        rows: &Rows,
-    ) -> Result<()> {
-        let (sort, name, grantor) = (
-            rows.column("granted_to")?,
-            rows.column("grantee_name")?,
-            rows.column("granted_by")?,
-        );
-        let expires = rows.optional(&["expires_on"]);
-        for row in rows.iter() {
-            let member = match (row.get(sort), row.get(name)) {
-                ("USER", name) => {
-                    let stated = self.known(name, Grantee::User);
-                    let is_known = self.state.find_principal(&stated.principal()).is_some();
-                    name.strip_prefix("USER$")
-                        .filter(|_| !is_known)
-                        .map_or(stated, |name| self.known(name, Grantee::User))
-                }
-                ("ROLE", name) if role.is_some() => self.known(name, Grantee::Role),
-                // Each role's own grants give these rows too, and with its database.
-                ("ROLE" | "DATABASE_ROLE" | "DATABASE ROLE" | "", _) => continue,
-                (sort, name) => {
-                    self.blind
-                        .grant(format!("to grantees of the kind {sort}"), || {
-                            format!("on {subject} to {name}")
-                        });
-                    continue;
-                }
-            };
-            let id = self.add_principal(&member);
-            if !row.get(expires).is_empty() {
-                self.blind
-                    .timed(format!("{} in {subject}", self.state.name(id)));
-            }
-            match role {
-                Some(role) => self.joined.push(Joined {
-                    role,
-                    member: id,
-                    grantor: self.grantors.intern(row.get(grantor)),
-                    with_option: false,
-                }),
-                None => drop(self.users_with_grants.insert(id, member)),
-            }
-        }
-        Ok(())
+        object: ObjectId,
+        grantee: PrincipalId,
+        grantor: Grantor,
+        privileges: Privileges,
+        grant: &Grant<'_>,
+    ) {
+        let grantable = if grant.with_option {
+            privileges
+        } else {
+            Privileges::NONE
+        };
+        let row = PrivilegeRow {
+            grantee,
+            grantor,
+            privileges,
+            grantable,
+        };
+        row.add_to(self.privilege_rows.entry(object).or_default());
     }
-}
-
-fn unreadable() -> Reason {
-    "on objects whose names cannot be read with certainty".to_owned()
 }

@@ -1,118 +1,241 @@
-//! Listings of objects, whole in spite of the cap on their rows.
+//! Fetching listings of objects, whole in spite of the cap on their rows.
+//!
+//! Say a database has 25,000 tables, nearly all in one schema. `SHOW OBJECTS IN DATABASE` reaches
+//! the cap and cannot be paged, so it is asked again for each schema. The large schema's listing
+//! reaches the cap too, but within a schema it can go on with `LIMIT 10000 FROM 'last name'`.
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use regrant_core::Result;
-use regrant_core::backend::{KindId, Place};
+use regrant_core::backend::{KindId, ObjectId, Presence, State};
 
+use super::Reader;
 use crate::connect::{CONCURRENCY, Connection, Failure, Rows};
-use crate::kinds::{self, FUNCTION, PROCEDURE, TABLE};
-use crate::names;
+use crate::kinds::{self, DATABASE, DATABASE_ROLE, FUNCTION, PROCEDURE, ROLE, SCHEMA, TABLE, USER};
+use crate::{catalog, names};
 
 /// Some listings fail beyond this many rows, and others stop there without a word.
 pub(super) const ROW_CAP: usize = 10_000;
-const TOO_MANY_ROWS: &str = "090153";
 
-/// The objects of one family in the account, a database or a schema.
-#[derive(Clone)]
+/// A request for the objects of one [namespace](kinds::namespace) in the account, a database or a
+/// schema.
 pub(super) struct Listing {
     pub kind: KindId,
-    pub within: Vec<String>,
+    /// The database or the schema, or `None` for the whole account.
+    container: Option<ObjectId>,
+    /// The parts of the container's name.
+    pub path: Vec<String>,
 }
 
-pub(super) enum Listed {
-    Whole(Vec<Rows>),
+/// What came of a listing.
+enum Pages {
+    Complete(Vec<Rows>),
     /// There are more rows than Snowflake gives, and no way to page them in this container.
-    Cut(Rows),
+    Truncated(Rows),
     Refused(Failure),
 }
 
+struct Fetched {
+    listing: Listing,
+    pages: Pages,
+}
+
 impl Listing {
-    pub fn new(kind: KindId, within: &[&str]) -> Self {
+    pub fn in_account(kind: KindId) -> Self {
         Self {
             kind,
-            within: within.iter().map(|&part| part.to_owned()).collect(),
+            container: None,
+            path: Vec::new(),
         }
     }
 
-    /// How many containers an object of its kind has.
-    pub fn depth(&self) -> usize {
-        match kinds::vocabulary().kind(self.kind).place {
-            Place::Schema => 2,
-            Place::Database => 1,
-            _ => 0,
+    pub fn in_container(kind: KindId, state: &State, container: ObjectId) -> Self {
+        let mut path = Vec::new();
+        for level in state.lineage(container) {
+            path.push(state.object(level).name().to_owned());
+        }
+        path.reverse();
+        Self {
+            kind,
+            container: Some(container),
+            path,
         }
     }
 
-    pub fn sql(&self) -> String {
+    /// Whether the objects lie directly in its container, so that no narrower listing exists.
+    fn is_narrowest(&self) -> bool {
+        self.path.len() == kinds::containers(self.kind).len()
+    }
+
+    fn sql(&self) -> String {
         let plural = match self.kind {
             TABLE => "OBJECTS".to_owned(),
             FUNCTION | PROCEDURE => format!("USER {}", kinds::plural_keyword(self.kind)),
             kind => kinds::plural_keyword(kind),
         };
-        let container = names::qualified(self.within.iter().map(String::as_str));
-        match self.within.len() {
-            0 if self.depth() == 0 => format!("SHOW {plural}"),
+        let container = names::qualified(self.path.iter().map(String::as_str));
+        match self.path.len() {
+            0 if self.is_narrowest() => format!("SHOW {plural}"),
             0 => format!("SHOW {plural} IN ACCOUNT"),
             1 => format!("SHOW {plural} IN DATABASE {container}"),
             _ => format!("SHOW {plural} IN SCHEMA {container}"),
         }
     }
 
-    pub async fn fetch(&self, connection: &Connection) -> Result<Listed> {
-        // The cursor is a bare name, so it means something only among the children of one container.
-        let can_page = kinds::row(self.kind).is_paged && self.within.len() == self.depth();
-        let (mut sql, mut pages, mut cursor) = (self.sql(), Vec::new(), None);
-        let mut is_paging = false;
+    /// The SQL for the page that follows the object called `cursor`, or for the first page.
+    fn page_sql(&self, cursor: Option<&str>) -> String {
+        let sql = format!("{} LIMIT {ROW_CAP}", self.sql());
+        match cursor {
+            Some(name) => format!("{sql} FROM {}", names::literal(name)),
+            None => sql,
+        }
+    }
+
+    async fn fetch(self, connection: &Connection) -> Result<Fetched> {
+        let pages = self.fetch_pages(connection).await?;
+        Ok(Fetched {
+            listing: self,
+            pages,
+        })
+    }
+
+    async fn fetch_pages(&self, connection: &Connection) -> Result<Pages> {
+        // The cursor is a bare name, so it means something only within one container.
+        let can_page = kinds::info(self.kind).is_paged && self.is_narrowest();
+        let mut sql = self.sql();
+        let mut pages = Vec::new();
+        let mut cursor = None;
         loop {
+            let is_first = pages.is_empty();
             let rows = match connection.query(&sql).await {
                 Ok(rows) if rows.len() != ROW_CAP => {
-                    return Ok(Listed::Whole(pages.into_iter().chain([rows]).collect()));
+                    pages.push(rows);
+                    return Ok(Pages::Complete(pages));
                 }
                 Ok(rows) => rows,
-                Err(failure) if failure.code() == Some(TOO_MANY_ROWS) && !is_paging => {
-                    Rows::default()
-                }
-                Err(failure @ Failure::Sql { .. }) => return Ok(Listed::Refused(failure)),
+                Err(failure) if failure.is_too_many_rows() && is_first => Rows::default(),
+                Err(failure) if failure.is_sql_error() => return Ok(Pages::Refused(failure)),
                 Err(failure) => return Err(failure.while_reading(&sql)),
             };
-            let name = rows.column("name")?;
-            let last = rows
-                .iter()
-                .next_back()
-                .map(|row| names::literal(row.get(name)));
-            if !can_page || (is_paging && last == cursor) {
-                return Ok(Listed::Cut(rows));
+            let last_name = last_name(&rows)?;
+            // A server that ignores the cursor would give the same page for ever.
+            let is_stuck = !is_first && last_name == cursor;
+            if !can_page || is_stuck {
+                return Ok(Pages::Truncated(rows));
             }
-            let from = last
-                .as_ref()
-                .map(|last| format!(" FROM {last}"))
-                .unwrap_or_default();
-            (sql, cursor, is_paging) =
-                (format!("{} LIMIT {ROW_CAP}{from}", self.sql()), last, true);
+            cursor = last_name;
+            sql = self.page_sql(cursor.as_deref());
             pages.push(rows);
         }
     }
 }
 
-/// Fetches listings side by side, and hands each to `absorb` in order. Those that it returns are fetched in turn.
-pub(super) async fn fetch_all(
-    connection: &Connection,
-    mut listings: Vec<Listing>,
-    mut absorb: impl FnMut(&Listing, Listed) -> Result<Vec<Listing>>,
-) -> Result<()> {
-    while !listings.is_empty() {
-        let fetch = |listing: Listing| async move {
-            listing
-                .fetch(connection)
-                .await
-                .map(|listed| (listing, listed))
+fn last_name(rows: &Rows) -> Result<Option<String>> {
+    let name = rows.required("name")?;
+    let Some(row) = rows.iter().next_back() else {
+        return Ok(None);
+    };
+    Ok(Some(row.get(name).to_owned()))
+}
+
+impl Reader<'_> {
+    /// Fetches listings side by side, and takes them in in order. One that is truncated is replaced
+    /// by narrower ones in the next round.
+    pub(super) async fn list(&mut self, mut listings: Vec<Listing>) -> Result<()> {
+        let connection = self.context.connection;
+        while !listings.is_empty() {
+            let round = stream::iter(std::mem::take(&mut listings));
+            let mut answers = round
+                .map(|listing| listing.fetch(connection))
+                .buffered(CONCURRENCY);
+            while let Some(answer) = answers.next().await {
+                let Fetched { listing, pages } = answer?;
+                match pages {
+                    Pages::Complete(pages) => {
+                        for rows in &pages {
+                            self.add_objects(&listing, rows)?;
+                        }
+                    }
+                    Pages::Truncated(rows) if listing.is_narrowest() => {
+                        self.add_truncated(&listing, &rows)?
+                    }
+                    Pages::Truncated(_) => listings.extend(self.narrower_listings(&listing)),
+                    Pages::Refused(failure) => self.handle_refused_listing(&listing, failure)?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_truncated(&mut self, listing: &Listing, rows: &Rows) -> Result<()> {
+        self.add_objects(listing, rows)?;
+        self.blind_spots.note(format!(
+            "{} stops at {ROW_CAP} rows, so the rest are known only from the grants on them",
+            listing.sql()
+        ));
+        Ok(())
+    }
+
+    /// The same listing for each database of the account, or for each schema of its database.
+    fn narrower_listings(&self, listing: &Listing) -> Vec<Listing> {
+        let containers = match listing.container {
+            None => self.judged_databases(),
+            Some(database) => self.ordinary_schemas(database),
         };
-        let mut fetched = stream::iter(std::mem::take(&mut listings))
-            .map(fetch)
-            .buffered(CONCURRENCY);
-        while let Some((listing, listed)) = fetched.try_next().await? {
-            listings.extend(absorb(&listing, listed)?);
+        let mut listings = Vec::new();
+        for container in containers {
+            listings.push(Listing::in_container(listing.kind, &self.state, container));
+        }
+        listings
+    }
+
+    fn ordinary_schemas(&self, database: ObjectId) -> Vec<ObjectId> {
+        let mut schemas = Vec::new();
+        for &id in self.state.children(Some(database)) {
+            let object = self.state.object(id);
+            if object.kind == SCHEMA && object.presence == Presence::Ordinary {
+                schemas.push(id);
+            }
+        }
+        schemas
+    }
+
+    /// Makes a blind spot of a refusal that the read can go on after, and an error of any other.
+    fn handle_refused_listing(&mut self, listing: &Listing, failure: Failure) -> Result<()> {
+        let sql = listing.sql();
+        let is_container_gone = listing.container.is_some() && failure.is_missing();
+        if self.is_essential(listing) && !is_container_gone {
+            return Err(failure.while_reading(&sql));
+        }
+        // Whether a share's or an application's roles can be listed is up to its provider.
+        if let Some(container) = listing.container
+            && catalog::is_imported(&self.state, container)
+        {
+            return Ok(());
+        }
+        // Other objects are also known from the grants on them. A user's own grants can only be
+        // asked for by its name, so without the listing they are hidden.
+        if listing.kind == USER {
+            self.blind_spots.hide(
+                None,
+                format!("{sql} failed, so some users may not be read: {failure}"),
+            );
+        } else {
+            self.blind_spots.note(format!(
+                "{sql} failed, so patterns may miss some: {failure}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether no plan can be made without the listing.
+    fn is_essential(&self, listing: &Listing) -> bool {
+        match listing.kind {
+            DATABASE | ROLE | SCHEMA => true,
+            DATABASE_ROLE => match listing.path.first() {
+                Some(database) => self.databases_of_named_roles().contains(database),
+                None => false,
+            },
+            _ => false,
         }
     }
-    Ok(())
 }

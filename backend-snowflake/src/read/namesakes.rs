@@ -1,98 +1,171 @@
 //! Telling a role from a database role of the same name, where either may have made a grant.
 //!
-//! Only SHOW GRANTS ON gives a grantor's kind, so it is asked of just those objects.
+//! If the role LEAD and the database role SALES.LEAD can both pass SELECT on a table on, "granted
+//! by LEAD" may mean either. Only SHOW GRANTS ON gives a grantor's kind, so it is asked of just
+//! those objects.
 
 use regrant_core::Result;
-use regrant_core::backend::{ObjectId, PrincipalId};
+use regrant_core::backend::{ObjectId, PrincipalId, Privileges};
 
 use super::Reader;
-use super::grantors::{Grantor, Held, Origin};
-use super::grants::Question;
-use crate::connect::Rows;
-use crate::kinds;
+use super::grantors::{Grantor, PrivilegeRow};
+use super::queries::GrantQuery;
+use crate::connect::{Column, Row, Rows};
 use crate::names::{self, Grantee};
+use crate::{catalog, kinds};
+
+struct Columns {
+    privilege: Column,
+    grant_option: Column,
+    grantee_name: Column,
+    granted_to: Column,
+    granted_by: Column,
+    granted_by_role_type: Column,
+}
+
+impl Columns {
+    fn of(rows: &Rows) -> Result<Self> {
+        Ok(Self {
+            privilege: rows.required("privilege")?,
+            grant_option: rows.required("grant_option")?,
+            grantee_name: rows.required("grantee_name")?,
+            granted_to: rows.required("granted_to")?,
+            granted_by: rows.required("granted_by")?,
+            granted_by_role_type: rows.optional(&["granted_by_role_type"]),
+        })
+    }
+}
+
+/// The grant of one privilege, with who really made it.
+struct ExactGrant {
+    grantee: PrincipalId,
+    privilege: Privileges,
+    with_option: bool,
+    /// The bare name that the grantee's own grants show.
+    shown_grantor: Grantor,
+    grantor: PrincipalId,
+}
 
 impl Reader<'_> {
-    pub(super) fn namesake_questions(&self) -> Vec<Question> {
-        let state = &self.state;
-        let question = |(&id, rows): (&ObjectId, &Vec<Held>)| {
-            let ambiguous = self.grantors.ambiguous(state, state.object(id).owner, rows);
-            (!ambiguous.is_empty()).then(|| {
-                let target = format!(
-                    "{} {}",
-                    kinds::keyword(state.object(id).kind),
-                    names::object(state, id)
-                );
-                Question::OnObject {
-                    id,
-                    target,
+    /// A query for each object that has a grant whose grantor is ambiguous.
+    pub(super) fn namesake_queries(&self) -> Vec<GrantQuery> {
+        let mut queries = Vec::new();
+        for (&object, rows) in &self.privilege_rows {
+            let ambiguous =
+                self.grantors
+                    .ambiguous(&self.state, self.state.object(object).owner, rows);
+            if !ambiguous.is_empty() {
+                let keyword = kinds::keyword(self.state.object(object).kind);
+                let securable = format!("{keyword} {}", names::object(&self.state, object));
+                queries.push(GrantQuery::OnObject {
+                    object,
+                    securable,
                     ambiguous,
-                }
-            })
-        };
-        self.held.iter().filter_map(question).collect()
+                });
+            }
+        }
+        queries
     }
 
+    /// Takes in the answer to one of those queries.
     pub(super) fn tell_namesakes_apart(
         &mut self,
         object: ObjectId,
         ambiguous: &[Grantor],
         rows: &Rows,
     ) -> Result<()> {
-        let origins = self.origins(object, ambiguous, rows)?;
-        let held = self.held.entry(object).or_default();
-        *held = std::mem::take(held)
-            .into_iter()
-            .flat_map(|row| row.divide(&origins))
-            .collect();
+        let columns = Columns::of(rows)?;
+        let mut exact_grants = Vec::new();
+        for row in rows.iter() {
+            if let Some(grant) = self.exact_grant(object, &columns, row)
+                && ambiguous.contains(&grant.shown_grantor)
+            {
+                exact_grants.push(grant);
+            }
+        }
+        let privilege_rows = self.privilege_rows.entry(object).or_default();
+        for row in std::mem::take(privilege_rows) {
+            privilege_rows.extend(split_by_grantor(row, &exact_grants));
+        }
         Ok(())
     }
 
-    fn origins(
+    fn exact_grant(
         &mut self,
         object: ObjectId,
-        ambiguous: &[Grantor],
-        rows: &Rows,
-    ) -> Result<Vec<Origin>> {
-        let (privilege, option) = (rows.column("privilege")?, rows.column("grant_option")?);
-        let (grantee, grantee_kind) = (rows.column("grantee_name")?, rows.column("granted_to")?);
-        let (grantor, grantor_kind) = (
-            rows.column("granted_by")?,
-            rows.optional(&["granted_by_role_type"]),
-        );
-        let origins = rows.iter().filter_map(|row| {
-            Some(Origin {
-                shown: Some(self.grantors.intern(row.get(grantor)))
-                    .filter(|shown| ambiguous.contains(shown))?,
-                grantee: self.principal_on(object, row.get(grantee_kind), row.get(grantee))?,
-                grantor: self.principal_on(object, row.get(grantor_kind), row.get(grantor))?,
-                privilege: self.privilege(object, row.get(privilege)).ok()?,
-                with_option: row.is(option),
-            })
-        });
-        Ok(origins.collect())
+        columns: &Columns,
+        row: Row<'_>,
+    ) -> Option<ExactGrant> {
+        let granted_by = row.get(columns.granted_by);
+        Some(ExactGrant {
+            shown_grantor: self.grantors.intern(granted_by),
+            grantee: self.find_principal_on(
+                object,
+                row.get(columns.granted_to),
+                row.get(columns.grantee_name),
+            )?,
+            grantor: self.find_principal_on(
+                object,
+                row.get(columns.granted_by_role_type),
+                granted_by,
+            )?,
+            privilege: self.privilege(object, row.get(columns.privilege)).ok()?,
+            with_option: row.is_true(columns.grant_option),
+        })
+    }
+
+    /// The principal of `kind` that a cell names in a row about `object`.
+    fn find_principal_on(&self, object: ObjectId, kind: &str, cell: &str) -> Option<PrincipalId> {
+        match kind {
+            "ROLE" => self.role_in_cell(cell).find_in(&self.state),
+            "USER" => self.user_in_cell(cell).find_in(&self.state),
+            "DATABASE_ROLE" | "DATABASE ROLE" => self.find_database_role_on(object, cell),
+            _ => None,
+        }
     }
 
     /// A database role in a row about `object` is one of that object's database.
-    fn principal_on(&self, object: ObjectId, kind: &str, cell: &str) -> Option<PrincipalId> {
-        let find = |grantee: Grantee| self.state.find_principal(&grantee.principal());
-        match kind {
-            "ROLE" => find(self.known(cell, Grantee::Role)),
-            "USER" => find(self.known(cell, Grantee::User)),
-            "DATABASE_ROLE" | "DATABASE ROLE" => {
-                let database = self.state.object(self.state.lineage(object).last()?).name();
-                let own = |name| {
-                    find(Grantee::DatabaseRole {
-                        database: database.to_owned(),
-                        name: String::from(name),
-                    })
-                };
-                // Older releases put its database in front.
-                names::readings(cell)
-                    .find_map(own)
-                    .or_else(|| self.state.find_principal(cell))
+    fn find_database_role_on(&self, object: ObjectId, cell: &str) -> Option<PrincipalId> {
+        let database = self
+            .state
+            .object(catalog::outermost(&self.state, object))
+            .name();
+        for name in names::readings(cell) {
+            let role = Grantee::DatabaseRole {
+                database: database.to_owned(),
+                name: name.into_owned(),
+            };
+            if let Some(id) = role.find_in(&self.state) {
+                return Some(id);
             }
-            _ => None,
         }
+        // Older releases put its database in front.
+        self.state.find_principal(cell)
+    }
+}
+
+/// Replaces `row` with its exact grants, if those account for all of it.
+fn split_by_grantor(row: PrivilegeRow, exact_grants: &[ExactGrant]) -> Vec<PrivilegeRow> {
+    let mut exact_rows = Vec::new();
+    let mut accounted_for = Privileges::NONE;
+    for grant in exact_grants {
+        if grant.grantee == row.grantee && grant.shown_grantor == row.grantor {
+            accounted_for |= grant.privilege;
+            exact_rows.push(PrivilegeRow {
+                grantee: row.grantee,
+                grantor: Grantor::Identified(grant.grantor),
+                privileges: grant.privilege,
+                grantable: if grant.with_option {
+                    grant.privilege
+                } else {
+                    Privileges::NONE
+                },
+            });
+        }
+    }
+    if accounted_for == row.privileges {
+        exact_rows
+    } else {
+        vec![row]
     }
 }

@@ -2,14 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{Action, Difference, PrincipalId, Script, State, some_of};
+use regrant_core::backend::{Action, Change, Difference, PrincipalId, Script, State, some_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{SHOWN, object_of};
-use crate::kinds::{ACCOUNT, MANAGE_GRANTS};
+use super::MOST_EXAMPLES;
+use crate::catalog;
+use crate::kinds::MANAGE_GRANTS;
 
-/// Whoever has one of these can grant themselves any object.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// The privileges on a user that let their holder act as that user, or give it a token.
+const TAKEOVER_PRIVILEGES: &[&str] = &["impersonate", "modify programmatic authentication methods"];
+
+/// Whoever has one of these can grant themselves any object. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Power {
     ManageGrants,
     SecurityAdmin,
@@ -17,7 +21,6 @@ pub(super) enum Power {
 }
 
 impl Power {
-    /// Each includes those after it.
     const STRONGEST_FIRST: [Self; 3] =
         [Self::AccountAdmin, Self::SecurityAdmin, Self::ManageGrants];
 
@@ -30,19 +33,14 @@ impl Power {
     }
 
     /// Those who have it without being in any role.
-    fn sources(self, state: &State) -> Vec<PrincipalId> {
+    fn direct_holders(self, state: &State) -> Vec<PrincipalId> {
         if self != Self::ManageGrants {
             return Vec::from_iter(state.find_principal(self.name()));
         }
-        let Some(account) = state.find(None, ACCOUNT, "") else {
-            return Vec::new();
-        };
-        let privilege = state.kind(account).set(&[MANAGE_GRANTS]);
-        let holders = state
-            .entries(account)
-            .iter()
-            .filter(|entry| entry.privileges.overlaps(privilege));
-        holders.map(|entry| entry.grantee).collect()
+        match catalog::account(state) {
+            Some(account) => catalog::grantees_of(state, account, &[MANAGE_GRANTS]),
+            None => Vec::new(),
+        }
     }
 }
 
@@ -50,8 +48,59 @@ impl Power {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Through {
     Membership,
-    /// A role's owner can grant the role to itself, and a user's owner can set that user's credentials.
-    MembershipOrOwnership,
+    /// A role's owner can grant the role to itself, and a user's owner can set its credentials.
+    MembershipOrControl,
+}
+
+/// A principal's gain of a power. Each is reported once, by the most direct way.
+#[derive(PartialEq, Eq, Hash)]
+struct Gain {
+    principal: PrincipalId,
+    power: Power,
+}
+
+pub(super) fn find(difference: &Difference<'_>, script: &mut Script) {
+    if !difference.changes.iter().any(can_give_power) {
+        return;
+    }
+    let mut reported = FxHashSet::default();
+    for through in [Through::Membership, Through::MembershipOrControl] {
+        let old_powers = holders(difference.before, through);
+        let new_powers = holders(difference.after, through);
+        for power in Power::STRONGEST_FIRST {
+            let mut gainers = BTreeSet::new();
+            for (&principal, &held) in &new_powers {
+                let is_gain = held == power && old_powers.get(&principal) < Some(&power);
+                if is_gain && reported.insert(Gain { principal, power }) {
+                    gainers.insert(difference.after.name(principal));
+                }
+            }
+            if !gainers.is_empty() {
+                report(power, through, gainers, script);
+            }
+        }
+    }
+}
+
+fn can_give_power(change: &Change) -> bool {
+    matches!(
+        change.action,
+        Action::Join { .. } | Action::Grant { .. } | Action::Own { .. }
+    )
+}
+
+fn report(power: Power, through: Through, gainers: BTreeSet<&str>, script: &mut Script) {
+    let power = power.name();
+    let names = some_of(&gainers, MOST_EXAMPLES);
+    let message = match through {
+        Through::Membership => format!("{power}, which is a way to all data, goes to {names}"),
+        Through::MembershipOrControl => format!(
+            "{names} can take {power}, which is a way to all data, by owning or controlling a \
+             role or user that has it"
+        ),
+    };
+    let about = gainers.into_iter().chain([power]).map(str::to_owned);
+    script.hazard_about("superuser", about, message);
 }
 
 /// The strongest power of each principal that has one.
@@ -60,86 +109,33 @@ pub(super) fn holders(state: &State, through: Through) -> FxHashMap<PrincipalId,
     for row in &state.memberships {
         members_of.entry(row.role).or_default().push(row.member);
     }
-    let mut found = FxHashMap::default();
+    let mut powers = FxHashMap::default();
     for power in Power::STRONGEST_FIRST {
-        let mut waiting = power.sources(state);
-        while let Some(holder) = waiting.pop() {
-            if found.contains_key(&holder) || !state.principal(holder).exists {
+        let mut pending = power.direct_holders(state);
+        while let Some(holder) = pending.pop() {
+            if powers.contains_key(&holder) || !state.principal(holder).exists {
                 continue;
             }
-            found.insert(holder, power);
-            waiting.extend(members_of.get(&holder).into_iter().flatten());
-            if through == Through::MembershipOrOwnership {
-                waiting.extend(controllers(state, holder));
+            powers.insert(holder, power);
+            if let Some(members) = members_of.get(&holder) {
+                pending.extend(members);
+            }
+            if through == Through::MembershipOrControl {
+                pending.extend(controllers(state, holder));
             }
         }
     }
-    found
+    powers
 }
 
-/// The principal's owner, and whoever can act as that user or give it a token.
+/// The principal's owner, and whoever can take it over.
 fn controllers(state: &State, principal: PrincipalId) -> Vec<PrincipalId> {
-    let Some(object) = object_of(state, principal) else {
+    let Some(object) = catalog::object_of(state, principal) else {
         return Vec::new();
     };
-    let takeover = state
-        .kind(object)
-        .set(&["impersonate", "modify programmatic authentication methods"]);
-    let entries = state
-        .entries(object)
-        .iter()
-        .filter(|entry| entry.privileges.overlaps(takeover));
-    entries
-        .map(|entry| entry.grantee)
-        .chain(state.object(object).owner)
-        .collect()
-}
-
-pub(super) fn find(
-    &Difference {
-        before,
-        after,
-        changes,
-        ..
-    }: &Difference<'_>,
-    script: &mut Script,
-) {
-    if !changes.iter().any(|it| {
-        matches!(
-            it.action,
-            Action::Join { .. } | Action::Grant { .. } | Action::Own { .. }
-        )
-    }) {
-        return;
+    let mut controllers = catalog::grantees_of(state, object, TAKEOVER_PRIVILEGES);
+    if let Some(owner) = state.object(object).owner {
+        controllers.push(owner);
     }
-    let mut named = FxHashSet::default();
-    for through in [Through::Membership, Through::MembershipOrOwnership] {
-        let (had, has) = (holders(before, through), holders(after, through));
-        for power in Power::STRONGEST_FIRST {
-            let mut gainers = BTreeSet::new();
-            for (&id, &held) in &has {
-                if held == power && had.get(&id) < Some(&power) && named.insert((id, power.name()))
-                {
-                    gainers.insert(after.name(id));
-                }
-            }
-            if gainers.is_empty() {
-                continue;
-            }
-            let (what, who) = (power.name(), some_of(&gainers, SHOWN));
-            let message = match through {
-                Through::Membership => format!("{what}, which is a way to all data, goes to {who}"),
-                Through::MembershipOrOwnership => {
-                    format!(
-                        "{who} can take {what}, which is a way to all data, by owning or controlling a role or user that has it"
-                    )
-                }
-            };
-            script.hazard_about(
-                "superuser",
-                gainers.into_iter().chain([what]).map(str::to_owned),
-                message,
-            );
-        }
-    }
+    controllers
 }

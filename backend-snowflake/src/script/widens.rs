@@ -1,158 +1,160 @@
 //! The hazard `widens`: something that runs with its owner's rights goes to a stronger owner.
 //!
-//! No listing says what a view or a routine uses, or whether a procedure runs as its caller. So the new owner counts as
-//! stronger if it can use anything at all that the old one could not.
+//! No listing says what a view or a routine uses, or whether a procedure runs as its caller. So the
+//! new owner counts as stronger if it can use anything at all that the old one could not.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::backend::{
-    Action, Difference, Object, Place, PrincipalId, Privileges, Script, State, some_of,
+    Action, Difference, Kind, KindId, ObjectId, PrincipalId, Privileges, Script, State, some_of,
 };
 use rustc_hash::FxHashSet;
 
-use super::SHOWN;
+use super::MOST_EXAMPLES;
 use super::powers::{self, Through};
 use crate::authority::Hierarchy;
 use crate::kinds::{
-    self, DATABASE, FUNCTION, IMPORTED_PRIVILEGES, MATERIALIZED_VIEW, PROCEDURE, VIEW,
+    self, ACCOUNT, DATABASE, FUNCTION, IMPORTED_PRIVILEGES, MATERIALIZED_VIEW, PROCEDURE, VIEW,
 };
 
 /// What an object can do with its owner's rights.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Use {
-    Reading,
+enum OwnersRights {
+    Read,
     Anything,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Transfer {
-    old: PrincipalId,
-    new: PrincipalId,
-    of_rights: Use,
-}
-
-pub(super) fn find(
-    &Difference {
-        before,
-        after,
-        changes,
-        ..
-    }: &Difference<'_>,
-    script: &mut Script,
-) {
-    let mut transfers: BTreeMap<Transfer, BTreeSet<String>> = BTreeMap::new();
-    for change in changes {
-        let Action::Own {
-            from: Some(old), ..
-        } = change.action
-        else {
-            continue;
-        };
-        for &id in &change.objects {
-            let of_rights = match before.object(id).kind {
-                VIEW | MATERIALIZED_VIEW | FUNCTION => Use::Reading,
-                PROCEDURE => Use::Anything,
-                _ => continue,
-            };
-            let transfer = Transfer {
-                old,
-                new: change.principal,
-                of_rights,
-            };
-            transfers
-                .entry(transfer)
-                .or_default()
-                .insert(before.describe(id));
+impl OwnersRights {
+    /// What objects of `kind` can do, if they run as their owner at all.
+    fn of(kind: KindId) -> Option<Self> {
+        match kind {
+            VIEW | MATERIALIZED_VIEW | FUNCTION => Some(Self::Read),
+            PROCEDURE => Some(Self::Anything),
+            _ => None,
         }
     }
+
+    /// The privileges on objects of a kind that it could make use of.
+    fn usable_privileges(self, id: KindId, kind: &Kind) -> Privileges {
+        if self == Self::Anything && (id == ACCOUNT || kinds::is_in_schema(id)) {
+            return Privileges::first(kind.privileges.len());
+        }
+        match id {
+            DATABASE => kind.set(&[IMPORTED_PRIVILEGES]),
+            FUNCTION => kind.set(&["usage"]),
+            _ if kinds::info(id).is_relation => kind.set(&["select"]),
+            _ => Privileges::NONE,
+        }
+    }
+}
+
+/// A change of owner, which is judged once for all the objects that share it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Transfer {
+    old_owner: PrincipalId,
+    new_owner: PrincipalId,
+    rights: OwnersRights,
+}
+
+pub(super) fn find(difference: &Difference<'_>, script: &mut Script) {
+    let transfers = transfers(difference);
     if transfers.is_empty() {
         return;
     }
-    let (old_powers, new_powers) = (
-        powers::holders(before, Through::Membership),
-        powers::holders(after, Through::Membership),
-    );
-    let (old_roles, new_roles) = (Hierarchy::new(before), Hierarchy::new(after));
-    for (
-        Transfer {
-            old,
-            new,
-            of_rights,
-        },
-        objects,
-    ) in transfers
-    {
-        let is_stronger = match (old_powers.get(&old), new_powers.get(&new)) {
-            (None, None) => {
-                let old = Owner {
-                    state: before,
-                    roles: old_roles.beneath(before.everyone.into_iter().chain([old])),
-                };
-                let new = Owner {
-                    state: after,
-                    roles: new_roles.beneath(after.everyone.into_iter().chain([new])),
-                };
-                new.exceeds(&old, of_rights)
-            }
-            (old_power, new_power) => old_power < new_power,
+    let Difference { before, after, .. } = *difference;
+    let old_powers = powers::holders(before, Through::Membership);
+    let new_powers = powers::holders(after, Through::Membership);
+    let old_hierarchy = Hierarchy::new(before);
+    let new_hierarchy = Hierarchy::new(after);
+    for (transfer, objects) in transfers {
+        let old_power = old_powers.get(&transfer.old_owner);
+        let new_power = new_powers.get(&transfer.new_owner);
+        let is_stronger = if old_power.is_some() || new_power.is_some() {
+            old_power < new_power
+        } else {
+            let old = Owner {
+                state: before,
+                roles: old_hierarchy.held_by([transfer.old_owner]),
+            };
+            let new = Owner {
+                state: after,
+                roles: new_hierarchy.held_by([transfer.new_owner]),
+            };
+            new.can_use_more_than(&old, transfer.rights)
         };
         if is_stronger {
             let message = format!(
                 "whoever uses {} may get the rights of its owner, and {} can do more than {}",
-                some_of(&objects, SHOWN),
-                after.name(new),
-                before.name(old)
+                some_of(&objects, MOST_EXAMPLES),
+                after.name(transfer.new_owner),
+                before.name(transfer.old_owner)
             );
             script.hazard_about("widens", objects, message);
         }
     }
 }
 
-/// A role with those beneath it, before or after the plan.
+/// The plan's transfers of what runs as its owner, each with its objects in words.
+fn transfers(difference: &Difference<'_>) -> BTreeMap<Transfer, BTreeSet<String>> {
+    let state = difference.before;
+    let mut transfers: BTreeMap<Transfer, BTreeSet<String>> = BTreeMap::new();
+    for change in difference.changes {
+        let Action::Own {
+            from: Some(old_owner),
+            ..
+        } = change.action
+        else {
+            continue;
+        };
+        for &object in &change.objects {
+            if let Some(rights) = OwnersRights::of(state.object(object).kind) {
+                let transfer = Transfer {
+                    old_owner,
+                    new_owner: change.principal,
+                    rights,
+                };
+                transfers
+                    .entry(transfer)
+                    .or_default()
+                    .insert(state.describe(object));
+            }
+        }
+    }
+    transfers
+}
+
+/// A role with all the roles that it holds, before or after the plan.
 struct Owner<'a> {
     state: &'a State,
     roles: FxHashSet<PrincipalId>,
 }
 
 impl Owner<'_> {
-    fn exceeds(&self, other: &Owner<'_>, of_rights: Use) -> bool {
-        for (id, object) in self
-            .state
-            .objects()
-            .filter(|(_, object)| !object.is_future())
-        {
-            let kind = self.state.kind(id);
-            let usable = match of_rights {
-                Use::Anything if kind.place == Place::Schema || kind.place == Place::System => {
-                    Privileges::first(kind.privileges.len())
-                }
-                _ if object.kind == DATABASE => kind.set(&[IMPORTED_PRIVILEGES]),
-                _ if object.kind == FUNCTION => kind.set(&["usage"]),
-                _ if kinds::row(object.kind).is_relation => kind.set(&["select"]),
-                _ => continue,
-            };
-            if (self.holds(object) - other.holds(other.state.object(id))).overlaps(usable) {
+    fn can_use_more_than(&self, other: &Owner<'_>, rights: OwnersRights) -> bool {
+        for (id, object) in self.state.objects() {
+            let usable = rights.usable_privileges(object.kind, self.state.kind(id));
+            if object.is_future() || usable.is_empty() {
+                continue;
+            }
+            let gained = self.privileges_on(id) - other.privileges_on(id);
+            if gained.overlaps(usable) {
                 return true;
             }
         }
         false
     }
 
-    fn holds(&self, object: &Object) -> Privileges {
+    fn privileges_on(&self, object: ObjectId) -> Privileges {
         let mut held = Privileges::NONE;
-        if object
-            .owner
-            .is_some_and(|owner| self.roles.contains(&owner))
+        if let Some(owner) = self.state.object(object).owner
+            && self.roles.contains(&owner)
         {
-            held = self.state.vocabulary.kind(object.kind).owner_also_holds;
+            held = self.state.kind(object).owner_also_holds;
         }
-        for entry in self
-            .state
-            .acl(object.acl)
-            .iter()
-            .filter(|entry| self.roles.contains(&entry.grantee))
-        {
-            held |= entry.privileges;
+        for entry in self.state.entries(object) {
+            if self.roles.contains(&entry.grantee) {
+                held |= entry.privileges;
+            }
         }
         held
     }

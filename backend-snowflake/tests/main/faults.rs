@@ -311,7 +311,7 @@ async fn a_login_or_a_statement_that_gets_no_answer_ends_at_the_timeout() {
         assert!(
             error
                 .to_string()
-                .contains("no answer came in 2s, which is what --timeout allows"),
+                .contains("no answer came in 2s, which is what `Options::timeout` allows"),
             "{error}"
         );
     }

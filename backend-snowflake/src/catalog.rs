@@ -1,0 +1,97 @@
+//! Finding Snowflake's own concepts in a [`State`], for reading, resolving and rendering alike.
+
+use regrant_core::backend::{Entry, ObjectId, Presence, PrincipalId, Privileges, State};
+
+use crate::kinds::{ACCOUNT, DATABASE, DATABASE_ROLE, ROLE, USER};
+use crate::names::Grantee;
+
+/// The account, as the object that privileges such as CREATE ROLE are held on.
+pub(crate) fn account(state: &State) -> Option<ObjectId> {
+    state.find(None, ACCOUNT, "")
+}
+
+pub(crate) fn database(state: &State, name: &str) -> Option<ObjectId> {
+    state.find(None, DATABASE, name)
+}
+
+/// The object's outermost container, or the object itself if it lies directly in the account.
+pub(crate) fn outermost(state: &State, object: ObjectId) -> ObjectId {
+    state.lineage(object).last().unwrap_or(object)
+}
+
+/// Whether the object is, or is in, a database that comes from a share or an application.
+pub(crate) fn is_imported(state: &State, object: ObjectId) -> bool {
+    let outermost = state.object(outermost(state, object));
+    outermost.kind == DATABASE && outermost.presence == Presence::ExactOnly
+}
+
+/// A role or a user as an object, which has an owner.
+pub(crate) fn object_of(state: &State, principal: PrincipalId) -> Option<ObjectId> {
+    match Grantee::of(state, principal) {
+        Grantee::Role(name) => state.find(None, ROLE, &name),
+        Grantee::User(name) => state.find(None, USER, &name),
+        Grantee::DatabaseRole { database, name } => {
+            let database = self::database(state, &database)?;
+            state.find(Some(database), DATABASE_ROLE, &name)
+        }
+    }
+}
+
+/// The principal with this spelling, unless it is only named or has been dropped.
+pub(crate) fn existing_principal(state: &State, name: &str) -> Option<PrincipalId> {
+    let id = state.find_principal(name)?;
+    if state.principal(id).exists {
+        Some(id)
+    } else {
+        None
+    }
+}
+
+/// Records privileges that Snowflake gives by itself, and that no REVOKE can take.
+pub(crate) fn add_system_grant(
+    state: &mut State,
+    object: ObjectId,
+    grantee: PrincipalId,
+    privileges: Privileges,
+) {
+    let mut entry = Entry::new(grantee, privileges);
+    entry.is_fixed = true;
+    let mut entries = state.entries(object).to_vec();
+    entries.push(entry);
+    state.object_mut(object).acl = state.add_acl(entries);
+}
+
+/// What a REVOKE could take from one grantee on one object, from all grantors together.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Revocable {
+    pub privileges: Privileges,
+    /// The part that has the grant option.
+    pub grantable: Privileges,
+}
+
+pub(crate) fn revocable(state: &State, object: ObjectId, grantee: PrincipalId) -> Revocable {
+    let mut held = Revocable::default();
+    for entry in state.entries(object) {
+        if entry.grantee == grantee && !entry.is_fixed {
+            held.privileges |= entry.privileges;
+            held.grantable |= entry.grantable;
+        }
+    }
+    held
+}
+
+/// Those who have a grant of any of `privileges` on `object`.
+pub(crate) fn grantees_of(
+    state: &State,
+    object: ObjectId,
+    privileges: &[&str],
+) -> Vec<PrincipalId> {
+    let privileges = state.kind(object).set(privileges);
+    let mut grantees = Vec::new();
+    for entry in state.entries(object) {
+        if entry.privileges.overlaps(privileges) {
+            grantees.push(entry.grantee);
+        }
+    }
+    grantees
+}

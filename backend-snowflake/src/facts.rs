@@ -1,0 +1,54 @@
+//! What a read finds that a [`State`](regrant_core::backend::State) has no place for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use regrant_core::backend::KindId;
+use serde::{Deserialize, Serialize};
+
+use crate::kinds;
+
+/// What resolving and rendering need to know of an account besides its state. It holds no secret.
+///
+/// Principals go by their spelling in a policy and objects by their paths, since those stay the
+/// same from one read to the next.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Facts {
+    /// The primary role of the session that will apply.
+    pub primary_role: String,
+    pub secondary_roles: Vec<String>,
+    /// In a plan for another login, a sentence on how far its authority could be judged.
+    pub for_login_caveat: Option<String>,
+    /// The schemas WITH MANAGED ACCESS, where the schema's owner grants and not the object's.
+    pub managed_schemas: BTreeSet<String>,
+    /// Each user's default role, where there is one and this login can see it.
+    pub default_roles: BTreeMap<String, String>,
+    /// By user, the grants that a policy has no words for, and that an offboarding so leaves.
+    pub unsupported_user_grants: BTreeMap<String, Vec<String>>,
+    pub unsupported_futures: UnsupportedFutures,
+}
+
+/// The future grants that a policy has no words for, such as one of OWNERSHIP. In a schema they
+/// hide the database's future grants like any other.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct UnsupportedFutures(BTreeMap<String, GranteesByKind>);
+
+type GranteesByKind = BTreeMap<String, Vec<String>>;
+
+impl UnsupportedFutures {
+    /// Records a grant on the future objects of `kind` in the container with this path.
+    pub fn add(&mut self, container: String, kind: KindId, grantee: String) {
+        let by_kind = self.0.entry(container).or_default();
+        let kind = kinds::info(kind).name.to_owned();
+        by_kind.entry(kind).or_default().push(grantee);
+    }
+
+    /// Who has such a grant on the future objects of `kind` in the container with this path.
+    pub fn grantees(&self, container: &str, kind: KindId) -> &[String] {
+        if let Some(by_kind) = self.0.get(container)
+            && let Some(grantees) = by_kind.get(kinds::info(kind).name)
+        {
+            return grantees;
+        }
+        &[]
+    }
+}

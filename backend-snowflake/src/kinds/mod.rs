@@ -1,0 +1,134 @@
+//! Snowflake's kinds of object and their privileges.
+
+mod privileges;
+mod table;
+mod vocabulary;
+
+use regrant_core::backend::{KindId, Place};
+
+pub(crate) use self::privileges::{IMPORTED_PRIVILEGES, MANAGE_GRANTS};
+use self::table::{KINDS, KindInfo};
+pub(crate) use self::vocabulary::vocabulary;
+
+pub(crate) const ACCOUNT: KindId = id("account");
+pub(crate) const DATABASE: KindId = id("database");
+pub(crate) const SCHEMA: KindId = id("schema");
+pub(crate) const TABLE: KindId = id("table");
+pub(crate) const DYNAMIC_TABLE: KindId = id("dynamic table");
+const EVENT_TABLE: KindId = id("event table");
+pub(crate) const EXTERNAL_TABLE: KindId = id("external table");
+pub(crate) const ICEBERG_TABLE: KindId = id("iceberg table");
+pub(crate) const INTERACTIVE_TABLE: KindId = id("interactive table");
+pub(crate) const VIEW: KindId = id("view");
+pub(crate) const MATERIALIZED_VIEW: KindId = id("materialized view");
+pub(crate) const FUNCTION: KindId = id("function");
+pub(crate) const PROCEDURE: KindId = id("procedure");
+/// A future stage, or one that is not known to be internal or external. Each of those two takes
+/// only some of a stage's privileges.
+pub(crate) const STAGE: KindId = id("stage");
+pub(crate) const INTERNAL_STAGE: KindId = id("internal stage");
+pub(crate) const EXTERNAL_STAGE: KindId = id("external stage");
+pub(crate) const PIPE: KindId = id("pipe");
+pub(crate) const TASK: KindId = id("task");
+pub(crate) const INTEGRATION: KindId = id("integration");
+pub(crate) const ROLE: KindId = id("role");
+pub(crate) const DATABASE_ROLE: KindId = id("database role");
+pub(crate) const USER: KindId = id("user");
+
+/// The id of the kind called `name`. A name that the table lacks stops the build.
+const fn id(name: &str) -> KindId {
+    let mut index = 0;
+    while !KINDS[index]
+        .name
+        .as_bytes()
+        .eq_ignore_ascii_case(name.as_bytes())
+    {
+        index += 1;
+    }
+    KindId(index as u16)
+}
+
+pub(crate) fn info(kind: KindId) -> &'static KindInfo {
+    &KINDS[usize::from(kind.0)]
+}
+
+pub(crate) fn all() -> impl Iterator<Item = KindId> {
+    (0..KINDS.len() as u16).map(KindId)
+}
+
+/// The kind that SHOW GRANTS calls `shown`, with underscores or spaces.
+pub(crate) fn from_shown(shown: &str) -> Option<KindId> {
+    for kind in all() {
+        let info = info(kind);
+        if is_spelling_of(info.name, shown)
+            || info
+                .shown_as
+                .is_some_and(|name| is_spelling_of(name, shown))
+        {
+            return Some(kind);
+        }
+    }
+    None
+}
+
+/// Whether `shown`, such as `FILE_FORMAT`, spells `name`, such as `file format`.
+fn is_spelling_of(name: &str, shown: &str) -> bool {
+    name.len() == shown.len() && name.bytes().eq(shown.bytes().map(as_in_table))
+}
+
+fn as_in_table(byte: u8) -> u8 {
+    if byte == b'_' {
+        b' '
+    } else {
+        byte.to_ascii_lowercase()
+    }
+}
+
+/// The kind that stands for the namespace in which objects of `kind` have their names. A view
+/// cannot have the name of a table beside it, so the namespace of both is [`TABLE`].
+pub(crate) fn namespace(kind: KindId) -> KindId {
+    match kind {
+        INTERNAL_STAGE | EXTERNAL_STAGE => STAGE,
+        _ if info(kind).is_relation => TABLE,
+        _ => kind,
+    }
+}
+
+/// The kinds that hold an object of `kind`, from the outermost in.
+pub(crate) fn containers(kind: KindId) -> &'static [KindId] {
+    match info(kind).place {
+        Place::Schema => &[DATABASE, SCHEMA],
+        Place::Database => &[DATABASE],
+        _ => &[],
+    }
+}
+
+/// Whether objects of `kind` lie directly in a database.
+pub(crate) fn is_in_database(kind: KindId) -> bool {
+    containers(kind).last() == Some(&DATABASE)
+}
+
+/// Whether objects of `kind` lie in a schema.
+pub(crate) fn is_in_schema(kind: KindId) -> bool {
+    containers(kind).last() == Some(&SCHEMA)
+}
+
+/// Whether names of `kind` take argument types.
+pub(crate) fn is_routine(kind: KindId) -> bool {
+    matches!(kind, FUNCTION | PROCEDURE)
+}
+
+pub(crate) fn is_stage(kind: KindId) -> bool {
+    namespace(kind) == STAGE
+}
+
+/// The kind as a statement names it.
+pub(crate) fn keyword(kind: KindId) -> String {
+    let named = if is_stage(kind) { STAGE } else { kind };
+    info(named).name.to_ascii_uppercase()
+}
+
+/// The kind as ALL, FUTURE and SHOW name it.
+pub(crate) fn plural_keyword(kind: KindId) -> String {
+    info(kind).plural.to_ascii_uppercase()
+}

@@ -1,0 +1,258 @@
+//! How much of an account to read.
+//!
+//! A plan reads what is in the policy's scope, and whatever a `forbid` rule may be about, since
+//! those rules are judged whatever the scope. A database that is either is called judged here.
+
+use std::collections::BTreeSet;
+
+use regrant_core::Result;
+use regrant_core::backend::{KindId, ObjectId, Presence, PrincipalId};
+use rustc_hash::FxHashSet;
+
+use super::listing::Listing;
+use super::queries::{GrantQuery, Subject};
+use super::{Reader, for_login};
+use crate::catalog;
+use crate::kinds::{
+    self, ACCOUNT, DATABASE, DATABASE_ROLE, FUNCTION, PROCEDURE, ROLE, SCHEMA, STAGE, TABLE, USER,
+};
+use crate::names::Grantee;
+
+/// Each user costs a statement. Where more than this many are of no concern to the policy, only
+/// those of them who are seen to hold something are read.
+const MOST_OTHER_USERS: usize = 20;
+
+impl Reader<'_> {
+    fn databases(&self) -> impl Iterator<Item = ObjectId> + '_ {
+        let in_account = self.state.children(None).iter().copied();
+        in_account.filter(|&id| self.state.object(id).kind == DATABASE)
+    }
+
+    /// Whether a database's contents are the policy's to manage.
+    pub(super) fn is_in_scope(&self, database: ObjectId) -> bool {
+        let database = self.state.object(database);
+        if database.presence == Presence::ExactOnly {
+            return false;
+        }
+        let is_system = database.presence == Presence::System;
+        self.context
+            .rules
+            .covers_database(database.name(), !is_system, is_system)
+    }
+
+    fn is_judged(&self, database: ObjectId) -> bool {
+        let name = self.state.object(database).name();
+        let needs_exact_name = self.state.object(database).presence != Presence::Ordinary;
+        self.is_in_scope(database)
+            || self
+                .context
+                .rules
+                .watches_database(name, !needs_exact_name, needs_exact_name)
+    }
+
+    pub(super) fn judged_databases(&self) -> Vec<ObjectId> {
+        self.databases().filter(|&id| self.is_judged(id)).collect()
+    }
+
+    /// The names of the databases whose roles the policy names.
+    pub(super) fn databases_of_named_roles(&self) -> FxHashSet<String> {
+        let mut databases = FxHashSet::default();
+        for principal in self.context.rules.principals() {
+            if let Ok(Grantee::DatabaseRole { database, .. }) = Grantee::parse(principal) {
+                databases.insert(database);
+            }
+        }
+        databases
+    }
+
+    /// The listings that follow those of roles, users, databases and schemas.
+    pub(super) fn content_listings(&self) -> Vec<Listing> {
+        let mut listings = self.database_role_listings();
+        let judged = self.judged_databases();
+        for kind in self.kinds_to_list() {
+            if matches!(
+                kind,
+                ACCOUNT | ROLE | USER | DATABASE | SCHEMA | DATABASE_ROLE
+            ) {
+                continue;
+            }
+            // One listing of the account saves statements, but its tables would seldom fit in one.
+            if kinds::containers(kind).is_empty() || (kind != TABLE && judged.len() > 1) {
+                listings.push(Listing::in_account(kind));
+                continue;
+            }
+            for &database in &judged {
+                listings.push(Listing::in_container(kind, &self.state, database));
+            }
+        }
+        listings
+    }
+
+    fn database_role_listings(&self) -> Vec<Listing> {
+        let with_named_roles = self.databases_of_named_roles();
+        let mut listings = Vec::new();
+        for database in self.databases() {
+            if self.context.reads_everything
+                || self.is_in_scope(database)
+                || with_named_roles.contains(self.state.object(database).name())
+            {
+                listings.push(Listing::in_container(DATABASE_ROLE, &self.state, database));
+            }
+        }
+        listings
+    }
+
+    fn kinds_to_list(&self) -> BTreeSet<KindId> {
+        // Only their listing tells internal stages from external ones.
+        let mut namespaces = BTreeSet::from([STAGE]);
+        for kind in kinds::all() {
+            if self.context.rules.names_of(kind).next().is_some() {
+                namespaces.insert(kinds::namespace(kind));
+            }
+        }
+        // A routine's name in the old form can have several readings. The listing settles which is
+        // right, and an import must settle it as the plan of its policy will.
+        if self.context.reads_everything {
+            namespaces.extend([FUNCTION, PROCEDURE]);
+        }
+        namespaces
+    }
+
+    /// The users whose own grants are not asked for at first. See [`MOST_OTHER_USERS`].
+    pub(super) fn users_to_skip(&self, login: PrincipalId) -> FxHashSet<PrincipalId> {
+        let mut others = FxHashSet::default();
+        if self.context.reads_everything {
+            return others;
+        }
+        let rules = self.context.rules;
+        let named: FxHashSet<&str> = rules.subjects().collect();
+        let applier = self
+            .context
+            .for_login
+            .and_then(|name| for_login::find(name, &self.state));
+        for (&id, grantee) in &self.listed {
+            let name = self.state.name(id);
+            let is_login = id == login || Some(id) == applier;
+            if grantee.is_user() && !is_login && !named.contains(name) && !rules.covers_user(name) {
+                others.insert(id);
+            }
+        }
+        if others.len() <= MOST_OTHER_USERS {
+            others.clear();
+        }
+        others
+    }
+
+    /// What to ask about the login, each listed role and user, and each judged database.
+    pub(super) fn grant_queries(
+        &self,
+        login: Subject,
+        skipped_users: &FxHashSet<PrincipalId>,
+    ) -> Vec<GrantQuery> {
+        let login_id = login.id;
+        let mut queries = vec![GrantQuery::To(login)];
+        for (&id, grantee) in &self.listed {
+            if id == login_id || skipped_users.contains(&id) {
+                continue;
+            }
+            let subject = Subject {
+                id,
+                grantee: grantee.clone(),
+            };
+            if grantee.is_user() {
+                queries.push(GrantQuery::To(subject));
+            } else if self.is_imported_role(grantee) {
+                // What a share's or an application's role holds is its provider's business.
+                queries.push(GrantQuery::Of(subject));
+            } else {
+                queries.push(GrantQuery::To(subject.clone()));
+                queries.push(GrantQuery::FutureTo(subject.clone()));
+                queries.push(GrantQuery::Of(subject));
+            }
+        }
+        for database in self.judged_databases() {
+            if !catalog::is_imported(&self.state, database) {
+                queries.push(GrantQuery::OnDatabase(
+                    self.state.object(database).name().to_owned(),
+                ));
+            }
+        }
+        queries
+    }
+
+    fn is_imported_role(&self, role: &Grantee) -> bool {
+        if let Grantee::DatabaseRole { database, .. } = role
+            && let Some(database) = catalog::database(&self.state, database)
+        {
+            return catalog::is_imported(&self.state, database);
+        }
+        false
+    }
+
+    /// Reads those skipped users who turned out to hold something, and notes how many are left.
+    pub(super) async fn read_skipped_users_with_grants(
+        &mut self,
+        mut skipped: FxHashSet<PrincipalId>,
+    ) -> Result<()> {
+        let mut queries = Vec::new();
+        for (id, grantee) in std::mem::take(&mut self.users_with_grants) {
+            if skipped.remove(&id) {
+                queries.push(GrantQuery::To(Subject { id, grantee }));
+            }
+        }
+        self.run_queries(queries).await?;
+        if !skipped.is_empty() {
+            self.blind_spots.note(format!(
+                "privileges granted straight to {} users whom no rule names are not read; their \
+                 roles are",
+                skipped.len()
+            ));
+        }
+        Ok(())
+    }
+
+    /// A database role holds nothing outside its database, and matters there only if someone holds
+    /// the role. So those that no listing gave are read as they turn up, at one statement each.
+    pub(super) async fn read_unlisted_database_roles(&mut self) -> Result<()> {
+        let mut seen = FxHashSet::default();
+        loop {
+            let mut queries = Vec::new();
+            for row in &self.membership_rows {
+                if !self.listed.contains_key(&row.role)
+                    && seen.insert(row.role)
+                    && let Some(query) = self.query_for_unlisted_role(row.role)
+                {
+                    queries.push(query);
+                }
+            }
+            if queries.is_empty() {
+                return Ok(());
+            }
+            self.run_queries(queries).await?;
+        }
+    }
+
+    fn query_for_unlisted_role(&self, id: PrincipalId) -> Option<GrantQuery> {
+        let grantee = Grantee::parse(self.state.name(id)).ok()?;
+        let Grantee::DatabaseRole { database: name, .. } = &grantee else {
+            return None;
+        };
+        let database = catalog::database(&self.state, name)?;
+        if catalog::is_imported(&self.state, database) {
+            return None;
+        }
+        if !self.is_judged(database) && !self.may_be_named_by_a_rule(name) {
+            return None;
+        }
+        Some(GrantQuery::ToUnlisted {
+            role: Subject { id, grantee },
+            database,
+        })
+    }
+
+    /// Whether a rule may be about the database itself. One with a pattern gives no name.
+    fn may_be_named_by_a_rule(&self, database: &str) -> bool {
+        let mut names = self.context.rules.names_of(DATABASE);
+        names.any(|name| name.is_none() || name == Some(database))
+    }
+}

@@ -1,0 +1,76 @@
+//! Completing the state once every answer is in.
+
+use regrant_core::Result;
+use regrant_core::backend::{Hidden, Implied, State};
+
+use super::{Reader, Snapshot, for_login};
+use crate::authority::Authority;
+use crate::catalog;
+use crate::facts::Facts;
+use crate::kinds::{self, DATABASE, IMPORTED_PRIVILEGES, SCHEMA};
+
+impl Reader<'_> {
+    pub(super) fn finish(self) -> Result<Snapshot> {
+        let Self {
+            context,
+            mut state,
+            mut facts,
+            grantors,
+            ..
+        } = self;
+        for (object, rows) in self.privilege_rows {
+            let entries = grantors.entries(&state, state.object(object).owner, &rows);
+            state.object_mut(object).acl = state.add_acl(entries);
+        }
+        state.memberships = grantors.memberships(&state, &self.membership_rows);
+        add_access_to_imported_databases(&mut state);
+        note_lack_of_manage_grants(&mut state, &facts);
+        self.blind_spots.add_to(&mut state);
+
+        if let Some(name) = context.for_login {
+            for_login::replace_login(name, context, &mut state, &mut facts)?;
+        }
+        // A login is a user in a role, and a policy need list neither.
+        state.reader = state.find_principal(&facts.primary_role);
+        Ok(Snapshot { state, facts })
+    }
+}
+
+/// Adds the access to shared data that no row shows.
+fn add_access_to_imported_databases(state: &mut State) {
+    let vocabulary = kinds::vocabulary();
+    let imported_privileges = vocabulary.kind(DATABASE).set(&[IMPORTED_PRIVILEGES]);
+    // The role that imported a database reads it without a grant.
+    for database in state.children(None).to_vec() {
+        if catalog::is_imported(state, database)
+            && let Some(owner) = state.object(database).owner
+        {
+            catalog::add_system_grant(state, database, owner, imported_privileges);
+        }
+    }
+    // IMPORTED PRIVILEGES on a database opens every schema and relation in it.
+    for kind in kinds::all() {
+        if kind == SCHEMA || kinds::info(kind).is_relation {
+            state.implied.push(Implied::Within {
+                outer: (DATABASE, imported_privileges),
+                inner: (kind, vocabulary.kind(kind).set(&["usage", "select"])),
+            });
+        }
+    }
+}
+
+fn note_lack_of_manage_grants(state: &mut State, facts: &Facts) {
+    if Authority::new(state, facts).manages_grants() {
+        return;
+    }
+    let blind_spot = format!(
+        "role {} lacks MANAGE GRANTS, so Snowflake hides the roles, objects and grants that it \
+         has no part in",
+        facts.primary_role
+    );
+    state.hide(Hidden {
+        container: None,
+        kinds: Vec::new(),
+        blind_spot,
+    });
+}
