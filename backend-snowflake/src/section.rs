@@ -4,15 +4,48 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use regrant_core::backend::{
-    Attributes, Dialect, Fields, KindId, Problem, Rules, Section, Vocabulary,
+    Attributes, Dialect, Fields, Key, KindId, Problem, Rules, Section, Vocabulary,
 };
 
 use crate::connect::{AUTHENTICATORS, ConnectionKeys, SecretVariable};
 use crate::kinds;
 use crate::names::{self, Grantee, SYSTEM_ROLES, Source, USER_PREFIX};
 
+const CONNECTION: Key = Key::text(
+    "connection",
+    "A connection in Snowflake's connections.toml.",
+);
+const ACCOUNT: Key = Key::text(
+    "account",
+    "The account identifier, such as `myorg-myaccount`.",
+);
+const USER: Key = Key::text("user", "The user that logs in.");
+const ROLE: Key = Key::text("role", "The role that reads and applies.");
+const URL: Key = Key::text(
+    "url",
+    "The address, where it does not follow from the account.",
+);
+const AUTHENTICATOR: Key = Key::text(
+    "authenticator",
+    "How to log in, where the credential leaves that open.",
+);
+const PASSWORD_ENV: Key = Key::text("password_env", "The variable that holds the password.");
+const TOKEN_ENV: Key = Key::text(
+    "token_env",
+    "The variable that holds an OAuth or access token.",
+);
+const PRIVATE_KEY_FILE: Key = Key::text(
+    "private_key_file",
+    "The file that holds the private key, as PKCS#8 PEM.",
+);
+const PRIVATE_KEY_PASSPHRASE_ENV: Key = Key::text(
+    "private_key_passphrase_env",
+    "The variable that holds the key's passphrase.",
+);
+const COMMENT: Key = Key::text("comment", "Its comment, which is left alone unless stated.");
+
 /// The keys that each give a way to log in.
-const CREDENTIAL_KEYS: [&str; 3] = ["password_env", "token_env", "private_key_file"];
+const CREDENTIAL_KEYS: [Key; 3] = [PASSWORD_ENV, TOKEN_ENV, PRIVATE_KEY_FILE];
 /// What the names of Snowflake's own database roles start with.
 const SYSTEM_DATABASE_PREFIX: &str = "SNOWFLAKE.";
 
@@ -25,6 +58,7 @@ pub(crate) struct Account {
 
 /// Reads a section, and reports every mistake to its problems.
 pub(crate) fn read(mut section: Section<'_>) -> Account {
+    section.fields.describe("One Snowflake account.");
     let keys = read_connection_keys(&mut section);
     check_login(&section, &keys);
     let rules = Rules::read(&mut section, Arc::new(Spelling));
@@ -37,37 +71,38 @@ pub(crate) fn read(mut section: Section<'_>) -> Account {
 fn read_connection_keys(section: &mut Section<'_>) -> ConnectionKeys {
     let fields = &mut section.fields;
     let mut keys = ConnectionKeys::default();
-    if let Some(name) = fields.text("connection") {
+    if let Some(name) = fields.text(CONNECTION) {
         keys.connection = Some(name.value.to_owned());
     }
-    for key in ["account", "user", "role", "url", "authenticator"] {
+    for key in [ACCOUNT, USER, ROLE, URL, AUTHENTICATOR] {
         read_plain_key(fields, key, &mut keys);
     }
-    read_secret_key(fields, "password_env", "password", &mut keys);
-    read_secret_key(fields, "token_env", "token", &mut keys);
+    read_secret_key(fields, PASSWORD_ENV, "password", &mut keys);
+    read_secret_key(fields, TOKEN_ENV, "token", &mut keys);
     read_secret_key(
         fields,
-        "private_key_passphrase_env",
+        PRIVATE_KEY_PASSPHRASE_ENV,
         "private_key_passphrase",
         &mut keys,
     );
-    if let Some(path) = fields.text("private_key_file") {
+    if let Some(path) = fields.text(PRIVATE_KEY_FILE) {
         keys.private_key_file = Some(locate_file(path.value, section.folder));
     }
     keys
 }
 
-fn read_plain_key(fields: &mut Fields<'_>, key: &'static str, keys: &mut ConnectionKeys) {
+fn read_plain_key(fields: &mut Fields<'_>, key: Key, keys: &mut ConnectionKeys) {
     let Some(text) = fields.text(key) else {
         return;
     };
-    if key == "authenticator" && !AUTHENTICATORS.contains(&text.value.to_ascii_lowercase().as_str())
+    if key.name() == AUTHENTICATOR.name()
+        && !AUTHENTICATORS.contains(&text.value.to_ascii_lowercase().as_str())
     {
         let problem = Problem::new(text.span, "this authenticator is not supported")
             .help(format!("use one of {}", AUTHENTICATORS.join(", ")));
         fields.problems().error(problem);
     }
-    if matches!(key, "account" | "url") && keys.connection.is_some() {
+    if [ACCOUNT.name(), URL.name()].contains(&key.name()) && keys.connection.is_some() {
         let problem = Problem::new(
             text.span,
             format!("`connection` and `{key}` both say where to connect"),
@@ -75,12 +110,12 @@ fn read_plain_key(fields: &mut Fields<'_>, key: &'static str, keys: &mut Connect
         .help("remove one of them");
         fields.problems().error(problem);
     }
-    keys.plain.insert(key, text.value.to_owned());
+    keys.plain.insert(key.name(), text.value.to_owned());
 }
 
 fn read_secret_key(
     fields: &mut Fields<'_>,
-    key: &'static str,
+    key: Key,
     setting: &'static str,
     keys: &mut ConnectionKeys,
 ) {
@@ -107,9 +142,9 @@ fn check_login(section: &Section<'_>, keys: &ConnectionKeys) {
     let span = section.name.span;
     let credentials = CREDENTIAL_KEYS
         .into_iter()
-        .filter(|key| fields.has(key))
+        .filter(|&key| fields.has(key))
         .count();
-    if credentials > 1 || (credentials == 0 && fields.has("account")) {
+    if credentials > 1 || (credentials == 0 && fields.has(ACCOUNT)) {
         let problem = Problem::new(
             span,
             "a target with its own login needs exactly one credential",
@@ -117,7 +152,7 @@ fn check_login(section: &Section<'_>, keys: &ConnectionKeys) {
         .help("give one of `password_env`, `token_env` and `private_key_file`");
         fields.problems().error(problem);
     }
-    if fields.has("account") && !fields.has("user") {
+    if fields.has(ACCOUNT) && !fields.has(USER) {
         let problem = Problem::new(span, "a target with `account` needs `user`")
             .help("name the user that logs in");
         fields.problems().error(problem);
@@ -185,8 +220,9 @@ impl Dialect for Spelling {
     }
 
     fn attributes(&self, role: &mut Fields<'_>) -> Attributes {
+        role.describe("A role, or a database role as `database.role`.");
         let mut attributes = Attributes::new();
-        if let Some(comment) = role.text("comment") {
+        if let Some(comment) = role.text(COMMENT) {
             attributes.insert("comment".into(), comment.value.to_owned());
         }
         attributes
