@@ -8,10 +8,11 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::{StreamExt, stream};
-use regrant_core::backend::{Action, Change, Context, Job, Outcome, count};
+use regrant_core::backend::{Action, Change, Context, Job, Outcome, Snapshot, count};
 use regrant_core::{Error, ErrorKind, Event, Result, Status};
 
 use crate::connect::{CONCURRENCY, ExecuteError, Failure};
+use crate::facts::Facts;
 use crate::kinds::ACCOUNT;
 use crate::read::{self, ReadContext};
 use crate::steps::{Statement, Step, Steps};
@@ -190,7 +191,7 @@ impl<'a> Run<'a> {
             .unproved
             .iter()
             .any(|&change| self.revokes_on_account(change));
-        match outcome.prove(self.job, self.unproved.drain(..), &after.state) {
+        match outcome.prove(self.job, self.unproved.drain(..), after.state()) {
             Err(error) if revokes_on_account => Err(error.help(
                 "Snowflake ignores a revoke of an account privilege that another system role \
                  gave; apply as ACCOUNTADMIN",
@@ -218,7 +219,7 @@ impl<'a> Run<'a> {
         } else {
             ErrorKind::Failed
         };
-        let mut error = Error::new(kind, failed[0].describe());
+        let mut error = Error::new(kind, failed[0].describe()).caused_by(failed[0].failure.clone());
         for step in failed.iter().take(MOST_QUOTED).skip(1) {
             error = error.help(format!("also, {}", step.describe()));
         }
@@ -253,7 +254,7 @@ async fn send(
     Some(Answer { index, result })
 }
 
-async fn read_back(reading: ReadContext<'_>) -> Result<read::Snapshot> {
+async fn read_back(reading: ReadContext<'_>) -> Result<Snapshot<Facts>> {
     let help = "this was while reading back; run again to finish and prove the job";
     read::read(reading).await.map_err(|error| error.help(help))
 }

@@ -1,74 +1,49 @@
 //! What the roles of the session that applies allow it to do.
 
-use regrant_core::backend::{ObjectId, PrincipalId, Privileges, State};
-use rustc_hash::{FxHashMap, FxHashSet};
+use regrant_core::backend::{Edge, ObjectId, PrincipalId, Privileges, Reached, RoleGraph, State};
 
 use crate::catalog;
 use crate::facts::Facts;
 use crate::kinds::MANAGE_GRANTS;
 
-/// The roles that each principal is a member of.
-pub(crate) struct Hierarchy {
-    roles: FxHashMap<PrincipalId, Vec<PrincipalId>>,
-    public: Option<PrincipalId>,
+/// `principals` and PUBLIC, which everyone has, with every role that those hold at any depth.
+/// `graph` is that of `state`.
+pub(crate) fn held_roles(
+    state: &State,
+    graph: &RoleGraph,
+    principals: impl IntoIterator<Item = PrincipalId>,
+) -> Reached {
+    graph.roles_of(principals.into_iter().chain(state.everyone), Edge::Any)
 }
 
-impl Hierarchy {
-    pub fn new(state: &State) -> Self {
-        let mut roles: FxHashMap<PrincipalId, Vec<PrincipalId>> = FxHashMap::default();
-        for membership in &state.memberships {
-            roles
-                .entry(membership.member)
-                .or_default()
-                .push(membership.role);
-        }
-        Self {
-            roles,
-            public: state.everyone,
-        }
-    }
-
-    /// The principals given and PUBLIC, with every role that those hold at any depth.
-    pub fn held_by(
-        &self,
-        principals: impl IntoIterator<Item = PrincipalId>,
-    ) -> FxHashSet<PrincipalId> {
-        let mut found = FxHashSet::default();
-        let mut pending: Vec<PrincipalId> = principals.into_iter().chain(self.public).collect();
-        while let Some(next) = pending.pop() {
-            if found.insert(next)
-                && let Some(roles) = self.roles.get(&next)
-            {
-                pending.extend(roles);
-            }
-        }
-        found
-    }
+/// Whether `user` can log in with `role`.
+pub(crate) fn can_use_role(state: &State, user: PrincipalId, role: PrincipalId) -> bool {
+    held_roles(state, &RoleGraph::of(state), [user]).contains(role)
 }
 
 /// The roles that are active in a session, in one state of the account.
 pub(crate) struct Authority<'a> {
     state: &'a State,
-    active_roles: FxHashSet<PrincipalId>,
+    active_roles: Reached,
 }
 
 impl<'a> Authority<'a> {
     /// The authority of the primary and the secondary roles together.
     pub fn new(state: &'a State, facts: &Facts) -> Self {
-        let hierarchy = Hierarchy::new(state);
-        let held_by_user = hierarchy.held_by(state.login);
+        let graph = RoleGraph::of(state);
+        let held_by_user = held_roles(state, &graph, state.login);
         let mut in_use = Vec::from_iter(state.find_principal(&facts.primary_role));
         for name in &facts.secondary_roles {
             // A secondary role is gone from the session as soon as the user loses it.
             if let Some(role) = state.find_principal(name)
-                && held_by_user.contains(&role)
+                && held_by_user.contains(role)
             {
                 in_use.push(role);
             }
         }
         Self {
             state,
-            active_roles: hierarchy.held_by(in_use),
+            active_roles: held_roles(state, &graph, in_use),
         }
     }
 
@@ -77,12 +52,12 @@ impl<'a> Authority<'a> {
         let primary_role = state.find_principal(&facts.primary_role);
         Self {
             state,
-            active_roles: Hierarchy::new(state).held_by(primary_role),
+            active_roles: held_roles(state, &RoleGraph::of(state), primary_role),
         }
     }
 
     pub fn is_active(&self, role: PrincipalId) -> bool {
-        self.active_roles.contains(&role)
+        self.active_roles.contains(role)
     }
 
     pub fn owns(&self, object: ObjectId) -> bool {

@@ -16,7 +16,7 @@ pub(crate) fn database(state: &State, name: &str) -> Option<ObjectId> {
 
 /// The object's outermost container, or the object itself if it lies directly in the account.
 pub(crate) fn outermost(state: &State, object: ObjectId) -> ObjectId {
-    state.lineage(object).last().unwrap_or(object)
+    state.self_and_containers(object).last().unwrap_or(object)
 }
 
 /// Whether the object is, or is in, a database that comes from a share or an application.
@@ -55,7 +55,7 @@ pub(crate) fn add_system_grant(
     privileges: Privileges,
 ) {
     let mut entry = Entry::new(grantee, privileges);
-    entry.is_fixed = true;
+    entry.is_system_granted = true;
     let mut entries = state.entries(object).to_vec();
     entries.push(entry);
     state.object_mut(object).acl = state.add_acl(entries);
@@ -72,7 +72,7 @@ pub(crate) struct Revocable {
 pub(crate) fn revocable(state: &State, object: ObjectId, grantee: PrincipalId) -> Revocable {
     let mut held = Revocable::default();
     for entry in state.entries(object) {
-        if entry.grantee == grantee && !entry.is_fixed {
+        if entry.grantee == grantee && !entry.is_system_granted {
             held.privileges |= entry.privileges;
             held.grantable |= entry.grantable;
         }

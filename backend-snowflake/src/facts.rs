@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::KindId;
+use regrant_core::backend::{KindId, ObjectId};
 use serde::{Deserialize, Serialize};
 
 use crate::kinds;
 
 /// What resolving and rendering need to know of an account besides its state. It holds no secret.
 ///
-/// Principals go by their spelling in a policy and objects by their paths, since those stay the
-/// same from one read to the next.
+/// Principals go by their spelling in a policy, and objects by their paths or their ids.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Facts {
     /// The primary role of the session that will apply.
@@ -20,6 +19,8 @@ pub(crate) struct Facts {
     pub for_login_caveat: Option<String>,
     /// The schemas WITH MANAGED ACCESS, where the schema's owner grants and not the object's.
     pub managed_schemas: BTreeSet<String>,
+    /// The databases and schemas that have a future grant of OWNERSHIP.
+    pub with_future_owner: BTreeSet<ObjectId>,
     /// Each user's default role, where there is one and this login can see it.
     pub default_roles: BTreeMap<String, String>,
     /// By user, the grants that a policy has no words for, and that an offboarding so leaves.

@@ -44,10 +44,8 @@ mod session;
 mod shape;
 mod steps;
 
-use std::sync::Arc;
-
 use regrant_core::Result;
-use regrant_core::backend::{Backend, Draft, Foreign, Reading, Section, Shape, Target};
+use regrant_core::backend::{AnyTarget, Backend, Draft, Foreign, Section, Shape};
 
 /// The backend for the targets under a policy's `snowflake` key.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,16 +56,16 @@ impl Backend for Snowflake {
         "snowflake"
     }
 
-    fn target(&self, section: Section<'_>) -> Arc<dyn Target> {
-        Arc::new(section::read(section))
+    fn target(&self, section: Section<'_>) -> AnyTarget {
+        AnyTarget::new(section::read(section))
+    }
+
+    fn default_target(&self) -> Option<AnyTarget> {
+        Some(AnyTarget::new(section::blank()))
     }
 
     fn shape(&self) -> Shape {
         shape::target(self.key())
-    }
-
-    fn import(&self, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
-        import::write(reading, draft)
     }
 
     fn convert(&self, foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {

@@ -1,9 +1,10 @@
 //! From a target's rules and an account's state to what is wanted. Nothing here talks to a server.
 //!
-//! The core matches the rules. Before that, the state gains what Snowflake will make along with
+//! The core matches the rules. Before that, a copy of the state gains what Snowflake makes with
 //! each new role, so that one apply converges.
 
-use regrant_core::backend::{Context, Object, Problems, Rules, State, Wanted};
+use regrant_core::Options;
+use regrant_core::backend::{Object, Problems, Resolution, Rules, Snapshot, State, Wanted};
 
 use crate::catalog;
 use crate::facts::Facts;
@@ -12,23 +13,23 @@ use crate::names::Grantee;
 
 pub(crate) fn resolve(
     rules: &Rules,
-    state: &mut State,
-    facts: &Facts,
-    context: &Context,
+    snapshot: &Snapshot<Facts>,
+    options: &Options,
     problems: &Problems,
-) -> Wanted {
-    add_usage_of_new_database_roles(rules, state);
-    let names_roles_as_objects = rules
-        .names_of(ROLE)
-        .chain(rules.names_of(DATABASE_ROLE))
-        .next()
-        .is_some();
-    if names_roles_as_objects {
+) -> Resolution {
+    let mut baseline = snapshot.state().clone();
+    add_usage_of_new_database_roles(rules, &mut baseline);
+    if names_roles_as_objects(rules) {
         // Only resolving tells which roles will be created. The second pass reports the problems.
-        let wanted = rules.resolve(state, context, &Problems::default());
-        add_objects_of_new_roles(&wanted, state, facts);
+        let wanted = rules.resolve(&mut baseline, options, &Problems::default());
+        add_objects_of_new_roles(&wanted, &mut baseline, snapshot.facts());
     }
-    rules.resolve(state, context, problems)
+    let wanted = rules.resolve(&mut baseline, options, problems);
+    Resolution { baseline, wanted }
+}
+
+fn names_roles_as_objects(rules: &Rules) -> bool {
+    rules.names_of(ROLE).next().is_some() || rules.names_of(DATABASE_ROLE).next().is_some()
 }
 
 /// Snowflake gives a new database role USAGE on its database, so a plan neither grants that nor
@@ -42,7 +43,7 @@ fn add_usage_of_new_database_roles(rules: &Rules, state: &mut State) {
         if let Ok(Grantee::DatabaseRole { database, .. }) = Grantee::parse(name)
             && let Some(database) = catalog::database(state, &database)
         {
-            let role = state.mention(name);
+            let role = state.intern(name);
             let usage = state.kind(database).set(&["usage"]);
             catalog::add_system_grant(state, database, role, usage);
         }

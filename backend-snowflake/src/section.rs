@@ -68,6 +68,14 @@ pub(crate) fn read(mut section: Section<'_>) -> Account {
     }
 }
 
+/// What an empty section says: no rules, on the account that the environment names.
+pub(crate) fn blank() -> Account {
+    Account {
+        keys: ConnectionKeys::default(),
+        rules: Arc::new(Rules::empty(Arc::new(Spelling))),
+    }
+}
+
 fn read_connection_keys(section: &mut Section<'_>) -> ConnectionKeys {
     let fields = &mut section.fields;
     let mut keys = ConnectionKeys::default();

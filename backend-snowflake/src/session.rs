@@ -1,43 +1,65 @@
 //! The core's traits for one account and for a login on it. The work is done in other modules.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use regrant_core::Result;
 use regrant_core::backend::{
-    Context, Difference, Job, Outcome, Problems, Script, Session, State, Target, Wanted,
-    async_trait,
+    Context, Difference, Draft, Job, Outcome, Problems, ReadRequest, Reading, Rendered, Resolution,
+    Session, Snapshot, Target, Vocabulary, async_trait,
 };
+use regrant_core::{Options, Result};
 
 use crate::connect::Connection;
 use crate::facts::Facts;
 use crate::read::{self, ReadContext};
 use crate::section::Account;
 use crate::steps::Steps;
-use crate::{apply, resolve, script};
+use crate::{apply, import, kinds, resolve, script};
 
 #[async_trait]
 impl Target for Account {
-    async fn connect(&self, context: Context) -> Result<Box<dyn Session>> {
+    type Facts = Facts;
+    type Steps = Steps;
+    type Session = AccountSession;
+
+    async fn connect(&self, context: Context) -> Result<AccountSession> {
         let connection = Connection::open(&self.keys, &context.options).await?;
-        Ok(Box::new(AccountSession {
+        Ok(AccountSession {
             account: self.clone(),
             connection,
             context,
-            facts: Facts::default(),
-            steps: Mutex::default(),
-        }))
+            request: ReadRequest::default(),
+        })
+    }
+
+    fn vocabulary(&self, _: &Facts) -> Arc<Vocabulary> {
+        kinds::vocabulary()
+    }
+
+    fn resolve(
+        &self,
+        snapshot: &Snapshot<Facts>,
+        options: &Options,
+        problems: &Problems,
+    ) -> Resolution {
+        resolve::resolve(&self.rules, snapshot, options, problems)
+    }
+
+    fn render(&self, facts: &Facts, difference: &Difference<'_>, _: &Options) -> Rendered<Steps> {
+        script::render(&self.rules, facts, difference)
+    }
+
+    fn import(&self, _: &Facts, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
+        import::write(reading, draft)
     }
 }
 
 /// A login on one account.
-struct AccountSession {
+pub(crate) struct AccountSession {
     account: Account,
     connection: Connection,
     context: Context,
-    /// From the latest read.
-    facts: Facts,
-    /// Those of the latest script.
-    steps: Mutex<Arc<Steps>>,
+    /// What the latest read was asked for. An apply reads back just as much.
+    request: ReadRequest,
 }
 
 impl AccountSession {
@@ -47,42 +69,28 @@ impl AccountSession {
             rules: &self.account.rules,
             stated_role: self.account.keys.role(),
             options: &self.context.options,
-            reads_everything: self.context.reads_everything,
-            for_login: self.context.for_login.as_deref(),
+            request: &self.request,
         }
     }
 }
 
 #[async_trait]
 impl Session for AccountSession {
-    async fn read(&mut self) -> Result<State> {
-        let snapshot = read::read(self.read_context()).await?;
-        self.facts = snapshot.facts;
-        Ok(snapshot.state)
+    type Facts = Facts;
+    type Steps = Steps;
+
+    async fn read(&mut self, request: &ReadRequest) -> Result<Snapshot<Facts>> {
+        self.request = request.clone();
+        read::read(self.read_context()).await
     }
 
-    fn wanted(&self, state: &mut State, problems: &Problems) -> Wanted {
-        resolve::resolve(
-            &self.account.rules,
-            state,
-            &self.facts,
-            &self.context,
-            problems,
-        )
-    }
-
-    fn script(&self, difference: &Difference<'_>) -> Script {
-        let rendered = script::render(&self.account.rules, &self.facts, difference);
-        *self.steps.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(rendered.steps);
-        rendered.script
-    }
-
-    async fn apply(&mut self, job: &Job<'_>, outcome: &mut Outcome) -> Result<()> {
-        let steps = self
-            .steps
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
-        apply::apply(self.read_context(), &self.context, job, &steps, outcome).await
+    async fn apply(
+        &mut self,
+        job: &Job<'_>,
+        _: &Facts,
+        steps: &Steps,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        apply::apply(self.read_context(), &self.context, job, steps, outcome).await
     }
 }

@@ -1,7 +1,7 @@
 //! Why a request to Snowflake failed, in words that hold no secret.
 //!
 //! The driver's own text can quote a reply, and the errors beneath it a signed address. So a
-//! driver's error never leaves this module, not even as a cause.
+//! driver's error is never kept as a cause. A [`Failure`] stands in its place.
 
 use std::error::Error as _;
 use std::fmt;
@@ -105,7 +105,7 @@ impl Failure {
 
     /// The error for a statement that only reads.
     pub fn while_reading(self, sql: &str) -> Error {
-        Error::new(ErrorKind::Connection, format!("{sql} failed: {self}"))
+        Error::new(ErrorKind::Connection, format!("{sql} failed: {self}")).caused_by(self)
     }
 
     /// The error for the first login on `account`.
@@ -114,11 +114,10 @@ impl Failure {
             Self::Login(_) => "check the user, the role and the credential",
             _ => "check the account's name, the network, and the account's network policy",
         };
-        Error::new(
-            ErrorKind::Connection,
-            format!("cannot log in to {account}: {self}"),
-        )
-        .help(help)
+        let message = format!("cannot log in to {account}: {self}");
+        Error::new(ErrorKind::Connection, message)
+            .help(help)
+            .caused_by(self)
     }
 }
 

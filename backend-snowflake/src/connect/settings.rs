@@ -285,7 +285,9 @@ fn can_be_in_an_account(character: char) -> bool {
 }
 
 fn not_a_url(error: url::ParseError) -> Error {
-    invalid(format!("Snowflake's address is not a URL: {error}")).help("write it as `https://HOST`")
+    invalid(format!("Snowflake's address is not a URL: {error}"))
+        .help("write it as `https://HOST`")
+        .caused_by(error)
 }
 
 fn is_loopback(url: &Url) -> bool {

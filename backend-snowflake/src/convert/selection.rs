@@ -246,8 +246,8 @@ impl Selection {
 pub(super) fn depth(kind: KindId) -> usize {
     match kinds::vocabulary().kind(kind).place {
         Place::System => 0,
-        Place::Database => 2,
-        Place::Schema => 3,
+        Place::In(kinds::DATABASE) => 2,
+        Place::In(kinds::SCHEMA) => 3,
         _ => 1,
     }
 }

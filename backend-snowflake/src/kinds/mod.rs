@@ -4,10 +4,10 @@ mod privileges;
 mod table;
 mod vocabulary;
 
-use regrant_core::backend::{KindId, Place};
+use regrant_core::backend::KindId;
 
 pub(crate) use self::privileges::{IMPORTED_PRIVILEGES, MANAGE_GRANTS};
-use self::table::{KINDS, KindInfo};
+use self::table::{KINDS, KindInfo, Level};
 pub(crate) use self::vocabulary::vocabulary;
 
 pub(crate) const ACCOUNT: KindId = id("account");
@@ -96,21 +96,21 @@ pub(crate) fn namespace(kind: KindId) -> KindId {
 
 /// The kinds that hold an object of `kind`, from the outermost in.
 pub(crate) fn containers(kind: KindId) -> &'static [KindId] {
-    match info(kind).place {
-        Place::Schema => &[DATABASE, SCHEMA],
-        Place::Database => &[DATABASE],
-        _ => &[],
+    match info(kind).level {
+        Level::Account | Level::InAccount => &[],
+        Level::InDatabase => &[DATABASE],
+        Level::InSchema => &[DATABASE, SCHEMA],
     }
 }
 
 /// Whether objects of `kind` lie directly in a database.
 pub(crate) fn is_in_database(kind: KindId) -> bool {
-    containers(kind).last() == Some(&DATABASE)
+    info(kind).level == Level::InDatabase
 }
 
 /// Whether objects of `kind` lie in a schema.
 pub(crate) fn is_in_schema(kind: KindId) -> bool {
-    containers(kind).last() == Some(&SCHEMA)
+    info(kind).level == Level::InSchema
 }
 
 /// Whether names of `kind` take argument types.

@@ -1,10 +1,18 @@
 //! The table of kinds. A new kind of object needs only a row here, and one in the manual.
 
-use regrant_core::backend::Place;
-
 use super::privileges::{
     ON_ACCOUNT, ON_DATABASE, ON_EVENT_TABLE, ON_ICEBERG_TABLE, ON_SCHEMA, ON_TABLE, ON_USER,
 };
+
+/// Where objects of a kind live. The ids of kinds come from this table, so it cannot use them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Level {
+    /// The account itself.
+    Account,
+    InAccount,
+    InDatabase,
+    InSchema,
+}
 
 /// One kind of object, including what the core has no need to know.
 pub(crate) struct KindInfo {
@@ -12,7 +20,7 @@ pub(crate) struct KindInfo {
     pub plural: &'static str,
     /// The key that selects it in a rule. A kind that only refines another has none.
     pub key: Option<&'static str>,
-    pub place: Place,
+    pub level: Level,
     pub privileges: &'static [&'static str],
     /// What SHOW GRANTS may call it instead of `name`.
     pub shown_as: Option<&'static str>,
@@ -29,9 +37,9 @@ pub(crate) struct KindInfo {
 /// Every kind, at the index of its id. A plan lists its changes in this order.
 #[rustfmt::skip]
 pub(super) const KINDS: &[KindInfo] = &[
-    kind(Place::System, "account", "accounts", "account", ON_ACCOUNT).fixed_owner(),
+    kind(Level::Account, "account", "accounts", "account", ON_ACCOUNT).fixed_owner(),
     in_account("database", "databases", "databases", ON_DATABASE).paged(),
-    kind(Place::Database, "schema", "schemas", "schemas", ON_SCHEMA).paged().with_future(),
+    kind(Level::InDatabase, "schema", "schemas", "schemas", ON_SCHEMA).paged().with_future(),
     relation("table", "tables", "tables", ON_TABLE).shown_as("hybrid table"),
     relation("dynamic table", "dynamic tables", "dynamic_tables",
         &["select", "monitor", "operate"]),
@@ -94,11 +102,11 @@ pub(super) const KINDS: &[KindInfo] = &[
     in_account("connection", "connections", "connections", &["failover"]).fixed_owner(),
     in_account("user", "users", "users", ON_USER).paged(),
     in_account("role", "roles", "roles", &[]).paged(),
-    kind(Place::Database, "database role", "database roles", "database_roles", &[]).paged(),
+    kind(Level::InDatabase, "database role", "database roles", "database_roles", &[]).paged(),
 ];
 
 const fn kind(
-    place: Place,
+    level: Level,
     name: &'static str,
     plural: &'static str,
     key: &'static str,
@@ -108,7 +116,7 @@ const fn kind(
         name,
         plural,
         key: Some(key),
-        place,
+        level,
         privileges,
         shown_as: None,
         has_future: false,
@@ -124,7 +132,7 @@ const fn in_account(
     key: &'static str,
     privileges: &'static [&'static str],
 ) -> KindInfo {
-    kind(Place::Top, name, plural, key, privileges)
+    kind(Level::InAccount, name, plural, key, privileges)
 }
 
 const fn in_schema(
@@ -133,7 +141,7 @@ const fn in_schema(
     key: &'static str,
     privileges: &'static [&'static str],
 ) -> KindInfo {
-    kind(Place::Schema, name, plural, key, privileges).with_future()
+    kind(Level::InSchema, name, plural, key, privileges).with_future()
 }
 
 const fn relation(

@@ -2,13 +2,15 @@
 
 use std::sync::{Arc, LazyLock};
 
-use regrant_core::backend::{Folding, Kind, KindId, Privileges, Selector, Vocabulary};
+use regrant_core::backend::{
+    Everyone, Folding, Kind, KindId, Logins, Place, Privileges, Selector, Vocabulary,
+};
 
 use super::privileges::{READ_PROFILE, WRITE_PROFILE};
 use super::{
     ACCOUNT, DATABASE, DYNAMIC_TABLE, EVENT_TABLE, EXTERNAL_STAGE, EXTERNAL_TABLE, FUNCTION,
-    ICEBERG_TABLE, IMPORTED_PRIVILEGES, INTERACTIVE_TABLE, INTERNAL_STAGE, MATERIALIZED_VIEW,
-    PROCEDURE, SCHEMA, STAGE, TABLE, VIEW, all, info, is_routine,
+    ICEBERG_TABLE, IMPORTED_PRIVILEGES, INTERACTIVE_TABLE, INTERNAL_STAGE, Level,
+    MATERIALIZED_VIEW, PROCEDURE, SCHEMA, STAGE, TABLE, VIEW, all, info, is_routine,
 };
 
 /// Snowflake's vocabulary, which is the same for every account.
@@ -27,19 +29,26 @@ fn build() -> Arc<Vocabulary> {
     vocabulary.schema = Some(SCHEMA);
     vocabulary.folding = Folding::Upper;
     vocabulary.admin_key = "grant_option";
-    vocabulary.has_users = true;
+    vocabulary.logins = Logins::Users;
+    vocabulary.everyone = Everyone::Role;
     Arc::new(vocabulary)
 }
 
 fn kind(id: KindId) -> Kind {
     let info = info(id);
-    let mut kind = Kind::new(info.name, info.plural, info.place, info.privileges);
+    let place = match info.level {
+        Level::Account => Place::System,
+        Level::InAccount => Place::Top,
+        Level::InDatabase => Place::In(DATABASE),
+        Level::InSchema => Place::In(SCHEMA),
+    };
+    let mut kind = Kind::new(info.name, info.plural, place, info.privileges);
     kind.owner_also_holds = kind.all - kind.set(&[IMPORTED_PRIVILEGES]);
     kind.all = privileges_in_all(id);
     kind.has_signature = is_routine(id);
     kind.has_owner = info.is_transferable;
     if matches!(id, DATABASE | SCHEMA) {
-        kind.gate = kind.set(&["usage", IMPORTED_PRIVILEGES]);
+        kind.needed_to_enter = kind.set(&["usage", IMPORTED_PRIVILEGES]);
     }
     kind
 }

@@ -32,7 +32,7 @@ pub(crate) fn qualified<'a>(parts: impl IntoIterator<Item = &'a str>) -> String 
 /// An existing object's full name in SQL, with its argument types if it is a routine.
 pub(crate) fn object(state: &State, id: ObjectId) -> String {
     let mut parts = Vec::new();
-    for level in state.lineage(id) {
+    for level in state.self_and_containers(id) {
         parts.push(state.object(level).name());
     }
     parts.reverse();

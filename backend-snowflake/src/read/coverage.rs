@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use regrant_core::Result;
-use regrant_core::backend::{KindId, ObjectId, Presence, PrincipalId};
+use regrant_core::backend::{Coverage, KindId, ObjectId, Presence, PrincipalId};
 use rustc_hash::FxHashSet;
 
 use super::listing::Listing;
@@ -23,6 +23,10 @@ use crate::names::Grantee;
 const MOST_OTHER_USERS: usize = 20;
 
 impl Reader<'_> {
+    fn reads_everything(&self) -> bool {
+        self.context.request.coverage == Coverage::Everything
+    }
+
     fn databases(&self) -> impl Iterator<Item = ObjectId> + '_ {
         let in_account = self.state.children(None).iter().copied();
         in_account.filter(|&id| self.state.object(id).kind == DATABASE)
@@ -92,7 +96,7 @@ impl Reader<'_> {
         let with_named_roles = self.databases_of_named_roles();
         let mut listings = Vec::new();
         for database in self.databases() {
-            if self.context.reads_everything
+            if self.reads_everything()
                 || self.is_in_scope(database)
                 || with_named_roles.contains(self.state.object(database).name())
             {
@@ -112,7 +116,7 @@ impl Reader<'_> {
         }
         // A routine's name in the old form can have several readings. The listing settles which is
         // right, and an import must settle it as the plan of its policy will.
-        if self.context.reads_everything {
+        if self.reads_everything() {
             namespaces.extend([FUNCTION, PROCEDURE]);
         }
         namespaces
@@ -121,14 +125,16 @@ impl Reader<'_> {
     /// The users whose own grants are not asked for at first. See [`MOST_OTHER_USERS`].
     pub(super) fn users_to_skip(&self, login: PrincipalId) -> FxHashSet<PrincipalId> {
         let mut others = FxHashSet::default();
-        if self.context.reads_everything {
+        if self.reads_everything() {
             return others;
         }
         let rules = self.context.rules;
         let named: FxHashSet<&str> = rules.subjects().collect();
         let applier = self
             .context
+            .request
             .for_login
+            .as_deref()
             .and_then(|name| for_login::find(name, &self.state));
         for (&id, grantee) in &self.listed {
             let name = self.state.name(id);

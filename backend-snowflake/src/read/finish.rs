@@ -1,16 +1,16 @@
 //! Completing the state once every answer is in.
 
 use regrant_core::Result;
-use regrant_core::backend::{Hidden, Implied, State};
+use regrant_core::backend::{Hidden, Implied, Snapshot, State};
 
-use super::{Reader, Snapshot, for_login};
+use super::{Reader, for_login};
 use crate::authority::Authority;
 use crate::catalog;
 use crate::facts::Facts;
 use crate::kinds::{self, DATABASE, IMPORTED_PRIVILEGES, SCHEMA};
 
 impl Reader<'_> {
-    pub(super) fn finish(self) -> Result<Snapshot> {
+    pub(super) fn finish(self) -> Result<Snapshot<Facts>> {
         let Self {
             context,
             mut state,
@@ -27,12 +27,12 @@ impl Reader<'_> {
         note_lack_of_manage_grants(&mut state, &facts);
         self.blind_spots.add_to(&mut state);
 
-        if let Some(name) = context.for_login {
+        if let Some(name) = &context.request.for_login {
             for_login::replace_login(name, context, &mut state, &mut facts)?;
         }
         // A login is a user in a role, and a policy need list neither.
         state.reader = state.find_principal(&facts.primary_role);
-        Ok(Snapshot { state, facts })
+        Ok(Snapshot::new(state, facts))
     }
 }
 
@@ -52,8 +52,10 @@ fn add_access_to_imported_databases(state: &mut State) {
     for kind in kinds::all() {
         if kind == SCHEMA || kinds::info(kind).is_relation {
             state.implied.push(Implied::Within {
-                outer: (DATABASE, imported_privileges),
-                inner: (kind, vocabulary.kind(kind).set(&["usage", "select"])),
+                outer: DATABASE,
+                needed: imported_privileges,
+                inner: kind,
+                privileges: vocabulary.kind(kind).set(&["usage", "select"]),
             });
         }
     }

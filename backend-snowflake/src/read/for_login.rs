@@ -4,7 +4,7 @@ use regrant_core::backend::{PrincipalId, State, did_you_mean};
 use regrant_core::{Control, Error, ErrorKind, Result};
 
 use super::ReadContext;
-use crate::authority::{Authority, Hierarchy};
+use crate::authority::{Authority, can_use_role};
 use crate::catalog;
 use crate::facts::Facts;
 use crate::names::Grantee;
@@ -39,7 +39,7 @@ pub(super) fn replace_login(
 
     let role;
     let mut caveat;
-    if state.principal(applier).is_user {
+    if state.principal(applier).is_user() {
         role = login_role(applier, context, state, facts)?;
         caveat = format!(
             "authority is judged for {} in the role {}, without secondary roles",
@@ -86,7 +86,7 @@ fn login_role(
         return Err(cannot_plan_for(user_name, reason, context));
     };
     if let Some(role) = state.find_principal(&role_name)
-        && Hierarchy::new(state).held_by([user]).contains(&role)
+        && can_use_role(state, user, role)
     {
         return Ok(role);
     }

@@ -152,7 +152,7 @@ impl Grantors {
         for row in rows {
             let mut entry = Entry::new(row.grantee, row.privileges);
             entry.grantable = row.grantable;
-            entry.is_fixed = row.grantor == Grantor::System;
+            entry.is_system_granted = row.grantor == Grantor::System;
             entry.grantor = self.privilege_grantor(state, row, &revocable_options);
             entries.push(entry);
         }
@@ -196,7 +196,7 @@ impl Grantors {
             };
             let mut membership = Membership::new(row.role, row.member);
             membership.grantor = key.grantor;
-            membership.is_fixed = key.is_system_granted;
+            membership.is_system_granted = key.is_system_granted;
             memberships.entry(key).or_insert(membership).options.admin |= row.with_option;
         }
         memberships.into_values().collect()

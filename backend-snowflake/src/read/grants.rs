@@ -163,7 +163,7 @@ impl Reader<'_> {
         // No statement takes ownership from a user or names an internal object, so nobody could
         // revoke those by hand either.
         let is_revocable = !grant.is_ownership() && reason != Unsupported::InternalObject;
-        if self.state.principal(grantee).is_user && is_revocable {
+        if self.state.principal(grantee).is_user() && is_revocable {
             let grants = self.facts.unsupported_user_grants.entry(name.to_owned());
             grants.or_default().push(grant.describe());
         }
@@ -261,7 +261,7 @@ impl Reader<'_> {
         let container = self.find_or_add_object(container_kind, &name)?;
         let future = self.state.future(container, kind, None);
         let privilege = if grant.is_ownership() {
-            self.state.presets_owner.push(future);
+            self.facts.with_future_owner.insert(container);
             Err(Unsupported::FutureOwnership)
         } else {
             self.privilege(future, grant.privilege)

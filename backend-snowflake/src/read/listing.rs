@@ -50,7 +50,7 @@ impl Listing {
 
     pub fn in_container(kind: KindId, state: &State, container: ObjectId) -> Self {
         let mut path = Vec::new();
-        for level in state.lineage(container) {
+        for level in state.self_and_containers(container) {
             path.push(state.object(level).name().to_owned());
         }
         path.reverse();

@@ -35,7 +35,7 @@ impl Reader<'_> {
         let secondary = row.get(rows.required("secondary")?);
 
         self.state.description = format!("Snowflake account {locator}, as {role}");
-        self.state.identity = format!("{region}.{locator}");
+        self.state.identity.text = format!("{region}.{locator}");
         self.facts.primary_role = role;
         self.facts.secondary_roles = self.secondary_roles(secondary);
         self.state.everyone = Some(self.add_principal(&Grantee::Role("PUBLIC".to_owned())));

@@ -1,6 +1,8 @@
 //! Finding the principal, object or privilege that a row names, and adding what is new.
 
-use regrant_core::backend::{KindId, Object, ObjectId, Origin, Presence, PrincipalId, Privileges};
+use regrant_core::backend::{
+    KindId, Object, ObjectId, Origin, Presence, PrincipalId, PrincipalKind, Privileges,
+};
 
 use super::Reader;
 use super::blind_spots::Unsupported;
@@ -43,10 +45,12 @@ impl Reader<'_> {
         let id = self.state.add_principal(&grantee.principal());
         let principal = self.state.principal_mut(id);
         principal.origin = origin;
-        principal.is_user = grantee.is_user();
-        // A user that no listing gave is not known to be disabled.
-        if grantee.is_user() && !principal.attributes.contains_key("login") {
-            principal.set("login", true);
+        if grantee.is_user() {
+            principal.kind = PrincipalKind::User;
+            // A user that no listing gave is not known to be disabled.
+            if !principal.attributes.contains_key("login") {
+                principal.set("login", true);
+            }
         }
         id
     }

@@ -26,7 +26,7 @@ mod objects;
 mod queries;
 
 use indexmap::IndexMap;
-use regrant_core::backend::{Object, ObjectId, PrincipalId, Rules, State};
+use regrant_core::backend::{Object, ObjectId, PrincipalId, ReadRequest, Rules, Snapshot, State};
 use regrant_core::{Options, Result};
 use rustc_hash::FxHashMap;
 
@@ -46,19 +46,10 @@ pub(crate) struct ReadContext<'a> {
     /// The target's `role`, which every user logs in with.
     pub stated_role: Option<&'a str>,
     pub options: &'a Options,
-    /// Whether to read all that can be read, and not just what the policy judges.
-    pub reads_everything: bool,
-    /// The role or user that will apply, if not the one that reads.
-    pub for_login: Option<&'a str>,
+    pub request: &'a ReadRequest,
 }
 
-/// All that a read finds.
-pub(crate) struct Snapshot {
-    pub state: State,
-    pub facts: Facts,
-}
-
-pub(crate) async fn read(context: ReadContext<'_>) -> Result<Snapshot> {
+pub(crate) async fn read(context: ReadContext<'_>) -> Result<Snapshot<Facts>> {
     let mut reader = Reader::new(context);
 
     // Roles come first, so that an owner can be told from its name, and containers come before

@@ -121,7 +121,7 @@ impl Reader<'_> {
         let owner = row.get(columns.owner);
         if !owner.is_empty() && matches!(row.get(columns.owner_type), "" | "ROLE") {
             let owner = self.role_in_cell(owner).principal();
-            self.state.object_mut(id).owner = Some(self.state.mention(&owner));
+            self.state.object_mut(id).owner = Some(self.state.intern(&owner));
         }
 
         match kind {

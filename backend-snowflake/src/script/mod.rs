@@ -8,7 +8,7 @@ mod shadows;
 mod statements;
 mod widens;
 
-use regrant_core::backend::{Batch, Difference, Rules, Script, Statement, some_of};
+use regrant_core::backend::{Batch, Difference, Rendered, Rules, Script, Statement, some_of};
 
 use crate::authority::Authority;
 use crate::facts::Facts;
@@ -17,13 +17,8 @@ use crate::steps::{Printed, Steps};
 /// How many examples a message gives.
 const MOST_EXAMPLES: usize = 5;
 
-/// The steps that apply runs, and the script that people review.
-pub(crate) struct Rendered {
-    pub script: Script,
-    pub steps: Steps,
-}
-
-pub(crate) fn render(rules: &Rules, facts: &Facts, difference: &Difference<'_>) -> Rendered {
+/// The steps that an apply runs, and the script that people review.
+pub(crate) fn render(rules: &Rules, facts: &Facts, difference: &Difference<'_>) -> Rendered<Steps> {
     let authority = Authority::new(difference.before, facts);
     let steps = statements::steps_for(difference, rules, &authority);
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{Action, Change, Difference, PrincipalId, Script, State, some_of};
+use regrant_core::backend::{
+    Action, Change, Difference, Edge, Membership, PrincipalId, RoleGraph, Script, State, some_of,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::MOST_EXAMPLES;
@@ -105,27 +107,31 @@ fn report(power: Power, through: Through, gainers: BTreeSet<&str>, script: &mut 
 
 /// The strongest power of each principal that has one.
 pub(super) fn holders(state: &State, through: Through) -> FxHashMap<PrincipalId, Power> {
-    let mut members_of: FxHashMap<PrincipalId, Vec<PrincipalId>> = FxHashMap::default();
-    for row in &state.memberships {
-        members_of.entry(row.role).or_default().push(row.member);
-    }
+    let graph = graph_of_power(state, through);
     let mut powers = FxHashMap::default();
     for power in Power::STRONGEST_FIRST {
-        let mut pending = power.direct_holders(state);
-        while let Some(holder) = pending.pop() {
-            if powers.contains_key(&holder) || !state.principal(holder).exists {
-                continue;
-            }
-            powers.insert(holder, power);
-            if let Some(members) = members_of.get(&holder) {
-                pending.extend(members);
-            }
-            if through == Through::MembershipOrControl {
-                pending.extend(controllers(state, holder));
-            }
+        let mut direct_holders = power.direct_holders(state);
+        direct_holders.retain(|&holder| state.principal(holder).exists);
+        for holder in graph.members_of(direct_holders, Edge::Any).iter() {
+            powers.entry(holder).or_insert(power);
         }
     }
     powers
+}
+
+/// The ways by which a power passes to a principal that exists. Whoever controls a role or a user
+/// counts as a member of it.
+fn graph_of_power(state: &State, through: Through) -> RoleGraph {
+    let mut rows = state.memberships.clone();
+    if through == Through::MembershipOrControl {
+        for (id, _) in state.principals() {
+            for controller in controllers(state, id) {
+                rows.push(Membership::new(id, controller));
+            }
+        }
+    }
+    rows.retain(|row| state.principal(row.member).exists);
+    RoleGraph::from_iter(rows)
 }
 
 /// The principal's owner, and whoever can take it over.

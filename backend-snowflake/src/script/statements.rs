@@ -356,7 +356,7 @@ fn revocable_membership(
 ) -> Option<GrantOption> {
     let mut held = None;
     for row in &state.memberships {
-        if row.role != role || row.member != member || row.is_fixed {
+        if row.role != role || row.member != member || row.is_system_granted {
             continue;
         }
         if row.options.admin {

@@ -6,13 +6,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::backend::{
-    Action, Difference, Kind, KindId, ObjectId, PrincipalId, Privileges, Script, State, some_of,
+    Action, Difference, Kind, KindId, ObjectId, PrincipalId, Privileges, Reached, RoleGraph,
+    Script, State, some_of,
 };
-use rustc_hash::FxHashSet;
 
 use super::MOST_EXAMPLES;
 use super::powers::{self, Through};
-use crate::authority::Hierarchy;
+use crate::authority::held_roles;
 use crate::kinds::{
     self, ACCOUNT, DATABASE, FUNCTION, IMPORTED_PRIVILEGES, MATERIALIZED_VIEW, PROCEDURE, VIEW,
 };
@@ -64,8 +64,8 @@ pub(super) fn find(difference: &Difference<'_>, script: &mut Script) {
     let Difference { before, after, .. } = *difference;
     let old_powers = powers::holders(before, Through::Membership);
     let new_powers = powers::holders(after, Through::Membership);
-    let old_hierarchy = Hierarchy::new(before);
-    let new_hierarchy = Hierarchy::new(after);
+    let old_graph = RoleGraph::of(before);
+    let new_graph = RoleGraph::of(after);
     for (transfer, objects) in transfers {
         let old_power = old_powers.get(&transfer.old_owner);
         let new_power = new_powers.get(&transfer.new_owner);
@@ -74,11 +74,11 @@ pub(super) fn find(difference: &Difference<'_>, script: &mut Script) {
         } else {
             let old = Owner {
                 state: before,
-                roles: old_hierarchy.held_by([transfer.old_owner]),
+                roles: held_roles(before, &old_graph, [transfer.old_owner]),
             };
             let new = Owner {
                 state: after,
-                roles: new_hierarchy.held_by([transfer.new_owner]),
+                roles: held_roles(after, &new_graph, [transfer.new_owner]),
             };
             new.can_use_more_than(&old, transfer.rights)
         };
@@ -126,7 +126,7 @@ fn transfers(difference: &Difference<'_>) -> BTreeMap<Transfer, BTreeSet<String>
 /// A role with all the roles that it holds, before or after the plan.
 struct Owner<'a> {
     state: &'a State,
-    roles: FxHashSet<PrincipalId>,
+    roles: Reached,
 }
 
 impl Owner<'_> {
@@ -147,12 +147,12 @@ impl Owner<'_> {
     fn privileges_on(&self, object: ObjectId) -> Privileges {
         let mut held = Privileges::NONE;
         if let Some(owner) = self.state.object(object).owner
-            && self.roles.contains(&owner)
+            && self.roles.contains(owner)
         {
             held = self.state.kind(object).owner_also_holds;
         }
         for entry in self.state.entries(object) {
-            if self.roles.contains(&entry.grantee) {
+            if self.roles.contains(entry.grantee) {
                 held |= entry.privileges;
             }
         }

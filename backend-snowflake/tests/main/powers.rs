@@ -70,7 +70,12 @@ async fn every_way_to_all_data_needs_consent() {
             .apply(&Consent::default().allow("ownership"))
             .await
             .unwrap_err();
-        assert!(error.to_string().contains("--allow superuser"), "{error}");
+        assert!(
+            error
+                .to_string()
+                .contains("`Consent::allow(\"superuser\")`"),
+            "{error}"
+        );
     }
     assert_eq!(account.writes(), [""; 0]);
 }

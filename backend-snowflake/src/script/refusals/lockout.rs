@@ -1,9 +1,7 @@
 //! Whether a plan would keep its own login from running the next one.
 
-use regrant_core::backend::{PrincipalId, State};
-
 use super::{Checker, Refusal};
-use crate::authority::Hierarchy;
+use crate::authority::can_use_role;
 
 impl Checker<'_> {
     pub(super) fn check_lockout(&self) -> Result<(), Refusal> {
@@ -30,7 +28,9 @@ impl Checker<'_> {
             return Some(format!("it would disable {user_name}"));
         }
         let is_dropped = self.before.principal(role).exists && !self.after.principal(role).exists;
-        if is_dropped || (can_use(self.before, login, role) && !can_use(self.after, login, role)) {
+        if is_dropped
+            || (can_use_role(self.before, login, role) && !can_use_role(self.after, login, role))
+        {
             return Some(format!("{user_name} would lose the role {role_name}"));
         }
         if self.manages_grants && !self.authority_after.manages_grants() {
@@ -44,8 +44,4 @@ impl Checker<'_> {
         }
         None
     }
-}
-
-fn can_use(state: &State, login: PrincipalId, role: PrincipalId) -> bool {
-    Hierarchy::new(state).held_by([login]).contains(&role)
 }

@@ -10,11 +10,11 @@ mod principals;
 
 use indexmap::IndexMap;
 use regrant_core::backend::{
-    Action, Cause, Change, Difference, ObjectId, PrincipalId, Script, State,
+    Action, Cause, Change, Difference, ObjectId, PrincipalId, RoleGraph, Script, State,
 };
 use rustc_hash::FxHashMap;
 
-use crate::authority::{Authority, Hierarchy};
+use crate::authority::Authority;
 use crate::facts::Facts;
 use crate::names::Grantee;
 
@@ -71,7 +71,7 @@ struct Checker<'a> {
     authority_after: Authority<'a>,
     /// The authority of the primary role alone, before the plan.
     primary_authority: Authority<'a>,
-    hierarchy_after: Hierarchy,
+    graph_after: RoleGraph,
     /// Whether the login has MANAGE GRANTS before the plan.
     manages_grants: bool,
 }
@@ -85,7 +85,7 @@ impl<'a> Checker<'a> {
             authority_before: authority,
             authority_after: Authority::new(difference.after, facts),
             primary_authority: Authority::of_primary_role(difference.before, facts),
-            hierarchy_after: Hierarchy::new(difference.after),
+            graph_after: RoleGraph::of(difference.after),
             manages_grants: authority.manages_grants(),
         }
     }

@@ -3,6 +3,7 @@
 use regrant_core::backend::{Action, Cause, Change, ObjectId, PrincipalId, Privileges};
 
 use super::{Checker, Refusal, USE_A_STRONGER_ROLE};
+use crate::authority::held_roles;
 use crate::catalog;
 use crate::kinds::{self, DATABASE, IMPORTED_PRIVILEGES};
 use crate::names::Grantee;
@@ -101,7 +102,7 @@ impl Checker<'_> {
                         new owner",
             );
         }
-        if self.has_future_owner(object) && self.is_managed_schema(object) {
+        if self.facts.with_future_owner.contains(&object) && self.is_managed_schema(object) {
             return Err(
                 "a managed access schema cannot change hands while it has a future grant \
                         of OWNERSHIP; revoke that by hand",
@@ -109,10 +110,7 @@ impl Checker<'_> {
         }
         if let Some(schema) = self.managed_schema_of(object)
             && let Some(schema_owner) = self.after.object(schema).owner
-            && !self
-                .hierarchy_after
-                .held_by([schema_owner])
-                .contains(&owner)
+            && !held_roles(self.after, &self.graph_after, [schema_owner]).contains(owner)
         {
             return Err(
                 "in a managed access schema, the new owner must be beneath the schema's \
@@ -223,12 +221,6 @@ impl Checker<'_> {
         let database = catalog::outermost(self.before, object);
         self.authority_before.holds("usage", database)
             || self.authority_after.holds("usage", database)
-    }
-
-    /// Whether a future grant of OWNERSHIP says who will own something in `container`.
-    fn has_future_owner(&self, container: ObjectId) -> bool {
-        let mut futures = self.before.presets_owner.iter();
-        futures.any(|&future| self.before.object(future).parent == Some(container))
     }
 
     fn is_managed_schema(&self, object: ObjectId) -> bool {
