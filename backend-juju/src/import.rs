@@ -1,4 +1,7 @@
 //! From a controller to the section that describes it.
+//!
+//! Each object that the login administers gets a rule with its users' levels. The rules are
+//! exclusive, so that applying the policy later takes away whatever was granted since.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,179 +9,213 @@ use regrant_core::Result;
 use regrant_core::backend::{Draft, ObjectId, Presence, PrincipalId, Reading, State, some_of};
 use serde_json::{Map, Value, json};
 
-use crate::SHOWN;
-use crate::connect::Flavour;
-use crate::kinds::{self, AUDIT_LOG, CLOUD, CONTROLLER, LOGIN, OFFER};
-use crate::names::{self, EVERYONE, Name};
-use crate::read::{flavour_of, name_of};
-use crate::script::Effective;
-use crate::section::{CONTROLLER_KEY, OBJECT_KEYS};
+use crate::MAX_EXAMPLES;
+use crate::effective::EffectiveLevels;
+use crate::facts::hides_everyone_on;
+use crate::flavour::Flavour;
+use crate::kinds::{self, AUDIT_LOG, CONTROLLER, LOGIN, Level};
+use crate::names::{self, EVERYONE, ObjectName};
+use crate::section::draft_rule;
+use crate::state::{CAN_LOG_IN, has_entry, holder_names, object_name};
 
+/// Writes the section for what was read into `draft`, with a note for all that it leaves out.
 pub(crate) fn write(reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
     let state = reading.state;
-    let flavour = flavour_of(state);
-    let chosen = reading.chosen(|pattern| flavour.fold(pattern))?;
+    let flavour = match state.description.strip_prefix("Juju ") {
+        Some(release) => Flavour::of_release(release),
+        None => Flavour::Jaas,
+    };
     let importer = Importer {
         state,
         flavour,
-        effective: Effective::new(state, flavour),
-        chosen,
+        levels: EffectiveLevels::new(state, flavour),
+        chosen: reading.chosen(|pattern| flavour.fold(pattern))?,
     };
-    draft.keys.extend(
-        state
-            .login
-            .map(|login| ("ignore".to_owned(), json!([state.name(login)]))),
-    );
-    draft.keys.extend(
-        importer
-            .chosen
-            .is_some()
-            .then(|| ("exclusive".to_owned(), json!(false))),
-    );
-
-    let objects: BTreeMap<Name, ObjectId> = state
-        .objects()
-        .map(|(id, _)| (name_of(state, id), id))
-        .collect();
-    for (name, id) in objects
-        .into_iter()
-        .filter(|(_, id)| state.object(*id).presence != Presence::Unreadable)
-    {
-        if name.kind == AUDIT_LOG {
-            let viewers = state
-                .entries(id)
-                .iter()
-                .map(|entry| state.name(entry.grantee));
-            draft.note(format!(
-                "a policy has no words for who may read the audit log: {}",
-                some_of(viewers, SHOWN)
-            ));
-        } else if state.object(id).presence == Presence::ExactOnly {
-            draft.note(format!(
-                "{name} is left out, since listing only some of its users would revoke the others"
-            ));
-        } else if Name::parse(name.kind, &name.text).is_ok_and(|read| read == name) {
-            let Some(listing) = importer.listing(&name, id, draft) else {
-                continue;
-            };
-            match OBJECT_KEYS.iter().find(|(_, kind)| *kind == name.kind) {
-                Some((key, _)) => {
-                    draft.keys.entry(*key).or_insert_with(|| json!({}))[&name.text] = listing
-                }
-                None => drop(draft.keys.insert(CONTROLLER_KEY.to_owned(), listing)),
-            }
-        } else {
-            draft.note(format!("{name} is left out, since a policy cannot name it"));
-        }
+    // The rules leave the login out, so another login's apply must not take its access away.
+    if let Some(login) = state.login {
+        draft
+            .keys
+            .insert("ignore".to_owned(), json!([state.name(login)]));
     }
-    if state.memberships.iter().any(|row| !row.is_fixed) {
+    if importer.chosen.is_some() {
+        draft.keys.insert("exclusive".to_owned(), json!(false));
+    }
+
+    let mut objects_by_name = BTreeMap::new();
+    for (id, _) in state.objects() {
+        objects_by_name.insert(object_name(state, id), id);
+    }
+    for (name, id) in objects_by_name {
+        importer.import_object(&name, id, draft);
+    }
+    if state
+        .memberships
+        .iter()
+        .any(|membership| !membership.is_fixed)
+    {
         draft.note("a policy does not set the members of JAAS's groups and roles");
     }
     Ok(())
 }
 
+/// The principals under each of a rule's levels.
+type LevelLists<'a> = BTreeMap<Option<Level>, BTreeSet<&'a str>>;
+
 struct Importer<'a> {
     state: &'a State,
     flavour: Flavour,
-    effective: Effective<'a>,
-    /// Whom `--role` asks for, if not everyone.
+    levels: EffectiveLevels<'a>,
+    /// The principals to adopt, if the user asked for only some.
     chosen: Option<BTreeSet<PrincipalId>>,
 }
 
-impl Importer<'_> {
-    fn listing(&self, name: &Name, object: ObjectId, draft: &mut Draft) -> Option<Value> {
-        let state = self.state;
-        let is_written = |id: &PrincipalId| {
-            Some(*id) != state.login
-                && self
-                    .chosen
-                    .as_ref()
-                    .is_none_or(|chosen| chosen.contains(id))
-        };
-        let mut levels: BTreeMap<Option<usize>, BTreeSet<&str>> = BTreeMap::new();
-        let mut is_whole = true;
-        for entry in state
-            .entries(object)
-            .iter()
-            .filter(|entry| !entry.is_fixed && is_written(&entry.grantee))
-        {
-            let holder = state.name(entry.grantee);
-            if can_name(holder) {
-                levels
+impl<'a> Importer<'a> {
+    fn import_object(&self, name: &'a ObjectName, object: ObjectId, draft: &mut Draft) {
+        let presence = self.state.object(object).presence;
+        if presence == Presence::Unreadable {
+            return;
+        }
+        if name.kind == AUDIT_LOG {
+            let viewers = some_of(holder_names(self.state, object), MAX_EXAMPLES);
+            draft.note(format!(
+                "a policy has no words for who may read the audit log: {viewers}"
+            ));
+        } else if presence == Presence::ExactOnly {
+            draft.note(format!(
+                "{name} is left out, since listing only some of its users would revoke the others"
+            ));
+        } else if !can_name_object(name) {
+            draft.note(format!("{name} is left out, since a policy cannot name it"));
+        } else if let Some(rule) = self.rule(name, object, draft) {
+            draft_rule(draft, name, rule);
+        }
+    }
+
+    /// The keys of the object's rule. There is no rule if none of the chosen principals has access.
+    fn rule(
+        &self,
+        name: &'a ObjectName,
+        object: ObjectId,
+        draft: &mut Draft,
+    ) -> Option<Map<String, Value>> {
+        let mut lists = LevelLists::new();
+        let mut names_every_holder = true;
+        for entry in self.state.entries(object) {
+            if entry.is_fixed || !self.is_adopted(entry.grantee) {
+                continue;
+            }
+            let holder = self.state.name(entry.grantee);
+            if can_name_principal(holder) {
+                lists
                     .entry(entry.privileges.highest())
                     .or_default()
                     .insert(holder);
             } else {
-                is_whole = false;
+                names_every_holder = false;
                 draft.note(format!(
                     "{name} is not exclusive, since a policy cannot name {holder}"
                 ));
             }
         }
         if self.chosen.is_none() {
-            // JAAS has no `login` to take away, and says "no administrator" that way.
-            let nothing =
-                (name.kind == CONTROLLER && self.flavour == Flavour::Jaas).then_some(LOGIN);
-            for user in self.kept_out(name, object) {
-                // A `none` would say that they have no access.
-                if nothing.is_some() || !self.has_access(user, object) {
-                    levels.entry(nothing).or_default().insert(user);
-                } else {
-                    draft.note(format!(
-                        "{user} reaches {name} without a grant, and so is not under `none`"
-                    ));
-                }
-            }
-        } else if levels.is_empty() {
+            self.add_users_without_access(name, object, &mut lists, draft);
+        } else if lists.is_empty() {
             return None;
         }
-        let lists = levels
-            .into_iter()
-            .rev()
-            .map(|(level, users)| (kinds::level_name(name.kind, level).to_owned(), json!(users)));
-        let mut listing: Map<String, Value> = lists.collect();
-        listing.extend((!is_whole).then(|| ("exclusive".to_owned(), json!(false))));
-        Some(listing.into())
+
+        let mut rule = Map::new();
+        for (level, principals) in lists.into_iter().rev() {
+            rule.insert(
+                kinds::level_name(name.kind, level).to_owned(),
+                json!(principals),
+            );
+        }
+        if !names_every_holder {
+            rule.insert("exclusive".to_owned(), json!(false));
+        }
+        Some(rule)
+    }
+
+    fn is_adopted(&self, principal: PrincipalId) -> bool {
+        if Some(principal) == self.state.login {
+            return false;
+        }
+        match &self.chosen {
+            Some(chosen) => chosen.contains(&principal),
+            None => true,
+        }
+    }
+
+    /// Puts under `none` those who hold nothing now, and from whom an exclusive rule would not take
+    /// a later grant unless it named them.
+    fn add_users_without_access(
+        &self,
+        name: &'a ObjectName,
+        object: ObjectId,
+        lists: &mut LevelLists<'a>,
+        draft: &mut Draft,
+    ) {
+        for user in self.spared_unless_named(name) {
+            if !can_name_principal(user) || self.is_login_or_holder(user, object) {
+                continue;
+            }
+            if name.kind == CONTROLLER && self.flavour == Flavour::Jaas {
+                // JAAS has no `login` to take away. There that level means "not a superuser".
+                lists.entry(Some(LOGIN)).or_default().insert(user);
+            } else if self.has_access(user, object) {
+                // A `none` would say that they have no access, which is not so.
+                draft.note(format!(
+                    "{user} reaches {name} without a grant, and so is not under `none`"
+                ));
+            } else {
+                lists.entry(None).or_default().insert(user);
+            }
+        }
+    }
+
+    /// The object's owner and `everyone@external`, whom an exclusive rule leaves alone, and on a
+    /// Juju controller every enabled user, since such a rule does not take `login`.
+    fn spared_unless_named(&self, name: &'a ObjectName) -> Vec<&'a str> {
+        let mut users = Vec::new();
+        if let Some(owner) = name.owner() {
+            users.push(owner);
+        }
+        if !hides_everyone_on(self.flavour, name.kind) {
+            users.push(EVERYONE);
+        }
+        if name.kind == CONTROLLER && self.flavour != Flavour::Jaas {
+            for (_, principal) in self.state.principals() {
+                if principal.exists && principal.is(CAN_LOG_IN) {
+                    users.push(&principal.name);
+                }
+            }
+        }
+        users
+    }
+
+    fn is_login_or_holder(&self, user: &str, object: ObjectId) -> bool {
+        let Some(id) = self.state.find_principal(&self.flavour.fold(user)) else {
+            return false;
+        };
+        Some(id) == self.state.login || has_entry(self.state, id, object)
     }
 
     /// Whether the user reaches the object by any way, such as being a superuser.
     fn has_access(&self, user: &str, object: ObjectId) -> bool {
-        let known = self.state.find_principal(&self.flavour.fold(user));
-        let stand_in = self
-            .state
-            .find_principal(EVERYONE)
-            .filter(|_| names::is_external(user));
-        known
-            .or(stand_in)
-            .is_some_and(|id| self.effective.level(id, object).is_some())
-    }
-
-    /// Those who hold nothing on an object, and from whom leaving them out would not take a later grant.
-    fn kept_out<'a>(&'a self, name: &'a Name, object: ObjectId) -> impl Iterator<Item = &'a str> {
-        let state = self.state;
-        let hides_everyone = self.flavour == Flavour::Juju4 && matches!(name.kind, OFFER | CLOUD);
-        let has_floor = name.kind == CONTROLLER && self.flavour != Flavour::Jaas;
-        let accounts = state
-            .principals()
-            .filter(move |(_, known)| has_floor && known.exists && known.is("login"));
-        let spared = name
-            .owner()
-            .into_iter()
-            .chain((!hides_everyone).then_some(EVERYONE));
-        let is_accounted_for = move |user: &str| {
-            let id = state.find_principal(&self.flavour.fold(user));
-            id == state.login
-                || state
-                    .entries(object)
-                    .iter()
-                    .any(|entry| Some(entry.grantee) == id)
-        };
-        spared
-            .chain(accounts.map(|(_, known)| &*known.name))
-            .filter(move |user| can_name(user) && !is_accounted_for(user))
+        let mut principal = self.state.find_principal(&self.flavour.fold(user));
+        // An external user whom the server does not know has what `everyone@external` has.
+        if principal.is_none() && names::is_external(user) {
+            principal = self.state.find_principal(EVERYONE);
+        }
+        principal.is_some_and(|id| self.levels.level(id, object).is_some())
     }
 }
 
-fn can_name(principal: &str) -> bool {
-    names::principal(principal).is_ok_and(|read| read == principal)
+/// Whether a policy that wrote this name would be read back as the same name.
+fn can_name_object(name: &ObjectName) -> bool {
+    ObjectName::parse(name.kind, &name.text).as_ref() == Ok(name)
+}
+
+fn can_name_principal(principal: &str) -> bool {
+    names::parse_principal(principal).as_deref() == Ok(principal)
 }

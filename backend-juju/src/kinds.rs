@@ -1,4 +1,7 @@
-//! The kinds of object, each with its ladder of levels.
+//! The kinds of object, and the levels of access to each.
+//!
+//! Juju has no separate privileges. Each kind has a ladder of levels, such as `read`, `write` and
+//! `admin` on a model, and a level includes those below it.
 
 use std::sync::{Arc, LazyLock};
 
@@ -11,18 +14,16 @@ pub(crate) const CLOUD: KindId = KindId(2);
 pub(crate) const MODEL: KindId = KindId(3);
 pub(crate) const OFFER: KindId = KindId(4);
 
-/// On the controller's ladder.
-pub(crate) const LOGIN: usize = 0;
-/// On an offer's ladder: the lowest level that keeps relations running.
-pub(crate) const CONSUME: usize = 1;
+/// An index into a kind's [`levels`]. An `Option<Level>` is `None` for no access, which compares as
+/// lower than any level.
+pub(crate) type Level = usize;
+
+/// The lowest level on the controller.
+pub(crate) const LOGIN: Level = 0;
+/// The lowest level on an offer that keeps its relations running.
+pub(crate) const CONSUME: Level = 1;
 
 static VOCABULARY: LazyLock<Arc<Vocabulary>> = LazyLock::new(|| {
-    let ladder = |name, plural, place, levels| {
-        let mut kind = Kind::new(name, plural, place, levels);
-        // Being the owner in a model's name gives no access.
-        (kind.is_ladder, kind.has_owner) = (true, false);
-        kind
-    };
     let mut vocabulary = Vocabulary::default();
     vocabulary.kinds = vec![
         ladder(
@@ -54,37 +55,61 @@ static VOCABULARY: LazyLock<Arc<Vocabulary>> = LazyLock::new(|| {
     Arc::new(vocabulary)
 });
 
+fn ladder(
+    name: &'static str,
+    plural: &'static str,
+    place: Place,
+    levels: &'static [&'static str],
+) -> Kind {
+    let mut kind = Kind::new(name, plural, place, levels);
+    kind.is_ladder = true;
+    // Being the owner in a model's name gives no access.
+    kind.has_owner = false;
+    kind
+}
+
+/// The vocabulary, which is the same for every controller.
 pub(crate) fn vocabulary() -> Arc<Vocabulary> {
     VOCABULARY.clone()
 }
 
-pub(crate) fn kind(kind: KindId) -> &'static Kind {
-    VOCABULARY.kind(kind)
+pub(crate) fn kind(id: KindId) -> &'static Kind {
+    VOCABULARY.kind(id)
 }
 
-/// The levels of a kind, from the lowest up.
+/// The names of a kind's levels, from the lowest up.
 pub(crate) fn levels(id: KindId) -> &'static [&'static str] {
     kind(id).privileges
 }
 
-/// The level that administers an object.
-pub(crate) fn top(kind: KindId) -> usize {
+/// The highest level, whose holders administer the object: `superuser` on the controller, and
+/// `admin` elsewhere.
+pub(crate) fn admin_level(kind: KindId) -> Level {
     levels(kind).len() - 1
 }
 
-pub(crate) fn level_name(kind: KindId, level: Option<usize>) -> &'static str {
-    level
-        .and_then(|level| levels(kind).get(level))
-        .unwrap_or(&"none")
+pub(crate) fn admin_level_name(kind: KindId) -> &'static str {
+    level_name(kind, Some(admin_level(kind)))
 }
 
-/// What is stored for someone who is at `level`.
-pub(crate) fn stored(level: Option<usize>) -> Privileges {
-    level.map_or(Privileges::NONE, Privileges::one)
+/// A level as a policy writes it, which is `none` for no access.
+pub(crate) fn level_name(kind: KindId, level: Option<Level>) -> &'static str {
+    let Some(level) = level else {
+        return "none";
+    };
+    levels(kind).get(level).unwrap_or(&"none")
+}
+
+/// What is stored for someone at `level`: that level alone, without those that it includes.
+pub(crate) fn as_privileges(level: Option<Level>) -> Privileges {
+    match level {
+        Some(level) => Privileges::one(level),
+        None => Privileges::NONE,
+    }
 }
 
 /// JAAS's relation for each level. Anyone may log in to JAAS, so `login` has none.
-pub(crate) fn relations(kind: KindId) -> &'static [&'static str] {
+pub(crate) fn jaas_relations(kind: KindId) -> &'static [&'static str] {
     match kind {
         OFFER => &["reader", "consumer", "administrator"],
         MODEL => &["reader", "writer", "administrator"],

@@ -1,6 +1,8 @@
-//! regrant's backend for Juju 2.9 to 4.0 and JAAS: access to offers, models, clouds and the controller.
+//! regrant's backend for Juju 2.9 to 4.0 and JAAS: access to offers, models, clouds and the
+//! controller.
 //!
-//! It has been run against a simulator, and never against a live controller. `docs/juju.md` has the policy's keys.
+//! It has been run against a simulator, and never against a live controller. `docs/juju.md` has the
+//! policy's keys.
 //!
 //! ```
 //! use regrant_core::Policy;
@@ -19,19 +21,31 @@
 //! # Ok::<(), regrant_core::Error>(())
 //! ```
 
-mod applier;
-mod apply;
-mod connect;
-mod convert;
-mod import;
+// The modules from the ground up. Each uses only those in its own group and the groups before it.
+
+// Juju's words, and what is known about a controller.
+mod effective;
+mod facts;
+mod flavour;
 mod kinds;
 mod names;
+mod state;
+
+// Logging in and reading.
+mod connect;
 mod read;
+
+// From a policy to calls, and from a controller or Terraform to a policy. These do no I/O.
+mod convert;
+mod import;
+mod resolve;
 mod script;
 mod section;
-mod session;
 mod shape;
-mod wanted;
+
+// Making the calls, and the traits that the core drives.
+mod apply;
+mod session;
 
 use std::sync::Arc;
 
@@ -39,7 +53,7 @@ use regrant_core::Result;
 use regrant_core::backend::{Backend, Draft, Foreign, Reading, Section, Shape, Target};
 
 /// How many examples a message gives.
-const SHOWN: usize = 5;
+const MAX_EXAMPLES: usize = 5;
 
 /// The backend for a policy's `juju` targets.
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,7 +65,7 @@ impl Backend for Juju {
     }
 
     fn target(&self, section: Section<'_>) -> Arc<dyn Target> {
-        Arc::new(session::Controller(Arc::new(section::Rules::read(section))))
+        Arc::new(session::JujuTarget::new(section))
     }
 
     fn shape(&self) -> Shape {

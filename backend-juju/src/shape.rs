@@ -1,9 +1,9 @@
-//! A target's keys, for editors.
+//! A target's keys, described for the JSON Schema that editors use.
 
 use regrant_core::backend::{KindId, Shape};
 
 use crate::kinds::{self, CONTROLLER};
-use crate::section::{CONTROLLER_KEY, OBJECT_KEYS};
+use crate::section::NAMED_KINDS;
 
 pub(crate) fn target() -> Shape {
     let connection = Shape::map("One Juju controller, or JAAS.")
@@ -32,7 +32,7 @@ pub(crate) fn target() -> Shape {
             "client_secret_env",
             Shape::text("JAAS: the variable that holds its secret."),
         );
-    let target = connection
+    let mut target = connection
         .key(
             "ignore",
             Shape::texts("Users who are left alone unless an object names them."),
@@ -41,36 +41,31 @@ pub(crate) fn target() -> Shape {
             "exclusive",
             Shape::flag("The default of `exclusive` for every object."),
         )
-        .key(CONTROLLER_KEY, listing(CONTROLLER));
-    OBJECT_KEYS.into_iter().fold(target, |target, (key, kind)| {
-        target.key(
-            key,
-            listing(kind).by_name(&format!("The {key} whose access the policy sets, by name.")),
-        )
-    })
+        .key("controller_access", rule(CONTROLLER));
+    for kind in NAMED_KINDS {
+        let key = kinds::kind(kind).plural;
+        let description = format!("The {key} whose access the policy sets, by name.");
+        target = target.key(key, rule(kind).by_name(&description));
+    }
+    target
 }
 
-fn listing(kind: KindId) -> Shape {
-    let level = |shape: Shape, level: &&str| {
-        shape.key(
-            level,
-            Shape::texts(&format!("Users and `group:NAME`s with `{level}`.")),
-        )
-    };
-    let levels = kinds::levels(kind).iter().rev().fold(
-        Shape::map(&format!(
-            "Who has access to the {}.",
-            kinds::kind(kind).name
-        )),
-        level,
-    );
-    levels
-        .key(
-            "none",
-            Shape::texts("Users and `group:NAME`s who lose their level."),
-        )
-        .key(
-            "exclusive",
-            Shape::flag("Whether users who are not named lose their level. On by default."),
-        )
+/// The keys of one object's rule.
+fn rule(kind: KindId) -> Shape {
+    let mut rule = Shape::map(&format!(
+        "Who has access to the {}.",
+        kinds::kind(kind).name
+    ));
+    for level in kinds::levels(kind).iter().rev() {
+        let description = format!("Users and `group:NAME`s with `{level}`.");
+        rule = rule.key(level, Shape::texts(&description));
+    }
+    rule.key(
+        "none",
+        Shape::texts("Users and `group:NAME`s who lose their level."),
+    )
+    .key(
+        "exclusive",
+        Shape::flag("Whether users who are not named lose their level. On by default."),
+    )
 }

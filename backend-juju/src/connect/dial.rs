@@ -1,8 +1,8 @@
-//! Reaching a controller: its addresses, TLS and the WebSocket handshake.
+//! Reaching a controller: TCP, TLS and the WebSocket handshake.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -14,192 +14,193 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::http::Uri;
 
-use super::CallError;
+use super::address::Address;
+use super::error::CallError;
 
 /// The name in every controller's certificate, whatever its address.
 const SERVER_NAME: &str = "juju-apiserver";
 
 pub(super) type Socket = WebSocketStream<TlsStream<TcpStream>>;
 
-/// `host[:port][/prefix]`
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Address {
-    host: String,
-    port: Option<u16>,
-    prefix: String,
+/// The certificate of a controller's own certificate authority.
+pub(super) struct CaCertificate {
+    pub pem: String,
+    /// Where it came from, in words for an error.
+    pub source: String,
 }
 
-impl Address {
-    /// The error does not repeat the text, which may wrongly hold a password.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim();
-        let bare = text
-            .strip_prefix("wss://")
-            .or(text.strip_prefix("https://"))
-            .unwrap_or(text);
-        let uri = format!("wss://{bare}")
-            .parse::<Uri>()
-            .ok()
-            .filter(|uri| uri.query().is_none() && !bare.contains("://"));
-        let address = uri.and_then(|uri| {
-            let (authority, host) = (uri.authority()?, uri.host()?);
-            let is_plain = !authority.as_str().contains(['@', ','])
-                && (authority.port().is_some() || authority == host);
-            let prefix = uri
-                .path()
-                .trim_end_matches('/')
-                .trim_end_matches("/api")
-                .to_owned();
-            (is_plain && !host.is_empty()).then(|| Self {
-                host: host.to_owned(),
-                port: authority.port_u16(),
-                prefix,
-            })
-        });
-        address.ok_or(
-            "an address is `host:port`, such as 10.0.0.5:17070 or [fd00::5]:17070".to_owned(),
-        )
-    }
-
-    fn unbracketed(&self) -> &str {
-        self.host.trim_matches(['[', ']'])
-    }
-}
-
-/// Where a controller is, and how to know it.
-pub(super) struct Server {
+/// Where a controller is, and how to tell that it is the one that answers.
+pub(super) struct Dialer {
     addresses: Vec<Address>,
     default_port: u16,
     /// Trusts the controller's own CA and nothing else.
     own_ca: Option<TlsConnector>,
+    /// The name in the controller's public certificate, if it has one.
     public_name: Option<String>,
 }
 
-enum Failure {
+/// Why one address gave no connection.
+enum DialError {
     /// Trying again may help.
     Unreachable(String),
+    /// The certificate was not accepted.
     Untrusted(String),
 }
 
-fn unreachable(error: impl fmt::Display) -> Failure {
-    Failure::Unreachable(error.to_string())
+impl DialError {
+    fn unreachable(error: impl fmt::Display) -> Self {
+        Self::Unreachable(error.to_string())
+    }
+
+    fn from_tls(error: io::Error) -> Self {
+        if let Some(inner) = error.get_ref()
+            && let Some(rustls::Error::InvalidCertificate(_)) = inner.downcast_ref()
+        {
+            return Self::Untrusted(error.to_string());
+        }
+        Self::unreachable(error)
+    }
 }
 
-impl Server {
-    /// `ca` is PEM text, with words for where it came from.
+/// An address that gave no connection.
+struct FailedAddress {
+    /// `host:port`
+    address: String,
+    error: DialError,
+}
+
+impl Dialer {
     pub fn new(
         addresses: Vec<Address>,
         default_port: u16,
-        ca: Option<(String, String)>,
+        ca: Option<CaCertificate>,
         public_name: Option<String>,
     ) -> Result<Self> {
-        let own_ca = ca.map(|(pem, source)| {
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
-            if roots.is_empty() {
-                return Err(Error::new(ErrorKind::Input, format!("{source} holds no PEM certificate")).help(
-                    "it takes the text from -----BEGIN CERTIFICATE----- on, as `juju show-controller` prints it",
-                ));
-            }
-            connector(roots)
-        });
+        let own_ca = ca.map(trust_only).transpose()?;
         Ok(Self {
             addresses,
             default_port,
-            own_ca: own_ca.transpose()?,
+            own_ca,
             public_name,
         })
     }
 
     /// Dials every address at once. The first to answer wins.
     pub async fn dial(&self, timeout: Duration) -> Result<Socket, CallError> {
-        let attempt = |address| async move {
-            let late = |_| {
-                Err(unreachable(format!(
-                    "no answer in {} s",
-                    timeout.as_secs_f32()
-                )))
-            };
-            (
-                address,
-                tokio::time::timeout(timeout, self.open(address))
-                    .await
-                    .unwrap_or_else(late),
-            )
-        };
-        let mut attempts: FuturesUnordered<_> = self.addresses.iter().map(attempt).collect();
-        let (mut causes, mut is_untrusted) = (Vec::new(), false);
-        while let Some((address, outcome)) = attempts.next().await {
-            let failure = match outcome {
+        let mut attempts = FuturesUnordered::new();
+        for address in &self.addresses {
+            attempts.push(self.open_within(address, timeout));
+        }
+        let mut failures = Vec::new();
+        while let Some(attempt) = attempts.next().await {
+            match attempt {
                 Ok(socket) => return Ok(socket),
-                Err(failure) => failure,
-            };
-            is_untrusted |= matches!(failure, Failure::Untrusted(_));
-            let (Failure::Unreachable(cause) | Failure::Untrusted(cause)) = failure;
-            causes.push(format!("{}:{}: {cause}", address.host, self.port(address)));
+                Err(failure) => failures.push(failure),
+            }
         }
-        causes.sort();
-        if is_untrusted {
-            let error = Error::new(
-                ErrorKind::Connection,
-                format!("cannot trust the controller: {}", causes.join("; ")),
-            );
-            return Err(error
-                .help("give its CA certificate in `ca_cert_file` or JUJU_CA_CERT; `juju show-controller` prints it")
-                .into());
-        }
-        Err(CallError::Lost(causes.join("; ")))
+        Err(join_failures(failures))
     }
 
-    fn port(&self, address: &Address) -> u16 {
-        address.port.unwrap_or(self.default_port)
+    async fn open_within(
+        &self,
+        address: &Address,
+        timeout: Duration,
+    ) -> Result<Socket, FailedAddress> {
+        let error = match tokio::time::timeout(timeout, self.open(address)).await {
+            Ok(Ok(socket)) => return Ok(socket),
+            Ok(Err(error)) => error,
+            Err(_) => DialError::unreachable(format!("no answer in {} s", timeout.as_secs_f32())),
+        };
+        Err(FailedAddress {
+            address: format!("{}:{}", address.host, self.port(address)),
+            error,
+        })
     }
 
-    async fn open(&self, address: &Address) -> Result<Socket, Failure> {
+    /// Connects with the controller's own CA if there is one, and otherwise with the system's.
+    async fn open(&self, address: &Address) -> Result<Socket, DialError> {
         if let Some(own_ca) = &self.own_ca {
             match self.handshake(address, own_ca, SERVER_NAME).await {
                 // A controller with a public name may present a public certificate instead.
-                Err(Failure::Untrusted(_)) if self.public_name.is_some() => {}
+                Err(DialError::Untrusted(_)) if self.public_name.is_some() => {}
                 outcome => return outcome,
             }
         }
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        let public = connector(roots).map_err(unreachable)?;
-        self.handshake(
-            address,
-            &public,
-            self.public_name.as_deref().unwrap_or(address.unbracketed()),
-        )
-        .await
+        let system_cas = connector(roots).map_err(DialError::unreachable)?;
+        let name = self
+            .public_name
+            .as_deref()
+            .unwrap_or(address.unbracketed_host());
+        self.handshake(address, &system_cas, name).await
     }
 
+    /// `server_name` is the name that the certificate must have.
     async fn handshake(
         &self,
         address: &Address,
         connector: &TlsConnector,
-        name: &str,
-    ) -> Result<Socket, Failure> {
-        let name = ServerName::try_from(name.to_owned()).map_err(unreachable)?;
+        server_name: &str,
+    ) -> Result<Socket, DialError> {
+        let server_name =
+            ServerName::try_from(server_name.to_owned()).map_err(DialError::unreachable)?;
         let port = self.port(address);
-        let stream = TcpStream::connect((address.unbracketed(), port))
+        let tcp = TcpStream::connect((address.unbracketed_host(), port))
             .await
-            .map_err(unreachable)?;
-        stream.set_nodelay(true).map_err(unreachable)?;
-        let stream = connector.connect(name, stream).await.map_err(|error| {
-            match error.get_ref().and_then(|inner| inner.downcast_ref()) {
-                Some(rustls::Error::InvalidCertificate(_)) => Failure::Untrusted(error.to_string()),
-                _ => unreachable(error),
-            }
-        })?;
+            .map_err(DialError::unreachable)?;
+        tcp.set_nodelay(true).map_err(DialError::unreachable)?;
+        let tls = connector
+            .connect(server_name, tcp)
+            .await
+            .map_err(DialError::from_tls)?;
         let url = format!("wss://{}:{port}{}/api", address.host, address.prefix);
-        Ok(tokio_tungstenite::client_async(url, stream)
+        let (socket, _response) = tokio_tungstenite::client_async(url, tls)
             .await
-            .map_err(unreachable)?
-            .0)
+            .map_err(DialError::unreachable)?;
+        Ok(socket)
     }
+
+    fn port(&self, address: &Address) -> u16 {
+        address.port.unwrap_or(self.default_port)
+    }
+}
+
+/// One error for all the addresses. If any had a bad certificate, trying again is of no use.
+fn join_failures(failures: Vec<FailedAddress>) -> CallError {
+    let mut reasons = Vec::new();
+    let mut is_untrusted = false;
+    for FailedAddress { address, error } in failures {
+        is_untrusted |= matches!(error, DialError::Untrusted(_));
+        let (DialError::Unreachable(reason) | DialError::Untrusted(reason)) = error;
+        reasons.push(format!("{address}: {reason}"));
+    }
+    // The order in which they failed differs from one run to the next.
+    reasons.sort();
+    let reasons = reasons.join("; ");
+    if !is_untrusted {
+        return CallError::NoAnswer(reasons);
+    }
+    let message = format!("cannot trust the controller: {reasons}");
+    CallError::Fatal(Error::new(ErrorKind::Connection, message).help(
+        "give its CA certificate in `ca_cert_file` or JUJU_CA_CERT; `juju show-controller` prints \
+         it",
+    ))
+}
+
+/// A connector that trusts `ca` and nothing else.
+fn trust_only(ca: CaCertificate) -> Result<TlsConnector> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(ca.pem.as_bytes()).flatten());
+    if roots.is_empty() {
+        let message = format!("{} holds no PEM certificate", ca.source);
+        return Err(Error::new(ErrorKind::Input, message).help(
+            "it takes the text from -----BEGIN CERTIFICATE----- on, as `juju show-controller` \
+             prints it",
+        ));
+    }
+    connector(roots)
 }
 
 fn connector(roots: RootCertStore) -> Result<TlsConnector> {
@@ -209,48 +210,6 @@ fn connector(roots: RootCertStore) -> Result<TlsConnector> {
         .map_err(|error| {
             Error::new(ErrorKind::Connection, format!("cannot set up TLS: {error}"))
         })?;
-    Ok(Arc::new(builder.with_root_certificates(roots).with_no_client_auth()).into())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn addresses_take_their_usual_forms() {
-        let parts = |text| {
-            Address::parse(text).map(|address| {
-                (
-                    address.unbracketed().to_owned(),
-                    address.port,
-                    address.prefix,
-                )
-            })
-        };
-        assert_eq!(
-            parts(" 10.0.0.5:17070 "),
-            Ok(("10.0.0.5".into(), Some(17070), String::new()))
-        );
-        assert_eq!(
-            parts("[fd00::5]:443/jimm/"),
-            Ok(("fd00::5".into(), Some(443), "/jimm".into()))
-        );
-        assert_eq!(
-            parts("wss://jaas.example.com/api"),
-            Ok(("jaas.example.com".into(), None, String::new()))
-        );
-        for bad in [
-            "",
-            ":1",
-            "host:port",
-            "host:99999",
-            "ws://host:1",
-            "admin:s3cret@host:1",
-            "a:1,b:2",
-            "a b",
-            "fd00::5",
-        ] {
-            assert!(parts(bad).is_err(), "{bad}");
-        }
-    }
+    let config = builder.with_root_certificates(roots).with_no_client_auth();
+    Ok(Arc::new(config).into())
 }

@@ -1,4 +1,4 @@
-//! The Juju client's own files.
+//! The Juju client's own files, `controllers.yaml` and `accounts.yaml`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,108 +9,107 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+/// The layout that both files share: an entry for each controller, by its name.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-struct File<T> {
+struct ClientFile<T> {
     controllers: Option<BTreeMap<String, T>>,
     current_controller: Option<String>,
 }
 
+/// An entry of `controllers.yaml`.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) struct Controller {
+pub(super) struct StoredController {
+    /// The entry's key.
+    #[serde(skip)]
+    pub name: String,
     pub uuid: Option<String>,
     pub api_endpoints: Option<Vec<String>>,
     pub ca_cert: Option<String>,
     pub public_hostname: Option<String>,
+    /// Present if the client reaches the controller through a Kubernetes tunnel.
     pub proxy_config: Option<IgnoredAny>,
 }
 
+/// An entry of `accounts.yaml`.
 #[derive(Default, Deserialize)]
-pub(super) struct Account {
+pub(super) struct StoredAccount {
     pub user: Option<String>,
     pub password: Option<SecretString>,
 }
 
+/// The folder with the client's files.
 pub(super) struct ClientFiles {
     folder: PathBuf,
 }
 
 impl ClientFiles {
+    /// Looks where the client would, and gives `None` if there is no `controllers.yaml`.
     pub fn locate(environment: &Environment) -> Option<Self> {
-        let under_data_home = || {
-            let data_home = environment.get("XDG_DATA_HOME").map(PathBuf::from);
-            Some(
-                data_home
-                    .or_else(|| Some(environment.home()?.join(".local/share")))?
-                    .join("juju"),
-            )
+        let folder = if let Some(juju_data) = environment.get("JUJU_DATA") {
+            PathBuf::from(juju_data)
+        } else if let Some(data_home) = environment.get("XDG_DATA_HOME") {
+            Path::new(data_home).join("juju")
+        } else {
+            environment.home()?.join(".local/share").join("juju")
         };
-        let folder = environment
-            .get("JUJU_DATA")
-            .map(PathBuf::from)
-            .or_else(under_data_home)?;
-        Some(Self { folder }).filter(|files| files.controllers_path().exists())
+        let files = Self { folder };
+        if files.controllers_path().exists() {
+            Some(files)
+        } else {
+            None
+        }
     }
 
     pub fn controllers_path(&self) -> PathBuf {
         self.folder.join("controllers.yaml")
     }
 
-    /// The controller called `name`, or else the current one, with its name.
-    pub fn controller(&self, name: Option<&str>) -> Result<(String, Controller)> {
+    /// The controller called `name`, or without a name the current one.
+    pub fn controller(&self, name: Option<&str>) -> Result<StoredController> {
         let path = self.controllers_path();
-        let file: File<Controller> = read(&path)?;
+        let file: ClientFile<StoredController> = read_file(&path)?;
+        let name = name.or(file.current_controller.as_deref()).unwrap_or("");
+        if name.is_empty() {
+            let message = format!("{} has no current controller", path.display());
+            return Err(Error::new(ErrorKind::Input, message)
+                .help("name one with `controller`, or run `juju switch`"));
+        }
+
         let mut controllers = file.controllers.unwrap_or_default();
-        let Some(name) = name
-            .or(file.current_controller.as_deref())
-            .filter(|name| !name.is_empty())
-        else {
-            return Err(Error::new(
-                ErrorKind::Input,
-                format!("{} has no current controller", path.display()),
-            )
-            .help("name one with `controller`, or run `juju switch`"));
+        let Some(mut controller) = controllers.remove(name) else {
+            let message = format!("there is no controller `{name}` in {}", path.display());
+            let help = did_you_mean(name, controllers.keys())
+                .unwrap_or("`juju controllers` lists them".to_owned());
+            return Err(Error::new(ErrorKind::Input, message).help(help));
         };
-        controllers.remove_entry(name).ok_or_else(|| {
-            Error::new(
-                ErrorKind::Input,
-                format!("there is no controller `{name}` in {}", path.display()),
-            )
-            .help(
-                did_you_mean(name, controllers.keys())
-                    .unwrap_or("`juju controllers` lists them".to_owned()),
-            )
-        })
+        controller.name = name.to_owned();
+        Ok(controller)
     }
 
-    pub fn account(&self, controller: &str) -> Result<Account> {
+    /// The account that the client uses on a controller. It is empty if there is none.
+    pub fn account(&self, controller: &str) -> Result<StoredAccount> {
         let path = self.folder.join("accounts.yaml");
         if !path.exists() {
-            return Ok(Account::default());
+            return Ok(StoredAccount::default());
         }
-        Ok(read::<Account>(&path)?
-            .controllers
-            .unwrap_or_default()
-            .remove(controller)
-            .unwrap_or_default())
+        let file: ClientFile<StoredAccount> = read_file(&path)?;
+        let mut accounts = file.controllers.unwrap_or_default();
+        Ok(accounts.remove(controller).unwrap_or_default())
     }
 }
 
-fn read<T: DeserializeOwned>(path: &Path) -> Result<File<T>> {
-    // The parser's own message quotes the file, which may hold passwords.
-    serde_saphyr::from_str(&read_text(path)?).map_err(|error| {
-        let line = error
-            .location()
-            .map(|location| format!(" at line {}", location.line()))
-            .unwrap_or_default();
-        Error::new(
-            ErrorKind::Input,
-            format!(
-                "{} is not as the Juju client writes it{line}",
-                path.display()
-            ),
-        )
-        .help("mend the file, or connect with `addresses`, `user` and `password_env`")
-    })
+fn read_file<T: DeserializeOwned>(path: &Path) -> Result<ClientFile<T>> {
+    let error = match serde_saphyr::from_str(&read_text(path)?) {
+        Ok(file) => return Ok(file),
+        Err(error) => error,
+    };
+    // The parser's error quotes the file, which may hold passwords. Only its line number is kept.
+    let mut message = format!("{} is not as the Juju client writes it", path.display());
+    if let Some(location) = error.location() {
+        message += &format!(" at line {}", location.line());
+    }
+    Err(Error::new(ErrorKind::Input, message)
+        .help("mend the file, or connect with `addresses`, `user` and `password_env`"))
 }

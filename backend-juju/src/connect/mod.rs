@@ -1,8 +1,12 @@
 //! A logged-in connection that mends itself. This is the one place that retries.
 
+mod address;
 mod dial;
+mod error;
+mod facade;
 mod files;
 mod login;
+mod reply;
 mod rpc;
 mod settings;
 
@@ -12,111 +16,45 @@ use std::time::Duration;
 use backon::{ExponentialBuilder, Retryable};
 use regrant_core::{Error, ErrorKind, Options, Result};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 
-pub(crate) use self::dial::Address;
-pub(crate) use self::login::{Facade, Flavour, Peer};
+pub(crate) use self::address::Address;
+pub(crate) use self::error::{CallError, Rejection};
+pub(crate) use self::facade::Facade;
+use self::login::LoggedIn;
+pub(crate) use self::login::Peer;
+pub(crate) use self::reply::{BulkItem, BulkReply, null_as_empty};
 use self::rpc::Rpc;
-pub(crate) use self::settings::Keys;
+pub(crate) use self::settings::ConnectionKeys;
 use self::settings::Settings;
 
-/// Enough to hide the latency of a distant controller, and few enough not to crowd its other clients.
-const MOST_IN_FLIGHT: usize = 64;
+/// Enough calls at once to hide the latency of a distant controller, and few enough not to crowd
+/// its other clients.
+const MAX_CALLS_IN_FLIGHT: usize = 64;
 /// Four more tries, over a second and a half.
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(100))
     .with_max_times(4);
 
-/// The controller's "no", to a call or to one item of it.
-#[derive(Clone, Debug, Deserialize)]
-pub(crate) struct Rejection {
-    #[serde(default)]
-    pub message: String,
-    #[serde(default)]
-    pub code: String,
-}
-
-impl Rejection {
-    pub fn is_denied(&self) -> bool {
-        matches!(self.code.as_str(), "unauthorized access" | "forbidden")
-    }
-
-    /// Some of 4.0's and JAAS's errors say so only in words.
-    pub fn is_not_found(&self) -> bool {
-        self.code.ends_with("not found") || self.message.contains("not found")
-    }
-
-    /// A grant of a level that is already held. It has no code, and what comes before these words varies.
-    pub fn is_duplicate(&self) -> bool {
-        self.message.contains("access or greater")
-    }
-
-    pub fn is_passing(&self) -> bool {
-        matches!(self.code.as_str(), "try again" | "upgrade in progress")
-            || self.message.contains("maintenance in progress")
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum CallError {
-    Rejected(Rejection),
-    /// No answer came, so the call may or may not have taken effect.
-    Lost(String),
-    /// Trying again would not help.
-    Fatal(Error),
-}
-
-impl CallError {
-    fn is_passing(&self) -> bool {
-        match self {
-            Self::Rejected(rejection) => rejection.is_passing(),
-            Self::Lost(_) => true,
-            Self::Fatal(_) => false,
-        }
-    }
-}
-
-impl From<Error> for CallError {
-    fn from(error: Error) -> Self {
-        Self::Fatal(error)
-    }
-}
-
-impl From<CallError> for Error {
-    fn from(error: CallError) -> Self {
-        match error {
-            CallError::Rejected(Rejection { message, .. }) => {
-                Error::new(ErrorKind::Connection, format!("the controller answered: {message}"))
-            }
-            CallError::Lost(cause) => {
-                Error::new(ErrorKind::Connection, format!("cannot reach the controller: {cause}"))
-                    .help("check its addresses and the network; JUJU_CONNECTION_TIMEOUT sets the seconds to wait, up to --timeout")
-            }
-            CallError::Fatal(error) => error,
-        }
-    }
-}
-
+/// A login on one controller. If the connection drops, the next call logs in again.
 pub(crate) struct Client {
     pub peer: Peer,
     settings: Settings,
     /// Once logging in again has failed for good, every caller gets that error at once.
-    rpc: Mutex<Result<Arc<Rpc>, Error>>,
-    slots: Semaphore,
+    rpc: Mutex<Result<Arc<Rpc>>>,
+    call_slots: Semaphore,
 }
 
 impl Client {
-    pub async fn connect(keys: &Keys, options: &Options) -> Result<Self> {
-        let mut settings = Settings::resolve(keys, &options.environment)?;
-        settings.timeout = settings.timeout.min(options.timeout);
-        let (rpc, peer) = log_in(&settings, settings.uuid.as_deref()).await?;
+    pub async fn connect(keys: &ConnectionKeys, options: &Options) -> Result<Self> {
+        let settings = Settings::resolve(keys, options)?;
+        let LoggedIn { rpc, peer } = log_in(&settings, settings.expected_uuid.as_deref()).await?;
         Ok(Self {
             peer,
             settings,
             rpc: Mutex::new(Ok(rpc)),
-            slots: Semaphore::new(MOST_IN_FLIGHT),
+            call_slots: Semaphore::new(MAX_CALLS_IN_FLIGHT),
         })
     }
 
@@ -125,82 +63,70 @@ impl Client {
         self.settings.alias.as_deref()
     }
 
-    /// Makes a call that changes nothing, again if need be.
-    pub async fn read<T: DeserializeOwned>(
+    /// Makes a call that changes nothing, and repeats it after a transient failure.
+    pub async fn query<T: DeserializeOwned>(
         &self,
         facade: Facade,
         method: &str,
         params: Value,
     ) -> Result<T, CallError> {
-        (|| self.once(facade, method, &params))
-            .retry(BACKOFF)
-            .when(CallError::is_passing)
-            .await
+        let call = || self.call_once(facade, method, &params);
+        call.retry(BACKOFF).when(CallError::is_transient).await
     }
 
-    /// Makes a call once. A revoke that is repeated on a level that has moved since can raise access.
-    pub async fn once<T: DeserializeOwned>(
+    /// Makes a call and never repeats it. A revoke sets the level below the one that it names, so
+    /// repeating it after someone else has lowered the level further would raise access.
+    pub async fn call_once<T: DeserializeOwned>(
         &self,
         facade: Facade,
         method: &str,
         params: &Value,
     ) -> Result<T, CallError> {
         let version = self.peer.version_of(facade)?;
-        let _slot = self.slots.acquire().await;
-        Ok(decode(
-            method,
-            self.open()
-                .await?
-                .call(facade.name, version, method, params)
-                .await?,
-        )?)
+        let _slot = self.call_slots.acquire().await;
+        let rpc = self.open_connection().await?;
+        let reply = rpc.call(facade.name, version, method, params).await?;
+        Ok(reply::decode(method, reply)?)
     }
 
-    async fn open(&self) -> Result<Arc<Rpc>> {
-        let mut rpc = self.rpc.lock().await;
-        if rpc.as_ref().is_ok_and(|rpc| !rpc.is_open()) {
-            *rpc = log_in(&self.settings, Some(&self.peer.uuid))
-                .await
-                .map(|(rpc, _)| rpc);
+    /// Words the failure of a call for the person who has to mend it.
+    pub fn explain(&self, error: CallError) -> Error {
+        error.explain(&self.settings.timeout_name)
+    }
+
+    async fn open_connection(&self) -> Result<Arc<Rpc>> {
+        let mut current = self.rpc.lock().await;
+        if let Ok(rpc) = &*current
+            && !rpc.is_open()
+        {
+            let logged_in = log_in(&self.settings, Some(&self.peer.uuid)).await;
+            *current = logged_in.map(|logged_in| logged_in.rpc);
         }
-        rpc.clone()
+        current.clone()
     }
 }
 
-async fn log_in(settings: &Settings, expected: Option<&str>) -> Result<(Arc<Rpc>, Peer)> {
-    let attempts = (|| login::log_in(settings)).retry(BACKOFF);
-    let (rpc, peer) = attempts.when(CallError::is_passing).await.map_err(|error| match error {
-        CallError::Lost(_) if settings.is_behind_tunnel => Error::from(error).help(
-            "the Juju client reaches it through a Kubernetes tunnel: forward its port, and give that in `addresses`",
-        ),
-        error => error.into(),
-    })?;
-    match expected {
-        Some(expected) if expected != peer.uuid => Err(Error::new(
-            ErrorKind::Connection,
-            format!(
-                "controller {} answered where {expected} was expected",
-                peer.uuid
-            ),
-        )
-        .help("check the addresses; `juju controllers --refresh` updates the Juju client's")),
-        _ => Ok((rpc, peer)),
+/// Logs in, with retries, and checks that the controller that answered is the expected one.
+async fn log_in(settings: &Settings, expected_uuid: Option<&str>) -> Result<LoggedIn> {
+    let attempt = || login::log_in(settings);
+    let logged_in = match attempt.retry(BACKOFF).when(CallError::is_transient).await {
+        Ok(logged_in) => logged_in,
+        Err(error @ CallError::NoAnswer(_)) if settings.is_behind_tunnel => {
+            return Err(error.explain(&settings.timeout_name).help(
+                "the Juju client reaches it through a Kubernetes tunnel: forward its port, and \
+                 give that in `addresses`",
+            ));
+        }
+        Err(error) => return Err(error.explain(&settings.timeout_name)),
+    };
+
+    let uuid = &logged_in.peer.uuid;
+    if let Some(expected) = expected_uuid
+        && expected != uuid
+    {
+        let message = format!("controller {uuid} answered where {expected} was expected");
+        return Err(Error::new(ErrorKind::Connection, message)
+            .help("check the addresses; `juju controllers --refresh` updates the Juju client's"));
     }
-}
-
-fn decode<T: DeserializeOwned>(method: &str, reply: Value) -> Result<T> {
-    serde_json::from_value(reply).map_err(|error| {
-        Error::new(
-            ErrorKind::Connection,
-            format!("the controller's answer to {method} cannot be read: {error}"),
-        )
-        .help("this release of regrant knows Juju 2.9 to 4.0")
-    })
-}
-
-/// Go writes an empty list or map as `null`.
-pub(crate) fn list<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+    Ok(logged_in)
 }

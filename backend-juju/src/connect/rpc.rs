@@ -1,10 +1,14 @@
 //! Juju's RPC over one WebSocket, with many requests in flight.
+//!
+//! A background task owns the socket. A caller queues its request for that task, and waits in
+//! [`PendingCalls`] for the reply that has its request's id.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,7 +21,10 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 use tokio_tungstenite::tungstenite::{self, Message};
 
 use super::dial::Socket;
-use super::{CallError, Rejection};
+use super::error::{CallError, Rejection};
+
+const CLOSED: &str = "the connection closed";
+const CLOSED_BY_CONTROLLER: &str = "the controller closed the connection";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -29,52 +36,45 @@ struct Reply {
     response: Value,
 }
 
-/// The callers that wait for a reply, or why none will come.
-type Waiting = Result<HashMap<u64, oneshot::Sender<Reply>>, String>;
-
-#[derive(Clone)]
-struct Switchboard(Arc<Mutex<Waiting>>);
-
-impl Switchboard {
-    fn lock(&self) -> MutexGuard<'_, Waiting> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Wakes every caller. The first reason is the one that they all give.
-    fn close(&self, reason: String) -> CallError {
-        let mut waiting = self.lock();
-        let reason = waiting.as_ref().err().cloned().unwrap_or(reason);
-        *waiting = Err(reason.clone());
-        CallError::Lost(reason)
+impl Reply {
+    fn into_result(self) -> Result<Value, CallError> {
+        match self.error {
+            Some(message) if !message.is_empty() => {
+                let code = self.error_code.unwrap_or_default();
+                Err(CallError::Rejected(Rejection { message, code }))
+            }
+            _ => Ok(self.response),
+        }
     }
 }
 
-/// One connection, whose first call is the login. Dropping it closes the socket.
+/// One connection, whose first call must be the login. Dropping it closes the socket.
 pub(super) struct Rpc {
-    outgoing: mpsc::UnboundedSender<String>,
-    switchboard: Switchboard,
+    requests: mpsc::UnboundedSender<String>,
+    pending: Arc<PendingCalls>,
     next_id: AtomicU64,
     timeout: Duration,
-    pump: AbortHandle,
+    socket_task: AbortHandle,
 }
 
 impl Rpc {
+    /// `timeout` is the longest wait for one reply.
     pub fn start(socket: Socket, timeout: Duration) -> Self {
-        let (outgoing, queue) = mpsc::unbounded_channel();
-        let switchboard = Switchboard(Arc::new(Mutex::new(Ok(HashMap::new()))));
-        let pump = tokio::spawn(pump(socket, queue, switchboard.clone())).abort_handle();
-        // With the id 0, Juju reads the message in a legacy format.
+        let (requests, queue) = mpsc::unbounded_channel();
+        let pending = Arc::new(PendingCalls::default());
+        let socket_task = tokio::spawn(run_socket(socket, queue, pending.clone())).abort_handle();
         Self {
-            outgoing,
-            switchboard,
+            requests,
+            pending,
+            // With the id 0, Juju reads the message in a legacy format.
             next_id: AtomicU64::new(1),
             timeout,
-            pump,
+            socket_task,
         }
     }
 
     pub fn is_open(&self) -> bool {
-        self.switchboard.lock().is_ok()
+        self.pending.lock().closed_because.is_none()
     }
 
     pub async fn call(
@@ -85,97 +85,140 @@ impl Rpc {
         params: &Value,
     ) -> Result<Value, CallError> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        let (sender, reply) = oneshot::channel();
-        self.switchboard
-            .lock()
-            .as_mut()
-            .map_err(|reason| CallError::Lost(reason.clone()))?
-            .insert(id, sender);
-        let request = json!({"request-id": id, "type": facade, "version": version, "request": method, "params": params});
-        let closed = || self.switchboard.close("the connection closed".to_owned());
-        self.outgoing
-            .send(request.to_string())
-            .map_err(|_| closed())?;
-        let Ok(reply) = tokio::time::timeout(self.timeout, reply).await else {
-            // A connection that swallows one request is not trusted with the next.
-            self.pump.abort();
-            return Err(self.switchboard.close(format!(
-                "no answer to {method} in {} s",
-                self.timeout.as_secs_f32()
-            )));
-        };
-        let reply = reply.map_err(|_| closed())?;
-        match reply.error.filter(|message| !message.is_empty()) {
-            Some(message) => Err(CallError::Rejected(Rejection {
-                message,
-                code: reply.error_code.unwrap_or_default(),
-            })),
-            None => Ok(reply.response),
+        let reply = self.pending.register(id)?;
+        let request = json!({
+            "request-id": id,
+            "type": facade,
+            "version": version,
+            "request": method,
+            "params": params,
+        });
+        if self.requests.send(request.to_string()).is_err() {
+            return Err(self.pending.close(CLOSED));
+        }
+        match tokio::time::timeout(self.timeout, reply).await {
+            Ok(Ok(reply)) => reply.into_result(),
+            Ok(Err(_)) => Err(self.pending.close(CLOSED)),
+            Err(_) => {
+                // A connection that swallows one request is not trusted with the next.
+                self.socket_task.abort();
+                let reason = format!("no answer to {method} in {} s", self.timeout.as_secs_f32());
+                Err(self.pending.close(&reason))
+            }
         }
     }
 }
 
 impl Drop for Rpc {
     fn drop(&mut self) {
-        self.pump.abort();
+        self.socket_task.abort();
+    }
+}
+
+/// The callers that wait for a reply, shared between them and the socket's task.
+#[derive(Default)]
+struct PendingCalls(Mutex<Callers>);
+
+#[derive(Default)]
+struct Callers {
+    by_request_id: HashMap<u64, oneshot::Sender<Reply>>,
+    /// Why no more replies will come, once that is so.
+    closed_because: Option<String>,
+}
+
+impl PendingCalls {
+    fn lock(&self) -> MutexGuard<'_, Callers> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Gives the channel on which the reply to request `id` will come.
+    fn register(&self, id: u64) -> Result<oneshot::Receiver<Reply>, CallError> {
+        let mut callers = self.lock();
+        if let Some(reason) = &callers.closed_because {
+            return Err(CallError::NoAnswer(reason.clone()));
+        }
+        let (sender, receiver) = oneshot::channel();
+        callers.by_request_id.insert(id, sender);
+        Ok(receiver)
+    }
+
+    fn deliver(&self, reply: Reply) {
+        let caller = self.lock().by_request_id.remove(&reply.request_id);
+        if let Some(caller) = caller {
+            // A caller that has given up no longer listens.
+            let _ = caller.send(reply);
+        }
+    }
+
+    /// Wakes every caller, and gives the error for them to return. That has the reason for which
+    /// the connection was first closed, so that they all report the same.
+    fn close(&self, reason: &str) -> CallError {
+        let mut callers = self.lock();
+        callers.by_request_id.clear();
+        let first_reason = callers.closed_because.get_or_insert(reason.to_owned());
+        CallError::NoAnswer(first_reason.clone())
     }
 }
 
 /// Sends and receives side by side, so that neither end can stall the other with a full buffer.
-async fn pump(
+async fn run_socket(
     mut socket: Socket,
     mut queue: mpsc::UnboundedReceiver<String>,
-    switchboard: Switchboard,
+    pending: Arc<PendingCalls>,
 ) {
     let Some(login) = queue.recv().await else {
         return;
     };
     if let Err(error) = send_unlogged(&mut socket, login).await {
-        switchboard.close(error.to_string());
+        pending.close(&error.to_string());
         return;
     }
     let (mut sink, mut stream) = socket.split();
-    let send = async {
-        while let Some(text) = queue.recv().await {
-            sink.send(Message::text(text))
-                .await
-                .map_err(|error| error.to_string())?;
-        }
-        Ok::<(), String>(())
+    let reason = tokio::select! {
+        reason = send_requests(&mut sink, &mut queue) => reason,
+        reason = receive_replies(&mut stream, &pending) => reason.to_owned(),
     };
-    let receive = async {
-        while let Some(message) = stream.next().await {
-            let Message::Text(text) = message.map_err(|_| "the connection was cut")? else {
-                continue;
-            };
-            let reply: Reply =
-                serde_json::from_str(&text).map_err(|_| "the server does not speak Juju's API")?;
-            let caller = switchboard
-                .lock()
-                .as_mut()
-                .ok()
-                .and_then(|waiting| waiting.remove(&reply.request_id));
-            if let Some(caller) = caller {
-                // One that has given up no longer listens.
-                let _ = caller.send(reply);
-            }
-        }
-        Ok::<(), String>(())
-    };
-    let ended = tokio::select! { ended = send => ended, ended = receive => ended };
-    switchboard.close(
-        ended
-            .err()
-            .unwrap_or("the controller closed the connection".to_owned()),
-    );
+    pending.close(&reason);
 }
 
-/// The WebSocket library writes all that it sends to the `log` crate's trace, so a secret has to go round it.
+/// Runs until the connection ends, and gives the reason.
+async fn send_requests(
+    sink: &mut SplitSink<Socket, Message>,
+    queue: &mut mpsc::UnboundedReceiver<String>,
+) -> String {
+    while let Some(request) = queue.recv().await {
+        if let Err(error) = sink.send(Message::text(request)).await {
+            return error.to_string();
+        }
+    }
+    CLOSED_BY_CONTROLLER.to_owned()
+}
+
+/// Runs until the connection ends, and gives the reason.
+async fn receive_replies(stream: &mut SplitStream<Socket>, pending: &PendingCalls) -> &'static str {
+    while let Some(message) = stream.next().await {
+        let text = match message {
+            Ok(Message::Text(text)) => text,
+            Ok(_) => continue,
+            Err(_) => return "the connection was cut",
+        };
+        match serde_json::from_str(&text) {
+            Ok(reply) => pending.deliver(reply),
+            Err(_) => return "the server does not speak Juju's API",
+        }
+    }
+    CLOSED_BY_CONTROLLER
+}
+
+/// Writes a message's frame straight to the TLS stream. The WebSocket library writes all that it
+/// sends to the `log` crate's trace, so a secret has to go round it.
 async fn send_unlogged(socket: &mut Socket, text: String) -> tungstenite::Result<()> {
     let mut frame = Frame::message(text, OpCode::Data(Data::Text), true);
+    // A client must mask each frame with four random bytes.
     frame.header_mut().mask = generate_key().as_bytes().first_chunk().copied();
     let mut bytes = Vec::new();
     frame.format(&mut bytes)?;
     socket.get_mut().write_all(&bytes).await?;
-    Ok(socket.get_mut().flush().await?)
+    socket.get_mut().flush().await?;
+    Ok(())
 }

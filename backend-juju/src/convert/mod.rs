@@ -1,4 +1,7 @@
 //! From the resources of terraform-provider-juju to the section that gives the same access.
+//!
+//! A function here that cannot convert something gives the reason as a plain string. That becomes a
+//! note in the drafted policy, and the conversion goes on.
 
 mod directory;
 mod id;
@@ -7,66 +10,109 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::Result;
 use regrant_core::backend::{Draft, Foreign, KindId, Record, Resource};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
-use self::directory::Directory;
-use crate::kinds::{self, CLOUD, CONTROLLER, MODEL, OFFER};
-use crate::names::{self, JAAS_GROUP, JAAS_ROLE, Name};
-use crate::section::{CONTROLLER_KEY, OBJECT_KEYS};
+use self::directory::{Directory, parse_offer_url};
+use crate::kinds::{self, CLOUD, CONTROLLER, Level, MODEL, OFFER};
+use crate::names::{self, JAAS_GROUP, JAAS_ROLE, ObjectName};
+use crate::section::draft_rule;
 
-/// A part of a conversion, or why it cannot be made.
-type Converted<T = ()> = std::result::Result<T, String>;
-
+/// Writes what `foreign` says about Juju into `draft`, if it says anything.
 pub(crate) fn write(foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
     draft.connection = Some(|target| ("controller", target.to_owned()));
-    let resources = if let Foreign::Resources(resources) = foreign {
-        *resources
-    } else {
-        &[]
-    };
-    let mut converter = Converter {
-        directory: Directory::of(resources),
-        levels: BTreeMap::new(),
-    };
+    let mut converter = Converter::default();
     if let Foreign::Id(id) = foreign {
         id::convert(id, &mut converter, draft)?;
     }
-    let is_access = |resource: &&Resource| {
-        ["juju_access_", "juju_jaas_access_"]
-            .iter()
-            .any(|kind| resource.kind.starts_with(kind))
-    };
-    for resource in resources.iter().filter(is_access) {
-        resource.convert(draft, |attributes, draft| {
-            converter.resource(resource, attributes, draft)
-        });
+    if let Foreign::Resources(resources) = foreign {
+        converter.directory = Directory::from_resources(resources);
+        for resource in *resources {
+            if resource.kind.starts_with("juju_access_")
+                || resource.kind.starts_with("juju_jaas_access_")
+            {
+                resource.convert(draft, |attributes, draft| {
+                    converter.add_resource(resource, attributes, draft)
+                });
+            }
+        }
     }
-    converter.finish(draft);
+    converter.write_rules(draft);
     Ok(())
 }
 
+/// Gathers the access that the resources give.
+#[derive(Default)]
 struct Converter {
     directory: Directory,
     /// Each principal's highest level on each object.
-    levels: BTreeMap<Name, BTreeMap<String, usize>>,
+    levels: BTreeMap<ObjectName, BTreeMap<String, Level>>,
 }
 
 impl Converter {
-    fn resource(
+    fn add_resource(
         &mut self,
         resource: &Resource,
         attributes: Record<'_>,
         draft: &mut Draft,
-    ) -> Converted {
+    ) -> Result<(), String> {
+        match resource.kind.as_str() {
+            "juju_access_offer" => self.add_offer_access(attributes),
+            "juju_access_model" => self.add_model_access(attributes, draft),
+            _ => self.add_jaas_access(resource, attributes, draft),
+        }
+    }
+
+    /// The resource has a list of users for each level. One invalid name skips all of it.
+    fn add_offer_access(&mut self, attributes: Record<'_>) -> Result<(), String> {
+        let offer = parse_offer_url(attributes.require("offer_url")?)?;
+        let mut users_by_level = Vec::new();
+        for key in kinds::levels(OFFER) {
+            users_by_level.push(parse_users(attributes, key)?);
+        }
+        for (level, users) in users_by_level.into_iter().enumerate() {
+            for user in users {
+                self.grant(&offer, user, level);
+            }
+        }
+        Ok(())
+    }
+
+    /// The resource has one level and its users. One invalid name skips all of it.
+    fn add_model_access(
+        &mut self,
+        attributes: Record<'_>,
+        draft: &mut Draft,
+    ) -> Result<(), String> {
+        let level = parse_level(MODEL, attributes.require("access")?, kinds::levels(MODEL))?;
+        let users = parse_users(attributes, "users")?;
+        // Older releases of the provider give the model's name, and newer ones its UUID.
+        let name_or_uuid = match attributes.text("model") {
+            Some(name) => name,
+            None => attributes.require("model_uuid")?,
+        };
+        let model = self.directory.model(name_or_uuid, draft)?;
+        for user in users {
+            self.grant(&model, user, level);
+        }
+        Ok(())
+    }
+
+    /// The resource has one relation and its holders. An invalid name skips just that holder.
+    fn add_jaas_access(
+        &mut self,
+        resource: &Resource,
+        attributes: Record<'_>,
+        draft: &mut Draft,
+    ) -> Result<(), String> {
         let object = match resource.kind.as_str() {
-            "juju_access_offer" => return self.offer(attributes),
-            "juju_access_model" => return self.model(attributes, draft),
-            "juju_jaas_access_offer" => offer_name(attributes.require("offer_url")?)?,
+            "juju_jaas_access_offer" => parse_offer_url(attributes.require("offer_url")?)?,
             "juju_jaas_access_model" => self
                 .directory
                 .model(attributes.require("model_uuid")?, draft)?,
-            "juju_jaas_access_cloud" => Name::parse(CLOUD, attributes.require("cloud_name")?)?,
-            "juju_jaas_access_controller" => Name::controller(),
+            "juju_jaas_access_cloud" => {
+                ObjectName::parse(CLOUD, attributes.require("cloud_name")?)?
+            }
+            "juju_jaas_access_controller" => ObjectName::controller(),
             "juju_jaas_access_group" | "juju_jaas_access_role" => {
                 return Err(
                     "a policy does not set the members of JAAS's groups and roles".to_owned(),
@@ -74,130 +120,88 @@ impl Converter {
             }
             _ => return Err("a policy has no words for it".to_owned()),
         };
-        let level = level(object.kind, attributes.require("access")?, kinds::relations)?;
-        let users = attributes.texts("users").into_iter().map(names::user);
-        let accounts = attributes.texts("service_accounts").into_iter().map(|id| {
-            names::user(&format!(
-                "{}@serviceaccount",
-                id.strip_suffix("@serviceaccount").unwrap_or(id)
-            ))
-        });
-        let sets = [("groups", JAAS_GROUP), ("roles", JAAS_ROLE)]
-            .into_iter()
-            .flat_map(|(key, prefix)| {
-                attributes
-                    .texts(key)
-                    .into_iter()
-                    .map(move |uuid| (prefix, uuid))
-            })
-            .map(|(prefix, uuid)| self.directory.set(prefix, uuid));
-        let foreign = attributes.texts("idp_groups").into_iter();
-        let foreign = foreign.map(|name| {
-            Err(format!(
-                "a policy cannot name the identity provider's group {name}"
-            ))
-        });
-        for holder in users
-            .chain(accounts)
-            .chain(sets)
-            .chain(foreign)
-            .collect::<Vec<_>>()
-        {
+        let relations = kinds::jaas_relations(object.kind);
+        let level = parse_level(object.kind, attributes.require("access")?, relations)?;
+        for holder in self.jaas_holders(attributes) {
             match holder {
-                Ok(holder) => self.give(&object, holder, level),
-                Err(why) => draft.note(format!("skipped a part of {}: {why}", resource.address)),
+                Ok(holder) => self.grant(&object, holder, level),
+                Err(reason) => {
+                    draft.note(format!("skipped a part of {}: {reason}", resource.address))
+                }
             }
         }
         Ok(())
     }
 
-    fn offer(&mut self, attributes: Record<'_>) -> Converted {
-        let (object, mut holders) = (offer_name(attributes.require("offer_url")?)?, Vec::new());
-        for (level, key) in kinds::levels(OFFER).iter().enumerate() {
-            for user in attributes.texts(key) {
-                holders.push((names::user(user)?, level));
-            }
+    /// Each holder in a JAAS resource as a policy names them, or why it cannot.
+    fn jaas_holders(&self, attributes: Record<'_>) -> Vec<Result<String, String>> {
+        let mut holders = Vec::new();
+        for user in attributes.texts("users") {
+            holders.push(names::parse_user(user));
+        }
+        for id in attributes.texts("service_accounts") {
+            let id = id.strip_suffix("@serviceaccount").unwrap_or(id);
+            holders.push(names::parse_user(&format!("{id}@serviceaccount")));
+        }
+        for uuid in attributes.texts("groups") {
+            holders.push(self.directory.group(JAAS_GROUP, uuid));
+        }
+        for uuid in attributes.texts("roles") {
+            holders.push(self.directory.group(JAAS_ROLE, uuid));
+        }
+        for name in attributes.texts("idp_groups") {
+            holders.push(Err(format!(
+                "a policy cannot name the identity provider's group {name}"
+            )));
         }
         holders
-            .into_iter()
-            .for_each(|(user, level)| self.give(&object, user, level));
-        Ok(())
     }
 
-    fn model(&mut self, attributes: Record<'_>, draft: &mut Draft) -> Converted {
-        let level = level(MODEL, attributes.require("access")?, kinds::levels)?;
-        let users = attributes
-            .texts("users")
-            .into_iter()
-            .map(names::user)
-            .collect::<Converted<Vec<_>>>()?;
-        let model = attributes
-            .text("model")
-            .map_or_else(|| attributes.require("model_uuid"), Ok)?;
-        let object = self.directory.model(model, draft)?;
-        users
-            .into_iter()
-            .for_each(|user| self.give(&object, user, level));
-        Ok(())
+    fn grant(&mut self, object: &ObjectName, holder: String, level: Level) {
+        let holders = self.levels.entry(object.clone()).or_default();
+        let highest = holders.entry(holder).or_default();
+        *highest = level.max(*highest);
     }
 
-    fn give(&mut self, object: &Name, holder: String, level: usize) {
-        let held = self
-            .levels
-            .entry(object.clone())
-            .or_default()
-            .entry(holder)
-            .or_default();
-        *held = level.max(*held);
-    }
-
-    fn finish(self, draft: &mut Draft) {
-        // A state holds only the users that it was told of.
-        draft
-            .keys
-            .extend((!self.levels.is_empty()).then(|| ("exclusive".to_owned(), json!(false))));
+    fn write_rules(self, draft: &mut Draft) {
+        if self.levels.is_empty() {
+            return;
+        }
+        // A state holds only the users that it was told of, so the others must keep their access.
+        draft.keys.insert("exclusive".to_owned(), json!(false));
         for (name, holders) in self.levels {
-            let mut levels: BTreeMap<usize, BTreeSet<String>> = BTreeMap::new();
-            holders
-                .into_iter()
-                .for_each(|(holder, level)| _ = levels.entry(level).or_default().insert(holder));
-            let list = |(level, holders)| {
-                (
-                    kinds::level_name(name.kind, Some(level)).to_owned(),
-                    json!(holders),
-                )
-            };
-            let listing = Value::Object(levels.into_iter().rev().map(list).collect::<Map<_, _>>());
-            match OBJECT_KEYS.iter().find(|(_, kind)| *kind == name.kind) {
-                Some((key, _)) => {
-                    draft.keys.entry(*key).or_insert_with(|| json!({}))[&name.text] = listing
-                }
-                None => drop(draft.keys.insert(CONTROLLER_KEY.to_owned(), listing)),
+            let mut holders_by_level: BTreeMap<Level, BTreeSet<String>> = BTreeMap::new();
+            for (holder, level) in holders {
+                holders_by_level.entry(level).or_default().insert(holder);
             }
+            let mut rule = Map::new();
+            for (level, holders) in holders_by_level.into_iter().rev() {
+                let key = kinds::level_name(name.kind, Some(level));
+                rule.insert(key.to_owned(), json!(holders));
+            }
+            draft_rule(draft, &name, rule);
         }
     }
 }
 
-/// An offer's URL may start with its controller.
-fn offer_name(url: &str) -> Converted<Name> {
-    Name::parse(
-        OFFER,
-        url.split_once(':')
-            .filter(|(controller, _)| !controller.contains('/'))
-            .map_or(url, |(_, rest)| rest),
-    )
+fn parse_users(attributes: Record<'_>, key: &str) -> Result<Vec<String>, String> {
+    attributes
+        .texts(key)
+        .into_iter()
+        .map(names::parse_user)
+        .collect()
 }
 
-fn level(
-    kind: KindId,
-    word: &str,
-    words: fn(KindId) -> &'static [&'static str],
-) -> Converted<usize> {
-    words(kind)
-        .iter()
-        .position(|known| *known == word)
-        .ok_or_else(|| match kind {
-            CONTROLLER => format!("a policy has no words for `{word}` on the controller"),
-            _ => format!("`{word}` is not one of {}", words(kind).join(", ")),
-        })
+/// `level_words` has the provider's word for each of the kind's levels.
+fn parse_level(kind: KindId, word: &str, level_words: &[&str]) -> Result<Level, String> {
+    if let Some(level) = level_words.iter().position(|known| *known == word) {
+        return Ok(level);
+    }
+    // JAAS has relations to the controller that are valid, and yet are not levels.
+    if kind == CONTROLLER {
+        return Err(format!(
+            "a policy has no words for `{word}` on the controller"
+        ));
+    }
+    Err(format!("`{word}` is not one of {}", level_words.join(", ")))
 }

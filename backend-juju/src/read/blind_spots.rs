@@ -2,19 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::{Hidden, State, some_of};
+use regrant_core::backend::{Hidden, KindId, State, some_of};
 
-use super::{Estate, Reach};
-use crate::SHOWN;
-use crate::connect::Flavour;
+use super::Selection;
+use crate::MAX_EXAMPLES;
+use crate::facts::{Facts, Members, Obstacle};
+use crate::flavour::Flavour;
 use crate::kinds::{CLOUD, CONTROLLER, MODEL, OFFER};
-use crate::names::{EVERYONE, Name};
+use crate::names::{EVERYONE, ObjectName};
 
-pub(crate) fn add_blind_spots(estate: &Estate, reach: &Reach, state: &mut State) {
-    if reach.is_everything && !estate.peer.is_superuser {
+/// Adds the blind spots that bear on the selected objects to `state`.
+pub(super) fn add(facts: &Facts, selection: &Selection, state: &mut State) {
+    if selection.includes_all_objects && !facts.login.is_superuser {
         let blind_spot = format!(
-            "{} is no superuser, so it sees and changes only the objects that it administers, and no accounts",
-            estate.weaker_login()
+            "{} is no superuser, so it sees and changes only the objects that it administers, and \
+             no accounts",
+            facts.limiting_login()
         );
         state.hide(Hidden {
             container: None,
@@ -22,98 +25,147 @@ pub(crate) fn add_blind_spots(estate: &Estate, reach: &Reach, state: &mut State)
             blind_spot,
         });
     }
-    state.blind_spots.extend(blind_spots(estate, reach));
+
+    let mut finder = Finder {
+        facts,
+        selected: selected_objects(facts, selection),
+        blind_spots: &mut state.blind_spots,
+    };
+    finder.grants_that_the_release_hides();
+    finder.truncated_offers();
+    if finder.has_selected(CONTROLLER) {
+        finder.hidden_controller_access();
+    }
+    finder.hidden_members();
+    finder.unchangeable_grants();
+    finder.unsupported_grants();
 }
 
-fn blind_spots(estate: &Estate, reach: &Reach) -> Vec<String> {
-    let listed: BTreeSet<&Name> = reach
+/// The facts also have objects that were only read along the way, such as an offer's model.
+fn selected_objects<'a>(facts: &'a Facts, selection: &Selection) -> BTreeSet<&'a ObjectName> {
+    if selection.includes_all_objects {
+        return facts.objects.keys().collect();
+    }
+    selection
         .objects
         .iter()
-        .filter_map(|name| Some(estate.find(name)?.0))
-        .collect();
-    let judged: Vec<_> = estate
-        .objects
-        .iter()
-        .filter(|(name, _)| reach.is_everything || listed.contains(name))
-        .collect();
-    let judges = |kind| judged.iter().any(|(name, _)| name.kind == kind);
-    let login = estate.weaker_login();
-    let mut spots = Vec::new();
-    match estate.flavour() {
-        Flavour::Juju3 if judges(OFFER) => {
-            spots.push(
-                "Juju 3 may cut an offer's users short, without a sign, where a removed user still holds a grant"
-                    .to_owned(),
-            );
+        .filter_map(|name| facts.find_object(name))
+        .collect()
+}
+
+/// Each of its methods adds the blind spots of one sort, if there are any.
+struct Finder<'a> {
+    facts: &'a Facts,
+    selected: BTreeSet<&'a ObjectName>,
+    blind_spots: &'a mut Vec<String>,
+}
+
+/// A user who keeps grants on some objects, and the reason.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct StuckHolder<'a> {
+    holder: &'a str,
+    obstacle: Obstacle,
+}
+
+impl Finder<'_> {
+    fn has_selected(&self, kind: KindId) -> bool {
+        self.selected.iter().any(|name| name.kind == kind)
+    }
+
+    fn grants_that_the_release_hides(&mut self) {
+        let blind_spot = match self.facts.flavour {
+            Flavour::Juju3 if self.has_selected(OFFER) => String::from(
+                "Juju 3 may cut an offer's users short, without a sign, where a removed user still \
+                 holds a grant",
+            ),
+            Flavour::Juju4 if self.has_selected(OFFER) || self.has_selected(CLOUD) => format!(
+                "Juju 4 shows no grants of disabled users, nor those of {EVERYONE} on offers and \
+                 clouds"
+            ),
+            Flavour::Juju4 if self.has_selected(MODEL) => {
+                String::from("Juju 4 shows no grants of disabled users")
+            }
+            _ => return,
+        };
+        self.blind_spots.push(blind_spot);
+    }
+
+    fn truncated_offers(&mut self) {
+        let mut truncated = Vec::new();
+        for &name in &self.selected {
+            if self.facts.objects[name].is_truncated {
+                truncated.push(name);
+            }
         }
-        Flavour::Juju4 if judges(OFFER) || judges(CLOUD) => {
-            spots.push(format!(
-                "Juju 4 shows no grants of disabled users, nor those of {EVERYONE} on offers and clouds"
+        if !truncated.is_empty() {
+            self.blind_spots.push(format!(
+                "the users of {} differ from one reading to the next, so some may be missing",
+                some_of(truncated, MAX_EXAMPLES)
             ));
         }
-        Flavour::Juju4 if judges(MODEL) => {
-            spots.push("Juju 4 shows no grants of disabled users".to_owned())
+    }
+
+    fn hidden_controller_access(&mut self) {
+        let facts = self.facts;
+        if facts.flavour.is_juju_2_or_3() {
+            self.blind_spots.push(String::from(
+                "an external superuser is found only if the policy, or an object that was read, \
+                 names them",
+            ));
         }
-        _ => {}
-    }
-    let cut: Vec<_> = judged
-        .iter()
-        .filter(|(_, found)| found.is_cut)
-        .map(|(name, _)| name)
-        .collect();
-    if !cut.is_empty() {
-        spots.push(format!(
-            "the users of {} differ from one reading to the next, so some may be missing",
-            some_of(cut, SHOWN)
-        ));
-    }
-    if matches!(estate.flavour(), Flavour::Juju2 | Flavour::Juju3) && judges(CONTROLLER) {
-        spots.push(
-            "an external superuser is found only if the policy, or an object that was read, names them".to_owned(),
-        );
-    }
-    let disabled: Vec<_> = estate
-        .accounts
-        .iter()
-        .flatten()
-        .filter(|(_, is_disabled)| **is_disabled)
-        .collect();
-    if judges(CONTROLLER) && !disabled.is_empty() {
-        let users = some_of(disabled.into_iter().map(|(user, _)| user), SHOWN);
-        spots.push(format!(
-            "a disabled user's level on the controller is hidden, and returns when they are enabled: {users}"
-        ));
-    }
-    let hidden: Vec<_> = estate
-        .sets
-        .iter()
-        .filter(|(_, members)| members.is_none())
-        .map(|(set, _)| set)
-        .collect();
-    if !hidden.is_empty() {
-        spots.push(format!(
-            "{login} may not list the members of {}",
-            some_of(hidden, SHOWN)
-        ));
-    }
-    let mut stuck: BTreeMap<_, Vec<&Name>> = BTreeMap::new();
-    for (name, found) in judged {
-        for (holder, why) in found
-            .levels
-            .keys()
-            .filter_map(|holder| Some((holder, estate.obstacle(holder, name, None)?)))
-        {
-            stuck.entry((holder, why)).or_default().push(name);
+        let disabled: Vec<&str> = facts
+            .account_names()
+            .filter(|user| facts.is_disabled(user))
+            .collect();
+        if !disabled.is_empty() {
+            self.blind_spots.push(format!(
+                "a disabled user's level on the controller is hidden, and returns when they are \
+                 enabled: {}",
+                some_of(disabled, MAX_EXAMPLES)
+            ));
         }
     }
-    spots.extend(stuck.into_iter().map(|((holder, why), names)| {
-        format!("{holder} keeps a grant on {}: {why}", some_of(names, SHOWN))
-    }));
-    if !estate.foreign.is_empty() {
-        spots.push(format!(
-            "a policy has no words for {}",
-            some_of(&estate.foreign, SHOWN)
-        ));
+
+    fn hidden_members(&mut self) {
+        let mut hidden = Vec::new();
+        for (group, members) in &self.facts.groups {
+            if *members == Members::Hidden {
+                hidden.push(group);
+            }
+        }
+        if !hidden.is_empty() {
+            self.blind_spots.push(format!(
+                "{} may not list the members of {}",
+                self.facts.limiting_login(),
+                some_of(hidden, MAX_EXAMPLES)
+            ));
+        }
     }
-    spots
+
+    fn unchangeable_grants(&mut self) {
+        let mut stuck: BTreeMap<StuckHolder<'_>, Vec<&ObjectName>> = BTreeMap::new();
+        for &name in &self.selected {
+            for holder in self.facts.objects[name].levels.keys() {
+                if let Some(obstacle) = self.facts.obstacle(holder, name, None) {
+                    stuck
+                        .entry(StuckHolder { holder, obstacle })
+                        .or_default()
+                        .push(name);
+                }
+            }
+        }
+        for (StuckHolder { holder, obstacle }, names) in stuck {
+            let objects = some_of(names, MAX_EXAMPLES);
+            self.blind_spots
+                .push(format!("{holder} keeps a grant on {objects}: {obstacle}"));
+        }
+    }
+
+    fn unsupported_grants(&mut self) {
+        if !self.facts.unsupported_grants.is_empty() {
+            let grants = some_of(&self.facts.unsupported_grants, MAX_EXAMPLES);
+            self.blind_spots
+                .push(format!("a policy has no words for {grants}"));
+        }
+    }
 }

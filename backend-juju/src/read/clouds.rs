@@ -6,43 +6,59 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::wire::{Item, Results, Seen, UserRow, WithUsers, entity, seen};
-use crate::connect::{CallError, Client, Facade, list};
+use super::Selection;
+use super::wire::{ListedObject, Lookup, UserList, single_entity};
+use crate::connect::{BulkItem, BulkReply, CallError, Client, Facade, null_as_empty};
+use crate::flavour::Flavour;
 use crate::kinds::CLOUD;
-use crate::names::{self, Name};
+use crate::names::{ObjectName, tags};
 
 #[derive(Deserialize)]
-struct Listing {
-    #[serde(default, deserialize_with = "list")]
+struct CloudList {
+    /// The clouds by their tags.
+    #[serde(default, deserialize_with = "null_as_empty")]
     clouds: BTreeMap<String, IgnoredAny>,
 }
 
-/// Every cloud that the login can see.
-pub(super) async fn list_all(client: &Client) -> Result<Vec<Name>, CallError> {
-    let listing: Listing = client.read(Facade::CLOUDS, "Clouds", json!({})).await?;
-    Ok(listing
-        .clouds
-        .keys()
-        .filter_map(|tag| tag.strip_prefix("cloud-"))
-        .map(|name| Name::new(CLOUD, name))
-        .collect())
+/// Every cloud that the login can see. A selection without clouds spares the call.
+pub(super) async fn list_if_selected(
+    client: &Client,
+    selection: &Selection,
+) -> Result<Vec<ObjectName>, CallError> {
+    if !selection.includes_clouds() {
+        return Ok(Vec::new());
+    }
+    let list: CloudList = client.query(Facade::CLOUDS, "Clouds", json!({})).await?;
+    let mut clouds = Vec::new();
+    for tag in list.clouds.keys() {
+        if let Some(name) = tag.strip_prefix("cloud-") {
+            clouds.push(ObjectName::new(CLOUD, name));
+        }
+    }
+    Ok(clouds)
 }
 
-pub(super) async fn users(
+/// Reads one cloud. It gives `None` if the cloud was removed after it was listed.
+pub(super) async fn read(
     client: &Client,
-    cloud: &Name,
-) -> Result<Option<Vec<UserRow>>, CallError> {
-    let reply = client
-        .read::<Results<Item<WithUsers>>>(
-            Facade::CLOUDS,
-            "CloudInfo",
-            entity(names::cloud_tag(&cloud.text)),
-        )
-        .await;
-    Ok(match seen(reply.and_then(Results::into_only))? {
-        Seen::Yes(cloud) => Some(cloud.users),
-        // Juju says this of an empty list, even to a superuser.
-        Seen::Denied => Some(Vec::new()),
-        Seen::Missing => None,
-    })
+    cloud: &ObjectName,
+) -> Result<Option<ListedObject>, CallError> {
+    // JAAS's levels come from its tuples.
+    if client.peer.flavour == Flavour::Jaas {
+        return Ok(Some(ListedObject::new(cloud.clone(), Vec::new())));
+    }
+    let users = match Lookup::from_reply(cloud_info(client, cloud).await)? {
+        Lookup::Found(list) => list.users,
+        // Juju answers "denied" for an empty list of users, even to a superuser.
+        Lookup::Denied => Vec::new(),
+        Lookup::Missing => return Ok(None),
+    };
+    Ok(Some(ListedObject::new(cloud.clone(), users)))
+}
+
+async fn cloud_info(client: &Client, cloud: &ObjectName) -> Result<UserList, CallError> {
+    let params = single_entity(tags::cloud(&cloud.text));
+    let reply: BulkReply<BulkItem<UserList>> =
+        client.query(Facade::CLOUDS, "CloudInfo", params).await?;
+    reply.into_single()
 }

@@ -5,19 +5,20 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::wire::{Item, Results, Seen, UserRow, WithUsers, entity, seen};
-use crate::connect::{CallError, Client, Facade, list};
+use super::wire::{ListedObject, Lookup, UserList, UserRow, single_entity};
+use crate::connect::{BulkItem, BulkReply, CallError, Client, Facade, null_as_empty};
+use crate::flavour::Flavour;
 use crate::kinds::MODEL;
-use crate::names::{self, Name};
+use crate::names::{ObjectName, tags};
 
 #[derive(Deserialize)]
-struct Listing {
-    #[serde(rename = "user-models", default, deserialize_with = "list")]
-    models: Vec<Row>,
+struct ModelList {
+    #[serde(rename = "user-models", default, deserialize_with = "null_as_empty")]
+    rows: Vec<ModelRow>,
 }
 
 #[derive(Deserialize)]
-struct Row {
+struct ModelRow {
     model: Model,
 }
 
@@ -32,37 +33,58 @@ struct Model {
     qualifier: Option<String>,
 }
 
-/// The UUID of every model that the login can see.
-pub(super) async fn list_all(client: &Client) -> Result<BTreeMap<Name, String>, CallError> {
-    let params = json!({"tag": names::user_tag(&client.peer.login)});
-    let listing: Listing = client.read(Facade::MODELS, "ListModels", params).await?;
-    let named = |Row { model }| {
-        let owner = model
-            .qualifier
-            .as_deref()
-            .or(model.owner_tag.strip_prefix("user-"))
-            .unwrap_or_default();
-        (
-            Name::new(MODEL, format!("{owner}/{}", model.name)),
-            model.uuid,
-        )
-    };
-    Ok(listing.models.into_iter().map(named).collect())
+impl Model {
+    fn full_name(&self) -> ObjectName {
+        let owner = match &self.qualifier {
+            Some(qualifier) => qualifier,
+            None => self.owner_tag.strip_prefix("user-").unwrap_or_default(),
+        };
+        ObjectName::new(MODEL, format!("{owner}/{}", self.name))
+    }
 }
 
-/// One model a call, since one that has just been destroyed would fail a call for all.
-pub(super) async fn users(client: &Client, uuid: &str) -> Result<Seen<Vec<UserRow>>, CallError> {
-    let params = entity(names::model_tag(uuid));
-    // `ModelInfo` is far heavier, and in 4.0 may show a model's admin nobody else.
-    seen(if client.peer.version_of(Facade::USERS)? >= 3 {
-        let reply = client
-            .read::<Results<Item<UserRow>>>(Facade::USERS, "ModelUserInfo", params)
-            .await;
-        reply.and_then(|reply| reply.results.into_iter().map(Item::into_result).collect())
-    } else {
-        let reply = client
-            .read::<Results<Item<WithUsers>>>(Facade::MODELS, "ModelInfo", params)
-            .await;
-        reply.and_then(Results::into_only).map(|model| model.users)
-    })
+/// Every model that the login can see, with its UUID.
+pub(super) async fn list(client: &Client) -> Result<BTreeMap<ObjectName, String>, CallError> {
+    let params = json!({"tag": tags::user(&client.peer.login.name)});
+    let list: ModelList = client.query(Facade::MODELS, "ListModels", params).await?;
+    let mut uuids = BTreeMap::new();
+    for ModelRow { model } in list.rows {
+        uuids.insert(model.full_name(), model.uuid);
+    }
+    Ok(uuids)
+}
+
+/// Reads one model. It gives `None` if the model was destroyed after it was listed, which the
+/// server reports as either denied or missing.
+pub(super) async fn read(
+    client: &Client,
+    name: &ObjectName,
+    uuid: &str,
+) -> Result<Option<ListedObject>, CallError> {
+    let mut model = ListedObject::new(name.clone(), Vec::new());
+    model.details.uuid = Some(uuid.to_owned());
+    // JAAS's levels come from its tuples.
+    if client.peer.flavour == Flavour::Jaas {
+        return Ok(Some(model));
+    }
+    let Lookup::Found(users) = Lookup::from_reply(users(client, uuid).await)? else {
+        return Ok(None);
+    };
+    model.users = users;
+    Ok(Some(model))
+}
+
+/// Each model gets a call of its own, since one that has just been destroyed would fail a call for
+/// all of them.
+async fn users(client: &Client, uuid: &str) -> Result<Vec<UserRow>, CallError> {
+    let params = single_entity(tags::model(uuid));
+    if client.peer.version_of(Facade::USERS)? >= 3 {
+        let reply: BulkReply<BulkItem<UserRow>> =
+            client.query(Facade::USERS, "ModelUserInfo", params).await?;
+        return reply.into_all();
+    }
+    // This is the last resort: it is far heavier, and in 4.0 may show a model's admin nobody else.
+    let reply: BulkReply<BulkItem<UserList>> =
+        client.query(Facade::MODELS, "ModelInfo", params).await?;
+    Ok(reply.into_single()?.users)
 }

@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::try_join_all;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::estate::{Found, Relation};
-use super::wire::{Results, Seen, UserRow, seen};
-use crate::connect::{CallError, Client, Facade, Flavour, list};
+use super::Selection;
+use super::wire::{ListedObject, Lookup, UserRow};
+use crate::connect::{BulkReply, CallError, Client, Facade, Peer, null_as_empty};
+use crate::facts::Relation;
+use crate::flavour::Flavour;
 use crate::kinds::OFFER;
-use crate::names::Name;
+use crate::names::ObjectName;
 
-/// How often a thorough read asks again for a model's offers.
+/// How many more times a model's offers are read, to find out whether their users are cut short.
 const FURTHER_READINGS: usize = 7;
 
 #[derive(Deserialize)]
@@ -21,12 +23,13 @@ struct Offer {
     offer_name: String,
     #[serde(default)]
     offer_url: String,
-    #[serde(default, deserialize_with = "list")]
+    #[serde(default, deserialize_with = "null_as_empty")]
     users: Vec<UserRow>,
-    #[serde(default, deserialize_with = "list")]
+    #[serde(default, deserialize_with = "null_as_empty")]
     connections: Vec<Connection>,
 }
 
+/// The API's word for a relation to an offer.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct Connection {
@@ -34,99 +37,150 @@ struct Connection {
     relation_id: u64,
     endpoint: String,
     source_model_tag: String,
-    status: Status,
+    status: ConnectionStatus,
 }
 
 #[derive(Deserialize)]
-struct Status {
+struct ConnectionStatus {
     status: String,
 }
 
-/// The models in which the login can see an offer, whether or not it can see the model.
-pub(super) async fn hosts(client: &Client) -> Result<BTreeSet<Name>, CallError> {
-    let reply = client
-        .read::<Results<Offer>>(
-            Facade::OFFERS,
-            "FindApplicationOffers",
-            json!({"Filters": [{}]}),
-        )
-        .await?;
-    Ok(reply
-        .results
-        .into_iter()
-        .filter_map(|offer| Name::new(OFFER, offer.offer_url).host())
-        .collect())
+/// The two calls that show offers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OfferCall {
+    /// Shows all of a model's offers, and is only for its admins.
+    List,
+    /// Shows the offers to which the login has access.
+    Find,
 }
 
-type Listed = (Name, Found, Vec<UserRow>);
+impl OfferCall {
+    async fn send(self, client: &Client, filter: &Value) -> Result<Vec<Offer>, CallError> {
+        let method = match self {
+            Self::List => "ListApplicationOffers",
+            Self::Find => "FindApplicationOffers",
+        };
+        let params = json!({"Filters": [filter]});
+        let reply: BulkReply<Offer> = client.query(Facade::OFFERS, method, params).await?;
+        Ok(reply.results)
+    }
+}
+
+/// The models in which the login can see an offer, whether or not it can see the model.
+pub(super) async fn models_with_visible_offers(
+    client: &Client,
+) -> Result<BTreeSet<ObjectName>, CallError> {
+    let mut models = BTreeSet::new();
+    for offer in OfferCall::Find.send(client, &json!({})).await? {
+        if let Some(model) = ObjectName::new(OFFER, offer.offer_url).offering_model() {
+            models.insert(model);
+        }
+    }
+    Ok(models)
+}
 
 /// The offers of one model that the login can see.
 ///
-/// Juju 3 goes through an offer's users in a random order, and stops without a word at one who has been removed. So a
-/// list that is cut shows by differing from one reading to the next.
-pub(super) async fn in_model(
+/// Juju 3 goes through an offer's users in a random order, and silently stops at the first who has
+/// been removed. With Ann, Bob and the removed Zoe, one reading may show just Ann and the next just
+/// Bob. So this can read several times, join the users, and mark an offer whose readings differ.
+pub(super) async fn read_in_model(
     client: &Client,
-    model: &Name,
-    is_thorough: bool,
-) -> Result<Vec<Listed>, CallError> {
+    model: &ObjectName,
+    selection: &Selection,
+) -> Result<Vec<ListedObject>, CallError> {
     let mut offers = read_once(client, model).await?;
-    if !is_thorough || client.peer.flavour != Flavour::Juju3 || offers.is_empty() {
+    let may_be_truncated = client.peer.flavour == Flavour::Juju3 && !offers.is_empty();
+    if !may_be_truncated || !selection.detects_truncation {
         return Ok(offers);
     }
+
     let readings = try_join_all((0..FURTHER_READINGS).map(|_| read_once(client, model))).await?;
-    let mut by_name: BTreeMap<_, _> = offers
-        .iter_mut()
-        .map(|(name, found, rows)| (&*name, (found, rows)))
-        .collect();
-    for (name, _, others) in readings.into_iter().flatten() {
-        let Some((found, rows)) = by_name.get_mut(&name) else {
-            continue;
-        };
-        let known: BTreeSet<String> = rows.iter().map(|row| row.user.clone()).collect();
-        found.is_cut |=
-            others.len() != known.len() || others.iter().any(|row| !known.contains(&row.user));
-        rows.extend(others.into_iter().filter(|row| !known.contains(&row.user)));
+    let mut by_name = BTreeMap::new();
+    for offer in &mut offers {
+        by_name.insert(offer.name.clone(), offer);
+    }
+    for again in readings.into_iter().flatten() {
+        if let Some(offer) = by_name.get_mut(&again.name) {
+            merge_users(offer, again.users);
+        }
     }
     Ok(offers)
 }
 
-/// A call names one model, because Juju takes two owners' models of one name for the same. It names no offer, because
-/// that filter is a regular expression in some releases and a substring in others.
-async fn read_once(client: &Client, model: &Name) -> Result<Vec<Listed>, CallError> {
-    let peer = &client.peer;
-    // The other version's key is ignored without a word, and the login is then taken for the owner.
-    let owner_key = if peer.version_of(Facade::OFFERS)? >= 6 {
+/// Adds the users of another reading, and marks the offer if they are not the ones that it has.
+fn merge_users(offer: &mut ListedObject, users: Vec<UserRow>) {
+    let known: BTreeSet<String> = offer.users.iter().map(|row| row.user.clone()).collect();
+    if users.len() != known.len() {
+        offer.details.is_truncated = true;
+    }
+    for row in users {
+        if !known.contains(&row.user) {
+            offer.details.is_truncated = true;
+            offer.users.push(row);
+        }
+    }
+}
+
+/// A call names one model, because Juju takes two owners' models of one name for the same. It names
+/// no offer, because that filter is a regular expression in some releases and a substring in
+/// others.
+async fn read_once(client: &Client, model: &ObjectName) -> Result<Vec<ListedObject>, CallError> {
+    // The server silently ignores the other version's key, and then takes the login for the owner.
+    let owner_key = if client.peer.version_of(Facade::OFFERS)? >= 6 {
         "model-qualifier"
     } else {
         "owner-name"
     };
-    let params =
-        json!({"Filters": [{owner_key: model.owner(), "model-name": model.unqualified()}]});
-    let ask = async |method| {
-        seen(
-            client
-                .read::<Results<Offer>>(Facade::OFFERS, method, params.clone())
-                .await,
-        )
-    };
-    let (reply, is_model_admin) = match ask("ListApplicationOffers").await? {
-        Seen::Denied => (ask("FindApplicationOffers").await?, false),
-        reply => (reply, true),
-    };
-    let Seen::Yes(reply) = reply else {
-        return Ok(Vec::new());
-    };
-    let read = |mut offer: Offer| {
-        // A model's admin is shown as the offer's, whatever is stored.
-        offer
+    let filter = json!({owner_key: model.owner(), "model-name": model.without_owner()});
+
+    for call in [OfferCall::List, OfferCall::Find] {
+        let offers = match Lookup::from_reply(call.send(client, &filter).await)? {
+            Lookup::Found(offers) => offers,
+            Lookup::Denied => continue,
+            Lookup::Missing => break,
+        };
+        let mut listed = Vec::new();
+        for offer in offers {
+            listed.push(to_listed_object(offer, model, call, &client.peer));
+        }
+        return Ok(listed);
+    }
+    Ok(Vec::new())
+}
+
+/// `call` is the one that the server answered, which tells whether the login administers the model.
+fn to_listed_object(
+    offer: Offer,
+    model: &ObjectName,
+    call: OfferCall,
+    peer: &Peer,
+) -> ListedObject {
+    let name = ObjectName::new(OFFER, format!("{}.{}", model.text, offer.offer_name));
+    let mut listed = ListedObject::new(name, offer.users);
+    let is_model_admin = call == OfferCall::List;
+    if is_model_admin {
+        listed.details.is_administered = true;
+        // A model's admin is shown to itself as the offer's admin, whatever is stored.
+        listed
             .users
-            .retain(|row| !is_model_admin || peer.flavour.fold(&row.user) != peer.login);
-        let running = offer
-            .connections
-            .into_iter()
-            .filter(|connection| connection.status.status != "suspended");
-        let relations = running.map(|connection| Relation {
-            user: peer.flavour.fold(&connection.username),
+            .retain(|row| peer.flavour.fold(&row.user) != peer.login.name);
+    }
+    // Juju 4 shows the relations only to the model's admins.
+    if is_model_admin || peer.flavour != Flavour::Juju4 {
+        listed.details.relations = Some(live_relations(offer.connections, peer.flavour));
+    }
+    listed
+}
+
+fn live_relations(connections: Vec<Connection>, flavour: Flavour) -> Vec<Relation> {
+    let mut relations = Vec::new();
+    for connection in connections {
+        if connection.status.status == "suspended" {
+            continue;
+        }
+        relations.push(Relation {
+            user: flavour.fold(&connection.username),
             id: connection.relation_id,
             endpoint: connection.endpoint,
             model: connection
@@ -134,18 +188,6 @@ async fn read_once(client: &Client, model: &Name) -> Result<Vec<Listed>, CallErr
                 .trim_start_matches("model-")
                 .to_owned(),
         });
-        let relations =
-            (is_model_admin || peer.flavour != Flavour::Juju4).then(|| relations.collect());
-        let found = Found {
-            is_administered: is_model_admin,
-            relations,
-            ..Found::default()
-        };
-        (
-            Name::new(OFFER, format!("{}.{}", model.text, offer.offer_name)),
-            found,
-            offer.users,
-        )
-    };
-    Ok(reply.results.into_iter().map(read).collect())
+    }
+    relations
 }

@@ -1,79 +1,91 @@
-//! The shapes that several replies share.
+//! What the calls for several kinds of object have in common.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::connect::{CallError, Rejection, list};
+use crate::connect::{CallError, null_as_empty};
+use crate::facts::{Facts, ObjectFacts};
+use crate::kinds;
+use crate::names::ObjectName;
 
-#[derive(Deserialize)]
-#[serde(bound = "T: Deserialize<'de>")]
-pub(crate) struct Results<T> {
-    #[serde(default, deserialize_with = "list")]
-    pub results: Vec<T>,
-}
-
-/// One entry of a bulk reply. The envelope reports success even if every entry failed.
-#[derive(Deserialize)]
-pub(crate) struct Item<T> {
-    result: Option<T>,
-    pub error: Option<Rejection>,
-}
-
-impl<T> Item<T> {
-    pub(super) fn into_result(self) -> Result<T, CallError> {
-        let empty = || Rejection {
-            message: "an entry with neither a result nor an error".to_owned(),
-            code: String::new(),
-        };
-        match (self.result, self.error) {
-            (Some(result), None) => Ok(result),
-            (_, error) => Err(CallError::Rejected(error.unwrap_or_else(empty))),
-        }
-    }
-}
-
-impl<T> Results<Item<T>> {
-    /// The answer to a question about one entity.
-    pub(super) fn into_only(self) -> Result<T, CallError> {
-        self.results
-            .into_iter()
-            .next()
-            .unwrap_or(Item {
-                result: None,
-                error: None,
-            })
-            .into_result()
-    }
-}
-
+/// One user's level on an object, in the server's words.
 #[derive(Deserialize)]
 pub(super) struct UserRow {
     pub user: String,
+    /// The level's name. It is empty where the server has none to show.
     pub access: String,
 }
 
+/// The part of a model's or a cloud's details that is about access.
 #[derive(Deserialize)]
-pub(super) struct WithUsers {
-    #[serde(default, deserialize_with = "list")]
+pub(super) struct UserList {
+    #[serde(default, deserialize_with = "null_as_empty")]
     pub users: Vec<UserRow>,
 }
 
-pub(super) fn entity(tag: String) -> Value {
+/// An object as one reply shows it, with its users still in the server's words.
+pub(super) struct ListedObject {
+    pub name: ObjectName,
+    pub details: ObjectFacts,
+    pub users: Vec<UserRow>,
+}
+
+impl ListedObject {
+    /// An object of which the reply gives nothing but the users.
+    pub fn new(name: ObjectName, users: Vec<UserRow>) -> Self {
+        Self {
+            name,
+            details: ObjectFacts::default(),
+            users,
+        }
+    }
+
+    /// Stores the object, with the users' names folded and their levels parsed.
+    pub fn add_to(self, facts: &mut Facts) {
+        let Self {
+            name,
+            mut details,
+            users,
+        } = self;
+        for UserRow { user, access } in users {
+            if access.is_empty() {
+                continue;
+            }
+            if let Some(level) = kinds::kind(name.kind).find(&access) {
+                details.levels.insert(facts.flavour.fold(&user), level);
+            } else {
+                facts
+                    .unsupported_grants
+                    .insert(format!("{user}: {access} on {name}"));
+            }
+        }
+        let login_is_admin =
+            details.level(&facts.login.name) == Some(kinds::admin_level(name.kind));
+        details.is_administered |= facts.login.is_superuser || login_is_admin;
+        facts.objects.insert(name, details);
+    }
+}
+
+/// The parameters of a bulk call about the one thing with this tag.
+pub(super) fn single_entity(tag: String) -> Value {
     json!({"entities": [{"tag": tag}]})
 }
 
-/// The outcomes of a read that say something about the object, as opposed to the connection.
-pub(super) enum Seen<T> {
-    Yes(T),
+/// The answer to a question about one object.
+pub(super) enum Lookup<T> {
+    Found(T),
     Denied,
     Missing,
 }
 
-pub(super) fn seen<T>(outcome: Result<T, CallError>) -> Result<Seen<T>, CallError> {
-    match outcome {
-        Ok(value) => Ok(Seen::Yes(value)),
-        Err(CallError::Rejected(rejection)) if rejection.is_denied() => Ok(Seen::Denied),
-        Err(CallError::Rejected(rejection)) if rejection.is_not_found() => Ok(Seen::Missing),
-        Err(error) => Err(error),
+impl<T> Lookup<T> {
+    /// Tells the rejections that say something about the object from the failures that end a read.
+    pub fn from_reply(reply: Result<T, CallError>) -> Result<Self, CallError> {
+        match reply {
+            Ok(value) => Ok(Self::Found(value)),
+            Err(CallError::Rejected(rejection)) if rejection.is_denied() => Ok(Self::Denied),
+            Err(CallError::Rejected(rejection)) if rejection.is_not_found() => Ok(Self::Missing),
+            Err(error) => Err(error),
+        }
     }
 }

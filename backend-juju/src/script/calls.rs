@@ -1,310 +1,197 @@
-//! Each change as one item of a bulk call, and as the command that does the same.
+//! From a plan's changes to bulk calls, in the order in which they run.
+//!
+//! Say that Eve has left, and that Bob takes over from Ann as a model's admin. The calls are:
+//!
+//! 1. Offboarding: revoke Eve's levels, and then disable her.
+//! 2. Granting: make Bob an admin.
+//! 3. Revoking: demote Ann.
+//!
+//! Each call is read back before the next is sent, so a failed grant stops the revokes that rely on
+//! it. Within a stage, steps that follow each other and use the same method share a call.
 
 use std::collections::BTreeSet;
 
 use regrant_core::backend::{Action, Cause, Change, ObjectId, PrincipalId, Privileges, State};
-use serde_json::{Value, json};
 
-use crate::connect::{Facade, Flavour};
-use crate::kinds::{self, CLOUD, CONTROLLER, MODEL, OFFER};
-use crate::names::{self, Name};
-use crate::read::{Estate, name_of};
+use super::model_admins;
+use super::step::{Edit, Method, Step};
+use crate::flavour::Flavour;
+use crate::kinds::{self, Level, MODEL};
+use crate::state::{CAN_LOG_IN, object_name};
 
 /// The most that JAAS writes at once. It also bounds how stale the read before a demotion can be.
-const MOST_ITEMS: usize = 100;
+const MAX_STEPS_PER_CALL: usize = 100;
 
-#[derive(Clone, Debug)]
-pub(crate) enum Edit {
-    /// Juju's one grant or revoke.
-    Move {
-        object: Name,
-        from: Option<usize>,
-        to: Option<usize>,
-    },
-    AddTuple {
-        object: Name,
-        level: usize,
-    },
-    /// `kept` is the level that must be there first.
-    RemoveTuple {
-        object: Name,
-        level: usize,
-        kept: Option<usize>,
-    },
-    Leave {
-        set: String,
-    },
-    Disable,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Step {
-    /// The place in the plan of the change that it serves.
-    pub change: usize,
-    pub principal: String,
-    pub edit: Edit,
-    stage: Stage,
-}
-
-/// Each has calls of its own, which are proved before the next begins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
-    /// It waits for no grant that it does not need.
-    Offboarding,
-    Giving,
-    Taking,
-}
-
+/// One bulk call.
+#[derive(Debug)]
 pub(crate) struct Call {
-    pub facade: Facade,
-    pub method: &'static str,
+    pub method: Method,
     pub steps: Vec<Step>,
 }
 
-/// The calls in the order in which they run.
-pub(crate) fn calls(
+/// The calls that make `changes` to `state`. It fails on a change that Juju has no call for, which
+/// resolving should never ask for.
+pub(crate) fn plan_calls(
     flavour: Flavour,
     state: &State,
     changes: &[Change],
 ) -> Result<Vec<Call>, String> {
-    let offboarding = changes
-        .iter()
-        .filter(|change| matches!(change.cause, Cause::Offboarded(_)));
-    let leavers: BTreeSet<PrincipalId> = offboarding.map(|change| change.principal).collect();
-    // A disabled user's access cannot be changed, so whoever waits for a grant is also disabled after it.
-    let mut waiting = BTreeSet::new();
-    let mut steps = Vec::new();
-    for (place, change) in changes.iter().enumerate() {
-        let (principal, is_leaver) = (
-            state.name(change.principal),
-            leavers.contains(&change.principal),
-        );
-        let mut add = |edit: Edit, waits: bool| {
-            let mut step = Step {
-                change: place,
-                principal: principal.to_owned(),
-                edit,
-                stage: Stage::Offboarding,
-            };
-            if !is_leaver || waits {
-                step.stage = if step.takes() {
-                    Stage::Taking
-                } else {
-                    Stage::Giving
-                };
+    let mut planner = CallPlanner::new(flavour, state, changes);
+    for (index, change) in changes.iter().enumerate() {
+        planner.add_change(index, change)?;
+    }
+    let mut calls = group_into_calls(planner.offboarding);
+    calls.extend(group_into_calls(planner.granting));
+    calls.extend(group_into_calls(planner.revoking));
+    Ok(calls)
+}
+
+fn group_into_calls(steps: Vec<Step>) -> Vec<Call> {
+    let mut calls: Vec<Call> = Vec::new();
+    for step in steps {
+        let method = step.method();
+        match calls.last_mut() {
+            Some(call) if call.method == method && call.steps.len() < MAX_STEPS_PER_CALL => {
+                call.steps.push(step)
             }
-            steps.push(step);
+            _ => calls.push(Call {
+                method,
+                steps: vec![step],
+            }),
+        }
+    }
+    calls
+}
+
+/// When a step runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Timing {
+    /// With the offboardings, which wait for no grant that they do not need.
+    First,
+    /// With the grants if it gives access, and after them if it takes access away.
+    Usual,
+}
+
+/// Sorts the steps into their three stages.
+struct CallPlanner<'a> {
+    flavour: Flavour,
+    state: &'a State,
+    leavers: BTreeSet<PrincipalId>,
+    /// The leavers with a revoke that has to wait for a grant to someone else.
+    delayed_leavers: BTreeSet<PrincipalId>,
+    offboarding: Vec<Step>,
+    granting: Vec<Step>,
+    revoking: Vec<Step>,
+}
+
+impl<'a> CallPlanner<'a> {
+    fn new(flavour: Flavour, state: &'a State, changes: &[Change]) -> Self {
+        let mut leavers = BTreeSet::new();
+        for change in changes {
+            if let Cause::Offboarded(_) = change.cause {
+                leavers.insert(change.principal);
+            }
+        }
+        Self {
+            flavour,
+            state,
+            leavers,
+            delayed_leavers: BTreeSet::new(),
+            offboarding: Vec::new(),
+            granting: Vec::new(),
+            revoking: Vec::new(),
+        }
+    }
+
+    fn add_change(&mut self, index: usize, change: &Change) -> Result<(), String> {
+        let principal = change.principal;
+        let timing = if self.leavers.contains(&principal) {
+            Timing::First
+        } else {
+            Timing::Usual
         };
-        match change.action {
-            Action::SetLevel { from, to, .. } if flavour == Flavour::Jaas => {
-                for edit in change
-                    .objects
-                    .iter()
-                    .flat_map(|&id| tuple_edits(name_of(state, id), from, to))
-                {
-                    add(edit, false);
+        match &change.action {
+            Action::SetLevel { from, to, .. } if self.flavour == Flavour::Jaas => {
+                for &object in &change.objects {
+                    for edit in tuple_edits(self.state, object, *from, *to) {
+                        self.add_step(index, principal, edit, timing);
+                    }
                 }
             }
             Action::SetLevel { from, to, .. } => {
-                for &id in &change.objects {
-                    let waits = is_leaver
-                        && flavour == Flavour::Juju4
-                        && needs_new_admin(state, id, &leavers);
-                    if waits {
-                        waiting.insert(change.principal);
+                for &object in &change.objects {
+                    let edit = Edit::SetLevel {
+                        object: object_name(self.state, object),
+                        from: from.highest(),
+                        to: *to,
+                    };
+                    if timing == Timing::First && self.needs_new_admin(object) {
+                        self.delayed_leavers.insert(principal);
+                        self.add_step(index, principal, edit, Timing::Usual);
+                    } else {
+                        self.add_step(index, principal, edit, timing);
                     }
-                    add(
-                        Edit::Move {
-                            object: name_of(state, id),
-                            from: from.highest(),
-                            to,
-                        },
-                        waits,
-                    );
                 }
             }
             Action::Leave {
                 role, only: None, ..
-            } => add(
-                Edit::Leave {
-                    set: state.name(role).to_owned(),
-                },
-                false,
-            ),
-            Action::Alter { ref key, .. } if &**key == "login" && change.narrows() => {
-                add(Edit::Disable, waiting.contains(&change.principal));
+            } => {
+                let group = self.state.name(*role).to_owned();
+                self.add_step(index, principal, Edit::LeaveGroup { group }, timing);
             }
-            _ => return Err(format!("Juju has no call for a change to {principal}")),
+            Action::Alter { key, .. } if &**key == CAN_LOG_IN && change.narrows() => {
+                // A disabled user's access cannot be changed, so this follows their last revoke.
+                let is_delayed = self.delayed_leavers.contains(&principal);
+                let timing = if is_delayed { Timing::Usual } else { timing };
+                self.add_step(index, principal, Edit::DisableUser, timing);
+            }
+            _ => {
+                let name = self.state.name(principal);
+                return Err(format!("Juju has no call for a change to {name}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_step(&mut self, change: usize, principal: PrincipalId, edit: Edit, timing: Timing) {
+        let step = Step {
+            change,
+            principal: self.state.name(principal).to_owned(),
+            edit,
+        };
+        match timing {
+            Timing::First => self.offboarding.push(step),
+            Timing::Usual if step.narrows() => self.revoking.push(step),
+            Timing::Usual => self.granting.push(step),
         }
     }
-    steps.sort_by_key(|step| step.stage);
-    let alike =
-        steps.chunk_by(|one, next| (one.stage, one.method()) == (next.stage, next.method()));
-    let call = |steps: &[Step]| {
-        let (facade, method) = steps[0].method();
-        Call {
-            facade,
-            method,
-            steps: steps.to_vec(),
+
+    /// Whether the object is a model on Juju 4 that only leavers administer. The server takes
+    /// nothing from such a model until it has another admin.
+    fn needs_new_admin(&self, object: ObjectId) -> bool {
+        if self.flavour != Flavour::Juju4 || self.state.object(object).kind != MODEL {
+            return false;
         }
-    };
-    Ok(alike
-        .flat_map(|steps| steps.chunks(MOST_ITEMS))
-        .map(call)
-        .collect())
+        model_admins::admins(self.state, object).all(|admin| self.leavers.contains(&admin))
+    }
 }
 
-/// Whether the object is a model that only leavers administer. Juju 4 takes nothing from it until it has another admin.
-fn needs_new_admin(state: &State, object: ObjectId, leavers: &BTreeSet<PrincipalId>) -> bool {
-    let mut admins = state
-        .entries(object)
-        .iter()
-        .filter(|entry| entry.privileges.highest() == Some(kinds::top(MODEL)));
-    state.object(object).kind == MODEL && admins.all(|entry| leavers.contains(&entry.grantee))
-}
-
-/// Tuples are a set, so the new level goes in before the old ones go out.
-fn tuple_edits(object: Name, from: Privileges, to: Option<usize>) -> Vec<Edit> {
-    let added = (kinds::stored(to) - from)
-        .places()
-        .map(|level| Edit::AddTuple {
-            object: object.clone(),
+/// JAAS stores a set of levels, so the new level goes in before the old ones go out.
+fn tuple_edits(state: &State, object: ObjectId, from: Privileges, to: Option<Level>) -> Vec<Edit> {
+    let wanted = kinds::as_privileges(to);
+    let mut edits = Vec::new();
+    for level in (wanted - from).places() {
+        edits.push(Edit::AddTuple {
+            object: object_name(state, object),
             level,
         });
-    let removed = (from - kinds::stored(to))
-        .places()
-        .map(|level| Edit::RemoveTuple {
-            object: object.clone(),
+    }
+    for level in (from - wanted).places() {
+        edits.push(Edit::RemoveTuple {
+            object: object_name(state, object),
             level,
             kept: to,
         });
-    added.chain(removed).collect()
-}
-
-/// A revoke lands just below the level that it names, so one verb reaches any level without passing through another.
-fn verb(object: &Name, from: Option<usize>, to: Option<usize>) -> (&'static str, &'static str) {
-    let (action, named) = if to > from {
-        ("grant", to)
-    } else {
-        ("revoke", Some(to.map_or(0, |to| to + 1)))
-    };
-    (action, kinds::level_name(object.kind, named))
-}
-
-impl Call {
-    /// `estate` has the models' UUIDs.
-    pub fn params(&self, estate: &Estate) -> Value {
-        let key = match self.facade {
-            Facade::JIMM => "tuples",
-            Facade::USERS => "entities",
-            _ => "changes",
-        };
-        json!({key: self.steps.iter().map(|step| step.item(estate)).collect::<Vec<_>>()})
     }
-}
-
-impl Step {
-    /// Whether it takes access away.
-    pub fn takes(&self) -> bool {
-        match self.edit {
-            Edit::Move { from, to, .. } => to < from,
-            Edit::AddTuple { .. } => false,
-            Edit::RemoveTuple { .. } | Edit::Leave { .. } | Edit::Disable => true,
-        }
-    }
-
-    pub fn object(&self) -> Option<&Name> {
-        match &self.edit {
-            Edit::Move { object, .. }
-            | Edit::AddTuple { object, .. }
-            | Edit::RemoveTuple { object, .. } => Some(object),
-            Edit::Leave { .. } | Edit::Disable => None,
-        }
-    }
-
-    fn method(&self) -> (Facade, &'static str) {
-        match &self.edit {
-            Edit::Move { object, .. } => match object.kind {
-                OFFER => (Facade::OFFERS, "ModifyOfferAccess"),
-                MODEL => (Facade::MODELS, "ModifyModelAccess"),
-                CLOUD => (Facade::CLOUDS, "ModifyCloudAccess"),
-                _ => (Facade::CONTROLLER, "ModifyControllerAccess"),
-            },
-            Edit::AddTuple { .. } => (Facade::JIMM, "AddRelation"),
-            Edit::RemoveTuple { .. } | Edit::Leave { .. } => (Facade::JIMM, "RemoveRelation"),
-            Edit::Disable => (Facade::USERS, "DisableUser"),
-        }
-    }
-
-    /// The subject, relation and target of a JAAS step.
-    fn tuple(&self) -> Option<[String; 3]> {
-        let (target, relation) = match &self.edit {
-            Edit::AddTuple { object, level } | Edit::RemoveTuple { object, level, .. } => {
-                (object.jaas_tag(), kinds::relations(object.kind)[*level])
-            }
-            Edit::Leave { set } => names::set_tag(set)?,
-            Edit::Move { .. } | Edit::Disable => return None,
-        };
-        Some([names::subject(&self.principal), relation.to_owned(), target])
-    }
-
-    fn item(&self, estate: &Estate) -> Value {
-        if let Some([subject, relation, target]) = self.tuple() {
-            return json!({"object": subject, "relation": relation, "target_object": target});
-        }
-        let tag = names::user_tag(&self.principal);
-        let Edit::Move { object, from, to } = &self.edit else {
-            return json!({"tag": tag});
-        };
-        let (action, access) = verb(object, *from, *to);
-        let mut item = json!({"user-tag": tag, "action": action, "access": access});
-        match object.kind {
-            OFFER => item["offer-url"] = object.text.as_str().into(),
-            MODEL => {
-                item["model-tag"] = estate
-                    .objects
-                    .get(object)
-                    .and_then(|found| found.uuid.as_deref())
-                    .map(names::model_tag)
-                    .into()
-            }
-            CLOUD => item["cloud-tag"] = names::cloud_tag(&object.text).into(),
-            _ => {}
-        }
-        item
-    }
-
-    /// `alias` is the controller's name in the Juju client, without which the command goes to the current one.
-    pub fn command(&self, alias: Option<&str>) -> String {
-        let user = self.principal.clone();
-        let (command, arguments) = match (&self.edit, self.tuple()) {
-            (_, Some(tuple)) => (
-                format!(
-                    "jaas {}-permission",
-                    if self.takes() { "remove" } else { "add" }
-                ),
-                tuple.to_vec(),
-            ),
-            (Edit::Move { object, from, to }, _) => {
-                let (action, access) = verb(object, *from, *to);
-                let object_name = (object.kind != CONTROLLER).then(|| object.text.clone());
-                let suffix = if object.kind == CLOUD { "-cloud" } else { "" };
-                (
-                    format!("{action}{suffix}"),
-                    [user, access.to_owned()]
-                        .into_iter()
-                        .chain(object_name)
-                        .collect(),
-                )
-            }
-            _ => ("disable-user".to_owned(), vec![user]),
-        };
-        let words = alias
-            .map(|alias| format!("-c {}", names::shell_word(alias)))
-            .into_iter();
-        let words: Vec<String> = words
-            .chain(arguments.iter().map(|argument| names::shell_word(argument)))
-            .collect();
-        format!("juju {command} {}", words.join(" "))
-    }
+    edits
 }

@@ -1,105 +1,67 @@
-//! From changes to calls and `juju` commands, with their hazards and what forbids them. Nothing here does I/O.
+//! From changes to calls and `juju` commands, with their hazards and what forbids them. Nothing
+//! here does I/O.
+//!
+//! The typed [`Call`]s come first, and are what an apply runs. The script is their picture: a batch
+//! for each call, and a command for each of its steps.
 
+mod analysis;
 mod calls;
-mod effective;
-mod hazards;
-mod powers;
+mod command;
+mod escalations;
+mod model_admins;
 mod refusals;
 mod removals;
+mod step;
+mod suspensions;
 mod warnings;
 
-use regrant_core::backend::{Action, Batch, Difference, ObjectId, PrincipalId, Script, Statement};
+use regrant_core::Options;
+use regrant_core::backend::{Batch, Difference, Script, Statement};
 
-pub(crate) use self::calls::{Call, Edit, Step, calls};
-pub(crate) use self::effective::Effective;
-use crate::read::Estate;
-use crate::section::Listing;
+use self::analysis::Analysis;
+pub(crate) use self::calls::{Call, plan_calls};
+pub(crate) use self::step::{Edit, Method, Request, Step};
+use crate::facts::Facts;
+use crate::section::TargetPolicy;
 
-/// A plan, with what is needed to judge it.
-struct Review<'a> {
-    estate: &'a Estate,
-    difference: &'a Difference<'a>,
-    before: Effective<'a>,
-    after: Effective<'a>,
-}
-
-/// One principal going down one ladder.
-struct Demotion {
-    /// The place of its change in the plan.
-    place: usize,
-    principal: PrincipalId,
-    object: ObjectId,
-    from: Option<usize>,
-    to: Option<usize>,
-}
-
-impl Review<'_> {
-    fn demotions(&self) -> impl Iterator<Item = Demotion> {
-        let mut demotions = Vec::new();
-        for (place, change) in self
-            .difference
-            .changes
-            .iter()
-            .enumerate()
-            .filter(|(_, change)| change.narrows())
-        {
-            let Action::SetLevel { from, to, .. } = change.action else {
-                continue;
-            };
-            for &object in &change.objects {
-                demotions.push(Demotion {
-                    place,
-                    principal: change.principal,
-                    object,
-                    from: from.highest(),
-                    to,
-                });
-            }
-        }
-        demotions.into_iter()
-    }
-}
-
-/// `alias` is the controller's name in the Juju client, if that is known.
-pub(crate) fn write(
-    listings: &[Listing],
-    estate: &Estate,
-    alias: Option<&str>,
+/// Turns a plan's changes into a script.
+pub(crate) fn render(
+    policy: &TargetPolicy,
+    facts: &Facts,
     difference: &Difference<'_>,
+    options: &Options,
 ) -> Script {
     let mut script = Script::new("#");
-    match calls(estate.flavour(), difference.before, difference.changes) {
-        Ok(calls) => {
-            let statements = |call: &Call| {
-                call.steps
-                    .iter()
-                    .map(|step| Statement::new(step.command(alias), [step.change]))
-                    .collect()
-            };
-            script.batches = calls
-                .iter()
-                .map(|call| Batch::new(call.method, statements(call)))
-                .collect();
-            // No revoke may follow a grant that failed.
-            script
-                .batches
-                .iter_mut()
-                .take(1)
-                .for_each(|first| first.opening.push("set -e".to_owned()));
+    let calls = match plan_calls(facts.flavour, difference.before, difference.changes) {
+        Ok(calls) => calls,
+        Err(cause) => {
+            script.refuse(cause, "this is a fault in regrant; please report it");
+            Vec::new()
         }
-        Err(cause) => script.refuse(cause, "this is a fault in regrant; please report it"),
-    }
-    let effective = |state| Effective::new(state, estate.flavour());
-    let review = Review {
-        estate,
-        difference,
-        before: effective(difference.before),
-        after: effective(difference.after),
     };
-    hazards::find(&review, &mut script);
-    powers::find(&review, &mut script);
-    refusals::find(&review, &mut script);
-    removals::find(&review, listings, &mut script);
-    script.warnings.extend(warnings::find(&review));
+    script.batches = to_batches(&calls, facts.alias.as_deref());
+
+    let analysis = Analysis::new(facts, difference);
+    suspensions::report(&analysis, &mut script);
+    escalations::report(&analysis, &mut script);
+    refusals::report(&analysis, &mut script);
+    removals::report(&analysis, policy.rules_in_force(options), &mut script);
+    warnings::report(&analysis, &mut script);
     script
+}
+
+fn to_batches(calls: &[Call], alias: Option<&str>) -> Vec<Batch> {
+    let mut batches = Vec::new();
+    for call in calls {
+        let mut statements = Vec::new();
+        for step in &call.steps {
+            statements.push(Statement::new(step.command(alias), [step.change]));
+        }
+        batches.push(Batch::new(call.method.name(), statements));
+    }
+    // No revoke may follow a grant that failed.
+    if let Some(first) = batches.first_mut() {
+        first.opening.push("set -e".to_owned());
+    }
+    batches
 }

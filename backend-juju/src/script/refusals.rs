@@ -1,155 +1,157 @@
-//! Plans that must not run: they lock the login out, leave a model with no admin, or are sure to fail half-way. An
-//! offboarding is not refused for what the server would turn down: it does the rest.
+//! Plans that must not run: they lock the login out, leave a model with no admin, or are sure to
+//! fail half-way.
+//!
+//! An offboarding is never refused for a part that the server would turn down. That part is given
+//! up, and the rest is done.
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{Action, ObjectId, PrincipalId, Script, State};
+use regrant_core::backend::{Action, Change, ObjectId, PrincipalId, Script};
 
-use super::Review;
-use crate::connect::Flavour;
+use super::analysis::{Analysis, Demotion};
+use super::model_admins;
+use crate::flavour::Flavour;
 use crate::kinds::{self, CLOUD, MODEL};
-use crate::read::name_of;
+use crate::state::object_name;
 
 /// The account that bootstrapped the controller.
 const CONTROLLER_OWNER: &str = "admin";
 
-pub(super) fn find(review: &Review<'_>, script: &mut Script) {
-    let (state, flavour) = (review.difference.before, review.estate.flavour());
-    if let Some(login) = state.login {
-        lockouts(review, login, script);
+pub(super) fn report(analysis: &Analysis<'_>, script: &mut Script) {
+    if let Some(login) = analysis.before.login {
+        refuse_changes_to_login(analysis, login, script);
     }
-    let refused = without_admin(review, false);
-    for &model in &refused {
-        let help = "list another user under its `admin`; `exclusive: false` leaves the rest of the model as it is";
+
+    let orphaned = model_admins::orphaned(analysis);
+    for &model in &orphaned.by_rules {
+        let name = object_name(analysis.before, model);
         script.refuse(
-            format!("{} would be left without an admin", name_of(state, model)),
-            help,
+            format!("{name} would be left without an admin"),
+            "list another user under its `admin`; `exclusive: false` leaves the rest of the model \
+             as it is",
         );
     }
-    if flavour == Flavour::Juju4 {
-        for &model in without_admin(review, true).difference(&refused) {
-            keep_last_admin(review, model, script);
+
+    if analysis.facts.flavour == Flavour::Juju4 {
+        for &model in orphaned.by_offboarding.difference(&orphaned.by_rules) {
+            keep_last_admin(analysis, model, script);
         }
-    }
-    for (place, change) in review.difference.changes.iter().enumerate() {
-        let disables_owner = matches!(change.action, Action::Alter { .. })
-            && state.name(change.principal) == CONTROLLER_OWNER;
-        if disables_owner && flavour != Flavour::Juju4 && Some(change.principal) != state.login {
-            let cause = format!(
-                "{CONTROLLER_OWNER} owns the controller, and cannot be disabled; change its password, and give that \
-                 person `not_on` for this target"
-            );
-            script.give_up(place, None, cause);
-        }
+    } else {
+        keep_controller_owner_enabled(analysis, script);
     }
 }
 
-/// Juju 4 neither demotes nor disables a model's last admin. Of several who have left, one stays.
-fn keep_last_admin(review: &Review<'_>, model: ObjectId, script: &mut Script) {
-    let (state, wanted) = (review.difference.before, review.difference.wanted);
-    let of_leavers = review
-        .demotions()
-        .filter(|it| it.object == model && wanted.is_offboarded(it.principal));
-    let Some(kept) = of_leavers.max_by_key(|demotion| demotion.from) else {
-        return;
-    };
-    let cause = format!(
-        "{} is offboarded and keeps {} on {}, since Juju 4 takes nothing from a model with no other admin; list \
-         another user under its `admin`",
-        state.name(kept.principal),
-        kinds::level_name(MODEL, kept.from),
-        name_of(state, model)
-    );
-    script.give_up(kept.place, Some(model), cause.clone());
-    // Juju 4 hides a disabled user's grants, so the next run could not finish the job.
-    for (place, change) in review.difference.changes.iter().enumerate() {
-        if change.principal == kept.principal && matches!(change.action, Action::Alter { .. }) {
-            script.give_up(place, None, cause.clone());
-        }
-    }
-}
-
-fn lockouts(review: &Review<'_>, login: PrincipalId, script: &mut Script) {
-    let Review {
-        estate,
-        difference,
-        before,
-        after,
-    } = review;
-    let (state, who) = (difference.before, &estate.peer.login);
-    if difference.wanted.is_offboarded(login) {
-        return script.refuse(
-            format!("{who} is offboarded, and is the login in use"),
+fn refuse_changes_to_login(analysis: &Analysis<'_>, login: PrincipalId, script: &mut Script) {
+    let login_name = &analysis.facts.login.name;
+    if analysis.wanted.is_offboarded(login) {
+        script.refuse(
+            format!("{login_name} is offboarded, and is the login in use"),
             "apply as another user",
         );
+        return;
     }
-    let identities = before.identities(login);
-    // Where members cannot be listed, the login may be one.
-    let hides_members = estate.sets.values().any(Option::is_none);
-    let may_be_login = |id| {
-        identities.contains(&id) || (hides_members && estate.sets.contains_key(state.name(id)))
-    };
-    let lost = review.demotions().filter(|demotion| {
-        let top = Some(kinds::top(state.object(demotion.object).kind));
-        demotion.from == top
-            && may_be_login(demotion.principal)
-            && after.level(login, demotion.object) != top
-    });
-    for object in lost
-        .map(|demotion| demotion.object)
-        .collect::<BTreeSet<_>>()
-    {
-        let name = name_of(state, object);
-        let level = kinds::level_name(name.kind, Some(kinds::top(name.kind)));
+    for object in lockouts(analysis, login) {
+        let name = object_name(analysis.before, object);
+        let level = kinds::admin_level_name(name.kind);
         script.refuse(
-            format!("{who}, the login in use, would lock itself out of {name}"),
+            format!("{login_name}, the login in use, would lock itself out of {name}"),
             format!("list it under `{level}` there, or apply as another user"),
         );
     }
-    let own = difference
-        .changes
-        .iter()
-        .filter(|change| change.principal == login && estate.flavour() != Flavour::Jaas);
-    for &cloud in own
-        .flat_map(|change| &change.objects)
-        .filter(|&&object| state.object(object).kind == CLOUD)
-    {
-        let cause = format!(
-            "Juju does not let {who} change its own access to {}",
-            name_of(state, cloud)
-        );
-        script.refuse(
-            cause,
-            "leave it out of that cloud's lists, or apply as another user",
-        );
+    if analysis.facts.flavour != Flavour::Jaas {
+        refuse_own_cloud_access(analysis, login, script);
     }
 }
 
-/// The models that the plan leaves with no admin: those from which it takes a leaver, or those from which it takes
-/// someone else. Juju 4 refuses any revoke on a model that has no other admin.
-pub(super) fn without_admin(review: &Review<'_>, of_leavers: bool) -> BTreeSet<ObjectId> {
-    let (after, is_strict) = (
-        review.difference.after,
-        review.estate.flavour() == Flavour::Juju4,
-    );
-    let demotions = review.demotions().filter(|demotion| {
-        let is_leaver = review.difference.wanted.is_offboarded(demotion.principal);
-        let was_admin = demotion.from == Some(kinds::top(MODEL))
-            && !review.estate.is_disabled(after.name(demotion.principal));
-        after.object(demotion.object).kind == MODEL
-            && (is_strict || was_admin)
-            && is_leaver == of_leavers
-    });
-    demotions
-        .map(|demotion| demotion.object)
-        .filter(|&model| !has_admin(review, after, model))
-        .collect()
+/// The objects that the login would stop administering, by its own demotion or by a group's.
+fn lockouts(analysis: &Analysis<'_>, login: PrincipalId) -> BTreeSet<ObjectId> {
+    let Analysis { facts, before, .. } = analysis;
+    let login_and_groups = analysis.levels_before.user_and_groups(login);
+    // Where some members cannot be listed, the login may be in any group.
+    let may_be_in_any_group = facts.hides_some_members();
+
+    let mut objects = BTreeSet::new();
+    for &Demotion {
+        principal,
+        object,
+        from,
+        ..
+    } in &analysis.demotions
+    {
+        let was_admin = from == Some(kinds::admin_level(before.object(object).kind));
+        let may_affect_login = login_and_groups.contains(&principal)
+            || (may_be_in_any_group && facts.groups.contains_key(before.name(principal)));
+        if was_admin && may_affect_login && !analysis.levels_after.is_admin(login, object) {
+            objects.insert(object);
+        }
+    }
+    objects
 }
 
-fn has_admin(review: &Review<'_>, state: &State, model: ObjectId) -> bool {
-    let mut admins = state
-        .entries(model)
-        .iter()
-        .filter(|entry| entry.privileges.highest() == Some(kinds::top(MODEL)));
-    admins.any(|entry| !review.estate.is_disabled(state.name(entry.grantee)))
+fn refuse_own_cloud_access(analysis: &Analysis<'_>, login: PrincipalId, script: &mut Script) {
+    for change in analysis.changes {
+        if change.principal != login {
+            continue;
+        }
+        for &object in &change.objects {
+            let name = object_name(analysis.before, object);
+            if name.kind == CLOUD {
+                let login_name = &analysis.facts.login.name;
+                script.refuse(
+                    format!("Juju does not let {login_name} change its own access to {name}"),
+                    "leave it out of that cloud's lists, or apply as another user",
+                );
+            }
+        }
+    }
+}
+
+/// Juju 4 neither demotes nor disables a model's last admin. So of the leavers on the model, the
+/// one with the highest level stays.
+fn keep_last_admin(analysis: &Analysis<'_>, model: ObjectId, script: &mut Script) {
+    let mut of_leavers = Vec::new();
+    for demotion in &analysis.demotions {
+        if demotion.object == model && analysis.wanted.is_offboarded(demotion.principal) {
+            of_leavers.push(demotion);
+        }
+    }
+    let Some(kept) = of_leavers.into_iter().max_by_key(|demotion| demotion.from) else {
+        return;
+    };
+
+    let cause = format!(
+        "{} is offboarded and keeps {} on {}, since Juju 4 takes nothing from a model with no \
+         other admin; list another user under its `admin`",
+        analysis.before.name(kept.principal),
+        kinds::level_name(MODEL, kept.from),
+        object_name(analysis.before, model)
+    );
+    script.give_up(kept.change, Some(model), &cause);
+    // Juju 4 hides a disabled user's grants, so the next run could not finish the job.
+    for (index, change) in analysis.changes.iter().enumerate() {
+        if change.principal == kept.principal && disables_user(change) {
+            script.give_up(index, None, &cause);
+        }
+    }
+}
+
+/// Before 4.0, Juju will not disable the controller's owner.
+fn keep_controller_owner_enabled(analysis: &Analysis<'_>, script: &mut Script) {
+    let state = analysis.before;
+    for (index, change) in analysis.changes.iter().enumerate() {
+        // Offboarding the login itself is refused outright.
+        let is_login = Some(change.principal) == state.login;
+        if disables_user(change) && state.name(change.principal) == CONTROLLER_OWNER && !is_login {
+            let cause = format!(
+                "{CONTROLLER_OWNER} owns the controller, and cannot be disabled; change its \
+                 password, and give that person `not_on` for this target"
+            );
+            script.give_up(index, None, cause);
+        }
+    }
+}
+
+/// Whether an account may log in is the only attribute that a plan for Juju alters.
+fn disables_user(change: &Change) -> bool {
+    matches!(change.action, Action::Alter { .. })
 }

@@ -1,145 +1,122 @@
-//! Removals that take nothing away, since another grant outweighs them or the server will not have them.
+//! Removals that take nothing away, since another grant outweighs them or the server will not have
+//! them.
+//!
+//! Say that Bob is an admin of a model, and so of its offers. A rule that lowers him to `read` on
+//! one of the offers only sets his grant there, and gets a warning. A rule that puts him under
+//! `none` says that he has no access. That is false, so the plan is incomplete.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::backend::{ObjectId, PrincipalId, Problems, Script, is_near_name, some_of};
 
-use super::Review;
-use crate::SHOWN;
-use crate::kinds;
-use crate::names::{self, Name};
-use crate::read::{name_of, object_id};
-use crate::section::Listing;
+use super::analysis::Analysis;
+use crate::MAX_EXAMPLES;
+use crate::effective::EffectiveGrant;
+use crate::kinds::{self, Level};
+use crate::names::ObjectName;
+use crate::section::{Assignments, ObjectRule};
+use crate::state::{holder_names, object_id, object_name};
 
 /// Someone who is meant to have no more than `level` on an object.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Limit {
     principal: PrincipalId,
     object: ObjectId,
-    level: Option<usize>,
+    level: Option<Level>,
 }
 
-/// What someone keeps on any number of objects, in words.
+/// What someone keeps beyond their limit on any number of objects.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Kept<'a> {
-    who: &'a str,
+struct KeptAccess<'a> {
+    principal: &'a str,
     level: &'static str,
-    path: String,
+    /// How they keep it: "through jaas-group:analysts".
+    reason: String,
 }
 
-/// A `none` says that someone has no access, so one that is void leaves the plan incomplete. Any other demotion only
-/// sets a grant, and gets a warning.
-pub(super) fn find(review: &Review<'_>, listings: &[Listing], script: &mut Script) {
-    let barred = barred(review, listings);
+/// A rule that has someone under `none`.
+struct RuleWithNone<'a> {
+    /// The object as the policy spells it.
+    name: &'a ObjectName,
+    object: ObjectId,
+    assignments: Assignments<'a>,
+}
+
+impl RuleWithNone<'_> {
+    fn under_none(&self) -> Vec<&str> {
+        let mut principals = Vec::new();
+        for (principal, assignment) in &self.assignments {
+            if assignment.level.is_none() {
+                principals.push(principal.as_str());
+            }
+        }
+        principals
+    }
+}
+
+pub(super) fn report(analysis: &Analysis<'_>, rules: &[ObjectRule], script: &mut Script) {
+    let rules = rules_with_none(analysis, rules);
+    let barred = barred(analysis, &rules);
     let mut lowered = BTreeSet::new();
-    for demotion in review.demotions() {
+    for demotion in &analysis.demotions {
         lowered.insert(Limit {
             principal: demotion.principal,
             object: demotion.object,
             level: demotion.to,
         });
     }
+
     script
         .warnings
-        .extend(outweighed(review, lowered.difference(&barred)));
-    script.incomplete.extend(
-        outweighed(review, barred.iter())
-            .into_iter()
-            .map(|kept| format!("despite `none`, {kept}")),
-    );
+        .extend(exceeded_limits(analysis, lowered.difference(&barred)));
+    for sentence in exceeded_limits(analysis, barred.iter()) {
+        script
+            .incomplete
+            .push(format!("despite `none`, {sentence}"));
+    }
     for limit in &barred {
-        script.incomplete.extend(why_unverified(review, limit));
+        report_unverifiable(analysis, limit, script);
     }
-    for listing in listings {
-        script.incomplete.extend(slips(review, listing));
+    for rule in &rules {
+        report_misspellings(analysis, rule, script);
     }
-    script.incomplete.extend(cut_lists(review, &barred));
+    report_truncated_offers(analysis, &barred, script);
 }
 
-/// Someone who is to have nothing need not exist, so a slip in their name would pass for success.
-fn slips(review: &Review<'_>, listing: &Listing) -> Vec<String> {
-    let (state, estate) = (review.difference.after, review.estate);
-    let Some(object) = estate
-        .find(&listing.name)
-        .and_then(|(name, _)| object_id(state, name))
-    else {
-        return Vec::new();
-    };
-    let named = listing.levels(|name| estate.flavour().fold(name), &Problems::default());
-    let mut sentences = Vec::new();
-    for name in named
-        .iter()
-        .filter(|(_, assignment)| assignment.level.is_none())
-        .map(|(name, _)| name)
-    {
-        if !estate.lacks(name) && (!names::is_external(name) || estate.has_trace_of(name)) {
-            continue;
-        }
-        let holders = state
-            .entries(object)
-            .iter()
-            .map(|entry| state.name(entry.grantee));
-        let near: Vec<&str> = holders
-            .filter(|&it| !named.contains_key(it) && is_near_name(name, it))
-            .collect();
-        if !near.is_empty() {
-            sentences.push(format!(
-                "`none` names {name}, who is unknown here, while {} keeps access to {}; correct the name, or state \
-                 that user's level",
-                some_of(near, SHOWN),
-                listing.name
-            ));
-        }
-    }
-    sentences
-}
-
-/// A grant that the server does not show cannot be revoked, nor seen to be gone.
-fn cut_lists(review: &Review<'_>, barred: &BTreeSet<Limit>) -> Option<String> {
-    let state = review.difference.after;
-    let has_leavers = review.difference.wanted.leavers().next().is_some();
-    let is_barred = |name| {
-        barred
-            .iter()
-            .any(|limit| Some(limit.object) == object_id(state, name))
-    };
-    let cut = review
-        .estate
-        .objects
-        .iter()
-        .filter(|(name, found)| found.is_cut && (has_leavers || is_barred(name)));
-    let cut: Vec<&Name> = cut.map(|(name, _)| name).collect();
-    (!cut.is_empty()).then(|| {
-        format!(
-            "a removal cannot be verified, since the controller cuts short the users of {}; upgrade the controller",
-            some_of(cut, SHOWN)
-        )
-    })
-}
-
-fn barred(review: &Review<'_>, listings: &[Listing]) -> BTreeSet<Limit> {
-    let (state, estate) = (review.difference.after, review.estate);
-    let mut barred = BTreeSet::new();
-    for listing in listings {
-        let Some(object) = estate
-            .find(&listing.name)
-            .and_then(|(name, _)| object_id(state, name))
-        else {
-            continue;
-        };
-        for (name, assignment) in
-            listing.levels(|name| estate.flavour().fold(name), &Problems::default())
+fn rules_with_none<'a>(analysis: &Analysis<'_>, rules: &'a [ObjectRule]) -> Vec<RuleWithNone<'a>> {
+    let facts = analysis.facts;
+    // Resolving has reported any mistakes in the rules.
+    let discarded = Problems::default();
+    let mut found = Vec::new();
+    for rule in rules {
+        if rule.has_none()
+            && let Some(name) = facts.find_object(&rule.name)
+            && let Some(object) = object_id(analysis.after, name)
         {
-            let Some(principal) = state.find_principal(&name) else {
-                continue;
-            };
-            if assignment.level.is_none()
-                && !estate.lacks(&name)
-                && !review.difference.wanted.is_offboarded(principal)
+            let assignments = rule.pick_assignments(Some(facts.flavour), &discarded);
+            found.push(RuleWithNone {
+                name: &rule.name,
+                object,
+                assignments,
+            });
+        }
+    }
+    found
+}
+
+/// A limit of no access for everyone under `none`. Those who do not exist are left out, and so are
+/// leavers, whose remaining access the core reports.
+fn barred(analysis: &Analysis<'_>, rules: &[RuleWithNone<'_>]) -> BTreeSet<Limit> {
+    let mut barred = BTreeSet::new();
+    for rule in rules {
+        for name in rule.under_none() {
+            if let Some(principal) = analysis.after.find_principal(name)
+                && !analysis.facts.is_missing(name)
+                && !analysis.wanted.is_offboarded(principal)
             {
                 barred.insert(Limit {
                     principal,
-                    object,
+                    object: rule.object,
                     level: None,
                 });
             }
@@ -148,87 +125,137 @@ fn barred(review: &Review<'_>, listings: &[Listing]) -> BTreeSet<Limit> {
     barred
 }
 
-fn outweighed<'a>(review: &Review<'_>, limits: impl Iterator<Item = &'a Limit>) -> Vec<String> {
-    let state = review.difference.after;
-    let mut found: BTreeMap<Kept<'_>, Vec<Name>> = BTreeMap::new();
-    for &Limit {
-        principal,
-        object,
-        level,
-    } in limits
-    {
-        let Some(source) = review
-            .after
-            .source(principal, object)
-            .filter(|source| Some(source.level) > level)
-        else {
-            continue;
-        };
-        let (who, outer, name) = (
-            state.name(principal),
-            name_of(state, source.object),
-            name_of(state, object),
-        );
-        let path = match (source.holder == principal, source.object == object) {
-            (true, true) => match review.estate.obstacle(who, &name, level) {
-                Some(why) => format!("because {why}"),
-                None => continue,
-            },
-            (true, false) => format!(
-                "as {} of {outer}",
-                kinds::level_name(outer.kind, Some(kinds::top(outer.kind)))
-            ),
-            (false, true) => format!("through {}", state.name(source.holder)),
-            (false, false) => format!(
-                "through {}, which administers {outer}",
-                state.name(source.holder)
-            ),
-        };
-        found
-            .entry(Kept {
-                who,
-                level: kinds::level_name(name.kind, Some(source.level)),
-                path,
-            })
-            .or_default()
-            .push(name);
+/// The access beyond these limits that is left after the plan, in sentences.
+fn exceeded_limits<'a>(
+    analysis: &Analysis<'_>,
+    limits: impl Iterator<Item = &'a Limit>,
+) -> Vec<String> {
+    let mut objects_by_access: BTreeMap<KeptAccess<'_>, Vec<ObjectName>> = BTreeMap::new();
+    for limit in limits {
+        if let Some(grant) = analysis.levels_after.grant(limit.principal, limit.object)
+            && Some(grant.level) > limit.level
+            && let Some(reason) = reason_for_keeping(analysis, limit, grant)
+        {
+            let name = object_name(analysis.after, limit.object);
+            let kept = KeptAccess {
+                principal: analysis.after.name(limit.principal),
+                level: kinds::level_name(name.kind, Some(grant.level)),
+                reason,
+            };
+            objects_by_access.entry(kept).or_default().push(name);
+        }
     }
+
     let mut sentences = Vec::new();
-    for (Kept { who, level, path }, names) in found {
+    for (
+        KeptAccess {
+            principal,
+            level,
+            reason,
+        },
+        names,
+    ) in objects_by_access
+    {
+        let objects = some_of(names, MAX_EXAMPLES);
         sentences.push(format!(
-            "{who} still has {level} on {} {path}",
-            some_of(names, SHOWN)
+            "{principal} still has {level} on {objects} {reason}"
         ));
     }
     sentences
 }
 
-fn why_unverified(
-    review: &Review<'_>,
-    &Limit {
-        principal, object, ..
-    }: &Limit,
+/// Why `grant` outlasts the plan. It is `None` for the principal's own grant on the object, unless
+/// it is the server that keeps that from being changed.
+fn reason_for_keeping(
+    analysis: &Analysis<'_>,
+    limit: &Limit,
+    grant: EffectiveGrant,
 ) -> Option<String> {
-    let (state, estate) = (review.difference.after, review.estate);
-    let (who, name) = (state.name(principal), name_of(state, object));
-    if estate.hides_everyone(who, &name) {
-        return Some(format!(
-            "`none` cannot take {name} from {who}, whose grant Juju 4 does not show; revoke it by hand, and remove \
-             that name from `none`"
+    let holder = analysis.after.name(grant.holder);
+    let granted_on = object_name(analysis.after, grant.granted_on);
+    let is_own_grant = grant.holder == limit.principal;
+    let is_on_container = grant.granted_on != limit.object;
+    if is_own_grant && is_on_container {
+        let level = kinds::admin_level_name(granted_on.kind);
+        Some(format!("as {level} of {granted_on}"))
+    } else if is_own_grant {
+        let obstacle = analysis.facts.obstacle(holder, &granted_on, limit.level)?;
+        Some(format!("because {obstacle}"))
+    } else if is_on_container {
+        Some(format!("through {holder}, which administers {granted_on}"))
+    } else {
+        Some(format!("through {holder}"))
+    }
+}
+
+/// Reports a `none` for which the server hides a grant or a group's members.
+fn report_unverifiable(analysis: &Analysis<'_>, limit: &Limit, script: &mut Script) {
+    let Analysis { facts, after, .. } = analysis;
+    let principal = after.name(limit.principal);
+    let name = object_name(after, limit.object);
+    if facts.hides_grant(principal, &name) {
+        script.incomplete.push(format!(
+            "`none` cannot take {name} from {principal}, whose grant Juju 4 does not show; revoke \
+             it by hand, and remove that name from `none`"
+        ));
+        return;
+    }
+    let hidden: Vec<&str> = holder_names(after, limit.object)
+        .filter(|holder| facts.hides_members_of(holder))
+        .collect();
+    if !hidden.is_empty() {
+        script.incomplete.push(format!(
+            "`none` cannot be verified for {principal} on {name}: this login may not list the \
+             members of {}",
+            some_of(hidden, MAX_EXAMPLES)
         ));
     }
-    let holders = state
-        .entries(object)
-        .iter()
-        .map(|entry| state.name(entry.grantee));
-    let unlisted: Vec<&str> = holders
-        .filter(|&holder| estate.sets.get(holder) == Some(&None))
-        .collect();
-    if unlisted.is_empty() {
-        return None;
+}
+
+/// Someone under `none` need not exist, so a misspelt name would pass for success. This reports an
+/// unknown name that is close to that of a holder whom the rule does not mention.
+fn report_misspellings(analysis: &Analysis<'_>, rule: &RuleWithNone<'_>, script: &mut Script) {
+    let facts = analysis.facts;
+    for name in rule.under_none() {
+        if !facts.is_missing(name) && !facts.is_unknown_external_user(name) {
+            continue;
+        }
+        let mut similar = Vec::new();
+        for holder in holder_names(analysis.after, rule.object) {
+            if !rule.assignments.contains_key(holder) && is_near_name(name, holder) {
+                similar.push(holder);
+            }
+        }
+        if !similar.is_empty() {
+            script.incomplete.push(format!(
+                "`none` names {name}, who is unknown here, while {} keeps access to {}; correct \
+                 the name, or state that user's level",
+                some_of(similar, MAX_EXAMPLES),
+                rule.name
+            ));
+        }
     }
-    Some(format!(
-        "`none` cannot be verified for {who} on {name}: this login may not list the members of {}",
-        some_of(unlisted, SHOWN)
-    ))
+}
+
+/// A grant that the server does not show cannot be revoked, nor seen to be gone.
+fn report_truncated_offers(analysis: &Analysis<'_>, barred: &BTreeSet<Limit>, script: &mut Script) {
+    // A leaver could have a hidden grant on any offer.
+    let has_leavers = analysis.wanted.leavers().next().is_some();
+    let mut truncated = Vec::new();
+    for (name, object) in &analysis.facts.objects {
+        if !object.is_truncated {
+            continue;
+        }
+        let id = object_id(analysis.after, name);
+        if has_leavers || barred.iter().any(|limit| Some(limit.object) == id) {
+            truncated.push(name);
+        }
+    }
+    if !truncated.is_empty() {
+        script.incomplete.push(format!(
+            "a removal cannot be verified, since the controller cuts short the users of {}; \
+             upgrade the controller",
+            some_of(truncated, MAX_EXAMPLES)
+        ));
+    }
 }

@@ -1,93 +1,93 @@
-//! What those who have left leave behind.
+//! Warnings about what offboarded people leave behind.
 
-use regrant_core::backend::{PrincipalId, count, some_of};
+use regrant_core::backend::{PrincipalId, Script, State, count, some_of};
 
-use super::{Review, refusals};
-use crate::SHOWN;
-use crate::connect::Flavour;
+use super::analysis::Analysis;
+use super::{command, model_admins};
+use crate::MAX_EXAMPLES;
+use crate::facts::Facts;
+use crate::flavour::Flavour;
 use crate::kinds::MODEL;
-use crate::names::{self, Name};
-use crate::read::name_of;
+use crate::names;
+use crate::state::{has_entry, object_name};
 
-pub(super) fn find(review: &Review<'_>) -> Vec<String> {
-    let state = review.difference.before;
-    let mut warnings = Vec::new();
-    for (id, _) in state
-        .principals()
-        .filter(|(id, _)| review.difference.wanted.is_offboarded(*id))
-    {
-        warnings.extend(left_behind(review, id));
+pub(super) fn report(analysis: &Analysis<'_>, script: &mut Script) {
+    for (id, _) in analysis.before.principals() {
+        if analysis.wanted.is_offboarded(id) {
+            warn_about_leaver(analysis, id, &mut script.warnings);
+        }
     }
-    let orphaned = |model| {
-        format!(
-            "{} loses its last admin, and is left to the superusers",
-            name_of(state, model)
-        )
-    };
-    if review.estate.flavour() != Flavour::Juju4 {
-        warnings.extend(
-            refusals::without_admin(review, true)
-                .into_iter()
-                .map(orphaned),
-        );
+    // On Juju 4 the last admin stays instead, and the plan is incomplete.
+    if analysis.facts.flavour != Flavour::Juju4 {
+        for model in model_admins::orphaned(analysis).by_offboarding {
+            let name = object_name(analysis.before, model);
+            script.warnings.push(format!(
+                "{name} loses its last admin, and is left to the superusers"
+            ));
+        }
     }
-    warnings
 }
 
-fn left_behind(review: &Review<'_>, leaver: PrincipalId) -> Vec<String> {
-    let (estate, who) = (review.estate, review.difference.before.name(leaver));
-    let mut warnings = Vec::new();
-    let is_theirs = |name: &&Name| name.kind == MODEL && estate.is_owner(who, name);
-    let owned: Vec<_> = estate
-        .objects
-        .keys()
-        .filter(is_theirs)
-        .map(|name| &name.text)
-        .collect();
-    if !owned.is_empty() {
+fn warn_about_leaver(analysis: &Analysis<'_>, leaver: PrincipalId, warnings: &mut Vec<String>) {
+    let facts = analysis.facts;
+    let user = analysis.before.name(leaver);
+    let models = owned_models(facts, user);
+    if !models.is_empty() {
         warnings.push(format!(
-            "{who} is offboarded and still owns {}: {}",
-            count(owned.len(), "model"),
-            some_of(owned, SHOWN)
+            "{user} is offboarded and still owns {}: {}",
+            count(models.len(), "model"),
+            some_of(models, MAX_EXAMPLES)
         ));
     }
-    let relations = estate.objects.iter().flat_map(|(name, found)| {
-        found
-            .relations
-            .iter()
-            .flatten()
-            .map(move |relation| (name, relation))
-    });
-    let open: Vec<_> = relations
-        .filter(|(_, relation)| relation.user == who)
-        .map(|(name, relation)| format!("relation {} to {name}", relation.id))
-        .collect();
-    if !open.is_empty() {
+    let relations = live_relations(facts, user);
+    if !relations.is_empty() {
         warnings.push(format!(
-            "{who} is offboarded and has {}: {}",
-            count(open.len(), "live relation"),
-            some_of(open, SHOWN)
+            "{user} is offboarded and has {}: {}",
+            count(relations.len(), "live relation"),
+            some_of(relations, MAX_EXAMPLES)
         ));
     }
-    let after = review.difference.after;
-    let keeps_a_grant = || {
-        after.objects().any(|(id, _)| {
-            after
-                .entries(id)
-                .iter()
-                .any(|entry| entry.grantee == leaver)
-        })
-    };
-    if estate.is_disabled(who) && keeps_a_grant() {
+    if facts.is_disabled(user) && has_any_grant(analysis.after, leaver) {
         warnings.push(format!(
-            "Juju cannot take a grant from {who}, who is disabled; run `juju enable-user {}`, and apply at once",
-            names::shell_word(who)
+            "Juju cannot take a grant from {user}, who is disabled; run `{}`, and apply at once",
+            command::juju("enable-user", None, &[user])
         ));
     }
-    if names::is_external(who) {
+    if names::is_external(user) {
         warnings.push(format!(
-            "{who} is offboarded, but only the identity provider can close that account"
+            "{user} is offboarded, but only the identity provider can close that account"
         ));
     }
-    warnings
+}
+
+fn owned_models<'a>(facts: &'a Facts, user: &str) -> Vec<&'a str> {
+    let mut models = Vec::new();
+    for name in facts.objects.keys() {
+        if name.kind == MODEL && facts.is_owner(user, name) {
+            models.push(name.text.as_str());
+        }
+    }
+    models
+}
+
+/// The user's relations, each as "relation 3 to offer admin/db.pg".
+fn live_relations(facts: &Facts, user: &str) -> Vec<String> {
+    let mut relations = Vec::new();
+    for (name, object) in &facts.objects {
+        for relation in object.known_relations() {
+            if relation.user == user {
+                relations.push(format!("relation {} to {name}", relation.id));
+            }
+        }
+    }
+    relations
+}
+
+fn has_any_grant(state: &State, principal: PrincipalId) -> bool {
+    for (object, _) in state.objects() {
+        if has_entry(state, principal, object) {
+            return true;
+        }
+    }
+    false
 }
