@@ -8,9 +8,7 @@
 //! - On Juju 2 and 3 his own grant wins, so he has `read`. Revoking it would give him `consume`.
 //! - If he is an admin of the model `admin/db`, or a superuser, he has `admin` on any server.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use regrant_core::backend::{ObjectId, PrincipalId, State};
+use regrant_core::backend::{Edge, ObjectId, PrincipalId, Reached, RoleGraph, State};
 
 use crate::flavour::Flavour;
 use crate::kinds::{self, CONTROLLER, Level};
@@ -29,37 +27,21 @@ pub(crate) struct EffectiveGrant {
 pub(crate) struct EffectiveLevels<'a> {
     state: &'a State,
     flavour: Flavour,
-    groups_of: BTreeMap<PrincipalId, Vec<PrincipalId>>,
+    graph: RoleGraph,
 }
 
 impl<'a> EffectiveLevels<'a> {
     pub fn new(state: &'a State, flavour: Flavour) -> Self {
-        let mut groups_of: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for membership in &state.memberships {
-            groups_of
-                .entry(membership.member)
-                .or_default()
-                .push(membership.role);
-        }
         Self {
             state,
             flavour,
-            groups_of,
+            graph: RoleGraph::of(state),
         }
     }
 
     /// The user, and every group and role that they are in at any depth.
-    pub fn user_and_groups(&self, user: PrincipalId) -> BTreeSet<PrincipalId> {
-        let mut found = BTreeSet::from([user]);
-        let mut pending = vec![user];
-        while let Some(member) = pending.pop() {
-            for &group in self.groups_of.get(&member).into_iter().flatten() {
-                if found.insert(group) {
-                    pending.push(group);
-                }
-            }
-        }
-        found
+    pub fn user_and_groups(&self, user: PrincipalId) -> Reached {
+        self.graph.roles_of([user], Edge::Any)
     }
 
     /// The level that the user has on the object by any way.
@@ -88,7 +70,7 @@ impl<'a> EffectiveLevels<'a> {
         object: ObjectId,
     ) -> Option<EffectiveGrant> {
         let mut outermost = None;
-        for container in self.state.lineage(object).skip(1) {
+        for container in self.state.self_and_containers(object).skip(1) {
             if let Some(grant) = self.grant_on_object(user, container)
                 && grant.level == self.admin_level(container)
             {
@@ -107,7 +89,7 @@ impl<'a> EffectiveLevels<'a> {
         let mut own: Option<EffectiveGrant> = None;
         let mut shared: Option<EffectiveGrant> = None;
         for entry in self.state.entries(object) {
-            if holders.contains(&entry.grantee)
+            if holders.contains(entry.grantee)
                 && let Some(level) = entry.privileges.highest()
             {
                 let best = if entry.grantee == user {

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::MAX_EXAMPLES;
 use crate::effective::EffectiveLevels;
-use crate::facts::hides_everyone_on;
+use crate::facts::{Facts, hides_everyone_on};
 use crate::flavour::Flavour;
 use crate::kinds::{self, AUDIT_LOG, CONTROLLER, LOGIN, Level};
 use crate::names::{self, EVERYONE, ObjectName};
@@ -19,12 +19,9 @@ use crate::section::draft_rule;
 use crate::state::{CAN_LOG_IN, has_entry, holder_names, object_name};
 
 /// Writes the section for what was read into `draft`, with a note for all that it leaves out.
-pub(crate) fn write(reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
+pub(crate) fn write(facts: &Facts, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
     let state = reading.state;
-    let flavour = match state.description.strip_prefix("Juju ") {
-        Some(release) => Flavour::of_release(release),
-        None => Flavour::Jaas,
-    };
+    let flavour = facts.flavour;
     let importer = Importer {
         state,
         flavour,
@@ -51,7 +48,7 @@ pub(crate) fn write(reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
     if state
         .memberships
         .iter()
-        .any(|membership| !membership.is_fixed)
+        .any(|membership| !membership.is_system_granted)
     {
         draft.note("a policy does not set the members of JAAS's groups and roles");
     }
@@ -101,7 +98,7 @@ impl<'a> Importer<'a> {
         let mut lists = LevelLists::new();
         let mut names_every_holder = true;
         for entry in self.state.entries(object) {
-            if entry.is_fixed || !self.is_adopted(entry.grantee) {
+            if entry.is_system_granted || !self.is_adopted(entry.grantee) {
                 continue;
             }
             let holder = self.state.name(entry.grantee);

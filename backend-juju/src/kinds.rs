@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use regrant_core::backend::{Kind, KindId, Place, Privileges, Vocabulary};
+use regrant_core::backend::{Grading, Kind, KindId, Place, Privileges, Vocabulary};
 
 pub(crate) const CONTROLLER: KindId = KindId(0);
 /// JAAS's audit log. A policy has no key for it, and only offboarding changes it.
@@ -62,7 +62,7 @@ fn ladder(
     levels: &'static [&'static str],
 ) -> Kind {
     let mut kind = Kind::new(name, plural, place, levels);
-    kind.is_ladder = true;
+    kind.grading = Grading::Ladder;
     // Being the owner in a model's name gives no access.
     kind.has_owner = false;
     kind

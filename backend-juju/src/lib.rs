@@ -47,10 +47,10 @@ mod shape;
 mod apply;
 mod session;
 
-use std::sync::Arc;
-
 use regrant_core::Result;
-use regrant_core::backend::{Backend, Draft, Foreign, Reading, Section, Shape, Target};
+use regrant_core::backend::{AnyTarget, Backend, Draft, Foreign, Section, Shape};
+
+use self::session::JujuTarget;
 
 /// How many examples a message gives.
 const MAX_EXAMPLES: usize = 5;
@@ -64,16 +64,16 @@ impl Backend for Juju {
         "juju"
     }
 
-    fn target(&self, section: Section<'_>) -> Arc<dyn Target> {
-        Arc::new(session::JujuTarget::new(section))
+    fn target(&self, section: Section<'_>) -> AnyTarget {
+        AnyTarget::new(JujuTarget::new(section))
     }
 
     fn shape(&self) -> Shape {
         shape::target()
     }
 
-    fn import(&self, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
-        import::write(reading, draft)
+    fn default_target(&self) -> Option<AnyTarget> {
+        Some(AnyTarget::new(JujuTarget::default()))
     }
 
     fn convert(&self, foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {

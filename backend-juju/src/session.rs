@@ -3,19 +3,24 @@
 use std::sync::Arc;
 
 use regrant_core::backend::{
-    Context, Difference, Job, Outcome, Problems, Script, Section, Session, State, Target, Wanted,
-    async_trait,
+    Context, Coverage, Difference, Draft, Job, Outcome, Problems, ReadRequest, Reading, Rendered,
+    Resolution, Section, Session, Snapshot, Target, Vocabulary, async_trait,
 };
-use regrant_core::{Error, ErrorKind, Result};
+use regrant_core::{Options, Result};
 
 use crate::connect::Client;
 use crate::facts::Facts;
-use crate::kinds::OFFER;
+use crate::kinds::{self, OFFER};
 use crate::read::{self, Selection};
+use crate::script::Call;
 use crate::section::TargetPolicy;
-use crate::{apply, names, resolve, script};
+use crate::{apply, import, names, resolve, script};
 
 /// One of a policy's `juju` targets. It holds no connection.
+///
+/// The default one has no rules, and takes its connection from the `JUJU_*` variables or the
+/// client's files.
+#[derive(Default)]
 pub(crate) struct JujuTarget {
     policy: Arc<TargetPolicy>,
 }
@@ -30,32 +35,59 @@ impl JujuTarget {
 
 #[async_trait]
 impl Target for JujuTarget {
-    async fn connect(&self, context: Context) -> Result<Box<dyn Session>> {
+    type Facts = Facts;
+    type Steps = Vec<Call>;
+    type Session = JujuSession;
+
+    async fn connect(&self, context: Context) -> Result<JujuSession> {
         let client = Client::connect(&self.policy.connection, &context.options).await?;
-        Ok(Box::new(JujuSession {
+        Ok(JujuSession {
             policy: self.policy.clone(),
-            facts: read::facts_from_login(&client),
             client,
             context,
-        }))
+        })
+    }
+
+    fn vocabulary(&self, _facts: &Facts) -> Arc<Vocabulary> {
+        kinds::vocabulary()
+    }
+
+    fn resolve(
+        &self,
+        snapshot: &Snapshot<Facts>,
+        options: &Options,
+        problems: &Problems,
+    ) -> Resolution {
+        resolve::resolve(&self.policy, snapshot, options, problems)
+    }
+
+    fn render(
+        &self,
+        facts: &Facts,
+        difference: &Difference<'_>,
+        options: &Options,
+    ) -> Rendered<Vec<Call>> {
+        script::render(&self.policy, facts, difference, options)
+    }
+
+    fn import(&self, facts: &Facts, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
+        import::write(facts, reading, draft)
     }
 }
 
 /// A login on one controller.
-struct JujuSession {
+pub(crate) struct JujuSession {
     policy: Arc<TargetPolicy>,
     client: Client,
     context: Context,
-    /// What the last read found.
-    facts: Facts,
 }
 
 impl JujuSession {
     /// What has to be read for the policy to be judged.
-    fn selection(&self) -> Selection {
+    fn selection(&self, coverage: Coverage) -> Selection {
         let policy = &self.policy;
         let flavour = self.client.peer.flavour;
-        let reads_everything = self.context.reads_everything;
+        let reads_everything = coverage == Coverage::Everything;
         // A leaver may hold a grant on any object.
         let includes_all_objects = reads_everything || !policy.offboarded.is_empty();
         let mut selection = Selection {
@@ -88,43 +120,21 @@ impl JujuSession {
 
 #[async_trait]
 impl Session for JujuSession {
-    async fn read(&mut self) -> Result<State> {
-        let mut selection = self.selection();
-        let mut applier = None;
-        if let Some(login) = &self.context.for_login {
-            let login = read::parse_login(login, self.client.peer.flavour)?;
-            selection.principals.insert(login.clone());
-            applier = Some(login);
-        }
-        self.facts = read::facts(&self.client, &selection).await?;
-        read::state_for_plan(&mut self.facts, &selection, applier.as_deref())
+    type Facts = Facts;
+    type Steps = Vec<Call>;
+
+    async fn read(&mut self, request: &ReadRequest) -> Result<Snapshot<Facts>> {
+        let selection = self.selection(request.coverage);
+        read::snapshot(&self.client, selection, request.for_login.as_deref()).await
     }
 
-    fn wanted(&self, state: &mut State, problems: &Problems) -> Wanted {
-        resolve::resolve(
-            &self.policy,
-            &self.facts,
-            state,
-            &self.context.options,
-            problems,
-        )
-    }
-
-    fn script(&self, difference: &Difference<'_>) -> Script {
-        script::render(&self.policy, &self.facts, difference, &self.context.options)
-    }
-
-    async fn apply(&mut self, job: &Job<'_>, outcome: &mut Outcome) -> Result<()> {
-        let calls = script::plan_calls(self.facts.flavour, job.before, job.changes)
-            .map_err(|cause| Error::new(ErrorKind::Refused, cause))?;
-        apply::run(
-            &self.client,
-            &self.context,
-            job,
-            &self.facts,
-            &calls,
-            outcome,
-        )
-        .await
+    async fn apply(
+        &mut self,
+        job: &Job<'_>,
+        facts: &Facts,
+        calls: &Vec<Call>,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        apply::run(&self.client, &self.context, job, facts, calls, outcome).await
     }
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use regrant_core::backend::{
     Entry, Implied, KindId, Membership, Object, ObjectId, Origin, Presence, PrincipalId,
-    Privileges, State,
+    PrincipalKind, Privileges, State,
 };
 
 use crate::facts::{Facts, ObjectFacts};
@@ -22,7 +22,7 @@ pub(crate) const CAN_LOG_IN: &str = "login";
 pub(crate) fn from_facts(facts: &Facts, asked_for: &BTreeSet<String>) -> State {
     let mut state = State::new(kinds::vocabulary());
     state.description = describe_server(facts);
-    state.identity = format!("controller {}", facts.uuid);
+    state.identity.text = format!("controller {}", facts.uuid);
 
     // It is not the core's `everyone`, since local users are no part of it.
     let everyone = state.add_principal(EVERYONE);
@@ -40,7 +40,7 @@ pub(crate) fn from_facts(facts: &Facts, asked_for: &BTreeSet<String>) -> State {
 
     for (group, members) in &facts.groups {
         for member in members.known() {
-            let membership = Membership::new(state.mention(group), state.mention(member));
+            let membership = Membership::new(state.intern(group), state.intern(member));
             state.memberships.push(membership);
         }
     }
@@ -65,17 +65,17 @@ pub(crate) fn find_or_add_principal(state: &mut State, facts: &Facts, name: &str
     if let Some(id) = state.find_principal(name) {
         return id;
     }
-    let id = state.mention(name);
+    let id = state.intern(name);
     let principal = state.principal_mut(id);
     principal.exists = !facts.is_missing(name);
-    principal.is_user = !names::is_group(name);
-    if principal.is_user {
+    if !names::is_group(name) {
+        principal.kind = PrincipalKind::User;
         principal.set(CAN_LOG_IN, !facts.is_disabled(name));
     }
     if names::is_external(name) {
-        let mut membership = Membership::new(state.mention(EVERYONE), id);
-        membership.is_fixed = true;
-        membership.is_inherent = true;
+        let mut membership = Membership::new(state.intern(EVERYONE), id);
+        membership.is_system_granted = true;
+        membership.comes_with_account = true;
         state.memberships.push(membership);
     }
     id
@@ -89,14 +89,15 @@ fn add_object_with_entries(
 ) {
     let mut entries = Vec::new();
     for (holder, levels) in &object.levels {
-        let mut entry = Entry::new(state.mention(holder), *levels);
+        let mut entry = Entry::new(state.intern(holder), *levels);
         // A grant that this login could never revoke must not count as drift.
-        entry.is_fixed = !object.is_administered || facts.obstacle(holder, name, None).is_some();
+        entry.is_system_granted =
+            !object.is_administered || facts.obstacle(holder, name, None).is_some();
         entries.push(entry);
     }
     for (holder, levels) in &object.maybe_inherited {
-        let mut entry = Entry::new(state.mention(holder), *levels);
-        entry.is_fixed = true;
+        let mut entry = Entry::new(state.intern(holder), *levels);
+        entry.is_system_granted = true;
         entries.push(entry);
     }
 
@@ -154,8 +155,10 @@ fn implied_access(flavour: Flavour, everyone: PrincipalId) -> Vec<Implied> {
 /// The admin of an `outer` object has every level on the `inner` objects in it.
 fn admin_of_contents(outer: KindId, inner: KindId) -> Implied {
     Implied::Within {
-        outer: (outer, Privileges::one(kinds::admin_level(outer))),
-        inner: (inner, kinds::kind(inner).all),
+        outer,
+        needed: Privileges::one(kinds::admin_level(outer)),
+        inner,
+        privileges: kinds::kind(inner).all,
     }
 }
 

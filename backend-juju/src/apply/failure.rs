@@ -56,10 +56,10 @@ fn rejected(call: &Call, step: &Step, rejection: &Rejection, after: &Facts) -> E
         !is_as_planned(step, after)
     };
     if was_overtaken || rejection.is_transient() {
-        return Error::new(ErrorKind::Conflict, message);
+        return Error::new(ErrorKind::Conflict, message).caused_by(rejection.clone());
     }
 
-    let error = Error::new(ErrorKind::Failed, message);
+    let error = Error::new(ErrorKind::Failed, message).caused_by(rejection.clone());
     let is_on_offer = step.object().is_some_and(|object| object.kind == OFFER);
     if is_on_offer && rejection.is_duplicate() {
         return error.help(

@@ -51,7 +51,7 @@ pub(super) async fn send(client: &Client, call: &Call, planned: &Facts) -> Resul
             ))
         }
         Err(CallError::Rejected(rejection)) => Answer::Rejected(rejection),
-        Err(CallError::NoAnswer(reason)) => Answer::Missing(reason),
+        Err(CallError::NoAnswer { reason, .. }) => Answer::Missing(reason),
         Err(CallError::Fatal(error)) => return Err(error),
     };
     Ok(vec![answer_for_all; step_count])

@@ -1,8 +1,8 @@
 //! Reaching a controller: TCP, TLS and the WebSocket handshake.
 
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -43,23 +43,23 @@ pub(super) struct Dialer {
 /// Why one address gave no connection.
 enum DialError {
     /// Trying again may help.
-    Unreachable(String),
+    Unreachable(io::Error),
     /// The certificate was not accepted.
-    Untrusted(String),
+    Untrusted(io::Error),
 }
 
 impl DialError {
-    fn unreachable(error: impl fmt::Display) -> Self {
-        Self::Unreachable(error.to_string())
+    fn unreachable(error: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self::Unreachable(io::Error::other(error))
     }
 
     fn from_tls(error: io::Error) -> Self {
         if let Some(inner) = error.get_ref()
             && let Some(rustls::Error::InvalidCertificate(_)) = inner.downcast_ref()
         {
-            return Self::Untrusted(error.to_string());
+            return Self::Untrusted(error);
         }
-        Self::unreachable(error)
+        Self::Unreachable(error)
     }
 }
 
@@ -110,7 +110,10 @@ impl Dialer {
         let error = match tokio::time::timeout(timeout, self.open(address)).await {
             Ok(Ok(socket)) => return Ok(socket),
             Ok(Err(error)) => error,
-            Err(_) => DialError::unreachable(format!("no answer in {} s", timeout.as_secs_f32())),
+            Err(_) => {
+                let message = format!("no answer in {} s", timeout.as_secs_f32());
+                DialError::Unreachable(io::Error::new(io::ErrorKind::TimedOut, message))
+            }
         };
         Err(FailedAddress {
             address: format!("{}:{}", address.host, self.port(address)),
@@ -149,8 +152,8 @@ impl Dialer {
         let port = self.port(address);
         let tcp = TcpStream::connect((address.unbracketed_host(), port))
             .await
-            .map_err(DialError::unreachable)?;
-        tcp.set_nodelay(true).map_err(DialError::unreachable)?;
+            .map_err(DialError::Unreachable)?;
+        tcp.set_nodelay(true).map_err(DialError::Unreachable)?;
         let tls = connector
             .connect(server_name, tcp)
             .await
@@ -170,23 +173,33 @@ impl Dialer {
 /// One error for all the addresses. If any had a bad certificate, trying again is of no use.
 fn join_failures(failures: Vec<FailedAddress>) -> CallError {
     let mut reasons = Vec::new();
-    let mut is_untrusted = false;
+    let mut network_error = None;
+    let mut certificate_error = None;
     for FailedAddress { address, error } in failures {
-        is_untrusted |= matches!(error, DialError::Untrusted(_));
-        let (DialError::Unreachable(reason) | DialError::Untrusted(reason)) = error;
-        reasons.push(format!("{address}: {reason}"));
+        let (DialError::Unreachable(cause) | DialError::Untrusted(cause)) = &error;
+        reasons.push(format!("{address}: {cause}"));
+        match error {
+            DialError::Unreachable(cause) => network_error = Some(cause),
+            DialError::Untrusted(cause) => certificate_error = Some(cause),
+        }
     }
     // The order in which they failed differs from one run to the next.
     reasons.sort();
-    let reasons = reasons.join("; ");
-    if !is_untrusted {
-        return CallError::NoAnswer(reasons);
-    }
-    let message = format!("cannot trust the controller: {reasons}");
-    CallError::Fatal(Error::new(ErrorKind::Connection, message).help(
-        "give its CA certificate in `ca_cert_file` or JUJU_CA_CERT; `juju show-controller` prints \
-         it",
-    ))
+    let reason = reasons.join("; ");
+    let Some(cause) = certificate_error else {
+        return CallError::NoAnswer {
+            reason,
+            cause: network_error,
+        };
+    };
+    let message = format!("cannot trust the controller: {reason}");
+    let help = "give its CA certificate in `ca_cert_file` or JUJU_CA_CERT; `juju show-controller` \
+                prints it";
+    CallError::Fatal(
+        Error::new(ErrorKind::Connection, message)
+            .help(help)
+            .caused_by(cause),
+    )
 }
 
 /// A connector that trusts `ca` and nothing else.
@@ -209,6 +222,7 @@ fn connector(roots: RootCertStore) -> Result<TlsConnector> {
         .with_safe_default_protocol_versions()
         .map_err(|error| {
             Error::new(ErrorKind::Connection, format!("cannot set up TLS: {error}"))
+                .caused_by(error)
         })?;
     let config = builder.with_root_certificates(roots).with_no_client_auth();
     Ok(Arc::new(config).into())

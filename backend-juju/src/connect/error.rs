@@ -1,5 +1,7 @@
 //! The ways in which a call can fail.
 
+use std::{fmt, io};
+
 use regrant_core::{Error, ErrorKind};
 use serde::Deserialize;
 
@@ -37,22 +39,45 @@ impl Rejection {
     }
 }
 
+impl fmt::Display for Rejection {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.code.is_empty() {
+            formatter.write_str(&self.message)
+        } else {
+            write!(formatter, "{} ({})", self.message, self.code)
+        }
+    }
+}
+
+impl std::error::Error for Rejection {}
+
 /// Why a call gave no result.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) enum CallError {
     Rejected(Rejection),
     /// No answer came, so the call may or may not have taken effect.
-    NoAnswer(String),
+    NoAnswer {
+        reason: String,
+        /// The network's own error, where there is one.
+        cause: Option<io::Error>,
+    },
     /// Trying again would not help.
     Fatal(Error),
 }
 
 impl CallError {
+    pub(super) fn no_answer(reason: &str) -> Self {
+        Self::NoAnswer {
+            reason: reason.to_owned(),
+            cause: None,
+        }
+    }
+
     /// Whether trying again may help.
     pub(super) fn is_transient(&self) -> bool {
         match self {
             Self::Rejected(rejection) => rejection.is_transient(),
-            Self::NoAnswer(_) => true,
+            Self::NoAnswer { .. } => true,
             Self::Fatal(_) => false,
         }
     }
@@ -62,14 +87,18 @@ impl CallError {
         match self {
             Self::Rejected(rejection) => {
                 let message = format!("the controller answered: {}", rejection.message);
-                Error::new(ErrorKind::Connection, message)
+                Error::new(ErrorKind::Connection, message).caused_by(rejection)
             }
-            Self::NoAnswer(reason) => {
+            Self::NoAnswer { reason, cause } => {
                 let message = format!("cannot reach the controller: {reason}");
-                Error::new(ErrorKind::Connection, message).help(format!(
+                let error = Error::new(ErrorKind::Connection, message).help(format!(
                     "check its addresses and the network; JUJU_CONNECTION_TIMEOUT sets the seconds \
                      to wait, up to {timeout_name}"
-                ))
+                ));
+                match cause {
+                    Some(cause) => error.caused_by(cause),
+                    None => error,
+                }
             }
             Self::Fatal(error) => error,
         }

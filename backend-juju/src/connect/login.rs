@@ -225,7 +225,9 @@ fn explain_rejection(credentials: &Credentials, rejection: Rejection) -> Error {
         credentials.name(),
         rejection.message
     );
-    Error::new(ErrorKind::Connection, message).help(help)
+    Error::new(ErrorKind::Connection, message)
+        .help(help)
+        .caused_by(rejection)
 }
 
 /// Pings until the connection is dropped or stops answering.
@@ -233,7 +235,7 @@ async fn keep_alive(rpc: Weak<Rpc>, interval: Duration) {
     loop {
         tokio::time::sleep(interval).await;
         let Some(rpc) = rpc.upgrade() else { return };
-        if let Err(CallError::NoAnswer(_)) = rpc.call("Pinger", 1, "Ping", &json!({})).await {
+        if let Err(CallError::NoAnswer { .. }) = rpc.call("Pinger", 1, "Ping", &json!({})).await {
             return;
         }
     }

@@ -111,7 +111,7 @@ async fn log_in(settings: &Settings, expected_uuid: Option<&str>) -> Result<Logg
     let attempt = || login::log_in(settings);
     let logged_in = match attempt.retry(BACKOFF).when(CallError::is_transient).await {
         Ok(logged_in) => logged_in,
-        Err(error @ CallError::NoAnswer(_)) if settings.is_behind_tunnel => {
+        Err(error @ CallError::NoAnswer { .. }) if settings.is_behind_tunnel => {
             return Err(error.explain(&settings.timeout_name).help(
                 "the Juju client reaches it through a Kubernetes tunnel: forward its port, and \
                  give that in `addresses`",

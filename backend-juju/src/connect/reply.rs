@@ -60,7 +60,9 @@ fn empty_item() -> CallError {
 pub(super) fn decode<T: DeserializeOwned>(method: &str, reply: Value) -> Result<T> {
     serde_json::from_value(reply).map_err(|error| {
         let message = format!("the controller's answer to {method} cannot be read: {error}");
-        Error::new(ErrorKind::Connection, message).help(KNOWN_RELEASES)
+        Error::new(ErrorKind::Connection, message)
+            .help(KNOWN_RELEASES)
+            .caused_by(error)
     })
 }
 

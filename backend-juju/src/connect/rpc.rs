@@ -135,7 +135,7 @@ impl PendingCalls {
     fn register(&self, id: u64) -> Result<oneshot::Receiver<Reply>, CallError> {
         let mut callers = self.lock();
         if let Some(reason) = &callers.closed_because {
-            return Err(CallError::NoAnswer(reason.clone()));
+            return Err(CallError::no_answer(reason));
         }
         let (sender, receiver) = oneshot::channel();
         callers.by_request_id.insert(id, sender);
@@ -156,7 +156,7 @@ impl PendingCalls {
         let mut callers = self.lock();
         callers.by_request_id.clear();
         let first_reason = callers.closed_because.get_or_insert(reason.to_owned());
-        CallError::NoAnswer(first_reason.clone())
+        CallError::no_answer(first_reason)
     }
 }
 

@@ -16,7 +16,7 @@ use crate::names::{self, ObjectName};
 use crate::state::{self, object_id};
 
 /// Checks and folds the name of the login to plan for.
-pub(crate) fn parse_login(text: &str, flavour: Flavour) -> Result<String> {
+pub(super) fn parse(text: &str, flavour: Flavour) -> Result<String> {
     match names::parse_user(text.trim()) {
         Ok(user) => Ok(flavour.fold(&user)),
         Err(reason) => {

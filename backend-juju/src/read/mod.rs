@@ -13,10 +13,9 @@ mod wire;
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::Result;
-use regrant_core::backend::State;
+use regrant_core::backend::Snapshot;
 use tokio::try_join;
 
-pub(crate) use self::for_login::parse_login;
 use crate::connect::{CallError, Client};
 use crate::facts::Facts;
 use crate::flavour::Flavour;
@@ -46,24 +45,31 @@ impl Selection {
     }
 }
 
-/// Builds the state that a plan starts from, with its blind spots.
+/// Reads what a plan starts from, with its blind spots.
 ///
-/// For a plan that `applier` will apply, it first cuts the facts down to what that login would see.
-pub(crate) fn state_for_plan(
-    facts: &mut Facts,
-    selection: &Selection,
-    applier: Option<&str>,
-) -> Result<State> {
-    let mut blind_spots = Vec::new();
-    if let Some(applier) = applier
-        && applier != facts.login.name
-    {
-        blind_spots = for_login::switch_to(applier, facts, selection)?;
+/// `for_login` is the login that will apply the plan, if that is not the client's.
+pub(crate) async fn snapshot(
+    client: &Client,
+    mut selection: Selection,
+    for_login: Option<&str>,
+) -> Result<Snapshot<Facts>> {
+    let applier = match for_login {
+        Some(login) => for_login::parse(login, client.peer.flavour)?,
+        None => client.peer.login.name.clone(),
+    };
+    if for_login.is_some() {
+        selection.principals.insert(applier.clone());
     }
-    let mut state = state::from_facts(facts, &selection.principals);
+    let mut facts = facts(client, &selection).await?;
+
+    let mut blind_spots = Vec::new();
+    if applier != facts.login.name {
+        blind_spots = for_login::switch_to(&applier, &mut facts, &selection)?;
+    }
+    let mut state = state::from_facts(&facts, &selection.principals);
     state.blind_spots = blind_spots;
-    blind_spots::add(facts, selection, &mut state);
-    Ok(state)
+    blind_spots::add(&facts, &selection, &mut state);
+    Ok(Snapshot::new(state, facts))
 }
 
 /// Reads what `selection` asks for, as the client's login sees it.
@@ -91,7 +97,7 @@ async fn read_facts(client: &Client, selection: &Selection) -> Result<Facts, Cal
 }
 
 /// What is known before the first call.
-pub(crate) fn facts_from_login(client: &Client) -> Facts {
+fn facts_from_login(client: &Client) -> Facts {
     let peer = &client.peer;
     Facts {
         flavour: peer.flavour,

@@ -17,7 +17,7 @@ pub(super) fn offboard(
     let mut leavers = Vec::new();
     for account in &policy.offboarded {
         let name = facts.flavour.fold(&account.value);
-        let id = state.mention(&name);
+        let id = state.intern(&name);
         wanted.offboard(id, account.span);
         leavers.push(id);
 
@@ -48,7 +48,7 @@ pub(super) fn forget_unrevocable_grants(leaver: PrincipalId, facts: &Facts, stat
             && let Some(id) = object_id(state, name)
         {
             let mut entries = state.entries(id).to_vec();
-            entries.retain(|entry| entry.grantee != leaver || !entry.is_fixed);
+            entries.retain(|entry| entry.grantee != leaver || !entry.is_system_granted);
             state.object_mut(id).acl = state.add_acl(entries);
         }
     }

@@ -1,13 +1,15 @@
 //! What a target's policy wants of the controller that was read. Nothing here does I/O.
 //!
-//! Resolving also adjusts the state that the diff starts from, where what the server shows is not
-//! what a plan can rely on.
+//! Resolving also adjusts the baseline that the diff starts from, where what the server shows is
+//! not what a plan can rely on.
 
 mod leavers;
 mod mistakes;
 
 use regrant_core::Options;
-use regrant_core::backend::{Entry, ObjectId, PrincipalId, Problem, Problems, State, Wanted};
+use regrant_core::backend::{
+    Entry, ObjectId, PrincipalId, Problem, Problems, Resolution, Snapshot, State, Wanted,
+};
 
 use crate::facts::{Facts, ObjectFacts, Obstacle};
 use crate::flavour::Flavour;
@@ -16,21 +18,22 @@ use crate::names::{EVERYONE, ObjectName};
 use crate::section::{Assignment, Assignments, ObjectRule, RepeatCheck, TargetPolicy};
 use crate::state::{find_or_add_principal, object_id};
 
-/// Works out what the policy wants, and turns `state` into the baseline for the diff.
+/// Works out what the policy wants of the snapshot.
 pub(crate) fn resolve(
     policy: &TargetPolicy,
-    facts: &Facts,
-    state: &mut State,
+    snapshot: &Snapshot<Facts>,
     options: &Options,
     problems: &Problems,
-) -> Wanted {
+) -> Resolution {
+    let facts = snapshot.facts();
+    let mut baseline = snapshot.state().clone();
     let mut wanted = Wanted::default();
-    let leavers = leavers::offboard(policy, facts, state, &mut wanted);
+    let leavers = leavers::offboard(policy, facts, &mut baseline, &mut wanted);
 
     let mut resolver = Resolver {
         policy,
         facts,
-        state,
+        baseline,
         problems,
         wanted,
     };
@@ -44,15 +47,18 @@ pub(crate) fn resolve(
     }
 
     for leaver in leavers {
-        leavers::forget_unrevocable_grants(leaver, facts, resolver.state);
+        leavers::forget_unrevocable_grants(leaver, facts, &mut resolver.baseline);
     }
-    resolver.wanted
+    Resolution {
+        baseline: resolver.baseline,
+        wanted: resolver.wanted,
+    }
 }
 
 struct Resolver<'a> {
     policy: &'a TargetPolicy,
     facts: &'a Facts,
-    state: &'a mut State,
+    baseline: State,
     problems: &'a Problems,
     wanted: Wanted,
 }
@@ -80,7 +86,7 @@ impl<'a> Resolver<'a> {
                 .error(mistakes::not_administered(self.facts, rule));
             return None;
         }
-        let id = object_id(self.state, name)?;
+        let id = object_id(&self.baseline, name)?;
         Some(RuleObject { id, name, facts })
     }
 
@@ -93,7 +99,7 @@ impl<'a> Resolver<'a> {
         // Those whom an exclusive rule leaves as they are.
         let mut spared = Vec::new();
         for (principal, assignment) in &assignments {
-            let id = find_or_add_principal(self.state, self.facts, principal);
+            let id = find_or_add_principal(&mut self.baseline, self.facts, principal);
             if self.wanted.is_offboarded(id) || !self.check_exists(principal, assignment) {
                 continue;
             }
@@ -134,7 +140,7 @@ impl<'a> Resolver<'a> {
     ) {
         for holder in object.facts.holders() {
             if self.is_left_alone(holder, object.name)
-                && let Some(id) = self.state.find_principal(holder)
+                && let Some(id) = self.baseline.find_principal(holder)
             {
                 spared.push(id);
             }
@@ -217,8 +223,8 @@ impl<'a> Resolver<'a> {
         }
 
         let mut entries = Vec::new();
-        for entry in self.state.entries(controller.id) {
-            let user = self.state.name(entry.grantee);
+        for entry in self.baseline.entries(controller.id) {
+            let user = self.baseline.name(entry.grantee);
             let Some(&shown) = controller.facts.maybe_inherited.get(user) else {
                 entries.push(*entry);
                 continue;
@@ -230,6 +236,6 @@ impl<'a> Resolver<'a> {
                 entries.push(Entry::new(entry.grantee, shown));
             }
         }
-        self.state.object_mut(controller.id).acl = self.state.add_acl(entries);
+        self.baseline.object_mut(controller.id).acl = self.baseline.add_acl(entries);
     }
 }

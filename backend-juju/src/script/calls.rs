@@ -31,7 +31,7 @@ pub(crate) struct Call {
 
 /// The calls that make `changes` to `state`. It fails on a change that Juju has no call for, which
 /// resolving should never ask for.
-pub(crate) fn plan_calls(
+pub(super) fn plan_calls(
     flavour: Flavour,
     state: &State,
     changes: &[Change],
@@ -180,13 +180,13 @@ impl<'a> CallPlanner<'a> {
 fn tuple_edits(state: &State, object: ObjectId, from: Privileges, to: Option<Level>) -> Vec<Edit> {
     let wanted = kinds::as_privileges(to);
     let mut edits = Vec::new();
-    for level in (wanted - from).places() {
+    for level in (wanted - from).indexes() {
         edits.push(Edit::AddTuple {
             object: object_name(state, object),
             level,
         });
     }
-    for level in (from - wanted).places() {
+    for level in (from - wanted).indexes() {
         edits.push(Edit::RemoveTuple {
             object: object_name(state, object),
             level,

@@ -16,21 +16,22 @@ mod suspensions;
 mod warnings;
 
 use regrant_core::Options;
-use regrant_core::backend::{Batch, Difference, Script, Statement};
+use regrant_core::backend::{Batch, Difference, Rendered, Script, Statement};
 
 use self::analysis::Analysis;
-pub(crate) use self::calls::{Call, plan_calls};
+pub(crate) use self::calls::Call;
+use self::calls::plan_calls;
 pub(crate) use self::step::{Edit, Method, Request, Step};
 use crate::facts::Facts;
 use crate::section::TargetPolicy;
 
-/// Turns a plan's changes into a script.
+/// Turns a plan's changes into calls, and into the script that shows them.
 pub(crate) fn render(
     policy: &TargetPolicy,
     facts: &Facts,
     difference: &Difference<'_>,
     options: &Options,
-) -> Script {
+) -> Rendered<Vec<Call>> {
     let mut script = Script::new("#");
     let calls = match plan_calls(facts.flavour, difference.before, difference.changes) {
         Ok(calls) => calls,
@@ -47,7 +48,10 @@ pub(crate) fn render(
     refusals::report(&analysis, &mut script);
     removals::report(&analysis, policy.rules_in_force(options), &mut script);
     warnings::report(&analysis, &mut script);
-    script
+    Rendered {
+        script,
+        steps: calls,
+    }
 }
 
 fn to_batches(calls: &[Call], alias: Option<&str>) -> Vec<Batch> {

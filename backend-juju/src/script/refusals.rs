@@ -79,7 +79,7 @@ fn lockouts(analysis: &Analysis<'_>, login: PrincipalId) -> BTreeSet<ObjectId> {
     } in &analysis.demotions
     {
         let was_admin = from == Some(kinds::admin_level(before.object(object).kind));
-        let may_affect_login = login_and_groups.contains(&principal)
+        let may_affect_login = login_and_groups.contains(principal)
             || (may_be_in_any_group && facts.groups.contains_key(before.name(principal)));
         if was_admin && may_affect_login && !analysis.levels_after.is_admin(login, object) {
             objects.insert(object);
