@@ -219,6 +219,11 @@ impl Wanted {
         }
     }
 
+    /// Whether `principal` is `absent`, and so to be dropped.
+    pub(crate) fn is_dropped(&self, principal: PrincipalId) -> bool {
+        matches!(self.management(principal), Management::Absent { .. })
+    }
+
     /// Whether `principal` is offboarded.
     pub fn is_offboarded(&self, principal: PrincipalId) -> bool {
         matches!(self.management(principal), Management::Offboarded(_))

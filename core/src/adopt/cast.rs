@@ -20,7 +20,7 @@ pub(super) struct Cast {
     /// Those of them who also lose whatever else they get.
     pub managed: BTreeSet<PrincipalId>,
     /// For managed roles with access out of scope, an object on which they hold it.
-    pub strays: Vec<(PrincipalId, ObjectId)>,
+    pub strays: std::collections::BTreeMap<PrincipalId, ObjectId>,
 }
 
 impl Cast {
@@ -103,7 +103,7 @@ impl Cast {
             named,
             chosen,
             managed,
-            strays: Vec::new(),
+            strays: Default::default(),
         };
         for row in state
             .memberships

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::objects::MOST_OBJECTS;
-use crate::model::Defaults;
-use crate::model::{Action, Cause, Change, ObjectId, Presence, PrincipalId, Privileges, State};
+use crate::model::{
+    Action, Cause, Change, Defaults, Entry, ObjectId, Presence, PrincipalId, Privileges, State,
+};
 use crate::wanted::{Effect, Wanted};
 
 pub(super) fn of(state: &State, wanted: &Wanted, changes: &[Change]) -> Vec<Change> {
@@ -23,39 +24,48 @@ pub(super) fn of(state: &State, wanted: &Wanted, changes: &[Change]) -> Vec<Chan
 }
 
 /// When a database's default ends, the schemas that the policy leaves out get it as their own.
+/// Otherwise the revoke would reach beyond the policy's scope.
 fn keep_default(state: &State, wanted: &Wanted, change: &Change, companions: &mut Vec<Change>) {
-    let (&Action::Revoke { privileges, .. }, &[wide]) = (&change.action, &change.objects[..])
-    else {
+    let Action::Revoke { privileges, .. } = change.action else {
         return;
     };
-    let (default, who) = (state.object(wide), change.principal);
+    let [of_database] = change.objects[..] else {
+        return;
+    };
+    let default = state.object(of_database);
     if !default.is_future()
-        || !state.is_in_schema(wide)
+        || !state.is_in_schema(of_database)
         || matches!(change.cause, Cause::Expired(_))
     {
         return;
     }
-    let grantable = held(state, wide, who).grantable & privileges;
+
+    let who = change.principal;
+    let grantable = from_owner(state, of_database, who).grantable & privileges;
     for &schema in state.children(default.parent) {
-        let Some(own) = state.find_future(schema, default.kind, default.owner) else {
+        let Some(of_schema) = state.find_future(schema, default.kind, default.owner) else {
             continue;
         };
-        // Where defaults have no creator, a schema's own replace its database's.
-        if state.vocabulary.defaults != Defaults::PerCreator && !state.entries(own).is_empty() {
+        let replaces_databases = state.vocabulary.defaults == Defaults::PerContainer
+            && !state.entries(of_schema).is_empty();
+        if replaces_databases {
             continue;
         }
-        let kept = if !wanted.is_in_scope(own) {
+        let kept = if !wanted.is_in_scope(of_schema) {
             privileges
         } else if wanted.is_managed(who) {
             continue;
         } else {
-            privileges & wanted.reached(own, who, |effect| effect == Effect::Spare)
+            privileges & wanted.reached(of_schema, who, |effect| effect == Effect::Spare)
         };
-        let has = held(state, own, who);
-        for (privileges, with_option) in [
-            (kept - grantable - has.privileges, false),
-            ((kept & grantable) - has.grantable, true),
-        ] {
+
+        let held = from_owner(state, of_schema, who);
+        for with_option in [false, true] {
+            let privileges = if with_option {
+                (kept & grantable) - held.grantable
+            } else {
+                kept - grantable - held.privileges
+            };
             if !privileges.is_empty() {
                 let action = Action::Grant {
                     privileges,
@@ -65,7 +75,7 @@ fn keep_default(state: &State, wanted: &Wanted, change: &Change, companions: &mu
                 companions.push(Change {
                     principal: who,
                     action,
-                    objects: vec![own],
+                    objects: vec![of_schema],
                     cause: Cause::Repair,
                 });
             }
@@ -73,27 +83,25 @@ fn keep_default(state: &State, wanted: &Wanted, change: &Change, companions: &mu
     }
 }
 
-/// What one principal has on an object from its owner.
-#[derive(Default)]
-struct Held {
-    privileges: Privileges,
-    grantable: Privileges,
+/// What one principal has on an object from its owner, which may be nothing.
+fn from_owner(state: &State, id: ObjectId, who: PrincipalId) -> Entry {
+    for &entry in state.entries(id) {
+        if entry.grantee == who && entry.grantor.is_none() {
+            return entry;
+        }
+    }
+    Entry::new(who, Privileges::NONE)
 }
 
-fn held(state: &State, id: ObjectId, who: PrincipalId) -> Held {
-    let entry = state
-        .entries(id)
-        .iter()
-        .find(|entry| entry.grantee == who && entry.grantor.is_none());
-    entry
-        .map(|entry| Held {
-            privileges: entry.privileges,
-            grantable: entry.grantable,
-        })
-        .unwrap_or_default()
+/// What partitions share if one change can revoke on them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FollowerGroup {
+    schema: Option<ObjectId>,
+    lost: Privileges,
 }
 
-/// An extension's partitions lose what their parent loses. The extension may see to that itself, but nothing says so.
+/// An extension's partitions lose what their parent loses. The extension may see to that itself,
+/// but nothing says so.
 fn revoke_from_followers(state: &State, change: &Change, companions: &mut Vec<Change>) {
     let Action::Revoke {
         privileges,
@@ -107,38 +115,45 @@ fn revoke_from_followers(state: &State, change: &Change, companions: &mut Vec<Ch
     if state.partitions.is_empty() {
         return;
     }
-    let mut alike: BTreeMap<_, Vec<ObjectId>> = BTreeMap::new();
-    for id in change
-        .objects
-        .iter()
-        .flat_map(|&table| state.partitions.descendants(table))
-    {
-        let (object, has) = (state.object(id), held(state, id, change.principal));
-        let lost = privileges
-            & if option_only {
-                has.grantable
-            } else {
-                has.privileges
-            };
-        if object.presence == Presence::Follower
-            && object.owner != Some(change.principal)
-            && !lost.is_empty()
-        {
-            alike.entry((object.parent, lost)).or_default().push(id);
+
+    let mut groups: BTreeMap<FollowerGroup, Vec<ObjectId>> = BTreeMap::new();
+    for &table in &change.objects {
+        for id in state.partitions.descendants(table) {
+            let partition = state.object(id);
+            let held = from_owner(state, id, change.principal);
+            let lost = privileges
+                & if option_only {
+                    held.grantable
+                } else {
+                    held.privileges
+                };
+            if partition.presence == Presence::Follower
+                && partition.owner != Some(change.principal)
+                && !lost.is_empty()
+            {
+                groups
+                    .entry(FollowerGroup {
+                        schema: partition.parent,
+                        lost,
+                    })
+                    .or_default()
+                    .push(id);
+            }
         }
     }
-    for ((_, privileges), mut objects) in alike {
+
+    for (group, mut objects) in groups {
         objects.sort_by_key(|&id| state.object(id).name());
         objects.dedup();
-        let action = Action::Revoke {
-            privileges,
-            option_only,
-            grantor: None,
-            depth,
-        };
         for objects in objects.chunks(MOST_OBJECTS) {
+            let action = Action::Revoke {
+                privileges: group.lost,
+                option_only,
+                grantor: None,
+                depth,
+            };
             companions.push(Change {
-                action: action.clone(),
+                action,
                 objects: objects.to_vec(),
                 ..*change
             });

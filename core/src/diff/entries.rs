@@ -1,238 +1,371 @@
 //! The diff of one list of entries whose privileges are a set.
+//!
+//! Say a table has these entries, `api` and `etl` are managed, and the policy gives `api` SELECT and
+//! INSERT, and `etl` nothing:
+//!
+//! ```text
+//! api:   select, delete
+//! etl:   select
+//! guest: select
+//! ```
+//!
+//! Each privilege is judged on its own. First every principal gets a [`Goal`] from the clauses that
+//! name it, and then [`settle`] finds the grants and revokes:
+//!
+//! | Privilege | api | etl | guest, who is not managed | Steps |
+//! |---|---|---|---|---|
+//! | select | needs | loses | left alone | revoke from etl |
+//! | insert | needs | loses | left alone | grant to api |
+//! | delete | loses | loses | left alone | revoke from api |
+//!
+//! Last, steps that differ only in their privilege are joined. What is right already, such as api's
+//! SELECT, is never touched.
 
 use std::collections::BTreeMap;
 
-use super::chain::{Goal, Link, settle};
-use super::objects::{Case, Verdict};
-use crate::model::Ownership;
-use crate::model::{Action, Cause, Entry, PrincipalId, Privileges, State, hand_over};
+use super::chain::{Give, Goal, Goals, Link, settle};
+use super::objects::{Case, Step, Verdict};
+use crate::model::{Action, Cause, Entry, Ownership, PrincipalId, Privileges, State, hand_over};
 use crate::problems::{Problem, Problems};
+use crate::source::Span;
 use crate::wanted::{Clause, Effect, Management, Wanted};
 
+/// What revokes share if they can be one change. The fields are in the order of the result.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RevokeKey {
+    holder: PrincipalId,
+    option_only: bool,
+    grantor: Option<PrincipalId>,
+    depth: u32,
+    cause: Cause,
+}
+
+/// The diff of one [`Case`], as it goes through the privileges.
+struct ListDiff<'a> {
+    state: &'a State,
+    wanted: &'a Wanted,
+    case: &'a Case,
+    problems: &'a Problems,
+    /// The owner and the entries once any change of owner has been made.
+    owner: Option<PrincipalId>,
+    entries: Vec<Entry>,
+    /// Each principal that holds something or is named, with its clauses in the order of the policy.
+    clauses: BTreeMap<PrincipalId, Vec<&'a Clause>>,
+    grants: BTreeMap<Give, Privileges>,
+    revokes: BTreeMap<RevokeKey, Privileges>,
+}
+
 pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case, problems: &Problems) -> Verdict {
-    let kind = state.vocabulary.kind(case.kind);
-    let (old_owner, owner) = (case.owner, case.new_owner.or(case.owner));
-    let entries = match case
-        .new_owner
-        .filter(|_| state.vocabulary.ownership == Ownership::Listed)
-    {
-        Some(new) => hand_over(state.acl(case.acl), old_owner, new),
-        None => state.acl(case.acl).to_vec(),
+    let key = &case.key;
+    let entries = match key.new_owner {
+        Some(new) if state.vocabulary.ownership == Ownership::Listed => {
+            hand_over(state.acl(key.acl), key.owner, new)
+        }
+        _ => state.acl(key.acl).to_vec(),
     };
-    // Each principal that holds or is named, with its clauses in the order of the policy.
-    let mut named: BTreeMap<PrincipalId, Vec<&Clause>> = entries
-        .iter()
-        .map(|entry| (entry.grantee, Vec::new()))
-        .collect();
-    let mut touched: Privileges = entries.iter().map(|entry| entry.privileges).collect();
-    for clause in wanted.clauses(case.clauses) {
-        touched |= clause.privileges;
-        clause
-            .principals
-            .iter()
-            .for_each(|&id| named.entry(id).or_default().insert(0, clause));
+
+    let mut clauses: BTreeMap<PrincipalId, Vec<&Clause>> = BTreeMap::new();
+    let mut held_or_named = Privileges::NONE;
+    for entry in &entries {
+        held_or_named |= entry.privileges;
+        clauses.entry(entry.grantee).or_default();
     }
-    let mut verdict = Verdict::default();
-    for &id in named
-        .keys()
-        .filter(|&&id| Some(id) == owner || entries.iter().any(|entry| entry.grantee == id))
-    {
-        match wanted.management(id) {
-            Management::Unmanaged | Management::OtherTeams if case.is_in_scope => {
-                verdict.unjudged.push(id)
+    // These come with the last rule's first.
+    for clause in wanted.clauses(key.clauses) {
+        held_or_named |= clause.privileges;
+        for &id in &clause.principals {
+            clauses.entry(id).or_default().insert(0, clause);
+        }
+    }
+
+    let mut diff = ListDiff {
+        state,
+        wanted,
+        case,
+        problems,
+        owner: key.new_owner.or(key.owner),
+        entries,
+        clauses,
+        grants: BTreeMap::new(),
+        revokes: BTreeMap::new(),
+    };
+    for index in held_or_named.indexes() {
+        diff.judge(Privileges::one(index));
+    }
+    diff.into_verdict()
+}
+
+impl ListDiff<'_> {
+    fn judge(&mut self, privilege: Privileges) {
+        let mut links = Vec::new();
+        for entry in &self.entries {
+            if entry.privileges.contains(privilege) {
+                links.push(Link {
+                    holder: entry.grantee,
+                    grantor: entry.grantor,
+                    has_option: entry.grantable.contains(privilege),
+                    is_system_granted: entry.is_system_granted,
+                });
             }
-            Management::Managed(_)
-                if !case.is_in_scope && Some(id) != owner && named[&id].is_empty() =>
-            {
-                verdict.strays.push(id)
+        }
+
+        let mut goals = Goals::new();
+        for (&id, clauses) in &self.clauses {
+            let mut clauses = clauses.clone();
+            clauses.retain(|clause| clause.privileges.contains(privilege));
+            self.check_contradiction(id, privilege, &clauses);
+            goals.insert(id, self.goal(id, &clauses, Held::by(id, &links)));
+        }
+
+        let settlement = settle(&links, &goals, |grantor| self.wanted.is_dropped(grantor));
+        for give in settlement.give {
+            *self.grants.entry(give).or_default() |= privilege;
+        }
+        for take in settlement.take {
+            let link = links[take.link];
+            let is_owner = Some(link.holder) == self.owner;
+            let key = RevokeKey {
+                holder: link.holder,
+                option_only: take.option_only,
+                grantor: link.grantor,
+                depth: take.depth,
+                // An owner loses nothing with a grant that someone else made to it.
+                cause: if is_owner { Cause::Repair } else { take.cause },
+            };
+            *self.revokes.entry(key).or_default() |= privilege;
+        }
+    }
+
+    /// What the clauses on one privilege mean for one principal.
+    fn goal(&self, id: PrincipalId, clauses: &[&Clause], held: Held) -> Goal {
+        if Some(id) == self.owner {
+            return self.goal_of_owner(clauses, held);
+        }
+        let management = self.wanted.management(id);
+        let is_in_scope = self.case.key.is_in_scope;
+        let privilege = Asked::of(clauses, Aspect::Privilege).wish(
+            management,
+            held != Held::Nothing,
+            is_in_scope,
+        );
+        let option = Asked::of(clauses, Aspect::Option).wish(
+            management,
+            held == Held::WithOption,
+            is_in_scope,
+        );
+        Goal {
+            needs: privilege.needs(),
+            needs_option: option.needs(),
+            loses: privilege.loses(),
+            loses_option: option.loses(),
+        }
+    }
+
+    /// An owner can always grant, and is never drift. Where its privileges are entries, it may have
+    /// revoked its own, though, and it must keep those that it has.
+    fn goal_of_owner(&self, clauses: &[&Clause], held: Held) -> Goal {
+        let mut goal = Goal::default();
+        if self.state.vocabulary.ownership == Ownership::Listed {
+            let is_held = held != Held::Nothing;
+            goal.needs = Asked::of(clauses, Aspect::Privilege)
+                .wish(Management::External, is_held, false)
+                .needs();
+            if is_held && goal.needs.is_none() {
+                goal.needs = Some(Cause::Repair);
             }
+        }
+        goal
+    }
+
+    /// Reports a grant together with a `revoke` of what it gives.
+    fn check_contradiction(&self, id: PrincipalId, privilege: Privileges, clauses: &[&Clause]) {
+        for revoke in clauses {
+            let Effect::Revoke { option_only } = revoke.effect else {
+                continue;
+            };
+            let aspect = if option_only {
+                Aspect::Option
+            } else {
+                Aspect::Privilege
+            };
+            let Some(granted) = Asked::of(clauses, aspect).granted else {
+                continue;
+            };
+            let message = format!(
+                "{} on {} is both granted to {} and revoked",
+                String::from_iter(self.state.kind(self.case.sample).names(privilege)),
+                self.state.describe_fully(self.case.sample),
+                self.state.name(id),
+            );
+            let problem = Problem::new(revoke.span, message)
+                .related(granted, "granted here")
+                .help("leave it out of one rule with `except`");
+            return self.problems.error(problem);
+        }
+    }
+
+    fn into_verdict(self) -> Verdict {
+        let key = &self.case.key;
+        let mut verdict = Verdict::default();
+        for (&id, clauses) in &self.clauses {
+            let is_owner = Some(id) == self.owner;
+            if !is_owner && !self.entries.iter().any(|entry| entry.grantee == id) {
+                continue;
+            }
+            match self.wanted.management(id) {
+                Management::Unmanaged | Management::OtherTeams if key.is_in_scope => {
+                    verdict.undeclared_holders.push(id)
+                }
+                Management::Managed(_) if !key.is_in_scope && !is_owner && clauses.is_empty() => {
+                    verdict.holders_out_of_scope.push(id);
+                }
+                _ => {}
+            }
+        }
+
+        for (give, privileges) in self.grants {
+            let action = Action::Grant {
+                privileges,
+                with_option: give.with_option,
+                after_owner: key.new_owner.is_some() && Some(give.holder) == key.owner,
+            };
+            verdict.steps.push(Step {
+                principal: give.holder,
+                action,
+                cause: give.cause,
+            });
+        }
+        for (revoke, privileges) in self.revokes {
+            let action = Action::Revoke {
+                privileges,
+                option_only: revoke.option_only,
+                grantor: revoke.grantor,
+                depth: revoke.depth,
+            };
+            verdict.steps.push(Step {
+                principal: revoke.holder,
+                action,
+                cause: revoke.cause,
+            });
+        }
+        verdict
+    }
+}
+
+/// How a principal holds one privilege, from all grantors together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Held {
+    Nothing,
+    Plainly,
+    WithOption,
+}
+
+impl Held {
+    fn by(holder: PrincipalId, links: &[Link]) -> Self {
+        let mut held = Self::Nothing;
+        for link in links {
+            if link.holder == holder {
+                if link.has_option {
+                    return Self::WithOption;
+                }
+                held = Self::Plainly;
+            }
+        }
+        held
+    }
+}
+
+/// A privilege and its grant option are judged apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Aspect {
+    Privilege,
+    Option,
+}
+
+/// The first clause that asks each thing of one aspect.
+#[derive(Default)]
+struct Asked {
+    granted: Option<Span>,
+    revoked: Option<Span>,
+    kept: Option<Span>,
+    withdrawn: Option<Span>,
+    expired: Option<Span>,
+}
+
+impl Asked {
+    fn of(clauses: &[&Clause], aspect: Aspect) -> Self {
+        // Giving the option gives the privilege too, and taking the privilege takes the option too.
+        let is_privilege = aspect == Aspect::Privilege;
+        let mut asked = Self::default();
+        for clause in clauses {
+            let first = match clause.effect {
+                Effect::Grant { with_option } if with_option || is_privilege => &mut asked.granted,
+                Effect::Keep { with_option } if with_option || is_privilege => &mut asked.kept,
+                Effect::Expired { with_option } if with_option || is_privilege => {
+                    &mut asked.expired
+                }
+                Effect::Revoke { option_only } if !option_only || !is_privilege => {
+                    &mut asked.revoked
+                }
+                Effect::Withdraw { option_only } if !option_only || !is_privilege => {
+                    &mut asked.withdrawn
+                }
+                _ => continue,
+            };
+            first.get_or_insert(clause.span);
+        }
+        asked
+    }
+
+    /// Settles what is asked, from the strongest reason to the weakest.
+    fn wish(&self, management: Management, is_held: bool, is_in_scope: bool) -> Wish {
+        match management {
+            Management::Absent { span, .. } => return Wish::Loses(Cause::Absent(span)),
+            Management::Offboarded(span) => return Wish::Loses(Cause::Offboarded(span)),
             _ => {}
         }
-    }
-
-    let mut grants: BTreeMap<(PrincipalId, bool, Cause), Privileges> = BTreeMap::new();
-    let mut revokes: BTreeMap<(PrincipalId, bool, Option<PrincipalId>, u32, Cause), Privileges> =
-        BTreeMap::new();
-    for privilege in touched.indexes().map(Privileges::one) {
-        let link = |entry: &Entry| Link {
-            holder: entry.grantee,
-            grantor: entry.grantor,
-            has_option: entry.grantable.contains(privilege),
-            is_system_granted: entry.is_system_granted,
-        };
-        let links: Vec<Link> = entries
-            .iter()
-            .filter(|entry| entry.privileges.contains(privilege))
-            .map(link)
-            .collect();
-        let goal = |(&id, clauses): (&PrincipalId, &Vec<&Clause>)| {
-            let clauses: Vec<&Clause> = clauses
-                .iter()
-                .copied()
-                .filter(|clause| clause.privileges.contains(privilege))
-                .collect();
-            let held = links
-                .iter()
-                .filter(|link| link.holder == id)
-                .map(|link| link.has_option)
-                .max();
-            let words = || {
-                format!(
-                    "{} on {}",
-                    kind.names(privilege).collect::<String>(),
-                    state.describe_fully(case.sample)
-                )
-            };
-            if let Some((grant, revoke)) = contradiction(&clauses) {
-                let problem = Problem::new(
-                    revoke.span,
-                    format!(
-                        "{} is both granted to {} and revoked",
-                        words(),
-                        state.name(id)
-                    ),
-                );
-                problems.error(
-                    problem
-                        .related(grant.span, "granted here")
-                        .help("leave it out of one rule with `except`"),
-                );
-            }
-            if Some(id) != owner {
-                return (
-                    id,
-                    goal(&clauses, held, wanted.management(id), case.is_in_scope),
-                );
-            }
-            // An owner can always grant, and is never drift. It may have revoked its own entries, though.
-            let needs = goal(&clauses, held, Management::External, false)
-                .needs
-                .or(held.map(|_| Cause::Repair));
-            (
-                id,
-                Goal {
-                    needs: needs.filter(|_| state.vocabulary.ownership == Ownership::Listed),
-                    ..Goal::default()
-                },
-            )
-        };
-        let goals: Vec<_> = named.iter().map(goal).collect();
-        let steps = settle(&links, &goals, |grantor| {
-            matches!(wanted.management(grantor), Management::Absent { .. })
-        });
-        for (holder, with_option, cause) in steps.give {
-            *grants.entry((holder, with_option, cause)).or_default() |= privilege;
-        }
-        for take in steps.take {
-            let link = links[take.link];
-            let cause = if Some(link.holder) == owner {
-                Cause::Repair
+        if let Some(span) = self.granted {
+            Wish::Needs(Cause::Rule(span))
+        } else if let Some(span) = self.revoked {
+            Wish::Loses(Cause::Rule(span))
+        } else if let Some(span) = self.kept {
+            if is_held {
+                Wish::Needs(Cause::Rule(span))
             } else {
-                take.cause
-            };
-            *revokes
-                .entry((
-                    link.holder,
-                    take.option_only,
-                    link.grantor,
-                    take.depth,
-                    cause,
-                ))
-                .or_default() |= privilege;
+                Wish::LeftAlone
+            }
+        } else if let Some(span) = self.withdrawn {
+            Wish::Loses(Cause::Rule(span))
+        } else if let Some(span) = self.expired {
+            Wish::Loses(Cause::Expired(span))
+        } else if is_in_scope && matches!(management, Management::Managed(_)) {
+            Wish::Loses(Cause::NotInPolicy)
+        } else {
+            Wish::LeftAlone
+        }
+    }
+}
+
+/// What is to become of one aspect for one principal.
+#[derive(Clone, Copy)]
+enum Wish {
+    Needs(Cause),
+    Loses(Cause),
+    LeftAlone,
+}
+
+impl Wish {
+    fn needs(self) -> Option<Cause> {
+        match self {
+            Self::Needs(cause) => Some(cause),
+            _ => None,
         }
     }
 
-    verdict.steps.extend(
-        grants
-            .into_iter()
-            .map(|((id, with_option, cause), privileges)| {
-                let after_owner = case.new_owner.is_some() && Some(id) == old_owner;
-                (
-                    id,
-                    Action::Grant {
-                        privileges,
-                        with_option,
-                        after_owner,
-                    },
-                    cause,
-                )
-            }),
-    );
-    verdict.steps.extend(revokes.into_iter().map(
-        |((id, option_only, grantor, depth, cause), privileges)| {
-            (
-                id,
-                Action::Revoke {
-                    privileges,
-                    option_only,
-                    grantor,
-                    depth,
-                },
-                cause,
-            )
-        },
-    ));
-    verdict
-}
-
-/// A grant, and a `revoke` of what it gives.
-fn contradiction<'a>(clauses: &[&'a Clause]) -> Option<(&'a Clause, &'a Clause)> {
-    clauses.iter().find_map(|&revoke| {
-        let Effect::Revoke { option_only } = revoke.effect else { return None };
-        let is_undone =
-            |grant: &&&Clause| matches!(grant.effect, Effect::Grant { with_option } if with_option || !option_only);
-        Some((*clauses.iter().find(is_undone)?, revoke))
-    })
-}
-
-/// What the clauses on one privilege mean for one principal. `held` is whether it has the option, if it has the privilege.
-fn goal(clauses: &[&Clause], held: Option<bool>, standing: Management, is_in_scope: bool) -> Goal {
-    let judge = |of_option: bool| {
-        let is_held = held.is_some_and(|has_option| has_option || !of_option);
-        let first = |is_it: &dyn Fn(Effect) -> bool| {
-            clauses
-                .iter()
-                .find(|clause| is_it(clause.effect))
-                .map(|clause| clause.span)
-        };
-        let gives = |with_option: bool| with_option || !of_option;
-        let takes = |option_only: bool| of_option || !option_only;
-        let granted =
-            first(&|effect| matches!(effect, Effect::Grant { with_option } if gives(with_option)));
-        let revoked =
-            first(&|effect| matches!(effect, Effect::Revoke { option_only } if takes(option_only)));
-        let kept =
-            first(&|effect| matches!(effect, Effect::Keep { with_option } if gives(with_option)));
-        let withdrawn = first(
-            &|effect| matches!(effect, Effect::Withdraw { option_only } if takes(option_only)),
-        );
-        let expired = first(
-            &|effect| matches!(effect, Effect::Expired { with_option } if gives(with_option)),
-        );
-        match (standing, granted, revoked, kept) {
-            (Management::Absent { span, .. }, ..) => (None, Some(Cause::Absent(span))),
-            (Management::Offboarded(span), ..) => (None, Some(Cause::Offboarded(span))),
-            (_, Some(span), ..) => (Some(Cause::Rule(span)), None),
-            (_, _, Some(span), _) => (None, Some(Cause::Rule(span))),
-            (_, _, _, Some(span)) => (is_held.then_some(Cause::Rule(span)), None),
-            _ => {
-                let unasked = (is_in_scope && matches!(standing, Management::Managed(_)))
-                    .then_some(Cause::NotInPolicy);
-                (
-                    None,
-                    withdrawn
-                        .map(Cause::Rule)
-                        .or(expired.map(Cause::Expired))
-                        .or(unasked),
-                )
-            }
+    fn loses(self) -> Option<Cause> {
+        match self {
+            Self::Loses(cause) => Some(cause),
+            _ => None,
         }
-    };
-    let ((needs, loses), (needs_option, loses_option)) = (judge(false), judge(true));
-    Goal {
-        needs,
-        needs_option,
-        loses,
-        loses_option,
     }
 }

@@ -1,59 +1,123 @@
 //! The diff of one list of entries whose privileges are a ladder.
+//!
+//! A principal is at one level, so moving from `read` to `admin` is one change. It is never a revoke
+//! and a grant, between which the principal would have nothing.
 
 use std::collections::BTreeMap;
 
-use super::objects::{Case, Verdict};
+use super::objects::{Case, Step, Verdict};
 use crate::model::{Action, Cause, PrincipalId, Privileges, State};
 use crate::wanted::{Effect, Management, Wanted};
 
+/// One principal's levels on the object.
+#[derive(Default)]
+struct Levels {
+    stored: Privileges,
+    /// What the system gives it, whatever is stored.
+    system_granted: Privileges,
+    stated: Option<Destination>,
+}
+
+/// Where a principal is to be. A `level` of `None` is off the ladder.
+#[derive(Clone, Copy)]
+struct Destination {
+    level: Option<usize>,
+    cause: Cause,
+}
+
+/// Everyone who has no stated level and is not spared is brought down to the floor.
+struct Exclusive<'a> {
+    floor: Option<usize>,
+    spared: &'a [PrincipalId],
+}
+
 pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case) -> Verdict {
-    // What is stored for each principal, and the level that the system gives it whatever is stored.
-    let mut held: BTreeMap<PrincipalId, (Privileges, Privileges)> = BTreeMap::new();
-    for entry in state.acl(case.acl) {
-        let (stored, fixed) = held.entry(entry.grantee).or_default();
-        *if entry.is_system_granted {
-            fixed
+    let mut principals: BTreeMap<PrincipalId, Levels> = BTreeMap::new();
+    for entry in state.acl(case.key.acl) {
+        let levels = principals.entry(entry.grantee).or_default();
+        if entry.is_system_granted {
+            levels.system_granted |= entry.privileges;
         } else {
-            stored
-        } |= entry.privileges;
+            levels.stored |= entry.privileges;
+        }
     }
-    let mut levels = BTreeMap::new();
+
     let mut exclusive = None;
-    for clause in wanted.clauses(case.clauses) {
+    let mut is_in_policy = false;
+    for clause in wanted.clauses(case.key.clauses) {
         match clause.effect {
             Effect::Level(level) => {
                 for &id in &clause.principals {
-                    held.entry(id).or_default();
-                    levels
+                    let destination = Destination {
+                        level,
+                        cause: Cause::Rule(clause.span),
+                    };
+                    principals
                         .entry(id)
-                        .or_insert((level, Cause::Rule(clause.span)));
+                        .or_default()
+                        .stated
+                        .get_or_insert(destination);
                 }
             }
-            Effect::Exclusive { floor } => exclusive = Some((floor, &clause.principals)),
-            _ => {}
+            Effect::Exclusive { floor } => {
+                exclusive = Some(Exclusive {
+                    floor,
+                    spared: &clause.principals,
+                })
+            }
+            _ => continue,
         }
+        is_in_policy = true;
     }
+
     let mut verdict = Verdict::default();
-    for (id, (from, fixed)) in held {
-        let (to, cause) = match (wanted.management(id), levels.get(&id), exclusive) {
-            (Management::Offboarded(span), ..) => (None, Cause::Offboarded(span)),
-            (_, Some(&named), _) => named,
-            (_, None, Some((floor, spared))) if !spared.contains(&id) => {
-                (from.highest().min(floor), Cause::NotInPolicy)
+    for (id, levels) in principals {
+        let Some(Destination { level, cause }) =
+            destination(wanted, id, &levels, exclusive.as_ref())
+        else {
+            if is_in_policy {
+                verdict.undeclared_holders.push(id);
             }
-            _ => {
-                verdict
-                    .unjudged
-                    .extend((exclusive.is_some() || !levels.is_empty()).then_some(id));
-                continue;
-            }
+            continue;
         };
-        let is_given = from.is_empty() && to <= fixed.highest();
-        if from.highest() != to && !is_given {
-            verdict
-                .steps
-                .push((id, Action::SetLevel { from, to }, cause));
+        let is_given = levels.stored.is_empty() && level <= levels.system_granted.highest();
+        if levels.stored.highest() != level && !is_given {
+            let action = Action::SetLevel {
+                from: levels.stored,
+                to: level,
+            };
+            verdict.steps.push(Step {
+                principal: id,
+                action,
+                cause,
+            });
         }
     }
     verdict
+}
+
+/// `None` if the policy leaves the principal where it is.
+fn destination(
+    wanted: &Wanted,
+    id: PrincipalId,
+    levels: &Levels,
+    exclusive: Option<&Exclusive<'_>>,
+) -> Option<Destination> {
+    if let Management::Offboarded(span) = wanted.management(id) {
+        return Some(Destination {
+            level: None,
+            cause: Cause::Offboarded(span),
+        });
+    }
+    if levels.stated.is_some() {
+        return levels.stated;
+    }
+    let exclusive = exclusive?;
+    if exclusive.spared.contains(&id) {
+        return None;
+    }
+    Some(Destination {
+        level: levels.stored.highest().min(exclusive.floor),
+        cause: Cause::NotInPolicy,
+    })
 }

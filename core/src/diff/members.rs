@@ -1,112 +1,63 @@
-//! The diff of memberships.
+//! The diff of memberships, one role at a time.
+//!
+//! A membership is one row for each grantor, and a row that was granted under an admin option
+//! stands only while its grantor has that option. Say `oncall` has these rows, and the policy lists
+//! just bob, with no admin option:
+//!
+//! ```text
+//! ann  granted by the superuser  admin
+//! bob  granted by ann
+//! ```
+//!
+//! [`settle`] finds that both rows must go: ann's since she is not listed, and bob's since it rests
+//! on hers. No row of bob's stays, so he joins again. That join is a repair, as it gives him nothing
+//! new, and it runs first, so that he is never out of the role.
 
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::chain::{Goal, Link, Take, settle};
+use super::chain::{Goal, Goals, Link, Take, settle};
+use super::cycles::break_cycles;
 use crate::model::{Action, Cause, Change, MemberOptions, Membership, Origin, PrincipalId, State};
 use crate::problems::{Problem, Problems};
+use crate::source::Span;
 use crate::wanted::{Management, Wanted, WantedMembership};
 
 pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Vec<Change> {
-    let mut roles: BTreeMap<PrincipalId, Vec<Membership>> = wanted
-        .memberships
-        .keys()
-        .map(|&(role, _)| (role, Vec::new()))
-        .collect();
-    state
-        .memberships
-        .iter()
-        .for_each(|row| roles.entry(row.role).or_default().push(*row));
+    let mut roles: BTreeMap<PrincipalId, RoleDiff<'_>> = BTreeMap::new();
+    for &row in &state.memberships {
+        let role = roles
+            .entry(row.role)
+            .or_insert(RoleDiff::new(state, wanted, row.role));
+        role.rows.push(row);
+    }
+    for (&(role, member), &(membership, span)) in &wanted.memberships {
+        let role = roles
+            .entry(role)
+            .or_insert(RoleDiff::new(state, wanted, role));
+        if let WantedMembership::Wanted(options) = membership {
+            role.wishes.insert(
+                member,
+                Wish {
+                    options,
+                    cause: Cause::Rule(span),
+                },
+            );
+        }
+    }
+
     let mut changes = Vec::new();
-    for (role, rows) in roles {
-        match wanted.management(role) {
-            // Dropping a role ends its memberships, among them the one that allows the drop.
-            Management::Absent { span, .. } => {
-                for row in rows.iter().filter(|row| {
-                    wanted.management(row.member) == Management::OtherTeams
-                        && !row.is_system_granted
-                }) {
-                    let message = format!(
-                        "{}, which is another team's role, is a member of {}",
-                        state.name(row.member),
-                        state.name(role)
-                    );
-                    problems.error(
-                        Problem::new(span, message)
-                            .help("have that team leave it before it is dropped"),
-                    );
-                }
-                changes.extend(passed_on_by_dropped(
-                    wanted,
-                    role,
-                    &rows,
-                    Cause::Absent(span),
-                ));
-            }
-            _ => changes.extend(of_role(state, wanted, role, &rows)),
+    for role in roles.values() {
+        if let Management::Absent { span, .. } = wanted.management(role.role) {
+            role.check_other_teams(span, problems);
+            changes.extend(role.clear_the_way_for_drops(Cause::Absent(span)));
+        } else {
+            changes.extend(role.changes());
         }
     }
     break_cycles(state, wanted, &mut changes, problems);
     changes
-}
-
-fn link(row: &Membership) -> Link {
-    Link {
-        holder: row.member,
-        grantor: row.grantor,
-        has_option: row.options.admin,
-        is_system_granted: row.is_system_granted,
-    }
-}
-
-/// The rows of a dropped role that another dropped role granted, and that would stand in the way of that drop.
-fn passed_on_by_dropped(
-    wanted: &Wanted,
-    role: PrincipalId,
-    rows: &[Membership],
-    cause: Cause,
-) -> Vec<Change> {
-    let is_dropped = |id| matches!(wanted.management(id), Management::Absent { .. });
-    let grantors = rows
-        .iter()
-        .filter_map(|row| row.grantor)
-        .filter(|&grantor| is_dropped(grantor));
-    let goals: BTreeMap<_, _> = grantors
-        .map(|id| {
-            (
-                id,
-                Goal {
-                    loses: Some(cause),
-                    ..Goal::default()
-                },
-            )
-        })
-        .collect();
-    let steps = settle(
-        &rows.iter().map(link).collect::<Vec<_>>(),
-        &Vec::from_iter(goals),
-        is_dropped,
-    );
-    let leave = |take: &Take| {
-        let Membership {
-            member, grantor, ..
-        } = rows[take.link];
-        let action = Action::Leave {
-            role,
-            grantor: Some(grantor?),
-            only: None,
-            depth: take.depth,
-        };
-        Some(Change {
-            principal: member,
-            action,
-            objects: Vec::new(),
-            cause,
-        })
-    };
-    steps.take.iter().filter_map(leave).collect()
 }
 
 impl Wanted {
@@ -123,233 +74,277 @@ pub(crate) fn why_leave(
     role: PrincipalId,
     member: PrincipalId,
 ) -> Option<Cause> {
+    let management = wanted.management(member);
+    match management {
+        Management::Absent { span, .. } => return Some(Cause::Absent(span)),
+        Management::Offboarded(span) => return Some(Cause::Offboarded(span)),
+        Management::OtherTeams => return None,
+        _ if wanted.management(role) == Management::OtherTeams => return None,
+        _ => {}
+    }
+    match wanted.memberships.get(&(role, member)) {
+        Some(&(WantedMembership::Revoked, span)) => return Some(Cause::Rule(span)),
+        Some(&(WantedMembership::Expired, span)) => return Some(Cause::Expired(span)),
+        _ => {}
+    }
+
     let principal = state.principal(member);
-    let is_listed = wanted
-        .exclusive_members
-        .get(&role)
-        .is_some_and(|roster| roster.lists(principal));
-    match (
-        wanted.management(member),
-        wanted.memberships.get(&(role, member)),
-    ) {
-        (Management::Absent { span, .. }, _) => Some(Cause::Absent(span)),
-        (Management::Offboarded(span), _) => Some(Cause::Offboarded(span)),
-        (Management::OtherTeams, _) => None,
-        _ if wanted.management(role) == Management::OtherTeams => None,
-        (_, Some(&(WantedMembership::Revoked, span))) => Some(Cause::Rule(span)),
-        (_, Some(&(WantedMembership::Expired, span))) => Some(Cause::Expired(span)),
-        (Management::Unmanaged, _) if principal.origin == Origin::Reserved => None,
-        (Management::Managed(_), _) => Some(Cause::NotInPolicy),
-        _ => is_listed.then_some(Cause::NotInPolicy),
+    match management {
+        Management::Managed(_) => Some(Cause::NotInPolicy),
+        // The system or its provider put it there, and may depend on it.
+        Management::Unmanaged if principal.origin == Origin::Reserved => None,
+        _ if wanted.exclusive_members.get(&role)?.lists(principal) => Some(Cause::NotInPolicy),
+        _ => None,
     }
 }
 
-fn of_role(state: &State, wanted: &Wanted, role: PrincipalId, rows: &[Membership]) -> Vec<Change> {
-    let settable = state.vocabulary.settable_options();
-    let ties = wanted
-        .memberships
-        .range((role, PrincipalId(0))..=(role, PrincipalId(u32::MAX)));
-    let wishes: BTreeMap<PrincipalId, (MemberOptions, Cause)> = ties
-        .filter_map(|(&(_, member), &(tie, span))| match tie {
-            WantedMembership::Wanted(options) => Some((member, (options, Cause::Rule(span)))),
-            _ => None,
-        })
-        .collect();
-    let mut goals: BTreeMap<PrincipalId, Goal> = BTreeMap::new();
-    for row in rows {
-        let cause = why_leave(state, wanted, role, row.member);
-        goals.insert(
-            row.member,
-            Goal {
-                loses: cause,
-                loses_option: cause,
-                ..Goal::default()
-            },
-        );
-    }
-    // Only whoever could end a membership, or once gave the option, may take an admin option that it does not state.
-    let keeps_admin = |member| {
-        why_leave(state, wanted, role, member).is_none()
-            && !wanted.expired_admins.contains(&(role, member))
-    };
-    for (&member, &(options, cause)) in &wishes {
-        let needs_option = options.admin.then_some(cause);
-        let loses_option = (!options.admin && !keeps_admin(member)).then_some(cause);
-        goals.insert(
-            member,
-            Goal {
-                needs: Some(cause),
-                needs_option,
-                loses: None,
-                loses_option,
-            },
-        );
-    }
-    let links: Vec<Link> = rows.iter().map(link).collect();
-    let is_dropped = |grantor| matches!(wanted.management(grantor), Management::Absent { .. });
-    let steps = settle(&links, &goals.into_iter().collect::<Vec<_>>(), is_dropped);
-    let takes: FxHashMap<usize, _> = steps.take.iter().map(|take| (take.link, take)).collect();
+/// A membership that the policy states.
+#[derive(Clone, Copy)]
+struct Wish {
+    options: MemberOptions,
+    cause: Cause,
+}
 
-    // What each member has before, and what it has from the rows that stay.
-    let mut held: FxHashMap<PrincipalId, (MemberOptions, Option<MemberOptions>)> =
-        FxHashMap::default();
-    for (at, row) in rows.iter().enumerate() {
-        let (before, staying) = held.entry(row.member).or_default();
-        *before = before.union(row.options);
-        if takes.get(&at).is_none_or(|take| take.option_only) {
-            *staying = Some(staying.unwrap_or_default().union(row.options));
+/// What one member has in a role, from all of its rows together.
+#[derive(Clone, Copy, Default)]
+struct Held {
+    before: MemberOptions,
+    /// From the rows that stay. `None` if none does.
+    staying: Option<MemberOptions>,
+}
+
+/// One role's members, as they are and as the policy states them.
+struct RoleDiff<'a> {
+    state: &'a State,
+    wanted: &'a Wanted,
+    role: PrincipalId,
+    rows: Vec<Membership>,
+    wishes: BTreeMap<PrincipalId, Wish>,
+}
+
+impl<'a> RoleDiff<'a> {
+    fn new(state: &'a State, wanted: &'a Wanted, role: PrincipalId) -> Self {
+        Self {
+            state,
+            wanted,
+            role,
+            rows: Vec::new(),
+            wishes: BTreeMap::new(),
         }
     }
-    let mut changes = Vec::new();
-    let mut add = |principal, action, cause| {
-        changes.push(Change {
-            principal,
-            action,
-            objects: Vec::new(),
-            cause,
-        })
-    };
-    for (&member, &(options, cause)) in &wishes {
-        let (before, staying) = held
-            .get(&member)
-            .map_or((None, None), |&(before, staying)| (Some(before), staying));
-        let lacked = staying.map_or(options, |staying| options.without(staying).within(settable));
-        if staying.is_none() || lacked != MemberOptions::NONE {
-            let is_repair = before.is_some_and(|before| {
-                lacked.without(before).within(settable) == MemberOptions::NONE
-            });
-            let action = Action::Join {
-                role,
-                options: lacked,
-                is_new: staying.is_none(),
-                after_leave: false,
-            };
-            add(
-                member,
-                action,
-                if is_repair { Cause::Repair } else { cause },
+
+    fn changes(&self) -> Vec<Change> {
+        let mut takes: FxHashMap<usize, Take> = FxHashMap::default();
+        for take in self.rows_that_cannot_stay(&self.goals()) {
+            takes.insert(take.link, take);
+        }
+
+        let mut held: FxHashMap<PrincipalId, Held> = FxHashMap::default();
+        for (index, row) in self.rows.iter().enumerate() {
+            let held = held.entry(row.member).or_default();
+            held.before = held.before.union(row.options);
+            if takes.get(&index).is_none_or(|take| take.option_only) {
+                held.staying = Some(held.staying.unwrap_or_default().union(row.options));
+            }
+        }
+
+        let mut changes = Vec::new();
+        for (&member, &wish) in &self.wishes {
+            changes.extend(self.join(member, wish, held.get(&member).copied()));
+        }
+        for (index, row) in self.rows.iter().enumerate() {
+            if !row.is_system_granted {
+                changes.extend(self.leave(row, takes.get(&index), held[&row.member]));
+            }
+        }
+        changes
+    }
+
+    fn goals(&self) -> Goals {
+        let mut goals = Goals::new();
+        for row in &self.rows {
+            let cause = why_leave(self.state, self.wanted, self.role, row.member);
+            goals.insert(
+                row.member,
+                Goal {
+                    loses: cause,
+                    loses_option: cause,
+                    ..Goal::default()
+                },
             );
         }
+        for (&member, wish) in &self.wishes {
+            let mut goal = Goal {
+                needs: Some(wish.cause),
+                ..Goal::default()
+            };
+            if wish.options.admin {
+                goal.needs_option = Some(wish.cause);
+            } else if !self.keeps_unstated_admin(member) {
+                goal.loses_option = Some(wish.cause);
+            }
+            goals.insert(member, goal);
+        }
+        goals
     }
-    for (at, row) in rows
-        .iter()
-        .enumerate()
-        .filter(|(_, row)| !row.is_system_granted)
-    {
-        let (take, wish) = (takes.get(&at), wishes.get(&row.member));
-        let leave = |only| Action::Leave {
-            role,
+
+    /// Only a policy that could end the membership, or that once gave the admin option, may take an
+    /// option that it does not state.
+    fn keeps_unstated_admin(&self, member: PrincipalId) -> bool {
+        why_leave(self.state, self.wanted, self.role, member).is_none()
+            && !self.wanted.expired_admins.contains(&(self.role, member))
+    }
+
+    fn rows_that_cannot_stay(&self, goals: &Goals) -> Vec<Take> {
+        let mut links = Vec::new();
+        for row in &self.rows {
+            links.push(Link {
+                holder: row.member,
+                grantor: row.grantor,
+                has_option: row.options.admin,
+                is_system_granted: row.is_system_granted,
+            });
+        }
+        settle(&links, goals, |grantor| self.wanted.is_dropped(grantor)).take
+    }
+
+    /// The change that gives a stated member what the rows that stay do not.
+    fn join(&self, member: PrincipalId, wish: Wish, held: Option<Held>) -> Option<Change> {
+        let staying = held.unwrap_or_default().staying;
+        let mut lacked = wish.options;
+        if let Some(staying) = staying {
+            lacked = self.settable(wish.options.without(staying));
+            if lacked == MemberOptions::NONE {
+                return None;
+            }
+        }
+        let cause = match held {
+            Some(held) if self.settable(lacked.without(held.before)) == MemberOptions::NONE => {
+                Cause::Repair
+            }
+            _ => wish.cause,
+        };
+        let action = Action::Join {
+            role: self.role,
+            options: lacked,
+            is_new: staying.is_none(),
+            after_leave: false,
+        };
+        Some(Change::of_principal(member, action, cause))
+    }
+
+    /// The change that removes a row that cannot stay, or takes the options that it should not have.
+    fn leave(&self, row: &Membership, take: Option<&Take>, held: Held) -> Option<Change> {
+        let excess = self.excess(row);
+        let mut only = None;
+        let cause = match take {
+            Some(take) if !take.option_only => self.why_row_goes(row, take, held, excess),
+            _ => {
+                only = Some(excess?.options);
+                excess?.cause
+            }
+        };
+        let depth = take.map_or(0, |take| take.depth);
+        let action = Action::Leave {
+            role: self.role,
             grantor: row.grantor,
             only,
-            depth: take.map_or(0, |take| take.depth),
+            depth,
         };
-        let spare = wish.map(|&(options, cause)| {
-            let allowed = MemberOptions {
-                admin: options.admin || keeps_admin(row.member),
-                ..options
+        Some(Change::of_principal(row.member, action, cause))
+    }
+
+    fn why_row_goes(
+        &self,
+        row: &Membership,
+        take: &Take,
+        held: Held,
+        excess: Option<Wish>,
+    ) -> Cause {
+        // The chain knows only of the admin option. A member that the policy does not state gets no
+        // new row, so it loses any other option that only this one has.
+        if take.cause == Cause::Repair && !self.wishes.contains_key(&row.member) {
+            let lost = row.options.without(held.staying.unwrap_or_default());
+            return if lost == MemberOptions::NONE {
+                Cause::Repair
+            } else {
+                Cause::Cascade
             };
-            (row.options.without(allowed).within(settable), cause)
-        });
-        match (
-            take.filter(|take| !take.option_only),
-            spare.filter(|(spare, _)| *spare != MemberOptions::NONE),
-        ) {
-            (Some(take), _) if take.cause == Cause::Repair && wish.is_none() => {
-                let staying = held
-                    .get(&row.member)
-                    .and_then(|(_, staying)| *staying)
-                    .unwrap_or_default();
-                let is_loss = row.options.without(staying) != MemberOptions::NONE;
-                add(
-                    row.member,
-                    leave(None),
-                    if is_loss {
-                        Cause::Cascade
-                    } else {
-                        Cause::Repair
+        }
+        match excess {
+            Some(excess) if take.cause != Cause::Cascade => excess.cause,
+            _ => take.cause,
+        }
+    }
+
+    /// The options that a stated member's row has beyond those that it may have.
+    fn excess(&self, row: &Membership) -> Option<Wish> {
+        let wish = self.wishes.get(&row.member)?;
+        let mut allowed = wish.options;
+        allowed.admin = allowed.admin || self.keeps_unstated_admin(row.member);
+        let options = self.settable(row.options.without(allowed));
+        if options == MemberOptions::NONE {
+            return None;
+        }
+        Some(Wish {
+            options,
+            cause: wish.cause,
+        })
+    }
+
+    fn settable(&self, options: MemberOptions) -> MemberOptions {
+        options.within(self.state.vocabulary.settable_options())
+    }
+
+    /// A role that is to be dropped must not have another team's role as a member.
+    fn check_other_teams(&self, span: Span, problems: &Problems) {
+        for row in &self.rows {
+            if self.wanted.management(row.member) == Management::OtherTeams
+                && !row.is_system_granted
+            {
+                let message = format!(
+                    "{}, which is another team's role, is a member of {}",
+                    self.state.name(row.member),
+                    self.state.name(self.role),
+                );
+                problems.error(
+                    Problem::new(span, message)
+                        .help("have that team leave it before it is dropped"),
+                );
+            }
+        }
+    }
+
+    /// Dropping a role ends its memberships, among them the one that allows the drop, so they need
+    /// no changes. But a row that another dropped role granted would stand in the way of that drop.
+    fn clear_the_way_for_drops(&self, cause: Cause) -> Vec<Change> {
+        let mut goals = Goals::new();
+        for row in &self.rows {
+            if let Some(grantor) = row.grantor
+                && self.wanted.is_dropped(grantor)
+            {
+                goals.insert(
+                    grantor,
+                    Goal {
+                        loses: Some(cause),
+                        ..Goal::default()
                     },
                 );
             }
-            (Some(take), _) if take.cause == Cause::Cascade => {
-                add(row.member, leave(None), Cause::Cascade)
+        }
+        let mut changes = Vec::new();
+        for take in self.rows_that_cannot_stay(&goals) {
+            let row = self.rows[take.link];
+            if row.grantor.is_some() {
+                let action = Action::Leave {
+                    role: self.role,
+                    grantor: row.grantor,
+                    only: None,
+                    depth: take.depth,
+                };
+                changes.push(Change::of_principal(row.member, action, cause));
             }
-            (Some(take), spare) => add(
-                row.member,
-                leave(None),
-                spare.map_or(take.cause, |(_, cause)| cause),
-            ),
-            (None, Some((spare, cause))) => add(row.member, leave(Some(spare)), cause),
-            (None, None) => {}
         }
-    }
-    changes
-}
-
-/// A server refuses a cycle even for a moment, so a membership that is turned round has to wait for the old one to go.
-fn break_cycles(state: &State, wanted: &Wanted, changes: &mut [Change], problems: &Problems) {
-    let mut leaving = FxHashSet::default();
-    for change in changes.iter() {
-        if let Action::Leave {
-            role,
-            grantor,
-            only: None,
-            ..
-        } = change.action
-        {
-            leaving.insert((role, change.principal, grantor));
-        }
-    }
-    // Each member's roles, and whether that membership stays.
-    let mut roles_of: FxHashMap<PrincipalId, Vec<(PrincipalId, bool)>> = FxHashMap::default();
-    for row in &state.memberships {
-        roles_of.entry(row.member).or_default().push((
-            row.role,
-            !leaving.contains(&(row.role, row.member, row.grantor)),
-        ));
-    }
-    for change in changes {
-        let Action::Join {
-            role,
-            ref mut after_leave,
-            ..
-        } = change.action
-        else {
-            continue;
-        };
-        let reaches = |only_staying: bool| {
-            let (mut seen, mut waiting) = (FxHashSet::default(), vec![role]);
-            while let Some(next) = waiting.pop() {
-                let edges = roles_of
-                    .get(&next)
-                    .into_iter()
-                    .flatten()
-                    .filter(|(_, stays)| *stays || !only_staying);
-                waiting.extend(
-                    edges
-                        .map(|&(outer, _)| outer)
-                        .filter(|&outer| seen.insert(outer)),
-                );
-            }
-            seen.contains(&change.principal)
-        };
-        *after_leave = reaches(false);
-        if let Some(&(_, span)) = wanted
-            .memberships
-            .get(&(role, change.principal))
-            .filter(|_| *after_leave && reaches(true))
-        {
-            let (role, member) = (state.name(role), state.name(change.principal));
-            let problem = Problem::new(
-                span,
-                format!(
-                    "{member} cannot be a member of {role}, since {role} is a member of {member}"
-                ),
-            );
-            problems.error(problem.help("memberships cannot form a cycle; remove one of them"));
-        }
-        roles_of
-            .entry(change.principal)
-            .or_default()
-            .push((role, true));
+        changes
     }
 }

@@ -1,7 +1,11 @@
 //! The one diff: from a state and what is wanted of it to changes, in an order that leaves no gap.
+//!
+//! [`objects`], [`principals`] and [`members`] each diff one sort of fact. [`companions`] and
+//! [`sessions`] add what those changes bring with them, and [`order`] sorts them all.
 
 mod chain;
 mod companions;
+mod cycles;
 mod entries;
 mod ladder;
 mod members;
@@ -11,7 +15,7 @@ mod principals;
 mod sessions;
 mod target;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use self::members::why_leave;
 pub use self::sessions::Lapse;
@@ -34,7 +38,7 @@ pub(crate) struct Unjudged {
     /// Undeclared principals that hold something in scope.
     pub undeclared_holders: BTreeSet<PrincipalId>,
     /// One sample for each managed role that has access out of scope.
-    pub out_of_scope_grants: Vec<(PrincipalId, ObjectId)>,
+    pub out_of_scope_grants: BTreeMap<PrincipalId, ObjectId>,
 }
 
 pub(crate) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff {
@@ -48,16 +52,25 @@ pub(crate) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
     diff
 }
 
-pub(crate) fn out_of_scope(state: &State, strays: &[(PrincipalId, ObjectId)]) -> Option<String> {
-    let mut samples: Vec<_> = strays
-        .iter()
-        .map(|&(who, object)| format!("{} on {}", state.name(who), state.describe_fully(object)))
-        .collect();
+/// The blind spot of managed roles that hold something out of scope, given a sample for each.
+pub(crate) fn out_of_scope<'a>(
+    state: &State,
+    grants: impl IntoIterator<Item = (&'a PrincipalId, &'a ObjectId)>,
+) -> Option<String> {
+    let mut samples = Vec::new();
+    for (&holder, &object) in grants {
+        samples.push(format!(
+            "{} on {}",
+            state.name(holder),
+            state.describe_fully(object)
+        ));
+    }
+    if samples.is_empty() {
+        return None;
+    }
     samples.sort();
-    (!samples.is_empty()).then(|| {
-        format!(
-            "managed roles hold access out of scope, such as {}",
-            some_of(samples, 5)
-        )
-    })
+    Some(format!(
+        "managed roles hold access out of scope, such as {}",
+        some_of(samples, 5)
+    ))
 }

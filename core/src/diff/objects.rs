@@ -1,4 +1,7 @@
-//! The diff of every object: its owner, and its entries, judged once for all objects that are alike.
+//! The diff of every object: its owner, and its entries.
+//!
+//! Ten thousand tables mostly have a handful of distinct lists of entries, and the same rules reach
+//! them. So each distinct [`CaseKey`] is judged once, and its steps are reused for the rest.
 
 use std::collections::BTreeMap;
 
@@ -10,149 +13,218 @@ use crate::model::{AclId, Action, Cause, Change, KindId, ObjectId, Presence, Pri
 use crate::problems::{Problem, Problems};
 use crate::wanted::{ClausesId, Management, Wanted};
 
-/// No change has more objects than this, so that statements stay small and a long apply can be split between them.
+/// No change has more objects than this, so that statements stay small and a long apply can be
+/// split between them.
 pub(super) const MOST_OBJECTS: usize = 1000;
 
 /// All that the diff of an object's entries depends on.
-pub(super) struct Case {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct CaseKey {
     pub kind: KindId,
     pub acl: AclId,
     pub clauses: ClausesId,
     pub owner: Option<PrincipalId>,
     pub new_owner: Option<PrincipalId>,
     pub is_in_scope: bool,
-    /// One such object, for messages.
+    is_follower: bool,
+}
+
+/// The objects that have one key.
+pub(super) struct Case {
+    pub key: CaseKey,
+    /// One of them, for messages.
     pub sample: ObjectId,
 }
 
+/// What the diff of one case finds.
 #[derive(Default)]
 pub(super) struct Verdict {
-    pub steps: Vec<(PrincipalId, Action, Cause)>,
-    pub unjudged: Vec<PrincipalId>,
-    pub strays: Vec<PrincipalId>,
+    pub steps: Vec<Step>,
+    /// Principals that hold something in scope, and that the policy has no authority over.
+    pub undeclared_holders: Vec<PrincipalId>,
+    /// Managed roles that hold something out of scope.
+    pub holders_out_of_scope: Vec<PrincipalId>,
 }
 
-/// What the objects of one change share: their container and kind, a future object's identity, and the step.
-type Group = (
-    Option<ObjectId>,
-    KindId,
-    Option<ObjectId>,
-    (PrincipalId, Action, Cause),
-);
+/// A change without its objects.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Step {
+    pub principal: PrincipalId,
+    pub action: Action,
+    pub cause: Cause,
+}
+
+/// What the objects of one change share.
+#[derive(PartialEq, Eq, Hash)]
+struct GroupKey {
+    container: Option<ObjectId>,
+    kind: KindId,
+    /// Each default is a change of its own, since each has another creator.
+    future: Option<ObjectId>,
+    step: Step,
+}
+
+#[derive(Default)]
+struct Groups(IndexMap<GroupKey, Vec<ObjectId>, FxBuildHasher>);
+
+impl Groups {
+    fn add(&mut self, state: &State, id: ObjectId, step: Step) {
+        let object = state.object(id);
+        let key = GroupKey {
+            container: object.parent,
+            kind: object.kind,
+            future: object.is_future().then_some(id),
+            step,
+        };
+        self.0.entry(key).or_default().push(id);
+    }
+
+    fn into_changes(self, state: &State) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for (GroupKey { step, .. }, mut objects) in self.0 {
+            objects.sort_unstable_by_key(|&id| state.sort_name(id));
+            for objects in objects.chunks(MOST_OBJECTS) {
+                changes.push(Change {
+                    principal: step.principal,
+                    action: step.action.clone(),
+                    objects: objects.to_vec(),
+                    cause: step.cause,
+                });
+            }
+        }
+        changes
+    }
+}
 
 pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff {
     let mut diff = Diff::default();
-    let mut strays = BTreeMap::new();
-    let mut known = FxHashMap::default();
-    let mut groups: IndexMap<Group, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
+    let mut judged: FxHashMap<CaseKey, Box<[Step]>> = FxHashMap::default();
+    let mut groups = Groups::default();
     for (id, object) in state.objects() {
-        let is_dropped = |owner| matches!(wanted.management(owner), Management::Absent { .. });
-        if object.is_future() && object.owner.is_some_and(is_dropped) {
+        // A creator's defaults go with it.
+        if object.is_future()
+            && object
+                .owner
+                .is_some_and(|creator| wanted.is_dropped(creator))
+        {
             continue;
         }
-        let group = |step| {
-            (
-                object.parent,
-                object.kind,
-                object.is_future().then_some(id),
-                step,
-            )
-        };
-        let heir = new_owner(state, wanted, id, problems);
-        if let Some((owner, cause)) = heir.filter(|_| !state.is_column(id)) {
-            groups
-                .entry(group((owner, Action::Own { from: object.owner }, cause)))
-                .or_default()
-                .push(id);
+
+        let transfer = transfer(state, wanted, id, problems);
+        if let Some(Transfer { to, cause }) = transfer
+            && !state.is_column(id)
+        {
+            groups.add(
+                state,
+                id,
+                Step {
+                    principal: to,
+                    action: Action::Own { from: object.owner },
+                    cause,
+                },
+            );
         }
-        let (clauses, new_owner, is_in_scope) = (
-            wanted.list_of(id),
-            heir.map(|(owner, _)| owner),
-            wanted.is_in_scope(id),
-        );
-        let is_follower = object.presence == Presence::Follower;
-        let steps = known
-            .entry((
-                object.kind,
-                object.acl,
-                clauses,
-                object.owner,
-                new_owner,
-                is_in_scope,
-                is_follower,
-            ))
-            .or_insert_with(|| {
-                let case = Case {
-                    kind: object.kind,
-                    acl: object.acl,
-                    clauses,
-                    owner: object.owner,
-                    new_owner,
-                    is_in_scope,
-                    sample: id,
-                };
-                let verdict = match state.kind(id).is_ladder() {
-                    true => ladder::diff(state, wanted, &case),
-                    false => entries::diff(state, wanted, &case, problems),
-                };
-                diff.unjudged.undeclared_holders.extend(verdict.unjudged);
-                for principal in verdict.strays.into_iter().filter(|_| !is_follower) {
-                    strays.entry(principal).or_insert(id);
-                }
-                verdict.steps.into_boxed_slice()
-            });
+
+        let key = CaseKey {
+            kind: object.kind,
+            acl: object.acl,
+            clauses: wanted.list_of(id),
+            owner: object.owner,
+            new_owner: transfer.map(|transfer| transfer.to),
+            is_in_scope: wanted.is_in_scope(id),
+            is_follower: object.presence == Presence::Follower,
+        };
+        let steps = judged.entry(key).or_insert_with(|| {
+            let case = Case { key, sample: id };
+            let verdict = if state.kind(id).is_ladder() {
+                ladder::diff(state, wanted, &case)
+            } else {
+                entries::diff(state, wanted, &case, problems)
+            };
+            diff.unjudged
+                .undeclared_holders
+                .extend(verdict.undeclared_holders);
+            // An extension's partition only has what its parent has.
+            if !key.is_follower {
+                note_first(
+                    &mut diff.unjudged.out_of_scope_grants,
+                    verdict.holders_out_of_scope,
+                    id,
+                );
+            }
+            verdict.steps.into()
+        });
         for step in steps {
-            groups.entry(group(step.clone())).or_default().push(id);
+            groups.add(state, id, step.clone());
         }
     }
-    for ((.., (principal, action, cause)), mut objects) in groups {
-        objects.sort_unstable_by_key(|&id| (state.object(id).name(), state.object(id).signature()));
-        let change = |objects: &[ObjectId]| Change {
-            principal,
-            action: action.clone(),
-            objects: objects.to_vec(),
-            cause,
-        };
-        diff.changes
-            .extend(objects.chunks(MOST_OBJECTS).map(change));
-    }
-    diff.unjudged.out_of_scope_grants = strays.into_iter().collect();
+    diff.changes = groups.into_changes(state);
     diff
 }
 
+fn note_first(
+    samples: &mut BTreeMap<PrincipalId, ObjectId>,
+    holders: Vec<PrincipalId>,
+    object: ObjectId,
+) {
+    for holder in holders {
+        samples.entry(holder).or_insert(object);
+    }
+}
+
+/// A change of owner.
+#[derive(Clone, Copy)]
+struct Transfer {
+    to: PrincipalId,
+    cause: Cause,
+}
+
 /// The owner that the object is to get, if that is not the one that it has.
-fn new_owner(
+fn transfer(state: &State, wanted: &Wanted, id: ObjectId, problems: &Problems) -> Option<Transfer> {
+    let object = state.object(id);
+    // An extension hands its partitions over with their parent, and may refuse a statement for one.
+    if object.is_future() || object.presence == Presence::Follower {
+        return None;
+    }
+    let leader = if state.is_column(id) {
+        object.parent
+    } else {
+        state.owner_follows.get(&id).copied()
+    };
+    let Some(leader) = leader else {
+        let transfer = own_transfer(state, wanted, id, problems)?;
+        return (Some(transfer.to) != object.owner).then_some(transfer);
+    };
+
+    let new_owner = transfer(state, wanted, leader, problems).map(|transfer| transfer.to);
+    if let Some(&(stated, span)) = wanted.owners.get(&id)
+        && Some(stated) != new_owner.or(object.owner)
+    {
+        let message = format!(
+            "{} always has the owner of {}",
+            state.describe_fully(id),
+            state.describe(leader)
+        );
+        problems.warning(Problem::new(span, message).help("set the owner there"));
+    }
+    Some(Transfer {
+        to: new_owner?,
+        cause: Cause::Follows,
+    })
+}
+
+/// The owner that a rule gives the object, or else the heir of an owner that is dropped.
+fn own_transfer(
     state: &State,
     wanted: &Wanted,
     id: ObjectId,
     problems: &Problems,
-) -> Option<(PrincipalId, Cause)> {
-    let object = state.object(id);
-    let stated = wanted.owners.get(&id).copied();
-    let leader = match () {
-        _ if object.is_future() => return None,
-        // Its extension hands it over with its parent, and may refuse a statement of its own.
-        _ if object.presence == Presence::Follower => return None,
-        _ if state.is_column(id) => object.parent,
-        _ => state.owner_follows.get(&id).copied(),
-    };
-    if let Some(leader) = leader {
-        let heir = new_owner(state, wanted, leader, problems).map(|(owner, _)| owner);
-        if let Some((_, span)) = stated.filter(|&(owner, _)| Some(owner) != heir.or(object.owner)) {
-            let message = format!(
-                "{} always has the owner of {}",
-                state.describe_fully(id),
-                state.describe(leader)
-            );
-            problems.warning(Problem::new(span, message).help("set the owner there"));
-        }
-        return heir.map(|owner| (owner, Cause::Follows));
-    }
-    let heir = match (
-        stated,
-        object.owner.map(|owner| (owner, wanted.management(owner))),
-    ) {
-        (Some((_, span)), Some((owner, Management::OtherTeams))) => {
+) -> Option<Transfer> {
+    let owner = state.object(id).owner;
+    if let Some(&(stated, span)) = wanted.owners.get(&id) {
+        if let Some(owner) = owner
+            && wanted.management(owner) == Management::OtherTeams
+        {
             let message = format!(
                 "{} belongs to {}, which is another team's role",
                 state.describe_fully(id),
@@ -161,41 +233,33 @@ fn new_owner(
             problems.error(Problem::new(span, message).help("leave it out with `except`"));
             return None;
         }
-        (Some((owner, span)), _) => (owner, Cause::Rule(span)),
-        (
-            None,
-            Some((
-                _,
-                Management::Absent {
-                    span,
-                    reassign_to: Some(heir),
-                },
-            )),
-        ) => (heir, Cause::Absent(span)),
-        (
-            None,
-            Some((
-                owner,
-                Management::Absent {
-                    span,
-                    reassign_to: None,
-                },
-            )),
-        ) if problems.has_room() || !problems.has_errors() => {
-            let problem = Problem::new(
-                span,
-                format!(
-                    "`{}` owns objects, so it cannot simply be dropped",
-                    state.name(owner)
-                ),
-            );
-            problems.error(problem.help(format!(
-                "add `reassign_to: ROLE` to hand over {} and the rest",
-                state.describe_fully(id)
-            )));
-            return None;
-        }
-        _ => return None,
+        return Some(Transfer {
+            to: stated,
+            cause: Cause::Rule(span),
+        });
+    }
+
+    let owner = owner?;
+    let Management::Absent { span, reassign_to } = wanted.management(owner) else {
+        return None;
     };
-    (Some(heir.0) != object.owner).then_some(heir)
+    if let Some(heir) = reassign_to {
+        return Some(Transfer {
+            to: heir,
+            cause: Cause::Absent(span),
+        });
+    }
+    // A role may own a million objects, and the mistake need not be worded for each.
+    if problems.has_room() || !problems.has_errors() {
+        let message = format!(
+            "`{}` owns objects, so it cannot simply be dropped",
+            state.name(owner)
+        );
+        let help = format!(
+            "add `reassign_to: ROLE` to hand over {} and the rest",
+            state.describe_fully(id)
+        );
+        problems.error(Problem::new(span, message).help(help));
+    }
+    None
 }

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{Action, Cause, Change, ObjectId, PrincipalId, State};
+use crate::model::{Action, Cause, Change, KindId, ObjectId, PrincipalId, SortName, State};
 
-/// Whatever gives comes before whatever takes, but for an offboarding, which waits for nothing that it does not need.
+/// Whatever gives comes before whatever takes. The exception is an offboarding, which waits for
+/// nothing that it does not need.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
     LeaversRoles,
@@ -35,55 +36,78 @@ enum Stage {
     ExpiredSessions,
 }
 
+/// A change's place in the plan. Only the first two fields matter to the server. The others make
+/// every run list the same changes in the same order, whatever ids its read gave.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey<'a> {
+    stage: Stage,
+    /// A chain of options is taken from its far end.
+    depth: Reverse<u32>,
+    is_future: bool,
+    kind: Option<KindId>,
+    container: Vec<SortName<'a>>,
+    principal: &'a str,
+    role: &'a str,
+    object: Option<SortName<'a>>,
+    owner: Option<&'a str>,
+    action: Action,
+}
+
 pub(super) fn sort(state: &State, changes: &mut [Change]) {
     let waiting = leavers_that_wait(state, changes);
-    changes.sort_by_cached_key(|change| {
-        let first = change.objects.first().copied();
-        // A chain of options is taken from its far end.
-        let (role, depth) = match change.action {
-            Action::Join { role, .. } => (state.name(role), 0),
-            Action::Leave { role, depth, .. } => (state.name(role), depth),
-            Action::Revoke { depth, .. } => ("", depth),
-            _ => ("", 0),
-        };
-        let container = state.sort_key(first.and_then(|id| state.object(id).parent));
-        let kind = first.map(|id| (state.object(id).is_future(), state.object(id).kind));
-        let object = first.map(|id| {
-            let object = state.object(id);
-            (
-                object.name(),
-                object.signature(),
-                object.owner.map(|owner| state.name(owner)),
-            )
-        });
-        let stage = stage(state, change, &waiting);
-        (
-            stage,
-            Reverse(depth),
-            kind,
-            container,
-            state.name(change.principal),
-            role,
-            object,
-            change.action.clone(),
-        )
-    });
+    changes.sort_by_cached_key(|change| sort_key(state, change, &waiting));
+}
+
+fn sort_key<'a>(
+    state: &'a State,
+    change: &Change,
+    waiting: &FxHashSet<PrincipalId>,
+) -> SortKey<'a> {
+    let mut key = SortKey {
+        stage: stage(state, change, waiting),
+        depth: Reverse(0),
+        is_future: false,
+        kind: None,
+        container: Vec::new(),
+        principal: state.name(change.principal),
+        role: "",
+        object: None,
+        owner: None,
+        action: change.action.clone(),
+    };
+    if let Action::Join { role, .. } | Action::Leave { role, .. } = change.action {
+        key.role = state.name(role);
+    }
+    if let Action::Leave { depth, .. } | Action::Revoke { depth, .. } = change.action {
+        key.depth = Reverse(depth);
+    }
+    if let Some(&first) = change.objects.first() {
+        let object = state.object(first);
+        key.is_future = object.is_future();
+        key.kind = Some(object.kind);
+        key.container = state.sort_key(object.parent);
+        key.object = Some(state.sort_name(first));
+        key.owner = state.owner_name(first);
+    }
+    key
 }
 
 fn stage(state: &State, change: &Change, waiting: &FxHashSet<PrincipalId>) -> Stage {
-    let first = change.objects.first().copied();
-    if matches!(change.cause, Cause::Offboarded(_)) {
-        match change.action {
-            Action::Alter { .. } => return Stage::LeaversLogins,
-            Action::EndSessions => return Stage::LeaversSessions,
-            _ if waiting.contains(&change.principal) => {}
-            Action::Revoke { .. } if first.is_some_and(|id| state.is_column(id)) => {
-                return Stage::LeaversColumns;
-            }
-            Action::Revoke { .. } => return Stage::LeaversPrivileges,
-            _ => return Stage::LeaversRoles,
-        }
+    let usual = usual_stage(state, change);
+    if !matches!(change.cause, Cause::Offboarded(_)) {
+        return usual;
     }
+    match change.action {
+        Action::Alter { .. } => Stage::LeaversLogins,
+        Action::EndSessions => Stage::LeaversSessions,
+        _ if waiting.contains(&change.principal) => usual,
+        Action::Revoke { .. } if usual == Stage::RevokesOnColumns => Stage::LeaversColumns,
+        Action::Revoke { .. } => Stage::LeaversPrivileges,
+        _ => Stage::LeaversRoles,
+    }
+}
+
+fn usual_stage(state: &State, change: &Change) -> Stage {
     match change.action {
         Action::Create(_) => Stage::NewRoles,
         Action::Alter { .. } if change.narrows() => Stage::AttributesSwitchedOff,
@@ -99,7 +123,7 @@ fn stage(state: &State, change: &Change, waiting: &FxHashSet<PrincipalId>) -> St
         Action::Own { .. } => Stage::Owners,
         Action::SetLevel { .. } if change.narrows() => Stage::Demotions,
         Action::SetLevel { .. } => Stage::Promotions,
-        Action::Revoke { .. } => match first {
+        Action::Revoke { .. } => match change.objects.first().copied() {
             Some(id) if state.is_column(id) => Stage::RevokesOnColumns,
             Some(id) if state.is_in_schema(id) => Stage::RevokesInSchemas,
             Some(id) if state.vocabulary.is_in_database(state.object(id).kind) => {
@@ -113,25 +137,24 @@ fn stage(state: &State, change: &Change, waiting: &FxHashSet<PrincipalId>) -> St
     }
 }
 
-/// The leavers whose grants and memberships must keep their usual place: someone has access through them, or their
-/// revokes rest on other changes. Their login ends first all the same.
+/// The leavers whose grants and memberships must keep their usual place: someone has access through
+/// them, or their revokes rest on other changes. Their login ends first all the same.
 fn leavers_that_wait(state: &State, changes: &[Change]) -> FxHashSet<PrincipalId> {
     let mut waiting = FxHashSet::default();
-    let of_leavers = || {
-        changes
-            .iter()
-            .filter(|change| matches!(change.cause, Cause::Offboarded(_)))
-    };
-    if of_leavers().next().is_none() {
+    let offboardings: Vec<&Change> = changes
+        .iter()
+        .filter(|change| matches!(change.cause, Cause::Offboarded(_)))
+        .collect();
+    if offboardings.is_empty() {
         return waiting;
     }
-    for row in state
-        .memberships
-        .iter()
-        .filter(|row| !row.is_system_granted && Some(row.member) != state.login)
-    {
-        waiting.insert(row.role);
+
+    for row in &state.memberships {
+        if !row.is_system_granted && Some(row.member) != state.login {
+            waiting.insert(row.role);
+        }
     }
+
     let mut handed_over: FxHashSet<ObjectId> = FxHashSet::default();
     let mut login_gains_a_role = false;
     for change in changes {
@@ -145,11 +168,15 @@ fn leavers_that_wait(state: &State, changes: &[Change]) -> FxHashSet<PrincipalId
                 ..
             } => waiting.extend([grantor]),
             Action::Own { .. } => handed_over.extend(&change.objects),
-            Action::Join { .. } => login_gains_a_role |= Some(change.principal) == state.login,
+            Action::Join { .. } if Some(change.principal) == state.login => {
+                login_gains_a_role = true
+            }
             _ => {}
         }
     }
-    for change in of_leavers() {
+
+    // The authority to revoke may come only with the login's new role, or with the new owner.
+    for change in offboardings {
         let mut touched = change
             .objects
             .iter()

@@ -1,95 +1,115 @@
 //! The diff of principals and their attributes.
+//!
+//! An attribute that the policy does not state is left alone, unless the vocabulary has a default
+//! for it. A stated key that ends in a dot, such as `settings.`, says that its family is complete,
+//! so the others of that family are unset.
 
-use crate::model::{Action, Attributes, Cause, Change, Origin, Principal, State};
+use crate::model::{Action, Attributes, Cause, Change, Origin, Principal, PrincipalId, State};
 use crate::wanted::{Management, Wanted};
 
 pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
     let mut changes = Vec::new();
-    let unstated = Attributes::new();
+    let nothing = Attributes::new();
     for (id, principal) in state.principals() {
-        let mut add = |action, cause| {
-            changes.push(Change {
-                principal: id,
-                action,
-                objects: Vec::new(),
-                cause,
-            })
-        };
-        let stated = wanted.attributes.get(&id).unwrap_or(&unstated);
-        match (wanted.management(id), principal.exists) {
-            (Management::Managed(span), false) => {
-                let is_default = |key: &str, value: &str| {
-                    state.vocabulary.default_attributes.contains(&(key, value))
-                };
-                let mut attributes = stated.clone();
-                attributes.retain(|key, value| !key.ends_with('.') && !is_default(key, value));
-                add(Action::Create(attributes), Cause::Rule(span));
+        let stated = wanted.attributes.get(&id).unwrap_or(&nothing);
+        match wanted.management(id) {
+            Management::Managed(span) if !principal.exists => {
+                let action = Action::Create(beyond_defaults(state, stated));
+                changes.push(Change::of_principal(id, action, Cause::Rule(span)));
             }
-            (Management::Managed(span), true) => {
-                let defaults = state
-                    .vocabulary
-                    .default_attributes
-                    .iter()
-                    .filter(|_| principal.origin == Origin::Ordinary);
-                let mut attributes: Attributes = defaults
-                    .map(|&(key, value)| (key.into(), value.to_owned()))
-                    .collect();
-                attributes.extend(stated.clone());
-                alterations(principal, &attributes)
-                    .for_each(|action| add(action, Cause::Rule(span)));
+            _ if !principal.exists => {}
+            Management::Managed(span) => {
+                let attributes = with_defaults(state, principal, stated);
+                changes.extend(alterations(state, id, &attributes, Cause::Rule(span)));
             }
-            (Management::Offboarded(span), true) => {
-                let powers = state
-                    .vocabulary
-                    .default_attributes
-                    .iter()
-                    .map(|(key, _)| *key)
-                    .chain(["login"]);
-                let off = powers
-                    .filter(|key| principal.is(key))
-                    .map(|key| (key.into(), "false".to_owned()))
-                    .collect();
-                alterations(principal, &off)
-                    .for_each(|action| add(action, Cause::Offboarded(span)));
-            }
-            (Management::Absent { span, reassign_to }, true) => {
-                // A leaver's connections would outlast the role, so the login is closed and they are ended first.
-                if let Some(leaver) = wanted.leavers.iter().find(|leaver| leaver.value == id)
-                    && principal.is("login")
-                {
-                    let off = [("login".into(), "false".to_owned())].into();
-                    alterations(principal, &off)
-                        .for_each(|action| add(action, Cause::Offboarded(leaver.span)));
+            Management::Offboarded(span) => {
+                let mut powers = vec!["login"];
+                for (power, _) in state.vocabulary.default_attributes {
+                    powers.push(power);
                 }
-                add(Action::Drop { reassign_to }, Cause::Absent(span));
+                changes.extend(switch_off(state, id, &powers, Cause::Offboarded(span)));
             }
-            _ => {}
+            Management::Absent { span, reassign_to } => {
+                // A leaver's connections would outlast the role. So the login is closed first, and
+                // they are ended.
+                if let Some(leaver) = wanted.leavers.iter().find(|leaver| leaver.value == id) {
+                    changes.extend(switch_off(
+                        state,
+                        id,
+                        &["login"],
+                        Cause::Offboarded(leaver.span),
+                    ));
+                }
+                changes.push(Change::of_principal(
+                    id,
+                    Action::Drop { reassign_to },
+                    Cause::Absent(span),
+                ));
+            }
+            Management::Unmanaged | Management::External | Management::OtherTeams => {}
         }
     }
     changes
 }
 
-fn alterations<'a>(
-    principal: &'a Principal,
-    wanted: &'a Attributes,
-) -> impl Iterator<Item = Action> + 'a {
-    let held = &principal.attributes;
-    let set = wanted
-        .iter()
-        .filter(|(key, value)| !key.ends_with('.') && held.get(*key) != Some(value));
-    let is_of_whole_family = |key: &str| {
-        key.find('.')
-            .is_some_and(|dot| wanted.contains_key(&key[..=dot]))
-    };
-    let unset = held
-        .keys()
-        .filter(move |key| !wanted.contains_key(*key) && is_of_whole_family(key));
-    let steps = set
-        .map(|(key, value)| (key, Some(value.clone())))
-        .chain(unset.map(|key| (key, None)));
-    steps.map(|(key, to)| Action::Alter {
-        key: key.clone(),
-        from: held.get(key).cloned(),
-        to,
-    })
+/// What a new role has to be created with.
+fn beyond_defaults(state: &State, stated: &Attributes) -> Attributes {
+    let defaults = state.vocabulary.default_attributes;
+    let mut attributes = stated.clone();
+    attributes.retain(|key, value| !is_family(key) && !defaults.contains(&(key, value)));
+    attributes
+}
+
+/// The system's own roles keep the powers that the policy does not speak of.
+fn with_defaults(state: &State, principal: &Principal, stated: &Attributes) -> Attributes {
+    let mut attributes = stated.clone();
+    if principal.origin == Origin::Ordinary {
+        for &(key, value) in state.vocabulary.default_attributes {
+            attributes.entry(key.into()).or_insert(value.to_owned());
+        }
+    }
+    attributes
+}
+
+fn switch_off(state: &State, id: PrincipalId, keys: &[&str], cause: Cause) -> Vec<Change> {
+    let mut off = Attributes::new();
+    for &key in keys {
+        if state.principal(id).is(key) {
+            off.insert(key.into(), "false".to_owned());
+        }
+    }
+    alterations(state, id, &off, cause)
+}
+
+fn alterations(state: &State, id: PrincipalId, wanted: &Attributes, cause: Cause) -> Vec<Change> {
+    let held = &state.principal(id).attributes;
+    let mut differing = Vec::new();
+    for (key, value) in wanted {
+        if !is_family(key) && held.get(key) != Some(value) {
+            differing.push(key);
+        }
+    }
+    for key in held.keys() {
+        if let Some(dot) = key.find('.')
+            && wanted.contains_key(&key[..=dot])
+            && !wanted.contains_key(key)
+        {
+            differing.push(key);
+        }
+    }
+
+    let mut changes = Vec::new();
+    for key in differing {
+        let action = Action::Alter {
+            key: key.clone(),
+            from: held.get(key).cloned(),
+            to: wanted.get(key).cloned(),
+        };
+        changes.push(Change::of_principal(id, action, cause));
+    }
+    changes
+}
+
+fn is_family(key: &str) -> bool {
+    key.ends_with('.')
 }

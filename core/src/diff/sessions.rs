@@ -1,7 +1,7 @@
 //! Ending the connections of leavers, and of those whose membership has expired.
 //!
-//! A connection outlasts its login, and keeps a role that it has switched to. One may open at any moment until the
-//! change is made, so the step is planned for whoever can log in, connected or not.
+//! A connection outlasts its login, and keeps a role that it has switched to. One may open at any
+//! moment until the change is made, so the step is planned for whoever can log in, connected or not.
 
 use std::collections::BTreeMap;
 
@@ -42,15 +42,17 @@ impl Wanted {
                 staying.push(row);
             }
         }
-        for (&(role, member), &(tie, _)) in &self.memberships {
-            if let WantedMembership::Wanted(options) = tie {
+        for (&(role, member), &(membership, _)) in &self.memberships {
+            if let WantedMembership::Wanted(options) = membership {
                 staying.push(Membership {
                     options,
                     ..Membership::new(role, member)
                 });
             }
         }
-        let (before, after) = (RoleGraph::of(state), RoleGraph::from_iter(staying));
+        let before = RoleGraph::of(state);
+        let after = RoleGraph::from_iter(staying);
+
         let mut keepers = FxHashMap::default();
         let mut lapses = Vec::new();
         for (&(role, member), &expired) in &self.expiries {
@@ -65,11 +67,10 @@ impl Wanted {
             let keepers = keepers
                 .entry(role)
                 .or_insert_with(|| after.members_of([role], Edge::InheritOrSet));
-            for principal in before
-                .members_of([member], Edge::InheritOrSet)
-                .iter()
-                .filter(|&id| !keepers.contains(id))
-            {
+            for principal in before.members_of([member], Edge::InheritOrSet).iter() {
+                if keepers.contains(principal) {
+                    continue;
+                }
                 lapses.push(Lapse {
                     principal,
                     role,
@@ -108,12 +109,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
         let may_be_connected =
             state.principal(principal).is("login") || state.sessions_of(principal).count > 0;
         if may_be_connected && Some(principal) != state.login {
-            changes.push(Change {
-                principal,
-                action: Action::EndSessions,
-                objects: Vec::new(),
-                cause,
-            });
+            changes.push(Change::of_principal(principal, Action::EndSessions, cause));
         }
     }
     changes

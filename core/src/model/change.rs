@@ -146,6 +146,16 @@ impl Cause {
 }
 
 impl Change {
+    /// A change to a role or a membership, which has no objects.
+    pub(crate) fn of_principal(principal: PrincipalId, action: Action, cause: Cause) -> Self {
+        Self {
+            principal,
+            action,
+            objects: Vec::new(),
+            cause,
+        }
+    }
+
     /// Whether it can only take access away. Such changes run last, so that access moving from one path to another is
     /// never missing.
     pub fn narrows(&self) -> bool {

@@ -101,14 +101,19 @@ impl State {
         let mut names = Vec::new();
         if let Some(id) = id {
             for level in self.self_and_containers(id) {
-                let level = self.object(level);
-                names.push(SortName {
-                    name: level.name(),
-                    signature: level.signature(),
-                });
+                names.push(self.sort_name(level));
             }
         }
         names.reverse();
         names
+    }
+
+    /// What puts the objects of one container in order.
+    pub(crate) fn sort_name(&self, id: ObjectId) -> SortName<'_> {
+        let object = self.object(id);
+        SortName {
+            name: object.name(),
+            signature: object.signature(),
+        }
     }
 }

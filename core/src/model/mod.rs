@@ -16,6 +16,7 @@ mod transition;
 mod vocabulary;
 
 pub use self::change::{Action, Cause, Change};
+pub(crate) use self::describe::SortName;
 pub use self::kind::{Grading, Kind, KindId, Place, Selector};
 pub use self::object::{AclId, Entry, Hidden, Implied, Object, ObjectId, Presence};
 pub use self::partitions::Partitions;
