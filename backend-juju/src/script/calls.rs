@@ -46,6 +46,7 @@ pub(super) fn plan_calls(
     Ok(calls)
 }
 
+/// Joins neighbouring steps with the same method into calls, and keeps their order.
 fn group_into_calls(steps: Vec<Step>) -> Vec<Call> {
     let mut calls: Vec<Call> = Vec::new();
     for step in steps {

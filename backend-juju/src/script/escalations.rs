@@ -10,6 +10,7 @@ use crate::kinds;
 use crate::names::ObjectName;
 use crate::state::{object_id, object_name};
 
+/// Adds these hazards to `script`.
 pub(super) fn report(analysis: &Analysis<'_>, script: &mut Script) {
     report_new_superusers(analysis, script);
     for demotion in &analysis.demotions {

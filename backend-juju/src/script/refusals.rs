@@ -17,6 +17,7 @@ use crate::state::object_name;
 /// The account that bootstrapped the controller.
 const CONTROLLER_OWNER: &str = "admin";
 
+/// Adds the refusals to `script`, and gives up the parts of offboardings that cannot be done.
 pub(super) fn report(analysis: &Analysis<'_>, script: &mut Script) {
     if let Some(login) = analysis.before.login {
         refuse_changes_to_login(analysis, login, script);
@@ -41,6 +42,8 @@ pub(super) fn report(analysis: &Analysis<'_>, script: &mut Script) {
     }
 }
 
+/// Refuses what would take from the login the access that it needs, or what it may not do to
+/// itself.
 fn refuse_changes_to_login(analysis: &Analysis<'_>, login: PrincipalId, script: &mut Script) {
     let login_name = &analysis.facts.login.name;
     if analysis.wanted.is_offboarded(login) {
@@ -88,6 +91,7 @@ fn lockouts(analysis: &Analysis<'_>, login: PrincipalId) -> BTreeSet<ObjectId> {
     objects
 }
 
+/// Juju turns down any change to the caller's own level on a cloud.
 fn refuse_own_cloud_access(analysis: &Analysis<'_>, login: PrincipalId, script: &mut Script) {
     for change in analysis.changes {
         if change.principal != login {

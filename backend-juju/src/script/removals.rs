@@ -54,6 +54,8 @@ impl RuleWithNone<'_> {
     }
 }
 
+/// Adds a warning for each demotion that is outweighed, and makes the plan incomplete for each
+/// `none` that is outweighed or cannot be verified.
 pub(super) fn report(analysis: &Analysis<'_>, rules: &[ObjectRule], script: &mut Script) {
     let rules = rules_with_none(analysis, rules);
     let barred = barred(analysis, &rules);

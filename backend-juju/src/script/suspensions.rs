@@ -18,6 +18,7 @@ const HAZARD: &str = "suspend-relations";
 /// How many relations or users the hazard's message names.
 const MAX_LISTED: usize = 20;
 
+/// Adds the hazard to `script` once for each offer that may lose a relation.
 pub(super) fn report(analysis: &Analysis<'_>, script: &mut Script) {
     for (offer, demoted) in demoted_by_offer(analysis) {
         let name = object_name(analysis.before, offer);

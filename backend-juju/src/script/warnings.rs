@@ -11,6 +11,7 @@ use crate::kinds::MODEL;
 use crate::names;
 use crate::state::{has_entry, object_name};
 
+/// Adds the warnings to `script`, leaver by leaver.
 pub(super) fn report(analysis: &Analysis<'_>, script: &mut Script) {
     for (id, _) in analysis.before.principals() {
         if analysis.wanted.is_offboarded(id) {

@@ -1,6 +1,7 @@
 //! Finding a controller, trusting it, logging in, and keeping secrets.
 
 use std::cell::RefCell;
+use std::error::Error;
 use std::fs;
 use std::net::TcpListener;
 use std::path::Path;
@@ -318,4 +319,21 @@ async fn no_secret_is_in_the_trace_of_the_libraries() {
     let in_hex: String = PASSWORD.bytes().map(|byte| format!("{byte:02x}")).collect();
     assert_has(&trace, "ListModels");
     assert!(!trace.contains(PASSWORD) && !trace.contains(&in_hex));
+}
+
+#[tokio::test]
+async fn an_error_keeps_its_cause() {
+    let other = Rig::start(Version::V3_6, SEED).await;
+    let rig = Rig::start(Version::V3_6, SEED)
+        .await
+        .with("JUJU_PASSWORD", "wrong");
+    let error = rig.try_plan(GRANT).await.unwrap_err();
+    assert_has(
+        &error.source().unwrap().to_string(),
+        "(unauthorized access)",
+    );
+
+    let rig = rig.with("JUJU_CA_CERT", other.sim.ca_pem());
+    let error = rig.try_plan(GRANT).await.unwrap_err();
+    assert!(error.source().unwrap().is::<std::io::Error>());
 }

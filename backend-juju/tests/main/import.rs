@@ -223,3 +223,19 @@ offers: { admin/db.pg: { users: { ann: admin, bob: consume, zoe: read } }, admin
         "{holders:?}"
     );
 }
+
+#[tokio::test]
+async fn an_import_reads_once_and_keeps_a_superuser_who_only_owns_a_model() {
+    let seed = "
+users: { own@ex.com: { access: superuser }, ann: {} }
+models: { own@ex.com/db: { users: { own@ex.com: none, ann: admin } } }
+";
+    let rig = Rig::start(Version::V3_6, seed).await;
+    import(&Juju, None, &[], &rig.options).await.unwrap();
+    assert_eq!(rig.sim.logins(), 1);
+    let (text, _) = imported(&rig, &[]).await;
+    assert_has(
+        &text,
+        "own@ex.com reaches model own@ex.com/db without a grant",
+    );
+}

@@ -13,4 +13,5 @@ mod people;
 mod policy;
 mod reviewing;
 mod rig;
+mod stored;
 mod traps;
