@@ -84,6 +84,22 @@ pub(crate) enum Effect {
     },
 }
 
+impl Effect {
+    pub fn grants(self) -> bool {
+        matches!(self, Self::Grant { .. })
+    }
+
+    /// Whether it lets the principal have the privileges: it grants them, or keeps them.
+    pub fn allows(self) -> bool {
+        matches!(self, Self::Grant { .. } | Self::Keep { .. })
+    }
+
+    /// Whether it is a `revoke` of more than the grant option.
+    pub fn revokes_wholly(self) -> bool {
+        self == Self::Revoke { option_only: false }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Clause {
     pub principals: Vec<PrincipalId>,
@@ -400,6 +416,16 @@ impl Wanted {
             .filter(|clause| clause.principals.contains(&who))
             .map(|clause| clause.privileges)
             .collect()
+    }
+
+    /// The clauses on an object, the last rule's first.
+    pub(crate) fn clauses_on(&self, object: ObjectId) -> impl Iterator<Item = &Clause> {
+        self.clauses(self.list_of(object))
+    }
+
+    /// Whether any rule grants something on the object.
+    pub(crate) fn grants_on(&self, object: ObjectId) -> bool {
+        self.clauses_on(object).any(|clause| clause.effect.grants())
     }
 
     /// The clauses of a list, the last rule's first.

@@ -142,6 +142,13 @@ pub struct Hidden {
     pub blind_spot: String,
 }
 
+impl Hidden {
+    /// Whether it could be on an object of any kind, anywhere.
+    pub(crate) fn could_be_anything(&self) -> bool {
+        self.container.is_none() && self.kinds.is_empty()
+    }
+}
+
 /// Access that no entry shows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

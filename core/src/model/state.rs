@@ -201,6 +201,13 @@ impl State {
         ids.zip(&self.principals)
     }
 
+    /// Whether the role holds something on every object of some kind.
+    pub(crate) fn holds_everywhere(&self, role: PrincipalId) -> bool {
+        self.implied
+            .iter()
+            .any(|implied| matches!(*implied, Implied::Everywhere { holder, .. } if holder == role))
+    }
+
     /// Stores a list of entries, joining those that differ only in their privileges.
     pub fn add_acl(&mut self, mut entries: Vec<Entry>) -> AclId {
         entries.retain(|entry| !entry.privileges.is_empty());

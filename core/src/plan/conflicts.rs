@@ -1,163 +1,166 @@
 //! Targets that reach one server, where each would undo what the other does.
+//!
+//! Two databases of one cluster share their roles. If one target gives `api` the attribute `login`
+//! and the other takes it away, they never converge, and each apply is an outage. The two plans come
+//! from different reads, so their roles and objects are matched by name.
 
 use std::collections::BTreeSet;
 
 use super::TargetPlan;
-use crate::diff::why_leave;
+use crate::diff::{TargetDiff, why_leave};
 use crate::model::{Action, Change, ObjectId, Origin, PrincipalId, Privileges};
-use crate::wanted::{Effect, WantedMembership};
+use crate::wanted::Effect;
 use crate::words::some_of;
 
-/// Refuses each plan that goes against another target's rules. They could not converge, and each apply would be an outage.
+/// Refuses each plan that goes against another target's rules.
 pub(crate) fn refuse_conflicting_targets(plans: &mut [TargetPlan]) {
-    for at in 0..plans.len() {
-        let plan = &plans[at];
-        let is_rival = |other: &&TargetPlan| other.shares_server_with(plan);
-        let cause = |other: &TargetPlan| {
-            let disputed: BTreeSet<_> = plan
-                .diff
-                .changes()
-                .iter()
-                .filter_map(|change| dispute(plan, change, other))
-                .collect();
-            let name = other.name();
-            (!disputed.is_empty()).then(|| {
-                format!(
-                    "target {name} is on the same server, and disagrees about {}",
-                    some_of(disputed, 3)
-                )
-            })
-        };
-        for cause in plans
-            .iter()
-            .filter(is_rival)
-            .filter_map(cause)
-            .collect::<Vec<_>>()
+    for index in 0..plans.len() {
+        let mut causes = Vec::new();
+        for other in plans.iter() {
+            if other.shares_server_with(&plans[index]) {
+                let pair = Pair {
+                    ours: &plans[index].diff,
+                    theirs: &other.diff,
+                };
+                causes.extend(pair.conflict());
+            }
+        }
+        for cause in causes {
+            let help = "state the same in both targets, or make the role `external` in one and give \
+                        it only what the other allows";
+            plans[index].script.refuse(cause, help);
+        }
+    }
+}
+
+/// Our changes, as their rules see them.
+struct Pair<'a> {
+    ours: &'a TargetDiff,
+    theirs: &'a TargetDiff,
+}
+
+impl Pair<'_> {
+    fn conflict(&self) -> Option<String> {
+        let mut disputed = BTreeSet::new();
+        for change in self.ours.changes() {
+            disputed.extend(self.dispute(change));
+        }
+        if disputed.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "target {} is on the same server, and disagrees about {}",
+            self.theirs.name,
+            some_of(disputed, 3)
+        ))
+    }
+
+    /// What `change` does that they would undo, in words.
+    fn dispute(&self, change: &Change) -> Option<String> {
+        let state = &self.ours.before;
+        let name = state.name(change.principal);
+        let their_id = self.theirs.before.find_principal(name)?;
+        match &change.action {
+            Action::Create(attributes) => {
+                for (key, value) in attributes {
+                    if self.want_otherwise(their_id, key, Some(value)) {
+                        return Some(format!("`{key}` of {name}"));
+                    }
+                }
+            }
+            Action::Alter { key, to, .. } => {
+                if self.want_otherwise(their_id, key, to.as_deref()) {
+                    return Some(format!("`{key}` of {name}"));
+                }
+            }
+            &Action::Join { role, .. } | &Action::Leave { role, .. } => {
+                if self.undo_membership(role, change.principal, their_id) {
+                    return Some(format!("{name} in {}", state.name(role)));
+                }
+            }
+            _ => {
+                for &id in &change.objects {
+                    if self.undo_on_object(change, id, their_id) {
+                        return Some(format!("{name} on {}", state.describe_fully(id)));
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    fn want_otherwise(&self, their_id: PrincipalId, key: &str, value: Option<&str>) -> bool {
+        let TargetDiff { before, wanted, .. } = self.theirs;
+        if let Some(attributes) = wanted.attributes.get(&their_id)
+            && let Some(stated) = attributes.get(key)
         {
-            let help = "state the same in both targets, or make the role `external` in one and give it only what the other allows";
-            plans[at].script.refuse(cause, help);
+            return Some(stated.as_str()) != value;
+        }
+        if wanted.is_managed(their_id) && before.principal(their_id).origin == Origin::Ordinary {
+            for &(attribute, default) in before.vocabulary.default_attributes {
+                if attribute == key {
+                    return Some(default) != value;
+                }
+            }
+        }
+        false
+    }
+
+    fn undo_membership(
+        &self,
+        role: PrincipalId,
+        member: PrincipalId,
+        their_member: PrincipalId,
+    ) -> bool {
+        let TargetDiff { before, wanted, .. } = self.theirs;
+        let mut rows = self.ours.after().memberships.iter();
+        let will_be_member = rows.any(|row| row.role == role && row.member == member);
+        match before.find_principal(self.ours.before.name(role)) {
+            Some(their_role) if wanted.wants_membership(their_role, their_member) => {
+                !will_be_member
+            }
+            Some(their_role) => {
+                will_be_member && why_leave(before, wanted, their_role, their_member).is_some()
+            }
+            // A role that they have never heard of has no members by their rules.
+            None => will_be_member && wanted.is_managed(their_member),
         }
     }
-}
 
-/// What `change` does that `other` would undo, in words.
-fn dispute(plan: &TargetPlan, change: &Change, other: &TargetPlan) -> Option<String> {
-    let (state, name) = (&plan.diff.before, plan.diff.before.name(change.principal));
-    let who = other.diff.before.find_principal(name)?;
-    match change.action {
-        Action::Create(ref attributes) => {
-            let (key, _) = attributes
-                .iter()
-                .find(|(key, value)| wants_otherwise(other, who, key, Some(value)))?;
-            Some(format!("`{key}` of {name}"))
-        }
-        Action::Alter {
-            ref key, ref to, ..
-        } => wants_otherwise(other, who, key, to.as_deref()).then(|| format!("`{key}` of {name}")),
-        Action::Join { role, .. } | Action::Leave { role, .. } => {
-            let is_member = plan
-                .after()
-                .memberships
-                .iter()
-                .any(|row| (row.role, row.member) == (role, change.principal));
-            // A role that the other has never heard of has no members by its rules.
-            let is_undone = match other.diff.before.find_principal(state.name(role)) {
-                Some(role)
-                    if matches!(
-                        other.diff.wanted.memberships.get(&(role, who)),
-                        Some((WantedMembership::Wanted(_), _))
-                    ) =>
-                {
-                    !is_member
+    fn undo_on_object(&self, change: &Change, id: ObjectId, their_id: PrincipalId) -> bool {
+        let TargetDiff { before, wanted, .. } = self.theirs;
+        let Some(their_object) = before.find_same_object(&self.ours.before, id) else {
+            return false;
+        };
+        let after = self.ours.after();
+        match change.action {
+            Action::Grant { privileges, .. } => {
+                let allowed = wanted.reached(their_object, their_id, Effect::allows);
+                let revoked = wanted.reached(their_object, their_id, Effect::revokes_wholly);
+                let is_judged = wanted.is_managed(their_id)
+                    && wanted.is_in_scope(their_object)
+                    && after.object(id).owner != Some(change.principal);
+                (is_judged && !allowed.contains(privileges)) || revoked.overlaps(privileges)
+            }
+            Action::Revoke { privileges, .. } => {
+                let mut left = Privileges::NONE;
+                for entry in after.entries(id) {
+                    if entry.grantee == change.principal {
+                        left |= entry.privileges;
+                    }
                 }
-                Some(role) => {
-                    is_member
-                        && why_leave(&other.diff.before, &other.diff.wanted, role, who).is_some()
-                }
-                None => is_member && other.diff.wanted.is_managed(who),
-            };
-            is_undone.then(|| format!("{name} in {}", state.name(role)))
+                wanted
+                    .reached(their_object, their_id, Effect::grants)
+                    .overlaps(privileges - left)
+            }
+            Action::Own { .. } => {
+                matches!(wanted.owners.get(&their_object), Some(&(owner, _)) if owner != their_id)
+            }
+            Action::SetLevel { to, .. } => wanted.clauses_on(their_object).any(|clause| {
+                clause.principals.contains(&their_id)
+                    && matches!(clause.effect, Effect::Level(level) if level != to)
+            }),
+            _ => false,
         }
-        _ => {
-            let id = change
-                .objects
-                .iter()
-                .find(|&&id| is_undone_on(plan, change, id, other, who))?;
-            Some(format!("{name} on {}", state.describe_fully(*id)))
-        }
-    }
-}
-
-fn wants_otherwise(other: &TargetPlan, who: PrincipalId, key: &str, value: Option<&str>) -> bool {
-    let stated = other
-        .diff
-        .wanted
-        .attributes
-        .get(&who)
-        .and_then(|attributes| attributes.get(key))
-        .map(String::as_str);
-    let has_defaults = other.diff.wanted.is_managed(who)
-        && other.diff.before.principal(who).origin == Origin::Ordinary;
-    let default = other
-        .diff
-        .before
-        .vocabulary
-        .default_attributes
-        .iter()
-        .find(|(name, _)| has_defaults && *name == key);
-    stated
-        .or(default.map(|(_, value)| *value))
-        .is_some_and(|wanted| Some(wanted) != value)
-}
-
-fn is_undone_on(
-    plan: &TargetPlan,
-    change: &Change,
-    id: ObjectId,
-    other: &TargetPlan,
-    who: PrincipalId,
-) -> bool {
-    let Some(twin) = other.diff.before.find_same_object(&plan.diff.before, id) else {
-        return false;
-    };
-    let clauses = || {
-        other
-            .diff
-            .wanted
-            .clauses(other.diff.wanted.list_of(twin))
-            .filter(|clause| clause.principals.contains(&who))
-    };
-    let reached = |is_it| other.diff.wanted.reached(twin, who, is_it);
-    match change.action {
-        Action::Grant { privileges, .. } => {
-            let allowed =
-                reached(|effect| matches!(effect, Effect::Grant { .. } | Effect::Keep { .. }));
-            let is_judged =
-                other.diff.wanted.is_managed(who) && other.diff.wanted.is_in_scope(twin);
-            let revoked = reached(|effect| effect == Effect::Revoke { option_only: false });
-            (is_judged
-                && !allowed.contains(privileges)
-                && plan.after().object(id).owner != Some(change.principal))
-                || revoked.overlaps(privileges)
-        }
-        Action::Revoke { privileges, .. } => {
-            let entries = plan
-                .after()
-                .entries(id)
-                .iter()
-                .filter(|entry| entry.grantee == change.principal);
-            let left: Privileges = entries.map(|entry| entry.privileges).collect();
-            reached(|effect| matches!(effect, Effect::Grant { .. })).overlaps(privileges - left)
-        }
-        Action::Own { .. } => other
-            .diff
-            .wanted
-            .owners
-            .get(&twin)
-            .is_some_and(|&(owner, _)| owner != who),
-        Action::SetLevel { to, .. } => {
-            clauses().any(|it| matches!(it.effect, Effect::Level(level) if level != to))
-        }
-        _ => false,
     }
 }

@@ -1,4 +1,4 @@
-//! The hazards that every system has.
+//! The hazards that every system has. A backend raises its own in its script.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,75 +6,109 @@ use rustc_hash::FxHashSet;
 
 use super::SHOWN;
 use super::mass_revoke::mass_revoke;
-use crate::backend::{Difference, Hazard};
-use crate::model::{Action, Cause};
+use crate::backend::Hazard;
+use crate::diff::Difference;
+use crate::model::{Action, Cause, Change, PrincipalId, State};
 use crate::source::{Sources, Span};
 use crate::words::some_of;
 
 pub(super) fn hazards(difference: &Difference<'_>) -> Vec<Hazard> {
-    let state = difference.before;
-    let (mut cascaded, mut moved, mut hazards) = (Vec::new(), Vec::new(), Vec::new());
+    let mut hazards = Vec::new();
     for change in difference.changes {
+        if let Action::Drop { reassign_to } = change.action {
+            hazards.push(drop_role(difference.before, change.principal, reassign_to));
+        }
+    }
+    hazards.extend(cascade(difference));
+    hazards.extend(ownership(difference));
+    hazards.extend(mass_revoke(difference));
+    hazards
+}
+
+fn drop_role(state: &State, role: PrincipalId, heir: Option<PrincipalId>) -> Hazard {
+    let mut message = format!("{} is dropped", state.name(role));
+    if let Some(heir) = heir {
+        message += &format!(", and what it owns goes to {}", state.name(heir));
+    }
+
+    let mut members = BTreeSet::new();
+    for row in &state.memberships {
+        if row.role == role && !row.is_system_granted {
+            members.insert(state.name(row.member).to_owned());
+        }
+    }
+    if members.is_empty() {
+        return Hazard::new("drop-role", message);
+    }
+    message += &format!("; its members lose it: {}", some_of(&members, SHOWN));
+    // No change names the members, so an approval has to.
+    members.insert(state.name(role).to_owned());
+    Hazard::new("drop-role", message).with_names(members)
+}
+
+fn cascade(difference: &Difference<'_>) -> Option<Hazard> {
+    let state = difference.before;
+    let mut losses = Vec::new();
+    for change in difference.changes {
+        if change.cause != Cause::Cascade {
+            continue;
+        }
         let who = state.name(change.principal);
-        let objects = || {
-            change
-                .objects
-                .first()
-                .map(|&first| state.describe_many(first, change.objects.len()))
-                .unwrap_or_default()
-        };
-        match (&change.action, change.cause) {
-            (Action::Leave { role, .. }, Cause::Cascade) => {
-                cascaded.push(format!("{who} its membership in {}", state.name(*role)))
+        match change.action {
+            Action::Leave { role, .. } => {
+                losses.push(format!("{who} its membership in {}", state.name(role)))
             }
-            (Action::Revoke { privileges, .. }, Cause::Cascade) => {
-                let names: Vec<_> = state.kind(change.objects[0]).names(*privileges).collect();
-                cascaded.push(format!("{who} {} on {}", names.join(", "), objects()));
-            }
-            (Action::Own { from }, Cause::Rule(_)) => {
-                moved.push(format!(
-                    "{} from {} to {who}",
-                    objects(),
-                    from.map_or("nobody", |from| state.name(from))
+            Action::Revoke { privileges, .. } => {
+                let names =
+                    Vec::from_iter(state.kind(change.objects[0]).names(privileges)).join(", ");
+                losses.push(format!(
+                    "{who} {names} on {}",
+                    objects_in_words(state, change)
                 ));
-            }
-            (Action::Drop { reassign_to }, _) => {
-                let members = state
-                    .memberships
-                    .iter()
-                    .filter(|row| row.role == change.principal && !row.is_system_granted);
-                let members: BTreeSet<_> = members.map(|row| state.name(row.member)).collect();
-                let mut message = format!("{who} is dropped");
-                message.extend(
-                    reassign_to
-                        .map(|heir| format!(", and what it owns goes to {}", state.name(heir))),
-                );
-                let mut about = Vec::new();
-                if !members.is_empty() {
-                    message += &format!("; its members lose it: {}", some_of(&members, SHOWN));
-                    about.extend(members.into_iter().chain([who]).map(str::to_owned));
-                }
-                hazards.push(Hazard::new("drop-role", message).with_names(about));
             }
             _ => {}
         }
     }
-    if !cascaded.is_empty() {
-        let message = format!(
-            "what was passed on goes with the option, which costs {}",
-            some_of(cascaded, SHOWN)
-        );
-        hazards.push(Hazard::new("cascade", message));
+    if losses.is_empty() {
+        return None;
     }
-    if !moved.is_empty() {
-        let message = format!(
-            "the old owner loses what no rule gives it: {}",
-            some_of(moved, SHOWN)
-        );
-        hazards.push(Hazard::new("ownership", message));
+    let message = format!(
+        "what was passed on goes with the option, which costs {}",
+        some_of(losses, SHOWN)
+    );
+    Some(Hazard::new("cascade", message))
+}
+
+fn ownership(difference: &Difference<'_>) -> Option<Hazard> {
+    let state = difference.before;
+    let mut transfers = Vec::new();
+    for change in difference.changes {
+        if let Action::Own { from } = change.action
+            && matches!(change.cause, Cause::Rule(_))
+        {
+            let old_owner = match from {
+                Some(owner) => state.name(owner),
+                None => "nobody",
+            };
+            let objects = objects_in_words(state, change);
+            transfers.push(format!(
+                "{objects} from {old_owner} to {}",
+                state.name(change.principal)
+            ));
+        }
     }
-    hazards.extend(mass_revoke(difference));
-    hazards
+    if transfers.is_empty() {
+        return None;
+    }
+    let message = format!(
+        "the old owner loses what no rule gives it: {}",
+        some_of(transfers, SHOWN)
+    );
+    Some(Hazard::new("ownership", message))
+}
+
+fn objects_in_words(state: &State, change: &Change) -> String {
+    state.describe_many(change.objects[0], change.objects.len())
 }
 
 /// What a rule with `future` and an `except` of single objects calls for.
@@ -86,6 +120,13 @@ pub(super) struct FutureExceptions {
     pub warnings: Vec<String>,
 }
 
+/// What one rule leaves out, over all of its containers.
+#[derive(Default)]
+struct LeftOut {
+    names: BTreeSet<String>,
+    sets_default: bool,
+}
+
 pub(super) fn future_exceptions(
     difference: &Difference<'_>,
     sources: &Sources,
@@ -94,42 +135,37 @@ pub(super) fn future_exceptions(
     if difference.wanted.future_exceptions.is_empty() {
         return found;
     }
+
+    // A change on a default has just that one object.
     let mut granted = FxHashSet::default();
-    for change in difference
-        .changes
-        .iter()
-        .filter(|change| matches!(change.action, Action::Grant { .. }))
-    {
-        granted.extend(change.objects.first().map(|&id| (id, change.principal)));
-    }
-    let mut names: BTreeMap<Span, BTreeSet<&str>> = BTreeMap::new();
-    let mut setting = BTreeSet::new();
-    for exception in &difference.wanted.future_exceptions {
-        names
-            .entry(exception.rule)
-            .or_default()
-            .extend(exception.names.iter().map(String::as_str));
-        if exception.futures.iter().any(|&id| {
-            exception
-                .principals
-                .iter()
-                .any(|&who| granted.contains(&(id, who)))
-        }) {
-            setting.insert(exception.rule);
+    for change in difference.changes {
+        if matches!(change.action, Action::Grant { .. }) {
+            granted.insert((change.objects[0], change.principal));
         }
     }
-    for (rule, names) in names {
+
+    let mut by_rule: BTreeMap<Span, LeftOut> = BTreeMap::new();
+    for exception in &difference.wanted.future_exceptions {
+        let left_out = by_rule.entry(exception.rule).or_default();
+        left_out.names.extend(exception.names.iter().cloned());
+        for &future in &exception.futures {
+            for &who in &exception.principals {
+                left_out.sets_default |= granted.contains(&(future, who));
+            }
+        }
+    }
+
+    for (rule, left_out) in by_rule {
         let message = format!(
-            "a default cannot leave out {}: whatever is created gets the grant ({}); the next apply takes that back, \
-             but not out of scope",
-            some_of(&names, SHOWN),
-            sources.locate(rule)
+            "a default cannot leave out {}: whatever is created gets the grant ({}); the next \
+             apply takes that back, but not out of scope",
+            some_of(&left_out.names, SHOWN),
+            sources.locate(rule),
         );
-        if setting.contains(&rule) {
-            found.hazards.push(
-                Hazard::new("future-except", message)
-                    .with_names(names.into_iter().map(str::to_owned)),
-            );
+        if left_out.sets_default {
+            found
+                .hazards
+                .push(Hazard::new("future-except", message).with_names(left_out.names));
         } else {
             found.warnings.push(message);
         }

@@ -4,13 +4,15 @@
 //! which looks at the changes and gives hazards, warnings or refusals.
 
 mod conflicts;
+mod given_up;
 mod hazards;
 mod item;
 mod leavers;
 mod mass_revoke;
+mod outweighed;
 mod planner;
-mod removals;
 mod target;
+mod unfinished;
 mod unjudged;
 mod unlisted;
 mod warnings;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use tracing::{debug, debug_span};
 
-use super::{TargetPlan, hazards, leavers, removals, unjudged, warnings};
+use super::{TargetPlan, given_up, hazards, leavers, outweighed, unfinished, unjudged, warnings};
 use crate::backend::{AnySnapshot, AnySteps, Resolution, Script};
 use crate::diff::{self, TargetDiff, Unjudged};
 use crate::error::{Error, Result};
@@ -67,7 +67,7 @@ impl Planner<'_> {
         let mut diff = TargetDiff::new(&self.target.name, self.sources, baseline, wanted);
         diff.set_changes(found.changes);
 
-        removals::check_outweighed(&diff.difference(), &problems);
+        outweighed::check(&diff.difference(), &problems);
         let mut incomplete = Vec::new();
         for mistake in leavers::near_names(&diff.before, &diff.wanted, &problems) {
             // When only removals are made, one leaver's misspelt name must not keep the others in.
@@ -117,11 +117,10 @@ impl Planner<'_> {
         let backend = self.target.target.erased();
         let mut rendered = backend.render(self.snapshot, &diff.difference(), self.options)?;
         while !rendered.script.given_up.is_empty() {
-            let given_up = rendered.script.given_up;
-            let mut changes = diff.changes().to_vec();
-            removals::leave_out(&mut changes, &given_up);
+            let parts = rendered.script.given_up;
+            let changes = given_up::leave_out(diff.changes(), &parts);
             Arc::make_mut(&mut diff).set_changes(changes);
-            let causes: BTreeSet<String> = given_up.into_iter().map(|part| part.cause).collect();
+            let causes: BTreeSet<String> = parts.into_iter().map(|part| part.cause).collect();
             incomplete.extend(causes);
             rendered = backend.render(self.snapshot, &diff.difference(), self.options)?;
         }
@@ -190,7 +189,7 @@ fn add_findings(script: &mut Script, diff: &TargetDiff, unjudged: &Unjudged) {
 
     prepend(
         &mut script.incomplete,
-        removals::unfinished(&difference, &diff.sources),
+        unfinished::find(&difference, &diff.sources),
     );
     script.doubts.extend(super::unlisted(
         difference.after,

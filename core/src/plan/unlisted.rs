@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::SHOWN;
-use crate::model::{Implied, Origin, PrincipalId, State};
+use crate::model::{Origin, PrincipalId, State};
 use crate::rules::Unlisted;
 use crate::wanted::{Management, Wanted};
 use crate::words::some_of;
 
 const OR_IGNORE: &str = "or accept them all with `scope.unlisted: ignore`";
 
-/// A sentence for each sort of unlisted role in `state`. `holders` are the undeclared principals with access in scope.
+/// A sentence for each sort of unlisted role in `state`. `holders` are the undeclared principals
+/// with access in scope.
 pub(crate) fn unlisted(
     state: &State,
     wanted: &Wanted,
@@ -21,44 +22,44 @@ pub(crate) fn unlisted(
     if !matches!(wanted.unlisted, Some(Unlisted::Report | Unlisted::Disable)) {
         return Vec::new();
     }
-    let census = Census { state, wanted };
-    let sorts = [
-        (
-            census.holders(holders),
-            "roles that the policy never names have access",
-            "declare them under `roles`",
-        ),
-        (
-            census.members(),
-            "memberships in managed roles are stated at neither end",
-            "state them or the role's `members`",
-        ),
-        (
-            census.logins(),
-            "undeclared roles in `scope.roles` can log in",
-            "declare them, end that with `scope.unlisted: disable`",
-        ),
-    ];
     let mut sentences = Vec::new();
-    for hidden in state
-        .hidden
-        .iter()
-        .filter(|hidden| hidden.container.is_none() && hidden.kinds.is_empty())
-    {
-        sentences.push(format!(
-            "access that the policy does not give may be hidden: {}; use a login that can see it, {OR_IGNORE}",
-            hidden.blind_spot
-        ));
-    }
-    for (found, what, help) in sorts {
-        if !found.is_empty() {
+    for hidden in &state.hidden {
+        if hidden.could_be_anything() {
             sentences.push(format!(
-                "{what}: {}; {help}, {OR_IGNORE}",
-                some_of(found, SHOWN * 2)
+                "access that the policy does not give may be hidden: {}; use a login that can see \
+                 it, {OR_IGNORE}",
+                hidden.blind_spot,
             ));
         }
     }
+
+    let census = Census { state, wanted };
+    sentences.extend(sentence(
+        "roles that the policy never names have access",
+        census.holders(holders),
+        "declare them under `roles`",
+    ));
+    sentences.extend(sentence(
+        "memberships in managed roles are stated at neither end",
+        census.members(),
+        "state them or the role's `members`",
+    ));
+    sentences.extend(sentence(
+        "undeclared roles in `scope.roles` can log in",
+        census.logins(),
+        "declare them, end that with `scope.unlisted: disable`",
+    ));
     sentences
+}
+
+fn sentence(what: &str, found: BTreeSet<String>, help: &str) -> Option<String> {
+    if found.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "{what}: {}; {help}, {OR_IGNORE}",
+        some_of(found, SHOWN * 2)
+    ))
 }
 
 struct Census<'a> {
@@ -67,8 +68,11 @@ struct Census<'a> {
 }
 
 impl Census<'_> {
+    /// Superusers, the system's own roles, the login in use and another team's roles are expected to
+    /// have access that no policy lists.
     fn counts(&self, id: PrincipalId) -> bool {
-        let (state, principal) = (self.state, self.state.principal(id));
+        let state = self.state;
+        let principal = state.principal(id);
         principal.exists
             && principal.origin == Origin::Ordinary
             && !principal.is("superuser")
@@ -82,17 +86,19 @@ impl Census<'_> {
             && !self.wanted.named.contains(&id)
     }
 
+    /// Those that the policy never names, each with one example of its access.
     fn holders(&self, holders: &BTreeSet<PrincipalId>) -> BTreeSet<String> {
         let state = self.state;
-        let mut found: BTreeMap<PrincipalId, String> = BTreeMap::new();
-        for row in state
-            .memberships
-            .iter()
-            .filter(|row| !row.is_system_granted && self.is_never_named(row.member))
-        {
-            let holds_everywhere = |it: &Implied| matches!(*it, Implied::Everywhere { holder, .. } if holder == row.role);
-            if state.implied.iter().any(holds_everywhere) {
-                found.insert(row.member, format!("in {}", state.name(row.role)));
+        let mut examples = BTreeMap::new();
+        for row in &state.memberships {
+            if !row.is_system_granted
+                && self.is_never_named(row.member)
+                && state.holds_everywhere(row.role)
+            {
+                examples.insert(
+                    row.member,
+                    format!("{} in {}", state.name(row.member), state.name(row.role)),
+                );
             }
         }
         let suspects: FxHashSet<PrincipalId> = holders
@@ -101,53 +107,62 @@ impl Census<'_> {
             .filter(|&id| self.is_never_named(id))
             .collect();
         if !suspects.is_empty() {
-            // An owner needs its way to what it owns.
-            let mut own_ground = FxHashSet::default();
-            for (id, object) in state.objects() {
-                if let Some(owner) = object.owner.filter(|owner| suspects.contains(owner)) {
-                    own_ground.extend(state.self_and_containers(id).map(|outer| (owner, outer)));
-                }
-            }
-            for (id, _) in state
-                .objects()
-                .filter(|&(id, _)| self.wanted.is_in_scope(id))
+            self.add_grants(&suspects, &mut examples);
+        }
+        examples.into_values().collect()
+    }
+
+    fn add_grants(
+        &self,
+        suspects: &FxHashSet<PrincipalId>,
+        examples: &mut BTreeMap<PrincipalId, String>,
+    ) {
+        let state = self.state;
+        // An owner needs its way to what it owns, such as USAGE on the schema.
+        let mut ways_to_own = FxHashSet::default();
+        for (id, object) in state.objects() {
+            if let Some(owner) = object.owner
+                && suspects.contains(&owner)
             {
-                for entry in state
-                    .entries(id)
-                    .iter()
-                    .filter(|entry| !entry.is_system_granted)
-                {
-                    if suspects.contains(&entry.grantee)
-                        && !own_ground.contains(&(entry.grantee, id))
-                    {
-                        found
-                            .entry(entry.grantee)
-                            .or_insert_with(|| format!("on {}", state.describe_fully(id)));
-                    }
+                for outer in state.self_and_containers(id) {
+                    ways_to_own.insert((owner, outer));
                 }
             }
         }
-        found
-            .into_iter()
-            .map(|(id, place)| format!("{} {place}", state.name(id)))
-            .collect()
+        for (id, _) in state.objects() {
+            if !self.wanted.is_in_scope(id) {
+                continue;
+            }
+            for entry in state.entries(id) {
+                let who = entry.grantee;
+                if !entry.is_system_granted
+                    && suspects.contains(&who)
+                    && !examples.contains_key(&who)
+                    && !ways_to_own.contains(&(who, id))
+                {
+                    examples.insert(
+                        who,
+                        format!("{} on {}", state.name(who), state.describe_fully(id)),
+                    );
+                }
+            }
+        }
     }
 
     fn members(&self) -> BTreeSet<String> {
+        let Self { state, wanted } = *self;
         let mut found = BTreeSet::new();
-        for row in self
-            .state
-            .memberships
-            .iter()
-            .filter(|row| !row.is_system_granted && Some(row.role) != self.state.everyone)
-        {
-            let is_unstated = self.wanted.is_managed(row.role)
-                && !self.wanted.wants_membership(row.role, row.member);
+        for row in &state.memberships {
+            if row.is_system_granted || Some(row.role) == state.everyone {
+                continue;
+            }
+            let is_unstated =
+                wanted.is_managed(row.role) && !wanted.wants_membership(row.role, row.member);
             if is_unstated && self.counts(row.member) {
                 found.insert(format!(
                     "{} in {}",
-                    self.state.name(row.member),
-                    self.state.name(row.role)
+                    state.name(row.member),
+                    state.name(row.role)
                 ));
             }
         }
@@ -157,6 +172,7 @@ impl Census<'_> {
     fn logins(&self) -> BTreeSet<String> {
         let mut found = BTreeSet::new();
         for (id, principal) in self.state.principals() {
+            // A role that only `scope.roles` makes managed has no stated attributes.
             let is_undeclared =
                 self.wanted.is_managed(id) && !self.wanted.attributes.contains_key(&id);
             if is_undeclared && principal.is("login") && !principal.is_user() && self.counts(id) {

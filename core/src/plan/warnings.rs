@@ -1,277 +1,329 @@
 //! What a policy asks that will not work as meant.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SHOWN;
-use crate::backend::Difference;
-use crate::model::{Implied, ObjectId, Origin, Presence, PrincipalId, State};
-use crate::wanted::Effect;
+use crate::diff::Difference;
+use crate::graph::{Edge, Reached, RoleGraph};
+use crate::model::{Implied, KindId, ObjectId, Origin, Presence, PrincipalId, Privileges, State};
+use crate::wanted::Wanted;
 use crate::words::{count, some_of};
 
-pub(super) fn warnings(difference: &Difference<'_>) -> Vec<String> {
-    let mut warnings = closed_gates(difference);
-    warnings.extend(void_revokes(difference));
-    warnings.extend(other_creators(difference));
-    warnings.extend(left_behind(difference));
+pub(super) fn warnings(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<String> {
+    let roles = InheritedRoles {
+        state: after,
+        graph: RoleGraph::of(after),
+        known: RefCell::default(),
+    };
+    let mut warnings = unusable_grants(after, wanted, &roles);
+    warnings.extend(void_revokes(after, wanted, &roles));
+    warnings.extend(other_creators(after, wanted));
+    warnings.extend(owned_by_leavers(after, wanted));
     warnings
 }
 
-/// The principal, everyone, and the roles whose privileges it inherits.
-fn inherited(
-    roles_of: &FxHashMap<PrincipalId, Vec<PrincipalId>>,
-    state: &State,
-    id: PrincipalId,
-) -> FxHashSet<PrincipalId> {
-    let mut waiting: Vec<_> = [id].into_iter().chain(state.everyone).collect();
-    let mut found: FxHashSet<_> = waiting.iter().copied().collect();
-    while let Some(next) = waiting.pop() {
-        waiting.extend(
-            roles_of
-                .get(&next)
-                .into_iter()
-                .flatten()
-                .filter(|&&role| found.insert(role)),
-        );
-    }
-    found
+/// Whose privileges each principal has at once, worked out when first asked.
+struct InheritedRoles<'a> {
+    state: &'a State,
+    graph: RoleGraph,
+    known: RefCell<FxHashMap<PrincipalId, Rc<Reached>>>,
 }
 
-/// Grants that cannot be used, for want of a privilege on a container.
-fn closed_gates(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<String> {
-    let mut lists = FxHashSet::default();
-    let mut needed: BTreeSet<(PrincipalId, ObjectId)> = BTreeSet::new();
-    for (id, object) in after
-        .objects()
-        .filter(|(id, object)| lists.insert((object.parent, wanted.list_of(*id))))
-    {
-        let grants = wanted
-            .clauses(wanted.list_of(id))
-            .filter(|clause| matches!(clause.effect, Effect::Grant { .. }));
-        for principal in grants.flat_map(|clause| &clause.principals) {
-            let containers = object
-                .parent
-                .into_iter()
-                .flat_map(|parent| after.self_and_containers(parent));
-            needed.extend(
-                containers
-                    .filter(|&outer| !after.kind(outer).needed_to_enter.is_empty())
-                    .map(|outer| (*principal, outer)),
-            );
+impl InheritedRoles<'_> {
+    /// The principal, everyone, and the roles whose privileges those inherit.
+    fn of(&self, id: PrincipalId) -> Rc<Reached> {
+        let mut known = self.known.borrow_mut();
+        let roles = known.entry(id).or_insert_with(|| {
+            let starts = std::iter::once(id).chain(self.state.everyone);
+            Rc::new(self.graph.roles_of(starts, Edge::Inherit))
+        });
+        roles.clone()
+    }
+
+    fn can_enter(&self, who: PrincipalId, container: ObjectId) -> bool {
+        let state = self.state;
+        let roles = self.of(who);
+        let object = state.object(container);
+        let needed = state.kind(container).needed_to_enter;
+        if state.principal(who).is("superuser")
+            || object.owner.is_some_and(|owner| roles.contains(owner))
+        {
+            return true;
         }
-    }
-    let (mut roles_of, mut members_of) = (
-        FxHashMap::<_, Vec<_>>::default(),
-        FxHashMap::<_, Vec<_>>::default(),
-    );
-    for row in after.memberships.iter().filter(|row| row.options.inherit) {
-        roles_of.entry(row.member).or_default().push(row.role);
-        members_of.entry(row.role).or_default().push(row.member);
-    }
-    let mut identities = FxHashMap::default();
-    let mut passes = |principal: PrincipalId, container: ObjectId| {
-        let roles = identities
-            .entry(principal)
-            .or_insert_with(|| inherited(&roles_of, after, principal));
-        let (object, gate) = (
-            after.object(container),
-            after.kind(container).needed_to_enter,
-        );
-        let is_implied = |implied: &Implied| match *implied {
-            Implied::Everywhere {
+        for implied in &state.implied {
+            if let Implied::Everywhere {
                 holder,
                 kind,
                 privileges,
-            } => kind == object.kind && privileges.overlaps(gate) && roles.contains(&holder),
-            _ => false,
-        };
-        after.principal(principal).is("superuser")
-            || object.owner.is_some_and(|owner| roles.contains(&owner))
-            || after
-                .entries(container)
-                .iter()
-                .any(|entry| entry.privileges.overlaps(gate) && roles.contains(&entry.grantee))
-            || after.implied.iter().any(is_implied)
-    };
-    let mut closed: BTreeMap<(&str, String), Vec<String>> = BTreeMap::new();
-    for (principal, container) in needed
-        .into_iter()
-        .filter(|&(principal, _)| Some(principal) != after.everyone)
-    {
-        // A group role's members may each have their own way in.
-        let members = members_of
-            .get(&principal)
-            .filter(|_| !after.principal(principal).is("login"));
-        if !passes(principal, container)
-            && !members
-                .is_some_and(|members| members.iter().all(|&member| passes(member, container)))
-        {
-            let gate = after
-                .kind(container)
-                .names(after.kind(container).needed_to_enter)
-                .take(1)
-                .collect();
-            closed
-                .entry((after.name(principal), gate))
-                .or_default()
-                .push(after.describe_fully(container));
+            } = *implied
+                && kind == object.kind
+                && privileges.overlaps(needed)
+                && roles.contains(holder)
+            {
+                return true;
+            }
         }
+        holder_among(state, container, needed, &roles).is_some()
     }
-    let sentence = |((who, gate), containers): ((&str, String), Vec<String>)| {
-        format!(
-            "{who} lacks {gate} on {}, so it cannot use what it is granted there",
-            some_of(containers, SHOWN)
-        )
-    };
-    closed.into_iter().map(sentence).collect()
+
+    /// Whether `role` is a group whose members each have their own way into the container.
+    fn all_members_can_enter(&self, role: PrincipalId, container: ObjectId) -> bool {
+        if self.state.principal(role).is("login") {
+            return false;
+        }
+        let mut has_members = false;
+        for row in self.graph.direct_members(role) {
+            if row.options.inherit {
+                if !self.can_enter(row.member, container) {
+                    return false;
+                }
+                has_members = true;
+            }
+        }
+        has_members
+    }
 }
 
-/// Each `revoke` whose role gets at the same data by another grant: a role's that it is in, or one on a parent table.
-fn void_revokes(&Difference { after, wanted, .. }: &Difference<'_>) -> Option<String> {
-    let mut roles_of = FxHashMap::<_, Vec<_>>::default();
-    for row in after.memberships.iter().filter(|row| row.options.inherit) {
-        roles_of.entry(row.member).or_default().push(row.role);
+/// The first of `roles` that has some of `privileges` on the object.
+fn holder_among(
+    state: &State,
+    id: ObjectId,
+    privileges: Privileges,
+    roles: &Reached,
+) -> Option<PrincipalId> {
+    for entry in state.entries(id) {
+        if entry.privileges.overlaps(privileges) && roles.contains(entry.grantee) {
+            return Some(entry.grantee);
+        }
     }
-    let mut identities = FxHashMap::default();
-    let mut seen = FxHashSet::default();
-    let mut kept = BTreeSet::new();
-    for (id, object) in after.objects().filter(|(_, object)| !object.is_future()) {
-        let mut parents = after.partitions.ancestors(id);
-        parents.retain(|&parent| after.partitions.shows_all(parent));
-        if !seen.insert((object.acl, wanted.list_of(id), parents.clone())) {
+    None
+}
+
+/// A role's need to enter a container.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Passage {
+    who: PrincipalId,
+    container: ObjectId,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Lack<'a> {
+    who: &'a str,
+    privilege: &'a str,
+}
+
+/// Grants that cannot be used for want of a privilege on a container, such as SELECT on a table with
+/// no USAGE on its schema.
+fn unusable_grants(state: &State, wanted: &Wanted, roles: &InheritedRoles<'_>) -> Vec<String> {
+    let mut lacks: BTreeMap<Lack<'_>, Vec<String>> = BTreeMap::new();
+    for Passage { who, container } in needed_passages(state, wanted) {
+        if Some(who) == state.everyone
+            || roles.can_enter(who, container)
+            || roles.all_members_can_enter(who, container)
+        {
             continue;
         }
-        for clause in wanted
-            .clauses(wanted.list_of(id))
-            .filter(|it| it.effect == Effect::Revoke { option_only: false })
-        {
-            for &who in &clause.principals {
-                let roles = identities
-                    .entry(who)
-                    .or_insert_with(|| inherited(&roles_of, after, who));
-                let holder_on = |id| {
-                    let mut entries = after
-                        .entries(id)
-                        .iter()
-                        .filter(|it| it.privileges.overlaps(clause.privileges));
-                    entries
-                        .find(|entry| roles.contains(&entry.grantee))
-                        .map(|entry| entry.grantee)
-                };
-                let way = match (
-                    holder_on(id),
-                    parents.iter().find(|&&parent| holder_on(parent).is_some()),
-                ) {
-                    (Some(role), _) if role != who => after.name(role).to_owned(),
-                    (None, Some(&parent)) => after.describe_fully(parent),
-                    _ => continue,
-                };
-                kept.insert(format!(
-                    "{} on {} through {way}",
-                    after.name(who),
-                    after.describe_fully(id)
-                ));
+        let kind = state.kind(container);
+        let lack = Lack {
+            who: state.name(who),
+            privilege: kind.names(kind.needed_to_enter).next().unwrap_or_default(),
+        };
+        lacks
+            .entry(lack)
+            .or_default()
+            .push(state.describe_fully(container));
+    }
+
+    let mut warnings = Vec::new();
+    for (Lack { who, privilege }, containers) in lacks {
+        let containers = some_of(containers, SHOWN);
+        warnings.push(format!(
+            "{who} lacks {privilege} on {containers}, so it cannot use what it is granted there"
+        ));
+    }
+    warnings
+}
+
+fn needed_passages(state: &State, wanted: &Wanted) -> BTreeSet<Passage> {
+    let mut seen = FxHashSet::default();
+    let mut passages = BTreeSet::new();
+    for (id, object) in state.objects() {
+        if !seen.insert((object.parent, wanted.list_of(id))) {
+            continue;
+        }
+        for container in state.self_and_containers(id).skip(1) {
+            if state.kind(container).needed_to_enter.is_empty() {
+                continue;
+            }
+            for who in wanted.grantees(id, Privileges::NONE) {
+                passages.insert(Passage { who, container });
             }
         }
     }
-    (!kept.is_empty()).then(|| {
-        format!(
-            "`revoke` takes only a role's own grant, so access stays, such as {}; `forbid` checks every way",
-            some_of(kept, 3)
-        )
-    })
+    passages
 }
 
-/// Owners in a container who are not among the creators that its `future` rules cover.
-fn other_creators(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<String> {
-    let mut covered: BTreeMap<_, (ObjectId, Vec<Option<PrincipalId>>)> = BTreeMap::new();
-    for (id, future) in after
-        .objects()
-        .filter(|(_, object)| object.is_future() && object.owner.is_some())
-    {
-        if wanted
-            .clauses(wanted.list_of(id))
-            .any(|clause| matches!(clause.effect, Effect::Grant { .. }))
-        {
-            covered
-                .entry((future.parent, future.kind))
-                .or_insert((id, Vec::new()))
-                .1
-                .push(future.owner);
+/// Each `revoke` whose role gets at the same data by another grant: that of a role that it is in, or
+/// one on a parent table.
+fn void_revokes(state: &State, wanted: &Wanted, roles: &InheritedRoles<'_>) -> Option<String> {
+    let mut seen = FxHashSet::default();
+    let mut staying = BTreeSet::new();
+    for (id, object) in state.objects() {
+        let mut parents = state.partitions.ancestors(id);
+        parents.retain(|&parent| state.partitions.shows_all(parent));
+        if object.is_future() || !seen.insert((object.acl, wanted.list_of(id), parents.clone())) {
+            continue;
+        }
+        for clause in wanted.clauses_on(id) {
+            if !clause.effect.revokes_wholly() {
+                continue;
+            }
+            for &who in &clause.principals {
+                if let Some(way) =
+                    other_way(state, id, &parents, who, clause.privileges, &roles.of(who))
+                {
+                    staying.insert(format!(
+                        "{} on {} through {way}",
+                        state.name(who),
+                        state.describe_fully(id)
+                    ));
+                }
+            }
         }
     }
-    let mut uncovered: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for ((container, kind), (future, creators)) in covered {
-        let within = after
-            .children(container)
-            .iter()
-            .filter(|&&id| wanted.is_in_scope(id));
-        let objects = within
-            .flat_map(|&id| {
-                [id].into_iter()
-                    .chain(after.children(Some(id)).iter().copied())
-            })
-            .map(|id| after.object(id));
-        let ordinary =
-            objects.filter(|object| object.kind == kind && object.presence == Presence::Ordinary);
-        let owners: BTreeSet<_> = ordinary
-            .filter(|object| !creators.contains(&object.owner))
-            .filter_map(|object| object.owner)
-            .collect();
-        let can_create =
-            |owner: &crate::model::Principal| owner.origin != Origin::BuiltIn || owner.is("login");
-        for owner in owners
-            .into_iter()
-            .filter(|&owner| can_create(after.principal(owner)))
-        {
-            uncovered
-                .entry(after.name(owner))
+    if staying.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "`revoke` takes only a role's own grant, so access stays, such as {}; `forbid` checks \
+         every way",
+        some_of(staying, 3),
+    ))
+}
+
+/// The role or parent table through which `who` still has some of `privileges` on the object.
+fn other_way(
+    state: &State,
+    id: ObjectId,
+    parents: &[ObjectId],
+    who: PrincipalId,
+    privileges: Privileges,
+    roles: &Reached,
+) -> Option<String> {
+    match holder_among(state, id, privileges, roles) {
+        Some(holder) if holder == who => None,
+        Some(role) => Some(state.name(role).to_owned()),
+        None => {
+            let parent = parents
+                .iter()
+                .find(|&&parent| holder_among(state, parent, privileges, roles).is_some())?;
+            Some(state.describe_fully(*parent))
+        }
+    }
+}
+
+/// New objects of one kind in one container.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct NewObjects {
+    container: Option<ObjectId>,
+    kind: KindId,
+}
+
+/// Owners in a container who are not among the creators that its `future` rules cover. They are
+/// likely to create more, and those objects will lack the grant.
+fn other_creators(state: &State, wanted: &Wanted) -> Vec<String> {
+    let mut defaults: BTreeMap<NewObjects, Vec<ObjectId>> = BTreeMap::new();
+    for (id, future) in state.objects() {
+        if future.is_future() && future.owner.is_some() && wanted.grants_on(id) {
+            defaults
+                .entry(NewObjects {
+                    container: future.parent,
+                    kind: future.kind,
+                })
                 .or_default()
-                .push(format!(
-                    "{} {}",
-                    after.kind(future).plural,
-                    after.path(future)
-                ));
+                .push(id);
         }
     }
-    let sentence = |(who, places)| {
-        format!(
+
+    let mut uncovered: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for (new, futures) in defaults {
+        for id in owners_within(state, wanted, &new) {
+            let owner = state.principal(id);
+            let can_create = owner.origin != Origin::BuiltIn || owner.is("login");
+            if can_create
+                && !futures
+                    .iter()
+                    .any(|&future| state.object(future).owner == Some(id))
+            {
+                let objects = format!(
+                    "{} {}",
+                    state.kind(futures[0]).plural,
+                    state.path(futures[0])
+                );
+                uncovered.entry(&owner.name).or_default().push(objects);
+            }
+        }
+    }
+
+    let mut warnings = Vec::new();
+    for (who, objects) in uncovered {
+        warnings.push(format!(
             "{who} owns some of {}, but is not in `created_by`, so `future` misses what it creates",
-            some_of::<String>(places, SHOWN)
-        )
-    };
-    uncovered
-        .into_iter()
-        .map(|entry: (&str, Vec<String>)| sentence(entry))
-        .collect()
+            some_of(objects, SHOWN),
+        ));
+    }
+    warnings
+}
+
+/// Who owns such objects today. The container may be a database, and they may lie in its schemas.
+fn owners_within(state: &State, wanted: &Wanted, new: &NewObjects) -> BTreeSet<PrincipalId> {
+    let mut owners = BTreeSet::new();
+    for child in state.children(new.container) {
+        if !wanted.is_in_scope(*child) {
+            continue;
+        }
+        for &id in std::iter::once(child).chain(state.children(Some(*child))) {
+            let object = state.object(id);
+            if object.kind == new.kind && object.presence == Presence::Ordinary {
+                owners.extend(object.owner);
+            }
+        }
+    }
+    owners
 }
 
 /// What offboarded people still own.
-fn left_behind(&Difference { after, wanted, .. }: &Difference<'_>) -> Vec<String> {
-    let leavers: Vec<_> = after
-        .principals()
-        .filter(|&(id, principal)| principal.exists && wanted.is_offboarded(id))
-        .collect();
-    let sentence = |(id, principal): (PrincipalId, &crate::model::Principal)| {
-        let is_theirs = |object: &crate::model::Object| {
-            object.owner == Some(id)
-                && !object.is_future()
-                && Some(object.kind) != after.vocabulary.column
-        };
-        let owned: Vec<_> = after
-            .objects()
-            .filter(|(_, object)| is_theirs(object))
-            .map(|(id, _)| after.describe_fully(id))
-            .collect();
+fn owned_by_leavers(state: &State, wanted: &Wanted) -> Vec<String> {
+    if wanted.leavers.is_empty() {
+        return Vec::new();
+    }
+    let mut by_leaver: BTreeMap<PrincipalId, Vec<String>> = BTreeMap::new();
+    for (id, object) in state.objects() {
+        if let Some(owner) = object.owner
+            && wanted.is_offboarded(owner)
+            && state.principal(owner).exists
+            && !object.is_future()
+            && !state.is_column(id)
+        {
+            by_leaver
+                .entry(owner)
+                .or_default()
+                .push(state.describe_fully(id));
+        }
+    }
+
+    let mut warnings = Vec::new();
+    for (leaver, owned) in by_leaver {
         let number = count(owned.len(), "object");
-        (!owned.is_empty()).then(|| {
-            format!(
-                "{} is offboarded and still owns {number}: {}",
-                principal.name,
-                some_of(owned, SHOWN)
-            )
-        })
-    };
-    leavers.into_iter().filter_map(sentence).collect()
+        warnings.push(format!(
+            "{} is offboarded and still owns {number}: {}",
+            state.name(leaver),
+            some_of(owned, SHOWN)
+        ));
+    }
+    warnings
 }

@@ -278,7 +278,9 @@ fn each_hazard_needs_consent_by_name() {
         let error = world.apply(&text, &all_but(hazard)).unwrap_err();
         assert!(error.kind() == ErrorKind::Refused && error.record().is_none());
         assert!(
-            error.to_string().ends_with(&format!("`Consent::allow({hazard:?})`")),
+            error
+                .to_string()
+                .ends_with(&format!("`Consent::allow({hazard:?})`")),
             "{error}"
         );
     }

@@ -1,0 +1,83 @@
+//! Taking out of a plan what a backend has given up.
+//!
+//! A chain of grant options is unwound whole or not at all. So when the revoke of one link cannot be
+//! made, the repairs and cascades on the same object go too, and so does the revoke from that link's
+//! grantor, which they were for.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::backend::GivenUp;
+use crate::model::{Action, Cause, Change, ObjectId, PrincipalId};
+
+/// What a change is on: one of its objects, or else the role of a membership.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Subject {
+    Object(ObjectId),
+    Role(PrincipalId),
+}
+
+/// What was given up on one subject.
+#[derive(Default)]
+struct Abandoned {
+    /// The indexes of the changes.
+    changes: FxHashSet<usize>,
+    /// Who had granted what they were to take.
+    grantors: FxHashSet<PrincipalId>,
+}
+
+impl Abandoned {
+    fn takes_along(&self, index: usize, change: &Change) -> bool {
+        self.changes.contains(&index)
+            || matches!(change.cause, Cause::Repair | Cause::Cascade)
+            || (change.cause.is_overdue() && self.grantors.contains(&change.principal))
+    }
+}
+
+/// The changes that are left.
+pub(super) fn leave_out(changes: &[Change], given_up: &[GivenUp]) -> Vec<Change> {
+    let mut whole_changes = FxHashSet::default();
+    let mut by_subject: FxHashMap<Subject, Abandoned> = FxHashMap::default();
+    for part in given_up {
+        let change = &changes[part.change];
+        let mut subjects = Vec::from_iter(role_of(change));
+        match part.object {
+            Some(object) => subjects.push(Subject::Object(object)),
+            None => {
+                subjects.extend(change.objects.iter().copied().map(Subject::Object));
+                whole_changes.insert(part.change);
+            }
+        }
+        for subject in subjects {
+            let abandoned = by_subject.entry(subject).or_default();
+            abandoned.changes.insert(part.change);
+            if let Action::Leave { grantor, .. } | Action::Revoke { grantor, .. } = change.action {
+                abandoned.grantors.extend(grantor);
+            }
+        }
+    }
+
+    let mut left = Vec::new();
+    for (index, change) in changes.iter().enumerate() {
+        let goes = |subject| {
+            by_subject
+                .get(&subject)
+                .is_some_and(|abandoned| abandoned.takes_along(index, change))
+        };
+        if whole_changes.contains(&index) || role_of(change).is_some_and(goes) {
+            continue;
+        }
+        let mut rest = change.clone();
+        rest.objects.retain(|&id| !goes(Subject::Object(id)));
+        if change.objects.is_empty() || !rest.objects.is_empty() {
+            left.push(rest);
+        }
+    }
+    left
+}
+
+fn role_of(change: &Change) -> Option<Subject> {
+    match change.action {
+        Action::Join { role, .. } | Action::Leave { role, .. } => Some(Subject::Role(role)),
+        _ => None,
+    }
+}
