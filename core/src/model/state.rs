@@ -68,7 +68,8 @@ pub struct State {
     /// What could not be read, or has no words in a policy, a sentence each.
     pub blind_spots: Vec<String>,
     /// The blind spots that keep a run from vouching for a `forbid` or a removal.
-    pub(crate) hidden: Vec<Hidden>,
+    /// [`State::hide`] adds one.
+    pub hidden: Vec<Hidden>,
     principals: Vec<Principal>,
     principal_ids: FxHashMap<Arc<str>, PrincipalId>,
     objects: Vec<Object>,
