@@ -1,3 +1,3 @@
 //! A fourth backend, written against regrant's public API alone.
 
-pub mod wiki;
+pub mod minisql;

@@ -1,5 +1,5 @@
 //! The examples' tests, in one binary so that they are linked once.
 #![cfg(test)]
 
+mod minisql;
 mod postgres;
-mod wiki;
