@@ -1,112 +1,160 @@
 //! A short and exact way to name the objects of which a fact is true.
 //!
-//! A pattern also grants on whatever is created later, so one is written only where a default shows that this is meant.
-//! Partitions come and go, so no rule may fail when one has gone.
+//! Say `api` has SELECT on `orders`, `lines` and `stock` in the schema `sales`, and not on `margins`:
+//!
+//! | If there is | The rule says |
+//! |---|---|
+//! | no default for new tables | `tables: [sales.lines, sales.orders, sales.stock]` |
+//! | a default that gives api SELECT | `tables: ["sales.*"], except: [sales.margins], future: true` |
+//!
+//! A pattern also grants on whatever is created later, so one is written only where a default shows
+//! that this is meant. Partitions come and go, so no rule may fail when one has gone.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::holdings::{Extent, Fact, Holdings, Shelf, held};
-use super::{Cast, Reading};
+use super::facts::{Fact, Held};
+use super::holdings::{ColumnFact, Extent, GroupFact, Holdings, SelectorGroup};
+use super::{ImportedRoles, Reading};
 use crate::draft::{DraftRule, Reach, RuleList};
-use crate::model::Defaults;
-use crate::model::Ownership;
-use crate::model::{KindId, ObjectId, Place, Presence, Selector, State};
+use crate::model::{
+    Defaults, KindId, ObjectId, Ownership, Place, Presence, Selector, State, Vocabulary,
+};
 
-/// A rule that reaches into one schema at most.
+/// A rule that reaches into one schema at most. Templates and profiles may still replace it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Piece {
+pub(super) struct CandidateRule {
     pub rule: DraftRule,
     pub schema: Option<ObjectId>,
     /// Whether it names just that schema, or just the pattern for all of a kind in it.
-    pub is_whole: bool,
+    pub is_whole_schema: bool,
 }
 
-pub(super) fn pieces(reading: &Reading<'_>, cast: &Cast, holdings: &Holdings) -> Vec<Piece> {
-    let (state, vocabulary) = (reading.state, &*reading.state.vocabulary);
-    // Each piece without its privileges, with the selector and the kind that word them.
-    let mut worded: BTreeMap<(Piece, usize, KindId), Vec<&'static str>> = BTreeMap::new();
-    for (&(shelf, fact), extent) in &holdings.facts {
-        let selector = &vocabulary.selectors[shelf.0];
-        let (wants_patterns, whole_tables) = (reading.options.imports_patterns, RefCell::default());
-        let cover = Cover {
-            state,
-            cast,
-            holdings,
-            selector,
-            shelf,
-            fact,
-            wants_patterns,
-            whole_tables,
-        };
-        for piece in cover.pieces(extent) {
-            worded
-                .entry((piece, shelf.0, selector.kinds[0]))
-                .or_default()
-                .push(fact.privilege);
+impl CandidateRule {
+    fn by_name(rule: DraftRule, schema: Option<ObjectId>) -> Self {
+        Self {
+            rule,
+            schema,
+            is_whole_schema: false,
         }
     }
-    for (&(selector, table, fact), columns) in &holdings.columns {
-        let mut rule = rule(
+}
+
+/// A candidate without its privileges, so that the facts that have the same one share a rule.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Unworded {
+    candidate: CandidateRule,
+    selector: usize,
+    /// The kind that has the privileges.
+    kind: KindId,
+}
+
+pub(super) fn candidates(
+    reading: &Reading<'_>,
+    imported: &ImportedRoles,
+    holdings: &Holdings,
+) -> Vec<CandidateRule> {
+    let state = reading.state;
+    let vocabulary = &*state.vocabulary;
+    let mut privileges: BTreeMap<Unworded, Vec<&'static str>> = BTreeMap::new();
+
+    for (&GroupFact { group, fact }, extent) in &holdings.facts {
+        let selector = &vocabulary.selectors[group.selector];
+        let cover = Cover {
+            state,
+            imported,
+            holdings,
+            selector,
+            group,
+            fact,
+            wants_patterns: reading.options.imports_patterns,
+            whole_tables: RefCell::default(),
+        };
+        for candidate in cover.candidates(extent) {
+            let unworded = Unworded {
+                candidate,
+                selector: group.selector,
+                kind: selector.kinds[0],
+            };
+            privileges.entry(unworded).or_default().push(fact.privilege);
+        }
+    }
+
+    for (
+        &ColumnFact {
+            selector,
+            table,
+            fact,
+        },
+        columns,
+    ) in &holdings.columns
+    {
+        let mut rule = rule_for(
             state,
             &vocabulary.selectors[selector],
             fact,
             [state.path(table)],
         );
-        rule.columns = columns
-            .iter()
-            .map(|&id| vocabulary.spell(state.object(id).name()).into_owned())
-            .collect();
-        rule.is_optional = is_passing(state, table);
-        let piece = Piece {
-            rule,
-            schema: state.object(table).parent,
-            is_whole: false,
+        for &column in columns {
+            rule.columns
+                .insert(vocabulary.spell(state.object(column).name()).into_owned());
+        }
+        rule.is_optional = goes_with_partition(state, table);
+        let candidate = CandidateRule::by_name(rule, state.object(table).parent);
+        let unworded = Unworded {
+            candidate,
+            selector,
+            kind: state.object(columns[0]).kind,
         };
-        worded
-            .entry((piece, selector, state.object(columns[0]).kind))
-            .or_default()
-            .push(fact.privilege);
+        privileges.entry(unworded).or_default().push(fact.privilege);
     }
-    let word = |((mut piece, selector, id), names): ((Piece, usize, KindId), Vec<&'static str>)| {
-        let kind = vocabulary.kind(id);
-        // `all` is each object's own kind's, which may be more than the same words would give it.
-        let means_the_same =
-            |&other: &KindId| vocabulary.kind(other).set(&names) == vocabulary.kind(other).all;
-        let kinds = if piece.rule.columns.is_empty() {
-            &vocabulary.selectors[selector].kinds[..]
-        } else {
-            &[id]
-        };
-        let is_all = names.len() > 2 && kinds.iter().all(means_the_same);
-        piece.rule.privileges = if is_all {
-            vec!["all"]
-        } else {
-            kind.names(kind.set(&names)).collect()
-        };
-        piece
-    };
-    worded.into_iter().map(word).collect()
+
+    let mut candidates = Vec::new();
+    for (unworded, names) in privileges {
+        candidates.push(unworded.with_privileges(vocabulary, &names));
+    }
+    candidates
 }
 
-fn rule(
+impl Unworded {
+    fn with_privileges(mut self, vocabulary: &Vocabulary, names: &[&'static str]) -> CandidateRule {
+        let rule = &mut self.candidate.rule;
+        let kinds = if rule.columns.is_empty() {
+            &vocabulary.selectors[self.selector].kinds[..]
+        } else {
+            &[self.kind]
+        };
+        // `all` is each object's own kind's, which may be more than the same words would give it.
+        let mut is_all = names.len() > 2;
+        for &kind in kinds {
+            is_all &= vocabulary.kind(kind).set(names) == vocabulary.kind(kind).all;
+        }
+        let kind = vocabulary.kind(self.kind);
+        rule.privileges = if is_all {
+            vec!["all"]
+        } else {
+            kind.names(kind.set(names)).collect()
+        };
+        self.candidate
+    }
+}
+
+fn rule_for(
     state: &State,
     selector: &Selector,
     fact: Fact,
     names: impl IntoIterator<Item = String>,
 ) -> DraftRule {
-    let rule = DraftRule::new(state.name(fact.who), Vec::new(), selector.key, names);
-    DraftRule {
-        list: fact.list,
-        grant_option: fact.with_option,
-        ..rule
-    }
+    let mut rule = DraftRule::new(state.name(fact.who), Vec::new(), selector.key, names);
+    rule.list = fact.list;
+    rule.grant_option = fact.with_option;
+    rule
 }
 
-/// Whether the object goes when a partition does: it is one, or belongs to one.
-fn is_passing(state: &State, id: ObjectId) -> bool {
+/// Whether the object is a partition, or belongs to one.
+fn goes_with_partition(state: &State, id: ObjectId) -> bool {
     state
         .partitions
         .is_partition(state.owner_follows.get(&id).copied().unwrap_or(id))
@@ -121,12 +169,13 @@ struct Exceptions {
     partitions: Vec<ObjectId>,
 }
 
+/// The search for the rules that state one fact in one group.
 struct Cover<'a> {
     state: &'a State,
-    cast: &'a Cast,
+    imported: &'a ImportedRoles,
     holdings: &'a Holdings,
     selector: &'a Selector,
-    shelf: Shelf,
+    group: SelectorGroup,
     fact: Fact,
     wants_patterns: bool,
     /// By table: whether it stands for its partitions, which each of them asks.
@@ -134,49 +183,54 @@ struct Cover<'a> {
 }
 
 impl Cover<'_> {
-    fn pieces(&self, extent: &Extent) -> Vec<Piece> {
-        let (state, vocabulary) = (self.state, &*self.state.vocabulary);
+    fn candidates(&self, extent: &Extent) -> Vec<CandidateRule> {
+        let state = self.state;
         let schema = self
-            .shelf
-            .1
-            .filter(|&container| Some(state.object(container).kind) == vocabulary.schema);
+            .group
+            .container
+            .filter(|&container| state.is_schema(container));
+
         // A pattern over schemas or databases would hand out each new one, so those are always named.
-        let pattern = schema.and_then(|schema| self.pattern(schema, extent));
+        let mut whole = None;
+        if let Some(container) = self.group.container
+            && state.vocabulary.lies_beside_tables(self.selector.kinds[0])
+            && state.vocabulary.container(self.selector.kinds[0])
+                == Some(state.object(container).kind)
+        {
+            whole = self.pattern(container, extent);
+        }
         let mut named = extent.objects.clone();
-        named.retain(|&id| pattern.is_none() || !self.is_reached_by_pattern(id));
-        let mut pieces = self.by_name(&named, schema);
-        let whole = match (pattern, extent.futures.first()) {
-            (pattern, None) => pattern,
-            (Some(rule), Some(_)) => Some(DraftRule {
-                reach: Reach::Both,
-                ..rule
-            }),
-            (None, Some(&future)) => Some(self.future_only(future, &mut pieces)),
-        };
-        pieces.extend(whole.map(|mut rule| {
-            let creators = extent
-                .futures
-                .iter()
-                .filter_map(|&id| state.object(id).owner);
-            rule.created_by = creators
-                .map(|creator| state.name(creator).to_owned())
-                .collect();
-            Piece {
+        if whole.is_some() {
+            named.retain(|&id| !self.is_reached_by_pattern(id));
+        }
+        let mut candidates = self.by_name(&named, schema);
+
+        if let Some(&future) = extent.futures.first() {
+            match &mut whole {
+                Some(pattern) => pattern.reach = Reach::Both,
+                None => whole = Some(self.future_only(future, &mut candidates)),
+            }
+        }
+        if let Some(mut rule) = whole {
+            for &future in &extent.futures {
+                rule.created_by
+                    .extend(state.owner_name(future).map(str::to_owned));
+            }
+            candidates.push(CandidateRule {
                 rule,
                 schema,
-                is_whole: schema.is_some(),
-            }
-        }));
-        pieces
+                is_whole_schema: schema.is_some(),
+            });
+        }
+        candidates
     }
 
-    /// The rule for all of a kind in `schema`, if that is allowed and shorter than their names.
-    fn pattern(&self, schema: ObjectId, extent: &Extent) -> Option<DraftRule> {
+    /// The rule for all of a kind in `container`, if that is allowed and shorter than their names.
+    fn pattern(&self, container: ObjectId, extent: &Extent) -> Option<DraftRule> {
+        let has_default = !extent.futures.is_empty();
         let is_allowed = match self.fact.list {
             RuleList::Grants => {
-                self.wants_patterns
-                    || !extent.futures.is_empty()
-                    || self.has_database_default(schema)
+                self.wants_patterns || has_default || self.has_database_default(container)
             }
             RuleList::Revoke => true,
             RuleList::Owners => false,
@@ -184,119 +238,129 @@ impl Cover<'_> {
         if !is_allowed {
             return None;
         }
+
         let reached = extent
             .objects
             .iter()
             .filter(|&&id| self.is_reached_by_pattern(id))
             .count();
         // A default needs the pattern anyway, even where there is nothing yet.
-        let most = if extent.futures.is_empty() {
-            reached.checked_sub(2)?
-        } else {
+        let most_exceptions = if has_default {
             reached.saturating_sub(1)
+        } else {
+            reached.checked_sub(2)?
         };
-        let mut exceptions = self.exceptions(schema);
+        let mut exceptions = self.exceptions(container);
         exceptions
             .partitions
             .retain(|&id| !self.state.partitions.bypasses_row_security(id));
-        if exceptions.lasting.len() > most || !exceptions.partitions.is_empty() {
+        if exceptions.lasting.len() > most_exceptions || !exceptions.partitions.is_empty() {
             return None;
         }
-        let mut rule = self.rule([format!("{}.*", self.state.path(schema))]);
-        rule.except = exceptions
-            .lasting
-            .into_iter()
-            .map(|id| self.state.path(id))
-            .collect();
+
+        let mut rule = self.rule([format!("{}.*", self.state.path(container))]);
+        rule.except = self.paths(exceptions.lasting);
         Some(rule)
     }
 
     /// Whether the default of the schema's database gives the fact to what is created in it.
     fn has_database_default(&self, schema: ObjectId) -> bool {
         let state = self.state;
-        let of_database = self
-            .holdings
-            .facts
-            .get(&((self.shelf.0, state.object(schema).parent), self.fact));
-        // Where defaults have no creator, a schema's own replace its database's.
-        let is_replaced = state.vocabulary.defaults != Defaults::PerCreator
-            && state
-                .find_future(schema, self.selector.kinds[0], None)
-                .is_some_and(|own| !state.entries(own).is_empty());
-        of_database.is_some_and(|extent| !extent.futures.is_empty()) && !is_replaced
-    }
-
-    fn is_reached_by_pattern(&self, id: ObjectId) -> bool {
-        let partitions = &self.state.partitions;
-        self.state.object(id).presence == Presence::Ordinary
-            && !partitions.bypasses_row_security(id)
-            && partitions
-                .roots(id)
-                .into_iter()
-                .all(|root| self.is_true_of(root))
-    }
-
-    fn rule(&self, names: impl IntoIterator<Item = String>) -> DraftRule {
-        rule(self.state, self.selector, self.fact, names)
-    }
-
-    fn by_name(&self, objects: &[ObjectId], schema: Option<ObjectId>) -> Vec<Piece> {
-        let (state, kind) = (self.state, self.selector.kinds[0]);
-        let piece = |names: BTreeSet<String>, schema, is_whole| Piece {
-            rule: self.rule(names),
-            schema,
-            is_whole,
+        if state.vocabulary.defaults == Defaults::PerContainer
+            && let Some(own) = state.find_future(schema, self.selector.kinds[0], None)
+            && !state.entries(own).is_empty()
+        {
+            return false;
+        }
+        let group = SelectorGroup {
+            container: state.object(schema).parent,
+            ..self.group
         };
-        match state.vocabulary.kind(kind).place {
-            _ if objects.is_empty() => Vec::new(),
-            Place::System => vec![piece(BTreeSet::new(), None, false)],
-            _ if Some(kind) == state.vocabulary.schema => objects
-                .iter()
-                .map(|&id| piece([state.path(id)].into(), Some(id), true))
-                .collect(),
-            _ if state.vocabulary.lies_beside_tables(kind) => {
-                let mut rules: BTreeMap<DraftRule, BTreeSet<String>> = BTreeMap::new();
-                for &id in objects
-                    .iter()
-                    .filter(|&&id| !self.is_named_by_its_table(id))
-                {
-                    let has_partitions = self.stands_for_its_partitions(id);
-                    // An object that is renamed keeps its owner, so unlike a grant, this need not fail on it.
-                    let is_optional = self.fact.list == RuleList::Owners || is_passing(state, id);
-                    let rule = DraftRule {
-                        has_partitions,
-                        is_optional,
-                        ..self.rule([])
-                    };
-                    rules.entry(rule).or_default().insert(state.path(id));
-                }
-                let piece = |(rule, names)| Piece {
-                    rule: DraftRule { names, ..rule },
-                    schema,
-                    is_whole: false,
-                };
-                rules.into_iter().map(piece).collect()
-            }
-            _ => {
-                let is_optional = self.fact.list == RuleList::Owners;
-                let rule = |&id| DraftRule {
-                    is_optional,
-                    ..self.rule([state.path(id)])
-                };
-                objects
-                    .iter()
-                    .map(|id| Piece {
-                        rule: rule(id),
-                        schema: None,
-                        is_whole: false,
-                    })
-                    .collect()
-            }
+        match self.holdings.facts.get(&GroupFact {
+            group,
+            fact: self.fact,
+        }) {
+            Some(of_database) => !of_database.futures.is_empty(),
+            None => false,
         }
     }
 
-    /// Whether `partitions: true` on the table says just what is so, and gives a later partition nothing that the table
-    /// does not show already.
+    fn is_reached_by_pattern(&self, id: ObjectId) -> bool {
+        self.state.object(id).presence == Presence::Ordinary
+            && !self.state.partitions.bypasses_row_security(id)
+            && self.root_without_fact(id).is_none()
+    }
+
+    /// A table above the partition of which the fact is not true, so that `except` names it.
+    fn root_without_fact(&self, id: ObjectId) -> Option<ObjectId> {
+        self.state
+            .partitions
+            .roots(id)
+            .into_iter()
+            .find(|&root| !self.is_true_of(root))
+    }
+
+    fn rule(&self, names: impl IntoIterator<Item = String>) -> DraftRule {
+        rule_for(self.state, self.selector, self.fact, names)
+    }
+
+    fn paths(&self, objects: impl IntoIterator<Item = ObjectId>) -> BTreeSet<String> {
+        objects.into_iter().map(|id| self.state.path(id)).collect()
+    }
+
+    fn by_name(&self, objects: &[ObjectId], schema: Option<ObjectId>) -> Vec<CandidateRule> {
+        let vocabulary = &self.state.vocabulary;
+        let kind = self.selector.kinds[0];
+        if objects.is_empty() {
+            return Vec::new();
+        }
+        if vocabulary.kind(kind).place == Place::System {
+            return vec![CandidateRule::by_name(self.rule([]), None)];
+        }
+        if vocabulary.lies_beside_tables(kind) {
+            return self.tables_by_name(objects, schema);
+        }
+
+        let mut candidates = Vec::new();
+        for &id in objects {
+            let mut rule = self.rule([self.state.path(id)]);
+            if vocabulary.is_schema(kind) {
+                candidates.push(CandidateRule {
+                    rule,
+                    schema: Some(id),
+                    is_whole_schema: true,
+                });
+            } else {
+                rule.is_optional = self.fact.list == RuleList::Owners;
+                candidates.push(CandidateRule::by_name(rule, None));
+            }
+        }
+        candidates
+    }
+
+    /// One rule for the objects that need the same `optional` and `partitions`.
+    fn tables_by_name(&self, objects: &[ObjectId], schema: Option<ObjectId>) -> Vec<CandidateRule> {
+        let mut names: BTreeMap<DraftRule, BTreeSet<String>> = BTreeMap::new();
+        for &id in objects {
+            if self.is_named_by_its_table(id) {
+                continue;
+            }
+            let mut rule = self.rule([]);
+            rule.has_partitions = self.stands_for_its_partitions(id);
+            // An object that is renamed keeps its owner, so unlike a grant, this need not fail on it.
+            rule.is_optional =
+                self.fact.list == RuleList::Owners || goes_with_partition(self.state, id);
+            names.entry(rule).or_default().insert(self.state.path(id));
+        }
+        let mut candidates = Vec::new();
+        for (rule, names) in names {
+            candidates.push(CandidateRule::by_name(DraftRule { names, ..rule }, schema));
+        }
+        candidates
+    }
+
+    /// Whether `partitions: true` on the table says just what is so, and gives a later partition
+    /// nothing that the table does not show already.
     fn stands_for_its_partitions(&self, table: ObjectId) -> bool {
         let partitions = &self.state.partitions;
         if self.fact.list != RuleList::Grants
@@ -306,68 +370,72 @@ impl Cover<'_> {
             return false;
         }
         let descendants = partitions.descendants(table);
-        let follows = |&id: &ObjectId| {
-            self.state.object(id).presence == Presence::Ordinary
-                && partitions.shows_all(id)
-                && self.is_true_of(id)
-        };
-        !descendants.is_empty() && descendants.iter().all(follows)
+        for &id in &descendants {
+            if self.state.object(id).presence != Presence::Ordinary
+                || !partitions.shows_all(id)
+                || !self.is_true_of(id)
+            {
+                return false;
+            }
+        }
+        !descendants.is_empty()
     }
 
     fn is_named_by_its_table(&self, partition: ObjectId) -> bool {
-        let names_it = |root: ObjectId| {
-            let extent = self.holdings.facts.get(&(self.shelf, self.fact));
+        let extent = &self.holdings.facts[&GroupFact {
+            group: self.group,
+            fact: self.fact,
+        }];
+        for root in self.state.partitions.roots(partition) {
             // A table in another schema may be reached by that schema's pattern, and so not be named.
-            extent.is_some_and(|extent| extent.objects.binary_search(&root).is_ok())
-                && *self
-                    .whole_tables
-                    .borrow_mut()
-                    .entry(root)
-                    .or_insert_with(|| self.stands_for_its_partitions(root))
-        };
-        self.state
-            .partitions
-            .roots(partition)
-            .into_iter()
-            .any(names_it)
+            if extent.objects.binary_search(&root).is_err() {
+                continue;
+            }
+            let mut whole_tables = self.whole_tables.borrow_mut();
+            if *whole_tables
+                .entry(root)
+                .or_insert_with(|| self.stands_for_its_partitions(root))
+            {
+                return true;
+            }
+        }
+        false
     }
 
-    /// `future: only` lets a managed role keep the privilege on whatever exists, so what lacks it has to be excepted,
-    /// or where it is a partition, revoked.
-    fn future_only(&self, future: ObjectId, pieces: &mut Vec<Piece>) -> DraftRule {
+    /// `future: only` lets a managed role keep the privilege on whatever exists. So what lacks it has
+    /// to be excepted, or where it is a partition, revoked by a further rule.
+    fn future_only(&self, future: ObjectId, further: &mut Vec<CandidateRule>) -> DraftRule {
         let state = self.state;
-        let mut rule = DraftRule {
-            reach: Reach::Future,
-            ..self.rule([state.path(future)])
-        };
+        let who = self.fact.who;
+        let mut rule = self.rule([state.path(future)]);
+        rule.reach = Reach::Future;
+
         // Everyone is not managed, but loses what its grants except.
-        let is_judged = self.cast.managed.contains(&self.fact.who)
-            || (Some(self.fact.who) == state.everyone && self.fact.list == RuleList::Grants);
-        let Some(container) = self.shelf.1.filter(|_| is_judged) else {
-            return rule;
-        };
-        let inner = state.children(Some(container)).iter().copied();
-        let schemas = inner.filter(|&id| Some(state.object(id).kind) == state.vocabulary.schema);
-        for container in schemas.chain([container]) {
+        let is_judged = self.imported.managed.contains(&who)
+            || (Some(who) == state.everyone && self.fact.list == RuleList::Grants);
+        let mut containers = Vec::new();
+        if is_judged && let Some(container) = self.group.container {
+            containers.extend(
+                state
+                    .children(Some(container))
+                    .iter()
+                    .filter(|&&id| state.is_schema(id)),
+            );
+            containers.push(container);
+        }
+
+        for container in containers {
             let Exceptions {
                 lasting,
                 mut partitions,
             } = self.exceptions(container);
-            rule.except
-                .extend(lasting.into_iter().map(|id| state.path(id)));
-            partitions.retain(|&id| state.object(id).owner != Some(self.fact.who));
+            rule.except.extend(self.paths(lasting));
+            partitions.retain(|&id| state.object(id).owner != Some(who));
             if !partitions.is_empty() {
-                let revoke = self.rule(partitions.into_iter().map(|id| state.path(id)));
-                let rule = DraftRule {
-                    list: RuleList::Revoke,
-                    is_optional: true,
-                    ..revoke
-                };
-                pieces.push(Piece {
-                    rule,
-                    schema: Some(container),
-                    is_whole: false,
-                });
+                let mut revoke = self.rule(self.paths(partitions));
+                revoke.list = RuleList::Revoke;
+                revoke.is_optional = true;
+                further.push(CandidateRule::by_name(revoke, Some(container)));
             }
         }
         rule
@@ -376,21 +444,17 @@ impl Cover<'_> {
     /// The objects in `container` on which a pattern would say more than is true.
     fn exceptions(&self, container: ObjectId) -> Exceptions {
         let mut exceptions = Exceptions::default();
-        let objects = self.holdings.shelves.get(&(self.shelf.0, Some(container)));
-        for &id in objects
-            .into_iter()
-            .flatten()
-            .filter(|&&id| !self.is_true_of(id))
-        {
-            if !is_passing(self.state, id) {
+        let group = SelectorGroup {
+            container: Some(container),
+            ..self.group
+        };
+        for &id in self.holdings.groups.get(&group).into_iter().flatten() {
+            if self.is_true_of(id) {
+                continue;
+            }
+            if !goes_with_partition(self.state, id) {
                 exceptions.lasting.insert(id);
-            } else if let Some(root) = self
-                .state
-                .partitions
-                .roots(id)
-                .into_iter()
-                .find(|&root| !self.is_true_of(root))
-            {
+            } else if let Some(root) = self.root_without_fact(id) {
                 exceptions.lasting.insert(root);
             } else {
                 exceptions.partitions.push(id);
@@ -399,33 +463,30 @@ impl Cover<'_> {
         exceptions
     }
 
+    /// Whether a pattern that states the fact would change nothing on the object.
     fn is_true_of(&self, id: ObjectId) -> bool {
-        let (
-            state,
-            Fact {
-                list,
-                who,
-                with_option,
-                privilege,
-            },
-        ) = (self.state, self.fact);
-        let object = state.object(id);
-        let (is_passed, is_owner) = (
-            object.presence == Presence::ExactOnly,
-            object.owner == Some(who),
-        );
-        let (privileges, grantable) = held(state.entries(id), who, |_| true);
-        match (list, state.kind(id).find(privilege)) {
-            (RuleList::Owners, _) => is_passed || is_owner || !state.kind(id).has_owner,
-            (_, None) => true,
-            (RuleList::Revoke, Some(privilege)) => is_passed || !privileges.contains(privilege),
-            (RuleList::Grants, Some(_)) if is_passed && !self.cast.managed.contains(&who) => true,
-            (RuleList::Grants, Some(privilege)) if is_owner => {
-                state.vocabulary.ownership != Ownership::Listed || privileges.contains(privilege)
-            }
-            (RuleList::Grants, Some(privilege)) => {
-                if with_option { grantable } else { privileges }.contains(privilege)
-            }
+        let state = self.state;
+        let fact = self.fact;
+        let is_passed_over = state.object(id).presence == Presence::ExactOnly;
+        let is_owner = state.object(id).owner == Some(fact.who);
+        if fact.list == RuleList::Owners {
+            return is_passed_over || is_owner || !state.kind(id).has_owner;
+        }
+        let Some(privilege) = state.kind(id).find(fact.privilege) else {
+            return true;
+        };
+
+        let held = Held::by(state, id, fact.who);
+        if fact.list == RuleList::Revoke {
+            is_passed_over || !held.privileges.contains(privilege)
+        } else if is_passed_over && !self.imported.managed.contains(&fact.who) {
+            true
+        } else if is_owner {
+            state.vocabulary.ownership == Ownership::Implicit || held.privileges.contains(privilege)
+        } else if fact.with_option {
+            held.grantable.contains(privilege)
+        } else {
+            held.privileges.contains(privilege)
         }
     }
 }

@@ -1,97 +1,123 @@
 //! Profiles, for a bundle of privileges on a schema and all that it holds.
+//!
+//! USAGE on `sales` and SELECT on `sales.*` become `{ profile: read, schemas: [sales] }`. A bundle
+//! that no built-in profile matches gets a profile of its own if it occurs twice.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
-use super::cover::Piece;
+use super::cover::CandidateRule;
 use crate::draft::{Draft, DraftRule, Reach, RuleList, unused};
-use crate::model::{ObjectId, Profile, State};
+use crate::model::{KindId, ObjectId, Profile, State, Vocabulary};
 use crate::rules::SCHEMA_PLACEHOLDER;
 
 /// Each selector's key with its privileges.
-type Shape = BTreeMap<&'static str, Vec<&'static str>>;
+type PrivilegesByKey = BTreeMap<&'static str, Vec<&'static str>>;
 
-/// The pieces that one rule with a profile could stand for.
+/// The candidates that one rule with a profile could stand for.
 struct Bundle {
-    places: Vec<usize>,
-    shape: Shape,
-    piece: Piece,
+    /// Their indexes.
+    replaces: Vec<usize>,
+    privileges: PrivilegesByKey,
+    /// That rule, still without its profile.
+    candidate: CandidateRule,
 }
 
-/// Replaces the pieces that add up to a built-in profile, or to a bundle that repeats.
-pub(super) fn introduce(state: &State, pieces: &mut Vec<Piece>, draft: &mut Draft) {
-    let bundles = bundles(state, pieces);
-    let mut uses: BTreeMap<Shape, usize> = BTreeMap::new();
-    bundles
-        .iter()
-        .for_each(|bundle| *uses.entry(bundle.shape.clone()).or_default() += 1);
-    let mut names: BTreeMap<Shape, String> = BTreeMap::new();
-    let (mut profiles, mut replaced) = (Map::new(), BTreeSet::new());
+/// Replaces the candidates that add up to a built-in profile, or to a bundle that repeats.
+pub(super) fn introduce(state: &State, candidates: &mut Vec<CandidateRule>, draft: &mut Draft) {
+    let bundles = bundles(state, candidates);
+    let mut uses: BTreeMap<PrivilegesByKey, usize> = BTreeMap::new();
+    for bundle in &bundles {
+        *uses.entry(bundle.privileges.clone()).or_default() += 1;
+    }
+
+    let mut own = OwnProfiles::default();
+    let mut replaced = BTreeSet::new();
     for Bundle {
-        places,
-        shape,
-        mut piece,
+        replaces,
+        privileges,
+        mut candidate,
     } in bundles
     {
-        let outer = on_database(state, &piece, pieces);
-        let name = match built_in(state, &shape, outer.map(|at| &pieces[at].rule)) {
-            Some((name, profile)) => {
-                let says_no_more = |&at: &usize| {
-                    profile.contains(&(pieces[at].rule.key, &pieces[at].rule.privileges[..]))
-                };
-                replaced.extend(outer.filter(says_no_more));
-                name.to_owned()
+        let on_database = rule_on_database(state, &candidate, candidates);
+        let outer = on_database.map(|index| &candidates[index].rule);
+        let mut built_in = state.vocabulary.profiles.iter();
+        if let Some(&(name, profile)) =
+            built_in.find(|(_, profile)| fits(&state.vocabulary, profile, &privileges, outer))
+        {
+            // The rule on the database can go too, if it says no more than the profile.
+            if outer.is_some_and(|outer| profile.contains(&(outer.key, &outer.privileges[..]))) {
+                replaced.extend(on_database);
             }
-            None if uses[&shape] < 2 => continue,
-            None => {
-                let define = |shape: &Shape| {
-                    let is_taken = |name: &str| {
-                        profiles.contains_key(name)
-                            || state
-                                .vocabulary
-                                .profiles
-                                .iter()
-                                .any(|(own, _)| *own == name)
-                    };
-                    let name = unused(&name_after(&piece.rule.who), is_taken);
-                    let keys = state
-                        .vocabulary
-                        .selectors
-                        .iter()
-                        .map(|selector| selector.key);
-                    profiles.insert(
-                        name.clone(),
-                        keys.filter_map(|key| Some((key, json!(shape.get(key)?))))
-                            .collect(),
-                    );
-                    name
-                };
-                names.entry(shape).or_insert_with_key(define).clone()
-            }
-        };
-        piece.rule.profile = Some(name);
-        replaced.extend(places);
-        pieces.push(piece);
+            candidate.rule.profile = Some(name.to_owned());
+        } else if uses[&privileges] > 1 {
+            candidate.rule.profile =
+                Some(own.name_of(&state.vocabulary, privileges, &candidate.rule.who));
+        } else {
+            continue;
+        }
+        replaced.extend(replaces);
+        candidates.push(candidate);
     }
-    *pieces = pieces
-        .drain(..)
-        .enumerate()
-        .filter(|(at, _)| !replaced.contains(at))
-        .map(|(_, piece)| piece)
-        .collect();
-    draft
-        .keys
-        .extend((!profiles.is_empty()).then(|| ("profiles".to_owned(), Value::Object(profiles))));
+
+    for (index, candidate) in std::mem::take(candidates).into_iter().enumerate() {
+        if !replaced.contains(&index) {
+            candidates.push(candidate);
+        }
+    }
+    if !own.definitions.is_empty() {
+        draft
+            .keys
+            .insert("profiles".to_owned(), Value::Object(own.definitions));
+    }
+}
+
+/// The profiles that the policy defines.
+#[derive(Default)]
+struct OwnProfiles {
+    names: BTreeMap<PrivilegesByKey, String>,
+    definitions: Map<String, Value>,
+}
+
+impl OwnProfiles {
+    /// A new profile is named after the first role that has it.
+    fn name_of(
+        &mut self,
+        vocabulary: &Vocabulary,
+        privileges: PrivilegesByKey,
+        role: &str,
+    ) -> String {
+        if let Some(name) = self.names.get(&privileges) {
+            return name.clone();
+        }
+        let name = unused(&name_after(role), |name| {
+            self.definitions.contains_key(name)
+                || vocabulary
+                    .profiles
+                    .iter()
+                    .any(|(built_in, _)| *built_in == name)
+        });
+        let mut definition = Map::new();
+        for selector in &vocabulary.selectors {
+            if let Some(names) = privileges.get(selector.key) {
+                definition.insert(selector.key.to_owned(), json!(names));
+            }
+        }
+        self.definitions
+            .insert(name.clone(), Value::Object(definition));
+        self.names.insert(privileges, name.clone());
+        name
+    }
 }
 
 /// `{schema}_reader` gives `reader`.
 fn name_after(role: &str) -> String {
     let name = role.replace(SCHEMA_PLACEHOLDER, "").to_lowercase();
-    let words: Vec<_> = name
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
+    let mut words: Vec<&str> = name
+        .split(|character: char| !character.is_alphanumeric())
         .collect();
+    words.retain(|word| !word.is_empty());
     if words.is_empty() {
         "access".to_owned()
     } else {
@@ -99,136 +125,160 @@ fn name_after(role: &str) -> String {
     }
 }
 
-fn bundles(state: &State, pieces: &[Piece]) -> Vec<Bundle> {
-    let vocabulary = &state.vocabulary;
-    let schemas = vocabulary
-        .selectors
-        .iter()
-        .find(|selector| Some(selector.kinds[0]) == vocabulary.schema);
-    let mut groups: BTreeMap<(&str, String, ObjectId), Vec<usize>> = BTreeMap::new();
-    for (
-        at,
-        Piece {
-            rule,
-            schema,
-            is_whole,
-        },
-    ) in pieces.iter().enumerate()
-    {
-        let is_plain =
-            rule.list == RuleList::Grants && !rule.grant_option && rule.except.is_empty();
-        if let Some(schema) =
-            schema.filter(|_| *is_whole && is_plain && rule.reach != Reach::Future)
-        {
-            groups
-                .entry((&rule.who, state.path(schema), schema))
-                .or_default()
-                .push(at);
-        }
-    }
-    let bundle = |places: Vec<usize>| {
-        let (own, inner): (Vec<_>, Vec<_>) = places
-            .into_iter()
-            .partition(|&at| Some(pieces[at].rule.key) == schemas.map(|own| own.key));
-        let (&own, first) = (
-            own.first()?,
-            &pieces[*inner.iter().max_by_key(|&&at| pieces[at].rule.reach)?].rule,
-        );
-        // A rule has one `future` for all of its profile.
-        let is_alike = |&at: &usize| {
-            (pieces[at].rule.reach, &pieces[at].rule.created_by) == (first.reach, &first.created_by)
-        };
-        let places: Vec<_> = inner
-            .iter()
-            .copied()
-            .filter(is_alike)
-            .chain([own])
-            .collect();
-        let mut shape = Shape::new();
-        places.iter().for_each(|&at| {
-            shape
-                .entry(pieces[at].rule.key)
-                .or_default()
-                .extend(&pieces[at].rule.privileges)
-        });
-        let mut piece = pieces[own].clone();
-        piece.rule = DraftRule {
-            privileges: Vec::new(),
-            reach: first.reach,
-            created_by: first.created_by.clone(),
-            ..piece.rule
-        };
-        Some(Bundle {
-            places,
-            shape,
-            piece,
-        })
-    };
-    groups.into_values().filter_map(bundle).collect()
+/// One role in one schema. The schema's name puts them in order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct BundleKey<'a> {
+    who: &'a str,
+    schema_name: String,
+    schema: ObjectId,
 }
 
-/// The place of the piece that gives the same role something on the database of this piece's schema.
-fn on_database(state: &State, piece: &Piece, pieces: &[Piece]) -> Option<usize> {
-    let (vocabulary, schema) = (&state.vocabulary, state.object(piece.schema?));
-    let key = vocabulary
+fn bundles(state: &State, candidates: &[CandidateRule]) -> Vec<Bundle> {
+    let mut groups: BTreeMap<BundleKey<'_>, Vec<usize>> = BTreeMap::new();
+    for (index, candidate) in candidates.iter().enumerate() {
+        let rule = &candidate.rule;
+        let is_plain = rule.list == RuleList::Grants
+            && !rule.grant_option
+            && rule.except.is_empty()
+            && rule.reach != Reach::Future;
+        if let Some(schema) = candidate.schema
+            && candidate.is_whole_schema
+            && is_plain
+        {
+            groups
+                .entry(BundleKey {
+                    who: &rule.who,
+                    schema_name: state.path(schema),
+                    schema,
+                })
+                .or_default()
+                .push(index);
+        }
+    }
+    groups
+        .values()
+        .filter_map(|group| bundle(state, candidates, group))
+        .collect()
+}
+
+/// It takes a rule on the schema itself, and one on what the schema holds.
+fn bundle(state: &State, candidates: &[CandidateRule], group: &[usize]) -> Option<Bundle> {
+    let schemas_key = key_for(&state.vocabulary, state.vocabulary.schema)?;
+    let on_schema = *group
+        .iter()
+        .find(|&&index| candidates[index].rule.key == schemas_key)?;
+    let mut replaces = group.to_vec();
+    replaces.retain(|&index| candidates[index].rule.key != schemas_key);
+
+    // A rule has one `future` for all of its profile.
+    let widest = replaces
+        .iter()
+        .max_by_key(|&&index| candidates[index].rule.reach)?;
+    let widest = &candidates[*widest].rule;
+    replaces.retain(|&index| {
+        let rule = &candidates[index].rule;
+        rule.reach == widest.reach && rule.created_by == widest.created_by
+    });
+    replaces.push(on_schema);
+
+    let mut privileges = PrivilegesByKey::new();
+    for &index in &replaces {
+        let rule = &candidates[index].rule;
+        privileges
+            .entry(rule.key)
+            .or_default()
+            .extend(&rule.privileges);
+    }
+    let mut candidate = candidates[on_schema].clone();
+    candidate.rule.privileges.clear();
+    candidate.rule.reach = widest.reach;
+    candidate.rule.created_by = widest.created_by.clone();
+    Some(Bundle {
+        replaces,
+        privileges,
+        candidate,
+    })
+}
+
+fn key_for(vocabulary: &Vocabulary, kind: Option<KindId>) -> Option<&'static str> {
+    let selector = vocabulary
         .selectors
         .iter()
-        .find(|selector| Some(selector.kinds[0]) == vocabulary.database)?
-        .key;
-    let (who, database) = (
-        piece.rule.who.replace(SCHEMA_PLACEHOLDER, schema.name()),
-        state.path(schema.parent?),
-    );
-    pieces.iter().position(|Piece { rule, .. }| {
-        (rule.key, rule.list, &rule.who) == (key, RuleList::Grants, &who)
+        .find(|selector| Some(selector.kinds[0]) == kind)?;
+    Some(selector.key)
+}
+
+/// The index of the candidate that gives the same role something on the database of this one's
+/// schema.
+fn rule_on_database(
+    state: &State,
+    candidate: &CandidateRule,
+    candidates: &[CandidateRule],
+) -> Option<usize> {
+    let key = key_for(&state.vocabulary, state.vocabulary.database)?;
+    let schema = state.object(candidate.schema?);
+    let who = candidate
+        .rule
+        .who
+        .replace(SCHEMA_PLACEHOLDER, schema.name());
+    let database = state.path(schema.parent?);
+    candidates.iter().position(|CandidateRule { rule, .. }| {
+        rule.key == key
+            && rule.list == RuleList::Grants
+            && rule.who == who
             && !rule.grant_option
             && rule.names.contains(&database)
     })
 }
 
-/// The built-in profile that gives just `shape`, and on the schema's database only what `outer` gives.
-fn built_in(
-    state: &State,
-    shape: &Shape,
+/// Whether a built-in profile gives just what is `held`, and on the schema's database only what
+/// `outer` gives.
+fn fits(
+    vocabulary: &Vocabulary,
+    profile: Profile,
+    held: &PrivilegesByKey,
     outer: Option<&DraftRule>,
-) -> Option<(&'static str, Profile)> {
-    let vocabulary = &state.vocabulary;
-    let selector = |key: &str| {
-        vocabulary
-            .selectors
-            .iter()
-            .find(|selector| selector.key == key)
-    };
-    let fits = |profile: Profile| {
-        let gives = |key: &str, privilege: &&str| {
-            profile
+) -> bool {
+    for (key, privileges) in held {
+        for privilege in privileges {
+            if !profile
                 .iter()
-                .any(|(own, given)| *own == key && given.contains(privilege))
-        };
-        let is_held = |key: &str, privilege: &&str| {
-            // One selector may find all that another does, as `tables` may the views.
-            let covers = |wider: &str| {
-                selector(wider)
-                    .zip(selector(key))
-                    .is_some_and(|(wider, own)| {
-                        own.kinds.iter().all(|kind| wider.kinds.contains(kind))
-                    })
-            };
-            shape
+                .any(|(own, given)| own == key && given.contains(privilege))
+            {
+                return false;
+            }
+        }
+    }
+    for &(key, given) in profile {
+        for privilege in given {
+            let is_held = held
                 .iter()
-                .any(|(wider, held)| covers(wider) && held.contains(privilege))
-                || outer.is_some_and(|rule| rule.key == key && rule.privileges.contains(privilege))
-        };
-        shape
-            .iter()
-            .all(|(key, held)| held.iter().all(|privilege| gives(key, privilege)))
-            && profile
-                .iter()
-                .all(|(key, given)| given.iter().all(|privilege| is_held(key, privilege)))
-    };
-    vocabulary
-        .profiles
+                .any(|(wider, held)| covers(vocabulary, wider, key) && held.contains(privilege));
+            let is_held_on_database =
+                outer.is_some_and(|rule| rule.key == key && rule.privileges.contains(privilege));
+            if !is_held && !is_held_on_database {
+                return false;
+            }
+        }
+    }
+    true
+}
+
+/// Whether one selector finds all that another does, as `tables` may find the views.
+fn covers(vocabulary: &Vocabulary, wider: &str, narrower: &str) -> bool {
+    match (
+        kinds_under(vocabulary, wider),
+        kinds_under(vocabulary, narrower),
+    ) {
+        (Some(wider), Some(narrower)) => narrower.iter().all(|kind| wider.contains(kind)),
+        _ => false,
+    }
+}
+
+fn kinds_under<'a>(vocabulary: &'a Vocabulary, key: &str) -> Option<&'a [KindId]> {
+    let selector = vocabulary
+        .selectors
         .iter()
-        .copied()
-        .find(|(_, profile)| fits(profile))
+        .find(|selector| selector.key == key)?;
+    Some(&selector.kinds)
 }

@@ -4,138 +4,198 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
-use super::Cast;
+use super::ImportedRoles;
 use crate::draft::{Draft, Links};
-use crate::model::Logins;
-use crate::model::{MemberOptions, Origin, Principal, PrincipalId, State};
+use crate::model::{Logins, MemberOptions, Origin, Principal, PrincipalId, State};
 use crate::rules::Dialect;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Pair {
+    role: PrincipalId,
+    member: PrincipalId,
+}
 
 pub(super) fn write(
     state: &State,
-    cast: &mut Cast,
+    imported: &mut ImportedRoles,
     dialect: &dyn Dialect,
     attributes: impl Fn(&Principal, &mut Draft) -> Map<String, Value>,
     draft: &mut Draft,
 ) {
-    let mut pairs: BTreeMap<(PrincipalId, PrincipalId), MemberOptions> = BTreeMap::new();
-    // A list of members is the whole list, so it cannot be stated without one of them.
-    let mut unlistable = BTreeSet::new();
-    for row in state
-        .memberships
-        .iter()
-        .filter(|row| !row.is_system_granted && cast.named.contains(&row.role))
-    {
-        if cast.named.contains(&row.member) {
-            let options = pairs.entry((row.role, row.member)).or_default();
-            *options = options.union(row.options);
-        } else {
-            unlistable.insert(row.role);
+    let memberships = nameable_memberships(state, imported);
+    let unlistable = roles_with_unlistable_members(state, imported);
+    // A user's roles are stated only in the roles' lists.
+    for &Pair { role, member } in memberships.keys() {
+        if unlistable.contains(&role) && state.principal(member).is_user() {
+            imported.make_external(
+                state,
+                member,
+                &format!("its membership in {}", state.name(role)),
+                draft,
+            );
         }
     }
-    // Nor beside a row that the system keeps for a role that is not managed, such as the creator of this one.
-    for row in state
-        .memberships
-        .iter()
-        .filter(|row| row.is_system_granted && Some(row.role) != state.everyone)
-    {
-        let is_known = cast.managed.contains(&row.member) || Some(row.member) == state.login;
-        if !is_known && state.principal(row.member).origin != Origin::BuiltIn {
-            unlistable.insert(row.role);
-        }
+
+    let has_users = state.vocabulary.logins == Logins::Users;
+    if imported.is_everybody && has_users {
+        claim_users(state, imported, draft);
     }
-    // A user's roles are stated only in those lists.
-    for &(role, member) in pairs
-        .keys()
-        .filter(|(role, member)| unlistable.contains(role) && state.principal(*member).is_user())
-    {
-        cast.release(
-            state,
-            member,
-            &format!("its membership in {}", state.name(role)),
-            draft,
-        );
-    }
-    let (users, mut managed): (Vec<_>, Vec<_>) = cast
-        .managed
-        .iter()
-        .partition(|&&id| state.principal(id).is_user());
-    if cast.is_whole {
-        claim_users(state, &users, draft);
-    }
+
+    let mut managed = Vec::from_iter(imported.managed.iter().copied());
+    managed.retain(|&id| !state.principal(id).is_user());
     managed.sort_by_key(|&id| state.name(id));
     for id in managed {
         let attributes = attributes(state.principal(id), draft);
         let role = draft.role(state.name(id));
-        (role.is_managed, role.attributes) = (true, attributes);
+        role.is_managed = true;
+        role.attributes = attributes;
         // Only these lists take a role away from those who are not managed.
-        if state.vocabulary.logins == Logins::Users
-            && !unlistable.contains(&id)
-            && Some(id) != state.everyone
-        {
-            (role.members, role.users) = (Some(Links::new()), Some(Links::new()));
+        if has_users && !unlistable.contains(&id) && Some(id) != state.everyone {
+            role.members = Some(Links::new());
+            role.users = Some(Links::new());
         }
     }
-    for ((role, member), options) in pairs {
-        let (principal, options) = (state.principal(member), stated(state, member, options));
-        let is_listed = (cast.managed.contains(&role) || (principal.is_user() && cast.is_whole))
-            && Some(role) != state.everyone;
-        let is_listed = is_listed && !unlistable.contains(&role);
-        // People write a built-in role among the members of their own, where a `{schema}` role can say it once.
-        let is_ordinary = |id| state.principal(id).origin == Origin::Ordinary;
-        let reads_better_listed =
-            principal.is_user() || (is_listed && is_ordinary(role) && !is_ordinary(member));
-        if cast.managed.contains(&member) && !reads_better_listed {
-            draft
-                .role(&principal.name)
-                .member_of
-                .insert(state.name(role).to_owned(), options);
-        } else if is_listed {
-            let role = draft.role(state.name(role));
-            let list = if principal.is_user() {
-                &mut role.users
-            } else {
-                &mut role.members
-            };
-            let bare = principal.name.split_once(':').map(|(_, bare)| bare);
-            let bare = bare.filter(|bare| {
-                principal.is_user()
-                    && dialect
-                        .account(bare)
-                        .is_ok_and(|read| *read == *principal.name)
-            });
-            list.get_or_insert_default()
-                .insert(bare.unwrap_or(&principal.name).to_owned(), options);
-        } else if cast.chosen.contains(&member)
-            && principal.origin == Origin::Ordinary
-            && Some(role) != state.everyone
-        {
-            draft
-                .role(&principal.name)
-                .member_of
-                .insert(state.name(role).to_owned(), options);
+
+    for (pair, options) in memberships {
+        let options = stated_options(state, pair.member, options);
+        let member = state.principal(pair.member);
+        match end_that_states(state, imported, &unlistable, pair) {
+            Some(End::Member) => {
+                draft
+                    .role(&member.name)
+                    .member_of
+                    .insert(state.name(pair.role).to_owned(), options);
+            }
+            Some(End::Role) => {
+                let role = draft.role(state.name(pair.role));
+                let list = if member.is_user() {
+                    &mut role.users
+                } else {
+                    &mut role.members
+                };
+                list.get_or_insert_default()
+                    .insert(listed_name(dialect, member).to_owned(), options);
+            }
+            None => {}
         }
     }
 }
 
-/// Writes `scope.users`, by which `users` lose what they are given later.
-fn claim_users(state: &State, users: &[PrincipalId], draft: &mut Draft) {
-    let is_claimable = |(id, principal): &(PrincipalId, &Principal)| {
-        principal.is_user()
-            && principal.exists
-            && principal.origin == Origin::Ordinary
-            && Some(*id) != state.login
-    };
-    let patterns: BTreeSet<&str> =
-        match state.principals().filter(is_claimable).count() == users.len() {
-            true => ["*"].into(),
-            // A wildcard in a name would claim others too.
-            false => users
-                .iter()
-                .map(|&id| state.name(id))
-                .filter(|name| !name.contains(['*', '?']))
-                .collect(),
+/// The options of each membership, from all of its rows together.
+fn nameable_memberships(state: &State, imported: &ImportedRoles) -> BTreeMap<Pair, MemberOptions> {
+    let mut memberships: BTreeMap<Pair, MemberOptions> = BTreeMap::new();
+    for row in &state.memberships {
+        if !row.is_system_granted
+            && imported.nameable.contains(&row.role)
+            && imported.nameable.contains(&row.member)
+        {
+            let options = memberships
+                .entry(Pair {
+                    role: row.role,
+                    member: row.member,
+                })
+                .or_default();
+            *options = options.union(row.options);
+        }
+    }
+    memberships
+}
+
+/// A list of members is the whole list. So it cannot be stated if one of them cannot be named, nor
+/// beside a row that the system keeps for a role that is not managed, such as this role's creator.
+fn roles_with_unlistable_members(state: &State, imported: &ImportedRoles) -> BTreeSet<PrincipalId> {
+    let mut roles = BTreeSet::new();
+    for row in &state.memberships {
+        let is_unlistable = if row.is_system_granted {
+            Some(row.role) != state.everyone
+                && !imported.managed.contains(&row.member)
+                && Some(row.member) != state.login
+                && state.principal(row.member).origin != Origin::BuiltIn
+        } else {
+            imported.nameable.contains(&row.role) && !imported.nameable.contains(&row.member)
         };
-    if state.vocabulary.logins == Logins::Users && !patterns.is_empty() {
+        if is_unlistable {
+            roles.insert(row.role);
+        }
+    }
+    roles
+}
+
+/// Where a membership is written.
+enum End {
+    /// In the member's `member_of`.
+    Member,
+    /// In the role's `members` or `users`.
+    Role,
+}
+
+fn end_that_states(
+    state: &State,
+    imported: &ImportedRoles,
+    unlistable: &BTreeSet<PrincipalId>,
+    pair: Pair,
+) -> Option<End> {
+    let member = state.principal(pair.member);
+    let is_in_everyone = Some(pair.role) == state.everyone;
+    let can_be_listed = (imported.managed.contains(&pair.role)
+        || (member.is_user() && imported.is_everybody))
+        && !is_in_everyone
+        && !unlistable.contains(&pair.role);
+
+    // People write a built-in role among the members of their own, where a `{schema}` role can say
+    // it once.
+    let is_built_in_in_ordinary =
+        state.principal(pair.role).origin == Origin::Ordinary && member.origin != Origin::Ordinary;
+    let reads_better_listed = member.is_user() || (can_be_listed && is_built_in_in_ordinary);
+
+    if imported.managed.contains(&pair.member) && !reads_better_listed {
+        Some(End::Member)
+    } else if can_be_listed {
+        Some(End::Role)
+    } else if imported.chosen.contains(&pair.member)
+        && member.origin == Origin::Ordinary
+        && !is_in_everyone
+    {
+        Some(End::Member)
+    } else {
+        None
+    }
+}
+
+/// Under `users`, a name needs no prefix such as `user:`, if it is read back the same without it.
+fn listed_name<'a>(dialect: &dyn Dialect, member: &'a Principal) -> &'a str {
+    if member.is_user()
+        && let Some((_, bare)) = member.name.split_once(':')
+        && dialect.account(bare).as_deref() == Ok(&member.name)
+    {
+        return bare;
+    }
+    &member.name
+}
+
+/// Writes `scope.users`, by which the managed users lose what they are given later.
+fn claim_users(state: &State, imported: &ImportedRoles, draft: &mut Draft) {
+    let mut patterns = BTreeSet::new();
+    let mut is_every_user_managed = true;
+    for (id, user) in state.principals() {
+        if !user.is_user()
+            || !user.exists
+            || user.origin != Origin::Ordinary
+            || Some(id) == state.login
+        {
+            continue;
+        }
+        if !imported.managed.contains(&id) {
+            is_every_user_managed = false;
+        } else if !user.name.contains(['*', '?']) {
+            // A wildcard in a name would claim others too.
+            patterns.insert(&*user.name);
+        }
+    }
+    if is_every_user_managed {
+        patterns = BTreeSet::from(["*"]);
+    }
+    if !patterns.is_empty() {
         draft
             .keys
             .insert("scope".to_owned(), json!({ "users": patterns }));
@@ -143,20 +203,21 @@ fn claim_users(state: &State, users: &[PrincipalId], draft: &mut Draft) {
 }
 
 /// The options that differ from those of a membership in its short form.
-fn stated(
+fn stated_options(
     state: &State,
     member: PrincipalId,
     options: MemberOptions,
 ) -> BTreeMap<&'static str, bool> {
     let settable = state.vocabulary.settable_options();
-    let inherit = settable.inherit && options.inherit != state.principal(member).inherits();
-    let all = [
-        (options.admin, state.vocabulary.admin_key, true),
-        (inherit, "inherit", options.inherit),
-        (settable.set && !options.set, "set", false),
-    ];
-    all.into_iter()
-        .filter(|(is_stated, ..)| *is_stated)
-        .map(|(_, key, value)| (key, value))
-        .collect()
+    let mut stated = BTreeMap::new();
+    if options.admin {
+        stated.insert(state.vocabulary.admin_key, true);
+    }
+    if settable.inherit && options.inherit != state.principal(member).inherits() {
+        stated.insert("inherit", options.inherit);
+    }
+    if settable.set && !options.set {
+        stated.insert("set", false);
+    }
+    stated
 }
