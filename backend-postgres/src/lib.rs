@@ -4,6 +4,7 @@ mod apply;
 mod attributes;
 mod connect;
 mod convert;
+mod facts;
 mod import;
 mod kinds;
 mod names;

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use regrant_core::backend::{
-    Attributes, Context, Dialect, Fields, KindId, Origin, Principal, Problem, Rules, Section,
-    Session, Target, Vocabulary, async_trait,
+    Attributes, Dialect, Fields, KindId, Origin, Principal, Problem, Rules, Section, Vocabulary,
 };
 use regrant_core::{Environment, Result};
 use secrecy::ExposeSecret;
@@ -12,7 +11,6 @@ use secrecy::ExposeSecret;
 use crate::connect::{Settings, holds_password};
 use crate::kinds::{self, LARGE_OBJECT, PARAMETER};
 use crate::names::{PUBLIC, built_in_type, check_length, split_list};
-use crate::session::Login;
 use crate::{attributes, providers};
 
 #[derive(Clone)]
@@ -77,7 +75,7 @@ impl Server {
         }
     }
 
-    fn settings(&self, environment: &Environment) -> Result<Settings> {
+    pub fn settings(&self, environment: &Environment) -> Result<Settings> {
         match &self.address {
             Address::Url(url) => Settings::resolve(Some(url), environment),
             Address::Variable(name) => Settings::resolve(
@@ -86,16 +84,6 @@ impl Server {
             ),
             Address::Usual => Settings::resolve(environment.get("DATABASE_URL"), environment),
         }
-    }
-}
-
-#[async_trait]
-impl Target for Server {
-    async fn connect(&self, context: Context) -> Result<Box<dyn Session>> {
-        let settings = self.settings(&context.options.environment)?;
-        Ok(Box::new(
-            Login::open(self.clone(), settings, context).await?,
-        ))
     }
 }
 

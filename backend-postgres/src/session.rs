@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use regrant_core::Result;
 use regrant_core::backend::{
-    Context, Difference, Job, Outcome, Problems, Script, Session, State, Wanted, async_trait,
+    Context, Difference, Job, Outcome, Problems, Script, Session, State, Target, Wanted,
+    async_trait,
 };
 
 use crate::connect::{Pool, Settings};
-use crate::read::Facts;
+use crate::facts::Facts;
+use crate::read::ReadContext;
 use crate::section::Server;
 use crate::{apply, read, script, wanted};
 
@@ -21,7 +23,25 @@ pub(crate) struct Login {
     pub facts: Facts,
 }
 
+#[async_trait]
+impl Target for Server {
+    async fn connect(&self, context: Context) -> Result<Box<dyn Session>> {
+        let settings = self.settings(&context.options.environment)?;
+        Ok(Box::new(
+            Login::open(self.clone(), settings, context).await?,
+        ))
+    }
+}
+
 impl Login {
+    pub fn read_context(&self) -> ReadContext<'_> {
+        ReadContext {
+            rules: &self.server.rules,
+            settings: &self.settings,
+            context: &self.context,
+        }
+    }
+
     pub async fn open(server: Server, settings: Settings, context: Context) -> Result<Self> {
         let settings = Arc::new(settings.with_timeout(context.options.timeout));
         let pool = Pool::open(Arc::clone(&settings), context.clone()).await?;
@@ -39,13 +59,19 @@ impl Login {
 impl Session for Login {
     async fn read(&mut self) -> Result<State> {
         self.pool.renew_turn().await?;
-        let (state, facts) = read::everything(self).await?;
+        let (state, facts) = read::everything(self.read_context(), &self.pool).await?;
         self.facts = facts;
         Ok(state)
     }
 
     fn wanted(&self, state: &mut State, problems: &Problems) -> Wanted {
-        wanted::resolve(self, state, problems)
+        wanted::resolve(
+            &self.server.rules,
+            state,
+            &self.facts,
+            &self.context,
+            problems,
+        )
     }
 
     fn script(&self, difference: &Difference<'_>) -> Script {

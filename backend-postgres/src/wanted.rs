@@ -1,91 +1,74 @@
 //! What the policy wants of a server, with what only PostgreSQL adds to the shared rules.
+//!
+//! Nothing here talks to a server.
 
-use regrant_core::backend::{Problems, State, Wanted};
-use regrant_core::{Error, ErrorKind, Result};
+use regrant_core::Options;
+use regrant_core::backend::{Context, PrincipalId, Problems, Rules, State, Wanted};
 
 use crate::attributes::{PASSWORD, hide_custom_settings};
-use crate::read::Facts;
-use crate::session::Login;
+use crate::facts::Facts;
 
-pub(crate) fn resolve(login: &Login, state: &mut State, problems: &Problems) -> Wanted {
-    let wanted = login.server.rules.resolve(state, &login.context, problems);
+/// Resolves `rules`, and turns `state` into the baseline that the result is compared with.
+pub(crate) fn resolve(
+    rules: &Rules,
+    state: &mut State,
+    facts: &Facts,
+    context: &Context,
+    problems: &Problems,
+) -> Wanted {
+    let wanted = rules.resolve(state, context, problems);
     for (id, stated) in wanted.attributes() {
         hide_custom_settings(&mut state.principal_mut(id).attributes, stated);
-        let (Some(variable), name) = (stated.get(PASSWORD), state.name(id)) else {
-            continue;
-        };
-        let is_rotated = login
-            .context
-            .options
-            .rotate_passwords
-            .iter()
-            .any(|role| role == name);
-        if !is_rotated && login.has_password(&login.facts, name, variable) != Some(false) {
-            state.principal_mut(id).set(PASSWORD, variable);
-        }
     }
-    if login.facts.is_superuser {
-        release_system_rows(login, state, &wanted);
+    mark_kept_passwords(state, facts, &wanted, &context.options);
+    if facts.is_superuser {
+        release_system_memberships(state, facts, &wanted);
     }
     wanted
 }
 
-/// A superuser can end even the memberships that the server made, so those that the policy ends are tried. The row
-/// that a role's creator gets is also the system's only while the creator goes on managing roles.
-fn release_system_rows(login: &Login, state: &mut State, wanted: &Wanted) {
-    let keeps_createrole = |id| {
-        let mut roles = wanted.attributes();
-        roles.any(|(other, attributes)| {
-            other == id && attributes.get("createrole").is_some_and(|on| on == "true")
-        })
-    };
-    for row in state.memberships.iter_mut().filter(|row| row.is_fixed) {
-        let steps_down = row.options.admin
-            && (login.facts.leavers.contains_key(&row.member)
-                || (wanted.is_managed(row.member) && !keeps_createrole(row.member)));
-        row.is_fixed = !steps_down && !wanted.ends_membership(row.role, row.member);
+/// Gives the stated `password_env` to each role whose password needs no change, so that the diff
+/// finds none. A password that could not be compared is left alone, unless it is to be rotated.
+fn mark_kept_passwords(state: &mut State, facts: &Facts, wanted: &Wanted, options: &Options) {
+    for (id, stated) in wanted.attributes() {
+        let Some(variable) = stated.get(PASSWORD) else {
+            continue;
+        };
+        let name = state.name(id);
+        let is_rotated = options.rotate_passwords.iter().any(|role| role == name);
+        if state.principal(id).exists && !is_rotated && !facts.password_differs(id, variable) {
+            state.principal_mut(id).set(PASSWORD, variable);
+        }
     }
 }
 
-impl Login {
-    /// Whether `role` has the password in `variable`. `None` if the two cannot be compared.
-    pub fn has_password(&self, facts: &Facts, role: &str, variable: &str) -> Option<bool> {
-        let (verifiers, value) = (
-            facts.verifiers.as_ref()?,
-            self.context.options.environment.get(variable)?,
-        );
-        Some(
-            verifiers
-                .get(role)
-                .is_some_and(|stored| facts.hashing.matches(stored, role, value)),
-        )
+/// Lets the diff end memberships that the server itself granted, which only a superuser can do.
+///
+/// That goes for one that the policy ends in so many words. It also goes for the ADMIN membership
+/// that a role's creator gets, once the creator leaves or stops managing roles.
+fn release_system_memberships(state: &mut State, facts: &Facts, wanted: &Wanted) {
+    for membership in &mut state.memberships {
+        if !membership.is_fixed {
+            continue;
+        }
+        let member = membership.member;
+        let steps_down = membership.options.admin
+            && (facts.leavers.contains_key(&member) || loses_createrole(wanted, member));
+        if steps_down || wanted.ends_membership(membership.role, member) {
+            membership.is_fixed = false;
+        }
     }
+}
 
-    /// Refuses a value that cannot be a password, and a variable that is missing where it could be compared.
-    pub fn check_password_variables(&self, state: &State, facts: &Facts) -> Result<()> {
-        let (context, environment) = (&self.context, &self.context.options.environment);
-        // Who can reach what does not depend on passwords, and nor does taking access away.
-        if context.reads_everything || !context.options.only.is_empty() {
-            return Ok(());
-        }
-        let mut errors = Vec::new();
-        for (role, attributes) in self.server.rules.attributes() {
-            let Some(variable) = attributes.get(PASSWORD) else {
-                continue;
-            };
-            let may_exist = role.contains("{schema}") || state.find_principal(role).is_some();
-            if let Some(objection) = environment
-                .get(variable)
-                .and_then(|value| facts.hashing.objection(value))
-            {
-                errors.push(Error::new(
-                    ErrorKind::Input,
-                    format!("the variable {variable} {objection}"),
-                ));
-            } else if may_exist && facts.verifiers.is_some() && context.for_login.is_none() {
-                errors.extend(environment.require(variable, PASSWORD).err());
-            }
-        }
-        Error::all(errors)
+/// Whether the policy manages `role` and does not give it CREATEROLE.
+fn loses_createrole(wanted: &Wanted, role: PrincipalId) -> bool {
+    if !wanted.is_managed(role) {
+        return false;
     }
+    for (id, stated) in wanted.attributes() {
+        if id == role {
+            return stated.get("createrole").is_none_or(|value| value != "true");
+        }
+    }
+    true
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use regrant_core::backend::{Action, Batch, Job, KindId, ObjectId};
 use rustc_hash::FxHashSet;
 
+use crate::facts::Facts;
 use crate::kinds::*;
-use crate::read::Facts;
 
 /// A view is locked together with what it reads. This is a guess at how many locks that makes.
 const LOCKS_OF_A_VIEW: usize = 4;

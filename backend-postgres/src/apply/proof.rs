@@ -87,7 +87,10 @@ pub(super) async fn read_back(
             .await
             .map_err(|error| failure(&error, "reading back"))?;
     }
-    let (mut after, facts) = read::back(login, client, extent.as_ref())
+    let read::ReadBack {
+        state: mut after,
+        passwords,
+    } = read::back(login.read_context(), client, extent.as_ref())
         .await
         .map_err(|error| failure(&error, "reading back"))??;
     // Someone whose membership has expired may well connect again. Only the connections that were told to end count.
@@ -107,7 +110,7 @@ pub(super) async fn read_back(
         let (Some(id), Some(variable)) = (after.find_principal(name), variable) else {
             continue;
         };
-        let is_set = login.has_password(&facts, name, variable);
+        let is_set = passwords.matches(name, variable, &login.context.options.environment);
         if is_set.is_none() {
             outcome.cannot_prove(place);
         }

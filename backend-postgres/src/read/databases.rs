@@ -4,13 +4,13 @@ use regrant_core::backend::{Hidden, ObjectId, Presence, PrincipalId, Problems, S
 use regrant_core::{Error, ErrorKind, Result};
 use rustc_hash::FxHashSet;
 
+use super::ReadContext;
 use super::objects::Builder;
 use crate::kinds::DATABASE;
-use crate::session::Login;
 
 /// Those in scope, and any other that a `forbid` rule, a leaver or the end of a membership bears on.
-pub(super) fn to_read(login: &Login, builder: &mut Builder) -> Result<Vec<ObjectId>> {
-    let rules = &login.server.rules;
+pub(super) fn to_read(login: ReadContext<'_>, builder: &mut Builder) -> Result<Vec<ObjectId>> {
+    let rules = login.rules;
     let mut needed: FxHashSet<ObjectId> = with_policies_at_stake(login, builder);
     needed.extend(
         builder
@@ -79,17 +79,16 @@ pub(super) enum Closure {
 
 /// The databases with a row security policy for a role that someone is about to leave. Roles span the server, so that
 /// can show more rows in any of them. Where no membership ends, none has to be read for it.
-fn with_policies_at_stake(login: &Login, builder: &Builder) -> FxHashSet<ObjectId> {
+fn with_policies_at_stake(login: ReadContext<'_>, builder: &Builder) -> FxHashSet<ObjectId> {
     let policy_roles = &builder.facts.policy_roles;
     if policy_roles
         .iter()
-        .all(|&(database, _)| Some(database) == builder.state.default_database)
+        .all(|named| Some(named.database) == builder.state.default_database)
     {
         return FxHashSet::default();
     }
     let mut state = builder.state.clone();
     let wanted = login
-        .server
         .rules
         .resolve(&mut state, &login.context, &Problems::default());
     let mut left = FxHashSet::default();
@@ -104,8 +103,8 @@ fn with_policies_at_stake(login: &Login, builder: &Builder) -> FxHashSet<ObjectI
     }
     policy_roles
         .iter()
-        .filter(|(_, role)| left.contains(role))
-        .map(|&(database, _)| database)
+        .filter(|named| left.contains(&named.role))
+        .map(|named| named.database)
         .collect()
 }
 

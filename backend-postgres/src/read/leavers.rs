@@ -1,9 +1,7 @@
 //! What dropped and offboarded roles have anywhere on the server, in scope or not.
 
-use std::collections::BTreeSet;
-
 use futures_util::future::join;
-use regrant_core::backend::{ObjectId, PrincipalId, Rules};
+use regrant_core::backend::{ObjectId, Rules};
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
@@ -13,57 +11,9 @@ use super::text::Text;
 use crate::kinds::{SCHEMA, TYPE};
 use crate::names::unquote;
 
-#[derive(Default)]
-pub(crate) struct Leaver {
-    /// The databases in which anything depends on it.
-    pub databases: BTreeSet<ObjectId>,
-    /// The databases in which it owns something, of any kind.
-    pub owns_in: BTreeSet<ObjectId>,
-    /// The databases in which an extension's initial privileges name it.
-    pub initial_in: BTreeSet<ObjectId>,
-    /// Whether it owns something that only a superuser can be given.
-    pub needs_superuser_as_heir: bool,
-    pub remnants: Vec<(ObjectId, Remnant)>,
-    pub possessions: Vec<Possession>,
-}
-
-/// What keeps a role from being dropped besides its privileges and what it owns.
-pub(crate) enum Remnant {
-    Policy(RowPolicy),
-    UserMapping {
-        server: String,
-    },
-    /// A table's row type on which the role was granted something, and which it then came to own. The server keeps
-    /// its note of that grant through every change of owner.
-    RowType(ObjectId),
-}
-
-#[derive(Clone)]
-pub(crate) struct RowPolicy {
-    pub name: String,
-    pub schema: String,
-    pub table: String,
-    pub roles: Vec<PrincipalId>,
-    /// "AS RESTRICTIVE FOR SELECT"
-    pub sort: String,
-    /// Its USING and WITH CHECK clauses.
-    pub conditions: String,
-}
-
-/// Something without an ACL that REASSIGN OWNED hands over only if the login and the heir have the right to it.
-pub(crate) struct Possession {
-    /// "publication outbox"
-    pub description: String,
-    pub needs: Need,
-}
-
-pub(crate) enum Need {
-    /// The heir needs CREATE on this schema or database.
-    HeirCreatesIn(ObjectId),
-    /// The login does.
-    LoginCreatesIn(ObjectId),
-    Superuser,
-}
+use crate::facts::{
+    Dependency, DependencyKind, Leaver, OwnedObject, PolicyRole, ReassignNeeds, RowPolicy,
+};
 
 const DEPENDENCIES: &str = "
     SELECT refobjid, dbid, bool_or(deptype = 'i'),
@@ -90,7 +40,7 @@ pub(super) const REMNANTS: &str = "
       AND deptype = 'a' AND refobjid = ANY($1) AND typrelid <> 0
     ORDER BY 1, 4, 5, 3";
 
-/// The query for each [`Possession`]: its owner, its description, what it needs, and its schema.
+/// The query for each [`OwnedObject`]: its owner, its description, what it needs, and its schema.
 pub(super) fn possessions(major: u32) -> String {
     let of_schemas = if major >= 15 {
         "OR objid IN (SELECT pnpubid FROM pg_publication_namespace)"
@@ -124,24 +74,9 @@ pub(super) async fn read_server(
     rules: &Rules,
 ) -> Fetched<()> {
     for written in rules.leavers() {
-        // The schemas are not known yet, so every role that a `{schema}` name could become is looked into.
-        let ends = written
-            .split_once("{schema}")
-            .zip(written.rsplit_once("{schema}"))
-            .map(|((head, _), (_, tail))| (head, tail));
-        let is_it = |name: &str| {
-            ends.map_or(name == written, |(head, tail)| {
-                name.starts_with(head) && name.ends_with(tail)
-            })
-        };
-        let found = builder
-            .state
-            .principals()
-            .filter(|(_, role)| role.exists && is_it(&role.name));
-        builder
-            .facts
-            .leavers
-            .extend(found.map(|(id, _)| (id, Leaver::default())));
+        for id in super::templates::may_expand_to(written, &builder.state) {
+            builder.facts.leavers.insert(id, Leaver::default());
+        }
     }
     let (oids, closed) = (builder.leaver_oids(), &builder.closed_catalogs);
     let dependencies = async {
@@ -164,7 +99,7 @@ pub(super) async fn read_server(
         let leaver = builder.facts.leavers.entry(role).or_default();
         leaver.databases.insert(database);
         leaver
-            .initial_in
+            .initial_privileges_in
             .extend(row.try_get::<_, bool>(2)?.then_some(database));
         leaver
             .owns_in
@@ -176,7 +111,10 @@ pub(super) async fn read_server(
             continue;
         };
         let role = builder.role(row.try_get(1)?);
-        builder.facts.policy_roles.push((database, role));
+        builder
+            .facts
+            .policy_roles
+            .push(PolicyRole { database, role });
     }
     Ok(())
 }
@@ -201,15 +139,15 @@ impl Builder {
             let (name, schema) = (text(2)?, text(3)?);
             for role in &roles {
                 let remnant = match row.try_get(0)? {
-                    "policy" => Remnant::Policy(RowPolicy {
+                    "policy" => DependencyKind::Policy(RowPolicy {
                         name: name.clone(),
                         schema: schema.clone(),
                         table: text(4)?,
                         roles: roles.clone(),
-                        sort: text(5)?,
+                        kind_and_command: text(5)?,
                         conditions: text(6)?,
                     }),
-                    "user mapping" => Remnant::UserMapping {
+                    "user mapping" => DependencyKind::UserMapping {
                         server: name.clone(),
                     },
                     _ => {
@@ -226,11 +164,14 @@ impl Builder {
                         if is_granted && self.state.object(id).owner != Some(*role) {
                             continue;
                         }
-                        Remnant::RowType(id)
+                        DependencyKind::RowTypeGrant(id)
                     }
                 };
                 if let Some(leaver) = self.facts.leavers.get_mut(role) {
-                    leaver.remnants.push((database, remnant));
+                    leaver.dependencies.push(Dependency {
+                        database,
+                        kind: remnant,
+                    });
                 }
             }
         }
@@ -243,9 +184,9 @@ impl Builder {
             let schema =
                 schema.and_then(|name| self.state.find(Some(database), SCHEMA, &unquote(&name)));
             let needs = match row.try_get(2)? {
-                "heir" => Need::HeirCreatesIn(schema.unwrap_or(database)),
-                "login" => Need::LoginCreatesIn(database),
-                _ => Need::Superuser,
+                "heir" => ReassignNeeds::HeirCreatesIn(schema.unwrap_or(database)),
+                "login" => ReassignNeeds::LoginCreatesIn(database),
+                _ => ReassignNeeds::Superuser,
             };
             let (owner, description) = (
                 self.role(row.try_get(0)?),
@@ -255,8 +196,8 @@ impl Builder {
                 .leavers
                 .entry(owner)
                 .or_default()
-                .possessions
-                .push(Possession { description, needs });
+                .owned_objects
+                .push(OwnedObject { description, needs });
         }
         Ok(())
     }

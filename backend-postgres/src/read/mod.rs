@@ -3,32 +3,47 @@
 //! Queries are sent together, and once one fails, those behind it say only that the transaction is aborted. So their
 //! results are checked in the order of sending. `try_join` would give whichever error it came upon first.
 
-pub(crate) mod catalogs;
+mod catalogs;
 mod databases;
-mod facts;
 mod leavers;
 mod objects;
 mod partitions;
+mod passwords;
 mod query;
 mod replica;
 mod roles;
 mod server;
 mod signatures;
+mod templates;
 mod text;
 
 use futures_util::{StreamExt, stream};
-use regrant_core::backend::State;
+use regrant_core::backend::{Context, Rules, State};
 use regrant_core::{Error, ErrorKind, Event, Result};
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 
-pub(crate) use self::facts::{Deputy, Facts, Start};
-pub(crate) use self::leavers::{Leaver, Need, Remnant, RowPolicy};
+pub(crate) use self::passwords::StoredPasswords;
 pub(crate) use self::query::Extent;
 use self::query::Rows;
-pub(crate) use self::replica::Replica;
-use crate::connect::{Connection, Fault, MOST_READERS, Readers, activity, explain, milliseconds};
-use crate::session::Login;
+use crate::connect::{
+    Connection, Fault, MOST_READERS, Pool, Readers, Settings, activity, explain, milliseconds,
+};
+use crate::facts::Facts;
+
+/// What a read depends on besides its connections.
+#[derive(Clone, Copy)]
+pub(crate) struct ReadContext<'a> {
+    pub rules: &'a Rules,
+    pub settings: &'a Settings,
+    pub context: &'a Context,
+}
+
+/// What the open transaction of an apply sees.
+pub(crate) struct ReadBack {
+    pub state: State,
+    pub passwords: StoredPasswords,
+}
 
 /// With an empty search path the server spells types in full. Compiling a catalog query costs more than running it.
 pub(crate) const SETUP: &str =
@@ -55,9 +70,9 @@ fn failed(error: tokio_postgres::Error) -> Error {
 }
 
 /// The server, every database in scope, and any other in which a leaver has something.
-pub(crate) async fn everything(login: &Login) -> Result<(State, Facts)> {
-    let rules = &*login.server.rules;
-    let home = login.pool.take(None).await?;
+pub(crate) async fn everything(login: ReadContext<'_>, pool: &Pool) -> Result<(State, Facts)> {
+    let rules = login.rules;
+    let home = pool.take(None).await?;
     let mut builder = fetch(&home, server::read(login, &home, &opening(login))).await??;
     fetch(&home, leavers::read_server(&mut builder, &home, rules)).await?;
     let databases = databases::to_read(login, &mut builder)?;
@@ -73,10 +88,10 @@ pub(crate) async fn everything(login: &Login) -> Result<(State, Facts)> {
             .map_err(failed)?;
     }
     fetch(&home, home.batch_execute("ROLLBACK")).await?;
-    login.pool.put_back(None, home);
+    pool.put_back(None, home);
 
     let total = others.len();
-    let readers = Readers::new(&login.pool);
+    let readers = Readers::new(pool);
     let read_one = async |id, name: String| {
         let reader = readers.connect(&name).await?;
         let connection = &reader.connection;
@@ -102,7 +117,7 @@ pub(crate) async fn everything(login: &Login) -> Result<(State, Facts)> {
     builder.finish(login)
 }
 
-fn opening(login: &Login) -> String {
+fn opening(login: ReadContext<'_>) -> String {
     format!(
         "{BEGIN}; SET LOCAL lock_timeout = {}; {SETUP}",
         milliseconds(login.context.options.lock_timeout)
@@ -142,19 +157,18 @@ async fn holders_of_catalogs(connection: &Connection) -> Result<Option<String>, 
     activity::describe(connection, &holders).await.map(Some)
 }
 
-async fn in_database(login: &Login, client: &Client, extent: &Extent) -> Fetched<Rows> {
+async fn in_database(login: ReadContext<'_>, client: &Client, extent: &Extent) -> Fetched<Rows> {
     let mut rows = query::database(client, extent).await?;
-    rows.signatures =
-        signatures::resolve(client, login.server.rules.signatures(), &rows.objects).await?;
+    rows.signatures = signatures::resolve(client, login.rules.signatures(), &rows.objects).await?;
     Ok(rows)
 }
 
 /// The server and part of the connected database, as the open transaction of an apply sees them.
 pub(crate) async fn back(
-    login: &Login,
+    login: ReadContext<'_>,
     client: &Client,
     extent: Option<&Extent>,
-) -> Fetched<Result<(State, Facts)>> {
+) -> Fetched<Result<ReadBack>> {
     let mut builder = match server::read(login, client, SETUP).await? {
         Ok(builder) => builder,
         Err(error) => return Ok(Err(error)),
@@ -162,5 +176,8 @@ pub(crate) async fn back(
     if let (Some(extent), Some(connected)) = (extent, builder.state.default_database) {
         builder.add_database(connected, &query::database(client, extent).await?)?;
     }
-    Ok(Ok((builder.state, builder.facts)))
+    Ok(Ok(ReadBack {
+        state: builder.state,
+        passwords: builder.passwords,
+    }))
 }

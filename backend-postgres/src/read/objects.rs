@@ -10,13 +10,14 @@ use regrant_core::backend::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio_postgres::Row;
 
-use super::catalogs::{Closed, OF_DATABASE};
+use super::catalogs::Closed;
 use super::databases::Closure;
 use super::query::{Extent, Rows, flag};
 use super::text::Text;
-use super::{Deputy, Facts, Fetched, Start};
+use super::{Fetched, ReadContext, StoredPasswords};
+use crate::facts::catalogs::OF_DATABASE;
+use crate::facts::{DefaultSequence, Facts, RunsAsOwner, SessionDefaults};
 use crate::kinds::*;
-use crate::session::Login;
 
 /// An object's catalog, by that catalog's own oid, and its oid there.
 type Address = (u32, u32);
@@ -44,6 +45,7 @@ fn catalog(kind: KindId) -> u32 {
 pub(super) struct Builder {
     pub state: State,
     pub facts: Facts,
+    pub passwords: StoredPasswords,
     pub roles: FxHashMap<u32, PrincipalId>,
     /// Every database, and the objects of the current one that something else refers to.
     pub ids: FxHashMap<Address, ObjectId>,
@@ -62,6 +64,7 @@ impl Builder {
         Self {
             state,
             facts,
+            passwords: StoredPasswords::default(),
             roles,
             ids,
             closed,
@@ -72,9 +75,9 @@ impl Builder {
     }
 
     /// How much of each database the run needs.
-    pub fn extent(&self, login: &Login) -> Extent {
+    pub fn extent(&self, login: ReadContext<'_>) -> Extent {
         Extent::of_rules(
-            &login.server.rules,
+            login.rules,
             self.facts.major,
             self.leaver_oids(),
             login.context.reads_everything,
@@ -82,8 +85,9 @@ impl Builder {
     }
 
     /// Ends a whole read.
-    pub fn finish(mut self, login: &Login) -> Result<(State, Facts)> {
-        login.check_password_variables(&self.state, &self.facts)?;
+    pub fn finish(mut self, login: ReadContext<'_>) -> Result<(State, Facts)> {
+        self.passwords.check_variables(login, &self.state)?;
+        self.passwords.compare(login, &self.state, &mut self.facts);
         if !self.facts.invalid_names.is_empty() {
             let names = some_of(&self.facts.invalid_names, 5);
             let blind_spot = format!(
@@ -174,25 +178,26 @@ impl Builder {
         self.add_deputies(&rows.deputies)?;
         for row in &rows.drawn_sequences {
             let pair = self.table(row.try_get(0)?).zip(self.table(row.try_get(1)?));
-            self.facts
-                .drawn_sequences
-                .extend(pair.filter(|&(_, used)| self.state.object(used).kind == SEQUENCE));
+            self.facts.default_sequences.extend(
+                pair.filter(|&(_, used)| self.state.object(used).kind == SEQUENCE)
+                    .map(|(table, sequence)| DefaultSequence { table, sequence }),
+            );
         }
         self.state
             .signatures
             .insert(database, rows.signatures.iter().cloned().collect());
         for row in &rows.start {
             let acting = self.state.find_principal(row.try_get(0)?);
-            let mut start = Start {
-                acting,
+            let mut start = SessionDefaults {
+                current_role: acting,
                 is_read_only: row.try_get(1)?,
                 has_event_triggers: row.try_get(2)?,
             };
             if self.state.reader.is_some() {
                 // How the reader's sessions start says nothing of those of the login that will apply.
-                (start.acting, start.is_read_only) = (self.facts.acting, false);
+                (start.current_role, start.is_read_only) = (self.facts.current_role, false);
             }
-            self.facts.starts.insert(database, start);
+            self.facts.session_defaults.insert(database, start);
             self.facts
                 .open_large_objects
                 .extend(row.try_get::<_, bool>(3)?.then_some(database));
@@ -207,15 +212,15 @@ impl Builder {
                 continue;
             };
             let Some(used) = row.try_get(2)? else {
-                self.facts.deputies.insert(id, Deputy::Routine);
+                self.facts.runs_as_owner.insert(id, RunsAsOwner::Routine);
                 continue;
             };
             let used = self.table(used);
-            if let Deputy::Relation(all) = self
+            if let RunsAsOwner::Relation(all) = self
                 .facts
-                .deputies
+                .runs_as_owner
                 .entry(id)
-                .or_insert(Deputy::Relation(Vec::new()))
+                .or_insert(RunsAsOwner::Relation(Vec::new()))
             {
                 all.extend(used);
             }

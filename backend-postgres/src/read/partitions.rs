@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{ObjectId, Presence, PrincipalId};
+use regrant_core::backend::{ObjectId, Presence};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio_postgres::Row;
 
 use super::Fetched;
-use super::catalogs::POLICIES as POLICY_CATALOG;
 use super::objects::{Builder, PG_CLASS};
 use super::text::Text;
+use crate::facts::RestrictivePolicy;
+use crate::facts::catalogs::POLICIES as POLICY_CATALOG;
 
 /// Each partition with its parent, and each partitioned table that has row security, since it may have none yet.
 pub(super) const PARTITIONS: &str = "
@@ -23,13 +24,6 @@ pub(super) const POLICIES: &str = "
            regexp_replace(concat_ws(' ', polcmd, polroles, polqual, '/', polwithcheck), ':[a-z_]*(location|_len|_start|_end) -?[0-9]+', '', 'g')
     FROM pg_policy
     WHERE NOT polpermissive OR polrelid IN (SELECT inhrelid FROM pg_inherits UNION ALL SELECT inhparent FROM pg_inherits)";
-
-/// A row security policy that hides rows from its roles, so that leaving them shows more.
-pub(crate) struct RestrictivePolicy {
-    pub name: String,
-    pub table: ObjectId,
-    pub roles: Vec<PrincipalId>,
-}
 
 /// The policies of one table, by what they do.
 #[derive(Default)]

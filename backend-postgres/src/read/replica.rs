@@ -6,6 +6,7 @@ use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
 use super::Fetched;
+use crate::facts::Replica;
 
 const PROGRESS: &str = "
     SELECT pg_catalog.pg_is_wal_replay_paused(), EXISTS (SELECT FROM pg_catalog.pg_stat_wal_receiver),
@@ -14,17 +15,6 @@ const PROGRESS: &str = "
 /// A replica of a busy server is always a moment behind, so it gets this long to replay what it had received.
 const LOOKS: u32 = 40;
 const PAUSE: Duration = Duration::from_millis(50);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Replica {
-    Current,
-    Paused,
-    Behind,
-    /// It receives nothing, so the primary may be anywhere ahead.
-    NotStreaming,
-    /// The server does not say, as Aurora does not.
-    Unknown,
-}
 
 /// `None` on a primary. It runs before the read takes its snapshot, and outside any transaction on a replica.
 pub(super) async fn catch_up(client: &Client) -> Fetched<Option<Replica>> {

@@ -14,6 +14,7 @@ use super::objects::Builder;
 use super::server::BOOTSTRAP;
 use super::text::Text;
 use crate::attributes::{FLAGS, SETTINGS, is_secret_setting, parameter, setting_value};
+use crate::facts::SettingSpelling;
 use crate::kinds::{RELATIONS, SCHEMA, SEQUENCE};
 use crate::names::PUBLIC;
 use crate::providers;
@@ -189,7 +190,7 @@ impl Builder {
                 let role = self.role(row.try_get(0)?);
                 verifiers.insert(self.state.name(role).to_owned(), row.try_get(1)?);
             }
-            self.facts.verifiers = Some(verifiers);
+            self.passwords.hashes = Some(verifiers);
         }
         let mut sessions = FxHashMap::default();
         for row in &rows.sessions {
@@ -253,7 +254,10 @@ impl Builder {
                 let has_capitals = name.contains('.') && name != stored;
                 self.facts
                     .setting_spellings
-                    .extend(has_capitals.then(|| (role, stored.to_owned())));
+                    .extend(has_capitals.then(|| SettingSpelling {
+                        role,
+                        name: stored.to_owned(),
+                    }));
                 self.state
                     .principal_mut(role)
                     .set(&format!("{SETTINGS}{name}"), setting_value(&name, value));

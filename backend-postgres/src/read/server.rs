@@ -8,14 +8,15 @@ use regrant_core::{Error, ErrorKind, Result};
 use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
-use super::catalogs::{Closed, OF_SERVER};
+use super::catalogs::Closed;
 use super::objects::Builder;
-use super::{Facts, Fetched, query, replica, roles};
-use crate::attributes::{PASSWORD, SETTINGS};
+use super::{Fetched, ReadContext, passwords, query, replica, roles};
+use crate::attributes::SETTINGS;
+use crate::facts::Facts;
+use crate::facts::catalogs::OF_SERVER;
 use crate::kinds::{self, DATABASE, OLDEST, PARAMETER};
 use crate::password::Hashing;
 use crate::providers;
-use crate::session::Login;
 
 /// The bootstrap superuser, which owns the system's objects.
 pub(super) const BOOTSTRAP: u32 = 10;
@@ -33,7 +34,7 @@ const SERVER: &str = "
 
 /// Runs `opening`, which leaves a transaction open, and reads. The inner error is for a server that is too old.
 pub(super) async fn read(
-    login: &Login,
+    login: ReadContext<'_>,
     client: &Client,
     opening: &str,
 ) -> Fetched<Result<Builder>> {
@@ -70,11 +71,10 @@ pub(super) async fn read(
     };
     let mut builder = Builder::new(State::new(Arc::new(kinds::vocabulary(major))), facts);
 
-    let rules = &login.server.rules;
-    let has_passwords = server.try_get(7)?
-        && rules
-            .attributes()
-            .any(|(_, attributes)| attributes.contains_key(PASSWORD));
+    builder.passwords.hashing = hashing;
+    builder.facts.logs_in_by_password =
+        login.settings.has_password() || login.context.for_login.is_some();
+    let has_passwords = server.try_get(7)? && passwords::are_stated(login.rules);
     let reading = roles::Reading {
         closed: &closed,
         major,
@@ -125,7 +125,7 @@ pub(super) async fn read(
     ));
     state.default_database = state.find(None, DATABASE, database);
     state.login = state.find_principal(server.try_get(2)?);
-    builder.facts.acting = state.find_principal(server.try_get(3)?);
+    builder.facts.current_role = state.find_principal(server.try_get(3)?);
     if let Some(name) = &login.context.for_login
         && let Err(error) = judge_for(name, state, &mut builder.facts)
     {
@@ -133,7 +133,7 @@ pub(super) async fn read(
     }
     builder.facts.is_superuser = builder
         .facts
-        .acting
+        .current_role
         .is_some_and(|acting| state.principal(acting).is("superuser"));
     for id in state.children(None).to_vec() {
         if state.object(id).kind == DATABASE
@@ -166,7 +166,7 @@ fn judge_for(name: &str, state: &mut State, facts: &mut Facts) -> Result<()> {
         ));
     };
     let switches_to = state.principal(applier).attributes.get("settings.role");
-    facts.acting = switches_to
+    facts.current_role = switches_to
         .and_then(|role| state.find_principal(role))
         .or(Some(applier));
     facts.is_read_only = false;
@@ -175,8 +175,8 @@ fn judge_for(name: &str, state: &mut State, facts: &mut Facts) -> Result<()> {
 }
 
 /// A parameter on which nothing was granted has no row, so those that the policy may mean are added.
-async fn parameters(login: &Login, client: &Client, builder: &mut Builder) -> Fetched<()> {
-    let rules = &login.server.rules;
+async fn parameters(login: ReadContext<'_>, client: &Client, builder: &mut Builder) -> Fetched<()> {
+    let rules = login.rules;
     let granted: Vec<_> = rules.names_of(PARAMETER).collect();
     let set = rules
         .attributes()

@@ -225,7 +225,7 @@ impl Writer<'_> {
                 let rule = format!("{{ to: {to}, privileges: [{privilege}], {key}: [{path}] }}");
                 help = format!("the policy can give that: add `{rule}` to `grants`; or {help}");
             }
-            let holder = if Some(who) == self.setup.facts.acting {
+            let holder = if Some(who) == self.setup.facts.current_role {
                 String::new()
             } else {
                 format!(" for {}", state.name(who))

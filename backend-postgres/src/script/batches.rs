@@ -107,7 +107,7 @@ fn adjust_start(
     steps: &mut [Step],
     script: &mut Script,
 ) -> Vec<String> {
-    let Some(start) = setup.facts.starts.get(&database) else {
+    let Some(start) = setup.facts.session_defaults.get(&database) else {
         return Vec::new();
     };
     if start.is_read_only && !setup.facts.is_read_only {
@@ -125,8 +125,8 @@ fn adjust_start(
     // Authority was checked for the role that acts in the configured database.
     if let Some(acting) = setup
         .facts
-        .acting
-        .filter(|&acting| Some(acting) != start.acting)
+        .current_role
+        .filter(|&acting| Some(acting) != start.current_role)
     {
         let line = format!("SET LOCAL ROLE {};", identifier(state.name(acting)));
         let statements = steps.iter_mut().flat_map(|step| &mut step.statements);
@@ -263,7 +263,7 @@ fn spare_locks(steps: &mut Vec<Step>, budget: usize) -> (usize, usize) {
 fn split(
     difference: &Difference<'_>,
     steps: Vec<Step>,
-    facts: &crate::read::Facts,
+    facts: &crate::facts::Facts,
 ) -> Vec<Vec<Statement>> {
     let changes = |step: &Step| {
         step.statements

@@ -8,8 +8,8 @@ use regrant_core::{Error, ErrorKind};
 use super::Setup;
 use super::lacks::may_be_given_up;
 use crate::attributes::SETTINGS;
+use crate::facts::catalogs::{self, Catalog};
 use crate::kinds::RELATIONS;
-use crate::read::catalogs::{self, Catalog};
 
 pub(super) fn check(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut Script) {
     let (facts, state) = (setup.facts, difference.before);

@@ -8,8 +8,8 @@ use regrant_core::backend::{
 
 use super::privileges::{Verb, as_role};
 use super::{Step, Writer};
+use crate::facts::{Dependency, DependencyKind, Leaver, ReassignNeeds, RowPolicy};
 use crate::names::{self, identifier};
-use crate::read::{Leaver, Need, Remnant, RowPolicy};
 
 impl Writer<'_> {
     pub(super) fn drop(&mut self, run: &[(usize, &Change)]) {
@@ -60,7 +60,11 @@ impl Writer<'_> {
                     self.steps.push(std::mem::take(&mut step));
                 }
             }
-            for (database, remnant) in &leaver.remnants {
+            for Dependency {
+                database,
+                kind: remnant,
+            } in &leaver.dependencies
+            {
                 let texts = self.remove_remnant(role, remnant, &roles);
                 if policies.insert((*database, texts.clone())) {
                     self.push_in(*database, at, texts);
@@ -105,7 +109,7 @@ impl Writer<'_> {
                     format!("{name} owns objects in database {database}"),
                     "add `reassign_to: ROLE` to hand them over",
                 );
-            } else if leaver.initial_in.contains(&id) {
+            } else if leaver.initial_privileges_in.contains(&id) {
                 let cause = format!(
                     "an extension in database {database} has {name} in its initial privileges, which only DROP OWNED removes"
                 );
@@ -168,16 +172,16 @@ impl Writer<'_> {
         let Some(actor) = self.ordinary_actor() else {
             return;
         };
-        for possession in &leaver.possessions {
+        for possession in &leaver.owned_objects {
             let purpose = format!("give {} to {}", possession.description, self.now.name(heir));
             match possession.needs {
-                Need::HeirCreatesIn(container) => {
+                ReassignNeeds::HeirCreatesIn(container) => {
                     self.need_privilege(heir, container, "create", |_| purpose)
                 }
-                Need::LoginCreatesIn(database) => {
+                ReassignNeeds::LoginCreatesIn(database) => {
                     self.need_privilege(actor, database, "create", |_| purpose)
                 }
-                Need::Superuser => self.lack_superuser(purpose),
+                ReassignNeeds::Superuser => self.lack_superuser(purpose),
             }
         }
     }
@@ -185,12 +189,12 @@ impl Writer<'_> {
     fn remove_remnant(
         &mut self,
         role: PrincipalId,
-        remnant: &Remnant,
+        remnant: &DependencyKind,
         dropped: &[PrincipalId],
     ) -> Vec<String> {
         let name = self.now.name(role);
         match remnant {
-            Remnant::UserMapping { server } => {
+            DependencyKind::UserMapping { server } => {
                 let message =
                     format!("the user mapping of {name} for foreign server {server} is dropped");
                 self.script
@@ -201,8 +205,8 @@ impl Writer<'_> {
                     identifier(server)
                 )]
             }
-            Remnant::Policy(policy) => vec![self.leave_policy(role, policy, dropped)],
-            &Remnant::RowType(id) => {
+            DependencyKind::Policy(policy) => vec![self.leave_policy(role, policy, dropped)],
+            &DependencyKind::RowTypeGrant(id) => {
                 // Only a revoke of something that the role holds makes the server forget it.
                 let usage = self.now.kind(id).all;
                 let verbs = [Verb::grant(usage, false), Verb::revoke(usage, false)];
@@ -226,7 +230,7 @@ impl Writer<'_> {
             schema,
             table,
             roles,
-            sort,
+            kind_and_command: sort,
             conditions,
         } = policy;
         let on = format!(

@@ -7,7 +7,7 @@ use regrant_core::backend::{Action, Difference, Script, some_of};
 use super::reach::Reach;
 use super::{Setup, sessions};
 use crate::attributes::{PASSWORD, SETTINGS, shuts_out};
-use crate::read::{Replica, catalogs};
+use crate::facts::{DefaultSequence, Replica, catalogs};
 
 const SHOWN: usize = 5;
 
@@ -46,14 +46,14 @@ pub(super) fn add(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut S
         })
     };
     let unchecked = stating(PASSWORD)
-        .filter(|_| facts.verifiers.is_none())
+        .filter(|_| !facts.compares_passwords)
         .map(|(id, _)| state.name(id).to_owned());
     script.blind_spots.extend(sorted(unchecked.collect()).map(|roles| {
         format!("this login cannot read passwords, so those of {roles} are not checked; --rotate-password sets one")
     }));
     let is_unset = |variable: &String| setup.options.environment.get(variable).is_none();
     let uncompared = stating(PASSWORD).filter(|(_, stated)| {
-        facts.verifiers.is_some() && stated.get(PASSWORD).is_some_and(is_unset)
+        facts.compares_passwords && stated.get(PASSWORD).is_some_and(is_unset)
     });
     script.blind_spots.extend(
         sorted(
@@ -143,7 +143,7 @@ fn unusable_inserts(
 ) {
     let mut reach = Reach::default();
     let mut lacking: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
-    for &(table, sequence) in &setup.facts.drawn_sequences {
+    for &DefaultSequence { table, sequence } in &setup.facts.default_sequences {
         for part in after.columns(table).chain([table]) {
             for role in wanted.grantees(part, after.kind(part).set(&["insert"])) {
                 if !["usage", "update"]

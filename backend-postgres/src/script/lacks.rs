@@ -94,7 +94,7 @@ impl Writer<'_> {
         let login = self
             .setup
             .facts
-            .acting
+            .current_role
             .map_or("the login", |acting| self.now.name(acting));
         let sentence = |what: &str, mut purposes: Vec<&String>| {
             purposes.dedup();

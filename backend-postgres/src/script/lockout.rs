@@ -11,7 +11,7 @@ use crate::kinds::DATABASE;
 use crate::providers::{ADMIN_ROLES, RDS_IAM};
 
 pub(super) fn check(setup: &Setup<'_>, difference: &Difference<'_>, script: &mut Script) {
-    let Some((login, acting)) = difference.before.login.zip(setup.facts.acting) else {
+    let Some((login, acting)) = difference.before.login.zip(setup.facts.current_role) else {
         return;
     };
     let mut losses = attributes(setup, difference, login, acting);

@@ -28,7 +28,7 @@ pub(crate) use self::batches::WHOLE_SCHEMA;
 use self::lacks::Lacks;
 use self::reach::Reach;
 use self::repairs::Restored;
-use crate::read::Facts;
+use crate::facts::Facts;
 use crate::session::Login;
 
 /// What a script depends on besides the changes.
@@ -45,7 +45,7 @@ impl<'a> Setup<'a> {
             facts: &login.facts,
             options: &login.context.options,
             hashes_passwords: login.server.hashes_passwords,
-            logs_in_by_password: login.settings.has_password() || login.context.for_login.is_some(),
+            logs_in_by_password: login.facts.logs_in_by_password,
         }
     }
 }
@@ -229,7 +229,7 @@ impl Writer<'_> {
     fn ordinary_actor(&self) -> Option<PrincipalId> {
         self.setup
             .facts
-            .acting
+            .current_role
             .filter(|_| !self.setup.facts.is_superuser)
     }
 

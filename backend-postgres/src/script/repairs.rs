@@ -246,7 +246,7 @@ impl Writer<'_> {
                 writer.now.describe_fully(objects[0])
             )
         };
-        let is_acting = Some(grantor) == self.setup.facts.acting;
+        let is_acting = Some(grantor) == self.setup.facts.current_role;
         if !is_acting {
             self.need_to_become(grantor, None, purpose);
         }

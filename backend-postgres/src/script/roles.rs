@@ -107,15 +107,15 @@ impl Writer<'_> {
             .facts
             .setting_spellings
             .iter()
-            .filter(|(_, stored)| stored.eq_ignore_ascii_case(name));
+            .filter(|stored| stored.name.eq_ignore_ascii_case(name));
         let has_it = self
             .difference
             .before
             .principal(role)
             .attributes
             .contains_key(&*format!("{SETTINGS}{name}"));
-        let mut usable = stored.filter(|(holder, _)| *holder == role || !has_it);
-        usable.next().map_or(name, |(_, stored)| stored).to_owned()
+        let mut usable = stored.filter(|stored| stored.role == role || !has_it);
+        usable.next().map_or(name, |stored| &stored.name).to_owned()
     }
 
     fn set_attribute(

@@ -98,7 +98,7 @@ fn check_expiries(
 ) {
     let facts = setup.facts;
     let Some(actor) = facts
-        .acting
+        .current_role
         .filter(|_| !facts.is_superuser && !facts.is_read_only)
     else {
         return;

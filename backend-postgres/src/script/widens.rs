@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::Setup;
 use super::reach::{Reach, Through};
+use crate::facts::{Facts, PolicyRole, RunsAsOwner};
 use crate::kinds::{FUNCTION, PROCEDURE, RELATIONS, SEQUENCE};
-use crate::read::{Deputy, Facts};
 
 const WIDENS: &str = "widens";
 const SHOWN: usize = 5;
@@ -123,7 +123,7 @@ impl Judge<'_> {
     /// The server says which roles a database's policies name, but only the database says what they do.
     fn unread_policies(&mut self, script: &mut Script) {
         let state = self.difference.before;
-        for &(database, role) in &self.facts.policy_roles {
+        for &PolicyRole { database, role } in &self.facts.policy_roles {
             let is_hidden = state
                 .hidden
                 .iter()
@@ -173,10 +173,10 @@ impl Judge<'_> {
             };
             for &id in &change.objects {
                 let database = before.database_of(id);
-                let is_stronger = match self.facts.deputies.get(&id) {
+                let is_stronger = match self.facts.runs_as_owner.get(&id) {
                     None => false,
-                    Some(Deputy::Relation(used)) => self.is_stronger(*old, new, used),
-                    Some(Deputy::Routine) => *for_routines
+                    Some(RunsAsOwner::Relation(used)) => self.is_stronger(*old, new, used),
+                    Some(RunsAsOwner::Routine) => *for_routines
                         .entry((*old, new, database))
                         .or_insert_with(|| {
                             self.has_more_roles(*old, new)
