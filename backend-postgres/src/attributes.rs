@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use jiff::Timestamp;
-use regrant_core::backend::{Attributes, Fields, Node, Principal, Problem, Problems, Spanned};
+use regrant_core::backend::{Attributes, Fields, Key, Node, Principal, Problem, Problems, Spanned};
 
 use crate::names::{quoted, split_list, unquote};
 
@@ -17,8 +17,11 @@ pub(crate) const FLAGS: [&str; 7] = [
     "bypassrls",
     "inherit",
 ];
-/// Its value is the name of a variable. A live role has it if its password is that variable's, or cannot be compared.
+/// Its value is the name of a variable. A live role has it if its password is that variable's, or
+/// cannot be compared.
 pub(crate) const PASSWORD: &str = "password_env";
+/// What the key of each setting starts with, as in `settings.work_mem`. As a key by itself, it
+/// says that the policy states all of a role's settings.
 pub(crate) const SETTINGS: &str = "settings.";
 
 /// The parameters whose values are lists of names, which the server quotes one by one.
@@ -29,95 +32,112 @@ const NAME_LISTS: [&str; 4] = [
     "local_preload_libraries",
 ];
 
+const CONNECTION_LIMIT_KEY: Key = Key::text(
+    "connection_limit",
+    "How many connections it may have, or -1 for any number.",
+);
+const VALID_UNTIL_KEY: Key = Key::text("valid_until", "When its password expires, or `infinity`.");
+const PASSWORD_KEY: Key = Key::text(PASSWORD, "The variable that holds its password.");
+const COMMENT_KEY: Key = Key::text("comment", "Its comment.");
+const SETTINGS_KEY: Key =
+    Key::texts("settings", "A parameter's value.").by_name("All of its settings.");
+
+/// The policy's key for one of [`FLAGS`].
+fn flag_key(flag: &'static str) -> Key {
+    let description = match flag {
+        "login" => "Whether it can log in. Left alone unless stated.",
+        "inherit" => "Whether it uses its roles' privileges at once. Left alone unless stated.",
+        _ => "Off unless stated.",
+    };
+    Key::flag(flag, description)
+}
+
+/// Reads the attributes that a policy states for a role.
 pub(crate) fn read(role: &mut Fields<'_>) -> Attributes {
+    role.describe("A role. It is created if it is missing.");
     let problems = role.problems();
-    let mut attributes: Attributes = FLAGS
-        .iter()
-        .filter_map(|&flag| Some((flag.into(), role.boolean(flag)?.to_string())))
-        .collect();
-    let mut set = |key: &str, value: Option<String>| {
-        attributes.extend(value.map(|value| (key.into(), value)))
-    };
-    let limit = |text: Spanned<&str>| {
-        let limit = text
-            .value
-            .trim()
-            .parse::<i32>()
-            .ok()
-            .filter(|&limit| limit >= -1);
-        problems.accept(
-            text.span,
-            limit.ok_or("`connection_limit` is a whole number, or -1 for no limit".to_owned()),
-        )
-    };
-    set(
-        "connection_limit",
-        role.text("connection_limit")
-            .and_then(limit)
-            .map(|limit| limit.to_string()),
-    );
-    set(
-        "valid_until",
-        role.get("valid_until")
-            .and_then(|node| valid_until(node, problems)),
-    );
-    set(
-        PASSWORD,
-        role.variable(PASSWORD).map(|variable| variable.value),
-    );
-    set(
-        "comment",
-        role.text("comment").map(|comment| comment.value.to_owned()),
-    );
-    if let Some(settings) = role.get("settings") {
-        set(SETTINGS, Some(String::new()));
-        for (name, node) in settings.entries(problems) {
-            let key = parameter(name.value);
-            if is_secret_setting(&key) {
-                let problem = Problem::new(
-                    name.span,
-                    format!("`{key}` looks like a secret, and a policy holds none"),
-                );
-                problems.error(problem.help(
-                    "set it by other means: a setting with such a name is never read or changed",
-                ));
-                continue;
-            }
-            let texts = || {
-                node.texts(problems)
-                    .iter()
-                    .map(|text| text.value)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            };
-            let value = if node.as_text() == Some("") {
-                String::new()
-            } else {
-                texts()
-            };
-            if loads_nameless_library(&key, &value) {
-                let message = format!(
-                    "the server would take an empty `{key}` for a file's name, and refuse the login"
-                );
-                problems.error(Problem::new(name.span, message).help("leave the setting out"));
-            }
-            set(
-                &format!("{SETTINGS}{key}"),
-                Some(setting_value(&key, &value)),
-            );
+    let mut attributes = Attributes::new();
+    for flag in FLAGS {
+        if let Some(is_on) = role.boolean(flag_key(flag)) {
+            attributes.insert(flag.into(), is_on.to_string());
         }
+    }
+    if let Some(text) = role.text(CONNECTION_LIMIT_KEY)
+        && let Some(limit) = read_connection_limit(text, problems)
+    {
+        attributes.insert(CONNECTION_LIMIT_KEY.name().into(), limit.to_string());
+    }
+    if let Some(node) = role.get(VALID_UNTIL_KEY)
+        && let Some(end) = read_valid_until(node, problems)
+    {
+        attributes.insert(VALID_UNTIL_KEY.name().into(), end);
+    }
+    if let Some(variable) = role.variable(PASSWORD_KEY) {
+        attributes.insert(PASSWORD.into(), variable.value);
+    }
+    if let Some(comment) = role.text(COMMENT_KEY) {
+        attributes.insert(COMMENT_KEY.name().into(), comment.value.to_owned());
+    }
+    if let Some(settings) = role.get(SETTINGS_KEY) {
+        read_settings(settings, problems, &mut attributes);
     }
     attributes
 }
 
-fn valid_until(node: &Node, problems: &Problems) -> Option<String> {
-    match node.as_text().map(str::to_ascii_lowercase) {
-        Some(end) if end == "infinity" || end == "-infinity" => Some(end),
-        _ => node.time(problems).map(|time| format!("{time:.0}")),
+fn read_connection_limit(text: Spanned<&str>, problems: &Problems) -> Option<i32> {
+    match text.value.trim().parse() {
+        Ok(limit) if limit >= -1 => Some(limit),
+        _ => {
+            let message = "`connection_limit` is a whole number, or -1 for no limit";
+            problems.error(Problem::new(text.span, message));
+            None
+        }
     }
 }
 
-/// A parameter's name as the server looks it up.
+fn read_valid_until(node: &Node, problems: &Problems) -> Option<String> {
+    let word = node.as_text().unwrap_or_default().to_ascii_lowercase();
+    if word == "infinity" || word == "-infinity" {
+        return Some(word);
+    }
+    let time = node.time(problems)?;
+    Some(format!("{time:.0}"))
+}
+
+fn read_settings(settings: &Node, problems: &Problems, attributes: &mut Attributes) {
+    attributes.insert(SETTINGS.into(), String::new());
+    for (written, node) in settings.entries(problems) {
+        let name = parameter(written.value);
+        if is_secret_setting(&name) {
+            let message = format!("`{name}` looks like a secret, and a policy holds none");
+            let help = "set it by other means: a setting with such a name is never read or changed";
+            problems.error(Problem::new(written.span, message).help(help));
+            continue;
+        }
+        let value = read_setting_value(node, problems);
+        if loads_nameless_library(&name, &value) {
+            let message = format!(
+                "the server would take an empty `{name}` for a file's name, and refuse the login"
+            );
+            problems.error(Problem::new(written.span, message).help("leave the setting out"));
+        }
+        attributes.insert(
+            format!("{SETTINGS}{name}").into(),
+            setting_value(&name, &value),
+        );
+    }
+}
+
+/// A text or a list of texts. Unlike most values of a policy, it may be empty.
+fn read_setting_value(node: &Node, problems: &Problems) -> String {
+    if node.as_text() == Some("") {
+        return String::new();
+    }
+    let items: Vec<&str> = node.texts(problems).iter().map(|text| text.value).collect();
+    items.join(", ")
+}
+
+/// A parameter's name as the server looks it up: in lowercase, and by its present name.
 pub(crate) fn parameter(name: &str) -> String {
     match name.trim().to_ascii_lowercase().as_str() {
         "sort_mem" => "work_mem".to_owned(),
@@ -126,7 +146,8 @@ pub(crate) fn parameter(name: &str) -> String {
     }
 }
 
-/// Applications keep keys in custom parameters, such as `pgrst.jwt_secret`.
+/// Whether a parameter is named like a secret. Applications keep keys in custom parameters, such
+/// as `pgrst.jwt_secret`.
 pub(crate) fn is_secret_setting(name: &str) -> bool {
     let mut words = name.split(['.', '_']).skip(1);
     name.contains('.')
@@ -140,49 +161,61 @@ pub(crate) fn shuts_out(
     value: &str,
     now: SystemTime,
 ) -> Option<&'static str> {
-    let is_over = |time| Timestamp::try_from(now).is_ok_and(|now| now >= time);
-    let is_past = || value == "-infinity" || value.parse::<Timestamp>().is_ok_and(is_over);
     match key {
         "connection_limit" if value == "0" && !role.is("superuser") => {
             Some("be allowed no connections")
         }
-        "valid_until" if is_past() => Some("have an expired password"),
+        "valid_until" if has_passed(value, now) => Some("have an expired password"),
         _ => None,
     }
 }
 
-/// Whether a parameter's value is one of the server's spellings of "on".
-pub(crate) fn is_on(value: &str) -> bool {
-    let value = value.trim().to_ascii_lowercase();
-    !value.is_empty()
-        && (value == "on"
-            || value == "1"
-            || ["true", "yes"].iter().any(|word| word.starts_with(&value)))
+fn has_passed(valid_until: &str, now: SystemTime) -> bool {
+    if let Ok(end) = valid_until.parse::<Timestamp>()
+        && let Ok(now) = Timestamp::try_from(now)
+    {
+        return now >= end;
+    }
+    valid_until == "-infinity"
 }
 
+/// Whether a parameter's value is one of the server's spellings of "on". It takes any start of
+/// `true` or `yes`, such as `t`.
+pub(crate) fn is_on(value: &str) -> bool {
+    let value = value.trim().to_ascii_lowercase();
+    match value.as_str() {
+        "" => false,
+        "on" | "1" => true,
+        start => "true".starts_with(start) || "yes".starts_with(start),
+    }
+}
+
+/// Whether a parameter lists libraries that are loaded at login.
 pub(crate) fn loads_libraries(name: &str) -> bool {
     name.ends_with("_preload_libraries")
 }
 
+/// Whether a setting has the server load a library with an empty name, which fails every login.
 pub(crate) fn loads_nameless_library(name: &str, value: &str) -> bool {
     loads_libraries(name) && setting_items(name, value).iter().any(String::is_empty)
 }
 
-/// Custom parameters belong to applications, and any of them may hold a secret. So a value that the policy does not
-/// state is replaced before a plan can show it.
+/// Replaces the value of each custom setting in `held`, unless the policy states that value.
+///
+/// Custom parameters belong to applications, and any of them may hold a secret that a plan must
+/// not show.
 pub(crate) fn hide_custom_settings(held: &mut Attributes, stated: &Attributes) {
-    let is_custom = |key: &str| {
-        key.strip_prefix(SETTINGS)
-            .is_some_and(|name| name.contains('.'))
-    };
-    for (key, value) in held.iter_mut().filter(|(key, _)| is_custom(key)) {
-        if stated.get(key) != Some(value) {
+    for (key, value) in held {
+        let Some(name) = key.strip_prefix(SETTINGS) else {
+            continue;
+        };
+        if name.contains('.') && stated.get(key) != Some(value) {
             "(hidden)".clone_into(value);
         }
     }
 }
 
-/// The values to give a parameter in SET.
+/// The values to give a parameter in SET: one for each name in a list of names, and otherwise one.
 pub(crate) fn setting_items(name: &str, value: &str) -> Vec<String> {
     if NAME_LISTS.contains(&name) {
         split_list(value).into_iter().map(unquote).collect()
@@ -191,23 +224,24 @@ pub(crate) fn setting_items(name: &str, value: &str) -> Vec<String> {
     }
 }
 
+/// A parameter's value in the spelling by which it is compared. For `search_path`, both
+/// `"app",public` and `app, "public"` become `app, public`.
 pub(crate) fn setting_value(name: &str, value: &str) -> String {
-    let is_plain = |item: &str| {
-        !item.is_empty()
-            && item
-                .chars()
-                .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_')
-    };
-    let spell = |item: String| {
-        if is_plain(&item) || !NAME_LISTS.contains(&name) {
-            item
-        } else {
-            quoted(&item)
+    if !NAME_LISTS.contains(&name) {
+        return value.to_owned();
+    }
+    let mut items = setting_items(name, value);
+    for item in &mut items {
+        if needs_quotes(item) {
+            *item = quoted(item);
         }
-    };
-    setting_items(name, value)
-        .into_iter()
-        .map(spell)
-        .collect::<Vec<_>>()
-        .join(", ")
+    }
+    items.join(", ")
+}
+
+fn needs_quotes(name: &str) -> bool {
+    name.is_empty()
+        || !name
+            .chars()
+            .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'))
 }

@@ -1,4 +1,7 @@
-//! From a server to the section that describes it.
+//! From a server to the section of a policy that describes it.
+//!
+//! The core writes the rules. This module adds each role's attributes, and leaves out the rules
+//! that would say nothing of this server.
 
 use std::collections::BTreeSet;
 
@@ -11,88 +14,119 @@ use crate::attributes::{FLAGS, SETTINGS, loads_nameless_library};
 use crate::names::PUBLIC;
 use crate::section::Spelling;
 
+/// Writes into `draft` the roles and rules that describe what was read.
 pub(crate) fn write(reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
     let state = reading.state;
-    let members: BTreeSet<_> = state
-        .memberships
-        .iter()
-        .filter(|row| !row.is_fixed)
-        .map(|row| state.name(row.member))
-        .collect();
+    let mut members = BTreeSet::new();
+    for membership in &state.memberships {
+        if !membership.is_fixed {
+            members.insert(state.name(membership.member));
+        }
+    }
     reading.write_rules(
         &Spelling,
-        |role, draft| attributes(role, members.contains(&*role.name), draft),
+        |role, draft| attributes(role, &members, draft),
         draft,
     )?;
     draft.rules.retain(|rule| !is_noise(rule));
     Ok(())
 }
 
-/// What every server has, and the rules that would make each plan read every large object.
+/// Whether a rule says what every server has, or would make each plan read every large object.
 fn is_noise(rule: &DraftRule) -> bool {
-    let is_only = |names: &[&str]| rule.names.iter().all(|name| names.contains(&name.as_str()));
-    match (rule.key, rule.list) {
-        ("languages", RuleList::Grants) => is_only(&["sql"]) && rule.who == PUBLIC,
-        ("languages", RuleList::Owners) => is_only(&["sql"]),
-        ("tablespaces", RuleList::Owners) => is_only(&["pg_default", "pg_global"]),
-        ("large_objects", RuleList::Owners) => true,
-        ("large_objects", RuleList::Revoke) => rule.reach == Reach::Existing,
+    match rule.list {
+        RuleList::Grants => {
+            rule.key == "languages" && names_only(rule, &["sql"]) && rule.who == PUBLIC
+        }
+        RuleList::Owners => match rule.key {
+            "languages" => names_only(rule, &["sql"]),
+            "tablespaces" => names_only(rule, &["pg_default", "pg_global"]),
+            "large_objects" => true,
+            _ => false,
+        },
+        RuleList::Revoke => rule.key == "large_objects" && rule.reach == Reach::Existing,
         _ => false,
     }
 }
 
+fn names_only(rule: &DraftRule, names: &[&str]) -> bool {
+    rule.names.iter().all(|name| names.contains(&name.as_str()))
+}
+
+/// The keys to state for `role`. `members` has the names of the roles that are in another.
+///
 /// Comments are left out: they give no access, and people keep passwords in them.
-fn attributes(role: &Principal, is_member: bool, draft: &mut Draft) -> Map<String, Value> {
-    // A policy leaves `login` and `inherit` alone unless it states them, and both decide about access.
-    let is_stated = |flag: &&str| match *flag {
-        "login" => true,
-        "inherit" => is_member || !role.inherits(),
-        _ => role.is(flag),
-    };
-    let mut keys: Map<_, _> = FLAGS
-        .into_iter()
-        .filter(is_stated)
-        .map(|flag| (flag.to_owned(), json!(role.is(flag))))
-        .collect();
-    let limit = role
-        .attributes
-        .get("connection_limit")
-        .and_then(|limit| limit.parse::<u32>().ok());
-    keys.extend(limit.map(|limit| ("connection_limit".to_owned(), json!(limit))));
-    match role
-        .attributes
-        .get("valid_until")
-        .filter(|end| *end != "infinity")
-    {
-        Some(end) if end == "-infinity" || end.parse::<Timestamp>().is_ok() => {
-            keys.insert("valid_until".to_owned(), json!(end));
+fn attributes(role: &Principal, members: &BTreeSet<&str>, draft: &mut Draft) -> Map<String, Value> {
+    let mut keys = Map::new();
+    for flag in FLAGS {
+        // A policy leaves `login` and `inherit` alone unless it states them, and both decide about
+        // access. The other flags are off unless stated.
+        let is_stated = match flag {
+            "login" => true,
+            "inherit" => members.contains(&*role.name) || !role.inherits(),
+            _ => role.is(flag),
+        };
+        if is_stated {
+            keys.insert(flag.to_owned(), json!(role.is(flag)));
         }
-        Some(_) => draft.note(format!(
-            "`valid_until` of {} is left out, since it is too far ahead",
-            role.name
-        )),
-        None => {}
     }
-    let setting = |(key, value): (&std::sync::Arc<str>, _)| {
-        Some((key.strip_prefix(SETTINGS)?.to_owned(), json!(value)))
-    };
-    let settings: Map<_, _> = role.attributes.iter().filter_map(setting).collect();
-    // `settings` is the whole list, so it cannot be stated without one of them.
-    if let Some(custom) = settings.keys().find(|name| name.contains('.')) {
-        draft.note(format!(
-            "the settings of {} are left alone, since `{custom}` may hold a secret",
-            role.name
-        ));
-    } else if settings
-        .iter()
-        .any(|(name, value)| loads_nameless_library(name, value.as_str().unwrap_or_default()))
+    // No limit is -1, which does not parse.
+    if let Some(text) = role.attributes.get("connection_limit")
+        && let Ok(limit) = text.parse::<u32>()
     {
-        draft.note(format!(
-            "the settings of {} are left alone, since one is an empty list of libraries",
-            role.name
-        ));
-    } else if !settings.is_empty() {
+        keys.insert("connection_limit".to_owned(), json!(limit));
+    }
+    if let Some(end) = valid_until(role, draft) {
+        keys.insert("valid_until".to_owned(), json!(end));
+    }
+    if let Some(settings) = settings(role, draft) {
         keys.insert("settings".to_owned(), settings.into());
     }
     keys
+}
+
+/// When the password of `role` expires, if it does and a policy can say when.
+fn valid_until<'a>(role: &'a Principal, draft: &mut Draft) -> Option<&'a str> {
+    let end = role.attributes.get("valid_until")?;
+    if end == "infinity" {
+        return None;
+    }
+    if end != "-infinity" && end.parse::<Timestamp>().is_err() {
+        let name = &role.name;
+        draft.note(format!(
+            "`valid_until` of {name} is left out, since it is too far ahead"
+        ));
+        return None;
+    }
+    Some(end)
+}
+
+/// The settings of `role`, if it has any and a policy can state them all. The key `settings` is
+/// the whole list, so leaving one out would reset it.
+fn settings(role: &Principal, draft: &mut Draft) -> Option<Map<String, Value>> {
+    let left_alone = format!("the settings of {} are left alone", role.name);
+    let mut settings = Map::new();
+    let mut has_nameless_library = false;
+    for (key, value) in &role.attributes {
+        let Some(name) = key.strip_prefix(SETTINGS) else {
+            continue;
+        };
+        if name.contains('.') {
+            draft.note(format!("{left_alone}, since `{name}` may hold a secret"));
+            return None;
+        }
+        has_nameless_library |= loads_nameless_library(name, value);
+        settings.insert(name.to_owned(), json!(value));
+    }
+    if has_nameless_library {
+        draft.note(format!(
+            "{left_alone}, since one is an empty list of libraries"
+        ));
+        return None;
+    }
+    if settings.is_empty() {
+        None
+    } else {
+        Some(settings)
+    }
 }

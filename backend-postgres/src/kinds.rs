@@ -1,7 +1,9 @@
-//! Every kind of object that has an ACL, and what each major version lacks.
+//! Every kind of object that has an ACL, the policy's keys for them, and what each major version
+//! of PostgreSQL lacks.
 
-use regrant_core::backend::{Feature, Kind, KindId, Place, Privileges, Selector, Vocabulary};
+use regrant_core::backend::{Feature, Kind, KindId, Place, Selector, Vocabulary};
 
+// Each id is an index into `KINDS`. A container comes before what it contains.
 pub(crate) const DATABASE: KindId = KindId(0);
 pub(crate) const SCHEMA: KindId = KindId(1);
 pub(crate) const TABLE: KindId = KindId(2);
@@ -25,6 +27,10 @@ pub(crate) const RELATIONS: [KindId; 3] = [TABLE, VIEW, MATERIALIZED_VIEW];
 
 /// The oldest major version that is supported.
 pub(crate) const OLDEST: u32 = 13;
+/// Stands for a version that has everything, where no server has been asked yet.
+pub(crate) const ANY_VERSION: u32 = u32::MAX;
+/// The version that brought the privilege MAINTAIN.
+const MAINTAIN_SINCE: u32 = 17;
 
 const ON_RELATIONS: &[&str] = &[
     "select",
@@ -37,192 +43,183 @@ const ON_RELATIONS: &[&str] = &[
     "maintain",
 ];
 
-/// Each kind in the order of its id: its name, plural, place, privileges, and keyword in GRANT.
-const KINDS: [(&str, &str, Place, &[&str], &str); 17] = [
-    (
-        "database",
-        "databases",
-        Place::Top,
-        &["connect", "create", "temporary"],
-        "DATABASE",
-    ),
-    (
-        "schema",
-        "schemas",
-        Place::Database,
-        &["usage", "create"],
-        "SCHEMA",
-    ),
-    ("table", "tables", Place::Schema, ON_RELATIONS, "TABLE"),
-    ("view", "views", Place::Schema, ON_RELATIONS, "TABLE"),
-    (
-        "materialized view",
-        "materialized views",
-        Place::Schema,
-        ON_RELATIONS,
-        "TABLE",
-    ),
-    (
-        "sequence",
-        "sequences",
-        Place::Schema,
-        &["usage", "select", "update"],
-        "SEQUENCE",
-    ),
-    (
-        "column",
-        "columns",
-        Place::Table,
-        &["select", "insert", "update", "references"],
-        "TABLE",
-    ),
-    (
-        "function",
-        "functions",
-        Place::Schema,
-        &["execute"],
-        "ROUTINE",
-    ),
-    (
-        "procedure",
-        "procedures",
-        Place::Schema,
-        &["execute"],
-        "ROUTINE",
-    ),
-    ("type", "types", Place::Schema, &["usage"], "TYPE"),
-    ("domain", "domains", Place::Schema, &["usage"], "TYPE"),
-    (
-        "language",
-        "languages",
-        Place::Database,
-        &["usage"],
-        "LANGUAGE",
-    ),
-    (
-        "foreign data wrapper",
-        "foreign data wrappers",
-        Place::Database,
-        &["usage"],
-        "FOREIGN DATA WRAPPER",
-    ),
-    (
-        "foreign server",
-        "foreign servers",
-        Place::Database,
-        &["usage"],
-        "FOREIGN SERVER",
-    ),
-    (
-        "large object",
-        "large objects",
-        Place::Database,
-        &["select", "update"],
-        "LARGE OBJECT",
-    ),
-    (
-        "tablespace",
-        "tablespaces",
-        Place::Top,
-        &["create"],
-        "TABLESPACE",
-    ),
-    (
-        "parameter",
-        "parameters",
-        Place::Standalone,
-        &["set", "alter system"],
-        "PARAMETER",
-    ),
+/// One kind of object, as the newest version has it.
+struct KindSpec {
+    name: &'static str,
+    plural: &'static str,
+    place: Place,
+    privileges: &'static [&'static str],
+    /// Its word in GRANT and REVOKE.
+    keyword: &'static str,
+}
+
+const KINDS: [KindSpec; 17] = [
+    KindSpec {
+        name: "database",
+        plural: "databases",
+        place: Place::Top,
+        privileges: &["connect", "create", "temporary"],
+        keyword: "DATABASE",
+    },
+    KindSpec {
+        name: "schema",
+        plural: "schemas",
+        place: Place::Database,
+        privileges: &["usage", "create"],
+        keyword: "SCHEMA",
+    },
+    KindSpec {
+        name: "table",
+        plural: "tables",
+        place: Place::Schema,
+        privileges: ON_RELATIONS,
+        keyword: "TABLE",
+    },
+    KindSpec {
+        name: "view",
+        plural: "views",
+        place: Place::Schema,
+        privileges: ON_RELATIONS,
+        keyword: "TABLE",
+    },
+    KindSpec {
+        name: "materialized view",
+        plural: "materialized views",
+        place: Place::Schema,
+        privileges: ON_RELATIONS,
+        keyword: "TABLE",
+    },
+    KindSpec {
+        name: "sequence",
+        plural: "sequences",
+        place: Place::Schema,
+        privileges: &["usage", "select", "update"],
+        keyword: "SEQUENCE",
+    },
+    KindSpec {
+        name: "column",
+        plural: "columns",
+        place: Place::Table,
+        privileges: &["select", "insert", "update", "references"],
+        keyword: "TABLE",
+    },
+    KindSpec {
+        name: "function",
+        plural: "functions",
+        place: Place::Schema,
+        privileges: &["execute"],
+        keyword: "ROUTINE",
+    },
+    KindSpec {
+        name: "procedure",
+        plural: "procedures",
+        place: Place::Schema,
+        privileges: &["execute"],
+        keyword: "ROUTINE",
+    },
+    KindSpec {
+        name: "type",
+        plural: "types",
+        place: Place::Schema,
+        privileges: &["usage"],
+        keyword: "TYPE",
+    },
+    KindSpec {
+        name: "domain",
+        plural: "domains",
+        place: Place::Schema,
+        privileges: &["usage"],
+        keyword: "TYPE",
+    },
+    KindSpec {
+        name: "language",
+        plural: "languages",
+        place: Place::Database,
+        privileges: &["usage"],
+        keyword: "LANGUAGE",
+    },
+    KindSpec {
+        name: "foreign data wrapper",
+        plural: "foreign data wrappers",
+        place: Place::Database,
+        privileges: &["usage"],
+        keyword: "FOREIGN DATA WRAPPER",
+    },
+    KindSpec {
+        name: "foreign server",
+        plural: "foreign servers",
+        place: Place::Database,
+        privileges: &["usage"],
+        keyword: "FOREIGN SERVER",
+    },
+    KindSpec {
+        name: "large object",
+        plural: "large objects",
+        place: Place::Database,
+        privileges: &["select", "update"],
+        keyword: "LARGE OBJECT",
+    },
+    KindSpec {
+        name: "tablespace",
+        plural: "tablespaces",
+        place: Place::Top,
+        privileges: &["create"],
+        keyword: "TABLESPACE",
+    },
+    KindSpec {
+        name: "parameter",
+        plural: "parameters",
+        place: Place::Standalone,
+        privileges: &["set", "alter system"],
+        keyword: "PARAMETER",
+    },
 ];
 
-/// Each selector's key, its kinds, and whether it takes `future`.
-const SELECTORS: [(&str, &[KindId], bool); 19] = [
-    ("databases", &[DATABASE], false),
-    ("schemas", &[SCHEMA], true),
-    ("tables", &RELATIONS, true),
-    ("plain_tables", &[TABLE], false),
-    ("views", &[VIEW, MATERIALIZED_VIEW], false),
-    ("plain_views", &[VIEW], false),
-    ("materialized_views", &[MATERIALIZED_VIEW], false),
-    ("sequences", &[SEQUENCE], true),
-    ("functions", &[FUNCTION, PROCEDURE], true),
-    ("plain_functions", &[FUNCTION], false),
-    ("procedures", &[PROCEDURE], false),
-    ("types", &[TYPE, DOMAIN], true),
-    ("domains", &[DOMAIN], false),
-    ("languages", &[LANGUAGE], false),
-    ("foreign_data_wrappers", &[WRAPPER], false),
-    ("foreign_servers", &[SERVER], false),
-    ("large_objects", &[LARGE_OBJECT], true),
-    ("tablespaces", &[TABLESPACE], false),
-    ("parameters", &[PARAMETER], false),
-];
+/// A feature that came after the oldest supported version.
+struct Addition {
+    feature: Feature,
+    since: u32,
+    /// The start of a sentence that goes on with "PostgreSQL 15".
+    subject: &'static str,
+}
 
-/// What came after the oldest version, and when.
-const ADDITIONS: [(Feature, u32, &str); 4] = [
-    (
-        Feature::Kind(PARAMETER),
-        15,
-        "privileges on parameters need",
-    ),
-    (
-        Feature::MembershipOptions,
-        16,
-        "`inherit` and `set` on a single membership need",
-    ),
-    (
-        Feature::Privilege("maintain"),
-        17,
-        "the privilege `maintain` needs",
-    ),
-    (
-        Feature::Future(LARGE_OBJECT),
-        18,
-        "defaults for future large objects need",
-    ),
+const ADDITIONS: [Addition; 4] = [
+    Addition {
+        feature: Feature::Kind(PARAMETER),
+        since: 15,
+        subject: "privileges on parameters need",
+    },
+    Addition {
+        feature: Feature::MembershipOptions,
+        since: 16,
+        subject: "`inherit` and `set` on a single membership need",
+    },
+    Addition {
+        feature: Feature::Privilege("maintain"),
+        since: MAINTAIN_SINCE,
+        subject: "the privilege `maintain` needs",
+    },
+    Addition {
+        feature: Feature::Future(LARGE_OBJECT),
+        since: 18,
+        subject: "defaults for future large objects need",
+    },
 ];
 
 /// The word for `kind` in GRANT and REVOKE.
 pub(crate) fn keyword(kind: KindId) -> &'static str {
-    KINDS[usize::from(kind.0)].4
+    KINDS[usize::from(kind.0)].keyword
 }
 
-/// The vocabulary of one major version. `u32::MAX` has everything.
+/// The vocabulary of one major version, or of [`ANY_VERSION`].
 pub(crate) fn vocabulary(major: u32) -> Vocabulary {
-    let kind = |(at, (name, plural, place, privileges, _)): (usize, (_, _, _, _, &str))| {
-        let (id, mut kind) = (
-            KindId(at as u16),
-            Kind::new(name, plural, place, privileges),
-        );
-        kind.all -= if major < 17 {
-            kind.set(&["maintain"])
-        } else {
-            Privileges::NONE
-        };
-        kind.has_signature = matches!(id, FUNCTION | PROCEDURE);
-        kind.has_owner = !matches!(id, COLUMN | PARAMETER);
-        kind.gate = if matches!(id, DATABASE | SCHEMA) {
-            kind.set(&["connect", "usage"])
-        } else {
-            Privileges::NONE
-        };
-        kind.everyone_gets = match id {
-            DATABASE => kind.set(&["connect", "temporary"]),
-            FUNCTION | PROCEDURE | TYPE | DOMAIN | LANGUAGE => kind.all,
-            _ => Privileges::NONE,
-        };
-        kind
-    };
-    let selector = |(key, kinds, has_future)| {
-        let mut selector = Selector::new(key, kinds);
-        selector.has_future = has_future;
-        selector
-    };
-    let lacked = ADDITIONS.into_iter().filter(|(_, since, _)| major < *since);
     let mut vocabulary = Vocabulary::default();
-    vocabulary.kinds = KINDS.into_iter().enumerate().map(kind).collect();
-    vocabulary.selectors = SELECTORS.into_iter().map(selector).collect();
+    for (index, spec) in KINDS.iter().enumerate() {
+        vocabulary
+            .kinds
+            .push(kind(KindId(index as u16), spec, major));
+    }
+    vocabulary.selectors = selectors();
     vocabulary.profiles = &[
         ("read", &[("schemas", &["usage"]), ("tables", &["select"])]),
         (
@@ -235,8 +232,9 @@ pub(crate) fn vocabulary(major: u32) -> Vocabulary {
         ),
     ];
     vocabulary.synonyms = &[("temp", "temporary")];
-    (vocabulary.database, vocabulary.schema, vocabulary.column) =
-        (Some(DATABASE), Some(SCHEMA), Some(COLUMN));
+    vocabulary.database = Some(DATABASE);
+    vocabulary.schema = Some(SCHEMA);
+    vocabulary.column = Some(COLUMN);
     vocabulary.has_partitions = true;
     vocabulary.names_omit_database = true;
     vocabulary.future_has_creator = true;
@@ -250,13 +248,68 @@ pub(crate) fn vocabulary(major: u32) -> Vocabulary {
         ("replication", "false"),
         ("bypassrls", "false"),
     ];
-    vocabulary.lacks = lacked
-        .map(|(feature, since, what)| {
-            (
-                feature,
-                format!("{what} PostgreSQL {since}, and this server is {major}"),
-            )
-        })
-        .collect();
+    for Addition {
+        feature,
+        since,
+        subject,
+    } in ADDITIONS
+    {
+        if major < since {
+            let reason = format!("{subject} PostgreSQL {since}, and this server is {major}");
+            vocabulary.lacks.push((feature, reason));
+        }
+    }
     vocabulary
+}
+
+fn kind(id: KindId, spec: &KindSpec, major: u32) -> Kind {
+    let mut kind = Kind::new(spec.name, spec.plural, spec.place, spec.privileges);
+    if major < MAINTAIN_SINCE {
+        kind.all -= kind.set(&["maintain"]);
+    }
+    kind.has_signature = matches!(id, FUNCTION | PROCEDURE);
+    kind.has_owner = !matches!(id, COLUMN | PARAMETER);
+    match id {
+        DATABASE => {
+            kind.gate = kind.set(&["connect"]);
+            kind.everyone_gets = kind.set(&["connect", "temporary"]);
+        }
+        SCHEMA => kind.gate = kind.set(&["usage"]),
+        FUNCTION | PROCEDURE | TYPE | DOMAIN | LANGUAGE => kind.everyone_gets = kind.all,
+        _ => {}
+    }
+    kind
+}
+
+/// The keys by which a rule selects objects.
+fn selectors() -> Vec<Selector> {
+    vec![
+        Selector::new("databases", &[DATABASE]),
+        with_future("schemas", &[SCHEMA]),
+        with_future("tables", &RELATIONS),
+        Selector::new("plain_tables", &[TABLE]),
+        Selector::new("views", &[VIEW, MATERIALIZED_VIEW]),
+        Selector::new("plain_views", &[VIEW]),
+        Selector::new("materialized_views", &[MATERIALIZED_VIEW]),
+        with_future("sequences", &[SEQUENCE]),
+        with_future("functions", &[FUNCTION, PROCEDURE]),
+        Selector::new("plain_functions", &[FUNCTION]),
+        Selector::new("procedures", &[PROCEDURE]),
+        with_future("types", &[TYPE, DOMAIN]),
+        Selector::new("domains", &[DOMAIN]),
+        Selector::new("languages", &[LANGUAGE]),
+        Selector::new("foreign_data_wrappers", &[WRAPPER]),
+        Selector::new("foreign_servers", &[SERVER]),
+        with_future("large_objects", &[LARGE_OBJECT]),
+        Selector::new("tablespaces", &[TABLESPACE]),
+        Selector::new("parameters", &[PARAMETER]),
+    ]
+}
+
+/// A selector that also takes `future`, since ALTER DEFAULT PRIVILEGES has a word for just its
+/// kinds.
+fn with_future(key: &'static str, kinds: &'static [KindId]) -> Selector {
+    let mut selector = Selector::new(key, kinds);
+    selector.has_future = true;
+    selector
 }

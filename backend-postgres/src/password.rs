@@ -1,19 +1,26 @@
-//! Password verifiers. They are made and compared here, so that a password never reaches the server or its log.
+//! Password verifiers, which are what the server stores in place of passwords.
+//!
+//! They are made and compared here, so that a password never reaches the server or its log.
 
 use std::borrow::Cow;
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// Any role may store its own verifier, and with it choose how long a comparison takes.
-const MOST_ITERATIONS: u32 = 10_000_000;
+/// What the server uses where `scram_iterations` is not set, or does not exist.
+const DEFAULT_ITERATIONS: u32 = 4096;
+/// A verifier with more iterations is not compared. Any role may store its own verifier, and could
+/// otherwise choose how long a plan takes.
+const MAX_ITERATIONS: u32 = 10_000_000;
+const SALT_LENGTH: usize = 16;
 
-const SCRAM: &str = "SCRAM-SHA-256$";
+const SCRAM_PREFIX: &str = "SCRAM-SHA-256$";
 
 /// How the server hashes a password that it is given in plain text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Hashing {
     makes_md5: bool,
     iterations: u32,
@@ -23,64 +30,71 @@ impl Default for Hashing {
     fn default() -> Self {
         Self {
             makes_md5: false,
-            iterations: 4096,
+            iterations: DEFAULT_ITERATIONS,
         }
     }
 }
 
 impl Hashing {
-    /// `iterations` is a setting from version 16.
+    /// From the settings `password_encryption` and, from version 16, `scram_iterations`.
     pub fn new(makes_md5: bool, iterations: Option<i32>) -> Self {
+        let iterations = match iterations {
+            Some(count) => count.unsigned_abs(),
+            None => DEFAULT_ITERATIONS,
+        };
         Self {
             makes_md5,
-            iterations: iterations.map_or(Self::default().iterations, i32::unsigned_abs),
+            iterations,
         }
     }
 
-    /// Why a variable's value cannot be set, in words that follow its name.
+    /// Why a variable's value cannot be set, in words that follow the variable's name.
     pub fn objection(self, value: &str) -> Option<&'static str> {
         if value.ends_with(['\n', '\r']) {
             Some(
-                "ends in a line break, which would become part of the password; remove it, as `printf %s` does",
+                "ends in a line break, which would become part of the password; remove it, as \
+                 `printf %s` does",
             )
-        } else if value.starts_with(SCRAM) && Verifier::parse(value).is_none() {
+        } else if value.starts_with(SCRAM_PREFIX) && Verifier::parse(value).is_none() {
             Some(
-                "looks like a SCRAM verifier but is damaged; copy it again, with its `$` signs quoted",
+                "looks like a SCRAM verifier but is damaged; copy it again, with its `$` signs \
+                 quoted",
             )
         } else if is_md5(value) && !self.makes_md5 {
             Some(
-                "holds an MD5 hash, and this server uses SCRAM; give the password itself, or its SCRAM verifier",
+                "holds an MD5 hash, and this server uses SCRAM; give the password itself, or its \
+                 SCRAM verifier",
             )
         } else {
             None
         }
     }
 
-    /// What to store for `value`. A hash is passed through: hashing it again would make the hash itself the password.
+    /// What to store for `value`. A hash is passed through, since hashing it again would make the
+    /// hash itself the password.
     pub fn verifier(self, value: &str) -> Result<String, getrandom::Error> {
         if is_hash(value) {
             return Ok(value.to_owned());
         }
-        let mut salt = vec![0; 16];
+        let mut salt = vec![0; SALT_LENGTH];
         getrandom::fill(&mut salt)?;
         Ok(Verifier::derive(value, salt, self.iterations).to_string())
     }
 
-    /// Whether `stored`, the `rolpassword` of `role`, is what `value` asks for. A malformed one matches nothing, and
-    /// nor does an MD5 hash where the server makes SCRAM, since a SCRAM login cannot use it.
+    /// Whether `stored`, the `rolpassword` of `role`, is what `value` asks for.
+    ///
+    /// A malformed one matches nothing. Nor does an MD5 hash where the server makes SCRAM, since a
+    /// SCRAM login cannot use it.
     pub fn matches(self, stored: &str, role: &str, value: &str) -> bool {
         if is_hash(value) {
             return stored == value;
         }
-        match Verifier::parse(stored) {
-            Some(held) => {
-                held.iterations <= MOST_ITERATIONS.max(self.iterations)
-                    && Verifier::derive(value, held.salt.clone(), held.iterations) == held
-            }
-            None => {
-                self.makes_md5 && stored == postgres_protocol::password::md5(value.as_bytes(), role)
-            }
-        }
+        let Some(held) = Verifier::parse(stored) else {
+            return self.makes_md5
+                && stored == postgres_protocol::password::md5(value.as_bytes(), role);
+        };
+        held.iterations <= MAX_ITERATIONS.max(self.iterations)
+            && Verifier::derive(value, held.salt.clone(), held.iterations) == held
     }
 }
 
@@ -89,13 +103,17 @@ fn is_hash(value: &str) -> bool {
 }
 
 fn is_md5(value: &str) -> bool {
-    let is_digit = |byte: u8| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
-    value
-        .strip_prefix("md5")
-        .is_some_and(|digest| digest.len() == 32 && digest.bytes().all(is_digit))
+    let Some(digest) = value.strip_prefix("md5") else {
+        return false;
+    };
+    digest.len() == 32
+        && digest
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
-/// What the server stores of a SCRAM-SHA-256 password.
+/// What the server stores of a SCRAM-SHA-256 password, as RFC 5802 defines it. Its text is
+/// `SCRAM-SHA-256$<iterations>:<salt>$<stored key>:<server key>`, with the bytes in Base64.
 #[derive(PartialEq)]
 struct Verifier {
     iterations: u32,
@@ -106,15 +124,19 @@ struct Verifier {
 
 impl Verifier {
     fn parse(text: &str) -> Option<Self> {
-        let (derivation, keys) = text.strip_prefix(SCRAM)?.split_once('$')?;
+        let (derivation, keys) = text.strip_prefix(SCRAM_PREFIX)?.split_once('$')?;
         let (iterations, salt) = derivation.split_once(':')?;
         let (stored_key, server_key) = keys.split_once(':')?;
-        let decode = |text| BASE64_STANDARD.decode(text).ok();
+        let iterations = iterations.parse().ok()?;
+        let salt = BASE64_STANDARD.decode(salt).ok()?;
+        if iterations == 0 || salt.is_empty() {
+            return None;
+        }
         Some(Self {
-            iterations: iterations.parse().ok().filter(|&count| count > 0)?,
-            salt: decode(salt).filter(|salt| !salt.is_empty())?,
-            stored_key: decode(stored_key)?.try_into().ok()?,
-            server_key: decode(server_key)?.try_into().ok()?,
+            iterations,
+            salt,
+            stored_key: decode_key(stored_key)?,
+            server_key: decode_key(server_key)?,
         })
     }
 
@@ -124,33 +146,35 @@ impl Verifier {
         // HMAC pads a short key with zeros to this length.
         let mut salted = [0; 64];
         pbkdf2::pbkdf2_hmac::<Sha256>(prepared.as_bytes(), &salt, iterations, &mut salted[..32]);
-        let key = |label: &str| {
-            Hmac::<Sha256>::new(&salted.into())
-                .chain_update(label)
-                .finalize()
-                .into_bytes()
-        };
-        let (stored_key, server_key) = (
-            Sha256::digest(key("Client Key")).into(),
-            key("Server Key").into(),
-        );
+        let client_key = hmac(salted, "Client Key");
         Self {
             iterations,
             salt,
-            stored_key,
-            server_key,
+            stored_key: Sha256::digest(client_key).into(),
+            server_key: hmac(salted, "Server Key"),
         }
     }
 }
 
+fn decode_key(text: &str) -> Option<[u8; 32]> {
+    let bytes = BASE64_STANDARD.decode(text).ok()?;
+    bytes.try_into().ok()
+}
+
+fn hmac(key: [u8; 64], message: &str) -> [u8; 32] {
+    let mac = Hmac::<Sha256>::new(&key.into()).chain_update(message);
+    mac.finalize().into_bytes().into()
+}
+
 impl fmt::Display for Verifier {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [salt, stored_key, server_key] = [&self.salt[..], &self.stored_key, &self.server_key]
-            .map(|bytes| BASE64_STANDARD.encode(bytes));
+        let iterations = self.iterations;
+        let salt = BASE64_STANDARD.encode(&self.salt);
+        let stored_key = BASE64_STANDARD.encode(self.stored_key);
+        let server_key = BASE64_STANDARD.encode(self.server_key);
         write!(
             formatter,
-            "{SCRAM}{}:{salt}${stored_key}:{server_key}",
-            self.iterations
+            "{SCRAM_PREFIX}{iterations}:{salt}${stored_key}:{server_key}"
         )
     }
 }

@@ -1,24 +1,25 @@
-//! A target's section of the policy.
+//! A target's section of the policy, and how PostgreSQL spells the names in it.
 
 use std::sync::Arc;
 
 use regrant_core::backend::{
-    Attributes, Dialect, Fields, KindId, Origin, Principal, Problem, Rules, Section, Vocabulary,
+    Attributes, Dialect, Fields, Key, KindId, Origin, Principal, Problem, Rules, Section,
+    Vocabulary,
 };
 use regrant_core::{Environment, Result};
 use secrecy::ExposeSecret;
 
 use crate::connect::{Settings, holds_password};
-use crate::kinds::{self, LARGE_OBJECT, PARAMETER};
+use crate::kinds::{self, ANY_VERSION, LARGE_OBJECT, PARAMETER};
 use crate::names::{PUBLIC, built_in_type, check_length, split_list};
 use crate::{attributes, providers};
 
-#[derive(Clone)]
-enum Address {
-    Url(String),
-    Variable(String),
-    Usual,
-}
+const URL: Key = Key::text("url", "A URL or key=value string, without a password.");
+const URL_ENV: Key = Key::text("url_env", "The variable that holds the URL.");
+const HASH_PASSWORDS: Key = Key::flag(
+    "hash_passwords",
+    "False for a service that refuses hashed passwords.",
+);
 
 /// One server, with what the policy says of it.
 #[derive(Clone)]
@@ -30,68 +31,85 @@ pub(crate) struct Server {
 }
 
 impl Server {
+    /// Reads a target's keys. Mistakes go to the section's problems.
     pub fn read(mut section: Section<'_>) -> Self {
-        let problems = section.fields.problems();
-        let has_address = section.fields.has("url") || section.fields.has("url_env");
-        let address = match (
-            section.fields.text("url"),
-            section.fields.variable("url_env"),
-        ) {
-            (Some(url), Some(variable)) => {
-                problems.error(
-                    Problem::new(variable.span, "a target has `url` or `url_env`, not both")
-                        .related(url.span, "the other"),
-                );
-                Address::Usual
-            }
-            (Some(url), None) if holds_password(url.value) => {
-                let problem = Problem::new(
-                    url.span,
-                    "this `url` has a password in it, and a policy holds no secret",
-                );
-                problems.error(
-                    problem.help("put the URL in a variable and name that in `url_env`, or use PGPASSWORD or .pgpass"),
-                );
-                Address::Usual
-            }
-            (Some(url), None) => Address::Url(url.value.to_owned()),
-            (None, Some(variable)) => Address::Variable(variable.value),
-            (None, None) => Address::Usual,
-        };
-        if !has_address && !section.is_sole {
-            let problem = Problem::new(
-                section.name.span,
-                format!("target `{}` needs `url` or `url_env`", section.name.value),
-            );
-            problems.error(problem.help(
-                "only a sole PostgreSQL target may take its connection from the usual variables",
-            ));
-        }
-        let hashes_passwords = section.fields.boolean("hash_passwords").unwrap_or(true);
+        section.fields.describe("One PostgreSQL server.");
+        let address = Address::read(&mut section);
+        let hashes_passwords = section.fields.boolean(HASH_PASSWORDS).unwrap_or(true);
+        let rules = Arc::new(Rules::read(&mut section, Arc::new(Spelling)));
         Self {
             address,
-            rules: Arc::new(Rules::read(&mut section, Arc::new(Spelling))),
+            rules,
             hashes_passwords,
         }
     }
 
+    /// How to connect to the server.
     pub fn settings(&self, environment: &Environment) -> Result<Settings> {
         match &self.address {
             Address::Url(url) => Settings::resolve(Some(url), environment),
-            Address::Variable(name) => Settings::resolve(
-                Some(environment.require(name, "url_env")?.expose_secret()),
-                environment,
-            ),
-            Address::Usual => Settings::resolve(environment.get("DATABASE_URL"), environment),
+            Address::Variable(name) => {
+                let url = environment.require(name, URL_ENV.name())?;
+                Settings::resolve(Some(url.expose_secret()), environment)
+            }
+            Address::UsualVariables => {
+                Settings::resolve(environment.get("DATABASE_URL"), environment)
+            }
         }
     }
 }
 
+/// Where the connection string comes from.
+#[derive(Clone)]
+enum Address {
+    /// The key `url` has it.
+    Url(String),
+    /// The key `url_env` names the variable that has it.
+    Variable(String),
+    /// `DATABASE_URL` has it, or else `PGHOST` and the other variables of libpq say where to go.
+    UsualVariables,
+}
+
+impl Address {
+    /// After a mistake the policy does not load, so any address will do then.
+    fn read(section: &mut Section<'_>) -> Self {
+        let problems = section.fields.problems();
+        if !section.is_sole && !section.fields.has(URL) && !section.fields.has(URL_ENV) {
+            let message = format!("target `{}` needs `url` or `url_env`", section.name.value);
+            let help =
+                "only a sole PostgreSQL target may take its connection from the usual variables";
+            problems.error(Problem::new(section.name.span, message).help(help));
+        }
+        let url = section.fields.text(URL);
+        let variable = section.fields.variable(URL_ENV);
+        let Some(url) = url else {
+            return match variable {
+                Some(variable) => Self::Variable(variable.value),
+                None => Self::UsualVariables,
+            };
+        };
+        if let Some(variable) = variable {
+            let problem = Problem::new(variable.span, "a target has `url` or `url_env`, not both");
+            problems.error(problem.related(url.span, "the other"));
+            return Self::UsualVariables;
+        }
+        if holds_password(url.value) {
+            let message = "this `url` has a password in it, and a policy holds no secret";
+            let help = "put the URL in a variable and name that in `url_env`, or use PGPASSWORD \
+                        or .pgpass";
+            problems.error(Problem::new(url.span, message).help(help));
+            return Self::UsualVariables;
+        }
+        Self::Url(url.value.to_owned())
+    }
+}
+
+/// PostgreSQL's [`Dialect`]: how the names in a policy are checked and spelled.
 pub(crate) struct Spelling;
 
 impl Dialect for Spelling {
     fn vocabulary(&self) -> Arc<Vocabulary> {
-        Arc::new(kinds::vocabulary(u32::MAX))
+        Arc::new(kinds::vocabulary(ANY_VERSION))
     }
 
     fn principal(&self, text: &str) -> Result<String, String> {
@@ -103,24 +121,23 @@ impl Dialect for Spelling {
     }
 
     fn account(&self, text: &str) -> Result<String, String> {
-        match self.principal(text)? {
-            everyone if everyone == PUBLIC => {
-                Err("`public` is everyone, not a person's account".to_owned())
-            }
-            account => Ok(account),
+        let account = self.principal(text)?;
+        if account == PUBLIC {
+            return Err("`public` is everyone, not a person's account".to_owned());
         }
+        Ok(account)
     }
 
     fn is_external(&self, principal: &str) -> bool {
         [PUBLIC, "postgres"].contains(&principal)
             || principal.starts_with("pg_")
-            || providers::is_reserved(principal, |_| true)
+            || is_reserved_by_any_provider(principal)
     }
 
-    /// `anon` is Supabase's, and anybody's elsewhere.
+    /// A provider's name is external only on that provider's servers: `anon` belongs to Supabase
+    /// there, and is an ordinary role anywhere else.
     fn is_external_here(&self, principal: &Principal) -> bool {
-        let is_providers = providers::is_reserved(&principal.name, |_| true);
-        if is_providers {
+        if is_reserved_by_any_provider(&principal.name) {
             principal.origin == Origin::Reserved
         } else {
             self.is_external(&principal.name)
@@ -129,38 +146,43 @@ impl Dialect for Spelling {
 
     fn check_managed(&self, principal: &str) -> Result<(), String> {
         if principal == "none" {
-            Err("PostgreSQL keeps the role name `none` for itself; choose another".to_owned())
-        } else {
-            Ok(())
+            return Err(
+                "PostgreSQL keeps the role name `none` for itself; choose another".to_owned(),
+            );
         }
+        Ok(())
     }
 
     fn part(&self, kind: KindId, part: &str) -> Result<String, String> {
         match kind {
             PARAMETER => Ok(attributes::parameter(part)),
-            LARGE_OBJECT => part
-                .parse::<u32>()
-                .map(|oid| oid.to_string())
-                .map_err(|_| format!("`{part}` is not a large object's number")),
+            LARGE_OBJECT => match part.parse::<u32>() {
+                Ok(oid) => Ok(oid.to_string()),
+                Err(_) => Err(format!("`{part}` is not a large object's number")),
+            },
             _ => check_length(part),
         }
     }
 
     fn signature(&self, text: &str) -> Result<String, String> {
         let arguments = split_list(text);
-        match arguments.contains(&"") && !text.trim().is_empty() {
-            true => Err(format!("`({text})` has an empty argument")),
-            false => {
-                // The server resolves only a policy's signatures, and not those that `who` is asked about later.
-                let spell = |argument: &&str| {
-                    built_in_type(argument).unwrap_or_else(|| (*argument).to_owned())
-                };
-                Ok(arguments.iter().map(spell).collect::<Vec<_>>().join(", "))
-            }
+        if arguments.contains(&"") && !text.trim().is_empty() {
+            return Err(format!("`({text})` has an empty argument"));
         }
+        // A read has the server spell a policy's signatures, but not one that `who` is asked about
+        // later. So the built-in types are spelled here.
+        let mut spelled = Vec::new();
+        for argument in arguments {
+            spelled.push(built_in_type(argument).unwrap_or(argument.to_owned()));
+        }
+        Ok(spelled.join(", "))
     }
 
     fn attributes(&self, role: &mut Fields<'_>) -> Attributes {
         attributes::read(role)
     }
+}
+
+fn is_reserved_by_any_provider(role: &str) -> bool {
+    providers::is_reserved(role, |_| true)
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use regrant_core::backend::{ObjectId, PrincipalId};
+use serde::{Deserialize, Serialize};
 
 /// A role that the policy may drop or offboard.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Leaver {
     /// The databases in which anything depends on it.
     pub databases: BTreeSet<ObjectId>,
@@ -20,12 +21,14 @@ pub(crate) struct Leaver {
 }
 
 /// Something that keeps a role from being dropped, besides its privileges and what it owns.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Dependency {
     pub database: ObjectId,
     pub kind: DependencyKind,
 }
 
 /// What a [`Dependency`] is.
+#[derive(Serialize, Deserialize)]
 pub(crate) enum DependencyKind {
     /// A row security policy that names the role.
     Policy(RowPolicy),
@@ -37,7 +40,7 @@ pub(crate) enum DependencyKind {
 }
 
 /// A row security policy, with all that it takes to create it again.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct RowPolicy {
     pub name: String,
     pub schema: String,
@@ -51,6 +54,7 @@ pub(crate) struct RowPolicy {
 
 /// An object without an ACL, which REASSIGN OWNED hands over only if the login and the heir have
 /// the right to it.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct OwnedObject {
     /// As the server describes it, such as `publication outbox`.
     pub description: String,
@@ -58,6 +62,7 @@ pub(crate) struct OwnedObject {
 }
 
 /// What it takes to give an [`OwnedObject`] to the heir.
+#[derive(Serialize, Deserialize)]
 pub(crate) enum ReassignNeeds {
     /// The heir needs CREATE on this schema or database.
     HeirCreatesIn(ObjectId),

@@ -9,6 +9,7 @@ mod leavers;
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::backend::{ObjectId, PrincipalId};
+use serde::{Deserialize, Serialize};
 
 use self::catalogs::Catalog;
 pub(crate) use self::leavers::{
@@ -17,7 +18,7 @@ pub(crate) use self::leavers::{
 use crate::password::Hashing;
 
 /// What one read found besides the state. Every id belongs to the state of the same read.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Facts {
     /// The server's major version, such as 17.
     pub major: u32,
@@ -102,7 +103,7 @@ impl Facts {
 }
 
 /// Whether a replica shows its primary as it is now.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Replica {
     /// It has replayed all that it had received when the read began.
     Current,
@@ -117,6 +118,7 @@ pub(crate) enum Replica {
 }
 
 /// How the login's sessions start in one database, which can have settings of its own.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct SessionDefaults {
     /// Whose privileges statements run with there.
     pub current_role: Option<PrincipalId>,
@@ -126,12 +128,14 @@ pub(crate) struct SessionDefaults {
 
 /// A custom setting as one role has it stored, such as `App.Tenant`. The server finds it only by
 /// that spelling.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct SettingSpelling {
     pub role: PrincipalId,
     pub name: String,
 }
 
 /// A row security policy that hides rows from its roles, so that leaving one of them shows more.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct RestrictivePolicy {
     pub name: String,
     pub table: ObjectId,
@@ -139,12 +143,14 @@ pub(crate) struct RestrictivePolicy {
 }
 
 /// A role that some row security policy of a database names.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct PolicyRole {
     pub database: ObjectId,
     pub role: PrincipalId,
 }
 
 /// An object that acts with its owner's rights, whoever uses it.
+#[derive(Serialize, Deserialize)]
 pub(crate) enum RunsAsOwner {
     /// A view, a materialized view or a table with rules, and the relations that it reads or
     /// writes.
@@ -154,6 +160,7 @@ pub(crate) enum RunsAsOwner {
 }
 
 /// A sequence that the default of one of a table's columns draws on, as that of a `serial` does.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct DefaultSequence {
     pub table: ObjectId,
     pub sequence: ObjectId,

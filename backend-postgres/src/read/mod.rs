@@ -1,35 +1,56 @@
-//! Reading the catalogs: a fixed number of queries for each database, from one snapshot.
+//! Reading the catalogs into a state and its facts.
 //!
-//! Queries are sent together, and once one fails, those behind it say only that the transaction is aborted. So their
-//! results are checked in the order of sending. `try_join` would give whichever error it came upon first.
+//! A read starts in the configured database with what all databases share ([`server`]). Then it
+//! chooses the databases that the policy bears on ([`scope`]), and reads each of them with a fixed
+//! number of queries, in one transaction ([`database`]). The queries are in the `sql` directory,
+//! and their rows go into a [`Builder`].
+//!
+//! Queries are sent together, and once one fails, those behind it say only that the transaction is
+//! aborted. So they are awaited with `join!`, and their results are checked in the order of
+//! sending. `try_join!` would give whichever error it came upon first.
 
-mod catalogs;
-mod databases;
+mod builder;
+mod closed_catalogs;
+mod database;
+mod details;
+mod extent;
+mod failure;
 mod leavers;
+mod memberships;
+mod object_query;
 mod objects;
+mod parameters;
 mod partitions;
 mod passwords;
-mod query;
 mod replica;
 mod roles;
+mod scope;
 mod server;
 mod signatures;
 mod templates;
 mod text;
 
 use futures_util::{StreamExt, stream};
-use regrant_core::backend::{Context, Rules, State};
-use regrant_core::{Error, ErrorKind, Event, Result};
-use tokio_postgres::Client;
-use tokio_postgres::error::SqlState;
+use regrant_core::backend::{Context, ObjectId, Rules, State};
+use regrant_core::{Event, Result};
+use tokio_postgres::{Client, Row};
 
+use self::builder::Builder;
+use self::database::DatabaseRows;
+pub(crate) use self::extent::Extent;
+use self::failure::{read_error, run_queries};
 pub(crate) use self::passwords::StoredPasswords;
-pub(crate) use self::query::Extent;
-use self::query::Rows;
-use crate::connect::{
-    Connection, Fault, MOST_READERS, Pool, Readers, Settings, activity, explain, milliseconds,
-};
+use crate::connect::{MOST_READERS, Pool, Readers, Settings, milliseconds};
 use crate::facts::Facts;
+
+/// The settings that the queries need. With only the catalogs on its search path, the server
+/// spells types in full. Compiling a catalog query costs more than running it.
+pub(crate) const SETUP: &str = "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off; \
+                                SET LOCAL work_mem = '64MB'";
+const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+
+/// The result of a query, before its failure is put into words.
+type QueryResult<T> = std::result::Result<T, tokio_postgres::Error>;
 
 /// What a read depends on besides its connections.
 #[derive(Clone, Copy)]
@@ -39,145 +60,137 @@ pub(crate) struct ReadContext<'a> {
     pub context: &'a Context,
 }
 
+impl ReadContext<'_> {
+    /// The statements that start a read's transaction.
+    fn begin(self) -> String {
+        let lock_timeout = milliseconds(self.context.options.lock_timeout);
+        format!("{BEGIN}; SET LOCAL lock_timeout = {lock_timeout}; {SETUP}")
+    }
+}
+
 /// What the open transaction of an apply sees.
 pub(crate) struct ReadBack {
     pub state: State,
     pub passwords: StoredPasswords,
 }
 
-/// With an empty search path the server spells types in full. Compiling a catalog query costs more than running it.
-pub(crate) const SETUP: &str =
-    "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off; SET LOCAL work_mem = '64MB'";
-const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
-
-type Fetched<T> = std::result::Result<T, tokio_postgres::Error>;
-
-fn failed(error: tokio_postgres::Error) -> Error {
-    let cause = explain(&error);
-    let error = Error::new(
-        ErrorKind::Connection,
-        format!("cannot read the catalogs: {cause}"),
-    );
-    match ["22021", "22P05", "utf-8"]
-        .iter()
-        .any(|sign| cause.contains(sign))
-    {
-        true => error.help(
-            "a name is not valid in this database's encoding; rename that role or object in ASCII",
-        ),
-        false => error,
-    }
-}
-
-/// The server, every database in scope, and any other in which a leaver has something.
-pub(crate) async fn everything(login: ReadContext<'_>, pool: &Pool) -> Result<(State, Facts)> {
-    let rules = login.rules;
+/// Reads the server, every database in scope, and any other that the policy bears on.
+pub(crate) async fn everything(read: ReadContext<'_>, pool: &Pool) -> Result<(State, Facts)> {
+    let options = &read.context.options;
     let home = pool.take(None).await?;
-    let mut builder = fetch(&home, server::read(login, &home, &opening(login))).await??;
-    fetch(&home, leavers::read_server(&mut builder, &home, rules)).await?;
-    let databases = databases::to_read(login, &mut builder)?;
-    let extent = builder.extent(login);
+    let mut builder =
+        run_queries(&home, options, server::read(read, &home, &read.begin())).await??;
+    run_queries(
+        &home,
+        options,
+        leavers::read_server(&mut builder, &home, read.rules),
+    )
+    .await?;
+    let mut databases = scope::databases_to_read(read, &mut builder)?;
+    let extent = Extent::of_read(read, builder.facts.major, builder.leaver_oids());
 
-    // The configured database goes first, so that it shares the snapshot of the roles and that is soon let go.
-    let (at_home, others): (Vec<_>, Vec<_>) = databases
-        .into_iter()
-        .partition(|&id| Some(id) == builder.state.default_database);
-    for id in at_home {
+    // The configured database goes first. So it shares a transaction with the roles, and that
+    // transaction is soon over.
+    if let Some(configured) = builder.state.default_database
+        && databases.contains(&configured)
+    {
+        let rows = run_queries(
+            &home,
+            options,
+            database::fetch_all(&home, read.rules, &extent),
+        )
+        .await?;
         builder
-            .add_database(id, &fetch(&home, in_database(login, &home, &extent)).await?)
-            .map_err(failed)?;
+            .add_database(configured, &rows)
+            .map_err(read_error)?;
+        databases.retain(|&id| id != configured);
     }
-    fetch(&home, home.batch_execute("ROLLBACK")).await?;
+    run_queries(&home, options, home.batch_execute("ROLLBACK")).await?;
     pool.put_back(None, home);
 
-    let total = others.len();
+    add_other_databases(read, pool, &extent, &databases, &mut builder).await?;
+    builder.finish(read)
+}
+
+/// Reads several databases at once. They are added in the given order, whichever answers first,
+/// so that ids are the same in every run.
+async fn add_other_databases(
+    read: ReadContext<'_>,
+    pool: &Pool,
+    extent: &Extent,
+    databases: &[ObjectId],
+    builder: &mut Builder,
+) -> Result<()> {
     let readers = Readers::new(pool);
-    let read_one = async |id, name: String| {
-        let reader = readers.connect(&name).await?;
-        let connection = &reader.connection;
-        fetch(connection, connection.batch_execute(&opening(login))).await?;
-        let rows = fetch(connection, in_database(login, connection, &extent)).await?;
-        fetch(connection, connection.batch_execute("ROLLBACK")).await?;
-        readers.finish(reader, &name).await;
-        Ok::<_, Error>((id, rows))
-    };
-    let reads: Vec<_> = others
-        .into_iter()
-        .map(|id| read_one(id, builder.state.object(id).name().to_owned()))
-        .collect();
-    let mut reads = stream::iter(reads).buffered(MOST_READERS).enumerate();
-    while let Some((at, read)) = reads.next().await {
-        let (id, rows) = read?;
-        builder.add_database(id, &rows).map_err(failed)?;
-        login.context.report(Event::Progress {
-            done: at + 1,
-            total,
+    let mut fetches = Vec::new();
+    for &id in databases {
+        let name = builder.state.object(id).name().to_owned();
+        fetches.push(fetch_other_database(read, &readers, extent, name));
+    }
+    let mut fetched = stream::iter(fetches).buffered(MOST_READERS);
+    let mut done = 0;
+    while let Some(rows) = fetched.next().await {
+        builder
+            .add_database(databases[done], &rows?)
+            .map_err(read_error)?;
+        done += 1;
+        read.context.report(Event::Progress {
+            done,
+            total: databases.len(),
         });
     }
-    builder.finish(login)
+    Ok(())
 }
 
-fn opening(login: ReadContext<'_>) -> String {
-    format!(
-        "{BEGIN}; SET LOCAL lock_timeout = {}; {SETUP}",
-        milliseconds(login.context.options.lock_timeout)
-    )
-}
-
-/// Runs queries on `connection` within `--timeout`, and puts their failure into words.
-async fn fetch<T>(connection: &Connection, queries: impl Future<Output = Fetched<T>>) -> Result<T> {
-    match connection.ask(queries).await {
-        Ok(fetched) => Ok(fetched),
-        Err(Fault::Silent(silence)) => Err(silence.error("reading the catalogs")),
-        Err(Fault::Driver(error)) if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => {
-            let mut message = format!("cannot read the catalogs: {}", explain(&error));
-            if let Ok(Some(holders)) = holders_of_catalogs(connection).await {
-                message += &format!(": blocked by {holders}");
-            }
-            Err(Error::new(ErrorKind::Connection, message).help(
-                "run again when the session that has locked them is done, or raise --lock-timeout",
-            ))
-        }
-        Err(Fault::Driver(error)) => Err(failed(error)),
-    }
-}
-
-/// Who keeps readers out of a catalog. The catalogs that this needs may be the locked ones, so it hardly waits.
-async fn holders_of_catalogs(connection: &Connection) -> Result<Option<String>, Fault> {
-    let query = format!(
-        "ROLLBACK; {BEGIN}; SET LOCAL lock_timeout = 100; {SETUP};
-         SELECT pid FROM pg_locks
-         WHERE granted AND mode = 'AccessExclusiveLock' AND relation < 16384
-           AND (database = 0 OR database = (SELECT oid FROM pg_database WHERE datname = current_database()))"
-    );
-    let holders = activity::numbers(&connection.rows(&query).await?, 0);
-    if holders.is_empty() {
-        return Ok(None);
-    }
-    activity::describe(connection, &holders).await.map(Some)
-}
-
-async fn in_database(login: ReadContext<'_>, client: &Client, extent: &Extent) -> Fetched<Rows> {
-    let mut rows = query::database(client, extent).await?;
-    rows.signatures = signatures::resolve(client, login.rules.signatures(), &rows.objects).await?;
+async fn fetch_other_database(
+    read: ReadContext<'_>,
+    readers: &Readers<'_>,
+    extent: &Extent,
+    name: String,
+) -> Result<DatabaseRows> {
+    let options = &read.context.options;
+    let reader = readers.connect(&name).await?;
+    let connection = &reader.connection;
+    run_queries(connection, options, connection.batch_execute(&read.begin())).await?;
+    let queries = database::fetch_all(connection, read.rules, extent);
+    let rows = run_queries(connection, options, queries).await?;
+    run_queries(connection, options, connection.batch_execute("ROLLBACK")).await?;
+    readers.finish(reader, &name).await;
     Ok(rows)
 }
 
-/// The server and part of the connected database, as the open transaction of an apply sees them.
+/// Reads the server, and `extent` of the connected database, in the open transaction of an apply.
+///
+/// The outer error is a query's, which the caller puts into words.
 pub(crate) async fn back(
-    login: ReadContext<'_>,
+    read: ReadContext<'_>,
     client: &Client,
     extent: Option<&Extent>,
-) -> Fetched<Result<ReadBack>> {
-    let mut builder = match server::read(login, client, SETUP).await? {
+) -> QueryResult<Result<ReadBack>> {
+    let mut builder = match server::read(read, client, SETUP).await? {
         Ok(builder) => builder,
         Err(error) => return Ok(Err(error)),
     };
-    if let (Some(extent), Some(connected)) = (extent, builder.state.default_database) {
-        builder.add_database(connected, &query::database(client, extent).await?)?;
+    if let Some(extent) = extent
+        && let Some(connected) = builder.state.default_database
+    {
+        let rows = database::fetch(client, extent).await?;
+        builder.add_database(connected, &rows)?;
     }
     Ok(Ok(ReadBack {
         state: builder.state,
         passwords: builder.passwords,
     }))
+}
+
+/// The rows of `query` if they are needed. Otherwise it is never sent, and there are none.
+async fn only_if(
+    is_needed: bool,
+    query: impl Future<Output = QueryResult<Vec<Row>>>,
+) -> QueryResult<Vec<Row>> {
+    if is_needed {
+        query.await
+    } else {
+        Ok(Vec::new())
+    }
 }

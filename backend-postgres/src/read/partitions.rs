@@ -1,4 +1,9 @@
 //! Partitions and row security: which table shows whose rows, and to whom.
+//!
+//! A query obeys only the row security of the table that it names. Say `orders` has a policy
+//! `USING (tenant = current_user)`, and its partition `orders_2024` has none. SELECT on the
+//! partition then shows rows that SELECT on `orders` hides: the partition *bypasses* the policy. It
+//! would not if it had row security too, with the same policy or a stricter set of them.
 
 use std::collections::BTreeSet;
 
@@ -6,33 +11,31 @@ use regrant_core::backend::{ObjectId, Presence};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio_postgres::Row;
 
-use super::Fetched;
-use super::objects::{Builder, PG_CLASS};
+use super::QueryResult;
+use super::builder::Builder;
 use super::text::Text;
-use crate::facts::RestrictivePolicy;
-use crate::facts::catalogs::POLICIES as POLICY_CATALOG;
+use crate::facts::{RestrictivePolicy, catalogs};
 
-/// Each partition with its parent, and each partitioned table that has row security, since it may have none yet.
-pub(super) const PARTITIONS: &str = "
-    SELECT inhrelid, inhparent, relispartition FROM pg_inherits JOIN pg_class ON oid = inhrelid
-    UNION ALL SELECT 0, oid, true FROM pg_class WHERE relkind = 'p' AND relrowsecurity";
+/// A partition or an inheriting table, with its parent.
+struct Inheritance {
+    child: ObjectId,
+    parent: ObjectId,
+}
 
-/// The last column is the same for two policies that let the same rows through. The conditions are taken as they are
-/// stored, since printing one would wait for a lock on its table.
-pub(super) const POLICIES: &str = "
-    SELECT polrelid, polname::text, polpermissive, polroles,
-           regexp_replace(concat_ws(' ', polcmd, polroles, polqual, '/', polwithcheck), ':[a-z_]*(location|_len|_start|_end) -?[0-9]+', '', 'g')
-    FROM pg_policy
-    WHERE NOT polpermissive OR polrelid IN (SELECT inhrelid FROM pg_inherits UNION ALL SELECT inhparent FROM pg_inherits)";
-
-/// The policies of one table, by what they do.
+/// The fingerprints of one table's policies. A row shows if any permissive policy and all the
+/// restrictive ones let it through.
 #[derive(Default)]
-struct Conditions {
+struct TablePolicies {
     permissive: BTreeSet<String>,
     restrictive: BTreeSet<String>,
 }
 
-impl Conditions {
+impl TablePolicies {
+    const NONE: &Self = &Self {
+        permissive: BTreeSet::new(),
+        restrictive: BTreeSet::new(),
+    };
+
     fn show_no_more_than(&self, other: &Self) -> bool {
         self.permissive.is_empty()
             || (self.permissive.is_subset(&other.permissive)
@@ -40,99 +43,128 @@ impl Conditions {
     }
 }
 
+/// The row security of one database.
+struct RowSecurity {
+    /// The tables that have it enabled.
+    secured: FxHashSet<ObjectId>,
+    policies: FxHashMap<ObjectId, TablePolicies>,
+    /// False if the login may not read the policies.
+    are_policies_known: bool,
+}
+
+impl RowSecurity {
+    /// Whether `child` may show rows that its ancestor hides.
+    fn is_bypassed(&self, ancestor: ObjectId, child: ObjectId) -> bool {
+        if !self.secured.contains(&ancestor) {
+            return false;
+        }
+        let is_as_strict = self.are_policies_known
+            && self.secured.contains(&child)
+            && self
+                .policies_of(child)
+                .show_no_more_than(self.policies_of(ancestor));
+        !is_as_strict
+    }
+
+    fn policies_of(&self, table: ObjectId) -> &TablePolicies {
+        self.policies.get(&table).unwrap_or(TablePolicies::NONE)
+    }
+}
+
 impl Builder {
+    /// Adds the rows of `partitions.sql` and `row_policies.sql`.
     pub fn add_partitions(
         &mut self,
         database: ObjectId,
         partitions: &[Row],
         policies: &[Row],
-    ) -> Fetched<()> {
+    ) -> QueryResult<()> {
         let secured: FxHashSet<ObjectId> = self.facts.row_secured.iter().copied().collect();
-        let mut children = Vec::new();
-        for row in partitions {
-            // Indexes have partitions too, and are not read.
-            let Some(parent) = self.table(row.try_get(1)?) else {
-                continue;
-            };
-            if secured.contains(&parent) {
-                self.state.partitions.add_secured(parent);
-            }
-            if let Some(child) = self.table(row.try_get(0)?) {
-                self.state.partitions.add(child, parent);
-                children.push((child, parent));
-                if secured.contains(&parent) || !row.try_get::<_, bool>(2)? {
-                    self.state.partitions.add_showing_less(parent);
-                }
-            }
-        }
-        let conditions = self.add_policies(policies, &secured)?;
-        let (none, can_compare) = (
-            Conditions::default(),
-            !self.facts.is_closed(POLICY_CATALOG, Some(database)),
-        );
-        let of = |table: ObjectId| conditions.get(&table).unwrap_or(&none);
-        for (child, parent) in children {
-            let mut guarded = self
-                .state
-                .partitions
-                .ancestors(child)
-                .into_iter()
-                .filter(|above| secured.contains(above));
-            if guarded.any(|above| {
-                !(can_compare && secured.contains(&child) && of(child).show_no_more_than(of(above)))
-            }) {
+        let inheritances = self.add_inheritances(partitions, &secured)?;
+        let row_security = RowSecurity {
+            policies: self.add_row_policies(policies, &secured)?,
+            secured,
+            are_policies_known: !self.facts.is_closed(catalogs::POLICIES, Some(database)),
+        };
+        for Inheritance { child, parent } in inheritances {
+            let mut ancestors = self.state.partitions.ancestors(child).into_iter();
+            if ancestors.any(|ancestor| row_security.is_bypassed(ancestor, child)) {
                 self.state.partitions.add_bypass(child);
             }
-            let (schema, of_parent) = (
-                self.state.object(child).parent,
-                self.state.object(parent).parent,
-            );
-            if schema != of_parent
-                && schema.is_some_and(|id| self.state.object(id).presence == Presence::ExactOnly)
-            {
+            if self.is_kept_by_an_extension(child, parent) {
                 self.state.object_mut(child).presence = Presence::Follower;
             }
         }
         Ok(())
     }
 
-    fn add_policies(
+    /// Whether `child` lies apart from its parent in an extension's schema, as the chunks of a
+    /// TimescaleDB table do.
+    fn is_kept_by_an_extension(&self, child: ObjectId, parent: ObjectId) -> bool {
+        let Some(schema) = self.state.object(child).parent else {
+            return false;
+        };
+        self.state.object(parent).parent != Some(schema)
+            && self.state.object(schema).presence == Presence::ExactOnly
+    }
+
+    fn add_inheritances(
         &mut self,
         rows: &[Row],
         secured: &FxHashSet<ObjectId>,
-    ) -> Fetched<FxHashMap<ObjectId, Conditions>> {
-        let mut conditions: FxHashMap<ObjectId, Conditions> = FxHashMap::default();
+    ) -> QueryResult<Vec<Inheritance>> {
+        let mut inheritances = Vec::new();
         for row in rows {
-            let Some(table) = self
-                .table(row.try_get(0)?)
-                .filter(|table| secured.contains(table))
-            else {
+            // Indexes have partitions too, and are not read.
+            let Some(parent) = self.relation(row.try_get("parent")?) else {
                 continue;
             };
-            let (of_table, condition) = (
-                conditions.entry(table).or_default(),
-                row.try_get::<_, Text>(4)?.to_string(),
-            );
-            if row.try_get(2)? {
-                of_table.permissive.insert(condition);
-                continue;
+            if secured.contains(&parent) {
+                self.state.partitions.add_secured(parent);
             }
-            of_table.restrictive.insert(condition);
-            let roles = row
-                .try_get::<_, Vec<u32>>(3)?
-                .into_iter()
-                .map(|oid| self.role(oid))
-                .collect();
-            let name = row.try_get::<_, Text>(1)?.to_string();
-            self.facts
-                .restrictive_policies
-                .push(RestrictivePolicy { name, table, roles });
+            let Some(child) = self.relation(row.try_get("child")?) else {
+                continue;
+            };
+            self.state.partitions.add(child, parent);
+            inheritances.push(Inheritance { child, parent });
+
+            // A table that merely inherits may have columns that its parent lacks.
+            let is_partition: bool = row.try_get("is_partition")?;
+            if secured.contains(&parent) || !is_partition {
+                self.state.partitions.add_showing_less(parent);
+            }
         }
-        Ok(conditions)
+        Ok(inheritances)
     }
 
-    /// The relation of the current database with this oid, if something refers to it.
-    pub fn table(&self, oid: u32) -> Option<ObjectId> {
-        self.ids.get(&(PG_CLASS, oid)).copied()
+    /// Notes the restrictive policies in the facts, and gives the policies of each table. Those of
+    /// a table without row security have no effect, and are left out.
+    fn add_row_policies(
+        &mut self,
+        rows: &[Row],
+        secured: &FxHashSet<ObjectId>,
+    ) -> QueryResult<FxHashMap<ObjectId, TablePolicies>> {
+        let mut by_table: FxHashMap<ObjectId, TablePolicies> = FxHashMap::default();
+        for row in rows {
+            let Some(table) = self.relation(row.try_get("table_oid")?) else {
+                continue;
+            };
+            if !secured.contains(&table) {
+                continue;
+            }
+            let policies = by_table.entry(table).or_default();
+            let fingerprint = Text::string_from(row, "fingerprint")?;
+            if row.try_get("is_permissive")? {
+                policies.permissive.insert(fingerprint);
+            } else {
+                policies.restrictive.insert(fingerprint);
+                let roles = self.roles(row.try_get("roles")?);
+                let name = Text::string_from(row, "name")?;
+                self.facts
+                    .restrictive_policies
+                    .push(RestrictivePolicy { name, table, roles });
+            }
+        }
+        Ok(by_table)
     }
 }

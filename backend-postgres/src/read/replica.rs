@@ -1,50 +1,56 @@
-//! Whether a replica shows its primary as it is now.
+//! Finding whether a replica shows its primary as it is now.
 
 use std::time::Duration;
 
 use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
-use super::Fetched;
+use super::QueryResult;
 use crate::facts::Replica;
 
-const PROGRESS: &str = "
-    SELECT pg_catalog.pg_is_wal_replay_paused(), EXISTS (SELECT FROM pg_catalog.pg_stat_wal_receiver),
-           coalesce($1, pg_catalog.pg_last_wal_receive_lsn()::text),
-           pg_catalog.pg_last_wal_replay_lsn() >= coalesce($1::pg_lsn, pg_catalog.pg_last_wal_receive_lsn())";
-/// A replica of a busy server is always a moment behind, so it gets this long to replay what it had received.
-const LOOKS: u32 = 40;
-const PAUSE: Duration = Duration::from_millis(50);
+const IN_RECOVERY: &str = include_str!("sql/server/in_recovery.sql");
+const REPLAY_PROGRESS: &str = include_str!("sql/server/replay_progress.sql");
 
-/// `None` on a primary. It runs before the read takes its snapshot, and outside any transaction on a replica.
-pub(super) async fn catch_up(client: &Client) -> Fetched<Option<Replica>> {
-    if !client
-        .query_typed_one("SELECT pg_catalog.pg_is_in_recovery()", &[])
-        .await?
-        .try_get::<_, bool>(0)?
-    {
+// A replica of a busy server is always a moment behind. So it gets about two seconds to replay
+// what it had received at the first poll.
+const POLLS: u32 = 40;
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Waits a little for a replica to catch up, and says how far it got. `None` on a primary.
+///
+/// It has to run before the read's transaction begins, since that sees nothing that is replayed
+/// later.
+pub(super) async fn catch_up(client: &Client) -> QueryResult<Option<Replica>> {
+    let is_replica: bool = client.query_typed_one(IN_RECOVERY, &[]).await?.try_get(0)?;
+    if !is_replica {
         return Ok(None);
     }
     let mut goal: Option<String> = None;
-    let mut state = Replica::Unknown;
-    for _ in 0..LOOKS {
+    let mut status = Replica::Unknown;
+    for _ in 0..POLLS {
         let row = match client
-            .query_typed_one(PROGRESS, &[(&goal, Type::TEXT)])
+            .query_typed_one(REPLAY_PROGRESS, &[(&goal, Type::TEXT)])
             .await
         {
+            Ok(row) => row,
             Err(error) if error.as_db_error().is_some() => return Ok(Some(Replica::Unknown)),
-            answer => answer?,
+            Err(error) => return Err(error),
         };
-        if row.try_get(0)? {
+        if row.try_get("is_paused")? {
             return Ok(Some(Replica::Paused));
         }
-        goal = row.try_get(2)?;
-        state = match (row.try_get(1)?, row.try_get(3)?) {
-            (true, Some(true)) => return Ok(Some(Replica::Current)),
-            (true, _) => Replica::Behind,
-            (false, _) => Replica::NotStreaming,
+        let is_streaming: bool = row.try_get("is_streaming")?;
+        let has_reached_goal: Option<bool> = row.try_get("has_reached_goal")?;
+        if is_streaming && has_reached_goal == Some(true) {
+            return Ok(Some(Replica::Current));
+        }
+        status = if is_streaming {
+            Replica::Behind
+        } else {
+            Replica::NotStreaming
         };
-        tokio::time::sleep(PAUSE).await;
+        goal = row.try_get("goal")?;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
-    Ok(Some(state))
+    Ok(Some(status))
 }

@@ -1,231 +1,243 @@
-//! What all databases of a server share: its version and limits, roles, databases, tablespaces and parameters.
+//! Reading what all databases share: the server's version and limits, its roles, and the list of
+//! its databases, tablespaces and parameters.
 
 use std::sync::Arc;
 
-use futures_util::future::{join, join3};
-use regrant_core::backend::{Entry, Object, Presence, State, did_you_mean};
+use regrant_core::backend::{Presence, State, did_you_mean};
 use regrant_core::{Error, ErrorKind, Result};
-use tokio_postgres::Client;
-use tokio_postgres::types::Type;
+use tokio::join;
+use tokio_postgres::{Client, Row};
 
-use super::catalogs::Closed;
-use super::objects::Builder;
-use super::{Fetched, ReadContext, passwords, query, replica, roles};
-use crate::attributes::SETTINGS;
+use super::builder::Builder;
+use super::closed_catalogs::ClosedCatalogs;
+use super::roles::RoleQueries;
+use super::{QueryResult, ReadContext, object_query, parameters, passwords, replica};
 use crate::facts::Facts;
-use crate::facts::catalogs::OF_SERVER;
-use crate::kinds::{self, DATABASE, OLDEST, PARAMETER};
+use crate::kinds::{self, DATABASE, OLDEST};
 use crate::password::Hashing;
 use crate::providers;
 
-/// The bootstrap superuser, which owns the system's objects.
-pub(super) const BOOTSTRAP: u32 = 10;
+const OVERVIEW: &str = include_str!("sql/server/overview.sql");
+const SYSTEM_IDENTIFIER: &str = include_str!("sql/server/system_identifier.sql");
 
-const SERVER: &str = "
-    SELECT current_setting('server_version_num')::int / 10000, current_database()::text, session_user::text, current_user::text,
-           current_setting('default_transaction_read_only')::bool OR pg_is_in_recovery(),
-           current_setting('max_locks_per_transaction')::int8
-             * (current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int
-                + current_setting('max_worker_processes')::int + current_setting('max_wal_senders')::int
-                + coalesce(current_setting('autovacuum_worker_slots', true), current_setting('autovacuum_max_workers'))::int),
-           has_function_privilege('pg_control_system()', 'execute'), has_column_privilege('pg_authid', 'rolpassword', 'select'),
-           getdatabaseencoding()::text, current_setting('password_encryption') = 'md5',
-           current_setting('scram_iterations', true)::int, extract(epoch FROM pg_postmaster_start_time())::text";
+/// The row of `overview.sql`.
+struct Overview {
+    major: u32,
+    database: String,
+    login: String,
+    current_role: String,
+    is_read_only: bool,
+    lock_table_size: usize,
+    may_read_identifier: bool,
+    may_read_passwords: bool,
+    encoding: String,
+    hashing: Hashing,
+    /// When the server was started, in seconds since 1970.
+    started: String,
+}
 
-/// Runs `opening`, which leaves a transaction open, and reads. The inner error is for a server that is too old.
+impl Overview {
+    fn from_row(row: &Row) -> QueryResult<Self> {
+        let major: i32 = row.try_get("major")?;
+        let lock_table_size: i64 = row.try_get("lock_table_size")?;
+        Ok(Self {
+            major: major.unsigned_abs(),
+            database: row.try_get("database")?,
+            login: row.try_get("login")?,
+            current_role: row.try_get("acting_role")?,
+            is_read_only: row.try_get("is_read_only")?,
+            lock_table_size: usize::try_from(lock_table_size).unwrap_or(usize::MAX),
+            may_read_identifier: row.try_get("may_read_identifier")?,
+            may_read_passwords: row.try_get("may_read_passwords")?,
+            encoding: row.try_get("encoding")?,
+            hashing: Hashing::new(row.try_get("makes_md5")?, row.try_get("scram_iterations")?),
+            started: row.try_get("started")?,
+        })
+    }
+
+    /// How many locks one transaction may take.
+    ///
+    /// The lock table has room for two holders of each lock. Ours have one, so taking as many as
+    /// its size leaves about a third of it free. That was measured up to version 18.
+    fn lock_budget(&self) -> usize {
+        if self.major <= 18 {
+            self.lock_table_size
+        } else {
+            self.lock_table_size / 3 * 2
+        }
+    }
+}
+
+/// Runs `begin`, which leaves a transaction open, and reads what all databases share.
+///
+/// The inner error is for a server that is too old, or that lacks the login to plan for.
 pub(super) async fn read(
-    login: ReadContext<'_>,
+    read: ReadContext<'_>,
     client: &Client,
-    opening: &str,
-) -> Fetched<Result<Builder>> {
+    begin: &str,
+) -> QueryResult<Result<Builder>> {
     let replica = replica::catch_up(client).await?;
-    let (opened, server, closed) = join3(
-        client.batch_execute(opening),
-        client.query_typed_one(SERVER, &[]),
-        Closed::find(client),
-    )
-    .await;
-    let (server, closed) = (opened.and(server)?, closed?);
-    let major = server.try_get::<_, i32>(0)?.unsigned_abs();
+    let (begun, overview, closed) = join!(
+        client.batch_execute(begin),
+        client.query_typed_one(OVERVIEW, &[]),
+        ClosedCatalogs::find(client),
+    );
+    begun?;
+    let overview = Overview::from_row(&overview?)?;
+    let closed = closed?;
+    let major = overview.major;
     if major < OLDEST {
         let message =
             format!("the server is PostgreSQL {major}, and regrant needs {OLDEST} or later");
         return Ok(Err(Error::new(ErrorKind::Connection, message)));
     }
-    // The table has room for two holders of each lock. Ours have one, so taking this many leaves about a third of it
-    // free. That was measured up to version 18.
-    let table_size = usize::try_from(server.try_get::<_, i64>(5)?).unwrap_or(usize::MAX);
-    let lock_budget = if major <= 18 {
-        table_size
-    } else {
-        table_size / 3 * 2
-    };
-    let hashing = Hashing::new(server.try_get(9)?, server.try_get(10)?);
-    let facts = Facts {
-        major,
-        is_read_only: server.try_get(4)?,
-        lock_budget,
-        replica,
-        hashing,
-        ..Facts::default()
-    };
-    let mut builder = Builder::new(State::new(Arc::new(kinds::vocabulary(major))), facts);
 
-    builder.passwords.hashing = hashing;
-    builder.facts.logs_in_by_password =
-        login.settings.has_password() || login.context.for_login.is_some();
-    let has_passwords = server.try_get(7)? && passwords::are_stated(login.rules);
-    let reading = roles::Reading {
-        closed: &closed,
+    let role_queries = RoleQueries {
         major,
-        encoding: server.try_get(8)?,
-        has_passwords,
+        encoding: &overview.encoding,
+        reads_passwords: overview.may_read_passwords && passwords::are_stated(read.rules),
     };
     // It may use savepoints, so nothing else is sent meanwhile.
-    let roles = roles::fetch(client, reading).await?;
-    let system = if server.try_get(6)? {
-        "SELECT system_identifier::text FROM pg_control_system()"
-    } else {
-        "SELECT NULL::text"
-    };
-    let (shared, system) = join(
-        query::shared(client, &closed, major),
-        client.query_typed_one(system, &[]),
-    )
-    .await;
-    let (shared, system) = (shared?, system?);
-    builder.add_closed(&closed, OF_SERVER, None);
-    builder.closed_catalogs = closed;
-    builder.add_roles(&roles)?;
-    builder.add_objects(None, &shared)?;
+    let roles = role_queries.fetch(client, &closed).await?;
+    let objects_query = object_query::for_server(major);
+    let (objects, system_identifier) = join!(
+        closed.query(client, &objects_query, &[]),
+        fetch_system_identifier(client, &overview),
+    );
+    let objects = objects?;
+    let system_identifier = system_identifier?;
 
-    let (state, database) = (&mut builder.state, server.try_get::<_, &str>(1)?);
-    state.description = format!(
-        "PostgreSQL {major}, database {database}{}",
-        replica.map_or("", |_| ", a replica")
+    let facts = Facts {
+        major,
+        replica,
+        lock_budget: overview.lock_budget(),
+        is_read_only: overview.is_read_only,
+        logs_in_by_password: read.settings.has_password(),
+        hashing: overview.hashing,
+        ..Facts::default()
+    };
+    let state = State::new(Arc::new(kinds::vocabulary(major)));
+    let mut builder = Builder::new(state, facts, closed.clone());
+    builder.add_closed_catalogs(&closed, None);
+    builder.add_roles(&roles)?;
+    builder.add_objects(None, &objects)?;
+    builder.mark_providers_databases();
+    builder.set_identity(
+        &overview,
+        &read.settings.address(),
+        system_identifier.as_deref(),
     );
-    let (address, system) = (
-        login.settings.address(),
-        system.try_get::<_, Option<&str>>(0)?,
-    );
-    let by_address = format!(
-        "{address}/{database} (system {})",
-        system.unwrap_or("unknown")
-    );
-    state.identity = system.map_or(by_address.clone(), |system| {
-        format!("{database} (system {system})")
-    });
-    state.is_identity_hidden = system.is_none();
-    state.earlier_identity = Some(by_address);
-    // A restored copy has its source's system identifier, and is another server all the same.
-    state.server = Some(format!(
-        "{} since {}",
-        system.unwrap_or(&address),
-        server.try_get::<_, &str>(11)?
-    ));
-    state.default_database = state.find(None, DATABASE, database);
-    state.login = state.find_principal(server.try_get(2)?);
-    builder.facts.current_role = state.find_principal(server.try_get(3)?);
-    if let Some(name) = &login.context.for_login
-        && let Err(error) = judge_for(name, state, &mut builder.facts)
-    {
+    if let Err(error) = builder.set_login(&overview, read.context.for_login.as_deref()) {
         return Ok(Err(error));
     }
-    builder.facts.is_superuser = builder
-        .facts
-        .current_role
-        .is_some_and(|acting| state.principal(acting).is("superuser"));
-    for id in state.children(None).to_vec() {
-        if state.object(id).kind == DATABASE
-            && providers::is_reserved_database(state.object(id).name())
-        {
-            state.object_mut(id).presence = Presence::System;
-        }
-    }
-    parameters(login, client, &mut builder).await?;
+    parameters::read(&mut builder, client, read.rules).await?;
     Ok(Ok(builder))
 }
 
-/// Puts the login that will apply in the place of the one that reads.
-fn judge_for(name: &str, state: &mut State, facts: &mut Facts) -> Result<()> {
-    let Some(applier) = state
-        .find_principal(name)
-        .filter(|&id| state.principal(id).is("login"))
-    else {
-        let logins = state
-            .principals()
-            .filter(|(_, role)| role.is("login"))
-            .map(|(_, role)| &*role.name);
-        return Err(Error::new(
-            ErrorKind::Input,
-            format!("there is no login `{name}` to plan for"),
-        )
-        .help(
-            did_you_mean(name, logins)
-                .unwrap_or("name the role that will apply; it needs LOGIN".to_owned()),
-        ));
-    };
-    let switches_to = state.principal(applier).attributes.get("settings.role");
-    facts.current_role = switches_to
-        .and_then(|role| state.find_principal(role))
-        .or(Some(applier));
-    facts.is_read_only = false;
-    state.reader = state.login.replace(applier);
-    Ok(())
+/// `None` if the login may not read it.
+async fn fetch_system_identifier(
+    client: &Client,
+    overview: &Overview,
+) -> QueryResult<Option<String>> {
+    if !overview.may_read_identifier {
+        return Ok(None);
+    }
+    client
+        .query_typed_one(SYSTEM_IDENTIFIER, &[])
+        .await?
+        .try_get(0)
 }
 
-/// A parameter on which nothing was granted has no row, so those that the policy may mean are added.
-async fn parameters(login: ReadContext<'_>, client: &Client, builder: &mut Builder) -> Fetched<()> {
-    let rules = login.rules;
-    let granted: Vec<_> = rules.names_of(PARAMETER).collect();
-    let set = rules
-        .attributes()
-        .flat_map(|(_, attributes)| attributes.keys())
-        .filter_map(|key| key.strip_prefix(SETTINGS));
-    let named: Vec<&str> = granted.iter().flatten().copied().chain(set).collect();
-    let has_pattern = granted.contains(&None);
-    if named.is_empty() && !has_pattern {
-        return Ok(());
-    }
-    let sql = "SELECT lower(name), context FROM pg_settings WHERE $2 OR lower(name) = ANY($1)";
-    let parameters = [
-        (&named as _, Type::TEXT_ARRAY),
-        (&has_pattern as _, Type::BOOL),
-    ];
-    for row in builder
-        .closed_catalogs
-        .query(client, sql, &parameters)
-        .await?
-    {
-        builder
-            .facts
-            .parameter_contexts
-            .insert(row.try_get(0)?, row.try_get(1)?);
-    }
-    let owner = builder.role(BOOTSTRAP);
-    let (state, known) = (
-        &mut builder.state,
-        builder.facts.parameter_contexts.keys().map(String::as_str),
-    );
-    let unset = state.add_acl(vec![Entry::new(
-        owner,
-        state.vocabulary.kind(PARAMETER).all,
-    )]);
-    for name in known
-        .chain(
-            granted
-                .iter()
-                .flatten()
-                .copied()
-                .filter(|name| name.contains('.')),
-        )
-        .filter(|_| !granted.is_empty())
-    {
-        if state.find(None, PARAMETER, name).is_none() {
-            let mut parameter = Object::new(PARAMETER, None, name);
-            (parameter.owner, parameter.acl) = (Some(owner), unset);
-            state.add_object(parameter);
+impl Builder {
+    /// Treats the databases that a managed service keeps for itself as the system's.
+    fn mark_providers_databases(&mut self) {
+        for id in self.state.children(None).to_vec() {
+            let object = self.state.object_mut(id);
+            if object.kind == DATABASE && providers::is_reserved_database(object.name()) {
+                object.presence = Presence::System;
+            }
         }
     }
-    Ok(())
+
+    /// Says what the server is, and what tells it from any other.
+    fn set_identity(
+        &mut self,
+        overview: &Overview,
+        address: &str,
+        system_identifier: Option<&str>,
+    ) {
+        let Overview {
+            major,
+            database,
+            started,
+            ..
+        } = overview;
+        let state = &mut self.state;
+        state.default_database = state.find(None, DATABASE, database);
+        state.description = format!("PostgreSQL {major}, database {database}");
+        if self.facts.replica.is_some() {
+            state.description += ", a replica";
+        }
+
+        let system = system_identifier.unwrap_or("unknown");
+        let by_address = format!("{address}/{database} (system {system})");
+        state.is_identity_hidden = system_identifier.is_none();
+        state.identity = if state.is_identity_hidden {
+            by_address.clone()
+        } else {
+            format!("{database} (system {system})")
+        };
+        state.earlier_identity = Some(by_address);
+        // A restored copy has its source's system identifier, and is another server all the same.
+        let cluster = system_identifier.unwrap_or(address);
+        state.server = Some(format!("{cluster} since {started}"));
+    }
+
+    /// Says whose authority the plan is judged for: that of `for_login`, or else the reader's.
+    fn set_login(&mut self, overview: &Overview, for_login: Option<&str>) -> Result<()> {
+        self.state.login = self.state.find_principal(&overview.login);
+        self.facts.current_role = self.state.find_principal(&overview.current_role);
+        if let Some(name) = for_login {
+            self.switch_login(name)?;
+        }
+        if let Some(role) = self.facts.current_role {
+            self.facts.is_superuser = self.state.principal(role).is("superuser");
+        }
+        Ok(())
+    }
+
+    /// Puts the login that will apply in the place of the one that reads.
+    fn switch_login(&mut self, name: &str) -> Result<()> {
+        let state = &mut self.state;
+        let applier = match state.find_principal(name) {
+            Some(id) if state.principal(id).is("login") => id,
+            _ => return Err(no_such_login(name, state)),
+        };
+        let switches_to = match state.principal(applier).attributes.get("settings.role") {
+            Some(role) => state.find_principal(role),
+            None => None,
+        };
+        self.facts.current_role = Some(switches_to.unwrap_or(applier));
+        self.facts.is_read_only = false;
+        // How it logs in cannot be seen from here, so the worse case is assumed.
+        self.facts.logs_in_by_password = true;
+        state.reader = state.login.replace(applier);
+        Ok(())
+    }
+}
+
+fn no_such_login(name: &str, state: &State) -> Error {
+    let mut logins = Vec::new();
+    for (_, role) in state.principals() {
+        if role.is("login") {
+            logins.push(&*role.name);
+        }
+    }
+    let help = did_you_mean(name, logins)
+        .unwrap_or("name the role that will apply; it needs LOGIN".to_owned());
+    Error::new(
+        ErrorKind::Input,
+        format!("there is no login `{name}` to plan for"),
+    )
+    .help(help)
 }

@@ -1,17 +1,23 @@
 //! Text from the catalogs, which need not be valid.
 //!
-//! All databases share the roles, and each stores a name in its own encoding. So one that was made from a LATIN1
-//! database is not valid in a UTF-8 one.
+//! All databases share the roles, and each stores a name in its own encoding. So a role that was
+//! created from a LATIN1 database may have a name that is not valid in a UTF-8 one.
 
 use std::borrow::Cow;
 use std::error::Error;
 use std::ops::Deref;
 
+use tokio_postgres::Row;
 use tokio_postgres::types::{FromSql, Type};
 
-/// A name or a value. An invalid byte is written as the replacement character and its number, so that no two names
-/// become one.
-pub(super) struct Text<'a>(Cow<'a, str>);
+use super::QueryResult;
+
+/// A name or a value. An invalid byte is written as the replacement character and its value in
+/// hexadecimal, so that no two names become one.
+pub(super) struct Text<'a>(
+    /// It is borrowed if the bytes were valid.
+    Cow<'a, str>,
+);
 
 impl<'a> Text<'a> {
     pub fn from_bytes(bytes: &'a [u8]) -> Self {
@@ -26,6 +32,12 @@ impl<'a> Text<'a> {
             }
         }
         Self(Cow::Owned(text))
+    }
+
+    /// The text in a column that is never NULL.
+    pub fn string_from(row: &Row, column: &str) -> QueryResult<String> {
+        let text: Text = row.try_get(column)?;
+        Ok(text.0.into_owned())
     }
 
     /// Whether a statement can spell it.
@@ -47,7 +59,7 @@ impl<'a> FromSql<'a> for Text<'a> {
         Ok(Self::from_bytes(raw))
     }
 
-    fn accepts(of: &Type) -> bool {
-        <&str as FromSql>::accepts(of)
+    fn accepts(column_type: &Type) -> bool {
+        <&str as FromSql>::accepts(column_type)
     }
 }

@@ -1,0 +1,109 @@
+//! Reading around the catalogs that a hardened server closes to the login.
+
+use regrant_core::backend::{Hidden, ObjectId};
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Row};
+
+use super::QueryResult;
+use super::builder::Builder;
+use crate::facts::catalogs::{Catalog, Hides, OF_DATABASE, OF_SERVER};
+
+const CLOSED_CATALOGS: &str = include_str!("sql/closed_catalogs.sql");
+
+/// A query's parameter, with its type.
+pub(super) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
+
+/// The catalogs that the login may not read from one database.
+#[derive(Clone)]
+pub(super) struct ClosedCatalogs {
+    names: Vec<String>,
+}
+
+impl ClosedCatalogs {
+    /// It comes first in a read, since it also readies the transaction for names in any encoding.
+    pub async fn find(client: &Client) -> QueryResult<Self> {
+        let catalogs = OF_SERVER.iter().chain(OF_DATABASE);
+        let names: Vec<&str> = catalogs.map(|catalog| catalog.name).collect();
+        let row = client
+            .query_typed_one(CLOSED_CATALOGS, &[(&names, Type::TEXT_ARRAY)])
+            .await?;
+        Ok(Self {
+            names: row.try_get("closed")?,
+        })
+    }
+
+    fn contains(&self, catalog: &Catalog) -> bool {
+        self.names.iter().any(|name| name == catalog.name)
+    }
+
+    /// Runs `sql` as if the closed catalogs were empty.
+    ///
+    /// Each is shadowed by a common table expression with its name and its columns, and no row. So
+    /// `sql` must name catalogs without their schema, and must not start with a WITH of its own.
+    pub async fn query(
+        &self,
+        client: &Client,
+        sql: &str,
+        parameters: &[Parameter<'_>],
+    ) -> QueryResult<Vec<Row>> {
+        if self.names.is_empty() {
+            return client.query_typed(sql, parameters).await;
+        }
+        let mut stand_ins = Vec::new();
+        for catalog in OF_SERVER.iter().chain(OF_DATABASE) {
+            if self.contains(catalog) {
+                let name = catalog.name;
+                stand_ins.push(format!(
+                    "{name} AS (SELECT (NULL::pg_catalog.{name}).* WHERE false)"
+                ));
+            }
+        }
+        let sql = format!("WITH {} {sql}", stand_ins.join(", "));
+        client.query_typed(&sql, parameters).await
+    }
+}
+
+impl Builder {
+    /// Names as blind spots the closed catalogs of one database, or else the shared ones.
+    pub fn add_closed_catalogs(&mut self, closed: &ClosedCatalogs, database: Option<ObjectId>) {
+        let catalogs = if database.is_some() {
+            OF_DATABASE
+        } else {
+            OF_SERVER
+        };
+        for catalog in catalogs {
+            if closed.contains(catalog) {
+                self.add_closed_catalog(catalog, database);
+            }
+        }
+    }
+
+    fn add_closed_catalog(&mut self, catalog: &Catalog, database: Option<ObjectId>) {
+        let Catalog {
+            name,
+            contents,
+            hides,
+        } = *catalog;
+        let closed_in = self.facts.closed_catalogs.entry(name.to_owned());
+        closed_in.or_default().insert(database);
+
+        let location = match database {
+            Some(id) => format!(" in {}", self.state.describe(id)),
+            None => String::new(),
+        };
+        let blind_spot = format!("this login may not read {name}{location}, which has {contents}");
+        let kinds = match hides {
+            Hides::Nothing => {
+                self.state.blind_spots.push(blind_spot);
+                return;
+            }
+            Hides::Kinds(kinds) => kinds.to_vec(),
+            Hides::AnyKind => Vec::new(),
+        };
+        self.state.hide(Hidden {
+            container: database,
+            kinds,
+            blind_spot,
+        });
+    }
+}

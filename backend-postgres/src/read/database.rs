@@ -1,0 +1,197 @@
+//! Reading one database: its queries, and the order in which their rows are added.
+
+use std::collections::BTreeMap;
+
+use regrant_core::backend::{ObjectId, Rules};
+use rustc_hash::FxHashSet;
+use tokio::join;
+use tokio_postgres::types::Type;
+use tokio_postgres::{Client, Row};
+
+use super::builder::{Builder, ObjectAddress, PG_DATABASE};
+use super::closed_catalogs::{ClosedCatalogs, Parameter};
+use super::details::{self, ObjectDetail};
+use super::extent::{Extent, Purpose};
+use super::{QueryResult, leavers, object_query, only_if, signatures};
+use crate::facts::SessionDefaults;
+use crate::kinds::COLUMN;
+
+const PARTITIONS: &str = include_str!("sql/database/partitions.sql");
+const ROW_POLICIES: &str = include_str!("sql/database/row_policies.sql");
+const RUNS_AS_OWNER: &str = include_str!("sql/database/runs_as_owner.sql");
+const DEFAULT_SEQUENCES: &str = include_str!("sql/database/default_sequences.sql");
+const SESSION_DEFAULTS: &str = include_str!("sql/database/session_defaults.sql");
+const DEPENDENCIES: &str = include_str!("sql/leavers/dependencies.sql");
+
+/// What one database answered. Each list of rows is named after its query, and is empty if the
+/// query was not needed.
+pub(super) struct DatabaseRows {
+    closed_catalogs: ClosedCatalogs,
+    objects: Vec<Row>,
+    details: Vec<Row>,
+    partitions: Vec<Row>,
+    row_policies: Vec<Row>,
+    runs_as_owner: Vec<Row>,
+    default_sequences: Vec<Row>,
+    session_defaults: Vec<Row>,
+    dependencies: Vec<Row>,
+    owned_objects: Vec<Row>,
+    /// The server's spelling of each signature that the policy spells otherwise.
+    signatures: BTreeMap<String, String>,
+}
+
+/// Fetches `extent` of the connected database, and how it spells the signatures in `rules`.
+pub(super) async fn fetch_all(
+    client: &Client,
+    rules: &Rules,
+    extent: &Extent,
+) -> QueryResult<DatabaseRows> {
+    let mut rows = fetch(client, extent).await?;
+    rows.signatures = signatures::resolve(client, rules.signatures(), &rows.objects).await?;
+    Ok(rows)
+}
+
+/// Fetches `extent` of the connected database, in two round trips.
+pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<DatabaseRows> {
+    let closed = ClosedCatalogs::find(client).await?;
+    let names: [Parameter; 4] = [
+        (&extent.named_schemas, Type::TEXT_ARRAY),
+        (&extent.named_columns, Type::TEXT_ARRAY),
+        (&extent.tables_with_columns, Type::TEXT_ARRAY),
+        (&extent.named_types, Type::TEXT_ARRAY),
+    ];
+    let leavers: [Parameter; 1] = [(&extent.leavers, Type::OID_ARRAY)];
+    let objects_query = object_query::for_database(extent);
+    let details_query = details::query(extent);
+    let owned_objects_query = leavers::owned_objects_query(extent.major);
+
+    let is_planning = matches!(extent.purpose, Purpose::Plan);
+    let has_leavers = !extent.leavers.is_empty();
+    let (
+        objects,
+        details,
+        partitions,
+        row_policies,
+        runs_as_owner,
+        default_sequences,
+        session_defaults,
+        dependencies,
+        owned_objects,
+    ) = join!(
+        closed.query(client, &objects_query, &names),
+        only_if(is_planning, closed.query(client, details_query, &[])),
+        only_if(is_planning, closed.query(client, PARTITIONS, &[])),
+        only_if(is_planning, closed.query(client, ROW_POLICIES, &[])),
+        only_if(
+            extent.may_change_owners,
+            closed.query(client, RUNS_AS_OWNER, &[])
+        ),
+        only_if(
+            extent.grants_insert,
+            closed.query(client, DEFAULT_SEQUENCES, &[])
+        ),
+        only_if(is_planning, closed.query(client, SESSION_DEFAULTS, &[])),
+        only_if(has_leavers, closed.query(client, DEPENDENCIES, &leavers)),
+        only_if(
+            has_leavers,
+            closed.query(client, &owned_objects_query, &leavers)
+        ),
+    );
+    Ok(DatabaseRows {
+        objects: objects?,
+        details: details?,
+        partitions: partitions?,
+        row_policies: row_policies?,
+        runs_as_owner: runs_as_owner?,
+        default_sequences: default_sequences?,
+        session_defaults: session_defaults?,
+        dependencies: dependencies?,
+        owned_objects: owned_objects?,
+        closed_catalogs: closed,
+        signatures: BTreeMap::new(),
+    })
+}
+
+impl DatabaseRows {
+    /// The objects that these rows refer to by oid.
+    fn referenced_objects(
+        &self,
+        details: &[ObjectDetail],
+    ) -> QueryResult<FxHashSet<ObjectAddress>> {
+        let mut referenced = FxHashSet::default();
+        for detail in details {
+            referenced.insert(detail.object);
+            if let Some(other) = detail.other_object() {
+                referenced.insert(other);
+            }
+        }
+        for row in &self.objects {
+            let kind: i32 = row.try_get("kind")?;
+            if kind == i32::from(COLUMN.0) {
+                referenced.insert(ObjectAddress::relation(row.try_get("parent")?));
+            }
+        }
+        for row in &self.partitions {
+            referenced.insert(ObjectAddress::relation(row.try_get("child")?));
+            referenced.insert(ObjectAddress::relation(row.try_get("parent")?));
+        }
+        for row in &self.default_sequences {
+            referenced.insert(ObjectAddress::relation(row.try_get("table_oid")?));
+            referenced.insert(ObjectAddress::relation(row.try_get("used")?));
+        }
+        for row in &self.row_policies {
+            referenced.insert(ObjectAddress::relation(row.try_get("table_oid")?));
+        }
+        for row in &self.runs_as_owner {
+            referenced.insert(ObjectAddress::from_row(row)?);
+            if let Some(used) = row.try_get("used")? {
+                referenced.insert(ObjectAddress::relation(used));
+            }
+        }
+        Ok(referenced)
+    }
+}
+
+impl Builder {
+    /// Adds all that `database` answered.
+    pub fn add_database(&mut self, database: ObjectId, rows: &DatabaseRows) -> QueryResult<()> {
+        // The oids of the last database's objects mean something else in this one.
+        self.object_ids
+            .retain(|address, _| address.catalog == PG_DATABASE);
+        let details = details::parse(&rows.details)?;
+        self.referenced = rows.referenced_objects(&details)?;
+
+        self.add_closed_catalogs(&rows.closed_catalogs, Some(database));
+        self.add_objects(Some(database), &rows.objects)?;
+        self.add_details(&details);
+        self.add_partitions(database, &rows.partitions, &rows.row_policies)?;
+        self.add_runs_as_owner(&rows.runs_as_owner)?;
+        self.add_default_sequences(&rows.default_sequences)?;
+        self.state
+            .signatures
+            .insert(database, rows.signatures.clone());
+        if let Some(row) = rows.session_defaults.first() {
+            self.add_session_defaults(database, row)?;
+        }
+        self.add_owned_objects(database, &rows.owned_objects)?;
+        self.add_dependencies(database, &rows.dependencies)
+    }
+
+    fn add_session_defaults(&mut self, database: ObjectId, row: &Row) -> QueryResult<()> {
+        let mut defaults = SessionDefaults {
+            current_role: self.state.find_principal(row.try_get("acting_role")?),
+            is_read_only: row.try_get("is_read_only")?,
+            has_event_triggers: row.try_get("has_event_triggers")?,
+        };
+        if self.state.reader.is_some() {
+            // How the reader's sessions start says nothing of those of the login that will apply.
+            defaults.current_role = self.facts.current_role;
+            defaults.is_read_only = false;
+        }
+        self.facts.session_defaults.insert(database, defaults);
+        if row.try_get("has_open_large_objects")? {
+            self.facts.open_large_objects.push(database);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! How much of a database is read.
+
+use regrant_core::backend::{KindId, Rules};
+
+use super::ReadContext;
+use crate::kinds::{LARGE_OBJECT, TYPE};
+
+/// Why a database is read.
+pub(super) enum Purpose {
+    /// To plan, which takes all of its schemas and their details.
+    Plan,
+    /// To see what a transaction changed. That takes only the objects of `kinds` in the named
+    /// schemas, besides the schemas themselves and default privileges.
+    ReadBack { kinds: Vec<KindId> },
+}
+
+/// What is asked of each database. What is costly to read is left out unless the policy needs it.
+pub(crate) struct Extent {
+    pub(super) purpose: Purpose,
+    pub(super) major: u32,
+    /// Of a system schema that is not named here, only the objects with an ACL or an ordinary
+    /// owner are read.
+    pub(super) named_schemas: Vec<String>,
+    /// A column without an ACL is read only if it is named here, or its table in the next list.
+    pub(super) named_columns: Vec<String>,
+    pub(super) tables_with_columns: Vec<String>,
+    /// A table's row type without an ACL is read only if it is named here.
+    pub(super) named_types: Vec<String>,
+    /// Whether a rule may mean the large objects that have no ACL.
+    pub(super) needs_all_large_objects: bool,
+    pub(super) may_change_owners: bool,
+    pub(super) grants_insert: bool,
+    /// The oids of the roles that the policy may drop or offboard.
+    pub(super) leavers: Vec<u32>,
+}
+
+impl Extent {
+    /// All that it takes to plan.
+    pub(super) fn of_read(read: ReadContext<'_>, major: u32, leavers: Vec<u32>) -> Self {
+        let moves_ownership = read.rules.sets_owners() || !leavers.is_empty();
+        Self {
+            may_change_owners: moves_ownership && !read.context.reads_everything,
+            grants_insert: read.rules.gives("insert"),
+            leavers,
+            ..Self::of_objects(read.rules, major)
+        }
+    }
+
+    /// Every object of `kinds` that a plan can have touched in `schemas`.
+    pub fn of_changes(rules: &Rules, major: u32, schemas: Vec<String>, kinds: Vec<KindId>) -> Self {
+        Self {
+            purpose: Purpose::ReadBack { kinds },
+            named_schemas: schemas,
+            ..Self::of_objects(rules, major)
+        }
+    }
+
+    /// The objects that `rules` may mean, with none of the optional details.
+    fn of_objects(rules: &Rules, major: u32) -> Self {
+        let (columns, tables) = rules.columns();
+        Self {
+            purpose: Purpose::Plan,
+            major,
+            named_schemas: to_strings(rules.named_schemas()),
+            named_columns: to_strings(columns),
+            tables_with_columns: to_strings(tables),
+            named_types: to_strings(rules.names_of(TYPE).flatten()),
+            needs_all_large_objects: rules.names_of(LARGE_OBJECT).next().is_some(),
+            may_change_owners: false,
+            grants_insert: false,
+            leavers: Vec::new(),
+        }
+    }
+
+    /// Whether objects of any of `kinds` are read.
+    pub(super) fn includes_any(&self, kinds: &[KindId]) -> bool {
+        match &self.purpose {
+            Purpose::Plan => true,
+            Purpose::ReadBack { kinds: changed } => kinds.iter().any(|kind| changed.contains(kind)),
+        }
+    }
+}
+
+fn to_strings<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    names.into_iter().map(str::to_owned).collect()
+}

@@ -1,0 +1,186 @@
+//! Putting together the query for objects and their ACLs.
+//!
+//! Each catalog has a file in `sql/objects`, and `grouped.sql` there describes their columns. The
+//! placeholders stand for ids of kinds, for [`flag`]s, and for conditions on what is read.
+
+use super::extent::{Extent, Purpose};
+use crate::kinds::{
+    COLUMN, DATABASE, DOMAIN, FUNCTION, LANGUAGE, LARGE_OBJECT, MATERIALIZED_VIEW, PARAMETER,
+    PROCEDURE, SCHEMA, SEQUENCE, SERVER, TABLE, TABLESPACE, TYPE, VIEW, WRAPPER,
+};
+
+/// The values of the column `flag`, which says what sets a group of objects apart.
+pub(super) mod flag {
+    /// A table with row security.
+    pub const ROW_SECURED: i32 = 1;
+    /// A table's own type.
+    pub const ROW_TYPE: i32 = 2;
+    pub const MULTIRANGE: i32 = 3;
+    /// Default privileges, which stand for the objects that do not exist yet.
+    pub const FUTURE: i32 = 4;
+    /// A system schema or a template database.
+    pub const SYSTEM: i32 = 8;
+    /// A database that the login cannot connect to. This bit may be added to `SYSTEM`.
+    pub const CLOSED_TO_LOGIN: i32 = 16;
+    /// A database that nobody can connect to. This bit may be added to `SYSTEM`.
+    pub const CLOSED_TO_ALL: i32 = 32;
+}
+
+/// The query for what all databases share. It has no parameters.
+pub(super) fn for_server(major: u32) -> String {
+    let mut sources = vec![
+        format!(
+            include_str!("sql/objects/databases.sql"),
+            database = DATABASE.0,
+            system = flag::SYSTEM,
+            closed_to_all = flag::CLOSED_TO_ALL,
+            closed_to_login = flag::CLOSED_TO_LOGIN,
+        ),
+        format!(
+            include_str!("sql/objects/tablespaces.sql"),
+            tablespace = TABLESPACE.0
+        ),
+    ];
+    if major >= 15 {
+        sources.push(format!(
+            include_str!("sql/objects/parameters.sql"),
+            parameter = PARAMETER.0
+        ));
+    }
+    grouped(&sources)
+}
+
+/// The query for one database. Its parameters are the names of schemas, columns, tables and types
+/// in `extent`.
+pub(super) fn for_database(extent: &Extent) -> String {
+    let mut sources = vec![schemas(), default_privileges()];
+    // A column is found through its table, so that has to be read with it.
+    if extent.includes_any(&[TABLE, VIEW, MATERIALIZED_VIEW, SEQUENCE, COLUMN]) {
+        sources.push(relations(extent));
+    }
+    if extent.includes_any(&[COLUMN]) {
+        sources.push(columns(extent));
+    }
+    if extent.includes_any(&[FUNCTION, PROCEDURE]) {
+        sources.push(routines(extent));
+    }
+    if extent.includes_any(&[TYPE, DOMAIN]) {
+        sources.push(types(extent));
+    }
+    if extent.includes_any(&[LANGUAGE]) {
+        sources.push(format!(
+            include_str!("sql/objects/languages.sql"),
+            language = LANGUAGE.0
+        ));
+    }
+    if extent.includes_any(&[WRAPPER]) {
+        sources.push(format!(
+            include_str!("sql/objects/foreign_data_wrappers.sql"),
+            wrapper = WRAPPER.0
+        ));
+    }
+    if extent.includes_any(&[SERVER]) {
+        sources.push(format!(
+            include_str!("sql/objects/foreign_servers.sql"),
+            server = SERVER.0
+        ));
+    }
+    if extent.includes_any(&[LARGE_OBJECT]) {
+        sources.push(large_objects(extent));
+    }
+    grouped(&sources)
+}
+
+fn grouped(sources: &[String]) -> String {
+    format!(
+        include_str!("sql/objects/grouped.sql"),
+        sources = sources.join("UNION ALL\n")
+    )
+}
+
+fn schemas() -> String {
+    format!(
+        include_str!("sql/objects/schemas.sql"),
+        schema = SCHEMA.0,
+        system = flag::SYSTEM
+    )
+}
+
+fn default_privileges() -> String {
+    format!(
+        include_str!("sql/objects/default_privileges.sql"),
+        table = TABLE.0,
+        sequence = SEQUENCE.0,
+        function = FUNCTION.0,
+        type_ = TYPE.0,
+        schema = SCHEMA.0,
+        large_object = LARGE_OBJECT.0,
+        future = flag::FUTURE,
+    )
+}
+
+fn relations(extent: &Extent) -> String {
+    format!(
+        include_str!("sql/objects/relations.sql"),
+        table = TABLE.0,
+        view = VIEW.0,
+        materialized_view = MATERIALIZED_VIEW.0,
+        sequence = SEQUENCE.0,
+        row_secured = flag::ROW_SECURED,
+        is_read = filter("rel", extent),
+    )
+}
+
+fn columns(extent: &Extent) -> String {
+    format!(
+        include_str!("sql/objects/columns.sql"),
+        column = COLUMN.0,
+        names_columns = !extent.named_columns.is_empty(),
+    )
+}
+
+fn routines(extent: &Extent) -> String {
+    format!(
+        include_str!("sql/objects/routines.sql"),
+        function = FUNCTION.0,
+        procedure = PROCEDURE.0,
+        is_read = filter("pro", extent),
+    )
+}
+
+fn types(extent: &Extent) -> String {
+    format!(
+        include_str!("sql/objects/types.sql"),
+        type_ = TYPE.0,
+        domain = DOMAIN.0,
+        multirange = flag::MULTIRANGE,
+        row_type = flag::ROW_TYPE,
+        multiranges_have_acls = extent.major < 17,
+        is_read = filter("typ", extent),
+    )
+}
+
+fn large_objects(extent: &Extent) -> String {
+    format!(
+        include_str!("sql/objects/large_objects.sql"),
+        large_object = LARGE_OBJECT.0,
+        reads_all = extent.needs_all_large_objects,
+    )
+}
+
+/// The condition for reading an object of a schema. `prefix` is what the columns of its catalog
+/// start with, such as `rel` in `pg_class`.
+fn filter(prefix: &str, extent: &Extent) -> String {
+    match extent.purpose {
+        Purpose::Plan => format!(
+            include_str!("sql/objects/filter_built_ins.sql"),
+            prefix = prefix
+        ),
+        Purpose::ReadBack { .. } => {
+            format!(
+                include_str!("sql/objects/filter_named_schemas.sql"),
+                prefix = prefix
+            )
+        }
+    }
+}

@@ -1,0 +1,10 @@
+-- The columns with an ACL, those named in $2, and all those of the tables named in $3. A column
+-- has neither an oid nor an owner of its own.
+SELECT {column}, 'c', attrelid, attrelid, attname::text, NULL, 10::oid, 0, attacl
+FROM pg_attribute
+WHERE (attacl IS NOT NULL
+       OR ({names_columns}
+           AND (attname IN (SELECT unnest($2))
+                OR (attnum > 0
+                    AND attrelid IN (SELECT oid FROM pg_class WHERE relname = ANY($3))))))
+  AND NOT attisdropped

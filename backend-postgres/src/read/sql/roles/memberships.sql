@@ -1,0 +1,3 @@
+-- Every membership, from version 16.
+SELECT roleid, member, grantor, admin_option, inherit_option, set_option
+FROM pg_auth_members
