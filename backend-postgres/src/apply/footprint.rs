@@ -1,17 +1,21 @@
-//! What one transaction of a script touches.
+//! What one transaction touches, which decides what it locks and how long it may wait.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::{Action, Batch, Job, KindId, ObjectId};
+use regrant_core::backend::{Action, Change, Job, KindId, ObjectId, State};
 use rustc_hash::FxHashSet;
 
 use crate::facts::Facts;
-use crate::kinds::*;
+use crate::kinds::{
+    COLUMN, DATABASE, DOMAIN, FUNCTION, LANGUAGE, LARGE_OBJECT, MATERIALIZED_VIEW, PARAMETER,
+    PROCEDURE, SCHEMA, SEQUENCE, SERVER, TABLE, TABLESPACE, TYPE, VIEW, WRAPPER,
+};
+use crate::script::Transaction;
 
 /// A view is locked together with what it reads. This is a guess at how many locks that makes.
 const LOCKS_OF_A_VIEW: usize = 4;
 /// A transaction on no more objects and roles than this takes a fraction of a second.
-const SMALL: usize = 1000;
+const SMALL_TRANSACTION: usize = 1000;
 
 /// A table, view or sequence whose catalog row changes.
 pub(super) struct Relation {
@@ -22,52 +26,87 @@ pub(super) struct Relation {
 pub(super) struct Footprint {
     pub relations: Vec<Relation>,
     /// The catalogs in which rows change.
-    pub catalogs: BTreeSet<&'static str>,
-    /// Whether the server's lock table has room for all the relations, beside what the statements lock anyway.
+    catalogs: BTreeSet<&'static str>,
+    /// Whether the server's lock table has room for all the relations, beside what the statements
+    /// lock anyway.
     pub fits_lock_table: bool,
+    /// Whether the transaction takes a fraction of a second.
     pub is_small: bool,
 }
 
 impl Footprint {
-    pub(super) fn of(job: &Job<'_>, batch: &Batch, facts: &Facts) -> Self {
-        let mut changes = BTreeSet::new();
-        for statement in &batch.statements {
-            changes.extend(statement.changes.iter().copied());
+    pub fn of(job: &Job<'_>, transaction: &Transaction, facts: &Facts) -> Self {
+        let mut touched = Touched::default();
+        for index in BTreeSet::from_iter(transaction.changes()) {
+            touched.add(job.before, facts, &job.changes[index]);
         }
-        let mut relations: BTreeMap<ObjectId, Relation> = BTreeMap::new();
-        let mut other_locked = FxHashSet::default();
-        let mut catalogs = BTreeSet::new();
-        let mut size = 0;
-        for at in changes {
-            let change = &job.changes[at];
-            let changes_owner = matches!(change.action, Action::Own { .. });
-            catalogs.extend(catalogs_of_roles(&change.action));
-            size += change.objects.len().max(1);
-            for &id in &change.objects {
-                let object = job.before.object(id);
-                if object.is_future() {
-                    catalogs.insert("pg_default_acl");
-                    continue;
-                }
-                catalogs.extend(catalog_of(object.kind));
-                let relation = match object.kind {
-                    TABLE | VIEW | MATERIALIZED_VIEW | SEQUENCE => Some(id),
-                    COLUMN => object.parent,
-                    _ => None,
-                };
-                if let Some(id) = relation {
-                    relations
-                        .entry(id)
-                        .or_insert(Relation { id, changes_owner })
-                        .changes_owner |= changes_owner;
-                } else if changes_owner || facts.major >= 18 {
-                    other_locked.insert(id);
-                }
+        Self {
+            fits_lock_table: touched.locks(job.before, facts) <= facts.lock_budget,
+            is_small: touched.size <= SMALL_TRANSACTION,
+            relations: touched.relations.into_values().collect(),
+            catalogs: touched.catalogs,
+        }
+    }
+
+    /// The statement that waits for whoever is changing a row of the catalogs, and keeps out the
+    /// next. It lets readers be, and only a superuser may run it.
+    pub fn lock_catalogs_sql(&self) -> Option<String> {
+        if self.catalogs.is_empty() {
+            return None;
+        }
+        let catalogs = Vec::from_iter(self.catalogs.iter().copied());
+        Some(format!("LOCK TABLE {} IN SHARE MODE", catalogs.join(", ")))
+    }
+}
+
+/// What the changes so far touch.
+#[derive(Default)]
+struct Touched {
+    relations: BTreeMap<ObjectId, Relation>,
+    /// The objects other than relations that the statements lock.
+    other_locked: FxHashSet<ObjectId>,
+    catalogs: BTreeSet<&'static str>,
+    /// How many objects and roles change.
+    size: usize,
+}
+
+impl Touched {
+    fn add(&mut self, state: &State, facts: &Facts, change: &Change) {
+        let changes_owner = matches!(change.action, Action::Own { .. });
+        self.catalogs.extend(catalogs_of_roles(&change.action));
+        self.size += change.objects.len().max(1);
+        for &id in &change.objects {
+            let object = state.object(id);
+            if object.is_future() {
+                self.catalogs.insert("pg_default_acl");
+                continue;
+            }
+            if let Some(catalog) = catalog_of(object.kind) {
+                self.catalogs.insert(catalog);
+            }
+            let relation = match object.kind {
+                TABLE | VIEW | MATERIALIZED_VIEW | SEQUENCE => Some(id),
+                COLUMN => object.parent,
+                _ => None,
+            };
+            if let Some(id) = relation {
+                let relation = self
+                    .relations
+                    .entry(id)
+                    .or_insert(Relation { id, changes_owner });
+                relation.changes_owner |= changes_owner;
+            } else if changes_owner || facts.major >= 18 {
+                self.other_locked.insert(id);
             }
         }
-        let mut locks = other_locked.len();
-        for relation in relations.values() {
-            let is_view = job.before.object(relation.id).kind == VIEW;
+    }
+
+    /// How many locks the transaction holds if it locks every relation.
+    fn locks(&self, state: &State, facts: &Facts) -> usize {
+        let mut locks = self.other_locked.len();
+        for relation in self.relations.values() {
+            // From version 18 a view is left to GRANT and REVOKE, which lock only the view itself.
+            let is_view = state.object(relation.id).kind == VIEW;
             locks += if is_view && facts.major < 18 {
                 LOCKS_OF_A_VIEW
             } else {
@@ -77,24 +116,7 @@ impl Footprint {
                 locks += facts.extra_locks.get(&relation.id).unwrap_or(&0);
             }
         }
-        Self {
-            relations: relations.into_values().collect(),
-            catalogs,
-            fits_lock_table: locks <= facts.lock_budget,
-            is_small: size <= SMALL,
-        }
-    }
-
-    /// The statement that waits for whoever is changing a row of these catalogs, and keeps out the next. It lets
-    /// readers be, and only a superuser may run it.
-    pub(super) fn lock_catalogs(&self) -> Option<String> {
-        if self.catalogs.is_empty() {
-            return None;
-        }
-        Some(format!(
-            "LOCK TABLE {} IN SHARE MODE",
-            Vec::from_iter(self.catalogs.iter().copied()).join(", ")
-        ))
+        locks
     }
 }
 

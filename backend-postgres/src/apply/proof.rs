@@ -1,153 +1,178 @@
 //! Reading back what a transaction changed, before it commits.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use regrant_core::backend::{Action, Batch, Job, ObjectId, Outcome, State};
+use regrant_core::backend::{Action, Change, ObjectId, Outcome, Sessions, State};
 use regrant_core::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
 use tokio_postgres::Client;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 
-use super::failure::failure;
+use super::Apply;
+use super::failure::{advise_waiting, driver_error};
 use crate::attributes::PASSWORD;
 use crate::kinds::{COLUMN, SCHEMA};
-use crate::read::{self, Extent};
-use crate::script::WHOLE_SCHEMA;
-use crate::session::Login;
+use crate::read::{self, Extent, ReadBack};
+use crate::script::{Steps, Transaction};
 
+/// What an error calls this stage.
+pub(super) const READING_BACK: &str = "reading back";
+
+/// How often to look whether signalled connections have ended, and how long to pause in between.
 const EXIT_LOOKS: u32 = 250;
 const EXIT_PAUSE: Duration = Duration::from_millis(20);
 
-fn changes_of(batch: &Batch) -> impl Iterator<Item = usize> {
-    batch
-        .statements
-        .iter()
-        .flat_map(|statement| &statement.changes)
-        .copied()
-}
-
-fn schema_of(state: &State, id: ObjectId) -> Option<ObjectId> {
-    state
-        .lineage(id)
-        .skip(1)
-        .find(|&outer| state.object(outer).kind == SCHEMA)
-}
-
+/// Checks that the open transaction, the one at `index`, shows the changes that it completes.
 pub(super) async fn read_back(
-    login: &Login,
+    apply: Apply<'_>,
     client: &Client,
-    job: &Job<'_>,
-    at: usize,
+    index: usize,
     outcome: &mut Outcome,
 ) -> Result<()> {
-    let (before, batch) = (job.before, &job.script.batches[at]);
-    // Dropping a role takes statements in several databases, and shows only after the last.
-    let later: BTreeSet<usize> = job.script.batches[at + 1..]
-        .iter()
-        .flat_map(changes_of)
-        .collect();
-    let places: BTreeSet<usize> = changes_of(batch)
-        .filter(|place| !later.contains(place))
-        .collect();
-    let (mut schemas, mut kinds) = (BTreeSet::new(), BTreeSet::new());
-    for objects in places.iter().map(|&place| &job.changes[place].objects) {
-        let Some(&first) = objects
-            .first()
-            .filter(|&&first| before.database_of(first).is_some())
-        else {
-            continue;
-        };
-        schemas
-            .extend(schema_of(before, first).map(|schema| before.object(schema).name().to_owned()));
-        kinds.insert(before.object(first).kind);
-        kinds.extend(
-            objects
-                .iter()
-                .any(|&id| before.columns(id).next().is_some())
-                .then_some(COLUMN),
-        );
+    let completed = completed_changes(apply.steps, index);
+    let mut read = match read(apply, client, &completed).await {
+        Ok(read) => read?,
+        Err(error) => return Err(reading_error(apply, &error)),
+    };
+    for &change in &completed {
+        compare_password(apply, change, &mut read, outcome);
     }
-    let extent = (!kinds.is_empty()).then(|| {
-        Extent::of_changes(
-            &login.server.rules,
-            login.facts.major,
-            schemas.into_iter().collect(),
-            kinds.into_iter().collect(),
-        )
-    });
-    let mut lingering = FxHashMap::default();
-    let ended = places
-        .iter()
-        .map(|&place| &job.changes[place])
-        .filter(|change| change.action == Action::EndSessions);
-    let ended: Vec<&str> = ended.map(|change| before.name(change.principal)).collect();
-    if !ended.is_empty() {
-        lingering = wait_for_exits(client, &ended)
-            .await
-            .map_err(|error| failure(&error, "reading back"))?;
-    }
-    let read::ReadBack {
-        state: mut after,
-        passwords,
-    } = read::back(login.read_context(), client, extent.as_ref())
-        .await
-        .map_err(|error| failure(&error, "reading back"))??;
-    // Someone whose membership has expired may well connect again. Only the connections that were told to end count.
-    let lingering = lingering
-        .iter()
-        .filter_map(|(name, &number)| Some((after.find_principal(name)?, number)));
-    after.open_sessions = Some(lingering.collect());
-
-    for &place in &places {
-        let change = &job.changes[place];
-        let variable = match &change.action {
-            Action::Create(attributes) => attributes.get(PASSWORD),
-            Action::Alter { key, to, .. } if &**key == PASSWORD => to.as_ref(),
-            _ => None,
-        };
-        let name = before.name(change.principal);
-        let (Some(id), Some(variable)) = (after.find_principal(name), variable) else {
-            continue;
-        };
-        let is_set = passwords.matches(name, variable, &login.context.options.environment);
-        if is_set.is_none() {
-            outcome.cannot_prove(place);
-        }
-        if is_set != Some(false) {
-            after.principal_mut(id).set(PASSWORD, variable);
-        }
-    }
-    check_whole_schemas(job, batch, &after)?;
-    outcome.prove(job, places, &after)
+    check_whole_schemas(
+        apply.job.before,
+        &apply.steps.transactions[index],
+        &read.state,
+    )?;
+    outcome.prove(apply.job, completed, &read.state)
 }
 
-/// A server process takes a moment to heed its signal. Gives how many of each login's are still there after that.
+fn reading_error(apply: Apply<'_>, cause: &tokio_postgres::Error) -> Error {
+    let error = driver_error(cause, READING_BACK);
+    if cause.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) {
+        return advise_waiting(error, apply.options());
+    }
+    error
+}
+
+/// The changes of a transaction that no later one has a part in. Dropping a role, for example,
+/// takes statements in several databases, and shows only after the last.
+fn completed_changes(steps: &Steps, index: usize) -> BTreeSet<usize> {
+    let mut changes: BTreeSet<usize> = steps.transactions[index].changes().collect();
+    for later in &steps.transactions[index + 1..] {
+        for change in later.changes() {
+            changes.remove(&change);
+        }
+    }
+    changes
+}
+
+/// Reads as much of the server as `changes` concern.
+async fn read(
+    apply: Apply<'_>,
+    client: &Client,
+    changes: &BTreeSet<usize>,
+) -> Result<Result<ReadBack>, tokio_postgres::Error> {
+    let mut signalled_logins = Vec::new();
+    for &index in changes {
+        let change = &apply.job.changes[index];
+        if change.action == Action::EndSessions {
+            signalled_logins.push(apply.job.before.name(change.principal));
+        }
+    }
+    let lingering = wait_for_exits(client, &signalled_logins).await?;
+    let extent = extent_of(apply, changes);
+    let mut result = read::back(apply.reading, client, extent.as_ref()).await?;
+    if let Ok(read) = &mut result {
+        // Someone whose membership has expired may well connect again. So only the connections
+        // that were told to end count as open.
+        let mut open_sessions = BTreeMap::new();
+        for (login, count) in lingering {
+            if let Some(id) = read.state.find_principal(&login) {
+                open_sessions.insert(
+                    id,
+                    Sessions {
+                        count,
+                        oldest: None,
+                    },
+                );
+            }
+        }
+        read.state.open_sessions = Some(open_sessions);
+    }
+    Ok(result)
+}
+
+/// The schemas and kinds of object to read in the connected database. `None` if the changes are
+/// only on what all databases share.
+fn extent_of(apply: Apply<'_>, changes: &BTreeSet<usize>) -> Option<Extent> {
+    let state = apply.job.before;
+    let mut schemas = BTreeSet::new();
+    let mut kinds = BTreeSet::new();
+    for &index in changes {
+        let objects = &apply.job.changes[index].objects;
+        let Some(&first) = objects.first() else {
+            continue;
+        };
+        if state.database_of(first).is_none() {
+            continue;
+        }
+        if let Some(schema) = schema_of(state, first) {
+            schemas.insert(state.object(schema).name().to_owned());
+        }
+        kinds.insert(state.object(first).kind);
+        if objects.iter().any(|&id| state.columns(id).next().is_some()) {
+            kinds.insert(COLUMN);
+        }
+    }
+    if kinds.is_empty() {
+        return None;
+    }
+    Some(Extent::of_changes(
+        apply.reading.rules,
+        apply.facts.major,
+        Vec::from_iter(schemas),
+        Vec::from_iter(kinds),
+    ))
+}
+
+fn schema_of(state: &State, object: ObjectId) -> Option<ObjectId> {
+    let mut containers = state.self_and_containers(object).skip(1);
+    containers.find(|&container| state.object(container).kind == SCHEMA)
+}
+
+/// A server process takes a moment to heed its signal. Gives, by login, how many are still there
+/// after that.
 async fn wait_for_exits(
     client: &Client,
     logins: &[&str],
 ) -> Result<FxHashMap<String, usize>, tokio_postgres::Error> {
-    // A transaction keeps its first view of the activity, so these are the very processes that it signalled.
-    let sql = "SELECT coalesce(array_agg(pid), '{}') FROM pg_stat_activity WHERE usename = ANY($1)";
-    let signalled: Vec<i32> = client
-        .query_typed_one(sql, &[(&logins, Type::TEXT_ARRAY)])
-        .await?
-        .try_get(0)?;
     let mut lingering = FxHashMap::default();
+    if logins.is_empty() {
+        return Ok(lingering);
+    }
+    // A transaction keeps its first view of the activity, so these are the very processes that it
+    // signalled.
+    let sql = "SELECT coalesce(array_agg(pid), '{}') FROM pg_stat_activity WHERE usename = ANY($1)";
+    let row = client
+        .query_typed_one(sql, &[(&logins, Type::TEXT_ARRAY)])
+        .await?;
+    let signalled: Vec<i32> = row.try_get(0)?;
+
+    let sql =
+        "SELECT usename::text FROM pg_stat_activity WHERE pid = ANY($1) AND usename = ANY($2)";
     for _ in 0..EXIT_LOOKS {
         client
             .batch_execute("SELECT pg_stat_clear_snapshot()")
             .await?;
-        lingering.clear();
-        let sql =
-            "SELECT usename::text FROM pg_stat_activity WHERE pid = ANY($1) AND usename = ANY($2)";
-        for row in client
+        let rows = client
             .query_typed(
                 sql,
                 &[(&signalled, Type::INT4_ARRAY), (&logins, Type::TEXT_ARRAY)],
             )
-            .await?
-        {
+            .await?;
+        lingering.clear();
+        for row in rows {
             *lingering.entry(row.try_get(0)?).or_default() += 1;
         }
         if lingering.is_empty() {
@@ -158,30 +183,58 @@ async fn wait_for_exits(
     Ok(lingering)
 }
 
-/// A statement on all that a schema holds also reaches what was created since the plan, which nobody confirmed.
-fn check_whole_schemas(job: &Job<'_>, batch: &Batch, after: &State) -> Result<()> {
-    let whole = batch.statements.iter().filter(|statement| {
-        statement.text.contains(WHOLE_SCHEMA) && statement.text.contains(" ON ALL ")
-    });
-    let schemas: BTreeSet<_> = whole
-        .filter_map(|statement| {
-            job.before
-                .object(*job.changes[statement.changes[0]].objects.first()?)
-                .parent
-        })
-        .collect();
-    let within = schemas
-        .into_iter()
-        .filter_map(|schema| after.twin(job.before, schema))
-        .flat_map(|schema| after.children(Some(schema)));
-    match within
-        .into_iter()
-        .find(|&&id| !after.object(id).is_future() && job.before.twin(after, id).is_none())
+/// If the change at `index` sets a password, makes the state that was read back say whether it did.
+///
+/// In a state, a role's password is the name of the variable that it matches. One that the login
+/// may not read is taken as set, and its change as not proved.
+fn compare_password(apply: Apply<'_>, index: usize, read: &mut ReadBack, outcome: &mut Outcome) {
+    let change = &apply.job.changes[index];
+    let name = apply.job.before.name(change.principal);
+    let Some(variable) = password_variable(change) else {
+        return;
+    };
+    let Some(role) = read.state.find_principal(name) else {
+        return;
+    };
+    match read
+        .passwords
+        .matches(name, variable, &apply.options().environment)
     {
-        Some(&new) => Err(Error::new(
-            ErrorKind::Conflict,
-            format!("{} appeared during the apply", after.describe(new)),
-        )),
-        None => Ok(()),
+        Some(false) => return,
+        Some(true) => {}
+        None => outcome.cannot_prove(index),
     }
+    read.state.principal_mut(role).set(PASSWORD, variable);
+}
+
+fn password_variable(change: &Change) -> Option<&String> {
+    match &change.action {
+        Action::Create(attributes) => attributes.get(PASSWORD),
+        Action::Alter { key, to, .. } if &**key == PASSWORD => to.as_ref(),
+        _ => None,
+    }
+}
+
+/// A statement on all that a schema holds also reaches what was created since the plan, which
+/// nobody has confirmed.
+fn check_whole_schemas(before: &State, transaction: &Transaction, after: &State) -> Result<()> {
+    let mut schemas = BTreeSet::new();
+    for step in &transaction.steps {
+        if let Some(schema) = step.command.whole_schema() {
+            schemas.insert(schema);
+        }
+    }
+    for schema in schemas {
+        let Some(schema) = after.find_same_object(before, schema) else {
+            continue;
+        };
+        for &object in after.children(Some(schema)) {
+            if !after.object(object).is_future() && before.find_same_object(after, object).is_none()
+            {
+                let message = format!("{} appeared during the apply", after.describe(object));
+                return Err(Error::new(ErrorKind::Conflict, message));
+            }
+        }
+    }
+    Ok(())
 }

@@ -1,74 +1,82 @@
 //! Looking from a second connection at whom a transaction waits for, and at who waits for it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use regrant_core::Event;
 
-use super::commit::{Waiters, waiters_query};
+use super::Apply;
+use super::commit::Waiters;
+use super::retry::Retry;
 use crate::connect::activity::{self, LOOK_AFRESH};
 use crate::connect::{Connection, Fault, RECOVER};
-use crate::session::Login;
 
-/// A look takes all the locks of the server's lock table for a moment, so it is rare while nothing is amiss.
+/// A look at `pg_locks` stops all locking on the server for a moment, so it is rare while nothing
+/// is amiss.
 const USUAL_PAUSE: Duration = Duration::from_millis(200);
-/// A short wait has to be caught in the act. Once it has timed out it is too late to ask.
+/// A short wait has to be caught in the act. Once it has timed out, it is too late to ask who
+/// caused it.
 const SHORT_PAUSE: Duration = Duration::from_millis(15);
 /// The least time between two notices, since a busy server has another blocker at every try.
-const QUIET: Duration = Duration::from_secs(1);
+const NOTICE_INTERVAL: Duration = Duration::from_secs(1);
 
+/// Watches all the tries of one transaction.
 pub(super) struct Watch<'a> {
-    login: &'a Login,
-    seen: Mutex<Seen>,
+    apply: Apply<'a>,
+    blockers: Mutex<Blockers>,
 }
 
+/// Who holds the transaction up, in words.
 #[derive(Default)]
-struct Seen {
-    /// Who held the transaction up last.
-    blockers: String,
+struct Blockers {
+    latest: String,
+    /// Those of the last notice.
     announced: String,
     announced_at: Option<Instant>,
 }
 
 impl<'a> Watch<'a> {
-    pub(super) fn new(login: &'a Login) -> Self {
+    pub fn new(apply: Apply<'a>) -> Self {
         Self {
-            login,
-            seen: Mutex::default(),
+            apply,
+            blockers: Mutex::default(),
         }
     }
 
-    /// Empty if nobody was seen.
-    pub(super) fn blockers(&self) -> String {
-        self.seen
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .blockers
-            .clone()
+    fn lock_blockers(&self) -> MutexGuard<'_, Blockers> {
+        self.blockers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn note_blockers(&self, blockers: String) {
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        if blockers.is_empty() {
+    /// Who held the transaction up last. It is empty if nobody was seen.
+    pub fn blockers(&self) -> String {
+        self.lock_blockers().latest.clone()
+    }
+
+    /// Remembers who holds the transaction up, and tells the listener if that is news.
+    pub fn note_blockers(&self, latest: String) {
+        if latest.is_empty() {
             return;
         }
-        if blockers != seen.announced
-            && seen.announced_at.is_none_or(|last| last.elapsed() >= QUIET)
-        {
-            self.login
-                .context
-                .report(Event::Notice(format!("waiting for {blockers}")));
-            seen.announced.clone_from(&blockers);
-            seen.announced_at = Some(Instant::now());
+        let mut blockers = self.lock_blockers();
+        let is_due = blockers
+            .announced_at
+            .is_none_or(|last| last.elapsed() >= NOTICE_INTERVAL);
+        if is_due && latest != blockers.announced {
+            self.apply
+                .report(Event::Notice(format!("waiting for {latest}")));
+            blockers.announced.clone_from(&latest);
+            blockers.announced_at = Some(Instant::now());
         }
-        seen.blockers = blockers;
+        blockers.latest = latest;
     }
 
-    /// Notes who blocks `process`, and returns once someone waits for a row that it has changed. It never returns if
-    /// there is no second connection or that fails, which is no reason to stop the apply.
-    pub(super) async fn until_in_the_way(&self, process: u32, is_first_try: bool) -> Waiters {
-        if let Some(onlooker) = self.login.pool.onlooker() {
-            let mut pause = if is_first_try {
+    /// Notes who blocks `process`, and returns once someone waits for a row that it has changed.
+    ///
+    /// It never returns if there is no second connection or that fails, which is no reason to stop
+    /// the apply.
+    pub async fn until_in_the_way(&self, process: u32, retry: &Retry) -> Waiters {
+        if let Some(onlooker) = self.apply.pool.onlooker() {
+            let mut pause = if retry.is_first_try() {
                 USUAL_PAUSE
             } else {
                 SHORT_PAUSE
@@ -89,17 +97,14 @@ impl<'a> Watch<'a> {
     }
 
     async fn look(&self, onlooker: &Connection, process: u32) -> Result<Option<Waiters>, Fault> {
-        let rows = onlooker
-            .rows(&format!(
-                "{RECOVER}; SELECT unnest(pg_blocking_pids({process}))"
-            ))
-            .await?;
+        let sql = format!("{RECOVER}; SELECT unnest(pg_blocking_pids({process}))");
+        let rows = onlooker.rows(&sql).await?;
         if !rows.is_empty() {
-            self.note_blockers(activity::describe(onlooker, &activity::numbers(&rows, 0)).await?);
+            let blockers = activity::numbers(&rows, 0);
+            self.note_blockers(activity::describe(onlooker, &blockers).await?);
         }
-        let rows = onlooker
-            .rows(&format!("{LOOK_AFRESH}; {}", waiters_query(process)))
-            .await?;
+        let sql = format!("{LOOK_AFRESH}; {}", Waiters::query(process));
+        let rows = onlooker.rows(&sql).await?;
         Waiters::from_rows(onlooker, &rows).await
     }
 }

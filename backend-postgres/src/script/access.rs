@@ -1,0 +1,175 @@
+//! Which roles a role can act as and which privileges it has, by the rules that the server applies
+//! to a statement.
+
+use regrant_core::backend::{Edge, Implied, ObjectId, PrincipalId, Reached, RoleGraph, State};
+use rustc_hash::FxHashMap;
+
+use crate::kinds::DATABASE;
+
+/// The predefined role whose members may end the connections of any role but a superuser.
+pub(super) const SIGNAL_ROLE: &str = "pg_signal_backend";
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct RolesKey {
+    member: PrincipalId,
+    edge: Edge,
+    database: Option<ObjectId>,
+}
+
+/// Remembers answers about one state. It has to be told when that state's memberships or owners
+/// change.
+#[derive(Default)]
+pub(super) struct AccessCache {
+    /// It is built when an answer first needs it.
+    graph: Option<RoleGraph>,
+    roles: FxHashMap<RolesKey, Vec<PrincipalId>>,
+}
+
+impl AccessCache {
+    /// Forgets what a change to `role`, or to the roles that it is in, may have made untrue.
+    ///
+    /// The other answers stay, so that adding ten thousand members to their roles does not build
+    /// the graph as many times.
+    pub fn forget_role(&mut self, role: PrincipalId) {
+        self.graph = None;
+        self.roles.retain(|_, roles| !roles.contains(&role));
+    }
+
+    /// Forgets who is in `pg_database_owner`, after a change of owner.
+    pub fn forget_owners(&mut self) {
+        self.roles.retain(|key, _| key.database.is_none());
+    }
+
+    /// `member` and its roles at any depth, nearest first.
+    ///
+    /// Within `database`, that database's owner is also a member of `pg_database_owner`.
+    pub fn roles_of(
+        &mut self,
+        state: &State,
+        member: PrincipalId,
+        edge: Edge,
+        database: Option<ObjectId>,
+    ) -> &[PrincipalId] {
+        let key = RolesKey {
+            member,
+            edge,
+            database,
+        };
+        self.roles.entry(key).or_insert_with(|| {
+            let graph = self.graph.get_or_insert_with(|| RoleGraph::of(state));
+            find_roles(state, graph, key)
+        })
+    }
+
+    /// Whether `role` can use `privilege` on `object`.
+    pub fn has_privilege(
+        &mut self,
+        state: &State,
+        role: PrincipalId,
+        object: ObjectId,
+        privilege: &str,
+    ) -> bool {
+        if state.principal(role).is("superuser") {
+            return true;
+        }
+        let object_kind = state.object(object).kind;
+        let needed = state.kind(object).set(&[privilege]);
+        let database = if object_kind == DATABASE {
+            None
+        } else {
+            state.database_of(object)
+        };
+        let roles = self.roles_of(state, role, Edge::Inherit, database);
+        for entry in state.entries(object) {
+            if entry.privileges.contains(needed) && is_among(state, entry.grantee, roles) {
+                return true;
+            }
+        }
+        // Predefined roles such as `pg_read_all_data` have privileges that no entry shows.
+        for implied in &state.implied {
+            if let Implied::Everywhere {
+                holder,
+                kind,
+                privileges,
+            } = *implied
+                && kind == object_kind
+                && privileges.contains(needed)
+                && is_among(state, holder, roles)
+            {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// The nearest of `member` and its roles that has the ADMIN option on `role`.
+    pub fn nearest_admin(
+        &mut self,
+        state: &State,
+        member: PrincipalId,
+        role: PrincipalId,
+        edge: Edge,
+    ) -> Option<PrincipalId> {
+        let mut admins = Vec::new();
+        for row in &state.memberships {
+            if row.role == role && row.options.admin {
+                admins.push(row.member);
+            }
+        }
+        let roles = self.roles_of(state, member, edge, None);
+        roles.iter().copied().find(|held| admins.contains(held))
+    }
+
+    /// Whether `actor`, which is no superuser, can end the connections of `login`.
+    pub fn may_signal(&mut self, state: &State, actor: PrincipalId, login: PrincipalId) -> bool {
+        if state.principal(login).is("superuser") {
+            return false;
+        }
+        let roles = self.roles_of(state, actor, Edge::Inherit, None);
+        let signal_role = state.find_principal(SIGNAL_ROLE);
+        roles.contains(&login) || signal_role.is_some_and(|role| roles.contains(&role))
+    }
+}
+
+/// Whether what is granted to `grantee` reaches someone who has `roles`.
+fn is_among(state: &State, grantee: PrincipalId, roles: &[PrincipalId]) -> bool {
+    Some(grantee) == state.everyone || roles.contains(&grantee)
+}
+
+fn find_roles(state: &State, graph: &RoleGraph, key: RolesKey) -> Vec<PrincipalId> {
+    let reached = graph.roles_of([key.member], key.edge);
+    let mut roles = nearest_first(state, &reached, key.edge);
+    if let Some(database) = key.database
+        && let Some(owner) = state.object(database).owner
+        && reached.contains(owner)
+    {
+        for implied in &state.implied {
+            if let Implied::DatabaseOwnerIn(role) = *implied {
+                roles.push(role);
+            }
+        }
+    }
+    roles
+}
+
+/// The roles by their distance. Those that are equally near are in the order of the memberships
+/// that lead to them, which decides the grantor that a plan expects and the role that a hazard
+/// names.
+fn nearest_first(state: &State, reached: &Reached, edge: Edge) -> Vec<PrincipalId> {
+    let mut distances = FxHashMap::default();
+    for role in reached.iter() {
+        distances.insert(role, reached.path_to(role).len());
+    }
+    let mut first_rows = FxHashMap::default();
+    for (index, row) in state.memberships.iter().enumerate() {
+        if let Some(&distance) = distances.get(&row.member)
+            && edge.allows(row.options)
+            && distances.get(&row.role) == Some(&(distance + 1))
+        {
+            first_rows.entry(row.role).or_insert(index);
+        }
+    }
+    let mut roles: Vec<PrincipalId> = reached.iter().collect();
+    roles.sort_by_key(|role| (distances[role], first_rows.get(role)));
+    roles
+}
