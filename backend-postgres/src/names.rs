@@ -1,4 +1,5 @@
-//! The only place where names and values are quoted for SQL.
+//! The only place where names and values are quoted for SQL, and where the server's quoting is
+//! read.
 
 pub(crate) use postgres_protocol::escape::escape_identifier as quoted;
 use regrant_core::backend::{ObjectId, Place, PrincipalId, State, is_unprintable, printable};
@@ -9,40 +10,51 @@ use crate::kinds::{LARGE_OBJECT, PROCEDURE};
 pub(crate) const PUBLIC: &str = "public";
 
 /// The server cuts longer names without an error, so that two could become one.
-const LONGEST: usize = 63;
+const MAX_NAME_BYTES: usize = 63;
 
+/// The name, or the reason why the server cannot hold it.
 pub(crate) fn check_length(name: &str) -> Result<String, String> {
-    match name.len() {
-        0..=LONGEST => Ok(name.to_owned()),
-        length => Err(format!(
-            "`{name}` is {length} bytes long, and PostgreSQL would cut it to {LONGEST}; shorten it"
-        )),
+    let length = name.len();
+    if length > MAX_NAME_BYTES {
+        return Err(format!(
+            "`{name}` is {length} bytes long, and PostgreSQL would cut it to {MAX_NAME_BYTES}; \
+             shorten it"
+        ));
     }
+    Ok(name.to_owned())
 }
 
 /// A name for a statement. To compare with what the server prints, use [`quoted`].
 pub(crate) fn identifier(name: &str) -> String {
-    visible(quoted(name))
+    escape_unprintable(quoted(name))
 }
 
-/// Writes the quoted names in `sql` with Unicode escapes if one could forge a line of a script, or steer a terminal.
-fn visible(sql: String) -> String {
+/// Writes the quoted names in `sql` with Unicode escapes if one could forge a line of a script, or
+/// steer a terminal.
+///
+/// A name with a line break between `a` and `b` becomes `U&"a\000Ab"`.
+fn escape_unprintable(sql: String) -> String {
     if !sql.contains(is_unprintable) {
         return sql;
     }
-    let (mut escaped, mut is_quoted) = (String::new(), false);
+    let mut escaped = String::new();
+    let mut is_quoted = false;
     for character in sql.chars() {
         match character {
+            // A quote right after another is a doubled one inside a name, and opens no new name.
             '"' if !is_quoted && !escaped.ends_with('"') => escaped += "U&\"",
             '\\' => escaped += r"\\",
             _ if is_unprintable(character) => escaped += &format!("\\{:04X}", u32::from(character)),
             _ => escaped.push(character),
         }
-        is_quoted ^= character == '"';
+        if character == '"' {
+            is_quoted = !is_quoted;
+        }
     }
     escaped
 }
 
+/// A string constant. Characters that cannot be shown are written as escapes, as in `E'a\u000Ab'`.
 pub(crate) fn literal(text: &str) -> String {
     let literal = postgres_protocol::escape::escape_literal(text);
     let literal = literal.trim_start();
@@ -61,6 +73,7 @@ pub(crate) fn literal(text: &str) -> String {
     escaped
 }
 
+/// A role's quoted name, or the keyword PUBLIC.
 pub(crate) fn role(state: &State, id: PrincipalId) -> String {
     if Some(id) == state.everyone {
         "PUBLIC".to_owned()
@@ -70,69 +83,78 @@ pub(crate) fn role(state: &State, id: PrincipalId) -> String {
 }
 
 pub(crate) fn roles(state: &State, ids: &[PrincipalId]) -> String {
-    ids.iter()
-        .map(|&id| role(state, id))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let names: Vec<String> = ids.iter().map(|&id| role(state, id)).collect();
+    names.join(", ")
 }
 
 /// An object's full name. A routine's argument types are the server's own SQL.
 pub(crate) fn object(state: &State, id: ObjectId) -> String {
     let object = state.object(id);
-    let own = if object.kind == LARGE_OBJECT {
+    // A large object's name is its number.
+    let name = if object.kind == LARGE_OBJECT {
         object.name().to_owned()
     } else {
         identifier(object.name())
     };
-    let schema = object
-        .parent
-        .filter(|_| state.kind(id).place == Place::Schema);
-    match (
-        schema.map(|schema| identifier(state.object(schema).name())),
-        object.signature(),
-    ) {
-        (Some(schema), Some(signature)) => {
-            // Without a mode, the list may also mean a shorter procedure's input and OUT arguments together.
-            let is_shorter = |other: &str| !signature.is_empty() && other.len() < signature.len();
-            let mut namesakes = state
-                .named(object.parent, object.name())
-                .map(|id| state.object(id));
-            let is_ambiguous = namesakes
-                .any(|other| other.kind == PROCEDURE && other.signature().is_some_and(is_shorter));
-            format!(
-                "{schema}.{own}({}{})",
-                if is_ambiguous { "IN " } else { "" },
-                visible(signature.to_owned())
-            )
+    let schema = match object.parent {
+        Some(schema) if state.kind(id).place == Place::Schema => {
+            identifier(state.object(schema).name())
         }
-        (Some(schema), None) => format!("{schema}.{own}"),
-        (None, _) => own,
+        _ => return name,
+    };
+    let Some(signature) = object.signature() else {
+        return format!("{schema}.{name}");
+    };
+    let mode = if has_shorter_procedure(state, id, signature) {
+        "IN "
+    } else {
+        ""
+    };
+    let arguments = escape_unprintable(signature.to_owned());
+    format!("{schema}.{name}({mode}{arguments})")
+}
+
+/// Whether a procedure of the same name has a shorter list of input arguments than this routine.
+///
+/// If no argument has a mode, the server also matches the list against input and OUT arguments
+/// together. So `p(integer, integer)` may also mean `p(IN integer, OUT integer)`, and it takes
+/// `p(IN integer, integer)` to rule that out.
+fn has_shorter_procedure(state: &State, id: ObjectId, signature: &str) -> bool {
+    let routine = state.object(id);
+    for overload in state.named(routine.parent, routine.name()) {
+        let overload = state.object(overload);
+        if overload.kind == PROCEDURE
+            && let Some(other_signature) = overload.signature()
+            && other_signature.len() < signature.len()
+        {
+            return true;
+        }
     }
+    false
 }
 
 pub(crate) fn objects(state: &State, ids: impl IntoIterator<Item = ObjectId>) -> String {
-    ids.into_iter()
-        .map(|id| object(state, id))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let names: Vec<String> = ids.into_iter().map(|id| object(state, id)).collect();
+    names.join(", ")
 }
 
-/// psql's command to change database. It ends at the line's end and takes `=` for a connection string.
+/// psql's command to change database.
+///
+/// The command ends at the line's end, so the name must be printable. psql takes a name with `=` in
+/// it for a connection string, so every name is given as one.
 pub(crate) fn connect_command(database: &str) -> String {
     let value = printable(database)
         .replace('\\', "\\\\")
         .replace('\'', "\\'");
-    format!(
-        "\\connect -reuse-previous=on {}",
-        identifier(&format!("dbname='{value}'"))
-    )
+    let argument = identifier(&format!("dbname='{value}'"));
+    format!("\\connect -reuse-previous=on {argument}")
 }
 
-/// The server's own spelling of an argument that is just a built-in type by another name, or an array of one.
+/// The server's own spelling of an argument that is just a built-in type by another name, or an
+/// array of one. For `int4[]` that is `integer[]`.
 pub(crate) fn built_in_type(argument: &str) -> Option<String> {
-    let (name, brackets) = argument
-        .strip_suffix("[]")
-        .map_or((argument, ""), |name| (name, "[]"));
+    let name = argument.strip_suffix("[]").unwrap_or(argument);
+    let brackets = &argument[name.len()..];
     let spelled = match name.to_ascii_lowercase().as_str() {
         "int2" => "smallint",
         "int" | "int4" => "integer",
@@ -155,36 +177,46 @@ pub(crate) fn built_in_type(argument: &str) -> Option<String> {
 
 /// `text` cut at the commas that are outside double quotes and brackets.
 pub(crate) fn split_list(text: &str) -> Vec<&str> {
-    let (mut is_quoted, mut depth) = (false, 0);
-    let is_separator = |character| {
+    let mut items = Vec::new();
+    let mut item_start = 0;
+    let mut is_quoted = false;
+    let mut depth = 0;
+    for (index, character) in text.char_indices() {
         match character {
             '"' => is_quoted = !is_quoted,
-            '(' | '[' if !is_quoted => depth += 1,
-            ')' | ']' if !is_quoted => depth -= 1,
+            _ if is_quoted => {}
+            '(' | '[' => depth += 1,
+            ')' | ']' => depth -= 1,
+            ',' if depth == 0 => {
+                items.push(text[item_start..index].trim());
+                item_start = index + 1;
+            }
             _ => {}
         }
-        character == ',' && !is_quoted && depth == 0
-    };
-    text.split(is_separator).map(str::trim).collect()
+    }
+    items.push(text[item_start..].trim());
+    items
 }
 
-/// The schema of a type as the server prints it, unless it is built in.
+/// The schema in a type's name as the server prints it. A built-in type has none.
 pub(crate) fn schema_of_type(name: &str) -> Option<String> {
     let mut is_quoted = false;
-    let is_dot = |character| {
-        is_quoted ^= character == '"';
-        character == '.' && !is_quoted
-    };
-    name.split_once(is_dot).map(|(schema, _)| unquote(schema))
+    for (index, character) in name.char_indices() {
+        match character {
+            '"' => is_quoted = !is_quoted,
+            '.' if !is_quoted => return Some(unquote(&name[..index])),
+            _ => {}
+        }
+    }
+    None
 }
 
-/// What one item of a list such as `search_path` means.
+/// The name that one item of a list such as `search_path` means: `"My"` is `My`, and `My` is `my`.
 pub(crate) fn unquote(item: &str) -> String {
-    match item
-        .strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'))
+    if let Some(rest) = item.strip_prefix('"')
+        && let Some(inner) = rest.strip_suffix('"')
     {
-        Some(quoted) => quoted.replace("\"\"", "\""),
-        None => item.to_ascii_lowercase(),
+        return inner.replace("\"\"", "\"");
     }
+    item.to_ascii_lowercase()
 }

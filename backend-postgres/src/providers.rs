@@ -11,7 +11,8 @@ pub(crate) const ADMIN_ROLES: [&str; 4] = [
     "neon_superuser",
 ];
 
-const DATABASES: [&str; 5] = [
+/// The databases that the services use for their own bookkeeping.
+const RESERVED_DATABASES: [&str; 5] = [
     "rdsadmin",
     "cloudsqladmin",
     "alloydbadmin",
@@ -19,11 +20,19 @@ const DATABASES: [&str; 5] = [
     "azure_sys",
 ];
 
-/// Each service: the roles that show that a server is one of its own, and its roles. A last `*` matches any rest.
-const SERVICES: [(&[&str], &[&str]); 5] = [
-    (
-        &["rdsadmin", "rds_superuser"],
-        &[
+/// The roles of one managed service.
+struct Service {
+    /// A server that has any of these roles is one of the service's.
+    marker_roles: &'static [&'static str],
+    /// The roles that the service keeps for itself. A last `*` matches any rest of a name.
+    reserved_roles: &'static [&'static str],
+}
+
+const SERVICES: [Service; 5] = [
+    // Amazon RDS and Aurora
+    Service {
+        marker_roles: &["rdsadmin", "rds_superuser"],
+        reserved_roles: &[
             "rdsadmin",
             "rds_*",
             "rdsrepladmin",
@@ -31,23 +40,26 @@ const SERVICES: [(&[&str], &[&str]); 5] = [
             "rdsproxyadmin",
             "rdswriteforwarduser",
         ],
-    ),
-    (
-        &["cloudsqladmin", "cloudsqlsuperuser", "alloydbadmin"],
-        &["cloudsql*", "alloydb*"],
-    ),
-    (
-        &["azuresu", "azure_pg_admin"],
-        &[
+    },
+    // Google Cloud SQL and AlloyDB
+    Service {
+        marker_roles: &["cloudsqladmin", "cloudsqlsuperuser", "alloydbadmin"],
+        reserved_roles: &["cloudsql*", "alloydb*"],
+    },
+    // Azure Database for PostgreSQL
+    Service {
+        marker_roles: &["azuresu", "azure_pg_admin"],
+        reserved_roles: &[
             "azuresu",
             "azure_pg_admin",
             "azure_superuser",
             "replication",
         ],
-    ),
-    (
-        &["supabase_admin"],
-        &[
+    },
+    // Supabase
+    Service {
+        marker_roles: &["supabase_admin"],
+        reserved_roles: &[
             "supabase_*",
             "dashboard_user",
             "pgbouncer",
@@ -57,33 +69,47 @@ const SERVICES: [(&[&str], &[&str]); 5] = [
             "service_role",
             "pgsodium_*",
         ],
-    ),
-    (
-        &["neon_superuser", "cloud_admin"],
-        &[
+    },
+    // Neon
+    Service {
+        marker_roles: &["neon_superuser", "cloud_admin"],
+        reserved_roles: &[
             "neon_superuser",
             "neon_service",
             "cloud_admin",
             "zenith_admin",
         ],
-    ),
+    },
 ];
 
-fn is_among(names: &[&str], role: &str) -> bool {
-    names.iter().any(|name| {
-        name.strip_suffix('*')
-            .map_or(*name == role, |prefix| role.starts_with(prefix))
-    })
+impl Service {
+    fn reserves(&self, role: &str) -> bool {
+        self.reserved_roles
+            .iter()
+            .any(|pattern| matches_pattern(pattern, role))
+    }
 }
 
-/// Whether `role` is a service's own, on a server that `has_role` describes. Names such as `anon` and `replication` are
-/// anybody's elsewhere.
+fn matches_pattern(pattern: &str, role: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(prefix) => role.starts_with(prefix),
+        None => role == pattern,
+    }
+}
+
+/// Whether `role` is a service's own, on a server whose roles `has_role` knows.
+///
+/// The server matters: `anon` is reserved where there is a `supabase_admin`, and is an ordinary
+/// name anywhere else.
 pub(crate) fn is_reserved(role: &str, has_role: impl Fn(&str) -> bool) -> bool {
-    SERVICES
-        .iter()
-        .any(|(signs, roles)| is_among(roles, role) && signs.iter().any(|sign| has_role(sign)))
+    for service in &SERVICES {
+        if service.reserves(role) && service.marker_roles.iter().any(|marker| has_role(marker)) {
+            return true;
+        }
+    }
+    false
 }
 
 pub(crate) fn is_reserved_database(name: &str) -> bool {
-    DATABASES.contains(&name)
+    RESERVED_DATABASES.contains(&name)
 }

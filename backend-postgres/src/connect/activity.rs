@@ -5,14 +5,16 @@ use tokio_postgres::SimpleQueryRow;
 
 use super::{Connection, Fault};
 
-/// A database's owner can set its search path, and so choose the operators that an unguarded query would run.
+/// Pins the search path for the open transaction. A database's owner can set its search path, and
+/// so choose the operators that an unguarded query would run.
 pub(crate) const SAFE_PATH: &str = "SET LOCAL search_path = pg_catalog, pg_temp";
 
-/// A transaction sees the server's activity as it was at its first look, until it asks for a new one. The function's
-/// result has no text, and the condition keeps it from adding a row.
+/// Makes the next look at `pg_stat_activity` current. A transaction otherwise keeps seeing what it
+/// saw at its first look. The condition is never true, so this adds no row to a batch's result.
 pub(crate) const LOOK_AFRESH: &str = "SELECT WHERE pg_stat_clear_snapshot() IS NULL";
 
-/// The numbers in one column. A prepared transaction holds locks and has no process, so a NULL is left out.
+/// The distinct numbers, such as process IDs, in one column. A prepared transaction holds locks and
+/// has no process, so a NULL is left out.
 pub(crate) fn numbers(rows: &[SimpleQueryRow], column: usize) -> Vec<u32> {
     let mut numbers = Vec::new();
     for row in rows {
@@ -26,8 +28,8 @@ pub(crate) fn numbers(rows: &[SimpleQueryRow], column: usize) -> Vec<u32> {
     numbers
 }
 
-/// Such as `process 7 (migrator, flyway, idle in transaction)`. Statements are left out, since they may hold secrets.
-/// The connection must be in a transaction.
+/// Names some processes, as in `process 7 (migrator, flyway, idle in transaction)`. Statements are
+/// left out, since they may hold secrets. The connection must be in a transaction.
 pub(crate) async fn describe(connection: &Connection, processes: &[u32]) -> Result<String, Fault> {
     let query = format!(
         "{LOOK_AFRESH}; SELECT pid, concat_ws(', ', usename, nullif(application_name, ''), state)
@@ -38,17 +40,19 @@ pub(crate) async fn describe(connection: &Connection, processes: &[u32]) -> Resu
         .await?
         .unwrap_or_default();
     let mut descriptions = Vec::new();
-    for process in processes {
-        let number = process.to_string();
-        let row = rows.iter().find(|row| row.get(0) == Some(&number));
-        match row.and_then(|row| row.get(1)) {
-            Some(details) if !details.is_empty() => {
-                descriptions.push(format!("process {process} ({details})"))
-            }
-            // This is how `pg_blocking_pids` gives one.
-            _ if *process == 0 => descriptions.push("a prepared transaction".to_owned()),
-            _ => descriptions.push(format!("process {process}")),
-        }
+    for &process in processes {
+        let description = match details_of(process, &rows) {
+            Some(details) if !details.is_empty() => format!("process {process} ({details})"),
+            // `pg_blocking_pids` gives a prepared transaction as process 0.
+            _ if process == 0 => "a prepared transaction".to_owned(),
+            _ => format!("process {process}"),
+        };
+        descriptions.push(description);
     }
     Ok(some_of(descriptions, 3))
+}
+
+fn details_of(process: u32, rows: &[SimpleQueryRow]) -> Option<&str> {
+    let pid = process.to_string();
+    rows.iter().find(|row| row.get(0) == Some(&pid))?.get(1)
 }

@@ -1,5 +1,7 @@
-//! Sends a cancel request and, like libpq, waits for the other side to hang up. The driver hangs up first, and
-//! PgBouncer then drops the request.
+//! Cancelling a running statement.
+//!
+//! Like libpq, this sends the request and then waits for the other side to hang up. The driver on
+//! its own would hang up first, and PgBouncer would then drop the request.
 
 use std::io;
 use std::pin::Pin;
@@ -12,37 +14,38 @@ use tokio_postgres::tls::{ChannelBinding, MakeTlsConnect, TlsConnect, TlsStream}
 use tokio_postgres::{CancelToken, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-/// `config` is that of the open connection, so it names one host.
+/// Sends the request on a new socket. `config` is that of the open connection, so it names one
+/// host.
 pub(super) async fn request(
     token: CancelToken,
     config: &Config,
     connector: MakeRustlsConnect,
 ) -> io::Result<()> {
-    match (
-        config.get_hosts(),
-        config.get_hostaddrs(),
-        config.get_ports(),
-    ) {
-        ([Host::Tcp(name)], [address], [port]) => {
-            send(
-                token,
-                TcpStream::connect((*address, *port)).await?,
-                name,
-                connector,
-            )
-            .await
+    match config.get_hosts() {
+        [Host::Tcp(name)] => {
+            if let [address] = config.get_hostaddrs()
+                && let [port] = config.get_ports()
+            {
+                let socket = TcpStream::connect((*address, *port)).await?;
+                return send(token, socket, name, connector).await;
+            }
         }
         #[cfg(unix)]
-        ([Host::Unix(folder)], [], [port]) => {
-            let socket =
-                tokio::net::UnixStream::connect(folder.join(format!(".s.PGSQL.{port}"))).await?;
-            send(token, socket, "", connector).await
+        [Host::Unix(folder)] => {
+            if config.get_hostaddrs().is_empty()
+                && let [port] = config.get_ports()
+            {
+                let path = folder.join(format!(".s.PGSQL.{port}"));
+                let socket = tokio::net::UnixStream::connect(path).await?;
+                return send(token, socket, "", connector).await;
+            }
         }
-        _ => token
-            .cancel_query(connector)
-            .await
-            .map_err(io::Error::other),
+        _ => {}
     }
+    token
+        .cancel_query(connector)
+        .await
+        .map_err(io::Error::other)
 }
 
 async fn send<S>(
@@ -54,38 +57,38 @@ async fn send<S>(
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let tls = MakeTlsConnect::<Patient<S>>::make_tls_connect(&mut connector, name)
+    let tls = MakeTlsConnect::<WaitForPeer<S>>::make_tls_connect(&mut connector, name)
         .map_err(io::Error::other)?;
     token
-        .cancel_query_raw(Patient(socket), Patient(tls))
+        .cancel_query_raw(WaitForPeer(socket), WaitForPeer(tls))
         .await
         .map_err(io::Error::other)
 }
 
 /// A stream whose shutdown waits for the peer's, or a TLS connector that makes such a stream.
-struct Patient<T>(T);
+struct WaitForPeer<T>(T);
 
-impl<S, T> TlsConnect<S> for Patient<T>
+impl<S, T> TlsConnect<S> for WaitForPeer<T>
 where
     T: TlsConnect<S, Future: Send + 'static>,
 {
-    type Stream = Patient<T::Stream>;
+    type Stream = WaitForPeer<T::Stream>;
     type Error = T::Error;
     type Future = Pin<Box<dyn Future<Output = Result<Self::Stream, T::Error>> + Send>>;
 
     fn connect(self, stream: S) -> Self::Future {
         let handshake = self.0.connect(stream);
-        Box::pin(async { handshake.await.map(Patient) })
+        Box::pin(async { handshake.await.map(WaitForPeer) })
     }
 }
 
-impl<S: TlsStream + Unpin> TlsStream for Patient<S> {
+impl<S: TlsStream + Unpin> TlsStream for WaitForPeer<S> {
     fn channel_binding(&self) -> ChannelBinding {
         self.0.channel_binding()
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Patient<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for WaitForPeer<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -95,7 +98,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Patient<S> {
     }
 }
 
-impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for Patient<S> {
+impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for WaitForPeer<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,

@@ -4,75 +4,76 @@ use std::fmt;
 use std::net::IpAddr;
 use std::path::Path;
 
-use regrant_core::Result;
+use regrant_core::{Error, Result};
 
 use super::invalid;
 use super::parameters::{Parameters, label};
 
+const DEFAULT_PORT: u16 = 5432;
 /// Where the builds of libpq in Linux distributions look for a socket. Others look in `/tmp`.
 const PACKAGED_SOCKETS: &str = "/var/run/postgresql";
 
+/// One server to try.
 pub(super) struct Host {
     /// A name, an IP address, or the folder of a Unix socket.
-    pub(super) name: String,
+    pub name: String,
     /// Where to connect instead of looking the name up.
-    pub(super) address: Option<IpAddr>,
-    pub(super) port: u16,
+    pub address: Option<IpAddr>,
+    pub port: u16,
 }
 
 impl Host {
-    /// At least one.
+    /// The hosts in the order in which they are listed, or the default one. The three parameters
+    /// are lists that match item by item, except that one port serves every host.
     pub(super) fn all(parameters: &Parameters) -> Result<Vec<Self>> {
-        let [names, addresses, ports] =
-            ["host", "hostaddr", "port"].map(|key| parameters.list(key));
+        let names = parameters.list("host");
+        let addresses = parameters.list("hostaddr");
+        let ports = parameters.list("port");
         if !names.is_empty() && !addresses.is_empty() && names.len() != addresses.len() {
-            return Err(invalid(format!(
-                "{} must have one address for each host",
-                label("hostaddr")
-            )));
+            return Err(must("hostaddr", "have one address for each host"));
         }
         let count = names.len().max(addresses.len()).max(1);
         if ports.len() > 1 && ports.len() != count {
-            return Err(invalid(format!(
-                "{} must have one port, or one for each host",
-                label("port")
-            )));
+            return Err(must("port", "have one port, or one for each host"));
         }
-        let host = |index| {
-            let port = ports.get(index).or(ports.first());
-            let [name, address, port] = [names.get(index), addresses.get(index), port]
-                .map(|item| item.copied().filter(|item| !item.is_empty()));
-            Self::new(name, address, port)
-        };
-        (0..count).map(host).collect()
+
+        let mut hosts = Vec::new();
+        for index in 0..count {
+            let port_index = if ports.len() == 1 { 0 } else { index };
+            let port = item(&ports, port_index);
+            hosts.push(Self::new(
+                item(&names, index),
+                item(&addresses, index),
+                port,
+            )?);
+        }
+        Ok(hosts)
     }
 
     fn new(name: Option<&str>, address: Option<&str>, port: Option<&str>) -> Result<Self> {
-        let name = name
-            .or(address)
-            .unwrap_or_else(|| default_name())
-            .to_owned();
-        // A URL in the wrong place would otherwise be printed, password and all, as the name of a host.
+        let name = match name.or(address) {
+            Some(name) => name,
+            None => default_name(),
+        };
+        // A URL in the wrong place would otherwise be printed, password and all, as a host's name.
         if !name.starts_with('/') && name.contains(['@', '/', '=', ' ']) {
-            return Err(invalid(format!(
-                "{} must be a name, an IP address or the full path of a folder",
-                label("host")
-            )));
+            return Err(must(
+                "host",
+                "be a name, an IP address or the full path of a folder",
+            ));
         }
-        let address = address.map(str::parse).transpose();
-        let address =
-            address.map_err(|_| invalid(format!("{} must be an IP address", label("hostaddr"))))?;
-        let port = port
-            .map_or(Some(5432), |port| port.parse().ok())
-            .filter(|port| *port != 0);
-        let port = port.ok_or_else(|| {
-            invalid(format!(
-                "{} must be a number from 1 to 65535",
-                label("port")
-            ))
-        })?;
+        let address = match address.map(str::parse) {
+            None => None,
+            Some(Ok(address)) => Some(address),
+            Some(Err(_)) => return Err(must("hostaddr", "be an IP address")),
+        };
+        let port = match port.map(str::parse::<u16>) {
+            None => DEFAULT_PORT,
+            Some(Ok(port @ 1..)) => port,
+            Some(_) => return Err(must("port", "be a number from 1 to 65535")),
+        };
         Ok(Self {
-            name,
+            name: name.to_owned(),
             address,
             port,
         })
@@ -82,23 +83,13 @@ impl Host {
         self.address.is_none() && self.name.starts_with('/')
     }
 
-    /// The name that the password file knows this host by.
-    pub(super) fn password_name(&self) -> &str {
+    /// The password file calls the default socket `localhost`.
+    pub(super) fn name_in_password_file(&self) -> &str {
         if self.name == default_name() {
             "localhost"
         } else {
             &self.name
         }
-    }
-}
-
-fn default_name() -> &'static str {
-    if cfg!(windows) {
-        "localhost"
-    } else if Path::new(PACKAGED_SOCKETS).is_dir() {
-        PACKAGED_SOCKETS
-    } else {
-        "/tmp"
     }
 }
 
@@ -110,5 +101,24 @@ impl fmt::Display for Host {
         } else {
             write!(formatter, "{name}:{port}")
         }
+    }
+}
+
+/// An empty item, like the second in `port=6432,`, asks for the default.
+fn item<'a>(list: &[&'a str], index: usize) -> Option<&'a str> {
+    list.get(index).copied().filter(|item| !item.is_empty())
+}
+
+fn must(key: &str, requirement: &str) -> Error {
+    invalid(format!("{} must {requirement}", label(key)))
+}
+
+fn default_name() -> &'static str {
+    if cfg!(windows) {
+        "localhost"
+    } else if Path::new(PACKAGED_SOCKETS).is_dir() {
+        PACKAGED_SOCKETS
+    } else {
+        "/tmp"
     }
 }

@@ -1,7 +1,7 @@
 //! The connections of one session: the one that it works on, and the one that holds its turn.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -9,38 +9,46 @@ use regrant_core::backend::Context;
 use regrant_core::{Error, ErrorKind, Event, Result};
 
 use super::failure::Refusal;
+use super::silence::Timeout;
 use super::turn::{self, Arrival};
-use super::{Connection, Fault, Settings};
+use super::{Connection, Fault, Settings, login};
 
 /// How long a connection that was closed may still count against a limit.
 const SLOT_LINGERS: Duration = Duration::from_millis(250);
 /// A pooler that has no second server connection does not refuse. It lets the client wait.
 const POOLER_WAIT: Duration = Duration::from_secs(2);
-/// Brings the turn's transaction back from any error in what else it was asked.
+/// The first and the longest pause between two tries to log in to a server that is full.
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// Makes the transaction that holds the turn usable again, if another query on its connection has
+/// failed.
 pub(crate) const RECOVER: &str = "ROLLBACK TO turn";
 
 /// How the session holds its turn.
 enum Turn {
-    /// It has not asked for one, or it is behind a pooler with a single connection for it. Each transaction of an apply
-    /// then claims the turn for itself.
+    /// It has not asked for one, or it is behind a pooler with a single connection for it. Each
+    /// transaction of an apply then claims the turn for itself.
     InEachTransaction,
-    /// The usual way: a transaction stays open on a connection of its own, which also works behind a pooler.
+    /// The usual way: a transaction stays open on a connection of its own, which also works behind
+    /// a pooler.
     Held(Box<Connection>),
     /// The server allows no second connection, so the one at work holds the turn until it closes.
     OnEachConnection,
 }
 
-struct Idle {
+/// The working connection, while it is between transactions.
+struct IdleConnection {
     /// `None` is the configured database.
     database: Option<String>,
     connection: Connection,
 }
 
+/// Keeps one working connection for reuse, and the session's turn among the applies to the server.
 pub(crate) struct Pool {
     settings: Arc<Settings>,
     context: Context,
-    /// It is between transactions.
-    idle: Mutex<Option<Idle>>,
+    timeout: Timeout,
+    idle: Mutex<Option<IdleConnection>>,
     turn: Turn,
     /// Whether another apply got in since the last read began.
     was_overtaken: AtomicBool,
@@ -51,6 +59,7 @@ impl Pool {
     pub(crate) async fn open(settings: Arc<Settings>, context: Context) -> Result<Self> {
         let pool = Self {
             settings,
+            timeout: Timeout::of(&context.options),
             context,
             idle: Mutex::default(),
             turn: Turn::InEachTransaction,
@@ -60,28 +69,11 @@ impl Pool {
         Ok(pool)
     }
 
-    /// A connection to `database`, or else to the configured one. An idle one to any other is closed to make room.
-    /// One that is not put back is closed, which rolls its work back.
+    /// A connection to `database`, or else to the configured one. An idle one to any other is
+    /// closed to make room. One that is not put back is closed, which rolls its work back.
     pub(crate) async fn take(&self, database: Option<&str>) -> Result<Connection> {
-        let idle = self
-            .idle
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take();
-        if let Some(idle) = idle {
-            if idle.database.as_deref() == database {
-                // It may have been lost while a person was reading the plan, and only using it shows that.
-                match idle.connection.run("").await {
-                    Ok(()) => return Ok(idle.connection),
-                    Err(Fault::Silent(silence)) => {
-                        return Err(silence.error("a check of the connection"));
-                    }
-                    Err(Fault::Driver(_)) => {}
-                }
-            } else if matches!(self.turn, Turn::OnEachConnection) {
-                turn::let_go(&idle.connection).await;
-            }
-            idle.connection.close().await;
+        if let Some(connection) = self.reuse_or_close_idle(database).await? {
+            return Ok(connection);
         }
         let connection = self.connect(database).await?;
         if matches!(self.turn, Turn::OnEachConnection) {
@@ -93,13 +85,34 @@ impl Pool {
         Ok(connection)
     }
 
+    /// The idle connection, if it is to `database` and still works. Any other is closed.
+    async fn reuse_or_close_idle(&self, database: Option<&str>) -> Result<Option<Connection>> {
+        let Some(idle) = self.idle().take() else {
+            return Ok(None);
+        };
+        if idle.database.as_deref() == database {
+            // It may have been lost while a person was reading the plan. Only using it shows that.
+            if still_works(&idle.connection, "").await? {
+                return Ok(Some(idle.connection));
+            }
+        } else if matches!(self.turn, Turn::OnEachConnection) {
+            turn::release(&idle.connection).await;
+        }
+        idle.connection.close().await;
+        Ok(None)
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Option<IdleConnection>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Keeps a connection that is between transactions for the next [`Pool::take`].
     pub(crate) fn put_back(&self, database: Option<&str>, connection: Connection) {
-        let idle = Idle {
+        let idle = IdleConnection {
             database: database.map(str::to_owned),
             connection,
         };
-        *self.idle.lock().unwrap_or_else(PoisonError::into_inner) = Some(idle);
+        *self.idle() = Some(idle);
     }
 
     /// One more connection, or `None` if the server has no room for it.
@@ -108,14 +121,15 @@ impl Pool {
         if matches!(self.turn, Turn::OnEachConnection) {
             return Ok(None);
         }
-        match self.settings.try_connect(Some(database)).await {
+        match login::connect(&self.settings, Some(database), &self.timeout).await {
             Ok(connection) => Ok(Some(connection)),
             Err(Refusal::ServerFull(_) | Refusal::PoolerFull(_)) => Ok(None),
             Err(Refusal::Other(error)) => Err(error),
         }
     }
 
-    /// Waits until no other apply is at work on the server, and keeps others waiting until this is dropped.
+    /// Waits until no other apply is at work on the server, and keeps others waiting until this is
+    /// dropped.
     pub(crate) async fn take_turn(&mut self) -> Result<()> {
         self.turn = Turn::InEachTransaction;
         // Only one connection waits, so that those who wait leave room for the one at work.
@@ -124,7 +138,9 @@ impl Pool {
         let worker = match self.connect_within(None, SLOT_LINGERS).await {
             Ok(worker) => Some(worker),
             Err(Refusal::PoolerFull(_)) => None,
-            // A pooler that let one client in to a database does not ask the server about the next, so there is none.
+            // This refusal shows that there is no pooler, so a lock may outlast its transaction. A
+            // pooler that has let one client in to a database does not ask the server about the
+            // next.
             Err(Refusal::ServerFull(_)) => {
                 turn::keep_until_closed(&holder).await?;
                 self.turn = Turn::OnEachConnection;
@@ -175,14 +191,16 @@ impl Pool {
         matches!(self.turn, Turn::InEachTransaction)
     }
 
-    /// Waits for the apply that had the turn when a transaction claimed it, and gives the error that leads to a new read.
+    /// Waits for the apply that had the turn when a transaction claimed it, and gives the error
+    /// that leads to a new read.
     pub(crate) async fn wait_out(&self, connection: &Connection) -> Result<Error> {
         self.wait_for_turn(connection).await?;
         connection.run("ROLLBACK").await.map_err(turn::failed)?;
         Ok(overtaken())
     }
 
-    /// The connection that holds the turn. It has time to look at what the working one waits for. Start with [`RECOVER`].
+    /// The connection that holds the turn, if that is one of its own. It is free to look at what
+    /// the working one waits for. Start each use of it with [`RECOVER`].
     pub(crate) fn onlooker(&self) -> Option<&Connection> {
         match &self.turn {
             Turn::Held(holder) => Some(holder),
@@ -194,67 +212,73 @@ impl Pool {
         let Turn::Held(holder) = &self.turn else {
             return Ok(false);
         };
-        match holder.run(RECOVER).await {
-            Ok(()) => Ok(false),
-            Err(Fault::Driver(_)) => Ok(true),
-            Err(Fault::Silent(silence)) => Err(silence.error("a check of the connection")),
-        }
+        Ok(!still_works(holder, RECOVER).await?)
     }
 
     async fn wait_for_turn(&self, connection: &Connection) -> Result<Arrival> {
-        self.context
-            .options
-            .stop
-            .cut_short(turn::take(connection, &self.context))
-            .await
+        let waiting = turn::take(connection, &self.context);
+        self.context.options.stop.cut_short(waiting).await
     }
 
-    /// A connection that the session cannot do without. A free slot is waited for as a lock is.
+    /// A connection that the session cannot do without. A request to stop ends the wait for it.
     async fn connect(&self, database: Option<&str>) -> Result<Connection> {
-        let options = &self.context.options;
-        let patiently = async {
-            match self.connect_within(database, SLOT_LINGERS).await {
-                Err(Refusal::ServerFull(_) | Refusal::PoolerFull(_)) => {}
-                outcome => return outcome.map_err(Refusal::into_error),
-            }
+        let connecting = self.connect_when_free(database);
+        self.context.options.stop.cut_short(connecting).await
+    }
+
+    /// If the server is full, this says so, and waits for a free slot as long as for a lock.
+    async fn connect_when_free(&self, database: Option<&str>) -> Result<Connection> {
+        let mut outcome = self.connect_within(database, SLOT_LINGERS).await;
+        if outcome.as_ref().is_err_and(Refusal::is_full) {
             self.context
                 .report(Event::Notice("waiting for a free connection".to_owned()));
-            self.connect_within(database, options.lock_timeout)
-                .await
-                .map_err(Refusal::into_error)
-        };
-        options.stop.cut_short(patiently).await
+            let limit = self.context.options.lock_timeout;
+            outcome = self.connect_within(database, limit).await;
+        }
+        outcome.map_err(Refusal::into_error)
     }
 
+    /// Logs in, and keeps trying for `limit` while the server is full.
     async fn connect_within(
         &self,
         database: Option<&str>,
         limit: Duration,
     ) -> Result<Connection, Refusal> {
         let started = Instant::now();
-        let mut pause = Duration::from_millis(20);
+        let mut pause = FIRST_PAUSE;
         loop {
-            match self.settings.try_connect(database).await {
-                Err(Refusal::ServerFull(_) | Refusal::PoolerFull(_))
-                    if started.elapsed() < limit => {}
+            match login::connect(&self.settings, database, &self.timeout).await {
+                Err(refusal) if refusal.is_full() && started.elapsed() < limit => {}
                 outcome => return outcome,
             }
-            tokio::time::sleep(pause.min(limit.saturating_sub(started.elapsed()))).await;
-            pause = (pause * 2).min(Duration::from_millis(500));
+            let time_left = limit.saturating_sub(started.elapsed());
+            tokio::time::sleep(pause.min(time_left)).await;
+            pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        // Hanging up would end the turn too, but a pooler would then have to discard its connection to the server.
-        // One poll hands the statement to the driver, which sends it before it closes.
+        // Hanging up would end the turn too, but a pooler would then have to discard its connection
+        // to the server. One poll hands the statement to the driver, which sends it before it
+        // closes.
         if let Turn::Held(holder) = &self.turn {
             let _ = holder.batch_execute("ROLLBACK").now_or_never();
         }
     }
 }
 
+/// Whether the connection can run `sql`. A server that does not answer at all is an error.
+async fn still_works(connection: &Connection, sql: &str) -> Result<bool> {
+    match connection.run(sql).await {
+        Ok(()) => Ok(true),
+        Err(Fault::Driver(_)) => Ok(false),
+        Err(Fault::Silent(silence)) => Err(silence.error("a check of the connection")),
+    }
+}
+
+/// The conflict that makes an apply read again, since what it read may be stale.
 fn overtaken() -> Error {
     Error::new(ErrorKind::Conflict, "another apply has just finished")
 }

@@ -10,65 +10,76 @@ use super::{Connection, Pool};
 /// How many databases are read at once, each on a connection of its own.
 pub(crate) const MOST_READERS: usize = 8;
 
-/// Each connection that the server refuses lowers the number of readers by one. The last reader takes the place of the
-/// session's own connection, so one is enough.
+/// Hands out the connections on which databases are read.
+///
+/// Each connection that the server refuses lowers the number of readers by one. The last reader
+/// takes the place of the session's own connection, so a read works on a server that allows only
+/// one.
 pub(crate) struct Readers<'a> {
     pool: &'a Pool,
-    places: Semaphore,
-    /// How many places there are, free or taken.
-    count: AtomicUsize,
+    permits: Semaphore,
+    /// How many permits there are, free or taken.
+    limit: AtomicUsize,
 }
 
+/// A connection to one database. Give it back with [`Readers::finish`].
 pub(crate) struct Reader<'a> {
     pub connection: Connection,
-    /// Whether it came from the pool, and so goes back there.
-    is_pooled: bool,
-    _place: SemaphorePermit<'a>,
+    origin: Origin,
+    _permit: SemaphorePermit<'a>,
+}
+
+enum Origin {
+    /// The session's own connection, which goes back to the pool.
+    Pool,
+    /// An extra connection, which is closed.
+    Spare,
 }
 
 impl<'a> Readers<'a> {
     pub(crate) fn new(pool: &'a Pool) -> Self {
         Self {
             pool,
-            places: Semaphore::new(MOST_READERS),
-            count: AtomicUsize::new(MOST_READERS),
+            permits: Semaphore::new(MOST_READERS),
+            limit: AtomicUsize::new(MOST_READERS),
         }
     }
 
+    /// Waits until there is room for another reader, and connects it to `database`.
     pub(crate) async fn connect(&self, database: &str) -> Result<Reader<'_>> {
         loop {
-            let place = self.places.acquire().await;
-            let place =
-                place.map_err(|closed| Error::new(ErrorKind::Failed, closed.to_string()))?;
-            if self.count.load(Relaxed) == 1 {
+            let permit = match self.permits.acquire().await {
+                Ok(permit) => permit,
+                Err(closed) => return Err(Error::new(ErrorKind::Failed, closed.to_string())),
+            };
+            if self.limit.load(Relaxed) == 1 {
                 let connection = self.pool.take(Some(database)).await?;
                 return Ok(Reader {
                     connection,
-                    is_pooled: true,
-                    _place: place,
+                    origin: Origin::Pool,
+                    _permit: permit,
                 });
             }
             if let Some(connection) = self.pool.spare(database).await? {
                 return Ok(Reader {
                     connection,
-                    is_pooled: false,
-                    _place: place,
+                    origin: Origin::Spare,
+                    _permit: permit,
                 });
             }
-            // Others may have been refused meanwhile, and the last place has to stay.
-            if self.count.load(Relaxed) > 1 {
-                self.count.fetch_sub(1, Relaxed);
-                place.forget();
+            // Others may have been refused meanwhile, and the last permit has to stay.
+            if self.limit.load(Relaxed) > 1 {
+                self.limit.fetch_sub(1, Relaxed);
+                permit.forget();
             }
         }
     }
 
-    /// Frees the place of a reader that has ended its transaction.
+    /// Makes room for the next reader. This one must have ended its transaction.
     pub(crate) async fn finish(&self, reader: Reader<'_>, database: &str) {
-        if reader.is_pooled {
-            self.pool.put_back(Some(database), reader.connection);
-        } else {
-            reader.connection.close().await;
+        match reader.origin {
+            Origin::Pool => self.pool.put_back(Some(database), reader.connection),
+            Origin::Spare => reader.connection.close().await,
         }
     }
 }

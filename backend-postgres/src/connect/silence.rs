@@ -2,36 +2,57 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use regrant_core::{Error, ErrorKind};
+use regrant_core::{Control, Error, ErrorKind, Options};
 
-/// The limit is counted off in parts. If this process is itself held up, that costs one part, and the server is not
-/// blamed for it.
+/// The limit is counted off in parts. If this process is itself held up, that costs one part, and
+/// the server is not blamed for it.
 const PARTS: u32 = 20;
 
-/// The server said nothing for this long.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Silence(Duration);
+/// How long the server may take over any one answer, including the answer to a login.
+#[derive(Clone, Debug)]
+pub(super) struct Timeout {
+    pub limit: Duration,
+    /// What advice calls the setting that raises the limit.
+    pub name: Arc<str>,
+}
 
-impl Silence {
-    /// It is no conflict, since each further try would take as long again.
-    pub(crate) fn error(self, doing: &str) -> Error {
-        Error::new(
-            ErrorKind::Connection,
-            format!("the server gave no answer in {:?} at {doing}", self.0),
-        )
-        .help("check the server and the network, or raise --timeout")
+impl Timeout {
+    pub(super) fn of(options: &Options) -> Self {
+        Self {
+            limit: options.timeout,
+            name: options.name_of(Control::Timeout).into(),
+        }
     }
 }
 
-/// Runs `work`, which may ask any number of questions, until it has gone without an answer for `limit`.
-/// It must wait for nothing but the server, because whatever wakes it counts as an answer.
+/// The server said nothing for the whole of the timeout.
+#[derive(Clone, Debug)]
+pub(crate) struct Silence(Timeout);
+
+impl Silence {
+    /// The error for a silence at `doing`, such as "reading the catalogs". It is not a conflict,
+    /// which would be retried, since each further try would take as long again.
+    pub(crate) fn error(&self, doing: &str) -> Error {
+        let Timeout { limit, name } = &self.0;
+        let message = format!("the server gave no answer in {limit:?} at {doing}");
+        Error::new(ErrorKind::Connection, message)
+            .help(format!("check the server and the network, or raise {name}"))
+    }
+}
+
+/// Runs `work`, which may ask any number of questions, until one goes unanswered for too long.
+///
+/// With a limit of 60 s, a read that gets some rows every 10 s may run for an hour, and one that
+/// gets nothing for 60 s is ended. `work` must wait for nothing but the server, because whatever
+/// wakes it counts as an answer.
 pub(super) async fn unless_silent<T>(
-    limit: Duration,
+    timeout: &Timeout,
     work: impl Future<Output = T>,
 ) -> Result<T, Silence> {
     let was_woken = AtomicBool::new(false);
@@ -42,9 +63,11 @@ pub(super) async fn unless_silent<T>(
         was_woken.store(true, Relaxed);
         work.as_mut().poll(context)
     }));
+
+    let part = timeout.limit / PARTS;
     let mut silent_parts = 0;
     while silent_parts < PARTS {
-        if let Ok(Some(result)) = tokio::time::timeout(limit / PARTS, running.next()).await {
+        if let Ok(Some(result)) = tokio::time::timeout(part, running.next()).await {
             return Ok(result);
         }
         if was_woken.swap(false, Relaxed) {
@@ -53,5 +76,5 @@ pub(super) async fn unless_silent<T>(
             silent_parts += 1;
         }
     }
-    Err(Silence(limit))
+    Err(Silence(timeout.clone()))
 }

@@ -5,11 +5,23 @@ mod tls;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use regrant_core::{Environment, ErrorKind, Result};
+use regrant_core::{Environment, ErrorKind, Options, Result};
 use tempfile::TempDir;
 use tokio_postgres::SimpleQueryMessage;
 
-use super::{Connection, Settings};
+use super::failure::Refusal;
+use super::silence::Timeout;
+use super::{Connection, Settings, login};
+
+impl Settings {
+    /// Logs in without a pool, to `database` or else to the configured one.
+    pub(crate) async fn connect(&self, database: Option<&str>) -> Result<Connection> {
+        let timeout = Timeout::of(&Options::default());
+        login::connect(self, database, &timeout)
+            .await
+            .map_err(Refusal::into_error)
+    }
+}
 
 /// A home folder of the test's own.
 struct Home(TempDir);

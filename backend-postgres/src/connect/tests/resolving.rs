@@ -3,7 +3,7 @@
 use regrant_core::Environment;
 
 use super::{Home, assert_invalid};
-use crate::connect::files::PasswordFile;
+use crate::connect::password_file::{PasswordFile, PasswordKey};
 use crate::connect::{Settings, holds_password, syntax};
 
 fn summary(text: Option<&str>, environment: &Environment) -> String {
@@ -12,7 +12,7 @@ fn summary(text: Option<&str>, environment: &Environment) -> String {
     format!(
         "{} {} {}",
         settings.address(),
-        settings.database(),
+        settings.database,
         settings.has_password()
     )
 }
@@ -219,11 +219,19 @@ fn the_first_fitting_line_of_the_password_file_counts() {
     let home = Home::new();
     let lines = "\u{feff}db:1:shop:ann:first\r\n#*:*:*:*:comment\r\n*:*:*:short\r\n\\:\\:1:*:*:*:a\\:b\\\\:rest\n\\*:*:*:*:star\n*:*:*:ann:last ";
     let file = PasswordFile::load(home.write(".pgpass", lines).as_ref());
-    let find = |wanted| file.find(wanted).map(ExposeSecret::expose_secret);
-    assert_eq!(find(["db", "1", "shop", "ann"]), Some("first"));
-    assert_eq!(find(["db", "2", "shop", "ann"]), Some("last "));
-    assert_eq!(find(["::1", "1", "shop", "ann"]), Some(r"a:b\"));
-    assert_eq!(find(["db", "1", "shop", "short"]), None);
+    let find = |host, port, database, user| {
+        let key = PasswordKey {
+            host,
+            port,
+            database,
+            user,
+        };
+        file.find(key).map(ExposeSecret::expose_secret)
+    };
+    assert_eq!(find("db", 1, "shop", "ann"), Some("first"));
+    assert_eq!(find("db", 2, "shop", "ann"), Some("last "));
+    assert_eq!(find("::1", 1, "shop", "ann"), Some(r"a:b\"));
+    assert_eq!(find("db", 1, "shop", "short"), None);
 
     home.write(".pgpass", "localhost:5432:ann:ann:s3cr");
     assert!(
