@@ -129,7 +129,8 @@ impl Diagnosis {
             CertificateError::UnsupportedSignatureAlgorithmContext { .. }
             | CertificateError::UnsupportedSignatureAlgorithmForPublicKeyContext { .. } => {
                 Self::new(
-                    "the server's TLS certificate has a signature of a kind that regrant cannot use",
+                    "the server's TLS certificate has a signature of a kind that regrant \
+                     cannot use",
                     USABLE_KEYS,
                 )
             }

@@ -140,7 +140,8 @@ fn mode(parameters: &Parameters) -> Result<Mode> {
     match stated {
         None | Some(Mode::VerifyFull) => Ok(Mode::VerifyFull),
         Some(_) => Err(invalid(
-            "sslrootcert=system needs sslmode=verify-full, since public authorities sign for anyone",
+            "sslrootcert=system needs sslmode=verify-full, since public authorities sign for \
+             anyone",
         )),
     }
 }
@@ -164,8 +165,12 @@ fn client_config(
         files.trust()?
     };
     if trust.is_none() && mode >= Mode::VerifyCa {
-        return Err(invalid("sslmode asks to verify the server, and ~/.postgresql/root.crt does not exist")
-            .help("set sslrootcert to the file of the server's authority, or to `system` for a public one"));
+        let message =
+            "sslmode asks to verify the server, and ~/.postgresql/root.crt does not exist";
+        return Err(invalid(message).help(
+            "set sslrootcert to the file of the server's authority, or to `system` for a \
+             public one",
+        ));
     }
     let verifier = Verifier {
         trust,
