@@ -19,7 +19,7 @@ pub(crate) fn write(reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
     let state = reading.state;
     let mut members = BTreeSet::new();
     for membership in &state.memberships {
-        if !membership.is_fixed {
+        if !membership.is_system_granted {
             members.insert(state.name(membership.member));
         }
     }

@@ -1,7 +1,10 @@
 //! Every kind of object that has an ACL, the policy's keys for them, and what each major version
 //! of PostgreSQL lacks.
 
-use regrant_core::backend::{Feature, Kind, KindId, Place, Selector, Vocabulary};
+use regrant_core::backend::{
+    Defaults, Feature, Kind, KindId, Memberships, Naming, Ownership, Partitioning, Place, Selector,
+    Vocabulary,
+};
 
 // Each id is an index into `KINDS`. A container comes before what it contains.
 pub(crate) const DATABASE: KindId = KindId(0);
@@ -64,98 +67,98 @@ const KINDS: [KindSpec; 17] = [
     KindSpec {
         name: "schema",
         plural: "schemas",
-        place: Place::Database,
+        place: Place::In(DATABASE),
         privileges: &["usage", "create"],
         keyword: "SCHEMA",
     },
     KindSpec {
         name: "table",
         plural: "tables",
-        place: Place::Schema,
+        place: Place::In(SCHEMA),
         privileges: ON_RELATIONS,
         keyword: "TABLE",
     },
     KindSpec {
         name: "view",
         plural: "views",
-        place: Place::Schema,
+        place: Place::In(SCHEMA),
         privileges: ON_RELATIONS,
         keyword: "TABLE",
     },
     KindSpec {
         name: "materialized view",
         plural: "materialized views",
-        place: Place::Schema,
+        place: Place::In(SCHEMA),
         privileges: ON_RELATIONS,
         keyword: "TABLE",
     },
     KindSpec {
         name: "sequence",
         plural: "sequences",
-        place: Place::Schema,
+        place: Place::In(SCHEMA),
         privileges: &["usage", "select", "update"],
         keyword: "SEQUENCE",
     },
     KindSpec {
         name: "column",
         plural: "columns",
-        place: Place::Table,
+        place: Place::In(TABLE),
         privileges: &["select", "insert", "update", "references"],
         keyword: "TABLE",
     },
     KindSpec {
         name: "function",
         plural: "functions",
-        place: Place::Schema,
+        place: Place::In(SCHEMA),
         privileges: &["execute"],
         keyword: "ROUTINE",
     },
     KindSpec {
         name: "procedure",
         plural: "procedures",
-        place: Place::Schema,
+        place: Place::In(SCHEMA),
         privileges: &["execute"],
         keyword: "ROUTINE",
     },
     KindSpec {
         name: "type",
         plural: "types",
-        place: Place::Schema,
+        place: Place::In(SCHEMA),
         privileges: &["usage"],
         keyword: "TYPE",
     },
     KindSpec {
         name: "domain",
         plural: "domains",
-        place: Place::Schema,
+        place: Place::In(SCHEMA),
         privileges: &["usage"],
         keyword: "TYPE",
     },
     KindSpec {
         name: "language",
         plural: "languages",
-        place: Place::Database,
+        place: Place::In(DATABASE),
         privileges: &["usage"],
         keyword: "LANGUAGE",
     },
     KindSpec {
         name: "foreign data wrapper",
         plural: "foreign data wrappers",
-        place: Place::Database,
+        place: Place::In(DATABASE),
         privileges: &["usage"],
         keyword: "FOREIGN DATA WRAPPER",
     },
     KindSpec {
         name: "foreign server",
         plural: "foreign servers",
-        place: Place::Database,
+        place: Place::In(DATABASE),
         privileges: &["usage"],
         keyword: "FOREIGN SERVER",
     },
     KindSpec {
         name: "large object",
         plural: "large objects",
-        place: Place::Database,
+        place: Place::In(DATABASE),
         privileges: &["select", "update"],
         keyword: "LARGE OBJECT",
     },
@@ -235,12 +238,12 @@ pub(crate) fn vocabulary(major: u32) -> Vocabulary {
     vocabulary.database = Some(DATABASE);
     vocabulary.schema = Some(SCHEMA);
     vocabulary.column = Some(COLUMN);
-    vocabulary.has_partitions = true;
-    vocabulary.names_omit_database = true;
-    vocabulary.future_has_creator = true;
-    vocabulary.owner_has_entries = true;
+    vocabulary.partitioning = Partitioning::SeparateTables;
+    vocabulary.naming = Naming::WithinDatabase;
+    vocabulary.defaults = Defaults::PerCreator;
+    vocabulary.ownership = Ownership::Listed;
     vocabulary.admin_key = "admin";
-    vocabulary.has_membership_options = true;
+    vocabulary.memberships = Memberships::InheritAndSet;
     vocabulary.default_attributes = &[
         ("superuser", "false"),
         ("createdb", "false"),
@@ -271,10 +274,10 @@ fn kind(id: KindId, spec: &KindSpec, major: u32) -> Kind {
     kind.has_owner = !matches!(id, COLUMN | PARAMETER);
     match id {
         DATABASE => {
-            kind.gate = kind.set(&["connect"]);
+            kind.needed_to_enter = kind.set(&["connect"]);
             kind.everyone_gets = kind.set(&["connect", "temporary"]);
         }
-        SCHEMA => kind.gate = kind.set(&["usage"]),
+        SCHEMA => kind.needed_to_enter = kind.set(&["usage"]),
         FUNCTION | PROCEDURE | TYPE | DOMAIN | LANGUAGE => kind.everyone_gets = kind.all,
         _ => {}
     }

@@ -1,4 +1,32 @@
 //! The PostgreSQL backend of regrant. Give [`Postgres`] to [`regrant_core::Policy::load`].
+//!
+//! ```
+//! use regrant_core::Policy;
+//! use regrant_postgres::Postgres;
+//!
+//! let text = "
+//! version: 1
+//! postgres:
+//!   app:
+//!     roles:
+//!       reporting:
+//!     grants:
+//!       - { to: reporting, profile: read, schemas: [sales] }
+//! ";
+//! let policy = Policy::parse("regrant.yaml", text.to_owned(), &[&Postgres])?;
+//! # Ok::<(), regrant_core::Error>(())
+//! ```
+
+// The modules form layers, and each uses only those of its own line or above:
+//
+// - `kinds`, `names`, `attributes`, `password` and `providers` are what PostgreSQL calls things.
+// - `connect` logs in, and `facts` is what a read finds besides the core's state.
+// - `section` reads a target's keys in the policy.
+// - `read` turns the catalogs into a snapshot.
+// - `wanted` resolves the policy against a snapshot, and `script` turns the changes into steps.
+//   `import` and `convert` write policies. None of these talks to a server.
+// - `apply` runs the steps.
+// - `session` and `target` give all this to the core.
 
 mod apply;
 mod attributes;
@@ -15,12 +43,11 @@ mod script;
 mod section;
 mod session;
 mod shape;
+mod target;
 mod wanted;
 
-use std::sync::Arc;
-
 use regrant_core::Result;
-use regrant_core::backend::{Backend, Draft, Foreign, Reading, Section, Shape, Target};
+use regrant_core::backend::{AnyTarget, Backend, Draft, Foreign, Section, Shape};
 
 /// PostgreSQL 13 and later, under the policy key `postgres`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,16 +58,16 @@ impl Backend for Postgres {
         "postgres"
     }
 
-    fn target(&self, section: Section<'_>) -> Arc<dyn Target> {
-        Arc::new(section::Server::read(section))
+    fn target(&self, section: Section<'_>) -> AnyTarget {
+        AnyTarget::new(section::Server::read(section))
     }
 
     fn shape(&self) -> Shape {
         shape::target(self.key())
     }
 
-    fn import(&self, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
-        import::write(reading, draft)
+    fn default_target(&self) -> Option<AnyTarget> {
+        Some(AnyTarget::new(section::Server::from_usual_variables()))
     }
 
     fn convert(&self, foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {

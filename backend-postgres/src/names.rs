@@ -4,7 +4,7 @@
 pub(crate) use postgres_protocol::escape::escape_identifier as quoted;
 use regrant_core::backend::{ObjectId, Place, PrincipalId, State, is_unprintable, printable};
 
-use crate::kinds::{LARGE_OBJECT, PROCEDURE};
+use crate::kinds::{LARGE_OBJECT, PROCEDURE, SCHEMA};
 
 /// The principal whose access everyone has. No role can have this name.
 pub(crate) const PUBLIC: &str = "public";
@@ -97,7 +97,7 @@ pub(crate) fn object(state: &State, id: ObjectId) -> String {
         identifier(object.name())
     };
     let schema = match object.parent {
-        Some(schema) if state.kind(id).place == Place::Schema => {
+        Some(schema) if state.kind(id).place == Place::In(SCHEMA) => {
             identifier(state.object(schema).name())
         }
         _ => return name,

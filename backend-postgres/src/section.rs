@@ -22,7 +22,6 @@ const HASH_PASSWORDS: Key = Key::flag(
 );
 
 /// One server, with what the policy says of it.
-#[derive(Clone)]
 pub(crate) struct Server {
     address: Address,
     pub rules: Arc<Rules>,
@@ -44,6 +43,15 @@ impl Server {
         }
     }
 
+    /// The server that the usual variables name, with no rules.
+    pub fn from_usual_variables() -> Self {
+        Self {
+            address: Address::UsualVariables,
+            rules: Arc::new(Rules::empty(Arc::new(Spelling))),
+            hashes_passwords: true,
+        }
+    }
+
     /// How to connect to the server.
     pub fn settings(&self, environment: &Environment) -> Result<Settings> {
         match &self.address {
@@ -60,7 +68,6 @@ impl Server {
 }
 
 /// Where the connection string comes from.
-#[derive(Clone)]
 enum Address {
     /// The key `url` has it.
     Url(String),

@@ -1,88 +1,80 @@
-//! One login on one server.
+//! One login on one server. All of this backend's I/O starts here.
 
 use std::sync::Arc;
 
 use regrant_core::Result;
 use regrant_core::backend::{
-    Context, Difference, Job, Outcome, Problems, Script, Session, State, Target, Wanted,
-    async_trait,
+    Context, Job, Outcome, ReadRequest, Rules, Session, Snapshot, async_trait,
 };
 
+use crate::apply::Apply;
 use crate::connect::{Pool, Settings};
 use crate::facts::Facts;
-use crate::read::ReadContext;
+use crate::read::{self, ReadContext};
+use crate::script::Steps;
 use crate::section::Server;
-use crate::{apply, read, script, wanted};
 
+/// The connections to a server, with what reading and applying need to know of its target.
 pub(crate) struct Login {
-    pub server: Server,
-    pub settings: Arc<Settings>,
-    pub context: Context,
-    pub pool: Pool,
-    /// What the last read found besides the state.
-    pub facts: Facts,
-}
-
-#[async_trait]
-impl Target for Server {
-    async fn connect(&self, context: Context) -> Result<Box<dyn Session>> {
-        let settings = self.settings(&context.options.environment)?;
-        Ok(Box::new(
-            Login::open(self.clone(), settings, context).await?,
-        ))
-    }
+    rules: Arc<Rules>,
+    settings: Arc<Settings>,
+    context: Context,
+    pool: Pool,
 }
 
 impl Login {
-    pub fn read_context(&self) -> ReadContext<'_> {
-        ReadContext {
-            rules: &self.server.rules,
-            settings: &self.settings,
-            context: &self.context,
-        }
-    }
-
-    pub async fn open(server: Server, settings: Settings, context: Context) -> Result<Self> {
-        let settings = Arc::new(settings.with_timeout(context.options.timeout));
+    /// Logs in to the configured database of `server`.
+    pub async fn open(server: &Server, context: Context) -> Result<Self> {
+        let settings = Arc::new(server.settings(&context.options.environment)?);
         let pool = Pool::open(Arc::clone(&settings), context.clone()).await?;
         Ok(Self {
-            server,
+            rules: Arc::clone(&server.rules),
             settings,
             context,
             pool,
-            facts: Facts::default(),
         })
+    }
+
+    fn read_context<'a>(&'a self, request: &'a ReadRequest) -> ReadContext<'a> {
+        ReadContext {
+            rules: &self.rules,
+            settings: &self.settings,
+            context: &self.context,
+            request,
+        }
     }
 }
 
 #[async_trait]
 impl Session for Login {
-    async fn read(&mut self) -> Result<State> {
+    type Facts = Facts;
+    type Steps = Steps;
+
+    async fn read(&mut self, request: &ReadRequest) -> Result<Snapshot<Facts>> {
         self.pool.renew_turn().await?;
-        let (state, facts) = read::everything(self.read_context(), &self.pool).await?;
-        self.facts = facts;
-        Ok(state)
-    }
-
-    fn wanted(&self, state: &mut State, problems: &Problems) -> Wanted {
-        wanted::resolve(
-            &self.server.rules,
-            state,
-            &self.facts,
-            &self.context,
-            problems,
-        )
-    }
-
-    fn script(&self, difference: &Difference<'_>) -> Script {
-        script::write(&script::Setup::of(self), difference)
+        read::everything(self.read_context(request), &self.pool).await
     }
 
     async fn take_turn(&mut self) -> Result<()> {
         self.pool.take_turn().await
     }
 
-    async fn apply(&mut self, job: &Job<'_>, outcome: &mut Outcome) -> Result<()> {
-        apply::run(self, job, outcome).await
+    async fn apply(
+        &mut self,
+        job: &Job<'_>,
+        facts: &Facts,
+        steps: &Steps,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        // Reading back is always for the policy, and for this login.
+        let request = ReadRequest::default();
+        let apply = Apply {
+            pool: &self.pool,
+            reading: self.read_context(&request),
+            facts,
+            job,
+            steps,
+        };
+        apply.run(outcome).await
     }
 }

@@ -3,28 +3,29 @@
 //! Nothing here talks to a server.
 
 use regrant_core::Options;
-use regrant_core::backend::{Context, PrincipalId, Problems, Rules, State, Wanted};
+use regrant_core::backend::{PrincipalId, Problems, Resolution, Rules, Snapshot, State, Wanted};
 
 use crate::attributes::{PASSWORD, hide_custom_settings};
 use crate::facts::Facts;
 
-/// Resolves `rules`, and turns `state` into the baseline that the result is compared with.
+/// Resolves `rules` against `snapshot`. What they name and the server lacks goes to `problems`.
 pub(crate) fn resolve(
     rules: &Rules,
-    state: &mut State,
-    facts: &Facts,
-    context: &Context,
+    snapshot: &Snapshot<Facts>,
+    options: &Options,
     problems: &Problems,
-) -> Wanted {
-    let wanted = rules.resolve(state, context, problems);
+) -> Resolution {
+    let facts = snapshot.facts();
+    let mut baseline = snapshot.state().clone();
+    let wanted = rules.resolve(&mut baseline, options, problems);
     for (id, stated) in wanted.attributes() {
-        hide_custom_settings(&mut state.principal_mut(id).attributes, stated);
+        hide_custom_settings(&mut baseline.principal_mut(id).attributes, stated);
     }
-    mark_kept_passwords(state, facts, &wanted, &context.options);
+    mark_kept_passwords(&mut baseline, facts, &wanted, options);
     if facts.is_superuser {
-        release_system_memberships(state, facts, &wanted);
+        release_system_memberships(&mut baseline, facts, &wanted);
     }
-    wanted
+    Resolution { baseline, wanted }
 }
 
 /// Gives the stated `password_env` to each role whose password needs no change, so that the diff
@@ -48,14 +49,14 @@ fn mark_kept_passwords(state: &mut State, facts: &Facts, wanted: &Wanted, option
 /// that a role's creator gets, once the creator leaves or stops managing roles.
 fn release_system_memberships(state: &mut State, facts: &Facts, wanted: &Wanted) {
     for membership in &mut state.memberships {
-        if !membership.is_fixed {
+        if !membership.is_system_granted {
             continue;
         }
         let member = membership.member;
         let steps_down = membership.options.admin
             && (facts.leavers.contains_key(&member) || loses_createrole(wanted, member));
         if steps_down || wanted.ends_membership(membership.role, member) {
-            membership.is_fixed = false;
+            membership.is_system_granted = false;
         }
     }
 }

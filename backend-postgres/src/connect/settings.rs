@@ -99,11 +99,6 @@ impl Settings {
         })
     }
 
-    /// The pool takes the timeout from its context.
-    pub(crate) fn with_timeout(self, _: Duration) -> Self {
-        self
-    }
-
     /// The configured `host:port`, or several with commas between them.
     pub(crate) fn address(&self) -> String {
         let addresses: Vec<String> = self.hosts.iter().map(Host::to_string).collect();

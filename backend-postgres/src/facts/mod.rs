@@ -90,11 +90,6 @@ impl Facts {
         closed_in.is_some_and(|databases| databases.contains(&database))
     }
 
-    /// Whether there is any database in which the login may not read `catalog`.
-    pub fn is_closed_anywhere(&self, catalog: Catalog) -> bool {
-        self.closed_catalogs.contains_key(catalog.name)
-    }
-
     /// Whether `role` is known to have another password than the one in `variable`.
     pub fn password_differs(&self, role: PrincipalId, variable: &str) -> bool {
         let variables = self.differing_passwords.get(&role);

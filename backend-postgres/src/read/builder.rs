@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use regrant_core::Result;
-use regrant_core::backend::{ObjectId, PrincipalId, State, some_of};
+use regrant_core::backend::{ObjectId, PrincipalId, Snapshot, State, some_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::closed_catalogs::ClosedCatalogs;
@@ -98,7 +98,7 @@ impl Builder {
     /// refer to a role that was created meanwhile. That gets a name such as `(role 16401)`.
     pub fn role(&mut self, oid: u32) -> PrincipalId {
         let known = self.role_ids.entry(oid);
-        *known.or_insert_with(|| self.state.mention(&format!("(role {oid})")))
+        *known.or_insert_with(|| self.state.intern(&format!("(role {oid})")))
     }
 
     /// The roles with these oids.
@@ -120,7 +120,7 @@ impl Builder {
     }
 
     /// Ends a whole read. The stored passwords are compared here, and then forgotten.
-    pub fn finish(mut self, read: ReadContext<'_>) -> Result<(State, Facts)> {
+    pub fn finish(mut self, read: ReadContext<'_>) -> Result<Snapshot<Facts>> {
         self.passwords.check_variables(read, &self.state)?;
         self.passwords.compare(read, &self.state, &mut self.facts);
         if !self.facts.invalid_names.is_empty() {
@@ -129,6 +129,6 @@ impl Builder {
                 "no statement can name what is not valid in the database's encoding: {names}"
             ));
         }
-        Ok((self.state, self.facts))
+        Ok(Snapshot::new(self.state, self.facts))
     }
 }

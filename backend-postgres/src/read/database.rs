@@ -46,7 +46,7 @@ pub(super) async fn fetch_all(
     rules: &Rules,
     extent: &Extent,
 ) -> QueryResult<DatabaseRows> {
-    let mut rows = fetch(client, extent).await?;
+    let mut rows = Box::pin(fetch(client, extent)).await?;
     rows.signatures = signatures::resolve(client, rules.signatures(), &rows.objects).await?;
     Ok(rows)
 }

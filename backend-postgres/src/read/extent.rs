@@ -1,6 +1,6 @@
 //! How much of a database is read.
 
-use regrant_core::backend::{KindId, Rules};
+use regrant_core::backend::{Coverage, KindId, Rules};
 
 use super::ReadContext;
 use crate::kinds::{LARGE_OBJECT, TYPE};
@@ -39,7 +39,7 @@ impl Extent {
     pub(super) fn of_read(read: ReadContext<'_>, major: u32, leavers: Vec<u32>) -> Self {
         let moves_ownership = read.rules.sets_owners() || !leavers.is_empty();
         Self {
-            may_change_owners: moves_ownership && !read.context.reads_everything,
+            may_change_owners: moves_ownership && read.request.coverage == Coverage::Policy,
             grants_insert: read.rules.gives("insert"),
             leavers,
             ..Self::of_objects(read.rules, major)

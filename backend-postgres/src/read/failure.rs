@@ -38,7 +38,7 @@ pub(super) fn read_error(cause: tokio_postgres::Error) -> Error {
             "a name is not valid in this database's encoding; rename that role or object in ASCII",
         );
     }
-    error
+    error.caused_by(cause)
 }
 
 /// Whether the server could not convert some text, or the driver could not decode it.
@@ -73,7 +73,9 @@ async fn lock_error(
     let lock_timeout = options.name_of(Control::LockTimeout);
     let help =
         format!("run again when the session that has locked them is done, or raise {lock_timeout}");
-    Error::new(ErrorKind::Connection, message).help(help)
+    Error::new(ErrorKind::Connection, message)
+        .help(help)
+        .caused_by(cause)
 }
 
 async fn describe_lock_holders(connection: &Connection) -> Result<Option<String>, Fault> {

@@ -56,18 +56,18 @@ impl Builder {
         let member = self.role(row.try_get("member")?);
         let inherit: Option<bool> = row.try_get("inherit_option")?;
         let mut membership = Membership::new(role, member);
-        membership.options = MemberOptions::new(
-            row.try_get("admin_option")?,
-            inherit.unwrap_or(self.state.principal(member).inherits()),
-            row.try_get("set_option")?,
-        );
+        membership.options = MemberOptions {
+            admin: row.try_get("admin_option")?,
+            inherit: inherit.unwrap_or(self.state.principal(member).inherits()),
+            set: row.try_get("set_option")?,
+        };
         // The server records the bootstrap superuser for what any superuser grants. An upgraded
         // server can have rows whose grantor is gone.
         let grantor: u32 = row.try_get("grantor")?;
         if grantor != BOOTSTRAP_SUPERUSER {
             membership.grantor = self.role_ids.get(&grantor).copied();
         }
-        membership.is_fixed = self.is_system_granted(&membership);
+        membership.is_system_granted = self.is_system_granted(&membership);
         self.state.memberships.push(membership);
         Ok(())
     }

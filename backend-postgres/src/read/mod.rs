@@ -31,7 +31,7 @@ mod templates;
 mod text;
 
 use futures_util::{StreamExt, stream};
-use regrant_core::backend::{Context, ObjectId, Rules, State};
+use regrant_core::backend::{Context, ObjectId, ReadRequest, Rules, Snapshot, State};
 use regrant_core::{Event, Result};
 use tokio_postgres::{Client, Row};
 
@@ -58,6 +58,7 @@ pub(crate) struct ReadContext<'a> {
     pub rules: &'a Rules,
     pub settings: &'a Settings,
     pub context: &'a Context,
+    pub request: &'a ReadRequest,
 }
 
 impl ReadContext<'_> {
@@ -75,11 +76,15 @@ pub(crate) struct ReadBack {
 }
 
 /// Reads the server, every database in scope, and any other that the policy bears on.
-pub(crate) async fn everything(read: ReadContext<'_>, pool: &Pool) -> Result<(State, Facts)> {
+pub(crate) async fn everything(read: ReadContext<'_>, pool: &Pool) -> Result<Snapshot<Facts>> {
     let options = &read.context.options;
     let home = pool.take(None).await?;
-    let mut builder =
-        run_queries(&home, options, server::read(read, &home, &read.begin())).await??;
+    let mut builder = run_queries(
+        &home,
+        options,
+        Box::pin(server::read(read, &home, &read.begin())),
+    )
+    .await??;
     run_queries(
         &home,
         options,
@@ -167,14 +172,16 @@ pub(crate) async fn back(
     client: &Client,
     extent: Option<&Extent>,
 ) -> QueryResult<Result<ReadBack>> {
-    let mut builder = match server::read(read, client, SETUP).await? {
+    // The futures of pipelined queries are large. Unless they are boxed, each caller up the apply
+    // holds copies of them, which overflows the stack in a debug build.
+    let mut builder = match Box::pin(server::read(read, client, SETUP)).await? {
         Ok(builder) => builder,
         Err(error) => return Ok(Err(error)),
     };
     if let Some(extent) = extent
         && let Some(connected) = builder.state.default_database
     {
-        let rows = database::fetch(client, extent).await?;
+        let rows = Box::pin(database::fetch(client, extent)).await?;
         builder.add_database(connected, &rows)?;
     }
     Ok(Ok(ReadBack {

@@ -163,7 +163,7 @@ impl Builder {
 
     /// The table or schema with this oid, in which objects of `kind` lie.
     fn find_parent(&self, kind: KindId, oid: u32) -> Option<ObjectId> {
-        if self.state.vocabulary.kind(kind).place == Place::Table {
+        if self.state.vocabulary.kind(kind).place == Place::In(TABLE) {
             self.relation(oid)
         } else {
             self.object(ObjectAddress::new(PG_NAMESPACE, oid))

@@ -2,7 +2,7 @@
 //!
 //! The stored hashes go no further than the read. Only the outcome is kept in the facts.
 
-use regrant_core::backend::{Rules, State};
+use regrant_core::backend::{Coverage, Rules, State};
 use regrant_core::{Environment, Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
 
@@ -64,13 +64,13 @@ impl StoredPasswords {
     /// Refuses a value that cannot be a password, and a variable that is missing where it could
     /// be compared.
     pub(super) fn check_variables(&self, read: ReadContext<'_>, state: &State) -> Result<()> {
-        let context = read.context;
+        let options = &read.context.options;
         // Who can reach what does not depend on passwords, and nor does taking access away.
-        if context.reads_everything || !context.options.only.is_empty() {
+        if read.request.coverage == Coverage::Everything || !options.only.is_empty() {
             return Ok(());
         }
-        let environment = &context.options.environment;
-        let must_compare = self.hashes.is_some() && context.for_login.is_none();
+        let environment = &options.environment;
+        let must_compare = self.hashes.is_some() && read.request.for_login.is_none();
         let mut errors = Vec::new();
         for (role, attributes) in read.rules.attributes() {
             let Some(variable) = attributes.get(PASSWORD) else {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use regrant_core::backend::Origin;
+use regrant_core::backend::{Origin, Sessions};
 use rustc_hash::FxHashMap;
 use tokio::join;
 use tokio_postgres::types::Type;
@@ -216,7 +216,7 @@ impl Builder {
     }
 
     fn add_sessions(&mut self, rows: &[Row]) -> QueryResult<()> {
-        let mut open_sessions = FxHashMap::default();
+        let mut open_sessions = BTreeMap::new();
         for row in rows {
             let count: i64 = row.try_get("sessions")?;
             let count = count.unsigned_abs() as usize;
@@ -225,12 +225,11 @@ impl Builder {
                 self.facts.sessions_of_dropped_roles += count;
                 continue;
             };
-            open_sessions.insert(role, count);
-            if let Some(microsecond) = row.try_get("oldest_microsecond")?
-                && let Ok(opened) = Timestamp::from_microsecond(microsecond)
-            {
-                self.state.oldest_sessions.insert(role, opened);
-            }
+            let oldest = match row.try_get("oldest_microsecond")? {
+                Some(microsecond) => Timestamp::from_microsecond(microsecond).ok(),
+                None => None,
+            };
+            open_sessions.insert(role, Sessions { count, oldest });
         }
         self.state.open_sessions = Some(open_sessions);
         Ok(())

@@ -1,7 +1,7 @@
 //! Choosing the databases that are read.
 
 use regrant_core::backend::{
-    Hidden, ObjectId, Presence, PrincipalId, Problems, Rules, State, some_of,
+    Edge, Hidden, ObjectId, Presence, Problems, Reached, RoleGraph, Rules, State, some_of,
 };
 use regrant_core::{Error, ErrorKind, Result};
 use rustc_hash::FxHashSet;
@@ -102,7 +102,7 @@ fn databases_with_policies_at_stake(
     }
     let left = roles_being_left(read, &builder.state);
     for named in policy_roles {
-        if left.contains(&named.role) {
+        if left.contains(named.role) {
             databases.insert(named.database);
         }
     }
@@ -110,31 +110,20 @@ fn databases_with_policies_at_stake(
 }
 
 /// The roles whose privileges some member stops inheriting, directly or through another role.
-fn roles_being_left(read: ReadContext<'_>, state: &State) -> FxHashSet<PrincipalId> {
+fn roles_being_left(read: ReadContext<'_>, state: &State) -> Reached {
     // Memberships can be resolved before any database is read. The real run reports the problems.
     let mut state = state.clone();
     let wanted = read
         .rules
-        .resolve(&mut state, read.context, &Problems::default());
-    let mut waiting = Vec::new();
+        .resolve(&mut state, &read.context.options, &Problems::default());
+    let mut left_directly = Vec::new();
     for membership in &state.memberships {
         if membership.options.inherit
             && !wanted.is_offboarded(membership.member)
             && wanted.removes_member(&state, membership.role, membership.member)
         {
-            waiting.push(membership.role);
+            left_directly.push(membership.role);
         }
     }
-    let mut left = FxHashSet::default();
-    while let Some(role) = waiting.pop() {
-        if !left.insert(role) {
-            continue;
-        }
-        for membership in &state.memberships {
-            if membership.member == role {
-                waiting.push(membership.role);
-            }
-        }
-    }
-    left
+    RoleGraph::of(&state).roles_of(left_directly, Edge::Any)
 }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use regrant_core::backend::{Presence, State, did_you_mean};
+use regrant_core::backend::{IdentitySource, Presence, State, did_you_mean};
 use regrant_core::{Error, ErrorKind, Result};
 use tokio::join;
 use tokio_postgres::{Client, Row};
@@ -127,7 +127,7 @@ pub(super) async fn read(
         &read.settings.address(),
         system_identifier.as_deref(),
     );
-    if let Err(error) = builder.set_login(&overview, read.context.for_login.as_deref()) {
+    if let Err(error) = builder.set_login(&overview, read.request.for_login.as_deref()) {
         return Ok(Err(error));
     }
     parameters::read(&mut builder, client, read.rules).await?;
@@ -181,16 +181,16 @@ impl Builder {
 
         let system = system_identifier.unwrap_or("unknown");
         let by_address = format!("{address}/{database} (system {system})");
-        state.is_identity_hidden = system_identifier.is_none();
-        state.identity = if state.is_identity_hidden {
-            by_address.clone()
+        if system_identifier.is_some() {
+            state.identity.text = format!("{database} (system {system})");
         } else {
-            format!("{database} (system {system})")
-        };
-        state.earlier_identity = Some(by_address);
+            state.identity.text = by_address.clone();
+            state.identity.source = IdentitySource::Address;
+        }
+        state.identity.in_earlier_plans = Some(by_address);
         // A restored copy has its source's system identifier, and is another server all the same.
         let cluster = system_identifier.unwrap_or(address);
-        state.server = Some(format!("{cluster} since {started}"));
+        state.identity.cluster = Some(format!("{cluster} since {started}"));
     }
 
     /// Says whose authority the plan is judged for: that of `for_login`, or else the reader's.

@@ -177,7 +177,7 @@ async fn the_wait_for_a_turn_ends_at_the_timeout_or_on_request() {
     options.timeout = Duration::from_secs(5);
     assert_says(
         try_apply(&policy(READ_ALL), &options).await.unwrap_err(),
-        &["another apply", "nightly", "--timeout"],
+        &["another apply", "nightly", "Options::timeout"],
     );
 
     let notices = Notices::default();
@@ -315,7 +315,7 @@ async fn a_wait_is_bounded_and_names_who_blocks() {
         let error = try_apply(&policy(READ_ALL), &options).await.unwrap_err();
         assert_says(
             error,
-            &["blocked by process", "migration", "--lock-timeout"],
+            &["blocked by process", "migration", "Options::lock_timeout"],
         );
         rig.expect("to_regrole('r') IS NULL");
         blocker.batch_execute("ROLLBACK").await.unwrap();

@@ -144,7 +144,7 @@ async fn a_database_keeps_its_owner_until_its_own_transaction_commits() {
     options.lock_timeout = std::time::Duration::from_millis(200);
     assert_says(
         try_apply(&policy(DROPPING), &options).await.unwrap_err(),
-        &["--lock-timeout"],
+        &["Options::lock_timeout"],
     );
     rig.expect("(SELECT datdba = 'old'::regrole FROM pg_database WHERE datname = 'zone')");
     reader.batch_execute("COMMIT").await.unwrap();

@@ -19,5 +19,6 @@ mod rig;
 mod roles;
 mod scope;
 mod secrets;
+mod snapshots;
 mod trace;
 mod waits;

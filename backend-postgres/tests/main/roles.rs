@@ -112,7 +112,7 @@ async fn a_password_that_cannot_be_read_is_set_once_and_on_request() {
     assert!(plan.is_empty());
     assert_says(
         plan.targets()[0].blind_spots().join("\n"),
-        &["etl", "--rotate-password"],
+        &["etl", "Options::rotate_passwords"],
     );
     options.rotate_passwords.push("etl".to_owned());
     policy(target)

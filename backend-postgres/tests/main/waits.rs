@@ -20,7 +20,7 @@ async fn reading_a_locked_catalog_ends_at_either_timeout() {
         try_apply(&policy("roles: { r: }"), &options)
             .await
             .unwrap_err(),
-        &["repack", "--lock-timeout"],
+        &["repack", "Options::lock_timeout"],
     );
 
     options.lock_timeout = Duration::from_secs(3600);
@@ -29,7 +29,7 @@ async fn reading_a_locked_catalog_ends_at_either_timeout() {
         try_apply(&policy("roles: { r: }"), &options)
             .await
             .unwrap_err(),
-        &["no answer in 3s", "--timeout"],
+        &["no answer in 3s", "Options::timeout"],
     );
 }
 
@@ -51,7 +51,7 @@ async fn the_lock_is_named_whichever_query_meets_it() {
             try_apply(&policy("roles: { r: }"), &options)
                 .await
                 .unwrap_err(),
-            &["--lock-timeout"],
+            &["Options::lock_timeout"],
         );
         blocker.batch_execute("ROLLBACK").await.unwrap();
     }
@@ -72,7 +72,7 @@ async fn apply_with_a_hole(rig: &Rig, nth: usize) -> Option<String> {
     let error = try_apply(&policy(&format!("roles: {{ {role}: }}")), &options)
         .await
         .err()?;
-    assert_says(&error, &["--timeout"]);
+    assert_says(&error, &["Options::timeout"]);
     assert_ne!(error.kind(), ErrorKind::Conflict);
     if error.headline().contains("at COMMIT") {
         let mut statuses = error.record().unwrap().targets()[0].statements();

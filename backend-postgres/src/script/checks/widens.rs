@@ -143,7 +143,7 @@ impl Judge<'_> {
         leaving
     }
 
-    /// Raises the hazard for each restrictive policy that stops binding someone who keeps the table.
+    /// Raises the hazard for each restrictive policy that frees someone who keeps the table.
     fn check_restrictive_policies(&mut self, script: &mut Script) {
         let after = self.after.state;
         let mut leaving_by_audience = FxHashMap::default();
