@@ -22,7 +22,10 @@ pub(super) enum Refusal {
 impl Refusal {
     /// One error for all the hosts that were tried. `ignored_password_file` says why the password
     /// file was not read, if it was not.
-    pub(super) fn new(failures: Vec<HostFailure<'_>>, ignored_password_file: Option<&str>) -> Self {
+    pub(super) fn new(
+        mut failures: Vec<HostFailure<'_>>,
+        ignored_password_file: Option<&str>,
+    ) -> Self {
         let mut causes = Vec::new();
         let mut advice = Vec::new();
         for HostFailure { host, failure } in &failures {
@@ -42,11 +45,14 @@ impl Refusal {
         let Some(HostFailure {
             failure: Failure::Driver(last),
             ..
-        }) = failures.last()
+        }) = failures.pop()
         else {
             return Self::Other(error);
         };
-        match last.as_db_error().map(ServerAnswer::of) {
+        let answer = last.as_db_error().map(ServerAnswer::of);
+        // The driver never sees the connection string, and its errors do not quote the password.
+        let error = error.caused_by(last);
+        match answer {
             Some(ServerAnswer::ServerFull) => Self::ServerFull(error),
             Some(ServerAnswer::PoolerFull) => Self::PoolerFull(error),
             _ => Self::Other(error),

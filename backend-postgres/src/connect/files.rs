@@ -29,7 +29,7 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
 
 /// [`read`], for a file that the connection cannot do without. The error calls it `what`.
 pub(super) fn read_required(what: &str, path: &Path) -> Result<Vec<u8>, Error> {
-    read(path).map_err(|cause| unreadable(what, path, &cause))
+    read(path).map_err(|cause| unreadable(what, path, &cause).caused_by(cause))
 }
 
 pub(super) fn unreadable(what: &str, path: &Path, cause: impl fmt::Display) -> Error {

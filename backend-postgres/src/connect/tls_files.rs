@@ -127,9 +127,8 @@ impl TlsFiles<'_> {
                 .enforce_revocation_expiration()
                 .build();
         verifier.map_err(|cause| {
-            invalid(format!(
-                "sslcrl must hold version 2 revocation lists: {cause}"
-            ))
+            let message = format!("sslcrl must hold version 2 revocation lists: {cause}");
+            invalid(message).caused_by(cause)
         })
     }
 

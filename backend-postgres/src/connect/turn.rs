@@ -136,7 +136,7 @@ pub(super) fn failed(fault: Fault) -> Error {
         Fault::Silent(silence) => silence.error(DOING),
         Fault::Driver(error) => {
             let message = format!("{} at {DOING}", explain(&error));
-            Error::new(ErrorKind::Connection, message)
+            Error::new(ErrorKind::Connection, message).caused_by(error)
         }
     }
 }

@@ -81,6 +81,11 @@ fn assert_refused(outcome: Result<Connection>, cause: &str, help: &str) {
     let error = outcome.unwrap_err();
     let text = error.to_string();
     let lines: Vec<_> = text.lines().collect();
+    let source = format!("{:?}", std::error::Error::source(&error));
+    assert!(
+        !source.contains(regrant_testcontainers::postgres::PASSWORD) && !source.contains("s3cr"),
+        "{source}"
+    );
     assert_eq!(error.kind(), ErrorKind::Connection, "{text}");
     assert!(
         lines.len() == 2 && lines[0].contains(cause) && lines[1].contains(help),
