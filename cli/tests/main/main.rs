@@ -3,6 +3,7 @@
 
 mod adopt;
 mod cases;
+mod layers;
 mod manual;
 mod postgres;
 mod project;
