@@ -7,6 +7,7 @@ mod printing;
 mod reviewing;
 mod saved;
 mod terminal;
+mod tracing;
 mod tutorial;
 
 use std::ops::Deref;
