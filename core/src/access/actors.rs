@@ -1,150 +1,141 @@
 //! Who has whose privileges, at once or after a change of role.
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
-
-use crate::model::{Feature, MemberOptions, Membership, PrincipalId, State};
+use crate::graph::{Edge, Reached, RoleGraph};
+use crate::model::{Feature, Membership, PrincipalId, State};
 
 /// A principal, acting as itself or as a role that it has switched to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Actor {
     pub principal: PrincipalId,
-    pub identity: PrincipalId,
+    /// The principal itself, or the role that it names in SET ROLE.
+    pub acting_as: PrincipalId,
 }
 
 impl Actor {
     pub fn has_switched(self) -> bool {
-        self.principal != self.identity
+        self.principal != self.acting_as
     }
 }
 
-/// The roles that a search found, nearest first, each with the one that led to it.
-type Found = IndexMap<PrincipalId, PrincipalId, FxBuildHasher>;
-
-pub(super) struct Graph {
-    everyone: Option<PrincipalId>,
-    roles_of: Vec<Vec<(PrincipalId, MemberOptions)>>,
-    /// By role: who has its privileges, in order of principal, and for each as itself first.
-    actors: Vec<Vec<Actor>>,
-}
-
-/// What a membership allows. On a server without options for each, the member's `inherit` attribute decides.
-pub(crate) fn options(state: &State, row: &Membership) -> MemberOptions {
-    match state.vocabulary.lacking(Feature::MembershipOptions) {
-        Some(_) => MemberOptions {
-            inherit: state.principal(row.member).inherits(),
-            ..row.options
-        },
-        None => row.options,
-    }
-}
-
-impl Graph {
-    pub fn new(state: &State) -> Self {
-        let count = state.principals().len();
-        let mut graph = Self {
-            everyone: state.everyone,
-            roles_of: vec![Vec::new(); count],
-            actors: Vec::new(),
-        };
-        for row in &state.memberships {
-            graph.roles_of[row.member.index()].push((row.role, options(state, row)));
+/// The memberships of `state` with what each really allows. On a server that has no options for a
+/// single membership, the member's `inherit` attribute decides.
+pub(crate) fn effective_memberships(state: &State) -> Vec<Membership> {
+    let mut rows = state.memberships.clone();
+    if lacks_membership_options(state) {
+        for row in &mut rows {
+            row.options.inherit = state.principal(row.member).inherits();
         }
-        // Of two equally short paths, every run shows the same.
-        graph
-            .roles_of
-            .iter_mut()
-            .for_each(|roles| roles.sort_by_key(|&(role, _)| state.name(role)));
-        let mut actors = vec![Vec::new(); count];
-        let is_superuser = |id| state.principal(id).is("superuser");
-        for (principal, _) in state
-            .principals()
-            .filter(|&(id, known)| known.exists || Some(id) == state.everyone)
-        {
-            let own = graph.inherited(principal);
-            own.keys().for_each(|role| {
-                actors[role.index()].push(Actor {
-                    principal,
-                    identity: principal,
-                })
-            });
-            // Switching to an inherited role adds nothing but its attributes.
-            let adds = |role: &PrincipalId| {
-                !is_superuser(principal) && (!own.contains_key(role) || is_superuser(*role))
-            };
-            for identity in graph.switchable(principal).into_keys().filter(adds) {
-                graph.inherited(identity).keys().for_each(|role| {
-                    actors[role.index()].push(Actor {
-                        principal,
-                        identity,
-                    })
-                });
+    }
+    rows
+}
+
+pub(super) fn lacks_membership_options(state: &State) -> bool {
+    let why = state.vocabulary.lacking(Feature::MembershipOptions);
+    why.is_some()
+}
+
+pub(super) fn is_superuser(state: &State, id: PrincipalId) -> bool {
+    state.principal(id).is("superuser")
+}
+
+/// For every role, the actors that have its privileges.
+pub(super) struct Actors {
+    graph: RoleGraph,
+    everyone: Option<PrincipalId>,
+    /// Each list is ordered by principal, and has a principal as itself before any of its switches.
+    by_role: Vec<Vec<Actor>>,
+}
+
+impl Actors {
+    pub fn new(state: &State) -> Self {
+        let mut rows = effective_memberships(state);
+        // Of two equally short paths, every run shows the same, whatever order the server gave.
+        rows.sort_by(|a, b| {
+            let by_member = a.member.cmp(&b.member);
+            by_member.then_with(|| state.name(a.role).cmp(state.name(b.role)))
+        });
+        let can_switching_add = rows.iter().any(|row| is_worth_a_switch(state, row));
+
+        let mut actors = Self {
+            graph: RoleGraph::from_iter(rows),
+            everyone: state.everyone,
+            by_role: vec![Vec::new(); state.principals().len()],
+        };
+        for (id, principal) in state.principals() {
+            if !principal.exists && Some(id) != state.everyone {
+                continue;
+            }
+            let inherited = actors.add(id, id);
+            if can_switching_add && !is_superuser(state, id) {
+                actors.add_switches(state, id, &inherited);
             }
         }
-        Self { actors, ..graph }
+        actors
+    }
+
+    /// Lists an actor under each role whose privileges it has, and returns those roles.
+    fn add(&mut self, principal: PrincipalId, acting_as: PrincipalId) -> Reached {
+        let roles = self.inherited_by(acting_as);
+        for role in roles.iter() {
+            self.by_role[role.index()].push(Actor {
+                principal,
+                acting_as,
+            });
+        }
+        roles
+    }
+
+    fn add_switches(&mut self, state: &State, principal: PrincipalId, inherited: &Reached) {
+        for role in self.graph.roles_of([principal], Edge::Set).iter() {
+            // Switching to an inherited role adds nothing but its attributes.
+            if !inherited.contains(role) || is_superuser(state, role) {
+                self.add(principal, role);
+            }
+        }
+    }
+
+    /// The roles whose privileges `member` has at once. Everyone's are always among them.
+    fn inherited_by(&self, member: PrincipalId) -> Reached {
+        let starts = std::iter::once(member).chain(self.everyone);
+        self.graph.roles_of(starts, Edge::Inherit)
     }
 
     /// Who has the privileges of `role`.
-    pub fn actors(&self, role: PrincipalId) -> &[Actor] {
-        &self.actors[role.index()]
+    pub fn of(&self, role: PrincipalId) -> &[Actor] {
+        &self.by_role[role.index()]
     }
 
     /// The most direct way in which `principal` has the privileges of `role`.
-    pub fn actor(&self, principal: PrincipalId, role: PrincipalId) -> Option<Actor> {
-        let actors = self.actors(role);
-        let first = actors.get(actors.partition_point(|actor| actor.principal < principal));
-        first.copied().filter(|actor| actor.principal == principal)
+    pub fn find(&self, principal: PrincipalId, role: PrincipalId) -> Option<Actor> {
+        let actors = self.of(role);
+        let index = actors.partition_point(|actor| actor.principal < principal);
+        let actor = *actors.get(index)?;
+        (actor.principal == principal).then_some(actor)
     }
 
     /// The shortest chain of memberships from the actor to `role`, with both ends.
     pub fn chain(&self, actor: Actor, role: PrincipalId) -> Vec<PrincipalId> {
-        let back = |found: Found, from: PrincipalId, to: PrincipalId| {
-            std::iter::successors(Some(from), move |at| found.get(at).copied())
-                .take_while(move |&at| at != to)
-        };
-        let mut chain: Vec<_> =
-            back(self.inherited(actor.identity), role, actor.identity).collect();
+        let mut chain = vec![actor.principal];
         if actor.has_switched() {
-            chain.extend(back(
-                self.switchable(actor.principal),
-                actor.identity,
-                actor.principal,
-            ));
+            let switchable = self.graph.roles_of([actor.principal], Edge::Set);
+            continue_chain(&mut chain, &switchable.path_to(actor.acting_as));
         }
-        chain.push(actor.principal);
-        chain.reverse();
+        let inherited = self.inherited_by(actor.acting_as);
+        continue_chain(&mut chain, &inherited.path_to(role));
         chain
     }
+}
 
-    fn inherited(&self, start: PrincipalId) -> Found {
-        self.search(start, self.everyone, |options| options.inherit)
-    }
+/// Whether a SET ROLE along this membership can give more than the member has at once.
+fn is_worth_a_switch(state: &State, row: &Membership) -> bool {
+    row.options.set && (!row.options.inherit || is_superuser(state, row.role))
+}
 
-    fn switchable(&self, start: PrincipalId) -> Found {
-        self.search(start, None, |options| options.set)
+/// Appends `path` without repeating the role where the two meet. A path through everyone does not
+/// start with that role, since no membership leads there.
+fn continue_chain(chain: &mut Vec<PrincipalId>, path: &[PrincipalId]) {
+    if path.first() == chain.last() {
+        chain.pop();
     }
-
-    fn search(
-        &self,
-        start: PrincipalId,
-        given: Option<PrincipalId>,
-        follows: fn(MemberOptions) -> bool,
-    ) -> Found {
-        let mut found: Found = [start]
-            .into_iter()
-            .chain(given)
-            .map(|role| (role, start))
-            .collect();
-        let mut next = 0;
-        while let Some((&member, _)) = found.get_index(next) {
-            for &(role, _) in self.roles_of[member.index()]
-                .iter()
-                .filter(|(_, options)| follows(*options))
-            {
-                found.entry(role).or_insert(member);
-            }
-            next += 1;
-        }
-        found
-    }
+    chain.extend_from_slice(path);
 }

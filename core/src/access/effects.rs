@@ -1,378 +1,74 @@
 //! What a plan does to those who log in.
+//!
+//! A plan's changes are about roles, and say little about people. Say that a plan revokes SELECT on
+//! 200 tables from `analysts`, whose members are alice, bob and carol, and that carol is also in
+//! `auditors`, which has SELECT on them too.
+//!
+//! 1. The objects that the plan can affect are grouped. Where the 200 tables have the same schema,
+//!    owner and grants before the plan, and again after it, they are one group.
+//! 2. One object of each group is [compared](super::compare). All three logins could use SELECT by
+//!    a route that is cut. Alice and bob have no other, so they lose it. Carol has, so she keeps
+//!    it, which whoever meant to take it from her needs to know.
+//! 3. Logins to which the same happens on the same groups share an [`Impact`]:
+//!
+//! ```text
+//! alice, bob  lose select on 200 tables in sales
+//! carol       keeps select on 200 tables in sales (through auditors)
+//! ```
+//!
+//! Two more things are told that are on no object: who can log in at all, and who is in the
+//! system's own roles.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use serde::Serialize;
+use rustc_hash::FxBuildHasher;
 
+use super::compare::{AccessComparer, CanLogIn, LoginEffect};
+use super::holding::AccessKey;
+use super::impact::{Impact, Verb};
 use super::lookup::is_listed;
-use super::reach::{Basis, Reach, Route, Source, likeness};
+use super::reach::EffectiveAccess;
 use crate::diff::TargetDiff;
-use crate::json::Lazy;
-use crate::model::{Action, KindId, ObjectId, Origin, PrincipalId, Privileges, State};
+use crate::model::{ObjectId, Origin, PrincipalId, Privileges};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Verb {
-    Loses,
-    /// One path goes and another remains.
-    Keeps,
-    Gains,
-}
+type Grouped<K, V> = IndexMap<K, Vec<V>, FxBuildHasher>;
 
-/// The same thing happening to some logins.
-pub(crate) struct Impact {
-    pub logins: Vec<PrincipalId>,
-    pub verb: Verb,
-    /// Empty if it is about `roles`, or else about logging in at all.
-    pub objects: Vec<ObjectId>,
-    /// Roles of the system's own, whose powers no grant shows.
-    pub roles: Vec<PrincipalId>,
-    pub privileges: Privileges,
-    /// Whether it is access that takes a change of role.
-    pub is_switched: bool,
-    /// For what is kept, the roles that remain between a login and the privileges.
-    pub through: Vec<PrincipalId>,
-    pub remarks: Vec<String>,
-}
-
-/// What a principal can use on one object.
-#[derive(Clone, Copy, Default)]
-struct Holding {
-    at_once: Privileges,
-    at_all: Privileges,
-    /// On a column, the part that does not come from its table.
-    own: Privileges,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    before: Holding,
-    after: Holding,
-    /// What came by a route that is gone.
-    cut: Privileges,
-}
-
-/// What happens to one login, on objects of one kind.
-type Outcome = (Verb, KindId, Privileges, bool, Option<Route>);
-
-struct Comparison<'a> {
-    before: Reach<'a>,
-    after: Reach<'a>,
-    /// By principal: whether it is a login before, and after.
-    logins: Vec<(bool, bool)>,
-    can_cut: bool,
-    /// By login and outcome: the groups of objects that it happens on.
-    outcomes: IndexMap<(PrincipalId, Outcome), Vec<u32>, FxBuildHasher>,
-    tallies: FxHashMap<PrincipalId, Tally>,
-}
-
-impl Comparison<'_> {
-    fn tally(&mut self, id: ObjectId, old: &[Source], new: &[Source]) {
-        let Self {
-            before,
-            after,
-            logins,
-            tallies,
-            ..
-        } = self;
-        let (everyone, is_column) = (after.state.everyone, after.state.is_column(id));
-        let is_asked = |principal: PrincipalId| {
-            logins[principal.index()] != (false, false) || Some(principal) == everyone
-        };
-        let add = |holding: &mut Holding, Route { actor, source, .. }: Route| {
-            holding.at_all |= source.privileges;
-            holding.at_once |= if actor.has_switched() {
-                Privileges::NONE
-            } else {
-                source.privileges
-            };
-            holding.own |= if is_column && source.outer.is_some() {
-                Privileges::NONE
-            } else {
-                source.privileges
-            };
-        };
-        let mut remaining: FxHashMap<_, Privileges> = FxHashMap::default();
-        let reason = |source: &Source| {
-            (
-                source.holder,
-                source.basis,
-                source.outer.map(|(outer, _)| outer),
-            )
-        };
-        new.iter()
-            .filter(|_| self.can_cut)
-            .for_each(|held| *remaining.entry(reason(held)).or_default() |= held.privileges);
-        tallies.clear();
-        before.walk(id, old, is_asked, |route| {
-            if route.blocked_at.is_some() {
-                return;
-            }
-            let tally = tallies.entry(route.actor.principal).or_default();
-            add(&mut tally.before, route);
-            if self.can_cut {
-                let stays = after
-                    .graph
-                    .actor(route.actor.principal, route.source.holder);
-                let stays =
-                    stays.is_some_and(|actor| !actor.has_switched() || route.actor.has_switched());
-                let left = remaining
-                    .get(&reason(&route.source))
-                    .filter(|_| stays)
-                    .copied()
-                    .unwrap_or_default();
-                // That an owner or a superuser outlasts a revoke from everyone is no news.
-                let is_above = |held: &Source| {
-                    held.holder == route.actor.principal && held.basis != Basis::Grant
-                };
-                let cut = route.source.privileges - left;
-                if !cut.is_empty()
-                    && (Some(route.source.holder) != everyone || !new.iter().any(is_above))
-                {
-                    tally.cut |= cut;
-                }
-            }
-        });
-        after.walk(id, new, is_asked, |route| {
-            if route.blocked_at.is_none() {
-                add(
-                    &mut tallies.entry(route.actor.principal).or_default().after,
-                    route,
-                );
-            }
-        });
-    }
-
-    fn compare(&mut self, group: u32, id: ObjectId) {
-        let (old, new) = (self.before.sources(id), self.after.sources(id));
-        self.tally(id, &old, &new);
-        let (state, kind) = (self.after.state, self.after.state.object(id).kind);
-        let common = state
-            .everyone
-            .and_then(|everyone| self.tallies.get(&everyone))
-            .copied()
-            .unwrap_or_default();
-        let mut note = |login, outcome: Outcome| {
-            if !outcome.2.is_empty() {
-                self.outcomes
-                    .entry((login, outcome))
-                    .or_default()
-                    .push(group);
-            }
-        };
-        let mut kept: FxHashMap<PrincipalId, Privileges> = FxHashMap::default();
-        for (&login, &Tally { before, after, cut }) in &self.tallies {
-            // What everyone has goes without saying for a login that comes or goes.
-            let share = |held: Holding, common: Holding| Holding {
-                at_once: held.at_once & common.at_once,
-                at_all: held.at_all & common.at_once,
-                ..held
-            };
-            let (before, after, cut) = match self.logins[login.index()] {
-                (true, true) => (before, after, cut),
-                (true, false) => (before, share(before, common.before), Privileges::NONE),
-                (false, true) => (share(after, common.after), after, Privileges::NONE),
-                (false, false) => continue,
-            };
-            for (verb, more, less) in [(Verb::Gains, after, before), (Verb::Loses, before, after)] {
-                note(
-                    login,
-                    (
-                        verb,
-                        kind,
-                        (more.at_once - less.at_once) & more.own,
-                        false,
-                        None,
-                    ),
-                );
-                note(
-                    login,
-                    (
-                        verb,
-                        kind,
-                        (more.at_all - more.at_once - less.at_all) & more.own,
-                        true,
-                        None,
-                    ),
-                );
-            }
-            let keeps = cut & after.at_all & (before.own | after.own);
-            kept.extend((!keeps.is_empty()).then_some((login, keeps)));
-        }
-        if kept.is_empty() {
-            return;
-        }
-        let mut routes = self.after.routes(id, |login| kept.contains_key(&login));
-        routes.retain(|route| route.blocked_at.is_none());
-        routes.sort_by_key(|route| route.actor.has_switched());
-        for mut route in routes {
-            let left = kept.entry(route.actor.principal).or_default();
-            route.source.privileges = route.source.privileges & *left;
-            *left -= route.source.privileges;
-            note(
-                route.actor.principal,
-                (
-                    Verb::Keeps,
-                    kind,
-                    route.source.privileges,
-                    route.actor.has_switched(),
-                    Some(route),
-                ),
-            );
-        }
-    }
-
-    /// Which logins come into or leave the system's own roles, at any depth.
-    fn built_in_roles(&self) -> Vec<Impact> {
-        let state = self.after.state;
-        let mut moves: BTreeMap<_, Vec<PrincipalId>> = BTreeMap::new();
-        for (role, _) in state
-            .principals()
-            .filter(|(_, role)| role.origin != Origin::Ordinary)
-        {
-            let members = |reach: &Reach<'_>| -> BTreeSet<_> {
-                let counts = |id| {
-                    Some(id) == state.everyone
-                        || (id != role && reach.state.principal(id).can_log_in())
-                };
-                reach.members(role).filter(|&id| counts(id)).collect()
-            };
-            let (old, new) = (members(&self.before), members(&self.after));
-            if state
-                .everyone
-                .is_none_or(|everyone| old.contains(&everyone) && new.contains(&everyone))
-            {
-                continue;
-            }
-            for (verb, more, less) in [(Verb::Gains, &new, &old), (Verb::Loses, &old, &new)] {
-                more.difference(less).for_each(|&login| {
-                    moves
-                        .entry((verb, state.name(login), login))
-                        .or_default()
-                        .push(role)
-                });
-            }
-        }
-        let mut shared: BTreeMap<_, Vec<PrincipalId>> = BTreeMap::new();
-        for ((verb, _, login), mut roles) in moves {
-            roles.sort_by_key(|&id| state.name(id));
-            shared.entry((verb, roles)).or_default().push(login);
-        }
-        let impact = |((verb, roles), logins)| Impact {
-            logins,
-            verb,
-            objects: Vec::new(),
-            roles,
-            privileges: Privileges::NONE,
-            is_switched: false,
-            through: Vec::new(),
-            remarks: Vec::new(),
-        };
-        shared.into_iter().map(impact).collect()
-    }
-}
+/// An index into the result of [`affected_groups`].
+type GroupIndex = u32;
 
 /// What logins lose, keep by another path and gain, in that order.
-pub(crate) fn impacts(plan: &TargetDiff) -> Vec<Impact> {
-    if plan.changes().is_empty() {
+pub(crate) fn impacts(diff: &TargetDiff) -> Vec<Impact> {
+    if diff.changes().is_empty() {
         return Vec::new();
     }
-    let (before, after) = (&plan.before, plan.after());
-    let moves_roles = plan
-        .changes()
-        .iter()
-        .any(|change| change.objects.is_empty());
-    let mut is_touched = vec![moves_roles; after.objects().len()];
-    let mut groups: IndexMap<_, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
-    for (id, object) in after.objects().filter(|(_, object)| !object.is_future()) {
-        let (old, new) = (likeness(before, id), likeness(after, id));
-        is_touched[id.index()] |= old != new
-            || object
-                .parent
-                .is_some_and(|parent| is_touched[parent.index()]);
-        if is_touched[id.index()] && (is_listed(before, id) || is_listed(after, id)) {
-            groups.entry((old, new)).or_default().push(id);
+    let groups = affected_groups(diff);
+    let mut comparer = AccessComparer::new(diff);
+    let mut effects: Grouped<LoginEffect, GroupIndex> = Grouped::default();
+    for (index, objects) in groups.iter().enumerate() {
+        for effect in comparer.effects_on(objects[0]) {
+            effects.entry(effect).or_default().push(index as GroupIndex);
         }
     }
-    let mut comparison = Comparison {
-        before: Reach::new(before),
-        after: Reach::new(after),
-        logins: after
-            .principals()
-            .map(|(id, new)| (before.principal(id).can_log_in(), new.can_log_in()))
-            .collect(),
-        can_cut: plan
-            .changes()
-            .iter()
-            .any(|change| change.narrows() || matches!(change.action, Action::Own { .. })),
-        outcomes: IndexMap::default(),
-        tallies: FxHashMap::default(),
-    };
-    groups
-        .values()
-        .enumerate()
-        .for_each(|(group, objects)| comparison.compare(group as u32, objects[0]));
 
-    let mut impacts = comparison.built_in_roles();
-    let mut shared: IndexMap<_, Vec<PrincipalId>, FxBuildHasher> = IndexMap::default();
-    for (id, _) in after.principals() {
-        let (was, is) = comparison.logins[id.index()];
-        let verb = if is { Verb::Gains } else { Verb::Loses };
-        if was != is {
-            shared
-                .entry((
-                    verb,
-                    Privileges::NONE,
-                    false,
-                    Vec::new(),
-                    Vec::new(),
-                    Vec::new(),
-                ))
-                .or_default()
-                .push(id);
-        }
+    let mut logins_by_key = logins_that_come_or_go(&comparer);
+    for (effect, on_groups) in effects {
+        let key = ImpactKey::of(&effect, on_groups, &groups, &comparer.after);
+        logins_by_key.entry(key).or_default().push(effect.login);
     }
-    for ((login, (verb, _, privileges, is_switched, route)), on) in comparison.outcomes {
-        let through = route
-            .map(|route| comparison.after.chain(&route).split_off(1))
-            .unwrap_or_default();
-        let remarks = route
-            .map(|route| route.remarks(after, groups[on[0] as usize][0]))
-            .unwrap_or_default();
-        shared
-            .entry((verb, privileges, is_switched, through, remarks, on))
-            .or_default()
-            .push(login);
-    }
-    for ((verb, privileges, is_switched, through, remarks, on), mut logins) in shared {
-        logins.sort_by_key(|&id| after.name(id));
-        let objects = on
-            .iter()
-            .flat_map(|&group| &groups[group as usize])
-            .copied()
-            .collect();
-        impacts.push(Impact {
-            logins,
-            verb,
-            objects,
-            roles: Vec::new(),
-            privileges,
-            is_switched,
-            through,
-            remarks,
-        });
+
+    let state = diff.after();
+    let mut impacts = built_in_role_impacts(&comparer);
+    for (key, mut logins) in logins_by_key {
+        logins.sort_by_key(|&id| state.name(id));
+        impacts.push(key.into_impact(logins, &groups));
     }
     impacts.sort_by_cached_key(|impact| {
-        let object = impact
-            .objects
-            .first()
-            .map(|&id| (after.object(id).kind, id));
+        let first_object = impact.objects.first();
         (
             impact.verb,
-            after.name(impact.logins[0]),
-            object,
+            state.name(impact.logins[0]),
+            first_object.map(|&id| (state.object(id).kind, id)),
             impact.roles.len(),
             impact.privileges,
             impact.is_switched,
@@ -381,70 +77,208 @@ pub(crate) fn impacts(plan: &TargetDiff) -> Vec<Impact> {
     impacts
 }
 
-impl Impact {
-    /// The privileges by name, or `member`, or `login`.
-    pub fn privilege_names(&self, state: &State) -> Vec<&'static str> {
-        let otherwise = if self.roles.is_empty() {
-            "login"
-        } else {
-            "member"
+#[derive(PartialEq, Eq, Hash)]
+struct GroupKey {
+    before: AccessKey,
+    after: AccessKey,
+}
+
+/// The objects on which access may differ, in groups that fare the same.
+fn affected_groups(diff: &TargetDiff) -> Vec<Vec<ObjectId>> {
+    let before = &diff.before;
+    let after = diff.after();
+    // A change to a role or a membership can affect any object.
+    let changes_roles = diff
+        .changes()
+        .iter()
+        .any(|change| change.objects.is_empty());
+    let mut is_affected = vec![changes_roles; after.objects().len()];
+
+    let mut groups: Grouped<GroupKey, ObjectId> = Grouped::default();
+    for (id, object) in after.objects() {
+        if object.is_future() {
+            continue;
+        }
+        let key = GroupKey {
+            before: AccessKey::of(before, id),
+            after: AccessKey::of(after, id),
         };
-        self.objects.first().map_or(vec![otherwise], |&id| {
-            state.kind(id).names(self.privileges).collect()
-        })
+        let is_in_affected = match object.parent {
+            Some(parent) => is_affected[parent.index()],
+            None => false,
+        };
+        is_affected[id.index()] |= key.before != key.after || is_in_affected;
+        if is_affected[id.index()] && (is_listed(before, id) || is_listed(after, id)) {
+            groups.entry(key).or_default().push(id);
+        }
+    }
+    groups.into_values().collect()
+}
+
+/// All of an [`Impact`] but its logins.
+#[derive(PartialEq, Eq, Hash)]
+struct ImpactKey {
+    verb: Verb,
+    privileges: Privileges,
+    is_switched: bool,
+    through: Vec<PrincipalId>,
+    remarks: Vec<String>,
+    on_groups: Vec<GroupIndex>,
+}
+
+impl ImpactKey {
+    /// Gaining or losing the ability to log in.
+    fn logging_in(verb: Verb) -> Self {
+        Self {
+            verb,
+            privileges: Privileges::NONE,
+            is_switched: false,
+            through: Vec::new(),
+            remarks: Vec::new(),
+            on_groups: Vec::new(),
+        }
+    }
+
+    fn of(
+        effect: &LoginEffect,
+        on_groups: Vec<GroupIndex>,
+        groups: &[Vec<ObjectId>],
+        after: &EffectiveAccess<'_>,
+    ) -> Self {
+        let mut through = Vec::new();
+        let mut remarks = Vec::new();
+        if let Some(route) = &effect.kept_by {
+            // The chain starts with the login, which must not be part of the key.
+            through = after.chain(route).split_off(1);
+            let first_object = groups[on_groups[0] as usize][0];
+            remarks = route.remarks(after.state, first_object);
+        }
+        Self {
+            verb: effect.verb,
+            privileges: effect.privileges,
+            is_switched: effect.is_switched,
+            through,
+            remarks,
+            on_groups,
+        }
+    }
+
+    fn into_impact(self, logins: Vec<PrincipalId>, groups: &[Vec<ObjectId>]) -> Impact {
+        let mut objects = Vec::new();
+        for index in self.on_groups {
+            objects.extend_from_slice(&groups[index as usize]);
+        }
+        Impact {
+            logins,
+            verb: self.verb,
+            objects,
+            roles: Vec::new(),
+            privileges: self.privileges,
+            is_switched: self.is_switched,
+            through: self.through,
+            remarks: self.remarks,
+        }
     }
 }
 
-#[derive(Serialize)]
-struct Written<'a, Objects> {
-    effect: Verb,
-    principals: Vec<&'a str>,
-    privileges: Vec<&'static str>,
-    kind: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    database: Option<&'a str>,
-    objects: Objects,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    set_role: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    through: Option<Vec<&'a str>>,
+fn logins_that_come_or_go(comparer: &AccessComparer<'_>) -> Grouped<ImpactKey, PrincipalId> {
+    let mut logins: Grouped<ImpactKey, PrincipalId> = Grouped::default();
+    for (id, _) in comparer.after.state.principals() {
+        let key = match comparer.can_log_in(id) {
+            CanLogIn::OnlyBefore => ImpactKey::logging_in(Verb::Loses),
+            CanLogIn::OnlyAfter => ImpactKey::logging_in(Verb::Gains),
+            CanLogIn::Never | CanLogIn::BeforeAndAfter => continue,
+        };
+        logins.entry(key).or_default().push(id);
+    }
+    logins
 }
 
-/// The impacts as JSON has them: apart for each database, where names leave that out.
-pub(crate) fn written_impacts<'a>(
-    state: &'a State,
-    impacts: &'a [Impact],
-) -> impl Iterator<Item = impl Serialize + 'a> {
-    let names = move |ids: &[PrincipalId]| ids.iter().map(|&id| state.name(id)).collect::<Vec<_>>();
-    impacts.iter().flat_map(move |impact| {
-        let mut databases: BTreeSet<_> = impact
-            .objects
-            .iter()
-            .map(|&id| state.omitted_database(id))
-            .collect();
-        databases.extend(impact.objects.is_empty().then_some(None));
-        databases.into_iter().map(move |database| Written {
-            effect: impact.verb,
-            principals: names(&impact.logins),
-            privileges: impact.privilege_names(state),
-            kind: impact
-                .objects
-                .first()
-                .map_or("role", |&id| state.kind(id).name),
-            database,
-            objects: Lazy(move || {
-                let here = impact
-                    .objects
-                    .iter()
-                    .filter(move |&&id| state.omitted_database(id) == database);
-                let roles = impact
-                    .roles
-                    .iter()
-                    .map(move |&id| state.name(id).to_owned());
-                here.map(move |&id| state.path(id)).chain(roles)
-            }),
-            set_role: impact.is_switched,
-            through: (impact.verb == Verb::Keeps).then(|| names(&impact.through)),
-        })
-    })
+/// A login that comes into built-in roles, or leaves some.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct MovedLogin<'a> {
+    verb: Verb,
+    name: &'a str,
+    id: PrincipalId,
+}
+
+/// The built-in roles that some logins come into, or leave.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct MovedRoles {
+    verb: Verb,
+    roles: Vec<PrincipalId>,
+}
+
+/// Which logins come into or leave the system's own roles, at any depth.
+fn built_in_role_impacts(comparer: &AccessComparer<'_>) -> Vec<Impact> {
+    let state = comparer.after.state;
+    let mut logins_by_roles: BTreeMap<MovedRoles, Vec<PrincipalId>> = BTreeMap::new();
+    for (login, mut roles) in built_in_roles_by_login(comparer) {
+        roles.sort_by_key(|&id| state.name(id));
+        let key = MovedRoles {
+            verb: login.verb,
+            roles,
+        };
+        logins_by_roles.entry(key).or_default().push(login.id);
+    }
+
+    let mut impacts = Vec::new();
+    for (moved, logins) in logins_by_roles {
+        impacts.push(Impact {
+            logins,
+            verb: moved.verb,
+            objects: Vec::new(),
+            roles: moved.roles,
+            privileges: Privileges::NONE,
+            is_switched: false,
+            through: Vec::new(),
+            remarks: Vec::new(),
+        });
+    }
+    impacts
+}
+
+fn built_in_roles_by_login<'a>(
+    comparer: &AccessComparer<'a>,
+) -> BTreeMap<MovedLogin<'a>, Vec<PrincipalId>> {
+    let state = comparer.after.state;
+    let mut roles_by_login: BTreeMap<MovedLogin<'a>, Vec<PrincipalId>> = BTreeMap::new();
+    // In a system with no role for everyone, a built-in group only stands for many users.
+    let Some(everyone) = state.everyone else {
+        return roles_by_login;
+    };
+    for (role, principal) in state.principals() {
+        if principal.origin == Origin::Ordinary {
+            continue;
+        }
+        let before = logins_in(&comparer.before, role);
+        let after = logins_in(&comparer.after, role);
+        // A role that everyone is in goes without saying.
+        if before.contains(&everyone) && after.contains(&everyone) {
+            continue;
+        }
+        for &id in before.symmetric_difference(&after) {
+            let verb = if after.contains(&id) {
+                Verb::Gains
+            } else {
+                Verb::Loses
+            };
+            let name = state.name(id);
+            let login = MovedLogin { verb, name, id };
+            roles_by_login.entry(login).or_default().push(role);
+        }
+    }
+    roles_by_login
+}
+
+/// The other logins that have the privileges of `role`, and everyone if that has them.
+fn logins_in(access: &EffectiveAccess<'_>, role: PrincipalId) -> BTreeSet<PrincipalId> {
+    let state = access.state;
+    let mut logins = BTreeSet::new();
+    for id in access.members(role) {
+        if Some(id) == state.everyone || (id != role && state.principal(id).can_log_in()) {
+            logins.insert(id);
+        }
+    }
+    logins
 }

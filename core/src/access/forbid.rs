@@ -1,4 +1,7 @@
-//! `forbid` rules, judged on effective access as it will be after a plan.
+//! `forbid` rules, judged on effective access.
+//!
+//! Only access that can be used breaks a rule. A role with SELECT on a table but no USAGE on its
+//! schema breaks none. It does if one of its members has that USAGE.
 
 use std::cell::LazyCell;
 use std::sync::Arc;
@@ -7,9 +10,11 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::line::{Access, Line, Tracer, alike};
-use super::reach::{Reach, Route, likeness, translate};
-
+use super::actors::is_superuser;
+use super::describe::Access;
+use super::holding::{AccessKey, translate};
+use super::reach::{EffectiveAccess, Route};
+use super::trace::{TracedRoute, Tracer, group_by_access};
 use crate::diff::TargetDiff;
 use crate::model::{ObjectId, PrincipalId, Privileges, State};
 use crate::source::Span;
@@ -30,8 +35,10 @@ pub struct Violation {
 
 /// The violations of one rule by one route.
 pub(crate) struct Breach {
-    pub line: Line,
+    traced: TracedRoute,
+    /// The `forbid` rule.
     pub rule: Span,
+    /// Whether the principal could not use these privileges before the plan.
     pub is_new: bool,
 }
 
@@ -39,117 +46,197 @@ impl Breach {
     /// One for each object and privilege.
     pub fn violations<'a>(&'a self, diff: &'a TargetDiff) -> impl Iterator<Item = Violation> + 'a {
         let forbidden_by = diff.sources.locate(self.rule);
-        self.line
-            .accesses(diff, diff.after())
-            .map(move |access| Violation {
-                access,
-                forbidden_by: forbidden_by.clone(),
-                new: self.is_new,
-            })
+        let accesses = self.traced.accesses(diff, diff.after());
+        accesses.map(move |access| Violation {
+            access,
+            forbidden_by: forbidden_by.clone(),
+            new: self.is_new,
+        })
     }
 
     /// The offending path and what it gives.
-    pub fn sentence(&self, plan: &TargetDiff) -> String {
-        let (state, objects) = (plan.after(), &self.line.objects);
-        self.line
-            .sentence(plan, state, &state.describe_many(objects[0], objects.len()))
+    pub fn sentence(&self, diff: &TargetDiff) -> String {
+        let state = diff.after();
+        let objects = &self.traced.objects;
+        let object_words = state.describe_many(objects[0], objects.len());
+        self.traced.sentence(diff, state, &object_words)
     }
 }
 
-/// The routes to the object that someone in `who` can use. A role that cannot enter a container still lends what it
-/// holds there to members who can.
-fn usable(reach: &Reach<'_>, id: ObjectId, who: &FxHashSet<PrincipalId>) -> Vec<Route> {
-    let mut routes = reach.routes(id, |principal| who.contains(&principal));
-    routes.retain_mut(|route| {
-        let role = route.actor.principal;
-        if route.blocked_at.is_some() && !reach.state.principal(role).can_log_in() {
-            let is_member = |principal| reach.graph.actor(principal, role).is_some();
-            let is_asked = |principal| {
-                is_member(principal) && !reach.state.principal(principal).is("superuser")
-            };
-            let source = route.source;
-            reach.walk(id, &[source], is_asked, |lent| {
-                route.blocked_at = route.blocked_at.and(lent.blocked_at)
-            });
-        }
-        route.blocked_at.is_none()
-    });
-    routes
-}
-
-/// The rule's objects, and the columns of its tables that have grants of their own.
-fn watched(
-    plan: &TargetDiff,
-    state: &State,
-    rule: &Forbidden,
-) -> impl Iterator<Item = (Arc<[ObjectId]>, Privileges, bool)> {
-    let mut groups: IndexMap<_, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
-    for &(id, privileges) in &rule.objects {
-        let columns = state
-            .columns(id)
-            .filter(|&column| !state.entries(column).is_empty());
-        let columns =
-            columns.map(|column| (column, translate(state, privileges, id, column), true));
-        for (id, privileges, is_part) in [(id, privileges, false)].into_iter().chain(columns) {
-            groups
-                .entry((likeness(&plan.before, id), privileges, is_part))
-                .or_default()
-                .push(id);
-        }
-    }
-    groups
-        .into_iter()
-        .flat_map(move |((_, privileges, is_part), objects)| {
-            alike(state, &plan.wanted, objects.into_iter())
-                .into_iter()
-                .map(move |objects| (objects, privileges, is_part))
-        })
-}
-
-/// The rules that are broken in `state`, which is the target before or after the plan.
-pub(crate) fn breaches(plan: &TargetDiff, state: &State) -> Vec<Breach> {
-    if plan.wanted.forbidden.is_empty() {
+/// The rules that are broken in `state`, which is the target before or after the changes. New
+/// breaches come first, and those of one rule are together.
+pub(crate) fn breaches(diff: &TargetDiff, state: &State) -> Vec<Breach> {
+    if diff.wanted.forbidden.is_empty() {
         return Vec::new();
     }
-    let mut tracer = Tracer::new(state, &plan.wanted);
-    let before = LazyCell::new(|| Reach::new(&plan.before));
+    let mut tracer = Tracer::new(state, &diff.wanted);
+    // Only a broken rule needs this.
+    let before = LazyCell::new(|| EffectiveAccess::new(&diff.before));
     let mut breaches = Vec::new();
-    for rule in &plan.wanted.forbidden {
+    for rule in &diff.wanted.forbidden {
         let who = rule.who.iter().copied().collect();
-        for (objects, forbidden, is_part) in watched(plan, state, rule) {
-            let mut routes = usable(&tracer.reach, objects[0], &who);
-            routes.retain(|route| {
-                route.source.privileges.overlaps(forbidden)
-                    && !(is_part && route.source.outer.is_some())
-            });
+        for group in watched_groups(diff, state, rule) {
+            let mut routes = usable_routes(&tracer.access, group.objects[0], &who);
+            routes.retain(|route| group.watch.is_broken_by(route));
             if routes.is_empty() {
                 continue;
             }
-            let mut had: FxHashMap<PrincipalId, Privileges> = FxHashMap::default();
-            for route in usable(&before, objects[0], &who) {
-                *had.entry(route.actor.principal).or_default() |= route.source.privileges;
-            }
-            for mut route in routes {
-                let held = route.source.privileges & forbidden;
-                let old = held & had.get(&route.actor.principal).copied().unwrap_or_default();
-                for (privileges, is_new) in [(held - old, true), (old, false)] {
-                    route.source.privileges = privileges;
-                    let lines = tracer.lines(route, &objects).into_iter();
-                    breaches.extend(lines.map(|line| Breach {
-                        line,
-                        rule: rule.span,
-                        is_new,
-                    }));
-                }
+            let usable_before = usable_privileges(&before, group.objects[0], &who);
+            for route in routes {
+                let had = usable_before.get(&route.actor.principal).copied();
+                group.add_breaches(route, had.unwrap_or_default(), &mut tracer, &mut breaches);
             }
         }
     }
     breaches.sort_by_key(|breach| {
-        (
-            !breach.is_new,
-            breach.rule,
-            plan.before.name(breach.line.route.actor.principal),
-        )
+        let principal = diff.before.name(breach.traced.route.actor.principal);
+        (!breach.is_new, breach.rule, principal)
     });
     breaches
+}
+
+/// What a rule forbids on one object.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Watch {
+    privileges: Privileges,
+    /// Whether the object is a column that is watched because its table is. What it has from that
+    /// table is reported there.
+    is_column_of_watched_table: bool,
+}
+
+impl Watch {
+    fn is_broken_by(self, route: &Route) -> bool {
+        if self.is_column_of_watched_table && route.holding.outer.is_some() {
+            return false;
+        }
+        route.holding.privileges.overlaps(self.privileges)
+    }
+}
+
+/// Objects that one rule judges together, since access to them is the same, and was before.
+struct WatchedGroup {
+    objects: Arc<[ObjectId]>,
+    watch: Watch,
+    rule: Span,
+}
+
+impl WatchedGroup {
+    /// Adds what `route` gives against the rule, with the privileges that its principal already
+    /// `had` apart from those that are new.
+    fn add_breaches(
+        &self,
+        mut route: Route,
+        had: Privileges,
+        tracer: &mut Tracer<'_>,
+        breaches: &mut Vec<Breach>,
+    ) {
+        let forbidden = route.holding.privileges & self.watch.privileges;
+        for is_new in [true, false] {
+            route.holding.privileges = if is_new {
+                forbidden - had
+            } else {
+                forbidden & had
+            };
+            for traced in tracer.trace(route, &self.objects) {
+                breaches.push(Breach {
+                    traced,
+                    rule: self.rule,
+                    is_new,
+                });
+            }
+        }
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct WatchKey {
+    before: AccessKey,
+    watch: Watch,
+}
+
+/// The rule's objects, and the columns of its tables that have grants of their own.
+fn watched_groups(diff: &TargetDiff, state: &State, rule: &Forbidden) -> Vec<WatchedGroup> {
+    let mut by_key: IndexMap<WatchKey, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
+    for &(id, privileges) in &rule.objects {
+        let key = WatchKey {
+            before: AccessKey::of(&diff.before, id),
+            watch: Watch {
+                privileges,
+                is_column_of_watched_table: false,
+            },
+        };
+        by_key.entry(key).or_default().push(id);
+
+        for column in state.columns(id) {
+            if state.entries(column).is_empty() {
+                continue;
+            }
+            let key = WatchKey {
+                before: AccessKey::of(&diff.before, column),
+                watch: Watch {
+                    privileges: translate(state, privileges, id, column),
+                    is_column_of_watched_table: true,
+                },
+            };
+            by_key.entry(key).or_default().push(column);
+        }
+    }
+
+    let mut groups = Vec::new();
+    for (key, objects) in by_key {
+        for objects in group_by_access(state, &diff.wanted, objects) {
+            groups.push(WatchedGroup {
+                objects,
+                watch: key.watch,
+                rule: rule.span,
+            });
+        }
+    }
+    groups
+}
+
+/// What each principal in `who` can use on the object.
+fn usable_privileges(
+    access: &EffectiveAccess<'_>,
+    id: ObjectId,
+    who: &FxHashSet<PrincipalId>,
+) -> FxHashMap<PrincipalId, Privileges> {
+    let mut usable: FxHashMap<PrincipalId, Privileges> = FxHashMap::default();
+    for route in usable_routes(access, id, who) {
+        *usable.entry(route.actor.principal).or_default() |= route.holding.privileges;
+    }
+    usable
+}
+
+/// The routes to the object that someone in `who` can use, or can lend to a member.
+fn usable_routes(
+    access: &EffectiveAccess<'_>,
+    id: ObjectId,
+    who: &FxHashSet<PrincipalId>,
+) -> Vec<Route> {
+    let mut routes = access.routes(id, |principal| who.contains(&principal));
+    for route in &mut routes {
+        if route.is_blocked() && is_open_to_a_member(access, id, route) {
+            route.blocked_at = None;
+        }
+    }
+    routes.retain(|route| !route.is_blocked());
+    routes
+}
+
+/// Whether the route's principal is a role with a member who can use what the route gives.
+/// Superusers do not count, since they can enter everything.
+fn is_open_to_a_member(access: &EffectiveAccess<'_>, id: ObjectId, route: &Route) -> bool {
+    let role = route.actor.principal;
+    if access.state.principal(role).can_log_in() {
+        return false;
+    }
+    let mut is_open = false;
+    access.walk(
+        id,
+        &[route.holding],
+        |member| access.actors.find(member, role).is_some() && !is_superuser(access.state, member),
+        |members_route| is_open |= !members_route.is_blocked(),
+    );
+    is_open
 }

@@ -1,11 +1,11 @@
 //! The objects and principals that a question names.
 
 use crate::diff::TargetDiff;
-use crate::model::Naming;
 use crate::model::{ObjectId, Origin, Place, Presence, PrincipalId, State};
 use crate::people::People;
 use crate::rules::{Arguments, Name, Part};
 use crate::source::Span;
+use crate::words::nearest;
 
 /// A question is in no file.
 const NOWHERE: Span = Span {
@@ -14,146 +14,233 @@ const NOWHERE: Span = Span {
     end: 0,
 };
 
-/// Whether an object exists and is worth listing. The system's own are, once an ordinary role is granted something.
-pub(crate) fn is_listed(state: &State, id: ObjectId) -> bool {
-    let is_system = |outer| state.object(outer).presence == Presence::System;
-    let is_ordinary = |grantee| {
-        state.principal(grantee).origin == Origin::Ordinary
-            && ![state.everyone, state.object(id).owner].contains(&Some(grantee))
-    };
-    !state.object(id).is_future()
-        && (!state.self_and_containers(id).any(is_system)
-            || state
-                .entries(id)
-                .iter()
-                .any(|entry| is_ordinary(entry.grantee)))
+/// Whether an object exists and is worth listing. One of the system's own is, once an ordinary
+/// role is granted something on it.
+pub(super) fn is_listed(state: &State, id: ObjectId) -> bool {
+    let object = state.object(id);
+    if object.is_future() {
+        return false;
+    }
+    let mut levels = state.self_and_containers(id);
+    if !levels.any(|level| state.object(level).presence == Presence::System) {
+        return true;
+    }
+    for entry in state.entries(id) {
+        let grantee = Some(entry.grantee);
+        let is_ordinary = state.principal(entry.grantee).origin == Origin::Ordinary;
+        if is_ordinary && grantee != state.everyone && grantee != object.owner {
+            return true;
+        }
+    }
+    false
 }
 
 /// Every object that [`is_listed`].
-pub(crate) fn ordinary_objects(state: &State) -> impl Iterator<Item = ObjectId> {
-    state
-        .objects()
-        .map(|(id, _)| id)
-        .filter(|&id| is_listed(state, id))
+pub(crate) fn listed_objects(state: &State) -> impl Iterator<Item = ObjectId> {
+    let ids = state.objects().map(|(id, _)| id);
+    ids.filter(|&id| is_listed(state, id))
 }
 
-/// The objects of any kind that `text` names as a policy would. The `Err` says why it is no dotted name.
-pub(crate) fn objects(plan: &TargetDiff, text: &str) -> Result<Vec<ObjectId>, String> {
-    let (state, whole) = (&plan.before, Part::unquoted(text));
-    let is_named = |&id: &ObjectId| match state.kind(id).place {
-        Place::System => {
-            text.eq_ignore_ascii_case(state.kind(id).name) || text == state.object(id).name()
-        }
-        Place::Standalone => whole.matches(state.object(id).name()),
-        _ => false,
-    };
-    let mut found: Vec<_> = state.objects().map(|(id, _)| id).filter(is_named).collect();
+/// Whether the object is a column with no grant of its own, which has just what its table has.
+pub(crate) fn is_plain_column(state: &State, id: ObjectId) -> bool {
+    state.is_column(id) && state.entries(id).is_empty()
+}
+
+/// The objects of any kind that `text` names as a policy would. The error says why it is no dotted
+/// name.
+pub(crate) fn objects(diff: &TargetDiff, text: &str) -> Result<Vec<ObjectId>, String> {
+    let state = &diff.before;
+    let mut found = find_by_whole_name(state, text);
+    let has_dotted_names = state.vocabulary.database.is_some();
     match Name::parse(text, NOWHERE, &state.vocabulary) {
-        Ok(name) => found.extend(dotted(plan, &name)),
-        Err(why) if found.is_empty() && state.vocabulary.database.is_some() => return Err(why),
+        Ok(name) => found.extend(find_by_dotted_name(diff, &name)),
+        Err(why) if found.is_empty() && has_dotted_names => return Err(why),
         Err(_) => {}
     }
     Ok(found)
 }
 
-fn dotted(plan: &TargetDiff, name: &Name) -> Vec<ObjectId> {
-    let (state, vocabulary) = (&plan.before, &plan.before.vocabulary);
-    let mut parents = vec![None];
-    if vocabulary.naming == Naming::WithinDatabase {
-        parents.extend(state.children(None).iter().copied().map(Some));
-    }
-    for (at, part) in name.parts.iter().enumerate() {
-        let is_it = |&id: &ObjectId| {
-            let object = state.object(id);
-            let is_passed = object.is_future()
-                || (object.presence == Presence::System && part.exact().is_none());
-            let is_dotted = !matches!(state.kind(id).place, Place::System | Place::Standalone);
-            is_dotted
-                && !is_passed
-                && vocabulary.parts(object.kind) == at + 1
-                && part.matches(object.name())
+/// The objects whose names are not split at dots. The system itself also answers to the name of
+/// its kind, such as `account`.
+fn find_by_whole_name(state: &State, text: &str) -> Vec<ObjectId> {
+    let pattern = Part::unquoted(text);
+    let mut found = Vec::new();
+    for (id, object) in state.objects() {
+        let kind = state.kind(id);
+        let matches = match kind.place {
+            Place::System => text.eq_ignore_ascii_case(kind.name) || text == object.name(),
+            Place::Standalone => pattern.matches(object.name()),
+            Place::Top | Place::In(_) => false,
         };
-        parents = parents
-            .iter()
-            .flat_map(|&parent| state.children(parent))
-            .copied()
-            .filter(is_it)
-            .map(Some)
-            .collect();
-    }
-    let signature = match &name.arguments {
-        Arguments::Exact(text) => {
-            let spelled = plan
-                .wanted
-                .dialect
-                .as_ref()
-                .and_then(|dialect| dialect.signature(text).ok());
-            spelled.unwrap_or_else(|| text.to_string())
+        if matches {
+            found.push(id);
         }
-        _ => String::new(),
-    };
-    let has_arguments = |&id: &ObjectId| match name.arguments {
-        Arguments::Unstated => true,
-        Arguments::Any => state.object(id).signature().is_some(),
-        Arguments::Exact(_) => state.has_signature(id, &signature),
-    };
-    parents
-        .into_iter()
-        .flatten()
-        .filter(has_arguments)
-        .collect()
+    }
+    found
 }
 
-/// The names of the objects that `text` may be a slip for: near it as a whole, or in their last part.
-pub(crate) fn near_objects(state: &State, text: &str) -> Vec<String> {
-    let bare = text.split('(').next().unwrap_or(text);
-    let last = bare.rsplit('.').next().unwrap_or(bare).trim_matches('"');
-    let paths: Vec<_> = ordinary_objects(state)
-        .map(|id| (id, state.path(id)))
-        .collect();
-    let namesakes = paths
-        .iter()
-        .filter(|(id, _)| state.object(*id).name().eq_ignore_ascii_case(last));
-    let mut near: Vec<String> = namesakes.map(|(_, path)| path.clone()).collect();
-    if near.is_empty() {
-        near.extend(
-            crate::words::nearest(text, paths.iter().map(|(_, path)| path))
-                .into_iter()
-                .cloned(),
-        );
+/// Goes down the tree of containers, one level for each part of the name.
+fn find_by_dotted_name(diff: &TargetDiff, name: &Name) -> Vec<ObjectId> {
+    let state = &diff.before;
+    let mut candidates = state.children(None).to_vec();
+    // Where names leave out the database, the first part can also be something inside any.
+    if state.vocabulary.omitted_container().is_some() {
+        candidates.extend(children_of(state, state.children(None)));
     }
-    near
+    for (index, part) in name.parts.iter().enumerate() {
+        if index > 0 {
+            candidates = children_of(state, &candidates);
+        }
+        candidates.retain(|&id| matches_part(state, id, part, index));
+    }
+
+    match &name.arguments {
+        Arguments::Unstated => {}
+        Arguments::Any => candidates.retain(|&id| state.object(id).signature().is_some()),
+        Arguments::Exact(written) => {
+            let signature = spell_signature(diff, written);
+            candidates.retain(|&id| state.has_signature(id, &signature));
+        }
+    }
+    candidates
+}
+
+fn children_of(state: &State, parents: &[ObjectId]) -> Vec<ObjectId> {
+    let mut children = Vec::new();
+    for &parent in parents {
+        children.extend_from_slice(state.children(Some(parent)));
+    }
+    children
+}
+
+/// Whether `part`, which is at `index` in a dotted name, finds the object.
+fn matches_part(state: &State, id: ObjectId, part: &Part, index: usize) -> bool {
+    let object = state.object(id);
+    if object.is_future() || matches!(state.kind(id).place, Place::System | Place::Standalone) {
+        return false;
+    }
+    // As in a rule, a pattern passes over the system's own containers.
+    if object.presence == Presence::System && part.exact().is_none() {
+        return false;
+    }
+    state.vocabulary.parts(object.kind) == index + 1 && part.matches(object.name())
+}
+
+/// Argument types as the system spells them, or else as they were written.
+fn spell_signature(diff: &TargetDiff, written: &str) -> String {
+    if let Some(dialect) = &diff.wanted.dialect
+        && let Ok(signature) = dialect.signature(written)
+    {
+        return signature;
+    }
+    written.to_owned()
+}
+
+/// The names of the objects that `text` may be a slip for: those called like its last part, or
+/// else those that are near it as a whole.
+pub(crate) fn near_objects(state: &State, text: &str) -> Vec<String> {
+    let without_arguments = text.split('(').next().unwrap_or(text);
+    let last_part = without_arguments.rsplit('.').next().unwrap_or_default();
+    let last_part = last_part.trim_matches('"');
+
+    let mut namesakes = Vec::new();
+    for id in listed_objects(state) {
+        if state.object(id).name().eq_ignore_ascii_case(last_part) {
+            namesakes.push(state.path(id));
+        }
+    }
+    if !namesakes.is_empty() {
+        return namesakes;
+    }
+    nearest(text, listed_objects(state).map(|id| state.path(id)))
 }
 
 /// The account that `person` has on the target, if it exists.
-pub(crate) fn account(plan: &TargetDiff, people: &People, person: &str) -> Option<PrincipalId> {
-    let account = people.account(person, &plan.name)?;
-    let spelled = plan
-        .wanted
-        .dialect
-        .as_ref()
-        .map_or(Ok(account.to_owned()), |dialect| dialect.account(account));
-    existing(&plan.before, &spelled.ok()?)
+pub(crate) fn account(diff: &TargetDiff, people: &People, person: &str) -> Option<PrincipalId> {
+    let written = people.account(person, &diff.name)?;
+    match &diff.wanted.dialect {
+        Some(dialect) => existing(&diff.before, &dialect.account(written).ok()?),
+        None => existing(&diff.before, written),
+    }
 }
 
 /// The role and the user that a policy would write as `text`.
-pub(crate) fn principals(plan: &TargetDiff, people: &People, text: &str) -> Vec<PrincipalId> {
-    let spelled = plan
-        .wanted
-        .dialect
-        .as_ref()
-        .and_then(|dialect| dialect.principal(text).ok());
-    let role = spelled.and_then(|name| existing(&plan.before, &name));
-    let mut found: Vec<_> = role
-        .into_iter()
-        .chain(account(plan, people, text))
-        .collect();
-    found.dedup();
+pub(crate) fn principals(diff: &TargetDiff, people: &People, text: &str) -> Vec<PrincipalId> {
+    let mut found = Vec::new();
+    if let Some(dialect) = &diff.wanted.dialect
+        && let Ok(name) = dialect.principal(text)
+        && let Some(role) = existing(&diff.before, &name)
+    {
+        found.push(role);
+    }
+    if let Some(user) = account(diff, people, text)
+        && !found.contains(&user)
+    {
+        found.push(user);
+    }
     found
 }
 
 fn existing(state: &State, name: &str) -> Option<PrincipalId> {
-    state
-        .find_principal(name)
-        .filter(|&id| state.principal(id).exists || Some(id) == state.everyone)
+    let id = state.find_principal(name)?;
+    let exists = state.principal(id).exists || Some(id) == state.everyone;
+    exists.then_some(id)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::model::{Kind, KindId, Object, Vocabulary};
+    use crate::wanted::Wanted;
+
+    const DATABASE: KindId = KindId(0);
+    const TABLE: KindId = KindId(1);
+    const COLUMN: KindId = KindId(2);
+
+    fn system_without_schemas() -> TargetDiff {
+        let mut state = State::new(Arc::new(Vocabulary {
+            kinds: vec![
+                Kind::new("database", "databases", Place::Top, &["create"]),
+                Kind::new("table", "tables", Place::In(DATABASE), &["select"]),
+                Kind::new("column", "columns", Place::In(TABLE), &["select"]),
+            ],
+            database: Some(DATABASE),
+            column: Some(COLUMN),
+            ..Vocabulary::default()
+        }));
+        for name in ["shop", "archive"] {
+            let database = state.add_object(Object::new(DATABASE, None, name));
+            let table = state.add_object(Object::new(TABLE, Some(database), "orders"));
+            state.add_object(Object::new(COLUMN, Some(table), "total"));
+        }
+        TargetDiff::new("app", &Arc::default(), state, Wanted::default())
+    }
+
+    fn found(text: &str) -> Vec<String> {
+        let diff = system_without_schemas();
+        let ids = objects(&diff, text).unwrap();
+        ids.iter().map(|&id| diff.before.describe(id)).collect()
+    }
+
+    #[test]
+    fn names_work_without_a_schema_level() {
+        assert_eq!(found("shop"), ["database shop"]);
+        assert_eq!(found("shop.orders"), ["table shop.orders"]);
+        assert_eq!(found("shop.orders.total"), ["column shop.orders.total"]);
+        assert_eq!(
+            found("*.orders"),
+            ["table shop.orders", "table archive.orders"]
+        );
+    }
+
+    #[test]
+    fn a_table_without_its_database_is_only_suggested() {
+        assert!(found("orders").is_empty());
+        assert_eq!(
+            near_objects(&system_without_schemas().before, "orders"),
+            ["shop.orders", "archive.orders"]
+        );
+    }
 }

@@ -1,360 +1,272 @@
-//! Where access to an object comes from, and whom it reaches.
+//! Whom the holdings on an object reach, and whether they can use them.
+//!
+//! Say `reporting` has SELECT on the table `hr.salaries`, and only `auditors` has USAGE on the
+//! schema `hr`:
+//!
+//! ```text
+//! alice --inherit--> reporting, auditors
+//! bob   --set------> reporting, and --inherit--> auditors
+//! ```
+//!
+//! That grant is one [`Holding`]. Each [`Actor`] with the privileges of `reporting` makes a
+//! [`Route`] of it, which is then tried against the table's containers from the outermost inward:
+//!
+//! | Principal | Acting as | Blocked at | Why                                              |
+//! |-----------|-----------|------------|--------------------------------------------------|
+//! | reporting | reporting | `hr`       | It has no USAGE.                                 |
+//! | alice     | alice     |            | She has USAGE from her other role.               |
+//! | bob       | reporting | `hr`       | SET ROLE leaves his own USAGE behind.            |
+//!
+//! A database is the exception to that last row. It is entered on logging in, so there the
+//! principal's own CONNECT counts, and not that of the role that it switches to.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::actors::{Actor, Graph};
-use crate::model::Ownership;
-use crate::model::{AclId, Feature, Implied, KindId, ObjectId, PrincipalId, Privileges, State};
-
-/// Why a role holds something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Basis {
-    Grant,
-    Owner,
-    Superuser,
-    /// The role holds it on every object of the kind.
-    Everywhere,
-}
-
-/// What one role holds on an object for one reason.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Source {
-    pub holder: PrincipalId,
-    pub privileges: Privileges,
-    pub basis: Basis,
-    /// What the holder has on an outer object, if that is where this comes from.
-    pub outer: Option<(ObjectId, Privileges)>,
-    /// The role that really holds it, if the holder is in that role only as the database's owner.
-    pub as_database_owner: Option<PrincipalId>,
-}
+use super::actors::{Actor, Actors, lacks_membership_options};
+use super::holding::{Basis, Holding, HoldingFinder};
+use crate::model::{Implied, ObjectId, PrincipalId, State};
 
 /// One way in which a principal holds something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Route {
     pub actor: Actor,
-    pub source: Source,
+    pub holding: Holding,
     /// The container that the actor cannot enter, so that it cannot use what it holds.
     pub blocked_at: Option<ObjectId>,
 }
 
-/// All that access to an object depends on. Objects that agree in it are worked out once.
-pub(super) type Likeness = (Option<ObjectId>, KindId, AclId, Option<PrincipalId>);
-
-pub(super) fn likeness(state: &State, id: ObjectId) -> Likeness {
-    let object = state.object(id);
-    (object.parent, object.kind, object.acl, object.owner)
+impl Route {
+    pub fn is_blocked(&self) -> bool {
+        self.blocked_at.is_some()
+    }
 }
 
-/// `privileges` of the object `from` as those of the same names on `to`: a table's on a column, or the reverse.
-pub(super) fn translate(
-    state: &State,
-    privileges: Privileges,
-    from: ObjectId,
-    to: ObjectId,
-) -> Privileges {
-    state
-        .kind(from)
-        .names(privileges)
-        .filter_map(|name| state.kind(to).find(name))
-        .collect()
+type SharedPrincipals = Rc<FxHashSet<PrincipalId>>;
+
+/// A container that takes a privilege to enter.
+struct Gate {
+    container: ObjectId,
+    is_entered_at_login: bool,
+    admitted: SharedPrincipals,
 }
 
-/// The effective access of one state.
-pub(crate) struct Reach<'a> {
+impl Gate {
+    fn admits(&self, actor: Actor) -> bool {
+        if self.is_entered_at_login {
+            self.admitted.contains(&actor.principal)
+        } else {
+            self.admitted.contains(&actor.acting_as)
+        }
+    }
+}
+
+/// Answers who reaches what in one state.
+pub(crate) struct EffectiveAccess<'a> {
     pub state: &'a State,
-    pub(super) graph: Graph,
-    superusers: Vec<PrincipalId>,
-    /// By container: who may enter it without a change of role.
-    admitted: RefCell<FxHashMap<ObjectId, Rc<FxHashSet<PrincipalId>>>>,
+    pub(super) actors: Actors,
+    pub(super) holdings: HoldingFinder<'a>,
+    /// For each container that was asked about, who may enter it without a change of role.
+    admitted: RefCell<FxHashMap<ObjectId, SharedPrincipals>>,
 }
 
-impl<'a> Reach<'a> {
+impl<'a> EffectiveAccess<'a> {
     pub fn new(state: &'a State) -> Self {
-        let superusers = state
-            .principals()
-            .filter(|(_, principal)| principal.is("superuser"))
-            .map(|(id, _)| id);
         Self {
             state,
-            graph: Graph::new(state),
-            superusers: superusers.collect(),
+            actors: Actors::new(state),
+            holdings: HoldingFinder::new(state),
             admitted: RefCell::default(),
         }
     }
 
-    /// Everything that any role holds on the object.
-    pub(super) fn sources(&self, id: ObjectId) -> Vec<Source> {
-        let (state, object, kind) = (self.state, self.state.object(id), self.state.kind(id));
-        let source = |holder, privileges: Privileges, basis| Source {
-            holder,
-            privileges: privileges
-                .highest()
-                .filter(|_| kind.is_ladder())
-                .map_or(privileges, |top| Privileges::first(top + 1)),
-            basis,
-            outer: None,
-            as_database_owner: None,
-        };
-        let table = object.parent.filter(|_| state.is_column(id));
-        let mut sources = Vec::new();
-        for entries in state.entries(id).chunk_by(|a, b| a.grantee == b.grantee) {
-            let holder = entries[0].grantee;
-            let is_owner =
-                state.vocabulary.ownership == Ownership::Listed && Some(holder) == object.owner;
-            let privileges = entries.iter().map(|entry| entry.privileges).collect();
-            sources.push(source(
-                holder,
-                privileges,
-                if is_owner { Basis::Owner } else { Basis::Grant },
-            ));
-        }
-        if table.is_none() {
-            let owner = object
-                .owner
-                .filter(|_| state.vocabulary.ownership != Ownership::Listed);
-            sources.extend(
-                owner.map(|owner| source(owner, kind.all | kind.owner_also_holds, Basis::Owner)),
-            );
-            sources.extend(
-                self.superusers
-                    .iter()
-                    .map(|&holder| source(holder, kind.all, Basis::Superuser)),
-            );
-        }
-        for implied in &state.implied {
-            match *implied {
-                Implied::Everywhere {
-                    holder,
-                    kind,
-                    privileges,
-                } if kind == object.kind && table.is_none() => {
-                    sources.push(source(holder, privileges, Basis::Everywhere));
-                }
-                Implied::Within {
-                    outer: outer_kind,
-                    needed,
-                    inner: kind,
-                    privileges,
-                } if kind == object.kind => {
-                    for outer in state
-                        .self_and_containers(id)
-                        .skip(1)
-                        .filter(|&outer| state.object(outer).kind == outer_kind)
-                    {
-                        for held in self
-                            .sources(outer)
-                            .into_iter()
-                            .filter(|held| held.privileges.contains(needed))
-                        {
-                            let outer = held.outer.or(Some((outer, needed)));
-                            let inner = Source {
-                                outer,
-                                ..source(held.holder, privileges, held.basis)
-                            };
-                            if !needed.is_empty() && !sources.contains(&inner) {
-                                sources.push(inner);
-                            }
-                        }
-                    }
-                }
-                _ => {}
-            }
-        }
-        self.add_database_owner(id, &mut sources);
-        if let Some(table) = table {
-            sources.extend(self.sources(table).into_iter().map(|held| Source {
-                privileges: translate(state, held.privileges, table, id),
-                outer: held.outer.or(Some((table, held.privileges))),
-                ..held
-            }));
-        }
-        sources.retain(|source| !source.privileges.is_empty());
-        sources
-    }
-
-    fn add_database_owner(&self, id: ObjectId, sources: &mut Vec<Source>) {
-        let state = self.state;
-        for implied in &state.implied {
-            let &Implied::DatabaseOwnerIn(role) = implied else {
-                continue;
-            };
-            let database = state
-                .self_and_containers(id)
-                .find(|&outer| Some(state.object(outer).kind) == state.vocabulary.database);
-            let Some(holder) = database.and_then(|database| state.object(database).owner) else {
-                continue;
-            };
-            let lent = sources.iter().filter(|source| source.holder == role);
-            let lent: Vec<_> = lent
-                .map(|&source| Source {
-                    holder,
-                    as_database_owner: Some(role),
-                    ..source
-                })
-                .collect();
-            sources.extend(lent);
-        }
-    }
-
-    /// Who has what `source` gives.
-    pub(super) fn actors(&self, source: &Source) -> impl Iterator<Item = Actor> + use<'_, 'a> {
-        let (state, source) = (self.state, *source);
-        let forced = source.as_database_owner.filter(|_| {
-            state
-                .vocabulary
-                .lacking(Feature::MembershipOptions)
-                .is_some()
-                && !state.principal(source.holder).inherits()
-        });
-        // An attribute is not inherited.
-        let has_it = move |actor: &&Actor| {
-            source.basis != Basis::Superuser || actor.identity == source.holder
-        };
-        let actors = self.graph.actors(source.holder).iter().filter(has_it);
-        actors.map(move |&actor| Actor {
-            identity: forced.unwrap_or(actor.identity),
-            ..actor
-        })
-    }
-
-    fn admitted(&self, container: ObjectId) -> Rc<FxHashSet<PrincipalId>> {
-        let mut known = self.admitted.borrow_mut();
-        let admitted = known.entry(container).or_insert_with(|| {
-            let (gate, sources) = (
-                self.state.kind(container).needed_to_enter,
-                self.sources(container),
-            );
-            let actors = sources
-                .iter()
-                .filter(|held| held.privileges.overlaps(gate))
-                .flat_map(|held| self.actors(held));
-            Rc::new(
-                actors
-                    .filter(|actor| !actor.has_switched())
-                    .map(|actor| actor.principal)
-                    .collect(),
-            )
-        });
-        admitted.clone()
-    }
-
-    /// Calls `visit` with every route from `sources`, which are those of `id`, to a principal that `is_asked` about.
-    pub(super) fn walk(
-        &self,
-        id: ObjectId,
-        sources: &[Source],
-        is_asked: impl Fn(PrincipalId) -> bool,
-        mut visit: impl FnMut(Route),
-    ) {
-        let state = self.state;
-        let gated = state
-            .self_and_containers(id)
-            .skip(1)
-            .filter(|&outer| !state.kind(outer).needed_to_enter.is_empty());
-        // A database is entered on logging in, before any change of role.
-        let is_database = |outer| Some(state.object(outer).kind) == state.vocabulary.database;
-        let gates: Vec<_> = gated
-            .map(|outer| (outer, is_database(outer), self.admitted(outer)))
-            .collect();
-        for source in sources {
-            let held_on = source.outer.map_or(id, |(outer, _)| outer);
-            let stands_in = state.implied.iter().any(|implied| {
-                matches!(*implied, Implied::StandsIn { holder, kind } if (holder, kind) == (source.holder, state.object(held_on).kind))
-            });
-            let is_overridden = |who| {
-                stands_in
-                    && who != source.holder
-                    && state
-                        .entries(held_on)
-                        .iter()
-                        .any(|entry| entry.grantee == who)
-            };
-            for actor in self
-                .actors(source)
-                .filter(|actor| is_asked(actor.principal) && !is_overridden(actor.principal))
-            {
-                let closed = gates.iter().rev().find(|(_, is_database, admitted)| {
-                    !admitted.contains(if *is_database {
-                        &actor.principal
-                    } else {
-                        &actor.identity
-                    })
-                });
-                visit(Route {
-                    actor,
-                    source: *source,
-                    blocked_at: closed.map(|(outer, ..)| *outer),
-                });
-            }
-        }
-    }
-
-    /// For each source, the most direct route to each principal. A blocked one is followed by one that is open, if
-    /// there is any.
+    /// For each holding on the object, the most direct route to each principal that `is_asked`
+    /// about. A blocked one is followed by one that is open, if there is any.
     pub fn routes(&self, id: ObjectId, is_asked: impl Fn(PrincipalId) -> bool) -> Vec<Route> {
-        let mut routes: Vec<Route> = Vec::new();
-        self.walk(id, &self.sources(id), is_asked, |route| {
-            let is_alike = |last: &&mut Route| {
-                (last.source, last.actor.principal) == (route.source, route.actor.principal)
-            };
-            match routes.last_mut().filter(is_alike) {
-                Some(last) if last.blocked_at.is_none() || route.blocked_at.is_some() => {}
-                Some(last) if last.actor.has_switched() => *last = route,
-                _ => routes.push(route),
-            }
+        let mut routes = Vec::new();
+        self.walk(id, &self.holdings.on(id), is_asked, |route| {
+            keep_most_direct(&mut routes, route);
         });
         routes
     }
 
+    /// Calls `visit` with every route from `holdings`, which are on the object `id`, to a principal
+    /// that `is_asked` about.
+    pub(super) fn walk(
+        &self,
+        id: ObjectId,
+        holdings: &[Holding],
+        is_asked: impl Fn(PrincipalId) -> bool,
+        mut visit: impl FnMut(Route),
+    ) {
+        let gates = self.gates_before(id);
+        for holding in holdings {
+            let held_on = holding.outer_object().unwrap_or(id);
+            let stands_in = self.stands_in(holding.holder, held_on);
+            for actor in self.actors_with(holding) {
+                let principal = actor.principal;
+                if !is_asked(principal) {
+                    continue;
+                }
+                if stands_in && principal != holding.holder && self.has_entry(principal, held_on) {
+                    continue;
+                }
+                visit(Route {
+                    actor,
+                    holding: *holding,
+                    blocked_at: first_closed(&gates, actor),
+                });
+            }
+        }
+    }
+
     /// Who has the privileges of `role`, at once or by switching. Some come more than once.
     pub fn members(&self, role: PrincipalId) -> impl Iterator<Item = PrincipalId> {
-        self.graph.actors(role).iter().map(|actor| actor.principal)
+        self.actors.of(role).iter().map(|actor| actor.principal)
     }
 
     /// The routes by which principals are superusers, or can become one.
     #[cfg(feature = "views")]
     pub fn superuser_routes(&self) -> Vec<Route> {
-        let (privileges, basis) = (Privileges::NONE, Basis::Superuser);
-        let source = |&holder| Source {
-            holder,
-            privileges,
-            basis,
-            outer: None,
-            as_database_owner: None,
-        };
-        let routes = |source| {
-            self.actors(&source).map(move |actor| Route {
-                actor,
-                source,
-                blocked_at: None,
-            })
-        };
-        self.superusers
-            .iter()
-            .map(source)
-            .flat_map(routes)
-            .collect()
+        let mut routes = Vec::new();
+        for &superuser in &self.holdings.superusers {
+            let holding = Holding::new(superuser, Default::default(), Basis::Superuser);
+            for actor in self.actors_with(&holding) {
+                routes.push(Route {
+                    actor,
+                    holding,
+                    blocked_at: None,
+                });
+            }
+        }
+        routes
     }
 
     /// The roles from the route's principal to the one that holds the privileges.
     pub fn chain(&self, route: &Route) -> Vec<PrincipalId> {
-        let Source {
-            holder,
-            as_database_owner,
-            ..
-        } = route.source;
-        let actor = match as_database_owner == Some(route.actor.identity) {
-            true => self
-                .graph
-                .actor(route.actor.principal, holder)
-                .unwrap_or(route.actor),
-            false => route.actor,
+        let holder = route.holding.holder;
+        let Some(owner_role) = route.holding.as_database_owner else {
+            return self.actors.chain(route.actor, holder);
         };
-        let mut chain = self.graph.chain(actor, holder);
-        chain.extend(as_database_owner);
+        // No membership leads to the database owner's role, so the chain goes to the owner first.
+        let mut actor = route.actor;
+        if actor.acting_as == owner_role
+            && let Some(as_owner) = self.actors.find(actor.principal, holder)
+        {
+            actor = as_owner;
+        }
+        let mut chain = self.actors.chain(actor, holder);
+        chain.push(owner_role);
         chain
     }
+
+    /// Who has what `holding` gives.
+    fn actors_with(&self, holding: &Holding) -> impl Iterator<Item = Actor> {
+        let required_switch = self.required_switch(holding);
+        let actors = self.actors.of(holding.holder);
+        actors.iter().filter_map(move |actor| {
+            // An attribute is not inherited.
+            if holding.basis == Basis::Superuser && actor.acting_as != holding.holder {
+                return None;
+            }
+            Some(Actor {
+                principal: actor.principal,
+                acting_as: required_switch.unwrap_or(actor.acting_as),
+            })
+        })
+    }
+
+    /// The role that every actor must switch to for `holding`. Where the `inherit` attribute
+    /// decides, a database's owner without it does not inherit from the owner's role either.
+    fn required_switch(&self, holding: &Holding) -> Option<PrincipalId> {
+        let owner_role = holding.as_database_owner?;
+        let owner = self.state.principal(holding.holder);
+        if lacks_membership_options(self.state) && !owner.inherits() {
+            return Some(owner_role);
+        }
+        None
+    }
+
+    /// Whether what `role` holds on the object counts only for members with no entry of their own.
+    fn stands_in(&self, role: PrincipalId, id: ObjectId) -> bool {
+        for implied in &self.state.implied {
+            if let Implied::StandsIn { holder, kind } = *implied
+                && holder == role
+                && kind == self.state.object(id).kind
+            {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn has_entry(&self, principal: PrincipalId, id: ObjectId) -> bool {
+        let entries = self.state.entries(id);
+        entries.iter().any(|entry| entry.grantee == principal)
+    }
+
+    /// The gates on the way to the object, from the outermost inward.
+    fn gates_before(&self, id: ObjectId) -> Vec<Gate> {
+        let mut gates = Vec::new();
+        for container in self.state.self_and_containers(id).skip(1) {
+            if !self.state.kind(container).needed_to_enter.is_empty() {
+                gates.push(Gate {
+                    container,
+                    is_entered_at_login: self.state.is_database(container),
+                    admitted: self.admitted_to(container),
+                });
+            }
+        }
+        gates.reverse();
+        gates
+    }
+
+    /// Who may enter `container` without a change of role.
+    fn admitted_to(&self, container: ObjectId) -> SharedPrincipals {
+        if let Some(known) = self.admitted.borrow().get(&container) {
+            return Rc::clone(known);
+        }
+        let needed = self.state.kind(container).needed_to_enter;
+        let mut admitted = FxHashSet::default();
+        for holding in self.holdings.on(container) {
+            if !holding.privileges.overlaps(needed) {
+                continue;
+            }
+            for actor in self.actors_with(&holding) {
+                if !actor.has_switched() {
+                    admitted.insert(actor.principal);
+                }
+            }
+        }
+        let admitted = Rc::new(admitted);
+        let mut known = self.admitted.borrow_mut();
+        known.insert(container, Rc::clone(&admitted));
+        admitted
+    }
+}
+
+fn first_closed(gates: &[Gate], actor: Actor) -> Option<ObjectId> {
+    let gate = gates.iter().find(|gate| !gate.admits(actor))?;
+    Some(gate.container)
+}
+
+/// Adds `route` unless it says nothing new. The routes from one holding to one principal come in a
+/// row, the most direct first, so a later one matters only if it is open where that is blocked.
+fn keep_most_direct(routes: &mut Vec<Route>, route: Route) {
+    if let Some(last) = routes.last_mut()
+        && last.actor.principal == route.actor.principal
+        && last.holding == route.holding
+    {
+        if !last.is_blocked() || route.is_blocked() {
+            return;
+        }
+        // A switch that leads nowhere is not worth showing beside one that works.
+        if last.actor.has_switched() {
+            *last = route;
+            return;
+        }
+    }
+    routes.push(route);
 }

@@ -21,12 +21,16 @@ const COLUMNS: [&str; 13] = [
     "rule",
 ];
 
-/// Writes a heading, and a row for each path, object and privilege. No cell can be taken for a formula.
+/// What a formula can start with, in plain and in full-width form.
+const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+/// Writes a heading, and a row for each path, object and privilege. No cell can be taken for a
+/// formula.
 pub fn csv(answer: &Answer<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mut writer = csv::WriterBuilder::new()
         .quote_style(csv::QuoteStyle::Always)
         .from_writer(out);
-    writer.write_record(COLUMNS).map_err(cause)?;
+    writer.write_record(COLUMNS).map_err(to_io_error)?;
     for access in answer.iter() {
         let row: [String; COLUMNS.len()] = [
             access.target,
@@ -45,21 +49,22 @@ pub fn csv(answer: &Answer<'_>, out: &mut dyn Write) -> io::Result<()> {
         ];
         writer
             .write_record(row.map(|text| cell(&text)))
-            .map_err(cause)?;
+            .map_err(to_io_error)?;
     }
     writer.flush()
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 fn cell(text: &str) -> String {
-    let is_formula = text
-        .trim_start()
-        .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
+    if text.trim_start().starts_with(FORMULA_STARTS) {
+        format!("'{}", printable(text))
+    } else {
+        printable(text).into_owned()
+    }
 }
 
 /// Keeps the kind of a write error, by which a closed pipe is known.
-fn cause(error: csv::Error) -> io::Error {
+fn to_io_error(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(inner) => io::Error::new(inner.kind(), error),
         _ => error.into(),

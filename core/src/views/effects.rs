@@ -6,205 +6,249 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use unicode_width::UnicodeWidthStr;
 
-use super::{BOLD, GREEN, RED, Text, YELLOW};
-use crate::access::{Impact, Verb, privilege_words};
+use super::table::widen;
+use super::{BOLD, Detail, GREEN, RED, Text, YELLOW};
+use crate::access::{Breach, Impact, Verb, chain_words, privilege_words};
+use crate::diff::TargetDiff;
 use crate::model::{ObjectId, Origin, State};
 use crate::plan::TargetPlan;
 use crate::run::Plan;
 use crate::words::{printable, some_of};
 
 /// How many logins, objects or containers a folded line names.
-const NAMED: usize = 3;
-/// How many folded lines a target has for its losses, for what is kept, for its gains, and for its violations.
-const SHOWN: usize = 15;
+const MOST_NAMED: usize = 3;
+/// How many built-in roles a folded line names.
+const MOST_ROLES: usize = 15;
+/// How many folded lines a target has for each of: losses, what is kept, gains and violations.
+const MOST_LINES: usize = 15;
 /// A longer list of logins pushes the rest of its own line aside, and widens no other.
-const WIDEST: usize = 32;
+const WIDEST_LOGINS: usize = 32;
 
 /// "tables public.t1, public.t2", "212 tables in sales", "900 tables in a, b, c and 6 more".
-pub(super) fn object_words(state: &State, objects: &[ObjectId], unfolded: bool) -> String {
+pub(super) fn object_words(state: &State, objects: &[ObjectId], detail: Detail) -> String {
     let first = objects[0];
-    let containers: IndexSet<_, FxBuildHasher> = objects
-        .iter()
-        .filter_map(|&id| state.object(id).parent)
-        .collect();
-    let (number, plural) = (objects.len(), state.kind(first).plural);
-    let name = |id: ObjectId| state.path(id) + &state.database_suffix(id);
-    if number == 1 {
-        state.describe_fully(first)
-    } else if number <= NAMED || unfolded {
-        let mut names: Vec<_> = objects.iter().copied().map(name).collect();
-        names.sort();
-        format!("{plural} {}", names.join(", "))
-    } else if containers.len() > 1 {
-        format!(
-            "{number} {plural} in {}",
-            some_of(containers.into_iter().map(name), NAMED)
-        )
-    } else {
-        state.describe_many(first, number)
+    if objects.len() == 1 {
+        return state.describe_fully(first);
     }
-}
+    let plural = state.kind(first).plural;
+    if objects.len() <= detail.limit(MOST_NAMED) {
+        let mut names: Vec<_> = objects.iter().map(|&id| full_name(state, id)).collect();
+        names.sort();
+        return format!("{plural} {}", names.join(", "));
+    }
 
-/// Who it happens to, and what happens. Both are printable.
-pub(super) fn impact_words(state: &State, impact: &Impact, unfolded: bool) -> (String, String) {
-    let who = some_of(
-        impact.logins.iter().map(|&id| state.name(id)),
-        if unfolded { usize::MAX } else { NAMED },
-    );
-    let ending = if impact.logins.len() == 1 { "s" } else { "" };
-    let what = match (impact.objects.first(), impact.verb) {
-        (None, verb) if !impact.roles.is_empty() => {
-            let roles = some_of(
-                impact.roles.iter().map(|&id| state.name(id)),
-                if unfolded { usize::MAX } else { SHOWN },
-            );
-            let plural = if impact.roles.len() == 1 { "" } else { "s" };
-            let are_built_in = impact
-                .roles
-                .iter()
-                .all(|&id| state.principal(id).origin == Origin::BuiltIn);
-            let sort = if are_built_in { "built-in " } else { "" };
-            format!(
-                "{}{ending} the {sort}role{plural} {roles}",
-                if verb == Verb::Gains { "gain" } else { "lose" }
-            )
+    let mut containers: IndexSet<ObjectId, FxBuildHasher> = IndexSet::default();
+    for &id in objects {
+        if let Some(parent) = state.object(id).parent {
+            containers.insert(parent);
         }
-        (None, Verb::Gains) => "can now log in".to_owned(),
-        (None, _) => "can no longer log in".to_owned(),
-        (Some(&first), verb) => {
-            let privileges = match verb {
-                // Each level that goes is named, since the highest would hide how far the login falls.
-                Verb::Loses if state.kind(first).is_ladder() => {
-                    impact.privilege_names(state).join(", ")
-                }
-                _ => privilege_words(state, first, impact.privileges),
-            };
-            let (verb, remarks) = match verb {
-                Verb::Keeps => ("keep", remaining_path(state, impact)),
-                verb => {
-                    let remarks = if impact.is_switched {
-                        " (only after SET ROLE)"
-                    } else {
-                        ""
-                    };
-                    (
-                        if verb == Verb::Gains { "gain" } else { "lose" },
-                        remarks.to_owned(),
-                    )
-                }
-            };
-            format!(
-                "{verb}{ending} {privileges} on {}{remarks}",
-                object_words(state, &impact.objects, unfolded)
-            )
-        }
-    };
-    (printable(&who).into_owned(), printable(&what).into_owned())
-}
-
-fn remaining_path(state: &State, impact: &Impact) -> String {
-    let through = impact
-        .through
-        .iter()
-        .map(|&id| state.name(id))
-        .collect::<Vec<_>>()
-        .join(" -> ");
-    let path = match (through.is_empty(), impact.remarks.is_empty()) {
-        (false, _) => Some(format!("through {through}")),
-        (true, true) => Some("by a direct grant".to_owned()),
-        (true, false) => None,
-    };
+    }
+    if containers.len() <= 1 {
+        return state.describe_many(first, objects.len());
+    }
+    let names = containers.iter().map(|&id| full_name(state, id));
     format!(
-        " ({})",
-        path.into_iter()
-            .chain(impact.remarks.iter().cloned())
-            .collect::<Vec<_>>()
-            .join("; ")
+        "{} {plural} in {}",
+        objects.len(),
+        some_of(names, MOST_NAMED)
     )
 }
 
-/// The target's violations, a printable line each.
-pub(super) fn violation_words(target: &TargetPlan) -> impl ExactSizeIterator<Item = String> {
-    target.breaches().iter().map(|breach| {
-        let whose = if breach.is_new {
-            "this plan would break"
+/// The object's name, with its database where a reader could not tell that.
+pub(super) fn full_name(state: &State, id: ObjectId) -> String {
+    state.path(id) + &state.database_suffix(id)
+}
+
+/// An impact in printable words.
+pub(super) struct ImpactWords {
+    /// "alice, bob"
+    pub who: String,
+    /// "lose select on 212 tables in sales"
+    pub what: String,
+}
+
+impl ImpactWords {
+    pub fn new(state: &State, impact: &Impact, detail: Detail) -> Self {
+        let logins = impact.logins.iter().map(|&id| state.name(id));
+        let who = some_of(logins, detail.limit(MOST_NAMED));
+        let what = if !impact.objects.is_empty() {
+            object_impact_words(state, impact, detail)
+        } else if !impact.roles.is_empty() {
+            role_impact_words(state, impact, detail)
+        } else if impact.verb == Verb::Gains {
+            "can now log in".to_owned()
         } else {
-            "breaks"
+            "can no longer log in".to_owned()
         };
-        let line = format!(
-            "{}; {whose} the rule at {}",
-            breach.sentence(&target.diff),
-            target.diff.sources.locate(breach.rule)
-        );
-        printable(&line).into_owned()
-    })
+        Self {
+            who: printable(&who).into_owned(),
+            what: printable(&what).into_owned(),
+        }
+    }
+}
+
+/// The verb in the form that agrees with the number of logins.
+fn verb_word(impact: &Impact) -> &'static str {
+    let is_singular = impact.logins.len() == 1;
+    match impact.verb {
+        Verb::Loses if is_singular => "loses",
+        Verb::Loses => "lose",
+        Verb::Keeps if is_singular => "keeps",
+        Verb::Keeps => "keep",
+        Verb::Gains if is_singular => "gains",
+        Verb::Gains => "gain",
+    }
+}
+
+/// "gains the built-in role pg_monitor"
+fn role_impact_words(state: &State, impact: &Impact, detail: Detail) -> String {
+    let roles = &impact.roles;
+    let are_built_in = roles
+        .iter()
+        .all(|&id| state.principal(id).origin == Origin::BuiltIn);
+    let adjective = if are_built_in { "built-in " } else { "" };
+    let noun = if roles.len() == 1 { "role" } else { "roles" };
+    let names = roles.iter().map(|&id| state.name(id));
+    let names = some_of(names, detail.limit(MOST_ROLES));
+    format!("{} the {adjective}{noun} {names}", verb_word(impact))
+}
+
+/// "keeps select on table public.t1 (through auditors)"
+fn object_impact_words(state: &State, impact: &Impact, detail: Detail) -> String {
+    let first = impact.objects[0];
+    // Each level that goes is named, since the highest would hide how far the login falls.
+    let privileges = if impact.verb == Verb::Loses && state.kind(first).is_ladder() {
+        impact.privilege_names(state).join(", ")
+    } else {
+        privilege_words(state, first, impact.privileges)
+    };
+    let objects = object_words(state, &impact.objects, detail);
+    let mut words = format!("{} {privileges} on {objects}", verb_word(impact));
+    if impact.verb == Verb::Keeps {
+        words += &format!(" ({})", remaining_path(state, impact));
+    } else if impact.is_switched {
+        words += " (only after SET ROLE)";
+    }
+    words
+}
+
+/// How the logins still have what they keep.
+fn remaining_path(state: &State, impact: &Impact) -> String {
+    let mut parts = Vec::new();
+    if !impact.through.is_empty() {
+        parts.push(format!("through {}", chain_words(state, &impact.through)));
+    }
+    parts.extend_from_slice(&impact.remarks);
+    if parts.is_empty() {
+        return "by a direct grant".to_owned();
+    }
+    parts.join("; ")
+}
+
+/// A breach as a printable line.
+pub(super) fn breach_words(diff: &TargetDiff, breach: &Breach) -> String {
+    let breaks = if breach.is_new {
+        "this plan would break"
+    } else {
+        "breaks"
+    };
+    let rule = diff.sources.locate(breach.rule);
+    let line = format!("{}; {breaks} the rule at {rule}", breach.sentence(diff));
+    printable(&line).into_owned()
+}
+
+/// The lines for the impacts that have one verb.
+struct VerbLines {
+    verb: Verb,
+    shown: Vec<ImpactWords>,
+    hidden: usize,
 }
 
 impl Text {
     pub(super) fn effects(self, plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
-        let (bold, red) = (self.style(BOLD), self.style(RED.bold()));
-        let shown = if self.is_verbose { usize::MAX } else { SHOWN };
-        for target in plan.targets().iter().filter(|target| !target.is_empty()) {
-            let none = if target.impacts().is_empty() {
-                " none"
-            } else {
-                ""
-            };
-            writeln!(
-                out,
-                "\n{bold}Effect on logins in {}:{bold:#}{none}",
-                printable(target.name())
-            )?;
-            self.impacts(target, shown, out)?;
-        }
-        for target in plan
-            .targets()
-            .iter()
-            .filter(|target| !target.breaches().is_empty())
-        {
-            writeln!(
-                out,
-                "\n{red}Forbidden access in {}:{red:#}",
-                printable(target.name())
-            )?;
-            violation_words(target)
-                .take(shown)
-                .try_for_each(|line| writeln!(out, "  {line}"))?;
-            rest(target.breaches().len(), shown, "", out)?;
-        }
-        Ok(())
-    }
-
-    fn impacts(self, target: &TargetPlan, shown: usize, out: &mut dyn Write) -> io::Result<()> {
-        let runs: Vec<_> = target.impacts().chunk_by(|a, b| a.verb == b.verb).collect();
-        let words = |run: &&[Impact]| -> Vec<_> {
-            run.iter()
-                .take(shown)
-                .map(|impact| impact_words(target.after(), impact, self.is_verbose))
-                .collect()
-        };
-        let lines: Vec<_> = runs.iter().map(words).collect();
-        let widths = lines.iter().flatten().map(|(who, _)| who.width());
-        let width = widths.filter(|&width| width <= WIDEST).max().unwrap_or(0);
-        for (run, lines) in runs.iter().zip(lines) {
-            let (colour, sort) = match run[0].verb {
-                Verb::Loses => (self.style(RED), " lost"),
-                Verb::Keeps => (self.style(YELLOW), " kept"),
-                Verb::Gains => (self.style(GREEN), " gained"),
-            };
-            for (who, what) in lines {
-                let gap = width.saturating_sub(who.width());
-                writeln!(out, "  {who}{:gap$}  {colour}{what}{colour:#}", "")?;
+        for target in plan.targets() {
+            if !target.is_empty() {
+                self.impacts(target, out)?;
             }
-            rest(run.len(), shown, sort, out)?;
+        }
+        for target in plan.targets() {
+            if !target.breaches().is_empty() {
+                self.breaches(target, out)?;
+            }
         }
         Ok(())
     }
-}
 
-fn rest(total: usize, shown: usize, sort: &str, out: &mut dyn Write) -> io::Result<()> {
-    match total.saturating_sub(shown) {
-        0 => Ok(()),
-        more => writeln!(out, "  and {more} more{sort}, which -v shows"),
+    fn impacts(self, target: &TargetPlan, out: &mut dyn Write) -> io::Result<()> {
+        let bold = self.style(BOLD);
+        let name = printable(target.name());
+        write!(out, "\n{bold}Effect on logins in {name}:{bold:#}")?;
+        if target.impacts().is_empty() {
+            return writeln!(out, " none");
+        }
+        writeln!(out)?;
+
+        let limit = self.detail.limit(MOST_LINES);
+        let mut who_width = 0;
+        let mut all_lines = Vec::new();
+        for impacts in target.impacts().chunk_by(|a, b| a.verb == b.verb) {
+            let mut shown = Vec::new();
+            for impact in impacts.iter().take(limit) {
+                let words = ImpactWords::new(target.after(), impact, self.detail);
+                widen(&mut who_width, &words.who, WIDEST_LOGINS);
+                shown.push(words);
+            }
+            all_lines.push(VerbLines {
+                verb: impacts[0].verb,
+                hidden: impacts.len() - shown.len(),
+                shown,
+            });
+        }
+        for lines in &all_lines {
+            self.verb_lines(lines, who_width, out)?;
+        }
+        Ok(())
+    }
+
+    fn verb_lines(
+        self,
+        lines: &VerbLines,
+        who_width: usize,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let colour = self.style(match lines.verb {
+            Verb::Loses => RED,
+            Verb::Keeps => YELLOW,
+            Verb::Gains => GREEN,
+        });
+        for ImpactWords { who, what } in &lines.shown {
+            let padding = who_width.saturating_sub(who.width());
+            writeln!(out, "  {who}{:padding$}  {colour}{what}{colour:#}", "")?;
+        }
+        if lines.hidden > 0 {
+            let participle = match lines.verb {
+                Verb::Loses => "lost",
+                Verb::Keeps => "kept",
+                Verb::Gains => "gained",
+            };
+            let more = lines.hidden;
+            writeln!(out, "  and {more} more {participle}, which -v shows")?;
+        }
+        Ok(())
+    }
+
+    fn breaches(self, target: &TargetPlan, out: &mut dyn Write) -> io::Result<()> {
+        let red = self.style(RED.bold());
+        let name = printable(target.name());
+        writeln!(out, "\n{red}Forbidden access in {name}:{red:#}")?;
+        let breaches = target.breaches();
+        let limit = self.detail.limit(MOST_LINES);
+        for breach in breaches.iter().take(limit) {
+            writeln!(out, "  {}", breach_words(&target.diff, breach))?;
+        }
+        if breaches.len() > limit {
+            writeln!(out, "  and {} more, which -v shows", breaches.len() - limit)?;
+        }
+        Ok(())
     }
 }

@@ -1,249 +1,290 @@
-//! A plan as a pull-request comment. Whatever holds a name is inside code, where Markdown and HTML mean nothing.
+//! A plan as a pull-request comment.
+//!
+//! Whatever holds a name is inside code, where Markdown and HTML mean nothing.
 
 use std::io::{self, Write};
 
-use super::Text;
-use super::effects::{impact_words, violation_words};
+use super::effects::{ImpactWords, breach_words};
 use super::plan_rows::rows;
 use super::plan_text::{summary, verdict};
-use crate::access::Verb;
+use super::{Detail, Text};
+use crate::access::{Impact, Verb};
 use crate::error::Error;
+use crate::model::State;
 use crate::plan::TargetPlan;
 use crate::run::Plan;
 use crate::words::{count, printable, some_of};
 
 /// GitHub's limit for a comment is this many characters. There are never more of those than bytes.
-const LIMIT: usize = 65_536;
+const LONGEST_COMMENT: usize = 65_536;
 /// The most characters of a line.
 const LONGEST_LINE: usize = 500;
 /// The most lines of a section. No comment has room for more.
 const MOST_LINES: usize = 2048;
 /// A longer section starts closed, unless it is urgent.
-const OPEN_LINES: usize = 25;
+const MOST_OPEN_LINES: usize = 25;
+/// How many of the targets that do not fit are named.
+const MOST_NAMED_TARGETS: usize = 5;
 
-struct Section {
-    title: &'static str,
-    is_urgent: bool,
-    lines: Vec<String>,
-    total: usize,
-    /// The number in the heading. An error takes several lines.
-    items: usize,
-}
-
-impl Section {
-    fn new(
-        title: &'static str,
-        is_urgent: bool,
-        lines: impl ExactSizeIterator<Item = String>,
-    ) -> Self {
-        let total = lines.len();
-        Self {
-            title,
-            is_urgent,
-            total,
-            items: total,
-            lines: lines.take(MOST_LINES).map(|line| short(&line)).collect(),
-        }
+/// Writes the plan as Markdown of at most 65,536 characters. What does not fit is counted.
+pub fn markdown(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
+    let mut targets = Vec::new();
+    for target in plan.targets() {
+        targets.push(TargetSections::new(target)?);
     }
+    // If some targets have to be left out, they are the quiet ones.
+    targets.sort_by_key(|target| (!target.is_urgent(), target.plan.is_empty()));
 
-    fn write(&self, room: usize, comment: &mut String) {
-        let shown = &self.lines[..room.min(self.lines.len())];
-        let open = if self.is_urgent || self.total <= OPEN_LINES {
-            " open"
+    // Sections shrink first. Targets are left out only once each section is down to one line.
+    let mut most_lines = MOST_LINES;
+    let mut shown_targets = targets.len();
+    loop {
+        let comment = compose(plan, &targets, shown_targets, most_lines);
+        let is_shortest = most_lines == 1 && shown_targets == 0;
+        if comment.len() <= LONGEST_COMMENT || is_shortest {
+            return out.write_all(comment.as_bytes());
+        }
+        if most_lines > 1 {
+            most_lines = shrink(most_lines);
         } else {
-            ""
-        };
-        let body = shown.join("\n");
-        let fence = fence(&body, 3);
-        *comment += &format!(
-            "\n<details{open}><summary>{} ({})</summary>\n\n",
-            self.title, self.items
-        );
-        *comment += &format!("{fence}diff\n{body}\n{fence}\n\n");
-        if shown.len() < self.total {
-            *comment += &format!(
-                "{} more did not fit; `regrant plan -v` shows them.\n\n",
-                self.total - shown.len()
-            );
+            shown_targets = shrink(shown_targets);
         }
-        *comment += "</details>\n";
-    }
-}
-
-fn short(line: &str) -> String {
-    let line = printable(line);
-    line.char_indices().nth(LONGEST_LINE).map_or_else(
-        || line.to_string(),
-        |(end, _)| format!("{}...", &line[..end]),
-    )
-}
-
-/// More backticks than `text` has in a row.
-fn fence(text: &str, least: usize) -> String {
-    let longest = text
-        .split(|character| character != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
-    "`".repeat(least.max(longest + 1))
-}
-
-fn code(text: &str) -> String {
-    let text = short(text);
-    let fence = fence(&text, 1);
-    let pad = if text.contains('`') { " " } else { "" };
-    format!("{fence}{pad}{text}{pad}{fence}")
-}
-
-fn sections(target: &TargetPlan) -> io::Result<Vec<Section>> {
-    let mut table = Vec::new();
-    Text::default().table(&rows(target, target.diff.changes(), false), "", &mut table)?;
-    let changes: Vec<_> = String::from_utf8_lossy(&table)
-        .lines()
-        .map(str::to_owned)
-        .collect();
-    let impacts = target.impacts().iter().map(|impact| {
-        let (who, what) = impact_words(target.after(), impact, false);
-        let sign = match impact.verb {
-            Verb::Loses => '-',
-            Verb::Keeps => '=',
-            Verb::Gains => '+',
-        };
-        format!("{sign} {who} {what}")
-    });
-    let refusals = target
-        .script
-        .refusals
-        .iter()
-        .map(|refusal| format!("! {}", refusal.headline()));
-    let hazards = target
-        .hazards()
-        .iter()
-        .map(|hazard| format!("! {}: {}", hazard.name, hazard.message));
-    let unmanaged = target
-        .unmanaged()
-        .iter()
-        .map(|other| format!("  {} ({})", other.principal, other.reason));
-    let incomplete: Vec<_> = target.incomplete().map(|why| format!("! {why}")).collect();
-    let mut sections = vec![
-        Section::new(
-            "Forbidden access",
-            true,
-            violation_words(target).map(|line| format!("! {line}")),
-        ),
-        Section::new("Why apply would refuse", true, refusals),
-        Section::new("Hazards", true, hazards),
-        Section::new("Incomplete", true, incomplete.into_iter()),
-        Section::new("Changes", false, changes.into_iter()),
-        Section::new(
-            "Warnings",
-            false,
-            target
-                .warnings()
-                .iter()
-                .map(|warning| format!("  {warning}")),
-        ),
-        Section::new(
-            "Blind spots",
-            false,
-            target.blind_spots().iter().map(|spot| format!("  {spot}")),
-        ),
-        Section::new("Not judged", false, unmanaged),
-        Section::new("Effect on logins", false, impacts),
-    ];
-    sections.retain(|section| section.total > 0);
-    Ok(sections)
-}
-
-fn errors(error: &Error) -> Section {
-    let mut lines = Vec::new();
-    for entry in error.entries() {
-        let target = entry
-            .target
-            .map(|name| format!("target {name}: "))
-            .unwrap_or_default();
-        lines.push(format!("! {target}{}", entry.message));
-        lines.extend(entry.help.iter().map(|help| format!("  {help}")));
-    }
-    Section {
-        items: error.entries().len(),
-        ..Section::new("Errors", true, lines.into_iter())
     }
 }
 
 /// Writes the comment for a plan that could not be made, so that it can replace an earlier plan's.
 pub fn markdown_error(error: &Error, out: &mut dyn Write) -> io::Result<()> {
-    let (section, mut room) = (errors(error), MOST_LINES);
+    let section = Section::of_errors(error);
+    let mut most_lines = MOST_LINES;
     loop {
         let mut comment = "### regrant\n\n**The plan failed.**\n".to_owned();
-        section.write(room, &mut comment);
-        if comment.len() <= LIMIT {
+        section.write(most_lines, &mut comment);
+        if comment.len() <= LONGEST_COMMENT {
             return out.write_all(comment.as_bytes());
         }
-        room = room * 3 / 4;
+        most_lines = shrink(most_lines);
     }
 }
 
-type Shown<'a> = (&'a TargetPlan, Vec<Section>);
+fn shrink(number: usize) -> usize {
+    number * 3 / 4
+}
 
-/// The comment with at most `room` lines in each section of the first `shown` targets.
-fn compose(plan: &Plan, targets: &[Shown<'_>], shown: usize, room: usize) -> String {
+/// The comment with at most `most_lines` in each section of the first `shown_targets`.
+fn compose(
+    plan: &Plan,
+    targets: &[TargetSections<'_>],
+    shown_targets: usize,
+    most_lines: usize,
+) -> String {
     let mut comment = format!("### regrant\n\n**{}**\n", summary(plan));
     if let Err(failures) = plan.failures() {
-        errors(&failures).write(room, &mut comment);
+        Section::of_errors(&failures).write(most_lines, &mut comment);
     }
-    for (target, sections) in &targets[..shown] {
-        let has_no_effect = !target.is_empty() && target.impacts().is_empty();
-        let verdict = if has_no_effect {
-            ": no effect on logins"
-        } else {
-            verdict(target)
-        };
-        comment += &format!(
-            "\n#### {} ({}){verdict}\n",
-            code(target.name()),
-            code(&target.diff.before.description)
-        );
-        sections
+    for target in &targets[..shown_targets] {
+        target.write(most_lines, &mut comment);
+    }
+    let left_out = &targets[shown_targets..];
+    if !left_out.is_empty() {
+        let number = count(left_out.len(), "more target");
+        let names = left_out
             .iter()
-            .for_each(|section| section.write(room, &mut comment));
-    }
-    if shown < targets.len() {
-        let names = some_of(
-            targets[shown..]
-                .iter()
-                .map(|(target, _)| code(target.name())),
-            5,
-        );
-        comment += &format!(
-            "\n{} did not fit: {names}.\n",
-            count(targets.len() - shown, "more target")
-        );
+            .map(|target| inline_code(target.plan.name()));
+        let names = some_of(names, MOST_NAMED_TARGETS);
+        comment += &format!("\n{number} did not fit: {names}.\n");
     }
     comment
 }
 
-/// Writes the plan as Markdown of at most 65,536 characters. What does not fit is counted.
-pub fn markdown(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
-    let mut targets = plan
-        .targets()
-        .iter()
-        .map(|target| Ok((target, sections(target)?)))
-        .collect::<io::Result<Vec<_>>>()?;
-    // If some targets have to be left out, they are the quiet ones.
-    targets.sort_by_key(|(target, sections)| {
-        (
-            !sections.iter().any(|section| section.is_urgent),
-            target.is_empty(),
-        )
-    });
-    let (mut shown, mut room) = (targets.len(), MOST_LINES);
-    loop {
-        let comment = compose(plan, &targets, shown, room);
-        match (comment.len() <= LIMIT || (shown == 0 && room == 1), room) {
-            (true, _) => return out.write_all(comment.as_bytes()),
-            (false, 1) => shown = shown * 3 / 4,
-            (false, _) => room = room * 3 / 4,
+/// One target's part of the comment.
+struct TargetSections<'a> {
+    plan: &'a TargetPlan,
+    /// None of them is empty.
+    sections: Vec<Section>,
+}
+
+impl<'a> TargetSections<'a> {
+    fn new(plan: &'a TargetPlan) -> io::Result<Self> {
+        let mut sections = urgent_sections(plan);
+        sections.extend(routine_sections(plan)?);
+        sections.retain(|section| section.total_lines > 0);
+        Ok(Self { plan, sections })
+    }
+
+    fn is_urgent(&self) -> bool {
+        self.sections.iter().any(|section| section.is_urgent)
+    }
+
+    fn write(&self, most_lines: usize, comment: &mut String) {
+        let plan = self.plan;
+        let verdict = if !plan.is_empty() && plan.impacts().is_empty() {
+            ": no effect on logins"
+        } else {
+            verdict(plan)
+        };
+        let name = inline_code(plan.name());
+        let description = inline_code(&plan.before().description);
+        *comment += &format!("\n#### {name} ({description}){verdict}\n");
+        for section in &self.sections {
+            section.write(most_lines, comment);
         }
     }
+}
+
+/// What must not be missed. In a `diff` block, a line that starts with `!` stands out.
+fn urgent_sections(plan: &TargetPlan) -> Vec<Section> {
+    let mut forbidden = Section::urgent("Forbidden access");
+    forbidden.add_each(plan.breaches(), |breach| {
+        format!("! {}", breach_words(&plan.diff, breach))
+    });
+    let mut refusals = Section::urgent("Why apply would refuse");
+    for refusal in &plan.script.refusals {
+        refusals.add(&format!("! {}", refusal.headline()));
+    }
+    let mut hazards = Section::urgent("Hazards");
+    for hazard in plan.hazards() {
+        hazards.add(&format!("! {}: {}", hazard.name, hazard.message));
+    }
+    let mut incomplete = Section::urgent("Incomplete");
+    for why in plan.incomplete() {
+        incomplete.add(&format!("! {why}"));
+    }
+    vec![forbidden, refusals, hazards, incomplete]
+}
+
+fn routine_sections(plan: &TargetPlan) -> io::Result<Vec<Section>> {
+    let mut table = Vec::new();
+    let rows = rows(&plan.diff, plan.diff.changes(), Detail::Folded);
+    Text::default().table(&rows, "", &mut table)?;
+    let mut changes = Section::routine("Changes");
+    for line in String::from_utf8_lossy(&table).lines() {
+        changes.add(line);
+    }
+    let mut warnings = Section::routine("Warnings");
+    for warning in plan.warnings() {
+        warnings.add(&format!("  {warning}"));
+    }
+    let mut blind_spots = Section::routine("Blind spots");
+    for blind_spot in plan.blind_spots() {
+        blind_spots.add(&format!("  {blind_spot}"));
+    }
+    let mut not_judged = Section::routine("Not judged");
+    for unmanaged in plan.unmanaged() {
+        not_judged.add(&format!("  {} ({})", unmanaged.principal, unmanaged.reason));
+    }
+    let mut impacts = Section::routine("Effect on logins");
+    impacts.add_each(plan.impacts(), |impact| impact_line(plan.after(), impact));
+    Ok(vec![changes, warnings, blind_spots, not_judged, impacts])
+}
+
+fn impact_line(state: &State, impact: &Impact) -> String {
+    let sign = match impact.verb {
+        Verb::Loses => '-',
+        Verb::Keeps => '=',
+        Verb::Gains => '+',
+    };
+    let ImpactWords { who, what } = ImpactWords::new(state, impact, Detail::Folded);
+    format!("{sign} {who} {what}")
+}
+
+/// A block of lines under a heading, which a reader can open and close.
+#[derive(Default)]
+struct Section {
+    title: &'static str,
+    is_urgent: bool,
+    /// The first [`MOST_LINES`].
+    lines: Vec<String>,
+    total_lines: usize,
+    /// The number in the heading, if that is not the number of lines. An error takes several.
+    items: Option<usize>,
+}
+
+impl Section {
+    fn routine(title: &'static str) -> Self {
+        Self {
+            title,
+            ..Self::default()
+        }
+    }
+
+    fn urgent(title: &'static str) -> Self {
+        Self {
+            is_urgent: true,
+            ..Self::routine(title)
+        }
+    }
+
+    fn of_errors(error: &Error) -> Self {
+        let mut section = Self::urgent("Errors");
+        section.items = Some(error.entries().len());
+        for entry in error.entries() {
+            match entry.target {
+                Some(name) => section.add(&format!("! target {name}: {}", entry.message)),
+                None => section.add(&format!("! {}", entry.message)),
+            }
+            for help in entry.help.iter() {
+                section.add(&format!("  {help}"));
+            }
+        }
+        section
+    }
+
+    fn add(&mut self, line: &str) {
+        if self.lines.len() < MOST_LINES {
+            self.lines.push(shorten(line));
+        }
+        self.total_lines += 1;
+    }
+
+    /// For lines that are costly to make: those that cannot be shown are only counted.
+    fn add_each<T>(&mut self, items: &[T], to_line: impl Fn(&T) -> String) {
+        for item in items.iter().take(MOST_LINES) {
+            self.add(&to_line(item));
+        }
+        self.total_lines += items.len().saturating_sub(MOST_LINES);
+    }
+
+    fn write(&self, most_lines: usize, comment: &mut String) {
+        let is_open = self.is_urgent || self.total_lines <= MOST_OPEN_LINES;
+        let open = if is_open { " open" } else { "" };
+        let title = self.title;
+        let items = self.items.unwrap_or(self.total_lines);
+        *comment += &format!("\n<details{open}><summary>{title} ({items})</summary>\n\n");
+
+        let shown = most_lines.min(self.lines.len());
+        let body = self.lines[..shown].join("\n");
+        let fence = fence_for(&body, 3);
+        *comment += &format!("{fence}diff\n{body}\n{fence}\n\n");
+        if shown < self.total_lines {
+            let more = self.total_lines - shown;
+            *comment += &format!("{more} more did not fit; `regrant plan -v` shows them.\n\n");
+        }
+        *comment += "</details>\n";
+    }
+}
+
+/// The line made printable, and cut after [`LONGEST_LINE`] characters.
+fn shorten(line: &str) -> String {
+    let line = printable(line);
+    match line.char_indices().nth(LONGEST_LINE) {
+        Some((end, _)) => format!("{}...", &line[..end]),
+        None => line.into_owned(),
+    }
+}
+
+/// At least `fewest` backticks, and more than `text` has in a row, so that it cannot end the code.
+fn fence_for(text: &str, fewest: usize) -> String {
+    let mut length = fewest;
+    for backticks in text.split(|character| character != '`') {
+        length = length.max(backticks.len() + 1);
+    }
+    "`".repeat(length)
+}
+
+fn inline_code(text: &str) -> String {
+    let text = shorten(text);
+    let fence = fence_for(&text, 1);
+    // A backtick at either end would merge with the fence.
+    let padding = if text.contains('`') { " " } else { "" };
+    format!("{fence}{padding}{text}{padding}{fence}")
 }

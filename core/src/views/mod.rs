@@ -1,4 +1,7 @@
-//! Plans and records as people read them. A view only writes: it never prints or exits.
+//! Plans, records and answers as people read them. A view only writes: it never prints or exits.
+//!
+//! Names come from servers, where anyone may have chosen them, so every view escapes what could
+//! forge a line or mean something in its format.
 
 mod access;
 mod csv;
@@ -9,6 +12,9 @@ mod plan_text;
 mod record;
 mod report;
 mod script;
+mod table;
+
+use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
@@ -16,39 +22,104 @@ pub use self::csv::csv;
 pub use self::markdown::{markdown, markdown_error};
 pub use self::report::report;
 pub use self::script::script;
+use crate::diff::TargetDiff;
+use crate::words::printable;
 
+const PLAIN: Style = Style::new();
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const GREEN: Style = AnsiColor::Green.on_default();
 const RED: Style = AnsiColor::Red.on_default();
 const YELLOW: Style = AnsiColor::Yellow.on_default();
 
+/// How many names, warnings or blind spots a target shows when folded.
+const MOST_NOTES: usize = 10;
+
+/// How much a view lists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Detail {
+    /// Long runs are counted: "212 tables in sales".
+    #[default]
+    Folded,
+    Full,
+}
+
+impl Detail {
+    /// How many items to list, where a folded view lists at most `most`.
+    fn limit(self, most: usize) -> usize {
+        match self {
+            Self::Folded => most,
+            Self::Full => usize::MAX,
+        }
+    }
+}
+
 /// The view for a terminal or a log. The default has no colours, and folds long runs.
+///
+/// ```no_run
+/// # fn example(plan: &regrant_core::Plan) -> std::io::Result<()> {
+/// use regrant_core::views::Text;
+///
+/// Text::default().verbose(true).plan(plan, &mut std::io::stdout())
+/// # }
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Text {
     is_coloured: bool,
-    is_verbose: bool,
+    detail: Detail,
 }
 
 impl Text {
     /// Sets whether to write ANSI colours.
-    pub fn coloured(self, is_coloured: bool) -> Self {
-        Self {
-            is_coloured,
-            ..self
-        }
+    pub fn coloured(mut self, is_coloured: bool) -> Self {
+        self.is_coloured = is_coloured;
+        self
     }
 
     /// Sets whether to list everything, and fold nothing.
-    pub fn verbose(self, is_verbose: bool) -> Self {
-        Self { is_verbose, ..self }
+    pub fn verbose(mut self, is_verbose: bool) -> Self {
+        self.detail = if is_verbose {
+            Detail::Full
+        } else {
+            Detail::Folded
+        };
+        self
     }
 
+    /// In a format string, `{style}` starts the style and `{style:#}` ends it.
     fn style(self, style: Style) -> Style {
-        if self.is_coloured {
-            style
-        } else {
-            Style::new()
+        if self.is_coloured { style } else { PLAIN }
+    }
+
+    /// "app (Product 17, database shop)", with no end of line.
+    fn heading(self, diff: &TargetDiff, out: &mut dyn Write) -> io::Result<()> {
+        let bold = self.style(BOLD);
+        let name = printable(&diff.name);
+        let description = printable(&diff.before.description);
+        write!(out, "{bold}{name}{bold:#} ({description})")
+    }
+
+    /// A line for each note, after its label.
+    fn notes(
+        self,
+        label: &str,
+        style: Style,
+        notes: &[impl AsRef<str>],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let style = self.style(style);
+        let limit = self.detail.limit(MOST_NOTES);
+        for note in notes.iter().take(limit) {
+            let note = printable(note.as_ref());
+            writeln!(out, "  {style}{label}:{style:#} {note}")?;
         }
+        if notes.len() > limit {
+            let more = notes.len() - limit;
+            writeln!(
+                out,
+                "  {style}{label}:{style:#} and {more} more, which -v shows"
+            )?;
+        }
+        Ok(())
     }
 }

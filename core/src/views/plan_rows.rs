@@ -1,24 +1,28 @@
-//! Changes as rows of words, with long runs folded. A folded run costs nothing for each of its objects.
+//! Changes as rows of words, with long runs folded.
+//!
+//! Changes that do the same for the same reason form a series. Within it, each principal gets a row
+//! for each object, or for each container ("on 212 tables in sales"), or a single row ("on 900
+//! tables in 9 schemas"). A folded run costs nothing for each of its objects.
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use crate::model::Naming;
-use crate::model::{Cause, Change, ObjectId, State};
-use crate::plan::{Item, Operation, TargetPlan};
+use super::Detail;
+use crate::diff::TargetDiff;
+use crate::model::{Action, Cause, Change, KindId, ObjectId, PrincipalId, State};
+use crate::plan::{Item, Operation, Sign, shared_item};
 use crate::words::{printable, some_of};
 
 /// The most objects, or containers, that get a row each.
-const LISTED: usize = 3;
-/// The most principals that one rule's equal grants are listed for.
-const LISTED_PRINCIPALS: usize = 20;
+const MOST_LISTED: usize = 3;
+/// The most principals that one rule's equal grants are all listed for.
+const MOST_PRINCIPALS: usize = 20;
 
-type Groups<K, V> = IndexMap<K, Vec<V>, FxBuildHasher>;
+type Grouped<K, V> = IndexMap<K, Vec<V>, FxBuildHasher>;
 
 /// One line of a plan. Its text is printable.
 pub(super) struct Row {
-    /// `+`, `-` or `~`.
-    pub sign: char,
+    pub sign: Sign,
     pub principal: String,
     /// "select, insert", "consume -> read"
     pub what: String,
@@ -28,228 +32,288 @@ pub(super) struct Row {
     pub reason: String,
 }
 
-/// The rows for `changes` of `plan`, each run where its first change is.
+/// What the changes of one series have in common.
+#[derive(PartialEq, Eq, Hash)]
+struct SeriesKey<'a> {
+    action: &'a Action,
+    cause: Cause,
+    objects: Option<ObjectClass>,
+}
+
+/// What objects must have in common to be counted together.
+#[derive(PartialEq, Eq, Hash)]
+struct ObjectClass {
+    kind: KindId,
+    is_future: bool,
+    /// Whose future objects they are.
+    creator: Option<PrincipalId>,
+    /// Their database, where names leave that out.
+    database: Option<ObjectId>,
+}
+
+impl ObjectClass {
+    fn of(state: &State, change: &Change) -> Option<Self> {
+        let id = *change.objects.first()?;
+        let object = state.object(id);
+        let is_future = object.is_future();
+        Some(Self {
+            kind: object.kind,
+            is_future,
+            creator: if is_future { object.owner } else { None },
+            database: state.omitted_container(id),
+        })
+    }
+}
+
+/// What all the rows of one series say.
+struct SeriesWords {
+    sign: Sign,
+    what: String,
+    reason: String,
+}
+
+impl SeriesWords {
+    fn of(diff: &TargetDiff, change: &Change) -> Self {
+        let item = shared_item(diff, change);
+        Self {
+            sign: Sign::of(change),
+            what: printable(&what_words(&item)).into_owned(),
+            reason: printable(&reason_words(&item, change.cause)).into_owned(),
+        }
+    }
+
+    fn row(&self, principal: &str, object: &str) -> Row {
+        Row {
+            sign: self.sign,
+            principal: printable(principal).into_owned(),
+            what: self.what.clone(),
+            object: printable(object).into_owned(),
+            reason: self.reason.clone(),
+        }
+    }
+}
+
+/// The rows for `changes`, which are some of those of `diff`. Each series is where its first change
+/// is.
 pub(super) fn rows<'a>(
-    plan: &TargetPlan,
+    diff: &TargetDiff,
     changes: impl IntoIterator<Item = &'a Change>,
-    unfolded: bool,
+    detail: Detail,
 ) -> Vec<Row> {
-    let state = &plan.diff.before;
-    let mut series: Groups<_, &Change> = Groups::default();
+    let mut all_series: Grouped<SeriesKey<'_>, &Change> = Grouped::default();
     for change in changes {
-        let sort = change.objects.first().map(|&id| {
-            let object = state.object(id);
-            let database = state
-                .database_of(id)
-                .filter(|_| state.vocabulary.naming == Naming::WithinDatabase);
-            (
-                object.kind,
-                object.is_future().then_some(object.owner),
-                database,
-            )
-        });
-        series
-            .entry((&change.action, change.cause, sort))
-            .or_default()
-            .push(change);
+        let key = SeriesKey {
+            action: &change.action,
+            cause: change.cause,
+            objects: ObjectClass::of(&diff.before, change),
+        };
+        all_series.entry(key).or_default().push(change);
     }
     let mut rows = Vec::new();
-    for changes in series.into_values() {
-        let mut runs: Groups<_, &Change> = Groups::default();
-        changes
-            .iter()
-            .for_each(|change| runs.entry(change.principal).or_default().push(change));
-        let (first, item) = (changes[0], crate::plan::shared_item(&plan.diff, changes[0]));
-        let (sign, what, reason) = (
-            crate::plan::Sign::of(first).symbol(),
-            what(&item),
-            reason(&item, first.cause),
-        );
-        let row = |principal: &str, object: &str| Row {
-            sign,
-            principal: printable(principal).into_owned(),
-            what: printable(&what).into_owned(),
-            object: printable(object).into_owned(),
-            reason: printable(&reason).into_owned(),
-        };
-        // Whoever loses something is always named.
-        let is_long = !unfolded && sign == '+' && runs.len() > LISTED_PRINCIPALS;
-        let rest = runs.split_off(if is_long { LISTED } else { runs.len() });
-        for (principal, run) in runs {
-            rows.extend(
-                objects(state, &run, unfolded)
-                    .iter()
-                    .map(|object| row(state.name(principal), object)),
-            );
-        }
-        if !rest.is_empty() {
-            let objects: IndexSet<_, FxBuildHasher> = rest
-                .values()
-                .flatten()
-                .flat_map(|change| change.objects.iter().copied())
-                .collect();
-            let object = match objects.first() {
-                None => String::new(),
-                Some(&only) if objects.len() == 1 => format!("on {}", state.describe_fully(only)),
-                Some(&first) => {
-                    let future = if state.object(first).is_future() {
-                        "defaults for future "
-                    } else {
-                        ""
-                    };
-                    let (number, plural) = (objects.len(), state.kind(first).plural);
-                    format!(
-                        "likewise, on {number} {future}{plural} in all{}",
-                        state.database_suffix(first)
-                    )
-                }
-            };
-            rows.push(row(&format!("and {} more", rest.len()), &object));
-        }
+    for series in all_series.values() {
+        add_series(diff, series, detail, &mut rows);
     }
     rows
 }
 
-/// What one principal's equal changes are on, a phrase for each row.
-fn objects(state: &State, run: &[&Change], unfolded: bool) -> Vec<String> {
-    let mut containers: Groups<_, &[ObjectId]> = Groups::default();
-    for change in run {
+fn add_series(diff: &TargetDiff, series: &[&Change], detail: Detail, rows: &mut Vec<Row>) {
+    let state = &diff.before;
+    let words = SeriesWords::of(diff, series[0]);
+    let mut by_principal: Grouped<PrincipalId, &Change> = Grouped::default();
+    for &change in series {
+        by_principal
+            .entry(change.principal)
+            .or_default()
+            .push(change);
+    }
+
+    // Whoever loses something is always named.
+    let mut unnamed = Grouped::default();
+    if words.sign == Sign::Gives && by_principal.len() > detail.limit(MOST_PRINCIPALS) {
+        unnamed = by_principal.split_off(MOST_LISTED);
+    }
+    for (&principal, changes) in &by_principal {
+        for phrase in object_phrases(state, changes, detail) {
+            rows.push(words.row(state.name(principal), &phrase));
+        }
+    }
+    if !unnamed.is_empty() {
+        let who = format!("and {} more", unnamed.len());
+        rows.push(words.row(&who, &likewise_phrase(state, &unnamed)));
+    }
+}
+
+/// What the changes of the principals that go unnamed are on, all together.
+fn likewise_phrase(state: &State, unnamed: &Grouped<PrincipalId, &Change>) -> String {
+    let mut objects: IndexSet<ObjectId, FxBuildHasher> = IndexSet::default();
+    for change in unnamed.values().flatten() {
+        objects.extend(change.objects.iter().copied());
+    }
+    let Some(&first) = objects.first() else {
+        return String::new();
+    };
+    if objects.len() == 1 {
+        return format!("on {}", state.describe_fully(first));
+    }
+    let future = if state.object(first).is_future() {
+        "defaults for future "
+    } else {
+        ""
+    };
+    let plural = state.kind(first).plural;
+    let database = state.database_suffix(first);
+    format!(
+        "likewise, on {} {future}{plural} in all{database}",
+        objects.len()
+    )
+}
+
+/// What one principal's changes of a series are on, a phrase for each row.
+fn object_phrases(state: &State, changes: &[&Change], detail: Detail) -> Vec<String> {
+    let mut by_container: Grouped<Option<ObjectId>, &Change> = Grouped::default();
+    for &change in changes {
         let Some(&first) = change.objects.first() else {
             return vec![String::new()];
         };
-        containers
-            .entry(state.object(first).parent)
-            .or_default()
-            .push(&change.objects);
+        let container = state.object(first).parent;
+        by_container.entry(container).or_default().push(change);
     }
-    let size = |parts: &Vec<&[ObjectId]>| parts.iter().map(|part| part.len()).sum::<usize>();
-    let (first, total) = (
-        run[0].objects[0],
-        containers.values().map(size).sum::<usize>(),
-    );
-    let parents: Vec<ObjectId> = containers.keys().copied().flatten().collect();
-    if !unfolded && parents.len() > LISTED {
-        // Defaults can be on databases and on schemas, and each sort is counted by its own name.
-        let is_like_first = |change: &&Change| {
-            state
-                .object(change.objects[0])
-                .parent
-                .is_some_and(|id| state.object(id).kind == state.object(parents[0]).kind)
-        };
-        let (alike, others): (Vec<_>, Vec<_>) = run.iter().copied().partition(is_like_first);
-        if !others.is_empty() {
-            return [
-                objects(state, &alike, unfolded),
-                objects(state, &others, unfolded),
-            ]
-            .concat();
-        }
-        return vec![format!("on {}", across(state, first, total, &parents))];
+    let containers: Vec<ObjectId> = by_container.keys().flatten().copied().collect();
+    if containers.len() > detail.limit(MOST_LISTED) {
+        return phrases_across_containers(state, changes, &containers);
     }
+
     let mut phrases = Vec::new();
-    for parts in containers.values() {
-        match size(parts) {
-            many if many > LISTED && !unfolded => {
-                phrases.push(format!("on {}", state.describe_many(parts[0][0], many)))
+    for changes in by_container.values() {
+        let number = count_objects(changes);
+        if number > detail.limit(MOST_LISTED) {
+            let first = changes[0].objects[0];
+            phrases.push(format!("on {}", state.describe_many(first, number)));
+            continue;
+        }
+        for change in changes {
+            for &id in change.objects.iter() {
+                phrases.push(format!("on {}", state.describe_fully(id)));
             }
-            _ => phrases.extend(
-                parts
-                    .iter()
-                    .copied()
-                    .flatten()
-                    .map(|&id| format!("on {}", state.describe_fully(id))),
-            ),
         }
     }
     phrases
 }
 
-/// "900 tables in 9 schemas (a, b and 7 more)"
-fn across(state: &State, first: ObjectId, total: usize, containers: &[ObjectId]) -> String {
-    let (object, plural) = (state.object(first), state.kind(first).plural);
-    let names = some_of(containers.iter().map(|&id| state.path(id)), LISTED - 1);
-    let place = format!(
-        "in {} {} ({names})",
-        containers.len(),
-        state.kind(containers[0]).plural
-    );
-    let phrase = match (object.is_future(), object.owner) {
-        (true, Some(creator)) => {
-            format!("future {plural} {place} created by {}", state.name(creator))
+fn count_objects(changes: &[&Change]) -> usize {
+    changes.iter().map(|change| change.objects.len()).sum()
+}
+
+/// Defaults can be on databases and on schemas, and each kind of container is counted by its own
+/// name.
+fn phrases_across_containers(
+    state: &State,
+    changes: &[&Change],
+    containers: &[ObjectId],
+) -> Vec<String> {
+    let first_kind = state.object(containers[0]).kind;
+    let mut in_first_kind = Vec::new();
+    let mut others = Vec::new();
+    for &change in changes {
+        match state.object(change.objects[0]).parent {
+            Some(parent) if state.object(parent).kind == first_kind => in_first_kind.push(change),
+            _ => others.push(change),
         }
-        (true, None) => format!("future {plural} {place}"),
-        (false, _) => format!("{total} {plural} {place}"),
+    }
+    if others.is_empty() {
+        return vec![phrase_across(state, changes, containers)];
+    }
+    let mut phrases = object_phrases(state, &in_first_kind, Detail::Folded);
+    phrases.extend(object_phrases(state, &others, Detail::Folded));
+    phrases
+}
+
+/// "on 900 tables in 9 schemas (a, b and 7 more)"
+fn phrase_across(state: &State, changes: &[&Change], containers: &[ObjectId]) -> String {
+    let names = some_of(containers.iter().map(|&id| state.path(id)), MOST_LISTED - 1);
+    let container_plural = state.kind(containers[0]).plural;
+    let within = format!("in {} {container_plural} ({names})", containers.len());
+
+    let first = changes[0].objects[0];
+    let plural = state.kind(first).plural;
+    let phrase = if !state.object(first).is_future() {
+        format!("on {} {plural} {within}", count_objects(changes))
+    } else if let Some(creator) = state.owner_name(first) {
+        format!("on future {plural} {within} created by {creator}")
+    } else {
+        format!("on future {plural} {within}")
     };
     phrase + &state.database_suffix(first)
 }
 
-fn what(item: &Item) -> String {
-    let attribute = |(key, value): (&String, &String)| match value.as_str() {
-        "true" => key.clone(),
-        _ => format!("{key}: {value}"),
-    };
-    let attributes: Vec<_> = item.attributes.iter().map(attribute).collect();
-    let attributes = if attributes.is_empty() {
-        String::new()
-    } else {
-        format!(" ({})", attributes.join(", "))
-    };
-    let (from, to, privileges) = (
-        item.from.as_deref(),
-        item.to.as_deref(),
-        item.privileges.join(", "),
-    );
-    let mut what = match item.action {
-        Operation::CreateRole => format!("new role{attributes}"),
-        Operation::AlterRole => {
-            let (key, to) = (
-                item.attribute.as_deref().unwrap_or_default(),
-                to.unwrap_or("unset"),
-            );
-            from.map_or_else(
-                || format!("{key}: {to}"),
-                |from| format!("{key}: {from} -> {to}"),
-            )
-        }
+fn what_words(item: &Item) -> String {
+    let privileges = item.privileges.join(", ");
+    let mut words = match item.action {
+        Operation::CreateRole => format!("new role{}", attribute_list(item)),
+        Operation::AlterRole => altered_attribute(item),
         Operation::DropRole => "drop role".to_owned(),
         Operation::EndSessions => "end open connections".to_owned(),
         Operation::AddMember | Operation::AlterMember | Operation::RemoveMember => {
-            format!("member of {}{attributes}", item.object)
+            format!("member of {}{}", item.object, attribute_list(item))
         }
         Operation::Grant if item.grant_option => format!("{privileges} with grant option"),
         Operation::Revoke if item.grant_option => format!("grant option for {privileges}"),
         Operation::Grant | Operation::Revoke => privileges,
-        Operation::SetOwner => from.map_or_else(
-            || "owner".to_owned(),
-            |from| format!("owner, in place of {from}"),
-        ),
-        Operation::SetLevel => [from, to]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(" -> "),
+        Operation::SetOwner => match &item.from {
+            Some(from) => format!("owner, in place of {from}"),
+            None => "owner".to_owned(),
+        },
+        Operation::SetLevel => match (&item.from, &item.to) {
+            (Some(from), Some(to)) => format!("{from} -> {to}"),
+            (Some(level), None) | (None, Some(level)) => level.clone(),
+            (None, None) => String::new(),
+        },
     };
-    what.extend(
-        item.grantor
-            .as_ref()
-            .map(|grantor| format!(", granted by {grantor}")),
-    );
-    what
+    if let Some(grantor) = &item.grantor {
+        words += &format!(", granted by {grantor}");
+    }
+    words
 }
 
-fn reason(item: &Item, cause: Cause) -> String {
+/// " (login, connection_limit: 5)", or nothing.
+fn attribute_list(item: &Item) -> String {
+    if item.attributes.is_empty() {
+        return String::new();
+    }
+    let mut attributes = Vec::new();
+    for (key, value) in &item.attributes {
+        if value == "true" {
+            attributes.push(key.clone());
+        } else {
+            attributes.push(format!("{key}: {value}"));
+        }
+    }
+    format!(" ({})", attributes.join(", "))
+}
+
+/// "login: true -> false"
+fn altered_attribute(item: &Item) -> String {
+    let key = item.attribute.as_deref().unwrap_or_default();
+    let to = item.to.as_deref().unwrap_or("unset");
+    match &item.from {
+        Some(from) => format!("{key}: {from} -> {to}"),
+        None => format!("{key}: {to}"),
+    }
+}
+
+fn reason_words(item: &Item, cause: Cause) -> String {
     let why = match cause {
-        Cause::Rule(_) => None,
-        Cause::NotInPolicy => Some("not in the policy"),
-        Cause::Expired(_) => Some("expired"),
-        Cause::Offboarded(_) => Some("offboarded"),
-        Cause::Absent(_) => Some("absent"),
-        Cause::Cascade => Some("goes with its grantor's option"),
-        Cause::Repair => Some("repair, loses no access"),
-        Cause::Follows => Some("follows another object's owner"),
+        Cause::Rule(_) => return item.rule.clone().unwrap_or_default(),
+        Cause::NotInPolicy => "not in the policy",
+        Cause::Expired(_) => "expired",
+        Cause::Offboarded(_) => "offboarded",
+        Cause::Absent(_) => "absent",
+        Cause::Cascade => "goes with its grantor's option",
+        Cause::Repair => "repair, loses no access",
+        Cause::Follows => "follows another object's owner",
     };
-    why.into_iter()
-        .chain(item.rule.as_deref())
-        .collect::<Vec<_>>()
-        .join(", ")
+    match &item.rule {
+        Some(rule) => format!("{why}, {rule}"),
+        None => why.to_owned(),
+    }
 }

@@ -10,39 +10,25 @@ use crate::error::ErrorKind;
 use crate::run::{Record, TargetRecord};
 use crate::words::{count, printable};
 
+/// How many objects, memberships and roles ended in each way.
+type StatusCounts = BTreeMap<Status, usize>;
+
 impl Text {
-    /// Writes what each target's apply came to. Why one failed is in the apply's error, and is not repeated.
+    /// Writes what each target's apply came to. Why one failed is in the apply's error, and is not
+    /// repeated.
     pub fn record(self, record: &Record, out: &mut dyn Write) -> io::Result<()> {
-        let mut totals = BTreeMap::new();
+        let mut totals = StatusCounts::new();
         for target in record.targets() {
-            let tally = tally(target);
-            self.target_record(target, &tally, out)?;
-            tally
-                .into_iter()
-                .for_each(|(status, number)| *totals.entry(status).or_insert(0) += number);
+            let counts = count_by_status(target);
+            self.target_record(target, &counts, out)?;
+            for (status, number) in counts {
+                *totals.entry(status).or_default() += number;
+            }
         }
-        let all: usize = totals.values().sum();
         let mut summary = if record.errors().next().is_some() {
-            let parts = totals
-                .iter()
-                .map(|(&status, number)| format!("{number} {}", words(status).0));
-            let parts = parts.collect::<Vec<_>>().join(", ");
-            format!(
-                "Failed: {}.",
-                if parts.is_empty() {
-                    "nothing was changed"
-                } else {
-                    &parts
-                }
-            )
-        } else if let Some(unread) = totals.get(&Status::Done) {
-            format!(
-                "Applied: {}: {} proved by reading back, {unread} that this login cannot read.",
-                count(all, "change"),
-                all - unread
-            )
+            failure_summary(&totals)
         } else {
-            format!("Applied: {}, proved by reading back.", count(all, "change"))
+            success_summary(&totals)
         };
         if record.is_incomplete() {
             summary += " Not all could be finished or verified.";
@@ -54,84 +40,108 @@ impl Text {
     fn target_record(
         self,
         target: &TargetRecord,
-        tally: &Tally,
+        counts: &StatusCounts,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         self.heading(&target.confirmed().diff, out)?;
-        let login = target
-            .login()
-            .map(|login| format!(" as {}", printable(login)))
-            .unwrap_or_default();
-        match target.error().map(|error| error.kind()) {
-            None if tally.is_empty() => {
-                let plan = target.confirmed();
-                let is_in_sync = !plan.is_partial
-                    && plan.incomplete().next().is_none()
-                    && plan.breaches().is_empty();
-                writeln!(
-                    out,
-                    ": {}",
-                    if is_in_sync { "in sync" } else { "no changes" }
-                )?
-            }
-            None => writeln!(
-                out,
-                ": {} applied{login}",
-                count(tally.values().sum(), "change")
-            )?,
-            Some(kind) => {
-                writeln!(
-                    out,
-                    ": {}",
-                    if kind == ErrorKind::Stopped {
-                        "stopped"
-                    } else {
-                        "failed"
-                    }
-                )?;
-                for (&status, number) in tally {
-                    let (name, meaning) = words(status);
-                    writeln!(out, "  {number} {name}{meaning}:")?;
-                    let changes: Vec<_> = target
-                        .grouped_changes()
-                        .into_iter()
-                        .filter(|recorded| recorded.status == status)
-                        .collect();
-                    // Each retry has a plan of its own, whose ids mean nothing in another.
-                    for attempt in changes.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
-                        let changes = attempt.iter().map(|recorded| recorded.change);
-                        self.table(
-                            &rows(attempt[0].plan, changes, self.is_verbose),
-                            "    ",
-                            out,
-                        )?;
-                    }
-                }
+        writeln!(out, ": {}", verdict(target, counts))?;
+        if target.error().is_some() {
+            for (&status, number) in counts {
+                let name = status_name(status);
+                writeln!(out, "  {number} {name}{}:", status_explanation(status))?;
+                self.changes_with_status(target, status, out)?;
             }
         }
         self.notes("incomplete", RED, target.incomplete(), out)?;
         self.notes("note", YELLOW, target.notes(), out)
     }
-}
 
-/// How many objects, memberships and roles ended in each way.
-type Tally = BTreeMap<Status, usize>;
-
-fn tally(target: &TargetRecord) -> Tally {
-    let mut tally = Tally::new();
-    for recorded in target.grouped_changes() {
-        *tally.entry(recorded.status).or_default() += recorded.change.objects.len().max(1);
+    fn changes_with_status(
+        self,
+        target: &TargetRecord,
+        status: Status,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let mut changes = target.grouped_changes();
+        changes.retain(|recorded| recorded.status == status);
+        // Each retry has a plan of its own, whose ids mean nothing in another.
+        for attempt in changes.chunk_by(|a, b| std::ptr::eq(a.plan, b.plan)) {
+            let changes = attempt.iter().map(|recorded| recorded.change);
+            let rows = rows(&attempt[0].plan.diff, changes, self.detail);
+            self.table(&rows, "    ", out)?;
+        }
+        Ok(())
     }
-    tally
 }
 
-fn words(status: Status) -> (&'static str, &'static str) {
+fn count_by_status(target: &TargetRecord) -> StatusCounts {
+    let mut counts = StatusCounts::new();
+    for recorded in target.grouped_changes() {
+        *counts.entry(recorded.status).or_default() += recorded.change.objects.len().max(1);
+    }
+    counts
+}
+
+/// What follows a target's heading.
+fn verdict(target: &TargetRecord, counts: &StatusCounts) -> String {
+    if let Some(error) = target.error() {
+        return match error.kind() {
+            ErrorKind::Stopped => "stopped".to_owned(),
+            _ => "failed".to_owned(),
+        };
+    }
+    if counts.is_empty() {
+        let plan = target.confirmed();
+        let is_in_sync =
+            !plan.is_partial && plan.incomplete().next().is_none() && plan.breaches().is_empty();
+        let verdict = if is_in_sync { "in sync" } else { "no changes" };
+        return verdict.to_owned();
+    }
+    let changes = count(counts.values().sum(), "change");
+    match target.login() {
+        Some(login) => format!("{changes} applied as {}", printable(login)),
+        None => format!("{changes} applied"),
+    }
+}
+
+fn success_summary(totals: &StatusCounts) -> String {
+    let total = totals.values().sum();
+    let changes = count(total, "change");
+    let Some(unread) = totals.get(&Status::Done) else {
+        return format!("Applied: {changes}, proved by reading back.");
+    };
+    let proved = total - unread;
+    format!(
+        "Applied: {changes}: {proved} proved by reading back, {unread} that this login cannot read."
+    )
+}
+
+fn failure_summary(totals: &StatusCounts) -> String {
+    if totals.is_empty() {
+        return "Failed: nothing was changed.".to_owned();
+    }
+    let mut parts = Vec::new();
+    for (&status, number) in totals {
+        parts.push(format!("{number} {}", status_name(status)));
+    }
+    format!("Failed: {}.", parts.join(", "))
+}
+
+fn status_name(status: Status) -> &'static str {
     match status {
-        Status::Proved => ("proved", ""),
-        Status::Done => ("done", " (accepted, but not read back)"),
-        Status::NotTried => ("not tried", ""),
-        Status::RolledBack => ("rolled back", ""),
-        Status::Failed => ("failed", ""),
-        Status::Unknown => ("unknown", " (a new plan shows how they stand)"),
+        Status::Proved => "proved",
+        Status::Done => "done",
+        Status::NotTried => "not tried",
+        Status::RolledBack => "rolled back",
+        Status::Failed => "failed",
+        Status::Unknown => "unknown",
+    }
+}
+
+fn status_explanation(status: Status) -> &'static str {
+    match status {
+        Status::Done => " (accepted, but not read back)",
+        Status::Unknown => " (a new plan shows how they stand)",
+        Status::Proved | Status::NotTried | Status::RolledBack | Status::Failed => "",
     }
 }

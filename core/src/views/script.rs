@@ -3,50 +3,67 @@
 use std::io::{self, Write};
 
 use super::plan_text::verdict;
+use crate::backend::{Batch, Script};
+use crate::plan::TargetPlan;
 use crate::run::Plan;
 use crate::words::printable;
 
-/// Writes every target's statements in the order in which they run. Secrets are left out, and all else is a comment.
+/// Writes every target's statements in the order in which they run. Secrets are left out, and all
+/// else is a comment.
 pub fn script(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
-    for (at, target) in plan.targets().iter().enumerate() {
-        let script = &target.script;
-        let comment = |text: &str| format!("{} {}", script.comment.trim_end(), printable(text));
-        let state = verdict(target);
-        let heading = comment(&format!(
-            "{} ({}){state}",
-            target.name(),
-            target.diff.before.description
-        ));
-        writeln!(out, "{}{heading}", if at == 0 { "" } else { "\n" })?;
-        let hazards = script
-            .hazards
-            .iter()
-            .map(|hazard| format!("hazard {}: {}", hazard.name, hazard.message));
-        let incomplete = target.incomplete().map(|why| format!("incomplete: {why}"));
-        let warnings = script
-            .warnings
-            .iter()
-            .map(|warning| format!("warning: {warning}"));
-        let blind_spots = script
-            .blind_spots
-            .iter()
-            .map(|spot| format!("blind spot: {spot}"));
-        for finding in hazards.chain(incomplete).chain(warnings).chain(blind_spots) {
-            writeln!(out, "{}", comment(&finding))?;
+    for (index, target) in plan.targets().iter().enumerate() {
+        if index > 0 {
+            writeln!(out)?;
         }
-        for batch in script
-            .batches
-            .iter()
-            .filter(|batch| !batch.statements.is_empty())
-        {
-            if !batch.label.is_empty() {
-                writeln!(out, "{}", comment(&batch.label))?;
-            }
-            let statements = batch.statements.iter().map(|statement| &statement.text);
-            for line in batch.opening.iter().chain(statements).chain(&batch.closing) {
-                writeln!(out, "{line}")?;
+        write_header(target, out)?;
+        for batch in &target.script.batches {
+            if !batch.statements.is_empty() {
+                write_batch(&target.script, batch, out)?;
             }
         }
     }
     Ok(())
+}
+
+/// The target's name, and what a reader should know before running its statements.
+fn write_header(target: &TargetPlan, out: &mut dyn Write) -> io::Result<()> {
+    let script = &target.script;
+    let description = &target.before().description;
+    let heading = format!("{} ({description}){}", target.name(), verdict(target));
+    write_comment(script, &heading, out)?;
+    for hazard in target.hazards() {
+        let text = format!("hazard {}: {}", hazard.name, hazard.message);
+        write_comment(script, &text, out)?;
+    }
+    for why in target.incomplete() {
+        write_comment(script, &format!("incomplete: {why}"), out)?;
+    }
+    for warning in target.warnings() {
+        write_comment(script, &format!("warning: {warning}"), out)?;
+    }
+    for blind_spot in target.blind_spots() {
+        write_comment(script, &format!("blind spot: {blind_spot}"), out)?;
+    }
+    Ok(())
+}
+
+fn write_batch(script: &Script, batch: &Batch, out: &mut dyn Write) -> io::Result<()> {
+    if !batch.label.is_empty() {
+        write_comment(script, &batch.label, out)?;
+    }
+    for line in &batch.opening {
+        writeln!(out, "{line}")?;
+    }
+    for statement in &batch.statements {
+        writeln!(out, "{}", statement.text)?;
+    }
+    for line in &batch.closing {
+        writeln!(out, "{line}")?;
+    }
+    Ok(())
+}
+
+/// A line break in `text` is escaped, or what follows it would run as a statement.
+fn write_comment(script: &Script, text: &str, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{} {}", script.comment.trim_end(), printable(text))
 }

@@ -1,169 +1,192 @@
 //! What an auditor should look at first.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use crate::access::{Reach, breaches, ordinary_objects, privilege_words};
-use crate::model::{ObjectId, Origin, Place, PrincipalId, Privileges, State};
+use super::TIME_FORMAT;
+use crate::access::{EffectiveAccess, breaches, chain_words, lookup, privilege_words};
+use crate::model::{KindId, ObjectId, Origin, Place, PrincipalId, Privileges, State};
 use crate::plan::TargetPlan;
+use crate::views::Detail;
 use crate::views::effects::object_words;
 use crate::words::{printable, some_of};
 
 /// The most items that a finding lists.
 const MOST_ITEMS: usize = 500;
+/// The most logins that are named for one built-in role.
+const MOST_LOGINS: usize = 50;
 
+/// What one search found on all targets.
 pub(super) struct Finding {
     pub title: &'static str,
     pub is_urgent: bool,
     pub total: usize,
-    /// A target's name and a sentence each.
-    pub items: Vec<(String, String)>,
+    pub items: Vec<FoundItem>,
 }
 
+pub(super) struct FoundItem {
+    pub target: String,
+    pub sentence: String,
+}
+
+/// Looks for one sort of thing on a target, and gives a sentence for each.
 type Search = fn(&TargetPlan) -> Vec<String>;
 
-const SEARCHES: [(&str, bool, Search); 10] = [
-    ("Forbidden access", true, forbidden),
-    ("Rules that do not fit the server", true, |plan| {
-        plan.diff.mistakes.clone()
-    }),
-    ("Superusers", false, superusers),
-    ("Logins in built-in roles", false, in_built_in_roles),
-    ("Grants to everyone", false, to_everyone),
-    ("What cannot be vouched for", true, incomplete),
-    ("Unmanaged roles with access", false, unmanaged),
-    ("Expiring within 30 days", false, expiring),
-    ("Warnings", false, |plan| plan.warnings().to_vec()),
-    ("Blind spots", false, blind_spots),
-];
-
+/// Every finding in the page's order, including those with no item.
 pub(super) fn all(plans: &[TargetPlan]) -> Vec<Finding> {
-    let finding = |(title, is_urgent, search): (_, _, Search)| {
-        let found = plans
-            .iter()
-            .flat_map(|plan| search(plan).into_iter().map(|item| (plan.name(), item)));
-        let mut items: Vec<_> = found
-            .map(|(target, item)| (printable(target).into(), printable(&item).into()))
-            .collect();
+    vec![
+        Finding::new("Forbidden access", plans, forbidden).urgent(),
+        Finding::new("Rules that do not fit the server", plans, mistakes).urgent(),
+        Finding::new("Superusers", plans, superusers),
+        Finding::new("Logins in built-in roles", plans, logins_in_built_in_roles),
+        Finding::new("Grants to everyone", plans, grants_to_everyone),
+        Finding::new("What cannot be vouched for", plans, incomplete).urgent(),
+        Finding::new("Unmanaged roles with access", plans, unmanaged),
+        Finding::new("Expiring within 30 days", plans, expiring),
+        Finding::new("Warnings", plans, warnings),
+        Finding::new("Blind spots", plans, blind_spots),
+    ]
+}
+
+impl Finding {
+    fn new(title: &'static str, plans: &[TargetPlan], search: Search) -> Self {
+        let mut items = Vec::new();
+        for plan in plans {
+            for sentence in search(plan) {
+                items.push(FoundItem {
+                    target: printable(plan.name()).into_owned(),
+                    sentence: printable(&sentence).into_owned(),
+                });
+            }
+        }
         let total = items.len();
         items.truncate(MOST_ITEMS);
-        Finding {
+        Self {
             title,
-            is_urgent,
+            is_urgent: false,
             total,
             items,
         }
-    };
-    SEARCHES.into_iter().map(finding).collect()
+    }
+
+    fn urgent(mut self) -> Self {
+        self.is_urgent = true;
+        self
+    }
 }
 
-/// What is broken now, whether or not an apply would mend it.
+/// What is broken as the target stands, whether or not an apply would mend it.
 fn forbidden(plan: &TargetPlan) -> Vec<String> {
-    let breaches = breaches(&plan.diff, &plan.diff.before).into_iter();
-    breaches
-        .map(|breach| {
-            format!(
-                "{}; forbidden at {}",
-                breach.sentence(&plan.diff),
-                plan.diff.sources.locate(breach.rule)
-            )
-        })
-        .collect()
+    let diff = &plan.diff;
+    let mut sentences = Vec::new();
+    for breach in breaches(diff, &diff.before) {
+        let rule = diff.sources.locate(breach.rule);
+        sentences.push(format!("{}; forbidden at {rule}", breach.sentence(diff)));
+    }
+    sentences
+}
+
+fn mistakes(plan: &TargetPlan) -> Vec<String> {
+    plan.diff.mistakes.clone()
 }
 
 /// Those with the attribute or a way to it, and those at the top of a ladder on the system itself.
 fn superusers(plan: &TargetPlan) -> Vec<String> {
-    let (state, reach) = (&plan.diff.before, Reach::new(&plan.diff.before));
-    let mut routes = reach.superuser_routes();
+    let state = plan.before();
+    let access = EffectiveAccess::new(state);
+    let mut routes = access.superuser_routes();
     for (id, _) in state.objects() {
         let kind = state.kind(id);
-        if kind.place == Place::System && kind.is_ladder() && kind.privileges.len() > 1 {
-            routes.extend(
-                reach
-                    .routes(id, |_| true)
-                    .into_iter()
-                    .filter(|route| route.source.privileges == kind.all),
-            );
+        if kind.place != Place::System || !kind.is_ladder() || kind.privileges.len() < 2 {
+            continue;
+        }
+        for route in access.routes(id, |_| true) {
+            if route.holding.privileges == kind.all {
+                routes.push(route);
+            }
         }
     }
-    let mut found: Vec<_> = routes
-        .iter()
-        .map(|route| {
-            let path = reach
-                .chain(route)
-                .iter()
-                .map(|&id| state.name(id))
-                .collect::<Vec<_>>()
-                .join(" -> ");
-            format!(
-                "{path}{}",
-                if route.actor.has_switched() {
-                    " (only after SET ROLE)"
-                } else {
-                    ""
-                }
-            )
-        })
-        .collect();
-    found.sort();
-    found
+
+    let mut sentences = Vec::new();
+    for route in &routes {
+        let mut sentence = chain_words(state, &access.chain(route));
+        if route.actor.has_switched() {
+            sentence += " (only after SET ROLE)";
+        }
+        sentences.push(sentence);
+    }
+    sentences.sort();
+    sentences
 }
 
 /// A system that has no role for everyone may have a built-in group that stands for many.
 fn is_everyone(state: &State, id: PrincipalId) -> bool {
-    state
-        .everyone
-        .map_or(state.principal(id).origin == Origin::BuiltIn, |everyone| {
-            everyone == id
-        })
+    match state.everyone {
+        Some(everyone) => id == everyone,
+        None => state.principal(id).origin == Origin::BuiltIn,
+    }
 }
 
-fn in_built_in_roles(plan: &TargetPlan) -> Vec<String> {
-    let (state, reach) = (&plan.diff.before, Reach::new(&plan.diff.before));
-    let roles = state
-        .principals()
-        .filter(|&(id, role)| role.origin != Origin::Ordinary && !is_everyone(state, id));
-    let logins = |role: PrincipalId| {
-        let members = reach
-            .members(role)
-            .filter(|&id| id != role && state.principal(id).can_log_in());
-        let mut names: Vec<_> = members.map(|id| state.name(id)).collect();
-        names.sort();
-        names.dedup();
-        let is_common = state
-            .everyone
-            .is_some_and(|everyone| reach.members(role).any(|id| id == everyone));
-        (!names.is_empty() && !is_common)
-            .then(|| format!("{}: {}", state.name(role), some_of(names, 50)))
-    };
-    roles.filter_map(|(id, _)| logins(id)).collect()
-}
-
-fn to_everyone(plan: &TargetPlan) -> Vec<String> {
-    let state = &plan.diff.before;
-    let mut grants: IndexMap<(_, _, Privileges), Vec<ObjectId>, FxBuildHasher> =
-        IndexMap::default();
-    for id in ordinary_objects(state) {
-        for entry in state
-            .entries(id)
-            .iter()
-            .filter(|entry| is_everyone(state, entry.grantee))
-        {
-            grants
-                .entry((entry.grantee, state.object(id).kind, entry.privileges))
-                .or_default()
-                .push(id);
+fn logins_in_built_in_roles(plan: &TargetPlan) -> Vec<String> {
+    let state = plan.before();
+    let access = EffectiveAccess::new(state);
+    let mut sentences = Vec::new();
+    for (role, principal) in state.principals() {
+        if principal.origin == Origin::Ordinary || is_everyone(state, role) {
+            continue;
+        }
+        // A role that everyone is in would list every login.
+        if access.members(role).any(|id| Some(id) == state.everyone) {
+            continue;
+        }
+        let mut logins = BTreeSet::new();
+        for id in access.members(role) {
+            if id != role && state.principal(id).can_log_in() {
+                logins.insert(state.name(id));
+            }
+        }
+        if !logins.is_empty() {
+            let logins = some_of(logins, MOST_LOGINS);
+            sentences.push(format!("{}: {logins}", principal.name));
         }
     }
-    let sentence = |((who, _, privileges), objects): (_, Vec<ObjectId>)| {
-        let privileges = privilege_words(state, objects[0], privileges);
-        format!(
-            "{}: {privileges} on {}",
-            state.name(who),
-            object_words(state, &objects, false)
-        )
-    };
-    grants.into_iter().map(sentence).collect()
+    sentences
+}
+
+/// Grants that agree in this share a sentence.
+#[derive(PartialEq, Eq, Hash)]
+struct GrantKey {
+    grantee: PrincipalId,
+    kind: KindId,
+    privileges: Privileges,
+}
+
+fn grants_to_everyone(plan: &TargetPlan) -> Vec<String> {
+    let state = plan.before();
+    let mut grants: IndexMap<GrantKey, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
+    for id in lookup::listed_objects(state) {
+        for entry in state.entries(id) {
+            if is_everyone(state, entry.grantee) {
+                let key = GrantKey {
+                    grantee: entry.grantee,
+                    kind: state.object(id).kind,
+                    privileges: entry.privileges,
+                };
+                grants.entry(key).or_default().push(id);
+            }
+        }
+    }
+
+    let mut sentences = Vec::new();
+    for (grant, objects) in grants {
+        let grantee = state.name(grant.grantee);
+        let privileges = privilege_words(state, objects[0], grant.privileges);
+        let objects = object_words(state, &objects, Detail::Folded);
+        sentences.push(format!("{grantee}: {privileges} on {objects}"));
+    }
+    sentences
 }
 
 fn incomplete(plan: &TargetPlan) -> Vec<String> {
@@ -171,30 +194,34 @@ fn incomplete(plan: &TargetPlan) -> Vec<String> {
 }
 
 fn unmanaged(plan: &TargetPlan) -> Vec<String> {
-    plan.unmanaged()
-        .iter()
-        .map(|other| format!("{} ({})", other.principal, other.reason))
-        .collect()
+    let mut sentences = Vec::new();
+    for unmanaged in plan.unmanaged() {
+        sentences.push(format!("{} ({})", unmanaged.principal, unmanaged.reason));
+    }
+    sentences
 }
 
+/// The soonest first, and each once.
 fn expiring(plan: &TargetPlan) -> Vec<String> {
-    let mut expiring: Vec<_> = plan.diff.wanted.expiring.iter().collect();
-    expiring.sort();
-    expiring.dedup();
-    let sentence = |(when, what, span): &(jiff::Timestamp, String, _)| {
-        format!(
-            "{}: {what} ({})",
-            when.strftime("%Y-%m-%d %H:%M UTC"),
-            plan.diff.sources.locate(*span)
-        )
-    };
-    expiring.into_iter().map(sentence).collect()
+    let diff = &plan.diff;
+    let mut sentences = Vec::new();
+    for (when, what, span) in BTreeSet::from_iter(&diff.wanted.expiring) {
+        let when = when.strftime(TIME_FORMAT);
+        sentences.push(format!("{when}: {what} ({})", diff.sources.locate(*span)));
+    }
+    sentences
 }
 
+fn warnings(plan: &TargetPlan) -> Vec<String> {
+    plan.warnings().to_vec()
+}
+
+/// Where the policy does not fit there is no script, and so only what the read itself could not
+/// see.
 fn blind_spots(plan: &TargetPlan) -> Vec<String> {
     if plan.diff.mistakes.is_empty() {
         plan.blind_spots().to_vec()
     } else {
-        plan.diff.before.blind_spots.clone()
+        plan.before().blind_spots.clone()
     }
 }

@@ -1,5 +1,6 @@
 //! An access review as one page that needs no network.
 
+mod drawing;
 mod findings;
 mod graph;
 mod matrix;
@@ -7,30 +8,48 @@ mod matrix;
 use std::io::{self, Write};
 
 use askama::Template;
+use jiff::Timestamp;
 
 use self::findings::Finding;
-use self::graph::Drawing;
+use self::graph::RoleDrawings;
 use self::matrix::Matrix;
+use super::Detail;
 use super::plan_rows::{Row, rows};
-use crate::plan::TargetPlan;
+use crate::plan::{Sign, TargetPlan};
 use crate::review::Review;
 use crate::words::{count, printable};
 
 const STYLE: &str = include_str!("../../../templates/review.css");
 const SCRIPT: &str = include_str!("../../../templates/review.js");
+const TIME_FORMAT: &str = "%Y-%m-%d %H:%M UTC";
 /// The most rows of drift that a target lists. `plan` has them all.
 const MOST_DRIFT: usize = 500;
+
+/// Writes the review as a self-contained HTML page: findings, who can reach what and why, roles,
+/// and drift.
+pub fn report(review: &Review, out: &mut dyn Write) -> io::Result<()> {
+    let plans = review.plans().map_err(io::Error::other)?;
+    let read_at = Timestamp::try_from(review.read_at()).map_err(io::Error::other)?;
+    let page = Page {
+        read_at: read_at.strftime(TIME_FORMAT).to_string(),
+        targets: plans.iter().map(ReportedTarget::new).collect(),
+        findings: findings::all(&plans),
+        matrix: Matrix::new(&review.policy.people, &plans),
+    };
+    page.write_into(out)
+}
 
 #[derive(Template)]
 #[template(path = "review.html")]
 struct Page {
     read_at: String,
-    targets: Vec<Target>,
+    targets: Vec<ReportedTarget>,
     findings: Vec<Finding>,
     matrix: Matrix,
 }
 
-struct Target {
+/// What the page shows of one target.
+struct ReportedTarget {
     name: String,
     description: String,
     /// "in sync", "3 changes pending"
@@ -38,51 +57,39 @@ struct Target {
     is_in_sync: bool,
     drift: Vec<Row>,
     unlisted_drift: usize,
-    drawings: Vec<Drawing>,
-    /// How many roles are in webs too large to draw.
-    undrawn: usize,
+    roles: RoleDrawings,
 }
 
-impl Target {
+impl ReportedTarget {
     fn new(plan: &TargetPlan) -> Self {
-        let changes = plan
-            .diff
-            .changes()
-            .iter()
-            .map(|change| change.objects.len().max(1))
-            .sum();
-        let mut drift = rows(plan, plan.diff.changes(), false);
-        let unlisted_drift = drift.split_off(drift.len().min(MOST_DRIFT)).len();
-        let (drawings, undrawn) = graph::draw(&plan.diff.before);
+        let diff = &plan.diff;
+        let mut drift = rows(diff, diff.changes(), Detail::Folded);
+        let unlisted_drift = drift.len().saturating_sub(MOST_DRIFT);
+        drift.truncate(MOST_DRIFT);
         Self {
             name: printable(plan.name()).into_owned(),
-            description: printable(&plan.diff.before.description).into_owned(),
-            verdict: match (plan.diff.mistakes.is_empty(), changes) {
-                (false, _) => "drift unknown".to_owned(),
-                (true, 0) if !plan.is_in_sync() => "no changes, but incomplete".to_owned(),
-                (true, 0) => "in sync".to_owned(),
-                (true, _) => format!("{} pending", count(changes, "change")),
-            },
-            is_in_sync: plan.diff.mistakes.is_empty() && plan.is_in_sync(),
+            description: printable(&diff.before.description).into_owned(),
+            verdict: verdict(plan),
+            is_in_sync: diff.mistakes.is_empty() && plan.is_in_sync(),
             drift,
             unlisted_drift,
-            drawings,
-            undrawn,
+            roles: RoleDrawings::new(&diff.before),
         }
     }
 }
 
-/// Writes the review as a self-contained HTML page: findings, who can reach what and why, roles, and drift.
-pub fn report(review: &Review, out: &mut dyn Write) -> io::Result<()> {
-    let plans = review.plans().map_err(io::Error::other)?;
-    let page = Page {
-        read_at: jiff::Timestamp::try_from(review.read_at())
-            .map_err(io::Error::other)?
-            .strftime("%Y-%m-%d %H:%M UTC")
-            .to_string(),
-        targets: plans.iter().map(Target::new).collect(),
-        findings: findings::all(&plans),
-        matrix: Matrix::new(review, &plans),
-    };
-    page.write_into(out)
+fn verdict(plan: &TargetPlan) -> String {
+    let mut pending = 0;
+    for change in plan.diff.changes() {
+        pending += change.objects.len().max(1);
+    }
+    if !plan.diff.mistakes.is_empty() {
+        "drift unknown".to_owned()
+    } else if pending > 0 {
+        format!("{} pending", count(pending, "change"))
+    } else if plan.is_in_sync() {
+        "in sync".to_owned()
+    } else {
+        "no changes, but incomplete".to_owned()
+    }
 }

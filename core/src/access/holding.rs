@@ -1,0 +1,274 @@
+//! What each role holds on an object in its own right, before memberships are followed.
+
+use super::actors::is_superuser;
+use crate::model::{AclId, Implied, KindId, ObjectId, Ownership, PrincipalId, Privileges, State};
+
+/// Why a role holds something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Basis {
+    Grant,
+    Owner,
+    Superuser,
+    /// The role holds it on every object of the kind, as `pg_read_all_data` does.
+    Everywhere,
+}
+
+/// What one role holds on an object for one reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Holding {
+    pub holder: PrincipalId,
+    /// On a ladder, these are a level and all below it.
+    pub privileges: Privileges,
+    pub basis: Basis,
+    /// What the holder has on an outer object, if that is where this comes from.
+    pub outer: Option<OuterPrivileges>,
+    /// The role that really holds it, if the holder is in that role only as the database's owner.
+    pub as_database_owner: Option<PrincipalId>,
+}
+
+/// Privileges on an object that give others on what it contains, as SELECT on a table does on its
+/// columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct OuterPrivileges {
+    pub object: ObjectId,
+    pub privileges: Privileges,
+}
+
+impl Holding {
+    pub(super) fn new(holder: PrincipalId, privileges: Privileges, basis: Basis) -> Self {
+        Self {
+            holder,
+            privileges,
+            basis,
+            outer: None,
+            as_database_owner: None,
+        }
+    }
+
+    /// The outer object that this comes from, if any.
+    pub(super) fn outer_object(&self) -> Option<ObjectId> {
+        Some(self.outer?.object)
+    }
+}
+
+/// All that access to an object depends on. Objects with equal keys are worked out once.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct AccessKey {
+    parent: Option<ObjectId>,
+    kind: KindId,
+    acl: AclId,
+    owner: Option<PrincipalId>,
+}
+
+impl AccessKey {
+    pub fn of(state: &State, id: ObjectId) -> Self {
+        let object = state.object(id);
+        Self {
+            parent: object.parent,
+            kind: object.kind,
+            acl: object.acl,
+            owner: object.owner,
+        }
+    }
+}
+
+/// `privileges` on the object `from` as those of the same names on `to`: a table's on a column, or
+/// the reverse.
+pub(super) fn translate(
+    state: &State,
+    privileges: Privileges,
+    from: ObjectId,
+    to: ObjectId,
+) -> Privileges {
+    let mut translated = Privileges::NONE;
+    for name in state.kind(from).names(privileges) {
+        if let Some(privilege) = state.kind(to).find(name) {
+            translated |= privilege;
+        }
+    }
+    translated
+}
+
+/// Lists the holdings on the objects of one state.
+pub(super) struct HoldingFinder<'a> {
+    state: &'a State,
+    pub superusers: Vec<PrincipalId>,
+}
+
+impl<'a> HoldingFinder<'a> {
+    pub fn new(state: &'a State) -> Self {
+        let mut superusers = Vec::new();
+        for (id, _) in state.principals() {
+            if is_superuser(state, id) {
+                superusers.push(id);
+            }
+        }
+        Self { state, superusers }
+    }
+
+    /// Everything that any role holds on the object.
+    pub fn on(&self, id: ObjectId) -> Vec<Holding> {
+        let mut holdings = Vec::new();
+        self.add_entries(id, &mut holdings);
+        let table = self.table_of(id);
+        // A column's owner and the superusers come with its table's holdings.
+        if table.is_none() {
+            self.add_owner_and_superusers(id, &mut holdings);
+        }
+        self.add_implied(id, &mut holdings);
+        self.add_database_owner(id, &mut holdings);
+        if let Some(table) = table {
+            self.add_from_table(id, table, &mut holdings);
+        }
+        holdings.retain(|holding| !holding.privileges.is_empty());
+        holdings
+    }
+
+    /// The object's table, if it is a column.
+    fn table_of(&self, id: ObjectId) -> Option<ObjectId> {
+        if !self.state.is_column(id) {
+            return None;
+        }
+        self.state.object(id).parent
+    }
+
+    /// `privileges`, and on a ladder all the levels below them.
+    fn with_lower_levels(&self, id: ObjectId, privileges: Privileges) -> Privileges {
+        match privileges.highest() {
+            Some(highest) if self.state.kind(id).is_ladder() => Privileges::first(highest + 1),
+            _ => privileges,
+        }
+    }
+
+    /// One holding for each grantee, from all grantors together.
+    fn add_entries(&self, id: ObjectId, holdings: &mut Vec<Holding>) {
+        let state = self.state;
+        let listed_owner = match state.vocabulary.ownership {
+            Ownership::Listed => state.object(id).owner,
+            Ownership::Implicit => None,
+        };
+        for entries in state.entries(id).chunk_by(|a, b| a.grantee == b.grantee) {
+            let holder = entries[0].grantee;
+            let basis = if Some(holder) == listed_owner {
+                Basis::Owner
+            } else {
+                Basis::Grant
+            };
+            let granted = entries.iter().map(|entry| entry.privileges).collect();
+            let privileges = self.with_lower_levels(id, granted);
+            holdings.push(Holding::new(holder, privileges, basis));
+        }
+    }
+
+    fn add_owner_and_superusers(&self, id: ObjectId, holdings: &mut Vec<Holding>) {
+        let kind = self.state.kind(id);
+        if self.state.vocabulary.ownership == Ownership::Implicit
+            && let Some(owner) = self.state.object(id).owner
+        {
+            let privileges = self.with_lower_levels(id, kind.all | kind.owner_also_holds);
+            holdings.push(Holding::new(owner, privileges, Basis::Owner));
+        }
+        let all = self.with_lower_levels(id, kind.all);
+        for &superuser in &self.superusers {
+            holdings.push(Holding::new(superuser, all, Basis::Superuser));
+        }
+    }
+
+    fn add_implied(&self, id: ObjectId, holdings: &mut Vec<Holding>) {
+        let state = self.state;
+        let own_kind = state.object(id).kind;
+        for implied in &state.implied {
+            match *implied {
+                Implied::Everywhere {
+                    holder,
+                    kind,
+                    privileges,
+                } if kind == own_kind && self.table_of(id).is_none() => {
+                    let privileges = self.with_lower_levels(id, privileges);
+                    holdings.push(Holding::new(holder, privileges, Basis::Everywhere));
+                }
+                Implied::Within {
+                    outer,
+                    needed,
+                    inner,
+                    privileges,
+                } if inner == own_kind && !needed.is_empty() => {
+                    let given = self.with_lower_levels(id, privileges);
+                    for container in state.self_and_containers(id).skip(1) {
+                        if state.object(container).kind == outer {
+                            self.add_from_container(container, needed, given, holdings);
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whoever holds `needed` on `container` holds `given` on what lies within it.
+    fn add_from_container(
+        &self,
+        container: ObjectId,
+        needed: Privileges,
+        given: Privileges,
+        holdings: &mut Vec<Holding>,
+    ) {
+        for on_container in self.on(container) {
+            if !on_container.privileges.contains(needed) {
+                continue;
+            }
+            let mut holding = Holding::new(on_container.holder, given, on_container.basis);
+            holding.outer = on_container.outer.or(Some(OuterPrivileges {
+                object: container,
+                privileges: needed,
+            }));
+            if !holdings.contains(&holding) {
+                holdings.push(holding);
+            }
+        }
+    }
+
+    /// Within a database, its owner has whatever a role such as `pg_database_owner` holds.
+    fn add_database_owner(&self, id: ObjectId, holdings: &mut Vec<Holding>) {
+        for implied in &self.state.implied {
+            let Implied::DatabaseOwnerIn(role) = *implied else {
+                continue;
+            };
+            let Some(owner) = self.database_owner(id) else {
+                return;
+            };
+            let mut as_owner = Vec::new();
+            for holding in holdings.iter() {
+                if holding.holder == role {
+                    as_owner.push(Holding {
+                        holder: owner,
+                        as_database_owner: Some(role),
+                        ..*holding
+                    });
+                }
+            }
+            holdings.append(&mut as_owner);
+        }
+    }
+
+    /// The owner of the database that the object is, or lies in.
+    fn database_owner(&self, id: ObjectId) -> Option<PrincipalId> {
+        let state = self.state;
+        let mut levels = state.self_and_containers(id);
+        let database = levels.find(|&level| state.is_database(level))?;
+        state.object(database).owner
+    }
+
+    fn add_from_table(&self, column: ObjectId, table: ObjectId, holdings: &mut Vec<Holding>) {
+        for on_table in self.on(table) {
+            holdings.push(Holding {
+                privileges: translate(self.state, on_table.privileges, table, column),
+                outer: on_table.outer.or(Some(OuterPrivileges {
+                    object: table,
+                    privileges: on_table.privileges,
+                })),
+                ..on_table
+            });
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! One effect of a plan on some logins, and its form in JSON.
+
+use std::collections::BTreeSet;
+
+use serde::ser::SerializeSeq;
+use serde::{Serialize, Serializer};
+
+use super::describe::names;
+use crate::model::{ObjectId, PrincipalId, Privileges, State};
+
+/// What happens to a login's access. Impacts are listed in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Verb {
+    Loses,
+    /// One path goes and another remains.
+    Keeps,
+    Gains,
+}
+
+/// The same thing happening to some logins.
+pub(crate) struct Impact {
+    /// Never empty.
+    pub logins: Vec<PrincipalId>,
+    pub verb: Verb,
+    /// Objects of one kind. Empty if it is about `roles`, or else about logging in at all.
+    pub objects: Vec<ObjectId>,
+    /// Roles of the system's own, whose powers no grant shows.
+    pub roles: Vec<PrincipalId>,
+    pub privileges: Privileges,
+    /// Whether it is access that takes a change of role.
+    pub is_switched: bool,
+    /// For what is kept, the roles that remain between a login and the privileges.
+    pub through: Vec<PrincipalId>,
+    /// For what is kept, what else there is to know of that path, such as "as owner".
+    pub remarks: Vec<String>,
+}
+
+impl Impact {
+    /// The privileges by name, or `member`, or `login`.
+    pub fn privilege_names(&self, state: &State) -> Vec<&'static str> {
+        match self.objects.first() {
+            Some(&first) => state.kind(first).names(self.privileges).collect(),
+            None if self.roles.is_empty() => vec!["login"],
+            None => vec!["member"],
+        }
+    }
+}
+
+/// The impacts as JSON has them: apart for each database, where names leave that out.
+pub(crate) fn written_impacts<'a>(
+    state: &'a State,
+    impacts: &'a [Impact],
+) -> impl Iterator<Item = impl Serialize + 'a> {
+    impacts
+        .iter()
+        .flat_map(move |impact| written_by_database(state, impact))
+}
+
+#[derive(Serialize)]
+struct WrittenImpact<'a> {
+    effect: Verb,
+    principals: Vec<&'a str>,
+    privileges: Vec<&'static str>,
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    database: Option<&'a str>,
+    objects: WrittenObjects<'a>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    set_role: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    through: Option<Vec<&'a str>>,
+}
+
+fn written_by_database<'a>(state: &'a State, impact: &'a Impact) -> Vec<WrittenImpact<'a>> {
+    let mut databases = BTreeSet::new();
+    for &id in &impact.objects {
+        databases.insert(state.omitted_database(id));
+    }
+    if databases.is_empty() {
+        databases.insert(None);
+    }
+    let kind = match impact.objects.first() {
+        Some(&first) => state.kind(first).name,
+        None => "role",
+    };
+
+    let mut written = Vec::new();
+    for database in databases {
+        written.push(WrittenImpact {
+            effect: impact.verb,
+            principals: names(state, &impact.logins),
+            privileges: impact.privilege_names(state),
+            kind,
+            database,
+            objects: WrittenObjects {
+                state,
+                impact,
+                database,
+            },
+            set_role: impact.is_switched,
+            through: match impact.verb {
+                Verb::Keeps => Some(names(state, &impact.through)),
+                Verb::Loses | Verb::Gains => None,
+            },
+        });
+    }
+    written
+}
+
+/// The names of an impact's objects in one database, or of its roles. Each is made as it is
+/// written, so that a large plan is never held twice.
+struct WrittenObjects<'a> {
+    state: &'a State,
+    impact: &'a Impact,
+    database: Option<&'a str>,
+}
+
+impl Serialize for WrittenObjects<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        for &id in &self.impact.objects {
+            if self.state.omitted_database(id) == self.database {
+                list.serialize_element(&self.state.path(id))?;
+            }
+        }
+        for &role in &self.impact.roles {
+            list.serialize_element(self.state.name(role))?;
+        }
+        list.end()
+    }
+}

@@ -1,0 +1,169 @@
+//! The answer to a question about access.
+
+use std::fmt;
+
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::Review;
+use crate::access::{Access, TracedRoute, Tracer, group_by_access, lookup};
+use crate::diff::TargetDiff;
+use crate::json::{FORMAT_VERSION, Lazy};
+use crate::model::{ObjectId, PrincipalId};
+
+/// The answer to [`Review::who`] or [`Review::access`]. It serializes as the JSON of those
+/// commands.
+pub struct Answer<'a> {
+    review: &'a Review,
+    pub(crate) targets: Vec<TargetAnswer<'a>>,
+}
+
+impl<'a> Answer<'a> {
+    pub(super) fn new(review: &'a Review, targets: Vec<TargetAnswer<'a>>) -> Self {
+        Self { review, targets }
+    }
+}
+
+impl Answer<'_> {
+    /// One for each path, object and privilege.
+    pub fn iter(&self) -> impl Iterator<Item = Access> {
+        self.targets.iter().flat_map(TargetAnswer::accesses)
+    }
+
+    /// What could not be read, and so may be missing from the answer: a target's name and a
+    /// sentence each.
+    pub fn blind_spots(&self) -> impl Iterator<Item = (&str, &str)> {
+        let mut blind_spots = Vec::new();
+        for diff in self.review.diffs() {
+            for blind_spot in &diff.before.blind_spots {
+                blind_spots.push((diff.name.as_str(), blind_spot.as_str()));
+            }
+        }
+        blind_spots.into_iter()
+    }
+}
+
+impl fmt::Debug for Answer<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_list().entries(self.iter()).finish()
+    }
+}
+
+impl Serialize for Answer<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut warnings = Vec::new();
+        let mut blind_spots = Vec::new();
+        for diff in self.review.diffs() {
+            add_notes(&mut warnings, &diff.name, &diff.mistakes);
+            add_notes(&mut blind_spots, &diff.name, &diff.before.blind_spots);
+        }
+        let mut answer = serializer.serialize_struct("Answer", 4)?;
+        answer.serialize_field("format_version", &FORMAT_VERSION)?;
+        answer.serialize_field("access", &Lazy(|| self.iter()))?;
+        answer.serialize_field("warnings", &warnings)?;
+        answer.serialize_field("blind_spots", &blind_spots)?;
+        answer.end()
+    }
+}
+
+fn add_notes(notes: &mut Vec<Value>, target: &str, messages: &[String]) {
+    for message in messages {
+        notes.push(json!({ "target": target, "message": message }));
+    }
+}
+
+/// An answer's share of one target.
+pub(crate) struct TargetAnswer<'a> {
+    pub diff: &'a TargetDiff,
+    #[cfg_attr(not(feature = "views"), expect(dead_code))]
+    pub subject: Subject,
+    pub routes: Vec<TracedRoute>,
+}
+
+/// What a question was about.
+pub(crate) enum Subject {
+    Objects,
+    /// Empty for a person who has no account on the target.
+    Accounts(#[cfg_attr(not(feature = "views"), expect(dead_code))] Vec<PrincipalId>),
+}
+
+/// What an answer shows of a column.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ColumnAccess {
+    /// Also what it has from its table, since it was asked about by name.
+    All,
+    /// Only the grants on the column itself, since its table is in the answer too.
+    OwnGrants,
+}
+
+impl<'a> TargetAnswer<'a> {
+    /// Who holds what on the `named` objects and their columns, ordered by principal.
+    pub(super) fn about_objects(diff: &'a TargetDiff, named: &[ObjectId]) -> Self {
+        let state = &diff.before;
+        let columns = named.iter().flat_map(|&id| state.columns(id));
+        let mut routes = trace(diff, named.iter().copied(), ColumnAccess::All, None);
+        routes.extend(trace(diff, columns, ColumnAccess::OwnGrants, None));
+        routes.sort_by_key(|traced| state.name(traced.route.actor.principal));
+        Self {
+            diff,
+            subject: Subject::Objects,
+            routes,
+        }
+    }
+
+    /// All that `accounts` hold, ordered by object.
+    pub(super) fn about_accounts(diff: &'a TargetDiff, accounts: Vec<PrincipalId>) -> Self {
+        let mut routes = Vec::new();
+        if !accounts.is_empty() {
+            let objects = lookup::listed_objects(&diff.before);
+            routes = trace(diff, objects, ColumnAccess::OwnGrants, Some(&accounts));
+        }
+        Self {
+            diff,
+            subject: Subject::Accounts(accounts),
+            routes,
+        }
+    }
+
+    fn accesses(&self) -> impl Iterator<Item = Access> {
+        let routes = self.routes.iter();
+        routes.flat_map(|traced| traced.accesses(self.diff, &self.diff.before))
+    }
+}
+
+/// The routes to `objects` from every principal, or `only` from some.
+fn trace(
+    diff: &TargetDiff,
+    objects: impl Iterator<Item = ObjectId>,
+    columns: ColumnAccess,
+    only: Option<&[PrincipalId]>,
+) -> Vec<TracedRoute> {
+    let state = &diff.before;
+    let shown =
+        objects.filter(|&id| columns == ColumnAccess::All || !lookup::is_plain_column(state, id));
+    let mut groups = group_by_access(state, &diff.wanted, shown);
+    // Making a tracer walks all memberships.
+    if groups.is_empty() {
+        return Vec::new();
+    }
+    groups
+        .sort_by_cached_key(|group| (state.object(group[0]).kind, state.sort_key(Some(group[0]))));
+
+    let mut tracer = Tracer::new(state, &diff.wanted);
+    let mut traced = Vec::new();
+    for group in groups {
+        let hides_table = columns == ColumnAccess::OwnGrants && state.is_column(group[0]);
+        let routes = tracer.access.routes(group[0], |principal| match only {
+            Some(principals) => principals.contains(&principal),
+            None => true,
+        });
+        for route in routes {
+            if hides_table && route.holding.outer.is_some() {
+                continue;
+            }
+            traced.extend(tracer.trace(route, &group));
+        }
+    }
+    traced
+}

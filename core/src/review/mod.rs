@@ -1,0 +1,235 @@
+//! Questions about access as it is, whatever the policy would change.
+
+mod answer;
+
+use std::fmt;
+use std::time::SystemTime;
+
+use tracing::instrument;
+
+pub use self::answer::Answer;
+#[cfg(feature = "views")]
+pub(crate) use self::answer::Subject;
+pub(crate) use self::answer::TargetAnswer;
+use crate::access::lookup;
+use crate::backend::{AnySnapshot, Coverage};
+use crate::diff::TargetDiff;
+use crate::error::{Error, ErrorKind, Result};
+use crate::options::Options;
+use crate::plan::{Comparison, Planner};
+#[cfg(feature = "views")]
+use crate::plan::{TargetPlan, name_leavers_without_account};
+use crate::policy::{NamedTarget, Policy};
+use crate::run::{Observed, read_all};
+use crate::words::did_you_mean;
+
+/// The most objects that an error suggests.
+const MOST_SUGGESTIONS: usize = 5;
+
+/// Every target of a policy as it was read, in order to ask who can reach what.
+///
+/// ```no_run
+/// # use regrant_core::{Options, Policy};
+/// # async fn example(policy: Policy) -> regrant_core::Result<()> {
+/// let review = policy.review(&Options::default()).await?;
+/// for access in review.who("hr.salaries")?.iter() {
+///     println!("{}: {}", access.path.join(" -> "), access.privilege);
+/// }
+/// # Ok(())
+/// # }
+/// ```
+pub struct Review {
+    pub(crate) policy: Policy,
+    options: Options,
+    /// One for each target of the policy.
+    reviewed: Vec<ReviewedTarget>,
+}
+
+struct ReviewedTarget {
+    comparison: Comparison,
+    /// Only a report needs a whole plan, and renders it from this.
+    #[cfg_attr(not(feature = "views"), expect(dead_code))]
+    snapshot: AnySnapshot,
+}
+
+impl Policy {
+    /// Reads all that can be read of every target, and changes nothing. Neither drift nor a rule
+    /// that names something missing stands in its way.
+    #[instrument(skip_all)]
+    pub async fn review(&self, options: &Options) -> Result<Review> {
+        let results = read_all(self, options, Coverage::Everything, |target, observed| {
+            self.review_target(target, observed, options)
+        });
+        Ok(Review {
+            policy: self.clone(),
+            options: options.clone(),
+            reviewed: results.await.require_all(options)?,
+        })
+    }
+
+    fn review_target(
+        &self,
+        target: &NamedTarget,
+        observed: Observed,
+        options: &Options,
+    ) -> Result<ReviewedTarget> {
+        let snapshot = observed.snapshot;
+        let planner = Planner {
+            target,
+            sources: &self.sources,
+            snapshot: &snapshot,
+            options,
+        };
+        Ok(ReviewedTarget {
+            comparison: planner.compare()?,
+            snapshot,
+        })
+    }
+}
+
+impl Review {
+    /// Who holds what on the objects of any kind that `object` names, as a policy would write it,
+    /// and on their columns.
+    pub fn who(&self, object: &str) -> Result<Answer<'_>> {
+        let mut targets = Vec::new();
+        // What is no name in one system may be one in another, so this is told only as a last resort.
+        let mut first_complaint = None;
+        for diff in self.diffs() {
+            match lookup::objects(diff, object.trim()) {
+                Ok(named) if named.is_empty() => {}
+                Ok(named) => targets.push(TargetAnswer::about_objects(diff, &named)),
+                Err(why) => first_complaint = first_complaint.or(Some(why)),
+            }
+        }
+        if !targets.is_empty() {
+            return Ok(Answer::new(self, targets));
+        }
+        match first_complaint {
+            Some(why) => Err(Error::new(ErrorKind::Input, why)),
+            None => Err(self.no_such_object(object)),
+        }
+    }
+
+    /// All that a role or a user holds. The name of one of the policy's people stands for each of
+    /// their accounts.
+    pub fn access(&self, principal: &str) -> Result<Answer<'_>> {
+        let people = &self.policy.people;
+        let is_person = people.names().any(|person| person == principal);
+        let mut targets = Vec::new();
+        for diff in self.diffs() {
+            let accounts = if is_person {
+                Vec::from_iter(lookup::account(diff, people, principal))
+            } else {
+                lookup::principals(diff, people, principal)
+            };
+            // That a person has no account on a target is part of the answer.
+            if is_person || !accounts.is_empty() {
+                targets.push(TargetAnswer::about_accounts(diff, accounts));
+            }
+        }
+        if targets.is_empty() {
+            return Err(self.no_such_principal(principal));
+        }
+        Ok(Answer::new(self, targets))
+    }
+
+    /// When the targets were read.
+    pub fn read_at(&self) -> SystemTime {
+        self.options.now
+    }
+
+    /// Each target's plan. Where the policy does not fit a target, it has no changes.
+    #[cfg(feature = "views")]
+    pub(crate) fn plans(&self) -> Result<Vec<TargetPlan>> {
+        let mut plans = Vec::new();
+        for (target, reviewed) in self.policy.targets.iter().zip(&self.reviewed) {
+            let planner = Planner {
+                target,
+                sources: &self.policy.sources,
+                snapshot: &reviewed.snapshot,
+                options: &self.options,
+            };
+            let comparison = reviewed.comparison.clone();
+            plans.push(match comparison.misfit {
+                Some(_) => planner.without_script(comparison.diff),
+                None => planner.render(comparison)?.plan,
+            });
+        }
+        name_leavers_without_account(&self.policy.people, &mut plans);
+        Ok(plans)
+    }
+
+    fn diffs(&self) -> impl Iterator<Item = &TargetDiff> {
+        self.reviewed.iter().map(|target| &*target.comparison.diff)
+    }
+
+    fn no_such_principal(&self, text: &str) -> Error {
+        let mut known = Vec::from_iter(self.policy.people.names());
+        for diff in self.diffs() {
+            for (_, principal) in diff.before.principals() {
+                if principal.exists {
+                    known.push(&principal.name);
+                }
+            }
+        }
+        let help = match did_you_mean(text, known) {
+            Some(suggestion) => suggestion,
+            None => "write the name as the policy would".to_owned(),
+        };
+        let message = format!("there is no role, user or person `{text}`");
+        Error::new(ErrorKind::Input, message).help(help)
+    }
+
+    fn no_such_object(&self, text: &str) -> Error {
+        // Only columns with grants of their own are read, so this one may well exist.
+        if let Some((table, _)) = text.rsplit_once('.')
+            && self.names_a_table(table)
+        {
+            let message = format!("no column with a grant of its own matches `{text}`");
+            let help = format!("any other column has just what its table has: ask about `{table}`");
+            return Error::new(ErrorKind::Input, message).help(help);
+        }
+
+        let message = format!("no object matches `{text}`");
+        let mut error = Error::new(ErrorKind::Input, message).help(self.suggest_objects(text));
+        for diff in self.diffs() {
+            for blind_spot in &diff.before.blind_spots {
+                error = error.help(format!("on {}, {blind_spot}", diff.name));
+            }
+        }
+        error
+    }
+
+    fn names_a_table(&self, text: &str) -> bool {
+        for diff in self.diffs() {
+            let state = &diff.before;
+            for id in lookup::objects(diff, text).unwrap_or_default() {
+                if state.vocabulary.lies_beside_tables(state.object(id).kind) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    fn suggest_objects(&self, text: &str) -> String {
+        let mut near = Vec::new();
+        for diff in self.diffs() {
+            near.extend(lookup::near_objects(&diff.before, text));
+        }
+        if near.is_empty() {
+            return "write its full name as the policy would, or a pattern such as `sales.*`"
+                .to_owned();
+        }
+        near.sort();
+        near.dedup();
+        near.truncate(MOST_SUGGESTIONS);
+        format!("did you mean `{}`?", near.join("` or `"))
+    }
+}
+
+impl fmt::Debug for Review {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Review").finish_non_exhaustive()
+    }
+}
