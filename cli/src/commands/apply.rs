@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-use regrant_core::{Consent, Error, ErrorKind, Plan, Policy, Record, Result, SavedPlan};
+use regrant_core::{Consent, Error, ErrorKind, Options, Plan, Policy, Record, Result, SavedPlan};
 
 use crate::exit::Exit;
 use crate::global::Global;
@@ -115,7 +115,7 @@ impl Apply {
         let mut plan = policy.plan(&options).await?;
         self.print_plan(&plan)?;
         if let Some(saved) = &saved {
-            self.check_against_saved(&mut plan, saved, global)?;
+            self.check_against_saved(&mut plan, saved, global, &options)?;
         }
         self.check_consent(&mut plan)?;
 
@@ -136,11 +136,12 @@ impl Apply {
         plan: &mut Plan,
         saved: &SavedPlan,
         global: &Global,
+        options: &Options,
     ) -> Result<()> {
         // A saved plan lacks the targets that failed when it was made. That is no failure here if
         // the user names targets, and so has left the others out on purpose.
         let missing_targets = if global.targets.is_empty() {
-            saved.failures()
+            saved.failures(options)
         } else {
             Ok(())
         };

@@ -248,7 +248,7 @@ async fn an_import_is_in_sync() {
     assert!(
         policy.plan(&site.options()).await.unwrap().is_in_sync(),
         "{}",
-        drafted.text
+        drafted.text()
     );
     assert!(drafted.text().contains("Shop.orders"), "{}", drafted.text());
 }
