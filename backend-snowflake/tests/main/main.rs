@@ -12,6 +12,7 @@ mod grants;
 mod hiding;
 mod import;
 mod namesakes;
+mod offline;
 mod powers;
 mod random;
 mod refusals;

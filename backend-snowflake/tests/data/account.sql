@@ -1,0 +1,50 @@
+CREATE DATABASE sales;
+CREATE SCHEMA sales.raw;
+CREATE SCHEMA sales.mart;
+CREATE SCHEMA sales.vault WITH MANAGED ACCESS;
+CREATE DATABASE weather FROM SHARE provider.weather;
+CREATE WAREHOUSE etl;
+
+CREATE TABLE sales.raw.day0 (a INT);
+CREATE TABLE sales.raw.day1 (a INT);
+CREATE TABLE sales.raw.day2 (a INT);
+CREATE TABLE sales.raw.day3 (a INT);
+CREATE TABLE sales.raw.day4 (a INT);
+CREATE TABLE sales.raw.day5 (a INT);
+CREATE TABLE sales.raw.day6 (a INT);
+CREATE TABLE sales.raw.day7 (a INT);
+CREATE TABLE sales.raw.day8 (a INT);
+CREATE TABLE sales.raw.day9 (a INT);
+CREATE STAGE sales.raw.inbox;
+CREATE TABLE sales.mart.orders (a INT);
+CREATE TABLE sales.mart."Order lines" (a INT);
+CREATE VIEW sales.mart.totals AS SELECT 1;
+CREATE PROCEDURE sales.mart.refresh(days INT) RETURNS INT AS 'x';
+CREATE PROCEDURE sales.mart.refresh(name TEXT) RETURNS INT AS 'x';
+CREATE TABLE sales.vault.cards (a INT);
+
+CREATE ROLE analyst;
+CREATE ROLE lead;
+CREATE ROLE loader;
+CREATE ROLE legacy;
+CREATE DATABASE ROLE sales.reader;
+CREATE USER ann;
+CREATE USER bob;
+GRANT ROLE analyst TO USER ann;
+GRANT ROLE analyst TO USER bob;
+GRANT ROLE lead TO ROLE sysadmin;
+GRANT ROLE loader TO ROLE sysadmin;
+GRANT DATABASE ROLE sales.reader TO ROLE analyst;
+
+GRANT USAGE ON SCHEMA sales.mart TO DATABASE ROLE sales.reader;
+GRANT SELECT ON FUTURE TABLES IN DATABASE sales TO ROLE analyst;
+GRANT USAGE ON WAREHOUSE etl TO USER bob;
+GRANT READ, WRITE ON STAGE sales.raw.inbox TO ROLE loader;
+GRANT OWNERSHIP ON VIEW sales.mart.totals TO ROLE legacy;
+GRANT OWNERSHIP ON SCHEMA sales.vault TO ROLE loader;
+GRANT USAGE ON DATABASE sales TO ROLE lead;
+GRANT USAGE ON SCHEMA sales.mart TO ROLE lead;
+GRANT SELECT ON TABLE sales.mart.orders TO ROLE lead WITH GRANT OPTION;
+
+USE ROLE lead;
+GRANT SELECT ON TABLE sales.mart.orders TO ROLE analyst;
