@@ -7,13 +7,13 @@ use super::{signature, sql};
 
 /// A name as SHOW GRANTS prints it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Shown<'a> {
+pub(crate) struct ShownName<'a> {
     pub parts: Vec<NamePart<'a>>,
     /// A routine's argument types, in their canonical form.
     pub signature: Option<String>,
 }
 
-impl<'a> Shown<'a> {
+impl<'a> ShownName<'a> {
     /// Reads any name but a routine's.
     pub fn plain(text: &'a str) -> Option<Self> {
         let parts = parts::split(text)?;
@@ -110,7 +110,7 @@ fn without_quotes(cell: &str) -> Option<Cow<'_, str>> {
     if !cell.starts_with('"') {
         return None;
     }
-    let mut parts = Shown::plain(cell)?.parts;
+    let mut parts = ShownName::plain(cell)?.parts;
     if parts.len() != 1 {
         return None;
     }

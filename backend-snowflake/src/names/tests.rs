@@ -4,7 +4,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::kinds;
 
-fn parts<'a>(name: &'a Shown<'_>) -> Vec<&'a str> {
+fn parts<'a>(name: &'a ShownName<'_>) -> Vec<&'a str> {
     name.parts.iter().map(|part| &*part.text).collect()
 }
 
@@ -36,10 +36,10 @@ fn every_recorded_spelling_parses() {
             }
             "future.name" => {
                 expected.pop();
-                Vec::from_iter(Shown::future(text))
+                Vec::from_iter(ShownName::future(text))
             }
-            _ if types.is_some() => Shown::routine(text),
-            _ => Vec::from_iter(Shown::plain(text)),
+            _ if types.is_some() => ShownName::routine(text),
+            _ => Vec::from_iter(ShownName::plain(text)),
         };
         let found: Vec<_> = found
             .iter()
@@ -104,7 +104,7 @@ fn slips_in_a_signature_are_refused() {
 
 #[test]
 fn an_ambiguous_old_name_has_every_reading() {
-    let readings = Shown::routine(r#"DB.S."a():b(X NUMBER):NUMBER""#);
+    let readings = ShownName::routine(r#"DB.S."a():b(X NUMBER):NUMBER""#);
     let found: Vec<_> = readings
         .iter()
         .map(|name| (parts(name)[2], name.signature.as_deref().unwrap()))
@@ -169,14 +169,14 @@ proptest! {
     #[test]
     fn what_is_printed_parses_back(name in [any_part(), any_part(), any_part()], types in any_signature()) {
         let printed = qualified(name.iter().map(String::as_str));
-        let plain = Shown::plain(&printed).unwrap();
+        let plain = ShownName::plain(&printed).unwrap();
         prop_assert_eq!(parts(&plain), name.to_vec());
 
         let current = format!("{printed}({types})");
-        let expected = Shown { parts: plain.parts, signature: Some(types.clone()) };
-        prop_assert_eq!(Shown::routine(&current), [expected.clone()]);
+        let expected = ShownName { parts: plain.parts, signature: Some(types.clone()) };
+        prop_assert_eq!(ShownName::routine(&current), [expected.clone()]);
         let old = qualified([&name[0], &name[1], &format!("{}({types}):NUMBER(38,0)", name[2])].map(String::as_str));
-        prop_assert!(Shown::routine(&old).contains(&expected));
+        prop_assert!(ShownName::routine(&old).contains(&expected));
 
         let [database, name, user] = name;
         for grantee in [Grantee::Role(name.clone()), Grantee::DatabaseRole { database, name }, Grantee::User(user)] {
@@ -187,7 +187,7 @@ proptest! {
     /// Set `PROPTEST_CASES` to use this as a fuzzer.
     #[test]
     fn any_text_is_refused_or_made_safe(text in any_text()) {
-        let from_names = Shown::routine(&text).into_iter().filter_map(|name| name.signature);
+        let from_names = ShownName::routine(&text).into_iter().filter_map(|name| name.signature);
         let from_lists = [Source::Policy, Source::Server].into_iter().filter_map(|source| signature(&text, source).ok());
         for types in from_names.chain(from_lists).chain(listed_signature("", &text)) {
             prop_assert!(types.chars().all(|c| c.is_ascii_alphanumeric() || "_, ()".contains(c)), "{}", types);
@@ -196,6 +196,6 @@ proptest! {
         if let Ok(grantee) = Grantee::parse(&text) {
             prop_assert_eq!(Grantee::parse(&grantee.principal()), Ok(grantee));
         }
-        let _ = (Shown::plain(&text), Shown::future(&text), principal_pattern(&text), readings(&text).count());
+        let _ = (ShownName::plain(&text), ShownName::future(&text), principal_pattern(&text), readings(&text).count());
     }
 }

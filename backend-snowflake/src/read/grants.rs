@@ -11,7 +11,7 @@ use crate::connect::{Column, Row, Rows};
 use crate::kinds::{
     self, ACCOUNT, DATABASE, DATABASE_ROLE, IMPORTED_PRIVILEGES, ROLE, SCHEMA, TABLE,
 };
-use crate::names::{Grantee, Shown};
+use crate::names::{Grantee, ShownName};
 
 /// What the rows of an answer are grants on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -176,7 +176,7 @@ impl Reader<'_> {
     fn keep_patterns_off_relation(&mut self, grant: &Grant<'_>) {
         let is_relation = grant.granted_on.ends_with("TABLE") || grant.granted_on.ends_with("VIEW");
         if is_relation
-            && let Some(name) = Shown::plain(grant.name)
+            && let Some(name) = ShownName::plain(grant.name)
             && let Some(id) = self.find_in_schema(TABLE, &name)
         {
             self.state.object_mut(id).presence = Presence::ExactOnly;
@@ -252,7 +252,7 @@ impl Reader<'_> {
         kind: KindId,
         grant: &Grant<'_>,
     ) -> Result<(), Unsupported> {
-        let name = Shown::future(grant.name).ok_or(Unsupported::UnreadableName)?;
+        let name = ShownName::future(grant.name).ok_or(Unsupported::UnreadableName)?;
         let container_kind = if name.parts.len() == 1 {
             DATABASE
         } else {

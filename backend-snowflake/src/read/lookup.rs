@@ -8,7 +8,7 @@ use super::Reader;
 use super::blind_spots::Unsupported;
 use crate::catalog;
 use crate::kinds::{self, INTEGRATION, MATERIALIZED_VIEW, ROLE, SCHEMA, TABLE, VIEW};
-use crate::names::{self, Grantee, SYSTEM_ROLES, Shown};
+use crate::names::{self, Grantee, SYSTEM_ROLES, ShownName};
 
 /// Whether Snowflake made the object for a feature of its own. It shows such objects, but lets no
 /// statement name them.
@@ -118,7 +118,7 @@ impl Reader<'_> {
     }
 
     /// The object in a schema that `name` means, if it has been read already.
-    pub(super) fn find_in_schema(&self, kind: KindId, name: &Shown<'_>) -> Option<ObjectId> {
+    pub(super) fn find_in_schema(&self, kind: KindId, name: &ShownName<'_>) -> Option<ObjectId> {
         let [database, schema, own] = name.parts.as_slice() else {
             return None;
         };
@@ -132,11 +132,11 @@ impl Reader<'_> {
         &self,
         kind: KindId,
         text: &'a str,
-    ) -> Result<Shown<'a>, Unsupported> {
+    ) -> Result<ShownName<'a>, Unsupported> {
         let mut readings = if kinds::is_routine(kind) {
-            Shown::routine(text)
+            ShownName::routine(text)
         } else {
-            Vec::from_iter(Shown::plain(text))
+            Vec::from_iter(ShownName::plain(text))
         };
         if readings.len() > 1 {
             readings.retain(|name| self.find_in_schema(kind, name).is_some());
@@ -152,7 +152,7 @@ impl Reader<'_> {
     pub(super) fn find_or_add_object(
         &mut self,
         kind: KindId,
-        name: &Shown<'_>,
+        name: &ShownName<'_>,
     ) -> Result<ObjectId, Unsupported> {
         let container_kinds = kinds::containers(kind);
         if name.parts.len() != container_kinds.len() + 1 {

@@ -9,12 +9,12 @@ use crate::convert::Converted;
 use crate::convert::roles::principal_name;
 use crate::convert::selection::{Selection, part_count};
 use crate::kinds;
-use crate::names::{self, Grantee, Shown};
+use crate::names::{self, Grantee, ShownName};
 
 /// The exact parts of a dotted name, which must have `expected` of them.
 pub(super) fn parts(text: &str, expected: usize) -> Converted<Vec<String>> {
     let mut parts = Vec::new();
-    if let Some(name) = Shown::plain(text)
+    if let Some(name) = ShownName::plain(text)
         && name.parts.len() == expected
     {
         for part in name.parts {

@@ -86,7 +86,8 @@ impl Checker<'_> {
                 self.facts.primary_role,
                 self.before.name(role)
             ),
-            help: "only a role's owner can alter or drop it; log in with that role, or one above it",
+            help: "only a role's owner can alter or drop it; log in with that role, or one \
+                   above it",
         })
     }
 
