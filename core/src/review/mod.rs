@@ -92,7 +92,7 @@ impl Review {
     /// and on their columns.
     pub fn who(&self, object: &str) -> Result<Answer<'_>> {
         let mut targets = Vec::new();
-        // What is no name in one system may be one in another, so this is told only as a last resort.
+        // What is no name in one system may be one in another, so this is only a last resort.
         let mut first_complaint = None;
         for diff in self.diffs() {
             match lookup::objects(diff, object.trim()) {
