@@ -33,6 +33,7 @@ pub(crate) struct Impact {
     /// For what is kept, the roles that remain between a login and the privileges.
     pub through: Vec<PrincipalId>,
     /// For what is kept, what else there is to know of that path, such as "as owner".
+    #[cfg_attr(not(feature = "views"), expect(dead_code))]
     pub remarks: Vec<String>,
 }
 
