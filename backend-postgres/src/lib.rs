@@ -17,7 +17,7 @@
 //! # Ok::<(), regrant_core::Error>(())
 //! ```
 
-// The modules form layers, and each uses only those of its own line or above:
+// The modules form layers, and none uses one from further down this list:
 //
 // - `kinds`, `names`, `attributes`, `password` and `providers` are what PostgreSQL calls things.
 // - `connect` logs in, and `facts` is what a read finds besides the core's state.

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use regrant_core::{Environment, Options, Plan, Policy, Snapshots};
+use regrant_core::{Environment, Options, Plan};
 use regrant_testcontainers::postgres::ADMIN;
 
 use crate::rig::{Rig, policy_with};
@@ -86,6 +86,9 @@ fn describe(plan: &Plan) -> String {
     for reason in target.incomplete() {
         writeln!(text, "incomplete: {reason}").unwrap();
     }
+    if let Err(refusals) = plan.refusals() {
+        writeln!(text, "{refusals}").unwrap();
+    }
     text
 }
 
@@ -104,7 +107,7 @@ grants:
   - { to: loader, privileges: insert, tables: sales.orders }
   - { to: loader, privileges: execute, functions: 'sales.refresh(days int4, note text)' }
 revoke:
-  - { from: public, privileges: execute, functions: 'sales.*', future: true }"
+  - { from: public, privileges: execute, functions: 'sales.*' }"
     ));
 }
 
@@ -137,7 +140,7 @@ fn a_dropped_role_hands_over_what_it_owns() {
 }
 
 #[test]
-fn an_offboarding_keeps_what_the_leaver_passed_on() {
+fn an_offboarding_also_takes_what_the_leaver_passed_on() {
     let options = Options::new(passwords());
     insta::assert_snapshot!(Reader::Superuser.plan_with(BOB_LEAVES, "roles: {}", &options));
 }
@@ -184,17 +187,11 @@ async fn a_stored_snapshot_holds_no_secret_and_gives_the_live_plan() {
         for secret in ["SCRAM-SHA", "-password", "signing-secret"] {
             assert!(!json.contains(secret), "the snapshot has {secret}");
         }
-        assert_plans_agree(&policy, &serde_json::from_str(&json).unwrap(), &options).await;
+        let stored = policy.plan_from(&serde_json::from_str(&json).unwrap(), &options);
+        let live = policy.plan(&options).await;
+        assert_eq!(describe(&stored.unwrap()), describe(&live.unwrap()));
         if env::var_os("REGRANT_RECORD").is_some_and(|value| value == "1") {
             fs::write(reader.file(), json + "\n").unwrap();
         }
     }
-}
-
-async fn assert_plans_agree(policy: &Policy, snapshots: &Snapshots, options: &Options) {
-    let live = policy.plan(options).await.map(|plan| describe(&plan));
-    let stored = policy
-        .plan_from(snapshots, options)
-        .map(|plan| describe(&plan));
-    assert_eq!(format!("{stored:?}"), format!("{live:?}"));
 }
