@@ -17,10 +17,16 @@ pub struct Environment(Arc<BTreeMap<String, String>>);
 impl Environment {
     /// The variables of this process.
     pub fn from_process() -> Self {
-        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        };
-        Self(Arc::new(std::env::vars_os().filter_map(text).collect()))
+        let mut variables = BTreeMap::new();
+        for (name, value) in std::env::vars_os() {
+            // Another program's variable need not be Unicode.
+            if let Ok(name) = name.into_string()
+                && let Ok(value) = value.into_string()
+            {
+                variables.insert(name, value);
+            }
+        }
+        Self(Arc::new(variables))
     }
 
     /// Sets one variable.
@@ -39,15 +45,13 @@ impl Environment {
 
     /// The value of the variable that the policy's `key` names.
     pub fn require(&self, name: &str, key: &str) -> Result<SecretString> {
-        let missing = || {
-            Error::new(
-                ErrorKind::Input,
-                format!(
-                    "the variable {name}, which `{key}` names, is not set; export it and run again"
-                ),
-            )
+        let Some(value) = self.get(name) else {
+            let message = format!(
+                "the variable {name}, which `{key}` names, is not set; export it and run again"
+            );
+            return Err(Error::new(ErrorKind::Input, message));
         };
-        self.get(name).map(SecretString::from).ok_or_else(missing)
+        Ok(SecretString::from(value))
     }
 
     /// The user's home folder.

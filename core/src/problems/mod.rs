@@ -1,12 +1,16 @@
 //! Mistakes in a policy, gathered so that one run shows them all.
 
-use std::borrow::Cow;
-use std::cell::RefCell;
-use std::ops::Range;
+mod excerpt;
+mod masking;
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use std::cell::RefCell;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
 use rustc_hash::FxHashSet;
 
+use self::excerpt::snippet;
+pub(crate) use self::excerpt::{MASKED_BYTES, char_boundary, shortened};
+pub(crate) use self::masking::mask_secrets;
 use crate::source::{Sources, Span};
 use crate::words::printable;
 
@@ -14,11 +18,8 @@ use crate::words::printable;
 const MOST_SHOWN: usize = 200;
 /// Past this many, a policy is read no further. Aliases can repeat a few mistakes millions of times.
 const MOST_REPORTS: usize = 10_000;
+/// Past this many, no near name is searched for.
 const MOST_SEARCHES: usize = 25;
-/// How much of a very long line, such as minified JSON, is shown on each side of a problem.
-const CONTEXT_BYTES: usize = 300;
-/// How much on each side is searched for secrets.
-pub(crate) const MASKED_BYTES: usize = 16 << 10;
 
 /// One mistake, at the place where it was made.
 #[derive(Clone, Debug)]
@@ -94,20 +95,19 @@ impl Problem {
 
     /// The problem as one line, for use as a warning.
     pub(crate) fn line(&self, sources: &Sources) -> String {
-        let in_one_line = |help: &String| help.lines().map(str::trim).collect::<Vec<_>>().join(" ");
-        let help = self
-            .help
-            .as_ref()
-            .map(|help| format!("; {}", in_one_line(help)))
-            .unwrap_or_default();
-        format!(
-            "{} ({}){}",
+        let mut line = format!(
+            "{} ({})",
             printable(&self.message),
-            sources.locate(self.span),
-            printable(&help)
-        )
+            sources.locate(self.span)
+        );
+        if let Some(help) = &self.help {
+            let help = Vec::from_iter(help.lines().map(str::trim)).join(" ");
+            line += &format!("; {}", printable(&help));
+        }
+        line
     }
 
+    /// The problem with the lines that it points at.
     pub(crate) fn render(&self, sources: &Sources, renderer: &Renderer) -> String {
         let mut group =
             Group::with_title(Level::ERROR.primary_title(mask_secrets(&printable(&self.message))));
@@ -120,147 +120,15 @@ impl Problem {
                 Some(printable(label)),
             ));
         }
-        let help = self
-            .help
-            .iter()
-            .map(|help| help.lines().map(printable).collect::<Vec<_>>().join("\n"));
-        renderer.render(&[group.elements(help.map(|help| Level::HELP.message(help)))])
-    }
-}
-
-/// A message that quotes a huge value is cut, after its secrets are masked.
-pub(crate) fn shortened(text: String) -> String {
-    if text.len() <= MASKED_BYTES {
-        return text;
-    }
-    let masked = mask_secrets(&text[..char_boundary(&text, MASKED_BYTES)]);
-    format!("{}...", &masked[..char_boundary(&masked, CONTEXT_BYTES)])
-}
-
-/// The last place up to `offset` at which `text` can be cut.
-pub(crate) fn char_boundary(text: &str, offset: usize) -> usize {
-    (0..=offset.min(text.len()))
-        .rev()
-        .find(|&at| text.is_char_boundary(at))
-        .unwrap_or(0)
-}
-
-fn snippet<'a>(
-    sources: &'a Sources,
-    span: Span,
-    kind: AnnotationKind,
-    label: Option<Cow<'a, str>>,
-) -> Snippet<'a, Annotation<'a>> {
-    let (line, text, underlined) = excerpt(sources, span);
-    // Escapes are longer than what they stand for, so the underline is measured again.
-    let mut shown = printable_source(&text[..underlined.start]);
-    let start = shown.len();
-    shown += &printable_source(&text[underlined.clone()]);
-    let end = shown.len();
-    shown += &printable_source(&text[underlined.end..]);
-    let path = printable(&sources.file(span.file).name);
-    Snippet::source(shown)
-        .path(path)
-        .line_start(line)
-        .annotation(kind.span(start..end).label(label))
-}
-
-/// A tab is ordinary in a source line, and the renderer turns it into spaces.
-fn printable_source(text: &str) -> String {
-    text.split('\t')
-        .map(printable)
-        .collect::<Vec<_>>()
-        .join("\t")
-}
-
-/// The number and text of the line where `span` starts, and the part of that text to underline.
-fn excerpt(sources: &Sources, span: Span) -> (usize, String, Range<usize>) {
-    let file = sources.file(span.file);
-    let (line, line_start) = file.line_at(span.start);
-    // A whole file may be one line. A secret is known by what stands around it, so more is read than is shown.
-    let within = |at: usize| char_boundary(&file.text, at);
-    let line_start = within((span.start as usize).saturating_sub(MASKED_BYTES)).max(line_start);
-    let around = &file.text[line_start..within(span.start as usize + MASKED_BYTES)];
-    let text = mask_secrets(around.split(['\r', '\n']).next().unwrap_or_default());
-    let boundary = |at: usize| char_boundary(&text, at);
-    let start = boundary(span.start as usize - line_start);
-    let end = boundary(
-        (span.end as usize)
-            .saturating_sub(line_start)
-            .clamp(start, start + CONTEXT_BYTES),
-    );
-    let from = boundary(start.saturating_sub(CONTEXT_BYTES));
-    (
-        line,
-        text[from..boundary(end + CONTEXT_BYTES)].to_owned(),
-        start - from..end - from,
-    )
-}
-
-/// A policy should hold no secret, but the line that wrongly does is the very one that an error quotes.
-/// Masking keeps the length in bytes, so that underlines stay in place.
-pub(crate) fn mask_secrets(line: &str) -> String {
-    let lower = line.to_ascii_lowercase();
-    let mut is_hidden = vec![false; line.len()];
-    let mut word_start = 0;
-    for word in lower.split_inclusive(char::is_whitespace) {
-        // What is hidden after a word's first `://` covers any later URL in it.
-        if let Some((scheme, url)) = word.split_once("://")
-            && let (Some(colon), Some(host)) = (url.find(':'), url.rfind('@'))
-            && colon < host
-        {
-            let url_start = word_start + scheme.len() + "://".len();
-            is_hidden[url_start + colon + 1..url_start + host].fill(true);
+        if let Some(help) = &self.help {
+            let help = Vec::from_iter(help.lines().map(printable)).join("\n");
+            group = group.element(Level::HELP.message(help));
         }
-        word_start += word.len();
+        renderer.render(&[group])
     }
-    for word in [
-        "password",
-        "passwd",
-        "passphrase",
-        "secret",
-        "token",
-        "private_key",
-    ] {
-        for (at, _) in lower.match_indices(word) {
-            let rest = &lower[at + word.len()..];
-            let after_key = rest
-                .strip_prefix("_env")
-                .unwrap_or(rest)
-                .trim_start_matches(['"', '\'', ' ']);
-            let is_secret =
-                |value: &&str| !rest.starts_with("_env") || !starts_with_variable(value);
-            if let Some(value) = after_key.strip_prefix([':', '=']).filter(is_secret) {
-                is_hidden[lower.len() - value.trim_start().len()..].fill(true);
-                break;
-            }
-        }
-    }
-    let mut masked = String::with_capacity(line.len());
-    for (at, character) in line.char_indices() {
-        if is_hidden[at] {
-            masked.extend(std::iter::repeat_n('*', character.len_utf8()));
-        } else {
-            masked.push(character);
-        }
-    }
-    masked
 }
 
-/// Whether the value at the start of `text` can be the name of an environment variable.
-fn starts_with_variable(text: &str) -> bool {
-    let value = text
-        .split([',', '}'])
-        .next()
-        .and_then(|value| value.split(" #").next())
-        .unwrap_or_default();
-    value
-        .trim()
-        .trim_matches(['"', '\''])
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
+/// The problems of one policy or target.
 #[derive(Default)]
 pub(crate) struct Gathered {
     pub errors: Vec<Problem>,
