@@ -23,7 +23,7 @@
 // - `connect` logs in, and `facts` is what a read finds besides the core's state.
 // - `section` reads a target's keys in the policy.
 // - `read` turns the catalogs into a snapshot.
-// - `wanted` resolves the policy against a snapshot, and `script` turns the changes into steps.
+// - `resolve` resolves the policy against a snapshot, and `script` turns the changes into steps.
 //   `import` and `convert` write policies. None of these talks to a server.
 // - `apply` runs the steps.
 // - `session` and `target` give all this to the core.
@@ -39,12 +39,12 @@ mod names;
 mod password;
 mod providers;
 mod read;
+mod resolve;
 mod script;
 mod section;
 mod session;
 mod shape;
 mod target;
-mod wanted;
 
 use regrant_core::Result;
 use regrant_core::backend::{AnyTarget, Backend, Draft, Foreign, Section, Shape};

@@ -12,7 +12,7 @@ use crate::facts::Facts;
 use crate::script::{self, PasswordFormat, Steps};
 use crate::section::Server;
 use crate::session::Login;
-use crate::{import, kinds, wanted};
+use crate::{import, kinds, resolve};
 
 #[async_trait]
 impl Target for Server {
@@ -34,7 +34,7 @@ impl Target for Server {
         options: &Options,
         problems: &Problems,
     ) -> Resolution {
-        wanted::resolve(&self.rules, snapshot, options, problems)
+        resolve::resolve(&self.rules, snapshot, options, problems)
     }
 
     fn render(

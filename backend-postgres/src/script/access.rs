@@ -80,22 +80,9 @@ impl AccessCache {
             state.database_of(object)
         };
         let roles = self.roles_of(state, role, Edge::Inherit, database);
-        for entry in state.entries(object) {
-            if entry.privileges.contains(needed) && is_among(state, entry.grantee, roles) {
-                return true;
-            }
-        }
         // Predefined roles such as `pg_read_all_data` have privileges that no entry shows.
-        for implied in &state.implied {
-            if let Implied::Everywhere {
-                holder,
-                kind,
-                privileges,
-            } = *implied
-                && kind == object_kind
-                && privileges.contains(needed)
-                && is_among(state, holder, roles)
-            {
+        for entry in state.entries_with_implied(object) {
+            if entry.privileges.contains(needed) && is_among(state, entry.grantee, roles) {
                 return true;
             }
         }

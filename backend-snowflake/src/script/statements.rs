@@ -97,8 +97,10 @@ impl StepBuilder<'_> {
                 self.add(current, Phase::Offboard, Statement::DisableUser(grantee));
             }
             Action::Alter {
-                to: Some(comment), ..
-            } => {
+                key,
+                to: Some(comment),
+                ..
+            } if &**key == "comment" => {
                 let statement = Statement::SetComment {
                     role: grantee,
                     comment: comment.clone(),

@@ -228,6 +228,24 @@ impl State {
         self.acl(self.object(object).acl)
     }
 
+    /// The entries on an object, and one for each role that holds something on every object of its
+    /// kind, which no entry shows.
+    pub fn entries_with_implied(&self, object: ObjectId) -> impl Iterator<Item = Entry> + '_ {
+        let object_kind = self.object(object).kind;
+        let implied = self
+            .implied
+            .iter()
+            .filter_map(move |implied| match *implied {
+                Implied::Everywhere {
+                    holder,
+                    kind,
+                    privileges,
+                } if kind == object_kind => Some(Entry::new(holder, privileges)),
+                _ => None,
+            });
+        self.entries(object).iter().copied().chain(implied)
+    }
+
     /// Adds an object. Its parent must have been added before.
     pub fn add_object(&mut self, object: Object) -> ObjectId {
         let id = ObjectId(self.objects.len() as u32);

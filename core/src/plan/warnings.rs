@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::SHOWN;
 use crate::diff::Difference;
 use crate::graph::{Edge, Reached, RoleGraph};
-use crate::model::{Implied, KindId, ObjectId, Origin, Presence, PrincipalId, Privileges, State};
+use crate::model::{KindId, ObjectId, Origin, Presence, PrincipalId, Privileges, State};
 use crate::wanted::Wanted;
 use crate::words::{count, some_of};
 
@@ -54,20 +54,8 @@ impl InheritedRoles<'_> {
         {
             return true;
         }
-        for implied in &state.implied {
-            if let Implied::Everywhere {
-                holder,
-                kind,
-                privileges,
-            } = *implied
-                && kind == object.kind
-                && privileges.overlaps(needed)
-                && roles.contains(holder)
-            {
-                return true;
-            }
-        }
-        holder_among(state, container, needed, &roles).is_some()
+        let mut entries = state.entries_with_implied(container);
+        entries.any(|entry| entry.privileges.overlaps(needed) && roles.contains(entry.grantee))
     }
 
     /// Whether `role` is a group whose members each have their own way into the container.
