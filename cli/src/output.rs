@@ -20,7 +20,9 @@ pub enum Stream {
 impl Stream {
     /// The text view, coloured if this stream is a terminal that wants colours.
     pub fn text_view(self) -> Text {
-        Text::default().coloured(self.is_coloured())
+        Text::default()
+            .name_verbose("-v")
+            .coloured(self.is_coloured())
     }
 
     /// Sends what `content` writes to this stream.

@@ -46,6 +46,7 @@ pub struct Script {
     /// toward [`Consent::max_revokes`](crate::Consent::max_revokes).
     pub further_losses: usize,
     /// What starts a comment in the language of the statements.
+    #[cfg_attr(not(feature = "views"), expect(dead_code))]
     pub(crate) comment: &'static str,
     pub(crate) hazards: Vec<Hazard>,
     pub(crate) refusals: Vec<Error>,
@@ -123,6 +124,7 @@ pub struct Batch {
     /// Lines that a printed script has after the statements.
     pub closing: Vec<String>,
     /// What it is, for a comment in a printed script.
+    #[cfg_attr(not(feature = "views"), expect(dead_code))]
     pub(crate) label: String,
     pub(crate) statements: Vec<Statement>,
 }

@@ -232,7 +232,11 @@ impl Text {
                 Verb::Gains => "gained",
             };
             let more = lines.hidden;
-            writeln!(out, "  and {more} more {participle}, which -v shows")?;
+            writeln!(
+                out,
+                "  and {more} more {participle}, {}",
+                self.how_to_unfold()
+            )?;
         }
         Ok(())
     }
@@ -247,7 +251,12 @@ impl Text {
             writeln!(out, "  {}", breach_words(&target.diff, breach))?;
         }
         if breaches.len() > limit {
-            writeln!(out, "  and {} more, which -v shows", breaches.len() - limit)?;
+            writeln!(
+                out,
+                "  and {} more, {}",
+                breaches.len() - limit,
+                self.how_to_unfold()
+            )?;
         }
         Ok(())
     }

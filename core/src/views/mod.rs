@@ -67,6 +67,7 @@ impl Detail {
 pub struct Text {
     is_coloured: bool,
     detail: Detail,
+    verbose_name: Option<&'static str>,
 }
 
 impl Text {
@@ -84,6 +85,20 @@ impl Text {
             Detail::Folded
         };
         self
+    }
+
+    /// Sets what this program's users call [`Text::verbose`], which a folded list refers them to.
+    pub fn name_verbose(mut self, name: &'static str) -> Self {
+        self.verbose_name = Some(name);
+        self
+    }
+
+    /// The end of a line that counts what was folded.
+    fn how_to_unfold(self) -> String {
+        format!(
+            "which {} shows",
+            self.verbose_name.unwrap_or("`Text::verbose`")
+        )
     }
 
     /// In a format string, `{style}` starts the style and `{style:#}` ends it.
@@ -117,7 +132,8 @@ impl Text {
             let more = notes.len() - limit;
             writeln!(
                 out,
-                "  {style}{label}:{style:#} and {more} more, which -v shows"
+                "  {style}{label}:{style:#} and {more} more, {}",
+                self.how_to_unfold()
             )?;
         }
         Ok(())
