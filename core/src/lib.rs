@@ -36,7 +36,6 @@ mod problems;
 mod source;
 mod text_file;
 mod words;
-#[allow(dead_code, unused_imports)]
 mod yaml;
 
 // The model.

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -13,13 +13,8 @@ pub(crate) const LARGEST_INPUT_BYTES: usize = LARGEST_INPUT_MIB << 20;
 
 /// Reads a file as text, whichever byte order mark it starts with. One past 256 MiB is refused.
 pub fn read_text(path: &Path) -> Result<String> {
-    read(path).map_err(|message| Error::new(ErrorKind::Input, message))
-}
-
-/// The same, where an `Err` is the message for the user.
-pub(crate) fn read(path: &Path) -> Result<String, String> {
     let limit = LARGEST_INPUT_BYTES as u64;
-    let file = File::open(path).map_err(|cause| cannot_read(path, cause))?;
+    let file = File::open(path).map_err(|cause| io_error(path, cause))?;
     if file.metadata().is_ok_and(|metadata| metadata.len() > limit) {
         return Err(too_large(path));
     }
@@ -27,7 +22,7 @@ pub(crate) fn read(path: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
     file.take(limit + 1)
         .read_to_end(&mut bytes)
-        .map_err(|cause| cannot_read(path, cause))?;
+        .map_err(|cause| io_error(path, cause))?;
     if bytes.len() > LARGEST_INPUT_BYTES {
         return Err(too_large(path));
     }
@@ -38,11 +33,18 @@ pub(crate) fn read(path: &Path) -> Result<String, String> {
     Ok(text.into_owned())
 }
 
-fn cannot_read(path: &Path, cause: impl Display) -> String {
-    format!("cannot read {}: {cause}", path.display())
+fn cannot_read(path: &Path, reason: impl Display) -> Error {
+    Error::new(
+        ErrorKind::Input,
+        format!("cannot read {}: {reason}", path.display()),
+    )
 }
 
-fn too_large(path: &Path) -> String {
+fn io_error(path: &Path, cause: io::Error) -> Error {
+    cannot_read(path, &cause).caused_by(cause)
+}
+
+fn too_large(path: &Path) -> Error {
     cannot_read(
         path,
         format!("it is larger than the limit of {LARGEST_INPUT_MIB} MiB"),

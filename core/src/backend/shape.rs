@@ -2,9 +2,6 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Backend;
-use crate::policy::Policy;
-
 /// What may be written at one place in a policy. The loader stays the judge: a shape only guides an editor.
 #[derive(Clone, Debug)]
 pub struct Shape {
@@ -107,71 +104,5 @@ impl Shape {
             schema: edit(self.schema),
             ..self
         }
-    }
-}
-
-impl Policy {
-    /// The JSON Schema (draft 7) of a policy file, or an included one, for these backends.
-    pub fn schema(backends: &[&dyn Backend]) -> Value {
-        let person = Shape::map("One person.")
-            .key(
-                "accounts",
-                Shape::text("The account.")
-                    .by_name("The account's name where it differs, by target."),
-            )
-            .key(
-                "not_on",
-                Shape::texts("Targets on which this person has no account."),
-            )
-            .key(
-                "offboarded",
-                Shape::flag("Takes all access away on every target, whatever the rules say."),
-            );
-        let top = Shape::map("Who can do what.")
-            .with(
-                &["patternProperties", "^x-"],
-                Shape::new(json!({})).described("A place for YAML anchors."),
-            )
-            .key(
-                "version",
-                Shape::new(json!({ "enum": [1, "1"] }))
-                    .described("The format. The main file needs it."),
-            )
-            .key(
-                "include",
-                Shape::texts("More files of this shape: paths or patterns, relative to this file."),
-            )
-            .key(
-                "groups",
-                Shape::texts("The people in it.")
-                    .by_name("Groups of people, used as `group:NAME`."),
-            )
-            .key(
-                "people",
-                person.by_name("People whose account names differ, or who have left."),
-            );
-        let add = |top: Shape, backend: &&dyn Backend| {
-            let identity =
-                Shape::text("The server that this must be, as `import` and a plan's JSON give it.");
-            top.key(
-                backend.key(),
-                backend
-                    .shape()
-                    .key("identity", identity)
-                    .by_name("Targets by name. Each is one server."),
-            )
-        };
-        let Shape {
-            schema,
-            definitions,
-        } = backends.iter().fold(top, add);
-        let mut whole = json!({ "$schema": "http://json-schema.org/draft-07/schema#", "title": "regrant policy" });
-        schema
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(key, value)| whole[key] = value.clone());
-        whole["definitions"] = definitions.into();
-        whole
     }
 }

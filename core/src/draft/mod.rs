@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 
 pub use self::rule::{DraftRule, Reach, RuleList};
 pub(crate) use self::size::{MOST_ENTRIES, too_large, too_many_entries};
+use crate::people::GROUP_PREFIX;
 use crate::rules::{Dialect, SCHEMA_PLACEHOLDER};
 
 /// The memberships on one side of a role: each other end, with the options that are not the
@@ -134,7 +135,8 @@ pub(crate) fn unused(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
 /// Whether a policy that writes `name` means that principal, and not a group, a template or
 /// someone else.
 pub fn can_name(dialect: &dyn Dialect, name: &str) -> bool {
-    let is_syntax = name.contains(SCHEMA_PLACEHOLDER) || name.starts_with("group:") || name == "<<";
+    let is_syntax =
+        name.contains(SCHEMA_PLACEHOLDER) || name.starts_with(GROUP_PREFIX) || name == "<<";
     if is_syntax || name.trim().is_empty() {
         return false;
     }

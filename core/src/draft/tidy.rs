@@ -15,29 +15,18 @@ use std::mem::take;
 
 use super::{Draft, DraftRule, MOST_ENTRIES, Reach, RuleList};
 use crate::model::{Kind, KindId, Vocabulary};
-use crate::rules::Dialect;
+use crate::rules::{ALL_PRIVILEGES, Dialect, normalize_privilege};
 use crate::words::some_of;
-
-const ALL: &str = "all";
 
 impl Vocabulary {
     /// A policy's word for the privilege on `kind` that another tool calls `text`. It may be `all`.
     pub fn privilege(&self, kind: KindId, text: &str) -> Option<&'static str> {
-        let plain = text
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
-            .to_ascii_lowercase();
-        let meant = self
-            .synonyms
-            .iter()
-            .find(|(synonym, _)| *synonym == plain)
-            .map_or(&*plain, |(_, meant)| meant);
-        if matches!(meant, ALL | "all privileges") {
-            return Some(ALL);
+        let name = normalize_privilege(text, self);
+        if name == ALL_PRIVILEGES {
+            return Some(ALL_PRIVILEGES);
         }
         let kind = self.kind(kind);
-        kind.names(kind.find(meant)?).next()
+        kind.names(kind.find(&name)?).next()
     }
 }
 
@@ -133,10 +122,10 @@ fn one_for_each_object(rules: Vec<DraftRule>, vocabulary: &Vocabulary) -> Vec<Dr
 /// The privileges of a rule, each once. If it has `all`, that comes first, and is followed only by
 /// the privileges that it does not stand for.
 fn without_repeats(rule: &DraftRule, vocabulary: &Vocabulary) -> Vec<&'static str> {
-    if !rule.privileges.contains(&ALL) {
+    if !rule.privileges.contains(&ALL_PRIVILEGES) {
         return spelled_out(rule, vocabulary);
     }
-    let mut privileges = vec![ALL];
+    let mut privileges = vec![ALL_PRIVILEGES];
     if let Some(kind) = kind_of(rule, vocabulary) {
         privileges.extend(kind.names(kind.set(&rule.privileges) - kind.all));
     }
@@ -149,7 +138,7 @@ fn spelled_out(rule: &DraftRule, vocabulary: &Vocabulary) -> Vec<&'static str> {
         return Vec::new();
     };
     let mut privileges = kind.set(&rule.privileges);
-    if rule.privileges.contains(&ALL) {
+    if rule.privileges.contains(&ALL_PRIVILEGES) {
         privileges |= kind.all;
     }
     kind.names(privileges).collect()

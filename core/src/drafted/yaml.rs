@@ -14,6 +14,10 @@
 //!         tables: [sales.orders, sales.returns, ...,
 //!           sales.stock]
 //! ```
+//!
+//! `serde-saphyr`'s serializer cannot do this. It does not wrap a flow collection, drops a comment
+//! on a map, and leaves unquoted some names that the loader would refuse, such as `//x`. Even in
+//! double quotes it does not escape the characters that reorder a line of text.
 
 use std::mem;
 

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::people::{ACCOUNTS, GROUP_PREFIX, GROUPS, OFFBOARDED, PEOPLE};
 use crate::problems::Problem;
+use crate::rules::{PROFILE, PROFILES};
 use crate::source::Span;
 use crate::yaml::{Budget, Entry, Node, Value, weight_of_scalar};
 
@@ -95,7 +96,7 @@ struct ProfileSize {
 
 fn profile_sizes(target: &Node) -> FxHashMap<&str, ProfileSize> {
     let mut sizes = FxHashMap::default();
-    for profile in entries_under(target, "profiles") {
+    for profile in entries_under(target, PROFILES.name()) {
         let size = ProfileSize {
             kinds: profile.node.as_entries().len(),
             weight: weight(&profile.node),
@@ -138,7 +139,7 @@ impl TargetCounter<'_> {
     }
 
     fn count_profiles(&mut self, rule: &Node) -> Result<(), Problem> {
-        let Some(names) = rule.child("profile") else {
+        let Some(names) = rule.child(PROFILE.name()) else {
             return Ok(());
         };
         let Some(schemas) = rule.child("schemas") else {

@@ -5,16 +5,12 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 
 use super::include::FileFinder;
+use super::top_level::INCLUDE;
 use super::{expansion, merge};
 use crate::problems::{Problem, Problems};
 use crate::source::{Sources, Span, Spanned};
-use crate::text_file::{self, LARGEST_INPUT_BYTES, LARGEST_INPUT_MIB};
-use crate::yaml::{self, Budget, Key, Node};
-
-pub(super) const INCLUDE: Key = Key::texts(
-    "include",
-    "More files of this shape: paths or patterns, relative to this file.",
-);
+use crate::text_file::{LARGEST_INPUT_BYTES, LARGEST_INPUT_MIB, read_text};
+use crate::yaml::{self, Budget, Node};
 
 /// A loaded value takes up to about 300 bytes, so that this many fit in 2 GiB beside the text.
 const MOST_VALUES: usize = 5_000_000;
@@ -157,7 +153,8 @@ impl<'a> Loader<'a> {
         if !self.bytes.spend(size_on_disk) {
             return Err(too_many_bytes(included.span, path));
         }
-        let text = text_file::read(path).map_err(|cause| Problem::new(included.span, cause))?;
+        let text =
+            read_text(path).map_err(|error| Problem::new(included.span, error.headline()))?;
         // UTF-16 may grow as it is decoded.
         if !self.bytes.spend(text.len().saturating_sub(size_on_disk)) {
             return Err(too_many_bytes(included.span, path));

@@ -15,14 +15,11 @@
 
 use indexmap::IndexMap;
 
-use super::files::INCLUDE;
+use super::top_level::{ANCHORS_PREFIX, INCLUDE, VERSION};
 use crate::people::{GROUPS, PEOPLE};
 use crate::problems::{Problem, Problems};
+use crate::rules::RULE_LISTS;
 use crate::yaml::{Entry, Node, Value};
-
-/// A top-level key with this prefix is a place for anchors, and is not read.
-pub(super) const ANCHORS_PREFIX: &str = "x-";
-const RULE_LISTS: [&str; 4] = ["grants", "revoke", "owners", "forbid"];
 
 /// Where in a policy a map stands, which decides how its keys merge.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,7 +81,7 @@ fn merge_values(entries: &[&Entry], level: Level, problems: &Problems) -> Value 
     if entries.len() == 1 {
         return first.node.value.clone();
     }
-    if level == Level::Target && RULE_LISTS.contains(&first.key.as_str()) {
+    if level == Level::Target && RULE_LISTS.iter().any(|list| first.key == list.key.name()) {
         let mut rules = Vec::new();
         for entry in entries {
             rules.extend_from_slice(entry.node.list(problems));
@@ -100,7 +97,7 @@ fn merge_values(entries: &[&Entry], level: Level, problems: &Problems) -> Value 
         }
         return merge_map(inner, inner_level, problems);
     }
-    let is_version = level == Level::Top && first.key == "version";
+    let is_version = level == Level::Top && first.key == VERSION.name();
     for repeat in &entries[1..] {
         // Every file may state the version, as long as they agree.
         if is_version && repeat.node.as_text() == first.node.as_text() {

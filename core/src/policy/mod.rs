@@ -1,34 +1,54 @@
 //! Loading a policy: its files, its people, and each backend's section.
+//!
+//! `files` reads the main file and those that it includes, `merge` makes one tree of them, and
+//! `expansion` checks that the tree will fit in memory. `top_level` then reads the tree, and hands
+//! each target's section to its backend.
 
 mod expansion;
 mod files;
 mod include;
 mod merge;
+mod top_level;
 
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::backend::{AnyTarget, Backend, Section};
+use self::files::Loader;
+use crate::backend::{AnyTarget, Backend};
 use crate::error::{Error, ErrorKind, Result};
-use crate::people::{Accounts, People};
-use crate::problems::{Problem, Problems};
-use crate::source::{Sources, Span};
+use crate::people::People;
+use crate::problems::Problems;
+use crate::source::Sources;
 use crate::text_file::read_text;
 use crate::words::did_you_mean;
-use crate::yaml::{Fields, Node};
+use crate::yaml::{self, Node};
 
 /// A policy that has passed every check that needs no server.
+///
+/// It is loaded with the backends that it may use. A mistake anywhere in it is an error, which
+/// points at its line:
+///
+/// ```
+/// use regrant_core::Policy;
+///
+/// let error = Policy::parse("regrant.yaml", "version: 1\ngroup: {}", &[]).unwrap_err();
+/// assert!(error.to_string().contains("regrant.yaml:2:1"));
+/// assert!(error.to_string().contains("did you mean `groups`?"));
+/// ```
 #[derive(Clone)]
 pub struct Policy {
     pub(crate) sources: Arc<Sources>,
     pub(crate) people: Arc<People>,
+    /// In the order in which they are written.
     pub(crate) targets: Vec<NamedTarget>,
 }
 
+/// A target, with what the core knows of it beside its backend's section.
 #[derive(Clone)]
 pub(crate) struct NamedTarget {
     pub name: String,
+    /// The backend's key.
     pub backend: &'static str,
     pub target: AnyTarget,
     /// The server that it must be, if the policy says.
@@ -41,32 +61,43 @@ impl Policy {
         Self::parse(path.as_ref(), read_text(path.as_ref())?, backends)
     }
 
-    /// Like [`Policy::load`], for YAML or JSON that is already in memory. Messages call it `path`, and `include` is
-    /// relative to that.
+    /// Like [`Policy::load`], for YAML or JSON that is already in memory. Messages call it `path`,
+    /// and `include` is relative to that.
     pub fn parse(
         path: impl AsRef<Path>,
         text: impl Into<String>,
         backends: &[&dyn Backend],
     ) -> Result<Self> {
-        let (path, problems) = (path.as_ref(), Problems::default());
-        let mut loader = files::Loader::new(&problems);
-        let read = loader
-            .load(path, text.into())
-            .map(|root| read_top(&root, path, backends, &problems));
+        let path = path.as_ref();
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let problems = Problems::default();
+        let mut loader = Loader::new(&problems);
+        let root = loader.load(path, text.into());
         let sources = Arc::new(loader.sources);
-        match read {
-            Some((people, targets)) if !problems.has_errors() => Ok(Self {
-                sources,
-                people: Arc::new(people),
-                targets,
-            }),
-            _ => Err(Error::from_problems(problems.take(), &sources)),
+        if let Some(root) = root {
+            let contents = top_level::read(&root, folder, backends, &problems);
+            if !problems.has_errors() {
+                return Ok(Self {
+                    sources,
+                    people: Arc::new(contents.people),
+                    targets: contents.targets,
+                });
+            }
         }
+        Err(Error::from_problems(problems.take(), &sources))
     }
 
     /// A policy built in code, in the shape of the file, as `serde_json::json!` makes it.
     pub fn from_json(policy: &serde_json::Value, backends: &[&dyn Backend]) -> Result<Self> {
         Self::parse("policy", format!("{policy:#}"), backends)
+    }
+
+    /// The JSON Schema (draft 7) of a policy file, or an included one, for these backends.
+    pub fn schema(backends: &[&dyn Backend]) -> serde_json::Value {
+        // Only the keys that are asked of a sample matter, and not its mistakes.
+        yaml::json_schema("regrant policy", &|sample: &Node| {
+            top_level::read(sample, Path::new(""), backends, &Problems::default());
+        })
     }
 
     /// The names of the targets.
@@ -81,149 +112,39 @@ impl Policy {
 
     /// The policy with just the targets in `names`.
     pub fn only(mut self, names: &[impl AsRef<str>]) -> Result<Self> {
-        Error::all(
-            names
-                .iter()
-                .map(AsRef::as_ref)
-                .filter(|name| self.targets().all(|known| known != *name))
-                .map(|name| {
-                    let listed = || {
-                        format!(
-                            "its targets are {}",
-                            self.targets().collect::<Vec<_>>().join(", ")
-                        )
-                    };
-                    Error::new(
-                        ErrorKind::Input,
-                        format!("the policy has no target `{name}`"),
-                    )
-                    .help(did_you_mean(name, self.targets()).unwrap_or_else(listed))
-                }),
-        )?;
+        let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+        let known: Vec<&str> = self.targets().collect();
+        let mut errors = Vec::new();
+        for name in &names {
+            if !known.contains(name) {
+                errors.push(unknown_target(name, &known));
+            }
+        }
+        Error::all(errors)?;
         self.targets
-            .retain(|target| names.iter().any(|name| name.as_ref() == target.name));
+            .retain(|target| names.contains(&target.name.as_str()));
         Ok(self)
     }
 }
 
+fn unknown_target(name: &str, known: &[&str]) -> Error {
+    let help = match did_you_mean(name, known) {
+        Some(suggestion) => suggestion,
+        None => format!("its targets are {}", known.join(", ")),
+    };
+    Error::new(
+        ErrorKind::Input,
+        format!("the policy has no target `{name}`"),
+    )
+    .help(help)
+}
+
 impl fmt::Debug for Policy {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let targets: Vec<&str> = self.targets().collect();
         formatter
             .debug_struct("Policy")
-            .field("targets", &self.targets().collect::<Vec<_>>())
+            .field("targets", &targets)
             .finish_non_exhaustive()
     }
-}
-
-fn read_top(
-    root: &Node,
-    path: &Path,
-    backends: &[&dyn Backend],
-    problems: &Problems,
-) -> (People, Vec<NamedTarget>) {
-    let mut top = root.fields("the policy", problems);
-    check_version(&mut top);
-    // Includes and the keys for anchors are gone from the merged tree, but a slip should still be offered them.
-    top.get("include");
-    top.get("x-NAME");
-    let mut sections = Vec::new();
-    for backend in backends {
-        let entries: Vec<_> = top
-            .get(backend.key())
-            .into_iter()
-            .flat_map(|node| node.entries(problems))
-            .collect();
-        let is_sole = entries.len() == 1;
-        sections.extend(
-            entries
-                .into_iter()
-                .map(|(name, node)| (*backend, name, node, is_sole)),
-        );
-    }
-    sections.sort_by_key(|(_, name, ..)| name.span);
-    let names: Vec<&str> = sections.iter().map(|(_, name, ..)| name.value).collect();
-    let people = People::read(&mut top, &names);
-    drop(top);
-    if sections.is_empty() && !problems.has_errors() {
-        let keys: Vec<_> = backends
-            .iter()
-            .map(|backend| format!("`{}`", backend.key()))
-            .collect();
-        let problem = Problem::new(
-            Span {
-                end: root.span.start,
-                ..root.span
-            },
-            "the policy has no target",
-        );
-        problems.error(problem.help(format!("add one under {}", keys.join(" or "))));
-    }
-    let mut targets = Vec::new();
-    for (at, (backend, name, node, is_sole)) in sections.iter().enumerate() {
-        if let Some((_, first, ..)) = sections[..at]
-            .iter()
-            .find(|(_, other, ..)| other.value == name.value)
-        {
-            let problem =
-                Problem::new(name.span, format!("two targets are named `{}`", name.value));
-            problems.error(
-                problem
-                    .related(first.span, "the first")
-                    .help("target names are unique across systems"),
-            );
-        }
-        if node.is_empty() {
-            problems.error(
-                Problem::new(name.span, format!("target `{}` has no value", name.value))
-                    .help("indent its keys under it"),
-            );
-            continue;
-        }
-        let mut fields = node.fields("a target", problems);
-        let identity = fields
-            .text("identity")
-            .map(|identity| identity.value.to_owned());
-        let target = backend.target(Section {
-            name: name.clone(),
-            fields,
-            accounts: Accounts {
-                people: &people,
-                target: name.value,
-            },
-            folder: path.parent().unwrap_or(Path::new("")),
-            is_sole: *is_sole,
-        });
-        targets.push(NamedTarget {
-            name: name.value.to_owned(),
-            backend: backend.key(),
-            target,
-            identity,
-        });
-    }
-    (people, targets)
-}
-
-fn check_version(top: &mut Fields<'_>) {
-    let problem = match top.text("version") {
-        Some(version) if version.value == "1" => return,
-        Some(version) => Problem::new(
-            version.span,
-            format!(
-                "this release reads policies of version 1, not `{}`",
-                version.value
-            ),
-        )
-        .help("write `version: 1`, or upgrade regrant"),
-        None if top.has("version") => return,
-        None => Problem::new(
-            Span {
-                file: 0,
-                start: 0,
-                end: 0,
-            },
-            "the policy needs `version`",
-        )
-        .help("start it with `version: 1`"),
-    };
-    top.problems().error(problem);
 }

@@ -1,4 +1,4 @@
-//! Dotted names and patterns.
+//! Dotted names and patterns, such as `sales."Order Lines"`, `tenant_*.*` and `api.ping(text)`.
 
 use compact_str::CompactString;
 use wildmatch::WildMatch;
@@ -19,13 +19,16 @@ pub(crate) enum Part {
 impl Part {
     /// A part that was not in quotes, so that `*` and `?` match.
     pub fn unquoted(text: &str) -> Self {
-        match text {
-            "*" => Self::Any,
-            _ if text.contains(['*', '?']) => Self::Pattern(Box::new(WildMatch::new(text))),
-            _ => Self::Exact(text.into()),
+        if text == "*" {
+            Self::Any
+        } else if text.contains(['*', '?']) {
+            Self::Pattern(Box::new(WildMatch::new(text)))
+        } else {
+            Self::Exact(text.into())
         }
     }
 
+    /// The name, unless the part is a pattern.
     pub fn exact(&self) -> Option<&str> {
         match self {
             Self::Exact(text) => Some(text),
@@ -41,12 +44,20 @@ impl Part {
         }
     }
 
-    /// A name that needs quotes is spelled with them, and a pattern such as `dba-*` must find it all the same.
+    /// Whether it matches a database or a schema. A pattern passes over the system's own, such as
+    /// `pg_catalog`, which only an exact name finds.
+    pub(super) fn matches_container(&self, name: &str, is_system: bool) -> bool {
+        self.matches(name) && (!is_system || self.exact().is_some())
+    }
+
+    /// A principal whose name needs quotes is spelled with them, as `"dba-ann"`. A pattern such as
+    /// `dba-*` must find it all the same.
     pub fn matches_principal(&self, dialect: &dyn Dialect, principal: &str) -> bool {
         self.matches(principal)
             || (self.exact().is_none() && self.matches(&dialect.unquoted(principal)))
     }
 
+    /// The part as a policy writes it.
     pub fn spell(&self, vocabulary: &Vocabulary) -> String {
         match self {
             Self::Exact(text) => vocabulary.spell(text).into_owned(),
@@ -62,105 +73,150 @@ pub(crate) enum Arguments {
     Unstated,
     /// `(*)`
     Any,
+    /// The types between the parentheses.
     Exact(Box<str>),
 }
 
+/// The name of an object, or a pattern for several. The system itself has a name of no parts.
 #[derive(Clone, Debug)]
 pub(crate) struct Name {
+    /// From the outermost container inward.
     pub parts: Box<[Part]>,
     pub arguments: Arguments,
     pub span: Span,
 }
 
 impl Name {
+    /// An `Err` is the message for the user.
     pub fn parse(text: &str, span: Span, vocabulary: &Vocabulary) -> Result<Self, String> {
+        let mut parser = NameParser {
+            text,
+            rest: text.trim(),
+            vocabulary,
+        };
         let mut parts = Vec::with_capacity(2);
-        let mut rest = text.trim();
         loop {
-            let (part, after) = match rest.strip_prefix('"') {
-                Some(quoted) => quoted_part(quoted)
-                    .ok_or_else(|| format!("`{text}` has a double quote that is not closed"))?,
-                None => {
-                    let (part, after) =
-                        rest.split_at(rest.find(['.', '(', ')', '"', ',']).unwrap_or(rest.len()));
-                    (Part::unquoted(&vocabulary.fold(part.trim_end())), after)
-                }
-            };
+            let part = parser.part()?;
             if part.exact() == Some("") {
                 return Err(format!("`{text}` has an empty part"));
             }
             parts.push(part);
-            rest = after.trim_start();
-            match rest.strip_prefix('.') {
-                Some(next) => rest = next.trim_start(),
-                None => break,
+            parser.skip_spaces();
+            if !parser.skip('.') {
+                break;
             }
+            parser.skip_spaces();
         }
-        let arguments = match rest
-            .strip_prefix('(')
-            .and_then(|rest| rest.strip_suffix(')'))
-            .map(str::trim)
-        {
-            Some("*") => Arguments::Any,
-            Some(arguments) => Arguments::Exact(arguments.into()),
-            None if rest.is_empty() => Arguments::Unstated,
-            None if rest.starts_with(',') => {
-                return Err(format!(
-                    "`{text}` is one name with a comma in it; for several, write `[a, b]`"
-                ));
-            }
-            None => {
-                return Err(format!(
-                    "`{text}` has a stray `{rest}`; a part with such characters goes in double quotes"
-                ));
-            }
-        };
         Ok(Self {
             parts: parts.into(),
-            arguments,
+            arguments: parser.arguments()?,
             span,
         })
     }
 
+    /// Whether no part is a pattern.
     pub fn is_exact(&self) -> bool {
         self.parts.iter().all(|part| part.exact().is_some())
     }
 
+    /// The last part, unless it is a pattern.
+    pub(super) fn last_exact(&self) -> Option<&str> {
+        self.parts.last()?.exact()
+    }
+
+    /// Whether the last part is `*` alone, so that the name is about all that a container holds.
+    pub(super) fn ends_in_any(&self) -> bool {
+        matches!(self.parts.last(), Some(Part::Any))
+    }
+
+    /// The name as a policy writes it.
     pub fn spell(&self, vocabulary: &Vocabulary) -> String {
-        let parts = self
+        let parts: Vec<String> = self
             .parts
             .iter()
             .map(|part| part.spell(vocabulary))
-            .collect::<Vec<_>>()
-            .join(".");
+            .collect();
+        let dotted = parts.join(".");
         match &self.arguments {
-            Arguments::Unstated => parts,
-            Arguments::Any => format!("{parts}(*)"),
-            Arguments::Exact(arguments) => format!("{parts}({arguments})"),
+            Arguments::Unstated => dotted,
+            Arguments::Any => format!("{dotted}(*)"),
+            Arguments::Exact(arguments) => format!("{dotted}({arguments})"),
         }
     }
 }
 
-/// The part that ends at the closing quote, in which `""` is one quote, and what follows it.
-fn quoted_part(mut rest: &str) -> Option<(Part, &str)> {
-    let mut part = CompactString::default();
-    loop {
-        let (text, after) = rest.split_once('"')?;
-        part.push_str(text);
-        match after.strip_prefix('"') {
-            Some(more) => {
-                part.push('"');
-                rest = more;
+struct NameParser<'a> {
+    /// The whole name, for messages.
+    text: &'a str,
+    rest: &'a str,
+    vocabulary: &'a Vocabulary,
+}
+
+impl NameParser<'_> {
+    /// Passes over `character` if it comes next, and says whether it did.
+    fn skip(&mut self, character: char) -> bool {
+        let Some(rest) = self.rest.strip_prefix(character) else {
+            return false;
+        };
+        self.rest = rest;
+        true
+    }
+
+    fn skip_spaces(&mut self) {
+        self.rest = self.rest.trim_start();
+    }
+
+    fn part(&mut self) -> Result<Part, String> {
+        if self.skip('"') {
+            return self.quoted_part();
+        }
+        let end = self
+            .rest
+            .find(['.', '(', ')', '"', ','])
+            .unwrap_or(self.rest.len());
+        let folded = self.vocabulary.fold(self.rest[..end].trim_end());
+        self.rest = &self.rest[end..];
+        Ok(Part::unquoted(&folded))
+    }
+
+    /// The part that ends at the closing quote. Within it, `""` is one quote.
+    fn quoted_part(&mut self) -> Result<Part, String> {
+        let mut part = CompactString::default();
+        while let Some(quote) = self.rest.find('"') {
+            part.push_str(&self.rest[..quote]);
+            self.rest = &self.rest[quote + 1..];
+            if !self.skip('"') {
+                return Ok(Part::Exact(part));
             }
-            None => return Some((Part::Exact(part), after)),
+            part.push('"');
         }
+        Err(format!(
+            "`{}` has a double quote that is not closed",
+            self.text
+        ))
     }
-}
 
-/// How many more parentheses `text` opens than it closes, outside double quotes.
-pub(crate) fn open_parentheses(text: &str) -> isize {
-    let outside_quotes = text.split('"').step_by(2).flat_map(str::chars);
-    outside_quotes
-        .map(|c| isize::from(c == '(') - isize::from(c == ')'))
-        .sum()
+    /// What is left after the last part.
+    fn arguments(self) -> Result<Arguments, String> {
+        let Self { text, rest, .. } = self;
+        if rest.is_empty() {
+            return Ok(Arguments::Unstated);
+        }
+        if let Some(opened) = rest.strip_prefix('(')
+            && let Some(within) = opened.strip_suffix(')')
+        {
+            return match within.trim() {
+                "*" => Ok(Arguments::Any),
+                types => Ok(Arguments::Exact(types.into())),
+            };
+        }
+        if rest.starts_with(',') {
+            return Err(format!(
+                "`{text}` is one name with a comma in it; for several, write `[a, b]`"
+            ));
+        }
+        Err(format!(
+            "`{text}` has a stray `{rest}`; a part with such characters goes in double quotes"
+        ))
+    }
 }

@@ -1,12 +1,8 @@
 //! `scope`: what a target has authority over.
 
-use super::{Dialect, Name, Part, Reader};
-use crate::model::Logins;
+use super::{Dialect, Name, Part};
 use crate::model::Naming;
-use crate::problems::Problem;
 use crate::source::{Span, Spanned};
-
-use crate::yaml::Node;
 
 /// What becomes of the roles that a policy does not list: `scope.unlisted`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,56 +14,59 @@ pub(crate) enum Unlisted {
     Disable,
 }
 
+/// The keys under `scope`.
+///
+/// In its methods, `is_default` says that a database is in scope when `databases` is left out, and
+/// `is_system` that a container is the system's own, which patterns pass over.
 #[derive(Default)]
 pub(crate) struct Scope {
     pub databases: Option<Vec<Name>>,
     pub schemas: Option<Vec<Name>>,
     pub except: Vec<Name>,
-    /// Whether names leave their database out. A lone name in `except` is then never the connected database, which
-    /// often shares its name with a schema.
-    names_omit_database: bool,
+    pub(super) naming: Naming,
     pub roles: Vec<Spanned<Part>>,
     pub users: Vec<Spanned<Part>>,
     pub except_roles: Vec<Spanned<Part>>,
     pub unlisted: Unlisted,
 }
 
-/// A pattern passes over the system's own containers, and an exact name does not.
-pub(super) fn reaches(part: &Part, name: &str, is_system: bool) -> bool {
-    part.matches(name) && (!is_system || part.exact().is_some())
-}
-
-fn first_match(patterns: &[Spanned<Part>], dialect: &dyn Dialect, principal: &str) -> Option<Span> {
-    patterns
-        .iter()
-        .find(|pattern| pattern.value.matches_principal(dialect, principal))
-        .map(|pattern| pattern.span)
-}
-
 impl Scope {
-    /// Whether `databases` brings the database in, be it then left out by `except` or not.
+    /// Whether `databases` brings the database in, even if `except` then leaves it out.
     pub fn lists_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
-        match &self.databases {
-            Some(databases) => databases
-                .iter()
-                .any(|database| reaches(&database.parts[0], name, is_system)),
-            None => is_default,
-        }
+        let Some(databases) = &self.databases else {
+            return is_default;
+        };
+        databases
+            .iter()
+            .any(|database| database.parts[0].matches_container(name, is_system))
     }
 
     pub fn covers_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
-        let is_named = self.lists_database(name, is_default, is_system);
-        let is_it = |other: &Name| matches!(&*other.parts, [only] if only.matches(name));
-        is_named && ((is_default && self.names_omit_database) || !self.except.iter().any(is_it))
+        if !self.lists_database(name, is_default, is_system) {
+            return false;
+        }
+        // The connected database often shares its name with a schema. Where names leave their
+        // database out, `except: [shop]` means that schema, and never this database.
+        if is_default && self.naming == Naming::WithinDatabase {
+            return true;
+        }
+        for excepted in &self.except {
+            if let [only] = &*excepted.parts
+                && only.matches(name)
+            {
+                return false;
+            }
+        }
+        true
     }
 
     pub fn covers_schema(&self, database: &str, name: &str, is_system: bool) -> bool {
         let Some(schemas) = &self.schemas else {
             return !is_system;
         };
-        schemas.iter().any(|schema| match &*schema.parts {
-            [own] => reaches(own, name, is_system),
-            [outer, own] => outer.matches(database) && reaches(own, name, is_system),
+        schemas.iter().any(|written| match &*written.parts {
+            [schema] => schema.matches_container(name, is_system),
+            [outer, schema] => outer.matches(database) && schema.matches_container(name, is_system),
             _ => false,
         })
     }
@@ -88,75 +87,11 @@ impl Scope {
     }
 }
 
-impl Reader<'_> {
-    pub fn scope(&self, node: Option<&Node>) -> Scope {
-        let Some(node) = node else {
-            return Scope::default();
-        };
-        let mut fields = node.fields("`scope`", self.problems);
-        let mut patterns = |key, fold: &dyn Fn(&str) -> String| -> Vec<Spanned<Part>> {
-            let pattern = |text: Spanned<&str>| Spanned {
-                value: Part::unquoted(&fold(text.value)),
-                span: text.span,
-            };
-            fields
-                .texts(key)
-                .into_iter()
-                .flatten()
-                .map(pattern)
-                .collect()
-        };
-        let [roles, except_roles] = ["roles", "except_roles"]
-            .map(|key| patterns(key, &|text| self.dialect.principal_pattern(text)));
-        let users = match self.vocabulary.logins == Logins::Users {
-            true => patterns("users", &|text| self.dialect.account_pattern(text)),
-            false => Vec::new(),
-        };
-        let schema = |text: &Spanned<&str>| {
-            // Where names have their database, a lone part means that schema in every database.
-            let lone = self
-                .name(text, None)
-                .ok()
-                .filter(|name| name.parts.len() == 1);
-            lone.or_else(|| {
-                self.problems
-                    .accept(text.span, self.name(text, self.vocabulary.schema))
-            })
-        };
-        Scope {
-            databases: fields
-                .get("databases")
-                .map(|node| self.names(node, self.vocabulary.database)),
-            schemas: fields
-                .texts("schemas")
-                .map(|texts| texts.iter().filter_map(schema).collect()),
-            except: fields
-                .get("except")
-                .map(|node| self.names(node, None))
-                .unwrap_or_default(),
-            names_omit_database: self.vocabulary.naming == Naming::WithinDatabase,
-            roles,
-            users,
-            except_roles,
-            unlisted: fields
-                .text("unlisted")
-                .map(|text| self.unlisted(&text))
-                .unwrap_or_default(),
+fn first_match(patterns: &[Spanned<Part>], dialect: &dyn Dialect, principal: &str) -> Option<Span> {
+    for pattern in patterns {
+        if pattern.value.matches_principal(dialect, principal) {
+            return Some(pattern.span);
         }
     }
-
-    fn unlisted(&self, text: &Spanned<&str>) -> Unlisted {
-        match text.value.to_ascii_lowercase().as_str() {
-            "report" => Unlisted::Report,
-            "ignore" => Unlisted::Ignore,
-            "disable" => Unlisted::Disable,
-            _ => {
-                self.problems.error(Problem::new(
-                    text.span,
-                    "`unlisted` is `report`, `ignore` or `disable`",
-                ));
-                Unlisted::Report
-            }
-        }
-    }
+    None
 }

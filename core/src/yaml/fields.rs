@@ -1,5 +1,7 @@
 //! Reading a map with fixed keys.
 
+use jiff::Timestamp;
+
 use super::probe::Probe;
 use super::{Entry, Key, Node, Value, ValueType, advice};
 use crate::problems::{Problem, Problems};
@@ -106,6 +108,16 @@ impl<'a> Fields<'a> {
         let key = key.into();
         debug_assert!(key.is_read_as(ValueType::Flag), "`{key}` is not a flag");
         self.get(key)?.boolean(self.problems)
+    }
+
+    /// Whether a [`Key::flag`] is there and true.
+    pub(crate) fn is_on(&mut self, key: Key) -> bool {
+        self.boolean(key) == Some(true)
+    }
+
+    /// The date or time under a [`Key::text`].
+    pub(crate) fn time(&mut self, key: Key) -> Option<Timestamp> {
+        self.get(key)?.time(self.problems)
     }
 
     /// The list of scalars under a [`Key::texts`].

@@ -11,6 +11,9 @@
 //!
 //! Each [`Key`] that is asked for gives its own type and description, and one that holds maps
 //! leads to a further sample. So the schema has exactly the keys that the loader reads.
+//!
+//! A schema cannot be derived from Rust types, as `schemars` does it: which keys a rule has, and
+//! which privileges, comes from a backend's vocabulary at run time.
 
 use std::mem;
 use std::sync::Arc;

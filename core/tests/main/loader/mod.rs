@@ -2,6 +2,7 @@
 
 mod errors;
 mod forms;
+mod keys;
 mod limits;
 
 use regrant_core::{Policy, Result};

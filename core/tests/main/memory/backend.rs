@@ -19,6 +19,9 @@ const KINDS: [(&str, &str, Place); 7] = [
     ("board", "boards", Place::Standalone),
 ];
 
+const BOARDS: Key = Key::map("boards", "Who has access to the board.").by_name("Boards by name.");
+const EXCLUSIVE: Key = Key::flag("exclusive", "Whether other users lose their level.");
+
 fn kind(name: &str) -> KindId {
     KindId(KINDS.iter().position(|kind| kind.0 == name).unwrap() as u16)
 }
@@ -92,10 +95,18 @@ impl Dialect for Words {
     }
 
     fn attributes(&self, role: &mut Fields<'_>) -> Attributes {
-        role.variable("password_env");
+        role.variable(Key::text(
+            "password_env",
+            "The variable that holds its password.",
+        ));
         ["login", "superuser"]
             .into_iter()
-            .filter_map(|key| Some((key.into(), role.boolean(key)?.to_string())))
+            .filter_map(|key| {
+                Some((
+                    key.into(),
+                    role.boolean(Key::flag(key, "An attribute."))?.to_string(),
+                ))
+            })
             .collect()
     }
 }
@@ -128,18 +139,13 @@ impl Backend for Memory {
             section.fields.problems(),
         );
         let mut boards = Vec::new();
-        for (name, node) in section
-            .fields
-            .get("boards")
-            .into_iter()
-            .flat_map(|node| node.entries(problems))
-        {
+        for (name, node) in section.fields.entries(BOARDS) {
             let (mut fields, mut levels) = (node.fields("a board", problems), Vec::new());
             for key in LEVELS.iter().chain(&["none"]) {
                 let level = LEVELS.iter().position(|level| level == key);
                 levels.extend(
                     fields
-                        .texts(key)
+                        .texts(Key::texts(key, "The users at this level."))
                         .into_iter()
                         .flatten()
                         .map(|user| (user.value.to_owned(), level)),
@@ -152,7 +158,7 @@ impl Backend for Memory {
             boards.push(Board {
                 name,
                 levels,
-                is_exclusive: fields.boolean("exclusive") != Some(false),
+                is_exclusive: fields.boolean(EXCLUSIVE) != Some(false),
             });
         }
         let world = self.0.get(section.name.value).cloned();

@@ -1,0 +1,73 @@
+//! What the shared rules must ask a backend about its names.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::model::{Attributes, KindId, Principal, Vocabulary};
+use crate::yaml::Fields;
+
+/// How one system spells the names and attributes in [`Rules`](super::Rules). An `Err` is the
+/// message for the user.
+pub trait Dialect: Send + Sync {
+    /// Everything that any version of the system has.
+    fn vocabulary(&self) -> Arc<Vocabulary>;
+
+    /// The one spelling of the principal that a policy writes as `text`.
+    fn principal(&self, text: &str) -> Result<String, String>;
+
+    /// The principal for a person's account, or for a name under `users`.
+    fn account(&self, text: &str) -> Result<String, String> {
+        self.principal(text)
+    }
+
+    /// A pattern in `scope.roles` or `scope.except_roles`, as it is matched against principals'
+    /// names.
+    fn principal_pattern(&self, text: &str) -> String {
+        text.to_owned()
+    }
+
+    /// The same for a pattern in `scope.users`.
+    fn account_pattern(&self, text: &str) -> String {
+        self.principal_pattern(text)
+    }
+
+    /// A principal's name as a wildcard sees it: without the quotes of its spelling.
+    fn unquoted(&self, principal: &str) -> String {
+        principal.to_owned()
+    }
+
+    /// Whether a rule may name the principal without declaring it, on some server at least, as it
+    /// may a built-in role.
+    fn is_external(&self, principal: &str) -> bool;
+
+    /// The same, on the server that has this principal.
+    fn is_external_here(&self, principal: &Principal) -> bool {
+        self.is_external(&principal.name)
+    }
+
+    /// Refuses a principal that `roles` cannot create or drop.
+    fn check_managed(&self, _principal: &str) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// The stored form of one exact part of a name of `kind`, if the server can hold it.
+    fn part(&self, _kind: KindId, part: &str) -> Result<String, String> {
+        Ok(part.to_owned())
+    }
+
+    /// The argument types that a policy writes as `text`, spelled as far as possible as the server
+    /// does. [`State::signatures`](crate::model::State::signatures) can do the rest.
+    fn signature(&self, text: &str) -> Result<String, String>;
+
+    /// Reads a managed role's own keys.
+    ///
+    /// An attribute whose key ends in a dot says that its family is complete. With `settings.`,
+    /// the role loses every `settings.NAME` that the policy does not state.
+    fn attributes(&self, role: &mut Fields<'_>) -> Attributes;
+}
+
+impl fmt::Debug for dyn Dialect {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Dialect").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,89 @@
+//! Reading the shared keys of a target.
+//!
+//! Each file declares the keys that it reads. A key that would mean nothing in a system, such as
+//! `for_schemas` where there are no schemas, is not asked for. It is then refused as unknown, and
+//! is left out of the JSON Schema.
+
+mod check_grantees;
+mod check_rule;
+mod names;
+mod privileges;
+mod profiles;
+mod roles;
+mod rules;
+mod scope;
+mod selections;
+
+use std::sync::Arc;
+
+pub(crate) use self::check_grantees::undeclared;
+pub(crate) use self::profiles::PROFILES;
+pub(crate) use self::rules::RULE_LISTS;
+pub(crate) use self::selections::PROFILE;
+use super::{Dialect, Rules};
+use crate::model::Vocabulary;
+use crate::people::Accounts;
+use crate::problems::{Problem, Problems};
+use crate::section::Section;
+use crate::source::Span;
+
+impl Rules {
+    /// Reads the shared keys of `section`, and leaves the rest to the backend.
+    pub fn read(section: &mut Section<'_>, dialect: Arc<dyn Dialect>) -> Self {
+        let reader = Reader {
+            dialect: &*dialect,
+            vocabulary: dialect.vocabulary(),
+            accounts: section.accounts,
+            problems: section.fields.problems(),
+        };
+        let scope = reader.scope(&mut section.fields);
+        let roles = reader.roles(&mut section.fields, &scope);
+        let rules = reader.rules(&mut section.fields);
+        reader.check_grantees(&roles, &rules, &scope);
+        let offboarded = section
+            .accounts
+            .offboarded()
+            .filter_map(|account| reader.account(&account))
+            .collect();
+        Self {
+            dialect,
+            scope,
+            roles,
+            rules,
+            offboarded,
+        }
+    }
+}
+
+/// What reading any part of one target takes. Its methods report each mistake and go on.
+struct Reader<'a> {
+    dialect: &'a dyn Dialect,
+    vocabulary: Arc<Vocabulary>,
+    accounts: Accounts<'a>,
+    problems: &'a Problems,
+}
+
+impl Reader<'_> {
+    fn report(&self, span: Span, message: impl Into<String>) {
+        self.problems.error(Problem::new(span, message));
+    }
+
+    fn report_with_help(&self, span: Span, message: impl Into<String>, help: impl Into<String>) {
+        self.problems.error(Problem::new(span, message).help(help));
+    }
+
+    fn has_schemas(&self) -> bool {
+        self.vocabulary.schema.is_some()
+    }
+
+    fn has_owners(&self) -> bool {
+        self.vocabulary.kinds.iter().any(|kind| kind.has_owner)
+    }
+
+    fn has_futures(&self) -> bool {
+        self.vocabulary
+            .selectors
+            .iter()
+            .any(|selector| selector.has_future)
+    }
+}
