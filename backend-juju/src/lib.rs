@@ -41,14 +41,13 @@ mod import;
 mod resolve;
 mod script;
 mod section;
-mod shape;
 
 // Making the calls, and the traits that the core drives.
 mod apply;
 mod session;
 
 use regrant_core::Result;
-use regrant_core::backend::{AnyTarget, Backend, Draft, Foreign, Section, Shape};
+use regrant_core::backend::{AnyTarget, Backend, Draft, Foreign, Section};
 
 use self::session::JujuTarget;
 
@@ -66,10 +65,6 @@ impl Backend for Juju {
 
     fn target(&self, section: Section<'_>) -> AnyTarget {
         AnyTarget::new(JujuTarget::new(section))
-    }
-
-    fn shape(&self) -> Shape {
-        shape::target()
     }
 
     fn default_target(&self) -> Option<AnyTarget> {

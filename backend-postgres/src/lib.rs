@@ -43,11 +43,10 @@ mod resolve;
 mod script;
 mod section;
 mod session;
-mod shape;
 mod target;
 
 use regrant_core::Result;
-use regrant_core::backend::{AnyTarget, Backend, Draft, Foreign, Section, Shape};
+use regrant_core::backend::{AnyTarget, Backend, Draft, Foreign, Section};
 
 /// PostgreSQL 13 and later, under the policy key `postgres`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,10 +59,6 @@ impl Backend for Postgres {
 
     fn target(&self, section: Section<'_>) -> AnyTarget {
         AnyTarget::new(section::Server::read(section))
-    }
-
-    fn shape(&self) -> Shape {
-        shape::target(self.key())
     }
 
     fn default_target(&self) -> Option<AnyTarget> {

@@ -41,11 +41,10 @@ mod resolve;
 mod script;
 mod section;
 mod session;
-mod shape;
 mod steps;
 
 use regrant_core::Result;
-use regrant_core::backend::{AnyTarget, Backend, Draft, Foreign, Section, Shape};
+use regrant_core::backend::{AnyTarget, Backend, Draft, Foreign, Section};
 
 /// The backend for the targets under a policy's `snowflake` key.
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,10 +61,6 @@ impl Backend for Snowflake {
 
     fn default_target(&self) -> Option<AnyTarget> {
         Some(AnyTarget::new(section::blank()))
-    }
-
-    fn shape(&self) -> Shape {
-        shape::target(self.key())
     }
 
     fn convert(&self, foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {

@@ -25,7 +25,7 @@ use crate::kinds::{self, CLOUD, Level, MODEL, OFFER};
 use crate::names::ObjectName;
 
 /// The kinds whose rules stand in a map by name.
-pub(crate) const NAMED_KINDS: [KindId; 3] = [CLOUD, MODEL, OFFER];
+const NAMED_KINDS: [KindId; 3] = [CLOUD, MODEL, OFFER];
 
 /// What a policy says about one controller.
 #[derive(Debug, Default)]

@@ -16,7 +16,6 @@ mod hazard;
 mod outcome;
 mod proof;
 mod script;
-mod shape;
 mod snapshot;
 mod traits;
 
@@ -28,7 +27,6 @@ pub use self::hazard::Hazard;
 pub use self::outcome::{Job, Outcome, Status};
 pub(crate) use self::script::GivenUp;
 pub use self::script::{Batch, Rendered, Script, Statement};
-pub use self::shape::Shape;
 pub use self::snapshot::{Coverage, ReadRequest, Snapshot};
 pub use self::traits::{Backend, Resolution, Session, Target};
 pub use crate::adopt::Reading;

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{AnyTarget, Job, Outcome, ReadRequest, Rendered, Shape, Snapshot};
+use super::{AnyTarget, Job, Outcome, ReadRequest, Rendered, Snapshot};
 use crate::adopt::Reading;
 use crate::diff::Difference;
 use crate::draft::Draft;
@@ -25,12 +25,10 @@ pub trait Backend: Send + Sync {
 
     /// Reads one target's section, and reports every mistake to
     /// [`Fields::problems`](super::Fields::problems). After a mistake the result is never used.
+    ///
+    /// It is also called on empty sections, since the [`Key`](super::Key)s that it asks for make
+    /// up the JSON Schema. So it must have no effect of its own.
     fn target(&self, section: Section<'_>) -> AnyTarget;
-
-    /// The keys of one target's section, for editors. The default allows any.
-    fn shape(&self) -> Shape {
-        Shape::new(serde_json::json!({ "type": "object" }))
-    }
 
     /// The target that the system's usual variables name, with no rules. An import reads this one,
     /// so a backend that has none cannot be imported.

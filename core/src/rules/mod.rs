@@ -11,7 +11,6 @@ mod read;
 mod role;
 mod rule;
 mod scope;
-mod shape;
 
 use std::sync::Arc;
 

@@ -62,13 +62,12 @@ impl<'a> Fields<'a> {
     }
 
     /// Whether `key` is written, with a value or not. This alone does not make the key known.
-    pub fn has(&self, key: impl AsRef<str>) -> bool {
-        self.entries.iter().any(|entry| entry.key == key.as_ref())
+    pub fn has(&self, key: Key) -> bool {
+        self.entries.iter().any(|entry| entry.key == key.name)
     }
 
     /// The value under `key`. An empty one is reported.
-    pub fn get(&mut self, key: impl Into<Key>) -> Option<&'a Node> {
-        let key = key.into();
+    pub fn get(&mut self, key: Key) -> Option<&'a Node> {
         self.known.push(key.name);
         if let Some(probe) = self.probe() {
             probe.asked().keys.push(key);
@@ -84,8 +83,7 @@ impl<'a> Fields<'a> {
     }
 
     /// The value under `key`, whose absence is reported too.
-    pub fn require(&mut self, key: impl Into<Key>) -> Option<&'a Node> {
-        let key = key.into();
+    pub fn require(&mut self, key: Key) -> Option<&'a Node> {
         if let Some(probe) = self.probe() {
             probe.asked().required.push(key.name);
         }
@@ -97,15 +95,13 @@ impl<'a> Fields<'a> {
     }
 
     /// The scalar under a [`Key::text`].
-    pub fn text(&mut self, key: impl Into<Key>) -> Option<Spanned<&'a str>> {
-        let key = key.into();
+    pub fn text(&mut self, key: Key) -> Option<Spanned<&'a str>> {
         debug_assert!(key.is_read_as(ValueType::Text), "`{key}` is not a text");
         self.get(key)?.spanned_text(self.problems)
     }
 
     /// The boolean under a [`Key::flag`].
-    pub fn boolean(&mut self, key: impl Into<Key>) -> Option<bool> {
-        let key = key.into();
+    pub fn boolean(&mut self, key: Key) -> Option<bool> {
         debug_assert!(key.is_read_as(ValueType::Flag), "`{key}` is not a flag");
         self.get(key)?.boolean(self.problems)
     }
@@ -121,8 +117,7 @@ impl<'a> Fields<'a> {
     }
 
     /// The list of scalars under a [`Key::texts`].
-    pub fn texts(&mut self, key: impl Into<Key>) -> Option<Vec<Spanned<&'a str>>> {
-        let key = key.into();
+    pub fn texts(&mut self, key: Key) -> Option<Vec<Spanned<&'a str>>> {
         debug_assert!(key.is_read_as(ValueType::Texts), "`{key}` is not a list");
         Some(self.get(key)?.texts(self.problems))
     }
@@ -150,8 +145,7 @@ impl<'a> Fields<'a> {
 
     /// The name of an environment variable under a [`Key::text`]. The message about a wrong name
     /// does not quote it, since it may be the secret itself.
-    pub fn variable(&mut self, key: impl Into<Key>) -> Option<Spanned<String>> {
-        let key = key.into();
+    pub fn variable(&mut self, key: Key) -> Option<Spanned<String>> {
         let name = self.text(key)?;
         if name
             .value

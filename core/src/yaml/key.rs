@@ -34,7 +34,6 @@ pub struct Key {
 /// What may be written under a key. It guides an editor, while the key's reader stays the judge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ValueType {
-    Undeclared,
     Text,
     /// A list of scalars, for which one will do.
     Texts,
@@ -105,31 +104,12 @@ impl Key {
 
     /// Whether reading the key as `value_type` agrees with its declaration.
     pub(super) fn is_read_as(&self, value_type: ValueType) -> bool {
-        self.by_name.is_none()
-            && (self.value_type == value_type || self.value_type == ValueType::Undeclared)
+        self.by_name.is_none() && self.value_type == value_type
     }
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.name)
-    }
-}
-
-impl AsRef<str> for Key {
-    fn as_ref(&self) -> &str {
-        self.name
-    }
-}
-
-impl From<&'static str> for Key {
-    fn from(name: &'static str) -> Self {
-        Self::new(name, ValueType::Undeclared, "")
-    }
-}
-
-impl From<&&'static str> for Key {
-    fn from(name: &&'static str) -> Self {
-        Self::from(*name)
     }
 }

@@ -133,7 +133,6 @@ impl SchemaBuilder<'_> {
 
     fn value_schema(&mut self, value_type: ValueType) -> Json {
         match value_type {
-            ValueType::Undeclared => json!({}),
             ValueType::Text => json!({ "type": SCALARS }),
             ValueType::Texts => {
                 json!({ "type": scalars_or("array"), "items": { "type": SCALARS } })
