@@ -1,13 +1,36 @@
-//! The existing objects that a rule reaches, and how it comes to each.
+//! The existing objects that a rule matches, in groups that each get one clause.
+//!
+//! Take this rule:
+//!
+//! ```yaml
+//! grants:
+//!   - to: "{schema}_reader"
+//!     privileges: [select]
+//!     tables: ["sales.*", "hr.*"]
+//!     except: [hr.salaries]
+//!     future: true
+//!     created_by: [etl]
+//! ```
+//!
+//! Each table that its names find gets a [`GroupKey`]:
+//!
+//! | Table | `{schema}` | [`Match`] | Why |
+//! |---|---|---|---|
+//! | `sales.orders` | `sales` | `Named` | |
+//! | `sales.refunds` | `sales` | `Named` | It shares a clause with `sales.orders`. |
+//! | `sales.grid`, an extension's | `sales` | `Skipped` | Only its exact name reaches it. |
+//! | `hr.staff` | `hr` | `Named` | Its clause is for another role. |
+//! | `hr.salaries` | `hr` | `TakenBack` | The rule's own default may have reached it. |
+//!
+//! Without `future`, `hr.salaries` would be in no group. With `columns`, the groups would hold the
+//! tables' columns in place of the tables.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::Resolver;
-use super::rule::Reach;
-use crate::model::{KindId, ObjectId, Presence};
-use crate::problems::Problem;
+use super::context::{Findings, RuleContext, UnmatchedName};
+use crate::model::{KindId, ObjectId, Presence, Selector};
 use crate::rules::{Future, Name, Selection, Verb};
-use crate::words::some_of;
 
 /// How a rule comes to an object.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,12 +39,13 @@ pub(super) enum Match {
     Named,
     /// A pattern matches it, but only its exact name reaches it.
     Skipped,
-    /// It loses the rule's privileges unless another rule gives them: it is a partition of a table that a `revoke`
-    /// names, or the rule leaves it out and the rule's default may have reached it.
+    /// It loses the rule's privileges unless another rule gives them. Either it is a partition of a
+    /// table that a `revoke` names, or the rule leaves it out and the rule's default may have
+    /// reached it.
     TakenBack,
 }
 
-/// What objects share if they get the same clause.
+/// What objects share if they get the same clause. The fields are in the order of the clauses.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct GroupKey {
     /// What `{schema}` stands for.
@@ -30,110 +54,46 @@ pub(super) struct GroupKey {
     pub matched: Match,
 }
 
-/// What a rule has found so far, over all its selections.
-#[derive(Default)]
-pub(super) struct Tally<'a> {
-    /// The names that match anything.
-    pub names: Vec<&'a Name>,
-    /// The others.
-    pub unmatched: Vec<(&'a Selection, &'a Name)>,
-    /// The columns that some table has.
-    pub columns: BTreeSet<&'a str>,
-    /// The partitions that a pattern does not give, because of row security.
-    pub guarded: BTreeSet<ObjectId>,
+type Groups = BTreeMap<GroupKey, Vec<ObjectId>>;
+
+/// An object that a name has found, and that the rule does not leave alone.
+#[derive(Clone, Copy)]
+struct Hit {
+    id: ObjectId,
+    /// What `{schema}` stands for. It is the same for a table's partitions, wherever they lie.
+    schema: Option<ObjectId>,
+    matched: Match,
+}
+
+/// The groups of one selection, as they fill.
+struct Matcher<'a, 'r> {
+    resolver: &'a Resolver<'a>,
+    context: &'a RuleContext<'r>,
+    findings: &'a mut Findings<'r>,
+    groups: Groups,
 }
 
 impl Resolver<'_> {
-    pub fn matches<'r>(
+    pub fn match_selection<'r>(
         &self,
-        reach: &Reach<'r>,
+        context: &RuleContext<'r>,
         selection: &'r Selection,
-        tally: &mut Tally<'r>,
-    ) -> BTreeMap<GroupKey, Vec<ObjectId>> {
-        let (rule, vocabulary) = (reach.rule, &self.state.vocabulary);
-        // A profile's names are its schemas', also where it gives something on the databases that hold them.
-        let is_outer = rule.has_profile && Some(selection.kind) == vocabulary.database;
-        let selector = if is_outer {
-            vocabulary
-                .selectors
-                .iter()
-                .find(|selector| Some(selector.kinds[0]) == vocabulary.schema)
+        findings: &mut Findings<'r>,
+    ) -> Groups {
+        let mut matcher = Matcher {
+            resolver: self,
+            context,
+            findings,
+            groups: Groups::new(),
+        };
+        if context.rule.has_profile && self.state.vocabulary.is_database(selection.kind) {
+            matcher.match_databases_of_profile(selection);
         } else {
-            vocabulary.selectors.get(selection.selector)
-        };
-        let mut groups: BTreeMap<GroupKey, Vec<ObjectId>> = BTreeMap::new();
-        let Some(selector) = selector else {
-            return groups;
-        };
-        for name in &selection.names {
-            let found = self.find(name, selector, &reach.search);
-            if !found.is_empty() {
-                tally.names.push(name);
-            } else if !is_outer {
-                tally.unmatched.push((selection, name));
-            }
-            let is_exact = name.is_exact();
-            for id in found {
-                let Some(matched) = self.how_matched(reach, id, is_exact, tally) else {
-                    continue;
-                };
-                let schema = self.schema_for(reach, id);
-                let mut add = |id: ObjectId, matched| {
-                    let key = GroupKey {
-                        schema,
-                        kind: self.state.object(id).kind,
-                        matched,
-                    };
-                    groups.entry(key).or_default().push(id);
-                };
-                if is_outer {
-                    self.state
-                        .object(id)
-                        .parent
-                        .into_iter()
-                        .for_each(|database| add(database, matched));
-                    continue;
-                }
-                let relatives = if matched == Match::Named {
-                    self.relatives(reach, id)
-                } else {
-                    Vec::new()
-                };
-                let of_relatives = if rule.verb == Verb::Revoke && !rule.partitions {
-                    Match::TakenBack
-                } else {
-                    Match::Named
-                };
-                let Some(column_kind) = vocabulary.column.filter(|_| !rule.columns.is_empty())
-                else {
-                    add(id, matched);
-                    relatives
-                        .into_iter()
-                        .for_each(|relative| add(relative, of_relatives));
-                    continue;
-                };
-                for column in &rule.columns {
-                    match self.state.find(Some(id), column_kind, &column.value) {
-                        Some(found) => {
-                            tally.columns.insert(&column.value);
-                            add(found, matched);
-                        }
-                        None if is_exact && !self.may_be_hidden(Some(id), &[column_kind]) => {
-                            tally.columns.insert(&column.value);
-                            self.report(reach.search.miss, || self.missing_column(id, column));
-                        }
-                        None => {}
-                    }
-                    for &relative in &relatives {
-                        if let Some(found) =
-                            self.state.find(Some(relative), column_kind, &column.value)
-                        {
-                            add(found, of_relatives);
-                        }
-                    }
-                }
-            }
+            matcher.match_names(selection);
         }
+
+        // A partition can be found both by its own name and through its parent.
+        let mut groups = matcher.groups;
         if !self.state.partitions.is_empty() {
             for objects in groups.values_mut() {
                 objects.sort_unstable();
@@ -143,96 +103,187 @@ impl Resolver<'_> {
         groups
     }
 
-    /// `None` if the rule leaves the object alone.
-    fn how_matched(
-        &self,
-        reach: &Reach<'_>,
-        id: ObjectId,
-        is_exact: bool,
-        tally: &mut Tally<'_>,
-    ) -> Option<Match> {
-        let (rule, object) = (reach.rule, self.state.object(id));
-        let gives = rule.verb == Verb::Grant && !reach.is_expired;
-        let is_skipped =
-            !is_exact && object.presence == Presence::ExactOnly && rule.verb != Verb::Forbid;
-        let is_guarded = gives
-            && !is_exact
+    /// The schema that `{schema}` stands for at this object, if the rule has the placeholder.
+    pub fn placeholder_schema(&self, context: &RuleContext<'_>, id: ObjectId) -> Option<ObjectId> {
+        if !context.is_per_schema {
+            return None;
+        }
+        let mut outward = self.state.self_and_containers(id);
+        outward.find(|&outer| self.state.is_schema(outer))
+    }
+}
+
+impl<'r> Matcher<'_, 'r> {
+    fn match_names(&mut self, selection: &'r Selection) {
+        let vocabulary = &self.resolver.state.vocabulary;
+        let selector = &vocabulary.selectors[selection.selector];
+        let has_columns = !self.context.rule.columns.is_empty();
+        for name in &selection.names {
+            let found = self.find(name, selector);
+            if found.is_empty() {
+                let unmatched = UnmatchedName { selection, name };
+                self.findings.unmatched.push(unmatched);
+            }
+            for id in found {
+                let Some(hit) = self.classify(id, name) else {
+                    continue;
+                };
+                match vocabulary.column {
+                    Some(column_kind) if has_columns => self.add_columns(hit, name, column_kind),
+                    _ => self.add_with_relatives(hit),
+                }
+            }
+        }
+    }
+
+    /// A profile's names are its schemas', also where it gives something on the databases that
+    /// hold them.
+    fn match_databases_of_profile(&mut self, selection: &'r Selection) {
+        let state = &*self.resolver.state;
+        let mut selectors = state.vocabulary.selectors.iter();
+        let Some(of_schemas) = selectors.find(|other| state.vocabulary.is_schema(other.kinds[0]))
+        else {
+            return;
+        };
+        for name in &selection.names {
+            for schema in self.find(name, of_schemas) {
+                if let Some(hit) = self.classify(schema, name)
+                    && let Some(database) = state.object(schema).parent
+                {
+                    self.add(database, hit.schema, hit.matched);
+                }
+            }
+        }
+    }
+
+    fn find(&mut self, name: &'r Name, selector: &Selector) -> Vec<ObjectId> {
+        let found = self.resolver.find(name, selector, &self.context.search);
+        if !found.is_empty() {
+            self.findings.matched.push(name);
+        }
+        found
+    }
+
+    /// How the rule comes to an object that `name` has found. `None` if it leaves it alone.
+    fn classify(&mut self, id: ObjectId, name: &Name) -> Option<Hit> {
+        let state = &*self.resolver.state;
+        let rule = self.context.rule;
+        let is_skipped = state.object(id).presence == Presence::ExactOnly
+            && rule.verb != Verb::Forbid
+            && !name.is_exact();
+        let is_excepted = self.resolver.is_excepted(self.context, id);
+        let is_withheld = !is_excepted
+            && self.context.grants()
             && !rule.partitions
-            && self.state.partitions.bypasses_row_security(id);
-        let is_excepted = self.is_excepted(reach, id);
-        if !is_excepted && !is_guarded {
-            return Some(if is_skipped {
-                Match::Skipped
-            } else {
-                Match::Named
-            });
+            && state.partitions.bypasses_row_security(id)
+            && !name.is_exact();
+        if is_withheld {
+            self.findings.withheld.insert(id);
         }
-        if !is_excepted {
-            tally.guarded.insert(id);
-        }
-        let is_profile_schema = rule.has_profile && self.state.vocabulary.is_container(object.kind);
-        let has_default = gives
+
+        let matched = if is_excepted || is_withheld {
+            if is_skipped || !self.may_have_got_default(id) {
+                return None;
+            }
+            Match::TakenBack
+        } else if is_skipped {
+            Match::Skipped
+        } else {
+            Match::Named
+        };
+        Some(Hit {
+            id,
+            schema: self.resolver.placeholder_schema(self.context, id),
+            matched,
+        })
+    }
+
+    /// Whether the rule sets a default that would have reached the object when it was created.
+    fn may_have_got_default(&self, id: ObjectId) -> bool {
+        let state = &*self.resolver.state;
+        let rule = self.context.rule;
+        let object = state.object(id);
+        let Some(container) = object.parent else {
+            return false;
+        };
+        let is_profile_container = rule.has_profile && state.vocabulary.is_container(object.kind);
+        self.context.grants()
             && rule.future != Future::No
-            && !is_profile_schema
-            && object
-                .parent
-                .is_some_and(|container| !self.is_wholly_excepted(reach, container));
-        (has_default && !is_skipped).then_some(Match::TakenBack)
+            && !is_profile_container
+            && !self.resolver.is_wholly_excepted(self.context, container)
+    }
+
+    fn add(&mut self, id: ObjectId, schema: Option<ObjectId>, matched: Match) {
+        let key = GroupKey {
+            schema,
+            kind: self.resolver.state.object(id).kind,
+            matched,
+        };
+        self.groups.entry(key).or_default().push(id);
+    }
+
+    fn add_with_relatives(&mut self, hit: Hit) {
+        self.add(hit.id, hit.schema, hit.matched);
+        for relative in self.relatives(hit) {
+            self.add(relative, hit.schema, self.match_of_relatives());
+        }
+    }
+
+    /// Adds the rule's columns of a table and of its relatives. A table that `name` gives exactly
+    /// must have them all.
+    fn add_columns(&mut self, table: Hit, name: &Name, column_kind: KindId) {
+        let resolver = self.resolver;
+        let relatives = self.relatives(table);
+        for column in &self.context.rule.columns {
+            if let Some(id) = resolver
+                .state
+                .find(Some(table.id), column_kind, &column.value)
+            {
+                self.findings.columns.insert(&column.value);
+                self.add(id, table.schema, table.matched);
+            } else if name.is_exact() && !resolver.may_be_hidden(Some(table.id), &[column_kind]) {
+                self.findings.columns.insert(&column.value);
+                resolver.report_missing(self.context.search.if_missing, || {
+                    resolver.no_such_column(table.id, column)
+                });
+            }
+            for &relative in &relatives {
+                if let Some(id) = resolver
+                    .state
+                    .find(Some(relative), column_kind, &column.value)
+                {
+                    self.add(id, table.schema, self.match_of_relatives());
+                }
+            }
+        }
     }
 
     /// The other tables that the rule reaches for the sake of `table`, since they show its rows.
-    fn relatives(&self, reach: &Reach<'_>, table: ObjectId) -> Vec<ObjectId> {
-        let (rule, partitions) = (reach.rule, &self.state.partitions);
-        if partitions.is_empty()
-            || (matches!(rule.verb, Verb::Grant | Verb::Own) && !rule.partitions)
-        {
+    /// They are its partitions, and for `forbid` also the tables that it is a partition of.
+    fn relatives(&self, table: Hit) -> Vec<ObjectId> {
+        let rule = self.context.rule;
+        let partitions = &self.resolver.state.partitions;
+        let follows_rows = rule.partitions || matches!(rule.verb, Verb::Revoke | Verb::Forbid);
+        if table.matched != Match::Named || partitions.is_empty() || !follows_rows {
             return Vec::new();
         }
-        let mut relatives = partitions.descendants(table);
+        let mut relatives = partitions.descendants(table.id);
         if rule.verb == Verb::Forbid {
-            relatives.extend(partitions.ancestors(table));
+            relatives.extend(partitions.ancestors(table.id));
         } else {
-            relatives.retain(|&id| self.wanted.is_in_scope(id));
+            relatives.retain(|&id| self.resolver.wanted.is_in_scope(id));
         }
-        relatives.retain(|&id| !self.is_excepted(reach, id));
+        relatives.retain(|&id| !self.resolver.is_excepted(self.context, id));
         relatives
     }
 
-    /// The schema that `{schema}` stands for at this object, if the rule has the placeholder.
-    pub fn schema_for(&self, reach: &Reach<'_>, id: ObjectId) -> Option<ObjectId> {
-        let is_schema = |&outer: &ObjectId| self.state.is_schema(outer);
-        reach
-            .is_per_schema
-            .then(|| self.state.self_and_containers(id).find(is_schema))
-            .flatten()
-    }
-
-    /// Leaving a partition out cannot hide its rows from someone whom the same rule gives its parent.
-    pub fn warn_of_open_parents(&self, reach: &Reach<'_>, given: &[ObjectId]) {
-        if self.state.partitions.is_empty() {
-            return;
-        }
-        let mut parents = BTreeSet::new();
-        for &id in reach
-            .exceptions
-            .objects
-            .iter()
-            .chain(&self.scope_exceptions)
-        {
-            let mut ancestors = self.state.partitions.ancestors(id);
-            ancestors.retain(|parent| given.binary_search(parent).is_ok());
-            parents.extend(ancestors);
-        }
-        if !parents.is_empty() {
-            let parents = some_of(
-                parents.into_iter().map(|id| self.state.describe_fully(id)),
-                3,
-            );
-            let message =
-                format!("the rows that `except` leaves out can also be reached through {parents}");
-            let help = "to close them, leave out that table, which takes its partitions along";
-            self.problems
-                .warning(Problem::new(reach.rule.span, message).help(help));
+    /// A `revoke` that does not say `partitions` yields to a rule that gives a partition.
+    fn match_of_relatives(&self) -> Match {
+        let rule = self.context.rule;
+        if rule.verb == Verb::Revoke && !rule.partitions {
+            Match::TakenBack
+        } else {
+            Match::Named
         }
     }
 }

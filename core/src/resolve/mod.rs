@@ -1,28 +1,44 @@
 //! From a target's rules and its live state to what is wanted.
+//!
+//! A policy speaks in names and patterns, and the diff in ids. Resolving goes from one to the
+//! other in four steps, each of which relies on those before it:
+//!
+//! 1. [`scope`] marks the objects that the target has authority over.
+//! 2. [`roles`] and [`memberships`] say who is managed, and who is to be in which role.
+//! 3. [`rule`] takes each rule in turn. [`matches`](mod@matches) finds the objects that exist,
+//!    [`clauses`] attaches to them what the rule asks, and [`futures`] does both for defaults.
+//! 4. The defaults that the rules have added to the state get their place in the scope.
+//!
+//! A mistake is reported and resolving goes on, so that one run shows them all.
 
+mod checks;
+mod clauses;
+mod context;
+mod databases;
 mod except;
-mod expired;
+mod expiry;
 mod find;
+mod future_exceptions;
 mod futures;
+mod hidden;
 mod matches;
+mod memberships;
+mod missing;
+mod names;
 mod principals;
+mod roles;
 mod rule;
 mod scope;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use crate::model::{ObjectId, State};
 use crate::options::Options;
-use crate::problems::{Problem, Problems};
+use crate::problems::Problems;
 use crate::rules::Rules;
-use crate::source::Span;
 use crate::wanted::Wanted;
 
-/// How long before it expires a rule or membership is mentioned in plans.
-const NOTICE: SignedDuration = SignedDuration::from_hours(7 * 24);
-/// The same for a review, which is read less often.
-const REVIEW_NOTICE: SignedDuration = SignedDuration::from_hours(30 * 24);
-
+/// One target's rules, as they are matched against its state.
 struct Resolver<'a> {
     rules: &'a Rules,
     state: &'a mut State,
@@ -34,8 +50,9 @@ struct Resolver<'a> {
 }
 
 impl Rules {
-    /// Matches the rules against `state`, which is a copy of the snapshot's, and gives ids there to the
-    /// roles and defaults that only they name. What they need and it lacks is reported to `problems`.
+    /// Matches the rules against `state`, which is a copy of the snapshot's, and gives ids there to
+    /// the roles and defaults that only they name. What they need and it lacks is reported to
+    /// `problems`.
     pub fn resolve(&self, state: &mut State, options: &Options, problems: &Problems) -> Wanted {
         let mut resolver = Resolver {
             rules: self,
@@ -45,43 +62,17 @@ impl Rules {
             wanted: Wanted::default(),
             scope_exceptions: Vec::new(),
         };
-        resolver.scope();
-        resolver.principals();
-        self.rules.iter().for_each(|rule| resolver.rule(rule));
-        resolver.scope_of_futures();
-        resolver.prepare_kept_defaults();
-        resolver.wanted.unlisted = Some(self.scope.unlisted);
-        resolver.wanted.dialect = Some(self.dialect.clone());
-        resolver.wanted
-    }
-}
-
-impl Resolver<'_> {
-    /// Keeps what will expire within a month, for a review.
-    fn note_expiry(
-        &mut self,
-        expires: Option<Timestamp>,
-        what: impl FnOnce() -> String,
-        span: Span,
-    ) {
-        let is_near = |expires: &Timestamp| {
-            *expires > self.now && self.now.duration_until(*expires) <= REVIEW_NOTICE
-        };
-        self.wanted.expiring.extend(
-            expires
-                .filter(is_near)
-                .map(|expires| (expires, what(), span)),
-        );
-    }
-
-    /// Whether the time is up. A plan gives notice of one that soon will be.
-    fn has_expired(&self, expires: Option<Timestamp>, what: &str, span: Span) -> bool {
-        let Some(expires) = expires else { return false };
-        if expires > self.now && self.now.duration_until(expires) <= NOTICE {
-            let when = expires.strftime("%Y-%m-%d %H:%M UTC");
-            self.problems
-                .warning(Problem::new(span, format!("{what} expires on {when}")));
+        resolver.resolve_scope();
+        resolver.resolve_roles();
+        for rule in &self.rules {
+            resolver.resolve_rule(rule);
         }
-        expires <= self.now
+        resolver.resolve_scope_of_defaults();
+        resolver.prepare_kept_defaults();
+
+        let mut wanted = resolver.wanted;
+        wanted.unlisted = Some(self.scope.unlisted);
+        wanted.dialect = Some(self.dialect.clone());
+        wanted
     }
 }

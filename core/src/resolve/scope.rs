@@ -1,156 +1,163 @@
 //! Which objects a target has authority over.
 
 use super::Resolver;
-use crate::model::Naming;
 use crate::model::{ObjectId, Presence};
 use crate::rules::{Name, Part};
 use crate::words::nearest;
 
 impl Resolver<'_> {
-    pub fn scope(&mut self) {
-        let (state, scope) = (&*self.state, &self.rules.scope);
-        let vocabulary = &state.vocabulary;
+    /// Marks the objects in scope, and reports the names under `scope` that find nothing.
+    pub fn resolve_scope(&mut self) {
+        let scope = &self.rules.scope;
         let databases = self.all_databases();
-        let mut is_in = vec![true; state.objects().len()];
-        self.scope_exceptions = scope
-            .except
-            .iter()
-            .flat_map(|name| self.left_out(name, &databases))
-            .collect();
-        for id in self.with_partitions(self.scope_exceptions.clone()) {
-            is_in[id.index()] = false;
+        for name in &scope.except {
+            let found = self.anything_named(name, &databases);
+            if found.is_empty() {
+                self.check_unmatched_exception(name, &databases);
+            }
+            self.scope_exceptions.extend(found);
         }
-        // Whoever inserts into a table needs its sequences.
-        state
-            .owner_follows
-            .iter()
-            .for_each(|(follower, leader)| is_in[follower.index()] &= is_in[leader.index()]);
-        for (id, object) in state.objects() {
-            let is_system = object.presence == Presence::System;
-            let is_covered = match object.parent {
-                _ if object.is_future() => true,
-                _ if object.presence == Presence::Follower => false,
-                _ if Some(object.kind) == vocabulary.database => {
-                    let is_default = state
-                        .default_database
-                        .map_or(!is_system, |default| default == id);
-                    scope.covers_database(object.name(), is_default, is_system)
-                }
-                Some(parent) if Some(object.kind) == vocabulary.schema => {
-                    scope.covers_schema(state.object(parent).name(), object.name(), is_system)
-                }
-                _ => true,
-            };
-            is_in[id.index()] &=
-                is_covered && object.parent.is_none_or(|parent| is_in[parent.index()]);
-        }
-        self.wanted.scope = is_in;
-        // A slip here would leave everything unjudged, and look like "in sync".
-        for name in scope
-            .databases
-            .iter()
-            .flatten()
-            .filter(|name| name.is_exact())
-        {
-            if !databases
-                .iter()
-                .any(|&id| name.parts[0].matches(state.object(id).name()))
+        self.wanted.scope = self.mark_objects();
+
+        // A typo in these would leave everything unjudged, and look like "in sync".
+        for name in scope.databases.iter().flatten() {
+            if name.is_exact()
+                && !databases
+                    .iter()
+                    .any(|&id| self.is_called(id, &name.parts[0]))
             {
                 self.problems
-                    .error(self.missing(name, "database", &databases, None));
+                    .error(self.no_such("database", name, &databases, None));
             }
         }
-        for name in scope
-            .schemas
-            .iter()
-            .flatten()
-            .filter(|name| name.is_exact())
-        {
-            let schemas = databases
-                .iter()
-                .flat_map(|&database| state.children(Some(database)))
-                .copied();
-            let schemas: Vec<_> = schemas
-                .filter(|&id| Some(state.object(id).kind) == vocabulary.schema)
-                .collect();
-            let Some(written) = name.parts.last().and_then(Part::exact) else {
-                continue;
-            };
-            if schemas.iter().any(|&id| state.object(id).name() == written) {
-                continue;
-            }
-            // A schema may be still to come. Beside an unjudged one of nearly that name, it is more likely a slip.
-            let unjudged: Vec<_> = schemas
-                .into_iter()
-                .filter(|&id| self.is_out_of_scope(id))
-                .collect();
-            let problem = self.missing(name, "schema", &unjudged, None);
-            if nearest(written, unjudged.iter().map(|&id| state.object(id).name())).is_empty() {
-                self.problems.warning(problem);
-            } else {
-                self.problems.error(problem);
+        for name in scope.schemas.iter().flatten() {
+            if name.is_exact() {
+                self.check_scope_schema(name, &databases);
             }
         }
     }
 
-    /// What a name in `scope.except` stands for. A slip would strip the very objects that it was to protect.
-    fn left_out(&self, name: &Name, databases: &[ObjectId]) -> Vec<ObjectId> {
-        let (state, found) = (&*self.state, self.anything_named(name, databases));
-        let is_first = |&&id: &&ObjectId| {
-            name.parts
-                .first()
-                .is_some_and(|part| part.matches(state.object(id).name()))
-        };
-        let database = databases.iter().find(is_first).copied();
-        let is_a_database =
-            name.parts.len() == 1 && database.is_some() && database != state.default_database;
-        if !found.is_empty() || is_a_database {
-            return found;
+    /// By object, whether it is in scope.
+    fn mark_objects(&self) -> Vec<bool> {
+        let mut in_scope = vec![true; self.state.objects().len()];
+        for id in self.with_partitions(self.scope_exceptions.clone()) {
+            in_scope[id.index()] = false;
         }
-        let Some(name) = &self.missing_start(name, databases) else {
-            return found;
+        // Whoever inserts into a table needs its sequences, so they are left out with it.
+        for (follower, leader) in &self.state.owner_follows {
+            if !in_scope[leader.index()] {
+                in_scope[follower.index()] = false;
+            }
+        }
+        // Each object comes after its parent.
+        for (id, object) in self.state.objects() {
+            let is_parent_in_scope = object.parent.is_none_or(|parent| in_scope[parent.index()]);
+            if !is_parent_in_scope || !self.is_covered(id) {
+                in_scope[id.index()] = false;
+            }
+        }
+        in_scope
+    }
+
+    /// Whether the scope takes the object in, provided that it takes in its parent.
+    fn is_covered(&self, id: ObjectId) -> bool {
+        let scope = &self.rules.scope;
+        let object = self.state.object(id);
+        let is_system = match object.presence {
+            Presence::Future => return true,
+            Presence::Follower => return false,
+            presence => presence == Presence::System,
         };
-        let help = match database.filter(|_| state.vocabulary.naming == Naming::WithinDatabase) {
-            Some(_) if name.parts.len() == 1 => {
-                "the connected database is left out only by `scope.databases`"
-            }
-            Some(_) => "a name leaves its database out, and holds in every database in scope",
-            None => {
-                "correct or remove it; for what may be missing, write a pattern such as `legacy*`"
-            }
+        if self.state.is_database(id) {
+            let is_default = match self.state.default_database {
+                Some(default) => default == id,
+                None => !is_system,
+            };
+            return scope.covers_database(object.name(), is_default, is_system);
+        }
+        if self.state.is_schema(id)
+            && let Some(parent) = object.parent
+        {
+            let database = self.state.object(parent).name();
+            return scope.covers_schema(database, object.name(), is_system);
+        }
+        true
+    }
+
+    /// Reports an exact name in `scope.schemas` that no database has.
+    fn check_scope_schema(&self, name: &Name, databases: &[ObjectId]) {
+        let Some(last @ Part::Exact(written)) = name.parts.last() else {
+            return;
+        };
+        let mut schemas = self.all_schemas(databases);
+        if schemas.iter().any(|&id| self.is_called(id, last)) {
+            return;
+        }
+        // A schema may be still to come. Beside an unjudged one of nearly that name, it is more
+        // likely a typo.
+        schemas.retain(|&id| self.is_wholly_out_of_scope(id));
+        let problem = self.no_such("schema", name, &schemas, None);
+        let unjudged = schemas.iter().map(|&id| self.state.object(id).name());
+        if nearest(written, unjudged).is_empty() {
+            self.problems.warning(problem);
+        } else {
+            self.problems.error(problem);
+        }
+    }
+
+    /// Reports a name in `scope.except` that has found nothing, if it should have. A typo there
+    /// would strip the very objects that it was to protect.
+    fn check_unmatched_exception(&self, name: &Name, databases: &[ObjectId]) {
+        let Some(first) = name.parts.first() else {
+            return;
+        };
+        let mut all = databases.iter().copied();
+        let database = all.find(|&id| self.is_called(id, first));
+        // The name leaves out a database, which is not looked for where names omit theirs.
+        if name.parts.len() == 1 && database.is_some() && database != self.state.default_database {
+            return;
+        }
+        let Some(missing) = self.missing_start(name, databases) else {
+            return;
+        };
+
+        let help = if database.is_none() || !self.names_omit_database() {
+            "correct or remove it; for what may be missing, write a pattern such as `legacy*`"
+        } else if missing.parts.len() == 1 {
+            "the connected database is left out only by `scope.databases`"
+        } else {
+            "a name leaves its database out, and holds in every database in scope"
         };
         let problem = self
-            .missing(name, "object", &self.siblings(name, databases), None)
+            .no_such_exception(&missing, databases)
             .fallback_help(help);
-        // It may well be in what could not be read.
-        match databases
-            .iter()
-            .any(|&id| state.object(id).presence == Presence::Unreadable)
-        {
-            true => self.problems.warning(problem),
-            false => self.problems.error(problem),
+        // The object may well be in a database that could not be read.
+        for &id in databases {
+            if self.state.object(id).presence == Presence::Unreadable {
+                self.problems.warning(problem);
+                return;
+            }
         }
-        found
+        self.problems.error(problem);
     }
 
-    /// A database's default reaches every schema, so a policy that has only some of them changes it only by rule.
-    pub fn scope_of_futures(&mut self) {
+    /// Marks the defaults in scope, among them those that the rules have added to the state.
+    ///
+    /// A database's default reaches every schema. So a policy that has only some of the schemas
+    /// changes it only where a rule says so.
+    pub fn resolve_scope_of_defaults(&mut self) {
+        let state = &*self.state;
         let has_every_schema = self.rules.scope.schemas.is_none();
-        self.wanted.scope.resize(self.state.objects().len(), false);
-        for (id, object) in self
-            .state
-            .objects()
-            .filter(|(_, object)| object.is_future())
-        {
-            let Some(parent) = object.parent else {
-                continue;
-            };
-            let is_database_wide =
-                Some(self.state.object(parent).kind) == self.state.vocabulary.database;
-            let reaches_schemas =
-                self.state.is_in_schema(id) || self.state.vocabulary.schema == Some(object.kind);
-            self.wanted.scope[id.index()] = !self.is_out_of_scope(parent)
-                && (has_every_schema || !is_database_wide || !reaches_schemas);
+        self.wanted.scope.resize(state.objects().len(), false);
+        for (id, object) in state.objects() {
+            if object.is_future()
+                && let Some(container) = object.parent
+            {
+                let reaches_every_schema =
+                    state.is_database(container) && (state.is_in_schema(id) || state.is_schema(id));
+                self.wanted.scope[id.index()] = !self.is_wholly_out_of_scope(container)
+                    && (has_every_schema || !reaches_every_schema);
+            }
         }
     }
 }

@@ -1,0 +1,133 @@
+//! Mistakes in a rule that show only beside the live state, and would make it do less or more than
+//! it seems to.
+
+use std::collections::BTreeSet;
+
+use super::Resolver;
+use super::context::{Findings, RuleContext};
+use super::missing::IfMissing;
+use crate::model::{Feature, ObjectId};
+use crate::problems::Problem;
+use crate::rules::{Future, Rule, Selection, Verb};
+use crate::source::Span;
+use crate::words::some_of;
+
+impl Resolver<'_> {
+    /// Reports whatever the selection asks for that this server lacks. Returns whether it has all.
+    pub fn check_features(&self, rule: &Rule, selection: &Selection) -> bool {
+        let mut has_all = self.check_feature(Feature::Kind(selection.kind), rule.span);
+        if rule.future != Future::No {
+            has_all &= self.check_feature(Feature::Future(selection.kind), rule.span);
+        }
+        for privilege in &selection.privileges.named {
+            has_all &= self.check_feature(Feature::Privilege(privilege.value), privilege.span);
+        }
+        has_all
+    }
+
+    /// Returns whether the server has the feature. If not, that is reported.
+    pub fn check_feature(&self, feature: Feature, span: Span) -> bool {
+        let Some(why) = self.state.vocabulary.lacking(feature) else {
+            return true;
+        };
+        self.problems.error(Problem::new(span, why));
+        false
+    }
+
+    /// Reports the people in a `forbid` rule who have no account. A typo would leave them unjudged.
+    pub fn check_people(&self, rule: &Rule, if_missing: IfMissing) {
+        for account in &rule.people {
+            if let Some(id) = self.state.find_principal(&account.value)
+                && self.exists_or_is_managed(id)
+            {
+                continue;
+            }
+            let mut if_missing = if_missing;
+            let mut help = "under `people`, give their account with `accounts`, or say with \
+                            `not_on` that they have none"
+                .to_owned();
+            if self.problems.wants_suggestions()
+                && let Some(suggestion) = self.suggest_principal(&account.value)
+            {
+                help = format!("{suggestion} Otherwise, {help}");
+                // `optional` excuses an account that is still to come, and not a typo.
+                if if_missing == IfMissing::Warning {
+                    if_missing = IfMissing::Error;
+                }
+            }
+            let message = format!("`forbid` finds no account `{}` here", account.value);
+            self.report_missing(if_missing, || {
+                Problem::new(account.span, message).help(help)
+            });
+        }
+    }
+
+    /// A pattern's tables need not all have a column. But if none has it, the name may be a typo,
+    /// which would leave the real column open.
+    pub fn check_columns(&self, context: &RuleContext<'_>, findings: &Findings<'_>) {
+        let restricts = matches!(context.rule.verb, Verb::Forbid | Verb::Revoke);
+        if !restricts || findings.matched.is_empty() || findings.is_partly_hidden {
+            return;
+        }
+        for column in &context.rule.columns {
+            let name = column.value.as_str();
+            if findings.columns.contains(name) {
+                continue;
+            }
+            let message = format!("no table that this rule matches has a column `{name}`");
+            let help = "correct the name; for a column that is still to come, add \
+                        `optional: true` to the rule";
+            self.report_missing(context.search.if_missing, || {
+                Problem::new(column.span, message).help(help)
+            });
+        }
+    }
+
+    pub fn warn_of_withheld_partitions(&self, rule: &Rule, findings: &Findings<'_>) {
+        if findings.withheld.is_empty() {
+            return;
+        }
+        let message = format!(
+            "a pattern does not give what would bypass its parent's row security: {}",
+            self.describe_some(&findings.withheld)
+        );
+        let help = "to give it all the same, name it exactly or add `partitions: true`";
+        self.problems
+            .warning(Problem::new(rule.span, message).help(help));
+    }
+
+    /// Leaving a partition out cannot hide its rows from someone whom the same rule gives its
+    /// parent. `given` is sorted if the state has partitions.
+    pub fn warn_of_open_parents(&self, context: &RuleContext<'_>, given: &[ObjectId]) {
+        if self.state.partitions.is_empty() {
+            return;
+        }
+        let mut parents = BTreeSet::new();
+        for &id in context
+            .exceptions
+            .objects
+            .iter()
+            .chain(&self.scope_exceptions)
+        {
+            for parent in self.state.partitions.ancestors(id) {
+                if given.binary_search(&parent).is_ok() {
+                    parents.insert(parent);
+                }
+            }
+        }
+        if parents.is_empty() {
+            return;
+        }
+        let message = format!(
+            "the rows that `except` leaves out can also be reached through {}",
+            self.describe_some(&parents)
+        );
+        let help = "to close them, leave out that table, which takes its partitions along";
+        self.problems
+            .warning(Problem::new(context.rule.span, message).help(help));
+    }
+
+    fn describe_some(&self, objects: &BTreeSet<ObjectId>) -> String {
+        some_of(objects.iter().map(|&id| self.state.describe_fully(id)), 3)
+    }
+}

@@ -1,0 +1,150 @@
+//! What a rule asks on the existing objects that it has matched.
+
+use super::Resolver;
+use super::context::RuleContext;
+use super::matches::{GroupKey, Match};
+use crate::model::{KindId, ObjectId, PrincipalId, Privileges};
+use crate::problems::Problem;
+use crate::rules::{Future, Rule, Selection, Verb};
+use crate::wanted::{Clause, Effect, Forbidden};
+
+impl Resolver<'_> {
+    /// Records what the rule asks on objects that it has matched in the same way.
+    pub fn resolve_group(
+        &mut self,
+        context: &RuleContext<'_>,
+        selection: &Selection,
+        key: GroupKey,
+        objects: Vec<ObjectId>,
+    ) {
+        let rule = context.rule;
+        let principals = self.principals_of(context, key.schema);
+        let privileges = self.privileges(rule, selection, key.kind);
+        let gives = rule.verb == Verb::Own || context.grants();
+        if gives && rule.future != Future::Only {
+            match key.matched {
+                Match::Named => self.warn_of_open_parents(context, &objects),
+                Match::Skipped => self.wanted.skipped.extend(&objects),
+                Match::TakenBack => {}
+            }
+        }
+
+        match rule.verb {
+            Verb::Own => {
+                if key.matched == Match::Named {
+                    for owner in principals {
+                        self.want_owner(rule, owner, &objects);
+                    }
+                }
+            }
+            Verb::Forbid => self.wanted.forbidden.push(Forbidden {
+                span: rule.span,
+                who: principals,
+                objects: objects.into_iter().map(|id| (id, privileges)).collect(),
+            }),
+            Verb::Grant | Verb::Revoke => {
+                let Some(effect) = effect_on_existing(context, key.matched) else {
+                    return;
+                };
+                if rule.verb == Verb::Revoke && effect != Effect::Spare {
+                    self.withdraw_from_columns(rule, selection, &principals, &objects);
+                }
+                let clause = Clause {
+                    principals,
+                    privileges,
+                    effect,
+                    span: rule.span,
+                };
+                self.wanted.attach(clause, objects);
+            }
+        }
+    }
+
+    /// A `revoke` on a table also takes what is held on its columns, unless a rule gives that.
+    fn withdraw_from_columns(
+        &mut self,
+        rule: &Rule,
+        selection: &Selection,
+        principals: &[PrincipalId],
+        tables: &[ObjectId],
+    ) {
+        let Some(column_kind) = self.state.vocabulary.column else {
+            return;
+        };
+        let clause = Clause {
+            principals: principals.to_vec(),
+            privileges: self.privileges(rule, selection, column_kind),
+            effect: Effect::Withdraw {
+                option_only: rule.grant_option,
+            },
+            span: rule.span,
+        };
+        let columns = tables.iter().flat_map(|&id| self.state.columns(id));
+        self.wanted.attach(clause, columns);
+    }
+
+    /// Stops at the first object that another rule gives to someone else.
+    fn want_owner(&mut self, rule: &Rule, owner: PrincipalId, objects: &[ObjectId]) {
+        for &id in objects {
+            if !self.state.kind(id).has_owner {
+                continue;
+            }
+            let earlier = self.wanted.owners.insert(id, (owner, rule.span));
+            if let Some((other_owner, other_rule)) = earlier
+                && other_owner != owner
+            {
+                let message = format!("{} is given two owners", self.state.describe_fully(id));
+                let problem = Problem::new(rule.span, message)
+                    .related(other_rule, "the other")
+                    .help("leave it out of one rule with `except`");
+                self.problems.error(problem);
+                return;
+            }
+        }
+    }
+
+    /// What the selection's privileges mean on an object of `kind`.
+    ///
+    /// A grant's `all` may leave rare and powerful privileges out. Whoever takes or forbids all
+    /// means those too.
+    pub fn privileges(&self, rule: &Rule, selection: &Selection, kind: KindId) -> Privileges {
+        let kind = self.state.vocabulary.kind(kind);
+        let mut privileges = if !selection.privileges.all {
+            Privileges::NONE
+        } else if rule.verb == Verb::Grant {
+            kind.all
+        } else {
+            Privileges::first(kind.privileges.len())
+        };
+        for name in &selection.privileges.named {
+            if let Some(privilege) = kind.find(name.value) {
+                privileges |= privilege;
+            }
+        }
+        privileges
+    }
+}
+
+/// What a `grants` or `revoke` rule asks on an object that exists, if anything.
+fn effect_on_existing(context: &RuleContext<'_>, matched: Match) -> Option<Effect> {
+    let with_option = context.rule.grant_option;
+    let is_future_only = context.rule.future == Future::Only;
+    if context.grants() {
+        return Some(match matched {
+            Match::Named if !is_future_only => context.effect(),
+            // An object that a grant passes over keeps what the grant would give.
+            Match::Named | Match::Skipped => Effect::Keep { with_option },
+            Match::TakenBack => Effect::Withdraw { option_only: false },
+        });
+    }
+    if is_future_only {
+        return None;
+    }
+    Some(match matched {
+        Match::Named => context.effect(),
+        Match::Skipped => Effect::Spare,
+        Match::TakenBack => Effect::Withdraw {
+            option_only: with_option,
+        },
+    })
+}

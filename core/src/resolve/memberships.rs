@@ -1,0 +1,169 @@
+//! Which memberships are wanted, and which are to end.
+//!
+//! A membership can be stated at both its ends, and more than once. It is wanted if any statement
+//! has not expired, and then with the options of all that have not.
+
+use super::Resolver;
+use super::missing::IfMissing;
+use super::principals::Intent;
+use super::roles::RoleInstance;
+use crate::model::{Feature, MemberOptions, PrincipalId};
+use crate::problems::Problem;
+use crate::rules::{Link, Rule};
+use crate::wanted::{Management, WantedMembership};
+
+/// One entry of a role's `member_of` or `members`.
+struct StatedMembership<'a> {
+    role: PrincipalId,
+    member: PrincipalId,
+    /// Whichever of the two the entry names. The other is the role that has the entry.
+    named: PrincipalId,
+    link: &'a Link,
+}
+
+impl Resolver<'_> {
+    /// Records what a role says under `member_of` and `members`.
+    pub fn resolve_memberships(&mut self, instance: &RoleInstance<'_>) {
+        let declared = instance.role;
+        let exclusive = self
+            .wanted
+            .exclusive_members
+            .entry(instance.id)
+            .or_default();
+        exclusive.of_roles |= declared.lists_roles;
+        exclusive.of_users |= declared.lists_users;
+
+        for link in &declared.member_of {
+            if let Some(named) = self.principal_named(&link.other, instance.schema) {
+                self.resolve_membership(&StatedMembership {
+                    role: named,
+                    member: instance.id,
+                    named,
+                    link,
+                });
+            }
+        }
+        for link in &declared.members {
+            if let Some(named) = self.principal_named(&link.other, instance.schema) {
+                self.resolve_membership(&StatedMembership {
+                    role: instance.id,
+                    member: named,
+                    named,
+                    link,
+                });
+            }
+        }
+    }
+
+    fn resolve_membership(&mut self, stated: &StatedMembership<'_>) {
+        let &StatedMembership {
+            role,
+            member,
+            named,
+            link,
+        } = stated;
+        let span = link.other.span;
+        let what = self.describe_membership(role, member);
+        if let Some(expires) = self.expiry_for_review(link.expires) {
+            self.wanted.expiring.push((expires, what.clone(), span));
+        }
+        if self.wanted.management(named) == Management::OtherTeams {
+            return;
+        }
+        self.warn_of_expiry(link.expires, &what, span);
+        if self.has_expired(link.expires) {
+            self.expire_membership(stated);
+            return;
+        }
+        if self.wanted.is_offboarded(named) || !self.check_will_exist(named, span, IfMissing::Error)
+        {
+            return;
+        }
+        if role == member || self.is_everyone_keyword(role) || self.is_everyone_keyword(member) {
+            self.problems
+                .error(Problem::new(span, format!("{what} is not possible")));
+            return;
+        }
+
+        let options = self.member_options(member, link);
+        match self.wanted.memberships.get_mut(&(role, member)) {
+            Some((WantedMembership::Wanted(earlier), _)) => *earlier = earlier.union(options),
+            _ => {
+                let wanted = (WantedMembership::Wanted(options), span);
+                self.wanted.memberships.insert((role, member), wanted);
+            }
+        }
+    }
+
+    fn expire_membership(&mut self, stated: &StatedMembership<'_>) {
+        let link = stated.link;
+        let pair = (stated.role, stated.member);
+        let expired = (WantedMembership::Expired, link.other.span);
+        self.wanted.memberships.entry(pair).or_insert(expired);
+        if link.admin {
+            self.wanted.expired_admins.insert(pair);
+        }
+        if let Some(expires) = link.expires {
+            let latest = self.wanted.expiries.entry(pair).or_insert(expires);
+            *latest = expires.max(*latest);
+        }
+        self.check_expired_membership(stated.role, stated.member, link.other.span);
+    }
+
+    /// The options that an entry asks for. Unless it says otherwise, a membership inherits if its
+    /// member will once the plan has run.
+    fn member_options(&self, member: PrincipalId, link: &Link) -> MemberOptions {
+        let mut inherits = self.state.principal(member).inherits();
+        if let Some(attributes) = self.wanted.attributes.get(&member)
+            && let Some(value) = attributes.get("inherit")
+        {
+            inherits = value == "true";
+        }
+        let options = MemberOptions {
+            admin: link.admin,
+            inherit: link.inherit.unwrap_or(inherits),
+            set: link.set.unwrap_or(true),
+        };
+        if options.inherit != inherits || !options.set {
+            self.check_feature(Feature::MembershipOptions, link.other.span);
+        }
+        options
+    }
+
+    /// Records the memberships that a `revoke` with `member_of` ends.
+    pub fn revoke_memberships(&mut self, rule: &Rule, if_missing: IfMissing) {
+        for role in &rule.member_of {
+            let Some(role) = self.existing_principal(role, None, if_missing) else {
+                continue;
+            };
+            for member in &rule.who {
+                let Some(member) = self.grantee(member, None, Intent::Take, if_missing) else {
+                    continue;
+                };
+                // An expiry stays one, since it also ends connections.
+                let revoked = (WantedMembership::Revoked, rule.span);
+                let recorded = self
+                    .wanted
+                    .memberships
+                    .entry((role, member))
+                    .or_insert(revoked);
+                if let (WantedMembership::Wanted(_), wanted_at) = *recorded {
+                    let what = self.describe_membership(role, member);
+                    let message = format!("{what} is both wanted and revoked");
+                    let problem = Problem::new(rule.span, message)
+                        .related(wanted_at, "wanted here")
+                        .help("remove one of the two");
+                    self.problems.error(problem);
+                }
+            }
+        }
+    }
+
+    fn describe_membership(&self, role: PrincipalId, member: PrincipalId) -> String {
+        format!(
+            "the membership of {} in {}",
+            self.state.name(member),
+            self.state.name(role)
+        )
+    }
+}
