@@ -67,7 +67,7 @@ impl Resolver<'_> {
             defaults.push(self.state.future(container, selection.kind, creator));
         }
         let clause = self.default_clause(context, selection, container, context.effect());
-        if matches!(clause.effect, Effect::Grant { .. }) {
+        if clause.effect.grants() {
             let names = self.exceptions_within(context, selection, container);
             if !names.is_empty() {
                 self.wanted.future_exceptions.push(FutureException {

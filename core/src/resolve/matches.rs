@@ -116,7 +116,9 @@ impl Resolver<'_> {
 impl<'r> Matcher<'_, 'r> {
     fn match_names(&mut self, selection: &'r Selection) {
         let vocabulary = &self.resolver.state.vocabulary;
-        let selector = &vocabulary.selectors[selection.selector];
+        let Some(selector) = vocabulary.selectors.get(selection.selector) else {
+            return;
+        };
         let has_columns = !self.context.rule.columns.is_empty();
         for name in &selection.names {
             let found = self.find(name, selector);

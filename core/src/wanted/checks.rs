@@ -1,0 +1,42 @@
+//! What a plan judges or warns of, and makes no change for.
+
+use crate::model::{ObjectId, PrincipalId, Privileges};
+use crate::source::Span;
+
+/// Access that nobody in `who` may have, by any path.
+#[derive(Clone, Debug)]
+pub(crate) struct Forbidden {
+    pub span: Span,
+    pub who: Vec<PrincipalId>,
+    pub objects: Vec<(ObjectId, Privileges)>,
+}
+
+/// Objects that a rule leaves out, and that its default reaches all the same when one of them is
+/// made again.
+#[derive(Clone, Debug)]
+pub(crate) struct FutureException {
+    pub rule: Span,
+    pub principals: Vec<PrincipalId>,
+    /// The defaults that the rule sets.
+    pub futures: Vec<ObjectId>,
+    /// The objects or patterns, as a policy writes them.
+    pub names: Vec<String>,
+}
+
+/// Access that an expired entry may have been meant to end. The entry names `sales.order`, say,
+/// which does not exist, and its role holds something on `sales.orders`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Suspect {
+    /// The entry.
+    pub span: Span,
+    pub holder: PrincipalId,
+    pub leftover: Leftover,
+}
+
+/// What the holder of a [`Suspect`] may have been meant to lose.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Leftover {
+    /// Its membership in this role.
+    Role(PrincipalId),
+    Privileges(ObjectId, Privileges),
+}

@@ -1,0 +1,75 @@
+//! What a policy wants of one state, and how far its authority reaches.
+//!
+//! Names and patterns are gone by this stage: all is said of the ids of one
+//! [`State`](crate::model::State). [`principals`] has what is wanted of roles and memberships,
+//! [`clauses`] what is wanted on objects, and [`checks`] what a plan only judges or warns of.
+
+mod checks;
+mod clauses;
+mod principals;
+mod removals;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use self::checks::{Forbidden, FutureException, Leftover, Suspect};
+use self::clauses::ClauseLists;
+pub(crate) use self::clauses::{Clause, ClausesId, Effect};
+pub(crate) use self::principals::{ExclusiveMembers, Management, WantedMembership};
+use crate::model::{Attributes, ObjectId, PrincipalId};
+use crate::rules::{Dialect, Unlisted};
+use crate::source::{Span, Spanned};
+
+/// What a policy wants of one [`State`](crate::backend::State).
+///
+/// [`Rules::resolve`](crate::backend::Rules::resolve) makes it for systems with roles and grants. A
+/// system with ladders fills it in itself.
+#[derive(Clone, Debug, Default)]
+pub struct Wanted {
+    managements: FxHashMap<PrincipalId, Management>,
+    pub(crate) attributes: BTreeMap<PrincipalId, Attributes>,
+    /// By role and member, what is wanted of a membership and the line that says so.
+    pub(crate) memberships: BTreeMap<(PrincipalId, PrincipalId), (WantedMembership, Span)>,
+    /// By role and member, when each expired membership ran out.
+    pub(crate) expiries: BTreeMap<(PrincipalId, PrincipalId), Timestamp>,
+    /// The roles and members whose admin option has expired.
+    pub(crate) expired_admins: BTreeSet<(PrincipalId, PrincipalId)>,
+    pub(crate) exclusive_members: FxHashMap<PrincipalId, ExclusiveMembers>,
+    /// By object, its wanted owner and the rule that says so.
+    pub(crate) owners: FxHashMap<ObjectId, (PrincipalId, Span)>,
+    pub(crate) forbidden: Vec<Forbidden>,
+    /// The rules and memberships that expire within a month: when, and what in words.
+    pub(crate) expiring: Vec<(Timestamp, String, Span)>,
+    pub(crate) future_exceptions: Vec<FutureException>,
+    /// The objects that a pattern would have given something on, had it not skipped them.
+    pub(crate) skipped: BTreeSet<ObjectId>,
+    /// Why a `forbid` rule or a removal cannot be vouched for, with its line.
+    pub(crate) unverified: BTreeSet<(Span, String)>,
+    pub(crate) suspects: Vec<Suspect>,
+    /// The accounts of those who have left, whether they exist or not, each with the person's line.
+    pub(crate) leavers: Vec<Spanned<PrincipalId>>,
+    /// `None` in a system whose policies do not list roles.
+    pub(crate) unlisted: Option<Unlisted>,
+    /// Every principal that the policy names anywhere.
+    pub(crate) named: FxHashSet<PrincipalId>,
+    /// How the names in a question are spelled. Without it they are literal.
+    pub(crate) dialect: Option<Arc<dyn Dialect>>,
+    /// By object, whether managed roles lose there what no clause gives.
+    pub(crate) scope: Vec<bool>,
+    lists: ClauseLists,
+}
+
+impl Wanted {
+    /// Whether managed roles lose what no rule gives them on `object`.
+    pub fn is_in_scope(&self, object: ObjectId) -> bool {
+        self.scope.get(object.index()) == Some(&true)
+    }
+
+    /// Whether the policy has a `forbid` rule that finds something.
+    pub fn forbids(&self) -> bool {
+        !self.forbidden.is_empty()
+    }
+}

@@ -1,0 +1,130 @@
+//! What a policy wants of roles and users, and of the memberships between them.
+
+use super::Wanted;
+use crate::model::{Attributes, MemberOptions, Principal, PrincipalId};
+use crate::source::{Span, Spanned};
+
+/// How much authority a policy has over a principal. Each span is the line that gives it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Management {
+    /// It is not declared, and gains and loses only what a rule names.
+    #[default]
+    Unmanaged,
+    /// It is declared, so that rules may name it, but someone else creates it.
+    External,
+    /// `scope.except_roles` leaves it to another team, and rules pass over it.
+    OtherTeams,
+    /// It is created if it is missing, and loses what no rule gives it.
+    Managed(Span),
+    /// It is to be dropped.
+    Absent {
+        span: Span,
+        reassign_to: Option<PrincipalId>,
+    },
+    /// It is the account of someone who has left. It stays, and loses all its access.
+    Offboarded(Span),
+}
+
+/// What a policy says of one membership.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WantedMembership {
+    Wanted(MemberOptions),
+    Revoked,
+    Expired,
+}
+
+/// Whose membership in a role is decided by the policy's list alone.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ExclusiveMembers {
+    pub of_roles: bool,
+    pub of_users: bool,
+}
+
+impl ExclusiveMembers {
+    /// Whether the list decides about this sort of principal.
+    pub fn lists(self, principal: &Principal) -> bool {
+        if principal.is_user() {
+            self.of_users
+        } else {
+            self.of_roles
+        }
+    }
+}
+
+impl Wanted {
+    /// Wants `principal` to lose its memberships, what it holds on every object of the state, and
+    /// then its `login`.
+    pub fn offboard(&mut self, principal: PrincipalId, span: Span) {
+        self.leavers.push(Spanned {
+            value: principal,
+            span,
+        });
+        // Dropping the account does all that and more.
+        if !self.is_dropped(principal) {
+            self.attributes.remove(&principal);
+            self.set_management(principal, Management::Offboarded(span));
+        }
+    }
+
+    /// Whether `principal` is offboarded.
+    pub fn is_offboarded(&self, principal: PrincipalId) -> bool {
+        matches!(self.management(principal), Management::Offboarded(_))
+    }
+
+    /// The accounts of those who have left, whether they exist or not.
+    pub fn leavers(&self) -> impl Iterator<Item = PrincipalId> {
+        self.leavers.iter().map(|leaver| leaver.value)
+    }
+
+    /// Whether the policy may still give `principal` something, or put someone in it.
+    pub fn is_staying(&self, principal: PrincipalId) -> bool {
+        matches!(
+            self.management(principal),
+            Management::Unmanaged | Management::External | Management::Managed(_)
+        )
+    }
+
+    /// Whether `principal` loses what no rule gives it.
+    pub fn is_managed(&self, principal: PrincipalId) -> bool {
+        matches!(self.management(principal), Management::Managed(_))
+    }
+
+    /// Each managed role with the attributes that the policy states.
+    pub fn attributes(&self) -> impl Iterator<Item = (PrincipalId, &Attributes)> {
+        self.attributes
+            .iter()
+            .map(|(&id, attributes)| (id, attributes))
+    }
+
+    /// Whether the policy wants `member` in `role`.
+    pub fn wants_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
+        matches!(
+            self.memberships.get(&(role, member)),
+            Some((WantedMembership::Wanted(_), _))
+        )
+    }
+
+    /// Whether the policy ends this membership in so many words, and not just by leaving it out.
+    pub fn ends_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
+        matches!(
+            self.memberships.get(&(role, member)),
+            Some((WantedMembership::Revoked | WantedMembership::Expired, _))
+        )
+    }
+
+    /// Whether `principal` is `absent`, and so to be dropped.
+    pub(crate) fn is_dropped(&self, principal: PrincipalId) -> bool {
+        matches!(self.management(principal), Management::Absent { .. })
+    }
+
+    pub(crate) fn management(&self, principal: PrincipalId) -> Management {
+        self.managements
+            .get(&principal)
+            .copied()
+            .unwrap_or_default()
+    }
+
+    pub(crate) fn set_management(&mut self, principal: PrincipalId, management: Management) {
+        self.managements.insert(principal, management);
+    }
+}

@@ -1,0 +1,84 @@
+//! Narrowing what is wanted for a run that only ends expired access, or that of leavers.
+
+use rustc_hash::FxHashMap;
+
+use super::{Effect, Management, Wanted, WantedMembership};
+use crate::model::{MemberOptions, State};
+use crate::options::Removal;
+
+impl Wanted {
+    /// Gives up every wish but `removals`. What the rules give is still kept where it is held, so
+    /// that neither an expiry nor a leaver's grant option takes it along.
+    pub(crate) fn keep_only(&mut self, removals: &[Removal], state: &State) {
+        if !removals.contains(&Removal::Offboarded) {
+            self.leavers.clear();
+        }
+        if !removals.contains(&Removal::Expired) {
+            self.expired_admins.clear();
+            self.suspects.clear();
+        }
+        self.manage_only_leavers();
+        self.keep_held_privileges(removals);
+        self.keep_held_memberships(removals, state);
+        self.attributes.clear();
+        self.exclusive_members.clear();
+        self.owners.clear();
+        self.future_exceptions.clear();
+        self.skipped.clear();
+        self.unlisted = None;
+    }
+
+    /// An external role is neither created nor dropped, and loses only what a clause names.
+    fn manage_only_leavers(&mut self) {
+        for management in self.managements.values_mut() {
+            if *management != Management::OtherTeams {
+                *management = Management::External;
+            }
+        }
+        for leaver in &self.leavers {
+            self.managements
+                .insert(leaver.value, Management::Offboarded(leaver.span));
+        }
+    }
+
+    fn keep_held_privileges(&mut self, removals: &[Removal]) {
+        let ends_expired = removals.contains(&Removal::Expired);
+        for clause in &mut self.lists.clauses {
+            match clause.effect {
+                Effect::Grant { with_option } => clause.effect = Effect::Keep { with_option },
+                Effect::Keep { .. } => {}
+                Effect::Expired { .. } if ends_expired => {}
+                // Lists refer to a clause by its index, so it is emptied and not removed.
+                _ => {
+                    clause.effect = Effect::Spare;
+                    clause.principals.clear();
+                }
+            }
+        }
+    }
+
+    /// A wanted membership is kept just as it is held, but for an admin option that has expired.
+    fn keep_held_memberships(&mut self, removals: &[Removal], state: &State) {
+        let ends_expired = removals.contains(&Removal::Expired);
+        let mut held: FxHashMap<_, MemberOptions> = FxHashMap::default();
+        for row in &state.memberships {
+            let options = held.entry((row.role, row.member)).or_default();
+            *options = options.union(row.options);
+        }
+        self.memberships
+            .retain(|pair, (membership, _)| match membership {
+                WantedMembership::Wanted(wanted) => {
+                    let Some(mut options) = held.get(pair).copied() else {
+                        return false;
+                    };
+                    if !wanted.admin && self.expired_admins.contains(pair) {
+                        options.admin = false;
+                    }
+                    *wanted = options;
+                    true
+                }
+                WantedMembership::Expired => ends_expired,
+                WantedMembership::Revoked => false,
+            });
+    }
+}
