@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use regrant_core::Result;
-use regrant_core::backend::{Draft, DraftRule, Principal, Reach, Reading, RuleList};
+use regrant_core::backend::{Draft, DraftFuture, DraftRule, Principal, Reading, RuleList};
 use serde_json::{Map, Value, json};
 
 use crate::attributes::{FLAGS, SETTINGS, loads_nameless_library};
@@ -44,7 +44,7 @@ fn is_noise(rule: &DraftRule) -> bool {
             "large_objects" => true,
             _ => false,
         },
-        RuleList::Revoke => rule.key == "large_objects" && rule.reach == Reach::Existing,
+        RuleList::Revoke => rule.key == "large_objects" && rule.future == DraftFuture::No,
         _ => false,
     }
 }

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::{Draft, Record, Resource};
+use regrant_core::backend::{Draft, ForeignValue, Resource};
 
 use crate::kinds::{MODEL, OFFER};
 use crate::names::{self, ObjectName};
@@ -64,7 +64,7 @@ impl Directory {
         self.names.insert(uuid.to_owned(), name);
     }
 
-    fn learn_owner_from_offer(&mut self, offer: Record<'_>) {
+    fn learn_owner_from_offer(&mut self, offer: ForeignValue<'_>) {
         let Some(model) = model_in_url(offer) else {
             return;
         };
@@ -114,7 +114,7 @@ impl Directory {
     }
 }
 
-fn model_in_url(offer: Record<'_>) -> Option<ObjectName> {
+fn model_in_url(offer: ForeignValue<'_>) -> Option<ObjectName> {
     parse_offer_url(offer.text("url")?).ok()?.offering_model()
 }
 

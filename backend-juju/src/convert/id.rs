@@ -1,6 +1,6 @@
 //! The provider's import IDs. Only a model's says who has the access: `admin/db:write:ann,bob`.
 
-use regrant_core::backend::{Draft, Record};
+use regrant_core::backend::{Draft, ForeignValue};
 use regrant_core::{Error, ErrorKind, Result};
 use serde_json::json;
 
@@ -30,7 +30,7 @@ pub(super) fn convert(text: &str, converter: &mut Converter, draft: &mut Draft) 
             let users: Vec<&str> = users.split(',').collect();
             let attributes = json!({ "model": model, "access": access, "users": users });
             converter
-                .add_model_access(Record(&attributes), draft)
+                .add_model_access(ForeignValue(&attributes), draft)
                 .map_err(|reason| {
                     Error::new(ErrorKind::Input, reason)
                         .help("a model's ID is 'OWNER/MODEL:ACCESS:USER,USER'")

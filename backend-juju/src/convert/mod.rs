@@ -9,7 +9,7 @@ mod id;
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::Result;
-use regrant_core::backend::{Draft, Foreign, KindId, Record, Resource};
+use regrant_core::backend::{Draft, Foreign, ForeignValue, KindId, Resource};
 use serde_json::{Map, json};
 
 use self::directory::{Directory, parse_offer_url};
@@ -52,7 +52,7 @@ impl Converter {
     fn add_resource(
         &mut self,
         resource: &Resource,
-        attributes: Record<'_>,
+        attributes: ForeignValue<'_>,
         draft: &mut Draft,
     ) -> Result<(), String> {
         match resource.kind.as_str() {
@@ -63,7 +63,7 @@ impl Converter {
     }
 
     /// The resource has a list of users for each level. One invalid name skips all of it.
-    fn add_offer_access(&mut self, attributes: Record<'_>) -> Result<(), String> {
+    fn add_offer_access(&mut self, attributes: ForeignValue<'_>) -> Result<(), String> {
         let offer = parse_offer_url(attributes.require("offer_url")?)?;
         let mut users_by_level = Vec::new();
         for key in kinds::levels(OFFER) {
@@ -80,7 +80,7 @@ impl Converter {
     /// The resource has one level and its users. One invalid name skips all of it.
     fn add_model_access(
         &mut self,
-        attributes: Record<'_>,
+        attributes: ForeignValue<'_>,
         draft: &mut Draft,
     ) -> Result<(), String> {
         let level = parse_level(MODEL, attributes.require("access")?, kinds::levels(MODEL))?;
@@ -101,7 +101,7 @@ impl Converter {
     fn add_jaas_access(
         &mut self,
         resource: &Resource,
-        attributes: Record<'_>,
+        attributes: ForeignValue<'_>,
         draft: &mut Draft,
     ) -> Result<(), String> {
         let object = match resource.kind.as_str() {
@@ -134,7 +134,7 @@ impl Converter {
     }
 
     /// Each holder in a JAAS resource as a policy names them, or why it cannot.
-    fn jaas_holders(&self, attributes: Record<'_>) -> Vec<Result<String, String>> {
+    fn jaas_holders(&self, attributes: ForeignValue<'_>) -> Vec<Result<String, String>> {
         let mut holders = Vec::new();
         for user in attributes.texts("users") {
             holders.push(names::parse_user(user));
@@ -184,7 +184,7 @@ impl Converter {
     }
 }
 
-fn parse_users(attributes: Record<'_>, key: &str) -> Result<Vec<String>, String> {
+fn parse_users(attributes: ForeignValue<'_>, key: &str) -> Result<Vec<String>, String> {
     attributes
         .texts(key)
         .into_iter()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
-use regrant_core::backend::Record;
+use regrant_core::backend::ForeignValue;
 use serde_json::{Map, Value, json};
 
 use super::Converted;
@@ -19,7 +19,7 @@ pub(super) struct AttributeNames {
 
 /// A role's keys in a policy. Those at their default are left out, except for `login`.
 pub(super) fn attributes(
-    role: Record<'_>,
+    role: ForeignValue<'_>,
     names: &AttributeNames,
 ) -> Converted<Map<String, Value>> {
     let mut keys = Map::new();
@@ -52,7 +52,7 @@ pub(super) fn attributes(
 }
 
 /// The time at `key` as a policy writes it, or `None` if the password never expires.
-fn password_expiry(role: Record<'_>, key: &str) -> Converted<Option<String>> {
+fn password_expiry(role: ForeignValue<'_>, key: &str) -> Converted<Option<String>> {
     let Some(text) = role.text(key) else {
         return Ok(None);
     };

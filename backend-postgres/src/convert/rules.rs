@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{Draft, DraftRule, KindId, Reach, RuleList};
+use regrant_core::backend::{Draft, DraftFuture, DraftRule, KindId, RuleList};
 use serde_json::{Map, json};
 
 use super::spelling::{all_in, name_part, role_name};
@@ -90,7 +90,7 @@ impl Selection {
 
 /// Turns a rule into a default privilege, for the objects that `creator` makes in future.
 pub(super) fn make_default(rule: &mut DraftRule, creator: &str) -> Converted {
-    rule.reach = Reach::Future;
+    rule.future = DraftFuture::Only;
     rule.created_by.insert(role_name(creator)?.to_owned());
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Declares roles, users and memberships in the draft.
 
-use regrant_core::backend::{Dialect, Draft, Links, can_name};
+use regrant_core::backend::{Dialect, Draft, DraftMemberships, can_name};
 
 use super::Converted;
 use crate::names::{Grantee, USER_PREFIX};
@@ -44,7 +44,7 @@ pub(super) fn list_users_under_roles(draft: &mut Draft) {
             continue;
         };
         let entry = draft.roles.remove(&principal).unwrap_or_default();
-        let mut external_roles = Links::new();
+        let mut external_roles = DraftMemberships::new();
         for (role_name, options) in entry.member_of {
             if let Some(role) = draft.roles.get_mut(&role_name)
                 && role.is_managed

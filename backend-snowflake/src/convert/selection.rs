@@ -1,6 +1,6 @@
 //! The objects that a grant is about, and the rules that give privileges on them.
 
-use regrant_core::backend::{Draft, DraftRule, KindId, Place, Privileges, Reach, RuleList};
+use regrant_core::backend::{Draft, DraftFuture, DraftRule, KindId, Place, Privileges, RuleList};
 
 use super::Converted;
 use crate::kinds::{self, ACCOUNT};
@@ -18,7 +18,7 @@ pub(super) struct Selection {
     kind: KindId,
     /// The name or the pattern, as a policy writes it. The account has none.
     name: Option<String>,
-    reach: Reach,
+    future: DraftFuture,
 }
 
 impl Selection {
@@ -26,16 +26,16 @@ impl Selection {
         Self {
             kind: ACCOUNT,
             name: None,
-            reach: Reach::Existing,
+            future: DraftFuture::No,
         }
     }
 
     /// The objects that `name` finds. It is already spelled as in a policy.
-    pub(super) fn spelled(kind: KindId, name: String, reach: Reach) -> Self {
+    pub(super) fn spelled(kind: KindId, name: String, future: DraftFuture) -> Self {
         Self {
             kind,
             name: Some(name),
-            reach,
+            future,
         }
     }
 
@@ -50,7 +50,7 @@ impl Selection {
             None => String::new(),
         };
         let name = spell_parts(parts)? + &signature;
-        Ok(Self::spelled(kind, name, Reach::Existing))
+        Ok(Self::spelled(kind, name, DraftFuture::No))
     }
 
     /// All the objects of `kind` in a container. For the tables of the database `DB`, that is the
@@ -58,7 +58,7 @@ impl Selection {
     pub(super) fn contents(
         kind: KindId,
         container: &[impl AsRef<str>],
-        reach: Reach,
+        future: DraftFuture,
     ) -> Converted<Self> {
         let wildcards = part_count(kind).saturating_sub(container.len());
         if wildcards == 0 {
@@ -66,7 +66,7 @@ impl Selection {
             return Err(format!("there are no {plural} in there"));
         }
         let pattern = spell_parts(container)? + &".*".repeat(wildcards);
-        Ok(Self::spelled(kind, pattern, reach))
+        Ok(Self::spelled(kind, pattern, future))
     }
 
     /// Adds the rule that makes `owner` their owner.
@@ -112,7 +112,7 @@ impl Selection {
 
         if !sorted.known.is_empty() {
             let mut rule = DraftRule::new(grantee, sorted.known, key, self.name.clone());
-            rule.reach = self.reach;
+            rule.future = self.future;
             rule.grant_option = option == GrantOption::With;
             draft.rules.push(rule);
         }
@@ -127,7 +127,7 @@ impl Selection {
             .iter()
             .find(|selector| selector.kinds[0] == self.kind);
         if let Some(selector) = selector
-            && (selector.has_future || self.reach == Reach::Existing)
+            && (selector.has_future || self.future == DraftFuture::No)
         {
             return Ok(selector.key);
         }
@@ -142,7 +142,7 @@ impl Selection {
         if !kind.has_owner {
             return Err(format!("a policy does not set the owner of {plural}"));
         }
-        if self.reach != Reach::Existing {
+        if self.future != DraftFuture::No {
             return Err(format!(
                 "a policy does not set the owner of future {plural}"
             ));

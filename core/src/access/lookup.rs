@@ -3,7 +3,7 @@
 use crate::diff::TargetDiff;
 use crate::model::{ObjectId, Origin, Place, Presence, PrincipalId, State};
 use crate::people::People;
-use crate::rules::{Arguments, Name, Part};
+use crate::rules::{Arguments, Name, NamePart};
 use crate::source::Span;
 use crate::words::nearest;
 
@@ -63,7 +63,7 @@ pub(crate) fn objects(diff: &TargetDiff, text: &str) -> Result<Vec<ObjectId>, St
 /// The objects whose names are not split at dots. The system itself also answers to the name of
 /// its kind, such as `account`.
 fn find_by_whole_name(state: &State, text: &str) -> Vec<ObjectId> {
-    let pattern = Part::unquoted(text);
+    let pattern = NamePart::unquoted(text);
     let mut found = Vec::new();
     for (id, object) in state.objects() {
         let kind = state.kind(id);
@@ -114,7 +114,7 @@ fn children_of(state: &State, parents: &[ObjectId]) -> Vec<ObjectId> {
 }
 
 /// Whether `part`, which is at `index` in a dotted name, finds the object.
-fn matches_part(state: &State, id: ObjectId, part: &Part, index: usize) -> bool {
+fn matches_part(state: &State, id: ObjectId, part: &NamePart, index: usize) -> bool {
     let object = state.object(id);
     if object.is_future() || matches!(state.kind(id).place, Place::System | Place::Standalone) {
         return false;

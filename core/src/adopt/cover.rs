@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use super::facts::{Fact, Held};
 use super::holdings::{ColumnFact, Extent, GroupFact, Holdings, SelectorGroup};
 use super::{ImportedRoles, Reading};
-use crate::draft::{DraftRule, Reach, RuleList};
+use crate::draft::{DraftFuture, DraftRule, RuleList};
 use crate::model::{
     Defaults, KindId, ObjectId, Ownership, Place, Presence, Selector, State, Vocabulary,
 };
@@ -207,7 +207,7 @@ impl Cover<'_> {
 
         if let Some(&future) = extent.futures.first() {
             match &mut whole {
-                Some(pattern) => pattern.reach = Reach::Both,
+                Some(pattern) => pattern.future = DraftFuture::Too,
                 None => whole = Some(self.future_only(future, &mut candidates)),
             }
         }
@@ -408,7 +408,7 @@ impl Cover<'_> {
         let state = self.state;
         let who = self.fact.who;
         let mut rule = self.rule([state.path(future)]);
-        rule.reach = Reach::Future;
+        rule.future = DraftFuture::Only;
 
         // Everyone is not managed, but loses what its grants except.
         let is_judged = self.imported.managed.contains(&who)

@@ -24,11 +24,11 @@ use serde_json::{Map, Value, json};
 
 use self::imported_roles::ImportedRoles;
 use crate::diff::out_of_scope;
-use crate::draft::{Draft, Reach, RuleList};
+use crate::draft::{Draft, DraftFuture, RuleList};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Everyone, Principal, PrincipalId, State};
 use crate::options::Options;
-use crate::rules::{Dialect, Part};
+use crate::rules::{Dialect, NamePart};
 use crate::wanted::Wanted;
 use crate::words::{did_you_mean, some_of};
 
@@ -47,7 +47,7 @@ impl Reading<'_> {
     /// The principals that the user asked for, or `None` for all. `fold` spells a pattern as names
     /// are spelled.
     pub fn chosen(&self, fold: impl Fn(&str) -> String) -> Result<Option<BTreeSet<PrincipalId>>> {
-        self.matching(fold, Part::matches)
+        self.matching(fold, NamePart::matches)
     }
 
     /// Writes the sections that [`Rules`](crate::backend::Rules) reads. `attributes` gives a managed
@@ -101,14 +101,14 @@ impl Reading<'_> {
     fn matching(
         &self,
         fold: impl Fn(&str) -> String,
-        matches: impl Fn(&Part, &str) -> bool,
+        matches: impl Fn(&NamePart, &str) -> bool,
     ) -> Result<Option<BTreeSet<PrincipalId>>> {
         if self.roles.is_empty() {
             return Ok(None);
         }
         let mut chosen = BTreeSet::new();
         for text in self.roles {
-            let pattern = Part::unquoted(&fold(text));
+            let pattern = NamePart::unquoted(&fold(text));
             let mut is_found = false;
             for (id, principal) in self.state.principals() {
                 if principal.exists && matches(&pattern, &principal.name) {
@@ -149,7 +149,7 @@ pub(crate) fn accept_unlisted(draft: &mut Draft) {
 fn note_patterns(draft: &mut Draft) {
     let mut patterns = BTreeSet::new();
     for rule in &draft.rules {
-        if rule.list != RuleList::Grants || rule.reach == Reach::Future {
+        if rule.list != RuleList::Grants || rule.future == DraftFuture::Only {
             continue;
         }
         for name in &rule.names {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use super::cover::CandidateRule;
-use crate::draft::{Draft, DraftRule, Reach, RuleList, unused};
+use crate::draft::{Draft, DraftFuture, DraftRule, RuleList, unused_name};
 use crate::model::{KindId, ObjectId, Profile, State, Vocabulary};
 use crate::rules::SCHEMA_PLACEHOLDER;
 
@@ -91,7 +91,7 @@ impl OwnProfiles {
         if let Some(name) = self.names.get(&privileges) {
             return name.clone();
         }
-        let name = unused(&name_after(role), |name| {
+        let name = unused_name(&name_after(role), |name| {
             self.definitions.contains_key(name)
                 || vocabulary
                     .profiles
@@ -140,7 +140,7 @@ fn bundles(state: &State, candidates: &[CandidateRule]) -> Vec<Bundle> {
         let is_plain = rule.list == RuleList::Grants
             && !rule.grant_option
             && rule.except.is_empty()
-            && rule.reach != Reach::Future;
+            && rule.future != DraftFuture::Only;
         if let Some(schema) = candidate.schema
             && candidate.is_whole_schema
             && is_plain
@@ -173,11 +173,11 @@ fn bundle(state: &State, candidates: &[CandidateRule], group: &[usize]) -> Optio
     // A rule has one `future` for all of its profile.
     let widest = replaces
         .iter()
-        .max_by_key(|&&index| candidates[index].rule.reach)?;
+        .max_by_key(|&&index| candidates[index].rule.future)?;
     let widest = &candidates[*widest].rule;
     replaces.retain(|&index| {
         let rule = &candidates[index].rule;
-        rule.reach == widest.reach && rule.created_by == widest.created_by
+        rule.future == widest.future && rule.created_by == widest.created_by
     });
     replaces.push(on_schema);
 
@@ -191,7 +191,7 @@ fn bundle(state: &State, candidates: &[CandidateRule], group: &[usize]) -> Optio
     }
     let mut candidate = candidates[on_schema].clone();
     candidate.rule.privileges.clear();
-    candidate.rule.reach = widest.reach;
+    candidate.rule.future = widest.future;
     candidate.rule.created_by = widest.created_by.clone();
     Some(Bundle {
         replaces,

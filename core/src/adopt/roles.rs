@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use super::ImportedRoles;
-use crate::draft::{Draft, Links};
+use crate::draft::{Draft, DraftMemberships};
 use crate::model::{Logins, MemberOptions, Origin, Principal, PrincipalId, State};
 use crate::rules::Dialect;
 
@@ -51,8 +51,8 @@ pub(super) fn write(
         role.attributes = attributes;
         // Only these lists take a role away from those who are not managed.
         if has_users && !unlistable.contains(&id) && Some(id) != state.everyone {
-            role.members = Some(Links::new());
-            role.users = Some(Links::new());
+            role.members = Some(DraftMemberships::new());
+            role.users = Some(DraftMemberships::new());
         }
     }
 

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use super::Reading;
 use super::cover::CandidateRule;
-use crate::draft::{Draft, DraftRole, DraftRule, Links};
+use crate::draft::{Draft, DraftMemberships, DraftRole, DraftRule};
 use crate::model::{ObjectId, Presence, State};
 use crate::rules::{Dialect, SCHEMA_PLACEHOLDER};
 
@@ -85,8 +85,12 @@ pub(super) fn introduce(
 }
 
 /// The memberships, with the placeholder in those roles that are named after the same schema.
-fn with_placeholders(memberships: Links, schema: ObjectId, namesakes: &Namesakes) -> Links {
-    let mut general = Links::new();
+fn with_placeholders(
+    memberships: DraftMemberships,
+    schema: ObjectId,
+    namesakes: &Namesakes,
+) -> DraftMemberships {
+    let mut general = DraftMemberships::new();
     for (role, options) in memberships {
         match namesakes.get(&role) {
             Some(namesake) if namesake.schema == schema => {

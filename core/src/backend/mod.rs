@@ -31,8 +31,10 @@ pub use self::snapshot::{Coverage, ReadRequest, Snapshot};
 pub use self::traits::{Backend, Resolution, Session, Target};
 pub use crate::adopt::Reading;
 pub use crate::diff::{Difference, Lapse};
-pub use crate::draft::{Draft, DraftRole, DraftRule, Links, Reach, RuleList, can_name};
-pub use crate::foreign::{Foreign, Record, Resource};
+pub use crate::draft::{
+    Draft, DraftFuture, DraftMemberships, DraftRole, DraftRule, RuleList, can_name,
+};
+pub use crate::foreign::{Foreign, ForeignValue, Resource};
 pub use crate::graph::{Edge, Reached, RoleGraph};
 pub use crate::likeness::is_near_name;
 pub use crate::model::*;

@@ -17,7 +17,7 @@ use crate::backend::Backend;
 use crate::draft::Draft;
 use crate::drafted::Drafted;
 use crate::error::{Error, ErrorKind, Result};
-use crate::foreign::{Foreign, Record};
+use crate::foreign::{Foreign, ForeignValue};
 
 /// What [`convert`] reads.
 #[derive(Clone, Copy)]
@@ -106,7 +106,7 @@ fn ignore_unlisted_roles(draft: &mut Draft) {
 fn offer_spec(tool: &str, text: &str, backends: &[&dyn Backend]) -> Result<Vec<TargetDraft>> {
     let documents = spec::parse(text)?;
     if let [only] = documents.as_slice() {
-        return offer(Foreign::Spec(tool, Record(only)), backends);
+        return offer(Foreign::Spec(tool, ForeignValue(only)), backends);
     }
     let drafts = offer(Foreign::Documents(tool, &documents), backends)?;
     if drafts.iter().all(|target| target.draft.is_empty()) {

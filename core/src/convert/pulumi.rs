@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::json::{self, take, take_list};
 use super::resources::ResourceList;
 use crate::error::{Error, ErrorKind, Result};
-use crate::foreign::{Record, Resource, ResourceHeading};
+use crate::foreign::{ForeignValue, Resource, ResourceHeading};
 
 const HELP: &str = "give it the output of `pulumi stack export`";
 
@@ -32,7 +32,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Resource>> {
 
 fn add_resource(mut resource: Value, list: &mut ResourceList) -> Result<()> {
     let mut attributes = take_attributes(&mut resource);
-    let resource = Record(&resource);
+    let resource = ForeignValue(&resource);
     let Some(urn) = resource.text("urn") else {
         return Ok(());
     };

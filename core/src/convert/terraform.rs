@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::json::{self, take, take_list};
 use super::resources::ResourceList;
 use crate::error::{Error, ErrorKind, Result};
-use crate::foreign::{Record, Resource, ResourceHeading};
+use crate::foreign::{ForeignValue, Resource, ResourceHeading};
 
 const HELP: &str = "give it the output of `terraform state pull` or `terraform show -json`";
 
 pub(super) fn parse(text: &str) -> Result<Vec<Resource>> {
     let mut root = json::parse(text, HELP)?;
-    let top = Record(&root);
+    let top = ForeignValue(&root);
     if top.text("encrypted_data").is_some() {
         return Err(wrong_file("the state is encrypted"));
     }
@@ -43,7 +43,7 @@ fn wrong_file(message: &str) -> Error {
 /// Adds each instance of a resource of the state file.
 fn add_stored_resource(mut resource: Value, list: &mut ResourceList) -> Result<()> {
     let instances = take_list(&mut resource, "instances");
-    let resource = Record(&resource);
+    let resource = ForeignValue(&resource);
     let kind = resource.text("type").unwrap_or_default();
     let name = resource.text("name").unwrap_or_default();
     let provider = resource.text("provider").unwrap_or_default();
@@ -53,7 +53,7 @@ fn add_stored_resource(mut resource: Value, list: &mut ResourceList) -> Result<(
     };
     for mut instance in instances {
         let attributes = take(&mut instance, "attributes");
-        let instance = Record(&instance);
+        let instance = ForeignValue(&instance);
         // A deposed instance has been replaced, and is waiting to be destroyed.
         if instance.text("deposed").is_some() {
             continue;
@@ -86,7 +86,7 @@ fn provider_alias(provider: &str) -> Option<String> {
 fn add_shown_module(mut module: Value, list: &mut ResourceList) -> Result<()> {
     for mut resource in take_list(&mut module, "resources") {
         let attributes = take(&mut resource, "values");
-        let resource = Record(&resource);
+        let resource = ForeignValue(&resource);
         if resource.text("deposed_key").is_some() {
             continue;
         }

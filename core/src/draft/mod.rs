@@ -11,14 +11,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
-pub use self::rule::{DraftRule, Reach, RuleList};
+pub use self::rule::{DraftFuture, DraftRule, RuleList};
 pub(crate) use self::size::{MOST_ENTRIES, too_large, too_many_entries};
 use crate::people::GROUP_PREFIX;
 use crate::rules::{Dialect, SCHEMA_PLACEHOLDER};
 
 /// The memberships on one side of a role: each other end, with the options that are not the
 /// default.
-pub type Links = BTreeMap<String, BTreeMap<&'static str, bool>>;
+pub type DraftMemberships = BTreeMap<String, BTreeMap<&'static str, bool>>;
 
 /// One entry of `roles`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -29,11 +29,11 @@ pub struct DraftRole {
     /// Its own keys, in the order in which they are written.
     pub attributes: Map<String, Value>,
     /// The roles that it is in.
-    pub member_of: Links,
+    pub member_of: DraftMemberships,
     /// The whole list of the roles in it.
-    pub members: Option<Links>,
+    pub members: Option<DraftMemberships>,
     /// The whole list of the users in it.
-    pub users: Option<Links>,
+    pub users: Option<DraftMemberships>,
     /// The schemas that `{schema}` in its name stands for.
     pub for_schemas: Vec<String>,
 }
@@ -122,7 +122,7 @@ impl Draft {
 }
 
 /// `name` if it is free, or else the first of `name_2`, `name_3` and so on that is.
-pub(crate) fn unused(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+pub(crate) fn unused_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let mut candidate = name.to_owned();
     let mut number = 1;
     while is_taken(&candidate) {

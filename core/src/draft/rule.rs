@@ -18,14 +18,14 @@ pub enum RuleList {
 /// Whether a rule is about the objects that exist, those to come, or both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
-pub enum Reach {
+pub enum DraftFuture {
     /// No `future`.
     #[default]
-    Existing,
+    No,
     /// `future: true`
-    Both,
+    Too,
     /// `future: only`
-    Future,
+    Only,
 }
 
 /// One rule for one principal.
@@ -43,7 +43,7 @@ pub struct DraftRule {
     /// The key that selects its objects.
     pub key: &'static str,
     /// Its `future`.
-    pub reach: Reach,
+    pub future: DraftFuture,
     /// The objects. Without any the key is set to `true`, which names the system itself.
     pub names: BTreeSet<String>,
     /// Its `privileges`.

@@ -13,7 +13,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use super::{Draft, DraftRule, MOST_ENTRIES, Reach, RuleList};
+use super::{Draft, DraftFuture, DraftRule, MOST_ENTRIES, RuleList};
 use crate::model::{Kind, KindId, Vocabulary};
 use crate::rules::{ALL_PRIVILEGES, Dialect, normalize_privilege};
 use crate::words::some_of;
@@ -166,8 +166,9 @@ fn selected_kinds<'a>(rule: &DraftRule, vocabulary: &'a Vocabulary) -> &'a [Kind
 
 /// Whether two rules are about the same object wherever their names are the same.
 fn may_overlap(one: &DraftRule, other: &DraftRule, vocabulary: &Vocabulary) -> bool {
-    let are_apart_in_time =
-        one.reach != other.reach && one.reach != Reach::Both && other.reach != Reach::Both;
+    let are_apart_in_time = one.future != other.future
+        && one.future != DraftFuture::Too
+        && other.future != DraftFuture::Too;
     if are_apart_in_time || one.databases != other.databases || one.created_by != other.created_by {
         return false;
     }

@@ -20,7 +20,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use crate::draft::{DraftRule, Reach, RuleList};
+use crate::draft::{DraftFuture, DraftRule, RuleList};
 
 /// A rule for several principals.
 pub(super) struct JoinedRule {
@@ -101,7 +101,7 @@ fn join_futures(rules: Vec<DraftRule>) -> Vec<DraftRule> {
     let mut futures = Vec::new();
     let mut joined = BTreeSet::new();
     for rule in rules {
-        if rule.reach == Reach::Future {
+        if rule.future == DraftFuture::Only {
             futures.push(rule);
         } else {
             joined.insert(rule);
@@ -109,12 +109,12 @@ fn join_futures(rules: Vec<DraftRule>) -> Vec<DraftRule> {
     }
     for mut future in futures {
         let for_existing = DraftRule {
-            reach: Reach::Existing,
+            future: DraftFuture::No,
             created_by: BTreeSet::new(),
             ..future.clone()
         };
         if joined.remove(&for_existing) {
-            future.reach = Reach::Both;
+            future.future = DraftFuture::Too;
         }
         joined.insert(future);
     }

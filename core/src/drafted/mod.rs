@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use serde_json::{Map, json};
 
 use crate::backend::Backend;
-use crate::draft::{Draft, unused};
+use crate::draft::{Draft, unused_name};
 use crate::error::Result;
 use crate::policy::Policy;
 use crate::words::printable;
@@ -44,7 +44,7 @@ impl Drafted {
         let mut root = json!({ "version": 1 });
         let mut taken_names = BTreeSet::new();
         for (system, mut draft) in drafts {
-            let name = unused(&draft.name, |name| taken_names.contains(name));
+            let name = unused_name(&draft.name, |name| taken_names.contains(name));
             let mut section = Map::new();
             // Only a system's sole target may take its connection from the usual variables.
             if let Some(connection) = draft.connection

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 
 use super::join::{JoinedRule, join};
-use crate::draft::{Draft, DraftRole, DraftRule, Links, Reach, RuleList};
+use crate::draft::{Draft, DraftFuture, DraftMemberships, DraftRole, DraftRule, RuleList};
 
 pub(super) fn keys_of(mut draft: Draft) -> Map<String, Value> {
     let mut section = Map::new();
@@ -71,7 +71,7 @@ fn role_value(role: DraftRole) -> Value {
     body
 }
 
-fn memberships_value(memberships: Links) -> Value {
+fn memberships_value(memberships: DraftMemberships) -> Value {
     let mut items = Vec::new();
     for (name, options) in memberships {
         if options.is_empty() {
@@ -122,10 +122,10 @@ fn rule_value(joined: JoinedRule) -> Value {
     set_list(&mut body, "except", rule.except);
     set_list(&mut body, "in", rule.databases);
     set_flag(&mut body, "grant_option", rule.grant_option);
-    match rule.reach {
-        Reach::Existing => {}
-        Reach::Both => body["future"] = json!(true),
-        Reach::Future => body["future"] = json!("only"),
+    match rule.future {
+        DraftFuture::No => {}
+        DraftFuture::Too => body["future"] = json!(true),
+        DraftFuture::Only => body["future"] = json!("only"),
     }
     set_list(&mut body, "created_by", rule.created_by);
     set_flag(&mut body, "optional", rule.is_optional);

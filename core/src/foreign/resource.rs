@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::Value;
 
-use super::Record;
+use super::ForeignValue;
 use crate::draft::{Draft, too_large};
 use crate::error::Result;
 use crate::problems::{char_boundary, shortened};
@@ -75,12 +75,12 @@ impl Resource {
     }
 
     /// Its attributes as Terraform names them.
-    pub fn attributes(&self) -> Record<'_> {
-        Record(&self.attributes)
+    pub fn attributes(&self) -> ForeignValue<'_> {
+        ForeignValue(&self.attributes)
     }
 
     /// An attribute, other than a password, that the state marks as a secret.
-    pub fn hidden_key(&self) -> Option<&str> {
+    pub fn secret_attribute(&self) -> Option<&str> {
         for (key, value) in self.attributes().entries() {
             if !key.contains("password") && holds_secret(value.0) {
                 return Some(key);
@@ -104,14 +104,14 @@ impl Resource {
     pub fn convert(
         &self,
         draft: &mut Draft,
-        convert: impl FnOnce(Record<'_>, &mut Draft) -> Result<(), String>,
+        convert: impl FnOnce(ForeignValue<'_>, &mut Draft) -> Result<(), String>,
     ) {
         let listed = self.uncounted.swap(0, Ordering::Relaxed);
         self.converted.0.fetch_add(listed, Ordering::Relaxed);
         if self.check_converted().is_err() || !self.is_managed {
             return;
         }
-        let result = match self.hidden_key() {
+        let result = match self.secret_attribute() {
             // Read as not set, a secret list of objects would mean all of them.
             Some(key) => Err(format!("its `{key}` is a secret")),
             None => convert(self.attributes(), draft),

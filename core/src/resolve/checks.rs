@@ -8,7 +8,7 @@ use super::context::{Findings, RuleContext};
 use super::missing::IfMissing;
 use crate::model::{Feature, ObjectId};
 use crate::problems::Problem;
-use crate::rules::{Future, Rule, Selection, Verb};
+use crate::rules::{Future, Rule, RuleKind, Selection};
 use crate::source::Span;
 use crate::words::some_of;
 
@@ -65,7 +65,7 @@ impl Resolver<'_> {
     /// A pattern's tables need not all have a column. But if none has it, the name may be a typo,
     /// which would leave the real column open.
     pub fn check_columns(&self, context: &RuleContext<'_>, findings: &Findings<'_>) {
-        let restricts = matches!(context.rule.verb, Verb::Forbid | Verb::Revoke);
+        let restricts = matches!(context.rule.verb, RuleKind::Forbid | RuleKind::Revoke);
         if !restricts || findings.matched.is_empty() || findings.is_partly_hidden {
             return;
         }

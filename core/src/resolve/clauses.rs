@@ -5,7 +5,7 @@ use super::context::RuleContext;
 use super::matches::{GroupKey, Match};
 use crate::model::{KindId, ObjectId, PrincipalId, Privileges};
 use crate::problems::Problem;
-use crate::rules::{Future, Rule, Selection, Verb};
+use crate::rules::{Future, Rule, RuleKind, Selection};
 use crate::wanted::{Clause, Effect, Forbidden};
 
 impl Resolver<'_> {
@@ -20,7 +20,7 @@ impl Resolver<'_> {
         let rule = context.rule;
         let principals = self.principals_of(context, key.schema);
         let privileges = self.privileges(rule, selection, key.kind);
-        let gives = rule.verb == Verb::Own || context.grants();
+        let gives = rule.verb == RuleKind::Own || context.grants();
         if gives && rule.future != Future::Only {
             match key.matched {
                 Match::Named => self.warn_of_open_parents(context, &objects),
@@ -30,23 +30,23 @@ impl Resolver<'_> {
         }
 
         match rule.verb {
-            Verb::Own => {
+            RuleKind::Own => {
                 if key.matched == Match::Named {
                     for owner in principals {
                         self.want_owner(rule, owner, &objects);
                     }
                 }
             }
-            Verb::Forbid => self.wanted.forbidden.push(Forbidden {
+            RuleKind::Forbid => self.wanted.forbidden.push(Forbidden {
                 span: rule.span,
                 who: principals,
                 objects: objects.into_iter().map(|id| (id, privileges)).collect(),
             }),
-            Verb::Grant | Verb::Revoke => {
+            RuleKind::Grant | RuleKind::Revoke => {
                 let Some(effect) = effect_on_existing(context, key.matched) else {
                     return;
                 };
-                if rule.verb == Verb::Revoke && effect != Effect::Spare {
+                if rule.verb == RuleKind::Revoke && effect != Effect::Spare {
                     self.withdraw_from_columns(rule, selection, &principals, &objects);
                 }
                 let clause = Clause {
@@ -111,7 +111,7 @@ impl Resolver<'_> {
         let kind = self.state.vocabulary.kind(kind);
         let mut privileges = if !selection.privileges.all {
             Privileges::NONE
-        } else if rule.verb == Verb::Grant {
+        } else if rule.verb == RuleKind::Grant {
             kind.all
         } else {
             Privileges::first(kind.privileges.len())

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::except::Exceptions;
 use super::find::Search;
 use crate::model::ObjectId;
-use crate::rules::{Name, Rule, Selection, Verb};
+use crate::rules::{Name, Rule, RuleKind, Selection};
 use crate::wanted::Effect;
 
 /// One rule, with what is the same for all its selections.
@@ -21,13 +21,13 @@ pub(super) struct RuleContext<'a> {
 impl RuleContext<'_> {
     /// Whether the rule is a grant that has not expired.
     pub fn grants(&self) -> bool {
-        self.rule.verb == Verb::Grant && !self.is_expired
+        self.rule.verb == RuleKind::Grant && !self.is_expired
     }
 
     /// What a `grants` or `revoke` rule asks on what it names.
     pub fn effect(&self) -> Effect {
         let with_option = self.rule.grant_option;
-        if self.rule.verb == Verb::Revoke {
+        if self.rule.verb == RuleKind::Revoke {
             Effect::Revoke {
                 option_only: with_option,
             }

@@ -11,7 +11,7 @@ use super::context::RuleContext;
 use crate::likeness::is_near_name;
 use crate::model::{ObjectId, PrincipalId, Privileges};
 use crate::problems::Problem;
-use crate::rules::{Name, Part, Selection};
+use crate::rules::{Name, NamePart, Selection};
 use crate::source::Span;
 use crate::wanted::{Leftover, Suspect};
 use crate::words::nearest;
@@ -160,8 +160,8 @@ impl Resolver<'_> {
     }
 
     /// What `part` matches in `parent`, or if that is nothing, what it may be a typo for.
-    fn children_nearly_called(&self, parent: Option<ObjectId>, part: &Part) -> Vec<ObjectId> {
-        let mut children = self.children_called(parent, &Part::Any, |_| true);
+    fn children_nearly_called(&self, parent: Option<ObjectId>, part: &NamePart) -> Vec<ObjectId> {
+        let mut children = self.children_called(parent, &NamePart::Any, |_| true);
         if let Some(written) = part.exact()
             && !children.iter().any(|&id| self.is_called(id, part))
         {

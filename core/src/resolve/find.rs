@@ -8,7 +8,7 @@ use super::missing::IfMissing;
 use super::names::prefix;
 use crate::model::{KindId, ObjectId, Presence, Selector};
 use crate::problems::Problem;
-use crate::rules::{Arguments, Name, Part, Rule, Verb};
+use crate::rules::{Arguments, Name, NamePart, Rule, RuleKind};
 
 /// Where a rule looks, and how it takes a name that finds nothing.
 pub(super) struct Search<'a> {
@@ -30,8 +30,8 @@ pub(super) enum Purpose {
 impl Purpose {
     pub fn of(rule: &Rule) -> Self {
         match rule.verb {
-            Verb::Forbid => Self::Judge,
-            Verb::Grant | Verb::Revoke | Verb::Own => Self::Change,
+            RuleKind::Forbid => Self::Judge,
+            RuleKind::Grant | RuleKind::Revoke | RuleKind::Own => Self::Change,
         }
     }
 }
@@ -42,7 +42,8 @@ impl Resolver<'_> {
     pub fn find(&self, name: &Name, selector: &Selector, search: &Search<'_>) -> Vec<ObjectId> {
         // Only the system itself has no name.
         let Some(depth) = name.parts.len().checked_sub(1) else {
-            return self.children_called(None, &Part::Any, |kind| selector.kinds.contains(&kind));
+            return self
+                .children_called(None, &NamePart::Any, |kind| selector.kinds.contains(&kind));
         };
         let mut kinds = selector.kinds.clone();
         if search.purpose == Purpose::Judge {
@@ -148,7 +149,8 @@ impl Resolver<'_> {
         match purpose {
             Purpose::Change => presence == Presence::Follower && name.is_exact(),
             Purpose::Judge if presence == Presence::System => {
-                matches!(name.parts.last(), Some(Part::Exact(_))) || self.is_in_shared_database(id)
+                matches!(name.parts.last(), Some(NamePart::Exact(_)))
+                    || self.is_in_shared_database(id)
             }
             Purpose::Judge => true,
         }

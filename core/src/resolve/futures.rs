@@ -22,7 +22,7 @@
 use super::Resolver;
 use super::context::RuleContext;
 use crate::model::{Defaults, ObjectId, Presence, PrincipalId};
-use crate::rules::{Name, Part, Selection, Verb};
+use crate::rules::{Name, NamePart, RuleKind, Selection};
 use crate::wanted::{Clause, Effect, FutureException};
 
 impl Resolver<'_> {
@@ -31,7 +31,7 @@ impl Resolver<'_> {
         for name in &selection.names {
             // A profile and `{schema}` are about each schema on its own.
             let is_database_wide = self.state.vocabulary.is_in_schema(selection.kind)
-                && matches!(&*name.parts, [.., Part::Any, _])
+                && matches!(&*name.parts, [.., NamePart::Any, _])
                 && !rule.has_profile
                 && !context.is_per_schema;
             let parts_within = if is_database_wide { 2 } else { 1 };
@@ -44,7 +44,7 @@ impl Resolver<'_> {
                 {
                     continue;
                 }
-                if is_database_wide && rule.verb == Verb::Revoke {
+                if is_database_wide && rule.verb == RuleKind::Revoke {
                     self.end_database_default(context, selection, container);
                 } else if is_database_wide && self.leaves_schemas_out(context, container) {
                     self.set_default_in_each_schema(context, selection, container);
@@ -228,7 +228,7 @@ impl Resolver<'_> {
 
     /// Whether a name in `scope.schemas` takes in every schema that the database will ever have.
     fn is_every_schema(&self, name: &Name, database: ObjectId) -> bool {
-        matches!(name.parts.last(), Some(Part::Any))
+        matches!(name.parts.last(), Some(NamePart::Any))
             && (name.parts.len() == 1 || self.leads_into(name, database))
     }
 

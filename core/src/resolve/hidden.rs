@@ -4,7 +4,7 @@ use super::Resolver;
 use super::context::RuleContext;
 use super::find::Purpose;
 use crate::model::{Hidden, KindId, ObjectId};
-use crate::rules::{Rule, Verb};
+use crate::rules::{Rule, RuleKind};
 
 impl Resolver<'_> {
     /// Whether the login could not list the objects of these kinds in `parent`.
@@ -32,10 +32,10 @@ impl Resolver<'_> {
     /// Returns whether there is one.
     pub fn note_blind_spots(&mut self, context: &RuleContext<'_>) -> bool {
         let what = match context.rule.verb {
-            Verb::Forbid => "a `forbid` rule",
-            Verb::Revoke => "a `revoke`",
-            Verb::Grant if context.is_expired => "an expiry",
-            Verb::Grant | Verb::Own => return false,
+            RuleKind::Forbid => "a `forbid` rule",
+            RuleKind::Revoke => "a `revoke`",
+            RuleKind::Grant if context.is_expired => "an expiry",
+            RuleKind::Grant | RuleKind::Own => return false,
         };
         let mut has_blind_spot = false;
         for hidden in &self.state.hidden {

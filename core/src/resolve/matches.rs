@@ -30,7 +30,7 @@ use std::collections::BTreeMap;
 use super::Resolver;
 use super::context::{Findings, RuleContext, UnmatchedName};
 use crate::model::{KindId, ObjectId, Presence, Selector};
-use crate::rules::{Future, Name, Selection, Verb};
+use crate::rules::{Future, Name, RuleKind, Selection};
 
 /// How a rule comes to an object.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -171,7 +171,7 @@ impl<'r> Matcher<'_, 'r> {
         let state = &*self.resolver.state;
         let rule = self.context.rule;
         let is_skipped = state.object(id).presence == Presence::ExactOnly
-            && rule.verb != Verb::Forbid
+            && rule.verb != RuleKind::Forbid
             && !name.is_exact();
         let is_excepted = self.resolver.is_excepted(self.context, id);
         let is_withheld = !is_excepted
@@ -265,12 +265,13 @@ impl<'r> Matcher<'_, 'r> {
     fn relatives(&self, table: Hit) -> Vec<ObjectId> {
         let rule = self.context.rule;
         let partitions = &self.resolver.state.partitions;
-        let follows_rows = rule.partitions || matches!(rule.verb, Verb::Revoke | Verb::Forbid);
+        let follows_rows =
+            rule.partitions || matches!(rule.verb, RuleKind::Revoke | RuleKind::Forbid);
         if table.matched != Match::Named || partitions.is_empty() || !follows_rows {
             return Vec::new();
         }
         let mut relatives = partitions.descendants(table.id);
-        if rule.verb == Verb::Forbid {
+        if rule.verb == RuleKind::Forbid {
             relatives.extend(partitions.ancestors(table.id));
         } else {
             relatives.retain(|&id| self.resolver.wanted.is_in_scope(id));
@@ -282,7 +283,7 @@ impl<'r> Matcher<'_, 'r> {
     /// A `revoke` that does not say `partitions` yields to a rule that gives a partition.
     fn match_of_relatives(&self) -> Match {
         let rule = self.context.rule;
-        if rule.verb == Verb::Revoke && !rule.partitions {
+        if rule.verb == RuleKind::Revoke && !rule.partitions {
             Match::TakenBack
         } else {
             Match::Named

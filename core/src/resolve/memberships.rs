@@ -9,7 +9,7 @@ use super::principals::Intent;
 use super::roles::RoleInstance;
 use crate::model::{Feature, MemberOptions, PrincipalId};
 use crate::problems::Problem;
-use crate::rules::{Link, Rule};
+use crate::rules::{MembershipEntry, Rule};
 use crate::wanted::{Management, WantedMembership};
 
 /// One entry of a role's `member_of` or `members`.
@@ -18,7 +18,7 @@ struct StatedMembership<'a> {
     member: PrincipalId,
     /// Whichever of the two the entry names. The other is the role that has the entry.
     named: PrincipalId,
-    link: &'a Link,
+    link: &'a MembershipEntry,
 }
 
 impl Resolver<'_> {
@@ -112,7 +112,7 @@ impl Resolver<'_> {
 
     /// The options that an entry asks for. Unless it says otherwise, a membership inherits if its
     /// member will once the plan has run.
-    fn member_options(&self, member: PrincipalId, link: &Link) -> MemberOptions {
+    fn member_options(&self, member: PrincipalId, link: &MembershipEntry) -> MemberOptions {
         let mut inherits = self.state.principal(member).inherits();
         if let Some(attributes) = self.wanted.attributes.get(&member)
             && let Some(value) = attributes.get("inherit")

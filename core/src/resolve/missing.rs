@@ -3,7 +3,7 @@
 use super::Resolver;
 use crate::model::{Folding, KindId, ObjectId};
 use crate::problems::Problem;
-use crate::rules::{Arguments, Name, Part};
+use crate::rules::{Arguments, Name, NamePart};
 use crate::source::Spanned;
 use crate::words::{did_you_mean, nearest};
 
@@ -40,7 +40,7 @@ impl Resolver<'_> {
         };
         let mut siblings = Vec::new();
         if self.problems.wants_suggestions() {
-            siblings = self.children_called(parent, &Part::Any, |kind| kinds.contains(&kind));
+            siblings = self.children_called(parent, &NamePart::Any, |kind| kinds.contains(&kind));
         }
         let problem = self.no_such(what, name, &siblings, parent);
 
@@ -105,7 +105,11 @@ impl Resolver<'_> {
     /// Which of `candidates` the last part of `name` may be a typo for, as a line of help.
     fn suggest(&self, name: &Name, candidates: &[ObjectId]) -> Option<String> {
         let state = &*self.state;
-        let written = name.parts.last().and_then(Part::exact).unwrap_or_default();
+        let written = name
+            .parts
+            .last()
+            .and_then(NamePart::exact)
+            .unwrap_or_default();
         let names = candidates.iter().map(|&id| state.object(id).name());
         let mut quoted = Vec::new();
         for near in nearest(written, names) {
@@ -136,7 +140,7 @@ impl Resolver<'_> {
             let mut pattern = name.clone();
             pattern.arguments = Arguments::Unstated;
             if let Some(last) = pattern.parts.last_mut() {
-                *last = Part::Any;
+                *last = NamePart::Any;
             }
             siblings = self.anything_named(&pattern, databases);
         }

@@ -5,7 +5,7 @@
 
 use super::Resolver;
 use crate::model::{KindId, ObjectId, Place};
-use crate::rules::{Arguments, Name, Part};
+use crate::rules::{Arguments, Name, NamePart};
 
 /// The first `length` parts of `name`, as a name of their own.
 pub(super) fn prefix(name: &Name, length: usize) -> Name {
@@ -48,7 +48,7 @@ impl Resolver<'_> {
 
     /// Whether `name` is that of what directly holds tables and then `*`, as `hr.*` is.
     pub fn is_all_contents(&self, name: &Name) -> bool {
-        matches!(name.parts.last(), Some(Part::Any))
+        matches!(name.parts.last(), Some(NamePart::Any))
             && name.arguments == Arguments::Unstated
             && name.parts.len() == self.table_container_parts() + 1
     }
@@ -92,7 +92,7 @@ impl Resolver<'_> {
     }
 
     /// Whether `part` matches the object's own name.
-    pub fn is_called(&self, id: ObjectId, part: &Part) -> bool {
+    pub fn is_called(&self, id: ObjectId, part: &NamePart) -> bool {
         part.matches(self.state.object(id).name())
     }
 
@@ -100,7 +100,7 @@ impl Resolver<'_> {
     pub fn children_called(
         &self,
         parent: Option<ObjectId>,
-        part: &Part,
+        part: &NamePart,
         is_wanted: impl Fn(KindId) -> bool,
     ) -> Vec<ObjectId> {
         let mut found = match part.exact() {

@@ -5,7 +5,7 @@ use super::context::RuleContext;
 use super::missing::IfMissing;
 use crate::model::{Everyone, ObjectId, PrincipalId};
 use crate::problems::Problem;
-use crate::rules::{SCHEMA_PLACEHOLDER, Verb, undeclared};
+use crate::rules::{RuleKind, SCHEMA_PLACEHOLDER, undeclared};
 use crate::source::{Span, Spanned};
 use crate::wanted::Management;
 use crate::words::did_you_mean;
@@ -26,17 +26,17 @@ impl Resolver<'_> {
     ) -> Vec<PrincipalId> {
         let rule = context.rule;
         let if_missing = context.search.if_missing;
-        let intent = if rule.verb == Verb::Revoke || context.is_expired {
+        let intent = if rule.verb == RuleKind::Revoke || context.is_expired {
             Intent::Take
         } else {
             Intent::Give
         };
         let needs_a_role =
-            rule.verb == Verb::Own || (rule.verb == Verb::Grant && rule.grant_option);
+            rule.verb == RuleKind::Own || (rule.verb == RuleKind::Grant && rule.grant_option);
 
         let mut principals = Vec::with_capacity(rule.who.len());
         for name in &rule.who {
-            let found = if rule.verb == Verb::Forbid {
+            let found = if rule.verb == RuleKind::Forbid {
                 self.existing_principal(name, schema, if_missing)
             } else {
                 self.grantee(name, schema, intent, if_missing)

@@ -121,7 +121,7 @@ impl<'a> Resolver<'a> {
         let scope = &self.rules.scope;
         let dialect = &*self.rules.dialect;
         for (id, principal) in state.principals() {
-            if scope.spares(dialect, &principal.name).is_some() {
+            if scope.excepting_pattern(dialect, &principal.name).is_some() {
                 self.wanted.set_management(id, Management::OtherTeams);
                 continue;
             }
@@ -130,9 +130,9 @@ impl<'a> Resolver<'a> {
                 continue;
             }
             let pattern = if principal.is_user() {
-                scope.claims_user(dialect, &principal.name)
+                scope.managing_user_pattern(dialect, &principal.name)
             } else {
-                scope.claims(dialect, &principal.name)
+                scope.managing_pattern(dialect, &principal.name)
             };
             let Some(span) = pattern else {
                 continue;

@@ -2,7 +2,7 @@
 
 use super::Resolver;
 use crate::model::{ObjectId, Presence};
-use crate::rules::{Name, Part};
+use crate::rules::{Name, NamePart};
 use crate::words::nearest;
 
 impl Resolver<'_> {
@@ -86,7 +86,7 @@ impl Resolver<'_> {
 
     /// Reports an exact name in `scope.schemas` that no database has.
     fn check_scope_schema(&self, name: &Name, databases: &[ObjectId]) {
-        let Some(last @ Part::Exact(written)) = name.parts.last() else {
+        let Some(last @ NamePart::Exact(written)) = name.parts.last() else {
             return;
         };
         let mut schemas = self.all_schemas(databases);

@@ -15,10 +15,12 @@ mod scope;
 use std::sync::Arc;
 
 pub use self::dialect::Dialect;
-pub(crate) use self::name::{Arguments, Name, Part};
+pub(crate) use self::name::{Arguments, Name, NamePart};
 pub(crate) use self::read::{PROFILE, PROFILES, RULE_LISTS, undeclared};
-pub(crate) use self::role::{Link, Role, RoleKind};
-pub(crate) use self::rule::{ALL_PRIVILEGES, Future, Rule, Selection, Verb, normalize_privilege};
+pub(crate) use self::role::{MembershipEntry, Role, RoleKind};
+pub(crate) use self::rule::{
+    ALL_PRIVILEGES, Future, Rule, RuleKind, Selection, normalize_privilege,
+};
 pub(crate) use self::scope::{Scope, Unlisted};
 use crate::source::Spanned;
 

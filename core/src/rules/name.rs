@@ -9,14 +9,14 @@ use crate::source::Span;
 
 /// One part of a dotted name, already folded.
 #[derive(Clone, Debug)]
-pub(crate) enum Part {
+pub(crate) enum NamePart {
     Exact(CompactString),
     /// `*` alone.
     Any,
     Pattern(Box<WildMatch>),
 }
 
-impl Part {
+impl NamePart {
     /// A part that was not in quotes, so that `*` and `?` match.
     pub fn unquoted(text: &str) -> Self {
         if text == "*" {
@@ -81,7 +81,7 @@ pub(crate) enum Arguments {
 #[derive(Clone, Debug)]
 pub(crate) struct Name {
     /// From the outermost container inward.
-    pub parts: Box<[Part]>,
+    pub parts: Box<[NamePart]>,
     pub arguments: Arguments,
     pub span: Span,
 }
@@ -126,7 +126,7 @@ impl Name {
 
     /// Whether the last part is `*` alone, so that the name is about all that a container holds.
     pub(super) fn ends_in_any(&self) -> bool {
-        matches!(self.parts.last(), Some(Part::Any))
+        matches!(self.parts.last(), Some(NamePart::Any))
     }
 
     /// The name as a policy writes it.
@@ -166,7 +166,7 @@ impl NameParser<'_> {
         self.rest = self.rest.trim_start();
     }
 
-    fn part(&mut self) -> Result<Part, String> {
+    fn part(&mut self) -> Result<NamePart, String> {
         if self.skip('"') {
             return self.quoted_part();
         }
@@ -176,17 +176,17 @@ impl NameParser<'_> {
             .unwrap_or(self.rest.len());
         let folded = self.vocabulary.fold(self.rest[..end].trim_end());
         self.rest = &self.rest[end..];
-        Ok(Part::unquoted(&folded))
+        Ok(NamePart::unquoted(&folded))
     }
 
     /// The part that ends at the closing quote. Within it, `""` is one quote.
-    fn quoted_part(&mut self) -> Result<Part, String> {
+    fn quoted_part(&mut self) -> Result<NamePart, String> {
         let mut part = CompactString::default();
         while let Some(quote) = self.rest.find('"') {
             part.push_str(&self.rest[..quote]);
             self.rest = &self.rest[quote + 1..];
             if !self.skip('"') {
-                return Ok(Part::Exact(part));
+                return Ok(NamePart::Exact(part));
             }
             part.push('"');
         }

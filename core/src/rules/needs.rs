@@ -3,7 +3,7 @@
 //! Reading everything would be slow on a large server. So a backend asks these questions first,
 //! and reads only the containers, objects and principals that the answers call for.
 
-use super::{Arguments, Name, RoleKind, Rule, Rules, Selection, Verb};
+use super::{Arguments, Name, RoleKind, Rule, RuleKind, Rules, Selection};
 use crate::model::{Attributes, KindId, Naming};
 use crate::source::{Span, Spanned};
 
@@ -29,7 +29,7 @@ impl Rules {
     /// whatever the scope.
     pub fn watches_database(&self, name: &str, is_default: bool, is_system: bool) -> bool {
         let vocabulary = self.dialect.vocabulary();
-        for rule in self.rules_that(Verb::Forbid) {
+        for rule in self.rules_that(RuleKind::Forbid) {
             let is_watched = match vocabulary.naming {
                 Naming::FromTop => rule.selections.iter().any(|selection| {
                     vocabulary.is_in_database(selection.kind)
@@ -80,12 +80,12 @@ impl Rules {
         in_scope.chain(watched)
     }
 
-    fn rules_that(&self, verb: Verb) -> impl Iterator<Item = &Rule> {
+    fn rules_that(&self, verb: RuleKind) -> impl Iterator<Item = &Rule> {
         self.rules.iter().filter(move |rule| rule.verb == verb)
     }
 
     fn forbidden_names(&self) -> impl Iterator<Item = &Name> {
-        self.rules_that(Verb::Forbid).flat_map(Rule::names)
+        self.rules_that(RuleKind::Forbid).flat_map(Rule::names)
     }
 }
 
@@ -162,7 +162,7 @@ impl Rules {
 
     /// Whether any rule may give `privilege`.
     pub fn gives(&self, privilege: &str) -> bool {
-        for rule in self.rules_that(Verb::Grant) {
+        for rule in self.rules_that(RuleKind::Grant) {
             for Selection { privileges, .. } in &rule.selections {
                 if privileges.all || privileges.named.iter().any(|name| name.value == privilege) {
                     return true;
@@ -174,7 +174,7 @@ impl Rules {
 
     /// Whether any rule sets an owner.
     pub fn sets_owners(&self) -> bool {
-        self.rules_that(Verb::Own).next().is_some()
+        self.rules_that(RuleKind::Own).next().is_some()
     }
 
     fn selections(&self) -> impl Iterator<Item = &Selection> {
@@ -186,7 +186,9 @@ impl Rules {
 impl Rules {
     /// Whether `scope.users` matches the principal, so that all that it holds must be read.
     pub fn covers_user(&self, principal: &str) -> bool {
-        self.scope.claims_user(&*self.dialect, principal).is_some()
+        self.scope
+            .managing_user_pattern(&*self.dialect, principal)
+            .is_some()
     }
 
     /// Every principal that the policy names, some more than once. A name may still hold

@@ -19,7 +19,7 @@ pub(crate) enum RoleKind {
 
 /// A membership, as the role at one of its ends states it.
 #[derive(Clone)]
-pub(crate) struct Link {
+pub(crate) struct MembershipEntry {
     /// The principal at the other end.
     pub other: Spanned<String>,
     pub admin: bool,
@@ -34,9 +34,9 @@ pub(crate) struct Role {
     pub kind: RoleKind,
     pub attributes: Attributes,
     pub for_schemas: Vec<Name>,
-    pub member_of: Vec<Link>,
+    pub member_of: Vec<MembershipEntry>,
     /// Those under both `members` and `users`.
-    pub members: Vec<Link>,
+    pub members: Vec<MembershipEntry>,
     /// Whether `members` has all the roles that may be in it.
     pub lists_roles: bool,
     /// Whether `members` has all the users that may be in it.

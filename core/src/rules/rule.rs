@@ -16,7 +16,7 @@ pub(super) const ALL_PRIVILEGES_IN_FULL: &str = "all privileges";
 
 /// What a rule does, by the list that it stands in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verb {
+pub(crate) enum RuleKind {
     Grant,
     Revoke,
     Own,
@@ -52,7 +52,7 @@ pub(crate) struct Selection {
 }
 
 pub(crate) struct Rule {
-    pub verb: Verb,
+    pub verb: RuleKind,
     pub span: Span,
     /// The principals under `to`, `from` or `who`.
     pub who: Vec<Spanned<String>>,
@@ -78,7 +78,7 @@ pub(crate) struct Rule {
 
 impl Rule {
     /// A rule about nobody and nothing.
-    pub(super) fn new(verb: Verb, span: Span, created_by: Arc<[Spanned<String>]>) -> Self {
+    pub(super) fn new(verb: RuleKind, span: Span, created_by: Arc<[Spanned<String>]>) -> Self {
         Self {
             verb,
             span,

@@ -1,6 +1,6 @@
 //! `scope`: what a target has authority over.
 
-use super::{Dialect, Name, Part};
+use super::{Dialect, Name, NamePart};
 use crate::model::Naming;
 use crate::source::{Span, Spanned};
 
@@ -24,9 +24,9 @@ pub(crate) struct Scope {
     pub schemas: Option<Vec<Name>>,
     pub except: Vec<Name>,
     pub(super) naming: Naming,
-    pub roles: Vec<Spanned<Part>>,
-    pub users: Vec<Spanned<Part>>,
-    pub except_roles: Vec<Spanned<Part>>,
+    pub roles: Vec<Spanned<NamePart>>,
+    pub users: Vec<Spanned<NamePart>>,
+    pub except_roles: Vec<Spanned<NamePart>>,
     pub unlisted: Unlisted,
 }
 
@@ -72,22 +72,26 @@ impl Scope {
     }
 
     /// The pattern in `roles` that makes the principal managed.
-    pub fn claims(&self, dialect: &dyn Dialect, principal: &str) -> Option<Span> {
+    pub fn managing_pattern(&self, dialect: &dyn Dialect, principal: &str) -> Option<Span> {
         first_match(&self.roles, dialect, principal)
     }
 
     /// The pattern in `users` that makes the user managed.
-    pub fn claims_user(&self, dialect: &dyn Dialect, principal: &str) -> Option<Span> {
+    pub fn managing_user_pattern(&self, dialect: &dyn Dialect, principal: &str) -> Option<Span> {
         first_match(&self.users, dialect, principal)
     }
 
     /// The pattern in `except_roles` that makes the principal another team's.
-    pub fn spares(&self, dialect: &dyn Dialect, principal: &str) -> Option<Span> {
+    pub fn excepting_pattern(&self, dialect: &dyn Dialect, principal: &str) -> Option<Span> {
         first_match(&self.except_roles, dialect, principal)
     }
 }
 
-fn first_match(patterns: &[Spanned<Part>], dialect: &dyn Dialect, principal: &str) -> Option<Span> {
+fn first_match(
+    patterns: &[Spanned<NamePart>],
+    dialect: &dyn Dialect,
+    principal: &str,
+) -> Option<Span> {
     for pattern in patterns {
         if pattern.value.matches_principal(dialect, principal) {
             return Some(pattern.span);

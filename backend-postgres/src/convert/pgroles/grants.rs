@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{DraftRule, Record, RuleList};
+use regrant_core::backend::{DraftRule, ForeignValue, RuleList};
 
 use super::mode::Mode;
 use super::{Converter, keys};
@@ -16,7 +16,7 @@ const RELATION_KEYS: [&str; 3] = ["plain_tables", "plain_views", "materialized_v
 
 impl<'a> Converter<'a> {
     /// Converts an entry of the manifest's own `grants`.
-    pub(super) fn top_level_grant(&mut self, entry: Record<'_>) -> Converted {
+    pub(super) fn top_level_grant(&mut self, entry: ForeignValue<'_>) -> Converted {
         self.grant(grantee(entry)?, entry, None)
     }
 
@@ -24,7 +24,7 @@ impl<'a> Converter<'a> {
     pub(super) fn grant(
         &mut self,
         grantee: &str,
-        entry: Record<'_>,
+        entry: ForeignValue<'_>,
         profile_schema: Option<&str>,
     ) -> Converted {
         let object = entry.block("object").or(entry.block("on"));
@@ -46,7 +46,7 @@ impl<'a> Converter<'a> {
     }
 
     /// Converts an entry of the manifest's own `default_privileges`, which holds a list of grants.
-    pub(super) fn top_level_defaults(&mut self, entry: Record<'a>) -> Converted {
+    pub(super) fn top_level_defaults(&mut self, entry: ForeignValue<'a>) -> Converted {
         let scope = entry.get("scope");
         let schema = entry.text("schema").or(scope.text("schema"));
         if schema.is_none() && scope.text("type") != Some("global") {
@@ -63,7 +63,7 @@ impl<'a> Converter<'a> {
     pub(super) fn default_privilege(
         &mut self,
         grantee: &str,
-        entry: Record<'_>,
+        entry: ForeignValue<'_>,
         schema: Option<&str>,
         owner: Option<&str>,
     ) -> Converted {
@@ -78,7 +78,7 @@ impl<'a> Converter<'a> {
     }
 
     /// Adds the rule as a grant or as a revoke, as the entry's `ensure` says.
-    fn add_rule(&mut self, entry: Record<'_>, mut rule: DraftRule) -> Converted {
+    fn add_rule(&mut self, entry: ForeignValue<'_>, mut rule: DraftRule) -> Converted {
         // To read a typing mistake as `present` would grant the very thing that was to be revoked.
         rule.list = match entry.text("ensure") {
             Some("absent") => RuleList::Revoke,
@@ -96,20 +96,20 @@ impl<'a> Converter<'a> {
     }
 }
 
-fn grantee(entry: Record<'_>) -> Converted<&str> {
+fn grantee(entry: ForeignValue<'_>) -> Converted<&str> {
     match entry.require("role")? {
         "PUBLIC" => Ok(PUBLIC),
         name => role_name(name),
     }
 }
 
-fn is_wildcard(object: Record<'_>) -> bool {
+fn is_wildcard(object: ForeignValue<'_>) -> bool {
     object.text("name") == Some("*")
 }
 
 /// The policy's key for a grant's object. In pgroles, a wildcard for tables leaves views out, and
 /// one for views leaves materialized views out.
-fn selector_key(object: Record<'_>) -> Converted<&'static str> {
+fn selector_key(object: ForeignValue<'_>) -> Converted<&'static str> {
     let key = match object.require("type")? {
         "database" => "databases",
         "schema" => "schemas",
@@ -127,7 +127,7 @@ fn selector_key(object: Record<'_>) -> Converted<&'static str> {
 }
 
 /// The schema that an object is in, or that it is.
-fn schema_of<'a>(object: Record<'a>, key: &str) -> &'a str {
+fn schema_of<'a>(object: ForeignValue<'a>, key: &str) -> &'a str {
     if key == "schemas"
         && let Some(name) = object.text("name")
     {
@@ -137,7 +137,7 @@ fn schema_of<'a>(object: Record<'a>, key: &str) -> &'a str {
 }
 
 /// The policy's name or pattern for an object that is `schema`, or is in it.
-fn name_in_schema(object: Record<'_>, key: &str, schema: &str) -> Converted<String> {
+fn name_in_schema(object: ForeignValue<'_>, key: &str, schema: &str) -> Converted<String> {
     match key {
         "schemas" => name_part(schema),
         _ if is_wildcard(object) => all_in(schema),

@@ -1,6 +1,6 @@
 //! The keys of pgroles 0.15, and checks of a manifest against them.
 
-use regrant_core::backend::{Draft, Record};
+use regrant_core::backend::{Draft, ForeignValue};
 
 use crate::convert::Converted;
 
@@ -60,7 +60,7 @@ const ROLE_FLAGS: &[&str] = &[
 
 /// Refuses a role or a profile with a value of the wrong type. Such a value would read as not set,
 /// which could switch a login off, or make an external role managed.
-pub(super) fn check_role(entry: Record<'_>) -> Converted {
+pub(super) fn check_role(entry: ForeignValue<'_>) -> Converted {
     if is_set(entry, "connection_limit") && entry.number("connection_limit").is_none() {
         return Err("`connection_limit` is a whole number".to_owned());
     }
@@ -68,7 +68,7 @@ pub(super) fn check_role(entry: Record<'_>) -> Converted {
 }
 
 /// Refuses an entry in which one of `keys` is set, and is not a boolean.
-pub(super) fn check_flags(entry: Record<'_>, keys: &[&str]) -> Converted {
+pub(super) fn check_flags(entry: ForeignValue<'_>, keys: &[&str]) -> Converted {
     for key in keys {
         if is_set(entry, key) && entry.flag(key).is_none() {
             return Err(format!("`{key}` is `true` or `false`"));
@@ -77,13 +77,13 @@ pub(super) fn check_flags(entry: Record<'_>, keys: &[&str]) -> Converted {
     Ok(())
 }
 
-pub(super) fn is_set(entry: Record<'_>, key: &str) -> bool {
+pub(super) fn is_set(entry: ForeignValue<'_>, key: &str) -> bool {
     !entry.get(key).0.is_null()
 }
 
 /// Refuses a grant with an unknown key. A key of a later release may narrow a grant, so that the
 /// grant without it would give more.
-pub(super) fn refuse_unknown(entry: Record<'_>, known: &[&str]) -> Converted {
+pub(super) fn refuse_unknown(entry: ForeignValue<'_>, known: &[&str]) -> Converted {
     for (key, _) in entry.entries() {
         if !known.contains(&key) {
             return Err(format!(
@@ -95,7 +95,7 @@ pub(super) fn refuse_unknown(entry: Record<'_>, known: &[&str]) -> Converted {
 }
 
 /// Notes each unknown key as skipped. The notes call the entry `what`.
-pub(super) fn note_unknown(entry: Record<'_>, known: &[&str], what: &str, draft: &mut Draft) {
+pub(super) fn note_unknown(entry: ForeignValue<'_>, known: &[&str], what: &str, draft: &mut Draft) {
     for (key, _) in entry.entries() {
         if !known.contains(&key) {
             draft.note(format!(

@@ -1,18 +1,18 @@
 //! Finding pgroles' policy among the resources of a Kubernetes file.
 
-use regrant_core::backend::{Record, some_of};
+use regrant_core::backend::{ForeignValue, some_of};
 use regrant_core::{Error, ErrorKind, Result};
 use serde_json::Value;
 
 const KIND: &str = "PostgresPolicy";
 
 /// Whether the document is a Kubernetes resource, and not a bare manifest.
-pub(super) fn is_resource(document: Record<'_>) -> bool {
+pub(super) fn is_resource(document: ForeignValue<'_>) -> bool {
     document.text("apiVersion").is_some() || document.text("kind").is_some()
 }
 
 /// The `spec` of the one policy among `documents`.
-pub(super) fn policy_spec(documents: &[Value]) -> Result<Record<'_>> {
+pub(super) fn policy_spec(documents: &[Value]) -> Result<ForeignValue<'_>> {
     let resources = resources(documents);
     let mut policies = resources.clone();
     policies.retain(|resource| is_policy(*resource));
@@ -28,9 +28,9 @@ pub(super) fn policy_spec(documents: &[Value]) -> Result<Record<'_>> {
     Ok(spec)
 }
 
-fn resources(documents: &[Value]) -> Vec<Record<'_>> {
+fn resources(documents: &[Value]) -> Vec<ForeignValue<'_>> {
     let mut resources = Vec::new();
-    for document in documents.iter().map(Record) {
+    for document in documents.iter().map(ForeignValue) {
         // `kubectl get -o yaml` wraps what it finds in a list.
         match document.text("kind") {
             Some(kind) if kind.ends_with("List") => resources.extend(document.list("items")),
@@ -41,7 +41,7 @@ fn resources(documents: &[Value]) -> Vec<Record<'_>> {
 }
 
 /// A resource that lacks its `kind` is known by its API group.
-fn is_policy(resource: Record<'_>) -> bool {
+fn is_policy(resource: ForeignValue<'_>) -> bool {
     if let Some(kind) = resource.text("kind") {
         return kind == KIND;
     }
@@ -49,7 +49,7 @@ fn is_policy(resource: Record<'_>) -> bool {
     api_version.starts_with("pgroles.io/")
 }
 
-fn no_policy(resources: &[Record<'_>]) -> Error {
+fn no_policy(resources: &[ForeignValue<'_>]) -> Error {
     let mut kinds = Vec::new();
     for resource in resources {
         kinds.push(resource.text("kind").unwrap_or("a document with no `kind`"));
@@ -62,7 +62,7 @@ fn no_policy(resources: &[Record<'_>]) -> Error {
     Error::new(ErrorKind::Input, message).help(advice)
 }
 
-fn several_policies(policies: &[Record<'_>]) -> Error {
+fn several_policies(policies: &[ForeignValue<'_>]) -> Error {
     let mut names = Vec::new();
     for policy in policies {
         let name = policy.get("metadata").text("name");

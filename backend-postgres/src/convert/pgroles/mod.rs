@@ -14,7 +14,7 @@ mod schemas;
 use std::collections::{BTreeMap, BTreeSet};
 use std::slice;
 
-use regrant_core::backend::{Dialect, Draft, DraftRole, DraftRule, Record, some_of};
+use regrant_core::backend::{Dialect, Draft, DraftRole, DraftRule, ForeignValue, some_of};
 use regrant_core::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ use super::rules::set_scope;
 use crate::section::Spelling;
 
 /// Converts a file of one YAML document, which is a manifest or a Kubernetes resource.
-pub(super) fn write_document(document: Record<'_>, draft: &mut Draft) -> Result<()> {
+pub(super) fn write_document(document: ForeignValue<'_>, draft: &mut Draft) -> Result<()> {
     if kubernetes::is_resource(document) {
         return write_documents(slice::from_ref(document.0), draft);
     }
@@ -54,7 +54,7 @@ pub(super) fn write_documents(documents: &[Value], draft: &mut Draft) -> Result<
     write_manifest(spec, Mode::of(spec)?.unwrap_or_default(), draft)
 }
 
-fn write_manifest(manifest: Record<'_>, mode: Mode, draft: &mut Draft) -> Result<()> {
+fn write_manifest(manifest: ForeignValue<'_>, mode: Mode, draft: &mut Draft) -> Result<()> {
     keys::note_unknown(manifest, keys::MANIFEST, "the manifest", draft);
     let mut converter = Converter {
         manifest,
@@ -75,7 +75,7 @@ fn write_manifest(manifest: Record<'_>, mode: Mode, draft: &mut Draft) -> Result
 
 /// One conversion in progress.
 struct Converter<'a> {
-    manifest: Record<'a>,
+    manifest: ForeignValue<'a>,
     mode: Mode,
     draft: &'a mut Draft,
     /// The schemas that the manifest names. pgroles looks at no others.
@@ -90,7 +90,7 @@ impl<'a> Converter<'a> {
     fn convert_list(
         &mut self,
         key: &str,
-        convert: fn(&mut Self, Record<'a>) -> Converted,
+        convert: fn(&mut Self, ForeignValue<'a>) -> Converted,
     ) -> Result<()> {
         for (index, entry) in self.manifest.list(key).enumerate() {
             if let Err(reason) = convert(self, entry) {
@@ -104,7 +104,7 @@ impl<'a> Converter<'a> {
     }
 
     /// The owner that an entry names, or else the manifest's default.
-    fn owner_of(&self, entry: Record<'a>) -> Option<&'a str> {
+    fn owner_of(&self, entry: ForeignValue<'a>) -> Option<&'a str> {
         entry.text("owner").or(self.manifest.text("default_owner"))
     }
 

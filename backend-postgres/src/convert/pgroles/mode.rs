@@ -1,6 +1,6 @@
 //! How much pgroles was allowed to take away. A conversion must take no more.
 
-use regrant_core::backend::Record;
+use regrant_core::backend::ForeignValue;
 use regrant_core::{Error, ErrorKind, Result};
 
 use super::keys::is_set;
@@ -21,7 +21,7 @@ pub(super) enum Mode {
 
 impl Mode {
     /// The mode that the manifest states, if it states one.
-    pub(super) fn of(manifest: Record<'_>) -> Result<Option<Self>> {
+    pub(super) fn of(manifest: ForeignValue<'_>) -> Result<Option<Self>> {
         for key in KEYS {
             if !is_set(manifest, key) {
                 continue;

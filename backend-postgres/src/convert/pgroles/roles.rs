@@ -1,6 +1,6 @@
 //! A manifest's `roles`, `memberships` and `retirements`.
 
-use regrant_core::backend::{DraftRole, Record};
+use regrant_core::backend::{DraftRole, ForeignValue};
 use serde_json::{Map, Value, json};
 
 use super::mode::Mode;
@@ -20,7 +20,7 @@ const ATTRIBUTE_NAMES: AttributeNames = AttributeNames {
 
 impl Converter<'_> {
     /// Converts an entry of `roles`.
-    pub(super) fn role(&mut self, entry: Record<'_>) -> Converted {
+    pub(super) fn role(&mut self, entry: ForeignValue<'_>) -> Converted {
         let name = role_name(entry.require("name")?)?;
         keys::note_unknown(entry, keys::ROLE, &format!("role {name}"), self.draft);
         keys::check_role(entry)?;
@@ -42,7 +42,7 @@ impl Converter<'_> {
     pub(super) fn managed_role(
         &mut self,
         name: &str,
-        entry: Record<'_>,
+        entry: ForeignValue<'_>,
         profile_use: Option<ProfileUse<'_>>,
     ) -> Converted<DraftRole> {
         let mut role = DraftRole::default();
@@ -74,7 +74,12 @@ impl Converter<'_> {
         Ok(role)
     }
 
-    fn add_comment_and_password(&mut self, name: &str, entry: Record<'_>, role: &mut DraftRole) {
+    fn add_comment_and_password(
+        &mut self,
+        name: &str,
+        entry: ForeignValue<'_>,
+        role: &mut DraftRole,
+    ) {
         if let Some(comment) = entry.text("comment") {
             role.attributes.insert("comment".to_owned(), json!(comment));
         }
@@ -95,7 +100,7 @@ impl Converter<'_> {
     ///
     /// Where pgroles removes the members that are not listed, they become the role's `members`,
     /// which does the same. Otherwise each is stated in the member's `member_of`.
-    pub(super) fn membership(&mut self, entry: Record<'_>) -> Converted {
+    pub(super) fn membership(&mut self, entry: ForeignValue<'_>) -> Converted {
         let role = role_name(entry.require("role")?)?;
         keys::check_flags(entry, &["exclusive"])?;
         for member in entry.list("members") {
@@ -132,7 +137,7 @@ impl Converter<'_> {
 
     /// In pgroles a membership inherits unless it says otherwise. In a policy it follows the
     /// member's own `inherit`, so the option is written where the two differ.
-    fn membership_options(&self, name: &str, member: Record<'_>) -> MembershipOptions {
+    fn membership_options(&self, name: &str, member: ForeignValue<'_>) -> MembershipOptions {
         let inherits_by_default = match self
             .draft
             .roles
@@ -154,7 +159,7 @@ impl Converter<'_> {
     }
 
     /// States memberships at the members' end, where that takes nothing from other members.
-    fn additive_membership(&mut self, role: &str, entry: Record<'_>) -> Converted {
+    fn additive_membership(&mut self, role: &str, entry: ForeignValue<'_>) -> Converted {
         for member in entry.list("members") {
             let name = role_name(member.require("name")?)?;
             if member.flag("inherit") == Some(false) {
@@ -185,7 +190,7 @@ impl Converter<'_> {
     }
 
     /// Converts an entry of `retirements`, which drops a role.
-    pub(super) fn retirement(&mut self, entry: Record<'_>) -> Converted {
+    pub(super) fn retirement(&mut self, entry: ForeignValue<'_>) -> Converted {
         if self.mode != Mode::Authoritative {
             let name = role_name(entry.require("role")?)?;
             self.draft.note(format!(

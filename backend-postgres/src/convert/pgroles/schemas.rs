@@ -12,7 +12,7 @@
 //! `{schema}-reader`, for the first two. The third has nothing to share a template with, so it is
 //! written as a plain role.
 
-use regrant_core::backend::{DraftRole, Record};
+use regrant_core::backend::{DraftRole, ForeignValue};
 
 use super::mode::Mode;
 use super::{Converter, keys};
@@ -33,7 +33,7 @@ const MOST_PROFILE_VALUES: usize = 2_000_000;
 pub(super) struct ProfileUse<'a> {
     schema: &'a str,
     profile_name: &'a str,
-    profile: Record<'a>,
+    profile: ForeignValue<'a>,
     /// What the generated role is called, with placeholders for the schema and the profile.
     role_pattern: &'a str,
 }
@@ -60,7 +60,7 @@ impl ProfileUse<'_> {
 
 impl<'a> Converter<'a> {
     /// Converts an entry of `schemas`.
-    pub(super) fn schema(&mut self, entry: Record<'a>) -> Converted {
+    pub(super) fn schema(&mut self, entry: ForeignValue<'a>) -> Converted {
         let schema = entry.require("name")?;
         let spelled = name_part(schema)?;
         self.schemas.insert(spelled.clone());
@@ -93,16 +93,16 @@ impl<'a> Converter<'a> {
         Ok(())
     }
 
-    fn profile(&self, name: &str) -> Converted<Record<'a>> {
+    fn profile(&self, name: &str) -> Converted<ForeignValue<'a>> {
         check_length(name)?;
-        let Some(profile) = self.manifest.get("profiles").0.get(name).map(Record) else {
+        let Some(profile) = self.manifest.get("profiles").0.get(name).map(ForeignValue) else {
             return Err(format!("there is no profile `{name}`"));
         };
         keys::check_role(profile)?;
         Ok(profile)
     }
 
-    fn role_pattern(&self, schema_entry: Record<'a>) -> &'a str {
+    fn role_pattern(&self, schema_entry: ForeignValue<'a>) -> &'a str {
         let default = self
             .manifest
             .text("role_pattern")
@@ -110,7 +110,7 @@ impl<'a> Converter<'a> {
         schema_entry.text("role_pattern").unwrap_or(default)
     }
 
-    fn count_profile_values(&mut self, added: Record<'_>) -> Converted {
+    fn count_profile_values(&mut self, added: ForeignValue<'_>) -> Converted {
         self.profile_values += added.weight();
         if self.profile_values > MOST_PROFILE_VALUES {
             return Err(format!(
@@ -137,7 +137,7 @@ impl<'a> Converter<'a> {
         };
         // Filling in the placeholders makes a setting longer.
         if let Some(settings) = role.attributes.get("settings") {
-            self.count_profile_values(Record(settings))?;
+            self.count_profile_values(ForeignValue(settings))?;
         }
 
         let shares_template = template.contains(SCHEMA_PLACEHOLDER)

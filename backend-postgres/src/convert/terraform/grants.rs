@@ -1,6 +1,6 @@
 //! The provider's resources for privileges and owners.
 
-use regrant_core::backend::{Draft, DraftRule, Reach, Record, RuleList};
+use regrant_core::backend::{Draft, DraftFuture, DraftRule, ForeignValue, RuleList};
 
 use crate::convert::rules::{Selection, kind_under, make_default};
 use crate::convert::spelling::{all_in, name_part, object_name, role_name, routine_name};
@@ -8,7 +8,7 @@ use crate::convert::{Converted, VOCABULARY};
 use crate::names::PUBLIC;
 
 /// Converts a `postgresql_grant`.
-pub(super) fn grant(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn grant(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     let selection = granted_objects(resource)?;
     let grantee = grantee(resource.require("role")?)?;
     let rule = selection.grant(grantee, &resource.texts("privileges"))?;
@@ -16,7 +16,7 @@ pub(super) fn grant(resource: Record<'_>, draft: &mut Draft) -> Converted {
 }
 
 /// Converts a `postgresql_default_privileges`.
-pub(super) fn default_privileges(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn default_privileges(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     let object_type = resource.require("object_type")?;
     let selection = Selection::for_defaults(object_type, resource.text("schema"))?;
     let grantee = grantee(resource.require("role")?)?;
@@ -26,7 +26,7 @@ pub(super) fn default_privileges(resource: Record<'_>, draft: &mut Draft) -> Con
 }
 
 /// Converts the owner of a `postgresql_database`.
-pub(super) fn database(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn database(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     if let Some(owner) = resource.text("owner") {
         draft.rules.push(ownership(resource, "databases", owner)?);
     }
@@ -34,7 +34,7 @@ pub(super) fn database(resource: Record<'_>, draft: &mut Draft) -> Converted {
 }
 
 /// Converts the owner of a `postgresql_schema`, and the grants in its `policy` blocks.
-pub(super) fn schema(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn schema(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     // The rules are gathered first, so that a resource which is skipped leaves none in the draft.
     let mut rules = Vec::new();
     if let Some(owner) = resource.text("owner") {
@@ -64,7 +64,7 @@ fn grantee(name: &str) -> Converted<&str> {
     }
 }
 
-fn granted_objects(resource: Record<'_>) -> Converted<Selection> {
+fn granted_objects(resource: ForeignValue<'_>) -> Converted<Selection> {
     let objects = resource.texts("objects");
     let selection = match resource.require("object_type")? {
         "database" => named_by(resource, "database", "databases")?,
@@ -98,14 +98,18 @@ fn granted_objects(resource: Record<'_>) -> Converted<Selection> {
 }
 
 /// The one object whose name is the resource's `attribute`, under the policy's `key`.
-fn named_by(resource: Record<'_>, attribute: &str, key: &'static str) -> Converted<Selection> {
+fn named_by(
+    resource: ForeignValue<'_>,
+    attribute: &str,
+    key: &'static str,
+) -> Converted<Selection> {
     let name = name_part(resource.require(attribute)?)?;
     Ok(Selection::one(key, name))
 }
 
 /// The full names of a grant's `objects`. A grant that lists none is on all in its schema.
 fn names_in_schema(
-    resource: Record<'_>,
+    resource: ForeignValue<'_>,
     full_name: fn(&str, &str) -> Converted<String>,
 ) -> Converted<Vec<String>> {
     let schema = resource.require("schema")?;
@@ -130,10 +134,10 @@ fn first_object<'a>(objects: &[&'a str]) -> Converted<&'a str> {
 ///
 /// The provider revokes everything before it grants, which is how people lock PUBLIC out. So a
 /// grant with no privileges is a revoke, and a grant of CONNECT to PUBLIC takes TEMPORARY away.
-fn add_grant(resource: Record<'_>, mut rule: DraftRule, draft: &mut Draft) -> Converted {
+fn add_grant(resource: ForeignValue<'_>, mut rule: DraftRule, draft: &mut Draft) -> Converted {
     set_database(resource, &mut rule)?;
     let is_on_container =
-        matches!(rule.key, "databases" | "schemas") && rule.reach == Reach::Existing;
+        matches!(rule.key, "databases" | "schemas") && rule.future == DraftFuture::No;
     if rule.privileges.is_empty() || (rule.who == PUBLIC && is_on_container) {
         let mut revoke = rule.clone();
         revoke.list = RuleList::Revoke;
@@ -158,7 +162,7 @@ fn word_for_all_privileges(key: &str) -> &'static str {
 }
 
 /// Limits a rule to the resource's database, unless the rule is about a database itself.
-fn set_database(resource: Record<'_>, rule: &mut DraftRule) -> Converted {
+fn set_database(resource: ForeignValue<'_>, rule: &mut DraftRule) -> Converted {
     if rule.key != "databases" {
         rule.databases
             .insert(name_part(resource.require("database")?)?);
@@ -166,7 +170,7 @@ fn set_database(resource: Record<'_>, rule: &mut DraftRule) -> Converted {
     Ok(())
 }
 
-fn ownership(resource: Record<'_>, key: &'static str, owner: &str) -> Converted<DraftRule> {
+fn ownership(resource: ForeignValue<'_>, key: &'static str, owner: &str) -> Converted<DraftRule> {
     let owner = role_name(owner)?;
     let mut rule = named_by(resource, "name", key)?.owned_by(owner);
     set_database(resource, &mut rule)?;

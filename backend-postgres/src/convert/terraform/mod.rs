@@ -10,7 +10,7 @@ mod roles;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::{Draft, DraftRule, Record, Resource};
+use regrant_core::backend::{Draft, DraftRule, ForeignValue, Resource};
 use regrant_core::{Error, ErrorKind, Result};
 
 pub(super) use self::id::write_id;
@@ -51,7 +51,7 @@ impl ResourceType {
         }
     }
 
-    fn convert(self, attributes: Record<'_>, draft: &mut Draft) -> Converted {
+    fn convert(self, attributes: ForeignValue<'_>, draft: &mut Draft) -> Converted {
         match self {
             Self::Role => roles::role(attributes, draft),
             Self::Membership => roles::membership(attributes, draft),
@@ -79,7 +79,7 @@ struct SkippedGrantees {
 }
 
 impl SkippedGrantees {
-    fn add(&mut self, skipped: Record<'_>) {
+    fn add(&mut self, skipped: ForeignValue<'_>) {
         if let Some(grantee) = skipped.text("role") {
             self.names.insert(grantee.to_owned());
         } else {
@@ -113,7 +113,7 @@ pub(super) fn write_state(resources: &[Resource], draft: &mut Draft) -> Result<(
         let Some(resource_type) = ResourceType::of(resource) else {
             continue;
         };
-        if resource.hidden_key().is_some() {
+        if resource.secret_attribute().is_some() {
             skipped.has_unknown = true;
         }
         resource.convert(draft, |attributes, draft| {

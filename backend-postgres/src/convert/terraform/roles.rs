@@ -1,6 +1,6 @@
 //! The provider's resources for roles and memberships.
 
-use regrant_core::backend::{Draft, Record};
+use regrant_core::backend::{Draft, ForeignValue};
 use serde_json::{Map, Value, json};
 
 use crate::attributes::setting_value;
@@ -17,7 +17,7 @@ const ATTRIBUTE_NAMES: AttributeNames = AttributeNames {
 };
 
 /// Converts a `postgresql_role`.
-pub(super) fn role(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn role(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     let name = role_name(resource.require("name")?)?;
     let mut keys = attributes(resource, &ATTRIBUTE_NAMES)?;
     let settings = settings(resource);
@@ -45,7 +45,7 @@ pub(super) fn role(resource: Record<'_>, draft: &mut Draft) -> Converted {
 }
 
 /// The attributes that the provider sets with `ALTER ROLE ... SET`.
-fn settings(resource: Record<'_>) -> Map<String, Value> {
+fn settings(resource: ForeignValue<'_>) -> Map<String, Value> {
     let mut settings = Map::new();
     let schemas: Vec<String> = resource
         .texts("search_path")
@@ -72,12 +72,12 @@ fn settings(resource: Record<'_>) -> Map<String, Value> {
 
 /// Whether an attribute that may be a secret is set. Pulumi wraps a secret in an object, and the
 /// provider takes the text `NULL` to mean none.
-fn has_value(resource: Record<'_>, key: &str) -> bool {
+fn has_value(resource: ForeignValue<'_>, key: &str) -> bool {
     resource.get(key).0.is_object() || resource.text(key).is_some_and(|text| text != "NULL")
 }
 
 /// Converts a `postgresql_grant_role`.
-pub(super) fn membership(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn membership(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     let member = role_name(resource.require("role")?)?;
     let granted = role_name(resource.require("grant_role")?)?;
     let options = MembershipOptions {

@@ -13,7 +13,7 @@ mod identifiers;
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{Dialect, Draft, KindId, Reach, Record, some_of};
+use regrant_core::backend::{Dialect, Draft, DraftFuture, ForeignValue, KindId, some_of};
 use regrant_core::{Error, ErrorKind, Result};
 use serde_json::json;
 
@@ -75,7 +75,7 @@ const LEVELS: [Level; 3] = [
 /// `member_of: ["*"]` multiplies the roles, long before the core checks the draft's size.
 const MOST_MEMBERSHIPS: usize = 250_000;
 
-pub(super) fn write(spec: Record<'_>, draft: &mut Draft) -> Result<()> {
+pub(super) fn write(spec: ForeignValue<'_>, draft: &mut Draft) -> Result<()> {
     let mut converter = Converter {
         spec,
         draft,
@@ -93,7 +93,7 @@ pub(super) fn write(spec: Record<'_>, draft: &mut Draft) -> Result<()> {
 
 /// One conversion in progress.
 struct Converter<'a> {
-    spec: Record<'a>,
+    spec: ForeignValue<'a>,
     draft: &'a mut Draft,
     /// The databases that the spec names. Permifrost revokes nothing in others.
     databases: BTreeSet<String>,
@@ -106,7 +106,7 @@ impl Converter<'_> {
     fn convert_list(
         &mut self,
         key: &str,
-        convert: fn(&mut Self, &str, Record<'_>) -> Converted,
+        convert: fn(&mut Self, &str, ForeignValue<'_>) -> Converted,
     ) -> Result<()> {
         if !self.spec.list(key).all(is_named_entry) {
             let message =
@@ -124,7 +124,7 @@ impl Converter<'_> {
         Ok(())
     }
 
-    fn database(&mut self, name: &str, body: Record<'_>) -> Converted {
+    fn database(&mut self, name: &str, body: ForeignValue<'_>) -> Converted {
         let name = name_part(name)?;
         if body.is("shared") {
             self.shared_databases.insert(name.clone());
@@ -133,11 +133,11 @@ impl Converter<'_> {
         Ok(())
     }
 
-    fn user(&mut self, name: &str, body: Record<'_>) -> Converted {
+    fn user(&mut self, name: &str, body: ForeignValue<'_>) -> Converted {
         self.memberships(&user_name(name)?, body)
     }
 
-    fn role(&mut self, name: &str, body: Record<'_>) -> Converted {
+    fn role(&mut self, name: &str, body: ForeignValue<'_>) -> Converted {
         let role = role_name(name)?;
         declare_managed(&role, self.draft);
         self.memberships(&role, body)?;
@@ -153,7 +153,7 @@ impl Converter<'_> {
             }
             for name in body.get("owns").texts(level.key) {
                 let name = self.full_name(level.kind, name)?.join(".");
-                Selection::spelled(level.kind, name, Reach::Existing)
+                Selection::spelled(level.kind, name, DraftFuture::No)
                     .set_owner(&role, self.draft)?;
             }
         }
@@ -161,7 +161,7 @@ impl Converter<'_> {
     }
 
     /// Converts `member_of`, which is a list, or a map with the lists `include` and `exclude`.
-    fn memberships(&mut self, member: &str, body: Record<'_>) -> Converted {
+    fn memberships(&mut self, member: &str, body: ForeignValue<'_>) -> Converted {
         let member_of = body.get("member_of");
         let mut included = if member_of.0.is_object() {
             member_of.texts("include")
@@ -200,12 +200,12 @@ impl Converter<'_> {
     fn grant_on_account_objects(
         &mut self,
         role: &str,
-        body: Record<'_>,
+        body: ForeignValue<'_>,
         key: &str,
         privileges: &[&str],
     ) -> Converted {
         for name in body.texts(key) {
-            let selection = Selection::spelled(kind_named(key)?, name_part(name)?, Reach::Existing);
+            let selection = Selection::spelled(kind_named(key)?, name_part(name)?, DraftFuture::No);
             selection.grant(role, privileges, GrantOption::Without, self.draft)?;
         }
         Ok(())
@@ -221,7 +221,7 @@ impl Converter<'_> {
             if kind != DATABASE {
                 return Ok(());
             }
-            let selection = Selection::spelled(kind, database.clone(), Reach::Existing);
+            let selection = Selection::spelled(kind, database.clone(), DraftFuture::No);
             return selection.grant(
                 role,
                 &[IMPORTED_PRIVILEGES],
@@ -241,12 +241,12 @@ impl Converter<'_> {
             }
             return Ok(());
         }
-        let reach = if is_wildcard {
-            Reach::Both
+        let future = if is_wildcard {
+            DraftFuture::Too
         } else {
-            Reach::Existing
+            DraftFuture::No
         };
-        Selection::spelled(kind, name, reach).grant(
+        Selection::spelled(kind, name, future).grant(
             role,
             privileges,
             GrantOption::Without,
@@ -261,9 +261,9 @@ impl Converter<'_> {
         pattern: String,
         privileges: &[&str],
     ) -> Converted {
-        let tables = Selection::spelled(TABLE, pattern.clone(), Reach::Both);
+        let tables = Selection::spelled(TABLE, pattern.clone(), DraftFuture::Too);
         tables.grant(role, privileges, GrantOption::Without, self.draft)?;
-        let views = Selection::spelled(VIEW, pattern, Reach::Both);
+        let views = Selection::spelled(VIEW, pattern, DraftFuture::Too);
         views.grant(role, &["select"], GrantOption::Without, self.draft)
     }
 
@@ -314,14 +314,14 @@ impl Converter<'_> {
 
 /// The name and the body of each entry in one of the spec's lists.
 fn entries<'a>(
-    spec: Record<'a>,
+    spec: ForeignValue<'a>,
     key: &str,
-) -> impl Iterator<Item = (&'a str, Record<'a>)> + use<'a> {
-    spec.list(key).flat_map(Record::entries)
+) -> impl Iterator<Item = (&'a str, ForeignValue<'a>)> + use<'a> {
+    spec.list(key).flat_map(ForeignValue::entries)
 }
 
 /// Whether a list's item has the form `NAME: { ... }`, or is a `NAME:` with no body.
-fn is_named_entry(item: Record<'_>) -> bool {
+fn is_named_entry(item: ForeignValue<'_>) -> bool {
     item.0.is_object()
         && item
             .entries()

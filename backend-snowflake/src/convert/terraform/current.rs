@@ -1,7 +1,7 @@
 //! The provider's resources since version 0.93, and the older `snowflake_grant_privileges_to_role`,
 //! which has the same blocks.
 
-use regrant_core::backend::{Draft, Reach, Record};
+use regrant_core::backend::{Draft, DraftFuture, ForeignValue};
 
 use super::grant_option;
 use super::id_fields::{PrivilegesId, fields};
@@ -13,13 +13,13 @@ use crate::kinds::{DATABASE, SCHEMA};
 use crate::names::Grantee;
 
 /// Converts a `snowflake_account_role` or a `snowflake_role`.
-pub(super) fn declare_account_role(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn declare_account_role(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     declare_managed(&account_role(resource.require("name")?)?, draft);
     Ok(())
 }
 
 /// Converts a `snowflake_database_role`.
-pub(super) fn declare_database_role(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn declare_database_role(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     let name = single_part(resource.require("name")?)?;
     let database = single_part(resource.require("database")?)?;
     let role = principal_name(&Grantee::DatabaseRole { database, name })?;
@@ -28,7 +28,7 @@ pub(super) fn declare_database_role(resource: Record<'_>, draft: &mut Draft) -> 
 }
 
 /// Converts a `snowflake_grant_account_role` or a `snowflake_grant_database_role`.
-pub(super) fn membership(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn membership(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     let member = if let Some(name) = resource.text("parent_role_name") {
         account_role(name)?
     } else if let Some(name) = resource.text("parent_database_role_name") {
@@ -45,13 +45,13 @@ pub(super) fn membership(resource: Record<'_>, draft: &mut Draft) -> Converted {
 }
 
 /// Converts a `snowflake_grant_ownership`.
-pub(super) fn ownership(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn ownership(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     let block = resource.block("on").ok_or("it has no `on`")?;
     objects_in(block)?.set_owner(&role_of(resource)?, draft)
 }
 
 /// Converts a `snowflake_grant_privileges_to_account_role`, or its like for another sort of role.
-pub(super) fn privileges(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn privileges(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     let grantee = role_of(resource)?;
     let selection = granted_objects(resource)?;
     let option = grant_option(resource);
@@ -94,7 +94,7 @@ fn missing_privileges<'a>(id_fields: &'a [&'a str], listed: &[&str]) -> Vec<&'a 
 }
 
 /// The role that gets the privileges or, in a membership, the role that is granted.
-fn role_of(resource: Record<'_>) -> Converted<String> {
+fn role_of(resource: ForeignValue<'_>) -> Converted<String> {
     if let Some(name) = resource.text("database_role_name") {
         database_role(name)
     } else if let Some(name) = resource.text("role_name") {
@@ -105,7 +105,7 @@ fn role_of(resource: Record<'_>) -> Converted<String> {
 }
 
 /// What the privileges are on, by whichever `on_` attribute is set.
-fn granted_objects(resource: Record<'_>) -> Converted<Selection> {
+fn granted_objects(resource: ForeignValue<'_>) -> Converted<Selection> {
     for key in ["on_account_object", "on_schema", "on_schema_object"] {
         if let Some(block) = resource.block(key)
             && block.block("inherited").is_some()
@@ -129,22 +129,22 @@ fn granted_objects(resource: Record<'_>) -> Converted<Selection> {
 }
 
 /// Reads an `on_schema` block.
-fn schemas_in(block: Record<'_>) -> Converted<Selection> {
+fn schemas_in(block: ForeignValue<'_>) -> Converted<Selection> {
     if let Some(database) = block.text("all_schemas_in_database") {
-        Selection::contents(SCHEMA, &parts(database, 1)?, Reach::Existing)
+        Selection::contents(SCHEMA, &parts(database, 1)?, DraftFuture::No)
     } else if let Some(database) = block.text("future_schemas_in_database") {
-        Selection::contents(SCHEMA, &parts(database, 1)?, Reach::Future)
+        Selection::contents(SCHEMA, &parts(database, 1)?, DraftFuture::Only)
     } else {
         object(SCHEMA, block.require("schema_name")?)
     }
 }
 
 /// Reads a block that names one object, or has `all` or `future` for the contents of a container.
-fn objects_in(block: Record<'_>) -> Converted<Selection> {
+fn objects_in(block: ForeignValue<'_>) -> Converted<Selection> {
     if let Some(all) = block.block("all") {
-        contents_in(all, Reach::Existing)
+        contents_in(all, DraftFuture::No)
     } else if let Some(future) = block.block("future") {
-        contents_in(future, Reach::Future)
+        contents_in(future, DraftFuture::Only)
     } else {
         let kind = kind_named(block.require("object_type")?)?;
         object(kind, block.require("object_name")?)
@@ -152,11 +152,11 @@ fn objects_in(block: Record<'_>) -> Converted<Selection> {
 }
 
 /// Reads an `all` or a `future` block.
-fn contents_in(block: Record<'_>, reach: Reach) -> Converted<Selection> {
+fn contents_in(block: ForeignValue<'_>, future: DraftFuture) -> Converted<Selection> {
     let container = match block.text("in_schema") {
         Some(schema) => parts(schema, 2)?,
         None => parts(block.require("in_database")?, 1)?,
     };
     let kind = kind_named(block.require("object_type_plural")?)?;
-    Selection::contents(kind, &container, reach)
+    Selection::contents(kind, &container, future)
 }

@@ -4,7 +4,7 @@
 //! `snowflake_grant_privileges_to_account_role` with `account_role_name = "READER"`,
 //! `privileges = ["USAGE"]` and `on_database = "DB"`.
 
-use regrant_core::backend::{Draft, Record};
+use regrant_core::backend::{Draft, ForeignValue};
 use regrant_core::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
@@ -39,8 +39,12 @@ pub(in crate::convert) fn write_id(text: &str, draft: &mut Draft) -> Result<()> 
     } else {
         return Err(unreadable("this ID has no known layout"));
     };
-    convert_resource(&resource.resource_type, Record(&resource.attributes), draft)
-        .map_err(|reason| unreadable(format!("this ID cannot be converted: {reason}")))
+    convert_resource(
+        &resource.resource_type,
+        ForeignValue(&resource.attributes),
+        draft,
+    )
+    .map_err(|reason| unreadable(format!("this ID cannot be converted: {reason}")))
 }
 
 /// The type, without `snowflake_`, in an address such as `snowflake_table_grant.reader`.

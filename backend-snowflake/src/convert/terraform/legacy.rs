@@ -1,7 +1,7 @@
 //! The resources that the provider had up to version 0.92. They give each part of an object's name
 //! in an attribute of its own, exactly and without quotes.
 
-use regrant_core::backend::{Draft, Reach, Record};
+use regrant_core::backend::{Draft, DraftFuture, ForeignValue};
 
 use super::grant_option;
 use super::identifiers::{account_role, object, user};
@@ -21,7 +21,7 @@ pub(super) fn name_key(object_type: &str) -> String {
 
 /// Converts a `snowflake_<object_type>_grant`. Its grants to roles are kept even if its grants to
 /// shares make it an error.
-pub(super) fn grant(object_type: &str, resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn grant(object_type: &str, resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     let selection = granted_objects(object_type, resource)?;
     let roles = listed_roles(resource)?;
     for role in &roles {
@@ -42,7 +42,7 @@ pub(super) fn grant(object_type: &str, resource: Record<'_>, draft: &mut Draft) 
 }
 
 /// Converts a `snowflake_role_grants`.
-pub(super) fn members(resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn members(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     let role = account_role(resource.require("role_name")?)?;
     // Every name is checked first, so that a resource which is skipped leaves nothing in the draft.
     let mut members = listed_roles(resource)?;
@@ -56,14 +56,18 @@ pub(super) fn members(resource: Record<'_>, draft: &mut Draft) -> Converted {
 }
 
 /// Converts a `snowflake_role_ownership_grant` or a `snowflake_user_ownership_grant`.
-pub(super) fn ownership(object_type: &str, resource: Record<'_>, draft: &mut Draft) -> Converted {
+pub(super) fn ownership(
+    object_type: &str,
+    resource: ForeignValue<'_>,
+    draft: &mut Draft,
+) -> Converted {
     let kind = kind_named(object_type)?;
     let owned = object(kind, resource.require(&format!("on_{object_type}_name"))?)?;
     let owner = account_role(resource.require("to_role_name")?)?;
     owned.set_owner(&owner, draft)
 }
 
-fn listed_roles(resource: Record<'_>) -> Converted<Vec<String>> {
+fn listed_roles(resource: ForeignValue<'_>) -> Converted<Vec<String>> {
     resource
         .texts("roles")
         .into_iter()
@@ -71,7 +75,7 @@ fn listed_roles(resource: Record<'_>) -> Converted<Vec<String>> {
         .collect()
 }
 
-fn granted_objects(object_type: &str, resource: Record<'_>) -> Converted<Selection> {
+fn granted_objects(object_type: &str, resource: ForeignValue<'_>) -> Converted<Selection> {
     let kind = kind_named(object_type)?;
     let name_key = name_key(object_type);
     if kind == ACCOUNT {
@@ -82,13 +86,13 @@ fn granted_objects(object_type: &str, resource: Record<'_>) -> Converted<Selecti
     }
 
     let mut parts = vec![resource.require("database_name")?];
-    if let Some(reach) = bulk_reach(resource) {
+    if let Some(future) = bulk_future(resource) {
         if kind != SCHEMA
             && let Some(schema) = resource.text("schema_name")
         {
             parts.push(schema);
         }
-        return Selection::contents(kind, &parts, reach);
+        return Selection::contents(kind, &parts, future);
     }
 
     parts.push(resource.require("schema_name")?);
@@ -105,18 +109,18 @@ fn granted_objects(object_type: &str, resource: Record<'_>) -> Converted<Selecti
 
 /// Whether the grant is on a container's future objects or on all that it has. It is `None` for a
 /// grant on one object.
-fn bulk_reach(resource: Record<'_>) -> Option<Reach> {
+fn bulk_future(resource: ForeignValue<'_>) -> Option<DraftFuture> {
     if resource.is("on_future") {
-        Some(Reach::Future)
+        Some(DraftFuture::Only)
     } else if resource.is("on_all") {
-        Some(Reach::Existing)
+        Some(DraftFuture::No)
     } else {
         None
     }
 }
 
 /// A routine's argument types, with commas between them.
-fn argument_types(resource: Record<'_>) -> String {
+fn argument_types(resource: ForeignValue<'_>) -> String {
     let mut types = resource.texts("argument_data_types");
     // Before about version 0.56, each argument was a block.
     if types.is_empty() {

@@ -11,7 +11,7 @@ mod identifiers;
 mod legacy;
 mod legacy_id;
 
-use regrant_core::backend::{Draft, Record, Resource};
+use regrant_core::backend::{Draft, ForeignValue, Resource};
 
 pub(super) use self::id::write_id;
 use super::Converted;
@@ -28,7 +28,7 @@ pub(super) fn write_state(resources: &[Resource], draft: &mut Draft) {
             && let Some(resource_type) = resource.kind.strip_prefix("snowflake_")
             && is_about_access(resource_type)
         {
-            hides_access |= resource.hidden_key().is_some();
+            hides_access |= resource.secret_attribute().is_some();
             resource.convert(draft, |attributes, draft| {
                 convert_resource(resource_type, attributes, draft)
             });
@@ -67,7 +67,7 @@ fn may_grant_in_sql(resource: &Resource) -> bool {
     ) {
         return false;
     }
-    if resource.hidden_key().is_some() {
+    if resource.secret_attribute().is_some() {
         return true;
     }
     let sql = resource.attributes().text("execute").unwrap_or_default();
@@ -80,7 +80,11 @@ fn is_word_boundary(character: char) -> bool {
 }
 
 /// Converts one resource. `resource_type` lacks its `snowflake_`.
-fn convert_resource(resource_type: &str, attributes: Record<'_>, draft: &mut Draft) -> Converted {
+fn convert_resource(
+    resource_type: &str,
+    attributes: ForeignValue<'_>,
+    draft: &mut Draft,
+) -> Converted {
     match resource_type {
         "role" | "account_role" => current::declare_account_role(attributes, draft),
         "database_role" => current::declare_database_role(attributes, draft),
@@ -99,7 +103,7 @@ fn convert_resource(resource_type: &str, attributes: Record<'_>, draft: &mut Dra
     }
 }
 
-fn grant_option(attributes: Record<'_>) -> GrantOption {
+fn grant_option(attributes: ForeignValue<'_>) -> GrantOption {
     if attributes.is("with_grant_option") {
         GrantOption::With
     } else {

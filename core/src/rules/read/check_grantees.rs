@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::Reader;
 use crate::problems::Problem;
-use crate::rules::{Role, Rule, SCHEMA_PLACEHOLDER, Scope, Verb};
+use crate::rules::{Role, Rule, RuleKind, SCHEMA_PLACEHOLDER, Scope};
 use crate::source::Spanned;
 use crate::words::did_you_mean;
 
@@ -62,7 +62,7 @@ impl Reader<'_> {
         let declared = self.declared(roles);
         for rule in rules {
             // A `forbid` rule changes nothing, so it may be about anyone.
-            if rule.verb == Verb::Forbid {
+            if rule.verb == RuleKind::Forbid {
                 continue;
             }
             for name in &rule.who {
@@ -91,8 +91,8 @@ impl Reader<'_> {
         // Another team's role has been reported as such.
         let is_known = declared.may_include(principal)
             || self.dialect.is_external(principal)
-            || scope.claims(self.dialect, principal).is_some()
-            || scope.spares(self.dialect, principal).is_some()
+            || scope.managing_pattern(self.dialect, principal).is_some()
+            || scope.excepting_pattern(self.dialect, principal).is_some()
             || declared.offboarded.contains(principal);
         if is_known {
             return;
@@ -105,7 +105,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn check_not_another_teams(&self, name: &Spanned<String>, scope: &Scope) {
-        if let Some(pattern) = scope.spares(self.dialect, &name.value) {
+        if let Some(pattern) = scope.excepting_pattern(self.dialect, &name.value) {
             let message = format!(
                 "`{}` is another team's role, which is never touched",
                 name.value

@@ -2,11 +2,11 @@
 
 use super::Reader;
 use crate::model::Defaults;
-use crate::rules::{Arguments, Future, Rule, SCHEMA_PLACEHOLDER, Selection, Verb};
+use crate::rules::{Arguments, Future, Rule, RuleKind, SCHEMA_PLACEHOLDER, Selection};
 
 impl Reader<'_> {
     pub(super) fn check_rule(&self, rule: &Rule) {
-        if rule.verb == Verb::Own
+        if rule.verb == RuleKind::Own
             && let Some(second) = rule.who.get(1)
         {
             self.report_with_help(
@@ -67,7 +67,7 @@ impl Reader<'_> {
                 "remove `in`",
             );
         }
-        if rule.verb == Verb::Own && !kind.has_owner {
+        if rule.verb == RuleKind::Own && !kind.has_owner {
             self.report_with_help(
                 rule.span,
                 format!("{} have no owner to set", kind.plural),

@@ -3,7 +3,7 @@
 use super::Reader;
 use crate::model::{KindId, Place};
 use crate::people::GROUP_PREFIX;
-use crate::rules::{Arguments, Name, Part, SCHEMA_PLACEHOLDER};
+use crate::rules::{Arguments, Name, NamePart, SCHEMA_PLACEHOLDER};
 use crate::source::Spanned;
 use crate::yaml::Node;
 
@@ -134,7 +134,7 @@ impl Reader<'_> {
         let Some(kind) = kind else { return Ok(name) };
         self.check_name_fits(&name, text.value, kind)?;
         for part in &mut name.parts {
-            if let Part::Exact(exact) = part {
+            if let NamePart::Exact(exact) = part {
                 *exact = self.dialect.part(kind, exact)?.into();
             }
         }
@@ -146,7 +146,7 @@ impl Reader<'_> {
             && self.vocabulary.kind(kind).place == Place::Standalone
         {
             let whole = self.vocabulary.fold(text.value.trim().trim_matches('"'));
-            let parts = Box::new([Part::unquoted(&whole)]);
+            let parts = Box::new([NamePart::unquoted(&whole)]);
             return Ok(Name {
                 parts,
                 arguments: Arguments::Unstated,

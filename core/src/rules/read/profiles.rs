@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::Reader;
 use crate::model::Profile;
 use crate::rules::rule::WrittenPrivileges;
-use crate::rules::{Name, Part, Rule, Selection};
+use crate::rules::{Name, NamePart, Rule, Selection};
 use crate::source::{Span, Spanned};
 use crate::words::did_you_mean;
 use crate::yaml::{Fields, Key, Node};
@@ -139,7 +139,12 @@ impl Reader<'_> {
 /// `sales.*` for `sales`.
 fn contents_of(schema: &Name) -> Name {
     Name {
-        parts: schema.parts.iter().cloned().chain([Part::Any]).collect(),
+        parts: schema
+            .parts
+            .iter()
+            .cloned()
+            .chain([NamePart::Any])
+            .collect(),
         arguments: schema.arguments.clone(),
         span: schema.span,
     }

@@ -7,7 +7,7 @@ use super::Reader;
 use super::names::with_sample_schema;
 use crate::model::{Attributes, Logins, Memberships};
 use crate::problems::Problem;
-use crate::rules::{Link, Role, RoleKind, SCHEMA_PLACEHOLDER, Scope};
+use crate::rules::{MembershipEntry, Role, RoleKind, SCHEMA_PLACEHOLDER, Scope};
 use crate::source::{Span, Spanned};
 use crate::yaml::{Fields, Key, Node, ValueType};
 
@@ -74,14 +74,14 @@ struct WrittenMembership<'a> {
 }
 
 impl WrittenMembership<'_> {
-    fn link_to(&self, other: Spanned<String>) -> Link {
+    fn link_to(&self, other: Spanned<String>) -> MembershipEntry {
         let MembershipOptions {
             admin,
             inherit,
             set,
             expires,
         } = self.options;
-        Link {
+        MembershipEntry {
             other,
             admin,
             inherit,

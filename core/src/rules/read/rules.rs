@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::Reader;
 use super::profiles::Profiles;
 use crate::model::{Defaults, Naming, Partitioning};
-use crate::rules::{Future, Rule, Verb};
+use crate::rules::{Future, Rule, RuleKind};
 use crate::source::Spanned;
 use crate::yaml::{Fields, Key, Node, ValueType, parse_boolean};
 
 /// One of a target's lists of rules.
 pub(crate) struct RuleList {
     pub key: Key,
-    verb: Verb,
+    verb: RuleKind,
     /// The key that says whom a rule in this list is about.
     principals: Key,
 }
@@ -24,7 +24,7 @@ pub(crate) const RULE_LISTS: [RuleList; 4] = [
             ValueType::Maps("grant"),
             "Rules that give privileges. They add up.",
         ),
-        verb: Verb::Grant,
+        verb: RuleKind::Grant,
         principals: Key::texts("to", "The roles that get it."),
     },
     RuleList {
@@ -33,12 +33,12 @@ pub(crate) const RULE_LISTS: [RuleList; 4] = [
             ValueType::Maps("revoke"),
             "Rules that take privileges away, from external roles too.",
         ),
-        verb: Verb::Revoke,
+        verb: RuleKind::Revoke,
         principals: Key::texts("from", "The roles that must not hold it."),
     },
     RuleList {
         key: Key::new("owners", ValueType::Maps("owner"), "Rules that set owners."),
-        verb: Verb::Own,
+        verb: RuleKind::Own,
         principals: Key::texts("to", "The owner."),
     },
     RuleList {
@@ -47,7 +47,7 @@ pub(crate) const RULE_LISTS: [RuleList; 4] = [
             ValueType::Maps("forbid"),
             "Effective access that must not exist.",
         ),
-        verb: Verb::Forbid,
+        verb: RuleKind::Forbid,
         principals: Key::texts(
             "who",
             "The roles and groups that must not reach it by any path.",
@@ -100,7 +100,7 @@ impl Reader<'_> {
         };
         let mut rules = Vec::new();
         for list in &RULE_LISTS {
-            if list.verb == Verb::Own && !self.has_owners() {
+            if list.verb == RuleKind::Own && !self.has_owners() {
                 continue;
             }
             for node in target.items(list.key) {
@@ -127,17 +127,17 @@ impl Reader<'_> {
             self.read_principals(&mut rule, node);
         }
         // A revoke of memberships is about no object, so any further key is unknown.
-        if rule.verb == Verb::Revoke
+        if rule.verb == RuleKind::Revoke
             && let Some(roles) = fields.get(MEMBER_OF)
         {
             rule.member_of = self.principals(roles);
             return rule;
         }
         self.read_extent(&mut rule, &mut fields);
-        if rule.verb == Verb::Grant {
+        if rule.verb == RuleKind::Grant {
             rule.expires = fields.time(EXPIRES);
         }
-        if matches!(rule.verb, Verb::Grant | Verb::Revoke) {
+        if matches!(rule.verb, RuleKind::Grant | RuleKind::Revoke) {
             rule.grant_option = fields.is_on(GRANT_OPTION);
             self.read_future(&mut rule, &mut fields);
         }
@@ -148,7 +148,7 @@ impl Reader<'_> {
 
     fn read_principals(&self, rule: &mut Rule, node: &Node) {
         for text in self.nonempty_texts(node) {
-            if rule.verb == Verb::Forbid
+            if rule.verb == RuleKind::Forbid
                 && let Some(accounts) = self.group(&text)
             {
                 rule.people.extend(accounts);

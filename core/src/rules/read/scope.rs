@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::model::Logins;
-use crate::rules::{Name, Part, Scope, Unlisted};
+use crate::rules::{Name, NamePart, Scope, Unlisted};
 use crate::source::{Span, Spanned};
 use crate::yaml::{Fields, Key, ValueType};
 
@@ -79,7 +79,7 @@ impl Reader<'_> {
         scope
     }
 
-    fn role_patterns(&self, fields: &mut Fields<'_>, key: Key) -> Vec<Spanned<Part>> {
+    fn role_patterns(&self, fields: &mut Fields<'_>, key: Key) -> Vec<Spanned<NamePart>> {
         let mut patterns = Vec::new();
         for text in fields.texts(key).unwrap_or_default() {
             patterns.push(pattern(
@@ -114,9 +114,9 @@ impl Reader<'_> {
     }
 }
 
-fn pattern(folded: &str, span: Span) -> Spanned<Part> {
+fn pattern(folded: &str, span: Span) -> Spanned<NamePart> {
     Spanned {
-        value: Part::unquoted(folded),
+        value: NamePart::unquoted(folded),
         span,
     }
 }

@@ -5,7 +5,7 @@ use super::profiles::Profiles;
 use crate::model::{KindId, Place, Selector};
 use crate::problems::Problem;
 use crate::rules::rule::WrittenPrivileges;
-use crate::rules::{Arguments, Name, Rule, Selection, Verb};
+use crate::rules::{Arguments, Name, Rule, RuleKind, Selection};
 use crate::source::{Span, Spanned};
 use crate::yaml::{Fields, Key, Node};
 
@@ -41,8 +41,8 @@ impl Reader<'_> {
         profiles: &Profiles,
     ) {
         let access = match rule.verb {
-            Verb::Own => AccessKeys::default(),
-            Verb::Grant | Verb::Revoke | Verb::Forbid => self.access_keys(fields),
+            RuleKind::Own => AccessKeys::default(),
+            RuleKind::Grant | RuleKind::Revoke | RuleKind::Forbid => self.access_keys(fields),
         };
         let Some(selector) = self.sole_selector(fields) else {
             return;

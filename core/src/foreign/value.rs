@@ -6,9 +6,9 @@ use crate::yaml::{parse_boolean, weight_of_json};
 
 /// A resource's attributes, or a part of a spec. What is missing, null or empty reads as not set.
 #[derive(Clone, Copy)]
-pub struct Record<'a>(pub &'a Value);
+pub struct ForeignValue<'a>(pub &'a Value);
 
-impl<'a> Record<'a> {
+impl<'a> ForeignValue<'a> {
     /// The value at `key`. Pulumi puts the names of lists in the plural, so that is tried too.
     pub fn get(self, key: &str) -> Self {
         if let Some(value) = self.0.get(key) {
