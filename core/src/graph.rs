@@ -78,18 +78,19 @@ impl RoleGraph {
     }
 
     /// Adds a membership. Of two equally short paths, a walk finds the one that was added first.
-    pub fn add(&mut self, row: Membership) {
+    pub(crate) fn add(&mut self, row: Membership) {
         self.by_member.entry(row.member).or_default().push(row);
         self.by_role.entry(row.role).or_default().push(row);
     }
 
     /// The rows that put `member` directly in a role.
-    pub fn direct_roles(&self, member: PrincipalId) -> &[Membership] {
+    #[cfg(feature = "views")]
+    pub(crate) fn direct_roles(&self, member: PrincipalId) -> &[Membership] {
         self.rows(member, Direction::ToRoles)
     }
 
     /// The rows that put someone directly in `role`.
-    pub fn direct_members(&self, role: PrincipalId) -> &[Membership] {
+    pub(crate) fn direct_members(&self, role: PrincipalId) -> &[Membership] {
         self.rows(role, Direction::ToMembers)
     }
 

@@ -77,7 +77,8 @@ mod import;
 pub mod views;
 
 pub use crate::access::{Access, Violation};
-pub use crate::backend::{Hazard, Status};
+pub use crate::backend::hazard::Hazard;
+pub use crate::backend::outcome::Status;
 pub use crate::control::Control;
 pub use crate::convert::{Original, convert};
 pub use crate::drafted::Drafted;

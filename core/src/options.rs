@@ -197,7 +197,7 @@ pub struct Context {
     /// The run's settings.
     pub options: Options,
     /// The target's name.
-    pub target: String,
+    pub(crate) target: String,
 }
 
 impl Context {

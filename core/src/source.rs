@@ -48,7 +48,7 @@ pub struct Spanned<T> {
 
 impl Spanned<&str> {
     /// The same text and span, no longer borrowed from the policy.
-    pub fn owned(&self) -> Spanned<String> {
+    pub(crate) fn owned(&self) -> Spanned<String> {
         Spanned {
             value: self.value.to_owned(),
             span: self.span,

@@ -12,8 +12,8 @@
 //! [`Rules`].
 
 mod erased;
-mod hazard;
-mod outcome;
+pub(crate) mod hazard;
+pub(crate) mod outcome;
 mod proof;
 mod script;
 mod snapshot;
@@ -23,8 +23,9 @@ pub use async_trait::async_trait;
 
 pub use self::erased::AnyTarget;
 pub(crate) use self::erased::{AnySession, AnySnapshot, AnySteps, StoredSnapshot};
-pub use self::hazard::Hazard;
-pub use self::outcome::{Job, Outcome, Status};
+pub(crate) use self::hazard::Hazard;
+pub(crate) use self::outcome::Status;
+pub use self::outcome::{Job, Outcome};
 pub(crate) use self::script::GivenUp;
 pub use self::script::{Batch, Rendered, Script, Statement};
 pub use self::snapshot::{Coverage, ReadRequest, Snapshot};

@@ -55,7 +55,7 @@ type Connection = fn(&str) -> (&'static str, String);
 #[non_exhaustive]
 pub struct Draft {
     /// The target's name.
-    pub name: String,
+    pub(crate) name: String,
     /// What to write if its system has other targets too, so that the usual variables will not do.
     pub connection: Option<Connection>,
     /// Keys other than those below, in the order in which they are written.

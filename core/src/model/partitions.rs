@@ -42,17 +42,17 @@ impl Partitions {
     }
 
     /// Whether a new partition of the table would get round its row security.
-    pub fn is_secured(&self, table: ObjectId) -> bool {
+    pub(crate) fn is_secured(&self, table: ObjectId) -> bool {
         self.secured.contains(&table)
     }
 
     /// Whether the table shows all that its partitions do, and all that later ones will.
-    pub fn shows_all(&self, table: ObjectId) -> bool {
+    pub(crate) fn shows_all(&self, table: ObjectId) -> bool {
         !self.showing_less.contains(&table)
     }
 
     /// The tables above `table` that are no partitions themselves. Only inheritance makes more than one.
-    pub fn roots(&self, table: ObjectId) -> Vec<ObjectId> {
+    pub(crate) fn roots(&self, table: ObjectId) -> Vec<ObjectId> {
         let mut roots = self.ancestors(table);
         roots.retain(|&above| !self.is_partition(above));
         roots
@@ -72,22 +72,22 @@ impl Partitions {
     }
 
     /// Whether no table has a partition.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.parents.is_empty()
     }
 
     /// Whether the table is a partition of another.
-    pub fn is_partition(&self, table: ObjectId) -> bool {
+    pub(crate) fn is_partition(&self, table: ObjectId) -> bool {
         self.parents.contains_key(&table)
     }
 
     /// Whether access to the table would get round the row security of a table above it.
-    pub fn bypasses_row_security(&self, table: ObjectId) -> bool {
+    pub(crate) fn bypasses_row_security(&self, table: ObjectId) -> bool {
         self.bypassing.contains(&table)
     }
 
     /// The table's partitions, at any depth.
-    pub fn descendants(&self, table: ObjectId) -> Vec<ObjectId> {
+    pub(crate) fn descendants(&self, table: ObjectId) -> Vec<ObjectId> {
         follow(&self.children, table)
     }
 

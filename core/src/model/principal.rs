@@ -127,7 +127,7 @@ impl MemberOptions {
     };
 
     /// A plain membership.
-    pub const PLAIN: Self = Self {
+    pub(crate) const PLAIN: Self = Self {
         admin: false,
         inherit: true,
         set: true,
@@ -143,7 +143,7 @@ impl MemberOptions {
     }
 
     /// The options that `other` lacks.
-    pub fn without(self, other: Self) -> Self {
+    pub(crate) fn without(self, other: Self) -> Self {
         Self {
             admin: self.admin && !other.admin,
             inherit: self.inherit && !other.inherit,
@@ -152,7 +152,7 @@ impl MemberOptions {
     }
 
     /// The options that `other` has too.
-    pub fn within(self, other: Self) -> Self {
+    pub(crate) fn within(self, other: Self) -> Self {
         Self {
             admin: self.admin && other.admin,
             inherit: self.inherit && other.inherit,

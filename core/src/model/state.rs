@@ -219,7 +219,7 @@ impl State {
     }
 
     /// The list at `id`, ordered by grantee.
-    pub fn acl(&self, id: AclId) -> &[Entry] {
+    pub(crate) fn acl(&self, id: AclId) -> &[Entry] {
         &self.acls[id.0 as usize]
     }
 

@@ -47,20 +47,6 @@ impl Rules {
         false
     }
 
-    /// Whether a `forbid` rule may be about the schema or what it holds, in a system whose names
-    /// start with their database.
-    pub fn watches_schema(&self, database: &str, name: &str, is_system: bool) -> bool {
-        for written in self.forbidden_names() {
-            if let [outer, schema, ..] = &*written.parts
-                && outer.matches(database)
-                && schema.matches_container(name, is_system)
-            {
-                return true;
-            }
-        }
-        false
-    }
-
     /// The schemas that `scope.schemas` or a `forbid` rule gives by their exact names, without
     /// their database.
     pub fn named_schemas(&self) -> impl Iterator<Item = &str> {

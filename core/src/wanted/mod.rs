@@ -67,9 +67,4 @@ impl Wanted {
     pub fn is_in_scope(&self, object: ObjectId) -> bool {
         self.scope.get(object.index()) == Some(&true)
     }
-
-    /// Whether the policy has a `forbid` rule that finds something.
-    pub fn forbids(&self) -> bool {
-        !self.forbidden.is_empty()
-    }
 }

@@ -97,7 +97,7 @@ impl Wanted {
     }
 
     /// Whether the policy wants `member` in `role`.
-    pub fn wants_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
+    pub(crate) fn wants_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
         matches!(
             self.memberships.get(&(role, member)),
             Some((WantedMembership::Wanted(_), _))
