@@ -97,7 +97,8 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, shown: usize) -> 
 pub fn is_unprintable(character: char) -> bool {
     // Unicode's line and paragraph separators, and its controls for the direction of writing.
     character.is_control()
-        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}')
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `text` with unprintable characters written as escapes, so that a name cannot forge a line of

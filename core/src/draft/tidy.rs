@@ -35,7 +35,7 @@ impl Draft {
     /// that would contradict each other, and declares as external each grantee that is not
     /// declared yet.
     pub fn tidy(&mut self, dialect: &dyn Dialect) {
-        // The copies that follow might not fit in memory, and `convert` refuses such a draft anyway.
+        // The copies below might not fit in memory, and `convert` refuses such a draft anyway.
         if self.check_size().is_err() {
             return;
         }

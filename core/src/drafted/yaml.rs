@@ -231,26 +231,41 @@ mod tests {
 
     use super::*;
     use crate::problems::Problems;
+    use crate::yaml::{Budget, parse_one};
 
     fn awkward() -> impl Strategy<Value = String> {
         let pieces = [
             "a", "no", "null", "~", "7", " ", "\t", "\n", "\r", "#", ":", ",", "-", "'", "\"",
             "\\", "*", "{", "]",
         ];
-        let piece = prop_oneof![3 => prop::sample::select(pieces.to_vec()).prop_map(str::to_owned), 1 => any::<char>().prop_map(String::from)];
+        let piece = prop_oneof![
+            3 => prop::sample::select(pieces.to_vec()).prop_map(str::to_owned),
+            1 => any::<char>().prop_map(String::from),
+        ];
         prop::collection::vec(piece, 0..6).prop_map(|pieces| pieces.concat())
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), failure_persistence: None, cases: 1000, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(6),
+            failure_persistence: None,
+            cases: 1000,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
-        fn any_text_reads_back_the_same(name in awkward(), names in prop::collection::vec(awkward(), 0..30)) {
-            let target = json!({ "roles": { &name: { "comment": name, "members": names } }, "grants": [{ "to": name, "tables": names }] });
+        fn any_text_reads_back_the_same(
+            name in awkward(),
+            names in prop::collection::vec(awkward(), 0..30),
+        ) {
+            let target = json!({
+                "roles": { &name: { "comment": name, "members": names } },
+                "grants": [{ "to": name, "tables": names }],
+            });
             let root = json!({ "system": { "target": target } });
-            let (text, problems) = (document(&name, &names, &root), Problems::default());
-            let read = crate::yaml::parse_one(0, &text, &mut crate::yaml::Budget::new(usize::MAX), &problems).map(|node| node.to_json());
-            prop_assert_eq!(read, Some(root), "{}", text);
+            let text = document(&name, &names, &root);
+            let read = parse_one(0, &text, &mut Budget::new(usize::MAX), &Problems::default());
+            prop_assert_eq!(read.map(|node| node.to_json()), Some(root), "{}", text);
         }
     }
 }

@@ -69,7 +69,8 @@ pub(super) fn for_syntax_error(text: &str, offset: usize) -> Option<String> {
     }
     if let Some(word) = find_word(&line, looks_like_alias) {
         return Some(format!(
-            "YAML reads a leading `*` as an alias of an anchor above; for a pattern, write \"{word}\""
+            "YAML reads a leading `*` as an alias of an anchor above; \
+             for a pattern, write \"{word}\""
         ));
     }
     if let Some(word) = find_word(&line, has_unquoted_placeholder) {

@@ -125,7 +125,11 @@ impl SchemaBuilder<'_> {
         }
         match key.by_name {
             Some(description) => {
-                json!({ "type": "object", "additionalProperties": schema, "description": description })
+                json!({
+                    "type": "object",
+                    "additionalProperties": schema,
+                    "description": description,
+                })
             }
             None => schema,
         }
