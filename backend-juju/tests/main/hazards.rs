@@ -166,7 +166,7 @@ async fn a_new_superuser_needs_consent() {
             .await
             .unwrap_err()
             .to_string(),
-        "--allow superuser",
+        r#"Consent::allow("superuser")"#,
     );
     rig.try_apply(policy, &Consent::default().allow("superuser"))
         .await
