@@ -9,8 +9,8 @@ use secrecy::SecretString;
 
 use crate::error::{Error, ErrorKind, Result};
 
-/// A set of environment variables. Backends read these instead of the process's, so that a program can give each run
-/// its own.
+/// A set of environment variables. Backends read these instead of the process's, so that a program
+/// can give each run its own.
 #[derive(Clone, Default)]
 pub struct Environment(Arc<BTreeMap<String, String>>);
 
@@ -35,7 +35,8 @@ impl Environment {
         self
     }
 
-    /// The value of `name`. An empty one counts as unset, since that is what a CI system gives for a missing secret.
+    /// The value of `name`. An empty one counts as unset, since that is what a CI system gives for
+    /// a missing secret.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0
             .get(name)

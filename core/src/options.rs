@@ -42,14 +42,15 @@ pub struct Options {
     pub lock_timeout: Duration,
     /// How long a system may take over any one answer.
     pub timeout: Duration,
-    /// The login that will apply, whose authority a plan judges in place of its own: `NAME`, or `TARGET=NAME` for one
-    /// target. Such a plan cannot be applied, only saved.
+    /// The login that will apply, whose authority a plan judges in place of its own: `NAME`, or
+    /// `TARGET=NAME` for one target. Such a plan cannot be applied, only saved.
     pub for_logins: Vec<String>,
     /// Whether a target that fails or is refused leaves the others to go on.
     pub keep_going: bool,
     /// If not empty, all that the run does. Other rules then need not fit the server.
     pub only: Vec<Removal>,
-    /// Whether an import writes a pattern wherever that is shorter, although it will also grant on later objects.
+    /// Whether an import writes a pattern wherever that is shorter, although it will also grant on
+    /// later objects.
     pub imports_patterns: bool,
     /// Ends the run early.
     pub stop: Stop,
@@ -147,7 +148,8 @@ pub enum Event {
     Finished,
 }
 
-/// A request to stop, shared by its clones. What is in flight is finished or rolled back, and reported.
+/// A request to stop, shared by its clones. What is in flight is finished or rolled back, and
+/// reported.
 #[derive(Clone, Debug, Default)]
 pub struct Stop(Arc<watch::Sender<bool>>);
 
@@ -166,7 +168,8 @@ impl Stop {
         }
     }
 
-    /// Runs `work`, and drops it if a stop is requested first. It is for work that can end at any point, such as a read.
+    /// Runs `work`, and drops it if a stop is requested first. It is for work that can end at any
+    /// point, such as a read.
     pub async fn cut_short<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         match select(pin!(self.requested()), pin!(work)).await {
             Either::Left((stopped, _)) => Err(stopped),

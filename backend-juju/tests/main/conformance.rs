@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 
 use crate::rig::{JUJU, Rig};
 
-/// Gives `level` on the two objects under `key`, which `name` names. They are exclusive, but for those in `ignore`.
+/// Gives `level` on the two objects under `key`, which `name` names. They are exclusive, but for
+/// those in `ignore`.
 fn policy(
     mut target: Value,
     key: &str,

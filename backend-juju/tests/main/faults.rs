@@ -1,4 +1,5 @@
-//! A fault at each request in turn. Kept access is never missing, the record is true, and a second run converges.
+//! A fault at each request in turn. Kept access is never missing, the record is true, and a second
+//! run converges.
 
 use std::time::Duration;
 
@@ -211,8 +212,8 @@ fn seeds(variable: &str, usual: u64) -> std::ops::Range<u64> {
     0..std::env::var(variable).map_or(usual, |count| count.parse().unwrap())
 }
 
-/// Strikes at each request that `pick` takes, by its number and whether it writes. Returns how many first runs got
-/// through, and of how many.
+/// Strikes at each request that `pick` takes, by its number and whether it writes. Returns how many
+/// first runs got through, and of how many.
 async fn sweep(fault: Fault, times: usize, pick: impl Fn(usize, bool) -> bool) -> (usize, usize) {
     let mut outcomes = Vec::new();
     for scenario in scenarios() {
@@ -262,7 +263,8 @@ async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
             .choice(places.map(|(nth, _)| nth).collect::<Vec<_>>())
             .unwrap();
         let got_through = scenario.survive(nth, fault, times).await;
-        // On 4.0, a cloud revoke without effect looks like what `everyone@external` gives, which no retry would mend.
+        // On 4.0, a cloud revoke without effect looks like what `everyone@external` gives, which no
+        // retry would mend.
         let may_give_up = fault == SucceedWithoutEffect && scenario.version == Version::V4_0;
         assert!(
             got_through == (times < 200) || may_give_up,

@@ -13,7 +13,8 @@ pub struct Rig {
     pub options: Options,
 }
 
-/// A policy whose one target has the keys in `body`. What follows a line `---` stands at the top level.
+/// A policy whose one target has the keys in `body`. What follows a line `---` stands at the top
+/// level.
 pub fn document(body: &str) -> String {
     let (target, top) = body.split_once("\n---\n").unwrap_or((body, ""));
     let target: String = target
@@ -81,7 +82,8 @@ impl Rig {
         self.try_plan(body).await?.apply(consent).await
     }
 
-    /// Applies with every hazard allowed, and demands proof of each change and an empty second plan.
+    /// Applies with every hazard allowed, and demands proof of each change and an empty second
+    /// plan.
     pub async fn converge(&self, body: &str) -> Record {
         let record = self.try_apply(body, &any_hazard()).await.unwrap();
         assert!(

@@ -121,7 +121,8 @@ grants: {{ to: [x, y], privileges: select, tables: public.t1 }}"
     ))
 }
 
-/// Plans both policies and applies them at once. Demands that they take turns, so that the second finds its plan stale.
+/// Plans both policies and applies them at once. Demands that they take turns, so that the second
+/// finds its plan stale.
 pub async fn assert_take_turns(rig: &Rig, first_url: &str, second_url: &str) {
     let notices = Notices::default();
     let (mut first_options, second_options) = (

@@ -108,7 +108,8 @@ async fn two_targets_on_one_server_may_not_undo_each_other() {
         .unwrap();
 }
 
-/// `old` owns the database `zone`, and something with an ACL and something without one in both databases.
+/// `old` owns the database `zone`, and something with an ACL and something without one in both
+/// databases.
 fn with_an_owner_to_drop() -> Rig {
     let owned = "CREATE TABLE t (); ALTER TABLE t OWNER TO old; CREATE COLLATION c FROM \"C\"; ALTER COLLATION c OWNER TO old;";
     Rig::new(&format!(

@@ -102,7 +102,8 @@ async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
     );
     let (mut struck, mut survived, mut rng) = (0, 0, Rng::with_seed(8));
     let wanted = rounds("REGRANT_TEST_FAULTS", 1);
-    // Each pass spoils every request in turn, of an apply on two databases and then of one on a single database.
+    // Each pass spoils every request in turn, of an apply on two databases and then of one on a
+    // single database.
     for count in [2, 1].into_iter().cycle() {
         let clients = &sessions[..count];
         let policy = policy(&format!(

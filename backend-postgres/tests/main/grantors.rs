@@ -77,7 +77,8 @@ fn ring_of_admins() -> Rig {
         "CREATE ROLE team; CREATE ROLE a; CREATE ROLE b; CREATE ROLE other IN ROLE team;
          GRANT team TO a WITH ADMIN OPTION; SET ROLE a; GRANT team TO b WITH ADMIN OPTION;",
     );
-    // From 16 a row has a grantor. Unlike REVOKE, this GRANT takes an option without a look at what rests on it.
+    // From 16 a row has a grantor. Unlike REVOKE, this GRANT takes an option without a look at what
+    // rests on it.
     if rig.server.major() >= 16 {
         rig.sql("GRANT team TO a WITH ADMIN FALSE; SET ROLE b; GRANT team TO a WITH ADMIN TRUE;");
     }

@@ -233,8 +233,8 @@ grants: [{ to: r, privileges: select, tables: public.t }, { to: r, privileges: e
     rig.expect("has_table_privilege('r', 't', 'select')");
 }
 
-/// Single-user mode, in which some images load their first schema, gives out oids from initdb's range. Renaming a
-/// schema that initdb made has the same result.
+/// Single-user mode, in which some images load their first schema, gives out oids from initdb's
+/// range. Renaming a schema that initdb made has the same result.
 #[tokio::test]
 async fn objects_with_low_oids_are_managed_like_any_other() {
     let rig = Rig::new("ALTER SCHEMA information_schema RENAME TO early");

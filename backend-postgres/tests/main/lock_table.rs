@@ -1,4 +1,5 @@
-//! Estates that need more locks than the server has. The server here has few, so that the estate can be small.
+//! Estates that need more locks than the server has. The server here has few, so that the estate
+//! can be small.
 
 use regrant_testcontainers::postgres::Options;
 

@@ -13,8 +13,8 @@ const OBJECTS: &str = "CREATE SCHEMA s;
     CREATE MATERIALIZED VIEW s.m AS SELECT 1 AS n WITH NO DATA; CREATE SEQUENCE s.q;
     CREATE FUNCTION s.f() RETURNS int LANGUAGE sql AS 'SELECT 1';";
 
-/// Holds an apply up after its last statement, for as long as someone has the advisory lock 1. It polls, so that no
-/// lock timeout ends the wait.
+/// Holds an apply up after its last statement, for as long as someone has the advisory lock 1. It
+/// polls, so that no lock timeout ends the wait.
 const GATE: &str = "
     CREATE FUNCTION public.gate() RETURNS event_trigger LANGUAGE plpgsql AS $$
     BEGIN
@@ -163,7 +163,8 @@ async fn a_migration_that_takes_tables_in_another_order_is_no_victim_of_a_deadlo
         let migration = holding(&rig, &format!("ALTER TABLE z ADD c{column} int")).await;
         let finish = async {
             notices.until("waiting for process").await;
-            // An apply that merely waited would have looked for a deadlock by now, and left the next look to the migration.
+            // An apply that merely waited would have looked for a deadlock by now, and left the
+            // next look to the migration.
             let rest = format!("SELECT pg_sleep(1); ALTER TABLE a ADD c{column} int; COMMIT");
             migration.batch_execute(&rest).await.unwrap();
         };

@@ -93,7 +93,8 @@ impl Rig {
         }
     }
 
-    /// Logs in as `admin`, which has what a managed service gives, and owns the database and its schema.
+    /// Logs in as `admin`, which has what a managed service gives, and owns the database and its
+    /// schema.
     pub fn as_admin(setup: &str) -> Self {
         let admin = format!(
             "CREATE ROLE admin LOGIN CREATEROLE CREATEDB PASSWORD '{PASSWORD}';
@@ -157,7 +158,8 @@ impl Rig {
             .unwrap_or_else(|error| panic!("{error}"))
     }
 
-    /// Applies a policy that has something to change, demands an empty second plan, and gives the first's statements.
+    /// Applies a policy that has something to change, demands an empty second plan, and gives the
+    /// first's statements.
     pub async fn converge(&self, target: &str) -> Vec<String> {
         self.converge_with(target, &self.options()).await
     }

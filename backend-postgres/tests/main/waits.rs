@@ -33,7 +33,8 @@ async fn reading_a_locked_catalog_ends_at_either_timeout() {
     );
 }
 
-/// The queries that were sent behind the one that waits fail too. On a busy machine all the answers arrive at once.
+/// The queries that were sent behind the one that waits fail too. On a busy machine all the answers
+/// arrive at once.
 #[tokio::test]
 async fn the_lock_is_named_whichever_query_meets_it() {
     let rig = Rig::new("");
@@ -58,7 +59,8 @@ async fn the_lock_is_named_whichever_query_meets_it() {
     busy_machine.abort();
 }
 
-/// Applies a policy of its own through a proxy that swallows the n-th request. Gives the error, if there was one.
+/// Applies a policy of its own through a proxy that swallows the n-th request. Gives the error, if
+/// there was one.
 async fn apply_with_a_hole(rig: &Rig, nth: usize) -> Option<String> {
     let proxy = Proxy::start(rig.server.port()).unwrap();
     proxy.inject(nth, Fault::Swallow);

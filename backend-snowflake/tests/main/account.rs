@@ -117,7 +117,8 @@ impl Account {
             .await
     }
 
-    /// Applies, checks that only the plan's statements ran and that the next plan is empty, and returns the first plan.
+    /// Applies, checks that only the plan's statements ran and that the next plan is empty, and
+    /// returns the first plan.
     pub async fn converge(&self, keys: &str) -> String {
         let plan = self.plan(keys).await;
         let (shown, mut planned) = (

@@ -8,7 +8,8 @@ use rsa::pkcs8::{EncodePrivateKey, EncryptedPrivateKeyInfo, LineEnding, PrivateK
 
 use crate::account::{Account, PASSWORD};
 
-/// `SNOWFLAKE_HOME` is the policy's folder, so that no test finds the connections of whoever runs it.
+/// `SNOWFLAKE_HOME` is the policy's folder, so that no test finds the connections of whoever runs
+/// it.
 async fn plan(folder: &Path, keys: &str, variables: &[(&str, &str)]) -> Result<Plan> {
     let environment = Environment::default()
         .with("SNOWFLAKE_HOME", folder.to_str().unwrap())

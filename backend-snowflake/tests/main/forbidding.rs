@@ -41,7 +41,8 @@ async fn forbid_reaches_into_a_share() {
     }
 }
 
-/// R reads a table in FAR through two of that database's roles. Nobody holds the role that owns its other table.
+/// R reads a table in FAR through two of that database's roles. Nobody holds the role that owns its
+/// other table.
 const FAR: &str = "CREATE DATABASE db; CREATE DATABASE far; CREATE TABLE far.public.t (a INT); CREATE ROLE r;
     CREATE DATABASE ROLE far.inner_role; CREATE DATABASE ROLE far.outer_role; CREATE DATABASE ROLE far.keeper;
     CREATE TABLE far.public.closed (a INT); GRANT OWNERSHIP ON TABLE far.public.closed TO DATABASE ROLE far.keeper;

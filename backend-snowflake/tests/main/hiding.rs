@@ -1,4 +1,5 @@
-//! A schema's future grants that hide its database's, where the plan's own statements do not show it.
+//! A schema's future grants that hide its database's, where the plan's own statements do not show
+//! it.
 
 use crate::account::{Account, show};
 

@@ -106,7 +106,8 @@ fn shuffle(account: &Account, random: &mut Rng) {
     }
 }
 
-/// What the simulator shows of each role and user, but for grantors, and for an owner's own privileges, which change nothing.
+/// What the simulator shows of each role and user, but for grantors, and for an owner's own
+/// privileges, which change nothing.
 fn access(account: &Account) -> BTreeSet<String> {
     let mut lines = BTreeSet::new();
     let roles = ROLES.into_iter().chain(SYSTEM_ROLES);

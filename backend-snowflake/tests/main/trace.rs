@@ -14,10 +14,12 @@ use crate::faults::{ESTATE, POLICY};
 struct Log(Arc<Mutex<Vec<u8>>>);
 
 impl Log {
-    /// Keeps what this thread writes through `tracing` and `log`. A test's runtime is on its thread.
+    /// Keeps what this thread writes through `tracing` and `log`. A test's runtime is on its
+    /// thread.
     ///
-    /// The subscriber has to be the global one. `tracing` asks once whether a line is wanted, on whichever thread reaches
-    /// it first, so with a subscriber on this thread alone another test could turn the line off.
+    /// The subscriber has to be the global one. `tracing` asks once whether a line is wanted, on
+    /// whichever thread reaches it first, so with a subscriber on this thread alone another test
+    /// could turn the line off.
     fn of_this_thread() -> Self {
         let (log, own) = (Self::default(), thread::current().id());
         let writer = log.clone();

@@ -1,4 +1,5 @@
-//! Runs each file under `tests/cases` against the binary, on a server of its own. `docs/testing.md` gives the format.
+//! Runs each file under `tests/cases` against the binary, on a server of its own. `docs/testing.md`
+//! gives the format.
 
 mod cluster;
 mod file;
@@ -17,8 +18,8 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
 
 /// Declares a module for each folder, and a test for each case in it.
 ///
-/// All versions of PostgreSQL share a case's snapshot, unless `differs from [16, 17]` lists the major versions at which
-/// the right plan changes. Each of those then starts a snapshot of its own.
+/// All versions of PostgreSQL share a case's snapshot, unless `differs from [16, 17]` lists the
+/// major versions at which the right plan changes. Each of those then starts a snapshot of its own.
 macro_rules! cases {
     ($($folder:ident { $($name:ident $(differs from [$($major:literal),+])?,)+ })+) => {
         const TESTED: &[(&str, &str)] = &[$($((stringify!($folder), stringify!($name)),)+)+];
@@ -138,7 +139,8 @@ fn run(folder: &str, name: &str, differs_from: &[u32]) {
         return;
     }
     let transcript = Trial::run(&case, &cluster);
-    // An imported policy, and so its plan, follows each version's built-in grants. The server has judged those.
+    // An imported policy, and so its plan, follows each version's built-in grants. The server has
+    // judged those.
     if case.steps.iter().any(|step| step.contains_key("roundtrip")) {
         return;
     }

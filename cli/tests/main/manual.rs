@@ -66,7 +66,8 @@ fn every_command_that_is_shown_has_valid_arguments() {
         .map(|(_, text)| text)
         .chain(examples)
         .collect();
-    // A command ends at the end of its code span, at the shell's next operator, or at the gap before a remark.
+    // A command ends at the end of its code span, at the shell's next operator, or at the gap
+    // before a remark.
     let pattern = format!(
         r#"(?m)(?:^ *|`|[$|] )regrant ((?:{})(?: (?:'[^'\n]*'|"[^"\n]*"|[^\s`<>|#\\]+))*)"#,
         commands.join("|")

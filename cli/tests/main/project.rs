@@ -45,7 +45,8 @@ impl Project {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// The binary with no terminal, and none of the variables or files that could lead to someone's real server.
+    /// The binary with no terminal, and none of the variables or files that could lead to someone's
+    /// real server.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_regrant"));
         command

@@ -1,6 +1,7 @@
 //! A short and exact way to name the objects of which a fact is true.
 //!
-//! Say `api` has SELECT on `orders`, `lines` and `stock` in the schema `sales`, and not on `margins`:
+//! Say `api` has SELECT on `orders`, `lines` and `stock` in the schema `sales`, and not on
+//! `margins`:
 //!
 //! | If there is | The rule says |
 //! |---|---|
@@ -190,7 +191,8 @@ impl Cover<'_> {
             .container
             .filter(|&container| state.is_schema(container));
 
-        // A pattern over schemas or databases would hand out each new one, so those are always named.
+        // A pattern over schemas or databases would hand out each new one, so those are always
+        // named.
         let mut whole = None;
         if let Some(container) = self.group.container
             && state.vocabulary.lies_beside_tables(self.selector.kinds[0])
@@ -347,7 +349,8 @@ impl Cover<'_> {
             }
             let mut rule = self.rule([]);
             rule.has_partitions = self.stands_for_its_partitions(id);
-            // An object that is renamed keeps its owner, so unlike a grant, this need not fail on it.
+            // An object that is renamed keeps its owner, so unlike a grant, this need not fail on
+            // it.
             rule.is_optional =
                 self.fact.list == RuleList::Owners || goes_with_partition(self.state, id);
             names.entry(rule).or_default().insert(self.state.path(id));
@@ -387,7 +390,8 @@ impl Cover<'_> {
             fact: self.fact,
         }];
         for root in self.state.partitions.roots(partition) {
-            // A table in another schema may be reached by that schema's pattern, and so not be named.
+            // A table in another schema may be reached by that schema's pattern, and so not be
+            // named.
             if extent.objects.binary_search(&root).is_err() {
                 continue;
             }
@@ -402,8 +406,8 @@ impl Cover<'_> {
         false
     }
 
-    /// `future: only` lets a managed role keep the privilege on whatever exists. So what lacks it has
-    /// to be excepted, or where it is a partition, revoked by a further rule.
+    /// `future: only` lets a managed role keep the privilege on whatever exists. So what lacks it
+    /// has to be excepted, or where it is a partition, revoked by a further rule.
     fn future_only(&self, future: ObjectId, further: &mut Vec<CandidateRule>) -> DraftRule {
         let state = self.state;
         let who = self.fact.who;

@@ -6,8 +6,8 @@ use crate::model::{
     Entry, ObjectId, Origin, Place, Presence, PrincipalId, Privileges, Selector, State,
 };
 
-/// One thing that is true of a principal on some objects: it has a privilege, lacks one that objects
-/// come with, or is their owner.
+/// One thing that is true of a principal on some objects: it has a privilege, lacks one that
+/// objects come with, or is their owner.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Fact {
     /// The list that a rule for it stands in.

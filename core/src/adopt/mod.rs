@@ -50,8 +50,8 @@ impl Reading<'_> {
         self.matching(fold, NamePart::matches)
     }
 
-    /// Writes the sections that [`Rules`](crate::backend::Rules) reads. `attributes` gives a managed
-    /// role's own keys.
+    /// Writes the sections that [`Rules`](crate::backend::Rules) reads. `attributes` gives a
+    /// managed role's own keys.
     pub fn write_rules(
         &self,
         dialect: &dyn Dialect,

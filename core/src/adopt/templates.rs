@@ -62,7 +62,8 @@ pub(super) fn introduce(
         }
         let schemas = names.iter().map(|&name| namesakes[name].schema).collect();
         role.for_schemas = match common_pattern(state, &schemas) {
-            // A pattern gives each later schema its roles, and puts in them whoever is in the others.
+            // A pattern gives each later schema its roles, and puts in them whoever is in the
+            // others.
             Some(pattern) if reading.options.imports_patterns => vec![pattern],
             _ => schemas.iter().map(|&id| state.path(id)).collect(),
         };
@@ -102,7 +103,8 @@ fn with_placeholders(
     general
 }
 
-/// The managed roles that are named after a schema in which they hold something, or whose role does.
+/// The managed roles that are named after a schema in which they hold something, or whose role
+/// does.
 fn namesakes(
     state: &State,
     dialect: &dyn Dialect,

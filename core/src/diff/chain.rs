@@ -1,7 +1,8 @@
 //! Chains of grant options: what still stands when a link is cut.
 //!
 //! A privilege that was granted under a grant option stands only while its grantor has that option.
-//! The same holds for a membership that was granted under an admin option. Take SELECT on one table:
+//! The same holds for a membership that was granted under an admin option. Take SELECT on one
+//! table:
 //!
 //! ```text
 //! owner --with option--> ann --with option--> bob --> cat
@@ -117,7 +118,8 @@ impl<'a> Chain<'a> {
         }
 
         // A server can hold a link that has outlived its grantor's option. Such an orphan stands by
-        // itself. So does a ring of links that give each other the option, for as long as it is whole.
+        // itself. So does a ring of links that give each other the option, for as long as it is
+        // whole.
         let mut is_owners_or_orphan = Vec::new();
         for link in links {
             is_owners_or_orphan.push(match link.grantor {

@@ -1,7 +1,7 @@
 //! The diff of one list of entries whose privileges are a set.
 //!
-//! Say a table has these entries, `api` and `etl` are managed, and the policy gives `api` SELECT and
-//! INSERT, and `etl` nothing:
+//! Say a table has these entries, `api` and `etl` are managed, and the policy gives `api` SELECT
+//! and INSERT, and `etl` nothing:
 //!
 //! ```text
 //! api:   select, delete
@@ -49,7 +49,8 @@ struct ListDiff<'a> {
     /// The owner and the entries once any change of owner has been made.
     owner: Option<PrincipalId>,
     entries: Vec<Entry>,
-    /// Each principal that holds something or is named, with its clauses in the order of the policy.
+    /// Each principal that holds something or is named, with its clauses in the order of the
+    /// policy.
     clauses: BTreeMap<PrincipalId, Vec<&'a Clause>>,
     grants: BTreeMap<Give, Privileges>,
     revokes: BTreeMap<RevokeKey, Privileges>,

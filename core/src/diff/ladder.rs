@@ -1,7 +1,7 @@
 //! The diff of one list of entries whose privileges are a ladder.
 //!
-//! A principal is at one level, so moving from `read` to `admin` is one change. It is never a revoke
-//! and a grant, between which the principal would have nothing.
+//! A principal is at one level, so moving from `read` to `admin` is one change. It is never a
+//! revoke and a grant, between which the principal would have nothing.
 
 use std::collections::BTreeMap;
 

@@ -10,8 +10,8 @@
 //! ```
 //!
 //! [`settle`] finds that both rows must go: ann's since she is not listed, and bob's since it rests
-//! on hers. No row of bob's stays, so he joins again. That join is a repair, as it gives him nothing
-//! new, and it runs first, so that he is never out of the role.
+//! on hers. No row of bob's stays, so he joins again. That join is a repair, as it gives him
+//! nothing new, and it runs first, so that he is never out of the role.
 
 use std::collections::BTreeMap;
 
@@ -233,7 +233,8 @@ impl<'a> RoleDiff<'a> {
         Some(Change::of_principal(member, action, cause))
     }
 
-    /// The change that removes a row that cannot stay, or takes the options that it should not have.
+    /// The change that removes a row that cannot stay, or takes the options that it should not
+    /// have.
     fn leave(&self, row: &Membership, take: Option<&Take>, held: Held) -> Option<Change> {
         let excess = self.excess(row);
         let mut only = None;

@@ -1,7 +1,8 @@
 //! Ending the connections of leavers, and of those whose membership has expired.
 //!
 //! A connection outlasts its login, and keeps a role that it has switched to. One may open at any
-//! moment until the change is made, so the step is planned for whoever can log in, connected or not.
+//! moment until the change is made, so the step is planned for whoever can log in, connected or
+//! not.
 
 use std::collections::BTreeMap;
 
@@ -28,7 +29,8 @@ pub struct Lapse {
 }
 
 impl Wanted {
-    /// Who loses a role by each expired membership, whether this plan ends it or an earlier one did.
+    /// Who loses a role by each expired membership, whether this plan ends it or an earlier one
+    /// did.
     pub fn lapses(&self, state: &State) -> Vec<Lapse> {
         if self.expiries.is_empty() {
             return Vec::new();

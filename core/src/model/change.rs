@@ -21,7 +21,8 @@ pub enum Cause {
     Absent(Span),
     /// It was granted under an option that is being taken away, and its holder loses it.
     Cascade,
-    /// It moves to another grantor, or goes while another grantor's stays. Its holder loses nothing.
+    /// It moves to another grantor, or goes while another grantor's stays. Its holder loses
+    /// nothing.
     Repair,
     /// The object's owner goes with another object's, so it needs no statement of its own.
     Follows,
@@ -66,7 +67,8 @@ pub enum Action {
         options: MemberOptions,
         /// Whether it is no member yet.
         is_new: bool,
-        /// Whether it would close a cycle until other memberships are gone, so that it has to follow them.
+        /// Whether it would close a cycle until other memberships are gone, so that it has to
+        /// follow them.
         after_leave: bool,
     },
     /// Gives privileges.
@@ -76,7 +78,8 @@ pub enum Action {
         privileges: Privileges,
         /// Whether it may be passed on.
         with_option: bool,
-        /// Whether the grantee is the object's old owner, so that this has to follow the change of owner.
+        /// Whether the grantee is the object's old owner, so that this has to follow the change of
+        /// owner.
         after_owner: bool,
     },
     /// Makes the principal the owner.
@@ -123,7 +126,8 @@ pub enum Action {
         /// Who gets whatever it owns.
         reassign_to: Option<PrincipalId>,
     },
-    /// Ends the principal's open connections, which would otherwise outlast its login or its membership.
+    /// Ends the principal's open connections, which would otherwise outlast its login or its
+    /// membership.
     EndSessions,
 }
 
@@ -139,7 +143,8 @@ impl Cause {
         }
     }
 
-    /// Whether someone has left or their time is up. Such a change is not held back by what else goes wrong.
+    /// Whether someone has left or their time is up. Such a change is not held back by what else
+    /// goes wrong.
     pub fn is_overdue(self) -> bool {
         matches!(self, Self::Offboarded(_) | Self::Expired(_))
     }
@@ -156,8 +161,8 @@ impl Change {
         }
     }
 
-    /// Whether it can only take access away. Such changes run last, so that access moving from one path to another is
-    /// never missing.
+    /// Whether it can only take access away. Such changes run last, so that access moving from one
+    /// path to another is never missing.
     pub fn narrows(&self) -> bool {
         match &self.action {
             Action::Create(_) | Action::Join { .. } | Action::Grant { .. } | Action::Own { .. } => {

@@ -8,7 +8,8 @@ use super::ObjectId;
 
 type Links = FxHashMap<ObjectId, Vec<ObjectId>>;
 
-/// Which tables are partitions of which. A table that inherits from another counts as its partition.
+/// Which tables are partitions of which. A table that inherits from another counts as its
+/// partition.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Partitions {
     children: Links,
@@ -25,13 +26,14 @@ impl Partitions {
         self.parents.entry(child).or_default().push(parent);
     }
 
-    /// Records that `child` itself shows rows which the row security of a table above it would hide.
+    /// Records that `child` itself shows rows which the row security of a table above it would
+    /// hide.
     pub fn add_bypass(&mut self, child: ObjectId) {
         self.bypassing.insert(child);
     }
 
-    /// Records that a partition of `parent` may show what `parent` does not: rows that row security hides, or columns
-    /// of its own.
+    /// Records that a partition of `parent` may show what `parent` does not: rows that row security
+    /// hides, or columns of its own.
     pub fn add_showing_less(&mut self, parent: ObjectId) {
         self.showing_less.insert(parent);
     }
@@ -51,7 +53,8 @@ impl Partitions {
         !self.showing_less.contains(&table)
     }
 
-    /// The tables above `table` that are no partitions themselves. Only inheritance makes more than one.
+    /// The tables above `table` that are no partitions themselves. Only inheritance makes more than
+    /// one.
     pub(crate) fn roots(&self, table: ObjectId) -> Vec<ObjectId> {
         let mut roots = self.ancestors(table);
         roots.retain(|&above| !self.is_partition(above));

@@ -4,7 +4,8 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
 use serde::{Deserialize, Serialize};
 
-/// A set of one kind's privileges, each known by its index in [`Kind::privileges`](super::Kind::privileges).
+/// A set of one kind's privileges, each known by its index in
+/// [`Kind::privileges`](super::Kind::privileges).
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
 )]

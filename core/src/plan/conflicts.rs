@@ -1,8 +1,8 @@
 //! Targets that reach one server, where each would undo what the other does.
 //!
 //! Two databases of one cluster share their roles. If one target gives `api` the attribute `login`
-//! and the other takes it away, they never converge, and each apply is an outage. The two plans come
-//! from different reads, so their roles and objects are matched by name.
+//! and the other takes it away, they never converge, and each apply is an outage. The two plans
+//! come from different reads, so their roles and objects are matched by name.
 
 use std::collections::BTreeSet;
 

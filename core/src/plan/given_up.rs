@@ -1,8 +1,8 @@
 //! Taking out of a plan what a backend has given up.
 //!
-//! A chain of grant options is unwound whole or not at all. So when the revoke of one link cannot be
-//! made, the repairs and cascades on the same object go too, and so does the revoke from that link's
-//! grantor, which they were for.
+//! A chain of grant options is unwound whole or not at all. So when the revoke of one link cannot
+//! be made, the repairs and cascades on the same object go too, and so does the revoke from that
+//! link's grantor, which they were for.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -1,4 +1,5 @@
-//! The hazard of a plan that takes most of what there is, as one from a cut or mistaken policy does.
+//! The hazard of a plan that takes most of what there is, as one from a cut or mistaken policy
+//! does.
 //!
 //! Three things are counted apart, so that a large number of one cannot hide the loss of another:
 //! what managed roles hold, the logins that the policy manages, and the members of managed roles.

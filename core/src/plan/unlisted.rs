@@ -68,8 +68,8 @@ struct Census<'a> {
 }
 
 impl Census<'_> {
-    /// Superusers, the system's own roles, the login in use and another team's roles are expected to
-    /// have access that no policy lists.
+    /// Superusers, the system's own roles, the login in use and another team's roles are expected
+    /// to have access that no policy lists.
     fn counts(&self, id: PrincipalId) -> bool {
         let state = self.state;
         let principal = state.principal(id);

@@ -104,8 +104,8 @@ struct Lack<'a> {
     privilege: &'a str,
 }
 
-/// Grants that cannot be used for want of a privilege on a container, such as SELECT on a table with
-/// no USAGE on its schema.
+/// Grants that cannot be used for want of a privilege on a container, such as SELECT on a table
+/// with no USAGE on its schema.
 fn unusable_grants(state: &State, wanted: &Wanted, roles: &InheritedRoles<'_>) -> Vec<String> {
     let mut lacks: BTreeMap<Lack<'_>, Vec<String>> = BTreeMap::new();
     for Passage { who, container } in needed_passages(state, wanted) {
@@ -155,8 +155,8 @@ fn needed_passages(state: &State, wanted: &Wanted) -> BTreeSet<Passage> {
     passages
 }
 
-/// Each `revoke` whose role gets at the same data by another grant: that of a role that it is in, or
-/// one on a parent table.
+/// Each `revoke` whose role gets at the same data by another grant: that of a role that it is in,
+/// or one on a parent table.
 fn void_revokes(state: &State, wanted: &Wanted, roles: &InheritedRoles<'_>) -> Option<String> {
     let mut seen = FxHashSet::default();
     let mut staying = BTreeSet::new();

@@ -14,7 +14,8 @@ const SECRET_KEYS: [&str; 6] = [
     "private_key",
 ];
 
-/// `line` with stars for each secret. It keeps its length in bytes, so that underlines stay in place.
+/// `line` with stars for each secret. It keeps its length in bytes, so that underlines stay in
+/// place.
 pub(crate) fn mask_secrets(line: &str) -> String {
     let lower = line.to_ascii_lowercase();
     let mut is_hidden = vec![false; line.len()];

@@ -16,7 +16,8 @@ use crate::words::printable;
 
 /// Past this many, problems are only counted, since they share a cause.
 const MOST_SHOWN: usize = 200;
-/// Past this many, a policy is read no further. Aliases can repeat a few mistakes millions of times.
+/// Past this many, a policy is read no further. Aliases can repeat a few mistakes millions of
+/// times.
 const MOST_REPORTS: usize = 10_000;
 /// Past this many, no near name is searched for.
 const MOST_SEARCHES: usize = 25;
@@ -168,7 +169,8 @@ impl Problems {
         }
     }
 
-    /// Whether there have been too many mistakes to read the value at `span`. The first such value is reported.
+    /// Whether there have been too many mistakes to read the value at `span`. The first such value
+    /// is reported.
     pub(crate) fn gives_up(&self, span: Span) -> bool {
         let mut gathered = self.0.borrow_mut();
         if gathered.reports > MOST_REPORTS && !gathered.has_given_up {

@@ -2,7 +2,8 @@
 
 use crate::memory::{World, policy, statements};
 
-/// Applies the target's lines to the shop after `setup`, and compares the statements, in which `shop/` is left out.
+/// Applies the target's lines to the shop after `setup`, and compares the statements, in which
+/// `shop/` is left out.
 #[track_caller]
 fn check(setup: &str, target: &str, expected: &[&str]) {
     check_with("", setup, target, expected);

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use regrant_testcontainers::proxy::{Fault, Proxy};
 
-/// A proxy before a server that echoes lines on this many connections, and the lines that the server has received.
+/// A proxy before a server that echoes lines on this many connections, and the lines that the
+/// server has received.
 fn echo(connections: usize) -> (Proxy, Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let proxy = Proxy::start(listener.local_addr().unwrap().port()).unwrap();

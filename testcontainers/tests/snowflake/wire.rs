@@ -211,7 +211,8 @@ async fn a_fault_can_repeat() {
 
 #[tokio::test]
 async fn the_port_is_held_until_the_simulator_is_dropped() {
-    // Another test may take the freed port, so the question is one that only this account can answer.
+    // Another test may take the freed port, so the question is one that only this account can
+    // answer.
     let first = account("CREATE ROLE only_here").await;
     let options = Options::default().port(first.port());
     assert!(Simulator::start(options).await.is_err());

@@ -353,7 +353,8 @@ async fn a_self_signed_certificate_is_its_own_root_until_it_expires() {
     );
 }
 
-/// A server with a self-signed certificate that `openssl req` makes with these arguments. rcgen cannot make them all.
+/// A server with a self-signed certificate that `openssl req` makes with these arguments. rcgen
+/// cannot make them all.
 fn serve_by_openssl(home: &Home, arguments: &str) -> Server {
     let mut openssl = Command::new("openssl");
     openssl

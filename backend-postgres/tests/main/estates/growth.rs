@@ -1,4 +1,5 @@
-//! An estate that goes on living after its import: tables and partitions come, and old partitions go.
+//! An estate that goes on living after its import: tables and partitions come, and old partitions
+//! go.
 
 use std::collections::BTreeSet;
 
@@ -10,8 +11,8 @@ use super::world::*;
 use crate::rig::{options_for, try_apply};
 
 impl Estate<'_> {
-    /// Demands that an apply gives nothing on a new table that no default shows to be meant, and nothing on a new
-    /// partition that its table does not show already.
+    /// Demands that an apply gives nothing on a new table that no default shows to be meant, and
+    /// nothing on a new partition that its table does not show already.
     pub async fn try_growth(&mut self, rng: &mut Rng) -> Result<bool, String> {
         let (mut secured, mut later) = (BTreeSet::new(), Vec::new());
         for schema in SCHEMAS {

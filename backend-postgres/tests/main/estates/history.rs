@@ -1,4 +1,5 @@
-//! A random past for the objects: who came to own them, and what was granted, passed on and revoked.
+//! A random past for the objects: who came to own them, and what was granted, passed on and
+//! revoked.
 
 use fastrand::Rng;
 
@@ -49,7 +50,8 @@ pub fn busy_objects(rng: &mut Rng, objects: &[Object]) -> Vec<usize> {
     ]
 }
 
-/// Roles in an order in which each may be a member of any later one. The managed ones change places.
+/// Roles in an order in which each may be a member of any later one. The managed ones change
+/// places.
 pub fn ranks(rng: &mut Rng) -> Vec<&'static str> {
     let mut managed = MANAGED;
     rng.shuffle(&mut managed);

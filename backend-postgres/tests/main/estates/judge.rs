@@ -73,8 +73,9 @@ impl Snapshot {
         }
     }
 
-    /// How the roles that `original` had differ from it now, grantors and changes of owner aside. PUBLIC is nobody's to
-    /// manage, and an import leaves out its built-in rights, so only its losses on tables count.
+    /// How the roles that `original` had differ from it now, grantors and changes of owner aside.
+    /// PUBLIC is nobody's to manage, and an import leaves out its built-in rights, so only its
+    /// losses on tables count.
     pub fn differences(&self, original: &Self, objects: &[Object]) -> Vec<String> {
         let (now, then) = (self.rights(), original.rights());
         let counts = |right @ (role, at, ..): &&Right| {
@@ -98,7 +99,8 @@ impl Snapshot {
             .collect()
     }
 
-    /// What is wrong now that `dropped` have gone. The heir has their objects, with the rights of an owner.
+    /// What is wrong now that `dropped` have gone. The heir has their objects, with the rights of
+    /// an owner.
     pub fn after_dropping(
         &self,
         before: &Self,
@@ -265,7 +267,8 @@ impl Trial<'_> {
         let wrong = held
             .symmetric_difference(&self.wishes.memberships)
             .map(|row| format!("managed membership {row:?}"));
-        // The server gives a role's creator a row, and a change to what a grantor holds takes what it granted.
+        // The server gives a role's creator a row, and a change to what a grantor holds takes what
+        // it granted.
         let changed = self
             .before
             .memberships
@@ -278,7 +281,8 @@ impl Trial<'_> {
             .collect()
     }
 
-    /// The server's own verdict for each role, against the wishes for managed roles and the ACLs for the rest.
+    /// The server's own verdict for each role, against the wishes for managed roles and the ACLs
+    /// for the rest.
     async fn effective(&self, client: &Client) -> Vec<String> {
         let unmanaged = self
             .after

@@ -70,8 +70,8 @@ impl<'a> Estate<'a> {
         Snapshot::take(&self.client, &self.objects, self.server.major()).await
     }
 
-    /// Applies `policy` and demands an empty second plan. Gives whether it cascaded, unless an admin was refused and
-    /// all is as `before`.
+    /// Applies `policy` and demands an empty second plan. Gives whether it cascaded, unless an
+    /// admin was refused and all is as `before`.
     async fn converge(
         &mut self,
         policy: &Value,

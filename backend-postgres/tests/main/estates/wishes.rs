@@ -8,9 +8,11 @@ use serde_json::{Map, Value, json};
 use super::history::{pick, pick_object, ranks, some};
 use super::world::*;
 
-/// A role, an object by its place in the list, a privilege, and whether this is the option to grant it.
+/// A role, an object by its place in the list, a privilege, and whether this is the option to grant
+/// it.
 pub type Right = (String, usize, String, bool);
-/// A creator, a schema, a kind's key, and then a role, a privilege and the option as in a [`Right`].
+/// A creator, a schema, a kind's key, and then a role, a privilege and the option as in a
+/// [`Right`].
 pub type FutureRight = (String, String, String, String, String, bool);
 
 #[derive(Default)]

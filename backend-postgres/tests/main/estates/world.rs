@@ -144,7 +144,8 @@ impl Object {
     }
 }
 
-/// What each schema holds: its kind, name, arguments, and how it is made. A partition follows its table.
+/// What each schema holds: its kind, name, arguments, and how it is made. A partition follows its
+/// table.
 const CONTENTS: [(&Kind, &str, &str, &str); 10] = [
     (&TABLE, "t", "", "TABLE {} (a int, \"B c\" int)"),
     (

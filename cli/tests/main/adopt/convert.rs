@@ -1,4 +1,5 @@
-//! Converting states, specs and IDs. OpenTofu 1.11 wrote the files `postgres.tfstate` and `postgres-shown.json`.
+//! Converting states, specs and IDs. OpenTofu 1.11 wrote the files `postgres.tfstate` and
+//! `postgres-shown.json`.
 
 use std::fs;
 use std::path::Path;

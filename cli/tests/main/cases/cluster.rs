@@ -77,7 +77,8 @@ impl Cluster {
             Grantors::Compared => ", grantor",
             Grantors::Ignored => "",
         };
-        // A membership's inherit and set options are read through JSON, because they are columns only from version 16.
+        // A membership's inherit and set options are read through JSON, because they are columns
+        // only from version 16.
         let mut script = format!(
             "SELECT 'role', to_jsonb(r) - 'oid', shobj_description(oid, 'pg_authid') FROM pg_authid r;
              SELECT 'setting', setrole::regrole, setdatabase, setconfig FROM pg_db_role_setting;
@@ -110,7 +111,8 @@ impl Cluster {
             .collect()
     }
 
-    /// The statements that the server receives during `action`, each on one line and without comments.
+    /// The statements that the server receives during `action`, each on one line and without
+    /// comments.
     pub fn statements_during(&self, action: impl FnOnce()) -> Vec<String> {
         let start = self.server.log().unwrap().len();
         action();

@@ -28,7 +28,8 @@ struct Printed {
 }
 
 impl<'a> Trial<'a> {
-    /// Panics at the first check that fails. Returns the plans and refusals, without what differs between servers.
+    /// Panics at the first check that fails. Returns the plans and refusals, without what differs
+    /// between servers.
     pub fn run(case: &'a Case, cluster: &'a Cluster) -> String {
         cluster.sql(&case.setup);
         let url = cluster.admit(&case.login);

@@ -6,7 +6,8 @@ use regrant_testcontainers::postgres::PASSWORD;
 use super::{POLICY, Shop};
 use crate::project::Project;
 
-/// Whether the trace has the line, with its duration, that ends the span `step` of the target `app`.
+/// Whether the trace has the line, with its duration, that ends the span `step` of the target
+/// `app`.
 fn has_step(trace: &str, step: &str) -> bool {
     let ending = format!(":{step}: close time.busy=");
     trace

@@ -15,7 +15,8 @@ const NAMES: [&str; 7] = [
     "b\u{1b}[31m\u{202e}\r",
 ];
 
-/// A login and a table for each name. The policy is about to give all those tables to all those logins.
+/// A login and a table for each name. The policy is about to give all those tables to all those
+/// logins.
 fn estate() -> Estate {
     let quoted = NAMES.map(|name| format!("\"{}\"", name.replace('"', "\"\"")));
     let sql: String = quoted

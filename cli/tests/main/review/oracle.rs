@@ -11,7 +11,8 @@ use super::{Estate, list};
 const ROLES: [&str; 7] = ["r0", "r1", "r2", "r3", "r4", "r5", "r6"];
 const ON_TABLES: &[&str] = &["SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "ALL"];
 
-/// How GRANT names each object, and what may be granted on it. Only those with `true` have an owner of their own.
+/// How GRANT names each object, and what may be granted on it. Only those with `true` have an owner
+/// of their own.
 const OBJECTS: [(&str, bool, &[&str]); 12] = [
     (
         "DATABASE postgres",
@@ -45,7 +46,8 @@ const FRESH: &str = "
     CREATE TABLE s1.t (a int, b int); CREATE TABLE s1.u (a int); CREATE VIEW s2.v AS SELECT 1 AS a;
     CREATE SEQUENCE s2.q; CREATE TYPE s2.e AS ENUM (); CREATE FUNCTION s1.f() RETURNS int LANGUAGE sql AS 'SELECT 1';";
 
-/// Each role, privilege and object: held as the role itself, usable so, and usable as any role that it can become.
+/// Each role, privilege and object: held as the role itself, usable so, and usable as any role that
+/// it can become.
 const TRUTH: &str = "
     WITH objects (name, kind, id, container, attribute) AS (
         SELECT 'postgres', 'd', oid, NULL::oid, NULL::name FROM pg_database WHERE datname = 'postgres'

@@ -9,7 +9,8 @@ use regrant_core::{Policy, Result};
 
 use crate::memory::World;
 
-/// Writes the files into a new folder and loads the first. An error is given as text, without the folder.
+/// Writes the files into a new folder and loads the first. An error is given as text, without the
+/// folder.
 fn load(world: &World, files: &[(&str, impl AsRef<[u8]>)]) -> Result<Policy, String> {
     // Characters that mean something in a pattern must not, in the policy's own folder.
     let folder = tempfile::Builder::new()

@@ -1,7 +1,7 @@
 //! A server in memory. It shares no code with the core, and refuses what a real one would.
 //!
-//! Objects are written `KIND:PATH`, as in `table:shop/sales/orders`. The default for the tables that `etl` creates in
-//! a schema or database is `future:shop/sales/@etl`. These are the commands:
+//! Objects are written `KIND:PATH`, as in `table:shop/sales/orders`. The default for the tables
+//! that `etl` creates in a schema or database is `future:shop/sales/@etl`. These are the commands:
 //!
 //! ```text
 //! role NAME [KEY=VALUE..]                  alter NAME KEY=VALUE        drop NAME
@@ -397,8 +397,8 @@ impl Server {
             .collect()
     }
 
-    /// What each principal holds in its own name, whoever gave it: the holder, a right and an object. A grant option
-    /// is the right `PRIVILEGE*`, and a membership is rights on `role:NAME`.
+    /// What each principal holds in its own name, whoever gave it: the holder, a right and an
+    /// object. A grant option is the right `PRIVILEGE*`, and a membership is rights on `role:NAME`.
     pub fn holdings(&self) -> BTreeSet<(String, String, String)> {
         let mut found = BTreeSet::new();
         let mut add = |holder: &str, right: &str, object: &str| {

@@ -1,4 +1,5 @@
-//! The promises, on random servers and policies. The seed is fixed; `PROPTEST_CASES` asks for more cases.
+//! The promises, on random servers and policies. The seed is fixed; `PROPTEST_CASES` asks for more
+//! cases.
 
 mod case;
 
@@ -97,7 +98,8 @@ fn for_each_apply(seed: u64, check: impl Fn(&Run) -> TestCaseResult) {
     }
 }
 
-/// Whether the rule is about this right. With `option_too`, it is about the option on its privilege as well.
+/// Whether the rule is about this right. With `option_too`, it is about the option on its privilege
+/// as well.
 fn covers(rule: &Rule, (holder, right, object): (&str, &str, &str), option_too: bool) -> bool {
     let is_it =
         right == rule.privilege || option_too && right.strip_suffix('*') == Some(rule.privilege);
@@ -255,7 +257,8 @@ fn a_run_that_dies_half_way_is_finished_by_the_next() {
 fn no_prefix_of_a_plan_lacks_access_that_is_held_before_and_after() {
     for_each_apply(4, |run| {
         let mut kept = &run.before.access() & &run.after.access();
-        // An offboarding waits for no grant, not even one to everyone that would give the leaver the same again.
+        // An offboarding waits for no grant, not even one to everyone that would give the leaver
+        // the same again.
         kept.retain(|(role, ..)| run.case.standing(role) != Standing::Offboarded);
         for (statement, server) in run
             .world
