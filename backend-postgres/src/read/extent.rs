@@ -57,13 +57,12 @@ impl Extent {
 
     /// The objects that `rules` may mean, with none of the optional details.
     fn of_objects(rules: &Rules, major: u32) -> Self {
-        let (columns, tables) = rules.columns();
         Self {
             purpose: Purpose::Plan,
             major,
             named_schemas: to_strings(rules.named_schemas()),
-            named_columns: to_strings(columns),
-            tables_with_columns: to_strings(tables),
+            named_columns: to_strings(rules.named_columns()),
+            tables_with_columns: to_strings(rules.tables_with_columns()),
             named_types: to_strings(rules.names_of(TYPE).flatten()),
             needs_all_large_objects: rules.names_of(LARGE_OBJECT).next().is_some(),
             may_change_owners: false,

@@ -120,10 +120,10 @@ impl<'a> Tracer<'a> {
             rule: None,
         };
         if holding.basis == Basis::Owner
-            && let Some(&(owner, span)) = self.wanted.owners.get(&held_on)
-            && owner == holder
+            && let Some(owner) = self.wanted.owners.get(&held_on)
+            && owner.value == holder
         {
-            rest.rule = Some(span);
+            rest.rule = Some(owner.span);
         }
         shares.push(rest);
         shares.retain(|share| !share.privileges.is_empty());

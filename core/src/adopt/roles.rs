@@ -6,14 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::ImportedRoles;
 use crate::draft::{Draft, DraftMemberships};
-use crate::model::{Logins, MemberOptions, Origin, Principal, PrincipalId, State};
+use crate::model::{Logins, MemberOptions, Origin, Principal, PrincipalId, RoleAndMember, State};
 use crate::rules::Dialect;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Pair {
-    role: PrincipalId,
-    member: PrincipalId,
-}
 
 pub(super) fn write(
     state: &State,
@@ -25,7 +19,7 @@ pub(super) fn write(
     let memberships = nameable_memberships(state, imported);
     let unlistable = roles_with_unlistable_members(state, imported);
     // A user's roles are stated only in the roles' lists.
-    for &Pair { role, member } in memberships.keys() {
+    for &RoleAndMember { role, member } in memberships.keys() {
         if unlistable.contains(&role) && state.principal(member).is_user() {
             imported.make_external(
                 state,
@@ -82,19 +76,17 @@ pub(super) fn write(
 }
 
 /// The options of each membership, from all of its rows together.
-fn nameable_memberships(state: &State, imported: &ImportedRoles) -> BTreeMap<Pair, MemberOptions> {
-    let mut memberships: BTreeMap<Pair, MemberOptions> = BTreeMap::new();
+fn nameable_memberships(
+    state: &State,
+    imported: &ImportedRoles,
+) -> BTreeMap<RoleAndMember, MemberOptions> {
+    let mut memberships: BTreeMap<RoleAndMember, MemberOptions> = BTreeMap::new();
     for row in &state.memberships {
         if !row.is_system_granted
             && imported.nameable.contains(&row.role)
             && imported.nameable.contains(&row.member)
         {
-            let options = memberships
-                .entry(Pair {
-                    role: row.role,
-                    member: row.member,
-                })
-                .or_default();
+            let options = memberships.entry(row.ends()).or_default();
             *options = options.union(row.options);
         }
     }
@@ -133,7 +125,7 @@ fn end_that_states(
     state: &State,
     imported: &ImportedRoles,
     unlistable: &BTreeSet<PrincipalId>,
-    pair: Pair,
+    pair: RoleAndMember,
 ) -> Option<End> {
     let member = state.principal(pair.member);
     let is_in_everyone = Some(pair.role) == state.everyone;

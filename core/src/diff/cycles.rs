@@ -47,7 +47,7 @@ pub(super) fn break_cycles(
         *after_leave = is_in(&with_old_rows, role, member);
         if *after_leave
             && is_in(&afterwards, role, member)
-            && let Some(&(_, span)) = wanted.memberships.get(&(role, member))
+            && let Some(stated) = wanted.membership(role, member)
         {
             let message = format!(
                 "{member} cannot be a member of {role}, since {role} is a member of {member}",
@@ -55,7 +55,7 @@ pub(super) fn break_cycles(
                 role = state.name(role),
             );
             problems.error(
-                Problem::new(span, message)
+                Problem::new(stated.span, message)
                     .help("memberships cannot form a cycle; remove one of them"),
             );
         }

@@ -19,7 +19,9 @@ use rustc_hash::FxHashMap;
 
 use super::chain::{Goal, Goals, Link, Take, settle};
 use super::cycles::break_cycles;
-use crate::model::{Action, Cause, Change, MemberOptions, Membership, Origin, PrincipalId, State};
+use crate::model::{
+    Action, Cause, Change, MemberOptions, Membership, Origin, PrincipalId, RoleAndMember, State,
+};
 use crate::problems::{Problem, Problems};
 use crate::source::Span;
 use crate::wanted::{Management, Wanted, WantedMembership};
@@ -32,16 +34,16 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Vec<C
             .or_insert(RoleDiff::new(state, wanted, row.role));
         role.rows.push(row);
     }
-    for (&(role, member), &(membership, span)) in &wanted.memberships {
+    for (&RoleAndMember { role, member }, stated) in &wanted.memberships {
         let role = roles
             .entry(role)
             .or_insert(RoleDiff::new(state, wanted, role));
-        if let WantedMembership::Wanted(options) = membership {
+        if let WantedMembership::Wanted(options) = stated.value {
             role.wishes.insert(
                 member,
                 Wish {
                     options,
-                    cause: Cause::Rule(span),
+                    cause: Cause::Rule(stated.span),
                 },
             );
         }
@@ -82,10 +84,12 @@ pub(crate) fn why_leave(
         _ if wanted.management(role) == Management::OtherTeams => return None,
         _ => {}
     }
-    match wanted.memberships.get(&(role, member)) {
-        Some(&(WantedMembership::Revoked, span)) => return Some(Cause::Rule(span)),
-        Some(&(WantedMembership::Expired, span)) => return Some(Cause::Expired(span)),
-        _ => {}
+    if let Some(stated) = wanted.membership(role, member) {
+        match stated.value {
+            WantedMembership::Revoked => return Some(Cause::Rule(stated.span)),
+            WantedMembership::Expired => return Some(Cause::Expired(stated.span)),
+            WantedMembership::Wanted(_) => {}
+        }
     }
 
     let principal = state.principal(member);
@@ -192,7 +196,10 @@ impl<'a> RoleDiff<'a> {
     /// option that it does not state.
     fn keeps_unstated_admin(&self, member: PrincipalId) -> bool {
         why_leave(self.state, self.wanted, self.role, member).is_none()
-            && !self.wanted.expired_admins.contains(&(self.role, member))
+            && !self.wanted.expired_admins.contains(&RoleAndMember {
+                role: self.role,
+                member,
+            })
     }
 
     fn rows_that_cannot_stay(&self, goals: &Goals) -> Vec<Take> {

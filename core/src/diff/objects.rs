@@ -11,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::{Diff, entries, ladder};
 use crate::model::{AclId, Action, Cause, Change, KindId, ObjectId, Presence, PrincipalId, State};
 use crate::problems::{Problem, Problems};
+use crate::source::Spanned;
 use crate::wanted::{ClausesId, Management, Wanted};
 
 /// No change has more objects than this, so that statements stay small and a long apply can be
@@ -197,7 +198,10 @@ fn transfer(state: &State, wanted: &Wanted, id: ObjectId, problems: &Problems) -
     };
 
     let new_owner = transfer(state, wanted, leader, problems).map(|transfer| transfer.to);
-    if let Some(&(stated, span)) = wanted.owners.get(&id)
+    if let Some(&Spanned {
+        value: stated,
+        span,
+    }) = wanted.owners.get(&id)
         && Some(stated) != new_owner.or(object.owner)
     {
         let message = format!(
@@ -221,7 +225,11 @@ fn own_transfer(
     problems: &Problems,
 ) -> Option<Transfer> {
     let owner = state.object(id).owner;
-    if let Some(&(stated, span)) = wanted.owners.get(&id) {
+    if let Some(&Spanned {
+        value: stated,
+        span,
+    }) = wanted.owners.get(&id)
+    {
         if let Some(owner) = owner
             && wanted.management(owner) == Management::OtherTeams
         {

@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{Edge, RoleGraph};
-use crate::model::{Action, Cause, Change, Membership, PrincipalId, State};
-use crate::source::Span;
+use crate::model::{Action, Cause, Change, Membership, PrincipalId, RoleAndMember, State};
+use crate::source::{Span, Spanned};
 use crate::wanted::{Wanted, WantedMembership};
 
 /// A principal that has lost a role to an expiry, or is about to.
@@ -39,13 +39,13 @@ impl Wanted {
         let mut ending = FxHashSet::default();
         for &row in &state.memberships {
             if !row.is_system_granted && self.removes_member(state, row.role, row.member) {
-                ending.insert((row.role, row.member));
+                ending.insert(row.ends());
             } else {
                 staying.push(row);
             }
         }
-        for (&(role, member), &(membership, _)) in &self.memberships {
-            if let WantedMembership::Wanted(options) = membership {
+        for (&RoleAndMember { role, member }, membership) in &self.memberships {
+            if let WantedMembership::Wanted(options) = membership.value {
                 staying.push(Membership {
                     options,
                     ..Membership::new(role, member)
@@ -57,15 +57,18 @@ impl Wanted {
 
         let mut keepers = FxHashMap::default();
         let mut lapses = Vec::new();
-        for (&(role, member), &expired) in &self.expiries {
-            let Some(&(WantedMembership::Expired, span)) = self.memberships.get(&(role, member))
+        for (&RoleAndMember { role, member }, &expired) in &self.expiries {
+            let Some(&Spanned {
+                value: WantedMembership::Expired,
+                span,
+            }) = self.membership(role, member)
             else {
                 continue;
             };
             if !state.principal(role).exists {
                 continue;
             }
-            let is_pending = ending.contains(&(role, member));
+            let is_pending = ending.contains(&RoleAndMember { role, member });
             let keepers = keepers
                 .entry(role)
                 .or_insert_with(|| after.members_of([role], Edge::InheritOrSet));

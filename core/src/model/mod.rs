@@ -20,6 +20,7 @@ pub(crate) use self::describe::SortName;
 pub use self::kind::{Grading, Kind, KindId, Place, Selector};
 pub use self::object::{AclId, Entry, Hidden, Implied, Object, ObjectId, Presence};
 pub use self::partitions::Partitions;
+pub(crate) use self::principal::RoleAndMember;
 pub use self::principal::{
     Attributes, MemberOptions, Membership, Origin, Principal, PrincipalId, PrincipalKind, Sessions,
 };

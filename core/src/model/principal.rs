@@ -195,7 +195,21 @@ pub struct Membership {
     pub comes_with_account: bool,
 }
 
+/// The two ends of a membership, whoever granted it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct RoleAndMember {
+    pub role: PrincipalId,
+    pub member: PrincipalId,
+}
+
 impl Membership {
+    pub(crate) fn ends(&self) -> RoleAndMember {
+        RoleAndMember {
+            role: self.role,
+            member: self.member,
+        }
+    }
+
     /// A plain membership.
     pub fn new(role: PrincipalId, member: PrincipalId) -> Self {
         Self {

@@ -154,7 +154,7 @@ impl Pair<'_> {
                     .overlaps(privileges - left)
             }
             Action::Own { .. } => {
-                matches!(wanted.owners.get(&their_object), Some(&(owner, _)) if owner != their_id)
+                matches!(wanted.owners.get(&their_object), Some(owner) if owner.value != their_id)
             }
             Action::SetLevel { to, .. } => wanted.clauses_on(their_object).any(|clause| {
                 clause.principals.contains(&their_id)

@@ -227,7 +227,7 @@ impl TargetPlan {
         for row in &self.before().memberships {
             let is_dropped = !after.principal(row.role).exists;
             if is_dropped && !row.is_system_granted && after.principal(row.member).exists {
-                ended.insert([row.role, row.member]);
+                ended.insert(row.ends());
             }
         }
         losses + ended.len()

@@ -6,6 +6,7 @@ use super::matches::{GroupKey, Match};
 use crate::model::{KindId, ObjectId, PrincipalId, Privileges};
 use crate::problems::Problem;
 use crate::rules::{Future, Rule, RuleKind, Selection};
+use crate::source::Spanned;
 use crate::wanted::{Clause, Effect, Forbidden};
 
 impl Resolver<'_> {
@@ -89,13 +90,19 @@ impl Resolver<'_> {
             if !self.state.kind(id).has_owner {
                 continue;
             }
-            let earlier = self.wanted.owners.insert(id, (owner, rule.span));
-            if let Some((other_owner, other_rule)) = earlier
-                && other_owner != owner
+            let earlier = self.wanted.owners.insert(
+                id,
+                Spanned {
+                    value: owner,
+                    span: rule.span,
+                },
+            );
+            if let Some(earlier) = earlier
+                && earlier.value != owner
             {
                 let message = format!("{} is given two owners", self.state.describe_fully(id));
                 let problem = Problem::new(rule.span, message)
-                    .related(other_rule, "the other")
+                    .related(earlier.span, "the other")
                     .help("leave it out of one rule with `except`");
                 self.problems.error(problem);
                 return;

@@ -7,10 +7,11 @@ use super::Resolver;
 use super::missing::IfMissing;
 use super::principals::Intent;
 use super::roles::RoleInstance;
-use crate::model::{Feature, MemberOptions, PrincipalId};
+use crate::model::{Feature, MemberOptions, PrincipalId, RoleAndMember};
 use crate::problems::Problem;
 use crate::rules::{MembershipEntry, Rule};
-use crate::wanted::{Management, WantedMembership};
+use crate::source::Spanned;
+use crate::wanted::{Expiring, Management, WantedMembership};
 
 /// One entry of a role's `member_of` or `members`.
 struct StatedMembership<'a> {
@@ -65,7 +66,11 @@ impl Resolver<'_> {
         let span = link.other.span;
         let what = self.describe_membership(role, member);
         if let Some(expires) = self.expiry_for_review(link.expires) {
-            self.wanted.expiring.push((expires, what.clone(), span));
+            self.wanted.expiring.push(Expiring {
+                when: expires,
+                what: what.clone(),
+                span,
+            });
         }
         if self.wanted.management(named) == Management::OtherTeams {
             return;
@@ -86,19 +91,32 @@ impl Resolver<'_> {
         }
 
         let options = self.member_options(member, link);
-        match self.wanted.memberships.get_mut(&(role, member)) {
-            Some((WantedMembership::Wanted(earlier), _)) => *earlier = earlier.union(options),
+        let pair = RoleAndMember { role, member };
+        match self.wanted.memberships.get_mut(&pair) {
+            Some(Spanned {
+                value: WantedMembership::Wanted(earlier),
+                ..
+            }) => *earlier = earlier.union(options),
             _ => {
-                let wanted = (WantedMembership::Wanted(options), span);
-                self.wanted.memberships.insert((role, member), wanted);
+                let wanted = Spanned {
+                    value: WantedMembership::Wanted(options),
+                    span,
+                };
+                self.wanted.memberships.insert(pair, wanted);
             }
         }
     }
 
     fn expire_membership(&mut self, stated: &StatedMembership<'_>) {
         let link = stated.link;
-        let pair = (stated.role, stated.member);
-        let expired = (WantedMembership::Expired, link.other.span);
+        let pair = RoleAndMember {
+            role: stated.role,
+            member: stated.member,
+        };
+        let expired = Spanned {
+            value: WantedMembership::Expired,
+            span: link.other.span,
+        };
         self.wanted.memberships.entry(pair).or_insert(expired);
         if link.admin {
             self.wanted.expired_admins.insert(pair);
@@ -141,13 +159,20 @@ impl Resolver<'_> {
                     continue;
                 };
                 // An expiry stays one, since it also ends connections.
-                let revoked = (WantedMembership::Revoked, rule.span);
+                let revoked = Spanned {
+                    value: WantedMembership::Revoked,
+                    span: rule.span,
+                };
                 let recorded = self
                     .wanted
                     .memberships
-                    .entry((role, member))
+                    .entry(RoleAndMember { role, member })
                     .or_insert(revoked);
-                if let (WantedMembership::Wanted(_), wanted_at) = *recorded {
+                if let Spanned {
+                    value: WantedMembership::Wanted(_),
+                    span: wanted_at,
+                } = *recorded
+                {
                     let what = self.describe_membership(role, member);
                     let message = format!("{what} is both wanted and revoked");
                     let problem = Problem::new(rule.span, message)

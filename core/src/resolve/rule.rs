@@ -6,6 +6,7 @@ use super::find::{Purpose, Search};
 use super::missing::IfMissing;
 use crate::rules::{Future, Rule, SCHEMA_PLACEHOLDER};
 use crate::source::Spanned;
+use crate::wanted::Expiring;
 use crate::words::some_of;
 
 impl Resolver<'_> {
@@ -13,7 +14,11 @@ impl Resolver<'_> {
         if let Some(expires) = self.expiry_for_review(rule.expires) {
             let grantees = some_of(rule.who.iter().map(|name| &name.value), 5);
             let what = format!("a rule for {grantees}");
-            self.wanted.expiring.push((expires, what, rule.span));
+            self.wanted.expiring.push(Expiring {
+                when: expires,
+                what,
+                span: rule.span,
+            });
         }
         self.warn_of_expiry(rule.expires, "a rule", rule.span);
         let if_missing = if self.has_expired(rule.expires) {

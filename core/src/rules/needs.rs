@@ -100,17 +100,18 @@ impl Rules {
             .map(Name::last_exact)
     }
 
-    /// The columns that rules name, and the last exact part of the names of their tables.
-    pub fn columns(&self) -> (Vec<&str>, Vec<&str>) {
-        let mut columns = Vec::new();
-        let mut tables = Vec::new();
-        for rule in &self.rules {
-            if !rule.columns.is_empty() {
-                columns.extend(rule.columns.iter().map(text_of));
-                tables.extend(rule.names().filter_map(Name::last_exact));
-            }
-        }
-        (columns, tables)
+    /// The columns that rules name.
+    pub fn named_columns(&self) -> impl Iterator<Item = &str> {
+        self.rules
+            .iter()
+            .flat_map(|rule| &rule.columns)
+            .map(text_of)
+    }
+
+    /// The tables of the rules that name columns, by the last part of each exact name.
+    pub fn tables_with_columns(&self) -> impl Iterator<Item = &str> {
+        let rules = self.rules.iter().filter(|rule| !rule.columns.is_empty());
+        rules.flat_map(Rule::names).filter_map(Name::last_exact)
     }
 
     /// Every list of argument types in the policy, as

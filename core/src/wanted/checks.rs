@@ -1,5 +1,7 @@
 //! What a plan judges or warns of, and makes no change for.
 
+use jiff::Timestamp;
+
 use crate::model::{ObjectId, PrincipalId, Privileges};
 use crate::source::Span;
 
@@ -39,4 +41,13 @@ pub(crate) enum Leftover {
     /// Its membership in this role.
     Role(PrincipalId),
     Privileges(ObjectId, Privileges),
+}
+
+/// A rule or a membership that will soon expire. The earliest sorts first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Expiring {
+    pub when: Timestamp,
+    /// What it gives, in words.
+    pub what: String,
+    pub span: Span,
 }

@@ -15,11 +15,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::checks::{Forbidden, FutureException, Leftover, Suspect};
+pub(crate) use self::checks::{Expiring, Forbidden, FutureException, Leftover, Suspect};
 use self::clauses::ClauseLists;
 pub(crate) use self::clauses::{Clause, ClausesId, Effect};
 pub(crate) use self::principals::{ExclusiveMembers, Management, WantedMembership};
-use crate::model::{Attributes, ObjectId, PrincipalId};
+use crate::model::{Attributes, ObjectId, PrincipalId, RoleAndMember};
 use crate::rules::{Dialect, Unlisted};
 use crate::source::{Span, Spanned};
 
@@ -31,18 +31,18 @@ use crate::source::{Span, Spanned};
 pub struct Wanted {
     managements: FxHashMap<PrincipalId, Management>,
     pub(crate) attributes: BTreeMap<PrincipalId, Attributes>,
-    /// By role and member, what is wanted of a membership and the line that says so.
-    pub(crate) memberships: BTreeMap<(PrincipalId, PrincipalId), (WantedMembership, Span)>,
-    /// By role and member, when each expired membership ran out.
-    pub(crate) expiries: BTreeMap<(PrincipalId, PrincipalId), Timestamp>,
+    /// What is wanted of a membership and the line that says so.
+    pub(crate) memberships: BTreeMap<RoleAndMember, Spanned<WantedMembership>>,
+    /// When each expired membership ran out.
+    pub(crate) expiries: BTreeMap<RoleAndMember, Timestamp>,
     /// The roles and members whose admin option has expired.
-    pub(crate) expired_admins: BTreeSet<(PrincipalId, PrincipalId)>,
+    pub(crate) expired_admins: BTreeSet<RoleAndMember>,
     pub(crate) exclusive_members: FxHashMap<PrincipalId, ExclusiveMembers>,
     /// By object, its wanted owner and the rule that says so.
-    pub(crate) owners: FxHashMap<ObjectId, (PrincipalId, Span)>,
+    pub(crate) owners: FxHashMap<ObjectId, Spanned<PrincipalId>>,
     pub(crate) forbidden: Vec<Forbidden>,
-    /// The rules and memberships that expire within a month: when, and what in words.
-    pub(crate) expiring: Vec<(Timestamp, String, Span)>,
+    /// The rules and memberships that expire within a month.
+    pub(crate) expiring: Vec<Expiring>,
     pub(crate) future_exceptions: Vec<FutureException>,
     /// The objects that a pattern would have given something on, had it not skipped them.
     pub(crate) skipped: BTreeSet<ObjectId>,

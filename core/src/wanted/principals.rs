@@ -1,7 +1,7 @@
 //! What a policy wants of roles and users, and of the memberships between them.
 
 use super::Wanted;
-use crate::model::{Attributes, MemberOptions, Principal, PrincipalId};
+use crate::model::{Attributes, MemberOptions, Principal, PrincipalId, RoleAndMember};
 use crate::source::{Span, Spanned};
 
 /// How much authority a policy has over a principal. Each span is the line that gives it.
@@ -99,17 +99,26 @@ impl Wanted {
     /// Whether the policy wants `member` in `role`.
     pub(crate) fn wants_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
         matches!(
-            self.memberships.get(&(role, member)),
-            Some((WantedMembership::Wanted(_), _))
+            self.membership(role, member),
+            Some(Spanned {
+                value: WantedMembership::Wanted(_),
+                ..
+            })
         )
+    }
+
+    /// What the policy says of `member` in `role`, if anything.
+    pub(crate) fn membership(
+        &self,
+        role: PrincipalId,
+        member: PrincipalId,
+    ) -> Option<&Spanned<WantedMembership>> {
+        self.memberships.get(&RoleAndMember { role, member })
     }
 
     /// Whether the policy ends this membership in so many words, and not just by leaving it out.
     pub fn ends_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
-        matches!(
-            self.memberships.get(&(role, member)),
-            Some((WantedMembership::Revoked | WantedMembership::Expired, _))
-        )
+        self.membership(role, member).is_some() && !self.wants_membership(role, member)
     }
 
     /// Whether `principal` is `absent`, and so to be dropped.

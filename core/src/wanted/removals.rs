@@ -62,11 +62,11 @@ impl Wanted {
         let ends_expired = removals.contains(&Removal::Expired);
         let mut held: FxHashMap<_, MemberOptions> = FxHashMap::default();
         for row in &state.memberships {
-            let options = held.entry((row.role, row.member)).or_default();
+            let options = held.entry(row.ends()).or_default();
             *options = options.union(row.options);
         }
         self.memberships
-            .retain(|pair, (membership, _)| match membership {
+            .retain(|pair, membership| match &mut membership.value {
                 WantedMembership::Wanted(wanted) => {
                     let Some(mut options) = held.get(pair).copied() else {
                         return false;

@@ -11,6 +11,7 @@ use crate::model::{KindId, ObjectId, Origin, Place, PrincipalId, Privileges, Sta
 use crate::plan::TargetPlan;
 use crate::views::Detail;
 use crate::views::effects::object_words;
+use crate::wanted::Expiring;
 use crate::words::{printable, some_of};
 
 /// The most items that a finding lists.
@@ -205,7 +206,7 @@ fn unmanaged(plan: &TargetPlan) -> Vec<String> {
 fn expiring(plan: &TargetPlan) -> Vec<String> {
     let diff = &plan.diff;
     let mut sentences = Vec::new();
-    for (when, what, span) in BTreeSet::from_iter(&diff.wanted.expiring) {
+    for Expiring { when, what, span } in BTreeSet::from_iter(&diff.wanted.expiring) {
         let when = when.strftime(TIME_FORMAT);
         sentences.push(format!("{when}: {what} ({})", diff.sources.locate(*span)));
     }
