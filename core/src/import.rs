@@ -41,7 +41,7 @@ pub async fn import(
     let context = Context::new(options, target.unwrap_or(backend.key()));
     let request = ReadRequest {
         coverage: Coverage::Everything,
-        for_login: None,
+        ..ReadRequest::default()
     };
 
     context.report(Event::Reading);

@@ -11,6 +11,10 @@ pub struct ReadRequest {
     /// The login that will apply, if not this one. The read reports it as [`State::login`], so that
     /// authority is judged for it.
     pub for_login: Option<String>,
+    /// Whether [`State::dependencies`] must be filled. They must also be for a policy with a
+    /// `forbid` rule. Otherwise a backend for which they are costly may leave them out, and say so
+    /// there. The core reads again if it turns out to need them.
+    pub needs_dependencies: bool,
 }
 
 /// How much of a system a read covers.

@@ -4,27 +4,33 @@
 //! is one step from one state to another.
 
 mod change;
+mod dependency;
 mod describe;
 mod kind;
 mod object;
 mod partitions;
+mod power;
 mod principal;
 mod privileges;
+mod row_security;
 mod state;
 mod stored;
 mod transition;
 mod vocabulary;
 
 pub use self::change::{Action, Cause, Change};
+pub use self::dependency::{CopiedColumn, Dependencies, Dependency, Rights};
 pub(crate) use self::describe::SortName;
 pub use self::kind::{Grading, Kind, KindId, Place, Selector};
 pub use self::object::{AclId, Entry, Hidden, Implied, Object, ObjectId, Presence};
 pub use self::partitions::Partitions;
+pub use self::power::{Granted, Power, PowerSource, PowerTakes, SelfGrant, WriteSelfGrant};
 pub(crate) use self::principal::RoleAndMember;
 pub use self::principal::{
     Attributes, MemberOptions, Membership, Origin, Principal, PrincipalId, PrincipalKind, Sessions,
 };
 pub use self::privileges::Privileges;
+pub use self::row_security::{RowPolicy, RowSecurity};
 pub use self::state::{Identity, IdentitySource, State};
 pub(crate) use self::stored::StoredState;
 pub(crate) use self::transition::hand_over;

@@ -10,8 +10,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AclId, Attributes, Entry, Hidden, Implied, Kind, KindId, Membership, Object, ObjectId, Origin,
-    Partitions, Presence, Principal, PrincipalId, PrincipalKind, Sessions, Vocabulary,
+    AclId, Attributes, Dependencies, Entry, Hidden, Implied, Kind, KindId, Membership, Object,
+    ObjectId, Origin, Partitions, Presence, Principal, PrincipalId, PrincipalKind, RowSecurity,
+    Sessions, Vocabulary,
 };
 
 /// Who holds what in one system, as a backend read it or as it will be after some changes.
@@ -61,6 +62,10 @@ pub struct State {
     pub owner_follows: BTreeMap<ObjectId, ObjectId>,
     /// Which tables are partitions of which.
     pub partitions: Partitions,
+    /// What views and routines do to other objects. No change alters it, so copies share it.
+    pub dependencies: Arc<Dependencies>,
+    /// The tables that have row security enabled.
+    pub row_security: BTreeMap<ObjectId, RowSecurity>,
     /// The connections that each login has open. `None` in a system where they cannot be ended.
     pub open_sessions: Option<BTreeMap<PrincipalId, Sessions>>,
     /// By database, the server's spelling of each signature that the policy spells otherwise.
@@ -122,6 +127,8 @@ impl State {
             implied: Vec::new(),
             owner_follows: BTreeMap::new(),
             partitions: Partitions::default(),
+            dependencies: Arc::default(),
+            row_security: BTreeMap::new(),
             open_sessions: None,
             signatures: BTreeMap::new(),
             blind_spots: Vec::new(),
@@ -141,6 +148,11 @@ impl State {
     pub fn hide(&mut self, hidden: Hidden) {
         self.blind_spots.push(hidden.blind_spot.clone());
         self.hidden.push(hidden);
+    }
+
+    /// The dependencies, to be filled in.
+    pub fn dependencies_mut(&mut self) -> &mut Dependencies {
+        Arc::make_mut(&mut self.dependencies)
     }
 
     /// The connections that the principal has open, as far as is known.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Entry, Hidden, Identity, Implied, KindId, Membership, Object, ObjectId, Partitions, Principal,
-    PrincipalId, Sessions, State, Vocabulary,
+    Dependencies, Entry, Hidden, Identity, Implied, KindId, Membership, Object, ObjectId,
+    Partitions, Principal, PrincipalId, RowSecurity, Sessions, State, Vocabulary,
 };
 
 /// A [`State`] without its vocabulary and its indexes. An id is a position in one of the lists.
@@ -28,6 +28,10 @@ pub(crate) struct StoredState {
     implied: Vec<Implied>,
     owner_follows: BTreeMap<ObjectId, ObjectId>,
     partitions: Partitions,
+    #[serde(default)]
+    dependencies: Arc<Dependencies>,
+    #[serde(default)]
+    row_security: BTreeMap<ObjectId, RowSecurity>,
     open_sessions: Option<BTreeMap<PrincipalId, Sessions>>,
     signatures: BTreeMap<ObjectId, BTreeMap<String, String>>,
     blind_spots: Vec<String>,
@@ -68,6 +72,8 @@ impl StoredState {
             implied: state.implied.clone(),
             owner_follows: state.owner_follows.clone(),
             partitions: state.partitions.clone(),
+            dependencies: state.dependencies.clone(),
+            row_security: state.row_security.clone(),
             open_sessions: state.open_sessions.clone(),
             signatures: state.signatures.clone(),
             blind_spots: state.blind_spots.clone(),
@@ -112,6 +118,8 @@ impl StoredState {
         state.implied = self.implied;
         state.owner_follows = self.owner_follows;
         state.partitions = self.partitions;
+        state.dependencies = self.dependencies;
+        state.row_security = self.row_security;
         state.open_sessions = self.open_sessions;
         state.signatures = self.signatures;
         state.blind_spots = self.blind_spots;
@@ -163,6 +171,8 @@ impl StoredState {
                 }
                 Implied::Within { outer, inner, .. } => ids.kinds.extend([outer, inner]),
                 Implied::DatabaseOwnerIn(role) => ids.principals.push(role),
+                Implied::Administers { holder, role } => ids.principals.extend([holder, role]),
+                Implied::OwnerGrantsWithin(container) => ids.objects.push(container),
             }
         }
         for hidden in &self.hidden {
@@ -176,6 +186,13 @@ impl StoredState {
         ids.objects.extend(self.owner_follows.values());
         ids.objects.extend(self.signatures.keys());
         ids.objects.extend(self.partitions.tables());
+        ids.objects.extend(self.dependencies.objects());
+        for (&table, security) in &self.row_security {
+            ids.objects.push(table);
+            for policy in security.policies.iter().flatten() {
+                ids.principals.extend(&policy.roles);
+            }
+        }
         ids
     }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Kind, KindId, MemberOptions, Place, Selector};
+use super::{Kind, KindId, MemberOptions, Place, Power, Selector, WriteSelfGrant};
 
 /// A system's kinds of object, and how its names, owners, defaults and roles work.
 ///
@@ -63,6 +63,11 @@ pub struct Vocabulary {
     pub partitioning: Partitioning,
     /// The attributes of a managed role that the policy does not state, each with its value.
     pub default_attributes: &'static [(&'static str, &'static str)],
+    /// What lets a principal help itself to access, besides owning an object or administering a
+    /// role.
+    pub powers: Vec<Power>,
+    /// Writes the statement that a self-grant would take. Without it, that is said in plain words.
+    pub write_self_grant: Option<WriteSelfGrant>,
     /// What this server lacks, each with a sentence that names the version.
     pub lacks: Vec<(Feature, String)>,
 }

@@ -91,6 +91,7 @@ async fn read_then<T>(
     let request = ReadRequest {
         coverage,
         for_login: applying_login(options, &target.name),
+        needs_dependencies: coverage != Coverage::Policy,
     };
 
     context.report(Event::Reading);

@@ -1,0 +1,127 @@
+//! What views, rules, triggers and routines do to other objects on behalf of whoever uses them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{ObjectId, Privileges};
+
+/// One thing that an object does to another when someone uses it.
+///
+/// With `CREATE VIEW hr.pay AS SELECT salary FROM hr.salaries`, SELECT on the `dependent` view
+/// `hr.pay` is SELECT on the column `salary` of the `object` `hr.salaries`, with the `rights` of
+/// the view's owner.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Dependency {
+    /// The view, the routine, or the table that has a rule or a trigger.
+    pub dependent: ObjectId,
+    /// Using `dependent` with any of these privileges sets it off.
+    pub upon: Privileges,
+    /// What is then used.
+    pub object: ObjectId,
+    /// How `object` is used.
+    pub privileges: Privileges,
+    /// Whose rights on `object` count.
+    pub rights: Rights,
+    /// The columns of `object` that are used. `None` stands for all of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub columns: Option<Vec<String>>,
+    /// Whether `object` is looked up by name each time, which takes the right to enter its schema.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_by_name: bool,
+    /// Whether `dependent` fails as a whole where this is denied, as a view does. A routine may
+    /// never come to the statement.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_required: bool,
+}
+
+impl Dependency {
+    /// A use of all of `object`, which is not looked up by name and not required.
+    pub fn new(
+        dependent: ObjectId,
+        upon: Privileges,
+        object: ObjectId,
+        privileges: Privileges,
+        rights: Rights,
+    ) -> Self {
+        Self {
+            dependent,
+            upon,
+            object,
+            privileges,
+            rights,
+            columns: None,
+            is_by_name: false,
+            is_required: false,
+        }
+    }
+}
+
+/// Whose rights count where one object uses another.
+///
+/// The *caller* is the role that runs the statement, or the owner of the innermost routine that
+/// runs as its owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Rights {
+    /// The caller's, as in a `security_invoker` view.
+    Caller,
+    /// Those of the dependent object's owner, as in an ordinary view. The caller stays the same.
+    Owner,
+    /// Those of the dependent object's owner, who also becomes the caller, as in a SECURITY DEFINER
+    /// routine.
+    Definer,
+    /// Nobody's for this step, as where a trigger calls its function.
+    Unchecked,
+    /// Nobody's, at any depth. The rows were stored earlier, as in a materialized view.
+    Stored,
+}
+
+/// A column of a view that is a plain copy of another column, and so shows nothing else.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CopiedColumn {
+    /// The name of the view's column.
+    pub name: String,
+    /// The table or view that it is copied from.
+    pub object: ObjectId,
+    /// Its name there.
+    pub source: String,
+}
+
+/// What the objects of one system do to each other.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Dependencies {
+    /// Whether the system has some that this read left out, since it was not
+    /// [asked for them](crate::backend::ReadRequest::needs_dependencies).
+    pub are_left_out: bool,
+    /// Every dependency.
+    pub all: Vec<Dependency>,
+    /// By view, its columns that are plain copies. Any other column may show all that the view
+    /// reads, so it is safe to leave these out.
+    pub copied_columns: BTreeMap<ObjectId, Vec<CopiedColumn>>,
+    /// The routines that may use more than is known, since they build their statements as they
+    /// run. Each has the rights that those statements run with.
+    pub opaque: BTreeMap<ObjectId, Rights>,
+    /// The routines that run as their owner, and look names up on their caller's search path.
+    pub with_callers_search_path: BTreeSet<ObjectId>,
+}
+
+impl Dependencies {
+    /// Every object that something is recorded about, some more than once.
+    pub(super) fn objects(&self) -> Vec<ObjectId> {
+        let mut objects = Vec::new();
+        for dependency in &self.all {
+            objects.extend([dependency.dependent, dependency.object]);
+        }
+        for (&view, columns) in &self.copied_columns {
+            objects.push(view);
+            objects.extend(columns.iter().map(|column| column.object));
+        }
+        objects.extend(self.opaque.keys());
+        objects.extend(&self.with_callers_search_path);
+        objects
+    }
+}
