@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+use super::blind_spots::BlindSpots;
 use super::effects::object_words;
 use super::{DIM, Detail, PLAIN, Text, YELLOW};
 use crate::access::{Basis, Route, TracedRoute};
@@ -48,6 +49,10 @@ struct MergedRoutes<'a> {
 impl Text {
     /// Writes a line for each path, under its target.
     pub fn answer(self, answer: &Answer<'_>, out: &mut dyn Write) -> io::Result<()> {
+        let mut blind_spots = BlindSpots::default();
+        for target in &answer.targets {
+            blind_spots.add(&target.diff.name, &target.diff.before.blind_spots);
+        }
         for target in &answer.targets {
             let diff = target.diff;
             self.heading(diff, out)?;
@@ -60,9 +65,9 @@ impl Text {
                 self.merged_routes(target, &merged, out)?;
             }
             self.notes("warning", YELLOW, &diff.mistakes, out)?;
-            self.notes("blind spot", YELLOW, &diff.before.blind_spots, out)?;
+            self.own_blind_spots(&blind_spots, &diff.name, out)?;
         }
-        Ok(())
+        self.shared_blind_spots(&blind_spots, out)
     }
 
     fn merge_routes<'a>(self, target: &'a TargetAnswer<'_>) -> Vec<MergedRoutes<'a>> {

@@ -4,10 +4,11 @@
 
 use std::io::{self, Write};
 
+use super::blind_spots::BlindSpots;
 use super::effects::{ImpactWords, breach_words};
 use super::plan_rows::rows;
 use super::plan_text::{summary, verdict};
-use super::{Detail, Text};
+use super::{Detail, MOST_NOTES, Text};
 use crate::access::{Impact, Verb};
 use crate::error::Error;
 use crate::model::State;
@@ -28,9 +29,11 @@ const MOST_NAMED_TARGETS: usize = 5;
 
 /// Writes the plan as Markdown of at most 65,536 characters. What does not fit is counted.
 pub fn markdown(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
+    let blind_spots = BlindSpots::of_plans(plan.targets());
+    let shared = Section::of_shared(&blind_spots);
     let mut targets = Vec::new();
     for target in plan.targets() {
-        targets.push(TargetSections::new(target)?);
+        targets.push(TargetSections::new(target, &blind_spots)?);
     }
     // If some targets have to be left out, they are the quiet ones.
     targets.sort_by_key(|target| (!target.is_urgent(), target.plan.is_empty()));
@@ -39,7 +42,7 @@ pub fn markdown(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let mut most_lines = MOST_LINES;
     let mut shown_targets = targets.len();
     loop {
-        let comment = compose(plan, &targets, shown_targets, most_lines);
+        let comment = compose(plan, &targets, &shared, shown_targets, most_lines);
         let is_shortest = most_lines == 1 && shown_targets == 0;
         if comment.len() <= LONGEST_COMMENT || is_shortest {
             return out.write_all(comment.as_bytes());
@@ -74,6 +77,7 @@ fn shrink(number: usize) -> usize {
 fn compose(
     plan: &Plan,
     targets: &[TargetSections<'_>],
+    shared: &Section,
     shown_targets: usize,
     most_lines: usize,
 ) -> String {
@@ -93,6 +97,10 @@ fn compose(
         let names = some_of(names, MOST_NAMED_TARGETS);
         comment += &format!("\n{number} did not fit: {names}.\n");
     }
+    if shared.total_lines > 0 {
+        comment += "\n#### On several targets\n";
+        shared.write(most_lines, &mut comment);
+    }
     comment
 }
 
@@ -104,9 +112,9 @@ struct TargetSections<'a> {
 }
 
 impl<'a> TargetSections<'a> {
-    fn new(plan: &'a TargetPlan) -> io::Result<Self> {
+    fn new(plan: &'a TargetPlan, blind_spots: &BlindSpots<'_>) -> io::Result<Self> {
         let mut sections = urgent_sections(plan);
-        sections.extend(routine_sections(plan)?);
+        sections.extend(routine_sections(plan, blind_spots)?);
         sections.retain(|section| section.total_lines > 0);
         Ok(Self { plan, sections })
     }
@@ -152,7 +160,10 @@ fn urgent_sections(plan: &TargetPlan) -> Vec<Section> {
     vec![forbidden, refusals, hazards, incomplete]
 }
 
-fn routine_sections(plan: &TargetPlan) -> io::Result<Vec<Section>> {
+fn routine_sections(
+    plan: &TargetPlan,
+    all_blind_spots: &BlindSpots<'_>,
+) -> io::Result<Vec<Section>> {
     let mut table = Vec::new();
     let rows = rows(&plan.diff, plan.diff.changes(), Detail::Folded);
     Text::default().table(&rows, "", &mut table)?;
@@ -165,7 +176,7 @@ fn routine_sections(plan: &TargetPlan) -> io::Result<Vec<Section>> {
         warnings.add(&format!("  {warning}"));
     }
     let mut blind_spots = Section::routine("Blind spots");
-    for blind_spot in plan.blind_spots() {
+    for blind_spot in all_blind_spots.only_of(plan.name()) {
         blind_spots.add(&format!("  {blind_spot}"));
     }
     let mut not_judged = Section::routine("Not judged");
@@ -224,6 +235,17 @@ impl Section {
             }
             for help in entry.help.iter() {
                 section.add(&format!("  {help}"));
+            }
+        }
+        section
+    }
+
+    fn of_shared(blind_spots: &BlindSpots<'_>) -> Self {
+        let mut section = Self::routine("Blind spots");
+        for shared in blind_spots.shared() {
+            let targets = some_of(&shared.targets, MOST_NOTES);
+            for blind_spot in shared.blind_spots {
+                section.add(&format!("  on {targets}: {blind_spot}"));
             }
         }
         section

@@ -4,6 +4,7 @@
 //! forge a line or mean something in its format.
 
 mod access;
+mod blind_spots;
 mod csv;
 mod effects;
 mod markdown;

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use indexmap::IndexMap;
 
+use super::blind_spots::BlindSpots;
 use super::plan_rows::rows;
 use super::{BOLD, DIM, MOST_NOTES, RED, Text, YELLOW};
 use crate::error::Error;
@@ -16,19 +17,26 @@ impl Text {
     /// Writes each target's changes, hazards and warnings, what was not judged, the effect on
     /// logins, and the totals.
     pub fn plan(self, plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
+        let blind_spots = BlindSpots::of_plans(plan.targets());
         for target in plan.targets() {
             let diff = &target.diff;
             self.heading(diff, out)?;
             writeln!(out, "{}", verdict(target))?;
             self.table(&rows(diff, diff.changes(), self.detail), "  ", out)?;
-            self.findings(target, out)?;
+            self.findings(target, &blind_spots, out)?;
         }
+        self.shared_blind_spots(&blind_spots, out)?;
         self.effects(plan, out)?;
         let bold = self.style(BOLD);
         writeln!(out, "\n{bold}{}{bold:#}", summary(plan))
     }
 
-    fn findings(self, target: &TargetPlan, out: &mut dyn Write) -> io::Result<()> {
+    fn findings(
+        self,
+        target: &TargetPlan,
+        blind_spots: &BlindSpots<'_>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let red = self.style(RED.bold());
         for hazard in target.hazards() {
             let message = printable(&hazard.message);
@@ -36,7 +44,7 @@ impl Text {
         }
         self.notes("incomplete", RED, &Vec::from_iter(target.incomplete()), out)?;
         self.notes("warning", YELLOW, target.warnings(), out)?;
-        self.notes("blind spot", YELLOW, target.blind_spots(), out)?;
+        self.own_blind_spots(blind_spots, target.name(), out)?;
         self.notes("not judged", DIM, &self.unmanaged_notes(target), out)
     }
 
@@ -85,15 +93,14 @@ pub(super) fn summary(plan: &Plan) -> String {
     let mut violations = 0;
     let mut hazards = 0;
     let mut warnings = 0;
-    let mut blind_spots = 0;
     let mut is_incomplete = false;
     for target in plan.targets() {
         violations += target.breaches().len();
         hazards += target.hazards().len();
         warnings += target.warnings().len();
-        blind_spots += target.blind_spots().len();
         is_incomplete |= target.incomplete().next().is_some();
     }
+    let blind_spots = BlindSpots::of_plans(plan.targets()).count();
     // One target can fail with several errors.
     let failed: BTreeSet<_> = plan.failures.iter().map(Error::target).collect();
 

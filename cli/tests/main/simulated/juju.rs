@@ -45,6 +45,43 @@ async fn a_level_changes_in_one_step_and_no_secret_is_shown() {
 }
 
 #[tokio::test]
+async fn a_blind_spot_that_targets_share_is_said_once() {
+    const SHARED: &str = "Juju 3 may cut an offer";
+    let (eu, project) = start().await;
+    let (us, _) = start().await;
+    let mut policy = "version: 1\njuju:\n".to_owned();
+    for (name, controller) in [("eu", &eu), ("us", &us)] {
+        project.write(name, controller.ca_pem());
+        policy += &format!(
+            "  {name}: {{ addresses: ['{}'], ca_cert_file: {name}, \
+             user: {ADMIN}, password_env: JUJU_PASSWORD, \
+             offers: {{ admin/db.pg: {{ admin: ann, read: bob }} }} }}\n",
+            controller.address()
+        );
+    }
+    project.write("regrant.yaml", &policy);
+    for (command, naming) in [
+        ("plan", "On each of eu, us:\n  blind spot: "),
+        ("access ann", "On each of eu, us:\n  blind spot: "),
+        ("plan --format markdown", "  on eu, us: "),
+    ] {
+        let printed = project.run(0, command).prints(naming).stdout;
+        assert_eq!(printed.matches(SHARED).count(), 1, "{printed}");
+    }
+    project.run(0, "plan").prints(" 1 blind spot.");
+    project.run(0, "report --out review.html");
+    assert_eq!(project.read("review.html").matches(SHARED).count(), 1);
+
+    let plan = project.run(0, "plan --format json").json();
+    for index in 0..2 {
+        let blind_spots = plan["targets"][index]["blind_spots"].to_string();
+        assert!(blind_spots.contains(SHARED), "{plan:#}");
+    }
+    let alone = project.run(0, "plan --target us").prints(SHARED).stdout;
+    assert!(!alone.contains("On each of"), "{alone}");
+}
+
+#[tokio::test]
 async fn a_kill_at_any_request_leaves_no_gap_and_the_next_run_finishes() {
     let (controller, project) = start().await;
     project.run(0, "apply --yes");

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use super::TIME_FORMAT;
@@ -53,14 +53,20 @@ pub(super) fn all(plans: &[TargetPlan]) -> Vec<Finding> {
 
 impl Finding {
     fn new(title: &'static str, plans: &[TargetPlan], search: Search) -> Self {
-        let mut items = Vec::new();
+        // What several targets share is said once.
+        let mut targets_by_sentence: IndexMap<String, IndexSet<&str>> = IndexMap::new();
         for plan in plans {
             for sentence in search(plan) {
-                items.push(FoundItem {
-                    target: printable(plan.name()).into_owned(),
-                    sentence: printable(&sentence).into_owned(),
-                });
+                let targets = targets_by_sentence.entry(sentence).or_default();
+                targets.insert(plan.name());
             }
+        }
+        let mut items = Vec::new();
+        for (sentence, targets) in targets_by_sentence {
+            items.push(FoundItem {
+                target: printable(&some_of(targets, usize::MAX)).into_owned(),
+                sentence: printable(&sentence).into_owned(),
+            });
         }
         let total = items.len();
         items.truncate(MOST_ITEMS);
