@@ -14,6 +14,7 @@ mod progress;
 mod prompt;
 mod signals;
 mod trace;
+mod wrap;
 
 use std::process::ExitCode;
 

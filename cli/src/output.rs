@@ -1,12 +1,19 @@
 //! Standard output, for results, and standard error, for all else.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
+use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
+use console::Term;
 use regrant_core::backend::is_unprintable;
 use regrant_core::views::Text;
 use regrant_core::{Error, ErrorKind, Result};
 use serde::Serialize;
+
+use crate::wrap::Wrapper;
+
+/// On a narrower terminal, indents would leave no room for words.
+const NARROWEST: usize = 20;
 
 /// One of the process's two output streams.
 #[derive(Clone, Copy)]
@@ -25,7 +32,27 @@ impl Stream {
             .coloured(self.is_coloured())
     }
 
-    /// Sends what `content` writes to this stream.
+    /// Passes the text that `content` writes on to `out`, which leads to this stream. On a
+    /// terminal, it is fitted to the width.
+    pub fn wrap(
+        self,
+        out: &mut dyn Write,
+        content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let Some(width) = self.width() else {
+            return content(out);
+        };
+        let mut wrapper = Wrapper::new(out, width);
+        content(&mut wrapper)?;
+        wrapper.flush()
+    }
+
+    /// Sends the text that `content` writes to this stream, fitted to a terminal's width.
+    pub fn write_text(self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        self.write(|out| self.wrap(out, content))
+    }
+
+    /// Sends what `content` writes to this stream, as it is.
     pub fn write(self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let written = match self {
             Self::Results => write_buffered(io::stdout().lock(), content),
@@ -47,6 +74,26 @@ impl Stream {
             Self::Results => "standard output",
             Self::Messages => "standard error",
         }
+    }
+
+    /// `None` if lines are to be left as they are, as a log or another program needs them.
+    fn width(self) -> Option<usize> {
+        let terminal = match self {
+            Self::Results if io::stdout().is_terminal() => Term::stdout(),
+            Self::Messages if io::stderr().is_terminal() => Term::stderr(),
+            _ => return None,
+        };
+        let width = match std::env::var("COLUMNS").unwrap_or_default().parse() {
+            Ok(columns) => columns,
+            Err(_) => {
+                let (_rows, columns) = terminal.size_checked()?;
+                usize::from(columns)
+            }
+        };
+        if width < NARROWEST {
+            return None;
+        }
+        Some(width)
     }
 
     fn is_coloured(self) -> bool {
@@ -111,14 +158,18 @@ pub fn json_error(error: &Error) {
 
 /// Writes a line to standard error. If that fails, there is nowhere left to say so.
 pub fn message(line: &str) {
-    let _ = Stream::Messages.write(|out| writeln!(out, "{line}"));
+    let _ = Stream::Messages.write_text(|out| writeln!(out, "{line}"));
 }
 
 /// Shows the error that ends a command, on standard error.
 pub fn error(error: &Error) {
+    let styled = match Stream::Messages.width() {
+        Some(width) => error.styled_for_width(width),
+        None => error.styled(),
+    };
     if Stream::Messages.is_coloured() {
-        message(&error.styled());
+        message(&styled);
     } else {
-        message(&error.to_string());
+        message(&strip_str(&styled).to_string());
     }
 }

@@ -12,6 +12,8 @@ use crate::problems::{Gathered, Mistake, Problem, mask_secrets};
 use crate::source::Sources;
 use crate::words::{count, printable};
 
+const STYLED_HEADING: &str = "\x1b[1;91merror\x1b[0m";
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -165,7 +167,12 @@ impl Error {
 
     /// The text that `Display` gives, with ANSI colours.
     pub fn styled(&self) -> String {
-        self.render(&Renderer::styled(), "\x1b[1;91merror\x1b[0m")
+        self.render(&Renderer::styled(), STYLED_HEADING)
+    }
+
+    /// As [`Error::styled`], with each excerpt of the policy cut to fit in `columns`.
+    pub fn styled_for_width(&self, columns: usize) -> String {
+        self.render(&Renderer::styled().term_width(columns), STYLED_HEADING)
     }
 
     /// The JSON document of a command that failed before it had a result: `errors`, and no target.

@@ -184,7 +184,7 @@ impl Apply {
             Format::Json => Stream::Messages,
         };
         let view = stream.text_view().verbose(self.verbose);
-        stream.write(|out| view.plan(plan, out))
+        stream.write_text(|out| view.plan(plan, out))
     }
 
     fn print_record(&self, record: &Record, summary: Summary) -> Result<()> {
@@ -204,7 +204,7 @@ impl Apply {
             Summary::Text => {
                 writeln!(out)?;
                 let view = Stream::Results.text_view().verbose(self.verbose);
-                view.record(record, out)
+                Stream::Results.wrap(out, |out| view.record(record, out))
             }
             Summary::Nothing => Ok(()),
         }

@@ -111,7 +111,7 @@ impl Plan {
         match self.format {
             Format::Text => {
                 let view = Stream::Results.text_view().verbose(self.verbose);
-                view.plan(plan, out)
+                Stream::Results.wrap(out, |out| view.plan(plan, out))
             }
             Format::Json => output::json(plan, out),
             Format::Markdown => views::markdown(plan, out),

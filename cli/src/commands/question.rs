@@ -78,7 +78,7 @@ impl AnswerFlags {
         match self.format {
             Format::Text => {
                 let view = Stream::Results.text_view().verbose(self.verbose);
-                view.answer(answer, out)
+                Stream::Results.wrap(out, |out| view.answer(answer, out))
             }
             Format::Json => output::json(answer, out),
             Format::Csv => views::csv(answer, out),

@@ -18,7 +18,7 @@ impl Validate {
         let number = count(policy.targets().count(), "target");
         let names = some_of(policy.targets(), 10);
         let line = format!("{} is valid: {number} ({names})", global.file.display());
-        Stream::Results.write(|out| writeln!(out, "{}", printable(&line)))?;
+        Stream::Results.write_text(|out| writeln!(out, "{}", printable(&line)))?;
         Ok(Exit::Done)
     }
 }

@@ -1,4 +1,4 @@
-//! The prompt and colours, on a pseudo-terminal.
+//! The prompt, colours and wrapping, on a pseudo-terminal.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -8,7 +8,8 @@ use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 
-use super::Shop;
+use super::{POLICY, Shop};
+use crate::project::Printed;
 
 const PROMPT: &str = "Type yes to apply these changes: ";
 
@@ -121,4 +122,42 @@ fn colours_are_for_a_terminal_that_wants_them() {
     assert!(!Terminal::open(plain).ends_with(0).contains(green));
     let piped = shop.run(0, "plan");
     assert!(!piped.stdout.contains('\x1b') && piped.stderr.is_empty());
+}
+
+#[test]
+fn text_is_wrapped_on_a_terminal_and_nothing_else_is() {
+    const WIDTH: usize = 44;
+    let shop = Shop::start();
+    let show = |arguments: &str, code: i32| {
+        let mut command = shop.command(arguments);
+        command.env("NO_COLOR", "1");
+        command.env("COLUMNS", WIDTH.to_string());
+        Terminal::open(command).ends_with(code).replace('\r', "")
+    };
+    let pipe = |arguments: &str, code: i32| {
+        let mut command = shop.command(arguments);
+        command.env("COLUMNS", WIDTH.to_string());
+        let printed = Printed::of(command.output().unwrap(), code);
+        printed.stdout + &printed.stderr
+    };
+    let widest = |text: &str| text.lines().map(|line| line.chars().count()).max().unwrap();
+    // The progress line is cleared, and not ended.
+    let after_progress = |screen: String| screen.rsplit("\x1b[2K").next().unwrap().to_owned();
+
+    for (arguments, code) in [("plan", 0), ("who public.*", 0), ("who no.such.thing", 1)] {
+        let (shown, piped) = (after_progress(show(arguments, code)), pipe(arguments, code));
+        assert!(widest(&shown) <= WIDTH, "{shown}");
+        assert!(widest(&piped) > WIDTH, "{piped}");
+    }
+    let script = pipe("plan --format script", 0);
+    assert!(widest(&script) > WIDTH);
+    assert!(show("plan --format script", 0).contains(&script));
+    assert!(show("apply --yes", 0).contains("Applied: 3 changes, proved by reading back."));
+
+    // The marks stay under the mistake, in a line that is cut to fit.
+    shop.write("regrant.yaml", &POLICY.replace("select", "selct"));
+    let shown = show("validate", 1);
+    let column = |text: &str| shown.lines().filter_map(|line| line.find(text)).next_back();
+    assert_eq!(column("^^^^^"), column("selct"), "{shown}");
+    assert!(widest(&shown) <= WIDTH, "{shown}");
 }
