@@ -5,10 +5,11 @@
 use rustc_hash::FxHashMap;
 
 use super::holding::{Basis, Holding};
-use super::impact::Verb;
-use super::reach::{EffectiveAccess, Route};
-use crate::diff::TargetDiff;
-use crate::model::{Action, Change, KindId, ObjectId, PrincipalId, Privileges};
+use super::impact::{Manner, Verb};
+use super::reach::EffectiveAccess;
+use super::route::Route;
+use super::ways::Relatives;
+use crate::model::{KindId, ObjectId, PrincipalId, Privileges, State};
 
 /// When somebody can log in as a principal.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,24 +21,29 @@ pub(super) enum CanLogIn {
 }
 
 /// What happens to one login on an object.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct LoginEffect {
     pub login: PrincipalId,
     pub verb: Verb,
     /// The object's kind, without which `privileges` means nothing.
     pub kind: KindId,
     pub privileges: Privileges,
-    pub is_switched: bool,
-    /// For what is kept, the route that remains.
+    pub manner: Manner,
+    /// For what is kept, the route that remains, without its detour.
     pub kept_by: Option<Route>,
+}
+
+/// An effect, with the view, routine or partition that it comes through.
+pub(super) struct FoundEffect {
+    pub effect: LoginEffect,
+    pub entry: Option<ObjectId>,
 }
 
 /// What a principal can use on one object.
 #[derive(Clone, Copy, Default)]
 struct Usable {
-    at_once: Privileges,
-    /// At once or after a change of role.
-    at_all: Privileges,
+    /// For each of [`Manner::ALL`], what it can use in that manner or in a more direct one.
+    by_manner: [Privileges; Manner::ALL.len()],
     /// What is reported on this object. That is all of it, except for what a column has from its
     /// table.
     reported: Privileges,
@@ -46,22 +52,24 @@ struct Usable {
 impl Usable {
     fn add(&mut self, route: &Route, is_from_table: bool) {
         let privileges = route.holding.privileges;
-        self.at_all |= privileges;
-        if !route.actor.has_switched() {
-            self.at_once |= privileges;
+        for usable in &mut self.by_manner[Manner::of(route) as usize..] {
+            *usable |= privileges;
         }
         if !is_from_table {
             self.reported |= privileges;
         }
     }
 
-    /// The part that `everyone` can use at once too.
-    fn shared_with(self, everyone: Self) -> Self {
-        Self {
-            at_once: self.at_once & everyone.at_once,
-            at_all: self.at_all & everyone.at_once,
-            reported: self.reported,
+    fn at_all(&self) -> Privileges {
+        self.by_manner[Manner::SelfGranted as usize]
+    }
+
+    /// The part that `everyone` can use too.
+    fn shared_with(mut self, everyone: Self) -> Self {
+        for (own, everyones) in self.by_manner.iter_mut().zip(everyone.by_manner) {
+            *own = *own & everyones;
         }
+        self
     }
 }
 
@@ -96,7 +104,7 @@ impl BeforeAndAfter {
 
     /// What has lost a route and can still be used.
     fn kept(&self) -> Privileges {
-        self.cut & self.after.at_all & (self.before.reported | self.after.reported)
+        self.cut & self.after.at_all() & (self.before.reported | self.after.reported)
     }
 
     fn add_gains_and_losses(&self, login: PrincipalId, kind: KindId, out: &mut Vec<LoginEffect>) {
@@ -104,22 +112,20 @@ impl BeforeAndAfter {
             (Verb::Gains, &self.after, &self.before),
             (Verb::Loses, &self.before, &self.after),
         ] {
-            let at_once = LoginEffect {
-                login,
-                verb,
-                kind,
-                privileges: (more.at_once - less.at_once) & more.reported,
-                is_switched: false,
-                kept_by: None,
-            };
-            let after_switching = LoginEffect {
-                privileges: (more.at_all - more.at_once - less.at_all) & more.reported,
-                is_switched: true,
-                ..at_once
-            };
-            for effect in [at_once, after_switching] {
-                if !effect.privileges.is_empty() {
-                    out.push(effect);
+            let mut more_directly = Privileges::NONE;
+            for manner in Manner::ALL {
+                let usable = more.by_manner[manner as usize];
+                let differing = usable - more_directly - less.by_manner[manner as usize];
+                more_directly = usable;
+                if differing.overlaps(more.reported) {
+                    out.push(LoginEffect {
+                        login,
+                        verb,
+                        kind,
+                        privileges: differing & more.reported,
+                        manner,
+                        kept_by: None,
+                    });
                 }
             }
         }
@@ -164,11 +170,11 @@ pub(super) struct AccessComparer<'a> {
 }
 
 impl<'a> AccessComparer<'a> {
-    pub fn new(diff: &'a TargetDiff) -> Self {
+    pub fn new(before: &'a State, after: &'a State, can_cut: bool) -> Self {
         let mut can_log_in = Vec::new();
-        for (id, after) in diff.after().principals() {
-            let before = diff.before.principal(id);
-            can_log_in.push(match (before.can_log_in(), after.can_log_in()) {
+        for (id, principal) in after.principals() {
+            let could = before.principal(id).can_log_in();
+            can_log_in.push(match (could, principal.can_log_in()) {
                 (false, false) => CanLogIn::Never,
                 (true, false) => CanLogIn::OnlyBefore,
                 (false, true) => CanLogIn::OnlyAfter,
@@ -176,10 +182,10 @@ impl<'a> AccessComparer<'a> {
             });
         }
         Self {
-            before: EffectiveAccess::new(&diff.before),
-            after: EffectiveAccess::new(diff.after()),
+            before: EffectiveAccess::new(before),
+            after: EffectiveAccess::new(after),
             can_log_in,
-            can_cut: diff.changes().iter().any(can_cut_a_route),
+            can_cut,
             usable: FxHashMap::default(),
         }
     }
@@ -189,8 +195,19 @@ impl<'a> AccessComparer<'a> {
     }
 
     /// What each login loses, keeps and gains on the object.
-    pub fn effects_on(&mut self, id: ObjectId) -> Vec<LoginEffect> {
+    pub fn effects_on(&mut self, id: ObjectId) -> Vec<FoundEffect> {
+        let detours_before = self.detours(&self.before, id);
+        let detours_after = self.detours(&self.after, id);
         self.find_usable(id);
+        for route in &detours_before {
+            let usable = self.usable.entry(route.actor.principal).or_default();
+            usable.before.add(route, false);
+        }
+        for route in &detours_after {
+            let usable = self.usable.entry(route.actor.principal).or_default();
+            usable.after.add(route, false);
+        }
+
         let state = self.after.state;
         let mut everyone = BeforeAndAfter::default();
         if let Some(principal) = state.everyone
@@ -210,15 +227,45 @@ impl<'a> AccessComparer<'a> {
                 kept.insert(login, usable.kept());
             }
         }
-        if !kept.is_empty() {
-            self.add_kept(id, kept, &mut effects);
+
+        let mut found = Vec::new();
+        for effect in effects {
+            let detours = match effect.verb {
+                Verb::Loses => &detours_before,
+                Verb::Gains | Verb::Keeps => &detours_after,
+            };
+            let entry = entry_of(&effect, detours);
+            found.push(FoundEffect { effect, entry });
         }
-        effects
+        if !kept.is_empty() {
+            self.add_kept(id, kept, detours_after, &mut found);
+        }
+        found
+    }
+
+    /// The routes to the object with a detour, ordered by principal. They are told only of what
+    /// holds data, and a column's of its table.
+    fn detours(&self, access: &EffectiveAccess<'_>, id: ObjectId) -> Vec<Route> {
+        if access.state.is_column(id) || access.state.kind(id).find("select").is_none() {
+            return Vec::new();
+        }
+        let is_asked = |principal| self.is_compared(principal);
+        let mut routes = access.all_indirect_routes(id, Relatives::Followed, &is_asked);
+        routes.retain(|route| self.counts(route));
+        routes.sort_by_key(|route| route.actor.principal);
+        routes
+    }
+
+    /// The login in use is there to grant things, so it is no news that it could do so for itself.
+    fn counts(&self, route: &Route) -> bool {
+        let is_own = Some(route.actor.principal) == self.after.state.login;
+        !(route.is_blocked() || (is_own && route.is_self_granted()))
     }
 
     /// Fills `usable` for the logins and for everyone.
     fn find_usable(&mut self, id: ObjectId) {
-        let holdings_before = self.before.holdings.on(id);
+        let mut holdings_before = self.before.holdings.on(id);
+        holdings_before.extend(self.before.holdings.takeable_on(id));
         let holdings_after = self.holdings_after(id);
         let is_column = self.after.state.is_column(id);
         let mut by_principal = std::mem::take(&mut self.usable);
@@ -226,19 +273,19 @@ impl<'a> AccessComparer<'a> {
 
         let is_asked = |principal| self.is_compared(principal);
         self.before.walk(id, &holdings_before, is_asked, |route| {
-            if route.is_blocked() {
+            if !self.counts(&route) {
                 return;
             }
             let usable = by_principal.entry(route.actor.principal).or_default();
             let is_from_table = is_column && route.holding.outer.is_some();
             usable.before.add(&route, is_from_table);
-            if self.can_cut {
+            if self.can_cut && !route.is_self_granted() {
                 usable.cut |= self.cut_from(&route, &holdings_after);
             }
         });
         self.after
             .walk(id, &holdings_after.list, is_asked, |route| {
-                if route.is_blocked() {
+                if !self.counts(&route) {
                     return;
                 }
                 let usable = by_principal.entry(route.actor.principal).or_default();
@@ -253,7 +300,8 @@ impl<'a> AccessComparer<'a> {
     }
 
     fn holdings_after(&self, id: ObjectId) -> HoldingsAfter {
-        let list = self.after.holdings.on(id);
+        let mut list = self.after.holdings.on(id);
+        list.extend(self.after.holdings.takeable_on(id));
         let mut by_key: FxHashMap<HoldingKey, Privileges> = FxHashMap::default();
         if self.can_cut {
             for holding in &list {
@@ -276,7 +324,12 @@ impl<'a> AccessComparer<'a> {
         }
         // That an owner or a superuser outlasts a revoke from everyone is no news.
         for holding in &after.list {
-            if holding.holder == route.actor.principal && holding.basis != Basis::Grant {
+            if holding.holder == route.actor.principal
+                && matches!(
+                    holding.basis,
+                    Basis::Owner | Basis::Superuser | Basis::Everywhere
+                )
+            {
                 return Privileges::NONE;
             }
         }
@@ -293,38 +346,55 @@ impl<'a> AccessComparer<'a> {
         }
     }
 
-    /// Explains each kept privilege by the first route that still gives it. Those that take no
-    /// change of role are tried first.
+    /// Explains each kept privilege by the most direct route that still gives it.
     fn add_kept(
         &self,
         id: ObjectId,
         mut unexplained: FxHashMap<PrincipalId, Privileges>,
-        effects: &mut Vec<LoginEffect>,
+        detours: Vec<Route>,
+        found: &mut Vec<FoundEffect>,
     ) {
         let mut routes = self
             .after
             .routes(id, |login| unexplained.contains_key(&login));
-        routes.sort_by_key(|route| route.actor.has_switched());
+        routes.extend(detours);
+        routes.sort_by_key(Manner::of);
         for mut route in routes {
             let left = unexplained.entry(route.actor.principal).or_default();
             let privileges = route.holding.privileges & *left;
-            if route.is_blocked() || privileges.is_empty() {
+            if !self.counts(&route) || privileges.is_empty() {
                 continue;
             }
             *left -= privileges;
+            let entry = route.entry();
+            let manner = Manner::of(&route);
             route.holding.privileges = privileges;
-            effects.push(LoginEffect {
+            route.detour = None;
+            let effect = LoginEffect {
                 login: route.actor.principal,
                 verb: Verb::Keeps,
                 kind: self.after.state.object(id).kind,
                 privileges,
-                is_switched: route.actor.has_switched(),
+                manner,
                 kept_by: Some(route),
-            });
+            };
+            found.push(FoundEffect { effect, entry });
         }
     }
 }
 
-fn can_cut_a_route(change: &Change) -> bool {
-    change.narrows() || matches!(change.action, Action::Own { .. })
+/// The first object that the effect comes through. `detours` are ordered by principal.
+fn entry_of(effect: &LoginEffect, detours: &[Route]) -> Option<ObjectId> {
+    let start = detours.partition_point(|route| route.actor.principal < effect.login);
+    for route in &detours[start..] {
+        if route.actor.principal != effect.login {
+            break;
+        }
+        if Manner::of(route) == effect.manner
+            && route.holding.privileges.overlaps(effect.privileges)
+        {
+            return route.entry();
+        }
+    }
+    None
 }

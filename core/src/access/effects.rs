@@ -16,6 +16,9 @@
 //! carol       keeps select on 200 tables in sales (through auditors)
 //! ```
 //!
+//! An object that a view, a routine or a partition leads to is compared by itself, since those
+//! differ from one object to the next.
+//!
 //! Two more things are told that are on no object: who can log in at all, and who is in the
 //! system's own roles.
 
@@ -24,30 +27,62 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::compare::{AccessComparer, CanLogIn, LoginEffect};
-use super::holding::AccessKey;
-use super::impact::{Impact, Verb};
-use super::lookup::is_listed;
+use super::affected::{Extent, affected_groups};
+use super::compare::{AccessComparer, CanLogIn, FoundEffect, LoginEffect};
+use super::impact::{Impact, Manner, Verb};
 use super::reach::EffectiveAccess;
 use crate::diff::TargetDiff;
-use crate::model::{ObjectId, Origin, PrincipalId, Privileges};
+use crate::model::{Action, Change, ObjectId, Origin, PrincipalId, Privileges, State};
 
 type Grouped<K, V> = IndexMap<K, Vec<V>, FxBuildHasher>;
 
-/// An index into the result of [`affected_groups`].
-type GroupIndex = u32;
+/// One group of objects that an effect is on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct AffectedGroup {
+    /// An index into the result of [`affected_groups`].
+    index: u32,
+    /// The object that the effect comes through.
+    entry: Option<ObjectId>,
+}
 
 /// What logins lose, keep by another path and gain, in that order.
 pub(crate) fn impacts(diff: &TargetDiff) -> Vec<Impact> {
     if diff.changes().is_empty() {
         return Vec::new();
     }
-    let groups = affected_groups(diff);
-    let mut comparer = AccessComparer::new(diff);
-    let mut effects: Grouped<LoginEffect, GroupIndex> = Grouped::default();
+    let changes = diff.changes();
+    // A change to a role or a membership can affect any object.
+    let mut extent = Extent::ChangedObjects;
+    if changes.iter().any(|change| change.objects.is_empty()) {
+        extent = Extent::AllObjects;
+    }
+    let can_cut = changes.iter().any(can_cut_a_route);
+    compare(
+        AccessComparer::new(&diff.before, diff.after(), can_cut),
+        extent,
+    )
+}
+
+/// The same for any two states in which each id means the same.
+#[expect(dead_code)]
+pub(crate) fn impacts_between(before: &State, after: &State) -> Vec<Impact> {
+    compare(AccessComparer::new(before, after, true), Extent::AllObjects)
+}
+
+fn can_cut_a_route(change: &Change) -> bool {
+    change.narrows() || matches!(change.action, Action::Own { .. })
+}
+
+fn compare(mut comparer: AccessComparer<'_>, extent: Extent) -> Vec<Impact> {
+    let groups = affected_groups(&comparer.before, &comparer.after, extent);
+    let mut effects: Grouped<LoginEffect, AffectedGroup> = Grouped::default();
     for (index, objects) in groups.iter().enumerate() {
-        for effect in comparer.effects_on(objects[0]) {
-            effects.entry(effect).or_default().push(index as GroupIndex);
+        for FoundEffect { effect, entry } in comparer.effects_on(objects[0]) {
+            let index = index as u32;
+            effects
+                .entry(effect)
+                .or_default()
+                .push(AffectedGroup { index, entry });
         }
     }
 
@@ -57,7 +92,7 @@ pub(crate) fn impacts(diff: &TargetDiff) -> Vec<Impact> {
         logins_by_key.entry(key).or_default().push(effect.login);
     }
 
-    let state = diff.after();
+    let state = comparer.after.state;
     let mut impacts = built_in_role_impacts(&comparer);
     for (key, mut logins) in logins_by_key {
         logins.sort_by_key(|&id| state.name(id));
@@ -68,51 +103,14 @@ pub(crate) fn impacts(diff: &TargetDiff) -> Vec<Impact> {
         (
             impact.verb,
             state.name(impact.logins[0]),
+            !impact.through_objects.is_empty(),
             first_object.map(|&id| (state.object(id).kind, id)),
             impact.roles.len(),
             impact.privileges,
-            impact.is_switched,
+            impact.manner,
         )
     });
     impacts
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct GroupKey {
-    before: AccessKey,
-    after: AccessKey,
-}
-
-/// The objects on which access may differ, in groups that fare the same.
-fn affected_groups(diff: &TargetDiff) -> Vec<Vec<ObjectId>> {
-    let before = &diff.before;
-    let after = diff.after();
-    // A change to a role or a membership can affect any object.
-    let changes_roles = diff
-        .changes()
-        .iter()
-        .any(|change| change.objects.is_empty());
-    let mut is_affected = vec![changes_roles; after.objects().len()];
-
-    let mut groups: Grouped<GroupKey, ObjectId> = Grouped::default();
-    for (id, object) in after.objects() {
-        if object.is_future() {
-            continue;
-        }
-        let key = GroupKey {
-            before: AccessKey::of(before, id),
-            after: AccessKey::of(after, id),
-        };
-        let is_in_affected = match object.parent {
-            Some(parent) => is_affected[parent.index()],
-            None => false,
-        };
-        is_affected[id.index()] |= key.before != key.after || is_in_affected;
-        if is_affected[id.index()] && (is_listed(before, id) || is_listed(after, id)) {
-            groups.entry(key).or_default().push(id);
-        }
-    }
-    groups.into_values().collect()
 }
 
 /// All of an [`Impact`] but its logins.
@@ -120,10 +118,10 @@ fn affected_groups(diff: &TargetDiff) -> Vec<Vec<ObjectId>> {
 struct ImpactKey {
     verb: Verb,
     privileges: Privileges,
-    is_switched: bool,
+    manner: Manner,
     through: Vec<PrincipalId>,
     remarks: Vec<String>,
-    on_groups: Vec<GroupIndex>,
+    on_groups: Vec<AffectedGroup>,
 }
 
 impl ImpactKey {
@@ -132,7 +130,7 @@ impl ImpactKey {
         Self {
             verb,
             privileges: Privileges::NONE,
-            is_switched: false,
+            manner: Manner::AtOnce,
             through: Vec::new(),
             remarks: Vec::new(),
             on_groups: Vec::new(),
@@ -141,7 +139,7 @@ impl ImpactKey {
 
     fn of(
         effect: &LoginEffect,
-        on_groups: Vec<GroupIndex>,
+        on_groups: Vec<AffectedGroup>,
         groups: &[Vec<ObjectId>],
         after: &EffectiveAccess<'_>,
     ) -> Self {
@@ -150,13 +148,13 @@ impl ImpactKey {
         if let Some(route) = &effect.kept_by {
             // The chain starts with the login, which must not be part of the key.
             through = after.chain(route).split_off(1);
-            let first_object = groups[on_groups[0] as usize][0];
+            let first_object = groups[on_groups[0].index as usize][0];
             remarks = route.remarks(after.state, first_object);
         }
         Self {
             verb: effect.verb,
             privileges: effect.privileges,
-            is_switched: effect.is_switched,
+            manner: effect.manner,
             through,
             remarks,
             on_groups,
@@ -165,8 +163,10 @@ impl ImpactKey {
 
     fn into_impact(self, logins: Vec<PrincipalId>, groups: &[Vec<ObjectId>]) -> Impact {
         let mut objects = Vec::new();
-        for index in self.on_groups {
-            objects.extend_from_slice(&groups[index as usize]);
+        let mut through_objects = BTreeSet::new();
+        for group in self.on_groups {
+            objects.extend_from_slice(&groups[group.index as usize]);
+            through_objects.extend(group.entry);
         }
         Impact {
             logins,
@@ -174,7 +174,8 @@ impl ImpactKey {
             objects,
             roles: Vec::new(),
             privileges: self.privileges,
-            is_switched: self.is_switched,
+            manner: self.manner,
+            through_objects: through_objects.into_iter().collect(),
             through: self.through,
             remarks: self.remarks,
         }
@@ -229,8 +230,9 @@ fn built_in_role_impacts(comparer: &AccessComparer<'_>) -> Vec<Impact> {
             verb: moved.verb,
             objects: Vec::new(),
             roles: moved.roles,
+            through_objects: Vec::new(),
             privileges: Privileges::NONE,
-            is_switched: false,
+            manner: Manner::AtOnce,
             through: Vec::new(),
             remarks: Vec::new(),
         });

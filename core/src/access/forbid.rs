@@ -2,23 +2,31 @@
 //!
 //! Only access that can be used breaks a rule. A role with SELECT on a table but no USAGE on its
 //! schema breaks none. It does if one of its members has that USAGE.
+//!
+//! `unless_via` takes its roles and objects out of the graph, so what is left is each path that
+//! avoids them all. Looking at the shortest path alone would miss a second one beside it.
 
 use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
 use super::actors::is_superuser;
 use super::describe::Access;
-use super::holding::{AccessKey, translate};
-use super::reach::{EffectiveAccess, Route};
-use super::trace::{TracedRoute, Tracer, group_by_access};
+use super::reach::EffectiveAccess;
+use super::route::Route;
+use super::trace::{TracedRoute, Tracer};
+use super::uses::MOST_NAMED;
+use super::watched::{Subjects, WatchedGroup, watched_groups};
+use super::ways::Relatives;
 use crate::diff::TargetDiff;
 use crate::model::{ObjectId, PrincipalId, Privileges, State};
 use crate::source::Span;
-use crate::wanted::Forbidden;
+use crate::wanted::{Avoided, Forbidden};
+use crate::words::some_of;
 
 /// Access that a `forbid` rule rules out, and that someone has once the plan is applied.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -69,22 +77,23 @@ pub(crate) fn breaches(diff: &TargetDiff, state: &State) -> Vec<Breach> {
     if diff.wanted.forbidden.is_empty() {
         return Vec::new();
     }
-    let mut tracer = Tracer::new(state, &diff.wanted);
+    let access = EffectiveAccess::new(state);
     // Only a broken rule needs this.
-    let before = LazyCell::new(|| EffectiveAccess::new(&diff.before));
+    let access_before = LazyCell::new(|| EffectiveAccess::new(&diff.before));
     let mut breaches = Vec::new();
-    for rule in &diff.wanted.forbidden {
-        let who = rule.who.iter().copied().collect();
-        for group in watched_groups(diff, state, rule) {
-            let mut routes = usable_routes(&tracer.access, group.objects[0], &who);
-            routes.retain(|route| group.watch.is_broken_by(route));
-            if routes.is_empty() {
-                continue;
-            }
-            let usable_before = usable_privileges(&before, group.objects[0], &who);
-            for route in routes {
-                let had = usable_before.get(&route.actor.principal).copied();
-                group.add_breaches(route, had.unwrap_or_default(), &mut tracer, &mut breaches);
+    for (avoided, rules) in by_avoided(diff) {
+        let before = LazyCell::new(|| access_before.avoiding(avoided));
+        let mut judge = Judge {
+            tracer: Tracer::over(access.avoiding(avoided), &diff.wanted),
+            breaches: &mut breaches,
+        };
+        for rule in rules {
+            let subjects = Subjects::of(rule);
+            for group in watched_groups(diff, &access, rule) {
+                judge.judge_direct_routes(&group, &subjects, || &before);
+                for &id in group.objects.iter() {
+                    judge.judge_detours(id, &group, &subjects, || &before);
+                }
             }
         }
     }
@@ -95,126 +104,189 @@ pub(crate) fn breaches(diff: &TargetDiff, state: &State) -> Vec<Breach> {
     breaches
 }
 
-/// What a rule forbids on one object.
+/// A sentence for each rule that a routine may break without any sign of it: someone whom the rule
+/// is about can run the routine, which has the rights to do it and builds its SQL as it runs.
+pub(crate) fn unverifiable_rules(diff: &TargetDiff) -> Vec<String> {
+    let state = diff.after();
+    if diff.wanted.forbidden.is_empty() || state.dependencies.opaque.is_empty() {
+        return Vec::new();
+    }
+    let access = EffectiveAccess::new(state);
+    let mut routines_by_rule: BTreeMap<Span, BTreeSet<String>> = BTreeMap::new();
+    for (avoided, rules) in by_avoided(diff) {
+        let limited = access.avoiding(avoided);
+        for rule in rules {
+            let subjects = Subjects::of(rule);
+            for group in watched_groups(diff, &access, rule) {
+                let id = group.objects[0];
+                let is_asked = |principal| subjects.includes(state, principal, id);
+                for route in limited.conceivable_routes(id, group.watch.privileges, &is_asked) {
+                    let entry = route.entry().unwrap_or(id);
+                    let routines = routines_by_rule.entry(rule.span).or_default();
+                    routines.insert(state.describe_fully(entry));
+                }
+            }
+        }
+    }
+
+    let mut sentences = Vec::new();
+    for (rule, routines) in routines_by_rule {
+        sentences.push(format!(
+            "a `forbid` rule cannot be verified: someone whom it is about can use {}, which runs \
+             SQL that is built at run time, with the rights to break it; take that use away, or \
+             name it under `unless_via` ({})",
+            some_of(routines, MOST_NAMED),
+            diff.sources.locate(rule),
+        ));
+    }
+    sentences
+}
+
+/// The rules by what their `unless_via` names, since each such list takes a graph of its own.
+fn by_avoided(diff: &TargetDiff) -> IndexMap<&Avoided, Vec<&Forbidden>, FxBuildHasher> {
+    let mut rules: IndexMap<_, Vec<_>, FxBuildHasher> = IndexMap::default();
+    for rule in &diff.wanted.forbidden {
+        rules.entry(&rule.avoided).or_default().push(rule);
+    }
+    rules
+}
+
+/// What each principal could use of one object before the plan, by the sort of route.
+///
+/// A second grant on a table brings in nothing new. A grant to someone who only had a view of the
+/// table does, and so does one to someone who could only have granted it to themselves.
+#[derive(Default)]
+struct UsableBefore(FxHashMap<RouteSort, Privileges>);
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Watch {
-    privileges: Privileges,
-    /// Whether the object is a column that is watched because its table is. What it has from that
-    /// table is reported there.
-    is_column_of_watched_table: bool,
+struct RouteSort {
+    principal: PrincipalId,
+    entry: Option<ObjectId>,
+    is_self_granted: bool,
 }
 
-impl Watch {
-    fn is_broken_by(self, route: &Route) -> bool {
-        if self.is_column_of_watched_table && route.holding.outer.is_some() {
-            return false;
+impl UsableBefore {
+    fn add(&mut self, routes: Vec<Route>) {
+        for route in routes {
+            let sort = RouteSort {
+                principal: route.actor.principal,
+                entry: route.entry(),
+                is_self_granted: route.is_self_granted(),
+            };
+            *self.0.entry(sort).or_default() |= route.holding.privileges;
         }
-        route.holding.privileges.overlaps(self.privileges)
+    }
+
+    /// What the route's principal had in the same way, or in a more direct one.
+    fn as_good_as(&self, route: &Route) -> Privileges {
+        let mut had = Privileges::NONE;
+        for entry in [None, route.entry()] {
+            for is_self_granted in [false, route.is_self_granted()] {
+                let sort = RouteSort {
+                    principal: route.actor.principal,
+                    entry,
+                    is_self_granted,
+                };
+                had |= self.0.get(&sort).copied().unwrap_or_default();
+            }
+        }
+        had
     }
 }
 
-/// Objects that one rule judges together, since access to them is the same, and was before.
-struct WatchedGroup {
-    objects: Arc<[ObjectId]>,
-    watch: Watch,
-    rule: Span,
+/// Finds the breaches of the rules that have one `unless_via`.
+struct Judge<'j, 'a> {
+    tracer: Tracer<'a>,
+    breaches: &'j mut Vec<Breach>,
 }
 
-impl WatchedGroup {
-    /// Adds what `route` gives against the rule, with the privileges that its principal already
-    /// `had` apart from those that are new.
+impl<'a> Judge<'_, 'a> {
+    fn judge_direct_routes<'b>(
+        &mut self,
+        group: &WatchedGroup,
+        subjects: &Subjects<'_>,
+        before: impl FnOnce() -> &'b EffectiveAccess<'a>,
+    ) where
+        'a: 'b,
+    {
+        let id = group.objects[0];
+        let state = self.tracer.access.state;
+        let is_asked = |principal| subjects.includes(state, principal, id);
+        let mut routes = usable_routes(&self.tracer.access, id, is_asked);
+        routes.retain(|route| group.watch.is_broken_by(route));
+        if routes.is_empty() {
+            return;
+        }
+        let mut usable_before = UsableBefore::default();
+        usable_before.add(usable_routes(before(), id, is_asked));
+        self.add_breaches(routes, &usable_before, group, &group.objects);
+    }
+
+    fn judge_detours<'b>(
+        &mut self,
+        id: ObjectId,
+        group: &WatchedGroup,
+        subjects: &Subjects<'_>,
+        before: impl FnOnce() -> &'b EffectiveAccess<'a>,
+    ) where
+        'a: 'b,
+    {
+        if group.watch.is_column_of_watched_table {
+            return;
+        }
+        let state = self.tracer.access.state;
+        let is_asked = |principal| subjects.includes(state, principal, id);
+        // A rule's objects include the partitions and parents of its tables.
+        let access = &self.tracer.access;
+        let mut routes = access.indirect_routes(id, Relatives::Ignored, is_asked);
+        routes.retain(|route| group.watch.is_broken_by(route));
+        if routes.is_empty() {
+            return;
+        }
+        let before = before();
+        let mut usable_before = UsableBefore::default();
+        usable_before.add(usable_routes(before, id, is_asked));
+        usable_before.add(before.all_indirect_routes(id, Relatives::Ignored, &is_asked));
+        self.add_breaches(routes, &usable_before, group, &Arc::from([id]));
+    }
+
+    /// Adds what `routes` give against the rule, with what was usable before apart from what is
+    /// new.
     fn add_breaches(
-        &self,
-        mut route: Route,
-        had: Privileges,
-        tracer: &mut Tracer<'_>,
-        breaches: &mut Vec<Breach>,
+        &mut self,
+        routes: Vec<Route>,
+        usable_before: &UsableBefore,
+        group: &WatchedGroup,
+        objects: &Arc<[ObjectId]>,
     ) {
-        let forbidden = route.holding.privileges & self.watch.privileges;
-        for is_new in [true, false] {
-            route.holding.privileges = if is_new {
-                forbidden - had
-            } else {
-                forbidden & had
-            };
-            for traced in tracer.trace(route, &self.objects) {
-                breaches.push(Breach {
-                    traced,
-                    rule: self.rule,
-                    is_new,
-                });
+        for mut route in routes {
+            let forbidden = route.holding.privileges & group.watch.privileges;
+            let had = usable_before.as_good_as(&route);
+            for is_new in [true, false] {
+                route.holding.privileges = if is_new {
+                    forbidden - had
+                } else {
+                    forbidden & had
+                };
+                for traced in self.tracer.trace(route.clone(), objects) {
+                    self.breaches.push(Breach {
+                        traced,
+                        rule: group.rule,
+                        is_new,
+                    });
+                }
             }
         }
     }
 }
 
-#[derive(PartialEq, Eq, Hash)]
-struct WatchKey {
-    before: AccessKey,
-    watch: Watch,
-}
-
-/// The rule's objects, and the columns of its tables that have grants of their own.
-fn watched_groups(diff: &TargetDiff, state: &State, rule: &Forbidden) -> Vec<WatchedGroup> {
-    let mut by_key: IndexMap<WatchKey, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
-    for &(id, privileges) in &rule.objects {
-        let key = WatchKey {
-            before: AccessKey::of(&diff.before, id),
-            watch: Watch {
-                privileges,
-                is_column_of_watched_table: false,
-            },
-        };
-        by_key.entry(key).or_default().push(id);
-
-        for column in state.columns(id) {
-            if state.entries(column).is_empty() {
-                continue;
-            }
-            let key = WatchKey {
-                before: AccessKey::of(&diff.before, column),
-                watch: Watch {
-                    privileges: translate(state, privileges, id, column),
-                    is_column_of_watched_table: true,
-                },
-            };
-            by_key.entry(key).or_default().push(column);
-        }
-    }
-
-    let mut groups = Vec::new();
-    for (key, objects) in by_key {
-        for objects in group_by_access(state, &diff.wanted, objects) {
-            groups.push(WatchedGroup {
-                objects,
-                watch: key.watch,
-                rule: rule.span,
-            });
-        }
-    }
-    groups
-}
-
-/// What each principal in `who` can use on the object.
-fn usable_privileges(
-    access: &EffectiveAccess<'_>,
-    id: ObjectId,
-    who: &FxHashSet<PrincipalId>,
-) -> FxHashMap<PrincipalId, Privileges> {
-    let mut usable: FxHashMap<PrincipalId, Privileges> = FxHashMap::default();
-    for route in usable_routes(access, id, who) {
-        *usable.entry(route.actor.principal).or_default() |= route.holding.privileges;
-    }
-    usable
-}
-
-/// The routes to the object that someone in `who` can use, or can lend to a member.
+/// The direct routes to the object that a principal can use, or can lend to a member.
 fn usable_routes(
     access: &EffectiveAccess<'_>,
     id: ObjectId,
-    who: &FxHashSet<PrincipalId>,
+    is_asked: impl Fn(PrincipalId) -> bool,
 ) -> Vec<Route> {
-    let mut routes = access.routes(id, |principal| who.contains(&principal));
+    let mut routes = access.routes(id, is_asked);
     for route in &mut routes {
         if route.is_blocked() && is_open_to_a_member(access, id, route) {
             route.blocked_at = None;
@@ -236,7 +308,7 @@ fn is_open_to_a_member(access: &EffectiveAccess<'_>, id: ObjectId, route: &Route
         id,
         &[route.holding],
         |member| access.actors.find(member, role).is_some() && !is_superuser(access.state, member),
-        |members_route| is_open |= !members_route.is_blocked(),
+        |members_route| is_open |= !members_route.is_blocked() && !members_route.is_self_granted(),
     );
     is_open
 }

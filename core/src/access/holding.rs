@@ -1,7 +1,10 @@
 //! What each role holds on an object in its own right, before memberships are followed.
 
 use super::actors::is_superuser;
-use crate::model::{AclId, Implied, KindId, ObjectId, Ownership, PrincipalId, Privileges, State};
+use super::powers::PowerHolder;
+use crate::model::{
+    AclId, Implied, KindId, ObjectId, Ownership, Power, PrincipalId, Privileges, State,
+};
 
 /// Why a role holds something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -11,6 +14,10 @@ pub(crate) enum Basis {
     Superuser,
     /// The role holds it on every object of the kind, as `pg_read_all_data` does.
     Everywhere,
+    /// The role does not hold it, but may grant it as an owner.
+    OwnersRight,
+    /// The role does not hold it, but this power lets it take it.
+    Power(Power),
 }
 
 /// What one role holds on an object for one reason.
@@ -51,13 +58,14 @@ impl Holding {
     }
 }
 
-/// All that access to an object depends on. Objects with equal keys are worked out once.
+/// All that direct access to an object depends on. Objects with equal keys are worked out once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct AccessKey {
     parent: Option<ObjectId>,
     kind: KindId,
     acl: AclId,
     owner: Option<PrincipalId>,
+    is_absent: bool,
 }
 
 impl AccessKey {
@@ -68,6 +76,7 @@ impl AccessKey {
             kind: object.kind,
             acl: object.acl,
             owner: object.owner,
+            is_absent: object.is_absent(),
         }
     }
 }
@@ -91,8 +100,9 @@ pub(super) fn translate(
 
 /// Lists the holdings on the objects of one state.
 pub(super) struct HoldingFinder<'a> {
-    state: &'a State,
+    pub state: &'a State,
     pub superusers: Vec<PrincipalId>,
+    pub power_holders: Vec<PowerHolder>,
 }
 
 impl<'a> HoldingFinder<'a> {
@@ -103,12 +113,21 @@ impl<'a> HoldingFinder<'a> {
                 superusers.push(id);
             }
         }
-        Self { state, superusers }
+        let mut finder = Self {
+            state,
+            superusers,
+            power_holders: Vec::new(),
+        };
+        finder.power_holders = finder.find_power_holders();
+        finder
     }
 
     /// Everything that any role holds on the object.
     pub fn on(&self, id: ObjectId) -> Vec<Holding> {
         let mut holdings = Vec::new();
+        if self.state.object(id).is_absent() {
+            return holdings;
+        }
         self.add_entries(id, &mut holdings);
         let table = self.table_of(id);
         // A column's owner and the superusers come with its table's holdings.
@@ -118,14 +137,16 @@ impl<'a> HoldingFinder<'a> {
         self.add_implied(id, &mut holdings);
         self.add_database_owner(id, &mut holdings);
         if let Some(table) = table {
-            self.add_from_table(id, table, &mut holdings);
+            for on_table in self.on(table) {
+                holdings.push(self.on_column(on_table, table, id));
+            }
         }
         holdings.retain(|holding| !holding.privileges.is_empty());
         holdings
     }
 
     /// The object's table, if it is a column.
-    fn table_of(&self, id: ObjectId) -> Option<ObjectId> {
+    pub fn table_of(&self, id: ObjectId) -> Option<ObjectId> {
         if !self.state.is_column(id) {
             return None;
         }
@@ -133,7 +154,7 @@ impl<'a> HoldingFinder<'a> {
     }
 
     /// `privileges`, and on a ladder all the levels below them.
-    fn with_lower_levels(&self, id: ObjectId, privileges: Privileges) -> Privileges {
+    pub fn with_lower_levels(&self, id: ObjectId, privileges: Privileges) -> Privileges {
         match privileges.highest() {
             Some(highest) if self.state.kind(id).is_ladder() => Privileges::first(highest + 1),
             _ => privileges,
@@ -229,7 +250,7 @@ impl<'a> HoldingFinder<'a> {
     }
 
     /// Within a database, its owner has whatever a role such as `pg_database_owner` holds.
-    fn add_database_owner(&self, id: ObjectId, holdings: &mut Vec<Holding>) {
+    pub fn add_database_owner(&self, id: ObjectId, holdings: &mut Vec<Holding>) {
         for implied in &self.state.implied {
             let Implied::DatabaseOwnerIn(role) = *implied else {
                 continue;
@@ -259,16 +280,25 @@ impl<'a> HoldingFinder<'a> {
         state.object(database).owner
     }
 
-    fn add_from_table(&self, column: ObjectId, table: ObjectId, holdings: &mut Vec<Holding>) {
-        for on_table in self.on(table) {
-            holdings.push(Holding {
-                privileges: translate(self.state, on_table.privileges, table, column),
-                outer: on_table.outer.or(Some(OuterPrivileges {
-                    object: table,
-                    privileges: on_table.privileges,
-                })),
-                ..on_table
-            });
+    /// The owner of the object's database, if `role` is one that stands for that owner.
+    pub fn stood_for_by(&self, role: PrincipalId, id: ObjectId) -> Option<PrincipalId> {
+        for implied in &self.state.implied {
+            if matches!(*implied, Implied::DatabaseOwnerIn(owner_role) if owner_role == role) {
+                return self.database_owner(id);
+            }
+        }
+        None
+    }
+
+    /// What a holding on a table comes to on one of its columns.
+    pub fn on_column(&self, on_table: Holding, table: ObjectId, column: ObjectId) -> Holding {
+        Holding {
+            privileges: translate(self.state, on_table.privileges, table, column),
+            outer: on_table.outer.or(Some(OuterPrivileges {
+                object: table,
+                privileges: on_table.privileges,
+            })),
+            ..on_table
         }
     }
 }

@@ -6,6 +6,7 @@ use serde::ser::SerializeSeq;
 use serde::{Serialize, Serializer};
 
 use super::describe::names;
+use super::route::Route;
 use crate::model::{ObjectId, PrincipalId, Privileges, State};
 
 /// What happens to a login's access. Impacts are listed in this order.
@@ -18,6 +19,42 @@ pub(crate) enum Verb {
     Gains,
 }
 
+/// How a login comes to some access, from the most direct manner to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Manner {
+    AtOnce,
+    AfterSwitch,
+    /// Through a view, a routine or a partition.
+    Indirect,
+    IndirectAfterSwitch,
+    SelfGranted,
+}
+
+impl Manner {
+    pub(super) const ALL: [Self; 5] = [
+        Self::AtOnce,
+        Self::AfterSwitch,
+        Self::Indirect,
+        Self::IndirectAfterSwitch,
+        Self::SelfGranted,
+    ];
+
+    pub(crate) fn of(route: &Route) -> Self {
+        match (route.detour.is_some(), route.actor.has_switched()) {
+            _ if route.is_self_granted() => Self::SelfGranted,
+            (false, false) => Self::AtOnce,
+            (false, true) => Self::AfterSwitch,
+            (true, false) => Self::Indirect,
+            (true, true) => Self::IndirectAfterSwitch,
+        }
+    }
+
+    /// Whether it takes a change of role.
+    pub(crate) fn is_switched(self) -> bool {
+        matches!(self, Self::AfterSwitch | Self::IndirectAfterSwitch)
+    }
+}
+
 /// The same thing happening to some logins.
 pub(crate) struct Impact {
     /// Never empty.
@@ -28,8 +65,9 @@ pub(crate) struct Impact {
     /// Roles of the system's own, whose powers no grant shows.
     pub roles: Vec<PrincipalId>,
     pub privileges: Privileges,
-    /// Whether it is access that takes a change of role.
-    pub is_switched: bool,
+    pub manner: Manner,
+    /// The views, routines and partitions that the logins use in order to get at `objects`.
+    pub through_objects: Vec<ObjectId>,
     /// For what is kept, the roles that remain between a login and the privileges.
     pub through: Vec<PrincipalId>,
     /// For what is kept, what else there is to know of that path, such as "as owner".
@@ -71,6 +109,10 @@ struct WrittenImpact<'a> {
     set_role: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     through: Option<Vec<&'a str>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    through_objects: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    via: Option<&'static str>,
 }
 
 fn written_by_database<'a>(state: &'a State, impact: &'a Impact) -> Vec<WrittenImpact<'a>> {
@@ -88,6 +130,12 @@ fn written_by_database<'a>(state: &'a State, impact: &'a Impact) -> Vec<WrittenI
 
     let mut written = Vec::new();
     for database in databases {
+        let mut through_objects = Vec::new();
+        for &id in &impact.through_objects {
+            if state.omitted_database(id) == database {
+                through_objects.push(state.path(id));
+            }
+        }
         written.push(WrittenImpact {
             effect: impact.verb,
             principals: names(state, &impact.logins),
@@ -99,7 +147,9 @@ fn written_by_database<'a>(state: &'a State, impact: &'a Impact) -> Vec<WrittenI
                 impact,
                 database,
             },
-            set_role: impact.is_switched,
+            set_role: impact.manner.is_switched(),
+            through_objects,
+            via: (impact.manner == Manner::SelfGranted).then_some("self_grant"),
             through: match impact.verb {
                 Verb::Keeps => Some(names(state, &impact.through)),
                 Verb::Loses | Verb::Gains => None,

@@ -18,7 +18,7 @@ const NOWHERE: Span = Span {
 /// role is granted something on it.
 pub(super) fn is_listed(state: &State, id: ObjectId) -> bool {
     let object = state.object(id);
-    if object.is_future() {
+    if object.is_future() || object.is_absent() {
         return false;
     }
     let mut levels = state.self_and_containers(id);
@@ -164,15 +164,18 @@ pub(crate) fn account(diff: &TargetDiff, people: &People, person: &str) -> Optio
     }
 }
 
+/// The role that a policy would write as `text`. A system with no rules has groups instead.
+pub(crate) fn role(diff: &TargetDiff, text: &str) -> Option<PrincipalId> {
+    let state = &diff.before;
+    match &diff.wanted.dialect {
+        Some(dialect) => existing(state, &dialect.principal(text).ok()?),
+        None => existing(state, text).filter(|&id| !state.principal(id).is_user()),
+    }
+}
+
 /// The role and the user that a policy would write as `text`.
 pub(crate) fn principals(diff: &TargetDiff, people: &People, text: &str) -> Vec<PrincipalId> {
-    let mut found = Vec::new();
-    if let Some(dialect) = &diff.wanted.dialect
-        && let Ok(name) = dialect.principal(text)
-        && let Some(role) = existing(&diff.before, &name)
-    {
-        found.push(role);
-    }
+    let mut found = Vec::from_iter(role(diff, text));
     if let Some(user) = account(diff, people, text)
         && !found.contains(&user)
     {

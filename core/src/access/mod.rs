@@ -3,36 +3,58 @@
 //!
 //! Each step builds on the one before:
 //!
-//! 1. [`holding`]: what each role holds on an object, and why.
-//! 2. [`actors`]: who has the privileges of each role, at once or after a SET ROLE.
-//! 3. [`reach`]: the routes that join those two, and whether a container blocks them.
-//! 4. [`trace`]: the chain of roles and the policy's rule behind a route.
+//! 1. [`holding`]: what each role holds on an object, and why. [`powers`] adds what it could take.
+//! 2. [`actors`]: who has the privileges of each role: at once, after a SET ROLE, or after granting
+//!    itself a role that it administers.
+//! 3. [`reach`]: the direct [`route`]s that join those two, and whether [`gates`] block them.
+//! 4. [`ways`]: the views, routines and partitions whose use leads to an object, and the
+//!    [`callers`] for whom each works.
+//! 5. [`indirect`]: the routes that start with a direct one to such an object.
+//! 6. [`trace`]: the chain of roles, the policy's rule and the [`rows`] behind a route.
 //!
-//! On those rest [`effects`], which tells what a plan does to logins, and [`forbid`].
+//! On those rest [`effects`], which tells what a plan does to logins, [`forbid`], and the answers
+//! about [`roles`].
 //!
 //! [`State`]: crate::backend::State
 
 mod actors;
+mod affected;
+mod callers;
 mod compare;
 mod describe;
 mod effects;
 mod forbid;
+mod gates;
 mod holding;
 mod impact;
+mod indirect;
 pub(crate) mod lookup;
+mod powers;
 mod reach;
+mod roles;
+mod route;
+mod rows;
+mod statement;
 mod trace;
+mod uses;
+mod watched;
+mod ways;
 
 pub use self::describe::Access;
-pub(crate) use self::effects::impacts;
+#[expect(unused_imports)]
+pub(crate) use self::effects::{impacts, impacts_between};
 pub use self::forbid::Violation;
-pub(crate) use self::forbid::{Breach, breaches};
-pub(crate) use self::impact::{Impact, Verb, written_impacts};
+pub(crate) use self::forbid::{Breach, breaches, unverifiable_rules};
+pub(crate) use self::impact::{Impact, Manner, Verb, written_impacts};
+pub(crate) use self::roles::RoleRoute;
 pub(crate) use self::trace::{TracedRoute, Tracer, group_by_access};
+pub(crate) use self::uses::opaque_routines;
 #[cfg(feature = "views")]
 pub(crate) use self::{
     actors::effective_memberships,
     describe::{chain_words, privilege_summary, privilege_words},
     holding::Basis,
-    reach::{EffectiveAccess, Route},
+    reach::EffectiveAccess,
+    route::Route,
+    rows::RowFilter,
 };

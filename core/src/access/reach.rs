@@ -20,75 +20,89 @@
 //! A database is the exception to that last row. It is entered on logging in, so there the
 //! principal's own CONNECT counts, and not that of the role that it switches to.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::actors::{Actor, Actors, lacks_membership_options};
+use super::actors::{Actor, Actors, is_superuser, lacks_membership_options};
+use super::gates::{CheckKey, SharedPrincipals};
 use super::holding::{Basis, Holding, HoldingFinder};
-use crate::model::{Implied, ObjectId, PrincipalId, State};
-
-/// One way in which a principal holds something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Route {
-    pub actor: Actor,
-    pub holding: Holding,
-    /// The container that the actor cannot enter, so that it cannot use what it holds.
-    pub blocked_at: Option<ObjectId>,
-}
-
-impl Route {
-    pub fn is_blocked(&self) -> bool {
-        self.blocked_at.is_some()
-    }
-}
-
-type SharedPrincipals = Rc<FxHashSet<PrincipalId>>;
-
-/// A container that takes a privilege to enter.
-struct Gate {
-    container: ObjectId,
-    is_entered_at_login: bool,
-    admitted: SharedPrincipals,
-}
-
-impl Gate {
-    fn admits(&self, actor: Actor) -> bool {
-        if self.is_entered_at_login {
-            self.admitted.contains(&actor.principal)
-        } else {
-            self.admitted.contains(&actor.acting_as)
-        }
-    }
-}
+use super::route::Route;
+use super::uses::Uses;
+use crate::model::{
+    Implied, ObjectId, Origin, PowerSource, PrincipalId, Privileges, SelfGrant, State,
+};
+use crate::wanted::Avoided;
 
 /// Answers who reaches what in one state.
 pub(crate) struct EffectiveAccess<'a> {
     pub state: &'a State,
-    pub(super) actors: Actors,
+    /// What no route may lead through.
+    pub(super) avoided: Avoided,
+    /// The actors that routes start from, which are in no avoided role.
+    pub(super) actors: Rc<Actors>,
+    /// The actors as the server has them. What a route needs on the side, such as USAGE on a
+    /// schema, may well come from an avoided role.
+    pub(super) all_actors: Rc<Actors>,
     pub(super) holdings: HoldingFinder<'a>,
-    /// For each container that was asked about, who may enter it without a change of role.
-    admitted: RefCell<FxHashMap<ObjectId, SharedPrincipals>>,
+    pub(super) known_holders: RefCell<FxHashMap<CheckKey, SharedPrincipals>>,
+    uses: Rc<OnceCell<Uses<'a>>>,
 }
 
 impl<'a> EffectiveAccess<'a> {
     pub fn new(state: &'a State) -> Self {
+        let actors = Rc::new(Actors::new(state, &FxHashSet::default()));
         Self {
             state,
-            actors: Actors::new(state),
+            avoided: Avoided::default(),
+            all_actors: Rc::clone(&actors),
+            actors,
             holdings: HoldingFinder::new(state),
-            admitted: RefCell::default(),
+            known_holders: RefCell::default(),
+            uses: Rc::default(),
         }
     }
 
-    /// For each holding on the object, the most direct route to each principal that `is_asked`
-    /// about. A blocked one is followed by one that is open, if there is any.
+    /// The same, with only the routes that lead through none of `avoided`.
+    pub(super) fn avoiding(&self, avoided: &Avoided) -> Self {
+        let mut actors = Rc::clone(&self.all_actors);
+        if !avoided.roles.is_empty() {
+            let roles = avoided.roles.iter().copied().collect();
+            actors = Rc::new(Actors::new(self.state, &roles));
+        }
+        Self {
+            state: self.state,
+            avoided: avoided.clone(),
+            actors,
+            all_actors: Rc::clone(&self.all_actors),
+            holdings: HoldingFinder::new(self.state),
+            known_holders: RefCell::default(),
+            uses: Rc::clone(&self.uses),
+        }
+    }
+
+    pub(super) fn uses(&self) -> &Uses<'a> {
+        self.uses.get_or_init(|| Uses::new(self.state))
+    }
+
+    /// The routes by which each principal that `is_asked` about can use the object by its own name.
+    ///
+    /// Each holding gives the most direct one. A blocked one is followed by one that is open, if
+    /// there is any. A self-grant counts only for what the principal does not have without it.
     pub fn routes(&self, id: ObjectId, is_asked: impl Fn(PrincipalId) -> bool) -> Vec<Route> {
+        let mut holdings = self.holdings.on(id);
+        holdings.extend(self.holdings.takeable_on(id));
         let mut routes = Vec::new();
-        self.walk(id, &self.holdings.on(id), is_asked, |route| {
-            keep_most_direct(&mut routes, route);
+        let mut self_granted = Vec::new();
+        self.walk(id, &holdings, is_asked, |route| {
+            if !route.is_self_granted() {
+                keep_most_direct(&mut routes, route);
+            } else if !route.is_blocked() {
+                self_granted.push(route);
+            }
         });
+        add_what_is_new(&mut routes, self_granted);
         routes
     }
 
@@ -113,35 +127,29 @@ impl<'a> EffectiveAccess<'a> {
                 if stands_in && principal != holding.holder && self.has_entry(principal, held_on) {
                     continue;
                 }
-                visit(Route {
-                    actor,
-                    holding: *holding,
-                    blocked_at: first_closed(&gates, actor),
-                });
+                let mut route = Route::new(actor, *holding);
+                // A power gets round the containers too.
+                if !matches!(holding.basis, Basis::Power(_))
+                    && let Some(gate) = gates.iter().find(|gate| !gate.admits(actor))
+                {
+                    let mut blocked = route.clone();
+                    blocked.blocked_at = Some(gate.container);
+                    visit(blocked);
+                    route.repairs = self.grants_to_open(&gates, actor);
+                    if route.repairs.is_none() {
+                        continue;
+                    }
+                }
+                visit(route);
             }
         }
     }
 
     /// Who has the privileges of `role`, at once or by switching. Some come more than once.
     pub fn members(&self, role: PrincipalId) -> impl Iterator<Item = PrincipalId> {
-        self.actors.of(role).iter().map(|actor| actor.principal)
-    }
-
-    /// The routes by which principals are superusers, or can become one.
-    #[cfg(feature = "views")]
-    pub fn superuser_routes(&self) -> Vec<Route> {
-        let mut routes = Vec::new();
-        for &superuser in &self.holdings.superusers {
-            let holding = Holding::new(superuser, Default::default(), Basis::Superuser);
-            for actor in self.actors_with(&holding) {
-                routes.push(Route {
-                    actor,
-                    holding,
-                    blocked_at: None,
-                });
-            }
-        }
-        routes
+        let actors = self.actors.of(role).iter();
+        let members = actors.filter(|actor| actor.joined.is_none());
+        members.map(|actor| actor.principal)
     }
 
     /// The roles from the route's principal to the one that holds the privileges.
@@ -162,20 +170,56 @@ impl<'a> EffectiveAccess<'a> {
         chain
     }
 
-    /// Who has what `holding` gives.
-    fn actors_with(&self, holding: &Holding) -> impl Iterator<Item = Actor> {
+    /// The grants that make the route's principal a member of the role that it has to join.
+    pub fn joins(&self, route: &Route) -> Vec<SelfGrant> {
+        let principal = route.actor.principal;
+        match route.actor.joined {
+            Some(role) => self.actors.grants_to_join(principal, role, principal),
+            None => Vec::new(),
+        }
+    }
+
+    /// Who has what `holding` gives, by a route that is not avoided.
+    pub(super) fn actors_with<'s>(&'s self, holding: &'s Holding) -> impl Iterator<Item = Actor> {
+        let mut holders = [Some(holding.holder), holding.as_database_owner].into_iter();
+        let is_avoided =
+            holders.any(|role| role.is_some_and(|id| self.avoided.roles.contains(&id)));
+        let actors = self.actors_among(&self.actors, holding);
+        actors.take_while(move |_| !is_avoided)
+    }
+
+    /// Those of `actors` that have what `holding` gives.
+    pub(super) fn actors_among<'s>(
+        &'s self,
+        actors: &'s Actors,
+        holding: &'s Holding,
+    ) -> impl Iterator<Item = Actor> {
         let required_switch = self.required_switch(holding);
-        let actors = self.actors.of(holding.holder);
-        actors.iter().filter_map(move |actor| {
-            // An attribute is not inherited.
-            if holding.basis == Basis::Superuser && actor.acting_as != holding.holder {
-                return None;
-            }
-            Some(Actor {
-                principal: actor.principal,
-                acting_as: required_switch.unwrap_or(actor.acting_as),
-            })
+        let candidates = actors.of(holding.holder).iter();
+        let having = candidates.filter(|&&actor| self.has(actor, holding));
+        having.map(move |&actor| Actor {
+            acting_as: required_switch.unwrap_or(actor.acting_as),
+            ..actor
         })
+    }
+
+    /// Whether an actor with the holder's privileges has this holding too.
+    fn has(&self, actor: Actor, holding: &Holding) -> bool {
+        // An attribute is not inherited.
+        let has_attributes = actor.acting_as == holding.holder;
+        match holding.basis {
+            Basis::Superuser => has_attributes,
+            Basis::Power(_) if is_superuser(self.state, actor.principal) => false,
+            Basis::Power(power) => match power.source {
+                PowerSource::Attribute => has_attributes,
+                // The built-in role is the power, and only its members can use it.
+                PowerSource::Role => {
+                    self.state.principal(actor.principal).origin != Origin::BuiltIn
+                }
+                PowerSource::PrivilegeOn(_) => true,
+            },
+            Basis::Grant | Basis::Owner | Basis::Everywhere | Basis::OwnersRight => true,
+        }
     }
 
     /// The role that every actor must switch to for `holding`. Where the `inherit` attribute
@@ -206,55 +250,34 @@ impl<'a> EffectiveAccess<'a> {
         let entries = self.state.entries(id);
         entries.iter().any(|entry| entry.grantee == principal)
     }
-
-    /// The gates on the way to the object, from the outermost inward.
-    fn gates_before(&self, id: ObjectId) -> Vec<Gate> {
-        let mut gates = Vec::new();
-        for container in self.state.self_and_containers(id).skip(1) {
-            if !self.state.kind(container).needed_to_enter.is_empty() {
-                gates.push(Gate {
-                    container,
-                    is_entered_at_login: self.state.is_database(container),
-                    admitted: self.admitted_to(container),
-                });
-            }
-        }
-        gates.reverse();
-        gates
-    }
-
-    /// Who may enter `container` without a change of role.
-    fn admitted_to(&self, container: ObjectId) -> SharedPrincipals {
-        if let Some(known) = self.admitted.borrow().get(&container) {
-            return Rc::clone(known);
-        }
-        let needed = self.state.kind(container).needed_to_enter;
-        let mut admitted = FxHashSet::default();
-        for holding in self.holdings.on(container) {
-            if !holding.privileges.overlaps(needed) {
-                continue;
-            }
-            for actor in self.actors_with(&holding) {
-                if !actor.has_switched() {
-                    admitted.insert(actor.principal);
-                }
-            }
-        }
-        let admitted = Rc::new(admitted);
-        let mut known = self.admitted.borrow_mut();
-        known.insert(container, Rc::clone(&admitted));
-        admitted
-    }
 }
 
-fn first_closed(gates: &[Gate], actor: Actor) -> Option<ObjectId> {
-    let gate = gates.iter().find(|gate| !gate.admits(actor))?;
-    Some(gate.container)
+/// Adds those of the `self_granted` routes that give a principal something that it has by no other.
+pub(super) fn add_what_is_new(routes: &mut Vec<Route>, mut self_granted: Vec<Route>) {
+    if self_granted.is_empty() {
+        return;
+    }
+    let mut usable: FxHashMap<PrincipalId, Privileges> = FxHashMap::default();
+    for route in routes.iter() {
+        if !route.is_blocked() {
+            *usable.entry(route.actor.principal).or_default() |= route.holding.privileges;
+        }
+    }
+    // Those that take the fewest statements are tried first.
+    self_granted.sort_by_key(|route| (route.repairs.is_some(), route.actor.has_switched()));
+    for mut route in self_granted {
+        let usable = usable.entry(route.actor.principal).or_default();
+        route.holding.privileges -= *usable;
+        if !route.holding.privileges.is_empty() {
+            *usable |= route.holding.privileges;
+            routes.push(route);
+        }
+    }
 }
 
 /// Adds `route` unless it says nothing new. The routes from one holding to one principal come in a
 /// row, the most direct first, so a later one matters only if it is open where that is blocked.
-fn keep_most_direct(routes: &mut Vec<Route>, route: Route) {
+pub(super) fn keep_most_direct(routes: &mut Vec<Route>, route: Route) {
     if let Some(last) = routes.last_mut()
         && last.actor.principal == route.actor.principal
         && last.holding == route.holding

@@ -7,8 +7,11 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::actors::Actor;
 use super::holding::{AccessKey, Basis, Holding, translate};
-use super::reach::{EffectiveAccess, Route};
-use crate::model::{ObjectId, PrincipalId, Privileges, State};
+use super::reach::EffectiveAccess;
+use super::route::Route;
+use super::rows::RowFilter;
+use super::ways::Relatives;
+use crate::model::{ObjectId, PrincipalId, Privileges, SelfGrant, State};
 use crate::source::Span;
 use crate::wanted::{Effect, Wanted};
 
@@ -20,11 +23,14 @@ pub(crate) struct TracedRoute {
     pub chain: Arc<[PrincipalId]>,
     /// `None` for access that the policy does not give.
     pub rule: Option<Span>,
-    /// Never empty.
+    /// Never empty. A route with a detour has just one.
     pub objects: Arc<[ObjectId]>,
+    pub rows: Option<RowFilter>,
+    /// What makes the principal a member of the role that it has to join.
+    pub joins: Vec<SelfGrant>,
 }
 
-/// `objects` in groups on which everyone has the same access by the same rules.
+/// `objects` in groups on which everyone has the same direct access by the same rules.
 pub(crate) fn group_by_access(
     state: &State,
     wanted: &Wanted,
@@ -32,7 +38,15 @@ pub(crate) fn group_by_access(
 ) -> Vec<Arc<[ObjectId]>> {
     let mut groups: IndexMap<_, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
     for id in objects {
-        let key = (AccessKey::of(state, id), wanted.list_of(id));
+        let key = (
+            AccessKey::of(state, id),
+            wanted.list_of(id),
+            state.row_security.get(&id),
+            state
+                .partitions
+                .bypasses_row_security(id)
+                .then(|| state.partitions.parents(id)),
+        );
         groups.entry(key).or_default().push(id);
     }
     groups.into_values().map(Arc::from).collect()
@@ -62,26 +76,70 @@ struct RuleShare {
 
 impl<'a> Tracer<'a> {
     pub fn new(state: &'a State, wanted: &'a Wanted) -> Self {
+        Self::over(EffectiveAccess::new(state), wanted)
+    }
+
+    pub(super) fn over(access: EffectiveAccess<'a>, wanted: &'a Wanted) -> Self {
         Self {
-            access: EffectiveAccess::new(state),
+            access,
             wanted,
             chains: FxHashMap::default(),
         }
     }
 
     /// Splits a route into one for each rule that gives a part of it. `objects` is a group from
-    /// [`group_by_access`].
-    pub fn trace(&mut self, mut route: Route, objects: &Arc<[ObjectId]>) -> Vec<TracedRoute> {
+    /// [`group_by_access`], or the one object that a route with a detour leads to.
+    pub fn trace(&mut self, route: Route, objects: &Arc<[ObjectId]>) -> Vec<TracedRoute> {
+        let shares = match &route.detour {
+            None => self.split_by_rule(&route.holding, objects[0]),
+            Some(detour) => {
+                let mut at_start = route.holding;
+                at_start.privileges = detour.held;
+                // What a rule gives on a view does not tell which part of the route it makes.
+                let shares = self.split_by_rule(&at_start, detour.held_on);
+                vec![RuleShare {
+                    privileges: route.holding.privileges,
+                    rule: shares.first().and_then(|share| share.rule),
+                }]
+            }
+        };
         let chain = self.chain(&route);
+        let rows = self.access.row_filter(objects[0], &route);
+        let joins = self.access.joins(&route);
         let mut traced = Vec::new();
-        for share in self.split_by_rule(&route.holding, objects[0]) {
+        for share in shares {
+            if share.privileges.is_empty() {
+                continue;
+            }
+            let mut route = route.clone();
             route.holding.privileges = share.privileges;
             traced.push(TracedRoute {
                 route,
                 chain: Arc::clone(&chain),
                 rule: share.rule,
                 objects: Arc::clone(objects),
+                rows: rows.clone(),
+                joins: joins.clone(),
             });
+        }
+        traced
+    }
+
+    /// Every route with a detour to the object, traced, from each principal that `is_asked` about.
+    pub fn trace_indirect(
+        &mut self,
+        id: ObjectId,
+        is_asked: impl Fn(PrincipalId) -> bool,
+    ) -> Vec<TracedRoute> {
+        let mut traced = Vec::new();
+        let routes = self
+            .access
+            .indirect_routes(id, Relatives::Followed, is_asked);
+        if !routes.is_empty() {
+            let objects = Arc::from([id]);
+            for route in routes {
+                traced.extend(self.trace(route, &objects));
+            }
         }
         traced
     }

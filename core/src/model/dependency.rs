@@ -100,7 +100,8 @@ pub struct Dependencies {
     /// Every dependency.
     pub all: Vec<Dependency>,
     /// By view, its columns that are plain copies. Any other column may show all that the view
-    /// reads, so it is safe to leave these out.
+    /// reads, so it is safe to leave these out. That must be done for a view with a rule or a
+    /// trigger, which can do anything with any column.
     pub copied_columns: BTreeMap<ObjectId, Vec<CopiedColumn>>,
     /// The routines that may use more than is known, since they build their statements as they
     /// run. Each has the rights that those statements run with.

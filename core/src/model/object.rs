@@ -73,6 +73,8 @@ pub enum Presence {
     /// The default for objects that will be created in its parent. Its owner is their creator,
     /// and its name is empty.
     Future,
+    /// Of two states that are compared, only the other has it. Nobody holds anything on it.
+    Absent,
 }
 
 /// Something that privileges are held on.
@@ -128,6 +130,10 @@ impl Object {
     /// Whether it stands for objects that do not exist yet.
     pub fn is_future(&self) -> bool {
         self.presence == Presence::Future
+    }
+
+    pub(crate) fn is_absent(&self) -> bool {
+        self.presence == Presence::Absent
     }
 }
 

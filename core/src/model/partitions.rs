@@ -84,6 +84,45 @@ impl Partitions {
         self.parents.contains_key(&table)
     }
 
+    /// The tables that it is directly a partition of.
+    pub(crate) fn parents(&self, table: ObjectId) -> &[ObjectId] {
+        match self.parents.get(&table) {
+            Some(parents) => parents,
+            None => &[],
+        }
+    }
+
+    /// The tables that are directly its partitions.
+    pub(crate) fn children(&self, table: ObjectId) -> &[ObjectId] {
+        match self.children.get(&table) {
+            Some(children) => children,
+            None => &[],
+        }
+    }
+
+    /// Whether another table is a partition of this one.
+    pub(crate) fn has_partitions(&self, table: ObjectId) -> bool {
+        self.children.contains_key(&table)
+    }
+
+    /// The other tables that show some of the table's rows: its partitions, and whatever it or one
+    /// of them is a partition of. A sibling is not among them.
+    pub(crate) fn relatives(&self, table: ObjectId) -> Vec<ObjectId> {
+        let mut relatives = self.ancestors(table);
+        let descendants = self.descendants(table);
+        relatives.extend(&descendants);
+        let mut seen: FxHashSet<ObjectId> = relatives.iter().copied().chain([table]).collect();
+        for descendant in descendants {
+            // Only inheritance gives a table a second parent.
+            if self.parents(descendant).len() > 1 {
+                let mut others = self.ancestors(descendant);
+                others.retain(|&other| seen.insert(other));
+                relatives.extend(others);
+            }
+        }
+        relatives
+    }
+
     /// Whether access to the table would get round the row security of a table above it.
     pub(crate) fn bypasses_row_security(&self, table: ObjectId) -> bool {
         self.bypassing.contains(&table)

@@ -48,6 +48,19 @@ pub struct SelfGrant {
     pub granted: Granted,
     /// The name of the [`Power`] that allows it. `None` for an owner, or the admin of a role.
     pub power: Option<&'static str>,
+    /// The role that the principal has to switch to in order to run it.
+    pub as_role: Option<PrincipalId>,
+}
+
+impl SelfGrant {
+    pub(crate) fn new(grantee: PrincipalId, granted: Granted) -> Self {
+        Self {
+            grantee,
+            granted,
+            power: None,
+            as_role: None,
+        }
+    }
 }
 
 /// What a [`SelfGrant`] gives.

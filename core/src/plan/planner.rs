@@ -10,6 +10,7 @@ use std::sync::Arc;
 use tracing::{debug, debug_span};
 
 use super::{TargetPlan, given_up, hazards, leavers, outweighed, unfinished, unjudged, warnings};
+use crate::access;
 use crate::backend::{AnySnapshot, AnySteps, Resolution, Script};
 use crate::diff::{self, TargetDiff, Unjudged};
 use crate::error::{Error, Result};
@@ -39,6 +40,21 @@ pub(crate) struct Comparison {
     incomplete: Vec<String>,
 }
 
+impl Comparison {
+    /// The same for a question about access, whose answer a routine may belie.
+    pub fn for_review(mut self) -> Self {
+        if self.diff.wanted.forbidden.is_empty() {
+            name_opaque_routines(&mut Arc::make_mut(&mut self.diff).before);
+        }
+        self
+    }
+}
+
+fn name_opaque_routines(state: &mut State) {
+    let blind_spot = access::opaque_routines(state);
+    state.blind_spots.extend(blind_spot);
+}
+
 /// A target's plan, with the steps that carry it out.
 pub(crate) struct Planned {
     pub plan: TargetPlan,
@@ -65,6 +81,9 @@ impl Planner<'_> {
         narrow(&baseline, &mut found.changes);
         debug!(changes = found.changes.len(), "diffed");
         let mut diff = TargetDiff::new(&self.target.name, self.sources, baseline, wanted);
+        if !diff.wanted.forbidden.is_empty() {
+            name_opaque_routines(&mut diff.before);
+        }
         diff.set_changes(found.changes);
 
         outweighed::check(&diff.difference(), &problems);
@@ -191,6 +210,7 @@ fn add_findings(script: &mut Script, diff: &TargetDiff, unjudged: &Unjudged) {
         &mut script.incomplete,
         unfinished::find(&difference, &diff.sources),
     );
+    script.incomplete.extend(access::unverifiable_rules(diff));
     script.doubts.extend(super::unlisted(
         difference.after,
         difference.wanted,

@@ -38,11 +38,16 @@ impl Resolver<'_> {
                     }
                 }
             }
-            RuleKind::Forbid => self.wanted.forbidden.push(Forbidden {
-                span: rule.span,
-                who: principals,
-                objects: objects.into_iter().map(|id| (id, privileges)).collect(),
-            }),
+            RuleKind::Forbid => {
+                let avoided = self.find_avoided(context, key.schema);
+                self.wanted.forbidden.push(Forbidden {
+                    span: rule.span,
+                    who: principals,
+                    is_about_all: rule.is_about_all,
+                    objects: objects.into_iter().map(|id| (id, privileges)).collect(),
+                    avoided,
+                });
+            }
             RuleKind::Grant | RuleKind::Revoke => {
                 let Some(effect) = effect_on_existing(context, key.matched) else {
                     return;

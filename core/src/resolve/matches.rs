@@ -270,10 +270,11 @@ impl<'r> Matcher<'_, 'r> {
         if table.matched != Match::Named || partitions.is_empty() || !follows_rows {
             return Vec::new();
         }
-        let mut relatives = partitions.descendants(table.id);
+        let mut relatives;
         if rule.verb == RuleKind::Forbid {
-            relatives.extend(partitions.ancestors(table.id));
+            relatives = partitions.relatives(table.id);
         } else {
+            relatives = partitions.descendants(table.id);
             relatives.retain(|&id| self.resolver.wanted.is_in_scope(id));
         }
         relatives.retain(|&id| !self.resolver.is_excepted(self.context, id));

@@ -29,6 +29,7 @@ mod principals;
 mod roles;
 mod rule;
 mod scope;
+mod unless_via;
 
 use jiff::Timestamp;
 

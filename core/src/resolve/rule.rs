@@ -61,6 +61,8 @@ impl Resolver<'_> {
         }
 
         self.report_missing_exceptions(&context, &findings.matched);
+        let all_databases = [&*databases.required, &*databases.optional].concat();
+        self.check_unless_via(rule, &all_databases, if_missing);
         if context.is_expired {
             for unmatched in &findings.unmatched {
                 self.check_expired_name(&context, unmatched.selection, unmatched.name);
@@ -72,11 +74,15 @@ impl Resolver<'_> {
 
     fn context<'r>(&self, rule: &'r Rule, search: Search<'r>) -> RuleContext<'r> {
         let has_creator_per_schema = rule.future != Future::No && has_placeholder(&rule.created_by);
+        let mut vias = rule.unless_via.iter();
+        let has_via_per_schema = vias.any(|via| has_placeholder(via.role.as_slice()));
         RuleContext {
             rule,
             exceptions: self.find_exceptions(rule, search.databases),
             search,
-            is_per_schema: has_placeholder(&rule.who) || has_creator_per_schema,
+            is_per_schema: has_placeholder(&rule.who)
+                || has_creator_per_schema
+                || has_via_per_schema,
             is_expired: self.has_expired(rule.expires),
         }
     }

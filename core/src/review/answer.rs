@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::Review;
-use crate::access::{Access, TracedRoute, Tracer, group_by_access, lookup};
+use crate::access::{Access, RoleRoute, TracedRoute, Tracer, group_by_access, lookup};
 use crate::diff::TargetDiff;
 use crate::json::{FORMAT_VERSION, Lazy};
 use crate::model::{ObjectId, PrincipalId};
@@ -79,10 +79,13 @@ pub(crate) struct TargetAnswer<'a> {
     #[cfg_attr(not(feature = "views"), expect(dead_code))]
     pub subject: Subject,
     pub routes: Vec<TracedRoute>,
+    /// What is held of roles: membership, the right to grant them, and their attributes.
+    pub role_routes: Vec<RoleRoute>,
 }
 
 /// What a question was about.
 pub(crate) enum Subject {
+    /// Objects, roles, or both.
     Objects,
     /// Empty for a person who has no account on the target.
     Accounts(#[cfg_attr(not(feature = "views"), expect(dead_code))] Vec<PrincipalId>),
@@ -98,72 +101,116 @@ enum ColumnAccess {
 }
 
 impl<'a> TargetAnswer<'a> {
-    /// Who holds what on the `named` objects and their columns, ordered by principal.
-    pub(super) fn about_objects(diff: &'a TargetDiff, named: &[ObjectId]) -> Self {
+    /// Who holds what on the `named` objects and their columns, and who is in `roles`. Each is
+    /// ordered by principal.
+    pub(super) fn about_objects(
+        diff: &'a TargetDiff,
+        named: &[ObjectId],
+        roles: &[PrincipalId],
+    ) -> Self {
         let state = &diff.before;
+        let mut tracer = Tracer::new(state, &diff.wanted);
         let columns = named.iter().flat_map(|&id| state.columns(id));
-        let mut routes = trace(diff, named.iter().copied(), ColumnAccess::All, None);
-        routes.extend(trace(diff, columns, ColumnAccess::OwnGrants, None));
+        let mut routes = trace(
+            &mut tracer,
+            diff,
+            named.iter().copied(),
+            ColumnAccess::All,
+            None,
+        );
+        routes.extend(trace(
+            &mut tracer,
+            diff,
+            columns,
+            ColumnAccess::OwnGrants,
+            None,
+        ));
         routes.sort_by_key(|traced| state.name(traced.route.actor.principal));
+
+        let mut role_routes = Vec::new();
+        for &role in roles {
+            role_routes.extend(tracer.access.routes_to_role(role));
+        }
         Self {
             diff,
             subject: Subject::Objects,
             routes,
+            role_routes,
         }
     }
 
     /// All that `accounts` hold, ordered by object.
     pub(super) fn about_accounts(diff: &'a TargetDiff, accounts: Vec<PrincipalId>) -> Self {
         let mut routes = Vec::new();
+        let mut role_routes = Vec::new();
+        // Making a tracer walks all memberships.
         if !accounts.is_empty() {
+            let mut tracer = Tracer::new(&diff.before, &diff.wanted);
             let objects = lookup::listed_objects(&diff.before);
-            routes = trace(diff, objects, ColumnAccess::OwnGrants, Some(&accounts));
+            routes = trace(
+                &mut tracer,
+                diff,
+                objects,
+                ColumnAccess::OwnGrants,
+                Some(&accounts),
+            );
+            for &account in &accounts {
+                role_routes.extend(tracer.access.role_rights_of(account));
+            }
         }
         Self {
             diff,
             subject: Subject::Accounts(accounts),
             routes,
+            role_routes,
         }
     }
 
     fn accesses(&self) -> impl Iterator<Item = Access> {
-        let routes = self.routes.iter();
-        routes.flat_map(|traced| traced.accesses(self.diff, &self.diff.before))
+        let state = &self.diff.before;
+        let on_objects = self
+            .routes
+            .iter()
+            .flat_map(|traced| traced.accesses(self.diff, state));
+        let of_roles = self
+            .role_routes
+            .iter()
+            .map(|route| route.access(self.diff, state));
+        on_objects.chain(of_roles)
     }
 }
 
-/// The routes to `objects` from every principal, or `only` from some.
+/// The routes to `objects` from every principal, or `only` from some. Direct ones come first.
 fn trace(
+    tracer: &mut Tracer<'_>,
     diff: &TargetDiff,
     objects: impl Iterator<Item = ObjectId>,
     columns: ColumnAccess,
     only: Option<&[PrincipalId]>,
 ) -> Vec<TracedRoute> {
     let state = &diff.before;
+    let is_asked = |principal| only.is_none_or(|principals| principals.contains(&principal));
     let shown =
         objects.filter(|&id| columns == ColumnAccess::All || !lookup::is_plain_column(state, id));
     let mut groups = group_by_access(state, &diff.wanted, shown);
-    // Making a tracer walks all memberships.
-    if groups.is_empty() {
-        return Vec::new();
-    }
     groups
         .sort_by_cached_key(|group| (state.object(group[0]).kind, state.sort_key(Some(group[0]))));
 
-    let mut tracer = Tracer::new(state, &diff.wanted);
     let mut traced = Vec::new();
+    let mut indirect = Vec::new();
     for group in groups {
         let hides_table = columns == ColumnAccess::OwnGrants && state.is_column(group[0]);
-        let routes = tracer.access.routes(group[0], |principal| match only {
-            Some(principals) => principals.contains(&principal),
-            None => true,
-        });
-        for route in routes {
-            if hides_table && route.holding.outer.is_some() {
-                continue;
+        for route in tracer.access.routes(group[0], is_asked) {
+            if !hides_table || route.holding.outer.is_none() {
+                traced.extend(tracer.trace(route, &group));
             }
-            traced.extend(tracer.trace(route, &group));
+        }
+        if !hides_table {
+            for &id in group.iter() {
+                indirect.extend(tracer.trace_indirect(id, is_asked));
+            }
         }
     }
+    traced.append(&mut indirect);
     traced
 }

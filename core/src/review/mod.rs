@@ -81,7 +81,7 @@ impl Policy {
             options,
         };
         Ok(ReviewedTarget {
-            comparison: planner.compare()?,
+            comparison: planner.compare()?.for_review(),
             snapshot,
         })
     }
@@ -89,16 +89,19 @@ impl Policy {
 
 impl Review {
     /// Who holds what on the objects of any kind that `object` names, as a policy would write it,
-    /// and on their columns.
+    /// and on their columns. If it names a role, who is in that role or can become it.
     pub fn who(&self, object: &str) -> Result<Answer<'_>> {
         let mut targets = Vec::new();
         // What is no name in one system may be one in another, so this is only a last resort.
         let mut first_complaint = None;
         for diff in self.diffs() {
-            match lookup::objects(diff, object.trim()) {
-                Ok(named) if named.is_empty() => {}
-                Ok(named) => targets.push(TargetAnswer::about_objects(diff, &named)),
-                Err(why) => first_complaint = first_complaint.or(Some(why)),
+            let named = lookup::objects(diff, object.trim()).unwrap_or_else(|why| {
+                first_complaint.get_or_insert(why);
+                Vec::new()
+            });
+            let roles = Vec::from_iter(lookup::role(diff, object.trim()));
+            if !named.is_empty() || !roles.is_empty() {
+                targets.push(TargetAnswer::about_objects(diff, &named, &roles));
             }
         }
         if !targets.is_empty() {

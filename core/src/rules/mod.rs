@@ -19,7 +19,7 @@ pub(crate) use self::name::{Arguments, Name, NamePart};
 pub(crate) use self::read::{PROFILE, PROFILES, RULE_LISTS, undeclared};
 pub(crate) use self::role::{MembershipEntry, Role, RoleKind};
 pub(crate) use self::rule::{
-    ALL_PRIVILEGES, Future, Rule, RuleKind, Selection, normalize_privilege,
+    ALL_PRIVILEGES, Future, Rule, RuleKind, Selection, Via, normalize_privilege,
 };
 pub(crate) use self::scope::{Scope, Unlisted};
 use crate::source::Spanned;

@@ -117,11 +117,13 @@ impl Rules {
     /// Every list of argument types in the policy, as
     /// [`Dialect::signature`](super::Dialect::signature) gave it.
     pub fn signatures(&self) -> impl Iterator<Item = &str> {
-        let in_rules = self
-            .rules
-            .iter()
-            .flat_map(|rule| rule.names().chain(&rule.except));
+        let mut in_rules = Vec::new();
+        for rule in &self.rules {
+            in_rules.extend(rule.names().chain(&rule.except));
+            in_rules.extend(rule.unless_via.iter().flat_map(|via| &via.object));
+        }
         in_rules
+            .into_iter()
             .chain(&self.scope.except)
             .filter_map(|name| match &name.arguments {
                 Arguments::Exact(types) => Some(&**types),
@@ -157,6 +159,16 @@ impl Rules {
             }
         }
         false
+    }
+
+    /// Whether there is a `forbid` rule, which takes the dependencies to judge.
+    pub fn has_forbid(&self) -> bool {
+        self.rules_that(RuleKind::Forbid).next().is_some()
+    }
+
+    /// Whether a `forbid` rule says `who: "*"`, so that every principal must be read.
+    pub fn forbids_everyone(&self) -> bool {
+        self.rules.iter().any(|rule| rule.is_about_all)
     }
 
     /// Whether any rule sets an owner.

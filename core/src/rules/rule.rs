@@ -51,6 +51,15 @@ pub(crate) struct Selection {
     pub privileges: WrittenPrivileges,
 }
 
+/// One name under `unless_via`. Only the server tells whether it is a role's or an object's.
+pub(crate) struct Via {
+    pub written: Spanned<String>,
+    /// The principal that it would be, if it can be one.
+    pub role: Option<Spanned<String>>,
+    /// The same for a view or a routine.
+    pub object: Option<Name>,
+}
+
 pub(crate) struct Rule {
     pub verb: RuleKind,
     pub span: Span,
@@ -58,6 +67,9 @@ pub(crate) struct Rule {
     pub who: Vec<Spanned<String>>,
     /// The accounts of the groups under `who`, which need not exist.
     pub people: Vec<Spanned<String>>,
+    /// Whether `who` has `"*"`.
+    pub is_about_all: bool,
+    pub unless_via: Vec<Via>,
     pub selections: Vec<Selection>,
     pub has_profile: bool,
     /// The roles that `revoke` takes its principals out of.
@@ -84,6 +96,8 @@ impl Rule {
             span,
             who: Vec::new(),
             people: Vec::new(),
+            is_about_all: false,
+            unless_via: Vec::new(),
             selections: Vec::new(),
             has_profile: false,
             member_of: Vec::new(),

@@ -109,12 +109,14 @@ impl Applier<'_> {
             .with_max_times(MOST_RETRIES)
             .with_jitter()
             .build();
+        let request = ReadRequest {
+            needs_dependencies: true,
+            ..ReadRequest::default()
+        };
         loop {
             // Even a plan of a moment ago may have been overtaken, by an apply that had its turn
             // in between.
-            let snapshot = stop
-                .cut_short(read(&mut session, &ReadRequest::default()))
-                .await?;
+            let snapshot = stop.cut_short(read(&mut session, &request)).await?;
             let planner = Planner {
                 target: self.target,
                 sources: &self.policy.sources,

@@ -3,7 +3,7 @@
 use tracing::instrument;
 
 use super::plan::{Handover, Plan};
-use super::read::{Observed, Results, read_all};
+use super::read::{Next, Observed, Results, read_all_as_needed};
 use crate::backend::{AnySession, Coverage};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
@@ -24,7 +24,7 @@ impl Policy {
     /// plan is dropped.
     #[instrument(skip_all)]
     pub async fn plan(&self, options: &Options) -> Result<Plan> {
-        let results = read_all(self, options, Coverage::Policy, |target, observed| {
+        let results = read_all_as_needed(self, options, Coverage::Policy, |target, observed| {
             self.plan_target(target, observed, options)
         });
         self.assemble(results.await, options)
@@ -35,19 +35,26 @@ impl Policy {
         target: &NamedTarget,
         observed: Observed,
         options: &Options,
-    ) -> Result<Ready> {
+    ) -> Result<Next<Ready>> {
         let planner = Planner {
             target,
             sources: &self.sources,
             snapshot: &observed.snapshot,
             options,
         };
-        let plan = planner.plan()?.plan;
+        let comparison = planner.compare()?;
+        // Most plans change nothing, and are spared reading what views and routines do. The
+        // effects of a change can lead through them.
+        let diff = &comparison.diff;
+        if diff.before.dependencies.are_left_out && !diff.changes().is_empty() {
+            return Ok(Next::ReadAgain(observed.session));
+        }
+        let plan = planner.render(comparison)?.plan;
         let can_stay_open = self.targets.len() <= options.jobs;
-        Ok(Ready {
+        Ok(Next::Done(Ready {
             plan,
             session: can_stay_open.then_some(observed.session),
-        })
+        }))
     }
 
     /// Makes one plan of the targets' own.

@@ -16,6 +16,13 @@ pub(crate) struct Observed {
     pub snapshot: AnySnapshot,
 }
 
+/// What is to follow a read.
+pub(super) enum Next<T> {
+    Done(T),
+    /// The read left the dependencies out, and they have turned out to matter.
+    ReadAgain(AnySession),
+}
+
 /// What came of a policy's targets, each list in the order of the policy.
 pub(crate) struct Results<T> {
     pub done: Vec<T>,
@@ -65,6 +72,17 @@ pub(crate) async fn read_all<T>(
     coverage: Coverage,
     then: impl Fn(&NamedTarget, Observed) -> Result<T>,
 ) -> Results<T> {
+    let once = |target: &NamedTarget, observed| then(target, observed).map(Next::Done);
+    read_all_as_needed(policy, options, coverage, once).await
+}
+
+/// Like [`read_all`], but `then` may ask for a second read.
+pub(super) async fn read_all_as_needed<T>(
+    policy: &Policy,
+    options: &Options,
+    coverage: Coverage,
+    then: impl Fn(&NamedTarget, Observed) -> Result<Next<T>>,
+) -> Results<T> {
     let mut tasks = Vec::new();
     for target in &policy.targets {
         let task = read_then(target, options, coverage, &then);
@@ -85,10 +103,10 @@ async fn read_then<T>(
     target: &NamedTarget,
     options: &Options,
     coverage: Coverage,
-    then: &impl Fn(&NamedTarget, Observed) -> Result<T>,
+    then: &impl Fn(&NamedTarget, Observed) -> Result<Next<T>>,
 ) -> Result<T> {
     let context = Context::new(options, &target.name);
-    let request = ReadRequest {
+    let mut request = ReadRequest {
         coverage,
         for_login: applying_login(options, &target.name),
         needs_dependencies: coverage != Coverage::Policy,
@@ -103,7 +121,24 @@ async fn read_then<T>(
 
     let observed = observed?;
     check_identity(target, &observed.snapshot.state().identity)?;
-    then(target, observed)
+    let mut session = match then(target, observed)? {
+        Next::Done(done) => return Ok(done),
+        Next::ReadAgain(session) => session,
+    };
+
+    request.needs_dependencies = true;
+    context.report(Event::Reading);
+    let snapshot = options.stop.cut_short(read(&mut session, &request)).await;
+    context.report(Event::Finished);
+    let snapshot = snapshot?;
+    match then(target, Observed { session, snapshot })? {
+        Next::Done(done) => Ok(done),
+        Next::ReadAgain(_) => {
+            let message = "the read left out the dependencies that it was asked for";
+            Err(Error::new(ErrorKind::Failed, message)
+                .help("this is a fault in the backend; please report it"))
+        }
+    }
 }
 
 pub(crate) async fn connect_and_read(

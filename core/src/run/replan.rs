@@ -219,9 +219,15 @@ fn surprise(
         Scrutiny::WhatIsKept => Verb::Keeps,
     };
     let mut shown_privileges: FxHashMap<ObjectId, Privileges> = FxHashMap::default();
+    let mut shown_losses: FxHashMap<ObjectId, Privileges> = FxHashMap::default();
     let mut shown_roles = FxHashSet::default();
     for &index in shown {
         let old = &confirmed.impacts()[index];
+        if old.verb == Verb::Loses && old.manner == impact.manner {
+            for &id in &old.objects {
+                *shown_losses.entry(id).or_default() |= old.privileges;
+            }
+        }
         if old.verb != compared {
             continue;
         }
@@ -245,7 +251,10 @@ fn surprise(
         let shown = shown_privileges.get(&same).copied().unwrap_or_default();
         let unconfirmed = match scrutiny {
             Scrutiny::EveryEffect => impact.privileges - shown,
-            Scrutiny::WhatIsKept => impact.privileges & shown,
+            // A login can be shown to lose a table, and to keep it through a view.
+            Scrutiny::WhatIsKept => {
+                (impact.privileges & shown) - shown_losses.get(&same).copied().unwrap_or_default()
+            }
         };
         if let Some(privilege) = state.kind(id).names(unconfirmed).next() {
             return Some(format!("{privilege} on {}", state.describe_fully(id)));

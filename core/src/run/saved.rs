@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::Plan;
 use super::change_key::ChangeKey;
-use crate::access::{Impact, Verb};
+use crate::access::{Impact, Manner, Verb};
 use crate::backend::Hazard;
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
@@ -98,6 +98,11 @@ struct SavedEffect {
     privileges: Vec<String>,
     database: Option<String>,
     objects: Vec<String>,
+    #[serde(default)]
+    set_role: bool,
+    #[serde(default)]
+    through_objects: Vec<String>,
+    via: Option<String>,
 }
 
 impl SavedPlan {
@@ -272,13 +277,24 @@ fn only_in(
 }
 
 impl SavedEffect {
+    fn manner(&self) -> Manner {
+        match (self.through_objects.is_empty(), self.set_role) {
+            _ if self.via.is_some() => Manner::SelfGranted,
+            (true, false) => Manner::AtOnce,
+            (true, true) => Manner::AfterSwitch,
+            (false, false) => Manner::Indirect,
+            (false, true) => Manner::IndirectAfterSwitch,
+        }
+    }
+
     /// What `impacts` take of the access that this effect showed as kept, in words.
     fn lost_by(&self, impacts: &[Impact], state: &State) -> Option<String> {
         let principals: FxHashSet<&str> = self.principals.iter().map(String::as_str).collect();
         let privileges: FxHashSet<&str> = self.privileges.iter().map(String::as_str).collect();
         let objects: FxHashSet<&str> = self.objects.iter().map(String::as_str).collect();
         for lost in impacts {
-            if lost.verb != Verb::Loses {
+            // To lose a table is no news where only a view of it was to be kept.
+            if lost.verb != Verb::Loses || lost.manner < self.manner() {
                 continue;
             }
             let Some(&login) = lost

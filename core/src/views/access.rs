@@ -2,22 +2,29 @@
 
 use std::io::{self, Write};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use super::blind_spots::BlindSpots;
-use super::effects::object_words;
+use super::effects::{mixed_object_words, object_words};
 use super::{DIM, Detail, PLAIN, Text, YELLOW};
-use crate::access::{Basis, Route, TracedRoute};
+use crate::access::{Basis, Route, RowFilter, TracedRoute, privilege_words};
+use crate::diff::TargetDiff;
 use crate::model::{KindId, ObjectId, Origin, State};
 use crate::review::{Answer, Subject, TargetAnswer};
 use crate::source::Span;
 use crate::words::printable;
 
-/// Routes that agree in this differ only in their objects, and share a line.
+/// More routes with a detour than this, by one holding, are folded into one line.
+const MOST_DETOURS: usize = 8;
+
+/// Routes that agree in this differ only in their objects, and can share a line.
 #[derive(PartialEq, Eq, Hash)]
 struct LineKey {
+    /// Without its detour.
     route: Route,
+    has_detour: bool,
+    rows: Option<RowFilter>,
     rule: Option<Span>,
     kind: KindId,
     container: Option<ObjectId>,
@@ -25,7 +32,8 @@ struct LineKey {
 
 impl LineKey {
     fn of(state: &State, traced: &TracedRoute) -> Self {
-        let mut route = traced.route;
+        let mut route = traced.route.clone();
+        let has_detour = route.detour.take().is_some();
         // What else the holder has on a column's table makes no other line.
         if let Some(outer) = &mut route.holding.outer {
             outer.privileges = route.holding.privileges;
@@ -33,6 +41,8 @@ impl LineKey {
         let first = state.object(traced.objects[0]);
         Self {
             route,
+            has_detour,
+            rows: traced.rows.clone(),
             rule: traced.rule,
             kind: first.kind,
             container: first.parent,
@@ -40,11 +50,8 @@ impl LineKey {
     }
 }
 
-/// The first of some routes with one [`LineKey`], and the objects of them all.
-struct MergedRoutes<'a> {
-    first: &'a TracedRoute,
-    objects: Vec<ObjectId>,
-}
+/// Routes with one [`LineKey`]. Never empty.
+type SimilarRoutes<'a> = Vec<&'a TracedRoute>;
 
 impl Text {
     /// Writes a line for each path, under its target.
@@ -61,8 +68,15 @@ impl Text {
                 write!(out, ": {}", printable(&remarks.join("; ")))?;
             }
             writeln!(out)?;
-            for merged in self.merge_routes(target) {
-                self.merged_routes(target, &merged, out)?;
+            for route in &target.role_routes {
+                writeln!(out, "  {}", printable(&route.sentence(&diff.before)))?;
+            }
+            for routes in self.group_routes(target) {
+                let is_blocked = routes[0].route.is_blocked();
+                let style = self.style(if is_blocked { DIM } else { PLAIN });
+                for sentence in self.sentences(diff, &routes) {
+                    writeln!(out, "  {style}{}{style:#}", printable(&sentence))?;
+                }
             }
             self.notes("warning", YELLOW, &diff.mistakes, out)?;
             self.own_blind_spots(&blind_spots, &diff.name, out)?;
@@ -70,44 +84,52 @@ impl Text {
         self.shared_blind_spots(&blind_spots, out)
     }
 
-    fn merge_routes<'a>(self, target: &'a TargetAnswer<'_>) -> Vec<MergedRoutes<'a>> {
+    fn group_routes<'a>(self, target: &'a TargetAnswer<'_>) -> Vec<SimilarRoutes<'a>> {
         let state = &target.diff.before;
         let hides_obvious =
             self.detail == Detail::Folded && matches!(target.subject, Subject::Objects);
-        let mut by_key: IndexMap<LineKey, MergedRoutes<'a>, FxBuildHasher> = IndexMap::default();
+        let mut by_key: IndexMap<LineKey, SimilarRoutes<'a>, FxBuildHasher> = IndexMap::default();
         for traced in &target.routes {
             if hides_obvious && is_obvious(state, traced) {
                 continue;
             }
             let key = LineKey::of(state, traced);
-            let merged = by_key.entry(key).or_insert(MergedRoutes {
-                first: traced,
-                objects: Vec::new(),
-            });
-            merged.objects.extend_from_slice(&traced.objects);
+            by_key.entry(key).or_default().push(traced);
         }
         by_key.into_values().collect()
     }
 
-    fn merged_routes(
-        self,
-        target: &TargetAnswer<'_>,
-        merged: &MergedRoutes<'_>,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let state = &target.diff.before;
-        let is_blocked = merged.first.route.is_blocked();
-        let style = self.style(if is_blocked { DIM } else { PLAIN });
-        let objects_per_line = match self.detail {
-            Detail::Folded => merged.objects.len(),
-            Detail::Full => 1,
-        };
-        for objects in merged.objects.chunks(objects_per_line) {
-            let objects = object_words(state, objects, Detail::Folded);
-            let sentence = merged.first.sentence(target.diff, state, &objects);
-            writeln!(out, "  {style}{}{style:#}", printable(&sentence))?;
+    fn sentences(self, diff: &TargetDiff, routes: &[&TracedRoute]) -> Vec<String> {
+        let state = &diff.before;
+        let first = routes[0];
+        let has_detour = first.route.detour.is_some();
+        let mut sentences = Vec::new();
+        if self.detail == Detail::Full || (has_detour && routes.len() <= MOST_DETOURS) {
+            for &traced in routes {
+                for &id in traced.objects.iter() {
+                    let mut single = traced.clone();
+                    single.objects = [id].into();
+                    sentences.push(single.sentence(diff, state, &state.describe_fully(id)));
+                }
+            }
+            return sentences;
         }
-        Ok(())
+
+        let mut objects = IndexSet::<ObjectId, FxBuildHasher>::default();
+        let mut entries = Vec::new();
+        for traced in routes {
+            objects.extend(traced.objects.iter());
+            entries.extend(traced.route.entry());
+        }
+        let objects = Vec::from_iter(objects);
+        let object_words = object_words(state, &objects, Detail::Folded);
+        if !has_detour {
+            return vec![first.sentence(diff, state, &object_words)];
+        }
+        let privileges = privilege_words(state, objects[0], first.route.holding.privileges);
+        let entries = mixed_object_words(state, &entries, Detail::Folded);
+        let access = format!("{privileges} on {object_words} through {entries}");
+        vec![first.with_access(diff, state, &access)]
     }
 }
 
@@ -129,8 +151,9 @@ fn is_obvious(state: &State, traced: &TracedRoute) -> bool {
 /// What follows a target's heading: that an account is locked, or why no line follows.
 fn heading_remarks(target: &TargetAnswer<'_>) -> Vec<String> {
     let mut remarks = Vec::new();
+    let is_empty = target.routes.is_empty() && target.role_routes.is_empty();
     let Subject::Accounts(accounts) = &target.subject else {
-        if target.routes.is_empty() {
+        if is_empty {
             remarks.push("nobody has access".to_owned());
         }
         return remarks;
@@ -143,7 +166,7 @@ fn heading_remarks(target: &TargetAnswer<'_>) -> Vec<String> {
     }
     if accounts.is_empty() {
         remarks.push("no account".to_owned());
-    } else if target.routes.is_empty() {
+    } else if is_empty {
         remarks.push("no access".to_owned());
     }
     remarks

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use crate::review::Answer;
 use crate::words::printable;
 
-const COLUMNS: [&str; 13] = [
+const COLUMNS: [&str; 17] = [
     "target",
     "principal",
     "privilege",
@@ -19,6 +19,10 @@ const COLUMNS: [&str; 13] = [
     "set_role",
     "blocked_by",
     "rule",
+    "through_objects",
+    "columns",
+    "statement",
+    "row_security",
 ];
 
 /// What a formula can start with, in plain and in full-width form.
@@ -46,6 +50,10 @@ pub fn csv(answer: &Answer<'_>, out: &mut dyn Write) -> io::Result<()> {
             access.set_role.unwrap_or_default(),
             access.blocked_by.unwrap_or_default(),
             access.rule.unwrap_or_default(),
+            access.through_objects.join(" -> "),
+            access.columns.join(", "),
+            access.statement.unwrap_or_default(),
+            access.row_security.unwrap_or_default(),
         ];
         writer
             .write_record(row.map(|text| cell(&text)))

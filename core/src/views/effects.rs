@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::table::widen;
 use super::{BOLD, Detail, GREEN, RED, Text, YELLOW};
-use crate::access::{Breach, Impact, Verb, chain_words, privilege_words};
+use crate::access::{Breach, Impact, Manner, Verb, chain_words, privilege_words};
 use crate::diff::TargetDiff;
 use crate::model::{ObjectId, Origin, State};
 use crate::plan::TargetPlan;
@@ -31,6 +31,9 @@ pub(super) fn object_words(state: &State, objects: &[ObjectId], detail: Detail) 
         return state.describe_fully(first);
     }
     let plural = state.kind(first).plural;
+    if let Some(words) = column_words(state, objects) {
+        return words;
+    }
     if objects.len() <= detail.limit(MOST_NAMED) {
         let mut names: Vec<_> = objects.iter().map(|&id| full_name(state, id)).collect();
         names.sort();
@@ -52,6 +55,25 @@ pub(super) fn object_words(state: &State, objects: &[ObjectId], detail: Detail) 
         objects.len(),
         some_of(names, MOST_NAMED)
     )
+}
+
+/// "columns email, name of hr.staff", if the objects are columns of one table. Which they are is
+/// the whole point of a grant on columns, so they are never just counted.
+fn column_words(state: &State, objects: &[ObjectId]) -> Option<String> {
+    let table = state.object(objects[0]).parent?;
+    let mut names = Vec::new();
+    for &id in objects {
+        if !state.is_column(id) || state.object(id).parent != Some(table) {
+            return None;
+        }
+        names.push(state.vocabulary.spell(state.object(id).name()));
+    }
+    names.sort();
+    Some(format!(
+        "columns {} of {}",
+        names.join(", "),
+        full_name(state, table)
+    ))
 }
 
 /// The object's name, with its database where a reader could not tell that.
@@ -124,25 +146,45 @@ fn object_impact_words(state: &State, impact: &Impact, detail: Detail) -> String
     };
     let objects = object_words(state, &impact.objects, detail);
     let mut words = format!("{} {privileges} on {objects}", verb_word(impact));
-    if impact.verb == Verb::Keeps {
-        words += &format!(" ({})", remaining_path(state, impact));
-    } else if impact.is_switched {
-        words += " (only after SET ROLE)";
+    let remarks = manner_words(state, impact, detail);
+    if !remarks.is_empty() {
+        words += &format!(" ({})", remarks.join("; "));
     }
     words
 }
 
-/// How the logins still have what they keep.
-fn remaining_path(state: &State, impact: &Impact) -> String {
+/// How the logins come to what they lose, keep or gain, unless that is the plain way.
+pub(super) fn manner_words(state: &State, impact: &Impact, detail: Detail) -> Vec<String> {
     let mut parts = Vec::new();
     if !impact.through.is_empty() {
         parts.push(format!("through {}", chain_words(state, &impact.through)));
     }
-    parts.extend_from_slice(&impact.remarks);
-    if parts.is_empty() {
-        return "by a direct grant".to_owned();
+    if !impact.through_objects.is_empty() {
+        let objects = mixed_object_words(state, &impact.through_objects, detail);
+        parts.push(format!("through {objects}"));
     }
-    parts.join("; ")
+    parts.extend_from_slice(&impact.remarks);
+    if impact.manner == Manner::SelfGranted {
+        parts.push("by self-grant".to_owned());
+    } else if impact.verb != Verb::Keeps && impact.manner.is_switched() {
+        parts.push("only after SET ROLE".to_owned());
+    }
+    if impact.verb == Verb::Keeps && parts.is_empty() {
+        parts.push("by a direct grant".to_owned());
+    }
+    parts
+}
+
+/// "view hr.pay and 12 functions in api"
+pub(super) fn mixed_object_words(state: &State, objects: &[ObjectId], detail: Detail) -> String {
+    let mut objects = objects.to_vec();
+    objects.sort_by_key(|&id| (state.object(id).kind, id));
+    objects.dedup();
+    let mut parts = Vec::new();
+    for of_kind in objects.chunk_by(|&a, &b| state.object(a).kind == state.object(b).kind) {
+        parts.push(object_words(state, of_kind, detail));
+    }
+    parts.join(" and ")
 }
 
 /// A breach as a printable line.

@@ -1,5 +1,7 @@
 //! What a plan judges or warns of, and makes no change for.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use crate::model::{ObjectId, PrincipalId, Privileges};
@@ -10,7 +12,17 @@ use crate::source::Span;
 pub(crate) struct Forbidden {
     pub span: Span,
     pub who: Vec<PrincipalId>,
+    /// Whether the rule says `who: "*"`.
+    pub is_about_all: bool,
     pub objects: Vec<(ObjectId, Privileges)>,
+    pub avoided: Avoided,
+}
+
+/// What `unless_via` names. A path that leads through one of these is meant to be there.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Avoided {
+    pub roles: BTreeSet<PrincipalId>,
+    pub objects: BTreeSet<ObjectId>,
 }
 
 /// Objects that a rule leaves out, and that its default reaches all the same when one of them is

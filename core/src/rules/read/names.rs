@@ -3,7 +3,7 @@
 use super::Reader;
 use crate::model::{KindId, Place};
 use crate::people::GROUP_PREFIX;
-use crate::rules::{Arguments, Name, NamePart, SCHEMA_PLACEHOLDER};
+use crate::rules::{Arguments, Name, NamePart, SCHEMA_PLACEHOLDER, Via};
 use crate::source::Spanned;
 use crate::yaml::Node;
 
@@ -55,6 +55,30 @@ impl Reader<'_> {
             .iter()
             .filter_map(|text| self.principal(text))
             .collect()
+    }
+
+    /// A name under `unless_via`, in each of the ways that it can be read.
+    pub(super) fn via(&self, text: &Spanned<&str>) -> Option<Via> {
+        let mut via = Via {
+            written: text.owned(),
+            role: None,
+            object: None,
+        };
+        if let Ok(name) = self.name(text, None)
+            && name.parts.len() > 1
+        {
+            via.object = Some(name);
+        }
+        if open_parentheses(text.value) != 0 {
+            let help = "put a signature in quotes: \"api.f(int, text)\"";
+            self.report_with_help(text.span, "this name has a stray parenthesis", help);
+            return None;
+        }
+        // What can be neither is reported as a role.
+        if via.object.is_none() || self.dialect.principal(text.value).is_ok() {
+            via.role = self.principal(text);
+        }
+        Some(via)
     }
 
     /// The principal for a person's account.

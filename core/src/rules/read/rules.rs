@@ -50,7 +50,8 @@ pub(crate) const RULE_LISTS: [RuleList; 4] = [
         verb: RuleKind::Forbid,
         principals: Key::texts(
             "who",
-            "The roles and groups that must not reach it by any path.",
+            "The roles and groups that must not reach it by any path. `\"*\"` is everyone but \
+             superusers, built-in roles, the owner and the login in use.",
         ),
     },
 ];
@@ -72,6 +73,10 @@ const IN: Key = Key::texts(
 const PARTITIONS: Key = Key::flag(
     "partitions",
     "Makes a table's name stand for its partitions too.",
+);
+const UNLESS_VIA: Key = Key::texts(
+    "unless_via",
+    "The roles, views and routines through which access is meant.",
 );
 const EXPIRES: Key = Key::text(
     "expires",
@@ -137,6 +142,13 @@ impl Reader<'_> {
         if rule.verb == RuleKind::Grant {
             rule.expires = fields.time(EXPIRES);
         }
+        if rule.verb == RuleKind::Forbid
+            && let Some(node) = fields.get(UNLESS_VIA)
+        {
+            for text in node.texts(self.problems) {
+                rule.unless_via.extend(self.via(&text));
+            }
+        }
         if matches!(rule.verb, RuleKind::Grant | RuleKind::Revoke) {
             rule.grant_option = fields.is_on(GRANT_OPTION);
             self.read_future(&mut rule, &mut fields);
@@ -148,7 +160,9 @@ impl Reader<'_> {
 
     fn read_principals(&self, rule: &mut Rule, node: &Node) {
         for text in self.nonempty_texts(node) {
-            if rule.verb == RuleKind::Forbid
+            if rule.verb == RuleKind::Forbid && text.value.trim() == "*" {
+                rule.is_about_all = true;
+            } else if rule.verb == RuleKind::Forbid
                 && let Some(accounts) = self.group(&text)
             {
                 rule.people.extend(accounts);

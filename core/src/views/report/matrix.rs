@@ -257,7 +257,7 @@ impl<'a> RowBuilder<'a> {
             for traced in self.tracer.trace(route, group) {
                 let cell = by_person.entry(person).or_default();
                 cell.paths.push(self.path(&traced));
-                cell.routes.push(traced.route);
+                cell.routes.push(traced.route.clone());
             }
         }
 
@@ -285,7 +285,7 @@ impl<'a> RowBuilder<'a> {
 
     fn path(&mut self, traced: &TracedRoute) -> usize {
         let key = PathKey {
-            route: traced.route,
+            route: traced.route.clone(),
             rule: traced.rule,
             kind: self.diff.before.object(traced.objects[0]).kind,
         };

@@ -1,0 +1,139 @@
+//! Whom and what a `forbid` rule is about.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::actors::is_superuser;
+use super::holding::{AccessKey, translate};
+use super::reach::EffectiveAccess;
+use super::route::Route;
+use super::trace::group_by_access;
+use crate::diff::TargetDiff;
+use crate::model::{ObjectId, Origin, PrincipalId, Privileges, State};
+use crate::source::Span;
+use crate::wanted::Forbidden;
+
+/// Whom a rule is about.
+pub(super) struct Subjects<'r> {
+    rule: &'r Forbidden,
+    named: FxHashSet<PrincipalId>,
+}
+
+impl<'r> Subjects<'r> {
+    pub fn of(rule: &'r Forbidden) -> Self {
+        Self {
+            rule,
+            named: rule.who.iter().copied().collect(),
+        }
+    }
+
+    pub fn includes(&self, state: &State, principal: PrincipalId, object: ObjectId) -> bool {
+        if self.rule.avoided.roles.contains(&principal) {
+            return false;
+        }
+        if self.named.contains(&principal) {
+            return true;
+        }
+        if !self.rule.is_about_all {
+            return false;
+        }
+        let is_exempt = is_superuser(state, principal)
+            || state.principal(principal).origin != Origin::Ordinary
+            || Some(principal) == state.object(object).owner
+            || Some(principal) == state.login;
+        !is_exempt || Some(principal) == state.everyone
+    }
+}
+
+/// What a rule forbids on one object.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Watch {
+    pub privileges: Privileges,
+    /// Whether the object is a column that is watched because its table is. What it has from that
+    /// table is reported there, and so are the detours that lead to it.
+    pub is_column_of_watched_table: bool,
+}
+
+impl Watch {
+    pub fn is_broken_by(self, route: &Route) -> bool {
+        if self.is_column_of_watched_table && route.holding.outer.is_some() {
+            return false;
+        }
+        route.holding.privileges.overlaps(self.privileges)
+    }
+}
+
+/// Objects that one rule judges together, since direct access to them is the same, and was before.
+pub(super) struct WatchedGroup {
+    pub objects: Arc<[ObjectId]>,
+    pub watch: Watch,
+    pub rule: Span,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct WatchKey {
+    before: AccessKey,
+    watch: Watch,
+}
+
+/// The rule's objects, and the columns of its tables that have grants of their own.
+pub(super) fn watched_groups(
+    diff: &TargetDiff,
+    access: &EffectiveAccess<'_>,
+    rule: &Forbidden,
+) -> Vec<WatchedGroup> {
+    let state = access.state;
+    let mut by_key: IndexMap<WatchKey, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
+    for &(id, privileges) in &rule.objects {
+        // A pattern for tables finds views too, among them one that is meant to be used.
+        let relation = access.holdings.table_of(id).unwrap_or(id);
+        if rule.avoided.objects.contains(&relation) && is_view(access, relation) {
+            continue;
+        }
+        let key = WatchKey {
+            before: AccessKey::of(&diff.before, id),
+            watch: Watch {
+                privileges,
+                is_column_of_watched_table: false,
+            },
+        };
+        by_key.entry(key).or_default().push(id);
+
+        for column in state.columns(id) {
+            if state.entries(column).is_empty() {
+                continue;
+            }
+            let key = WatchKey {
+                before: AccessKey::of(&diff.before, column),
+                watch: Watch {
+                    privileges: translate(state, privileges, id, column),
+                    is_column_of_watched_table: true,
+                },
+            };
+            by_key.entry(key).or_default().push(column);
+        }
+    }
+
+    let mut groups = Vec::new();
+    for (key, objects) in by_key {
+        for objects in group_by_access(state, &diff.wanted, objects) {
+            groups.push(WatchedGroup {
+                objects,
+                watch: key.watch,
+                rule: rule.span,
+            });
+        }
+    }
+    groups
+}
+
+/// Whether the object shows another's rows. A table only writes to others, by a rule or a trigger.
+fn is_view(access: &EffectiveAccess<'_>, id: ObjectId) -> bool {
+    let Some(select) = access.state.kind(id).find("select") else {
+        return false;
+    };
+    let mut dependencies = access.uses().made_by(id).iter();
+    dependencies.any(|dependency| dependency.upon.contains(select))
+}
