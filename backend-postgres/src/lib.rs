@@ -37,6 +37,7 @@ mod import;
 mod kinds;
 mod names;
 mod password;
+mod powers;
 mod providers;
 mod read;
 mod resolve;

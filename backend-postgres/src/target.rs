@@ -12,7 +12,7 @@ use crate::facts::Facts;
 use crate::script::{self, PasswordFormat, Steps};
 use crate::section::Server;
 use crate::session::Login;
-use crate::{import, kinds, resolve};
+use crate::{import, powers, resolve};
 
 #[async_trait]
 impl Target for Server {
@@ -25,7 +25,7 @@ impl Target for Server {
     }
 
     fn vocabulary(&self, facts: &Facts) -> Arc<Vocabulary> {
-        Arc::new(kinds::vocabulary(facts.major))
+        Arc::new(powers::vocabulary(facts.major))
     }
 
     fn resolve(

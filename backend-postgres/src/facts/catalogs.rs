@@ -72,6 +72,14 @@ pub(crate) const EXTENSIONS: Catalog =
     Catalog::of_details("pg_depend", "the members of extensions");
 pub(crate) const POLICIES: Catalog = Catalog::of_details("pg_policy", "row security policies");
 
+const ROUTINES: Catalog = Catalog::of_objects("pg_proc", "routines", &[FUNCTION, PROCEDURE]);
+const RULES: Catalog = Catalog::of_details("pg_rewrite", "the tables that views read");
+const TRIGGERS: Catalog = Catalog::of_details("pg_trigger", "triggers");
+const AGGREGATES: Catalog = Catalog::of_details("pg_aggregate", "the functions of aggregates");
+
+/// The catalogs without which a view or a routine may lead to a table unseen.
+pub(crate) const OF_DEPENDENCIES: &[Catalog] = &[RULES, ROUTINES, TRIGGERS, AGGREGATES];
+
 /// The catalogs that all databases share.
 pub(crate) const OF_SERVER: &[Catalog] = &[
     MEMBERSHIPS,
@@ -97,7 +105,7 @@ pub(crate) const OF_DATABASE: &[Catalog] = &[
         "tables, views and sequences",
         &[TABLE, VIEW, MATERIALIZED_VIEW, SEQUENCE],
     ),
-    Catalog::of_objects("pg_proc", "routines", &[FUNCTION, PROCEDURE]),
+    ROUTINES,
     Catalog::of_objects("pg_type", "types", &[TYPE, DOMAIN]),
     Catalog::of_objects("pg_language", "languages", &[LANGUAGE]),
     Catalog::of_objects(
@@ -110,7 +118,9 @@ pub(crate) const OF_DATABASE: &[Catalog] = &[
     Catalog::of_details("pg_sequence", "the tables that sequences belong to"),
     Catalog::of_details("pg_attrdef", "the sequences that columns draw on"),
     Catalog::of_details("pg_index", "indexes"),
-    Catalog::of_details("pg_rewrite", "the tables that views read"),
+    RULES,
+    TRIGGERS,
+    AGGREGATES,
     Catalog::of_details("pg_event_trigger", "event triggers"),
     Catalog::of_details("pg_user_mappings", "user mappings"),
     Catalog::of_details("pg_publication", "publications"),

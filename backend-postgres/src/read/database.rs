@@ -10,6 +10,7 @@ use tokio_postgres::{Client, Row};
 
 use super::builder::{Builder, ObjectAddress, PG_DATABASE};
 use super::closed_catalogs::{ClosedCatalogs, Parameter};
+use super::dependencies::{self, DependencyRows};
 use super::details::{self, ObjectDetail};
 use super::extent::{Extent, Purpose};
 use super::{QueryResult, leavers, object_query, only_if, signatures};
@@ -36,6 +37,10 @@ pub(super) struct DatabaseRows {
     session_defaults: Vec<Row>,
     dependencies: Vec<Row>,
     owned_objects: Vec<Row>,
+    /// What views and routines use, if that was asked for.
+    uses: Option<DependencyRows>,
+    /// If it was not, whether there is any such thing.
+    has_unread_uses: bool,
     /// The server's spelling of each signature that the policy spells otherwise.
     signatures: BTreeMap<String, String>,
 }
@@ -47,6 +52,10 @@ pub(super) async fn fetch_all(
     extent: &Extent,
 ) -> QueryResult<DatabaseRows> {
     let mut rows = Box::pin(fetch(client, extent)).await?;
+    if extent.needs_dependencies {
+        let closed = &rows.closed_catalogs;
+        rows.uses = Some(Box::pin(dependencies::fetch(client, closed, extent.major)).await?);
+    }
     rows.signatures = signatures::resolve(client, rules.signatures(), &rows.objects).await?;
     Ok(rows)
 }
@@ -77,6 +86,7 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
         session_defaults,
         dependencies,
         owned_objects,
+        unread_uses,
     ) = join!(
         closed.query(client, &objects_query, &names),
         only_if(is_planning, closed.query(client, details_query, &[])),
@@ -87,7 +97,7 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
             closed.query(client, RUNS_AS_OWNER, &[])
         ),
         only_if(
-            extent.grants_insert,
+            extent.grants_insert || extent.needs_dependencies,
             closed.query(client, DEFAULT_SEQUENCES, &[])
         ),
         only_if(is_planning, closed.query(client, SESSION_DEFAULTS, &[])),
@@ -95,6 +105,10 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
         only_if(
             has_leavers,
             closed.query(client, &owned_objects_query, &leavers)
+        ),
+        only_if(
+            is_planning && !extent.needs_dependencies,
+            closed.query(client, dependencies::EXIST, &[])
         ),
     );
     Ok(DatabaseRows {
@@ -107,6 +121,8 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
         session_defaults: session_defaults?,
         dependencies: dependencies?,
         owned_objects: owned_objects?,
+        uses: None,
+        has_unread_uses: !unread_uses?.is_empty(),
         closed_catalogs: closed,
         signatures: BTreeMap::new(),
     })
@@ -148,6 +164,9 @@ impl DatabaseRows {
                 referenced.insert(ObjectAddress::relation(used));
             }
         }
+        if let Some(uses) = &self.uses {
+            uses.add_referenced(&mut referenced)?;
+        }
         Ok(referenced)
     }
 }
@@ -167,6 +186,11 @@ impl Builder {
         self.add_partitions(database, &rows.partitions, &rows.row_policies)?;
         self.add_runs_as_owner(&rows.runs_as_owner)?;
         self.add_default_sequences(&rows.default_sequences)?;
+        if let Some(uses) = &rows.uses {
+            self.add_object_dependencies(database, uses)?;
+        } else if rows.has_unread_uses {
+            self.state.dependencies_mut().are_left_out = true;
+        }
         self.state
             .signatures
             .insert(database, rows.signatures.clone());

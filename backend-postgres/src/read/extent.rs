@@ -30,6 +30,8 @@ pub(crate) struct Extent {
     pub(super) needs_all_large_objects: bool,
     pub(super) may_change_owners: bool,
     pub(super) grants_insert: bool,
+    /// Whether what views and routines use is read, and row security in full.
+    pub(super) needs_dependencies: bool,
     /// The oids of the roles that the policy may drop or offboard.
     pub(super) leavers: Vec<u32>,
 }
@@ -41,6 +43,7 @@ impl Extent {
         Self {
             may_change_owners: moves_ownership && read.request.coverage == Coverage::Policy,
             grants_insert: read.rules.gives("insert"),
+            needs_dependencies: read.request.needs_dependencies || read.rules.has_forbid(),
             leavers,
             ..Self::of_objects(read.rules, major)
         }
@@ -67,6 +70,7 @@ impl Extent {
             needs_all_large_objects: rules.names_of(LARGE_OBJECT).next().is_some(),
             may_change_owners: false,
             grants_insert: false,
+            needs_dependencies: false,
             leavers: Vec::new(),
         }
     }

@@ -12,6 +12,7 @@
 mod builder;
 mod closed_catalogs;
 mod database;
+mod dependencies;
 mod details;
 mod extent;
 mod failure;

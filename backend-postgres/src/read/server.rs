@@ -13,8 +13,9 @@ use super::closed_catalogs::ClosedCatalogs;
 use super::roles::RoleQueries;
 use super::{QueryResult, ReadContext, object_query, parameters, passwords, replica};
 use crate::facts::Facts;
-use crate::kinds::{self, DATABASE, OLDEST};
+use crate::kinds::{DATABASE, OLDEST};
 use crate::password::Hashing;
+use crate::powers;
 use crate::providers;
 
 const OVERVIEW: &str = include_str!("sql/server/overview.sql");
@@ -116,7 +117,7 @@ pub(super) async fn read(
         hashing: overview.hashing,
         ..Facts::default()
     };
-    let state = State::new(Arc::new(kinds::vocabulary(major)));
+    let state = State::new(Arc::new(powers::vocabulary(major)));
     let mut builder = Builder::new(state, facts, closed.clone());
     builder.add_closed_catalogs(&closed, None);
     builder.add_roles(&roles)?;

@@ -67,4 +67,10 @@ impl Wanted {
     pub fn is_in_scope(&self, object: ObjectId) -> bool {
         self.scope.get(object.index()) == Some(&true)
     }
+
+    /// The objects that `forbid` rules are about, some more than once.
+    pub fn forbidden_objects(&self) -> impl Iterator<Item = ObjectId> + '_ {
+        let objects = self.forbidden.iter().flat_map(|rule| &rule.objects);
+        objects.map(|&(id, _)| id)
+    }
 }

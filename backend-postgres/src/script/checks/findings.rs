@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::Control;
-use regrant_core::backend::{Action, Difference, Script, some_of};
+use regrant_core::backend::{Action, Difference, Place, Script, some_of};
 
 use super::NAMES_SHOWN;
 use crate::attributes::{PASSWORD, SETTINGS, shuts_out};
 use crate::facts::{DefaultSequence, Facts, Replica, catalogs};
+use crate::kinds::DATABASE;
 use crate::script::Input;
 use crate::script::access::AccessCache;
 
@@ -202,4 +203,30 @@ fn sorted_list(mut names: Vec<String>) -> Option<String> {
     }
     names.sort();
     Some(some_of(names, NAMES_SHOWN))
+}
+
+/// A view or a routine that cannot be read may lead to whatever a `forbid` rule is about.
+pub(super) fn add_unverified_forbids(input: &Input<'_>, script: &mut Script) {
+    if input.facts.closed_catalogs.is_empty() {
+        return;
+    }
+    let Difference { after, wanted, .. } = *input.difference;
+    let mut databases = BTreeSet::new();
+    for id in wanted.forbidden_objects() {
+        if after.kind(id).place != Place::In(DATABASE) {
+            databases.extend(after.database_of(id));
+        }
+    }
+    for database in databases {
+        for &catalog in catalogs::OF_DEPENDENCIES {
+            if input.facts.is_closed(catalog, Some(database)) {
+                script.incomplete.push(format!(
+                    "a `forbid` rule cannot be verified: this login may not read {} in {}, so a \
+                     view or a routine may break it unseen",
+                    catalog.name,
+                    after.describe(database)
+                ));
+            }
+        }
+    }
 }

@@ -22,6 +22,7 @@ pub(super) fn add_findings(input: &Input<'_>, script: &mut Script) {
     sessions::warn_of_open_connections(input.difference, script);
     findings::warn_of_unusable_inserts(input, script);
     findings::add_unverified_leavers(input, script);
+    findings::add_unverified_forbids(input, script);
     findings::add_doubts(input.facts, script);
     findings::add_object_blind_spots(input, script);
     findings::add_role_blind_spots(input, script);

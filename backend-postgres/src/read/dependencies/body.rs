@@ -1,0 +1,329 @@
+//! The names that a routine's text uses, where the server keeps no parse tree of it.
+//!
+//! It is no parser, since a body may be in any language and need not even be valid. It goes by the
+//! words around each name, and where it is in doubt it names too much:
+//!
+//! ```sql
+//! INSERT INTO audit SELECT id, status FROM orders o, hr.staff WHERE api.is_open(o.id);
+//! ```
+//!
+//! This inserts into `audit`, reads `orders` and `hr.staff`, and calls `api.is_open`. `status` is
+//! not taken for a table, even if there is one of that name, since no table can stand there.
+
+use super::tokens::{Token, tokens};
+
+/// Strings within strings are read down to this depth.
+const DEEPEST_STRING: usize = 3;
+
+/// A body with one of these words can run what its text does not show. The functions among them
+/// take a query, or a table's name, as a string.
+const DYNAMIC_WORDS: [&str; 6] = [
+    "execute",
+    "grant",
+    "ts_stat",
+    "ts_rewrite",
+    "crosstab",
+    "connectby",
+];
+const DYNAMIC_PREFIXES: [&str; 6] = [
+    "query_to_xml",
+    "table_to_xml",
+    "schema_to_xml",
+    "database_to_xml",
+    "cursor_to_xml",
+    "dblink",
+];
+
+/// After one of these, a comma no longer parts the items of FROM.
+const ENDS_OF_FROM: [&str; 16] = [
+    "select",
+    "where",
+    "group",
+    "having",
+    "window",
+    "order",
+    "limit",
+    "union",
+    "intersect",
+    "except",
+    "set",
+    "returning",
+    "into",
+    "loop",
+    "values",
+    "perform",
+];
+
+/// A name as a body writes it. One with three parts has lost its first.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct WrittenName {
+    pub schema: Option<String>,
+    pub name: String,
+}
+
+/// A name that may be a relation's, with one thing that the body does to it.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Mention {
+    pub name: WrittenName,
+    pub privilege: &'static str,
+}
+
+/// What a body may use.
+#[derive(Debug, Default)]
+pub(super) struct Body {
+    pub relations: Vec<Mention>,
+    pub calls: Vec<WrittenName>,
+    /// Whether it may use more, by SQL that it builds as it runs.
+    pub is_dynamic: bool,
+}
+
+impl Body {
+    /// Reads SQL or PL/pgSQL.
+    pub fn of_sql(text: &str) -> Self {
+        let mut body = Self::default();
+        body.read(text, 0);
+        body
+    }
+
+    /// Reads another language, whose SQL is all in strings.
+    pub fn of_other_language(text: &str) -> Self {
+        let mut body = Self {
+            is_dynamic: true,
+            ..Self::default()
+        };
+        body.read(text, 0);
+        body.read(&text.replace(['"', '\'', '`'], " "), 0);
+        body
+    }
+
+    fn read(&mut self, text: &str, depth: usize) {
+        let tokens = tokens(text);
+        self.is_dynamic |= tokens.iter().any(|token| is_dynamic(token.keyword()));
+        for statement in tokens.split(|token| *token == Token::Symbol(';')) {
+            self.read_statement(statement);
+        }
+        if !self.is_dynamic || depth == DEEPEST_STRING {
+            return;
+        }
+        for token in &tokens {
+            if let Token::Text(inner) = token {
+                self.read(inner, depth + 1);
+            }
+        }
+    }
+
+    fn read_statement(&mut self, statement: &[Token]) {
+        // For each parenthesis that is open, whether its commas part the items of FROM.
+        let mut outer_lists = Vec::new();
+        let mut is_in_from = false;
+        let mut is_table_next = false;
+        let mut index = 0;
+        while let Some(token) = statement.get(index) {
+            let parts = dotted_name(&statement[index..]);
+            let end = index + (2 * parts.len()).saturating_sub(1).max(1);
+            if !parts.is_empty() && !is_type_of(&statement[end..]) {
+                if is_table_next || parts.len() > 1 {
+                    let privileges = privileges(statement, index, is_table_next);
+                    self.add_relation(&parts, &privileges);
+                }
+                if statement.get(end) == Some(&Token::Symbol('(')) {
+                    self.calls.push(last_two(&parts));
+                }
+            }
+
+            let keyword = if parts.len() == 1 {
+                token.keyword()
+            } else {
+                ""
+            };
+            is_table_next = match token {
+                Token::Symbol('(') => {
+                    outer_lists.push(is_in_from);
+                    is_in_from = is_table_next;
+                    is_table_next
+                }
+                Token::Symbol(')') => {
+                    is_in_from = outer_lists.pop().unwrap_or(false);
+                    false
+                }
+                Token::Symbol(',') => is_in_from,
+                _ => match keyword {
+                    "from" | "join" | "using" | "truncate" => {
+                        is_in_from = true;
+                        true
+                    }
+                    "into" => matches!(word_before(statement, index), "insert" | "merge"),
+                    "update" | "table" | "only" | "copy" => true,
+                    _ => false,
+                },
+            };
+            is_in_from &= !ENDS_OF_FROM.contains(&keyword);
+            index = end;
+        }
+    }
+
+    fn add_relation(&mut self, parts: &[&str], privileges: &[&'static str]) {
+        for &privilege in privileges {
+            // In `hr.staff.name`, the table is the first two parts.
+            for length in parts.len().min(2)..=parts.len() {
+                let name = last_two(&parts[..length]);
+                self.relations.push(Mention { name, privilege });
+            }
+        }
+    }
+}
+
+pub(super) fn is_dynamic(word: &str) -> bool {
+    DYNAMIC_WORDS.contains(&word) || DYNAMIC_PREFIXES.iter().any(|start| word.starts_with(start))
+}
+
+/// The parts of the name that `tokens` start with, if they do.
+fn dotted_name(tokens: &[Token]) -> Vec<&str> {
+    let mut parts = Vec::new();
+    for pair in tokens.chunks(2) {
+        let Some(name) = pair[0].name() else {
+            break;
+        };
+        parts.push(name);
+        if pair.get(1) != Some(&Token::Symbol('.')) {
+            break;
+        }
+    }
+    parts
+}
+
+fn last_two(parts: &[&str]) -> WrittenName {
+    let mut from_the_end = parts.iter().rev().map(|&part| part.to_owned());
+    WrittenName {
+        name: from_the_end.next().unwrap_or_default(),
+        schema: from_the_end.next(),
+    }
+}
+
+/// Whether a name that is followed by `tokens` only lends its type, as in `hr.staff%ROWTYPE`.
+fn is_type_of(tokens: &[Token]) -> bool {
+    matches!(tokens, [Token::Symbol('%'), word, ..] if matches!(word.keyword(), "type" | "rowtype"))
+}
+
+fn word_before(statement: &[Token], index: usize) -> &str {
+    match index.checked_sub(1) {
+        Some(before) => statement[before].keyword(),
+        None => "",
+    }
+}
+
+/// What the statement does to the relation whose name starts at `index`. A write also counts as
+/// reading where the statement returns rows.
+fn privileges(statement: &[Token], mut index: usize, is_table_next: bool) -> Vec<&'static str> {
+    let has = |word: &str| statement.iter().any(|token| token.keyword() == word);
+    if !is_table_next {
+        return vec!["select"];
+    }
+    if word_before(statement, index) == "only" {
+        index -= 1;
+    }
+    let verb = word_before(statement, index.saturating_sub(1));
+    let mut privileges = match word_before(statement, index) {
+        "into" if verb == "merge" => vec!["insert", "update", "delete"],
+        "into" if has("conflict") && has("update") => vec!["insert", "update"],
+        "into" => vec!["insert"],
+        "update" => vec!["update"],
+        "from" if verb == "delete" => vec!["delete"],
+        "copy" if has("from") => vec!["insert"],
+        _ if has("truncate") => vec!["truncate"],
+        _ => return vec!["select"],
+    };
+    if has("returning") {
+        privileges.push("select");
+    }
+    privileges
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What the body does to the tables `t` and `s.t`.
+    fn uses(text: &str) -> String {
+        let mut found = Vec::new();
+        for Mention { name, privilege } in Body::of_sql(text).relations {
+            if name.name == "t" && name.schema.as_deref().is_none_or(|schema| schema == "s") {
+                found.push(privilege);
+            }
+        }
+        found.dedup();
+        found.join(" ")
+    }
+
+    #[test]
+    fn a_table_is_found_wherever_a_query_can_name_it() {
+        for text in [
+            "SELECT * FROM t",
+            "select * from S . T",
+            r#"SELECT * FROM "s"."t""#,
+            r#"SELECT * FROM U&"\0074""#,
+            "SELECT * FROM shop.s.t",
+            "SELECT 1 FROM a, t",
+            "SELECT 1 FROM a JOIN b ON f(a.x, b.x), t",
+            "SELECT 1 FROM (SELECT 1, 2) a, t",
+            "SELECT 1 FROM (t JOIN a USING (x))",
+            "SELECT 1 FROM ONLY (t)",
+            "SELECT x INTO v FROM t",
+            "RETURN QUERY TABLE t",
+            "DELETE FROM a USING t",
+            "UPDATE a SET x = 1 FROM b, t",
+            "SELECT '--', $q$ /* $q$, E'\\'' FROM/**/t",
+            "SELECT $1 FROM t WHERE x = $2",
+            "EXECUTE 'SELECT * FROM t WHERE x = ''a'''",
+        ] {
+            assert_eq!(uses(text), "select", "{text}");
+        }
+    }
+
+    #[test]
+    fn a_column_a_comment_a_message_or_a_type_is_no_table() {
+        for text in [
+            "SELECT a, t FROM b ORDER BY a, t",
+            "SELECT f(a, t) INTO t FROM b",
+            "SELECT 1 -- FROM t",
+            "SELECT /* /* */ FROM t */ 1",
+            "RAISE NOTICE 'nothing from t'",
+            "DECLARE r s.t%ROWTYPE; x s.t.x%TYPE",
+            r#"SELECT * FROM "T""#,
+            "SELECT * FROM other.t",
+        ] {
+            assert_eq!(uses(text), "", "{text}");
+        }
+    }
+
+    #[test]
+    fn a_write_is_told_from_a_read() {
+        assert_eq!(uses("INSERT INTO t (x) VALUES (1)"), "insert");
+        assert_eq!(uses("UPDATE ONLY s.t SET x = 1"), "update");
+        assert_eq!(uses("DELETE FROM t RETURNING *"), "delete select");
+        assert_eq!(uses("TRUNCATE a, t"), "truncate");
+        let upsert = "INSERT INTO t VALUES (1) ON CONFLICT (x) DO UPDATE SET x = 2";
+        assert_eq!(uses(upsert), "insert update");
+    }
+
+    #[test]
+    fn sql_that_is_built_at_run_time_is_noticed() {
+        assert!(Body::of_sql("BEGIN EXECUTE format('TABLE %I', $1); END").is_dynamic);
+        assert!(Body::of_sql("SELECT query_to_xml($1, true, true, '')").is_dynamic);
+        assert!(!Body::of_sql("SELECT 'execute' FROM t").is_dynamic);
+    }
+
+    #[test]
+    fn text_that_breaks_off_is_read_to_its_end() {
+        for text in [
+            "FROM t, '",
+            "FROM t, \"",
+            "FROM t /*",
+            "FROM t, $a$",
+            "FROM t.",
+            "FROM t))$",
+        ] {
+            assert_eq!(uses(text), "select", "{text}");
+        }
+    }
+}

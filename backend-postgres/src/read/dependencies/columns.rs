@@ -1,0 +1,46 @@
+//! From the numbers of a relation's columns to their names.
+
+use rustc_hash::FxHashMap;
+use tokio_postgres::Row;
+
+use crate::read::QueryResult;
+use crate::read::text::Text;
+
+/// The columns of one relation, in order.
+pub(super) struct Columns<'a> {
+    numbers: Vec<i32>,
+    pub names: Vec<Text<'a>>,
+}
+
+impl Columns<'_> {
+    pub fn name(&self, number: i32) -> Option<&str> {
+        let index = self.numbers.binary_search(&number).ok()?;
+        Some(self.names.get(index)?)
+    }
+
+    /// The names of these columns, which are ordered and distinct. `None` if they are all that
+    /// there are, or one is not known.
+    pub fn some_names(&self, numbers: &[i32]) -> Option<Vec<String>> {
+        if numbers == self.numbers {
+            return None;
+        }
+        let mut names = Vec::new();
+        for &number in numbers {
+            names.push(self.name(number)?.to_owned());
+        }
+        Some(names)
+    }
+}
+
+/// The rows of `columns.sql`, by the relation's oid.
+pub(super) fn by_relation(rows: &[Row]) -> QueryResult<FxHashMap<u32, Columns<'_>>> {
+    let mut by_relation = FxHashMap::default();
+    for row in rows {
+        let columns = Columns {
+            numbers: row.try_get("numbers")?,
+            names: row.try_get("names")?,
+        };
+        by_relation.insert(row.try_get("oid")?, columns);
+    }
+    Ok(by_relation)
+}

@@ -1,0 +1,151 @@
+//! What views, rules, triggers and routines do to other objects, and row security.
+//!
+//! The server keeps a parse [`tree`] of each view, rule and SQL-standard body. Any other routine
+//! has only its text, whose [`body`] is searched for names.
+
+mod body;
+mod columns;
+mod lookup;
+mod recorder;
+mod routines;
+mod row_security;
+mod rules;
+mod tokens;
+mod tree;
+
+use regrant_core::backend::ObjectId;
+use rustc_hash::FxHashSet;
+use tokio::join;
+use tokio_postgres::types::Type;
+use tokio_postgres::{Client, Row};
+
+use self::recorder::Recorder;
+use self::routines::Routine;
+use self::rules::{Rule, Trigger};
+use super::QueryResult;
+use super::builder::{Builder, ObjectAddress, PG_PROC};
+use super::closed_catalogs::{ClosedCatalogs, Parameter};
+
+const RULES: &str = include_str!("../sql/dependencies/rules.sql");
+const TRIGGERS: &str = include_str!("../sql/dependencies/triggers.sql");
+const COLUMNS: &str = include_str!("../sql/dependencies/columns.sql");
+const ROW_SECURITY: &str = include_str!("../sql/dependencies/row_security.sql");
+/// Asks whether a read that leaves the dependencies out misses any.
+pub(super) const EXIST: &str = include_str!("../sql/dependencies/exist.sql");
+
+/// The version that brought SQL-standard bodies.
+const PARSED_BODIES_SINCE: u32 = 14;
+
+/// What one database answered. Trees and bodies are large, so only what they say is kept.
+#[derive(Default)]
+pub(super) struct DependencyRows {
+    rules: Vec<Rule>,
+    triggers: Vec<Trigger>,
+    routines: Vec<Routine>,
+    columns: Vec<Row>,
+    row_security: Vec<Row>,
+}
+
+/// Fetches the dependencies of the connected database, in two round trips.
+pub(super) async fn fetch(
+    client: &Client,
+    closed: &ClosedCatalogs,
+    major: u32,
+) -> QueryResult<DependencyRows> {
+    let routines_query = format!(
+        include_str!("../sql/dependencies/routines.sql"),
+        parsed_body = if major >= PARSED_BODIES_SINCE {
+            "prosqlbody"
+        } else {
+            "NULL"
+        }
+    );
+    let (rules, triggers, routines, row_security) = join!(
+        closed.query(client, RULES, &[]),
+        closed.query(client, TRIGGERS, &[]),
+        closed.query(client, &routines_query, &[]),
+        closed.query(client, ROW_SECURITY, &[]),
+    );
+    let mut rows = DependencyRows {
+        rules: parse_each(rules?, Rule::from_row)?,
+        triggers: parse_each(triggers?, Trigger::from_row)?,
+        routines: parse_each(routines?, Routine::from_row)?,
+        row_security: row_security?,
+        columns: Vec::new(),
+    };
+    // The server gives them in any order, and paths must be the same in every run.
+    rows.rules.sort_by_key(|rule| (rule.oid, rule.event));
+    rows.triggers
+        .sort_by_key(|trigger| (trigger.oid, trigger.function));
+    rows.routines.sort_by_key(|routine| routine.oid);
+
+    let relations = Vec::from_iter(rows.relations());
+    if !relations.is_empty() {
+        let oids: [Parameter; 1] = [(&relations, Type::OID_ARRAY)];
+        rows.columns = closed.query(client, COLUMNS, &oids).await?;
+    }
+    Ok(rows)
+}
+
+fn parse_each<T>(rows: Vec<Row>, parse: fn(&Row) -> QueryResult<T>) -> QueryResult<Vec<T>> {
+    rows.into_iter().map(|row| parse(&row)).collect()
+}
+
+impl DependencyRows {
+    fn trees(&self) -> impl Iterator<Item = &tree::Tree> {
+        let of_routines = self.routines.iter().map(|routine| &routine.tree);
+        self.rules.iter().map(|rule| &rule.tree).chain(of_routines)
+    }
+
+    /// The relations that have a rule, or that a tree uses.
+    fn relations(&self) -> FxHashSet<u32> {
+        let mut relations: FxHashSet<u32> = self.rules.iter().map(|rule| rule.oid).collect();
+        for tree in self.trees() {
+            relations.extend(tree.relations.iter().map(|used| used.oid));
+        }
+        relations
+    }
+
+    /// Adds the objects that these rows refer to by oid.
+    pub fn add_referenced(&self, referenced: &mut FxHashSet<ObjectAddress>) -> QueryResult<()> {
+        let mut relations = Vec::from_iter(self.relations());
+        let mut routines = Vec::new();
+        for tree in self.trees() {
+            routines.extend(&tree.routines);
+        }
+        for routine in &self.routines {
+            routines.push(routine.oid);
+            routines.extend(&routine.parts);
+        }
+        for trigger in &self.triggers {
+            relations.push(trigger.oid);
+            routines.push(trigger.function);
+        }
+        for row in &self.row_security {
+            relations.push(row.try_get("oid")?);
+        }
+        referenced.extend(relations.into_iter().map(ObjectAddress::relation));
+        for oid in routines {
+            referenced.insert(ObjectAddress::new(PG_PROC, oid));
+        }
+        Ok(())
+    }
+}
+
+impl Builder {
+    /// Adds the dependencies of `database`, once its objects and partitions are there.
+    pub fn add_object_dependencies(
+        &mut self,
+        database: ObjectId,
+        rows: &DependencyRows,
+    ) -> QueryResult<()> {
+        self.add_row_security(database, &rows.row_security)?;
+        let mut recorder = Recorder::new(self, database, columns::by_relation(&rows.columns)?);
+        recorder.add_rules(&rows.rules, &rows.triggers);
+        recorder.add_triggers(&rows.triggers);
+        recorder.add_routines(&rows.routines);
+        recorder.add_default_sequences();
+        recorder.finish(&rows.rules, &rows.triggers);
+        Ok(())
+    }
+}

@@ -1,0 +1,208 @@
+//! Turning what a parse tree says into dependencies of the state.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use regrant_core::backend::{
+    CopiedColumn, Dependency, Object, ObjectId, Privileges, Rights, State,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::columns::Columns;
+use super::rules::{Event, Rule, Trigger};
+use super::tree::RelationUse;
+use crate::kinds::{COLUMN, RELATIONS};
+use crate::read::builder::{Builder, ObjectAddress, PG_PROC};
+
+/// An object, with the use of it that sets its dependencies off and the rights that they have.
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    pub object: ObjectId,
+    pub upon: Privileges,
+    pub rights: Rights,
+}
+
+impl Source {
+    pub fn uses(self, state: &State, object: ObjectId, privilege: &str) -> Dependency {
+        let privileges = state.kind(object).set(&[privilege]);
+        Dependency::new(self.object, self.upon, object, privileges, self.rights)
+    }
+}
+
+/// Whether the dependent object fails as a whole where one of its uses is denied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    Required,
+    Optional,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct UseKey {
+    oid: u32,
+    privilege: &'static str,
+}
+
+/// Adds the dependencies of one database.
+pub(super) struct Recorder<'a> {
+    pub builder: &'a mut Builder,
+    pub database: ObjectId,
+    pub columns: FxHashMap<u32, Columns<'a>>,
+    /// Where this database's dependencies start among those of the state.
+    first: usize,
+    /// The oids of the relations of which something takes only some columns.
+    partly_used: BTreeSet<u32>,
+    /// The oids of all the relations that a tree uses.
+    used: BTreeSet<u32>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(
+        builder: &'a mut Builder,
+        database: ObjectId,
+        columns: FxHashMap<u32, Columns<'a>>,
+    ) -> Self {
+        Self {
+            first: builder.state.dependencies.all.len(),
+            builder,
+            database,
+            columns,
+            partly_used: BTreeSet::new(),
+            used: BTreeSet::new(),
+        }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.builder.state
+    }
+
+    /// The dependencies that have been added for this database.
+    pub fn added(&self) -> &[Dependency] {
+        &self.state().dependencies.all[self.first..]
+    }
+
+    pub fn routine(&self, oid: u32) -> Option<ObjectId> {
+        self.builder.object(ObjectAddress::new(PG_PROC, oid))
+    }
+
+    pub fn add(&mut self, dependency: Dependency) {
+        if !dependency.upon.is_empty() && !dependency.privileges.is_empty() {
+            self.builder.state.dependencies_mut().all.push(dependency);
+        }
+    }
+
+    /// Adds one dependency for each relation and privilege among `uses`.
+    pub fn add_relations<'u>(
+        &mut self,
+        source: Source,
+        uses: impl IntoIterator<Item = &'u RelationUse>,
+        need: Need,
+    ) {
+        let mut merged: BTreeMap<UseKey, Option<BTreeSet<i32>>> = BTreeMap::new();
+        for used in uses {
+            let key = UseKey {
+                oid: used.oid,
+                privilege: used.privilege,
+            };
+            let known = merged.entry(key).or_insert(Some(BTreeSet::new()));
+            match (known.as_mut(), &used.columns) {
+                (Some(known), Some(columns)) => known.extend(columns),
+                _ => *known = None,
+            }
+        }
+
+        for (key, numbers) in merged {
+            // What is not read is a catalog that anyone may read, or a temporary table.
+            let Some(object) = self.builder.relation(key.oid) else {
+                continue;
+            };
+            let mut dependency = source.uses(self.state(), object, key.privilege);
+            dependency.is_required = need == Need::Required;
+            if let Some(numbers) = numbers
+                && let Some(columns) = self.columns.get(&key.oid)
+            {
+                dependency.columns = columns.some_names(&Vec::from_iter(numbers));
+            }
+            self.used.insert(key.oid);
+            if dependency.columns.is_some() {
+                self.partly_used.insert(key.oid);
+            }
+            self.add(dependency);
+        }
+    }
+
+    /// The server may never come to a call, so none is required.
+    pub fn add_calls(&mut self, source: Source, oids: &[u32]) {
+        for &oid in oids {
+            if let Some(routine) = self.routine(oid) {
+                self.add(source.uses(self.state(), routine, "execute"));
+            }
+        }
+    }
+
+    /// Adds what it takes to tell columns apart, for the relations where that matters.
+    pub fn finish(mut self, rules: &[Rule], triggers: &[Trigger]) {
+        let mut with_actions: FxHashSet<u32> = triggers.iter().map(|each| each.oid).collect();
+        for rule in rules {
+            if rule.event != Event::Select {
+                with_actions.insert(rule.oid);
+            }
+        }
+        for rule in rules {
+            if !with_actions.contains(&rule.oid) && self.are_columns_told_apart(rule.oid) {
+                self.add_copied_columns(rule);
+            }
+        }
+        for oid in std::mem::take(&mut self.used) {
+            if self.are_columns_told_apart(oid) {
+                self.add_columns(oid);
+            }
+        }
+    }
+
+    fn are_columns_told_apart(&self, oid: u32) -> bool {
+        let Some(relation) = self.builder.relation(oid) else {
+            return false;
+        };
+        self.partly_used.contains(&oid) || self.state().columns(relation).next().is_some()
+    }
+
+    fn add_copied_columns(&mut self, rule: &Rule) {
+        let name_of = |oid, number| Some(self.columns.get(&oid)?.name(number)?.to_owned());
+        let mut copies = Vec::new();
+        for copied in &rule.tree.copied {
+            if let Some(name) = name_of(rule.oid, copied.number)
+                && let Some(source) = name_of(copied.source_oid, copied.source_number)
+                && let Some(object) = self.builder.relation(copied.source_oid)
+            {
+                copies.push(CopiedColumn {
+                    name,
+                    object,
+                    source,
+                });
+            }
+        }
+        if let Some(view) = self.builder.relation(rule.oid) {
+            let dependencies = self.builder.state.dependencies_mut();
+            dependencies.copied_columns.insert(view, copies);
+        }
+    }
+
+    /// Adds the relation's columns that have no grant, so that each can be asked about, and so
+    /// that grants on some are not taken for grants on all.
+    fn add_columns(&mut self, oid: u32) {
+        let (Some(table), Some(columns)) = (self.builder.relation(oid), self.columns.get(&oid))
+        else {
+            return;
+        };
+        let state = &mut self.builder.state;
+        if !RELATIONS.contains(&state.object(table).kind) {
+            return;
+        }
+        for name in &columns.names {
+            if state.find(Some(table), COLUMN, name).is_none() {
+                let mut column = Object::new(COLUMN, Some(table), name);
+                column.owner = state.object(table).owner;
+                state.add_object(column);
+            }
+        }
+    }
+}

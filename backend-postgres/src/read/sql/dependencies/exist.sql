@@ -1,0 +1,5 @@
+-- A row if anything here can act with other rights than its user's, or name a table for someone who
+-- cannot: a view or rule, a SECURITY DEFINER routine, or one with an SQL-standard body.
+SELECT
+WHERE EXISTS (SELECT FROM pg_rewrite WHERE oid >= 16384)
+   OR EXISTS (SELECT FROM pg_proc WHERE oid >= 16384 AND (prosecdef OR prosrc = ''))
