@@ -10,6 +10,9 @@ use crate::{kinds, names};
 /// From this version on, CREATEROLE gives no right over roles that someone else created.
 const NARROW_CREATEROLE_SINCE: u32 = 16;
 
+/// From this version on, a login cannot grant its own role without ADMIN on it.
+const NO_SELF_ADMIN_SINCE: u32 = 15;
+
 const CREATEROLE: &str = "createrole";
 const REPLICATION: &str = "replication";
 const READ_FILES: &str = "pg_read_server_files";
@@ -20,6 +23,7 @@ const RUN_PROGRAMS: &str = "pg_execute_server_program";
 pub(crate) fn vocabulary(major: u32) -> Vocabulary {
     let mut vocabulary = kinds::vocabulary(major);
     vocabulary.powers = powers(major);
+    vocabulary.logins_administer_themselves = major < NO_SELF_ADMIN_SINCE;
     vocabulary.write_self_grant = Some(write_self_grant);
     vocabulary
 }
@@ -61,6 +65,10 @@ fn powers(major: u32) -> Vec<Power> {
 fn write_self_grant(state: &State, grant: SelfGrant) -> String {
     let grantee = names::role(state, grant.grantee);
     let statement = match (grant.power, grant.granted) {
+        (_, Granted::Lookup(_)) => {
+            let looking = names::role(state, grant.as_role.unwrap_or(grant.grantee));
+            return format!("SET ROLE {looking}; PREPARE p AS ...; SET ROLE {grantee}; EXECUTE p");
+        }
         (Some(REPLICATION), _) => "pg_basebackup".to_owned(),
         (Some(READ_FILES), _) => "COPY ... FROM 'a file of the server'".to_owned(),
         (Some(WRITE_FILES), _) => "COPY ... TO 'postgresql.auto.conf'".to_owned(),
@@ -100,7 +108,7 @@ fn write_self_grant(state: &State, grant: SelfGrant) -> String {
 fn role_to_join(state: &State, granted: Granted) -> Option<PrincipalId> {
     let role = match granted {
         Granted::Role(role) => role,
-        Granted::Privileges(id, _) => state.object(id).owner?,
+        Granted::Privileges(id, _) | Granted::Lookup(id) => state.object(id).owner?,
     };
     let can_be_joined =
         !state.principal(role).is("superuser") && state.name(role) != "pg_database_owner";

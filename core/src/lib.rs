@@ -89,7 +89,7 @@ pub use crate::options::{Event, Options, Removal, Stop};
 pub use crate::plan::{Item, Operation, TargetPlan, Unmanaged};
 pub use crate::policy::Policy;
 pub use crate::problems::Mistake;
-pub use crate::review::{Answer, Review};
+pub use crate::review::{Answer, Diagnosis, Explanation, Missing, Review};
 pub use crate::run::{
     Consent, Plan, Record, SavedPlan, Snapshots, TargetRecord, TargetResult, Totals,
 };

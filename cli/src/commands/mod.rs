@@ -15,6 +15,7 @@ mod report;
 mod schema;
 mod validate;
 mod who;
+mod why;
 
 use regrant_core::Result;
 
@@ -30,6 +31,7 @@ pub enum Command {
     Convert(convert::Convert),
     Who(who::Who),
     Access(access::Access),
+    Why(why::Why),
     Report(report::Report),
     Schema(schema::Schema),
     Completions(completions::Completions),
@@ -47,6 +49,7 @@ impl Command {
             Self::Convert(command) => command.run(),
             Self::Who(command) => command.run(global).await,
             Self::Access(command) => command.run(global).await,
+            Self::Why(command) => command.run(global).await,
             Self::Report(command) => command.run(global).await,
             Self::Schema(command) => command.run(),
             Self::Completions(command) => command.run(),

@@ -195,6 +195,11 @@ impl Actors {
         self.graph.roles_of(starts, Edge::Inherit)
     }
 
+    /// The principal itself, and the roles that it may switch to.
+    pub fn switchable_by(&self, principal: PrincipalId) -> Reached {
+        self.graph.roles_of([principal], Edge::Set)
+    }
+
     /// Who has the privileges of `role`, or can come by them.
     pub fn of(&self, role: PrincipalId) -> &[Actor] {
         &self.by_role[role.index()]

@@ -4,10 +4,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::gates::SharedPrincipals;
-use super::holding::translate;
+use super::gates::{Check, SharedPrincipals};
 use super::reach::EffectiveAccess;
-use crate::model::{Dependency, ObjectId, PrincipalId, Privileges, Rights};
+use crate::model::{Dependency, ObjectId, PrincipalId, Privileges, Rights, SelfGrant};
 
 /// Views that are nested deeper than this are taken to work, which can only name too many.
 const DEEPEST_CHECK: usize = 100;
@@ -65,40 +64,47 @@ impl Callers {
     }
 }
 
-/// A role that an admin has to grant so that a check passes.
-#[derive(Clone, Copy)]
-pub(super) struct Loan {
-    pub role: PrincipalId,
-    /// Who needs it. `None` stands for the caller.
-    pub borrower: Option<PrincipalId>,
+/// What makes a check pass that would fail.
+#[derive(Clone)]
+pub(super) struct Repair {
+    pub check: Check,
+    /// Who is checked. `None` stands for the caller.
+    pub grantee: Option<PrincipalId>,
+    /// The last of these is to go to that role.
+    pub grants: Vec<SelfGrant>,
+}
+
+impl Repair {
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.grantee == other.grantee && self.grants == other.grants
+    }
 }
 
 /// The outcome of some checks.
 #[derive(Clone)]
 pub(super) struct Verdict {
     pub callers: Callers,
-    pub loans: Vec<Loan>,
+    pub repairs: Vec<Repair>,
 }
 
 impl Verdict {
     pub const ALL: Self = Self {
         callers: Callers::All,
-        loans: Vec::new(),
+        repairs: Vec::new(),
     };
 
     fn nobody() -> Self {
         Self {
             callers: Callers::nobody(),
-            loans: Vec::new(),
+            repairs: Vec::new(),
         }
     }
 
     pub fn and(mut self, other: Self) -> Self {
         self.callers = self.callers.and(&other.callers);
-        for loan in other.loans {
-            let mut known = self.loans.iter();
-            if !known.any(|old| old.role == loan.role && old.borrower == loan.borrower) {
-                self.loans.push(loan);
+        for repair in other.repairs {
+            if !self.repairs.iter().any(|known| known.is_same_as(&repair)) {
+                self.repairs.push(repair);
             }
         }
         self
@@ -109,8 +115,8 @@ impl Verdict {
         if role.is_some_and(|role| !self.callers.contains(role)) {
             return Self::nobody();
         }
-        for loan in &mut self.loans {
-            loan.borrower = loan.borrower.or(role);
+        for repair in &mut self.repairs {
+            repair.grantee = repair.grantee.or(role);
         }
         self.callers = Callers::All;
         self
@@ -126,21 +132,20 @@ struct Usage {
 /// Makes the checks that the server would.
 pub(super) struct Checker<'c, 'a> {
     access: &'c EffectiveAccess<'a>,
-    /// Roles that anyone can be given, since the principal in question is their admin.
-    lendable: &'c [PrincipalId],
+    /// A principal who is taken to make each check pass that it can.
+    repairer: Option<PrincipalId>,
     working: FxHashMap<Usage, Verdict>,
-    /// The roles that pass a check which someone else fails. Only an admin of one of them can make
-    /// more things work.
-    pub worth_lending: Vec<Callers>,
+    /// The checks that have failed, or that fail for some callers.
+    pub failing: Vec<Check>,
 }
 
 impl<'c, 'a> Checker<'c, 'a> {
-    pub fn new(access: &'c EffectiveAccess<'a>, lendable: &'c [PrincipalId]) -> Self {
+    pub fn new(access: &'c EffectiveAccess<'a>, repairer: Option<PrincipalId>) -> Self {
         Self {
             access,
-            lendable,
+            repairer,
             working: FxHashMap::default(),
-            worth_lending: Vec::new(),
+            failing: Vec::new(),
         }
     }
 
@@ -194,69 +199,24 @@ impl<'c, 'a> Checker<'c, 'a> {
     /// Who may do what the dependency does. `checked` is the one role that matters, if known.
     fn check(&mut self, dependency: &Dependency, checked: Option<PrincipalId>) -> Verdict {
         let mut verdict = Verdict::ALL;
-        for passing in self.access.checks_of(dependency) {
-            if checked.is_some_and(|role| passing.contains(role)) {
+        for check in self.access.checks_of(dependency) {
+            if checked.is_some_and(|role| check.passing.contains(&role)) {
                 continue;
             }
-            match self.lendable.iter().find(|&&role| passing.contains(role)) {
-                Some(&role) => verdict.loans.push(Loan {
-                    role,
-                    borrower: checked,
-                }),
-                None => verdict.callers = verdict.callers.and(&passing),
+            if let Some(repairer) = self.repairer
+                && let Some(grants) = self.access.grants_to_pass(&check, repairer, repairer)
+            {
+                verdict.repairs.push(Repair {
+                    check,
+                    grantee: checked,
+                    grants,
+                });
+            } else {
+                let passing = Callers::Only(Rc::clone(&check.passing));
+                verdict.callers = verdict.callers.and(&passing);
+                self.failing.push(check);
             }
-            self.worth_lending.push(passing);
         }
         verdict
-    }
-}
-
-impl EffectiveAccess<'_> {
-    /// For each check that the server makes of a dependency, the roles that pass it.
-    pub(super) fn checks_of(&self, dependency: &Dependency) -> Vec<Callers> {
-        let mut checks = Vec::new();
-        if dependency.is_by_name {
-            for gate in self.gates_before(dependency.object) {
-                if !gate.is_entered_at_login {
-                    checks.push(Callers::Only(gate.admitted));
-                }
-            }
-        }
-        for index in dependency.privileges.indexes() {
-            checks.extend(self.checks_of_privilege(dependency, Privileges::one(index)));
-        }
-        checks
-    }
-
-    /// One check on the object, or one for each column where columns have grants of their own.
-    pub(super) fn checks_of_privilege(
-        &self,
-        dependency: &Dependency,
-        privilege: Privileges,
-    ) -> Vec<Callers> {
-        let state = self.state;
-        let table = dependency.object;
-        let on_table = Callers::Only(self.holders(table, privilege));
-        if state.columns(table).all(|id| state.entries(id).is_empty()) {
-            return vec![on_table];
-        }
-
-        let mut on_columns = Vec::new();
-        let mut on_any = on_table.clone();
-        let used = dependency.columns.as_deref();
-        for column in state.columns(table) {
-            let name = state.object(column).name();
-            if used.is_some_and(|used| !used.is_empty() && !used.iter().any(|each| each == name)) {
-                continue;
-            }
-            let holders = self.holders(column, translate(state, privilege, table, column));
-            on_columns.push(on_table.or(&Callers::Only(Rc::clone(&holders))));
-            on_any = on_any.or(&Callers::Only(holders));
-        }
-        // `count(*)` takes any one column. So may a write, or a routine whose text does not tell.
-        if !dependency.is_required || used == Some(&[]) || on_columns.is_empty() {
-            return vec![on_any];
-        }
-        on_columns
     }
 }

@@ -237,10 +237,64 @@ impl<'a> AccessComparer<'a> {
             let entry = entry_of(&effect, detours);
             found.push(FoundEffect { effect, entry });
         }
+        self.add_new_entries(id, &detours_before, &detours_after, &mut found);
         if !kept.is_empty() {
             self.add_kept(id, kept, detours_after, &mut found);
         }
         found
+    }
+
+    /// A second view of a table may show other columns and rows than the first. So it is a gain for
+    /// a login that could already get at the table, unless that was by its own name.
+    fn add_new_entries(
+        &self,
+        id: ObjectId,
+        before: &[Route],
+        after: &[Route],
+        found: &mut Vec<FoundEffect>,
+    ) {
+        let mut known: FxHashMap<(PrincipalId, Option<ObjectId>), Privileges> =
+            FxHashMap::default();
+        for route in before {
+            *known
+                .entry((route.actor.principal, route.entry()))
+                .or_default() |= route.holding.privileges;
+        }
+        let mut told: FxHashMap<PrincipalId, Privileges> = FxHashMap::default();
+        for route in after {
+            let login = route.actor.principal;
+            let Some(usable) = self.usable.get(&login) else {
+                continue;
+            };
+            if self.can_log_in(login) != CanLogIn::BeforeAndAfter || route.is_self_granted() {
+                continue;
+            }
+            let manner = Manner::of(route);
+            let by_name = |usable: &Usable| usable.by_manner[Manner::AfterSwitch as usize];
+            let told = told.entry(login).or_default();
+            let mut privileges =
+                route.holding.privileges & usable.before.by_manner[manner as usize];
+            privileges -= by_name(&usable.before) | by_name(&usable.after) | *told;
+            privileges -= known
+                .get(&(login, route.entry()))
+                .copied()
+                .unwrap_or_default();
+            if privileges.is_empty() {
+                continue;
+            }
+            *told |= privileges;
+            found.push(FoundEffect {
+                effect: LoginEffect {
+                    login,
+                    verb: Verb::Gains,
+                    kind: self.after.state.object(id).kind,
+                    privileges,
+                    manner,
+                    kept_by: None,
+                },
+                entry: route.entry(),
+            });
+        }
     }
 
     /// The routes to the object with a detour, ordered by principal. They are told only of what

@@ -1,14 +1,13 @@
 //! Who passes one of the server's checks, and the checks on the way into an object's containers.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
 use super::actors::Actor;
-use super::holding::AccessKey;
+use super::holding::{AccessKey, translate};
 use super::reach::EffectiveAccess;
-use crate::model::{Granted, ObjectId, PrincipalId, Privileges, SelfGrant};
+use crate::model::{Dependency, ObjectId, PrincipalId, Privileges};
 
 pub(super) type SharedPrincipals = Rc<FxHashSet<PrincipalId>>;
 
@@ -19,16 +18,24 @@ pub(super) struct CheckKey {
     privileges: Privileges,
 }
 
+/// The server's check for a privilege on an object.
+#[derive(Clone)]
+pub(super) struct Check {
+    pub object: ObjectId,
+    pub privilege: Privileges,
+    /// The roles that pass it at once.
+    pub passing: SharedPrincipals,
+}
+
 /// A container that takes a privilege to enter.
 pub(super) struct Gate {
-    pub container: ObjectId,
+    pub check: Check,
     pub is_entered_at_login: bool,
-    pub admitted: SharedPrincipals,
 }
 
 impl Gate {
     /// The role whose privileges the server checks here.
-    fn checked_role(&self, actor: Actor) -> PrincipalId {
+    pub fn checked_role(&self, actor: Actor) -> PrincipalId {
         if self.is_entered_at_login {
             actor.principal
         } else {
@@ -38,12 +45,12 @@ impl Gate {
 
     pub fn admits(&self, actor: Actor) -> bool {
         let role = self.checked_role(actor);
-        if self.admitted.contains(&role) {
+        if self.check.passing.contains(&role) {
             return true;
         }
         // A principal inherits from the role that it has joined.
         match actor.joined {
-            Some(joined) => role == actor.principal && self.admitted.contains(&joined),
+            Some(joined) => role == actor.principal && self.check.passing.contains(&joined),
             None => false,
         }
     }
@@ -82,82 +89,74 @@ impl EffectiveAccess<'_> {
         let mut gates = Vec::new();
         for container in self.state.self_and_containers(id).skip(1) {
             let needed = self.state.kind(container).needed_to_enter;
-            if !needed.is_empty() {
-                gates.push(Gate {
-                    container,
-                    is_entered_at_login: self.state.is_database(container),
-                    admitted: self.holders(container, needed),
-                });
-            }
+            let Some(first) = needed.indexes().next() else {
+                continue;
+            };
+            gates.push(Gate {
+                check: Check {
+                    object: container,
+                    privilege: Privileges::one(first),
+                    passing: self.holders(container, needed),
+                },
+                is_entered_at_login: self.state.is_database(container),
+            });
         }
         gates.reverse();
         gates
     }
 
-    /// What the actor could grant in order to pass all of `gates`. `None` if one stays closed.
-    pub(super) fn grants_to_open(&self, gates: &[Gate], actor: Actor) -> Option<Arc<[SelfGrant]>> {
-        let mut grants = Vec::new();
-        for gate in gates {
-            if gate.admits(actor) {
-                continue;
+    /// The checks that the server makes before a dependency does its part.
+    pub(super) fn checks_of(&self, dependency: &Dependency) -> Vec<Check> {
+        let mut checks = Vec::new();
+        if dependency.is_by_name {
+            for gate in self.gates_before(dependency.object) {
+                if !gate.is_entered_at_login {
+                    checks.push(gate.check);
+                }
             }
-            let opening = match self.join_to_open(gate, actor) {
-                Some(joins) => joins,
-                None => self.grant_to_open(gate, actor)?,
-            };
-            grants.extend(opening);
         }
-        Some(grants.into())
+        for index in dependency.privileges.indexes() {
+            let privilege = Privileges::one(index);
+            checks.push(Check {
+                object: dependency.object,
+                privilege,
+                passing: self.holders_of_columns(dependency, privilege),
+            });
+        }
+        checks
     }
 
-    /// An admin can grant its role to anyone, so also to a role that it switches to.
-    fn join_to_open(&self, gate: &Gate, actor: Actor) -> Option<Vec<SelfGrant>> {
-        let mut roles = self.all_actors.administered_by(actor.principal)?.keys();
-        let &role = roles.find(|&role| gate.admitted.contains(role))?;
-        let member = gate.checked_role(actor);
-        Some(
-            self.all_actors
-                .grants_to_join(actor.principal, role, member),
-        )
-    }
-
-    /// The container's owner can let anyone in, and so can a holder of the grant option.
-    fn grant_to_open(&self, gate: &Gate, actor: Actor) -> Option<Vec<SelfGrant>> {
+    /// Who has `privilege` on the dependency's object, or on those of its columns that it takes.
+    fn holders_of_columns(
+        &self,
+        dependency: &Dependency,
+        privilege: Privileges,
+    ) -> SharedPrincipals {
         let state = self.state;
-        let needed = state.kind(gate.container).needed_to_enter;
-        let needed = Privileges::one(needed.indexes().next()?);
-        let mut grantors = Vec::from_iter(state.object(gate.container).owner);
-        for entry in state.entries(gate.container) {
-            if entry.grantable.contains(needed) {
-                grantors.push(entry.grantee);
-            }
+        let table = dependency.object;
+        let on_table = self.holders(table, privilege);
+        if state.columns(table).all(|id| state.entries(id).is_empty()) {
+            return on_table;
         }
 
-        let principal = actor.principal;
-        for grantor in grantors {
-            let Some(&way) = self
-                .ways_to_act_for(principal, grantor, gate.container)
-                .first()
-            else {
+        // `count(*)` takes any one column. So may a write, or a routine whose text does not tell.
+        let is_counting = dependency.columns.as_ref().is_some_and(Vec::is_empty);
+        let takes_all = dependency.is_required && !is_counting;
+        let mut on_columns: Option<FxHashSet<PrincipalId>> = None;
+        for column in state.columns(table) {
+            if let Some(used) = &dependency.columns
+                && !is_counting
+                && !used.iter().any(|name| name == state.object(column).name())
+            {
                 continue;
-            };
-            let mut grants = Vec::new();
-            if let Some(joined) = way.joined {
-                grants = self.all_actors.grants_to_join(principal, joined, principal);
             }
-            let granted = Granted::Privileges(gate.container, needed);
-            let mut grant = SelfGrant::new(gate.checked_role(actor), granted);
-            grant.as_role = way.has_switched().then_some(way.acting_as);
-            grants.push(grant);
-            return Some(grants);
+            let holders = self.holders(column, translate(state, privilege, table, column));
+            on_columns = Some(match on_columns {
+                None => (*holders).clone(),
+                Some(so_far) if takes_all => &so_far & &holders,
+                Some(so_far) => &so_far | &holders,
+            });
         }
-        None
-    }
-
-    /// How `principal` has the privileges of `role` where the object lies. A role such as
-    /// `pg_database_owner` stands for the owner of the object's database.
-    fn ways_to_act_for(&self, principal: PrincipalId, role: PrincipalId, id: ObjectId) -> &[Actor] {
-        let role = self.holdings.stood_for_by(role, id).unwrap_or(role);
-        self.all_actors.ways_into(principal, role)
+        Rc::new(&on_columns.unwrap_or_default() | &on_table)
     }
 }

@@ -3,18 +3,19 @@
 //! Each [`Way`] names an object whose use leads there. Whoever has a direct route to that object,
 //! and is among the callers for whom the way works, has a route with a [`Detour`].
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::actors::Actor;
 use super::holding::{Basis, Holding, translate};
 use super::reach::{EffectiveAccess, add_what_is_new, keep_most_direct};
 use super::route::{Detour, Route};
 use super::rows::RowFilter;
-use super::ways::{Relatives, Way, WayFinder};
+use super::ways::{Relatives, Way, WayFinder, detour_of};
 use crate::model::{Dependency, ObjectId, PrincipalId, Privileges};
 
 /// What makes routes one, although their ways give different privileges.
@@ -112,51 +113,46 @@ impl EffectiveAccess<'_> {
         if !self.has_detours(id, relatives) || self.state.object(id).is_absent() {
             return routes;
         }
-        let mut finder = WayFinder::new(self, id, relatives, &[]);
+        let mut finder = WayFinder::new(self, id, relatives, None);
         finder.follow_all(0);
         for index in 1..finder.ways.len() {
             self.add_routes_of_way(id, &finder.ways, index, is_asked, &mut routes);
         }
 
-        // An admin can mend a way by granting its role to whoever fails a check.
-        for (roles, admins) in self.lenders(&finder, is_asked) {
-            let mut finder = WayFinder::new(self, id, relatives, &roles);
+        for repairer in self.repairers_of_ways(&finder) {
+            if !is_asked(repairer) {
+                continue;
+            }
+            let mut finder = WayFinder::new(self, id, relatives, Some(repairer));
             finder.follow_all(0);
-            let is_admin = |principal| admins.contains(&principal);
+            let is_repairer = |principal| principal == repairer;
             for (index, way) in finder.ways.iter().enumerate() {
-                if !way.verdict.loans.is_empty() {
-                    self.add_routes_of_way(id, &finder.ways, index, &is_admin, &mut routes);
+                if !way.verdict.repairs.is_empty() {
+                    self.add_routes_of_way(id, &finder.ways, index, &is_repairer, &mut routes);
                 }
             }
         }
         routes
     }
 
-    /// The admins that could make more of the ways work, by the roles that they would grant.
-    fn lenders(
-        &self,
-        finder: &WayFinder<'_, '_>,
-        is_asked: &dyn Fn(PrincipalId) -> bool,
-    ) -> BTreeMap<Vec<PrincipalId>, Vec<PrincipalId>> {
-        let mut lenders: BTreeMap<Vec<PrincipalId>, Vec<PrincipalId>> = BTreeMap::new();
-        let checks = &finder.checker.worth_lending;
-        if checks.is_empty() {
-            return lenders;
-        }
-        for admin in self.actors.admins() {
-            let Some(administered) = self.actors.administered_by(admin) else {
-                continue;
-            };
-            if !is_asked(admin) {
+    /// Who could make more of the ways work for themselves than do.
+    fn repairers_of_ways(&self, finder: &WayFinder<'_, '_>) -> BTreeSet<PrincipalId> {
+        let mut ways = finder.ways.iter();
+        let is_any_broken = ways.any(|way| way.verdict.callers.is_nobody());
+        let mut seen = FxHashSet::default();
+        let mut repairers = BTreeSet::new();
+        for check in &finder.checker.failing {
+            if !seen.insert((check.object, check.privilege, Rc::as_ptr(&check.passing))) {
                 continue;
             }
-            let mut roles: Vec<PrincipalId> = administered.keys().copied().collect();
-            roles.retain(|&role| checks.iter().any(|passing| passing.contains(role)));
-            if !roles.is_empty() {
-                lenders.entry(roles).or_default().push(admin);
+            for repairer in self.repairers(check) {
+                // Unless an owner fails the check, only a caller who fails it has a use for that.
+                if is_any_broken || !check.passing.contains(&repairer) {
+                    repairers.insert(repairer);
+                }
             }
         }
-        lenders
+        repairers
     }
 
     /// The routes through routines that build their statements as they run, were they to use the
@@ -183,7 +179,7 @@ impl EffectiveAccess<'_> {
             }
         }
 
-        let mut finder = WayFinder::new(self, id, Relatives::Ignored, &[]);
+        let mut finder = WayFinder::new(self, id, Relatives::Ignored, None);
         for guess in &guesses {
             finder.follow(guess, 0);
         }
@@ -212,7 +208,6 @@ impl EffectiveAccess<'_> {
         if way.verdict.callers.is_nobody() || is_for_insiders {
             return;
         }
-        let template = self.detour_of(id, ways, index);
 
         let mut starts = vec![entry];
         for column in state.columns(entry) {
@@ -232,9 +227,9 @@ impl EffectiveAccess<'_> {
                 holdings.retain(|holding| holding.outer.is_none());
             }
             let upon = translate(state, way.effect.upon, entry, held_on);
+            let template = detour_of(state, id, ways, index, held_on);
             for holding in holdings {
                 let detour = Detour {
-                    held_on,
                     held: holding.privileges & upon,
                     ..template.clone()
                 };
@@ -269,7 +264,9 @@ impl EffectiveAccess<'_> {
                 return;
             }
             route.detour = Some(Arc::clone(&detour));
-            self.add_loans(way, &mut route);
+            if !way.verdict.repairs.is_empty() && !add_repairs(way, &mut route) {
+                return;
+            }
             if route.is_self_granted() {
                 routes.push(route);
             } else {
@@ -295,46 +292,26 @@ impl EffectiveAccess<'_> {
         }
         true
     }
+}
 
-    fn add_loans(&self, way: &Way<'_>, route: &mut Route) {
-        if way.verdict.loans.is_empty() {
-            return;
+/// Adds what the route's principal must run to make the way work. Returns whether that is anything,
+/// since otherwise the route has been found before.
+fn add_repairs(way: &Way<'_>, route: &mut Route) -> bool {
+    let mut grants = route.repairs.as_deref().unwrap_or_default().to_vec();
+    let known = grants.len();
+    for repair in &way.verdict.repairs {
+        let grantee = repair.grantee.unwrap_or(route.actor.acting_as);
+        if repair.check.passing.contains(&grantee) {
+            continue;
         }
-        let actor = route.actor;
-        let mut grants = route.repairs.as_deref().unwrap_or_default().to_vec();
-        for loan in &way.verdict.loans {
-            let borrower = loan.borrower.unwrap_or(actor.acting_as);
-            grants.extend(
-                self.actors
-                    .grants_to_join(actor.principal, loan.role, borrower),
-            );
-        }
-        route.repairs = Some(grants.into());
-    }
-
-    /// The detour that one way makes, but for what is held at its start.
-    fn detour_of(&self, id: ObjectId, ways: &[Way<'_>], index: usize) -> Detour {
-        let mut through = Vec::new();
-        let mut columns = None;
-        let mut last = &ways[index];
-        while let Some(step) = last.next {
-            through.push(last.effect.object);
-            columns = step.dependency.columns.as_ref();
-            last = &ways[step.way];
-        }
-        let table = last.effect.object;
-        if table != ways[0].effect.object {
-            through.push(table);
-        }
-        Detour {
-            held_on: through[0],
-            held: Privileges::NONE,
-            through,
-            columns: columns.filter(|_| !self.state.is_column(id)).cloned(),
-            table,
-            reader: ways[index].effect.reader,
+        grants.extend(&repair.grants);
+        if let Some(last) = grants.last_mut() {
+            last.grantee = grantee;
         }
     }
+    let is_needed = grants.len() > known;
+    route.repairs = Some(grants.into());
+    is_needed
 }
 
 /// Makes one route of those that differ only in their privileges, as reading and writing through

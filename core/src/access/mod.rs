@@ -7,13 +7,14 @@
 //! 2. [`actors`]: who has the privileges of each role: at once, after a SET ROLE, or after granting
 //!    itself a role that it administers.
 //! 3. [`reach`]: the direct [`route`]s that join those two, and whether [`gates`] block them.
+//!    [`repairs`] finds what a principal could grant in order to pass a check.
 //! 4. [`ways`]: the views, routines and partitions whose use leads to an object, and the
 //!    [`callers`] for whom each works.
 //! 5. [`indirect`]: the routes that start with a direct one to such an object.
 //! 6. [`trace`]: the chain of roles, the policy's rule and the [`rows`] behind a route.
 //!
 //! On those rest [`effects`], which tells what a plan does to logins, [`forbid`], and the answers
-//! about [`roles`].
+//! about [`roles`] and about what is [`missing`].
 //!
 //! [`State`]: crate::backend::State
 
@@ -29,8 +30,10 @@ mod holding;
 mod impact;
 mod indirect;
 pub(crate) mod lookup;
+mod missing;
 mod powers;
 mod reach;
+mod repairs;
 mod roles;
 mod route;
 mod rows;
@@ -46,15 +49,17 @@ pub(crate) use self::effects::{impacts, impacts_between};
 pub use self::forbid::Violation;
 pub(crate) use self::forbid::{Breach, breaches, unverifiable_rules};
 pub(crate) use self::impact::{Impact, Manner, Verb, written_impacts};
+pub(crate) use self::missing::MissingLink;
+pub(crate) use self::reach::EffectiveAccess;
 pub(crate) use self::roles::RoleRoute;
 pub(crate) use self::trace::{TracedRoute, Tracer, group_by_access};
 pub(crate) use self::uses::opaque_routines;
+pub(crate) use self::watched::forbidding_rule;
 #[cfg(feature = "views")]
 pub(crate) use self::{
     actors::effective_memberships,
     describe::{chain_words, privilege_summary, privilege_words},
     holding::Basis,
-    reach::EffectiveAccess,
     route::Route,
     rows::RowFilter,
 };

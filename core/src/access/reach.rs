@@ -133,7 +133,7 @@ impl<'a> EffectiveAccess<'a> {
                     && let Some(gate) = gates.iter().find(|gate| !gate.admits(actor))
                 {
                     let mut blocked = route.clone();
-                    blocked.blocked_at = Some(gate.container);
+                    blocked.blocked_at = Some(gate.check.object);
                     visit(blocked);
                     route.repairs = self.grants_to_open(&gates, actor);
                     if route.repairs.is_none() {

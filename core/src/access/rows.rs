@@ -167,6 +167,26 @@ impl EffectiveAccess<'_> {
         RowFilter::Policies(applying)
     }
 
+    /// What row security does to `role` on each table that it gets at by using the object.
+    pub fn rows_below(&self, role: PrincipalId, id: ObjectId) -> Vec<(ObjectId, RowFilter)> {
+        let entry = table_or_itself(self.state, id);
+        let mut found = Vec::new();
+        if self.uses().made_by(entry).is_empty() {
+            return found;
+        }
+        for (&table, security) in &self.state.row_security {
+            let mut finder = WayFinder::new(self, table, Relatives::Ignored, None);
+            finder.follow_all(0);
+            for way in &finder.ways[1..] {
+                let reader = way.effect.reader.unwrap_or(role);
+                if way.effect.object == entry && self.exemption(table, security, reader).is_none() {
+                    found.push((table, self.policies_for(security, &[reader])));
+                }
+            }
+        }
+        found
+    }
+
     /// The objects whose users see rows of a table that its row security would hide from them.
     #[expect(dead_code)]
     pub fn row_security_bypasses(&self) -> Vec<RowSecurityBypass> {
@@ -176,7 +196,7 @@ impl EffectiveAccess<'_> {
             if !self.has_detours(table, Relatives::Followed) {
                 continue;
             }
-            let mut finder = WayFinder::new(self, table, Relatives::Followed, &[]);
+            let mut finder = WayFinder::new(self, table, Relatives::Followed, None);
             finder.follow_all(0);
             let first_of_table = found.len();
             for way in &finder.ways[1..] {

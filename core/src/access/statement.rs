@@ -48,6 +48,7 @@ fn in_plain_words(state: &State, grant: SelfGrant) -> String {
             let privileges = privilege_words(state, id, privileges);
             format!("{privileges} on {}", state.describe(id))
         }
+        Granted::Lookup(container) => format!("the names in {}", state.describe(container)),
     };
     format!("grant {granted} to {}", state.name(grant.grantee))
 }

@@ -137,3 +137,27 @@ fn is_view(access: &EffectiveAccess<'_>, id: ObjectId) -> bool {
     let mut dependencies = access.uses().made_by(id).iter();
     dependencies.any(|dependency| dependency.upon.contains(select))
 }
+
+/// A `forbid` rule that a grant of `privilege` on the object to `role` would break, if there is one.
+pub(crate) fn forbidding_rule(
+    diff: &TargetDiff,
+    role: PrincipalId,
+    id: ObjectId,
+    privilege: Privileges,
+) -> Option<Span> {
+    let state = &diff.before;
+    for rule in &diff.wanted.forbidden {
+        if !Subjects::of(rule).includes(state, role, id) {
+            continue;
+        }
+        for &(watched, privileges) in &rule.objects {
+            let is_part_of =
+                |inner, outer| state.is_column(inner) && state.object(inner).parent == Some(outer);
+            let overlaps = watched == id || is_part_of(watched, id) || is_part_of(id, watched);
+            if overlaps && translate(state, privileges, watched, id).overlaps(privilege) {
+                return Some(rule.span);
+            }
+        }
+    }
+    None
+}

@@ -25,6 +25,7 @@ use rustc_hash::FxHashMap;
 
 use super::callers::{Callers, Checker, Verdict};
 use super::reach::EffectiveAccess;
+use super::route::Detour;
 use crate::model::{Dependency, ObjectId, PrincipalId, Privileges, Rights, State};
 
 /// The columns of a way's object that show what was asked about.
@@ -108,12 +109,13 @@ pub(super) struct WayFinder<'f, 'a> {
 }
 
 impl<'f, 'a> WayFinder<'f, 'a> {
-    /// Starts at the object, which may be a column, and at its relatives.
+    /// Starts at the object, which may be a column, and at its relatives. A `repairer` is taken to
+    /// make every check pass that it can.
     pub fn new(
         access: &'f EffectiveAccess<'a>,
         id: ObjectId,
         relatives: Relatives,
-        lendable: &'f [PrincipalId],
+        repairer: Option<PrincipalId>,
     ) -> Self {
         let state = access.state;
         let mut table = id;
@@ -146,7 +148,7 @@ impl<'f, 'a> WayFinder<'f, 'a> {
         }
         Self {
             access,
-            checker: Checker::new(access, lendable),
+            checker: Checker::new(access, repairer),
             ways,
             covered: FxHashMap::default(),
         }
@@ -238,4 +240,59 @@ fn reader_of(state: &State, dependency: &Dependency, inner: &Way<'_>) -> Option<
         Rights::Owner if inner.next.is_none() => owner,
         Rights::Owner | Rights::Caller | Rights::Unchecked => None,
     }
+}
+
+/// The detour to the object `id` that the way at `index` makes for a holding on `held_on`, which is
+/// the way's object or one of its columns. What is held is left empty.
+pub(super) fn detour_of(
+    state: &State,
+    id: ObjectId,
+    ways: &[Way<'_>],
+    index: usize,
+    held_on: ObjectId,
+) -> Detour {
+    let mut columns = None;
+    if state.is_column(held_on) {
+        columns = Some(vec![state.object(held_on).name().to_owned()]);
+    }
+    let mut through = Vec::new();
+    let mut last = &ways[index];
+    while let Some(step) = last.next {
+        through.push(last.effect.object);
+        columns = sources_of(state, step.dependency, columns).or(step.dependency.columns.clone());
+        last = &ways[step.way];
+    }
+    let table = last.effect.object;
+    if table != ways[0].effect.object {
+        through.push(table);
+    }
+    Detour {
+        through,
+        held_on,
+        held: Privileges::NONE,
+        columns: columns.filter(|_| !state.is_column(id)),
+        table,
+        reader: ways[index].effect.reader,
+    }
+}
+
+/// The columns of the dependency's object that these columns of a view are copied from. `None` if
+/// one of them is no plain copy.
+fn sources_of(
+    state: &State,
+    dependency: &Dependency,
+    columns: Option<Vec<String>>,
+) -> Option<Vec<String>> {
+    let copies = state
+        .dependencies
+        .copied_columns
+        .get(&dependency.dependent)?;
+    let mut sources = Vec::new();
+    for column in columns? {
+        let copy = copies.iter().find(|copy| copy.name == column)?;
+        if copy.object == dependency.object && !sources.contains(&copy.source) {
+            sources.push(copy.source.clone());
+        }
+    }
+    Some(sources)
 }

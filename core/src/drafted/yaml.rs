@@ -23,13 +23,11 @@ use std::mem;
 
 use serde_json::{Map, Value};
 
-use crate::words::is_unprintable;
+use crate::yaml::{escape, flow, scalar};
 
 const WIDTH: usize = 120;
 /// The indentation of a target's keys.
 const TARGET_INDENT: usize = 4;
-/// The words that some version of YAML takes for null or a boolean.
-const KEYWORDS: [&str; 9] = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"];
 
 /// The text of `root`, under a comment with the `heading` and a list of the `notes`.
 pub(super) fn document(heading: &str, notes: &[String], root: &Value) -> String {
@@ -154,73 +152,6 @@ fn is_block_map(map: &Map<String, Value>, indent: usize) -> bool {
 /// A target's lists of rules are blocks.
 fn is_block_list(items: &[Value], indent: usize) -> bool {
     indent == TARGET_INDENT && items.iter().any(Value::is_object)
-}
-
-/// `value` on one line.
-fn flow(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => scalar(text),
-        Value::Array(items) => {
-            let items: Vec<String> = items.iter().map(flow).collect();
-            format!("[{}]", items.join(", "))
-        }
-        Value::Object(map) if !map.is_empty() => {
-            let mut entries = Vec::new();
-            for (key, inner) in map {
-                entries.push(format!("{}: {}", scalar(key), flow(inner)));
-            }
-            format!("{{ {} }}", entries.join(", "))
-        }
-        _ => value.to_string(),
-    }
-}
-
-fn scalar(text: &str) -> String {
-    if needs_no_quotes(text) {
-        return text.to_owned();
-    }
-    // Single quotes keep a name such as `sales."Orders"` readable, but allow no escapes.
-    if text.contains(['"', '\\']) && !text.contains(needs_escape) {
-        return format!("'{}'", text.replace('\'', "''"));
-    }
-    format!("\"{}\"", escape(text, &['"', '\\']))
-}
-
-/// Whether every version of YAML reads `text` as itself. Editors and linters read policies too.
-fn needs_no_quotes(text: &str) -> bool {
-    text.starts_with(|first: char| first.is_alphabetic() || first == '_')
-        && text
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_.-/@$: ".contains(c))
-        && !text.ends_with([':', ' '])
-        && !text.contains(": ")
-        && !KEYWORDS
-            .iter()
-            .any(|keyword| keyword.eq_ignore_ascii_case(text))
-}
-
-/// Beside what is unprintable, YAML allows neither a byte order mark nor two non-characters.
-fn needs_escape(character: char) -> bool {
-    is_unprintable(character) || matches!(character, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-}
-
-/// `text` with YAML's escapes, and a backslash before each of the `special` characters.
-fn escape(text: &str, special: &[char]) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character == '\n' {
-            escaped.push_str("\\n");
-        } else if needs_escape(character) {
-            escaped.push_str(&format!("\\u{:04x}", u32::from(character)));
-        } else if special.contains(&character) {
-            escaped.push('\\');
-            escaped.push(character);
-        } else {
-            escaped.push(character);
-        }
-    }
-    escaped
 }
 
 #[cfg(test)]

@@ -70,6 +70,9 @@ pub enum Granted {
     Role(PrincipalId),
     /// Privileges on an object. On a ladder they are a level and all below it.
     Privileges(ObjectId, Privileges),
+    /// Nothing, but a name in this container is looked up as [`SelfGrant::as_role`], and the
+    /// prepared statement is then run as the grantee. It takes a system in which roles are switched.
+    Lookup(ObjectId),
 }
 
 /// Writes a self-grant as the statement or command that it would take. It is shown, and never run.

@@ -66,6 +66,8 @@ pub struct Vocabulary {
     /// What lets a principal help itself to access, besides owning an object or administering a
     /// role.
     pub powers: Vec<Power>,
+    /// Whether a login may grant its own role to others, with no right to that on record.
+    pub logins_administer_themselves: bool,
     /// Writes the statement that a self-grant would take. Without it, that is said in plain words.
     pub write_self_grant: Option<WriteSelfGrant>,
     /// What this server lacks, each with a sentence that names the version.

@@ -52,18 +52,28 @@ impl fmt::Debug for Answer<'_> {
 
 impl Serialize for Answer<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut answer = serializer.serialize_struct("Answer", 5)?;
+        answer.serialize_field("format_version", &FORMAT_VERSION)?;
+        answer.serialize_field("access", &Lazy(|| self.iter()))?;
+        self.review.serialize_circumstances(&mut answer)?;
+        answer.end()
+    }
+}
+
+impl Review {
+    /// Adds the fields that the JSON of every answer ends with.
+    pub(super) fn serialize_circumstances<S: SerializeStruct>(
+        &self,
+        json: &mut S,
+    ) -> Result<(), S::Error> {
         let mut warnings = Vec::new();
         let mut blind_spots = Vec::new();
-        for diff in self.review.diffs() {
+        for diff in self.diffs() {
             add_notes(&mut warnings, &diff.name, &diff.mistakes);
             add_notes(&mut blind_spots, &diff.name, &diff.before.blind_spots);
         }
-        let mut answer = serializer.serialize_struct("Answer", 4)?;
-        answer.serialize_field("format_version", &FORMAT_VERSION)?;
-        answer.serialize_field("access", &Lazy(|| self.iter()))?;
-        answer.serialize_field("warnings", &warnings)?;
-        answer.serialize_field("blind_spots", &blind_spots)?;
-        answer.end()
+        json.serialize_field("warnings", &warnings)?;
+        json.serialize_field("blind_spots", &blind_spots)
     }
 }
 

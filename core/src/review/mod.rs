@@ -1,6 +1,9 @@
 //! Questions about access as it is, whatever the policy would change.
 
 mod answer;
+mod diagnosis;
+mod rule_to_add;
+mod why;
 
 use std::fmt;
 use std::time::SystemTime;
@@ -11,17 +14,20 @@ pub use self::answer::Answer;
 #[cfg(feature = "views")]
 pub(crate) use self::answer::Subject;
 pub(crate) use self::answer::TargetAnswer;
+pub use self::diagnosis::{Diagnosis, Missing};
+pub use self::why::Explanation;
 use crate::access::lookup;
 use crate::backend::{AnySnapshot, Coverage};
 use crate::diff::TargetDiff;
 use crate::error::{Error, ErrorKind, Result};
+use crate::model::PrincipalId;
 use crate::options::Options;
 use crate::plan::{Comparison, Planner};
 #[cfg(feature = "views")]
 use crate::plan::{TargetPlan, name_leavers_without_account};
 use crate::policy::{NamedTarget, Policy};
 use crate::run::{Observed, read_all};
-use crate::words::did_you_mean;
+use crate::words::{did_you_mean, nearest};
 
 /// The most objects that an error suggests.
 const MOST_SUGGESTIONS: usize = 5;
@@ -107,26 +113,17 @@ impl Review {
         if !targets.is_empty() {
             return Ok(Answer::new(self, targets));
         }
-        match first_complaint {
-            Some(why) => Err(Error::new(ErrorKind::Input, why)),
-            None => Err(self.no_such_object(object)),
-        }
+        Err(self.no_such_object(object, first_complaint))
     }
 
     /// All that a role or a user holds. The name of one of the policy's people stands for each of
     /// their accounts.
     pub fn access(&self, principal: &str) -> Result<Answer<'_>> {
-        let people = &self.policy.people;
-        let is_person = people.names().any(|person| person == principal);
         let mut targets = Vec::new();
         for diff in self.diffs() {
-            let accounts = if is_person {
-                Vec::from_iter(lookup::account(diff, people, principal))
-            } else {
-                lookup::principals(diff, people, principal)
-            };
+            let accounts = self.accounts_of(diff, principal);
             // That a person has no account on a target is part of the answer.
-            if is_person || !accounts.is_empty() {
+            if self.is_person(principal) || !accounts.is_empty() {
                 targets.push(TargetAnswer::about_accounts(diff, accounts));
             }
         }
@@ -166,6 +163,20 @@ impl Review {
         self.reviewed.iter().map(|target| &*target.comparison.diff)
     }
 
+    fn is_person(&self, name: &str) -> bool {
+        self.policy.people.names().any(|person| person == name)
+    }
+
+    /// What a question means by `name` on one target.
+    fn accounts_of(&self, diff: &TargetDiff, name: &str) -> Vec<PrincipalId> {
+        let people = &self.policy.people;
+        if self.is_person(name) {
+            Vec::from_iter(lookup::account(diff, people, name))
+        } else {
+            lookup::principals(diff, people, name)
+        }
+    }
+
     fn no_such_principal(&self, text: &str) -> Error {
         let mut known = Vec::from_iter(self.policy.people.names());
         for diff in self.diffs() {
@@ -183,8 +194,12 @@ impl Review {
         Error::new(ErrorKind::Input, message).help(help)
     }
 
-    fn no_such_object(&self, text: &str) -> Error {
-        // Only columns with grants of their own are read, so this one may well exist.
+    /// `complaint` says why `text` is no name on some target.
+    fn no_such_object(&self, text: &str, complaint: Option<String>) -> Error {
+        if let Some(why) = complaint {
+            return Error::new(ErrorKind::Input, why);
+        }
+        // A column is read only if access to it can differ from its table's, so it may well exist.
         if let Some((table, _)) = text.rsplit_once('.')
             && self.names_a_table(table)
         {
@@ -219,6 +234,13 @@ impl Review {
         let mut near = Vec::new();
         for diff in self.diffs() {
             near.extend(lookup::near_objects(&diff.before, text));
+            let mut roles = Vec::new();
+            for (_, principal) in diff.before.principals() {
+                if principal.exists && !principal.is_user() && !text.contains('.') {
+                    roles.push(principal.name.to_string());
+                }
+            }
+            near.extend(nearest(text, roles));
         }
         if near.is_empty() {
             return "write its full name as the policy would, or a pattern such as `sales.*`"

@@ -14,6 +14,7 @@ mod record;
 mod report;
 mod script;
 mod table;
+mod why;
 
 use std::io::{self, Write};
 

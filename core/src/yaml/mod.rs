@@ -7,6 +7,7 @@
 mod advice;
 mod budget;
 mod fields;
+mod flow;
 mod key;
 mod node;
 mod parse;
@@ -15,6 +16,7 @@ mod schema;
 
 pub(crate) use self::budget::{Budget, weight_of_json, weight_of_length, weight_of_scalar};
 pub use self::fields::Fields;
+pub(crate) use self::flow::{escape, flow, scalar};
 pub use self::key::Key;
 pub(crate) use self::key::ValueType;
 pub use self::node::Node;
