@@ -3,18 +3,16 @@
 use std::sync::Arc;
 
 use regrant_core::backend::{
-    Context, Coverage, Difference, Draft, Job, Outcome, Problems, ReadRequest, Reading, Rendered,
-    Resolution, Section, Session, Snapshot, Target, Vocabulary, async_trait,
+    Context, Difference, Draft, Job, Outcome, Problems, ReadRequest, Reading, Rendered, Resolution,
+    Section, Session, Snapshot, Target, Vocabulary, async_trait,
 };
 use regrant_core::{Options, Result};
 
 use crate::connect::Client;
 use crate::facts::Facts;
-use crate::kinds::{self, OFFER};
-use crate::read::{self, Selection};
 use crate::script::Call;
 use crate::section::TargetPolicy;
-use crate::{apply, import, names, resolve, script};
+use crate::{apply, import, kinds, read, resolve, script};
 
 /// One of a policy's `juju` targets. It holds no connection.
 ///
@@ -52,6 +50,17 @@ impl Target for JujuTarget {
         kinds::vocabulary()
     }
 
+    fn reopen(
+        &self,
+        stored: Snapshot<Facts>,
+        request: &ReadRequest,
+        _options: &Options,
+    ) -> Result<Snapshot<Facts>> {
+        // The state follows from the facts, and is built again.
+        let (_, facts) = stored.into_parts();
+        read::reopen(&self.policy, facts, request)
+    }
+
     fn resolve(
         &self,
         snapshot: &Snapshot<Facts>,
@@ -82,50 +91,13 @@ pub(crate) struct JujuSession {
     context: Context,
 }
 
-impl JujuSession {
-    /// What has to be read for the policy to be judged.
-    fn selection(&self, coverage: Coverage) -> Selection {
-        let policy = &self.policy;
-        let flavour = self.client.peer.flavour;
-        let reads_everything = coverage == Coverage::Everything;
-        // A leaver may hold a grant on any object.
-        let includes_all_objects = reads_everything || !policy.offboarded.is_empty();
-        let mut selection = Selection {
-            includes_all_objects,
-            detects_truncation: includes_all_objects,
-            // This is the read for an import. The policy that it writes names the models' owners,
-            // and is resolved against this same read.
-            checks_owners: reads_everything && policy.rules.is_empty(),
-            ..Selection::default()
-        };
-        for rule in &policy.rules {
-            selection.objects.insert(rule.name.clone());
-            // A `none` cannot be vouched for from a list that is cut short.
-            selection.detects_truncation |= rule.name.kind == OFFER && rule.has_none();
-            for assignment in &rule.assignments {
-                selection
-                    .principals
-                    .insert(flavour.fold(&assignment.principal));
-            }
-        }
-        for account in &policy.offboarded {
-            // The server refuses a question about a name that it could not hold.
-            if names::parse_user(&account.value).is_ok() {
-                selection.principals.insert(flavour.fold(&account.value));
-            }
-        }
-        selection
-    }
-}
-
 #[async_trait]
 impl Session for JujuSession {
     type Facts = Facts;
     type Steps = Vec<Call>;
 
     async fn read(&mut self, request: &ReadRequest) -> Result<Snapshot<Facts>> {
-        let selection = self.selection(request.coverage);
-        read::snapshot(&self.client, selection, request.for_login.as_deref()).await
+        read::snapshot(&self.client, &self.policy, request).await
     }
 
     async fn apply(

@@ -2,8 +2,12 @@
 
 use std::time::SystemTime;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
-use regrant_core::backend::{Attributes, Fields, Key, Node, Principal, Problem, Problems, Spanned};
+use regrant_core::backend::{
+    Attributes, Fields, Key, Node, Principal, PrincipalId, Problem, Problems, Spanned, State,
+};
+use sha2::{Digest, Sha256};
 
 use crate::names::{quoted, split_list, unquote};
 
@@ -206,13 +210,46 @@ pub(crate) fn loads_nameless_library(name: &str, value: &str) -> bool {
 /// not show.
 pub(crate) fn hide_custom_settings(held: &mut Attributes, stated: &Attributes) {
     for (key, value) in held {
-        let Some(name) = key.strip_prefix(SETTINGS) else {
-            continue;
-        };
-        if name.contains('.') && stated.get(key) != Some(value) {
+        if is_custom_setting(key) && stated.get(key) != Some(value) {
             "(hidden)".clone_into(value);
         }
     }
+}
+
+fn is_custom_setting(key: &str) -> bool {
+    key.strip_prefix(SETTINGS)
+        .is_some_and(|name| name.contains('.'))
+}
+
+/// Replaces the value of each custom setting with a digest, which is all that a snapshot may hold.
+pub(crate) fn digest_custom_settings(state: &mut State) {
+    let roles = Vec::from_iter(state.principals().map(|(id, _)| id));
+    for role in roles {
+        for (key, value) in state.principal(role).attributes.clone() {
+            if is_custom_setting(&key) {
+                let digest = setting_digest(state, role, &key, &value);
+                state.principal_mut(role).set(&key, digest);
+            }
+        }
+    }
+}
+
+/// Puts back each of the role's custom settings whose digest is that of the `stated` value.
+pub(crate) fn recognize_custom_settings(state: &mut State, role: PrincipalId, stated: &Attributes) {
+    for (key, value) in stated {
+        if is_custom_setting(key)
+            && let Some(held) = state.principal(role).attributes.get(key)
+            && *held == setting_digest(state, role, key, value)
+        {
+            state.principal_mut(role).set(key, value);
+        }
+    }
+}
+
+/// It differs by server, role and setting, so that equal values do not show as such.
+fn setting_digest(state: &State, role: PrincipalId, key: &str, value: &str) -> String {
+    let text = [&state.identity.text, state.name(role), key, value].join("\0");
+    format!("sha256:{}", BASE64_STANDARD.encode(Sha256::digest(text)))
 }
 
 /// The values to give a parameter in SET: one for each name in a list of names, and otherwise one.

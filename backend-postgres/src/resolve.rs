@@ -5,7 +5,7 @@
 use regrant_core::Options;
 use regrant_core::backend::{PrincipalId, Problems, Resolution, Rules, Snapshot, State, Wanted};
 
-use crate::attributes::{PASSWORD, hide_custom_settings};
+use crate::attributes::{PASSWORD, hide_custom_settings, recognize_custom_settings};
 use crate::facts::Facts;
 
 /// Resolves `rules` against `snapshot`. What they name and the server lacks goes to `problems`.
@@ -19,6 +19,9 @@ pub(crate) fn resolve(
     let mut baseline = snapshot.state().clone();
     let wanted = rules.resolve(&mut baseline, options, problems);
     for (id, stated) in wanted.attributes() {
+        if facts.inventory.is_some() {
+            recognize_custom_settings(&mut baseline, id, stated);
+        }
         hide_custom_settings(&mut baseline.principal_mut(id).attributes, stated);
     }
     mark_kept_passwords(&mut baseline, facts, &wanted, options);

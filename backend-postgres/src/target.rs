@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use regrant_core::backend::{
-    Context, Difference, Draft, Problems, Reading, Rendered, Resolution, Snapshot, Target,
-    Vocabulary, async_trait,
+    Context, Difference, Draft, Problems, ReadRequest, Reading, Rendered, Resolution, Snapshot,
+    Target, Vocabulary, async_trait,
 };
 use regrant_core::{Options, Result};
 
@@ -12,7 +12,7 @@ use crate::facts::Facts;
 use crate::script::{self, PasswordFormat, Steps};
 use crate::section::Server;
 use crate::session::Login;
-use crate::{import, powers, resolve};
+use crate::{import, powers, read, resolve};
 
 #[async_trait]
 impl Target for Server {
@@ -26,6 +26,15 @@ impl Target for Server {
 
     fn vocabulary(&self, facts: &Facts) -> Arc<Vocabulary> {
         Arc::new(powers::vocabulary(facts.major))
+    }
+
+    fn reopen(
+        &self,
+        stored: Snapshot<Facts>,
+        request: &ReadRequest,
+        options: &Options,
+    ) -> Result<Snapshot<Facts>> {
+        read::reopen(&self.rules, stored, request, options)
     }
 
     fn resolve(

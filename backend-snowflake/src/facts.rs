@@ -9,7 +9,9 @@ use crate::kinds;
 
 /// What resolving and rendering need to know of an account besides its state. It holds no secret.
 ///
-/// Principals go by their spelling in a policy, and objects by their paths or their ids.
+/// Principals go by their spelling in a policy, and objects by their paths or their ids. Snapshots
+/// hold it, and every later release must open those. So no field is renamed or removed, and a new
+/// one needs `#[serde(default)]`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Facts {
     /// The primary role of the session that will apply.
@@ -26,6 +28,20 @@ pub(crate) struct Facts {
     /// By user, the grants that a policy has no words for, and that an offboarding so leaves.
     pub unsupported_user_grants: BTreeMap<String, Vec<String>>,
     pub unsupported_futures: UnsupportedFutures,
+    /// The names of the databases whose contents were listed.
+    pub listed_databases: BTreeSet<String>,
+    pub short_listings: Vec<ShortListing>,
+}
+
+/// A listing that failed or was cut short, which matters only to a policy that needs it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ShortListing {
+    /// The name of the kind.
+    pub kind: String,
+    /// The database that it was of or in, unless it was of the whole account.
+    pub database: Option<String>,
+    pub is_refused: bool,
+    pub blind_spot: String,
 }
 
 /// The future grants that a policy has no words for, such as one of OWNERSHIP. In a schema they

@@ -10,7 +10,7 @@ use regrant_core::{Options, Result};
 
 use crate::connect::Connection;
 use crate::facts::Facts;
-use crate::read::{self, ReadContext};
+use crate::read::{self, Applier, ReadContext};
 use crate::section::Account;
 use crate::steps::Steps;
 use crate::{apply, import, kinds, resolve, script};
@@ -33,6 +33,20 @@ impl Target for Account {
 
     fn vocabulary(&self, _: &Facts) -> Arc<Vocabulary> {
         kinds::vocabulary()
+    }
+
+    fn reopen(
+        &self,
+        stored: Snapshot<Facts>,
+        request: &ReadRequest,
+        options: &Options,
+    ) -> Result<Snapshot<Facts>> {
+        let applier = request.for_login.as_deref().map(|name| Applier {
+            name,
+            stated_role: self.keys.role(),
+            options,
+        });
+        read::reopen(&self.rules, applier, stored, request)
     }
 
     fn resolve(

@@ -9,7 +9,7 @@ pub enum Exit {
     Done = 0,
     /// It failed, was refused or was stopped, or its arguments were wrong.
     Failed = 1,
-    /// `plan --exit-code` found changes to make.
+    /// `plan --exit-code` found changes to make, or `diff --exit-code` some that were made.
     Pending = 2,
     /// Someone has access that a `forbid` rule rules out.
     Forbidden = 3,

@@ -13,6 +13,7 @@ mod planning;
 mod progress;
 mod prompt;
 mod signals;
+mod source;
 mod trace;
 mod wrap;
 

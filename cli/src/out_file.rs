@@ -41,6 +41,18 @@ impl OutFile {
         }
     }
 
+    /// Refuses to replace a snapshot that the command reads, which can never be taken again.
+    pub fn sparing(self, snapshot: &Option<PathBuf>) -> Result<Self> {
+        if let Some(snapshot) = snapshot
+            && snapshot.is_file()
+            && snapshot.canonicalize().is_ok_and(|real| real == self.path)
+        {
+            let message = format!("--out would overwrite the snapshot {}", snapshot.display());
+            return Err(Error::new(ErrorKind::Input, message).help("name another file"));
+        }
+        Ok(self)
+    }
+
     /// Makes what `content` writes the file's whole content.
     pub fn write(self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let written = if self.is_stream() {

@@ -1,6 +1,6 @@
-//! What `plan` and `apply` share.
+//! What `plan` shares with `apply` and `snapshot`.
 
-use regrant_core::{Error, Options, Removal, Result};
+use regrant_core::{Error, ErrorKind, Options, Policy, Removal, Result};
 
 use crate::global::Global;
 
@@ -45,6 +45,31 @@ impl Planning {
             });
         }
         Ok(options)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ForLogins {
+    /// Judge authority for the login that will apply; TARGET=NAME names one for each target
+    #[arg(long, value_name = "NAME")]
+    for_login: Vec<String>,
+}
+
+impl ForLogins {
+    /// Checks the target in each `--for-login TARGET=NAME`. If a misspelt one were ignored, the
+    /// real target's plan would be judged for the wrong login.
+    pub fn checked(&self, policy: &Policy) -> Result<Vec<String>> {
+        for entry in &self.for_login {
+            let Some((target, _login)) = entry.split_once('=') else {
+                continue;
+            };
+            if !policy.targets().any(|known| known == target) {
+                let message = format!("--for-login names `{target}`, which is no target");
+                return Err(Error::new(ErrorKind::Input, message)
+                    .help("write NAME for every target, or TARGET=NAME for one"));
+            }
+        }
+        Ok(self.for_login.clone())
     }
 }
 

@@ -62,6 +62,7 @@ mod draft;
 mod foreign;
 
 // A whole policy, its plans, and running them.
+mod history;
 mod plan;
 mod policy;
 mod review;
@@ -84,6 +85,7 @@ pub use crate::convert::{Original, convert};
 pub use crate::drafted::Drafted;
 pub use crate::environment::Environment;
 pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::history::{Diff, DiffTarget};
 pub use crate::import::import;
 pub use crate::options::{Event, Options, Removal, Stop};
 pub use crate::plan::{Item, Operation, TargetPlan, Unmanaged};

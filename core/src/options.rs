@@ -107,6 +107,11 @@ impl Options {
     }
 }
 
+/// A time as the public API has it. Every platform's clock can hold one of this era.
+pub(crate) fn system_time(time: Timestamp) -> SystemTime {
+    SystemTime::try_from(time).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
 impl fmt::Debug for Options {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter

@@ -13,6 +13,16 @@ pub(crate) const LARGEST_INPUT_BYTES: usize = LARGEST_INPUT_MIB << 20;
 
 /// Reads a file as text, whichever byte order mark it starts with. One past 256 MiB is refused.
 pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = read_bytes(path)?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        return Err(cannot_read(path, "it is not valid UTF-8; save it as UTF-8"));
+    }
+    Ok(text.into_owned())
+}
+
+/// Reads a file within the same limit.
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let limit = LARGEST_INPUT_BYTES as u64;
     let file = File::open(path).map_err(|cause| io_error(path, cause))?;
     if file.metadata().is_ok_and(|metadata| metadata.len() > limit) {
@@ -26,11 +36,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     if bytes.len() > LARGEST_INPUT_BYTES {
         return Err(too_large(path));
     }
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed {
-        return Err(cannot_read(path, "it is not valid UTF-8; save it as UTF-8"));
-    }
-    Ok(text.into_owned())
+    Ok(bytes)
 }
 
 fn cannot_read(path: &Path, reason: impl Display) -> Error {

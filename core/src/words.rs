@@ -93,6 +93,11 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, shown: usize) -> 
     }
 }
 
+/// "2030-03-01 14:05:09 UTC"
+pub fn time_words(time: jiff::Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
+}
+
 /// Whether a character can move the cursor, end a line or reorder the text around it.
 pub fn is_unprintable(character: char) -> bool {
     // Unicode's line and paragraph separators, and its controls for the direction of writing.

@@ -2,9 +2,13 @@
 //!
 //! The facts are plain data with no secret in them. Resolving, rendering and importing learn about
 //! a controller from them and from the core's state, and never from a connection.
+//!
+//! Snapshots hold them, and every later release must open those. So no field is renamed or removed,
+//! and a new one needs `#[serde(default)]`.
 
 mod object;
 mod obstacle;
+mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,6 +36,7 @@ pub(crate) struct Facts {
     /// The login that did the reading, if the plan is for another one.
     pub reader: Option<Login>,
     /// The objects whose users were read. The controller is always among them.
+    #[serde(with = "stored")]
     pub objects: BTreeMap<ObjectName, ObjectFacts>,
     /// The accounts that the controller keeps. Only a Juju superuser may list them.
     pub accounts: Option<BTreeMap<String, AccountStatus>>,
@@ -41,6 +46,8 @@ pub(crate) struct Facts {
     pub listed_names: Vec<ObjectName>,
     /// The grants that a policy has no words for, each as `holder: level on object`.
     pub unsupported_grants: BTreeSet<String>,
+    /// The principals that the read asked about by name, whatever the answer.
+    pub asked_about: BTreeSet<String>,
 }
 
 /// A user who logs in to read or to apply.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::kinds::Level;
 
 /// Who has access to one offer, model or cloud, or to the controller.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct ObjectFacts {
     /// A model's UUID, if the login may know it.
     pub uuid: Option<String>,

@@ -6,6 +6,7 @@ mod for_login;
 mod models;
 mod objects;
 mod offers;
+mod stored;
 mod tuples;
 mod users;
 mod wire;
@@ -13,14 +14,16 @@ mod wire;
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::Result;
-use regrant_core::backend::Snapshot;
+use regrant_core::backend::{Coverage, ReadRequest, Snapshot};
 use tokio::try_join;
 
+pub(crate) use self::stored::reopen;
 use crate::connect::{CallError, Client};
 use crate::facts::Facts;
 use crate::flavour::Flavour;
-use crate::kinds::CLOUD;
-use crate::names::ObjectName;
+use crate::kinds::{CLOUD, OFFER};
+use crate::names::{self, ObjectName};
+use crate::section::TargetPolicy;
 use crate::state;
 
 /// What to read.
@@ -32,6 +35,8 @@ pub(crate) struct Selection {
     pub detects_truncation: bool,
     /// Whether to ask if the external users who own models are superusers.
     pub checks_owners: bool,
+    /// Whether to ask about those owners and keep every answer, since a later policy may name them.
+    pub keeps_all_answers: bool,
     /// As a policy spells them.
     pub objects: BTreeSet<ObjectName>,
     /// The principals to ask about by name, folded. External users and JAAS's groups and roles may
@@ -40,35 +45,87 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    /// What has to be read for the policy to be judged.
+    fn new(policy: &TargetPolicy, flavour: Flavour, coverage: Coverage) -> Self {
+        let reads_everything = coverage != Coverage::Policy;
+        // A leaver may hold a grant on any object.
+        let includes_all_objects = reads_everything || !policy.offboarded.is_empty();
+        let mut selection = Selection {
+            includes_all_objects,
+            detects_truncation: includes_all_objects,
+            // This is the read for an import. The policy that it writes names the models' owners,
+            // and is resolved against this same read.
+            checks_owners: reads_everything && policy.rules.is_empty(),
+            keeps_all_answers: coverage == Coverage::Snapshot,
+            ..Selection::default()
+        };
+        for rule in &policy.rules {
+            selection.objects.insert(rule.name.clone());
+            // A `none` cannot be vouched for from a list that is cut short.
+            selection.detects_truncation |= rule.name.kind == OFFER && rule.has_none();
+            for assignment in &rule.assignments {
+                selection
+                    .principals
+                    .insert(flavour.fold(&assignment.principal));
+            }
+        }
+        for account in &policy.offboarded {
+            // The server refuses a question about a name that it could not hold.
+            if names::parse_user(&account.value).is_ok() {
+                selection.principals.insert(flavour.fold(&account.value));
+            }
+        }
+        selection
+    }
+
+    /// Selects the login that will apply the plan, if one is named, and gives its folded name.
+    fn add_applier(&mut self, login: Option<&str>, flavour: Flavour) -> Result<Option<String>> {
+        let Some(login) = login else {
+            return Ok(None);
+        };
+        let applier = for_login::parse(login, flavour)?;
+        self.principals.insert(applier.clone());
+        Ok(Some(applier))
+    }
+
     fn includes_clouds(&self) -> bool {
         self.includes_all_objects || self.objects.iter().any(|name| name.kind == CLOUD)
     }
 }
 
 /// Reads what a plan starts from, with its blind spots.
-///
-/// `for_login` is the login that will apply the plan, if that is not the client's.
 pub(crate) async fn snapshot(
     client: &Client,
-    mut selection: Selection,
-    for_login: Option<&str>,
+    policy: &TargetPolicy,
+    request: &ReadRequest,
 ) -> Result<Snapshot<Facts>> {
-    let applier = match for_login {
-        Some(login) => for_login::parse(login, client.peer.flavour)?,
-        None => client.peer.login.name.clone(),
-    };
-    if for_login.is_some() {
-        selection.principals.insert(applier.clone());
+    let flavour = client.peer.flavour;
+    let mut selection = Selection::new(policy, flavour, request.coverage);
+    let applier = selection.add_applier(request.for_login.as_deref(), flavour)?;
+    let facts = facts(client, &selection).await?;
+    if request.coverage == Coverage::Snapshot {
+        // It keeps all that the reader saw. And someone whom only the policy names is no login.
+        selection.principals.clear();
+        return finish(facts, &selection, None);
     }
-    let mut facts = facts(client, &selection).await?;
+    finish(facts, &selection, applier)
+}
 
+/// Builds the state. `applier` is the login that will apply the plan, if one is named.
+fn finish(
+    mut facts: Facts,
+    selection: &Selection,
+    applier: Option<String>,
+) -> Result<Snapshot<Facts>> {
     let mut blind_spots = Vec::new();
-    if applier != facts.login.name {
-        blind_spots = for_login::switch_to(&applier, &mut facts, &selection)?;
+    if let Some(applier) = applier
+        && applier != facts.login.name
+    {
+        blind_spots = for_login::switch_to(&applier, &mut facts, selection)?;
     }
     let mut state = state::from_facts(&facts, &selection.principals);
     state.blind_spots = blind_spots;
-    blind_spots::add(&facts, &selection, &mut state);
+    blind_spots::add(&facts, selection, &mut state);
     Ok(Snapshot::new(state, facts))
 }
 
@@ -86,6 +143,7 @@ async fn read_facts(client: &Client, selection: &Selection) -> Result<Facts, Cal
         users::list_if_allowed(client),
     )?;
     let mut facts = facts_from_login(client);
+    facts.asked_about = selection.principals.clone();
     facts.listed_names = models.keys().chain(&clouds).cloned().collect();
     objects::read(client, selection, &models, &clouds, &mut facts).await?;
     // These come last, because they ask about the principals that the objects turned up.
@@ -111,5 +169,6 @@ fn facts_from_login(client: &Client) -> Facts {
         groups: BTreeMap::new(),
         listed_names: Vec::new(),
         unsupported_grants: BTreeSet::new(),
+        asked_about: BTreeSet::new(),
     }
 }

@@ -86,7 +86,7 @@ async fn read_external_users(
     let mut known = facts.principals_with_access();
     known.extend(selection.principals.iter().map(String::as_str));
     known.insert(EVERYONE);
-    let owners = if selection.checks_owners {
+    let owners = if selection.checks_owners || selection.keeps_all_answers {
         valid_owners(facts)
     } else {
         BTreeSet::new()
@@ -96,6 +96,9 @@ async fn read_external_users(
     users.extend(owners.iter().map(String::as_str));
     users.retain(|user| names::is_external(user));
     let mut rows = controller_access(client, &users).await?;
+    if selection.keeps_all_answers {
+        return Ok(rows);
+    }
     // Of an owner who holds nothing else, only `superuser` matters: no policy takes `login` from a
     // user whom it does not list on the controller.
     let superuser = kinds::admin_level_name(CONTROLLER);
@@ -104,7 +107,7 @@ async fn read_external_users(
 }
 
 /// The owners in the objects' names. The server refuses a question about an invalid name.
-fn valid_owners(facts: &Facts) -> BTreeSet<String> {
+pub(super) fn valid_owners(facts: &Facts) -> BTreeSet<String> {
     let mut owners = BTreeSet::new();
     for owner in facts.objects.keys().filter_map(ObjectName::owner) {
         if names::parse_user(owner).is_ok() {

@@ -6,7 +6,7 @@ use regrant_testcontainers::juju::{Object, Version};
 
 use crate::rig::{JUJU, Rig, any_hazard, assert_has, parse, text};
 
-const SEED: &str = "
+pub const SEED: &str = "
 users: { ann@ex.com: { access: superuser }, bob@ex.com: {}, cat@ex.com: {}, dan@ex.com: {} }
 clouds: { aws: { users: { bob@ex.com: add-model } }, gce: {} }
 models:
@@ -48,7 +48,7 @@ fn ladders() -> [(Object, &'static [&'static str]); 7] {
 }
 
 /// Puts everyone at a random level of every object, or at none.
-fn shuffle(rig: &Rig, version: Version, random: &mut fastrand::Rng) {
+pub fn shuffle(rig: &Rig, version: Version, random: &mut fastrand::Rng) {
     // 4.0 hides this one.
     let everyone = (version != Version::V4_0).then_some("everyone@external");
     for (object, levels) in &ladders() {

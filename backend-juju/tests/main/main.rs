@@ -11,6 +11,7 @@ mod jaas;
 mod ladders;
 mod people;
 mod policy;
+mod random;
 mod reviewing;
 mod rig;
 mod stored;

@@ -3,6 +3,7 @@
 //! Only the first test uses the simulator. With `REGRANT_RECORD=1` it writes the fixtures anew.
 
 use std::path::PathBuf;
+use std::time::{Duration, UNIX_EPOCH};
 use std::{env, fs};
 
 use regrant_core::{Environment, Options, Snapshots};
@@ -15,7 +16,6 @@ struct Fixture {
     name: &'static str,
     version: Version,
     seed: &'static str,
-    /// Its leaver makes the read cover every object, so the snapshot serves other policies too.
     policy: &'static str,
 }
 
@@ -67,7 +67,7 @@ impl Fixture {
     /// All that planning a policy gives: the plan, its refusals and its script, or else the error.
     fn plan(&self, body: &str) -> String {
         let json = fs::read_to_string(self.path()).unwrap();
-        let snapshots: Snapshots = serde_json::from_str(&json).unwrap();
+        let snapshots = Snapshots::parse(&json).unwrap();
         let options = Options::new(Environment::default());
         let plan = match parse(body).unwrap().plan_from(&snapshots, &options) {
             Ok(plan) => plan,
@@ -84,20 +84,29 @@ impl Fixture {
 #[tokio::test]
 async fn a_stored_snapshot_gives_the_live_plan_and_holds_no_secret() {
     for fixture in [JUJU_3, JUJU_4, JAAS] {
-        let rig = Rig::start(fixture.version, fixture.seed).await;
+        let mut rig = Rig::start(fixture.version, fixture.seed).await;
         let policy = parse(fixture.policy).unwrap();
-        let json = serde_json::to_string(&policy.snapshot(&rig.options).await.unwrap()).unwrap();
+        // The time is in each plan's heading.
+        rig.options.now = UNIX_EPOCH + Duration::from_secs(1_900_000_000);
+        let json = policy
+            .snapshot(&rig.options)
+            .await
+            .unwrap()
+            .to_json()
+            .unwrap();
         assert!(!json.contains(PASSWORD), "{json}");
         if env::var("REGRANT_RECORD").as_deref() == Ok("1") {
-            fs::write(fixture.path(), format!("{json}\n")).unwrap();
+            fs::write(fixture.path(), &json).unwrap();
         }
 
         let live = policy.plan(&rig.options).await.unwrap();
-        let snapshots: Snapshots = serde_json::from_str(&json).unwrap();
+        let snapshots = Snapshots::parse(&json).unwrap();
         let stored = policy.plan_from(&snapshots, &rig.options).unwrap();
         assert!(!live.is_empty());
-        assert_eq!(text(&stored), text(&live));
-        assert_eq!(script(&stored), script(&live));
+        let time = ", snapshot of 2030-03-17 17:46:40 UTC";
+        assert!(text(&stored).contains(time));
+        assert_eq!(text(&stored).replace(time, ""), text(&live));
+        assert_eq!(script(&stored).replace(time, ""), script(&live));
     }
 }
 

@@ -1,10 +1,13 @@
 //! What a read finds that the core's state has no words for.
 //!
 //! Together with the state, these facts are all that resolving and rendering know of a server.
-//! They can be stored, so they hold no secret: not even a password's hash.
+//! They can be stored, so they hold no secret: not even a password's hash. Every later release
+//! must open them, so no field is renamed or removed, and a new one needs `#[serde(default)]`.
 
 pub(crate) mod catalogs;
+mod inventory;
 mod leavers;
+mod renumber;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,6 +15,9 @@ use regrant_core::backend::{ObjectId, PrincipalId};
 use serde::{Deserialize, Serialize};
 
 use self::catalogs::Catalog;
+pub(crate) use self::inventory::{
+    ClosedTo, Contents, DatabaseRecord, Demand, Inventory, SYSTEM_SCHEMAS,
+};
 pub(crate) use self::leavers::{
     Dependency, DependencyKind, Leaver, OwnedObject, ReassignNeeds, RowPolicy,
 };
@@ -48,6 +54,8 @@ pub(crate) struct Facts {
     /// The `context` in `pg_settings`, which says who may set it, of each parameter that the
     /// policy names and the server knows.
     pub parameter_contexts: BTreeMap<String, String>,
+    /// The bootstrap superuser, if any parameter was read.
+    pub owner_of_parameters: Option<PrincipalId>,
     /// Roles with settings that are not read: for one database only, or named like secrets.
     pub has_other_settings: BTreeSet<PrincipalId>,
     /// The custom settings that are stored with capitals.
@@ -81,6 +89,9 @@ pub(crate) struct Facts {
     pub closed_catalogs: BTreeMap<String, BTreeSet<Option<ObjectId>>>,
     /// The names that are not valid in the database's encoding, as plans show them.
     pub invalid_names: BTreeSet<String>,
+
+    /// `None` unless these facts are those of a stored snapshot.
+    pub inventory: Option<Inventory>,
 }
 
 impl Facts {

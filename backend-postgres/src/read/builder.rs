@@ -11,7 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::closed_catalogs::ClosedCatalogs;
 use super::{QueryResult, ReadContext, StoredPasswords};
-use crate::facts::Facts;
+use crate::attributes::digest_custom_settings;
+use crate::facts::{ClosedTo, Facts};
 
 /// The oid of the bootstrap superuser, which owns the system's objects.
 pub(super) const BOOTSTRAP_SUPERUSER: u32 = 10;
@@ -47,13 +48,6 @@ impl ObjectAddress {
     pub fn from_row(row: &tokio_postgres::Row) -> QueryResult<Self> {
         Ok(Self::new(row.try_get("catalog")?, row.try_get("oid")?))
     }
-}
-
-/// Who cannot connect to a database.
-#[derive(Clone, Copy)]
-pub(super) enum ClosedTo {
-    ThisLogin,
-    Everyone,
 }
 
 /// What a read has found so far.
@@ -128,6 +122,9 @@ impl Builder {
             self.state.blind_spots.push(format!(
                 "no statement can name what is not valid in the database's encoding: {names}"
             ));
+        }
+        if self.facts.inventory.is_some() {
+            digest_custom_settings(&mut self.state);
         }
         Ok(Snapshot::new(self.state, self.facts))
     }

@@ -3,9 +3,11 @@
 use regrant_core::backend::{Coverage, KindId, Rules};
 
 use super::ReadContext;
+use crate::facts::{Contents, SYSTEM_SCHEMAS};
 use crate::kinds::{LARGE_OBJECT, TYPE};
 
 /// Why a database is read.
+#[derive(Clone)]
 pub(super) enum Purpose {
     /// To plan, which takes all of its schemas and their details.
     Plan,
@@ -15,6 +17,7 @@ pub(super) enum Purpose {
 }
 
 /// What is asked of each database. What is costly to read is left out unless the policy needs it.
+#[derive(Clone)]
 pub(crate) struct Extent {
     pub(super) purpose: Purpose,
     pub(super) major: u32,
@@ -24,8 +27,10 @@ pub(crate) struct Extent {
     /// A column without an ACL is read only if it is named here, or its table in the next list.
     pub(super) named_columns: Vec<String>,
     pub(super) tables_with_columns: Vec<String>,
+    pub(super) needs_all_columns: bool,
     /// A table's row type without an ACL is read only if it is named here.
     pub(super) named_types: Vec<String>,
+    pub(super) needs_all_row_types: bool,
     /// Whether a rule may mean the large objects that have no ACL.
     pub(super) needs_all_large_objects: bool,
     pub(super) may_change_owners: bool,
@@ -49,6 +54,27 @@ impl Extent {
         }
     }
 
+    /// All that any policy could need, but for what [`Self::with`] adds.
+    pub(super) fn of_snapshot(read: ReadContext<'_>, major: u32, every_role: Vec<u32>) -> Self {
+        Self {
+            needs_all_row_types: true,
+            may_change_owners: true,
+            grants_insert: true,
+            ..Self::of_read(read, major, every_role)
+        }
+    }
+
+    /// The same, and all else that a snapshot is to have of one database.
+    pub(super) fn with(&self, contents: &Contents) -> Self {
+        let mut extent = self.clone();
+        extent.needs_all_columns = contents.has_all_columns;
+        extent.needs_all_large_objects |= contents.has_all_large_objects;
+        if contents.has_built_ins {
+            extent.named_schemas.extend(to_strings(SYSTEM_SCHEMAS));
+        }
+        extent
+    }
+
     /// Every object of `kinds` that a plan can have touched in `schemas`.
     pub fn of_changes(rules: &Rules, major: u32, schemas: Vec<String>, kinds: Vec<KindId>) -> Self {
         Self {
@@ -68,6 +94,8 @@ impl Extent {
             tables_with_columns: to_strings(rules.tables_with_columns()),
             named_types: to_strings(rules.names_of(TYPE).flatten()),
             needs_all_large_objects: rules.names_of(LARGE_OBJECT).next().is_some(),
+            needs_all_columns: false,
+            needs_all_row_types: false,
             may_change_owners: false,
             grants_insert: false,
             needs_dependencies: false,

@@ -1,6 +1,6 @@
 //! Reading what dropped and offboarded roles have anywhere on the server, in scope or not.
 
-use regrant_core::backend::{ObjectId, PrincipalId, Rules};
+use regrant_core::backend::{ObjectId, PrincipalId, Rules, State};
 use tokio::join;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
@@ -9,7 +9,7 @@ use super::builder::Builder;
 use super::closed_catalogs::Parameter;
 use super::templates::may_expand_to;
 use super::text::Text;
-use super::{QueryResult, only_if};
+use super::{QueryResult, ReadContext, only_if};
 use crate::facts::{
     Dependency, DependencyKind, Leaver, OwnedObject, PolicyRole, ReassignNeeds, RowPolicy,
 };
@@ -34,17 +34,31 @@ pub(super) fn owned_objects_query(major: u32) -> String {
     )
 }
 
+/// The existing roles that `rules` may drop or offboard.
+pub(super) fn named_in(rules: &Rules, state: &State) -> Vec<PrincipalId> {
+    let mut leavers = Vec::new();
+    for written in rules.leavers() {
+        leavers.extend(may_expand_to(written, state));
+    }
+    leavers
+}
+
 /// Finds the leavers, and asks the shared catalogs in which databases they have something and in
 /// which a row security policy names a role. Both decide which databases are read.
 pub(super) async fn read_server(
     builder: &mut Builder,
     client: &Client,
-    rules: &Rules,
+    read: ReadContext<'_>,
 ) -> QueryResult<()> {
-    for written in rules.leavers() {
-        for id in may_expand_to(written, &builder.state) {
-            builder.facts.leavers.insert(id, Leaver::default());
-        }
+    let state = &builder.state;
+    let mut leavers = named_in(read.rules, state);
+    if read.is_for_snapshot() {
+        // A later policy may let any role go.
+        leavers = state.principals().map(|(id, _)| id).collect();
+        leavers.retain(|&id| Some(id) != state.everyone);
+    }
+    for id in leavers {
+        builder.facts.leavers.insert(id, Leaver::default());
     }
     let oids = builder.leaver_oids();
     let parameters: [Parameter; 1] = [(&oids, Type::OID_ARRAY)];

@@ -16,6 +16,7 @@ mod dependencies;
 mod details;
 mod extent;
 mod failure;
+mod for_login;
 mod leavers;
 mod memberships;
 mod object_query;
@@ -28,11 +29,12 @@ mod roles;
 mod scope;
 mod server;
 mod signatures;
+mod stored;
 mod templates;
 mod text;
 
 use futures_util::{StreamExt, stream};
-use regrant_core::backend::{Context, ObjectId, ReadRequest, Rules, Snapshot, State};
+use regrant_core::backend::{Context, Coverage, ObjectId, ReadRequest, Rules, Snapshot, State};
 use regrant_core::{Event, Result};
 use tokio_postgres::{Client, Row};
 
@@ -41,6 +43,8 @@ use self::database::DatabaseRows;
 pub(crate) use self::extent::Extent;
 use self::failure::{read_error, run_queries};
 pub(crate) use self::passwords::StoredPasswords;
+use self::scope::Chooser;
+pub(crate) use self::stored::reopen;
 use crate::connect::{MOST_READERS, Pool, Readers, Settings, milliseconds};
 use crate::facts::Facts;
 
@@ -63,6 +67,10 @@ pub(crate) struct ReadContext<'a> {
 }
 
 impl ReadContext<'_> {
+    fn is_for_snapshot(self) -> bool {
+        self.request.coverage == Coverage::Snapshot
+    }
+
     /// The statements that start a read's transaction.
     fn begin(self) -> String {
         let lock_timeout = milliseconds(self.context.options.lock_timeout);
@@ -89,10 +97,20 @@ pub(crate) async fn everything(read: ReadContext<'_>, pool: &Pool) -> Result<Sna
     run_queries(
         &home,
         options,
-        leavers::read_server(&mut builder, &home, read.rules),
+        leavers::read_server(&mut builder, &home, read),
     )
     .await?;
-    let mut databases = scope::databases_to_read(read, &mut builder)?;
+    if read.is_for_snapshot() {
+        Box::pin(stored::take::read_databases(read, pool, home, &mut builder)).await?;
+        return builder.finish(read);
+    }
+    let chooser = Chooser {
+        rules: read.rules,
+        options,
+        closed: &builder.closed_databases,
+        needs_named_databases: true,
+    };
+    let mut databases = chooser.databases_to_read(&mut builder.state, &builder.facts)?;
     let extent = Extent::of_read(read, builder.facts.major, builder.leaver_oids());
 
     // The configured database goes first. So it shares a transaction with the roles, and that

@@ -136,6 +136,7 @@ fn columns(extent: &Extent) -> String {
         include_str!("sql/objects/columns.sql"),
         column = COLUMN.0,
         names_columns = !extent.named_columns.is_empty(),
+        reads_all = extent.needs_all_columns,
     )
 }
 
@@ -156,6 +157,7 @@ fn types(extent: &Extent) -> String {
         multirange = flag::MULTIRANGE,
         row_type = flag::ROW_TYPE,
         multiranges_have_acls = extent.major < 17,
+        reads_all_row_types = extent.needs_all_row_types,
         is_read = filter("typ", extent),
     )
 }

@@ -7,15 +7,19 @@ use tokio_postgres::Row;
 
 use super::QueryResult;
 use super::builder::{
-    Builder, ClosedTo, ObjectAddress, PG_CLASS, PG_DATABASE, PG_FOREIGN_DATA_WRAPPER,
+    BOOTSTRAP_SUPERUSER, Builder, ObjectAddress, PG_CLASS, PG_DATABASE, PG_FOREIGN_DATA_WRAPPER,
     PG_FOREIGN_SERVER, PG_LANGUAGE, PG_NAMESPACE, PG_PROC, PG_TYPE,
 };
 use super::object_query::flag;
 use super::text::Text;
+use crate::facts::{ClosedTo, SYSTEM_SCHEMAS};
 use crate::kinds::{
-    COLUMN, DATABASE, DOMAIN, FUNCTION, LANGUAGE, MATERIALIZED_VIEW, PROCEDURE, SCHEMA, SEQUENCE,
-    SERVER, TABLE, TYPE, VIEW, WRAPPER,
+    COLUMN, DATABASE, DOMAIN, FUNCTION, LANGUAGE, LARGE_OBJECT, MATERIALIZED_VIEW, PROCEDURE,
+    SCHEMA, SEQUENCE, SERVER, TABLE, TYPE, VIEW, WRAPPER,
 };
+
+/// What initdb made has a lower oid.
+const FIRST_ORDINARY_OID: u32 = 16384;
 
 /// Objects that differ only in their oids, names and signatures.
 struct Group<'a> {
@@ -23,24 +27,33 @@ struct Group<'a> {
     kind: i32,
     flag: i32,
     oids: Vec<u32>,
+    names: Vec<Text<'a>>,
     row: &'a Row,
 }
 
 /// The order in which groups are added.
 ///
-/// Containers have the lowest kinds, so each is there before its contents. The oid only makes ids
-/// the same in every run.
+/// Containers have the lowest kinds, so each is there before its contents. The rest only makes ids
+/// the same in every run, and their order the same however much was read.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct GroupOrder {
     is_future: bool,
     kind: i32,
     lowest_oid: Option<u32>,
+    first_column: Option<String>,
 }
 
 impl<'a> Group<'a> {
     fn from_row(row: &'a Row) -> QueryResult<Self> {
+        let kind = row.try_get("kind")?;
+        let mut names: Vec<Text> = row.try_get("names")?;
+        // The columns of a table all have its oid, so only their names can put them in order.
+        if kind == i32::from(COLUMN.0) {
+            names.sort_unstable_by(|a, b| str::cmp(a, b));
+        }
         Ok(Self {
-            kind: row.try_get("kind")?,
+            kind,
+            names,
             flag: row.try_get("flag")?,
             oids: row.try_get("oids")?,
             row,
@@ -52,6 +65,10 @@ impl<'a> Group<'a> {
             is_future: self.flag == flag::FUTURE,
             kind: self.kind,
             lowest_oid: self.oids.iter().min().copied(),
+            first_column: match self.names.first() {
+                Some(name) if self.kind == i32::from(COLUMN.0) => Some(name.to_string()),
+                _ => None,
+            },
         }
     }
 
@@ -134,14 +151,21 @@ impl Builder {
         let acl = self.add_acl(kind, owner, row)?;
         let presence = group.presence();
 
-        let names: Vec<Text> = row.try_get("names")?;
+        // These mirror the conditions by which the queries leave objects out.
+        let has_no_acl: bool = row.try_get("has_no_acl")?;
+        let is_on_demand = matches!(kind, COLUMN | LARGE_OBJECT) || group.flag == flag::ROW_TYPE;
+        let may_be_built_in = row.try_get::<_, u32>("owner")? == BOOTSTRAP_SUPERUSER
+            && parent.is_some_and(|id| self.is_system_schema(id));
+
         let signatures: Option<Vec<Text>> = row.try_get("signatures")?;
         let mut signatures = signatures.unwrap_or_default().into_iter();
-        for (&oid, name) in group.oids.iter().zip(names) {
-            let mut object = Object::new(kind, parent, &name);
+        for (&oid, name) in group.oids.iter().zip(&group.names) {
+            let mut object = Object::new(kind, parent, name);
             object.owner = owner;
             object.acl = acl;
             object.presence = presence;
+            object.is_on_demand =
+                has_no_acl && (is_on_demand || (may_be_built_in && oid < FIRST_ORDINARY_OID));
             if let Some(signature) = signatures.next() {
                 object = object.with_signature(&signature);
             }
@@ -159,6 +183,11 @@ impl Builder {
             }
         }
         Ok(())
+    }
+
+    fn is_system_schema(&self, id: ObjectId) -> bool {
+        let object = self.state.object(id);
+        object.kind == SCHEMA && SYSTEM_SCHEMAS.contains(&object.name())
     }
 
     /// The table or schema with this oid, in which objects of `kind` lie.

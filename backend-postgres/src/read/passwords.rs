@@ -66,7 +66,7 @@ impl StoredPasswords {
     pub(super) fn check_variables(&self, read: ReadContext<'_>, state: &State) -> Result<()> {
         let options = &read.context.options;
         // Who can reach what does not depend on passwords, and nor does taking access away.
-        if read.request.coverage == Coverage::Everything || !options.only.is_empty() {
+        if read.request.coverage != Coverage::Policy || !options.only.is_empty() {
             return Ok(());
         }
         let environment = &options.environment;

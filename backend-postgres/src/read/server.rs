@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use regrant_core::backend::{IdentitySource, Presence, State, did_you_mean};
+use regrant_core::backend::{IdentitySource, Presence, State};
 use regrant_core::{Error, ErrorKind, Result};
 use tokio::join;
 use tokio_postgres::{Client, Row};
@@ -11,7 +11,7 @@ use tokio_postgres::{Client, Row};
 use super::builder::Builder;
 use super::closed_catalogs::ClosedCatalogs;
 use super::roles::RoleQueries;
-use super::{QueryResult, ReadContext, object_query, parameters, passwords, replica};
+use super::{QueryResult, ReadContext, for_login, object_query, parameters, passwords, replica};
 use crate::facts::Facts;
 use crate::kinds::{DATABASE, OLDEST};
 use crate::password::Hashing;
@@ -96,7 +96,9 @@ pub(super) async fn read(
     let role_queries = RoleQueries {
         major,
         encoding: &overview.encoding,
-        reads_passwords: overview.may_read_passwords && passwords::are_stated(read.rules),
+        reads_passwords: overview.may_read_passwords
+            && passwords::are_stated(read.rules)
+            && !read.is_for_snapshot(),
     };
     // It may use savepoints, so nothing else is sent meanwhile.
     let roles = role_queries.fetch(client, &closed).await?;
@@ -128,10 +130,18 @@ pub(super) async fn read(
         &read.settings.address(),
         system_identifier.as_deref(),
     );
-    if let Err(error) = builder.set_login(&overview, read.request.for_login.as_deref()) {
+    builder.set_login(&overview);
+    if read.is_for_snapshot() {
+        parameters::Named::all().read(&mut builder, client).await?;
+        return Ok(Ok(builder));
+    }
+    if let Some(name) = &read.request.for_login
+        && let Err(error) = for_login::switch(name, &mut builder.state, &mut builder.facts)
+    {
         return Ok(Err(error));
     }
-    parameters::read(&mut builder, client, read.rules).await?;
+    let named = parameters::Named::in_rules(read.rules);
+    named.read(&mut builder, client).await?;
     Ok(Ok(builder))
 }
 
@@ -194,51 +204,12 @@ impl Builder {
         state.identity.cluster = Some(format!("{cluster} since {started}"));
     }
 
-    /// Says whose authority the plan is judged for: that of `for_login`, or else the reader's.
-    fn set_login(&mut self, overview: &Overview, for_login: Option<&str>) -> Result<()> {
+    /// Says who is logged in, and whose privileges its statements run with.
+    fn set_login(&mut self, overview: &Overview) {
         self.state.login = self.state.find_principal(&overview.login);
         self.facts.current_role = self.state.find_principal(&overview.current_role);
-        if let Some(name) = for_login {
-            self.switch_login(name)?;
-        }
         if let Some(role) = self.facts.current_role {
             self.facts.is_superuser = self.state.principal(role).is("superuser");
         }
-        Ok(())
     }
-
-    /// Puts the login that will apply in the place of the one that reads.
-    fn switch_login(&mut self, name: &str) -> Result<()> {
-        let state = &mut self.state;
-        let applier = match state.find_principal(name) {
-            Some(id) if state.principal(id).is("login") => id,
-            _ => return Err(no_such_login(name, state)),
-        };
-        let switches_to = match state.principal(applier).attributes.get("settings.role") {
-            Some(role) => state.find_principal(role),
-            None => None,
-        };
-        self.facts.current_role = Some(switches_to.unwrap_or(applier));
-        self.facts.is_read_only = false;
-        // How it logs in cannot be seen from here, so the worse case is assumed.
-        self.facts.logs_in_by_password = true;
-        state.reader = state.login.replace(applier);
-        Ok(())
-    }
-}
-
-fn no_such_login(name: &str, state: &State) -> Error {
-    let mut logins = Vec::new();
-    for (_, role) in state.principals() {
-        if role.is("login") {
-            logins.push(&*role.name);
-        }
-    }
-    let help = did_you_mean(name, logins)
-        .unwrap_or("name the role that will apply; it needs LOGIN".to_owned());
-    Error::new(
-        ErrorKind::Input,
-        format!("there is no login `{name}` to plan for"),
-    )
-    .help(help)
 }

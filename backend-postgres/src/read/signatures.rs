@@ -109,14 +109,14 @@ async fn find_type(client: &Client, text: &str) -> QueryResult<Option<u32>> {
 
 /// A text that may be an argument's type.
 #[derive(Clone, Copy)]
-struct Candidate<'a> {
-    text: &'a str,
+pub(super) struct Candidate<'a> {
+    pub text: &'a str,
     /// Whether the argument is OUT, and so no part of the signature.
-    is_output: bool,
+    pub is_output: bool,
 }
 
 /// What may be the type of `argument`: all of it, and then what follows its first word.
-fn candidates(argument: &str) -> Vec<Candidate<'_>> {
+pub(super) fn candidates(argument: &str) -> Vec<Candidate<'_>> {
     let whole = without_mode(without_default(argument).trim());
     let name_and_rest = match whole.text.strip_prefix('"') {
         Some(quoted) => quoted.split_once("\" "),

@@ -6,18 +6,19 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use regrant_core::{Environment, Options, Plan};
+use regrant_core::{Environment, Options, Plan, Snapshots};
+use regrant_testcontainers::conformance::compare_plans;
 use regrant_testcontainers::postgres::ADMIN;
 
-use crate::rig::{Rig, policy_with};
+use crate::rig::{Rig, policy, policy_with};
 
 const ESTATE: &str = include_str!("../data/estate.sql");
 
-/// A read covers only what its policy needs, so this one needs all that any test here does.
-const RECORDED: &str = "
+/// The policy whose live plan is compared. The snapshots are taken with another.
+const COMPARED: &str = "
 roles:
-  etl: { login: true, password_env: ETL_PASSWORD, settings: { work_mem: 16MB, search_path: sales } }
-  api: { login: true, password_env: API_PASSWORD }
+  etl: { login: true, settings: { work_mem: 16MB, search_path: sales } }
+  api: { login: true, settings: { app.tenant: acme } }
   auditors:
   migrator: { external: true }
   old_job: { absent: true, reassign_to: migrator }
@@ -48,7 +49,7 @@ impl Reader {
 
     /// The plan for a target's keys, with the lines in `top` beside the target.
     fn plan_with(self, top: &str, target: &str, options: &Options) -> String {
-        let snapshots = serde_json::from_str(&fs::read_to_string(self.file()).unwrap()).unwrap();
+        let snapshots = Snapshots::load(self.file()).unwrap();
         match policy_with(top, target).plan_from(&snapshots, options) {
             Ok(plan) => describe(&plan),
             Err(error) => error.to_string(),
@@ -117,8 +118,11 @@ roles:
   api: { login: true, password_env: API_PASSWORD, settings: { app.tenant: globex } }";
 
 #[test]
-fn only_the_password_that_differs_is_set() {
+fn settings_are_compared_and_passwords_are_not() {
     insta::assert_snapshot!(Reader::Superuser.plan(PASSWORDS_AND_SETTINGS));
+
+    let same = "roles: { api: { login: true, settings: { app.tenant: acme } } }";
+    assert!(!Reader::Superuser.plan(same).contains("ALTER ROLE"));
 }
 
 #[test]
@@ -179,19 +183,23 @@ grants: { to: auditors, privileges: select, tables: sales.order }"
 #[tokio::test]
 async fn a_stored_snapshot_holds_no_secret_and_gives_the_live_plan() {
     let mut rig = Rig::as_admin(ESTATE);
-    let policy = policy_with(BOB_LEAVES, RECORDED);
+    let options = Options::new(passwords().with("DATABASE_URL", rig.server.admin_url("shop")));
+    let live = policy(PASSWORDS_AND_SETTINGS).plan(&options).await.unwrap();
+    insta::assert_snapshot!("only_the_password_that_differs_is_set", describe(&live));
+
+    let compared = policy_with(BOB_LEAVES, COMPARED);
     for (reader, login) in [(Reader::Superuser, ADMIN), (Reader::Admin, "admin")] {
         rig.login = login;
         let options = Options::new(passwords().with("DATABASE_URL", rig.url()));
-        let json = serde_json::to_string(&policy.snapshot(&options).await.unwrap()).unwrap();
-        for secret in ["SCRAM-SHA", "-password", "signing-secret"] {
+        let with_passwords = policy(PASSWORDS_AND_SETTINGS).snapshot(&options).await;
+        let json = with_passwords.unwrap().to_json().unwrap();
+        for secret in ["SCRAM-SHA", "-password", "signing-secret", "acme"] {
             assert!(!json.contains(secret), "the snapshot has {secret}");
         }
-        let stored = policy.plan_from(&serde_json::from_str(&json).unwrap(), &options);
-        let live = policy.plan(&options).await;
-        assert_eq!(describe(&stored.unwrap()), describe(&live.unwrap()));
+        let stored = compared.plan_from(&Snapshots::parse(&json).unwrap(), &options);
+        compare_plans(&compared.plan(&options).await, &stored).unwrap();
         if env::var_os("REGRANT_RECORD").is_some_and(|value| value == "1") {
-            fs::write(reader.file(), json + "\n").unwrap();
+            fs::write(reader.file(), json).unwrap();
         }
     }
 }

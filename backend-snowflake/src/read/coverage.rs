@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use regrant_core::Result;
-use regrant_core::backend::{Coverage, KindId, ObjectId, Presence, PrincipalId};
+use regrant_core::backend::{Coverage, KindId, ObjectId, Presence, PrincipalId, Rules, State};
 use rustc_hash::FxHashSet;
 
 use super::listing::Listing;
@@ -22,9 +22,56 @@ use crate::names::Grantee;
 /// those of them who are seen to hold something are read.
 const MOST_OTHER_USERS: usize = 20;
 
+/// The kinds that every read lists first, in this order.
+pub(super) const OUTLINE: [KindId; 4] = [ROLE, USER, DATABASE, SCHEMA];
+
+/// Whether a database's contents are the policy's to manage.
+pub(super) fn is_in_scope(rules: &Rules, state: &State, database: ObjectId) -> bool {
+    let database = state.object(database);
+    if database.presence == Presence::ExactOnly {
+        return false;
+    }
+    let is_system = database.presence == Presence::System;
+    rules.covers_database(database.name(), !is_system, is_system)
+}
+
+pub(super) fn is_judged(rules: &Rules, state: &State, database: ObjectId) -> bool {
+    let name = state.object(database).name();
+    let needs_exact_name = state.object(database).presence != Presence::Ordinary;
+    is_in_scope(rules, state, database)
+        || rules.watches_database(name, !needs_exact_name, needs_exact_name)
+}
+
+/// The names of the databases whose roles the policy names.
+pub(super) fn databases_of_named_roles(rules: &Rules) -> FxHashSet<String> {
+    let mut databases = FxHashSet::default();
+    for principal in rules.principals() {
+        if let Ok(Grantee::DatabaseRole { database, .. }) = Grantee::parse(principal) {
+            databases.insert(database);
+        }
+    }
+    databases
+}
+
+pub(super) fn kinds_to_list(rules: &Rules, coverage: Coverage) -> BTreeSet<KindId> {
+    // Only their listing tells internal stages from external ones.
+    let mut namespaces = BTreeSet::from([STAGE]);
+    for kind in kinds::all() {
+        if coverage == Coverage::Snapshot || rules.names_of(kind).next().is_some() {
+            namespaces.insert(kinds::namespace(kind));
+        }
+    }
+    // A routine's name in the old form can have several readings. The listing settles which is
+    // right, and an import must settle it as the plan of its policy will.
+    if coverage != Coverage::Policy {
+        namespaces.extend([FUNCTION, PROCEDURE]);
+    }
+    namespaces
+}
+
 impl Reader<'_> {
     fn reads_everything(&self) -> bool {
-        self.context.request.coverage == Coverage::Everything
+        self.context.request.coverage != Coverage::Policy
     }
 
     fn databases(&self) -> impl Iterator<Item = ObjectId> + '_ {
@@ -32,48 +79,26 @@ impl Reader<'_> {
         in_account.filter(|&id| self.state.object(id).kind == DATABASE)
     }
 
-    /// Whether a database's contents are the policy's to manage.
     pub(super) fn is_in_scope(&self, database: ObjectId) -> bool {
-        let database = self.state.object(database);
-        if database.presence == Presence::ExactOnly {
-            return false;
-        }
-        let is_system = database.presence == Presence::System;
-        self.context
-            .rules
-            .covers_database(database.name(), !is_system, is_system)
+        is_in_scope(self.context.rules, &self.state, database)
     }
 
+    /// A later policy may judge any of the account's own databases, so a snapshot has them all.
     fn is_judged(&self, database: ObjectId) -> bool {
-        let name = self.state.object(database).name();
-        let needs_exact_name = self.state.object(database).presence != Presence::Ordinary;
-        self.is_in_scope(database)
-            || self
-                .context
-                .rules
-                .watches_database(name, !needs_exact_name, needs_exact_name)
+        let is_own = self.state.object(database).presence == Presence::Ordinary;
+        (is_own && self.context.request.coverage == Coverage::Snapshot)
+            || is_judged(self.context.rules, &self.state, database)
     }
 
     pub(super) fn judged_databases(&self) -> Vec<ObjectId> {
         self.databases().filter(|&id| self.is_judged(id)).collect()
     }
 
-    /// The names of the databases whose roles the policy names.
-    pub(super) fn databases_of_named_roles(&self) -> FxHashSet<String> {
-        let mut databases = FxHashSet::default();
-        for principal in self.context.rules.principals() {
-            if let Ok(Grantee::DatabaseRole { database, .. }) = Grantee::parse(principal) {
-                databases.insert(database);
-            }
-        }
-        databases
-    }
-
     /// The listings that follow those of roles, users, databases and schemas.
     pub(super) fn content_listings(&self) -> Vec<Listing> {
         let mut listings = self.database_role_listings();
         let judged = self.judged_databases();
-        for kind in self.kinds_to_list() {
+        for kind in kinds_to_list(self.context.rules, self.context.request.coverage) {
             if matches!(
                 kind,
                 ACCOUNT | ROLE | USER | DATABASE | SCHEMA | DATABASE_ROLE
@@ -93,7 +118,7 @@ impl Reader<'_> {
     }
 
     fn database_role_listings(&self) -> Vec<Listing> {
-        let with_named_roles = self.databases_of_named_roles();
+        let with_named_roles = databases_of_named_roles(self.context.rules);
         let mut listings = Vec::new();
         for database in self.databases() {
             if self.reads_everything()
@@ -104,22 +129,6 @@ impl Reader<'_> {
             }
         }
         listings
-    }
-
-    fn kinds_to_list(&self) -> BTreeSet<KindId> {
-        // Only their listing tells internal stages from external ones.
-        let mut namespaces = BTreeSet::from([STAGE]);
-        for kind in kinds::all() {
-            if self.context.rules.names_of(kind).next().is_some() {
-                namespaces.insert(kinds::namespace(kind));
-            }
-        }
-        // A routine's name in the old form can have several readings. The listing settles which is
-        // right, and an import must settle it as the plan of its policy will.
-        if self.reads_everything() {
-            namespaces.extend([FUNCTION, PROCEDURE]);
-        }
-        namespaces
     }
 
     /// The users whose own grants are not asked for at first. See [`MOST_OTHER_USERS`].

@@ -1,9 +1,9 @@
 //! Completing the state once every answer is in.
 
 use regrant_core::Result;
-use regrant_core::backend::{Hidden, Implied, Snapshot, State};
+use regrant_core::backend::{Coverage, Hidden, Implied, Snapshot, State};
 
-use super::{Reader, for_login};
+use super::{Applier, Reader, for_login};
 use crate::authority::Authority;
 use crate::catalog;
 use crate::facts::Facts;
@@ -27,8 +27,15 @@ impl Reader<'_> {
         note_lack_of_manage_grants(&mut state, &facts);
         self.blind_spots.add_to(&mut state);
 
-        if let Some(name) = &context.request.for_login {
-            for_login::replace_login(name, context, &mut state, &mut facts)?;
+        if let Some(name) = &context.request.for_login
+            && context.request.coverage != Coverage::Snapshot
+        {
+            let applier = Applier {
+                name,
+                stated_role: context.stated_role,
+                options: context.options,
+            };
+            for_login::replace_login(applier, &mut state, &mut facts)?;
         }
         // A login is a user in a role, and a policy need list neither.
         state.reader = state.find_principal(&facts.primary_role);

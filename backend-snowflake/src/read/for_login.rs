@@ -1,13 +1,21 @@
 //! A plan for another login: putting the one that will apply in the place of the one that reads.
 
 use regrant_core::backend::{PrincipalId, State, did_you_mean};
-use regrant_core::{Control, Error, ErrorKind, Result};
+use regrant_core::{Control, Error, ErrorKind, Options, Result};
 
-use super::ReadContext;
 use crate::authority::{Authority, can_use_role};
 use crate::catalog;
 use crate::facts::Facts;
 use crate::names::Grantee;
+
+/// The login that will apply, as it was named.
+#[derive(Clone, Copy)]
+pub(crate) struct Applier<'a> {
+    pub name: &'a str,
+    /// The target's `role`, which every user logs in with.
+    pub stated_role: Option<&'a str>,
+    pub options: &'a Options,
+}
 
 /// The account role called `name`, or else the user.
 pub(super) fn find(name: &str, state: &State) -> Option<PrincipalId> {
@@ -21,13 +29,13 @@ pub(super) fn find(name: &str, state: &State) -> Option<PrincipalId> {
     catalog::existing_principal(state, &user.principal())
 }
 
-/// Makes the role or user called `name` the login whose authority is judged.
+/// Makes that role or user the login whose authority is judged.
 pub(super) fn replace_login(
-    name: &str,
-    context: ReadContext<'_>,
+    named: Applier<'_>,
     state: &mut State,
     facts: &mut Facts,
 ) -> Result<()> {
+    let name = named.name;
     let sees_everything = Authority::new(state, facts).manages_grants();
     let Some(applier) = find(name, state) else {
         return Err(if sees_everything {
@@ -40,7 +48,7 @@ pub(super) fn replace_login(
     let role;
     let mut caveat;
     if state.principal(applier).is_user() {
-        role = login_role(applier, context, state, facts)?;
+        role = login_role(applier, named, state, facts)?;
         caveat = format!(
             "authority is judged for {} in the role {}, without secondary roles",
             state.name(applier),
@@ -67,15 +75,15 @@ pub(super) fn replace_login(
 /// The role in which `user` would apply: the target's `role`, or else the user's default.
 fn login_role(
     user: PrincipalId,
-    context: ReadContext<'_>,
+    named: Applier<'_>,
     state: &State,
     facts: &Facts,
 ) -> Result<PrincipalId> {
     let user_name = state.name(user);
     if !state.principal(user).is("login") {
-        return Err(cannot_plan_for(user_name, "that user is disabled", context));
+        return Err(cannot_plan_for(user_name, "that user is disabled", named));
     }
-    let role_name = if let Some(stated) = context.stated_role
+    let role_name = if let Some(stated) = named.stated_role
         && let Ok(role) = Grantee::parse(stated)
     {
         role.principal()
@@ -83,7 +91,7 @@ fn login_role(
         default.clone()
     } else {
         let reason = "the target has no `role`, and no default role of that user can be seen";
-        return Err(cannot_plan_for(user_name, reason, context));
+        return Err(cannot_plan_for(user_name, reason, named));
     };
     if let Some(role) = state.find_principal(&role_name)
         && can_use_role(state, user, role)
@@ -91,7 +99,7 @@ fn login_role(
         return Ok(role);
     }
     let reason = format!("that user is not seen to hold {role_name}, which it would log in with");
-    Err(cannot_plan_for(user_name, &reason, context))
+    Err(cannot_plan_for(user_name, &reason, named))
 }
 
 fn no_such_login(name: &str, state: &State) -> Error {
@@ -118,8 +126,8 @@ fn hidden_login(name: &str, facts: &Facts) -> Error {
     Error::new(ErrorKind::Input, message).help("plan with a role that has MANAGE GRANTS")
 }
 
-fn cannot_plan_for(user: &str, reason: &str, context: ReadContext<'_>) -> Error {
-    let setting = context.options.name_of(Control::ForLogin);
+fn cannot_plan_for(user: &str, reason: &str, named: Applier<'_>) -> Error {
+    let setting = named.options.name_of(Control::ForLogin);
     Error::new(
         ErrorKind::Input,
         format!("cannot plan for {user}: {reason}"),

@@ -9,7 +9,9 @@ use regrant_core::Result;
 use regrant_core::backend::{KindId, ObjectId, Presence, State};
 
 use super::Reader;
+use super::coverage::databases_of_named_roles;
 use crate::connect::{CONCURRENCY, Connection, Failure, Rows};
+use crate::facts::ShortListing;
 use crate::kinds::{self, DATABASE, DATABASE_ROLE, FUNCTION, PROCEDURE, ROLE, SCHEMA, TABLE, USER};
 use crate::{catalog, names};
 
@@ -78,6 +80,15 @@ impl Listing {
             0 => format!("SHOW {plural} IN ACCOUNT"),
             1 => format!("SHOW {plural} IN DATABASE {container}"),
             _ => format!("SHOW {plural} IN SCHEMA {container}"),
+        }
+    }
+
+    fn short(&self, blind_spot: String) -> ShortListing {
+        ShortListing {
+            kind: kinds::info(self.kind).name.to_owned(),
+            database: self.path.first().cloned(),
+            is_refused: false,
+            blind_spot,
         }
     }
 
@@ -168,11 +179,16 @@ impl Reader<'_> {
 
     fn add_truncated(&mut self, listing: &Listing, rows: &Rows) -> Result<()> {
         self.add_objects(listing, rows)?;
-        self.blind_spots.note(format!(
+        self.note_short(listing.short(format!(
             "{} stops at {ROW_CAP} rows, so the rest are known only from the grants on them",
             listing.sql()
-        ));
+        )));
         Ok(())
+    }
+
+    fn note_short(&mut self, listing: ShortListing) {
+        self.blind_spots.note(listing.blind_spot.clone());
+        self.facts.short_listings.push(listing);
     }
 
     /// The same listing for each database of the account, or for each schema of its database.
@@ -220,9 +236,11 @@ impl Reader<'_> {
                 format!("{sql} failed, so some users may not be read: {failure}"),
             );
         } else {
-            self.blind_spots.note(format!(
+            let mut short = listing.short(format!(
                 "{sql} failed, so patterns may miss some: {failure}"
             ));
+            short.is_refused = !is_container_gone;
+            self.note_short(short);
         }
         Ok(())
     }
@@ -232,7 +250,7 @@ impl Reader<'_> {
         match listing.kind {
             DATABASE | ROLE | SCHEMA => true,
             DATABASE_ROLE => match listing.path.first() {
-                Some(database) => self.databases_of_named_roles().contains(database),
+                Some(database) => databases_of_named_roles(self.context.rules).contains(database),
                 None => false,
             },
             _ => false,

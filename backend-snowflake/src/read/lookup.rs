@@ -1,11 +1,13 @@
 //! Finding the principal, object or privilege that a row names, and adding what is new.
 
 use regrant_core::backend::{
-    KindId, Object, ObjectId, Origin, Presence, PrincipalId, PrincipalKind, Privileges,
+    KindId, Object, ObjectId, Origin, Presence, PrincipalId, PrincipalKind, Privileges, Rules,
+    State,
 };
 
 use super::Reader;
 use super::blind_spots::Unsupported;
+use super::coverage::is_in_scope;
 use crate::catalog;
 use crate::kinds::{self, INTEGRATION, MATERIALIZED_VIEW, ROLE, SCHEMA, TABLE, VIEW};
 use crate::names::{self, Grantee, SYSTEM_ROLES, ShownName};
@@ -16,6 +18,15 @@ pub(super) fn is_internal(kind: KindId, name: &str) -> bool {
     (matches!(kind, VIEW | MATERIALIZED_VIEW) && name.ends_with("IDX_MV_"))
         || (name.starts_with("_CORTEX_SEARCH_") && kinds::is_in_schema(kind))
         || (kind == INTEGRATION && name.starts_with("SNOWSERVICE-"))
+}
+
+/// The roles of a database out of scope are not for `scope.roles` to claim.
+pub(super) fn origin_of_database_role(rules: &Rules, state: &State, database: &str) -> Origin {
+    match catalog::database(state, database) {
+        Some(id) if is_in_scope(rules, state, id) => Origin::Ordinary,
+        Some(id) if state.object(id).presence == Presence::Ordinary => Origin::Reserved,
+        _ => Origin::BuiltIn,
+    }
 }
 
 impl Reader<'_> {
@@ -60,15 +71,8 @@ impl Reader<'_> {
             Grantee::Role(name) if SYSTEM_ROLES.contains(&name.as_str()) => Origin::BuiltIn,
             Grantee::User(name) if name == "SNOWFLAKE" => Origin::Reserved,
             Grantee::Role(_) | Grantee::User(_) => Origin::Ordinary,
-            // The roles of a database out of scope are not for `scope.roles` to claim.
             Grantee::DatabaseRole { database, .. } => {
-                match catalog::database(&self.state, database) {
-                    Some(id) if self.is_in_scope(id) => Origin::Ordinary,
-                    Some(id) if self.state.object(id).presence == Presence::Ordinary => {
-                        Origin::Reserved
-                    }
-                    _ => Origin::BuiltIn,
-                }
+                origin_of_database_role(self.context.rules, &self.state, database)
             }
         }
     }

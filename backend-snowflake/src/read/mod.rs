@@ -10,6 +10,8 @@
 //! - `login`, `objects`, `grants`, `grantees` and `namesakes` each take in one sort of answer.
 //! - `lookup` finds or adds what a row names.
 //! - `finish` completes the state, with the help of `grantors` and `blind_spots`.
+//!
+//! `stored` makes of a snapshot what a read would find for another policy.
 
 mod blind_spots;
 mod coverage;
@@ -24,6 +26,7 @@ mod lookup;
 mod namesakes;
 mod objects;
 mod queries;
+mod stored;
 
 use indexmap::IndexMap;
 use regrant_core::backend::{Object, ObjectId, PrincipalId, ReadRequest, Rules, Snapshot, State};
@@ -31,11 +34,13 @@ use regrant_core::{Options, Result};
 use rustc_hash::FxHashMap;
 
 use self::blind_spots::BlindSpots;
+pub(crate) use self::for_login::Applier;
 use self::grantors::{Grantors, MembershipRow, PrivilegeRow};
 use self::listing::Listing;
+pub(crate) use self::stored::reopen;
 use crate::connect::Connection;
 use crate::facts::Facts;
-use crate::kinds::{self, ACCOUNT, DATABASE, ROLE, SCHEMA, USER};
+use crate::kinds::{self, ACCOUNT};
 use crate::names::Grantee;
 
 /// All that a read needs.
@@ -54,12 +59,17 @@ pub(crate) async fn read(context: ReadContext<'_>) -> Result<Snapshot<Facts>> {
 
     // Roles come first, so that an owner can be told from its name, and containers come before
     // what they hold.
-    let outline = [ROLE, USER, DATABASE, SCHEMA].map(Listing::in_account);
+    let outline = coverage::OUTLINE.map(Listing::in_account);
     let (login_rows, listed) =
         tokio::join!(login::ask(context.connection), reader.list(outline.into()));
     listed?;
     let login = reader.add_login(&login_rows?)?;
     reader.list(reader.content_listings()).await?;
+
+    for database in reader.judged_databases() {
+        let name = reader.state.object(database).name();
+        reader.facts.listed_databases.insert(name.to_owned());
+    }
 
     let skipped_users = reader.users_to_skip(login.id);
     reader

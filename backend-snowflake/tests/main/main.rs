@@ -20,4 +20,5 @@ mod removals;
 mod reviewing;
 mod roles;
 mod scale;
+mod stored;
 mod trace;

@@ -1,7 +1,7 @@
 //! Resolving and rendering from a stored snapshot, with no server and no simulator.
 //!
 //! `data/account.json` is a read of the account that `data/account.sql` makes. To record it again,
-//! as after a change to the table of kinds, run these tests with `REGRANT_RECORD=1`.
+//! as after a change to what is read, run these tests with `REGRANT_RECORD=1`.
 
 use insta::assert_snapshot;
 use regrant_core::{Consent, Environment, Options, Plan, Policy, Snapshots};
@@ -12,10 +12,6 @@ use crate::account::{Account, PASSWORD, incomplete, show};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/account.json");
 
-/// Every plan here has this doubt, since one snapshot serves them all.
-const OTHER_POLICY: &str = "the snapshot was read for another policy";
-
-/// A read lists only the kinds that its policy names, so this names all that the tests do.
 const RECORDING_POLICY: &str = "
 grants:
   - { to: public, privileges: select, tables: 'sales.*.*' }
@@ -30,10 +26,15 @@ async fn a_stored_snapshot_gives_the_plan_of_the_live_account() {
     let notebook = RawGrant::new("USAGE", "NOTEBOOK", "SALES.MART.NOTES", "USER", "BOB");
     account.add_raw_grant(notebook);
     let policy = account.policy(RECORDING_POLICY).unwrap();
-    let json = serde_json::to_string(&policy.snapshot(&account.options).await.unwrap()).unwrap();
+    let json = policy
+        .snapshot(&account.options)
+        .await
+        .unwrap()
+        .to_json()
+        .unwrap();
     assert!(!json.contains(PASSWORD));
 
-    let reopened: Snapshots = serde_json::from_str(&json).unwrap();
+    let reopened = Snapshots::parse(&json).unwrap();
     let stored = policy.plan_from(&reopened, &account.options).unwrap();
     let live = policy.plan(&account.options).await.unwrap();
     assert!(!live.is_empty());
@@ -41,7 +42,7 @@ async fn a_stored_snapshot_gives_the_plan_of_the_live_account() {
     assert_eq!(incomplete(&stored), incomplete(&live));
 
     if std::env::var("REGRANT_RECORD").as_deref() == Ok("1") {
-        std::fs::write(FIXTURE, json + "\n").unwrap();
+        std::fs::write(FIXTURE, json).unwrap();
     }
 }
 
@@ -51,7 +52,7 @@ fn plan(top_level: &str, section: &str) -> regrant_core::Result<Plan> {
     let text = format!("version: 1\n{top_level}\nsnowflake:\n  dw:\n    {section}");
     let policy = Policy::parse("regrant.yaml", text, &[&Snowflake])?;
     let json = std::fs::read_to_string(FIXTURE).unwrap();
-    let snapshots: Snapshots = serde_json::from_str(&json).unwrap();
+    let snapshots = Snapshots::parse(&json).unwrap();
     policy.plan_from(&snapshots, &Options::new(Environment::default()))
 }
 
@@ -63,9 +64,7 @@ fn outcome(top_level: &str, section: &str) -> String {
     };
     let mut text = show(&plan);
     for doubt in plan.targets()[0].incomplete() {
-        if !doubt.starts_with(OTHER_POLICY) {
-            text += &format!("\nincomplete: {doubt}");
-        }
+        text += &format!("\nincomplete: {doubt}");
     }
     if let Err(refusal) = plan.check(&Consent::default().allow("all")) {
         text += &format!("\n{refusal}");

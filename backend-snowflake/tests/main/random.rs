@@ -5,8 +5,8 @@ use regrant_testcontainers::snowflake::Options;
 
 use crate::account::{Access, Account};
 
-const ROLES: [&str; 4] = ["a", "b", "c", "db.d"];
-const THINGS: [(&str, &str, &str, &str); 6] = [
+pub const ROLES: [&str; 4] = ["a", "b", "c", "db.d"];
+pub const THINGS: [(&str, &str, &str, &str); 6] = [
     ("SELECT", "TABLE", "tables", "db.s.t"),
     ("INSERT", "TABLE", "tables", "db.s.t"),
     ("SELECT", "VIEW", "views", "db.s.\"v.1\""),
@@ -14,7 +14,7 @@ const THINGS: [(&str, &str, &str, &str); 6] = [
     ("READ", "STAGE", "stages", "db.s.files"),
     ("MONITOR", "SCHEMA", "schemas", "db.s"),
 ];
-const ESTATE: &str = r#"CREATE DATABASE db; CREATE SCHEMA db.s; CREATE TABLE db.s.t (a INT); CREATE VIEW db.s."v.1" AS SELECT 1;
+pub const ESTATE: &str = r#"CREATE DATABASE db; CREATE SCHEMA db.s; CREATE TABLE db.s.t (a INT); CREATE VIEW db.s."v.1" AS SELECT 1;
     CREATE PROCEDURE db.s.p(x INT, y TEXT DEFAULT 'y') RETURNS INT AS 'x'; CREATE STAGE db.s.files;
     CREATE ROLE a; CREATE ROLE b; CREATE ROLE c; CREATE DATABASE ROLE db.d;
     GRANT USAGE ON DATABASE db TO ROLE public; GRANT USAGE ON SCHEMA db.s TO ROLE public;"#;
@@ -27,7 +27,7 @@ fn in_sql(role: &str) -> String {
 }
 
 /// Chains of grant options and moved owners. What the simulator refuses is simply left out.
-fn tangle(account: &Account, random: &mut Rng) {
+pub fn tangle(account: &Account, random: &mut Rng) {
     for _ in 0..60 {
         let ((privilege, kind, _, name), role) = (
             THINGS[random.usize(..THINGS.len())],

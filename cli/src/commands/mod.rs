@@ -7,12 +7,14 @@ mod access;
 mod apply;
 mod completions;
 mod convert;
+mod diff;
 mod import;
 mod man;
 mod plan;
 mod question;
 mod report;
 mod schema;
+mod snapshot;
 mod validate;
 mod who;
 mod why;
@@ -33,6 +35,8 @@ pub enum Command {
     Access(access::Access),
     Why(why::Why),
     Report(report::Report),
+    Snapshot(snapshot::Snapshot),
+    Diff(diff::Diff),
     Schema(schema::Schema),
     Completions(completions::Completions),
     Man(man::Man),
@@ -51,6 +55,8 @@ impl Command {
             Self::Access(command) => command.run(global).await,
             Self::Why(command) => command.run(global).await,
             Self::Report(command) => command.run(global).await,
+            Self::Snapshot(command) => command.run(global).await,
+            Self::Diff(command) => command.run(global).await,
             Self::Schema(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),

@@ -4,13 +4,14 @@ use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
-use regrant_core::{Error, ErrorKind, Policy, Result, views};
+use regrant_core::{Error, Result, views};
 
 use crate::exit::Exit;
 use crate::global::Global;
 use crate::out_file::OutFile;
 use crate::output::{self, Stream};
-use crate::planning::{Planning, all_succeeded};
+use crate::planning::{ForLogins, Planning, all_succeeded};
+use crate::source::Source;
 
 /// Show what an apply would change, and change nothing
 #[derive(clap::Args)]
@@ -26,9 +27,10 @@ pub struct Plan {
     /// Also save the plan, as JSON
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Judge authority for the login that will apply; TARGET=NAME names one for each target
-    #[arg(long, value_name = "NAME")]
-    for_login: Vec<String>,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    for_logins: ForLogins,
     #[command(flatten)]
     planning: Planning,
     /// What to print
@@ -70,16 +72,16 @@ impl Plan {
 
     async fn plan_and_save(&self, global: &Global) -> Result<regrant_core::Plan> {
         let whole_policy = global.whole_policy()?;
-        self.check_login_targets(&whole_policy)?;
+        let for_logins = self.for_logins.checked(&whole_policy)?;
         let policy = global.narrow(whole_policy)?;
         let out_file = match &self.out {
-            Some(path) => Some(OutFile::new(path, &policy)?),
+            Some(path) => Some(OutFile::new(path, &policy)?.sparing(&self.source.from)?),
             None => None,
         };
         let mut options = self.planning.options(global)?;
-        options.for_logins = self.for_login.clone();
+        options.for_logins = for_logins;
 
-        let plan = policy.plan(&options).await?;
+        let plan = self.source.plan(&policy, &options).await?;
         options.stop.check()?;
 
         // A plan that apply would refuse is not worth saving, unless its other targets can go on.
@@ -89,22 +91,6 @@ impl Plan {
             out_file.write(|out| output::json(&plan, out))?;
         }
         Ok(plan)
-    }
-
-    /// Checks the target in each `--for-login TARGET=NAME`. If a misspelt one were ignored, the
-    /// real target's plan would be judged for the wrong login.
-    fn check_login_targets(&self, policy: &Policy) -> Result<()> {
-        for entry in &self.for_login {
-            let Some((target, _login)) = entry.split_once('=') else {
-                continue;
-            };
-            if !policy.targets().any(|known| known == target) {
-                let message = format!("--for-login names `{target}`, which is no target");
-                return Err(Error::new(ErrorKind::Input, message)
-                    .help("write NAME for every target, or TARGET=NAME for one"));
-            }
-        }
-        Ok(())
     }
 
     fn write_plan(&self, plan: &regrant_core::Plan, out: &mut dyn Write) -> io::Result<()> {

@@ -9,6 +9,7 @@ use regrant_core::{Answer, Result, views};
 use crate::exit::Exit;
 use crate::global::Global;
 use crate::output::{self, Stream};
+use crate::source::Source;
 
 /// What the user wants to know.
 pub enum Question<'a> {
@@ -21,6 +22,8 @@ pub enum Question<'a> {
 // A doc comment here would replace the description of each command that has these flags.
 #[derive(clap::Args)]
 pub struct AnswerFlags {
+    #[command(flatten)]
+    source: Source,
     /// What to print
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -56,7 +59,7 @@ impl Question<'_> {
         let policy = global.policy()?;
         let options = global.options()?;
         // The process is about to end, and freeing all that a large server holds takes time.
-        let review = ManuallyDrop::new(policy.review(&options).await?);
+        let review = ManuallyDrop::new(flags.source.review(&policy, &options).await?);
         options.stop.check()?;
 
         let answer = match self {

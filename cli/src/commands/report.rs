@@ -10,6 +10,7 @@ use crate::exit::Exit;
 use crate::global::Global;
 use crate::out_file::OutFile;
 use crate::output;
+use crate::source::Source;
 
 /// Write an access review as one self-contained page
 #[derive(clap::Args)]
@@ -20,15 +21,17 @@ pub struct Report {
     /// The page to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    #[command(flatten)]
+    source: Source,
 }
 
 impl Report {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let policy = global.policy()?;
-        let file = OutFile::new(&self.out, &policy)?;
+        let file = OutFile::new(&self.out, &policy)?.sparing(&self.source.from)?;
         let options = global.options()?;
         // The process is about to end, and freeing all that a large server holds takes time.
-        let review = ManuallyDrop::new(policy.review(&options).await?);
+        let review = ManuallyDrop::new(self.source.review(&policy, &options).await?);
         options.stop.check()?;
         file.write(|out| views::report(&review, out))?;
         output::message(&format!("Wrote {}", printable(&self.out.to_string_lossy())));

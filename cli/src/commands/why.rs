@@ -7,6 +7,7 @@ use regrant_core::Result;
 use crate::exit::Exit;
 use crate::global::Global;
 use crate::output::{self, Stream};
+use crate::source::Source;
 
 /// Explain a "permission denied": say what is missing, and which rule would give it
 #[derive(clap::Args)]
@@ -21,6 +22,8 @@ pub struct Why {
     privilege: String,
     /// An object of any kind or a pattern, as a policy writes it
     object: String,
+    #[command(flatten)]
+    source: Source,
     /// What to print
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -56,7 +59,7 @@ impl Why {
         let policy = global.policy()?;
         let options = global.options()?;
         // The process is about to end, and freeing all that a large server holds takes time.
-        let review = ManuallyDrop::new(policy.review(&options).await?);
+        let review = ManuallyDrop::new(self.source.review(&policy, &options).await?);
         options.stop.check()?;
 
         let explanation = review.why(&self.principal, &self.privilege, &self.object)?;

@@ -10,4 +10,5 @@ mod project;
 mod review;
 mod schema;
 mod simulated;
+mod snapshot_files;
 mod usage;

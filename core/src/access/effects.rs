@@ -64,7 +64,6 @@ pub(crate) fn impacts(diff: &TargetDiff) -> Vec<Impact> {
 }
 
 /// The same for any two states in which each id means the same.
-#[expect(dead_code)]
 pub(crate) fn impacts_between(before: &State, after: &State) -> Vec<Impact> {
     compare(AccessComparer::new(before, after, true), Extent::AllObjects)
 }

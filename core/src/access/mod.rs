@@ -44,7 +44,6 @@ mod watched;
 mod ways;
 
 pub use self::describe::Access;
-#[expect(unused_imports)]
 pub(crate) use self::effects::{impacts, impacts_between};
 pub use self::forbid::Violation;
 pub(crate) use self::forbid::{Breach, breaches, unverifiable_rules};

@@ -7,14 +7,16 @@ use std::any::Any;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Job, Outcome, ReadRequest, Rendered, Resolution, Session, Snapshot, Target};
 use crate::adopt::Reading;
 use crate::diff::Difference;
 use crate::draft::Draft;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{State, StoredState};
+use crate::model::{State, StoredState, damaged_snapshot};
 use crate::options::{Context, Options};
 use crate::problems::Problems;
 
@@ -39,16 +41,17 @@ pub(crate) type AnySteps = Box<dyn Any + Send + Sync>;
 /// A [`Snapshot`] of any backend.
 pub(crate) struct AnySnapshot(Box<dyn ErasedSnapshot>);
 
-/// A snapshot as it is serialized.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct StoredSnapshot {
-    state: StoredState,
-    facts: serde_json::Value,
+/// A snapshot as JSON.
+pub(crate) struct StoredSnapshot<Json> {
+    pub state: Json,
+    pub facts: Json,
 }
 
 trait ErasedSnapshot: Any + Send + Sync {
     fn state(&self) -> &State;
-    fn facts_as_json(&self) -> serde_json::Result<serde_json::Value>;
+    fn facts_as_json(&self) -> serde_json::Result<Box<RawValue>>;
+    fn add_to_description(&mut self, words: &str);
+    fn add_blind_spot(&mut self, blind_spot: &str);
 }
 
 impl<Facts: Serialize + Send + Sync + 'static> ErasedSnapshot for Snapshot<Facts> {
@@ -56,8 +59,16 @@ impl<Facts: Serialize + Send + Sync + 'static> ErasedSnapshot for Snapshot<Facts
         self.state()
     }
 
-    fn facts_as_json(&self) -> serde_json::Result<serde_json::Value> {
-        serde_json::to_value(self.facts())
+    fn facts_as_json(&self) -> serde_json::Result<Box<RawValue>> {
+        to_raw_value(self.facts())
+    }
+
+    fn add_to_description(&mut self, words: &str) {
+        self.add_to_description(words);
+    }
+
+    fn add_blind_spot(&mut self, blind_spot: &str) {
+        self.add_blind_spot(blind_spot);
     }
 }
 
@@ -66,14 +77,24 @@ impl AnySnapshot {
         self.0.state()
     }
 
-    pub fn store(&self) -> Result<StoredSnapshot> {
-        let facts = self.0.facts_as_json().map_err(|cause| {
+    /// Says more of where it comes from, after what the server is.
+    pub fn add_to_description(&mut self, words: &str) {
+        self.0.add_to_description(words);
+    }
+
+    /// Adds one that only the core knows of.
+    pub fn add_blind_spot(&mut self, blind_spot: &str) {
+        self.0.add_blind_spot(blind_spot);
+    }
+
+    pub fn store(&self) -> Result<StoredSnapshot<Box<RawValue>>> {
+        let cannot_store = |cause: serde_json::Error| {
             let message = format!("what was read cannot be stored: {cause}");
             Error::new(ErrorKind::Failed, message).caused_by(cause)
-        })?;
+        };
         Ok(StoredSnapshot {
-            state: StoredState::new(self.state()),
-            facts,
+            state: to_raw_value(&StoredState::new(self.state())).map_err(cannot_store)?,
+            facts: self.0.facts_as_json().map_err(cannot_store)?,
         })
     }
 
@@ -93,12 +114,16 @@ fn recover<T: Any>(erased: &dyn Any) -> Result<&T> {
     })
 }
 
-fn unusable(why: impl std::fmt::Display) -> Error {
-    Error::new(
-        ErrorKind::Input,
-        format!("the snapshot cannot be used: {why}"),
-    )
-    .help("take a new one with this release")
+fn restore<T: Target>(target: &T, stored: StoredSnapshot<&RawValue>) -> Result<Snapshot<T::Facts>> {
+    let facts: T::Facts = parse(stored.facts, "facts")?;
+    let state: StoredState = parse(stored.state, "state")?;
+    let state = state.restore(&target.vocabulary(&facts))?;
+    Ok(Snapshot::new(state, facts))
+}
+
+fn parse<T: DeserializeOwned>(json: &RawValue, key: &str) -> Result<T> {
+    serde_json::from_str(json.get())
+        .map_err(|cause| damaged_snapshot(format!("{cause} of `{key}`")).caused_by(cause))
 }
 
 /// [`Target`], without its associated types.
@@ -106,7 +131,15 @@ fn unusable(why: impl std::fmt::Display) -> Error {
 pub(crate) trait ErasedTarget: Send + Sync {
     async fn connect(&self, context: Context) -> Result<AnySession>;
 
-    fn restore(&self, stored: StoredSnapshot) -> Result<AnySnapshot>;
+    /// The whole state that was stored, whatever the policy says.
+    fn stored_state(&self, stored: StoredSnapshot<&RawValue>) -> Result<State>;
+
+    fn reopen(
+        &self,
+        stored: StoredSnapshot<&RawValue>,
+        request: &ReadRequest,
+        options: &Options,
+    ) -> Result<AnySnapshot>;
 
     fn resolve(
         &self,
@@ -136,14 +169,19 @@ impl<T: Target> ErasedTarget for T {
         Ok(Box::new(Target::connect(self, context).await?))
     }
 
-    fn restore(&self, stored: StoredSnapshot) -> Result<AnySnapshot> {
-        let facts: T::Facts = serde_json::from_value(stored.facts)
-            .map_err(|cause| unusable(&cause).caused_by(cause))?;
-        let state = stored
-            .state
-            .restore(self.vocabulary(&facts))
-            .map_err(unusable)?;
-        Ok(AnySnapshot(Box::new(Snapshot::new(state, facts))))
+    fn stored_state(&self, stored: StoredSnapshot<&RawValue>) -> Result<State> {
+        let (state, _) = restore(self, stored)?.into_parts();
+        Ok(state)
+    }
+
+    fn reopen(
+        &self,
+        stored: StoredSnapshot<&RawValue>,
+        request: &ReadRequest,
+        options: &Options,
+    ) -> Result<AnySnapshot> {
+        let snapshot = Target::reopen(self, restore(self, stored)?, request, options)?;
+        Ok(AnySnapshot(Box::new(snapshot)))
     }
 
     fn resolve(

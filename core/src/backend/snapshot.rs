@@ -25,6 +25,12 @@ pub enum Coverage {
     Policy,
     /// All that can be read, for a review or an import.
     Everything,
+    /// All that any policy could need, for a snapshot that is stored. [`Target::reopen`] later cuts
+    /// it down to what one of the others would have found, and also puts
+    /// [`ReadRequest::for_login`] in place.
+    ///
+    /// [`Target::reopen`]: super::Target::reopen
+    Snapshot,
 }
 
 /// All that one read observed: the model's state, and the backend's own facts.
@@ -50,5 +56,18 @@ impl<Facts> Snapshot<Facts> {
     /// What only the backend has words for.
     pub fn facts(&self) -> &Facts {
         &self.facts
+    }
+
+    /// Takes it apart, in order to make another.
+    pub fn into_parts(self) -> (State, Facts) {
+        (self.state, self.facts)
+    }
+
+    pub(super) fn add_to_description(&mut self, words: &str) {
+        self.state.description += words;
+    }
+
+    pub(super) fn add_blind_spot(&mut self, blind_spot: &str) {
+        self.state.blind_spots.push(blind_spot.to_owned());
     }
 }

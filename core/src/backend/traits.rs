@@ -50,6 +50,9 @@ pub trait Backend: Send + Sync {
 #[async_trait]
 pub trait Target: Send + Sync + 'static {
     /// All that a read finds besides the [`State`]. It may be stored, so it must hold no secret.
+    ///
+    /// Later releases must open what was stored. So no field is ever renamed or removed, and a new
+    /// one needs `#[serde(default)]`, with a default that means "this was not read".
     type Facts: Serialize + DeserializeOwned + Send + Sync + 'static;
 
     /// What an apply runs. The text of a plan is rendered from these, and is never parsed again.
@@ -63,6 +66,21 @@ pub trait Target: Send + Sync + 'static {
 
     /// The vocabulary of the server that had these facts, for opening a stored snapshot.
     fn vocabulary(&self, facts: &Self::Facts) -> Arc<Vocabulary>;
+
+    /// Makes of a stored read, which had [`Coverage::Snapshot`](super::Coverage::Snapshot) and may
+    /// have been for another policy, what a live read would find for this one and `request`.
+    ///
+    /// What this policy needs and the read lacks is an error. The file may have been edited, so
+    /// the ids in the facts are checked here, with a [`Renumbering`](super::Renumbering). The
+    /// default suits a backend whose reads are all alike, and whose facts hold no id.
+    fn reopen(
+        &self,
+        stored: Snapshot<Self::Facts>,
+        _request: &ReadRequest,
+        _options: &Options,
+    ) -> Result<Snapshot<Self::Facts>> {
+        Ok(stored)
+    }
 
     /// Works out what the policy wants of the server. What the policy names and the server lacks
     /// is reported to `problems`.

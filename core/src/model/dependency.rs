@@ -11,7 +11,7 @@ use super::{ObjectId, Privileges};
 /// With `CREATE VIEW hr.pay AS SELECT salary FROM hr.salaries`, SELECT on the `dependent` view
 /// `hr.pay` is SELECT on the column `salary` of the `object` `hr.salaries`, with the `rights` of
 /// the view's owner.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Dependency {
     /// The view, the routine, or the table that has a rule or a trigger.
@@ -25,14 +25,11 @@ pub struct Dependency {
     /// Whose rights on `object` count.
     pub rights: Rights,
     /// The columns of `object` that are used. `None` stands for all of them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub columns: Option<Vec<String>>,
     /// Whether `object` is looked up by name each time, which takes the right to enter its schema.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_by_name: bool,
     /// Whether `dependent` fails as a whole where this is denied, as a view does. A routine may
     /// never come to the statement.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_required: bool,
 }
 
@@ -91,7 +88,7 @@ pub struct CopiedColumn {
 }
 
 /// What the objects of one system do to each other.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Dependencies {
     /// Whether the system has some that this read left out, since it was not
@@ -108,21 +105,4 @@ pub struct Dependencies {
     pub opaque: BTreeMap<ObjectId, Rights>,
     /// The routines that run as their owner, and look names up on their caller's search path.
     pub with_callers_search_path: BTreeSet<ObjectId>,
-}
-
-impl Dependencies {
-    /// Every object that something is recorded about, some more than once.
-    pub(super) fn objects(&self) -> Vec<ObjectId> {
-        let mut objects = Vec::new();
-        for dependency in &self.all {
-            objects.extend([dependency.dependent, dependency.object]);
-        }
-        for (&view, columns) in &self.copied_columns {
-            objects.push(view);
-            objects.extend(columns.iter().map(|column| column.object));
-        }
-        objects.extend(self.opaque.keys());
-        objects.extend(&self.with_callers_search_path);
-        objects
-    }
 }

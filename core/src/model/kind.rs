@@ -1,11 +1,9 @@
 //! Kinds of object, and the policy keys that select them.
 
-use serde::{Deserialize, Serialize};
-
 use super::Privileges;
 
 /// A kind's index in [`Vocabulary::kinds`](super::Vocabulary::kinds).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct KindId(pub u16);
 
 /// Where objects of a kind live. Together, the places of a system's kinds form its tree of

@@ -12,6 +12,7 @@ mod partitions;
 mod power;
 mod principal;
 mod privileges;
+mod renumber;
 mod row_security;
 mod state;
 mod stored;
@@ -30,6 +31,7 @@ pub use self::principal::{
     Attributes, MemberOptions, Membership, Origin, Principal, PrincipalId, PrincipalKind, Sessions,
 };
 pub use self::privileges::Privileges;
+pub use self::renumber::{Renumbering, damaged_snapshot};
 pub use self::row_security::{RowPolicy, RowSecurity};
 pub use self::state::{Identity, IdentitySource, State};
 pub(crate) use self::stored::StoredState;

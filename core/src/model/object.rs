@@ -16,14 +16,12 @@ impl ObjectId {
 }
 
 /// A list of entries in one [`State`](super::State). Objects with equal lists share one.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct AclId(pub(crate) u32);
 
 /// What one grantee holds on an object from one grantor.
 // The order of the fields is the order of a list, which `State::add_acl` relies on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Entry {
     /// Who holds it.
@@ -78,7 +76,7 @@ pub enum Presence {
 }
 
 /// Something that privileges are held on.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Object {
     /// Its kind.
@@ -91,8 +89,10 @@ pub struct Object {
     pub acl: AclId,
     /// How it stands to rules and to scope.
     pub presence: Presence,
+    /// Whether a live read leaves it out unless the policy names it, as it may a column with no
+    /// grant of its own. A snapshot has it for the sake of later policies.
+    pub is_on_demand: bool,
     name: CompactString,
-    #[serde(skip_serializing_if = "Option::is_none")]
     signature: Option<Box<str>>,
 }
 
@@ -106,6 +106,7 @@ impl Object {
             owner: None,
             acl: AclId::default(),
             presence: Presence::Ordinary,
+            is_on_demand: false,
             name: name.into(),
             signature: None,
         }
@@ -138,7 +139,7 @@ impl Object {
 }
 
 /// Access that this login could not read, and that one with more rights could.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Hidden {
     /// The database or schema that it lies in. `None` if it could be anywhere.
     pub container: Option<ObjectId>,
@@ -156,8 +157,7 @@ impl Hidden {
 }
 
 /// Access that no entry shows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Implied {
     /// A role holds privileges on every object of a kind.

@@ -1,16 +1,18 @@
 //! Tables that show each other's rows: partitions, and tables that inherit.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::ObjectId;
+use super::{ObjectId, Renumbering};
+use crate::error::Result;
 
 type Links = FxHashMap<ObjectId, Vec<ObjectId>>;
 
 /// Which tables are partitions of which. A table that inherits from another counts as its
 /// partition.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Partitions {
     children: Links,
     parents: Links,
@@ -61,17 +63,37 @@ impl Partitions {
         roots
     }
 
-    /// Every table that something is recorded about, some more than once.
-    pub(super) fn tables(&self) -> Vec<ObjectId> {
-        let mut tables = Vec::new();
-        for links in [&self.children, &self.parents] {
-            tables.extend(links.keys());
-            tables.extend(links.values().flatten());
+    /// The same, for the tables that `ids` keeps and by their new ids.
+    pub(super) fn renumbered(&self, ids: &Renumbering) -> Result<Self> {
+        let mut new = Self::default();
+        for (parent, children) in self.stored().children {
+            for child in children {
+                if let Some(child) = ids.object(child)?
+                    && let Some(parent) = ids.object(parent)?
+                {
+                    new.add(child, parent);
+                }
+            }
         }
-        for marked in [&self.bypassing, &self.showing_less, &self.secured] {
-            tables.extend(marked);
+        for &table in &self.bypassing {
+            new.bypassing.extend(ids.object(table)?);
         }
-        tables
+        for &table in &self.showing_less {
+            new.showing_less.extend(ids.object(table)?);
+        }
+        for &table in &self.secured {
+            new.secured.extend(ids.object(table)?);
+        }
+        Ok(new)
+    }
+
+    pub(super) fn stored(&self) -> StoredPartitions {
+        StoredPartitions {
+            children: BTreeMap::from_iter(self.children.clone()),
+            bypassing: self.bypassing.iter().copied().collect(),
+            showing_less: self.showing_less.iter().copied().collect(),
+            secured: self.secured.iter().copied().collect(),
+        }
     }
 
     /// Whether no table has a partition.
@@ -136,6 +158,30 @@ impl Partitions {
     /// The tables that it is a partition of, at any depth.
     pub fn ancestors(&self, table: ObjectId) -> Vec<ObjectId> {
         follow(&self.parents, table)
+    }
+}
+
+/// [`Partitions`] as a snapshot's file has them, in a fixed order.
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredPartitions {
+    children: BTreeMap<ObjectId, Vec<ObjectId>>,
+    bypassing: BTreeSet<ObjectId>,
+    showing_less: BTreeSet<ObjectId>,
+    secured: BTreeSet<ObjectId>,
+}
+
+impl StoredPartitions {
+    pub fn restore(self) -> Partitions {
+        let mut partitions = Partitions::default();
+        for (parent, children) in self.children {
+            for child in children {
+                partitions.add(child, parent);
+            }
+        }
+        partitions.bypassing.extend(self.bypassing);
+        partitions.showing_less.extend(self.showing_less);
+        partitions.secured.extend(self.secured);
+        partitions
     }
 }
 

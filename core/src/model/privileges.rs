@@ -2,13 +2,11 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
-use serde::{Deserialize, Serialize};
-
 /// A set of one kind's privileges, each known by its index in
 /// [`Kind::privileges`](super::Kind::privileges).
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
+///
+/// It cannot be serialized, since a later release may number them otherwise. Store their names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Privileges([u64; 2]);
 
 impl Privileges {

@@ -1,13 +1,11 @@
 //! The policies that limit which of a table's rows a role sees and changes.
 
-use serde::{Deserialize, Serialize};
-
 use super::{PrincipalId, Privileges};
 
 /// The row security of a table that has it enabled.
 ///
 /// Superusers and roles with the attribute `bypassrls` are exempt from it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct RowSecurity {
     /// Whether it binds the table's owner too.
@@ -18,7 +16,7 @@ pub struct RowSecurity {
 
 /// One row security policy. A row is let through if any permissive policy and all the restrictive
 /// ones allow it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RowPolicy {
     /// Its name.
     pub name: String,

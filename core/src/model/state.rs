@@ -75,12 +75,12 @@ pub struct State {
     /// The blind spots that keep a run from vouching for a `forbid` or a removal.
     /// [`State::hide`] adds one.
     pub hidden: Vec<Hidden>,
-    principals: Vec<Principal>,
-    principal_ids: FxHashMap<Arc<str>, PrincipalId>,
-    objects: Vec<Object>,
-    children: FxHashMap<Option<ObjectId>, Vec<ObjectId>>,
+    pub(super) principals: Vec<Principal>,
+    pub(super) principal_ids: FxHashMap<Arc<str>, PrincipalId>,
+    pub(super) objects: Vec<Object>,
+    pub(super) children: FxHashMap<Option<ObjectId>, Vec<ObjectId>>,
     /// Objects by their parent and name.
-    by_name: HashTable<ObjectId>,
+    pub(super) by_name: HashTable<ObjectId>,
     pub(super) acls: IndexSet<Box<[Entry]>, FxBuildHasher>,
 }
 

@@ -171,6 +171,8 @@ pub enum Partitioning {
 pub enum Feature {
     /// A privilege, on any kind.
     Privilege(&'static str),
+    /// A privilege on one kind. A rule that says `all` needs it too, if it is part of that.
+    PrivilegeOn(KindId, &'static str),
     /// A kind of object.
     Kind(KindId),
     /// Defaults for the future objects of a kind.
@@ -246,7 +248,7 @@ impl Vocabulary {
     }
 
     /// The kinds that hold objects of `kind`, from the innermost outward.
-    fn containers(&self, kind: KindId) -> impl Iterator<Item = KindId> {
+    pub(super) fn containers(&self, kind: KindId) -> impl Iterator<Item = KindId> {
         std::iter::successors(self.container(kind), |&inner| self.container(inner))
     }
 

@@ -14,6 +14,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
+
 use self::files::Loader;
 use crate::backend::{AnyTarget, Backend};
 use crate::error::{Error, ErrorKind, Result};
@@ -108,6 +110,16 @@ impl Policy {
     /// The files that it was read from.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.sources.names().map(Path::new)
+    }
+
+    /// The SHA-256 of the text of its [files](Self::files), one after another, in hexadecimal.
+    pub fn sha256(&self) -> String {
+        let mut hasher = Sha256::new();
+        for index in 0..self.sources.names().count() {
+            hasher.update(&self.sources.file(index as u32).text);
+        }
+        let bytes = hasher.finalize();
+        bytes.iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
     /// The policy with just the targets in `names`.

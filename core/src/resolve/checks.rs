@@ -21,6 +21,15 @@ impl Resolver<'_> {
         }
         for privilege in &selection.privileges.named {
             has_all &= self.check_feature(Feature::Privilege(privilege.value), privilege.span);
+            let on_kind = Feature::PrivilegeOn(selection.kind, privilege.value);
+            has_all &= self.check_feature(on_kind, privilege.span);
+        }
+        if selection.privileges.all {
+            let kind = self.state.vocabulary.kind(selection.kind);
+            for name in kind.names(kind.all) {
+                has_all &=
+                    self.check_feature(Feature::PrivilegeOn(selection.kind, name), rule.span);
+            }
         }
         has_all
     }

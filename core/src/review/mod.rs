@@ -17,7 +17,7 @@ pub(crate) use self::answer::TargetAnswer;
 pub use self::diagnosis::{Diagnosis, Missing};
 pub use self::why::Explanation;
 use crate::access::lookup;
-use crate::backend::{AnySnapshot, Coverage};
+use crate::backend::{AnySnapshot, Coverage, ReadRequest};
 use crate::diff::TargetDiff;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::PrincipalId;
@@ -26,7 +26,7 @@ use crate::plan::{Comparison, Planner};
 #[cfg(feature = "views")]
 use crate::plan::{TargetPlan, name_leavers_without_account};
 use crate::policy::{NamedTarget, Policy};
-use crate::run::{Observed, read_all};
+use crate::run::{Results, Snapshots, read_all};
 use crate::words::{did_you_mean, nearest};
 
 /// The most objects that an error suggests.
@@ -64,7 +64,7 @@ impl Policy {
     #[instrument(skip_all)]
     pub async fn review(&self, options: &Options) -> Result<Review> {
         let results = read_all(self, options, Coverage::Everything, |target, observed| {
-            self.review_target(target, observed, options)
+            self.review_target(target, observed.snapshot, options)
         });
         Ok(Review {
             policy: self.clone(),
@@ -73,13 +73,57 @@ impl Policy {
         })
     }
 
+    /// The review that [`Policy::review`] would have given when the snapshots were taken. It needs
+    /// no connection and no variable.
+    ///
+    /// The policy may have changed since. A target that it has gained is named as a blind spot.
+    #[instrument(name = "review", skip_all)]
+    pub fn review_from(&self, snapshots: &Snapshots, options: &Options) -> Result<Review> {
+        let mut options = options.clone();
+        options.now = snapshots.taken_at();
+        let request = ReadRequest {
+            coverage: Coverage::Everything,
+            for_login: None,
+            needs_dependencies: true,
+        };
+
+        let mut policy = self.clone();
+        let mut blind_spots = Vec::new();
+        // If all are missing, each is an error below.
+        if self.targets.iter().any(|each| snapshots.find(each).is_ok()) {
+            policy.targets.retain(|target| {
+                let is_stored = snapshots.find(target).is_ok();
+                if !is_stored {
+                    blind_spots.push(format!("the snapshot lacks the target {}", target.name));
+                }
+                is_stored
+            });
+        }
+
+        let mut results = Results::new();
+        for target in &policy.targets {
+            let opened = snapshots.open(target, &request, &options);
+            let reviewed = opened.and_then(|mut snapshot| {
+                for blind_spot in &blind_spots {
+                    snapshot.add_blind_spot(blind_spot);
+                }
+                self.review_target(target, snapshot, &options)
+            });
+            results.add(target, reviewed);
+        }
+        Ok(Review {
+            reviewed: results.require_all(&options)?,
+            policy,
+            options,
+        })
+    }
+
     fn review_target(
         &self,
         target: &NamedTarget,
-        observed: Observed,
+        snapshot: AnySnapshot,
         options: &Options,
     ) -> Result<ReviewedTarget> {
-        let snapshot = observed.snapshot;
         let planner = Planner {
             target,
             sources: &self.sources,
@@ -133,7 +177,7 @@ impl Review {
         Ok(Answer::new(self, targets))
     }
 
-    /// When the targets were read.
+    /// When the targets were read, which for a snapshot is when it was taken.
     pub fn read_at(&self) -> SystemTime {
         self.options.now
     }

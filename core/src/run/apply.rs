@@ -47,7 +47,8 @@ impl Plan {
         // The records have taken the plans over.
         drop(self.targets);
 
-        let record = Record::new(in_order(tasks, self.options.jobs).await, self.failures);
+        let targets = in_order(tasks, self.options.jobs).await;
+        let record = Record::new(&self.policy, targets, self.failures);
         match Error::all(record.errors().cloned()) {
             Ok(()) => Ok(record),
             Err(error) => Err(error.with_record(record)),

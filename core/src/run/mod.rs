@@ -16,7 +16,8 @@ mod snapshots;
 
 pub use self::consent::Consent;
 pub use self::plan::{Plan, TargetResult, Totals};
-pub(crate) use self::read::{Observed, connect_and_read, read_all};
+pub(crate) use self::read::{Results, connect_and_read, read_all};
 pub use self::record::{Record, TargetRecord};
 pub use self::saved::SavedPlan;
 pub use self::snapshots::Snapshots;
+pub(crate) use self::snapshots::TargetSnapshot;

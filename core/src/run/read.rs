@@ -30,14 +30,14 @@ pub(crate) struct Results<T> {
 }
 
 impl<T> Results<T> {
-    pub(super) fn new() -> Self {
+    pub fn new() -> Self {
         Self {
             done: Vec::new(),
             failures: Vec::new(),
         }
     }
 
-    pub(super) fn add(&mut self, target: &NamedTarget, result: Result<T>) {
+    pub fn add(&mut self, target: &NamedTarget, result: Result<T>) {
         match result {
             Ok(done) => self.done.push(done),
             Err(error) => self.failures.push(error.in_target(&target.name)),
@@ -171,7 +171,7 @@ pub(super) async fn read(session: &mut AnySession, request: &ReadRequest) -> Res
 }
 
 /// The entry of [`Options::for_logins`] for `target`: its own, or else the one for all.
-fn applying_login(options: &Options, target: &str) -> Option<String> {
+pub(super) fn applying_login(options: &Options, target: &str) -> Option<String> {
     let mut for_all = None;
     for entry in &options.for_logins {
         match entry.split_once('=') {

@@ -1,6 +1,7 @@
 //! The record of an apply: what was done, by which login, and what was proved.
 
 use std::fmt;
+use std::time::SystemTime;
 
 use jiff::Timestamp;
 use serde::ser::SerializeStruct;
@@ -10,7 +11,9 @@ use crate::backend::{Outcome, Status};
 use crate::error::{Error, ErrorKind};
 use crate::json::{FORMAT_VERSION, Lazy};
 use crate::model::Change;
+use crate::options::system_time;
 use crate::plan::{Item, TargetPlan, items};
+use crate::policy::Policy;
 
 /// What an apply did on every target. It serializes as the audit record.
 ///
@@ -31,7 +34,8 @@ use crate::plan::{Item, TargetPlan, items};
 /// # }
 /// ```
 pub struct Record {
-    finished: Timestamp,
+    pub(crate) finished: Timestamp,
+    policy_sha256: String,
     targets: Vec<TargetRecord>,
     /// Why the run went on without some targets.
     failures: Vec<Error>,
@@ -45,12 +49,23 @@ impl Error {
 }
 
 impl Record {
-    pub(super) fn new(targets: Vec<TargetRecord>, failures: Vec<Error>) -> Self {
+    pub(super) fn new(policy: &Policy, targets: Vec<TargetRecord>, failures: Vec<Error>) -> Self {
         Self {
             finished: Timestamp::now(),
+            policy_sha256: policy.sha256(),
             targets,
             failures,
         }
+    }
+
+    /// When the apply ended.
+    pub fn finished(&self) -> SystemTime {
+        system_time(self.finished)
+    }
+
+    /// The [`Policy::sha256`] of the policy that was applied.
+    pub fn policy_sha256(&self) -> &str {
+        &self.policy_sha256
     }
 
     /// Each target's record, in the order of the policy.
@@ -287,10 +302,11 @@ impl TargetRecord {
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let errors: Vec<_> = self.errors().flat_map(Error::entries).collect();
-        let mut record = serializer.serialize_struct("Record", 4)?;
+        let mut record = serializer.serialize_struct("Record", 5)?;
         record.serialize_field("format_version", &FORMAT_VERSION)?;
         record.serialize_field("errors", &errors)?;
         record.serialize_field("finished", &format!("{:.0}", self.finished))?;
+        record.serialize_field("policy_sha256", &self.policy_sha256)?;
         record.serialize_field("targets", &self.targets)?;
         record.end()
     }

@@ -63,7 +63,7 @@ pub fn csv(answer: &Answer<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-fn cell(text: &str) -> String {
+pub(super) fn cell(text: &str) -> String {
     if text.trim_start().starts_with(FORMULA_STARTS) {
         format!("'{}", printable(text))
     } else {
@@ -72,7 +72,7 @@ fn cell(text: &str) -> String {
 }
 
 /// Keeps the kind of a write error, by which a closed pipe is known.
-fn to_io_error(error: csv::Error) -> io::Error {
+pub(super) fn to_io_error(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(inner) => io::Error::new(inner.kind(), error),
         _ => error.into(),

@@ -229,14 +229,22 @@ impl Text {
             return writeln!(out, " none");
         }
         writeln!(out)?;
+        self.impact_lines(target.after(), target.impacts(), out)
+    }
 
+    pub(super) fn impact_lines(
+        self,
+        state: &State,
+        impacts: &[Impact],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let limit = self.detail.limit(MOST_LINES);
         let mut who_width = 0;
         let mut all_lines = Vec::new();
-        for impacts in target.impacts().chunk_by(|a, b| a.verb == b.verb) {
+        for impacts in impacts.chunk_by(|a, b| a.verb == b.verb) {
             let mut shown = Vec::new();
             for impact in impacts.iter().take(limit) {
-                let words = ImpactWords::new(target.after(), impact, self.detail);
+                let words = ImpactWords::new(state, impact, self.detail);
                 widen(&mut who_width, &words.who, WIDEST_LOGINS);
                 shown.push(words);
             }

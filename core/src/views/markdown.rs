@@ -17,11 +17,11 @@ use crate::run::Plan;
 use crate::words::{count, printable, some_of};
 
 /// GitHub's limit for a comment is this many characters. There are never more of those than bytes.
-const LONGEST_COMMENT: usize = 65_536;
+pub(super) const LONGEST_COMMENT: usize = 65_536;
 /// The most characters of a line.
 const LONGEST_LINE: usize = 500;
 /// The most lines of a section. No comment has room for more.
-const MOST_LINES: usize = 2048;
+pub(super) const MOST_LINES: usize = 2048;
 /// A longer section starts closed, unless it is urgent.
 const MOST_OPEN_LINES: usize = 25;
 /// How many of the targets that do not fit are named.
@@ -57,10 +57,14 @@ pub fn markdown(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
 
 /// Writes the comment for a plan that could not be made, so that it can replace an earlier plan's.
 pub fn markdown_error(error: &Error, out: &mut dyn Write) -> io::Result<()> {
+    write_failure("plan", error, out)
+}
+
+pub(super) fn write_failure(what: &str, error: &Error, out: &mut dyn Write) -> io::Result<()> {
     let section = Section::of_errors(error);
     let mut most_lines = MOST_LINES;
     loop {
-        let mut comment = "### regrant\n\n**The plan failed.**\n".to_owned();
+        let mut comment = format!("### regrant\n\n**The {what} failed.**\n");
         section.write(most_lines, &mut comment);
         if comment.len() <= LONGEST_COMMENT {
             return out.write_all(comment.as_bytes());
@@ -69,7 +73,7 @@ pub fn markdown_error(error: &Error, out: &mut dyn Write) -> io::Result<()> {
     }
 }
 
-fn shrink(number: usize) -> usize {
+pub(super) fn shrink(number: usize) -> usize {
     number * 3 / 4
 }
 
@@ -188,7 +192,7 @@ fn routine_sections(
     Ok(vec![changes, warnings, blind_spots, not_judged, impacts])
 }
 
-fn impact_line(state: &State, impact: &Impact) -> String {
+pub(super) fn impact_line(state: &State, impact: &Impact) -> String {
     let sign = match impact.verb {
         Verb::Loses => '-',
         Verb::Keeps => '=',
@@ -200,25 +204,28 @@ fn impact_line(state: &State, impact: &Impact) -> String {
 
 /// A block of lines under a heading, which a reader can open and close.
 #[derive(Default)]
-struct Section {
+pub(super) struct Section {
     title: &'static str,
     is_urgent: bool,
     /// The first [`MOST_LINES`].
     lines: Vec<String>,
-    total_lines: usize,
+    pub total_lines: usize,
     /// The number in the heading, if that is not the number of lines. An error takes several.
     items: Option<usize>,
+    /// The command whose `-v` shows the lines that do not fit.
+    pub command: &'static str,
 }
 
 impl Section {
-    fn routine(title: &'static str) -> Self {
+    pub fn routine(title: &'static str) -> Self {
         Self {
             title,
+            command: "plan",
             ..Self::default()
         }
     }
 
-    fn urgent(title: &'static str) -> Self {
+    pub fn urgent(title: &'static str) -> Self {
         Self {
             is_urgent: true,
             ..Self::routine(title)
@@ -259,14 +266,14 @@ impl Section {
     }
 
     /// For lines that are costly to make: those that cannot be shown are only counted.
-    fn add_each<T>(&mut self, items: &[T], to_line: impl Fn(&T) -> String) {
+    pub fn add_each<T>(&mut self, items: &[T], to_line: impl Fn(&T) -> String) {
         for item in items.iter().take(MOST_LINES) {
             self.add(&to_line(item));
         }
         self.total_lines += items.len().saturating_sub(MOST_LINES);
     }
 
-    fn write(&self, most_lines: usize, comment: &mut String) {
+    pub fn write(&self, most_lines: usize, comment: &mut String) {
         let is_open = self.is_urgent || self.total_lines <= MOST_OPEN_LINES;
         let open = if is_open { " open" } else { "" };
         let title = self.title;
@@ -279,7 +286,8 @@ impl Section {
         *comment += &format!("{fence}diff\n{body}\n{fence}\n\n");
         if shown < self.total_lines {
             let more = self.total_lines - shown;
-            *comment += &format!("{more} more did not fit; `regrant plan -v` shows them.\n\n");
+            let command = self.command;
+            *comment += &format!("{more} more did not fit; `regrant {command} -v` shows them.\n\n");
         }
         *comment += "</details>\n";
     }
@@ -303,7 +311,7 @@ fn fence_for(text: &str, fewest: usize) -> String {
     "`".repeat(length)
 }
 
-fn inline_code(text: &str) -> String {
+pub(super) fn inline_code(text: &str) -> String {
     let text = shorten(text);
     let fence = fence_for(&text, 1);
     // A backtick at either end would merge with the fence.

@@ -6,6 +6,7 @@
 mod access;
 mod blind_spots;
 mod csv;
+mod diff;
 mod effects;
 mod markdown;
 mod plan_rows;
@@ -21,6 +22,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 
 pub use self::csv::csv;
+pub use self::diff::{diff_csv, diff_markdown, diff_markdown_error};
 pub use self::markdown::{markdown, markdown_error};
 pub use self::report::report;
 pub use self::script::script;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::plan_rows::rows;
-use super::{BOLD, RED, Text, YELLOW};
+use super::{BOLD, DIM, RED, Text, YELLOW};
 use crate::backend::Status;
 use crate::error::ErrorKind;
 use crate::run::{Record, TargetRecord};
-use crate::words::{count, printable};
+use crate::words::{count, printable, time_words};
 
 /// How many objects, memberships and roles ended in each way.
 type StatusCounts = BTreeMap<Status, usize>;
@@ -34,7 +34,12 @@ impl Text {
             summary += " Not all could be finished or verified.";
         }
         let bold = self.style(BOLD);
-        writeln!(out, "\n{bold}{summary}{bold:#}")
+        let dim = self.style(DIM);
+        let finished = time_words(record.finished);
+        // The start of the hash tells versions apart. The record's JSON has all of it.
+        let policy = &record.policy_sha256()[..12];
+        writeln!(out, "\n{dim}Finished {finished}, policy {policy}{dim:#}")?;
+        writeln!(out, "{bold}{summary}{bold:#}")
     }
 
     fn target_record(

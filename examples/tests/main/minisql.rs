@@ -259,11 +259,11 @@ async fn stored_snapshots(site: &Site) -> Value {
         .snapshot(&site.options())
         .await
         .unwrap();
-    serde_json::to_value(snapshots).unwrap()
+    serde_json::from_str(&snapshots.to_json().unwrap()).unwrap()
 }
 
 fn plan_offline(section: &str, stored: Value, options: &Options) -> regrant_core::Result<Plan> {
-    let snapshots: Snapshots = serde_json::from_value(stored).unwrap();
+    let snapshots = Snapshots::parse(&stored.to_string())?;
     policy(section)?.plan_from(&snapshots, options)
 }
 
@@ -283,13 +283,13 @@ async fn a_plan_from_a_snapshot_is_the_live_one_and_can_be_applied() {
 }
 
 #[tokio::test]
-async fn a_snapshot_vouches_for_no_other_policy() {
+async fn a_snapshot_serves_another_policy() {
     let site = Site::shop();
     let other = "scope: { unlisted: ignore }";
     assert!(site.plan(other).await.is_in_sync());
 
     let offline = plan_offline(other, stored_snapshots(&site).await, &site.options()).unwrap();
-    assert!(offline.is_empty() && offline.is_incomplete() && !offline.is_in_sync());
+    assert!(offline.is_in_sync());
 }
 
 #[tokio::test]
@@ -300,31 +300,31 @@ async fn a_damaged_snapshot_is_refused() {
         (
             "/targets/0/name",
             json!("other"),
-            "there is no snapshot of this target",
+            "has no minisql target of this name",
         ),
-        ("/targets/0/snapshot/facts", json!(1), "invalid type"),
+        ("/targets/0/facts", json!(1), "invalid type"),
         (
-            "/targets/0/snapshot/state/kinds/1/name",
+            "/targets/0/state/objects/acls/0/kind",
             json!("view"),
-            "other kinds",
+            "a kind that this release does not know",
         ),
         (
-            "/targets/0/snapshot/state/memberships/0/role",
+            "/targets/0/state/memberships/0/role",
             json!(99),
-            "does not hold",
+            "a role that it lacks",
         ),
         (
-            "/targets/0/snapshot/state/objects/1/parent",
-            json!(1),
-            "does not hold",
-        ),
-        (
-            "/targets/0/snapshot/state/objects/1/acl",
+            "/targets/0/state/objects/groups/1/parent",
             json!(99),
-            "does not hold",
+            "not in its container",
         ),
         (
-            "/targets/0/snapshot/state/principals/1/name",
+            "/targets/0/state/objects/groups/1/acl",
+            json!(99),
+            "grants that it lacks",
+        ),
+        (
+            "/targets/0/state/principals/1/name",
             json!("Audit"),
             "a role twice",
         ),

@@ -5,12 +5,15 @@
 //! does the rest.
 
 mod checks;
+mod plans;
 mod trial;
 
 use std::fmt;
 
 use regrant_core::Environment;
 use regrant_core::backend::{Backend, async_trait};
+
+pub use self::plans::compare_plans;
 
 /// Whatever stops a fixture.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;

@@ -178,8 +178,12 @@ pub(super) fn add_role_blind_spots(input: &Input<'_>, script: &mut Script) {
         }
     }
     if let Some(roles) = sorted_list(unreadable_password) {
+        let cause = match input.facts.inventory {
+            Some(_) => "a snapshot holds no passwords",
+            None => "this login cannot read passwords",
+        };
         script.blind_spots.push(format!(
-            "this login cannot read passwords, so those of {roles} are not checked; {} sets one",
+            "{cause}, so those of {roles} are not checked; {} sets one",
             input.options.name_of(Control::RotatePassword)
         ));
     }

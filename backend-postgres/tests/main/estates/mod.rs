@@ -3,6 +3,7 @@
 mod growth;
 mod history;
 mod judge;
+mod stored;
 mod wishes;
 mod world;
 

@@ -87,10 +87,13 @@ fn transcript(project: &Project, server: &Server, block: &str) -> String {
     shown
 }
 
-/// Blanks out what differs from server to server: the version and the system identifier.
+/// Blanks out what differs from server to server: the version, the system identifier, the time, and
+/// the hash of a policy that holds that identifier.
 fn without_server_details(text: &str) -> String {
     let details = Regex::new(r"(PostgreSQL|system) \d+").unwrap();
-    details.replace_all(text, "$1 N").into_owned()
+    let finished = Regex::new(r"Finished [-0-9]{10} [:0-9]{8} UTC, policy [0-9a-f]{12}").unwrap();
+    let text = details.replace_all(text, "$1 N");
+    finished.replace_all(&text, "Finished").into_owned()
 }
 
 #[test]

@@ -15,10 +15,15 @@ fn everything_shown(project: &Project) -> String {
         "plan --format script",
         "apply plan.json --yes --allow all --format json",
         "report --out review.html",
+        "snapshot --out access.json",
+        "diff access.json",
         "plan --exit-code",
     ];
     let printed = commands
         .map(|command| project.run(0, command))
         .map(|printed| printed.stdout + &printed.stderr);
-    printed.concat() + &project.read("plan.json") + &project.read("review.html")
+    printed.concat()
+        + &project.read("plan.json")
+        + &project.read("review.html")
+        + &project.read("access.json")
 }

@@ -10,7 +10,7 @@
 --   owner
 --   flag       what sets the object apart, or 0
 --   acl        NULL while the object has the built-in default
-SELECT kind, parent, owner, flag, oids, names, signatures, entries.*
+SELECT kind, parent, owner, flag, acl IS NULL AS has_no_acl, oids, names, signatures, entries.*
 FROM (SELECT kind, letter, parent, owner, flag, acl,
              array_agg(oid) AS oids,
              array_agg(name) AS names,

@@ -14,8 +14,9 @@ WHERE NOT (typtype = 'b' AND typlen = -1 AND typelem <> 0)
   AND typisdefined
   AND (typtype <> 'm' OR {multiranges_have_acls})
   AND {is_read}
-  -- A table's row type is read only if it has an ACL, or is named in $4.
+  -- A table's row type is read only if it has an ACL, if it is named in $4, or for a snapshot.
   AND (typrelid = 0
+       OR {reads_all_row_types}
        OR typacl IS NOT NULL
        OR typname = ANY($4)
        OR typrelid IN (SELECT oid FROM pg_class WHERE relkind = 'c'))
