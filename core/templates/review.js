@@ -1,34 +1,41 @@
 // The matrix of the access review. Names only ever reach the page as text nodes.
 //
-// Whatever repeats is stored once, and referred to by its index: an object has a row, a row has
-// cells, and a cell has paths.
+// Whatever repeats is stored once, and referred to by its index. An object has a row. A row pairs
+// sets of people with the cell that each of them has. A cell has paths, which leave out the person.
 
 /**
- * @typedef {{ person: number, label: string, mark: string, paths: number[] }} Cell
- * @typedef {{ privileges: string, roles: string[], remarks: string[] }} Path
+ * @typedef {{ name: string, roles: string[], is_everyone: boolean }} Person
+ * @typedef {{ way: string, label: string, privileges: string }} Mark
+ * @typedef {{ marks: number, paths: number[], is_blanket: boolean }} Cell
+ * @typedef {{ kind: string, name: string }} Stop
+ * @typedef {object} Path
+ * @property {string} way
+ * @property {string} privileges
+ * @property {string[]} roles
+ * @property {Stop[]} through
+ * @property {string[]} columns
+ * @property {string[]} remarks
+ *
+ * @typedef {[people: number, cell: number][]} Row
  * @typedef {[target: number, kind: string, name: string, row: number]} StoredObject
  * @typedef {{ target: string, kind: string, name: string, row: number, text: string }} ListedObject
- * @typedef {{ down: number, right: number }} Step
+ * @typedef {number[]} Column The people who share it.
  *
  * @typedef {object} Data
- * @property {string[]} people
+ * @property {Person[]} people
+ * @property {number[][]} sets Sets of people.
  * @property {string[]} targets
  * @property {StoredObject[]} objects
- * @property {number[][]} rows
+ * @property {Row[]} rows
  * @property {Cell[]} cells
+ * @property {Mark[][]} marks Cells with the same marks give the same access.
  * @property {Path[]} paths
  */
 
 const ROWS_PER_PAGE = 50;
 const MOST_COLUMNS = 60;
-
-/** @type {Record<string, Step | undefined>} */
-const STEPS = {
-  ArrowUp: { down: -1, right: 0 },
-  ArrowDown: { down: 1, right: 0 },
-  ArrowLeft: { down: 0, right: -1 },
-  ArrowRight: { down: 0, right: 1 },
-};
+/** The most people that the start of a drawn path names. */
+const MOST_NAMED = 2;
 
 /**
  * @template {HTMLElement} T
@@ -55,12 +62,28 @@ function make(tag, className, ...children) {
   return element;
 }
 
+/**
+ * Adds a value to the list under a key.
+ * @template K, V
+ * @param {Map<K, V[]>} lists
+ * @param {K} key
+ * @param {V} value
+ * @returns {void}
+ */
+function addTo(lists, key, value) {
+  const list = lists.get(key);
+  if (list) list.push(value);
+  else lists.set(key, [value]);
+}
+
 /** @type {Data} */
 const data = JSON.parse(find("data", HTMLScriptElement).text);
 const objects = data.objects.map(unpack);
 const table = find("matrix", HTMLTableElement);
 const objectSearch = find("objects", HTMLInputElement);
 const peopleSearch = find("people", HTMLInputElement);
+const wayChoice = find("way", HTMLSelectElement);
+const showsEmpty = find("empty", HTMLInputElement);
 const previous = find("previous", HTMLButtonElement);
 const next = find("next", HTMLButtonElement);
 
@@ -74,6 +97,14 @@ function unpack([targetIndex, kind, name, row]) {
 }
 
 /**
+ * @param {string} way
+ * @returns {string} "through a view", as the legend has it.
+ */
+function wayWords(way) {
+  return document.querySelector(`.legend .${way}`)?.textContent ?? way;
+}
+
+/**
  * @param {HTMLInputElement} input
  * @returns {string[]}
  */
@@ -82,219 +113,293 @@ function searchWords(input) {
 }
 
 /**
- * @returns {boolean[]} For each person, whether their name has any of the words searched for.
+ * @returns {boolean[]} For each person, whether any word searched for is in their name, or is one
+ * of their roles.
  */
 function matchPeople() {
   const words = searchWords(peopleSearch);
   const matches = [];
-  for (const name of data.people) {
-    matches.push(words.length === 0 || words.some((word) => name.toLowerCase().includes(word)));
+  for (const { name, roles } of data.people) {
+    const isNamed = words.some((word) => name.toLowerCase().includes(word));
+    const isInRole = roles.some((role) => words.includes(role.toLowerCase()));
+    matches.push(words.length === 0 || isNamed || isInRole);
   }
   return matches;
 }
 
 /**
- * @param {boolean[]} isAsked For each person.
- * @returns {ListedObject[]} Those that have all the words searched for. If people are searched for
- * too, only those that one of them reaches.
+ * @param {Cell} cell
+ * @returns {boolean}
  */
-function matchObjects(isAsked) {
-  const asksAboutAll = searchWords(peopleSearch).length === 0;
-  const isReached = [];
-  for (const row of data.rows) {
-    isReached.push(asksAboutAll || row.some((cell) => isAsked[data.cells[cell].person]));
-  }
-  const words = searchWords(objectSearch);
-  const found = [];
-  for (const object of objects) {
-    if (isReached[object.row] && words.every((word) => object.text.includes(word))) {
-      found.push(object);
-    }
-  }
-  return found;
+function hasChosenWay(cell) {
+  if (wayChoice.value === "") return true;
+  return cell.paths.some((path) => data.paths[path].way === wayChoice.value);
 }
 
 /**
- * @param {ListedObject} object
- * @returns {Map<number, Cell>}
+ * The objects that have all the words searched for. If people or a way are asked for too, only
+ * those that one of them reaches in that way.
+ * @param {boolean[]} isAsked For each person.
+ * @returns {{ found: ListedObject[], filled: ListedObject[] }} `filled` leaves out the empty rows,
+ * which only those reach who reach everything.
  */
-function cellsByPerson(object) {
-  const cells = new Map();
-  for (const index of data.rows[object.row]) {
-    cells.set(data.cells[index].person, data.cells[index]);
+function matchObjects(isAsked) {
+  const asksAboutAll = searchWords(peopleSearch).length === 0 && wayChoice.value === "";
+  const isSetAsked = data.sets.map((people) => people.some((person) => isAsked[person]));
+  const askedCells = [];
+  for (const row of data.rows) {
+    const cells = [];
+    for (const [set, cell] of row) {
+      if (isSetAsked[set] && hasChosenWay(data.cells[cell])) cells.push(data.cells[cell]);
+    }
+    askedCells.push(cells);
+  }
+
+  const words = searchWords(objectSearch);
+  const found = [];
+  const filled = [];
+  for (const object of objects) {
+    const cells = askedCells[object.row];
+    if (!asksAboutAll && cells.length === 0) continue;
+    if (!words.every((word) => object.text.includes(word))) continue;
+    found.push(object);
+    if (cells.some((cell) => !cell.is_blanket)) filled.push(object);
+  }
+  return { found, filled };
+}
+
+/**
+ * @param {number} row
+ * @returns {(Cell | undefined)[]} For each person.
+ */
+function cellsByPerson(row) {
+  const cells = new Array(data.people.length);
+  for (const [set, cell] of data.rows[row]) {
+    for (const person of data.sets[set]) cells[person] = data.cells[cell];
   }
   return cells;
 }
 
 /**
- * @param {ListedObject[]} page
+ * Puts people in one column if they have the same on all the objects, by whatever paths. They start
+ * in one, and each row splits the columns whose people it treats differently.
+ * @param {ListedObject[]} listed
  * @param {boolean[]} isAsked For each person.
- * @returns {number[]} The people asked about who have something on the page, in order.
+ * @returns {Column[]} The largest first, and those that stand for everyone last.
  */
-function peopleOn(page, isAsked) {
-  const people = new Set();
-  for (const object of page) {
-    for (const person of cellsByPerson(object).keys()) {
-      if (isAsked[person]) people.add(person);
+function shareColumns(listed, isAsked) {
+  const asked = [...data.people.keys()].filter((person) => isAsked[person]);
+  let columns = [asked.filter((person) => !data.people[person].is_everyone)];
+  for (const row of new Set(listed.map((object) => object.row))) {
+    const cells = cellsByPerson(row);
+    const split = [];
+    for (const column of columns) {
+      const byMarks = new Map();
+      for (const person of column) addTo(byMarks, cells[person]?.marks, person);
+      split.push(...byMarks.values());
     }
+    columns = split;
   }
-  return [...people].sort((a, b) => a - b);
+  columns.sort((a, b) => b.length - a.length || a[0] - b[0]);
+  for (const person of asked) {
+    if (data.people[person].is_everyone) columns.push([person]);
+  }
+  return columns;
 }
 
 /**
- * Opens the dialog with the paths behind a cell.
- * @param {Cell} cell
- * @param {ListedObject} object
+ * @param {number[]} people
+ * @param {number} most
+ * @returns {string} "alice, bob and 7 more"
+ */
+function someOf(people, most) {
+  const names = people.slice(0, most).map((person) => data.people[person].name);
+  const more = people.length - names.length;
+  return more > 0 ? `${names.join(", ")} and ${more} more` : names.join(", ");
+}
+
+/**
+ * @param {string} subject
+ * @param {HTMLElement[]} parts
  * @returns {void}
  */
-function explain(cell, { target, kind, name }) {
-  const person = data.people[cell.person];
-  find("subject", HTMLElement).textContent = `${person} on ${kind} ${name} (${target})`;
-  const items = [];
-  for (const index of cell.paths) {
-    const path = data.paths[index];
-    const privileges = make("b", "", path.privileges);
-    const roles = make("code", "", path.roles.join(" → "));
-    const remarks = make("span", "quiet", path.remarks.join("; "));
-    items.push(make("li", "", privileges, roles, remarks));
-  }
-  find("paths", HTMLElement).replaceChildren(...items);
+function openDialog(subject, parts) {
+  find("subject", HTMLElement).textContent = subject;
+  find("explanation", HTMLElement).replaceChildren(...parts);
   find("dialog", HTMLDialogElement).showModal();
 }
 
 /**
- * @param {Cell} cell
+ * @param {number[]} people
+ * @returns {HTMLElement}
+ */
+function makeNames(people) {
+  const names = make("ul", "names");
+  for (const person of people) names.append(make("li", "", data.people[person].name));
+  return names;
+}
+
+/**
+ * A path as boxes and arrows. It is an ordered list, so a screen reader reads it in order.
+ * @param {Path} path
+ * @param {number[]} people
  * @param {ListedObject} object
  * @returns {HTMLElement}
  */
-function makeButton(cell, object) {
-  const button = make("button", cell.mark, cell.label);
+function drawPath(path, people, object) {
+  const picture = make("ol", "path");
+  /** @type {(className: string, kind: string, name: string) => void} */
+  const addBox = (className, kind, name) => {
+    const box = make("span", className, make("small", "", kind), " ", make("code", "", name));
+    picture.append(make("li", "", box));
+  };
+  const who = people.length > 1 ? `${people.length} people` : "who";
+  addBox("person", who, someOf(people, MOST_NAMED));
+  for (const role of path.roles) addBox("role", "role", role);
+  for (const stop of path.through) addBox("through", stop.kind, stop.name);
+  const columns = path.columns.length > 0 ? ` (${path.columns.join(", ")})` : "";
+  addBox("object", object.kind, object.name + columns);
+
+  const summary = make("p", "", make("b", path.way, path.privileges));
+  if (path.way !== "held") summary.append(` ${wayWords(path.way)}`);
+  const figure = make("figure", "", summary, picture);
+  if (path.remarks.length > 0) figure.append(make("p", "quiet", path.remarks.join("; ")));
+  if (people.length > MOST_NAMED) {
+    const heading = make("summary", "", `All ${people.length}`);
+    figure.append(make("details", "", heading, makeNames(people)));
+  }
+  return figure;
+}
+
+/**
+ * Shows each path behind a cell, with the people of the column who have it.
+ * @param {Column} column
+ * @param {ListedObject} object
+ * @returns {void}
+ */
+function explainCell(column, object) {
+  const cells = cellsByPerson(object.row);
+  /** @type {Map<number, number[]>} */
+  const peopleByPath = new Map();
+  for (const person of column) {
+    for (const path of cells[person]?.paths ?? []) addTo(peopleByPath, path, person);
+  }
+  const figures = [];
+  for (const [path, people] of peopleByPath) {
+    figures.push(drawPath(data.paths[path], people, object));
+  }
+  const { target, kind, name } = object;
+  openDialog(`${someOf(column, MOST_NAMED)} on ${kind} ${name} (${target})`, figures);
+}
+
+/**
+ * @param {HTMLElement[]} children
+ * @param {() => void} action
+ * @returns {HTMLElement}
+ */
+function makeButton(children, action) {
+  const button = make("button", "", ...children);
   button.tabIndex = -1;
-  if (cell.mark === "blocked") button.ariaLabel = `${cell.label}, blocked`;
-  if (cell.mark === "switched") button.ariaLabel = `${cell.label}, after SET ROLE`;
-  button.onclick = () => explain(cell, object);
+  button.onclick = action;
   return button;
 }
 
 /**
+ * @param {Column} column
+ * @returns {HTMLElement} Its one person or how many it has, and the roles that they are all in.
+ */
+function makeHeading(column) {
+  const first = data.people[column[0]];
+  /** @type {(role: string) => boolean} */
+  const isCommon = (role) => column.every((person) => data.people[person].roles.includes(role));
+  const roles = first.roles.filter(isCommon).join(", ");
+  const isShared = column.length > 1;
+  const title = isShared ? `${column.length} people` : first.name;
+  const about = isShared && roles === "" ? someOf(column, MOST_NAMED) : roles;
+
+  const button = makeButton([make("b", "", title), make("span", "quiet", about)], () => {
+    const where = make("p", "quiet", roles === "" ? "" : `In ${roles}`);
+    if (isShared) openDialog(`${title} with the same access`, [where, makeNames(column)]);
+    else openDialog(title, [where]);
+  });
+  button.title = `${title}\n${about}`;
+  const heading = make("th", "", button);
+  heading.setAttribute("scope", "col");
+  return heading;
+}
+
+/**
  * @param {ListedObject} object
- * @param {number[]} people
+ * @param {Column[]} columns
  * @returns {HTMLElement}
  */
-function makeRow(object, people) {
+function makeRow(object, columns) {
   const context = make("span", "quiet", `${object.target} ${object.kind}`);
-  const heading = make("th", "", context, object.name);
+  const heading = make("th", "", context, make("span", "", object.name));
   heading.setAttribute("scope", "row");
   const row = make("tr", "", heading);
-  const cells = cellsByPerson(object);
-  for (const person of people) {
-    const cell = cells.get(person);
-    row.append(cell ? make("td", "", makeButton(cell, object)) : make("td", ""));
+  const cells = cellsByPerson(object.row);
+  for (const column of columns) {
+    const cell = cells[column[0]];
+    const box = make("td", "");
+    row.append(box);
+    if (!cell) continue;
+    const marks = data.marks[cell.marks];
+    const chips = marks.map((mark) => make("span", mark.way, mark.label));
+    const button = makeButton(chips, () => explainCell(column, object));
+    button.title = marks.map((mark) => `${mark.privileges}: ${wayWords(mark.way)}`).join("; ");
+    button.ariaLabel = button.title;
+    box.append(button);
   }
   return row;
 }
 
 /**
- * @param {ListedObject[]} page
- * @param {number[]} people
- * @returns {void}
- */
-function fillTable(page, people) {
-  const headings = make("tr", "", make("th", "", "Object"));
-  for (const person of people) {
-    headings.append(make("th", "", data.people[person]));
-  }
-  const body = make("tbody", "");
-  for (const object of page) {
-    body.append(makeRow(object, people));
-  }
-  table.replaceChildren(make("thead", "", headings), body);
-  table.querySelector("button")?.setAttribute("tabindex", "0");
-}
-
-/**
- * Draws one page of the objects that match, so that their number never slows the page down.
+ * Draws one page of the objects, so that their number never slows the page down.
+ * @param {ListedObject[]} listed
+ * @param {Column[]} allColumns
  * @param {number} start
  * @returns {void}
  */
-function show(start) {
-  const isAsked = matchPeople();
-  const found = matchObjects(isAsked);
-  const page = found.slice(start, start + ROWS_PER_PAGE);
-  const people = peopleOn(page, isAsked);
-  fillTable(page, people.slice(0, MOST_COLUMNS));
+function showPage(listed, allColumns, start) {
+  const page = listed.slice(start, start + ROWS_PER_PAGE);
+  const cells = page.map((object) => cellsByPerson(object.row));
+  const columns = allColumns.filter((column) => cells.some((row) => row[column[0]]));
+  const shown = columns.slice(0, MOST_COLUMNS);
+  const headings = make("tr", "", make("th", "", "Object"), ...shown.map(makeHeading));
+  const body = make("tbody", "", ...page.map((object) => makeRow(object, shown)));
+  table.replaceChildren(make("thead", "", headings), body);
+  body.querySelector("button")?.setAttribute("tabindex", "0");
 
   let status = "Nothing matches";
-  if (found.length > 0) {
-    status = `${start + 1} to ${start + page.length} of ${found.length}`;
-  }
-  if (people.length > MOST_COLUMNS) {
-    status += `; ${people.length - MOST_COLUMNS} more people have access, search to see them`;
-  }
+  if (listed.length > 0) status = `${start + 1} to ${start + page.length} of ${listed.length}`;
+  const hidden = columns.slice(MOST_COLUMNS).flat().length;
+  if (hidden > 0) status += `; ${hidden} more people have access, search to see them`;
   find("status", HTMLElement).textContent = status;
 
   previous.disabled = start === 0;
-  previous.onclick = () => show(start - ROWS_PER_PAGE);
-  next.disabled = start + ROWS_PER_PAGE >= found.length;
-  next.onclick = () => show(start + ROWS_PER_PAGE);
+  previous.onclick = () => showPage(listed, allColumns, start - ROWS_PER_PAGE);
+  next.disabled = start + ROWS_PER_PAGE >= listed.length;
+  next.onclick = () => showPage(listed, allColumns, start + ROWS_PER_PAGE);
 }
 
-/**
- * @param {HTMLTableRowElement} row
- * @param {number} column
- * @param {number} side 1 to look only to the right, -1 only to the left, and 0 anywhere.
- * @returns {HTMLElement | undefined} The row's button that is nearest to the column.
- */
-function nearestButton(row, column, side) {
-  let nearest;
-  let distance = Infinity;
-  for (const box of row.cells) {
-    const button = box.querySelector("button");
-    const offset = box.cellIndex - column;
-    const isAhead = side === 0 || offset * side > 0;
-    if (button && isAhead && Math.abs(offset) < distance) {
-      nearest = button;
-      distance = Math.abs(offset);
-    }
-  }
-  return nearest;
+/** @returns {void} */
+function search() {
+  const isAsked = matchPeople();
+  const { found, filled } = matchObjects(isAsked);
+  // Whoever searches for one empty row wants to see it.
+  const canFold = filled.length > 0 && filled.length < found.length;
+  find("folded", HTMLElement).hidden = !canFold;
+  find("folded-count", HTMLElement).textContent = String(found.length - filled.length);
+  const listed = canFold && !showsEmpty.checked ? filled : found;
+  showPage(listed, shareColumns(listed, isAsked), 0);
 }
 
-/**
- * Up and down go to the nearest cell of the next row that has any, so that all can be reached.
- * @param {KeyboardEvent} event
- * @returns {void}
- */
-function moveFocus(event) {
-  const step = STEPS[event.key];
-  const box = document.activeElement?.closest("td");
-  if (!step || !(box?.parentElement instanceof HTMLTableRowElement)) return;
-  event.preventDefault();
-  if (step.down === 0) {
-    nearestButton(box.parentElement, box.cellIndex, step.right)?.focus();
-    return;
-  }
-  for (let index = box.parentElement.rowIndex + step.down; table.rows[index]; index += step.down) {
-    const button = nearestButton(table.rows[index], box.cellIndex, 0);
-    if (button) {
-      button.focus();
-      return;
-    }
-  }
+for (const control of [objectSearch, peopleSearch, wayChoice, showsEmpty]) {
+  control.addEventListener("input", search);
 }
-
-/**
- * The table is one tab stop, which is the cell that last had the focus.
- * @param {FocusEvent} event
- * @returns {void}
- */
-function moveTabStop({ target }) {
-  table.querySelector("[tabindex='0']")?.setAttribute("tabindex", "-1");
-  if (target instanceof HTMLElement) target.tabIndex = 0;
-}
-
-table.addEventListener("keydown", moveFocus);
-table.addEventListener("focusin", moveTabStop);
-objectSearch.oninput = () => show(0);
-peopleSearch.oninput = () => show(0);
-show(0);
+// Paper cannot be clicked on.
+window.addEventListener("beforeprint", () => {
+  for (const details of document.querySelectorAll("details")) details.open = true;
+});
+search();

@@ -59,6 +59,6 @@ pub(crate) use self::{
     actors::effective_memberships,
     describe::{chain_words, privilege_summary, privilege_words},
     holding::Basis,
-    route::Route,
-    rows::RowFilter,
+    route::{Detour, Route},
+    rows::{Bypass, RowFilter},
 };

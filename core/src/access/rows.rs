@@ -32,7 +32,7 @@ pub(crate) enum Bypass {
 }
 
 /// A view, routine or partition that shows whoever may use it rows that row security would hide.
-#[expect(dead_code)]
+#[cfg_attr(not(feature = "views"), expect(dead_code))]
 pub(crate) struct RowSecurityBypass {
     pub entry: ObjectId,
     /// The table that has the row security.
@@ -188,7 +188,7 @@ impl EffectiveAccess<'_> {
     }
 
     /// The objects whose users see rows of a table that its row security would hide from them.
-    #[expect(dead_code)]
+    #[cfg_attr(not(feature = "views"), expect(dead_code))]
     pub fn row_security_bypasses(&self) -> Vec<RowSecurityBypass> {
         let state = self.state;
         let mut found: Vec<RowSecurityBypass> = Vec::new();

@@ -6,6 +6,7 @@ mod forbid;
 mod names;
 mod oracle;
 mod page;
+mod page_reach;
 mod people;
 
 use std::ops::Deref;

@@ -115,11 +115,13 @@ fn in_the_page() {
     let seen = browse(
         &estate,
         r##"type("objects", "onerror");
-        all("#matrix button")[0].click();
-        report({ people: texts("#matrix thead th"), subject: texts("#subject")[0], boxes: texts(".webs title"), drift: texts(".drift td"),
+        all("#matrix thead button")[0].click();
+        const people = texts("dialog li");
+        all("#matrix tbody button")[0].click();
+        report({ people, subject: texts("#subject")[0], boxes: texts(".webs title"), drift: texts(".drift td"),
             images: document.images.length, scripts: document.scripts.length });"##,
     );
-    assert_eq!([&seen["images"], &seen["scripts"]], [0, 3]);
+    assert_eq!([&seen["images"], &seen["scripts"]], [0, 4]);
     for name in NAMES {
         assert!(
             list(&seen["people"]).contains(&json!(escaped(name))),

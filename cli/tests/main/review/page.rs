@@ -13,11 +13,26 @@ const HELPERS: &str = r##"
     const type = (id, value) => Object.assign(document.getElementById(id), { value }).dispatchEvent(new Event("input"));
     const press = (key) => document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
     const objects = () => all("#matrix tbody th").map((heading) => heading.lastChild.textContent);
+    const headings = () => texts("#matrix thead b");
+    const pictures = () => all("dialog[open] .path").map((path) => [...path.querySelectorAll("code")].map((box) => box.textContent));
+    const words = (element) => element.textContent.trim().replace(/\s+/g, " ");
+    const findings = () => Object.fromEntries(all(".findings > details").map((finding) => [
+        finding.querySelector("summary").firstChild.textContent.trim(),
+        [...finding.querySelectorAll(".items > li > div")].map((item) => {
+            for (const list of item.querySelectorAll(".names")) list.replaceWith(` [${list.children.length}]`);
+            return words(item);
+        }),
+    ]));
     const report = (value) => { document.title = encodeURIComponent(JSON.stringify(value)); };"##;
 
 /// Writes the report, and runs `probe` in it after the page's own script.
 pub fn browse(estate: &Estate, probe: &str) -> Value {
     estate.run(0, "report --out review.html");
+    browse_written(estate, probe)
+}
+
+/// The same, for a report that has been written to `review.html`.
+pub fn browse_written(estate: &Estate, probe: &str) -> Value {
     estate.write(
         "probed.html",
         &format!(
@@ -76,11 +91,11 @@ fn the_matrix_can_be_searched_and_a_path_opened_by_keyboard() {
         seen.last = [objects()[0], texts("#status")[0], document.getElementById("next").disabled];
         type("objects", "table");
         type("people", "bob carol");
-        seen.reached = [objects(), texts("#matrix thead th"), all("#matrix button").map((cell) => cell.className)];
+        seen.reached = [objects(), headings(), all("#matrix tbody button > *").map((cell) => cell.className)];
         all("#matrix [tabindex='0']")[0].focus();
         press("ArrowRight");
         document.activeElement.click();
-        seen.opened = [texts("dialog[open] h2"), texts("dialog[open] li > *"), all("#matrix [tabindex='0']").length];
+        seen.opened = [texts("dialog[open] h2"), texts("dialog[open] figure > p"), pictures(), all("#matrix [tabindex='0']").length];
         type("objects", "no such thing");
         seen.none = texts("#status");
         seen.requests = performance.getEntriesByType("resource").length;
@@ -89,14 +104,69 @@ fn the_matrix_can_be_searched_and_a_path_opened_by_keyboard() {
     let expected = json!({
         "first": [50, "1 to 50 of 120"],
         "last": ["hr.many_200", "101 to 120 of 120", true],
-        "reached": [["public.t1"], ["Object", "bob", "carol"], ["held", "switched"]],
+        "reached": [["public.t1"], ["bob", "carol"], ["held", "switched"]],
         "opened": [
             ["carol on table public.t1 (app)"],
-            ["select", "carol → reporting", "only after SET ROLE reporting; regrant.yaml:10"],
+            ["select after SET ROLE", "only after SET ROLE reporting; regrant.yaml:10"],
+            [["carol", "reporting", "public.t1"]],
             1,
         ],
         "none": ["Nothing matches"],
         "requests": 0,
+    });
+    assert_eq!(seen, expected);
+}
+
+#[test]
+fn people_with_the_same_access_share_a_column_and_empty_rows_fold() {
+    let estate = staff();
+    estate.sql(
+        "SELECT format('CREATE ROLE p%s LOGIN IN ROLE analysts', n) FROM generate_series(100, 249) n \\gexec
+         CREATE ROLE direct LOGIN; GRANT SELECT ON t1 TO direct;
+         -- The cells of these two have the same label, and other privileges.
+         GRANT SELECT, INSERT ON t2 TO p100; GRANT SELECT, UPDATE ON t2 TO p101",
+    );
+    let seen = browse(
+        &estate,
+        r##"const seen = {};
+        type("objects", "table");
+        seen.folded = [objects(), headings(), texts("#folded:not([hidden]) span")];
+        all("#matrix [tabindex='0']")[0].focus();
+        document.activeElement.click();
+        seen.paths = [pictures(), all("dialog[open] .names li").length];
+        document.getElementById("dialog").close();
+        press("ArrowUp");
+        document.activeElement.click();
+        seen.column = [texts("dialog[open] h2"), texts("dialog[open] li").includes("p249")];
+        document.getElementById("dialog").close();
+        document.getElementById("empty").click();
+        seen.unfolded = objects();
+        type("objects", "t1");
+        seen.narrowed = headings();
+        type("people", "P249");
+        seen.person = headings();
+        type("people", "analysts");
+        seen.role = texts("#matrix thead button > *");
+        report(seen);"##,
+    );
+    let expected = json!({
+        "folded": [
+            ["public.t1", "public.t2"],
+            ["151 people", "carol", "p100", "p101", "postgres"],
+            ["3"],
+        ],
+        "paths": [
+            [
+                ["alice, bob and 148 more", "analysts", "reporting", "public.t1"],
+                ["direct", "public.t1"],
+            ],
+            150,
+        ],
+        "column": [["151 people with the same access"], true],
+        "unfolded": ["hr.salaries", "public.t1", "public.t2", "pg_default", "pg_global"],
+        "narrowed": ["153 people", "carol", "postgres"],
+        "person": ["p249"],
+        "role": ["152 people", "analysts"],
     });
     assert_eq!(seen, expected);
 }
@@ -115,9 +185,7 @@ fn the_page_has_findings_roles_and_drift() {
     );
     let seen = browse(
         &estate,
-        r##"const items = (details) => [...details.querySelectorAll("li")].map((item) => item.lastChild.textContent.trim());
-        const findings = all("details").map((details) => [details.querySelector("summary").firstChild.textContent.trim(), items(details)]);
-        report({ ...Object.fromEntries(findings), boxes: texts(".webs text"), arrows: all(".webs path").length, drift: texts(".drift td") });"##,
+        r##"report({ ...findings(), boxes: texts(".webs text"), arrows: all(".webs path").length, drift: texts(".drift td") });"##,
     );
     let has = |finding: &str, item: &str| {
         assert!(
@@ -125,11 +193,11 @@ fn the_page_has_findings_roles_and_drift() {
             "{seen:#}"
         )
     };
-    has("Superusers", "postgres");
+    has("Superusers", "postgres can log in");
     has("Grants to everyone", "public: select on table public.t2");
     has(
         "Unmanaged roles with access",
-        "stray (holds access in scope)",
+        "public, stray (holds access in scope)",
     );
     has(
         "Expiring within 30 days",

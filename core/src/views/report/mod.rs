@@ -1,26 +1,32 @@
 //! An access review as one page that needs no network.
 
+mod cell;
 mod drawing;
 mod findings;
 mod graph;
 mod matrix;
+mod names;
+mod people;
 
 use std::io::{self, Write};
 
 use askama::Template;
 use jiff::Timestamp;
 
+use self::cell::Way;
 use self::findings::Finding;
 use self::graph::RoleDrawings;
 use self::matrix::Matrix;
 use super::Detail;
 use super::plan_rows::{Row, rows};
+use crate::access::Tracer;
 use crate::plan::{Sign, TargetPlan};
 use crate::review::Review;
 use crate::words::{count, printable};
 
 const STYLE: &str = include_str!("../../../templates/review.css");
 const SCRIPT: &str = include_str!("../../../templates/review.js");
+const KEYS_SCRIPT: &str = include_str!("../../../templates/review-keys.js");
 const TIME_FORMAT: &str = "%Y-%m-%d %H:%M UTC";
 /// The most rows of drift that a target lists. `plan` has them all.
 const MOST_DRIFT: usize = 500;
@@ -30,11 +36,15 @@ const MOST_DRIFT: usize = 500;
 pub fn report(review: &Review, out: &mut dyn Write) -> io::Result<()> {
     let plans = review.plans().map_err(io::Error::other)?;
     let read_at = Timestamp::try_from(review.read_at()).map_err(io::Error::other)?;
+    let mut tracers = Vec::new();
+    for plan in &plans {
+        tracers.push(Tracer::new(plan.before(), &plan.diff.wanted));
+    }
     let page = Page {
         read_at: read_at.strftime(TIME_FORMAT).to_string(),
         targets: plans.iter().map(ReportedTarget::new).collect(),
-        findings: findings::all(&plans),
-        matrix: Matrix::new(&review.policy.people, &plans),
+        findings: findings::all(&plans, &tracers),
+        matrix: Matrix::new(&review.policy.people, &plans, &mut tracers),
     };
     page.write_into(out)
 }
