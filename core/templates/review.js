@@ -4,7 +4,7 @@
 // sets of people with the cell that each of them has. A cell has paths, which leave out the person.
 
 /**
- * @typedef {{ name: string, roles: string[], is_everyone: boolean }} Person
+ * @typedef {{ name: string, roles: string[], is_named: boolean, is_everyone: boolean }} Person
  * @typedef {{ way: string, label: string, privileges: string }} Mark
  * @typedef {{ marks: number, paths: number[], is_blanket: boolean }} Cell
  * @typedef {{ kind: string, name: string }} Stop
@@ -219,6 +219,15 @@ function someOf(people, most) {
 }
 
 /**
+ * @param {number[]} people More than one.
+ * @returns {string} "9 people", or "9 logins" if the policy does not know them all as people.
+ */
+function countOf(people) {
+  const areNamed = people.every((person) => data.people[person].is_named);
+  return `${people.length} ${areNamed ? "people" : "logins"}`;
+}
+
+/**
  * @param {string} subject
  * @param {HTMLElement[]} parts
  * @returns {void}
@@ -253,7 +262,7 @@ function drawPath(path, people, object) {
     const box = make("span", className, make("small", "", kind), " ", make("code", "", name));
     picture.append(make("li", "", box));
   };
-  const who = people.length > 1 ? `${people.length} people` : "who";
+  const who = people.length > 1 ? countOf(people) : "who";
   addBox("person", who, someOf(people, MOST_NAMED));
   for (const role of path.roles) addBox("role", "role", role);
   for (const stop of path.through) addBox("through", stop.kind, stop.name);
@@ -314,7 +323,7 @@ function makeHeading(column) {
   const isCommon = (role) => column.every((person) => data.people[person].roles.includes(role));
   const roles = first.roles.filter(isCommon).join(", ");
   const isShared = column.length > 1;
-  const title = isShared ? `${column.length} people` : first.name;
+  const title = isShared ? countOf(column) : first.name;
   const about = isShared && roles === "" ? someOf(column, MOST_NAMED) : roles;
 
   const button = makeButton([make("b", "", title), make("span", "quiet", about)], () => {

@@ -145,6 +145,8 @@ fn people_with_the_same_access_share_a_column_and_empty_rows_fold() {
         seen.narrowed = headings();
         type("people", "P249");
         seen.person = headings();
+        type("people", "alice bob");
+        seen.named = headings();
         type("people", "analysts");
         seen.role = texts("#matrix thead button > *");
         report(seen);"##,
@@ -152,7 +154,7 @@ fn people_with_the_same_access_share_a_column_and_empty_rows_fold() {
     let expected = json!({
         "folded": [
             ["public.t1", "public.t2"],
-            ["151 people", "carol", "p100", "p101", "postgres"],
+            ["151 logins", "carol", "p100", "p101", "postgres"],
             ["3"],
         ],
         "paths": [
@@ -162,11 +164,12 @@ fn people_with_the_same_access_share_a_column_and_empty_rows_fold() {
             ],
             150,
         ],
-        "column": [["151 people with the same access"], true],
+        "column": [["151 logins with the same access"], true],
         "unfolded": ["hr.salaries", "public.t1", "public.t2", "pg_default", "pg_global"],
-        "narrowed": ["153 people", "carol", "postgres"],
+        "narrowed": ["153 logins", "carol", "postgres"],
         "person": ["p249"],
-        "role": ["152 people", "analysts"],
+        "named": ["2 people"],
+        "role": ["152 logins", "analysts"],
     });
     assert_eq!(seen, expected);
 }

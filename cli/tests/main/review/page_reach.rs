@@ -153,11 +153,11 @@ fn findings_name_the_ways_to_superuser_and_round_row_security() {
         ],
         "Ways round row security": [
             "hr.first bypasses the row security of hr.salaries usable by parted",
-            "hr.total() leads to hr.salaries, and bypasses row security: keeper owns the table \
+            "hr.total() -> hr.salaries bypasses row security: keeper owns the table \
              usable by caller",
-            "hr.bands leads to hr.salaries, and bypasses row security: keeper owns the table \
+            "hr.bands -> hr.salaries bypasses row security: keeper owns the table \
              usable by viewer",
-            "hr.pay leads to hr.salaries, and bypasses row security: keeper owns the table \
+            "hr.pay -> hr.salaries bypasses row security: keeper owns the table \
              granted to no login",
         ],
         "Definer routines with no fixed search_path": [

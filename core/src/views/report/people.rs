@@ -19,6 +19,8 @@ pub(super) struct Person {
     name: String,
     /// The roles that their accounts are directly in.
     roles: BTreeSet<String>,
+    /// Whether the policy knows them as a person, and not just the server as a login.
+    is_named: bool,
     is_everyone: bool,
 }
 
@@ -67,6 +69,7 @@ impl ListedPeople {
             people.push(Person {
                 name: printable(name).into_owned(),
                 roles: BTreeSet::new(),
+                is_named: matches!(identity, Identity::Person(_)),
                 is_everyone: matches!(identity, Identity::Everyone(_)),
             });
         }

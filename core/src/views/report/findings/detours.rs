@@ -42,10 +42,9 @@ struct LineKey {
 struct Lines(IndexMap<LineKey, Vec<String>>);
 
 impl Lines {
-    fn add(&mut self, access: &EffectiveAccess<'_>, id: ObjectId, sentence: String) {
-        let users = users_of(access, id);
+    fn add(&mut self, name: String, sentence: String, users: Names) {
         let names = self.0.entry(LineKey { sentence, users }).or_default();
-        names.push(full_name(access.state, id));
+        names.push(name);
     }
 
     /// What everyone can use comes first, and then what the most logins can.
@@ -92,11 +91,16 @@ fn row_security_bypasses(plan: &TargetPlan, access: &EffectiveAccess<'_>) -> Vec
     let state = plan.before();
     let mut lines = Lines::default();
     for found in access.row_security_bypasses() {
-        let mut sentence = found.bypass.words(state);
+        let mut name = full_name(state, found.entry);
+        // The words for a partition name its table already.
         if found.bypass != Bypass::OtherTable(found.table) {
-            sentence = format!("leads to {}, and {sentence}", full_name(state, found.table));
+            name += &format!(" -> {}", state.path(found.table));
         }
-        lines.add(access, found.entry, sentence);
+        lines.add(
+            name,
+            found.bypass.words(state),
+            users_of(access, found.entry),
+        );
     }
     lines.into_found(state)
 }
@@ -112,7 +116,11 @@ fn open_search_paths(plan: &TargetPlan, access: &EffectiveAccess<'_>) -> Vec<Fou
             Some(owner) => format!("runs as {}", state.name(owner)),
             None => "runs as its owner".to_owned(),
         };
-        lines.add(access, routine, sentence);
+        lines.add(
+            full_name(state, routine),
+            sentence,
+            users_of(access, routine),
+        );
     }
     lines.into_found(state)
 }
