@@ -11,6 +11,8 @@ use super::route::Route;
 use super::ways::Relatives;
 use crate::model::{KindId, ObjectId, PrincipalId, Privileges, State};
 
+const DATA_PRIVILEGES: [&str; 5] = ["select", "insert", "update", "delete", "truncate"];
+
 /// When somebody can log in as a principal.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum CanLogIn {
@@ -319,7 +321,7 @@ impl<'a> AccessComparer<'a> {
     /// Fills `usable` for the logins and for everyone.
     fn find_usable(&mut self, id: ObjectId) {
         let mut holdings_before = self.before.holdings.on(id);
-        holdings_before.extend(self.before.holdings.takeable_on(id));
+        holdings_before.extend(takeable(&self.before, id));
         let holdings_after = self.holdings_after(id);
         let is_column = self.after.state.is_column(id);
         let mut by_principal = std::mem::take(&mut self.usable);
@@ -355,7 +357,7 @@ impl<'a> AccessComparer<'a> {
 
     fn holdings_after(&self, id: ObjectId) -> HoldingsAfter {
         let mut list = self.after.holdings.on(id);
-        list.extend(self.after.holdings.takeable_on(id));
+        list.extend(takeable(&self.after, id));
         let mut by_key: FxHashMap<HoldingKey, Privileges> = FxHashMap::default();
         if self.can_cut {
             for holding in &list {
@@ -435,6 +437,20 @@ impl<'a> AccessComparer<'a> {
             found.push(FoundEffect { effect, entry });
         }
     }
+}
+
+/// What roles could give themselves on the object. A power over everything would fill a plan's
+/// effects with every schema and type, so it is told only where it reads or changes rows.
+fn takeable(access: &EffectiveAccess<'_>, id: ObjectId) -> Vec<Holding> {
+    let kind = access.state.kind(id);
+    let mut holdings = access.holdings.takeable_on(id);
+    for holding in &mut holdings {
+        if matches!(holding.basis, Basis::Power(_)) && !kind.is_ladder() {
+            holding.privileges = holding.privileges & kind.set(&DATA_PRIVILEGES);
+        }
+    }
+    holdings.retain(|holding| !holding.privileges.is_empty());
+    holdings
 }
 
 /// The first object that the effect comes through. `detours` are ordered by principal.

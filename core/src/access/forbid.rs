@@ -119,7 +119,8 @@ pub(crate) fn unverifiable_rules(diff: &TargetDiff) -> Vec<String> {
             let subjects = Subjects::of(rule);
             for group in watched_groups(diff, &access, rule) {
                 let id = group.objects[0];
-                let is_asked = |principal| subjects.includes(state, principal, id);
+                let is_asked =
+                    |principal| subjects.includes(state, principal, group.watch.spared_owner);
                 for route in limited.conceivable_routes(id, group.watch.privileges, &is_asked) {
                     let entry = route.entry().unwrap_or(id);
                     let routines = routines_by_rule.entry(rule.span).or_default();
@@ -211,7 +212,7 @@ impl<'a> Judge<'_, 'a> {
     {
         let id = group.objects[0];
         let state = self.tracer.access.state;
-        let is_asked = |principal| subjects.includes(state, principal, id);
+        let is_asked = |principal| subjects.includes(state, principal, group.watch.spared_owner);
         let mut routes = usable_routes(&self.tracer.access, id, is_asked);
         routes.retain(|route| group.watch.is_broken_by(route));
         if routes.is_empty() {
@@ -235,7 +236,7 @@ impl<'a> Judge<'_, 'a> {
             return;
         }
         let state = self.tracer.access.state;
-        let is_asked = |principal| subjects.includes(state, principal, id);
+        let is_asked = |principal| subjects.includes(state, principal, group.watch.spared_owner);
         // A rule's objects include the partitions and parents of its tables.
         let access = &self.tracer.access;
         let mut routes = access.indirect_routes(id, Relatives::Ignored, is_asked);

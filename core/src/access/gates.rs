@@ -141,7 +141,9 @@ impl EffectiveAccess<'_> {
 
         // `count(*)` takes any one column. So may a write, or a routine whose text does not tell.
         let is_counting = dependency.columns.as_ref().is_some_and(Vec::is_empty);
-        let takes_all = dependency.is_required && !is_counting;
+        let is_reading = state.kind(table).find("select") == Some(privilege);
+        let takes_all =
+            (dependency.is_required || is_reading) && !dependency.is_by_name && !is_counting;
         let mut on_columns: Option<FxHashSet<PrincipalId>> = None;
         for column in state.columns(table) {
             if let Some(used) = &dependency.columns

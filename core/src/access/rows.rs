@@ -231,7 +231,7 @@ impl EffectiveAccess<'_> {
     }
 }
 
-fn table_or_itself(state: &State, id: ObjectId) -> ObjectId {
+pub(super) fn table_or_itself(state: &State, id: ObjectId) -> ObjectId {
     match state.object(id).parent {
         Some(table) if state.is_column(id) => table,
         _ => id,

@@ -9,6 +9,7 @@ use super::actors::is_superuser;
 use super::holding::{AccessKey, translate};
 use super::reach::EffectiveAccess;
 use super::route::Route;
+use super::rows::table_or_itself;
 use super::trace::group_by_access;
 use crate::diff::TargetDiff;
 use crate::model::{ObjectId, Origin, PrincipalId, Privileges, State};
@@ -29,7 +30,13 @@ impl<'r> Subjects<'r> {
         }
     }
 
-    pub fn includes(&self, state: &State, principal: PrincipalId, object: ObjectId) -> bool {
+    /// `owner` is the one that `"*"` spares.
+    pub fn includes(
+        &self,
+        state: &State,
+        principal: PrincipalId,
+        owner: Option<PrincipalId>,
+    ) -> bool {
         if self.rule.avoided.roles.contains(&principal) {
             return false;
         }
@@ -41,10 +48,25 @@ impl<'r> Subjects<'r> {
         }
         let is_exempt = is_superuser(state, principal)
             || state.principal(principal).origin != Origin::Ordinary
-            || Some(principal) == state.object(object).owner
+            || Some(principal) == owner
             || Some(principal) == state.login;
         !is_exempt || Some(principal) == state.everyone
     }
+}
+
+/// The owner whom `who: "*"` spares on the object. To own a partition is no reason to read the table
+/// that the rule is about, nor the reverse.
+fn spared_owner(state: &State, rule: &Forbidden, id: ObjectId) -> Option<PrincipalId> {
+    if !rule.is_about_all {
+        return None;
+    }
+    let table = table_or_itself(state, id);
+    let mut named = state.partitions.relatives(table);
+    named.push(table);
+    named.retain(|relative| rule.named_tables.contains(relative));
+    let owner = state.object(*named.first().unwrap_or(&table)).owner;
+    let owns_all = named.iter().all(|&each| state.object(each).owner == owner);
+    owner.filter(|_| owns_all)
 }
 
 /// What a rule forbids on one object.
@@ -54,6 +76,7 @@ pub(super) struct Watch {
     /// Whether the object is a column that is watched because its table is. What it has from that
     /// table is reported there, and so are the detours that lead to it.
     pub is_column_of_watched_table: bool,
+    pub spared_owner: Option<PrincipalId>,
 }
 
 impl Watch {
@@ -92,11 +115,13 @@ pub(super) fn watched_groups(
         if rule.avoided.objects.contains(&relation) && is_view(access, relation) {
             continue;
         }
+        let spared_owner = spared_owner(state, rule, id);
         let key = WatchKey {
             before: AccessKey::of(&diff.before, id),
             watch: Watch {
                 privileges,
                 is_column_of_watched_table: false,
+                spared_owner,
             },
         };
         by_key.entry(key).or_default().push(id);
@@ -110,6 +135,7 @@ pub(super) fn watched_groups(
                 watch: Watch {
                     privileges: translate(state, privileges, id, column),
                     is_column_of_watched_table: true,
+                    spared_owner,
                 },
             };
             by_key.entry(key).or_default().push(column);
@@ -147,7 +173,7 @@ pub(crate) fn forbidding_rule(
 ) -> Option<Span> {
     let state = &diff.before;
     for rule in &diff.wanted.forbidden {
-        if !Subjects::of(rule).includes(state, role, id) {
+        if !Subjects::of(rule).includes(state, role, spared_owner(state, rule, id)) {
             continue;
         }
         for &(watched, privileges) in &rule.objects {

@@ -45,6 +45,7 @@ impl Resolver<'_> {
                     who: principals,
                     is_about_all: rule.is_about_all,
                     objects: objects.into_iter().map(|id| (id, privileges)).collect(),
+                    named_tables: Default::default(),
                     avoided,
                 });
             }

@@ -47,6 +47,8 @@ pub(super) struct Findings<'a> {
     pub unmatched: Vec<UnmatchedName<'a>>,
     /// The rule's columns that some table has, or whose absence has been reported.
     pub columns: BTreeSet<&'a str>,
+    /// For `forbid`, the tables that it names and that have a partition or a parent.
+    pub named_tables: BTreeSet<ObjectId>,
     /// The partitions that a pattern does not give, since they would bypass row security.
     pub withheld: BTreeSet<ObjectId>,
     /// Whether a blind spot may hide more than was found.

@@ -130,6 +130,7 @@ impl<'r> Matcher<'_, 'r> {
                 let Some(hit) = self.classify(id, name) else {
                     continue;
                 };
+                self.note_named_table(hit);
                 match vocabulary.column {
                     Some(column_kind) if has_columns => self.add_columns(hit, name, column_kind),
                     _ => self.add_with_relatives(hit),
@@ -222,6 +223,15 @@ impl<'r> Matcher<'_, 'r> {
             matched,
         };
         self.groups.entry(key).or_default().push(id);
+    }
+
+    fn note_named_table(&mut self, hit: Hit) {
+        let partitions = &self.resolver.state.partitions;
+        if self.context.rule.verb == RuleKind::Forbid
+            && (partitions.is_partition(hit.id) || partitions.has_partitions(hit.id))
+        {
+            self.findings.named_tables.insert(hit.id);
+        }
     }
 
     fn add_with_relatives(&mut self, hit: Hit) {

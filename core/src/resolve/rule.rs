@@ -1,5 +1,7 @@
 //! The steps that one rule of `grants`, `revoke`, `owners` or `forbid` goes through.
 
+use std::sync::Arc;
+
 use super::Resolver;
 use super::context::{Findings, RuleContext};
 use super::find::{Purpose, Search};
@@ -43,6 +45,7 @@ impl Resolver<'_> {
     fn resolve_objects(&mut self, rule: &Rule, if_missing: IfMissing) {
         let databases = self.databases_of(rule, if_missing);
         let mut findings = Findings::default();
+        let first_forbidden = self.wanted.forbidden.len();
         let search = Search {
             databases: &databases.required,
             if_missing,
@@ -70,6 +73,10 @@ impl Resolver<'_> {
         }
         self.warn_of_withheld_partitions(rule, &findings);
         self.check_columns(&context, &findings);
+        let named_tables = Arc::new(findings.named_tables);
+        for forbidden in &mut self.wanted.forbidden[first_forbidden..] {
+            forbidden.named_tables = Arc::clone(&named_tables);
+        }
     }
 
     fn context<'r>(&self, rule: &'r Rule, search: Search<'r>) -> RuleContext<'r> {

@@ -1,6 +1,7 @@
 //! What a plan judges or warns of, and makes no change for.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -15,6 +16,9 @@ pub(crate) struct Forbidden {
     /// Whether the rule says `who: "*"`.
     pub is_about_all: bool,
     pub objects: Vec<(ObjectId, Privileges)>,
+    /// Where tables have partitions, those that the rule names itself. `objects` has their
+    /// relatives too.
+    pub named_tables: Arc<BTreeSet<ObjectId>>,
     pub avoided: Avoided,
 }
 

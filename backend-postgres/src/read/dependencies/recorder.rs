@@ -39,6 +39,7 @@ pub(super) enum Need {
 struct UseKey {
     oid: u32,
     privilege: &'static str,
+    is_required: bool,
 }
 
 /// Adds the dependencies of one database.
@@ -101,6 +102,7 @@ impl<'a> Recorder<'a> {
             let key = UseKey {
                 oid: used.oid,
                 privilege: used.privilege,
+                is_required: need == Need::Required && !used.may_be_dropped,
             };
             let known = merged.entry(key).or_insert(Some(BTreeSet::new()));
             match (known.as_mut(), &used.columns) {
@@ -115,7 +117,7 @@ impl<'a> Recorder<'a> {
                 continue;
             };
             let mut dependency = source.uses(self.state(), object, key.privilege);
-            dependency.is_required = need == Need::Required;
+            dependency.is_required = key.is_required;
             if let Some(numbers) = numbers
                 && let Some(columns) = self.columns.get(&key.oid)
             {

@@ -146,17 +146,15 @@ impl Recorder<'_> {
             upon: state.kind(object).set(&[rule.event.privilege()]),
             rights: Rights::Owner,
         };
-        let mut need = Need::Optional;
+        let mut need = Need::Required;
         // A function in a view runs for the caller, whoever owns the view.
         let mut rights_of_calls = Rights::Caller;
         if state.object(object).kind == MATERIALIZED_VIEW {
+            need = Need::Optional;
             source.rights = Rights::Stored;
             rights_of_calls = Rights::Stored;
-        } else if rule.event == Event::Select {
-            need = Need::Required;
-            if rule.is_invoker {
-                source.rights = Rights::Caller;
-            }
+        } else if rule.event == Event::Select && rule.is_invoker {
+            source.rights = Rights::Caller;
         }
 
         let uses = rule.tree.relations.iter().filter(|used| rule.counts(used));
@@ -166,7 +164,7 @@ impl Recorder<'_> {
             ..source
         };
         self.add_calls(caller, &rule.tree.routines);
-        if need == Need::Required {
+        if rule.event == Event::Select && need == Need::Required {
             self.add_writes(rule, source, replaced);
         }
     }
@@ -196,6 +194,7 @@ impl Recorder<'_> {
                 columns: (event != Event::Delete).then(|| copied.clone()),
                 is_old_or_new: false,
                 is_in_select: false,
+                may_be_dropped: false,
             };
             let upon = self.state().kind(view.object).set(&[event.privilege()]);
             self.add_relations(Source { upon, ..view }, [&write], Need::Optional);

@@ -74,6 +74,8 @@ pub(super) struct RelationUse {
     pub is_old_or_new: bool,
     /// Whether the statement that has it gives rows back.
     pub is_in_select: bool,
+    /// Whether it is in a subquery or a WITH that the planner may drop, and its check with it.
+    pub may_be_dropped: bool,
 }
 
 /// A column of a query's result that is a plain copy of a relation's.
@@ -234,6 +236,9 @@ impl<'a> Parser<'a> {
         if is_outermost {
             self.tree.updatable_base = query.updatable_base(fields);
         }
+        let mut outer_nodes = self.nodes.iter();
+        let may_be_dropped =
+            outer_nodes.any(|node| matches!(node.name, "SUBLINK" | "COMMONTABLEEXPR"));
         for (index, mut entry) in query.entries.into_iter().enumerate() {
             if let Some(place) = entry.permission.and_then(|place| place.checked_sub(1))
                 && let Some(uses) = query.permissions.get(place)
@@ -245,6 +250,7 @@ impl<'a> Parser<'a> {
             for mut used in entry.uses {
                 used.is_old_or_new = index < 2 && !entry.is_in_from && is_only_read;
                 used.is_in_select = is_select && is_outermost;
+                used.may_be_dropped = may_be_dropped;
                 self.tree.relations.push(used);
             }
         }
@@ -288,6 +294,7 @@ fn uses(fields: Fields<'_>) -> Vec<RelationUse> {
             columns,
             is_old_or_new: false,
             is_in_select: false,
+            may_be_dropped: false,
         });
     }
     uses

@@ -14,4 +14,4 @@ SELECT ev_class AS oid,
        ev_action::text AS action
 FROM pg_rewrite r
 JOIN pg_class c ON c.oid = ev_class
-WHERE r.oid >= 16384 AND ev_enabled <> 'D'
+WHERE r.oid >= 16384 AND ev_enabled IN ('O', 'A')
