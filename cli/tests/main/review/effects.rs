@@ -117,6 +117,8 @@ fn a_built_in_role_is_an_effect_although_no_grant_shows_its_power() {
         [
             "alice, bob lose the built-in role pg_signal_backend",
             "alice, bob, carol gain the built-in role pg_execute_server_program",
+            "alice, bob, carol gain insert, update, delete, truncate on table public.t1 (by self-grant)",
+            "alice, bob, carol gain select, insert, update, delete, truncate on tables hr.salaries, public.t2 (by self-grant)",
         ]
     );
     assert_eq!(

@@ -3,11 +3,14 @@
 mod answers;
 mod effects;
 mod forbid;
+mod guards;
 mod names;
 mod oracle;
 mod page;
 mod page_reach;
 mod people;
+mod ways;
+mod why;
 
 use std::ops::Deref;
 

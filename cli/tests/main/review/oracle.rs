@@ -134,6 +134,10 @@ fn claims(estate: &Estate) -> BTreeSet<String> {
                 .run(0, &format!("who {pattern} --format json"))
                 .json()["access"],
         ) {
+            // No function of the server tells of these. The test that logs in and tries judges them.
+            if access["via"] == "self_grant" {
+                continue;
+            }
             let [who, privilege, object] =
                 ["principal", "privilege", "object"].map(|key| access[key].as_str().unwrap());
             let (is_own, is_open) = (access["set_role"].is_null(), access["blocked_by"].is_null());
