@@ -1,6 +1,6 @@
 //! Resolving and rendering from snapshots that were read once from `tests/data/estate.sql`.
 //!
-//! Only the last test needs a server. With `REGRANT_RECORD=1` it stores the snapshots anew.
+//! Only the async tests need a server. With `REGRANT_RECORD=1` the first of them stores the snapshots anew.
 
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -8,9 +8,9 @@ use std::{env, fs};
 
 use regrant_core::{Environment, Options, Plan, Snapshots};
 use regrant_testcontainers::conformance::compare_plans;
-use regrant_testcontainers::postgres::ADMIN;
+use regrant_testcontainers::postgres::{self, ADMIN};
 
-use crate::rig::{Rig, policy, policy_with};
+use crate::rig::{Rig, assert_says, policy, policy_with};
 
 const ESTATE: &str = include_str!("../data/estate.sql");
 
@@ -202,4 +202,107 @@ async fn a_stored_snapshot_holds_no_secret_and_gives_the_live_plan() {
             fs::write(reader.file(), json).unwrap();
         }
     }
+}
+
+const SEVERAL_DATABASES: &str = r#"
+    CREATE ROLE app LOGIN; CREATE ROLE leaver LOGIN; CREATE ROLE hidden; GRANT hidden TO app;
+    CREATE SCHEMA "My Types"; CREATE TYPE "My Types".mood AS ENUM (); CREATE TYPE mood AS ENUM ();
+    CREATE TYPE "My Types"."Tone" AS ENUM ();
+    ALTER DATABASE shop SET search_path = "My Types", public;
+    CREATE TABLE t (a int, b int); CREATE VIEW v AS SELECT a FROM t;
+    CREATE FUNCTION f(m "My Types".mood) RETURNS int LANGUAGE sql AS 'SELECT 1';
+    CREATE FUNCTION f(m public.mood[], t "My Types"."Tone") RETURNS int LANGUAGE sql AS 'SELECT 1';
+    CREATE FUNCTION f(a varchar, b numeric, c timestamptz, d float8, e "char", f char, g t,
+                      h interval, OUT i point) LANGUAGE sql AS 'SELECT point(0, 0)';
+    CREATE DATABASE other; CREATE DATABASE blobs; CREATE DATABASE frozen ALLOW_CONNECTIONS false;
+    \c other
+    CREATE TABLE u (c int); GRANT SELECT ON u TO leaver, hidden; ALTER TABLE u ENABLE ROW LEVEL SECURITY;
+    GRANT SELECT ON u TO app; CREATE POLICY few ON u AS RESTRICTIVE TO hidden USING (false);
+    \c blobs
+    SELECT count(lo_create(n)) FROM generate_series(1, 1001) AS n;
+"#;
+
+#[tokio::test]
+async fn a_snapshot_serves_policies_about_what_its_own_never_named() {
+    let rig = Rig::new(SEVERAL_DATABASES);
+    let options = rig.options();
+    let snapshots = policy("{}").snapshot(&options).await.unwrap();
+    let grant = |rule: &str| format!("roles: {{ app: }}\ngrants: {{ to: app, {rule} }}");
+    let mut targets = vec![
+        grant("privileges: select, tables: public.v"),
+        grant("privileges: select, tables: 'public.*', columns: [a]"),
+        grant("privileges: select, tables: public.t, columns: [c]"),
+        grant("privileges: usage, types: public.t"),
+        grant("privileges: set, parameters: [log_statement, app.mode]"),
+        grant("privileges: select, tables: 'public.*'") + "\nscope: { databases: '*' }",
+        grant("privileges: execute, functions: pg_catalog.abs(int4)")
+            + "\nscope: { schemas: pg_catalog }",
+        "roles: { hidden: { members: [] } }".to_owned(),
+        "roles: { leaver: { absent: true } }".to_owned(),
+        "forbid: { who: app, privileges: select, tables: public.u, in: other }".to_owned(),
+    ];
+    for arguments in [
+        "MOOD",
+        "m \"My Types\".Mood = NULL",
+        "IN m public.mood ARRAY[2], \"Tone\"",
+        "mood[], \"Tone\"",
+        "a char varying(9), decimal (9, 2), c timestamp(3)  WITH TIME ZONE, double precision, \
+         \"char\", nchar(2), g t, interval day to second, OUT i point",
+        "pg_catalog.varchar, pg_catalog.numeric, timestamptz, pg_catalog.float8, \
+         pg_catalog.\"char\", bpchar, public.t, interval",
+    ] {
+        targets.push(grant(&format!(
+            "privileges: execute, functions: 'public.f({arguments})'"
+        )));
+    }
+    let mut planned = 0;
+    for target in &targets {
+        let policy = policy(target);
+        let live = policy.plan(&options).await;
+        planned += usize::from(live.is_ok());
+        if let Err(fault) = compare_plans(&live, &policy.plan_from(&snapshots, &options)) {
+            panic!("{target}\n{fault}");
+        }
+    }
+    // A column and a signature do not exist, and nor do grants on parameters before version 15.
+    assert_eq!(
+        planned,
+        targets.len() - 2 - usize::from(rig.server.major() < 15)
+    );
+
+    let on_blobs =
+        grant("privileges: select, large_objects: '7'") + "\nscope: { databases: blobs }";
+    let on_blobs = policy(&on_blobs);
+    assert_says(
+        on_blobs.plan_from(&snapshots, &options).unwrap_err(),
+        &["of database blobs, the snapshot has only those large objects"],
+    );
+    let snapshots = on_blobs.snapshot(&options).await.unwrap();
+    compare_plans(
+        &on_blobs.plan(&options).await,
+        &on_blobs.plan_from(&snapshots, &options),
+    )
+    .unwrap();
+}
+
+#[tokio::test]
+async fn a_database_out_of_reach_is_an_error_only_for_a_policy_that_needs_it() {
+    let keeps_out = postgres::Options::default().hba("host other all all reject");
+    let rig = Rig::with(keeps_out, "CREATE DATABASE other");
+    let options = rig.options();
+    let snapshots = policy("{}").snapshot(&options).await.unwrap();
+    let unconcerned = policy("roles: { app: }");
+    let live = unconcerned.plan(&options).await;
+    compare_plans(&live, &unconcerned.plan_from(&snapshots, &options)).unwrap();
+
+    let everywhere = policy("scope: { databases: '*' }");
+    let lack = "when the snapshot was taken, database other was not read";
+    assert_says(
+        everywhere.plan_from(&snapshots, &options).unwrap_err(),
+        &[lack],
+    );
+    let review = everywhere.review_from(&snapshots, &options).unwrap();
+    let answer = review.who("other").unwrap();
+    assert!(answer.blind_spots().any(|(_, words)| words.contains(lack)));
+    assert!(everywhere.snapshot(&options).await.is_err());
 }

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::unread::{Side, Sight, Unread};
 use crate::error::Result;
-use crate::model::{AclId, KindId, Object, ObjectId, Presence, Renumbering, State};
+use crate::model::{AclId, KindId, Object, ObjectId, Presence, PrincipalId, Renumbering, State};
 
 pub(super) struct Aligned {
     pub old: State,
@@ -171,6 +171,8 @@ struct Renumbered<'a> {
     unread: &'a Unread<'a>,
     state: State,
     ids: Renumbering,
+    /// The principals of which the other side may have missed everything.
+    out_of_sight: FxHashSet<PrincipalId>,
     acls: FxHashMap<(AclId, KindId), AclId>,
 }
 
@@ -190,15 +192,14 @@ impl<'a> Renumbered<'a> {
             principals: Vec::new(),
             objects: vec![None; original.objects().len()],
         };
+        let mut out_of_sight = FxHashSet::default();
         for (_, principal) in original.principals() {
             let id = state.intern(&principal.name);
             ids.principals.push(id);
-            // One that only this side has may just have been out of the other's sight.
-            let mut sides = [unread.old.state, unread.new.state].into_iter();
-            if !unread.hides_principals()
-                || sides.all(|each| each.find_principal(&principal.name).is_some())
-            {
+            if unread.is_in_sight(&principal.name) {
                 *state.principal_mut(id) = principal.clone();
+            } else {
+                out_of_sight.insert(id);
             }
         }
         Self {
@@ -206,6 +207,7 @@ impl<'a> Renumbered<'a> {
             unread,
             state,
             ids,
+            out_of_sight,
             acls: FxHashMap::default(),
         }
     }
@@ -239,6 +241,7 @@ impl<'a> Renumbered<'a> {
         }
         let unread = self.unread.privileges(object.kind);
         let mut entries = self.ids.entries(self.original.acl(object.acl))?;
+        entries.retain(|entry| !self.out_of_sight.contains(&entry.grantee));
         for entry in &mut entries {
             entry.privileges -= unread;
             entry.grantable -= unread;
@@ -250,6 +253,9 @@ impl<'a> Renumbered<'a> {
 
     fn finish(mut self) -> Result<State> {
         self.state.copy_details(self.original, &self.ids)?;
+        self.state.memberships.retain(|row| {
+            !self.out_of_sight.contains(&row.role) && !self.out_of_sight.contains(&row.member)
+        });
         // A plan says nothing of what its own login could grant itself. A diff has no such login.
         self.state.login = None;
         self.state.reader = None;

@@ -28,11 +28,11 @@ pub(super) enum Sight {
 pub(super) struct Unread<'a> {
     pub old: Side<'a>,
     pub new: Side<'a>,
-    /// The blind spots of the old side and of the new, each with what it leaves of their sight.
-    shades: Vec<Shade<'a>>,
+    blind_spots: Vec<BlindSpot<'a>>,
 }
 
-struct Shade<'a> {
+/// One side's blind spot.
+struct BlindSpot<'a> {
     side: Side<'a>,
     hidden: &'a Hidden,
     is_shared: bool,
@@ -50,14 +50,14 @@ impl<'a> Unread<'a> {
             other: old,
             name: "new",
         };
-        let mut shades = Vec::new();
+        let mut blind_spots = Vec::new();
         for side in [old_side, new_side] {
             for hidden in &side.state.hidden {
                 // The sentence names the login or role that could not read, and what.
                 let is_shared = side.other.hidden.iter().any(|other| {
                     other.blind_spot == hidden.blind_spot && other.kinds == hidden.kinds
                 });
-                shades.push(Shade {
+                blind_spots.push(BlindSpot {
                     side,
                     hidden,
                     is_shared,
@@ -67,24 +67,29 @@ impl<'a> Unread<'a> {
         Self {
             old: old_side,
             new: new_side,
-            shades,
+            blind_spots,
         }
     }
 
     /// False if one side alone may have missed anything at all, even a membership.
     pub fn leaves_something(&self) -> bool {
-        let mut shades = self.shades.iter();
-        !shades.any(|shade| !shade.is_shared && shade.hidden.could_be_anything())
+        let mut blind_spots = self.blind_spots.iter();
+        !blind_spots.any(|spot| !spot.is_shared && spot.hidden.could_be_anything())
     }
 
-    /// Whether both sides may have missed anything at all, even a role.
-    pub fn hides_principals(&self) -> bool {
-        let mut shades = self.shades.iter();
-        shades.any(|shade| shade.hidden.could_be_anything())
+    /// False for a principal that just one side has, if the other may have missed it.
+    pub fn is_in_sight(&self, principal: &str) -> bool {
+        let mut blind_spots = self.blind_spots.iter();
+        let is_on = |state: &State| {
+            let id = state.find_principal(principal);
+            id.is_some_and(|id| state.principal(id).exists)
+        };
+        is_on(self.old.state) == is_on(self.new.state)
+            || !blind_spots.any(|spot| spot.hidden.could_be_anything())
     }
 
-    /// How well `side` knows the objects of `kind` that lie directly in `containers[0]`. Those are
-    /// its ids for that object and all around it, as far as it has them.
+    /// How well `side` knows an object of `kind`. `containers` are its ids for all that holds the
+    /// object, as far as it has them.
     pub fn sight(&self, side: Side<'_>, kind: KindId, containers: &[ObjectId]) -> Sight {
         let state = side.state;
         let is_unreadable = |&id: &ObjectId| {
@@ -94,15 +99,15 @@ impl<'a> Unread<'a> {
             return Sight::None;
         }
         let mut sight = Sight::Clear;
-        for shade in &self.shades {
+        for spot in &self.blind_spots {
             let Hidden {
                 container, kinds, ..
-            } = shade.hidden;
-            if shade.side.name == side.name
+            } = spot.hidden;
+            if spot.side.name == side.name
                 && container.is_none_or(|id| containers.contains(&id))
                 && (kinds.is_empty() || kinds.contains(&kind))
             {
-                sight = sight.max(if shade.is_shared {
+                sight = sight.max(if spot.is_shared {
                     Sight::Partial
                 } else {
                     Sight::None
@@ -130,8 +135,8 @@ impl<'a> Unread<'a> {
     /// A sentence for each blind spot behind which a change may have gone unseen.
     pub fn gaps(&self) -> Vec<String> {
         let mut gaps = Vec::new();
-        for shade in &self.shades {
-            let gap = shade.side.words(&shade.hidden.blind_spot);
+        for spot in &self.blind_spots {
+            let gap = spot.side.words(&spot.hidden.blind_spot);
             if !gaps.contains(&gap) {
                 gaps.push(gap);
             }

@@ -15,7 +15,7 @@ use crate::model::{ObjectId, PrincipalId};
 /// The answer to [`Review::who`] or [`Review::access`]. It serializes as the JSON of those
 /// commands.
 pub struct Answer<'a> {
-    review: &'a Review,
+    pub(crate) review: &'a Review,
     pub(crate) targets: Vec<TargetAnswer<'a>>,
 }
 
@@ -52,7 +52,7 @@ impl fmt::Debug for Answer<'_> {
 
 impl Serialize for Answer<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut answer = serializer.serialize_struct("Answer", 5)?;
+        let mut answer = serializer.serialize_struct("Answer", 6)?;
         answer.serialize_field("format_version", &FORMAT_VERSION)?;
         answer.serialize_field("access", &Lazy(|| self.iter()))?;
         self.review.serialize_circumstances(&mut answer)?;
@@ -72,6 +72,7 @@ impl Review {
             add_notes(&mut warnings, &diff.name, &diff.mistakes);
             add_notes(&mut blind_spots, &diff.name, &diff.before.blind_spots);
         }
+        json.serialize_field("read_at", &format!("{:.0}", self.timestamp()))?;
         json.serialize_field("warnings", &warnings)?;
         json.serialize_field("blind_spots", &blind_spots)
     }

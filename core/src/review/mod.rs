@@ -182,6 +182,10 @@ impl Review {
         self.options.now
     }
 
+    pub(crate) fn timestamp(&self) -> jiff::Timestamp {
+        self.options.timestamp()
+    }
+
     /// Each target's plan. Where the policy does not fit a target, it has no changes.
     #[cfg(feature = "views")]
     pub(crate) fn plans(&self) -> Result<Vec<TargetPlan>> {

@@ -138,7 +138,7 @@ impl fmt::Debug for Explanation<'_> {
 
 impl Serialize for Explanation<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut explanation = serializer.serialize_struct("Explanation", 5)?;
+        let mut explanation = serializer.serialize_struct("Explanation", 6)?;
         explanation.serialize_field("format_version", &FORMAT_VERSION)?;
         explanation.serialize_field("answers", &Lazy(|| self.iter()))?;
         self.review.serialize_circumstances(&mut explanation)?;

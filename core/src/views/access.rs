@@ -81,7 +81,8 @@ impl Text {
             self.notes("warning", YELLOW, &diff.mistakes, out)?;
             self.own_blind_spots(&blind_spots, &diff.name, out)?;
         }
-        self.shared_blind_spots(&blind_spots, out)
+        self.shared_blind_spots(&blind_spots, out)?;
+        self.time_of(answer.review, out)
     }
 
     fn group_routes<'a>(self, target: &'a TargetAnswer<'_>) -> Vec<SimilarRoutes<'a>> {

@@ -27,7 +27,8 @@ pub use self::markdown::{markdown, markdown_error};
 pub use self::report::report;
 pub use self::script::script;
 use crate::diff::TargetDiff;
-use crate::words::printable;
+use crate::review::Review;
+use crate::words::{printable, time_words};
 
 const PLAIN: Style = Style::new();
 const BOLD: Style = Style::new().bold();
@@ -116,6 +117,12 @@ impl Text {
         let name = printable(&diff.name);
         let description = printable(&diff.before.description);
         write!(out, "{bold}{name}{bold:#} ({description})")
+    }
+
+    /// The line that ends an answer, since it holds for no other time.
+    fn time_of(self, review: &Review, out: &mut dyn Write) -> io::Result<()> {
+        let dim = self.style(DIM);
+        writeln!(out, "{dim}As of {}{dim:#}", time_words(review.timestamp()))
     }
 
     /// A line for each note, after its label.

@@ -23,7 +23,8 @@ impl Text {
             self.notes("warning", YELLOW, &target.diff.mistakes, out)?;
             self.own_blind_spots(&blind_spots, &target.diff.name, out)?;
         }
-        self.shared_blind_spots(&blind_spots, out)
+        self.shared_blind_spots(&blind_spots, out)?;
+        self.time_of(explanation.review, out)
     }
 
     fn diagnosis(self, diagnosis: &Diagnosis, out: &mut dyn Write) -> io::Result<()> {

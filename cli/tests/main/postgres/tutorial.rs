@@ -91,9 +91,9 @@ fn transcript(project: &Project, server: &Server, block: &str) -> String {
 /// the hash of a policy that holds that identifier.
 fn without_server_details(text: &str) -> String {
     let details = Regex::new(r"(PostgreSQL|system) \d+").unwrap();
-    let finished = Regex::new(r"Finished [-0-9]{10} [:0-9]{8} UTC, policy [0-9a-f]{12}").unwrap();
+    let time = Regex::new(r"[-0-9]{10} [:0-9]{8} UTC(, policy [0-9a-f]{12})?").unwrap();
     let text = details.replace_all(text, "$1 N");
-    finished.replace_all(&text, "Finished").into_owned()
+    time.replace_all(&text, "TIME").into_owned()
 }
 
 #[test]

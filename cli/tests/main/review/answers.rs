@@ -23,8 +23,13 @@ fn who_gives_each_path_with_its_rule() {
     let printed = estate
         .run(0, lines.next().unwrap().strip_prefix("$ regrant ").unwrap())
         .stdout;
+    let is_timeless = |line: &&str| !line.starts_with("As of 20");
+    assert!(printed.ends_with(" UTC\n"), "{printed}");
     assert!(
-        lines.skip(1).eq(printed.lines().skip(1)),
+        lines
+            .skip(1)
+            .filter(is_timeless)
+            .eq(printed.lines().skip(1).filter(is_timeless)),
         "docs/review.md should show:\n{printed}"
     );
     let answer = estate.run(0, "who public.t? --format json").json();

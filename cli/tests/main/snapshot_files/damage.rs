@@ -25,7 +25,7 @@ fn a_cut_foreign_later_or_oversized_file_gets_a_clear_error() {
     let later = whole.replacen("\"format_version\":1", "\"format_version\":2", 1);
     let crowded = whole.replacen(
         "\"targets\":[",
-        &format!("\"x\":[{}0],\"targets\":[", "0,".repeat(6_000_000)),
+        &format!("\"x\":[{}0],\"targets\":[", "0,".repeat(5_000_000)),
         1,
     );
     let nested = whole.replacen(
@@ -61,7 +61,7 @@ fn a_cut_foreign_later_or_oversized_file_gets_a_clear_error() {
         ),
         (
             crowded.as_bytes(),
-            "holds more than the limit of 6000000 values",
+            "holds more than the limit of 5000000 values",
         ),
         (nested.as_bytes(), "the snapshot is damaged"),
         (whole.repeat(2).as_bytes(), "the snapshot is damaged"),

@@ -20,12 +20,12 @@ const ESTATE: &str = r#"
     CREATE TABLE ice (); GRANT SELECT ON ice TO ann;
 "#;
 
-/// The effects on everyone but the superuser.
+/// What everyone but the superuser gained and lost.
 fn seen(project: &Project, code: i32, files: &str) -> Vec<String> {
     let diff = project.run(code, &format!("diff {files} --exit-code --format json"));
     let lines = effects(&diff.json()["targets"][0]).into_iter();
     lines
-        .filter(|line| !line.starts_with("postgres "))
+        .filter(|line| !line.starts_with("postgres ") && !line.contains(" keeps "))
         .collect()
 }
 
@@ -138,4 +138,37 @@ fn a_target_that_one_side_lacks_or_that_is_another_server_is_named() {
     project
         .run(1, "diff access.json new.json --target ap")
         .says("neither snapshot has a target `ap`");
+}
+
+/// The fixture stands in for the reads of a role that sees only a part of the account.
+#[test]
+fn what_passes_out_of_a_weak_roles_sight_is_not_lost() {
+    let mut old: Value = serde_json::from_str(&fixture("snapshot.json")).unwrap();
+    let state = &mut old["targets"][1]["state"];
+    state["hidden"] = json!([{ "container": null, "kinds": [], "blind_spot": "it is weak" }]);
+    state["blind_spots"] = json!(["it is weak"]);
+    let old = old.to_string();
+    let project = offline(BARE_POLICY, &old);
+    let diff = |code, new: &str| {
+        project.write("new.json", new);
+        let command = "diff access.json new.json --target dw --exit-code --format json";
+        effects(&project.run(code, command).json()["targets"][0])
+    };
+
+    // What only one side shows may have been there all along.
+    for name in ["\"VIEWER\"", "\"REVENUE\"", "\"user:BOB\""] {
+        assert!(old.contains(name));
+        assert!(
+            diff(4, &old.replace(name, "\"UNSEEN\"")).is_empty(),
+            "{name}"
+        );
+    }
+    let swapped = old
+        .replace("\"user:ANN\"", "\"?\"")
+        .replace("\"user:BOB\"", "\"user:ANN\"");
+    let seen = diff(2, &swapped.replace("\"?\"", "\"user:BOB\""));
+    assert!(
+        seen.contains("user:BOB gains insert on LAKE.MART.REVENUE"),
+        "{seen:#?}"
+    );
 }

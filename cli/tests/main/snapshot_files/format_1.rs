@@ -31,6 +31,10 @@ fn ways(project: &Project, privilege: &str, object: &str, logins: &[&str]) -> Ve
 #[test]
 fn it_says_who_could_reach_what() {
     let project = project(BARE_POLICY);
+    let answer = project.run(0, "who admin/db --from access.json --format json");
+    let taken_at = format!("\"taken_at\":{}", answer.json()["read_at"]);
+    assert!(fixture("snapshot.json").contains(&taken_at), "{taken_at}");
+
     let logins = ["ann", "bob", "cat", "dan", "api"];
     assert_eq!(
         ways(&project, "select", "hr.salaries", &logins),
@@ -61,6 +65,7 @@ fn it_says_who_could_reach_what() {
     project
         .run(0, "access ann --from access.json")
         .prints("LAKE.MART.REVENUE");
+    project.run(2, "why dan select hr.pay --exit-code --from access.json");
     project.run(0, "report --from access.json --out review.html");
     assert!(project.read("review.html").contains("salaries"));
 
@@ -80,7 +85,7 @@ fn it_plans_a_policy_that_was_written_later() {
     let statements = plan.to_string().replace("\\\"", "");
     for statement in [
         "GRANT SELECT (id) ON TABLE hr.salaries TO auditors",
-        "GRANT EXECUTE ON FUNCTION sales.count(sales.status[], integer) TO auditors",
+        "GRANT EXECUTE ON ROUTINE sales.count(sales.status[], integer) TO auditors",
         "GRANT USAGE ON TYPE sales.orders TO auditors",
         "GRANT SELECT ON LARGE OBJECT 4242 TO auditors",
         "REVOKE UPDATE ON TABLE hr.salaries FROM api",
@@ -116,6 +121,7 @@ fn a_question_outlives_changes_to_the_policy() {
         "version: 1
 postgres:
   app:
+    url_env: APP_URL
     scope: { databases: [shop, frozen, gone] }
     grants: { to: public, privileges: execute, functions: 'sales.new(float(3))' }
   added: { url_env: ADDED_URL }",

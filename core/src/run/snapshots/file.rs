@@ -19,7 +19,7 @@ const MARKER: &str = "regrant snapshot";
 /// It is the snapshot's own, and has nothing to do with that of plans and answers.
 const FORMAT_VERSION: u64 = 1;
 /// A value of three bytes can take a hundred times that in memory, so size alone is no bound.
-const MOST_VALUES: usize = 6_000_000;
+const MOST_VALUES: usize = 5_000_000;
 /// The marker is looked for in this many characters at the start of a file that is not JSON.
 const HEAD_LENGTH: usize = 200;
 
