@@ -266,6 +266,8 @@ pub(super) fn detour_of(
     if table != ways[0].effect.object {
         through.push(table);
     }
+    // A rule on a view can read that same view.
+    through.dedup();
     Detour {
         through,
         held_on,

@@ -85,8 +85,14 @@ impl Rule {
     /// Whether the rule's user gets anything out of this use. OLD and NEW are the rows at hand,
     /// which only a SELECT shows, and which on an INSERT the user has brought along.
     fn counts(&self, used: &RelationUse) -> bool {
-        let is_own_row = used.is_old_or_new && used.oid == self.oid;
-        !is_own_row || (used.is_in_select && matches!(self.event, Event::Update | Event::Delete))
+        if !used.is_old_or_new || used.oid != self.oid {
+            return true;
+        }
+        let takes_columns = used
+            .columns
+            .as_ref()
+            .is_none_or(|columns| !columns.is_empty());
+        takes_columns && used.is_in_select && matches!(self.event, Event::Update | Event::Delete)
     }
 }
 
@@ -188,14 +194,8 @@ impl Recorder<'_> {
             if is_replaced || (event != Event::Delete && copied.is_empty()) {
                 continue;
             }
-            let write = RelationUse {
-                oid: base,
-                privilege: event.privilege(),
-                columns: (event != Event::Delete).then(|| copied.clone()),
-                is_old_or_new: false,
-                is_in_select: false,
-                may_be_dropped: false,
-            };
+            let columns = (event != Event::Delete).then(|| copied.clone());
+            let write = RelationUse::new(base, event.privilege(), columns);
             let upon = self.state().kind(view.object).set(&[event.privilege()]);
             self.add_relations(Source { upon, ..view }, [&write], Need::Optional);
         }

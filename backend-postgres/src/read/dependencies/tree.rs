@@ -8,7 +8,8 @@
 //! ```
 //!
 //! That says exactly what will be checked: SELECT on the first and third columns of the relation
-//! 16390. Before version 16, the privileges and columns stand in the `RANGETBLENTRY` itself.
+//! 16390. Before version 16, the privileges and columns stand in the entry itself, which before
+//! 15 is called `RTE`.
 //!
 //! A brace or a space within a name has a backslash before it, so the nesting can be trusted.
 
@@ -76,6 +77,19 @@ pub(super) struct RelationUse {
     pub is_in_select: bool,
     /// Whether it is in a subquery or a WITH that the planner may drop, and its check with it.
     pub may_be_dropped: bool,
+}
+
+impl RelationUse {
+    pub fn new(oid: u32, privilege: &'static str, columns: Option<Vec<i32>>) -> Self {
+        Self {
+            oid,
+            privilege,
+            columns,
+            is_old_or_new: false,
+            is_in_select: false,
+            may_be_dropped: false,
+        }
+    }
 }
 
 /// A column of a query's result that is a plain copy of a relation's.
@@ -212,12 +226,15 @@ impl<'a> Parser<'a> {
         };
         let parent = self.nodes.last().map(|node| node.name);
         match name {
-            "RANGETBLENTRY" => query.entries.push(RangeEntry {
-                relation: fields.number("relid"),
-                is_in_from: fields.word("inFromCl") == Some("true"),
-                permission: fields.number("perminfoindex"),
-                uses: uses(fields),
-            }),
+            // Its name depends on the version.
+            _ if parent == Some("QUERY") && fields.rest("rtekind").is_some() => {
+                query.entries.push(RangeEntry {
+                    relation: fields.number("relid"),
+                    is_in_from: fields.word("inFromCl") == Some("true"),
+                    permission: fields.number("perminfoindex"),
+                    uses: uses(fields),
+                })
+            }
             "RTEPERMISSIONINFO" => query.permissions.push(uses(fields)),
             "RANGETBLREF" if parent == Some("FROMEXPR") => {
                 query.from_entries.extend(fields.number::<usize>("rtindex"));
@@ -244,6 +261,13 @@ impl<'a> Parser<'a> {
                 && let Some(uses) = query.permissions.get(place)
             {
                 entry.uses.clone_from(uses);
+            }
+            // Should a later version keep the privileges elsewhere, this names too much.
+            if let Some(oid) = entry.relation
+                && entry.is_in_from
+                && entry.uses.is_empty()
+            {
+                entry.uses.push(RelationUse::new(oid, "select", None));
             }
             // The table that a statement writes to is not in FROM either.
             let is_only_read = entry.uses.iter().all(|used| used.privilege == "select");
@@ -288,14 +312,7 @@ fn uses(fields: Fields<'_>) -> Vec<RelationUse> {
         if check.privilege == "update" && columns.as_ref().is_some_and(Vec::is_empty) {
             continue;
         }
-        uses.push(RelationUse {
-            oid,
-            privilege: check.privilege,
-            columns,
-            is_old_or_new: false,
-            is_in_select: false,
-            may_be_dropped: false,
-        });
+        uses.push(RelationUse::new(oid, check.privilege, columns));
     }
     uses
 }
@@ -368,9 +385,9 @@ mod tests {
 
     #[test]
     fn privileges_are_found_where_each_version_has_them() {
-        let before_16 = "({QUERY :commandType 1 :rtable ({RANGETBLENTRY :relid 20000 :inFromCl true \
+        let before_16 = "({QUERY :commandType 1 :rtable ({RTE :rtekind 0 :relid 20000 :inFromCl true \
                          :requiredPerms 2 :selectedCols (b 8 10) :updatedCols (b)})})";
-        let since_16 = "({QUERY :commandType 1 :rtable ({RANGETBLENTRY :relid 20000 :perminfoindex 1 \
+        let since_16 = "({QUERY :commandType 1 :rtable ({RANGETBLENTRY :rtekind 0 :relid 20000 :perminfoindex 1 \
                         :inFromCl true}) :rteperminfos ({RTEPERMISSIONINFO :relid 20000 \
                         :requiredPerms 2 :selectedCols (b 8 10) :updatedCols (b)})})";
         assert_eq!(selected(before_16), [Some(vec![1, 3])]);
@@ -381,7 +398,7 @@ mod tests {
     fn a_whole_row_and_an_unknown_form_stand_for_every_column() {
         for set in ["(b 7 8)", "[8]"] {
             let text = format!(
-                "{{QUERY :rtable ({{RANGETBLENTRY :relid 20000 :requiredPerms 2 :selectedCols {set}}})}}"
+                "{{QUERY :rtable ({{RANGETBLENTRY :rtekind 0 :relid 20000 :requiredPerms 2 :selectedCols {set}}})}}"
             );
             assert_eq!(selected(&text), [None], "{set}");
         }

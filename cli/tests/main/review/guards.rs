@@ -66,10 +66,11 @@ fn only_the_paths_that_avoid_all_of_unless_via_break_a_rule() {
     assert_eq!(violators(&estate), "");
 
     estate.write("regrant.yaml", &policy("'*'", "payrol, hr.pai", ""));
-    let refused = estate.run(1, "plan");
-    refused.says("there is no role, view or routine `payrol`");
-    refused.says("did you mean `payroll`?");
-    refused.says("did you mean `hr.pay`?");
+    estate
+        .run(1, "plan")
+        .says("there is no role, view or routine `payrol`")
+        .says("did you mean `payroll`?")
+        .says("did you mean `hr.pay`?");
 }
 
 #[test]

@@ -118,9 +118,10 @@ fn a_routine_leads_on_with_the_rights_that_it_runs_with() {
         paths(&estate, "bob", "hr.salaries"),
         ["bob: execute on function api.report() -> hr.top() -> hr.salaries"]
     );
-    let answer = estate.run(0, "who hr.salaries");
-    answer.prints("blind spot: SQL that is built at run time is not followed");
-    answer.prints("rights: function api.run(text)\n");
+    estate
+        .run(0, "who hr.salaries")
+        .prints("blind spot: SQL that is built at run time is not followed")
+        .prints("rights: function api.run(text)\n");
 
     estate.sql("ALTER FUNCTION api.report OWNER TO analysts");
     assert!(paths(&estate, "bob", "hr.salaries").is_empty());
@@ -222,10 +223,11 @@ fn a_role_has_members_and_a_principal_has_attributes() {
             "postgres: member of role payroll (as superuser)",
         ]
     );
-    let access = estate.run(0, "access alice");
-    access.prints("alice -> analysts: the attribute bypassrls (only after SET ROLE analysts)");
-    access.prints("alice -> analysts: admin on role payroll");
-    access.prints("alice: select on columns grade, id, name, salary of hr.salaries");
+    estate
+        .run(0, "access alice")
+        .prints("alice -> analysts: the attribute bypassrls (only after SET ROLE analysts)")
+        .prints("alice -> analysts: admin on role payroll")
+        .prints("alice: select on columns grade, id, name, salary of hr.salaries");
     assert_eq!(
         paths(&estate, "bob", "hr.salaries"),
         ["bob: select on table hr.salaries (by replication; self-grant: pg_basebackup)"]

@@ -54,8 +54,9 @@ fn the_rules_that_a_no_gives_make_it_a_yes() {
     );
 
     estate.write("regrant.yaml", &format!("{policy}    grants:\n{grants}"));
-    let pending = estate.ask(0, "why bob select", r#"hr."Pay: 2""#);
-    pending.prints("the policy gives it, so the next apply will");
+    let pending = estate
+        .ask(0, "why bob select", r#"hr."Pay: 2""#)
+        .prints("the policy gives it, so the next apply will");
     assert!(!pending.stdout.contains("To give it"));
     estate.run(0, "apply --yes");
     let answer = estate.ask(0, question, r#"hr."Pay: 2""#).json();
@@ -74,12 +75,11 @@ fn notes_tell_of_row_security_other_ways_and_what_may_still_fail() {
         "GRANT SELECT ON hr.pay TO analysts; GRANT SELECT (name) ON hr.salaries TO alice;
          GRANT INSERT ON hr.salaries TO alice; ALTER ROLE bob NOINHERIT; GRANT payroll TO bob",
     );
-    let others = estate.run(2, "why alice select hr.salaries --exit-code");
-    others.prints("another way: alice: select on column hr.salaries.name");
-    others.prints(
-        "another way: alice -> analysts: select on view hr.pay -> hr.salaries (id, salary)",
-    );
-    others.prints("declare it under `roles`");
+    estate
+        .run(2, "why alice select hr.salaries --exit-code")
+        .prints("another way: alice: select on column hr.salaries.name")
+        .prints("another way: alice -> analysts: select on view hr.pay -> hr.salaries (id, salary)")
+        .prints("declare it under `roles`");
     estate.run(0, "why alice select hr.salaries.name --exit-code");
     estate
         .run(2, "why bob select hr.salaries --exit-code")
