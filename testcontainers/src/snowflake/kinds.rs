@@ -157,6 +157,7 @@ pub const INTERACTIVE_TABLE: &Kind = &relation(
     "INTERACTIVE TABLES",
     "SELECT,REFERENCES",
 );
+pub const DYNAMIC_TABLE: &Kind = &relation("DYNAMIC TABLE", "DYNAMIC TABLES", "SELECT,MONITOR,OPERATE");
 pub const VIEW: &Kind = &relation("VIEW", "VIEWS", "SELECT,REFERENCES");
 pub const MATERIALIZED_VIEW: &Kind = &relation(
     "MATERIALIZED VIEW",
@@ -211,7 +212,7 @@ pub const KINDS: &[&Kind] = &[
         "EVENT TABLES",
         "SELECT,DELETE,TRUNCATE,REFERENCES,APPLYBUDGET",
     ),
-    &relation("DYNAMIC TABLE", "DYNAMIC TABLES", "SELECT,MONITOR,OPERATE"),
+    DYNAMIC_TABLE,
     &relation("EXTERNAL TABLE", "EXTERNAL TABLES", "SELECT,REFERENCES"),
     VIEW,
     MATERIALIZED_VIEW,
@@ -302,6 +303,11 @@ impl Kind {
 
     pub fn is_view(&self) -> bool {
         self.keyword.ends_with("VIEW")
+    }
+
+    /// Whether its listing shows the statement that created it.
+    pub fn keeps_definition(&self) -> bool {
+        self == VIEW || self == MATERIALIZED_VIEW || self == DYNAMIC_TABLE
     }
 
     /// Whether this keyword in a statement can name an object whose real kind is `actual`. For

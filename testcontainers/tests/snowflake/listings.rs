@@ -184,3 +184,46 @@ async fn raw_rows_appear_beside_real_ones() {
     );
     assert_eq!(on_table, ["ROLE|ACCOUNTADMIN", "ROLE|A", "SHARE|PARTNER"]);
 }
+
+#[tokio::test]
+async fn a_view_shows_the_statement_that_made_it() {
+    let view = "create view db.s.v as /* all; of it */\n  select 'a;b' from t";
+    let materialized = "CREATE MATERIALIZED VIEW db.s.m AS SELECT id FROM t";
+    let sim = account(&format!(
+        "{view}; {materialized}; ALTER VIEW db.s.v RENAME TO w"
+    ))
+    .await;
+    assert_eq!(
+        show(&sim, "SHOW VIEWS IN SCHEMA db.s", "name kind text"),
+        [
+            format!("M|MATERIALIZED_VIEW|{materialized}"),
+            format!("W|VIEW|{view}")
+        ]
+    );
+    assert_eq!(
+        show(&sim, "SHOW MATERIALIZED VIEWS IN ACCOUNT", "is_secure text"),
+        [format!("false|{materialized}")]
+    );
+}
+
+#[tokio::test]
+async fn manage_grants_opens_neither_a_secure_views_text_nor_a_dynamic_tables() {
+    let view = "CREATE SECURE VIEW db.s.v AS SELECT id FROM t";
+    let table = "CREATE DYNAMIC TABLE db.s.d TARGET_LAG = '1 hour' AS SELECT id FROM t";
+    let sim = account(&format!("{view}; {table}")).await;
+    let views = "USE ROLE securityadmin; SHOW VIEWS IN SCHEMA db.s";
+    let tables = "USE ROLE securityadmin; SHOW DYNAMIC TABLES IN SCHEMA db.s";
+    assert_eq!(show(&sim, views, "is_secure text"), ["true|"]);
+    assert_eq!(show(&sim, tables, "name text"), ["D|"]);
+    assert_eq!(show(&sim, "SHOW VIEWS IN SCHEMA db.s", "text"), [view]);
+
+    sim.execute(
+        "GRANT MONITOR ON DYNAMIC TABLE db.s.d TO ROLE securityadmin;
+         ALTER VIEW db.s.v UNSET SECURE",
+    )
+    .unwrap();
+    assert_eq!(show(&sim, tables, "text"), [table]);
+    assert_eq!(show(&sim, views, "text"), [view]);
+    sim.execute("ALTER VIEW db.s.v SET SECURE").unwrap();
+    assert_eq!(show(&sim, views, "text"), [""]);
+}

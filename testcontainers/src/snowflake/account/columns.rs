@@ -3,7 +3,7 @@
 use super::access::Actor;
 use super::{Account, Id, Object, ROOT};
 use crate::snowflake::kinds::{
-    DATABASE, DATABASE_ROLE, ICEBERG_TABLE, INTERACTIVE_TABLE, Kind, Level, MATERIALIZED_VIEW,
+    DATABASE, DATABASE_ROLE, DYNAMIC_TABLE, ICEBERG_TABLE, INTERACTIVE_TABLE, Kind, Level, MATERIALIZED_VIEW,
     ROLE, SCHEMA, STAGE, USER,
 };
 use crate::snowflake::rows::{Cell, Rows, created_on, text, true_false, yes_no};
@@ -37,8 +37,16 @@ fn columns(listing: &Listing) -> String {
             "is_iceberg is_dynamic is_immutable is_interactive",
         ],
         "VIEW" => &[
-            "created_on name reserved database_name schema_name owner comment text is_secure",
-            "is_materialized owner_role_type change_tracking",
+            "created_on name reserved kind database_name schema_name owner comment text",
+            "is_secure is_materialized owner_role_type change_tracking",
+        ],
+        "MATERIALIZED VIEW" => &[
+            "created_on name reserved database_name schema_name cluster_by rows bytes owner",
+            "comment text is_secure automatic_clustering owner_role_type",
+        ],
+        "DYNAMIC TABLE" => &[
+            "created_on name database_name schema_name cluster_by rows bytes owner comment text",
+            "automatic_clustering is_iceberg owner_role_type",
         ],
         "PROCEDURE" => &[ROUTINE],
         "FUNCTION" => &[
@@ -148,6 +156,20 @@ impl Entry<'_> {
         }
     }
 
+    /// The `text` column. A secure view's is for its owner alone, and a dynamic table's takes
+    /// MONITOR. MANAGE GRANTS opens neither.
+    fn definition(&self) -> Cell {
+        let is_shown = if self.object.kind == DYNAMIC_TABLE {
+            self.account.holds(&self.actor.active, "MONITOR", self.id)
+        } else {
+            !self.object.has("SECURE") || self.actor.has_role(self.object.owner)
+        };
+        match &self.object.definition {
+            Some(definition) if is_shown => text(definition.clone()),
+            _ => text(""),
+        }
+    }
+
     /// A routine's name and signature, such as `F(NUMBER) RETURN VARCHAR`.
     fn arguments(&self) -> Cell {
         let signature = self.object.signature.as_ref()?;
@@ -235,7 +257,7 @@ fn reader(column: &str) -> fn(&Entry<'_>) -> Cell {
             |entry| text(entry.object.roles.len().to_string())
         }
         "is_hybrid" => |entry| yes_no(entry.object.has("HYBRID")),
-        "is_dynamic" => |entry| yes_no(entry.object.kind.keyword == "DYNAMIC TABLE"),
+        "is_dynamic" => |entry| yes_no(entry.object.kind == DYNAMIC_TABLE),
         "is_event" => |entry| yes_no(entry.object.kind.keyword == "EVENT TABLE"),
         "is_external" => |entry| yes_no(entry.object.kind.keyword == "EXTERNAL TABLE"),
         "is_iceberg" => |entry| yes_no(entry.object.kind == ICEBERG_TABLE),
@@ -257,7 +279,8 @@ fn reader(column: &str) -> fn(&Entry<'_>) -> Cell {
         "rows" | "bytes" => |_| text("0"),
         "retention_time" => |_| text("1"),
         "automatic_clustering" | "change_tracking" | "search_optimization" => |_| text("OFF"),
-        "cluster_by" | "reserved" | "text" => |_| text(""),
+        "text" => |entry| entry.definition(),
+        "cluster_by" | "reserved" => |_| text(""),
         "valid_for_clustering" | "enable_schema_evolution" => |_| yes_no(false),
         flag if flag.starts_with("is_") => |_| yes_no(false),
         _ => |_| None,

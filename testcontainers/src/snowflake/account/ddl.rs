@@ -21,6 +21,7 @@ impl Account {
             if_not_exists,
             signature,
             mut properties,
+            text,
         } = create;
         let parent = self.resolve_parent(actor, &name)?;
         let last = name.last_part();
@@ -29,6 +30,7 @@ impl Account {
         let object = Object {
             signature,
             properties,
+            definition: name.kind.keeps_definition().then_some(text),
             ..Object::new(name.kind, parent, last)
         };
 

@@ -94,6 +94,8 @@ pub struct Object {
     parent: Id,
     signature: Option<Signature>,
     properties: Properties,
+    /// The statement that created a view or a dynamic table. A rename does not rewrite it.
+    definition: Option<String>,
     /// A dropped object stays in the account's list, since a session may still refer to it.
     dropped: bool,
     /// `None` for what Snowflake itself provides.
@@ -118,6 +120,7 @@ impl Object {
             parent,
             signature: None,
             properties: Properties::new(),
+            definition: None,
             dropped: false,
             owner: None,
             children: BTreeMap::new(),

@@ -110,6 +110,8 @@ pub struct Create {
     pub if_not_exists: bool,
     pub signature: Option<Signature>,
     pub properties: Properties,
+    /// The whole statement as it was written.
+    pub text: String,
 }
 
 /// What an `ALTER` changes.

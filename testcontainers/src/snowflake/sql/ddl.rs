@@ -26,9 +26,10 @@ const CLAUSES: &[&str] = &["MANAGED ACCESS", "FROM SHARE", "COPY GRANTS"];
 
 impl Cursor<'_> {
     /// Any of the four statements. `COMMENT ON` becomes the `ALTER` that has the same effect.
-    pub(super) fn ddl(&mut self) -> Result<Write> {
+    /// `text` is the statement as it was written.
+    pub(super) fn ddl(&mut self, text: &str) -> Result<Write> {
         match self.eat_any(&["CREATE", "DROP", "ALTER", "COMMENT"]) {
-            Some("CREATE") => self.create().map(Write::Create),
+            Some("CREATE") => self.create(text).map(Write::Create),
             Some("DROP") => {
                 let kind = self.modified_kind(&mut Properties::new())?;
                 let if_exists = self.eat("IF EXISTS");
@@ -71,7 +72,7 @@ impl Cursor<'_> {
     }
 
     /// What follows `CREATE`.
-    fn create(&mut self) -> Result<Create> {
+    fn create(&mut self, text: &str) -> Result<Create> {
         let or_replace = self.eat("OR REPLACE");
         let mut properties = Properties::new();
         let kind = self.modified_kind(&mut properties)?;
@@ -99,6 +100,7 @@ impl Cursor<'_> {
             if_not_exists,
             signature,
             properties,
+            text: text.to_owned(),
         })
     }
 
@@ -112,6 +114,10 @@ impl Cursor<'_> {
             ))
         } else if self.eat("DISABLE MANAGED ACCESS") {
             Ok(Alteration::Unset(vec!["MANAGED ACCESS".to_owned()]))
+        } else if self.eat("SET SECURE") {
+            Ok(Alteration::Set(
+                [("SECURE".to_owned(), String::new())].into(),
+            ))
         } else if self.eat("UNSET") {
             self.separated(Self::word).map(Alteration::Unset)
         } else {

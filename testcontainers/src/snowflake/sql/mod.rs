@@ -22,13 +22,13 @@ use super::kinds::{DATABASE, ROLE, SCHEMA, WAREHOUSE};
 /// Parses one statement. `fold_quoted` is the session's `QUOTED_IDENTIFIERS_IGNORE_CASE`.
 pub fn parse(source: &LexedStatement<'_>, fold_quoted: bool) -> Result<Statement> {
     let mut cursor = Cursor::new(&source.tokens, fold_quoted);
-    let statement = cursor.statement()?;
+    let statement = cursor.statement(source.text)?;
     cursor.finish()?;
     Ok(statement)
 }
 
 impl Cursor<'_> {
-    fn statement(&mut self) -> Result<Statement> {
+    fn statement(&mut self, text: &str) -> Result<Statement> {
         if self.eat("SHOW") {
             self.show().map(Statement::Read)
         } else if self.eat("SELECT") {
@@ -47,7 +47,7 @@ impl Cursor<'_> {
         {
             Ok(Statement::Read(Read::TransactionControl))
         } else {
-            self.ddl().map(Statement::Write)
+            self.ddl(text).map(Statement::Write)
         }
     }
 
