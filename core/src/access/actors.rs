@@ -4,9 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::graph::{Edge, Reached, RoleGraph};
-use crate::model::{
-    Feature, Granted, Implied, Membership, PowerSource, PrincipalId, SelfGrant, State,
-};
+use crate::model::{Feature, Granted, Membership, PowerSource, PrincipalId, SelfGrant, State};
 
 /// A principal, acting as itself or as a role that it has switched to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -305,12 +303,13 @@ fn admin_rights(
             rights.entry(row.member).or_default().push(row.role);
         }
     }
-    for implied in &state.implied {
-        if let Implied::Administers { holder, role } = *implied
-            && state.principal(role).exists
-            && !avoided.contains(&role)
-        {
-            rights.entry(holder).or_default().push(role);
+    if let Some(admins_of) = state.vocabulary.admins_of {
+        for (role, principal) in state.principals() {
+            if principal.exists && !avoided.contains(&role) {
+                for holder in admins_of(state, role) {
+                    rights.entry(holder).or_default().push(role);
+                }
+            }
         }
     }
     rights

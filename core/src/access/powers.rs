@@ -134,9 +134,14 @@ impl HoldingFinder<'_> {
         let kind = self.state.kind(id);
         match power.takes {
             PowerTakes::Everything | PowerTakes::AllPrivileges => {
-                self.with_lower_levels(id, kind.all)
+                // What `all` stands for in a policy may leave some out.
+                self.with_lower_levels(id, Privileges::first(kind.privileges.len()))
             }
             PowerTakes::Privilege(name) => kind.set(&[name]),
+            PowerTakes::OwnGrantOn(taken) if taken == self.state.object(id).kind => {
+                self.with_lower_levels(id, kind.all)
+            }
+            PowerTakes::OwnGrantOn(_) => Privileges::NONE,
         }
     }
 }

@@ -31,7 +31,7 @@ use super::holding::{Basis, Holding, HoldingFinder};
 use super::route::Route;
 use super::uses::Uses;
 use crate::model::{
-    Implied, ObjectId, Origin, PowerSource, PrincipalId, Privileges, SelfGrant, State,
+    Implied, ObjectId, Origin, PowerSource, PowerTakes, PrincipalId, Privileges, SelfGrant, State,
 };
 use crate::wanted::Avoided;
 
@@ -118,7 +118,9 @@ impl<'a> EffectiveAccess<'a> {
         let gates = self.gates_before(id);
         for holding in holdings {
             let held_on = holding.outer_object().unwrap_or(id);
-            let stands_in = self.stands_in(holding.holder, held_on);
+            // A power is not held on this object, so no entry here replaces it.
+            let is_power = matches!(holding.basis, Basis::Power(_));
+            let stands_in = !is_power && self.stands_in(holding.holder, held_on);
             for actor in self.actors_with(holding) {
                 let principal = actor.principal;
                 if !is_asked(principal) {
@@ -129,9 +131,7 @@ impl<'a> EffectiveAccess<'a> {
                 }
                 let mut route = Route::new(actor, *holding);
                 // A power gets round the containers too.
-                if !matches!(holding.basis, Basis::Power(_))
-                    && let Some(gate) = gates.iter().find(|gate| !gate.admits(actor))
-                {
+                if !is_power && let Some(gate) = gates.iter().find(|gate| !gate.admits(actor)) {
                     let mut blocked = route.clone();
                     blocked.blocked_at = Some(gate.check.object);
                     visit(blocked);
@@ -258,8 +258,10 @@ pub(super) fn add_what_is_new(routes: &mut Vec<Route>, mut self_granted: Vec<Rou
         return;
     }
     let mut usable: FxHashMap<PrincipalId, Privileges> = FxHashMap::default();
+    let needs_own_grant = self_granted.iter().any(takes_own_grant);
     for route in routes.iter() {
-        if !route.is_blocked() {
+        let counts = route.holding.outer.is_none() || !needs_own_grant;
+        if counts && !route.is_blocked() {
             *usable.entry(route.actor.principal).or_default() |= route.holding.privileges;
         }
     }
@@ -273,6 +275,13 @@ pub(super) fn add_what_is_new(routes: &mut Vec<Route>, mut self_granted: Vec<Rou
             routes.push(route);
         }
     }
+}
+
+fn takes_own_grant(route: &Route) -> bool {
+    let Basis::Power(power) = route.holding.basis else {
+        return false;
+    };
+    matches!(power.takes, PowerTakes::OwnGrantOn(_))
 }
 
 /// Adds `route` unless it says nothing new. The routes from one holding to one principal come in a

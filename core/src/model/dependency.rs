@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ObjectId, Privileges};
+use super::{Hidden, ObjectId, Privileges};
 
 /// One thing that an object does to another when someone uses it.
 ///
@@ -105,4 +105,10 @@ pub struct Dependencies {
     pub opaque: BTreeMap<ObjectId, Rights>,
     /// The routines that run as their owner, and look names up on their caller's search path.
     pub with_callers_search_path: BTreeSet<ObjectId>,
+    /// Those of the state's blind spots that are about dependencies. A plan leaves them out if it
+    /// has no change and no `forbid` rule, since they then bear on nothing that it says.
+    pub blind_spots: Vec<String>,
+    /// Where those of them may lead that a stronger login would not have. Unlike a hidden grant,
+    /// they put only `forbid` rules in doubt.
+    pub hidden: Vec<Hidden>,
 }

@@ -25,7 +25,9 @@ pub(crate) use self::describe::SortName;
 pub use self::kind::{Grading, Kind, KindId, Place, Selector};
 pub use self::object::{AclId, Entry, Hidden, Implied, Object, ObjectId, Presence};
 pub use self::partitions::Partitions;
-pub use self::power::{Granted, Power, PowerSource, PowerTakes, SelfGrant, WriteSelfGrant};
+pub use self::power::{
+    FindAdmins, Granted, Power, PowerSource, PowerTakes, SelfGrant, WriteSelfGrant,
+};
 pub(crate) use self::principal::RoleAndMember;
 pub use self::principal::{
     Attributes, MemberOptions, Membership, Origin, Principal, PrincipalId, PrincipalKind, Sessions,

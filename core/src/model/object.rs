@@ -182,14 +182,6 @@ pub enum Implied {
     },
     /// Within each database, its owner is a member of this role.
     DatabaseOwnerIn(PrincipalId),
-    /// Whoever has the privileges of one role may grant another to anyone, although it need not be
-    /// a member.
-    Administers {
-        /// The role that may.
-        holder: PrincipalId,
-        /// The role that it may grant.
-        role: PrincipalId,
-    },
     /// The owner of this container may grant any privilege on what lies within it.
     OwnerGrantsWithin(ObjectId),
     /// On objects of a kind, what a role holds counts only for those of its members who have no

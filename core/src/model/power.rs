@@ -36,6 +36,9 @@ pub enum PowerTakes {
     AllPrivileges,
     /// This privilege, on each kind that has it.
     Privilege(&'static str),
+    /// A grant of its own on each object of this kind. That counts even beside what the holder has
+    /// by way of an outer object, for a system in which some checks see only what is stored.
+    OwnGrantOn(KindId),
 }
 
 /// What a principal would have to run, and may run, in order to come by some access.
@@ -74,6 +77,9 @@ pub enum Granted {
     /// prepared statement is then run as the grantee. It takes a system in which roles are switched.
     Lookup(ObjectId),
 }
+
+/// Finds the roles that may grant the given one.
+pub type FindAdmins = fn(&State, PrincipalId) -> Vec<PrincipalId>;
 
 /// Writes a self-grant as the statement or command that it would take. It is shown, and never run.
 pub type WriteSelfGrant = fn(&State, SelfGrant) -> String;

@@ -71,10 +71,6 @@ impl Renumbering {
             Implied::Everywhere { holder, .. }
             | Implied::StandsIn { holder, .. }
             | Implied::DatabaseOwnerIn(holder) => *holder = self.principal(*holder)?,
-            Implied::Administers { holder, role } => {
-                *holder = self.principal(*holder)?;
-                *role = self.principal(*role)?;
-            }
             Implied::OwnerGrantsWithin(container) => match self.object(*container)? {
                 Some(new) => *container = new,
                 None => return Ok(None),
@@ -91,9 +87,13 @@ impl Renumbering {
             copied_columns,
             opaque,
             with_callers_search_path,
+            blind_spots,
+            hidden,
         } = old;
         let mut new = Dependencies {
             are_left_out: *are_left_out,
+            blind_spots: blind_spots.clone(),
+            hidden: self.hidden(hidden)?,
             ..Dependencies::default()
         };
         for dependency in all {
@@ -128,6 +128,21 @@ impl Renumbering {
         }
         for &routine in with_callers_search_path {
             new.with_callers_search_path.extend(self.object(routine)?);
+        }
+        Ok(new)
+    }
+
+    fn hidden(&self, old: &[Hidden]) -> Result<Vec<Hidden>> {
+        let mut new = Vec::new();
+        for hidden in old {
+            let mut hidden = hidden.clone();
+            if let Some(container) = hidden.container {
+                hidden.container = self.object(container)?;
+                if hidden.container.is_none() {
+                    continue;
+                }
+            }
+            new.push(hidden);
         }
         Ok(new)
     }
@@ -240,20 +255,7 @@ impl State {
                 self.signatures.insert(database, spellings.clone());
             }
         }
-        self.copy_hidden(hidden, ids)
-    }
-
-    fn copy_hidden(&mut self, all: &[Hidden], ids: &Renumbering) -> Result<()> {
-        for hidden in all {
-            let mut hidden = hidden.clone();
-            if let Some(container) = hidden.container {
-                hidden.container = ids.object(container)?;
-                if hidden.container.is_none() {
-                    continue;
-                }
-            }
-            self.hidden.push(hidden);
-        }
+        self.hidden.extend(ids.hidden(hidden)?);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Kind, KindId, MemberOptions, Place, Power, Selector, WriteSelfGrant};
+use super::{FindAdmins, Kind, KindId, MemberOptions, Place, Power, Selector, WriteSelfGrant};
 
 /// A system's kinds of object, and how its names, owners, defaults and roles work.
 ///
@@ -68,6 +68,9 @@ pub struct Vocabulary {
     pub powers: Vec<Power>,
     /// Whether a login may grant its own role to others, with no right to that on record.
     pub logins_administer_themselves: bool,
+    /// Finds those who may grant a role without being in it, where that follows from owners or
+    /// grants, and so can change with a plan. For a user, they are those who can act as it.
+    pub admins_of: Option<FindAdmins>,
     /// Writes the statement that a self-grant would take. Without it, that is said in plain words.
     pub write_self_grant: Option<WriteSelfGrant>,
     /// What this server lacks, each with a sentence that names the version.

@@ -198,6 +198,10 @@ fn add_findings(script: &mut Script, diff: &TargetDiff, unjudged: &Unjudged) {
     prepend(&mut script.warnings, warnings);
 
     let mut blind_spots = diff.before.blind_spots.clone();
+    if diff.changes().is_empty() && diff.wanted.forbidden.is_empty() {
+        let of_dependencies = &diff.before.dependencies.blind_spots;
+        blind_spots.retain(|blind_spot| !of_dependencies.contains(blind_spot));
+    }
     blind_spots.extend(diff::out_of_scope(
         &diff.before,
         &unjudged.out_of_scope_grants,

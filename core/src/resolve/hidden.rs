@@ -29,7 +29,7 @@ impl Resolver<'_> {
     }
 
     /// Records each blind spot behind which a rule that forbids or takes away may be broken.
-    /// Returns whether there is one.
+    /// Returns whether one of them may hide objects or grants.
     pub fn note_blind_spots(&mut self, context: &RuleContext<'_>) -> bool {
         let what = match context.rule.verb {
             RuleKind::Forbid => "a `forbid` rule",
@@ -37,6 +37,14 @@ impl Resolver<'_> {
             RuleKind::Grant if context.is_expired => "an expiry",
             RuleKind::Grant | RuleKind::Own => return false,
         };
+        if context.rule.verb == RuleKind::Forbid {
+            for hidden in &self.state.dependencies.hidden {
+                if self.concerns_rule(hidden, context) {
+                    let why = format!("{what} cannot be verified: {}", hidden.blind_spot);
+                    self.wanted.unverified.insert((context.rule.span, why));
+                }
+            }
+        }
         let mut has_blind_spot = false;
         for hidden in &self.state.hidden {
             if self.concerns_rule(hidden, context) {

@@ -157,7 +157,8 @@ pub const INTERACTIVE_TABLE: &Kind = &relation(
     "INTERACTIVE TABLES",
     "SELECT,REFERENCES",
 );
-pub const DYNAMIC_TABLE: &Kind = &relation("DYNAMIC TABLE", "DYNAMIC TABLES", "SELECT,MONITOR,OPERATE");
+pub const DYNAMIC_TABLE: &Kind =
+    &relation("DYNAMIC TABLE", "DYNAMIC TABLES", "SELECT,MONITOR,OPERATE");
 pub const VIEW: &Kind = &relation("VIEW", "VIEWS", "SELECT,REFERENCES");
 pub const MATERIALIZED_VIEW: &Kind = &relation(
     "MATERIALIZED VIEW",

@@ -27,10 +27,6 @@ pub(super) enum StoredImplied {
         privileges: PrivilegeNames,
     },
     DatabaseOwnerIn(PrincipalId),
-    Administers {
-        holder: PrincipalId,
-        role: PrincipalId,
-    },
     OwnerGrantsWithin(ObjectId),
     StandsIn {
         holder: PrincipalId,
@@ -64,7 +60,6 @@ impl StoredImplied {
                 privileges: names(inner, privileges),
             },
             Implied::DatabaseOwnerIn(role) => Self::DatabaseOwnerIn(role),
-            Implied::Administers { holder, role } => Self::Administers { holder, role },
             Implied::OwnerGrantsWithin(container) => Self::OwnerGrantsWithin(container),
             Implied::StandsIn { holder, kind } => Self::StandsIn {
                 holder,
@@ -104,7 +99,6 @@ impl StoredImplied {
                 }
             }
             Self::DatabaseOwnerIn(role) => Implied::DatabaseOwnerIn(role),
-            Self::Administers { holder, role } => Implied::Administers { holder, role },
             Self::OwnerGrantsWithin(container) => Implied::OwnerGrantsWithin(container),
             Self::StandsIn { holder, kind } => Implied::StandsIn {
                 holder,
@@ -155,6 +149,8 @@ pub(super) struct StoredDependencies {
     copied_columns: BTreeMap<ObjectId, Vec<CopiedColumn>>,
     opaque: BTreeMap<ObjectId, Rights>,
     with_callers_search_path: BTreeSet<ObjectId>,
+    blind_spots: Vec<String>,
+    hidden: Vec<StoredHidden>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -180,7 +176,13 @@ impl StoredDependencies {
             copied_columns,
             opaque,
             with_callers_search_path,
+            blind_spots,
+            hidden,
         } = dependencies;
+        let mut stored_hidden = Vec::new();
+        for hidden in hidden {
+            stored_hidden.push(StoredHidden::new(&state.vocabulary, hidden));
+        }
         let mut stored = Vec::new();
         for dependency in all {
             stored.push(StoredDependency {
@@ -203,6 +205,8 @@ impl StoredDependencies {
             copied_columns: copied_columns.clone(),
             opaque: opaque.clone(),
             with_callers_search_path: with_callers_search_path.clone(),
+            blind_spots: blind_spots.clone(),
+            hidden: stored_hidden,
         }
     }
 
@@ -220,12 +224,18 @@ impl StoredDependencies {
                 is_required: stored.is_required,
             });
         }
+        let mut hidden = Vec::new();
+        for stored in self.hidden {
+            hidden.extend(stored.restore(names));
+        }
         Ok(Dependencies {
             are_left_out: self.are_left_out,
             all,
             copied_columns: self.copied_columns,
             opaque: self.opaque,
             with_callers_search_path: self.with_callers_search_path,
+            blind_spots: self.blind_spots,
+            hidden,
         })
     }
 }

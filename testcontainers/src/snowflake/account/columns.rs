@@ -3,8 +3,8 @@
 use super::access::Actor;
 use super::{Account, Id, Object, ROOT};
 use crate::snowflake::kinds::{
-    DATABASE, DATABASE_ROLE, DYNAMIC_TABLE, ICEBERG_TABLE, INTERACTIVE_TABLE, Kind, Level, MATERIALIZED_VIEW,
-    ROLE, SCHEMA, STAGE, USER,
+    DATABASE, DATABASE_ROLE, DYNAMIC_TABLE, ICEBERG_TABLE, INTERACTIVE_TABLE, Kind, Level,
+    MATERIALIZED_VIEW, ROLE, SCHEMA, STAGE, USER,
 };
 use crate::snowflake::rows::{Cell, Rows, created_on, text, true_false, yes_no};
 use crate::snowflake::sql::{Listing, ListingKind, quote};

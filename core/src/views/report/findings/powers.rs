@@ -171,6 +171,12 @@ fn power_words(state: &State, route: &Route, power: Power) -> String {
         PowerTakes::Everything => format!("{held}, which gives every privilege and role"),
         PowerTakes::AllPrivileges => format!("{held}, which gives every privilege"),
         PowerTakes::Privilege(name) => format!("{held}, which gives {name} on everything"),
+        PowerTakes::OwnGrantOn(kind) => {
+            format!(
+                "{held}, which gives all {}",
+                state.vocabulary.kind(kind).plural
+            )
+        }
     }
 }
 
