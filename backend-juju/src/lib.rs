@@ -29,6 +29,7 @@ mod facts;
 mod flavour;
 mod kinds;
 mod names;
+mod self_grants;
 mod state;
 
 // Logging in and reading.

@@ -12,7 +12,7 @@ use crate::connect::Client;
 use crate::facts::Facts;
 use crate::script::Call;
 use crate::section::TargetPolicy;
-use crate::{apply, import, kinds, read, resolve, script};
+use crate::{apply, import, read, resolve, script, self_grants};
 
 /// One of a policy's `juju` targets. It holds no connection.
 ///
@@ -46,8 +46,8 @@ impl Target for JujuTarget {
         })
     }
 
-    fn vocabulary(&self, _facts: &Facts) -> Arc<Vocabulary> {
-        kinds::vocabulary()
+    fn vocabulary(&self, facts: &Facts) -> Arc<Vocabulary> {
+        self_grants::vocabulary(facts.flavour)
     }
 
     fn reopen(

@@ -14,13 +14,14 @@ use crate::facts::{Facts, ObjectFacts};
 use crate::flavour::Flavour;
 use crate::kinds::{self, AUDIT_LOG, CLOUD, CONTROLLER, LOGIN, MODEL, OFFER};
 use crate::names::{self, EVERYONE, ObjectName};
+use crate::self_grants;
 
 /// The core's attribute for whether an account is enabled.
 pub(crate) const CAN_LOG_IN: &str = "login";
 
 /// Builds the state. It also gets the principals in `asked_for`, who may hold nothing yet.
 pub(crate) fn from_facts(facts: &Facts, asked_for: &BTreeSet<String>) -> State {
-    let mut state = State::new(kinds::vocabulary());
+    let mut state = State::new(self_grants::vocabulary(facts.flavour));
     state.description = describe_server(facts);
     state.identity.text = format!("controller {}", facts.uuid);
 

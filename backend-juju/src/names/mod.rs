@@ -5,6 +5,7 @@
 //! a group does, so "group" in this crate covers both.
 
 mod object;
+pub(crate) mod shell;
 pub(crate) mod tags;
 
 pub(crate) use self::object::ObjectName;

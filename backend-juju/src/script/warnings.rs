@@ -3,12 +3,12 @@
 use regrant_core::backend::{PrincipalId, Script, State, count, some_of};
 
 use super::analysis::Analysis;
-use super::{command, model_admins};
+use super::model_admins;
 use crate::MAX_EXAMPLES;
 use crate::facts::Facts;
 use crate::flavour::Flavour;
 use crate::kinds::MODEL;
-use crate::names;
+use crate::names::{self, shell};
 use crate::state::{has_entry, object_name};
 
 /// Adds the warnings to `script`, leaver by leaver.
@@ -51,7 +51,7 @@ fn warn_about_leaver(analysis: &Analysis<'_>, leaver: PrincipalId, warnings: &mu
     if facts.is_disabled(user) && has_any_grant(analysis.after, leaver) {
         warnings.push(format!(
             "Juju cannot take a grant from {user}, who is disabled; run `{}`, and apply at once",
-            command::juju("enable-user", None, &[user])
+            shell::juju("enable-user", None, &[user])
         ));
     }
     if names::is_external(user) {

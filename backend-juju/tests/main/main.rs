@@ -14,5 +14,6 @@ mod policy;
 mod random;
 mod reviewing;
 mod rig;
+mod self_grants;
 mod stored;
 mod traps;
