@@ -95,3 +95,26 @@ pub(crate) fn grantees_of(
     }
     grantees
 }
+
+/// Whoever can grant a role as its owner, or act as a user.
+pub(crate) fn controllers(state: &State, principal: PrincipalId) -> Vec<PrincipalId> {
+    let mut controllers = key_setters(state, principal);
+    if let Some(object) = object_of(state, principal) {
+        controllers.extend(grantees_of(state, object, &["impersonate"]));
+    }
+    controllers
+}
+
+/// The principal's owner and, for a user, whoever else can give it a key or a token.
+pub(crate) fn key_setters(state: &State, principal: PrincipalId) -> Vec<PrincipalId> {
+    let Some(object) = object_of(state, principal) else {
+        return Vec::new();
+    };
+    let mut setters = grantees_of(
+        state,
+        object,
+        &["modify programmatic authentication methods"],
+    );
+    setters.extend(state.object(object).owner);
+    setters
+}

@@ -24,7 +24,9 @@
 //
 // - `kinds`, `names`, `catalog`, `facts` and `authority` say what an account is made of.
 // - `connect` logs in and sends statements, and `section` reads a target's part of the policy.
-// - `read` turns an account into a state and its facts.
+// - `steps` are the statements that change an account, and `self_grants` says who could run which
+//   for their own gain.
+// - `read` turns an account into a state and its facts. `definition` finds the names in a view.
 // - `resolve` says what is wanted, and `script` turns changes into `steps`. Neither does I/O.
 // - `apply` runs the steps and reads back, and `session` offers all of this to the core.
 mod apply;
@@ -32,6 +34,7 @@ mod authority;
 mod catalog;
 mod connect;
 mod convert;
+mod definition;
 mod facts;
 mod import;
 mod kinds;
@@ -40,6 +43,7 @@ mod read;
 mod resolve;
 mod script;
 mod section;
+mod self_grants;
 mod session;
 mod steps;
 

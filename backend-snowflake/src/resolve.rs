@@ -19,7 +19,8 @@ pub(crate) fn resolve(
 ) -> Resolution {
     let mut baseline = snapshot.state().clone();
     add_usage_of_new_database_roles(rules, &mut baseline);
-    if names_roles_as_objects(rules) {
+    // A role's owner can grant it to itself, which a `forbid` rule counts.
+    if names_roles_as_objects(rules) || rules.has_forbid() {
         // Only resolving tells which roles will be created. The second pass reports the problems.
         let wanted = rules.resolve(&mut baseline, options, &Problems::default());
         add_objects_of_new_roles(&wanted, &mut baseline, snapshot.facts());

@@ -13,7 +13,7 @@ use crate::facts::Facts;
 use crate::read::{self, Applier, ReadContext};
 use crate::section::Account;
 use crate::steps::Steps;
-use crate::{apply, import, kinds, resolve, script};
+use crate::{apply, import, resolve, script, self_grants};
 
 #[async_trait]
 impl Target for Account {
@@ -32,7 +32,7 @@ impl Target for Account {
     }
 
     fn vocabulary(&self, _: &Facts) -> Arc<Vocabulary> {
-        kinds::vocabulary()
+        self_grants::vocabulary()
     }
 
     fn reopen(

@@ -122,6 +122,28 @@ pub(crate) fn is_stage(kind: KindId) -> bool {
     namespace(kind) == STAGE
 }
 
+/// Every kind of table and view.
+pub(crate) fn relations() -> Vec<KindId> {
+    all().filter(|&kind| info(kind).is_relation).collect()
+}
+
+/// Whether objects of `kind` can show a table to someone who has no grant on it, although they have
+/// no definition that can be followed.
+pub(crate) fn reads_for_its_users(kind: KindId) -> bool {
+    const KINDS: [KindId; 9] = [
+        FUNCTION,
+        PROCEDURE,
+        INTERACTIVE_TABLE,
+        id("semantic view"),
+        id("stream"),
+        id("streamlit"),
+        id("service"),
+        id("agent"),
+        id("mcp server"),
+    ];
+    KINDS.contains(&kind)
+}
+
 /// The kind as a statement names it.
 pub(crate) fn keyword(kind: KindId) -> String {
     let named = if is_stage(kind) { STAGE } else { kind };

@@ -84,7 +84,7 @@ impl Reader<'_> {
     }
 
     /// A later policy may judge any of the account's own databases, so a snapshot has them all.
-    fn is_judged(&self, database: ObjectId) -> bool {
+    pub(super) fn is_judged(&self, database: ObjectId) -> bool {
         let is_own = self.state.object(database).presence == Presence::Ordinary;
         (is_own && self.context.request.coverage == Coverage::Snapshot)
             || is_judged(self.context.rules, &self.state, database)
@@ -134,10 +134,10 @@ impl Reader<'_> {
     /// The users whose own grants are not asked for at first. See [`MOST_OTHER_USERS`].
     pub(super) fn users_to_skip(&self, login: PrincipalId) -> FxHashSet<PrincipalId> {
         let mut others = FxHashSet::default();
-        if self.reads_everything() {
+        let rules = self.context.rules;
+        if self.reads_everything() || rules.forbids_everyone() {
             return others;
         }
-        let rules = self.context.rules;
         let named: FxHashSet<&str> = rules.subjects().collect();
         let applier = self
             .context
@@ -226,47 +226,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// A database role holds nothing outside its database, and matters there only if someone holds
-    /// the role. So those that no listing gave are read as they turn up, at one statement each.
-    pub(super) async fn read_unlisted_database_roles(&mut self) -> Result<()> {
-        let mut seen = FxHashSet::default();
-        loop {
-            let mut queries = Vec::new();
-            for row in &self.membership_rows {
-                if !self.listed.contains_key(&row.role)
-                    && seen.insert(row.role)
-                    && let Some(query) = self.query_for_unlisted_role(row.role)
-                {
-                    queries.push(query);
-                }
-            }
-            if queries.is_empty() {
-                return Ok(());
-            }
-            self.run_queries(queries).await?;
-        }
-    }
-
-    fn query_for_unlisted_role(&self, id: PrincipalId) -> Option<GrantQuery> {
-        let grantee = Grantee::parse(self.state.name(id)).ok()?;
-        let Grantee::DatabaseRole { database: name, .. } = &grantee else {
-            return None;
-        };
-        let database = catalog::database(&self.state, name)?;
-        if catalog::is_imported(&self.state, database) {
-            return None;
-        }
-        if !self.is_judged(database) && !self.may_be_named_by_a_rule(name) {
-            return None;
-        }
-        Some(GrantQuery::ToUnlisted {
-            role: Subject { id, grantee },
-            database,
-        })
-    }
-
     /// Whether a rule may be about the database itself. One with a pattern gives no name.
-    fn may_be_named_by_a_rule(&self, database: &str) -> bool {
+    pub(super) fn may_be_named_by_a_rule(&self, database: &str) -> bool {
         let mut names = self.context.rules.names_of(DATABASE);
         names.any(|name| name.is_none() || name == Some(database))
     }

@@ -5,12 +5,18 @@ use regrant_core::backend::{Coverage, Hidden, Implied, Snapshot, State};
 
 use super::{Applier, Reader, for_login};
 use crate::authority::Authority;
-use crate::catalog;
 use crate::facts::Facts;
 use crate::kinds::{self, DATABASE, IMPORTED_PRIVILEGES, SCHEMA};
+use crate::{catalog, self_grants};
 
 impl Reader<'_> {
-    pub(super) fn finish(self) -> Result<Snapshot<Facts>> {
+    pub(super) fn finish(mut self) -> Result<Snapshot<Facts>> {
+        let mut unfollowed = None;
+        if self.leaves_dependencies_out() {
+            self.state.dependencies_mut().are_left_out = true;
+        } else {
+            unfollowed = Some(self.add_dependencies());
+        }
         let Self {
             context,
             mut state,
@@ -24,8 +30,12 @@ impl Reader<'_> {
         }
         state.memberships = grantors.memberships(&state, &self.membership_rows);
         add_access_to_imported_databases(&mut state);
+        self_grants::add_managed_schemas(&mut state, &facts);
         note_lack_of_manage_grants(&mut state, &facts);
         self.blind_spots.add_to(&mut state);
+        if let Some(unfollowed) = unfollowed {
+            unfollowed.add_to(&mut state);
+        }
 
         if let Some(name) = &context.request.for_login
             && context.request.coverage != Coverage::Snapshot

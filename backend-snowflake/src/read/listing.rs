@@ -163,7 +163,7 @@ impl Reader<'_> {
                 match pages {
                     Pages::Complete(pages) => {
                         for rows in &pages {
-                            self.add_objects(&listing, rows)?;
+                            self.add_page(&listing, rows)?;
                         }
                     }
                     Pages::Truncated(rows) if listing.is_narrowest() => {
@@ -177,8 +177,21 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn add_page(&mut self, listing: &Listing, rows: &Rows) -> Result<()> {
+        if listing.is_of_definitions() {
+            self.add_definitions(listing, rows)
+        } else {
+            self.add_objects(listing, rows)
+        }
+    }
+
     fn add_truncated(&mut self, listing: &Listing, rows: &Rows) -> Result<()> {
-        self.add_objects(listing, rows)?;
+        self.add_page(listing, rows)?;
+        if listing.is_of_definitions() {
+            let sentence = format!("{} stops at {ROW_CAP} rows", listing.sql());
+            self.definitions.failures.push(sentence);
+            return Ok(());
+        }
         self.note_short(listing.short(format!(
             "{} stops at {ROW_CAP} rows, so the rest are known only from the grants on them",
             listing.sql()
@@ -194,6 +207,7 @@ impl Reader<'_> {
     /// The same listing for each database of the account, or for each schema of its database.
     fn narrower_listings(&self, listing: &Listing) -> Vec<Listing> {
         let containers = match listing.container {
+            None if listing.is_of_definitions() => self.own_databases(),
             None => self.judged_databases(),
             Some(database) => self.ordinary_schemas(database),
         };
@@ -230,7 +244,10 @@ impl Reader<'_> {
         }
         // Other objects are also known from the grants on them. A user's own grants can only be
         // asked for by its name, so without the listing they are hidden.
-        if listing.kind == USER {
+        if listing.is_of_definitions() {
+            let sentence = format!("{sql} failed, so those are not followed: {failure}");
+            self.definitions.failures.push(sentence);
+        } else if listing.kind == USER {
             self.blind_spots.hide(
                 None,
                 format!("{sql} failed, so some users may not be read: {failure}"),

@@ -6,15 +6,18 @@
 //!
 //! One [`Reader`] gathers it all, and each file gives it one job:
 //!
-//! - `coverage` decides what to ask, and `listing` and `queries` ask it.
+//! - `coverage` and `database_roles` decide what to ask, and `listing` and `queries` ask it.
 //! - `login`, `objects`, `grants`, `grantees` and `namesakes` each take in one sort of answer.
 //! - `lookup` finds or adds what a row names.
+//! - `views` takes in definitions, `dependencies` follows them, and `unfollowed` names the rest.
 //! - `finish` completes the state, with the help of `grantors` and `blind_spots`.
 //!
 //! `stored` makes of a snapshot what a read would find for another policy.
 
 mod blind_spots;
 mod coverage;
+mod database_roles;
+mod dependencies;
 mod finish;
 mod for_login;
 mod grantees;
@@ -27,21 +30,25 @@ mod namesakes;
 mod objects;
 mod queries;
 mod stored;
+mod unfollowed;
+mod views;
 
 use indexmap::IndexMap;
 use regrant_core::backend::{Object, ObjectId, PrincipalId, ReadRequest, Rules, Snapshot, State};
 use regrant_core::{Options, Result};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::blind_spots::BlindSpots;
 pub(crate) use self::for_login::Applier;
 use self::grantors::{Grantors, MembershipRow, PrivilegeRow};
 use self::listing::Listing;
 pub(crate) use self::stored::reopen;
+use self::views::Definitions;
 use crate::connect::Connection;
 use crate::facts::Facts;
-use crate::kinds::{self, ACCOUNT};
+use crate::kinds::ACCOUNT;
 use crate::names::Grantee;
+use crate::self_grants;
 
 /// All that a read needs.
 #[derive(Clone, Copy)]
@@ -64,7 +71,9 @@ pub(crate) async fn read(context: ReadContext<'_>) -> Result<Snapshot<Facts>> {
         tokio::join!(login::ask(context.connection), reader.list(outline.into()));
     listed?;
     let login = reader.add_login(&login_rows?)?;
-    reader.list(reader.content_listings()).await?;
+    let mut listings = reader.content_listings();
+    listings.extend(reader.definition_listings());
+    reader.list(listings).await?;
 
     for database in reader.judged_databases() {
         let name = reader.state.object(database).name();
@@ -90,6 +99,8 @@ struct Reader<'a> {
     blind_spots: BlindSpots,
     /// The roles and users that listings gave.
     listed: IndexMap<PrincipalId, Grantee>,
+    /// The database roles that no listing gave, and whose grants have been asked for.
+    unlisted_roles_read: FxHashSet<PrincipalId>,
     /// The users who were seen to hold something on a database.
     users_with_grants: IndexMap<PrincipalId, Grantee>,
     grantors: Grantors,
@@ -97,11 +108,12 @@ struct Reader<'a> {
     privilege_rows: FxHashMap<ObjectId, Vec<PrivilegeRow>>,
     /// The same holds for memberships.
     membership_rows: Vec<MembershipRow>,
+    definitions: Definitions,
 }
 
 impl<'a> Reader<'a> {
     fn new(context: ReadContext<'a>) -> Self {
-        let mut state = State::new(kinds::vocabulary());
+        let mut state = State::new(self_grants::vocabulary());
         let account = state.add_object(Object::new(ACCOUNT, None, ""));
         Self {
             context,
@@ -110,10 +122,12 @@ impl<'a> Reader<'a> {
             account,
             blind_spots: BlindSpots::default(),
             listed: IndexMap::new(),
+            unlisted_roles_read: FxHashSet::default(),
             users_with_grants: IndexMap::new(),
             grantors: Grantors::default(),
             privilege_rows: FxHashMap::default(),
             membership_rows: Vec::new(),
+            definitions: Definitions::default(),
         }
     }
 }

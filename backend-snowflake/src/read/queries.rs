@@ -30,7 +30,7 @@ pub(super) struct Subject {
 pub(super) enum GrantQuery {
     /// What a role or a user holds.
     To(Subject),
-    /// The same for a database role that someone holds, and that no listing gave.
+    /// The same for a database role that no listing gave.
     ToUnlisted { role: Subject, database: ObjectId },
     /// What a role will hold on future objects.
     FutureTo(Subject),
@@ -136,6 +136,10 @@ impl Reader<'_> {
             GrantQuery::ToUnlisted { role, database } if failure.is_sql_error() => {
                 let name = role.grantee.principal();
                 let sentence = format!("the grants of {name} cannot be read: {failure}");
+                // It may hold a view, which can show a table of any database.
+                if self.has_views_in(*database) {
+                    self.definitions.failures.push(sentence.clone());
+                }
                 self.blind_spots.hide(Some(*database), sentence);
             }
             GrantQuery::OnObject { .. } if failure.is_missing() => {}

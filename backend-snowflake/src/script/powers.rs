@@ -11,9 +11,6 @@ use super::MOST_EXAMPLES;
 use crate::catalog;
 use crate::kinds::MANAGE_GRANTS;
 
-/// The privileges on a user that let their holder act as that user, or give it a token.
-const TAKEOVER_PRIVILEGES: &[&str] = &["impersonate", "modify programmatic authentication methods"];
-
 /// Whoever has one of these can grant themselves any object. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Power {
@@ -125,23 +122,11 @@ fn graph_of_power(state: &State, through: Through) -> RoleGraph {
     let mut rows = state.memberships.clone();
     if through == Through::MembershipOrControl {
         for (id, _) in state.principals() {
-            for controller in controllers(state, id) {
+            for controller in catalog::controllers(state, id) {
                 rows.push(Membership::new(id, controller));
             }
         }
     }
     rows.retain(|row| state.principal(row.member).exists);
     RoleGraph::from_iter(rows)
-}
-
-/// The principal's owner, and whoever can take it over.
-fn controllers(state: &State, principal: PrincipalId) -> Vec<PrincipalId> {
-    let Some(object) = catalog::object_of(state, principal) else {
-        return Vec::new();
-    };
-    let mut controllers = catalog::grantees_of(state, object, TAKEOVER_PRIVILEGES);
-    if let Some(owner) = state.object(object).owner {
-        controllers.push(owner);
-    }
-    controllers
 }

@@ -1,7 +1,7 @@
 //! The hazard `widens`: something that runs with its owner's rights goes to a stronger owner.
 //!
-//! No listing says what a view or a routine uses, or whether a procedure runs as its caller. So the
-//! new owner counts as stronger if it can use anything at all that the old one could not.
+//! No listing says what a routine or a secure view uses, or whether a procedure runs as its caller.
+//! So the new owner counts as stronger if it can use anything at all that the old one could not.
 
 use std::collections::{BTreeMap, BTreeSet};
 

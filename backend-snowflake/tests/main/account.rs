@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use regrant_core::{Consent, Environment, Options, Plan, Policy, Record, Result};
+use regrant_core::{Access as Way, Consent, Environment, Options, Plan, Policy, Record, Result};
 use regrant_snowflake::Snowflake;
 use regrant_testcontainers::snowflake::{self as simulator, Simulator};
 
@@ -217,4 +217,16 @@ pub fn incomplete(plan: &Plan) -> String {
 /// SQL for each number below `count`.
 pub fn repeat(count: usize, sql: impl Fn(usize) -> String) -> String {
     (0..count).map(|number| sql(number) + ";").collect()
+}
+
+impl Account {
+    /// How `principal` comes to have `privilege` on `object`, by `who`.
+    pub async fn ways(&self, principal: &str, privilege: &str, object: &str) -> Vec<Way> {
+        let policy = self.policy("").unwrap();
+        let review = policy.review(&self.options).await.unwrap();
+        let answer = review.who(object).unwrap();
+        let ways = answer.iter();
+        ways.filter(|way| way.principal == principal && way.privilege == privilege)
+            .collect()
+    }
 }

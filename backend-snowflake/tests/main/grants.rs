@@ -135,7 +135,7 @@ async fn odd_names_stay_names_even_where_the_account_ignores_case() {
 #[tokio::test]
 async fn an_exact_table_name_finds_any_relation_and_a_pattern_only_tables() {
     let account = Account::new(&format!(
-        "{SHOP} CREATE DYNAMIC TABLE db.s.d; CREATE MATERIALIZED VIEW db.s.m"
+        "{SHOP} CREATE DYNAMIC TABLE db.s.d AS SELECT 1; CREATE MATERIALIZED VIEW db.s.m AS SELECT 1"
     ))
     .await;
     let policy = "

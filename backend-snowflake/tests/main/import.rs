@@ -259,7 +259,8 @@ async fn a_user_whose_roles_cannot_be_stated_keeps_them_and_the_others_are_still
         .unwrap();
     assert_eq!(
         show(&account.plan_of(&text).await),
-        r#"REVOKE USAGE ON WAREHOUSE "WH" FROM USER "bo@example.com";"#
+        r#"REVOKE USAGE ON WAREHOUSE "WH" FROM USER "bo@example.com";
+blind: procedures are not followed to the tables that they read: procedure DB.S.P(NUMBER), procedure DB.S.P(VARCHAR)"#
     );
 }
 

@@ -20,5 +20,7 @@ mod removals;
 mod reviewing;
 mod roles;
 mod scale;
+mod self_grants;
 mod stored;
 mod trace;
+mod views;

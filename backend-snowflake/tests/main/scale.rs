@@ -45,7 +45,8 @@ async fn listings_beyond_the_row_cap_are_narrowed_and_paged() {
           - { to: sysadmin, privileges: usage, sequences: db.big.q10001 }";
     let shown = show(&account.plan(policy).await);
     assert_eq!(shown.matches("10001\" TO ROLE").count(), 3, "{shown}");
-    assert_eq!(shown.matches("blind: ").count(), 1, "{shown}");
+    assert_eq!(shown.matches("blind: ").count(), 2, "{shown}");
+    assert!(shown.contains("blind: streams are not followed"), "{shown}");
     assert!(
         shown.contains(r#"SHOW SEQUENCES IN SCHEMA "DB"."BIG" stops at 10000 rows"#),
         "{shown}"

@@ -52,7 +52,8 @@ impl Account {
             .any(|row| row.privilege == privilege && roles.contains(&row.grantee))
     }
 
-    /// Whether the actor can see the object, leaving its containers aside. Any privilege is enough.
+    /// Whether the actor can see the object, leaving its containers aside. Any privilege is enough,
+    /// and so is owning the managed access schema that it lies in.
     pub(super) fn is_visible(&self, actor: &Actor, id: Id) -> bool {
         if actor.manages_grants || id == ROOT || actor.active.contains(&id) {
             return true;
@@ -63,6 +64,7 @@ impl Account {
         let comes_with_database = object.owner.is_none() && object.parent != ROOT;
         comes_with_database
             || actor.has_role(object.owner)
+            || actor.has_role(self.grant_manager(id))
             || object
                 .grants
                 .iter()
