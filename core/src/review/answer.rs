@@ -96,8 +96,12 @@ pub(crate) struct TargetAnswer<'a> {
 
 /// What a question was about.
 pub(crate) enum Subject {
-    /// Objects, roles, or both.
-    Objects,
+    /// Objects, or a role.
+    Objects {
+        /// A role that is called like the objects, and is not what the answer is about.
+        #[cfg_attr(not(feature = "views"), expect(dead_code))]
+        namesake: Option<PrincipalId>,
+    },
     /// Empty for a person who has no account on the target.
     Accounts(#[cfg_attr(not(feature = "views"), expect(dead_code))] Vec<PrincipalId>),
 }
@@ -112,12 +116,12 @@ enum ColumnAccess {
 }
 
 impl<'a> TargetAnswer<'a> {
-    /// Who holds what on the `named` objects and their columns, and who is in `roles`. Each is
-    /// ordered by principal.
+    /// Who holds what on the `named` objects and their columns, ordered by principal. Who is in
+    /// `role` is told only if no other sort of object has that name.
     pub(super) fn about_objects(
         diff: &'a TargetDiff,
         named: &[ObjectId],
-        roles: &[PrincipalId],
+        role: Option<PrincipalId>,
     ) -> Self {
         let state = &diff.before;
         let mut tracer = Tracer::new(state, &diff.wanted);
@@ -139,12 +143,18 @@ impl<'a> TargetAnswer<'a> {
         routes.sort_by_key(|traced| state.name(traced.route.actor.principal));
 
         let mut role_routes = Vec::new();
-        for &role in roles {
-            role_routes.extend(tracer.access.routes_to_role(role));
+        let mut namesake = None;
+        // Where a role has an owner, it is an object too.
+        let is_only_a_role = named
+            .iter()
+            .all(|&id| state.kind(id).name.ends_with("role"));
+        match role {
+            Some(role) if is_only_a_role => role_routes = tracer.access.routes_to_role(role),
+            _ => namesake = role,
         }
         Self {
             diff,
-            subject: Subject::Objects,
+            subject: Subject::Objects { namesake },
             routes,
             role_routes,
         }

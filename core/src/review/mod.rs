@@ -29,6 +29,8 @@ use crate::policy::{NamedTarget, Policy};
 use crate::run::{Results, Snapshots, read_all};
 use crate::words::{did_you_mean, nearest};
 
+/// Says that a question is about a role, where an object has the same name.
+pub(crate) const ROLE_PREFIX: &str = "role:";
 /// The most objects that an error suggests.
 const MOST_SUGGESTIONS: usize = 5;
 
@@ -139,25 +141,34 @@ impl Policy {
 
 impl Review {
     /// Who holds what on the objects of any kind that `object` names, as a policy would write it,
-    /// and on their columns. If it names a role, who is in that role or can become it.
+    /// and on their columns. If it names a role and no object, or is `role:NAME`, who is in that
+    /// role or can become it.
     pub fn who(&self, object: &str) -> Result<Answer<'_>> {
+        let text = object.trim();
+        let role_only = text.strip_prefix(ROLE_PREFIX);
         let mut targets = Vec::new();
         // What is no name in one system may be one in another, so this is only a last resort.
         let mut first_complaint = None;
         for diff in self.diffs() {
-            let named = lookup::objects(diff, object.trim()).unwrap_or_else(|why| {
-                first_complaint.get_or_insert(why);
-                Vec::new()
-            });
-            let roles = Vec::from_iter(lookup::role(diff, object.trim()));
-            if !named.is_empty() || !roles.is_empty() {
-                targets.push(TargetAnswer::about_objects(diff, &named, &roles));
+            let mut named = Vec::new();
+            if role_only.is_none() {
+                match lookup::objects(diff, text) {
+                    Ok(objects) => named = objects,
+                    Err(why) => first_complaint = first_complaint.or(Some(why)),
+                }
+            }
+            let role = lookup::role(diff, role_only.unwrap_or(text));
+            if !named.is_empty() || role.is_some() {
+                targets.push(TargetAnswer::about_objects(diff, &named, role));
             }
         }
         if !targets.is_empty() {
             return Ok(Answer::new(self, targets));
         }
-        Err(self.no_such_object(object, first_complaint))
+        Err(match role_only {
+            Some(role) => self.no_such_principal(role),
+            None => self.no_such_object(object, first_complaint),
+        })
     }
 
     /// All that a role or a user holds. The name of one of the policy's people stands for each of

@@ -11,7 +11,7 @@ use super::{DIM, Detail, PLAIN, Text, YELLOW};
 use crate::access::{Basis, Route, RowFilter, TracedRoute, privilege_words};
 use crate::diff::TargetDiff;
 use crate::model::{KindId, ObjectId, Origin, State};
-use crate::review::{Answer, Subject, TargetAnswer};
+use crate::review::{Answer, ROLE_PREFIX, Subject, TargetAnswer};
 use crate::source::Span;
 use crate::words::printable;
 
@@ -78,6 +78,14 @@ impl Text {
                     writeln!(out, "  {style}{}{style:#}", printable(&sentence))?;
                 }
             }
+            if let Subject::Objects {
+                namesake: Some(role),
+            } = target.subject
+            {
+                let name = diff.before.name(role);
+                let note = format!("for the role of that name, ask about `{ROLE_PREFIX}{name}`");
+                self.notes("note", DIM, &[note], out)?;
+            }
             self.notes("warning", YELLOW, &diff.mistakes, out)?;
             self.own_blind_spots(&blind_spots, &diff.name, out)?;
         }
@@ -88,7 +96,7 @@ impl Text {
     fn group_routes<'a>(self, target: &'a TargetAnswer<'_>) -> Vec<SimilarRoutes<'a>> {
         let state = &target.diff.before;
         let hides_obvious =
-            self.detail == Detail::Folded && matches!(target.subject, Subject::Objects);
+            self.detail == Detail::Folded && matches!(target.subject, Subject::Objects { .. });
         let mut by_key: IndexMap<LineKey, SimilarRoutes<'a>, FxBuildHasher> = IndexMap::default();
         for traced in &target.routes {
             if hides_obvious && is_obvious(state, traced) {

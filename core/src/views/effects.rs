@@ -156,12 +156,15 @@ fn object_impact_words(state: &State, impact: &Impact, detail: Detail) -> String
 /// How the logins come to what they lose, keep or gain, unless that is the plain way.
 pub(super) fn manner_words(state: &State, impact: &Impact, detail: Detail) -> Vec<String> {
     let mut parts = Vec::new();
+    let mut through = Vec::new();
     if !impact.through.is_empty() {
-        parts.push(format!("through {}", chain_words(state, &impact.through)));
+        through.push(chain_words(state, &impact.through));
     }
     if !impact.through_objects.is_empty() {
-        let objects = mixed_object_words(state, &impact.through_objects, detail);
-        parts.push(format!("through {objects}"));
+        through.push(mixed_object_words(state, &impact.through_objects, detail));
+    }
+    if !through.is_empty() {
+        parts.push(format!("through {}", through.join(" and ")));
     }
     parts.extend_from_slice(&impact.remarks);
     if impact.manner == Manner::SelfGranted {

@@ -35,7 +35,7 @@ grants: [{ to: ann, privileges: insert, tables: public.t }, { to: ann, privilege
 #[tokio::test]
 async fn a_closed_catalog_counts_only_against_what_it_holds() {
     let rig = Rig::as_admin(
-        "REVOKE SELECT ON pg_proc, pg_largeobject_metadata FROM PUBLIC; SET ROLE admin; CREATE TABLE t ()",
+        "REVOKE SELECT ON pg_type, pg_largeobject_metadata FROM PUBLIC; SET ROLE admin; CREATE TABLE t ()",
     );
     rig.converge(READ).await;
     let forbid = |rule| format!("{READ}\nforbid: {{ who: ann, {rule} }}");
@@ -44,13 +44,16 @@ async fn a_closed_catalog_counts_only_against_what_it_holds() {
             .await
             .is_in_sync()
     );
-    assert_says(
-        incomplete(
-            &rig.plan(&forbid("privileges: execute, functions: public.f"))
-                .await,
-        ),
-        &["pg_proc"],
-    );
+
+    // A routine that cannot be read may lead to any table.
+    rig.sql("REVOKE SELECT ON pg_proc FROM PUBLIC");
+    assert!(rig.plan(READ).await.is_in_sync());
+    for rule in [
+        "privileges: execute, functions: public.f",
+        "privileges: delete, tables: '*.*'",
+    ] {
+        assert_says(incomplete(&rig.plan(&forbid(rule)).await), &["pg_proc"]);
+    }
 }
 
 #[tokio::test]

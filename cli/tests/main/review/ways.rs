@@ -232,6 +232,14 @@ fn a_role_has_members_and_a_principal_has_attributes() {
         paths(&estate, "bob", "hr.salaries"),
         ["bob: select on table hr.salaries (by replication; self-grant: pg_basebackup)"]
     );
+    estate.sql("CREATE SCHEMA payroll");
+    let schema = estate
+        .run(0, "who payroll")
+        .prints("ask about `role:payroll`");
+    assert!(!schema.stdout.contains("member of"));
+    estate
+        .run(0, "who role:payroll")
+        .prints("member of role payroll");
     estate.run(1, "who payrol").says("did you mean `payroll`?");
 }
 
@@ -258,10 +266,10 @@ fn a_plan_tells_what_a_view_opens_and_what_it_leaves_open() {
         section(&estate.run(0, "plan --out plan.json"), "Effect on logins"),
         [
             "alice loses select on table hr.salaries",
-            "alice keeps select on table hr.salaries (through analysts; through view hr.pay)",
+            "alice keeps select on table hr.salaries (through analysts and view hr.pay)",
         ]
     );
-    estate.run(0, "apply plan.json");
+    estate.run(0, "apply plan.json --yes");
 
     // She could read the table before, but not this column.
     estate.sql("CREATE VIEW api.names AS SELECT name FROM hr.salaries");
