@@ -16,7 +16,7 @@ use crate::run::Plan;
 use crate::words::{printable, some_of};
 
 /// How many logins, objects or containers a folded line names.
-const MOST_NAMED: usize = 3;
+pub(super) const MOST_NAMED: usize = 3;
 /// How many built-in roles a folded line names.
 const MOST_ROLES: usize = 15;
 /// How many folded lines a target has for each of: losses, what is kept, gains and violations.

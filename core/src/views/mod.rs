@@ -24,7 +24,7 @@ use anstyle::{AnsiColor, Style};
 pub use self::csv::csv;
 pub use self::diff::{diff_csv, diff_markdown, diff_markdown_error};
 pub use self::markdown::{markdown, markdown_error};
-pub use self::report::report;
+pub use self::report::{report, report_with_changes};
 pub use self::script::script;
 use crate::diff::TargetDiff;
 use crate::review::Review;

@@ -222,3 +222,84 @@ fn the_page_has_findings_roles_and_drift() {
         ])
     );
 }
+
+#[test]
+fn the_page_shows_who_gained_and_lost_what_since_a_snapshot() {
+    let estate = staff();
+    estate.run(0, "snapshot --out old.json");
+    let mut old: Value = serde_json::from_str(&estate.read("old.json")).unwrap();
+    old["taken_at"] = json!("2020-03-01T09:00:00Z");
+    estate.write("old.json", &old.to_string());
+    estate.sql(
+        r#"CREATE VIEW "<b>pay" AS SELECT amount FROM hr.salaries; GRANT SELECT ON "<b>pay" TO alice;
+           REVOKE analysts FROM bob"#,
+    );
+    estate.run(0, "snapshot --out new.json");
+    estate.run(0, "report --out review.html --since old.json");
+    let seen = browse_written(
+        &estate,
+        r##"report({ times: texts("#changes > p b"), verdicts: texts("#changes h3"),
+            rows: all(".changes tbody tr").map((row) => [...row.querySelectorAll("code, li > div")].map(words)) });"##,
+    );
+    assert_eq!(seen["verdicts"], json!(["app access changed"]));
+    let rows = json!([
+        [
+            "alice",
+            r#"gains select on view public."<b>pay""#,
+            r#"gains select on table hr.salaries (through view public."<b>pay")"#,
+        ],
+        ["postgres", r#"gains all on view public."<b>pay""#],
+        ["bob", "loses select on table public.t1"],
+    ]);
+    assert_eq!(seen["rows"], rows);
+
+    assert_eq!(seen["times"][0], "2020-03-01 09:00:00 UTC");
+
+    // Between two files it needs no server.
+    let new: Value = serde_json::from_str(&estate.read("new.json")).unwrap();
+    let new: jiff::Timestamp = new["taken_at"].as_str().unwrap().parse().unwrap();
+    let new = new.strftime("%Y-%m-%d %H:%M:%S UTC");
+    let Estate { server, project } = estate;
+    drop(server);
+    project.run(
+        0,
+        "report --out review.html --since old.json --from new.json",
+    );
+    let page = project.read("review.html");
+    assert!(page.contains(&format!(
+        "from <b>2020-03-01 09:00:00 UTC</b> to <b>{new}</b>"
+    )));
+    assert!(page.contains("loses select on table public.t1"));
+
+    project.run(0, "report --out same.html --since new.json --from new.json");
+    assert!(project.read("same.html").contains(">no change<"));
+    project.write(
+        "other.json",
+        &project.read("old.json").replacen("\"app\"", "\"gone\"", 1),
+    );
+    project.run(
+        0,
+        "report --out other.html --since other.json --from new.json",
+    );
+    assert_eq!(
+        project.read("other.html").matches(">not compared<").count(),
+        2
+    );
+
+    for (arguments, complaint) in [
+        (
+            "--out x.html --since new.json --from old.json",
+            "new.json was taken after",
+        ),
+        (
+            "--out old.json --since old.json",
+            "would overwrite the snapshot",
+        ),
+        ("--out x.html --since review.html", "review.html"),
+    ] {
+        project
+            .run(1, &format!("report {arguments}"))
+            .says(complaint);
+    }
+    assert!(!project.path("x.html").exists());
+}

@@ -1,6 +1,7 @@
 //! An access review as one page that needs no network.
 
 mod cell;
+mod changes;
 mod drawing;
 mod findings;
 mod graph;
@@ -14,12 +15,14 @@ use askama::Template;
 use jiff::Timestamp;
 
 use self::cell::Way;
+use self::changes::Changes;
 use self::findings::Finding;
 use self::graph::RoleDrawings;
 use self::matrix::Matrix;
 use super::Detail;
 use super::plan_rows::{Row, rows};
-use crate::access::Tracer;
+use crate::access::{Tracer, Verb};
+use crate::history::Diff;
 use crate::plan::{Sign, TargetPlan};
 use crate::review::Review;
 use crate::words::{count, printable};
@@ -34,6 +37,16 @@ const MOST_DRIFT: usize = 500;
 /// Writes the review as a self-contained HTML page: findings, who can reach what and why, roles,
 /// and drift.
 pub fn report(review: &Review, out: &mut dyn Write) -> io::Result<()> {
+    write_page(review, None, out)
+}
+
+/// Writes the same page, with a section of who gained and lost what. The review should be of the
+/// diff's new snapshot.
+pub fn report_with_changes(review: &Review, diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
+    write_page(review, Some(diff), out)
+}
+
+fn write_page(review: &Review, diff: Option<&Diff>, out: &mut dyn Write) -> io::Result<()> {
     let plans = review.plans().map_err(io::Error::other)?;
     let read_at = Timestamp::try_from(review.read_at()).map_err(io::Error::other)?;
     let mut tracers = Vec::new();
@@ -44,6 +57,7 @@ pub fn report(review: &Review, out: &mut dyn Write) -> io::Result<()> {
         read_at: read_at.strftime(TIME_FORMAT).to_string(),
         targets: plans.iter().map(ReportedTarget::new).collect(),
         findings: findings::all(&plans, &tracers),
+        changes: diff.map(|diff| Changes::new(diff, &plans)),
         matrix: Matrix::new(&review.policy.people, &plans, &mut tracers),
     };
     page.write_into(out)
@@ -55,6 +69,7 @@ struct Page {
     read_at: String,
     targets: Vec<ReportedTarget>,
     findings: Vec<Finding>,
+    changes: Option<Changes>,
     matrix: Matrix,
 }
 
