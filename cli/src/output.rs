@@ -1,11 +1,12 @@
 //! Standard output, for results, and standard error, for all else.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use console::Term;
-use regrant_core::backend::is_unprintable;
+use regrant_core::backend::{is_unprintable, printable};
 use regrant_core::views::Text;
 use regrant_core::{Error, ErrorKind, Result};
 use serde::Serialize;
@@ -159,6 +160,19 @@ pub fn json_error(error: &Error) {
 /// Writes a line to standard error. If that fails, there is nowhere left to say so.
 pub fn message(line: &str) {
     let _ = Stream::Messages.write_text(|out| writeln!(out, "{line}"));
+}
+
+/// Names each blind spot once on standard error, with its targets. An item of `all` is a target and
+/// one of its blind spots.
+pub fn blind_spots<'a>(all: impl IntoIterator<Item = (&'a str, &'a str)>) {
+    let mut targets_by_spot: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (target, spot) in all {
+        targets_by_spot.entry(spot).or_default().push(target);
+    }
+    for (spot, targets) in targets_by_spot {
+        let line = format!("blind spot in {}: {spot}", targets.join(", "));
+        message(&printable(&line));
+    }
 }
 
 /// Shows the error that ends a command, on standard error.

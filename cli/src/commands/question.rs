@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 
-use regrant_core::backend::printable;
 use regrant_core::{Answer, Result, views};
 
 use crate::exit::Exit;
@@ -68,9 +67,7 @@ impl Question<'_> {
         };
         // CSV has no place for blind spots, and without them the answer would seem complete.
         if matches!(flags.format, Format::Csv) {
-            for (target, spot) in answer.blind_spots() {
-                output::message(&printable(&format!("blind spot in {target}: {spot}")));
-            }
+            output::blind_spots(answer.blind_spots());
         }
         Stream::Results.write(|out| flags.write_answer(&answer, out))
     }

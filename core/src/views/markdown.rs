@@ -101,10 +101,7 @@ fn compose(
         let names = some_of(names, MOST_NAMED_TARGETS);
         comment += &format!("\n{number} did not fit: {names}.\n");
     }
-    if shared.total_lines > 0 {
-        comment += "\n#### On several targets\n";
-        shared.write(most_lines, &mut comment);
-    }
+    shared.write_as_shared(most_lines, &mut comment);
     comment
 }
 
@@ -247,7 +244,15 @@ impl Section {
         section
     }
 
-    fn of_shared(blind_spots: &BlindSpots<'_>) -> Self {
+    /// Writes the section that [`Self::of_shared`] gave, after the last target.
+    pub fn write_as_shared(&self, most_lines: usize, comment: &mut String) {
+        if self.total_lines > 0 {
+            *comment += "\n#### On several targets\n";
+            self.write(most_lines, comment);
+        }
+    }
+
+    pub fn of_shared(blind_spots: &BlindSpots<'_>) -> Self {
         let mut section = Self::routine("Blind spots");
         for shared in blind_spots.shared() {
             let targets = some_of(&shared.targets, MOST_NOTES);

@@ -68,6 +68,11 @@ async fn a_blind_spot_that_targets_share_is_said_once() {
         let printed = project.run(0, command).prints(naming).stdout;
         assert_eq!(printed.matches(SHARED).count(), 1, "{printed}");
     }
+    let beside_csv = project
+        .run(0, "access ann --format csv")
+        .says("in eu, us: ")
+        .stderr;
+    assert_eq!(beside_csv.matches(SHARED).count(), 1, "{beside_csv}");
     project.run(0, "plan").prints(" 1 blind spot.");
     project.run(0, "report --out review.html");
     assert_eq!(project.read("review.html").matches(SHARED).count(), 1);
