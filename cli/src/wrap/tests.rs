@@ -43,10 +43,11 @@ fn what_would_be_copied_stays_on_one_line() {
         r#"hr."Pay  (old) 2024""#,
         r#"api.f(integer, "a) b", numeric(4, 2))"#,
         "`SELECT pg_terminate_backend(pid) FROM pg_stat_activity`",
-        "{ to: etl, privileges: [select], tables: ['a} b'] }",
+        "- { to: etl, privileges: [select], tables: ['a} b'] }",
         r#"GRANT SELECT (a, b) ON TABLE hr.t TO "a; b";"#,
         "CREATE POLICY p ON t TO etl USING ((a = ') ;') AND b);",
         "(GRANT etl TO ann WITH INHERIT TRUE)",
+        "(COPY ... FROM 'a file of the server')",
         "(juju grant ann admin admin/prod)",
     ] {
         assert_eq!(

@@ -15,12 +15,16 @@
 use textwrap::core::Word;
 
 /// How the statements begin that messages ask people to run.
-const STATEMENTS: [&str; 5] = [
-    "GRANT ",
-    "REVOKE ",
+const STATEMENTS: &[&str] = &[
     "ALTER ",
+    "COPY ",
     "CREATE POLICY ",
+    "CREATE TASK ",
+    "GRANT ",
+    "PREPARE ",
+    "REVOKE ",
     "juju grant",
+    "juju jaas ",
 ];
 
 /// Something that has been opened, and is kept whole.
@@ -53,7 +57,9 @@ pub fn split(line: &str) -> Vec<Word<'_>> {
             continue;
         }
         if character == ' ' {
-            may_break = open.is_empty();
+            // A rule stays with the dash that makes it an item of a list.
+            let is_before_rule = previous == '-' && line[position..].starts_with(" {");
+            may_break = open.is_empty() && !is_before_rule;
         } else if open.is_empty() && starts_statement(&line[position..]) {
             open.push(Open::Statement);
         } else {
