@@ -15,6 +15,7 @@ mod kinds;
 mod lock_table;
 mod migrations;
 mod pgbouncer;
+mod reach;
 mod rig;
 mod roles;
 mod scope;
