@@ -21,7 +21,7 @@ use crate::measure::Bench;
 #[command(name = "./scripts/bench")]
 struct Arguments {
     /// The systems to measure
-    #[arg(default_values = ["postgres", "migrations", "snowflake", "juju"])]
+    #[arg(default_values = ["postgres", "views", "migrations", "snowflake", "juju"])]
     systems: Vec<System>,
     /// How many runs each median is taken from
     #[arg(long, value_name = "N", default_value_t = 5)]
@@ -44,6 +44,8 @@ struct Arguments {
 #[derive(Clone, Copy, ValueEnum)]
 enum System {
     Postgres,
+    /// PostgreSQL, with 10,000 tables under 10,000 views
+    Views,
     /// PostgreSQL, with migrations in a loop beside the applies
     Migrations,
     Snowflake,
@@ -62,6 +64,7 @@ async fn main() -> Result<()> {
             System::Postgres => {
                 postgres::run(&bench, &arguments.schemas, arguments.pgroles.as_deref()).await?
             }
+            System::Views => postgres::views::run(&bench)?,
             System::Migrations => migrations::run(&bench).await?,
             System::Snowflake => snowflake::run(&bench, arguments.permifrost.as_deref()).await?,
             System::Juju => juju::run(&bench).await?,

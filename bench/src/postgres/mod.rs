@@ -1,6 +1,7 @@
 //! PostgreSQL, on a real server. Each baseline is the least that a client could send, from logging
 //! in to the last answer.
 
+pub mod views;
 mod workload;
 
 use std::path::Path;

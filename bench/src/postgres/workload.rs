@@ -56,6 +56,22 @@ impl Workload {
         sql
     }
 
+    /// A view over each table, in the table's schema.
+    pub fn create_views(&self) -> String {
+        let mut sql = String::new();
+        for schema in &self.schemas {
+            // One transaction for all would overflow the lock table.
+            sql += "BEGIN;";
+            for number in 0..TABLES {
+                sql += &format!(
+                    "CREATE VIEW {schema}.v{number} AS SELECT id, value FROM {schema}.t{number};"
+                );
+            }
+            sql += "COMMIT;\n";
+        }
+        sql
+    }
+
     pub fn drop_roles(&self) -> String {
         self.for_each_schema("DROP ROLE IF EXISTS {schema}_app, {schema}_read, {schema}_write")
     }
