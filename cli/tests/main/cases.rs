@@ -90,6 +90,11 @@ cases! {
         row_types,
         small_application,
     }
+    reach {
+        forbid_admin_option,
+        forbid_definer,
+        forbid_view,
+    }
 }
 
 #[test]
