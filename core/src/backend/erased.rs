@@ -92,8 +92,10 @@ impl AnySnapshot {
             let message = format!("what was read cannot be stored: {cause}");
             Error::new(ErrorKind::Failed, message).caused_by(cause)
         };
+        let state = StoredState::new(self.state());
+        state.check_size()?;
         Ok(StoredSnapshot {
-            state: to_raw_value(&StoredState::new(self.state())).map_err(cannot_store)?,
+            state: to_raw_value(&state).map_err(cannot_store)?,
             facts: self.0.facts_as_json().map_err(cannot_store)?,
         })
     }

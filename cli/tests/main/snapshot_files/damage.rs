@@ -33,6 +33,8 @@ fn a_cut_foreign_later_or_oversized_file_gets_a_clear_error() {
         &format!("\"targets\":{}", "[".repeat(100_000)),
         1,
     );
+    let (before, after) = whole.rsplit_once("\"names\":[").unwrap();
+    let populous = format!("{before}\"names\":[{}{after}", "\"\",".repeat(2_000_000));
     let project = offline(BARE_POLICY, "");
     for (bytes, error) in [
         (&b""[..], "access.json is empty"),
@@ -63,6 +65,7 @@ fn a_cut_foreign_later_or_oversized_file_gets_a_clear_error() {
             crowded.as_bytes(),
             "holds more than the limit of 5000000 values",
         ),
+        (populous.as_bytes(), "at most 2000000 objects of one target"),
         (nested.as_bytes(), "the snapshot is damaged"),
         (whole.repeat(2).as_bytes(), "the snapshot is damaged"),
     ] {

@@ -111,6 +111,11 @@ impl StoredState {
         stored
     }
 
+    /// Refuses one that could not be restored for its size.
+    pub fn check_size(&self) -> Result<()> {
+        self.objects.check_size()
+    }
+
     /// The state that was stored, in the words of `vocabulary`.
     pub fn restore(self, vocabulary: &Vocabulary) -> Result<State> {
         let mut names = NameReader::new(vocabulary, &self.kinds);

@@ -14,6 +14,8 @@ use crate::model::{
 
 /// No system nests its objects more deeply, and code that walks up from an object may recurse.
 const MOST_LEVELS: usize = 8;
+/// A plan or a diff holds several copies of each object, but of none that is read only on demand.
+const MOST_OBJECTS: usize = 2_000_000;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct StoredObjects {
@@ -109,8 +111,19 @@ impl StoredObjects {
         stored
     }
 
+    /// Refuses more objects than can be worked on in memory.
+    pub fn check_size(&self) -> Result<()> {
+        let groups = self.groups.iter().filter(|group| !group.is_on_demand);
+        if groups.map(|group| group.names.len()).sum::<usize>() <= MOST_OBJECTS {
+            return Ok(());
+        }
+        let message = format!("a snapshot holds at most {MOST_OBJECTS} objects of one target");
+        Err(Error::new(ErrorKind::Input, message).help("work from the live system"))
+    }
+
     /// Adds the objects to `state`, which has its principals and no object yet.
     pub fn add_to(self, state: &mut State, names: &mut NameReader) -> Result<()> {
+        self.check_size()?;
         let ids = Renumbering::unchanged(state);
         let mut acls = Vec::new();
         for stored in self.acls {
