@@ -1,6 +1,6 @@
 //! Resolving and rendering from snapshots that were read once from `tests/data/estate.sql`.
 //!
-//! Only the async tests need a server. With `REGRANT_RECORD=1` the first of them stores the snapshots anew.
+//! Only the async tests need a server. With `REGRANT_RECORD=1` the first stores the snapshots anew.
 
 use std::fmt::Write;
 use std::path::PathBuf;

@@ -57,15 +57,10 @@ impl Aligned {
             aligned_ids.push(Some(id));
         }
 
-        let mut aligned = Self {
+        Ok(Self {
             old: old_copy.finish()?,
             new: new_copy.finish()?,
-        };
-        if old.dependencies.are_left_out || new.dependencies.are_left_out {
-            aligned.old.dependencies = Default::default();
-            aligned.new.dependencies = Default::default();
-        }
-        Ok(aligned)
+        })
     }
 }
 
@@ -223,7 +218,7 @@ impl<'a> Renumbered<'a> {
             && let Some(table) = blank.parent
             && self.state.object(table).presence != Presence::Absent
         {
-            // A column with no grant of its own need not have been read, and has what its table has.
+            // A column with no grant need not have been read, and has what its table has.
             blank.owner = self.state.object(table).owner;
             blank.presence = Presence::Ordinary;
         }

@@ -1,6 +1,7 @@
 //! Who gained and lost what between two snapshots.
 
 mod align;
+mod unfollowed;
 mod unread;
 
 use std::fmt;
@@ -12,7 +13,7 @@ use serde::{Serialize, Serializer};
 
 use self::align::Aligned;
 use self::unread::Unread;
-use crate::access::{Impact, Verb, impacts_between, written_impacts};
+use crate::access::{Impact, Verb, impacts_between, opaque_routines, written_impacts};
 use crate::backend::Backend;
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::{FORMAT_VERSION, Lazy};
@@ -104,7 +105,9 @@ fn compare(
     target.incomplete.extend(unread.gaps());
     target.blind_spots = unread.other_blind_spots();
     if unread.leaves_something() {
-        let Aligned { old, new } = Aligned::new(&old, &new, &unread)?;
+        let mut aligned = Aligned::new(&old, &new, &unread)?;
+        target.incomplete.extend(aligned.forget_unfollowed());
+        let Aligned { old, new } = aligned;
         target.compared = Some(Compared {
             impacts: impacts_between(&old, &new),
             state: new,
@@ -120,7 +123,10 @@ fn stored_state(stored: &TargetSnapshot, backends: &[&dyn Backend]) -> Result<St
         return Err(Error::new(ErrorKind::Input, message)
             .help("use the program that took them, or leave this target out"));
     };
-    target.erased().stored_state(stored.stored())
+    let mut state = target.erased().stored_state(stored.stored())?;
+    let blind_spot = opaque_routines(&state);
+    state.blind_spots.extend(blind_spot);
+    Ok(state)
 }
 
 impl Diff {

@@ -2,8 +2,8 @@
 //!
 //! Say the old one read the database `hr`, and the new one's login could not connect to it. Its
 //! tables are then missing from the new one, yet nobody has lost them. So whatever just one side
-//! could not read is left out of both. Where both had the same blind spot, they saw the same part of
-//! what it covers, and the objects that both show are compared.
+//! could not read is left out of both. Where both had the same blind spot, they saw the same part
+//! of what it covers, and the objects that both show are compared.
 
 use crate::model::{Feature, Hidden, KindId, ObjectId, Presence, Privileges, State};
 
@@ -135,13 +135,13 @@ impl<'a> Unread<'a> {
     /// A sentence for each blind spot behind which a change may have gone unseen.
     pub fn gaps(&self) -> Vec<String> {
         let mut gaps = Vec::new();
-        for spot in &self.blind_spots {
-            let gap = spot.side.words(&spot.hidden.blind_spot);
-            if !gaps.contains(&gap) {
-                gaps.push(gap);
-            }
-        }
         for side in [self.old, self.new] {
+            for hidden in side.all_hidden() {
+                let gap = side.words(&hidden.blind_spot);
+                if !gaps.contains(&gap) {
+                    gaps.push(gap);
+                }
+            }
             gaps.extend(side.databases_closed_to_all_since());
         }
         gaps
@@ -152,7 +152,7 @@ impl<'a> Unread<'a> {
         let mut sentences = Vec::new();
         for side in [self.old, self.new] {
             for blind_spot in &side.state.blind_spots {
-                let mut hidden = side.state.hidden.iter();
+                let mut hidden = side.all_hidden();
                 let words = side.words(blind_spot);
                 if !hidden.any(|each| each.blind_spot == *blind_spot) && !sentences.contains(&words)
                 {
@@ -164,7 +164,12 @@ impl<'a> Unread<'a> {
     }
 }
 
-impl Side<'_> {
+impl<'a> Side<'a> {
+    fn all_hidden(self) -> impl Iterator<Item = &'a Hidden> {
+        let of_dependencies = &self.state.dependencies.hidden;
+        self.state.hidden.iter().chain(of_dependencies)
+    }
+
     /// The blind spot, with this side's name unless the other has it too.
     fn words(self, blind_spot: &str) -> String {
         if self.other.blind_spots.iter().any(|each| each == blind_spot) {

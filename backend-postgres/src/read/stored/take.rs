@@ -11,7 +11,7 @@ use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
 use crate::connect::{Connection, MOST_READERS, Pool, Readers};
-use crate::facts::{Contents, DatabaseRecord, Demand, Inventory};
+use crate::facts::{Contents, DatabaseRecord, Demand, Inventory, catalogs};
 use crate::kinds::DATABASE;
 use crate::read::builder::Builder;
 use crate::read::closed_catalogs::{ClosedCatalogs, Parameter};
@@ -173,6 +173,14 @@ fn add(
                 .add_database(database.id, &fetched.rows)
                 .map_err(read_error)?;
             contents = Some(fetched.contents);
+            // By these, a diff tells a view that reads nothing from one that could not be followed.
+            let mut closed = catalogs::OF_DEPENDENCIES.to_vec();
+            closed.retain(|&catalog| builder.facts.is_closed(catalog, Some(database.id)));
+            for catalog in closed {
+                let blind_spot = format!("{} is closed in {}", catalog.name, database.name);
+                let dependencies = builder.state.dependencies_mut();
+                dependencies.blind_spots.push(blind_spot);
+            }
         }
         // A pooler or `pg_hba.conf` may well keep the login out of what its policy is not about.
         Err(error)

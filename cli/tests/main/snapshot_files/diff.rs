@@ -83,7 +83,7 @@ fn a_diff_shows_changes_and_never_mistakes_a_blind_spot_for_one() {
 
     // The reader can no longer see some things, and nobody else's access changes.
     sql("REVOKE CONNECT ON DATABASE hr FROM PUBLIC; GRANT CONNECT ON DATABASE hr TO ann, bob, \"=cat\";
-         ALTER DATABASE cold ALLOW_CONNECTIONS false; REVOKE SELECT ON pg_attribute FROM PUBLIC;");
+         ALTER DATABASE cold ALLOW_CONNECTIONS false; REVOKE SELECT ON pg_attribute, pg_rewrite FROM PUBLIC;");
     project.run(0, "snapshot --out 3.json");
     assert_eq!(
         seen(&project, 2, "2.json 3.json"),
@@ -96,6 +96,7 @@ fn a_diff_shows_changes_and_never_mistakes_a_blind_spot_for_one() {
     project
         .run(0, "diff 2.json 3.json")
         .prints("incomplete: in the new snapshot, database hr was not read")
+        .prints("incomplete: only one of the snapshots shows what these use: view public.v")
         .prints("incomplete: the new snapshot lacks what is in database cold")
         .prints("incomplete: in the new snapshot, this login may not read pg_attribute");
     project

@@ -164,7 +164,7 @@ fn what_it_lacks_is_an_error() {
     }
 }
 
-/// The fixture stands in for one that an earlier release took, by forgetting a kind and a privilege.
+/// With a kind and a privilege forgotten, the fixture stands in for an earlier release's.
 #[test]
 fn what_its_release_did_not_know_is_an_error_only_where_it_is_named() {
     let mut snapshot: Value = serde_json::from_str(&fixture("snapshot.json")).unwrap();

@@ -2,8 +2,8 @@
 //!
 //! Say the release that wrote a snapshot knew `select` on tables, and this one also knows `insert`
 //! and the kind `queue`. The snapshot is silent about those, which does not show that nobody held
-//! them. So its vocabulary gets them as things that it [lacks](Vocabulary::lacks): a rule that names
-//! one is an error, and all else works.
+//! them. So its vocabulary gets them as things that it [lacks](Vocabulary::lacks): a rule that
+//! names one is an error, and all else works.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
