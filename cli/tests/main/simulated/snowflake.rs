@@ -49,6 +49,19 @@ async fn a_signature_converges_with_either_form_of_name_and_no_secret_is_shown()
 }
 
 #[tokio::test]
+async fn the_report_counts_manage_grants_as_a_way_to_superuser() {
+    let (account, project) = start(Options::default()).await;
+    account
+        .execute("GRANT MANAGE GRANTS ON ACCOUNT TO ROLE old")
+        .unwrap();
+    project.run(0, "report --out review.html");
+    let page = project.read("review.html");
+    let page = Vec::from_iter(page.split_whitespace()).join(" ");
+    let finding = "<code>user:ANN</code> by the role OLD with manage grants on the account";
+    assert!(page.contains(finding), "{page}");
+}
+
+#[tokio::test]
 async fn a_kill_after_any_statement_leaves_no_gap_and_the_next_run_finishes() {
     for last in 1..=5 {
         let (account, project) = start(Options::default()).await;
