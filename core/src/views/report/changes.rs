@@ -11,7 +11,7 @@ use crate::views::Detail;
 use crate::views::effects::{ImpactWords, MOST_NAMED, full_name};
 use crate::words::{printable, time_words};
 
-/// The most lines that a target has for each of gains, losses and what is kept. `diff` has them all.
+/// The most lines that a target has for each of gains, losses and what is kept.
 const MOST_LINES: usize = 500;
 /// The most objects that are listed behind a line that counts them.
 const MOST_OBJECTS: usize = 500;
