@@ -19,6 +19,11 @@ const READ_FILES: &str = "pg_read_server_files";
 const WRITE_FILES: &str = "pg_write_server_files";
 const RUN_PROGRAMS: &str = "pg_execute_server_program";
 
+/// They read any file in the data directory, with no need for a server-file role.
+const FILE_FUNCTIONS: [&str; 3] = ["pg_read_binary_file", "pg_read_file", "lo_import"];
+/// It holds a sample of every column's values.
+const STATISTICS: &str = "pg_statistic";
+
 /// The vocabulary of one major version, with its powers.
 pub(crate) fn vocabulary(major: u32) -> Vocabulary {
     let mut vocabulary = kinds::vocabulary(major);
@@ -57,6 +62,13 @@ fn powers(major: u32) -> Vec<Power> {
             PowerTakes::Privilege("select"),
         ),
     ]);
+    for name in FILE_FUNCTIONS.into_iter().chain([STATISTICS]) {
+        powers.push(power(
+            name,
+            PowerSource::BuiltInObject,
+            PowerTakes::Privilege("select"),
+        ));
+    }
     powers
 }
 
@@ -73,6 +85,8 @@ fn write_self_grant(state: &State, grant: SelfGrant) -> String {
         (Some(READ_FILES), _) => "COPY ... FROM 'a file of the server'".to_owned(),
         (Some(WRITE_FILES), _) => "COPY ... TO 'postgresql.auto.conf'".to_owned(),
         (Some(RUN_PROGRAMS), _) => "COPY ... FROM PROGRAM 'psql'".to_owned(),
+        (Some(STATISTICS), _) => format!("TABLE {STATISTICS}"),
+        (Some(name), _) if FILE_FUNCTIONS.contains(&name) => format!("SELECT {name}(...)"),
         (Some(_), granted) => match role_to_join(state, granted) {
             Some(role) => format!("GRANT {} TO {grantee}", names::role(state, role)),
             None => format!("GRANT {RUN_PROGRAMS} TO {grantee}"),

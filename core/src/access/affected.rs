@@ -7,7 +7,7 @@ use super::holding::AccessKey;
 use super::lookup::{is_listed, is_plain_column};
 use super::reach::EffectiveAccess;
 use super::ways::Relatives;
-use crate::model::{ObjectId, Place, State};
+use crate::model::{ObjectId, Place, PowerSource, State};
 
 /// Which objects may be affected.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,8 +86,7 @@ fn changed_objects(before: &State, access: &EffectiveAccess<'_>) -> Vec<bool> {
     let mut pending = Vec::new();
     for (id, object) in after.objects() {
         let differs = AccessKey::of(before, id) != AccessKey::of(after, id);
-        // A privilege on the system itself can be a power over everything.
-        if differs && after.kind(id).place == Place::System {
+        if differs && may_give_a_power(after, id) {
             return vec![true; is_affected.len()];
         }
         if differs
@@ -122,4 +121,12 @@ fn changed_objects(before: &State, access: &EffectiveAccess<'_>) -> Vec<bool> {
         pending.extend(after.partitions.children(id));
     }
     is_affected
+}
+
+/// Whether a privilege on the object can be a power over everything.
+fn may_give_a_power(state: &State, id: ObjectId) -> bool {
+    let name = state.object(id).name();
+    let mut powers = state.vocabulary.powers.iter();
+    state.kind(id).place == Place::System
+        || powers.any(|power| power.source == PowerSource::BuiltInObject && power.name == name)
 }

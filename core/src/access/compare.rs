@@ -5,134 +5,14 @@
 use rustc_hash::FxHashMap;
 
 use super::holding::{Basis, Holding};
-use super::impact::{Manner, Verb};
+use super::impact::{Manner, Through, Verb};
 use super::reach::EffectiveAccess;
 use super::route::Route;
+use super::usable::{BeforeAndAfter, CanLogIn, FoundEffect, LoginEffect};
 use super::ways::Relatives;
-use crate::model::{KindId, ObjectId, PrincipalId, Privileges, State};
+use crate::model::{ObjectId, PrincipalId, Privileges, State};
 
 const DATA_PRIVILEGES: [&str; 5] = ["select", "insert", "update", "delete", "truncate"];
-
-/// When somebody can log in as a principal.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum CanLogIn {
-    Never,
-    OnlyBefore,
-    OnlyAfter,
-    BeforeAndAfter,
-}
-
-/// What happens to one login on an object.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct LoginEffect {
-    pub login: PrincipalId,
-    pub verb: Verb,
-    /// The object's kind, without which `privileges` means nothing.
-    pub kind: KindId,
-    pub privileges: Privileges,
-    pub manner: Manner,
-    /// For what is kept, the route that remains, without its detour.
-    pub kept_by: Option<Route>,
-}
-
-/// An effect, with the view, routine or partition that it comes through.
-pub(super) struct FoundEffect {
-    pub effect: LoginEffect,
-    pub entry: Option<ObjectId>,
-}
-
-/// What a principal can use on one object.
-#[derive(Clone, Copy, Default)]
-struct Usable {
-    /// For each of [`Manner::ALL`], what it can use in that manner or in a more direct one.
-    by_manner: [Privileges; Manner::ALL.len()],
-    /// What is reported on this object. That is all of it, except for what a column has from its
-    /// table.
-    reported: Privileges,
-}
-
-impl Usable {
-    fn add(&mut self, route: &Route, is_from_table: bool) {
-        let privileges = route.holding.privileges;
-        for usable in &mut self.by_manner[Manner::of(route) as usize..] {
-            *usable |= privileges;
-        }
-        if !is_from_table {
-            self.reported |= privileges;
-        }
-    }
-
-    fn at_all(&self) -> Privileges {
-        self.by_manner[Manner::SelfGranted as usize]
-    }
-
-    /// The part that `everyone` can use too.
-    fn shared_with(mut self, everyone: Self) -> Self {
-        for (own, everyones) in self.by_manner.iter_mut().zip(everyone.by_manner) {
-            *own = *own & everyones;
-        }
-        self
-    }
-}
-
-/// What a principal can use on one object before the plan and after it.
-#[derive(Clone, Copy, Default)]
-struct BeforeAndAfter {
-    before: Usable,
-    after: Usable,
-    /// What came by a route that is gone.
-    cut: Privileges,
-}
-
-impl BeforeAndAfter {
-    /// What counts for a login. For one that comes or goes, what everyone has goes without saying,
-    /// and all else is gained or lost.
-    fn for_login(self, can_log_in: CanLogIn, everyone: &Self) -> Option<Self> {
-        match can_log_in {
-            CanLogIn::Never => None,
-            CanLogIn::BeforeAndAfter => Some(self),
-            CanLogIn::OnlyBefore => Some(Self {
-                before: self.before,
-                after: self.before.shared_with(everyone.before),
-                cut: Privileges::NONE,
-            }),
-            CanLogIn::OnlyAfter => Some(Self {
-                before: self.after.shared_with(everyone.after),
-                after: self.after,
-                cut: Privileges::NONE,
-            }),
-        }
-    }
-
-    /// What has lost a route and can still be used.
-    fn kept(&self) -> Privileges {
-        self.cut & self.after.at_all() & (self.before.reported | self.after.reported)
-    }
-
-    fn add_gains_and_losses(&self, login: PrincipalId, kind: KindId, out: &mut Vec<LoginEffect>) {
-        for (verb, more, less) in [
-            (Verb::Gains, &self.after, &self.before),
-            (Verb::Loses, &self.before, &self.after),
-        ] {
-            let mut more_directly = Privileges::NONE;
-            for manner in Manner::ALL {
-                let usable = more.by_manner[manner as usize];
-                let differing = usable - more_directly - less.by_manner[manner as usize];
-                more_directly = usable;
-                if differing.overlaps(more.reported) {
-                    out.push(LoginEffect {
-                        login,
-                        verb,
-                        kind,
-                        privileges: differing & more.reported,
-                        manner,
-                        kept_by: None,
-                    });
-                }
-            }
-        }
-    }
-}
 
 /// What makes a holding before the plan the same one after it, whatever its privileges.
 #[derive(PartialEq, Eq, Hash)]
@@ -236,8 +116,8 @@ impl<'a> AccessComparer<'a> {
                 Verb::Loses => &detours_before,
                 Verb::Gains | Verb::Keeps => &detours_after,
             };
-            let entry = entry_of(&effect, detours);
-            found.push(FoundEffect { effect, entry });
+            let through = Through::of(routes_behind(&effect, detours));
+            found.push(FoundEffect { effect, through });
         }
         self.add_new_entries(id, &detours_before, &detours_after, &mut found);
         if !kept.is_empty() {
@@ -255,47 +135,45 @@ impl<'a> AccessComparer<'a> {
         after: &[Route],
         found: &mut Vec<FoundEffect>,
     ) {
-        let mut known: FxHashMap<(PrincipalId, Option<ObjectId>), Privileges> =
-            FxHashMap::default();
-        for route in before {
-            *known
-                .entry((route.actor.principal, route.entry()))
-                .or_default() |= route.holding.privileges;
-        }
-        let mut told: FxHashMap<PrincipalId, Privileges> = FxHashMap::default();
-        for route in after {
-            let login = route.actor.principal;
+        for routes in after.chunk_by(|a, b| a.actor.principal == b.actor.principal) {
+            let login = routes[0].actor.principal;
             let Some(usable) = self.usable.get(&login) else {
                 continue;
             };
-            if self.can_log_in(login) != CanLogIn::BeforeAndAfter || route.is_self_granted() {
+            if self.can_log_in(login) != CanLogIn::BeforeAndAfter {
                 continue;
             }
-            let manner = Manner::of(route);
-            let by_name = |usable: &Usable| usable.by_manner[Manner::AfterSwitch as usize];
-            let told = told.entry(login).or_default();
-            let mut privileges =
-                route.holding.privileges & usable.before.by_manner[manner as usize];
-            privileges -= by_name(&usable.before) | by_name(&usable.after) | *told;
-            privileges -= known
-                .get(&(login, route.entry()))
-                .copied()
-                .unwrap_or_default();
-            if privileges.is_empty() {
-                continue;
+            let mut had: FxHashMap<Option<ObjectId>, Privileges> = FxHashMap::default();
+            for route in routes_of(login, before) {
+                *had.entry(route.entry()).or_default() |= route.holding.privileges;
             }
-            *told |= privileges;
-            found.push(FoundEffect {
-                effect: LoginEffect {
-                    login,
-                    verb: Verb::Gains,
-                    kind: self.after.state.object(id).kind,
-                    privileges,
-                    manner,
-                    kept_by: None,
-                },
-                entry: route.entry(),
-            });
+            let by_name = usable.before.by_name() | usable.after.by_name();
+
+            for manner in [Manner::Indirect, Manner::IndirectAfterSwitch] {
+                let unremarked = usable.before.by_manner[manner as usize] - by_name;
+                let mut privileges = Privileges::NONE;
+                let mut new_routes = Vec::new();
+                for route in routes.iter().filter(|route| Manner::of(route) == manner) {
+                    let old = had.get(&route.entry()).copied().unwrap_or_default();
+                    let new = (route.holding.privileges & unremarked) - old;
+                    if !new.is_empty() {
+                        privileges |= new;
+                        new_routes.push(route);
+                    }
+                }
+                if !new_routes.is_empty() {
+                    let effect = LoginEffect {
+                        login,
+                        verb: Verb::Gains,
+                        kind: self.after.state.object(id).kind,
+                        privileges,
+                        manner,
+                        kept_by: None,
+                    };
+                    let through = Through::of(new_routes);
+                    found.push(FoundEffect { effect, through });
+                }
+            }
         }
     }
 
@@ -422,7 +300,7 @@ impl<'a> AccessComparer<'a> {
                 continue;
             }
             *left -= privileges;
-            let entry = route.entry();
+            let through = Through::of(vec![&route]);
             let manner = Manner::of(&route);
             route.holding.privileges = privileges;
             route.detour = None;
@@ -434,7 +312,7 @@ impl<'a> AccessComparer<'a> {
                 manner,
                 kept_by: Some(route),
             };
-            found.push(FoundEffect { effect, entry });
+            found.push(FoundEffect { effect, through });
         }
     }
 }
@@ -453,18 +331,22 @@ fn takeable(access: &EffectiveAccess<'_>, id: ObjectId) -> Vec<Holding> {
     holdings
 }
 
-/// The first object that the effect comes through. `detours` are ordered by principal.
-fn entry_of(effect: &LoginEffect, detours: &[Route]) -> Option<ObjectId> {
-    let start = detours.partition_point(|route| route.actor.principal < effect.login);
-    for route in &detours[start..] {
-        if route.actor.principal != effect.login {
-            break;
-        }
+/// Those of `detours` that the effect is about.
+fn routes_behind<'r>(effect: &LoginEffect, detours: &'r [Route]) -> Vec<&'r Route> {
+    let mut routes = Vec::new();
+    for route in routes_of(effect.login, detours) {
         if Manner::of(route) == effect.manner
             && route.holding.privileges.overlaps(effect.privileges)
         {
-            return route.entry();
+            routes.push(route);
         }
     }
-    None
+    routes
+}
+
+/// `routes` are ordered by principal.
+fn routes_of(login: PrincipalId, routes: &[Route]) -> &[Route] {
+    let start = routes.partition_point(|route| route.actor.principal < login);
+    let end = routes.partition_point(|route| route.actor.principal <= login);
+    &routes[start..end]
 }

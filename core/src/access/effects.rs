@@ -28,21 +28,22 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::affected::{Extent, affected_groups};
-use super::compare::{AccessComparer, CanLogIn, FoundEffect, LoginEffect};
-use super::impact::{Impact, Manner, Verb};
+use super::compare::AccessComparer;
+use super::impact::{Impact, Manner, Through, Verb};
 use super::reach::EffectiveAccess;
+use super::usable::{CanLogIn, FoundEffect, LoginEffect};
 use crate::diff::TargetDiff;
 use crate::model::{Action, Change, ObjectId, Origin, PrincipalId, Privileges, State};
 
 type Grouped<K, V> = IndexMap<K, Vec<V>, FxBuildHasher>;
 
 /// One group of objects that an effect is on.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 struct AffectedGroup {
     /// An index into the result of [`affected_groups`].
     index: u32,
-    /// The object that the effect comes through.
-    entry: Option<ObjectId>,
+    /// It is boxed since most effects are direct, and there can be millions.
+    through: Option<Box<Through>>,
 }
 
 /// What logins lose, keep by another path and gain, in that order.
@@ -76,12 +77,13 @@ fn compare(mut comparer: AccessComparer<'_>, extent: Extent) -> Vec<Impact> {
     let groups = affected_groups(&comparer.before, &comparer.after, extent);
     let mut effects: Grouped<LoginEffect, AffectedGroup> = Grouped::default();
     for (index, objects) in groups.iter().enumerate() {
-        for FoundEffect { effect, entry } in comparer.effects_on(objects[0]) {
+        for FoundEffect { effect, through } in comparer.effects_on(objects[0]) {
             let index = index as u32;
+            let through = (!through.entries.is_empty()).then(|| Box::new(through));
             effects
                 .entry(effect)
                 .or_default()
-                .push(AffectedGroup { index, entry });
+                .push(AffectedGroup { index, through });
         }
     }
 
@@ -163,9 +165,16 @@ impl ImpactKey {
     fn into_impact(self, logins: Vec<PrincipalId>, groups: &[Vec<ObjectId>]) -> Impact {
         let mut objects = Vec::new();
         let mut through_objects = BTreeSet::new();
+        let mut columns = Vec::new();
         for group in self.on_groups {
             objects.extend_from_slice(&groups[group.index as usize]);
-            through_objects.extend(group.entry);
+            if let Some(through) = group.through {
+                through_objects.extend(through.entries);
+                columns = through.columns;
+            }
+        }
+        if objects.len() > 1 {
+            columns.clear();
         }
         Impact {
             logins,
@@ -175,6 +184,7 @@ impl ImpactKey {
             privileges: self.privileges,
             manner: self.manner,
             through_objects: through_objects.into_iter().collect(),
+            columns,
             through: self.through,
             remarks: self.remarks,
         }
@@ -230,6 +240,7 @@ fn built_in_role_impacts(comparer: &AccessComparer<'_>) -> Vec<Impact> {
             objects: Vec::new(),
             roles: moved.roles,
             through_objects: Vec::new(),
+            columns: Vec::new(),
             privileges: Privileges::NONE,
             manner: Manner::AtOnce,
             through: Vec::new(),

@@ -21,7 +21,6 @@ use super::route::Route;
 use super::trace::{TracedRoute, Tracer};
 use super::uses::MOST_NAMED;
 use super::watched::{Subjects, WatchedGroup, watched_groups};
-use super::ways::Relatives;
 use crate::diff::TargetDiff;
 use crate::model::{ObjectId, PrincipalId, Privileges, State};
 use crate::source::Span;
@@ -134,7 +133,7 @@ pub(crate) fn unverifiable_rules(diff: &TargetDiff) -> Vec<String> {
     for (rule, routines) in routines_by_rule {
         sentences.push(format!(
             "a `forbid` rule cannot be verified: someone whom it is about can use {}, which runs \
-             SQL that is built at run time, with the rights to break it; take that use away, or \
+             SQL that cannot be followed, with the rights to break it; take that use away, or \
              name it under `unless_via` ({})",
             some_of(routines, MOST_NAMED),
             diff.sources.locate(rule),
@@ -237,9 +236,9 @@ impl<'a> Judge<'_, 'a> {
         }
         let state = self.tracer.access.state;
         let is_asked = |principal| subjects.includes(state, principal, group.watch.spared_owner);
-        // A rule's objects include the partitions and parents of its tables.
+        let relatives = group.watch.relatives;
         let access = &self.tracer.access;
-        let mut routes = access.indirect_routes(id, Relatives::Ignored, is_asked);
+        let mut routes = access.indirect_routes(id, relatives, is_asked);
         routes.retain(|route| group.watch.is_broken_by(route));
         if routes.is_empty() {
             return;
@@ -247,7 +246,7 @@ impl<'a> Judge<'_, 'a> {
         let before = before();
         let mut usable_before = UsableBefore::default();
         usable_before.add(usable_routes(before, id, is_asked));
-        usable_before.add(before.all_indirect_routes(id, Relatives::Ignored, &is_asked));
+        usable_before.add(before.all_indirect_routes(id, relatives, &is_asked));
         self.add_breaches(routes, &usable_before, group, &Arc::from([id]));
     }
 

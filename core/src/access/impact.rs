@@ -55,6 +55,37 @@ impl Manner {
     }
 }
 
+/// What an effect on one object comes through. It is empty for a direct one.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Through {
+    /// The views, routines and partitions that the login uses.
+    pub entries: Vec<ObjectId>,
+    /// The columns that those take together, unless one takes all.
+    pub columns: Vec<String>,
+}
+
+impl Through {
+    pub fn of(routes: Vec<&Route>) -> Self {
+        let mut through = Self::default();
+        let mut takes_all = false;
+        for detour in routes.into_iter().flat_map(|route| &route.detour) {
+            through.entries.push(detour.through[0]);
+            takes_all |= detour.columns.is_none();
+            for column in detour.columns.iter().flatten() {
+                if !through.columns.contains(column) {
+                    through.columns.push(column.clone());
+                }
+            }
+        }
+        through.entries.sort_unstable();
+        through.entries.dedup();
+        if takes_all {
+            through.columns.clear();
+        }
+        through
+    }
+}
+
 /// The same thing happening to some logins.
 pub(crate) struct Impact {
     /// Never empty.
@@ -68,6 +99,8 @@ pub(crate) struct Impact {
     pub manner: Manner,
     /// The views, routines and partitions that the logins use in order to get at `objects`.
     pub through_objects: Vec<ObjectId>,
+    /// Where there is one object, the columns that those take of it, unless they take all.
+    pub columns: Vec<String>,
     /// For what is kept, the roles that remain between a login and the privileges.
     pub through: Vec<PrincipalId>,
     /// For what is kept, what else there is to know of that path, such as "as owner".
@@ -111,6 +144,8 @@ struct WrittenImpact<'a> {
     through: Option<Vec<&'a str>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     through_objects: Vec<String>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    columns: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     via: Option<&'static str>,
 }
@@ -149,6 +184,7 @@ fn written_by_database<'a>(state: &'a State, impact: &'a Impact) -> Vec<WrittenI
             },
             set_role: impact.manner.is_switched(),
             through_objects,
+            columns: &impact.columns,
             via: (impact.manner == Manner::SelfGranted).then_some("self_grant"),
             through: match impact.verb {
                 Verb::Keeps => Some(names(state, &impact.through)),

@@ -171,7 +171,8 @@ impl EffectiveAccess<'_> {
                 continue;
             }
             for index in translate(state, privileges, id, table).indexes() {
-                let upon = state.kind(routine).all;
+                let kind = state.kind(routine);
+                let upon = kind.find("select").unwrap_or(kind.all);
                 let mut guess =
                     Dependency::new(routine, upon, table, Privileges::one(index), rights);
                 guess.is_by_name = true;

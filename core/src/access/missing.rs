@@ -102,7 +102,7 @@ impl EffectiveAccess<'_> {
                 object: dependency.object,
                 privileges: dependency.privileges,
                 caller: usage.caller,
-                is_certain: usage.is_certain && !dependency.is_by_name,
+                is_certain: usage.is_certain && (dependency.is_required || !dependency.is_by_name),
             };
             let checked = match dependency.rights {
                 Rights::Stored => continue,

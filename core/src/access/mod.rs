@@ -39,6 +39,7 @@ mod route;
 mod rows;
 mod statement;
 mod trace;
+mod usable;
 mod uses;
 mod watched;
 mod ways;

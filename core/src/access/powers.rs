@@ -4,8 +4,8 @@
 use super::actors::is_superuser;
 use super::holding::{Basis, Holding, HoldingFinder, OuterPrivileges};
 use crate::model::{
-    Implied, ObjectId, Ownership, Place, Power, PowerSource, PowerTakes, PrincipalId, Privileges,
-    State,
+    Implied, ObjectId, Ownership, Place, Power, PowerSource, PowerTakes, Presence, PrincipalId,
+    Privileges, State,
 };
 
 /// A role with a power that reaches the whole system.
@@ -31,6 +31,7 @@ impl HoldingFinder<'_> {
                     }
                 }
                 PowerSource::Role => holders.extend(state.find_principal(power.name)),
+                PowerSource::BuiltInObject => holders = grantees_of_built_in(state, power.name),
                 PowerSource::PrivilegeOn(_) => {
                     for &id in state.children(None) {
                         if state.kind(id).place == Place::System {
@@ -39,7 +40,8 @@ impl HoldingFinder<'_> {
                     }
                 }
             }
-            holders.retain(|&id| state.principal(id).exists && !is_superuser(state, id));
+            holders.retain(|&id| state.principal(id).exists || Some(id) == state.everyone);
+            holders.retain(|&id| !is_superuser(state, id));
             for holder in holders {
                 found.push(PowerHolder { holder, power });
             }
@@ -144,6 +146,27 @@ impl HoldingFinder<'_> {
             PowerTakes::OwnGrantOn(_) => Privileges::NONE,
         }
     }
+}
+
+/// Who may use the objects called `name` in the system's own schemas.
+fn grantees_of_built_in(state: &State, name: &str) -> Vec<PrincipalId> {
+    let mut grantees = Vec::new();
+    for &database in state.children(None) {
+        for &schema in state.children(Some(database)) {
+            if state.object(schema).presence != Presence::System {
+                continue;
+            }
+            for id in state.named(Some(schema), name) {
+                let using = state.kind(id).set(&["select", "execute"]);
+                for entry in state.entries(id) {
+                    if entry.privileges.overlaps(using) && !grantees.contains(&entry.grantee) {
+                        grantees.push(entry.grantee);
+                    }
+                }
+            }
+        }
+    }
+    grantees
 }
 
 fn grants_within(state: &State, id: ObjectId) -> bool {

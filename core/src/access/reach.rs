@@ -216,7 +216,7 @@ impl<'a> EffectiveAccess<'a> {
                 PowerSource::Role => {
                     self.state.principal(actor.principal).origin != Origin::BuiltIn
                 }
-                PowerSource::PrivilegeOn(_) => true,
+                PowerSource::BuiltInObject | PowerSource::PrivilegeOn(_) => true,
             },
             Basis::Grant | Basis::Owner | Basis::Everywhere | Basis::OwnersRight => true,
         }

@@ -65,8 +65,8 @@ impl RowFilter {
         }
         Some(match names[..] {
             _ if !lets_any_through => "row security lets no row through".to_owned(),
-            [name] => format!("rows limited by the policy {name}"),
-            _ => format!("rows limited by the policies {}", names.join(", ")),
+            [name] => format!("limited by the row policy {name}"),
+            _ => format!("limited by the row policies {}", names.join(", ")),
         })
     }
 }
@@ -165,6 +165,14 @@ impl EffectiveAccess<'_> {
             }
         }
         RowFilter::Policies(applying)
+    }
+
+    /// The policies that bind `role` where it uses the object by its name. `None` if none could.
+    pub fn rows_for(&self, role: PrincipalId, id: ObjectId) -> Option<RowFilter> {
+        let table = table_or_itself(self.state, id);
+        let security = self.state.row_security.get(&table)?;
+        let is_bound = self.exemption(table, security, role).is_none();
+        is_bound.then(|| self.policies_for(security, &[role]))
     }
 
     /// What row security does to `role` on each table that it gets at by using the object.

@@ -82,7 +82,8 @@ pub(crate) fn opaque_routines(state: &State) -> Option<String> {
         return None;
     }
     Some(format!(
-        "SQL that is built at run time is not followed, and these run it with an owner's rights: {}",
+        "these run SQL that cannot be followed, such as what is built at run time, with an owner's \
+         rights: {}",
         some_of(names, MOST_NAMED)
     ))
 }

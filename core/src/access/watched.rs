@@ -11,6 +11,7 @@ use super::reach::EffectiveAccess;
 use super::route::Route;
 use super::rows::table_or_itself;
 use super::trace::group_by_access;
+use super::ways::Relatives;
 use crate::diff::TargetDiff;
 use crate::model::{ObjectId, Origin, PrincipalId, Privileges, State};
 use crate::source::Span;
@@ -69,6 +70,22 @@ fn spared_owner(state: &State, rule: &Forbidden, id: ObjectId) -> Option<Princip
     owner.filter(|_| owns_all)
 }
 
+/// The columns that a table has added to those of its parent, if the rule is only about the parent.
+fn columns_passed_over<'s>(state: &'s State, rule: &Forbidden, id: ObjectId) -> &'s [String] {
+    let Some(own_columns) = state.dependencies.own_columns.get(&id) else {
+        return &[];
+    };
+    let mut having_them = state.partitions.descendants(id);
+    having_them.push(id);
+    if having_them
+        .iter()
+        .any(|table| rule.named_tables.contains(table))
+    {
+        return &[];
+    }
+    own_columns
+}
+
 /// What a rule forbids on one object.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Watch {
@@ -77,6 +94,8 @@ pub(super) struct Watch {
     /// table is reported there, and so are the detours that lead to it.
     pub is_column_of_watched_table: bool,
     pub spared_owner: Option<PrincipalId>,
+    /// A rule's objects include the partitions and parents of its tables, so none is followed.
+    pub relatives: Relatives,
 }
 
 impl Watch {
@@ -116,18 +135,25 @@ pub(super) fn watched_groups(
             continue;
         }
         let spared_owner = spared_owner(state, rule, id);
+        let passed_over = columns_passed_over(state, rule, id);
+        let relatives = match passed_over {
+            [] => Relatives::Ignored,
+            _ => Relatives::StandsForParent,
+        };
         let key = WatchKey {
             before: AccessKey::of(&diff.before, id),
             watch: Watch {
                 privileges,
                 is_column_of_watched_table: false,
                 spared_owner,
+                relatives,
             },
         };
         by_key.entry(key).or_default().push(id);
 
         for column in state.columns(id) {
-            if state.entries(column).is_empty() {
+            let name = state.object(column).name();
+            if state.entries(column).is_empty() || passed_over.iter().any(|own| own == name) {
                 continue;
             }
             let key = WatchKey {
@@ -136,6 +162,7 @@ pub(super) fn watched_groups(
                     privileges: translate(state, privileges, id, column),
                     is_column_of_watched_table: true,
                     spared_owner,
+                    relatives,
                 },
             };
             by_key.entry(key).or_default().push(column);

@@ -92,11 +92,13 @@ pub(super) struct Step<'a> {
 }
 
 /// Whether the tables that share the rows of the one asked about are ways to it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Relatives {
     Followed,
     /// The caller asks about each of them itself.
     Ignored,
+    /// The same, and this table is asked about only for the sake of a table that it inherits from.
+    StandsForParent,
 }
 
 /// Finds the ways to one object.
@@ -131,12 +133,20 @@ impl<'f, 'a> WayFinder<'f, 'a> {
 
         let mut ways = Vec::new();
         for object in tables {
+            let mut showing = showing.clone();
+            if let Some(own_columns) = state.dependencies.own_columns.get(&object)
+                && showing == Showing::ALL
+                && (relatives == Relatives::StandsForParent
+                    || state.partitions.ancestors(object).contains(&table))
+            {
+                showing = Showing::AllBut(own_columns.clone());
+            }
             ways.push(Way {
                 effect: Effect {
                     object,
                     upon: Privileges::first(state.kind(object).privileges.len()),
                     gives: None,
-                    showing: showing.clone(),
+                    showing,
                     reader: None,
                     is_secured: state.row_security.contains_key(&object),
                     needs_callers_rights: false,
@@ -175,6 +185,7 @@ impl<'f, 'a> WayFinder<'f, 'a> {
                 .effect
                 .showing
                 .is_touched_by(dependency.columns.as_deref())
+            || (is_generated_column(dependency) && inner.effect.showing == Showing::ALL)
             || self.access.avoided.objects.contains(&dependency.dependent)
         {
             return;
@@ -218,11 +229,23 @@ impl<'f, 'a> WayFinder<'f, 'a> {
     }
 }
 
+/// Whether it only leads from one column of a table to another, which is no news about the table.
+fn is_generated_column(dependency: &Dependency) -> bool {
+    dependency.dependent == dependency.object && dependency.upon == dependency.privileges
+}
+
 /// The columns of the dependent object that may show `inner`, which are columns of what it uses.
 fn shown_by(state: &State, dependency: &Dependency, inner: &Showing) -> Showing {
+    let Some(copies) = state.dependencies.copied_columns.get(&dependency.dependent) else {
+        return Showing::ALL;
+    };
+    // What a write sets off elsewhere may draw on any column.
+    let is_reading = state.kind(dependency.dependent).find("select") == Some(dependency.upon);
+    if !is_reading && !copies.iter().any(|copy| copy.object == dependency.object) {
+        return Showing::ALL;
+    }
     let mut showing_others = Vec::new();
-    let copies = state.dependencies.copied_columns.get(&dependency.dependent);
-    for copy in copies.into_iter().flatten() {
+    for copy in copies {
         if copy.object != dependency.object || !inner.includes(&copy.source) {
             showing_others.push(copy.name.clone());
         }
@@ -266,8 +289,11 @@ pub(super) fn detour_of(
     if table != ways[0].effect.object {
         through.push(table);
     }
-    // A rule on a view can read that same view.
+    // A rule or a generated column leads from an object to that same object.
     through.dedup();
+    if through.len() > 1 && through.last() == Some(&ways[0].effect.object) {
+        through.pop();
+    }
     Detour {
         through,
         held_on,

@@ -98,10 +98,14 @@ pub struct Dependencies {
     pub all: Vec<Dependency>,
     /// By view, its columns that are plain copies. Any other column may show all that the view
     /// reads, so it is safe to leave these out. That must be done for a view with a rule or a
-    /// trigger, which can do anything with any column.
+    /// trigger, which can do anything with any column. A table with generated columns depends on
+    /// itself, and its other columns are copies of themselves.
     pub copied_columns: BTreeMap<ObjectId, Vec<CopiedColumn>>,
-    /// The routines that may use more than is known, since they build their statements as they
-    /// run. Each has the rights that those statements run with.
+    /// By table that inherits from another, the columns that it has added, and that the other
+    /// therefore does not show.
+    pub own_columns: BTreeMap<ObjectId, Vec<String>>,
+    /// The routines and views that may use more than is known, as one does that builds its
+    /// statements as it runs. Each has the rights that those statements run with.
     pub opaque: BTreeMap<ObjectId, Rights>,
     /// The routines that run as their owner, and look names up on their caller's search path.
     pub with_callers_search_path: BTreeSet<ObjectId>,

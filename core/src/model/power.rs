@@ -5,7 +5,7 @@ use super::{KindId, ObjectId, PrincipalId, Privileges, State};
 /// An attribute, a built-in role or a privilege whose holder can help itself to access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Power {
-    /// The name of the attribute, role or privilege.
+    /// The name of the attribute, role, object or privilege.
     pub name: &'static str,
     /// Which of those it is.
     pub source: PowerSource,
@@ -21,6 +21,8 @@ pub enum PowerSource {
     Attribute,
     /// By having the privileges of a built-in role.
     Role,
+    /// By being granted the use of a built-in routine or catalog of this name, in any database.
+    BuiltInObject,
     /// As a privilege or level on an object of this kind. It then reaches that object and what lies
     /// within, or everything if the object is the system itself.
     PrivilegeOn(KindId),

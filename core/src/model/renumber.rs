@@ -85,6 +85,7 @@ impl Renumbering {
             are_left_out,
             all,
             copied_columns,
+            own_columns,
             opaque,
             with_callers_search_path,
             blind_spots,
@@ -119,6 +120,11 @@ impl Renumbering {
                         ..column.clone()
                     });
                 }
+            }
+        }
+        for (&table, columns) in own_columns {
+            if let Some(table) = self.object(table)? {
+                new.own_columns.insert(table, columns.clone());
             }
         }
         for (&routine, &rights) in opaque {

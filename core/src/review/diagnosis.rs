@@ -158,6 +158,8 @@ impl<'a> Diagnoser<'a> {
             self.add_other_ways(question, &mut diagnosis.notes);
             if links.iter().any(|link| link.is_certain) {
                 self.add_advice(question, is_allowed_after, &mut diagnosis.notes);
+                self.add_undeclared(&links_after, &mut diagnosis.notes);
+                self.add_row_security_to_come(question, &mut diagnosis.notes);
             }
         }
         diagnosis
@@ -327,16 +329,40 @@ impl<'a> Diagnoser<'a> {
             let roles = some_of(roles, MOST_NAMED);
             notes.push(format!("it would also come with membership in: {roles}"));
         }
-        let needs_declaring = self.diff.wanted.dialect.as_ref().is_some_and(|dialect| {
-            self.diff.wanted.management(principal) == Management::Unmanaged
-                && !dialect.is_external_here(state.principal(principal))
-        });
-        if needs_declaring {
-            notes.push(format!(
+    }
+
+    /// A rule may give only to a role that the policy declares.
+    fn add_undeclared(&self, links: &[MissingLink], notes: &mut Vec<String>) {
+        let state = &self.diff.before;
+        let Some(dialect) = &self.diff.wanted.dialect else {
+            return;
+        };
+        for link in links.iter().filter(|link| link.is_certain) {
+            let note = format!(
                 "for a rule to name {}, declare it under `roles`; with `external: true`, it keeps \
                  all else that it holds",
-                state.name(principal)
-            ));
+                state.name(link.role)
+            );
+            if self.diff.wanted.management(link.role) == Management::Unmanaged
+                && !dialect.is_external_here(state.principal(link.role))
+                && !notes.contains(&note)
+            {
+                notes.push(note);
+            }
+        }
+    }
+
+    /// A grant alone may give no row.
+    fn add_row_security_to_come(&self, question: Question, notes: &mut Vec<String>) {
+        let Question {
+            principal,
+            privilege,
+            object,
+        } = question;
+        if let Some(rows) = self.tracer.access.rows_for(principal, object)
+            && let Some(words) = rows.words(&self.diff.before, object, privilege)
+        {
+            notes.push(format!("even with the grant: {words}"));
         }
     }
 

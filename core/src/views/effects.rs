@@ -17,6 +17,8 @@ use crate::words::{printable, some_of};
 
 /// How many logins, objects or containers a folded line names.
 pub(super) const MOST_NAMED: usize = 3;
+/// How many columns a folded line names.
+const MOST_COLUMNS: usize = 10;
 /// How many built-in roles a folded line names.
 const MOST_ROLES: usize = 15;
 /// How many folded lines a target has for each of: losses, what is kept, gains and violations.
@@ -165,6 +167,16 @@ pub(super) fn manner_words(state: &State, impact: &Impact, detail: Detail) -> Ve
     }
     if !through.is_empty() {
         parts.push(format!("through {}", through.join(" and ")));
+    }
+    if !impact.columns.is_empty() {
+        let columns = impact
+            .columns
+            .iter()
+            .map(|name| state.vocabulary.spell(name));
+        parts.push(format!(
+            "only {}",
+            some_of(columns, detail.limit(MOST_COLUMNS))
+        ));
     }
     parts.extend_from_slice(&impact.remarks);
     if impact.manner == Manner::SelfGranted {

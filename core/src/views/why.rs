@@ -17,7 +17,10 @@ impl Text {
         for target in &explanation.targets {
             self.heading(target.diff, out)?;
             writeln!(out)?;
-            for diagnosis in &target.diagnoses {
+            for (index, diagnosis) in target.diagnoses.iter().enumerate() {
+                if index > 0 {
+                    writeln!(out)?;
+                }
                 self.diagnosis(diagnosis, out)?;
             }
             self.notes("warning", YELLOW, &target.diff.mistakes, out)?;
@@ -36,10 +39,10 @@ impl Text {
         );
         if diagnosis.allowed {
             let green = self.style(GREEN.bold());
-            writeln!(out, "  {green}Yes:{green:#} {principal} can use {access}.")?;
+            writeln!(out, "  {green}Yes:{green:#} {principal} has {access}.")?;
         } else {
             let red = self.style(RED.bold());
-            writeln!(out, "  {red}No:{red:#} {principal} cannot use {access}.")?;
+            writeln!(out, "  {red}No:{red:#} {principal} is denied {access}.")?;
         }
         self.notes("path", PLAIN, &diagnosis.path_words, out)?;
 

@@ -10,20 +10,28 @@
 //! This inserts into `audit`, reads `orders` and `hr.staff`, and calls `api.is_open`. `status` is
 //! not taken for a table, even if there is one of that name, since no table can stand there.
 
+use std::ops::Range;
+
 use super::tokens::{Token, tokens};
 
 /// Strings within strings are read down to this depth.
 const DEEPEST_STRING: usize = 3;
 
-/// A body with one of these words can run what its text does not show. The functions among them
-/// take a query, or a table's name, as a string.
-const DYNAMIC_WORDS: [&str; 6] = [
+/// A body with one of these words can get at tables that its text does not name. The functions
+/// among them take a query, a table's name or a file's as a string, and the statistics hold samples
+/// of every table.
+const DYNAMIC_WORDS: [&str; 11] = [
     "execute",
     "grant",
     "ts_stat",
     "ts_rewrite",
     "crosstab",
     "connectby",
+    "pg_read_file",
+    "pg_read_binary_file",
+    "lo_import",
+    "pg_stats",
+    "pg_statistic",
 ];
 const DYNAMIC_PREFIXES: [&str; 6] = [
     "query_to_xml",
@@ -32,6 +40,19 @@ const DYNAMIC_PREFIXES: [&str; 6] = [
     "database_to_xml",
     "cursor_to_xml",
     "dblink",
+];
+
+/// In a body with one of these words, a query may never run, or a table's name may stand for
+/// something else.
+const BRANCHING_WORDS: [&str; 8] = [
+    "if",
+    "case",
+    "coalesce",
+    "loop",
+    "exception",
+    "exit",
+    "with",
+    "cursor",
 ];
 
 /// After one of these, a comma no longer parts the items of FROM.
@@ -66,6 +87,8 @@ pub(super) struct WrittenName {
 pub(super) struct Mention {
     pub name: WrittenName,
     pub privilege: &'static str,
+    /// Whether the routine cannot give a result without doing it.
+    pub is_certain: bool,
 }
 
 /// What a body may use.
@@ -75,6 +98,8 @@ pub(super) struct Body {
     pub calls: Vec<WrittenName>,
     /// Whether it may use more, by SQL that it builds as it runs.
     pub is_dynamic: bool,
+    /// Whether it may change where names are looked up.
+    pub sets_search_path: bool,
 }
 
 impl Body {
@@ -99,8 +124,19 @@ impl Body {
     fn read(&mut self, text: &str, depth: usize) {
         let tokens = tokens(text);
         self.is_dynamic |= tokens.iter().any(|token| is_dynamic(token.keyword()));
+        self.sets_search_path |= tokens.iter().any(is_search_path);
+        let mut is_straight = !self.is_dynamic
+            && !tokens
+                .iter()
+                .any(|token| BRANCHING_WORDS.contains(&token.keyword()));
         for statement in tokens.split(|token| *token == Token::Symbol(';')) {
-            self.read_statement(statement);
+            let certain = if is_straight {
+                first_query(statement)
+            } else {
+                0..0
+            };
+            self.read_statement(statement, certain);
+            is_straight &= !statement.iter().any(|token| token.keyword() == "return");
         }
         if !self.is_dynamic || depth == DEEPEST_STRING {
             return;
@@ -112,7 +148,9 @@ impl Body {
         }
     }
 
-    fn read_statement(&mut self, statement: &[Token]) {
+    /// The tokens in `certain` belong to a query that always runs.
+    fn read_statement(&mut self, statement: &[Token], certain: Range<usize>) {
+        let certain_depth = depth_at(statement, certain.start);
         // For each parenthesis that is open, whether its commas part the items of FROM.
         let mut outer_lists = Vec::new();
         let mut is_in_from = false;
@@ -124,7 +162,12 @@ impl Body {
             if !parts.is_empty() && !is_type_of(&statement[end..]) {
                 if is_table_next || parts.len() > 1 {
                     let privileges = privileges(statement, index, is_table_next);
-                    self.add_relation(&parts, &privileges);
+                    // Only a schema's name rules out a temporary table of the same name.
+                    let is_certain = is_table_next
+                        && parts.len() == 2
+                        && certain.contains(&index)
+                        && outer_lists.len() == certain_depth;
+                    self.add_relation(&parts, &privileges, is_certain);
                 }
                 if statement.get(end) == Some(&Token::Symbol('(')) {
                     self.calls.push(last_two(&parts));
@@ -162,12 +205,16 @@ impl Body {
         }
     }
 
-    fn add_relation(&mut self, parts: &[&str], privileges: &[&'static str]) {
+    fn add_relation(&mut self, parts: &[&str], privileges: &[&'static str], is_certain: bool) {
         for &privilege in privileges {
             // In `hr.staff.name`, the table is the first two parts.
             for length in parts.len().min(2)..=parts.len() {
                 let name = last_two(&parts[..length]);
-                self.relations.push(Mention { name, privilege });
+                self.relations.push(Mention {
+                    name,
+                    privilege,
+                    is_certain: is_certain && privileges == ["select"],
+                });
             }
         }
     }
@@ -175,6 +222,46 @@ impl Body {
 
 pub(super) fn is_dynamic(word: &str) -> bool {
     DYNAMIC_WORDS.contains(&word) || DYNAMIC_PREFIXES.iter().any(|start| word.starts_with(start))
+}
+
+fn is_search_path(token: &Token) -> bool {
+    match token {
+        Token::Text(name) | Token::QuotedName(name) => name.eq_ignore_ascii_case("search_path"),
+        _ => matches!(token.keyword(), "search_path" | "schema"),
+    }
+}
+
+/// The tokens from the statement's first SELECT to the parenthesis that closes it, or to the end.
+/// A SELECT within another sort of statement is left out, since the planner may drop it.
+fn first_query(statement: &[Token]) -> Range<usize> {
+    let Some(start) = statement
+        .iter()
+        .position(|token| token.keyword() == "select")
+    else {
+        return 0..0;
+    };
+    let mut leading = statement[..start].iter();
+    if !leading.all(|token| {
+        matches!(token.keyword(), "begin" | "return" | "query") || *token == Token::Symbol('(')
+    }) {
+        return 0..0;
+    }
+    let mut depth = 0;
+    for (index, token) in statement.iter().enumerate().skip(start) {
+        match token {
+            Token::Symbol('(') => depth += 1,
+            Token::Symbol(')') if depth == 0 => return start..index,
+            Token::Symbol(')') => depth -= 1,
+            _ => {}
+        }
+    }
+    start..statement.len()
+}
+
+/// How many parentheses are opened before the token at `index`.
+fn depth_at(statement: &[Token], index: usize) -> usize {
+    let before = statement[..index].iter();
+    before.filter(|token| **token == Token::Symbol('(')).count()
 }
 
 /// The parts of the name that `tokens` start with, if they do.
@@ -246,7 +333,10 @@ mod tests {
     /// What the body does to the tables `t` and `s.t`.
     fn uses(text: &str) -> String {
         let mut found = Vec::new();
-        for Mention { name, privilege } in Body::of_sql(text).relations {
+        for Mention {
+            name, privilege, ..
+        } in Body::of_sql(text).relations
+        {
             if name.name == "t" && name.schema.as_deref().is_none_or(|schema| schema == "s") {
                 found.push(privilege);
             }
@@ -304,6 +394,29 @@ mod tests {
         assert_eq!(uses("TRUNCATE a, t"), "truncate");
         let upsert = "INSERT INTO t VALUES (1) ON CONFLICT (x) DO UPDATE SET x = 2";
         assert_eq!(uses(upsert), "insert update");
+    }
+
+    #[test]
+    fn only_the_from_of_a_query_that_always_runs_is_certain() {
+        let is_certain = |text| {
+            Body::of_sql(text)
+                .relations
+                .iter()
+                .any(|used| used.is_certain)
+        };
+        assert!(is_certain("SELECT 1 FROM s.t"));
+        assert!(is_certain("BEGIN RETURN (SELECT 1 FROM a, s.t); END"));
+        for text in [
+            "SELECT 1 FROM t",
+            "SELECT (SELECT 1 FROM s.t)",
+            "SELECT s.t FROM a",
+            "BEGIN IF x THEN RETURN 1; END IF; SELECT 1 FROM s.t; END",
+            "BEGIN RETURN 1; SELECT 1 FROM s.t; END",
+            "BEGIN SELECT 1 FROM s.t; EXCEPTION WHEN OTHERS THEN NULL; END",
+            "UPDATE a SET x = 1 WHERE false AND EXISTS (SELECT FROM s.t)",
+        ] {
+            assert!(!is_certain(text), "{text}");
+        }
     }
 
     #[test]

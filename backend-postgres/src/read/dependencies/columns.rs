@@ -1,8 +1,9 @@
-//! From the numbers of a relation's columns to their names.
+//! The columns of relations: their names, and which are generated.
 
 use rustc_hash::FxHashMap;
 use tokio_postgres::Row;
 
+use super::tree::columns_of_expression;
 use crate::read::QueryResult;
 use crate::read::text::Text;
 
@@ -43,4 +44,23 @@ pub(super) fn by_relation(rows: &[Row]) -> QueryResult<FxHashMap<u32, Columns<'_
         by_relation.insert(row.try_get("oid")?, columns);
     }
     Ok(by_relation)
+}
+
+/// A row of `generated_columns.sql`: a table that has some.
+pub(super) struct Generating {
+    pub oid: u32,
+    /// Their `attnum`s.
+    pub generated: Vec<i32>,
+    /// Those of the columns that they are made from.
+    pub sources: Vec<i32>,
+}
+
+impl Generating {
+    pub fn from_row(row: &Row) -> QueryResult<Self> {
+        Ok(Self {
+            oid: row.try_get("oid")?,
+            generated: row.try_get("numbers")?,
+            sources: columns_of_expression(&row.try_get::<_, Text>("expressions")?),
+        })
+    }
 }

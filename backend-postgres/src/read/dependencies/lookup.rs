@@ -36,6 +36,7 @@ pub(super) enum Schemas {
 pub(super) struct NamedUse {
     pub object: ObjectId,
     pub privilege: &'static str,
+    pub is_certain: bool,
 }
 
 /// The objects of one database that are called as something in a routine's text is.
@@ -101,13 +102,21 @@ impl<'a> Names<'a> {
         for mention in &text.body.relations {
             let privilege = mention.privilege;
             for object in self.find(&search, &mention.name, &RELATIONS) {
-                uses.insert(NamedUse { object, privilege });
+                uses.insert(NamedUse {
+                    object,
+                    privilege,
+                    is_certain: mention.is_certain,
+                });
             }
         }
         for name in &text.body.calls {
             let privilege = "execute";
             for object in self.find(&search, name, &ROUTINES) {
-                uses.insert(NamedUse { object, privilege });
+                uses.insert(NamedUse {
+                    object,
+                    privilege,
+                    is_certain: false,
+                });
             }
         }
         uses
@@ -140,9 +149,11 @@ impl Search<'_> {
         };
         let state = self.state;
         let name = state.object(schema).name();
-        let Some(path) = &self.text.search_path else {
+        let fixed_path = self.text.search_path.as_ref();
+        let Some(path) = fixed_path.filter(|_| !self.text.body.sets_search_path) else {
             let is_likely = Some(schema) == state.object(self.routine).parent
-                || matches!(name, "public" | "pg_catalog");
+                || matches!(name, "public" | "pg_catalog")
+                || fixed_path.is_some_and(|path| path.iter().any(|listed| listed == name));
             return is_likely == (self.schemas == Schemas::Likely);
         };
         let is_listed = |name: &str| path.iter().any(|listed| listed == name);

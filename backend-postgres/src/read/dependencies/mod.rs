@@ -19,16 +19,20 @@ use tokio::join;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
+use self::columns::Generating;
 use self::recorder::Recorder;
 use self::routines::Routine;
 use self::rules::{Rule, Trigger};
 use super::QueryResult;
 use super::builder::{Builder, ObjectAddress, PG_PROC};
 use super::closed_catalogs::{ClosedCatalogs, Parameter};
+use super::text::Text;
 
 const RULES: &str = include_str!("../sql/dependencies/rules.sql");
 const TRIGGERS: &str = include_str!("../sql/dependencies/triggers.sql");
 const COLUMNS: &str = include_str!("../sql/dependencies/columns.sql");
+const GENERATED_COLUMNS: &str = include_str!("../sql/dependencies/generated_columns.sql");
+const OWN_COLUMNS: &str = include_str!("../sql/dependencies/own_columns.sql");
 const ROW_SECURITY: &str = include_str!("../sql/dependencies/row_security.sql");
 /// Asks whether a read that leaves the dependencies out misses any.
 pub(super) const EXIST: &str = include_str!("../sql/dependencies/exist.sql");
@@ -42,7 +46,9 @@ pub(super) struct DependencyRows {
     rules: Vec<Rule>,
     triggers: Vec<Trigger>,
     routines: Vec<Routine>,
+    generating: Vec<Generating>,
     columns: Vec<Row>,
+    own_columns: Vec<Row>,
     row_security: Vec<Row>,
 }
 
@@ -60,16 +66,20 @@ pub(super) async fn fetch(
             "NULL"
         }
     );
-    let (rules, triggers, routines, row_security) = join!(
+    let (rules, triggers, routines, generating, own_columns, row_security) = join!(
         closed.query(client, RULES, &[]),
         closed.query(client, TRIGGERS, &[]),
         closed.query(client, &routines_query, &[]),
+        closed.query(client, GENERATED_COLUMNS, &[]),
+        closed.query(client, OWN_COLUMNS, &[]),
         closed.query(client, ROW_SECURITY, &[]),
     );
     let mut rows = DependencyRows {
         rules: parse_each(rules?, Rule::from_row)?,
         triggers: parse_each(triggers?, Trigger::from_row)?,
         routines: parse_each(routines?, Routine::from_row)?,
+        generating: parse_each(generating?, Generating::from_row)?,
+        own_columns: own_columns?,
         row_security: row_security?,
         columns: Vec::new(),
     };
@@ -97,9 +107,10 @@ impl DependencyRows {
         self.rules.iter().map(|rule| &rule.tree).chain(of_routines)
     }
 
-    /// The relations that have a rule, or that a tree uses.
+    /// The relations that have a rule or a generated column, or that a tree uses.
     fn relations(&self) -> FxHashSet<u32> {
         let mut relations: FxHashSet<u32> = self.rules.iter().map(|rule| rule.oid).collect();
+        relations.extend(self.generating.iter().map(|table| table.oid));
         for tree in self.trees() {
             relations.extend(tree.relations.iter().map(|used| used.oid));
         }
@@ -140,10 +151,23 @@ impl Builder {
         rows: &DependencyRows,
     ) -> QueryResult<()> {
         self.add_row_security(database, &rows.row_security)?;
+        for row in &rows.own_columns {
+            if let Some(table) = self.relation(row.try_get("oid")?) {
+                let names: Vec<Text> = row.try_get("names")?;
+                let names = names.iter().map(|name| name.to_string()).collect();
+                self.state
+                    .dependencies_mut()
+                    .own_columns
+                    .insert(table, names);
+            }
+        }
         let mut recorder = Recorder::new(self, database, columns::by_relation(&rows.columns)?);
         recorder.add_rules(&rows.rules, &rows.triggers);
         recorder.add_triggers(&rows.triggers);
         recorder.add_routines(&rows.routines);
+        for table in &rows.generating {
+            recorder.add_generated_columns(table);
+        }
         recorder.add_default_sequences();
         recorder.finish(&rows.rules, &rows.triggers);
         Ok(())

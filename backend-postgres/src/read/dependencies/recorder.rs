@@ -7,9 +7,10 @@ use regrant_core::backend::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::columns::Columns;
+use super::body::is_dynamic;
+use super::columns::{Columns, Generating};
 use super::rules::{Event, Rule, Trigger};
-use super::tree::RelationUse;
+use super::tree::{RelationUse, Tree};
 use crate::kinds::{COLUMN, RELATIONS};
 use crate::read::builder::{Builder, ObjectAddress, PG_PROC};
 
@@ -138,6 +139,49 @@ impl<'a> Recorder<'a> {
                 self.add(source.uses(self.state(), routine, "execute"));
             }
         }
+    }
+
+    /// Whether the tree calls a function that gets at tables which the tree does not name.
+    pub fn is_opaque(&self, tree: &Tree) -> bool {
+        let mut called = tree.routines.iter().filter_map(|&oid| self.routine(oid));
+        tree.runs_text || called.any(|id| is_dynamic(self.state().object(id).name()))
+    }
+
+    /// A generated column shows what it is made from, to whoever may read just that column.
+    pub fn add_generated_columns(&mut self, table: &Generating) {
+        let (Some(object), Some(columns)) = (
+            self.builder.relation(table.oid),
+            self.columns.get(&table.oid),
+        ) else {
+            return;
+        };
+        let mut copies = Vec::new();
+        for name in columns.names.iter().map(|name| name.to_string()) {
+            if !table
+                .generated
+                .iter()
+                .any(|&number| columns.name(number) == Some(&name))
+            {
+                copies.push(CopiedColumn {
+                    source: name.clone(),
+                    name,
+                    object,
+                });
+            }
+        }
+        self.builder
+            .state
+            .dependencies_mut()
+            .copied_columns
+            .insert(object, copies);
+
+        let source = Source {
+            object,
+            upon: self.state().kind(object).set(&["select"]),
+            rights: Rights::Unchecked,
+        };
+        let used = RelationUse::new(table.oid, "select", Some(table.sources.clone()));
+        self.add_relations(source, [&used], Need::Optional);
     }
 
     /// Adds what it takes to tell columns apart, for the relations where that matters.

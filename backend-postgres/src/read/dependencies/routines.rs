@@ -6,7 +6,7 @@ use regrant_core::backend::{ObjectId, Rights, State};
 use rustc_hash::FxHashMap;
 use tokio_postgres::Row;
 
-use super::body::{Body, is_dynamic};
+use super::body::Body;
 use super::lookup::{NamedUse, Names, RoutineText, Schemas};
 use super::recorder::{Need, Recorder, Source};
 use super::tokens::{Token, tokens};
@@ -131,12 +131,7 @@ impl Recorder<'_> {
         };
         self.add_calls(aggregate, &routine.parts);
 
-        let mut is_opaque = routine.text.body.is_dynamic || routine.tree.runs_text;
-        for &oid in &routine.tree.routines {
-            if let Some(called) = self.routine(oid) {
-                is_opaque |= is_dynamic(self.state().object(called).name());
-            }
-        }
+        let is_opaque = routine.text.body.is_dynamic || self.is_opaque(&routine.tree);
         let dependencies = self.builder.state.dependencies_mut();
         if is_opaque {
             dependencies.opaque.insert(object, source.rights);
@@ -151,6 +146,7 @@ impl Recorder<'_> {
         for used in uses {
             let mut dependency = source.uses(self.state(), used.object, used.privilege);
             dependency.is_by_name = true;
+            dependency.is_required = used.is_certain;
             self.add(dependency);
         }
     }

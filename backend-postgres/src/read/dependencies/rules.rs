@@ -170,6 +170,18 @@ impl Recorder<'_> {
             ..source
         };
         self.add_calls(caller, &rule.tree.routines);
+        if rule.event == Event::Select && self.is_opaque(&rule.tree) {
+            // A materialized view was filled with its owner as the caller.
+            let rights = match rights_of_calls {
+                Rights::Stored => Rights::Definer,
+                other => other,
+            };
+            self.builder
+                .state
+                .dependencies_mut()
+                .opaque
+                .insert(object, rights);
+        }
         if rule.event == Event::Select && need == Need::Required {
             self.add_writes(rule, source, replaced);
         }

@@ -19,7 +19,7 @@ use std::ops::RangeInclusive;
 const COLUMN_OFFSET: i32 = 7;
 /// The first oid of what did not come with the server.
 const FIRST_USER_OID: u32 = 16384;
-/// The oids of `query_to_xml` and its kin, of `ts_rewrite`, and of `ts_stat`.
+/// The oids of `query_to_xml` and its kin, of `ts_rewrite`, and of `ts_stat`. They never change.
 const RUNNING_TEXT: [RangeInclusive<u32>; 4] = [2923..=2930, 2933..=2938, 3685..=3685, 3689..=3690];
 /// The `commandType` of a SELECT.
 const SELECT_COMMAND: u32 = 1;
@@ -293,6 +293,21 @@ impl OpenQuery {
             _ => None,
         }
     }
+}
+
+/// The `attnum`s of the columns that a stored expression uses of its own table.
+pub(super) fn columns_of_expression(text: &str) -> Vec<i32> {
+    let mut numbers = Vec::new();
+    for after in text.split(" :varattno ").skip(1) {
+        numbers.extend(
+            after
+                .split(' ')
+                .next()
+                .and_then(|word| word.parse::<i32>().ok()),
+        );
+    }
+    numbers.retain(|&number| number > 0);
+    numbers
 }
 
 fn uses(fields: Fields<'_>) -> Vec<RelationUse> {

@@ -120,7 +120,7 @@ fn a_routine_leads_on_with_the_rights_that_it_runs_with() {
     );
     estate
         .run(0, "who hr.salaries")
-        .prints("blind spot: SQL that is built at run time is not followed")
+        .prints("blind spot: these run SQL that cannot be followed")
         .prints("rights: function api.run(text)\n");
 
     estate.sql("ALTER FUNCTION api.report OWNER TO analysts");
@@ -142,7 +142,7 @@ fn partitions_and_row_security_show_in_a_path() {
     assert_eq!(
         paths(&estate, "alice", "api.orders"),
         [
-            "alice -> analysts: select on table api.orders (rows limited by the policy recent)",
+            "alice -> analysts: select on table api.orders (limited by the row policy recent)",
             "alice -> analysts: select on view api.all_orders -> api.orders \
              (bypasses row security: postgres is a superuser)",
         ]
@@ -206,6 +206,37 @@ fn a_self_grant_comes_with_a_statement_that_works() {
 }
 
 #[test]
+fn a_generated_column_a_file_function_and_a_new_search_path_lead_on_too() {
+    let estate = Estate::start(PAY, NO_RULES);
+    estate.sql(
+        "ALTER TABLE hr.salaries ADD yearly int GENERATED ALWAYS AS (salary * 12) STORED;
+         GRANT SELECT (yearly) ON hr.salaries TO alice",
+    );
+    assert_eq!(
+        paths(&estate, "alice", "hr.salaries.salary"),
+        ["alice: select on column hr.salaries.yearly -> hr.salaries.salary"]
+    );
+    assert!(paths(&estate, "alice", "hr.salaries.name").is_empty());
+    assert_eq!(paths(&estate, "alice", "hr.salaries").len(), 1);
+
+    estate.sql(
+        "CREATE FUNCTION api.top() RETURNS int SECURITY DEFINER SET search_path = api LANGUAGE plpgsql
+           AS 'BEGIN SET LOCAL search_path = hr; RETURN (SELECT max(salary) FROM salaries); END';
+         GRANT EXECUTE ON FUNCTION api.top TO bob;
+         CREATE ROLE rewind; GRANT EXECUTE ON FUNCTION pg_read_binary_file(text) TO rewind;
+         CREATE MATERIALIZED VIEW api.dump AS SELECT query_to_xml('SELECT 1', true, true, '')::text;
+         CREATE TABLE api.more (extra int) INHERITS (hr.salaries);
+         CREATE ROLE side; GRANT SELECT (extra) ON api.more TO side",
+    );
+    assert_eq!(paths(&estate, "bob", "hr.salaries").len(), 1);
+    assert!(paths(&estate, "rewind", "hr.salaries")[0].contains("by pg_read_binary_file"));
+    assert!(paths(&estate, "side", "hr.salaries").is_empty());
+    estate
+        .run(0, "who hr.salaries")
+        .prints("rights: materialized view api.dump");
+}
+
+#[test]
 fn a_role_has_members_and_a_principal_has_attributes() {
     let estate = Estate::start(PAY, NO_RULES);
     estate.sql(
@@ -256,7 +287,7 @@ fn a_plan_tells_what_a_view_opens_and_what_it_leaves_open() {
         section(&estate.run(0, "plan"), "Effect on logins"),
         [
             "alice gains select on view hr.pay",
-            "alice gains select on table hr.salaries (through view hr.pay)",
+            "alice gains select on table hr.salaries (through view hr.pay; only id, salary)",
         ]
     );
     estate.run(0, "apply --yes");
@@ -266,7 +297,7 @@ fn a_plan_tells_what_a_view_opens_and_what_it_leaves_open() {
         section(&estate.run(0, "plan --out plan.json"), "Effect on logins"),
         [
             "alice loses select on table hr.salaries",
-            "alice keeps select on table hr.salaries (through analysts and view hr.pay)",
+            "alice keeps select on table hr.salaries (through analysts and view hr.pay; only id, salary)",
         ]
     );
     estate.run(0, "apply plan.json --yes");

@@ -14,7 +14,7 @@ fn the_rules_that_a_no_gives_make_it_a_yes() {
     assert_eq!(
         section(&estate.run(0, "why bob select hr.salaries"), "app"),
         [
-            "No: bob cannot use select on table hr.salaries.",
+            "No: bob is denied select on table hr.salaries.",
             "missing: bob lacks usage on schema hr",
             "missing: bob lacks select on table hr.salaries",
             "To give it, add under `grants`:",
@@ -97,10 +97,13 @@ fn notes_tell_of_row_security_other_ways_and_what_may_still_fail() {
     estate
         .run(0, "why payroll SELECT hr.salaries --exit-code")
         .prints("note: row security lets no row through");
+    estate
+        .run(0, "why bob select hr.salaries")
+        .prints("note: even with the grant: row security lets no row through");
     estate.sql("CREATE POLICY low ON hr.salaries TO etl USING (salary < 10)");
     estate
         .run(0, "why alice select hr.pay --exit-code")
-        .prints("note: on table hr.salaries: rows limited by the policy low");
+        .prints("note: on table hr.salaries: limited by the row policy low");
 
     estate
         .run(1, "why alcie select hr.pay")

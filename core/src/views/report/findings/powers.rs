@@ -162,6 +162,7 @@ fn power_words(state: &State, route: &Route, power: Power) -> String {
     let held = match power.source {
         PowerSource::Role => format!("the role {name}"),
         PowerSource::Attribute => held_by(state, route, &format!("the attribute {name}")),
+        PowerSource::BuiltInObject => held_by(state, route, &format!("the use of {name}")),
         PowerSource::PrivilegeOn(kind) => {
             let kind = state.vocabulary.kind(kind).name;
             held_by(state, route, &format!("{name} on the {kind}"))
