@@ -14,7 +14,6 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
-use super::actors::is_superuser;
 use super::describe::Access;
 use super::reach::EffectiveAccess;
 use super::route::Route;
@@ -243,6 +242,9 @@ impl<'a> Judge<'_, 'a> {
         if routes.is_empty() {
             return;
         }
+        for route in &mut routes {
+            route.blocked_at = None;
+        }
         let before = before();
         let mut usable_before = UsableBefore::default();
         usable_before.add(usable_routes(before, id, is_asked));
@@ -288,27 +290,10 @@ fn usable_routes(
 ) -> Vec<Route> {
     let mut routes = access.routes(id, is_asked);
     for route in &mut routes {
-        if route.is_blocked() && is_open_to_a_member(access, id, route) {
+        if route.is_blocked() && access.is_open_to_a_member(id, route) {
             route.blocked_at = None;
         }
     }
     routes.retain(|route| !route.is_blocked());
     routes
-}
-
-/// Whether the route's principal is a role with a member who can use what the route gives.
-/// Superusers do not count, since they can enter everything.
-fn is_open_to_a_member(access: &EffectiveAccess<'_>, id: ObjectId, route: &Route) -> bool {
-    let role = route.actor.principal;
-    if access.state.principal(role).can_log_in() {
-        return false;
-    }
-    let mut is_open = false;
-    access.walk(
-        id,
-        &[route.holding],
-        |member| access.actors.find(member, role).is_some() && !is_superuser(access.state, member),
-        |members_route| is_open |= !members_route.is_blocked() && !members_route.is_self_granted(),
-    );
-    is_open
 }

@@ -46,7 +46,7 @@ impl EffectiveAccess<'_> {
     }
 
     /// The routes with a detour by which each principal that `is_asked` about gets at the object.
-    /// None is blocked.
+    /// One is blocked only for a role whose members can use it.
     ///
     /// One is left out if the same role gives the principal as much on the object itself, as is so
     /// for every superuser.
@@ -261,7 +261,13 @@ impl EffectiveAccess<'_> {
         let detour = Arc::new(detour);
         let mut found = Vec::new();
         self.walk(detour.held_on, &[holding], is_asked, |mut route| {
-            if route.is_blocked() || !self.is_needed_by(way, route.actor) {
+            if !self.is_needed_by(way, route.actor) {
+                return;
+            }
+            if route.is_blocked()
+                && !(way.verdict.repairs.is_empty()
+                    && self.is_open_to_a_member(detour.held_on, &route))
+            {
                 return;
             }
             route.detour = Some(Arc::clone(&detour));

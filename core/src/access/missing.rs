@@ -6,7 +6,7 @@ use super::actors::Actor;
 use super::holding::translate;
 use super::reach::EffectiveAccess;
 use super::route::Route;
-use crate::model::{ObjectId, PrincipalId, Privileges, Rights};
+use crate::model::{Implied, ObjectId, Presence, PrincipalId, Privileges, Rights};
 
 /// A privilege that a role lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +69,9 @@ impl EffectiveAccess<'_> {
         }
         if self.plain_routes(role, id, privilege).is_empty() {
             links.push(own_link(id, privilege));
+            if let Some((container, needed)) = self.only_way_into(id, privilege) {
+                return vec![own_link(container, needed)];
+            }
         }
 
         let relation = self.holdings.table_of(id).unwrap_or(id);
@@ -85,6 +88,31 @@ impl EffectiveAccess<'_> {
             }
         }
         links
+    }
+
+    /// Nobody here can grant on what lies in a database that comes from elsewhere. One privilege on
+    /// the database gives it all, and this finds the two.
+    fn only_way_into(&self, id: ObjectId, privilege: Privileges) -> Option<(ObjectId, Privileges)> {
+        let state = self.state;
+        let database = state.database_of(id)?;
+        if state.object(database).presence != Presence::ExactOnly {
+            return None;
+        }
+        for implied in &state.implied {
+            if let Implied::Within {
+                outer,
+                needed,
+                inner,
+                privileges,
+            } = *implied
+                && outer == state.object(database).kind
+                && inner == state.object(id).kind
+                && privileges.contains(privilege)
+            {
+                return Some((database, needed));
+            }
+        }
+        None
     }
 
     fn add_links_below(

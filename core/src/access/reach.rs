@@ -145,6 +145,22 @@ impl<'a> EffectiveAccess<'a> {
         }
     }
 
+    /// Whether the principal of a blocked route to the object is a role with a member who can use
+    /// what the route gives. Superusers do not count, since they can enter everything.
+    pub(super) fn is_open_to_a_member(&self, id: ObjectId, route: &Route) -> bool {
+        let role = route.actor.principal;
+        if self.state.principal(role).can_log_in() || route.is_self_granted() {
+            return false;
+        }
+        let is_member =
+            |member| self.actors.find(member, role).is_some() && !is_superuser(self.state, member);
+        let mut is_open = false;
+        self.walk(id, &[route.holding], is_member, |members_route| {
+            is_open |= !members_route.is_blocked() && !members_route.is_self_granted();
+        });
+        is_open
+    }
+
     /// Who has the privileges of `role`, at once or by switching. Some come more than once.
     pub fn members(&self, role: PrincipalId) -> impl Iterator<Item = PrincipalId> {
         let actors = self.actors.of(role).iter();

@@ -32,18 +32,17 @@ pub(crate) struct RoleRoute {
 }
 
 impl RoleRoute {
-    fn privilege(&self, state: &State) -> &'static str {
+    fn privilege(&self) -> &'static str {
         match self.right {
             RoleRight::Member => "member",
-            RoleRight::Admin if state.vocabulary.admin_key.is_empty() => "admin",
-            RoleRight::Admin => state.vocabulary.admin_key,
+            RoleRight::Admin => "admin",
             RoleRight::Attribute(name) => name,
         }
     }
 
     pub fn access(&self, diff: &TargetDiff, state: &State) -> Access {
         let mut access = Access::of_route(diff, state, &self.route, &self.chain);
-        access.privilege = self.privilege(state);
+        access.privilege = self.privilege();
         access.object = state.name(self.role).to_owned();
         access.kind = match self.right {
             RoleRight::Member | RoleRight::Admin => "role",
@@ -66,7 +65,8 @@ impl RoleRoute {
                 remarks.extend(self.route.basis_words());
                 format!("member of role {role}")
             }
-            RoleRight::Admin => format!("{} on role {role}", self.privilege(state)),
+            RoleRight::Admin if state.principal(self.role).is_user() => format!("admin on {role}"),
+            RoleRight::Admin => format!("admin on role {role}"),
             RoleRight::Attribute(name) => format!("the attribute {name}"),
         };
         if let Some(role) = self.route.set_role(state) {

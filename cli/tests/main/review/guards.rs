@@ -74,6 +74,16 @@ fn only_the_paths_that_avoid_all_of_unless_via_break_a_rule() {
 }
 
 #[test]
+fn a_role_breaks_a_rule_by_a_view_that_only_its_members_can_get_to() {
+    let estate = Estate::start(PAY, &policy("analysts", "", ""));
+    estate
+        .sql("GRANT SELECT ON hr.pay TO analysts; REVOKE CONNECT ON DATABASE postgres FROM PUBLIC");
+    assert_eq!(violators(&estate), "");
+    estate.sql("GRANT CONNECT ON DATABASE postgres TO alice");
+    assert_eq!(violators(&estate), "analysts");
+}
+
+#[test]
 fn a_star_spares_the_owner_of_the_table_and_the_login_but_no_other_owner() {
     let mut estate = Estate::start(PAY, &policy("'*'", "etl, payroll", ""));
     estate.sql(&format!(
