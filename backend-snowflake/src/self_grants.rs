@@ -1,11 +1,11 @@
 //! Who can give themselves access that no grant shows, and the statement that each would take.
 //!
-//! | Who                                    | Can take                               |
-//! |----------------------------------------|----------------------------------------|
-//! | a holder of MANAGE GRANTS              | any role, and any privilege on an object |
-//! | the owner of a role                    | that role                              |
-//! | the owner of a user                    | that user's login, by giving it a key  |
-//! | the owner of a managed access schema   | any privilege on what lies in it       |
+//! | Who                                  | Can take                                 |
+//! |--------------------------------------|------------------------------------------|
+//! | a holder of MANAGE GRANTS            | any role, and any privilege on an object |
+//! | the owner of a role                  | that role                                |
+//! | the owner of a user                  | that user's login, by giving it a key    |
+//! | the owner of a managed access schema | any privilege on what lies in it         |
 
 use std::sync::{Arc, LazyLock};
 
@@ -20,6 +20,9 @@ use crate::facts::Facts;
 use crate::kinds::{self, ACCOUNT, IMPORTED_PRIVILEGES, MANAGE_GRANTS, SCHEMA};
 use crate::names::{self, Grantee};
 use crate::steps::{GrantOption, PrivilegeList, Securable, Statement};
+
+/// A statement for more privileges than this says ALL. A schema has over fifty.
+const MOST_SPELLED_OUT: usize = 3;
 
 /// The vocabulary of a state. It cannot be built in [`kinds`], since statements are written in
 /// terms of the kinds.
@@ -108,20 +111,24 @@ fn grant_privileges(
     grantee: PrincipalId,
 ) -> String {
     let kind = state.object(object).kind;
-    let mut to = Grantee::of(state, grantee);
-    // A user takes no CREATE privilege, and every user has PUBLIC.
-    let mut privilege_names = state.kind(object).names(privileges);
-    if to.is_user() && privilege_names.any(|name| name.starts_with("create ")) {
-        to = Grantee::Role("PUBLIC".to_owned());
-    }
-    let statement = Statement::Grant {
-        privileges: PrivilegeList { kind, privileges },
-        on: Securable::Object {
-            kind,
-            name: names::object(state, object),
-        },
-        to,
-        option: GrantOption::Without,
+    let privilege_names: Vec<&str> = state.kind(object).names(privileges).collect();
+    let list = if privilege_names.len() > MOST_SPELLED_OUT {
+        "ALL".to_owned()
+    } else {
+        PrivilegeList { kind, privileges }.to_string()
     };
-    statement.to_string()
+    let on = Securable::Object {
+        kind,
+        name: names::object(state, object),
+    };
+    let to = Grantee::of(state, grantee);
+    // A user takes no CREATE privilege, and so has to pick one of its roles.
+    if to.is_user()
+        && privilege_names
+            .iter()
+            .any(|name| name.starts_with("create "))
+    {
+        return format!("GRANT {list} ON {on} TO ROLE ...");
+    }
+    format!("GRANT {list} ON {on} TO {to}")
 }

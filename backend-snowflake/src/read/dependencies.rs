@@ -2,12 +2,11 @@
 //!
 //! In the view `SALES.MART.TOTALS`, a name means the same whoever runs it:
 //!
-//! | Written         | Means                 |
-//! |-----------------|-----------------------|
-//! | `orders`        | `SALES.MART.ORDERS`   |
-//! | `raw.orders`    | `SALES.RAW.ORDERS`    |
-//! | `hr..pay`       | `HR.PUBLIC.PAY`       |
-//! | `hr.private.pay`| `HR.PRIVATE.PAY`      |
+//! | Written      | Means               |
+//! |--------------|---------------------|
+//! | `orders`     | `SALES.MART.ORDERS` |
+//! | `raw.orders` | `SALES.RAW.ORDERS`  |
+//! | `hr..pay`    | `HR.PUBLIC.PAY`     |
 //!
 //! An unqualified function is also looked for in `SALES.PUBLIC`.
 

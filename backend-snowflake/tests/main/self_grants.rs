@@ -83,6 +83,37 @@ async fn manage_grants_gives_the_account_by_a_role_and_a_share_as_a_whole() {
 }
 
 #[tokio::test]
+async fn manage_grants_is_shown_before_a_role_that_gives_less_and_only_for_what_fits() {
+    let account = estate(
+        r#"GRANT MANAGE GRANTS ON ACCOUNT TO ROLE lead;
+        GRANT OWNERSHIP ON ROLE "pay""roll" TO ROLE lead"#,
+    )
+    .await;
+    assert_eq!(
+        statement(&account, "user:ANN", "select", "db.s.pay").await,
+        r#"GRANT SELECT ON TABLE "DB"."S"."PAY" TO USER "ANN""#
+    );
+    assert_eq!(
+        statement(&account, "user:ANN", "create alert", "db.s").await,
+        r#"GRANT CREATE ALERT ON SCHEMA "DB"."S" TO ROLE ..."#
+    );
+    assert_eq!(account.ways("LEAD", "imported privileges", "db").await, []);
+}
+
+#[tokio::test]
+async fn unless_via_leaves_administrators_out_of_a_rule_about_everyone() {
+    let account = estate("GRANT ROLE securityadmin TO USER ann").await;
+    let forbidding = |admins| {
+        format!(
+            r#"forbid: {{ who: '*', privileges: select, tables: db.s.pay, unless_via: ['"pay""roll"'{admins}] }}"#
+        )
+    };
+    assert!(account.plan(&forbidding("")).await.has_violations());
+    let policy = forbidding(", accountadmin, securityadmin, useradmin");
+    assert!(!account.plan(&policy).await.has_violations());
+}
+
+#[tokio::test]
 async fn whoever_controls_a_user_can_act_as_it() {
     for (control, expected) in [
         ("OWNERSHIP", r#"ALTER USER "BOB" SET RSA_PUBLIC_KEY_2"#),

@@ -1,5 +1,7 @@
 //! Views, materialized views and dynamic tables as ways to a table.
 
+use regrant_core::Snapshots;
+use regrant_testcontainers::conformance::compare_plans;
 use regrant_testcontainers::snowflake::{Fault, Trigger};
 
 use crate::account::{Account, incomplete, repeat, show};
@@ -246,4 +248,32 @@ async fn views_beyond_the_row_cap_are_paged_in_any_database() {
         .plan(&format!("scope: {{ databases: hr }}\n{FORBID}"))
         .await;
     assert!(plan.has_violations() && !plan.is_incomplete());
+}
+
+#[tokio::test]
+async fn a_plan_from_a_snapshot_follows_views_as_the_live_one_does() {
+    let mut account = estate(
+        "CREATE DATABASE ROLE hr.idle; CREATE SECURE VIEW mart.public.closed AS SELECT 1;
+        CREATE DYNAMIC TABLE mart.public.copy AS SELECT * FROM hr.public.sites",
+    )
+    .await;
+    account.role = "securityadmin";
+    let policy = account.policy("").unwrap();
+    let snapshots = policy.snapshot(&account.options).await.unwrap();
+    let json = snapshots.to_json().unwrap();
+    assert!(!json.contains("FROM hr"), "a view's text may hold a secret");
+    let snapshots = Snapshots::parse(&json).unwrap();
+    for scope in ["{}", "{ databases: mart }"] {
+        for keys in [
+            "",
+            FORBID,
+            GRANTING_TOP,
+            &format!("{FORBID}\n{GRANTING_TOP}"),
+        ] {
+            let policy = account.policy(&format!("scope: {scope}\n{keys}")).unwrap();
+            let live = policy.plan(&account.options).await;
+            assert!(live.is_ok(), "{live:?}");
+            compare_plans(&live, &policy.plan_from(&snapshots, &account.options)).unwrap();
+        }
+    }
 }

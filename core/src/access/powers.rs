@@ -136,8 +136,13 @@ impl HoldingFinder<'_> {
         let kind = self.state.kind(id);
         match power.takes {
             PowerTakes::Everything | PowerTakes::AllPrivileges => {
-                // What `all` stands for in a policy may leave some out.
-                self.with_lower_levels(id, Privileges::first(kind.privileges.len()))
+                // A privilege that no owner has fits only some objects, such as those that it has
+                // been granted on.
+                let mut privileges = kind.all | kind.owner_also_holds;
+                for entry in self.state.entries(id) {
+                    privileges |= entry.privileges;
+                }
+                self.with_lower_levels(id, privileges)
             }
             PowerTakes::Privilege(name) => kind.set(&[name]),
             PowerTakes::OwnGrantOn(taken) if taken == self.state.object(id).kind => {

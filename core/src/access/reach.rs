@@ -282,7 +282,14 @@ pub(super) fn add_what_is_new(routes: &mut Vec<Route>, mut self_granted: Vec<Rou
         }
     }
     // Those that take the fewest statements are tried first.
-    self_granted.sort_by_key(|route| (route.repairs.is_some(), route.actor.has_switched()));
+    self_granted.sort_by_key(|route| {
+        let actor = route.actor;
+        (
+            route.repairs.is_some(),
+            actor.has_switched(),
+            !is_one_grant(route),
+        )
+    });
     for mut route in self_granted {
         let usable = usable.entry(route.actor.principal).or_default();
         route.holding.privileges -= *usable;
@@ -291,6 +298,15 @@ pub(super) fn add_what_is_new(routes: &mut Vec<Route>, mut self_granted: Vec<Rou
             routes.push(route);
         }
     }
+}
+
+/// Whether the principal holds a privilege that lets it grant itself all of this at once. To join a
+/// role takes one statement too, but may give only a part.
+fn is_one_grant(route: &Route) -> bool {
+    let Basis::Power(power) = route.holding.basis else {
+        return false;
+    };
+    matches!(power.source, PowerSource::PrivilegeOn(_)) && route.actor.joined.is_none()
 }
 
 fn takes_own_grant(route: &Route) -> bool {
