@@ -10,8 +10,8 @@
 //! SELECT band(s.amount), EXTRACT(year FROM hired) FROM staff, salaries s
 //! ```
 //!
-//! It reads `HR.PEOPLE` and `SALARIES`, and calls `BAND` and `EXTRACT`. `STAFF` is the WITH clause's
-//! own name, and `HIRED` follows a FROM that belongs to no query.
+//! It reads `HR.PEOPLE` and `SALARIES`, and calls `BAND` and `EXTRACT`. `STAFF` comes from the WITH
+//! clause, and `HIRED` follows a FROM that belongs to no query.
 //!
 //! Where something is not understood, every name in the text counts as one that may be read.
 

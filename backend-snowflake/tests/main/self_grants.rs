@@ -1,4 +1,4 @@
-//! What a role does not hold and could give itself. The simulator runs each statement that is shown.
+//! What a role does not hold and could give itself.
 
 use crate::account::Account;
 
