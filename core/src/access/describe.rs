@@ -14,8 +14,9 @@ const MOST_SPELLED_OUT: usize = 3;
 
 /// One privilege that a principal has on one object, by one path.
 ///
-/// Being in a role is the privilege `member` on an object of the kind `role`, and the right to grant
-/// it is `admin`. An attribute is a privilege on the role that has it, with the kind `attribute`.
+/// Being in a role is the privilege `member` on an object of the kind `role`, and the right to
+/// grant it is `admin`. An attribute is a privilege on the role that has it, with the kind
+/// `attribute`.
 ///
 /// What does not apply is left out of JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

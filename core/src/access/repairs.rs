@@ -51,8 +51,8 @@ impl EffectiveAccess<'_> {
         None
     }
 
-    /// Whoever could make the check pass for someone, some more than once. Superusers are not asked,
-    /// since they need no detour.
+    /// Whoever could make the check pass for someone, some more than once. Superusers are not
+    /// asked, since they need no detour.
     pub(super) fn repairers(&self, check: &Check) -> Vec<PrincipalId> {
         let mut repairers = self.actors.admins();
         repairers.retain(|&admin| self.grants_to_pass(check, admin, admin).is_some());

@@ -55,8 +55,8 @@ impl<'r> Subjects<'r> {
     }
 }
 
-/// The owner whom `who: "*"` spares on the object. To own a partition is no reason to read the table
-/// that the rule is about, nor the reverse.
+/// The owner whom `who: "*"` spares on the object. To own a partition is no reason to read the
+/// table that the rule is about, nor the reverse.
 fn spared_owner(state: &State, rule: &Forbidden, id: ObjectId) -> Option<PrincipalId> {
     if !rule.is_about_all {
         return None;
@@ -191,7 +191,8 @@ fn is_view(access: &EffectiveAccess<'_>, id: ObjectId) -> bool {
     dependencies.any(|dependency| dependency.upon.contains(select))
 }
 
-/// A `forbid` rule that a grant of `privilege` on the object to `role` would break, if there is one.
+/// A `forbid` rule that a grant of `privilege` on the object to `role` would break, if there is
+/// one.
 pub(crate) fn forbidding_rule(
     diff: &TargetDiff,
     role: PrincipalId,

@@ -10,11 +10,11 @@
 //!
 //! Asked about the column `salary`, it finds these [`Way`]s:
 //!
-//! | Using          | Works for                     | Why                                          |
-//! |----------------|-------------------------------|----------------------------------------------|
-//! | `hr.salaries`  | all                           | It is the start.                             |
-//! | `hr.mine`      | who may read `id` and `salary`| An invoker view checks its caller.           |
-//! | `api.pay()`    | all                           | Its owner is the caller, and is among those. |
+//! | Using         | Works for                    | Why                                      |
+//! |---------------|------------------------------|------------------------------------------|
+//! | `hr.salaries` | all                          | It is the start.                         |
+//! | `hr.mine`     | readers of `id` and `salary` | An invoker view checks its caller.       |
+//! | `api.pay()`   | all                          | Its owner is the caller, and is a reader.|
 //!
 //! `hr.ids` is no way, since the one column that it takes is a plain copy of `id`.
 //!

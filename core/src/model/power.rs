@@ -76,7 +76,8 @@ pub enum Granted {
     /// Privileges on an object. On a ladder they are a level and all below it.
     Privileges(ObjectId, Privileges),
     /// Nothing, but a name in this container is looked up as [`SelfGrant::as_role`], and the
-    /// prepared statement is then run as the grantee. It takes a system in which roles are switched.
+    /// prepared statement is then run as the grantee. It takes a system in which roles are
+    /// switched.
     Lookup(ObjectId),
 }
 

@@ -12,6 +12,7 @@
 
 use std::ops::Range;
 
+use super::certainty::{depth_at, first_query, may_branch};
 use super::tokens::{Token, tokens};
 
 /// Strings within strings are read down to this depth.
@@ -40,19 +41,6 @@ const DYNAMIC_PREFIXES: [&str; 6] = [
     "database_to_xml",
     "cursor_to_xml",
     "dblink",
-];
-
-/// In a body with one of these words, a query may never run, or a table's name may stand for
-/// something else.
-const BRANCHING_WORDS: [&str; 8] = [
-    "if",
-    "case",
-    "coalesce",
-    "loop",
-    "exception",
-    "exit",
-    "with",
-    "cursor",
 ];
 
 /// After one of these, a comma no longer parts the items of FROM.
@@ -125,10 +113,7 @@ impl Body {
         let tokens = tokens(text);
         self.is_dynamic |= tokens.iter().any(|token| is_dynamic(token.keyword()));
         self.sets_search_path |= tokens.iter().any(is_search_path);
-        let mut is_straight = !self.is_dynamic
-            && !tokens
-                .iter()
-                .any(|token| BRANCHING_WORDS.contains(&token.keyword()));
+        let mut is_straight = !self.is_dynamic && !may_branch(&tokens);
         for statement in tokens.split(|token| *token == Token::Symbol(';')) {
             let certain = if is_straight {
                 first_query(statement)
@@ -229,39 +214,6 @@ fn is_search_path(token: &Token) -> bool {
         Token::Text(name) | Token::QuotedName(name) => name.eq_ignore_ascii_case("search_path"),
         _ => matches!(token.keyword(), "search_path" | "schema"),
     }
-}
-
-/// The tokens from the statement's first SELECT to the parenthesis that closes it, or to the end.
-/// A SELECT within another sort of statement is left out, since the planner may drop it.
-fn first_query(statement: &[Token]) -> Range<usize> {
-    let Some(start) = statement
-        .iter()
-        .position(|token| token.keyword() == "select")
-    else {
-        return 0..0;
-    };
-    let mut leading = statement[..start].iter();
-    if !leading.all(|token| {
-        matches!(token.keyword(), "begin" | "return" | "query") || *token == Token::Symbol('(')
-    }) {
-        return 0..0;
-    }
-    let mut depth = 0;
-    for (index, token) in statement.iter().enumerate().skip(start) {
-        match token {
-            Token::Symbol('(') => depth += 1,
-            Token::Symbol(')') if depth == 0 => return start..index,
-            Token::Symbol(')') => depth -= 1,
-            _ => {}
-        }
-    }
-    start..statement.len()
-}
-
-/// How many parentheses are opened before the token at `index`.
-fn depth_at(statement: &[Token], index: usize) -> usize {
-    let before = statement[..index].iter();
-    before.filter(|token| **token == Token::Symbol('(')).count()
 }
 
 /// The parts of the name that `tokens` start with, if they do.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tokio_postgres::Row;
 
-use super::tree::columns_of_expression;
+use super::fields::columns_of_expression;
 use crate::read::QueryResult;
 use crate::read::text::Text;
 

@@ -4,7 +4,9 @@
 //! has only its text, whose [`body`] is searched for names.
 
 mod body;
+mod certainty;
 mod columns;
+mod fields;
 mod lookup;
 mod recorder;
 mod routines;
