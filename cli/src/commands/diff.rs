@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
-use regrant_core::backend::printable;
 use regrant_core::{Error, ErrorKind, Result, Snapshots, views};
 
 use crate::backends;
@@ -98,12 +97,13 @@ impl Diff {
             Format::Markdown => views::diff_markdown(diff, out),
             Format::Csv => {
                 // CSV has no place for blind spots, and without them the diff would seem complete.
+                let mut blind_spots = Vec::new();
                 for target in diff.targets() {
                     for spot in target.incomplete().iter().chain(target.blind_spots()) {
-                        let line = format!("blind spot in {}: {spot}", target.name());
-                        output::message(&printable(&line));
+                        blind_spots.push((target.name(), spot.as_str()));
                     }
                 }
+                output::blind_spots(blind_spots);
                 views::diff_csv(diff, out)
             }
         }

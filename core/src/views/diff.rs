@@ -32,10 +32,7 @@ impl Text {
     /// Writes who gained and lost what on each target, and what could not be compared.
     pub fn diff(self, diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
         let bold = self.style(BOLD);
-        let mut blind_spots = BlindSpots::default();
-        for target in diff.targets() {
-            blind_spots.add(target.name(), target.blind_spots());
-        }
+        let blind_spots = blind_spots_of(diff);
         for target in diff.targets() {
             write!(out, "{bold}{}{bold:#}", printable(target.name()))?;
             if let Some(compared) = &target.compared {
@@ -51,6 +48,14 @@ impl Text {
         self.shared_blind_spots(&blind_spots, out)?;
         writeln!(out, "\n{bold}{}{bold:#}", summary(diff))
     }
+}
+
+fn blind_spots_of(diff: &Diff) -> BlindSpots<'_> {
+    let mut all = BlindSpots::default();
+    for target in diff.targets() {
+        all.add(target.name(), target.blind_spots());
+    }
+    all
 }
 
 /// What follows a target's heading.
@@ -84,7 +89,13 @@ fn summary(diff: &Diff) -> String {
 
 /// Writes the diff as Markdown of at most 65,536 characters. What does not fit is counted.
 pub fn diff_markdown(diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
-    let mut targets = Vec::from_iter(diff.targets().iter().map(TargetComment::new));
+    let blind_spots = blind_spots_of(diff);
+    let mut shared = Section::of_shared(&blind_spots);
+    shared.command = "diff";
+    let mut targets = Vec::new();
+    for target in diff.targets() {
+        targets.push(TargetComment::new(target, &blind_spots));
+    }
     // If some targets have to be left out, they are the quiet ones.
     targets.sort_by_key(|target| target.is_quiet);
 
@@ -102,6 +113,7 @@ pub fn diff_markdown(diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
             let left_out = count(targets.len() - shown, "more target");
             comment += &format!("\n{left_out} did not fit.\n");
         }
+        shared.write_as_shared(most_lines, &mut comment);
         if comment.len() <= LONGEST_COMMENT {
             return out.write_all(comment.as_bytes());
         }
@@ -125,7 +137,7 @@ struct TargetComment {
 }
 
 impl TargetComment {
-    fn new(target: &DiffTarget) -> Self {
+    fn new(target: &DiffTarget, all_blind_spots: &BlindSpots<'_>) -> Self {
         let mut incomplete = Section::urgent("Incomplete");
         incomplete.add_each(target.incomplete(), |why| format!("! {why}"));
         let mut effects = Section::routine("Effect on logins");
@@ -136,7 +148,8 @@ impl TargetComment {
             effects.add_each(&compared.impacts, |impact| impact_line(state, impact));
         }
         let mut blind_spots = Section::routine("Blind spots");
-        blind_spots.add_each(target.blind_spots(), |blind_spot| format!("  {blind_spot}"));
+        let own = all_blind_spots.only_of(target.name());
+        blind_spots.add_each(&own, |blind_spot| format!("  {blind_spot}"));
 
         let mut sections = vec![incomplete, effects, blind_spots];
         sections.retain(|section| section.total_lines > 0);
