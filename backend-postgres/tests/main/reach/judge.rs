@@ -132,7 +132,7 @@ impl<'a> Judge<'a> {
         }
         for (role, access) in &breaking {
             // A role that lacks USAGE breaks a rule if a member has it, and reads by its grant.
-            if !expected.contains_key(role) && !self.serves_a_member(table, role) {
+            if !expected.contains_key(role) && !self.only_serves_members(table, role) {
                 let subject = format!("{role}, select on {}", table.name);
                 let evidence = format!("only `forbid` has {}", json!(access));
                 self.disagree(Fault::ForbidDiffers, subject, evidence);
@@ -184,11 +184,11 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn serves_a_member(&self, table: &Table, role: &String) -> bool {
+    /// Whether `who` does not name `role`, but does name someone who gets in through it.
+    fn only_serves_members(&self, table: &Table, role: &String) -> bool {
         let answer = self.review.who(&table.name.to_string()).unwrap();
-        let (own, others): (Vec<_>, Vec<_>) = answer.iter().partition(|it| it.principal == *role);
-        let through_role = others.into_iter().filter(|it| it.path.contains(role));
-        own.iter().any(|it| it.blocked_by.is_some()) && !named(through_role, "select").is_empty()
+        let through_role = named(answer.iter().filter(|it| it.path.contains(role)), "select");
+        !through_role.is_empty() && !through_role.contains_key(role)
     }
 
     fn who(&self, table: &Table, privilege: &str) -> Named {
