@@ -1,5 +1,7 @@
 //! Splitting SQL into tokens, with what stands in brackets as one token.
 
+use unscanny::Scanner;
+
 /// Brackets that lie deeper than this are not followed, so that no text can exhaust the stack.
 const DEEPEST: usize = 200;
 
@@ -33,7 +35,7 @@ pub(super) struct Tokens {
 
 pub(super) fn split(sql: &str) -> Tokens {
     let mut lexer = Lexer {
-        rest: sql,
+        text: Scanner::new(sql),
         is_well_formed: true,
     };
     let tokens = lexer.tokens(0);
@@ -44,7 +46,7 @@ pub(super) fn split(sql: &str) -> Tokens {
 }
 
 struct Lexer<'a> {
-    rest: &'a str,
+    text: Scanner<'a>,
     is_well_formed: bool,
 }
 
@@ -54,7 +56,7 @@ impl<'a> Lexer<'a> {
         let mut tokens = Vec::new();
         loop {
             self.skip_blank();
-            let Some(first) = self.rest.chars().next() else {
+            let Some(first) = self.text.peek() else {
                 self.is_well_formed &= depth == 0;
                 return tokens;
             };
@@ -62,7 +64,7 @@ impl<'a> Lexer<'a> {
                 tokens.push(token);
                 continue;
             }
-            self.next_character();
+            self.text.eat();
             match first {
                 '(' | '[' | '{' if depth < DEEPEST => {
                     tokens.push(Token::Brackets(self.tokens(depth + 1)));
@@ -77,11 +79,11 @@ impl<'a> Lexer<'a> {
     /// Skips white space and comments. Snowflake's comments do not nest.
     fn skip_blank(&mut self) {
         loop {
-            self.rest = self.rest.trim_start();
-            if self.eat("--") || self.eat("//") {
-                self.take_while(|next| next != '\n' && next != '\r');
-            } else if self.eat("/*") {
-                self.take_until("*/");
+            self.text.eat_whitespace();
+            if self.text.eat_if("--") || self.text.eat_if("//") {
+                self.text.eat_until(['\n', '\r']);
+            } else if self.text.eat_if("/*") {
+                self.closed_by("*/");
             } else {
                 return;
             }
@@ -90,34 +92,34 @@ impl<'a> Lexer<'a> {
 
     /// Reads the token that starts with `first`, unless that is a bracket or a symbol.
     fn long_token(&mut self, first: char) -> Option<Token> {
-        if self.eat("\"") {
+        if self.text.eat_if("\"") {
             Some(Token::Quoted(self.delimited('"')))
-        } else if self.eat("'") {
+        } else if self.text.eat_if("'") {
             Some(Token::Text(self.delimited('\'')))
-        } else if self.eat("$$") {
-            Some(Token::Text(self.take_until("$$").to_owned()))
-        } else if self.eat("@") {
+        } else if self.text.eat_if("$$") {
+            Some(Token::Text(self.closed_by("$$").to_owned()))
+        } else if self.text.eat_if("@") {
             // A path may hold `//` and `/*`, which start no comment there.
-            self.take_while(|next| !next.is_whitespace() && !"(),;'\"".contains(next));
+            self.text
+                .eat_while(|next: char| !next.is_whitespace() && !"(),;'\"".contains(next));
             Some(Token::Stage)
         } else if first.is_ascii_digit() {
             // The dot of `1. FROM t` belongs to the number, and does not make FROM part of a name.
-            self.take_while(|next| next.is_ascii_digit() || next == '.');
+            self.text
+                .eat_while(|next: char| next.is_ascii_digit() || next == '.');
             self.skip_exponent();
             Some(Token::Number)
         } else if is_in_word(first) {
-            Some(Token::Word(self.take_while(is_in_word).to_uppercase()))
+            Some(Token::Word(self.text.eat_while(is_in_word).to_uppercase()))
         } else {
             None
         }
     }
 
     fn skip_exponent(&mut self) {
-        if let Some(exponent) = self.rest.strip_prefix(['e', 'E'])
-            && exponent.starts_with(|next: char| next.is_ascii_digit())
-        {
-            self.rest = exponent;
-            self.take_while(|next| next.is_ascii_digit());
+        let mut ahead = self.text;
+        if ahead.eat_if(['e', 'E']) && !ahead.eat_while(char::is_ascii_digit).is_empty() {
+            self.text = ahead;
         }
     }
 
@@ -125,16 +127,16 @@ impl<'a> Lexer<'a> {
     /// only in a string.
     fn delimited(&mut self, quote: char) -> String {
         let mut text = String::new();
-        while let Some(next) = self.next_character() {
+        while let Some(next) = self.text.eat() {
             if next == '\\' && quote == '\'' {
-                match self.next_character() {
+                match self.text.eat() {
                     Some('n' | 'r' | 't') => text.push(' '),
                     escaped => text.extend(escaped),
                 }
             } else if next != quote {
                 text.push(next);
-            } else if self.rest.starts_with(quote) {
-                text.extend(self.next_character());
+            } else if self.text.eat_if(quote) {
+                text.push(quote);
             } else {
                 return text;
             }
@@ -143,35 +145,11 @@ impl<'a> Lexer<'a> {
         text
     }
 
-    fn next_character(&mut self) -> Option<char> {
-        let next = self.rest.chars().next()?;
-        self.rest = &self.rest[next.len_utf8()..];
-        Some(next)
-    }
-
-    fn eat(&mut self, prefix: &str) -> bool {
-        let Some(rest) = self.rest.strip_prefix(prefix) else {
-            return false;
-        };
-        self.rest = rest;
-        true
-    }
-
-    fn take_while(&mut self, matches: fn(char) -> bool) -> &'a str {
-        let rest = self.rest.trim_start_matches(matches);
-        let taken = &self.rest[..self.rest.len() - rest.len()];
-        self.rest = rest;
-        taken
-    }
-
     /// Reads past `terminator`, and returns what came before it.
-    fn take_until(&mut self, terminator: &str) -> &'a str {
-        let Some((taken, rest)) = self.rest.split_once(terminator) else {
-            self.is_well_formed = false;
-            return std::mem::take(&mut self.rest);
-        };
-        self.rest = rest;
-        taken
+    fn closed_by(&mut self, terminator: &str) -> &'a str {
+        let inside = self.text.eat_until(terminator);
+        self.is_well_formed &= self.text.eat_if(terminator);
+        inside
     }
 }
 

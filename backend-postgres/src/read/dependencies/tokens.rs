@@ -1,5 +1,7 @@
 //! A routine's text, cut into names, strings and punctuation as the server's scanner does.
 
+use unscanny::Scanner;
+
 /// A piece of SQL or PL/pgSQL. Comments, numbers and white space are left out.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Token {
@@ -34,15 +36,17 @@ const MAX_NAME_BYTES: usize = 63;
 /// What is never closed runs to the end of the text.
 pub(super) fn tokens(text: &str) -> Vec<Token> {
     let mut tokens = Vec::new();
-    let mut scanner = Scanner { rest: text };
-    while let Some(first) = scanner.rest.chars().next() {
-        tokens.extend(scanner.token(first));
+    let mut lexer = Lexer {
+        text: Scanner::new(text),
+    };
+    while let Some(first) = lexer.text.peek() {
+        tokens.extend(lexer.token(first));
     }
     tokens
 }
 
-struct Scanner<'a> {
-    rest: &'a str,
+struct Lexer<'a> {
+    text: Scanner<'a>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,32 +55,34 @@ enum Backslash {
     IsPlain,
 }
 
-impl<'a> Scanner<'a> {
+impl<'a> Lexer<'a> {
     /// Takes at least `first`, which is the next character.
     fn token(&mut self, first: char) -> Option<Token> {
-        if self.rest.starts_with("--") {
-            self.take_while(|character| !matches!(character, '\n' | '\r'));
-        } else if self.rest.starts_with("/*") {
+        if self.text.at("--") {
+            self.text.eat_until(['\n', '\r']);
+        } else if self.text.at("/*") {
             self.skip_comment();
-        } else if self.skip("e'") || self.skip("E'") {
+        } else if self.text.eat_if("e'") || self.text.eat_if("E'") {
             return Some(Token::Text(self.quoted('\'', Backslash::Escapes)));
-        } else if self.skip("'") {
+        } else if self.text.eat_if("'") {
             return Some(Token::Text(self.quoted('\'', Backslash::IsPlain)));
-        } else if self.skip("u&\"") || self.skip("U&\"") {
+        } else if self.text.eat_if("u&\"") || self.text.eat_if("U&\"") {
             let name = unescape_unicode(&self.quoted('"', Backslash::IsPlain));
             return Some(Token::QuotedName(truncated(name)));
-        } else if self.skip("\"") {
+        } else if self.text.eat_if("\"") {
             let name = self.quoted('"', Backslash::IsPlain);
             return Some(Token::QuotedName(truncated(name)));
         } else if let Some(text) = self.dollar_quoted() {
             return Some(Token::Text(text.to_owned()));
         } else if first.is_ascii_digit() {
-            self.take_while(|character| character.is_ascii_digit());
+            self.text.eat_while(char::is_ascii_digit);
         } else if starts_name(first) {
-            let word = self.take_while(|character| continues_name(character) || character == '$');
+            let word = self
+                .text
+                .eat_while(|character: char| continues_name(character) || character == '$');
             return Some(Token::Word(truncated(word.to_ascii_lowercase())));
         } else {
-            self.rest = &self.rest[first.len_utf8()..];
+            self.text.eat();
             if !first.is_ascii_whitespace() {
                 return Some(Token::Symbol(first));
             }
@@ -84,36 +90,15 @@ impl<'a> Scanner<'a> {
         None
     }
 
-    fn skip(&mut self, start: &str) -> bool {
-        let Some(rest) = self.rest.strip_prefix(start) else {
-            return false;
-        };
-        self.rest = rest;
-        true
-    }
-
-    fn take_while(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
-        let end = self.rest.find(|character| !belongs(character));
-        let (taken, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
-        self.rest = rest;
-        taken
-    }
-
-    fn next(&mut self) -> Option<char> {
-        let next = self.rest.chars().next()?;
-        self.rest = &self.rest[next.len_utf8()..];
-        Some(next)
-    }
-
     /// Block comments nest.
     fn skip_comment(&mut self) {
         let mut depth = 0;
         loop {
-            if self.skip("/*") {
+            if self.text.eat_if("/*") {
                 depth += 1;
-            } else if self.skip("*/") {
+            } else if self.text.eat_if("*/") {
                 depth -= 1;
-            } else if self.next().is_none() {
+            } else if self.text.eat().is_none() {
                 return;
             }
             if depth == 0 {
@@ -125,16 +110,16 @@ impl<'a> Scanner<'a> {
     /// The text up to the closing `quote`, which stands for itself where it is doubled.
     fn quoted(&mut self, quote: char, backslash: Backslash) -> String {
         let mut text = String::new();
-        while let Some(character) = self.next() {
+        while let Some(character) = self.text.eat() {
             if character == '\\' && backslash == Backslash::Escapes {
-                match self.next() {
+                match self.text.eat() {
                     Some('n' | 'r' | 't') => text.push('\n'),
                     other => text.extend(other),
                 }
             } else if character != quote {
                 text.push(character);
-            } else if self.rest.starts_with(quote) {
-                text.extend(self.next());
+            } else if self.text.eat_if(quote) {
+                text.push(quote);
             } else {
                 break;
             }
@@ -144,16 +129,19 @@ impl<'a> Scanner<'a> {
 
     /// The text of `$tag$...$tag$`, if that is what comes next. `$1` is not.
     fn dollar_quoted(&mut self) -> Option<&'a str> {
-        let after_dollar = self.rest.strip_prefix('$')?;
-        let tag_length = after_dollar.find(|character| !continues_name(character))?;
-        let starts_with_digit = after_dollar.starts_with(|first: char| first.is_ascii_digit());
-        if starts_with_digit || !after_dollar[tag_length..].starts_with('$') {
+        let mut ahead = self.text;
+        if !ahead.eat_if('$') || ahead.at(char::is_ascii_digit) {
             return None;
         }
-        let (delimiter, body) = self.rest.split_at(tag_length + 2);
-        let (text, rest) = body.split_once(delimiter).unwrap_or((body, ""));
-        self.rest = rest;
-        Some(text)
+        ahead.eat_while(continues_name);
+        if !ahead.eat_if('$') {
+            return None;
+        }
+        let delimiter = ahead.from(self.text.cursor());
+        let inside = ahead.eat_until(delimiter);
+        ahead.eat_if(delimiter);
+        self.text = ahead;
+        Some(inside)
     }
 }
 
