@@ -54,7 +54,9 @@ pub(super) async fn fetch_all(
     let mut rows = Box::pin(fetch(client, extent)).await?;
     if extent.needs_dependencies {
         let closed = &rows.closed_catalogs;
-        rows.uses = Some(Box::pin(dependencies::fetch(client, closed, extent.major)).await?);
+        let with_columns = rows.relations_with_columns()?;
+        let uses = dependencies::fetch(client, closed, extent.major, with_columns);
+        rows.uses = Some(Box::pin(uses).await?);
     }
     rows.signatures = signatures::resolve(client, rules.signatures(), &rows.objects).await?;
     Ok(rows)
@@ -129,6 +131,18 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
 }
 
 impl DatabaseRows {
+    /// The oids of the relations of which a column was read, some more than once.
+    fn relations_with_columns(&self) -> QueryResult<Vec<u32>> {
+        let mut oids = Vec::new();
+        for row in &self.objects {
+            let kind: i32 = row.try_get("kind")?;
+            if kind == i32::from(COLUMN.0) {
+                oids.push(row.try_get("parent")?);
+            }
+        }
+        Ok(oids)
+    }
+
     /// The objects that these rows refer to by oid.
     fn referenced_objects(
         &self,
@@ -141,12 +155,8 @@ impl DatabaseRows {
                 referenced.insert(other);
             }
         }
-        for row in &self.objects {
-            let kind: i32 = row.try_get("kind")?;
-            if kind == i32::from(COLUMN.0) {
-                referenced.insert(ObjectAddress::relation(row.try_get("parent")?));
-            }
-        }
+        let with_columns = self.relations_with_columns()?;
+        referenced.extend(with_columns.into_iter().map(ObjectAddress::relation));
         for row in &self.partitions {
             referenced.insert(ObjectAddress::relation(row.try_get("child")?));
             referenced.insert(ObjectAddress::relation(row.try_get("parent")?));

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::gates::{Check, SharedPrincipals};
 use super::reach::EffectiveAccess;
-use crate::model::{Dependency, ObjectId, PrincipalId, Privileges, Rights, SelfGrant};
+use crate::model::{Dependency, Need, ObjectId, PrincipalId, Privileges, Rights, SelfGrant};
 
 /// Views that are nested deeper than this are taken to work, which can only name too many.
 const DEEPEST_CHECK: usize = 100;
@@ -76,7 +76,9 @@ pub(super) struct Repair {
 
 impl Repair {
     fn is_same_as(&self, other: &Self) -> bool {
-        self.grantee == other.grantee && self.grants == other.grants
+        self.grantee == other.grantee
+            && self.grants == other.grants
+            && self.check.passing == other.check.passing
     }
 }
 
@@ -161,12 +163,18 @@ impl<'c, 'a> Checker<'c, 'a> {
         }
     }
 
-    /// For whom using the object gets past all the checks that it cannot do without.
+    /// For whom using the object gets past all the checks that come before its first row.
     pub fn works(&mut self, object: ObjectId, privileges: Privileges) -> Verdict {
-        self.works_at_depth(object, privileges, 0)
+        let mut verdict = self.has_what_it_requires(object, privileges, 0);
+        for &dependency in self.access.uses().made_by(object) {
+            if dependency.need == Need::ForItsRows && dependency.upon.contains(privileges) {
+                verdict = verdict.and(self.through(dependency, Verdict::ALL));
+            }
+        }
+        verdict
     }
 
-    fn works_at_depth(
+    fn has_what_it_requires(
         &mut self,
         object: ObjectId,
         privileges: Privileges,
@@ -185,9 +193,9 @@ impl<'c, 'a> Checker<'c, 'a> {
 
         let mut verdict = Verdict::ALL;
         for &dependency in dependencies {
-            if dependency.is_required && dependency.upon.contains(privileges) {
+            if dependency.need == Need::Required && dependency.upon.contains(privileges) {
                 let below =
-                    self.works_at_depth(dependency.object, dependency.privileges, depth + 1);
+                    self.has_what_it_requires(dependency.object, dependency.privileges, depth + 1);
                 verdict = verdict.and(self.through(dependency, below));
             }
         }

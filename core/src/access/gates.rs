@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::actors::Actor;
 use super::holding::{AccessKey, translate};
 use super::reach::EffectiveAccess;
-use crate::model::{Dependency, ObjectId, PrincipalId, Privileges};
+use crate::model::{Dependency, Need, ObjectId, PrincipalId, Privileges};
 
 pub(super) type SharedPrincipals = Rc<FxHashSet<PrincipalId>>;
 
@@ -117,48 +117,58 @@ impl EffectiveAccess<'_> {
         }
         for index in dependency.privileges.indexes() {
             let privilege = Privileges::one(index);
-            checks.push(Check {
-                object: dependency.object,
-                privilege,
-                passing: self.holders_of_columns(dependency, privilege),
-            });
+            for passing in self.holders_of_columns(dependency, privilege) {
+                checks.push(Check {
+                    object: dependency.object,
+                    privilege,
+                    passing,
+                });
+            }
         }
         checks
     }
 
-    /// Who has `privilege` on the dependency's object, or on those of its columns that it takes.
+    /// Who has `privilege` on the dependency's object. Where it takes several columns that have
+    /// grants of their own, there is a set for each, since their rights may come from several roles.
     fn holders_of_columns(
         &self,
         dependency: &Dependency,
         privilege: Privileges,
-    ) -> SharedPrincipals {
+    ) -> Vec<SharedPrincipals> {
         let state = self.state;
         let table = dependency.object;
         let on_table = self.holders(table, privilege);
         if state.columns(table).all(|id| state.entries(id).is_empty()) {
-            return on_table;
+            return vec![on_table];
         }
 
-        // `count(*)` takes any one column. So may a write, or a routine whose text does not tell.
-        let is_counting = dependency.columns.as_ref().is_some_and(Vec::is_empty);
+        let mut columns = Vec::from_iter(state.columns(table));
         let is_reading = state.kind(table).find("select") == Some(privilege);
-        let takes_all =
-            (dependency.is_required || is_reading) && !dependency.is_by_name && !is_counting;
-        let mut on_columns: Option<FxHashSet<PrincipalId>> = None;
-        for column in state.columns(table) {
-            if let Some(used) = &dependency.columns
-                && !is_counting
-                && !used.iter().any(|name| name == state.object(column).name())
-            {
-                continue;
+        // A write may take any one column.
+        let mut takes_each = is_reading || dependency.need != Need::Optional;
+        if let Some(used) = dependency
+            .certain_columns
+            .as_ref()
+            .or(dependency.columns.as_ref())
+        {
+            let is_used = |&id: &ObjectId| used.iter().any(|name| name == state.object(id).name());
+            if columns.iter().any(is_used) {
+                columns.retain(is_used);
+            } else {
+                // So does `count(*)`, and so may a routine whose text does not tell.
+                takes_each = false;
             }
-            let holders = self.holders(column, translate(state, privilege, table, column));
-            on_columns = Some(match on_columns {
-                None => (*holders).clone(),
-                Some(so_far) if takes_all => &so_far & &holders,
-                Some(so_far) => &so_far | &holders,
-            });
         }
-        Rc::new(&on_columns.unwrap_or_default() | &on_table)
+
+        let mut each = Vec::new();
+        for column in columns {
+            let holders = self.holders(column, translate(state, privilege, table, column));
+            each.push(Rc::new(&*holders | &*on_table));
+        }
+        if takes_each {
+            return each;
+        }
+        let any = each.iter().flat_map(|holders| holders.iter().copied());
+        vec![Rc::new(any.collect())]
     }
 }

@@ -176,6 +176,7 @@ impl EffectiveAccess<'_> {
                 let mut guess =
                     Dependency::new(routine, upon, table, Privileges::one(index), rights);
                 guess.is_by_name = true;
+                guess.certain_columns = Some(Vec::new());
                 guesses.push(guess);
             }
         }

@@ -6,7 +6,7 @@ use super::actors::Actor;
 use super::holding::translate;
 use super::reach::EffectiveAccess;
 use super::route::Route;
-use crate::model::{Implied, ObjectId, Presence, PrincipalId, Privileges, Rights};
+use crate::model::{Implied, Need, ObjectId, Presence, PrincipalId, Privileges, Rights};
 
 /// A privilege that a role lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -130,7 +130,8 @@ impl EffectiveAccess<'_> {
                 object: dependency.object,
                 privileges: dependency.privileges,
                 caller: usage.caller,
-                is_certain: usage.is_certain && (dependency.is_required || !dependency.is_by_name),
+                is_certain: usage.is_certain
+                    && (dependency.need != Need::Optional || !dependency.is_by_name),
             };
             let checked = match dependency.rights {
                 Rights::Stored => continue,

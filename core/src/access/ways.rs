@@ -181,6 +181,7 @@ impl<'f, 'a> WayFinder<'f, 'a> {
         let inner = &self.ways[index];
         let used = dependency.privileges & inner.effect.upon;
         if used.is_empty()
+            || dependency.is_only_checked
             || !inner
                 .effect
                 .showing

@@ -26,11 +26,14 @@ pub struct Dependency {
     pub rights: Rights,
     /// The columns of `object` that are used. `None` stands for all of them.
     pub columns: Option<Vec<String>>,
+    /// Where `columns` may name too many, those that are sure to be among the real ones.
+    pub certain_columns: Option<Vec<String>>,
     /// Whether `object` is looked up by name each time, which takes the right to enter its schema.
     pub is_by_name: bool,
-    /// Whether `dependent` fails as a whole where this is denied, as a view does. A routine may
-    /// never come to the statement.
-    pub is_required: bool,
+    /// Whether `dependent` can do without it.
+    pub need: Need,
+    /// Whether the server only checks the right, so that this is no way to `object`.
+    pub is_only_checked: bool,
 }
 
 impl Dependency {
@@ -49,10 +52,30 @@ impl Dependency {
             privileges,
             rights,
             columns: None,
+            certain_columns: None,
             is_by_name: false,
-            is_required: false,
+            need: Need::Optional,
+            is_only_checked: false,
         }
     }
+}
+
+/// What becomes of a view or a routine where one of its uses is denied.
+///
+/// Only [`Need::Optional`] is safe in doubt, since the others rule readers out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Need {
+    /// It may work all the same, as a routine does that never comes to the statement.
+    Optional,
+    /// It gives none of its rows, as a view does that calls a function which its reader may not
+    /// run. Only this right counts, and not what the used object needs in turn: by the time that a
+    /// function fails, an error in the reader's filter may have shown a row.
+    ForItsRows,
+    /// It fails before anything runs, and so does whatever requires it. That is also so where the
+    /// used object lacks something that it requires, as with a view of a view.
+    Required,
 }
 
 /// Whose rights count where one object uses another.

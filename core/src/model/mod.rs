@@ -20,7 +20,7 @@ mod transition;
 mod vocabulary;
 
 pub use self::change::{Action, Cause, Change};
-pub use self::dependency::{CopiedColumn, Dependencies, Dependency, Rights};
+pub use self::dependency::{CopiedColumn, Dependencies, Dependency, Need, Rights};
 pub(crate) use self::describe::SortName;
 pub use self::kind::{Grading, Kind, KindId, Place, Selector};
 pub use self::object::{AclId, Entry, Hidden, Implied, Object, ObjectId, Presence};

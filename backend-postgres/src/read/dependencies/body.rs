@@ -12,7 +12,9 @@
 
 use std::ops::Range;
 
-use super::certainty::{depth_at, first_query, may_branch};
+use regrant_core::backend::Need;
+
+use super::certainty::{columns_by_alias, first_query, may_branch};
 use super::tokens::{Token, tokens};
 
 /// Strings within strings are read down to this depth.
@@ -75,8 +77,9 @@ pub(super) struct WrittenName {
 pub(super) struct Mention {
     pub name: WrittenName,
     pub privilege: &'static str,
-    /// Whether the routine cannot give a result without doing it.
-    pub is_certain: bool,
+    pub need: Need,
+    /// Some of the columns that it takes. There may be more.
+    pub certain_columns: Vec<String>,
 }
 
 /// What a body may use.
@@ -88,6 +91,14 @@ pub(super) struct Body {
     pub is_dynamic: bool,
     /// Whether it may change where names are looked up.
     pub sets_search_path: bool,
+}
+
+/// A parenthesis that is open.
+struct Bracket {
+    /// Whether the commas around it part the items of FROM.
+    is_within_from: bool,
+    /// Whether it holds part of an expression, which the planner may drop.
+    is_expression: bool,
 }
 
 impl Body {
@@ -113,15 +124,16 @@ impl Body {
         let tokens = tokens(text);
         self.is_dynamic |= tokens.iter().any(|token| is_dynamic(token.keyword()));
         self.sets_search_path |= tokens.iter().any(is_search_path);
-        let mut is_straight = !self.is_dynamic && !may_branch(&tokens);
+        // A later statement may come after the routine has given something away.
+        let mut is_sure_to_run = !self.is_dynamic && !may_branch(&tokens);
         for statement in tokens.split(|token| *token == Token::Symbol(';')) {
-            let certain = if is_straight {
+            let certain = if is_sure_to_run {
                 first_query(statement)
             } else {
                 0..0
             };
             self.read_statement(statement, certain);
-            is_straight &= !statement.iter().any(|token| token.keyword() == "return");
+            is_sure_to_run = false;
         }
         if !self.is_dynamic || depth == DEEPEST_STRING {
             return;
@@ -135,9 +147,7 @@ impl Body {
 
     /// The tokens in `certain` belong to a query that always runs.
     fn read_statement(&mut self, statement: &[Token], certain: Range<usize>) {
-        let certain_depth = depth_at(statement, certain.start);
-        // For each parenthesis that is open, whether its commas part the items of FROM.
-        let mut outer_lists = Vec::new();
+        let mut brackets: Vec<Bracket> = Vec::new();
         let mut is_in_from = false;
         let mut is_table_next = false;
         let mut index = 0;
@@ -147,12 +157,22 @@ impl Body {
             if !parts.is_empty() && !is_type_of(&statement[end..]) {
                 if is_table_next || parts.len() > 1 {
                     let privileges = privileges(statement, index, is_table_next);
+                    let is_read = is_table_next && privileges == ["select"];
                     // Only a schema's name rules out a temporary table of the same name.
-                    let is_certain = is_table_next
+                    let is_certain = is_read
                         && parts.len() == 2
                         && certain.contains(&index)
-                        && outer_lists.len() == certain_depth;
-                    self.add_relation(&parts, &privileges, is_certain);
+                        && !brackets.iter().any(|bracket| bracket.is_expression);
+                    let need = if is_certain {
+                        Need::Required
+                    } else {
+                        Need::Optional
+                    };
+                    let mut columns = Vec::new();
+                    if is_read {
+                        columns = columns_by_alias(statement, index, end);
+                    }
+                    self.add_relation(&parts, &privileges, need, &columns);
                 }
                 if statement.get(end) == Some(&Token::Symbol('(')) {
                     self.calls.push(last_two(&parts));
@@ -166,12 +186,15 @@ impl Body {
             };
             is_table_next = match token {
                 Token::Symbol('(') => {
-                    outer_lists.push(is_in_from);
+                    brackets.push(Bracket {
+                        is_within_from: is_in_from,
+                        is_expression: !is_table_next && certain.contains(&index),
+                    });
                     is_in_from = is_table_next;
                     is_table_next
                 }
                 Token::Symbol(')') => {
-                    is_in_from = outer_lists.pop().unwrap_or(false);
+                    is_in_from = brackets.pop().is_some_and(|bracket| bracket.is_within_from);
                     false
                 }
                 Token::Symbol(',') => is_in_from,
@@ -190,7 +213,13 @@ impl Body {
         }
     }
 
-    fn add_relation(&mut self, parts: &[&str], privileges: &[&'static str], is_certain: bool) {
+    fn add_relation(
+        &mut self,
+        parts: &[&str],
+        privileges: &[&'static str],
+        need: Need,
+        certain_columns: &[String],
+    ) {
         for &privilege in privileges {
             // In `hr.staff.name`, the table is the first two parts.
             for length in parts.len().min(2)..=parts.len() {
@@ -198,7 +227,8 @@ impl Body {
                 self.relations.push(Mention {
                     name,
                     privilege,
-                    is_certain: is_certain && privileges == ["select"],
+                    need,
+                    certain_columns: certain_columns.to_vec(),
                 });
             }
         }
@@ -354,11 +384,18 @@ mod tests {
             Body::of_sql(text)
                 .relations
                 .iter()
-                .any(|used| used.is_certain)
+                .any(|used| used.need == Need::Required)
         };
         assert!(is_certain("SELECT 1 FROM s.t"));
         assert!(is_certain("BEGIN RETURN (SELECT 1 FROM a, s.t); END"));
+        let body = Body::of_sql(
+            "SELECT * FROM (SELECT max(a.x), b.y FROM s.t a, b UNION SELECT a.z FROM a) q",
+        );
+        let mut mentions = body.relations.iter();
+        let table = mentions.find(|used| used.name.name == "t").unwrap();
+        assert_eq!(table.certain_columns, ["x"]);
         for text in [
+            "BEGIN RAISE NOTICE '%', f(); SELECT 1 FROM s.t; END",
             "SELECT 1 FROM t",
             "SELECT (SELECT 1 FROM s.t)",
             "SELECT s.t FROM a",

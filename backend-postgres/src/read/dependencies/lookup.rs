@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{KindId, ObjectId, State};
+use regrant_core::backend::{KindId, Need, ObjectId, State};
 use rustc_hash::FxHashMap;
 
 use super::body::{Body, WrittenName};
@@ -36,7 +36,8 @@ pub(super) enum Schemas {
 pub(super) struct NamedUse {
     pub object: ObjectId,
     pub privilege: &'static str,
-    pub is_certain: bool,
+    pub need: Need,
+    pub certain_columns: Vec<String>,
 }
 
 /// The objects of one database that are called as something in a routine's text is.
@@ -105,7 +106,8 @@ impl<'a> Names<'a> {
                 uses.insert(NamedUse {
                     object,
                     privilege,
-                    is_certain: mention.is_certain,
+                    need: mention.need,
+                    certain_columns: mention.certain_columns.clone(),
                 });
             }
         }
@@ -115,7 +117,8 @@ impl<'a> Names<'a> {
                 uses.insert(NamedUse {
                     object,
                     privilege,
-                    is_certain: false,
+                    need: Need::Optional,
+                    certain_columns: Vec::new(),
                 });
             }
         }

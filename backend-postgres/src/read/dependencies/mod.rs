@@ -54,11 +54,13 @@ pub(super) struct DependencyRows {
     row_security: Vec<Row>,
 }
 
-/// Fetches the dependencies of the connected database, in two round trips.
+/// Fetches the dependencies of the connected database, in two round trips. The relations
+/// `with_column_grants` get all their columns, so that a grant on some is not taken for one on all.
 pub(super) async fn fetch(
     client: &Client,
     closed: &ClosedCatalogs,
     major: u32,
+    with_column_grants: Vec<u32>,
 ) -> QueryResult<DependencyRows> {
     let routines_query = format!(
         include_str!("../sql/dependencies/routines.sql"),
@@ -91,7 +93,8 @@ pub(super) async fn fetch(
         .sort_by_key(|trigger| (trigger.oid, trigger.function));
     rows.routines.sort_by_key(|routine| routine.oid);
 
-    let relations = Vec::from_iter(rows.relations());
+    let mut relations = with_column_grants;
+    relations.extend(rows.relations());
     if !relations.is_empty() {
         let oids: [Parameter; 1] = [(&relations, Type::OID_ARRAY)];
         rows.columns = closed.query(client, COLUMNS, &oids).await?;
@@ -164,6 +167,9 @@ impl Builder {
             }
         }
         let mut recorder = Recorder::new(self, database, columns::by_relation(&rows.columns)?);
+        for routine in rows.routines.iter().filter(|routine| routine.is_volatile) {
+            recorder.volatile.insert(routine.oid);
+        }
         recorder.add_rules(&rows.rules, &rows.triggers);
         recorder.add_triggers(&rows.triggers);
         recorder.add_routines(&rows.routines);

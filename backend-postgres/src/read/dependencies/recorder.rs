@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::backend::{
-    CopiedColumn, Dependency, Object, ObjectId, Privileges, Rights, State,
+    CopiedColumn, Dependency, Need, Object, ObjectId, Privileges, Rights, State,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -29,18 +29,21 @@ impl Source {
     }
 }
 
-/// Whether the dependent object fails as a whole where one of its uses is denied.
+/// What the user of a view or a routine has to do with some of its uses.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Need {
+pub(super) enum Bearing {
+    /// It gets something out of them, and nothing at all if one is denied.
     Required,
     Optional,
+    /// The server checks the right to them and does not run them, as for a rule's OLD and NEW.
+    OnlyChecked,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct UseKey {
     oid: u32,
     privilege: &'static str,
-    is_required: bool,
+    need: Need,
 }
 
 /// Adds the dependencies of one database.
@@ -48,12 +51,12 @@ pub(super) struct Recorder<'a> {
     pub builder: &'a mut Builder,
     pub database: ObjectId,
     pub columns: FxHashMap<u32, Columns<'a>>,
+    /// The oids of the volatile routines, whose calls the planner never drops.
+    pub volatile: FxHashSet<u32>,
     /// Where this database's dependencies start among those of the state.
     first: usize,
     /// The oids of the relations of which something takes only some columns.
     partly_used: BTreeSet<u32>,
-    /// The oids of all the relations that a tree uses.
-    used: BTreeSet<u32>,
 }
 
 impl<'a> Recorder<'a> {
@@ -67,8 +70,8 @@ impl<'a> Recorder<'a> {
             builder,
             database,
             columns,
+            volatile: FxHashSet::default(),
             partly_used: BTreeSet::new(),
-            used: BTreeSet::new(),
         }
     }
 
@@ -96,14 +99,19 @@ impl<'a> Recorder<'a> {
         &mut self,
         source: Source,
         uses: impl IntoIterator<Item = &'u RelationUse>,
-        need: Need,
+        bearing: Bearing,
     ) {
         let mut merged: BTreeMap<UseKey, Option<BTreeSet<i32>>> = BTreeMap::new();
         for used in uses {
             let key = UseKey {
                 oid: used.oid,
                 privilege: used.privilege,
-                is_required: need == Need::Required && !used.may_be_dropped,
+                need: match bearing {
+                    _ if used.may_be_dropped => Need::Optional,
+                    Bearing::Optional => Need::Optional,
+                    Bearing::OnlyChecked => Need::ForItsRows,
+                    Bearing::Required => Need::Required,
+                },
             };
             let known = merged.entry(key).or_insert(Some(BTreeSet::new()));
             match (known.as_mut(), &used.columns) {
@@ -118,13 +126,13 @@ impl<'a> Recorder<'a> {
                 continue;
             };
             let mut dependency = source.uses(self.state(), object, key.privilege);
-            dependency.is_required = key.is_required;
+            dependency.need = key.need;
+            dependency.is_only_checked = bearing == Bearing::OnlyChecked;
             if let Some(numbers) = numbers
                 && let Some(columns) = self.columns.get(&key.oid)
             {
                 dependency.columns = columns.some_names(&Vec::from_iter(numbers));
             }
-            self.used.insert(key.oid);
             if dependency.columns.is_some() {
                 self.partly_used.insert(key.oid);
             }
@@ -132,13 +140,26 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// The server may never come to a call, so none is required.
-    pub fn add_calls(&mut self, source: Source, oids: &[u32]) {
-        for &oid in oids {
-            if let Some(routine) = self.routine(oid) {
-                self.add(source.uses(self.state(), routine, "execute"));
+    /// Adds calls. The right to those that are `checked` is needed before any row comes.
+    pub fn add_calls(&mut self, source: Source, oids: &[u32], checked: &[u32]) {
+        for oid in oids {
+            let Some(routine) = self.routine(*oid) else {
+                continue;
+            };
+            let mut dependency = source.uses(self.state(), routine, "execute");
+            if checked.contains(oid) {
+                dependency.need = Need::ForItsRows;
             }
+            self.add(dependency);
         }
+    }
+
+    /// The calls that the planner keeps, whichever columns of the query are used.
+    pub fn calls_that_stay(&self, tree: &Tree) -> Vec<u32> {
+        let mut oids = tree.called_for_columns.clone();
+        oids.retain(|oid| self.volatile.contains(oid));
+        oids.extend(&tree.called_in_from);
+        oids
     }
 
     /// Whether the tree calls a function that gets at tables which the tree does not name.
@@ -181,7 +202,7 @@ impl<'a> Recorder<'a> {
             rights: Rights::Unchecked,
         };
         let used = RelationUse::new(table.oid, "select", Some(table.sources.clone()));
-        self.add_relations(source, [&used], Need::Optional);
+        self.add_relations(source, [&used], Bearing::Optional);
     }
 
     /// Adds what it takes to tell columns apart, for the relations where that matters.
@@ -197,7 +218,9 @@ impl<'a> Recorder<'a> {
                 self.add_copied_columns(rule);
             }
         }
-        for oid in std::mem::take(&mut self.used) {
+        let mut oids = Vec::from_iter(self.columns.keys().copied());
+        oids.sort_unstable();
+        for oid in oids {
             if self.are_columns_told_apart(oid) {
                 self.add_columns(oid);
             }

@@ -8,7 +8,7 @@ use tokio_postgres::Row;
 
 use super::body::Body;
 use super::lookup::{NamedUse, Names, RoutineText, Schemas};
-use super::recorder::{Need, Recorder, Source};
+use super::recorder::{Bearing, Recorder, Source};
 use super::tokens::{Token, tokens};
 use super::tree::Tree;
 use crate::read::QueryResult;
@@ -19,6 +19,7 @@ pub(super) struct Routine {
     pub oid: u32,
     is_definer: bool,
     is_compiled: bool,
+    pub is_volatile: bool,
     /// Empty unless it has an SQL-standard body.
     pub tree: Tree,
     /// Empty if it has one.
@@ -46,6 +47,7 @@ impl Routine {
             oid: row.try_get("oid")?,
             is_definer,
             is_compiled,
+            is_volatile: row.try_get("is_volatile")?,
             tree: Tree::parse(parsed_body.as_deref().unwrap_or_default()),
             text: RoutineText {
                 body,
@@ -123,13 +125,14 @@ impl Recorder<'_> {
 
     fn add_routine(&mut self, routine: &Routine, object: ObjectId) {
         let source = routine.source(self.state(), object);
-        self.add_relations(source, &routine.tree.relations, Need::Required);
-        self.add_calls(source, &routine.tree.routines);
+        self.add_relations(source, &routine.tree.relations, Bearing::Required);
+        let checked = self.calls_that_stay(&routine.tree);
+        self.add_calls(source, &routine.tree.routines, &checked);
         let aggregate = Source {
             rights: Rights::Unchecked,
             ..source
         };
-        self.add_calls(aggregate, &routine.parts);
+        self.add_calls(aggregate, &routine.parts, &[]);
 
         let is_opaque = routine.text.body.is_dynamic || self.is_opaque(&routine.tree);
         let dependencies = self.builder.state.dependencies_mut();
@@ -146,7 +149,8 @@ impl Recorder<'_> {
         for used in uses {
             let mut dependency = source.uses(self.state(), used.object, used.privilege);
             dependency.is_by_name = true;
-            dependency.is_required = used.is_certain;
+            dependency.certain_columns = Some(used.certain_columns);
+            dependency.need = used.need;
             self.add(dependency);
         }
     }

@@ -1,10 +1,10 @@
 //! What using a view, or writing to a table with a rule or a trigger, sets off.
 
-use regrant_core::backend::Rights;
+use regrant_core::backend::{Need, Rights};
 use rustc_hash::FxHashSet;
 use tokio_postgres::Row;
 
-use super::recorder::{Need, Recorder, Source};
+use super::recorder::{Bearing, Recorder, Source};
 use super::tree::{RelationUse, Tree};
 use crate::facts::DefaultSequence;
 use crate::kinds::MATERIALIZED_VIEW;
@@ -13,6 +13,9 @@ use crate::read::text::Text;
 
 /// The bit of `tgtype` that marks an INSTEAD OF trigger.
 const INSTEAD: i32 = 64;
+
+/// The tree of a rule with no WHERE.
+const NO_CONDITION: &str = "<>";
 
 /// What is done to a relation.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -65,7 +68,14 @@ pub(super) struct Rule {
 impl Rule {
     pub fn from_row(row: &Row) -> QueryResult<Self> {
         let mut tree = Tree::parse(&row.try_get::<_, Text>("action")?);
-        let mut condition = Tree::parse(&row.try_get::<_, Text>("condition")?);
+        let condition: Text = row.try_get("condition")?;
+        // Where a condition decides, the planner may drop the actions.
+        if &*condition != NO_CONDITION {
+            tree.called_in_from.clear();
+            tree.called_for_columns.clear();
+            tree.called_for_result.clear();
+        }
+        let mut condition = Tree::parse(&condition);
         tree.relations.append(&mut condition.relations);
         tree.routines.append(&mut condition.routines);
         Ok(Self {
@@ -133,9 +143,19 @@ impl Recorder<'_> {
         for &Rule { oid, event, .. } in rules.iter().filter(|rule| rule.replaces_event) {
             replaced.insert(Replaced { oid, event });
         }
+        let with_rules: FxHashSet<u32> = rules
+            .iter()
+            .filter(|rule| rule.event != Event::Select)
+            .map(|rule| rule.oid)
+            .collect();
         for trigger in triggers.iter().filter(|each| each.bits & INSTEAD != 0) {
             let oid = trigger.oid;
-            replaced.extend(trigger.events().map(|event| Replaced { oid, event }));
+            for event in trigger.events() {
+                // A rule may act on the write without the view's query.
+                if replaced.insert(Replaced { oid, event }) && !with_rules.contains(&oid) {
+                    self.add_scan_of_view(oid, event);
+                }
+            }
         }
         for rule in rules {
             self.add_rule(rule, &replaced);
@@ -152,11 +172,11 @@ impl Recorder<'_> {
             upon: state.kind(object).set(&[rule.event.privilege()]),
             rights: Rights::Owner,
         };
-        let mut need = Need::Required;
+        let mut bearing = Bearing::Required;
         // A function in a view runs for the caller, whoever owns the view.
         let mut rights_of_calls = Rights::Caller;
         if state.object(object).kind == MATERIALIZED_VIEW {
-            need = Need::Optional;
+            bearing = Bearing::Optional;
             source.rights = Rights::Stored;
             rights_of_calls = Rights::Stored;
         } else if rule.event == Event::Select && rule.is_invoker {
@@ -164,12 +184,22 @@ impl Recorder<'_> {
         }
 
         let uses = rule.tree.relations.iter().filter(|used| rule.counts(used));
-        self.add_relations(source, uses, need);
+        self.add_relations(source, uses, bearing);
+        let own_rows = rule.tree.relations.iter().filter(|used| !rule.counts(used));
+        self.add_relations(source, own_rows, Bearing::OnlyChecked);
         let caller = Source {
             rights: rights_of_calls,
             ..source
         };
-        self.add_calls(caller, &rule.tree.routines);
+        let mut checked = Vec::new();
+        if bearing == Bearing::Required {
+            checked = self.calls_that_stay(&rule.tree);
+            // Only of a view can a user leave columns out.
+            if rule.event != Event::Select {
+                checked.extend(&rule.tree.called_for_result);
+            }
+        }
+        self.add_calls(caller, &rule.tree.routines, &checked);
         if rule.event == Event::Select && self.is_opaque(&rule.tree) {
             // A materialized view was filled with its owner as the caller.
             let rights = match rights_of_calls {
@@ -182,8 +212,26 @@ impl Recorder<'_> {
                 .opaque
                 .insert(object, rights);
         }
-        if rule.event == Event::Select && need == Need::Required {
+        if rule.event == Event::Select && bearing == Bearing::Required {
             self.add_writes(rule, source, replaced);
+        }
+    }
+
+    /// An UPDATE or a DELETE runs the view's query to find the rows for an INSTEAD OF trigger, and
+    /// so fails where that query does.
+    fn add_scan_of_view(&mut self, oid: u32, event: Event) {
+        if let Some(view) = self.builder.relation(oid)
+            && matches!(event, Event::Update | Event::Delete)
+        {
+            let source = Source {
+                object: view,
+                upon: self.state().kind(view).set(&[event.privilege()]),
+                rights: Rights::Unchecked,
+            };
+            let mut scan = source.uses(self.state(), view, "select");
+            scan.need = Need::Required;
+            scan.is_only_checked = true;
+            self.add(scan);
         }
     }
 
@@ -209,7 +257,7 @@ impl Recorder<'_> {
             let columns = (event != Event::Delete).then(|| copied.clone());
             let write = RelationUse::new(base, event.privilege(), columns);
             let upon = self.state().kind(view.object).set(&[event.privilege()]);
-            self.add_relations(Source { upon, ..view }, [&write], Need::Optional);
+            self.add_relations(Source { upon, ..view }, [&write], Bearing::Optional);
         }
     }
 
@@ -256,7 +304,7 @@ impl Recorder<'_> {
                         upon: self.state().kind(object).set(&[event.privilege()]),
                         rights: Rights::Unchecked,
                     };
-                    self.add_calls(source, &[trigger.function]);
+                    self.add_calls(source, &[trigger.function], &[]);
                 }
             }
         }

@@ -106,6 +106,13 @@ pub(super) struct Tree {
     pub relations: Vec<RelationUse>,
     /// The routines that it calls, but for the built-in ones.
     pub routines: Vec<u32>,
+    /// Those of them that stand in FROM, where they run before any row comes.
+    pub called_in_from: Vec<u32>,
+    /// Those that make a column. The planner drops one whose column is not used, unless it is
+    /// volatile.
+    pub called_for_columns: Vec<u32>,
+    /// Those of them that make a column of the outermost query.
+    pub called_for_result: Vec<u32>,
     /// Whether it calls a built-in function that runs a query which it is given as a string.
     pub runs_text: bool,
     /// Of the outermost query.
@@ -146,13 +153,21 @@ struct Parser<'a> {
     queries: Vec<OpenQuery>,
     /// The text of each open node, with `{}` in place of each node within it.
     own_text: String,
+    /// Whether a WITH may be unused, or be used only by a subquery that is dropped.
+    may_drop_with: bool,
+    /// Whether rows may come from one branch of a UNION or a join, with the other never run.
+    may_skip_branches: bool,
     tree: Tree,
 }
 
 impl Tree {
     /// Reads a `pg_node_tree` in one pass, however deep it is.
     pub fn parse(text: &str) -> Self {
-        let mut parser = Parser::default();
+        let mut parser = Parser {
+            may_drop_with: text.contains("{SUBLINK") || text.contains(":cterefcount 0"),
+            may_skip_branches: text.contains("{SETOPERATIONSTMT") || text.contains("{JOINEXPR"),
+            ..Parser::default()
+        };
         let bytes = text.as_bytes();
         let mut copied_up_to = 0;
         let mut position = 0;
@@ -196,7 +211,7 @@ impl<'a> Parser<'a> {
         let fields = Fields(&own_text[node.start..]);
         match node.name {
             "QUERY" => self.close_query(fields),
-            "FUNCEXPR" => self.add_routine(fields.number("funcid")),
+            "FUNCEXPR" => self.add_call(fields.number("funcid")),
             "AGGREF" => self.add_routine(fields.number("aggfnoid")),
             "WINDOWFUNC" => self.add_routine(fields.number("winfnoid")),
             "OPEXPR" | "DISTINCTEXPR" | "NULLIFEXPR" | "SCALARARRAYOPEXPR" => {
@@ -207,6 +222,29 @@ impl<'a> Parser<'a> {
         }
         own_text.truncate(node.start);
         self.own_text = own_text;
+    }
+
+    /// Whether the planner may drop what is being read, and its checks with it.
+    fn may_be_dropped(&self) -> bool {
+        let mut names = self.nodes.iter().map(|node| node.name);
+        names.any(|name| name == "SUBLINK" || (name == "COMMONTABLEEXPR" && self.may_drop_with))
+    }
+
+    fn add_call(&mut self, oid: Option<u32>) {
+        self.add_routine(oid);
+        if self.may_skip_branches || self.may_be_dropped() {
+            return;
+        }
+        match self.nodes.last().map(|parent| parent.name) {
+            Some("RANGETBLFUNCTION") => self.tree.called_in_from.extend(oid),
+            Some("TARGETENTRY") => {
+                self.tree.called_for_columns.extend(oid);
+                if self.queries.len() == 1 {
+                    self.tree.called_for_result.extend(oid);
+                }
+            }
+            _ => {}
+        }
     }
 
     fn add_routine(&mut self, oid: Option<u32>) {
@@ -253,9 +291,7 @@ impl<'a> Parser<'a> {
         if is_outermost {
             self.tree.updatable_base = query.updatable_base(fields);
         }
-        let mut outer_nodes = self.nodes.iter();
-        let may_be_dropped =
-            outer_nodes.any(|node| matches!(node.name, "SUBLINK" | "COMMONTABLEEXPR"));
+        let may_be_dropped = self.may_be_dropped();
         for (index, mut entry) in query.entries.into_iter().enumerate() {
             if let Some(place) = entry.permission.and_then(|place| place.checked_sub(1))
                 && let Some(uses) = query.permissions.get(place)

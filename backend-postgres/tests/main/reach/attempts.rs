@@ -275,6 +275,10 @@ fn statements(relation: &Relation, focus: Focus) -> Vec<String> {
         if focus == Focus::Reads {
             statements.push(format!("SELECT {column} FROM {name}"));
         }
+        if focus == Focus::Reads && relation.calls_function {
+            // The error shows a value, and the filter may run before a function has had time to fail.
+            statements.push(format!("SELECT FROM {name} WHERE {column}::int = 0"));
+        }
         if writes.contains(&"insert") {
             statements.push(format!("INSERT INTO {name} ({column}) VALUES (NULL)"));
         }

@@ -2,6 +2,7 @@
 
 mod answers;
 mod effects;
+mod failing_ways;
 mod forbid;
 mod guards;
 mod names;

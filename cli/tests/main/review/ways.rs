@@ -19,7 +19,7 @@ pub(super) const NO_RULES: &str =
     "version: 1\npostgres:\n  app:\n    scope: { unlisted: ignore }\n";
 
 /// The lines of `who` that are about one principal.
-fn paths(estate: &Estate, principal: &str, object: &str) -> Vec<String> {
+pub(super) fn paths(estate: &Estate, principal: &str, object: &str) -> Vec<String> {
     let mut lines = section(&estate.ask(0, "who", object), "app");
     lines.retain(|line| line.split([' ', ':']).next() == Some(principal));
     lines

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::names::{NameReader, PrivilegeNames};
 use crate::error::Result;
 use crate::model::{
-    CopiedColumn, Dependencies, Dependency, Hidden, Implied, KindId, ObjectId, PrincipalId, Rights,
-    RowPolicy, RowSecurity, State, Vocabulary, damaged_snapshot,
+    CopiedColumn, Dependencies, Dependency, Hidden, Implied, KindId, Need, ObjectId, PrincipalId,
+    Rights, RowPolicy, RowSecurity, State, Vocabulary, damaged_snapshot,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -147,7 +147,6 @@ pub(super) struct StoredDependencies {
     are_left_out: bool,
     all: Vec<StoredDependency>,
     copied_columns: BTreeMap<ObjectId, Vec<CopiedColumn>>,
-    #[serde(default)]
     own_columns: BTreeMap<ObjectId, Vec<String>>,
     opaque: BTreeMap<ObjectId, Rights>,
     with_callers_search_path: BTreeSet<ObjectId>,
@@ -164,10 +163,13 @@ struct StoredDependency {
     rights: Rights,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     columns: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    certain_columns: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Not::not")]
     is_by_name: bool,
+    need: Need,
     #[serde(default, skip_serializing_if = "Not::not")]
-    is_required: bool,
+    is_only_checked: bool,
 }
 
 impl StoredDependencies {
@@ -198,8 +200,10 @@ impl StoredDependencies {
                 ),
                 rights: dependency.rights,
                 columns: dependency.columns.clone(),
+                certain_columns: dependency.certain_columns.clone(),
                 is_by_name: dependency.is_by_name,
-                is_required: dependency.is_required,
+                need: dependency.need,
+                is_only_checked: dependency.is_only_checked,
             });
         }
         Self {
@@ -224,8 +228,10 @@ impl StoredDependencies {
                 privileges: names.privileges(kind_of(state, stored.object)?, &stored.privileges),
                 rights: stored.rights,
                 columns: stored.columns,
+                certain_columns: stored.certain_columns,
                 is_by_name: stored.is_by_name,
-                is_required: stored.is_required,
+                need: stored.need,
+                is_only_checked: stored.is_only_checked,
             });
         }
         let mut hidden = Vec::new();

@@ -2,6 +2,7 @@
 -- only if it runs as its owner. An aggregate calls the functions that it is made of.
 SELECT p.oid,
        prosecdef AS is_definer,
+       provolatile = 'v' AS is_volatile,
        coalesce(lanname::text, '') AS language,
        CASE WHEN prolang IN (12, 13) THEN '' ELSE prosrc END AS source,
        {parsed_body}::text AS parsed_body,

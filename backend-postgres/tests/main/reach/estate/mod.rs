@@ -31,6 +31,8 @@ pub struct Relation {
     pub columns: Vec<&'static str>,
     /// The writes to it that may set off a rule or a trigger, its own or one further down.
     pub fires_on: Vec<&'static str>,
+    /// Whether reading it may run a function.
+    pub calls_function: bool,
     /// Whether reading it runs a routine that looks names up on the caller's search path.
     needs_search_path: bool,
 }

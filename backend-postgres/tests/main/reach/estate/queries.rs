@@ -27,6 +27,7 @@ pub struct Writer {
     focus: Focus,
     naming: Naming,
     pub needs: Vec<Need>,
+    pub calls_function: bool,
     pub needs_search_path: bool,
     /// The relation that the latest plain SELECT is over. A view may pass writes on to it.
     pub base: Option<Relation>,
@@ -50,6 +51,7 @@ impl Writer {
             focus: estate.focus,
             naming,
             needs: Vec::new(),
+            calls_function: false,
             needs_search_path: false,
             base: None,
         }
@@ -213,6 +215,7 @@ impl Writer {
     fn call(&mut self, fits: fn(&Function) -> bool) -> Option<String> {
         let fitting = Vec::from_iter(self.functions.iter().filter(|it| fits(it)));
         let function = self.rng.choice(fitting)?.clone();
+        self.calls_function = true;
         self.needs_search_path |= function.needs_search_path;
         let call = format!("{}()", self.spell(&function.name));
         self.needs.push(Need {
@@ -229,6 +232,7 @@ impl Writer {
             0 => self.relations.len() - 1,
             _ => self.rng.usize(..self.relations.len()),
         };
+        self.calls_function |= self.relations[index].calls_function;
         self.needs_search_path |= self.relations[index].needs_search_path;
         self.relations[index].clone()
     }

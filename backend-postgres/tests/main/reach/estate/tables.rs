@@ -111,6 +111,7 @@ impl Estate {
             name: name.clone(),
             columns: columns.clone(),
             fires_on: Vec::new(),
+            calls_function: false,
             needs_search_path: false,
         };
         self.hand_over(&format!("TABLE {name}"));

@@ -29,6 +29,7 @@ impl Estate {
             name,
             columns,
             fires_on: Vec::new(),
+            calls_function: writer.calls_function,
             needs_search_path: writer.needs_search_path,
         };
 
@@ -73,6 +74,7 @@ impl Estate {
             name,
             columns,
             fires_on: Vec::new(),
+            calls_function: false,
             needs_search_path: false,
         };
         self.share_relation(&view);
@@ -90,6 +92,7 @@ impl Estate {
             name,
             columns: vec!["id"],
             fires_on: Vec::new(),
+            calls_function: false,
             needs_search_path: false,
         };
         match self.rng.u8(..4) {
