@@ -1,5 +1,6 @@
 //! Reading around the catalogs that a hardened server closes to the login.
 
+use futures_util::{StreamExt, TryStreamExt};
 use regrant_core::backend::{Hidden, ObjectId};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
@@ -46,8 +47,27 @@ impl ClosedCatalogs {
         sql: &str,
         parameters: &[Parameter<'_>],
     ) -> QueryResult<Vec<Row>> {
+        client
+            .query_typed(&self.with_stand_ins(sql), parameters)
+            .await
+    }
+
+    /// Like [`Self::query`], for rows that are too large to keep. Each is parsed as it comes.
+    pub async fn query_and_parse<T>(
+        &self,
+        client: &Client,
+        sql: &str,
+        parse: fn(&Row) -> QueryResult<T>,
+    ) -> QueryResult<Vec<T>> {
+        let no_parameters: [Parameter; 0] = [];
+        let sql = self.with_stand_ins(sql);
+        let rows = client.query_typed_raw(&sql, no_parameters).await?;
+        rows.map(|row| parse(&row?)).try_collect().await
+    }
+
+    fn with_stand_ins(&self, sql: &str) -> String {
         if self.names.is_empty() {
-            return client.query_typed(sql, parameters).await;
+            return sql.to_owned();
         }
         let mut stand_ins = Vec::new();
         for catalog in OF_SERVER.iter().chain(OF_DATABASE) {
@@ -58,8 +78,7 @@ impl ClosedCatalogs {
                 ));
             }
         }
-        let sql = format!("WITH {} {sql}", stand_ins.join(", "));
-        client.query_typed(&sql, parameters).await
+        format!("WITH {} {sql}", stand_ins.join(", "))
     }
 }
 

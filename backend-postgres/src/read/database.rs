@@ -52,11 +52,10 @@ pub(super) async fn fetch_all(
     extent: &Extent,
 ) -> QueryResult<DatabaseRows> {
     let mut rows = Box::pin(fetch(client, extent)).await?;
-    if extent.needs_dependencies {
-        let closed = &rows.closed_catalogs;
-        let with_columns = rows.relations_with_columns()?;
-        let uses = dependencies::fetch(client, closed, extent.major, with_columns);
-        rows.uses = Some(Box::pin(uses).await?);
+    let with_columns = rows.relations_with_columns()?;
+    if let Some(uses) = &mut rows.uses {
+        uses.fetch_columns(client, &rows.closed_catalogs, with_columns)
+            .await?;
     }
     rows.signatures = signatures::resolve(client, rules.signatures(), &rows.objects).await?;
     Ok(rows)
@@ -78,7 +77,16 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
 
     let is_planning = matches!(extent.purpose, Purpose::Plan);
     let has_leavers = !extent.leavers.is_empty();
+    let fetch_uses = async {
+        if !extent.needs_dependencies {
+            return Ok(None);
+        }
+        Box::pin(dependencies::fetch(client, &closed, extent.major))
+            .await
+            .map(Some)
+    };
     let (
+        uses,
         objects,
         details,
         partitions,
@@ -90,6 +98,8 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
         owned_objects,
         unread_uses,
     ) = join!(
+        // These go first, so that they are parsed while the server answers the others.
+        fetch_uses,
         closed.query(client, &objects_query, &names),
         only_if(is_planning, closed.query(client, details_query, &[])),
         only_if(is_planning, closed.query(client, PARTITIONS, &[])),
@@ -113,7 +123,9 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
             closed.query(client, dependencies::EXIST, &[])
         ),
     );
+    // In the order of the queries, since one that fails makes the later ones fail too.
     Ok(DatabaseRows {
+        uses: uses?,
         objects: objects?,
         details: details?,
         partitions: partitions?,
@@ -123,7 +135,6 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
         session_defaults: session_defaults?,
         dependencies: dependencies?,
         owned_objects: owned_objects?,
-        uses: None,
         has_unread_uses: !unread_uses?.is_empty(),
         closed_catalogs: closed,
         signatures: BTreeMap::new(),

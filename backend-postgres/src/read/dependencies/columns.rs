@@ -37,10 +37,12 @@ impl Columns<'_> {
 pub(super) fn by_relation(rows: &[Row]) -> QueryResult<FxHashMap<u32, Columns<'_>>> {
     let mut by_relation = FxHashMap::default();
     for row in rows {
-        let columns = Columns {
-            numbers: row.try_get("numbers")?,
-            names: row.try_get("names")?,
-        };
+        let numbers: Vec<i32> = row.try_get("numbers")?;
+        let names: Vec<Text> = row.try_get("names")?;
+        let mut numbered = Vec::from_iter(numbers.into_iter().zip(names));
+        numbered.sort_by_key(|&(number, _)| number);
+        let (numbers, names) = numbered.into_iter().unzip();
+        let columns = Columns { numbers, names };
         by_relation.insert(row.try_get("oid")?, columns);
     }
     Ok(by_relation)

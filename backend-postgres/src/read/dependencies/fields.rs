@@ -1,5 +1,7 @@
 //! The fields of one node of a stored parse tree, such as `:relid 16390`.
 
+use memchr::memrchr_iter;
+
 /// A set of columns numbers each as its `attnum` plus this. The whole row is the column 0.
 const COLUMN_OFFSET: i32 = 7;
 
@@ -11,11 +13,15 @@ impl<'a> Fields<'a> {
     /// What follows a field's name. A column may be called like a field, but the fields that are
     /// read here come after any name, so the last match is the real one.
     pub fn rest(self, field: &str) -> Option<&'a str> {
-        for (position, _) in self.0.rmatch_indices(" :") {
-            if let Some(rest) = self.0[position + 2..].strip_prefix(field)
-                && let Some(value) = rest.strip_prefix(' ')
+        let text = self.0.as_bytes();
+        for colon in memrchr_iter(b':', text) {
+            // Most fields differ in length, and that is quicker to see than their letters.
+            let end = colon + 1 + field.len();
+            if text.get(end) == Some(&b' ')
+                && text[colon + 1..end] == *field.as_bytes()
+                && text[..colon].ends_with(b" ")
             {
-                return Some(value);
+                return self.0.get(end + 1..);
             }
         }
         None

@@ -54,13 +54,11 @@ pub(super) struct DependencyRows {
     row_security: Vec<Row>,
 }
 
-/// Fetches the dependencies of the connected database, in two round trips. The relations
-/// `with_column_grants` get all their columns, so that a grant on some is not taken for one on all.
+/// Fetches the dependencies of the connected database, without their columns.
 pub(super) async fn fetch(
     client: &Client,
     closed: &ClosedCatalogs,
     major: u32,
-    with_column_grants: Vec<u32>,
 ) -> QueryResult<DependencyRows> {
     let routines_query = format!(
         include_str!("../sql/dependencies/routines.sql"),
@@ -71,18 +69,18 @@ pub(super) async fn fetch(
         }
     );
     let (rules, triggers, routines, generating, own_columns, row_security) = join!(
-        closed.query(client, RULES, &[]),
-        closed.query(client, TRIGGERS, &[]),
-        closed.query(client, &routines_query, &[]),
-        closed.query(client, GENERATED_COLUMNS, &[]),
+        closed.query_and_parse(client, RULES, Rule::from_row),
+        closed.query_and_parse(client, TRIGGERS, Trigger::from_row),
+        closed.query_and_parse(client, &routines_query, Routine::from_row),
+        closed.query_and_parse(client, GENERATED_COLUMNS, Generating::from_row),
         closed.query(client, OWN_COLUMNS, &[]),
         closed.query(client, ROW_SECURITY, &[]),
     );
     let mut rows = DependencyRows {
-        rules: parse_each(rules?, Rule::from_row)?,
-        triggers: parse_each(triggers?, Trigger::from_row)?,
-        routines: parse_each(routines?, Routine::from_row)?,
-        generating: parse_each(generating?, Generating::from_row)?,
+        rules: rules?,
+        triggers: triggers?,
+        routines: routines?,
+        generating: generating?,
         own_columns: own_columns?,
         row_security: row_security?,
         columns: Vec::new(),
@@ -92,21 +90,27 @@ pub(super) async fn fetch(
     rows.triggers
         .sort_by_key(|trigger| (trigger.oid, trigger.function));
     rows.routines.sort_by_key(|routine| routine.oid);
-
-    let mut relations = with_column_grants;
-    relations.extend(rows.relations());
-    if !relations.is_empty() {
-        let oids: [Parameter; 1] = [(&relations, Type::OID_ARRAY)];
-        rows.columns = closed.query(client, COLUMNS, &oids).await?;
-    }
     Ok(rows)
 }
 
-fn parse_each<T>(rows: Vec<Row>, parse: fn(&Row) -> QueryResult<T>) -> QueryResult<Vec<T>> {
-    rows.into_iter().map(|row| parse(&row)).collect()
-}
-
 impl DependencyRows {
+    /// The relations `with_column_grants` get all their columns too, so that a grant on some is not
+    /// taken for one on all.
+    pub async fn fetch_columns(
+        &mut self,
+        client: &Client,
+        closed: &ClosedCatalogs,
+        with_column_grants: Vec<u32>,
+    ) -> QueryResult<()> {
+        let mut relations = with_column_grants;
+        relations.extend(self.relations());
+        if !relations.is_empty() {
+            let oids: [Parameter; 1] = [(&relations, Type::OID_ARRAY)];
+            self.columns = closed.query(client, COLUMNS, &oids).await?;
+        }
+        Ok(())
+    }
+
     fn trees(&self) -> impl Iterator<Item = &tree::Tree> {
         let of_routines = self.routines.iter().map(|routine| &routine.tree);
         self.rules.iter().map(|rule| &rule.tree).chain(of_routines)

@@ -15,6 +15,8 @@
 
 use std::ops::RangeInclusive;
 
+use memchr::memchr3_iter;
+
 use super::fields::Fields;
 
 /// The first oid of what did not come with the server.
@@ -168,26 +170,25 @@ impl Tree {
             may_skip_branches: text.contains("{SETOPERATIONSTMT") || text.contains("{JOINEXPR"),
             ..Parser::default()
         };
-        let bytes = text.as_bytes();
         let mut copied_up_to = 0;
-        let mut position = 0;
-        while let Some(&byte) = bytes.get(position) {
-            match byte {
-                b'\\' => position += 1,
-                b'{' => {
-                    parser.own_text.push_str(&text[copied_up_to..position]);
-                    copied_up_to = position + 1;
-                    let name = text[copied_up_to..].split([' ', '}']).next();
-                    parser.open(name.unwrap_or_default());
-                }
-                b'}' => {
-                    parser.own_text.push_str(&text[copied_up_to..position]);
-                    copied_up_to = position + 1;
-                    parser.close();
-                }
-                _ => {}
+        let mut escaped = None;
+        for position in memchr3_iter(b'{', b'}', b'\\', text.as_bytes()) {
+            let byte = text.as_bytes()[position];
+            if escaped == Some(position) {
+                continue;
             }
-            position += 1;
+            if byte == b'\\' {
+                escaped = Some(position + 1);
+                continue;
+            }
+            parser.own_text.push_str(&text[copied_up_to..position]);
+            copied_up_to = position + 1;
+            if byte == b'{' {
+                let name = text[copied_up_to..].split([' ', '}']).next();
+                parser.open(name.unwrap_or_default());
+            } else {
+                parser.close();
+            }
         }
         parser.tree
     }

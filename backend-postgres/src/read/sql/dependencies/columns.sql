@@ -1,7 +1,6 @@
--- The columns of the relations in $1.
-SELECT attrelid AS oid,
-       array_agg(attnum::int ORDER BY attnum) AS numbers,
-       array_agg(attname::text ORDER BY attnum) AS names
+-- The columns of the relations in $1. Both arrays have the same order. Sorting them here would double
+-- the query's time.
+SELECT attrelid AS oid, array_agg(attnum::int) AS numbers, array_agg(attname::text) AS names
 FROM pg_attribute
-WHERE attrelid IN (SELECT unnest($1)) AND attnum > 0 AND NOT attisdropped
+WHERE attrelid = ANY ($1) AND attnum > 0 AND NOT attisdropped
 GROUP BY attrelid
