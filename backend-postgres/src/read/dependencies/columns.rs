@@ -19,14 +19,16 @@ impl Columns<'_> {
         Some(self.names.get(index)?)
     }
 
-    /// The names of these columns, which are ordered and distinct. `None` if they are all that
-    /// there are, or one is not known.
-    pub fn some_names(&self, numbers: &[i32]) -> Option<Vec<String>> {
+    /// The names of these columns, in the relation's order. `None` if they are all that there are,
+    /// or one is not known.
+    pub fn some_names(&self, mut numbers: Vec<i32>) -> Option<Vec<String>> {
+        numbers.sort_unstable();
+        numbers.dedup();
         if numbers == self.numbers {
             return None;
         }
         let mut names = Vec::new();
-        for &number in numbers {
+        for number in numbers {
             names.push(self.name(number)?.to_owned());
         }
         Some(names)

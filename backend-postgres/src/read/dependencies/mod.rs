@@ -103,7 +103,7 @@ impl DependencyRows {
         with_column_grants: Vec<u32>,
     ) -> QueryResult<()> {
         let mut relations = with_column_grants;
-        relations.extend(self.relations());
+        relations.extend(self.used_relations());
         if !relations.is_empty() {
             let oids: [Parameter; 1] = [(&relations, Type::OID_ARRAY)];
             self.columns = closed.query(client, COLUMNS, &oids).await?;
@@ -116,10 +116,9 @@ impl DependencyRows {
         self.rules.iter().map(|rule| &rule.tree).chain(of_routines)
     }
 
-    /// The relations that have a rule or a generated column, or that a tree uses.
-    fn relations(&self) -> FxHashSet<u32> {
-        let mut relations: FxHashSet<u32> = self.rules.iter().map(|rule| rule.oid).collect();
-        relations.extend(self.generating.iter().map(|table| table.oid));
+    /// The relations that a tree or a generated column uses.
+    fn used_relations(&self) -> FxHashSet<u32> {
+        let mut relations: FxHashSet<u32> = self.generating.iter().map(|table| table.oid).collect();
         for tree in self.trees() {
             relations.extend(tree.relations.iter().map(|used| used.oid));
         }
@@ -128,7 +127,8 @@ impl DependencyRows {
 
     /// Adds the objects that these rows refer to by oid.
     pub fn add_referenced(&self, referenced: &mut FxHashSet<ObjectAddress>) -> QueryResult<()> {
-        let mut relations = Vec::from_iter(self.relations());
+        let mut relations = Vec::from_iter(self.used_relations());
+        relations.extend(self.rules.iter().map(|rule| rule.oid));
         let mut routines = Vec::new();
         for tree in self.trees() {
             routines.extend(&tree.routines);

@@ -1,6 +1,6 @@
 //! Turning what a parse tree says into dependencies of the state.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use regrant_core::backend::{
     CopiedColumn, Dependency, Need, Object, ObjectId, Privileges, Rights, State,
@@ -44,6 +44,26 @@ struct UseKey {
     oid: u32,
     privilege: &'static str,
     need: Need,
+}
+
+struct MergedUse {
+    key: UseKey,
+    /// The `attnum`s. `None` stands for the whole row.
+    numbers: Option<Vec<i32>>,
+}
+
+impl MergedUse {
+    /// Adds the columns of `other` if it is the same use, and says whether it is.
+    fn takes_in(&mut self, other: &Self) -> bool {
+        if self.key != other.key {
+            return false;
+        }
+        match (&mut self.numbers, &other.numbers) {
+            (Some(own), Some(more)) => own.extend(more),
+            _ => self.numbers = None,
+        }
+        true
+    }
 }
 
 /// Adds the dependencies of one database.
@@ -101,26 +121,28 @@ impl<'a> Recorder<'a> {
         uses: impl IntoIterator<Item = &'u RelationUse>,
         bearing: Bearing,
     ) {
-        let mut merged: BTreeMap<UseKey, Option<BTreeSet<i32>>> = BTreeMap::new();
+        let mut merged: Vec<MergedUse> = Vec::new();
         for used in uses {
+            let need = match bearing {
+                _ if used.may_be_dropped => Need::Optional,
+                Bearing::Optional => Need::Optional,
+                Bearing::OnlyChecked => Need::ForItsRows,
+                Bearing::Required => Need::Required,
+            };
             let key = UseKey {
                 oid: used.oid,
                 privilege: used.privilege,
-                need: match bearing {
-                    _ if used.may_be_dropped => Need::Optional,
-                    Bearing::Optional => Need::Optional,
-                    Bearing::OnlyChecked => Need::ForItsRows,
-                    Bearing::Required => Need::Required,
-                },
+                need,
             };
-            let known = merged.entry(key).or_insert(Some(BTreeSet::new()));
-            match (known.as_mut(), &used.columns) {
-                (Some(known), Some(columns)) => known.extend(columns),
-                _ => *known = None,
-            }
+            merged.push(MergedUse {
+                key,
+                numbers: used.columns.clone(),
+            });
         }
+        merged.sort_by(|first, second| first.key.cmp(&second.key));
+        merged.dedup_by(|later, first| first.takes_in(later));
 
-        for (key, numbers) in merged {
+        for MergedUse { key, numbers } in merged {
             // What is not read is a catalog that anyone may read, or a temporary table.
             let Some(object) = self.builder.relation(key.oid) else {
                 continue;
@@ -131,7 +153,7 @@ impl<'a> Recorder<'a> {
             if let Some(numbers) = numbers
                 && let Some(columns) = self.columns.get(&key.oid)
             {
-                dependency.columns = columns.some_names(&Vec::from_iter(numbers));
+                dependency.columns = columns.some_names(numbers);
             }
             if dependency.columns.is_some() {
                 self.partly_used.insert(key.oid);

@@ -34,20 +34,19 @@ const CHECKS: [Check; 4] = [
     Check::new(8, "delete", None),
 ];
 
-/// A view with any of these is not automatically updatable. Each field comes with its value in a
-/// view that is.
-const PLAIN_QUERY: [[&str; 2]; 11] = [
-    ["hasAggs", "false"],
-    ["hasWindowFuncs", "false"],
-    ["hasTargetSRFs", "false"],
-    ["cteList", "<>"],
-    ["groupClause", "<>"],
-    ["groupingSets", "<>"],
-    ["havingQual", "<>"],
-    ["distinctClause", "<>"],
-    ["limitOffset", "<>"],
-    ["limitCount", "<>"],
-    ["setOperations", "<>"],
+/// What these fields say in a view that is automatically updatable.
+const PLAIN_QUERY: [&str; 11] = [
+    ":hasAggs false",
+    ":hasWindowFuncs false",
+    ":hasTargetSRFs false",
+    ":cteList <>",
+    ":groupClause <>",
+    ":groupingSets <>",
+    ":havingQual <>",
+    ":distinctClause <>",
+    ":limitOffset <>",
+    ":limitCount <>",
+    ":setOperations <>",
 ];
 
 struct Check {
@@ -320,8 +319,9 @@ impl<'a> Parser<'a> {
 
 impl OpenQuery {
     fn updatable_base(&self, fields: Fields<'_>) -> Option<u32> {
-        for [field, plain] in PLAIN_QUERY {
-            if fields.word(field).is_some_and(|value| value != plain) {
+        for plain in PLAIN_QUERY {
+            // A field that a later version lacks must not hide a write.
+            if !fields.0.contains(plain) && fields.0.contains(plain.split(' ').next()?) {
                 return None;
             }
         }
