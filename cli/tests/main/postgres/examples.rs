@@ -14,11 +14,12 @@ use crate::project::{Printed, Project};
 /// What the examples take for granted.
 const ESTATE: &str = "
     CREATE ROLE alice LOGIN; CREATE ROLE bob LOGIN; CREATE ROLE mallory LOGIN; CREATE ROLE migrator;
-    CREATE ROLE grafana LOGIN IN ROLE pg_read_all_stats; CREATE ROLE old_etl;
+    CREATE ROLE grafana LOGIN IN ROLE pg_read_all_stats; CREATE ROLE old_etl; CREATE ROLE payroll;
     CREATE DATABASE shop;
     \\connect shop
     CREATE SCHEMA sales CREATE TABLE orders (id serial) CREATE TABLE audit ();
     CREATE SCHEMA hr CREATE TABLE salaries () CREATE TABLE staff (id int, team text, phone text);
+    CREATE VIEW hr.pay_bands AS TABLE hr.salaries;
     CREATE SCHEMA invoices CREATE TABLE sent ();
     CREATE SCHEMA tenant_a CREATE TABLE notes ();
     CREATE SCHEMA legacy;

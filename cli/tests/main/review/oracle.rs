@@ -56,7 +56,8 @@ const TRUTH: &str = "
                   FROM pg_class WHERE relnamespace::regnamespace::text IN ('s1', 's2')
         UNION ALL SELECT attrelid::regclass || '.' || attname, 'c', attrelid, relnamespace, attname
                   FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
-                  WHERE attacl IS NOT NULL AND relnamespace::regnamespace::text IN ('s1', 's2')
+                  WHERE attnum > 0 AND attrelid IN (SELECT attrelid FROM pg_attribute WHERE attacl IS NOT NULL)
+                    AND relnamespace::regnamespace::text IN ('s1', 's2')
         UNION ALL SELECT 's1.f()', 'f', 's1.f'::regproc, 's1'::regnamespace, NULL
         UNION ALL SELECT 's2.e', 'T', 's2.e'::regtype, 's2'::regnamespace, NULL
     ), privileges AS (

@@ -246,7 +246,7 @@ fn the_page_shows_who_gained_and_lost_what_since_a_snapshot() {
         [
             "alice",
             r#"gains select on view public."<b>pay""#,
-            r#"gains select on table hr.salaries (through view public."<b>pay")"#,
+            r#"gains select on table hr.salaries (through view public."<b>pay"; only amount)"#,
         ],
         ["postgres", r#"gains all on view public."<b>pay""#],
         ["bob", "loses select on table public.t1"],
