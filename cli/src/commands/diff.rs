@@ -56,6 +56,11 @@ impl Diff {
                 return Err(error);
             }
         };
+        if diff.old_taken_at() > diff.new_taken_at() {
+            output::message(
+                "warning: the first snapshot is the later one, so gains show as losses",
+            );
+        }
         Stream::Results.write(|out| self.write_diff(&diff, out))?;
         Ok(if self.exit_code && diff.has_changes() {
             Exit::Pending

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::rule_to_add::rule_for;
 use crate::access::{Access, EffectiveAccess, MissingLink, TracedRoute, Tracer, forbidding_rule};
 use crate::diff::TargetDiff;
-use crate::model::{ObjectId, Origin, PrincipalId, Privileges, State};
+use crate::model::{ObjectId, Origin, Presence, PrincipalId, Privileges, State};
 use crate::wanted::Management;
 use crate::words::some_of;
 
@@ -159,6 +159,7 @@ impl<'a> Diagnoser<'a> {
             if links.iter().any(|link| link.is_certain) {
                 self.add_advice(question, is_allowed_after, &mut diagnosis.notes);
                 self.add_undeclared(&links_after, &mut diagnosis.notes);
+                self.add_out_of_scope(&links_after, &mut diagnosis.notes);
                 self.add_row_security_to_come(question, &mut diagnosis.notes);
             }
         }
@@ -312,7 +313,11 @@ impl<'a> Diagnoser<'a> {
             let role = state.principal(entry.grantee);
             let is_group = !role.can_log_in() && !role.is_user() && role.origin == Origin::Ordinary;
             if is_group
-                && entry.grantee != principal
+                && !self
+                    .tracer
+                    .access
+                    .members(entry.grantee)
+                    .any(|id| id == principal)
                 && Some(entry.grantee) != state.object(object).owner
                 && self
                     .tracer
@@ -348,6 +353,24 @@ impl<'a> Diagnoser<'a> {
                 && !notes.contains(&note)
             {
                 notes.push(note);
+            }
+        }
+    }
+
+    fn add_out_of_scope(&self, links: &[MissingLink], notes: &mut Vec<String>) {
+        let state = &self.diff.before;
+        for link in links.iter().filter(|link| link.is_certain) {
+            let mut levels = state.self_and_containers(link.object);
+            if state
+                .vocabulary
+                .lies_beside_tables(state.object(link.object).kind)
+                && !levels.any(|id| state.object(id).presence == Presence::System)
+                && !self.diff.wanted.is_in_scope(link.object)
+            {
+                notes.push(format!(
+                    "{} is out of scope, so widen `scope` before a rule names it",
+                    state.describe_fully(link.object)
+                ));
             }
         }
     }

@@ -263,8 +263,13 @@ impl Review {
             && self.names_a_table(table)
         {
             let message = format!("no column with a grant of its own matches `{text}`");
-            let help = format!("any other column has just what its table has: ask about `{table}`");
+            let help = format!("ask about `{table}`, whose answer covers all of its columns");
             return Error::new(ErrorKind::Input, message).help(help);
+        }
+
+        if self.diffs().any(|diff| lookup::role(diff, text).is_some()) {
+            let message = format!("`{text}` is a role, and no object");
+            return Error::new(ErrorKind::Input, message).help("`who` says who is in a role");
         }
 
         let message = format!("no object matches `{text}`");

@@ -121,6 +121,7 @@ impl SavedPlan {
             let message = format!("this is not a saved plan that can be read: {cause}");
             Error::new(ErrorKind::Input, message)
                 .help("save a plan as JSON, or upgrade regrant if a later release wrote it")
+                .help("a snapshot is no plan: make a plan from it, and save that")
                 .caused_by(cause)
         })
     }

@@ -123,3 +123,31 @@ fn notes_tell_of_row_security_other_ways_and_what_may_still_fail() {
             .contains("did you mean `hr.pay`?")
     );
 }
+
+#[test]
+fn notes_tell_what_a_row_policy_needs_and_what_no_rule_may_name() {
+    let estate = Estate::start(
+        PAY,
+        &NO_RULES.replace("{ unlisted", "{ schemas: [api], unlisted"),
+    );
+    estate.sql(
+        "CREATE TABLE api.notes (id int); ALTER TABLE api.notes ENABLE ROW LEVEL SECURITY;
+         CREATE POLICY staff ON api.notes USING (id IN (SELECT id FROM hr.salaries));
+         GRANT SELECT ON api.notes TO bob; GRANT payroll TO bob",
+    );
+    let may_fail = "bob lacks select on table hr.salaries, which table api.notes may need";
+    assert!(
+        !estate
+            .run(0, "why bob select api.notes")
+            .stdout
+            .contains(may_fail)
+    );
+    estate.sql("REVOKE payroll FROM bob");
+    estate.run(0, "why bob select api.notes").prints(may_fail);
+    estate
+        .run(0, "why bob select hr.salaries")
+        .prints("table hr.salaries is out of scope");
+    estate
+        .run(1, "why bob member payroll")
+        .says("`payroll` is a role, and no object");
+}
