@@ -76,9 +76,11 @@ const ROUTINES: Catalog = Catalog::of_objects("pg_proc", "routines", &[FUNCTION,
 const RULES: Catalog = Catalog::of_details("pg_rewrite", "the tables that views read");
 const TRIGGERS: Catalog = Catalog::of_details("pg_trigger", "triggers");
 const AGGREGATES: Catalog = Catalog::of_details("pg_aggregate", "the functions of aggregates");
+const CONSTRAINTS: Catalog = Catalog::of_details("pg_constraint", "foreign keys");
 
 /// The catalogs without which a view or a routine may lead to a table unseen.
-pub(crate) const OF_DEPENDENCIES: &[Catalog] = &[RULES, ROUTINES, TRIGGERS, AGGREGATES];
+pub(crate) const OF_DEPENDENCIES: &[Catalog] =
+    &[RULES, ROUTINES, TRIGGERS, AGGREGATES, CONSTRAINTS];
 
 /// The catalogs that all databases share.
 pub(crate) const OF_SERVER: &[Catalog] = &[
@@ -121,6 +123,7 @@ pub(crate) const OF_DATABASE: &[Catalog] = &[
     RULES,
     TRIGGERS,
     AGGREGATES,
+    CONSTRAINTS,
     Catalog::of_details("pg_event_trigger", "event triggers"),
     Catalog::of_details("pg_user_mappings", "user mappings"),
     Catalog::of_details("pg_publication", "publications"),

@@ -186,7 +186,7 @@ impl DatabaseRows {
             }
         }
         if let Some(uses) = &self.uses {
-            uses.add_referenced(&mut referenced)?;
+            uses.add_referenced(&mut referenced);
         }
         Ok(referenced)
     }

@@ -6,6 +6,7 @@ use rustc_hash::FxBuildHasher;
 use super::holding::AccessKey;
 use super::lookup::{is_listed, is_plain_column};
 use super::reach::EffectiveAccess;
+use super::rows::table_or_itself;
 use super::ways::Relatives;
 use crate::model::{ObjectId, Place, PowerSource, State};
 
@@ -13,6 +14,8 @@ use crate::model::{ObjectId, Place, PowerSource, State};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Extent {
     AllObjects,
+    /// The same, and those whose row security may differ are in groups of their own.
+    AllObjectsAndParts,
     /// Those whose own grants or owner differ, and all that depends on those.
     ChangedObjects,
 }
@@ -39,7 +42,7 @@ pub(super) fn affected_groups(
     extent: Extent,
 ) -> Vec<Vec<ObjectId>> {
     let is_affected = match extent {
-        Extent::AllObjects => vec![true; after.state.objects().len()],
+        Extent::AllObjects | Extent::AllObjectsAndParts => vec![true; after.state.objects().len()],
         Extent::ChangedObjects => changed_objects(before.state, after),
     };
     let mut groups: IndexMap<GroupKey, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
@@ -48,15 +51,30 @@ pub(super) fn affected_groups(
         if is_affected[id.index()]
             && (is_worth_telling(before.state) || is_worth_telling(after.state))
         {
+            let is_secured = |state: &State| has_row_security(state, id);
+            let mut detours = detour_key(before, after, id);
+            if extent == Extent::AllObjectsAndParts
+                && (is_secured(before.state) || is_secured(after.state))
+            {
+                detours = DetourKey::Own(id);
+            }
             let key = GroupKey {
                 before: AccessKey::of(before.state, id),
                 after: AccessKey::of(after.state, id),
-                detours: detour_key(before, after, id),
+                detours,
             };
             groups.entry(key).or_default().push(id);
         }
     }
     groups.into_values().collect()
+}
+
+/// Whether the object, its table, or a parent of that has row security.
+fn has_row_security(state: &State, id: ObjectId) -> bool {
+    let table = table_or_itself(state, id);
+    let mut tables = state.partitions.ancestors(table);
+    tables.push(table);
+    tables.iter().any(|id| state.row_security.contains_key(id))
 }
 
 fn detour_key<'a>(

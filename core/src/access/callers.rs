@@ -157,6 +157,10 @@ impl<'c, 'a> Checker<'c, 'a> {
         match dependency.rights {
             Rights::Stored => Verdict::ALL,
             Rights::Unchecked => below,
+            Rights::Cascade => match self.access.state.object(dependency.object).owner {
+                Some(role) if below.callers.contains(role) => below.for_caller(Some(role)),
+                _ => below,
+            },
             Rights::Caller => below.and(self.check(dependency, None)),
             Rights::Owner => below.and(self.check(dependency, owner).for_caller(owner)),
             Rights::Definer => below.and(self.check(dependency, owner)).for_caller(owner),

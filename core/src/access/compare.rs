@@ -168,6 +168,7 @@ impl<'a> AccessComparer<'a> {
                         kind: self.after.state.object(id).kind,
                         privileges,
                         manner,
+                        part: None,
                         kept_by: None,
                     };
                     let through = Through::of(new_routes);
@@ -179,7 +180,7 @@ impl<'a> AccessComparer<'a> {
 
     /// The routes to the object with a detour, ordered by principal. They are told only of what
     /// holds data, and a column's of its table.
-    fn detours(&self, access: &EffectiveAccess<'_>, id: ObjectId) -> Vec<Route> {
+    pub fn detours(&self, access: &EffectiveAccess<'_>, id: ObjectId) -> Vec<Route> {
         if access.state.is_column(id) || access.state.kind(id).find("select").is_none() {
             return Vec::new();
         }
@@ -310,6 +311,7 @@ impl<'a> AccessComparer<'a> {
                 kind: self.after.state.object(id).kind,
                 privileges,
                 manner,
+                part: None,
                 kept_by: Some(route),
             };
             found.push(FoundEffect { effect, through });

@@ -29,7 +29,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::affected::{Extent, affected_groups};
 use super::compare::AccessComparer;
-use super::impact::{Impact, Manner, Through, Verb};
+use super::impact::{Impact, Manner, Part, Through, Verb};
 use super::reach::EffectiveAccess;
 use super::usable::{CanLogIn, FoundEffect, LoginEffect};
 use crate::diff::TargetDiff;
@@ -64,9 +64,13 @@ pub(crate) fn impacts(diff: &TargetDiff) -> Vec<Impact> {
     )
 }
 
-/// The same for any two states in which each id means the same.
+/// The same for any two states in which each id means the same, with the [parts](super::parts) of
+/// privileges too.
 pub(crate) fn impacts_between(before: &State, after: &State) -> Vec<Impact> {
-    compare(AccessComparer::new(before, after, true), Extent::AllObjects)
+    compare(
+        AccessComparer::new(before, after, true),
+        Extent::AllObjectsAndParts,
+    )
 }
 
 fn can_cut_a_route(change: &Change) -> bool {
@@ -77,7 +81,11 @@ fn compare(mut comparer: AccessComparer<'_>, extent: Extent) -> Vec<Impact> {
     let groups = affected_groups(&comparer.before, &comparer.after, extent);
     let mut effects: Grouped<LoginEffect, AffectedGroup> = Grouped::default();
     for (index, objects) in groups.iter().enumerate() {
-        for FoundEffect { effect, through } in comparer.effects_on(objects[0]) {
+        let mut found = comparer.effects_on(objects[0]);
+        if extent == Extent::AllObjectsAndParts {
+            found.extend(comparer.effects_on_parts(objects[0]));
+        }
+        for FoundEffect { effect, through } in found {
             let index = index as u32;
             let through = (!through.entries.is_empty()).then(|| Box::new(through));
             effects
@@ -109,6 +117,7 @@ fn compare(mut comparer: AccessComparer<'_>, extent: Extent) -> Vec<Impact> {
             impact.roles.len(),
             impact.privileges,
             impact.manner,
+            impact.part,
         )
     });
     impacts
@@ -120,6 +129,7 @@ struct ImpactKey {
     verb: Verb,
     privileges: Privileges,
     manner: Manner,
+    part: Option<Part>,
     through: Vec<PrincipalId>,
     remarks: Vec<String>,
     on_groups: Vec<AffectedGroup>,
@@ -132,6 +142,7 @@ impl ImpactKey {
             verb,
             privileges: Privileges::NONE,
             manner: Manner::AtOnce,
+            part: None,
             through: Vec::new(),
             remarks: Vec::new(),
             on_groups: Vec::new(),
@@ -156,6 +167,7 @@ impl ImpactKey {
             verb: effect.verb,
             privileges: effect.privileges,
             manner: effect.manner,
+            part: effect.part,
             through,
             remarks,
             on_groups,
@@ -183,6 +195,7 @@ impl ImpactKey {
             roles: Vec::new(),
             privileges: self.privileges,
             manner: self.manner,
+            part: self.part,
             through_objects: through_objects.into_iter().collect(),
             columns,
             through: self.through,
@@ -243,6 +256,7 @@ fn built_in_role_impacts(comparer: &AccessComparer<'_>) -> Vec<Impact> {
             columns: Vec::new(),
             privileges: Privileges::NONE,
             manner: Manner::AtOnce,
+            part: None,
             through: Vec::new(),
             remarks: Vec::new(),
         });

@@ -15,10 +15,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
 use super::describe::Access;
+use super::opaque::MOST_NAMED;
 use super::reach::EffectiveAccess;
 use super::route::Route;
 use super::trace::{TracedRoute, Tracer};
-use super::uses::MOST_NAMED;
 use super::watched::{Subjects, WatchedGroup, watched_groups};
 use crate::diff::TargetDiff;
 use crate::model::{ObjectId, PrincipalId, Privileges, State};

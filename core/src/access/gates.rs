@@ -143,6 +143,7 @@ impl EffectiveAccess<'_> {
         }
 
         let mut columns = Vec::from_iter(state.columns(table));
+        columns.retain(|&id| !state.object(id).is_absent());
         let is_reading = state.kind(table).find("select") == Some(privilege);
         // A write may take any one column.
         let mut takes_each = is_reading || dependency.need != Need::Optional;

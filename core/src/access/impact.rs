@@ -19,6 +19,25 @@ pub(crate) enum Verb {
     Gains,
 }
 
+/// What is gained or lost of a privilege that a login has both before and after.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Part {
+    Columns,
+    Rows,
+    GrantOption,
+}
+
+impl Part {
+    /// As JSON and CSV have it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Columns => "columns",
+            Self::Rows => "rows",
+            Self::GrantOption => "grant_option",
+        }
+    }
+}
+
 /// How a login comes to some access, from the most direct manner to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Manner {
@@ -97,6 +116,8 @@ pub(crate) struct Impact {
     pub roles: Vec<PrincipalId>,
     pub privileges: Privileges,
     pub manner: Manner,
+    /// Only a diff has any.
+    pub part: Option<Part>,
     /// The views, routines and partitions that the logins use in order to get at `objects`.
     pub through_objects: Vec<ObjectId>,
     /// Where there is one object, the columns that those take of it, unless they take all.
@@ -148,6 +169,8 @@ struct WrittenImpact<'a> {
     columns: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     via: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part: Option<&'static str>,
 }
 
 fn written_by_database<'a>(state: &'a State, impact: &'a Impact) -> Vec<WrittenImpact<'a>> {
@@ -186,6 +209,7 @@ fn written_by_database<'a>(state: &'a State, impact: &'a Impact) -> Vec<WrittenI
             through_objects,
             columns: &impact.columns,
             via: (impact.manner == Manner::SelfGranted).then_some("self_grant"),
+            part: impact.part.map(Part::name),
             through: match impact.verb {
                 Verb::Keeps => Some(names(state, &impact.through)),
                 Verb::Loses | Verb::Gains => None,

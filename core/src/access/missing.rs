@@ -6,7 +6,9 @@ use super::actors::Actor;
 use super::holding::translate;
 use super::reach::EffectiveAccess;
 use super::route::Route;
-use crate::model::{Implied, Need, ObjectId, Presence, PrincipalId, Privileges, Rights};
+use crate::model::{
+    Dependency, Implied, Need, ObjectId, Presence, PrincipalId, Privileges, Rights,
+};
 
 /// A privilege that a role lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -130,11 +132,10 @@ impl EffectiveAccess<'_> {
                 object: dependency.object,
                 privileges: dependency.privileges,
                 caller: usage.caller,
-                is_certain: usage.is_certain
-                    && (dependency.need != Need::Optional || !dependency.is_by_name),
+                is_certain: usage.is_certain && is_sure_to_be_checked(dependency),
             };
             let checked = match dependency.rights {
-                Rights::Stored => continue,
+                Rights::Stored | Rights::Cascade => continue,
                 Rights::Unchecked => None,
                 Rights::Caller => Some(usage.caller),
                 Rights::Owner => owner,
@@ -167,4 +168,9 @@ impl EffectiveAccess<'_> {
             }
         }
     }
+}
+
+/// A routine may never come to a name in its text, and a row policy may be for other roles.
+fn is_sure_to_be_checked(dependency: &Dependency) -> bool {
+    dependency.need != Need::Optional || !(dependency.is_by_name || dependency.is_only_checked)
 }

@@ -14,7 +14,8 @@
 //! 6. [`trace`]: the chain of roles, the policy's rule and the [`rows`] behind a route.
 //!
 //! On those rest [`effects`], which tells what a plan does to logins, [`forbid`], and the answers
-//! about [`roles`] and about what is [`missing`].
+//! about [`roles`] and about what is [`missing`]. A diff also compares the [`parts`] of a privilege,
+//! and what lies behind [`opaque`] routines.
 //!
 //! [`State`]: crate::backend::State
 
@@ -31,6 +32,8 @@ mod impact;
 mod indirect;
 pub(crate) mod lookup;
 mod missing;
+mod opaque;
+mod parts;
 mod powers;
 mod reach;
 mod repairs;
@@ -50,16 +53,17 @@ pub use self::forbid::Violation;
 pub(crate) use self::forbid::{Breach, breaches, unverifiable_rules};
 pub(crate) use self::impact::{Impact, Manner, Verb, written_impacts};
 pub(crate) use self::missing::MissingLink;
+pub(crate) use self::opaque::{opaque_changes, opaque_routines};
 pub(crate) use self::reach::EffectiveAccess;
 pub(crate) use self::roles::RoleRoute;
 pub(crate) use self::trace::{TracedRoute, Tracer, group_by_access};
-pub(crate) use self::uses::opaque_routines;
 pub(crate) use self::watched::forbidding_rule;
 #[cfg(feature = "views")]
 pub(crate) use self::{
     actors::effective_memberships,
     describe::{chain_words, privilege_summary, privilege_words},
     holding::Basis,
+    impact::Part,
     route::{Detour, Route},
     rows::{Bypass, RowFilter},
 };

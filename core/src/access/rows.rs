@@ -7,7 +7,7 @@ use super::ways::{Relatives, WayFinder};
 use crate::model::{ObjectId, PrincipalId, Privileges, RowPolicy, RowSecurity, State};
 
 /// The privileges that row security applies to.
-const ROW_PRIVILEGES: [&str; 4] = ["select", "insert", "update", "delete"];
+pub(super) const ROW_PRIVILEGES: [&str; 4] = ["select", "insert", "update", "delete"];
 
 /// What row security does to one route.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

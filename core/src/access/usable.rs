@@ -1,6 +1,6 @@
 //! What one login can use of one object before and after a plan, and what follows from that.
 
-use super::impact::{Manner, Through, Verb};
+use super::impact::{Manner, Part, Through, Verb};
 use super::route::Route;
 use crate::model::{KindId, PrincipalId, Privileges};
 
@@ -22,6 +22,7 @@ pub(super) struct LoginEffect {
     pub kind: KindId,
     pub privileges: Privileges,
     pub manner: Manner,
+    pub part: Option<Part>,
     /// For what is kept, the route that remains, without its detour.
     pub kept_by: Option<Route>,
 }
@@ -126,6 +127,7 @@ impl BeforeAndAfter {
                         kind,
                         privileges: differing & more.reported,
                         manner,
+                        part: None,
                         kept_by: None,
                     });
                 }

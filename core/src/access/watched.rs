@@ -188,7 +188,7 @@ fn is_view(access: &EffectiveAccess<'_>, id: ObjectId) -> bool {
         return false;
     };
     let mut dependencies = access.uses().made_by(id).iter();
-    dependencies.any(|dependency| dependency.upon.contains(select))
+    dependencies.any(|dependency| dependency.upon.contains(select) && !dependency.is_only_checked)
 }
 
 /// A `forbid` rule that a grant of `privilege` on the object to `role` would break, if there is

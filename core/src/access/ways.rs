@@ -195,7 +195,7 @@ impl<'f, 'a> WayFinder<'f, 'a> {
         let mut checked_for_caller = inner.checked_for_caller.clone();
         match dependency.rights {
             Rights::Caller => checked_for_caller.push(dependency),
-            Rights::Definer | Rights::Stored => checked_for_caller.clear(),
+            Rights::Definer | Rights::Stored | Rights::Cascade => checked_for_caller.clear(),
             Rights::Owner | Rights::Unchecked => {}
         }
         let effect = Effect {
@@ -240,6 +240,9 @@ fn shown_by(state: &State, dependency: &Dependency, inner: &Showing) -> Showing 
     let Some(copies) = state.dependencies.copied_columns.get(&dependency.dependent) else {
         return Showing::ALL;
     };
+    if dependency.filters.iter().any(|name| inner.includes(name)) {
+        return Showing::ALL;
+    }
     // What a write sets off elsewhere may draw on any column.
     let is_reading = state.kind(dependency.dependent).find("select") == Some(dependency.upon);
     if !is_reading && !copies.iter().any(|copy| copy.object == dependency.object) {
@@ -260,6 +263,7 @@ fn reader_of(state: &State, dependency: &Dependency, inner: &Way<'_>) -> Option<
     match dependency.rights {
         _ if inner.effect.reader.is_some() => inner.effect.reader,
         Rights::Definer | Rights::Stored => owner,
+        Rights::Cascade => state.object(dependency.object).owner,
         // A view's owner counts only for what the view itself names.
         Rights::Owner if inner.next.is_none() => owner,
         Rights::Owner | Rights::Caller | Rights::Unchecked => None,
@@ -321,6 +325,11 @@ fn sources_of(
         let copy = copies.iter().find(|copy| copy.name == column)?;
         if copy.object == dependency.object && !sources.contains(&copy.source) {
             sources.push(copy.source.clone());
+        }
+    }
+    for name in &dependency.filters {
+        if !sources.contains(name) {
+            sources.push(name.clone());
         }
     }
     Some(sources)

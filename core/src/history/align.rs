@@ -169,6 +169,8 @@ struct Renumbered<'a> {
     /// The principals of which the other side may have missed everything.
     out_of_sight: FxHashSet<PrincipalId>,
     acls: FxHashMap<(AclId, KindId), AclId>,
+    /// The tables, by their new ids, whose columns this side has read.
+    with_columns: FxHashSet<ObjectId>,
 }
 
 impl<'a> Renumbered<'a> {
@@ -204,6 +206,7 @@ impl<'a> Renumbered<'a> {
             ids,
             out_of_sight,
             acls: FxHashMap::default(),
+            with_columns: FxHashSet::default(),
         }
     }
 
@@ -217,6 +220,7 @@ impl<'a> Renumbered<'a> {
         } else if self.state.vocabulary.is_column(blank.kind)
             && let Some(table) = blank.parent
             && self.state.object(table).presence != Presence::Absent
+            && !self.with_columns.contains(&table)
         {
             // A column with no grant need not have been read, and has what its table has.
             blank.owner = self.state.object(table).owner;
@@ -225,6 +229,9 @@ impl<'a> Renumbered<'a> {
         let added = self.state.add_object(blank);
         if let Some(id) = original {
             self.ids.objects[id.index()] = Some(added);
+            if self.original.columns(id).next().is_some() {
+                self.with_columns.insert(added);
+            }
         }
         Ok(added)
     }

@@ -13,7 +13,9 @@ use serde::{Serialize, Serializer};
 
 use self::align::Aligned;
 use self::unread::Unread;
-use crate::access::{Impact, Verb, impacts_between, opaque_routines, written_impacts};
+use crate::access::{
+    Impact, Verb, impacts_between, opaque_changes, opaque_routines, written_impacts,
+};
 use crate::backend::Backend;
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::{FORMAT_VERSION, Lazy};
@@ -108,6 +110,7 @@ fn compare(
         let mut aligned = Aligned::new(&old, &new, &unread)?;
         target.incomplete.extend(aligned.forget_unfollowed());
         let Aligned { old, new } = aligned;
+        target.incomplete.extend(opaque_changes(&old, &new));
         target.compared = Some(Compared {
             impacts: impacts_between(&old, &new),
             state: new,

@@ -14,7 +14,7 @@ use super::{Hidden, ObjectId, Privileges};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Dependency {
-    /// The view, the routine, or the table that has a rule or a trigger.
+    /// The view, the routine, or the table that has a rule, a trigger or a foreign key on it.
     pub dependent: ObjectId,
     /// Using `dependent` with any of these privileges sets it off.
     pub upon: Privileges,
@@ -28,6 +28,8 @@ pub struct Dependency {
     pub columns: Option<Vec<String>>,
     /// Where `columns` may name too many, those that are sure to be among the real ones.
     pub certain_columns: Option<Vec<String>>,
+    /// Those that decide which rows a view has, so that each of its columns tells of them.
+    pub filters: Vec<String>,
     /// Whether `object` is looked up by name each time, which takes the right to enter its schema.
     pub is_by_name: bool,
     /// Whether `dependent` can do without it.
@@ -53,6 +55,7 @@ impl Dependency {
             rights,
             columns: None,
             certain_columns: None,
+            filters: Vec::new(),
             is_by_name: false,
             need: Need::Optional,
             is_only_checked: false,
@@ -93,6 +96,9 @@ pub enum Rights {
     /// Those of the dependent object's owner, who also becomes the caller, as in a SECURITY DEFINER
     /// routine.
     Definer,
+    /// Nobody's for this step, and the owner of the used object may become the caller, as where a
+    /// foreign key passes a DELETE on.
+    Cascade,
     /// Nobody's for this step, as where a trigger calls its function.
     Unchecked,
     /// Nobody's, at any depth. The rows were stored earlier, as in a materialized view.

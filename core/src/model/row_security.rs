@@ -26,4 +26,6 @@ pub struct RowPolicy {
     pub privileges: Privileges,
     /// Whether it only takes rows away.
     pub is_restrictive: bool,
+    /// The same for two policies whose conditions are, and no clue to what those say.
+    pub fingerprint: String,
 }

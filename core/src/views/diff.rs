@@ -8,13 +8,13 @@ use super::markdown::{
     LONGEST_COMMENT, MOST_LINES, Section, impact_line, inline_code, shrink, write_failure,
 };
 use super::{BOLD, RED, Text};
-use crate::access::{Impact, Manner, Verb};
+use crate::access::{Impact, Manner, Part, Verb};
 use crate::error::Error;
 use crate::history::{Diff, DiffTarget};
 use crate::model::State;
 use crate::words::{count, printable, time_words};
 
-const COLUMNS: [&str; 11] = [
+const COLUMNS: [&str; 13] = [
     "target",
     "effect",
     "principal",
@@ -26,6 +26,8 @@ const COLUMNS: [&str; 11] = [
     "through",
     "through_objects",
     "via",
+    "part",
+    "columns",
 ];
 
 impl Text {
@@ -228,6 +230,7 @@ fn write_rows(
     let through_objects = impact.through_objects.iter().map(|&id| state.path(id));
     let through_objects = Vec::from_iter(through_objects).join(", ");
     let through = Vec::from_iter(impact.through.iter().map(|&id| state.name(id))).join(" -> ");
+    let columns = impact.columns.join(", ");
     let privileges = impact.privilege_names(state);
     let subjects = subjects(state, impact);
     for &login in &impact.logins {
@@ -245,6 +248,8 @@ fn write_rows(
                     &through,
                     &through_objects,
                     via,
+                    impact.part.map_or("", Part::name),
+                    &columns,
                 ];
                 writer.write_record(row.map(cell))?;
             }

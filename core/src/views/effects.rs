@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::table::widen;
 use super::{BOLD, Detail, GREEN, RED, Text, YELLOW};
-use crate::access::{Breach, Impact, Manner, Verb, chain_words, privilege_words};
+use crate::access::{Breach, Impact, Manner, Part, Verb, chain_words, privilege_words};
 use crate::diff::TargetDiff;
 use crate::model::{ObjectId, Origin, State};
 use crate::plan::TargetPlan;
@@ -177,6 +177,12 @@ pub(super) fn manner_words(state: &State, impact: &Impact, detail: Detail) -> Ve
             "only {}",
             some_of(columns, detail.limit(MOST_COLUMNS))
         ));
+    }
+    match impact.part {
+        Some(Part::Columns) if impact.columns.is_empty() => parts.push("some columns".to_owned()),
+        Some(Part::Rows) => parts.push("some rows, by row security".to_owned()),
+        Some(Part::GrantOption) => parts.push("the grant option".to_owned()),
+        Some(Part::Columns) | None => {}
     }
     parts.extend_from_slice(&impact.remarks);
     if impact.manner == Manner::SelfGranted {

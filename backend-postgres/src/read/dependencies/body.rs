@@ -123,6 +123,7 @@ impl Body {
     fn read(&mut self, text: &str, depth: usize) {
         let tokens = tokens(text);
         self.is_dynamic |= tokens.iter().any(|token| is_dynamic(token.keyword()));
+        self.is_dynamic |= tokens.windows(2).any(starts_code);
         self.sets_search_path |= tokens.iter().any(is_search_path);
         // A later statement may come after the routine has given something away.
         let mut is_sure_to_run = !self.is_dynamic && !may_branch(&tokens);
@@ -239,6 +240,15 @@ pub(super) fn is_dynamic(word: &str) -> bool {
     DYNAMIC_WORDS.contains(&word) || DYNAMIC_PREFIXES.iter().any(|start| word.starts_with(start))
 }
 
+/// Whether a DO block starts here, or the body of a routine that is being created.
+fn starts_code(pair: &[Token]) -> bool {
+    match pair {
+        [first, Token::Text(_)] => matches!(first.keyword(), "do" | "as"),
+        [first, second] => first.keyword() == "do" && second.keyword() == "language",
+        _ => false,
+    }
+}
+
 fn is_search_path(token: &Token) -> bool {
     match token {
         Token::Text(name) | Token::QuotedName(name) => name.eq_ignore_ascii_case("search_path"),
@@ -287,6 +297,12 @@ fn privileges(statement: &[Token], mut index: usize, is_table_next: bool) -> Vec
     let has = |word: &str| statement.iter().any(|token| token.keyword() == word);
     if !is_table_next {
         return vec!["select"];
+    }
+    if index > 0
+        && statement[index - 1] == Token::Symbol('(')
+        && word_before(statement, index - 1) == "only"
+    {
+        index -= 1;
     }
     if word_before(statement, index) == "only" {
         index -= 1;
@@ -345,6 +361,9 @@ mod tests {
             "DELETE FROM a USING t",
             "UPDATE a SET x = 1 FROM b, t",
             "SELECT '--', $q$ /* $q$, E'\\'' FROM/**/t",
+            "PERFORM E'a' -- goes on\n 'it\\'s'; SELECT 1 FROM t",
+            "DO $x$ BEGIN PERFORM FROM t; END $x$",
+            "DO LANGUAGE plpgsql 'BEGIN PERFORM FROM t; END'",
             "SELECT $1 FROM t WHERE x = $2",
             "EXECUTE 'SELECT * FROM t WHERE x = ''a'''",
         ] {
@@ -372,6 +391,8 @@ mod tests {
     fn a_write_is_told_from_a_read() {
         assert_eq!(uses("INSERT INTO t (x) VALUES (1)"), "insert");
         assert_eq!(uses("UPDATE ONLY s.t SET x = 1"), "update");
+        assert_eq!(uses("UPDATE ONLY (t) SET x = 1"), "update");
+        assert_eq!(uses("DELETE FROM ONLY (t)"), "delete");
         assert_eq!(uses("DELETE FROM t RETURNING *"), "delete select");
         assert_eq!(uses("TRUNCATE a, t"), "truncate");
         let upsert = "INSERT INTO t VALUES (1) ON CONFLICT (x) DO UPDATE SET x = 2";

@@ -1,4 +1,4 @@
-//! What views, rules, triggers and routines do to other objects, and row security.
+//! What views, rules, triggers, routines and foreign keys do to other objects, and row security.
 //!
 //! The server keeps a parse [`tree`] of each view, rule and SQL-standard body. Any other routine
 //! has only its text, whose [`body`] is searched for names.
@@ -7,6 +7,7 @@ mod body;
 mod certainty;
 mod columns;
 mod fields;
+mod foreign_keys;
 mod lookup;
 mod recorder;
 mod routines;
@@ -14,6 +15,7 @@ mod row_security;
 mod rules;
 mod tokens;
 mod tree;
+mod tree_parser;
 
 use regrant_core::backend::ObjectId;
 use rustc_hash::FxHashSet;
@@ -22,8 +24,10 @@ use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
 use self::columns::Generating;
+use self::foreign_keys::ForeignKey;
 use self::recorder::Recorder;
 use self::routines::Routine;
+use self::row_security::Secured;
 use self::rules::{Rule, Trigger};
 use super::QueryResult;
 use super::builder::{Builder, ObjectAddress, PG_PROC};
@@ -32,6 +36,7 @@ use super::text::Text;
 
 const RULES: &str = include_str!("../sql/dependencies/rules.sql");
 const TRIGGERS: &str = include_str!("../sql/dependencies/triggers.sql");
+const FOREIGN_KEYS: &str = include_str!("../sql/dependencies/foreign_keys.sql");
 const COLUMNS: &str = include_str!("../sql/dependencies/columns.sql");
 const GENERATED_COLUMNS: &str = include_str!("../sql/dependencies/generated_columns.sql");
 const OWN_COLUMNS: &str = include_str!("../sql/dependencies/own_columns.sql");
@@ -51,7 +56,8 @@ pub(super) struct DependencyRows {
     generating: Vec<Generating>,
     columns: Vec<Row>,
     own_columns: Vec<Row>,
-    row_security: Vec<Row>,
+    foreign_keys: Vec<ForeignKey>,
+    row_security: Vec<Secured>,
 }
 
 /// Fetches the dependencies of the connected database, without their columns.
@@ -68,13 +74,14 @@ pub(super) async fn fetch(
             "NULL"
         }
     );
-    let (rules, triggers, routines, generating, own_columns, row_security) = join!(
+    let (rules, triggers, routines, generating, own_columns, foreign_keys, row_security) = join!(
         closed.query_and_parse(client, RULES, Rule::from_row),
         closed.query_and_parse(client, TRIGGERS, Trigger::from_row),
         closed.query_and_parse(client, &routines_query, Routine::from_row),
         closed.query_and_parse(client, GENERATED_COLUMNS, Generating::from_row),
         closed.query(client, OWN_COLUMNS, &[]),
-        closed.query(client, ROW_SECURITY, &[]),
+        closed.query_and_parse(client, FOREIGN_KEYS, ForeignKey::from_row),
+        closed.query_and_parse(client, ROW_SECURITY, Secured::from_row),
     );
     let mut rows = DependencyRows {
         rules: rules?,
@@ -82,6 +89,7 @@ pub(super) async fn fetch(
         routines: routines?,
         generating: generating?,
         own_columns: own_columns?,
+        foreign_keys: foreign_keys?,
         row_security: row_security?,
         columns: Vec::new(),
     };
@@ -116,9 +124,11 @@ impl DependencyRows {
         self.rules.iter().map(|rule| &rule.tree).chain(of_routines)
     }
 
-    /// The relations that a tree or a generated column uses.
+    /// The relations that a tree, a generated column or a foreign key may use in part.
     fn used_relations(&self) -> FxHashSet<u32> {
         let mut relations: FxHashSet<u32> = self.generating.iter().map(|table| table.oid).collect();
+        let updating = self.foreign_keys.iter().filter(|key| key.updates());
+        relations.extend(updating.map(|key| key.oid));
         for tree in self.trees() {
             relations.extend(tree.relations.iter().map(|used| used.oid));
         }
@@ -126,7 +136,7 @@ impl DependencyRows {
     }
 
     /// Adds the objects that these rows refer to by oid.
-    pub fn add_referenced(&self, referenced: &mut FxHashSet<ObjectAddress>) -> QueryResult<()> {
+    pub fn add_referenced(&self, referenced: &mut FxHashSet<ObjectAddress>) {
         let mut relations = Vec::from_iter(self.used_relations());
         relations.extend(self.rules.iter().map(|rule| rule.oid));
         let mut routines = Vec::new();
@@ -141,14 +151,20 @@ impl DependencyRows {
             relations.push(trigger.oid);
             routines.push(trigger.function);
         }
-        for row in &self.row_security {
-            relations.push(row.try_get("oid")?);
+        for key in &self.foreign_keys {
+            relations.extend([key.oid, key.referenced]);
+        }
+        for secured in &self.row_security {
+            relations.push(secured.oid);
+            if let Some(policy) = &secured.policy {
+                relations.extend(policy.conditions.relations.iter().map(|used| used.oid));
+                routines.extend(&policy.conditions.routines);
+            }
         }
         referenced.extend(relations.into_iter().map(ObjectAddress::relation));
         for oid in routines {
             referenced.insert(ObjectAddress::new(PG_PROC, oid));
         }
-        Ok(())
     }
 }
 
@@ -159,7 +175,6 @@ impl Builder {
         database: ObjectId,
         rows: &DependencyRows,
     ) -> QueryResult<()> {
-        self.add_row_security(database, &rows.row_security)?;
         for row in &rows.own_columns {
             if let Some(table) = self.relation(row.try_get("oid")?) {
                 let names: Vec<Text> = row.try_get("names")?;
@@ -177,6 +192,8 @@ impl Builder {
         recorder.add_rules(&rows.rules, &rows.triggers);
         recorder.add_triggers(&rows.triggers);
         recorder.add_routines(&rows.routines);
+        recorder.add_foreign_keys(&rows.foreign_keys);
+        recorder.add_row_security(&rows.row_security);
         for table in &rows.generating {
             recorder.add_generated_columns(table);
         }

@@ -50,6 +50,7 @@ struct MergedUse {
     key: UseKey,
     /// The `attnum`s. `None` stands for the whole row.
     numbers: Option<Vec<i32>>,
+    filters: Vec<i32>,
 }
 
 impl MergedUse {
@@ -58,6 +59,7 @@ impl MergedUse {
         if self.key != other.key {
             return false;
         }
+        self.filters.extend(&other.filters);
         match (&mut self.numbers, &other.numbers) {
             (Some(own), Some(more)) => own.extend(more),
             _ => self.numbers = None,
@@ -137,12 +139,18 @@ impl<'a> Recorder<'a> {
             merged.push(MergedUse {
                 key,
                 numbers: used.columns.clone(),
+                filters: used.filters.clone(),
             });
         }
         merged.sort_by(|first, second| first.key.cmp(&second.key));
         merged.dedup_by(|later, first| first.takes_in(later));
 
-        for MergedUse { key, numbers } in merged {
+        for MergedUse {
+            key,
+            numbers,
+            mut filters,
+        } in merged
+        {
             // What is not read is a catalog that anyone may read, or a temporary table.
             let Some(object) = self.builder.relation(key.oid) else {
                 continue;
@@ -154,6 +162,14 @@ impl<'a> Recorder<'a> {
                 && let Some(columns) = self.columns.get(&key.oid)
             {
                 dependency.columns = columns.some_names(numbers);
+            }
+            if let Some(columns) = self.columns.get(&key.oid) {
+                filters.sort_unstable();
+                filters.dedup();
+                let names = filters
+                    .into_iter()
+                    .filter_map(|number| columns.name(number));
+                dependency.filters = names.map(str::to_owned).collect();
             }
             if dependency.columns.is_some() {
                 self.partly_used.insert(key.oid);
@@ -184,10 +200,12 @@ impl<'a> Recorder<'a> {
         oids
     }
 
-    /// Whether the tree calls a function that gets at tables which the tree does not name.
+    /// Whether the tree may get at tables that it does not name.
     pub fn is_opaque(&self, tree: &Tree) -> bool {
         let mut called = tree.routines.iter().filter_map(|&oid| self.routine(oid));
-        tree.runs_text || called.any(|id| is_dynamic(self.state().object(id).name()))
+        tree.runs_text
+            || tree.reads_statistics()
+            || called.any(|id| is_dynamic(self.state().object(id).name()))
     }
 
     /// A generated column shows what it is made from, to whoever may read just that column.
@@ -236,7 +254,10 @@ impl<'a> Recorder<'a> {
             }
         }
         for rule in rules {
-            if !with_actions.contains(&rule.oid) && self.are_columns_told_apart(rule.oid) {
+            if !with_actions.contains(&rule.oid)
+                && !rule.tree.has_other_filters
+                && self.are_columns_told_apart(rule.oid)
+            {
                 self.add_copied_columns(rule);
             }
         }

@@ -204,6 +204,7 @@ impl Recorder<'_> {
             // A materialized view was filled with its owner as the caller.
             let rights = match rights_of_calls {
                 Rights::Stored => Rights::Definer,
+                _ if rule.tree.reads_statistics() => source.rights,
                 other => other,
             };
             self.builder

@@ -120,11 +120,26 @@ impl<'a> Lexer<'a> {
                 text.push(character);
             } else if self.text.eat_if(quote) {
                 text.push(quote);
-            } else {
+            } else if quote != '\'' || !self.skip_to_continuation() {
                 break;
             }
         }
         text
+    }
+
+    /// A string goes on, with the same escapes, if another starts on a later line.
+    fn skip_to_continuation(&mut self) -> bool {
+        let mut ahead = self.text;
+        ahead.eat_whitespace();
+        while ahead.eat_if("--") {
+            ahead.eat_until(['\n', '\r']);
+            ahead.eat_whitespace();
+        }
+        let goes_on = ahead.from(self.text.cursor()).contains(['\n', '\r']) && ahead.eat_if('\'');
+        if goes_on {
+            self.text = ahead;
+        }
+        goes_on
     }
 
     /// The text of `$tag$...$tag$`, if that is what comes next. `$1` is not.

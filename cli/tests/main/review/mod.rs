@@ -5,6 +5,7 @@ mod effects;
 mod failing_ways;
 mod forbid;
 mod guards;
+mod history;
 mod names;
 mod oracle;
 mod page;

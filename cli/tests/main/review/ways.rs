@@ -311,3 +311,86 @@ fn a_plan_tells_what_a_view_opens_and_what_it_leaves_open() {
     assert_eq!(effect["objects"], json!(["hr.salaries"]));
     assert_eq!(effect["through_objects"], json!(["api.names"]));
 }
+
+#[test]
+fn each_column_of_a_view_tells_of_those_that_choose_its_rows() {
+    let estate = Estate::start(PAY, NO_RULES);
+    estate.sql("CREATE TABLE hr.teams (id int, name text)");
+    for (rest, tells_of_salary) in [
+        ("", false),
+        ("WHERE s.id > 5 ORDER BY s.name", false),
+        ("JOIN hr.teams t ON t.id = s.id", false),
+        ("WHERE salary > 5000", true),
+        ("ORDER BY salary DESC LIMIT 1", true),
+        ("ORDER BY -salary LIMIT 1", true),
+        ("JOIN hr.teams t ON t.id = s.salary", true),
+        (
+            "WHERE EXISTS (SELECT FROM hr.teams t WHERE t.id < s.salary)",
+            true,
+        ),
+        ("WHERE s.id IN (SELECT salary FROM hr.salaries)", true),
+        ("WHERE s::text > ''", true),
+    ] {
+        estate.sql(&format!(
+            "CREATE OR REPLACE VIEW api.rich AS SELECT s.name, salary FROM hr.salaries s {rest};
+             GRANT SELECT (name) ON api.rich TO bob"
+        ));
+        let found = paths(&estate, "bob", "hr.salaries.salary");
+        assert_eq!(!found.is_empty(), tells_of_salary, "{rest}: {found:?}");
+    }
+}
+
+#[test]
+fn a_foreign_key_passes_a_write_on_and_runs_triggers_as_its_tables_owner() {
+    let estate = Estate::start(PAY, NO_RULES);
+    estate.sql(
+        "CREATE TABLE api.teams (id int PRIMARY KEY); GRANT DELETE, UPDATE ON api.teams TO bob;
+         CREATE TABLE hr.seats (team int REFERENCES api.teams, note text)",
+    );
+    assert!(paths(&estate, "bob", "hr.seats").is_empty());
+
+    estate.sql(
+        "ALTER TABLE hr.seats DROP CONSTRAINT seats_team_fkey,
+           ADD FOREIGN KEY (team) REFERENCES api.teams ON DELETE CASCADE ON UPDATE SET NULL;
+         CREATE FUNCTION api.tell() RETURNS trigger LANGUAGE plpgsql
+           AS $$BEGIN RAISE '%', (SELECT max(name) FROM hr.salaries); END$$;
+         CREATE TRIGGER tell BEFORE DELETE ON hr.seats FOR EACH ROW EXECUTE FUNCTION api.tell();
+         CREATE FUNCTION api.wipe() RETURNS void SECURITY DEFINER LANGUAGE sql
+           AS 'TRUNCATE api.teams CASCADE';
+         GRANT EXECUTE ON FUNCTION api.wipe TO alice;
+         INSERT INTO api.teams VALUES (1); INSERT INTO hr.seats VALUES (1);
+         INSERT INTO hr.salaries (name) VALUES ('planted')",
+    );
+    assert_eq!(
+        paths(&estate, "bob", "hr.seats"),
+        ["bob: update, delete on table api.teams -> hr.seats"]
+    );
+    assert_eq!(
+        paths(&estate, "alice", "hr.seats"),
+        ["alice: execute on function api.wipe() -> api.teams -> truncate on hr.seats"]
+    );
+    let script = "SET SESSION AUTHORIZATION bob; DELETE FROM api.teams";
+    assert!(format!("{:?}", estate.server.psql("postgres", script)).contains("planted"));
+    assert_eq!(
+        paths(&estate, "bob", "hr.salaries"),
+        ["bob: delete on table api.teams -> hr.seats -> api.tell() -> hr.salaries"]
+    );
+}
+
+#[test]
+fn a_do_block_is_searched_and_a_view_of_the_statistics_is_a_blind_spot() {
+    let estate = Estate::start(PAY, NO_RULES);
+    estate.sql(
+        "CREATE FUNCTION api.nested() RETURNS void SECURITY DEFINER LANGUAGE plpgsql
+           AS $$BEGIN DO 'BEGIN PERFORM salary FROM hr.salaries; END'; END$$;
+         GRANT EXECUTE ON FUNCTION api.nested TO bob;
+         CREATE VIEW api.samples AS SELECT stavalues1::text FROM pg_statistic",
+    );
+    assert_eq!(
+        paths(&estate, "bob", "hr.salaries"),
+        ["bob: execute on function api.nested() -> hr.salaries"]
+    );
+    estate
+        .run(0, "who hr.salaries")
+        .prints("rights: function api.nested(), view api.samples\n");
+}

@@ -165,6 +165,8 @@ struct StoredDependency {
     columns: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     certain_columns: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    filters: Vec<String>,
     #[serde(default, skip_serializing_if = "Not::not")]
     is_by_name: bool,
     need: Need,
@@ -201,6 +203,7 @@ impl StoredDependencies {
                 rights: dependency.rights,
                 columns: dependency.columns.clone(),
                 certain_columns: dependency.certain_columns.clone(),
+                filters: dependency.filters.clone(),
                 is_by_name: dependency.is_by_name,
                 need: dependency.need,
                 is_only_checked: dependency.is_only_checked,
@@ -229,6 +232,7 @@ impl StoredDependencies {
                 rights: stored.rights,
                 columns: stored.columns,
                 certain_columns: stored.certain_columns,
+                filters: stored.filters,
                 is_by_name: stored.is_by_name,
                 need: stored.need,
                 is_only_checked: stored.is_only_checked,
@@ -264,6 +268,7 @@ struct StoredRowPolicy {
     roles: Vec<PrincipalId>,
     privileges: PrivilegeNames,
     is_restrictive: bool,
+    fingerprint: String,
 }
 
 impl StoredRowSecurity {
@@ -275,6 +280,7 @@ impl StoredRowSecurity {
                 roles: policy.roles.clone(),
                 privileges: PrivilegeNames::new(state.kind(table), policy.privileges),
                 is_restrictive: policy.is_restrictive,
+                fingerprint: policy.fingerprint.clone(),
             });
         }
         Self {
@@ -294,6 +300,7 @@ impl StoredRowSecurity {
                 roles: policy.roles,
                 privileges: names.privileges(kind, &policy.privileges),
                 is_restrictive: policy.is_restrictive,
+                fingerprint: policy.fingerprint,
             });
         }
         Ok(RowSecurity {

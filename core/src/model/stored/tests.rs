@@ -68,6 +68,7 @@ fn state_in(vocabulary: Vocabulary, granted: &[&str]) -> State {
         roles: vec![ann],
         privileges: select,
         is_restrictive: true,
+        fingerprint: "1f".to_owned(),
     };
     let security = RowSecurity {
         is_forced: true,
