@@ -1,5 +1,6 @@
 //! Questions about access as it is, whatever the policy would change.
 
+mod advice;
 mod answer;
 mod diagnosis;
 mod rule_to_add;
