@@ -129,7 +129,7 @@ impl EffectiveAccess<'_> {
     }
 
     /// Who has `privilege` on the dependency's object. Where it takes several columns that have
-    /// grants of their own, there is a set for each, since their rights may come from several roles.
+    /// grants of their own, there is a set for each, as their rights may come from several roles.
     fn holders_of_columns(
         &self,
         dependency: &Dependency,

@@ -14,8 +14,8 @@
 //! 6. [`trace`]: the chain of roles, the policy's rule and the [`rows`] behind a route.
 //!
 //! On those rest [`effects`], which tells what a plan does to logins, [`forbid`], and the answers
-//! about [`roles`] and about what is [`missing`]. A diff also compares the [`parts`] of a privilege,
-//! and what lies behind [`opaque`] routines.
+//! about [`roles`] and about what is [`missing`]. A diff also compares the [`parts`] of a
+//! privilege, and what lies behind [`opaque`] routines.
 //!
 //! [`State`]: crate::backend::State
 

@@ -42,7 +42,6 @@ pub struct Diagnosis {
     pub(crate) object_words: String,
     /// A sentence for each path.
     #[serde(skip)]
-    #[cfg_attr(not(feature = "views"), expect(dead_code))]
     pub(crate) path_words: Vec<String>,
 }
 

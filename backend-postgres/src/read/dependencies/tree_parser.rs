@@ -22,7 +22,7 @@ use super::tree::{Copied, RelationUse, Tree};
 
 /// The first oid of what did not come with the server.
 const FIRST_USER_OID: u32 = 16384;
-/// The oids of the functions that get at tables which they are given as a string. They never change.
+/// The oids of the functions that are told in a string what to read. They never change.
 const REACHING_BY_TEXT: [RangeInclusive<u32>; 11] = [
     // `query_to_xml` and its kin
     2923..=2930,

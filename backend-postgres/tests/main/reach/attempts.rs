@@ -276,7 +276,7 @@ fn statements(relation: &Relation, focus: Focus) -> Vec<String> {
             statements.push(format!("SELECT {column} FROM {name}"));
         }
         if focus == Focus::Reads && relation.calls_function {
-            // The error shows a value, and the filter may run before a function has had time to fail.
+            // The error shows a value, and the filter may run before a function fails.
             statements.push(format!("SELECT FROM {name} WHERE {column}::int = 0"));
         }
         if writes.contains(&"insert") {

@@ -135,7 +135,7 @@ fn claims(estate: &Estate) -> BTreeSet<String> {
                 .run(0, &format!("who {pattern} --format json"))
                 .json()["access"],
         ) {
-            // No function of the server tells of these. The test that logs in and tries judges them.
+            // No function of the server tells of these. Logging in and trying judges them.
             if access["via"] == "self_grant" {
                 continue;
             }
