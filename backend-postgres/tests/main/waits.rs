@@ -88,6 +88,7 @@ async fn apply_with_a_hole(rig: &Rig, nth: usize) -> Option<String> {
 async fn any_request_that_gets_no_answer_ends_the_run() {
     // Applies to one server take turns, so several servers share the waiting.
     const SERVERS: usize = 6;
+    const MOST_PASSES: usize = 8;
     let walk = async |first: usize| {
         let rig = Rig::new("");
         let mut errors = String::new();
@@ -96,18 +97,24 @@ async fn any_request_that_gets_no_answer_ends_the_run() {
         }
         errors
     };
-    let errors = join_all((1..=SERVERS).map(walk)).await.concat();
-    assert_says(
-        errors,
-        &[
-            "cannot connect",
-            "reading the catalogs",
-            "another apply",
-            "CREATE ROLE",
-            "reading back",
-            "COMMIT",
-        ],
-    );
+    let stages = [
+        "cannot connect",
+        "reading the catalogs",
+        "another apply",
+        "CREATE ROLE",
+        "reading back",
+        "COMMIT",
+    ];
+    // Pipelined queries count as one request or as several, by timing. So a stage's number varies,
+    // and one pass over the numbers can miss it.
+    let mut errors = String::new();
+    for _ in 0..MOST_PASSES {
+        errors += &join_all((1..=SERVERS).map(walk)).await.concat();
+        if stages.iter().all(|stage| errors.contains(stage)) {
+            break;
+        }
+    }
+    assert_says(errors, &stages);
 }
 
 #[tokio::test]
