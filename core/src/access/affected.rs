@@ -72,8 +72,7 @@ pub(super) fn affected_groups(
 /// Whether the object, its table, or a parent of that has row security.
 fn has_row_security(state: &State, id: ObjectId) -> bool {
     let table = table_or_itself(state, id);
-    let mut tables = state.partitions.ancestors(table);
-    tables.push(table);
+    let tables = state.partitions.ancestors_and_self(table);
     tables.iter().any(|id| state.row_security.contains_key(id))
 }
 

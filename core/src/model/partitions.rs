@@ -159,6 +159,14 @@ impl Partitions {
     pub fn ancestors(&self, table: ObjectId) -> Vec<ObjectId> {
         follow(&self.parents, table)
     }
+
+    /// Its [ancestors](Self::ancestors) and then the table itself: each name under which a
+    /// statement can get at its rows.
+    pub fn ancestors_and_self(&self, table: ObjectId) -> Vec<ObjectId> {
+        let mut tables = self.ancestors(table);
+        tables.push(table);
+        tables
+    }
 }
 
 /// [`Partitions`] as a snapshot's file has them, in a fixed order.

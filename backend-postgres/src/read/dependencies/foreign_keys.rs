@@ -86,9 +86,7 @@ impl Recorder<'_> {
         let Some(referenced) = self.builder.relation(key.referenced) else {
             return;
         };
-        let mut tables = self.state().partitions.ancestors(referenced);
-        tables.push(referenced);
-        for object in tables {
+        for object in self.state().partitions.ancestors_and_self(referenced) {
             let source = Source {
                 object,
                 upon: self.state().kind(object).set(&[upon]),

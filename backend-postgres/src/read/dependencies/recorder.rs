@@ -158,12 +158,8 @@ impl<'a> Recorder<'a> {
             let mut dependency = source.uses(self.state(), object, key.privilege);
             dependency.need = key.need;
             dependency.is_only_checked = bearing == Bearing::OnlyChecked;
-            if let Some(numbers) = numbers
-                && let Some(columns) = self.columns.get(&key.oid)
-            {
-                dependency.columns = columns.some_names(numbers);
-            }
             if let Some(columns) = self.columns.get(&key.oid) {
+                dependency.columns = numbers.and_then(|numbers| columns.some_names(numbers));
                 filters.sort_unstable();
                 filters.dedup();
                 let names = filters

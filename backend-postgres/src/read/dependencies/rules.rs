@@ -293,9 +293,7 @@ impl Recorder<'_> {
             let Some(table) = self.builder.relation(trigger.oid) else {
                 continue;
             };
-            let mut tables = self.state().partitions.ancestors(table);
-            tables.push(table);
-            for object in tables {
+            for object in self.state().partitions.ancestors_and_self(table) {
                 for event in trigger.events() {
                     if !seen.insert((object, event, trigger.function)) {
                         continue;
