@@ -1,15 +1,10 @@
-//! A target's section of the policy: where to connect, and how its rules spell names.
+//! The keys of a target that say where to connect, and as whom.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use regrant_core::backend::{
-    Attributes, Dialect, Fields, Key, KindId, Problem, Rules, Section, Vocabulary,
-};
+use regrant_core::backend::{Fields, Key, Problem, Section};
 
 use crate::connect::{AUTHENTICATORS, ConnectionKeys, SecretVariable};
-use crate::kinds;
-use crate::names::{self, Grantee, SYSTEM_ROLES, Source, USER_PREFIX};
 
 const CONNECTION: Key = Key::text(
     "connection",
@@ -42,38 +37,15 @@ const PRIVATE_KEY_PASSPHRASE_ENV: Key = Key::text(
     "private_key_passphrase_env",
     "The variable that holds the key's passphrase.",
 );
-const COMMENT: Key = Key::text("comment", "Its comment, which is left alone unless stated.");
 
 /// The keys that each give a way to log in.
 const CREDENTIAL_KEYS: [Key; 3] = [PASSWORD_ENV, TOKEN_ENV, PRIVATE_KEY_FILE];
-/// What the names of Snowflake's own database roles start with.
-const SYSTEM_DATABASE_PREFIX: &str = "SNOWFLAKE.";
 
-/// One account, as the policy describes it.
-#[derive(Clone)]
-pub(crate) struct Account {
-    pub keys: ConnectionKeys,
-    pub rules: Arc<Rules>,
-}
-
-/// Reads a section, and reports every mistake to its problems.
-pub(crate) fn read(mut section: Section<'_>) -> Account {
-    section.fields.describe("One Snowflake account.");
-    let keys = read_connection_keys(&mut section);
-    check_login(&section, &keys);
-    let rules = Rules::read(&mut section, Arc::new(Spelling));
-    Account {
-        keys,
-        rules: Arc::new(rules),
-    }
-}
-
-/// What an empty section says: no rules, on the account that the environment names.
-pub(crate) fn blank() -> Account {
-    Account {
-        keys: ConnectionKeys::default(),
-        rules: Arc::new(Rules::empty(Arc::new(Spelling))),
-    }
+/// Reads those keys, and reports every mistake to the section's problems.
+pub(super) fn read(section: &mut Section<'_>) -> ConnectionKeys {
+    let keys = read_connection_keys(section);
+    check_login(section, &keys);
+    keys
 }
 
 fn read_connection_keys(section: &mut Section<'_>) -> ConnectionKeys {
@@ -169,70 +141,5 @@ fn check_login(section: &Section<'_>, keys: &ConnectionKeys) {
         let message = "with several Snowflake targets, each must say which account it is";
         let problem = Problem::new(span, message).help("add `connection`, or `account` and `user`");
         fields.problems().error(problem);
-    }
-}
-
-/// How the rules that the core reads spell Snowflake's names.
-pub(crate) struct Spelling;
-
-impl Dialect for Spelling {
-    fn vocabulary(&self) -> Arc<Vocabulary> {
-        kinds::vocabulary()
-    }
-
-    fn principal(&self, text: &str) -> Result<String, String> {
-        Ok(Grantee::parse(text)?.principal())
-    }
-
-    fn account(&self, text: &str) -> Result<String, String> {
-        Ok(Grantee::parse_user(text)?.principal())
-    }
-
-    fn principal_pattern(&self, text: &str) -> String {
-        names::principal_pattern(text)
-    }
-
-    fn account_pattern(&self, text: &str) -> String {
-        names::user_pattern(text)
-    }
-
-    fn unquoted(&self, principal: &str) -> String {
-        names::unquoted(principal)
-    }
-
-    fn is_external(&self, principal: &str) -> bool {
-        SYSTEM_ROLES.contains(&principal)
-            || principal.starts_with(USER_PREFIX)
-            || principal.starts_with(SYSTEM_DATABASE_PREFIX)
-    }
-
-    fn check_managed(&self, principal: &str) -> Result<(), String> {
-        if principal.starts_with(USER_PREFIX) {
-            return Err(
-                "users are neither created nor dropped; list one under a role's `users`".to_owned(),
-            );
-        }
-        if principal.starts_with(SYSTEM_DATABASE_PREFIX) {
-            return Err("this role is Snowflake's own; give it `external: true`".to_owned());
-        }
-        Ok(())
-    }
-
-    fn part(&self, _: KindId, part: &str) -> Result<String, String> {
-        names::check_length(part)?;
-        Ok(part.to_owned())
-    }
-
-    fn signature(&self, text: &str) -> Result<String, String> {
-        names::signature(text, Source::Policy)
-    }
-
-    fn attributes(&self, role: &mut Fields<'_>) -> Attributes {
-        role.describe("A role, or a database role as `database.role`.");
-        let mut attributes = Attributes::new();
-        if let Some(comment) = role.text(COMMENT) {
-            attributes.insert("comment".into(), comment.value.to_owned());
-        }
-        attributes
     }
 }
