@@ -29,7 +29,7 @@ impl Span {
     }
 
     /// The point at which this span starts, so that a message underlines nothing.
-    pub(crate) fn start_only(self) -> Self {
+    pub fn start_only(self) -> Self {
         Self {
             end: self.start,
             ..self

@@ -67,6 +67,8 @@ pub(super) type Administered = IndexMap<PrincipalId, AdminRight, FxBuildHasher>;
 pub(super) struct Actors {
     graph: RoleGraph,
     everyone: Option<PrincipalId>,
+    /// Those who do not have what everyone has.
+    outsiders: FxHashSet<PrincipalId>,
     /// Each list is ordered by principal. A principal comes first as itself, then with its
     /// switches, and then with what it could join.
     by_role: Vec<Vec<Actor>>,
@@ -92,7 +94,15 @@ impl Actors {
         let can_switching_add = rows.iter().any(|row| is_worth_a_switch(state, row));
         let admin_rights = admin_rights(state, &rows, avoided);
 
+        let mut outsiders = FxHashSet::default();
+        for (id, principal) in state.principals() {
+            if !principal.is_among_everyone() {
+                outsiders.insert(id);
+            }
+        }
+
         let mut actors = Self {
+            outsiders,
             graph: RoleGraph::from_iter(rows),
             everyone: state.everyone.filter(|id| !avoided.contains(id)),
             by_role: vec![Vec::new(); state.principals().len()],
@@ -187,9 +197,10 @@ impl Actors {
         }
     }
 
-    /// The roles whose privileges `member` has at once. Everyone's are always among them.
+    /// The roles whose privileges `member` has at once. Everyone's are among them.
     fn inherited_by(&self, member: PrincipalId) -> Reached {
-        let starts = std::iter::once(member).chain(self.everyone);
+        let everyone = self.everyone.filter(|_| !self.outsiders.contains(&member));
+        let starts = std::iter::once(member).chain(everyone);
         self.graph.roles_of(starts, Edge::Inherit)
     }
 

@@ -103,7 +103,7 @@ fn changed_objects(before: &State, access: &EffectiveAccess<'_>) -> Vec<bool> {
     let mut pending = Vec::new();
     for (id, object) in after.objects() {
         let differs = AccessKey::of(before, id) != AccessKey::of(after, id);
-        if differs && may_give_a_power(after, id) {
+        if differs && (object.is_inherited() || may_give_a_power(after, id)) {
             return vec![true; is_affected.len()];
         }
         if differs

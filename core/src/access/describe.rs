@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::holding::{Basis, translate};
+use super::holding::Basis;
 use super::route::{Detour, Route};
 use super::statement::statements;
 use super::trace::TracedRoute;
@@ -214,7 +214,7 @@ impl Route {
                 return None;
             }
             // Of all that is held on the table, only what reaches the column is named.
-            held = translate(state, self.holding.privileges, id, outer.object);
+            held = state.translate(self.holding.privileges, id, outer.object);
         }
         let privileges = privilege_words(state, outer.object, held);
         Some(format!("{privileges} on {}", state.describe(outer.object)))
@@ -261,7 +261,7 @@ impl TracedRoute {
         } else if state.is_column(id)
             && let Some(table) = state.object(id).parent
         {
-            wanted = Granted::Privileges(table, translate(state, privileges, id, table));
+            wanted = Granted::Privileges(table, state.translate(privileges, id, table));
         }
         statements(state, &self.route, &self.joins, wanted)
     }

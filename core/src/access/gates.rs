@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::actors::Actor;
-use super::holding::{AccessKey, translate};
+use super::holding::AccessKey;
 use super::reach::EffectiveAccess;
 use crate::model::{Dependency, Need, ObjectId, PrincipalId, Privileges};
 
@@ -87,6 +87,10 @@ impl EffectiveAccess<'_> {
     /// The gates on the way to the object, from the outermost inward.
     pub(super) fn gates_before(&self, id: ObjectId) -> Vec<Gate> {
         let mut gates = Vec::new();
+        // Whatever gives an object of another system's opens the way to it too.
+        if self.state.comes_from_elsewhere(id) {
+            return gates;
+        }
         for container in self.state.self_and_containers(id).skip(1) {
             let needed = self.state.kind(container).needed_to_enter;
             let Some(first) = needed.indexes().next() else {
@@ -96,13 +100,26 @@ impl EffectiveAccess<'_> {
                 check: Check {
                     object: container,
                     privilege: Privileges::one(first),
-                    passing: self.holders(container, needed),
+                    passing: self.admitted_to(container, needed),
                 },
                 is_entered_at_login: self.state.is_database(container),
             });
         }
         gates.reverse();
         gates
+    }
+
+    /// Who may enter a container: by a privilege on it, or by an inherited grant made on it.
+    fn admitted_to(&self, container: ObjectId, needed: Privileges) -> SharedPrincipals {
+        let mut admitted = self.holders(container, needed);
+        for heir in self.state.heirs_in(container) {
+            for actor in self.all_actors.of(heir) {
+                if *actor == Actor::itself(actor.principal) {
+                    Rc::make_mut(&mut admitted).insert(actor.principal);
+                }
+            }
+        }
+        admitted
     }
 
     /// The checks that the server makes before a dependency does its part.
@@ -163,7 +180,7 @@ impl EffectiveAccess<'_> {
 
         let mut each = Vec::new();
         for column in columns {
-            let holders = self.holders(column, translate(state, privilege, table, column));
+            let holders = self.holders(column, state.translate(privilege, table, column));
             each.push(Rc::new(&*holders | &*on_table));
         }
         if takes_each {

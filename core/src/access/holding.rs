@@ -34,7 +34,7 @@ pub(crate) struct Holding {
 }
 
 /// Privileges on an object that give others on what it contains, as SELECT on a table does on its
-/// columns.
+/// columns. The object may also be the stand-in of an inherited grant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct OuterPrivileges {
     pub object: ObjectId,
@@ -66,6 +66,7 @@ pub(super) struct AccessKey {
     acl: AclId,
     owner: Option<PrincipalId>,
     is_absent: bool,
+    is_stand_in: bool,
 }
 
 impl AccessKey {
@@ -77,25 +78,9 @@ impl AccessKey {
             acl: object.acl,
             owner: object.owner,
             is_absent: object.is_absent(),
+            is_stand_in: object.is_stand_in(),
         }
     }
-}
-
-/// `privileges` on the object `from` as those of the same names on `to`: a table's on a column, or
-/// the reverse.
-pub(super) fn translate(
-    state: &State,
-    privileges: Privileges,
-    from: ObjectId,
-    to: ObjectId,
-) -> Privileges {
-    let mut translated = Privileges::NONE;
-    for name in state.kind(from).names(privileges) {
-        if let Some(privilege) = state.kind(to).find(name) {
-            translated |= privilege;
-        }
-    }
-    translated
 }
 
 /// Lists the holdings on the objects of one state.
@@ -134,6 +119,7 @@ impl<'a> HoldingFinder<'a> {
         if table.is_none() {
             self.add_owner_and_superusers(id, &mut holdings);
         }
+        self.add_inherited(id, &mut holdings);
         self.add_implied(id, &mut holdings);
         self.add_database_owner(id, &mut holdings);
         if let Some(table) = table {
@@ -178,6 +164,21 @@ impl<'a> HoldingFinder<'a> {
             let granted = entries.iter().map(|entry| entry.privileges).collect();
             let privileges = self.with_lower_levels(id, granted);
             holdings.push(Holding::new(holder, privileges, basis));
+        }
+    }
+
+    fn add_inherited(&self, id: ObjectId, holdings: &mut Vec<Holding>) {
+        let state = self.state;
+        for stand_in in state.inherited_by(id) {
+            for entry in state.entries(stand_in) {
+                let privileges = state.translate(entry.privileges, stand_in, id);
+                let mut holding = Holding::new(entry.grantee, privileges, Basis::Grant);
+                holding.outer = Some(OuterPrivileges {
+                    object: stand_in,
+                    privileges: entry.privileges,
+                });
+                holdings.push(holding);
+            }
         }
     }
 
@@ -293,7 +294,7 @@ impl<'a> HoldingFinder<'a> {
     /// What a holding on a table comes to on one of its columns.
     pub fn on_column(&self, on_table: Holding, table: ObjectId, column: ObjectId) -> Holding {
         Holding {
-            privileges: translate(self.state, on_table.privileges, table, column),
+            privileges: self.state.translate(on_table.privileges, table, column),
             outer: on_table.outer.or(Some(OuterPrivileges {
                 object: table,
                 privileges: on_table.privileges,

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::actors::Actor;
-use super::holding::{Basis, Holding, translate};
+use super::holding::{Basis, Holding};
 use super::reach::{EffectiveAccess, add_what_is_new, keep_most_direct};
 use super::route::{Detour, Route};
 use super::rows::RowFilter;
@@ -170,7 +170,7 @@ impl EffectiveAccess<'_> {
             if state.database_of(routine) != state.database_of(table) {
                 continue;
             }
-            for index in translate(state, privileges, id, table).indexes() {
+            for index in state.translate(privileges, id, table).indexes() {
                 let kind = state.kind(routine);
                 let upon = kind.find("select").unwrap_or(kind.all);
                 let mut guess =
@@ -228,7 +228,7 @@ impl EffectiveAccess<'_> {
             } else {
                 holdings.retain(|holding| holding.outer.is_none());
             }
-            let upon = translate(state, way.effect.upon, entry, held_on);
+            let upon = state.translate(way.effect.upon, entry, held_on);
             let template = detour_of(state, id, ways, index, held_on);
             for holding in holdings {
                 let detour = Detour {
@@ -253,8 +253,8 @@ impl EffectiveAccess<'_> {
             return;
         }
         holding.privileges = match way.effect.gives {
-            Some(gives) => translate(self.state, gives, detour.table, id),
-            None => translate(self.state, detour.held, detour.held_on, id),
+            Some(gives) => self.state.translate(gives, detour.table, id),
+            None => self.state.translate(detour.held, detour.held_on, id),
         };
         if holding.privileges.is_empty() {
             return;

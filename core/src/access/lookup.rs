@@ -18,7 +18,7 @@ const NOWHERE: Span = Span {
 /// role is granted something on it.
 pub(super) fn is_listed(state: &State, id: ObjectId) -> bool {
     let object = state.object(id);
-    if object.is_future() || object.is_absent() {
+    if object.is_stand_in() || object.is_absent() {
         return false;
     }
     let mut levels = state.self_and_containers(id);
@@ -116,7 +116,7 @@ fn children_of(state: &State, parents: &[ObjectId]) -> Vec<ObjectId> {
 /// Whether `part`, which is at `index` in a dotted name, finds the object.
 fn matches_part(state: &State, id: ObjectId, part: &NamePart, index: usize) -> bool {
     let object = state.object(id);
-    if object.is_future() || matches!(state.kind(id).place, Place::System | Place::Standalone) {
+    if object.is_stand_in() || matches!(state.kind(id).place, Place::System | Place::Standalone) {
         return false;
     }
     // As in a rule, a pattern passes over the system's own containers.

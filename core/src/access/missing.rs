@@ -3,7 +3,6 @@
 use rustc_hash::FxHashSet;
 
 use super::actors::Actor;
-use super::holding::translate;
 use super::reach::EffectiveAccess;
 use super::route::Route;
 use crate::model::{
@@ -79,7 +78,7 @@ impl EffectiveAccess<'_> {
         let relation = self.holdings.table_of(id).unwrap_or(id);
         let mut pending = vec![Usage {
             object: relation,
-            privileges: translate(self.state, privilege, id, relation),
+            privileges: self.state.translate(privilege, id, relation),
             caller: role,
             is_certain: true,
         }];

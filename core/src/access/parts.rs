@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::compare::AccessComparer;
-use super::holding::{Basis, translate};
+use super::holding::Basis;
 use super::impact::{Manner, Part, Through, Verb};
 use super::reach::EffectiveAccess;
 use super::route::Route;
@@ -210,7 +210,7 @@ impl<'s, 'a> Side<'s, 'a> {
     fn rows_of(&self, route: &Route) -> Rows {
         let state = self.access.state;
         let table = table_or_itself(state, self.object);
-        let used = translate(state, self.privilege, self.object, table);
+        let used = state.translate(self.privilege, self.object, table);
         match self.access.row_filter(self.object, route) {
             _ if !state.kind(table).set(&ROW_PRIVILEGES).overlaps(used) => Rows::All,
             None | Some(RowFilter::Bypassed(_)) => Rows::All,

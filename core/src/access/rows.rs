@@ -1,6 +1,6 @@
 //! Which of a table's rows a route gets, where the table has row security.
 
-use super::holding::{Basis, translate};
+use super::holding::Basis;
 use super::reach::EffectiveAccess;
 use super::route::Route;
 use super::ways::{Relatives, WayFinder};
@@ -46,7 +46,7 @@ impl RowFilter {
     pub fn words(&self, state: &State, id: ObjectId, privileges: Privileges) -> Option<String> {
         let table = table_or_itself(state, id);
         let governed = state.kind(table).set(&ROW_PRIVILEGES);
-        let used = translate(state, privileges, id, table) & governed;
+        let used = state.translate(privileges, id, table) & governed;
         if used.is_empty() {
             return None;
         }

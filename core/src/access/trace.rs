@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::actors::Actor;
-use super::holding::{AccessKey, Basis, Holding, translate};
+use super::holding::{AccessKey, Basis, Holding};
 use super::reach::EffectiveAccess;
 use super::route::Route;
 use super::rows::RowFilter;
@@ -200,8 +200,10 @@ impl<'a> Tracer<'a> {
         let state = self.access.state;
         match (effect, holding.outer) {
             (Effect::Grant { .. }, None) => stated,
-            (Effect::Grant { .. }, Some(outer)) if state.is_column(id) => {
-                translate(state, stated, outer.object, id)
+            (Effect::Grant { .. }, Some(outer))
+                if state.is_column(id) || state.object(outer.object).is_inherited() =>
+            {
+                state.translate(stated, outer.object, id)
             }
             (Effect::Grant { .. }, Some(outer)) if stated.contains(outer.privileges) => {
                 holding.privileges

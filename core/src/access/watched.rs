@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::actors::is_superuser;
-use super::holding::{AccessKey, translate};
+use super::holding::AccessKey;
 use super::reach::EffectiveAccess;
 use super::route::Route;
 use super::rows::table_or_itself;
@@ -159,7 +159,7 @@ pub(super) fn watched_groups(
             let key = WatchKey {
                 before: AccessKey::of(&diff.before, column),
                 watch: Watch {
-                    privileges: translate(state, privileges, id, column),
+                    privileges: state.translate(privileges, id, column),
                     is_column_of_watched_table: true,
                     spared_owner,
                     relatives,
@@ -208,7 +208,7 @@ pub(crate) fn forbidding_rule(
             let is_part_of =
                 |inner, outer| state.is_column(inner) && state.object(inner).parent == Some(outer);
             let overlaps = watched == id || is_part_of(watched, id) || is_part_of(id, watched);
-            if overlaps && translate(state, privileges, watched, id).overlaps(privilege) {
+            if overlaps && state.translate(privileges, watched, id).overlaps(privilege) {
                 return Some(rule.span);
             }
         }

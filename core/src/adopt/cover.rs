@@ -9,7 +9,8 @@
 //! | a default that gives api SELECT | `tables: ["sales.*"], except: [sales.margins], future: true` |
 //!
 //! A pattern also grants on whatever is created later, so one is written only where a default shows
-//! that this is meant. Partitions come and go, so no rule may fail when one has gone.
+//! that this is meant. Partitions come and go, and in some systems so do tables, so no rule may
+//! fail when one of those has gone.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +30,8 @@ use crate::model::{
 pub(super) struct CandidateRule {
     pub rule: DraftRule,
     pub schema: Option<ObjectId>,
+    /// The database that it is on, or that it reaches into.
+    pub database: Option<ObjectId>,
     /// Whether it names just that schema, or just the pattern for all of a kind in it.
     pub is_whole_schema: bool,
 }
@@ -38,6 +41,7 @@ impl CandidateRule {
         Self {
             rule,
             schema,
+            database: None,
             is_whole_schema: false,
         }
     }
@@ -102,7 +106,7 @@ pub(super) fn candidates(
             rule.columns
                 .insert(vocabulary.spell(state.object(column).name()).into_owned());
         }
-        rule.is_optional = goes_with_partition(state, table);
+        rule.is_optional = is_passing(state, table);
         let candidate = CandidateRule::by_name(rule, state.object(table).parent);
         let unworded = Unworded {
             candidate,
@@ -154,11 +158,11 @@ fn rule_for(
     rule
 }
 
-/// Whether the object is a partition, or belongs to one.
-fn goes_with_partition(state: &State, id: ObjectId) -> bool {
-    state
-        .partitions
-        .is_partition(state.owner_follows.get(&id).copied().unwrap_or(id))
+/// Whether the object may soon be gone: it is of a kind that comes and goes, is a partition, or
+/// belongs to one.
+fn is_passing(state: &State, id: ObjectId) -> bool {
+    let whole = state.owner_follows.get(&id).copied().unwrap_or(id);
+    state.kind(id).comes_and_goes || state.partitions.is_partition(whole)
 }
 
 /// The objects that a pattern must not reach.
@@ -166,8 +170,8 @@ fn goes_with_partition(state: &State, id: ObjectId) -> bool {
 struct Exceptions {
     /// Those that `except` can name. Each takes its partitions along.
     lasting: BTreeSet<ObjectId>,
-    /// The partitions that those leave. `except` would fail once one has gone.
-    partitions: Vec<ObjectId>,
+    /// The [passing](is_passing) ones that those leave. `except` would fail once one has gone.
+    passing: Vec<ObjectId>,
 }
 
 /// The search for the rules that state one fact in one group.
@@ -219,10 +223,23 @@ impl Cover<'_> {
                     .extend(state.owner_name(future).map(str::to_owned));
             }
             candidates.push(CandidateRule {
-                rule,
-                schema,
                 is_whole_schema: schema.is_some(),
+                ..CandidateRule::by_name(rule, schema)
             });
+        }
+        if let Some(stand_in) = extent.stand_in {
+            let mut rule = self.rule([state.path(stand_in)]);
+            if state.object(stand_in).is_inherited() {
+                rule.is_inherited = true;
+            } else {
+                rule.future = DraftFuture::Only;
+            }
+            candidates.push(CandidateRule::by_name(rule, schema));
+        }
+        if let Some(container) = self.group.container {
+            for candidate in &mut candidates {
+                candidate.database = state.self_and_containers(container).last();
+            }
         }
         candidates
     }
@@ -254,9 +271,9 @@ impl Cover<'_> {
         };
         let mut exceptions = self.exceptions(container);
         exceptions
-            .partitions
+            .passing
             .retain(|&id| !self.state.partitions.bypasses_row_security(id));
-        if exceptions.lasting.len() > most_exceptions || !exceptions.partitions.is_empty() {
+        if exceptions.lasting.len() > most_exceptions || !exceptions.passing.is_empty() {
             return None;
         }
 
@@ -269,8 +286,7 @@ impl Cover<'_> {
     fn has_database_default(&self, schema: ObjectId) -> bool {
         let state = self.state;
         if state.vocabulary.defaults == Defaults::PerContainer
-            && let Some(own) = state.find_future(schema, self.selector.kinds[0], None)
-            && !state.entries(own).is_empty()
+            && state.has_own_defaults(schema, self.selector.kinds[0])
         {
             return false;
         }
@@ -328,13 +344,15 @@ impl Cover<'_> {
             let mut rule = self.rule([self.state.path(id)]);
             if vocabulary.is_schema(kind) {
                 candidates.push(CandidateRule {
-                    rule,
-                    schema: Some(id),
                     is_whole_schema: true,
+                    ..CandidateRule::by_name(rule, Some(id))
                 });
             } else {
                 rule.is_optional = self.fact.list == RuleList::Owners;
-                candidates.push(CandidateRule::by_name(rule, None));
+                candidates.push(CandidateRule {
+                    database: self.state.is_database(id).then_some(id),
+                    ..CandidateRule::by_name(rule, None)
+                });
             }
         }
         candidates
@@ -351,8 +369,7 @@ impl Cover<'_> {
             rule.has_partitions = self.stands_for_its_partitions(id);
             // An object that is renamed keeps its owner, so unlike a grant, this need not fail on
             // it.
-            rule.is_optional =
-                self.fact.list == RuleList::Owners || goes_with_partition(self.state, id);
+            rule.is_optional = self.fact.list == RuleList::Owners || is_passing(self.state, id);
             names.entry(rule).or_default().insert(self.state.path(id));
         }
         let mut candidates = Vec::new();
@@ -407,7 +424,7 @@ impl Cover<'_> {
     }
 
     /// `future: only` lets a managed role keep the privilege on whatever exists. So what lacks it
-    /// has to be excepted, or where it is a partition, revoked by a further rule.
+    /// has to be excepted, or where it is passing, revoked by a further rule.
     fn future_only(&self, future: ObjectId, further: &mut Vec<CandidateRule>) -> DraftRule {
         let state = self.state;
         let who = self.fact.who;
@@ -431,18 +448,30 @@ impl Cover<'_> {
         for container in containers {
             let Exceptions {
                 lasting,
-                mut partitions,
+                mut passing,
             } = self.exceptions(container);
             rule.except.extend(self.paths(lasting));
-            partitions.retain(|&id| state.object(id).owner != Some(who));
-            if !partitions.is_empty() {
-                let mut revoke = self.rule(self.paths(partitions));
+            passing.retain(|&id| state.object(id).owner != Some(who) && !self.inherits_fact(id));
+            if !passing.is_empty() {
+                let mut revoke = self.rule(self.paths(passing));
                 revoke.list = RuleList::Revoke;
                 revoke.is_optional = true;
                 further.push(CandidateRule::by_name(revoke, Some(container)));
             }
         }
         rule
+    }
+
+    /// Whether an inherited grant gives the privilege on the object, so that no `revoke` there
+    /// could hold.
+    fn inherits_fact(&self, id: ObjectId) -> bool {
+        let state = self.state;
+        state.inherited_by(id).into_iter().any(|stand_in| {
+            let privilege = state.kind(stand_in).set(&[self.fact.privilege]);
+            Held::by(state, stand_in, self.fact.who)
+                .privileges
+                .overlaps(privilege)
+        })
     }
 
     /// The objects in `container` on which a pattern would say more than is true.
@@ -456,12 +485,12 @@ impl Cover<'_> {
             if self.is_true_of(id) {
                 continue;
             }
-            if !goes_with_partition(self.state, id) {
+            if !is_passing(self.state, id) {
                 exceptions.lasting.insert(id);
             } else if let Some(root) = self.root_without_fact(id) {
                 exceptions.lasting.insert(root);
             } else {
-                exceptions.partitions.push(id);
+                exceptions.passing.push(id);
             }
         }
         exceptions

@@ -46,6 +46,12 @@ impl Fact {
         if !has_words {
             return false;
         }
+        if object.is_future_owner() {
+            return selector.has_future_owner && selector.kinds[0] == object.kind;
+        }
+        if object.is_inherited() {
+            return selector.has_inherited && selector.kinds[0] == object.kind;
+        }
         if object.is_future() {
             let can_name_creator = object
                 .owner
@@ -142,7 +148,7 @@ pub(super) fn of_object(state: &State, imported: &ImportedRoles, id: ObjectId) -
         kind.has_owner && !state.is_column(id) && !state.owner_follows.contains_key(&id);
     if let Some(owner) = object.owner
         && has_own_owner
-        && object.presence == Presence::Ordinary
+        && matches!(object.presence, Presence::Ordinary | Presence::FutureOwner)
         && imported.chosen.contains(&owner)
     {
         facts.push(Fact::new(RuleList::Owners, owner));

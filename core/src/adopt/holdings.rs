@@ -40,6 +40,8 @@ pub(super) struct Extent {
     pub objects: Vec<ObjectId>,
     /// The defaults for future objects that it has to set.
     pub futures: Vec<ObjectId>,
+    /// The stand-in for an inherited grant or a future owner, which takes a rule of its own.
+    pub stand_in: Option<ObjectId>,
 }
 
 #[derive(Default)]
@@ -80,7 +82,7 @@ pub(super) fn gather(
         let selector = selectors[usize::from(state.object(table.unwrap_or(id)).kind.0)];
         if let Some(selector) = selector
             && table.is_none()
-            && !object.is_future()
+            && !object.is_stand_in()
         {
             holdings
                 .groups
@@ -99,7 +101,7 @@ pub(super) fn gather(
                 holdings.add(state, selector, fact, id);
                 continue;
             }
-            if fact.list == RuleList::Grants {
+            if fact.list == RuleList::Grants || object.is_future_owner() {
                 let what = format!("its privileges on {}", state.describe_fully(id));
                 imported.make_external(state, fact.who, &what, draft);
             }
@@ -160,6 +162,8 @@ impl Holdings {
         let extent = self.facts.entry(GroupFact { group, fact }).or_default();
         if object.is_future() {
             extent.futures.push(id);
+        } else if object.is_stand_in() {
+            extent.stand_in = Some(id);
         } else {
             extent.objects.push(id);
         }

@@ -6,7 +6,7 @@ use super::Reading;
 use crate::control::Control;
 use crate::draft::{Draft, can_name};
 use crate::error::Result;
-use crate::model::{Everyone, Origin, PrincipalId, State};
+use crate::model::{Everyone, Origin, PrincipalId, PrincipalKind, State};
 use crate::rules::Dialect;
 use crate::words::{count, some_of};
 
@@ -25,10 +25,7 @@ pub(super) struct ImportedRoles {
 impl ImportedRoles {
     pub fn new(reading: &Reading<'_>, dialect: &dyn Dialect, draft: &mut Draft) -> Result<Self> {
         let state = reading.state;
-        let asked = reading.matching(
-            |text| dialect.principal_pattern(text),
-            |part, name| part.matches_principal(dialect, name),
-        )?;
+        let asked = reading.chosen_in(dialect)?;
         let mut imported = Self {
             is_everybody: asked.is_none(),
             nameable: BTreeSet::new(),
@@ -39,7 +36,7 @@ impl ImportedRoles {
         let mut left_out = BTreeSet::new();
         let mut of_provider = BTreeSet::new();
         for (id, principal) in state.principals() {
-            if !principal.exists {
+            if !principal.exists || principal.kind == PrincipalKind::Consumer {
                 continue;
             }
             let is_asked = asked.as_ref().is_none_or(|asked| asked.contains(&id));

@@ -7,7 +7,7 @@
 //! | [`roles`] | writes the roles and their memberships |
 //! | [`cover`] | names each fact's objects, which gives candidate rules |
 //! | [`everyone`] | adds the rules for what everyone holds and lacks |
-//! | [`templates`], [`profiles`] | shorten the result with `{schema}` roles and profiles |
+//! | [`templates`], [`profiles`] | shorten the result with placeholders and profiles |
 
 mod cover;
 mod everyone;
@@ -28,7 +28,7 @@ use crate::draft::{Draft, DraftFuture, RuleList};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Everyone, Principal, PrincipalId, State};
 use crate::options::Options;
-use crate::rules::{Dialect, NamePart};
+use crate::rules::{Dialect, NamePart, Placeholder};
 use crate::wanted::Wanted;
 use crate::words::{did_you_mean, some_of};
 
@@ -48,6 +48,14 @@ impl Reading<'_> {
     /// are spelled.
     pub fn chosen(&self, fold: impl Fn(&str) -> String) -> Result<Option<BTreeSet<PrincipalId>>> {
         self.matching(fold, NamePart::matches)
+    }
+
+    /// The same in a system with a [`Dialect`].
+    pub fn chosen_in(&self, dialect: &dyn Dialect) -> Result<Option<BTreeSet<PrincipalId>>> {
+        self.matching(
+            |text| dialect.principal_pattern(text),
+            |part, name| part.matches_principal(dialect, name),
+        )
     }
 
     /// Writes the sections that [`Rules`](crate::backend::Rules) reads. `attributes` gives a
@@ -80,8 +88,11 @@ impl Reading<'_> {
             }
         }
 
-        templates::introduce(self, dialect, &mut candidates, draft);
+        templates::introduce(self, dialect, Placeholder::Schema, &mut candidates, draft);
         profiles::introduce(state, &mut candidates, draft);
+        if Placeholder::all(&state.vocabulary).contains(&Placeholder::Database) {
+            templates::introduce(self, dialect, Placeholder::Database, &mut candidates, draft);
+        }
         draft.rules = templates::shorten(state, candidates, draft);
         draft.rules.extend(of_everyone);
 
@@ -149,7 +160,7 @@ pub(crate) fn accept_unlisted(draft: &mut Draft) {
 fn note_patterns(draft: &mut Draft) {
     let mut patterns = BTreeSet::new();
     for rule in &draft.rules {
-        if rule.list != RuleList::Grants || rule.future == DraftFuture::Only {
+        if rule.list != RuleList::Grants || rule.future == DraftFuture::Only || rule.is_inherited {
             continue;
         }
         for name in &rule.names {

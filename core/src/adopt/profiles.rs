@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::cover::CandidateRule;
 use crate::draft::{Draft, DraftFuture, DraftRule, RuleList, unused_name};
 use crate::model::{KindId, ObjectId, Profile, State, Vocabulary};
-use crate::rules::SCHEMA_PLACEHOLDER;
+use crate::rules::Placeholder;
 
 /// Each selector's key with its privileges.
 type PrivilegesByKey = BTreeMap<&'static str, Vec<&'static str>>;
@@ -113,7 +113,7 @@ impl OwnProfiles {
 
 /// `{schema}_reader` gives `reader`.
 fn name_after(role: &str) -> String {
-    let name = role.replace(SCHEMA_PLACEHOLDER, "").to_lowercase();
+    let name = role.replace(Placeholder::Schema.text(), "").to_lowercase();
     let mut words: Vec<&str> = name
         .split(|character: char| !character.is_alphanumeric())
         .collect();
@@ -220,7 +220,7 @@ fn rule_on_database(
     let who = candidate
         .rule
         .who
-        .replace(SCHEMA_PLACEHOLDER, schema.name());
+        .replace(Placeholder::Schema.text(), schema.name());
     let database = state.path(schema.parent?);
     candidates.iter().position(|CandidateRule { rule, .. }| {
         rule.key == key

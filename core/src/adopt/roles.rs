@@ -6,7 +6,9 @@ use serde_json::{Map, Value, json};
 
 use super::ImportedRoles;
 use crate::draft::{Draft, DraftMemberships};
-use crate::model::{Logins, MemberOptions, Origin, Principal, PrincipalId, RoleAndMember, State};
+use crate::model::{
+    Logins, MemberOptions, Origin, Principal, PrincipalId, PrincipalKind, RoleAndMember, State,
+};
 use crate::rules::Dialect;
 
 pub(super) fn write(
@@ -44,24 +46,43 @@ pub(super) fn write(
         role.is_managed = true;
         role.attributes = attributes;
         // Only these lists take a role away from those who are not managed.
-        if has_users && !unlistable.contains(&id) && Some(id) != state.everyone {
+        let is_role = state.principal(id).kind == PrincipalKind::Role;
+        if has_users && is_role && !unlistable.contains(&id) && Some(id) != state.everyone {
             role.members = Some(DraftMemberships::new());
             role.users = Some(DraftMemberships::new());
+        }
+    }
+
+    // A role's `members` has all the roles that are in it, or is left out. One that showed only
+    // some, while the others said so themselves, would mislead whoever reads it.
+    let mut with_listed_roles = BTreeSet::new();
+    for &pair in memberships.keys() {
+        if end_that_states(state, imported, &unlistable, pair) == Some(End::Role)
+            && !state.principal(pair.member).is_user()
+        {
+            with_listed_roles.insert(pair.role);
         }
     }
 
     for (pair, options) in memberships {
         let options = stated_options(state, pair.member, options);
         let member = state.principal(pair.member);
-        match end_that_states(state, imported, &unlistable, pair) {
+        let role = state.name(pair.role);
+        let mut end = end_that_states(state, imported, &unlistable, pair);
+        if end == Some(End::Member) && !member.is_user() {
+            if with_listed_roles.contains(&pair.role) {
+                end = Some(End::Role);
+            } else if let Some(role) = draft.roles.get_mut(role) {
+                role.members = None;
+            }
+        }
+        match end {
             Some(End::Member) => {
-                draft
-                    .role(&member.name)
-                    .member_of
-                    .insert(state.name(pair.role).to_owned(), options);
+                let member_of = &mut draft.role(&member.name).member_of;
+                member_of.insert(role.to_owned(), options);
             }
             Some(End::Role) => {
-                let role = draft.role(state.name(pair.role));
+                let role = draft.role(role);
                 let list = if member.is_user() {
                     &mut role.users
                 } else {
@@ -114,6 +135,7 @@ fn roles_with_unlistable_members(state: &State, imported: &ImportedRoles) -> BTr
 }
 
 /// Where a membership is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum End {
     /// In the member's `member_of`.
     Member,
@@ -138,7 +160,9 @@ fn end_that_states(
     // it once.
     let is_built_in_in_ordinary =
         state.principal(pair.role).origin == Origin::Ordinary && member.origin != Origin::Ordinary;
-    let reads_better_listed = member.is_user() || (can_be_listed && is_built_in_in_ordinary);
+    let is_share = member.kind == PrincipalKind::Share;
+    let reads_better_listed =
+        member.is_user() || (can_be_listed && (is_built_in_in_ordinary || is_share));
 
     if imported.managed.contains(&pair.member) && !reads_better_listed {
         Some(End::Member)

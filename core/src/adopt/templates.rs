@@ -1,21 +1,22 @@
-//! `{schema}` roles, for a shape that several schemas repeat.
+//! `{schema}` and `{database}` roles, for a shape that several containers repeat.
 //!
 //! If `north_reader` and `south_reader` are alike but for their schemas `north` and `south`, they
 //! become one role `{schema}_reader` with `for_schemas: [north, south]`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
 use indexmap::IndexMap;
 
 use super::Reading;
 use super::cover::CandidateRule;
 use crate::draft::{Draft, DraftMemberships, DraftRole, DraftRule};
-use crate::model::{ObjectId, Presence, State};
-use crate::rules::{Dialect, SCHEMA_PLACEHOLDER};
+use crate::model::{ObjectId, Presence, PrincipalKind, State};
+use crate::rules::{Dialect, Placeholder};
 
-/// A role that is named after a schema.
+/// A role that is named after a schema or a database.
 struct Namesake {
-    schema: ObjectId,
+    container: ObjectId,
     /// Its name with the placeholder.
     template: String,
 }
@@ -23,27 +24,38 @@ struct Namesake {
 /// By the role's name.
 type Namesakes = BTreeMap<String, Namesake>;
 
-/// What roles share if one `{schema}` role can stand for them.
+/// What roles share if one role with a placeholder can stand for them.
 #[derive(PartialEq, Eq, Hash)]
 struct Family<'a> {
     template: &'a str,
     role: DraftRole,
 }
 
-/// Replaces roles that differ only in their schema's name by one, in `draft` and in `candidates`.
+/// Replaces roles that differ only in the name of what `placeholder` stands for by one, in `draft`
+/// and in `candidates`.
 pub(super) fn introduce(
     reading: &Reading<'_>,
     dialect: &dyn Dialect,
+    placeholder: Placeholder,
     candidates: &mut [CandidateRule],
     draft: &mut Draft,
 ) {
     let state = reading.state;
-    let namesakes = namesakes(state, dialect, candidates, draft);
+    let search = NamesakeSearch {
+        state,
+        dialect,
+        draft,
+        placeholder,
+        found: Namesakes::new(),
+    };
+    let namesakes = search.run(candidates);
 
     let mut families: IndexMap<Family<'_>, Vec<&str>> = IndexMap::new();
     for (name, namesake) in &namesakes {
         let mut role = draft.roles[name].clone();
-        role.member_of = with_placeholders(role.member_of, namesake.schema, &namesakes);
+        for memberships in std::iter::once(&mut role.member_of).chain(&mut role.members) {
+            *memberships = with_placeholders(take(memberships), namesake.container, &namesakes);
+        }
         families
             .entry(Family {
                 template: &namesake.template,
@@ -60,14 +72,21 @@ pub(super) fn introduce(
         if names.len() < 2 || draft.roles.contains_key(template) {
             continue;
         }
-        let schemas = names.iter().map(|&name| namesakes[name].schema).collect();
-        role.for_schemas = match common_pattern(state, &schemas) {
+        let containers = names
+            .iter()
+            .map(|&name| namesakes[name].container)
+            .collect();
+        let mut paths = match common_pattern(state, &containers) {
             // A pattern gives each later schema its roles, and puts in them whoever is in the
             // others.
             Some(pattern) if reading.options.imports_patterns => vec![pattern],
-            _ => schemas.iter().map(|&id| state.path(id)).collect(),
+            _ => containers.iter().map(|&id| state.path(id)).collect(),
         };
-        role.for_schemas.sort();
+        paths.sort();
+        match placeholder {
+            Placeholder::Schema => role.for_schemas = paths,
+            Placeholder::Database => role.for_databases = paths,
+        }
         draft.roles.insert(template.to_owned(), role);
         replaced.extend(names);
     }
@@ -78,23 +97,31 @@ pub(super) fn introduce(
     for candidate in candidates {
         if replaced.contains(candidate.rule.who.as_str()) {
             let namesake = &namesakes[&candidate.rule.who];
-            if candidate.schema == Some(namesake.schema) {
+            if container_of(candidate, placeholder) == Some(namesake.container) {
                 candidate.rule.who = namesake.template.clone();
             }
         }
     }
 }
 
-/// The memberships, with the placeholder in those roles that are named after the same schema.
+/// What the placeholder would stand for in the candidate.
+fn container_of(candidate: &CandidateRule, placeholder: Placeholder) -> Option<ObjectId> {
+    match placeholder {
+        Placeholder::Schema => candidate.schema,
+        Placeholder::Database => candidate.database,
+    }
+}
+
+/// The memberships, with the placeholder in those roles that are named after the same container.
 fn with_placeholders(
     memberships: DraftMemberships,
-    schema: ObjectId,
+    container: ObjectId,
     namesakes: &Namesakes,
 ) -> DraftMemberships {
     let mut general = DraftMemberships::new();
     for (role, options) in memberships {
         match namesakes.get(&role) {
-            Some(namesake) if namesake.schema == schema => {
+            Some(namesake) if namesake.container == container => {
                 general.insert(namesake.template.clone(), options)
             }
             _ => general.insert(role, options),
@@ -103,52 +130,46 @@ fn with_placeholders(
     general
 }
 
-/// The managed roles that are named after a schema in which they hold something, or whose role
-/// does.
-fn namesakes(
-    state: &State,
-    dialect: &dyn Dialect,
-    candidates: &[CandidateRule],
-    draft: &Draft,
-) -> Namesakes {
-    let mut search = NamesakeSearch {
-        state,
-        dialect,
-        draft,
-        found: Namesakes::new(),
-    };
-    for candidate in candidates {
-        if let Some(schema) = candidate.schema {
-            search.consider(&candidate.rule.who, schema);
-        }
-    }
-    for (name, role) in &draft.roles {
-        let mut schemas = Vec::new();
-        for outer in role.member_of.keys() {
-            if let Some(namesake) = search.found.get(outer) {
-                schemas.push(namesake.schema);
-            }
-        }
-        for schema in schemas {
-            search.consider(name, schema);
-        }
-    }
-    search.found
-}
-
 struct NamesakeSearch<'a> {
     state: &'a State,
     dialect: &'a dyn Dialect,
     draft: &'a Draft,
+    placeholder: Placeholder,
     found: Namesakes,
 }
 
 impl NamesakeSearch<'_> {
-    /// Of several schemas in a role's name, the longest wins: `tenant_10` over `tenant_1`.
-    fn consider(&mut self, role: &str, schema: ObjectId) {
-        let schema_name = self.state.object(schema).name();
+    /// The managed roles that are named after a container in which they hold something, or whose
+    /// role does.
+    fn run(mut self, candidates: &[CandidateRule]) -> Namesakes {
+        for candidate in candidates {
+            if let Some(container) = container_of(candidate, self.placeholder) {
+                self.consider(&candidate.rule.who, container);
+            }
+        }
+        for (name, role) in &self.draft.roles {
+            for outer in role.member_of.keys() {
+                self.consider_as_member(name, outer);
+            }
+            for member in role.members.iter().flat_map(DraftMemberships::keys) {
+                self.consider_as_member(member, name);
+            }
+        }
+        self.found
+    }
+
+    fn consider_as_member(&mut self, member: &str, role: &str) {
+        if let Some(namesake) = self.found.get(role) {
+            self.consider(member, namesake.container);
+        }
+    }
+
+    /// Of several containers in a role's name, the longest wins: `tenant_10` over `tenant_1`.
+    fn consider(&mut self, role: &str, container: ObjectId) {
+        let vocabulary = &self.state.vocabulary;
+        let name = self.state.object(container).name();
         if let Some(earlier) = self.found.get(role)
-            && self.state.object(earlier.schema).name().len() >= schema_name.len()
+            && self.state.object(earlier.container).name().len() >= name.len()
         {
             return;
         }
@@ -157,17 +178,24 @@ impl NamesakeSearch<'_> {
             .roles
             .get(role)
             .is_some_and(|role| role.is_managed);
-        if !is_managed || role == schema_name || !role.contains(schema_name) {
+        if !is_managed
+            || role == name
+            || !role.contains(name)
+            || self.dialect.kind_of(role) != PrincipalKind::Role
+            || Placeholder::finest_in(role, vocabulary).is_some()
+        {
             return;
         }
-        let template = role.replacen(schema_name, SCHEMA_PLACEHOLDER, 1);
-        if let Ok(sample) = self
-            .dialect
-            .principal(&template.replace(SCHEMA_PLACEHOLDER, "s"))
+        let template = role.replacen(name, self.placeholder.text(), 1);
+        let sample = Placeholder::fill_with_sample(&template, vocabulary);
+        if let Ok(sample) = self.dialect.principal(&sample)
             && self.dialect.check_managed(&sample).is_ok()
         {
-            self.found
-                .insert(role.to_owned(), Namesake { schema, template });
+            let namesake = Namesake {
+                container,
+                template,
+            };
+            self.found.insert(role.to_owned(), namesake);
         }
     }
 }
@@ -246,10 +274,11 @@ pub(super) fn shorten(
         rule,
         schema,
         is_whole_schema,
+        ..
     } in candidates
     {
         match schema {
-            Some(schema) if is_whole_schema && rule.who.contains(SCHEMA_PLACEHOLDER) => {
+            Some(schema) if is_whole_schema && rule.who.contains(Placeholder::Schema.text()) => {
                 let mut without_objects = rule.clone();
                 without_objects.names.clear();
                 without_objects.except.clear();

@@ -42,7 +42,7 @@ pub use crate::model::*;
 pub use crate::options::Context;
 pub use crate::people::Accounts;
 pub use crate::problems::{Problem, Problems};
-pub use crate::rules::{Dialect, Rules};
+pub use crate::rules::{Declared, Dialect, Rules};
 pub use crate::section::Section;
 pub use crate::source::{Span, Spanned};
 pub use crate::text_file::read_text;

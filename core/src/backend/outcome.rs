@@ -1,5 +1,7 @@
 //! What became of each statement and change.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::Script;
@@ -62,6 +64,8 @@ pub struct Outcome {
     evidence: Vec<Evidence>,
     /// The changes that the system does not let this login read back.
     pub(crate) unprovable: Vec<usize>,
+    /// The changes that the system turned out not to allow, each with a sentence that says so.
+    pub(crate) given_up: BTreeMap<usize, String>,
     /// The first state, with the changes that have been read back so far.
     expected: Option<State>,
 }
@@ -83,6 +87,7 @@ impl Outcome {
             statements,
             evidence: vec![Evidence::NotRead; changes.len()],
             unprovable: Vec::new(),
+            given_up: BTreeMap::new(),
             expected: None,
         }
     }
@@ -143,8 +148,17 @@ impl Outcome {
         self.unprovable.push(index);
     }
 
-    pub(crate) fn is_disproved(&self) -> bool {
-        self.evidence.contains(&Evidence::HadNoEffect)
+    /// Records that the change at `index` was worth a try, and that the system does not allow it or
+    /// leaves more to do. The apply goes on, and ends as incomplete for `cause`.
+    pub fn give_up(&mut self, index: usize, cause: String) {
+        self.given_up.insert(index, cause);
+    }
+
+    /// The indexes of the changes that reading back has shown to have had no effect.
+    pub fn disproved(&self) -> Vec<usize> {
+        let mut indexes = Vec::from_iter(0..self.evidence.len());
+        indexes.retain(|&index| self.evidence[index] == Evidence::HadNoEffect);
+        indexes
     }
 
     /// The status of each change: the least settled among its statements, and then what reading

@@ -134,21 +134,23 @@ impl<'a> Proof<'a> {
 
     fn wrong_object(&mut self, id: ObjectId, change: &Change) -> Option<String> {
         let expected = self.expected;
-        let Some(found) = self.actual.find_same_object(expected, id) else {
-            if self.was_dropped(id) {
-                return None;
-            }
-            return self.wrong_entries(id, None, change.principal);
-        };
+        let found = self.actual.find_same_object(expected, id);
+        if found.is_none() && self.was_dropped(id) {
+            return None;
+        }
 
-        let owner = self.actual.owner_name(found);
-        if matches!(change.action, Action::Own { .. }) && owner != expected.owner_name(id) {
+        let owner = found.and_then(|found| self.actual.owner_name(found));
+        let sets_owner = matches!(change.action, Action::Own { .. } | Action::Disown);
+        if sets_owner && owner != expected.owner_name(id) {
             let owner = owner.unwrap_or("nobody");
             return Some(format!(
                 "{} belongs to {owner}",
                 expected.describe_fully(id)
             ));
         }
+        let Some(found) = found else {
+            return self.wrong_entries(id, None, change.principal);
+        };
 
         // An extension may have copied the parent's other changes to its partition, so there only
         // what was taken is checked.
@@ -179,16 +181,16 @@ impl<'a> Proof<'a> {
         self.wrong_entries(id, Some(found), change.principal)
     }
 
-    /// Whether an object that was not read back is gone. A column or a default that holds nothing
+    /// Whether an object that was not read back is gone. A column or a stand-in that holds nothing
     /// is not listed either, so those are gone only with their parent.
     fn was_dropped(&self, id: ObjectId) -> bool {
         let object = self.expected.object(id);
         match object.parent {
-            Some(parent) if object.is_future() || self.expected.is_column(id) => self
+            Some(parent) if object.is_stand_in() || self.expected.is_column(id) => self
                 .actual
                 .find_same_object(self.expected, parent)
                 .is_none(),
-            _ => true,
+            _ => !object.is_stand_in(),
         }
     }
 

@@ -47,7 +47,7 @@ fn keep_default(state: &State, wanted: &Wanted, change: &Change, companions: &mu
             continue;
         };
         let replaces_databases = state.vocabulary.defaults == Defaults::PerContainer
-            && !state.entries(of_schema).is_empty();
+            && state.has_own_defaults(schema, default.kind);
         if replaces_databases {
             continue;
         }

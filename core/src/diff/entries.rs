@@ -25,7 +25,9 @@ use std::collections::BTreeMap;
 
 use super::chain::{Give, Goal, Goals, Link, settle};
 use super::objects::{Case, Step, Verdict};
-use crate::model::{Action, Cause, Entry, Ownership, PrincipalId, Privileges, State, hand_over};
+use crate::model::{
+    Action, Cause, Entry, ObjectId, Ownership, PrincipalId, Privileges, State, hand_over,
+};
 use crate::problems::{Problem, Problems};
 use crate::source::Span;
 use crate::wanted::{Clause, Effect, Management, Wanted};
@@ -250,6 +252,19 @@ impl ListDiff<'_> {
             });
         }
         verdict
+    }
+}
+
+impl Wanted {
+    /// Whether a plan would take `privilege` on `object` from `who`, who holds it and is not the
+    /// owner.
+    pub fn takes(&self, object: ObjectId, who: PrincipalId, privilege: Privileges) -> bool {
+        let mut clauses = Vec::from_iter(self.clauses_on(object));
+        clauses
+            .retain(|each| each.privileges.contains(privilege) && each.principals.contains(&who));
+        let asked = Asked::of(&clauses, Aspect::Privilege);
+        let wish = asked.wish(self.management(who), true, self.is_in_scope(object));
+        wish.loses().is_some()
     }
 }
 

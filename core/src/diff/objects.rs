@@ -60,8 +60,8 @@ pub(super) struct Step {
 struct GroupKey {
     container: Option<ObjectId>,
     kind: KindId,
-    /// Each default is a change of its own, since each has another creator.
-    future: Option<ObjectId>,
+    /// Each stand-in is a change of its own.
+    stand_in: Option<ObjectId>,
     step: Step,
 }
 
@@ -74,7 +74,7 @@ impl Groups {
         let key = GroupKey {
             container: object.parent,
             kind: object.kind,
-            future: object.is_future().then_some(id),
+            stand_in: object.is_stand_in().then_some(id),
             step,
         };
         self.0.entry(key).or_default().push(id);
@@ -103,11 +103,13 @@ pub(super) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
     let mut groups = Groups::default();
     for (id, object) in state.objects() {
         // A creator's defaults go with it.
-        if object.is_future()
-            && object
-                .owner
-                .is_some_and(|creator| wanted.is_dropped(creator))
-        {
+        if object.creator().is_some_and(|id| wanted.is_dropped(id)) {
+            continue;
+        }
+        if object.is_future_owner() {
+            if let Some(step) = future_owner(state, wanted, id, problems) {
+                groups.add(state, id, step);
+            }
             continue;
         }
 
@@ -173,6 +175,31 @@ fn note_first(
     }
 }
 
+/// Future objects need not have an owner. So unlike the ownership of what exists, theirs ends when
+/// no rule gives it to a managed role, and goes to no heir.
+fn future_owner(state: &State, wanted: &Wanted, id: ObjectId, problems: &Problems) -> Option<Step> {
+    let owner = state.object(id).owner;
+    if wanted.owners.contains_key(&id) {
+        let Transfer { to, cause } = own_transfer(state, wanted, id, problems)?;
+        return (Some(to) != owner).then_some(Step {
+            principal: to,
+            action: Action::Own { from: owner },
+            cause,
+        });
+    }
+    let owner = owner?;
+    let cause = match wanted.management(owner) {
+        Management::Absent { span, .. } => Cause::Absent(span),
+        Management::Managed(_) if wanted.is_in_scope(id) => Cause::NotInPolicy,
+        _ => return None,
+    };
+    Some(Step {
+        principal: owner,
+        action: Action::Disown,
+        cause,
+    })
+}
+
 /// A change of owner.
 #[derive(Clone, Copy)]
 struct Transfer {
@@ -184,7 +211,7 @@ struct Transfer {
 fn transfer(state: &State, wanted: &Wanted, id: ObjectId, problems: &Problems) -> Option<Transfer> {
     let object = state.object(id);
     // An extension hands its partitions over with their parent, and may refuse a statement for one.
-    if object.is_future() || object.presence == Presence::Follower {
+    if object.is_stand_in() || object.presence == Presence::Follower {
         return None;
     }
     let leader = if state.is_column(id) {

@@ -43,7 +43,8 @@ struct SortKey<'a> {
     stage: Stage,
     /// A chain of options is taken from its far end.
     depth: Reverse<u32>,
-    is_future: bool,
+    is_stand_in: bool,
+    is_inherited: bool,
     kind: Option<KindId>,
     container: Vec<SortName<'a>>,
     principal: &'a str,
@@ -66,7 +67,8 @@ fn sort_key<'a>(
     let mut key = SortKey {
         stage: stage(state, change, waiting),
         depth: Reverse(0),
-        is_future: false,
+        is_stand_in: false,
+        is_inherited: false,
         kind: None,
         container: Vec::new(),
         principal: state.name(change.principal),
@@ -83,7 +85,8 @@ fn sort_key<'a>(
     }
     if let Some(&first) = change.objects.first() {
         let object = state.object(first);
-        key.is_future = object.is_future();
+        key.is_stand_in = object.is_stand_in();
+        key.is_inherited = object.is_inherited();
         key.kind = Some(object.kind);
         key.container = state.sort_key(object.parent);
         key.object = Some(state.sort_name(first));
@@ -123,7 +126,7 @@ fn usual_stage(state: &State, change: &Change) -> Stage {
         Action::Own { .. } => Stage::Owners,
         Action::SetLevel { .. } if change.narrows() => Stage::Demotions,
         Action::SetLevel { .. } => Stage::Promotions,
-        Action::Revoke { .. } => match change.objects.first().copied() {
+        Action::Revoke { .. } | Action::Disown => match change.objects.first().copied() {
             Some(id) if state.is_column(id) => Stage::RevokesOnColumns,
             Some(id) if state.is_in_schema(id) => Stage::RevokesInSchemas,
             Some(id) if state.vocabulary.is_in_database(state.object(id).kind) => {

@@ -46,7 +46,12 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
                     Cause::Absent(span),
                 ));
             }
-            Management::Unmanaged | Management::External | Management::OtherTeams => {}
+            Management::External => {
+                if let Some(&span) = wanted.declared_users.get(&id) {
+                    changes.extend(alterations(state, id, stated, Cause::Rule(span)));
+                }
+            }
+            Management::Unmanaged | Management::OtherTeams => {}
         }
     }
     changes

@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 pub use self::rule::{DraftFuture, DraftRule, RuleList};
 pub(crate) use self::size::{MOST_ENTRIES, too_large, too_many_entries};
 use crate::people::GROUP_PREFIX;
-use crate::rules::{Dialect, SCHEMA_PLACEHOLDER};
+use crate::rules::{Dialect, Placeholder};
 
 /// The memberships on one side of a role: each other end, with the options that are not the
 /// default.
@@ -36,6 +36,8 @@ pub struct DraftRole {
     pub users: Option<DraftMemberships>,
     /// The schemas that `{schema}` in its name stands for.
     pub for_schemas: Vec<String>,
+    /// The databases that `{database}` in its name stands for.
+    pub for_databases: Vec<String>,
 }
 
 impl DraftRole {
@@ -135,8 +137,9 @@ pub(crate) fn unused_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String
 /// Whether a policy that writes `name` means that principal, and not a group, a template or
 /// someone else.
 pub fn can_name(dialect: &dyn Dialect, name: &str) -> bool {
-    let is_syntax =
-        name.contains(SCHEMA_PLACEHOLDER) || name.starts_with(GROUP_PREFIX) || name == "<<";
+    let is_template =
+        name.contains('{') && Placeholder::finest_in(name, &dialect.vocabulary()).is_some();
+    let is_syntax = is_template || name.starts_with(GROUP_PREFIX) || name == "<<";
     if is_syntax || name.trim().is_empty() {
         return false;
     }

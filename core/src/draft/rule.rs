@@ -44,6 +44,8 @@ pub struct DraftRule {
     pub key: &'static str,
     /// Its `future`.
     pub future: DraftFuture,
+    /// Its `inherited`.
+    pub is_inherited: bool,
     /// The objects. Without any the key is set to `true`, which names the system itself.
     pub names: BTreeSet<String>,
     /// Its `privileges`.

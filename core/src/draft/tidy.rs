@@ -169,7 +169,11 @@ fn may_overlap(one: &DraftRule, other: &DraftRule, vocabulary: &Vocabulary) -> b
     let are_apart_in_time = one.future != other.future
         && one.future != DraftFuture::Too
         && other.future != DraftFuture::Too;
-    if are_apart_in_time || one.databases != other.databases || one.created_by != other.created_by {
+    if are_apart_in_time
+        || one.is_inherited != other.is_inherited
+        || one.databases != other.databases
+        || one.created_by != other.created_by
+    {
         return false;
     }
     let other_kinds = selected_kinds(other, vocabulary);
@@ -266,7 +270,8 @@ fn owned_by_others(
     vocabulary: &Vocabulary,
 ) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    if !is_pattern(owner) {
+    // A schema's future owner replaces its database's without an exception.
+    if !is_pattern(owner) || owner.future == DraftFuture::Only {
         return names;
     }
     for other in owners {

@@ -56,6 +56,9 @@ fn role_value(role: DraftRole) -> Value {
     if !role.for_schemas.is_empty() {
         body["for_schemas"] = json!(role.for_schemas);
     }
+    if !role.for_databases.is_empty() {
+        body["for_databases"] = json!(role.for_databases);
+    }
     for (key, value) in role.attributes {
         body[key] = value;
     }
@@ -127,6 +130,7 @@ fn rule_value(joined: JoinedRule) -> Value {
         DraftFuture::Too => body["future"] = json!(true),
         DraftFuture::Only => body["future"] = json!("only"),
     }
+    set_flag(&mut body, "inherited", rule.is_inherited);
     set_list(&mut body, "created_by", rule.created_by);
     set_flag(&mut body, "optional", rule.is_optional);
     body

@@ -88,6 +88,8 @@ pub enum Action {
         /// The owner now.
         from: Option<PrincipalId>,
     },
+    /// Ends the principal's ownership of future objects, so that each goes to its creator.
+    Disown,
     /// Moves the principal on a ladder.
     #[non_exhaustive]
     SetLevel {
@@ -171,6 +173,7 @@ impl Change {
             Action::Alter { key, to, .. } => is_switch(key) && to.as_deref() == Some("false"),
             Action::SetLevel { from, to } => *to < from.highest(),
             Action::Revoke { .. }
+            | Action::Disown
             | Action::Leave { .. }
             | Action::Drop { .. }
             | Action::EndSessions => true,

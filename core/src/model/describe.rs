@@ -10,7 +10,7 @@ pub(crate) struct SortName<'a> {
 }
 
 impl State {
-    /// The object's name as a policy writes it. A default's is the pattern for its container.
+    /// The object's name as a policy writes it. A stand-in's is the pattern for its container.
     pub fn path(&self, id: ObjectId) -> String {
         let object = self.object(id);
         if matches!(self.kind(id).place, Place::Standalone | Place::System) {
@@ -20,7 +20,7 @@ impl State {
         let mut parts = Vec::new();
         for level in self.self_and_containers(id) {
             let level = self.object(level);
-            if !level.is_future() {
+            if !level.is_stand_in() {
                 parts.push(self.vocabulary.spell(level.name()));
             }
         }
@@ -28,7 +28,7 @@ impl State {
             parts.pop();
         }
         parts.reverse();
-        if object.is_future() {
+        if object.is_stand_in() {
             parts.resize(self.vocabulary.parts(object.kind), "*".into());
         }
 
@@ -42,10 +42,13 @@ impl State {
     /// The object in words: "table public.t1", "future tables sales.* created by migrator".
     pub fn describe(&self, id: ObjectId) -> String {
         let kind = self.kind(id);
-        if self.object(id).is_future() {
+        let object = self.object(id);
+        if object.is_inherited() {
+            format!("all {} {} by inheritance", kind.plural, self.path(id))
+        } else if object.is_stand_in() {
             let future = format!("future {} {}", kind.plural, self.path(id));
-            match self.owner_name(id) {
-                Some(creator) => format!("{future} created by {creator}"),
+            match object.creator() {
+                Some(creator) => format!("{future} created by {}", self.name(creator)),
                 None => future,
             }
         } else if kind.place == Place::System {

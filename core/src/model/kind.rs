@@ -57,6 +57,8 @@ pub struct Kind {
     pub grading: Grading,
     /// What `all` stands for in a grant.
     pub all: Privileges,
+    /// What `all` leaves out in a grant to a user, who cannot hold it.
+    pub only_for_roles: Privileges,
     /// What an owner holds beyond `all`, under
     /// [`Ownership::Implicit`](super::Ownership::Implicit).
     pub owner_also_holds: Privileges,
@@ -69,6 +71,9 @@ pub struct Kind {
     pub needed_to_enter: Privileges,
     /// What everyone gets on a new object while no database-wide default says otherwise.
     pub everyone_gets: Privileges,
+    /// Whether dropping such an object is an everyday thing, as it is for the tables that a build
+    /// tool makes. An import then writes no rule that would fail without one.
+    pub comes_and_goes: bool,
 }
 
 impl Kind {
@@ -86,11 +91,13 @@ impl Kind {
             privileges,
             grading: Grading::Set,
             all: Privileges::first(privileges.len()),
+            only_for_roles: Privileges::NONE,
             owner_also_holds: Privileges::NONE,
             has_signature: false,
             has_owner: true,
             needed_to_enter: Privileges::NONE,
             everyone_gets: Privileges::NONE,
+            comes_and_goes: false,
         }
     }
 
@@ -156,10 +163,14 @@ pub struct Selector {
     pub forbidden_kinds: Vec<KindId>,
     /// Whether `future` may be used with it. The default is then set for the first kind.
     pub has_future: bool,
+    /// Whether `future` may be used with it under `owners` too.
+    pub has_future_owner: bool,
+    /// Whether `inherited` may be used with it.
+    pub has_inherited: bool,
 }
 
 impl Selector {
-    /// A selector without `future`. `kinds` must not be empty.
+    /// A selector without `future` or `inherited`. `kinds` must not be empty.
     pub fn new(key: &'static str, kinds: &[KindId]) -> Self {
         Self {
             key,
@@ -167,6 +178,8 @@ impl Selector {
             exact_kinds: Vec::new(),
             forbidden_kinds: Vec::new(),
             has_future: false,
+            has_future_owner: false,
+            has_inherited: false,
         }
     }
 }

@@ -14,6 +14,7 @@ mod principal;
 mod privileges;
 mod renumber;
 mod row_security;
+mod stand_ins;
 mod state;
 mod stored;
 mod transition;

@@ -71,6 +71,12 @@ pub enum Presence {
     /// The default for objects that will be created in its parent. Its owner is their creator,
     /// and its name is empty.
     Future,
+    /// Stands for the objects that will be created in its parent, as they come by an owner. Its
+    /// owner is theirs, its name is empty, and it has no entries.
+    FutureOwner,
+    /// Stands for every object of its kind in its parent, or in the whole system, now and later.
+    /// Whoever holds something on it holds that on each of them. Its name is empty.
+    Inherited,
     /// Of two states that are compared, only the other has it. Nobody holds anything on it.
     Absent,
 }
@@ -128,9 +134,29 @@ impl Object {
         self.signature.as_deref()
     }
 
-    /// Whether it stands for objects that do not exist yet.
+    /// Whether it is the default privileges for objects that do not exist yet.
     pub fn is_future(&self) -> bool {
         self.presence == Presence::Future
+    }
+
+    /// Whether it is a [`Presence::FutureOwner`].
+    pub fn is_future_owner(&self) -> bool {
+        self.presence == Presence::FutureOwner
+    }
+
+    /// Whether it is a [`Presence::Inherited`].
+    pub fn is_inherited(&self) -> bool {
+        self.presence == Presence::Inherited
+    }
+
+    /// Whether it is no object itself, and stands for those of its kind in its parent.
+    pub fn is_stand_in(&self) -> bool {
+        self.is_future() || self.is_future_owner() || self.is_inherited()
+    }
+
+    /// Whose new objects it is about, if it is a default for those of one role.
+    pub(crate) fn creator(&self) -> Option<PrincipalId> {
+        self.owner.filter(|_| self.is_future())
     }
 
     pub(crate) fn is_absent(&self) -> bool {

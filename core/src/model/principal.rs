@@ -32,6 +32,24 @@ pub enum PrincipalKind {
     Role,
     /// A user, in a system whose users are not roles. It can log in unless `login` is `false`.
     User,
+    /// A set of grants that is lent to other systems. Like a role it has members, but it is not
+    /// among everyone, and `scope.roles` passes it over.
+    Share,
+    /// Another system that a share is lent to. It counts as a login that is not among everyone, and
+    /// no policy manages it.
+    Consumer,
+}
+
+impl PrincipalKind {
+    /// What one is called.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Role => "role",
+            Self::User => "user",
+            Self::Share => "share",
+            Self::Consumer => "consumer",
+        }
+    }
 }
 
 /// Whom a principal belongs to.
@@ -57,7 +75,7 @@ pub struct Principal {
     pub name: Arc<str>,
     /// False for one that is only named, by the policy or by a grant that outlived it.
     pub exists: bool,
-    /// Whether it is a role or a user.
+    /// What sort of principal it is.
     pub kind: PrincipalKind,
     /// Whom it belongs to.
     pub origin: Origin,
@@ -88,7 +106,13 @@ impl Principal {
 
     /// Whether somebody can log in as it.
     pub(crate) fn can_log_in(&self) -> bool {
-        self.exists && self.switch("login").unwrap_or(self.is_user())
+        let by_default = matches!(self.kind, PrincipalKind::User | PrincipalKind::Consumer);
+        self.exists && self.switch("login").unwrap_or(by_default)
+    }
+
+    /// Whether it has what everyone has.
+    pub(crate) fn is_among_everyone(&self) -> bool {
+        matches!(self.kind, PrincipalKind::Role | PrincipalKind::User)
     }
 
     fn switch(&self, attribute: &str) -> Option<bool> {

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AclId, Attributes, Dependencies, Entry, Hidden, Implied, Kind, KindId, Membership, Object,
-    ObjectId, Origin, Partitions, Presence, Principal, PrincipalId, PrincipalKind, RowSecurity,
-    Sessions, Vocabulary,
+    ObjectId, Origin, Partitions, Presence, Principal, PrincipalId, PrincipalKind, Privileges,
+    RowSecurity, Sessions, Vocabulary,
 };
 
 /// Who holds what in one system, as a backend read it or as it will be after some changes.
@@ -240,22 +240,45 @@ impl State {
         self.acl(self.object(object).acl)
     }
 
-    /// The entries on an object, and one for each role that holds something on every object of its
-    /// kind, which no entry shows.
-    pub fn entries_with_implied(&self, object: ObjectId) -> impl Iterator<Item = Entry> + '_ {
-        let object_kind = self.object(object).kind;
-        let implied = self
-            .implied
-            .iter()
-            .filter_map(move |implied| match *implied {
-                Implied::Everywhere {
-                    holder,
-                    kind,
-                    privileges,
-                } if kind == object_kind => Some(Entry::new(holder, privileges)),
-                _ => None,
-            });
-        self.entries(object).iter().copied().chain(implied)
+    /// The entries on an object, and one for what each role holds on it without any: by an
+    /// inherited grant, or on every object of its kind.
+    pub fn entries_with_implied(&self, object: ObjectId) -> Vec<Entry> {
+        let mut entries = self.entries(object).to_vec();
+        for implied in &self.implied {
+            if let Implied::Everywhere {
+                holder,
+                kind,
+                privileges,
+            } = *implied
+                && kind == self.object(object).kind
+            {
+                entries.push(Entry::new(holder, privileges));
+            }
+        }
+        for inherited in self.inherited_by(object) {
+            for entry in self.entries(inherited) {
+                let privileges = self.translate(entry.privileges, inherited, object);
+                entries.push(Entry::new(entry.grantee, privileges));
+            }
+        }
+        entries
+    }
+
+    /// `privileges` on the object `from` as those of the same names on `to`: a table's on a column,
+    /// or the reverse.
+    pub(crate) fn translate(
+        &self,
+        privileges: Privileges,
+        from: ObjectId,
+        to: ObjectId,
+    ) -> Privileges {
+        let mut translated = Privileges::NONE;
+        for name in self.kind(from).names(privileges) {
+            if let Some(privilege) = self.kind(to).find(name) {
+                translated |= privilege;
+            }
+        }
+        translated
     }
 
     /// Adds an object. Its parent must have been added before.
@@ -344,7 +367,11 @@ impl State {
             if object.kind != sought.kind || object.signature() != sought.signature() {
                 continue;
             }
-            // Defaults have no name, and differ only in their creator.
+            // Stand-ins have no name, and differ only in their sort and their creator.
+            if (object.is_stand_in() || sought.is_stand_in()) && object.presence != sought.presence
+            {
+                continue;
+            }
             if !sought.is_future() || self.owner_name(candidate) == other.owner_name(id) {
                 return Some(candidate);
             }
@@ -357,57 +384,6 @@ impl State {
         Some(self.name(self.object(id).owner?))
     }
 
-    /// The default for the objects of `kind` that `creator` will make in `container`, if the state
-    /// has one.
-    pub fn find_future(
-        &self,
-        container: ObjectId,
-        kind: KindId,
-        creator: Option<PrincipalId>,
-    ) -> Option<ObjectId> {
-        self.named(Some(container), "").find(|&id| {
-            let future = self.object(id);
-            future.kind == kind && future.owner == creator
-        })
-    }
-
-    /// Like [`State::find_future`], but adds a missing default, with what the system gives when
-    /// nothing is set.
-    pub fn future(
-        &mut self,
-        container: ObjectId,
-        kind: KindId,
-        creator: Option<PrincipalId>,
-    ) -> ObjectId {
-        if let Some(id) = self.find_future(container, kind, creator) {
-            return id;
-        }
-        let mut future = Object::new(kind, Some(container), "");
-        future.owner = creator;
-        future.presence = Presence::Future;
-        future.acl = self.add_acl(self.unset_future(&future));
-        self.add_object(future)
-    }
-
-    /// The entries of a default for which nothing is set. Only a creator's default for a whole
-    /// database has any, since a schema's adds to that.
-    pub fn unset_future(&self, future: &Object) -> Vec<Entry> {
-        let mut entries = Vec::new();
-        if let Some(creator) = future.owner
-            && let Some(container) = future.parent
-            && self.is_database(container)
-        {
-            let kind = self.vocabulary.kind(future.kind);
-            if let Some(everyone) = self.everyone
-                && !kind.everyone_gets.is_empty()
-            {
-                entries.push(Entry::new(everyone, kind.everyone_gets));
-            }
-            entries.push(Entry::new(creator, kind.all));
-        }
-        entries
-    }
-
     /// The object at `id`, and then each that holds it, from the innermost outward.
     pub fn self_and_containers(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> + '_ {
         std::iter::successors(Some(id), |&id| self.object(id).parent)
@@ -417,6 +393,14 @@ impl State {
     pub fn database_of(&self, id: ObjectId) -> Option<ObjectId> {
         let mut containers = self.self_and_containers(id).skip(1);
         containers.find(|&outer| self.is_database(outer))
+    }
+
+    /// Whether the object is, or lies in, a database that another system provides.
+    pub fn comes_from_elsewhere(&self, id: ObjectId) -> bool {
+        let mut levels = self.self_and_containers(id);
+        levels.any(|level| {
+            self.is_database(level) && self.object(level).presence == Presence::ExactOnly
+        })
     }
 
     pub(crate) fn is_database(&self, id: ObjectId) -> bool {

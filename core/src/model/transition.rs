@@ -46,6 +46,11 @@ impl State {
                 ..
             } => self.leave(role, who, grantor, only),
             Action::Own { from } => self.change_owner(&change.objects, from, who),
+            Action::Disown => {
+                for &object in &change.objects {
+                    self.object_mut(object).owner = None;
+                }
+            }
             Action::Grant { .. } | Action::Revoke { .. } | Action::SetLevel { .. } => {
                 self.edit_acls(&change.objects, |entries| edit_entries(entries, change));
             }

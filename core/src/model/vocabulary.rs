@@ -317,6 +317,14 @@ impl Vocabulary {
         innermost.is_some() && self.container(kind) == innermost
     }
 
+    /// Whether a stand-in of the kind `general` is about objects of `kind`, as one for stages is
+    /// about each sort of stage.
+    pub(crate) fn stands_for(&self, general: KindId, kind: KindId) -> bool {
+        let mut selectors = self.selectors.iter();
+        general == kind
+            || selectors.any(|each| each.kinds[0] == general && each.kinds.contains(&kind))
+    }
+
     /// Whether objects of `kind` have columns that take privileges.
     pub(crate) fn has_columns(&self, kind: KindId) -> bool {
         match self.column {

@@ -88,6 +88,7 @@ fn ownership(difference: &Difference<'_>) -> Option<Hazard> {
         {
             let old_owner = match from {
                 Some(owner) => state.name(owner),
+                None if state.object(change.objects[0]).is_stand_in() => "their creators",
                 None => "nobody",
             };
             let objects = objects_in_words(state, change);
@@ -136,10 +137,10 @@ pub(super) fn future_exceptions(
         return found;
     }
 
-    // A change on a default has just that one object.
+    // A change on a stand-in has just that one object.
     let mut granted = FxHashSet::default();
     for change in difference.changes {
-        if matches!(change.action, Action::Grant { .. }) {
+        if matches!(change.action, Action::Grant { .. } | Action::Own { .. }) {
             granted.insert((change.objects[0], change.principal));
         }
     }

@@ -14,7 +14,7 @@ use crate::model::{
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Operation {
-    /// Creates a role.
+    /// Creates a role, a user or a share.
     CreateRole,
     /// Changes one attribute of a role or user.
     AlterRole,
@@ -48,7 +48,7 @@ impl Operation {
             Action::Leave { only: None, .. } => Self::RemoveMember,
             Action::Join { .. } | Action::Leave { .. } => Self::AlterMember,
             Action::Grant { .. } => Self::Grant,
-            Action::Revoke { .. } => Self::Revoke,
+            Action::Revoke { .. } | Action::Disown => Self::Revoke,
             Action::Own { .. } => Self::SetOwner,
             Action::SetLevel { .. } => Self::SetLevel,
             Action::EndSessions => Self::EndSessions,
@@ -105,10 +105,13 @@ pub struct Item {
     /// The object's database, where its name leaves that out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub database: Option<String>,
-    /// Whether it is about the default for objects that do not exist yet.
+    /// Whether it is about the default privileges or the owner of objects that do not exist yet.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub future: bool,
-    /// Whose future objects those are.
+    /// Whether it is about an inherited grant, which covers all such objects, now and later.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub inherited: bool,
+    /// Whose future objects it is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_by: Option<String>,
     /// The privileges, in lower case.
@@ -165,6 +168,7 @@ pub(crate) fn shared_item(diff: &TargetDiff, change: &Change) -> Item {
         kind: "role",
         database: None,
         future: false,
+        inherited: false,
         created_by: None,
         privileges: Vec::new(),
         grant_option: false,
@@ -198,10 +202,10 @@ impl Item {
         self.object = state.path(id);
         self.kind = state.kind(id).name;
         self.database = state.omitted_database(id).map(str::to_owned);
-        self.future = state.object(id).is_future();
-        if self.future {
-            self.created_by = state.owner_name(id).map(str::to_owned);
-        }
+        let object = state.object(id);
+        self.future = object.is_future() || object.is_future_owner();
+        self.inherited = object.is_inherited();
+        self.created_by = name_of(state, object.creator());
     }
 
     fn set_details(&mut self, state: &State, change: &Change) {
@@ -269,6 +273,7 @@ impl Item {
                 self.from = name_of(state, from);
                 self.to = name_of(state, Some(change.principal));
             }
+            Action::Disown => self.privileges = vec!["ownership"],
             Action::SetLevel { from, to } => {
                 self.from = level_name(state, change, from.highest());
                 self.to = level_name(state, change, to);

@@ -27,7 +27,7 @@ pub(super) fn near_names(state: &State, wanted: &Wanted, problems: &Problems) ->
     }
     let mut logins = Vec::new();
     for (id, principal) in state.principals() {
-        if principal.can_log_in() && !wanted.is_offboarded(id) {
+        if principal.can_log_in() && principal.is_among_everyone() && !wanted.is_offboarded(id) {
             logins.push(Login {
                 name: &principal.name,
                 likeness: Likeness::of(&principal.name),

@@ -6,6 +6,7 @@
 mod conflicts;
 mod given_up;
 mod hazards;
+mod inherited;
 mod item;
 mod leavers;
 mod mass_revoke;

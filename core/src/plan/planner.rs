@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use tracing::{debug, debug_span};
 
-use super::{TargetPlan, given_up, hazards, leavers, outweighed, unfinished, unjudged, warnings};
+use super::{
+    TargetPlan, given_up, hazards, inherited, leavers, outweighed, unfinished, unjudged, warnings,
+};
 use crate::access;
 use crate::backend::{AnySnapshot, AnySteps, Resolution, Script};
 use crate::diff::{self, TargetDiff, Unjudged};
@@ -87,6 +89,7 @@ impl Planner<'_> {
         diff.set_changes(found.changes);
 
         outweighed::check(&diff.difference(), &problems);
+        inherited::check_revokes(&diff.difference(), &problems);
         let mut incomplete = Vec::new();
         for mistake in leavers::near_names(&diff.before, &diff.wanted, &problems) {
             // When only removals are made, one leaver's misspelt name must not keep the others in.
@@ -215,6 +218,7 @@ fn add_findings(script: &mut Script, diff: &TargetDiff, unjudged: &Unjudged) {
         unfinished::find(&difference, &diff.sources),
     );
     script.incomplete.extend(access::unverifiable_rules(diff));
+    script.doubts.extend(inherited::beyond_scope(&difference));
     script.doubts.extend(super::unlisted(
         difference.after,
         difference.wanted,

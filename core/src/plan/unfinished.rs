@@ -164,7 +164,7 @@ impl Staying<'_> {
     fn add_privileges(&mut self) {
         let mut seen = FxHashSet::default();
         for (id, object) in self.state.objects() {
-            if !object.is_future()
+            if !object.is_stand_in()
                 && seen.insert((object.acl, object.owner, self.wanted.list_of(id)))
             {
                 self.add_privileges_on(id);

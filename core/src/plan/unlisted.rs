@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::SHOWN;
-use crate::model::{Origin, PrincipalId, State};
+use crate::model::{Origin, PrincipalId, PrincipalKind, State};
 use crate::rules::Unlisted;
-use crate::wanted::{Management, Wanted};
+use crate::wanted::{Effect, Management, Wanted};
 use crate::words::some_of;
 
 const OR_IGNORE: &str = "or accept them all with `scope.unlisted: ignore`";
@@ -34,10 +34,28 @@ pub(crate) fn unlisted(
     }
 
     let census = Census { state, wanted };
+    let mut roles = BTreeSet::new();
+    let mut shares = BTreeSet::new();
+    for (id, example) in census.holders(holders) {
+        match state.principal(id).kind {
+            PrincipalKind::Share => shares.insert(example),
+            _ => roles.insert(example),
+        };
+    }
     sentences.extend(sentence(
         "roles that the policy never names have access",
-        census.holders(holders),
+        roles,
         "declare them under `roles`",
+    ));
+    sentences.extend(sentence(
+        "shares that the policy never names have access",
+        shares,
+        "declare them under `shares`",
+    ));
+    sentences.extend(sentence(
+        "declared users have what the policy does not give them",
+        census.declared_users(),
+        "state it, have it taken with `scope.users`",
     ));
     sentences.extend(sentence(
         "memberships in managed roles are stated at neither end",
@@ -87,7 +105,7 @@ impl Census<'_> {
     }
 
     /// Those that the policy never names, each with one example of its access.
-    fn holders(&self, holders: &BTreeSet<PrincipalId>) -> BTreeSet<String> {
+    fn holders(&self, holders: &BTreeSet<PrincipalId>) -> BTreeMap<PrincipalId, String> {
         let state = self.state;
         let mut examples = BTreeMap::new();
         for row in &state.memberships {
@@ -109,7 +127,7 @@ impl Census<'_> {
         if !suspects.is_empty() {
             self.add_grants(&suspects, &mut examples);
         }
-        examples.into_values().collect()
+        examples
     }
 
     fn add_grants(
@@ -122,6 +140,7 @@ impl Census<'_> {
         let mut ways_to_own = FxHashSet::default();
         for (id, object) in state.objects() {
             if let Some(owner) = object.owner
+                && !object.is_future_owner()
                 && suspects.contains(&owner)
             {
                 for outer in state.self_and_containers(id) {
@@ -164,6 +183,44 @@ impl Census<'_> {
                     state.name(row.member),
                     state.name(row.role)
                 ));
+            }
+        }
+        found
+    }
+
+    /// The roles and grants that nothing gives to a user who is declared and not managed. A
+    /// membership in a managed role is among [`Self::members`].
+    fn declared_users(&self) -> BTreeSet<String> {
+        let Self { state, wanted } = *self;
+        let mut found = BTreeSet::new();
+        if wanted.declared_users.is_empty() {
+            return found;
+        }
+        let is_judged = |id| wanted.declared_users.contains_key(&id) && self.counts(id);
+        for row in &state.memberships {
+            if is_judged(row.member)
+                && !row.is_system_granted
+                && Some(row.role) != state.everyone
+                && !wanted.is_managed(row.role)
+                && wanted.management(row.role) != Management::OtherTeams
+                && !wanted.wants_membership(row.role, row.member)
+            {
+                let user = state.name(row.member);
+                found.insert(format!("{user} in {}", state.name(row.role)));
+            }
+        }
+        for (id, _) in state.objects() {
+            for entry in state.entries(id) {
+                let who = entry.grantee;
+                if is_judged(who)
+                    && !entry.is_system_granted
+                    && wanted.is_in_scope(id)
+                    && !wanted
+                        .reached(id, who, Effect::allows)
+                        .contains(entry.privileges)
+                {
+                    found.insert(format!("{} on {}", state.name(who), state.describe(id)));
+                }
             }
         }
         found

@@ -38,7 +38,9 @@ impl InheritedRoles<'_> {
     fn of(&self, id: PrincipalId) -> Rc<Reached> {
         let mut known = self.known.borrow_mut();
         let roles = known.entry(id).or_insert_with(|| {
-            let starts = std::iter::once(id).chain(self.state.everyone);
+            let is_among_everyone = self.state.principal(id).is_among_everyone();
+            let everyone = self.state.everyone.filter(|_| is_among_everyone);
+            let starts = std::iter::once(id).chain(everyone);
             Rc::new(self.graph.roles_of(starts, Edge::Inherit))
         });
         roles.clone()
@@ -54,8 +56,9 @@ impl InheritedRoles<'_> {
         {
             return true;
         }
-        let mut entries = state.entries_with_implied(container);
+        let mut entries = state.entries_with_implied(container).into_iter();
         entries.any(|entry| entry.privileges.overlaps(needed) && roles.contains(entry.grantee))
+            || state.heirs_in(container).any(|heir| roles.contains(heir))
     }
 
     /// Whether `role` is a group whose members each have their own way into the container.
@@ -83,9 +86,12 @@ fn holder_among(
     privileges: Privileges,
     roles: &Reached,
 ) -> Option<PrincipalId> {
-    for entry in state.entries(id) {
-        if entry.privileges.overlaps(privileges) && roles.contains(entry.grantee) {
-            return Some(entry.grantee);
+    for granted_on in std::iter::once(id).chain(state.inherited_by(id)) {
+        let sought = state.translate(privileges, id, granted_on);
+        for entry in state.entries(granted_on) {
+            if entry.privileges.overlaps(sought) && roles.contains(entry.grantee) {
+                return Some(entry.grantee);
+            }
         }
     }
     None
@@ -163,7 +169,7 @@ fn void_revokes(state: &State, wanted: &Wanted, roles: &InheritedRoles<'_>) -> O
     for (id, object) in state.objects() {
         let mut parents = state.partitions.ancestors(id);
         parents.retain(|&parent| state.partitions.shows_all(parent));
-        if object.is_future() || !seen.insert((object.acl, wanted.list_of(id), parents.clone())) {
+        if object.is_stand_in() || !seen.insert((object.acl, wanted.list_of(id), parents.clone())) {
             continue;
         }
         for clause in wanted.clauses_on(id) {
@@ -294,7 +300,7 @@ fn owned_by_leavers(state: &State, wanted: &Wanted) -> Vec<String> {
         if let Some(owner) = object.owner
             && wanted.is_offboarded(owner)
             && state.principal(owner).exists
-            && !object.is_future()
+            && !object.is_stand_in()
             && !state.is_column(id)
         {
             by_leaver

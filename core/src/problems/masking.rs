@@ -5,13 +5,16 @@
 use std::ops::Range;
 
 /// What the key of a secret ends in.
-const SECRET_KEYS: [&str; 6] = [
+const SECRET_KEYS: [&str; 8] = [
     "password",
     "passwd",
     "passphrase",
     "secret",
     "token",
     "private_key",
+    // The wrong half of a key pair is easily pasted.
+    "public_key",
+    "public_key_2",
 ];
 
 /// `line` with stars for each secret. It keeps its length in bytes, so that underlines stay in

@@ -19,7 +19,7 @@ impl Resolver<'_> {
         objects: Vec<ObjectId>,
     ) {
         let rule = context.rule;
-        let principals = self.principals_of(context, key.schema);
+        let principals = self.principals_of(context, key.container);
         let privileges = self.privileges(rule, selection, key.kind);
         let gives = rule.verb == RuleKind::Own || context.grants();
         if gives && rule.future != Future::Only {
@@ -32,14 +32,14 @@ impl Resolver<'_> {
 
         match rule.verb {
             RuleKind::Own => {
-                if key.matched == Match::Named {
+                if key.matched == Match::Named && rule.future != Future::Only {
                     for owner in principals {
                         self.want_owner(rule, owner, &objects);
                     }
                 }
             }
             RuleKind::Forbid => {
-                let avoided = self.find_avoided(context, key.schema);
+                let avoided = self.find_avoided(context, key.container);
                 self.wanted.forbidden.push(Forbidden {
                     span: rule.span,
                     who: principals,
@@ -62,9 +62,41 @@ impl Resolver<'_> {
                     effect,
                     span: rule.span,
                 };
-                self.wanted.attach(clause, objects);
+                self.attach(context, selection, clause, &objects);
             }
         }
+    }
+
+    /// Attaches a clause to objects of one kind. In a grant of `all`, users get one of their own,
+    /// without what only a role can hold.
+    pub fn attach(
+        &mut self,
+        context: &RuleContext<'_>,
+        selection: &Selection,
+        mut clause: Clause,
+        objects: &[ObjectId],
+    ) {
+        let state = &*self.state;
+        if context.grants()
+            && selection.privileges.all
+            && let Some(&first) = objects.first()
+            && !state.kind(first).only_for_roles.is_empty()
+        {
+            let kind = state.kind(first);
+            let named = Vec::from_iter(selection.privileges.named.iter().map(|name| name.value));
+            let mut for_users = clause.clone();
+            for_users.privileges -= kind.only_for_roles - kind.set(&named);
+            for_users
+                .principals
+                .retain(|&id| state.principal(id).is_user());
+            clause
+                .principals
+                .retain(|&id| !state.principal(id).is_user());
+            if !for_users.principals.is_empty() {
+                self.wanted.attach(for_users, objects.iter().copied());
+            }
+        }
+        self.wanted.attach(clause, objects.iter().copied());
     }
 
     /// A `revoke` on a table also takes what is held on its columns, unless a rule gives that.
@@ -91,7 +123,7 @@ impl Resolver<'_> {
     }
 
     /// Stops at the first object that another rule gives to someone else.
-    fn want_owner(&mut self, rule: &Rule, owner: PrincipalId, objects: &[ObjectId]) {
+    pub fn want_owner(&mut self, rule: &Rule, owner: PrincipalId, objects: &[ObjectId]) {
         for &id in objects {
             if !self.state.kind(id).has_owner {
                 continue;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::except::Exceptions;
 use super::find::Search;
 use crate::model::ObjectId;
-use crate::rules::{Name, Rule, RuleKind, Selection};
+use crate::rules::{Name, Placeholder, Rule, RuleKind, Selection};
 use crate::wanted::Effect;
 
 /// One rule, with what is the same for all its selections.
@@ -13,8 +13,9 @@ pub(super) struct RuleContext<'a> {
     pub rule: &'a Rule,
     pub search: Search<'a>,
     pub exceptions: Exceptions,
-    /// Whether a role's name has `{schema}`, so that each schema gets a clause of its own.
-    pub is_per_schema: bool,
+    /// The finest placeholder in the names of its roles. Each schema, or each database, then gets a
+    /// clause of its own.
+    pub placeholder: Option<Placeholder>,
     pub is_expired: bool,
 }
 

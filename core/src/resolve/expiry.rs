@@ -104,7 +104,7 @@ impl Resolver<'_> {
         );
         self.problems
             .warning(Problem::new(name.span, message).help(MISSING_HELP));
-        if !self.problems.wants_suggestions() || context.is_per_schema {
+        if !self.problems.wants_suggestions() || context.placeholder.is_some() {
             return;
         }
 

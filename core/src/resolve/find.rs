@@ -149,16 +149,11 @@ impl Resolver<'_> {
         match purpose {
             Purpose::Change => presence == Presence::Follower && name.is_exact(),
             Purpose::Judge if presence == Presence::System => {
+                // Nobody here can grant on a database from elsewhere, but it holds data.
                 matches!(name.parts.last(), Some(NamePart::Exact(_)))
-                    || self.is_in_shared_database(id)
+                    || self.state.comes_from_elsewhere(id)
             }
             Purpose::Judge => true,
         }
-    }
-
-    /// Whether the object is in a database that comes from elsewhere. Nobody here can grant on it,
-    /// but it holds data.
-    fn is_in_shared_database(&self, id: ObjectId) -> bool {
-        self.state.object(self.outermost(id)).presence == Presence::ExactOnly
     }
 }

@@ -22,7 +22,7 @@
 use super::Resolver;
 use super::context::RuleContext;
 use crate::model::{Defaults, ObjectId, Presence, PrincipalId};
-use crate::rules::{Name, NamePart, RuleKind, Selection};
+use crate::rules::{NamePart, Placeholder, RuleKind, Selection};
 use crate::wanted::{Clause, Effect, FutureException};
 
 impl Resolver<'_> {
@@ -33,7 +33,7 @@ impl Resolver<'_> {
             let is_database_wide = self.state.vocabulary.is_in_schema(selection.kind)
                 && matches!(&*name.parts, [.., NamePart::Any, _])
                 && !rule.has_profile
-                && !context.is_per_schema;
+                && context.placeholder != Some(Placeholder::Schema);
             let parts_within = if is_database_wide { 2 } else { 1 };
             let depth = name.parts.len() - parts_within;
 
@@ -66,7 +66,15 @@ impl Resolver<'_> {
         for creator in self.creators(context, container) {
             defaults.push(self.state.future(container, selection.kind, creator));
         }
-        let clause = self.default_clause(context, selection, container, context.effect());
+        let clause = self.clause_for_all_in(context, selection, container, context.effect());
+        let sets_owner = context.rule.verb == RuleKind::Own;
+        if sets_owner {
+            let presence = Presence::FutureOwner;
+            defaults = vec![
+                self.state
+                    .stand_in(Some(container), selection.kind, presence),
+            ];
+        }
         if clause.effect.grants() {
             let names = self.exceptions_within(context, selection, container);
             if !names.is_empty() {
@@ -78,7 +86,12 @@ impl Resolver<'_> {
                 });
             }
         }
-        self.wanted.attach(clause, defaults);
+        if !sets_owner {
+            return self.wanted.attach(clause, defaults);
+        }
+        for owner in clause.principals {
+            self.want_owner(context.rule, owner, &defaults);
+        }
     }
 
     /// Stands in for a database's default, which would reach the schemas that are left out too.
@@ -100,7 +113,7 @@ impl Resolver<'_> {
         // expired.
         if context.is_expired {
             self.attach_to_existing_default(context, selection, database, context.effect());
-        } else if excepts_a_schema {
+        } else if excepts_a_schema && context.rule.verb == RuleKind::Grant {
             let withdraw = Effect::Withdraw { option_only: false };
             self.attach_to_existing_default(context, selection, database, withdraw);
         }
@@ -147,21 +160,22 @@ impl Resolver<'_> {
             }
         }
         if !defaults.is_empty() {
-            let clause = self.default_clause(context, selection, container, effect);
+            let clause = self.clause_for_all_in(context, selection, container, effect);
             self.wanted.attach(clause, defaults);
         }
     }
 
-    fn default_clause(
+    /// The rule's clause for all that `container` holds.
+    pub fn clause_for_all_in(
         &mut self,
         context: &RuleContext<'_>,
         selection: &Selection,
         container: ObjectId,
         effect: Effect,
     ) -> Clause {
-        let schema = self.placeholder_schema(context, container);
+        let placeholder = self.placeholder_container(context, container);
         Clause {
-            principals: self.principals_of(context, schema),
+            principals: self.principals_of(context, placeholder),
             privileges: self.privileges(context.rule, selection, selection.kind),
             effect,
             span: context.rule.span,
@@ -178,10 +192,11 @@ impl Resolver<'_> {
         if self.state.vocabulary.defaults != Defaults::PerCreator {
             return vec![None];
         }
-        let schema = self.placeholder_schema(context, container);
+        let placeholder = self.placeholder_container(context, container);
         let mut creators = Vec::new();
         for name in context.rule.created_by.iter() {
-            if let Some(id) = self.existing_principal(name, schema, context.search.if_missing) {
+            if let Some(id) = self.existing_principal(name, placeholder, context.search.if_missing)
+            {
                 creators.push(Some(id));
             }
         }
@@ -205,7 +220,7 @@ impl Resolver<'_> {
         if let Some(listed) = &scope.schemas
             && !listed
                 .iter()
-                .any(|name| self.is_every_schema(name, database))
+                .any(|name| self.is_every_schema(name, Some(database)))
         {
             return true;
         }
@@ -226,12 +241,6 @@ impl Resolver<'_> {
         false
     }
 
-    /// Whether a name in `scope.schemas` takes in every schema that the database will ever have.
-    fn is_every_schema(&self, name: &Name, database: ObjectId) -> bool {
-        matches!(name.parts.last(), Some(NamePart::Any))
-            && (name.parts.len() == 1 || self.leads_into(name, database))
-    }
-
     /// Ending a database's default must not end it in the schemas that are out of scope. This adds
     /// their own defaults to the state, so that the diff can move it there.
     pub fn prepare_kept_defaults(&mut self) {
@@ -239,7 +248,8 @@ impl Resolver<'_> {
             let mut outside = self.user_schemas(database);
             outside.retain(|&schema| self.is_wholly_out_of_scope(schema));
             // A default's name is empty, and its owner is the creator.
-            let defaults: Vec<_> = self.state.named(Some(database), "").collect();
+            let mut defaults: Vec<_> = self.state.named(Some(database), "").collect();
+            defaults.retain(|&id| self.state.object(id).is_future());
             for default in defaults {
                 let kind = self.state.object(default).kind;
                 let creator = self.state.object(default).owner;

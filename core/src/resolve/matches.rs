@@ -48,8 +48,8 @@ pub(super) enum Match {
 /// What objects share if they get the same clause. The fields are in the order of the clauses.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct GroupKey {
-    /// What `{schema}` stands for.
-    pub schema: Option<ObjectId>,
+    /// What its placeholders stand for.
+    pub container: Option<ObjectId>,
     pub kind: KindId,
     pub matched: Match,
 }
@@ -60,8 +60,8 @@ type Groups = BTreeMap<GroupKey, Vec<ObjectId>>;
 #[derive(Clone, Copy)]
 struct Hit {
     id: ObjectId,
-    /// What `{schema}` stands for. It is the same for a table's partitions, wherever they lie.
-    schema: Option<ObjectId>,
+    /// What its placeholders stand for. It is the same for a table's partitions, wherever they lie.
+    container: Option<ObjectId>,
     matched: Match,
 }
 
@@ -103,13 +103,19 @@ impl Resolver<'_> {
         groups
     }
 
-    /// The schema that `{schema}` stands for at this object, if the rule has the placeholder.
-    pub fn placeholder_schema(&self, context: &RuleContext<'_>, id: ObjectId) -> Option<ObjectId> {
-        if !context.is_per_schema {
-            return None;
-        }
+    /// The schema or the database that the rule's placeholder stands for at this object, if it has
+    /// one.
+    pub fn placeholder_container(
+        &self,
+        context: &RuleContext<'_>,
+        id: ObjectId,
+    ) -> Option<ObjectId> {
+        let kind = context.placeholder?.kind(&self.state.vocabulary)?;
         let mut outward = self.state.self_and_containers(id);
-        outward.find(|&outer| self.state.is_schema(outer))
+        outward.find(|&outer| {
+            let outer = self.state.object(outer);
+            outer.kind == kind && !outer.is_stand_in()
+        })
     }
 }
 
@@ -153,7 +159,7 @@ impl<'r> Matcher<'_, 'r> {
                 if let Some(hit) = self.classify(schema, name)
                     && let Some(database) = state.object(schema).parent
                 {
-                    self.add(database, hit.schema, hit.matched);
+                    self.add(database, hit.container, hit.matched);
                 }
             }
         }
@@ -196,7 +202,7 @@ impl<'r> Matcher<'_, 'r> {
         };
         Some(Hit {
             id,
-            schema: self.resolver.placeholder_schema(self.context, id),
+            container: self.resolver.placeholder_container(self.context, id),
             matched,
         })
     }
@@ -216,9 +222,9 @@ impl<'r> Matcher<'_, 'r> {
             && !self.resolver.is_wholly_excepted(self.context, container)
     }
 
-    fn add(&mut self, id: ObjectId, schema: Option<ObjectId>, matched: Match) {
+    fn add(&mut self, id: ObjectId, container: Option<ObjectId>, matched: Match) {
         let key = GroupKey {
-            schema,
+            container,
             kind: self.resolver.state.object(id).kind,
             matched,
         };
@@ -235,9 +241,9 @@ impl<'r> Matcher<'_, 'r> {
     }
 
     fn add_with_relatives(&mut self, hit: Hit) {
-        self.add(hit.id, hit.schema, hit.matched);
+        self.add(hit.id, hit.container, hit.matched);
         for relative in self.relatives(hit) {
-            self.add(relative, hit.schema, self.match_of_relatives());
+            self.add(relative, hit.container, self.match_of_relatives());
         }
     }
 
@@ -252,7 +258,7 @@ impl<'r> Matcher<'_, 'r> {
                 .find(Some(table.id), column_kind, &column.value)
             {
                 self.findings.columns.insert(&column.value);
-                self.add(id, table.schema, table.matched);
+                self.add(id, table.container, table.matched);
             } else if name.is_exact() && !resolver.may_be_hidden(Some(table.id), &[column_kind]) {
                 self.findings.columns.insert(&column.value);
                 resolver.report_missing(self.context.search.if_missing, || {
@@ -264,7 +270,7 @@ impl<'r> Matcher<'_, 'r> {
                     .state
                     .find(Some(relative), column_kind, &column.value)
                 {
-                    self.add(id, table.schema, self.match_of_relatives());
+                    self.add(id, table.container, self.match_of_relatives());
                 }
             }
         }

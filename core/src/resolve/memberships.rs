@@ -35,7 +35,7 @@ impl Resolver<'_> {
         exclusive.of_users |= declared.lists_users;
 
         for link in &declared.member_of {
-            if let Some(named) = self.principal_named(&link.other, instance.schema) {
+            if let Some(named) = self.principal_named(&link.other, instance.container) {
                 self.resolve_membership(&StatedMembership {
                     role: named,
                     member: instance.id,
@@ -45,7 +45,7 @@ impl Resolver<'_> {
             }
         }
         for link in &declared.members {
-            if let Some(named) = self.principal_named(&link.other, instance.schema) {
+            if let Some(named) = self.principal_named(&link.other, instance.container) {
                 self.resolve_membership(&StatedMembership {
                     role: instance.id,
                     member: named,

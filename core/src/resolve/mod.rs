@@ -6,8 +6,9 @@
 //! 1. [`scope`] marks the objects that the target has authority over.
 //! 2. [`roles`] and [`memberships`] say who is managed, and who is to be in which role.
 //! 3. [`rule`] takes each rule in turn. [`matches`](mod@matches) finds the objects that exist,
-//!    [`clauses`] attaches to them what the rule asks, and [`futures`] does both for defaults.
-//! 4. The defaults that the rules have added to the state get their place in the scope.
+//!    [`clauses`] attaches to them what the rule asks, and [`futures`] and [`inherited`] do both
+//!    for what stands in for the objects of a container.
+//! 4. The stand-ins that the rules have added to the state get their place in the scope.
 //!
 //! A mistake is reported and resolving goes on, so that one run shows them all.
 
@@ -21,6 +22,8 @@ mod find;
 mod future_exceptions;
 mod futures;
 mod hidden;
+mod inherited;
+mod left_out;
 mod matches;
 mod memberships;
 mod missing;
@@ -68,7 +71,7 @@ impl Rules {
         for rule in &self.rules {
             resolver.resolve_rule(rule);
         }
-        resolver.resolve_scope_of_defaults();
+        resolver.resolve_scope_of_stand_ins();
         resolver.prepare_kept_defaults();
 
         let mut wanted = resolver.wanted;

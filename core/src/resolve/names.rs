@@ -109,7 +109,7 @@ impl Resolver<'_> {
         };
         found.retain(|&id| {
             let object = self.state.object(id);
-            is_wanted(object.kind) && !object.is_future() && part.matches(object.name())
+            is_wanted(object.kind) && !object.is_stand_in() && part.matches(object.name())
         });
         found
     }

@@ -5,7 +5,7 @@ use super::context::RuleContext;
 use super::missing::IfMissing;
 use crate::model::{Everyone, ObjectId, PrincipalId};
 use crate::problems::Problem;
-use crate::rules::{RuleKind, SCHEMA_PLACEHOLDER, undeclared};
+use crate::rules::{Placeholder, RuleKind, undeclared};
 use crate::source::{Span, Spanned};
 use crate::wanted::Management;
 use crate::words::did_you_mean;
@@ -18,11 +18,11 @@ pub(super) enum Intent {
 }
 
 impl Resolver<'_> {
-    /// Whom the rule is about, with `{schema}` standing for `schema`.
+    /// Whom the rule is about, with a placeholder standing for `container`.
     pub fn principals_of(
         &mut self,
         context: &RuleContext<'_>,
-        schema: Option<ObjectId>,
+        container: Option<ObjectId>,
     ) -> Vec<PrincipalId> {
         let rule = context.rule;
         let if_missing = context.search.if_missing;
@@ -37,9 +37,9 @@ impl Resolver<'_> {
         let mut principals = Vec::with_capacity(rule.who.len());
         for name in &rule.who {
             let found = if rule.verb == RuleKind::Forbid {
-                self.existing_principal(name, schema, if_missing)
+                self.existing_principal(name, container, if_missing)
             } else {
-                self.grantee(name, schema, intent, if_missing)
+                self.grantee(name, container, intent, if_missing)
             };
             let Some(id) = found else {
                 continue;
@@ -66,11 +66,11 @@ impl Resolver<'_> {
     pub fn grantee(
         &mut self,
         name: &Spanned<String>,
-        schema: Option<ObjectId>,
+        container: Option<ObjectId>,
         intent: Intent,
         if_missing: IfMissing,
     ) -> Option<PrincipalId> {
-        let id = self.principal_named(name, schema)?;
+        let id = self.principal_named(name, container)?;
         let principal = self.state.principal(id);
         let is_affected = match self.wanted.management(id) {
             Management::Offboarded(_) | Management::OtherTeams => false,
@@ -104,7 +104,8 @@ impl Resolver<'_> {
             value: self.state.name(id).to_owned(),
             span,
         };
-        self.problems.error(undeclared(&name, declared));
+        self.problems
+            .error(undeclared(&name, self.state.principal(id).kind, declared));
     }
 
     /// A principal that must exist but need not be declared: a creator, a role that someone leaves,
@@ -112,45 +113,66 @@ impl Resolver<'_> {
     pub fn existing_principal(
         &mut self,
         name: &Spanned<String>,
-        schema: Option<ObjectId>,
+        container: Option<ObjectId>,
         if_missing: IfMissing,
     ) -> Option<PrincipalId> {
-        let id = self.principal_named(name, schema)?;
+        let id = self.principal_named(name, container)?;
         if !self.check_will_exist(id, name.span, if_missing) {
             return None;
         }
         Some(id)
     }
 
-    /// The principal that `name` stands for in `schema`, whether it exists or not. `None` if the
-    /// schema's name makes no valid one, which is reported.
+    /// The principal that `name` stands for in `container`, whether it exists or not. `None` if the
+    /// container's name makes no valid one, which is reported.
     pub fn principal_named(
         &mut self,
         name: &Spanned<String>,
-        schema: Option<ObjectId>,
+        container: Option<ObjectId>,
     ) -> Option<PrincipalId> {
-        let id = match schema {
-            Some(schema) if name.value.contains(SCHEMA_PLACEHOLDER) => {
-                let filled = self.fill_placeholder(&name.value, schema);
+        let id = match container {
+            Some(container) if self.placeholder_in(&name.value).is_some() => {
+                let filled = self.fill_placeholders(&name.value, container);
                 let filled = self.problems.accept(name.span, filled)?;
                 self.state.intern(&filled)
             }
             _ => self.state.intern(&name.value),
         };
+        if !self.state.principal(id).exists {
+            self.state.principal_mut(id).kind = self.rules.dialect.kind_of(self.state.name(id));
+        }
         self.wanted.named.insert(id);
         Some(id)
     }
 
-    fn fill_placeholder(&self, template: &str, schema: ObjectId) -> Result<String, String> {
-        let schema = self.state.object(schema).name();
-        let written = template.replace(SCHEMA_PLACEHOLDER, schema);
+    fn fill_placeholders(&self, template: &str, container: ObjectId) -> Result<String, String> {
+        let vocabulary = &self.state.vocabulary;
+        let mut written = template.to_owned();
+        for level in self.state.self_and_containers(container) {
+            let level = self.state.object(level);
+            for placeholder in Placeholder::all(vocabulary) {
+                if placeholder.kind(vocabulary) != Some(level.kind) {
+                    continue;
+                }
+                // In `{database}.reader` it names the database itself, which may need quotes.
+                if let Some(rest) = written.strip_prefix(Placeholder::Database.text())
+                    && *placeholder == Placeholder::Database
+                    && rest.starts_with('.')
+                {
+                    written = format!("{}{rest}", vocabulary.spell(level.name()));
+                }
+                written = written.replace(placeholder.text(), level.name());
+            }
+        }
         let filled = self.rules.dialect.principal(&written)?;
-        // Otherwise a schema's name could turn one role's rule into a grant to everyone.
+        // Otherwise a container's name could turn one role's rule into a grant to everyone.
         if let Some(everyone) = self.state.everyone
             && self.state.name(everyone) == filled
         {
             return Err(format!(
-                "for schema `{schema}`, `{template}` would mean everyone; add a prefix or a suffix"
+                "for {} `{}`, `{template}` would mean everyone; add a prefix or a suffix",
+                self.state.kind(container).name,
+                self.state.object(container).name(),
             ));
         }
         Ok(filled)

@@ -5,24 +5,18 @@ use std::collections::BTreeMap;
 use super::Resolver;
 use super::find::{Purpose, Search};
 use super::missing::IfMissing;
-use crate::model::{Attributes, ObjectId, Origin, PrincipalId};
+use crate::model::{Attributes, KindId, ObjectId, Origin, Presence, PrincipalId, PrincipalKind};
 use crate::problems::Problem;
-use crate::rules::{Name, Role, RoleKind, SCHEMA_PLACEHOLDER, Unlisted};
+use crate::rules::{Name, Placeholder, Role, RoleKind, Unlisted};
 use crate::source::Span;
 use crate::wanted::Management;
 
-/// A declared role, or one of those that a `{schema}` role stands for.
+/// A declared role, or one of those that a role with a placeholder stands for.
 pub(super) struct RoleInstance<'a> {
     pub role: &'a Role,
     pub id: PrincipalId,
-    /// What `{schema}` stands for.
-    pub schema: Option<ObjectId>,
-}
-
-impl RoleInstance<'_> {
-    fn is_from_template(&self) -> bool {
-        self.role.name.value.contains(SCHEMA_PLACEHOLDER)
-    }
+    /// What its placeholders stand for.
+    pub container: Option<ObjectId>,
 }
 
 impl<'a> Resolver<'a> {
@@ -30,16 +24,16 @@ impl<'a> Resolver<'a> {
     pub fn resolve_roles(&mut self) {
         let instances = self.role_instances();
         self.claim_by_scope();
-        // A role that is declared in full overrides what a `{schema}` role says of it.
-        for instance in &instances {
-            if instance.is_from_template() {
-                self.declare(instance);
-            }
-        }
-        for instance in &instances {
-            if !instance.is_from_template() {
-                self.declare(instance);
-            }
+        let mut in_order = Vec::from_iter(&instances);
+        // A role that is declared in full overrides what one with a placeholder says of it. A user
+        // comes last, since it keeps whatever management it has by then.
+        in_order.sort_by_key(|instance| {
+            let role = instance.role;
+            let is_in_full = self.placeholder_in(&role.name.value).is_none();
+            (matches!(role.kind, RoleKind::User), is_in_full)
+        });
+        for instance in in_order {
+            self.declare(instance);
         }
         for account in &self.rules.offboarded {
             let id = self.state.intern(&account.value);
@@ -67,37 +61,50 @@ impl<'a> Resolver<'a> {
         databases.retain(|&id| self.wanted.is_in_scope(id));
         let mut instances = Vec::new();
         for role in &self.rules.roles {
-            for schema in self.schemas_of_role(role, &databases) {
-                if let Some(id) = self.principal_named(&role.name, schema) {
-                    instances.push(RoleInstance { role, id, schema });
+            for container in self.containers_of_role(role, &databases) {
+                if let Some(id) = self.principal_named(&role.name, container) {
+                    instances.push(RoleInstance {
+                        role,
+                        id,
+                        container,
+                    });
                 }
             }
         }
         instances
     }
 
-    /// The schemas that the role has an instance for, in the order of their names. A role with no
-    /// `for_schemas` has one, for no schema.
-    fn schemas_of_role(&self, role: &Role, databases: &[ObjectId]) -> Vec<Option<ObjectId>> {
-        if role.for_schemas.is_empty() {
+    /// The schemas or the databases that the role has an instance for, in the order of their names.
+    /// A role with neither `for_schemas` nor `for_databases` has one, for no container.
+    fn containers_of_role(&self, role: &Role, databases: &[ObjectId]) -> Vec<Option<ObjectId>> {
+        let Some(containers) = &role.containers else {
             return vec![None];
-        }
-        // Schemas of one name in several databases share their role.
+        };
+        let Some(kind) = containers.placeholder.kind(&self.state.vocabulary) else {
+            return Vec::new();
+        };
+        // Schemas of one name in several databases share their role, unless it tells those apart.
+        let mut names = std::iter::once(&role.name).chain(role.linked_names());
+        let is_per_database = names.any(|name| name.value.contains(Placeholder::Database.text()));
         let mut by_name = BTreeMap::new();
-        for name in &role.for_schemas {
-            for schema in self.find_schemas(name, databases) {
-                by_name.insert(self.state.object(schema).name(), schema);
+        for name in &containers.names {
+            for id in self.find_containers_called(name, kind, databases) {
+                let database =
+                    is_per_database.then(|| self.state.object(self.outermost(id)).name());
+                by_name.insert((database, self.state.object(id).name()), id);
             }
         }
         by_name.into_values().map(Some).collect()
     }
 
-    /// What a name in `for_schemas` stands for. An exact one must be in some database, and need not
-    /// be in all.
-    fn find_schemas(&self, name: &Name, databases: &[ObjectId]) -> Vec<ObjectId> {
-        let Some(kind) = self.state.vocabulary.schema else {
-            return Vec::new();
-        };
+    /// What a name in `for_schemas` or `for_databases` stands for. An exact schema must be in some
+    /// database, and need not be in all.
+    fn find_containers_called(
+        &self,
+        name: &Name,
+        kind: KindId,
+        databases: &[ObjectId],
+    ) -> Vec<ObjectId> {
         let search = Search {
             databases,
             if_missing: IfMissing::Silent,
@@ -107,10 +114,18 @@ impl<'a> Resolver<'a> {
         for parent in self.find_containers(name, kind, name.parts.len() - 1, &search) {
             found.extend(self.find_in(parent, name, &[kind], &[], &search));
         }
+        let is_database = self.state.vocabulary.is_database(kind);
+        // As in a rule, a pattern passes over a database that comes from elsewhere.
+        if is_database && !name.is_exact() {
+            found.retain(|&id| self.state.object(id).presence != Presence::ExactOnly);
+        }
         if found.is_empty() && name.is_exact() {
-            let candidates = self.all_schemas(databases);
-            self.problems
-                .error(self.no_such("schema", name, &candidates, None));
+            let problem = if is_database {
+                self.no_such("database", name, databases, None)
+            } else {
+                self.no_such("schema", name, &self.all_schemas(databases), None)
+            };
+            self.problems.error(problem);
         }
         found
     }
@@ -129,10 +144,10 @@ impl<'a> Resolver<'a> {
             if !is_ordinary || Some(id) == state.login || Some(id) == state.everyone {
                 continue;
             }
-            let pattern = if principal.is_user() {
-                scope.managing_user_pattern(dialect, &principal.name)
-            } else {
-                scope.managing_pattern(dialect, &principal.name)
+            let pattern = match principal.kind {
+                PrincipalKind::Role => scope.managing_pattern(dialect, &principal.name),
+                PrincipalKind::User => scope.managing_user_pattern(dialect, &principal.name),
+                PrincipalKind::Share | PrincipalKind::Consumer => None,
             };
             let Some(span) = pattern else {
                 continue;
@@ -148,7 +163,11 @@ impl<'a> Resolver<'a> {
     }
 
     fn declare(&mut self, instance: &RoleInstance<'_>) {
-        let &RoleInstance { role, id, schema } = instance;
+        let &RoleInstance {
+            role,
+            id,
+            container,
+        } = instance;
         if self.wanted.management(id) == Management::OtherTeams {
             return;
         }
@@ -163,9 +182,19 @@ impl<'a> Resolver<'a> {
                 Management::Managed(span)
             }
             RoleKind::External => Management::External,
+            RoleKind::User => {
+                self.wanted.attributes.insert(id, role.attributes.clone());
+                // One that does not exist has nothing to lose.
+                if self.wanted.is_managed(id) || !self.state.principal(id).exists {
+                    Management::Managed(span)
+                } else {
+                    self.wanted.declared_users.insert(id, span);
+                    Management::External
+                }
+            }
             RoleKind::Absent { reassign_to } => {
                 let reassign_to = match reassign_to {
-                    Some(heir) => self.principal_named(heir, schema),
+                    Some(heir) => self.principal_named(heir, container),
                     None => None,
                 };
                 Management::Absent { span, reassign_to }

@@ -6,8 +6,7 @@ use super::Resolver;
 use super::context::{Findings, RuleContext};
 use super::find::{Purpose, Search};
 use super::missing::IfMissing;
-use crate::rules::{Future, Rule, SCHEMA_PLACEHOLDER};
-use crate::source::Spanned;
+use crate::rules::{Future, Placeholder, Rule};
 use crate::wanted::Expiring;
 use crate::words::some_of;
 
@@ -80,16 +79,20 @@ impl Resolver<'_> {
     }
 
     fn context<'r>(&self, rule: &'r Rule, search: Search<'r>) -> RuleContext<'r> {
-        let has_creator_per_schema = rule.future != Future::No && has_placeholder(&rule.created_by);
-        let mut vias = rule.unless_via.iter();
-        let has_via_per_schema = vias.any(|via| has_placeholder(via.role.as_slice()));
+        let mut roles = Vec::from_iter(&rule.who);
+        roles.extend(rule.unless_via.iter().flat_map(|via| &via.role));
+        if rule.future != Future::No {
+            roles.extend(&*rule.created_by);
+        }
+        let mut placeholder = None;
+        for role in roles {
+            placeholder = placeholder.max(self.placeholder_in(&role.value));
+        }
         RuleContext {
             rule,
             exceptions: self.find_exceptions(rule, search.databases),
             search,
-            is_per_schema: has_placeholder(&rule.who)
-                || has_creator_per_schema
-                || has_via_per_schema,
+            placeholder,
             is_expired: self.has_expired(rule.expires),
         }
     }
@@ -101,12 +104,17 @@ impl Resolver<'_> {
             if !self.check_features(rule, selection) {
                 continue;
             }
+            // A profile's `future` or `inherited` is about what its schemas hold, and not about
+            // the schemas.
+            let is_profile_container =
+                rule.has_profile && self.state.vocabulary.is_container(selection.kind);
+            if rule.inherited && !is_profile_container {
+                self.resolve_inherited(context, selection, findings);
+                continue;
+            }
             for (key, objects) in self.match_selection(context, selection, findings) {
                 self.resolve_group(context, selection, key, objects);
             }
-            // A profile's `future` is about what its schemas will hold, and not about new schemas.
-            let is_profile_container =
-                rule.has_profile && self.state.vocabulary.is_container(selection.kind);
             if rule.future != Future::No && !is_profile_container {
                 self.resolve_defaults(context, selection);
             }
@@ -115,10 +123,8 @@ impl Resolver<'_> {
             findings.is_partly_hidden = true;
         }
     }
-}
 
-fn has_placeholder(names: &[Spanned<String>]) -> bool {
-    names
-        .iter()
-        .any(|name| name.value.contains(SCHEMA_PLACEHOLDER))
+    pub fn placeholder_in(&self, name: &str) -> Option<Placeholder> {
+        Placeholder::finest_in(name, &self.state.vocabulary)
+    }
 }

@@ -1,6 +1,7 @@
 //! Which objects a target has authority over.
 
 use super::Resolver;
+use super::left_out::LeftOut;
 use crate::model::{ObjectId, Presence};
 use crate::rules::{Name, NamePart};
 use crate::words::nearest;
@@ -64,7 +65,7 @@ impl Resolver<'_> {
         let scope = &self.rules.scope;
         let object = self.state.object(id);
         let is_system = match object.presence {
-            Presence::Future => return true,
+            Presence::Future | Presence::FutureOwner | Presence::Inherited => return true,
             Presence::Follower => return false,
             presence => presence == Presence::System,
         };
@@ -141,23 +142,38 @@ impl Resolver<'_> {
         self.problems.error(problem);
     }
 
-    /// Marks the defaults in scope, among them those that the rules have added to the state.
-    ///
+    /// Marks the stand-ins in scope, among them those that the rules have added to the state.
+    pub fn resolve_scope_of_stand_ins(&mut self) {
+        self.wanted.scope.resize(self.state.objects().len(), false);
+        for (id, object) in self.state.objects() {
+            if object.is_stand_in() {
+                self.wanted.scope[id.index()] = self.is_stand_in_in_scope(id);
+            }
+        }
+    }
+
     /// A database's default reaches every schema. So a policy that has only some of the schemas
     /// changes it only where a rule says so.
-    pub fn resolve_scope_of_defaults(&mut self) {
-        let state = &*self.state;
-        let has_every_schema = self.rules.scope.schemas.is_none();
-        self.wanted.scope.resize(state.objects().len(), false);
-        for (id, object) in state.objects() {
-            if object.is_future()
-                && let Some(container) = object.parent
-            {
-                let reaches_every_schema =
-                    state.is_database(container) && (state.is_in_schema(id) || state.is_schema(id));
-                self.wanted.scope[id.index()] = !self.is_wholly_out_of_scope(container)
-                    && (has_every_schema || !reaches_every_schema);
-            }
+    ///
+    /// What `scope.except` leaves out can be given a default of its own. That would not do for an
+    /// owner or for an inherited grant, so those are in scope only if all that they reach is.
+    fn is_stand_in_in_scope(&self, id: ObjectId) -> bool {
+        let object = self.state.object(id);
+        if object
+            .parent
+            .is_some_and(|id| self.is_wholly_out_of_scope(id))
+        {
+            return false;
+        }
+        if object.is_future() {
+            let is_database_wide = object.parent.is_some_and(|id| self.state.is_database(id))
+                && (self.state.is_in_schema(id) || self.state.is_schema(id));
+            return self.rules.scope.schemas.is_none() || !is_database_wide;
+        }
+        match self.left_out_of_scope(object.kind, object.parent) {
+            LeftOut::Nothing => true,
+            LeftOut::Containers => false,
+            LeftOut::Object(_) => object.is_future_owner(),
         }
     }
 }

@@ -5,13 +5,17 @@ use super::context::RuleContext;
 use super::missing::IfMissing;
 use crate::model::{ObjectId, PrincipalId};
 use crate::problems::Problem;
-use crate::rules::{Rule, SCHEMA_PLACEHOLDER, Via};
+use crate::rules::{Rule, Via};
 use crate::wanted::Avoided;
 use crate::words::did_you_mean;
 
 impl Resolver<'_> {
-    /// What the rule's `unless_via` stands for, with `{schema}` standing for `schema`.
-    pub fn find_avoided(&mut self, context: &RuleContext<'_>, schema: Option<ObjectId>) -> Avoided {
+    /// What the rule's `unless_via` stands for, with a placeholder standing for `container`.
+    pub fn find_avoided(
+        &mut self,
+        context: &RuleContext<'_>,
+        container: Option<ObjectId>,
+    ) -> Avoided {
         let mut avoided = Avoided::default();
         for via in &context.rule.unless_via {
             avoided
@@ -19,10 +23,10 @@ impl Resolver<'_> {
                 .extend(self.via_objects(via, context.search.databases));
             avoided.roles.extend(self.via_role(via));
             if let Some(role) = &via.role
-                && role.value.contains(SCHEMA_PLACEHOLDER)
-                && schema.is_some()
+                && self.placeholder_in(&role.value).is_some()
+                && container.is_some()
             {
-                avoided.roles.extend(self.principal_named(role, schema));
+                avoided.roles.extend(self.principal_named(role, container));
             }
         }
         avoided
@@ -40,7 +44,7 @@ impl Resolver<'_> {
                             role, rename one of them";
                 self.problems
                     .error(Problem::new(via.written.span, message).help(help));
-            } else if !is_role && !is_object && !written.contains(SCHEMA_PLACEHOLDER) {
+            } else if !is_role && !is_object && self.placeholder_in(written).is_none() {
                 self.report_missing(if_missing, || self.no_such_via(via));
             }
         }

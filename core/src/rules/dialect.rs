@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::model::{Attributes, KindId, Principal, Vocabulary};
+use crate::model::{Attributes, KindId, Principal, PrincipalKind, Vocabulary};
 use crate::yaml::Fields;
 
 /// How one system spells the names and attributes in [`Rules`](super::Rules). An `Err` is the
@@ -43,6 +43,11 @@ pub trait Dialect: Send + Sync {
     /// The same, on the server that has this principal.
     fn is_external_here(&self, principal: &Principal) -> bool {
         self.is_external(&principal.name)
+    }
+
+    /// What sort of principal one with this spelling is, whether it exists or not.
+    fn kind_of(&self, _principal: &str) -> PrincipalKind {
+        PrincipalKind::Role
     }
 
     /// Refuses a principal that `roles` cannot create or drop.

@@ -7,6 +7,7 @@
 mod dialect;
 mod name;
 mod needs;
+mod placeholder;
 mod read;
 mod role;
 mod rule;
@@ -16,16 +17,15 @@ use std::sync::Arc;
 
 pub use self::dialect::Dialect;
 pub(crate) use self::name::{Arguments, Name, NamePart};
+pub(crate) use self::placeholder::Placeholder;
 pub(crate) use self::read::{PROFILE, PROFILES, RULE_LISTS, undeclared};
+pub use self::role::Declared;
 pub(crate) use self::role::{MembershipEntry, Role, RoleKind};
 pub(crate) use self::rule::{
     ALL_PRIVILEGES, Future, Rule, RuleKind, Selection, Via, normalize_privilege,
 };
 pub(crate) use self::scope::{Scope, Unlisted};
 use crate::source::Spanned;
-
-/// Stands for each matching schema in a role's name.
-pub(crate) const SCHEMA_PLACEHOLDER: &str = "{schema}";
 
 /// One target's roles and rules, checked as far as can be without a server.
 pub struct Rules {

@@ -125,7 +125,7 @@ impl Name {
     }
 
     /// Whether the last part is `*` alone, so that the name is about all that a container holds.
-    pub(super) fn ends_in_any(&self) -> bool {
+    pub fn ends_in_any(&self) -> bool {
         matches!(self.parts.last(), Some(NamePart::Any))
     }
 

@@ -3,7 +3,7 @@
 //! Reading everything would be slow on a large server. So a backend asks these questions first,
 //! and reads only the containers, objects and principals that the answers call for.
 
-use super::{Arguments, Name, RoleKind, Rule, RuleKind, Rules, Selection};
+use super::{Arguments, Future, Name, RoleKind, Rule, RuleKind, Rules, Selection};
 use crate::model::{Attributes, KindId, Naming};
 use crate::source::{Span, Spanned};
 
@@ -171,6 +171,17 @@ impl Rules {
         self.rules.iter().any(|rule| rule.is_about_all)
     }
 
+    /// Whether any rule says `inherited`.
+    pub fn has_inherited(&self) -> bool {
+        self.rules.iter().any(|rule| rule.inherited)
+    }
+
+    /// Whether any rule sets the owner of future objects.
+    pub fn sets_future_owners(&self) -> bool {
+        let mut rules = self.rules_that(RuleKind::Own);
+        rules.any(|rule| rule.future != Future::No)
+    }
+
     /// Whether any rule sets an owner.
     pub fn sets_owners(&self) -> bool {
         self.rules_that(RuleKind::Own).next().is_some()
@@ -190,8 +201,8 @@ impl Rules {
             .is_some()
     }
 
-    /// Every principal that the policy names, some more than once. A name may still hold
-    /// `{schema}`.
+    /// Every principal that the policy names, some more than once. A name may still hold a
+    /// placeholder such as `{schema}`.
     pub fn principals(&self) -> impl Iterator<Item = &str> {
         let mut in_roles = Vec::new();
         for role in &self.roles {
@@ -230,7 +241,7 @@ impl Rules {
             .map(text_of)
     }
 
-    /// Each managed role with its attributes. A name may still hold `{schema}`.
+    /// Each declared principal with its attributes. A name may still hold a placeholder.
     pub fn attributes(&self) -> impl Iterator<Item = (&str, &Attributes)> {
         self.roles
             .iter()

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::Name;
+use super::{Name, Placeholder};
 use crate::model::Attributes;
 use crate::source::Spanned;
 
@@ -11,10 +11,23 @@ pub(crate) enum RoleKind {
     Managed,
     /// Someone else's. It must exist, and loses only what `revoke` names.
     External,
+    /// A user, who is created if missing and gets its attributes. It loses what no rule gives it
+    /// only if `scope.users` says so.
+    User,
     /// To be dropped.
     Absent {
         reassign_to: Option<Spanned<String>>,
     },
+}
+
+/// A user or a share that a target declares under a key of the backend's own.
+pub struct Declared {
+    /// Its one spelling, and where it is declared.
+    pub name: Spanned<String>,
+    /// What the policy states of it.
+    pub attributes: Attributes,
+    /// Whether it is someone else's, as an `external` role is.
+    pub is_external: bool,
 }
 
 /// A membership, as the role at one of its ends states it.
@@ -28,12 +41,19 @@ pub(crate) struct MembershipEntry {
     pub expires: Option<Timestamp>,
 }
 
+/// The schemas or the databases that a role has an instance for.
+pub(crate) struct Containers {
+    pub placeholder: Placeholder,
+    pub names: Vec<Name>,
+}
+
 pub(crate) struct Role {
-    /// It may hold `{schema}`, and then stands for a role in each of `for_schemas`.
+    /// It may hold a placeholder, and then stands for a role in each of `containers`.
     pub name: Spanned<String>,
     pub kind: RoleKind,
     pub attributes: Attributes,
-    pub for_schemas: Vec<Name>,
+    /// The names under `for_schemas` or `for_databases`, with which of the two that is.
+    pub containers: Option<Containers>,
     pub member_of: Vec<MembershipEntry>,
     /// Those under both `members` and `users`.
     pub members: Vec<MembershipEntry>,
@@ -44,8 +64,22 @@ pub(crate) struct Role {
 }
 
 impl Role {
+    /// A managed role of which nothing is said.
+    pub(super) fn new(name: Spanned<String>) -> Self {
+        Self {
+            name,
+            kind: RoleKind::Managed,
+            attributes: Attributes::new(),
+            containers: None,
+            member_of: Vec::new(),
+            members: Vec::new(),
+            lists_roles: false,
+            lists_users: false,
+        }
+    }
+
     /// The principals at the other end of its memberships, on either side.
-    pub(super) fn linked_names(&self) -> impl Iterator<Item = &Spanned<String>> {
+    pub fn linked_names(&self) -> impl Iterator<Item = &Spanned<String>> {
         self.member_of
             .iter()
             .chain(&self.members)

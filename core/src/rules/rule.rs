@@ -81,6 +81,8 @@ pub(crate) struct Rule {
     /// The rule's own, or else the target's.
     pub created_by: Arc<[Spanned<String>]>,
     pub future: Future,
+    /// Whether it is about the grant that objects inherit from their container, and not their own.
+    pub inherited: bool,
     pub grant_option: bool,
     pub optional: bool,
     /// Whether a table's name stands for its partitions too.
@@ -106,6 +108,7 @@ impl Rule {
             databases: Vec::new(),
             created_by,
             future: Future::No,
+            inherited: false,
             grant_option: false,
             optional: false,
             partitions: false,

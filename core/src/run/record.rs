@@ -111,25 +111,31 @@ pub(super) struct Attempt {
     is_disproved: bool,
     /// The changes that this login cannot read back.
     unprovable: Vec<usize>,
+    /// The changes that the backend gave up as it ran.
+    given_up: Vec<usize>,
 }
 
 impl Attempt {
-    pub fn new(plan: TargetPlan, outcome: Outcome) -> Self {
+    pub fn new(mut plan: TargetPlan, outcome: Outcome) -> Self {
+        let causes = outcome.given_up.values().cloned();
+        plan.script.incomplete.extend(causes);
         Self {
             statements: outcome.statements.concat(),
             changes: outcome.statuses_of_changes(&plan.script),
-            is_disproved: outcome.is_disproved(),
+            is_disproved: !outcome.disproved().is_empty(),
             unprovable: outcome.unprovable,
+            given_up: outcome.given_up.into_keys().collect(),
             plan,
         }
     }
 
-    /// Whether every change was made, and proved where it can be.
+    /// Whether every change was made and proved where it can be, or else given up.
     pub fn is_finished(&self) -> bool {
         for (index, status) in self.changes.iter().enumerate() {
             match status {
                 Status::Proved => {}
                 Status::Done if self.unprovable.contains(&index) => {}
+                _ if self.given_up.contains(&index) => {}
                 _ => return false,
             }
         }

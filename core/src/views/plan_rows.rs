@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Detail;
 use crate::diff::TargetDiff;
-use crate::model::{Action, Cause, Change, KindId, ObjectId, PrincipalId, State};
+use crate::model::{Action, Cause, Change, KindId, ObjectId, PrincipalId, PrincipalKind, State};
 use crate::plan::{Item, Operation, Sign, shared_item};
 use crate::words::{printable, some_of};
 
@@ -38,13 +38,16 @@ struct SeriesKey<'a> {
     action: &'a Action,
     cause: Cause,
     objects: Option<ObjectClass>,
+    /// What is created, if anything is.
+    created: Option<&'static str>,
 }
 
 /// What objects must have in common to be counted together.
 #[derive(PartialEq, Eq, Hash)]
 struct ObjectClass {
     kind: KindId,
-    is_future: bool,
+    is_stand_in: bool,
+    is_inherited: bool,
     /// Whose future objects they are.
     creator: Option<PrincipalId>,
     /// Their database, where names leave that out.
@@ -55,11 +58,11 @@ impl ObjectClass {
     fn of(state: &State, change: &Change) -> Option<Self> {
         let id = *change.objects.first()?;
         let object = state.object(id);
-        let is_future = object.is_future();
         Some(Self {
             kind: object.kind,
-            is_future,
-            creator: if is_future { object.owner } else { None },
+            is_stand_in: object.is_stand_in(),
+            is_inherited: object.is_inherited(),
+            creator: object.creator(),
             database: state.omitted_container(id),
         })
     }
@@ -75,9 +78,10 @@ struct SeriesWords {
 impl SeriesWords {
     fn of(diff: &TargetDiff, change: &Change) -> Self {
         let item = shared_item(diff, change);
+        let kind = diff.before.principal(change.principal).kind;
         Self {
             sign: Sign::of(change),
-            what: printable(&what_words(&item)).into_owned(),
+            what: printable(&what_words(&item, kind)).into_owned(),
             reason: printable(&reason_words(&item, change.cause)).into_owned(),
         }
     }
@@ -106,6 +110,8 @@ pub(super) fn rows<'a>(
             action: &change.action,
             cause: change.cause,
             objects: ObjectClass::of(&diff.before, change),
+            created: matches!(change.action, Action::Create(_))
+                .then(|| diff.before.principal(change.principal).kind.name()),
         };
         all_series.entry(key).or_default().push(change);
     }
@@ -155,7 +161,9 @@ fn likewise_phrase(state: &State, unnamed: &Grouped<PrincipalId, &Change>) -> St
     if objects.len() == 1 {
         return format!("on {}", state.describe_fully(first));
     }
-    let future = if state.object(first).is_future() {
+    let future = if state.object(first).is_inherited() {
+        "inherited grants for "
+    } else if state.object(first).is_stand_in() {
         "defaults for future "
     } else {
         ""
@@ -179,7 +187,8 @@ fn object_phrases(state: &State, changes: &[&Change], detail: Detail) -> Vec<Str
         by_container.entry(container).or_default().push(change);
     }
     let containers: Vec<ObjectId> = by_container.keys().flatten().copied().collect();
-    if containers.len() > detail.limit(MOST_LISTED) {
+    // An inherited grant on the whole system is in no container, and must keep its own row.
+    if containers.len() > detail.limit(MOST_LISTED) && containers.len() == by_container.len() {
         return phrases_across_containers(state, changes, &containers);
     }
 
@@ -236,20 +245,26 @@ fn phrase_across(state: &State, changes: &[&Change], containers: &[ObjectId]) ->
 
     let first = changes[0].objects[0];
     let plural = state.kind(first).plural;
-    let phrase = if !state.object(first).is_future() {
+    let object = state.object(first);
+    let phrase = if !object.is_stand_in() {
         format!("on {} {plural} {within}", count_objects(changes))
-    } else if let Some(creator) = state.owner_name(first) {
-        format!("on future {plural} {within} created by {creator}")
+    } else if object.is_inherited() {
+        format!("on all {plural} {within} by inheritance")
+    } else if let Some(creator) = object.creator() {
+        format!(
+            "on future {plural} {within} created by {}",
+            state.name(creator)
+        )
     } else {
         format!("on future {plural} {within}")
     };
     phrase + &state.database_suffix(first)
 }
 
-fn what_words(item: &Item) -> String {
+fn what_words(item: &Item, kind: PrincipalKind) -> String {
     let privileges = item.privileges.join(", ");
     let mut words = match item.action {
-        Operation::CreateRole => format!("new role{}", attribute_list(item)),
+        Operation::CreateRole => format!("new {}{}", kind.name(), attribute_list(item)),
         Operation::AlterRole => altered_attribute(item),
         Operation::DropRole => "drop role".to_owned(),
         Operation::EndSessions => "end open connections".to_owned(),

@@ -31,6 +31,9 @@ use crate::source::{Span, Spanned};
 pub struct Wanted {
     managements: FxHashMap<PrincipalId, Management>,
     pub(crate) attributes: BTreeMap<PrincipalId, Attributes>,
+    /// The users who are not managed, and get the attributes that the policy states all the same.
+    /// Each has the line that declares it.
+    pub(crate) declared_users: BTreeMap<PrincipalId, Span>,
     /// What is wanted of a membership and the line that says so.
     pub(crate) memberships: BTreeMap<RoleAndMember, Spanned<WantedMembership>>,
     /// When each expired membership ran out.
@@ -66,6 +69,11 @@ impl Wanted {
     /// Whether managed roles lose what no rule gives them on `object`.
     pub fn is_in_scope(&self, object: ObjectId) -> bool {
         self.scope.get(object.index()) == Some(&true)
+    }
+
+    /// Whether a rule says who owns `object`.
+    pub fn sets_owner(&self, object: ObjectId) -> bool {
+        self.owners.contains_key(&object)
     }
 
     /// The objects that `forbid` rules are about, some more than once.

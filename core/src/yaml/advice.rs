@@ -32,13 +32,13 @@ pub(super) fn for_unexpected_map(entries: &[Entry]) -> Option<String> {
         return None;
     };
     match key.as_str() {
-        "group" | "user" => {
+        "group" | "user" | "share" | "app" => {
             let name = node.as_text()?;
             Some(format!(
                 "YAML reads a colon and a space as a map; write `{key}:{name}` without the space"
             ))
         }
-        "schema" => Some("put a name with `{schema}` in quotes".to_owned()),
+        "schema" | "database" => Some(format!("put a name with `{{{key}}}` in quotes")),
         _ => None,
     }
 }
@@ -107,7 +107,7 @@ fn looks_like_alias(word: &str) -> bool {
 
 /// As `{schema}_reader` has.
 fn has_unquoted_placeholder(word: &str) -> bool {
-    !word.starts_with(['"', '\'']) && word.contains("{schema}")
+    !word.starts_with(['"', '\'']) && (word.contains("{schema}") || word.contains("{database}"))
 }
 
 /// As `"Sales".orders` does.

@@ -90,6 +90,11 @@ impl Key {
         Self::new(name, ValueType::Map, description)
     }
 
+    /// Like [`Key::map`], where no value at all is as good as an empty map.
+    pub const fn map_or_nothing(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, ValueType::MapOrNothing, description)
+    }
+
     /// Makes the key hold a map from the user's own names to such values. The first description
     /// is then that of one value, and this one that of the whole map.
     pub const fn by_name(mut self, description: &'static str) -> Self {

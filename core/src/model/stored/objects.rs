@@ -176,20 +176,22 @@ impl Group {
     fn can_lie_in_parent(&self, kind: KindId, state: &State) -> bool {
         let vocabulary = &state.vocabulary;
         let place = vocabulary.kind(kind).place;
-        let is_future = self.presence == Presence::Future;
+        let is_inherited = self.presence == Presence::Inherited;
+        let is_stand_in =
+            is_inherited || matches!(self.presence, Presence::Future | Presence::FutureOwner);
         let Some(parent) = self.parent else {
-            return !is_future && !matches!(place, Place::In(_));
+            return is_inherited || !(is_stand_in || matches!(place, Place::In(_)));
         };
         let Some(holder) = state.objects.get(parent.index()) else {
             return false;
         };
-        if holder.is_future() || state.self_and_containers(parent).count() >= MOST_LEVELS {
+        if holder.is_stand_in() || state.self_and_containers(parent).count() >= MOST_LEVELS {
             return false;
         }
         match place {
             Place::Top => false,
-            Place::System | Place::Standalone => !is_future,
-            Place::In(_) if is_future => vocabulary.containers(kind).any(|id| id == holder.kind),
+            Place::System | Place::Standalone => !is_stand_in,
+            Place::In(_) if is_stand_in => vocabulary.containers(kind).any(|id| id == holder.kind),
             Place::In(_) if vocabulary.is_column(kind) => {
                 vocabulary.lies_beside_tables(holder.kind)
             }

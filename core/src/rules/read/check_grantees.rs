@@ -6,49 +6,30 @@
 use rustc_hash::FxHashSet;
 
 use super::Reader;
+use crate::model::PrincipalKind;
 use crate::problems::Problem;
-use crate::rules::{Role, Rule, RuleKind, SCHEMA_PLACEHOLDER, Scope};
+use crate::rules::{NamePart, Placeholder, Role, Rule, RuleKind, Scope};
 use crate::source::Spanned;
 use crate::words::did_you_mean;
-
-/// The name of a role with `{schema}`, in lower case and split at the first of them.
-struct Template {
-    before: String,
-    after: String,
-}
-
-impl Template {
-    fn of(role: &Role) -> Option<Self> {
-        let (before, after) = role.name.value.split_once(SCHEMA_PLACEHOLDER)?;
-        Some(Self {
-            before: before.to_lowercase(),
-            after: after.to_lowercase(),
-        })
-    }
-
-    /// This is lenient, since the name is checked again once the schemas are known.
-    fn may_give(&self, lowercase_name: &str) -> bool {
-        lowercase_name.contains(&self.before)
-            && (lowercase_name.contains(&self.after) || self.after.contains(SCHEMA_PLACEHOLDER))
-    }
-}
 
 /// The principals that a target names outside its rules.
 struct Declared<'a> {
     roles: FxHashSet<&'a str>,
-    templates: Vec<Template>,
+    /// A pattern in lower case for the names that each role with a placeholder may give. It is
+    /// lenient, since a name is checked again once the containers are known.
+    templates: Vec<NamePart>,
     offboarded: Vec<String>,
 }
 
 impl Declared<'_> {
     fn may_include(&self, name: &str) -> bool {
-        if self.roles.contains(name) || name.contains(SCHEMA_PLACEHOLDER) {
+        if self.roles.contains(name) {
             return true;
         }
-        let lowercase_name = name.to_lowercase();
+        let lowercase_name = name.to_lowercase().replace('"', "");
         self.templates
             .iter()
-            .any(|template| template.may_give(&lowercase_name))
+            .any(|template| template.matches(&lowercase_name))
     }
 }
 
@@ -79,9 +60,19 @@ impl Reader<'_> {
                 offboarded.push(principal);
             }
         }
+        let mut templates = Vec::new();
+        for role in roles {
+            if self.placeholder_in(&role.name.value).is_some() {
+                let mut pattern = role.name.value.to_lowercase().replace('"', "");
+                for placeholder in Placeholder::all(&self.vocabulary) {
+                    pattern = pattern.replace(placeholder.text(), "*");
+                }
+                templates.push(NamePart::unquoted(pattern.trim()));
+            }
+        }
         Declared {
             roles: roles.iter().map(|role| role.name.value.as_str()).collect(),
-            templates: roles.iter().filter_map(Template::of).collect(),
+            templates,
             offboarded,
         }
     }
@@ -90,6 +81,7 @@ impl Reader<'_> {
         let principal = &name.value;
         // Another team's role has been reported as such.
         let is_known = declared.may_include(principal)
+            || self.placeholder_in(principal).is_some()
             || self.dialect.is_external(principal)
             || scope.managing_pattern(self.dialect, principal).is_some()
             || scope.excepting_pattern(self.dialect, principal).is_some()
@@ -97,11 +89,12 @@ impl Reader<'_> {
         if is_known {
             return;
         }
+        let kind = self.dialect.kind_of(principal);
         let mut candidates: Vec<&str> = Vec::new();
         if self.problems.has_room() {
             candidates.extend(&declared.roles);
         }
-        self.problems.error(undeclared(name, candidates));
+        self.problems.error(undeclared(name, kind, candidates));
     }
 
     pub(super) fn check_not_another_teams(&self, name: &Spanned<String>, scope: &Scope) {
@@ -120,9 +113,15 @@ impl Reader<'_> {
 /// The problem of a grantee that is none of the `declared` roles.
 pub(crate) fn undeclared<T: AsRef<str>>(
     name: &Spanned<String>,
+    kind: PrincipalKind,
     declared: impl IntoIterator<Item = T>,
 ) -> Problem {
-    Problem::new(name.span, format!("role `{}` is not declared", name.value))
-        .help("declare it under `roles`: with `external: true` if it is someone else's")
-        .maybe_help(did_you_mean(&name.value, declared))
+    let kind = kind.name();
+    let help = format!("declare it under `{kind}s`: with `external: true` if it is someone else's");
+    Problem::new(
+        name.span,
+        format!("{kind} `{}` is not declared", name.value),
+    )
+    .help(help)
+    .maybe_help(did_you_mean(&name.value, declared))
 }

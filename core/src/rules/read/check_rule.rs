@@ -1,8 +1,8 @@
 //! Checking that the keys of a rule make sense together.
 
 use super::Reader;
-use crate::model::Defaults;
-use crate::rules::{Arguments, Future, Rule, RuleKind, SCHEMA_PLACEHOLDER, Selection};
+use crate::model::{Defaults, Selector};
+use crate::rules::{Arguments, Future, Placeholder, Rule, RuleKind, Selection};
 
 impl Reader<'_> {
     pub(super) fn check_rule(&self, rule: &Rule) {
@@ -33,32 +33,60 @@ impl Reader<'_> {
             let help = "remove it, or change the kind of object";
             self.report_with_help(rule.span, "`partitions` goes with tables", help);
         }
+        if rule.inherited && rule.future != Future::No {
+            let message = "an inherited grant covers future objects already";
+            self.report_with_help(rule.span, message, "remove `future`");
+        }
+        if rule.inherited && rule.grant_option {
+            let message = "an inherited grant cannot be passed on";
+            self.report_with_help(rule.span, message, "remove `grant_option` or `inherited`");
+        }
         for selection in &rule.selections {
+            self.check_placeholders_of_rule(rule, selection);
             self.check_kind(rule, selection);
-            self.check_future(rule, selection);
+            // With a profile, these are about what the schemas hold, and not about the schemas.
+            if rule.has_profile && self.vocabulary.is_container(selection.kind) {
+                continue;
+            }
+            if rule.inherited {
+                self.check_inherited(rule, selection);
+            } else if rule.future != Future::No {
+                self.check_future(rule, selection);
+            }
         }
     }
 
-    /// Checks that objects of the selection's kind have the schema, the database and the owner
-    /// that the rule speaks of.
+    /// Checks that the selection's objects lie in what a placeholder is to stand for.
+    fn check_placeholders_of_rule(&self, rule: &Rule, selection: &Selection) {
+        let vocabulary = &self.vocabulary;
+        let kind = selection.kind;
+        for name in &rule.who {
+            let Some(placeholder) = self.placeholder_in(&name.value) else {
+                continue;
+            };
+            let has_container = match placeholder {
+                Placeholder::Schema => vocabulary.is_in_schema(kind) || vocabulary.is_schema(kind),
+                Placeholder::Database => {
+                    vocabulary.is_in_database(kind) || vocabulary.is_database(kind)
+                }
+            };
+            if !has_container && !rule.has_profile {
+                let message = format!(
+                    "{} are in no {} for `{}` to stand for",
+                    vocabulary.kind(kind).plural,
+                    placeholder.noun(),
+                    placeholder.text(),
+                );
+                return self.report_with_help(name.span, message, "name the roles in full");
+            }
+        }
+    }
+
+    /// Checks that objects of the selection's kind have the database and the owner that the rule
+    /// speaks of.
     fn check_kind(&self, rule: &Rule, selection: &Selection) {
         let vocabulary = &self.vocabulary;
         let kind = vocabulary.kind(selection.kind);
-        let has_schema = rule.has_profile
-            || vocabulary.is_in_schema(selection.kind)
-            || vocabulary.is_schema(selection.kind);
-        if !has_schema
-            && let Some(name) = rule
-                .who
-                .iter()
-                .find(|name| name.value.contains(SCHEMA_PLACEHOLDER))
-        {
-            let message = format!(
-                "{} are in no schema for `{{schema}}` to stand for",
-                kind.plural
-            );
-            self.report_with_help(name.span, message, "name the roles in full");
-        }
         let has_database = rule.has_profile || vocabulary.is_relative(selection.kind);
         if !has_database && let Some(database) = rule.databases.first() {
             self.report_with_help(
@@ -78,44 +106,59 @@ impl Reader<'_> {
 
     /// Checks that the server can have a default for the selection.
     fn check_future(&self, rule: &Rule, selection: &Selection) {
-        // With a profile, `future` is about what the schemas hold, and not about new schemas.
-        let is_profiles_container =
-            rule.has_profile && self.vocabulary.is_container(selection.kind);
-        if rule.future == Future::No || is_profiles_container {
-            return;
-        }
-        if !rule.columns.is_empty() {
-            self.report_no_defaults(rule, "columns");
-            return;
-        }
         let selector = &self.vocabulary.selectors[selection.selector];
-        if !selector.has_future {
-            self.report_no_defaults(rule, selector.key);
-            return;
+        let can: fn(&Selector) -> bool = match rule.verb {
+            RuleKind::Own => |selector| selector.has_future_owner,
+            _ => |selector| selector.has_future,
+        };
+        if can(selector) && rule.columns.is_empty() {
+            let why = "a default cannot tell new objects apart by name";
+            return self.check_whole_containers(selection, "future", why);
         }
+        let message = if !rule.columns.is_empty() {
+            "there are no defaults for future columns alone".to_owned()
+        } else if rule.verb == RuleKind::Own {
+            format!("future {} cannot be given an owner", selector.key)
+        } else {
+            format!("there are no defaults for future {} alone", selector.key)
+        };
+        let help = format!("`future` goes with {}", self.keys_that(can).join(", "));
+        self.report_with_help(rule.span, message, help);
+    }
+
+    fn check_inherited(&self, rule: &Rule, selection: &Selection) {
+        let selector = &self.vocabulary.selectors[selection.selector];
+        for name in &rule.who {
+            if let Some(placeholder) = self.placeholder_in(&name.value)
+                && placeholder.kind(&self.vocabulary) == Some(selection.kind)
+            {
+                let message = format!(
+                    "an inherited grant is on all {} at once, so `{}` cannot stand for each",
+                    selector.key,
+                    placeholder.text()
+                );
+                return self.report_with_help(name.span, message, "remove `inherited`");
+            }
+        }
+        if selector.has_inherited {
+            let why = "an inherited grant cannot tell objects apart by name";
+            return self.check_whole_containers(selection, "inherited", why);
+        }
+        let message = format!("there are no inherited grants on {}", selector.key);
+        self.report_with_help(rule.span, message, "remove `inherited`");
+    }
+
+    /// Checks that each name is about all that a container holds, as the rule's `key` needs.
+    fn check_whole_containers(&self, selection: &Selection, key: &str, why: &str) {
         for name in &selection.names {
             if !name.ends_in_any() || matches!(name.arguments, Arguments::Exact(_)) {
                 let spelled = name.spell(&self.vocabulary);
                 self.report_with_help(
                     name.span,
-                    format!("`future` needs a whole container, and `{spelled}` is not one"),
-                    "end the name with `*` alone: a default cannot tell new objects apart by name",
+                    format!("`{key}` needs a whole container, and `{spelled}` is not one"),
+                    format!("end the name with `*` alone: {why}"),
                 );
             }
         }
-    }
-
-    fn report_no_defaults(&self, rule: &Rule, objects: &str) {
-        let mut keys = Vec::new();
-        for selector in &self.vocabulary.selectors {
-            if selector.has_future {
-                keys.push(selector.key);
-            }
-        }
-        self.report_with_help(
-            rule.span,
-            format!("there are no defaults for future {objects} alone"),
-            format!("`future` goes with {}", keys.join(", ")),
-        );
     }
 }

@@ -6,6 +6,7 @@
 
 mod check_grantees;
 mod check_rule;
+mod memberships;
 mod names;
 mod privileges;
 mod profiles;
@@ -20,8 +21,8 @@ pub(crate) use self::check_grantees::undeclared;
 pub(crate) use self::profiles::PROFILES;
 pub(crate) use self::rules::RULE_LISTS;
 pub(crate) use self::selections::PROFILE;
-use super::{Dialect, Rules};
-use crate::model::Vocabulary;
+use super::{Declared, Dialect, Placeholder, Rules};
+use crate::model::{Selector, Vocabulary};
 use crate::people::Accounts;
 use crate::problems::{Problem, Problems};
 use crate::section::Section;
@@ -30,6 +31,15 @@ use crate::source::Span;
 impl Rules {
     /// Reads the shared keys of `section`, and leaves the rest to the backend.
     pub fn read(section: &mut Section<'_>, dialect: Arc<dyn Dialect>) -> Self {
+        Self::read_declaring(section, dialect, Vec::new())
+    }
+
+    /// Like [`Rules::read`], for a backend that has read users or shares from keys of its own.
+    pub fn read_declaring(
+        section: &mut Section<'_>,
+        dialect: Arc<dyn Dialect>,
+        declared: Vec<Declared>,
+    ) -> Self {
         let reader = Reader {
             dialect: &*dialect,
             vocabulary: dialect.vocabulary(),
@@ -37,7 +47,7 @@ impl Rules {
             problems: section.fields.problems(),
         };
         let scope = reader.scope(&mut section.fields);
-        let roles = reader.roles(&mut section.fields, &scope);
+        let roles = reader.roles(&mut section.fields, declared, &scope);
         let rules = reader.rules(&mut section.fields);
         reader.check_grantees(&roles, &rules, &scope);
         let offboarded = section
@@ -80,10 +90,22 @@ impl Reader<'_> {
         self.vocabulary.kinds.iter().any(|kind| kind.has_owner)
     }
 
-    fn has_futures(&self) -> bool {
-        self.vocabulary
-            .selectors
-            .iter()
-            .any(|selector| selector.has_future)
+    /// The keys of the selectors that can do something, such as take `future`.
+    fn keys_that(&self, can: fn(&Selector) -> bool) -> Vec<&'static str> {
+        let mut keys = Vec::new();
+        for selector in &self.vocabulary.selectors {
+            if can(selector) {
+                keys.push(selector.key);
+            }
+        }
+        keys
+    }
+
+    fn any_selector(&self, can: fn(&Selector) -> bool) -> bool {
+        self.vocabulary.selectors.iter().any(can)
+    }
+
+    fn placeholder_in(&self, name: &str) -> Option<Placeholder> {
+        Placeholder::finest_in(name, &self.vocabulary)
     }
 }

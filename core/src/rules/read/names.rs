@@ -3,14 +3,9 @@
 use super::Reader;
 use crate::model::{KindId, Place};
 use crate::people::GROUP_PREFIX;
-use crate::rules::{Arguments, Name, NamePart, SCHEMA_PLACEHOLDER, Via};
+use crate::rules::{Arguments, Name, NamePart, Placeholder, Via};
 use crate::source::Spanned;
 use crate::yaml::Node;
-
-/// A role's name with `{schema}` filled in, so that the dialect can check the rest of it.
-pub(super) fn with_sample_schema(name: &str) -> String {
-    name.replace(SCHEMA_PLACEHOLDER, "s")
-}
 
 impl Reader<'_> {
     /// A list of scalars that would mean nothing, or everything, if it were empty.
@@ -40,10 +35,11 @@ impl Reader<'_> {
             );
             return None;
         }
-        let parsed = self.dialect.principal(&with_sample_schema(text.value));
+        let sample = Placeholder::fill_with_sample(text.value, &self.vocabulary);
+        let parsed = self.dialect.principal(&sample);
         let value = self.problems.accept(span, parsed)?;
-        // A name with `{schema}` is kept as written until the schemas are known.
-        if text.value.contains(SCHEMA_PLACEHOLDER) {
+        // A name with a placeholder is kept as written until the containers are known.
+        if self.placeholder_in(text.value).is_some() {
             return Some(text.owned());
         }
         Some(Spanned { value, span })
@@ -146,10 +142,13 @@ impl Reader<'_> {
 
     /// One name, in the form in which the server stores it. An `Err` is the message for the user.
     pub(super) fn name(&self, text: &Spanned<&str>, kind: Option<KindId>) -> Result<Name, String> {
-        if text.value.contains(SCHEMA_PLACEHOLDER) && !text.value.contains('"') {
-            let message = "`{schema}` stands only in a role's name; \
-                for objects, use a pattern such as `tenant_*`";
-            return Err(message.to_owned());
+        if let Some(placeholder) = self.placeholder_in(text.value)
+            && !text.value.contains('"')
+        {
+            return Err(format!(
+                "`{}` stands only in a role's name; for objects, use a pattern such as `tenant_*`",
+                placeholder.text()
+            ));
         }
         let mut name = self.parse_name(text, kind)?;
         if let Arguments::Exact(types) = &mut name.arguments {

@@ -88,6 +88,10 @@ const FUTURE: Key = Key::new(
     ValueType::FlagOr("only"),
     "`true` covers objects created later too; `only` covers just those.",
 );
+const INHERITED: Key = Key::flag(
+    "inherited",
+    "Makes it one grant on the container, which all that it holds inherits, now and later.",
+);
 /// It may stand on the target too, for all its rules.
 const CREATED_BY: Key = Key::texts("created_by", "The roles whose new objects `future` covers.");
 
@@ -151,6 +155,14 @@ impl Reader<'_> {
         }
         if matches!(rule.verb, RuleKind::Grant | RuleKind::Revoke) {
             rule.grant_option = fields.is_on(GRANT_OPTION);
+            if self.any_selector(|selector| selector.has_future) {
+                self.read_future(&mut rule, &mut fields);
+            }
+            if self.any_selector(|selector| selector.has_inherited) {
+                rule.inherited = fields.is_on(INHERITED);
+            }
+        }
+        if rule.verb == RuleKind::Own && self.any_selector(|selector| selector.has_future_owner) {
             self.read_future(&mut rule, &mut fields);
         }
         self.read_selections(&mut rule, &mut fields, &defaults.profiles);
@@ -189,9 +201,6 @@ impl Reader<'_> {
     }
 
     fn read_future(&self, rule: &mut Rule, fields: &mut Fields<'_>) {
-        if !self.has_futures() {
-            return;
-        }
         if let Some(node) = fields.get(FUTURE) {
             rule.future = self.future(node);
         }

@@ -244,7 +244,7 @@ fn grants_to_everyone(plan: &TargetPlan, _: &EffectiveAccess<'_>) -> Vec<Found> 
     let state = plan.before();
     let mut grants: IndexMap<GrantKey, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
     for id in lookup::listed_objects(state) {
-        for entry in state.entries(id) {
+        for entry in state.entries_with_implied(id) {
             if is_everyone(state, entry.grantee) {
                 let key = GrantKey {
                     grantee: entry.grantee,
