@@ -4,56 +4,33 @@
 //! change nothing, so whatever gives access is read back before anything that takes access runs.
 //! A plan that moves SELECT from one role to another thus grants, reads back, revokes, and reads
 //! back again.
+//!
+//! A grant with no grantor may be one that Snowflake keeps. Its revoke is only an attempt: if it is
+//! refused or has no effect, the apply goes on, and ends as incomplete.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::{StreamExt, stream};
-use regrant_core::backend::{Action, Change, Context, Job, Outcome, Snapshot, count};
+use regrant_core::backend::{
+    Action, Change, Context, Job, Outcome, Snapshot, State, count, some_of,
+};
 use regrant_core::{Error, ErrorKind, Event, Result, Status};
 
 use crate::connect::{CONCURRENCY, ExecuteError, Failure};
-use crate::facts::Facts;
-use crate::kinds::ACCOUNT;
+use crate::facts::{Facts, Holding};
 use crate::read::{self, ReadContext};
-use crate::steps::{Statement, Step, Steps};
+use crate::steps::{Phase, PhaseSteps, Statement, Step, Steps};
 
 /// How many failed statements an error quotes. The record has them all.
 const MOST_QUOTED: usize = 5;
 
-/// Runs `steps` on the connection of `reading`, which also says how to read back.
-pub(crate) async fn apply(
-    reading: ReadContext<'_>,
-    context: &Context,
-    job: &Job<'_>,
-    steps: &Steps,
-    outcome: &mut Outcome,
-) -> Result<()> {
-    let mut run = Run::new(reading, context, job, steps);
-    let stepless = run.changes_without_steps();
-    for (phase_index, phase) in steps.phases.iter().enumerate() {
-        if run.needs_proof_before(&phase.steps) {
-            run.prove(outcome).await?;
-        }
-        let failed = run.run_phase(phase_index, &phase.steps, outcome).await;
-        if !failed.is_empty() {
-            let is_server_answering = failed.iter().all(|step| step.failure.is_sql_error());
-            if is_server_answering && !run.unproved.is_empty() {
-                // The failure is what matters, and the record shows whether this read succeeded.
-                run.prove(outcome).await.ok();
-            }
-            return Err(run.error_for(&failed));
-        }
-        context.options.stop.check()?;
-    }
-    run.unproved.extend(stepless);
-    run.prove(outcome).await
-}
-
 /// An apply in progress.
-struct Run<'a> {
+pub(crate) struct Run<'a> {
     reading: ReadContext<'a>,
     context: &'a Context,
     job: &'a Job<'a>,
+    facts: &'a Facts,
+    steps: &'a Steps,
     /// For each change, how many of its steps have yet to succeed.
     steps_left: Vec<usize>,
     /// The indexes of the changes that are done and not yet read back.
@@ -75,11 +52,13 @@ struct FailedStep<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(
+    /// The connection is that of `reading`, which also says how to read back.
+    pub fn new(
         reading: ReadContext<'a>,
         context: &'a Context,
         job: &'a Job<'a>,
-        steps: &Steps,
+        facts: &'a Facts,
+        steps: &'a Steps,
     ) -> Self {
         let mut steps_left = vec![0; job.changes.len()];
         let mut steps_in_all = 0;
@@ -95,11 +74,34 @@ impl<'a> Run<'a> {
             reading,
             context,
             job,
+            facts,
+            steps,
             steps_left,
             unproved: Vec::new(),
             steps_done: 0,
             steps_in_all,
         }
+    }
+
+    pub async fn run(mut self, outcome: &mut Outcome) -> Result<()> {
+        let stepless = self.changes_without_steps();
+        for (phase_index, phase) in self.steps.phases.iter().enumerate() {
+            if self.needs_proof_before(phase) {
+                self.prove(outcome).await?;
+            }
+            let failed = self.run_phase(phase_index, &phase.steps, outcome).await;
+            if !failed.is_empty() {
+                let is_server_answering = failed.iter().all(|step| step.failure.is_sql_error());
+                if is_server_answering && !self.unproved.is_empty() {
+                    // The failure is what matters, and the record shows whether this read worked.
+                    self.prove(outcome).await.ok();
+                }
+                return Err(self.error_for(&failed));
+            }
+            self.context.options.stop.check()?;
+        }
+        self.unproved.extend(stepless);
+        self.prove(outcome).await
     }
 
     /// The changes that come about through another change's statement, as by its CASCADE.
@@ -113,15 +115,52 @@ impl<'a> Run<'a> {
         changes
     }
 
-    /// Whether something that is done must be read back before the phase with these steps runs.
-    fn needs_proof_before(&self, steps: &[Step]) -> bool {
-        let Some(&next) = steps.iter().find_map(|step| step.changes.first()) else {
+    /// Whether something that is done must be read back before the phase runs.
+    fn needs_proof_before(&self, phase: &PhaseSteps) -> bool {
+        let Some(&next) = phase.steps.iter().find_map(|step| step.changes.first()) else {
             return false;
         };
         let changes = self.job.changes;
-        self.unproved
-            .iter()
-            .any(|&done| must_be_proved_before(&changes[done], &changes[next]))
+        let mut done = self.unproved.iter().map(|&index| &changes[index]);
+        if phase.phase == Phase::EndLogins {
+            return done.any(|change| !change.narrows());
+        }
+        done.any(|change| must_be_proved_before(change, &changes[next]))
+    }
+
+    /// Whether the change takes a grant that has no grantor.
+    fn is_attempt(&self, index: usize) -> bool {
+        let change = &self.job.changes[index];
+        let grantee = change.principal;
+        let without_grantor = &self.facts.without_grantor;
+        match change.action {
+            Action::Leave { role, .. } => without_grantor.contains(&Holding::Role {
+                role,
+                member: grantee,
+            }),
+            Action::Revoke { .. } => change
+                .objects
+                .iter()
+                .all(|&object| without_grantor.contains(&Holding::Privileges { object, grantee })),
+            _ => false,
+        }
+    }
+
+    fn give_up(&self, index: usize, why: &str, outcome: &mut Outcome) {
+        let state = self.job.before;
+        let change = &self.job.changes[index];
+        let what = match change.action {
+            Action::Leave { role, .. } => state.name(role).to_owned(),
+            _ => {
+                let objects = change.objects.iter().map(|&id| state.describe(id));
+                format!("its grant on {}", some_of(objects, MOST_QUOTED))
+            }
+        };
+        let cause = format!(
+            "{} keeps {what}, which has no grantor and may be built in: {why}",
+            state.name(change.principal)
+        );
+        outcome.give_up(index, cause);
     }
 
     /// Runs one phase, and returns the steps that failed, in order. One statement's error leaves
@@ -152,6 +191,11 @@ impl<'a> Run<'a> {
                     outcome.mark(phase_index, index, status_after(&error, &step.statement));
                     if !error.failure.is_sql_error() {
                         is_cut_off.store(true, Ordering::Relaxed);
+                    } else if step.changes.iter().all(|&change| self.is_attempt(change)) {
+                        for &change in &step.changes {
+                            self.give_up(change, &error.failure.to_string(), outcome);
+                        }
+                        continue;
                     }
                     failed.push(FailedStep {
                         index,
@@ -187,26 +231,61 @@ impl<'a> Run<'a> {
             .stop
             .cut_short(read_back(self.reading))
             .await?;
-        let revokes_on_account = self
-            .unproved
-            .iter()
-            .any(|&change| self.revokes_on_account(change));
-        match outcome.prove(self.job, self.unproved.drain(..), after.state()) {
-            Err(error) if revokes_on_account => Err(error.help(
-                "Snowflake ignores a revoke of an account privilege that another system role \
-                 gave; apply as ACCOUNTADMIN",
-            )),
-            result => result,
+        let after = after.state();
+        let unproved = std::mem::take(&mut self.unproved);
+        self.check_masked_roles(&unproved, after, outcome);
+        let Err(error) = outcome.prove(self.job, unproved, after) else {
+            return Ok(());
+        };
+        let disproved = outcome.disproved();
+        if !disproved.iter().all(|&index| self.is_attempt(index)) {
+            return Err(error);
+        }
+        for index in disproved {
+            self.give_up(index, "its REVOKE had no effect", outcome);
+        }
+        Ok(())
+    }
+
+    /// Finds the memberships that a revoke of IMPORTED PRIVILEGES has brought to light. No plan
+    /// showed their end, so they are left to the next.
+    fn check_masked_roles(&self, done: &[usize], after: &State, outcome: &mut Outcome) {
+        for masked in &self.steps.masked_roles {
+            if !done.contains(&masked.change) {
+                continue;
+            }
+            let member = self
+                .job
+                .before
+                .name(self.job.changes[masked.change].principal);
+            let mut held = Vec::new();
+            for row in &after.memberships {
+                let role = after.name(row.role);
+                if !row.is_system_granted
+                    && after.name(row.member) == member
+                    && masked.roles.iter().any(|name| name == role)
+                    && !self.ends_membership(role, member)
+                {
+                    held.push(role);
+                }
+            }
+            if !held.is_empty() {
+                let cause = format!(
+                    "{member} turns out to hold {} too, which its IMPORTED PRIVILEGES hid; run \
+                     again to revoke that",
+                    some_of(held, MOST_QUOTED)
+                );
+                outcome.give_up(masked.change, cause);
+            }
         }
     }
 
-    fn revokes_on_account(&self, change: usize) -> bool {
-        let change = &self.job.changes[change];
-        change.narrows()
-            && change
-                .objects
-                .iter()
-                .any(|&id| self.job.before.object(id).kind == ACCOUNT)
+    fn ends_membership(&self, role: &str, member: &str) -> bool {
+        let state = self.job.before;
+        self.job.changes.iter().any(|change| {
+            matches!(change.action, Action::Leave { role: left, .. } if state.name(left) == role)
+                && state.name(change.principal) == member
+        })
     }
 
     /// The error that ends the apply. `failed` is not empty.

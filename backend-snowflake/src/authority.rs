@@ -69,14 +69,24 @@ impl<'a> Authority<'a> {
 
     /// Whether it has `privilege` on `object`, by a grant or as the owner.
     pub fn holds(&self, privilege: &str, object: ObjectId) -> bool {
-        if self.owns(object) {
-            return true;
-        }
-        let privilege = self.state.kind(object).set(&[privilege]);
-        let entries = self.state.entries(object);
-        entries
-            .iter()
-            .any(|entry| self.is_active(entry.grantee) && entry.privileges.overlaps(privilege))
+        self.owns(object) || self.is_granted(privilege, object)
+    }
+
+    fn is_granted(&self, privilege: &str, object: ObjectId) -> bool {
+        let grantees = catalog::grantees_of(self.state, object, &[privilege]);
+        grantees.into_iter().any(|role| self.is_active(role))
+    }
+
+    /// Whether the system role called `name` is active.
+    pub fn has_role(&self, name: &str) -> bool {
+        let role = self.state.find_principal(name);
+        role.is_some_and(|role| self.is_active(role))
+    }
+
+    /// Whether it has MANAGE GRANTS on the object, or on its schema or its database.
+    pub fn manages_grants_around(&self, object: ObjectId) -> bool {
+        let mut levels = self.state.self_and_containers(object);
+        levels.any(|level| self.is_granted(MANAGE_GRANTS, level))
     }
 
     /// What it may pass on without being the owner.

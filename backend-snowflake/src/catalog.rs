@@ -1,8 +1,8 @@
 //! Finding Snowflake's own concepts in a [`State`], for reading, resolving and rendering alike.
 
-use regrant_core::backend::{Entry, ObjectId, Presence, PrincipalId, Privileges, State};
+use regrant_core::backend::{Entry, ObjectId, PrincipalId, Privileges, State};
 
-use crate::kinds::{ACCOUNT, DATABASE, DATABASE_ROLE, ROLE, USER};
+use crate::kinds::{ACCOUNT, DATABASE, DATABASE_ROLE, ROLE, SHARE, USER};
 use crate::names::Grantee;
 
 /// The account, as the object that privileges such as CREATE ROLE are held on.
@@ -21,11 +21,17 @@ pub(crate) fn outermost(state: &State, object: ObjectId) -> ObjectId {
 
 /// Whether the object is, or is in, a database that comes from a share or an application.
 pub(crate) fn is_imported(state: &State, object: ObjectId) -> bool {
-    let outermost = state.object(outermost(state, object));
-    outermost.kind == DATABASE && outermost.presence == Presence::ExactOnly
+    state.comes_from_elsewhere(object)
 }
 
-/// A role or a user as an object, which has an owner.
+/// The imported database or the application whose role this is. What such a role holds is its
+/// provider's to decide.
+pub(crate) fn provider_of(state: &State, role: &Grantee) -> Option<ObjectId> {
+    let home = database(state, role.home()?)?;
+    is_imported(state, home).then_some(home)
+}
+
+/// A role, a user or a share as an object, which has an owner.
 pub(crate) fn object_of(state: &State, principal: PrincipalId) -> Option<ObjectId> {
     match Grantee::of(state, principal) {
         Grantee::Role(name) => state.find(None, ROLE, &name),
@@ -34,6 +40,10 @@ pub(crate) fn object_of(state: &State, principal: PrincipalId) -> Option<ObjectI
             let database = self::database(state, &database)?;
             state.find(Some(database), DATABASE_ROLE, &name)
         }
+        Grantee::Share(name) => state.find(None, SHARE, &name),
+        // The owner of an application may grant its roles.
+        Grantee::ApplicationRole { application, .. } => database(state, &application),
+        Grantee::Consumer(_) => None,
     }
 }
 
@@ -88,7 +98,7 @@ pub(crate) fn grantees_of(
 ) -> Vec<PrincipalId> {
     let privileges = state.kind(object).set(privileges);
     let mut grantees = Vec::new();
-    for entry in state.entries(object) {
+    for entry in state.entries_with_implied(object) {
         if entry.privileges.overlaps(privileges) {
             grantees.push(entry.grantee);
         }
@@ -110,6 +120,10 @@ pub(crate) fn key_setters(state: &State, principal: PrincipalId) -> Vec<Principa
     let Some(object) = object_of(state, principal) else {
         return Vec::new();
     };
+    // Owning a share gives nothing within the account.
+    if state.object(object).kind == SHARE {
+        return Vec::new();
+    }
     let mut setters = grantees_of(
         state,
         object,

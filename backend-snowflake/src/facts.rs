@@ -2,16 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::{KindId, ObjectId};
+use regrant_core::backend::{KindId, ObjectId, PrincipalId};
 use serde::{Deserialize, Serialize};
 
 use crate::kinds;
+use crate::users::PublicKeys;
+
+/// The parameter by which an account opts in to inherited grants.
+pub(crate) const INHERITED_GRANTS_SWITCH: &str = "FEATURE_RBAC_INHERITED_GRANTS";
 
 /// What resolving and rendering need to know of an account besides its state. It holds no secret.
 ///
 /// Principals go by their spelling in a policy, and objects by their paths or their ids. Snapshots
-/// hold it, and every later release must open those. So no field is renamed or removed, and a new
-/// one needs `#[serde(default)]`.
+/// hold it, and every later release must open those. So no field is renamed or changes its
+/// meaning, and a new one needs `#[serde(default)]`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Facts {
     /// The primary role of the session that will apply.
@@ -21,8 +25,6 @@ pub(crate) struct Facts {
     pub for_login_caveat: Option<String>,
     /// The schemas WITH MANAGED ACCESS, where the schema's owner grants and not the object's.
     pub managed_schemas: BTreeSet<String>,
-    /// The databases and schemas that have a future grant of OWNERSHIP.
-    pub with_future_owner: BTreeSet<ObjectId>,
     /// Each user's default role, where there is one and this login can see it.
     pub default_roles: BTreeMap<String, String>,
     /// By user, the grants that a policy has no words for, and that an offboarding so leaves.
@@ -31,6 +33,47 @@ pub(crate) struct Facts {
     /// The names of the databases whose contents were listed.
     pub listed_databases: BTreeSet<String>,
     pub short_listings: Vec<ShortListing>,
+    /// False in a snapshot from a release that read no inherited grants, future owners, shares,
+    /// application roles or properties of users.
+    #[serde(default)]
+    pub has_every_sort_of_grant: bool,
+    /// Whether the account is known not to have opted in to inherited grants.
+    #[serde(default)]
+    pub lacks_inherited_grants: bool,
+    /// The shares that are known to take secure views only.
+    #[serde(default)]
+    pub strict_shares: BTreeSet<String>,
+    /// The shares that exist, and whose grants this login cannot read.
+    #[serde(default)]
+    pub hidden_shares: BTreeSet<String>,
+    /// The views that are known not to be secure, where a share may be given one.
+    #[serde(default)]
+    pub plain_views: BTreeSet<ObjectId>,
+    /// The users whose keys were asked for, and are hidden from this login.
+    #[serde(default)]
+    pub with_hidden_keys: BTreeSet<String>,
+    /// The users who have named key pairs, besides the keys in their two slots.
+    #[serde(default)]
+    pub with_named_keys: BTreeSet<String>,
+    /// Only an import needs these, and it works from a live read.
+    #[serde(skip)]
+    pub public_keys: PublicKeys,
+    /// Only an apply needs these, and it too starts with a live read.
+    #[serde(skip)]
+    pub without_grantor: BTreeSet<Holding>,
+}
+
+/// A membership, or the privileges of one grantee on one object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Holding {
+    Role {
+        role: PrincipalId,
+        member: PrincipalId,
+    },
+    Privileges {
+        object: ObjectId,
+        grantee: PrincipalId,
+    },
 }
 
 /// A listing that failed or was cut short, which matters only to a policy that needs it.
@@ -44,8 +87,8 @@ pub(crate) struct ShortListing {
     pub blind_spot: String,
 }
 
-/// The future grants that a policy has no words for, such as one of OWNERSHIP. In a schema they
-/// hide the database's future grants like any other.
+/// The future grants that a policy has no words for, such as one of an unfamiliar privilege. In a
+/// schema they hide the database's future grants like any other.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct UnsupportedFutures(BTreeMap<String, GranteesByKind>);
 

@@ -22,7 +22,8 @@
 
 // The modules form layers. From the ground up:
 //
-// - `kinds`, `names`, `catalog`, `facts` and `authority` say what an account is made of.
+// - `kinds`, `names`, `users`, `catalog`, `facts`, `built_in` and `authority` say what an account
+//   is made of.
 // - `connect` logs in and sends statements, and `section` reads a target's part of the policy.
 // - `steps` are the statements that change an account, and `self_grants` says who could run which
 //   for their own gain.
@@ -31,6 +32,7 @@
 // - `apply` runs the steps and reads back, and `session` offers all of this to the core.
 mod apply;
 mod authority;
+mod built_in;
 mod catalog;
 mod connect;
 mod convert;
@@ -46,6 +48,7 @@ mod section;
 mod self_grants;
 mod session;
 mod steps;
+mod users;
 
 use regrant_core::Result;
 use regrant_core::backend::{AnyTarget, Backend, Draft, Foreign, Section};

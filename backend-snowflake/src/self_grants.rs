@@ -3,11 +3,12 @@
 //! | Who                                  | Can take                                 |
 //! |--------------------------------------|------------------------------------------|
 //! | a holder of MANAGE GRANTS            | any role, and any privilege on an object |
+//! | the same on a database or a schema   | any privilege on what lies in it         |
 //! | the owner of a role                  | that role                                |
 //! | the owner of a user                  | that user's login, by giving it a key    |
 //! | the owner of a managed access schema | any privilege on what lies in it         |
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use regrant_core::backend::{
     Granted, Implied, ObjectId, Power, PowerSource, PowerTakes, PrincipalId, Privileges, RoleGraph,
@@ -17,28 +18,32 @@ use regrant_core::backend::{
 use crate::authority::held_roles;
 use crate::catalog;
 use crate::facts::Facts;
-use crate::kinds::{self, ACCOUNT, IMPORTED_PRIVILEGES, MANAGE_GRANTS, SCHEMA};
+use crate::kinds::{
+    ACCOUNT, DATABASE, ExtraPrivileges, IMPORTED_PRIVILEGES, MANAGE_GRANTS, SCHEMA,
+};
 use crate::names::{self, Grantee};
 use crate::steps::{GrantOption, PrivilegeList, Securable, Statement};
 
 /// A statement for more privileges than this says ALL. A schema has over fifty.
 const MOST_SPELLED_OUT: usize = 3;
 
-/// The vocabulary of a state. It cannot be built in [`kinds`], since statements are written in
-/// terms of the kinds.
-pub(crate) fn vocabulary() -> Arc<Vocabulary> {
-    static VOCABULARY: LazyLock<Arc<Vocabulary>> = LazyLock::new(|| {
-        let mut vocabulary = Vocabulary::clone(&kinds::vocabulary());
-        vocabulary.powers = vec![Power {
+/// The vocabulary of a state. It cannot be built in [`kinds`](crate::kinds), since statements are
+/// written in terms of the kinds.
+pub(crate) fn vocabulary(extra: &ExtraPrivileges) -> Arc<Vocabulary> {
+    let mut vocabulary = Arc::unwrap_or_clone(extra.vocabulary());
+    for kind in [ACCOUNT, DATABASE, SCHEMA] {
+        vocabulary.powers.push(Power {
             name: MANAGE_GRANTS,
-            source: PowerSource::PrivilegeOn(ACCOUNT),
-            takes: PowerTakes::Everything,
-        }];
-        vocabulary.admins_of = Some(catalog::controllers);
-        vocabulary.write_self_grant = Some(write);
-        Arc::new(vocabulary)
-    });
-    VOCABULARY.clone()
+            source: PowerSource::PrivilegeOn(kind),
+            takes: match kind {
+                ACCOUNT => PowerTakes::Everything,
+                _ => PowerTakes::AllPrivileges,
+            },
+        });
+    }
+    vocabulary.admins_of = Some(catalog::controllers);
+    vocabulary.write_self_grant = Some(write);
+    Arc::new(vocabulary)
 }
 
 /// Records that the owner of each managed access schema decides on the grants in it.
@@ -115,7 +120,7 @@ fn grant_privileges(
     let list = if privilege_names.len() > MOST_SPELLED_OUT {
         "ALL".to_owned()
     } else {
-        PrivilegeList { kind, privileges }.to_string()
+        PrivilegeList::new(state, object, privileges).to_string()
     };
     let on = Securable::Object {
         kind,
@@ -123,11 +128,7 @@ fn grant_privileges(
     };
     let to = Grantee::of(state, grantee);
     // A user takes no CREATE privilege, and so has to pick one of its roles.
-    if to.is_user()
-        && privilege_names
-            .iter()
-            .any(|name| name.starts_with("create "))
-    {
+    if to.is_user() && privileges.overlaps(state.kind(object).only_for_roles) {
         return format!("GRANT {list} ON {on} TO ROLE ...");
     }
     format!("GRANT {list} ON {on} TO {to}")

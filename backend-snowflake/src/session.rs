@@ -32,7 +32,7 @@ impl Target for Account {
     }
 
     fn vocabulary(&self, _: &Facts) -> Arc<Vocabulary> {
-        self_grants::vocabulary()
+        self_grants::vocabulary(&self.extra_privileges.clone().unwrap_or_default())
     }
 
     fn reopen(
@@ -59,11 +59,11 @@ impl Target for Account {
     }
 
     fn render(&self, facts: &Facts, difference: &Difference<'_>, _: &Options) -> Rendered<Steps> {
-        script::render(&self.rules, facts, difference)
+        script::render(self, facts, difference)
     }
 
-    fn import(&self, _: &Facts, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
-        import::write(reading, draft)
+    fn import(&self, facts: &Facts, reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
+        import::write(facts, reading, draft)
     }
 }
 
@@ -81,6 +81,7 @@ impl AccountSession {
         ReadContext {
             connection: &self.connection,
             rules: &self.account.rules,
+            extra_privileges: self.account.extra_privileges.as_ref(),
             stated_role: self.account.keys.role(),
             options: &self.context.options,
             request: &self.request,
@@ -101,10 +102,13 @@ impl Session for AccountSession {
     async fn apply(
         &mut self,
         job: &Job<'_>,
-        _: &Facts,
+        facts: &Facts,
         steps: &Steps,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        apply::apply(self.read_context(), &self.context, job, steps, outcome).await
+        let reading = self.read_context();
+        apply::Run::new(reading, &self.context, job, facts, steps)
+            .run(outcome)
+            .await
     }
 }

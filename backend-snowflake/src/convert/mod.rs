@@ -25,7 +25,7 @@ pub(crate) fn write(foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
         Foreign::Spec("permifrost", spec) => permifrost::write(*spec, draft)?,
         _ => return Ok(()),
     }
-    draft.tidy(&Spelling);
+    draft.tidy(&Spelling::default());
     roles::list_users_under_roles(draft);
     Ok(())
 }

@@ -9,7 +9,7 @@ use crate::section::Spelling;
 /// The grantee's name as a policy writes it.
 pub(super) fn principal_name(grantee: &Grantee) -> Converted<String> {
     let name = grantee.principal();
-    if can_name(&Spelling, &name) {
+    if can_name(&Spelling::default(), &name) {
         Ok(name)
     } else {
         Err(format!("a policy cannot name `{name}`"))
@@ -18,7 +18,7 @@ pub(super) fn principal_name(grantee: &Grantee) -> Converted<String> {
 
 /// Declares a role as the policy's own, unless it is Snowflake's.
 pub(super) fn declare_managed(role: &str, draft: &mut Draft) {
-    if !Spelling.is_external(role) {
+    if !Spelling::default().is_external(role) {
         draft.role(role).is_managed = true;
     }
 }

@@ -1,12 +1,14 @@
 //! Snowflake's kinds of object and their privileges.
 
+mod extra;
 mod privileges;
 mod table;
 mod vocabulary;
 
 use regrant_core::backend::KindId;
 
-pub(crate) use self::privileges::{IMPORTED_PRIVILEGES, MANAGE_GRANTS};
+pub(crate) use self::extra::ExtraPrivileges;
+pub(crate) use self::privileges::{IMPORTED_PRIVILEGES, MANAGE_GRANTS, REFERENCE_USAGE};
 use self::table::{KINDS, KindInfo, Level};
 pub(crate) use self::vocabulary::vocabulary;
 
@@ -21,6 +23,7 @@ pub(crate) const ICEBERG_TABLE: KindId = id("iceberg table");
 pub(crate) const INTERACTIVE_TABLE: KindId = id("interactive table");
 pub(crate) const VIEW: KindId = id("view");
 pub(crate) const MATERIALIZED_VIEW: KindId = id("materialized view");
+const ONLINE_FEATURE_TABLE: KindId = id("online feature table");
 pub(crate) const FUNCTION: KindId = id("function");
 pub(crate) const PROCEDURE: KindId = id("procedure");
 /// A future stage, or one that is not known to be internal or external. Each of those two takes
@@ -31,6 +34,7 @@ pub(crate) const EXTERNAL_STAGE: KindId = id("external stage");
 pub(crate) const PIPE: KindId = id("pipe");
 pub(crate) const TASK: KindId = id("task");
 pub(crate) const INTEGRATION: KindId = id("integration");
+pub(crate) const SHARE: KindId = id("share");
 pub(crate) const ROLE: KindId = id("role");
 pub(crate) const DATABASE_ROLE: KindId = id("database role");
 pub(crate) const USER: KindId = id("user");
@@ -130,10 +134,13 @@ pub(crate) fn relations() -> Vec<KindId> {
 /// Whether objects of `kind` can show a table to someone who has no grant on it, although they have
 /// no definition that can be followed.
 pub(crate) fn reads_for_its_users(kind: KindId) -> bool {
-    const KINDS: [KindId; 9] = [
+    const KINDS: [KindId; 12] = [
         FUNCTION,
         PROCEDURE,
         INTERACTIVE_TABLE,
+        ONLINE_FEATURE_TABLE,
+        id("cortex search service"),
+        id("dataset"),
         id("semantic view"),
         id("stream"),
         id("streamlit"),
@@ -142,6 +149,31 @@ pub(crate) fn reads_for_its_users(kind: KindId) -> bool {
         id("mcp server"),
     ];
     KINDS.contains(&kind)
+}
+
+/// Whether objects of `kind` run code, and so can make use of their owner's caller grants.
+pub(crate) fn runs_code(kind: KindId) -> bool {
+    const KINDS: [KindId; 5] = [
+        FUNCTION,
+        PROCEDURE,
+        id("streamlit"),
+        id("notebook"),
+        id("service"),
+    ];
+    KINDS.contains(&kind)
+}
+
+/// The privileges that a share can have on objects of `kind`.
+pub(crate) fn shareable_privileges(kind: KindId) -> &'static [&'static str] {
+    match info(kind).name {
+        "database" => &["usage", REFERENCE_USAGE],
+        "schema" | "function" | "model" | "cortex search service" | "agent" => &["usage"],
+        "table" => &["select", "evolve schema"],
+        "semantic view" => &["select", "references"],
+        "tag" => &["read"],
+        _ if info(kind).is_relation => &["select"],
+        _ => &[],
+    }
 }
 
 /// The kind as a statement names it.

@@ -7,32 +7,39 @@ use regrant_core::backend::Profile;
 
 /// The only privilege on a database that comes from a share or an application.
 pub(crate) const IMPORTED_PRIVILEGES: &str = "imported privileges";
-/// The privilege on the account that lets a role see and change every grant.
+/// Lets a role see and change every grant in the account, or in one database or schema.
 pub(crate) const MANAGE_GRANTS: &str = "manage grants";
+/// Lets a share's views read a database other than the one that it shares.
+pub(crate) const REFERENCE_USAGE: &str = "reference_usage";
 
 #[rustfmt::skip]
 pub(super) const ON_ACCOUNT: &[&str] = &[
     "create database", "create integration", "create role", "create user", "create warehouse",
     "execute task", MANAGE_GRANTS, "monitor execution", "monitor usage",
     // The rest may need an edition or a feature, so `all` leaves them out.
-    "apply aggregation policy", "apply authentication policy", "apply masking policy",
-    "apply packages policy", "apply password policy", "apply projection policy",
-    "apply row access policy", "apply session policy", "apply tag", "attach policy", "audit",
-    "bind service endpoint", "create account", "create application", "create application package",
+    "apply aggregation policy", "apply authentication policy", "apply contact", "apply join policy",
+    "apply masking policy", "apply packages policy", "apply password policy",
+    "apply privacy policy", "apply projection policy", "apply row access policy",
+    "apply session policy", "apply tag", "attach policy", "audit", "bind service endpoint",
+    "cancel query", "create account", "create application", "create application package",
     "create compute pool", "create external volume", "create failover group", "create listing",
-    "create network policy", "create replication group", "create share", "execute alert",
-    "execute data metric function", "execute managed alert", "execute managed task", "import share",
-    "manage account support cases", "manage event sharing", "manage listing auto fulfillment",
-    "manage organization support cases", "manage user support cases", "manage warehouses",
-    "modify log level", "modify session log level", "modify session trace level",
-    "modify trace level", "monitor", "monitor security", "override share restrictions",
-    "purchase data exchange listing", "read session", "resolve all",
+    "create network policy", "create notification integration", "create replication group",
+    "create share", "create storage integration", "execute agent task", "execute alert",
+    "execute auto classification", "execute data metric function", "execute managed alert",
+    "execute managed task", "import share", "manage account support cases",
+    "manage artifact publication", "manage caller grants", "manage event sharing",
+    "manage listing auto fulfillment", "manage organization support cases", "manage share target",
+    "manage user support cases", "manage warehouses", "modify log level",
+    "modify session log level", "modify session trace level", "modify trace level", "monitor",
+    "monitor role", "monitor security", "monitor user", "override share restrictions",
+    "purchase data exchange listing", "read session", "resolve all", "use ai functions",
+    "view lineage",
 ];
 
 #[rustfmt::skip]
 pub(super) const ON_DATABASE: &[&str] = &[
     "usage", "monitor", "modify", "create schema", "create database role", "applybudget",
-    IMPORTED_PRIVILEGES,
+    IMPORTED_PRIVILEGES, MANAGE_GRANTS, REFERENCE_USAGE,
 ];
 
 #[rustfmt::skip]
@@ -52,7 +59,11 @@ pub(super) const ON_SCHEMA: &[&str] = &[
     "create secret", "create semantic view", "create service", "create session policy",
     "create snapshot", "create streamlit", "create tag", "create workspace",
     "create snowflake.core.budget", "create snowflake.ml.anomaly_detection",
-    "create snowflake.ml.classification", "create snowflake.ml.forecast",
+    "create snowflake.ml.classification", "create snowflake.ml.forecast", "create contact",
+    "create experiment", "create gateway", "create hybrid table", "create online feature table",
+    "create snowflake.data_privacy.classification_profile",
+    "create snowflake.data_privacy.custom_classifier", "create storage lifecycle policy",
+    "create type", MANAGE_GRANTS,
 ];
 
 #[rustfmt::skip]

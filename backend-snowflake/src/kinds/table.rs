@@ -18,7 +18,7 @@ pub(crate) enum Level {
 pub(crate) struct KindInfo {
     pub name: &'static str,
     pub plural: &'static str,
-    /// The key that selects it in a rule. A kind that only refines another has none.
+    /// The key that selects it in a rule. A kind that no rule can be about by itself has none.
     pub key: Option<&'static str>,
     pub level: Level,
     pub privileges: &'static [&'static str],
@@ -26,6 +26,10 @@ pub(crate) struct KindInfo {
     pub shown_as: Option<&'static str>,
     /// Whether it takes future grants.
     pub has_future: bool,
+    /// Whether OWNERSHIP is among those, provided that it can be moved at all.
+    pub has_future_owner: bool,
+    /// Whether it takes inherited grants.
+    pub has_inherited: bool,
     /// Whether GRANT OWNERSHIP can move it.
     pub is_transferable: bool,
     /// Tables and views share one namespace, and TABLE in a statement reaches any of them.
@@ -37,7 +41,8 @@ pub(crate) struct KindInfo {
 /// Every kind, at the index of its id. A plan lists its changes in this order.
 #[rustfmt::skip]
 pub(super) const KINDS: &[KindInfo] = &[
-    kind(Level::Account, "account", "accounts", "account", ON_ACCOUNT).fixed_owner(),
+    kind(Level::Account, "account", "accounts", "account", ON_ACCOUNT)
+        .fixed_owner().no_inherited(),
     in_account("database", "databases", "databases", ON_DATABASE).paged(),
     kind(Level::InDatabase, "schema", "schemas", "schemas", ON_SCHEMA).paged().with_future(),
     relation("table", "tables", "tables", ON_TABLE).shown_as("hybrid table"),
@@ -53,6 +58,8 @@ pub(super) const KINDS: &[KindInfo] = &[
         &["select", "references", "applybudget"]),
     relation("semantic view", "semantic views", "semantic_views",
         &["select", "references", "monitor"]),
+    relation("online feature table", "online feature tables", "online_feature_tables",
+        &["select", "monitor"]),
     in_schema("function", "functions", "functions", &["usage", "monitor"]),
     in_schema("procedure", "procedures", "procedures", &["usage", "monitor"]),
     in_schema("sequence", "sequences", "sequences", &["usage"]),
@@ -66,10 +73,22 @@ pub(super) const KINDS: &[KindInfo] = &[
     in_schema("alert", "alerts", "alerts", &["monitor", "operate"]).paged(),
     in_schema("secret", "secrets", "secrets", &["read", "usage"]),
     in_schema("service", "services", "services", &["monitor", "operate"]).paged().fixed_owner(),
-    in_schema("streamlit", "streamlits", "streamlits", &["usage"]).paged(),
+    in_schema("streamlit", "streamlits", "streamlits", &["usage"])
+        .paged().no_future_owner().no_inherited(),
+    in_schema("notebook", "notebooks", "notebooks", &[]).no_future_owner(),
+    in_schema("dbt project", "dbt projects", "dbt_projects", &["usage", "monitor"]),
+    in_schema("cortex search service", "cortex search services", "cortex_search_services",
+        &["usage", "operate"]),
+    in_schema("dataset", "datasets", "datasets", &["usage"]),
+    in_schema("type", "types", "types", &["usage"]),
+    in_schema("contact", "contacts", "contacts", &["apply", "modify"]),
+    in_schema("experiment", "experiments", "experiments", &["create", "modify", "usage"])
+        .no_future_owner(),
+    in_schema("gateway", "gateways", "gateways", &["create", "modify", "usage"]).no_future_owner(),
+    in_schema("network rule", "network rules", "network_rules", &[]),
     in_schema("model", "models", "models", &["usage"]).shown_as("module").fixed_owner(),
     in_schema("model monitor", "model monitors", "model_monitors", &["usage", "modify"])
-        .shown_as("quality monitor"),
+        .shown_as("quality monitor").fixed_owner(),
     in_schema("agent", "agents", "agents", &["usage", "modify", "monitor"])
         .shown_as("cortex agent").paged(),
     in_schema("mcp server", "mcp servers", "mcp_servers", &["usage", "modify"])
@@ -81,16 +100,21 @@ pub(super) const KINDS: &[KindInfo] = &[
     in_schema("tag", "tags", "tags", &["apply", "read"]).no_future(),
     policy("aggregation policy", "aggregation policies", "aggregation_policies"),
     policy("authentication policy", "authentication policies", "authentication_policies"),
+    policy("join policy", "join policies", "join_policies"),
     policy("masking policy", "masking policies", "masking_policies"),
+    policy("packages policy", "packages policies", "packages_policies"),
     policy("password policy", "password policies", "password_policies"),
+    policy("privacy policy", "privacy policies", "privacy_policies"),
     policy("projection policy", "projection policies", "projection_policies"),
     policy("row access policy", "row access policies", "row_access_policies"),
     policy("session policy", "session policies", "session_policies"),
+    policy("storage lifecycle policy", "storage lifecycle policies", "storage_lifecycle_policies"),
     in_account("warehouse", "warehouses", "warehouses",
         &["usage", "operate", "monitor", "modify", "applybudget"]),
     in_account("compute pool", "compute pools", "compute_pools",
         &["usage", "operate", "monitor", "modify"]).paged(),
-    in_account("integration", "integrations", "integrations", &["usage", "use_any_role"]),
+    in_account("integration", "integrations", "integrations", &["usage", "use_any_role"])
+        .no_inherited(),
     in_account("external volume", "external volumes", "external_volumes", &["usage"])
         .shown_as("volume"),
     in_account("resource monitor", "resource monitors", "resource_monitors",
@@ -100,9 +124,14 @@ pub(super) const KINDS: &[KindInfo] = &[
     in_account("replication group", "replication groups", "replication_groups",
         &["modify", "monitor", "replicate"]),
     in_account("connection", "connections", "connections", &["failover"]).fixed_owner(),
+    in_account("network policy", "network policies", "network_policies", &[]).no_inherited(),
+    in_account("snowflake intelligence", "snowflake intelligences", "snowflake_intelligences",
+        &["usage", "modify"]),
+    in_account("share", "shares", "", &[]).fixed_owner().no_key(),
     in_account("user", "users", "users", ON_USER).paged(),
-    in_account("role", "roles", "roles", &[]).paged(),
-    kind(Level::InDatabase, "database role", "database roles", "database_roles", &[]).paged(),
+    in_account("role", "roles", "roles", &[]).paged().no_inherited(),
+    kind(Level::InDatabase, "database role", "database roles", "database_roles", &[])
+        .paged().no_inherited(),
 ];
 
 const fn kind(
@@ -120,6 +149,8 @@ const fn kind(
         privileges,
         shown_as: None,
         has_future: false,
+        has_future_owner: true,
+        has_inherited: true,
         is_transferable: true,
         is_relation: false,
         is_paged: false,
@@ -166,10 +197,7 @@ const fn subkind(
     plural: &'static str,
     privileges: &'static [&'static str],
 ) -> KindInfo {
-    KindInfo {
-        key: None,
-        ..in_schema(name, plural, "", privileges)
-    }
+    in_schema(name, plural, "", privileges).no_key()
 }
 
 impl KindInfo {
@@ -192,6 +220,24 @@ impl KindInfo {
             has_future: false,
             ..self
         }
+    }
+
+    const fn no_future_owner(self) -> Self {
+        Self {
+            has_future_owner: false,
+            ..self
+        }
+    }
+
+    const fn no_inherited(self) -> Self {
+        Self {
+            has_inherited: false,
+            ..self
+        }
+    }
+
+    const fn no_key(self) -> Self {
+        Self { key: None, ..self }
     }
 
     const fn fixed_owner(self) -> Self {

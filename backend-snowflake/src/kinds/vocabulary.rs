@@ -9,11 +9,12 @@ use regrant_core::backend::{
 use super::privileges::{READ_PROFILE, WRITE_PROFILE};
 use super::{
     ACCOUNT, DATABASE, DYNAMIC_TABLE, EVENT_TABLE, EXTERNAL_STAGE, EXTERNAL_TABLE, FUNCTION,
-    ICEBERG_TABLE, IMPORTED_PRIVILEGES, INTERACTIVE_TABLE, INTERNAL_STAGE, Level,
-    MATERIALIZED_VIEW, PROCEDURE, SCHEMA, STAGE, TABLE, VIEW, all, info, is_routine,
+    ICEBERG_TABLE, IMPORTED_PRIVILEGES, INTERACTIVE_TABLE, INTERNAL_STAGE, Level, MANAGE_GRANTS,
+    MATERIALIZED_VIEW, ONLINE_FEATURE_TABLE, PROCEDURE, REFERENCE_USAGE, SCHEMA, STAGE, TABLE,
+    VIEW, all, info, is_routine,
 };
 
-/// Snowflake's vocabulary, which is the same for every account.
+/// Snowflake's vocabulary, without any target's extra privileges.
 pub(crate) fn vocabulary() -> Arc<Vocabulary> {
     static VOCABULARY: LazyLock<Arc<Vocabulary>> = LazyLock::new(build);
     VOCABULARY.clone()
@@ -43,14 +44,26 @@ fn kind(id: KindId) -> Kind {
         Level::InSchema => Place::In(SCHEMA),
     };
     let mut kind = Kind::new(info.name, info.plural, place, info.privileges);
-    kind.owner_also_holds = kind.all - kind.set(&[IMPORTED_PRIVILEGES]);
     kind.all = privileges_in_all(id);
+    kind.comes_and_goes = info.is_relation;
     kind.has_signature = is_routine(id);
     kind.has_owner = info.is_transferable;
-    if matches!(id, DATABASE | SCHEMA) {
-        kind.needed_to_enter = kind.set(&["usage", IMPORTED_PRIVILEGES]);
-    }
+    classify_privileges(id, &mut kind);
     kind
+}
+
+/// Says which of the kind's privileges an owner has, which open it, and which no user can have.
+pub(super) fn classify_privileges(id: KindId, kind: &mut Kind) {
+    let every = Privileges::first(kind.privileges.len());
+    kind.owner_also_holds = every - kind.set(&[IMPORTED_PRIVILEGES, REFERENCE_USAGE]);
+    if matches!(id, DATABASE | SCHEMA) {
+        kind.owner_also_holds -= kind.set(&[MANAGE_GRANTS]);
+        // Snowflake asks for any privilege on a container, and not for USAGE in particular.
+        kind.needed_to_enter = every - kind.set(&[REFERENCE_USAGE]);
+    }
+    let mut creating = kind.privileges.to_vec();
+    creating.retain(|name| name.starts_with("create "));
+    kind.only_for_roles = kind.set(&creating);
 }
 
 /// What `all` stands for in a policy. Snowflake's own ALL is of no use here: it differs by edition
@@ -73,6 +86,9 @@ fn privileges_in_all(kind: KindId) -> Privileges {
 fn selector(kind: KindId) -> Option<Selector> {
     let mut selector = Selector::new(info(kind).key?, &[kind]);
     selector.has_future = info(kind).has_future;
+    selector.has_future_owner =
+        selector.has_future && info(kind).has_future_owner && info(kind).is_transferable;
+    selector.has_inherited = info(kind).has_inherited;
     match kind {
         TABLE => {
             selector.exact_kinds = all()
@@ -85,6 +101,7 @@ fn selector(kind: KindId) -> Option<Selector> {
                 EXTERNAL_TABLE,
                 ICEBERG_TABLE,
                 INTERACTIVE_TABLE,
+                ONLINE_FEATURE_TABLE,
             ];
         }
         VIEW => selector.forbidden_kinds = vec![MATERIALIZED_VIEW],
@@ -104,19 +121,23 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_kind_with_its_privileges() {
-        let manual = std::fs::read_to_string("../docs/snowflake.md").unwrap();
+        let manual = std::fs::read_to_string("../docs/snowflake-kinds.md").unwrap();
         let vocabulary = vocabulary();
         let mut table = String::new();
         for selector in &vocabulary.selectors {
             let kind = vocabulary.kind(selector.kinds[0]);
             let all = list(kind, kind.all);
             let rest = list(kind, Privileges::first(kind.privileges.len()) - kind.all);
-            let future = if selector.has_future { "yes" } else { "" };
-            table += &format!("| `{}` | {all} | {rest} | {future} |\n", selector.key);
+            let mut takes = Vec::new();
+            takes.extend(selector.has_future.then_some("future"));
+            takes.extend(selector.has_future_owner.then_some("future owner"));
+            takes.extend(selector.has_inherited.then_some("inherited"));
+            let takes = takes.join(", ");
+            table += &format!("| `{}` | {all} | {rest} | {takes} |\n", selector.key);
         }
         assert!(
             manual.contains(&table),
-            "docs/snowflake.md should have these rows:\n{table}"
+            "docs/snowflake-kinds.md should have these rows:\n{table}"
         );
     }
 }

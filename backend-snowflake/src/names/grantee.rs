@@ -1,8 +1,8 @@
-//! Roles, database roles and users: in a policy, in a pattern and in SQL.
+//! Roles of each sort, users and shares: in a policy, in a pattern and in SQL.
 
 use std::fmt;
 
-use regrant_core::backend::{PrincipalId, State};
+use regrant_core::backend::{PrincipalId, PrincipalKind, State};
 
 use super::parts::{self, NamePart, check_length};
 use super::sql;
@@ -10,6 +10,12 @@ use crate::kinds;
 
 /// What tells a user from a role of the same name, as in `user:alice`.
 pub(crate) const USER_PREFIX: &str = "user:";
+/// The same for a share, as in `share:partner`.
+pub(crate) const SHARE_PREFIX: &str = "share:";
+/// The same for an application role, as in `app:snowflake.events_viewer`.
+const APPLICATION_PREFIX: &str = "app:";
+/// The same for another account that a share goes to, as in `account:acme.prod`.
+const CONSUMER_PREFIX: &str = "account:";
 
 /// The roles that come with an account.
 pub(crate) const SYSTEM_ROLES: &[&str] = &[
@@ -28,16 +34,44 @@ pub(crate) const SYSTEM_ROLES: &[&str] = &[
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Grantee {
     Role(String),
-    DatabaseRole { database: String, name: String },
+    DatabaseRole {
+        database: String,
+        name: String,
+    },
+    ApplicationRole {
+        application: String,
+        name: String,
+    },
     User(String),
+    Share(String),
+    /// An account that a share goes to. No statement of ours names one.
+    Consumer(String),
 }
 
 impl Grantee {
-    /// Reads a principal as a policy writes it: `analyst`, `sales.reader` or `user:alice`.
+    /// Reads a principal as a policy writes it: `analyst`, `sales.reader`, or with a prefix such as
+    /// that of `user:alice`.
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        if let Some(name) = without_user_prefix(text) {
+        if let Some(name) = without_prefix(text, USER_PREFIX) {
             return Self::parse_user(name);
+        }
+        if let Some(name) = without_prefix(text, CONSUMER_PREFIX) {
+            return Ok(Self::Consumer(name.trim().to_ascii_uppercase()));
+        }
+        if without_prefix(text, SHARE_PREFIX).is_some() {
+            return Self::parse_share(text);
+        }
+        if let Some(name) = without_prefix(text, APPLICATION_PREFIX) {
+            return match parts::split(name.trim()).as_deref() {
+                Some([application, name]) => Ok(Self::ApplicationRole {
+                    application: fold(application)?,
+                    name: fold(name)?,
+                }),
+                _ => Err(format!(
+                    "`{text}` is not an application role, which is written `app:application.role`"
+                )),
+            };
         }
         let Some(parts) = parts::split(text) else {
             return Err(format!(
@@ -59,7 +93,9 @@ impl Grantee {
     /// Reads a user's name, with or without its prefix. Dots do not split it, so that
     /// `ann.lee@example.com` needs no quotes.
     pub fn parse_user(text: &str) -> Result<Self, String> {
-        let text = without_user_prefix(text.trim()).unwrap_or(text).trim();
+        let text = without_prefix(text.trim(), USER_PREFIX)
+            .unwrap_or(text)
+            .trim();
         if !text.contains('"') {
             let name = NamePart {
                 text: text.into(),
@@ -71,6 +107,19 @@ impl Grantee {
             Some([name]) => Ok(Self::User(fold(name)?)),
             _ => Err(format!(
                 "`{text}` is not a user's name; put all of it in double quotes, or none"
+            )),
+        }
+    }
+
+    /// Reads a share's name, with or without its prefix.
+    pub fn parse_share(text: &str) -> Result<Self, String> {
+        let text = without_prefix(text.trim(), SHARE_PREFIX)
+            .unwrap_or(text)
+            .trim();
+        match parts::split(text).as_deref() {
+            Some([name]) => Ok(Self::Share(fold(name)?)),
+            _ => Err(format!(
+                "`{text}` is not a share's name, which is one part, without its account"
             )),
         }
     }
@@ -91,6 +140,24 @@ impl Grantee {
                 format!("{}.{}", vocabulary.spell(database), vocabulary.spell(name))
             }
             Self::User(name) => format!("{USER_PREFIX}{}", vocabulary.spell(name)),
+            Self::ApplicationRole { application, name } => format!(
+                "{APPLICATION_PREFIX}{}.{}",
+                vocabulary.spell(application),
+                vocabulary.spell(name)
+            ),
+            Self::Share(name) => format!("{SHARE_PREFIX}{}", vocabulary.spell(name)),
+            Self::Consumer(name) => format!("{CONSUMER_PREFIX}{name}"),
+        }
+    }
+
+    pub fn kind(&self) -> PrincipalKind {
+        match self {
+            Self::Role(_) | Self::DatabaseRole { .. } | Self::ApplicationRole { .. } => {
+                PrincipalKind::Role
+            }
+            Self::User(_) => PrincipalKind::User,
+            Self::Share(_) => PrincipalKind::Share,
+            Self::Consumer(_) => PrincipalKind::Consumer,
         }
     }
 
@@ -107,18 +174,40 @@ impl Grantee {
         matches!(self, Self::DatabaseRole { .. })
     }
 
+    pub fn is_share(&self) -> bool {
+        matches!(self, Self::Share(_))
+    }
+
+    pub fn is_application_role(&self) -> bool {
+        matches!(self, Self::ApplicationRole { .. })
+    }
+
+    /// The database or the application that it belongs to, if it is such a role. SHOW DATABASES
+    /// lists both.
+    pub fn home(&self) -> Option<&str> {
+        match self {
+            Self::ApplicationRole { application, .. } => Some(application),
+            _ => self.database(),
+        }
+    }
+
     /// The database of a database role.
     pub fn database(&self) -> Option<&str> {
         match self {
             Self::DatabaseRole { database, .. } => Some(database),
-            Self::Role(_) | Self::User(_) => None,
+            _ => None,
         }
     }
 
     /// Its name without its database.
     pub fn own_name(&self) -> &str {
         match self {
-            Self::Role(name) | Self::DatabaseRole { name, .. } | Self::User(name) => name,
+            Self::Role(name)
+            | Self::DatabaseRole { name, .. }
+            | Self::ApplicationRole { name, .. }
+            | Self::User(name)
+            | Self::Share(name)
+            | Self::Consumer(name) => name,
         }
     }
 
@@ -127,16 +216,16 @@ impl Grantee {
         match self {
             Self::Role(_) => "ROLE",
             Self::DatabaseRole { .. } => "DATABASE ROLE",
+            Self::ApplicationRole { .. } => "APPLICATION ROLE",
             Self::User(_) => "USER",
+            Self::Share(_) => "SHARE",
+            Self::Consumer(_) => "ACCOUNT",
         }
     }
 
     /// Its name in SQL, such as `"SALES"."READER"`.
     pub fn sql_name(&self) -> String {
-        match self {
-            Self::Role(name) | Self::User(name) => sql::identifier(name),
-            Self::DatabaseRole { database, name } => sql::qualified([database.as_str(), name]),
-        }
+        sql::qualified(self.home().into_iter().chain([self.own_name()]))
     }
 }
 
@@ -146,13 +235,9 @@ impl fmt::Display for Grantee {
     }
 }
 
-fn without_user_prefix(text: &str) -> Option<&str> {
-    let (prefix, name) = text.split_at_checked(USER_PREFIX.len())?;
-    if prefix.eq_ignore_ascii_case(USER_PREFIX) {
-        Some(name)
-    } else {
-        None
-    }
+fn without_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    let (start, name) = text.split_at_checked(prefix.len())?;
+    start.eq_ignore_ascii_case(prefix).then_some(name)
 }
 
 /// The name that Snowflake stores for `part`.
@@ -183,16 +268,18 @@ pub(crate) fn principal_pattern(text: &str) -> String {
     if let Ok(exact) = Grantee::parse(text) {
         return exact.principal();
     }
-    match without_user_prefix(text) {
-        Some(name) => format!("{USER_PREFIX}{}", fold_pattern(name)),
-        None => fold_pattern(text),
+    for prefix in [USER_PREFIX, SHARE_PREFIX, APPLICATION_PREFIX] {
+        if let Some(name) = without_prefix(text, prefix) {
+            return format!("{prefix}{}", fold_pattern(name));
+        }
     }
+    fold_pattern(text)
 }
 
 /// A pattern over users, with or without their prefix.
 pub(crate) fn user_pattern(text: &str) -> String {
     let text = text.trim();
-    let name = without_user_prefix(text).unwrap_or(text);
+    let name = without_prefix(text, USER_PREFIX).unwrap_or(text);
     principal_pattern(&format!("{USER_PREFIX}{name}"))
 }
 

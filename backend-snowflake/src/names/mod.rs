@@ -13,9 +13,9 @@ mod sql;
 mod tests;
 
 pub(crate) use self::grantee::{
-    Grantee, SYSTEM_ROLES, USER_PREFIX, principal_pattern, unquoted, user_pattern,
+    Grantee, SHARE_PREFIX, SYSTEM_ROLES, USER_PREFIX, principal_pattern, unquoted, user_pattern,
 };
 pub(crate) use self::parts::check_length;
-pub(crate) use self::shown::{ShownName, listed_signature, readings};
+pub(crate) use self::shown::{ShownName, first_of_several_parts, listed_signature, readings};
 pub(crate) use self::signature::{Source, signature};
 pub(crate) use self::sql::{identifier, literal, object, qualified};

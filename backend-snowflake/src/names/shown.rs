@@ -116,3 +116,9 @@ fn without_quotes(cell: &str) -> Option<Cow<'_, str>> {
     }
     Some(parts.pop()?.text)
 }
+
+/// The first part of a dotted name that has several, which is its database.
+pub(crate) fn first_of_several_parts(text: &str) -> Option<Cow<'_, str>> {
+    let mut parts = parts::split_leading(text)?.parts;
+    (parts.len() > 1).then(|| parts.swap_remove(0).text)
+}

@@ -12,7 +12,6 @@ const MOST_EXAMPLES: usize = 5;
 /// Why a policy has no words for a grant. It displays as words that can follow "grants".
 #[derive(PartialEq, Eq, Hash)]
 pub(super) enum Unsupported {
-    Inherited,
     ObjectKind(String),
     GranteeKind(String),
     Privilege {
@@ -20,7 +19,6 @@ pub(super) enum Unsupported {
         /// The plural of the object's kind.
         on: &'static str,
     },
-    FutureOwnership,
     ClassInstance,
     InternalObject,
     UnreadableName,
@@ -29,13 +27,11 @@ pub(super) enum Unsupported {
 impl fmt::Display for Unsupported {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Inherited => formatter.write_str("made with GRANT INHERITED"),
             Self::ObjectKind(kind) => write!(formatter, "on objects of the unfamiliar kind {kind}"),
             Self::GranteeKind(kind) => write!(formatter, "to grantees of the kind {kind}"),
             Self::Privilege { name, on } => {
                 write!(formatter, "of the unfamiliar privilege {name} on {on}")
             }
-            Self::FutureOwnership => formatter.write_str("of OWNERSHIP on future objects"),
             Self::ClassInstance => formatter.write_str("on class instances"),
             Self::InternalObject => formatter.write_str("on Snowflake's internal objects"),
             Self::UnreadableName => {
@@ -102,10 +98,14 @@ impl BlindSpots {
         }
         state.blind_spots.extend(self.notes);
         for (reason, UnsupportedGrants { count, first }) in self.unsupported {
-            state.blind_spots.push(match count {
+            let mut sentence = match count {
                 1 => format!("1 grant {reason} is left alone: {first}"),
                 _ => format!("{count} grants {reason} are left alone, such as {first}"),
-            });
+            };
+            if matches!(reason, Unsupported::Privilege { .. }) {
+                sentence += "; to manage it, list it under `extra_privileges`";
+            }
+            state.blind_spots.push(sentence);
         }
         if !self.expiring.is_empty() {
             state.blind_spots.push(format!(

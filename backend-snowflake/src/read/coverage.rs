@@ -5,16 +5,16 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::Result;
 use regrant_core::backend::{Coverage, KindId, ObjectId, Presence, PrincipalId, Rules, State};
 use rustc_hash::FxHashSet;
 
 use super::listing::Listing;
-use super::queries::{GrantQuery, Subject};
+use super::queries::{Query, Subject};
 use super::{Reader, for_login};
 use crate::catalog;
 use crate::kinds::{
-    self, ACCOUNT, DATABASE, DATABASE_ROLE, FUNCTION, PROCEDURE, ROLE, SCHEMA, STAGE, TABLE, USER,
+    self, ACCOUNT, DATABASE, DATABASE_ROLE, FUNCTION, PROCEDURE, ROLE, SCHEMA, SHARE, STAGE, TABLE,
+    USER,
 };
 use crate::names::Grantee;
 
@@ -70,7 +70,7 @@ pub(super) fn kinds_to_list(rules: &Rules, coverage: Coverage) -> BTreeSet<KindI
 }
 
 impl Reader<'_> {
-    fn reads_everything(&self) -> bool {
+    pub(super) fn reads_everything(&self) -> bool {
         self.context.request.coverage != Coverage::Policy
     }
 
@@ -101,7 +101,7 @@ impl Reader<'_> {
         for kind in kinds_to_list(self.context.rules, self.context.request.coverage) {
             if matches!(
                 kind,
-                ACCOUNT | ROLE | USER | DATABASE | SCHEMA | DATABASE_ROLE
+                ACCOUNT | ROLE | USER | DATABASE | SCHEMA | DATABASE_ROLE | SHARE
             ) {
                 continue;
             }
@@ -138,7 +138,8 @@ impl Reader<'_> {
         if self.reads_everything() || rules.forbids_everyone() {
             return others;
         }
-        let named: FxHashSet<&str> = rules.subjects().collect();
+        let mut named: FxHashSet<&str> = rules.subjects().collect();
+        named.extend(rules.attributes().map(|(declared, _)| declared));
         let applier = self
             .context
             .request
@@ -163,9 +164,9 @@ impl Reader<'_> {
         &self,
         login: Subject,
         skipped_users: &FxHashSet<PrincipalId>,
-    ) -> Vec<GrantQuery> {
+    ) -> Vec<Query> {
         let login_id = login.id;
-        let mut queries = vec![GrantQuery::To(login)];
+        let mut queries = vec![Query::To(login)];
         for (&id, grantee) in &self.listed {
             if id == login_id || skipped_users.contains(&id) {
                 continue;
@@ -175,19 +176,18 @@ impl Reader<'_> {
                 grantee: grantee.clone(),
             };
             if grantee.is_user() {
-                queries.push(GrantQuery::To(subject));
-            } else if self.is_imported_role(grantee) {
-                // What a share's or an application's role holds is its provider's business.
-                queries.push(GrantQuery::Of(subject));
+                queries.push(Query::To(subject));
+            } else if catalog::provider_of(&self.state, grantee).is_some() {
+                queries.push(Query::Of(subject));
             } else {
-                queries.push(GrantQuery::To(subject.clone()));
-                queries.push(GrantQuery::FutureTo(subject.clone()));
-                queries.push(GrantQuery::Of(subject));
+                queries.push(Query::To(subject.clone()));
+                queries.push(Query::FutureTo(subject.clone()));
+                queries.push(Query::Of(subject));
             }
         }
         for database in self.judged_databases() {
             if !catalog::is_imported(&self.state, database) {
-                queries.push(GrantQuery::OnDatabase(
+                queries.push(Query::OnDatabase(
                     self.state.object(database).name().to_owned(),
                 ));
             }
@@ -195,27 +195,18 @@ impl Reader<'_> {
         queries
     }
 
-    fn is_imported_role(&self, role: &Grantee) -> bool {
-        if let Grantee::DatabaseRole { database, .. } = role
-            && let Some(database) = catalog::database(&self.state, database)
-        {
-            return catalog::is_imported(&self.state, database);
-        }
-        false
-    }
-
-    /// Reads those skipped users who turned out to hold something, and notes how many are left.
-    pub(super) async fn read_skipped_users_with_grants(
+    /// The queries for those skipped users who turned out to hold something. Notes how many are
+    /// left.
+    pub(super) fn queries_for_skipped_users(
         &mut self,
         mut skipped: FxHashSet<PrincipalId>,
-    ) -> Result<()> {
+    ) -> Vec<Query> {
         let mut queries = Vec::new();
         for (id, grantee) in std::mem::take(&mut self.users_with_grants) {
             if skipped.remove(&id) {
-                queries.push(GrantQuery::To(Subject { id, grantee }));
+                queries.push(Query::To(Subject { id, grantee }));
             }
         }
-        self.run_queries(queries).await?;
         if !skipped.is_empty() {
             self.blind_spots.note(format!(
                 "privileges granted straight to {} users whom no rule names are not read; their \
@@ -223,7 +214,7 @@ impl Reader<'_> {
                 skipped.len()
             ));
         }
-        Ok(())
+        queries
     }
 
     /// Whether a rule may be about the database itself. One with a pattern gives no name.

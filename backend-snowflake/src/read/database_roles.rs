@@ -9,7 +9,7 @@ use regrant_core::backend::ObjectId;
 use rustc_hash::FxHashSet;
 
 use super::Reader;
-use super::queries::{GrantQuery, Subject};
+use super::queries::{Query, Subject};
 use crate::catalog;
 use crate::kinds::DATABASE_ROLE;
 use crate::names::Grantee;
@@ -29,7 +29,7 @@ impl Reader<'_> {
                 if self.needs_database_role(&role) {
                     let id = self.add_principal(&grantee);
                     self.unlisted_roles_read.insert(id);
-                    queries.push(GrantQuery::ToUnlisted {
+                    queries.push(Query::ToUnlisted {
                         role: Subject { id, grantee },
                         database: role.database,
                     });
@@ -53,8 +53,7 @@ impl Reader<'_> {
         matters && (role.is_held || self.context.rules.has_forbid())
     }
 
-    /// What a share's or an application's role holds is its provider's business, so those are not
-    /// among them.
+    /// The roles of an imported database or of an application are not among them.
     pub(super) fn unread_database_roles(&self) -> IndexMap<Grantee, UnreadRole> {
         let mut unread = IndexMap::new();
         let mut seen = FxHashSet::default();

@@ -52,7 +52,7 @@ impl Reader<'_> {
             } else {
                 continue;
             };
-            if !object.is_future() && !is_not_the_accounts(&self.state, id) {
+            if !object.is_stand_in() && !is_not_the_accounts(&self.state, id) {
                 unfollowed.add(reason, id);
             }
         }
@@ -66,7 +66,7 @@ impl Reader<'_> {
         }
         for (id, object) in self.state.objects() {
             if has_definition(object.kind)
-                && !object.is_future()
+                && !object.is_stand_in()
                 && !is_not_the_accounts(&self.state, id)
             {
                 return true;

@@ -7,10 +7,11 @@ use super::{Applier, Reader, for_login};
 use crate::authority::Authority;
 use crate::facts::Facts;
 use crate::kinds::{self, DATABASE, IMPORTED_PRIVILEGES, SCHEMA};
-use crate::{catalog, self_grants};
+use crate::{built_in, catalog, self_grants};
 
 impl Reader<'_> {
     pub(super) fn finish(mut self) -> Result<Snapshot<Facts>> {
+        self.note_plain_views();
         let mut unfollowed = None;
         if self.leaves_dependencies_out() {
             self.state.dependencies_mut().are_left_out = true;
@@ -29,6 +30,8 @@ impl Reader<'_> {
             state.object_mut(object).acl = state.add_acl(entries);
         }
         state.memberships = grantors.memberships(&state, &self.membership_rows);
+        self.shares.add_consumers(&mut state);
+        built_in::mark(&mut state, &mut facts);
         add_access_to_imported_databases(&mut state);
         self_grants::add_managed_schemas(&mut state, &facts);
         note_lack_of_manage_grants(&mut state, &facts);

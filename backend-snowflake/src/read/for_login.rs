@@ -19,8 +19,7 @@ pub(crate) struct Applier<'a> {
 
 /// The account role called `name`, or else the user.
 pub(super) fn find(name: &str, state: &State) -> Option<PrincipalId> {
-    if let Ok(grantee) = Grantee::parse(name)
-        && !grantee.is_database_role()
+    if let Ok(grantee @ (Grantee::Role(_) | Grantee::User(_))) = Grantee::parse(name)
         && let Some(id) = catalog::existing_principal(state, &grantee.principal())
     {
         return Some(id);

@@ -3,12 +3,13 @@
 //! These find the grantees whose own grants are not read: shares, applications and skipped users.
 
 use regrant_core::Result;
-use regrant_core::backend::PrincipalId;
+use regrant_core::backend::{ObjectId, PrincipalId};
 
 use super::Reader;
 use super::blind_spots::Unsupported;
 use super::grantors::MembershipRow;
 use super::queries::Subject;
+use crate::catalog;
 use crate::connect::{Column, Row, Rows};
 use crate::names::Grantee;
 
@@ -30,11 +31,24 @@ impl Columns {
     }
 }
 
+/// The role or the database that an answer is about.
+struct Granted {
+    words: String,
+    /// The database that it is, or belongs to.
+    database: Option<ObjectId>,
+}
+
 impl Reader<'_> {
     /// Takes in who holds `role`.
     pub(super) fn add_members(&mut self, role: PrincipalId, rows: &Rows) -> Result<()> {
         let columns = Columns::of(rows)?;
-        let granted = format!("role {}", self.state.name(role));
+        let home = Grantee::of(&self.state, role);
+        let granted = Granted {
+            words: format!("role {}", self.state.name(role)),
+            database: home
+                .database()
+                .and_then(|name| catalog::database(&self.state, name)),
+        };
         for row in rows.iter() {
             if let Some(member) = self.add_grantee(&granted, &columns, row) {
                 self.membership_rows.push(MembershipRow {
@@ -51,7 +65,10 @@ impl Reader<'_> {
     /// Takes in who holds something on the database called `name`.
     pub(super) fn add_database_grantees(&mut self, name: &str, rows: &Rows) -> Result<()> {
         let columns = Columns::of(rows)?;
-        let granted = format!("database {name}");
+        let granted = Granted {
+            words: format!("database {name}"),
+            database: catalog::database(&self.state, name),
+        };
         for row in rows.iter() {
             // Each role's own grants give its rows too.
             if row.get(columns.granted_to) == "ROLE" {
@@ -64,26 +81,35 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Adds a row's grantee, if that is a user or an account role. `granted` is the role or the
-    /// database in words.
-    fn add_grantee(&mut self, granted: &str, columns: &Columns, row: Row<'_>) -> Option<Subject> {
+    /// Adds a row's grantee, if that is a user or an account role.
+    fn add_grantee(
+        &mut self,
+        granted: &Granted,
+        columns: &Columns,
+        row: Row<'_>,
+    ) -> Option<Subject> {
         let name = row.get(columns.grantee_name);
         let grantee = match row.get(columns.granted_to) {
             "USER" => self.granted_user(name),
             "ROLE" => self.role_in_cell(name),
+            // A share's own grants give this row too.
+            "SHARE" => {
+                self.note_share(name, granted.database);
+                return None;
+            }
             // A database role's own grants give this row too, and with the role's database.
             "DATABASE_ROLE" | "DATABASE ROLE" | "" => return None,
             kind => {
                 let reason = Unsupported::GranteeKind(kind.to_owned());
                 self.blind_spots
-                    .count_grant(reason, || format!("on {granted} to {name}"));
+                    .count_grant(reason, || format!("on {} to {name}", granted.words));
                 return None;
             }
         };
         let id = self.add_principal(&grantee);
         if !row.get(columns.expires_on).is_empty() {
             self.blind_spots
-                .add_expiring(format!("{} in {granted}", self.state.name(id)));
+                .add_expiring(format!("{} in {}", self.state.name(id), granted.words));
         }
         Some(Subject { id, grantee })
     }

@@ -24,9 +24,9 @@ use crate::names::{self, Grantee};
 /// What a row says of who granted it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Grantor {
-    /// Snowflake, which will not let the row go.
-    System,
-    /// A future grant has none.
+    /// It names none, as for what Snowflake itself has granted.
+    Blank,
+    /// A future grant has none, and that of an inherited grant decides nothing.
     Nobody,
     /// A bare name, by its index in [`Grantors`].
     Named(u32),
@@ -80,7 +80,7 @@ pub(super) struct Grantors(IndexSet<Box<str>, FxBuildHasher>);
 impl Grantors {
     pub fn intern(&mut self, cell: &str) -> Grantor {
         if cell.is_empty() {
-            return Grantor::System;
+            return Grantor::Blank;
         }
         let index = match self.0.get_index_of(cell) {
             Some(index) => index,
@@ -92,14 +92,19 @@ impl Grantors {
     /// Whether `grantor` may be `principal`.
     fn matches(&self, grantor: Grantor, state: &State, principal: PrincipalId) -> bool {
         let cell = match grantor {
-            Grantor::System | Grantor::Nobody => return false,
+            Grantor::Blank | Grantor::Nobody => return false,
             Grantor::Identified(id) => return id == principal,
             Grantor::Named(index) => &*self.0[index as usize],
         };
         let name = state.name(principal);
         match Grantee::parse(name) {
-            Ok(Grantee::User(_)) | Err(_) => false,
+            // A user can pass a privilege on too, but a role of that name is the likelier grantor.
+            Ok(Grantee::User(user)) => {
+                names::readings(cell).any(|bare| bare == user)
+                    && Grantee::Role(user).find_in(state).is_none()
+            }
             Ok(role) => cell == name || names::readings(cell).any(|bare| bare == role.own_name()),
+            Err(_) => false,
         }
     }
 
@@ -142,7 +147,7 @@ impl Grantors {
         let mut revocable_options = Vec::new();
         for row in rows {
             if !row.grantable.is_empty()
-                && row.grantor != Grantor::System
+                && row.grantor != Grantor::Blank
                 && Some(row.grantee) != owner
             {
                 revocable_options.push(row);
@@ -152,7 +157,7 @@ impl Grantors {
         for row in rows {
             let mut entry = Entry::new(row.grantee, row.privileges);
             entry.grantable = row.grantable;
-            entry.is_system_granted = row.grantor == Grantor::System;
+            entry.is_system_granted = row.grantor == Grantor::Blank;
             entry.grantor = self.privilege_grantor(state, row, &revocable_options);
             entries.push(entry);
         }
@@ -182,7 +187,7 @@ impl Grantors {
     pub fn memberships(&self, state: &State, rows: &[MembershipRow]) -> Vec<Membership> {
         let mut revocable_options = Vec::new();
         for row in rows {
-            if row.with_option && row.grantor != Grantor::System {
+            if row.with_option && row.grantor != Grantor::Blank {
                 revocable_options.push(row);
             }
         }
@@ -192,7 +197,7 @@ impl Grantors {
                 role: row.role,
                 member: row.member,
                 grantor: self.membership_grantor(state, row, &revocable_options),
-                is_system_granted: row.grantor == Grantor::System,
+                is_system_granted: row.grantor == Grantor::Blank,
             };
             let mut membership = Membership::new(row.role, row.member);
             membership.grantor = key.grantor;

@@ -1,101 +1,16 @@
-//! SHOW GRANTS TO and SHOW FUTURE GRANTS TO: what one role or user holds and owns.
+//! SHOW GRANTS TO and SHOW FUTURE GRANTS TO: what one role, user or share holds and owns.
 
 use regrant_core::Result;
 use regrant_core::backend::{KindId, ObjectId, Presence, PrincipalId, Privileges};
 
 use super::Reader;
 use super::blind_spots::Unsupported;
+use super::grant_row::{Columns, Grant, GrantsOn};
 use super::grantors::{Grantor, MembershipRow, PrivilegeRow};
-use crate::catalog;
-use crate::connect::{Column, Row, Rows};
-use crate::kinds::{
-    self, ACCOUNT, DATABASE, DATABASE_ROLE, IMPORTED_PRIVILEGES, ROLE, SCHEMA, TABLE,
-};
-use crate::names::{Grantee, ShownName};
-
-/// What the rows of an answer are grants on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum GrantsOn {
-    ExistingObjects,
-    FutureObjects,
-}
-
-struct Columns {
-    granted_by: Column,
-    privilege: Column,
-    granted_on: Column,
-    name: Column,
-    grant_option: Column,
-    is_inherited: Column,
-    inherited_from_database: Column,
-    inherited_from_schema: Column,
-}
-
-/// One row, as Snowflake words it.
-struct Grant<'a> {
-    privilege: &'a str,
-    /// The object's kind.
-    granted_on: &'a str,
-    name: &'a str,
-    with_option: bool,
-    /// Empty for what Snowflake itself granted, and for a future grant.
-    granted_by: &'a str,
-    is_inherited: bool,
-    inherited_from_database: &'a str,
-    inherited_from_schema: &'a str,
-}
-
-impl Columns {
-    fn of(rows: &Rows, on: GrantsOn) -> Result<Self> {
-        let is_future = on == GrantsOn::FutureObjects;
-        Ok(Self {
-            granted_by: if is_future {
-                Column::ABSENT
-            } else {
-                rows.required("granted_by")?
-            },
-            privilege: rows.required("privilege")?,
-            granted_on: rows.required(if is_future { "grant_on" } else { "granted_on" })?,
-            name: rows.required("name")?,
-            grant_option: rows.required("grant_option")?,
-            is_inherited: rows.optional(&["is_inherited"]),
-            inherited_from_database: rows.optional(&["inherited_from_database"]),
-            inherited_from_schema: rows.optional(&["inherited_from_schema"]),
-        })
-    }
-
-    fn grant<'a>(&self, row: Row<'a>) -> Grant<'a> {
-        Grant {
-            privilege: row.get(self.privilege),
-            granted_on: row.get(self.granted_on),
-            name: row.get(self.name),
-            with_option: row.is_true(self.grant_option),
-            granted_by: row.get(self.granted_by),
-            is_inherited: row.is_true(self.is_inherited),
-            inherited_from_database: row.get(self.inherited_from_database),
-            inherited_from_schema: row.get(self.inherited_from_schema),
-        }
-    }
-}
-
-impl Grant<'_> {
-    fn is_ownership(&self) -> bool {
-        self.privilege == "OWNERSHIP"
-    }
-
-    /// The grant in words: "SELECT on TABLE SALES.MART.*".
-    fn describe(&self) -> String {
-        let mut text = format!("{} on {} ", self.privilege, self.granted_on);
-        for container in [self.inherited_from_database, self.inherited_from_schema] {
-            if !container.is_empty() {
-                text.push_str(container);
-                text.push('.');
-            }
-        }
-        text.push_str(if self.name.is_empty() { "*" } else { self.name });
-        text
-    }
-}
+use crate::connect::Rows;
+use crate::kinds::{self, ACCOUNT, DATABASE, IMPORTED_PRIVILEGES, SHARE, TABLE, USER};
+use crate::names::{self, Grantee, ShownName};
+use crate::{built_in, catalog};
 
 impl Reader<'_> {
     /// Takes in what `grantee` holds. A row that a policy has no words for becomes a blind spot.
@@ -118,15 +33,39 @@ impl Reader<'_> {
             let Err(reason) = self.add_grant(grantee, on, kind, &grant) else {
                 continue;
             };
-            // What Snowflake itself granted is never drift, so not knowing it hides nothing.
-            let is_system_granted = on == GrantsOn::ExistingObjects
-                && grant.granted_by.is_empty()
-                && !grant.is_inherited;
-            if !is_system_granted {
+            if on == GrantsOn::FutureObjects || !self.is_built_in(grantee, &grant) {
                 self.note_unsupported_grant(grantee, &grant, reason);
             }
         }
         Ok(())
+    }
+
+    /// Takes in what a provider gives one of its roles, as far as that is a way to data.
+    pub(super) fn add_providers_grants(&mut self, role: PrincipalId, rows: &Rows) -> Result<()> {
+        let columns = Columns::of(rows, GrantsOn::ExistingObjects)?;
+        for row in rows.iter() {
+            let mut grant = columns.grant(row);
+            grant.granted_by = "";
+            if let Some(Ok(held)) = self.granted_role(&grant) {
+                self.add_membership_row(role, &held, &grant);
+            } else if let Some(kind) = kinds::from_shown(grant.granted_on)
+                && kinds::info(kind).is_relation
+                && let Ok(name) = self.parse_name(kind, grant.name)
+                && let Ok(object) = self.find_or_add_object(kind, &name)
+                && let Ok(privilege) = self.privilege(object, grant.privilege)
+            {
+                self.add_privilege_row(object, role, Grantor::Blank, privilege, &grant);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the row is one that Snowflake gave a system role. That is never drift, so it hides
+    /// nothing if a policy has no words for it.
+    fn is_built_in(&self, grantee: PrincipalId, grant: &Grant<'_>) -> bool {
+        grant.granted_by.is_empty()
+            && !grant.is_inherited
+            && built_in::is_snowflakes(&self.state, grantee)
     }
 
     /// `kind` is `None` if the table of kinds lacks it.
@@ -137,20 +76,55 @@ impl Reader<'_> {
         kind: Option<KindId>,
         grant: &Grant<'_>,
     ) -> Result<(), Unsupported> {
-        if grant.is_inherited {
-            return Err(Unsupported::Inherited);
+        if on == GrantsOn::ExistingObjects && !grant.is_inherited {
+            if let Some(role) = self.granted_role(grant) {
+                self.add_membership_row(grantee, &role?, grant);
+                return Ok(());
+            }
+            if grant.granted_on == "APPLICATION" && self.is_about_application_itself(grant) {
+                return self.add_object_grant(grantee, DATABASE, grant);
+            }
         }
         let Some(kind) = kind else {
+            if self.comes_with_its_database(grantee, grant) {
+                return Ok(());
+            }
             self.keep_patterns_off_relation(grant);
             return Err(Unsupported::ObjectKind(grant.granted_on.to_owned()));
         };
         if on == GrantsOn::FutureObjects {
             self.add_future_grant(grantee, kind, grant)
-        } else if matches!(kind, ROLE | DATABASE_ROLE) && grant.privilege == "USAGE" {
-            self.add_role_grant(grantee, kind, grant)
+        } else if grant.is_inherited {
+            self.add_inherited_grant(grantee, kind, grant)
         } else {
-            self.add_object_grant(grantee, kind, grant)
+            match self.add_object_grant(grantee, kind, grant) {
+                Err(_) if self.comes_with_its_database(grantee, grant) => Ok(()),
+                added => added,
+            }
         }
+    }
+
+    /// SHOW DATABASES lists an application as a database. A row may call it either, for its owner
+    /// and for IMPORTED PRIVILEGES on SNOWFLAKE.
+    fn is_about_application_itself(&self, grant: &Grant<'_>) -> bool {
+        grant.is_ownership() || (grant.name == "SNOWFLAKE" && grant.privilege == "USAGE")
+    }
+
+    /// Whether the row is about something in an imported database, or in the grantee's personal
+    /// one. Such a row comes with that database, and cannot be revoked by itself.
+    fn comes_with_its_database(&self, grantee: PrincipalId, grant: &Grant<'_>) -> bool {
+        let Some(name) = names::first_of_several_parts(grant.name) else {
+            return false;
+        };
+        let is_imported = catalog::database(&self.state, &name)
+            .is_some_and(|database| catalog::is_imported(&self.state, database));
+        is_imported || self.is_personal_database_of(grantee, &name)
+    }
+
+    fn is_personal_database_of(&self, user: PrincipalId, database: &str) -> bool {
+        database
+            .strip_prefix("USER$")
+            .is_some_and(|name| Grantee::User(name.to_owned()).find_in(&self.state) == Some(user))
     }
 
     fn note_unsupported_grant(
@@ -189,12 +163,17 @@ impl Reader<'_> {
         kind: KindId,
         grant: &Grant<'_>,
     ) -> Result<(), Unsupported> {
-        // The account's name comes in several forms, and there is only one account.
-        let object = if kind == ACCOUNT {
-            self.account
-        } else {
-            let name = self.parse_name(kind, grant.name)?;
-            self.find_or_add_object(kind, &name)?
+        let object = match kind {
+            // The account's name comes in several forms, and there is only one account.
+            ACCOUNT => self.account,
+            SHARE => self.find_or_add_child(None, SHARE, &self.share_in_cell(grant.name), None),
+            _ => {
+                let name = self.parse_name(kind, grant.name)?;
+                if kind != USER && self.is_personal_database_of(grantee, &name.parts[0].text) {
+                    return Ok(());
+                }
+                self.find_or_add_object(kind, &name)?
+            }
         };
         if grant.is_ownership() {
             self.state.object_mut(object).owner = Some(grantee);
@@ -209,33 +188,53 @@ impl Reader<'_> {
             }
             privilege = IMPORTED_PRIVILEGES;
         }
-        let privilege = self.privilege(object, privilege)?;
+        let privilege = if self.is_built_in(grantee, grant) {
+            self.privilege(object, privilege)?
+        } else {
+            self.learn_privilege(object, privilege)?
+        };
         let grantor = self.grantors.intern(grant.granted_by);
         self.add_privilege_row(object, grantee, grantor, privilege, grant);
         Ok(())
     }
 
-    /// A membership shows as USAGE on the role.
-    fn add_role_grant(
-        &mut self,
-        member: PrincipalId,
-        kind: KindId,
-        grant: &Grant<'_>,
-    ) -> Result<(), Unsupported> {
-        let role = match self.parse_name(kind, grant.name)?.parts.as_slice() {
-            [name] if kind == ROLE => Grantee::Role(name.text.to_string()),
-            // Snowflake prints its own database roles without their database.
-            [name] if grant.granted_by.is_empty() => Grantee::DatabaseRole {
+    /// The role that the row gives, if it is about a membership, which shows as USAGE on the role.
+    fn granted_role(&self, grant: &Grant<'_>) -> Option<Result<Grantee, Unsupported>> {
+        if grant.privilege != "USAGE" || !grant.granted_on.ends_with("ROLE") {
+            return None;
+        }
+        let mut parts = Vec::new();
+        if let Some(name) = ShownName::plain(grant.name).filter(|name| !name.is_of_instance()) {
+            parts.extend(name.parts.into_iter().map(|part| part.text.into_owned()));
+        }
+        let role = match (
+            grant.granted_on.replace('_', " ").as_str(),
+            parts.as_slice(),
+        ) {
+            ("ROLE", [name]) => Grantee::Role(name.clone()),
+            // Snowflake prints some of its own database roles without their database.
+            ("DATABASE ROLE", [name]) if grant.granted_by.is_empty() => Grantee::DatabaseRole {
                 database: "SNOWFLAKE".to_owned(),
-                name: name.text.to_string(),
+                name: name.clone(),
             },
-            [database, name] => Grantee::DatabaseRole {
-                database: database.text.to_string(),
-                name: name.text.to_string(),
+            ("ROLE" | "DATABASE ROLE", [database, name]) => Grantee::DatabaseRole {
+                database: database.clone(),
+                name: name.clone(),
             },
-            _ => return Err(Unsupported::UnreadableName),
+            ("APPLICATION ROLE", [application, name]) => Grantee::ApplicationRole {
+                application: application.clone(),
+                name: name.clone(),
+            },
+            ("ROLE" | "DATABASE ROLE" | "APPLICATION ROLE", _) => {
+                return Some(Err(Unsupported::UnreadableName));
+            }
+            _ => return None,
         };
-        let role = self.add_principal(&role);
+        Some(Ok(role))
+    }
+
+    fn add_membership_row(&mut self, member: PrincipalId, role: &Grantee, grant: &Grant<'_>) {
+        let role = self.add_principal(role);
         let grantor = self.grantors.intern(grant.granted_by);
         self.membership_rows.push(MembershipRow {
             role,
@@ -243,40 +242,9 @@ impl Reader<'_> {
             grantor,
             with_option: grant.with_option,
         });
-        Ok(())
     }
 
-    fn add_future_grant(
-        &mut self,
-        grantee: PrincipalId,
-        kind: KindId,
-        grant: &Grant<'_>,
-    ) -> Result<(), Unsupported> {
-        let name = ShownName::future(grant.name).ok_or(Unsupported::UnreadableName)?;
-        let container_kind = if name.parts.len() == 1 {
-            DATABASE
-        } else {
-            SCHEMA
-        };
-        let container = self.find_or_add_object(container_kind, &name)?;
-        let future = self.state.future(container, kind, None);
-        let privilege = if grant.is_ownership() {
-            self.facts.with_future_owner.insert(container);
-            Err(Unsupported::FutureOwnership)
-        } else {
-            self.privilege(future, grant.privilege)
-        };
-        if privilege.is_err() {
-            let grantee = self.state.name(grantee).to_owned();
-            self.facts
-                .unsupported_futures
-                .add(self.state.path(container), kind, grantee);
-        }
-        self.add_privilege_row(future, grantee, Grantor::Nobody, privilege?, grant);
-        Ok(())
-    }
-
-    fn add_privilege_row(
+    pub(super) fn add_privilege_row(
         &mut self,
         object: ObjectId,
         grantee: PrincipalId,

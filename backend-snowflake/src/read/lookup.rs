@@ -1,16 +1,16 @@
 //! Finding the principal, object or privilege that a row names, and adding what is new.
 
 use regrant_core::backend::{
-    KindId, Object, ObjectId, Origin, Presence, PrincipalId, PrincipalKind, Privileges, Rules,
-    State,
+    Coverage, KindId, Object, ObjectId, Origin, Presence, PrincipalId, Privileges, Rules, State,
 };
 
 use super::Reader;
 use super::blind_spots::Unsupported;
 use super::coverage::is_in_scope;
-use crate::catalog;
 use crate::kinds::{self, INTEGRATION, MATERIALIZED_VIEW, ROLE, SCHEMA, TABLE, VIEW};
 use crate::names::{self, Grantee, SYSTEM_ROLES, ShownName};
+use crate::users::LOGIN;
+use crate::{catalog, self_grants};
 
 /// Whether Snowflake made the object for a feature of its own. It shows such objects, but lets no
 /// statement name them.
@@ -56,12 +56,10 @@ impl Reader<'_> {
         let id = self.state.add_principal(&grantee.principal());
         let principal = self.state.principal_mut(id);
         principal.origin = origin;
-        if grantee.is_user() {
-            principal.kind = PrincipalKind::User;
-            // A user that no listing gave is not known to be disabled.
-            if !principal.attributes.contains_key("login") {
-                principal.set("login", true);
-            }
+        principal.kind = grantee.kind();
+        // A user that no listing gave is not known to be disabled.
+        if grantee.is_user() && !principal.attributes.contains_key(LOGIN) {
+            principal.set(LOGIN, true);
         }
         id
     }
@@ -70,15 +68,16 @@ impl Reader<'_> {
         match grantee {
             Grantee::Role(name) if SYSTEM_ROLES.contains(&name.as_str()) => Origin::BuiltIn,
             Grantee::User(name) if name == "SNOWFLAKE" => Origin::Reserved,
-            Grantee::Role(_) | Grantee::User(_) => Origin::Ordinary,
             Grantee::DatabaseRole { database, .. } => {
                 origin_of_database_role(self.context.rules, &self.state, database)
             }
+            Grantee::ApplicationRole { .. } => Origin::BuiltIn,
+            _ => Origin::Ordinary,
         }
     }
 
     /// The object of that name in the namespace of `kind`.
-    fn find_child(
+    pub(super) fn find_child(
         &self,
         parent: Option<ObjectId>,
         kind: KindId,
@@ -179,6 +178,24 @@ impl Reader<'_> {
             self.state.object_mut(id).kind = kind;
         }
         Ok(id)
+    }
+
+    /// Like [`Self::privilege`], but an import adds one that is unfamiliar to the vocabulary, and
+    /// so to the policy that it writes.
+    pub(super) fn learn_privilege(
+        &mut self,
+        object: ObjectId,
+        name: &str,
+    ) -> Result<Privileges, Unsupported> {
+        let known = self.privilege(object, name);
+        let is_import = self.context.extra_privileges.is_none()
+            && self.context.request.coverage == Coverage::Everything;
+        let kind = self.state.object(object).kind;
+        if known.is_ok() || !is_import || self.extra_privileges.add(kind, name).is_err() {
+            return known;
+        }
+        self.state.vocabulary = self_grants::vocabulary(&self.extra_privileges);
+        self.privilege(object, name)
     }
 
     /// The privilege on `object` that Snowflake calls `name`.

@@ -7,7 +7,9 @@
 //! One [`Reader`] gathers it all, and each file gives it one job:
 //!
 //! - `coverage` and `database_roles` decide what to ask, and `listing` and `queries` ask it.
-//! - `login`, `objects`, `grants`, `grantees` and `namesakes` each take in one sort of answer.
+//! - `login`, `objects`, `grants`, `grantees`, `namesakes`, `users`, `shares` and `callers` each
+//!   take in one sort of answer, and `containers` the rows about all that a container holds.
+//! - `providers` reads the roles of applications and of imported databases.
 //! - `lookup` finds or adds what a row names.
 //! - `views` takes in definitions, `dependencies` follows them, and `unfollowed` names the rest.
 //! - `finish` completes the state, with the help of `grantors` and `blind_spots`.
@@ -15,11 +17,14 @@
 //! `stored` makes of a snapshot what a read would find for another policy.
 
 mod blind_spots;
+mod callers;
+mod containers;
 mod coverage;
 mod database_roles;
 mod dependencies;
 mod finish;
 mod for_login;
+mod grant_row;
 mod grantees;
 mod grantors;
 mod grants;
@@ -28,9 +33,12 @@ mod login;
 mod lookup;
 mod namesakes;
 mod objects;
+mod providers;
 mod queries;
+mod shares;
 mod stored;
 mod unfollowed;
+mod users;
 mod views;
 
 use indexmap::IndexMap;
@@ -42,11 +50,13 @@ use self::blind_spots::BlindSpots;
 pub(crate) use self::for_login::Applier;
 use self::grantors::{Grantors, MembershipRow, PrivilegeRow};
 use self::listing::Listing;
+use self::queries::Query;
+use self::shares::Shares;
 pub(crate) use self::stored::reopen;
 use self::views::Definitions;
 use crate::connect::Connection;
 use crate::facts::Facts;
-use crate::kinds::ACCOUNT;
+use crate::kinds::{ACCOUNT, ExtraPrivileges};
 use crate::names::Grantee;
 use crate::self_grants;
 
@@ -55,6 +65,8 @@ use crate::self_grants;
 pub(crate) struct ReadContext<'a> {
     pub connection: &'a Connection,
     pub rules: &'a Rules,
+    /// `None` where there is no policy.
+    pub extra_privileges: Option<&'a ExtraPrivileges>,
     /// The target's `role`, which every user logs in with.
     pub stated_role: Option<&'a str>,
     pub options: &'a Options,
@@ -81,11 +93,20 @@ pub(crate) async fn read(context: ReadContext<'_>) -> Result<Snapshot<Facts>> {
     }
 
     let skipped_users = reader.users_to_skip(login.id);
-    reader
-        .run_queries(reader.grant_queries(login, &skipped_users))
-        .await?;
-    reader.read_skipped_users_with_grants(skipped_users).await?;
+    let mut queries = reader.grant_queries(login, &skipped_users);
+    queries.push(Query::Shares);
+    queries.extend(reader.application_queries());
+    queries.extend(reader.key_queries());
+    queries.extend(reader.inherited_grants_query());
+    reader.run_queries(queries).await?;
+
+    // What is asked from here on depends on those answers.
+    let mut queries = reader.queries_for_skipped_users(skipped_users);
+    queries.extend(reader.share_queries());
+    queries.extend(reader.caller_queries());
+    reader.run_queries(queries).await?;
     reader.read_unlisted_database_roles().await?;
+    reader.read_providers_roles().await?;
     reader.run_queries(reader.namesake_queries()).await?;
     reader.finish()
 }
@@ -96,6 +117,11 @@ struct Reader<'a> {
     state: State,
     facts: Facts,
     account: ObjectId,
+    /// The policy's, and in an import, those that the read has come upon.
+    extra_privileges: ExtraPrivileges,
+    /// The databases that are applications.
+    applications: Vec<ObjectId>,
+    shares: Shares,
     blind_spots: BlindSpots,
     /// The roles and users that listings gave.
     listed: IndexMap<PrincipalId, Grantee>,
@@ -113,13 +139,20 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(context: ReadContext<'a>) -> Self {
-        let mut state = State::new(self_grants::vocabulary());
+        let extra_privileges = context.extra_privileges.cloned().unwrap_or_default();
+        let mut state = State::new(self_grants::vocabulary(&extra_privileges));
         let account = state.add_object(Object::new(ACCOUNT, None, ""));
         Self {
             context,
             state,
-            facts: Facts::default(),
+            facts: Facts {
+                has_every_sort_of_grant: true,
+                ..Facts::default()
+            },
             account,
+            extra_privileges,
+            applications: Vec::new(),
+            shares: Shares::default(),
             blind_spots: BlindSpots::default(),
             listed: IndexMap::new(),
             unlisted_roles_read: FxHashSet::default(),

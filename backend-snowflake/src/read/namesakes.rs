@@ -9,7 +9,7 @@ use regrant_core::backend::{ObjectId, PrincipalId, Privileges};
 
 use super::Reader;
 use super::grantors::{Grantor, PrivilegeRow};
-use super::queries::GrantQuery;
+use super::queries::Query;
 use crate::connect::{Column, Row, Rows};
 use crate::names::{self, Grantee};
 use crate::{catalog, kinds};
@@ -48,7 +48,7 @@ struct ExactGrant {
 
 impl Reader<'_> {
     /// A query for each object that has a grant whose grantor is ambiguous.
-    pub(super) fn namesake_queries(&self) -> Vec<GrantQuery> {
+    pub(super) fn namesake_queries(&self) -> Vec<Query> {
         let mut queries = Vec::new();
         for (&object, rows) in &self.privilege_rows {
             let ambiguous =
@@ -57,7 +57,7 @@ impl Reader<'_> {
             if !ambiguous.is_empty() {
                 let keyword = kinds::keyword(self.state.object(object).kind);
                 let securable = format!("{keyword} {}", names::object(&self.state, object));
-                queries.push(GrantQuery::OnObject {
+                queries.push(Query::OnObject {
                     object,
                     securable,
                     ambiguous,

@@ -12,6 +12,7 @@ use crate::kinds::{
     ROLE, SCHEMA, STAGE, TABLE, USER, VIEW,
 };
 use crate::names::{self, Grantee};
+use crate::users::COMMENT;
 
 /// The columns that any listing may have.
 struct Columns {
@@ -27,8 +28,6 @@ struct Columns {
     arguments: Column,
     options: Column,
     comment: Column,
-    disabled: Column,
-    default_role: Column,
 }
 
 impl Columns {
@@ -45,8 +44,6 @@ impl Columns {
             arguments: rows.optional(&["arguments"]),
             options: rows.optional(&["options"]),
             comment: rows.optional(&["comment"]),
-            disabled: rows.optional(&["disabled"]),
-            default_role: rows.optional(&["default_role"]),
         })
     }
 
@@ -77,6 +74,9 @@ impl Reader<'_> {
                 continue;
             }
             self.add_object(columns.kind(listing.kind, row), parent, &columns, row);
+        }
+        if listing.kind == USER {
+            self.add_properties_of_users(rows)?;
         }
         Ok(())
     }
@@ -146,6 +146,9 @@ impl Reader<'_> {
     }
 
     fn set_database_presence(&mut self, database: ObjectId, subtype: &str) {
+        if subtype == "APPLICATION" {
+            self.applications.push(database);
+        }
         let presence = match subtype {
             "IMPORTED DATABASE" | "APPLICATION" => Presence::ExactOnly,
             "PERSONAL DATABASE" | "APPLICATION PACKAGE" => Presence::System,
@@ -155,20 +158,10 @@ impl Reader<'_> {
     }
 
     fn add_listed_principal(&mut self, grantee: Grantee, columns: &Columns, row: Row<'_>) {
-        let default_role = row.get(columns.default_role);
-        if !default_role.is_empty() {
-            let role = Grantee::Role(default_role.to_owned());
-            self.facts
-                .default_roles
-                .insert(grantee.principal(), role.principal());
-        }
         let id = self.add_principal(&grantee);
-        let principal = self.state.principal_mut(id);
         let comment = row.get(columns.comment);
-        if grantee.is_user() {
-            principal.set("login", !row.is_true(columns.disabled));
-        } else if !comment.is_empty() {
-            principal.set("comment", comment);
+        if !comment.is_empty() {
+            self.state.principal_mut(id).set(COMMENT, comment);
         }
         self.listed.insert(id, grantee);
     }

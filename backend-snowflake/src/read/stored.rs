@@ -5,17 +5,17 @@
 //! role.
 
 use regrant_core::backend::{
-    Coverage, KindId, Presence, ReadRequest, Renumbering, Rules, Snapshot, State,
+    Coverage, Hidden, KindId, Presence, ReadRequest, Renumbering, Rules, Snapshot, State,
 };
 use regrant_core::{Error, ErrorKind, Result};
 
 use super::coverage::{self, databases_of_named_roles};
 use super::for_login::{self, Applier};
 use super::lookup::origin_of_database_role;
-use crate::catalog;
 use crate::facts::{Facts, ShortListing};
 use crate::kinds::{self, DATABASE, DATABASE_ROLE};
-use crate::names::Grantee;
+use crate::names::{Grantee, USER_PREFIX};
+use crate::{built_in, catalog};
 
 /// Nothing here talks to a server.
 pub(crate) fn reopen(
@@ -26,12 +26,15 @@ pub(crate) fn reopen(
 ) -> Result<Snapshot<Facts>> {
     let (mut state, mut facts) = stored.into_parts();
     let ids = Renumbering::unchanged(&state);
-    for &container in &facts.with_future_owner {
-        ids.object(container)?;
+    for &view in &facts.plain_views {
+        ids.object(view)?;
     }
     set_origins(rules, &mut state);
 
     let mut lacks = unlisted_databases(rules, &state, &facts);
+    if !facts.has_every_sort_of_grant {
+        lacks.extend(migrate(rules, &mut state, &mut facts));
+    }
     for listing in std::mem::take(&mut facts.short_listings) {
         if is_of_named_roles(rules, &listing) {
             lacks.push(format!(
@@ -56,6 +59,42 @@ pub(crate) fn reopen(
         state.reader = state.find_principal(&facts.primary_role);
     }
     Ok(Snapshot::new(state, facts))
+}
+
+/// Brings up to date a snapshot from a release that left some sorts of grant as blind spots, and
+/// took every grant with no grantor to be built in. Returns what it lacks, if the policy needs that.
+fn migrate(rules: &Rules, state: &mut State, facts: &mut Facts) -> Option<String> {
+    // Those sentences are all that such a snapshot has of access that now counts.
+    const UNREAD: [&str; 4] = [
+        "made with GRANT INHERITED",
+        "of OWNERSHIP on future objects",
+        "to grantees of the kind SHARE",
+        "of the unfamiliar kind APPLICATION_ROLE",
+    ];
+    for blind_spot in &state.blind_spots {
+        if UNREAD.iter().any(|words| blind_spot.contains(words)) {
+            state.hidden.push(Hidden {
+                container: None,
+                kinds: Vec::new(),
+                blind_spot: blind_spot.clone(),
+            });
+        }
+    }
+    built_in::mark(state, facts);
+
+    let is_new_sort = |principal: &str| {
+        Grantee::parse(principal).is_ok_and(|it| it.is_share() || it.is_application_role())
+    };
+    let mut declared = rules.attributes();
+    let is_needed = rules.has_inherited()
+        || rules.sets_future_owners()
+        || rules.principals().any(is_new_sort)
+        || declared.any(|(name, stated)| name.starts_with(USER_PREFIX) && !stated.is_empty());
+    is_needed.then(|| {
+        "the release that took this snapshot did not read inherited grants, future owners, \
+         shares, application roles or the properties of users"
+            .to_owned()
+    })
 }
 
 /// Whether a database role is the policy's to claim depends on its scope.

@@ -147,13 +147,13 @@ fn schemas_within_reach(state: &State, dynamic_tables: &BTreeSet<ObjectId>) -> B
     let roles = held_roles(state, &RoleGraph::of(state), owners);
     let holds = |id: ObjectId, privilege: &str| {
         let needed = state.kind(id).set(&[privilege]);
-        let mut entries = state.entries(id).iter();
+        let mut entries = state.entries_with_implied(id).into_iter();
         entries.any(|entry| roles.contains(entry.grantee) && entry.privileges.overlaps(needed))
     };
 
     let mut pending = Vec::new();
     for (id, object) in state.objects() {
-        if !kinds::info(object.kind).is_relation || object.is_future() {
+        if !kinds::info(object.kind).is_relation || object.is_stand_in() {
             continue;
         }
         let is_owned = object.owner.is_some_and(|owner| roles.contains(owner));

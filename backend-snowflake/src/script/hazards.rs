@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{Action, Difference, KindId, Script};
+use regrant_core::backend::{Action, Difference, KindId, Script, some_of};
 
+use super::MOST_EXAMPLES;
 use crate::facts::Facts;
-use crate::kinds::{DATABASE, DYNAMIC_TABLE, EXTERNAL_TABLE, PIPE, TASK};
+use crate::kinds::{self, DATABASE, DYNAMIC_TABLE, EXTERNAL_TABLE, PIPE, TASK};
 
 pub(super) fn find(difference: &Difference<'_>, facts: &Facts, script: &mut Script) {
     let state = difference.before;
@@ -26,6 +27,7 @@ pub(super) fn find(difference: &Difference<'_>, facts: &Facts, script: &mut Scri
             }
             Action::Own { .. } => {
                 if let Some(&object) = change.objects.first()
+                    && !state.object(object).is_stand_in()
                     && let Some(effect) = side_effect_of_new_owner(state.object(object).kind)
                 {
                     warnings.insert(effect.to_owned());
@@ -41,6 +43,44 @@ pub(super) fn find(difference: &Difference<'_>, facts: &Facts, script: &mut Scri
         }
     }
     script.warnings.extend(warnings);
+    script
+        .warnings
+        .extend(skipped_managed_schemas(difference, facts));
+}
+
+/// A database's future owner gets nothing in its managed access schemas.
+fn skipped_managed_schemas(difference: &Difference<'_>, facts: &Facts) -> Option<String> {
+    let Difference { after, wanted, .. } = *difference;
+    if facts.managed_schemas.is_empty() {
+        return None;
+    }
+    let mut skipped = BTreeSet::new();
+    for (id, object) in after.objects() {
+        let is_of_database = object
+            .parent
+            .is_some_and(|id| after.object(id).kind == DATABASE);
+        if !object.is_future_owner()
+            || !is_of_database
+            || !kinds::is_in_schema(object.kind)
+            || !wanted.sets_owner(id)
+        {
+            continue;
+        }
+        for &schema in after.children(object.parent) {
+            let path = after.path(schema);
+            if facts.managed_schemas.contains(&path) && !after.has_own_defaults(schema, object.kind)
+            {
+                skipped.insert(path);
+            }
+        }
+    }
+    if skipped.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "a database's future owner gets nothing in a managed access schema; repeat the rule for {}",
+        some_of(skipped, MOST_EXAMPLES)
+    ))
 }
 
 fn side_effect_of_new_owner(kind: KindId) -> Option<&'static str> {

@@ -6,21 +6,27 @@ mod powers;
 mod refusals;
 mod shadows;
 mod statements;
+mod users;
 mod widens;
 
-use regrant_core::backend::{Batch, Difference, Rendered, Rules, Script, Statement, some_of};
+use regrant_core::backend::{Batch, Difference, Rendered, Script, Statement};
 
 use crate::authority::Authority;
 use crate::facts::Facts;
+use crate::section::Account;
 use crate::steps::{Printed, Steps};
 
 /// How many examples a message gives.
 const MOST_EXAMPLES: usize = 5;
 
 /// The steps that an apply runs, and the script that people review.
-pub(crate) fn render(rules: &Rules, facts: &Facts, difference: &Difference<'_>) -> Rendered<Steps> {
+pub(crate) fn render(
+    account: &Account,
+    facts: &Facts,
+    difference: &Difference<'_>,
+) -> Rendered<Steps> {
     let authority = Authority::new(difference.before, facts);
-    let steps = statements::steps_for(difference, rules, &authority);
+    let steps = statements::steps_for(difference, account, facts, &authority);
 
     let mut script = print(&steps);
     if let Some(caveat) = &facts.for_login_caveat {
@@ -31,7 +37,7 @@ pub(crate) fn render(rules: &Rules, facts: &Facts, difference: &Difference<'_>) 
     powers::find(difference, &mut script);
     widens::find(difference, &mut script);
     refusals::find(difference, facts, &authority, &mut script);
-    note_what_leavers_keep(difference, facts, &mut script);
+    users::find(difference, facts, &mut script);
     Rendered { script, steps }
 }
 
@@ -54,18 +60,4 @@ fn print(steps: &Steps) -> Script {
         script.warnings.push(warning.to_owned());
     }
     script
-}
-
-fn note_what_leavers_keep(difference: &Difference<'_>, facts: &Facts, script: &mut Script) {
-    for (user, grants) in &facts.unsupported_user_grants {
-        if let Some(id) = difference.before.find_principal(user)
-            && difference.wanted.is_offboarded(id)
-        {
-            script.incomplete.push(format!(
-                "{user} is offboarded, and keeps what a policy has no words for: {}; revoke that \
-                 by hand",
-                some_of(grants, MOST_EXAMPLES)
-            ));
-        }
-    }
 }

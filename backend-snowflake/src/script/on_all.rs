@@ -4,7 +4,8 @@
 //! schema holds, and their rule has to cover any that is created before the statement runs.
 
 use regrant_core::backend::{
-    Action, Cause, Change, Difference, KindId, ObjectId, PrincipalId, Rules, Span, State,
+    Action, Cause, Change, Difference, KindId, ObjectId, PrincipalId, PrincipalKind, Rules, Span,
+    State,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -59,7 +60,9 @@ fn group_key<'a>(state: &State, change: &'a Change) -> Option<GroupKey<'a>> {
     };
     let object = state.object(*change.objects.first()?);
     let is_grant = matches!(change.action, Action::Grant { .. });
-    if !is_grant || !matches!(object.kind, TABLE | VIEW) || object.is_future() {
+    // A share takes no ALL VIEWS, and what leaves the account is worth naming one by one.
+    let is_shared = state.principal(change.principal).kind == PrincipalKind::Share;
+    if !is_grant || is_shared || !matches!(object.kind, TABLE | VIEW) || object.is_stand_in() {
         return None;
     }
     Some(GroupKey {
@@ -77,7 +80,7 @@ fn objects_reached(state: &State, schema: Option<ObjectId>, kind: KindId) -> Opt
     let mut count = 0;
     for &id in state.children(schema) {
         let object = state.object(id);
-        if object.is_future() {
+        if object.is_stand_in() {
             continue;
         }
         if object.kind == kind {

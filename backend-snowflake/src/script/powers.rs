@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::MOST_EXAMPLES;
 use crate::catalog;
 use crate::kinds::MANAGE_GRANTS;
+use crate::users::{KEY_SLOTS, LOGIN, NONE};
 
 /// Whoever has one of these can grant themselves any object. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,6 +60,7 @@ struct Gain {
 }
 
 pub(super) fn find(difference: &Difference<'_>, script: &mut Script) {
+    find_new_ways_in(difference, script);
     if !difference.changes.iter().any(can_give_power) {
         return;
     }
@@ -77,6 +79,34 @@ pub(super) fn find(difference: &Difference<'_>, script: &mut Script) {
             if !gainers.is_empty() {
                 report(power, through, gainers, script);
             }
+        }
+    }
+}
+
+/// Whoever has the private half of a new key gains all that its user has. So does whoever has a
+/// credential of a user that is enabled again.
+fn find_new_ways_in(difference: &Difference<'_>, script: &mut Script) {
+    let mut powers = None;
+    for change in difference.changes {
+        let Action::Alter {
+            key, to: Some(to), ..
+        } = &change.action
+        else {
+            continue;
+        };
+        let what = if KEY_SLOTS.contains(&&**key) && to != NONE {
+            "gets a new key"
+        } else if &**key == LOGIN && !change.narrows() {
+            "can log in again"
+        } else {
+            continue;
+        };
+        let powers =
+            powers.get_or_insert_with(|| holders(difference.after, Through::MembershipOrControl));
+        if let Some(power) = powers.get(&change.principal) {
+            let (user, power) = (difference.after.name(change.principal), power.name());
+            let message = format!("{user} {what}, and has {power}, which is a way to all data");
+            script.hazard_about("superuser", [user.to_owned(), power.to_owned()], message);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The hazard `shadow-future`: a schema's future grants hide its database's.
 //!
-//! Any future grant on a kind in a schema, to anyone, makes that schema ignore the database's
-//! future grants on that kind. Say ANALYST has SELECT on future tables in the database SALES, and a
+//! Any future grant on a kind in a schema, to anyone and even of OWNERSHIP, makes that schema ignore
+//! the database's future grants on that kind. Say ANALYST has SELECT on future tables in the database SALES, and a
 //! plan gives LOADER INSERT on future tables in SALES.RAW. From then on ANALYST gets nothing on new
 //! tables in SALES.RAW, though no statement names ANALYST. Revoking LOADER's grant later gives
 //! ANALYST those tables again, just as silently.
@@ -9,7 +9,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::backend::{
-    Difference, KindId, ObjectId, PrincipalId, Privileges, Script, State, Wanted, some_of,
+    Difference, KindId, ObjectId, Presence, PrincipalId, Privileges, Script, State, Wanted, some_of,
 };
 
 use super::MOST_EXAMPLES;
@@ -143,11 +143,34 @@ impl ShadowFinder<'_> {
             let hiding = if is_new { Hiding::Begins } else { hiding };
             self.add(hiding, overlap, self.after.name(entry.grantee));
         }
+        self.find_affected_owner(hiding, overlap);
         if hiding != Hiding::Continues
             && self.has_unsupported_grant(self.after, overlap.database, overlap.kind)
         {
             self.add(hiding, overlap, "the grantees in a blind spot");
         }
+    }
+
+    /// The same for the database's future owner, unless the schema has one of its own.
+    fn find_affected_owner(&mut self, hiding: Hiding, overlap: &Overlap) {
+        let future_owner = |state: &State, container| {
+            let id = state.find_stand_in(Some(container), overlap.kind, Presence::FutureOwner)?;
+            Some((id, state.object(id).owner?))
+        };
+        let Some((id, owner)) = future_owner(self.after, overlap.database) else {
+            return;
+        };
+        let is_managed_access = self
+            .facts
+            .managed_schemas
+            .contains(&self.after.path(overlap.schema));
+        if is_managed_access
+            || future_owner(self.after, overlap.schema).is_some()
+            || (hiding == Hiding::Ends && self.wanted.sets_owner(id))
+        {
+            return;
+        }
+        self.add(hiding, overlap, self.after.name(owner));
     }
 
     /// What the plan does to the hiding, if there is any worth a message.
@@ -167,7 +190,7 @@ impl ShadowFinder<'_> {
 
     /// Whether the schema has any future grant on the kind.
     fn hides(&self, state: &State, overlap: &Overlap) -> bool {
-        !state.entries(overlap.schema_future).is_empty()
+        state.has_own_defaults(overlap.schema, overlap.kind)
             || self.has_unsupported_grant(state, overlap.schema, overlap.kind)
     }
 

@@ -133,7 +133,7 @@ impl Owner<'_> {
     fn can_use_more_than(&self, other: &Owner<'_>, rights: OwnersRights) -> bool {
         for (id, object) in self.state.objects() {
             let usable = rights.usable_privileges(object.kind, self.state.kind(id));
-            if object.is_future() || usable.is_empty() {
+            if object.is_stand_in() || usable.is_empty() {
                 continue;
             }
             let gained = self.privileges_on(id) - other.privileges_on(id);
@@ -151,7 +151,7 @@ impl Owner<'_> {
         {
             held = self.state.kind(object).owner_also_holds;
         }
-        for entry in self.state.entries(object) {
+        for entry in self.state.entries_with_implied(object) {
             if self.roles.contains(entry.grantee) {
                 held |= entry.privileges;
             }

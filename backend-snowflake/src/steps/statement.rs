@@ -2,25 +2,31 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use regrant_core::backend::{KindId, Privileges, is_unprintable, printable};
+use regrant_core::backend::{is_unprintable, printable};
 
-use crate::kinds;
+use super::{PrivilegeList, Securable};
 use crate::names::{self, Grantee};
+use crate::users::PublicKey;
 
 /// One statement. It displays as the SQL that is sent, with no terminator.
 ///
 /// Each is harmless to repeat, since a request that gets no answer is sent again.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Statement {
-    CreateRole {
-        role: Grantee,
-        comment: Option<String>,
+    /// Creates a role, a user or a share.
+    Create {
+        principal: Grantee,
+        properties: Vec<Property>,
     },
-    SetComment {
-        role: Grantee,
-        comment: String,
+    Set {
+        principal: Grantee,
+        property: Property,
     },
-    DisableUser(Grantee),
+    Unset {
+        principal: Grantee,
+        /// Its key in a policy, which is its name in lower case.
+        property: &'static str,
+    },
     DropRole(Grantee),
     GrantRole {
         role: Grantee,
@@ -31,6 +37,8 @@ pub(crate) enum Statement {
         extent: Extent,
         role: Grantee,
         from: Grantee,
+        /// Whether the grants of the role that `from` has made go too.
+        cascade: bool,
     },
     Grant {
         privileges: PrivilegeList,
@@ -42,6 +50,11 @@ pub(crate) enum Statement {
         on: Securable,
         to: Grantee,
     },
+    /// Only that of future objects can be revoked.
+    RevokeOwnership {
+        on: Securable,
+        from: Grantee,
+    },
     Revoke {
         extent: Extent,
         privileges: PrivilegeList,
@@ -49,6 +62,24 @@ pub(crate) enum Statement {
         from: Grantee,
         /// Whether what the grantee has passed on goes too.
         cascade: bool,
+    },
+}
+
+/// A property of a role, a user or a share, with its value.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Property {
+    Comment(String),
+    Disabled(bool),
+    /// One of [`TYPES`](crate::users::TYPES).
+    Type(&'static str),
+    /// By its exact name.
+    DefaultRole(String),
+    DefaultWarehouse(String),
+    AllSecondaryRoles(bool),
+    Key {
+        /// One of [`KEY_SLOTS`](crate::users::KEY_SLOTS).
+        slot: &'static str,
+        key: PublicKey,
     },
 }
 
@@ -64,43 +95,6 @@ pub(crate) enum GrantOption {
 pub(crate) enum Extent {
     Whole,
     OptionOnly,
-}
-
-/// Some of the privileges of one kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct PrivilegeList {
-    pub kind: KindId,
-    pub privileges: Privileges,
-}
-
-/// What follows ON.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Securable {
-    Account,
-    Object {
-        /// The kind that the statement calls it, which is not always its own.
-        kind: KindId,
-        /// Its full name, quoted for SQL.
-        name: String,
-    },
-    /// Every object of a kind that is in a container when the statement runs.
-    All {
-        kind: KindId,
-        container: Container,
-    },
-    /// Every object of a kind that is later created in a container.
-    Future {
-        kind: KindId,
-        container: Container,
-    },
-}
-
-/// A database or a schema.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Container {
-    pub kind: KindId,
-    /// Its full name, quoted for SQL.
-    pub name: String,
 }
 
 /// A statement as people see it, with no terminator.
@@ -136,24 +130,28 @@ impl Statement {
 impl Display for Statement {
     fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Self::CreateRole { role, comment } => {
-                write!(
-                    formatter,
-                    "CREATE {} IF NOT EXISTS {}",
-                    role.keyword(),
-                    role.sql_name()
-                )?;
-                if let Some(comment) = comment {
-                    write!(formatter, " COMMENT = {}", names::literal(comment))?;
+            Self::Create {
+                principal,
+                properties,
+            } => {
+                let (keyword, name) = (principal.keyword(), principal.sql_name());
+                write!(formatter, "CREATE {keyword} IF NOT EXISTS {name}")?;
+                for property in properties {
+                    write!(formatter, " {property}")?;
                 }
                 Ok(())
             }
-            Self::SetComment { role, comment } => write!(
-                formatter,
-                "ALTER {role} SET COMMENT = {}",
-                names::literal(comment)
-            ),
-            Self::DisableUser(user) => write!(formatter, "ALTER {user} SET DISABLED = TRUE"),
+            Self::Set {
+                principal,
+                property,
+            } => write!(formatter, "ALTER {principal} SET {property}"),
+            Self::Unset {
+                principal,
+                property,
+            } => {
+                let property = property.to_ascii_uppercase();
+                write!(formatter, "ALTER {principal} UNSET {property}")
+            }
             Self::DropRole(role) => write!(
                 formatter,
                 "DROP {} IF EXISTS {}",
@@ -163,8 +161,14 @@ impl Display for Statement {
             Self::GrantRole { role, to, option } => {
                 write!(formatter, "GRANT {role} TO {to}{}", option.suffix())
             }
-            Self::RevokeRole { extent, role, from } => {
-                write!(formatter, "REVOKE {}{role} FROM {from}", extent.prefix())
+            Self::RevokeRole {
+                extent,
+                role,
+                from,
+                cascade,
+            } => {
+                let (extent, cascade) = (extent.prefix(), cascade_suffix(*cascade));
+                write!(formatter, "REVOKE {extent}{role} FROM {from}{cascade}")
             }
             Self::Grant {
                 privileges,
@@ -172,16 +176,23 @@ impl Display for Statement {
                 to,
                 option,
             } => {
+                let (qualifier, option) = (on.qualifier(), option.suffix());
                 write!(
                     formatter,
-                    "GRANT {privileges} ON {on} TO {to}{}",
-                    option.suffix()
+                    "GRANT {qualifier}{privileges} ON {on} TO {to}{option}"
                 )
             }
+            Self::GrantOwnership {
+                on: on @ Securable::Future { .. },
+                to,
+            } => write!(formatter, "GRANT OWNERSHIP ON {on} TO {to}"),
             Self::GrantOwnership { on, to } => write!(
                 formatter,
                 "GRANT OWNERSHIP ON {on} TO {to} COPY CURRENT GRANTS"
             ),
+            Self::RevokeOwnership { on, from } => {
+                write!(formatter, "REVOKE OWNERSHIP ON {on} FROM {from}")
+            }
             Self::Revoke {
                 extent,
                 privileges,
@@ -189,14 +200,40 @@ impl Display for Statement {
                 from,
                 cascade,
             } => {
-                let extent = extent.prefix();
-                let cascade = if *cascade { " CASCADE" } else { "" };
+                let (extent, cascade) = (extent.prefix(), cascade_suffix(*cascade));
+                let qualifier = on.qualifier();
                 write!(
                     formatter,
-                    "REVOKE {extent}{privileges} ON {on} FROM {from}{cascade}"
+                    "REVOKE {extent}{qualifier}{privileges} ON {on} FROM {from}{cascade}"
                 )
             }
         }
+    }
+}
+
+fn cascade_suffix(cascade: bool) -> &'static str {
+    if cascade { " CASCADE" } else { "" }
+}
+
+impl Display for Property {
+    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
+        let text = match self {
+            Self::Comment(text) => format!("COMMENT = {}", names::literal(text)),
+            Self::Disabled(true) => "DISABLED = TRUE".to_owned(),
+            Self::Disabled(false) => "DISABLED = FALSE".to_owned(),
+            Self::Type(word) => format!("TYPE = {}", word.to_ascii_uppercase()),
+            Self::DefaultRole(name) => format!("DEFAULT_ROLE = {}", names::identifier(name)),
+            Self::DefaultWarehouse(name) => {
+                format!("DEFAULT_WAREHOUSE = {}", names::identifier(name))
+            }
+            Self::AllSecondaryRoles(true) => "DEFAULT_SECONDARY_ROLES = ('ALL')".to_owned(),
+            Self::AllSecondaryRoles(false) => "DEFAULT_SECONDARY_ROLES = ()".to_owned(),
+            Self::Key { slot, key } => {
+                let key = names::literal(&key.base64());
+                format!("{} = {key}", slot.to_ascii_uppercase())
+            }
+        };
+        formatter.write_str(&text)
     }
 }
 
@@ -225,41 +262,6 @@ impl Extent {
             Self::Whole => "",
             Self::OptionOnly => "GRANT OPTION FOR ",
         }
-    }
-}
-
-impl Display for PrivilegeList {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        let names: Vec<&str> = kinds::vocabulary()
-            .kind(self.kind)
-            .names(self.privileges)
-            .collect();
-        formatter.write_str(&names.join(", ").to_ascii_uppercase())
-    }
-}
-
-impl Display for Securable {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Account => formatter.write_str("ACCOUNT"),
-            Self::Object { kind, name } => write!(formatter, "{} {name}", kinds::keyword(*kind)),
-            Self::All { kind, container } => write!(
-                formatter,
-                "ALL {} IN {container}",
-                kinds::plural_keyword(*kind)
-            ),
-            Self::Future { kind, container } => write!(
-                formatter,
-                "FUTURE {} IN {container}",
-                kinds::plural_keyword(*kind)
-            ),
-        }
-    }
-}
-
-impl Display for Container {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} {}", kinds::keyword(self.kind), self.name)
     }
 }
 

@@ -331,5 +331,5 @@ fn is_named_entry(item: ForeignValue<'_>) -> bool {
 /// Whether this is one of Snowflake's own roles, such as SYSADMIN. Users and the database roles
 /// of SNOWFLAKE are external too, but they fail the second test.
 fn is_system_role(name: &str) -> bool {
-    Spelling.is_external(name) && Spelling.check_managed(name).is_ok()
+    Spelling::default().is_external(name) && Spelling::default().check_managed(name).is_ok()
 }

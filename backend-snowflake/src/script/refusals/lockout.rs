@@ -1,7 +1,12 @@
 //! Whether a plan would keep its own login from running the next one.
 
+use std::collections::BTreeSet;
+
+use regrant_core::backend::{PrincipalId, State};
+
 use super::{Checker, Refusal};
 use crate::authority::can_use_role;
+use crate::users::{self, KEY_SLOTS};
 
 impl Checker<'_> {
     pub(super) fn check_lockout(&self) -> Result<(), Refusal> {
@@ -27,6 +32,11 @@ impl Checker<'_> {
         if self.before.principal(login).is("login") && !self.after.principal(login).is("login") {
             return Some(format!("it would disable {user_name}"));
         }
+        if self.loses_every_key(login) {
+            return Some(format!(
+                "{user_name} would keep none of its keys; put the new one in the other slot first"
+            ));
+        }
         let is_dropped = self.before.principal(role).exists && !self.after.principal(role).exists;
         if is_dropped
             || (can_use_role(self.before, login, role) && !can_use_role(self.after, login, role))
@@ -43,5 +53,14 @@ impl Checker<'_> {
             return Some(format!("{loser} would lose MANAGE GRANTS"));
         }
         None
+    }
+
+    fn loses_every_key(&self, user: PrincipalId) -> bool {
+        let keys_in = |state: &'_ State| {
+            let keys = KEY_SLOTS.map(|slot| users::key_in(state.principal(user), slot));
+            BTreeSet::from_iter(keys.into_iter().flatten().map(str::to_owned))
+        };
+        let had = keys_in(self.before);
+        !had.is_empty() && had.is_disjoint(&keys_in(self.after))
     }
 }

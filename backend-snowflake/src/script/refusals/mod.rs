@@ -6,7 +6,9 @@
 
 mod lockout;
 mod objects;
+mod owners;
 mod principals;
+mod shares;
 
 use indexmap::IndexMap;
 use regrant_core::backend::{
@@ -54,6 +56,10 @@ pub(super) fn find(
     refused.refuse(script);
     given_up.give_up(script);
 }
+
+/// The result of one check on an object. Its error is the way out, since the cause is worded alike
+/// for all.
+type Verdict = Result<(), &'static str>;
 
 /// Why something cannot be done.
 struct Refusal {

@@ -1,16 +1,12 @@
-//! Whether a privilege can be granted or revoked on an object, or the object given to a new owner.
+//! Whether a privilege can be granted or revoked on an object.
 
 use regrant_core::backend::{Action, Cause, Change, ObjectId, PrincipalId, Privileges};
 
-use super::{Checker, Refusal, USE_A_STRONGER_ROLE};
-use crate::authority::held_roles;
+use super::{Checker, Refusal, USE_A_STRONGER_ROLE, Verdict};
 use crate::catalog;
-use crate::kinds::{self, DATABASE, IMPORTED_PRIVILEGES};
+use crate::kinds::{self, ACCOUNT, DATABASE, IMPORTED_PRIVILEGES, MANAGE_GRANTS, REFERENCE_USAGE};
 use crate::names::Grantee;
 use crate::steps::GrantOption;
-
-/// The result of one check. Its error is the way out, since the cause is worded alike for all.
-type Verdict = Result<(), &'static str>;
 
 impl Checker<'_> {
     pub(super) fn check_object_change(
@@ -28,6 +24,7 @@ impl Checker<'_> {
             Action::Revoke { privileges, .. } => {
                 self.check_revoke(change.principal, grantee, object, privileges)
             }
+            Action::Disown => self.check_authority(object, Privileges::NONE),
             _ => self.check_new_owner(change.principal, grantee, object),
         };
         verdict.map_err(|help| Refusal {
@@ -41,6 +38,7 @@ impl Checker<'_> {
         let what = match change.action {
             Action::Grant { privileges, .. } => format!("get {}", self.list(object, privileges)),
             Action::Revoke { privileges, .. } => format!("lose {}", self.list(object, privileges)),
+            Action::Disown => "lose ownership".to_owned(),
             _ => "get ownership".to_owned(),
         };
         format!(
@@ -64,6 +62,16 @@ impl Checker<'_> {
         option: GrantOption,
     ) -> Verdict {
         self.check_imported_privileges(object, privileges, option)?;
+        self.check_grantee(grantee, object, privileges)?;
+        if grantee.is_share() {
+            self.check_grant_to_share(change.principal, object, privileges, option)?;
+        }
+        if self.before.object(object).is_inherited() && self.facts.lacks_inherited_grants {
+            return Err(
+                "the account has not opted in to inherited grants; as ACCOUNTADMIN, run \
+                        ALTER ACCOUNT SET FEATURE_RBAC_INHERITED_GRANTS = 'ENABLED'",
+            );
+        }
         if self.before.object(object).is_future() {
             self.check_future_grantee(grantee, object)?;
         }
@@ -88,51 +96,26 @@ impl Checker<'_> {
                         database; grant that to the role in use",
             );
         }
+        if grantee.is_share() {
+            self.check_revoke_from_share(principal, object, privileges)?;
+        }
         self.check_stage_write_has_read(principal, object)?;
         self.check_authority(object, privileges)
     }
 
-    fn check_new_owner(&self, owner: PrincipalId, grantee: &Grantee, object: ObjectId) -> Verdict {
-        if grantee.is_user() {
-            return Err("only a role can own something");
-        }
-        if !self.before.kind(object).has_owner {
-            return Err(
-                "Snowflake cannot move an object of this kind; create it again with the \
-                        new owner",
-            );
-        }
-        if self.facts.with_future_owner.contains(&object) && self.is_managed_schema(object) {
-            return Err(
-                "a managed access schema cannot change hands while it has a future grant \
-                        of OWNERSHIP; revoke that by hand",
-            );
-        }
-        if let Some(schema) = self.managed_schema_of(object)
-            && let Some(schema_owner) = self.after.object(schema).owner
-            && !held_roles(self.after, &self.graph_after, [schema_owner]).contains(owner)
-        {
-            return Err(
-                "in a managed access schema, the new owner must be beneath the schema's \
-                        owner; make that role a member of it",
-            );
-        }
-        // Without MANAGE GRANTS, an owner can give an object only to a role that it holds.
-        if !self.manages_grants && !self.authority_after.is_active(owner) {
-            return Err(USE_A_STRONGER_ROLE);
-        }
-        self.check_within_own_database(grantee, object)?;
-        self.check_authority(object, Privileges::NONE)
-    }
-
     /// Whether the login may grant or revoke `privileges`, which are empty for a change of owner.
-    fn check_authority(&self, object: ObjectId, privileges: Privileges) -> Verdict {
+    pub(super) fn check_authority(&self, object: ObjectId, privileges: Privileges) -> Verdict {
         let authority = self.authority_before;
-        let is_allowed = if self.manages_grants {
+        if self.before.object(object).kind == ACCOUNT {
+            return self.check_authority_on_account(object, privileges);
+        }
+        let is_allowed = if self.manages_grants || authority.manages_grants_around(object) {
             true
+        } else if self.before.object(object).is_inherited() {
+            false
         } else if let Some(schema) = self.managed_schema_of(object) {
             authority.owns(schema)
-        } else if self.before.object(object).is_future() {
+        } else if self.before.object(object).is_stand_in() {
             false
         } else {
             authority.owns(object)
@@ -142,6 +125,47 @@ impl Checker<'_> {
             Ok(())
         } else {
             Err(USE_A_STRONGER_ROLE)
+        }
+    }
+
+    /// MANAGE GRANTS does not reach the account's own privileges. Snowflake refuses such a GRANT,
+    /// and takes such a REVOKE without doing anything.
+    fn check_authority_on_account(&self, account: ObjectId, privileges: Privileges) -> Verdict {
+        let authority = self.authority_before;
+        let mut grantable = authority.grantable(account);
+        if authority.has_role("SECURITYADMIN") {
+            grantable |= self.before.kind(account).set(&[MANAGE_GRANTS]);
+        }
+        if authority.has_role("ACCOUNTADMIN") || grantable.contains(privileges) {
+            return Ok(());
+        }
+        Err(
+            "even with MANAGE GRANTS, a role can grant or revoke a privilege on the account only \
+             if it holds that with the grant option; give it that, or apply as ACCOUNTADMIN",
+        )
+    }
+
+    /// What some sorts of grantee cannot hold.
+    fn check_grantee(
+        &self,
+        grantee: &Grantee,
+        object: ObjectId,
+        privileges: Privileges,
+    ) -> Verdict {
+        let kind = self.before.kind(object);
+        match grantee {
+            Grantee::Consumer(_) => Err("another account gets access only through a share"),
+            _ if catalog::provider_of(self.before, grantee).is_some() => {
+                Err("only its provider can give such a role anything; grant it to a role of yours")
+            }
+            Grantee::User(_) if privileges.overlaps(kind.only_for_roles) => {
+                Err("a user takes no CREATE privilege; give it to one of the user's roles")
+            }
+            Grantee::Share(_) => Ok(()),
+            _ if privileges.overlaps(kind.set(&[REFERENCE_USAGE])) => {
+                Err("only a share takes `reference_usage`")
+            }
+            _ => Ok(()),
         }
     }
 
@@ -190,7 +214,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn check_within_own_database(&self, grantee: &Grantee, object: ObjectId) -> Verdict {
+    pub(super) fn check_within_own_database(&self, grantee: &Grantee, object: ObjectId) -> Verdict {
         let Some(database) = grantee.database() else {
             return Ok(());
         };
@@ -223,14 +247,14 @@ impl Checker<'_> {
             || self.authority_after.holds("usage", database)
     }
 
-    fn is_managed_schema(&self, object: ObjectId) -> bool {
+    pub(super) fn is_managed_schema(&self, object: ObjectId) -> bool {
         // Most accounts have none, and then no path need be written.
         let managed = &self.facts.managed_schemas;
         !managed.is_empty() && managed.contains(&self.before.path(object))
     }
 
     /// The managed access schema that `object` lies in, if it lies in one.
-    fn managed_schema_of(&self, object: ObjectId) -> Option<ObjectId> {
+    pub(super) fn managed_schema_of(&self, object: ObjectId) -> Option<ObjectId> {
         let parent = self.before.object(object).parent?;
         if self.is_managed_schema(parent) {
             Some(parent)

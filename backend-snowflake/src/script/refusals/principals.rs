@@ -1,11 +1,15 @@
-//! Whether a role can be created, altered or dropped, a user disabled, or a membership changed.
+//! Whether a role, a user or a share can be created, altered or dropped, or a membership changed.
 
-use regrant_core::backend::{Action, Change, PrincipalId};
+use regrant_core::backend::{Action, Cause, Change, PrincipalId, PrincipalKind, State};
 
-use super::{Checker, Refusal, USE_A_STRONGER_ROLE};
+use super::{Checker, Refusal, USE_A_STRONGER_ROLE, Verdict};
 use crate::authority::Authority;
 use crate::catalog;
 use crate::names::{Grantee, SYSTEM_ROLES};
+use crate::steps::GrantOption;
+
+const GRANT_CREATE_ROLE: &str = "grant it CREATE ROLE on the account, or for a database role, \
+                                 CREATE DATABASE ROLE on the database";
 
 impl Checker<'_> {
     pub(super) fn check_principal_change(
@@ -16,7 +20,7 @@ impl Checker<'_> {
         let name = self.before.name(change.principal);
         match change.action {
             Action::Create(_) => self.check_create(grantee, name),
-            Action::Alter { .. } if grantee.is_user() => self.check_disable(change.principal),
+            Action::Alter { .. } if grantee.is_user() => self.check_alter_user(change),
             Action::Alter { .. } => self.check_owns_role(self.authority_before, change.principal),
             Action::Drop { .. } if SYSTEM_ROLES.contains(&name) => Err(Refusal {
                 cause: format!("{name} is a system role, which cannot be dropped"),
@@ -24,8 +28,11 @@ impl Checker<'_> {
             }),
             // Roles are dropped last, with whatever authority is left by then.
             Action::Drop { .. } => self.check_owns_role(&self.authority_after, change.principal),
-            Action::Join { role, .. } => {
-                self.check_can_be_member(role, grantee, name)?;
+            Action::Join { role, options, .. } => {
+                self.check_can_be_member(role, change.principal, options.admin.into())?;
+                if change.cause == Cause::Repair {
+                    self.check_repair_outlasts_option(role, name)?;
+                }
                 self.check_administers(role)
             }
             Action::Leave { role, .. } => self.check_administers(role),
@@ -33,42 +40,56 @@ impl Checker<'_> {
         }
     }
 
-    fn check_create(&self, role: &Grantee, name: &str) -> Result<(), Refusal> {
-        let may_create = if let Grantee::DatabaseRole { database, .. } = role {
-            let Some(database) = catalog::database(self.before, database) else {
-                return Err(Refusal {
-                    cause: format!("there is no database for the role {name}"),
-                    help: "a dotted name is a database role; create its database first",
-                });
-            };
-            self.primary_authority
-                .holds("create database role", database)
-        } else {
-            self.primary_authority.holds_on_account("create role")
+    fn check_create(&self, principal: &Grantee, name: &str) -> Result<(), Refusal> {
+        let authority = &self.primary_authority;
+        let (may_create, help) = match principal {
+            Grantee::User(_) => (
+                authority.holds_on_account("create user"),
+                "grant it CREATE USER on the account",
+            ),
+            Grantee::Share(_) => (
+                authority.holds_on_account("create share"),
+                "grant it CREATE SHARE on the account; if the share exists, log in with the role \
+                 that owns it",
+            ),
+            Grantee::DatabaseRole { database, .. } => {
+                let Some(database) = catalog::database(self.before, database) else {
+                    return Err(Refusal {
+                        cause: format!("there is no database for the role {name}"),
+                        help: "a dotted name is a database role; create its database first",
+                    });
+                };
+                (
+                    authority.holds("create database role", database),
+                    GRANT_CREATE_ROLE,
+                )
+            }
+            _ => (authority.holds_on_account("create role"), GRANT_CREATE_ROLE),
         };
         if may_create {
             return Ok(());
         }
         Err(Refusal {
             cause: format!("{} may not create {name}", self.facts.primary_role),
-            help: "grant it CREATE ROLE on the account, or for a database role, CREATE DATABASE \
-                   ROLE on the database",
+            help,
         })
     }
 
-    fn check_disable(&self, user: PrincipalId) -> Result<(), Refusal> {
-        let may_disable = match self.owner_of(user) {
+    fn check_alter_user(&self, change: &Change) -> Result<(), Refusal> {
+        let user = change.principal;
+        let may_alter = match self.owner_of(user) {
             Some(owner) => self.authority_before.is_active(owner),
             // Where even MANAGE GRANTS shows no owner, only trying can tell.
             None => self.manages_grants,
         };
         // Disabling the login in use is refused as a lockout.
-        if may_disable || Some(user) == self.before.login {
+        if may_alter || (change.narrows() && Some(user) == self.before.login) {
             return Ok(());
         }
+        let verb = if change.narrows() { "disable" } else { "alter" };
         Err(Refusal {
             cause: format!(
-                "{} does not own {}, and so cannot disable it",
+                "{} does not own {}, and so cannot {verb} it",
                 self.facts.primary_role,
                 self.before.name(user)
             ),
@@ -94,22 +115,67 @@ impl Checker<'_> {
     fn check_can_be_member(
         &self,
         role: PrincipalId,
-        member: &Grantee,
-        name: &str,
+        member: PrincipalId,
+        option: GrantOption,
     ) -> Result<(), Refusal> {
-        let role_grantee = Grantee::of(self.before, role);
-        let help = if Some(role) == self.before.everyone {
-            "every role and user has PUBLIC already; remove the membership"
-        } else if role_grantee.is_user() {
-            "a user has no members; list the user under a role's `users`"
-        } else if member.is_database_role() && member.database() != role_grantee.database() {
-            "a database role can be a member only of its own database's roles"
+        let verdict = if Some(role) == self.before.everyone {
+            Err("every role and user has PUBLIC already; remove the membership")
         } else {
-            return Ok(());
+            self.check_sorts_fit(&Grantee::of(self.before, role), member, option)
         };
-        Err(Refusal {
-            cause: format!("{name} cannot be a member of {}", self.before.name(role)),
+        verdict.map_err(|help| Refusal {
+            cause: format!(
+                "{} cannot be a member of {}",
+                self.before.name(member),
+                self.before.name(role)
+            ),
             help,
+        })
+    }
+
+    fn check_sorts_fit(&self, role: &Grantee, id: PrincipalId, option: GrantOption) -> Verdict {
+        let member = Grantee::of(self.before, id);
+        let is_between_roles = member.kind() == PrincipalKind::Role && !role.is_application_role();
+        match (role, &member) {
+            (Grantee::User(_), _) => {
+                Err("a user has no members; list the user under a role's `users`")
+            }
+            (Grantee::Share(_) | Grantee::Consumer(_), _) | (_, Grantee::Consumer(_)) => {
+                Err("the accounts that a share goes to are not managed; use ALTER SHARE")
+            }
+            _ if catalog::provider_of(self.before, &member).is_some() => {
+                Err("only its provider can put such a role in another")
+            }
+            _ if option == GrantOption::With && !is_between_roles => Err(
+                "only a role can pass a role on, and never an application's; remove \
+                     `grant_option`",
+            ),
+            (Grantee::DatabaseRole { database, .. }, Grantee::Share(_)) => {
+                self.check_role_of_share(id, database)
+            }
+            (_, Grantee::Share(_)) => Err("a share can hold only the roles of its database"),
+            _ if member.is_database_role() && member.database() != role.database() => {
+                Err("a database role can be a member only of its own database's roles")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A repair grants again what a CASCADE is about to take. If the login grants it under the very
+    /// option that goes, Snowflake records the same grantor, and the new row goes with the old.
+    fn check_repair_outlasts_option(&self, role: PrincipalId, member: &str) -> Result<(), Refusal> {
+        let loses_option = has_grant_option(self.before, self.authority_before, role)
+            && !has_grant_option(self.after, &self.authority_after, role);
+        if !loses_option || self.owns_role(self.authority_before, role) {
+            return Ok(());
+        }
+        Err(Refusal {
+            cause: format!(
+                "{member} cannot stay a member of {}",
+                self.before.name(role)
+            ),
+            help: "that rests on a grant option that the role in use is losing; apply with the \
+                   role's owner, or with a role that lacks that option",
         })
     }
 
@@ -119,7 +185,7 @@ impl Checker<'_> {
         if self.manages_grants
             || is_new
             || self.owns_role(self.authority_before, role)
-            || self.has_grant_option_on(role)
+            || has_grant_option(self.before, self.authority_before, role)
         {
             return Ok(());
         }
@@ -130,13 +196,6 @@ impl Checker<'_> {
                 self.before.name(role)
             ),
             help: USE_A_STRONGER_ROLE,
-        })
-    }
-
-    fn has_grant_option_on(&self, role: PrincipalId) -> bool {
-        let mut rows = self.before.memberships.iter();
-        rows.any(|row| {
-            row.role == role && row.options.admin && self.authority_before.is_active(row.member)
         })
     }
 
@@ -151,4 +210,9 @@ impl Checker<'_> {
             None => false,
         }
     }
+}
+
+fn has_grant_option(state: &State, authority: &Authority<'_>, role: PrincipalId) -> bool {
+    let mut rows = state.memberships.iter();
+    rows.any(|row| row.role == role && row.options.admin && authority.is_active(row.member))
 }

@@ -1,0 +1,126 @@
+//! Privileges that the table lacks, and that a policy adds with `extra_privileges`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use regrant_core::backend::{KindId, Privileges, Vocabulary};
+use serde_json::{Map, Value, json};
+
+use super::vocabulary::classify_privileges;
+use super::{info, is_stage, namespace, vocabulary};
+
+/// A privilege stands in a statement as it is. These words would make it another statement.
+const FIRST_WORDS_OF_OTHER_GRANTS: [&str; 6] =
+    ["all", "caller", "grant", "inherited", "ownership", "role"];
+const WORDS_THAT_END_A_PRIVILEGE: [&str; 3] = ["from", "on", "to"];
+const LONGEST_NAME: usize = 255;
+
+/// By kind, the privileges that are added to it, in lower case and in the order of their numbers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ExtraPrivileges(BTreeMap<KindId, Vec<String>>);
+
+impl ExtraPrivileges {
+    /// Adds a privilege, unless the kind has it already. An `Err` is the message for the user.
+    pub fn add(&mut self, kind: KindId, text: &str) -> Result<(), String> {
+        let kind = if is_stage(kind) {
+            namespace(kind)
+        } else {
+            kind
+        };
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let name = words.join(" ").to_ascii_lowercase();
+        check_name(&name)?;
+        if info(kind).key.is_none() {
+            return Err(format!("no rule can be about {}", info(kind).plural));
+        }
+        // A later release may learn the privilege, and the policy must still load then.
+        if self.vocabulary().privilege(kind, &name).is_some() {
+            return Ok(());
+        }
+        let room = Privileges::CAPACITY - 1 - info(kind).privileges.len();
+        if self.0.get(&kind).is_some_and(|added| added.len() >= room) {
+            let plural = info(kind).plural;
+            return Err(format!("{plural} take at most {room} extra privileges"));
+        }
+        self.0.entry(kind).or_default().push(name);
+        Ok(())
+    }
+
+    /// Snowflake's vocabulary with these privileges. The others keep their numbers.
+    pub fn vocabulary(&self) -> Arc<Vocabulary> {
+        let mut extended = vocabulary();
+        for (&first, added) in &self.0 {
+            let vocabulary = Arc::make_mut(&mut extended);
+            for (index, kind) in vocabulary.kinds.iter_mut().enumerate() {
+                let id = KindId(index as u16);
+                if id == first || (is_stage(id) && is_stage(first)) {
+                    let mut names = kind.privileges.to_vec();
+                    names.extend(added.iter().map(|name| lasting_name(name)));
+                    kind.privileges = lasting_list(names);
+                    classify_privileges(id, kind);
+                }
+            }
+        }
+        extended
+    }
+
+    /// The value of `extra_privileges` that gives a state's `vocabulary`, if it needs any.
+    pub fn written_for(vocabulary: &Vocabulary) -> Option<Value> {
+        let mut by_key = Map::new();
+        for selector in &vocabulary.selectors {
+            let kind = selector.kinds[0];
+            let added = &vocabulary.kind(kind).privileges[info(kind).privileges.len()..];
+            if !added.is_empty() {
+                by_key.insert(selector.key.to_owned(), json!(BTreeSet::from_iter(added)));
+            }
+        }
+        (!by_key.is_empty()).then_some(Value::Object(by_key))
+    }
+}
+
+fn check_name(name: &str) -> Result<(), String> {
+    if name.len() > LONGEST_NAME {
+        return Err(format!("a privilege has at most {LONGEST_NAME} characters"));
+    }
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "_. ".contains(character);
+    if !name.starts_with(|first: char| first.is_ascii_alphabetic()) || !name.chars().all(is_plain) {
+        return Err(format!(
+            "`{name}` is not one privilege, which has only words of letters, digits, `_` and `.`"
+        ));
+    }
+    for (index, word) in name.split(' ').enumerate() {
+        if WORDS_THAT_END_A_PRIVILEGE.contains(&word)
+            || (index == 0 && FIRST_WORDS_OF_OTHER_GRANTS.contains(&word))
+        {
+            return Err(format!(
+                "`{name}` cannot be a privilege, since `{word}` means something else in GRANT"
+            ));
+        }
+    }
+    Ok(())
+}
+
+// A vocabulary's words last as long as the program. Each is kept once, so that loading the same
+// policy again and again takes no more memory.
+
+fn lasting_name(name: &str) -> &'static str {
+    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = names.get(name) {
+        return known;
+    }
+    let name = name.to_owned().leak();
+    names.insert(name);
+    name
+}
+
+fn lasting_list(list: Vec<&'static str>) -> &'static [&'static str] {
+    static LISTS: Mutex<BTreeSet<&[&str]>> = Mutex::new(BTreeSet::new());
+    let mut lists = LISTS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = lists.get(list.as_slice()) {
+        return known;
+    }
+    let list = list.leak();
+    lists.insert(list);
+    list
+}

@@ -1,0 +1,40 @@
+//! A user's properties, as attributes of its principal.
+//!
+//! The policy and the reader give each attribute one spelling, so that the core can compare them.
+//! A key's is its fingerprint, and that of a property with no value is [`NONE`].
+
+mod public_key;
+
+use regrant_core::backend::Principal;
+
+pub(crate) use self::public_key::{PublicKey, PublicKeys};
+
+/// The value of a property that is not set. No name is spelled so, since it would need quotes.
+pub(crate) const NONE: &str = "none";
+
+/// The core's attribute, which is the opposite of DISABLED.
+pub(crate) const LOGIN: &str = "login";
+pub(crate) const COMMENT: &str = "comment";
+/// One of [`TYPES`].
+pub(crate) const TYPE: &str = "type";
+pub(crate) const DEFAULT_ROLE: &str = "default_role";
+pub(crate) const DEFAULT_WAREHOUSE: &str = "default_warehouse";
+/// [`ALL`] or [`NONE`].
+pub(crate) const DEFAULT_SECONDARY_ROLES: &str = "default_secondary_roles";
+/// The two keys that a user can have. Either logs in.
+pub(crate) const KEY_SLOTS: [&str; 2] = ["rsa_public_key", "rsa_public_key_2"];
+
+pub(crate) const ALL: &str = "all";
+pub(crate) const PERSON: &str = "person";
+pub(crate) const TYPES: [&str; 4] = [PERSON, "service", "service_agent", "legacy_service"];
+
+/// Whether a user with this `type` is a program's.
+pub(crate) fn is_service(user_type: &str) -> bool {
+    user_type != PERSON && TYPES.contains(&user_type)
+}
+
+/// The fingerprint of the user's key in one slot, if it is known to have one there.
+pub(crate) fn key_in<'a>(user: &'a Principal, slot: &str) -> Option<&'a str> {
+    let fingerprint = user.attributes.get(slot)?;
+    (fingerprint != NONE).then_some(fingerprint)
+}
