@@ -40,8 +40,16 @@ impl Engine {
 
     /// Parses and runs one statement.
     pub fn run(&self, session: &mut Session, source: &LexedStatement<'_>) -> Result<Rows> {
-        match sql::parse(source, session.fold_quoted)? {
-            Statement::Read(read) => self.account().read(session, read),
+        let fold_quoted = self.account().folds_quoted(session);
+        match sql::parse(source, fold_quoted)? {
+            Statement::Read(read) => {
+                let account = self.account();
+                let mut rows = account.read(session, read)?;
+                if let Some(limit) = account.row_limit(session) {
+                    rows.cells.truncate(limit);
+                }
+                Ok(rows)
+            }
             Statement::Write(write) => {
                 let mut account = self.account_mut();
                 let result = account.write(session, write);

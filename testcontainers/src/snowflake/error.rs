@@ -90,6 +90,14 @@ impl SqlError {
         )
     }
 
+    pub(super) fn invalid_value(key: &str, value: &str) -> Self {
+        Self::compilation(
+            "001008",
+            "22023",
+            format!("invalid value [{value}] for parameter '{key}'"),
+        )
+    }
+
     /// A refusal that Snowflake documents without giving its code.
     pub(super) fn unsupported(what: impl Display) -> Self {
         Self::new("000002", "0A000", format!("Unsupported feature '{what}'."))

@@ -20,6 +20,7 @@ mod engine;
 mod error;
 mod fault;
 mod judge;
+mod key_pair;
 mod kinds;
 mod options;
 mod raw_grant;

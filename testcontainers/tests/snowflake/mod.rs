@@ -1,7 +1,9 @@
 //! The Snowflake simulator's behaviour, in process and through the Rust connector.
 
 mod grants;
+mod keys;
 mod listings;
+mod logins;
 mod wire;
 
 use regrant_testcontainers::snowflake::{Options, Simulator};

@@ -8,7 +8,7 @@ use snowflake_connector_rs::{
 
 use super::{account, account_with, show};
 
-async fn log_in(
+pub async fn log_in(
     simulator: &Simulator,
     user: &str,
     auth: AuthConfig,
@@ -21,7 +21,7 @@ async fn log_in(
     Client::new(config)?.create_session().await
 }
 
-async fn connect(simulator: &Simulator, user: &str) -> Result<Session> {
+pub async fn connect(simulator: &Simulator, user: &str) -> Result<Session> {
     log_in(
         simulator,
         user,
@@ -31,7 +31,7 @@ async fn connect(simulator: &Simulator, user: &str) -> Result<Session> {
     .await
 }
 
-async fn column(session: &Session, sql: &str, column: &str) -> Result<Vec<String>> {
+pub async fn column(session: &Session, sql: &str, column: &str) -> Result<Vec<String>> {
     let rows: Vec<DynamicRow> = session.query(sql.to_owned()).await?.collect().await?;
     let text = |row: &DynamicRow| match row.value(column).unwrap() {
         CellValue::String(text) => text.clone(),
@@ -40,7 +40,7 @@ async fn column(session: &Session, sql: &str, column: &str) -> Result<Vec<String
     Ok(rows.iter().map(text).collect())
 }
 
-async fn run(session: &Session, sql: &str) -> Result<()> {
+pub async fn run(session: &Session, sql: &str) -> Result<()> {
     session.query(sql.to_owned()).await.map(drop)
 }
 

@@ -1,5 +1,6 @@
 //! What Snowflake itself puts in an account and in each database.
 
+use super::parameters::IGNORE_CASE;
 use super::{ACCOUNT_LOCATOR, Account, Grant, Id, Object, ROOT, USAGE};
 use crate::snowflake::Options;
 use crate::snowflake::kinds::{
@@ -14,11 +15,17 @@ impl Account {
         let mut account = Self {
             objects: vec![Object::new(ACCOUNT, ROOT, ACCOUNT_LOCATOR)],
             public: ROOT,
+            account_admin: ROOT,
             builtin_routines: Vec::new(),
             legacy_names: options.legacy_names,
             row_cap: options.row_cap,
             raw_grants: Vec::new(),
         };
+        if options.quoted_identifiers_ignore_case {
+            account[ROOT]
+                .properties
+                .insert(IGNORE_CASE.to_owned(), "true".to_owned());
+        }
         account.add_system_roles();
         account.add_snowflake_database();
         account.add_builtin_routine(PROCEDURE, "SYSTEM$REFRESH_CATALOG");
@@ -58,6 +65,7 @@ impl Account {
         let user_admin = self.add_ownerless(ROLE, ROOT, "USERADMIN");
         let sys_admin = self.add_ownerless(ROLE, ROOT, "SYSADMIN");
         let org_admin = self.add_ownerless(ROLE, ROOT, "ORGADMIN");
+        self.account_admin = account_admin;
         self.public = self.add_ownerless(ROLE, ROOT, "PUBLIC");
         self.add_system_usage(security_admin, account_admin);
         self.add_system_usage(sys_admin, account_admin);

@@ -1,6 +1,7 @@
 //! `CREATE`, `DROP` and `ALTER`.
 
 use super::access::Actor;
+use super::parameters::check_parameters;
 use super::{Account, Grant, Id, Object, ROOT, Session};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError, capitalize};
@@ -75,9 +76,7 @@ impl Account {
         let privilege = format!("CREATE {}", kind.keyword);
         let primary = self.inherited_roles(actor.role);
         let allowed = if parent == ROOT && !ACCOUNT.accepts(&privilege) {
-            primary
-                .iter()
-                .any(|&role| self[role].full_name == "ACCOUNTADMIN")
+            primary.contains(&self.account_admin)
         } else {
             self.holds(&primary, &privilege, parent) && self.imported_database(parent).is_none()
         };
@@ -90,7 +89,9 @@ impl Account {
 
     /// `None` if there is no such object and the statement said `IF EXISTS`.
     fn resolve_if_exists(&self, actor: &Actor, name: &Name, if_exists: bool) -> Result<Option<Id>> {
-        self.resolve_parent(actor, name)?;
+        if name.kind != ACCOUNT {
+            self.resolve_parent(actor, name)?;
+        }
         match self.resolve(actor, name) {
             Ok(id) => Ok(Some(id)),
             Err(_) if if_exists => Ok(None),
@@ -174,11 +175,19 @@ impl Account {
         let Some(id) = self.resolve_if_exists(actor, name, if_exists)? else {
             return Ok(Rows::done());
         };
-        if !actor.has_role(self[id].owner) {
+        let owner = if id == ROOT {
+            Some(self.account_admin)
+        } else {
+            self[id].owner
+        };
+        if !actor.has_role(owner) {
             return Err(self.insufficient(id));
         }
         match change {
-            Alteration::Set(properties) => self[id].properties.extend(properties),
+            Alteration::Set(properties) => {
+                check_parameters(&properties)?;
+                self[id].properties.extend(properties);
+            }
             Alteration::Unset(keys) => self[id].properties.retain(|key, _| !keys.contains(key)),
             Alteration::Rename(new_name) => self.rename(actor, id, name, &new_name)?,
         }

@@ -10,9 +10,11 @@ mod columns;
 mod ddl;
 mod future;
 mod listing;
+mod login;
 mod membership;
 mod names;
 mod ownership;
+mod parameters;
 mod privileges;
 mod revoke;
 mod session;
@@ -165,6 +167,8 @@ pub struct Account {
     objects: Vec<Object>,
     /// The role PUBLIC.
     public: Id,
+    /// The role ACCOUNTADMIN.
+    account_admin: Id,
     builtin_routines: Vec<Id>,
     legacy_names: bool,
     row_cap: usize,

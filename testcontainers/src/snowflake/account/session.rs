@@ -1,14 +1,12 @@
 //! A login's own state, and the statements that change nothing else.
 
 use super::access::Actor;
-use super::listing::like;
+use super::parameters::{IGNORE_CASE, ROWS_PER_RESULTSET, check_parameters};
 use super::{ACCOUNT_LOCATOR, Account, Id, ROOT};
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::kinds::{DATABASE, ROLE, SCHEMA, USER};
-use crate::snowflake::rows::{Cell, Rows, text, true_false};
+use crate::snowflake::kinds::{DATABASE, ROLE, SCHEMA};
+use crate::snowflake::rows::{Cell, Rows, text};
 use crate::snowflake::sql::{Expression, Name, Properties, Read, SelectItem};
-
-const IGNORE_CASE: &str = "QUOTED_IDENTIFIERS_IGNORE_CASE";
 
 /// The state of one login.
 #[derive(Clone, PartialEq, Eq)]
@@ -16,90 +14,37 @@ pub struct Session {
     pub(super) user_name: String,
     /// `None` for a login that no `CREATE USER` made. It may use any role.
     pub(super) user: Option<Id>,
-    role: Id,
+    pub(super) role: Id,
     /// Whether every role of the user is active beside the primary one.
-    secondary_roles: bool,
+    pub(super) secondary_roles: bool,
     pub(super) database: Option<Id>,
     pub(super) schema: Option<Id>,
     warehouse: Option<Id>,
-    /// Whether quoted identifiers are folded to upper case too.
-    pub fold_quoted: bool,
-}
-
-impl Session {
-    /// Takes the one session parameter that changes what the simulator does, and ignores the rest.
-    pub fn set_parameters(&mut self, parameters: &Properties) {
-        if let Some(value) = parameters.get(IGNORE_CASE) {
-            self.fold_quoted = value.eq_ignore_ascii_case("true");
-        }
-    }
-}
-
-/// A name given at login, which folds to upper case unless it is in quotes.
-fn fold(name: &str) -> String {
-    if let Some(rest) = name.strip_prefix('"')
-        && let Some(quoted) = rest.strip_suffix('"')
-    {
-        return quoted.replace("\"\"", "\"");
-    }
-    name.to_uppercase()
+    /// The parameters that the login or `ALTER SESSION` has set.
+    pub(super) parameters: Properties,
 }
 
 impl Account {
-    /// A session as ACCOUNTADMIN that belongs to no user.
+    /// A session as ACCOUNTADMIN that belongs to no user. It overrides the account's parameters, so
+    /// that a test's own statements mean the same whatever the test has set.
     pub fn administrator(&self) -> Session {
         Session {
             user_name: "SIMULATOR".to_owned(),
             user: None,
-            role: self
-                .child(ROOT, ROLE, "ACCOUNTADMIN", "")
-                .unwrap_or(self.public),
+            role: self.account_admin,
             secondary_roles: false,
             database: None,
             schema: None,
             warehouse: None,
-            fold_quoted: false,
+            parameters: Properties::from([
+                (IGNORE_CASE.to_owned(), "false".to_owned()),
+                (ROWS_PER_RESULTSET.to_owned(), "0".to_owned()),
+            ]),
         }
-    }
-
-    /// Opens a session with the role asked for, or else the user's default role, or else PUBLIC.
-    pub fn log_in(&self, login_name: &str, role: Option<&str>) -> Result<Session> {
-        let user_name = fold(login_name);
-        let user = self.child(ROOT, USER, &user_name, "");
-        let mut session = Session {
-            user_name,
-            user,
-            ..self.administrator()
-        };
-        if let Some(id) = user {
-            if self[id].is_true("DISABLED") {
-                return Err(SqlError::new("390101", "08004", "User access disabled."));
-            }
-            session.role = self.default_role(id).unwrap_or(self.public);
-            if let Some(roles) = self[id].properties.get("DEFAULT_SECONDARY_ROLES") {
-                session.secondary_roles = roles.to_uppercase().contains("ALL");
-            }
-        }
-        if let Some(name) = role {
-            let Some(role) = self.usable_role(user, &fold(name)) else {
-                let message = format!(
-                    "Role '{name}' specified in the connect string does not exist or not \
-                     authorized."
-                );
-                return Err(SqlError::new("390189", "08004", message));
-            };
-            session.role = role;
-        }
-        Ok(session)
-    }
-
-    fn default_role(&self, user: Id) -> Option<Id> {
-        let name = self[user].properties.get("DEFAULT_ROLE")?;
-        self.usable_role(Some(user), &fold(name))
     }
 
     /// The role of this name, if it exists and the user may use it.
-    fn usable_role(&self, user: Option<Id>, name: &str) -> Option<Id> {
+    pub(super) fn usable_role(&self, user: Option<Id>, name: &str) -> Option<Id> {
         self.child(ROOT, ROLE, name, "")
             .filter(|&role| self.may_use(user, role))
     }
@@ -139,11 +84,17 @@ impl Account {
         match statement {
             Read::Grants { subject, limit } => return self.show_grants(session, &subject, limit),
             Read::List(listing) => return self.list(&self.actor(session)?, &listing),
-            Read::Parameters { like } => return Ok(parameters(session, like.as_deref())),
+            Read::Parameters { like, of } => {
+                return self.show_parameters(session, like.as_deref(), of.as_ref());
+            }
             Read::Select(items) => return self.select(session, items),
             Read::Use(name) => self.switch_to(session, &name)?,
             Read::UseSecondaryRoles(all) => session.secondary_roles = all,
-            Read::SetParameters(parameters) => session.set_parameters(&parameters),
+            Read::SetParameters(parameters) => {
+                check_parameters(&parameters)?;
+                session.parameters.extend(parameters);
+            }
+            Read::UnsetParameters(keys) => session.parameters.retain(|key, _| !keys.contains(key)),
             Read::TransactionControl => {}
         }
         Ok(Rows::done())
@@ -253,44 +204,4 @@ impl Account {
 
 fn unknown_function(function: &str) -> SqlError {
     SqlError::compilation("002140", "42601", format!("Unknown function {function}"))
-}
-
-/// A row of `SHOW PARAMETERS`.
-struct Parameter {
-    key: &'static str,
-    value: Cell,
-    default: &'static str,
-    data_type: &'static str,
-}
-
-/// The result of `SHOW PARAMETERS`.
-fn parameters(session: &Session, pattern: Option<&str>) -> Rows {
-    let all = [
-        Parameter {
-            key: IGNORE_CASE,
-            value: true_false(session.fold_quoted),
-            default: "false",
-            data_type: "BOOLEAN",
-        },
-        Parameter {
-            key: "TIMESTAMP_TYPE_MAPPING",
-            value: text("TIMESTAMP_NTZ"),
-            default: "TIMESTAMP_NTZ",
-            data_type: "STRING",
-        },
-    ];
-    let mut rows = Vec::new();
-    for parameter in all {
-        if pattern.is_none_or(|pattern| like(pattern, parameter.key)) {
-            rows.push(vec![
-                text(parameter.key),
-                parameter.value,
-                text(parameter.default),
-                text(""),
-                text(""),
-                text(parameter.data_type),
-            ]);
-        }
-    }
-    Rows::new("key value default level description type", rows)
 }

@@ -21,10 +21,13 @@ pub enum Read {
     /// True for `ALL`, and false for `NONE`.
     UseSecondaryRoles(bool),
     SetParameters(Properties),
+    UnsetParameters(Vec<String>),
     /// `BEGIN`, `COMMIT` or `ROLLBACK`, none of which has any effect on grants.
     TransactionControl,
     Parameters {
         like: Option<String>,
+        /// The account or a user. `None` is the session.
+        of: Option<Name>,
     },
     Grants {
         subject: GrantsQuery,

@@ -3,7 +3,7 @@
 use super::lexer::Token;
 use super::{Alteration, Create, Cursor, Properties, Write};
 use crate::snowflake::error::Result;
-use crate::snowflake::kinds::{KINDS, Kind};
+use crate::snowflake::kinds::{ACCOUNT, KINDS, Kind};
 
 /// Words before a kind that do not change how it is granted.
 const MODIFIERS: &[&str] = &[
@@ -36,6 +36,13 @@ impl Cursor<'_> {
                 let name = self.reference_to(kind)?;
                 self.eat_any(&["CASCADE", "RESTRICT"]);
                 Ok(Write::Drop { name, if_exists })
+            }
+            Some("ALTER") if self.at("ACCOUNT SET") || self.at("ACCOUNT UNSET") => {
+                Ok(Write::Alter {
+                    name: self.object()?,
+                    if_exists: false,
+                    change: self.alteration(ACCOUNT)?,
+                })
             }
             Some("ALTER") => {
                 let kind = self.modified_kind(&mut Properties::new())?;

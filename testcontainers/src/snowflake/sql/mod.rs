@@ -41,6 +41,9 @@ impl Cursor<'_> {
             self.use_target().map(Statement::Read)
         } else if self.eat("ALTER SESSION SET") {
             Ok(Statement::Read(Read::SetParameters(self.properties())))
+        } else if self.eat("ALTER SESSION UNSET") {
+            let keys = self.separated(Self::word)?;
+            Ok(Statement::Read(Read::UnsetParameters(keys)))
         } else if self
             .eat_any(&["BEGIN TRANSACTION", "BEGIN", "COMMIT", "ROLLBACK"])
             .is_some()

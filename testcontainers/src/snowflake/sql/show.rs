@@ -27,8 +27,11 @@ impl Cursor<'_> {
     pub(super) fn show(&mut self) -> Result<Read> {
         if self.eat("PARAMETERS") {
             let like = self.text_after("LIKE")?;
-            self.eat_any(&["IN SESSION", "IN ACCOUNT", "FOR SESSION", "FOR ACCOUNT"]);
-            return Ok(Read::Parameters { like });
+            let mut of = None;
+            if self.eat_any(&["IN", "FOR"]).is_some() && !self.eat("SESSION") {
+                of = Some(self.object_among(&["ACCOUNT", "USER"])?);
+            }
+            return Ok(Read::Parameters { like, of });
         }
         let subject = if self.eat("GRANTS TO") {
             GrantsQuery::To(self.object_among(&["ROLE", "DATABASE ROLE", "USER"])?)

@@ -1,51 +1,16 @@
-//! Logins, tokens and their renewal.
+//! Sessions, their tokens, and the renewal of those.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use axum::body::Bytes;
-use axum::extract::{Query, State};
+use axum::extract::State;
+use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
-use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::{Server, Shared, decode, failure, success, through_transport};
+use super::{Server, Shared, failure, success};
 use crate::snowflake::account::Session;
 use crate::snowflake::engine::lock;
-use crate::snowflake::fault::Endpoint;
-use crate::snowflake::sql;
-
-/// How a client proved who it was. The credential itself is neither checked nor kept.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Authenticator {
-    /// A password, or an access token sent in its place.
-    Password,
-    /// A JWT signed with a private key.
-    KeyPair,
-    /// An OAuth token.
-    OAuth,
-    /// A programmatic access token sent as one.
-    AccessToken,
-    /// Anything else, as the client named it.
-    Other(String),
-}
-
-/// A login that succeeded.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Login {
-    /// The account, as the client sent it.
-    pub account: String,
-    /// The login name, as the client sent it.
-    pub user: String,
-    /// The role that the client asked for.
-    pub role: Option<String>,
-    /// The sort of credential.
-    pub authenticator: Authenticator,
-    /// The session parameters, by upper-case name.
-    pub parameters: BTreeMap<String, String>,
-}
 
 /// A session token. A session gets a new one each time that it renews.
 struct Token {
@@ -152,83 +117,8 @@ impl Sessions {
     }
 }
 
-fn read_login(data: &Value, role: Option<&String>) -> Login {
-    Login {
-        account: text_field(data, "ACCOUNT_NAME").to_owned(),
-        user: text_field(data, "LOGIN_NAME").to_owned(),
-        role: role.filter(|role| !role.is_empty()).cloned(),
-        authenticator: match text_field(data, "AUTHENTICATOR").to_uppercase().as_str() {
-            "" | "SNOWFLAKE" => Authenticator::Password,
-            "SNOWFLAKE_JWT" => Authenticator::KeyPair,
-            "OAUTH" => Authenticator::OAuth,
-            "PROGRAMMATIC_ACCESS_TOKEN" => Authenticator::AccessToken,
-            other => Authenticator::Other(other.to_owned()),
-        },
-        parameters: read_parameters(&data["SESSION_PARAMETERS"]),
-    }
-}
-
-fn text_field<'a>(data: &'a Value, name: &str) -> &'a str {
-    data[name].as_str().unwrap_or_default()
-}
-
-/// Session parameters by upper-case name, with a value of any JSON type as text.
-fn read_parameters(sent: &Value) -> BTreeMap<String, String> {
-    let mut parameters = BTreeMap::new();
-    if let Value::Object(sent) = sent {
-        for (key, value) in sent {
-            let value = match value {
-                Value::String(text) => text.clone(),
-                other => other.to_string(),
-            };
-            parameters.insert(key.to_uppercase(), value);
-        }
-    }
-    parameters
-}
-
-pub async fn log_in(
-    State(server): Shared,
-    Query(query): Query<HashMap<String, String>>,
-    body: Bytes,
-) -> Response {
-    let Some(body) = decode(&body).filter(|body| body["data"].is_object()) else {
-        return StatusCode::BAD_REQUEST.into_response();
-    };
-    let fault = lock(&server.faults).take(Endpoint::Login, "");
-    through_transport(fault, || {
-        open_session(
-            &server,
-            read_login(&body["data"], query.get("roleName")),
-            &query,
-        )
-    })
-}
-
-/// Logs a user in, and replies with the new session's tokens.
-fn open_session(server: &Server, login: Login, query: &HashMap<String, String>) -> Response {
-    let mut session = match server
-        .engine
-        .account()
-        .log_in(&login.user, login.role.as_deref())
-    {
-        Ok(session) => session,
-        Err(error) => {
-            let reply = json!({
-                "success": false,
-                "code": error.code,
-                "message": error.message,
-                "data": {},
-            });
-            return axum::Json(reply).into_response();
-        }
-    };
-    session.fold_quoted = server.options.quoted_identifiers_ignore_case;
-    session.set_parameters(&login.parameters);
-    use_if_given(server, &mut session, "WAREHOUSE", query.get("warehouse"));
-    use_if_given(server, &mut session, "DATABASE", query.get("databaseName"));
-    use_if_given(server, &mut session, "SCHEMA", query.get("schemaName"));
-    lock(&server.log).logins.push(login);
+/// Keeps a new session, and replies with its tokens.
+pub fn open_session(server: &Server, session: Session) -> Response {
     let mut sessions = lock(&server.sessions);
     let id = sessions.open.len();
     sessions.open.push(Some(session));
@@ -249,15 +139,6 @@ fn open_session(server: &Server, login: Login, query: &HashMap<String, String>) 
             "roleName": null,
         },
     }))
-}
-
-/// Runs `USE` for a warehouse, database or schema that a login names.
-fn use_if_given(server: &Server, session: &mut Session, keyword: &str, name: Option<&String>) {
-    let Some(name) = name else { return };
-    if let Ok([statement]) = sql::split(&format!("USE {keyword} {name}")).as_deref() {
-        // Snowflake lets the login through when these do not exist.
-        let _ = server.engine.run(session, statement);
-    }
 }
 
 /// Trades a master token for a new session token.

@@ -1,6 +1,8 @@
 //! The HTTP protocol that Snowflake's drivers speak.
 
 mod auth;
+mod browser;
+mod login;
 mod query;
 mod results;
 
@@ -18,7 +20,7 @@ use axum::{Json, Router};
 use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 
-pub use auth::{Authenticator, Login};
+pub use login::{Authenticator, Login};
 
 use super::engine::Engine;
 use super::fault::Schedule;
@@ -38,6 +40,7 @@ pub struct Server {
     pub faults: Mutex<Schedule>,
     pub log: Mutex<Log>,
     sessions: Mutex<auth::Sessions>,
+    sign_ons: Mutex<browser::SignOns>,
     pending: Mutex<query::Pending>,
     chunks: Mutex<results::Chunks>,
     /// How many statements were answered, which numbers the query ids.
@@ -52,6 +55,7 @@ impl Server {
             faults: Mutex::default(),
             log: Mutex::default(),
             sessions: Mutex::default(),
+            sign_ons: Mutex::default(),
             pending: Mutex::default(),
             chunks: Mutex::default(),
             queries: AtomicUsize::new(0),
@@ -68,7 +72,9 @@ type Shared = State<Arc<Server>>;
 /// The paths that drivers use, each behind the configured latency.
 pub fn router(server: Arc<Server>) -> Router {
     Router::new()
-        .route("/session/v1/login-request", post(auth::log_in))
+        .route("/session/v1/login-request", post(login::log_in))
+        .route("/session/authenticator-request", post(browser::begin))
+        .route("/sso/{index}", get(browser::visit))
         .route("/session/token-request", post(auth::renew))
         .route("/session", post(auth::log_out))
         .route("/session/heartbeat", post(acknowledge))
