@@ -103,6 +103,14 @@ impl SqlError {
         Self::new("000002", "0A000", format!("Unsupported feature '{what}'."))
     }
 
+    pub(super) fn dependent_grants(revoked: usize, skipped: usize) -> Self {
+        let message = format!(
+            "Revoke partially executed: {revoked} grant(s) revoked, {skipped} grant(s) skipped \
+             due to dependent grants. Use CASCADE to revoke them."
+        );
+        Self::new("003935", "23001", message)
+    }
+
     pub(super) fn too_many_rows(cap: usize) -> Self {
         let message = format!(
             "The result set size exceeded the max number of rows({cap}) supported for SHOW \

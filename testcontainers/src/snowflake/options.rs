@@ -9,6 +9,9 @@ use std::time::Duration;
 pub struct Options {
     pub(super) port: u16,
     pub(super) legacy_names: bool,
+    pub(super) snowflake_as_application: bool,
+    pub(super) imported_rows_have_grantor: bool,
+    pub(super) revoke_roles_without_grantor: bool,
     pub(super) latency: Duration,
     pub(super) row_cap: usize,
     pub(super) chunk_rows: usize,
@@ -22,6 +25,9 @@ impl Default for Options {
         Self {
             port: 0,
             legacy_names: false,
+            snowflake_as_application: false,
+            imported_rows_have_grantor: false,
+            revoke_roles_without_grantor: true,
             latency: Duration::ZERO,
             row_cap: 10_000,
             chunk_rows: 2_000,
@@ -87,6 +93,32 @@ impl Options {
     pub fn quoted_identifiers_ignore_case(self, quoted_identifiers_ignore_case: bool) -> Self {
         Self {
             quoted_identifiers_ignore_case,
+            ..self
+        }
+    }
+
+    /// Shows IMPORTED PRIVILEGES on SNOWFLAKE as USAGE on an APPLICATION, not on a DATABASE.
+    pub fn snowflake_as_application(self, snowflake_as_application: bool) -> Self {
+        Self {
+            snowflake_as_application,
+            ..self
+        }
+    }
+
+    /// Names ACCOUNTADMIN as the grantor of the further rows that IMPORTED PRIVILEGES on SNOWFLAKE
+    /// brings. The row on the database itself has none either way.
+    pub fn imported_rows_have_grantor(self, imported_rows_have_grantor: bool) -> Self {
+        Self {
+            imported_rows_have_grantor,
+            ..self
+        }
+    }
+
+    /// Whether `REVOKE ROLE` removes a role that a user holds with no grantor, as it does by
+    /// default. If not, the statement succeeds and changes nothing.
+    pub fn revoke_roles_without_grantor(self, revoke_roles_without_grantor: bool) -> Self {
+        Self {
+            revoke_roles_without_grantor,
             ..self
         }
     }

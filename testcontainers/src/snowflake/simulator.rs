@@ -12,6 +12,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 
 use super::engine::lock;
+use super::kinds::{ACCOUNT, ROLE, USER};
 use super::wire::{self, Server};
 use super::{Fault, Judge, Login, Options, RawGrant, Rows, SqlError, Trigger, sql};
 
@@ -91,6 +92,32 @@ impl Simulator {
     /// Adds a row to `SHOW GRANTS`.
     pub fn add_raw_grant(&self, row: RawGrant) {
         self.server.engine.account_mut().raw_grants.push(row);
+    }
+
+    /// Gives a user a role with an empty `granted_by`, as an account's first user has ACCOUNTADMIN.
+    /// It replaces any grant of that role to that user. Names are spelled as in SQL.
+    pub fn grant_role_without_grantor(&self, role: &str, user: &str) -> Result<(), SqlError> {
+        let role = sql::parse_whole(role, |cursor| cursor.name_of(ROLE))?;
+        let user = sql::parse_whole(user, |cursor| cursor.name_of(USER))?;
+        self.server
+            .engine
+            .account_mut()
+            .grant_role_without_grantor(&role, &user)
+    }
+
+    /// Adds a privilege to a kind such as `TABLE` or `ACCOUNT`, as a new release of Snowflake
+    /// might. It can then be granted, revoked and shown, and `ALL` includes it.
+    pub fn add_privilege(&self, kind: &str, privilege: &str) -> Result<(), SqlError> {
+        let kind = if kind.eq_ignore_ascii_case(ACCOUNT.keyword) {
+            ACCOUNT
+        } else {
+            sql::parse_whole(kind, |cursor| cursor.kind())?
+        };
+        self.server
+            .engine
+            .account_mut()
+            .add_privilege(kind, privilege.to_uppercase());
+        Ok(())
     }
 
     /// Schedules a fault.

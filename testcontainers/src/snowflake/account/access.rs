@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Account, IMPORTED_PRIVILEGES, Id, OWNERSHIP, ROOT, USAGE};
-use crate::snowflake::kinds::{DATABASE_ROLE, ROLE};
+use super::imported::reading_privilege;
+use super::{
+    Account, Grant, Grantor, IMPORTED_PRIVILEGES, Id, MANAGE_GRANTS, OWNERSHIP, ROOT, USAGE,
+};
+use crate::snowflake::kinds::{APPLICATION_ROLE, DATABASE_ROLE, ROLE, USE_AI_FUNCTION, USER};
 use crate::snowflake::sql::Name;
 
 /// Who runs a statement.
@@ -26,11 +29,11 @@ impl Actor {
 }
 
 impl Account {
-    /// A grantee and every role beneath it. All but database roles also have PUBLIC.
+    /// A grantee and every role beneath it. Account roles and users also have PUBLIC.
     pub(super) fn inherited_roles(&self, grantee: Id) -> BTreeSet<Id> {
         let mut found = BTreeSet::new();
         let mut pending = vec![grantee];
-        if self[grantee].kind != DATABASE_ROLE {
+        if self[grantee].kind == ROLE || self[grantee].kind == USER {
             pending.push(self.public);
         }
         while let Some(role) = pending.pop() {
@@ -43,17 +46,33 @@ impl Account {
 
     /// Whether one of `roles` owns the object or was granted the privilege on it.
     pub(super) fn holds(&self, roles: &BTreeSet<Id>, privilege: &str, id: Id) -> bool {
-        if self[id].is_owned_by_any(roles) {
-            return true;
-        }
+        self[id].is_owned_by_any(roles) || self.is_granted(roles, privilege, id)
+    }
+
+    /// Whether one of `roles` was granted the privilege, on the object or by an inherited grant.
+    fn is_granted(&self, roles: &BTreeSet<Id>, privilege: &str, id: Id) -> bool {
         self[id]
             .grants
             .iter()
             .any(|row| row.privilege == privilege && roles.contains(&row.grantee))
+            || self
+                .inherited_on(id)
+                .iter()
+                .any(|row| row.privilege == privilege && roles.contains(&row.grantee))
+    }
+
+    /// Whether the actor has MANAGE GRANTS on the account, or on a database or schema that is or
+    /// holds the object. Owning the container does not count.
+    pub(super) fn manages(&self, actor: &Actor, id: Id) -> bool {
+        actor.manages_grants
+            || self
+                .self_and_containers(id)
+                .any(|id| self.is_granted(&actor.active, MANAGE_GRANTS, id))
     }
 
     /// Whether the actor can see the object, leaving its containers aside. Any privilege is enough,
-    /// and so is owning the managed access schema that it lies in.
+    /// and so is owning the managed access schema that it lies in. An inherited grant shows both
+    /// what it covers and the container that it was made on.
     pub(super) fn is_visible(&self, actor: &Actor, id: Id) -> bool {
         if actor.manages_grants || id == ROOT || actor.active.contains(&id) {
             return true;
@@ -69,6 +88,12 @@ impl Account {
                 .grants
                 .iter()
                 .any(|row| actor.has_role(Some(row.grantee)))
+            || object
+                .inherited_grants
+                .iter()
+                .chain(self.inherited_on(id))
+                .any(|row| actor.has_role(Some(row.grantee)))
+            || self.manages(actor, id)
     }
 
     /// Whether the actor can see the object, its schema and its database.
@@ -80,9 +105,9 @@ impl Account {
     }
 
     /// The role that decides on an object's grants: its owner, or in a managed access schema the
-    /// schema's.
+    /// schema's, or for an application role the application's.
     pub(super) fn grant_manager(&self, id: Id) -> Option<Id> {
-        if self.is_in_managed_schema(id) {
+        if self.is_in_managed_schema(id) || self[id].kind == APPLICATION_ROLE {
             self[self[id].parent].owner
         } else {
             self[id].owner
@@ -97,23 +122,65 @@ impl Account {
         id: Id,
         grantee: Id,
     ) -> Option<Id> {
-        let object = &self[id];
-        if actor.has_role(self.grant_manager(id)) {
-            return object.owner;
+        if id == ROOT {
+            // MANAGE GRANTS is no help with a privilege on the account.
+            let held = if privilege.starts_with(USE_AI_FUNCTION) {
+                "USE AI FUNCTIONS"
+            } else {
+                privilege
+            };
+            return self
+                .option_holder(actor, held, id, grantee)
+                .or_else(|| self.option_holder(actor, privilege, id, grantee));
+        }
+        let manager = self.grant_manager(id);
+        let owner = self[id].owner.or(manager).unwrap_or(actor.role);
+        if privilege == MANAGE_GRANTS {
+            // Neither owning a container nor managing it is enough to delegate that.
+            if actor.manages_grants {
+                return Some(owner);
+            }
+            return self
+                .self_and_containers(id)
+                .find_map(|id| self.option_holder(actor, privilege, id, grantee));
+        }
+        if actor.has_role(manager) {
+            return Some(owner);
         }
         // A grant option gives no authority in a managed access schema.
-        if !self.is_in_managed_schema(id) {
-            for row in &object.grants {
-                let is_grantable = row.grant_option && row.privilege == privilege;
-                if is_grantable && row.grantee != grantee && actor.active.contains(&row.grantee) {
-                    return Some(row.grantee);
-                }
-            }
+        if !self.is_in_managed_schema(id)
+            && let Some(holder) = self.option_holder(actor, privilege, id, grantee)
+        {
+            return Some(holder);
         }
-        if actor.manages_grants {
-            return Some(object.owner.unwrap_or(actor.role));
+        if self.manages(actor, id) {
+            Some(owner)
+        } else {
+            None
         }
-        None
+    }
+
+    /// An active role that holds the privilege with the grant option. The grantee itself counts
+    /// only if it cannot lose the privilege, or it could keep it by granting it to itself.
+    fn option_holder(&self, actor: &Actor, privilege: &str, id: Id, grantee: Id) -> Option<Id> {
+        let can_pass_on = |row: &&Grant| {
+            row.grant_option
+                && row.privilege == privilege
+                && actor.active.contains(&row.grantee)
+                && (row.grantee != grantee || row.grantor == Grantor::System)
+        };
+        Some(self[id].grants.iter().find(can_pass_on)?.grantee)
+    }
+
+    /// An actor to whom every name resolves.
+    pub(super) fn all_seeing(&self) -> Actor {
+        Actor {
+            role: self.public,
+            active: BTreeSet::new(),
+            manages_grants: true,
+            database: None,
+            schema: None,
+        }
     }
 
     /// Whether the grantee holds the privilege by any route, or `None` if the grantee or the object
@@ -122,13 +189,7 @@ impl Account {
         if grantee.kind == ROLE && grantee.parts.len() == 2 {
             grantee.kind = DATABASE_ROLE;
         }
-        let all_seeing = Actor {
-            role: self.public,
-            active: BTreeSet::new(),
-            manages_grants: true,
-            database: None,
-            schema: None,
-        };
+        let all_seeing = self.all_seeing();
         let roles = self.inherited_roles(self.resolve(&all_seeing, &grantee).ok()?);
         let id = self.resolve(&all_seeing, object).ok()?;
         let kind = self[id].kind;
@@ -137,11 +198,12 @@ impl Account {
         } else if kind.is_role() {
             privilege == USAGE && roles.contains(&id)
         } else if let Some(database) = self.imported_database(id) {
-            let reading = if kind.is_relation() { "SELECT" } else { USAGE };
-            (privilege == reading || privilege == IMPORTED_PRIVILEGES)
+            (privilege == reading_privilege(kind) || privilege == IMPORTED_PRIVILEGES)
                 && self.holds(&roles, USAGE, database)
         } else {
-            self.holds(&roles, privilege, id) && kind.accepts(privilege)
+            let comes_with_ownership = privilege != MANAGE_GRANTS && self.accepts(kind, privilege);
+            self.is_granted(&roles, privilege, id)
+                || (comes_with_ownership && self[id].is_owned_by_any(&roles))
         })
     }
 }

@@ -1,11 +1,9 @@
 //! What Snowflake itself puts in an account and in each database.
 
 use super::parameters::IGNORE_CASE;
-use super::{ACCOUNT_LOCATOR, Account, Grant, Id, Object, ROOT, USAGE};
+use super::{ACCOUNT_LOCATOR, Account, Grant, Grantor, Id, MANAGE_GRANTS, Object, ROOT, USAGE};
 use crate::snowflake::Options;
-use crate::snowflake::kinds::{
-    ACCOUNT, DATABASE, DATABASE_ROLE, FUNCTION, Kind, PROCEDURE, ROLE, SCHEMA, VIEW,
-};
+use crate::snowflake::kinds::{ACCOUNT, FUNCTION, Kind, PROCEDURE, ROLE, SCHEMA, VIEW, WORKSPACE};
 use crate::snowflake::sql::Signature;
 
 impl Account {
@@ -17,8 +15,10 @@ impl Account {
             public: ROOT,
             account_admin: ROOT,
             builtin_routines: Vec::new(),
-            legacy_names: options.legacy_names,
-            row_cap: options.row_cap,
+            snowflake: ROOT,
+            caller_grants: Vec::new(),
+            added_privileges: Vec::new(),
+            options: options.clone(),
             raw_grants: Vec::new(),
         };
         if options.quoted_identifiers_ignore_case {
@@ -41,7 +41,7 @@ impl Account {
         self.objects.push(routine);
     }
 
-    fn add_ownerless(&mut self, kind: &'static Kind, parent: Id, name: &str) -> Id {
+    pub(super) fn add_ownerless(&mut self, kind: &'static Kind, parent: Id, name: &str) -> Id {
         self.insert(Object::new(kind, parent, name))
     }
 
@@ -52,7 +52,7 @@ impl Account {
             Grant {
                 privilege: USAGE.to_owned(),
                 grantee,
-                grantor: None,
+                grantor: Grantor::System,
                 grant_option: false,
             },
         );
@@ -72,41 +72,33 @@ impl Account {
         self.add_system_usage(user_admin, security_admin);
         for privilege in ACCOUNT.all_privileges() {
             let grantee = match privilege.as_str() {
-                "MANAGE GRANTS" => security_admin,
+                MANAGE_GRANTS
+                | "APPLY PACKAGES POLICY"
+                | "APPLY PASSWORD POLICY"
+                | "APPLY SESSION POLICY"
+                | "ATTACH POLICY"
+                | "CREATE NETWORK POLICY" => security_admin,
                 "CREATE ROLE" | "CREATE USER" => user_admin,
                 "CREATE DATABASE" | "CREATE WAREHOUSE" | "CREATE COMPUTE POOL" => sys_admin,
-                "CREATE ACCOUNT" => org_admin,
                 _ => account_admin,
             };
-            self.add_grant(
-                ROOT,
-                Grant {
-                    privilege,
-                    grantee,
-                    grantor: None,
-                    grant_option: true,
-                },
-            );
+            self.add_system_privilege(&privilege, grantee);
         }
+        self.add_system_privilege("CREATE ACCOUNT", org_admin);
     }
 
-    fn add_snowflake_database(&mut self) {
-        let database = self.add_ownerless(DATABASE, ROOT, "SNOWFLAKE");
-        self[database]
-            .properties
-            .insert("FROM SHARE".to_owned(), String::new());
-        self.add_schema_of_views(
-            database,
-            "ACCOUNT_USAGE",
-            &["GRANTS_TO_ROLES", "QUERY_HISTORY"],
-        );
-        for name in ["CORE_VIEWER", "ML_USER"] {
-            let role = self.add_ownerless(DATABASE_ROLE, database, name);
-            self.add_system_usage(role, self.public);
-        }
+    /// Gives a system role a privilege on the account for good, with the grant option.
+    pub(super) fn add_system_privilege(&mut self, privilege: &str, grantee: Id) {
+        let grant = Grant {
+            privilege: privilege.to_owned(),
+            grantee,
+            grantor: Grantor::System,
+            grant_option: true,
+        };
+        self.add_grant(ROOT, grant);
     }
 
-    fn add_schema_of_views(&mut self, database: Id, name: &str, views: &[&str]) {
+    pub(super) fn add_schema_of_views(&mut self, database: Id, name: &str, views: &[&str]) {
         let schema = self.add_ownerless(SCHEMA, database, name);
         for view in views {
             self.add_ownerless(VIEW, schema, view);
@@ -122,6 +114,10 @@ impl Account {
         } else {
             let schema = self.add_ownerless(SCHEMA, database, "PUBLIC");
             self.set_owner(schema, self[database].owner);
+            if let Some(user) = self.personal_owner(database) {
+                let workspace = self.add_ownerless(WORKSPACE, schema, "DEFAULT$");
+                self.set_owner(workspace, Some(user));
+            }
         }
     }
 

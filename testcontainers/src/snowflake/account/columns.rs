@@ -1,92 +1,14 @@
-//! The columns of each listing, and what fills them.
+//! What fills the columns of a listing.
 
 use super::access::Actor;
+use super::headings::columns;
 use super::{Account, Id, Object, ROOT};
 use crate::snowflake::kinds::{
-    DATABASE, DATABASE_ROLE, DYNAMIC_TABLE, ICEBERG_TABLE, INTERACTIVE_TABLE, Kind, Level,
-    MATERIALIZED_VIEW, ROLE, SCHEMA, STAGE, USER,
+    APPLICATION, APPLICATION_ROLE, DATABASE, DATABASE_ROLE, DYNAMIC_TABLE, ICEBERG_TABLE,
+    INTERACTIVE_TABLE, Kind, MATERIALIZED_VIEW, ROLE, SCHEMA, STAGE, USER,
 };
 use crate::snowflake::rows::{Cell, Rows, created_on, text, true_false, yes_no};
 use crate::snowflake::sql::{Listing, ListingKind, quote};
-
-const RELATION: &str = "created_on name database_name schema_name kind comment cluster_by \
-    rows bytes owner retention_time";
-const ROUTINE: &str = "created_on name schema_name is_builtin is_aggregate is_ansi \
-    min_num_arguments max_num_arguments arguments description catalog_name is_table_function \
-    valid_for_clustering is_secure";
-const ROLE_FLAGS: &str = "created_on name is_default is_current is_inherited";
-
-/// The names of a listing's columns, separated by spaces.
-fn columns(listing: &Listing) -> String {
-    let level = listing.kind.level();
-    let keyword = match listing.kind {
-        ListingKind::Objects => "OBJECT",
-        ListingKind::HybridTables => "TABLE",
-        ListingKind::Kind(kind) => kind.keyword,
-    };
-    let parts: &[&str] = match keyword {
-        "DATABASE" | "SCHEMA" | "OBJECT" | "TABLE" | "VIEW" if listing.terse => {
-            &["created_on name kind database_name schema_name"]
-        }
-        "OBJECT" => &[RELATION, "owner_role_type is_hybrid is_dynamic is_iceberg"],
-        "TABLE" => &[
-            RELATION,
-            "automatic_clustering change_tracking search_optimization",
-            "search_optimization_progress search_optimization_bytes is_external",
-            "enable_schema_evolution owner_role_type is_event is_hybrid",
-            "is_iceberg is_dynamic is_immutable is_interactive",
-        ],
-        "VIEW" => &[
-            "created_on name reserved kind database_name schema_name owner comment text",
-            "is_secure is_materialized owner_role_type change_tracking",
-        ],
-        "MATERIALIZED VIEW" => &[
-            "created_on name reserved database_name schema_name cluster_by rows bytes owner",
-            "comment text is_secure automatic_clustering owner_role_type",
-        ],
-        "DYNAMIC TABLE" => &[
-            "created_on name database_name schema_name cluster_by rows bytes owner comment text",
-            "automatic_clustering is_iceberg owner_role_type",
-        ],
-        "PROCEDURE" => &[ROUTINE],
-        "FUNCTION" => &[
-            ROUTINE,
-            "secrets external_access_integrations is_external_function language",
-            "is_memoizable is_data_metric",
-        ],
-        "STAGE" => {
-            &["created_on name database_name schema_name url owner comment type owner_role_type"]
-        }
-        "SCHEMA" => &[
-            "created_on name is_default is_current database_name owner comment options",
-            "retention_time owner_role_type object_visibility is_nested",
-        ],
-        "DATABASE" => &[
-            "created_on name is_default is_current origin owner comment options",
-            "retention_time kind owner_role_type",
-        ],
-        "ROLE" => &[
-            ROLE_FLAGS,
-            "assigned_to_users granted_to_roles granted_roles owner comment",
-            "is_from_organization_user_group",
-        ],
-        "DATABASE ROLE" => &[
-            ROLE_FLAGS,
-            "granted_to_roles granted_to_database_roles granted_database_roles",
-            "owner comment owner_role_type",
-        ],
-        "USER" => &[
-            "name created_on login_name display_name email comment disabled",
-            "default_role owner type",
-        ],
-        "INTEGRATION" => &["name type category enabled comment created_on"],
-        _ if level == Level::Schema => {
-            &["created_on name database_name schema_name owner comment owner_role_type"]
-        }
-        _ => &["name created_on owner comment owner_role_type"],
-    };
-    parts.join(" ")
-}
 
 /// One object of a listing, with all that its cells are made from.
 struct Entry<'a> {
@@ -100,6 +22,15 @@ struct Entry<'a> {
 impl Entry<'_> {
     fn property(&self, key: &str) -> Cell {
         text(self.object.properties.get(key).cloned().unwrap_or_default())
+    }
+
+    /// An application role is shown as its application's.
+    fn owner(&self) -> Option<Id> {
+        if self.object.kind == APPLICATION_ROLE {
+            Some(self.object.parent)
+        } else {
+            self.object.owner
+        }
     }
 
     /// Those of `candidates` that the object was created with, separated by commas.
@@ -173,7 +104,7 @@ impl Entry<'_> {
     /// A routine's name and signature, such as `F(NUMBER) RETURN VARCHAR`.
     fn arguments(&self) -> Cell {
         let signature = self.object.signature.as_ref()?;
-        let suffix = if self.account.legacy_names {
+        let suffix = if self.account.options.legacy_names {
             signature.legacy_listed_suffix()
         } else {
             signature.listed_suffix()
@@ -186,7 +117,10 @@ impl Entry<'_> {
         let object = self.object;
         text(match object.kind {
             kind if kind == SCHEMA => return None,
-            kind if kind == DATABASE && object.owner.is_none() => "APPLICATION",
+            _ if self.account.is_of_kind(self.id, APPLICATION) => "APPLICATION",
+            kind if kind == DATABASE && self.account.personal_owner(self.id).is_some() => {
+                "PERSONAL DATABASE"
+            }
             kind if kind == DATABASE && object.has("FROM SHARE") => "IMPORTED DATABASE",
             kind if kind == DATABASE => "STANDARD",
             kind if kind == MATERIALIZED_VIEW && self.listing_kind != ListingKind::Objects => {
@@ -210,20 +144,14 @@ fn reader(column: &str) -> fn(&Entry<'_>) -> Cell {
         "database_name" | "catalog_name" => |entry| entry.container(DATABASE),
         "schema_name" => |entry| entry.container(SCHEMA),
         "kind" => |entry| entry.kind(),
-        "owner" => |entry| entry.account.name_cell(entry.object.owner),
-        "owner_role_type" => |entry| entry.account.kind_cell(entry.object.owner),
+        "owner" => |entry| entry.account.name_cell(entry.owner()),
+        "owner_role_type" => |entry| entry.account.kind_cell(entry.owner()),
         "comment" | "description" => |entry| entry.property("COMMENT"),
         "url" => |entry| entry.property("URL"),
         "email" => |entry| entry.property("EMAIL"),
         "default_role" => |entry| entry.property("DEFAULT_ROLE"),
         "type" => |entry| entry.object_type(),
-        "origin" => |entry| {
-            text(if entry.object.has("FROM SHARE") {
-                "PROVIDER.SHARE"
-            } else {
-                ""
-            })
-        },
+        "origin" => |entry| entry.property("FROM SHARE"),
         "options" => |entry| entry.modifiers(&["TRANSIENT", "MANAGED ACCESS"]),
         "category" => |entry| {
             entry.modifiers(&[

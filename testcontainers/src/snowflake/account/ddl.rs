@@ -2,10 +2,10 @@
 
 use super::access::Actor;
 use super::parameters::check_parameters;
-use super::{Account, Grant, Id, Object, ROOT, Session};
+use super::{Account, Grant, Grantor, Id, Object, ROOT, Session};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError, capitalize};
-use crate::snowflake::kinds::{ACCOUNT, DATABASE, DATABASE_ROLE, Kind};
+use crate::snowflake::kinds::{ACCOUNT, APPLICATION_ROLE, DATABASE, DATABASE_ROLE, Kind, USER};
 use crate::snowflake::sql::{Alteration, Create, Name};
 
 impl Account {
@@ -52,7 +52,7 @@ impl Account {
         }
 
         let id = self.insert(object);
-        self.set_owner(id, Some(actor.role));
+        self.set_owner(id, self.first_owner(actor, id));
         if let Some(grants) = copied {
             for grant in grants {
                 self.add_grant(id, grant);
@@ -62,12 +62,39 @@ impl Account {
         }
         if name.kind == DATABASE {
             self.add_default_schemas(id);
-        } else if name.kind == DATABASE_ROLE {
+        } else if name.kind == DATABASE_ROLE || name.kind == APPLICATION_ROLE {
             self.add_system_usage(parent, id);
         }
         self.make_current(session, id);
         let kind = capitalize(name.kind.keyword);
         Ok(Rows::status(format!("{kind} {last} successfully created.")))
+    }
+
+    /// Who owns a new object. Snowflake makes a user's personal database itself, so here a seed
+    /// does, by creating one named `USER$` and the user's name.
+    fn first_owner(&self, actor: &Actor, id: Id) -> Option<Id> {
+        let object = &self[id];
+        if object.kind == APPLICATION_ROLE {
+            return None;
+        }
+        if object.kind == DATABASE
+            && let Some(name) = object.name.strip_prefix("USER$")
+            && let Some(user) = self.child(ROOT, USER, name, "")
+        {
+            return Some(user);
+        }
+        self.personal_owner(object.parent).or(Some(actor.role))
+    }
+
+    /// The role that may alter and drop an object.
+    fn administrator_of(&self, id: Id) -> Option<Id> {
+        if id == ROOT {
+            Some(self.account_admin)
+        } else if self[id].kind == APPLICATION_ROLE {
+            self.grant_manager(id)
+        } else {
+            self[id].owner
+        }
     }
 
     /// Only the primary role counts here, not the secondary ones. An account object with no CREATE
@@ -77,6 +104,8 @@ impl Account {
         let primary = self.inherited_roles(actor.role);
         let allowed = if parent == ROOT && !ACCOUNT.accepts(&privilege) {
             primary.contains(&self.account_admin)
+        } else if let Some(user) = self.personal_owner(parent) {
+            actor.has_role(Some(user)) || primary.contains(&self.account_admin)
         } else {
             self.holds(&primary, &privilege, parent) && self.imported_database(parent).is_none()
         };
@@ -120,7 +149,7 @@ impl Account {
 
     /// Drops an object that the actor owns. A role cannot drop itself.
     fn drop_owned(&mut self, actor: &Actor, id: Id) -> Result<()> {
-        if !actor.has_role(self[id].owner) || id == actor.role {
+        if !actor.has_role(self.administrator_of(id)) || id == actor.role {
             return Err(self.insufficient(id));
         }
         self.destroy(id, actor.role);
@@ -136,12 +165,18 @@ impl Account {
         self.unlink(id);
         self[id].dropped = true;
         self[id].future_grants.clear();
+        self[id].inherited_grants.clear();
+        self.caller_grants
+            .retain(|grant| grant.object != id && grant.grantee != id);
         self.remove_grants(id, |_| true);
         self.set_owner(id, None);
-        for container in std::mem::take(&mut self[id].future_containers) {
+        for container in std::mem::take(&mut self[id].granting_containers) {
             self[container]
                 .future_grants
                 .retain(|future| future.grantee != id);
+            self[container]
+                .inherited_grants
+                .retain(|row| row.grantee != id);
         }
         for held in std::mem::take(&mut self[id].held_objects) {
             self.remove_grants(held, |row| row.grantee == id);
@@ -152,11 +187,16 @@ impl Account {
         if self[id].kind.is_role() {
             // Every object is searched, since a role stays a grantor on what it no longer owns.
             for object in (0..self.objects.len()).map(Id) {
-                for row in self.remove_grants(object, |row| row.grantor == Some(id)) {
+                for row in &mut self[object].inherited_grants {
+                    if row.grantor == id {
+                        row.grantor = heir;
+                    }
+                }
+                for row in self.remove_grants(object, |row| row.grantor == Grantor::Role(id)) {
                     self.add_grant(
                         object,
                         Grant {
-                            grantor: Some(heir),
+                            grantor: Grantor::Role(heir),
                             ..row
                         },
                     );
@@ -175,12 +215,7 @@ impl Account {
         let Some(id) = self.resolve_if_exists(actor, name, if_exists)? else {
             return Ok(Rows::done());
         };
-        let owner = if id == ROOT {
-            Some(self.account_admin)
-        } else {
-            self[id].owner
-        };
-        if !actor.has_role(owner) {
+        if !actor.has_role(self.administrator_of(id)) {
             return Err(self.insufficient(id));
         }
         match change {
@@ -189,6 +224,16 @@ impl Account {
                 self[id].properties.extend(properties);
             }
             Alteration::Unset(keys) => self[id].properties.retain(|key, _| !keys.contains(key)),
+            Alteration::AddAccounts(accounts) => {
+                self[id]
+                    .consumers
+                    .retain(|account| !accounts.contains(account));
+                self[id].consumers.extend(accounts);
+            }
+            Alteration::RemoveAccounts(accounts) => self[id]
+                .consumers
+                .retain(|account| !accounts.contains(account)),
+            Alteration::SetAccounts(accounts) => self[id].consumers = accounts,
             Alteration::Rename(new_name) => self.rename(actor, id, name, &new_name)?,
         }
         Ok(Rows::done())

@@ -3,10 +3,10 @@
 use super::access::Actor;
 use super::privileges::{Action, check_stage_order};
 use super::revoke::Revoked;
-use super::{Account, FutureGrant, Grant, Id, OWNERSHIP, USAGE};
+use super::{Account, FutureGrant, Grant, Grantor, Id, OWNERSHIP, USAGE};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::kinds::{DATABASE_ROLE, FUNCTION, Kind, STAGE, USER};
+use crate::snowflake::kinds::{DATABASE_ROLE, FUNCTION, Kind, SHARE, STAGE, USER};
 use crate::snowflake::sql::Name;
 
 impl Account {
@@ -24,12 +24,17 @@ impl Account {
                 kind.keyword
             )));
         }
-        if self[grantee].kind == USER {
-            return Err(SqlError::unsupported("future grants to a user"));
+        if self[grantee].kind == USER || self[grantee].kind == SHARE {
+            return Err(SqlError::unsupported("future grants to a user or a share"));
+        }
+        if self.is_shared(grantee) {
+            return Err(SqlError::unsupported(
+                "future grants to a shared database role",
+            ));
         }
         let id = self.resolve(actor, name)?;
         self.check_database_role_scope(grantee, id)?;
-        let may_manage = actor.manages_grants
+        let may_manage = self.manages(actor, id)
             || (self[id].has("MANAGED ACCESS") && actor.has_role(self[id].owner));
         if !may_manage || self.imported_database(id).is_some() || self.is_information_schema(id) {
             return Err(self.insufficient(id));
@@ -76,7 +81,7 @@ impl Account {
         if kind == STAGE {
             self.check_future_order(Action::Grant, container, privileges, grantee)?;
         }
-        self[grantee].future_containers.insert(container);
+        self[grantee].granting_containers.insert(container);
         let futures = &mut self[container].future_grants;
         for privilege in privileges {
             let existing = futures.iter_mut().find(|future| {
@@ -168,7 +173,7 @@ impl Account {
                 let grant = Grant {
                     privilege: future.privilege,
                     grantee: future.grantee,
-                    grantor: self[id].owner,
+                    grantor: self[id].owner.map_or(Grantor::System, Grantor::Role),
                     grant_option: future.grant_option,
                 };
                 self.add_grant(id, grant);

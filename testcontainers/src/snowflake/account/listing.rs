@@ -6,7 +6,7 @@ use super::access::Actor;
 use super::{Account, Id, ROOT};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::kinds::{Level, Paging, TABLE};
+use crate::snowflake::kinds::{Level, Paging, SHARE, TABLE, USER};
 use crate::snowflake::sql::{Listing, ListingKind};
 
 /// SQL's `LIKE`, ignoring case as `SHOW` does.
@@ -41,9 +41,23 @@ pub fn like(pattern: &str, name: &str) -> bool {
     matched[name.len()]
 }
 
+impl Listing {
+    /// Whether a name passes `LIKE` and `STARTS WITH`.
+    pub(super) fn admits(&self, name: &str) -> bool {
+        self.like.as_ref().is_none_or(|pattern| like(pattern, name))
+            && self
+                .starts_with
+                .as_ref()
+                .is_none_or(|prefix| name.starts_with(prefix))
+    }
+}
+
 impl Account {
     /// Runs a listing. Without `IN`, it covers the session's current schema or database.
     pub(super) fn list(&self, actor: &Actor, listing: &Listing) -> Result<Rows> {
+        if listing.kind == ListingKind::Kind(SHARE) {
+            return self.list_shares(actor, listing);
+        }
         let level = listing.kind.level();
         let container = match (&listing.within, level) {
             (Some(name), _) => self
@@ -80,24 +94,14 @@ impl Account {
             ListingKind::Objects => true,
             ListingKind::HybridTables => object.has("HYBRID"),
             ListingKind::Kind(kind) => {
-                kind.matches(object.kind) && kind.is_view() == object.kind.is_view()
+                self.is_of_kind(id, kind) && kind.is_view() == object.kind.is_view()
             }
         };
-        if !is_of_kind {
-            return false;
-        }
-        if !self.builtin_routines.contains(&id) && !self.is_visible_with_containers(actor, id) {
-            return false;
-        }
-        if let Some(pattern) = &listing.like
-            && !like(pattern, &object.name)
-        {
-            return false;
-        }
-        match &listing.starts_with {
-            Some(prefix) => object.name.starts_with(prefix),
-            None => true,
-        }
+        // Every role is told the name of every user.
+        let is_public = object.kind == USER || self.builtin_routines.contains(&id);
+        is_of_kind
+            && listing.admits(&object.name)
+            && (is_public || self.is_visible_with_containers(actor, id))
     }
 
     /// Where the page after `FROM 'cursor'` starts. The cursor is a bare name, so across schemas it
@@ -111,7 +115,7 @@ impl Account {
     }
 
     /// The part of `found` that `LIMIT .. FROM` and the row cap leave.
-    fn page<'a>(&self, listing: &Listing, found: &'a [Id]) -> Result<&'a [Id]> {
+    pub(super) fn page<'a>(&self, listing: &Listing, found: &'a [Id]) -> Result<&'a [Id]> {
         let start = match &listing.from {
             Some(cursor) => self.index_after(found, cursor),
             None => 0,
@@ -119,10 +123,10 @@ impl Account {
         let rest = &found[start..];
         let length = match (listing.kind.paging(), listing.limit) {
             (Paging::Uncapped, limit) => limit.unwrap_or(rest.len()),
-            (_, Some(limit)) if limit <= self.row_cap => limit,
-            (Paging::Required, None) if rest.len() <= self.row_cap => rest.len(),
-            (Paging::Optional | Paging::Unavailable, None) => self.row_cap,
-            _ => return Err(SqlError::too_many_rows(self.row_cap)),
+            (_, Some(limit)) if limit <= self.options.row_cap => limit,
+            (Paging::Required, None) if rest.len() <= self.options.row_cap => rest.len(),
+            (Paging::Optional | Paging::Unavailable, None) => self.options.row_cap,
+            _ => return Err(SqlError::too_many_rows(self.options.row_cap)),
         };
         Ok(&rest[..length.min(rest.len())])
     }

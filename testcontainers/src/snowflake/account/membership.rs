@@ -1,11 +1,12 @@
-//! `GRANT ROLE` and `REVOKE ROLE`, for account and database roles.
+//! `GRANT ROLE` and `REVOKE ROLE`, for account, database and application roles.
 
 use super::access::Actor;
 use super::revoke::{Revocation, Revoked};
-use super::{Account, Grant, Id, USAGE};
+use super::{Account, Grant, Grantor, Id, USAGE};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::sql::Memberships;
+use crate::snowflake::kinds::{ROLE, SHARE};
+use crate::snowflake::sql::{Memberships, Name};
 
 impl Account {
     /// The grantor that a grant of this role would record, or an error if the actor may not grant
@@ -22,6 +23,9 @@ impl Account {
             let role = self.resolve(actor, name)?;
             let grantor = self.role_grantor(actor, role, grantee)?;
             self.check_database_role_scope(grantee, role)?;
+            if self[grantee].kind == SHARE {
+                self.check_may_share(actor, grantee, role, USAGE)?;
+            }
             // Everyone has PUBLIC already, so granting it records nothing.
             if role == self.public {
                 continue;
@@ -37,7 +41,7 @@ impl Account {
                 Grant {
                     privilege: USAGE.to_owned(),
                     grantee,
-                    grantor: Some(grantor),
+                    grantor: Grantor::Role(grantor),
                     grant_option,
                 },
             );
@@ -51,15 +55,55 @@ impl Account {
         for name in &statement.roles {
             let role = self.resolve(actor, name)?;
             self.role_grantor(actor, role, grantee)?;
+            if self.is_built_in_membership(role, grantee) {
+                let message = format!(
+                    "Grant of system role '{}' to system role '{}' cannot be revoked.",
+                    self[role].name, self[grantee].name
+                );
+                return Err(SqlError::new("003042", "42501", message));
+            }
             let revocation = Revocation {
                 privilege: USAGE,
                 grantee,
                 revoked: Revoked::new(statement.grant_option),
-                // REVOKE ROLE has no RESTRICT to stop it.
-                cascade: true,
+                cascade: statement.cascade,
             };
-            self.remove_privilege(actor, role, &revocation);
+            if self.remove_privilege(actor, role, &revocation).is_none() {
+                return Err(SqlError::dependent_grants(0, 1));
+            }
         }
         Ok(Rows::done())
+    }
+
+    /// Whether Snowflake itself put one system role beneath the other.
+    fn is_built_in_membership(&self, role: Id, grantee: Id) -> bool {
+        self[role].kind == ROLE
+            && self[grantee].kind == ROLE
+            && self[role]
+                .grants
+                .iter()
+                .any(|row| row.grantee == grantee && !row.is_revocable())
+    }
+
+    /// Leaves a user holding a role by one row, which names no grantor.
+    pub fn grant_role_without_grantor(&mut self, role: &Name, user: &Name) -> Result<()> {
+        let role = self.resolve(&self.all_seeing(), role)?;
+        let user = self.resolve(&self.all_seeing(), user)?;
+        let grantor = if self.options.revoke_roles_without_grantor {
+            Grantor::Unrecorded
+        } else {
+            Grantor::System
+        };
+        self.remove_grants(role, |row| row.grantee == user);
+        self.add_grant(
+            role,
+            Grant {
+                privilege: USAGE.to_owned(),
+                grantee: user,
+                grantor,
+                grant_option: false,
+            },
+        );
+        Ok(())
     }
 }

@@ -2,13 +2,18 @@
 //!
 //! Everything is an [`Object`] in one tree: the account holds roles, users and databases, a
 //! database holds schemas, and so on. A grant is stored on the object that it is on. This file
-//! keeps the tree and its indexes in step, and each submodule runs one family of statements.
+//! has the types, and most submodules run one family of statements.
 
 mod access;
 mod bootstrap;
+mod caller;
 mod columns;
 mod ddl;
 mod future;
+mod grant_rows;
+mod headings;
+mod imported;
+mod inherited;
 mod listing;
 mod login;
 mod membership;
@@ -16,23 +21,32 @@ mod names;
 mod ownership;
 mod parameters;
 mod privileges;
+mod raw_rows;
 mod revoke;
 mod session;
+mod shares;
 mod show_grants;
+mod tree;
+mod vocabulary;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 
 pub use session::Session;
 
+use self::caller::CallerGrant;
+use self::inherited::InheritedGrant;
+use self::vocabulary::AddedPrivilege;
 use super::error::Result;
-use super::kinds::{DATABASE, Kind, Level};
-use super::sql::{Properties, Signature, Write};
-use super::{RawGrant, Rows};
+use super::kinds::Kind;
+use super::sql::{Properties, Signature, Sort, Write};
+use super::{Options, RawGrant, Rows};
 
 const ACCOUNT_LOCATOR: &str = "AB12345";
 const OWNERSHIP: &str = "OWNERSHIP";
 const USAGE: &str = "USAGE";
+const MANAGE_GRANTS: &str = "MANAGE GRANTS";
+const REFERENCE_USAGE: &str = "REFERENCE_USAGE";
 const IMPORTED_PRIVILEGES: &str = "IMPORTED PRIVILEGES";
 
 /// An index into the account's objects. It is never reused, so a dropped and re-created role is a
@@ -62,19 +76,37 @@ impl Key {
     }
 }
 
+/// Who made a grant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Grantor {
+    Role(Id),
+    /// `granted_by` is empty, yet whoever could make the grant can revoke it.
+    Unrecorded,
+    /// `granted_by` is empty, and nothing revokes the grant.
+    System,
+}
+
+impl Grantor {
+    fn role(self) -> Option<Id> {
+        match self {
+            Self::Role(role) => Some(role),
+            Self::Unrecorded | Self::System => None,
+        }
+    }
+}
+
 /// A privilege on an object. Membership is `USAGE` on a role, as Snowflake shows it.
 #[derive(Clone, PartialEq, Eq)]
 struct Grant {
     privilege: String,
     grantee: Id,
-    /// `None` if the system made it, and then nothing revokes it.
-    grantor: Option<Id>,
+    grantor: Grantor,
     grant_option: bool,
 }
 
 impl Grant {
     fn is_revocable(&self) -> bool {
-        self.grantor.is_some()
+        self.grantor != Grantor::System
     }
 }
 
@@ -105,12 +137,15 @@ pub struct Object {
     children: BTreeMap<Key, Id>,
     grants: Vec<Grant>,
     future_grants: Vec<FutureGrant>,
+    inherited_grants: Vec<InheritedGrant>,
+    /// For a share: the accounts that may use it.
+    consumers: Vec<String>,
     /// For a grantee: the objects that it owns or holds a grant on.
     held_objects: BTreeSet<Id>,
     /// For a grantee: the roles granted to it.
     roles: BTreeSet<Id>,
-    /// For a grantee: the containers in which it has, or once had, a future grant.
-    future_containers: BTreeSet<Id>,
+    /// For a grantee: the containers in which it has, or once had, a future or inherited grant.
+    granting_containers: BTreeSet<Id>,
 }
 
 impl Object {
@@ -128,9 +163,11 @@ impl Object {
             children: BTreeMap::new(),
             grants: Vec::new(),
             future_grants: Vec::new(),
+            inherited_grants: Vec::new(),
+            consumers: Vec::new(),
             held_objects: BTreeSet::new(),
             roles: BTreeSet::new(),
-            future_containers: BTreeSet::new(),
+            granting_containers: BTreeSet::new(),
         }
     }
 
@@ -170,8 +207,11 @@ pub struct Account {
     /// The role ACCOUNTADMIN.
     account_admin: Id,
     builtin_routines: Vec<Id>,
-    legacy_names: bool,
-    row_cap: usize,
+    /// The database SNOWFLAKE, which is an application too.
+    snowflake: Id,
+    caller_grants: Vec<CallerGrant>,
+    added_privileges: Vec<AddedPrivilege>,
+    options: Options,
     pub raw_grants: Vec<RawGrant>,
 }
 
@@ -201,8 +241,16 @@ impl Account {
                 if_exists,
                 change,
             } => self.alter(&actor, &name, if_exists, change),
-            Write::Grant(privileges) => self.grant(&actor, &privileges),
-            Write::Revoke(privileges) => self.revoke(&actor, &privileges),
+            Write::Grant(privileges) => match privileges.sort {
+                Sort::Direct => self.grant(&actor, &privileges),
+                Sort::Inherited => self.grant_inherited(&actor, &privileges),
+                Sort::Caller => self.grant_caller(&actor, &privileges),
+            },
+            Write::Revoke(privileges) => match privileges.sort {
+                Sort::Direct => self.revoke(&actor, &privileges),
+                Sort::Inherited => self.revoke_inherited(&actor, &privileges),
+                Sort::Caller => self.revoke_caller(&actor, &privileges),
+            },
             Write::GrantRoles(memberships) => self.grant_roles(&actor, &memberships),
             Write::RevokeRoles(memberships) => self.revoke_roles(&actor, &memberships),
             Write::Transfer {
@@ -210,137 +258,6 @@ impl Account {
                 owner,
                 current,
             } => self.transfer(&actor, &target, &owner, current),
-        }
-    }
-
-    fn insert(&mut self, object: Object) -> Id {
-        let id = Id(self.objects.len());
-        self.objects.push(object);
-        self.link(id);
-        id
-    }
-
-    /// Enters an object among its parent's children.
-    fn link(&mut self, id: Id) {
-        let parent = self[id].parent;
-        let key = self[id].key();
-        self[parent].children.insert(key, id);
-        self.refresh_full_names(id);
-    }
-
-    fn unlink(&mut self, id: Id) {
-        let parent = self[id].parent;
-        let key = self[id].key();
-        self[parent].children.remove(&key);
-    }
-
-    fn child(&self, parent: Id, kind: &Kind, name: &str, types: &str) -> Option<Id> {
-        self[parent]
-            .children
-            .get(&Key::new(kind.namespace, name, types))
-            .copied()
-    }
-
-    /// Everything at `level` under a container that shares `namespace`, sorted by database, schema
-    /// and name.
-    fn descendants(&self, container: Id, level: Level, namespace: &'static str) -> Vec<Id> {
-        let inner_containers = match (self[container].kind.level, level) {
-            (Level::Root, Level::Database | Level::Schema) => "DATABASE",
-            (Level::Account, Level::Schema) => "SCHEMA",
-            _ => return self.children_in(container, namespace),
-        };
-        let mut found = Vec::new();
-        for child in self.children_in(container, inner_containers) {
-            found.extend(self.descendants(child, level, namespace));
-        }
-        found
-    }
-
-    /// A container's own children in one namespace, sorted by name.
-    fn children_in(&self, container: Id, namespace: &'static str) -> Vec<Id> {
-        let mut found = Vec::new();
-        for (key, &id) in self[container]
-            .children
-            .range(Key::new(namespace, "", "")..)
-        {
-            if key.namespace != namespace {
-                break;
-            }
-            found.push(id);
-        }
-        found
-    }
-
-    /// The object itself, then each container below the account.
-    fn self_and_containers(&self, id: Id) -> impl Iterator<Item = Id> {
-        std::iter::successors(Some(id), |&id| Some(self[id].parent)).take_while(|&id| id != ROOT)
-    }
-
-    /// The database that is or holds this object.
-    fn database_of(&self, id: Id) -> Option<Id> {
-        let outermost = self.self_and_containers(id).last()?;
-        if self[outermost].kind == DATABASE {
-            Some(outermost)
-        } else {
-            None
-        }
-    }
-
-    /// The database that holds this object, if it comes from a share.
-    fn imported_database(&self, id: Id) -> Option<Id> {
-        self.database_of(id)
-            .filter(|&database| self[database].has("FROM SHARE"))
-    }
-
-    /// Whether the object's schema has managed access, so that its owner decides on grants.
-    fn is_in_managed_schema(&self, id: Id) -> bool {
-        self[self[id].parent].has("MANAGED ACCESS")
-    }
-
-    /// Adds a row, or the grant option to the row that this grantor already made.
-    fn add_grant(&mut self, id: Id, grant: Grant) {
-        let grantee = grant.grantee;
-        let existing = self[id].grants.iter_mut().find(|row| {
-            row.grantee == grantee
-                && row.grantor == grant.grantor
-                && row.privilege == grant.privilege
-        });
-        match existing {
-            Some(row) => row.grant_option |= grant.grant_option,
-            None => self[id].grants.push(grant),
-        }
-        self[grantee].held_objects.insert(id);
-        if self[id].kind.is_role() {
-            self[grantee].roles.insert(id);
-        }
-    }
-
-    /// Removes the matching grants on an object, and returns them.
-    fn remove_grants(&mut self, id: Id, matches: impl Fn(&Grant) -> bool) -> Vec<Grant> {
-        let removed: Vec<_> = self[id].grants.extract_if(.., |row| matches(row)).collect();
-        for row in &removed {
-            self.reindex(id, row.grantee);
-        }
-        removed
-    }
-
-    /// Changes the owner, and both roles' indexes. Grants are left as they are.
-    fn set_owner(&mut self, id: Id, owner: Option<Id>) {
-        if let Some(previous) = std::mem::replace(&mut self[id].owner, owner) {
-            self.reindex(id, previous);
-        }
-        if let Some(owner) = owner {
-            self[owner].held_objects.insert(id);
-        }
-    }
-
-    /// Takes an object out of a grantee's indexes, if the grantee has nothing left on it.
-    fn reindex(&mut self, id: Id, grantee: Id) {
-        if self[id].grants.iter().all(|row| row.grantee != grantee) {
-            self[grantee].roles.remove(&id);
-            if self[id].owner != Some(grantee) {
-                self[grantee].held_objects.remove(&id);
-            }
         }
     }
 }

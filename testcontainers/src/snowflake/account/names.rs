@@ -1,9 +1,11 @@
 //! From names to objects and back.
 
 use super::access::Actor;
-use super::{Account, Id, ROOT};
+use super::{ACCOUNT_LOCATOR, Account, Id, ROOT};
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::kinds::{DATABASE, DATABASE_ROLE, Level, SCHEMA};
+use crate::snowflake::kinds::{
+    APPLICATION, APPLICATION_ROLE, DATABASE, DATABASE_ROLE, Kind, Level, SCHEMA, SHARE,
+};
 use crate::snowflake::sql::{Name, quote};
 
 impl Account {
@@ -14,12 +16,17 @@ impl Account {
         }
         let parent = self.resolve_parent(actor, name)?;
         if let Some(id) = self.child(parent, name.kind, name.last_part(), name.argument_types())
-            && name.kind.matches(self[id].kind)
+            && self.is_of_kind(id, name.kind)
             && self.is_visible(actor, id)
         {
             return Ok(id);
         }
         Err(self.missing(parent, name))
+    }
+
+    /// Whether a kind's keyword can name this object.
+    pub(super) fn is_of_kind(&self, id: Id, kind: &Kind) -> bool {
+        kind.matches(self[id].kind) || (kind == APPLICATION && id == self.snowflake)
     }
 
     /// Finds the container of a name, filling in the current database and schema.
@@ -29,6 +36,7 @@ impl Account {
         };
         let kind = match name.kind.level {
             Level::Schema => SCHEMA,
+            Level::Database if name.kind == APPLICATION_ROLE => APPLICATION,
             Level::Database => DATABASE,
             _ if qualifiers.is_empty() => return Ok(ROOT),
             _ => return Err(SqlError::syntax('.')),
@@ -58,6 +66,7 @@ impl Account {
     pub(super) fn resolve_grantee(&self, actor: &Actor, name: &Name) -> Result<Id> {
         let parent = self.resolve_parent(actor, name)?;
         self.child(parent, name.kind, name.last_part(), "")
+            .filter(|&id| self[id].kind == name.kind)
             .ok_or_else(|| self.missing(parent, name))
     }
 
@@ -79,7 +88,7 @@ impl Account {
         let object = &self[id];
         let part = match &object.signature {
             None => quote(&object.name),
-            Some(signature) if self.legacy_names => {
+            Some(signature) if self.options.legacy_names => {
                 quote(&(object.name.clone() + &signature.legacy_suffix()))
             }
             Some(signature) => format!(
@@ -95,11 +104,13 @@ impl Account {
     }
 
     /// The text of the `grantee_name` column. Only the legacy form names a database role's
-    /// database.
+    /// database, or a share's account.
     pub(super) fn grantee_name(&self, id: Id) -> String {
         let grantee = &self[id];
-        if self.legacy_names && grantee.kind == DATABASE_ROLE {
+        if self.options.legacy_names && grantee.kind == DATABASE_ROLE {
             grantee.full_name.clone()
+        } else if self.options.legacy_names && grantee.kind == SHARE {
+            format!("{ACCOUNT_LOCATOR}.{}", grantee.name)
         } else {
             grantee.name.clone()
         }

@@ -1,10 +1,10 @@
 //! `GRANT OWNERSHIP`.
 
 use super::access::Actor;
-use super::{Account, Grant, Id, OWNERSHIP};
+use super::{Account, Grant, Grantor, Id, OWNERSHIP};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::kinds::{MATERIALIZED_VIEW, USER};
+use crate::snowflake::kinds::{DATABASE_ROLE, MATERIALIZED_VIEW, ROLE};
 use crate::snowflake::sql::{CurrentGrants, Name, Target};
 
 impl Account {
@@ -17,8 +17,10 @@ impl Account {
         current: Option<CurrentGrants>,
     ) -> Result<Rows> {
         let owner = self.resolve_grantee(actor, owner)?;
-        if self[owner].kind == USER {
-            return Err(SqlError::unsupported("granting OWNERSHIP to a user"));
+        if self[owner].kind != ROLE && self[owner].kind != DATABASE_ROLE {
+            return Err(SqlError::unsupported(
+                "granting OWNERSHIP to anyone but a role",
+            ));
         }
         match target {
             Target::Future(..) if current == Some(CurrentGrants::Revoke) => {
@@ -26,8 +28,17 @@ impl Account {
                     "REVOKE CURRENT GRANTS on future objects",
                 ));
             }
+            Target::Future(kind, _) if !kind.future_owner => {
+                return Err(SqlError::unsupported(format!(
+                    "future OWNERSHIP of objects of type {}",
+                    kind.keyword
+                )));
+            }
             Target::Future(kind, container) => {
                 let container = self.future_container(actor, kind, container, owner)?;
+                if self.personal_owner(container).is_some() {
+                    return Err(SqlError::unsupported("ownership in a personal database"));
+                }
                 return self.grant_future(
                     actor,
                     container,
@@ -67,12 +78,12 @@ impl Account {
         // Without MANAGE GRANTS, COPY CURRENT GRANTS also takes the new owner's role.
         let may_copy = current != Some(CurrentGrants::Copy) || actor.has_role(Some(owner));
         let may_transfer =
-            actor.manages_grants || (actor.has_role(self.grant_manager(id)) && may_copy);
+            self.manages(actor, id) || (actor.has_role(self.grant_manager(id)) && may_copy);
+        self.check_transfer_is_supported(id, owner, current)?;
         if object.owner.is_none() || !may_transfer {
             return Err(self.insufficient(id));
         }
         self.check_database_role_scope(owner, id)?;
-        self.check_transfer_is_supported(id, owner, current)?;
 
         // While grants exist, the statement has to say whether to copy or revoke them.
         let needs_clause =
@@ -98,6 +109,10 @@ impl Account {
         let object = &self[id];
         let refusal = if !object.kind.transferable {
             "transferring an object of this type"
+        } else if self.imported_database(object.parent).is_some() {
+            "ownership in an imported database"
+        } else if self.personal_owner(id).is_some() {
+            "ownership in a personal database"
         } else if current == Some(CurrentGrants::Revoke) && self.imported_database(id).is_some() {
             "REVOKE CURRENT GRANTS on a shared database"
         } else if self.is_in_managed_schema(id) && !self.grant_manager_inherits(id, owner) {
@@ -144,7 +159,7 @@ impl Account {
             self.add_grant(
                 id,
                 Grant {
-                    grantor: Some(owner),
+                    grantor: Grantor::Role(owner),
                     ..row
                 },
             );

@@ -109,6 +109,12 @@ impl Account {
             .is_some_and(|setting| setting.value.eq_ignore_ascii_case("true"))
     }
 
+    /// Whether the account has opted in to inherited grants.
+    pub(super) fn has_inherited_grants_on(&self) -> bool {
+        self.setting(Scope::default(), INHERITED_GRANTS)
+            .is_some_and(|setting| setting.value.eq_ignore_ascii_case("ENABLED"))
+    }
+
     /// How many rows of any result the session gets, if there is a limit.
     pub fn row_limit(&self, session: &Session) -> Option<usize> {
         let setting = self.setting(Scope::of(session), ROWS_PER_RESULTSET)?;

@@ -1,10 +1,12 @@
 //! `GRANT` of privileges on objects that exist, and the checks that it shares with `REVOKE`.
 
 use super::access::Actor;
-use super::{Account, Grant, IMPORTED_PRIVILEGES, Id, USAGE};
+use super::shares::shared_privileges;
+use super::vocabulary::exclude_create;
+use super::{Account, Grant, Grantor, IMPORTED_PRIVILEGES, Id, MANAGE_GRANTS, ROOT, USAGE};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::kinds::{DATABASE_ROLE, Kind, STAGE, TAG};
+use crate::snowflake::kinds::{ACCOUNT, DATABASE_ROLE, ROLE, SHARE, STAGE, USER};
 use crate::snowflake::sql::{Privileges, Target};
 
 /// Which of the two statements is being run.
@@ -18,20 +20,6 @@ pub enum Action {
 pub struct Expansion {
     pub objects: Vec<Id>,
     pub privileges: Vec<String>,
-}
-
-/// The privileges that a statement names, with `ALL` expanded.
-pub fn expand(statement: &Privileges, kind: &Kind) -> Result<Vec<String>> {
-    let Some(names) = &statement.names else {
-        if kind == TAG || kind.is_role() {
-            return Err(SqlError::invalid_privilege(kind.keyword, "ALL"));
-        }
-        return Ok(kind.all_privileges());
-    };
-    match names.iter().find(|name| !kind.accepts(name)) {
-        Some(name) => Err(SqlError::invalid_privilege(kind.keyword, name)),
-        None => Ok(names.clone()),
-    }
 }
 
 /// On a stage, nobody may be left with WRITE but not READ. `held` is what the grantee has so far.
@@ -112,8 +100,11 @@ impl Account {
                 }
             }
             Target::All(kind, container) if kind.on_all => {
-                let mut found =
-                    self.descendants(self.resolve(actor, container)?, kind.level, kind.namespace);
+                let container = self.resolve(actor, container)?;
+                if self.imported_database(container).is_some() {
+                    return Err(SqlError::unsupported("ON ALL in an imported database"));
+                }
+                let mut found = self.descendants(container, kind.level, kind.namespace);
                 found.retain(|&id| {
                     self[id].kind == *kind
                         && !self.is_information_schema(id)
@@ -157,7 +148,12 @@ impl Account {
             && let Some(database) = self.imported_database(first)
         {
             let is_whole = objects == [database] && statement.names_only(IMPORTED_PRIVILEGES);
-            if !is_whole || statement.grant_option || self[grantee].kind == DATABASE_ROLE {
+            let grantee_kind = self[grantee].kind;
+            if !is_whole
+                || statement.grant_option
+                || grantee_kind == DATABASE_ROLE
+                || grantee_kind == SHARE
+            {
                 return Err(SqlError::unsupported(
                     "anything but plain IMPORTED PRIVILEGES on an imported database",
                 ));
@@ -176,7 +172,11 @@ impl Account {
             (Target::Object(name), None) => name.kind,
             (Target::All(kind, _) | Target::Future(kind, _), _) => *kind,
         };
-        let privileges = expand(statement, kind)?;
+        let privileges = if self[grantee].kind == SHARE {
+            shared_privileges(statement, kind)?
+        } else {
+            self.expand(statement, kind)?
+        };
 
         // A privilege that does not suit a stage is an error only if both are given by name.
         if matches!(statement.target, Target::Object(_))
@@ -212,6 +212,34 @@ impl Account {
         check_stage_order(action, privileges, &held)
     }
 
+    /// Refuses the privileges that this sort of grantee cannot have, or not on this object. If the
+    /// statement says `ALL`, they are left out instead.
+    pub(super) fn restrict_to_grantee(
+        &self,
+        statement: &Privileges,
+        privileges: &mut Vec<String>,
+        grantee: Id,
+        id: Id,
+    ) -> Result<()> {
+        let kind = self[grantee].kind;
+        if kind == USER {
+            exclude_create(statement, privileges, "to a user")?;
+        }
+        if self.personal_owner(id).is_some() {
+            exclude_create(statement, privileges, "in a personal database")?;
+        }
+        if self[id].kind != ACCOUNT
+            && kind != ROLE
+            && kind != DATABASE_ROLE
+            && privileges.iter().any(|name| name == MANAGE_GRANTS)
+        {
+            return Err(SqlError::unsupported(
+                "MANAGE GRANTS on a container for anyone but a role",
+            ));
+        }
+        Ok(())
+    }
+
     /// Grants all that the actor may, and only then fails if anything was denied.
     pub(super) fn grant(&mut self, actor: &Actor, statement: &Privileges) -> Result<Rows> {
         let grantee = self.resolve_grantee(actor, &statement.grantee)?;
@@ -221,15 +249,18 @@ impl Account {
                 actor,
                 container,
                 kind,
-                &expand(statement, kind)?,
+                &self.expand(statement, kind)?,
                 grantee,
                 statement.grant_option,
             );
         }
         let Expansion {
             objects,
-            privileges,
+            mut privileges,
         } = self.expand_statement(actor, statement, grantee)?;
+        // A statement's objects all lie in one database, so the first stands for them all.
+        let first = objects.first().copied().unwrap_or(ROOT);
+        self.restrict_to_grantee(statement, &mut privileges, grantee, first)?;
         let mut tally = Tally::default();
         for &id in &objects {
             self.check_database_role_scope(grantee, id)?;
@@ -242,10 +273,17 @@ impl Account {
                     tally.deny(privilege);
                     continue;
                 };
+                if self[grantee].kind == SHARE {
+                    self.check_may_share(actor, grantee, id, privilege)?;
+                }
                 let grant = Grant {
                     privilege: privilege.clone(),
                     grantee,
-                    grantor: Some(grantor),
+                    grantor: if id == self.snowflake {
+                        Grantor::Unrecorded
+                    } else {
+                        Grantor::Role(grantor)
+                    },
                     grant_option: statement.grant_option,
                 };
                 self.add_grant(id, grant);

@@ -5,11 +5,11 @@
 //! option from a second grantor, whose row stays, the revoke goes through and B keeps SELECT.
 
 use super::access::Actor;
-use super::privileges::{Action, Expansion, Tally, expand};
-use super::{Account, Grant, Id, OWNERSHIP, ROOT};
+use super::privileges::{Action, Expansion, Tally};
+use super::{Account, Grant, Grantor, Id, OWNERSHIP, ROOT};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::kinds::INTERACTIVE_TABLE;
+use crate::snowflake::kinds::{INTERACTIVE_TABLE, SHARE};
 use crate::snowflake::sql::{Privileges, Target};
 
 /// What a `REVOKE` takes away.
@@ -49,7 +49,7 @@ impl Account {
                 let privileges = if is_ownership {
                     vec![OWNERSHIP.to_owned()]
                 } else {
-                    expand(statement, kind)?
+                    self.expand(statement, kind)?
                 };
                 let revoked = Revoked::new(statement.grant_option);
                 self.revoke_future(actor, container, kind, &privileges, grantee, revoked)
@@ -88,7 +88,8 @@ impl Account {
             }
             let removed_before = removed;
             for privilege in &privileges {
-                if self.grantor(actor, privilege, id, grantee).is_none() {
+                // MANAGE GRANTS gets no error on the account, though it may remove nothing.
+                if !actor.manages_grants && self.grantor(actor, privilege, id, grantee).is_none() {
                     tally.deny(privilege);
                     continue;
                 }
@@ -106,14 +107,13 @@ impl Account {
             }
             if removed > removed_before {
                 affected += 1;
+                if self[grantee].kind == SHARE {
+                    self.empty_share_without_database(grantee);
+                }
             }
         }
         if skipped > 0 {
-            let message = format!(
-                "Revoke partially executed: {removed} grant(s) revoked, {skipped} grant(s) \
-                 skipped due to dependent grants. Use CASCADE to revoke them."
-            );
-            return Err(SqlError::new("003935", "23001", message));
+            return Err(SqlError::dependent_grants(removed, skipped));
         }
         tally.check(Action::Revoke)?;
         Ok(Rows::affected(affected))
@@ -166,20 +166,27 @@ impl Account {
     }
 
     /// Whether the actor may revoke one row: as its grantor, through MANAGE GRANTS, or as the owner
-    /// of a managed access schema. MANAGE GRANTS does not cover what a system role granted on the
-    /// account.
+    /// of its managed access schema or application. MANAGE GRANTS does not cover what a system role
+    /// granted on the account.
     fn may_remove(&self, actor: &Actor, id: Id, row: &Grant) -> bool {
-        row.grantor.is_some_and(|grantor| {
-            let belongs_to_other_system_role = id == ROOT && self[grantor].owner.is_none();
-            actor.has_role(Some(grantor))
-                || (actor.manages_grants && !belongs_to_other_system_role)
-                || (self.is_in_managed_schema(id) && actor.has_role(self.grant_manager(id)))
-        })
+        match row.grantor {
+            Grantor::System => false,
+            Grantor::Unrecorded => self
+                .grantor(actor, &row.privilege, id, row.grantee)
+                .is_some(),
+            Grantor::Role(grantor) => {
+                let belongs_to_other_system_role = id == ROOT && self[grantor].owner.is_none();
+                let overrides_owner = self.is_in_managed_schema(id) || self[id].owner.is_none();
+                actor.has_role(Some(grantor))
+                    || (self.manages(actor, id) && !belongs_to_other_system_role)
+                    || (overrides_owner && actor.has_role(self.grant_manager(id)))
+            }
+        }
     }
 
     /// Whether `row` rests on `grantor`'s grant option. What an owner grants needs none.
     fn depends_on(&self, id: Id, row: &Grant, privilege: &str, grantor: Id) -> bool {
-        row.grantor == Some(grantor)
+        row.grantor == Grantor::Role(grantor)
             && row.privilege == privilege
             && self[id].owner != Some(grantor)
     }

@@ -2,7 +2,7 @@
 
 use super::access::Actor;
 use super::parameters::{IGNORE_CASE, ROWS_PER_RESULTSET, check_parameters};
-use super::{ACCOUNT_LOCATOR, Account, Id, ROOT};
+use super::{ACCOUNT_LOCATOR, Account, Id, MANAGE_GRANTS, ROOT};
 use crate::snowflake::error::{Result, SqlError};
 use crate::snowflake::kinds::{DATABASE, ROLE, SCHEMA};
 use crate::snowflake::rows::{Cell, Rows, text};
@@ -72,7 +72,7 @@ impl Account {
         }
         Ok(Actor {
             role: session.role,
-            manages_grants: self.holds(&active, "MANAGE GRANTS", ROOT),
+            manages_grants: self.holds(&active, MANAGE_GRANTS, ROOT),
             active,
             database: session.database.filter(|&id| !self[id].dropped),
             schema: session.schema.filter(|&id| !self[id].dropped),

@@ -122,6 +122,10 @@ pub enum Alteration {
     Set(Properties),
     Unset(Vec<String>),
     Rename(Name),
+    /// `ADD ACCOUNTS`, on a share.
+    AddAccounts(Vec<String>),
+    RemoveAccounts(Vec<String>),
+    SetAccounts(Vec<String>),
 }
 
 /// What follows `ON` in a grant or revoke: one object, or those of a kind in a container.
@@ -131,8 +135,20 @@ pub enum Target {
     Future(&'static Kind, Name),
 }
 
+/// The sorts of grant. They are kept apart, so a revoke removes only its own sort.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sort {
+    Direct,
+    /// One grant on a container, for every object of a kind that it holds or will hold.
+    Inherited,
+    /// Which of its caller's privileges a role's procedures may use. With [`Target::All`], it is
+    /// `INHERITED CALLER`.
+    Caller,
+}
+
 /// A `GRANT` or `REVOKE` of privileges.
 pub struct Privileges {
+    pub sort: Sort,
     /// `None` is `ALL`.
     pub names: Option<Vec<String>>,
     pub target: Target,
@@ -156,6 +172,7 @@ pub struct Memberships {
     pub roles: Vec<Name>,
     pub grantee: Name,
     pub grant_option: bool,
+    pub cascade: bool,
 }
 
 /// What `GRANT OWNERSHIP` does with the grants that are on the object.
@@ -165,7 +182,7 @@ pub enum CurrentGrants {
     Revoke,
 }
 
-/// The forms of `SHOW GRANTS` and `SHOW FUTURE GRANTS`.
+/// The forms of `SHOW GRANTS`, with those for future, inherited and caller grants.
 pub enum GrantsQuery {
     CurrentUser,
     To(Name),
@@ -173,6 +190,9 @@ pub enum GrantsQuery {
     On(Name),
     FutureIn(Name),
     FutureTo(Name),
+    InheritedIn(Name),
+    CallerTo(Name),
+    CallerOn(Name),
 }
 
 /// What a listing lists.

@@ -3,7 +3,9 @@
 use super::Name;
 use super::lexer::Token;
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::kinds::{DATABASE_ROLE, KINDS, Kind, ROLE, USER};
+use crate::snowflake::kinds::{
+    APPLICATION, APPLICATION_ROLE, DATABASE_ROLE, KINDS, Kind, ROLE, SHARE, USER,
+};
 
 const MAX_IDENTIFIER_CHARS: usize = 255;
 
@@ -227,7 +229,7 @@ impl<'a> Cursor<'a> {
         Ok(kind)
     }
 
-    pub(super) fn kind(&mut self) -> Result<&'static Kind> {
+    pub fn kind(&mut self) -> Result<&'static Kind> {
         self.longest_kind(|kind| kind.keyword)
     }
 
@@ -236,7 +238,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A dotted name, without argument types.
-    pub(super) fn name_of(&mut self, kind: &'static Kind) -> Result<Name> {
+    pub fn name_of(&mut self, kind: &'static Kind) -> Result<Name> {
         let mut parts = vec![self.identifier()?];
         while self.eat_symbol('.') {
             parts.push(self.identifier()?);
@@ -273,7 +275,14 @@ impl<'a> Cursor<'a> {
 
     /// A grantee, which is a role unless a keyword says otherwise.
     pub fn grantee(&mut self) -> Result<Name> {
-        let kind = self.eat_kind(&[DATABASE_ROLE, USER, ROLE]);
+        let kind = self.eat_kind(&[
+            DATABASE_ROLE,
+            USER,
+            ROLE,
+            SHARE,
+            APPLICATION_ROLE,
+            APPLICATION,
+        ]);
         self.name_of(kind.unwrap_or(ROLE))
     }
 }

@@ -3,7 +3,7 @@
 use super::lexer::Token;
 use super::{Alteration, Create, Cursor, Properties, Write};
 use crate::snowflake::error::Result;
-use crate::snowflake::kinds::{ACCOUNT, KINDS, Kind};
+use crate::snowflake::kinds::{ACCOUNT, KINDS, Kind, SHARE};
 
 /// Words before a kind that do not change how it is granted.
 const MODIFIERS: &[&str] = &[
@@ -22,7 +22,7 @@ const MODIFIERS: &[&str] = &[
 ];
 
 /// The clauses that are kept as properties with an empty value.
-const CLAUSES: &[&str] = &["MANAGED ACCESS", "FROM SHARE", "COPY GRANTS"];
+const CLAUSES: &[&str] = &["MANAGED ACCESS", "COPY GRANTS"];
 
 impl Cursor<'_> {
     /// Any of the four statements. `COMMENT ON` becomes the `ALTER` that has the same effect.
@@ -115,6 +115,12 @@ impl Cursor<'_> {
     fn alteration(&mut self, kind: &'static Kind) -> Result<Alteration> {
         if self.eat("RENAME TO") {
             self.name_of(kind).map(Alteration::Rename)
+        } else if kind == SHARE && self.eat("ADD ACCOUNTS") {
+            self.accounts().map(Alteration::AddAccounts)
+        } else if kind == SHARE && self.eat("REMOVE ACCOUNTS") {
+            self.accounts().map(Alteration::RemoveAccounts)
+        } else if kind == SHARE && self.eat("SET ACCOUNTS") {
+            self.accounts().map(Alteration::SetAccounts)
         } else if self.eat("ENABLE MANAGED ACCESS") {
             Ok(Alteration::Set(
                 [("MANAGED ACCESS".to_owned(), String::new())].into(),
@@ -140,6 +146,17 @@ impl Cursor<'_> {
         }
     }
 
+    /// A share's consumers, from the `=` on.
+    fn accounts(&mut self) -> Result<Vec<String>> {
+        self.expect_symbol('=')?;
+        self.separated(|cursor| cursor.dotted(ACCOUNT))
+    }
+
+    /// A name from outside the account, which is kept as text.
+    fn dotted(&mut self, kind: &'static Kind) -> Result<String> {
+        Ok(self.name_of(kind)?.parts.join("."))
+    }
+
     /// One token, or a list in parentheses.
     fn property_value(&mut self) -> Option<String> {
         let length = match self.rest.first()? {
@@ -163,6 +180,9 @@ impl Cursor<'_> {
         while !self.rest.is_empty() && !self.at("AS") {
             if let Some(clause) = self.eat_any(CLAUSES) {
                 properties.insert(clause.to_owned(), String::new());
+            } else if self.eat("FROM SHARE") {
+                let share = self.dotted(SHARE).unwrap_or_default();
+                properties.insert("FROM SHARE".to_owned(), share);
             } else if let [Token::Word(key), Token::Symbol('='), rest @ ..] = self.rest {
                 self.rest = rest;
                 if let Some(value) = self.property_value() {

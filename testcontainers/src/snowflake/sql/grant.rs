@@ -1,8 +1,10 @@
 //! Parses `GRANT` and `REVOKE`.
 
-use super::{CurrentGrants, Cursor, Memberships, Name, Privileges, Target, Write};
-use crate::snowflake::error::Result;
-use crate::snowflake::kinds::{DATABASE, DATABASE_ROLE, ROLE, SCHEMA};
+use super::{CurrentGrants, Cursor, Memberships, Name, Privileges, Sort, Target, Write};
+use crate::snowflake::error::{Result, SqlError};
+use crate::snowflake::kinds::{
+    APPLICATION_ROLE, DATABASE, DATABASE_ROLE, Kind, Level, ROLE, SCHEMA, SHARE, USER,
+};
 
 impl Cursor<'_> {
     /// What follows `GRANT`: roles, ownership or privileges.
@@ -10,10 +12,13 @@ impl Cursor<'_> {
         if let Some(roles) = self.roles()? {
             self.expect("TO")?;
             let grantee = self.grantee()?;
+            let grant_option =
+                takes_grant_option(&roles, &grantee) && self.eat("WITH GRANT OPTION");
             return Ok(Write::GrantRoles(Memberships {
                 roles,
                 grantee,
-                grant_option: self.eat("WITH GRANT OPTION"),
+                grant_option,
+                cascade: false,
             }));
         }
         if self.eat("OWNERSHIP ON") {
@@ -34,7 +39,7 @@ impl Cursor<'_> {
             });
         }
         let mut privileges = self.privileges("TO")?;
-        privileges.grant_option = self.eat("WITH GRANT OPTION");
+        privileges.grant_option = privileges.sort == Sort::Direct && self.eat("WITH GRANT OPTION");
         Ok(Write::Grant(privileges))
     }
 
@@ -43,14 +48,17 @@ impl Cursor<'_> {
         let grant_option = self.eat("GRANT OPTION FOR");
         if let Some(roles) = self.roles()? {
             self.expect("FROM")?;
+            let grantee = self.grantee()?;
+            let cascade = self.cascade(takes_grant_option(&roles, &grantee), grant_option)?;
             return Ok(Write::RevokeRoles(Memberships {
                 roles,
-                grantee: self.grantee()?,
+                grantee,
                 grant_option,
+                cascade,
             }));
         }
         let privileges = self.privileges("FROM")?;
-        let cascade = self.eat_any(&["CASCADE", "RESTRICT"]) == Some("CASCADE");
+        let cascade = self.cascade(privileges.sort == Sort::Direct, grant_option)?;
         Ok(Write::Revoke(Privileges {
             grant_option,
             cascade,
@@ -58,10 +66,19 @@ impl Cursor<'_> {
         }))
     }
 
+    /// Whether a revoke ends in `CASCADE`. Where there can be no grant option, the syntax has
+    /// neither that word, nor `RESTRICT`, nor `GRANT OPTION FOR`.
+    fn cascade(&mut self, takes_option: bool, names_option: bool) -> Result<bool> {
+        if names_option && !takes_option {
+            return Err(SqlError::syntax("GRANT"));
+        }
+        Ok(takes_option && self.eat_any(&["CASCADE", "RESTRICT"]) == Some("CASCADE"))
+    }
+
     /// The roles of a `GRANT ROLE` or `REVOKE ROLE`, or `None` if the statement is about
     /// privileges.
     fn roles(&mut self) -> Result<Option<Vec<Name>>> {
-        let Some(kind) = self.eat_kind(&[DATABASE_ROLE, ROLE]) else {
+        let Some(kind) = self.eat_kind(&[DATABASE_ROLE, APPLICATION_ROLE, ROLE]) else {
             return Ok(None);
         };
         let roles = self.separated(|cursor| cursor.name_of(kind))?;
@@ -70,16 +87,41 @@ impl Cursor<'_> {
 
     /// From the privileges to the grantee. `preposition` is `TO` or `FROM`.
     fn privileges(&mut self, preposition: &str) -> Result<Privileges> {
-        let all = self.eat_any(&["ALL PRIVILEGES", "ALL"]).is_some();
+        let mut all = self.eat("ALL");
+        let is_inherited = self.eat("INHERITED");
+        let sort = if self.eat("CALLER") {
+            Sort::Caller
+        } else if is_inherited {
+            Sort::Inherited
+        } else {
+            Sort::Direct
+        };
+        // Only a caller grant puts ALL first.
+        if sort == Sort::Inherited {
+            if all {
+                return Err(self.unexpected());
+            }
+            all = self.eat("ALL");
+        }
+        if all {
+            self.eat("PRIVILEGES");
+        }
         let names = if all {
             None
         } else {
             Some(self.separated(Self::privilege)?)
         };
         self.expect("ON")?;
-        let target = self.target()?;
+        let target = if is_inherited {
+            self.inherited_target()?
+        } else if sort == Sort::Caller {
+            Target::Object(self.object()?)
+        } else {
+            self.target()?
+        };
         self.expect(preposition)?;
         Ok(Privileges {
+            sort,
             names,
             target,
             grantee: self.grantee()?,
@@ -105,17 +147,43 @@ impl Cursor<'_> {
         };
         let kind = self.plural()?;
         self.expect("IN")?;
-        let container = if kind == SCHEMA || self.at("DATABASE") {
-            DATABASE
-        } else {
-            SCHEMA
-        };
-        self.expect(container.keyword)?;
-        let container = self.name_of(container)?;
+        let container = self.database_or_schema(kind)?;
         Ok(if quantifier == "ALL" {
             Target::All(kind, container)
         } else {
             Target::Future(kind, container)
         })
     }
+
+    /// The target of an inherited grant, whose container can also be the account.
+    fn inherited_target(&mut self) -> Result<Target> {
+        self.expect("ALL")?;
+        let kind = self.plural()?;
+        self.expect("IN")?;
+        if self.eat("ACCOUNT") {
+            return Ok(Target::All(kind, Name::account()));
+        }
+        if kind.level == Level::Account {
+            return Err(self.unexpected());
+        }
+        Ok(Target::All(kind, self.database_or_schema(kind)?))
+    }
+
+    /// A container for objects of this kind.
+    fn database_or_schema(&mut self, kind: &Kind) -> Result<Name> {
+        let container = if kind == SCHEMA || self.at("DATABASE") {
+            DATABASE
+        } else {
+            SCHEMA
+        };
+        self.expect(container.keyword)?;
+        self.name_of(container)
+    }
+}
+
+/// Whether the statement's form has `WITH GRANT OPTION`.
+fn takes_grant_option(roles: &[Name], grantee: &Name) -> bool {
+    grantee.kind != USER
+        && grantee.kind != SHARE
+        && roles.iter().all(|role| role.kind != APPLICATION_ROLE)
 }

@@ -16,8 +16,8 @@ pub use cursor::{Cursor, quote};
 pub use lexer::{LexedStatement, split};
 pub use signature::Signature;
 
-use super::error::Result;
-use super::kinds::{DATABASE, ROLE, SCHEMA, WAREHOUSE};
+use super::error::{Result, SqlError};
+use super::kinds::{DATABASE, ROLE, SCHEMA, TABLE, WAREHOUSE};
 
 /// Parses one statement. `fold_quoted` is the session's `QUOTED_IDENTIFIERS_IGNORE_CASE`.
 pub fn parse(source: &LexedStatement<'_>, fold_quoted: bool) -> Result<Statement> {
@@ -25,6 +25,35 @@ pub fn parse(source: &LexedStatement<'_>, fold_quoted: bool) -> Result<Statement
     let statement = cursor.statement(source.text)?;
     cursor.finish()?;
     Ok(statement)
+}
+
+/// Reads a name or a keyword that takes up the whole of `text`.
+pub fn parse_whole<T>(text: &str, read: fn(&mut Cursor<'_>) -> Result<T>) -> Result<T> {
+    let source = split(text)?
+        .pop()
+        .ok_or_else(|| SqlError::syntax("<EOF>"))?;
+    let mut cursor = Cursor::new(&source.tokens, false);
+    let value = read(&mut cursor)?;
+    cursor.finish()?;
+    Ok(value)
+}
+
+/// The first part of each name in `text` that has three, such as a view's query holds.
+pub fn databases_named_in(text: &str) -> Vec<String> {
+    let mut databases = Vec::new();
+    for source in split(text).unwrap_or_default() {
+        let mut cursor = Cursor::new(&source.tokens, false);
+        while !cursor.rest.is_empty() {
+            match cursor.name_of(TABLE) {
+                Ok(mut name) if name.parts.len() == 3 => databases.push(name.parts.swap_remove(0)),
+                Ok(_) => {}
+                Err(_) => {
+                    cursor.advance();
+                }
+            }
+        }
+    }
+    databases
 }
 
 impl Cursor<'_> {

@@ -2,7 +2,9 @@
 
 use super::{Cursor, GrantsQuery, Listing, ListingKind, Name, Read};
 use crate::snowflake::error::Result;
-use crate::snowflake::kinds::{DATABASE, DATABASE_ROLE, Level, Paging, SCHEMA, TABLE};
+use crate::snowflake::kinds::{
+    APPLICATION, APPLICATION_ROLE, DATABASE, DATABASE_ROLE, Level, Paging, SCHEMA, TABLE,
+};
 
 impl ListingKind {
     pub fn paging(self) -> Paging {
@@ -34,9 +36,20 @@ impl Cursor<'_> {
             return Ok(Read::Parameters { like, of });
         }
         let subject = if self.eat("GRANTS TO") {
-            GrantsQuery::To(self.object_among(&["ROLE", "DATABASE ROLE", "USER"])?)
+            GrantsQuery::To(self.object_among(&[
+                "ROLE",
+                "DATABASE ROLE",
+                "USER",
+                "SHARE",
+                "APPLICATION",
+            ])?)
         } else if self.eat("GRANTS OF") {
-            GrantsQuery::Of(self.object_among(&["ROLE", "DATABASE ROLE"])?)
+            GrantsQuery::Of(self.object_among(&[
+                "ROLE",
+                "DATABASE ROLE",
+                "APPLICATION ROLE",
+                "SHARE",
+            ])?)
         } else if self.eat("GRANTS ON") {
             GrantsQuery::On(self.object()?)
         } else if self.eat("GRANTS") {
@@ -45,6 +58,12 @@ impl Cursor<'_> {
             GrantsQuery::FutureIn(self.object_among(&["DATABASE", "SCHEMA"])?)
         } else if self.eat("FUTURE GRANTS TO") {
             GrantsQuery::FutureTo(self.object_among(&["ROLE", "DATABASE ROLE"])?)
+        } else if self.eat("INHERITED GRANTS IN") {
+            GrantsQuery::InheritedIn(self.object_among(&["ACCOUNT", "DATABASE", "SCHEMA"])?)
+        } else if self.eat("CALLER GRANTS TO") {
+            GrantsQuery::CallerTo(self.object_among(&["ROLE", "DATABASE ROLE"])?)
+        } else if self.eat("CALLER GRANTS ON") {
+            GrantsQuery::CallerOn(self.object()?)
         } else {
             return self.listing().map(Read::List);
         };
@@ -88,14 +107,7 @@ impl Cursor<'_> {
             None => ListingKind::Kind(self.plural()?),
         };
         let like = self.text_after("LIKE")?;
-        if listed == ListingKind::Kind(DATABASE_ROLE) && !self.at("IN DATABASE") {
-            return Err(self.unexpected());
-        }
-        let within = if self.eat("IN") {
-            Some(self.container(listed.level())?)
-        } else {
-            None
-        };
+        let within = self.scope(listed)?;
         let builtins = !user_only && matches!(listed, ListingKind::Kind(kind) if kind.is_routine());
         let mut listing = Listing {
             kind: listed,
@@ -115,6 +127,21 @@ impl Cursor<'_> {
             }
         }
         Ok(listing)
+    }
+
+    /// A listing's `IN` clause. Some kinds are listed from one sort of container alone.
+    fn scope(&mut self, listed: ListingKind) -> Result<Option<Name>> {
+        if listed == ListingKind::Kind(APPLICATION_ROLE) {
+            self.expect("IN APPLICATION")?;
+            return self.name_of(APPLICATION).map(Some);
+        }
+        if listed == ListingKind::Kind(DATABASE_ROLE) && !self.at("IN DATABASE") {
+            return Err(self.unexpected());
+        }
+        if !self.eat("IN") {
+            return Ok(None);
+        }
+        self.container(listed.level()).map(Some)
     }
 
     /// What follows `IN`. It has to be able to hold objects of this level.
