@@ -44,6 +44,9 @@ struct Snowflake {
     /// Print names in their older forms
     #[arg(long)]
     legacy_names: bool,
+    /// Start with a new trial account's user, warehouses and grants to PUBLIC
+    #[arg(long)]
+    trial_account: bool,
     /// SQL statements to run as ACCOUNTADMIN; may be repeated
     #[arg(long, value_name = "FILE")]
     seed: Vec<PathBuf>,
@@ -99,7 +102,8 @@ impl Snowflake {
         let options = snowflake::Options::default()
             .port(port)
             .latency(Duration::from_millis(latency_ms))
-            .legacy_names(self.legacy_names);
+            .legacy_names(self.legacy_names)
+            .trial_account(self.trial_account);
         let simulator = snowflake::Simulator::start(options)
             .await
             .map_err(|error| format!("cannot listen: {error}"))?;

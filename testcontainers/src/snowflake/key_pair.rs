@@ -12,6 +12,7 @@ use serde::Deserialize;
 const MIN_KEY_BITS: usize = 2048;
 
 /// A key that Snowflake would take.
+#[derive(Clone, PartialEq, Eq)]
 pub struct PublicKey {
     /// An X.509 `SubjectPublicKeyInfo`.
     der: Vec<u8>,

@@ -12,6 +12,8 @@ pub struct Options {
     pub(super) snowflake_as_application: bool,
     pub(super) imported_rows_have_grantor: bool,
     pub(super) revoke_roles_without_grantor: bool,
+    pub(super) trial_account: bool,
+    pub(super) trial_defaults_have_grantor: bool,
     pub(super) latency: Duration,
     pub(super) row_cap: usize,
     pub(super) chunk_rows: usize,
@@ -28,6 +30,8 @@ impl Default for Options {
             snowflake_as_application: false,
             imported_rows_have_grantor: false,
             revoke_roles_without_grantor: true,
+            trial_account: false,
+            trial_defaults_have_grantor: false,
             latency: Duration::ZERO,
             row_cap: 10_000,
             chunk_rows: 2_000,
@@ -119,6 +123,24 @@ impl Options {
     pub fn revoke_roles_without_grantor(self, revoke_roles_without_grantor: bool) -> Self {
         Self {
             revoke_roles_without_grantor,
+            ..self
+        }
+    }
+
+    /// Starts with what a new trial account has: the first user ADMIN, COMPUTE_WH, and all that
+    /// PUBLIC holds by default.
+    pub fn trial_account(self, trial_account: bool) -> Self {
+        Self {
+            trial_account,
+            ..self
+        }
+    }
+
+    /// Names ACCOUNTADMIN as the grantor of those of PUBLIC's defaults in a trial account that can
+    /// be revoked. Otherwise they have none, and can be revoked all the same.
+    pub fn trial_defaults_have_grantor(self, trial_defaults_have_grantor: bool) -> Self {
+        Self {
+            trial_defaults_have_grantor,
             ..self
         }
     }

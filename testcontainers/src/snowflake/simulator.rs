@@ -35,6 +35,13 @@ impl Simulator {
         socket.set_reuseaddr(true)?;
         socket.bind((Ipv4Addr::LOCALHOST, options.port).into())?;
         let server = Arc::new(Server::new(options.port(socket.local_addr()?.port())));
+        if server.options.trial_account {
+            server
+                .engine
+                .account_mut()
+                .add_trial_defaults()
+                .map_err(io::Error::other)?;
+        }
         let router = wire::router(Arc::clone(&server));
         let (stop, stopped) = oneshot::channel();
         let (report, started) = oneshot::channel();

@@ -1,9 +1,15 @@
 //! The Snowflake simulator's behaviour, in process and through the Rust connector.
 
+mod authority;
+mod defaults;
 mod grants;
+mod inherited;
 mod keys;
 mod listings;
 mod logins;
+mod objects;
+mod shares;
+mod users;
 mod wire;
 
 use regrant_testcontainers::snowflake::{Options, Simulator};
@@ -26,6 +32,15 @@ async fn account(sql: &str) -> Simulator {
 #[track_caller]
 fn code(simulator: &Simulator, sql: &str) -> &'static str {
     simulator.execute(sql).unwrap_err().code
+}
+
+/// Runs each statement, and expects this error of every one.
+#[track_caller]
+fn assert_all_fail(simulator: &Simulator, expected: &str, statements: &[&str]) {
+    for sql in statements {
+        let outcome = simulator.execute(sql).map_err(|error| error.code);
+        assert_eq!(outcome.err(), Some(expected), "{sql}");
+    }
 }
 
 /// Each row as the given space-separated columns, joined by `|`.

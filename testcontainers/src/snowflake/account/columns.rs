@@ -140,7 +140,7 @@ impl Entry<'_> {
 fn reader(column: &str) -> fn(&Entry<'_>) -> Cell {
     match column {
         "created_on" => |_| created_on(),
-        "name" | "login_name" | "display_name" => |entry| text(entry.object.name.clone()),
+        "name" => |entry| text(entry.object.name.clone()),
         "database_name" | "catalog_name" => |entry| entry.container(DATABASE),
         "schema_name" => |entry| entry.container(SCHEMA),
         "kind" => |entry| entry.kind(),
@@ -148,8 +148,6 @@ fn reader(column: &str) -> fn(&Entry<'_>) -> Cell {
         "owner_role_type" => |entry| entry.account.kind_cell(entry.owner()),
         "comment" | "description" => |entry| entry.property("COMMENT"),
         "url" => |entry| entry.property("URL"),
-        "email" => |entry| entry.property("EMAIL"),
-        "default_role" => |entry| entry.property("DEFAULT_ROLE"),
         "type" => |entry| entry.object_type(),
         "origin" => |entry| entry.property("FROM SHARE"),
         "options" => |entry| entry.modifiers(&["TRANSIENT", "MANAGED ACCESS"]),
@@ -163,7 +161,6 @@ fn reader(column: &str) -> fn(&Entry<'_>) -> Cell {
                 "STORAGE",
             ])
         },
-        "disabled" => |entry| true_false(entry.object.is_true("DISABLED")),
         "enabled" => |entry| true_false(entry.object.is_true("ENABLED")),
         "is_current" => |entry| {
             yes_no(
@@ -222,6 +219,13 @@ impl Account {
         let readers: Vec<_> = columns.split_whitespace().map(reader).collect();
         let mut rows = Vec::with_capacity(objects.len());
         for &id in objects {
+            if self[id].kind == USER {
+                let cells = columns
+                    .split_whitespace()
+                    .map(|column| self.user_cell(actor, id, column));
+                rows.push(cells.collect());
+                continue;
+            }
             let entry = Entry {
                 account: self,
                 actor,

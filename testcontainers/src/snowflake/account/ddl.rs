@@ -2,6 +2,7 @@
 
 use super::access::Actor;
 use super::parameters::check_parameters;
+use super::users::check_keys;
 use super::{Account, Grant, Grantor, Id, Object, ROOT, Session};
 use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError, capitalize};
@@ -27,6 +28,8 @@ impl Account {
         let parent = self.resolve_parent(actor, &name)?;
         let last = name.last_part();
         self.check_may_create(actor, name.kind, parent)?;
+        check_parameters(&properties)?;
+        check_keys(&properties)?;
         let copy_grants = properties.remove("COPY GRANTS").is_some();
         let object = Object {
             signature,
@@ -215,12 +218,13 @@ impl Account {
         let Some(id) = self.resolve_if_exists(actor, name, if_exists)? else {
             return Ok(Rows::done());
         };
-        if !actor.has_role(self.administrator_of(id)) {
+        if !actor.has_role(self.administrator_of(id)) && !self.may_change_keys(actor, id, &change) {
             return Err(self.insufficient(id));
         }
         match change {
             Alteration::Set(properties) => {
                 check_parameters(&properties)?;
+                check_keys(&properties)?;
                 self[id].properties.extend(properties);
             }
             Alteration::Unset(keys) => self[id].properties.retain(|key, _| !keys.contains(key)),
@@ -234,6 +238,10 @@ impl Account {
                 .consumers
                 .retain(|account| !accounts.contains(account)),
             Alteration::SetAccounts(accounts) => self[id].consumers = accounts,
+            Alteration::AddKeyPair { name, properties } => {
+                self.add_key_pair(id, name, properties)?
+            }
+            Alteration::RemoveKeyPair(name) => self.remove_key_pair(id, &name)?,
             Alteration::Rename(new_name) => self.rename(actor, id, name, &new_name)?,
         }
         Ok(Rows::done())

@@ -70,8 +70,11 @@ pub fn columns(listing: &Listing) -> String {
             "owner comment owner_role_type",
         ],
         "USER" => &[
-            "name created_on login_name display_name email comment disabled",
-            "default_role owner type",
+            "name created_on login_name display_name first_name last_name email mins_to_unlock",
+            "days_to_expiry comment disabled must_change_password snowflake_lock",
+            "default_warehouse default_namespace default_role default_secondary_roles",
+            "ext_authn_duo ext_authn_uid mins_to_bypass_mfa owner last_success_login",
+            "expires_at_time locked_until_time has_password has_rsa_public_key type has_mfa",
         ],
         "APPLICATION" => {
             &["created_on name is_default is_current source_type source owner comment"]

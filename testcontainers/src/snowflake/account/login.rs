@@ -2,22 +2,13 @@
 
 use super::{Account, Id, ROOT, Session};
 use crate::snowflake::error::{Result, SqlError};
-use crate::snowflake::key_pair::{Jwt, PublicKey};
+use crate::snowflake::key_pair::Jwt;
 use crate::snowflake::kinds::USER;
+use crate::snowflake::sql::{ALL_SECONDARY_ROLES, fold};
 use crate::snowflake::{Authenticator, Login};
 
 /// How every JWT starts. An access token is one, which tells it from a password.
 const ACCESS_TOKEN_PREFIX: &str = "eyJ";
-
-/// A name given at login, which folds to upper case unless it is in quotes.
-fn fold(name: &str) -> String {
-    if let Some(rest) = name.strip_prefix('"')
-        && let Some(quoted) = rest.strip_suffix('"')
-    {
-        return quoted.replace("\"\"", "\"");
-    }
-    name.to_uppercase()
-}
 
 fn refusal(code: &'static str, message: impl Into<String>) -> SqlError {
     SqlError::new(code, "08004", message)
@@ -32,14 +23,11 @@ impl Account {
         session.parameters = login.parameters.clone();
         if let Some(user) = session.user {
             self.check_credential(user, login)?;
-            if self[user].is_true("DISABLED") {
-                return Err(refusal("390101", "User access disabled."));
-            }
+            self.check_enabled(user)?;
             session.user_name = self[user].name.clone();
             session.role = self.default_role(user).unwrap_or(self.public);
-            if let Some(roles) = self[user].properties.get("DEFAULT_SECONDARY_ROLES") {
-                session.secondary_roles = roles.to_uppercase().contains("ALL");
-            }
+            let roles = self[user].user_property("DEFAULT_SECONDARY_ROLES");
+            session.secondary_roles = roles.as_deref() == Some(ALL_SECONDARY_ROLES);
         }
         if let Some(name) = &login.role {
             let Some(role) = self.usable_role(session.user, &fold(name)) else {
@@ -52,6 +40,13 @@ impl Account {
             session.role = role;
         }
         Ok(session)
+    }
+
+    pub(super) fn check_enabled(&self, user: Id) -> Result<()> {
+        if self[user].is_true("DISABLED") || self[user].dropped {
+            return Err(refusal("390101", "User access disabled."));
+        }
+        Ok(())
     }
 
     /// The user of this name, or else the one with this `LOGIN_NAME`.
@@ -73,7 +68,7 @@ impl Account {
 
     fn default_role(&self, user: Id) -> Option<Id> {
         let name = self[user].properties.get("DEFAULT_ROLE")?;
-        self.usable_role(Some(user), &fold(name))
+        self.usable_role(Some(user), name)
     }
 
     fn check_credential(&self, user: Id, login: &Login) -> Result<()> {
@@ -99,8 +94,8 @@ impl Account {
 
     /// A user with no key takes any token, so that a test need not set one up.
     fn accepts_jwt(&self, user: Id, login: &Login) -> bool {
-        let keys = self.public_keys(user);
-        if keys.is_empty() {
+        let pairs = self[user].all_key_pairs();
+        if pairs.is_empty() {
             return true;
         }
         let Some(jwt) = Jwt::parse(login.token.as_deref().unwrap_or_default()) else {
@@ -108,19 +103,6 @@ impl Account {
         };
         let account = login.account.split('.').next().unwrap_or_default();
         let subject = format!("{account}.{}", login.user).to_uppercase();
-        for text in keys {
-            if PublicKey::parse(text).is_some_and(|key| jwt.is_valid(&subject, &key)) {
-                return true;
-            }
-        }
-        false
-    }
-
-    fn public_keys(&self, user: Id) -> Vec<&String> {
-        let mut keys = Vec::new();
-        for slot in ["RSA_PUBLIC_KEY", "RSA_PUBLIC_KEY_2"] {
-            keys.extend(self[user].properties.get(slot));
-        }
-        keys
+        pairs.iter().any(|pair| jwt.is_valid(&subject, &pair.key))
     }
 }

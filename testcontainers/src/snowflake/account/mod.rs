@@ -27,6 +27,8 @@ mod session;
 mod shares;
 mod show_grants;
 mod tree;
+mod trial;
+mod users;
 mod vocabulary;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -36,6 +38,7 @@ pub use session::Session;
 
 use self::caller::CallerGrant;
 use self::inherited::InheritedGrant;
+use self::users::KeyPair;
 use self::vocabulary::AddedPrivilege;
 use super::error::Result;
 use super::kinds::Kind;
@@ -140,6 +143,8 @@ pub struct Object {
     inherited_grants: Vec<InheritedGrant>,
     /// For a share: the accounts that may use it.
     consumers: Vec<String>,
+    /// For a user: its named key pairs.
+    key_pairs: Vec<KeyPair>,
     /// For a grantee: the objects that it owns or holds a grant on.
     held_objects: BTreeSet<Id>,
     /// For a grantee: the roles granted to it.
@@ -165,6 +170,7 @@ impl Object {
             future_grants: Vec::new(),
             inherited_grants: Vec::new(),
             consumers: Vec::new(),
+            key_pairs: Vec::new(),
             held_objects: BTreeSet::new(),
             roles: BTreeSet::new(),
             granting_containers: BTreeSet::new(),

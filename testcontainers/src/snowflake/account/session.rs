@@ -55,7 +55,7 @@ impl Account {
     }
 
     /// The session's authority for its next statement. It is worked out afresh each time, since a
-    /// role can be revoked or dropped while in use.
+    /// role can be revoked or dropped while in use, and a user disabled.
     pub(super) fn actor(&self, session: &Session) -> Result<Actor> {
         if !self.may_use(session.user, session.role) {
             let message = format!(
@@ -63,6 +63,9 @@ impl Account {
                 self[session.role].name
             );
             return Err(SqlError::new("003048", "42501", message));
+        }
+        if let Some(user) = session.user {
+            self.check_enabled(user)?;
         }
         let mut active = self.inherited_roles(session.role);
         if session.secondary_roles
@@ -87,6 +90,8 @@ impl Account {
             Read::Parameters { like, of } => {
                 return self.show_parameters(session, like.as_deref(), of.as_ref());
             }
+            Read::DescribeUser(name) => return self.describe_user(session, &name),
+            Read::KeyPairs(name) => return self.show_key_pairs(session, name.as_ref()),
             Read::Select(items) => return self.select(session, items),
             Read::Use(name) => self.switch_to(session, &name)?,
             Read::UseSecondaryRoles(all) => session.secondary_roles = all,

@@ -34,6 +34,9 @@ pub enum Read {
         limit: Option<usize>,
     },
     List(Listing),
+    DescribeUser(Name),
+    /// `SHOW USER KEY PAIRS`. `None` is the session's own user.
+    KeyPairs(Option<Name>),
 }
 
 /// A statement that can change the account.
@@ -126,6 +129,12 @@ pub enum Alteration {
     AddAccounts(Vec<String>),
     RemoveAccounts(Vec<String>),
     SetAccounts(Vec<String>),
+    /// `ADD KEY PAIR`, on a user.
+    AddKeyPair {
+        name: String,
+        properties: Properties,
+    },
+    RemoveKeyPair(String),
 }
 
 /// What follows `ON` in a grant or revoke: one object, or those of a kind in a container.

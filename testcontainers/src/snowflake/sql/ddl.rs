@@ -3,7 +3,7 @@
 use super::lexer::Token;
 use super::{Alteration, Create, Cursor, Properties, Write};
 use crate::snowflake::error::Result;
-use crate::snowflake::kinds::{ACCOUNT, KINDS, Kind, SHARE};
+use crate::snowflake::kinds::{ACCOUNT, KINDS, Kind, SHARE, USER};
 
 /// Words before a kind that do not change how it is granted.
 const MODIFIERS: &[&str] = &[
@@ -90,6 +90,8 @@ impl Cursor<'_> {
             let parsed = self.signature(&mut properties)?;
             name.types = Some(parsed.types());
             signature = Some(parsed);
+        } else if kind == USER {
+            properties = self.new_user_properties()?;
         } else if kind.is_role() {
             // Roles are what a reconciler creates, so nothing after their name is taken on trust.
             if self.eat("COMMENT") {
@@ -113,7 +115,9 @@ impl Cursor<'_> {
 
     /// What follows the name in an `ALTER`.
     fn alteration(&mut self, kind: &'static Kind) -> Result<Alteration> {
-        if self.eat("RENAME TO") {
+        if kind == USER {
+            self.user_alteration()
+        } else if self.eat("RENAME TO") {
             self.name_of(kind).map(Alteration::Rename)
         } else if kind == SHARE && self.eat("ADD ACCOUNTS") {
             self.accounts().map(Alteration::AddAccounts)
@@ -153,12 +157,12 @@ impl Cursor<'_> {
     }
 
     /// A name from outside the account, which is kept as text.
-    fn dotted(&mut self, kind: &'static Kind) -> Result<String> {
+    pub(super) fn dotted(&mut self, kind: &'static Kind) -> Result<String> {
         Ok(self.name_of(kind)?.parts.join("."))
     }
 
     /// One token, or a list in parentheses.
-    fn property_value(&mut self) -> Option<String> {
+    pub(super) fn property_value(&mut self) -> Option<String> {
         let length = match self.rest.first()? {
             Token::Symbol('(') => {
                 self.rest

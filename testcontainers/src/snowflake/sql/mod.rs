@@ -10,14 +10,16 @@ mod grant;
 mod lexer;
 mod show;
 mod signature;
+mod user;
 
 pub use ast::*;
 pub use cursor::{Cursor, quote};
 pub use lexer::{LexedStatement, split};
 pub use signature::Signature;
+pub use user::{ALL_SECONDARY_ROLES, NULL, fold};
 
 use super::error::{Result, SqlError};
-use super::kinds::{DATABASE, ROLE, SCHEMA, TABLE, WAREHOUSE};
+use super::kinds::{DATABASE, ROLE, SCHEMA, TABLE, USER, WAREHOUSE};
 
 /// Parses one statement. `fold_quoted` is the session's `QUOTED_IDENTIFIERS_IGNORE_CASE`.
 pub fn parse(source: &LexedStatement<'_>, fold_quoted: bool) -> Result<Statement> {
@@ -66,6 +68,8 @@ impl Cursor<'_> {
             self.grant().map(Statement::Write)
         } else if self.eat("REVOKE") {
             self.revoke().map(Statement::Write)
+        } else if self.eat_any(&["DESCRIBE USER", "DESC USER"]).is_some() {
+            Ok(Statement::Read(Read::DescribeUser(self.name_of(USER)?)))
         } else if self.eat("USE") {
             self.use_target().map(Statement::Read)
         } else if self.eat("ALTER SESSION SET") {

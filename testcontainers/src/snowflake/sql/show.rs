@@ -35,6 +35,12 @@ impl Cursor<'_> {
             }
             return Ok(Read::Parameters { like, of });
         }
+        if self.eat("USER KEY PAIRS") {
+            if !self.eat("FOR") {
+                return Ok(Read::KeyPairs(None));
+            }
+            return Ok(Read::KeyPairs(Some(self.object_among(&["USER"])?)));
+        }
         let subject = if self.eat("GRANTS TO") {
             GrantsQuery::To(self.object_among(&[
                 "ROLE",
