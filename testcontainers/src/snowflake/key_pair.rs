@@ -1,13 +1,13 @@
 //! RSA public keys, and the JWTs that their private halves sign.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use aws_lc_rs::digest::{SHA256, digest};
 use aws_lc_rs::rsa::PublicEncryptingKey;
 use aws_lc_rs::signature::{RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use serde::Deserialize;
+
+use super::rows::now;
 
 const MIN_KEY_BITS: usize = 2048;
 
@@ -64,8 +64,7 @@ impl<'a> Jwt<'a> {
     /// Whether the token is still good, is for `subject` (`ACCOUNT.USER`), and both names `key` and
     /// is signed with it.
     pub fn is_valid(&self, subject: &str, key: &PublicKey) -> bool {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH);
-        self.claims.exp > now.unwrap_or_default().as_secs()
+        self.claims.exp > now()
             && self.claims.sub == subject
             && self.claims.iss == format!("{subject}.{}", key.fingerprint())
             && UnparsedPublicKey::new(&RSA_PKCS1_2048_8192_SHA256, &key.der)

@@ -1,6 +1,7 @@
 //! A statement's result.
 
 use std::borrow::Cow;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 /// Text or null. Most cells are constants, which are borrowed rather than copied for each row.
 pub(super) type Cell = Option<Cow<'static, str>>;
@@ -81,4 +82,12 @@ pub(super) fn true_false(value: bool) -> Cell {
 /// One instant for everything, so that output can be compared with a snapshot.
 pub(super) fn created_on() -> Cell {
     text("1700000000.123")
+}
+
+/// Seconds since 1970. Only what expires goes by the real clock.
+pub(super) fn now() -> u64 {
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_secs()
 }

@@ -138,3 +138,19 @@ async fn the_nearest_future_owner_wins_and_managed_schemas_are_skipped() {
         ["OWNERSHIP|C"]
     );
 }
+
+#[tokio::test]
+async fn a_plain_grant_makes_a_timed_one_permanent() {
+    let timed = "GRANT ROLE a TO USER alice FOR INTERVAL '24 hours'";
+    let sim = account(timed).await;
+    let is_permanent =
+        |sql: &str| show(&sim, &format!("{sql}; SHOW GRANTS OF ROLE a"), "expires_on") == ["NULL"];
+    assert!(!is_permanent(""));
+    assert!(is_permanent("GRANT ROLE a TO USER alice"));
+    assert!(is_permanent(timed));
+    assert!(!is_permanent(&format!("{timed} RESET EXPIRATION")));
+    assert_eq!(
+        code(&sim, "GRANT ROLE a TO ROLE b FOR INTERVAL '1 day'"),
+        "001003"
+    );
+}

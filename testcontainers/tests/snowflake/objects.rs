@@ -53,7 +53,11 @@ async fn a_test_can_add_a_privilege() {
     assert_eq!(code(&sim, "GRANT TELEPORT ON TABLE db.s.t TO a"), "003008");
     sim.add_privilege("table", "teleport").unwrap();
     sim.add_privilege("account", "read minds").unwrap();
-    sim.execute("GRANT READ MINDS ON ACCOUNT TO a; GRANT TELEPORT ON TABLE db.s.t TO a; GRANT ALL ON TABLE db.s.t TO b").unwrap();
+    sim.execute(
+        "GRANT READ MINDS ON ACCOUNT TO a; GRANT TELEPORT ON TABLE db.s.t TO a;
+         GRANT ALL ON TABLE db.s.t TO b",
+    )
+    .unwrap();
     assert_eq!(
         show(&sim, "SHOW GRANTS TO ROLE a", "privilege"),
         ["READ MINDS", "TELEPORT"]

@@ -54,6 +54,7 @@ impl Account {
                 grantee,
                 grantor: Grantor::System,
                 grant_option: false,
+                expires_on: None,
             },
         );
     }
@@ -94,6 +95,7 @@ impl Account {
             grantee,
             grantor: Grantor::System,
             grant_option: true,
+            expires_on: None,
         };
         self.add_grant(ROOT, grant);
     }

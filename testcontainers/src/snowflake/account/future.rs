@@ -175,6 +175,7 @@ impl Account {
                     grantee: future.grantee,
                     grantor: self[id].owner.map_or(Grantor::System, Grantor::Role),
                     grant_option: future.grant_option,
+                    expires_on: None,
                 };
                 self.add_grant(id, grant);
             }

@@ -19,6 +19,7 @@ pub struct Row<'a> {
     pub grantee: Id,
     pub grantor: Option<Id>,
     pub grant_option: bool,
+    pub expires_on: Option<u64>,
     /// For an inherited grant, the container that it was made on.
     pub inherited_from: Option<Id>,
 }
@@ -38,6 +39,7 @@ fn reader(column: &str) -> Reader {
         "grant_option" => |_, row| true_false(row.grant_option),
         "granted_by" => |account, row| account.name_cell(row.grantor),
         "granted_by_role_type" => |account, row| account.kind_cell(row.grantor),
+        "expires_on" => |_, row| text(format!("{}.000", row.expires_on?)),
         "is_inherited" => |_, row| true_false(row.inherited_from.is_some()),
         "inherited_from" => |account, row| text(account[row.inherited_from?].kind.keyword),
         "inherited_from_database" => |account, row| inherited_from(account, row, DATABASE),
@@ -82,6 +84,7 @@ impl Account {
             grantee,
             grantor: None,
             grant_option: false,
+            expires_on: None,
             inherited_from: None,
         }
     }
@@ -90,6 +93,7 @@ impl Account {
         let mut row = self.plain_row(object, &grant.privilege, grant.grantee);
         row.grantor = grant.grantor.role();
         row.grant_option = grant.grant_option;
+        row.expires_on = grant.expires_on;
         if grant.grantor == Grantor::System && row.kind == DATABASE_ROLE {
             // The database roles that PUBLIC cannot lose are shown without their database.
             row.name = &self[object].name;

@@ -174,6 +174,7 @@ impl InheritedGrant {
             grantee: self.grantee,
             grantor: Some(self.grantor),
             grant_option: false,
+            expires_on: None,
             inherited_from: Some(self.container),
         }
     }

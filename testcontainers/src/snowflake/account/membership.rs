@@ -3,9 +3,9 @@
 use super::access::Actor;
 use super::revoke::{Revocation, Revoked};
 use super::{Account, Grant, Grantor, Id, USAGE};
-use crate::snowflake::Rows;
 use crate::snowflake::error::{Result, SqlError};
 use crate::snowflake::kinds::{ROLE, SHARE};
+use crate::snowflake::rows::{Rows, now};
 use crate::snowflake::sql::{Memberships, Name};
 
 impl Account {
@@ -36,6 +36,15 @@ impl Account {
                 ));
             }
             let grant_option = statement.grant_option;
+            let mut expires_on = None;
+            if let Some(term) = &statement.term {
+                expires_on = Some(now() + term.seconds);
+                if term.resets {
+                    self.remove_grants(role, |row| {
+                        row.grantee == grantee && row.grantor == Grantor::Role(grantor)
+                    });
+                }
+            }
             self.add_grant(
                 role,
                 Grant {
@@ -43,6 +52,7 @@ impl Account {
                     grantee,
                     grantor: Grantor::Role(grantor),
                     grant_option,
+                    expires_on,
                 },
             );
         }
@@ -102,6 +112,7 @@ impl Account {
                 grantee: user,
                 grantor,
                 grant_option: false,
+                expires_on: None,
             },
         );
         Ok(())

@@ -105,6 +105,8 @@ struct Grant {
     grantee: Id,
     grantor: Grantor,
     grant_option: bool,
+    /// For a timed grant of a role, in seconds since 1970. It is shown, but nothing acts on it.
+    expires_on: Option<u64>,
 }
 
 impl Grant {

@@ -285,6 +285,7 @@ impl Account {
                         Grantor::Role(grantor)
                     },
                     grant_option: statement.grant_option,
+                    expires_on: None,
                 };
                 self.add_grant(id, grant);
                 tally.allowed += 1;

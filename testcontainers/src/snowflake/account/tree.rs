@@ -100,7 +100,8 @@ impl Account {
         self[self[id].parent].has("MANAGED ACCESS")
     }
 
-    /// Adds a row, or the grant option to the row that this grantor already made.
+    /// Adds a row, or widens the one that this grantor already made: it gains the grant option, and
+    /// lasts as long as the longer of the two.
     pub(super) fn add_grant(&mut self, id: Id, grant: Grant) {
         let grantee = grant.grantee;
         let existing = self[id].grants.iter_mut().find(|row| {
@@ -109,7 +110,13 @@ impl Account {
                 && row.privilege == grant.privilege
         });
         match existing {
-            Some(row) => row.grant_option |= grant.grant_option,
+            Some(row) => {
+                row.grant_option |= grant.grant_option;
+                row.expires_on = match (row.expires_on, grant.expires_on) {
+                    (Some(old), Some(new)) => Some(old.max(new)),
+                    _ => None,
+                };
+            }
             None => self[id].grants.push(grant),
         }
         self[grantee].held_objects.insert(id);

@@ -182,6 +182,14 @@ pub struct Memberships {
     pub grantee: Name,
     pub grant_option: bool,
     pub cascade: bool,
+    pub term: Option<Term>,
+}
+
+/// How long a role that is granted to a user lasts.
+pub struct Term {
+    pub seconds: u64,
+    /// `RESET EXPIRATION`, which lets the term shorten a grant that exists.
+    pub resets: bool,
 }
 
 /// What `GRANT OWNERSHIP` does with the grants that are on the object.

@@ -73,6 +73,10 @@ impl<'a> Cursor<'a> {
 
     /// Whether these space-separated keywords come next.
     pub(super) fn at(&self, phrase: &str) -> bool {
+        // Every kind's keyword is tried on most statements, so a miss has to be cheap.
+        if !matches!(self.rest.first(), Some(Token::Word(word)) if phrase.starts_with(word)) {
+            return false;
+        }
         let mut tokens = self.rest.iter();
         phrase
             .split(' ')

@@ -1,6 +1,8 @@
 //! Parses `GRANT` and `REVOKE`.
 
-use super::{CurrentGrants, Cursor, Memberships, Name, Privileges, Sort, Target, Write};
+use std::num::NonZeroU32;
+
+use super::{CurrentGrants, Cursor, Memberships, Name, Privileges, Sort, Target, Term, Write};
 use crate::snowflake::error::{Result, SqlError};
 use crate::snowflake::kinds::{
     APPLICATION_ROLE, DATABASE, DATABASE_ROLE, Kind, Level, ROLE, SCHEMA, SHARE, USER,
@@ -12,9 +14,16 @@ impl Cursor<'_> {
         if let Some(roles) = self.roles()? {
             self.expect("TO")?;
             let grantee = self.grantee()?;
-            let grant_option =
-                takes_grant_option(&roles, &grantee) && self.eat("WITH GRANT OPTION");
+            let grant_option = takes_grant_option(&grantee) && self.eat("WITH GRANT OPTION");
+            let mut term = None;
+            if grantee.kind == USER
+                && roles.iter().all(|role| role.kind == ROLE)
+                && self.eat("FOR INTERVAL")
+            {
+                term = Some(self.term()?);
+            }
             return Ok(Write::GrantRoles(Memberships {
+                term,
                 roles,
                 grantee,
                 grant_option,
@@ -49,8 +58,9 @@ impl Cursor<'_> {
         if let Some(roles) = self.roles()? {
             self.expect("FROM")?;
             let grantee = self.grantee()?;
-            let cascade = self.cascade(takes_grant_option(&roles, &grantee), grant_option)?;
+            let cascade = self.cascade(takes_grant_option(&grantee), grant_option)?;
             return Ok(Write::RevokeRoles(Memberships {
+                term: None,
                 roles,
                 grantee,
                 grant_option,
@@ -64,6 +74,24 @@ impl Cursor<'_> {
             cascade,
             ..privileges
         }))
+    }
+
+    /// What follows `FOR INTERVAL`, such as `'24 HOURS'`.
+    fn term(&mut self) -> Result<Term> {
+        let interval = self.text()?.to_uppercase();
+        let invalid = || SqlError::invalid_value("INTERVAL", &interval);
+        let (count, unit) = interval.split_once(' ').ok_or_else(invalid)?;
+        let count: NonZeroU32 = count.parse().map_err(|_| invalid())?;
+        let unit_seconds = match unit.strip_suffix('S').unwrap_or(unit) {
+            "MINUTE" => 60,
+            "HOUR" => 60 * 60,
+            "DAY" => 24 * 60 * 60,
+            _ => return Err(invalid()),
+        };
+        Ok(Term {
+            seconds: u64::from(count.get()) * unit_seconds,
+            resets: self.eat("RESET EXPIRATION"),
+        })
     }
 
     /// Whether a revoke ends in `CASCADE`. Where there can be no grant option, the syntax has
@@ -181,9 +209,7 @@ impl Cursor<'_> {
     }
 }
 
-/// Whether the statement's form has `WITH GRANT OPTION`.
-fn takes_grant_option(roles: &[Name], grantee: &Name) -> bool {
-    grantee.kind != USER
-        && grantee.kind != SHARE
-        && roles.iter().all(|role| role.kind != APPLICATION_ROLE)
+/// Whether a grant of a role to this grantee has the clause `WITH GRANT OPTION`.
+fn takes_grant_option(grantee: &Name) -> bool {
+    grantee.kind != USER && grantee.kind != SHARE
 }
