@@ -90,9 +90,25 @@ impl SqlError {
         )
     }
 
+    pub(super) fn invalid_value(key: &str, value: &str) -> Self {
+        Self::compilation(
+            "001008",
+            "22023",
+            format!("invalid value [{value}] for parameter '{key}'"),
+        )
+    }
+
     /// A refusal that Snowflake documents without giving its code.
     pub(super) fn unsupported(what: impl Display) -> Self {
         Self::new("000002", "0A000", format!("Unsupported feature '{what}'."))
+    }
+
+    pub(super) fn dependent_grants(revoked: usize, skipped: usize) -> Self {
+        let message = format!(
+            "Revoke partially executed: {revoked} grant(s) revoked, {skipped} grant(s) skipped \
+             due to dependent grants. Use CASCADE to revoke them."
+        );
+        Self::new("003935", "23001", message)
     }
 
     pub(super) fn too_many_rows(cap: usize) -> Self {

@@ -21,16 +21,22 @@ pub enum Read {
     /// True for `ALL`, and false for `NONE`.
     UseSecondaryRoles(bool),
     SetParameters(Properties),
+    UnsetParameters(Vec<String>),
     /// `BEGIN`, `COMMIT` or `ROLLBACK`, none of which has any effect on grants.
     TransactionControl,
     Parameters {
         like: Option<String>,
+        /// The account or a user. `None` is the session.
+        of: Option<Name>,
     },
     Grants {
         subject: GrantsQuery,
         limit: Option<usize>,
     },
     List(Listing),
+    DescribeUser(Name),
+    /// `SHOW USER KEY PAIRS`. `None` is the session's own user.
+    KeyPairs(Option<Name>),
 }
 
 /// A statement that can change the account.
@@ -119,6 +125,16 @@ pub enum Alteration {
     Set(Properties),
     Unset(Vec<String>),
     Rename(Name),
+    /// `ADD ACCOUNTS`, on a share.
+    AddAccounts(Vec<String>),
+    RemoveAccounts(Vec<String>),
+    SetAccounts(Vec<String>),
+    /// `ADD KEY PAIR`, on a user.
+    AddKeyPair {
+        name: String,
+        properties: Properties,
+    },
+    RemoveKeyPair(String),
 }
 
 /// What follows `ON` in a grant or revoke: one object, or those of a kind in a container.
@@ -128,8 +144,20 @@ pub enum Target {
     Future(&'static Kind, Name),
 }
 
+/// The sorts of grant. They are kept apart, so a revoke removes only its own sort.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sort {
+    Direct,
+    /// One grant on a container, for every object of a kind that it holds or will hold.
+    Inherited,
+    /// Which of its caller's privileges a role's procedures may use. With [`Target::All`], it is
+    /// `INHERITED CALLER`.
+    Caller,
+}
+
 /// A `GRANT` or `REVOKE` of privileges.
 pub struct Privileges {
+    pub sort: Sort,
     /// `None` is `ALL`.
     pub names: Option<Vec<String>>,
     pub target: Target,
@@ -153,6 +181,15 @@ pub struct Memberships {
     pub roles: Vec<Name>,
     pub grantee: Name,
     pub grant_option: bool,
+    pub cascade: bool,
+    pub term: Option<Term>,
+}
+
+/// How long a role that is granted to a user lasts.
+pub struct Term {
+    pub seconds: u64,
+    /// `RESET EXPIRATION`, which lets the term shorten a grant that exists.
+    pub resets: bool,
 }
 
 /// What `GRANT OWNERSHIP` does with the grants that are on the object.
@@ -162,7 +199,7 @@ pub enum CurrentGrants {
     Revoke,
 }
 
-/// The forms of `SHOW GRANTS` and `SHOW FUTURE GRANTS`.
+/// The forms of `SHOW GRANTS`, with those for future, inherited and caller grants.
 pub enum GrantsQuery {
     CurrentUser,
     To(Name),
@@ -170,6 +207,9 @@ pub enum GrantsQuery {
     On(Name),
     FutureIn(Name),
     FutureTo(Name),
+    InheritedIn(Name),
+    CallerTo(Name),
+    CallerOn(Name),
 }
 
 /// What a listing lists.

@@ -3,7 +3,7 @@
 use super::lexer::Token;
 use super::{Alteration, Create, Cursor, Properties, Write};
 use crate::snowflake::error::Result;
-use crate::snowflake::kinds::{KINDS, Kind};
+use crate::snowflake::kinds::{ACCOUNT, KINDS, Kind, SHARE, USER};
 
 /// Words before a kind that do not change how it is granted.
 const MODIFIERS: &[&str] = &[
@@ -22,7 +22,7 @@ const MODIFIERS: &[&str] = &[
 ];
 
 /// The clauses that are kept as properties with an empty value.
-const CLAUSES: &[&str] = &["MANAGED ACCESS", "FROM SHARE", "COPY GRANTS"];
+const CLAUSES: &[&str] = &["MANAGED ACCESS", "COPY GRANTS"];
 
 impl Cursor<'_> {
     /// Any of the four statements. `COMMENT ON` becomes the `ALTER` that has the same effect.
@@ -36,6 +36,13 @@ impl Cursor<'_> {
                 let name = self.reference_to(kind)?;
                 self.eat_any(&["CASCADE", "RESTRICT"]);
                 Ok(Write::Drop { name, if_exists })
+            }
+            Some("ALTER") if self.at("ACCOUNT SET") || self.at("ACCOUNT UNSET") => {
+                Ok(Write::Alter {
+                    name: self.object()?,
+                    if_exists: false,
+                    change: self.alteration(ACCOUNT)?,
+                })
             }
             Some("ALTER") => {
                 let kind = self.modified_kind(&mut Properties::new())?;
@@ -83,6 +90,8 @@ impl Cursor<'_> {
             let parsed = self.signature(&mut properties)?;
             name.types = Some(parsed.types());
             signature = Some(parsed);
+        } else if kind == USER {
+            properties = self.new_user_properties()?;
         } else if kind.is_role() {
             // Roles are what a reconciler creates, so nothing after their name is taken on trust.
             if self.eat("COMMENT") {
@@ -106,8 +115,16 @@ impl Cursor<'_> {
 
     /// What follows the name in an `ALTER`.
     fn alteration(&mut self, kind: &'static Kind) -> Result<Alteration> {
-        if self.eat("RENAME TO") {
+        if kind == USER {
+            self.user_alteration()
+        } else if self.eat("RENAME TO") {
             self.name_of(kind).map(Alteration::Rename)
+        } else if kind == SHARE && self.eat("ADD ACCOUNTS") {
+            self.accounts().map(Alteration::AddAccounts)
+        } else if kind == SHARE && self.eat("REMOVE ACCOUNTS") {
+            self.accounts().map(Alteration::RemoveAccounts)
+        } else if kind == SHARE && self.eat("SET ACCOUNTS") {
+            self.accounts().map(Alteration::SetAccounts)
         } else if self.eat("ENABLE MANAGED ACCESS") {
             Ok(Alteration::Set(
                 [("MANAGED ACCESS".to_owned(), String::new())].into(),
@@ -133,8 +150,19 @@ impl Cursor<'_> {
         }
     }
 
+    /// A share's consumers, from the `=` on.
+    fn accounts(&mut self) -> Result<Vec<String>> {
+        self.expect_symbol('=')?;
+        self.separated(|cursor| cursor.dotted(ACCOUNT))
+    }
+
+    /// A name from outside the account, which is kept as text.
+    pub(super) fn dotted(&mut self, kind: &'static Kind) -> Result<String> {
+        Ok(self.name_of(kind)?.parts.join("."))
+    }
+
     /// One token, or a list in parentheses.
-    fn property_value(&mut self) -> Option<String> {
+    pub(super) fn property_value(&mut self) -> Option<String> {
         let length = match self.rest.first()? {
             Token::Symbol('(') => {
                 self.rest
@@ -156,6 +184,9 @@ impl Cursor<'_> {
         while !self.rest.is_empty() && !self.at("AS") {
             if let Some(clause) = self.eat_any(CLAUSES) {
                 properties.insert(clause.to_owned(), String::new());
+            } else if self.eat("FROM SHARE") {
+                let share = self.dotted(SHARE).unwrap_or_default();
+                properties.insert("FROM SHARE".to_owned(), share);
             } else if let [Token::Word(key), Token::Symbol('='), rest @ ..] = self.rest {
                 self.rest = rest;
                 if let Some(value) = self.property_value() {
