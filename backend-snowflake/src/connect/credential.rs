@@ -1,116 +1,187 @@
-//! How to prove who is logging in: by a password, a token or a key pair.
+//! How to prove who is logging in: by a key pair, a token, a password or a browser.
 
+use regrant_core::backend::{printable, read_text};
 use regrant_core::{Error, Result};
-use snowflake_connector_rs::{AuthConfig, KeyPairConfig};
+use secrecy::SecretString;
+use snowflake_connector_rs::{AuthConfig, ExternalBrowserConfig, PasswordConfig};
 
+use super::known_settings::INSTEAD_OF_WORKLOAD_IDENTITY;
+use super::private_key;
 use super::settings::{Settings, invalid};
 
-/// The values that `authenticator` can have.
-pub(crate) const AUTHENTICATORS: &[&str] = &[
-    "snowflake",
-    "snowflake_jwt",
-    "oauth",
-    "programmatic_access_token",
-];
-
-enum Authenticator {
-    Password,
+/// A value of `authenticator`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Authenticator {
     KeyPair,
     OAuth,
     AccessToken,
+    Password,
+    PasswordAndSecondFactor,
+    Browser,
 }
 
 impl Authenticator {
-    /// `name` is in lower case.
-    fn parse(name: &str) -> Result<Self> {
-        match name {
-            "snowflake" => Ok(Self::Password),
-            "snowflake_jwt" | "jwt" => Ok(Self::KeyPair),
-            "oauth" => Ok(Self::OAuth),
-            "programmatic_access_token" => Ok(Self::AccessToken),
-            _ => Err(
-                invalid(format!("the authenticator `{name}` is not supported"))
-                    .help(format!("use one of {}", AUTHENTICATORS.join(", "))),
-            ),
+    pub fn parse(name: &str) -> Option<Self> {
+        match name.to_ascii_lowercase().as_str() {
+            "snowflake_jwt" | "jwt" => Some(Self::KeyPair),
+            "oauth" => Some(Self::OAuth),
+            "programmatic_access_token" => Some(Self::AccessToken),
+            "snowflake" => Some(Self::Password),
+            "username_password_mfa" | "usernamepasswordmfa" => Some(Self::PasswordAndSecondFactor),
+            "externalbrowser" => Some(Self::Browser),
+            _ => None,
+        }
+    }
+
+    /// What to tell someone whose authenticator is not supported.
+    pub fn instead_of(name: &str) -> &'static str {
+        let name = name.to_ascii_lowercase();
+        if name == "workload_identity" {
+            INSTEAD_OF_WORKLOAD_IDENTITY
+        } else if name.starts_with("oauth_") {
+            "get the token beforehand, and give it with the authenticator `oauth`"
+        } else if name.starts_with("https://") || name == "okta" {
+            "sign on to Okta with the authenticator `externalbrowser`, or use a key pair"
+        } else {
+            "use one of snowflake_jwt, oauth, programmatic_access_token, snowflake, \
+             username_password_mfa, externalbrowser"
         }
     }
 }
 
-impl Settings<'_> {
-    pub(super) fn credential(&self) -> Result<AuthConfig> {
-        match self.authenticator()? {
-            Authenticator::Password => match self.get("password") {
-                Some(password) => Ok(AuthConfig::password(password.to_owned())),
-                None => Err(missing("credential")),
-            },
-            Authenticator::OAuth => match self.token()? {
-                Some(token) => Ok(AuthConfig::oauth(token)),
+pub(super) struct Credential {
+    pub config: AuthConfig,
+    pub repetition: Repetition,
+}
+
+/// What it costs to log in with a credential once more.
+pub(super) enum Repetition {
+    Harmless,
+    /// Each login asks a person to approve it on their phone.
+    SendsPush,
+    /// Each login asks a person to sign on.
+    OpensBrowser,
+    /// Snowflake takes this code only once, and locks a user after a few refusals.
+    ReplaysPasscode(SecretString),
+}
+
+impl Credential {
+    pub fn of(settings: &Settings<'_>) -> Result<Self> {
+        let authenticator = authenticator(settings)?;
+        let takes_passcode = matches!(
+            authenticator,
+            Authenticator::Password | Authenticator::PasswordAndSecondFactor
+        );
+        if !takes_passcode
+            && (settings.has("passcode") || settings.is_on("passcode_in_password")?)
+        {
+            return Err(invalid("a passcode goes only with a password")
+                .help("remove `passcode` and `passcode_in_password`, or the other credential"));
+        }
+        match authenticator {
+            Authenticator::KeyPair => Ok(Self::reusable(key_pair(settings)?)),
+            Authenticator::OAuth => match token(settings)? {
+                Some(token) => Ok(Self::reusable(AuthConfig::oauth(token))),
                 None => Err(missing("token")),
             },
             // Snowflake takes an access token in place of a password, and the driver has no other
             // way to send one.
-            Authenticator::AccessToken => match self.token()?.as_deref().or(self.get("password")) {
-                Some(token) => Ok(AuthConfig::password(token.to_owned())),
-                None => Err(missing("token")),
-            },
-            Authenticator::KeyPair => Ok(AuthConfig::key_pair(self.key_pair()?)),
+            Authenticator::AccessToken => {
+                match token(settings)?.as_deref().or(settings.get("password")) {
+                    Some(token) => Ok(Self::reusable(AuthConfig::password(token))),
+                    None => Err(missing("token")),
+                }
+            }
+            Authenticator::Password => password(settings, Repetition::Harmless),
+            Authenticator::PasswordAndSecondFactor => password(settings, Repetition::SendsPush),
+            Authenticator::Browser => Ok(Self {
+                config: AuthConfig::external_browser(ExternalBrowserConfig::default()),
+                repetition: Repetition::OpensBrowser,
+            }),
         }
     }
 
-    /// The authenticator that is stated, or else the one that suits the credential.
-    fn authenticator(&self) -> Result<Authenticator> {
-        let has_key = self.has("private_key") || self.has("private_key_file");
-        let has_token = self.has("token") || self.has("token_file_path");
-        if let Some(stated) = self.get("authenticator") {
-            return match Authenticator::parse(&stated.to_ascii_lowercase())? {
-                // `snowflake` is also the default, so beside a key it does not ask for a password.
-                Authenticator::Password if has_key => Ok(Authenticator::KeyPair),
-                stated => Ok(stated),
-            };
-        }
-        if has_key {
-            Ok(Authenticator::KeyPair)
-        } else if has_token && !self.has("password") {
-            Ok(Authenticator::OAuth)
-        } else {
-            Ok(Authenticator::Password)
-        }
-    }
-
-    fn token(&self) -> Result<Option<String>> {
-        self.text_or_file("token", "token_file_path")
-    }
-
-    fn key_pair(&self) -> Result<KeyPairConfig> {
-        let Some(pem) = self.text_or_file("private_key", "private_key_file")? else {
-            return Err(missing("private key"));
-        };
-        if pem.contains("BEGIN ENCRYPTED PRIVATE KEY") {
-            return Ok(KeyPairConfig::from_encrypted_pem(pem, self.passphrase()?));
-        }
-        if !pem.contains("BEGIN PRIVATE KEY") {
-            return Err(invalid("the private key is not in PKCS#8 PEM")
-                .help("convert it with `openssl pkcs8 -topk8`"));
-        }
-        Ok(KeyPairConfig::from_pem(pem))
-    }
-
-    fn passphrase(&self) -> Result<&str> {
-        let stated = self.get("private_key_passphrase");
-        match stated.or(self.environment.get("PRIVATE_KEY_PASSPHRASE")) {
-            Some(passphrase) => Ok(passphrase),
-            None => Err(
-                invalid("the private key is encrypted, and no passphrase is given").help(
-                    "set `private_key_passphrase_env` in the policy, or PRIVATE_KEY_PASSPHRASE",
-                ),
-            ),
+    fn reusable(config: AuthConfig) -> Self {
+        Self {
+            config,
+            repetition: Repetition::Harmless,
         }
     }
 }
 
+/// The authenticator that is stated, or else the one that suits the credential. Of several
+/// credentials, that is the one that the Python connector would take.
+fn authenticator(settings: &Settings<'_>) -> Result<Authenticator> {
+    let has_key = settings.has("private_key") || settings.has("private_key_file");
+    let has_token = settings.has("token") || settings.has("token_file_path");
+    if let Some(name) = settings.get("authenticator") {
+        return match Authenticator::parse(name) {
+            // `snowflake` is also the default, so beside a key it does not ask for a password.
+            Some(Authenticator::Password) if has_key => Ok(Authenticator::KeyPair),
+            Some(stated) => Ok(stated),
+            None => {
+                let message = format!("the authenticator `{}` is not supported", printable(name));
+                Err(invalid(message).help(Authenticator::instead_of(name)))
+            }
+        };
+    }
+    if has_key {
+        Ok(Authenticator::KeyPair)
+    } else if has_token && !settings.has("password") {
+        Ok(Authenticator::OAuth)
+    } else {
+        Ok(Authenticator::Password)
+    }
+}
+
+fn password(settings: &Settings<'_>, without_passcode: Repetition) -> Result<Credential> {
+    let Some(password) = settings.get("password") else {
+        return Err(missing("credential"));
+    };
+    let mut config = PasswordConfig::new(password);
+    let mut repetition = without_passcode;
+    if settings.is_on("passcode_in_password")? {
+        if settings.has("passcode") {
+            let message = "the Snowflake connection has both `passcode` and `passcode_in_password`";
+            return Err(invalid(message).help("remove one of them"));
+        }
+        config = config.with_passcode_in_password();
+        repetition = Repetition::ReplaysPasscode(password.into());
+    } else if let Some(passcode) = settings.get("passcode").map(str::trim) {
+        config = config.with_passcode(passcode);
+        repetition = Repetition::ReplaysPasscode(passcode.into());
+    }
+    Ok(Credential {
+        config: AuthConfig::password(config),
+        repetition,
+    })
+}
+
+fn token(settings: &Settings<'_>) -> Result<Option<String>> {
+    if let Some(path) = settings.path("token_file_path")? {
+        return Ok(Some(read_text(&path)?.trim().to_owned()));
+    }
+    Ok(settings.get("token").map(|token| token.trim().to_owned()))
+}
+
+fn key_pair(settings: &Settings<'_>) -> Result<AuthConfig> {
+    let stored = if let Some(path) = settings.path("private_key_file")? {
+        private_key::read_file(&path)?
+    } else if let Some(text) = settings.get("private_key") {
+        text.as_bytes().to_vec()
+    } else {
+        return Err(missing("private key"));
+    };
+    let passphrase = settings
+        .get("private_key_passphrase")
+        .or(settings.environment.get("PRIVATE_KEY_PASSPHRASE"));
+    let key_pair = private_key::key_pair(&stored, passphrase)?;
+    Ok(AuthConfig::key_pair(key_pair))
+}
+
 fn missing(what: &str) -> Error {
     invalid(format!("the Snowflake connection has no {what}")).help(
-        "set `password_env`, `token_env` or `private_key_file` in the policy, or the same in \
+        "set `private_key_file`, `token_env` or `password_env` in the policy, or the same in \
          the connection",
     )
 }

@@ -59,10 +59,10 @@ impl Failure {
 
     fn from_login_error(error: &driver::Error) -> Self {
         // With a cause but no word from Snowflake, the driver failed before it sent anything.
-        if error.snowflake_message().is_none() && root_cause(error).is_some() {
-            let message = "the private key cannot be read: it must be an RSA key in PKCS#8 PEM, \
-                           with its passphrase if it has one";
-            return Self::Login(message.to_owned());
+        if error.snowflake_message().is_none()
+            && let Some(cause) = root_cause(error)
+        {
+            return Self::Login(format!("the credential cannot be used: {cause}"));
         }
         Self::Login(server_message(error))
     }

@@ -9,18 +9,7 @@ use toml::{Table, Value};
 /// One connection from those files.
 pub(super) struct NamedConnection {
     pub name: String,
-    keys: Table,
-}
-
-impl NamedConnection {
-    /// The value of a key, as text. A port is often written as a number.
-    pub fn get(&self, key: &str) -> Option<String> {
-        match self.keys.get(key)? {
-            Value::Integer(number) => Some(number.to_string()),
-            Value::String(text) => Some(text.clone()),
-            _ => None,
-        }
-    }
+    pub keys: Table,
 }
 
 /// Finds the connection called `name`, or else the default one.

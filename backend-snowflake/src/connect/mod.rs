@@ -1,26 +1,32 @@
 //! A login that outlasts throttling, broken connections and its own expiry.
 
+mod address;
 mod credential;
 mod failure;
 mod files;
+mod known_settings;
+mod login;
+mod private_key;
+mod proxy;
 mod rows;
 mod settings;
+mod sources;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder, Retryable};
-use regrant_core::{Control, Error, ErrorKind, Options, Result};
+use regrant_core::{Control, Options, Result};
 use snowflake_connector_rs as driver;
 use tokio::sync::Mutex;
 
-pub(crate) use self::credential::AUTHENTICATORS;
+pub(crate) use self::credential::Authenticator;
 pub(crate) use self::failure::Failure;
 use self::failure::{MOST_RENEWALS, MOST_RETRIES};
+use self::login::Login;
 pub(crate) use self::rows::{Column, Row, Rows};
-use self::settings::Settings;
-pub(crate) use self::settings::{ConnectionKeys, SecretVariable};
+pub(crate) use self::sources::{ConnectionKeys, SecretVariable};
 
 /// How many statements are in flight at once.
 pub(crate) const CONCURRENCY: usize = 32;
@@ -29,7 +35,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 
 /// A login on one account, which many statements can use at once.
 pub(crate) struct Connection {
-    client: driver::Client,
+    login: Login,
     timeout: Timeout,
     /// The current session, or why logging in again failed. A refusal is kept, or each statement in
     /// flight would try the bad credential and together they would lock the user.
@@ -46,19 +52,19 @@ pub(crate) struct ExecuteError {
 impl Connection {
     /// Logs in to the account that a target's keys, or failing those the environment, name.
     pub async fn open(keys: &ConnectionKeys, options: &Options) -> Result<Self> {
-        let settings = Settings::resolve(keys, &options.environment)?;
+        let settings = sources::resolve(keys, &options.environment)?;
         let timeout = Timeout {
             limit: options.timeout,
             setting: options.name_of(Control::Timeout),
         };
-        let client = new_client(&settings, timeout.limit)?;
-        match log_in(&client, &timeout).await {
+        let login = Login::new(&settings, timeout.limit)?;
+        match login.start_session(&timeout).await {
             Ok(session) => Ok(Self {
-                client,
+                login,
                 timeout,
                 session: Mutex::new(Ok(session)),
             }),
-            Err(failure) => Err(failure.while_logging_in(&settings.describe())),
+            Err(failure) => Err(failure.while_logging_in(&login.description)),
         }
     }
 
@@ -120,7 +126,7 @@ impl Connection {
             && let Ok(session) = &*current
             && Arc::ptr_eq(session, expired)
         {
-            *current = log_in(&self.client, &self.timeout).await;
+            *current = self.login.start_session(&self.timeout).await;
         }
         current.clone()
     }
@@ -149,27 +155,6 @@ impl Timeout {
             ))),
         }
     }
-}
-
-fn new_client(settings: &Settings, timeout: Duration) -> Result<driver::Client> {
-    // The driver's own limit leaves out the download of a result, so it is set out of the way.
-    let queries =
-        driver::QueryConfig::default().with_query_response_timeout(timeout.saturating_mul(2));
-    let config = settings.driver_config()?.with_query(queries);
-    driver::Client::new(config).map_err(|error| {
-        Error::new(
-            ErrorKind::Input,
-            format!("cannot set up a connection to Snowflake: {error}"),
-        )
-    })
-}
-
-async fn log_in(
-    client: &driver::Client,
-    timeout: &Timeout,
-) -> Result<Arc<driver::Session>, Failure> {
-    let session = with_retries(|| timeout.bound(client.create_session())).await?;
-    Ok(Arc::new(session))
 }
 
 async fn fetch(session: &driver::Session, sql: &str) -> driver::Result<Rows> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use regrant_core::backend::{Fields, Key, Problem, Section};
 
-use crate::connect::{AUTHENTICATORS, ConnectionKeys, SecretVariable};
+use crate::connect::{Authenticator, ConnectionKeys, SecretVariable};
 
 const CONNECTION: Key = Key::text(
     "connection",
@@ -13,6 +13,10 @@ const CONNECTION: Key = Key::text(
 const ACCOUNT: Key = Key::text(
     "account",
     "The account identifier, such as `myorg-myaccount`.",
+);
+const REGION: Key = Key::text(
+    "region",
+    "The region of an account that is named by its locator, such as `us-east-2.aws`.",
 );
 const USER: Key = Key::text("user", "The user that logs in.");
 const ROLE: Key = Key::text("role", "The role that reads and applies.");
@@ -25,13 +29,17 @@ const AUTHENTICATOR: Key = Key::text(
     "How to log in, where the credential leaves that open.",
 );
 const PASSWORD_ENV: Key = Key::text("password_env", "The variable that holds the password.");
+const PASSCODE_ENV: Key = Key::text(
+    "passcode_env",
+    "The variable that holds a one-time passcode, to go with the password.",
+);
 const TOKEN_ENV: Key = Key::text(
     "token_env",
     "The variable that holds an OAuth or access token.",
 );
 const PRIVATE_KEY_FILE: Key = Key::text(
     "private_key_file",
-    "The file that holds the private key, as PKCS#8 PEM.",
+    "The file that holds the private RSA key, as PEM or DER.",
 );
 const PRIVATE_KEY_PASSPHRASE_ENV: Key = Key::text(
     "private_key_passphrase_env",
@@ -54,10 +62,11 @@ fn read_connection_keys(section: &mut Section<'_>) -> ConnectionKeys {
     if let Some(name) = fields.text(CONNECTION) {
         keys.connection = Some(name.value.to_owned());
     }
-    for key in [ACCOUNT, USER, ROLE, URL, AUTHENTICATOR] {
+    for key in [ACCOUNT, REGION, USER, ROLE, URL, AUTHENTICATOR] {
         read_plain_key(fields, key, &mut keys);
     }
     read_secret_key(fields, PASSWORD_ENV, "password", &mut keys);
+    read_secret_key(fields, PASSCODE_ENV, "passcode", &mut keys);
     read_secret_key(fields, TOKEN_ENV, "token", &mut keys);
     read_secret_key(
         fields,
@@ -75,14 +84,14 @@ fn read_plain_key(fields: &mut Fields<'_>, key: Key, keys: &mut ConnectionKeys) 
     let Some(text) = fields.text(key) else {
         return;
     };
-    if key.name() == AUTHENTICATOR.name()
-        && !AUTHENTICATORS.contains(&text.value.to_ascii_lowercase().as_str())
-    {
+    if key.name() == AUTHENTICATOR.name() && Authenticator::parse(text.value).is_none() {
         let problem = Problem::new(text.span, "this authenticator is not supported")
-            .help(format!("use one of {}", AUTHENTICATORS.join(", ")));
+            .help(Authenticator::instead_of(text.value));
         fields.problems().error(problem);
     }
-    if [ACCOUNT.name(), URL.name()].contains(&key.name()) && keys.connection.is_some() {
+    if [ACCOUNT.name(), REGION.name(), URL.name()].contains(&key.name())
+        && keys.connection.is_some()
+    {
         let problem = Problem::new(
             text.span,
             format!("`connection` and `{key}` both say where to connect"),
@@ -120,16 +129,32 @@ fn locate_file(path: &str, policy_folder: &Path) -> PathBuf {
 fn check_login(section: &Section<'_>, keys: &ConnectionKeys) {
     let fields = &section.fields;
     let span = section.name.span;
-    let credentials = CREDENTIAL_KEYS
+    let mut credentials = CREDENTIAL_KEYS
         .into_iter()
         .filter(|&key| fields.has(key))
         .count();
+    if keys.use_a_browser() {
+        credentials += 1;
+    }
     if credentials > 1 || (credentials == 0 && fields.has(ACCOUNT)) {
         let problem = Problem::new(
             span,
             "a target with its own login needs exactly one credential",
         )
-        .help("give one of `password_env`, `token_env` and `private_key_file`");
+        .help(
+            "give one of `private_key_file`, `token_env`, `password_env` and \
+             `authenticator: externalbrowser`",
+        );
+        fields.problems().error(problem);
+    }
+    if fields.has(PASSCODE_ENV) && credentials > 0 && !fields.has(PASSWORD_ENV) {
+        let problem = Problem::new(span, "`passcode_env` goes only with a password")
+            .help("remove it, or log in with `password_env`");
+        fields.problems().error(problem);
+    }
+    if fields.has(REGION) && fields.has(URL) {
+        let problem = Problem::new(span, "`region` and `url` both say where to connect")
+            .help("remove one of them");
         fields.problems().error(problem);
     }
     if fields.has(ACCOUNT) && !fields.has(USER) {

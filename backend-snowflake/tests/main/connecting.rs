@@ -3,14 +3,15 @@ use std::path::Path;
 
 use regrant_core::{Environment, Options, Plan, Policy, Result};
 use regrant_snowflake::Snowflake;
-use regrant_testcontainers::snowflake::Authenticator;
-use rsa::pkcs8::{EncodePrivateKey, EncryptedPrivateKeyInfo, LineEnding, PrivateKeyInfo, pkcs5};
+use regrant_testcontainers::snowflake::{Authenticator, Login};
+use tempfile::TempDir;
 
 use crate::account::{Account, PASSWORD};
+use crate::key_pairs::openssl;
 
 /// `SNOWFLAKE_HOME` is the policy's folder, so that no test finds the connections of whoever runs
 /// it.
-async fn plan(folder: &Path, keys: &str, variables: &[(&str, &str)]) -> Result<Plan> {
+pub async fn plan(folder: &Path, keys: &str, variables: &[(&str, &str)]) -> Result<Plan> {
     let environment = Environment::default()
         .with("SNOWFLAKE_HOME", folder.to_str().unwrap())
         .with("SECRET", PASSWORD);
@@ -27,25 +28,67 @@ async fn plan(folder: &Path, keys: &str, variables: &[(&str, &str)]) -> Result<P
     policy.plan(&Options::new(environment)).await
 }
 
+/// A simulated account, and a folder for the policy and `connections.toml`.
+pub struct Desk {
+    pub account: Account,
+    folder: TempDir,
+}
+
+impl Desk {
+    pub async fn new(sql: &str) -> Self {
+        Self {
+            account: Account::new(sql).await,
+            folder: tempfile::tempdir().unwrap(),
+        }
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Makes the default connection of `lines`, the user `ci` and the simulator's address.
+    pub fn write_connection(&self, lines: &str) {
+        let url = self.account.url();
+        let mut text = format!("[default]\nurl = '{url}'\nuser = 'ci'\n");
+        if !lines.starts_with("account") {
+            text += "account = 'acme'\n";
+        }
+        fs::write(self.folder().join("connections.toml"), text + lines).unwrap();
+    }
+
+    /// What a plan with this connection logs in with.
+    pub async fn login(&self, lines: &str, variables: &[(&str, &str)]) -> Login {
+        self.write_connection(lines);
+        self.account.reset_log();
+        if let Err(error) = plan(self.folder(), "roles: {}", variables).await {
+            panic!("{error}\n{lines}");
+        }
+        assert_eq!(self.account.login_count(), 1);
+        self.account.logins().remove(0)
+    }
+
+    /// All that is shown of the error for this connection, which must not log in.
+    pub async fn refusal(&self, lines: &str, variables: &[(&str, &str)]) -> String {
+        self.write_connection(lines);
+        self.account.reset_log();
+        let Err(error) = plan(self.folder(), "roles: {}", variables).await else {
+            panic!("it logged in with\n{lines}");
+        };
+        assert_eq!(self.account.login_count(), 0, "{error}");
+        let shown = format!("{error} {error:?}");
+        assert!(!shown.contains(PASSWORD), "{shown}");
+        shown
+    }
+}
+
 fn write_keys(folder: &Path) {
-    let key = rsa::RsaPrivateKey::new(&mut rsa::rand_core::OsRng, 512).unwrap();
-    fs::write(
-        folder.join("plain.p8"),
-        format!("\u{feff}{}", *key.to_pkcs8_pem(LineEnding::CRLF).unwrap()),
-    )
-    .unwrap();
-    let cipher = pkcs5::pbes2::Parameters::pbkdf2_sha256_aes256cbc(100, b"salt", &[7; 16]).unwrap();
-    let der = key.to_pkcs8_der().unwrap();
-    let locked = PrivateKeyInfo::try_from(der.as_bytes())
-        .unwrap()
-        .encrypt_with_params(cipher, PASSWORD)
-        .unwrap();
-    let label = <EncryptedPrivateKeyInfo<'_> as rsa::pkcs8::der::pem::PemLabel>::PEM_LABEL;
-    fs::write(
-        folder.join("locked.p8"),
-        locked.to_pem(label, LineEnding::LF).unwrap(),
-    )
-    .unwrap();
+    let plain = openssl(folder, "genpkey -algorithm RSA");
+    let plain = String::from_utf8(plain).unwrap();
+    fs::write(folder.join("key.pem"), &plain).unwrap();
+    let from_windows = format!("\u{feff}{}", plain.replace('\n', "\r\n"));
+    fs::write(folder.join("plain.p8"), from_windows).unwrap();
+    let lock = format!("pkcs8 -topk8 -in key.pem -v2 aes-256-cbc -passout pass:{PASSWORD}");
+    fs::write(folder.join("locked.p8"), openssl(folder, &lock)).unwrap();
 }
 
 #[tokio::test]
@@ -182,10 +225,10 @@ async fn a_wrong_setting_is_named_without_its_secret() {
         ),
         (
             format!("private_key_raw = '{PASSWORD}'\nhost = '127.0.0.1'"),
-            "not in PKCS#8",
+            "not in PEM, DER or base64",
         ),
         (
-            "authenticator = 'externalbrowser'\nhost = '127.0.0.1'".to_owned(),
+            "authenticator = 'oauth_client_credentials'\nhost = '127.0.0.1'".to_owned(),
             "not supported",
         ),
     ] {

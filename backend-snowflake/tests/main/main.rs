@@ -3,6 +3,7 @@
 
 mod account;
 mod blind_spots;
+mod browser;
 mod conformance;
 mod connecting;
 mod convert;
@@ -11,8 +12,11 @@ mod forbidding;
 mod grants;
 mod hiding;
 mod import;
+mod key_pairs;
+mod login_settings;
 mod namesakes;
 mod offline;
+mod passcodes;
 mod powers;
 mod random;
 mod refusals;

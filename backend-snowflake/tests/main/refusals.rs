@@ -81,7 +81,7 @@ fn mistakes_in_a_section_are_found_offline() {
 snowflake:
   one:
     account: acme
-    authenticator: externalbrowser
+    authenticator: workload_identity
     password: hunter2
     roles: { 'user:ann': , a.b.c: , r: { login: true } }
     grants:
