@@ -55,7 +55,7 @@ pub struct DraftRule {
     /// Its `created_by`.
     pub created_by: BTreeSet<String>,
     /// Objects that no rule of this principal, key and privileges is meant to reach.
-    pub(crate) except: BTreeSet<String>,
+    pub except: BTreeSet<String>,
     /// Its `profile`, in place of `privileges`.
     pub(crate) profile: Option<String>,
     /// Its `optional`.

@@ -246,7 +246,8 @@ fn settle_owners(owners: &[DraftRule], vocabulary: &Vocabulary) -> Vec<DraftRule
     let mut settled = Vec::new();
     let mut exceptions = 0;
     for owner in owners {
-        let except = owned_by_others(owner, owners, vocabulary);
+        let mut except = owned_by_others(owner, owners, vocabulary);
+        except.extend(owner.except.iter().cloned());
         exceptions += except.len();
         settled.push(DraftRule {
             except,
