@@ -17,6 +17,7 @@ mod login_settings;
 mod namesakes;
 mod offline;
 mod passcodes;
+mod permifrost_owners;
 mod powers;
 mod random;
 mod refusals;

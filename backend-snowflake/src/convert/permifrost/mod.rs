@@ -10,14 +10,17 @@
 //! ```
 
 mod identifiers;
+mod owners;
 
 use std::collections::BTreeSet;
+use std::mem::take;
 
 use regrant_core::backend::{Dialect, Draft, DraftFuture, ForeignValue, KindId, some_of};
 use regrant_core::{Error, ErrorKind, Result};
 use serde_json::json;
 
 use self::identifiers::{name_part, role_name, user_name};
+use self::owners::{Claim, Owners};
 use super::Converted;
 use super::roles::{add_membership, declare_managed};
 use super::selection::{GrantOption, Selection, kind_named, part_count};
@@ -82,11 +85,13 @@ pub(super) fn write(spec: ForeignValue<'_>, draft: &mut Draft) -> Result<()> {
         databases: BTreeSet::new(),
         shared_databases: BTreeSet::new(),
         membership_count: 0,
+        owners: Owners::default(),
     };
     // The databases come first, since a grant depends on whether its database is shared.
     converter.convert_list("databases", Converter::database)?;
     converter.convert_list("roles", Converter::role)?;
     converter.convert_list("users", Converter::user)?;
+    take(&mut converter.owners).write(converter.draft)?;
     converter.finish();
     Ok(())
 }
@@ -100,6 +105,7 @@ struct Converter<'a> {
     /// The databases that come from another account's share.
     shared_databases: BTreeSet<String>,
     membership_count: usize,
+    owners: Owners,
 }
 
 impl Converter<'_> {
@@ -151,10 +157,16 @@ impl Converter<'_> {
             for name in listed.texts("write") {
                 self.grant(&role, level.kind, name, level.write)?;
             }
-            for name in body.get("owns").texts(level.key) {
-                let name = self.full_name(level.kind, name)?.join(".");
-                Selection::spelled(level.kind, name, DraftFuture::No)
-                    .set_owner(&role, self.draft)?;
+            for object in body.get("owns").texts(level.key) {
+                let claim = Claim {
+                    kind: level.kind,
+                    key: level.key,
+                    parts: self.full_name(level.kind, object)?,
+                    role: &role,
+                    written_role: name,
+                    written_object: object,
+                };
+                self.owners.add(claim, &self.shared_databases, self.draft);
             }
         }
         Ok(())
