@@ -95,6 +95,40 @@ need_program() {
   has "$1" || fail "cannot install $1: install it, and put it on PATH"
 }
 
+# Prints the first Python on PATH that is new enough and can make a virtual environment.
+usable_python() {
+  local python
+  for python in python3 python3.14 python3.13 python3.12 python3.11; do
+    if has "$python" && "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      command -v "$python"
+      return
+    fi
+  done
+  return 1
+}
+
+# Leaves REGRANT_TEST_PYTHON set to a Python that has the packages of scripts/requirements.txt.
+need_python_tools() {
+  [ -z "${REGRANT_TEST_PYTHON:-}" ] || return 0
+  local requirements=scripts/requirements.txt venv python folder
+  # The name changes with the pins, so that two checkouts do not undo each other's install.
+  venv=$(tools_folder)/venv-$(cksum <"$requirements" | cut -d ' ' -f 1)
+  if [ ! -e "$venv/.complete" ] || [ ! -x "$venv/bin/python" ]; then
+    python=$(usable_python) ||
+      { apt_install python3 python3-venv && python=$(usable_python); } ||
+      { brew_install python@3.13 && python=$(usable_python); } ||
+      { folder=$(conda_install python=3.13) && python=$folder/python3; } ||
+      fail "cannot install Python: install version 3.11 or later, with its venv module"
+    say "Installing $requirements from PyPI in $venv"
+    # Tools that run as another user, such as PostgreSQL, share the folder above this one.
+    (umask 022 && "$python" -m venv --clear "$venv") || fail "cannot make a virtual environment in $venv"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$requirements" >&2 ||
+      fail "cannot install $requirements: install it yourself, and set REGRANT_TEST_PYTHON to that Python"
+    touch "$venv/.complete"
+  fi
+  export REGRANT_TEST_PYTHON=$venv/bin/python
+}
+
 need_rust() {
   has cargo || fail "cargo is not on PATH: install Rust from https://rustup.rs"
   has cc || apt_install gcc libc6-dev || fail "Rust needs a C compiler to link with: install gcc or clang"

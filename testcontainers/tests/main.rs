@@ -4,5 +4,7 @@
 mod juju;
 mod postgres;
 mod proxy;
+// The runners in `.ci` skip names with `snowflake::`, so this runs once.
+mod python_snowflake;
 mod sim;
 mod snowflake;

@@ -27,5 +27,6 @@ mod roles;
 mod scale;
 mod self_grants;
 mod stored;
+mod syntax;
 mod trace;
 mod views;
