@@ -3,6 +3,7 @@
 
 mod account;
 mod blind_spots;
+mod browser;
 mod conformance;
 mod connecting;
 mod convert;
@@ -11,8 +12,12 @@ mod forbidding;
 mod grants;
 mod hiding;
 mod import;
+mod key_pairs;
+mod login_settings;
 mod namesakes;
 mod offline;
+mod passcodes;
+mod permifrost_owners;
 mod powers;
 mod random;
 mod refusals;
@@ -22,5 +27,6 @@ mod roles;
 mod scale;
 mod self_grants;
 mod stored;
+mod syntax;
 mod trace;
 mod views;
