@@ -113,6 +113,9 @@ impl<'a> HoldingFinder<'a> {
         if self.state.object(id).is_absent() {
             return holdings;
         }
+        if self.state.stands_for_new_objects(id) {
+            return self.on_new_objects(id);
+        }
         self.add_entries(id, &mut holdings);
         let table = self.table_of(id);
         // A column's owner and the superusers come with its table's holdings.
@@ -128,6 +131,21 @@ impl<'a> HoldingFinder<'a> {
             }
         }
         holdings.retain(|holding| !holding.privileges.is_empty());
+        holdings
+    }
+
+    /// What the objects that the default `id` stands for will come with.
+    fn on_new_objects(&self, id: ObjectId) -> Vec<Holding> {
+        let mut holdings = Vec::new();
+        match self.state.default_of_new_objects(id) {
+            Some(default) if default == id => self.add_entries(id, &mut holdings),
+            Some(of_database) => self.add_from_stand_in(of_database, id, &mut holdings),
+            None => {}
+        }
+        if let Some(owner) = self.state.owner_of_new_objects(id) {
+            holdings.push(self.of_owner(id, owner));
+        }
+        self.add_inherited(id, &mut holdings);
         holdings
     }
 
@@ -168,18 +186,28 @@ impl<'a> HoldingFinder<'a> {
     }
 
     fn add_inherited(&self, id: ObjectId, holdings: &mut Vec<Holding>) {
-        let state = self.state;
-        for stand_in in state.inherited_by(id) {
-            for entry in state.entries(stand_in) {
-                let privileges = state.translate(entry.privileges, stand_in, id);
-                let mut holding = Holding::new(entry.grantee, privileges, Basis::Grant);
-                holding.outer = Some(OuterPrivileges {
-                    object: stand_in,
-                    privileges: entry.privileges,
-                });
-                holdings.push(holding);
-            }
+        for stand_in in self.state.inherited_above(id) {
+            self.add_from_stand_in(stand_in, id, holdings);
         }
+    }
+
+    fn add_from_stand_in(&self, stand_in: ObjectId, id: ObjectId, holdings: &mut Vec<Holding>) {
+        for entry in self.state.entries(stand_in) {
+            let privileges = self.state.translate(entry.privileges, stand_in, id);
+            let mut holding = Holding::new(entry.grantee, privileges, Basis::Grant);
+            holding.outer = Some(OuterPrivileges {
+                object: stand_in,
+                privileges: entry.privileges,
+            });
+            holdings.push(holding);
+        }
+    }
+
+    /// What an owner holds without any entry.
+    fn of_owner(&self, id: ObjectId, owner: PrincipalId) -> Holding {
+        let kind = self.state.kind(id);
+        let privileges = self.with_lower_levels(id, kind.all | kind.owner_also_holds);
+        Holding::new(owner, privileges, Basis::Owner)
     }
 
     fn add_owner_and_superusers(&self, id: ObjectId, holdings: &mut Vec<Holding>) {
@@ -187,8 +215,7 @@ impl<'a> HoldingFinder<'a> {
         if self.state.vocabulary.ownership == Ownership::Implicit
             && let Some(owner) = self.state.object(id).owner
         {
-            let privileges = self.with_lower_levels(id, kind.all | kind.owner_also_holds);
-            holdings.push(Holding::new(owner, privileges, Basis::Owner));
+            holdings.push(self.of_owner(id, owner));
         }
         let all = self.with_lower_levels(id, kind.all);
         for &superuser in &self.superusers {

@@ -116,7 +116,10 @@ fn children_of(state: &State, parents: &[ObjectId]) -> Vec<ObjectId> {
 /// Whether `part`, which is at `index` in a dotted name, finds the object.
 fn matches_part(state: &State, id: ObjectId, part: &NamePart, index: usize) -> bool {
     let object = state.object(id);
-    if object.is_stand_in() || matches!(state.kind(id).place, Place::System | Place::Standalone) {
+    if object.is_stand_in() {
+        return matches!(part, NamePart::Any) && state.stands_for_new_objects(id);
+    }
+    if matches!(state.kind(id).place, Place::System | Place::Standalone) {
         return false;
     }
     // As in a rule, a pattern passes over the system's own containers.

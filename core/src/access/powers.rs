@@ -67,7 +67,8 @@ impl HoldingFinder<'_> {
     /// What roles could give themselves on the object. For a column, that comes from its table.
     pub fn takeable_on(&self, id: ObjectId) -> Vec<Holding> {
         let mut holdings = Vec::new();
-        if self.state.object(id).is_absent() {
+        let object = self.state.object(id);
+        if object.is_absent() || object.is_stand_in() {
             return holdings;
         }
         if let Some(table) = self.table_of(id) {

@@ -61,6 +61,9 @@ fn spared_owner(state: &State, rule: &Forbidden, id: ObjectId) -> Option<Princip
     if !rule.is_about_all {
         return None;
     }
+    if state.stands_for_new_objects(id) {
+        return state.owner_of_new_objects(id);
+    }
     let table = table_or_itself(state, id);
     let mut named = state.partitions.relatives(table);
     named.push(table);

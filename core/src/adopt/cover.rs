@@ -452,11 +452,17 @@ impl Cover<'_> {
             } = self.exceptions(container);
             rule.except.extend(self.paths(lasting));
             passing.retain(|&id| state.object(id).owner != Some(who) && !self.inherits_fact(id));
-            if !passing.is_empty() {
-                let mut revoke = self.rule(self.paths(passing));
-                revoke.list = RuleList::Revoke;
-                revoke.is_optional = true;
-                further.push(CandidateRule::by_name(revoke, Some(container)));
+            // Where the role has the privilege and lacks only the option, it loses only that.
+            let (with_privilege, without): (Vec<_>, Vec<_>) =
+                passing.into_iter().partition(|&id| self.is_held_on(id));
+            for (objects, is_option_only) in [(with_privilege, true), (without, false)] {
+                if !objects.is_empty() {
+                    let mut revoke = self.rule(self.paths(objects));
+                    revoke.list = RuleList::Revoke;
+                    revoke.is_optional = true;
+                    revoke.grant_option = is_option_only;
+                    further.push(CandidateRule::by_name(revoke, Some(container)));
+                }
             }
         }
         rule
@@ -465,13 +471,15 @@ impl Cover<'_> {
     /// Whether an inherited grant gives the privilege on the object, so that no `revoke` there
     /// could hold.
     fn inherits_fact(&self, id: ObjectId) -> bool {
-        let state = self.state;
-        state.inherited_by(id).into_iter().any(|stand_in| {
-            let privilege = state.kind(stand_in).set(&[self.fact.privilege]);
-            Held::by(state, stand_in, self.fact.who)
-                .privileges
-                .overlaps(privilege)
-        })
+        let mut stand_ins = self.state.inherited_by(id).into_iter();
+        stand_ins.any(|stand_in| self.is_held_on(stand_in))
+    }
+
+    /// Whether the fact's role has its privilege on the object, with the option or without.
+    fn is_held_on(&self, id: ObjectId) -> bool {
+        let privilege = self.state.kind(id).set(&[self.fact.privilege]);
+        let held = Held::by(self.state, id, self.fact.who);
+        held.privileges.overlaps(privilege)
     }
 
     /// The objects in `container` on which a pattern would say more than is true.

@@ -141,7 +141,9 @@ impl<'a> Proof<'a> {
 
         let owner = found.and_then(|found| self.actual.owner_name(found));
         let sets_owner = matches!(change.action, Action::Own { .. } | Action::Disown);
-        if sets_owner && owner != expected.owner_name(id) {
+        // A column that was not read back has its table's owner, but future objects have none.
+        let is_owner_known = found.is_some() || expected.object(id).is_future_owner();
+        if sets_owner && is_owner_known && owner != expected.owner_name(id) {
             let owner = owner.unwrap_or("nobody");
             return Some(format!(
                 "{} belongs to {owner}",

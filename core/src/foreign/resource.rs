@@ -106,17 +106,25 @@ impl Resource {
         draft: &mut Draft,
         convert: impl FnOnce(ForeignValue<'_>, &mut Draft) -> Result<(), String>,
     ) {
+        self.convert_without_secrets(draft, |attributes, draft| match self.secret_attribute() {
+            // Read as not set, a secret list of objects would mean all of them.
+            Some(key) => Err(format!("its `{key}` is a secret")),
+            None => convert(attributes, draft),
+        });
+    }
+
+    /// As [`Resource::convert`], but a secret attribute reads as one that is not set.
+    pub fn convert_without_secrets(
+        &self,
+        draft: &mut Draft,
+        convert: impl FnOnce(ForeignValue<'_>, &mut Draft) -> Result<(), String>,
+    ) {
         let listed = self.uncounted.swap(0, Ordering::Relaxed);
         self.converted.0.fetch_add(listed, Ordering::Relaxed);
         if self.check_converted().is_err() || !self.is_managed {
             return;
         }
-        let result = match self.secret_attribute() {
-            // Read as not set, a secret list of objects would mean all of them.
-            Some(key) => Err(format!("its `{key}` is a secret")),
-            None => convert(self.attributes(), draft),
-        };
-        if let Err(reason) = result {
+        if let Err(reason) = convert(self.attributes(), draft) {
             draft.note(shortened(format!("skipped {}: {reason}", self.address)));
         }
     }

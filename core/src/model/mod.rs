@@ -7,6 +7,7 @@ mod change;
 mod dependency;
 mod describe;
 mod kind;
+mod new_objects;
 mod object;
 mod partitions;
 mod power;

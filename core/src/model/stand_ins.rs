@@ -108,10 +108,16 @@ impl State {
     /// itself such a stand-in, they are those that cover all that it does.
     pub(crate) fn inherited_by(&self, id: ObjectId) -> Vec<ObjectId> {
         let object = self.object(id);
-        let mut found = Vec::new();
         if object.is_future() || object.is_future_owner() {
-            return found;
+            return Vec::new();
         }
+        self.inherited_above(id)
+    }
+
+    /// The same for any object. For a default, they are those that its new objects will inherit.
+    pub(crate) fn inherited_above(&self, id: ObjectId) -> Vec<ObjectId> {
+        let object = self.object(id);
+        let mut found = Vec::new();
         let containers = self.self_and_containers(id).skip(1);
         for container in containers.map(Some).chain([None]) {
             for stand_in in self.inherited_in(container) {

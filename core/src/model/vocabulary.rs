@@ -59,6 +59,8 @@ pub struct Vocabulary {
     pub memberships: Memberships,
     /// The policy key that lets a member pass a membership on.
     pub admin_key: &'static str,
+    /// The policy key under which a target can list privileges that the kinds lack.
+    pub extra_privileges_key: Option<&'static str>,
     /// Whether partitions take privileges.
     pub partitioning: Partitioning,
     /// The attributes of a managed role that the policy does not state, each with its value.

@@ -96,6 +96,12 @@ fn ownership(difference: &Difference<'_>) -> Option<Hazard> {
                 "{objects} from {old_owner} to {}",
                 state.name(change.principal)
             ));
+        } else if change.action == Action::Disown && change.cause == Cause::NotInPolicy {
+            transfers.push(format!(
+                "{} from {} to their creators",
+                objects_in_words(state, change),
+                state.name(change.principal)
+            ));
         }
     }
     if transfers.is_empty() {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::SHOWN;
-use crate::model::{Origin, PrincipalId, PrincipalKind, State};
+use crate::model::{ObjectId, Origin, PrincipalId, PrincipalKind, State};
 use crate::rules::Unlisted;
 use crate::wanted::{Effect, Management, Wanted};
 use crate::words::some_of;
@@ -158,6 +158,7 @@ impl Census<'_> {
                     && suspects.contains(&who)
                     && !examples.contains_key(&who)
                     && !ways_to_own.contains(&(who, id))
+                    && !self.is_expected(who, id)
                 {
                     examples.insert(
                         who,
@@ -166,6 +167,14 @@ impl Census<'_> {
                 }
             }
         }
+    }
+
+    fn is_expected(&self, who: PrincipalId, id: ObjectId) -> bool {
+        let Some(containers) = self.wanted.expected.get(&who) else {
+            return false;
+        };
+        let mut outward = self.state.self_and_containers(id);
+        outward.any(|outer| containers.contains(&outer))
     }
 
     fn members(&self) -> BTreeSet<String> {

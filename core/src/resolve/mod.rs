@@ -39,7 +39,7 @@ use jiff::Timestamp;
 use crate::model::{ObjectId, State};
 use crate::options::Options;
 use crate::problems::Problems;
-use crate::rules::Rules;
+use crate::rules::{RuleKind, Rules};
 use crate::wanted::Wanted;
 
 /// One target's rules, as they are matched against its state.
@@ -68,7 +68,16 @@ impl Rules {
         };
         resolver.resolve_scope();
         resolver.resolve_roles();
-        for rule in &self.rules {
+        // `forbid` is also about new objects, and so about the defaults that other rules add.
+        let (forbidding, changing): (Vec<_>, Vec<_>) = self
+            .rules
+            .iter()
+            .partition(|rule| rule.verb == RuleKind::Forbid);
+        for rule in changing {
+            resolver.resolve_rule(rule);
+        }
+        resolver.state.add_stand_ins_for_new_objects();
+        for rule in forbidding {
             resolver.resolve_rule(rule);
         }
         resolver.resolve_scope_of_stand_ins();

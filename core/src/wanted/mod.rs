@@ -58,6 +58,9 @@ pub struct Wanted {
     pub(crate) unlisted: Option<Unlisted>,
     /// Every principal that the policy names anywhere.
     pub(crate) named: FxHashSet<PrincipalId>,
+    /// By principal, the containers in which the system gave it access from the start. That does
+    /// not make it an unlisted role.
+    pub(crate) expected: FxHashMap<PrincipalId, Vec<ObjectId>>,
     /// How the names in a question are spelled. Without it they are literal.
     pub(crate) dialect: Option<Arc<dyn Dialect>>,
     /// By object, whether managed roles lose there what no clause gives.
@@ -66,6 +69,12 @@ pub struct Wanted {
 }
 
 impl Wanted {
+    /// Says that the system sets `role` up with access to `container` and to what lies in it, so
+    /// that a policy need not name the role for that.
+    pub fn expect_access(&mut self, role: PrincipalId, container: ObjectId) {
+        self.expected.entry(role).or_default().push(container);
+    }
+
     /// Whether managed roles lose what no rule gives them on `object`.
     pub fn is_in_scope(&self, object: ObjectId) -> bool {
         self.scope.get(object.index()) == Some(&true)

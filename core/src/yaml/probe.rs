@@ -28,6 +28,8 @@ pub(crate) struct WordList {
     pub definition: String,
     pub description: String,
     pub words: Vec<&'static str>,
+    /// Whether a policy can add words of its own, so that these are only suggestions.
+    pub is_open: bool,
 }
 
 impl Probe {

@@ -170,7 +170,12 @@ impl SchemaBuilder<'_> {
     }
 
     fn word_list_schema(&mut self, list: &WordList) -> Json {
-        let mut schema = self.one_or_list(&list.definition, one_word_of(&list.words));
+        let word = if list.is_open {
+            json!({ "anyOf": [{ "enum": list.words }, { "type": "string" }] })
+        } else {
+            one_word_of(&list.words)
+        };
+        let mut schema = self.one_or_list(&list.definition, word);
         schema["description"] = json!(list.description);
         schema
     }

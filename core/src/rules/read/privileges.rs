@@ -43,13 +43,14 @@ impl Reader<'_> {
         if !self.problems.has_room() {
             return String::new();
         }
-        match did_you_mean(name, kind.privileges) {
-            Some(suggestion) => suggestion,
-            None => format!(
-                "{} take {}, or all",
-                kind.plural,
-                kind.privileges.join(", ")
-            ),
+        if let Some(suggestion) = did_you_mean(name, kind.privileges) {
+            return suggestion;
+        }
+        let known = kind.privileges.iter().chain([&"or all"]).copied();
+        let help = format!("{} take {}", kind.plural, Vec::from_iter(known).join(", "));
+        match self.vocabulary.extra_privileges_key {
+            Some(key) => format!("{help}; list a newer privilege under `{key}`"),
+            None => help,
         }
     }
 
@@ -69,6 +70,7 @@ impl Reader<'_> {
             definition: format!("privilege-on-{}", selector.key),
             description: format!("Privileges on {}.", kind.plural),
             words,
+            is_open: self.vocabulary.extra_privileges_key.is_some(),
         }
     }
 }
