@@ -11,7 +11,7 @@ use regrant_core::backend::{
 
 use crate::catalog;
 use crate::facts::{Facts, Holding};
-use crate::kinds::{DATABASE, IMPORTED_PRIVILEGES};
+use crate::kinds::{DATABASE, IMPORTED_PRIVILEGES, WAREHOUSE};
 use crate::names::Grantee;
 
 /// The database roles of SNOWFLAKE that PUBLIC always holds.
@@ -129,4 +129,20 @@ pub(crate) fn forget_what_goes_with_imports(state: &mut State, wanted: &Wanted) 
         is_of_public || !wanted.takes(database, row.member, imported)
     });
     state.memberships = memberships;
+}
+
+/// Snowflake sets each account up with a role for its tutorials. What that has on their database
+/// and warehouse is nobody's oversight, and anything more is.
+pub(crate) fn expect_learning_environment(state: &State, wanted: &mut Wanted) {
+    let Some(role) = state.find_principal("SNOWFLAKE_LEARNING_ROLE") else {
+        return;
+    };
+    for (kind, name) in [
+        (DATABASE, "SNOWFLAKE_LEARNING_DB"),
+        (WAREHOUSE, "SNOWFLAKE_LEARNING_WH"),
+    ] {
+        if let Some(container) = state.find(None, kind, name) {
+            wanted.expect_access(role, container);
+        }
+    }
 }

@@ -55,6 +55,9 @@ pub(crate) struct Facts {
     /// The users who have named key pairs, besides the keys in their two slots.
     #[serde(default)]
     pub with_named_keys: BTreeSet<String>,
+    /// The fingerprint of the key that the session logs in with, if it is known to use one.
+    #[serde(default)]
+    pub key_in_use: Option<String>,
     /// Only an import needs these, and it works from a live read.
     #[serde(skip)]
     pub public_keys: PublicKeys,

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use crate::facts::Facts;
 use crate::kinds::ExtraPrivileges;
 use crate::names::USER_PREFIX;
-use crate::section::{self, EXTRA_PRIVILEGES, Spelling, USERS};
+use crate::section::{self, DISABLED, EXTRA_PRIVILEGES, Spelling, USERS};
 use crate::users::{
     self, DEFAULT_ROLE, DEFAULT_SECONDARY_ROLES, DEFAULT_WAREHOUSE, KEY_SLOTS, LOGIN, NONE, TYPE,
 };
@@ -88,15 +88,12 @@ fn write_service_users(
 /// What is set of a user. An empty slot is stated too, so that a key which is added later is drift.
 fn properties(user: &Principal, facts: &Facts) -> Value {
     let mut body = json!({});
-    for key in [TYPE, DEFAULT_ROLE, DEFAULT_WAREHOUSE] {
-        if let Some(value) = user.attributes.get(key).filter(|value| *value != NONE) {
-            // A role may be called NONE.
-            let is_keyword = value.eq_ignore_ascii_case(NONE);
-            body[key] = json!(if is_keyword {
-                format!("\"{value}\"")
-            } else {
-                value.clone()
-            });
+    if let Some(user_type) = user.attributes.get(TYPE) {
+        body[TYPE] = json!(user_type);
+    }
+    for key in [DEFAULT_ROLE, DEFAULT_WAREHOUSE] {
+        if let Some(name) = user.attributes.get(key).filter(|name| *name != NONE) {
+            body[key] = json!(users::written_name(name));
         }
     }
     if user
@@ -107,7 +104,7 @@ fn properties(user: &Principal, facts: &Facts) -> Value {
         body[DEFAULT_SECONDARY_ROLES] = json!(NONE);
     }
     if !user.is(LOGIN) {
-        body["disabled"] = json!(true);
+        body[DISABLED.name()] = json!(true);
     }
     for slot in KEY_SLOTS {
         match user.attributes.get(slot) {

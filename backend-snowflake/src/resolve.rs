@@ -27,7 +27,8 @@ pub(crate) fn resolve(
         let wanted = rules.resolve(&mut baseline, options, &Problems::default());
         add_objects_of_new_roles(&wanted, &mut baseline, snapshot.facts());
     }
-    let wanted = rules.resolve(&mut baseline, options, problems);
+    let mut wanted = rules.resolve(&mut baseline, options, problems);
+    built_in::expect_learning_environment(&baseline, &mut wanted);
     add_usage_of_new_database_roles(&wanted, &mut baseline);
     built_in::forget_what_goes_with_imports(&mut baseline, &wanted);
     assume_unread_keys_match(&wanted, &mut baseline);
@@ -78,8 +79,8 @@ fn assume_unread_keys_match(wanted: &Wanted, state: &mut State) {
     }
 }
 
-/// A role or a user is an object too. Those that the plan creates are added, owned by the role that creates
-/// them, so that `owners` reaches them in the same apply.
+/// A role or a user is an object too. Those that the plan creates are added, owned by the role that
+/// creates them, so that `owners` reaches them in the same apply.
 fn add_objects_of_new_roles(wanted: &Wanted, state: &mut State, facts: &Facts) {
     for id in new_principals(wanted, state) {
         if let Some(mut object) = role_object(state, state.name(id)) {

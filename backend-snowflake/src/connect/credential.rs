@@ -52,6 +52,8 @@ impl Authenticator {
 pub(super) struct Credential {
     pub config: AuthConfig,
     pub repetition: Repetition,
+    /// The fingerprint of the key, if it is a key pair.
+    pub key: Option<String>,
 }
 
 /// What it costs to log in with a credential once more.
@@ -79,7 +81,7 @@ impl Credential {
                 .help("remove `passcode` and `passcode_in_password`, or the other credential"));
         }
         match authenticator {
-            Authenticator::KeyPair => Ok(Self::reusable(key_pair(settings)?)),
+            Authenticator::KeyPair => key_pair(settings),
             Authenticator::OAuth => match token(settings)? {
                 Some(token) => Ok(Self::reusable(AuthConfig::oauth(token))),
                 None => Err(missing("token")),
@@ -97,6 +99,7 @@ impl Credential {
             Authenticator::Browser => Ok(Self {
                 config: AuthConfig::external_browser(ExternalBrowserConfig::default()),
                 repetition: Repetition::OpensBrowser,
+                key: None,
             }),
         }
     }
@@ -105,6 +108,7 @@ impl Credential {
         Self {
             config,
             repetition: Repetition::Harmless,
+            key: None,
         }
     }
 }
@@ -154,6 +158,7 @@ fn password(settings: &Settings<'_>, without_passcode: Repetition) -> Result<Cre
     Ok(Credential {
         config: AuthConfig::password(config),
         repetition,
+        key: None,
     })
 }
 
@@ -164,7 +169,7 @@ fn token(settings: &Settings<'_>) -> Result<Option<String>> {
     Ok(settings.get("token").map(|token| token.trim().to_owned()))
 }
 
-fn key_pair(settings: &Settings<'_>) -> Result<AuthConfig> {
+fn key_pair(settings: &Settings<'_>) -> Result<Credential> {
     let stored = if let Some(path) = settings.path("private_key_file")? {
         private_key::read_file(&path)?
     } else if let Some(text) = settings.get("private_key") {
@@ -176,7 +181,10 @@ fn key_pair(settings: &Settings<'_>) -> Result<AuthConfig> {
         .get("private_key_passphrase")
         .or(settings.environment.get("PRIVATE_KEY_PASSPHRASE"));
     let key_pair = private_key::key_pair(&stored, passphrase)?;
-    Ok(AuthConfig::key_pair(key_pair))
+    Ok(Credential {
+        key: Some(key_pair.fingerprint),
+        ..Credential::reusable(AuthConfig::key_pair(key_pair.config))
+    })
 }
 
 fn missing(what: &str) -> Error {

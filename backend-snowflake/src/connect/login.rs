@@ -28,6 +28,8 @@ static SENT_PASSCODES: LazyLock<Mutex<HashSet<u64>>> = LazyLock::new(Mutex::defa
 pub(super) struct Login {
     /// The login in words: "Snowflake account myorg-prod as ci".
     pub description: String,
+    /// The fingerprint of its key, if it is by key pair.
+    pub key: Option<String>,
     client: driver::Client,
     repetition: Repetition,
     /// The server and the user, whichever way they were spelled.
@@ -61,6 +63,7 @@ impl Login {
         })?;
         Ok(Self {
             description: format!("Snowflake account {} as {user}", address.account),
+            key: credential.key,
             client,
             repetition: credential.repetition,
             identity: format!("{} {}", address.url, user.to_uppercase()),

@@ -68,6 +68,11 @@ impl Connection {
         }
     }
 
+    /// The fingerprint of the key that it logs in with, if it uses one.
+    pub fn key(&self) -> Option<&str> {
+        self.login.key.as_deref()
+    }
+
     /// Runs a statement that only reads.
     pub async fn query(&self, sql: &str) -> Result<Rows, Failure> {
         self.run(sql, &AtomicBool::new(false)).await

@@ -8,13 +8,16 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use pkcs8::{EncodePrivateKey, EncryptedPrivateKeyInfo, LineEnding, PrivateKeyInfo, pkcs5};
+use pkcs8::{
+    EncodePrivateKey, EncodePublicKey, EncryptedPrivateKeyInfo, LineEnding, PrivateKeyInfo, pkcs5,
+};
 use regrant_core::{Error, Result};
 use rsa::RsaPrivateKey;
 use rsa::pkcs1::{self, DecodeRsaPrivateKey};
 use snowflake_connector_rs::KeyPairConfig;
 
 use super::settings::invalid;
+use crate::users;
 
 /// Far more than any key, even with a chain of certificates beside it.
 const LARGEST_FILE: u64 = 1 << 20;
@@ -31,14 +34,24 @@ pub(super) fn read_file(path: &Path) -> Result<Vec<u8>> {
     }
 }
 
+pub(super) struct KeyPair {
+    pub config: KeyPairConfig,
+    /// That of its public key.
+    pub fingerprint: String,
+}
+
 /// `stored` is DER, PEM, or the base64 of DER.
-pub(super) fn key_pair(stored: &[u8], passphrase: Option<&str>) -> Result<KeyPairConfig> {
+pub(super) fn key_pair(stored: &[u8], passphrase: Option<&str>) -> Result<KeyPair> {
     let key = match stored {
         [DER_START, 128..=255, ..] => from_der(stored, passphrase)?,
         _ => from_text(&text_of(stored), passphrase)?,
     };
     let pem = key.to_pkcs8_pem(LineEnding::LF).map_err(|_| damaged())?;
-    Ok(KeyPairConfig::from_pem(pem.as_str()))
+    let public = key.to_public_key().to_public_key_der();
+    Ok(KeyPair {
+        config: KeyPairConfig::from_pem(pem.as_str()),
+        fingerprint: users::fingerprint_of(public.map_err(|_| damaged())?.as_bytes()),
+    })
 }
 
 /// The text without what editors, shells and secret stores do to it: a byte order mark, UTF-16,

@@ -9,19 +9,31 @@ use serde_json::{Map, Value, json};
 use super::vocabulary::classify_privileges;
 use super::{info, is_stage, namespace, vocabulary};
 
+pub(crate) const EXTRA_PRIVILEGES_KEY: &str = "extra_privileges";
+
 /// A privilege stands in a statement as it is. These words would make it another statement.
-const FIRST_WORDS_OF_OTHER_GRANTS: [&str; 6] =
-    ["all", "caller", "grant", "inherited", "ownership", "role"];
+const STARTS_OF_OTHER_GRANTS: [&str; 9] = [
+    "all",
+    "application role",
+    "caller",
+    "database role",
+    "grant",
+    "inherited",
+    "ownership",
+    "role",
+    "service role",
+];
 const WORDS_THAT_END_A_PRIVILEGE: [&str; 3] = ["from", "on", "to"];
 const LONGEST_NAME: usize = 255;
 
 /// By kind, the privileges that are added to it, in lower case and in the order of their numbers.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct ExtraPrivileges(BTreeMap<KindId, Vec<String>>);
+pub(crate) struct ExtraPrivileges(BTreeMap<KindId, Vec<&'static str>>);
 
 impl ExtraPrivileges {
-    /// Adds a privilege, unless the kind has it already. An `Err` is the message for the user.
-    pub fn add(&mut self, kind: KindId, text: &str) -> Result<(), String> {
+    /// Adds a privilege, unless the kind has it already, and gives a policy's word for it. An `Err`
+    /// is the message for the user.
+    pub fn add(&mut self, kind: KindId, text: &str) -> Result<&'static str, String> {
         let kind = if is_stage(kind) {
             namespace(kind)
         } else {
@@ -34,16 +46,21 @@ impl ExtraPrivileges {
             return Err(format!("no rule can be about {}", info(kind).plural));
         }
         // A later release may learn the privilege, and the policy must still load then.
-        if self.vocabulary().privilege(kind, &name).is_some() {
-            return Ok(());
+        if let Some(known) = vocabulary().privilege(kind, &name) {
+            return Ok(known);
+        }
+        let added = self.0.entry(kind).or_default();
+        if let Some(known) = added.iter().find(|known| **known == name) {
+            return Ok(known);
         }
         let room = Privileges::CAPACITY - 1 - info(kind).privileges.len();
-        if self.0.get(&kind).is_some_and(|added| added.len() >= room) {
+        if added.len() >= room {
             let plural = info(kind).plural;
             return Err(format!("{plural} take at most {room} extra privileges"));
         }
-        self.0.entry(kind).or_default().push(name);
-        Ok(())
+        let name = lasting_name(&name);
+        added.push(name);
+        Ok(name)
     }
 
     /// Snowflake's vocabulary with these privileges. The others keep their numbers.
@@ -55,7 +72,7 @@ impl ExtraPrivileges {
                 let id = KindId(index as u16);
                 if id == first || (is_stage(id) && is_stage(first)) {
                     let mut names = kind.privileges.to_vec();
-                    names.extend(added.iter().map(|name| lasting_name(name)));
+                    names.extend(added);
                     kind.privileges = lasting_list(names);
                     classify_privileges(id, kind);
                 }
@@ -88,16 +105,18 @@ fn check_name(name: &str) -> Result<(), String> {
             "`{name}` is not one privilege, which has only words of letters, digits, `_` and `.`"
         ));
     }
-    for (index, word) in name.split(' ').enumerate() {
-        if WORDS_THAT_END_A_PRIVILEGE.contains(&word)
-            || (index == 0 && FIRST_WORDS_OF_OTHER_GRANTS.contains(&word))
-        {
-            return Err(format!(
-                "`{name}` cannot be a privilege, since `{word}` means something else in GRANT"
-            ));
-        }
+    let padded = format!(" {name} ");
+    let mut starts = STARTS_OF_OTHER_GRANTS.iter();
+    let mut ends = WORDS_THAT_END_A_PRIVILEGE.iter();
+    let misleading = starts
+        .find(|words| padded.starts_with(&format!(" {words} ")))
+        .or_else(|| ends.find(|word| padded.contains(&format!(" {word} "))));
+    match misleading {
+        Some(words) => Err(format!(
+            "`{name}` cannot be a privilege, since `{words}` means something else in GRANT"
+        )),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 // A vocabulary's words last as long as the program. Each is kept once, so that loading the same

@@ -7,7 +7,7 @@ mod vocabulary;
 
 use regrant_core::backend::KindId;
 
-pub(crate) use self::extra::ExtraPrivileges;
+pub(crate) use self::extra::{EXTRA_PRIVILEGES_KEY, ExtraPrivileges};
 pub(crate) use self::privileges::{IMPORTED_PRIVILEGES, MANAGE_GRANTS, REFERENCE_USAGE};
 use self::table::{KINDS, KindInfo, Level};
 pub(crate) use self::vocabulary::vocabulary;
@@ -33,6 +33,8 @@ pub(crate) const INTERNAL_STAGE: KindId = id("internal stage");
 pub(crate) const EXTERNAL_STAGE: KindId = id("external stage");
 pub(crate) const PIPE: KindId = id("pipe");
 pub(crate) const TASK: KindId = id("task");
+pub(crate) const PACKAGES_POLICY: KindId = id("packages policy");
+pub(crate) const WAREHOUSE: KindId = id("warehouse");
 pub(crate) const INTEGRATION: KindId = id("integration");
 pub(crate) const SHARE: KindId = id("share");
 pub(crate) const ROLE: KindId = id("role");

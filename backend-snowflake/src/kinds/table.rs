@@ -83,8 +83,8 @@ pub(super) const KINDS: &[KindInfo] = &[
     in_schema("type", "types", "types", &["usage"]),
     in_schema("contact", "contacts", "contacts", &["apply", "modify"]),
     in_schema("experiment", "experiments", "experiments", &["create", "modify", "usage"])
-        .no_future_owner(),
-    in_schema("gateway", "gateways", "gateways", &["create", "modify", "usage"]).no_future_owner(),
+        .no_future(),
+    in_schema("gateway", "gateways", "gateways", &["create", "modify", "usage"]).no_future(),
     in_schema("network rule", "network rules", "network_rules", &[]),
     in_schema("model", "models", "models", &["usage"]).shown_as("module").fixed_owner(),
     in_schema("model monitor", "model monitors", "model_monitors", &["usage", "modify"])
@@ -99,12 +99,15 @@ pub(super) const KINDS: &[KindInfo] = &[
     in_schema("snapshot", "snapshots", "snapshots", &["usage"]).no_future(),
     in_schema("tag", "tags", "tags", &["apply", "read"]).no_future(),
     policy("aggregation policy", "aggregation policies", "aggregation_policies"),
-    policy("authentication policy", "authentication policies", "authentication_policies"),
+    policy("authentication policy", "authentication policies", "authentication_policies")
+        .with_future().no_future_owner(),
     policy("join policy", "join policies", "join_policies"),
     policy("masking policy", "masking policies", "masking_policies"),
     policy("packages policy", "packages policies", "packages_policies"),
-    policy("password policy", "password policies", "password_policies"),
-    policy("privacy policy", "privacy policies", "privacy_policies"),
+    policy("password policy", "password policies", "password_policies")
+        .with_future().no_future_owner(),
+    policy("privacy policy", "privacy policies", "privacy_policies")
+        .with_future().no_future_owner(),
     policy("projection policy", "projection policies", "projection_policies"),
     policy("row access policy", "row access policies", "row_access_policies"),
     policy("session policy", "session policies", "session_policies"),
@@ -124,7 +127,8 @@ pub(super) const KINDS: &[KindInfo] = &[
     in_account("replication group", "replication groups", "replication_groups",
         &["modify", "monitor", "replicate"]),
     in_account("connection", "connections", "connections", &["failover"]).fixed_owner(),
-    in_account("network policy", "network policies", "network_policies", &[]).no_inherited(),
+    in_account("network policy", "network policies", "network_policies", &["usage"])
+        .no_inherited(),
     in_account("snowflake intelligence", "snowflake intelligences", "snowflake_intelligences",
         &["usage", "modify"]),
     in_account("share", "shares", "", &[]).fixed_owner().no_key(),
@@ -201,6 +205,10 @@ const fn subkind(
 }
 
 impl KindInfo {
+    pub fn takes_future_owner(&self) -> bool {
+        self.has_future && self.has_future_owner && self.is_transferable
+    }
+
     const fn paged(self) -> Self {
         Self {
             is_paged: true,

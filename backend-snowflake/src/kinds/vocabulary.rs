@@ -6,6 +6,7 @@ use regrant_core::backend::{
     Everyone, Folding, Kind, KindId, Logins, Place, Privileges, Selector, Vocabulary,
 };
 
+use super::extra::EXTRA_PRIVILEGES_KEY;
 use super::privileges::{READ_PROFILE, WRITE_PROFILE};
 use super::{
     ACCOUNT, DATABASE, DYNAMIC_TABLE, EVENT_TABLE, EXTERNAL_STAGE, EXTERNAL_TABLE, FUNCTION,
@@ -30,6 +31,7 @@ fn build() -> Arc<Vocabulary> {
     vocabulary.schema = Some(SCHEMA);
     vocabulary.folding = Folding::Upper;
     vocabulary.admin_key = "grant_option";
+    vocabulary.extra_privileges_key = Some(EXTRA_PRIVILEGES_KEY);
     vocabulary.logins = Logins::Users;
     vocabulary.everyone = Everyone::Role;
     Arc::new(vocabulary)
@@ -86,14 +88,16 @@ fn privileges_in_all(kind: KindId) -> Privileges {
 fn selector(kind: KindId) -> Option<Selector> {
     let mut selector = Selector::new(info(kind).key?, &[kind]);
     selector.has_future = info(kind).has_future;
-    selector.has_future_owner =
-        selector.has_future && info(kind).has_future_owner && info(kind).is_transferable;
+    selector.has_future_owner = info(kind).takes_future_owner();
     selector.has_inherited = info(kind).has_inherited;
+    // dbt may build a model as a view today and as a table tomorrow.
+    if matches!(kind, TABLE | VIEW) {
+        selector.exact_kinds = all()
+            .filter(|&other| other != kind && info(other).is_relation)
+            .collect();
+    }
     match kind {
         TABLE => {
-            selector.exact_kinds = all()
-                .filter(|&other| other != TABLE && info(other).is_relation)
-                .collect();
             // Views are left out, since a common way to use them is to forbid the tables beneath.
             selector.forbidden_kinds = vec![
                 DYNAMIC_TABLE,

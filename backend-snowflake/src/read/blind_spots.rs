@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use indexmap::IndexMap;
-use regrant_core::backend::{Hidden, ObjectId, State, some_of};
+use regrant_core::backend::{Hidden, KindId, ObjectId, State, some_of};
 
 /// How many memberships with an end date are named.
 const MOST_EXAMPLES: usize = 5;
@@ -19,6 +19,8 @@ pub(super) enum Unsupported {
         /// The plural of the object's kind.
         on: &'static str,
     },
+    /// A future or inherited grant on objects with this plural, which are not known to take one.
+    OnAll(&'static str),
     ClassInstance,
     InternalObject,
     UnreadableName,
@@ -32,6 +34,7 @@ impl fmt::Display for Unsupported {
             Self::Privilege { name, on } => {
                 write!(formatter, "of the unfamiliar privilege {name} on {on}")
             }
+            Self::OnAll(plural) => write!(formatter, "on all the {plural} of a container"),
             Self::ClassInstance => formatter.write_str("on class instances"),
             Self::InternalObject => formatter.write_str("on Snowflake's internal objects"),
             Self::UnreadableName => {
@@ -50,6 +53,7 @@ struct UnsupportedGrants {
 #[derive(Default)]
 pub(super) struct BlindSpots {
     hidden: Vec<Hidden>,
+    hidden_ways: Vec<Hidden>,
     notes: Vec<String>,
     unsupported: IndexMap<Unsupported, UnsupportedGrants>,
     expiring: BTreeSet<String>,
@@ -68,6 +72,16 @@ impl BlindSpots {
         self.hidden.push(Hidden {
             container,
             kinds: Vec::new(),
+            blind_spot,
+        });
+    }
+
+    /// Adds one that hides a way to objects of one kind, and so concerns only `forbid`.
+    pub fn hide_way_to(&mut self, kind: KindId, blind_spot: String) {
+        self.notes.push(blind_spot.clone());
+        self.hidden_ways.push(Hidden {
+            container: None,
+            kinds: vec![kind],
             blind_spot,
         });
     }
@@ -96,6 +110,7 @@ impl BlindSpots {
         for hidden in self.hidden {
             state.hide(hidden);
         }
+        state.dependencies_mut().hidden.extend(self.hidden_ways);
         state.blind_spots.extend(self.notes);
         for (reason, UnsupportedGrants { count, first }) in self.unsupported {
             let mut sentence = match count {

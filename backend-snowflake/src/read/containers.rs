@@ -10,7 +10,7 @@ use super::grant_row::Grant;
 use super::grantors::Grantor;
 use super::queries::Query;
 use crate::connect::Rows;
-use crate::kinds::{DATABASE, SCHEMA};
+use crate::kinds::{self, DATABASE, SCHEMA, TABLE};
 use crate::names::{self, ShownName};
 
 impl Reader<'_> {
@@ -27,7 +27,29 @@ impl Reader<'_> {
             SCHEMA
         };
         let container = self.find_or_add_object(container_kind, &name)?;
+        let added = self.add_future_grant_in(container, grantee, kind, grant);
+        if added.is_err() {
+            let grantee = self.state.name(grantee).to_owned();
+            self.facts
+                .unsupported_futures
+                .add(self.state.path(container), kind, grantee);
+        }
+        added
+    }
+
+    /// One that no rule could state is left alone, or no policy could keep it.
+    fn add_future_grant_in(
+        &mut self,
+        container: ObjectId,
+        grantee: PrincipalId,
+        kind: KindId,
+        grant: &Grant<'_>,
+    ) -> Result<(), Unsupported> {
+        let info = kinds::info(kind);
         let future = self.state.future(container, kind, None);
+        if !info.has_future || (grant.is_ownership() && !info.takes_future_owner()) {
+            return Err(Unsupported::OnAll(info.plural));
+        }
         if grant.is_ownership() {
             let stand_in = self
                 .state
@@ -35,14 +57,8 @@ impl Reader<'_> {
             self.state.object_mut(stand_in).owner = Some(grantee);
             return Ok(());
         }
-        let privilege = self.learn_privilege(future, grant.privilege);
-        if privilege.is_err() {
-            let grantee = self.state.name(grantee).to_owned();
-            self.facts
-                .unsupported_futures
-                .add(self.state.path(container), kind, grantee);
-        }
-        self.add_privilege_row(future, grantee, Grantor::Nobody, privilege?, grant);
+        let privilege = self.learn_privilege(future, grant.privilege)?;
+        self.add_privilege_row(future, grantee, Grantor::Nobody, privilege, grant);
         Ok(())
     }
 
@@ -53,6 +69,19 @@ impl Reader<'_> {
         kind: KindId,
         grant: &Grant<'_>,
     ) -> Result<(), Unsupported> {
+        if !kinds::info(kind).has_inherited {
+            return Err(Unsupported::OnAll(kinds::info(kind).plural));
+        }
+        // Hybrid tables are a type of their own here, and a read cannot tell them from tables.
+        if grant.granted_on.starts_with("HYBRID") {
+            let name = self.state.name(grantee);
+            let sentence = format!(
+                "{name} inherits {}, and which tables are hybrid is not read",
+                grant.describe()
+            );
+            self.blind_spots.hide_way_to(TABLE, sentence);
+            return Ok(());
+        }
         let mut container = None;
         if !grant.inherited_from_database.is_empty() {
             container = Some(self.container_in_cell(None, DATABASE, grant.inherited_from_database));

@@ -13,8 +13,8 @@ use super::queries::{Query, Subject};
 use super::{Reader, for_login};
 use crate::catalog;
 use crate::kinds::{
-    self, ACCOUNT, DATABASE, DATABASE_ROLE, FUNCTION, PROCEDURE, ROLE, SCHEMA, SHARE, STAGE, TABLE,
-    USER,
+    self, ACCOUNT, DATABASE, DATABASE_ROLE, FUNCTION, PACKAGES_POLICY, PROCEDURE, ROLE, SCHEMA,
+    SHARE, STAGE, TABLE, USER,
 };
 use crate::names::Grantee;
 
@@ -103,6 +103,10 @@ impl Reader<'_> {
                 kind,
                 ACCOUNT | ROLE | USER | DATABASE | SCHEMA | DATABASE_ROLE | SHARE
             ) {
+                continue;
+            }
+            // These can be listed only schema by schema, and their owners' grants name them all.
+            if kind == PACKAGES_POLICY {
                 continue;
             }
             // One listing of the account saves statements, but its tables would seldom fit in one.

@@ -68,6 +68,7 @@ pub(super) fn replace_login(
     facts.for_login_caveat = Some(caveat);
     facts.primary_role = state.name(role).to_owned();
     facts.secondary_roles.clear();
+    facts.key_in_use = None;
     Ok(())
 }
 

@@ -8,7 +8,7 @@ use super::blind_spots::Unsupported;
 use super::grant_row::{Columns, Grant, GrantsOn};
 use super::grantors::{Grantor, MembershipRow, PrivilegeRow};
 use crate::connect::Rows;
-use crate::kinds::{self, ACCOUNT, DATABASE, IMPORTED_PRIVILEGES, SHARE, TABLE, USER};
+use crate::kinds::{self, ACCOUNT, DATABASE, IMPORTED_PRIVILEGES, SHARE, TABLE};
 use crate::names::{self, Grantee, ShownName};
 use crate::{built_in, catalog};
 
@@ -169,7 +169,9 @@ impl Reader<'_> {
             SHARE => self.find_or_add_child(None, SHARE, &self.share_in_cell(grant.name), None),
             _ => {
                 let name = self.parse_name(kind, grant.name)?;
-                if kind != USER && self.is_personal_database_of(grantee, &name.parts[0].text) {
+                if name.parts.len() > 1
+                    && self.is_personal_database_of(grantee, &name.parts[0].text)
+                {
                     return Ok(());
                 }
                 self.find_or_add_object(kind, &name)?
@@ -204,7 +206,10 @@ impl Reader<'_> {
             return None;
         }
         let mut parts = Vec::new();
-        if let Some(name) = ShownName::plain(grant.name).filter(|name| !name.is_of_instance()) {
+        if let Some(name) = ShownName::plain(grant.name) {
+            if name.is_of_instance() {
+                return Some(Err(Unsupported::ClassInstance));
+            }
             parts.extend(name.parts.into_iter().map(|part| part.text.into_owned()));
         }
         let role = match (

@@ -37,6 +37,7 @@ impl Reader<'_> {
         self.state.description = format!("Snowflake account {locator}, as {role}");
         self.state.identity.text = format!("{region}.{locator}");
         self.facts.primary_role = role;
+        self.facts.key_in_use = self.context.connection.key().map(str::to_owned);
         self.facts.secondary_roles = self.secondary_roles(secondary);
         self.state.everyone = Some(self.add_principal(&Grantee::Role("PUBLIC".to_owned())));
         let id = self.add_principal(&user);

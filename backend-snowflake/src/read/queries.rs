@@ -62,6 +62,8 @@ pub(super) enum Query {
     Consumers(Subject),
     /// The roles of the application with this name.
     ApplicationRoles(String),
+    /// What the application with this name holds.
+    ToApplication(String),
     /// The keys in a user's two slots.
     Keys(Subject),
     NamedKeys(Subject),
@@ -94,6 +96,9 @@ impl Query {
             Self::ApplicationRoles(name) => {
                 let application = names::identifier(name);
                 format!("SHOW APPLICATION ROLES IN APPLICATION {application}")
+            }
+            Self::ToApplication(name) => {
+                format!("SHOW GRANTS TO APPLICATION {}", names::identifier(name))
             }
             Self::Keys(user) => format!("DESCRIBE {}", user.grantee),
             Self::NamedKeys(user) => format!("SHOW USER KEY PAIRS FOR {}", user.grantee),
@@ -169,10 +174,8 @@ impl Reader<'_> {
             Query::Consumers(share) => self.add_consumers(&share.grantee, rows)?,
             Query::ApplicationRoles(name) => self.add_application_roles(name, rows)?,
             Query::Keys(user) => self.add_keys(user.id, rows)?,
-            Query::NamedKeys(user) if rows.len() > 0 => {
-                self.facts.with_named_keys.insert(user.grantee.principal());
-            }
-            Query::NamedKeys(_) => {}
+            Query::ToApplication(name) => self.note_inherited_by_application(name, rows)?,
+            Query::NamedKeys(user) => self.add_named_keys(user.id, rows)?,
             Query::CallerGrants(role) => self.note_caller_grants(role.id, rows),
             Query::InheritedGrantsSwitch => self.add_inherited_grants_switch(rows)?,
         }
@@ -237,6 +240,7 @@ impl Reader<'_> {
             Query::Shares
             | Query::Consumers(_)
             | Query::ApplicationRoles(_)
+            | Query::ToApplication(_)
             | Query::NamedKeys(_)
             | Query::InheritedGrantsSwitch => {}
             _ => return Err(failure.while_reading(&query.sql())),

@@ -65,9 +65,8 @@ pub(crate) fn reopen(
 /// took every grant with no grantor to be built in. Returns what it lacks, if the policy needs that.
 fn migrate(rules: &Rules, state: &mut State, facts: &mut Facts) -> Option<String> {
     // Those sentences are all that such a snapshot has of access that now counts.
-    const UNREAD: [&str; 4] = [
+    const UNREAD: [&str; 3] = [
         "made with GRANT INHERITED",
-        "of OWNERSHIP on future objects",
         "to grantees of the kind SHARE",
         "of the unfamiliar kind APPLICATION_ROLE",
     ];

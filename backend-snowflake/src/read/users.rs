@@ -121,4 +121,15 @@ impl Reader<'_> {
         }
         Ok(())
     }
+
+    /// Takes in the answer to SHOW USER KEY PAIRS, which may list the two slots too.
+    pub(super) fn add_named_keys(&mut self, user: PrincipalId, rows: &Rows) -> Result<()> {
+        let name = rows.required("name")?;
+        let mut names = rows.iter().map(|row| row.get(name));
+        if names.any(|name| !matches!(name, "PUBLIC_KEY_1" | "PUBLIC_KEY_2")) {
+            let user = self.state.name(user).to_owned();
+            self.facts.with_named_keys.insert(user);
+        }
+        Ok(())
+    }
 }

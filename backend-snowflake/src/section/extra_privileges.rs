@@ -5,7 +5,7 @@ use regrant_core::backend::{Fields, Key, Problem};
 use crate::kinds::{self, ExtraPrivileges};
 
 pub(crate) const EXTRA_PRIVILEGES: Key = Key::map(
-    "extra_privileges",
+    kinds::EXTRA_PRIVILEGES_KEY,
     "Privileges that Snowflake has and regrant does not know, by kind of object.",
 );
 

@@ -13,7 +13,7 @@ use regrant_core::backend::{
 
 pub(crate) use self::extra_privileges::EXTRA_PRIVILEGES;
 pub(crate) use self::shares::move_shares_out_of_roles;
-pub(crate) use self::users::USERS;
+pub(crate) use self::users::{DISABLED, USERS};
 use crate::connect::ConnectionKeys;
 use crate::kinds::{self, ExtraPrivileges};
 use crate::names::{self, Grantee, SYSTEM_ROLES, Source};

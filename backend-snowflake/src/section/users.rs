@@ -30,7 +30,7 @@ const DEFAULT_SECONDARY_ROLES: Key = Key::text(
     users::DEFAULT_SECONDARY_ROLES,
     "Whether a session has `all` of the user's roles at once, or `none` but its primary role.",
 );
-const DISABLED: Key = Key::flag("disabled", "Whether the user is locked out.");
+pub(crate) const DISABLED: Key = Key::flag("disabled", "Whether the user is locked out.");
 
 /// The two ways to state the key in one slot.
 struct Slot {

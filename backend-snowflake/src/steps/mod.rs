@@ -52,6 +52,8 @@ pub(crate) enum Phase {
     GrantFuture,
     /// A stage takes WRITE only after or with READ.
     GrantWrite,
+    /// A user starts with a role or a warehouse once it has that, and before it loses the old one.
+    SessionDefaults,
     /// Future objects have one owner, so the old one goes first. A managed access schema cannot
     /// change hands while they have any.
     EndFutureOwners,
@@ -71,7 +73,7 @@ pub(crate) enum Phase {
     LeaveInUse,
     /// A membership that would close a cycle until the one the other way round has ended.
     JoinAfterLeave,
-    /// A key that is replaced or removed, or a user that a rule disables.
+    /// A key or a password that stops working, or a user that a rule disables.
     EndLogins,
     Drop,
 }
@@ -88,6 +90,7 @@ impl Phase {
             Self::Grant => "grants",
             Self::GrantFuture => "future grants",
             Self::GrantWrite => "WRITE on stages, which needs READ",
+            Self::SessionDefaults => "what users' sessions start with",
             Self::OwnContainers => "owners of databases and schemas",
             Self::EndFutureOwners => "future owners that make way",
             Self::OwnFuture => "future owners",

@@ -117,6 +117,16 @@ impl Statement {
         )
     }
 
+    pub fn sets_future_owner(&self) -> bool {
+        matches!(
+            self,
+            Self::GrantOwnership {
+                on: Securable::Future { .. },
+                ..
+            }
+        )
+    }
+
     pub fn print(&self) -> Printed {
         let sql = self.to_string();
         if sql.contains(is_unprintable) {

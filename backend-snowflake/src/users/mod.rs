@@ -7,7 +7,7 @@ mod public_key;
 
 use regrant_core::backend::Principal;
 
-pub(crate) use self::public_key::{PublicKey, PublicKeys};
+pub(crate) use self::public_key::{PublicKey, PublicKeys, fingerprint_of};
 
 /// The value of a property that is not set. No name is spelled so, since it would need quotes.
 pub(crate) const NONE: &str = "none";
@@ -31,6 +31,20 @@ pub(crate) const TYPES: [&str; 4] = [PERSON, "service", "service_agent", "legacy
 /// Whether a user with this `type` is a program's.
 pub(crate) fn is_service(user_type: &str) -> bool {
     user_type != PERSON && TYPES.contains(&user_type)
+}
+
+/// Whether a user with this `type` can log in with a password, or in a browser.
+pub(crate) fn takes_passwords(user_type: &str) -> bool {
+    !matches!(user_type, "service" | "service_agent")
+}
+
+/// A default role or warehouse as a policy writes it. One that is called NONE needs quotes.
+pub(crate) fn written_name(spelled: &str) -> String {
+    if spelled.eq_ignore_ascii_case(NONE) {
+        format!("\"{spelled}\"")
+    } else {
+        spelled.to_owned()
+    }
 }
 
 /// The fingerprint of the user's key in one slot, if it is known to have one there.

@@ -50,13 +50,17 @@ impl PublicKey {
         Ok(Self { der })
     }
 
-    /// As DESCRIBE USER shows it.
     pub fn fingerprint(&self) -> String {
-        format!("SHA256:{}", STANDARD.encode(Sha256::digest(&self.der)))
+        fingerprint_of(&self.der)
     }
 
     /// As a statement takes it.
     pub fn base64(&self) -> String {
         STANDARD.encode(&self.der)
     }
+}
+
+/// The fingerprint of a public key in DER, as DESCRIBE USER shows it.
+pub(crate) fn fingerprint_of(der: &[u8]) -> String {
+    format!("SHA256:{}", STANDARD.encode(Sha256::digest(der)))
 }

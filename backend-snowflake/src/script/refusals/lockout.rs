@@ -6,7 +6,7 @@ use regrant_core::backend::{PrincipalId, State};
 
 use super::{Checker, Refusal};
 use crate::authority::can_use_role;
-use crate::users::{self, KEY_SLOTS};
+use crate::users::{self, KEY_SLOTS, TYPE};
 
 impl Checker<'_> {
     pub(super) fn check_lockout(&self) -> Result<(), Refusal> {
@@ -32,9 +32,16 @@ impl Checker<'_> {
         if self.before.principal(login).is("login") && !self.after.principal(login).is("login") {
             return Some(format!("it would disable {user_name}"));
         }
-        if self.loses_every_key(login) {
+        if self.loses_its_key(login) {
             return Some(format!(
-                "{user_name} would keep none of its keys; put the new one in the other slot first"
+                "{user_name} would lose the key that it logs in with; put the new one in the \
+                 other slot, and log in with that first"
+            ));
+        }
+        if self.loses_its_password(login) {
+            return Some(format!(
+                "{user_name} would become a service user, which has no password; log in with a \
+                 key pair first"
             ));
         }
         let is_dropped = self.before.principal(role).exists && !self.after.principal(role).exists;
@@ -55,12 +62,26 @@ impl Checker<'_> {
         None
     }
 
-    fn loses_every_key(&self, user: PrincipalId) -> bool {
+    /// Where the key in use is not known, any that stays may be the one.
+    fn loses_its_key(&self, user: PrincipalId) -> bool {
         let keys_in = |state: &'_ State| {
             let keys = KEY_SLOTS.map(|slot| users::key_in(state.principal(user), slot));
             BTreeSet::from_iter(keys.into_iter().flatten().map(str::to_owned))
         };
-        let had = keys_in(self.before);
-        !had.is_empty() && had.is_disjoint(&keys_in(self.after))
+        let mut needed = keys_in(self.before);
+        if let Some(in_use) = &self.facts.key_in_use {
+            needed.retain(|key| key == in_use);
+        }
+        !needed.is_empty() && needed.is_disjoint(&keys_in(self.after))
+    }
+
+    fn loses_its_password(&self, user: PrincipalId) -> bool {
+        let takes_passwords = |state: &State| {
+            let user_type = state.principal(user).attributes.get(TYPE);
+            user_type.is_none_or(|user_type| users::takes_passwords(user_type))
+        };
+        self.facts.key_in_use.is_none()
+            && takes_passwords(self.before)
+            && !takes_passwords(self.after)
     }
 }

@@ -27,10 +27,9 @@ impl Checker<'_> {
         if option == GrantOption::With {
             return Err("a share takes no grant option");
         }
-        if !kind
-            .set(kinds::shareable_privileges(object.kind))
-            .contains(privileges)
-        {
+        // Only Snowflake can tell whether a share takes one of the policy's extra privileges.
+        let known = kind.set(kinds::info(object.kind).privileges);
+        if privileges.overlaps(known - kind.set(kinds::shareable_privileges(object.kind))) {
             return Err(
                 "a share takes little more than `usage` on a database and its schemas, and \
                         `select` on their tables and views",

@@ -29,7 +29,7 @@ impl StepBuilder<'_> {
         let is_on_all = self.on_all.contains(&current.index);
         for &object in &current.change.objects {
             let kind = self.before.object(object).kind;
-            for privileges in by_statement(&current.grantee, privileges) {
+            for privileges in by_statement(privileges, current.grantee.is_share()) {
                 let on = if is_on_all && let Some(container) = self.container_of(object) {
                     Securable::All { kind, container }
                 } else {
@@ -177,7 +177,8 @@ impl StepBuilder<'_> {
             INTERACTIVE_TABLE => TABLE,
             kind => keyword_for(grantee, kind),
         };
-        for privileges in by_statement(grantee, privileges) {
+        let takes_one = grantee.is_share() || self.before.object(object).is_inherited();
+        for privileges in by_statement(privileges, takes_one) {
             let statement = Statement::Revoke {
                 extent,
                 privileges: PrivilegeList::new(self.before, object, privileges),
@@ -241,9 +242,10 @@ impl StepBuilder<'_> {
     }
 }
 
-/// The privileges that each statement names. One for a share takes a single privilege.
-fn by_statement(grantee: &Grantee, privileges: Privileges) -> Vec<Privileges> {
-    if grantee.is_share() {
+/// The privileges that each statement names. Those for a share, and REVOKE INHERITED, are documented
+/// to take just one.
+fn by_statement(privileges: Privileges, takes_one: bool) -> Vec<Privileges> {
+    if takes_one {
         privileges.indexes().map(Privileges::one).collect()
     } else if privileges.is_empty() {
         Vec::new()

@@ -1,13 +1,13 @@
 //! The statements that create or alter a role, a user or a share, and those about memberships.
 
-use regrant_core::backend::{Attributes, Cause, PrincipalId, State};
+use regrant_core::backend::{Attributes, Cause, Change, PrincipalId, State};
 
 use super::{IndexedChange, StepBuilder};
 use crate::names::Grantee;
 use crate::steps::{Extent, GrantOption, Phase, Property, Statement};
 use crate::users::{
-    ALL, COMMENT, DEFAULT_ROLE, DEFAULT_SECONDARY_ROLES, DEFAULT_WAREHOUSE, KEY_SLOTS, LOGIN, NONE,
-    TYPE, TYPES,
+    self, ALL, COMMENT, DEFAULT_ROLE, DEFAULT_SECONDARY_ROLES, DEFAULT_WAREHOUSE, KEY_SLOTS, LOGIN,
+    NONE, TYPE, TYPES,
 };
 
 impl StepBuilder<'_> {
@@ -30,15 +30,7 @@ impl StepBuilder<'_> {
         from: Option<&str>,
         to: &str,
     ) {
-        // A key in the other slot is set first, so that a client can move to it.
-        let ends_a_key = KEY_SLOTS.contains(&key) && from != Some(NONE);
-        let phase = if matches!(current.change.cause, Cause::Offboarded(_)) {
-            Phase::Offboard
-        } else if ends_a_key || current.change.narrows() {
-            Phase::EndLogins
-        } else {
-            Phase::Create
-        };
+        let phase = phase_of_alteration(current.change, key, from, to);
         let principal = current.grantee.clone();
         let mut removable = [DEFAULT_ROLE, DEFAULT_WAREHOUSE]
             .into_iter()
@@ -132,6 +124,25 @@ impl StepBuilder<'_> {
                 cascade,
             },
         );
+    }
+}
+
+/// A user's sessions must work at every moment: what it logs in with and starts with is in place
+/// before what it had goes.
+fn phase_of_alteration(change: &Change, key: &str, from: Option<&str>, to: &str) -> Phase {
+    let ends_a_key = KEY_SLOTS.contains(&key) && from != Some(NONE);
+    let ends_a_password = key == TYPE && !users::takes_passwords(to);
+    if matches!(change.cause, Cause::Offboarded(_)) {
+        Phase::Offboard
+    } else if ends_a_key || ends_a_password || change.narrows() {
+        Phase::EndLogins
+    } else if matches!(
+        key,
+        DEFAULT_ROLE | DEFAULT_WAREHOUSE | DEFAULT_SECONDARY_ROLES
+    ) {
+        Phase::SessionDefaults
+    } else {
+        Phase::Create
     }
 }
 

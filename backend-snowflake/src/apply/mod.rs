@@ -4,20 +4,17 @@
 //! change nothing, so whatever gives access is read back before anything that takes access runs.
 //! A plan that moves SELECT from one role to another thus grants, reads back, revokes, and reads
 //! back again.
-//!
-//! A grant with no grantor may be one that Snowflake keeps. Its revoke is only an attempt: if it is
-//! refused or has no effect, the apply goes on, and ends as incomplete.
+
+mod unfinished;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::{StreamExt, stream};
-use regrant_core::backend::{
-    Action, Change, Context, Job, Outcome, Snapshot, State, count, some_of,
-};
+use regrant_core::backend::{Action, Change, Context, Job, Outcome, Snapshot, count};
 use regrant_core::{Error, ErrorKind, Event, Result, Status};
 
 use crate::connect::{CONCURRENCY, ExecuteError, Failure};
-use crate::facts::{Facts, Holding};
+use crate::facts::Facts;
 use crate::read::{self, ReadContext};
 use crate::steps::{Phase, PhaseSteps, Statement, Step, Steps};
 
@@ -91,12 +88,8 @@ impl<'a> Run<'a> {
             }
             let failed = self.run_phase(phase_index, &phase.steps, outcome).await;
             if !failed.is_empty() {
-                let is_server_answering = failed.iter().all(|step| step.failure.is_sql_error());
-                if is_server_answering && !self.unproved.is_empty() {
-                    // The failure is what matters, and the record shows whether this read worked.
-                    self.prove(outcome).await.ok();
-                }
-                return Err(self.error_for(&failed));
+                let is_worth_retrying = self.is_worth_retrying(&failed, outcome).await;
+                return Err(self.error_for(&failed, is_worth_retrying));
             }
             self.context.options.stop.check()?;
         }
@@ -126,41 +119,6 @@ impl<'a> Run<'a> {
             return done.any(|change| !change.narrows());
         }
         done.any(|change| must_be_proved_before(change, &changes[next]))
-    }
-
-    /// Whether the change takes a grant that has no grantor.
-    fn is_attempt(&self, index: usize) -> bool {
-        let change = &self.job.changes[index];
-        let grantee = change.principal;
-        let without_grantor = &self.facts.without_grantor;
-        match change.action {
-            Action::Leave { role, .. } => without_grantor.contains(&Holding::Role {
-                role,
-                member: grantee,
-            }),
-            Action::Revoke { .. } => change
-                .objects
-                .iter()
-                .all(|&object| without_grantor.contains(&Holding::Privileges { object, grantee })),
-            _ => false,
-        }
-    }
-
-    fn give_up(&self, index: usize, why: &str, outcome: &mut Outcome) {
-        let state = self.job.before;
-        let change = &self.job.changes[index];
-        let what = match change.action {
-            Action::Leave { role, .. } => state.name(role).to_owned(),
-            _ => {
-                let objects = change.objects.iter().map(|&id| state.describe(id));
-                format!("its grant on {}", some_of(objects, MOST_QUOTED))
-            }
-        };
-        let cause = format!(
-            "{} keeps {what}, which has no grantor and may be built in: {why}",
-            state.name(change.principal)
-        );
-        outcome.give_up(index, cause);
     }
 
     /// Runs one phase, and returns the steps that failed, in order. One statement's error leaves
@@ -247,53 +205,33 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Finds the memberships that a revoke of IMPORTED PRIVILEGES has brought to light. No plan
-    /// showed their end, so they are left to the next.
-    fn check_masked_roles(&self, done: &[usize], after: &State, outcome: &mut Outcome) {
-        for masked in &self.steps.masked_roles {
-            if !done.contains(&masked.change) {
-                continue;
-            }
-            let member = self
-                .job
-                .before
-                .name(self.job.changes[masked.change].principal);
-            let mut held = Vec::new();
-            for row in &after.memberships {
-                let role = after.name(row.role);
-                if !row.is_system_granted
-                    && after.name(row.member) == member
-                    && masked.roles.iter().any(|name| name == role)
-                    && !self.ends_membership(role, member)
-                {
-                    held.push(role);
-                }
-            }
-            if !held.is_empty() {
-                let cause = format!(
-                    "{member} turns out to hold {} too, which its IMPORTED PRIVILEGES hid; run \
-                     again to revoke that",
-                    some_of(held, MOST_QUOTED)
-                );
-                outcome.give_up(masked.change, cause);
-            }
+    /// Reads back what was done before `failed`, and tells whether a fresh plan may fare better.
+    async fn is_worth_retrying(
+        &mut self,
+        failed: &[FailedStep<'_>],
+        outcome: &mut Outcome,
+    ) -> bool {
+        let is_server_answering = failed.iter().all(|step| step.failure.is_sql_error());
+        if !is_server_answering {
+            return false;
         }
-    }
-
-    fn ends_membership(&self, role: &str, member: &str) -> bool {
-        let state = self.job.before;
-        self.job.changes.iter().any(|change| {
-            matches!(change.action, Action::Leave { role: left, .. } if state.name(left) == role)
-                && state.name(change.principal) == member
-        })
+        // A statement fails if one that it rests on had no effect, as a share's table does without
+        // its schema.
+        if !self.unproved.is_empty()
+            && let Err(error) = self.prove(outcome).await
+            && error.kind() == ErrorKind::Conflict
+        {
+            return true;
+        }
+        // What has vanished will be missing from a fresh plan too, and a future owner that is still
+        // in the way will be revoked again.
+        let mut steps = failed.iter();
+        steps.all(|step| step.failure.is_missing() || step.statement.sets_future_owner())
     }
 
     /// The error that ends the apply. `failed` is not empty.
-    fn error_for(&self, failed: &[FailedStep<'_>]) -> Error {
-        // What has vanished since the read will be missing from a fresh plan too, so that is worth
-        // another try.
-        let has_only_vanished = failed.iter().all(|step| step.failure.is_missing());
-        let kind = if has_only_vanished {
+    fn error_for(&self, failed: &[FailedStep<'_>], is_worth_retrying: bool) -> Error {
+        let kind = if is_worth_retrying {
             ErrorKind::Conflict
         } else {
             ErrorKind::Failed
