@@ -1,8 +1,9 @@
 //! Turns another tool's state or spec into the policy section that gives the same access.
 //!
 //! `terraform` and `permifrost` each read one tool's format. They build the policy's parts with
-//! `roles` and `selection`.
+//! `roles`, `selection` and `extra_privileges`.
 
+mod extra_privileges;
 mod permifrost;
 mod roles;
 mod selection;
@@ -11,7 +12,7 @@ mod terraform;
 use regrant_core::Result;
 use regrant_core::backend::{Draft, Foreign};
 
-use crate::section::Spelling;
+use crate::section::move_shares_out_of_roles;
 
 /// A part of a conversion, or the reason why it cannot be made.
 type Converted<T = ()> = std::result::Result<T, String>;
@@ -25,7 +26,8 @@ pub(crate) fn write(foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
         Foreign::Spec("permifrost", spec) => permifrost::write(*spec, draft)?,
         _ => return Ok(()),
     }
-    draft.tidy(&Spelling::default());
+    draft.tidy(&extra_privileges::spelling(draft));
     roles::list_users_under_roles(draft);
+    move_shares_out_of_roles(draft);
     Ok(())
 }

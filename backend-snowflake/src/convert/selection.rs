@@ -1,8 +1,10 @@
 //! The objects that a grant is about, and the rules that give privileges on them.
 
-use regrant_core::backend::{Draft, DraftFuture, DraftRule, KindId, Place, Privileges, RuleList};
+use regrant_core::backend::{
+    Draft, DraftFuture, DraftRule, KindId, Place, Privileges, RuleList, Selector,
+};
 
-use super::Converted;
+use super::{Converted, extra_privileges};
 use crate::kinds::{self, ACCOUNT};
 use crate::names::{self, Source};
 
@@ -19,6 +21,7 @@ pub(super) struct Selection {
     /// The name or the pattern, as a policy writes it. The account has none.
     name: Option<String>,
     future: DraftFuture,
+    is_inherited: bool,
 }
 
 impl Selection {
@@ -27,6 +30,7 @@ impl Selection {
             kind: ACCOUNT,
             name: None,
             future: DraftFuture::No,
+            is_inherited: false,
         }
     }
 
@@ -36,6 +40,7 @@ impl Selection {
             kind,
             name: Some(name),
             future,
+            is_inherited: false,
         }
     }
 
@@ -60,13 +65,25 @@ impl Selection {
         container: &[impl AsRef<str>],
         future: DraftFuture,
     ) -> Converted<Self> {
-        let wildcards = part_count(kind).saturating_sub(container.len());
-        if wildcards == 0 {
+        if part_count(kind) <= container.len() {
             let plural = kinds::vocabulary().kind(kind).plural;
             return Err(format!("there are no {plural} in there"));
         }
-        let pattern = spell_parts(container)? + &".*".repeat(wildcards);
-        Ok(Self::spelled(kind, pattern, future))
+        let mut pattern = Vec::new();
+        for part in container {
+            pattern.push(spell_part(part.as_ref())?);
+        }
+        pattern.resize(part_count(kind), "*".to_owned());
+        Ok(Self::spelled(kind, pattern.join("."), future))
+    }
+
+    /// The inherited grant on all the objects of `kind` in a container, which is the account if it
+    /// has no parts.
+    pub(super) fn inherited(kind: KindId, container: &[impl AsRef<str>]) -> Converted<Self> {
+        Ok(Self {
+            is_inherited: true,
+            ..Self::contents(kind, container, DraftFuture::No)?
+        })
     }
 
     /// Adds the rule that makes `owner` their owner.
@@ -76,7 +93,7 @@ impl Selection {
 
     /// Adds the rules that give `grantee` these privileges, of which OWNERSHIP may be one.
     ///
-    /// Privileges that a policy has no words for get a note, or an error if there are no others.
+    /// What cannot be a privilege gets a note, or an error if there is nothing else.
     pub(super) fn grant(
         &self,
         grantee: &str,
@@ -84,71 +101,78 @@ impl Selection {
         option: GrantOption,
         draft: &mut Draft,
     ) -> Converted {
-        let key = self.selector_key()?;
-        let sorted = SortedPrivileges::new(self.kind, privileges);
-        if sorted.has_ownership {
-            draft.rules.push(self.owner_rule(grantee, key)?);
-        }
-
-        let gives_nothing = sorted.known.is_empty() && !sorted.has_ownership;
-        if !sorted.unknown.is_empty() {
-            let unknown = sorted.unknown.join(", ");
-            let plural = kinds::vocabulary().kind(self.kind).plural;
-            let reason = format!("a policy has no words for {unknown} on {plural}");
-            if gives_nothing {
-                return Err(reason);
+        let vocabulary = kinds::vocabulary();
+        let selector = self.selector(&vocabulary.selectors)?;
+        let mut has_ownership = false;
+        let mut names = Vec::new();
+        let mut reasons = Vec::new();
+        for &word in privileges {
+            if word.eq_ignore_ascii_case("ownership") {
+                draft.rules.push(self.owner_rule(grantee, selector)?);
+                has_ownership = true;
+            } else if let Some(name) = vocabulary.privilege(self.kind, word) {
+                names.push(name);
+            } else {
+                match extra_privileges::declare(self.kind, selector.key, word, draft) {
+                    Ok(name) => names.push(name),
+                    Err(reason) => reasons.push(reason),
+                }
             }
+        }
+        if names.is_empty() && !has_ownership {
+            return Err(reasons.pop().unwrap_or("it has no privileges".to_owned()));
+        }
+        for reason in reasons {
             let objects = match &self.name {
-                Some(name) => format!("{key} {name}"),
+                Some(name) => format!("{} {name}", selector.key),
                 None => "the account".to_owned(),
             };
             draft.note(format!(
                 "{reason}, so {grantee} keeps what it has of that on {objects}"
             ));
-        } else if gives_nothing {
-            return Err("it has no privileges".to_owned());
         }
-        self.note_caveats(&sorted.known, draft);
+        self.note_caveats(&names, draft);
 
-        if !sorted.known.is_empty() {
-            let mut rule = DraftRule::new(grantee, sorted.known, key, self.name.clone());
+        if !names.is_empty() {
+            let mut rule = DraftRule::new(grantee, names, selector.key, self.name.clone());
             rule.future = self.future;
+            rule.is_inherited = self.is_inherited;
             rule.grant_option = option == GrantOption::With;
             draft.rules.push(rule);
         }
         Ok(())
     }
 
-    /// The policy's key for these objects, such as `tables`.
-    fn selector_key(&self) -> Converted<&'static str> {
-        let vocabulary = kinds::vocabulary();
-        let selector = vocabulary
-            .selectors
+    /// How a policy names these objects, such as by `tables`.
+    fn selector<'a>(&self, selectors: &'a [Selector]) -> Converted<&'a Selector> {
+        let selector = selectors
             .iter()
             .find(|selector| selector.kinds[0] == self.kind);
         if let Some(selector) = selector
             && (selector.has_future || self.future == DraftFuture::No)
+            && (selector.has_inherited || !self.is_inherited)
         {
-            return Ok(selector.key);
+            return Ok(selector);
         }
-        let plural = vocabulary.kind(self.kind).plural;
+        let plural = kinds::info(self.kind).plural;
         Err(format!("a policy has no words for these {plural}"))
     }
 
-    fn owner_rule(&self, owner: &str, key: &'static str) -> Converted<DraftRule> {
+    fn owner_rule(&self, owner: &str, selector: &Selector) -> Converted<DraftRule> {
         let vocabulary = kinds::vocabulary();
         let kind = vocabulary.kind(self.kind);
         let plural = kind.plural;
-        if !kind.has_owner {
-            return Err(format!("a policy does not set the owner of {plural}"));
+        if !kind.has_owner || self.is_inherited {
+            return Err(format!("a policy does not set the owner of these {plural}"));
         }
-        if self.future != DraftFuture::No {
+        if self.future != DraftFuture::No && !selector.has_future_owner {
             return Err(format!(
                 "a policy does not set the owner of future {plural}"
             ));
         }
-        let mut rule = DraftRule::new(owner, Vec::new(), key, self.name.clone());
+        let mut rule = DraftRule::new(owner, Vec::new(), selector.key, self.name.clone());
         rule.list = RuleList::Owners;
+        rule.future = self.future;
         Ok(rule)
     }
 
@@ -172,33 +196,6 @@ impl Selection {
                  as in {name}(VARCHAR)"
             ));
         }
-    }
-}
-
-/// Another tool's privileges, sorted by what a policy can do with them.
-#[derive(Default)]
-struct SortedPrivileges<'a> {
-    /// A policy states ownership under `owners`, and not as a privilege.
-    has_ownership: bool,
-    /// These are in the policy's words.
-    known: Vec<&'static str>,
-    unknown: Vec<&'a str>,
-}
-
-impl<'a> SortedPrivileges<'a> {
-    fn new(kind: KindId, words: &[&'a str]) -> Self {
-        let vocabulary = kinds::vocabulary();
-        let mut sorted = Self::default();
-        for &word in words {
-            if word.eq_ignore_ascii_case("ownership") {
-                sorted.has_ownership = true;
-            } else if let Some(privilege) = vocabulary.privilege(kind, word) {
-                sorted.known.push(privilege);
-            } else {
-                sorted.unknown.push(word);
-            }
-        }
-        sorted
     }
 }
 

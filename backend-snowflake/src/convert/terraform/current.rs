@@ -5,11 +5,13 @@ use regrant_core::backend::{Draft, DraftFuture, ForeignValue};
 
 use super::grant_option;
 use super::id_fields::{PrivilegesId, fields};
-use super::identifiers::{account_role, database_role, object, parts, single_part, user};
+use super::identifiers::{
+    account_role, application_role, database_role, object, parts, share, single_part, user,
+};
 use crate::convert::Converted;
 use crate::convert::roles::{add_membership, declare_managed, principal_name};
-use crate::convert::selection::{Selection, kind_named};
-use crate::kinds::{DATABASE, SCHEMA};
+use crate::convert::selection::{Selection, kind_named, part_count};
+use crate::kinds::{self, DATABASE, SCHEMA};
 use crate::names::Grantee;
 
 /// Converts a `snowflake_account_role` or a `snowflake_role`.
@@ -35,12 +37,23 @@ pub(super) fn membership(resource: ForeignValue<'_>, draft: &mut Draft) -> Conve
         database_role(name)?
     } else if let Some(name) = resource.text("user_name") {
         user(name)?
-    } else if resource.text("share_name").is_some() {
-        return Err("a policy has no words for shares".to_owned());
+    } else if let Some(name) = resource.text("share_name") {
+        share(name)?
     } else {
         return Err("it does not say who gets the role".to_owned());
     };
     add_membership(&member, &role_of(resource)?, draft);
+    Ok(())
+}
+
+/// Converts a `snowflake_grant_application_role`.
+pub(super) fn application_membership(resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
+    if resource.text("application_name").is_some() {
+        return Err("a policy does not say what an application holds".to_owned());
+    }
+    let member = account_role(resource.require("parent_account_role_name")?)?;
+    let role = application_role(resource.require("application_role_name")?)?;
+    add_membership(&member, &role, draft);
     Ok(())
 }
 
@@ -106,13 +119,6 @@ fn role_of(resource: ForeignValue<'_>) -> Converted<String> {
 
 /// What the privileges are on, by whichever `on_` attribute is set.
 fn granted_objects(resource: ForeignValue<'_>) -> Converted<Selection> {
-    for key in ["on_account_object", "on_schema", "on_schema_object"] {
-        if let Some(block) = resource.block(key)
-            && block.block("inherited").is_some()
-        {
-            return Err("a policy has no words for inherited grants".to_owned());
-        }
-    }
     if resource.is("on_account") {
         Ok(Selection::account())
     } else if let Some(database) = resource.text("on_database") {
@@ -130,7 +136,9 @@ fn granted_objects(resource: ForeignValue<'_>) -> Converted<Selection> {
 
 /// Reads an `on_schema` block.
 fn schemas_in(block: ForeignValue<'_>) -> Converted<Selection> {
-    if let Some(database) = block.text("all_schemas_in_database") {
+    if let Some(inherited) = block.block("inherited") {
+        Selection::inherited(SCHEMA, &inheriting_container(inherited)?)
+    } else if let Some(database) = block.text("all_schemas_in_database") {
         Selection::contents(SCHEMA, &parts(database, 1)?, DraftFuture::No)
     } else if let Some(database) = block.text("future_schemas_in_database") {
         Selection::contents(SCHEMA, &parts(database, 1)?, DraftFuture::Only)
@@ -139,9 +147,24 @@ fn schemas_in(block: ForeignValue<'_>) -> Converted<Selection> {
     }
 }
 
-/// Reads a block that names one object, or has `all` or `future` for the contents of a container.
+/// Reads a block that names one object, or has `all`, `future` or `inherited` for the contents of a
+/// container.
 fn objects_in(block: ForeignValue<'_>) -> Converted<Selection> {
-    if let Some(all) = block.block("all") {
+    if let Some(inherited) = block.block("inherited") {
+        let plural = inherited.require("object_type_plural")?;
+        let kind = kind_named(plural)?;
+        // Hybrid tables, say, are among `tables`, and the rule would be about all of those.
+        if !kinds::plural_keyword(kind).eq_ignore_ascii_case(plural) {
+            return Err(format!(
+                "a policy has no words for an inherited grant on {plural}"
+            ));
+        }
+        // What lies directly in the account has no other container to name.
+        if part_count(kind) == 1 {
+            return Selection::inherited(kind, &[""; 0]);
+        }
+        Selection::inherited(kind, &inheriting_container(inherited)?)
+    } else if let Some(all) = block.block("all") {
         contents_in(all, DraftFuture::No)
     } else if let Some(future) = block.block("future") {
         contents_in(future, DraftFuture::Only)
@@ -153,10 +176,23 @@ fn objects_in(block: ForeignValue<'_>) -> Converted<Selection> {
 
 /// Reads an `all` or a `future` block.
 fn contents_in(block: ForeignValue<'_>, future: DraftFuture) -> Converted<Selection> {
-    let container = match block.text("in_schema") {
-        Some(schema) => parts(schema, 2)?,
-        None => parts(block.require("in_database")?, 1)?,
-    };
     let kind = kind_named(block.require("object_type_plural")?)?;
-    Selection::contents(kind, &container, future)
+    Selection::contents(kind, &container(block)?, future)
+}
+
+/// The parts of the name of the schema or the database that a block is about.
+fn container(block: ForeignValue<'_>) -> Converted<Vec<String>> {
+    match block.text("in_schema") {
+        Some(schema) => parts(schema, 2),
+        None => parts(block.require("in_database")?, 1),
+    }
+}
+
+/// The same for an `inherited` block, where the account has no parts.
+fn inheriting_container(block: ForeignValue<'_>) -> Converted<Vec<String>> {
+    if block.is("in_account") {
+        Ok(Vec::new())
+    } else {
+        container(block)
+    }
 }

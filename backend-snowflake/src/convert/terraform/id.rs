@@ -8,9 +8,9 @@ use regrant_core::backend::{Draft, ForeignValue};
 use regrant_core::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
-use super::id_fields::{IdResource, PrivilegesId, fields};
+use super::id_fields::{IdResource, PrivilegesId, fields, list};
 use super::identifiers::parts;
-use super::{convert_resource, legacy_id};
+use super::{convert_resource, legacy_id, shares};
 use crate::convert::selection::{kind_named, part_count};
 
 const EXAMPLE: &str =
@@ -82,9 +82,31 @@ fn read_current(fields: &[&str], draft: &mut Draft) -> Result<Option<IdResource>
         [role, "DATABASE ROLE", member] => membership(role, "parent_database_role_name", member),
         [role, "USER", member] => membership(role, "user_name", member),
         [role, "SHARE", member] => membership(role, "share_name", member),
+        [role, "ACCOUNT_ROLE", member] => {
+            application_membership(role, "parent_account_role_name", member)
+        }
+        [role, "APPLICATION", member] => application_membership(role, "application_name", member),
+        [share, privileges, target, name] => {
+            let Some(key) = shared_objects_key(target) else {
+                return Ok(None);
+            };
+            let attributes =
+                json!({ "to_share": share, "privileges": list(privileges), key: name });
+            IdResource::new("grant_privileges_to_share", attributes)
+        }
         _ => return Ok(None),
     };
     Ok(Some(resource))
+}
+
+/// The attribute for a field such as `OnTable`, in the ID of a grant to a share.
+fn shared_objects_key(target: &str) -> Option<String> {
+    if target == "OnAllTablesInSchema" {
+        return Some(shares::ALL_TABLES.to_owned());
+    }
+    let object_type = target.strip_prefix("On")?.to_ascii_lowercase();
+    let is_known = shares::OBJECT_TYPES.contains(&object_type.as_str());
+    is_known.then(|| format!("on_{object_type}"))
 }
 
 fn read_privileges(
@@ -129,6 +151,11 @@ fn read_ownership(owner_key: &str, fields: &[&str], draft: &mut Draft) -> IdReso
 fn membership(role: &str, member_key: &str, member: &str) -> IdResource {
     let attributes = json!({ role_key(role): role, member_key: member });
     IdResource::new("grant_account_role", attributes)
+}
+
+fn application_membership(role: &str, member_key: &str, member: &str) -> IdResource {
+    let attributes = json!({ "application_role_name": role, member_key: member });
+    IdResource::new("grant_application_role", attributes)
 }
 
 /// The attribute for a role. An ID tells a database role only by the two parts of its name.
@@ -193,8 +220,16 @@ fn target_attributes(target: &[&str]) -> Option<Value> {
             json!({ "on_schema": { "future_schemas_in_database": name } })
         }
         ["OnSchemaObject", ref rest @ ..] => json!({ "on_schema_object": objects_block(rest)? }),
-        // Every inherited grant is refused alike, so its details are not read.
-        [first, ..] if first.ends_with("Inherited") => json!({ "on_schema": { "inherited": {} } }),
+        ["OnAccountObjectInherited", plural] => {
+            json!({ "on_account_object": { "inherited": { "object_type_plural": plural } } })
+        }
+        ["OnSchemaInherited", ref rest @ ..] => {
+            let block = inherited_block(&[&["SCHEMAS"], rest].concat())?;
+            json!({ "on_schema": { "inherited": block } })
+        }
+        ["OnSchemaObjectInherited", ref rest @ ..] => {
+            json!({ "on_schema_object": { "inherited": inherited_block(rest)? } })
+        }
         _ => return None,
     };
     Some(attributes)
@@ -209,6 +244,13 @@ fn objects_block(target: &[&str]) -> Option<Value> {
         ["OnAll", ref rest @ ..] => Some(json!({ "all": contents_block(rest)? })),
         ["OnFuture", ref rest @ ..] => Some(json!({ "future": contents_block(rest)? })),
         _ => None,
+    }
+}
+
+fn inherited_block(target: &[&str]) -> Option<Value> {
+    match *target {
+        [plural, "InAccount"] => Some(json!({ "object_type_plural": plural, "in_account": true })),
+        _ => contents_block(target),
     }
 }
 

@@ -47,10 +47,24 @@ pub(super) fn account_role(text: &str) -> Converted<String> {
 
 /// The policy's name for a database role, which the provider writes as `database.role`.
 pub(super) fn database_role(text: &str) -> Converted<String> {
-    let mut parts = parts(text, 2)?.into_iter();
-    let database = parts.next().unwrap_or_default();
-    let name = parts.next().unwrap_or_default();
+    let [database, name] = two_parts(text)?;
     principal_name(&Grantee::DatabaseRole { database, name })
+}
+
+/// The policy's name for an application role, which the provider writes as `application.role`.
+pub(super) fn application_role(text: &str) -> Converted<String> {
+    let [application, name] = two_parts(text)?;
+    principal_name(&Grantee::ApplicationRole { application, name })
+}
+
+fn two_parts(text: &str) -> Converted<[String; 2]> {
+    let mut parts = parts(text, 2)?.into_iter();
+    Ok([(); 2].map(|()| parts.next().unwrap_or_default()))
+}
+
+/// The policy's name for a share.
+pub(super) fn share(text: &str) -> Converted<String> {
+    principal_name(&Grantee::Share(single_part(text)?))
 }
 
 /// The policy's name for a user.

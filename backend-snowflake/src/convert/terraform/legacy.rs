@@ -4,10 +4,10 @@
 use regrant_core::backend::{Draft, DraftFuture, ForeignValue};
 
 use super::grant_option;
-use super::identifiers::{account_role, object, user};
+use super::identifiers::{account_role, object, share, user};
 use crate::convert::Converted;
 use crate::convert::roles::add_membership;
-use crate::convert::selection::{Selection, kind_named, part_count};
+use crate::convert::selection::{GrantOption, Selection, kind_named, part_count};
 use crate::kinds::{self, ACCOUNT, SCHEMA};
 
 /// The attribute that holds the object's own name: `table_name` for a table, and `monitor_name` for
@@ -19,24 +19,24 @@ pub(super) fn name_key(object_type: &str) -> String {
     )
 }
 
-/// Converts a `snowflake_<object_type>_grant`. Its grants to roles are kept even if its grants to
-/// shares make it an error.
+/// Converts a `snowflake_<object_type>_grant`.
 pub(super) fn grant(object_type: &str, resource: ForeignValue<'_>, draft: &mut Draft) -> Converted {
     let selection = granted_objects(object_type, resource)?;
     let roles = listed_roles(resource)?;
-    for role in &roles {
-        let privilege = resource.require("privilege")?;
-        selection.grant(role, &[privilege], grant_option(resource), draft)?;
-    }
-    let shares = resource.texts("shares");
-    if !shares.is_empty() {
-        let shares = shares.join(", ");
-        return Err(format!(
-            "a policy has no words for its grant to the share {shares}"
-        ));
-    }
-    if roles.is_empty() {
+    let shares = resource.texts("shares").into_iter().map(share);
+    let shares = shares.collect::<Converted<Vec<_>>>()?;
+    if roles.is_empty() && shares.is_empty() {
         return Err("it has no `roles`".to_owned());
+    }
+    let privileges = [resource.require("privilege")?];
+    for role in &roles {
+        selection.grant(role, &privileges, grant_option(resource), draft)?;
+    }
+    for share in &shares {
+        if resource.is("on_future") {
+            return Err(format!("{share} can have no future grant"));
+        }
+        selection.grant(share, &privileges, GrantOption::Without, draft)?;
     }
     Ok(())
 }

@@ -1,8 +1,8 @@
 //! The state and the import IDs of Snowflake's Terraform provider.
 //!
 //! The provider replaced its grant resources in version 0.93. `current` reads the new ones and
-//! `legacy` the old. An import ID is first turned into the attributes of its resource, by `id` or
-//! `legacy_id`, and is then converted like one.
+//! `legacy` the old; `shares` and `users` read those resources. An import ID is first turned into
+//! the attributes of its resource, by `id` or `legacy_id`, and is then converted like one.
 
 mod current;
 mod id;
@@ -10,6 +10,8 @@ mod id_fields;
 mod identifiers;
 mod legacy;
 mod legacy_id;
+mod shares;
+mod users;
 
 use regrant_core::backend::{Draft, ForeignValue, Resource};
 
@@ -24,13 +26,18 @@ use super::selection::GrantOption;
 pub(super) fn write_state(resources: &[Resource], draft: &mut Draft) {
     let mut hides_access = false;
     for resource in resources {
-        if resource.is_managed
-            && let Some(resource_type) = resource.kind.strip_prefix("snowflake_")
-            && is_about_access(resource_type)
-        {
+        let Some(resource_type) = resource.kind.strip_prefix("snowflake_") else {
+            continue;
+        };
+        if resource.is_managed && is_about_access(resource_type) {
             hides_access |= resource.secret_attribute().is_some();
             resource.convert(draft, |attributes, draft| {
                 convert_resource(resource_type, attributes, draft)
+            });
+        } else if users::is_about_a_user(resource_type) {
+            // Pulumi keeps a user's login name and address secret, and a policy needs neither.
+            resource.convert_without_secrets(draft, |attributes, draft| {
+                users::declare(resource_type, attributes, draft)
             });
         }
     }
@@ -56,7 +63,10 @@ fn is_about_access(resource_type: &str) -> bool {
     resource_type.starts_with("grant_")
         || resource_type.ends_with("_grant")
         || resource_type.ends_with("_grants")
-        || matches!(resource_type, "role" | "account_role" | "database_role")
+        || matches!(
+            resource_type,
+            "role" | "account_role" | "database_role" | "share"
+        )
 }
 
 /// Whether the resource runs SQL of the user's own that has the word GRANT, or cannot be read.
@@ -92,6 +102,9 @@ fn convert_resource(
         | "grant_privileges_to_database_role"
         | "grant_privileges_to_role" => current::privileges(attributes, draft),
         "grant_account_role" | "grant_database_role" => current::membership(attributes, draft),
+        "grant_application_role" => current::application_membership(attributes, draft),
+        "share" => shares::declare(attributes, draft),
+        "grant_privileges_to_share" => shares::privileges(attributes, draft),
         "grant_ownership" => current::ownership(attributes, draft),
         "role_grants" => legacy::members(attributes, draft),
         "role_ownership_grant" => legacy::ownership("role", attributes, draft),
