@@ -3,7 +3,9 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use regrant_core::{Access as Way, Consent, Environment, Options, Plan, Policy, Record, Result};
+use regrant_core::{
+    Access as Way, Consent, Environment, Options, Plan, Policy, Record, Result, import,
+};
 use regrant_snowflake::Snowflake;
 use regrant_testcontainers::snowflake::{self as simulator, Simulator};
 
@@ -12,10 +14,19 @@ pub const PASSWORD: &str = "hunter2-very-secret";
 /// A grantee, a privilege, a kind and a name, as [`Simulator::has_privilege`] takes them.
 pub type Access = (&'static str, &'static str, &'static str, &'static str);
 
+/// A role, two users and a table, which many tests start from.
+pub const SALES: &str = "CREATE ROLE analyst; CREATE USER alice; CREATE USER bob;
+    CREATE DATABASE sales; CREATE SCHEMA sales.mart; CREATE TABLE sales.mart.t (a INT);";
+pub const BOB_LEAVES: &str = "people: { bob: { offboarded: true } }";
+/// What an account runs before it can have inherited grants.
+pub const OPT_IN: &str = "ALTER ACCOUNT SET FEATURE_RBAC_INHERITED_GRANTS = 'ENABLED';";
+
 pub struct Account {
     simulator: Simulator,
     pub user: &'static str,
     pub role: &'static str,
+    /// The target's key that says how to log in, with its value.
+    pub credential: String,
     pub port: u16,
     /// The policy's top-level keys, other than `version` and the target.
     pub people: &'static str,
@@ -35,6 +46,11 @@ impl Account {
         Self::with(simulator::Options::default(), sql).await
     }
 
+    /// An account with [`SALES`], and what `sql` adds.
+    pub async fn with_sales(sql: &str) -> Self {
+        Self::new(&format!("{SALES}{sql}")).await
+    }
+
     pub async fn with(options: simulator::Options, sql: &str) -> Self {
         let simulator = Simulator::start(options).await.unwrap();
         simulator.execute(sql).unwrap();
@@ -44,6 +60,7 @@ impl Account {
             simulator,
             user: "ci",
             role: "accountadmin",
+            credential: "password_env: PASSWORD".to_owned(),
             people: "",
             options,
         }
@@ -54,6 +71,7 @@ impl Account {
         let Self {
             user,
             role,
+            credential,
             port,
             people,
             ..
@@ -66,9 +84,7 @@ impl Account {
         let keys: String = lines()
             .map(|line| format!("    {}\n", &line[margin..]))
             .collect();
-        let login = format!(
-            "account: test\n    user: {user}\n    role: {role}\n    password_env: PASSWORD"
-        );
+        let login = format!("account: test\n    user: {user}\n    role: {role}\n    {credential}");
         let text = format!(
             "version: 1\n{people}\nsnowflake:\n  dw:\n    url: http://127.0.0.1:{port}\n    {login}\n{keys}"
         );
@@ -100,6 +116,35 @@ impl Account {
             .plan(&self.by_variables())
             .await;
         plan.map_err(|error| format!("{error}\n{text}")).unwrap()
+    }
+
+    /// The policy that an import writes, once it is seen to be in sync.
+    pub async fn import(&self) -> String {
+        self.import_of(&[]).await
+    }
+
+    pub async fn import_of(&self, roles: &[String]) -> String {
+        let drafted = import(&Snowflake, None, roles, &self.by_variables()).await;
+        let text = drafted.unwrap().text().to_owned();
+        let plan = self.plan_of(&text).await;
+        assert!(
+            plan.is_in_sync(),
+            "{}\n{}\n{text}",
+            show(&plan),
+            incomplete(&plan)
+        );
+        assert!(!text.contains(PASSWORD));
+        text
+    }
+
+    /// Applies a policy that regrant wrote, and checks that it is then in sync.
+    pub async fn restore(&self, text: &str) {
+        let plan = self.plan_of(text).await;
+        let shown = show(&plan);
+        let record = plan.apply(&Consent::default().allow("all")).await;
+        record.unwrap_or_else(|error| panic!("{error}\n{text}\n{shown}"));
+        let next = self.plan_of(text).await;
+        assert!(next.is_in_sync(), "{}\n{}", show(&next), incomplete(&next));
     }
 
     pub async fn try_plan(&self, keys: &str) -> Result<Plan> {
@@ -154,10 +199,11 @@ impl Account {
     }
 
     pub fn writes(&self) -> Vec<String> {
-        let sent = self
-            .statements()
-            .into_iter()
-            .filter(|sql| !sql.starts_with("SHOW ") && !sql.starts_with("SELECT "));
+        let sent = self.statements().into_iter().filter(|sql| {
+            !["SHOW ", "SELECT ", "DESCRIBE "]
+                .iter()
+                .any(|read| sql.starts_with(read))
+        });
         sent.map(|sql| sql + ";").collect()
     }
 

@@ -6,13 +6,11 @@ use crate::account::{Account, repeat, show};
 
 #[tokio::test]
 async fn what_is_unfamiliar_is_named_and_left_alone() {
-    let account = Account::new(
-        "CREATE DATABASE db; CREATE TABLE db.public.t (a INT); CREATE ROLE r; GRANT OWNERSHIP ON FUTURE TABLES IN DATABASE db TO ROLE r",
-    )
-    .await;
+    let account =
+        Account::new("CREATE DATABASE db; CREATE TABLE db.public.t (a INT); CREATE ROLE r").await;
     for row in [
-        RawGrant::new("USAGE", "NOTEBOOK", "DB.PUBLIC.N1", "ROLE", "R").column("mood", "sunny"),
-        RawGrant::new("USAGE", "NOTEBOOK", "DB.PUBLIC.N2", "ROLE", "R"),
+        RawGrant::new("USAGE", "HOLOGRAM", "DB.PUBLIC.N1", "ROLE", "R").column("mood", "sunny"),
+        RawGrant::new("USAGE", "HOLOGRAM", "DB.PUBLIC.N2", "ROLE", "R"),
         RawGrant::new("TELEPORT", "TABLE", "DB.PUBLIC.T", "ROLE", "R"),
         RawGrant::new("SELECT", "TABLE", "DB.\"unclosed", "ROLE", "R"),
         RawGrant::new(
@@ -30,11 +28,10 @@ async fn what_is_unfamiliar_is_named_and_left_alone() {
             "ROLE",
             "R",
         ),
-        RawGrant::new("USAGE", "DATABASE", "DB", "SHARE", "PARTNERS"),
         RawGrant::new("USAGE", "ROLE", "R", "APPLICATION", "APP"),
         RawGrant::new("USAGE", "CLASS", "SNOWFLAKE.ML.FORECAST", "ROLE", "PUBLIC")
             .column("granted_by", ""),
-        RawGrant::inherited("SELECT", "TABLE", "DB", Some("PUBLIC"), "R"),
+        RawGrant::inherited("SELECT", "HOLOGRAM", "DB", Some("PUBLIC"), "R"),
     ] {
         account.add_raw_grant(row);
     }

@@ -1,4 +1,6 @@
 //! The conformance suite, on the simulator or on the account in `REGRANT_TEST_SNOWFLAKE_ACCOUNT`.
+//!
+//! It runs once for each sort of grant that several grantees can have on several objects.
 
 use regrant_core::Environment;
 use regrant_core::backend::{Backend, async_trait};
@@ -10,13 +12,48 @@ use snowflake_connector_rs::{
     AuthConfig, CellValue, Client, ClientConfig, DynamicRow, EndpointConfig, Session, SessionConfig,
 };
 
+use crate::account::OPT_IN;
+
+/// The one right that the suite gives and takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Right {
+    /// A role's SELECT on a table.
+    Plain,
+    /// A role's inherited SELECT on a schema's tables.
+    Inherited,
+    /// A role's privilege on a table that the policy has to list.
+    Extra,
+    /// A user's SELECT on a table.
+    OfUser,
+    /// A share's SELECT on a table.
+    OfShare,
+}
+
+impl Right {
+    fn privilege(self) -> &'static str {
+        match self {
+            Self::Extra => "TELEPORT",
+            _ => "SELECT",
+        }
+    }
+
+    fn grantee_keyword(self) -> &'static str {
+        match self {
+            Self::OfUser => "USER",
+            Self::OfShare => "SHARE",
+            _ => "ROLE",
+        }
+    }
+}
+
 /// It uses a login of its own and plain SQL, so the same code serves a live account.
 struct Account {
     session: Session,
     login: Value,
     password: String,
-    /// The database's name, which also starts the roles'.
+    /// The database's name, which also starts the grantees'.
     name: String,
+    right: Right,
 }
 
 impl Account {
@@ -41,6 +78,7 @@ impl Account {
             login,
             password: password.to_owned(),
             name,
+            right: Right::Plain,
         })
     }
 
@@ -51,20 +89,41 @@ impl Account {
         Ok(())
     }
 
-    fn role(&self, principal: Principal) -> String {
+    fn grantee(&self, principal: Principal) -> String {
         format!("{}_{principal:?}", self.name).to_uppercase()
     }
 
-    fn table(&self, object: Object) -> String {
-        format!(
-            "{}.{}.t_{object:?}",
-            self.name,
-            if object == Object::Outside {
-                "outside"
-            } else {
-                "inside"
+    /// Each object is a table called T, alone in its schema.
+    fn schema(&self, object: Object) -> String {
+        format!("{}.s_{object:?}", self.name)
+    }
+
+    async fn set_up(&self) -> Result<()> {
+        self.run("CREATE DATABASE $").await?;
+        for object in [Object::First, Object::Second, Object::Outside] {
+            let schema = self.schema(object);
+            let sql = format!("CREATE SCHEMA {schema}; CREATE TABLE {schema}.t (id INT)");
+            self.run(&sql).await?;
+        }
+        for principal in [Principal::Managed, Principal::Outsider] {
+            let grantee = self.grantee(principal);
+            let keyword = self.right.grantee_keyword();
+            self.run(&format!("CREATE {keyword} {grantee}")).await?;
+            if self.right == Right::OfShare {
+                let mut sql = format!("GRANT USAGE ON DATABASE $ TO SHARE {grantee}");
+                for object in [Object::First, Object::Second, Object::Outside] {
+                    let schema = self.schema(object);
+                    sql += &format!("; GRANT USAGE ON SCHEMA {schema} TO SHARE {grantee}");
+                }
+                self.run(&sql).await?;
             }
-        )
+        }
+        Ok(())
+    }
+
+    async fn run_suite(&self) -> Result<()> {
+        self.set_up().await?;
+        Ok(conformance::run(self).await?)
     }
 }
 
@@ -79,11 +138,43 @@ impl Fixture for Account {
     }
 
     fn policy(&self, objects: &[Object]) -> String {
-        let (mut target, role) = (self.login.clone(), self.role(Principal::Managed));
-        let tables: Vec<_> = objects.iter().map(|&object| self.table(object)).collect();
-        target["scope"] = json!({ "databases": self.name, "schemas": "inside" });
-        target["roles"] = json!({ &role: {} });
-        target["grants"] = json!({ "to": role, "privileges": "select", "tables": tables });
+        let mut target = self.login.clone();
+        let name = self.grantee(Principal::Managed);
+        let schemas = [Object::First, Object::Second].map(|object| self.schema(object));
+        target["scope"] = json!({ "databases": self.name, "schemas": schemas });
+        let mut grants = Vec::new();
+        let grantee = match self.right {
+            Right::OfUser => {
+                target["scope"]["users"] = json!(name);
+                format!("user:{name}")
+            }
+            Right::OfShare => {
+                target["shares"] = json!({ &name: {} });
+                let share = format!("share:{name}");
+                grants.push(json!({ "to": share, "privileges": "usage", "databases": self.name }));
+                grants.push(json!({ "to": share, "privileges": "usage", "schemas": schemas }));
+                share
+            }
+            _ => {
+                target["roles"] = json!({ &name: {} });
+                name
+            }
+        };
+        if self.right == Right::Extra {
+            target["extra_privileges"] = json!({ "tables": self.right.privilege() });
+        }
+        let is_inherited = self.right == Right::Inherited;
+        let table = if is_inherited { "*" } else { "t" };
+        let tables = objects
+            .iter()
+            .map(|&object| format!("{}.{table}", self.schema(object)));
+        grants.push(json!({
+            "to": grantee,
+            "privileges": self.right.privilege(),
+            "tables": Vec::from_iter(tables),
+            "inherited": is_inherited,
+        }));
+        target["grants"] = json!(grants);
         json!({ "version": 1, "snowflake": { "test": target } }).to_string()
     }
 
@@ -93,24 +184,27 @@ impl Fixture for Account {
         } else {
             ("REVOKE", "FROM")
         };
-        self.run(&format!(
-            "{verb} SELECT ON TABLE {} {word} ROLE {}",
-            self.table(object),
-            self.role(principal)
-        ))
-        .await
+        let schema = self.schema(object);
+        let what = match self.right {
+            Right::Inherited => format!("INHERITED SELECT ON ALL TABLES IN SCHEMA {schema}"),
+            right => format!("{} ON TABLE {schema}.t", right.privilege()),
+        };
+        let (keyword, grantee) = (self.right.grantee_keyword(), self.grantee(principal));
+        self.run(&format!("{verb} {what} {word} {keyword} {grantee}"))
+            .await
     }
 
     async fn holds(&self, principal: Principal, object: Object) -> Result<bool> {
         let rows: Vec<DynamicRow> = self
             .session
-            .query(format!("SHOW GRANTS ON TABLE {}", self.table(object)))
+            .query(format!("SHOW GRANTS ON TABLE {}.t", self.schema(object)))
             .await?
             .collect()
             .await?;
         let has = |row: &DynamicRow, column, wanted: &str| matches!(row.value(column).unwrap(), CellValue::String(text) if text == wanted);
         Ok(rows.iter().any(|row| {
-            has(row, "privilege", "SELECT") && has(row, "grantee_name", &self.role(principal))
+            has(row, "privilege", self.right.privilege())
+                && has(row, "grantee_name", &self.grantee(principal))
         }))
     }
 }
@@ -138,30 +232,37 @@ async fn snowflake_conforms() -> Result<()> {
             )
             .await?
         }
-        None => {
-            Account::log_in(
-                "test",
-                "ci",
-                "accountadmin",
-                "secret",
-                Some(simulator.url()),
-            )
-            .await?
-        }
+        None => on_simulator(&simulator).await?,
     };
-    let setup = "CREATE DATABASE $; CREATE SCHEMA $.inside; CREATE SCHEMA $.outside;
-        CREATE TABLE $.inside.t_first (id INT); CREATE TABLE $.inside.t_second (id INT);
-        CREATE TABLE $.outside.t_outside (id INT); CREATE ROLE $_MANAGED; CREATE ROLE $_OUTSIDER";
-    let result = async {
-        account
-            .run(setup)
-            .await
-            .map(|()| conformance::run(&account))?
-            .await
-            .map_err(Into::into)
-    }
-    .await;
+    let result = account.run_suite().await;
     let cleaned =
         account.run("DROP DATABASE IF EXISTS $; DROP ROLE IF EXISTS $_MANAGED; DROP ROLE IF EXISTS $_OUTSIDER").await;
     Result::and(result, cleaned)
+}
+
+async fn on_simulator(simulator: &Simulator) -> Result<Account> {
+    let url = Some(simulator.url());
+    Account::log_in("test", "ci", "accountadmin", "secret", url).await
+}
+
+/// These would change a live account's settings, or share its data.
+#[tokio::test]
+async fn every_other_sort_of_grant_conforms_on_the_simulator() -> Result<()> {
+    for right in [
+        Right::Inherited,
+        Right::Extra,
+        Right::OfUser,
+        Right::OfShare,
+    ] {
+        let simulator = Simulator::start(Options::default()).await?;
+        simulator.execute(OPT_IN)?;
+        simulator.add_privilege("TABLE", Right::Extra.privilege())?;
+        let account = Account {
+            right,
+            ..on_simulator(&simulator).await?
+        };
+        let result = account.run_suite().await;
+        result.map_err(|failures| format!("{right:?}: {failures}"))?;
+    }
+    Ok(())
 }

@@ -4,12 +4,14 @@ use regrant_core::{Consent, Original, convert};
 use regrant_snowflake::Snowflake;
 use serde_json::json;
 
-use crate::account::{Account, show};
+use crate::account::{Account, OPT_IN, PASSWORD, show};
+use crate::users::public_key;
 
 const ESTATE: &str = r#"CREATE DATABASE db; CREATE SCHEMA db.s; CREATE TABLE db.s.t (a INT); CREATE TABLE db.s."t" (a INT);
     CREATE VIEW db.s.v AS SELECT 1; CREATE WAREHOUSE wh; CREATE ROLE r; CREATE DATABASE ROLE db.d; CREATE USER ann;
     CREATE PROCEDURE db.s.p(x TEXT) RETURNS INT AS 'x'; CREATE PROCEDURE db.s.p(x INT, y INT) RETURNS INT AS 'x';
-    CREATE FUNCTION db.s.f(x INT) RETURNS INT AS '1'; GRANT MONITOR ON WAREHOUSE wh TO ROLE r"#;
+    CREATE FUNCTION db.s.f(x INT) RETURNS INT AS '1'; GRANT MONITOR ON WAREHOUSE wh TO ROLE r;
+    CREATE SHARE partner; GRANT USAGE ON DATABASE db TO SHARE partner; GRANT USAGE ON SCHEMA db.s TO SHARE partner"#;
 
 fn converted(original: Original<'_>) -> String {
     convert(original, &[&Snowflake]).unwrap().text().to_owned()
@@ -39,6 +41,19 @@ async fn each_id_plans_just_the_statement_of_its_resource() {
         "MONITOR USAGE|false|R",
         "R|SYSADMIN|ANN",
         "R|SELECT|false|false|false|false|false|true|false|true|||TABLES|false||true|DB",
+        "R|false|false|SELECT|OnSchemaObjectInherited|TABLES|InAccount",
+        r#"R|false|false|SELECT,REFERENCES|OnSchemaObjectInherited|VIEWS|InSchema|"DB"."S""#,
+        "R|false|false|USAGE|OnSchemaInherited|InDatabase|DB",
+        "R|false|false|USAGE|OnSchemaInherited|InAccount",
+        "R|false|false|USAGE|OnAccountObjectInherited|WAREHOUSES",
+        "ToAccountRole|R||OnFuture|TABLES|InSchema|DB.S",
+        r#""SNOWFLAKE"."EVENTS_VIEWER"|ACCOUNT_ROLE|"R""#,
+        r#""PARTNER"|USAGE|OnSchema|"DB"."PUBLIC""#,
+        "PARTNER|SELECT|OnAllTablesInSchema|DB.S",
+        "PARTNER|SELECT|OnTable|DB.S.T",
+        r#""DB"."D"|SHARE|PARTNER"#,
+        "DB|S|T|SELECT|false|false|false|R|PARTNER",
+        "R|false|false|MANAGE WIDGETS|OnAccount",
     ];
     let (account, mut transcript) = (Account::new(ESTATE).await, String::new());
     for id in ids {
@@ -161,4 +176,115 @@ fn the_providers_other_words_for_a_kind_are_understood() {
         let text = converted(Original::Id(id));
         assert!(text.contains(rule), "{text}");
     }
+}
+
+#[tokio::test]
+async fn a_state_with_every_sort_of_grant_is_in_sync_with_what_it_made() {
+    let key = public_key();
+    let to_r = |privilege, on: &str, block| {
+        let attributes = json!({ "account_role_name": "R", "privileges": [privilege], on: block });
+        ("main", "grant_privileges_to_account_role", attributes)
+    };
+    let to_share = |privilege, on: &str, name| {
+        let attributes = json!({ "to_share": "\"PARTNER\"", "privileges": [privilege], on: name });
+        ("main", "grant_privileges_to_share", attributes)
+    };
+    let inherited = json!({ "object_type_plural": "TABLES", "in_account": false, "in_database": "DB", "in_schema": "" });
+    let future = json!({ "object_type_plural": "VIEWS", "in_schema": "\"DB\".\"S\"" });
+    let text = state(&[
+        ("main", "account_role", json!({ "name": "R" })),
+        to_r(
+            "SELECT",
+            "on_schema_object",
+            json!([{ "inherited": [inherited] }]),
+        ),
+        to_r("MANAGE WIDGETS", "on_account", json!(true)),
+        (
+            "main",
+            "grant_ownership",
+            json!({ "account_role_name": "R", "on": [{ "future": [future] }] }),
+        ),
+        (
+            "main",
+            "grant_application_role",
+            json!({
+                "application_role_name": "\"SNOWFLAKE\".\"EVENTS_VIEWER\"",
+                "parent_account_role_name": "R",
+                "application_name": null,
+            }),
+        ),
+        (
+            "main",
+            "share",
+            json!({ "name": "PARTNER", "accounts": ["ACME.PROD"] }),
+        ),
+        to_share("USAGE", "on_database", "DB"),
+        to_share("USAGE", "on_schema", "DB.S"),
+        to_share("SELECT", "on_table", "DB.S.T"),
+        (
+            "main",
+            "grant_database_role",
+            json!({ "database_role_name": "DB.D", "share_name": "PARTNER" }),
+        ),
+        (
+            "main",
+            "service_user",
+            json!({
+                "name": "DBT",
+                "default_role": "R",
+                "default_warehouse": "",
+                "default_secondary_roles_option": "NONE",
+                "disabled": "default",
+            }),
+        ),
+        (
+            "main",
+            "user_public_keys",
+            json!({ "name": "DBT", "rsa_public_key": key }),
+        ),
+        (
+            "main",
+            "user",
+            json!({ "name": "ANN", "password": PASSWORD, "disabled": "true" }),
+        ),
+        (
+            "main",
+            "grant_account_role",
+            json!({ "role_name": "R", "user_name": "DBT" }),
+        ),
+        (
+            "main",
+            "grant_account_role",
+            json!({ "role_name": "SYSADMIN", "user_name": "DBT" }),
+        ),
+    ]);
+    insta::assert_snapshot!(text.replace(&key, "KEY"));
+    assert!(!text.contains(PASSWORD));
+
+    let account = Account::new(&format!("{OPT_IN}{ESTATE}")).await;
+    account.add_privilege("ACCOUNT", "MANAGE WIDGETS").unwrap();
+    let made = format!(
+        "REVOKE MONITOR ON WAREHOUSE wh FROM ROLE r; GRANT MANAGE WIDGETS ON ACCOUNT TO ROLE r;
+        GRANT INHERITED SELECT ON ALL TABLES IN DATABASE db TO ROLE r;
+        GRANT OWNERSHIP ON FUTURE VIEWS IN SCHEMA db.s TO ROLE r;
+        GRANT APPLICATION ROLE snowflake.events_viewer TO ROLE r;
+        GRANT SELECT ON TABLE db.s.t TO SHARE partner; GRANT DATABASE ROLE db.d TO SHARE partner;
+        CREATE USER dbt TYPE = SERVICE DEFAULT_ROLE = r DEFAULT_SECONDARY_ROLES = () RSA_PUBLIC_KEY = '{key}';
+        ALTER USER ann SET DISABLED = TRUE; GRANT ROLE r TO USER dbt; GRANT ROLE sysadmin TO USER dbt"
+    );
+    account.execute(&made).unwrap();
+    let plan = account.plan_of(&text).await;
+    assert!(plan.is_in_sync(), "{}", show(&plan));
+}
+
+#[test]
+fn an_inherited_grant_on_a_part_of_a_kind_is_not_widened() {
+    let id = "R|false|false|SELECT|OnSchemaObjectInherited|HYBRID TABLES|InAccount";
+    let error = convert(Original::Id(id), &[&Snowflake]).unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("inherited grant on HYBRID TABLES"),
+        "{error}"
+    );
 }

@@ -24,6 +24,51 @@ const KEPT: &[Access] = &[
     ("etl", "INSERT", "TABLE", "db.public.t"),
 ];
 
+/// An account, the policy that is applied to it, and the access that is there before and after.
+#[derive(Clone, Copy)]
+struct Story {
+    estate: &'static str,
+    policy: &'static str,
+    kept: &'static [Access],
+}
+
+const ROLES_MOVE: Story = Story {
+    estate: ESTATE,
+    policy: POLICY,
+    kept: KEPT,
+};
+
+/// A role moves to an inherited grant, and a share to a database role. A service user is made, new
+/// tables get another owner, and an application role and IMPORTED PRIVILEGES change hands.
+const SORTS_OF_GRANT_MOVE: Story = Story {
+    estate: "ALTER ACCOUNT SET FEATURE_RBAC_INHERITED_GRANTS = 'ENABLED';
+        CREATE DATABASE db; CREATE TABLE db.public.t (a INT); CREATE ROLE old; CREATE ROLE etl;
+        GRANT SELECT ON TABLE db.public.t TO ROLE etl; GRANT INHERITED INSERT ON ALL TABLES IN ACCOUNT TO ROLE etl;
+        GRANT OWNERSHIP ON FUTURE TABLES IN SCHEMA db.public TO ROLE old;
+        GRANT APPLICATION ROLE snowflake.events_viewer TO ROLE old; GRANT ROLE old TO ROLE etl;
+        GRANT IMPORTED PRIVILEGES ON DATABASE snowflake TO ROLE old;
+        CREATE SHARE partner; GRANT USAGE ON DATABASE db TO SHARE partner;
+        GRANT USAGE ON SCHEMA db.public TO SHARE partner; GRANT SELECT ON TABLE db.public.t TO SHARE partner",
+    policy: "
+        users: { dbt: { type: service, default_role: etl } }
+        shares: { partner: , later: }
+        roles:
+          old:
+          etl: { users: dbt, member_of: 'app:snowflake.events_viewer' }
+          db.shared: { members: 'share:partner' }
+        grants:
+          - { to: etl, privileges: [select, insert], tables: 'db.*.*', inherited: true }
+          - { to: [db.shared, 'share:later'], profile: read, schemas: db.public }
+          - { to: 'share:partner', privileges: usage, databases: db }
+        owners: [{ to: etl, tables: 'db.public.*', future: only }]",
+    kept: &[
+        ("etl", "SELECT", "TABLE", "db.public.t"),
+        ("etl", "INSERT", "TABLE", "db.public.t"),
+        ("etl", "USAGE", "APPLICATION ROLE", "snowflake.events_viewer"),
+        ("share:partner", "SELECT", "TABLE", "db.public.t"),
+    ],
+};
+
 fn changes(result: &Result<Record>) -> Vec<(Item, Status)> {
     let record = result.as_ref().map_or_else(|error| error.record(), Some);
     record
@@ -33,13 +78,21 @@ fn changes(result: &Result<Record>) -> Vec<(Item, Status)> {
 }
 
 /// Applies under whatever faults are set, and checks what must hold after any of them.
-async fn survive(account: &Account, what: &str, mend: impl FnOnce()) -> Result<Record> {
-    let gaps = account.watch(KEPT);
-    let result = account.try_apply(POLICY).await;
+async fn survive(
+    story: Story,
+    account: &Account,
+    what: &str,
+    mend: impl FnOnce(),
+) -> Result<Record> {
+    let gaps = account.watch(story.kept);
+    let result = account.try_apply(story.policy).await;
     mend();
-    let pending: Vec<Item> = account.plan(POLICY).await.targets()[0].changes().collect();
+    let pending: Vec<Item> = account.plan(story.policy).await.targets()[0]
+        .changes()
+        .collect();
+    let is_success = result.as_ref().is_ok_and(|record| !record.is_incomplete());
     assert!(
-        result.is_err() || pending.is_empty(),
+        !is_success || pending.is_empty(),
         "{what}: success was reported with {pending:?} left"
     );
     let recorded = changes(&result);
@@ -56,29 +109,40 @@ async fn survive(account: &Account, what: &str, mend: impl FnOnce()) -> Result<R
             _ => {}
         }
     }
-    account.converge(POLICY).await;
+    account.converge(story.policy).await;
     assert_eq!(*gaps.lock().unwrap(), [""; 0], "{what}");
     result
 }
 
-async fn statements_of_a_clean_run() -> usize {
-    let account = Account::new(ESTATE).await;
-    account.try_apply(POLICY).await.unwrap();
+async fn statements_of_a_clean_run(story: Story) -> usize {
+    let account = Account::new(story.estate).await;
+    account.try_apply(story.policy).await.unwrap();
     account.statements().len()
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
+    strike_at_random(ROLES_MOVE).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn after_any_fault_the_other_sorts_of_grant_fare_as_well() {
+    strike_at_random(SORTS_OF_GRANT_MOVE).await;
+}
+
+async fn strike_at_random(story: Story) {
     use Fault::{
         CutAfter, CutBefore, Deny, ExpireSession, SucceedWithoutEffect, TooManyRequests,
         Unavailable,
     };
-    let statements = statements_of_a_clean_run().await;
+    let statements = statements_of_a_clean_run(story).await;
     let cases = std::env::var("REGRANT_TEST_FAULTS").map_or(42, |count| count.parse().unwrap());
     let case = |seed: u64| {
         tokio::spawn(async move {
-            let (mut random, account) =
-                (fastrand::Rng::with_seed(seed), Account::new(ESTATE).await);
+            let (mut random, account) = (
+                fastrand::Rng::with_seed(seed),
+                Account::new(story.estate).await,
+            );
             let fault = [
                 CutAfter,
                 CutBefore,
@@ -102,7 +166,7 @@ async fn after_any_fault_nothing_kept_was_missing_and_the_next_run_converges() {
                 trigger.times(if is_lasting { usize::MAX } else { 1 }),
                 fault,
             );
-            let result = survive(&account, &what, || _ = account.clear_faults()).await;
+            let result = survive(story, &account, &what, || _ = account.clear_faults()).await;
             assert!(
                 result.is_ok() || is_lasting || fault == Deny,
                 "{what}: {result:?}"
@@ -154,7 +218,7 @@ async fn a_connection_cut_at_any_request_is_outlasted() {
     } else {
         5
     };
-    let requests = (1..=statements_of_a_clean_run().await + 1).step_by(stride);
+    let requests = (1..=statements_of_a_clean_run(ROLES_MOVE).await + 1).step_by(stride);
     println!("cutting at {} requests", requests.clone().count());
     stream::iter(requests)
         .map(case)
@@ -176,7 +240,7 @@ async fn chunks_polling_expiry_and_a_throttled_login_change_nothing() {
     account.inject(Trigger::login(1).times(2), Fault::TooManyRequests);
     account.inject(Trigger::poll(1), Fault::Unavailable);
     account.inject(Trigger::chunk(1), Fault::CutBefore);
-    survive(&account, "awkward", || {
+    survive(ROLES_MOVE, &account, "awkward", || {
         assert_eq!(account.clear_faults(), 0)
     })
     .await
@@ -199,7 +263,7 @@ async fn a_service_that_restarts_during_the_writes_is_outlasted() {
         Fault::ExpireSession,
     );
     account.inject(Trigger::login(2).times(2), Fault::CutBefore);
-    survive(&account, "restart", || {
+    survive(ROLES_MOVE, &account, "restart", || {
         assert_eq!(account.clear_faults(), 0)
     })
     .await
@@ -235,7 +299,9 @@ async fn a_failure_says_what_was_done_failed_and_not_tried() {
         Trigger::statement_containing("GRANT INSERT", 1),
         Fault::Deny,
     );
-    let error = survive(&account, "denied", || {}).await.unwrap_err();
+    let error = survive(ROLES_MOVE, &account, "denied", || {})
+        .await
+        .unwrap_err();
     let statements = error.record().unwrap().targets()[0]
         .statements()
         .map(|(sql, status)| format!("{status:?}: {sql}\n"));

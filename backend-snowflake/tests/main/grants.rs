@@ -81,7 +81,10 @@ async fn every_kind_is_granted_owned_and_revoked() {
             && !matches!(key, "tags" | "snapshots");
         grants +=
             &format!("  - {{ to: r, privileges: all, {key}: '{prefix}*', future: {future} }}\n");
-        if !matches!(key, "services" | "models" | "connections") {
+        if !matches!(
+            key,
+            "services" | "models" | "model_monitors" | "connections"
+        ) {
             owners += &format!("  - {{ to: keeper, {key}: '{name}' }}\n");
             made.push((keyword, name));
         }
@@ -223,7 +226,7 @@ async fn imported_privileges_are_one_grant() {
         Account::new("CREATE DATABASE own; CREATE DATABASE weather FROM SHARE p.s; CREATE ROLE r")
             .await;
     let policy = "
-        roles: { r: { member_of: snowflake.ml_user } }
+        roles: { r: }
         grants:
           - { to: r, privileges: imported privileges, databases: [weather, snowflake] }
           - { to: r, profile: read, schemas: '*.*' }";

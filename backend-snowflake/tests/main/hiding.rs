@@ -29,7 +29,8 @@ async fn dropping_the_role_with_a_schema_s_future_ownership_is_a_hazard() {
         "{ESTATE} GRANT OWNERSHIP ON FUTURE TABLES IN SCHEMA db.s TO ROLE a; GRANT SELECT ON FUTURE TABLES IN DATABASE db TO ROLE other"
     ))
     .await;
-    assert!(!show(&account.plan("roles: { a: }").await).contains("! shadow-future"));
+    let kept = "roles: { a: }\nowners: { to: a, tables: 'db.s.*', future: true }";
+    assert!(!show(&account.plan(kept).await).contains("! shadow-future"));
     let shown = account.converge("roles: { a: { absent: true } }").await;
     assert!(
         shown.contains("! shadow-future: with no future grant left in DB.S")

@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use regrant_core::{Consent, import};
-use regrant_snowflake::Snowflake;
+use regrant_core::Consent;
 use regrant_testcontainers::snowflake::{Options, RawGrant};
 
-use crate::account::{Account, PASSWORD, incomplete, repeat, show};
+use crate::account::{Account, repeat, show};
 
 const ROLES: [&str; 5] = [
     "ROLE a",
@@ -136,30 +135,13 @@ fn access(account: &Account) -> BTreeSet<String> {
     lines
 }
 
-async fn imported(account: &Account, roles: &[String]) -> String {
-    let text = import(&Snowflake, None, roles, &account.by_variables())
-        .await
-        .unwrap()
-        .text()
-        .to_owned();
-    let plan = account.plan_of(&text).await;
-    assert!(
-        plan.is_in_sync(),
-        "{}\n{}\n{text}",
-        show(&plan),
-        incomplete(&plan)
-    );
-    assert!(!text.contains(PASSWORD));
-    text
-}
-
 #[tokio::test]
 async fn an_import_of_any_estate_restores_it_after_any_damage() {
     for seed in crate::random::seeds().step_by(2) {
         let mut random = Rng::with_seed(seed);
         let account = Account::with(Options::default().legacy_names(random.bool()), ESTATE).await;
         shuffle(&account, &mut random);
-        let (original, text) = (access(&account), imported(&account, &[]).await);
+        let (original, text) = (access(&account), account.import().await);
         shuffle(&account, &mut random);
         assert_ne!(access(&account), original);
         let plan = account.plan_of(&text).await;
@@ -195,13 +177,13 @@ async fn a_shape_that_repeats_is_written_once() {
     let account = Account::new(&sql).await;
     account.add_raw_grant(RawGrant::new(
         "USAGE",
-        "NOTEBOOK",
+        "HOLOGRAM",
         "DB.TENANT_0.NOTES",
         "ROLE",
         "SUPPORT",
     ));
-    insta::assert_snapshot!("whole", imported(&account, &[]).await);
-    insta::assert_snapshot!("chosen", imported(&account, &["supp*".to_owned()]).await);
+    insta::assert_snapshot!("whole", account.import().await);
+    insta::assert_snapshot!("chosen", account.import_of(&["supp*".to_owned()]).await);
 }
 
 #[tokio::test]
@@ -210,7 +192,7 @@ async fn what_public_gains_after_an_import_is_taken_again() {
         "{ESTATE} GRANT SELECT ON TABLE db.s.t1 TO ROLE public"
     ))
     .await;
-    let text = imported(&account, &[]).await;
+    let text = account.import().await;
     account
         .execute("GRANT SELECT ON TABLE db.s.t2 TO ROLE public; GRANT ROLE a TO ROLE public")
         .unwrap();
@@ -232,7 +214,7 @@ async fn a_new_table_keeps_the_owner_that_a_future_grant_gives_it() {
         "{ESTATE} GRANT OWNERSHIP ON FUTURE TABLES IN DATABASE db TO ROLE a"
     ))
     .await;
-    let text = imported(&account, &[]).await;
+    let text = account.import().await;
     account.execute("CREATE TABLE db.s.new (a INT)").unwrap();
     assert!(account.plan_of(&text).await.is_empty(), "{text}");
 }
@@ -245,14 +227,14 @@ async fn an_old_style_name_with_two_readings_is_imported() {
         &format!("{ESTATE} {sql}"),
     )
     .await;
-    assert!(imported(&account, &[]).await.contains("p(x):y"));
+    assert!(account.import().await.contains("p(x):y"));
 }
 
 #[tokio::test]
 async fn a_user_whose_roles_cannot_be_stated_keeps_them_and_the_others_are_still_judged() {
     let sql = r#"CREATE ROLE "{schema}"; GRANT ROLE "{schema}" TO USER ann"#;
     let account = Account::new(&format!("{ESTATE} {sql}")).await;
-    let text = imported(&account, &[]).await;
+    let text = account.import().await;
     assert!(text.contains("user:ANN is not managed"), "{text}");
     account
         .execute(r#"GRANT USAGE ON WAREHOUSE wh TO USER "bo@example.com""#)
@@ -267,7 +249,7 @@ blind: procedures are not followed to the tables that they read: procedure DB.S.
 #[tokio::test]
 async fn a_pattern_adopts_a_role_whose_name_needs_quotes() {
     let account = Account::new(ESTATE).await;
-    let text = imported(&account, &[r#""Odd"*"#.to_owned()]).await;
+    let text = account.import_of(&[r#""Odd"*"#.to_owned()]).await;
     assert!(
         text.contains(r#"'"Odd.one"':"#) && text.contains("scope: { unlisted: ignore }"),
         "{text}"
@@ -283,6 +265,6 @@ async fn an_import_by_a_role_of_one_s_own_is_in_sync() {
         ))
         .await;
         account.role = "deployer";
-        assert!(imported(&account, &[]).await.contains("DEPLOYER"));
+        assert!(account.import().await.contains("DEPLOYER"));
     }
 }

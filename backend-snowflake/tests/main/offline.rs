@@ -23,8 +23,8 @@ grants:
 #[tokio::test]
 async fn a_stored_snapshot_gives_the_plan_of_the_live_account() {
     let account = Account::new(include_str!("../data/account.sql")).await;
-    let notebook = RawGrant::new("USAGE", "NOTEBOOK", "SALES.MART.NOTES", "USER", "BOB");
-    account.add_raw_grant(notebook);
+    let unfamiliar = RawGrant::new("USAGE", "HOLOGRAM", "SALES.MART.NOTES", "USER", "BOB");
+    account.add_raw_grant(unfamiliar);
     let policy = account.policy(RECORDING_POLICY).unwrap();
     let json = policy
         .snapshot(&account.options)

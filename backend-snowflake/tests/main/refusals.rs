@@ -127,18 +127,14 @@ async fn what_snowflake_would_ignore_or_refuse_for_securityadmin_names_the_way_o
         ("roles: { db.d: }", "without USAGE on its database"),
         (
             "owners: { to: sysadmin, schemas: db.m }",
-            "future grant of OWNERSHIP",
+            "while its future objects have an owner",
         ),
     ] {
         let refusal = account.refusal(policy).await;
         assert!(refusal.contains(help), "{refusal}");
     }
-    let ignored = account
-        .try_apply("roles: { r: }")
-        .await
-        .unwrap_err()
-        .to_string();
-    assert!(ignored.contains("apply as ACCOUNTADMIN"), "{ignored}");
+    let refusal = account.refusal("roles: { r: }").await;
+    assert!(refusal.contains("apply as ACCOUNTADMIN"), "{refusal}");
 }
 
 #[tokio::test]

@@ -3,11 +3,10 @@
 use regrant_core::{Consent, Removal};
 use regrant_testcontainers::snowflake::{Fault, RawGrant, Trigger};
 
-use crate::account::{Account, incomplete};
+use crate::account::{Account, BOB_LEAVES, incomplete};
 
 const ESTATE: &str = "CREATE DATABASE db; CREATE WAREHOUSE wh; CREATE ROLE analyst; CREATE USER bob; CREATE USER ann;
     GRANT ROLE sysadmin TO USER bob; GRANT USAGE ON WAREHOUSE wh TO USER bob; GRANT ROLE analyst TO USER ann;";
-const BOB_LEAVES: &str = "people: { bob: { offboarded: true } }";
 
 fn is_gone(account: &Account) -> bool {
     account
@@ -108,39 +107,26 @@ async fn an_expiry_beyond_the_role_s_authority_is_left_while_the_rest_is_done() 
 
 #[tokio::test]
 async fn what_no_statement_takes_from_a_leaver_is_incomplete() {
-    for (row, expected) in [
-        (
-            RawGrant::new("USAGE", "NOTEBOOK", "DB.PUBLIC.N", "USER", "BOB"),
-            "USAGE on NOTEBOOK DB.PUBLIC.N",
-        ),
-        (
-            RawGrant::new("USAGE", "ROLE", "ACCOUNTADMIN", "USER", "BOB").column("granted_by", ""),
-            "BOB in ACCOUNTADMIN",
-        ),
-    ] {
-        let mut account = Account::new(ESTATE).await;
-        account.people = BOB_LEAVES;
-        account.converge("").await;
-        assert!(!account.plan("").await.is_incomplete());
-        account.add_raw_grant(row);
-        let plan = account.plan("").await;
-        assert!(
-            plan.is_incomplete() && incomplete(&plan).contains(expected),
-            "{}",
-            incomplete(&plan)
-        );
-    }
+    let mut account = Account::new(ESTATE).await;
+    account.people = BOB_LEAVES;
+    account.converge("").await;
+    assert!(!account.plan("").await.is_incomplete());
+    let unfamiliar = RawGrant::new("USAGE", "HOLOGRAM", "DB.PUBLIC.N", "USER", "BOB");
+    account.add_raw_grant(unfamiliar);
+    let plan = account.plan("").await;
+    assert!(
+        plan.is_incomplete() && incomplete(&plan).contains("USAGE on HOLOGRAM DB.PUBLIC.N"),
+        "{}",
+        incomplete(&plan)
+    );
 }
 
 #[tokio::test]
 async fn a_stated_removal_that_stays_void_is_incomplete() {
     let account = Account::new(ESTATE).await;
-    account.add_raw_grant(
-        RawGrant::new("USAGE", "ROLE", "ACCOUNTADMIN", "USER", "BOB").column("granted_by", ""),
-    );
     for policy in [
-        "roles: { accountadmin: { external: true, users: [] } }",
-        "revoke: { from: 'user:bob', member_of: accountadmin }",
+        "revoke: { from: accountadmin, member_of: sysadmin }",
+        "revoke: { from: public, member_of: snowflake.core_viewer }",
         "revoke: { from: accountadmin, privileges: usage, databases: db }",
         "revoke: { from: sysadmin, privileges: create database, account: true }",
     ] {

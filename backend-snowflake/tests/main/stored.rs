@@ -5,8 +5,9 @@ use regrant_core::{Environment, Options, Snapshots};
 use regrant_testcontainers::conformance::compare_plans;
 use regrant_testcontainers::snowflake::{self as simulator, Fault, Trigger};
 
-use crate::account::Account;
+use crate::account::{Account, OPT_IN};
 use crate::random::{ESTATE, ROLES, THINGS, seeds, tangle};
+use crate::users::public_key;
 
 /// A second database, which a policy may leave out of its scope, and a user.
 const BESIDES: &str = "
@@ -99,4 +100,39 @@ async fn a_listing_that_failed_concerns_only_a_policy_that_needs_it() {
         error.contains("when the snapshot was taken, SHOW DATABASE ROLES"),
         "{error}"
     );
+}
+
+#[tokio::test]
+async fn a_snapshot_has_every_sort_of_grant() {
+    let key = public_key();
+    let account = Account::new(&format!(
+        "{OPT_IN}{ESTATE} {BESIDES}
+        GRANT INHERITED SELECT ON ALL TABLES IN DATABASE db TO ROLE a;
+        GRANT OWNERSHIP ON FUTURE VIEWS IN SCHEMA db.s TO ROLE b;
+        GRANT APPLICATION ROLE snowflake.events_viewer TO ROLE c;
+        CREATE SHARE partner; GRANT USAGE ON DATABASE db TO SHARE partner;
+        ALTER SHARE partner ADD ACCOUNTS = acme.prod; ALTER USER ann SET RSA_PUBLIC_KEY = '{key}'"
+    ))
+    .await;
+    let snapshots = snapshot(&account).await;
+    for text in [
+        "roles: { a: , b: , c: }\nshares: { partner: }".to_owned(),
+        format!("users: {{ ann: {{ rsa_public_key: none, rsa_public_key_2: '{key}' }}, new: }}"),
+        "roles: { a: { member_of: 'app:snowflake.events_viewer' } }
+shares: { partner: , new: }
+grants:
+  - { to: a, privileges: select, views: '*.*.*', inherited: true }
+  - { to: 'share:partner', profile: read, schemas: db.s }
+owners: { to: a, views: 'db.s.*', future: true }
+forbid: { who: a, privileges: select, tables: 'db.s.*' }"
+            .to_owned(),
+    ] {
+        let policy = account.policy(&text).unwrap();
+        let live = policy.plan(&account.options).await;
+        assert!(live.as_ref().is_ok_and(|plan| !plan.is_empty()), "{live:?}");
+        let offline = Options::new(Environment::default());
+        if let Err(fault) = compare_plans(&live, &policy.plan_from(&snapshots, &offline)) {
+            panic!("{text}\n{fault}");
+        }
+    }
 }

@@ -15,25 +15,31 @@ const GAPS: &[Gap] = &[
     Gap {
         reason: "its list of kinds that take grants is short",
         context: "ON _",
-        lacked: "AGENT, ALERT, AUTHENTICATION POLICY, COMPUTE POOL, CONNECTION, EVENT TABLE, \
-                 FAILOVER GROUP, ICEBERG TABLE, IMAGE REPOSITORY, INTERACTIVE TABLE, \
-                 MODEL MONITOR, PASSWORD POLICY, REPLICATION GROUP, SERVICE, SNAPSHOT, TAG",
+        lacked: "AGENT, ALERT, AUTHENTICATION POLICY, COMPUTE POOL, CONNECTION, CONTACT, DATASET, \
+                 EVENT TABLE, EXPERIMENT, FAILOVER GROUP, GATEWAY, ICEBERG TABLE, \
+                 IMAGE REPOSITORY, INTERACTIVE TABLE, JOIN POLICY, MODEL MONITOR, NETWORK POLICY, \
+                 NETWORK RULE, ONLINE FEATURE TABLE, PACKAGES POLICY, PASSWORD POLICY, \
+                 PRIVACY POLICY, REPLICATION GROUP, SERVICE, SNAPSHOT, SNOWFLAKE INTELLIGENCE, \
+                 STORAGE LIFECYCLE POLICY, TAG, TYPE",
         known: "TABLE",
     },
     Gap {
         reason: "its list of kinds that take future grants is short",
         context: "FUTURE _ IN",
-        lacked: "AGENTS, ALERTS, EVENT TABLES, IMAGE REPOSITORIES, INTERACTIVE TABLES, \
-                 MODEL MONITORS, SERVICES",
+        lacked: "AGENTS, ALERTS, AUTHENTICATION POLICIES, CONTACTS, CORTEX SEARCH SERVICES, \
+                 DATASETS, EVENT TABLES, IMAGE REPOSITORIES, INTERACTIVE TABLES, MODEL MONITORS, \
+                 ONLINE FEATURE TABLES, PASSWORD POLICIES, PRIVACY POLICIES, SERVICES, TYPES",
         known: "TABLES",
     },
     Gap {
         reason: "its list of kinds that SHOW lists is short",
         context: "SHOW _",
-        lacked: "AGENTS, ALERTS, AUTHENTICATION POLICIES, COMPUTE POOLS, CONNECTIONS, \
-                 DATABASE ROLES, DYNAMIC TABLES, FAILOVER GROUPS, IMAGE REPOSITORIES, \
-                 MODEL MONITORS, MODELS, REPLICATION GROUPS, ROW ACCESS POLICIES, SERVICES, \
-                 SESSION POLICIES, SNAPSHOTS, TAGS, USER PROCEDURES",
+        lacked: "AGENTS, ALERTS, AUTHENTICATION POLICIES, COMPUTE POOLS, CONNECTIONS, CONTACTS, \
+                 DATABASE ROLES, DATASETS, DYNAMIC TABLES, EXPERIMENTS, FAILOVER GROUPS, GATEWAYS, \
+                 IMAGE REPOSITORIES, JOIN POLICIES, MODEL MONITORS, MODELS, NETWORK RULES, \
+                 NOTEBOOKS, PRIVACY POLICIES, REPLICATION GROUPS, ROW ACCESS POLICIES, SERVICES, \
+                 SESSION POLICIES, SNAPSHOTS, SNOWFLAKE INTELLIGENCES, TAGS, TYPES, \
+                 USER PROCEDURES",
         known: "TABLES",
     },
     Gap {
@@ -66,6 +72,24 @@ const GAPS: &[Gap] = &[
         context: "GRANTS OF _",
         lacked: r#"DATABASE ROLE "X"."X""#,
         known: r#"ROLE "X""#,
+    },
+    Gap {
+        reason: "it knows no application role",
+        context: "_",
+        lacked: r#"APPLICATION ROLE "X"."X""#,
+        known: r#"ROLE "X""#,
+    },
+    Gap {
+        reason: "its list of what SHOW lists is short",
+        context: "SHOW _",
+        lacked: "APPLICATION ROLES IN APPLICATION, CALLER GRANTS TO ROLE, USER KEY PAIRS FOR USER",
+        known: "GRANTS TO ROLE",
+    },
+    Gap {
+        reason: "it sets a share's comment only together with its accounts",
+        context: r#"ALTER _ "X" SET COMMENT"#,
+        lacked: "SHARE",
+        known: "ROLE",
     },
     Gap {
         reason: "it knows no VECTOR among a routine's arguments",

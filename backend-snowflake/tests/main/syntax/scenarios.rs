@@ -2,8 +2,9 @@
 
 use regrant_core::Consent;
 
-use crate::account::{Account, repeat};
+use crate::account::{Account, BOB_LEAVES, OPT_IN, repeat};
 use crate::connecting::Desk;
+use crate::users::public_key;
 
 /// What every scenario starts from.
 const ESTATE: &str = "
@@ -80,6 +81,51 @@ fn scenarios() -> Vec<Scenario> {
             USE ROLE r; GRANT USAGE ON DATABASE db TO ROLE other",
             &["roles: { r: }"],
         ),
+        Scenario::new(
+            "GRANT ROLE other TO ROLE r WITH GRANT OPTION; CREATE ROLE third;
+            USE ROLE r; GRANT ROLE other TO ROLE third",
+            &["roles: { r: }"],
+        ),
+        // Inherited grants and future owners, in each sort of container.
+        Scenario::new(
+            OPT_IN,
+            &[
+                "
+                roles: { r: , db.d: }
+                grants:
+                  - { to: [r, db.d], privileges: select, tables: 'db.*.*', inherited: true }
+                  - { to: r, privileges: select, views: ['*.*.*', 'db.s.*'], inherited: true }
+                  - { to: r, privileges: usage, warehouses: '*', inherited: true }
+                owners:
+                  - { to: r, tables: ['db.*.*', 'db.s.*'], future: only }
+                  - { to: db.d, views: 'db.s.*', future: only }",
+                "roles: { r: , db.d: }",
+            ],
+        ),
+        Scenario::new(
+            "CREATE APPLICATION app",
+            &[
+                "
+                roles:
+                  r: { member_of: 'app:snowflake.events_viewer' }
+                  app:snowflake.events_viewer: { external: true, users: ann }",
+                "roles: { r: , 'app:snowflake.events_viewer': { external: true, users: [] } }",
+            ],
+        ),
+        Scenario::new(
+            "CREATE DATABASE raw; CREATE SECURE VIEW db.s.v AS SELECT 1; CREATE SHARE wide;
+            ALTER SHARE wide ADD ACCOUNTS = a.a, a.b, a.c",
+            &[
+                "
+                shares: { partner: , noted: { comment: new } }
+                roles: { db.d: { members: 'share:partner' } }
+                grants:
+                  - { to: 'share:partner', profile: read, schemas: db.s }
+                  - { to: 'share:partner', privileges: reference_usage, databases: raw }",
+                "shares: { partner: { comment: changed } }",
+            ],
+        ),
+        users(),
         // A role and a database role of one name make a grantor ambiguous.
         Scenario::new(
             "CREATE ROLE d; GRANT SELECT ON TABLE db.s.t TO ROLE d WITH GRANT OPTION;
@@ -112,16 +158,29 @@ fn scenarios() -> Vec<Scenario> {
                 grants: [{ to: r, privileges: select, tables: '*.*.t1' }]"],
         ),
         Scenario {
-            people: "people: { bob: { offboarded: true } }",
+            people: BOB_LEAVES,
             ..Scenario::new("GRANT ROLE r TO USER bob", &["roles: { r: }"])
         },
     ]
 }
 
+/// Creates a user with each property, sets each, and unsets those that can be.
+fn users() -> Scenario {
+    let key = public_key();
+    let every = format!(
+        "{{ type: service, default_role: r, default_warehouse: wh, default_secondary_roles: none, \
+         comment: new, disabled: true, rsa_public_key: '{key}', rsa_public_key_2: '{key}' }}"
+    );
+    let undone = "users: { ann: { default_role: none, default_warehouse: none, disabled: false, \
+                  default_secondary_roles: all, rsa_public_key: none, rsa_public_key_2: none } }";
+    let declared = format!("users: {{ plain: , dbt: {every}, ann: {every} }}");
+    Scenario::new("", &[&declared, undone])
+}
+
 /// Grants on, revokes on and moves every kind in the manual's table, which another test keeps
 /// complete.
 fn every_kind() -> Scenario {
-    let manual = include_str!("../../../../docs/snowflake.md");
+    let manual = include_str!("../../../../docs/snowflake-kinds.md");
     let (_, table) = manual.split_once("| `account` | ").unwrap();
     let table = format!("| `account` | {table}");
     let mut seed = String::new();
@@ -133,7 +192,7 @@ fn every_kind() -> Scenario {
         let key = cells[1].trim_matches('`');
         // These are the privileges of `all`. The others add words, and no shape.
         let privileges = cells[2];
-        let future = cells[4] == "yes";
+        let future = cells[4].contains("future");
         // The kinds that lie directly in the account come last.
         is_in_schema &= key != "warehouses";
         let name = match key {
@@ -204,6 +263,12 @@ pub async fn statements() -> Vec<String> {
         }
         statements.extend(account.statements());
     }
+    // A snapshot reads what no plan does.
+    let account = Account::new(ESTATE).await;
+    let policy = account.policy("").unwrap();
+    policy.snapshot(&account.options).await.unwrap();
+    statements.extend(account.statements());
+
     let desk = Desk::new("").await;
     desk.login("password = 'p'\nsecondary_roles = 'all'", &[])
         .await;

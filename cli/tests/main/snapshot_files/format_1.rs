@@ -188,7 +188,8 @@ fn what_its_release_did_not_know_is_an_error_only_where_it_is_named() {
             format!("version: 1\nsnowflake: {{ dw: {{ forbid: {{ who: viewer, {rule} }} }} }}");
         offline(&policy, &snapshot.to_string()).run(code, "plan --from access.json")
     };
-    plan(0, "privileges: insert, tables: lake.mart.revenue").prints("did not read streams");
+    plan(0, "privileges: insert, tables: lake.mart.revenue")
+        .prints("did not read online feature tables, streams,");
     plan(1, "privileges: select, streams: 'lake.*.*'").says("did not read streams");
     for privileges in ["truncate", "all"] {
         plan(
@@ -196,5 +197,20 @@ fn what_its_release_did_not_know_is_an_error_only_where_it_is_named() {
             &format!("privileges: {privileges}, tables: lake.mart.revenue"),
         )
         .says("the release that took this snapshot did not read truncate on tables");
+    }
+}
+
+#[test]
+fn a_snapshot_without_snowflakes_newer_sorts_of_grant_refuses_a_policy_that_has_them() {
+    for keys in [
+        "shares: { partner: }",
+        "users: { ann: { type: service } }",
+        "grants: { to: public, privileges: select, tables: 'lake.*.*', inherited: true }",
+        "owners: { to: sysadmin, tables: 'lake.mart.*', future: true }",
+    ] {
+        let policy = format!("version: 1\nsnowflake: {{ dw: {{ {keys} }} }}");
+        offline(&policy, &fixture("snapshot.json"))
+            .run(1, "plan --from access.json")
+            .says("the release that took this snapshot did not read inherited grants");
     }
 }
