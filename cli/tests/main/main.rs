@@ -12,3 +12,4 @@ mod schema;
 mod simulated;
 mod snapshot_files;
 mod usage;
+mod walkthrough;

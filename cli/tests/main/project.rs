@@ -32,6 +32,10 @@ impl Project {
         self
     }
 
+    pub fn variables(&self) -> impl Iterator<Item = (String, String)> {
+        self.variables.iter().cloned()
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -55,7 +59,7 @@ impl Project {
         command
             .env_clear()
             .env("HOME", self.folder.path())
-            .envs(self.variables.iter().cloned());
+            .envs(self.variables());
         command
             .stdin(Stdio::null())
             .stdout(Stdio::piped())

@@ -1,12 +1,13 @@
 //! The JSON Schema agrees with the loader, and both accept the manual's examples.
 
 use std::collections::BTreeSet;
+use std::process::Command;
 
 use boon::{Compiler, Schemas};
 use fancy_regex::Regex;
 use serde_json::{Value, json};
 
-use crate::manual::{blocks, pages};
+use crate::manual::{blocks, captured, pages};
 use crate::project::Project;
 
 fn schema() -> Value {
@@ -55,6 +56,7 @@ fn every_example_in_the_manual_is_valid() {
         println!("{page}:\n{yaml}");
         judge(&yaml).unwrap_or_else(|objections| panic!("{page}: {objections}"));
         let policy: Value = serde_saphyr::from_str(&yaml).unwrap();
+        let key_files = captured(r"rsa_public_key_file: ([\w.]+)", &yaml);
         let project = Project::new(&if policy["version"].is_null() {
             format!("version: 1\n{yaml}")
         } else {
@@ -66,8 +68,17 @@ fn every_example_in_the_manual_is_valid() {
         for pattern in includes.iter().filter_map(Value::as_str) {
             project.write(&pattern.replace('*', "any"), "groups: {}\n");
         }
+        for file in key_files {
+            project.write(&file, &public_key());
+        }
         project.run(0, "validate");
     }
+}
+
+fn public_key() -> String {
+    let script = "openssl genpkey -algorithm RSA | openssl pkey -pubout";
+    let output = Command::new("sh").args(["-c", script]).output().unwrap();
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// Where a map with fixed keys stands in a policy. `*` is a name of the user's.
@@ -92,6 +103,7 @@ fn places() -> Vec<String> {
         top,
         within("postgres", &shared),
         within("snowflake", &shared),
+        within("snowflake", &["users/*", "shares/*", "extra_privileges"]),
         within("juju", &juju),
     ]
     .concat()

@@ -4,6 +4,7 @@ use regrant_testcontainers::snowflake::{Options, Simulator};
 
 use super::everything_shown;
 use crate::project::Project;
+use crate::walkthrough;
 
 const PASSWORD: &str = "hunter2-very-secret";
 const ESTATE: &str = "CREATE DATABASE db; CREATE SCHEMA db.s; CREATE PROCEDURE db.s.p(x TEXT) RETURNS INT AS 'x';
@@ -19,15 +20,31 @@ snowflake:
   dw:
     roles: { old: { users: [] }, new: { users: ann } }
     grants: [{ to: new, privileges: usage, procedures: ['db.s.p(string)'] }]";
-    let project = Project::new(policy)
+    let project = project_on(&account, policy);
+    (account, project)
+}
+
+fn project_on(account: &Simulator, policy: &str) -> Project {
+    Project::new(policy)
         .with("SNOWFLAKE_URL", &account.url())
-        .with("SNOWFLAKE_ACCOUNT", "test");
-    (
-        account,
-        project
-            .with("SNOWFLAKE_USER", "ci")
-            .with("SNOWFLAKE_PASSWORD", PASSWORD),
-    )
+        .with("SNOWFLAKE_ACCOUNT", "test")
+        .with("SNOWFLAKE_USER", "ci")
+        .with("SNOWFLAKE_PASSWORD", PASSWORD)
+}
+
+#[tokio::test]
+async fn the_example_for_dbt_runs_and_prints_what_it_shows() {
+    let options = Options::default().trial_account(true);
+    let account = Simulator::start(options).await.unwrap();
+    let project = project_on(&account, "").with("SNOWFLAKE_USER", "admin");
+    let run_sql = |sql: &str| drop(account.execute(sql).unwrap());
+    assert!(walkthrough::follow("docs/snowflake-dbt.md", &project, run_sql) >= 4);
+
+    let reads = |who, table| account.has_privilege(who, "SELECT", "TABLE", table);
+    assert!(reads("user:dbt", "raw.shop.orders") && !reads("user:alice", "raw.shop.orders"));
+    assert!(reads("user:alice", "analytics.marts.customers"));
+    assert!(reads("share:partner", "analytics.marts.revenue"));
+    assert!(!reads("share:partner", "analytics.marts.customers"));
 }
 
 #[tokio::test]
