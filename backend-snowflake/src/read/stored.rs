@@ -62,7 +62,7 @@ pub(crate) fn reopen(
 }
 
 /// Brings up to date a snapshot from a release that left some sorts of grant as blind spots, and
-/// took every grant with no grantor to be built in. Returns what it lacks, if the policy needs that.
+/// took every grant with no grantor to be built in. Returns what the policy needs and it lacks.
 fn migrate(rules: &Rules, state: &mut State, facts: &mut Facts) -> Option<String> {
     // Those sentences are all that such a snapshot has of access that now counts.
     const UNREAD: [&str; 3] = [

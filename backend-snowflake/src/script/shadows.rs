@@ -1,10 +1,10 @@
 //! The hazard `shadow-future`: a schema's future grants hide its database's.
 //!
-//! Any future grant on a kind in a schema, to anyone and even of OWNERSHIP, makes that schema ignore
-//! the database's future grants on that kind. Say ANALYST has SELECT on future tables in the database SALES, and a
-//! plan gives LOADER INSERT on future tables in SALES.RAW. From then on ANALYST gets nothing on new
-//! tables in SALES.RAW, though no statement names ANALYST. Revoking LOADER's grant later gives
-//! ANALYST those tables again, just as silently.
+//! Any future grant on a kind in a schema, to anyone and even of OWNERSHIP, makes that schema
+//! ignore the database's future grants on that kind. Say ANALYST has SELECT on future tables in the
+//! database SALES, and a plan gives LOADER INSERT on future tables in SALES.RAW. From then on
+//! ANALYST gets nothing on new tables in SALES.RAW, though no statement names ANALYST. Revoking
+//! LOADER's grant later gives ANALYST those tables again, just as silently.
 
 use std::collections::{BTreeMap, BTreeSet};
 

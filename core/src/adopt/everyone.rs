@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cover::CandidateRule;
+use super::candidates::CandidateRule;
 use super::facts::Held;
 use super::holdings::Holdings;
 use crate::draft::{Draft, DraftRule, RuleList};

@@ -5,10 +5,11 @@
 //! | [`imported_roles`] | decides whose access is written, and who becomes managed |
 //! | [`holdings`] | sorts every entry into facts, such as "api has select" on these tables |
 //! | [`roles`] | writes the roles and their memberships |
-//! | [`cover`] | names each fact's objects, which gives candidate rules |
+//! | [`cover`], [`candidates`] | name each fact's objects, which gives candidate rules |
 //! | [`everyone`] | adds the rules for what everyone holds and lacks |
 //! | [`templates`], [`profiles`] | shorten the result with placeholders and profiles |
 
+mod candidates;
 mod cover;
 mod everyone;
 mod facts;
@@ -71,7 +72,7 @@ impl Reading<'_> {
         let holdings = holdings::gather(self, &mut imported, draft);
         roles::write(state, &mut imported, dialect, attributes, draft);
 
-        let mut candidates = cover::candidates(self, &imported, &holdings);
+        let mut candidates = candidates::find(self, &imported, &holdings);
         let mut of_everyone = Vec::new();
         if let Some(everyone) = imported.everyone(state)
             && state.vocabulary.everyone == Everyone::Keyword

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
-use super::cover::CandidateRule;
+use super::candidates::CandidateRule;
 use crate::draft::{Draft, DraftFuture, DraftRule, RuleList, unused_name};
 use crate::model::{KindId, ObjectId, Profile, State, Vocabulary};
 use crate::rules::Placeholder;

@@ -9,7 +9,7 @@ use std::mem::take;
 use indexmap::IndexMap;
 
 use super::Reading;
-use super::cover::CandidateRule;
+use super::candidates::CandidateRule;
 use crate::draft::{Draft, DraftMemberships, DraftRole, DraftRule};
 use crate::model::{ObjectId, Presence, PrincipalKind, State};
 use crate::rules::{Dialect, Placeholder};
