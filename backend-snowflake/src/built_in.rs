@@ -115,6 +115,26 @@ fn comes_with(state: &State, row: &Membership) -> Option<ObjectId> {
     held.overlaps(imported).then_some(database)
 }
 
+/// A sentence for each role that a rule takes from someone whose IMPORTED PRIVILEGES give it.
+pub(crate) fn roles_kept_by_imports(state: &State, wanted: &Wanted) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for row in &state.memberships {
+        if let Some(database) = comes_with(state, row)
+            && !wanted.is_managed(row.member)
+            && wanted.removes_member(state, row.role, row.member)
+        {
+            sentences.push(format!(
+                "{} has {} through `imported privileges` on {}, so revoke that",
+                state.name(row.member),
+                state.name(row.role),
+                state.describe(database)
+            ));
+        }
+    }
+    sentences.dedup();
+    sentences
+}
+
 /// Leaves out the memberships that will go with their member's IMPORTED PRIVILEGES. One that the
 /// policy states is then granted in its own right first.
 pub(crate) fn forget_what_goes_with_imports(state: &mut State, wanted: &Wanted) {

@@ -43,7 +43,7 @@ pub(crate) fn object_of(state: &State, principal: PrincipalId) -> Option<ObjectI
         Grantee::Share(name) => state.find(None, SHARE, &name),
         // The owner of an application may grant its roles.
         Grantee::ApplicationRole { application, .. } => database(state, &application),
-        Grantee::Consumer(_) => None,
+        Grantee::Consumer(_) | Grantee::Application(_) => None,
     }
 }
 

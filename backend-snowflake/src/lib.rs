@@ -22,8 +22,8 @@
 
 // The modules form layers. From the ground up:
 //
-// - `kinds`, `names`, `users`, `catalog`, `facts`, `built_in` and `authority` say what an account
-//   is made of.
+// - `kinds`, `names`, `users`, `catalog`, `facts`, `built_in`, `grantable` and `authority` say what
+//   an account is made of.
 // - `connect` logs in and sends statements, and `section` reads a target's part of the policy.
 // - `steps` are the statements that change an account, and `self_grants` says who could run which
 //   for their own gain.
@@ -38,6 +38,7 @@ mod connect;
 mod convert;
 mod definition;
 mod facts;
+mod grantable;
 mod import;
 mod kinds;
 mod names;

@@ -13,7 +13,9 @@ pub(crate) const USER_PREFIX: &str = "user:";
 /// The same for a share, as in `share:partner`.
 pub(crate) const SHARE_PREFIX: &str = "share:";
 /// The same for an application role, as in `app:snowflake.events_viewer`.
-const APPLICATION_PREFIX: &str = "app:";
+const APPLICATION_ROLE_PREFIX: &str = "app:";
+/// The same for an installed application itself, as in `application:scanner`.
+const APPLICATION_PREFIX: &str = "application:";
 /// The same for another account that a share goes to, as in `account:acme.prod`.
 const CONSUMER_PREFIX: &str = "account:";
 
@@ -46,6 +48,8 @@ pub(crate) enum Grantee {
     Share(String),
     /// An account that a share goes to. No statement of ours names one.
     Consumer(String),
+    /// An installed application. What it holds is read, and never changed.
+    Application(String),
 }
 
 impl Grantee {
@@ -59,10 +63,18 @@ impl Grantee {
         if let Some(name) = without_prefix(text, CONSUMER_PREFIX) {
             return Ok(Self::Consumer(name.trim().to_ascii_uppercase()));
         }
+        if let Some(name) = without_prefix(text, APPLICATION_PREFIX) {
+            return match parts::split(name.trim()).as_deref() {
+                Some([name]) => Ok(Self::Application(fold(name)?)),
+                _ => Err(format!(
+                    "`{text}` is not an application's name, which is one part"
+                )),
+            };
+        }
         if without_prefix(text, SHARE_PREFIX).is_some() {
             return Self::parse_share(text);
         }
-        if let Some(name) = without_prefix(text, APPLICATION_PREFIX) {
+        if let Some(name) = without_prefix(text, APPLICATION_ROLE_PREFIX) {
             return match parts::split(name.trim()).as_deref() {
                 Some([application, name]) => Ok(Self::ApplicationRole {
                     application: fold(application)?,
@@ -141,12 +153,13 @@ impl Grantee {
             }
             Self::User(name) => format!("{USER_PREFIX}{}", vocabulary.spell(name)),
             Self::ApplicationRole { application, name } => format!(
-                "{APPLICATION_PREFIX}{}.{}",
+                "{APPLICATION_ROLE_PREFIX}{}.{}",
                 vocabulary.spell(application),
                 vocabulary.spell(name)
             ),
             Self::Share(name) => format!("{SHARE_PREFIX}{}", vocabulary.spell(name)),
             Self::Consumer(name) => format!("{CONSUMER_PREFIX}{name}"),
+            Self::Application(name) => format!("{APPLICATION_PREFIX}{}", vocabulary.spell(name)),
         }
     }
 
@@ -157,7 +170,7 @@ impl Grantee {
             }
             Self::User(_) => PrincipalKind::User,
             Self::Share(_) => PrincipalKind::Share,
-            Self::Consumer(_) => PrincipalKind::Consumer,
+            Self::Consumer(_) | Self::Application(_) => PrincipalKind::Consumer,
         }
     }
 
@@ -207,7 +220,8 @@ impl Grantee {
             | Self::ApplicationRole { name, .. }
             | Self::User(name)
             | Self::Share(name)
-            | Self::Consumer(name) => name,
+            | Self::Consumer(name)
+            | Self::Application(name) => name,
         }
     }
 
@@ -220,6 +234,7 @@ impl Grantee {
             Self::User(_) => "USER",
             Self::Share(_) => "SHARE",
             Self::Consumer(_) => "ACCOUNT",
+            Self::Application(_) => "APPLICATION",
         }
     }
 
@@ -268,7 +283,7 @@ pub(crate) fn principal_pattern(text: &str) -> String {
     if let Ok(exact) = Grantee::parse(text) {
         return exact.principal();
     }
-    for prefix in [USER_PREFIX, SHARE_PREFIX, APPLICATION_PREFIX] {
+    for prefix in [USER_PREFIX, SHARE_PREFIX, APPLICATION_ROLE_PREFIX] {
         if let Some(name) = without_prefix(text, prefix) {
             return format!("{prefix}{}", fold_pattern(name));
         }

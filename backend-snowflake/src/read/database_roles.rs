@@ -1,7 +1,8 @@
 //! The database roles that no listing gave, since their database is out of scope.
 //!
 //! Each shows in another role's grants: in those of its members, and in those of its owner. They
-//! are read as they turn up, at one statement each.
+//! are read as they turn up, at one statement each, and one more if a `forbid` rule is about their
+//! database.
 
 use indexmap::IndexMap;
 use regrant_core::Result;
@@ -29,9 +30,18 @@ impl Reader<'_> {
                 if self.needs_database_role(&role) {
                     let id = self.add_principal(&grantee);
                     self.unlisted_roles_read.insert(id);
+                    let subject = Subject { id, grantee };
+                    let database = role.database;
+                    // A `forbid` rule is about new objects too.
+                    if self.is_judged(database) {
+                        queries.push(Query::FutureToUnlisted {
+                            role: subject.clone(),
+                            database,
+                        });
+                    }
                     queries.push(Query::ToUnlisted {
-                        role: Subject { id, grantee },
-                        database: role.database,
+                        role: subject,
+                        database,
                     });
                 }
             }

@@ -99,6 +99,14 @@ impl Reader<'_> {
             }
             // A database role's own grants give this row too, and with the role's database.
             "DATABASE_ROLE" | "DATABASE ROLE" | "" => return None,
+            // So do an application's, if they are read.
+            "APPLICATION"
+                if Grantee::Application(name.to_owned())
+                    .find_in(&self.state)
+                    .is_some() =>
+            {
+                return None;
+            }
             kind => {
                 let reason = Unsupported::GranteeKind(kind.to_owned());
                 self.blind_spots

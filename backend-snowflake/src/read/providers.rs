@@ -9,8 +9,6 @@ use regrant_core::backend::{Coverage, ObjectId, PrincipalId};
 use rustc_hash::FxHashSet;
 
 use super::Reader;
-use super::blind_spots::Unsupported;
-use super::grant_row::{Columns, GrantsOn};
 use super::queries::{Query, Subject};
 use crate::catalog;
 use crate::connect::Rows;
@@ -22,13 +20,15 @@ impl Reader<'_> {
     /// later policies.
     pub(super) fn application_queries(&mut self) -> Vec<Query> {
         let mut queries = Vec::new();
-        for &application in &self.applications {
-            let name = self.state.object(application).name();
+        for application in self.applications.clone() {
+            let name = self.state.object(application).name().to_owned();
             if self.context.request.coverage == Coverage::Snapshot {
-                queries.push(Query::ApplicationRoles(name.to_owned()));
+                queries.push(Query::ApplicationRoles(name.clone()));
             }
             if name != "SNOWFLAKE" {
-                queries.push(Query::ToApplication(name.to_owned()));
+                let grantee = Grantee::Application(name);
+                let id = self.add_principal(&grantee);
+                queries.push(Query::ToApplication(Subject { id, grantee }));
             }
         }
         let mut asked = FxHashSet::default();
@@ -51,20 +51,6 @@ impl Reader<'_> {
                 application: application.to_owned(),
                 name: row.get(name).to_owned(),
             });
-        }
-        Ok(())
-    }
-
-    /// An application needs USAGE on a database for its other grants, and is found by that. An
-    /// inherited grant opens its own container, and shows nowhere else.
-    pub(super) fn note_inherited_by_application(&mut self, name: &str, rows: &Rows) -> Result<()> {
-        let columns = Columns::of(rows, GrantsOn::ExistingObjects)?;
-        for grant in rows.iter().map(|row| columns.grant(row)) {
-            if grant.is_inherited {
-                let reason = Unsupported::GranteeKind("APPLICATION".to_owned());
-                self.blind_spots
-                    .count_grant(reason, || format!("{} to {name}", grant.describe()));
-            }
         }
         Ok(())
     }

@@ -43,12 +43,19 @@ pub(super) enum Query {
     },
     /// The same for a share, which may not exist.
     ToShare(Subject),
+    /// The same for an installed application.
+    ToApplication(Subject),
     /// What a role will hold on future objects.
     FutureTo(Subject),
+    /// The same for a database role that no listing gave.
+    FutureToUnlisted {
+        role: Subject,
+        database: ObjectId,
+    },
     /// Who holds a role.
     Of(Subject),
-    /// Who holds something on the database of this name. It is the only way to learn of shares and
-    /// applications, which can use nothing without USAGE on a database.
+    /// Who holds something on the database of this name. It is the only sure way to learn of
+    /// shares, which can use nothing without USAGE on a database.
     OnDatabase(String),
     /// The only way to learn whether each `ambiguous` grantor is the role or the database role.
     OnObject {
@@ -62,8 +69,6 @@ pub(super) enum Query {
     Consumers(Subject),
     /// The roles of the application with this name.
     ApplicationRoles(String),
-    /// What the application with this name holds.
-    ToApplication(String),
     /// The keys in a user's two slots.
     Keys(Subject),
     NamedKeys(Subject),
@@ -83,10 +88,13 @@ impl Query {
             Self::To(subject)
             | Self::ToUnlisted { role: subject, .. }
             | Self::ToProviders { role: subject, .. }
-            | Self::ToShare(subject) => {
+            | Self::ToShare(subject)
+            | Self::ToApplication(subject) => {
                 format!("SHOW GRANTS TO {}", subject.grantee)
             }
-            Self::FutureTo(role) => format!("SHOW FUTURE GRANTS TO {}", role.grantee),
+            Self::FutureTo(role) | Self::FutureToUnlisted { role, .. } => {
+                format!("SHOW FUTURE GRANTS TO {}", role.grantee)
+            }
             Self::Of(role) | Self::Consumers(role) => format!("SHOW GRANTS OF {}", role.grantee),
             Self::OnDatabase(name) => {
                 format!("SHOW GRANTS ON DATABASE {}", names::identifier(name))
@@ -96,9 +104,6 @@ impl Query {
             Self::ApplicationRoles(name) => {
                 let application = names::identifier(name);
                 format!("SHOW APPLICATION ROLES IN APPLICATION {application}")
-            }
-            Self::ToApplication(name) => {
-                format!("SHOW GRANTS TO APPLICATION {}", names::identifier(name))
             }
             Self::Keys(user) => format!("DESCRIBE {}", user.grantee),
             Self::NamedKeys(user) => format!("SHOW USER KEY PAIRS FOR {}", user.grantee),
@@ -117,6 +122,7 @@ impl Query {
                 | Self::ToUnlisted { .. }
                 | Self::ToShare(_)
                 | Self::FutureTo(_)
+                | Self::FutureToUnlisted { .. }
                 | Self::Of(_)
                 | Self::OnDatabase(_)
                 | Self::OnObject { .. }
@@ -151,7 +157,9 @@ impl Reader<'_> {
             self.note_what_is_odd(query, rows);
         }
         match query {
-            Query::To(subject) | Query::ToUnlisted { role: subject, .. } => {
+            Query::To(subject)
+            | Query::ToUnlisted { role: subject, .. }
+            | Query::ToApplication(subject) => {
                 self.add_grants(subject.id, GrantsOn::ExistingObjects, rows)?;
             }
             Query::ToProviders { role, .. } => self.add_providers_grants(role.id, rows)?,
@@ -159,7 +167,9 @@ impl Reader<'_> {
                 self.add_principal(&share.grantee);
                 self.add_grants(share.id, GrantsOn::ExistingObjects, rows)?;
             }
-            Query::FutureTo(role) => self.add_grants(role.id, GrantsOn::FutureObjects, rows)?,
+            Query::FutureTo(role) | Query::FutureToUnlisted { role, .. } => {
+                self.add_grants(role.id, GrantsOn::FutureObjects, rows)?
+            }
             Query::Of(role) => {
                 if role.grantee.is_application_role() {
                     self.add_principal(&role.grantee);
@@ -174,7 +184,6 @@ impl Reader<'_> {
             Query::Consumers(share) => self.add_consumers(&share.grantee, rows)?,
             Query::ApplicationRoles(name) => self.add_application_roles(name, rows)?,
             Query::Keys(user) => self.add_keys(user.id, rows)?,
-            Query::ToApplication(name) => self.note_inherited_by_application(name, rows)?,
             Query::NamedKeys(user) => self.add_named_keys(user.id, rows)?,
             Query::CallerGrants(role) => self.note_caller_grants(role.id, rows),
             Query::InheritedGrantsSwitch => self.add_inherited_grants_switch(rows)?,
@@ -216,7 +225,9 @@ impl Reader<'_> {
                     "{name} was dropped during the read, or its grants are hidden"
                 ));
             }
-            Query::ToUnlisted { role, database } | Query::ToProviders { role, database } => {
+            Query::ToUnlisted { role, database }
+            | Query::FutureToUnlisted { role, database }
+            | Query::ToProviders { role, database } => {
                 let name = role.grantee.principal();
                 let sentence = format!("the grants of {name} cannot be read: {failure}");
                 // It may hold a view, which can show a table of any database.
@@ -228,6 +239,10 @@ impl Reader<'_> {
                 }
             }
             Query::ToShare(share) => self.handle_unread_share(share, &failure),
+            Query::ToApplication(application) => self.blind_spots.note(format!(
+                "the grants of {} cannot be read: {failure}",
+                application.grantee.principal()
+            )),
             Query::Keys(user) => {
                 self.facts.with_hidden_keys.insert(user.grantee.principal());
             }
@@ -240,7 +255,6 @@ impl Reader<'_> {
             Query::Shares
             | Query::Consumers(_)
             | Query::ApplicationRoles(_)
-            | Query::ToApplication(_)
             | Query::NamedKeys(_)
             | Query::InheritedGrantsSwitch => {}
             _ => return Err(failure.while_reading(&query.sql())),

@@ -12,6 +12,7 @@ mod widens;
 use regrant_core::backend::{Batch, Difference, Rendered, Script, Statement};
 
 use crate::authority::Authority;
+use crate::built_in;
 use crate::facts::Facts;
 use crate::section::Account;
 use crate::steps::{Printed, Steps};
@@ -32,6 +33,8 @@ pub(crate) fn render(
     if let Some(caveat) = &facts.for_login_caveat {
         script.blind_spots.push(caveat.clone());
     }
+    let kept = built_in::roles_kept_by_imports(difference.after, difference.wanted);
+    script.warnings.extend(kept);
     shadows::find(difference, facts, &mut script);
     hazards::find(difference, facts, &mut script);
     powers::find(difference, &mut script);

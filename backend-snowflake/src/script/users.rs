@@ -49,7 +49,6 @@ fn note_other_keys(
             "the keys of {name} cannot be compared, since only its owner can read them; use a \
              role that owns the user"
         );
-        script.blind_spots.push(sentence.clone());
         // A key that is to be gone is a stated removal, and an old one may still be in its place.
         script.incomplete.push(sentence);
         return;

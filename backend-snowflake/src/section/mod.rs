@@ -8,13 +8,15 @@ mod users;
 use std::sync::Arc;
 
 use regrant_core::backend::{
-    Attributes, Dialect, Fields, Key, KindId, PrincipalKind, Rules, Section, Vocabulary,
+    Attributes, Dialect, Fields, Key, KindId, ObjectId, PrincipalId, PrincipalKind, Privileges,
+    Rules, Section, State, Vocabulary,
 };
 
 pub(crate) use self::extra_privileges::EXTRA_PRIVILEGES;
 pub(crate) use self::shares::move_shares_out_of_roles;
 pub(crate) use self::users::{DISABLED, USERS};
 use crate::connect::ConnectionKeys;
+use crate::grantable;
 use crate::kinds::{self, ExtraPrivileges};
 use crate::names::{self, Grantee, SYSTEM_ROLES, Source};
 use crate::users::PublicKeys;
@@ -131,9 +133,20 @@ impl Dialect for Spelling {
                 "this role is Snowflake's own; give it `external: true`"
             }
             Ok(Grantee::Consumer(_)) => "the accounts that a share goes to are not managed",
+            Ok(Grantee::Application(_)) => "what an application holds is not managed",
             _ => return Ok(()),
         };
         Err(why.to_owned())
+    }
+
+    fn check_grant(
+        &self,
+        state: &State,
+        to: PrincipalId,
+        object: ObjectId,
+        privileges: Privileges,
+    ) -> Result<(), &'static str> {
+        grantable::check(state, &Grantee::of(state, to), object, privileges)
     }
 
     fn part(&self, _: KindId, part: &str) -> Result<String, String> {

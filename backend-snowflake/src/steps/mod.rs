@@ -69,12 +69,14 @@ pub(crate) enum Phase {
     LeaveWithCascade,
     UnshareSchemas,
     UnshareDatabases,
+    /// A key or a password that stops working, or a user that a rule disables.
+    EndLogins,
+    /// Only its owner can alter a user, so a user changes hands after that.
+    OwnUsers,
     /// The session's own roles go late, since it may need them to end the other memberships.
     LeaveInUse,
     /// A membership that would close a cycle until the one the other way round has ended.
     JoinAfterLeave,
-    /// A key or a password that stops working, or a user that a rule disables.
-    EndLogins,
     Drop,
 }
 
@@ -102,6 +104,7 @@ impl Phase {
             Self::UnshareSchemas => "schemas that shares lose",
             Self::UnshareDatabases => "databases that shares lose",
             Self::EndLogins => "keys and logins that end",
+            Self::OwnUsers => "owners of users",
             Self::LeaveInUse => "memberships of the session's own roles that end",
             Self::JoinAfterLeave => "memberships that are turned round",
             Self::Drop => "roles that are dropped",

@@ -42,7 +42,7 @@ async fn who_names_its_members() {
 }
 
 #[tokio::test]
-async fn forbid_follows_one_to_its_data() {
+async fn forbid_and_access_follow_one_to_its_data() {
     let account = Account::with_sales(&format!(
         "{APP} CREATE SCHEMA app.data; CREATE VIEW app.data.v AS SELECT 1;
         GRANT USAGE ON SCHEMA app.data TO APPLICATION ROLE app.viewer;
@@ -52,6 +52,20 @@ async fn forbid_follows_one_to_its_data() {
     .await;
     let policy = "forbid: { who: analyst, privileges: select, views: app.data.v }";
     assert!(account.plan(policy).await.has_violations());
+
+    let review = account
+        .policy("")
+        .unwrap()
+        .review(&account.options)
+        .await
+        .unwrap();
+    assert!(
+        review
+            .access("analyst")
+            .unwrap()
+            .iter()
+            .any(|way| way.object == "APP.DATA.V")
+    );
 }
 
 #[tokio::test]
@@ -100,11 +114,44 @@ async fn caller_grants_are_a_blind_spot() {
 }
 
 #[tokio::test]
-async fn what_an_application_inherits_is_a_blind_spot() {
+async fn what_an_application_holds_is_counted_and_never_changed() {
+    let forbid = "forbid: { who: '*', privileges: select, tables: sales.mart.t }";
+    for grant in [
+        "INHERITED SELECT ON ALL TABLES IN SCHEMA sales.mart",
+        "DATABASE ROLE sales.reader",
+    ] {
+        let account = Account::with_sales(&format!(
+            "{APP}{OPT_IN} CREATE DATABASE ROLE sales.reader;
+            GRANT USAGE ON SCHEMA sales.mart TO DATABASE ROLE sales.reader;
+            GRANT SELECT ON TABLE sales.mart.t TO DATABASE ROLE sales.reader;
+            GRANT USAGE ON DATABASE sales TO APPLICATION app; GRANT {grant} TO APPLICATION app"
+        ))
+        .await;
+        let plan = account.plan(forbid).await;
+        let mut violations = plan.targets()[0].violations();
+        assert!(
+            violations.any(|it| it.access.principal == "application:APP"),
+            "{grant}"
+        );
+        assert_eq!(
+            show(&account.plan_of(&account.import().await).await)
+                .matches("blind")
+                .count(),
+            0
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_list_of_members_that_omits_an_application_is_refused() {
     let account = Account::with_sales(&format!(
-        "{APP}{OPT_IN} GRANT INHERITED SELECT ON ALL TABLES IN DATABASE sales TO APPLICATION app"
+        "{APP} CREATE DATABASE ROLE sales.reader; GRANT DATABASE ROLE sales.reader TO APPLICATION app"
     ))
     .await;
-    let shown = show(&account.plan("").await);
-    assert!(shown.contains("SELECT on TABLE SALES.* to APP"), "{shown}");
+    let refusal = account
+        .refusal("roles: { sales.reader: { members: [] } }")
+        .await;
+    assert!(refusal.contains("application:APP"), "{refusal}");
+    let listed = "roles: { sales.reader: { members: ['application:app'] } }";
+    assert!(account.plan(listed).await.is_in_sync());
 }

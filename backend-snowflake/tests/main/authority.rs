@@ -106,3 +106,36 @@ async fn a_role_without_manage_grants_vouches_for_nothing() {
     let bob = account.execute("SHOW USERS LIKE 'bob'").unwrap();
     assert_eq!(bob.column("disabled"), ["true"]);
 }
+
+#[tokio::test]
+async fn why_suggests_no_rule_that_snowflake_never_takes() {
+    let account = Account::with_sales(
+        "CREATE DATABASE other; CREATE DATABASE ROLE other.r; CREATE SHARE partner;
+        ALTER SHARE partner ADD ACCOUNTS = acme.prod",
+    )
+    .await;
+    let review = account
+        .policy("")
+        .unwrap()
+        .review(&account.options)
+        .await
+        .unwrap();
+    for (principal, privilege, object, is_possible) in [
+        ("analyst", "create table", "sales.mart", true),
+        ("user:alice", "create table", "sales.mart", false),
+        ("other.r", "select", "sales.mart.t", false),
+        ("share:partner", "insert", "sales.mart.t", false),
+        ("account:acme.prod", "select", "sales.mart.t", false),
+        ("analyst", "usage", "snowflake", false),
+        ("analyst", "reference_usage", "sales", false),
+    ] {
+        let answer = review.why(principal, privilege, object).unwrap();
+        let mut missing = answer.iter().next().unwrap().missing.iter();
+        let last = missing.find(|link| link.privilege == privilege).unwrap();
+        assert_eq!(
+            last.rule.is_some(),
+            is_possible,
+            "{principal} {privilege} {object}"
+        );
+    }
+}

@@ -90,3 +90,18 @@ async fn a_membership_that_it_hid_is_named_and_then_revoked() {
         assert!(holds_nothing(&account));
     }
 }
+
+#[tokio::test]
+async fn a_revoke_of_a_role_that_comes_with_it_names_the_cause() {
+    let policy = "
+        roles: { analyst: { external: true } }
+        revoke: { from: analyst, member_of: snowflake.cortex_user }";
+    for account in accounts(GRANT).await {
+        let plan = account.plan(policy).await;
+        let shown = show(&plan);
+        assert!(
+            plan.is_incomplete() && shown.contains("through `imported privileges`"),
+            "{shown}"
+        );
+    }
+}

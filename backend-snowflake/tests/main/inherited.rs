@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 use regrant_testcontainers::snowflake::RawGrant;
 
-use crate::account::{Access, Account, BOB_LEAVES, OPT_IN, incomplete, show};
+use crate::account::{Access, Account, BOB_LEAVES, OPT_IN, incomplete};
 
 const READS: Access = ("analyst", "SELECT", "TABLE", "sales.mart.t");
 const ENTERS: &str = "GRANT USAGE ON DATABASE sales TO ROLE analyst; GRANT USAGE ON SCHEMA sales.mart TO ROLE analyst;";
@@ -156,17 +156,6 @@ async fn an_account_that_has_not_opted_in_is_refused_before_any_write() {
         refusal.contains("FEATURE_RBAC_INHERITED_GRANTS"),
         "{refusal}"
     );
-}
-
-#[tokio::test]
-async fn one_that_reaches_beyond_the_scope_stays_and_is_not_in_sync() {
-    let account = opted_in(IN_ACCOUNT).await;
-    let plan = account
-        .plan("scope: { databases: sales }\nroles: { analyst: }")
-        .await;
-    assert!(plan.is_empty() && !plan.is_in_sync(), "{}", show(&plan));
-    let why = incomplete(&plan);
-    assert!(why.contains("ANALYST on "), "{why}");
 }
 
 #[tokio::test]

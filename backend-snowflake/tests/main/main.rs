@@ -24,6 +24,7 @@ mod login_settings;
 mod namesakes;
 mod new_objects;
 mod offline;
+mod partly_in_scope;
 mod passcodes;
 mod per_database;
 mod permifrost_owners;

@@ -82,3 +82,53 @@ async fn an_exact_name_an_exception_and_everyone_spare_what_they_should() {
         assert!(!account.plan(&policy).await.has_violations(), "{rule}");
     }
 }
+
+#[tokio::test]
+async fn a_pattern_is_also_about_the_schemas_and_databases_that_it_will_match() {
+    let in_new_schemas = "GRANT USAGE ON FUTURE SCHEMAS IN DATABASE sales TO ROLE analyst;";
+    let new_tables = "GRANT SELECT ON FUTURE TABLES IN DATABASE sales TO ROLE analyst;";
+    let everything = "GRANT INHERITED USAGE ON ALL SCHEMAS IN ACCOUNT TO ROLE analyst;
+        GRANT INHERITED SELECT ON ALL TABLES IN ACCOUNT TO ROLE analyst;";
+    let in_new_databases = "GRANT INHERITED USAGE ON ALL DATABASES IN ACCOUNT TO ROLE analyst;";
+    for (sql, pattern, is_broken) in [
+        ([in_new_schemas, new_tables], "sales.*.*", true),
+        ([in_new_schemas, new_tables], "sales.pii_*.*", true),
+        ([in_new_schemas, new_tables], "sales.hr.*", false),
+        (["", new_tables], "sales.*.*", false),
+        ([everything, ""], "sales.hr.pii_*", true),
+        ([everything, ""], "pii_*.*.*", false),
+        ([everything, in_new_databases], "pii_*.public.*", true),
+    ] {
+        let account = Account::with_sales(&format!("{OPT_IN}{HR}{}", sql.concat())).await;
+        let policy = format!("forbid: {{ who: analyst, privileges: select, tables: '{pattern}' }}");
+        let plan = account.plan(&policy).await;
+        assert_eq!(plan.has_violations(), is_broken, "{sql:?} {pattern}");
+    }
+}
+
+#[tokio::test]
+async fn a_database_role_out_of_scope_counts() {
+    let account = Account::with_sales(&format!(
+        "{HR} CREATE DATABASE other; CREATE DATABASE ROLE sales.r; GRANT DATABASE ROLE sales.r TO ROLE analyst;
+        GRANT USAGE ON SCHEMA sales.hr TO DATABASE ROLE sales.r;
+        GRANT SELECT ON FUTURE TABLES IN SCHEMA sales.hr TO DATABASE ROLE sales.r"
+    ))
+    .await;
+    let policy = format!("scope: {{ databases: other }}\n{FORBID}");
+    assert!(account.plan(&policy).await.has_violations());
+}
+
+#[tokio::test]
+async fn a_revoke_on_new_objects_that_a_wider_grant_outweighs_is_a_mistake() {
+    let policy = "
+        roles: { analyst: { external: true } }
+        revoke: { from: analyst, privileges: select, tables: 'sales.hr.*', future: true }";
+    for grant in [
+        "SELECT ON FUTURE TABLES IN DATABASE sales",
+        "INHERITED SELECT ON ALL TABLES IN DATABASE sales",
+    ] {
+        let sql = format!("{OPT_IN}{HR} GRANT {grant} TO ROLE analyst");
+        let refusal = Account::with_sales(&sql).await.refusal(policy).await;
+        assert!(refusal.contains("tables SALES.*.*"), "{refusal}");
+    }
+}

@@ -115,6 +115,10 @@ async fn what_a_share_cannot_hold_is_refused_before_any_write() {
         giving("privileges: usage, databases: raw"),
         format!("{ENTERS}roles: {{ analyst: {{ members: 'share:partner' }} }}"),
         format!("{ENTERS}owners: {{ to: 'share:partner', tables: sales.mart.t }}"),
+        format!(
+            "{ENTERS}  - {{ to: sales.r, profile: read, schemas: sales.mart, future: true }}\n\
+             roles: {{ sales.r: {{ members: 'share:partner' }} }}"
+        ),
         "roles: { 'share:partner': { absent: true } }".to_owned(),
         "shares: { partner: { external: true } }".to_owned(),
         "grants: { to: 'share:partner', privileges: usage, databases: sales }".to_owned(),

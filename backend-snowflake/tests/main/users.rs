@@ -106,6 +106,22 @@ async fn a_user_moves_to_a_key_and_another_role_without_a_gap() {
 }
 
 #[tokio::test]
+async fn a_key_ends_before_its_user_changes_hands() {
+    let sql = format!("CREATE USER dbt RSA_PUBLIC_KEY = '{}'", public_key());
+    let account = Account::with_sales(&sql).await;
+    let policy = declaring("rsa_public_key: none")
+        + "\nroles: { analyst: }\nowners: { to: analyst, users: dbt }";
+    account.try_apply(&policy).await.unwrap();
+    assert_eq!(
+        account.writes(),
+        [
+            r#"ALTER USER "DBT" UNSET RSA_PUBLIC_KEY;"#,
+            r#"GRANT OWNERSHIP ON USER "DBT" TO ROLE "ANALYST" COPY CURRENT GRANTS;"#
+        ]
+    );
+}
+
+#[tokio::test]
 async fn other_ways_to_log_in_are_named() {
     let (stated, other) = (public_key(), public_key());
     let account = Account::with_sales(&format!(

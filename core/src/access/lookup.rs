@@ -15,7 +15,7 @@ const NOWHERE: Span = Span {
 };
 
 /// Whether an object exists and is worth listing. One of the system's own is, once an ordinary
-/// role is granted something on it.
+/// role is granted something on it. So is another system's, once its role is given to someone.
 pub(super) fn is_listed(state: &State, id: ObjectId) -> bool {
     let object = state.object(id);
     if object.is_stand_in() || object.is_absent() {
@@ -28,11 +28,18 @@ pub(super) fn is_listed(state: &State, id: ObjectId) -> bool {
     for entry in state.entries(id) {
         let grantee = Some(entry.grantee);
         let is_ordinary = state.principal(entry.grantee).origin == Origin::Ordinary;
-        if is_ordinary && grantee != state.everyone && grantee != object.owner {
+        let is_lent = state.comes_from_elsewhere(id) && is_given_to_someone(state, entry.grantee);
+        if (is_ordinary || is_lent) && grantee != state.everyone && grantee != object.owner {
             return true;
         }
     }
     false
+}
+
+/// Whether an administrator has put someone, other than everyone, in the role.
+fn is_given_to_someone(state: &State, role: PrincipalId) -> bool {
+    let mut rows = state.memberships.iter();
+    rows.any(|row| row.role == role && !row.is_system_granted && Some(row.member) != state.everyone)
 }
 
 /// Every object that [`is_listed`].
@@ -117,7 +124,7 @@ fn children_of(state: &State, parents: &[ObjectId]) -> Vec<ObjectId> {
 fn matches_part(state: &State, id: ObjectId, part: &NamePart, index: usize) -> bool {
     let object = state.object(id);
     if object.is_stand_in() {
-        return matches!(part, NamePart::Any) && state.stands_for_new_objects(id);
+        return part.exact().is_none() && state.stands_for_new_objects(id);
     }
     if matches!(state.kind(id).place, Place::System | Place::Standalone) {
         return false;

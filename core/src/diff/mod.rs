@@ -23,7 +23,7 @@ pub use self::target::Difference;
 pub(crate) use self::target::TargetDiff;
 use crate::model::{Change, ObjectId, PrincipalId, State};
 use crate::problems::Problems;
-use crate::wanted::Wanted;
+use crate::wanted::{Management, Wanted};
 use crate::words::some_of;
 
 #[derive(Default)]
@@ -41,8 +41,24 @@ pub(crate) struct Unjudged {
     pub out_of_scope_grants: BTreeMap<PrincipalId, ObjectId>,
 }
 
+/// A grant on a whole database gives access in scope, even if the scope has only some of it.
+fn add_holders_partly_in_scope(state: &State, wanted: &Wanted, unjudged: &mut Unjudged) {
+    for &id in &wanted.partly_in_scope {
+        for entry in state.entries(id) {
+            let is_undeclared = matches!(
+                wanted.management(entry.grantee),
+                Management::Unmanaged | Management::OtherTeams
+            );
+            if is_undeclared && Some(entry.grantee) != state.object(id).creator() {
+                unjudged.undeclared_holders.insert(entry.grantee);
+            }
+        }
+    }
+}
+
 pub(crate) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff {
     let mut diff = objects::diff(state, wanted, problems);
+    add_holders_partly_in_scope(state, wanted, &mut diff.unjudged);
     diff.changes.extend(principals::diff(state, wanted));
     diff.changes.extend(members::diff(state, wanted, problems));
     diff.changes

@@ -35,8 +35,8 @@ pub enum PrincipalKind {
     /// A set of grants that is lent to other systems. Like a role it has members, but it is not
     /// among everyone, and `scope.roles` passes it over.
     Share,
-    /// Another system that a share is lent to. It counts as a login that is not among everyone, and
-    /// no policy manages it.
+    /// Another system that uses this one's data, as one that a share is lent to does. It counts as a
+    /// login that is not among everyone, and no policy manages it.
     Consumer,
 }
 

@@ -1,4 +1,4 @@
-//! Inherited grants that keep a policy from meaning what it says.
+//! Inherited grants and future owners that keep a policy from meaning what it says.
 
 use std::collections::BTreeSet;
 
@@ -29,7 +29,7 @@ pub(super) fn check_revokes(difference: &Difference<'_>, problems: &Problems) {
             if !clause.effect.revokes_wholly() {
                 continue;
             }
-            for stand_in in after.inherited_by(id) {
+            for stand_in in after.inherited_above(id) {
                 if let Some(problem) = outweighed(after, id, clause, stand_in)
                     && reported.insert((clause.span, stand_in))
                 {
@@ -97,6 +97,42 @@ pub(super) fn beyond_scope(difference: &Difference<'_>) -> Option<String> {
     Some(format!(
         "managed roles inherit what no rule gives them, by grants that also reach out of scope: \
          {}; widen `scope` so that an apply revokes those, or state that access",
+        some_of(unstated, SHOWN)
+    ))
+}
+
+/// The same for a managed role that is the future owner of a database of which the scope has only
+/// some schemas. No later plan would show what that gives it, since an owner is never drift.
+pub(super) fn future_owners_beyond_scope(difference: &Difference<'_>) -> Option<String> {
+    let Difference { after, wanted, .. } = *difference;
+    if wanted.partly_in_scope.is_empty() {
+        return None;
+    }
+    let mut unstated = BTreeSet::new();
+    for (id, object) in after.objects() {
+        if after.stands_for_new_objects(id)
+            && object
+                .parent
+                .is_some_and(|it| !after.object(it).is_stand_in())
+            && wanted.is_in_scope(id)
+            && let Some(stand_in) = after.future_owner_of(id)
+            && let Some(owner) = after.object(stand_in).owner
+            && wanted.is_managed(owner)
+            && !wanted.owners.contains_key(&stand_in)
+        {
+            unstated.insert(format!(
+                "{} of {}",
+                after.name(owner),
+                after.describe(stand_in)
+            ));
+        }
+    }
+    if unstated.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "managed roles are future owners by no rule, and that also reaches out of scope: {}; widen \
+         `scope` so that an apply ends that, or state it under `owners`",
         some_of(unstated, SHOWN)
     ))
 }

@@ -9,10 +9,9 @@ use crate::problems::{Problem, Problems};
 use crate::wanted::{Clause, Wanted};
 
 pub(super) fn check(&Difference { after, wanted, .. }: &Difference<'_>, problems: &Problems) {
-    let defaults_add_up = after.vocabulary.defaults == Defaults::PerCreator;
     for (id, object) in after.objects() {
         let is_column = after.is_column(id);
-        if !(is_column || (defaults_add_up && object.is_future())) {
+        if !(is_column || object.is_future()) {
             continue;
         }
         for clause in wanted.clauses_on(id) {
@@ -23,8 +22,10 @@ pub(super) fn check(&Difference { after, wanted, .. }: &Difference<'_>, problems
             if is_column {
                 found.extend(under_its_table(after, id, clause));
                 found.extend(under_a_partition(after, wanted, id, clause));
-            } else {
+            } else if after.vocabulary.defaults == Defaults::PerCreator {
                 found.extend(under_its_database(after, id, clause));
+            } else if after.stands_for_new_objects(id) {
+                found.extend(under_the_default_in_force(after, id, clause));
             }
             for problem in found {
                 problems.error(problem);
@@ -95,6 +96,23 @@ fn under_its_database(state: &State, id: ObjectId, clause: &Clause) -> Option<Pr
         state.kind(id).plural,
     );
     let help = "revoke it on \"*.*\" with `future: only`, and here without `future`";
+    Some(Problem::new(clause.span, message).help(help))
+}
+
+/// A schema with no default of its own follows its database's.
+fn under_the_default_in_force(state: &State, id: ObjectId, clause: &Clause) -> Option<Problem> {
+    let default = state.default_of_new_objects(id).filter(|&it| it != id)?;
+    let entries = state.entries(default);
+    let entry = wider_grant(entries, state.object(default), clause, clause.privileges)?;
+    let message = format!(
+        "{} gets this on {}, and a revoke in one schema cannot cancel that",
+        state.name(entry.grantee),
+        state.describe(default),
+    );
+    let help = format!(
+        "revoke it on \"{}\" with `future: only`, and grant it again with this schema in `except`",
+        state.path(default)
+    );
     Some(Problem::new(clause.span, message).help(help))
 }
 

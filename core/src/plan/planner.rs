@@ -218,7 +218,12 @@ fn add_findings(script: &mut Script, diff: &TargetDiff, unjudged: &Unjudged) {
         unfinished::find(&difference, &diff.sources),
     );
     script.incomplete.extend(access::unverifiable_rules(diff));
-    script.doubts.extend(inherited::beyond_scope(&difference));
+    script
+        .incomplete
+        .extend(inherited::beyond_scope(&difference));
+    script
+        .incomplete
+        .extend(inherited::future_owners_beyond_scope(&difference));
     script.doubts.extend(super::unlisted(
         difference.after,
         difference.wanted,

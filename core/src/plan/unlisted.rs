@@ -36,9 +36,11 @@ pub(crate) fn unlisted(
     let census = Census { state, wanted };
     let mut roles = BTreeSet::new();
     let mut shares = BTreeSet::new();
+    let mut users = BTreeSet::new();
     for (id, example) in census.holders(holders) {
         match state.principal(id).kind {
             PrincipalKind::Share => shares.insert(example),
+            PrincipalKind::User => users.insert(example),
             _ => roles.insert(example),
         };
     }
@@ -46,6 +48,11 @@ pub(crate) fn unlisted(
         "roles that the policy never names have access",
         roles,
         "declare them under `roles`",
+    ));
+    sentences.extend(sentence(
+        "users that the policy never names have access",
+        users,
+        "state it, have it taken with `scope.users`",
     ));
     sentences.extend(sentence(
         "shares that the policy never names have access",
@@ -93,6 +100,7 @@ impl Census<'_> {
         let principal = state.principal(id);
         principal.exists
             && principal.origin == Origin::Ordinary
+            && principal.kind != PrincipalKind::Consumer
             && !principal.is("superuser")
             && ![state.login, state.reader, state.everyone].contains(&Some(id))
             && self.wanted.management(id) != Management::OtherTeams
@@ -149,7 +157,7 @@ impl Census<'_> {
             }
         }
         for (id, _) in state.objects() {
-            if !self.wanted.is_in_scope(id) {
+            if !self.reaches_scope(id) {
                 continue;
             }
             for entry in state.entries(id) {
@@ -167,6 +175,10 @@ impl Census<'_> {
                 }
             }
         }
+    }
+
+    fn reaches_scope(&self, id: ObjectId) -> bool {
+        self.wanted.is_in_scope(id) || self.wanted.partly_in_scope.binary_search(&id).is_ok()
     }
 
     fn is_expected(&self, who: PrincipalId, id: ObjectId) -> bool {
@@ -223,7 +235,7 @@ impl Census<'_> {
                 let who = entry.grantee;
                 if is_judged(who)
                     && !entry.is_system_granted
-                    && wanted.is_in_scope(id)
+                    && self.reaches_scope(id)
                     && !wanted
                         .reached(id, who, Effect::allows)
                         .contains(entry.privileges)

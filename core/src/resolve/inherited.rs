@@ -84,18 +84,12 @@ impl Resolver<'_> {
             LeftOut::Containers => {
                 self.set_inherited_in_each_part(context, selection, container);
                 // The rule may have made its grant here before it had the exception.
-                if is_in_scope
-                    && context.rule.verb == RuleKind::Grant
+                if context.rule.verb == RuleKind::Grant
                     && let Some(wider) =
                         self.state
                             .find_stand_in(container, kind, Presence::Inherited)
                 {
-                    let effect = if context.is_expired {
-                        context.effect()
-                    } else {
-                        Effect::Withdraw { option_only: false }
-                    };
-                    self.attach_to_stand_in(context, selection, wider, effect);
+                    self.end_wider_grant(context, selection, wider, is_in_scope);
                 }
             }
             LeftOut::Object(span) => {
@@ -105,6 +99,41 @@ impl Resolver<'_> {
                     .related(span, "this leaves some out")
                     .help("leave out their whole container, or remove `inherited`");
                 self.problems.error(problem);
+            }
+        }
+    }
+
+    /// Takes back the grant on `wider`, or says that an expiry cannot.
+    fn end_wider_grant(
+        &mut self,
+        context: &RuleContext<'_>,
+        selection: &Selection,
+        wider: ObjectId,
+        is_in_scope: bool,
+    ) {
+        let effect = if context.is_expired {
+            context.effect()
+        } else {
+            Effect::Withdraw { option_only: false }
+        };
+        if is_in_scope {
+            return self.attach_to_stand_in(context, selection, wider, effect);
+        }
+        if !context.is_expired {
+            return;
+        }
+        let clause = self.clause_for_all_in(context, selection, wider, effect);
+        for entry in self.state.entries(wider) {
+            if clause.principals.contains(&entry.grantee)
+                && entry.privileges.overlaps(clause.privileges)
+            {
+                let why = format!(
+                    "an expiry cannot be finished: the grant to {} on {} also reaches out of \
+                     scope; widen `scope`, or revoke it by hand",
+                    self.state.name(entry.grantee),
+                    self.state.describe(wider),
+                );
+                self.wanted.unverified.insert((clause.span, why));
             }
         }
     }

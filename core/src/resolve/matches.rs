@@ -26,14 +26,11 @@
 //! tables' columns in place of the tables.
 
 use std::collections::BTreeMap;
-use std::iter;
 
 use super::Resolver;
 use super::context::{Findings, RuleContext, UnmatchedName};
-use super::find::Search;
-use super::missing::IfMissing;
 use crate::model::{KindId, ObjectId, Presence, Selector};
-use crate::rules::{Future, Name, NamePart, RuleKind, Selection};
+use crate::rules::{Future, Name, RuleKind, Selection};
 
 /// How a rule comes to an object.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -146,37 +143,9 @@ impl<'r> Matcher<'_, 'r> {
                 }
             }
             if self.context.rule.verb == RuleKind::Forbid {
-                self.match_new_objects(name, selector);
-            }
-        }
-    }
-
-    /// To forbid all that a schema holds is also to forbid what is created there tomorrow.
-    fn match_new_objects(&mut self, name: &Name, selector: &Selector) {
-        let Self {
-            resolver, context, ..
-        } = *self;
-        let [containers @ .., NamePart::Any] = &*name.parts else {
-            return;
-        };
-        // What is missing was reported with the objects that exist.
-        let search = Search {
-            if_missing: IfMissing::Silent,
-            ..context.search
-        };
-        let first = selector.kinds[0];
-        let schemas = resolver.find_containers(name, first, containers.len(), &search);
-        for schema in schemas.into_iter().flatten() {
-            for &kind in iter::once(&first).chain(&selector.forbidden_kinds) {
-                if let Some(id) = resolver.state.find_future(schema, kind, None)
-                    && resolver.state.stands_for_new_objects(id)
-                    && !resolver.is_wholly_excepted(context, schema)
-                {
-                    self.add(
-                        id,
-                        resolver.placeholder_container(context, id),
-                        Match::Named,
-                    );
+                for id in self.resolver.find_new_objects(self.context, name, selector) {
+                    let container = self.resolver.placeholder_container(self.context, id);
+                    self.add(id, container, Match::Named);
                 }
             }
         }

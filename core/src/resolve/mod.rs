@@ -28,6 +28,7 @@ mod matches;
 mod memberships;
 mod missing;
 mod names;
+mod new_objects;
 mod principals;
 mod roles;
 mod rule;

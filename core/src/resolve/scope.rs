@@ -147,7 +147,15 @@ impl Resolver<'_> {
         self.wanted.scope.resize(self.state.objects().len(), false);
         for (id, object) in self.state.objects() {
             if object.is_stand_in() {
-                self.wanted.scope[id.index()] = self.is_stand_in_in_scope(id);
+                let is_in_scope = self.is_stand_in_in_scope(id);
+                self.wanted.scope[id.index()] = is_in_scope;
+                if !is_in_scope
+                    && !object
+                        .parent
+                        .is_some_and(|id| self.is_wholly_out_of_scope(id))
+                {
+                    self.wanted.partly_in_scope.push(id);
+                }
             }
         }
     }

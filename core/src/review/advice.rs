@@ -2,7 +2,7 @@
 
 use super::diagnosis::{Diagnoser, MOST_NAMED, Question};
 use crate::access::{MissingLink, forbidding_rule};
-use crate::model::{Origin, Presence};
+use crate::model::{Origin, Presence, PrincipalKind};
 use crate::wanted::Management;
 use crate::words::some_of;
 
@@ -66,13 +66,18 @@ impl Diagnoser<'_> {
             return;
         };
         for link in links.iter().filter(|link| link.is_certain) {
+            let key = match state.principal(link.role).kind {
+                PrincipalKind::Share => "shares",
+                _ => "roles",
+            };
             let note = format!(
-                "for a rule to name {}, declare it under `roles`; with `external: true`, it keeps \
+                "for a rule to name {}, declare it under `{key}`; with `external: true`, it keeps \
                  all else that it holds",
                 state.name(link.role)
             );
             if self.diff.wanted.management(link.role) == Management::Unmanaged
                 && !dialect.is_external_here(state.principal(link.role))
+                && self.refusal_of(link).is_none()
                 && !notes.contains(&note)
             {
                 notes.push(note);

@@ -175,6 +175,10 @@ impl<'a> Diagnoser<'a> {
             let verb = if link.is_certain { "needs" } else { "may need" };
             words += &format!(", which {} {verb}", state.describe(dependent));
         }
+        let refusal = self.refusal_of(link);
+        if let Some(way_out) = refusal {
+            words += &format!(", and cannot be given it: {way_out}");
+        }
         let mut rule_place = "under `grants`".to_owned();
         if state.kind(link.object).is_ladder() {
             rule_place = format!("to the rule for {}", state.describe(link.object));
@@ -185,10 +189,18 @@ impl<'a> Diagnoser<'a> {
             kind: state.kind(link.object).name,
             principal: role.to_owned(),
             needed_by: link.needed_by.map(|id| state.path(id)),
-            rule: stays_missing.then(|| rule_for(state, link, privilege)),
+            rule: (stays_missing && refusal.is_none()).then(|| rule_for(state, link, privilege)),
             words,
             rule_place,
         }
+    }
+
+    /// What to do instead, if no rule could close the link.
+    pub(super) fn refusal_of(&self, link: &MissingLink) -> Option<&'static str> {
+        let dialect = self.diff.wanted.dialect.as_ref()?;
+        let verdict =
+            dialect.check_grant(&self.diff.before, link.role, link.object, link.privilege);
+        verdict.err()
     }
 
     /// A role is there to be used by its members, but a user that is locked out can do nothing.

@@ -3,7 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::model::{Attributes, KindId, Principal, PrincipalKind, Vocabulary};
+use crate::model::{
+    Attributes, KindId, ObjectId, Principal, PrincipalId, PrincipalKind, Privileges, State,
+    Vocabulary,
+};
 use crate::yaml::Fields;
 
 /// How one system spells the names and attributes in [`Rules`](super::Rules). An `Err` is the
@@ -52,6 +55,18 @@ pub trait Dialect: Send + Sync {
 
     /// Refuses a principal that `roles` cannot create or drop.
     fn check_managed(&self, _principal: &str) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Refuses a grant that the system never takes, so that `why` does not suggest it. An `Err` is
+    /// what to do instead.
+    fn check_grant(
+        &self,
+        _state: &State,
+        _to: PrincipalId,
+        _object: ObjectId,
+        _privileges: Privileges,
+    ) -> Result<(), &'static str> {
         Ok(())
     }
 

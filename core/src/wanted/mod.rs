@@ -58,6 +58,8 @@ pub struct Wanted {
     pub(crate) unlisted: Option<Unlisted>,
     /// Every principal that the policy names anywhere.
     pub(crate) named: FxHashSet<PrincipalId>,
+    /// The stand-ins that are out of scope, and yet reach objects that are in it. Sorted.
+    pub(crate) partly_in_scope: Vec<ObjectId>,
     /// By principal, the containers in which the system gave it access from the start. That does
     /// not make it an unlisted role.
     pub(crate) expected: FxHashMap<PrincipalId, Vec<ObjectId>>,

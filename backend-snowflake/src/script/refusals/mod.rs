@@ -98,6 +98,13 @@ impl<'a> Checker<'a> {
 
     /// Judges the part of `change` that is about `subject`. `grantee` is the change's principal.
     fn check(&self, change: &Change, grantee: &Grantee, subject: Subject) -> Result<(), Refusal> {
+        if matches!(grantee, Grantee::Application(_)) {
+            return Err(Refusal {
+                cause: format!("the plan would change what {} holds", grantee.principal()),
+                help: "an application's access is not managed; change it by hand, or state what it \
+                       has, as by listing it in a role's `members`",
+            });
+        }
         match subject {
             Subject::Object(object) => self.check_object_change(change, grantee, object),
             Subject::Principal(_) => self.check_principal_change(change, grantee),

@@ -3,10 +3,10 @@
 use regrant_core::backend::{Action, Cause, Change, ObjectId, PrincipalId, Privileges};
 
 use super::{Checker, Refusal, USE_A_STRONGER_ROLE, Verdict};
-use crate::catalog;
-use crate::kinds::{self, ACCOUNT, DATABASE, IMPORTED_PRIVILEGES, MANAGE_GRANTS, REFERENCE_USAGE};
+use crate::kinds::{self, ACCOUNT, MANAGE_GRANTS};
 use crate::names::Grantee;
 use crate::steps::GrantOption;
+use crate::{catalog, grantable};
 
 impl Checker<'_> {
     pub(super) fn check_object_change(
@@ -61,8 +61,10 @@ impl Checker<'_> {
         privileges: Privileges,
         option: GrantOption,
     ) -> Verdict {
-        self.check_imported_privileges(object, privileges, option)?;
-        self.check_grantee(grantee, object, privileges)?;
+        grantable::check(self.before, grantee, object, privileges)?;
+        if option == GrantOption::With && catalog::is_imported(self.before, object) {
+            return Err(grantable::ONLY_IMPORTED_PRIVILEGES);
+        }
         if grantee.is_share() {
             self.check_grant_to_share(change.principal, object, privileges, option)?;
         }
@@ -78,7 +80,9 @@ impl Checker<'_> {
         if change.cause == Cause::Repair {
             self.check_repair_outlasts_plan(object, privileges)?;
         }
-        self.check_within_own_database(grantee, object)?;
+        if grantee.is_database_role() && self.before.object(object).is_stand_in() {
+            self.check_role_is_not_shared(change.principal)?;
+        }
         self.check_stage_write_has_read(change.principal, object)?;
         self.check_authority(object, privileges)
     }
@@ -145,48 +149,6 @@ impl Checker<'_> {
         )
     }
 
-    /// What some sorts of grantee cannot hold.
-    fn check_grantee(
-        &self,
-        grantee: &Grantee,
-        object: ObjectId,
-        privileges: Privileges,
-    ) -> Verdict {
-        let kind = self.before.kind(object);
-        match grantee {
-            Grantee::Consumer(_) => Err("another account gets access only through a share"),
-            _ if catalog::provider_of(self.before, grantee).is_some() => {
-                Err("only its provider can give such a role anything; grant it to a role of yours")
-            }
-            Grantee::User(_) if privileges.overlaps(kind.only_for_roles) => {
-                Err("a user takes no CREATE privilege; give it to one of the user's roles")
-            }
-            Grantee::Share(_) => Ok(()),
-            _ if privileges.overlaps(kind.set(&[REFERENCE_USAGE])) => {
-                Err("only a share takes `reference_usage`")
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn check_imported_privileges(
-        &self,
-        object: ObjectId,
-        privileges: Privileges,
-        option: GrantOption,
-    ) -> Verdict {
-        let imported_privileges = self.before.kind(object).set(&[IMPORTED_PRIVILEGES]);
-        let is_imported = catalog::is_imported(self.before, object);
-        if is_imported && (privileges != imported_privileges || option == GrantOption::With) {
-            return Err("a database from a share or an application takes only \
-                        `imported privileges`, with no grant option");
-        }
-        if !is_imported && privileges.overlaps(imported_privileges) {
-            return Err("`imported privileges` is for a database from a share; use `usage`");
-        }
-        Ok(())
-    }
-
     fn check_future_grantee(&self, grantee: &Grantee, future: ObjectId) -> Verdict {
         if grantee.is_user() {
             return Err("a user takes no future grants; give them to a role");
@@ -209,20 +171,6 @@ impl Checker<'_> {
             return Err(
                 "it rests on a grant option that the role in use is losing; apply with \
                         the owner's role, or with one that lacks that option",
-            );
-        }
-        Ok(())
-    }
-
-    pub(super) fn check_within_own_database(&self, grantee: &Grantee, object: ObjectId) -> Verdict {
-        let Some(database) = grantee.database() else {
-            return Ok(());
-        };
-        let outermost = self.before.object(catalog::outermost(self.before, object));
-        if outermost.kind != DATABASE || outermost.name() != database {
-            return Err(
-                "a database role holds nothing outside its own database; use an account \
-                        role",
             );
         }
         Ok(())

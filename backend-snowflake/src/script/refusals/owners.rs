@@ -4,8 +4,8 @@ use regrant_core::backend::{ObjectId, PrincipalId, Privileges};
 
 use super::{Checker, USE_A_STRONGER_ROLE, Verdict};
 use crate::authority::held_roles;
-use crate::catalog;
 use crate::names::Grantee;
+use crate::{catalog, grantable};
 
 impl Checker<'_> {
     pub(super) fn check_new_owner(
@@ -44,7 +44,7 @@ impl Checker<'_> {
         if !is_future && !self.manages_grants && !self.authority_after.is_active(owner) {
             return Err(USE_A_STRONGER_ROLE);
         }
-        self.check_within_own_database(grantee, object)?;
+        grantable::check_within_own_database(self.before, grantee, object)?;
         self.check_authority(object, Privileges::NONE)
     }
 

@@ -121,7 +121,7 @@ impl Checker<'_> {
         let verdict = if Some(role) == self.before.everyone {
             Err("every role and user has PUBLIC already; remove the membership")
         } else {
-            self.check_sorts_fit(&Grantee::of(self.before, role), member, option)
+            self.check_sorts_fit(role, member, option)
         };
         verdict.map_err(|help| Refusal {
             cause: format!(
@@ -133,10 +133,17 @@ impl Checker<'_> {
         })
     }
 
-    fn check_sorts_fit(&self, role: &Grantee, id: PrincipalId, option: GrantOption) -> Verdict {
-        let member = Grantee::of(self.before, id);
+    fn check_sorts_fit(
+        &self,
+        role_id: PrincipalId,
+        member_id: PrincipalId,
+        option: GrantOption,
+    ) -> Verdict {
+        let role = Grantee::of(self.before, role_id);
+        let member = Grantee::of(self.before, member_id);
         let is_between_roles = member.kind() == PrincipalKind::Role && !role.is_application_role();
-        match (role, &member) {
+        match (&role, &member) {
+            (Grantee::Application(_), _) => Err("an application has no members; name its role"),
             (Grantee::User(_), _) => {
                 Err("a user has no members; list the user under a role's `users`")
             }
@@ -151,7 +158,7 @@ impl Checker<'_> {
                      `grant_option`",
             ),
             (Grantee::DatabaseRole { database, .. }, Grantee::Share(_)) => {
-                self.check_role_of_share(id, database)
+                self.check_role_of_share(member_id, role_id, database)
             }
             (_, Grantee::Share(_)) => Err("a share can hold only the roles of its database"),
             _ if member.is_database_role() && member.database() != role.database() => {

@@ -1,11 +1,14 @@
 //! What a share can hold: one database, some of its schemas, and some of what is in those.
 
-use regrant_core::backend::{ObjectId, PrincipalId, Privileges, State};
+use regrant_core::backend::{ObjectId, PrincipalId, PrincipalKind, Privileges, State};
 
 use super::{Checker, Verdict};
 use crate::catalog;
-use crate::kinds::{self, DATABASE, SCHEMA};
+use crate::kinds::{DATABASE, SCHEMA};
 use crate::steps::GrantOption;
+
+const NOTHING_ON_LATER_OBJECTS: &str = "a database role that is in a share can have no future or inherited grants; first apply its \
+     rules without `future` and `inherited`";
 
 impl Checker<'_> {
     pub(super) fn check_grant_to_share(
@@ -16,7 +19,6 @@ impl Checker<'_> {
         option: GrantOption,
     ) -> Verdict {
         let object = self.before.object(id);
-        let kind = self.before.kind(id);
         self.check_share_is_readable(share)?;
         if object.is_stand_in() {
             return Err(
@@ -26,14 +28,6 @@ impl Checker<'_> {
         }
         if option == GrantOption::With {
             return Err("a share takes no grant option");
-        }
-        // Only Snowflake can tell whether a share takes one of the policy's extra privileges.
-        let known = kind.set(kinds::info(object.kind).privileges);
-        if privileges.overlaps(known - kind.set(kinds::shareable_privileges(object.kind))) {
-            return Err(
-                "a share takes little more than `usage` on a database and its schemas, and \
-                        `select` on their tables and views",
-            );
         }
         let is_strict = !self.before.principal(share).exists
             || self.facts.strict_shares.contains(self.before.name(share));
@@ -101,9 +95,34 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// Judges a future or an inherited grant to a database role.
+    pub(super) fn check_role_is_not_shared(&self, role: PrincipalId) -> Verdict {
+        let is_share = |id| self.after.principal(id).kind == PrincipalKind::Share;
+        let mut rows = self.after.memberships.iter();
+        if rows.any(|row| row.role == role && is_share(row.member)) {
+            return Err(NOTHING_ON_LATER_OBJECTS);
+        }
+        Ok(())
+    }
+
     /// A database role brings its own USAGE on schemas, but not the share's on its database.
-    pub(super) fn check_role_of_share(&self, share: PrincipalId, database: &str) -> Verdict {
+    pub(super) fn check_role_of_share(
+        &self,
+        share: PrincipalId,
+        role: PrincipalId,
+        database: &str,
+    ) -> Verdict {
         self.check_share_is_readable(share)?;
+        // The plan's revokes come only after the share has been given the role.
+        for (id, object) in self.before.objects() {
+            if object.is_stand_in()
+                && !catalog::revocable(self.before, id, role)
+                    .privileges
+                    .is_empty()
+            {
+                return Err(NOTHING_ON_LATER_OBJECTS);
+            }
+        }
         match catalog::database(self.after, database) {
             Some(database) if has_usage(self.after, share, database) => Ok(()),
             _ => Err("a share needs `usage` on the database of its roles; add a rule for that"),

@@ -5,7 +5,7 @@ use regrant_core::backend::{KindId, ObjectId, PrincipalId, Privileges, State};
 use super::{IndexedChange, StepBuilder};
 use crate::catalog;
 use crate::kinds::{
-    self, ACCOUNT, DATABASE, INTERACTIVE_TABLE, MATERIALIZED_VIEW, SCHEMA, TABLE, VIEW,
+    self, ACCOUNT, DATABASE, INTERACTIVE_TABLE, MATERIALIZED_VIEW, SCHEMA, TABLE, USER, VIEW,
 };
 use crate::names::{self, Grantee};
 use crate::steps::{Container, Extent, GrantOption, Phase, PrivilegeList, Securable, Statement};
@@ -99,6 +99,8 @@ impl StepBuilder<'_> {
                 Phase::OwnFuture
             } else if matches!(object.kind, DATABASE | SCHEMA) {
                 Phase::OwnContainers
+            } else if object.kind == USER {
+                Phase::OwnUsers
             } else {
                 Phase::Own
             };
