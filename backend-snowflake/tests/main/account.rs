@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
 use regrant_core::{
-    Access as Way, Consent, Environment, Options, Plan, Policy, Record, Result, import,
+    Access as Way, Consent, Environment, Options, Plan, Policy, Record, Result, Review, import,
 };
 use regrant_snowflake::Snowflake;
 use regrant_testcontainers::snowflake::{self as simulator, Simulator};
@@ -198,6 +198,21 @@ impl Account {
         error.to_string()
     }
 
+    /// The errors of several such applies, with a blank line between them.
+    pub async fn refusals(&self, policies: &[impl AsRef<str>]) -> String {
+        let mut errors = Vec::new();
+        for keys in policies {
+            errors.push(self.refusal(keys.as_ref()).await);
+        }
+        errors.join("\n\n")
+    }
+
+    /// The account as `who`, `access` and `why` see it, under a policy with no rules.
+    pub async fn review(&self) -> Review {
+        let policy = self.policy("").unwrap();
+        policy.review(&self.options).await.unwrap()
+    }
+
     pub fn writes(&self) -> Vec<String> {
         let sent = self.statements().into_iter().filter(|sql| {
             !["SHOW ", "SELECT ", "DESCRIBE "]
@@ -268,8 +283,7 @@ pub fn repeat(count: usize, sql: impl Fn(usize) -> String) -> String {
 impl Account {
     /// How `principal` comes to have `privilege` on `object`, by `who`.
     pub async fn ways(&self, principal: &str, privilege: &str, object: &str) -> Vec<Way> {
-        let policy = self.policy("").unwrap();
-        let review = policy.review(&self.options).await.unwrap();
+        let review = self.review().await;
         let answer = review.who(object).unwrap();
         let ways = answer.iter();
         ways.filter(|way| way.principal == principal && way.privilege == privilege)

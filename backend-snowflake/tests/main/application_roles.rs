@@ -53,12 +53,7 @@ async fn forbid_and_access_follow_one_to_its_data() {
     let policy = "forbid: { who: analyst, privileges: select, views: app.data.v }";
     assert!(account.plan(policy).await.has_violations());
 
-    let review = account
-        .policy("")
-        .unwrap()
-        .review(&account.options)
-        .await
-        .unwrap();
+    let review = account.review().await;
     assert!(
         review
             .access("analyst")
@@ -71,17 +66,14 @@ async fn forbid_and_access_follow_one_to_its_data() {
 #[tokio::test]
 async fn what_only_its_application_can_do_is_refused() {
     let account = Account::with_sales(APP).await;
-    let mut refusals = Vec::new();
-    for policy in [
+    let policies = [
         "roles: { 'app:app.viewer': }",
         "roles: { analyst: { member_of: 'app:app.nobody' } }",
         "roles: { analyst: { member_of: 'app:viewer' } }",
         "roles: { analyst: { members: 'app:app.viewer' } }",
         "grants: { to: 'app:app.viewer', privileges: select, tables: sales.mart.t }",
-    ] {
-        refusals.push(account.refusal(policy).await);
-    }
-    assert_snapshot!(refusals.join("\n\n"));
+    ];
+    assert_snapshot!(account.refusals(&policies).await);
 }
 
 #[tokio::test]

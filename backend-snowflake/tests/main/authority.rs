@@ -26,16 +26,13 @@ async fn a_privilege_on_the_account_takes_the_grant_option() {
 #[tokio::test]
 async fn what_no_role_may_do_is_refused_before_any_write() {
     let account = Account::with_sales("CREATE MODEL MONITOR sales.mart.mm").await;
-    let mut refusals = Vec::new();
-    for policy in [
+    let policies = [
         "roles: { analyst: { users: [{ role: alice, grant_option: true }] } }",
         "grants: [{ to: 'user:alice', privileges: [create table], schemas: [sales.mart] }]",
         "grants: [{ to: 'user:alice', privileges: select, tables: 'sales.*.*', future: true }]",
         "roles: { analyst: }\nowners: [{ to: analyst, model_monitors: [sales.mart.mm] }]",
-    ] {
-        refusals.push(account.refusal(policy).await);
-    }
-    assert_snapshot!(refusals.join("\n\n"));
+    ];
+    assert_snapshot!(account.refusals(&policies).await);
 }
 
 #[tokio::test]
@@ -114,12 +111,7 @@ async fn why_suggests_no_rule_that_snowflake_never_takes() {
         ALTER SHARE partner ADD ACCOUNTS = acme.prod",
     )
     .await;
-    let review = account
-        .policy("")
-        .unwrap()
-        .review(&account.options)
-        .await
-        .unwrap();
+    let review = account.review().await;
     for (principal, privilege, object, is_possible) in [
         ("analyst", "create table", "sales.mart", true),
         ("user:alice", "create table", "sales.mart", false),

@@ -132,8 +132,7 @@ async fn what_one_would_outweigh_or_cannot_say_is_refused() {
              revoke: {{ from: analyst, privileges: select, {objects} }}"
         )
     };
-    let mut refusals = Vec::new();
-    for policy in [
+    let policies = [
         revoking("tables: sales.mart.t"),
         revoking("tables: 'sales.*.*', inherited: true"),
         granting("tables: 'sales.mart.*', except: sales.mart.t"),
@@ -142,10 +141,8 @@ async fn what_one_would_outweigh_or_cannot_say_is_refused() {
         granting("tables: 'sales.mart.*', future: true"),
         granting("tables: 'sales.mart.*'").replace("to: analyst", "to: 'share:partner'")
             + "\nshares: { partner: }",
-    ] {
-        refusals.push(account.refusal(&policy).await);
-    }
-    assert_snapshot!(refusals.join("\n\n"));
+    ];
+    assert_snapshot!(account.refusals(&policies).await);
 }
 
 #[tokio::test]

@@ -58,8 +58,7 @@ async fn forbid_judges_each_against_its_own_database() {
 #[tokio::test]
 async fn mistakes_name_their_cause() {
     let account = Account::with_sales(&marts()).await;
-    let mut refusals = Vec::new();
-    for policy in [
+    let policies = [
         "roles: { '{database}_reader': }",
         "roles: { reader: { for_databases: 'mart_*' } }",
         "roles: { '{database}_reader': { for_databases: mart_9 } }",
@@ -67,10 +66,8 @@ async fn mistakes_name_their_cause() {
 grants: { to: '{database}_reader', privileges: usage, databases: sales }",
         "roles: { '{database}_reader': { for_databases: 'mart_*' } }
 grants: { to: '{database}_reader', privileges: usage, warehouses: '*' }",
-    ] {
-        refusals.push(account.refusal(policy).await);
-    }
-    assert_snapshot!(refusals.join("\n\n"));
+    ];
+    assert_snapshot!(account.refusals(&policies).await);
 }
 
 #[tokio::test]

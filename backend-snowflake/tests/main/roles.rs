@@ -134,12 +134,7 @@ async fn who_agrees_with_the_simulator_through_roles_public_owners_and_shares() 
         GRANT DATABASE ROLE db.reader TO ROLE low; GRANT ROLE accountadmin TO USER bob",
     )
     .await;
-    let review = account
-        .policy("")
-        .unwrap()
-        .review(&account.options)
-        .await
-        .unwrap();
+    let review = account.review().await;
     for object in ["weather.shared.orders", "db.public.t"] {
         let answer = review.who(object).unwrap();
         for user in ["ANN", "BOB", "CY"] {

@@ -105,8 +105,7 @@ async fn what_a_share_cannot_hold_is_refused_before_any_write() {
         CREATE VIEW sales.mart.plain AS SELECT 1",
     )
     .await;
-    let mut refusals = Vec::new();
-    for policy in [
+    let policies = [
         giving("privileges: select, tables: 'sales.mart.*', future: true"),
         giving("privileges: select, tables: sales.mart.t, grant_option: true"),
         giving("privileges: insert, tables: sales.mart.t"),
@@ -122,10 +121,8 @@ async fn what_a_share_cannot_hold_is_refused_before_any_write() {
         "roles: { 'share:partner': { absent: true } }".to_owned(),
         "shares: { partner: { external: true } }".to_owned(),
         "grants: { to: 'share:partner', privileges: usage, databases: sales }".to_owned(),
-    ] {
-        refusals.push(account.refusal(&policy).await);
-    }
-    assert_snapshot!(refusals.join("\n\n"));
+    ];
+    assert_snapshot!(account.refusals(&policies).await);
 }
 
 #[tokio::test]

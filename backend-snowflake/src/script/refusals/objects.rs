@@ -71,7 +71,7 @@ impl Checker<'_> {
         if self.before.object(object).is_inherited() && self.facts.lacks_inherited_grants {
             return Err(
                 "the account has not opted in to inherited grants; as ACCOUNTADMIN, run \
-                        ALTER ACCOUNT SET FEATURE_RBAC_INHERITED_GRANTS = 'ENABLED'",
+                 ALTER ACCOUNT SET FEATURE_RBAC_INHERITED_GRANTS = 'ENABLED'",
             );
         }
         if self.before.object(object).is_future() {
@@ -97,7 +97,7 @@ impl Checker<'_> {
         if grantee.is_database_role() && !self.may_use_database_of(object) {
             return Err(
                 "Snowflake ignores a revoke from a database role without USAGE on its \
-                        database; grant that to the role in use",
+                 database; grant that to the role in use",
             );
         }
         if grantee.is_share() {
@@ -156,7 +156,7 @@ impl Checker<'_> {
         if grantee.is_database_role() && !self.may_use_database_of(future) {
             return Err(
                 "future grants to a database role need USAGE on its database; grant that \
-                        to the role in use",
+                 to the role in use",
             );
         }
         Ok(())
@@ -170,7 +170,7 @@ impl Checker<'_> {
         if !self.authority_before.owns(object) && lost_options.overlaps(privileges) {
             return Err(
                 "it rests on a grant option that the role in use is losing; apply with \
-                        the owner's role, or with one that lacks that option",
+                 the owner's role, or with one that lacks that option",
             );
         }
         Ok(())

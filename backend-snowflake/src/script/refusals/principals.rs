@@ -155,7 +155,7 @@ impl Checker<'_> {
             }
             _ if option == GrantOption::With && !is_between_roles => Err(
                 "only a role can pass a role on, and never an application's; remove \
-                     `grant_option`",
+                 `grant_option`",
             ),
             (Grantee::DatabaseRole { database, .. }, Grantee::Share(_)) => {
                 self.check_role_of_share(member_id, role_id, database)

@@ -7,8 +7,9 @@ use crate::catalog;
 use crate::kinds::{DATABASE, SCHEMA};
 use crate::steps::GrantOption;
 
-const NOTHING_ON_LATER_OBJECTS: &str = "a database role that is in a share can have no future or inherited grants; first apply its \
-     rules without `future` and `inherited`";
+const NOTHING_ON_LATER_OBJECTS: &str = "a database role that is in a share can have no future or \
+                                        inherited grants; first apply its rules without `future` \
+                                        and `inherited`";
 
 impl Checker<'_> {
     pub(super) fn check_grant_to_share(
@@ -23,7 +24,7 @@ impl Checker<'_> {
         if object.is_stand_in() {
             return Err(
                 "a share takes no future or inherited grants; a pattern without them gives \
-                        it new objects at each apply",
+                 it new objects at each apply",
             );
         }
         if option == GrantOption::With {
@@ -41,7 +42,7 @@ impl Checker<'_> {
         if containers.any(|container| !has_usage(self.after, share, container)) {
             return Err(
                 "a share needs `usage` on the database and the schema of what it holds; add \
-                        rules for those",
+                 rules for those",
             );
         }
         Ok(())
@@ -58,14 +59,14 @@ impl Checker<'_> {
         if shared.is_empty() {
             return Err(
                 "`reference_usage` is for a database that the share's views read; first give \
-                        the share `usage` on its own",
+                 the share `usage` on its own",
             );
         }
         let gives_usage = privileges.overlaps(self.before.kind(database).set(&["usage"]));
         if gives_usage && shared.iter().any(|&other| other != database) {
             return Err(
                 "a share has `usage` on one database; to move it, apply once without the old \
-                        one, and give `reference_usage` on any that its views read",
+                 one, and give `reference_usage` on any that its views read",
             );
         }
         Ok(())
@@ -88,7 +89,7 @@ impl Checker<'_> {
             {
                 return Err(
                     "a share needs `usage` on the database and the schema of what it keeps; \
-                            take that from it too",
+                     take that from it too",
                 );
             }
         }
