@@ -161,8 +161,8 @@ fn a_role_that_gets_access_by_other_means_is_not_managed() {
 fn the_providers_other_words_for_a_kind_are_understood() {
     for (id, rule) in [
         (
-            "R|false|false|SELECT|OnSchemaObject|OnAll|HYBRID TABLES|InSchema|DB.S",
-            r#"tables: ["DB.S.*"]"#,
+            "R|false|false|SELECT|OnSchemaObject|OnObject|HYBRID TABLE|DB.S.H",
+            "tables: ",
         ),
         (
             "R|false|false|USAGE|OnSchemaObject|OnObject|DATA METRIC FUNCTION|DB.S.F(TABLE(DATE))",
@@ -287,4 +287,24 @@ fn an_inherited_grant_on_a_part_of_a_kind_is_not_widened() {
             .contains("inherited grant on HYBRID TABLES"),
         "{error}"
     );
+}
+
+#[test]
+fn a_grant_on_all_or_future_objects_of_a_part_of_a_kind_is_not_widened() {
+    for reach in ["OnAll", "OnFuture"] {
+        for (privilege, part) in [
+            ("SELECT", "HYBRID TABLES"),
+            ("USAGE", "DATA METRIC FUNCTIONS"),
+            ("USAGE", "EXTERNAL FUNCTIONS"),
+        ] {
+            for id in [
+                format!("R|false|false|{privilege}|OnSchemaObject|{reach}|{part}|InSchema|DB.S"),
+                format!("ToAccountRole|R||{reach}|{part}|InDatabase|DB"),
+            ] {
+                let error = convert(Original::Id(&id), &[&Snowflake]).unwrap_err();
+                let cause = format!("a grant on {part} alone");
+                assert!(error.to_string().contains(&cause), "{id}: {error}");
+            }
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! The provider's resources since version 0.93, and the older `snowflake_grant_privileges_to_role`,
 //! which has the same blocks.
 
-use regrant_core::backend::{Draft, DraftFuture, ForeignValue};
+use regrant_core::backend::{Draft, DraftFuture, ForeignValue, KindId};
 
 use super::grant_option;
 use super::id_fields::{PrivilegesId, fields};
@@ -151,14 +151,7 @@ fn schemas_in(block: ForeignValue<'_>) -> Converted<Selection> {
 /// container.
 fn objects_in(block: ForeignValue<'_>) -> Converted<Selection> {
     if let Some(inherited) = block.block("inherited") {
-        let plural = inherited.require("object_type_plural")?;
-        let kind = kind_named(plural)?;
-        // Hybrid tables, say, are among `tables`, and the rule would be about all of those.
-        if !kinds::plural_keyword(kind).eq_ignore_ascii_case(plural) {
-            return Err(format!(
-                "a policy has no words for an inherited grant on {plural}"
-            ));
-        }
+        let kind = whole_kind(inherited, "an inherited grant")?;
         // What lies directly in the account has no other container to name.
         if part_count(kind) == 1 {
             return Selection::inherited(kind, &[""; 0]);
@@ -176,8 +169,23 @@ fn objects_in(block: ForeignValue<'_>) -> Converted<Selection> {
 
 /// Reads an `all` or a `future` block.
 fn contents_in(block: ForeignValue<'_>, future: DraftFuture) -> Converted<Selection> {
-    let kind = kind_named(block.require("object_type_plural")?)?;
+    let kind = whole_kind(block, "a grant")?;
     Selection::contents(kind, &container(block)?, future)
+}
+
+/// The kind whose objects a block is about. A part of a kind is refused: hybrid tables, say, are
+/// among `tables`, and a pattern would give access to all of those.
+fn whole_kind(block: ForeignValue<'_>, grant: &str) -> Converted<KindId> {
+    let plural = block.require("object_type_plural")?;
+    let kind = kind_named(plural)?;
+    let whole = kinds::info(kind).plural;
+    if !whole.eq_ignore_ascii_case(&plural.trim().replace('_', " ")) {
+        return Err(format!(
+            "a policy has no words for {grant} on {plural} alone; list them by name under a rule \
+             for {whole}"
+        ));
+    }
+    Ok(kind)
 }
 
 /// The parts of the name of the schema or the database that a block is about.
