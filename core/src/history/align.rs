@@ -64,17 +64,12 @@ impl Aligned {
     }
 }
 
-/// Defaults and future owners give nobody anything yet.
-fn is_for_later(object: &Object) -> bool {
-    object.is_future() || object.is_future_owner()
-}
-
 /// Every object of either side that is not just for later, each after its parent.
 fn pair_up(old: &State, new: &State) -> Vec<Pair> {
     let mut pairs = Vec::new();
     let mut positions_of_new = vec![None; new.objects().len()];
     for (id, object) in new.objects() {
-        if !is_for_later(object) {
+        if !object.is_for_later() {
             positions_of_new[id.index()] = Some(pairs.len());
             pairs.push(Pair {
                 old: None,
@@ -86,7 +81,7 @@ fn pair_up(old: &State, new: &State) -> Vec<Pair> {
 
     let mut positions_of_old = vec![None; old.objects().len()];
     for (id, object) in old.objects() {
-        if is_for_later(object) {
+        if object.is_for_later() {
             continue;
         }
         let same = new.find_same_object(old, id);

@@ -149,9 +149,14 @@ impl Object {
         self.presence == Presence::Inherited
     }
 
+    /// Whether it is a default or a future owner, which give nobody anything yet.
+    pub(crate) fn is_for_later(&self) -> bool {
+        self.is_future() || self.is_future_owner()
+    }
+
     /// Whether it is no object itself, and stands for those of its kind in its parent.
     pub fn is_stand_in(&self) -> bool {
-        self.is_future() || self.is_future_owner() || self.is_inherited()
+        self.is_for_later() || self.is_inherited()
     }
 
     /// Whose new objects it is about, if it is a default for those of one role.

@@ -107,8 +107,7 @@ impl State {
     /// The stand-ins whose grants the object inherits, from the innermost outward. For one that is
     /// itself such a stand-in, they are those that cover all that it does.
     pub(crate) fn inherited_by(&self, id: ObjectId) -> Vec<ObjectId> {
-        let object = self.object(id);
-        if object.is_future() || object.is_future_owner() {
+        if self.object(id).is_for_later() {
             return Vec::new();
         }
         self.inherited_above(id)

@@ -203,7 +203,7 @@ impl Item {
         self.kind = state.kind(id).name;
         self.database = state.omitted_database(id).map(str::to_owned);
         let object = state.object(id);
-        self.future = object.is_future() || object.is_future_owner();
+        self.future = object.is_for_later();
         self.inherited = object.is_inherited();
         self.created_by = name_of(state, object.creator());
     }

@@ -146,16 +146,16 @@ impl Resolver<'_> {
     pub fn resolve_scope_of_stand_ins(&mut self) {
         self.wanted.scope.resize(self.state.objects().len(), false);
         for (id, object) in self.state.objects() {
-            if object.is_stand_in() {
-                let is_in_scope = self.is_stand_in_in_scope(id);
-                self.wanted.scope[id.index()] = is_in_scope;
-                if !is_in_scope
-                    && !object
-                        .parent
-                        .is_some_and(|id| self.is_wholly_out_of_scope(id))
-                {
-                    self.wanted.partly_in_scope.push(id);
-                }
+            if !object.is_stand_in() {
+                continue;
+            }
+            let reaches_scope = object
+                .parent
+                .is_none_or(|container| !self.is_wholly_out_of_scope(container));
+            let is_in_scope = reaches_scope && self.stays_within_scope(id);
+            self.wanted.scope[id.index()] = is_in_scope;
+            if reaches_scope && !is_in_scope {
+                self.wanted.partly_in_scope.push(id);
             }
         }
     }
@@ -165,14 +165,8 @@ impl Resolver<'_> {
     ///
     /// What `scope.except` leaves out can be given a default of its own. That would not do for an
     /// owner or for an inherited grant, so those are in scope only if all that they reach is.
-    fn is_stand_in_in_scope(&self, id: ObjectId) -> bool {
+    fn stays_within_scope(&self, id: ObjectId) -> bool {
         let object = self.state.object(id);
-        if object
-            .parent
-            .is_some_and(|id| self.is_wholly_out_of_scope(id))
-        {
-            return false;
-        }
         if object.is_future() {
             let is_database_wide = object.parent.is_some_and(|id| self.state.is_database(id))
                 && (self.state.is_in_schema(id) || self.state.is_schema(id));
