@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::{KindId, ObjectId, PrincipalId};
+use regrant_core::backend::{KindId, ObjectId, PrincipalId, State};
 use serde::{Deserialize, Serialize};
 
 use crate::kinds;
@@ -64,6 +64,14 @@ pub(crate) struct Facts {
     /// Only an apply needs these, and it too starts with a live read.
     #[serde(skip)]
     pub without_grantor: BTreeSet<Holding>,
+}
+
+impl Facts {
+    /// Whether the object is a schema WITH MANAGED ACCESS.
+    pub fn is_managed_schema(&self, state: &State, object: ObjectId) -> bool {
+        // Most accounts have none, and then no path need be written.
+        !self.managed_schemas.is_empty() && self.managed_schemas.contains(&state.path(object))
+    }
 }
 
 /// A membership, or the privileges of one grantee on one object.

@@ -56,12 +56,9 @@ fn write_service_users(
         let Some(name) = user.name.strip_prefix(USER_PREFIX) else {
             continue;
         };
-        let is_service = user
-            .attributes
-            .get(TYPE)
-            .is_some_and(|it| users::is_service(it));
         let is_chosen = chosen.as_ref().is_none_or(|chosen| chosen.contains(&id));
-        if !user.exists || !is_service || !is_chosen || !can_name(spelling, &user.name) {
+        if !user.exists || !users::is_service(user) || !is_chosen || !can_name(spelling, &user.name)
+        {
             continue;
         }
         if KEY_SLOTS

@@ -53,7 +53,7 @@ pub(crate) fn add_managed_schemas(state: &mut State, facts: &Facts) {
     }
     let mut implied = Vec::new();
     for (id, object) in state.objects() {
-        if object.kind == SCHEMA && facts.managed_schemas.contains(&state.path(id)) {
+        if object.kind == SCHEMA && facts.is_managed_schema(state, id) {
             implied.push(Implied::OwnerGrantsWithin(id));
         }
     }

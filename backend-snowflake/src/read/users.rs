@@ -75,19 +75,15 @@ impl Reader<'_> {
     pub(super) fn key_queries(&self) -> Vec<Query> {
         let mut with_stated_keys = FxHashSet::default();
         for (name, stated) in self.context.rules.attributes() {
-            if KEY_SLOTS.iter().any(|&slot| stated.contains_key(slot)) {
+            if users::states_a_key(stated) {
                 with_stated_keys.insert(name);
             }
         }
         let mut queries = Vec::new();
         for (&id, grantee) in &self.listed {
             let user = self.state.principal(id);
-            let is_service = user
-                .attributes
-                .get(TYPE)
-                .is_some_and(|it| users::is_service(it));
             let is_wanted = with_stated_keys.contains(&*user.name)
-                || (self.reads_everything() && is_service)
+                || (self.reads_everything() && users::is_service(user))
                 || self.context.request.coverage == Coverage::Snapshot;
             if grantee.is_user() && is_wanted {
                 let grantee = grantee.clone();

@@ -67,10 +67,10 @@ fn skipped_managed_schemas(difference: &Difference<'_>, facts: &Facts) -> Option
             continue;
         }
         for &schema in after.children(object.parent) {
-            let path = after.path(schema);
-            if facts.managed_schemas.contains(&path) && !after.has_own_defaults(schema, object.kind)
+            if facts.is_managed_schema(after, schema)
+                && !after.has_own_defaults(schema, object.kind)
             {
-                skipped.insert(path);
+                skipped.insert(after.path(schema));
             }
         }
     }

@@ -160,11 +160,7 @@ impl ShadowFinder<'_> {
         let Some((id, owner)) = future_owner(self.after, overlap.database) else {
             return;
         };
-        let is_managed_access = self
-            .facts
-            .managed_schemas
-            .contains(&self.after.path(overlap.schema));
-        if is_managed_access
+        if self.facts.is_managed_schema(self.after, overlap.schema)
             || future_owner(self.after, overlap.schema).is_some()
             || (hiding == Hiding::Ends && self.wanted.sets_owner(id))
         {

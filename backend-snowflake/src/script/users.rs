@@ -14,7 +14,7 @@ pub(super) fn find(difference: &Difference<'_>, facts: &Facts, script: &mut Scri
     let after = difference.after;
     let mut graph = None;
     for (id, stated) in difference.wanted.attributes() {
-        if KEY_SLOTS.iter().any(|&slot| stated.contains_key(slot)) {
+        if users::states_a_key(stated) {
             note_other_keys(after, id, stated, facts, script);
         }
         if let Some(role) = stated.get(DEFAULT_ROLE).filter(|role| *role != NONE) {

@@ -28,16 +28,15 @@ pub(super) fn read(target: &mut Fields<'_>) -> Vec<Declared> {
             let message = "an external share is someone else's, so it takes no `comment`";
             problems.error(Problem::new(name.span, message));
         }
-        match Grantee::parse_share(name.value) {
-            Ok(share) => shares.push(Declared {
+        if let Some(share) = problems.accept(name.span, Grantee::parse_share(name.value)) {
+            shares.push(Declared {
                 name: Spanned {
                     value: share.principal(),
                     span: name.span,
                 },
                 attributes,
                 is_external,
-            }),
-            Err(message) => problems.error(Problem::new(name.span, message)),
+            });
         }
     }
     shares

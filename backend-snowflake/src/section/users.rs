@@ -71,16 +71,15 @@ pub(super) fn read(section: &mut Section<'_>, public_keys: &mut PublicKeys) -> V
             }
             attributes = reader.attributes;
         }
-        match parse_name(name.value) {
-            Ok(user) => users.push(Declared {
+        if let Some(user) = problems.accept(name.span, parse_name(name.value)) {
+            users.push(Declared {
                 name: Spanned {
                     value: user.principal(),
                     span: name.span,
                 },
                 attributes,
                 is_external: false,
-            }),
-            Err(message) => problems.error(Problem::new(name.span, message)),
+            });
         }
     }
     users

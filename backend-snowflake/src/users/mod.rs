@@ -5,7 +5,7 @@
 
 mod public_key;
 
-use regrant_core::backend::Principal;
+use regrant_core::backend::{Attributes, Principal};
 
 pub(crate) use self::public_key::{PublicKey, PublicKeys, fingerprint_of};
 
@@ -28,9 +28,16 @@ pub(crate) const ALL: &str = "all";
 pub(crate) const PERSON: &str = "person";
 pub(crate) const TYPES: [&str; 4] = [PERSON, "service", "service_agent", "legacy_service"];
 
-/// Whether a user with this `type` is a program's.
-pub(crate) fn is_service(user_type: &str) -> bool {
-    user_type != PERSON && TYPES.contains(&user_type)
+/// Whether the user is known to be a program's.
+pub(crate) fn is_service(user: &Principal) -> bool {
+    user.attributes
+        .get(TYPE)
+        .is_some_and(|user_type| user_type != PERSON && TYPES.contains(&user_type.as_str()))
+}
+
+/// Whether what a policy states of a user is about either of its keys.
+pub(crate) fn states_a_key(stated: &Attributes) -> bool {
+    KEY_SLOTS.iter().any(|&slot| stated.contains_key(slot))
 }
 
 /// Whether a user with this `type` can log in with a password, or in a browser.

@@ -147,6 +147,12 @@ impl Account {
         assert!(next.is_in_sync(), "{}\n{}", show(&next), incomplete(&next));
     }
 
+    /// The snapshot that `policy` takes, as it is saved.
+    pub async fn snapshot_json(&self, policy: &Policy) -> String {
+        let snapshots = policy.snapshot(&self.options).await.unwrap();
+        snapshots.to_json().unwrap()
+    }
+
     pub async fn try_plan(&self, keys: &str) -> Result<Plan> {
         self.policy(keys)?.plan(&self.options).await
     }

@@ -79,12 +79,7 @@ async fn a_snapshot_keeps_them() {
     let policy = account
         .policy(&format!("{EXTRA}roles: {{ analyst: }}"))
         .unwrap();
-    let json = policy
-        .snapshot(&account.options)
-        .await
-        .unwrap()
-        .to_json()
-        .unwrap();
+    let json = account.snapshot_json(&policy).await;
     let stored = policy.plan_from(&Snapshots::parse(&json).unwrap(), &account.options);
     let live = policy.plan(&account.options).await.unwrap();
     assert_eq!(show(&stored.unwrap()), show(&live));

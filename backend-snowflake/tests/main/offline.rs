@@ -26,12 +26,7 @@ async fn a_stored_snapshot_gives_the_plan_of_the_live_account() {
     let unfamiliar = RawGrant::new("USAGE", "HOLOGRAM", "SALES.MART.NOTES", "USER", "BOB");
     account.add_raw_grant(unfamiliar);
     let policy = account.policy(RECORDING_POLICY).unwrap();
-    let json = policy
-        .snapshot(&account.options)
-        .await
-        .unwrap()
-        .to_json()
-        .unwrap();
+    let json = account.snapshot_json(&policy).await;
     assert!(!json.contains(PASSWORD));
 
     let reopened = Snapshots::parse(&json).unwrap();

@@ -49,8 +49,7 @@ fn any_policy(random: &mut Rng) -> String {
 
 async fn snapshot(account: &Account) -> Snapshots {
     let policy = account.policy(OTHER_POLICY).unwrap();
-    let snapshots = policy.snapshot(&account.options).await.unwrap();
-    Snapshots::parse(&snapshots.to_json().unwrap()).unwrap()
+    Snapshots::parse(&account.snapshot_json(&policy).await).unwrap()
 }
 
 #[tokio::test]

@@ -259,8 +259,7 @@ async fn a_plan_from_a_snapshot_follows_views_as_the_live_one_does() {
     .await;
     account.role = "securityadmin";
     let policy = account.policy("").unwrap();
-    let snapshots = policy.snapshot(&account.options).await.unwrap();
-    let json = snapshots.to_json().unwrap();
+    let json = account.snapshot_json(&policy).await;
     assert!(!json.contains("FROM hr"), "a view's text may hold a secret");
     let snapshots = Snapshots::parse(&json).unwrap();
     for scope in ["{}", "{ databases: mart }"] {

@@ -195,16 +195,10 @@ impl Checker<'_> {
             || self.authority_after.holds("usage", database)
     }
 
-    pub(super) fn is_managed_schema(&self, object: ObjectId) -> bool {
-        // Most accounts have none, and then no path need be written.
-        let managed = &self.facts.managed_schemas;
-        !managed.is_empty() && managed.contains(&self.before.path(object))
-    }
-
     /// The managed access schema that `object` lies in, if it lies in one.
     pub(super) fn managed_schema_of(&self, object: ObjectId) -> Option<ObjectId> {
         let parent = self.before.object(object).parent?;
-        if self.is_managed_schema(parent) {
+        if self.facts.is_managed_schema(self.before, parent) {
             Some(parent)
         } else {
             None

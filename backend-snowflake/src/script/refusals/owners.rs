@@ -24,7 +24,7 @@ impl Checker<'_> {
                 "Snowflake cannot move an object of this kind; create it again with the new owner",
             );
         }
-        if self.is_managed_schema(object) && self.keeps_a_future_owner(object) {
+        if self.facts.is_managed_schema(self.before, object) && self.keeps_a_future_owner(object) {
             return Err(
                 "a managed access schema cannot change hands while its future objects have an \
                  owner; apply once without `future` on that rule, or revoke that by hand",

@@ -121,9 +121,7 @@ impl StepBuilder<'_> {
     pub(super) fn add_ends_of_future_ownership(&mut self, current: &IndexedChange<'_>) {
         for &id in &current.change.objects {
             let is_in_the_way = self.before.object(id).parent.is_some_and(|schema| {
-                self.facts
-                    .managed_schemas
-                    .contains(&self.before.path(schema))
+                self.facts.is_managed_schema(self.before, schema)
                     && self.before.object(schema).owner != self.after.object(schema).owner
             });
             let phase = if is_in_the_way {
