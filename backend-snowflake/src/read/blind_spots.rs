@@ -76,12 +76,13 @@ impl BlindSpots {
         });
     }
 
-    /// Adds one that hides a way to objects of one kind, and so concerns only `forbid`.
-    pub fn hide_way_to(&mut self, kind: KindId, blind_spot: String) {
+    /// Adds one that hides a way to objects of these kinds, or without any, of every kind. It
+    /// concerns only `forbid`.
+    pub fn hide_way_to(&mut self, kinds: &[KindId], blind_spot: String) {
         self.notes.push(blind_spot.clone());
         self.hidden_ways.push(Hidden {
             container: None,
-            kinds: vec![kind],
+            kinds: kinds.to_vec(),
             blind_spot,
         });
     }

@@ -79,7 +79,7 @@ impl Reader<'_> {
                 "{name} inherits {}, and which tables are hybrid is not read",
                 grant.describe()
             );
-            self.blind_spots.hide_way_to(TABLE, sentence);
+            self.blind_spots.hide_way_to(&[TABLE], sentence);
             return Ok(());
         }
         let mut container = None;

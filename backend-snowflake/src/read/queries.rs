@@ -239,10 +239,11 @@ impl Reader<'_> {
                 }
             }
             Query::ToShare(share) => self.handle_unread_share(share, &failure),
-            Query::ToApplication(application) => self.blind_spots.note(format!(
-                "the grants of {} cannot be read: {failure}",
-                application.grantee.principal()
-            )),
+            Query::ToApplication(application) => {
+                let name = application.grantee.principal();
+                let sentence = format!("the grants of {name} cannot be read: {failure}");
+                self.blind_spots.hide_way_to(&[], sentence);
+            }
             Query::Keys(user) => {
                 self.facts.with_hidden_keys.insert(user.grantee.principal());
             }

@@ -1,8 +1,9 @@
 //! The roles of applications, and caller grants.
 
 use insta::assert_snapshot;
+use regrant_testcontainers::snowflake::{Fault, Trigger};
 
-use crate::account::{Access, Account, BOB_LEAVES, OPT_IN, repeat, show};
+use crate::account::{Access, Account, BOB_LEAVES, OPT_IN, incomplete, repeat, show};
 
 const APP: &str = "CREATE APPLICATION app; CREATE APPLICATION ROLE app.viewer;";
 const VIEWS: Access = ("analyst", "USAGE", "APPLICATION ROLE", "app.viewer");
@@ -146,4 +147,30 @@ async fn a_list_of_members_that_omits_an_application_is_refused() {
     assert!(refusal.contains("application:APP"), "{refusal}");
     let listed = "roles: { sales.reader: { members: ['application:app'] } }";
     assert!(account.plan(listed).await.is_in_sync());
+}
+
+#[tokio::test]
+async fn an_application_whose_grants_cannot_be_read_leaves_a_forbid_unverified() {
+    let account = Account::with_sales(&format!(
+        "{APP} GRANT USAGE ON DATABASE sales TO APPLICATION app;
+        GRANT USAGE ON SCHEMA sales.mart TO APPLICATION app;
+        GRANT SELECT ON TABLE sales.mart.t TO APPLICATION app"
+    ))
+    .await;
+    let deny = || {
+        let trigger = Trigger::statement_containing("SHOW GRANTS TO APPLICATION \"APP\"", 1);
+        account.inject(trigger, Fault::Deny);
+    };
+    deny();
+    let forbid = "forbid: { who: '*', privileges: select, tables: sales.mart.t }";
+    let why = incomplete(&account.plan(forbid).await);
+    assert!(
+        why.contains("cannot be verified: the grants of application:APP cannot be read"),
+        "{why}"
+    );
+
+    deny();
+    let plan = account.plan("").await;
+    assert!(show(&plan).contains("blind: the grants of application:APP"));
+    assert!(!plan.is_incomplete(), "{}", incomplete(&plan));
 }
