@@ -14,7 +14,13 @@ use crate::key_pairs::openssl;
 /// A new public key, as the base64 that Snowflake takes.
 pub fn public_key() -> String {
     let folder = tempfile::tempdir().unwrap();
-    key_in(folder.path(), 2048)
+    // A policy that is written quotes a key only if it has a `+`, and snapshots show those quotes.
+    loop {
+        let key = key_in(folder.path(), 2048);
+        if key.contains('+') {
+            return key;
+        }
+    }
 }
 
 /// Leaves the private key in `key.pem`.
