@@ -91,7 +91,7 @@ impl Options {
     }
 
     /// [`Self::now`], as `expires` is written.
-    pub(crate) fn timestamp(&self) -> Timestamp {
+    pub fn timestamp(&self) -> Timestamp {
         Timestamp::try_from(self.now).unwrap_or(Timestamp::MAX)
     }
 

@@ -103,7 +103,7 @@ fn changed_objects(before: &State, access: &EffectiveAccess<'_>) -> Vec<bool> {
     let mut pending = Vec::new();
     for (id, object) in after.objects() {
         let differs = AccessKey::of(before, id) != AccessKey::of(after, id);
-        if differs && (object.is_inherited() || may_give_a_power(after, id)) {
+        if differs && reaches_beyond_its_contents(after, id) {
             return vec![true; is_affected.len()];
         }
         if differs
@@ -138,6 +138,14 @@ fn changed_objects(before: &State, access: &EffectiveAccess<'_>) -> Vec<bool> {
         pending.extend(after.partitions.children(id));
     }
     is_affected
+}
+
+/// Whether a privilege on the object can give access to more than it and its children.
+fn reaches_beyond_its_contents(state: &State, id: ObjectId) -> bool {
+    let mut further_containers = state.also_within.values().flatten();
+    state.object(id).is_inherited()
+        || may_give_a_power(state, id)
+        || further_containers.any(|&container| container == id)
 }
 
 /// Whether a privilege on the object can be a power over everything.

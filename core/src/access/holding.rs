@@ -62,6 +62,8 @@ impl Holding {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct AccessKey {
     parent: Option<ObjectId>,
+    /// The object itself if it has further containers, so that it shares its key with no other.
+    apart: Option<ObjectId>,
     kind: KindId,
     acl: AclId,
     owner: Option<PrincipalId>,
@@ -74,6 +76,7 @@ impl AccessKey {
         let object = state.object(id);
         Self {
             parent: object.parent,
+            apart: state.also_within.contains_key(&id).then_some(id),
             kind: object.kind,
             acl: object.acl,
             owner: object.owner,
@@ -243,7 +246,7 @@ impl<'a> HoldingFinder<'a> {
                     privileges,
                 } if inner == own_kind && !needed.is_empty() => {
                     let given = self.with_lower_levels(id, privileges);
-                    for container in state.self_and_containers(id).skip(1) {
+                    for container in state.all_containers(id) {
                         if state.object(container).kind == outer {
                             self.add_from_container(container, needed, given, holdings);
                         }

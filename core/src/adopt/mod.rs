@@ -45,6 +45,11 @@ pub struct Reading<'a> {
 }
 
 impl Reading<'_> {
+    /// Whether the user asked for the short form, with patterns that also grant on later objects.
+    pub fn wants_patterns(&self) -> bool {
+        self.options.imports_patterns
+    }
+
     /// The principals that the user asked for, or `None` for all. `fold` spells a pattern as names
     /// are spelled.
     pub fn chosen(&self, fold: impl Fn(&str) -> String) -> Result<Option<BTreeSet<PrincipalId>>> {
@@ -100,7 +105,7 @@ impl Reading<'_> {
         draft
             .notes
             .extend(out_of_scope(state, &holdings.out_of_scope_grants));
-        if self.options.imports_patterns {
+        if self.wants_patterns() {
             note_patterns(draft);
         }
         if !imported.is_everybody {

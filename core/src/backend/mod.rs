@@ -46,6 +46,6 @@ pub use crate::rules::{Declared, Dialect, Rules};
 pub use crate::section::Section;
 pub use crate::source::{Span, Spanned};
 pub use crate::text_file::read_text;
-pub use crate::wanted::Wanted;
+pub use crate::wanted::{Expiring, Prohibition, Wanted};
 pub use crate::words::{count, did_you_mean, is_unprintable, printable, some_of};
 pub use crate::yaml::{Fields, Key, Node};

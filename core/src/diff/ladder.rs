@@ -16,6 +16,8 @@ struct Levels {
     /// What the system gives it, whatever is stored.
     system_granted: Privileges,
     stated: Option<Destination>,
+    /// The most that it may keep, if its level has expired.
+    after_expiry: Option<Destination>,
 }
 
 /// Where a principal is to be. A `level` of `None` is off the ladder.
@@ -57,6 +59,14 @@ pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case) -> Verdict {
                         .or_default()
                         .stated
                         .get_or_insert(destination);
+                }
+            }
+            Effect::LevelExpired { fallback } => {
+                for &id in &clause.principals {
+                    principals.entry(id).or_default().after_expiry = Some(Destination {
+                        level: fallback,
+                        cause: Cause::Expired(clause.span),
+                    });
                 }
             }
             Effect::Exclusive { floor } => {
@@ -108,6 +118,11 @@ fn destination(
             level: None,
             cause: Cause::Offboarded(span),
         });
+    }
+    if let Some(after_expiry) = levels.after_expiry
+        && after_expiry.level < levels.stored.highest()
+    {
+        return Some(after_expiry);
     }
     if levels.stated.is_some() {
         return levels.stated;

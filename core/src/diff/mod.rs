@@ -68,6 +68,14 @@ pub(crate) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
     diff
 }
 
+impl Wanted {
+    /// The changes that a full plan would make to `baseline`, with any mistakes passed over. It is
+    /// for a backend that can tell only from these what else it has to read.
+    pub fn preview(&self, baseline: &State) -> Vec<Change> {
+        diff(baseline, self, &Problems::default()).changes
+    }
+}
+
 /// The blind spot of managed roles that hold something out of scope, given a sample for each.
 pub(crate) fn out_of_scope<'a>(
     state: &State,

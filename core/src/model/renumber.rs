@@ -200,6 +200,7 @@ impl State {
             default_database,
             memberships,
             implied,
+            also_within,
             owner_follows,
             partitions,
             dependencies,
@@ -236,6 +237,19 @@ impl State {
         }
         for implied in implied {
             self.implied.extend(ids.implied(implied.clone())?);
+        }
+        for (&object, containers) in also_within {
+            for &container in containers {
+                // The order rules out containers that lie within each other.
+                if container >= object {
+                    return Err(damaged_snapshot("an object comes before its container"));
+                }
+                if let Some(object) = ids.object(object)?
+                    && let Some(container) = ids.object(container)?
+                {
+                    self.also_within.entry(object).or_default().push(container);
+                }
+            }
         }
         for (&follower, &leader) in owner_follows {
             if let Some(follower) = ids.object(follower)?

@@ -58,6 +58,9 @@ pub struct State {
     pub memberships: Vec<Membership>,
     /// Access that no entry shows.
     pub implied: Vec<Implied>,
+    /// Objects that lie in further containers besides their parent, as one does that several
+    /// servers host. Those must have been added before it, and count for [`Implied::Within`] alone.
+    pub also_within: BTreeMap<ObjectId, Vec<ObjectId>>,
     /// Objects that always have another's owner, each with that other.
     pub owner_follows: BTreeMap<ObjectId, ObjectId>,
     /// Which tables are partitions of which.
@@ -125,6 +128,7 @@ impl State {
             default_database: None,
             memberships: Vec::new(),
             implied: Vec::new(),
+            also_within: BTreeMap::new(),
             owner_follows: BTreeMap::new(),
             partitions: Partitions::default(),
             dependencies: Arc::default(),
@@ -387,6 +391,15 @@ impl State {
     /// The object at `id`, and then each that holds it, from the innermost outward.
     pub fn self_and_containers(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> + '_ {
         std::iter::successors(Some(id), |&id| self.object(id).parent)
+    }
+
+    /// Everything that holds the object, from the innermost outward, with what it is
+    /// [also within](Self::also_within).
+    pub fn all_containers(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> + '_ {
+        self.self_and_containers(id).flat_map(|level| {
+            let further = self.also_within.get(&level).into_iter().flatten();
+            further.copied().chain(self.object(level).parent)
+        })
     }
 
     /// The database that holds the object. A database is not in itself.

@@ -45,6 +45,9 @@ pub struct Vocabulary {
     pub column: Option<KindId>,
     /// How the unquoted parts of a name are read.
     pub folding: Folding,
+    /// The spelling under which the server knows an account, in a system that has no
+    /// [`Dialect`](crate::backend::Dialect) to say so.
+    pub fold_account: Option<fn(&str) -> String>,
     /// Where a dotted name starts.
     pub naming: Naming,
     /// How an owner comes by its privileges.

@@ -4,7 +4,7 @@
 //! been dropped long ago. But after a rename or a typo, the access is still there under nearly that
 //! name, and so it is recorded as a [`Suspect`].
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::Resolver;
 use super::context::RuleContext;
@@ -16,38 +16,11 @@ use crate::source::Span;
 use crate::wanted::{Leftover, Suspect};
 use crate::words::nearest;
 
-/// How long before it expires a rule or membership is mentioned in plans.
-const PLAN_NOTICE: SignedDuration = SignedDuration::from_hours(7 * 24);
-/// The same for a review, which is read less often.
-const REVIEW_NOTICE: SignedDuration = SignedDuration::from_hours(30 * 24);
-
 const MISSING_HELP: &str = "if it was renamed, correct the name; if it is gone, remove the entry";
 
 impl Resolver<'_> {
     pub fn has_expired(&self, expires: Option<Timestamp>) -> bool {
         expires.is_some_and(|expires| expires <= self.now)
-    }
-
-    /// The expiry, if it is still to come and near enough for a review to list it.
-    pub fn expiry_for_review(&self, expires: Option<Timestamp>) -> Option<Timestamp> {
-        self.expiry_within(expires, REVIEW_NOTICE)
-    }
-
-    /// Gives notice in the plan if the time will soon be up.
-    pub fn warn_of_expiry(&self, expires: Option<Timestamp>, what: &str, span: Span) {
-        if let Some(expires) = self.expiry_within(expires, PLAN_NOTICE) {
-            let when = expires.strftime("%Y-%m-%d %H:%M UTC");
-            self.problems
-                .warning(Problem::new(span, format!("{what} expires on {when}")));
-        }
-    }
-
-    fn expiry_within(
-        &self,
-        expires: Option<Timestamp>,
-        notice: SignedDuration,
-    ) -> Option<Timestamp> {
-        expires.filter(|&expires| expires > self.now && self.now.duration_until(expires) <= notice)
     }
 
     /// Warns if one end of an expired membership does not exist, and looks for what it may mean.

@@ -65,17 +65,14 @@ impl Resolver<'_> {
         } = stated;
         let span = link.other.span;
         let what = self.describe_membership(role, member);
-        if let Some(expires) = self.expiry_for_review(link.expires) {
-            self.wanted.expiring.push(Expiring {
-                when: expires,
-                what: what.clone(),
-                span,
-            });
-        }
         if self.wanted.management(named) == Management::OtherTeams {
             return;
         }
-        self.warn_of_expiry(link.expires, &what, span);
+        if let Some(when) = link.expires {
+            let what = what.clone();
+            let expiring = Expiring { when, what, span };
+            self.wanted.announce(expiring, self.now, self.problems);
+        }
         if self.has_expired(link.expires) {
             self.expire_membership(stated);
             return;
@@ -113,11 +110,8 @@ impl Resolver<'_> {
             role: stated.role,
             member: stated.member,
         };
-        let expired = Spanned {
-            value: WantedMembership::Expired,
-            span: link.other.span,
-        };
-        self.wanted.memberships.entry(pair).or_insert(expired);
+        self.wanted
+            .expire_member(stated.role, stated.member, link.other.span);
         if link.admin {
             self.wanted.expired_admins.insert(pair);
         }

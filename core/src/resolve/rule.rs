@@ -12,16 +12,15 @@ use crate::words::some_of;
 
 impl Resolver<'_> {
     pub fn resolve_rule(&mut self, rule: &Rule) {
-        if let Some(expires) = self.expiry_for_review(rule.expires) {
+        if let Some(when) = rule.expires {
             let grantees = some_of(rule.who.iter().map(|name| &name.value), 5);
-            let what = format!("a rule for {grantees}");
-            self.wanted.expiring.push(Expiring {
-                when: expires,
-                what,
+            let expiring = Expiring {
+                when,
+                what: format!("a rule for {grantees}"),
                 span: rule.span,
-            });
+            };
+            self.wanted.announce(expiring, self.now, self.problems);
         }
-        self.warn_of_expiry(rule.expires, "a rule", rule.span);
         let if_missing = if self.has_expired(rule.expires) {
             IfMissing::Silent
         } else if rule.optional {

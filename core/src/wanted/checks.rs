@@ -3,10 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
+use super::Wanted;
 use crate::model::{ObjectId, PrincipalId, Privileges};
+use crate::problems::{Problem, Problems};
 use crate::source::Span;
+
+/// How long before it expires a rule or membership is mentioned in plans.
+const PLAN_NOTICE: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// The same for a review, which is read less often.
+const REVIEW_NOTICE: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// Access that nobody in `who` may have, by any path.
 #[derive(Clone, Debug)]
@@ -59,11 +66,63 @@ pub(crate) enum Leftover {
     Privileges(ObjectId, Privileges),
 }
 
-/// A rule or a membership that will soon expire. The earliest sorts first.
+/// Access that has an end. The earliest sorts first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Expiring {
+pub struct Expiring {
+    /// When it ends.
     pub when: Timestamp,
-    /// What it gives, in words.
+    /// What it gives, in words: "the membership of bob in oncall".
     pub what: String,
+    /// The entry that gives it.
     pub span: Span,
+}
+
+/// A `forbid` rule of a system that fills in [`Wanted`] itself.
+#[derive(Clone, Debug)]
+pub struct Prohibition {
+    /// The rule.
+    pub span: Span,
+    /// Whom it is about.
+    pub who: Vec<PrincipalId>,
+    /// Each object, with what they must not have on it.
+    pub objects: Vec<(ObjectId, Privileges)>,
+    /// The roles through which such access is meant.
+    pub unless_via: BTreeSet<PrincipalId>,
+}
+
+impl Wanted {
+    /// Gives notice in plans and reviews, if the time is not up yet and soon will be.
+    pub fn announce(&mut self, expiring: Expiring, now: Timestamp, problems: &Problems) {
+        let time_left = now.duration_until(expiring.when);
+        if !time_left.is_positive() || time_left > REVIEW_NOTICE {
+            return;
+        }
+        if time_left <= PLAN_NOTICE {
+            let when = expiring.when.strftime("%Y-%m-%d %H:%M UTC");
+            let message = format!("{} expires on {when}", expiring.what);
+            problems.warning(Problem::new(expiring.span, message));
+        }
+        self.expiring.push(expiring);
+    }
+
+    /// Has every plan judged by this rule.
+    pub fn forbid(&mut self, rule: Prohibition) {
+        self.forbidden.push(Forbidden {
+            span: rule.span,
+            who: rule.who,
+            is_about_all: false,
+            objects: rule.objects,
+            named_tables: Arc::default(),
+            avoided: Avoided {
+                roles: rule.unless_via,
+                objects: BTreeSet::new(),
+            },
+        });
+    }
+
+    /// Makes the plan incomplete, since the `forbid` rule or the removal at `span` cannot be
+    /// vouched for.
+    pub fn cannot_verify(&mut self, span: Span, why: String) {
+        self.unverified.insert((span, why));
+    }
 }

@@ -26,6 +26,18 @@ pub(crate) struct Clause {
     pub span: Span,
 }
 
+impl Clause {
+    /// A ladder's level is in the effect, so such a clause has no privileges.
+    fn on_ladder(principal: PrincipalId, effect: Effect, span: Span) -> Self {
+        Self {
+            principals: vec![principal],
+            privileges: Privileges::NONE,
+            effect,
+            span,
+        }
+    }
+}
+
 /// What a clause asks for its principals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Effect {
@@ -44,6 +56,8 @@ pub(crate) enum Effect {
     Spare,
     /// On a ladder, the principals are at exactly this level, or off it.
     Level(Option<usize>),
+    /// On a ladder, their level has expired, and they may keep this one at most.
+    LevelExpired { fallback: Option<usize> },
     /// Everyone but the clause's principals and those with a `Level` is brought down to the floor.
     Exclusive { floor: Option<usize> },
 }
@@ -119,12 +133,20 @@ impl Wanted {
         level: Option<usize>,
         span: Span,
     ) {
-        let clause = Clause {
-            principals: vec![principal],
-            privileges: Privileges::NONE,
-            effect: Effect::Level(level),
-            span,
-        };
+        let clause = Clause::on_ladder(principal, Effect::Level(level), span);
+        self.attach(clause, [object]);
+    }
+
+    /// Says that `principal`'s level on a ladder has expired, so that it comes down to `fallback`.
+    /// This never raises it: that takes [`Self::set_level`] too.
+    pub fn expire_level(
+        &mut self,
+        object: ObjectId,
+        principal: PrincipalId,
+        fallback: Option<usize>,
+        span: Span,
+    ) {
+        let clause = Clause::on_ladder(principal, Effect::LevelExpired { fallback }, span);
         self.attach(clause, [object]);
     }
 

@@ -15,7 +15,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::checks::{Avoided, Expiring, Forbidden, FutureException, Leftover, Suspect};
+pub(crate) use self::checks::{Avoided, Forbidden, FutureException, Leftover, Suspect};
+pub use self::checks::{Expiring, Prohibition};
 use self::clauses::ClauseLists;
 pub(crate) use self::clauses::{Clause, ClausesId, Effect};
 pub(crate) use self::principals::{ExclusiveMembers, Management, WantedMembership};

@@ -1,7 +1,7 @@
 //! What a policy wants of roles and users, and of the memberships between them.
 
 use super::Wanted;
-use crate::model::{Attributes, MemberOptions, Principal, PrincipalId, RoleAndMember};
+use crate::model::{Attributes, MemberOptions, Principal, PrincipalId, RoleAndMember, State};
 use crate::source::{Span, Spanned};
 
 /// How much authority a policy has over a principal. Each span is the line that gives it.
@@ -64,6 +64,49 @@ impl Wanted {
             self.attributes.remove(&principal);
             self.set_management(principal, Management::Offboarded(span));
         }
+    }
+
+    /// Wants `user` to exist with these attributes. It loses nothing by being declared.
+    pub fn declare_user(
+        &mut self,
+        state: &State,
+        user: PrincipalId,
+        attributes: Attributes,
+        span: Span,
+    ) {
+        self.attributes.insert(user, attributes);
+        if state.principal(user).exists {
+            self.set_management(user, Management::External);
+            self.declared_users.insert(user, span);
+        } else {
+            self.set_management(user, Management::Managed(span));
+        }
+    }
+
+    /// Wants `role` to exist, and to have only the members, and be in only the roles, that
+    /// [`Self::add_member`] gives.
+    pub fn manage_role(&mut self, role: PrincipalId, span: Span) {
+        self.set_management(role, Management::Managed(span));
+        let everyone = ExclusiveMembers {
+            of_roles: true,
+            of_users: true,
+        };
+        self.exclusive_members.insert(role, everyone);
+    }
+
+    /// Wants `member` in `role`, even if another entry for the two has expired.
+    pub fn add_member(&mut self, role: PrincipalId, member: PrincipalId, span: Span) {
+        let value = WantedMembership::Wanted(MemberOptions::PLAIN);
+        let pair = RoleAndMember { role, member };
+        self.memberships.insert(pair, Spanned { value, span });
+    }
+
+    /// Says that the entry at `span`, which had `member` in `role`, has expired.
+    pub fn expire_member(&mut self, role: PrincipalId, member: PrincipalId, span: Span) {
+        let value = WantedMembership::Expired;
+        let pair = RoleAndMember { role, member };
+        let expired = Spanned { value, span };
+        self.memberships.entry(pair).or_insert(expired);
     }
 
     /// Whether `principal` is offboarded.

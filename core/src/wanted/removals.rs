@@ -47,7 +47,7 @@ impl Wanted {
             match clause.effect {
                 Effect::Grant { with_option } => clause.effect = Effect::Keep { with_option },
                 Effect::Keep { .. } => {}
-                Effect::Expired { .. } if ends_expired => {}
+                Effect::Expired { .. } | Effect::LevelExpired { .. } if ends_expired => {}
                 // Lists refer to a clause by its index, so it is emptied and not removed.
                 _ => {
                     clause.effect = Effect::Spare;

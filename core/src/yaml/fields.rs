@@ -107,12 +107,12 @@ impl<'a> Fields<'a> {
     }
 
     /// Whether a [`Key::flag`] is there and true.
-    pub(crate) fn is_on(&mut self, key: Key) -> bool {
+    pub fn is_on(&mut self, key: Key) -> bool {
         self.boolean(key) == Some(true)
     }
 
     /// The date or time under a [`Key::text`].
-    pub(crate) fn time(&mut self, key: Key) -> Option<Timestamp> {
+    pub fn time(&mut self, key: Key) -> Option<Timestamp> {
         self.get(key)?.time(self.problems)
     }
 
@@ -136,7 +136,7 @@ impl<'a> Fields<'a> {
     }
 
     /// The items of the list under `key`. A missing key has none.
-    pub(crate) fn items(&mut self, key: Key) -> &'a [Node] {
+    pub fn items(&mut self, key: Key) -> &'a [Node] {
         match self.get(key) {
             Some(node) => node.list(self.problems),
             None => &[],

@@ -95,6 +95,24 @@ impl Key {
         Self::new(name, ValueType::MapOrNothing, description)
     }
 
+    /// A key with a list of maps, for which one will do. The schema calls an item `item_name`.
+    pub const fn maps(
+        name: &'static str,
+        item_name: &'static str,
+        description: &'static str,
+    ) -> Self {
+        Self::new(name, ValueType::Maps(item_name), description)
+    }
+
+    /// Like [`Key::maps`], where an item may also be a single value.
+    pub const fn maps_or_texts(
+        name: &'static str,
+        item_name: &'static str,
+        description: &'static str,
+    ) -> Self {
+        Self::new(name, ValueType::MapsOrTexts(item_name), description)
+    }
+
     /// Makes the key hold a map from the user's own names to such values. The first description
     /// is then that of one value, and this one that of the whole map.
     pub const fn by_name(mut self, description: &'static str) -> Self {

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
+use super::Key;
 use super::probe::Probe;
 use crate::problems::{Problem, Problems};
 use crate::source::{Span, Spanned};
@@ -73,6 +74,12 @@ impl Node {
 
     pub(crate) fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_) | Value::Probe(_))
+    }
+
+    /// Whether the value is a map with any of these keys, and so the long form of a list's item.
+    pub fn has_any(&self, keys: &[Key]) -> bool {
+        matches!(self.value, Value::Probe(_))
+            || keys.iter().any(|key| self.child(key.name).is_some())
     }
 
     /// Whether the value is `{}`.
@@ -144,7 +151,7 @@ impl Node {
     }
 
     /// The same, with its span.
-    pub(crate) fn spanned_text(&self, problems: &Problems) -> Option<Spanned<&str>> {
+    pub fn spanned_text(&self, problems: &Problems) -> Option<Spanned<&str>> {
         let value = self.text(problems)?;
         Some(Spanned {
             value,

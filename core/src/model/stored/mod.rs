@@ -39,6 +39,8 @@ pub(crate) struct StoredState {
     memberships: Vec<Membership>,
     objects: StoredObjects,
     implied: Vec<StoredImplied>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    also_within: BTreeMap<ObjectId, Vec<ObjectId>>,
     owner_follows: BTreeMap<ObjectId, ObjectId>,
     partitions: StoredPartitions,
     dependencies: StoredDependencies,
@@ -62,6 +64,7 @@ impl StoredState {
             default_database,
             memberships,
             implied,
+            also_within,
             owner_follows,
             partitions,
             dependencies,
@@ -89,6 +92,7 @@ impl StoredState {
             memberships: memberships.clone(),
             objects: StoredObjects::new(state),
             implied: Vec::new(),
+            also_within: also_within.clone(),
             owner_follows: owner_follows.clone(),
             partitions: partitions.stored(),
             dependencies: StoredDependencies::new(state, dependencies),
@@ -138,6 +142,7 @@ impl StoredState {
         details.everyone = self.everyone;
         details.default_database = self.default_database;
         details.memberships = self.memberships;
+        details.also_within = self.also_within;
         details.owner_follows = self.owner_follows;
         details.partitions = self.partitions.restore();
         details.dependencies = Arc::new(self.dependencies.restore(&state, &mut names)?);
