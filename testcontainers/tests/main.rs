@@ -4,7 +4,8 @@
 mod juju;
 mod postgres;
 mod proxy;
-// The runners in `.ci` skip names with `snowflake::`, so this runs once.
+// The runners in `.ci` skip names with `juju::` or `snowflake::`, so these two run once.
+mod python_juju;
 mod python_snowflake;
 mod sim;
 mod snowflake;

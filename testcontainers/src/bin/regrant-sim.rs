@@ -65,6 +65,12 @@ struct Juju {
     /// Where to write the certificate that clients must trust
     #[arg(long, value_name = "FILE")]
     ca_cert_file: Option<PathBuf>,
+    /// Where to write what `juju login` would, for a controller named sim
+    #[arg(long, value_name = "DIR")]
+    juju_data: Option<PathBuf>,
+    /// Whose login to write [default: admin; on JAAS, the first person who administers it]
+    #[arg(long, value_name = "USER", requires = "juju_data")]
+    login: Option<String>,
 }
 
 #[derive(Args)]
@@ -131,9 +137,30 @@ impl Juju {
         if let Some(path) = &self.ca_cert_file {
             fs::write(path, simulator.ca_pem()).map_err(|error| file_error(path, error))?;
         }
+        if let Some(folder) = &self.juju_data {
+            let user = match self.login {
+                Some(user) => user,
+                None if self.version == juju::Version::Jaas => jaas_administrator(&simulator)?,
+                None => juju::ADMIN.to_owned(),
+            };
+            simulator.save_login(folder, "sim", &user)?;
+        }
         announce(&format!("wss://{}/api", simulator.address()))?;
         Ok(simulator)
     }
+}
+
+/// The first person, by name, who administers JAAS. A service account has no saved login.
+fn jaas_administrator(simulator: &juju::Simulator) -> Outcome<String> {
+    for (holder, level) in simulator.grants(&juju::Object::Controller) {
+        let is_person = holder.contains('@')
+            && !holder.ends_with("@serviceaccount")
+            && holder != "everyone@external";
+        if is_person && level == "superuser" {
+            return Ok(holder);
+        }
+    }
+    Err("no user in the seed has `access: superuser`: add one, or give --login".into())
 }
 
 /// A seed's text, without the byte order mark that some editors write.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::api::{self, Endpoint, Reply, Session};
+use super::api::{self, ApiError, Endpoint, Reply, Session};
 use super::faults::Schedule;
 use super::store::Store;
 use super::{Call, Fault};
@@ -28,6 +28,7 @@ impl Controller {
         let was_logged_in = session.is_logged_in();
         let reply = match fault {
             Some(Fault::DemandDischarge) => Ok(api::discharge_request()),
+            Some(Fault::Fail { code, message }) => Err(ApiError::new(code, message)),
             Some(Fault::SucceedWithoutEffect) => {
                 api::answer(&mut self.store.clone(), &self.endpoint, session, call)
             }

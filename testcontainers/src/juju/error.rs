@@ -13,6 +13,12 @@ pub enum Error {
     /// The user, object or level does not exist.
     #[error("cannot set access: {0}")]
     Access(String),
+    /// The object cannot be created, destroyed or taken down.
+    #[error("cannot change the estate: {0}")]
+    Estate(String),
+    /// The user does not exist, or the client's files cannot be read or written.
+    #[error("cannot save a login: {0}")]
+    Login(String),
     /// The certificates could not be made.
     #[error("cannot make certificates: {0}")]
     Certificate(#[from] rcgen::Error),

@@ -19,6 +19,13 @@ pub enum Fault {
     /// Answers a login with a macaroon to discharge. If the request is not a login, waits for the
     /// next one.
     DemandDischarge,
+    /// Fails the whole call with this error; the call has no effect.
+    Fail {
+        /// The `error-code`, which is left out if it is empty.
+        code: &'static str,
+        /// The `error`.
+        message: &'static str,
+    },
 }
 
 /// A fault that waits for a call of one method, or of any.

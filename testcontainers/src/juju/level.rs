@@ -17,13 +17,12 @@ pub(super) enum Level {
 }
 
 impl Level {
-    /// The name in Juju's API.
+    /// The name in Juju's API. Those who are in a role are called its members, as for a group.
     pub fn name(self) -> &'static str {
         match self {
             Self::Login => "login",
             Self::AuditLogViewer => "audit_log_viewer",
-            Self::Member => "member",
-            Self::Assignee => "assignee",
+            Self::Member | Self::Assignee => "member",
             Self::Read => "read",
             Self::AddModel => "add-model",
             Self::Consume => "consume",
@@ -41,7 +40,8 @@ impl Level {
             Self::Consume => "consumer",
             Self::Write => "writer",
             Self::Admin | Self::Superuser => "administrator",
-            Self::Login | Self::AuditLogViewer | Self::Member | Self::Assignee => self.name(),
+            Self::Assignee => "assignee",
+            Self::Login | Self::AuditLogViewer | Self::Member => self.name(),
         }
     }
 }

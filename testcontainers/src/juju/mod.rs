@@ -19,17 +19,21 @@
 
 mod api;
 mod call;
+mod client_files;
 mod controller;
 mod error;
 mod faults;
 mod level;
+mod logins;
 mod names;
 mod object;
 mod options;
 mod seed;
 mod server;
 mod simulator;
+mod ssh;
 mod store;
+mod tags;
 mod tls;
 mod tuples;
 mod version;
@@ -50,5 +54,5 @@ pub const CLIENT_ID: &str = "regrant";
 /// The password of every user, and the secret of every service account, unless the seed gives
 /// another.
 pub const PASSWORD: &str = "regrant-sim";
-/// The only name in the server's certificate.
+/// The only name in a Juju controller's certificate. That of JAAS names the host instead.
 pub const SERVER_NAME: &str = "juju-apiserver";

@@ -1,5 +1,7 @@
 //! Juju's rules for names and offer URLs.
 
+use aws_lc_rs::digest::{SHA256, digest};
+
 /// Stands for every user with a domain.
 pub(super) const EVERYONE: &str = "everyone@external";
 
@@ -15,6 +17,38 @@ pub(super) fn user(name: &str) -> Option<&str> {
         return None;
     }
     Some(name.strip_suffix("@local").unwrap_or(name))
+}
+
+/// The user name that JAAS makes of an address: `john_doe@example.com` becomes
+/// `john-doe833295@example.com`. The digits keep it apart from a real `john-doe@example.com`.
+pub(super) fn rewritten(address: &str) -> String {
+    let replaced = address.replace(|c| "~!$%^&*_={}'?".contains(c), "-");
+    if replaced == address {
+        return replaced;
+    }
+    let hash = digest(&SHA256, address.as_bytes());
+    replaced.replacen('@', &format!("{}@", hex(&hash.as_ref()[..3])), 1)
+}
+
+pub(super) fn hex(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for byte in bytes {
+        text.push_str(&format!("{byte:02x}"));
+    }
+    text
+}
+
+pub(super) fn is_uuid(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+}
+
+/// Whether JAAS gives this name to a new group or role.
+pub(super) fn is_group_or_role(name: &str) -> bool {
+    is_label(name)
+        && name.len() >= 3
+        && name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.ends_with(|c: char| c.is_ascii_alphanumeric())
 }
 
 /// Whether this is valid on either side of a user's `@`.
@@ -34,7 +68,7 @@ pub(super) fn is_model(name: &str) -> bool {
     !name.is_empty() && !name.starts_with('-') && name.chars().all(is_lowercase_digit_or_hyphen)
 }
 
-/// Whether this is a valid name for a cloud, or for a JAAS group or role.
+/// Whether this is a valid name for a cloud or a controller.
 pub(super) fn is_label(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name

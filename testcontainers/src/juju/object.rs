@@ -19,8 +19,10 @@ pub enum Object {
     Offer(String),
     /// A JAAS group by name: `member`.
     Group(String),
-    /// A JAAS role by name: `assignee`.
+    /// A JAAS role by name: `member`, which a tuple calls `assignee`.
     Role(String),
+    /// A Juju controller behind JAAS, by name: `audit_log_viewer`, `add-model` or `admin`.
+    BackingController(String),
 }
 
 impl Object {
@@ -49,6 +51,11 @@ impl Object {
         Self::Role(name.into())
     }
 
+    /// The controller of this name behind JAAS.
+    pub fn backing_controller(name: impl Into<String>) -> Self {
+        Self::BackingController(name.into())
+    }
+
     /// The word for its kind in Juju's messages.
     pub(super) fn kind(&self) -> &'static str {
         match self {
@@ -58,6 +65,7 @@ impl Object {
             Self::Offer(_) => "offer",
             Self::Group(_) => "group",
             Self::Role(_) => "role",
+            Self::BackingController(_) => "backing controller",
         }
     }
 
@@ -68,7 +76,8 @@ impl Object {
             | Self::Model(name)
             | Self::Offer(name)
             | Self::Group(name)
-            | Self::Role(name) => name,
+            | Self::Role(name)
+            | Self::BackingController(name) => name,
         }
     }
 
@@ -104,6 +113,12 @@ impl Object {
         }
     }
 
+    /// Whether this holder may have a level on it. A role cannot be put in a group or a role.
+    pub(super) fn admits(&self, holder: &str) -> bool {
+        let has_members = matches!(self, Self::Group(_) | Self::Role(_));
+        !(has_members && matches!(Self::from_holder(holder), Some(Self::Role(_))))
+    }
+
     /// The levels that can be held on it, lowest first.
     pub(super) fn levels_ascending(&self, version: Version) -> &'static [Level] {
         match self {
@@ -116,6 +131,7 @@ impl Object {
             Self::Offer(_) => &[Level::Read, Level::Consume, Level::Admin],
             Self::Group(_) => &[Level::Member],
             Self::Role(_) => &[Level::Assignee],
+            Self::BackingController(_) => &[Level::AuditLogViewer, Level::AddModel, Level::Admin],
         }
     }
 

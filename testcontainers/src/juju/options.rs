@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Version;
+use super::{SERVER_NAME, Version};
 
 /// Settings for [`Simulator::start`](super::Simulator::start). The default is Juju 3.6 on a free
 /// port, with a small estate and no latency.
@@ -13,6 +13,7 @@ pub struct Options {
     pub(super) latency: Duration,
     pub(super) seed: Option<String>,
     pub(super) ping_deadline: Option<Duration>,
+    certificate_name: Option<String>,
 }
 
 impl Options {
@@ -40,6 +41,25 @@ impl Options {
         Self {
             seed: Some(yaml.into()),
             ..self
+        }
+    }
+
+    /// Makes this host name or IP address the only one in the server's certificate.
+    #[must_use]
+    pub fn certificate_name(self, name: impl Into<String>) -> Self {
+        Self {
+            certificate_name: Some(name.into()),
+            ..self
+        }
+    }
+
+    /// The names in the server's certificate. Juju lists no address, so a client that verifies the
+    /// one it dialled fails. JAAS lists nothing else.
+    pub(super) fn certificate_names(&self) -> Vec<String> {
+        match &self.certificate_name {
+            Some(name) => vec![name.clone()],
+            None if self.version == Version::Jaas => vec!["127.0.0.1".into(), "localhost".into()],
+            None => vec![SERVER_NAME.into()],
         }
     }
 

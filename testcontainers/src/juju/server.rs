@@ -15,9 +15,9 @@ use tokio_tungstenite::tungstenite::handshake::server::{
 use tokio_tungstenite::tungstenite::http::StatusCode;
 use tokio_tungstenite::tungstenite::{self, Message};
 
-use super::api::{Fields, Reply, Session};
+use super::api::{Fields, Reply, Scope, Session};
 use super::controller::SharedController;
-use super::{Call, Fault};
+use super::{Call, Fault, names};
 
 /// A failure to accept is usually a lack of file descriptors, which retrying at once would not
 /// cure.
@@ -53,10 +53,12 @@ impl Server {
     async fn serve(self, stream: TcpStream) -> Option<()> {
         stream.set_nodelay(true).ok()?;
         let stream = self.tls.accept(stream).await.ok()?;
-        let (mut sink, requests) = tokio_tungstenite::accept_hdr_async(stream, ControllerPath)
-            .await
-            .ok()?
-            .split();
+        let mut session = Session::default();
+        let (mut sink, requests) =
+            tokio_tungstenite::accept_hdr_async(stream, Handshake(&mut session))
+                .await
+                .ok()?
+                .split();
         // Replies are written apart from reading, so that a client may send everything before it
         // reads anything.
         let (replies, mut queue) = mpsc::unbounded_channel::<Value>();
@@ -68,7 +70,7 @@ impl Server {
         };
         let connection = Connection {
             server: self,
-            session: Session::default(),
+            session,
             deferred: JoinSet::new(),
             replies,
         };
@@ -189,17 +191,27 @@ fn envelope(id: u64, reply: Reply) -> Value {
     envelope
 }
 
-/// Accepts the controller's endpoint under any prefix, and no model's.
-struct ControllerPath;
+/// Accepts the controller's endpoint or a model's, and tells the session what was asked for.
+struct Handshake<'a>(&'a mut Session);
 
-impl Callback for ControllerPath {
+impl Callback for Handshake<'_> {
     fn on_request(self, request: &Request, response: Response) -> Result<Response, ErrorResponse> {
-        let path = request.uri().path();
-        if path.ends_with("/api") && !path.contains("/model/") {
-            return Ok(response);
-        }
-        let mut refusal = ErrorResponse::new(None);
-        *refusal.status_mut() = StatusCode::NOT_FOUND;
-        Err(refusal)
+        let Some(scope) = scope_of(request.uri().path()) else {
+            let mut refusal = ErrorResponse::new(None);
+            *refusal.status_mut() = StatusCode::NOT_FOUND;
+            return Err(refusal);
+        };
+        self.0.scope = scope;
+        self.0.has_version_header = request.headers().contains_key("X-Juju-ClientVersion");
+        Ok(response)
+    }
+}
+
+/// Reads `/api` or `/model/UUID/api`, under any prefix.
+fn scope_of(path: &str) -> Option<Scope> {
+    match path.strip_suffix("/api")?.rsplit_once("/model/") {
+        None => Some(Scope::Controller),
+        Some((_, uuid)) if names::is_uuid(uuid) => Some(Scope::Model { uuid: uuid.into() }),
+        Some(_) => None,
     }
 }

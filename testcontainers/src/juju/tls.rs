@@ -10,7 +10,7 @@ use rustls::ServerConfig;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::TlsAcceptor;
 
-use super::{Error, SERVER_NAME};
+use super::Error;
 
 /// What a server needs to prove who it is, and a client to check that.
 pub(super) struct Identity {
@@ -19,8 +19,8 @@ pub(super) struct Identity {
     pub ca_pem: String,
 }
 
-/// Makes an authority, and a certificate from it for [`SERVER_NAME`].
-pub(super) fn generate() -> Result<Identity, Error> {
+/// Makes an authority, and a certificate from it for these names.
+pub(super) fn generate(names: &[String]) -> Result<Identity, Error> {
     let authority_key = KeyPair::generate()?;
     let mut authority = CertificateParams::default();
     authority
@@ -33,12 +33,10 @@ pub(super) fn generate() -> Result<Identity, Error> {
     ];
     let ca_pem = authority.self_signed(&authority_key)?.pem();
 
-    // No IP address is listed, so a client that verifies the address it dialled fails, as it would
-    // with Juju.
     let key = KeyPair::generate()?;
-    let mut leaf = CertificateParams::new([SERVER_NAME.to_owned()])?;
+    let mut leaf = CertificateParams::new(names)?;
     leaf.distinguished_name
-        .push(DnType::CommonName, SERVER_NAME);
+        .push(DnType::CommonName, "simulated server");
     leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     leaf.use_authority_key_identifier_extension = true;
     let certificate = leaf.signed_by(&key, &Issuer::new(authority, authority_key))?;

@@ -6,9 +6,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Object;
 use super::level::Level;
 use super::store::Store;
-use super::{Object, names};
+use super::tags::{self, TagForm, holder_tag, target_tag};
 
 /// A tuple as it is written on the wire and in a seed.
 #[derive(Clone, Deserialize, Serialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,11 +28,27 @@ pub(super) struct Grant {
     pub target: Object,
 }
 
-/// How a tag names a model, offer, group or role.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum TagForm {
-    Name,
-    Uuid,
+/// A tuple as it is stored.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Resolved {
+    Live(Grant),
+    /// It names something that has gone. Its tags are by UUID.
+    Stale(Tuple),
+}
+
+/// Why a tuple cannot be stored.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum TupleError {
+    /// JIMM cannot look a tag up. It finds this out before it writes anything.
+    #[error("failed to parse tuple {part} key {tag}: {reason}")]
+    Tag {
+        part: &'static str,
+        tag: String,
+        reason: String,
+    },
+    /// OpenFGA's model has no place for the tuple.
+    #[error("{0}")]
+    Invalid(String),
 }
 
 impl Tuple {
@@ -43,102 +60,104 @@ impl Tuple {
         }
     }
 
-    /// Looks up the tuple's tags, and checks that its relation exists on its target.
-    pub fn resolve(&self, store: &Store) -> Result<Grant, String> {
-        let target = target(store, &self.target_object)?;
-        let level = target
-            .levels_ascending(store.version)
+    /// Looks up the tuple's tags, and checks that its target can have that relation and holder.
+    pub fn resolve(&self, store: &Store) -> Result<Resolved, TupleError> {
+        let is_stale =
+            tags::is_gone(store, &self.object) || tags::is_gone(store, &self.target_object);
+        if is_stale && !self.object.is_empty() {
+            return Ok(Resolved::Stale(self.convert(store, TagForm::Uuid)?));
+        }
+        let target =
+            tags::target(store, &self.target_object).map_err(|reason| self.bad_target(reason))?;
+        let holder = tags::holder(store, &self.object).map_err(|reason| self.bad_object(reason))?;
+        let levels = target.levels_ascending(store.version);
+        let Some(&level) = levels
             .iter()
-            .copied()
-            .find(|level| level.relation() == self.relation);
-        let level = level
-            .ok_or_else(|| format!("relation {:?} is not valid for {target}", self.relation))?;
-        Ok(Grant {
-            holder: holder(store, &self.object)?,
+            .find(|level| level.relation() == self.relation)
+        else {
+            let message = format!("relation {:?} is not valid for {target}", self.relation);
+            return Err(TupleError::Invalid(message));
+        };
+        if !target.admits(&holder) {
+            let message = format!("{} cannot be a member of {target}", self.object);
+            return Err(TupleError::Invalid(message));
+        }
+        Ok(Resolved::Live(Grant {
+            holder,
             level,
             target,
-        })
+        }))
     }
-}
 
-/// The object that a tag names, by UUID or by name.
-pub(super) fn target(store: &Store, tag: &str) -> Result<Object, String> {
-    let named = match tag.split_once('-') {
-        Some(("controller", "jimm")) => Object::Controller,
-        Some(("cloud", name)) => Object::cloud(name),
-        Some(("model", name)) => Object::model(name),
-        Some(("applicationoffer", name)) => Object::offer(name),
-        Some(("group", name)) => Object::group(name),
-        Some(("role", name)) => Object::role(name),
-        _ => return Err(format!("failed to parse tag {tag:?}")),
-    };
-    match store.with_uuid(named.name()) {
-        Some(object) if object.kind() == named.kind() => Ok(object.clone()),
-        _ if store.contains(&named) => Ok(named),
-        _ => Err(format!("{named} not found")),
+    /// The same tuple with its tags in this form. A filter's empty `object` stays empty.
+    pub fn convert(&self, store: &Store, form: TagForm) -> Result<Self, TupleError> {
+        let target = tags::convert(store, &self.target_object, form)
+            .map_err(|reason| self.bad_target(reason))?;
+        let object = match self.object.as_str() {
+            "" => String::new(),
+            tag => tags::convert(store, tag, form).map_err(|reason| self.bad_object(reason))?,
+        };
+        Ok(Self::new(object, &self.relation, &target))
     }
-}
 
-/// The holder that the `object` of a tuple names.
-pub(super) fn holder(store: &Store, tag: &str) -> Result<String, String> {
-    if let Some(name) = tag.strip_prefix("user-") {
-        if let Some(user) = names::user(name) {
-            return Ok(user.to_owned());
-        }
-    } else if let Some((object_tag, relation)) = tag.split_once('#') {
-        let object = target(store, object_tag)?;
-        if matches!(
-            (&object, relation),
-            (Object::Group(_), "member") | (Object::Role(_), "assignee")
-        ) {
-            return Ok(object.as_holder());
+    fn bad_object(&self, reason: String) -> TupleError {
+        TupleError::Tag {
+            part: "object",
+            tag: self.object.clone(),
+            reason,
         }
     }
-    Err(format!("failed to parse tuple object key {tag:?}"))
-}
 
-/// An object's tag. A cloud and the controller have only the one form.
-fn target_tag(store: &Store, object: &Object, form: TagForm) -> String {
-    let id = if form == TagForm::Name {
-        object.name()
-    } else {
-        store.uuid(object)
-    };
-    match object {
-        Object::Controller => "controller-jimm".into(),
-        Object::Cloud(name) => format!("cloud-{name}"),
-        Object::Offer(_) => format!("applicationoffer-{id}"),
-        _ => format!("{}-{id}", object.kind()),
+    fn bad_target(&self, reason: String) -> TupleError {
+        TupleError::Tag {
+            part: "target object",
+            tag: self.target_object.clone(),
+            reason,
+        }
     }
 }
 
-/// A holder as a tuple names it: `user-alice`, `group-dba#member` or `role-ops#assignee`.
-pub(super) fn holder_tag(store: &Store, holder: &str, form: TagForm) -> String {
-    match Object::from_holder(holder) {
-        Some(group @ Object::Group(_)) => format!("{}#member", target_tag(store, &group, form)),
-        Some(role) => format!("{}#assignee", target_tag(store, &role, form)),
-        None => format!("user-{holder}"),
+impl Resolved {
+    pub fn exists(&self, store: &Store) -> bool {
+        match self {
+            Self::Live(grant) => store
+                .levels(&grant.holder, &grant.target)
+                .contains(&grant.level),
+            Self::Stale(tuple) => store.stale_tuples.contains(tuple),
+        }
+    }
+
+    pub fn add(self, store: &mut Store) {
+        match self {
+            Self::Live(grant) => store.add_tuple(&grant.holder, &grant.target, grant.level),
+            Self::Stale(tuple) => {
+                store.stale_tuples.insert(tuple);
+            }
+        }
+    }
+
+    pub fn remove(self, store: &mut Store) {
+        match self {
+            Self::Live(grant) => store.remove_tuple(&grant.holder, &grant.target, grant.level),
+            Self::Stale(tuple) => {
+                store.stale_tuples.remove(&tuple);
+            }
+        }
     }
 }
 
-/// The direct tuples on an object, with the structural one that ties it to its parent.
+/// The live tuples on an object, with the structural one that ties it to its parent.
 pub(super) fn on(store: &Store, object: &Object, form: TagForm) -> Vec<Tuple> {
     let target = target_tag(store, object, form);
     let mut tuples = Vec::new();
-    if let Some(model) = object.hosting_model() {
-        tuples.push(Tuple::new(
-            target_tag(store, &model, form),
-            "model",
-            &target,
-        ));
-    } else if matches!(object, Object::Model(_) | Object::Cloud(_)) {
-        let controller = match form {
-            TagForm::Name => "simulated",
-            TagForm::Uuid => store.uuid(&Object::Controller),
+    if let Some(parent) = store.parent(object) {
+        let relation = match parent {
+            Object::Model(_) => "model",
+            _ => "controller",
         };
         tuples.push(Tuple::new(
-            format!("controller-{controller}"),
-            "controller",
+            target_tag(store, &parent, form),
+            relation,
             &target,
         ));
     }
@@ -146,6 +165,26 @@ pub(super) fn on(store: &Store, object: &Object, form: TagForm) -> Vec<Tuple> {
         for level in store.levels(held.holder, object) {
             let holder = holder_tag(store, held.holder, form);
             tuples.push(Tuple::new(holder, level.relation(), &target));
+        }
+    }
+    tuples
+}
+
+/// Every tuple of one holder's, live or stale, with its tags by name.
+pub(super) fn held_by(store: &Store, holder: &str) -> Vec<Tuple> {
+    let mut tuples = Vec::new();
+    let tag = holder_tag(store, holder, TagForm::Name);
+    for object in store.objects() {
+        for level in store.levels(holder, object) {
+            let target = target_tag(store, object, TagForm::Name);
+            tuples.push(Tuple::new(tag.clone(), level.relation(), &target));
+        }
+    }
+    for stale in &store.stale_tuples {
+        if let Ok(tuple) = stale.convert(store, TagForm::Name)
+            && tuple.object == tag
+        {
+            tuples.push(tuple);
         }
     }
     tuples

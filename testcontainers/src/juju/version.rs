@@ -50,7 +50,7 @@ impl Version {
         }
     }
 
-    /// The facades, in the order in which a login lists them.
+    /// The facades of the controller's endpoint, in the order in which a login lists them.
     pub(super) fn facades(self) -> Vec<Facade> {
         let mut facades = match self {
             Self::V2_9 => vec![
@@ -87,10 +87,12 @@ impl Version {
         facades
     }
 
-    pub(super) fn offers_facade(self, name: &str, version: u64) -> bool {
-        self.facades()
-            .iter()
-            .any(|facade| facade.name == name && facade.versions.contains(&version))
+    /// The facades of a model's endpoint.
+    pub(super) fn model_facades(self) -> Vec<Facade> {
+        let mut facades = self.facades();
+        facades.retain(|facade| matches!(facade.name, "Admin" | "Pinger"));
+        facades.push(facade("KeyManager", 1..=1));
+        facades
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
-use regrant_testcontainers::juju::{Object, Options, PASSWORD, SERVER_NAME, Simulator, Version};
+use regrant_testcontainers::juju::{Object, Options, PASSWORD, Simulator, Version};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, RootCertStore};
@@ -14,6 +14,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 pub const JUJU: [Version; 3] = [Version::V2_9, Version::V3_6, Version::V4_0];
 pub const MYSQL: &str = "admin/default.hosted-mysql";
@@ -58,8 +59,13 @@ pub struct Client {
 
 impl Client {
     pub async fn connect(simulator: &Simulator) -> Self {
-        let stream = tls(simulator, SERVER_NAME).await.unwrap();
-        let (socket, _) = tokio_tungstenite::client_async("wss://juju-apiserver/api", stream)
+        Self::dial(simulator, "wss://juju-apiserver/api").await
+    }
+
+    /// Connects to the simulator, whatever host the request names.
+    pub async fn dial(simulator: &Simulator, request: impl IntoClientRequest + Unpin) -> Self {
+        let stream = tls(simulator, simulator.server_name()).await.unwrap();
+        let (socket, _) = tokio_tungstenite::client_async(request, stream)
             .await
             .unwrap();
         Self {
@@ -80,16 +86,21 @@ impl Client {
 
     pub async fn service_account(simulator: &Simulator, id: &str) -> Self {
         let mut client = Self::connect(simulator).await;
-        let params = json!({"client-id": id, "client-secret": PASSWORD});
-        let reply = client
-            .call_version("Admin.LoginWithClientCredentials", 4, params)
-            .await;
+        let reply = client.login_as_client(id).await;
         assert_eq!(
             reply["response"]["user-info"]["identity"],
             format!("user-{id}@serviceaccount")
         );
-        client.facades = reply["response"]["facades"].clone();
         client
+    }
+
+    pub async fn login_as_client(&mut self, id: &str) -> Value {
+        let params = json!({"client-id": id, "client-secret": PASSWORD});
+        let reply = self
+            .call_version("Admin.LoginWithClientCredentials", 4, params)
+            .await;
+        self.facades = reply["response"]["facades"].clone();
+        reply
     }
 
     pub async fn login(&mut self, params: Value) -> Value {

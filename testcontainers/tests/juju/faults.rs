@@ -125,3 +125,23 @@ async fn latency_does_not_serialise_requests() {
         Some("superuser")
     );
 }
+
+#[tokio::test]
+async fn a_chosen_error_fails_one_call_with_no_effect() {
+    let simulator = start(Version::V3_6).await;
+    let mut client = Client::user(&simulator, "admin").await;
+    simulator.inject(
+        1,
+        Fault::Fail {
+            code: "try again",
+            message: "busy",
+        },
+    );
+    let reply = client.call(MODIFY, promotion()).await;
+    assert_eq!(
+        [&reply["error-code"], &reply["error"]],
+        ["try again", "busy"]
+    );
+    assert_eq!(simulator.level("bob", &Object::Controller), Some("login"));
+    assert_eq!(client.results(MODIFY, promotion()).await, json!([{}]));
+}

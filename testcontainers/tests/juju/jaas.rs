@@ -15,7 +15,7 @@ fn tuple(object: &str, relation: &str) -> Value {
 }
 
 #[tokio::test]
-async fn only_client_credentials_log_in() {
+async fn no_password_logs_in_and_no_user_is_added() {
     let simulator = start(Version::Jaas).await;
     let mut client = Client::connect(&simulator).await;
     let reply = client
@@ -125,7 +125,7 @@ async fn a_group_keeps_its_uuid_and_grants_when_renamed() {
         .await;
     assert_eq!(
         column(
-            &client.ok("JIMM.ListGroups", json!({})).await["name"],
+            &client.ok("JIMM.ListGroups", json!({"limit": 10})).await["name"],
             "/name"
         ),
         ["science"]
@@ -168,16 +168,13 @@ roles: {{ owners: ['group:outer'] }}
 offers: {{ {URL}: {{ users: {{ 'role:owners': admin }} }} }}"
     );
     let simulator = seeded(Version::Jaas, &seed).await;
-    let params = json!({"tuples": [tuple("user-eve@example.com", "reader")]});
-    let refusal = Client::service_account(&simulator, "other")
-        .await
-        .call("JIMM.AddRelation", params.clone())
-        .await;
-    assert_eq!(refusal["error-code"], "unauthorized access");
-    Client::service_account(&simulator, "ci")
-        .await
-        .ok("JIMM.AddRelation", params)
-        .await;
+    let offer = Object::offer(URL);
+    let grant = "grant eve@example.com read";
+    let mut other = Client::service_account(&simulator, "other").await;
+    let refusal = other.modify(&simulator, &offer, grant).await;
+    assert_eq!(refusal["code"], "unauthorized access");
+    let mut ci = Client::service_account(&simulator, "ci").await;
+    assert_eq!(ci.modify(&simulator, &offer, grant).await, Value::Null);
     assert_eq!(
         simulator.level("eve@example.com", &Object::offer(URL)),
         Some("read")

@@ -3,7 +3,7 @@
 use regrant_testcontainers::juju::{Object, Version};
 use serde_json::{Value, json};
 
-use super::client::{Client, JUJU, column, model_tag, start, users};
+use super::client::{Client, JUJU, column, model_tag, seeded, start, users};
 
 #[tokio::test]
 async fn version_4_0_calls_the_owner_a_qualifier() {
@@ -113,4 +113,63 @@ async fn version_4_0_lists_inherited_cloud_access_that_no_revoke_removes() {
         users(&info["result"]),
         "admin:admin carol:add-model eve@example.com:add-model"
     );
+}
+
+#[tokio::test]
+async fn only_model_info_serves_a_superuser_with_no_grant() {
+    let seed =
+        "{ users: { alice: {} }, models: { alice/prod: { users: { eve@example.com: write } } } }";
+    for version in JUJU {
+        let simulator = seeded(version, seed).await;
+        let model = Object::model("alice/prod");
+        let tag = model_tag(&simulator, &model);
+        let params = json!({"entities": [{"tag": tag}]});
+        let mut admin = Client::user(&simulator, "admin").await;
+        let info = admin.about("ModelManager.ModelInfo", &tag).await;
+        assert_eq!(users(&info["result"]), "alice:admin eve@example.com:write");
+        let refusal = admin
+            .call("UserManager.ModelUserInfo", params.clone())
+            .await;
+        assert_eq!(refusal["error"], "permission denied");
+        assert_eq!(refusal["error-code"], "unauthorized access");
+
+        simulator.set_level("admin", &model, Some("read")).unwrap();
+        let rows = admin.results("UserManager.ModelUserInfo", params).await;
+        assert_eq!(
+            column(&rows, "/result/user"),
+            ["admin", "alice", "eve@example.com"]
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_model_whose_details_fail_is_still_listed() {
+    let seed = "models: { admin/bad: { broken_credential: true }, carol@external/work: { offer_listing_fails: true } }";
+    let simulator = seeded(Version::V3_6, seed).await;
+    let mut admin = Client::user(&simulator, "admin").await;
+    let listing = admin
+        .ok("ModelManager.ListModels", json!({"tag": "user-admin"}))
+        .await;
+    assert_eq!(
+        column(&listing["user-models"], "/model/name"),
+        ["bad", "work"]
+    );
+
+    let tag = model_tag(&simulator, &Object::model("admin/bad"));
+    let info = admin.about("ModelManager.ModelInfo", &tag).await;
+    assert_eq!(info["error"]["code"], "");
+
+    let work = json!({"owner-name": "carol@external", "model-name": "work"});
+    for (method, filter) in [
+        ("ApplicationOffers.ListApplicationOffers", work),
+        ("ApplicationOffers.FindApplicationOffers", json!({})),
+    ] {
+        let reply = admin.call(method, json!({"Filters": [filter]})).await;
+        assert_eq!(reply["error-code"], "not found");
+        assert_eq!(reply["error"], "user \"carol@external\" not found");
+    }
+    let other = json!({"Filters": [{"model-name": "bad"}]});
+    admin
+        .ok("ApplicationOffers.ListApplicationOffers", other)
+        .await;
 }

@@ -1,6 +1,8 @@
 //! Transport, login and facade versions.
 
-use regrant_testcontainers::juju::{Object, PASSWORD, SERVER_NAME, Version};
+use regrant_testcontainers::juju::{
+    CLIENT_ID, Object, Options, PASSWORD, SERVER_NAME, Simulator, Version,
+};
 use serde_json::json;
 
 use super::client::{Client, seeded, start, tls};
@@ -19,7 +21,7 @@ async fn the_certificate_holds_only_the_api_server_name() {
 }
 
 #[tokio::test]
-async fn only_the_controller_endpoint_is_served() {
+async fn only_api_endpoints_are_served() {
     let simulator = start(Version::V3_6).await;
     for (path, is_served) in [("/prefix/api", true), ("/", false), ("/model/x/api", false)] {
         let stream = tls(&simulator, SERVER_NAME).await.unwrap();
@@ -143,4 +145,61 @@ async fn names_are_folded_before_4_0() {
             .await;
         assert_eq!(simulator.level("bob", &Object::Controller), level);
     }
+}
+
+#[tokio::test]
+async fn the_certificate_of_jaas_holds_only_the_host() {
+    let simulator = start(Version::Jaas).await;
+    for (name, is_valid) in [
+        ("127.0.0.1", true),
+        ("localhost", true),
+        (SERVER_NAME, false),
+    ] {
+        assert_eq!(tls(&simulator, name).await.is_ok(), is_valid, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_chosen_name_replaces_those_in_the_certificate() {
+    for &version in Version::ALL {
+        let options = Options::default()
+            .version(version)
+            .certificate_name("other.test");
+        let simulator = Simulator::start(options).await.unwrap();
+        for name in ["other.test", "127.0.0.1", SERVER_NAME] {
+            assert_eq!(tls(&simulator, name).await.is_ok(), name == "other.test");
+        }
+    }
+}
+
+#[tokio::test]
+async fn jaas_has_two_words_for_a_superuser() {
+    let simulator = seeded(Version::Jaas, "service_accounts: { team: {} }").await;
+    for (id, at_login, when_asked) in [
+        (CLIENT_ID, "administrator", "superuser"),
+        ("team", "", "login"),
+    ] {
+        let mut client = Client::connect(&simulator).await;
+        let reply = client.login_as_client(id).await;
+        assert_eq!(
+            reply["response"]["user-info"]["controller-access"],
+            at_login
+        );
+        let tag = format!("user-{id}@serviceaccount");
+        let own = client.about("Controller.GetControllerAccess", &tag).await;
+        assert_eq!(own["result"]["access"], when_asked);
+    }
+}
+
+#[tokio::test]
+async fn jaas_rewrites_a_client_id_after_it_checks_the_secret() {
+    let simulator = seeded(Version::Jaas, "service_accounts: { my_ci: {} }").await;
+    let mut client = Client::connect(&simulator).await;
+    let refusal = client.login_as_client("my-cif18dc0").await;
+    assert_eq!(refusal["error-code"], "unauthorized access");
+    let reply = client.login_as_client("my_ci").await;
+    assert_eq!(
+        reply["response"]["user-info"]["identity"],
+        "user-my-cif18dc0@serviceaccount"
+    );
 }

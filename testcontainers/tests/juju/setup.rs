@@ -35,6 +35,11 @@ async fn a_bad_seed_is_refused_with_the_reason() {
             "no level \"write\"",
         ),
         ("groups: { ops: [] }", "need version jaas"),
+        (
+            "models: { admin/db: { controller: one } }",
+            "need version jaas",
+        ),
+        ("models: { admin/db: { ssh_keys: [AAAA] } }", "is not a key"),
     ] {
         let error = Simulator::start(Options::default().seed(seed))
             .await

@@ -151,6 +151,21 @@ fn juju_writes_its_certificate_before_it_is_ready() {
 }
 
 #[test]
+fn juju_saves_a_login_before_it_is_ready() {
+    for (arguments, user) in [
+        ("juju --juju-data data", "admin"),
+        ("juju --juju-data data --login bob", "bob"),
+        ("juju --juju-data data --version jaas", "alice@example.com"),
+    ] {
+        let folder = folder_with(&[]);
+        let _sim = Running::start(&folder, arguments);
+        let text = fs::read_to_string(folder.path().join("data/accounts.yaml")).unwrap();
+        let accounts: serde_json::Value = serde_saphyr::from_str(&text).unwrap();
+        assert_eq!(accounts["controllers"]["sim"]["user"], user);
+    }
+}
+
+#[test]
 fn bad_input_is_named_and_no_url_is_printed() {
     let folder = folder_with(&[("bad.sql", "DROP ROLE ghost"), ("bad.yaml", "usres: {}")]);
     for (arguments, expected) in [

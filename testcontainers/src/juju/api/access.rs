@@ -78,7 +78,10 @@ fn modify_one(store: &mut Store, caller: &str, object: Object, item: &Value) -> 
     match store.version {
         Version::V2_9 | Version::V3_6 => change.apply_before_4_0(store)?,
         Version::V4_0 => change.apply_4_0(store)?,
-        Version::Jaas => action.apply_to_tuple(store, &change.user, &change.object, level),
+        Version::Jaas => match action {
+            Action::Grant => store.add_tuple(&change.user, &change.object, level),
+            Action::Revoke => store.remove_tuple(&change.user, &change.object, level),
+        },
     }
     Ok(json!({}))
 }
@@ -95,14 +98,6 @@ impl Action {
         match self {
             Self::Grant => "grant",
             Self::Revoke => "revoke",
-        }
-    }
-
-    /// Adds or removes one JAAS tuple.
-    pub fn apply_to_tuple(self, store: &mut Store, holder: &str, object: &Object, level: Level) {
-        match self {
-            Self::Grant => store.add_tuple(holder, object, level),
-            Self::Revoke => store.remove_tuple(holder, object, level),
         }
     }
 }

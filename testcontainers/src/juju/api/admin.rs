@@ -2,40 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{ApiError, Fields, Reply, parse_tag, require};
-use super::{Endpoint, no_such_method};
-use crate::juju::level::Level;
+use super::authentication::{self, discharge_request};
+use super::wire::{ApiError, Fields, Reply, require};
+use super::{Endpoint, Scope, Session, backing, no_such_method};
+use crate::juju::level::name_or_empty;
 use crate::juju::store::Store;
-use crate::juju::{Call, Object, Version, names};
-
-/// What a 2.9 controller lets a client of another major version call.
-const ALWAYS_COMPATIBLE: [&str; 4] = ["Ping", "UserInfo", "ListModels", "ModelInfo"];
-
-/// What the controller knows about one connection.
-#[derive(Default)]
-pub(in crate::juju) struct Session {
-    user: Option<String>,
-    is_incompatible: bool,
-}
-
-impl Session {
-    pub fn is_logged_in(&self) -> bool {
-        self.user.is_some()
-    }
-
-    /// The user on whose behalf `method` may run.
-    pub(super) fn caller(&self, method: &str) -> Result<&str, ApiError> {
-        if self.is_incompatible && !ALWAYS_COMPATIBLE.contains(&method) {
-            return Err(ApiError::new(
-                "incompatible client",
-                "client version is incompatible with this controller",
-            ));
-        }
-        self.user
-            .as_deref()
-            .ok_or_else(|| ApiError::new("unauthorized access", "not logged in"))
-    }
-}
+use crate::juju::{Call, Object, Version};
 
 /// Answers a call to the `Admin` facade, the only one that is open before a login.
 pub(super) fn answer(
@@ -51,60 +23,52 @@ pub(super) fn answer(
         "Login" if store.version == Version::Jaas => {
             return Err(ApiError::unsupported("login with a password"));
         }
-        "Login" if params.text("auth-tag").is_empty() || params.text("credentials").is_empty() => {
-            return Ok(discharge_request());
-        }
         "Login" => {
-            let name = parse_tag("user", params.text("auth-tag"))?;
-            if names::is_external(name) {
+            let Some(user) = authentication::juju_user(store, params)? else {
                 return Ok(discharge_request());
-            }
-            let user = authenticate(store, name, params.text("credentials"))?;
+            };
             require(store.effective_level(&user, &Object::Controller).is_some())?;
             user
         }
         "LoginWithClientCredentials" if call.version == 4 => {
-            let id = params.text("client-id").trim_end_matches("@serviceaccount");
-            authenticate(
-                store,
-                &format!("{id}@serviceaccount"),
-                params.text("client-secret"),
-            )?
+            authentication::service_account(store, params)?
         }
+        "LoginWithSessionToken" if call.version == 4 => authentication::token_user(store, params)?,
         _ => return Err(no_such_method(call)),
     };
-    let reply = login_result(store, endpoint, &user);
+    let mut reply = login_result(store, endpoint, session, &user);
+    if let Scope::Model { uuid } = &session.scope {
+        let model = enter_model(store, session, uuid, &user)?;
+        reply["model-tag"] = format!("model-{uuid}").into();
+        reply["user-info"]["model-access"] = if store.administers(&user, model) {
+            "admin".into()
+        } else {
+            name_or_empty(store.effective_level(&user, model)).into()
+        };
+    }
     session.user = Some(user);
     session.is_incompatible =
         store.version == Version::V2_9 && !suits_2_9(params.text("client-version"));
     Ok(reply)
 }
 
-/// A reply with no error that nevertheless leaves the connection logged out.
-pub(in crate::juju) fn discharge_request() -> Value {
-    let macaroon = json!({
-        "location": "juju",
-        "identifier": "simulated",
-        "caveats": [],
-        "signature": "00".repeat(32),
-    });
-    json!({
-        "discharge-required": macaroon,
-        "bakery-discharge-required": {"m": macaroon, "v": 3, "ns": "std:"},
-        "discharge-required-error": "invalid login macaroon",
-    })
-}
-
-/// Checks a password, and returns the user's key.
-fn authenticate(store: &Store, name: &str, password: &str) -> Result<String, ApiError> {
-    let key = store.key(name);
-    match store.user(&key) {
-        Some(user) if !user.disabled && user.password.as_deref() == Some(password) => Ok(key),
-        _ => Err(ApiError::new(
-            "unauthorized access",
-            "invalid entity name or password",
-        )),
+/// The model whose endpoint was dialled, if the user may log in to it.
+fn enter_model<'a>(
+    store: &'a Store,
+    session: &Session,
+    uuid: &str,
+    user: &str,
+) -> Result<&'a Object, ApiError> {
+    let model = super::models::of_endpoint(store, uuid)?;
+    require(store.can_see(user, model))?;
+    // JAAS decides on a model connection by this header. What it does without one is not known.
+    if store.version == Version::Jaas && !session.has_version_header {
+        return Err(ApiError::unsupported(
+            "model connection without X-Juju-ClientVersion",
+        ));
     }
+    backing::dial(store, model)?;
+    Ok(model)
 }
 
 /// Whether a 2.9 controller serves this client: any 2.x, and 3.0. A missing or unparsable version
@@ -118,16 +82,17 @@ fn suits_2_9(client_version: &str) -> bool {
 }
 
 /// The reply to a login, from which a client learns the facades' versions.
-fn login_result(store: &Store, endpoint: &Endpoint, user: &str) -> Value {
+fn login_result(store: &Store, endpoint: &Endpoint, session: &Session, user: &str) -> Value {
     let mut facades = Vec::new();
-    for facade in store.version.facades() {
+    for facade in session.facades(store.version) {
         let versions = Vec::from_iter(facade.versions);
         facades.push(json!({"name": facade.name, "versions": versions}));
     }
-    let access = if store.is_superuser(user) {
-        Level::Superuser
-    } else {
-        Level::Login
+    // JAAS names the relation of the tuple here, though not in `GetControllerAccess`.
+    let access = match store.version {
+        Version::Jaas if store.is_superuser(user) => "administrator",
+        Version::Jaas => "",
+        _ => name_or_empty(store.effective_level(user, &Object::Controller)),
     };
     let host = endpoint.address.ip().to_string();
     let port = endpoint.address.port();
@@ -139,7 +104,7 @@ fn login_result(store: &Store, endpoint: &Endpoint, user: &str) -> Value {
         "user-info": {
             "identity": format!("user-{user}"),
             "display-name": store.display_name(user),
-            "controller-access": access.name(),
+            "controller-access": access,
             "model-access": "",
         },
     })

@@ -2,37 +2,56 @@
 
 use serde_json::{Value, json};
 
-use super::Request;
-use super::wire::{ApiError, Fields, Reply, TIMESTAMP, keyed, nullable, require};
+use super::wire::{ApiError, Fields, Reply, TIMESTAMP, keyed};
+use super::{Request, require_jaas_admin};
 use crate::juju::store::Store;
 use crate::juju::{Object, names};
 
 /// `Object::Group` or `Object::Role`.
 type Kind = fn(String) -> Object;
 
-/// `ListGroups`: one page of them.
-pub(super) fn list(store: &Store, request: &Request<'_>) -> Reply {
-    require(store.is_superuser(request.caller))?;
-    let limit = match request.params.count("limit") {
-        0 => store.settings.max_page_size,
-        asked => asked.min(store.settings.max_page_size),
+const DEFAULT_PAGE_SIZE: usize = 50;
+const MAX_PAGE_SIZE: usize = 200;
+
+/// `ListGroups` or `ListRoles`: one page of them. Only a negative limit asks for the default, so a
+/// call that gives none gets an empty page.
+pub(super) fn list(store: &Store, request: &Request<'_>, kind: &'static str) -> Reply {
+    require_jaas_admin(store, request)?;
+    let limit = match request.params["limit"].as_i64() {
+        Some(..0) => DEFAULT_PAGE_SIZE,
+        _ => request.params.count("limit").min(MAX_PAGE_SIZE),
     };
     let offset = request.params.count("offset");
     let mut page = Vec::new();
-    for group in store.all("group").skip(offset).take(limit) {
-        page.push(description(store, group));
+    for object in store.all(kind).skip(offset).take(limit) {
+        page.push(description(store, object));
     }
     // JIMM really does put the list under this key.
-    Ok(keyed("name", nullable(page)))
+    Ok(keyed("name", page.into()))
 }
 
+/// `GetGroup` or `GetRole`, by name or by UUID.
 pub(super) fn get(store: &Store, request: &Request<'_>, kind: Kind) -> Reply {
-    let object = existing(store, request, kind)?;
-    Ok(description(store, &object))
+    let name = request.params.text("name");
+    let uuid = request.params.text("uuid");
+    if name.is_empty() == uuid.is_empty() {
+        return Err(ApiError::bad_request(
+            "only one of UUID or Name should be provided",
+        ));
+    }
+    if uuid.is_empty() {
+        return Ok(description(store, &existing(store, request, kind)?));
+    }
+    require_jaas_admin(store, request)?;
+    let wanted = kind(String::new()).kind();
+    match store.with_uuid(uuid) {
+        Some(object) if object.kind() == wanted => Ok(description(store, object)),
+        _ => Err(ApiError::not_found(format!("{wanted} not found"))),
+    }
 }
 
 pub(super) fn add(store: &mut Store, request: &Request<'_>, kind: Kind) -> Reply {
-    require(store.is_superuser(request.caller))?;
+    require_jaas_admin(store, request)?;
     let object = unused(store, kind(request.params.text("name").into()))?;
     store.create(object.clone());
     Ok(description(store, &object))
@@ -51,29 +70,24 @@ pub(super) fn remove(store: &mut Store, request: &Request<'_>, kind: Kind) -> Re
     Ok(json!({}))
 }
 
-/// The group or role that a superuser's request names, by UUID if it gives one.
+/// The group or role under the `name` of an administrator's request.
 fn existing(store: &Store, request: &Request<'_>, kind: Kind) -> Result<Object, ApiError> {
-    require(store.is_superuser(request.caller))?;
-    let named = kind(request.params.text("name").into());
-    let found = match request.params.text("uuid") {
-        "" if store.contains(&named) => Some(&named),
-        "" => None,
-        uuid => store
-            .with_uuid(uuid)
-            .filter(|object| object.kind() == named.kind()),
-    };
-    found
-        .cloned()
-        .ok_or_else(|| ApiError::not_found(format!("{} not found", named.kind())))
+    require_jaas_admin(store, request)?;
+    let object = kind(request.params.text("name").into());
+    if store.contains(&object) {
+        Ok(object)
+    } else {
+        Err(ApiError::not_found(format!("{} not found", object.kind())))
+    }
 }
 
 /// Returns the object if its name is valid and not taken.
 fn unused(store: &Store, object: Object) -> Result<Object, ApiError> {
-    if !names::is_label(object.name()) {
-        return Err(ApiError::new(
-            "bad request",
-            format!("invalid {} name", object.kind()),
-        ));
+    if !names::is_group_or_role(object.name()) {
+        return Err(ApiError::bad_request(format!(
+            "invalid {} name",
+            object.kind()
+        )));
     }
     if store.contains(&object) {
         return Err(ApiError::new(

@@ -1,13 +1,20 @@
 //! Routes a call to its facade.
 
 mod access;
+mod accounts;
 mod admin;
+mod authentication;
+mod backing;
 mod clouds;
 mod groups;
+mod keys;
 mod models;
 mod offer_details;
+mod offer_names;
 mod offers;
 mod relations;
+mod session;
+mod tuple_listing;
 mod users;
 mod wire;
 
@@ -16,9 +23,10 @@ use std::net::SocketAddr;
 use serde_json::{Value, json};
 
 use access::Action;
-pub(super) use admin::{Session, discharge_request};
-use wire::{ApiError, parse_tag, require};
-pub(super) use wire::{Fields, Reply};
+pub(super) use authentication::discharge_request;
+pub(super) use session::{Scope, Session};
+pub(super) use wire::{ApiError, Fields, Reply};
+use wire::{parse_tag, require};
 
 use super::store::{HeldLevel, Store};
 use super::{Call, Object, Version};
@@ -49,10 +57,7 @@ pub(super) fn answer(
         method,
         params,
     } = call;
-    if !store.version.offers_facade(facade, *version) {
-        let message = format!("unknown version {version} for facade type {facade:?}");
-        return Err(ApiError::new("not implemented", message));
-    }
+    session.check_facade(store.version, facade, *version)?;
     if facade == "Admin" {
         return admin::answer(store, endpoint, session, call);
     }
@@ -61,6 +66,12 @@ pub(super) fn answer(
         facade_version: *version,
         params,
     };
+    if let Scope::Model { uuid } = &session.scope
+        && facade == "KeyManager"
+        && method == "ListKeys"
+    {
+        return keys::list(store, request, uuid);
+    }
     if facade == "ApplicationOffers" {
         store.offer_listings += 1;
     }
@@ -91,15 +102,20 @@ fn route(store: &mut Store, endpoint: &Endpoint, request: &Request<'_>, call: &C
             Ok(access::modify(store, request, access::controller))
         }
         ("UserManager", "UserInfo") => Ok(users::info(store, request)),
-        ("UserManager", "ModelUserInfo") if call.version >= 3 => models::user_info(store, request),
-        ("UserManager", "AddUser") => users::add(store, request),
-        ("UserManager", "RemoveUser") => users::change_each(store, request, users::remove),
-        ("UserManager", "DisableUser") => users::change_each(store, request, users::disable),
-        ("UserManager", "EnableUser") => users::change_each(store, request, users::enable),
+        ("UserManager", "ModelUserInfo") if call.version >= 3 && !is_jaas => {
+            models::user_info(store, request)
+        }
+        ("UserManager", "AddUser") => accounts::add(store, request),
+        ("UserManager", "SetPassword") => accounts::set_passwords(store, request),
+        ("UserManager", "RemoveUser") => accounts::change_each(store, request, accounts::remove),
+        ("UserManager", "DisableUser") => accounts::change_each(store, request, accounts::disable),
+        ("UserManager", "EnableUser") => accounts::change_each(store, request, accounts::enable),
+        ("JIMM", "ListControllers") => Ok(backing::list(store, request)),
         ("JIMM", "AddRelation") => relations::write(store, request, Action::Grant),
         ("JIMM", "RemoveRelation") => relations::write(store, request, Action::Revoke),
-        ("JIMM", "ListRelationshipTuples") => relations::list(store, request),
-        ("JIMM", "ListGroups") => groups::list(store, request),
+        ("JIMM", "ListRelationshipTuples") => tuple_listing::list(store, request),
+        ("JIMM", "ListGroups") => groups::list(store, request, "group"),
+        ("JIMM", "ListRoles") => groups::list(store, request, "role"),
         ("JIMM", "AddGroup") => groups::add(store, request, Object::Group),
         ("JIMM", "GetGroup") => groups::get(store, request, Object::Group),
         ("JIMM", "RenameGroup") => groups::rename(store, request, Object::Group),
@@ -118,6 +134,15 @@ fn no_such_method(call: &Call) -> ApiError {
         call.facade, call.version, call.method
     );
     ApiError::new("not implemented", message)
+}
+
+/// Only an administrator of JAAS itself may read or change tuples, groups and roles.
+fn require_jaas_admin(store: &Store, request: &Request<'_>) -> Result<(), ApiError> {
+    if store.is_superuser(request.caller) {
+        Ok(())
+    } else {
+        Err(ApiError::jaas_denied())
+    }
 }
 
 /// The key of the user that a tag names. Only a superuser may ask about another.

@@ -6,10 +6,13 @@ use super::wire::{
     ApiError, Fields, Reply, TIMESTAMP, entity_tags, items, keyed, nullable, parse_tag, require,
     results,
 };
-use super::{Endpoint, Request, listed_grants, user_asked_about, user_row};
+use super::{Endpoint, Request, backing, listed_grants, user_asked_about, user_row};
 use crate::juju::level::name_or_empty;
 use crate::juju::store::{HeldLevel, Store};
 use crate::juju::{Object, Version};
+
+/// JAAS starts from an OpenFGA listing, which stops here and does not say so.
+const JAAS_MODEL_LIMIT: usize = 1000;
 
 /// The model that a change in `ModifyModelAccess` names.
 pub(super) fn target(store: &Store, _: &Request<'_>, change: &Value) -> Result<Object, ApiError> {
@@ -21,7 +24,11 @@ pub(super) fn list(store: &Store, request: &Request<'_>) -> Reply {
     let user = user_asked_about(store, request, request.params.text("tag"))?;
     let mut rows = Vec::new();
     for model in store.all("model") {
+        if store.version == Version::Jaas && rows.len() == JAAS_MODEL_LIMIT {
+            break;
+        }
         if store.can_see(&user, model) {
+            backing::dial(store, model)?;
             rows.push(json!({"model": identity(store, request, model), "last-connection": null}));
         }
     }
@@ -56,6 +63,16 @@ pub(super) fn info(store: &Store, request: &Request<'_>) -> Value {
 
 fn info_of(store: &Store, request: &Request<'_>, tag: &str) -> Reply {
     let model = visible(store, request.caller, tag)?;
+    backing::dial(store, model)?;
+    if store
+        .model_settings
+        .get(model)
+        .is_some_and(|settings| settings.broken_credential)
+    {
+        return Err(ApiError::uncoded(
+            "cannot load the model's cloud credential",
+        ));
+    }
     let sees_everyone = match store.version {
         Version::V4_0 => store.is_superuser(request.caller),
         _ => store.administers(request.caller, model),
@@ -71,12 +88,14 @@ fn info_of(store: &Store, request: &Request<'_>, tag: &str) -> Reply {
     Ok(info)
 }
 
-/// `ModelUserInfo`: one result for each user of each model. Before 4.0, anyone who can see a model
-/// sees all of its users.
+/// `ModelUserInfo`: one result for each user of each model. Before 4.0, anyone with a level on a
+/// model sees all of its users.
 pub(super) fn user_info(store: &Store, request: &Request<'_>) -> Reply {
     let mut rows = Vec::new();
     for tag in entity_tags(request.params) {
         let model = visible(store, request.caller, tag)?;
+        // This call has no case for superusers, so one with no grant on the model is refused.
+        require(store.effective_level(request.caller, model).is_some())?;
         let sees_everyone =
             store.version.is_before_4_0() || store.administers(request.caller, model);
         for held in listed_grants(store, model) {
@@ -92,6 +111,17 @@ pub(super) fn user_info(store: &Store, request: &Request<'_>) -> Reply {
 pub(super) fn api_info(endpoint: &Endpoint, request: &Request<'_>) -> Value {
     let info = json!({"addresses": [endpoint.address.to_string()], "cacert": endpoint.ca_pem});
     items(entity_tags(request.params).map(|_| Ok(info.clone())))
+}
+
+/// The model whose endpoint was dialled, unless it does not exist or has since been destroyed.
+pub(super) fn of_endpoint<'a>(store: &'a Store, uuid: &str) -> Result<&'a Object, ApiError> {
+    match store.with_uuid(uuid) {
+        Some(model @ Object::Model(_)) => Ok(model),
+        _ => Err(ApiError::new(
+            "model not found",
+            format!("unknown model: {uuid:?}"),
+        )),
+    }
 }
 
 /// The model whose UUID is in a tag.

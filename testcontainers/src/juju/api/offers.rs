@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::Request;
 use super::offer_details::{Query, bare_name, details};
+use super::offer_names::matches;
 use super::wire::{ApiError, Fields, Reply, keyed, nullable, require};
+use super::{Request, backing};
 use crate::juju::names::OfferUrl;
 use crate::juju::store::Store;
 use crate::juju::{Object, Version};
@@ -63,6 +64,7 @@ pub(super) fn list(store: &Store, request: &Request<'_>) -> Reply {
 
 /// `FindApplicationOffers`. A lone filter with no model stands for every model.
 pub(super) fn find(store: &Store, request: &Request<'_>) -> Reply {
+    backing::dial_all(store)?;
     let mut filters = filters(request);
     if let [
         Filter {
@@ -222,9 +224,11 @@ fn search<'a>(
             Some(model) => model.clone(),
             None => model_named(store, filter.owner, filter.model)?,
         };
-        if query == Query::List {
+        // JAAS refuses nobody, and just leaves out what the caller cannot read.
+        if query == Query::List && store.version != Version::Jaas {
             require(store.administers(caller, &model))?;
         }
+        check_listable(store, &model)?;
         for offer in store.offers_in(&model) {
             if matches(store.version, filter.offer, bare_name(offer))
                 && store.can_see(caller, offer)
@@ -239,27 +243,15 @@ fn search<'a>(
     Ok(found)
 }
 
-/// A substring match. Before 4.0 the text is a regular expression, of which `^`, `$` and `.` are
-/// simulated.
-fn matches(version: Version, pattern: &str, name: &str) -> bool {
-    if pattern.is_empty() || !version.is_before_4_0() {
-        return name.contains(pattern);
+/// Fails if a model's offers cannot be read, which fails the whole call.
+fn check_listable(store: &Store, model: &Object) -> Result<(), ApiError> {
+    backing::dial(store, model)?;
+    match store.model_settings.get(model) {
+        // The code is that of a missing model, but it is a look-up of a user that has failed.
+        Some(settings) if settings.offer_listing_fails => Err(ApiError::not_found(format!(
+            "user {:?} not found",
+            model.model_owner()
+        ))),
+        _ => Ok(()),
     }
-    // With its ends marked, the name can be searched for `^` and `$` like any other character.
-    let marked = format!("^{name}$");
-    marked
-        .as_bytes()
-        .windows(pattern.len())
-        .any(|window| matches_window(pattern, window))
-}
-
-/// Compares a pattern with text of the same length. A dot matches anything but an end's mark.
-fn matches_window(pattern: &str, window: &[u8]) -> bool {
-    for (wanted, &found) in pattern.bytes().zip(window) {
-        let is_wildcard = wanted == b'.' && found != b'^' && found != b'$';
-        if wanted != found && !is_wildcard {
-            return false;
-        }
-    }
-    true
 }

@@ -1,116 +1,66 @@
-//! Reading and writing JAAS relation tuples.
+//! Writing JAAS relation tuples.
 
 use std::collections::BTreeSet;
 
-use base64::prelude::{BASE64_URL_SAFE, Engine};
 use serde_json::{Value, json};
 
-use super::Request;
 use super::access::Action;
-use super::wire::{ApiError, Fields, Reply, require};
+use super::wire::{ApiError, Fields, Reply};
+use super::{Request, require_jaas_admin};
 use crate::juju::store::Store;
-use crate::juju::tuples::{self, TagForm, Tuple};
+use crate::juju::tuples::{Tuple, TupleError};
 
-const DEFAULT_PAGE_SIZE: usize = 50;
+/// How many tuples JIMM hands to OpenFGA in one transaction.
+const BATCH_SIZE: usize = 100;
 
-/// Adds or removes tuples. There are no per-item results, so one bad tuple fails them all.
+/// `AddRelation` or `RemoveRelation`. There are no per-item results. A tag that cannot be looked up
+/// fails the call before anything is written; any other bad tuple leaves the earlier batches done.
 pub(super) fn write(store: &mut Store, request: &Request<'_>, action: Action) -> Reply {
-    let mut grants = BTreeSet::new();
-    for item in request.params.list("tuples") {
-        let grant = read_tuple(item).resolve(store).map_err(bad_request)?;
-        require(store.administers(request.caller, &grant.target))?;
-        let exists = store
-            .levels(&grant.holder, &grant.target)
-            .contains(&grant.level);
-        if action == Action::Grant && exists {
-            let message = format!("cannot write a tuple which already exists: {item}");
-            return Err(ApiError::uncoded(message));
-        }
-        if action == Action::Revoke && !exists {
-            let message = format!("cannot delete a tuple which does not exist: {item}");
-            return Err(ApiError::uncoded(message));
-        }
-        if !grants.insert(grant) {
-            return Err(ApiError::uncoded(format!(
-                "duplicate tuple in write: {item}"
-            )));
+    require_jaas_admin(store, request)?;
+    let tuples: Vec<_> = request
+        .params
+        .list("tuples")
+        .iter()
+        .map(read_tuple)
+        .collect();
+    for tuple in &tuples {
+        if let Err(error @ TupleError::Tag { .. }) = tuple.resolve(store) {
+            return Err(error.into());
         }
     }
-    for grant in grants {
-        action.apply_to_tuple(store, &grant.holder, &grant.target, grant.level);
+    for batch in tuples.chunks(BATCH_SIZE) {
+        write_batch(store, batch, action)?;
     }
     Ok(json!({}))
 }
 
-/// `ListRelationshipTuples`: one page of them.
-pub(super) fn list(store: &Store, request: &Request<'_>) -> Reply {
-    let mut found = matching(store, request)?;
-    // The token is the last tuple sent, so a write between two pages neither repeats nor skips
-    // another.
-    let token = request.params.text("continuation_token");
-    if !token.is_empty() {
-        let Some(last) = decode_token(token) else {
-            return Err(bad_request("invalid continuation token".into()));
-        };
-        found.retain(|tuple| *tuple > last);
-    }
-    found.sort();
-    let asked = match request.params.count("page_size") {
-        0 => DEFAULT_PAGE_SIZE,
-        size => size,
-    };
-    let page_size = asked.min(store.settings.max_page_size);
-    let has_more = found.len() > page_size;
-    found.truncate(page_size);
-    let mut reply = json!({});
-    if let Some(last) = found.last() {
-        reply["tuples"] = json!(found);
-        if has_more {
-            reply["continuation_token"] = BASE64_URL_SAFE.encode(json!(last).to_string()).into();
+/// Writes all of these tuples, or none.
+fn write_batch(store: &mut Store, tuples: &[Tuple], action: Action) -> Result<(), TupleError> {
+    let mut batch = BTreeSet::new();
+    for tuple in tuples {
+        let resolved = tuple.resolve(store)?;
+        let refuse = |reason| Err(TupleError::Invalid(format!("{reason}: {}", json!(tuple))));
+        let exists = resolved.exists(store);
+        if action == Action::Grant && exists {
+            return refuse("cannot write a tuple which already exists");
+        }
+        if action == Action::Revoke && !exists {
+            return refuse("cannot delete a tuple which does not exist");
+        }
+        if !batch.insert(resolved) {
+            return refuse("duplicate tuple in write");
         }
     }
-    Ok(reply)
-}
-
-fn decode_token(token: &str) -> Option<Tuple> {
-    let bytes = BASE64_URL_SAFE.decode(token).ok()?;
-    serde_json::from_slice(&bytes).ok()
-}
-
-/// The tuples that pass a request's filter. Only a superuser may ask for all of them.
-fn matching(store: &Store, request: &Request<'_>) -> Result<Vec<Tuple>, ApiError> {
-    let filter = read_tuple(&request.params["tuple"]);
-    let form = if request.params.flag("resolve_uuids") {
-        TagForm::Name
-    } else {
-        TagForm::Uuid
-    };
-    if filter.target_object.is_empty() {
-        require(store.is_superuser(request.caller))?;
-        if !(filter.object.is_empty() && filter.relation.is_empty()) {
-            return Err(bad_request("target object not specified".into()));
+    for resolved in batch {
+        match action {
+            Action::Grant => resolved.add(store),
+            Action::Revoke => resolved.remove(store),
         }
-        let mut found = Vec::new();
-        for object in store.objects() {
-            found.extend(tuples::on(store, object, form));
-        }
-        return Ok(found);
     }
-    let target = tuples::target(store, &filter.target_object).map_err(bad_request)?;
-    require(store.administers(request.caller, &target))?;
-    let mut found = tuples::on(store, &target, form);
-    if !filter.object.is_empty() {
-        let holder = tuples::holder(store, &filter.object).map_err(bad_request)?;
-        let tag = tuples::holder_tag(store, &holder, form);
-        found.retain(|tuple| tuple.object == tag);
-    }
-    if !filter.relation.is_empty() {
-        found.retain(|tuple| tuple.relation == filter.relation);
-    }
-    Ok(found)
+    Ok(())
 }
 
-fn read_tuple(item: &Value) -> Tuple {
+pub(super) fn read_tuple(item: &Value) -> Tuple {
     Tuple {
         object: item.text("object").into(),
         relation: item.text("relation").into(),
@@ -118,6 +68,12 @@ fn read_tuple(item: &Value) -> Tuple {
     }
 }
 
-fn bad_request(message: String) -> ApiError {
-    ApiError::new("bad request", message)
+impl From<TupleError> for ApiError {
+    fn from(error: TupleError) -> Self {
+        let code = match error {
+            TupleError::Tag { .. } => "failed to parse tuple",
+            TupleError::Invalid(_) => "failed request to OpenFGA",
+        };
+        Self::new(code, error.to_string())
+    }
 }

@@ -36,6 +36,15 @@ impl ApiError {
         Self::new("unauthorized access", "permission denied")
     }
 
+    /// JAAS's wording of [`denied`](Self::denied).
+    pub fn jaas_denied() -> Self {
+        Self::new("unauthorized access", "unauthorized")
+    }
+
+    pub fn bad_request(message: impl Into<String>) -> Self {
+        Self::new("bad request", message)
+    }
+
     pub fn unsupported(what: &str) -> Self {
         Self::new("not supported", format!("{what} not supported"))
     }

@@ -64,6 +64,9 @@ impl Store {
             None => None,
         };
         let holder = self.holder_key(holder)?;
+        if !object.admits(&holder) {
+            return Err(format!("{holder} cannot be a member of {object}"));
+        }
         self.set_level(&holder, object, level);
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The access that follows from what is stored.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Store;
 use crate::juju::level::Level;
@@ -38,18 +38,38 @@ impl Store {
         if !visiting.insert(object.clone()) {
             return None;
         }
-        let mut highest = None;
-        for held in self.grants(object) {
-            let applies = match Object::from_holder(held.holder) {
-                Some(group) => self.through_tuples(user, &group, visiting).is_some(),
-                None => held.holder == user || held.holder == EVERYONE,
-            };
-            if applies {
-                highest = highest.max(Some(held.level));
+        let mut highest = self
+            .stored_level(user, object)
+            .max(self.stored_level(EVERYONE, object));
+        for (group, level) in self.group_and_role_levels(object) {
+            if self.through_tuples(user, &group, visiting).is_some() {
+                highest = highest.max(Some(level));
             }
         }
         visiting.remove(object);
         highest
+    }
+
+    /// The groups and roles that have a level on an object. Their keys sort together, so finding
+    /// them does not take a pass over a large group's users.
+    fn group_and_role_levels(&self, object: &Object) -> BTreeMap<Object, Level> {
+        let mut found = BTreeMap::new();
+        let Some(record) = self.records.get(object) else {
+            return found;
+        };
+        for prefix in ["group:", "role:"] {
+            for (holder, levels) in record.grants.range(prefix.to_owned()..) {
+                if !holder.starts_with(prefix) {
+                    break;
+                }
+                if let Some(group) = Object::from_holder(holder)
+                    && let Some(&level) = levels.last()
+                {
+                    found.insert(group, level);
+                }
+            }
+        }
+        found
     }
 
     pub fn is_superuser(&self, user: &str) -> bool {
@@ -57,12 +77,12 @@ impl Store {
     }
 
     /// Whether a user administers an object with no grant on it: as a superuser, or as an admin of
-    /// the model that hosts an offer.
+    /// what contains it.
     pub(super) fn is_implicit_admin(&self, user: &str, object: &Object) -> bool {
-        self.is_superuser(user)
-            || object
-                .hosting_model()
-                .is_some_and(|model| self.effective_level(user, &model) == Some(Level::Admin))
+        match self.parent(object) {
+            Some(parent) => self.administers(user, &parent),
+            None => self.is_superuser(user),
+        }
     }
 
     /// Whether a user may change who has access to an object.

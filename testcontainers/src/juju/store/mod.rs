@@ -2,15 +2,21 @@
 //!
 //! A holder is a user or, in JAAS, a group or role. It goes by a key: see [`Store::key`] and
 //! [`Object::as_holder`]. `effective` works out the access that follows from what is stored, and
-//! `changes` is the one way to change a level.
+//! `changes` is the one way to change a level. `objects` adds and removes objects, and `hosting` says
+//! which contains which.
 
 mod changes;
 mod effective;
+mod hosting;
+mod objects;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::level::Level;
+use super::logins::Logins;
 use super::names;
+use super::ssh::SshKey;
+use super::tuples::Tuple;
 use super::{Object, Version};
 
 /// A cross-model relation that a user has made to an offer.
@@ -32,6 +38,8 @@ pub struct Relation {
 pub(super) struct User {
     /// The name as it was first typed. The user's key may be folded to lower case.
     pub name: String,
+    /// The name before JAAS rewrote it, which is the one that its identity provider knows.
+    pub original_name: String,
     pub display_name: String,
     pub password: Option<String>,
     pub disabled: bool,
@@ -48,6 +56,14 @@ pub(super) struct Settings {
     pub max_page_size: usize,
 }
 
+/// What a seed says about a model, apart from access.
+#[derive(Clone, Default)]
+pub(super) struct ModelSettings {
+    pub broken_credential: bool,
+    pub offer_listing_fails: bool,
+    pub ssh_keys: Vec<SshKey>,
+}
+
 /// All that is stored about one object.
 #[derive(Clone, Default)]
 struct Record {
@@ -55,6 +71,8 @@ struct Record {
     /// A holder has one level in Juju, and any number in JAAS. No set is empty.
     grants: BTreeMap<String, BTreeSet<Level>>,
     relations: Vec<Relation>,
+    /// The controller behind JAAS that a model or cloud is on.
+    backing_controller: Option<Object>,
 }
 
 /// Whose level on what a history is about.
@@ -78,6 +96,12 @@ pub(super) struct Store {
     pub users: BTreeMap<String, User>,
     /// Every value that a level has had, for those that have changed.
     pub history: BTreeMap<HistoryKey, Vec<Option<Level>>>,
+    pub model_settings: BTreeMap<Object, ModelSettings>,
+    /// The backing controllers that JAAS cannot reach.
+    pub down: BTreeSet<Object>,
+    /// JAAS tuples that name something that has gone, with their tags by UUID.
+    pub stale_tuples: BTreeSet<Tuple>,
+    pub logins: Logins,
     records: BTreeMap<Object, Record>,
     by_uuid: BTreeMap<String, Object>,
     objects_made: u64,
@@ -92,6 +116,10 @@ impl Store {
             settings,
             users: BTreeMap::new(),
             history: BTreeMap::new(),
+            model_settings: BTreeMap::new(),
+            down: BTreeSet::new(),
+            stale_tuples: BTreeSet::new(),
+            logins: Logins::default(),
             records: BTreeMap::new(),
             by_uuid: BTreeMap::new(),
             objects_made: 0,
@@ -136,57 +164,6 @@ impl Store {
         });
     }
 
-    /// Adds an object, unless it is there already.
-    pub fn create(&mut self, object: Object) {
-        if self.contains(&object) {
-            return;
-        }
-        // The UUID is repeatable, so that a client's requests can be kept as snapshots.
-        self.objects_made += 1;
-        let scrambled = self.objects_made.wrapping_mul(0x9e37_79b9) & 0xffff_ffff;
-        let uuid = format!("{scrambled:08x}-cafe-4000-8000-{:012x}", self.objects_made);
-        self.by_uuid.insert(uuid.clone(), object.clone());
-        self.records.insert(
-            object,
-            Record {
-                uuid,
-                ..Record::default()
-            },
-        );
-    }
-
-    /// Renames a group or role, which keeps its UUID, its members and its grants.
-    pub fn rename(&mut self, old: &Object, new: Object) {
-        let Some(record) = self.records.remove(old) else {
-            return;
-        };
-        self.by_uuid.insert(record.uuid.clone(), new.clone());
-        let old_holder = old.as_holder();
-        let new_holder = new.as_holder();
-        self.records.insert(new, record);
-        for record in self.records.values_mut() {
-            if let Some(levels) = record.grants.remove(&old_holder) {
-                record.grants.insert(new_holder.clone(), levels);
-            }
-        }
-    }
-
-    /// Deletes a group or role with every tuple that names it.
-    pub fn delete(&mut self, object: &Object) {
-        self.revoke_everywhere(&object.as_holder(), |_| true);
-        let members: Vec<_> = self
-            .grants(object)
-            .iter()
-            .map(|held| held.holder.to_owned())
-            .collect();
-        for member in members {
-            self.set_level(&member, object, None);
-        }
-        if let Some(record) = self.records.remove(object) {
-            self.by_uuid.remove(&record.uuid);
-        }
-    }
-
     pub fn contains(&self, object: &Object) -> bool {
         self.records.contains_key(object)
     }
@@ -207,22 +184,15 @@ impl Store {
         self.records.keys()
     }
 
+    /// The objects in order of UUID, from this one on.
+    pub fn objects_from_uuid(&self, uuid: &str) -> impl Iterator<Item = &Object> {
+        let later = self.by_uuid.range(uuid.to_owned()..);
+        later.map(|(_, object)| object)
+    }
+
     /// The objects of one kind, as [`Object::kind`] spells it, in order of name.
     pub fn all(&self, kind: &'static str) -> impl Iterator<Item = &Object> {
         self.objects().filter(move |object| object.kind() == kind)
-    }
-
-    /// A model's offers. They sort together, since their URLs all start with the model's name.
-    pub fn offers_in(&self, model: &Object) -> Vec<&Object> {
-        let prefix = format!("{}.", model.name());
-        let mut offers = Vec::new();
-        for (object, _) in self.records.range(Object::offer(&prefix)..) {
-            if !matches!(object, Object::Offer(url) if url.starts_with(&prefix)) {
-                break;
-            }
-            offers.push(object);
-        }
-        offers
     }
 
     pub fn relations(&self, offer: &Object) -> &[Relation] {

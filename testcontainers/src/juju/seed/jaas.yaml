@@ -1,3 +1,5 @@
+users:
+  alice@example.com: { access: superuser }
 groups:
   analysts: [bob@example.com]
 roles:

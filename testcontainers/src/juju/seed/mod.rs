@@ -1,74 +1,22 @@
 //! Fills a controller's store from YAML.
 
+mod file;
+
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 
-use serde::Deserialize;
+use file::{Seed, ServiceAccountSeed, UserSeed};
 
-use super::names::{self, EVERYONE, OfferUrl};
-use super::store::{Settings, Store, User};
-use super::tuples::Tuple;
-use super::{ADMIN, CLIENT_ID, Error, Object, PASSWORD, Version};
+use super::store::{ModelSettings, Settings, Store, User};
+use super::tuples::{Resolved, Tuple};
+use super::{ADMIN, CLIENT_ID, Error, Object, PASSWORD, Version, names, tags};
 
 const DEFAULT_MAX_PAGE_SIZE: usize = 100;
-
-/// The seed file, as `docs/simulator-juju.md` describes it.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Seed {
-    users: BTreeMap<String, UserSeed>,
-    clouds: BTreeMap<String, ObjectSeed>,
-    models: BTreeMap<String, ObjectSeed>,
-    offers: BTreeMap<String, OfferSeed>,
-    service_accounts: BTreeMap<String, ServiceAccountSeed>,
-    groups: BTreeMap<String, Vec<String>>,
-    roles: BTreeMap<String, Vec<String>>,
-    tuples: Vec<Tuple>,
-    max_page_size: Option<NonZeroUsize>,
-    changes_blocked: bool,
-    strict_offer_revoke: bool,
-    vary_offer_users: bool,
-}
-
-/// A user. `access` is the level on the controller.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct UserSeed {
-    password: Option<String>,
-    display_name: String,
-    access: Option<String>,
-    disabled: bool,
-    removed: bool,
-}
-
-/// A JAAS service account, which is stored as the user `ID@serviceaccount`.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct ServiceAccountSeed {
-    secret: Option<String>,
-    access: Option<String>,
-}
-
-/// A cloud or a model, with each holder's level.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct ObjectSeed {
-    users: BTreeMap<String, String>,
-}
-
-/// An offer, with each holder's level and the users who have a relation to it.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct OfferSeed {
-    users: BTreeMap<String, String>,
-    relations: Vec<String>,
-}
 
 /// Builds a store from a seed, or from the version's default one.
 pub(super) fn load(version: Version, yaml: Option<&str>) -> Result<Store, Error> {
     let yaml = yaml.unwrap_or(match version {
-        Version::Jaas => include_str!("seeds/jaas.yaml"),
-        _ => include_str!("seeds/juju.yaml"),
+        Version::Jaas => include_str!("jaas.yaml"),
+        _ => include_str!("juju.yaml"),
     });
     let seed: Seed =
         serde_saphyr::from_str(yaml).map_err(|error| Error::Seed(error.to_string()))?;
@@ -78,7 +26,9 @@ pub(super) fn load(version: Version, yaml: Option<&str>) -> Result<Store, Error>
 impl Seed {
     fn build(mut self, version: Version) -> Result<Store, String> {
         if version != Version::Jaas && self.needs_jaas() {
-            return Err("service_accounts, groups, roles and tuples need version jaas".into());
+            return Err(
+                "service accounts, groups, roles, controllers and tuples need version jaas".into(),
+            );
         }
         let settings = Settings {
             changes_blocked: self.changes_blocked,
@@ -93,10 +43,8 @@ impl Seed {
         self.add_accounts(&mut store)?;
         self.add_groups_and_roles(&mut store)?;
         self.add_objects(&mut store)?;
-        for tuple in &self.tuples {
-            let grant = tuple.resolve(&store)?;
-            store.add_tuple(&grant.holder, &grant.target, grant.level);
-        }
+        self.add_backing_controllers(&mut store)?;
+        self.add_tuples(&mut store)?;
         // Relations come last, so that the seed's own grants cannot suspend them.
         for (url, offer) in &self.offers {
             for user in &offer.relations {
@@ -112,7 +60,10 @@ impl Seed {
         !self.service_accounts.is_empty()
             || !self.groups.is_empty()
             || !self.roles.is_empty()
+            || !self.controllers.is_empty()
             || !self.tuples.is_empty()
+            || !self.stale_tuples.is_empty()
+            || self.models.values().any(|model| model.controller.is_some())
     }
 
     /// Adds the users and service accounts. The administrator always exists, and is a superuser
@@ -139,11 +90,17 @@ impl Seed {
             };
             self.users.insert(format!("{id}@serviceaccount"), user);
         }
-        for (name, seed) in std::mem::take(&mut self.users) {
+        for (original_name, seed) in std::mem::take(&mut self.users) {
+            let name = if is_jaas {
+                names::rewritten(&original_name)
+            } else {
+                original_name.clone()
+            };
             let name =
                 names::user(&name).ok_or_else(|| format!("{name:?} is not a valid user name"))?;
             let user = User {
                 name: name.into(),
+                original_name,
                 display_name: seed.display_name,
                 password: Some(seed.password.unwrap_or_else(|| PASSWORD.into())),
                 disabled: seed.disabled,
@@ -177,14 +134,13 @@ impl Seed {
         }
         for (name, assignees) in &self.roles {
             for assignee in assignees {
-                assign(store, assignee, &Object::role(name), "assignee")?;
+                assign(store, assignee, &Object::role(name), "member")?;
             }
         }
         Ok(())
     }
 
-    /// Adds clouds, models and offers. As in Juju, an offer starts with its model's owner as admin
-    /// and with `everyone@external` as reader.
+    /// Adds clouds, models and offers.
     fn add_objects(&self, store: &mut Store) -> Result<(), String> {
         for (name, seed) in &self.clouds {
             let cloud = Object::cloud(name);
@@ -193,50 +149,81 @@ impl Seed {
         }
         for (path, seed) in &self.models {
             let model = Object::model(path);
-            create_model(store, &model)?;
+            store.create_model(&model)?;
             assign_all(store, &model, &seed.users)?;
+            let settings = ModelSettings {
+                broken_credential: seed.broken_credential,
+                offer_listing_fails: seed.offer_listing_fails,
+                ssh_keys: seed.ssh_keys.clone(),
+            };
+            store.model_settings.insert(model, settings);
         }
         for (url, seed) in &self.offers {
-            let Some(OfferUrl {
-                controller: None,
-                owner: Some(owner),
-                model,
-                endpoint: None,
-                ..
-            }) = OfferUrl::parse(url)
-            else {
-                return Err(format!("{url:?} is not a valid owner/model.offer"));
-            };
-            create_model(store, &Object::model(format!("{owner}/{model}")))?;
             let offer = Object::offer(url);
-            store.create(offer.clone());
-            assign(store, owner, &offer, "admin")?;
-            assign(store, EVERYONE, &offer, "read")?;
+            store.create_offer(&offer)?;
             assign_all(store, &offer, &seed.users)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the controllers behind JAAS. One that a model or a tuple names need not be declared.
+    fn add_backing_controllers(&self, store: &mut Store) -> Result<(), String> {
+        for (name, seed) in &self.controllers {
+            let controller = store.ensure_backing_controller(name)?;
+            assign_all(store, &controller, &seed.users)?;
+            if seed.down {
+                store.down.insert(controller);
+            }
+        }
+        for (path, seed) in &self.models {
+            if let Some(name) = &seed.controller {
+                store.place(&Object::model(path), name)?;
+            }
+        }
+        for tuple in &self.tuples {
+            if let Some(name) = tuple.target_object.strip_prefix("controller-")
+                && name != "jimm"
+                && !names::is_uuid(name)
+            {
+                store.ensure_backing_controller(name)?;
+            }
+        }
+        store.place_the_rest()
+    }
+
+    fn add_tuples(&self, store: &mut Store) -> Result<(), String> {
+        for tuple in &self.tuples {
+            let resolved = tuple.resolve(store).map_err(|error| error.to_string())?;
+            resolved.add(store);
+        }
+        for written in &self.stale_tuples {
+            let tuple = Tuple {
+                object: tags::from_openfga(&written.object),
+                relation: written.relation.clone(),
+                target_object: tags::from_openfga(&written.target_object),
+            };
+            match tuple.resolve(store).map_err(|error| error.to_string())? {
+                stale @ Resolved::Stale(_) => stale.add(store),
+                Resolved::Live(grant) => {
+                    return Err(format!(
+                        "the stale tuple on {} names nothing that has gone",
+                        grant.target
+                    ));
+                }
+            }
         }
         Ok(())
     }
 }
 
-/// Creates a cloud, group or role, if its name is valid.
+/// Creates a cloud, group or role. JAAS's rule for names has changed over time, so a seed may hold
+/// one that `AddGroup` would refuse.
 fn create_labelled(store: &mut Store, object: &Object) -> Result<(), String> {
     if !names::is_label(object.name()) {
         return Err(format!("{object} has an invalid name"));
     }
     store.create(object.clone());
     Ok(())
-}
-
-/// Creates a model with its owner as admin, unless it exists.
-fn create_model(store: &mut Store, model: &Object) -> Result<(), String> {
-    if !names::is_model(model.model_name()) {
-        return Err(format!("{:?} is not a valid owner/model", model.name()));
-    }
-    if store.contains(model) {
-        return Ok(());
-    }
-    store.create(model.clone());
-    assign(store, model.model_owner(), model, "admin")
 }
 
 fn assign_all(
