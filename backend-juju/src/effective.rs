@@ -62,15 +62,15 @@ impl<'a> EffectiveLevels<'a> {
         }
     }
 
-    /// The grant on the controller, or else on an offer's model, that makes the user an admin of
-    /// the object.
+    /// The grant on a controller, or else on an offer's model, that makes the user an admin of the
+    /// object.
     pub fn grant_on_container(
         &self,
         user: PrincipalId,
         object: ObjectId,
     ) -> Option<EffectiveGrant> {
         let mut outermost = None;
-        for container in self.state.self_and_containers(object).skip(1) {
+        for container in self.state.all_containers(object) {
             if let Some(grant) = self.grant_on_object(user, container)
                 && grant.level == self.admin_level(container)
             {

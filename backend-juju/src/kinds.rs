@@ -13,6 +13,11 @@ pub(crate) const AUDIT_LOG: KindId = KindId(1);
 pub(crate) const CLOUD: KindId = KindId(2);
 pub(crate) const MODEL: KindId = KindId(3);
 pub(crate) const OFFER: KindId = KindId(4);
+/// One of the Juju controllers behind JAAS. Only JAAS has the kinds from this one on.
+pub(crate) const BACKING_CONTROLLER: KindId = KindId(5);
+/// Any other relation to anything in JAAS, such as `administrator on serviceaccount-ci`. As with
+/// the audit log, only offboarding changes it.
+pub(crate) const OTHER_PERMISSION: KindId = KindId(6);
 
 /// An index into a kind's [`levels`]. An `Option<Level>` is `None` for no access, which compares as
 /// lower than any level.
@@ -51,6 +56,13 @@ static VOCABULARY: LazyLock<Arc<Vocabulary>> = LazyLock::new(|| {
             Place::Standalone,
             &["read", "consume", "admin"],
         ),
+        ladder(
+            "backing controller",
+            "backing controllers",
+            Place::Standalone,
+            &["add-model", "admin"],
+        ),
+        ladder("permission", "permissions", Place::Standalone, &["granted"]),
     ];
     Arc::new(vocabulary)
 });
@@ -68,7 +80,7 @@ fn ladder(
     kind
 }
 
-/// The vocabulary, which is the same for every controller.
+/// The vocabulary with every kind.
 pub(crate) fn vocabulary() -> Arc<Vocabulary> {
     VOCABULARY.clone()
 }
@@ -113,8 +125,9 @@ pub(crate) fn jaas_relations(kind: KindId) -> &'static [&'static str] {
     match kind {
         OFFER => &["reader", "consumer", "administrator"],
         MODEL => &["reader", "writer", "administrator"],
-        CLOUD => &["can_addmodel", "administrator"],
+        CLOUD | BACKING_CONTROLLER => &["can_addmodel", "administrator"],
         AUDIT_LOG => &["audit_log_viewer"],
-        _ => &["", "administrator"],
+        CONTROLLER => &["", "administrator"],
+        _ => &[],
     }
 }

@@ -1,5 +1,5 @@
 //! regrant's backend for Juju 2.9 to 4.0 and JAAS: access to offers, models, clouds and the
-//! controller.
+//! controller, local users, and JAAS's groups, roles and backing controllers.
 //!
 //! It has been run against a simulator, and never against a live controller. `docs/juju.md` has the
 //! policy's keys.
@@ -39,12 +39,14 @@ mod read;
 // From a policy to calls, and from a controller or Terraform to a policy. These do no I/O.
 mod convert;
 mod import;
+mod matching;
 mod resolve;
 mod script;
 mod section;
 
-// Making the calls, and the traits that the core drives.
+// Reading for a plan, making the calls, and the traits that the core drives.
 mod apply;
+mod observe;
 mod session;
 
 use regrant_core::Result;

@@ -16,8 +16,9 @@ use regrant_core::backend::{
 };
 
 use crate::flavour::Flavour;
-use crate::kinds::{self, CONTROLLER, MODEL};
-use crate::names::{self, ObjectName, shell, tags};
+use crate::kinds::{self, BACKING_CONTROLLER, CONTROLLER, MODEL};
+use crate::names::tags::Tuple;
+use crate::names::{self, ObjectName, shell};
 
 /// The vocabulary of a state. It cannot be built in [`kinds`], since names are written in terms of
 /// the kinds.
@@ -26,12 +27,18 @@ pub(crate) fn vocabulary(flavour: Flavour) -> Arc<Vocabulary> {
     if flavour == Flavour::Jaas {
         vocabulary.admins_of = Some(admins_of);
     } else {
+        vocabulary.kinds.truncate(BACKING_CONTROLLER.0.into());
         vocabulary.powers = vec![Power {
             name: kinds::admin_level_name(CONTROLLER),
             source: PowerSource::PrivilegeOn(CONTROLLER),
             takes: PowerTakes::OwnGrantOn(MODEL),
         }];
     }
+    vocabulary.fold_account = Some(match flavour {
+        Flavour::Juju2 | Flavour::Juju3 => |user| Flavour::Juju3.fold(user),
+        Flavour::Juju4 => |user| Flavour::Juju4.fold(user),
+        Flavour::Jaas => |user| Flavour::Jaas.fold(user),
+    });
     vocabulary.write_self_grant = Some(write);
     Arc::new(vocabulary)
 }
@@ -55,9 +62,8 @@ fn write(state: &State, grant: SelfGrant) -> String {
     let grantee = state.name(grant.grantee);
     match grant.granted {
         Granted::Role(group) => {
-            let group = state.name(group);
-            let subject = tags::subject(grantee);
-            let arguments = [&*subject, tags::member_relation(group), &tags::group(group)];
+            let tuple = Tuple::for_member(grantee, state.name(group));
+            let arguments = [&*tuple.subject, &tuple.relation, &tuple.target];
             shell::juju("jaas add-permission", None, &arguments)
         }
         Granted::Privileges(model, levels) => {

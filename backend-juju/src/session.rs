@@ -10,9 +10,10 @@ use regrant_core::{Options, Result};
 
 use crate::connect::Client;
 use crate::facts::Facts;
+use crate::observe::Observer;
 use crate::script::Call;
 use crate::section::TargetPolicy;
-use crate::{apply, import, read, resolve, script, self_grants};
+use crate::{apply, import, resolve, script, self_grants};
 
 /// One of a policy's `juju` targets. It holds no connection.
 ///
@@ -54,11 +55,12 @@ impl Target for JujuTarget {
         &self,
         stored: Snapshot<Facts>,
         request: &ReadRequest,
-        _options: &Options,
+        options: &Options,
     ) -> Result<Snapshot<Facts>> {
         // The state follows from the facts, and is built again.
         let (_, facts) = stored.into_parts();
-        read::reopen(&self.policy, facts, request)
+        let policy = &self.policy;
+        Observer { policy, options }.reopen(facts, request)
     }
 
     fn resolve(
@@ -91,13 +93,22 @@ pub(crate) struct JujuSession {
     context: Context,
 }
 
+impl JujuSession {
+    fn observer(&self) -> Observer<'_> {
+        Observer {
+            policy: &self.policy,
+            options: &self.context.options,
+        }
+    }
+}
+
 #[async_trait]
 impl Session for JujuSession {
     type Facts = Facts;
     type Steps = Vec<Call>;
 
     async fn read(&mut self, request: &ReadRequest) -> Result<Snapshot<Facts>> {
-        read::snapshot(&self.client, &self.policy, request).await
+        self.observer().read(&self.client, request).await
     }
 
     async fn apply(
@@ -107,6 +118,7 @@ impl Session for JujuSession {
         calls: &Vec<Call>,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        apply::run(&self.client, &self.context, job, facts, calls, outcome).await
+        apply::run(&self.client, &self.context, job, facts, calls, outcome).await?;
+        apply::check_returned_grants(&self.client, self.observer(), calls, outcome).await
     }
 }

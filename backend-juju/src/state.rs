@@ -1,7 +1,8 @@
 //! The facts as the core's [`State`], and the way from an object's name to its id and back.
 //!
 //! The controller holds the clouds and the models, and a model holds its offers. That tree lets the
-//! core see that a model's admin also administers its offers.
+//! core see that a model's admin also administers its offers. On JAAS, a cloud or a model also lies
+//! in each backing controller that hosts it.
 
 use std::collections::BTreeSet;
 
@@ -12,12 +13,17 @@ use regrant_core::backend::{
 
 use crate::facts::{Facts, ObjectFacts};
 use crate::flavour::Flavour;
-use crate::kinds::{self, AUDIT_LOG, CLOUD, CONTROLLER, LOGIN, MODEL, OFFER};
+use crate::kinds::{
+    self, AUDIT_LOG, BACKING_CONTROLLER, CLOUD, CONTROLLER, LOGIN, MODEL, OFFER, OTHER_PERMISSION,
+};
 use crate::names::{self, EVERYONE, ObjectName};
 use crate::self_grants;
 
 /// The core's attribute for whether an account is enabled.
 pub(crate) const CAN_LOG_IN: &str = "login";
+/// The core's attribute for the variable that holds a password. It is set where the password is
+/// taken to be right already, since no call shows one.
+pub(crate) const PASSWORD: &str = "password_env";
 
 /// Builds the state. It also gets the principals in `asked_for`, who may hold nothing yet.
 pub(crate) fn from_facts(facts: &Facts, asked_for: &BTreeSet<String>) -> State {
@@ -40,13 +46,18 @@ pub(crate) fn from_facts(facts: &Facts, asked_for: &BTreeSet<String>) -> State {
     state.login = state.find_principal(&facts.login.name);
 
     for (group, members) in &facts.groups {
-        for member in members.known() {
+        for member in members {
             let membership = Membership::new(state.intern(group), state.intern(member));
             state.memberships.push(membership);
         }
     }
     for (name, object) in &facts.objects {
-        add_object_with_entries(&mut state, facts, name, object);
+        // Most of these are about things long gone, and matter only for someone who leaves.
+        let is_passed_over = name.kind == OTHER_PERMISSION
+            && !object.holders().any(|holder| asked_for.contains(holder));
+        if !is_passed_over {
+            add_object_with_entries(&mut state, facts, name, object);
+        }
     }
     state.implied = implied_access(facts.flavour, everyone);
     state
@@ -102,7 +113,16 @@ fn add_object_with_entries(
         entries.push(entry);
     }
 
+    let hosts = Vec::from_iter(
+        object
+            .hosts
+            .iter()
+            .map(|host| find_or_add_object(state, host)),
+    );
     let id = find_or_add_object(state, name);
+    if !hosts.is_empty() {
+        state.also_within.insert(id, hosts);
+    }
     state.object_mut(id).acl = state.add_acl(entries);
     state.object_mut(id).presence = if !object.is_administered {
         Presence::Unreadable
@@ -136,6 +156,10 @@ fn implied_access(flavour: Flavour, everyone: PrincipalId) -> Vec<Implied> {
             kind: CONTROLLER,
             privileges: Privileges::one(LOGIN),
         });
+        implied.push(admin_of_contents(CONTROLLER, BACKING_CONTROLLER));
+        for kind in [CLOUD, MODEL] {
+            implied.push(admin_of_contents(BACKING_CONTROLLER, kind));
+        }
     }
     if flavour.is_juju_2_or_3() {
         // What `everyone@external` has counts only for users who have no grant of their own.
@@ -198,4 +222,17 @@ pub(crate) fn has_entry(state: &State, principal: PrincipalId, object: ObjectId)
         .entries(object)
         .iter()
         .any(|entry| entry.grantee == principal)
+}
+
+/// Whether the principal is a user who cannot log in.
+pub(crate) fn is_disabled(state: &State, principal: PrincipalId) -> bool {
+    let principal = state.principal(principal);
+    principal.is_user() && !principal.is(CAN_LOG_IN)
+}
+
+/// Edits the entries on an object.
+pub(crate) fn edit_entries(state: &mut State, id: ObjectId, edit: impl FnOnce(&mut Vec<Entry>)) {
+    let mut entries = state.entries(id).to_vec();
+    edit(&mut entries);
+    state.object_mut(id).acl = state.add_acl(entries);
 }

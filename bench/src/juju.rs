@@ -36,9 +36,9 @@ struct Controller<'a> {
 }
 
 impl Controller<'_> {
-    /// Runs regrant on a policy of `count` offers, and checks that it logs in once.
-    fn regrant(&self, arguments: &str, count: usize, users: &str) -> Result<Sample> {
-        let policy = format!("version: 1\njuju:\n  ops:\n    {}\n", offers(count, users));
+    /// Runs regrant on a policy with these `offers`, and checks that it logs in once.
+    fn regrant(&self, arguments: &str, offers: &str) -> Result<Sample> {
+        let policy = format!("version: 1\njuju:\n  ops:\n    {offers}\n");
         self.bench.write("regrant.yaml", &policy)?;
 
         let address = self.simulator.address().to_string();
@@ -86,15 +86,23 @@ pub async fn run(bench: &Bench) -> Result<()> {
             simulator: Simulator::start(options).await?,
         };
 
-        let baseline = bench.median(|| controller.regrant("plan --exit-code", 1, UNCHANGED))?;
+        let plan =
+            |offers: String| bench.median(|| controller.regrant("plan --exit-code", &offers));
+        let baseline = plan(offers(1, UNCHANGED))?;
         baseline.print(
             "no-change plan of one offer",
             baseline,
             &controller.traffic(),
         );
-        let plan = bench.median(|| controller.regrant("plan --exit-code", OFFERS, UNCHANGED))?;
-        plan.print("no-change plan", baseline, &controller.traffic());
-        let apply = controller.regrant("apply --yes", OFFERS, DEMOTED)?;
+        let listed = plan(offers(OFFERS, UNCHANGED))?;
+        listed.print("no-change plan, listed", baseline, &controller.traffic());
+        let by_pattern = plan(format!("offers: {{ 'own@example.com/*.*': {UNCHANGED} }}"))?;
+        by_pattern.print(
+            "no-change plan, one pattern",
+            baseline,
+            &controller.traffic(),
+        );
+        let apply = controller.regrant("apply --yes", &offers(OFFERS, DEMOTED))?;
         apply.print(
             "apply of a demotion on each offer",
             baseline,

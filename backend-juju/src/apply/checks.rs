@@ -3,9 +3,10 @@
 use regrant_core::backend::Privileges;
 use regrant_core::{Error, ErrorKind, Result};
 
+use super::send::Answer;
 use crate::facts::{Facts, ObjectFacts, Relation};
 use crate::flavour::Flavour;
-use crate::kinds::{self, CONSUME};
+use crate::kinds::{self, OTHER_PERMISSION};
 use crate::names::ObjectName;
 use crate::script::{Edit, Step};
 
@@ -19,10 +20,10 @@ pub(super) fn check_safe_to_send(step: &Step, planned: &Facts, fresh: &Facts) ->
         );
         return Err(Error::new(ErrorKind::Conflict, message));
     }
-    for (offer, object) in &fresh.objects {
-        if !may_suspend_relations(step, offer) {
+    for offer in &step.offers_at_stake {
+        let Some(object) = fresh.objects.get(offer) else {
             continue;
-        }
+        };
         for relation in object.known_relations() {
             // On JAAS the step may be about a group that the relation's user is in.
             let is_affected = relation.user == step.principal || fresh.flavour == Flavour::Jaas;
@@ -37,15 +38,6 @@ pub(super) fn check_safe_to_send(step: &Step, planned: &Facts, fresh: &Facts) ->
     Ok(())
 }
 
-fn may_suspend_relations(step: &Step, offer: &ObjectName) -> bool {
-    match &step.edit {
-        Edit::SetLevel { object, to, .. } => object == offer && *to < Some(CONSUME),
-        Edit::RemoveTuple { object, kept, .. } => object == offer && *kept < Some(CONSUME),
-        Edit::LeaveGroup { .. } => true,
-        Edit::AddTuple { .. } | Edit::DisableUser => false,
-    }
-}
-
 fn has_relation(facts: &Facts, offer: &ObjectName, relation: &Relation) -> bool {
     match facts.objects.get(offer) {
         Some(object) => object.known_relations().contains(relation),
@@ -58,8 +50,13 @@ pub(super) fn is_as_planned(step: &Step, facts: &Facts) -> bool {
     let user = &step.principal;
     let held = held_levels(step, facts);
     match (&step.edit, held) {
-        (Edit::LeaveGroup { group }, _) => may_be_member(user, group, facts),
-        (Edit::DisableUser, _) => !facts.is_disabled(user) && !facts.is_missing(user),
+        (Edit::AddUser { .. } | Edit::AddGroup, _) => facts.is_missing(user),
+        (Edit::JoinGroup { group }, _) => !facts.is_member(user, group),
+        (Edit::LeaveGroup { group }, _) => facts.is_member(user, group),
+        (Edit::EnableUser, _) => facts.is_disabled(user),
+        (Edit::DisableUser | Edit::SetPassword { .. }, _) => {
+            !facts.is_disabled(user) && !facts.is_missing(user)
+        }
         (_, None) => false,
         (Edit::SetLevel { from, .. }, Some(held)) => held.highest() == *from,
         (Edit::AddTuple { level, .. }, Some(held)) => !held.contains(Privileges::one(*level)),
@@ -69,12 +66,20 @@ pub(super) fn is_as_planned(step: &Step, facts: &Facts) -> bool {
     }
 }
 
-/// Whether the facts show what the step leads to.
-pub(super) fn is_done(step: &Step, facts: &Facts) -> bool {
+/// Whether the facts show what the step leads to. Only the `answer` can vouch for a password.
+pub(super) fn is_done(step: &Step, answer: &Answer, facts: &Facts) -> bool {
     let user = &step.principal;
     let held = held_levels(step, facts);
     match (&step.edit, held) {
-        (Edit::LeaveGroup { group }, _) => !may_be_member(user, group, facts),
+        // If it was rejected, someone else has made that user, with a password of their own.
+        (Edit::AddUser { .. }, _) => {
+            !facts.is_missing(user) && !matches!(answer, Answer::Rejected(_))
+        }
+        (Edit::SetPassword { .. }, _) => matches!(answer, Answer::Accepted),
+        (Edit::AddGroup, _) => !facts.is_missing(user),
+        (Edit::JoinGroup { group }, _) => facts.is_member(user, group),
+        (Edit::LeaveGroup { group }, _) => !facts.is_member(user, group),
+        (Edit::EnableUser, _) => !facts.is_disabled(user) && !facts.is_missing(user),
         (Edit::DisableUser, _) => facts.is_disabled(user),
         (_, None) => false,
         (Edit::SetLevel { to, .. }, Some(held)) => {
@@ -90,17 +95,18 @@ pub(super) fn describe_current(step: &Step, facts: &Facts) -> String {
     let user = &step.principal;
     if let Some(object) = step.object() {
         let Some(held) = held_levels(step, facts) else {
-            return format!("{object} is gone");
+            return match facts.why_users_are_unknown(object) {
+                Some(unread) => unread.to_string(),
+                None => format!("{object} is gone"),
+            };
         };
         let level = kinds::level_name(object.kind, held.highest());
         return format!("{user} holds {level} on {object}");
     }
-    match &step.edit {
-        Edit::LeaveGroup { group } if may_be_member(user, group, facts) => {
-            format!("{user} is in {group}")
-        }
-        Edit::LeaveGroup { group } => format!("{user} is not in {group}"),
-        _ if facts.is_missing(user) => format!("{user} is gone"),
+    match step.group() {
+        Some(group) if facts.is_member(user, group) => format!("{user} is in {group}"),
+        Some(group) => format!("{user} is not in {group}"),
+        _ if facts.is_missing(user) => format!("{user} does not exist"),
         _ if facts.is_disabled(user) => format!("{user} is disabled"),
         _ => format!("{user} is not disabled"),
     }
@@ -108,28 +114,22 @@ pub(super) fn describe_current(step: &Step, facts: &Facts) -> String {
 
 /// The step's object, unless it has gone or its users can no longer be read.
 fn readable_object<'a>(step: &Step, facts: &'a Facts) -> Option<&'a ObjectFacts> {
-    let object = facts.objects.get(step.object()?)?;
-    if object.is_administered {
-        Some(object)
-    } else {
-        None
-    }
+    let name = step.object()?;
+    facts.objects.get(name).filter(|_| facts.can_manage(name))
 }
 
 /// What the step's principal holds on its object, if that can be read.
 fn held_levels(step: &Step, facts: &Facts) -> Option<Privileges> {
-    Some(readable_object(step, facts)?.levels_of(&step.principal))
+    match readable_object(step, facts) {
+        Some(object) => Some(object.levels_of(&step.principal)),
+        // Nothing but its tuples shows such an object.
+        None if step.object()?.kind == OTHER_PERMISSION => Some(Privileges::NONE),
+        None => None,
+    }
 }
 
 /// Whether the level that is shown may only be that of `everyone@external`.
 fn may_be_inherited(step: &Step, facts: &Facts) -> bool {
     readable_object(step, facts)
         .is_some_and(|object| object.maybe_inherited.contains_key(&step.principal))
-}
-
-fn may_be_member(user: &str, group: &str, facts: &Facts) -> bool {
-    facts
-        .groups
-        .get(group)
-        .is_some_and(|members| members.may_include(user))
 }

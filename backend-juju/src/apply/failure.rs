@@ -3,6 +3,7 @@
 //! Its kind matters. On a conflict the core plans again from a fresh read, which mends a race but
 //! is of no use against a rejection that would stand.
 
+use regrant_core::backend::Cause;
 use regrant_core::{Error, ErrorKind};
 
 use super::checks::{describe_current, is_as_planned};
@@ -10,13 +11,60 @@ use super::send::Answer;
 use crate::connect::Rejection;
 use crate::facts::Facts;
 use crate::flavour::Flavour;
-use crate::kinds::{CLOUD, OFFER};
+use crate::kinds::{CLOUD, OFFER, OTHER_PERMISSION};
 use crate::names::{self, EVERYONE};
-use crate::script::{Call, Step};
+use crate::script::{Call, Edit, Step};
+
+/// Why a step that had no effect leaves the apply incomplete, if it is one that must not stop the
+/// others. `has_returned` says whether this apply created or enabled its user.
+pub(super) fn reason_to_go_on(
+    step: &Step,
+    cause: Cause,
+    answer: &Answer,
+    has_returned: bool,
+    after: &Facts,
+) -> Option<String> {
+    if cause.is_overdue() && matches!(answer, Answer::Accepted) && may_be_inherited(step, after) {
+        return Some(format!(
+            "{}, which Juju 4 shows for every external user if {EVERYONE} has it; revoke that by hand",
+            describe_current(step, after)
+        ));
+    }
+    let Answer::Rejected(rejection) = answer else {
+        return None;
+    };
+    if has_returned && rejection.is_duplicate() {
+        let current = describe_current(step, after);
+        return Some(format!(
+            "a grant was not needed, since {current} from before"
+        ));
+    }
+    // JAAS may not take a tuple about something that has gone, or that this release does not know.
+    if step.object()?.kind == OTHER_PERMISSION && !rejection.is_transient() {
+        return Some(format!(
+            "`{}` failed: {}",
+            step.command(None),
+            rejection.message
+        ));
+    }
+    None
+}
 
 /// `after` is what was read back after the call.
 pub(super) fn explain(call: &Call, step: &Step, answer: &Answer, after: &Facts) -> Error {
     match answer {
+        // A new plan would take the password to be right.
+        Answer::Missing(reason)
+        | Answer::Rejected(Rejection {
+            message: reason, ..
+        }) if matches!(step.edit, Edit::SetPassword { .. }) => {
+            let message = format!(
+                "the password of {} may not be set: {reason}",
+                step.principal
+            );
+            Error::new(ErrorKind::Failed, message)
+                .help("apply again, and have that password rotated")
+        }
         Answer::Accepted => accepted_without_effect(step, after),
         Answer::Rejected(rejection) => rejected(call, step, rejection, after),
         Answer::Missing(reason) => {
@@ -26,18 +74,21 @@ pub(super) fn explain(call: &Call, step: &Step, answer: &Answer, after: &Facts) 
     }
 }
 
+/// Whether the step revokes a level on a cloud that Juju 4 may only show for its user.
+fn may_be_inherited(step: &Step, after: &Facts) -> bool {
+    after.flavour == Flavour::Juju4
+        && step.object().is_some_and(|object| object.kind == CLOUD)
+        && step.narrows()
+        && names::is_external(&step.principal)
+}
+
 fn accepted_without_effect(step: &Step, after: &Facts) -> Error {
     let message = format!(
         "the controller reported success for `{}`, but {}",
         step.command(None),
         describe_current(step, after)
     );
-    let is_on_cloud = step.object().is_some_and(|object| object.kind == CLOUD);
-    if after.flavour == Flavour::Juju4
-        && is_on_cloud
-        && step.narrows()
-        && names::is_external(&step.principal)
-    {
+    if may_be_inherited(step, after) {
         return Error::new(ErrorKind::Failed, message).help(format!(
             "Juju 4 shows what {EVERYONE} has on a cloud as each external user's own; revoke that \
              by hand, or list the user"

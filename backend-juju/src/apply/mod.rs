@@ -6,20 +6,23 @@
 
 mod checks;
 mod failure;
+mod returned;
 mod send;
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{Context, Job, Outcome, Privileges};
+use regrant_core::backend::{Context, Job, Outcome, Privileges, State};
 use regrant_core::{Error, ErrorKind, Event, Result, Status};
 
+pub(crate) use self::returned::check_returned_grants;
 use self::send::Answer;
 use crate::MAX_EXAMPLES;
 use crate::connect::Client;
 use crate::facts::Facts;
+use crate::flavour::Flavour;
 use crate::read::{self, Selection};
 use crate::script::{Call, Edit, Step};
-use crate::state::{self, object_name};
+use crate::state::{self, PASSWORD, object_name};
 
 /// Runs `calls`, which were planned from the facts in `planned`, and stops at the first that fails.
 ///
@@ -47,6 +50,7 @@ pub(crate) async fn run(
         planned,
         outcome,
         steps_left,
+        returned_users: BTreeSet::new(),
     };
     let mut done = 0;
     for (batch, call) in calls.iter().enumerate() {
@@ -66,28 +70,31 @@ struct Runner<'a> {
     outcome: &'a mut Outcome,
     /// For each of the plan's changes, how many of its steps are not done yet.
     steps_left: Vec<usize>,
+    /// The users who were created or enabled so far, and may have grants that the plan did not see.
+    returned_users: BTreeSet<String>,
 }
 
 impl Runner<'_> {
     async fn run_call(&mut self, batch: usize, call: &Call) -> Result<()> {
-        let selection = self.selection_for(call);
         let stop = &self.context.options.stop;
         // A revoke sets the level below the one that it names. If someone has lowered the level
         // further since the plan was made, the revoke would raise it.
         if call.steps.iter().any(Step::narrows) {
-            let fresh = stop.cut_short(read::facts(self.client, &selection)).await?;
+            let fresh = stop.cut_short(self.read_before(call)).await?;
             for step in &call.steps {
                 checks::check_safe_to_send(step, self.planned, &fresh)?;
             }
         }
 
         stop.check()?;
+        let environment = &self.context.options.environment;
         self.outcome.mark_batch(batch, Status::Unknown);
-        let answers = send::send(self.client, call, self.planned).await?;
+        let answers = send::send(self.client, call, self.planned, environment).await?;
         for (index, answer) in answers.iter().enumerate() {
             self.outcome.mark(batch, index, answer.status());
         }
 
+        let selection = self.selection_for(call);
         let mut after = read::facts(self.client, &selection).await?;
         for (step, answer) in call.steps.iter().zip(&answers) {
             trust_answer_where_hidden(step, answer, &mut after);
@@ -95,22 +102,37 @@ impl Runner<'_> {
         self.verify(batch, call, &answers, &after, &selection)
     }
 
+    /// Reads what the call changes, and the live relations that it could stop.
+    async fn read_before(&self, call: &Call) -> Result<Facts> {
+        let at_stake =
+            BTreeSet::from_iter(call.steps.iter().flat_map(|step| &step.offers_at_stake));
+        let mut selection = self.selection_for(call);
+        for offer in &at_stake {
+            selection.add_object(offer);
+        }
+        let mut fresh = read::facts(self.client, &selection).await?;
+        if fresh.flavour == Flavour::Jaas {
+            read::add_relations(self.client, at_stake, &mut fresh).await?;
+        }
+        Ok(fresh)
+    }
+
     /// What to read in order to see whether a call can run, and whether it has.
     fn selection_for(&self, call: &Call) -> Selection {
-        let mut selection = Selection::default();
+        let mut selection = Selection::empty(self.planned.flavour);
         let mut changes = BTreeSet::new();
         for step in &call.steps {
             changes.insert(step.change);
             selection.principals.insert(step.principal.clone());
-            // Leaving a group can suspend relations to any offer.
-            selection.includes_all_objects |= matches!(step.edit, Edit::LeaveGroup { .. });
+            selection.principals.extend(step.group().map(String::from));
         }
         // A change may have begun in an earlier call, and its proof needs all of its objects.
         for change in changes {
             for &object in &self.job.changes[change].objects {
-                selection
-                    .objects
-                    .insert(object_name(self.job.before, object));
+                let name = object_name(self.job.before, object);
+                let planned = self.planned.objects.get(&name);
+                selection.detects_truncation |= planned.is_some_and(|object| object.is_truncated);
+                selection.add_object(&name);
             }
         }
         selection
@@ -125,28 +147,32 @@ impl Runner<'_> {
         after: &Facts,
         selection: &Selection,
     ) -> Result<()> {
+        let mut state = state::from_facts(after, &selection.principals);
         let mut completed_changes = Vec::new();
         let mut failures = Vec::new();
-        for (index, step) in call.steps.iter().enumerate() {
-            if checks::is_done(step, after) {
+        for (index, (step, answer)) in call.steps.iter().zip(answers).enumerate() {
+            if checks::is_done(step, answer, after) {
                 self.outcome.mark(batch, index, Status::Done);
-                self.steps_left[step.change] -= 1;
+                self.note_done(step, &mut state);
                 if self.steps_left[step.change] == 0 {
                     completed_changes.push(step.change);
                 }
                 continue;
             }
-            let answer = &answers[index];
             let status = match answer {
                 Answer::Accepted | Answer::Rejected(_) => Status::Failed,
                 // A request that got no answer may yet arrive.
                 Answer::Missing(_) => Status::Unknown,
             };
             self.outcome.mark(batch, index, status);
-            failures.push(failure::explain(call, step, answer, after));
+            let has_returned = self.returned_users.contains(&step.principal);
+            let cause = self.job.changes[step.change].cause;
+            match failure::reason_to_go_on(step, cause, answer, has_returned, after) {
+                Some(reason) => self.outcome.give_up(step.change, reason),
+                None => failures.push(failure::explain(call, step, answer, after)),
+            }
         }
 
-        let state = state::from_facts(after, &selection.principals);
         let proof = self.outcome.prove(self.job, completed_changes, &state);
         // The first error decides whether the core tries again, so the final ones go first.
         failures.sort_by_key(|failure| failure.kind() == ErrorKind::Conflict);
@@ -154,6 +180,20 @@ impl Runner<'_> {
         failures.truncate(MAX_EXAMPLES);
         Error::all(failures)?;
         proof
+    }
+
+    /// `after` is the state that was read back.
+    fn note_done(&mut self, step: &Step, after: &mut State) {
+        self.steps_left[step.change] -= 1;
+        if step.brings_user_back() {
+            self.returned_users.insert(step.principal.clone());
+        }
+        // No call shows a password, so the controller's word has to do.
+        if let Some(variable) = step.password_env() {
+            let user = after.intern(&step.principal);
+            after.principal_mut(user).set(PASSWORD, variable);
+            self.outcome.cannot_prove(step.change);
+        }
     }
 }
 

@@ -1,14 +1,16 @@
 //! Sending one bulk call, and finding each step's answer in the reply.
 
-use regrant_core::{Result, Status};
+use regrant_core::{Environment, Result, Status};
+use secrecy::ExposeSecret;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 
 use crate::connect::{BulkItem, BulkReply, CallError, Client, Facade, Rejection};
 use crate::facts::Facts;
 use crate::kinds::{CLOUD, MODEL, OFFER};
 use crate::names::{ObjectName, tags};
-use crate::script::{Call, Method, Request, Step};
+use crate::script::{self, Call, Method, Request, Step};
 
 /// What the controller said of one step.
 #[derive(Clone)]
@@ -31,12 +33,20 @@ impl Answer {
 }
 
 /// Sends the call once, and gives an answer for each of its steps. `planned` has the models' UUIDs.
-pub(super) async fn send(client: &Client, call: &Call, planned: &Facts) -> Result<Vec<Answer>> {
+pub(super) async fn send(
+    client: &Client,
+    call: &Call,
+    planned: &Facts,
+    environment: &Environment,
+) -> Result<Vec<Answer>> {
     let facade = facade_of(call.method);
-    let params = params(call, planned);
+    let params = params(call, planned, environment)?;
     let step_count = call.steps.len();
-    let reply: Result<BulkReply<BulkItem<IgnoredAny>>, CallError> =
-        client.call_once(facade, call.method.name(), &params).await;
+    let reply: Result<BulkReply<BulkItem<IgnoredAny>>, CallError> = match call.method {
+        // No read could show whether this one arrived, and it does no harm to repeat it.
+        Method::SetPassword => client.query(facade, call.method.name(), params).await,
+        _ => client.call_once(facade, call.method.name(), &params).await,
+    };
 
     let answer_for_all = match reply {
         Ok(reply) if reply.results.len() == step_count => {
@@ -70,33 +80,54 @@ fn facade_of(method: Method) -> Facade {
         Method::ModifyModelAccess => Facade::MODELS,
         Method::ModifyCloudAccess => Facade::CLOUDS,
         Method::ModifyControllerAccess => Facade::CONTROLLER,
-        Method::DisableUser => Facade::USERS,
-        Method::AddRelation | Method::RemoveRelation => Facade::JIMM,
+        Method::AddUser | Method::SetPassword | Method::EnableUser | Method::DisableUser => {
+            Facade::USERS
+        }
+        Method::AddGroup | Method::AddRole | Method::AddRelation | Method::RemoveRelation => {
+            Facade::JIMM
+        }
     }
 }
 
-fn params(call: &Call, planned: &Facts) -> Value {
+fn params(call: &Call, planned: &Facts, environment: &Environment) -> Result<Value> {
     let mut items = Vec::new();
     for step in &call.steps {
-        items.push(item(step, planned));
+        items.push(item(step, planned, environment)?);
     }
-    match call.method {
+    Ok(match call.method {
+        Method::AddGroup | Method::AddRole => items.pop().unwrap_or_default(),
         Method::AddRelation | Method::RemoveRelation => json!({"tuples": items}),
-        Method::DisableUser => json!({"entities": items}),
+        Method::AddUser => json!({"users": items}),
+        Method::EnableUser | Method::DisableUser => json!({"entities": items}),
         _ => json!({"changes": items}),
-    }
+    })
 }
 
-fn item(step: &Step, planned: &Facts) -> Value {
-    match step.request() {
+fn item(step: &Step, planned: &Facts, environment: &Environment) -> Result<Value> {
+    let user = &step.principal;
+    Ok(match step.request() {
         Request::Tuple(tuple) => json!(tuple),
-        Request::DisableUser => json!({"tag": tags::user(&step.principal)}),
+        Request::AddGroup { name } => json!({"name": name}),
+        Request::AddUser { password_env } => {
+            // Without a password Juju would answer with a key to register with, which is a secret
+            // that nobody is to get. So it is sixteen random bytes, which are then forgotten.
+            let password = match password_env {
+                Some(variable) => script::password(environment, variable)?,
+                None => generate_key().into(),
+            };
+            json!({"username": user, "display-name": "", "password": password.expose_secret()})
+        }
+        Request::SetPassword { password_env } => {
+            let password = script::password(environment, password_env)?;
+            json!({"tag": tags::user(user), "password": password.expose_secret()})
+        }
+        Request::EnableUser | Request::DisableUser => json!({"tag": tags::user(user)}),
         Request::Access {
             action,
             level,
             object,
         } => {
-            let user_tag = tags::user(&step.principal);
+            let user_tag = tags::user(user);
             let mut item = json!({"user-tag": user_tag, "action": action, "access": level});
             match object.kind {
                 OFFER => item["offer-url"] = json!(object.text),
@@ -106,7 +137,7 @@ fn item(step: &Step, planned: &Facts) -> Value {
             }
             item
         }
-    }
+    })
 }
 
 /// The tag has the UUID that the plan saw, so a model that was since destroyed and made again under

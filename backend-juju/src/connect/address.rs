@@ -1,5 +1,7 @@
 //! A controller's network address.
 
+use std::net::IpAddr;
+
 use tokio_tungstenite::tungstenite::http::Uri;
 
 /// `host[:port][/prefix]`
@@ -46,6 +48,13 @@ impl Address {
     /// The host as a socket and a certificate have it.
     pub(super) fn unbracketed_host(&self) -> &str {
         self.host.trim_matches(['[', ']'])
+    }
+
+    /// Whether it is on this machine.
+    pub(super) fn is_loopback(&self) -> bool {
+        let host = self.unbracketed_host();
+        host.eq_ignore_ascii_case("localhost")
+            || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     }
 }
 

@@ -21,9 +21,9 @@ impl Rejection {
         matches!(self.code.as_str(), "unauthorized access" | "forbidden")
     }
 
-    /// Whether the thing does not exist. Some of 4.0's and JAAS's errors say so without a code.
-    pub fn is_not_found(&self) -> bool {
-        self.code.ends_with("not found") || self.message.contains("not found")
+    /// Whether the server is too old to have the call.
+    pub fn is_unknown_call(&self) -> bool {
+        self.code == "not implemented"
     }
 
     /// Whether a level was granted that is already held. That error has no code, and the rest of

@@ -37,6 +37,12 @@ impl Facade {
         oldest: 2,
         newest: 3,
     };
+    /// It is served for one model at a time, on a connection of its own.
+    pub const KEYS: Self = Self {
+        name: "KeyManager",
+        oldest: 1,
+        newest: 1,
+    };
     /// JAAS's own calls. A server that offers this facade is JAAS.
     pub const JIMM: Self = Self {
         name: "JIMM",

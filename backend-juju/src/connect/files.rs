@@ -1,4 +1,4 @@
-//! The Juju client's own files, `controllers.yaml` and `accounts.yaml`.
+//! The Juju client's own files, `controllers.yaml`, `accounts.yaml` and a jar of cookies.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,8 @@ use regrant_core::{Environment, Error, ErrorKind, Result};
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::cookies::Macaroons;
 
 /// The layout that both files share: an entry for each controller, by its name.
 #[derive(Deserialize)]
@@ -28,15 +30,30 @@ pub(super) struct StoredController {
     pub api_endpoints: Option<Vec<String>>,
     pub ca_cert: Option<String>,
     pub public_hostname: Option<String>,
+    /// Whether it is JAAS, where people log in through an identity provider.
+    #[serde(default)]
+    pub oidc_login: bool,
     /// Present if the client reaches the controller through a Kubernetes tunnel.
     pub proxy_config: Option<IgnoredAny>,
 }
 
+impl StoredController {
+    /// The host name in its public certificate, if it has one.
+    pub fn public_name(&self) -> Option<&str> {
+        let host = self.public_hostname.as_deref()?.split(':').next()?;
+        (!host.is_empty()).then_some(host)
+    }
+}
+
 /// An entry of `accounts.yaml`.
 #[derive(Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub(super) struct StoredAccount {
     pub user: Option<String>,
+    /// Only `juju bootstrap` leaves one.
     pub password: Option<SecretString>,
+    /// What `juju login` leaves for JAAS.
+    pub access_token: Option<SecretString>,
 }
 
 /// The folder with the client's files.
@@ -55,10 +72,10 @@ impl ClientFiles {
             environment.home()?.join(".local/share").join("juju")
         };
         let files = Self { folder };
-        if files.controllers_path().exists() {
-            Some(files)
-        } else {
+        if is_missing(&files.controllers_path()) {
             None
+        } else {
+            Some(files)
         }
     }
 
@@ -91,13 +108,29 @@ impl ClientFiles {
     /// The account that the client uses on a controller. It is empty if there is none.
     pub fn account(&self, controller: &str) -> Result<StoredAccount> {
         let path = self.folder.join("accounts.yaml");
-        if !path.exists() {
+        if is_missing(&path) {
             return Ok(StoredAccount::default());
         }
         let file: ClientFile<StoredAccount> = read_file(&path)?;
         let mut accounts = file.controllers.unwrap_or_default();
         Ok(accounts.remove(controller).unwrap_or_default())
     }
+
+    /// The macaroons with which the client would log in to a controller.
+    pub fn macaroons(&self, controller: &StoredController) -> Result<Macaroons> {
+        let path = self
+            .folder
+            .join(format!("cookies/{}.json", controller.name));
+        match controller.public_name().or(controller.uuid.as_deref()) {
+            Some(domain) if !is_missing(&path) => Macaroons::read(&path, domain),
+            _ => Ok(Macaroons::default()),
+        }
+    }
+}
+
+/// A file in a folder that may not be entered is not missing, and reading it says what is wrong.
+fn is_missing(path: &Path) -> bool {
+    matches!(path.try_exists(), Ok(false))
 }
 
 fn read_file<T: DeserializeOwned>(path: &Path) -> Result<ClientFile<T>> {

@@ -8,17 +8,21 @@ use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::credentials::{Credentials, Secret, expired};
+use super::dial::dial;
 use super::error::{CallError, Rejection};
 use super::facade::{Facade, KNOWN_RELEASES};
 use super::reply::{decode, null_as_empty};
 use super::rpc::Rpc;
-use super::settings::{Credentials, Settings};
+use super::settings::Settings;
 use crate::facts::Login;
 use crate::flavour::Flavour;
-use crate::names::tags;
+use crate::names::{self, tags};
 
 /// Juju 2.9.42 and every later release let this version in, so that one login is enough.
 const CLIENT_VERSION: &str = "3.0.0";
+/// The format of macaroons that the client saves.
+const BAKERY_VERSION: u32 = 3;
 /// JAAS hangs up 90 s after the last ping, however busy the connection is.
 const PING_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -68,7 +72,11 @@ impl Peer {
         };
         let login = Login {
             name: flavour.fold(without_tag_kind(&reply.user_info.identity)),
-            is_superuser: reply.user_info.controller_access.as_deref() == Some("superuser"),
+            // JAAS has a word of its own.
+            is_superuser: matches!(
+                reply.user_info.controller_access.as_deref(),
+                Some("superuser" | "administrator")
+            ),
         };
         Self {
             flavour,
@@ -128,11 +136,12 @@ pub(super) struct LoggedIn {
     pub peer: Peer,
 }
 
-/// Connects and logs in. The connection is then pinged for as long as anyone holds it.
-pub(super) async fn log_in(settings: &Settings) -> Result<LoggedIn, CallError> {
-    let mut logged_in = log_in_as_version(settings, CLIENT_VERSION).await?;
+/// Connects to the API at `path` and logs in. The connection is then pinged for as long as anyone
+/// holds it.
+pub(super) async fn log_in(settings: &Settings, path: &str) -> Result<LoggedIn, CallError> {
+    let mut logged_in = log_in_as_version(settings, path, CLIENT_VERSION).await?;
     if logged_in.peer.needs_matching_client() {
-        logged_in = log_in_as_version(settings, &logged_in.peer.version).await?;
+        logged_in = log_in_as_version(settings, path, &logged_in.peer.version).await?;
     }
     let interval = PING_INTERVAL.min(settings.timeout / 2);
     tokio::spawn(keep_alive(Arc::downgrade(&logged_in.rpc), interval));
@@ -141,41 +150,31 @@ pub(super) async fn log_in(settings: &Settings) -> Result<LoggedIn, CallError> {
 
 async fn log_in_as_version(
     settings: &Settings,
+    path: &str,
     client_version: &str,
 ) -> Result<LoggedIn, CallError> {
-    let socket = settings.dialer.dial(settings.timeout).await?;
+    let socket = dial(&settings.routes, path, settings.timeout).await?;
     let rpc = Rpc::start(socket, settings.timeout);
-    let credentials = &settings.credentials;
-    let request = LoginRequest::new(credentials, client_version);
-    let reply = match rpc
-        .call(
-            "Admin",
-            request.facade_version,
-            request.method,
-            &request.params,
-        )
-        .await
-    {
+    let LoginRequest {
+        facade_version,
+        method,
+        params,
+    } = LoginRequest::new(&settings.credentials, client_version);
+    let reply = match rpc.call("Admin", facade_version, method, &params).await {
         Ok(reply) => reply,
         Err(CallError::Rejected(rejection)) if !rejection.is_transient() => {
-            return Err(explain_rejection(credentials, rejection).into());
+            return Err(explain_rejection(settings, rejection).into());
         }
         Err(error) => return Err(error),
     };
 
     // This reply carries no error, yet leaves the connection logged out.
     if !reply["discharge-required"].is_null() || !reply["bakery-discharge-required"].is_null() {
-        let message = format!(
-            "the controller sends {} to an identity provider to log in",
-            credentials.name()
-        );
-        let error = Error::new(ErrorKind::Connection, message)
-            .help("use a local Juju user with a password, or a JAAS service account");
-        return Err(error.into());
+        return Err(explain_discharge(settings).into());
     }
     Ok(LoggedIn {
         rpc: Arc::new(rpc),
-        peer: Peer::from_reply(decode(request.method, reply)?),
+        peer: Peer::from_reply(decode(method, reply)?),
     })
 }
 
@@ -188,43 +187,76 @@ struct LoginRequest {
 
 impl LoginRequest {
     fn new(credentials: &Credentials, client_version: &str) -> Self {
-        match credentials {
-            Credentials::Password { user, password } => Self {
-                facade_version: 3,
-                method: "Login",
-                params: json!({
-                    "auth-tag": tags::user(user),
-                    "credentials": password.expose_secret(),
-                    "client-version": client_version,
-                }),
-            },
-            Credentials::ServiceAccount { id, secret } => Self {
-                facade_version: 4,
-                method: "LoginWithClientCredentials",
-                params: json!({"client-id": id, "client-secret": secret.expose_secret()}),
-            },
+        let name = &credentials.name;
+        let mut params = json!({"auth-tag": tags::user(name), "client-version": client_version});
+        match &credentials.secret {
+            Secret::Password(password) => params["credentials"] = json!(password.expose_secret()),
+            Secret::Cookies(macaroons) => {
+                params["credentials"] = json!("");
+                params["macaroons"] = json!(macaroons.expose());
+                params["bakery-version"] = json!(BAKERY_VERSION);
+                // It is the macaroon that says who an external user is.
+                if names::is_external(name) {
+                    params["auth-tag"] = json!("");
+                }
+            }
+            Secret::ServiceAccount(secret) => {
+                let params = json!({"client-id": name, "client-secret": secret.expose_secret()});
+                return Self::for_jaas("LoginWithClientCredentials", params);
+            }
+            Secret::SessionToken(token) => {
+                let params = json!({"session-token": token.expose_secret()});
+                return Self::for_jaas("LoginWithSessionToken", params);
+            }
+        }
+        Self {
+            facade_version: 3,
+            method: "Login",
+            params,
+        }
+    }
+
+    fn for_jaas(method: &'static str, params: Value) -> Self {
+        Self {
+            facade_version: 4,
+            method,
+            params,
         }
     }
 }
 
-fn explain_rejection(credentials: &Credentials, rejection: Rejection) -> Error {
-    let help = match credentials {
-        Credentials::Password { .. } if rejection.code == "not supported" => {
-            "JAAS takes `client_id` and `client_secret_env`"
+/// The controller asks for a macaroon that only the user, or their identity provider, can get.
+fn explain_discharge(settings: &Settings) -> Error {
+    let Credentials { name, secret } = &settings.credentials;
+    if let Secret::Cookies(_) = secret {
+        return expired(name, settings.alias.as_deref());
+    }
+    let message = format!("the controller sends {name} to an identity provider to log in");
+    Error::new(ErrorKind::Connection, message)
+        .help("run `juju login` and give no password here, or use a local Juju user")
+}
+
+fn explain_rejection(settings: &Settings, rejection: Rejection) -> Error {
+    let Credentials { name, secret } = &settings.credentials;
+    let help = match (secret, rejection.code.as_str()) {
+        (Secret::SessionToken(_), "session token invalid") => {
+            return expired(name, settings.alias.as_deref()).caused_by(rejection);
         }
-        Credentials::Password { .. } => {
+        (Secret::Password(_) | Secret::Cookies(_), "not supported") => {
+            "JAAS takes `client_id` and `client_secret_env`, or what `juju login` saves"
+        }
+        (Secret::Password(_), _) => {
             "check the password, and that the user is enabled and has `login` on the controller"
         }
-        Credentials::ServiceAccount { .. } if rejection.code == "not implemented" => {
+        (Secret::Cookies(_) | Secret::SessionToken(_), _) => {
+            "run `juju login`, and check that the user is enabled and has `login` on the controller"
+        }
+        (Secret::ServiceAccount(_), "not implemented") => {
             "only JAAS takes a client id; Juju takes `user` and `password_env`"
         }
-        Credentials::ServiceAccount { .. } => "check the client's id and secret",
+        (Secret::ServiceAccount(_), _) => "check the client's id and secret",
     };
-    let message = format!(
-        "cannot log in as {}: {}",
-        credentials.name(),
-        rejection.message
-    );
+    let message = format!("cannot log in as {name}: {}", rejection.message);
     Error::new(ErrorKind::Connection, message)
         .help(help)
         .caused_by(rejection)

@@ -1,14 +1,19 @@
 //! A logged-in connection that mends itself. This is the one place that retries.
 
 mod address;
+mod cookies;
+mod credentials;
 mod dial;
 mod error;
 mod facade;
 mod files;
 mod login;
+mod proxy;
 mod reply;
 mod rpc;
 mod settings;
+mod sources;
+mod trust;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,8 +31,8 @@ use self::login::LoggedIn;
 pub(crate) use self::login::Peer;
 pub(crate) use self::reply::{BulkItem, BulkReply, null_as_empty};
 use self::rpc::Rpc;
-pub(crate) use self::settings::ConnectionKeys;
 use self::settings::Settings;
+pub(crate) use self::sources::ConnectionKeys;
 
 /// Enough calls at once to hide the latency of a distant controller, and few enough not to crowd
 /// its other clients.
@@ -40,7 +45,9 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 /// A login on one controller. If the connection drops, the next call logs in again.
 pub(crate) struct Client {
     pub peer: Peer,
-    settings: Settings,
+    settings: Arc<Settings>,
+    /// Where the API is served: for the controller, or for one of its models.
+    path: String,
     /// Once logging in again has failed for good, every caller gets that error at once.
     rpc: Mutex<Result<Arc<Rpc>>>,
     call_slots: Semaphore,
@@ -48,11 +55,23 @@ pub(crate) struct Client {
 
 impl Client {
     pub async fn connect(keys: &ConnectionKeys, options: &Options) -> Result<Self> {
-        let settings = Settings::resolve(keys, options)?;
-        let LoggedIn { rpc, peer } = log_in(&settings, settings.expected_uuid.as_deref()).await?;
+        let settings = Arc::new(Settings::resolve(keys, options)?);
+        let uuid = settings.expected_uuid.clone();
+        Self::open(settings, "/api".to_owned(), uuid.as_deref()).await
+    }
+
+    /// A second login, for the calls that are only served for one model.
+    pub async fn connect_to_model(&self, model_uuid: &str) -> Result<Self> {
+        let path = format!("/model/{model_uuid}/api");
+        Self::open(self.settings.clone(), path, Some(&self.peer.uuid)).await
+    }
+
+    async fn open(settings: Arc<Settings>, path: String, uuid: Option<&str>) -> Result<Self> {
+        let LoggedIn { rpc, peer } = log_in(&settings, &path, uuid).await?;
         Ok(Self {
             peer,
             settings,
+            path,
             rpc: Mutex::new(Ok(rpc)),
             call_slots: Semaphore::new(MAX_CALLS_IN_FLIGHT),
         })
@@ -99,7 +118,7 @@ impl Client {
         if let Ok(rpc) = &*current
             && !rpc.is_open()
         {
-            let logged_in = log_in(&self.settings, Some(&self.peer.uuid)).await;
+            let logged_in = log_in(&self.settings, &self.path, Some(&self.peer.uuid)).await;
             *current = logged_in.map(|logged_in| logged_in.rpc);
         }
         current.clone()
@@ -107,14 +126,14 @@ impl Client {
 }
 
 /// Logs in, with retries, and checks that the controller that answered is the expected one.
-async fn log_in(settings: &Settings, expected_uuid: Option<&str>) -> Result<LoggedIn> {
-    let attempt = || login::log_in(settings);
+async fn log_in(settings: &Settings, path: &str, expected_uuid: Option<&str>) -> Result<LoggedIn> {
+    let attempt = || login::log_in(settings, path);
     let logged_in = match attempt.retry(BACKOFF).when(CallError::is_transient).await {
         Ok(logged_in) => logged_in,
-        Err(error @ CallError::NoAnswer { .. }) if settings.is_behind_tunnel => {
+        Err(error @ CallError::NoAnswer { .. }) if settings.needs_port_forward => {
             return Err(error.explain(&settings.timeout_name).help(
                 "the Juju client reaches it through a Kubernetes tunnel: forward its port, and \
-                 give that in `addresses`",
+                 give that in `addresses`, beside `controller`",
             ));
         }
         Err(error) => return Err(error.explain(&settings.timeout_name)),

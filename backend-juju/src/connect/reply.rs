@@ -50,6 +50,17 @@ impl<T> BulkReply<BulkItem<T>> {
     }
 }
 
+impl<T> BulkReply<BulkItem<Vec<T>>> {
+    /// The result of a call with a single item whose result is a list, which Go leaves out when it
+    /// is empty.
+    pub fn into_single_list(mut self) -> Result<Vec<T>, CallError> {
+        if let Some(item) = self.results.first_mut() {
+            item.result.get_or_insert_default();
+        }
+        self.into_single()
+    }
+}
+
 fn empty_item() -> CallError {
     CallError::Rejected(Rejection {
         message: "an entry with neither a result nor an error".to_owned(),

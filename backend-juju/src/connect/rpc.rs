@@ -23,6 +23,7 @@ use tokio_tungstenite::tungstenite::{self, Message};
 use super::dial::Socket;
 use super::error::{CallError, Rejection};
 
+const METHODS_WITH_PASSWORDS: [&str; 2] = ["AddUser", "SetPassword"];
 const CLOSED: &str = "the connection closed";
 const CLOSED_BY_CONTROLLER: &str = "the controller closed the connection";
 
@@ -48,9 +49,15 @@ impl Reply {
     }
 }
 
+/// A request as it goes over the wire.
+struct Outgoing {
+    text: String,
+    has_secret: bool,
+}
+
 /// One connection, whose first call must be the login. Dropping it closes the socket.
 pub(super) struct Rpc {
-    requests: mpsc::UnboundedSender<String>,
+    requests: mpsc::UnboundedSender<Outgoing>,
     pending: Arc<PendingCalls>,
     next_id: AtomicU64,
     timeout: Duration,
@@ -93,7 +100,11 @@ impl Rpc {
             "request": method,
             "params": params,
         });
-        if self.requests.send(request.to_string()).is_err() {
+        let outgoing = Outgoing {
+            text: request.to_string(),
+            has_secret: facade == "Admin" || METHODS_WITH_PASSWORDS.contains(&method),
+        };
+        if self.requests.send(outgoing).is_err() {
             return Err(self.pending.close(CLOSED));
         }
         match tokio::time::timeout(self.timeout, reply).await {
@@ -163,39 +174,48 @@ impl PendingCalls {
 /// Sends and receives side by side, so that neither end can stall the other with a full buffer.
 async fn run_socket(
     mut socket: Socket,
-    mut queue: mpsc::UnboundedReceiver<String>,
+    mut queue: mpsc::UnboundedReceiver<Outgoing>,
     pending: Arc<PendingCalls>,
 ) {
-    let Some(login) = queue.recv().await else {
-        return;
-    };
-    if let Err(error) = send_unlogged(&mut socket, login).await {
-        pending.close(&error.to_string());
-        return;
-    }
-    let (mut sink, mut stream) = socket.split();
-    let reason = tokio::select! {
-        reason = send_requests(&mut sink, &mut queue) => reason,
-        reason = receive_replies(&mut stream, &pending) => reason.to_owned(),
+    let reason = loop {
+        let (mut sink, mut stream) = (&mut socket).split();
+        let next_secret = tokio::select! {
+            next_secret = send_until_secret(&mut sink, &mut queue) => next_secret,
+            reason = receive_replies(&mut stream, &pending) => Err(reason.to_owned()),
+        };
+        drop((sink, stream));
+        let sent = match next_secret {
+            Ok(text) => send_unlogged(&mut socket, text).await,
+            Err(reason) => break reason,
+        };
+        if let Err(error) = sent {
+            break error.to_string();
+        }
     };
     pending.close(&reason);
 }
 
-/// Runs until the connection ends, and gives the reason.
-async fn send_requests(
-    sink: &mut SplitSink<Socket, Message>,
-    queue: &mut mpsc::UnboundedReceiver<String>,
-) -> String {
-    while let Some(request) = queue.recv().await {
-        if let Err(error) = sink.send(Message::text(request)).await {
-            return error.to_string();
+/// Sends requests until one holds a secret, and gives that one. The error is why the connection
+/// ended.
+async fn send_until_secret(
+    sink: &mut SplitSink<&mut Socket, Message>,
+    queue: &mut mpsc::UnboundedReceiver<Outgoing>,
+) -> Result<String, String> {
+    while let Some(Outgoing { text, has_secret }) = queue.recv().await {
+        if has_secret {
+            return Ok(text);
         }
+        let sent = sink.send(Message::text(text)).await;
+        sent.map_err(|error| error.to_string())?;
     }
-    CLOSED_BY_CONTROLLER.to_owned()
+    Err(CLOSED_BY_CONTROLLER.to_owned())
 }
 
 /// Runs until the connection ends, and gives the reason.
-async fn receive_replies(stream: &mut SplitStream<Socket>, pending: &PendingCalls) -> &'static str {
+async fn receive_replies(
+    stream: &mut SplitStream<&mut Socket>,
+    pending: &PendingCalls,
+) -> &'static str {
     while let Some(message) = stream.next().await {
         let text = match message {
             Ok(Message::Text(text)) => text,
@@ -213,6 +233,8 @@ async fn receive_replies(stream: &mut SplitStream<Socket>, pending: &PendingCall
 /// Writes a message's frame straight to the TLS stream. The WebSocket library writes all that it
 /// sends to the `log` crate's trace, so a secret has to go round it.
 async fn send_unlogged(socket: &mut Socket, text: String) -> tungstenite::Result<()> {
+    // The library may be half-way through a frame of its own, such as a pong.
+    socket.flush().await?;
     let mut frame = Frame::message(text, OpCode::Data(Data::Text), true);
     // A client must mask each frame with four random bytes.
     frame.header_mut().mask = generate_key().as_bytes().first_chunk().copied();

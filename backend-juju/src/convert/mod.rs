@@ -15,7 +15,8 @@ use serde_json::{Map, json};
 use self::directory::{Directory, parse_offer_url};
 use crate::kinds::{self, CLOUD, CONTROLLER, Level, MODEL, OFFER};
 use crate::names::{self, JAAS_GROUP, JAAS_ROLE, ObjectName};
-use crate::section::draft_rule;
+use crate::section::keys::{EXCLUSIVE, KEEP_HIGHER};
+use crate::section::{draft_members, draft_rule, draft_user};
 
 /// Writes what `foreign` says about Juju into `draft`, if it says anything.
 pub(crate) fn write(foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
@@ -27,7 +28,13 @@ pub(crate) fn write(foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
     if let Foreign::Resources(resources) = foreign {
         converter.directory = Directory::from_resources(resources);
         for resource in *resources {
-            if resource.kind.starts_with("juju_access_")
+            if resource.kind == "juju_user" {
+                // Its password is not read, and stays as it is.
+                resource.convert_without_secrets(draft, |attributes, draft| {
+                    draft_user(draft, &parse_local_user(attributes.require("name")?)?);
+                    Ok(())
+                });
+            } else if resource.kind.starts_with("juju_access_")
                 || resource.kind.starts_with("juju_jaas_access_")
             {
                 resource.convert(draft, |attributes, draft| {
@@ -35,6 +42,9 @@ pub(crate) fn write(foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
                 });
             }
         }
+    }
+    for (group, members) in &converter.members {
+        draft_members(draft, group, members);
     }
     converter.write_rules(draft);
     Ok(())
@@ -46,6 +56,8 @@ struct Converter {
     directory: Directory,
     /// Each principal's highest level on each object.
     levels: BTreeMap<ObjectName, BTreeMap<String, Level>>,
+    /// The members of JAAS's groups and roles.
+    members: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Converter {
@@ -55,9 +67,16 @@ impl Converter {
         attributes: ForeignValue<'_>,
         draft: &mut Draft,
     ) -> Result<(), String> {
+        // A plan leaves these as they are.
+        for name in attributes.texts("idp_groups") {
+            let reason = format!("a policy cannot name the identity provider's group {name}");
+            note_skipped_part(resource, &reason, draft);
+        }
         match resource.kind.as_str() {
             "juju_access_offer" => self.add_offer_access(attributes),
             "juju_access_model" => self.add_model_access(attributes, draft),
+            "juju_jaas_access_group" => self.add_members(JAAS_GROUP, "group_id", attributes),
+            "juju_jaas_access_role" => self.add_members(JAAS_ROLE, "role_id", attributes),
             _ => self.add_jaas_access(resource, attributes, draft),
         }
     }
@@ -113,11 +132,6 @@ impl Converter {
                 ObjectName::parse(CLOUD, attributes.require("cloud_name")?)?
             }
             "juju_jaas_access_controller" => ObjectName::controller(),
-            "juju_jaas_access_group" | "juju_jaas_access_role" => {
-                return Err(
-                    "a policy does not set the members of JAAS's groups and roles".to_owned(),
-                );
-            }
             _ => return Err("a policy has no words for it".to_owned()),
         };
         let relations = kinds::jaas_relations(object.kind);
@@ -125,11 +139,30 @@ impl Converter {
         for holder in self.jaas_holders(attributes) {
             match holder {
                 Ok(holder) => self.grant(&object, holder, level),
-                Err(reason) => {
-                    draft.note(format!("skipped a part of {}: {reason}", resource.address))
-                }
+                Err(reason) => note_skipped_part(resource, &reason, draft),
             }
         }
+        Ok(())
+    }
+
+    /// The provider reads every member into the state, so its list is a whole one too. One member
+    /// who cannot be named skips all of it, since a list without them would remove them.
+    fn add_members(
+        &mut self,
+        prefix: &str,
+        uuid_key: &str,
+        attributes: ForeignValue<'_>,
+    ) -> Result<(), String> {
+        let group = self
+            .directory
+            .group(prefix, attributes.require(uuid_key)?)?;
+        let members: Result<Vec<String>, String> =
+            self.jaas_holders(attributes).into_iter().collect();
+        let members = members?;
+        if members.iter().any(|member| member.starts_with(JAAS_ROLE)) {
+            return Err("JAAS cannot make a role a member".to_owned());
+        }
+        self.members.entry(group).or_default().extend(members);
         Ok(())
     }
 
@@ -149,11 +182,6 @@ impl Converter {
         for uuid in attributes.texts("roles") {
             holders.push(self.directory.group(JAAS_ROLE, uuid));
         }
-        for name in attributes.texts("idp_groups") {
-            holders.push(Err(format!(
-                "a policy cannot name the identity provider's group {name}"
-            )));
-        }
         holders
     }
 
@@ -168,7 +196,9 @@ impl Converter {
             return;
         }
         // A state holds only the users that it was told of, so the others must keep their access.
-        draft.keys.insert("exclusive".to_owned(), json!(false));
+        draft.keys.insert(EXCLUSIVE.to_string(), json!(false));
+        // And someone else may have given those that it names a higher level.
+        draft.keys.insert(KEEP_HIGHER.to_string(), json!(true));
         for (name, holders) in self.levels {
             let mut holders_by_level: BTreeMap<Level, BTreeSet<String>> = BTreeMap::new();
             for (holder, level) in holders {
@@ -182,6 +212,18 @@ impl Converter {
             draft_rule(draft, &name, rule);
         }
     }
+}
+
+fn note_skipped_part(resource: &Resource, reason: &str, draft: &mut Draft) {
+    draft.note(format!("skipped a part of {}: {reason}", resource.address));
+}
+
+fn parse_local_user(name: &str) -> Result<String, String> {
+    let user = names::parse_user(name)?;
+    if names::is_external(&user) {
+        return Err(format!("{user} is no local user"));
+    }
+    Ok(user)
 }
 
 fn parse_users(attributes: ForeignValue<'_>, key: &str) -> Result<Vec<String>, String> {

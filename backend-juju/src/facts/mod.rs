@@ -9,6 +9,7 @@
 mod object;
 mod obstacle;
 mod stored;
+mod unread;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::object::{ObjectFacts, Relation};
 pub(crate) use self::obstacle::{Obstacle, hides_everyone_on};
+pub(crate) use self::unread::{Part, Unread};
 use crate::flavour::Flavour;
 use crate::kinds::Level;
 use crate::names::{self, ObjectName};
@@ -40,12 +42,21 @@ pub(crate) struct Facts {
     pub objects: BTreeMap<ObjectName, ObjectFacts>,
     /// The accounts that the controller keeps. Only a Juju superuser may list them.
     pub accounts: Option<BTreeMap<String, AccountStatus>>,
-    /// The JAAS groups and roles that are known to exist.
-    pub groups: BTreeMap<String, Members>,
+    /// The JAAS groups and roles that were read, each with its direct members.
+    pub groups: BTreeMap<String, BTreeSet<String>>,
     /// Objects that a list showed, read or not, to suggest in place of a misspelt name.
     pub listed_names: Vec<ObjectName>,
-    /// The grants that a policy has no words for, each as `holder: level on object`.
+    /// The same for JAAS's groups and roles.
+    #[serde(default)]
+    pub listed_groups: Vec<String>,
+    /// What the server was asked for and did not give.
+    #[serde(default)]
+    pub unread: BTreeSet<Unread>,
+    /// The tuples that a policy has no words for, each as `subject: relation on target`.
     pub unsupported_grants: BTreeSet<String>,
+    /// The tuples about something that JAAS no longer has, in the same form.
+    #[serde(default)]
+    pub stale_tuples: BTreeSet<String>,
     /// The principals that the read asked about by name, whatever the answer.
     pub asked_about: BTreeSet<String>,
 }
@@ -63,34 +74,6 @@ pub(crate) struct Login {
 pub(crate) enum AccountStatus {
     Enabled,
     Disabled,
-}
-
-/// The direct members of a JAAS group or role.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Members {
-    Listed(BTreeSet<String>),
-    /// The login may not list them, so anyone could be one.
-    Hidden,
-}
-
-impl Members {
-    /// The members that could be listed.
-    pub fn known(&self) -> impl Iterator<Item = &str> {
-        let listed = match self {
-            Self::Listed(members) => Some(members),
-            Self::Hidden => None,
-        };
-        listed.into_iter().flatten().map(String::as_str)
-    }
-
-    /// Whether `principal` is a member, or cannot be shown not to be one.
-    pub fn may_include(&self, principal: &str) -> bool {
-        match self {
-            Self::Listed(members) => members.contains(principal),
-            Self::Hidden => true,
-        }
-    }
 }
 
 impl Facts {
@@ -182,10 +165,8 @@ impl Facts {
         if self.is_login_in_use(user) || self.account_status(user).is_some() {
             return true;
         }
-        for members in self.groups.values() {
-            if matches!(members, Members::Listed(members) if members.contains(user)) {
-                return true;
-            }
+        if self.groups.values().any(|members| members.contains(user)) {
+            return true;
         }
         for (name, object) in &self.objects {
             let has_relation = object
@@ -209,20 +190,14 @@ impl Facts {
             }
         }
         for members in self.groups.values() {
-            principals.extend(members.known());
+            principals.extend(members.iter().map(String::as_str));
         }
         principals
     }
 
-    /// Whether `principal` is a group or role whose members the login may not list.
-    pub fn hides_members_of(&self, principal: &str) -> bool {
-        self.groups.get(principal) == Some(&Members::Hidden)
-    }
-
-    /// Whether there is any group or role whose members the login may not list.
-    pub fn hides_some_members(&self) -> bool {
-        self.groups
-            .values()
-            .any(|members| *members == Members::Hidden)
+    /// Whether `principal` is directly in a JAAS group or role.
+    pub fn is_member(&self, principal: &str, group: &str) -> bool {
+        let members = self.groups.get(group);
+        members.is_some_and(|members| members.contains(principal))
     }
 }

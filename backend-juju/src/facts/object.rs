@@ -1,12 +1,13 @@
 //! What a read found about one object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use regrant_core::backend::Privileges;
 use serde::{Deserialize, Serialize};
 
 use crate::kinds::Level;
+use crate::names::ObjectName;
 
 /// Who has access to one offer, model or cloud, or to the controller.
 #[derive(Clone, Debug, Default)]
@@ -25,8 +26,12 @@ pub(crate) struct ObjectFacts {
     pub maybe_inherited: BTreeMap<String, Privileges>,
     /// Whether the server is known to have left some of the users out.
     pub is_truncated: bool,
-    /// An offer's live relations, unless the server withholds them.
+    /// An offer's live relations, if they were asked for and the server gave them.
     pub relations: Option<Vec<Relation>>,
+    /// On JAAS, the backing controllers that have a model or a cloud.
+    pub hosts: BTreeSet<ObjectName>,
+    /// A model's SSH keys, if they were read. Each is a fingerprint, and then any ` (COMMENT)`.
+    pub ssh_keys: Option<Vec<String>>,
 }
 
 impl ObjectFacts {

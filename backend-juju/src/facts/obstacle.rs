@@ -7,7 +7,7 @@ use regrant_core::backend::KindId;
 use super::Facts;
 use crate::flavour::Flavour;
 use crate::kinds::{CLOUD, Level, MODEL, OFFER};
-use crate::names::{EVERYONE, ObjectName};
+use crate::names::{self, EVERYONE, ObjectName};
 
 /// Why a user's level on an object cannot be set and then read back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,6 +57,20 @@ impl Facts {
             return Some(Obstacle::HiddenGrant);
         }
         None
+    }
+
+    /// On a cloud, Juju 4 hides what `everyone@external` has, and shows it for each external user
+    /// that it has met. So that is at most the lowest level among those.
+    pub fn level_that_may_be_inherited(&self, name: &ObjectName) -> Option<Level> {
+        if name.kind != CLOUD || self.flavour != Flavour::Juju4 {
+            return None;
+        }
+        let mut users = self.principals_with_access();
+        users.extend(self.account_names());
+        users.retain(|user| {
+            names::is_external(user) && *user != EVERYONE && !self.is_disabled(user)
+        });
+        users.iter().map(|user| self.level(user, name)).min()?
     }
 
     /// Whether `user` is `everyone@external`, and the server would hide its grant on the object.

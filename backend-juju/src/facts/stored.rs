@@ -1,7 +1,7 @@
 //! The objects' facts as a snapshot's file has them: with levels by name, since a later release
 //! may number them otherwise.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::backend::{KindId, Privileges};
 use serde::de::Error;
@@ -22,6 +22,10 @@ struct StoredObject {
     maybe_inherited: LevelNames,
     is_truncated: bool,
     relations: Option<Vec<Relation>>,
+    #[serde(default)]
+    hosts: BTreeSet<ObjectName>,
+    #[serde(default)]
+    ssh_keys: Option<Vec<String>>,
 }
 
 pub(super) fn serialize<S: Serializer>(
@@ -37,6 +41,8 @@ pub(super) fn serialize<S: Serializer>(
             maybe_inherited: to_names(name.kind, &object.maybe_inherited),
             is_truncated: object.is_truncated,
             relations: object.relations.clone(),
+            hosts: object.hosts.clone(),
+            ssh_keys: object.ssh_keys.clone(),
         };
         stored.insert(name, object);
     }
@@ -55,6 +61,8 @@ pub(super) fn deserialize<'de, D: Deserializer<'de>>(
             maybe_inherited: from_names(name.kind, stored.maybe_inherited)?,
             is_truncated: stored.is_truncated,
             relations: stored.relations,
+            hosts: stored.hosts,
+            ssh_keys: stored.ssh_keys,
         };
         objects.insert(name, object);
     }

@@ -5,10 +5,13 @@
 //! a group does, so "group" in this crate covers both.
 
 mod object;
+mod pattern;
 pub(crate) mod shell;
 pub(crate) mod tags;
 
 pub(crate) use self::object::ObjectName;
+pub(crate) use self::pattern::Pattern;
+use crate::flavour::Flavour;
 
 /// The user that stands for every user with a domain.
 pub(crate) const EVERYONE: &str = "everyone@external";
@@ -39,15 +42,22 @@ pub(crate) fn parse_principal(text: &str) -> Result<String, String> {
     parse_user(text)
 }
 
-/// Checks the name of a user, and drops a needless `@local`.
+/// Checks the name of a user, and drops a needless `@local`. The server may turn out to be JAAS, so
+/// an address that JAAS would rewrite into a valid name passes.
 pub(crate) fn parse_user(text: &str) -> Result<String, String> {
-    if !text.splitn(2, '@').all(is_name_or_domain) {
-        return Err(format!(
-            "`{text}` is not a Juju user name: NAME or NAME@DOMAIN, each of two or more letters, \
-             digits, `.`, `+` and `-`, with a letter or digit at both ends"
-        ));
-    }
+    check_user(text, Flavour::Jaas)?;
     Ok(text.strip_suffix("@local").unwrap_or(text).to_owned())
+}
+
+/// Whether such a server could have a user of this name. It refuses a question about any other.
+pub(crate) fn check_user(text: &str, flavour: Flavour) -> Result<(), String> {
+    if flavour.fold(text).splitn(2, '@').all(is_name_or_domain) {
+        return Ok(());
+    }
+    Err(format!(
+        "`{text}` is not a Juju user name: NAME or NAME@DOMAIN, each of two or more letters, \
+         digits, `.`, `+` and `-`, with a letter or digit at both ends"
+    ))
 }
 
 fn is_name_or_domain(part: &str) -> bool {
@@ -90,6 +100,7 @@ mod tests {
             "007",
             "bob@external",
             "a1@example.com",
+            "john_doe@example.com",
             "jaas-group:data_team",
         ] {
             assert_eq!(parse_principal(good).as_deref(), Ok(good));

@@ -6,20 +6,22 @@ use regrant_core::backend::KindId;
 use serde::{Deserialize, Serialize};
 
 use super::{is_word, parse_user};
-use crate::flavour::Flavour;
-use crate::kinds::{AUDIT_LOG, CLOUD, CONTROLLER, MODEL, OFFER};
+use crate::flavour::{Flavour, has_wildcard};
+use crate::kinds::{
+    self, AUDIT_LOG, BACKING_CONTROLLER, CLOUD, CONTROLLER, MODEL, OFFER, OTHER_PERMISSION,
+};
 
 const MODEL_FORM: &str = "owner/model";
 const OFFER_FORM: &str = "owner/model.offer";
 
-/// An offer, a model, a cloud, the controller or JAAS's audit log.
+/// The name of an object of any kind. In a policy it may also be a [pattern](super::Pattern).
 ///
 /// It is serialized as it is displayed, `offer admin/db.pg` say, so that it can be a key in JSON.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub(crate) struct ObjectName {
     pub kind: KindId,
-    /// `owner/model.offer`, `owner/model`, the cloud's name, `controller` or `audit log`.
+    /// `owner/model.offer`, `owner/model`, a plain name, `controller` or `audit log`.
     pub text: String,
 }
 
@@ -40,21 +42,34 @@ impl ObjectName {
         Self::new(AUDIT_LOG, "audit log")
     }
 
-    /// Checks a name as a policy writes it.
+    /// Checks the name of one object.
     pub fn parse(kind: KindId, text: &str) -> Result<Self, String> {
+        let name = Self::parse_name_or_pattern(kind, text)?;
+        if name.is_pattern() {
+            return Err(format!("`{text}` is a pattern, and not a name"));
+        }
+        Ok(name)
+    }
+
+    /// Checks a name as a policy writes it.
+    pub fn parse_name_or_pattern(kind: KindId, text: &str) -> Result<Self, String> {
         let text = text.trim();
         let parsed = match kind {
             OFFER => parse_offer(text)?,
             MODEL => parse_model(text, MODEL_FORM)?,
-            _ => parse_cloud(text)?,
+            _ => parse_plain_name(kind, text)?,
         };
         Ok(Self::new(kind, parsed))
+    }
+
+    pub fn is_pattern(&self) -> bool {
+        has_wildcard(&self.text)
     }
 
     /// The owner in a model's or an offer's name.
     pub fn owner(&self) -> Option<&str> {
         let (owner, _) = self.text.split_once('/')?;
-        Some(owner)
+        matches!(self.kind, MODEL | OFFER).then_some(owner)
     }
 
     /// The name without its owner: `db.pg` for `admin/db.pg`.
@@ -80,7 +95,7 @@ impl ObjectName {
         let Some(owner) = self.owner() else {
             return self.clone();
         };
-        let text = format!("{}/{}", flavour.fold(owner), self.without_owner());
+        let text = format!("{}/{}", flavour.fold_pattern(owner), self.without_owner());
         Self::new(self.kind, text)
     }
 }
@@ -88,10 +103,8 @@ impl ObjectName {
 impl fmt::Display for ObjectName {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
-            OFFER => write!(formatter, "offer {}", self.text),
-            MODEL => write!(formatter, "model {}", self.text),
-            CLOUD => write!(formatter, "cloud {}", self.text),
-            _ => write!(formatter, "the {}", self.text),
+            CONTROLLER | AUDIT_LOG => write!(formatter, "the {}", self.text),
+            kind => write!(formatter, "{} {}", kinds::kind(kind).name, self.text),
         }
     }
 }
@@ -106,21 +119,32 @@ impl TryFrom<String> for ObjectName {
     type Error = String;
 
     fn try_from(displayed: String) -> Result<Self, String> {
-        match displayed.split_once(' ') {
-            Some(("offer", text)) => Ok(Self::new(OFFER, text)),
-            Some(("model", text)) => Ok(Self::new(MODEL, text)),
-            Some(("cloud", text)) => Ok(Self::new(CLOUD, text)),
-            Some(("the", "controller")) => Ok(Self::controller()),
-            Some(("the", "audit log")) => Ok(Self::audit_log()),
-            _ => Err(format!("`{displayed}` is not a Juju object")),
+        for name in [Self::controller(), Self::audit_log()] {
+            if name.to_string() == displayed {
+                return Ok(name);
+            }
         }
+        for kind in [OFFER, MODEL, CLOUD, BACKING_CONTROLLER, OTHER_PERMISSION] {
+            if let Some(rest) = displayed.strip_prefix(kinds::kind(kind).name)
+                && let Some(text) = rest.strip_prefix(' ')
+            {
+                return Ok(Self::new(kind, text));
+            }
+        }
+        Err(format!("`{displayed}` is not a Juju object"))
     }
 }
 
-fn parse_cloud(text: &str) -> Result<String, String> {
-    if !is_word(text, "._-") {
+/// A part of a name with letters in place of its wildcards, so that the rest can be checked.
+fn sample(part: &str) -> String {
+    part.replace('*', "aa").replace('?', "a")
+}
+
+fn parse_plain_name(kind: KindId, text: &str) -> Result<String, String> {
+    if !is_word(&sample(text), "._-") {
         return Err(format!(
-            "`{text}` is not a cloud's name, which has letters, digits, `.`, `_` and `-`"
+            "`{text}` is not a {}'s name, which has letters, digits, `.`, `_` and `-`",
+            kinds::kind(kind).name
         ));
     }
     Ok(text.to_owned())
@@ -139,10 +163,13 @@ fn parse_model(text: &str, form: &str) -> Result<String, String> {
     let Some((owner, name)) = text.split_once('/') else {
         return Err(format!("`{text}` lacks its owner; write `{form}`"));
     };
-    if !is_word(name, "-") || name.contains(char::is_uppercase) {
+    if !is_word(&sample(name), "-") || name.contains(char::is_uppercase) {
         return Err(format!(
             "`{name}` is not a model's name, which has lower-case letters, digits and `-`"
         ));
+    }
+    if has_wildcard(owner) && is_word(&sample(owner), ".+-@") {
+        return Ok(text.to_owned());
     }
     Ok(format!("{}/{name}", parse_user(owner)?))
 }
@@ -163,7 +190,8 @@ fn parse_offer(text: &str) -> Result<String, String> {
 
 /// Checks an offer's own name, which is the `pg` of `admin/db.pg`.
 fn check_offer_name(name: &str) -> Result<(), String> {
-    if name.starts_with(char::is_lowercase) && name.split('-').all(is_lowercase_word) {
+    let sample = sample(name);
+    if sample.starts_with(char::is_lowercase) && sample.split('-').all(is_lowercase_word) {
         return Ok(());
     }
     Err(format!(
@@ -209,6 +237,8 @@ mod tests {
             ObjectName::controller(),
             ObjectName::audit_log(),
             ObjectName::new(CLOUD, "the controller"),
+            ObjectName::new(BACKING_CONTROLLER, "prod-1"),
+            ObjectName::new(OTHER_PERMISSION, "reader on thing-a/b"),
             ObjectName::new(MODEL, "admin/db"),
             ObjectName::new(OFFER, "admin/db.pg"),
         ];

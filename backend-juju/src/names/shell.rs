@@ -18,6 +18,12 @@ pub(crate) fn juju(subcommand: &str, alias: Option<&str>, arguments: &[&str]) ->
     line
 }
 
+/// A pipeline that gives `command` a variable's value as a line of input, so that the value shows
+/// in no script and no list of processes. The loader lets only plain names of variables through.
+pub(crate) fn with_variable_as_input(variable: &str, command: &str) -> String {
+    format!("printf '%s\\n' \"${{{variable}:?}}\" | {command}")
+}
+
 /// One argument of a shell command. Valid names need no quotes, but some come from the server.
 fn shell_word(text: &str) -> String {
     if is_word(text, "._-+@/#") {

@@ -3,16 +3,90 @@
 use serde::{Deserialize, Serialize};
 
 use super::{EVERYONE, JAAS_GROUP, JAAS_ROLE, ObjectName, is_group};
-use crate::kinds::{CLOUD, MODEL, OFFER};
+use crate::kinds::{
+    self, AUDIT_LOG, BACKING_CONTROLLER, CLOUD, CONTROLLER, Level, MODEL, OFFER, OTHER_PERMISSION,
+};
+
+/// The tag of JAAS itself.
+const JAAS: &str = "controller-jimm";
+/// What stands between the relation and the target in the name of an [`OTHER_PERMISSION`].
+const ON: &str = " on ";
 
 /// One grant or membership in JAAS: `user-bob@example.com` is a `reader` of `model-admin/db`.
-#[derive(Deserialize, Serialize)]
+#[derive(PartialEq, Eq, Deserialize, Serialize)]
 pub(crate) struct Tuple {
     #[serde(rename = "object")]
     pub subject: String,
     pub relation: String,
     #[serde(rename = "target_object")]
     pub target: String,
+}
+
+/// What a tuple gives its subject.
+pub(crate) struct Grant {
+    pub object: ObjectName,
+    pub level: Level,
+}
+
+impl Tuple {
+    /// The tuple that gives `principal` a level on an object.
+    pub fn for_level(principal: &str, object: &ObjectName, level: Level) -> Self {
+        let relation = match object.text.split_once(ON) {
+            Some((relation, _)) if object.kind == OTHER_PERMISSION => relation,
+            _ => kinds::jaas_relations(object.kind)[level],
+        };
+        Self {
+            subject: subject(principal),
+            relation: relation.to_owned(),
+            target: jaas_object(object),
+        }
+    }
+
+    /// The tuple that makes `principal` a member of a group or role.
+    pub fn for_member(principal: &str, of_group: &str) -> Self {
+        Self {
+            subject: subject(principal),
+            relation: member_relation(of_group).to_owned(),
+            target: group(of_group),
+        }
+    }
+
+    /// Whether it ties an object to the controller or model that holds it, and gives nobody access.
+    pub fn is_structure(&self) -> bool {
+        self.relation == "controller" || self.relation == "model"
+    }
+
+    /// Whether one of its ends is gone from JAAS's database. That end is spelled `model:UUID`.
+    pub fn is_stale(&self) -> bool {
+        with_hyphen(&self.subject).is_some() || with_hyphen(&self.target).is_some()
+    }
+
+    /// Its level on an object. What is no level on a known kind is an [`OTHER_PERMISSION`].
+    pub fn grant(&self) -> Grant {
+        if let Some(mut object) = parse_jaas_object(&self.target) {
+            // JAAS keeps access to the audit log as a relation to the controller.
+            let relation = self.relation.as_str();
+            if object.kind == CONTROLLER && kinds::jaas_relations(AUDIT_LOG).contains(&relation) {
+                object = ObjectName::audit_log();
+            }
+            let mut relations = kinds::jaas_relations(object.kind).iter();
+            if let Some(level) = relations.position(|known| *known == relation) {
+                return Grant { object, level };
+            }
+        }
+        let target = with_hyphen(&self.target).unwrap_or(self.target.clone());
+        let name = format!("{}{ON}{target}", self.relation);
+        Grant {
+            object: ObjectName::new(OTHER_PERMISSION, name),
+            level: 0,
+        }
+    }
+}
+
+/// `model-UUID` for `model:UUID`, which JAAS writes and does not read. `None` for any other tag.
+fn with_hyphen(tag: &str) -> Option<String> {
+    let (kind, id) = tag.split_once(':')?;
+    (!kind.contains('-')).then(|| format!("{kind}-{id}"))
 }
 
 pub(crate) fn user(name: &str) -> String {
@@ -80,18 +154,24 @@ pub(crate) fn jaas_object(name: &ObjectName) -> String {
         OFFER => format!("applicationoffer-{}", name.text),
         MODEL => format!("model-{}", name.text),
         CLOUD => cloud(&name.text),
-        _ => "controller-jimm".to_owned(),
+        BACKING_CONTROLLER => format!("controller-{}", name.text),
+        OTHER_PERMISSION => name.text.split_once(ON).unwrap_or_default().1.to_owned(),
+        _ => JAAS.to_owned(),
     }
 }
 
 /// The object that is the target of a tuple. A tag in which JAAS has left a UUID, in place of
 /// `owner/name`, gives `None`.
 pub(crate) fn parse_jaas_object(tag: &str) -> Option<ObjectName> {
+    if with_hyphen(tag).is_some() {
+        return None;
+    }
     match tag.split_once('-')? {
         ("applicationoffer", url) if url.contains('/') => Some(ObjectName::new(OFFER, url)),
         ("model", path) if path.contains('/') => Some(ObjectName::new(MODEL, path)),
         ("cloud", name) => Some(ObjectName::new(CLOUD, name)),
-        ("controller", "jimm") => Some(ObjectName::controller()),
+        _ if tag == JAAS => Some(ObjectName::controller()),
+        ("controller", name) => Some(ObjectName::new(BACKING_CONTROLLER, name)),
         _ => None,
     }
 }

@@ -6,7 +6,7 @@ use regrant_core::backend::{Hidden, KindId, State, some_of};
 
 use super::Selection;
 use crate::MAX_EXAMPLES;
-use crate::facts::{Facts, Members, Obstacle};
+use crate::facts::{Facts, Obstacle};
 use crate::flavour::Flavour;
 use crate::kinds::{CLOUD, CONTROLLER, MODEL, OFFER};
 use crate::names::{EVERYONE, ObjectName};
@@ -26,6 +26,16 @@ pub(super) fn add(facts: &Facts, selection: &Selection, state: &mut State) {
         });
     }
 
+    for unread in &facts.unread {
+        if unread.hides_grants() {
+            state.hide(Hidden {
+                container: None,
+                kinds: Vec::new(),
+                blind_spot: unread.to_string(),
+            });
+        }
+    }
+
     let mut finder = Finder {
         facts,
         selected: selected_objects(facts, selection),
@@ -33,24 +43,20 @@ pub(super) fn add(facts: &Facts, selection: &Selection, state: &mut State) {
     };
     finder.grants_that_the_release_hides();
     finder.truncated_offers();
+    if facts.flavour.is_juju_2_or_3() {
+        finder.offers_without_users();
+    }
     if finder.has_selected(CONTROLLER) {
         finder.hidden_controller_access();
     }
-    finder.hidden_members();
     finder.unchangeable_grants();
-    finder.unsupported_grants();
+    finder.tuples_passed_over();
 }
 
 /// The facts also have objects that were only read along the way, such as an offer's model.
 fn selected_objects<'a>(facts: &'a Facts, selection: &Selection) -> BTreeSet<&'a ObjectName> {
-    if selection.includes_all_objects {
-        return facts.objects.keys().collect();
-    }
-    selection
-        .objects
-        .iter()
-        .filter_map(|name| facts.find_object(name))
-        .collect()
+    let names = facts.objects.keys();
+    names.filter(|name| selection.includes(name)).collect()
 }
 
 /// Each of its methods adds the blind spots of one sort, if there are any.
@@ -105,6 +111,25 @@ impl Finder<'_> {
         }
     }
 
+    /// An offer may really have no users, and nothing in the reply tells that from the failure.
+    fn offers_without_users(&mut self) {
+        let facts = self.facts;
+        let mut offers = Vec::from_iter(self.selected.iter().copied());
+        offers.retain(|&name| {
+            let mut holders = facts.objects[name].holders();
+            name.kind == OFFER
+                && facts.can_manage(name)
+                && holders.all(|holder| facts.is_login_in_use(holder))
+        });
+        if !offers.is_empty() {
+            self.blind_spots.push(format!(
+                "Juju shows no other user of {}, as it also does when it fails to read an offer's \
+                 relations; its log then has `cannot get offer admin details`",
+                some_of(offers, MAX_EXAMPLES)
+            ));
+        }
+    }
+
     fn hidden_controller_access(&mut self) {
         let facts = self.facts;
         if facts.flavour.is_juju_2_or_3() {
@@ -122,22 +147,6 @@ impl Finder<'_> {
                 "a disabled user's level on the controller is hidden, and returns when they are \
                  enabled: {}",
                 some_of(disabled, MAX_EXAMPLES)
-            ));
-        }
-    }
-
-    fn hidden_members(&mut self) {
-        let mut hidden = Vec::new();
-        for (group, members) in &self.facts.groups {
-            if *members == Members::Hidden {
-                hidden.push(group);
-            }
-        }
-        if !hidden.is_empty() {
-            self.blind_spots.push(format!(
-                "{} may not list the members of {}",
-                self.facts.limiting_login(),
-                some_of(hidden, MAX_EXAMPLES)
             ));
         }
     }
@@ -161,11 +170,18 @@ impl Finder<'_> {
         }
     }
 
-    fn unsupported_grants(&mut self) {
+    fn tuples_passed_over(&mut self) {
         if !self.facts.unsupported_grants.is_empty() {
             let grants = some_of(&self.facts.unsupported_grants, MAX_EXAMPLES);
             self.blind_spots
                 .push(format!("a policy has no words for {grants}"));
+        }
+        if !self.facts.stale_tuples.is_empty() {
+            let tuples = some_of(&self.facts.stale_tuples, MAX_EXAMPLES);
+            self.blind_spots.push(format!(
+                "JAAS has tuples about things that are gone, which only an offboarding removes: \
+                 {tuples}"
+            ));
         }
     }
 }

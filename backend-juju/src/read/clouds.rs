@@ -7,9 +7,8 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::Selection;
-use super::wire::{ListedObject, Lookup, UserList, single_entity};
+use super::wire::{Answer, UserList, UserRow, answer, single_entity};
 use crate::connect::{BulkItem, BulkReply, CallError, Client, Facade, null_as_empty};
-use crate::flavour::Flavour;
 use crate::kinds::CLOUD;
 use crate::names::{ObjectName, tags};
 
@@ -25,7 +24,7 @@ pub(super) async fn list_if_selected(
     client: &Client,
     selection: &Selection,
 ) -> Result<Vec<ObjectName>, CallError> {
-    if !selection.includes_clouds() {
+    if !selection.includes_kind(CLOUD) {
         return Ok(Vec::new());
     }
     let list: CloudList = client.query(Facade::CLOUDS, "Clouds", json!({})).await?;
@@ -38,27 +37,22 @@ pub(super) async fn list_if_selected(
     Ok(clouds)
 }
 
-/// Reads one cloud. It gives `None` if the cloud was removed after it was listed.
-pub(super) async fn read(
+/// The users of one cloud.
+pub(super) async fn users(
     client: &Client,
     cloud: &ObjectName,
-) -> Result<Option<ListedObject>, CallError> {
-    // JAAS's levels come from its tuples.
-    if client.peer.flavour == Flavour::Jaas {
-        return Ok(Some(ListedObject::new(cloud.clone(), Vec::new())));
-    }
-    let users = match Lookup::from_reply(cloud_info(client, cloud).await)? {
-        Lookup::Found(list) => list.users,
-        // Juju answers "denied" for an empty list of users, even to a superuser.
-        Lookup::Denied => Vec::new(),
-        Lookup::Missing => return Ok(None),
-    };
-    Ok(Some(ListedObject::new(cloud.clone(), users)))
-}
-
-async fn cloud_info(client: &Client, cloud: &ObjectName) -> Result<UserList, CallError> {
+) -> Result<Answer<Vec<UserRow>>, CallError> {
     let params = single_entity(tags::cloud(&cloud.text));
     let reply: BulkReply<BulkItem<UserList>> =
-        client.query(Facade::CLOUDS, "CloudInfo", params).await?;
-    reply.into_single()
+        match answer(client.query(Facade::CLOUDS, "CloudInfo", params).await)? {
+            Ok(reply) => reply,
+            Err(rejection) => return Ok(Err(rejection)),
+        };
+    Ok(match answer(reply.into_single())? {
+        Ok(list) => Ok(list.users),
+        // In place of an empty list, the item says "denied", even to a superuser. To anyone else
+        // the list is empty if they hold nothing, and they then do not administer the cloud.
+        Err(rejection) if rejection.is_denied() => Ok(Vec::new()),
+        Err(rejection) => Err(rejection),
+    })
 }

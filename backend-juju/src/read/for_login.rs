@@ -6,7 +6,7 @@
 use regrant_core::backend::{State, did_you_mean, some_of};
 use regrant_core::{Error, ErrorKind, Result};
 
-use super::Selection;
+use super::{Selection, jaas};
 use crate::MAX_EXAMPLES;
 use crate::effective::EffectiveLevels;
 use crate::facts::Facts;
@@ -17,8 +17,8 @@ use crate::state::{self, object_id};
 
 /// Checks and folds the name of the login to plan for.
 pub(super) fn parse(text: &str, flavour: Flavour) -> Result<String> {
-    match names::parse_user(text.trim()) {
-        Ok(user) => Ok(flavour.fold(&user)),
+    match names::check_user(text.trim(), flavour) {
+        Ok(()) => Ok(flavour.fold(text.trim())),
         Err(reason) => {
             let message = format!("cannot plan for that login: {reason}");
             Err(Error::new(ErrorKind::Input, message)
@@ -45,13 +45,15 @@ pub(super) fn switch_to(
     let hides_readers_level = hides_own_level_on_an_offer(facts);
     if facts.flavour != Flavour::Jaas {
         applier.hide_own_level_on_offers(facts);
+    } else if !applier.administers(&ObjectName::controller()) {
+        return Err(jaas::not_an_administrator(applier.name));
     }
 
     let mut blind_spots = Vec::new();
     if reader.is_superuser {
         applier.hide_what_it_does_not_administer(facts);
     } else {
-        // The applier may be a superuser, or in a group, without the reader being able to see it.
+        // The applier may be a superuser without the reader being able to see it.
         let uncertain = applier.objects_not_known_to_administer(facts);
         if !uncertain.is_empty() {
             blind_spots.push(format!(

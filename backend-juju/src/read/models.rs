@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::wire::{ListedObject, Lookup, UserList, UserRow, single_entity};
+use super::wire::{Answer, UserList, UserRow, answer, single_entity};
 use crate::connect::{BulkItem, BulkReply, CallError, Client, Facade, null_as_empty};
-use crate::flavour::Flavour;
 use crate::kinds::MODEL;
 use crate::names::{ObjectName, tags};
 
@@ -22,11 +21,17 @@ struct ModelRow {
     model: Model,
 }
 
+/// The models that the login can see.
+pub(super) type Models = BTreeMap<ObjectName, Model>;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-struct Model {
+pub(super) struct Model {
     name: String,
-    uuid: String,
+    pub uuid: String,
+    /// `caas` for a model on Kubernetes.
+    #[serde(default, rename = "type")]
+    substrate: String,
     #[serde(default)]
     owner_tag: String,
     /// Takes the place of `owner-tag` in 4.0.
@@ -34,6 +39,10 @@ struct Model {
 }
 
 impl Model {
+    pub fn has_machines(&self) -> bool {
+        self.substrate != "caas"
+    }
+
     fn full_name(&self) -> ObjectName {
         let owner = match &self.qualifier {
             Some(qualifier) => qualifier,
@@ -43,47 +52,48 @@ impl Model {
     }
 }
 
-/// Every model that the login can see, with its UUID.
-pub(super) async fn list(client: &Client) -> Result<BTreeMap<ObjectName, String>, CallError> {
+pub(super) async fn list(client: &Client) -> Result<Models, CallError> {
     let params = json!({"tag": tags::user(&client.peer.login.name)});
     let list: ModelList = client.query(Facade::MODELS, "ListModels", params).await?;
-    let mut uuids = BTreeMap::new();
+    let mut models = Models::new();
     for ModelRow { model } in list.rows {
-        uuids.insert(model.full_name(), model.uuid);
+        models.insert(model.full_name(), model);
     }
-    Ok(uuids)
+    Ok(models)
 }
 
-/// Reads one model. It gives `None` if the model was destroyed after it was listed, which the
-/// server reports as either denied or missing.
-pub(super) async fn read(
-    client: &Client,
-    name: &ObjectName,
-    uuid: &str,
-) -> Result<Option<ListedObject>, CallError> {
-    let mut model = ListedObject::new(name.clone(), Vec::new());
-    model.details.uuid = Some(uuid.to_owned());
-    // JAAS's levels come from its tuples.
-    if client.peer.flavour == Flavour::Jaas {
-        return Ok(Some(model));
-    }
-    let Lookup::Found(users) = Lookup::from_reply(users(client, uuid).await)? else {
-        return Ok(None);
-    };
-    model.users = users;
-    Ok(Some(model))
-}
-
+/// The users of one model. Two calls show them, and each fails where the other works:
+///
+/// - `ModelUserInfo` refuses a superuser who holds no grant on the model.
+/// - `ModelInfo` fails if the model's cloud credential cannot be loaded, and in 4.0 may show a
+///   model's admin nobody else.
+///
 /// Each model gets a call of its own, since one that has just been destroyed would fail a call for
 /// all of them.
-async fn users(client: &Client, uuid: &str) -> Result<Vec<UserRow>, CallError> {
-    let params = single_entity(tags::model(uuid));
-    if client.peer.version_of(Facade::USERS)? >= 3 {
-        let reply: BulkReply<BulkItem<UserRow>> =
-            client.query(Facade::USERS, "ModelUserInfo", params).await?;
-        return reply.into_all();
+pub(super) async fn users(client: &Client, uuid: &str) -> Result<Answer<Vec<UserRow>>, CallError> {
+    let has_user_info = client.peer.version_of(Facade::USERS)? >= 3;
+    if has_user_info && !client.peer.login.is_superuser {
+        return answer(model_user_info(client, uuid).await);
     }
-    // This is the last resort: it is far heavier, and in 4.0 may show a model's admin nobody else.
+    let from_model_info = answer(model_info(client, uuid).await)?;
+    if from_model_info.is_err()
+        && has_user_info
+        && let Ok(users) = answer(model_user_info(client, uuid).await)?
+    {
+        return Ok(Ok(users));
+    }
+    Ok(from_model_info)
+}
+
+async fn model_user_info(client: &Client, uuid: &str) -> Result<Vec<UserRow>, CallError> {
+    let params = single_entity(tags::model(uuid));
+    let reply: BulkReply<BulkItem<UserRow>> =
+        client.query(Facade::USERS, "ModelUserInfo", params).await?;
+    reply.into_all()
+}
+
+async fn model_info(client: &Client, uuid: &str) -> Result<Vec<UserRow>, CallError> {
+    let params = single_entity(tags::model(uuid));
     let reply: BulkReply<BulkItem<UserList>> =
         client.query(Facade::MODELS, "ModelInfo", params).await?;
     Ok(reply.into_single()?.users)

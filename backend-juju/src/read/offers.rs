@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Selection;
-use super::wire::{ListedObject, Lookup, UserRow};
+use super::wire::{Answer, ListedObject, UserRow, answer};
 use crate::connect::{BulkReply, CallError, Client, Facade, Peer, null_as_empty};
 use crate::facts::Relation;
 use crate::flavour::Flavour;
@@ -55,28 +55,24 @@ enum OfferCall {
 }
 
 impl OfferCall {
-    async fn send(self, client: &Client, filter: &Value) -> Result<Vec<Offer>, CallError> {
+    async fn send(self, client: &Client, filter: &Value) -> Result<Answer<Vec<Offer>>, CallError> {
         let method = match self {
             Self::List => "ListApplicationOffers",
             Self::Find => "FindApplicationOffers",
         };
         let params = json!({"Filters": [filter]});
-        let reply: BulkReply<Offer> = client.query(Facade::OFFERS, method, params).await?;
-        Ok(reply.results)
+        let reply = answer(client.query(Facade::OFFERS, method, params).await)?;
+        Ok(reply.map(|reply: BulkReply<Offer>| reply.results))
     }
 }
 
 /// The models in which the login can see an offer, whether or not it can see the model.
 pub(super) async fn models_with_visible_offers(
     client: &Client,
-) -> Result<BTreeSet<ObjectName>, CallError> {
-    let mut models = BTreeSet::new();
-    for offer in OfferCall::Find.send(client, &json!({})).await? {
-        if let Some(model) = ObjectName::new(OFFER, offer.offer_url).offering_model() {
-            models.insert(model);
-        }
-    }
-    Ok(models)
+) -> Result<Answer<Vec<ObjectName>>, CallError> {
+    let model_of = |offer: Offer| ObjectName::new(OFFER, offer.offer_url).offering_model();
+    let offers = OfferCall::Find.send(client, &json!({})).await?;
+    Ok(offers.map(|offers| offers.into_iter().filter_map(model_of).collect()))
 }
 
 /// The offers of one model that the login can see.
@@ -88,11 +84,14 @@ pub(super) async fn read_in_model(
     client: &Client,
     model: &ObjectName,
     selection: &Selection,
-) -> Result<Vec<ListedObject>, CallError> {
-    let mut offers = read_once(client, model).await?;
+) -> Result<Answer<Vec<ListedObject>>, CallError> {
+    let mut offers = match read_once(client, model).await? {
+        Ok(offers) => offers,
+        Err(rejection) => return Ok(Err(rejection)),
+    };
     let may_be_truncated = client.peer.flavour == Flavour::Juju3 && !offers.is_empty();
     if !may_be_truncated || !selection.detects_truncation {
-        return Ok(offers);
+        return Ok(Ok(offers));
     }
 
     let readings = try_join_all((0..FURTHER_READINGS).map(|_| read_once(client, model))).await?;
@@ -100,12 +99,17 @@ pub(super) async fn read_in_model(
     for offer in &mut offers {
         by_name.insert(offer.name.clone(), offer);
     }
-    for again in readings.into_iter().flatten() {
-        if let Some(offer) = by_name.get_mut(&again.name) {
-            merge_users(offer, again.users);
+    for reading in readings {
+        let Ok(reading) = reading else {
+            return Ok(reading);
+        };
+        for again in reading {
+            if let Some(offer) = by_name.get_mut(&again.name) {
+                merge_users(offer, again.users);
+            }
         }
     }
-    Ok(offers)
+    Ok(Ok(offers))
 }
 
 /// Adds the users of another reading, and marks the offer if they are not the ones that it has.
@@ -125,7 +129,10 @@ fn merge_users(offer: &mut ListedObject, users: Vec<UserRow>) {
 /// A call names one model, because Juju takes two owners' models of one name for the same. It names
 /// no offer, because that filter is a regular expression in some releases and a substring in
 /// others.
-async fn read_once(client: &Client, model: &ObjectName) -> Result<Vec<ListedObject>, CallError> {
+pub(super) async fn read_once(
+    client: &Client,
+    model: &ObjectName,
+) -> Result<Answer<Vec<ListedObject>>, CallError> {
     // The server silently ignores the other version's key, and then takes the login for the owner.
     let owner_key = if client.peer.version_of(Facade::OFFERS)? >= 6 {
         "model-qualifier"
@@ -134,19 +141,16 @@ async fn read_once(client: &Client, model: &ObjectName) -> Result<Vec<ListedObje
     };
     let filter = json!({owner_key: model.owner(), "model-name": model.without_owner()});
 
-    for call in [OfferCall::List, OfferCall::Find] {
-        let offers = match Lookup::from_reply(call.send(client, &filter).await)? {
-            Lookup::Found(offers) => offers,
-            Lookup::Denied => continue,
-            Lookup::Missing => break,
-        };
-        let mut listed = Vec::new();
-        for offer in offers {
-            listed.push(to_listed_object(offer, model, call, &client.peer));
-        }
-        return Ok(listed);
+    let mut call = OfferCall::List;
+    let mut offers = call.send(client, &filter).await?;
+    // For a superuser, being denied is a failure like any other.
+    if matches!(&offers, Err(rejection) if rejection.is_denied()) && !client.peer.login.is_superuser
+    {
+        call = OfferCall::Find;
+        offers = call.send(client, &filter).await?;
     }
-    Ok(Vec::new())
+    let convert = |offer| to_listed_object(offer, model, call, &client.peer);
+    Ok(offers.map(|offers| offers.into_iter().map(convert).collect()))
 }
 
 /// `call` is the one that the server answered, which tells whether the login administers the model.

@@ -1,47 +1,40 @@
-//! Cutting a snapshot's facts down to what a live read would find for the policy at hand.
+//! Making of a snapshot's facts what a live read would find for the policy at hand.
 //!
-//! A snapshot has every object. What it can lack is a principal that no list shows, and that a
-//! read asks about only by name: an external user's level on a Juju 2 or 3 controller, and a JAAS
-//! group that has neither a member nor a grant.
+//! A snapshot has every object. What it can lack is an external user's level on a Juju 2 or 3
+//! controller, which no list shows and a read asks about only by name.
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{Coverage, ReadRequest, Snapshot, damaged_snapshot, some_of};
+use regrant_core::backend::{Coverage, Snapshot, damaged_snapshot, some_of};
 use regrant_core::{Error, ErrorKind, Result};
 
-use super::{Selection, users};
+use super::{Selection, narrow, users};
 use crate::MAX_EXAMPLES;
 use crate::facts::Facts;
 use crate::flavour::Flavour;
-use crate::kinds::{AUDIT_LOG, CONTROLLER};
-use crate::names::{self, EVERYONE, ObjectName, tags};
+use crate::kinds::CONTROLLER;
+use crate::names::{self, EVERYONE, ObjectName};
 use crate::section::TargetPolicy;
 
 /// Nothing here talks to a server.
 pub(crate) fn reopen(
     policy: &TargetPolicy,
     mut facts: Facts,
-    request: &ReadRequest,
+    selection: &Selection,
+    coverage: Coverage,
 ) -> Result<Snapshot<Facts>> {
     if !facts.objects.contains_key(&ObjectName::controller()) {
         return Err(damaged_snapshot("it lacks the controller"));
     }
-    let mut selection = Selection::new(policy, facts.flavour, request.coverage);
-    let applier = selection.add_applier(request.for_login.as_deref(), facts.flavour)?;
-
-    let unknown = unknown_principals(&facts, &selection);
-    if request.coverage == Coverage::Policy {
+    let unknown = unknown_principals(&facts, selection);
+    if coverage == Coverage::Policy {
         let mut needed = principals_that_must_be_known(policy, facts.flavour);
-        needed.extend(applier.clone());
+        needed.extend(selection.applier.clone());
         refuse_unknown(&unknown, &needed)?;
-        if !selection.includes_all_objects {
-            keep_selected_objects(&mut facts, &selection);
-            keep_reachable_groups(&mut facts, &selection);
-        }
-        keep_findable_external_users(&mut facts, &selection);
+        narrow::to_selection(&mut facts, selection);
     }
 
-    let (mut state, facts) = super::finish(facts, &selection, applier)?.into_parts();
+    let (mut state, facts) = super::snapshot(facts, selection)?.into_parts();
     if !unknown.is_empty() {
         state.blind_spots.push(not_asked(&unknown));
     }
@@ -50,24 +43,19 @@ pub(crate) fn reopen(
 
 /// The selected principals that a live read would ask about, and the snapshot's did not.
 fn unknown_principals(facts: &Facts, selection: &Selection) -> Vec<String> {
+    // Only a superuser may ask, and Juju 4 lists the external users that it has met.
+    if facts.accounts.is_none() || !facts.flavour.is_juju_2_or_3() {
+        return Vec::new();
+    }
     let with_access = facts.principals_with_access();
     let owners = users::valid_owners(facts);
     let mut unknown = Vec::new();
     for name in &selection.principals {
-        if facts.asked_about.contains(name) || with_access.contains(name.as_str()) {
-            continue;
-        }
-        let is_unknown = if names::is_group(name) {
-            facts.flavour == Flavour::Jaas && !facts.groups.contains_key(name)
-        } else {
-            // Only a superuser may ask, and Juju 4 lists the external users that it has met.
-            facts.accounts.is_some()
-                && facts.flavour.is_juju_2_or_3()
-                && names::is_external(name)
-                && name != EVERYONE
-                && !owners.contains(name)
-        };
-        if is_unknown {
+        let was_asked_about = name == EVERYONE
+            || facts.asked_about.contains(name)
+            || with_access.contains(name.as_str())
+            || owners.contains(name);
+        if names::is_external(name) && !was_asked_about {
             unknown.push(name.clone());
         }
     }
@@ -77,21 +65,18 @@ fn unknown_principals(facts: &Facts, selection: &Selection) -> Vec<String> {
 /// Those for whom the plan itself depends on the answer. Giving someone a level on a model does
 /// not depend on their level on the controller.
 fn principals_that_must_be_known(policy: &TargetPolicy, flavour: Flavour) -> BTreeSet<String> {
-    let mut needed = BTreeSet::new();
+    let mut needed = Vec::from_iter(policy.offboarded.iter().map(|account| &account.value));
     for rule in &policy.rules {
         for assignment in &rule.assignments {
-            if rule.name.kind == CONTROLLER
-                || assignment.level.is_none()
-                || names::is_group(&assignment.principal)
-            {
-                needed.insert(flavour.fold(&assignment.principal));
+            if rule.name.kind == CONTROLLER || assignment.level.is_none() {
+                needed.push(&assignment.holder.principal);
             }
         }
     }
-    for account in &policy.offboarded {
-        needed.insert(flavour.fold(&account.value));
+    for rule in &policy.forbid {
+        needed.extend(rule.who.iter().map(|holder| &holder.principal));
     }
-    needed
+    needed.into_iter().map(|name| flavour.fold(name)).collect()
 }
 
 fn refuse_unknown(unknown: &[String], needed: &BTreeSet<String>) -> Result<()> {
@@ -110,62 +95,4 @@ fn not_asked(principals: &[String]) -> String {
          name",
         some_of(principals, MAX_EXAMPLES)
     )
-}
-
-fn keep_selected_objects(facts: &mut Facts, selection: &Selection) {
-    let mut selected = BTreeSet::new();
-    for name in &selection.objects {
-        selected.insert(name.folded(facts.flavour));
-        // A model's admins administer its offers.
-        selected.extend(name.folded(facts.flavour).offering_model());
-    }
-    for (name, object) in std::mem::take(&mut facts.objects) {
-        if matches!(name.kind, CONTROLLER | AUDIT_LOG)
-            || selected.contains(&name.folded(facts.flavour))
-        {
-            facts.objects.insert(name, object);
-        } else {
-            facts.listed_names.push(name);
-        }
-    }
-}
-
-/// A live read finds the groups that are named or have access, and those within them.
-fn keep_reachable_groups(facts: &mut Facts, selection: &Selection) {
-    let mut stored = std::mem::take(&mut facts.groups);
-    let mut pending = selection.principals.clone();
-    pending.extend(facts.principals_with_access().into_iter().map(String::from));
-    while let Some(principal) = pending.pop_first() {
-        if let Some(members) = stored.remove(&principal) {
-            pending.extend(members.known().map(String::from));
-            facts.groups.insert(principal, members);
-        }
-    }
-
-    let mut targets = Vec::from_iter(facts.objects.keys().map(tags::jaas_object));
-    targets.extend(facts.groups.keys().map(|group| tags::group(group)));
-    if facts.flavour == Flavour::Jaas {
-        facts.unsupported_grants.retain(|grant| {
-            let target = grant.rsplit_once(" on ").map(|(_, target)| target);
-            targets.iter().any(|kept| Some(kept.as_str()) == target)
-        });
-    }
-}
-
-/// A plan must not change a level on the controller that the apply's own read will not find.
-fn keep_findable_external_users(facts: &mut Facts, selection: &Selection) {
-    if !facts.flavour.is_juju_2_or_3() {
-        return;
-    }
-    let Some(mut controller) = facts.objects.remove(&ObjectName::controller()) else {
-        return;
-    };
-    let with_access = facts.principals_with_access();
-    controller.levels.retain(|user, _| {
-        !names::is_external(user)
-            || user == EVERYONE
-            || selection.principals.contains(user)
-            || with_access.contains(user.as_str())
-    });
-    facts.objects.insert(ObjectName::controller(), controller);
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Selection;
 use super::wire::{ListedObject, UserRow};
-use crate::connect::{BulkItem, BulkReply, CallError, Client, Facade};
+use crate::connect::{BulkItem, BulkReply, CallError, Client, Facade, Rejection};
 use crate::facts::{AccountStatus, Facts, ObjectFacts};
 use crate::flavour::Flavour;
 use crate::kinds::{self, CONTROLLER};
@@ -29,9 +29,9 @@ struct ControllerAccess {
 }
 
 /// Every local account, and in 4.0 the external users that the controller has met. Only a superuser
-/// may list them, and JAAS has none.
+/// may list them.
 pub(super) async fn list_if_allowed(client: &Client) -> Result<Option<Vec<Account>>, CallError> {
-    if !client.peer.login.is_superuser || client.peer.flavour == Flavour::Jaas {
+    if !client.peer.login.is_superuser {
         return Ok(None);
     }
     let params = json!({"entities": [], "include-disabled": true});
@@ -110,7 +110,7 @@ async fn read_external_users(
 pub(super) fn valid_owners(facts: &Facts) -> BTreeSet<String> {
     let mut owners = BTreeSet::new();
     for owner in facts.objects.keys().filter_map(ObjectName::owner) {
-        if names::parse_user(owner).is_ok() {
+        if names::check_user(owner, facts.flavour).is_ok() {
             owners.insert(facts.flavour.fold(owner));
         }
     }
@@ -147,11 +147,18 @@ async fn controller_access(
                 user: user.to_owned(),
                 access,
             }),
-            Err(CallError::Rejected(rejection)) if rejection.is_not_found() => {}
+            Err(CallError::Rejected(rejection)) if means_no_access(&rejection) => {}
             Err(error) => return Err(error),
         }
     }
     Ok(rows)
+}
+
+/// "No access" comes as an error: with a code before 4.0, and since then in the message alone. Any
+/// other error that speaks of something not found is a failure.
+fn means_no_access(rejection: &Rejection) -> bool {
+    matches!(rejection.code.as_str(), "not found" | "user not found")
+        || rejection.message.contains("access not found")
 }
 
 /// Juju 4 shows an external user with the higher of their own level and that of

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::connect::{CallError, null_as_empty};
-use crate::facts::{Facts, ObjectFacts};
+use crate::connect::{CallError, Rejection, null_as_empty};
+use crate::facts::{Facts, ObjectFacts, Part};
 use crate::kinds;
 use crate::names::ObjectName;
 
@@ -54,9 +54,8 @@ impl ListedObject {
             if let Some(level) = kinds::kind(name.kind).find(&access) {
                 details.levels.insert(facts.flavour.fold(&user), level);
             } else {
-                facts
-                    .unsupported_grants
-                    .insert(format!("{user}: {access} on {name}"));
+                let reason = format!("{user} has the level `{access}`, which is not known");
+                facts.note_unread(&name, Part::Users, reason);
             }
         }
         let login_is_admin =
@@ -71,21 +70,14 @@ pub(super) fn single_entity(tag: String) -> Value {
     json!({"entities": [{"tag": tag}]})
 }
 
-/// The answer to a question about one object.
-pub(super) enum Lookup<T> {
-    Found(T),
-    Denied,
-    Missing,
-}
+/// What the server said to a question about one object.
+pub(super) type Answer<T> = Result<T, Rejection>;
 
-impl<T> Lookup<T> {
-    /// Tells the rejections that say something about the object from the failures that end a read.
-    pub fn from_reply(reply: Result<T, CallError>) -> Result<Self, CallError> {
-        match reply {
-            Ok(value) => Ok(Self::Found(value)),
-            Err(CallError::Rejected(rejection)) if rejection.is_denied() => Ok(Self::Denied),
-            Err(CallError::Rejected(rejection)) if rejection.is_not_found() => Ok(Self::Missing),
-            Err(error) => Err(error),
-        }
+/// Tells the server's "no" about one object from the failures that end a read.
+pub(super) fn answer<T>(reply: Result<T, CallError>) -> Result<Answer<T>, CallError> {
+    match reply {
+        Ok(value) => Ok(Ok(value)),
+        Err(CallError::Rejected(rejection)) => Ok(Err(rejection)),
+        Err(error) => Err(error),
     }
 }

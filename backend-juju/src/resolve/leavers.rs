@@ -5,7 +5,7 @@ use regrant_core::backend::{PrincipalId, State, Wanted};
 use crate::facts::Facts;
 use crate::names;
 use crate::section::TargetPolicy;
-use crate::state::{CAN_LOG_IN, object_id};
+use crate::state::{CAN_LOG_IN, edit_entries, object_id};
 
 /// Marks each offboarded account as one that is to lose everything, and gives their ids.
 pub(super) fn offboard(
@@ -47,9 +47,9 @@ pub(super) fn forget_unrevocable_grants(leaver: PrincipalId, facts: &Facts, stat
         if (is_leftover || object.maybe_inherited.contains_key(&user))
             && let Some(id) = object_id(state, name)
         {
-            let mut entries = state.entries(id).to_vec();
-            entries.retain(|entry| entry.grantee != leaver || !entry.is_system_granted);
-            state.object_mut(id).acl = state.add_acl(entries);
+            edit_entries(state, id, |entries| {
+                entries.retain(|entry| entry.grantee != leaver || !entry.is_system_granted);
+            });
         }
     }
 }

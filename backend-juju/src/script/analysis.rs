@@ -27,6 +27,8 @@ pub(super) struct Demotion {
     pub object: ObjectId,
     pub from: Option<Level>,
     pub to: Option<Level>,
+    /// Whether it is for an offboarding or an expiry, which nothing must hold up.
+    pub is_overdue: bool,
 }
 
 impl<'a> Analysis<'a> {
@@ -44,7 +46,7 @@ impl<'a> Analysis<'a> {
     }
 }
 
-fn demotions(changes: &[Change]) -> Vec<Demotion> {
+pub(super) fn demotions(changes: &[Change]) -> Vec<Demotion> {
     let mut demotions = Vec::new();
     for (index, change) in changes.iter().enumerate() {
         if change.narrows()
@@ -57,6 +59,7 @@ fn demotions(changes: &[Change]) -> Vec<Demotion> {
                     object,
                     from: from.highest(),
                     to,
+                    is_overdue: change.cause.is_overdue(),
                 });
             }
         }

@@ -3,7 +3,7 @@
 //! Say that Eve has left, and that Bob takes over from Ann as a model's admin. The calls are:
 //!
 //! 1. Offboarding: revoke Eve's levels, and then disable her.
-//! 2. Granting: make Bob an admin.
+//! 2. Granting: create or enable Bob if need be, and make him an admin.
 //! 3. Revoking: demote Ann.
 //!
 //! Each call is read back before the next is sent, so a failed grant stops the revokes that rely on
@@ -15,9 +15,11 @@ use regrant_core::backend::{Action, Cause, Change, ObjectId, PrincipalId, Privil
 
 use super::model_admins;
 use super::step::{Edit, Method, Step};
+use super::suspensions::Stakes;
 use crate::flavour::Flavour;
-use crate::kinds::{self, Level, MODEL};
-use crate::state::{CAN_LOG_IN, object_name};
+use crate::kinds::{self, Level, MODEL, OFFER, OTHER_PERMISSION};
+use crate::names;
+use crate::state::{CAN_LOG_IN, PASSWORD, object_name};
 
 /// The most that JAAS writes at once. It also bounds how stale the read before a demotion can be.
 const MAX_STEPS_PER_CALL: usize = 100;
@@ -29,14 +31,32 @@ pub(crate) struct Call {
     pub steps: Vec<Step>,
 }
 
+impl Call {
+    fn has_room_for(&self, step: &Step) -> bool {
+        // These take one name. And JAAS fails a whole call for one tuple, so a tuple that it may
+        // not accept goes alone.
+        let goes_alone = |step: &Step| {
+            matches!(step.edit, Edit::AddGroup)
+                || step
+                    .object()
+                    .is_some_and(|object| object.kind == OTHER_PERMISSION)
+        };
+        self.method == step.method()
+            && self.steps.len() < MAX_STEPS_PER_CALL
+            && !goes_alone(step)
+            && !self.steps.iter().any(goes_alone)
+    }
+}
+
 /// The calls that make `changes` to `state`. It fails on a change that Juju has no call for, which
 /// resolving should never ask for.
 pub(super) fn plan_calls(
     flavour: Flavour,
     state: &State,
     changes: &[Change],
+    stakes: &Stakes,
 ) -> Result<Vec<Call>, String> {
-    let mut planner = CallPlanner::new(flavour, state, changes);
+    let mut planner = CallPlanner::new(flavour, state, changes, stakes);
     for (index, change) in changes.iter().enumerate() {
         planner.add_change(index, change)?;
     }
@@ -50,13 +70,10 @@ pub(super) fn plan_calls(
 fn group_into_calls(steps: Vec<Step>) -> Vec<Call> {
     let mut calls: Vec<Call> = Vec::new();
     for step in steps {
-        let method = step.method();
         match calls.last_mut() {
-            Some(call) if call.method == method && call.steps.len() < MAX_STEPS_PER_CALL => {
-                call.steps.push(step)
-            }
+            Some(call) if call.has_room_for(&step) => call.steps.push(step),
             _ => calls.push(Call {
-                method,
+                method: step.method(),
                 steps: vec![step],
             }),
         }
@@ -77,6 +94,7 @@ enum Timing {
 struct CallPlanner<'a> {
     flavour: Flavour,
     state: &'a State,
+    stakes: &'a Stakes,
     leavers: BTreeSet<PrincipalId>,
     /// The leavers with a revoke that has to wait for a grant to someone else.
     delayed_leavers: BTreeSet<PrincipalId>,
@@ -86,7 +104,7 @@ struct CallPlanner<'a> {
 }
 
 impl<'a> CallPlanner<'a> {
-    fn new(flavour: Flavour, state: &'a State, changes: &[Change]) -> Self {
+    fn new(flavour: Flavour, state: &'a State, changes: &[Change], stakes: &'a Stakes) -> Self {
         let mut leavers = BTreeSet::new();
         for change in changes {
             if let Cause::Offboarded(_) = change.cause {
@@ -96,6 +114,7 @@ impl<'a> CallPlanner<'a> {
         Self {
             flavour,
             state,
+            stakes,
             leavers,
             delayed_leavers: BTreeSet::new(),
             offboarding: Vec::new(),
@@ -134,13 +153,35 @@ impl<'a> CallPlanner<'a> {
                     }
                 }
             }
+            Action::Create(_) if names::is_group(self.state.name(principal)) => {
+                self.add_step(index, principal, Edit::AddGroup, timing);
+            }
+            Action::Create(attributes) => {
+                let password_env = attributes.get(PASSWORD).cloned();
+                self.add_step(index, principal, Edit::AddUser { password_env }, timing);
+            }
+            Action::Alter {
+                key,
+                to: Some(variable),
+                ..
+            } if &**key == PASSWORD => {
+                let password_env = variable.clone();
+                self.add_step(index, principal, Edit::SetPassword { password_env }, timing);
+            }
+            Action::Alter { key, .. } if &**key == CAN_LOG_IN && !change.narrows() => {
+                self.add_step(index, principal, Edit::EnableUser, timing);
+            }
+            Action::Join { role, .. } => {
+                let group = self.state.name(*role).to_owned();
+                self.add_step(index, principal, Edit::JoinGroup { group }, timing);
+            }
             Action::Leave {
                 role, only: None, ..
             } => {
                 let group = self.state.name(*role).to_owned();
                 self.add_step(index, principal, Edit::LeaveGroup { group }, timing);
             }
-            Action::Alter { key, .. } if &**key == CAN_LOG_IN && change.narrows() => {
+            Action::Alter { key, .. } if &**key == CAN_LOG_IN => {
                 // A disabled user's access cannot be changed, so this follows their last revoke.
                 let is_delayed = self.delayed_leavers.contains(&principal);
                 let timing = if is_delayed { Timing::Usual } else { timing };
@@ -155,11 +196,23 @@ impl<'a> CallPlanner<'a> {
     }
 
     fn add_step(&mut self, change: usize, principal: PrincipalId, edit: Edit, timing: Timing) {
-        let step = Step {
+        let mut step = Step {
             change,
             principal: self.state.name(principal).to_owned(),
             edit,
+            offers_at_stake: Vec::new(),
         };
+        if step.narrows()
+            && let Some(offers) = self.stakes.by_change.get(&change)
+        {
+            step.offers_at_stake = match step.object() {
+                Some(offer) if offer.kind == OFFER => vec![offer.clone()],
+                _ => offers
+                    .iter()
+                    .map(|&id| object_name(self.state, id))
+                    .collect(),
+            };
+        }
         match timing {
             Timing::First => self.offboarding.push(step),
             Timing::Usual if step.narrows() => self.revoking.push(step),

@@ -1,8 +1,8 @@
 //! Each step as the `juju` command that does the same.
 
-use super::step::{Request, Step};
+use super::step::{Method, Request, Step};
 use crate::kinds::{CLOUD, CONTROLLER};
-use crate::names::shell::juju;
+use crate::names::shell::{juju, with_variable_as_input};
 
 impl Step {
     /// `alias` is the controller's name in the Juju client. Without it, the command goes to the
@@ -23,6 +23,19 @@ impl Step {
                 ),
                 _ => juju(action, alias, &[user, level, &object.text]),
             },
+            Request::AddUser { password_env } => {
+                let mut command = juju("add-user", alias, &[user]);
+                if let Some(variable) = password_env {
+                    command += &format!(" && {}", set_password(user, variable, alias));
+                }
+                command
+            }
+            Request::SetPassword { password_env } => set_password(user, password_env, alias),
+            Request::EnableUser => juju("enable-user", alias, &[user]),
+            Request::AddGroup { name } if self.method() == Method::AddRole => {
+                juju("jaas add-role", alias, &[name])
+            }
+            Request::AddGroup { name } => juju("jaas add-group", alias, &[name]),
             Request::DisableUser => juju("disable-user", alias, &[user]),
             Request::Tuple(tuple) => {
                 let subcommand = if self.narrows() {
@@ -38,4 +51,9 @@ impl Step {
             }
         }
     }
+}
+
+fn set_password(user: &str, variable: &str, alias: Option<&str>) -> String {
+    let command = juju("change-user-password --no-prompt", alias, &[user]);
+    with_variable_as_input(variable, &command)
 }

@@ -8,11 +8,14 @@ mod analysis;
 mod calls;
 mod command;
 mod escalations;
+mod in_passing;
 mod model_admins;
 mod refusals;
 mod removals;
+mod ssh_keys;
 mod step;
 mod suspensions;
+mod users;
 mod warnings;
 
 use regrant_core::Options;
@@ -22,6 +25,8 @@ use self::analysis::Analysis;
 pub(crate) use self::calls::Call;
 use self::calls::plan_calls;
 pub(crate) use self::step::{Edit, Method, Request, Step};
+pub(crate) use self::suspensions::Stakes;
+pub(crate) use self::users::password;
 use crate::facts::Facts;
 use crate::section::TargetPolicy;
 
@@ -33,7 +38,13 @@ pub(crate) fn render(
     options: &Options,
 ) -> Rendered<Vec<Call>> {
     let mut script = Script::new("#");
-    let calls = match plan_calls(facts.flavour, difference.before, difference.changes) {
+    let stakes = Stakes::of(facts.flavour, difference.before, difference.changes);
+    let calls = match plan_calls(
+        facts.flavour,
+        difference.before,
+        difference.changes,
+        &stakes,
+    ) {
         Ok(calls) => calls,
         Err(cause) => {
             script.refuse(cause, "this is a fault in regrant; please report it");
@@ -43,10 +54,13 @@ pub(crate) fn render(
     script.batches = to_batches(&calls, facts.alias.as_deref());
 
     let analysis = Analysis::new(facts, difference);
-    suspensions::report(&analysis, &mut script);
+    suspensions::report(&analysis, &stakes, &mut script);
     escalations::report(&analysis, &mut script);
+    in_passing::report(&analysis, &mut script);
     refusals::report(&analysis, &mut script);
-    removals::report(&analysis, policy.rules_in_force(options), &mut script);
+    removals::report(&analysis, &policy.rules, options, &mut script);
+    users::report(&analysis, &calls, options, &mut script);
+    ssh_keys::report(&analysis, &mut script);
     warnings::report(&analysis, &mut script);
     Rendered {
         script,

@@ -7,12 +7,13 @@ use regrant_core::backend::{ObjectId, PrincipalId, State};
 use super::analysis::Analysis;
 use crate::flavour::Flavour;
 use crate::kinds::{self, MODEL};
+use crate::state::is_disabled;
 
 /// The models with no admin after the plan, by whom it demotes on them. A model can be in both.
 #[derive(Default)]
 pub(super) struct OrphanedModels {
-    /// Those on which it demotes someone who is offboarded.
-    pub by_offboarding: BTreeSet<ObjectId>,
+    /// Those on which it demotes someone who is offboarded, or whose level has expired.
+    pub by_overdue: BTreeSet<ObjectId>,
     /// Those on which it demotes anyone else.
     pub by_rules: BTreeSet<ObjectId>,
 }
@@ -32,11 +33,11 @@ pub(super) fn orphaned(analysis: &Analysis<'_>) -> OrphanedModels {
         if !was_working_admin && facts.flavour != Flavour::Juju4 {
             continue;
         }
-        if admins(after, model).any(|admin| !facts.is_disabled(after.name(admin))) {
+        if admins(after, model).any(|admin| !is_disabled(after, admin)) {
             continue;
         }
-        if analysis.wanted.is_offboarded(demotion.principal) {
-            orphaned.by_offboarding.insert(model);
+        if demotion.is_overdue {
+            orphaned.by_overdue.insert(model);
         } else {
             orphaned.by_rules.insert(model);
         }

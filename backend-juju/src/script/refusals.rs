@@ -1,18 +1,19 @@
 //! Plans that must not run: they lock the login out, leave a model with no admin, or are sure to
 //! fail half-way.
 //!
-//! An offboarding is never refused for a part that the server would turn down. That part is given
-//! up, and the rest is done.
+//! An offboarding or an expiry is never refused for a part that the server would turn down. That
+//! part is given up, and the rest is done.
 
 use std::collections::BTreeSet;
 
 use regrant_core::backend::{Action, Change, ObjectId, PrincipalId, Script};
 
-use super::analysis::{Analysis, Demotion};
+use super::analysis::Analysis;
 use super::model_admins;
 use crate::flavour::Flavour;
 use crate::kinds::{self, CLOUD, MODEL};
-use crate::state::object_name;
+use crate::names::ObjectName;
+use crate::state::{object_id, object_name};
 
 /// The account that bootstrapped the controller.
 const CONTROLLER_OWNER: &str = "admin";
@@ -34,7 +35,7 @@ pub(super) fn report(analysis: &Analysis<'_>, script: &mut Script) {
     }
 
     if analysis.facts.flavour == Flavour::Juju4 {
-        for &model in orphaned.by_offboarding.difference(&orphaned.by_rules) {
+        for &model in orphaned.by_overdue.difference(&orphaned.by_rules) {
             keep_last_admin(analysis, model, script);
         }
     } else {
@@ -68,26 +69,27 @@ fn refuse_changes_to_login(analysis: &Analysis<'_>, login: PrincipalId, script: 
 
 /// The objects that the login would stop administering, by its own demotion or by a group's.
 fn lockouts(analysis: &Analysis<'_>, login: PrincipalId) -> BTreeSet<ObjectId> {
-    let Analysis { facts, before, .. } = analysis;
-    let login_and_groups = analysis.levels_before.user_and_groups(login);
-    // Where some members cannot be listed, the login may be in any group.
-    let may_be_in_any_group = facts.hides_some_members();
-
-    let mut objects = BTreeSet::new();
-    for &Demotion {
-        principal,
-        object,
-        from,
+    let Analysis {
+        before,
+        levels_before,
+        levels_after,
         ..
-    } in &analysis.demotions
-    {
-        let was_admin = from == Some(kinds::admin_level(before.object(object).kind));
-        let may_affect_login = login_and_groups.contains(principal)
-            || (may_be_in_any_group && facts.groups.contains_key(before.name(principal)));
-        if was_admin && may_affect_login && !analysis.levels_after.is_admin(login, object) {
-            objects.insert(object);
+    } = analysis;
+    let mut objects = BTreeSet::new();
+    if analysis.facts.flavour == Flavour::Jaas {
+        // Every run there takes an administrator, who may be one through any group.
+        objects.extend(object_id(before, &ObjectName::controller()));
+    } else {
+        let login_and_groups = levels_before.user_and_groups(login);
+        for demotion in &analysis.demotions {
+            if login_and_groups.contains(demotion.principal) {
+                objects.insert(demotion.object);
+            }
         }
     }
+    objects.retain(|&object| {
+        levels_before.is_admin(login, object) && !levels_after.is_admin(login, object)
+    });
     objects
 }
 
@@ -110,23 +112,29 @@ fn refuse_own_cloud_access(analysis: &Analysis<'_>, login: PrincipalId, script: 
     }
 }
 
-/// Juju 4 neither demotes nor disables a model's last admin. So of the leavers on the model, the
-/// one with the highest level stays.
+/// Juju 4 neither demotes nor disables a model's last admin. So of those who are overdue on the
+/// model, the one with the highest level stays.
 fn keep_last_admin(analysis: &Analysis<'_>, model: ObjectId, script: &mut Script) {
-    let mut of_leavers = Vec::new();
+    let mut overdue = Vec::new();
     for demotion in &analysis.demotions {
-        if demotion.object == model && analysis.wanted.is_offboarded(demotion.principal) {
-            of_leavers.push(demotion);
+        if demotion.object == model && demotion.is_overdue {
+            overdue.push(demotion);
         }
     }
-    let Some(kept) = of_leavers.into_iter().max_by_key(|demotion| demotion.from) else {
+    let Some(kept) = overdue.into_iter().max_by_key(|demotion| demotion.from) else {
         return;
     };
 
+    let is_leaver = analysis.wanted.is_offboarded(kept.principal);
     let cause = format!(
-        "{} is offboarded and keeps {} on {}, since Juju 4 takes nothing from a model with no \
-         other admin; list another user under its `admin`",
+        "{} {} and keeps {} on {}, since Juju 4 takes nothing from a model with no other admin; \
+         list another user under its `admin`",
         analysis.before.name(kept.principal),
+        if is_leaver {
+            "is offboarded"
+        } else {
+            "is past its expiry"
+        },
         kinds::level_name(MODEL, kept.from),
         object_name(analysis.before, model)
     );
@@ -155,7 +163,7 @@ fn keep_controller_owner_enabled(analysis: &Analysis<'_>, script: &mut Script) {
     }
 }
 
-/// Whether an account may log in is the only attribute that a plan for Juju alters.
+/// Whether an account may log in is the only attribute that a plan for Juju switches off.
 fn disables_user(change: &Change) -> bool {
-    matches!(change.action, Action::Alter { .. })
+    matches!(change.action, Action::Alter { .. }) && change.narrows()
 }

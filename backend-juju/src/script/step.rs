@@ -1,8 +1,8 @@
 //! One step of an apply: a single item of a bulk call.
 
 use crate::kinds::{self, CLOUD, Level, MODEL, OFFER};
-use crate::names::ObjectName;
-use crate::names::tags::{self, Tuple};
+use crate::names::tags::Tuple;
+use crate::names::{JAAS_GROUP, JAAS_ROLE, ObjectName};
 
 /// One edit to one principal's access.
 #[derive(Debug)]
@@ -11,6 +11,8 @@ pub(crate) struct Step {
     pub change: usize,
     pub principal: String,
     pub edit: Edit,
+    /// The offers whose live relations it may stop.
+    pub offers_at_stake: Vec<ObjectName>,
 }
 
 /// What a step does, with enough of the state that it starts from to check that it still holds.
@@ -22,6 +24,12 @@ pub(crate) enum Edit {
         from: Option<Level>,
         to: Option<Level>,
     },
+    /// Juju: creates a local user, with the password in this variable if there is one.
+    AddUser { password_env: Option<String> },
+    /// Juju: gives a local user the password in this variable.
+    SetPassword { password_env: String },
+    /// Juju: lets a local user log in again, with the grants that they had.
+    EnableUser,
     /// Juju: keeps a local user from logging in.
     DisableUser,
     /// JAAS: adds a level beside any that are stored.
@@ -33,6 +41,10 @@ pub(crate) enum Edit {
         /// The level that the principal is to end up with, which must be stored first.
         kept: Option<Level>,
     },
+    /// JAAS: creates the principal, which is a group or a role.
+    AddGroup,
+    /// JAAS: starts a membership in a group or role.
+    JoinGroup { group: String },
     /// JAAS: ends a membership in a group or role.
     LeaveGroup { group: String },
 }
@@ -44,7 +56,12 @@ pub(crate) enum Method {
     ModifyModelAccess,
     ModifyCloudAccess,
     ModifyControllerAccess,
+    AddUser,
+    SetPassword,
+    EnableUser,
     DisableUser,
+    AddGroup,
+    AddRole,
     AddRelation,
     RemoveRelation,
 }
@@ -56,7 +73,12 @@ impl Method {
             Self::ModifyModelAccess => "ModifyModelAccess",
             Self::ModifyCloudAccess => "ModifyCloudAccess",
             Self::ModifyControllerAccess => "ModifyControllerAccess",
+            Self::AddUser => "AddUser",
+            Self::SetPassword => "SetPassword",
+            Self::EnableUser => "EnableUser",
             Self::DisableUser => "DisableUser",
+            Self::AddGroup => "AddGroup",
+            Self::AddRole => "AddRole",
             Self::AddRelation => "AddRelation",
             Self::RemoveRelation => "RemoveRelation",
         }
@@ -72,7 +94,18 @@ pub(crate) enum Request<'a> {
         level: &'static str,
         object: &'a ObjectName,
     },
+    AddUser {
+        password_env: Option<&'a str>,
+    },
+    SetPassword {
+        password_env: &'a str,
+    },
+    EnableUser,
     DisableUser,
+    /// A group or a role to create, by its name without the prefix.
+    AddGroup {
+        name: &'a str,
+    },
     /// A tuple to add or to remove.
     Tuple(Tuple),
 }
@@ -82,8 +115,8 @@ impl Step {
     pub fn narrows(&self) -> bool {
         match self.edit {
             Edit::SetLevel { from, to, .. } => to < from,
-            Edit::AddTuple { .. } => false,
             Edit::RemoveTuple { .. } | Edit::LeaveGroup { .. } | Edit::DisableUser => true,
+            _ => false,
         }
     }
 
@@ -93,8 +126,30 @@ impl Step {
             Edit::SetLevel { object, .. }
             | Edit::AddTuple { object, .. }
             | Edit::RemoveTuple { object, .. } => Some(object),
-            Edit::LeaveGroup { .. } | Edit::DisableUser => None,
+            _ => None,
         }
+    }
+
+    /// The group or role whose members it changes, if it changes any.
+    pub fn group(&self) -> Option<&str> {
+        match &self.edit {
+            Edit::JoinGroup { group } | Edit::LeaveGroup { group } => Some(group),
+            _ => None,
+        }
+    }
+
+    /// The variable with the password that it sets, if it sets one.
+    pub fn password_env(&self) -> Option<&str> {
+        match &self.edit {
+            Edit::AddUser { password_env } => password_env.as_deref(),
+            Edit::SetPassword { password_env } => Some(password_env),
+            _ => None,
+        }
+    }
+
+    /// Whether it makes an account usable, along with any grants that it kept from before.
+    pub fn brings_user_back(&self) -> bool {
+        matches!(self.edit, Edit::AddUser { .. } | Edit::EnableUser)
     }
 
     pub(super) fn method(&self) -> Method {
@@ -105,8 +160,13 @@ impl Step {
                 CLOUD => Method::ModifyCloudAccess,
                 _ => Method::ModifyControllerAccess,
             },
+            Edit::AddUser { .. } => Method::AddUser,
+            Edit::SetPassword { .. } => Method::SetPassword,
+            Edit::EnableUser => Method::EnableUser,
             Edit::DisableUser => Method::DisableUser,
-            Edit::AddTuple { .. } => Method::AddRelation,
+            Edit::AddGroup if self.principal.starts_with(JAAS_ROLE) => Method::AddRole,
+            Edit::AddGroup => Method::AddGroup,
+            Edit::AddTuple { .. } | Edit::JoinGroup { .. } => Method::AddRelation,
             Edit::RemoveTuple { .. } | Edit::LeaveGroup { .. } => Method::RemoveRelation,
         }
     }
@@ -114,19 +174,24 @@ impl Step {
     pub fn request(&self) -> Request<'_> {
         match &self.edit {
             Edit::SetLevel { object, from, to } => grant_or_revoke(object, *from, *to),
+            Edit::AddUser { password_env } => Request::AddUser {
+                password_env: password_env.as_deref(),
+            },
+            Edit::SetPassword { password_env } => Request::SetPassword { password_env },
+            Edit::EnableUser => Request::EnableUser,
             Edit::DisableUser => Request::DisableUser,
-            Edit::AddTuple { object, level } | Edit::RemoveTuple { object, level, .. } => {
-                Request::Tuple(Tuple {
-                    subject: tags::subject(&self.principal),
-                    relation: kinds::jaas_relations(object.kind)[*level].to_owned(),
-                    target: tags::jaas_object(object),
-                })
+            Edit::AddGroup => {
+                let name = self.principal.trim_start_matches(JAAS_GROUP);
+                Request::AddGroup {
+                    name: name.trim_start_matches(JAAS_ROLE),
+                }
             }
-            Edit::LeaveGroup { group } => Request::Tuple(Tuple {
-                subject: tags::subject(&self.principal),
-                relation: tags::member_relation(group).to_owned(),
-                target: tags::group(group),
-            }),
+            Edit::AddTuple { object, level } | Edit::RemoveTuple { object, level, .. } => {
+                Request::Tuple(Tuple::for_level(&self.principal, object, *level))
+            }
+            Edit::JoinGroup { group } | Edit::LeaveGroup { group } => {
+                Request::Tuple(Tuple::for_member(&self.principal, group))
+            }
         }
     }
 }

@@ -20,7 +20,7 @@ pub(super) fn report(analysis: &Analysis<'_>, script: &mut Script) {
     }
     // On Juju 4 the last admin stays instead, and the plan is incomplete.
     if analysis.facts.flavour != Flavour::Juju4 {
-        for model in model_admins::orphaned(analysis).by_offboarding {
+        for model in model_admins::orphaned(analysis).by_overdue {
             let name = object_name(analysis.before, model);
             script.warnings.push(format!(
                 "{name} loses its last admin, and is left to the superusers"

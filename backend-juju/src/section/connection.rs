@@ -11,8 +11,7 @@ use crate::connect::{Address, ConnectionKeys};
 use crate::names;
 
 /// Pairs of keys that belong to different ways of connecting.
-const CONFLICTS: [[Key; 2]; 5] = [
-    [CONTROLLER, ADDRESSES],
+const CONFLICTS: [[Key; 2]; 4] = [
     [USER, CLIENT_ID],
     [USER, CLIENT_SECRET_ENV],
     [PASSWORD_ENV, CLIENT_ID],
@@ -70,11 +69,12 @@ fn addresses(fields: &mut Fields<'_>) -> Vec<Address> {
     let Some(node) = fields.get(ADDRESSES) else {
         return Vec::new();
     };
-    // A target with `addresses` gets no login from the usual variables or the client's files.
+    // A target with `addresses` gets no login from the usual variables.
     let has_user = fields.has(USER) && fields.has(PASSWORD_ENV);
     let has_client = fields.has(CLIENT_ID) && fields.has(CLIENT_SECRET_ENV);
-    if !has_user && !has_client {
-        let help = "add `user` and `password_env`, or for JAAS `client_id` and `client_secret_env`";
+    if !has_user && !has_client && !fields.has(CONTROLLER) {
+        let help = "add `user` and `password_env`; for JAAS, `client_id` and `client_secret_env`; \
+                    or `controller`, for the login that the Juju client has saved";
         problems.error(Problem::new(node.span(), "`addresses` needs a login").help(help));
     }
 

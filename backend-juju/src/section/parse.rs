@@ -1,14 +1,14 @@
 //! Reading a target's section from the policy's YAML.
 
-use regrant_core::backend::{
-    Accounts, Fields, KindId, Node, Problem, Problems, Section, Span, Spanned,
-};
+use regrant_core::backend::{Accounts, Fields, Node, Problem, Problems, Section, Span, Spanned};
 
+use super::holders::HolderReader;
 use super::{
-    Assignment, Mention, NAMED_KINDS, ObjectRule, RepeatCheck, TargetPolicy, connection, keys,
+    Assignment, DeclaredUser, MemberList, NAMED_KINDS, ObjectRule, RepeatCheck, TargetPolicy,
+    connection, forbid, keys,
 };
 use crate::kinds::{self, Level};
-use crate::names::{self, ObjectName};
+use crate::names::{self, JAAS_GROUP, JAAS_ROLE, ObjectName};
 
 impl TargetPolicy {
     /// Reads a section, and reports every mistake that shows without a server.
@@ -32,36 +32,98 @@ impl TargetPolicy {
             let help = "with several Juju targets, each needs `controller` or `addresses`";
             problems.error(Problem::new(target.span, message).help(help));
         }
-        let parser = Parser {
+        let reader = HolderReader {
             accounts,
             problems,
             target: target.value,
-            is_exclusive_by_default: fields.boolean(keys::DEFAULT_EXCLUSIVE).unwrap_or(true),
         };
-        Self {
+        let parser = Parser {
+            reader,
+            problems,
+            is_exclusive_by_default: fields.boolean(keys::DEFAULT_EXCLUSIVE).unwrap_or(true),
+            keeps_higher_by_default: fields.is_on(keys::DEFAULT_KEEP_HIGHER),
+        };
+        let mut policy = Self {
             connection,
+            users: parser.users(&mut fields),
+            member_lists: parser.member_lists(&mut fields),
             rules: parser.rules(&mut fields),
-            ignored: parser.ignored(&mut fields),
-            offboarded: parser.offboarded(),
+            offboarded: offboarded(accounts),
+            ..Self::default()
+        };
+        for holder in reader.plain_list(&mut fields, keys::IGNORE) {
+            policy.ignored.push(holder.principal);
         }
+        for node in fields.items(keys::FORBID) {
+            policy.forbid.push(forbid::parse(node, reader));
+        }
+        policy
     }
 }
 
 struct Parser<'a> {
-    accounts: Accounts<'a>,
+    reader: HolderReader<'a>,
     problems: &'a Problems,
-    /// The target's name.
-    target: &'a str,
     is_exclusive_by_default: bool,
-}
-
-/// The entries under one of a rule's levels, or under `none`.
-struct LevelList<'a> {
-    level: Option<Level>,
-    entries: Vec<Spanned<&'a str>>,
+    keeps_higher_by_default: bool,
 }
 
 impl Parser<'_> {
+    fn users(&self, fields: &mut Fields<'_>) -> Vec<DeclaredUser> {
+        let mut users = Vec::new();
+        for (Spanned { value: name, span }, node) in fields.entries(keys::USERS) {
+            let mut password_env = None;
+            if !node.is_empty() {
+                let mut fields = node.fields("a user", self.problems);
+                password_env = fields.variable(keys::USER_PASSWORD_ENV);
+            }
+            let Some(name) = self.problems.accept(span, names::parse_user(name.trim())) else {
+                continue;
+            };
+            if names::is_external(&name) {
+                let message = format!("only an identity provider can create {name}");
+                let help = "remove it from `users`: an external user needs no declaring";
+                self.problems.error(Problem::new(span, message).help(help));
+            }
+            users.push(DeclaredUser {
+                name,
+                span,
+                password_env: password_env.map(|variable| variable.value),
+            });
+        }
+        users
+    }
+
+    fn member_lists(&self, fields: &mut Fields<'_>) -> Vec<MemberList> {
+        let mut lists = Vec::new();
+        for prefix in [JAAS_GROUP, JAAS_ROLE] {
+            for (Spanned { value: name, span }, node) in fields.entries(keys::for_members(prefix)) {
+                let mut members = Vec::new();
+                for item in node.list(self.problems) {
+                    if let Some(item) = self.reader.item(item) {
+                        members.extend(self.reader.holders(&item));
+                    }
+                }
+                for member in &members {
+                    if member.principal.starts_with(JAAS_ROLE) {
+                        let problem = Problem::new(member.span, "JAAS cannot make a role a member");
+                        self.problems
+                            .error(problem.help("list its users and groups"));
+                    }
+                }
+                let parsed = names::parse_principal(&format!("{prefix}{}", name.trim()));
+                if let Some(group) = self.problems.accept(span, parsed) {
+                    lists.push(MemberList {
+                        group,
+                        span,
+                        members,
+                    });
+                }
+            }
+        }
+        lists
+    }
+
     fn rules(&self, fields: &mut Fields<'_>) -> Vec<ObjectRule> {
         let mut rules = Vec::new();
         if let Some(node) = fields.get(keys::CONTROLLER_ACCESS) {
@@ -71,7 +133,7 @@ impl Parser<'_> {
             for (key, node) in fields.entries(keys::for_kind(kind)) {
                 let parsed = self
                     .problems
-                    .accept(key.span, ObjectName::parse(kind, key.value));
+                    .accept(key.span, ObjectName::parse_name_or_pattern(kind, key.value));
                 // The rule of a misspelt object is still checked.
                 let name = parsed.unwrap_or(ObjectName::new(kind, key.value));
                 rules.push(self.rule(name, key.span, node));
@@ -88,19 +150,30 @@ impl Parser<'_> {
     fn rule(&self, name: ObjectName, span: Span, node: &Node) -> ObjectRule {
         let description = format!("the access to {name}");
         let mut fields = node.fields(&description, self.problems);
-        let lists = level_lists(&mut fields, name.kind);
-        let is_exclusive = fields
-            .boolean(keys::EXCLUSIVE)
-            .unwrap_or(self.is_exclusive_by_default);
+        let mut items = Vec::new();
+        let highest_first = (0..=kinds::admin_level(name.kind)).rev().map(Some);
+        for level in highest_first.chain([None]) {
+            for node in fields.items(keys::for_level(name.kind, level)) {
+                items.extend(self.reader.item(node).map(|item| (level, item)));
+            }
+        }
+        let is_exclusive = fields.boolean(keys::EXCLUSIVE);
+        let is_exclusive = is_exclusive.unwrap_or(self.is_exclusive_by_default);
+        let keeps_higher = fields.boolean(keys::KEEP_HIGHER);
+        let keeps_higher = keeps_higher.unwrap_or(self.keeps_higher_by_default);
 
         let mut assignments = Vec::new();
-        for LevelList { level, entries } in lists {
-            for entry in &entries {
-                if !is_exclusive && level.is_some() && entry.value.starts_with("group:") {
-                    self.problems
-                        .error(group_needs_exclusive(&name, entry, level));
-                }
-                assignments.extend(self.assignments(entry, level));
+        for (level, item) in items {
+            if !is_exclusive && level.is_some() && item.name.value.starts_with("group:") {
+                self.problems
+                    .error(group_needs_exclusive(&name, &item.name, level));
+            }
+            for holder in self.reader.holders(&item) {
+                assignments.push(Assignment {
+                    holder,
+                    level,
+                    keeps_higher: keeps_higher && level.is_some(),
+                });
             }
         }
         let rule = ObjectRule {
@@ -110,90 +183,22 @@ impl Parser<'_> {
             assignments,
         };
         // Whether `Bob` is `bob` depends on the server, so resolving checks this again.
-        rule.pick_assignments(None, self.problems);
+        rule.check_named_once(None, self.problems);
         rule
-    }
-
-    /// The assignment for an entry that names a principal, or one for each member of a group.
-    fn assignments(&self, entry: &Spanned<&str>, level: Option<Level>) -> Vec<Assignment> {
-        let span = entry.span;
-        let mut assignments = Vec::new();
-        if let Some(members) = self.accounts.group(entry, self.problems) {
-            for member in members {
-                if let Some(principal) = self.member_account(&member, span) {
-                    assignments.push(Assignment {
-                        principal,
-                        level,
-                        span,
-                        mention: Mention::ByGroup,
-                    });
-                }
-            }
-        } else if let Some(principal) = self
-            .problems
-            .accept(span, names::parse_principal(entry.value))
-        {
-            assignments.push(Assignment {
-                principal,
-                level,
-                span,
-                mention: Mention::ByName,
-            });
-        }
-        assignments
-    }
-
-    /// Checks that a member of the group that is used at `group_span` has a valid Juju name.
-    fn member_account(&self, member: &Spanned<&str>, group_span: Span) -> Option<String> {
-        let message = match names::parse_user(member.value.trim()) {
-            Ok(user) => return Some(user),
-            Err(message) => message,
-        };
-        let target = self.target;
-        let help = format!(
-            "under `people`, give them `accounts: {{ {target}: NAME }}` or `not_on: [{target}]`"
-        );
-        let problem =
-            Problem::new(member.span, message).related(group_span, "the group is used here");
-        self.problems.error(problem.help(help));
-        None
-    }
-
-    fn ignored(&self, fields: &mut Fields<'_>) -> Vec<String> {
-        let mut ignored = Vec::new();
-        for entry in fields.texts(keys::IGNORE).unwrap_or_default() {
-            for assignment in self.assignments(&entry, None) {
-                ignored.push(assignment.principal);
-            }
-        }
-        ignored
-    }
-
-    /// These names are not checked. One that Juju could not hold has no account, but is kept since
-    /// it may be a misspelling of one that has.
-    fn offboarded(&self) -> Vec<Spanned<String>> {
-        let mut offboarded = Vec::new();
-        for account in self.accounts.offboarded() {
-            offboarded.push(Spanned {
-                value: account.value.trim().to_owned(),
-                span: account.span,
-            });
-        }
-        offboarded
     }
 }
 
-/// A rule's lists from the highest level down to `none`.
-fn level_lists<'a>(fields: &mut Fields<'a>, kind: KindId) -> Vec<LevelList<'a>> {
-    let highest_first = (0..=kinds::admin_level(kind)).rev().map(Some);
-    let mut lists = Vec::new();
-    for level in highest_first.chain([None]) {
-        let entries = fields
-            .texts(keys::for_level(kind, level))
-            .unwrap_or_default();
-        lists.push(LevelList { level, entries });
+/// These names are not checked. One that Juju could not hold has no account, but is kept since it
+/// may be a misspelling of one that has.
+fn offboarded(accounts: Accounts<'_>) -> Vec<Spanned<String>> {
+    let mut offboarded = Vec::new();
+    for account in accounts.offboarded() {
+        offboarded.push(Spanned {
+            value: account.value.trim().to_owned(),
+            span: account.span,
+        });
     }
-    lists
+    offboarded
 }
 
 fn group_needs_exclusive(

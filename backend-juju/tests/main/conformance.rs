@@ -6,25 +6,12 @@ use regrant_core::Environment;
 use regrant_core::backend::{Backend, async_trait};
 use regrant_juju::Juju;
 use regrant_testcontainers::conformance::{self, Fixture, Object, Principal, Result};
-use regrant_testcontainers::juju;
+use regrant_testcontainers::juju::{self, Version};
 use serde_json::{Value, json};
 
-use crate::rig::{JUJU, Rig};
+use crate::rig::Rig;
 
-/// Gives `level` on the two objects under `key`, which `name` names. They are exclusive, but for
-/// those in `ignore`.
-fn policy(
-    mut target: Value,
-    key: &str,
-    level: &str,
-    user: &str,
-    name: impl Fn(Object) -> String,
-    objects: &[Object],
-) -> String {
-    for object in [Object::First, Object::Second] {
-        target[key][name(object)] =
-            json!({ level: Vec::from_iter(objects.contains(&object).then_some(user)) });
-    }
+fn document(target: Value) -> String {
     json!({ "version": 1, "juju": { "test": target } }).to_string()
 }
 
@@ -32,34 +19,56 @@ fn word(name: impl std::fmt::Debug) -> String {
     format!("{name:?}").to_lowercase()
 }
 
+/// How a policy gives the right that the suite moves about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Way {
+    Offers,
+    Models,
+    /// A pattern for each object, which matches just that one.
+    ModelPatterns,
+    /// Every entry stays in the policy, and those that are not wanted have expired.
+    ExpiringOffers,
+    BackingControllers,
+    JaasGroups,
+    JaasRoles,
+}
+
 struct Simulated {
     rig: Rig,
-    /// `offers` or `models`.
-    key: &'static str,
+    way: Way,
+}
+
+fn user(principal: Principal) -> String {
+    format!("{}@ex.com", word(principal))
 }
 
 impl Simulated {
     fn name(&self, object: Object) -> String {
-        format!(
-            "admin/{}{}",
-            if self.key == "offers" { "db." } else { "" },
-            word(object)
-        )
+        let name = word(object);
+        match self.way {
+            Way::Offers | Way::ExpiringOffers => format!("own@ex.com/db.{name}"),
+            Way::Models | Way::ModelPatterns => format!("own@ex.com/{name}"),
+            Way::BackingControllers | Way::JaasGroups | Way::JaasRoles => name,
+        }
     }
 
     fn object(&self, object: Object) -> juju::Object {
-        if self.key == "offers" {
-            juju::Object::offer(self.name(object))
-        } else {
-            juju::Object::model(self.name(object))
+        let name = self.name(object);
+        match self.way {
+            Way::Offers | Way::ExpiringOffers => juju::Object::offer(name),
+            Way::Models | Way::ModelPatterns => juju::Object::model(name),
+            Way::BackingControllers => juju::Object::backing_controller(name),
+            Way::JaasGroups => juju::Object::group(name),
+            Way::JaasRoles => juju::Object::role(name),
         }
     }
 
     fn level(&self) -> &'static str {
-        if self.key == "offers" {
-            "consume"
-        } else {
-            "write"
+        match self.way {
+            Way::Offers | Way::ExpiringOffers => "consume",
+            Way::Models | Way::ModelPatterns => "write",
+            Way::BackingControllers => "add-model",
+            Way::JaasGroups | Way::JaasRoles => "member",
         }
     }
 }
@@ -75,26 +84,42 @@ impl Fixture for Simulated {
     }
 
     fn policy(&self, objects: &[Object]) -> String {
-        policy(
-            json!({ "ignore": "outsider" }),
-            self.key,
-            self.level(),
-            "managed",
-            |object| self.name(object),
-            objects,
-        )
+        let mut target = json!({ "ignore": user(Principal::Outsider) });
+        for object in [Object::First, Object::Second] {
+            let is_given = objects.contains(&object);
+            let managed = user(Principal::Managed);
+            let list = json!(Vec::from_iter(is_given.then_some(&managed)));
+            let name = self.name(object);
+            let level = self.level();
+            match self.way {
+                Way::Offers => target["offers"][name][level] = list,
+                Way::Models => target["models"][name][level] = list,
+                Way::ModelPatterns => {
+                    target["models"][format!("*/{}*", word(object))][level] = list
+                }
+                Way::ExpiringOffers => {
+                    let expires = if is_given { "2999-01-01" } else { "2020-01-01" };
+                    let entry = json!({ "user": managed, "expires": expires });
+                    target["offers"][name] = json!({ level: entry, "exclusive": false });
+                }
+                Way::BackingControllers => target["backing_controllers"][name][level] = list,
+                Way::JaasGroups => target["jaas_groups"][name] = list,
+                Way::JaasRoles => target["jaas_roles"][name] = list,
+            }
+        }
+        document(target)
     }
 
     async fn set(&self, principal: Principal, object: Object, is_held: bool) -> Result<()> {
-        Ok(self.rig.sim.set_level(
-            &word(principal),
-            &self.object(object),
-            is_held.then_some(self.level()),
-        )?)
+        let level = is_held.then_some(self.level());
+        Ok(self
+            .rig
+            .sim
+            .set_level(&user(principal), &self.object(object), level)?)
     }
 
     async fn holds(&self, principal: Principal, object: Object) -> Result<bool> {
-        match self.rig.sim.level(&word(principal), &self.object(object)) {
+        match self.rig.sim.level(&user(principal), &self.object(object)) {
             Some(level) if level != self.level() => {
                 Err(format!("{principal:?} is left at {level}").into())
             }
@@ -182,17 +207,16 @@ impl Fixture for Live {
     }
 
     fn policy(&self, objects: &[Object]) -> String {
-        let target =
+        let mut target =
             json!({ "controller": self.controller, "ignore": self.name(Principal::Outsider) });
-        let model = |object| format!("{}/{}", self.owner, self.name(object));
-        policy(
-            target,
-            "models",
-            "read",
-            &self.name(Principal::Managed),
-            model,
-            objects,
-        )
+        for object in [Object::First, Object::Second] {
+            let model = format!("{}/{}", self.owner, self.name(object));
+            let readers = objects
+                .contains(&object)
+                .then(|| self.name(Principal::Managed));
+            target["models"][model]["read"] = json!(Vec::from_iter(readers));
+        }
+        document(target)
     }
 
     async fn set(&self, principal: Principal, object: Object, is_held: bool) -> Result<()> {
@@ -225,19 +249,29 @@ async fn juju_conforms() {
         return Live::run(controller).await.unwrap();
     }
     let seed = "
-        users: { managed: {}, outsider: {} }
-        models: { admin/first: {}, admin/second: {}, admin/outside: {} }
-        offers: { admin/db.first: {}, admin/db.second: {}, admin/db.outside: {} }";
-    for version in JUJU {
-        for key in ["offers", "models"] {
-            let fixture = Simulated {
-                rig: Rig::start(version, seed).await,
-                key,
-            };
-            conformance::run(&fixture)
-                .await
-                .map_err(|failures| format!("{version:?}, {key}: {failures}"))
-                .unwrap();
+models: { own@ex.com/first: {}, own@ex.com/second: {}, own@ex.com/outside: {} }
+offers: { own@ex.com/db.first: {}, own@ex.com/db.second: {}, own@ex.com/db.outside: {} }";
+    let jaas_seed = "
+controllers: { first: {}, second: {}, outside: {} }
+groups: { first: [], second: [], outside: [] }
+roles: { first: [], second: [], outside: [] }";
+    for &version in Version::ALL {
+        let mut ways = vec![
+            Way::Offers,
+            Way::Models,
+            Way::ModelPatterns,
+            Way::ExpiringOffers,
+        ];
+        let mut seed = seed.to_owned();
+        if version == Version::Jaas {
+            ways.extend([Way::BackingControllers, Way::JaasGroups, Way::JaasRoles]);
+            seed += jaas_seed;
+        }
+        for way in ways {
+            let rig = Rig::start(version, &seed).await;
+            if let Err(failures) = conformance::run(&Simulated { rig, way }).await {
+                panic!("{version:?}, {way:?}: {failures}");
+            }
         }
     }
 }

@@ -7,11 +7,11 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::time::Duration;
 
-use regrant_core::{Environment, ErrorKind, Options, Policy};
+use regrant_core::{ErrorKind, Policy};
 use regrant_juju::Juju;
 use regrant_testcontainers::juju::{self, Fault, Object, PASSWORD, Version};
 
-use crate::rig::{JUJU, Rig, any_hazard, assert_has, commands, document, script, text};
+use crate::rig::{JUJU, Rig, any_hazard, assert_has, commands, document, only, script, text};
 
 const SEED: &str = "users: { bob@ex.com: {} }\nmodels: { own@ex.com/db: {} }";
 const GRANT: &str = "models: { own@ex.com/db: { read: bob@ex.com } }";
@@ -48,16 +48,6 @@ fn write_client_files(folder: &Path, rig: &Rig, account: &str) {
         format!("controllers:\n  prod: {account}\n  rebuilt: {account}\n"),
     )
     .unwrap();
-}
-
-fn only(rig: Rig, variables: &[(&str, &str)]) -> Rig {
-    let bare = Rig {
-        options: Options::new(Environment::default()),
-        ..rig
-    };
-    variables
-        .iter()
-        .fold(bare, |rig, (variable, value)| rig.with(variable, value))
 }
 
 #[tokio::test]
@@ -118,7 +108,7 @@ async fn a_named_controller_never_gets_the_ambient_password() {
     );
     assert_has(
         &rig.refusal("controller: prod").await,
-        "there is no password for Juju user admin",
+        "saved login for admin has expired, or is missing",
     );
     assert_eq!(rig.sim.calls(), []);
     rig.plan("controller: prod\npassword_env: JUJU_PASSWORD")
@@ -315,6 +305,11 @@ async fn no_secret_is_in_the_trace_of_the_libraries() {
         rig.sim.inject(3, Fault::CutAfter);
         rig.converge(GRANT).await;
     }
+    let rig = Rig::start(Version::V3_6, "users: { old: { disabled: true } }").await;
+    let users =
+        "users: { new: { password_env: JUJU_PASSWORD }, old: { password_env: JUJU_PASSWORD } }";
+    rig.try_apply(users, &any_hazard()).await.unwrap();
+    assert_eq!(rig.writes().len(), 3);
     let trace = TRACE.take().unwrap();
     let in_hex: String = PASSWORD.bytes().map(|byte| format!("{byte:02x}")).collect();
     assert_has(&trace, "ListModels");

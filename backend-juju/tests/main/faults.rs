@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use regrant_core::{Error, ErrorKind, Event, Operation, Record, Status};
-use regrant_testcontainers::juju::{Fault, Object, Version};
+use regrant_testcontainers::juju::{Fault, Object, PASSWORD, Version};
 
-use crate::rig::{Rig, any_hazard};
+use crate::rig::{Rig, any_hazard, text};
 
 const USERS: [&str; 4] = ["ann@ex.com", "bob@ex.com", "cat@ex.com", "dan@ex.com"];
 const LADDERS: [(&str, &str, &[&str]); 3] = [
@@ -372,4 +372,109 @@ async fn the_timeout_bounds_each_answer() {
         error.contains("no answer to ListModels in 1.5 s"),
         "{error}"
     );
+}
+
+/// An apply that creates, enables, joins, leaves and expires, under patterns and a `forbid` rule.
+struct Reorganisation {
+    version: Version,
+    seed: &'static str,
+    policy: &'static str,
+}
+
+impl Reorganisation {
+    fn on(version: Version) -> Self {
+        if version == Version::Jaas {
+            return Self {
+                version,
+                seed: "
+groups: { old: [ann@ex.com] }
+controllers: { prod-1: { users: { bob@ex.com: admin } } }
+offers: { own@ex.com/db.pg: { users: { 'group:old': consume, bob@ex.com: admin }, relations: [ann@ex.com, bob@ex.com] } }",
+                policy: "
+jaas_groups: { old: [], new: [ann@ex.com] }
+jaas_roles: { readers: [jaas-group:new] }
+backing_controllers: { 'prod-*': { add-model: bob@ex.com } }
+offers: { '*/*.*': { consume: [jaas-role:readers, group:team], admin: { user: bob@ex.com, expires: 2020-01-01 } } }
+forbid: { who: bob@ex.com, level: admin, offers: '*/*.*' }
+---
+groups: { team: [bob@ex.com] }",
+            };
+        }
+        Self {
+            version,
+            seed: "
+users: { old: { disabled: true } }
+offers: { own@ex.com/db.pg: { users: { bob@ex.com: admin }, relations: [bob@ex.com] } }",
+            policy: "
+users: { old: , new: { password_env: JUJU_PASSWORD } }
+models: { '*/*': { write: [old, new] } }
+offers: { '*/db.*': { consume: group:team, admin: { user: bob@ex.com, expires: 2020-01-01 } } }
+forbid: { who: bob@ex.com, level: admin, offers: '*/*.*' }
+---
+groups: { team: [bob@ex.com] }",
+        }
+    }
+
+    async fn survive(&self, nth: usize, fault: Fault, times: usize) {
+        let case = format!("{:?}, {times} x {fault:?} from request {nth}", self.version);
+        let rig = Rig::start(self.version, self.seed).await;
+        (nth..nth + times).for_each(|nth| rig.sim.inject(nth, fault));
+        let first = rig.try_apply(self.policy, &any_hazard()).await;
+        rig.sim.clear_faults();
+        if let Err(error) = first {
+            assert!(times > 1 || fault != Fault::CutAfter, "{case}: {error}");
+            let second = rig.try_apply(self.policy, &any_hazard()).await;
+            assert!(second.is_ok(), "{case}: {second:?}");
+        }
+        let plan = rig.plan(self.policy).await;
+        assert!(
+            plan.is_in_sync() && !plan.has_violations(),
+            "{case}\n{}",
+            text(&plan)
+        );
+        assert_eq!(rig.sim.suspended_relations(), [], "{case}");
+        let history = rig
+            .sim
+            .history("bob@ex.com", &Object::offer("own@ex.com/db.pg"));
+        assert_eq!(history, [Some("admin"), Some("consume")], "{case}");
+        assert!(
+            self.version == Version::Jaas || rig.sim.has_password("new", PASSWORD),
+            "{case}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_fault_at_any_write_to_users_groups_or_patterns_leaves_no_gap() {
+    let failure = Fault::Fail {
+        code: "",
+        message: "boom",
+    };
+    for &version in Version::ALL {
+        let scenario = Reorganisation::on(version);
+        let rig = Rig::start(version, scenario.seed).await;
+        rig.try_apply(scenario.policy, &any_hazard()).await.unwrap();
+        let writes = rig.writes();
+        assert!(writes.len() >= 4, "{}", rig.transcript());
+
+        let mut runs = Vec::new();
+        for (nth, _) in (1..)
+            .zip(rig.sim.calls())
+            .filter(|(_, call)| writes.contains(call))
+        {
+            for fault in [
+                Fault::CutBefore,
+                Fault::CutAfter,
+                Fault::SucceedWithoutEffect,
+                failure,
+            ] {
+                runs.push(scenario.survive(nth, fault, 1));
+            }
+            runs.push(scenario.survive(nth, Fault::CutAfter, 200));
+        }
+        stream::iter(runs)
+            .buffer_unordered(16)
+            .collect::<()>()
+            .await;
+    }
 }

@@ -239,3 +239,22 @@ models: { own@ex.com/db: { users: { own@ex.com: none, ann: admin } } }
         "own@ex.com reaches model own@ex.com/db without a grant",
     );
 }
+
+#[tokio::test]
+async fn a_cloud_level_that_may_be_inherited_is_not_written_as_the_users_own() {
+    let seed = "
+users: { ann@ex.com: {}, bob@ex.com: {}, cat: {} }
+clouds:
+  open: { users: { everyone@external: add-model, ann@ex.com: admin, cat: add-model } }
+  closed: { users: { ann@ex.com: add-model } }";
+    let text = Rig::start(Version::V4_0, seed).await.import().await;
+    assert_has(
+        &text,
+        "open: { admin: [ann@ex.com], add-model: [cat], exclusive: false }",
+    );
+    assert_has(
+        &text,
+        "cloud open is not exclusive and leaves out bob@ex.com",
+    );
+    assert_has(&text, "closed: { add-model: [ann@ex.com] }");
+}

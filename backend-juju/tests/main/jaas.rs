@@ -3,7 +3,7 @@
 use regrant_core::Consent;
 use regrant_testcontainers::juju::{Object, Version};
 
-use crate::rig::{Rig, assert_has, commands, incomplete, text};
+use crate::rig::{Rig, assert_has, commands, hazards, incomplete, text};
 
 const SEED: &str = "
 max_page_size: 2
@@ -81,14 +81,6 @@ async fn a_removal_that_a_group_outweighs_is_incomplete() {
             "despite `none`, ian@ex.com still has consume on offer own@ex.com/db.pg through jaas-group:analysts"
         ]
     );
-    let plan = rig
-        .with("JUJU_CLIENT_ID", "ci")
-        .plan(&listing("exclusive: false, none: ian@ex.com"))
-        .await;
-    assert_has(
-        &incomplete(&plan).concat(),
-        "may not list the members of jaas-group:analysts",
-    );
 }
 
 #[tokio::test]
@@ -114,20 +106,89 @@ async fn what_jaas_lacks_is_named() {
 }
 
 #[tokio::test]
-async fn an_offers_admin_manages_it_and_keeps_the_group_that_makes_it_one() {
-    let rig = Rig::start(Version::Jaas, SEED)
+async fn the_login_keeps_the_group_that_makes_it_an_administrator() {
+    let seed = "
+service_accounts: { ci: {} }
+groups: { bots: [ci@serviceaccount], admins: ['group:bots'] }
+tuples: [{ object: 'group-admins#member', relation: administrator, target_object: controller-jimm }]";
+    let rig = Rig::start(Version::Jaas, seed)
         .await
         .with("JUJU_CLIENT_ID", "ci");
+    for policy in [
+        "controller_access: { superuser: [] }",
+        "jaas_groups: { admins: [] }",
+    ] {
+        assert_has(
+            &rig.refusal(policy).await,
+            "would lock itself out of the controller",
+        );
+    }
+    assert!(rig.plan("jaas_groups: { bots: [] }").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_models_admin_who_is_demoted_may_lose_a_relation_to_its_offer() {
+    let seed = "
+models: { own@ex.com/db: { users: { bob@ex.com: admin } } }
+offers: { own@ex.com/db.pg: { relations: [bob@ex.com] } }";
+    let rig = Rig::start(Version::Jaas, seed).await;
+    let plan = rig
+        .plan("models: { own@ex.com/db: { read: bob@ex.com } }")
+        .await;
+    assert_eq!(hazards(&plan), ["suspend-relations"]);
+}
+
+const HOSTED: &str = "
+controllers: { prod-1: { users: { bob@ex.com: admin, cat@ex.com: add-model } }, prod-2: {} }
+models: { own@ex.com/db: { controller: prod-1 }, own@ex.com/web: { controller: prod-2 } }
+offers: { own@ex.com/db.pg: { users: { everyone@external: none } } }";
+
+#[tokio::test]
+async fn a_backing_controller_has_levels_and_its_admin_reaches_what_it_hosts() {
+    let rig = Rig::start(Version::Jaas, HOSTED).await;
     assert_has(
-        &rig.refusal(&listing("consume: jaas-group:analysts")).await,
-        "would lock itself out of offer own@ex.com/db.pg",
+        &rig.import().await,
+        "prod-1: { admin: [bob@ex.com], add-model: [cat@ex.com]",
     );
-    let policy = listing("admin: jaas-group:bots, consume: dan@ex.com");
-    let shown = text(&rig.plan(&policy).await);
-    assert_has(&shown, "ci@serviceaccount may not list the members of");
-    assert_has(&shown, "2 live relations");
-    rig.converge(&policy).await;
-    assert_eq!(rig.sim.suspended_relations().len(), 2);
+
+    let none_on = |model| format!("models: {{ own@ex.com/{model}: {{ none: bob@ex.com }} }}");
+    assert!(rig.plan(&none_on("web")).await.is_in_sync());
+    assert_eq!(
+        incomplete(&rig.plan(&none_on("db")).await),
+        [
+            "despite `none`, bob@ex.com still has admin on model own@ex.com/db as admin of backing controller prod-1"
+        ]
+    );
+    let forbid = "forbid: { who: bob@ex.com, level: consume, offers: own@ex.com/db.pg }";
+    assert!(rig.plan(forbid).await.has_violations());
+
+    let policy = "backing_controllers: { 'prod-*': { admin: cat@ex.com } }";
+    let plan = rig.plan(&format!("{policy}\n{forbid}")).await;
+    assert_eq!(hazards(&plan), ["superuser", "superuser"]);
+    assert!(!plan.has_violations());
+    assert_has(
+        &text(&plan),
+        "bob@ex.com  loses read, consume, admin on offer own@ex.com/db.pg",
+    );
+    rig.converge(policy).await;
+    let prod_1 = Object::backing_controller("prod-1");
+    assert_eq!(
+        rig.sim.grants(&prod_1),
+        [("cat@ex.com".to_owned(), "admin")]
+    );
+    assert_eq!(
+        rig.sim.history("cat@ex.com", &prod_1),
+        [Some("add-model"), Some("admin")]
+    );
+
+    let juju = Rig::start(Version::V3_6, "").await;
+    for policy in [
+        policy,
+        "backing_controllers: { prod-1: {} }",
+        "jaas_groups: { ops: [] }",
+    ] {
+        assert_has(&juju.refusal(policy).await, "needs JAAS");
+    }
 }
 
 #[tokio::test]

@@ -37,10 +37,6 @@ fn one_level_may_be_stated_twice_and_a_name_may_look_like_a_number() {
 fn a_target_has_one_whole_way_of_connecting() {
     for (keys, message) in [
         (
-            "controller: prod\naddresses: a:1\nuser: admin\npassword_env: P",
-            "`addresses` cannot stand beside `controller`",
-        ),
-        (
             "user: admin\nclient_id: ci",
             "`client_id` cannot stand beside `user`",
         ),
@@ -59,6 +55,7 @@ fn a_target_has_one_whole_way_of_connecting() {
         assert_has(&error, message);
         assert!(!error.contains("s3cret"));
     }
+    parse("controller: prod\naddresses: localhost:17070").unwrap();
     let two = "version: 1\njuju:\n  one: { controller: prod }\n  two: { offers: {} }";
     assert_has(
         &Policy::parse("regrant.yaml", two, &[&Juju])
@@ -87,4 +84,21 @@ fn a_group_gives_a_level_only_on_an_exclusive_object() {
     with_groups("exclusive: false\nmodels: { admin/db: { exclusive: true, write: group:staff } }")
         .unwrap();
     with_groups("exclusive: false\nmodels: { admin/db: { none: group:staff } }").unwrap();
+}
+
+#[test]
+fn every_mistake_in_users_groups_expiries_and_forbid_is_shown_at_its_line() {
+    let policy = r#"
+users: { eve@ex.com: {}, ci: { password: s3cret }, x: }
+jaas_groups: { oncall: [jaas-role:ops, group: sre], "on call": [] }
+models:
+  "*": { read: [{ user: bob, expires: soon }, { expires: 2030-01-01 }] }
+  "admin/*": { read: [bob], write: [{ user: bob, expires: 2020-01-01 }] }
+forbid:
+  - { who: bob, level: consume, models: [admin/db] }
+  - { who: bob, level: write }
+  - { level: read, offers: ["admin/*"] }"#;
+    let error = parse(policy).unwrap_err().to_string();
+    assert!(!error.contains("s3cret"), "{error}");
+    insta::assert_snapshot!(error);
 }

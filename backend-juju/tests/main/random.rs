@@ -48,10 +48,19 @@ fn any_policy(random: &mut Rng, version: Version) -> String {
         ("models", "own@ex.com/db", &["read", "write", "admin"]),
         ("models", "own@ex.com/web", &["read", "write", "admin"]),
         ("offers", "own@ex.com/db.pg", &["read", "consume", "admin"]),
+        ("models", "*/w*", &["read", "write", "admin"]),
+        ("offers", "own@ex.com/*.*", &["read", "consume", "admin"]),
     ] {
         if random.bool() {
             target[key][name] = any_rule(random, levels, &principals);
         }
+    }
+    if random.bool() {
+        let who = ["*", USERS[1]][random.usize(..2)];
+        target["forbid"] = json!({ "who": who, "level": "write", "models": "*/*" });
+    }
+    if version == Version::Jaas && random.bool() {
+        target["jaas_groups"] = json!({ "interns": random.choose_multiple(USERS, 2) });
     }
     let mut text = String::new();
     for (key, value) in target.as_object().unwrap() {
@@ -127,6 +136,7 @@ async fn whom_the_snapshot_did_not_ask_about_is_never_guessed() {
 
     let jaas = Rig::start(Version::Jaas, "groups: { empty: [] }").await;
     let policy = parse("controller_access: { superuser: jaas-group:empty }").unwrap();
-    let error = policy.plan_from(&snapshot(&jaas, "exclusive: true").await, &jaas.options);
-    assert_has(&error.unwrap_err().to_string(), "says of jaas-group:empty");
+    let stored = policy.plan_from(&snapshot(&jaas, "exclusive: true").await, &jaas.options);
+    assert!(!stored.as_ref().unwrap().is_empty());
+    compare_plans(&policy.plan(&jaas.options).await, &stored).unwrap();
 }

@@ -1,6 +1,8 @@
 //! A simulator, and policies that point at it.
 
-use regrant_core::{Consent, Environment, Error, Options, Plan, Policy, Record, Status, views};
+use regrant_core::{
+    Consent, Environment, Error, Options, Plan, Policy, Record, Status, import, views,
+};
 use regrant_juju::Juju;
 use regrant_testcontainers::juju::{
     self, ADMIN, CLIENT_ID, Call, Object, PASSWORD, Simulator, Version,
@@ -96,6 +98,20 @@ impl Rig {
         record
     }
 
+    /// The text of an import, which must be in sync.
+    pub async fn import(&self) -> String {
+        let drafted = import(&Juju, None, &[], &self.options).await.unwrap();
+        let policy = Policy::parse("regrant.yaml", drafted.text(), &[&Juju]).unwrap();
+        let plan = policy.plan(&self.options).await.unwrap();
+        assert!(plan.is_in_sync(), "{}", text(&plan));
+        drafted.text().to_owned()
+    }
+
+    pub fn count_calls(&self, method: &str) -> usize {
+        let calls = self.sim.calls();
+        calls.iter().filter(|call| call.method == method).count()
+    }
+
     /// The text of an apply's error, which must have changed nothing.
     pub async fn refusal(&self, body: &str) -> String {
         self.sim.reset_calls();
@@ -106,7 +122,7 @@ impl Rig {
 
     pub fn writes(&self) -> Vec<Call> {
         let is_write = |call: &Call| {
-            ["Modify", "Add", "Remove", "Disable", "Enable"]
+            ["Modify", "Add", "Remove", "Disable", "Enable", "Set"]
                 .iter()
                 .any(|verb| call.method.starts_with(verb))
         };
@@ -132,6 +148,23 @@ impl Rig {
     }
 }
 
+/// The rig with these variables and no others.
+pub fn only(rig: Rig, variables: &[(&str, &str)]) -> Rig {
+    let mut rig = Rig {
+        options: Options::new(Environment::default()),
+        ..rig
+    };
+    for (variable, value) in variables {
+        rig = rig.with(variable, value);
+    }
+    rig
+}
+
+/// A policy that lists no object, and has `person` leave.
+pub fn offboarding(person: &str) -> String {
+    format!("exclusive: true\n---\npeople: {{ {person}: {{ offboarded: true }} }}")
+}
+
 pub fn text(plan: &Plan) -> String {
     let mut out = Vec::new();
     views::Text::default().plan(plan, &mut out).unwrap();
@@ -155,4 +188,10 @@ pub fn commands(plan: &Plan) -> Vec<&str> {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "expected `{part}` in:\n{text}");
+}
+
+/// The names of a plan's hazards.
+pub fn hazards(plan: &Plan) -> Vec<&str> {
+    let hazards = plan.targets()[0].hazards().iter();
+    hazards.map(|hazard| hazard.name).collect()
 }

@@ -193,6 +193,17 @@ async fn success_without_effect_is_never_believed() {
 }
 
 #[tokio::test]
+async fn an_offer_that_shows_no_users_is_a_blind_spot_where_a_failure_looks_the_same() {
+    let seed = "offers: { admin/db.pg: { users: { everyone@external: none } }, admin/db.web: {} }";
+    for version in crate::rig::JUJU {
+        let rig = Rig::start(version, seed).await;
+        let plan = text(&rig.plan("offers: { 'admin/db.*': {} }").await);
+        let is_named = plan.contains("Juju shows no other user of offer admin/db.pg, as");
+        assert_eq!(is_named, version != Version::V4_0, "{plan}");
+    }
+}
+
+#[tokio::test]
 async fn a_list_that_is_cut_at_a_removed_user_is_a_blind_spot_and_never_a_revoke() {
     let seed = "users: { bob: {}, zoe: { removed: true } }\noffers: { admin/db.pg: { users: { bob: admin, zoe: read } } }";
     let policy = "offers: { admin/db.pg: { consume: bob } }";

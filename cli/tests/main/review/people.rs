@@ -172,7 +172,7 @@ fn a_plan_gives_a_week_of_notice_and_then_takes_what_has_expired() {
             "the membership of carol in reporting expires on {date} 00:00 UTC (regrant.yaml:8)"
         ))
         .prints(&format!(
-            "a rule expires on {date} 00:00 UTC (regrant.yaml:11)"
+            "a rule for analysts expires on {date} 00:00 UTC (regrant.yaml:11)"
         ));
     expire_in(-1);
     assert_eq!(

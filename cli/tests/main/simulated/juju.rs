@@ -1,7 +1,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use regrant_testcontainers::juju::{ADMIN, Fault, Object, Options, PASSWORD, Simulator};
+use regrant_testcontainers::juju::{ADMIN, Fault, Object, Options, PASSWORD, Simulator, Version};
 
 use super::everything_shown;
 use crate::project::Project;
@@ -134,4 +134,25 @@ async fn a_void_removal_exits_4_and_a_new_superuser_needs_consent() {
     project
         .run(4, "apply --yes")
         .prints("bob still has admin on offer admin/db.pg as superuser");
+}
+
+#[tokio::test]
+async fn after_juju_login_an_import_and_a_plan_need_no_password() {
+    for &version in Version::ALL {
+        let controller = Simulator::start(Options::default().version(version))
+            .await
+            .unwrap();
+        let user = match version {
+            Version::Jaas => "alice@example.com",
+            _ => ADMIN,
+        };
+        let folder = tempfile::tempdir().unwrap();
+        controller.save_login(folder.path(), "prod", user).unwrap();
+        let project = Project::new("").with("JUJU_DATA", folder.path().to_str().unwrap());
+
+        project.write("regrant.yaml", &project.run(0, "import juju").stdout);
+        project.run(0, "plan --exit-code").prints("in sync");
+        controller.expire_logins();
+        project.run(1, "plan").says("juju login -c prod");
+    }
 }

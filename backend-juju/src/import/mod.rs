@@ -3,6 +3,8 @@
 //! Each object that the login administers gets a rule with its users' levels. The rules are
 //! exclusive, so that applying the policy later takes away whatever was granted since.
 
+mod patterns;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::Result;
@@ -15,7 +17,8 @@ use crate::facts::{Facts, hides_everyone_on};
 use crate::flavour::Flavour;
 use crate::kinds::{self, AUDIT_LOG, CONTROLLER, LOGIN, Level};
 use crate::names::{self, EVERYONE, ObjectName};
-use crate::section::draft_rule;
+use crate::section::keys::EXCLUSIVE;
+use crate::section::{draft_members, draft_rule, draft_user};
 use crate::state::{CAN_LOG_IN, has_entry, holder_names, object_name};
 
 /// Writes the section for what was read into `draft`, with a note for all that it leaves out.
@@ -24,9 +27,10 @@ pub(crate) fn write(facts: &Facts, reading: &Reading<'_>, draft: &mut Draft) -> 
     let flavour = facts.flavour;
     let importer = Importer {
         state,
+        facts,
         flavour,
         levels: EffectiveLevels::new(state, flavour),
-        chosen: reading.chosen(|pattern| flavour.fold(pattern))?,
+        chosen: reading.chosen(|pattern| flavour.fold_pattern(pattern))?,
     };
     // The rules leave the login out, so another login's apply must not take its access away.
     if let Some(login) = state.login {
@@ -35,31 +39,39 @@ pub(crate) fn write(facts: &Facts, reading: &Reading<'_>, draft: &mut Draft) -> 
             .insert("ignore".to_owned(), json!([state.name(login)]));
     }
     if importer.chosen.is_some() {
-        draft.keys.insert("exclusive".to_owned(), json!(false));
+        draft.keys.insert(EXCLUSIVE.to_string(), json!(false));
     }
 
     let mut objects_by_name = BTreeMap::new();
     for (id, _) in state.objects() {
         objects_by_name.insert(object_name(state, id), id);
     }
-    for (name, id) in objects_by_name {
-        importer.import_object(&name, id, draft);
+    importer.import_users(draft);
+    importer.import_groups(draft);
+    let mut rules = BTreeMap::new();
+    for (name, &id) in &objects_by_name {
+        rules.insert(name.clone(), importer.import_object(name, id, draft));
     }
-    if state
-        .memberships
-        .iter()
-        .any(|membership| !membership.is_system_granted)
-    {
-        draft.note("a policy does not set the members of JAAS's groups and roles");
+    if reading.wants_patterns() {
+        patterns::shorten(&mut rules, facts, draft);
+    }
+    for (name, rule) in rules {
+        if let Some(rule) = rule {
+            draft_rule(draft, &name, rule);
+        }
     }
     Ok(())
 }
+
+/// The keys of one object's rule.
+type Rule = Map<String, Value>;
 
 /// The principals under each of a rule's levels.
 type LevelLists<'a> = BTreeMap<Option<Level>, BTreeSet<&'a str>>;
 
 struct Importer<'a> {
     state: &'a State,
+    facts: &'a Facts,
     flavour: Flavour,
     levels: EffectiveLevels<'a>,
     /// The principals to adopt, if the user asked for only some.
@@ -67,10 +79,51 @@ struct Importer<'a> {
 }
 
 impl<'a> Importer<'a> {
-    fn import_object(&self, name: &'a ObjectName, object: ObjectId, draft: &mut Draft) {
+    /// Writes the local users who can log in. A disabled one would be enabled again.
+    fn import_users(&self, draft: &mut Draft) {
+        for user in self.facts.account_names() {
+            if !names::is_external(user)
+                && !self.facts.is_disabled(user)
+                && can_name_principal(user)
+                && self
+                    .state
+                    .find_principal(user)
+                    .is_some_and(|id| self.is_adopted(id))
+            {
+                draft_user(draft, user);
+            }
+        }
+    }
+
+    fn import_groups(&self, draft: &mut Draft) {
+        for (group, members) in &self.facts.groups {
+            if !self
+                .state
+                .find_principal(group)
+                .is_some_and(|id| self.is_adopted(id))
+            {
+                continue;
+            }
+            let is_unfit =
+                |name: &&String| !can_name_principal(name) || self.facts.is_missing(name);
+            match members.iter().chain([group]).find(is_unfit) {
+                Some(name) => draft.note(format!(
+                    "the members of {group} are left out, since a policy cannot name {name}"
+                )),
+                None => draft_members(draft, group, members),
+            }
+        }
+    }
+
+    fn import_object(
+        &self,
+        name: &'a ObjectName,
+        object: ObjectId,
+        draft: &mut Draft,
+    ) -> Option<Rule> {
         let presence = self.state.object(object).presence;
-        if presence == Presence::Unreadable {
-            return;
+        if !self.facts.can_manage(name) {
+            return None;
         }
         if name.kind == AUDIT_LOG {
             let viewers = some_of(holder_names(self.state, object), MAX_EXAMPLES);
@@ -83,26 +136,26 @@ impl<'a> Importer<'a> {
             ));
         } else if !can_name_object(name) {
             draft.note(format!("{name} is left out, since a policy cannot name it"));
-        } else if let Some(rule) = self.rule(name, object, draft) {
-            draft_rule(draft, name, rule);
+        } else {
+            return self.rule(name, object, draft);
         }
+        None
     }
 
     /// The keys of the object's rule. There is no rule if none of the chosen principals has access.
-    fn rule(
-        &self,
-        name: &'a ObjectName,
-        object: ObjectId,
-        draft: &mut Draft,
-    ) -> Option<Map<String, Value>> {
+    fn rule(&self, name: &'a ObjectName, object: ObjectId, draft: &mut Draft) -> Option<Rule> {
         let mut lists = LevelLists::new();
+        let maybe_inherited = self.facts.level_that_may_be_inherited(name);
         let mut names_every_holder = true;
+        let mut maybe_heirs = Vec::new();
         for entry in self.state.entries(object) {
             if entry.is_system_granted || !self.is_adopted(entry.grantee) {
                 continue;
             }
             let holder = self.state.name(entry.grantee);
-            if can_name_principal(holder) {
+            if names::is_external(holder) && entry.privileges.highest() <= maybe_inherited {
+                maybe_heirs.push(holder);
+            } else if can_name_principal(holder) {
                 lists
                     .entry(entry.privileges.highest())
                     .or_default()
@@ -113,6 +166,15 @@ impl<'a> Importer<'a> {
                     "{name} is not exclusive, since a policy cannot name {holder}"
                 ));
             }
+        }
+        if !maybe_heirs.is_empty() {
+            names_every_holder = false;
+            draft.note(format!(
+                "{name} is not exclusive and leaves out {}, since Juju 4 does not show whether their \
+                 `{}` is their own or that of {EVERYONE}",
+                some_of(maybe_heirs, MAX_EXAMPLES),
+                kinds::level_name(name.kind, maybe_inherited)
+            ));
         }
         if self.chosen.is_none() {
             self.add_users_without_access(name, object, &mut lists, draft);
@@ -128,7 +190,7 @@ impl<'a> Importer<'a> {
             );
         }
         if !names_every_holder {
-            rule.insert("exclusive".to_owned(), json!(false));
+            rule.insert(EXCLUSIVE.to_string(), json!(false));
         }
         Some(rule)
     }
@@ -174,9 +236,8 @@ impl<'a> Importer<'a> {
     /// Juju controller every enabled user, since such a rule does not take `login`.
     fn spared_unless_named(&self, name: &'a ObjectName) -> Vec<&'a str> {
         let mut users = Vec::new();
-        if let Some(owner) = name.owner() {
-            users.push(owner);
-        }
+        // Only a superuser could tell that an owner is no superuser, and so vouch for their `none`.
+        users.extend(name.owner().filter(|_| self.facts.login.is_superuser));
         if !hides_everyone_on(self.flavour, name.kind) {
             users.push(EVERYONE);
         }

@@ -1,0 +1,120 @@
+//! JAAS's groups and roles, and who is to be in them.
+
+use std::collections::BTreeMap;
+
+use regrant_core::backend::{PrincipalId, Problem, Span, is_near_name, some_of};
+
+use super::{Resolver, mistakes};
+use crate::MAX_EXAMPLES;
+use crate::flavour::Flavour;
+use crate::section::{Holder, MemberList};
+
+impl Resolver<'_> {
+    pub fn resolve_member_lists(&mut self) {
+        let lists = &self.policy.member_lists;
+        if let Some(first) = lists.first()
+            && self.facts.flavour != Flavour::Jaas
+        {
+            let problem = mistakes::needs_jaas(&first.group, first.span);
+            return self
+                .problems
+                .error(problem.help("use the policy's own `groups` instead"));
+        }
+
+        // One list may name a group that another creates.
+        let mut listed = BTreeMap::new();
+        for list in lists {
+            let group = self.principal(&list.group);
+            self.wanted.manage_role(group, list.span);
+            self.arriving.insert(list.group.clone());
+            listed.insert(group, list.span);
+        }
+        self.keep_unstated_memberships(&listed);
+        for list in lists {
+            self.resolve_members(list);
+        }
+    }
+
+    /// A list says who is in its group, and not which other groups that one is in. And as on an
+    /// object, the login in use and those under `ignore` are left alone unless they are named.
+    fn keep_unstated_memberships(&mut self, listed: &BTreeMap<PrincipalId, Span>) {
+        let mut left_alone = self.ignored.clone();
+        left_alone.insert(self.facts.login.name.clone());
+        for row in &self.baseline.memberships {
+            let member = self.baseline.name(row.member);
+            let span = match listed.get(&row.role) {
+                None => listed.get(&row.member),
+                Some(span) if left_alone.contains(member) => {
+                    let is_named = self.list_names(self.baseline.name(row.role), member);
+                    (!is_named && !self.wanted.is_offboarded(row.member)).then_some(span)
+                }
+                Some(_) => None,
+            };
+            if let Some(&span) = span {
+                self.wanted.add_member(row.role, row.member, span);
+            }
+        }
+    }
+
+    /// Whether the list for `group` has an entry for `member`, expired or not.
+    fn list_names(&self, group: &str, member: &str) -> bool {
+        let mut lists = self.policy.member_lists.iter();
+        let Some(list) = lists.find(|list| list.group == group) else {
+            return false;
+        };
+        let mut holders = list.members.iter();
+        holders.any(|holder| self.facts.flavour.fold(&holder.principal) == member)
+    }
+
+    fn resolve_members(&mut self, list: &MemberList) {
+        let group = self.principal(&list.group);
+        for holder in &list.members {
+            let member = self.principal(&holder.principal);
+            if member == group {
+                let message = format!("{} cannot be a member of itself", list.group);
+                self.problems.error(Problem::new(holder.span, message));
+            } else if holder.has_expired(self.now) {
+                self.wanted.expire_member(group, member, holder.span);
+                self.check_expired_member(list, holder);
+            } else if !self.wanted.is_offboarded(member) && self.check_exists(holder) {
+                self.wanted.add_member(group, member, holder.span);
+                self.announce(holder, || {
+                    format!("the membership of {} in {}", holder.principal, list.group)
+                });
+            }
+        }
+    }
+
+    /// A misspelt group or address would pass for a membership that has ended. A full run shows the
+    /// slip, by creating the group or by removing the member who is then not listed.
+    fn check_expired_member(&mut self, list: &MemberList, holder: &Holder) {
+        let name = self.facts.flavour.fold(&holder.principal);
+        if self.is_full_run {
+            return;
+        }
+        if self.facts.is_missing(&list.group)
+            && let Some(suggestion) = mistakes::suggest_principal(self.facts, &list.group)
+        {
+            let why = format!(
+                "an expiry is for {}, which does not exist; {suggestion}",
+                list.group
+            );
+            self.wanted.cannot_verify(list.span, why);
+        }
+        if !self.facts.is_unknown_external_user(&name) {
+            return;
+        }
+        let mut similar = Vec::from_iter(self.facts.groups.get(&list.group).into_iter().flatten());
+        similar
+            .retain(|member| is_near_name(&name, member) && !self.list_names(&list.group, member));
+        if !similar.is_empty() {
+            let why = format!(
+                "an expired entry names {name}, who is unknown here, while {} is in {}; correct the \
+                 name",
+                some_of(similar, MAX_EXAMPLES),
+                list.group
+            );
+            self.wanted.cannot_verify(holder.span, why);
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Reading a list of principals: `[bob, group:devs, { user: eve, expires: 2030-03-01 }]`.
+
+use jiff::Timestamp;
+use regrant_core::backend::{Accounts, Fields, Key, Node, Problem, Problems, Span, Spanned};
+
+use super::keys;
+use crate::names;
+
+/// One principal in a list.
+#[derive(Clone, Debug)]
+pub(crate) struct Holder {
+    pub principal: String,
+    pub span: Span,
+    pub mention: Mention,
+    pub expires: Option<Timestamp>,
+}
+
+impl Holder {
+    pub fn has_expired(&self, now: Timestamp) -> bool {
+        self.expires.is_some_and(|expires| expires <= now)
+    }
+}
+
+/// How a list comes to cover a principal. Being named counts for more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Mention {
+    /// As a member of one of the policy's groups, `group:NAME`.
+    ByGroup,
+    ByName,
+}
+
+/// One item of a list, which may name a group.
+pub(super) struct Item<'a> {
+    pub name: Spanned<&'a str>,
+    expires: Option<Timestamp>,
+}
+
+/// Reads lists for one target.
+#[derive(Clone, Copy)]
+pub(super) struct HolderReader<'a> {
+    pub accounts: Accounts<'a>,
+    pub problems: &'a Problems,
+    /// The target's name.
+    pub target: &'a str,
+}
+
+impl<'a> HolderReader<'a> {
+    /// A name, or the long form with `expires`.
+    pub fn item<'n>(&self, node: &'n Node) -> Option<Item<'n>>
+    where
+        'a: 'n,
+    {
+        if !node.has_any(&[keys::HOLDER, keys::EXPIRES]) {
+            let name = node.spanned_text(self.problems)?;
+            return Some(Item {
+                name,
+                expires: None,
+            });
+        }
+        let mut fields = node.fields("an entry that expires", self.problems);
+        fields.describe("Someone whose access has an end.");
+        let name = fields.require(keys::HOLDER);
+        let expires = fields.time(keys::EXPIRES);
+        let name = name?.spanned_text(self.problems)?;
+        Some(Item { name, expires })
+    }
+
+    /// Everyone in a list that takes no long form.
+    pub fn plain_list(&self, fields: &mut Fields<'_>, key: Key) -> Vec<Holder> {
+        let mut holders = Vec::new();
+        for name in fields.texts(key).unwrap_or_default() {
+            holders.extend(self.named(name));
+        }
+        holders
+    }
+
+    /// The principal called `name`, or each member of a group.
+    pub fn named(&self, name: Spanned<&str>) -> Vec<Holder> {
+        self.holders(&Item {
+            name,
+            expires: None,
+        })
+    }
+
+    /// The principal that an item names, or each member of a group.
+    pub fn holders(&self, item: &Item<'_>) -> Vec<Holder> {
+        let span = item.name.span;
+        let mut principals = Vec::new();
+        let mut mention = Mention::ByName;
+        if let Some(members) = self.accounts.group(&item.name, self.problems) {
+            mention = Mention::ByGroup;
+            for member in members {
+                principals.extend(self.member_account(&member, span));
+            }
+        } else {
+            let parsed = names::parse_principal(item.name.value);
+            principals.extend(self.problems.accept(span, parsed));
+        }
+
+        let mut holders = Vec::new();
+        for principal in principals {
+            holders.push(Holder {
+                principal,
+                span,
+                mention,
+                expires: item.expires,
+            });
+        }
+        holders
+    }
+
+    /// Checks that a member of the group that is used at `group_span` has a valid Juju name.
+    fn member_account(&self, member: &Spanned<&str>, group_span: Span) -> Option<String> {
+        let message = match names::parse_user(member.value.trim()) {
+            Ok(user) => return Some(user),
+            Err(message) => message,
+        };
+        let target = self.target;
+        let help = format!(
+            "under `people`, give them `accounts: {{ {target}: NAME }}` or `not_on: [{target}]`"
+        );
+        let problem =
+            Problem::new(member.span, message).related(group_span, "the group is used here");
+        self.problems.error(problem.help(help));
+        None
+    }
+}
