@@ -43,7 +43,7 @@ pub(super) fn reason_to_go_on(
     if step.object()?.kind == OTHER_PERMISSION && !rejection.is_transient() {
         return Some(format!(
             "`{}` failed: {}",
-            step.command(None),
+            step.command(after, None),
             rejection.message
         ));
     }
@@ -85,7 +85,7 @@ fn may_be_inherited(step: &Step, after: &Facts) -> bool {
 fn accepted_without_effect(step: &Step, after: &Facts) -> Error {
     let message = format!(
         "the controller reported success for `{}`, but {}",
-        step.command(None),
+        step.command(after, None),
         describe_current(step, after)
     );
     if may_be_inherited(step, after) {
@@ -99,7 +99,11 @@ fn accepted_without_effect(step: &Step, after: &Facts) -> Error {
 }
 
 fn rejected(call: &Call, step: &Step, rejection: &Rejection, after: &Facts) -> Error {
-    let message = format!("`{}` failed: {}", step.command(None), rejection.message);
+    let message = format!(
+        "`{}` failed: {}",
+        step.command(after, None),
+        rejection.message
+    );
     let was_overtaken = if after.flavour == Flavour::Jaas {
         // One tuple that someone else has changed fails a whole call to JAAS.
         call.steps.iter().any(|other| !is_as_planned(other, after))

@@ -105,7 +105,7 @@ fn params(call: &Call, planned: &Facts, environment: &Environment) -> Result<Val
 
 fn item(step: &Step, planned: &Facts, environment: &Environment) -> Result<Value> {
     let user = &step.principal;
-    Ok(match step.request() {
+    Ok(match step.request(planned) {
         Request::Tuple(tuple) => json!(tuple),
         Request::AddGroup { name } => json!({"name": name}),
         Request::AddUser { password_env } => {

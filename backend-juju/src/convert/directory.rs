@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use regrant_core::backend::{Draft, ForeignValue, Resource};
 
 use crate::kinds::{MODEL, OFFER};
-use crate::names::{self, ObjectName};
+use crate::names::{self, ObjectName, is_uuid};
 
 /// The kinds of resource that give the name for a UUID.
 const NAMING_KINDS: [&str; 3] = ["juju_model", "juju_jaas_group", "juju_jaas_role"];
@@ -124,11 +124,6 @@ pub(super) fn parse_offer_url(url: &str) -> Result<ObjectName, String> {
         Some((controller, name)) if !controller.contains('/') => ObjectName::parse(OFFER, name),
         _ => ObjectName::parse(OFFER, url),
     }
-}
-
-pub(super) fn is_uuid(text: &str) -> bool {
-    let has_uuid_shape = text.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-    has_uuid_shape && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
 }
 
 fn unknown_uuid(kind: &str, uuid: &str) -> String {

@@ -5,7 +5,8 @@ use regrant_core::{Error, ErrorKind, Result};
 use serde_json::json;
 
 use super::Converter;
-use super::directory::{is_uuid, parse_offer_url};
+use super::directory::parse_offer_url;
+use crate::names::is_uuid;
 
 /// Converts an ID, which may follow a resource's address as it does after `terraform import`.
 ///

@@ -44,6 +44,9 @@ pub(crate) struct Facts {
     pub accounts: Option<BTreeMap<String, AccountStatus>>,
     /// The JAAS groups and roles that were read, each with its direct members.
     pub groups: BTreeMap<String, BTreeSet<String>>,
+    /// For each group or role whose name is like a UUID, that name with its real UUID put in.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub group_uuids: BTreeMap<String, String>,
     /// Objects that a list showed, read or not, to suggest in place of a misspelt name.
     pub listed_names: Vec<ObjectName>,
     /// The same for JAAS's groups and roles.
@@ -193,6 +196,12 @@ impl Facts {
             principals.extend(members.iter().map(String::as_str));
         }
         principals
+    }
+
+    /// What a tuple must call the principal for JAAS to find it.
+    pub fn name_in_tuples<'a>(&'a self, principal: &'a str) -> &'a str {
+        let by_uuid = self.group_uuids.get(principal);
+        by_uuid.map_or(principal, String::as_str)
     }
 
     /// Whether `principal` is directly in a JAAS group or role.

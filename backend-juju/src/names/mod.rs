@@ -69,6 +69,20 @@ pub(crate) fn is_group(principal: &str) -> bool {
     principal.starts_with(JAAS_GROUP) || principal.starts_with(JAAS_ROLE)
 }
 
+/// Whether the principal is a JAAS group or role whose name JAAS would take for a UUID.
+pub(crate) fn is_group_like_uuid(principal: &str) -> bool {
+    let name = principal.strip_prefix(JAAS_GROUP);
+    name.or(principal.strip_prefix(JAAS_ROLE))
+        .is_some_and(is_uuid)
+}
+
+/// Whether `text` is a UUID, with its hyphens or without.
+pub(crate) fn is_uuid(text: &str) -> bool {
+    let lengths = Vec::from_iter(text.split('-').map(str::len));
+    matches!(lengths[..], [8, 4, 4, 4, 12] | [32])
+        && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+}
+
 /// Whether an identity provider keeps the account, and not the controller.
 pub(crate) fn is_external(user: &str) -> bool {
     user.contains('@')

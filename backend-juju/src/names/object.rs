@@ -5,7 +5,7 @@ use std::fmt;
 use regrant_core::backend::KindId;
 use serde::{Deserialize, Serialize};
 
-use super::{is_word, parse_user};
+use super::{is_uuid, is_word, parse_user};
 use crate::flavour::{Flavour, has_wildcard};
 use crate::kinds::{
     self, AUDIT_LOG, BACKING_CONTROLLER, CLOUD, CONTROLLER, MODEL, OFFER, OTHER_PERMISSION,
@@ -57,6 +57,7 @@ impl ObjectName {
         let parsed = match kind {
             OFFER => parse_offer(text)?,
             MODEL => parse_model(text, MODEL_FORM)?,
+            BACKING_CONTROLLER => parse_backing_controller(text)?,
             _ => parse_plain_name(kind, text)?,
         };
         Ok(Self::new(kind, parsed))
@@ -148,6 +149,19 @@ fn parse_plain_name(kind: KindId, text: &str) -> Result<String, String> {
         ));
     }
     Ok(text.to_owned())
+}
+
+/// JAAS would take either of these for a controller that its listings call something else.
+fn parse_backing_controller(text: &str) -> Result<String, String> {
+    if text == "jimm" {
+        return Err(
+            "`jimm` is JAAS itself, whose administrators go under `controller_access`".into(),
+        );
+    }
+    if is_uuid(text) {
+        return Err("write a backing controller by its name, and not by its UUID".into());
+    }
+    parse_plain_name(BACKING_CONTROLLER, text)
 }
 
 /// `form` is what an error advises to write, since the model may be a part of an offer's name.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{EVERYONE, JAAS_GROUP, JAAS_ROLE, ObjectName, is_group};
+use super::{EVERYONE, JAAS_GROUP, JAAS_ROLE, ObjectName, is_group, is_uuid};
 use crate::kinds::{
     self, AUDIT_LOG, BACKING_CONTROLLER, CLOUD, CONTROLLER, Level, MODEL, OFFER, OTHER_PERMISSION,
 };
@@ -87,6 +87,12 @@ impl Tuple {
 fn with_hyphen(tag: &str) -> Option<String> {
     let (kind, id) = tag.split_once(':')?;
     (!kind.contains('-')).then(|| format!("{kind}-{id}"))
+}
+
+/// Whether JAAS takes the name in this tag for a UUID. It then looks nothing up, and answers as if
+/// the thing existed.
+pub(crate) fn is_taken_for_uuid(tag: &str) -> bool {
+    tag.split_once('-').is_some_and(|(_, name)| is_uuid(name))
 }
 
 pub(crate) fn user(name: &str) -> String {

@@ -94,6 +94,7 @@ fn facts_from_login(client: &Client) -> Facts {
         objects: BTreeMap::new(),
         accounts: None,
         groups: BTreeMap::new(),
+        group_uuids: BTreeMap::new(),
         listed_names: Vec::new(),
         listed_groups: Vec::new(),
         unread: BTreeSet::new(),

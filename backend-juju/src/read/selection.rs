@@ -9,7 +9,7 @@ use super::for_login;
 use crate::flavour::Flavour;
 use crate::kinds::OFFER;
 use crate::names::{self, ObjectName, Pattern};
-use crate::section::{Holder, TargetPolicy};
+use crate::section::TargetPolicy;
 
 /// What to read.
 pub(crate) struct Selection {
@@ -79,25 +79,25 @@ impl Selection {
     }
 
     fn add_rules(&mut self, policy: &TargetPolicy) {
-        let mut holders: Vec<&Holder> = Vec::new();
         // A list that is cut short can hide someone who is to have no access.
         for rule in &policy.rules {
             self.add_object(&rule.name);
             self.detects_truncation |=
                 rule.name.kind == OFFER && (rule.is_exclusive || rule.states_removals());
-            holders.extend(rule.assignments.iter().map(|each| &each.holder));
         }
         for rule in &policy.forbid {
             for objects in &rule.objects {
                 self.add_object(&objects.name);
                 self.detects_truncation |= objects.name.kind == OFFER;
             }
-            holders.extend(rule.who.iter().chain(&rule.unless_via));
         }
         for list in &policy.member_lists {
             self.add_principal(&list.group);
-            holders.extend(&list.members);
         }
+        // Those under `ignore` need not exist, but a UUID there must be some group's name.
+        let mut holders = policy.holders();
+        let ignored = policy.ignored.iter();
+        holders.extend(ignored.filter(|each| names::is_group_like_uuid(&each.principal)));
         // A pattern's holders are few, but a thousand listed objects repeat theirs.
         let names: BTreeSet<&str> = holders.iter().map(|each| &*each.principal).collect();
         for name in names {

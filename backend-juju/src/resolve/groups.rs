@@ -1,15 +1,42 @@
 //! JAAS's groups and roles, and who is to be in them.
 
 use std::collections::BTreeMap;
+use std::slice;
 
 use regrant_core::backend::{PrincipalId, Problem, Span, is_near_name, some_of};
 
 use super::{Resolver, mistakes};
 use crate::MAX_EXAMPLES;
 use crate::flavour::Flavour;
+use crate::names;
 use crate::section::{Holder, MemberList};
 
 impl Resolver<'_> {
+    /// Terraform and JAAS's own commands take a group's UUID for its name. Here it would pass for a
+    /// group that is gone, and the real one would be overlooked.
+    pub fn refuse_uuids(&mut self) {
+        let policy = self.policy;
+        for holder in policy.holders().into_iter().chain(&policy.ignored) {
+            self.refuse_uuid(&holder.principal, holder.span, slice::from_ref(holder));
+        }
+        for list in &policy.member_lists {
+            self.refuse_uuid(&list.group, list.span, &list.members);
+        }
+    }
+
+    /// A run that only ends expired access goes on in spite of the error, and so must not vouch for
+    /// the `entries` that depend on the name.
+    fn refuse_uuid(&mut self, name: &str, span: Span, entries: &[Holder]) {
+        if !names::is_group_like_uuid(name) || !self.facts.is_missing(name) {
+            return;
+        }
+        self.problems.error(mistakes::uuid_for_name(name, span));
+        if entries.iter().any(|entry| entry.has_expired(self.now)) {
+            let why = format!("an expiry cannot be verified, since {name} is not a name");
+            self.wanted.cannot_verify(span, why);
+        }
+    }
+
     pub fn resolve_member_lists(&mut self) {
         let lists = &self.policy.member_lists;
         if let Some(first) = lists.first()

@@ -66,6 +66,8 @@ pub(super) fn missing_principal(facts: &Facts, principal: &str, holder: &Holder)
     let mut help;
     if names::is_group(principal) && !is_jaas {
         return needs_jaas(principal, holder.span).help("list its users instead");
+    } else if names::is_group_like_uuid(principal) {
+        return uuid_for_name(principal, holder.span);
     } else if names::is_group(principal) {
         message = format!("there is no {principal}");
         help = suggest_principal(facts, principal)
@@ -86,6 +88,14 @@ pub(super) fn missing_principal(facts: &Facts, principal: &str, holder: &Holder)
         help += "\nfor a member of a group, `people` takes `accounts` and `not_on`";
     }
     Problem::new(holder.span, message).help(help)
+}
+
+/// No group or role has the name at `span`, which is a UUID.
+pub(super) fn uuid_for_name(group: &str, span: Span) -> Problem {
+    Problem::new(span, format!("there is no {group}")).help(
+        "write a group or role by its name, and not by its UUID; `juju jaas list-groups` and \
+         `juju jaas list-roles` show both",
+    )
 }
 
 pub(super) fn suggest_principal(facts: &Facts, written: &str) -> Option<String> {

@@ -48,13 +48,14 @@ pub(crate) fn resolve(
         ignored: policy
             .ignored
             .iter()
-            .map(|name| facts.flavour.fold(name))
+            .map(|holder| facts.flavour.fold(&holder.principal))
             .collect(),
         arriving: BTreeSet::new(),
     };
     if resolver.is_full_run {
         resolver.declare_users(&options.rotate_passwords);
     }
+    resolver.refuse_uuids();
     resolver.resolve_member_lists();
     resolver.check_rules();
     for rule in matching::apply_rules(&policy.rules, facts, resolver.now, problems) {

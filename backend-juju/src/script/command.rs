@@ -1,15 +1,16 @@
 //! Each step as the `juju` command that does the same.
 
 use super::step::{Method, Request, Step};
+use crate::facts::Facts;
 use crate::kinds::{CLOUD, CONTROLLER};
 use crate::names::shell::{juju, with_variable_as_input};
 
 impl Step {
     /// `alias` is the controller's name in the Juju client. Without it, the command goes to the
     /// current controller.
-    pub fn command(&self, alias: Option<&str>) -> String {
+    pub fn command(&self, facts: &Facts, alias: Option<&str>) -> String {
         let user = self.principal.as_str();
-        match self.request() {
+        match self.request(facts) {
             Request::Access {
                 action,
                 level,

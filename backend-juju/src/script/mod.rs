@@ -51,7 +51,7 @@ pub(crate) fn render(
             Vec::new()
         }
     };
-    script.batches = to_batches(&calls, facts.alias.as_deref());
+    script.batches = to_batches(&calls, facts);
 
     let analysis = Analysis::new(facts, difference);
     suspensions::report(&analysis, &stakes, &mut script);
@@ -68,12 +68,13 @@ pub(crate) fn render(
     }
 }
 
-fn to_batches(calls: &[Call], alias: Option<&str>) -> Vec<Batch> {
+fn to_batches(calls: &[Call], facts: &Facts) -> Vec<Batch> {
+    let alias = facts.alias.as_deref();
     let mut batches = Vec::new();
     for call in calls {
         let mut statements = Vec::new();
         for step in &call.steps {
-            statements.push(Statement::new(step.command(alias), [step.change]));
+            statements.push(Statement::new(step.command(facts, alias), [step.change]));
         }
         batches.push(Batch::new(call.method.name(), statements));
     }

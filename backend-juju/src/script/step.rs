@@ -1,5 +1,6 @@
 //! One step of an apply: a single item of a bulk call.
 
+use crate::facts::Facts;
 use crate::kinds::{self, CLOUD, Level, MODEL, OFFER};
 use crate::names::tags::Tuple;
 use crate::names::{JAAS_GROUP, JAAS_ROLE, ObjectName};
@@ -171,7 +172,8 @@ impl Step {
         }
     }
 
-    pub fn request(&self) -> Request<'_> {
+    pub fn request(&self, facts: &Facts) -> Request<'_> {
+        let subject = facts.name_in_tuples(&self.principal);
         match &self.edit {
             Edit::SetLevel { object, from, to } => grant_or_revoke(object, *from, *to),
             Edit::AddUser { password_env } => Request::AddUser {
@@ -187,10 +189,10 @@ impl Step {
                 }
             }
             Edit::AddTuple { object, level } | Edit::RemoveTuple { object, level, .. } => {
-                Request::Tuple(Tuple::for_level(&self.principal, object, *level))
+                Request::Tuple(Tuple::for_level(subject, object, *level))
             }
             Edit::JoinGroup { group } | Edit::LeaveGroup { group } => {
-                Request::Tuple(Tuple::for_member(&self.principal, group))
+                Request::Tuple(Tuple::for_member(subject, facts.name_in_tuples(group)))
             }
         }
     }

@@ -42,9 +42,26 @@ pub(crate) struct TargetPolicy {
     pub rules: Vec<ObjectRule>,
     pub forbid: Vec<ForbidRule>,
     /// The principals who are left alone unless a rule names them.
-    pub ignored: Vec<String>,
+    pub ignored: Vec<Holder>,
     /// The accounts of the people who have left. They need not be valid Juju names.
     pub offboarded: Vec<Spanned<String>>,
+}
+
+impl TargetPolicy {
+    /// Everyone who is named under a level, in a list of members or in a `forbid` rule.
+    pub fn holders(&self) -> Vec<&Holder> {
+        let mut holders = Vec::new();
+        for rule in &self.rules {
+            holders.extend(rule.assignments.iter().map(|each| &each.holder));
+        }
+        for list in &self.member_lists {
+            holders.extend(&list.members);
+        }
+        for rule in &self.forbid {
+            holders.extend(rule.who.iter().chain(&rule.unless_via));
+        }
+        holders
+    }
 }
 
 /// A local user who is to exist, and be enabled.

@@ -49,11 +49,9 @@ impl TargetPolicy {
             member_lists: parser.member_lists(&mut fields),
             rules: parser.rules(&mut fields),
             offboarded: offboarded(accounts),
-            ..Self::default()
+            ignored: reader.plain_list(&mut fields, keys::IGNORE),
+            forbid: Vec::new(),
         };
-        for holder in reader.plain_list(&mut fields, keys::IGNORE) {
-            policy.ignored.push(holder.principal);
-        }
         for node in fields.items(keys::FORBID) {
             policy.forbid.push(forbid::parse(node, reader));
         }

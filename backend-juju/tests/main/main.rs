@@ -12,6 +12,7 @@ mod hazards;
 mod import;
 mod jaas;
 mod jaas_groups;
+mod jaas_uuids;
 mod ladders;
 mod patterns;
 mod people;

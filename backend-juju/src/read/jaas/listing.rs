@@ -32,9 +32,16 @@ struct NamePage {
     entries: Vec<Named>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, PartialEq)]
 struct Named {
     name: String,
+    uuid: String,
+}
+
+/// A group or role, by its name and by its UUID. Both have the policy's prefix.
+pub(super) struct ListedGroup {
+    pub by_name: String,
+    pub by_uuid: String,
 }
 
 /// Every tuple that JAAS has.
@@ -106,35 +113,40 @@ fn incomplete_list(reason: &str) -> CallError {
         .into()
 }
 
-/// Every group and role, with its prefix. One with no member and no grant is in no tuple.
-pub(super) async fn groups(client: &Client) -> Result<Vec<String>, CallError> {
+/// Every group and role. One with no member and no grant is in no tuple.
+pub(super) async fn groups(client: &Client) -> Result<Vec<ListedGroup>, CallError> {
     let roles = async {
-        match names(client, "ListRoles", JAAS_ROLE).await {
+        match list_groups(client, "ListRoles", JAAS_ROLE).await {
             // Roles came later than groups.
             Err(CallError::Rejected(rejection)) if rejection.is_unknown_call() => Ok(Vec::new()),
             roles => roles,
         }
     };
-    let (groups, roles) = try_join!(names(client, "ListGroups", JAAS_GROUP), roles)?;
-    Ok([groups, roles].concat())
+    let (groups, roles) = try_join!(list_groups(client, "ListGroups", JAAS_GROUP), roles)?;
+    Ok(groups.into_iter().chain(roles).collect())
 }
 
 /// The server may cap a page below the limit, so only an empty one ends the list.
-async fn names(client: &Client, method: &str, prefix: &str) -> Result<Vec<String>, CallError> {
-    let mut names = Vec::new();
+async fn list_groups(
+    client: &Client,
+    method: &str,
+    prefix: &str,
+) -> Result<Vec<ListedGroup>, CallError> {
+    let mut entries: Vec<Named> = Vec::new();
     loop {
-        let params = json!({"limit": NAMES_PER_PAGE, "offset": names.len()});
+        let params = json!({"limit": NAMES_PER_PAGE, "offset": entries.len()});
         let page: NamePage = client.query(Facade::JIMM, method, params).await?;
-        let Some(first) = page.entries.first() else {
-            return Ok(names);
-        };
-        if names.first() == Some(&format!("{prefix}{}", first.name)) {
+        if page.entries.is_empty() {
+            break;
+        }
+        if page.entries.first() == entries.first() {
             return Err(incomplete_list("it repeats a page"));
         }
-        names.extend(
-            page.entries
-                .iter()
-                .map(|entry| format!("{prefix}{}", entry.name)),
-        );
+        entries.extend(page.entries);
     }
+    let with_prefix = |Named { name, uuid }| ListedGroup {
+        by_name: format!("{prefix}{name}"),
+        by_uuid: format!("{prefix}{uuid}"),
+    };
+    Ok(entries.into_iter().map(with_prefix).collect())
 }

@@ -13,7 +13,8 @@ use regrant_core::backend::Privileges;
 use regrant_core::{Error, ErrorKind, Result};
 use tokio::try_join;
 
-use super::wire::{Answer, answer};
+use self::listing::ListedGroup;
+use super::wire::answer;
 use super::{Selection, narrow, offers};
 use crate::connect::{CallError, Client};
 use crate::facts::{Facts, ObjectFacts, Part};
@@ -33,16 +34,17 @@ pub(super) async fn read(
     // The tuples that put an offer in its model would find a pattern's objects sooner. But JAAS
     // makes an offer even if it fails to write that one, and the offer's grants still count.
     let is_by_name = !selection.includes_all_objects && selection.patterns.is_empty();
-    if is_by_name && let Ok(found) = read_by_name(client, selection, facts.clone()).await? {
+    if is_by_name && let Some(found) = read_by_name(client, selection, facts.clone()).await? {
         *facts = found;
         return Ok(());
     }
 
-    // JAAS says "not found" for a name whenever its database fails to give it. So it takes the
-    // whole listing to show that something is missing.
     let (tuples, groups) = try_join!(listing::all_tuples(client), listing::groups(client))?;
-    for group in groups {
-        facts.groups.entry(group).or_default();
+    for ListedGroup { by_name, by_uuid } in groups {
+        if names::is_group_like_uuid(&by_name) {
+            facts.group_uuids.insert(by_name.clone(), by_uuid);
+        }
+        facts.groups.entry(by_name).or_default();
     }
     add_object(facts, ObjectName::controller());
     for tuple in &tuples {
@@ -70,11 +72,14 @@ pub(super) fn not_an_administrator(login: &str) -> Error {
 /// Lists the tuples on each selected object and group, and then on whatever those name as their
 /// subjects, until nothing new turns up. An offer thus leads to its model, that to its backing
 /// controller, and any of them to groups and the groups within those.
+///
+/// It gives `None` where only the whole listing can tell: for a name that JAAS would take for a
+/// UUID, and for one that it does not find, as it also says when its database fails.
 async fn read_by_name(
     client: &Client,
     selection: &Selection,
     mut facts: Facts,
-) -> Result<Answer<Facts>, CallError> {
+) -> Result<Option<Facts>, CallError> {
     add_object(&mut facts, ObjectName::controller());
     for name in selection.objects.keys() {
         for name in name.offering_model().into_iter().chain([name.clone()]) {
@@ -92,17 +97,19 @@ async fn read_by_name(
         let mut targets = narrow::jaas_targets(&facts);
         targets.retain(|target| listed.insert(target.clone()));
         if targets.is_empty() {
-            return Ok(Ok(facts));
+            return Ok(Some(facts));
+        }
+        if targets.iter().any(|target| tags::is_taken_for_uuid(target)) {
+            return Ok(None);
         }
         let lists = targets
             .iter()
             .map(|target| listing::tuples_on(client, target));
-        match answer(try_join_all(lists).await)? {
-            Ok(lists) => lists
-                .iter()
-                .flatten()
-                .for_each(|tuple| store(&mut facts, tuple)),
-            Err(rejection) => return Ok(Err(rejection)),
+        let Ok(lists) = answer(try_join_all(lists).await)? else {
+            return Ok(None);
+        };
+        for tuple in lists.iter().flatten() {
+            store(&mut facts, tuple);
         }
     }
 }
