@@ -35,7 +35,12 @@ impl Observer<'_> {
         let mut selection = Selection::new(self.policy, client.peer.flavour, request)?;
         let mut facts = read::facts(client, &selection).await?;
         let mut snapshot = read::snapshot(facts.clone(), &selection)?;
-        if self.reaches_further(&snapshot, &selection) {
+        let mut preview = self.preview_if_narrow(&snapshot, &selection);
+        if preview
+            .as_ref()
+            .is_some_and(|preview| preview.reaches_further(facts.flavour))
+        {
+            preview = None;
             selection.include_all_objects();
             facts = read::facts(client, &selection).await?;
             snapshot = read::snapshot(facts.clone(), &selection)?;
@@ -49,7 +54,7 @@ impl Observer<'_> {
         if selection.keeps_all_answers {
             offers.extend(facts.objects.keys().cloned());
         } else {
-            let Preview { state, changes } = self.preview(&snapshot);
+            let Preview { state, changes } = preview.unwrap_or_else(|| self.preview(&snapshot));
             let at_stake = Stakes::of(facts.flavour, &state, &changes).by_offer;
             offers.extend(at_stake.into_keys().map(|id| object_name(&state, id)));
         }
@@ -64,7 +69,8 @@ impl Observer<'_> {
     pub fn reopen(self, facts: Facts, request: &ReadRequest) -> Result<Snapshot<Facts>> {
         let mut selection = Selection::new(self.policy, facts.flavour, request)?;
         let snapshot = read::reopen(self.policy, facts.clone(), &selection, request.coverage)?;
-        if !self.reaches_further(&snapshot, &selection) {
+        let preview = self.preview_if_narrow(&snapshot, &selection);
+        if !preview.is_some_and(|preview| preview.reaches_further(facts.flavour)) {
             return Ok(snapshot);
         }
         selection.include_all_objects();
@@ -81,18 +87,29 @@ impl Observer<'_> {
         }
     }
 
-    /// Whether a change would bear on objects that were not read.
-    fn reaches_further(self, snapshot: &Snapshot<Facts>, selection: &Selection) -> bool {
+    /// The preview, if a change could bear on objects that were not read.
+    fn preview_if_narrow(
+        self,
+        snapshot: &Snapshot<Facts>,
+        selection: &Selection,
+    ) -> Option<Preview> {
         let is_jaas = snapshot.facts().flavour == Flavour::Jaas;
         if selection.includes_all_objects || (!is_jaas && self.policy.users.is_empty()) {
-            return false;
+            return None;
         }
-        let Preview { state, changes } = self.preview(snapshot);
+        Some(self.preview(snapshot))
+    }
+}
+
+impl Preview {
+    /// Whether a change bears on objects that no rule names.
+    fn reaches_further(&self, flavour: Flavour) -> bool {
+        let Self { state, changes } = self;
         changes.iter().any(|change| match &change.action {
             Action::Create(_) | Action::Join { .. } | Action::Leave { .. } => true,
             Action::Alter { key, .. } => &**key == CAN_LOG_IN,
             // On JAAS, relations to offers can rest on being an admin of what holds them.
-            Action::SetLevel { from, .. } if is_jaas => {
+            Action::SetLevel { from, .. } if flavour == Flavour::Jaas => {
                 let kind = state.object(change.objects[0]).kind;
                 !matches!(kind, OFFER | CLOUD) && from.highest() == Some(kinds::admin_level(kind))
             }
