@@ -95,18 +95,18 @@ pub(crate) fn apply_rules<'a>(
 }
 
 /// A rule whose name is a pattern.
-pub(crate) struct PatternRule<'a> {
+struct PatternRule<'a> {
     rule: &'a ObjectRule,
-    pub pattern: Pattern,
+    pattern: Pattern,
 }
 
 impl<'a> PatternRule<'a> {
-    pub fn new(rule: &'a ObjectRule, flavour: Flavour) -> Self {
+    fn new(rule: &'a ObjectRule, flavour: Flavour) -> Self {
         let pattern = Pattern::new(&rule.name, flavour);
         Self { rule, pattern }
     }
 
-    pub fn reaches(&self, name: &ObjectName) -> bool {
+    fn reaches(&self, name: &ObjectName) -> bool {
         self.pattern.matches(name) && !needs_exact_name(name)
     }
 }

@@ -16,13 +16,13 @@ use crate::section::{ObjectRule, RepeatCheck};
 impl<'a> Resolver<'a> {
     pub fn check_rules(&mut self) {
         // Two spellings may turn out to be one object only now that the server is known.
-        let mut repeats = RepeatCheck::default();
+        let mut repeats = RepeatCheck::new();
         for rule in &self.policy.rules {
             self.check_assignments(rule);
             if rule.name.is_pattern() {
                 self.check_pattern_rule(rule);
             } else if let Some(name) = self.check_exact_rule(rule) {
-                repeats.check(name, rule.span, self.problems);
+                repeats.check(name, name, rule.span, self.problems);
             }
         }
     }

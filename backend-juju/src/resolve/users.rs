@@ -1,14 +1,12 @@
 //! The local users that are to be created, or enabled again.
 
-use std::collections::BTreeMap;
-
 use regrant_core::backend::{Attributes, Entry, PrincipalId, Privileges, Problem};
 
 use super::Resolver;
 use crate::flavour::Flavour;
 use crate::kinds::LOGIN;
 use crate::names::ObjectName;
-use crate::section::DeclaredUser;
+use crate::section::{DeclaredUser, RepeatCheck};
 use crate::state::{CAN_LOG_IN, PASSWORD, edit_entries, object_id};
 
 impl Resolver<'_> {
@@ -20,13 +18,11 @@ impl Resolver<'_> {
         if let Some(problem) = self.why_users_cannot_be_managed(first) {
             return self.problems.error(problem);
         }
-        let mut spans = BTreeMap::new();
+        let mut repeats = RepeatCheck::new();
         for user in &self.policy.users {
             let id = self.principal(&user.name);
-            if let Some(earlier) = spans.insert(id, user.span) {
-                let problem = Problem::new(user.span, format!("{} is listed twice", user.name));
-                self.problems.error(problem.related(earlier, "the first"));
-            } else if !self.wanted.is_offboarded(id) {
+            let is_first = repeats.check(id, &user.name, user.span, self.problems);
+            if is_first && !self.wanted.is_offboarded(id) {
                 self.declare_user(user, id, rotated);
             }
         }

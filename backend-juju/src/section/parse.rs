@@ -138,9 +138,9 @@ impl Parser<'_> {
             }
         }
 
-        let mut repeats = RepeatCheck::default();
+        let mut repeats = RepeatCheck::new();
         for rule in &rules {
-            repeats.check(&rule.name, rule.span, self.problems);
+            repeats.check(&rule.name, &rule.name, rule.span, self.problems);
         }
         rules
     }

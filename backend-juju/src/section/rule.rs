@@ -1,6 +1,7 @@
 //! Who is to have which level on one object, or on all that a pattern matches.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use regrant_core::backend::{Problem, Problems, Span};
 
@@ -73,21 +74,27 @@ impl ObjectRule {
     }
 }
 
-/// Finds objects with two rules. YAML catches a repeated key, but not `admin/db` beside
-/// `admin@local/db`.
-#[derive(Default)]
-pub(crate) struct RepeatCheck<'a> {
-    first_spans: BTreeMap<&'a ObjectName, Span>,
+/// Finds what is listed twice. YAML catches a repeated key, but not `admin/db` beside
+/// `admin@local/db`, nor `Ann` beside `ann`.
+pub(crate) struct RepeatCheck<K> {
+    first_spans: BTreeMap<K, Span>,
 }
 
-impl<'a> RepeatCheck<'a> {
-    /// Reports the rule at `span` if there was one for the same object before.
-    pub fn check(&mut self, name: &'a ObjectName, span: Span, problems: &Problems) {
-        if let Some(&first) = self.first_spans.get(name) {
+impl<K: Ord> RepeatCheck<K> {
+    pub fn new() -> Self {
+        let first_spans = BTreeMap::new();
+        Self { first_spans }
+    }
+
+    /// Reports the entry at `span` if there was one with the same key before, and says whether it
+    /// is the first.
+    pub fn check(&mut self, key: K, name: impl Display, span: Span, problems: &Problems) -> bool {
+        if let Some(&first) = self.first_spans.get(&key) {
             let problem = Problem::new(span, format!("{name} is listed twice"));
             problems.error(problem.related(first, "the first"));
-        } else {
-            self.first_spans.insert(name, span);
+            return false;
         }
+        self.first_spans.insert(key, span);
+        true
     }
 }

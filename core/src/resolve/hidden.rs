@@ -41,7 +41,7 @@ impl Resolver<'_> {
             for hidden in &self.state.dependencies.hidden {
                 if self.concerns_rule(hidden, context) {
                     let why = format!("{what} cannot be verified: {}", hidden.blind_spot);
-                    self.wanted.unverified.insert((context.rule.span, why));
+                    self.wanted.cannot_verify(context.rule.span, why);
                 }
             }
         }
@@ -49,7 +49,7 @@ impl Resolver<'_> {
         for hidden in &self.state.hidden {
             if self.concerns_rule(hidden, context) {
                 let why = format!("{what} cannot be verified: {}", hidden.blind_spot);
-                self.wanted.unverified.insert((context.rule.span, why));
+                self.wanted.cannot_verify(context.rule.span, why);
                 has_blind_spot = true;
             }
         }

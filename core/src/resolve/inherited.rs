@@ -133,7 +133,7 @@ impl Resolver<'_> {
                     self.state.name(entry.grantee),
                     self.state.describe(wider),
                 );
-                self.wanted.unverified.insert((clause.span, why));
+                self.wanted.cannot_verify(clause.span, why);
             }
         }
     }

@@ -183,14 +183,8 @@ impl<'a> Resolver<'a> {
             }
             RoleKind::External => Management::External,
             RoleKind::User => {
-                self.wanted.attributes.insert(id, role.attributes.clone());
-                // One that does not exist has nothing to lose.
-                if self.wanted.is_managed(id) || !self.state.principal(id).exists {
-                    Management::Managed(span)
-                } else {
-                    self.wanted.declared_users.insert(id, span);
-                    Management::External
-                }
+                let attributes = role.attributes.clone();
+                return self.wanted.declare_user(self.state, id, attributes, span);
             }
             RoleKind::Absent { reassign_to } => {
                 let reassign_to = match reassign_to {

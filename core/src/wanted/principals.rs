@@ -75,7 +75,8 @@ impl Wanted {
         span: Span,
     ) {
         self.attributes.insert(user, attributes);
-        if state.principal(user).exists {
+        // One that does not exist has nothing to lose.
+        if state.principal(user).exists && !self.is_managed(user) {
             self.set_management(user, Management::External);
             self.declared_users.insert(user, span);
         } else {
