@@ -4,4 +4,6 @@ pub mod conformance;
 pub mod juju;
 pub mod postgres;
 pub mod proxy;
+#[doc(hidden)]
+pub mod python;
 pub mod snowflake;

@@ -1,19 +1,14 @@
 //! Juju's own Python client against the simulator. It shares no code with regrant, so it shows that
 //! the simulator's replies, and the login that it saves, are ones that a real client understands.
 
-use std::env;
-use std::process::Command;
-
 use regrant_testcontainers::juju::{ADMIN, Object, Options, PASSWORD, Simulator, Version};
+use regrant_testcontainers::python;
 use serde_json::{Value, json};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/python_juju.py");
-const HOW_TO_GET_IT: &str = "run ./scripts/test, or set REGRANT_TEST_PYTHON to a Python that has \
-                             the packages of scripts/requirements.txt";
 
 #[tokio::test]
 async fn the_official_client_logs_in_by_password_and_by_cookie() {
-    let python = env::var_os("REGRANT_TEST_PYTHON").expect(HOW_TO_GET_IT);
     let options = Options::default().version(Version::V3_6);
     let simulator = Simulator::start(options).await.unwrap();
 
@@ -21,20 +16,14 @@ async fn the_official_client_logs_in_by_password_and_by_cookie() {
     let home = tempfile::tempdir().unwrap();
     let juju_data = home.path().join("juju");
     simulator.save_login(&juju_data, "sim", ADMIN).unwrap();
-    let output = Command::new(python)
-        .args([SCRIPT, PASSWORD])
+    let mut client = python::command(SCRIPT).unwrap();
+    client
+        .arg(PASSWORD)
         .env_clear()
         .env("HOME", home.path())
-        .env("JUJU_DATA", &juju_data)
-        .output()
-        .expect(HOW_TO_GET_IT);
-    let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        output.status.success(),
-        "{errors}\nif the client is missing, {HOW_TO_GET_IT}"
-    );
+        .env("JUJU_DATA", &juju_data);
 
-    let seen: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let seen: Value = python::run(&mut client).unwrap();
     let expected = json!({
         "model": {"admin": "admin", "carol": "write", "dave": "write"},
         "offer": {

@@ -1,19 +1,14 @@
 //! Snowflake's own Python connector as a client of the simulator. It shares no code with regrant,
 //! so it shows that the simulator's replies are ones that a real client understands.
 
-use std::env;
-use std::process::Command;
-
+use regrant_testcontainers::python;
 use regrant_testcontainers::snowflake::{Authenticator, Options, Simulator};
 use serde_json::{Value, json};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/python_snowflake.py");
-const HOW_TO_GET_IT: &str = "run ./scripts/test, or set REGRANT_TEST_PYTHON to a Python that has \
-                             the packages of scripts/requirements.txt";
 
 #[tokio::test]
 async fn the_official_connector_logs_in_and_runs_statements() {
-    let python = env::var_os("REGRANT_TEST_PYTHON").expect(HOW_TO_GET_IT);
     // Small chunks and polling make it take the long ways to a result too.
     let options = Options::default().chunk_rows(2).poll_every(3);
     let simulator = Simulator::start(options).await.unwrap();
@@ -27,20 +22,14 @@ async fn the_official_connector_logs_in_and_runs_statements() {
 
     // It gets no proxy, connection or cache of whoever runs the test.
     let home = tempfile::tempdir().unwrap();
-    let output = Command::new(python)
-        .args([SCRIPT, &simulator.port().to_string()])
+    let mut connector = python::command(SCRIPT).unwrap();
+    connector
+        .arg(simulator.port().to_string())
         .env_clear()
         .env("HOME", home.path())
-        .env("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true")
-        .output()
-        .expect(HOW_TO_GET_IT);
-    let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        output.status.success(),
-        "{errors}\nif the connector is missing, {HOW_TO_GET_IT}"
-    );
+        .env("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true");
 
-    let seen: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let seen: Value = python::run(&mut connector).unwrap();
     let expected = json!({
         "role": "ACCOUNTADMIN",
         "grants": ["SELECT DB.S.A", "SELECT DB.S.C", "SELECT DB.S.D"],

@@ -3,7 +3,7 @@
 use regrant_core::{Consent, ErrorKind, SavedPlan};
 use regrant_testcontainers::juju::Version;
 
-use crate::rig::{JUJU, Rig, assert_has, incomplete, pg, text};
+use crate::rig::{JUJU, Rig, assert_has, hazards, incomplete, pg, text};
 
 const SEED: &str = "
 users: { alice: {}, bob: {}, carol: { access: superuser }, dave: {} }
@@ -196,13 +196,8 @@ async fn a_removal_that_uncovers_a_higher_level_widens() {
             .await
             .plan("models: { admin/db: {} }")
             .await;
-        let hazards: Vec<_> = plan.targets()[0]
-            .hazards()
-            .iter()
-            .map(|hazard| hazard.name)
-            .collect();
         assert_eq!(
-            hazards,
+            hazards(&plan),
             Vec::from_iter((version != Version::V4_0).then_some("widens")),
             "{}",
             text(&plan)

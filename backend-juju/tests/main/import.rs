@@ -17,18 +17,6 @@ offers:
   own@ex.com/db.redis: { users: { everyone@external: none } }
 ";
 
-async fn imported(rig: &Rig, roles: &[String]) -> (String, Policy) {
-    let text = import(&Juju, None, roles, &rig.options)
-        .await
-        .unwrap()
-        .text()
-        .to_owned();
-    let policy = Policy::parse("regrant.yaml", &text, &[&Juju]).unwrap();
-    let plan = policy.plan(&rig.options).await.unwrap();
-    assert!(plan.is_in_sync(), "{}", self::text(&plan));
-    (text, policy)
-}
-
 fn ladders() -> [(Object, &'static [&'static str]); 7] {
     [
         (Object::Controller, &["superuser"]),
@@ -72,7 +60,7 @@ async fn an_import_of_any_estate_restores_it_after_any_damage() {
     let mut random = fastrand::Rng::with_seed(5);
     for &version in Version::ALL {
         let rig = Rig::start(version, SEED).await;
-        insta::assert_snapshot!(format!("{version:?}"), imported(&rig, &[]).await.0);
+        insta::assert_snapshot!(format!("{version:?}"), rig.import().await);
         // No apply leaves a model without an admin.
         for model in ["own@ex.com/db", "own@ex.com/web"] {
             rig.sim
@@ -81,7 +69,7 @@ async fn an_import_of_any_estate_restores_it_after_any_damage() {
         }
         let access = || ladders().map(|(object, _)| rig.sim.grants(&object));
         for _ in 0..5 {
-            let (original, (text, policy)) = (access(), imported(&rig, &[]).await);
+            let (original, (text, policy)) = (access(), rig.import_policy(&[]).await);
             shuffle(&rig, version, &mut random);
             policy
                 .plan(&rig.options)
@@ -124,7 +112,7 @@ async fn a_converted_state_takes_nothing_from_the_users_that_it_does_not_know() 
 #[tokio::test]
 async fn chosen_users_are_adopted_without_authority_over_the_rest() {
     let rig = Rig::start(Version::V3_6, SEED).await;
-    insta::assert_snapshot!(imported(&rig, &["BOB*".to_owned()]).await.0);
+    insta::assert_snapshot!(rig.import_policy(&["BOB*".to_owned()]).await.0);
 }
 
 #[tokio::test]
@@ -137,10 +125,10 @@ offers: { admin/db.pg: { users: { Alice: admin, bob: consume } }, admin/db.redis
 ";
     for version in JUJU {
         let rig = Rig::start(version, seed).await;
-        let (whole, _) = imported(&rig, &[]).await;
+        let whole = rig.import().await;
         assert_has(&whole, "abe keeps a grant on cloud aws");
         assert_has(&whole, "no-login");
-        let (partial, _) = imported(&rig.with("JUJU_USERNAME", "Alice"), &[]).await;
+        let partial = rig.with("JUJU_USERNAME", "Alice").import().await;
         assert_has(&partial, "is no superuser");
         assert!(
             partial.contains("admin/db.pg:")
@@ -196,7 +184,7 @@ users: { ann: {}, bob: {}, zoe: { removed: true } }
 offers: { admin/db.pg: { users: { ann: admin, bob: consume, zoe: read } }, admin/db.redis: { users: { ann: read, bob: read } } }
 ";
     let rig = Rig::start(Version::V3_6, seed).await;
-    let (text, policy) = imported(&rig, &[]).await;
+    let (text, policy) = rig.import_policy(&[]).await;
     assert_has(
         &text,
         "the users of offer admin/db.pg differ from one reading to the next",
@@ -233,7 +221,7 @@ models: { own@ex.com/db: { users: { own@ex.com: none, ann: admin } } }
     let rig = Rig::start(Version::V3_6, seed).await;
     import(&Juju, None, &[], &rig.options).await.unwrap();
     assert_eq!(rig.sim.logins(), 1);
-    let (text, _) = imported(&rig, &[]).await;
+    let text = rig.import().await;
     assert_has(
         &text,
         "own@ex.com reaches model own@ex.com/db without a grant",

@@ -98,13 +98,18 @@ impl Rig {
         record
     }
 
-    /// The text of an import, which must be in sync.
+    /// The text of an import of everyone.
     pub async fn import(&self) -> String {
-        let drafted = import(&Juju, None, &[], &self.options).await.unwrap();
+        self.import_policy(&[]).await.0
+    }
+
+    /// An import of these users, or of all, as text and as a policy. It must be in sync.
+    pub async fn import_policy(&self, roles: &[String]) -> (String, Policy) {
+        let drafted = import(&Juju, None, roles, &self.options).await.unwrap();
         let policy = Policy::parse("regrant.yaml", drafted.text(), &[&Juju]).unwrap();
         let plan = policy.plan(&self.options).await.unwrap();
         assert!(plan.is_in_sync(), "{}", text(&plan));
-        drafted.text().to_owned()
+        (drafted.text().to_owned(), policy)
     }
 
     pub fn count_calls(&self, method: &str) -> usize {

@@ -7,17 +7,14 @@ mod gaps;
 mod scenarios;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::env;
 use std::io::{Seek, Write};
-use std::process::Command;
 
+use regrant_testcontainers::python;
 use unscanny::Scanner;
 
 use self::gaps::Substitution;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/main/syntax/parse.py");
-const HOW_TO_GET_IT: &str = "run ./scripts/test, or set REGRANT_TEST_PYTHON to a Python that has \
-                             the packages of scripts/requirements.txt";
 
 /// Statements with one mistake each. A judge that accepts them is judging nothing.
 const BROKEN: &[&str] = &[
@@ -95,23 +92,12 @@ fn with_known_words(shape: &str, all: &[Substitution], kept: Option<&Substitutio
 
 /// Those of the statements that sqlfluff cannot parse.
 fn refused_of(statements: &BTreeSet<String>) -> BTreeSet<String> {
-    let python = env::var_os("REGRANT_TEST_PYTHON").expect(HOW_TO_GET_IT);
     let mut input = tempfile::tempfile().unwrap();
     input
         .write_all(&serde_json::to_vec(statements).unwrap())
         .unwrap();
     input.rewind().unwrap();
-    let output = Command::new(python)
-        .arg(SCRIPT)
-        .stdin(input)
-        .output()
-        .expect(HOW_TO_GET_IT);
-    let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        output.status.success(),
-        "{errors}\nif sqlfluff is missing, {HOW_TO_GET_IT}"
-    );
-    serde_json::from_slice(&output.stdout).unwrap()
+    python::run(python::command(SCRIPT).unwrap().stdin(input)).unwrap()
 }
 
 #[tokio::test]
