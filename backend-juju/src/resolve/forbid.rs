@@ -29,9 +29,7 @@ impl<'a> Resolver<'a> {
             return;
         }
         let mut after = self.baseline.clone();
-        for change in self.wanted.preview(&self.baseline) {
-            after.apply(&change);
-        }
+        after.apply(&self.wanted.preview(&self.baseline));
         let superusers = self.superusers(&after);
         let graph = RoleGraph::of(&after);
         for rule in rules {

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{Action, ObjectId, PrincipalId, Script, State, some_of};
+use regrant_core::backend::{Action, Change, ObjectId, PrincipalId, Script, State, some_of};
 
 use super::analysis::Analysis;
 use crate::MAX_EXAMPLES;
@@ -27,11 +27,9 @@ pub(super) fn report(analysis: &Analysis<'_>, script: &mut Script) {
         return;
     }
     let mut midway = State::clone(before);
-    for change in changes.iter() {
-        if !change.narrows() || analysis.wanted.is_offboarded(change.principal) {
-            midway.apply(change);
-        }
-    }
+    let runs_early =
+        |change: &&Change| !change.narrows() || analysis.wanted.is_offboarded(change.principal);
+    midway.apply(changes.iter().filter(runs_early));
     let levels_midway = EffectiveLevels::new(&midway, analysis.facts.flavour);
 
     let mut found = BTreeSet::new();

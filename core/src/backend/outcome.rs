@@ -119,9 +119,7 @@ impl Outcome {
         indexes.dedup();
 
         let expected = self.expected.get_or_insert_with(|| job.before.clone());
-        for &index in &indexes {
-            expected.apply(&job.changes[index]);
-        }
+        expected.apply(indexes.iter().map(|&index| &job.changes[index]));
 
         let mut proof = Proof::new(expected, after);
         let mut first_mismatch = None;

@@ -53,9 +53,7 @@ impl TargetDiff {
         self.after = None;
         if !changes.is_empty() {
             let mut after = self.before.clone();
-            for change in &changes {
-                after.apply(change);
-            }
+            after.apply(&changes);
             self.after = Some(after);
         }
         self.changes = changes;

@@ -10,6 +10,7 @@ mod kind;
 mod new_objects;
 mod object;
 mod partitions;
+mod pending_edits;
 mod power;
 mod principal;
 mod privileges;

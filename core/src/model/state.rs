@@ -244,6 +244,19 @@ impl State {
         self.acl(self.object(object).acl)
     }
 
+    /// The entries of one grantee on an object.
+    pub fn entries_of(&self, object: ObjectId, grantee: PrincipalId) -> &[Entry] {
+        self.entries_in(self.object(object).acl, grantee)
+    }
+
+    /// The entries of one grantee in the list at `id`.
+    pub(super) fn entries_in(&self, id: AclId, grantee: PrincipalId) -> &[Entry] {
+        let entries = self.acl(id);
+        let start = entries.partition_point(|entry| entry.grantee < grantee);
+        let end = entries.partition_point(|entry| entry.grantee <= grantee);
+        &entries[start..end]
+    }
+
     /// The entries on an object, and one for what each role holds on it without any: by an
     /// inherited grant, or on every object of its kind.
     pub fn entries_with_implied(&self, object: ObjectId) -> Vec<Entry> {

@@ -1,60 +1,135 @@
 //! What each change does to a state.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::pending_edits::PendingEdits;
 use super::{
-    AclId, Action, Change, Entry, MemberOptions, Membership, ObjectId, Ownership, PrincipalId,
-    Privileges, State,
+    Action, Change, Entry, MemberOptions, Membership, ObjectId, Ownership, PrincipalId, State,
 };
 
+/// One grantor's row for a membership.
+#[derive(PartialEq, Eq, Hash)]
+struct RowKey {
+    role: PrincipalId,
+    member: PrincipalId,
+    grantor: Option<PrincipalId>,
+}
+
+/// What is taken from the memberships. It is gathered, so that one pass over them does it all.
+#[derive(Default)]
+struct PendingRemovals {
+    dropped_roles: FxHashSet<PrincipalId>,
+    ended_rows: FxHashSet<RowKey>,
+    taken_options: FxHashMap<RowKey, MemberOptions>,
+}
+
+impl PendingRemovals {
+    /// Ends the row, or takes `only` some options from it.
+    fn leave(&mut self, row: RowKey, only: Option<MemberOptions>) {
+        if let Some(options) = only {
+            let taken = self.taken_options.entry(row).or_default();
+            *taken = taken.union(options);
+        } else {
+            self.ended_rows.insert(row);
+        }
+    }
+
+    fn settle(self, memberships: &mut Vec<Membership>) {
+        let Self {
+            dropped_roles,
+            ended_rows,
+            taken_options,
+        } = self;
+        if dropped_roles.is_empty() && ended_rows.is_empty() && taken_options.is_empty() {
+            return;
+        }
+        memberships.retain_mut(|row| {
+            if dropped_roles.contains(&row.role) || dropped_roles.contains(&row.member) {
+                return false;
+            }
+            if row.is_system_granted {
+                return true;
+            }
+            let key = RowKey {
+                role: row.role,
+                member: row.member,
+                grantor: row.grantor,
+            };
+            if let Some(&taken) = taken_options.get(&key) {
+                row.options = row.options.without(taken);
+            }
+            !ended_rows.contains(&key)
+        });
+    }
+}
+
 impl State {
-    /// Makes the state what it will be after `change`.
-    pub fn apply(&mut self, change: &Change) {
-        let who = change.principal;
-        match change.action {
-            Action::Create(ref attributes) => {
-                let principal = self.principal_mut(who);
-                principal.exists = true;
-                principal.attributes = attributes.clone();
-            }
-            Action::Alter {
-                ref key, ref to, ..
-            } => self.alter(who, key, to.as_deref()),
-            Action::Drop { .. } => {
-                self.principal_mut(who).exists = false;
-                self.memberships
-                    .retain(|row| row.role != who && row.member != who);
-            }
-            Action::EndSessions => {
-                if let Some(sessions) = &mut self.open_sessions {
-                    sessions.remove(&who);
+    /// Makes the state what it will be after `changes`, in their order.
+    ///
+    /// Give as many at once as you can. Each call that changes an object stores a new list of its
+    /// entries, and each that ends a membership goes through all of those.
+    pub fn apply<'c>(&mut self, changes: impl IntoIterator<Item = &'c Change>) {
+        let mut edits = PendingEdits::default();
+        let mut removals = PendingRemovals::default();
+        for change in changes {
+            let who = change.principal;
+            match change.action {
+                Action::Create(ref attributes) => {
+                    let principal = self.principal_mut(who);
+                    principal.exists = true;
+                    principal.attributes = attributes.clone();
                 }
-            }
-            Action::Join { role, options, .. } => {
-                // No real row has the role itself as its grantor, so no `Leave` of the same plan
-                // can match this one.
-                self.memberships.push(Membership {
-                    options,
-                    grantor: Some(role),
-                    ..Membership::new(role, who)
-                });
-            }
-            Action::Leave {
-                role,
-                grantor,
-                only,
-                ..
-            } => self.leave(role, who, grantor, only),
-            Action::Own { from } => self.change_owner(&change.objects, from, who),
-            Action::Disown => {
-                for &object in &change.objects {
-                    self.object_mut(object).owner = None;
+                Action::Alter {
+                    ref key, ref to, ..
+                } => self.alter(who, key, to.as_deref()),
+                Action::Drop { .. } => {
+                    self.principal_mut(who).exists = false;
+                    removals.dropped_roles.insert(who);
                 }
-            }
-            Action::Grant { .. } | Action::Revoke { .. } | Action::SetLevel { .. } => {
-                self.edit_acls(&change.objects, |entries| edit_entries(entries, change));
+                Action::EndSessions => {
+                    if let Some(sessions) = &mut self.open_sessions {
+                        sessions.remove(&who);
+                    }
+                }
+                Action::Join { role, options, .. } => {
+                    // No real row has the role itself as its grantor, so no `Leave` of the same
+                    // plan can match this one.
+                    self.memberships.push(Membership {
+                        options,
+                        grantor: Some(role),
+                        ..Membership::new(role, who)
+                    });
+                }
+                Action::Leave {
+                    role,
+                    grantor,
+                    only,
+                    ..
+                } => {
+                    let row = RowKey {
+                        role,
+                        member: who,
+                        grantor,
+                    };
+                    removals.leave(row, only);
+                }
+                Action::Own { from } => {
+                    // What the old owner has been granted so far passes to the new one.
+                    std::mem::take(&mut edits).settle(self);
+                    self.change_owner(&change.objects, from, who);
+                }
+                Action::Disown => {
+                    for &object in &change.objects {
+                        self.object_mut(object).owner = None;
+                    }
+                }
+                Action::Grant { .. } | Action::Revoke { .. } | Action::SetLevel { .. } => {
+                    edits.add(self, change);
+                }
             }
         }
+        edits.settle(self);
+        removals.settle(&mut self.memberships);
     }
 
     fn alter(&mut self, who: PrincipalId, key: &str, value: Option<&str>) {
@@ -74,97 +149,21 @@ impl State {
         }
     }
 
-    /// Removes the grantor's row, or takes `only` some options from it.
-    fn leave(
-        &mut self,
-        role: PrincipalId,
-        member: PrincipalId,
-        grantor: Option<PrincipalId>,
-        only: Option<MemberOptions>,
-    ) {
-        self.memberships.retain_mut(|row| {
-            let matches = row.role == role && row.member == member && row.grantor == grantor;
-            if !matches || row.is_system_granted {
-                return true;
-            }
-            if let Some(taken) = only {
-                row.options = row.options.without(taken);
-            }
-            only.is_some()
-        });
-    }
-
     fn change_owner(&mut self, objects: &[ObjectId], old: Option<PrincipalId>, new: PrincipalId) {
         let mut moved = objects.to_vec();
         for &object in objects {
             moved.extend(self.columns(object));
         }
-        if self.vocabulary.ownership == Ownership::Listed {
-            self.edit_acls(&moved, |entries| *entries = hand_over(entries, old, new));
-        }
+        let mut handed_over = FxHashMap::default();
         for object in moved {
+            if self.vocabulary.ownership == Ownership::Listed {
+                let acl = self.object(object).acl;
+                self.object_mut(object).acl = *handed_over
+                    .entry(acl)
+                    .or_insert_with(|| self.add_acl(hand_over(self.acl(acl), old, new)));
+            }
             self.object_mut(object).owner = Some(new);
         }
-    }
-
-    /// Edits each distinct list among the objects once.
-    fn edit_acls(&mut self, objects: &[ObjectId], edit: impl Fn(&mut Vec<Entry>)) {
-        let mut edited: FxHashMap<AclId, AclId> = FxHashMap::default();
-        for &object in objects {
-            let old = self.object(object).acl;
-            let new = match edited.get(&old) {
-                Some(&new) => new,
-                None => {
-                    let mut entries = self.acl(old).to_vec();
-                    edit(&mut entries);
-                    let new = self.add_acl(entries);
-                    edited.insert(old, new);
-                    new
-                }
-            };
-            self.object_mut(object).acl = new;
-        }
-    }
-}
-
-/// Applies a grant, a revoke or a change of level. `State::add_acl` tidies the result.
-fn edit_entries(entries: &mut Vec<Entry>, change: &Change) {
-    let who = change.principal;
-    match change.action {
-        Action::Grant {
-            privileges,
-            with_option,
-            ..
-        } => {
-            let mut entry = Entry::new(who, privileges);
-            if with_option {
-                entry.grantable = privileges;
-            }
-            entries.push(entry);
-        }
-        Action::Revoke {
-            privileges,
-            option_only,
-            grantor,
-            ..
-        } => {
-            for entry in entries {
-                if entry.grantee != who || entry.grantor != grantor || entry.is_system_granted {
-                    continue;
-                }
-                entry.grantable -= privileges;
-                if !option_only {
-                    entry.privileges -= privileges;
-                }
-            }
-        }
-        Action::SetLevel { to, .. } => {
-            entries.retain(|entry| entry.grantee != who || entry.is_system_granted);
-            if let Some(level) = to {
-                entries.push(Entry::new(who, Privileges::one(level)));
-            }
-        }
-        _ => {}
     }
 }
 

@@ -17,7 +17,7 @@ mod purpose;
 mod revokes;
 mod roles;
 
-use regrant_core::backend::{Action, Change, Entry, ObjectId, PrincipalId, Script, State};
+use regrant_core::backend::{Action, Entry, ObjectId, PrincipalId, Script, State};
 use rustc_hash::FxHashMap;
 
 use self::missing_rights::MissingRights;
@@ -53,9 +53,13 @@ pub(super) fn write<'a>(input: &'a Input<'a>, script: &'a mut Script) -> Vec<Vec
         groups: Vec::new(),
         missing_rights: MissingRights::default(),
     };
+    let state = input.difference.before;
     let changes = order::assign_phases(input.difference.changes);
-    for run in changes.chunk_by(|first, second| order::share_a_run(input, first, second)) {
-        writer.write_run(run);
+    for run in changes.chunk_by(|first, second| order::share_a_run(state, first, second)) {
+        for part in run.chunk_by(|first, second| order::share_statements(input, first, second)) {
+            writer.write_together(part);
+        }
+        writer.advance(run);
     }
     writer.require_connect();
     writer
@@ -66,8 +70,8 @@ pub(super) fn write<'a>(input: &'a Input<'a>, script: &'a mut Script) -> Vec<Vec
 
 impl<'a> Writer<'a> {
     /// Writes neighbouring changes of one sort. Only grants, revokes, changes of owner and drops
-    /// come in runs of more than one.
-    fn write_run(&mut self, run: &[PlannedChange<'a>]) {
+    /// come several at a time.
+    fn write_together(&mut self, run: &[PlannedChange<'a>]) {
         let PlannedChange { index, change, .. } = run[0];
         if self.input.may_give_up(change) {
             self.missing_rights.begin_optional_change(index);
@@ -97,18 +101,17 @@ impl<'a> Writer<'a> {
             ),
         }
         self.missing_rights.end_change();
-        for planned in run {
-            self.advance(planned.change);
-        }
     }
 
-    /// Makes the state what it is after `change`.
-    fn advance(&mut self, change: &Change) {
-        self.state.apply(change);
-        match change.action {
-            Action::Grant { .. } | Action::Revoke { .. } | Action::EndSessions => {}
-            Action::Own { .. } => self.access.forget_owners(),
-            _ => self.access.forget_role(change.principal),
+    /// Makes the state what it is after the changes of `run`.
+    fn advance(&mut self, run: &[PlannedChange<'a>]) {
+        self.state.apply(run.iter().map(|planned| planned.change));
+        for PlannedChange { change, .. } in run {
+            match change.action {
+                Action::Grant { .. } | Action::Revoke { .. } | Action::EndSessions => {}
+                Action::Own { .. } => self.access.forget_owners(),
+                _ => self.access.forget_role(change.principal),
+            }
         }
     }
 }

@@ -67,16 +67,22 @@ pub(super) fn split_by_phase(
     phases
 }
 
-/// Whether two neighbouring changes are written together.
+/// Whether two neighbouring changes can be written from the same state.
 pub(super) fn share_a_run(
+    state: &State,
+    first: &PlannedChange<'_>,
+    second: &PlannedChange<'_>,
+) -> bool {
+    first.phase == second.phase && are_independent(state, first.change, second.change)
+}
+
+/// Whether two neighbouring changes of one run may share statements.
+pub(super) fn share_statements(
     input: &Input<'_>,
     first: &PlannedChange<'_>,
     second: &PlannedChange<'_>,
 ) -> bool {
-    first.phase == second.phase
-        && are_independent(input.difference.before, first.change, second.change)
-        && !stands_alone(input, first.change)
-        && !stands_alone(input, second.change)
+    !stands_alone(input, first.change) && !stands_alone(input, second.change)
 }
 
 /// A change that may be given up gets statements of its own, so that a missing right can be traced

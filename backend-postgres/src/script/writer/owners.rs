@@ -107,7 +107,7 @@ impl<'a> Writer<'a> {
         self.groups.push(group);
         // The rest of the run has to see this change: a schema's new owner may be given what is in
         // the schema.
-        self.advance(change);
+        self.advance(&[planned]);
     }
 
     fn alter_owner(&mut self, object: ObjectId, owner: PrincipalId) -> Command {
