@@ -263,8 +263,7 @@ impl<'a> EffectiveAccess<'a> {
     }
 
     fn has_entry(&self, principal: PrincipalId, id: ObjectId) -> bool {
-        let entries = self.state.entries(id);
-        entries.iter().any(|entry| entry.grantee == principal)
+        !self.state.entries_of(id, principal).is_empty()
     }
 }
 

@@ -161,7 +161,7 @@ impl<'a> Tracer<'a> {
         let mut left = holding.privileges;
         if holding.basis == Basis::Grant {
             for clause in self.wanted.clauses(self.wanted.list_of(held_on)) {
-                if !clause.principals.contains(&holder) {
+                if !clause.is_about(holder) {
                     continue;
                 }
                 let given = self.given_by(clause.effect, clause.privileges, holding, id);

@@ -23,6 +23,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::model::{Cause, PrincipalId};
 
 /// One privilege or membership, as one holder has it from one grantor.
@@ -107,14 +109,23 @@ struct Chain<'a> {
     /// For each of `kept`, whether it needs no support.
     is_root: Vec<bool>,
     depths_after: Depths,
+    /// The indexes of each holder's links in `kept`. Those below the length of `links` are its
+    /// indexes there too.
+    by_holder: FxHashMap<PrincipalId, Vec<usize>>,
 }
 
 impl<'a> Chain<'a> {
     fn new(links: &'a [Link], goals: &'a Goals, is_dropped: impl Fn(PrincipalId) -> bool) -> Self {
         let before: Vec<Option<Link>> = links.iter().copied().map(Some).collect();
         let mut kept = Vec::new();
-        for link in links {
+        let mut by_holder: FxHashMap<PrincipalId, Vec<usize>> = FxHashMap::default();
+        let mut option_holders = FxHashSet::default();
+        for (index, link) in links.iter().enumerate() {
             kept.push(without_losses(*link, goal_of(goals, link.holder)));
+            by_holder.entry(link.holder).or_default().push(index);
+            if link.has_option {
+                option_holders.insert(link.holder);
+            }
         }
 
         // A server can hold a link that has outlived its grantor's option. Such an orphan stands by
@@ -123,7 +134,7 @@ impl<'a> Chain<'a> {
         let mut is_owners_or_orphan = Vec::new();
         for link in links {
             is_owners_or_orphan.push(match link.grantor {
-                Some(grantor) => !links.iter().any(|other| other.gives(grantor, true)),
+                Some(grantor) => !option_holders.contains(&grantor),
                 None => true,
             });
         }
@@ -150,25 +161,29 @@ impl<'a> Chain<'a> {
             depths_after: depths(&kept, &is_root),
             kept,
             is_root,
+            by_holder,
         }
+    }
+
+    fn indexes_of(&self, holder: PrincipalId) -> impl Iterator<Item = usize> {
+        self.by_holder.get(&holder).into_iter().flatten().copied()
     }
 
     /// Has the owner grant whatever a holder needs and would not have.
     fn give_what_is_needed(&mut self) -> Vec<Give> {
+        let grantors: FxHashSet<_> = self.links.iter().map(|link| link.grantor).collect();
         let mut given = Vec::new();
         for mut need in self.needs() {
             if self.will_hold(need.holder, need.with_option) {
                 continue;
             }
-            if self
-                .links
-                .iter()
-                .any(|link| link.gives(need.holder, need.with_option))
-            {
+            if self.held_before(need.holder, need.with_option) {
                 need.cause = Cause::Repair;
             }
             given.push(need);
 
+            let indexes = self.by_holder.entry(need.holder).or_default();
+            indexes.push(self.kept.len());
             self.kept.push(Some(Link {
                 holder: need.holder,
                 grantor: None,
@@ -177,7 +192,7 @@ impl<'a> Chain<'a> {
             }));
             self.is_root.push(true);
             self.depths_after.push(Some(0));
-            if need.with_option {
+            if need.with_option && grantors.contains(&Some(need.holder)) {
                 self.depths_after = depths(&self.kept, &self.is_root);
             }
         }
@@ -210,22 +225,24 @@ impl<'a> Chain<'a> {
     }
 
     fn least_depth_before(&self, holder: PrincipalId) -> Option<u32> {
-        let mut least: Option<u32> = None;
-        for (link, &depth) in self.links.iter().zip(&self.depths_before) {
-            if link.holder == holder
-                && let Some(depth) = depth
-            {
-                least = Some(least.unwrap_or(depth).min(depth));
-            }
-        }
-        least
+        let indexes = self.indexes_of(holder);
+        indexes
+            .filter_map(|index| *self.depths_before.get(index)?)
+            .min()
+    }
+
+    fn held_before(&self, holder: PrincipalId, with_option: bool) -> bool {
+        let mut links = self
+            .indexes_of(holder)
+            .filter_map(|index| self.links.get(index));
+        links.any(|link| link.gives(holder, with_option))
     }
 
     /// Whether a link that stands after the plan gives it to `holder`.
     fn will_hold(&self, holder: PrincipalId, with_option: bool) -> bool {
-        for (link, depth) in self.kept.iter().zip(&self.depths_after) {
-            if let Some(link) = link
-                && depth.is_some()
+        for index in self.indexes_of(holder) {
+            if let Some(link) = self.kept[index]
+                && self.depths_after[index].is_some()
                 && link.gives(holder, with_option)
             {
                 return true;
@@ -307,13 +324,13 @@ fn depths(links: &[Option<Link>], is_root: &[bool]) -> Depths {
         }
     }
     for depth in 0.. {
-        let mut grantors = Vec::new();
+        let mut grantors = FxHashSet::default();
         for (link, &found) in links.iter().zip(&depths) {
             if let Some(link) = link
                 && link.has_option
                 && found == Some(depth)
             {
-                grantors.push(Some(link.holder));
+                grantors.insert(Some(link.holder));
             }
         }
         if grantors.is_empty() {

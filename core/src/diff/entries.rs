@@ -48,7 +48,7 @@ struct ListDiff<'a> {
     wanted: &'a Wanted,
     case: &'a Case,
     problems: &'a Problems,
-    /// The owner and the entries once any change of owner has been made.
+    /// The owner and the entries once any change of owner has been made, ordered by grantee.
     owner: Option<PrincipalId>,
     entries: Vec<Entry>,
     /// Each principal that holds something or is named, with its clauses in the order of the
@@ -60,12 +60,13 @@ struct ListDiff<'a> {
 
 pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case, problems: &Problems) -> Verdict {
     let key = &case.key;
-    let entries = match key.new_owner {
+    let mut entries = match key.new_owner {
         Some(new) if state.vocabulary.ownership == Ownership::Listed => {
             hand_over(state.acl(key.acl), key.owner, new)
         }
         _ => state.acl(key.acl).to_vec(),
     };
+    entries.sort_by_key(|entry| entry.grantee);
 
     let mut clauses: BTreeMap<PrincipalId, Vec<&Clause>> = BTreeMap::new();
     let mut held_or_named = Privileges::NONE;
@@ -212,7 +213,10 @@ impl ListDiff<'_> {
         let mut verdict = Verdict::default();
         for (&id, clauses) in &self.clauses {
             let is_owner = Some(id) == self.owner;
-            if !is_owner && !self.entries.iter().any(|entry| entry.grantee == id) {
+            let entry = self
+                .entries
+                .binary_search_by_key(&id, |entry| entry.grantee);
+            if !is_owner && entry.is_err() {
                 continue;
             }
             match self.wanted.management(id) {
@@ -260,8 +264,7 @@ impl Wanted {
     /// owner.
     pub fn takes(&self, object: ObjectId, who: PrincipalId, privilege: Privileges) -> bool {
         let mut clauses = Vec::from_iter(self.clauses_on(object));
-        clauses
-            .retain(|each| each.privileges.contains(privilege) && each.principals.contains(&who));
+        clauses.retain(|each| each.privileges.contains(privilege) && each.is_about(who));
         let asked = Asked::of(&clauses, Aspect::Privilege);
         let wish = asked.wish(self.management(who), true, self.is_in_scope(object));
         wish.loses().is_some()
@@ -277,15 +280,18 @@ enum Held {
 }
 
 impl Held {
+    /// `links` are ordered by holder.
     fn by(holder: PrincipalId, links: &[Link]) -> Self {
+        let start = links.partition_point(|link| link.holder < holder);
         let mut held = Self::Nothing;
-        for link in links {
-            if link.holder == holder {
-                if link.has_option {
-                    return Self::WithOption;
-                }
-                held = Self::Plainly;
+        for link in links[start..]
+            .iter()
+            .take_while(|link| link.holder == holder)
+        {
+            if link.has_option {
+                return Self::WithOption;
             }
+            held = Self::Plainly;
         }
         held
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::objects::{Case, Step, Verdict};
 use crate::model::{Action, Cause, PrincipalId, Privileges, State};
-use crate::wanted::{Effect, Management, Wanted};
+use crate::wanted::{Clause, Effect, Management, Wanted};
 
 /// One principal's levels on the object.
 #[derive(Default)]
@@ -30,7 +30,8 @@ struct Destination {
 /// Everyone who has no stated level and is not spared is brought down to the floor.
 struct Exclusive<'a> {
     floor: Option<usize>,
-    spared: &'a [PrincipalId],
+    /// Its principals are the spared.
+    clause: &'a Clause,
 }
 
 pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case) -> Verdict {
@@ -69,12 +70,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted, case: &Case) -> Verdict {
                     });
                 }
             }
-            Effect::Exclusive { floor } => {
-                exclusive = Some(Exclusive {
-                    floor,
-                    spared: &clause.principals,
-                })
-            }
+            Effect::Exclusive { floor } => exclusive = Some(Exclusive { floor, clause }),
             _ => continue,
         }
         is_in_policy = true;
@@ -128,7 +124,7 @@ fn destination(
         return levels.stated;
     }
     let exclusive = exclusive?;
-    if exclusive.spared.contains(&id) {
+    if exclusive.clause.is_about(id) {
         return None;
     }
     Some(Destination {

@@ -157,7 +157,7 @@ impl Pair<'_> {
                 matches!(wanted.owners.get(&their_object), Some(owner) if owner.value != their_id)
             }
             Action::SetLevel { to, .. } => wanted.clauses_on(their_object).any(|clause| {
-                clause.principals.contains(&their_id)
+                clause.is_about(their_id)
                     && matches!(clause.effect, Effect::Level(level) if level != to)
             }),
             _ => false,

@@ -43,9 +43,10 @@ pub(super) fn check_revokes(difference: &Difference<'_>, problems: &Problems) {
 /// The mistake, if a grant on `stand_in` gives what `clause` takes on the object `id`.
 fn outweighed(state: &State, id: ObjectId, clause: &Clause, stand_in: ObjectId) -> Option<Problem> {
     let revoked = state.translate(clause.privileges, id, stand_in);
-    let entry = state.entries(stand_in).iter().find(|entry| {
-        clause.principals.contains(&entry.grantee) && entry.privileges.overlaps(revoked)
-    })?;
+    let entry = state
+        .entries(stand_in)
+        .iter()
+        .find(|entry| clause.is_about(entry.grantee) && entry.privileges.overlaps(revoked))?;
 
     let who = state.name(entry.grantee);
     let kind = state.kind(stand_in);

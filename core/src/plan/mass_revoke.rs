@@ -100,9 +100,7 @@ fn is_judged(wanted: &Wanted, id: ObjectId, who: PrincipalId) -> bool {
         return true;
     }
     let mut clauses = wanted.clauses_on(id);
-    clauses.any(|clause| {
-        matches!(clause.effect, Effect::Exclusive { .. }) && !clause.principals.contains(&who)
-    })
+    clauses.any(|clause| matches!(clause.effect, Effect::Exclusive { .. }) && !clause.is_about(who))
 }
 
 /// All that an object's count depends on.

@@ -126,7 +126,7 @@ fn wider_grant(
 ) -> Option<Entry> {
     entries.iter().copied().find(|entry| {
         Some(entry.grantee) != on.owner
-            && clause.principals.contains(&entry.grantee)
+            && clause.is_about(entry.grantee)
             && entry.privileges.overlaps(revoked)
     })
 }

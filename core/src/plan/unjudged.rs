@@ -140,7 +140,7 @@ fn levels_that_reach_in(state: &State, kind: KindId) -> Privileges {
 fn has_stated_level(wanted: &Wanted, id: ObjectId, who: PrincipalId) -> bool {
     wanted
         .clauses_on(id)
-        .any(|clause| matches!(clause.effect, Effect::Level(_)) && clause.principals.contains(&who))
+        .any(|clause| matches!(clause.effect, Effect::Level(_)) && clause.is_about(who))
 }
 
 /// Adds the undeclared members, at any depth, of the roles that have access.

@@ -124,9 +124,7 @@ impl Resolver<'_> {
         }
         let clause = self.clause_for_all_in(context, selection, wider, effect);
         for entry in self.state.entries(wider) {
-            if clause.principals.contains(&entry.grantee)
-                && entry.privileges.overlaps(clause.privileges)
-            {
+            if clause.is_about(entry.grantee) && entry.privileges.overlaps(clause.privileges) {
                 let why = format!(
                     "an expiry cannot be finished: the grant to {} on {} also reaches out of \
                      scope; widen `scope`, or revoke it by hand",

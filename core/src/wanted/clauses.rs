@@ -20,6 +20,7 @@ use crate::source::Span;
 /// What one rule asks for some principals, on each object that the clause is attached to.
 #[derive(Clone, Debug)]
 pub(crate) struct Clause {
+    /// Sorted, once the clause is attached.
     pub principals: Vec<PrincipalId>,
     pub privileges: Privileges,
     pub effect: Effect,
@@ -27,6 +28,11 @@ pub(crate) struct Clause {
 }
 
 impl Clause {
+    /// Whether `who` is among its principals.
+    pub fn is_about(&self, who: PrincipalId) -> bool {
+        self.principals.binary_search(&who).is_ok()
+    }
+
     /// A ladder's level is in the effect, so such a clause has no privileges.
     fn on_ladder(principal: PrincipalId, effect: Effect, span: Span) -> Self {
         Self {
@@ -105,7 +111,8 @@ impl ClauseLists {
         Some(self.lists[index as usize])
     }
 
-    fn attach(&mut self, clause: Clause, objects: impl IntoIterator<Item = ObjectId>) {
+    fn attach(&mut self, mut clause: Clause, objects: impl IntoIterator<Item = ObjectId>) {
+        clause.principals.sort_unstable();
         let last = self.clauses.len() as u32;
         self.clauses.push(clause);
         // Objects that shared a list before share the longer one.
@@ -218,7 +225,7 @@ impl Wanted {
     ) -> Privileges {
         let mut privileges = Privileges::NONE;
         for clause in self.clauses_on(object) {
-            if counts(clause.effect) && clause.principals.contains(&who) {
+            if counts(clause.effect) && clause.is_about(who) {
                 privileges |= clause.privileges;
             }
         }
