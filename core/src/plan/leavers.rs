@@ -3,21 +3,17 @@
 //! A missing account is fine for someone who has left, so a slip in their name would pass for
 //! success.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashMap;
 
 use super::TargetPlan;
-use crate::likeness::Likeness;
-use crate::model::{Principal, State};
+use crate::likeness::NearNames;
+use crate::model::State;
 use crate::people::People;
 use crate::problems::{Problem, Problems};
 use crate::wanted::Wanted;
 use crate::words::some_of;
-
-/// A login that stays.
-struct Login<'a> {
-    name: &'a str,
-    likeness: Likeness,
-}
 
 /// The mistake of each leaver who has no account while a login has nearly their name. Where both
 /// accounts exist, and differ only in case, that is a warning.
@@ -26,19 +22,27 @@ pub(super) fn near_names(state: &State, wanted: &Wanted, problems: &Problems) ->
         return Vec::new();
     }
     let mut logins = Vec::new();
+    let mut by_lower_case: FxHashMap<String, Vec<&str>> = FxHashMap::default();
     for (id, principal) in state.principals() {
         if principal.can_log_in() && principal.is_among_everyone() && !wanted.is_offboarded(id) {
-            logins.push(Login {
-                name: &principal.name,
-                likeness: Likeness::of(&principal.name),
-            });
+            let name = state.name(id);
+            logins.push(name);
+            let namesakes = by_lower_case.entry(name.to_ascii_lowercase());
+            namesakes.or_default().push(name);
         }
     }
+    let near_names = LazyCell::new(|| NearNames::from_iter(logins));
 
     let mut mistakes = Vec::new();
     for leaver in &wanted.leavers {
         let account = state.principal(leaver.value);
-        let near = logins_near(account, &logins);
+        let mut near = if account.exists {
+            let namesakes = by_lower_case.get(&account.name.to_ascii_lowercase());
+            namesakes.cloned().unwrap_or_default()
+        } else {
+            near_names.of(&account.name)
+        };
+        near.retain(|&login| *login != *account.name);
         if near.is_empty() {
             continue;
         }
@@ -59,22 +63,6 @@ pub(super) fn near_names(state: &State, wanted: &Wanted, problems: &Problems) ->
         }
     }
     mistakes
-}
-
-fn logins_near<'a>(account: &Principal, logins: &[Login<'a>]) -> Vec<&'a str> {
-    let likeness = Likeness::of(&account.name);
-    let mut near = Vec::new();
-    for login in logins {
-        let is_near = if account.exists {
-            login.name.eq_ignore_ascii_case(&account.name)
-        } else {
-            likeness.is_near(&login.likeness)
-        };
-        if is_near && *login.name != *account.name {
-            near.push(login.name);
-        }
-    }
-    near
 }
 
 /// The search for one leaver's accounts, over all targets.
