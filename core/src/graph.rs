@@ -10,6 +10,8 @@
 //! [`Edge::Set`] she reaches `admins` too, which takes a SET ROLE. The same edges, walked the other
 //! way, give a role's members.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -84,7 +86,6 @@ impl RoleGraph {
     }
 
     /// The rows that put `member` directly in a role.
-    #[cfg(feature = "views")]
     pub(crate) fn direct_roles(&self, member: PrincipalId) -> &[Membership] {
         self.rows(member, Direction::ToRoles)
     }
@@ -96,12 +97,24 @@ impl RoleGraph {
 
     /// `members` themselves, and the roles that they are in at any depth.
     pub fn roles_of(&self, members: impl IntoIterator<Item = PrincipalId>, edge: Edge) -> Reached {
-        self.walk(members, edge, Direction::ToRoles)
+        self.roles_avoiding(members, edge, &BTreeSet::new())
+    }
+
+    /// The same, without the memberships in the `avoided` roles.
+    pub(crate) fn roles_avoiding(
+        &self,
+        members: impl IntoIterator<Item = PrincipalId>,
+        edge: Edge,
+        avoided: &BTreeSet<PrincipalId>,
+    ) -> Reached {
+        let is_followed =
+            |row: &Membership| edge.allows(row.options) && !avoided.contains(&row.role);
+        self.walk(members, Direction::ToRoles, is_followed)
     }
 
     /// `roles` themselves, and their members at any depth.
     pub fn members_of(&self, roles: impl IntoIterator<Item = PrincipalId>, edge: Edge) -> Reached {
-        self.walk(roles, edge, Direction::ToMembers)
+        self.walk(roles, Direction::ToMembers, |row| edge.allows(row.options))
     }
 
     fn rows(&self, from: PrincipalId, direction: Direction) -> &[Membership] {
@@ -119,8 +132,8 @@ impl RoleGraph {
     fn walk(
         &self,
         starts: impl IntoIterator<Item = PrincipalId>,
-        edge: Edge,
         direction: Direction,
+        is_followed: impl Fn(&Membership) -> bool,
     ) -> Reached {
         let mut found = IndexMap::default();
         for start in starts {
@@ -133,7 +146,7 @@ impl RoleGraph {
                     Direction::ToRoles => row.role,
                     Direction::ToMembers => row.member,
                 };
-                if edge.allows(row.options) {
+                if is_followed(row) {
                     found.entry(to).or_insert(Some(from));
                 }
             }
@@ -169,6 +182,16 @@ impl Reached {
     /// The principals, nearest first.
     pub fn iter(&self) -> impl Iterator<Item = PrincipalId> + '_ {
         self.came_from.keys().copied()
+    }
+
+    /// By principal, how many memberships lie between it and the nearest start.
+    pub fn distances(&self) -> FxHashMap<PrincipalId, usize> {
+        let mut distances = FxHashMap::default();
+        for (&id, previous) in &self.came_from {
+            let distance = previous.map_or(0, |previous| distances[&previous] + 1);
+            distances.insert(id, distance);
+        }
+        distances
     }
 
     /// The shortest chain from a start to `id`, with both ends. It is just `id` if the walk did

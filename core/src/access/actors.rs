@@ -1,10 +1,19 @@
 //! Who has whose privileges: at once, after a change of role, or after joining a role unasked.
+//!
+//! Who inherits from a role is searched for when that role is first asked about, since most roles
+//! never are. The few principals who can come by more than they inherit are followed at the start.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::graph::{Edge, Reached, RoleGraph};
-use crate::model::{Feature, Granted, Membership, PowerSource, PrincipalId, SelfGrant, State};
+use super::memberships::{Memberships, can_act, has_strong_attribute};
+use super::paths::PathsInto;
+use crate::graph::{Edge, Reached};
+use crate::model::{Granted, Membership, PrincipalId, SelfGrant, State};
 
 /// A principal, acting as itself or as a role that it has switched to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,27 +39,6 @@ impl Actor {
     }
 }
 
-/// The memberships of `state` with what each really allows. On a server that has no options for a
-/// single membership, the member's `inherit` attribute decides.
-pub(crate) fn effective_memberships(state: &State) -> Vec<Membership> {
-    let mut rows = state.memberships.clone();
-    if lacks_membership_options(state) {
-        for row in &mut rows {
-            row.options.inherit = state.principal(row.member).inherits();
-        }
-    }
-    rows
-}
-
-pub(super) fn lacks_membership_options(state: &State) -> bool {
-    let why = state.vocabulary.lacking(Feature::MembershipOptions);
-    why.is_some()
-}
-
-pub(super) fn is_superuser(state: &State, id: PrincipalId) -> bool {
-    state.principal(id).is("superuser")
-}
-
 /// How a principal may grant a role.
 #[derive(Clone, Copy)]
 pub(super) struct AdminRight {
@@ -64,15 +52,24 @@ pub(super) struct AdminRight {
 pub(super) type Administered = IndexMap<PrincipalId, AdminRight, FxBuildHasher>;
 
 /// For every role, the actors that have its privileges.
-pub(super) struct Actors {
-    graph: RoleGraph,
-    everyone: Option<PrincipalId>,
-    /// Those who do not have what everyone has.
-    outsiders: FxHashSet<PrincipalId>,
-    /// Each list is ordered by principal. A principal comes first as itself, then with its
-    /// switches, and then with what it could join.
-    by_role: Vec<Vec<Actor>>,
+pub(super) struct Actors<'a> {
+    state: &'a State,
+    memberships: Rc<Memberships>,
+    /// No membership in these roles is followed.
+    avoided: BTreeSet<PrincipalId>,
+    /// By role, the actors that have to switch or join first.
+    climbing: FxHashMap<PrincipalId, Vec<Actor>>,
     administered: FxHashMap<PrincipalId, Administered>,
+    /// By role.
+    searches: Vec<OnceCell<Box<Searches>>>,
+}
+
+/// What has been asked about one role so far.
+#[derive(Default)]
+struct Searches {
+    actors: OnceCell<Vec<Actor>>,
+    by_inheriting: OnceCell<PathsInto>,
+    by_switching: OnceCell<PathsInto>,
 }
 
 /// A role whose privileges a principal has, and how.
@@ -81,57 +78,60 @@ struct Standing {
     actor: Actor,
 }
 
-impl Actors {
-    /// Follows every membership but those in the `avoided` roles.
-    pub fn new(state: &State, avoided: &FxHashSet<PrincipalId>) -> Self {
-        let mut rows = effective_memberships(state);
-        rows.retain(|row| !avoided.contains(&row.role));
-        // Of two equally short paths, every run shows the same, whatever order the server gave.
-        rows.sort_by(|a, b| {
-            let by_member = a.member.cmp(&b.member);
-            by_member.then_with(|| state.name(a.role).cmp(state.name(b.role)))
-        });
-        let can_switching_add = rows.iter().any(|row| is_worth_a_switch(state, row));
-        let admin_rights = admin_rights(state, &rows, avoided);
+impl<'a> Actors<'a> {
+    pub fn new(state: &'a State) -> Self {
+        let memberships = Rc::new(Memberships::of(state));
+        Self::over(state, memberships, BTreeSet::new(), |_| true)
+    }
 
-        let mut outsiders = FxHashSet::default();
-        for (id, principal) in state.principals() {
-            if !principal.is_among_everyone() {
-                outsiders.insert(id);
-            }
-        }
+    /// The same without the memberships in the `avoided` roles. What a principal could join is
+    /// known only if it `is_asked` about, since one admin may reach every role.
+    pub fn avoiding(
+        &self,
+        avoided: &BTreeSet<PrincipalId>,
+        is_asked: impl Fn(PrincipalId) -> bool,
+    ) -> Self {
+        let memberships = Rc::clone(&self.memberships);
+        Self::over(self.state, memberships, avoided.clone(), is_asked)
+    }
 
+    fn over(
+        state: &'a State,
+        memberships: Rc<Memberships>,
+        avoided: BTreeSet<PrincipalId>,
+        may_join: impl Fn(PrincipalId) -> bool,
+    ) -> Self {
         let mut actors = Self {
-            outsiders,
-            graph: RoleGraph::from_iter(rows),
-            everyone: state.everyone.filter(|id| !avoided.contains(id)),
-            by_role: vec![Vec::new(); state.principals().len()],
+            state,
+            memberships: Rc::clone(&memberships),
+            avoided,
+            climbing: FxHashMap::default(),
             administered: FxHashMap::default(),
+            searches: Vec::new(),
         };
-        for (id, principal) in state.principals() {
-            if !principal.exists && Some(id) != state.everyone {
+        actors
+            .searches
+            .resize_with(state.principals().len(), OnceCell::new);
+        for &id in &memberships.climbers {
+            let may_join = !memberships.admin_rights.is_empty() && may_join(id);
+            if !may_join && !memberships.can_switching_add {
                 continue;
             }
-            let is_limited = !is_superuser(state, id);
-            let mut standings = actors.standings(state, id, None, can_switching_add && is_limited);
-            if is_limited && !admin_rights.is_empty() {
-                actors.add_joins(state, id, &admin_rights, &mut standings);
+            let mut standings = actors.standings(id, None);
+            if may_join {
+                actors.add_joins(id, &mut standings);
             }
             for Standing { role, actor } in standings {
-                actors.by_role[role.index()].push(actor);
+                if actor != Actor::itself(id) {
+                    actors.climbing.entry(role).or_default().push(actor);
+                }
             }
         }
         actors
     }
 
     /// What a principal has through its own memberships, or else through a role that it `joined`.
-    fn standings(
-        &self,
-        state: &State,
-        principal: PrincipalId,
-        joined: Option<PrincipalId>,
-        may_switch: bool,
-    ) -> Vec<Standing> {
+    fn standings(&self, principal: PrincipalId, joined: Option<PrincipalId>) -> Vec<Standing> {
         let start = joined.unwrap_or(principal);
         let mut actor = Actor {
             joined,
@@ -142,12 +142,13 @@ impl Actors {
         for role in inherited.iter() {
             standings.push(Standing { role, actor });
         }
-        if !may_switch {
+        if joined.is_none() && !self.memberships.can_switching_add {
             return standings;
         }
-        for switched_to in self.graph.roles_of([start], Edge::Set).iter() {
+        for switched_to in self.switchable_by(start).iter() {
             // Switching to an inherited role adds nothing but its attributes.
-            let adds = !inherited.contains(switched_to) || has_strong_attribute(state, switched_to);
+            let adds =
+                !inherited.contains(switched_to) || has_strong_attribute(self.state, switched_to);
             if switched_to == principal || !adds {
                 continue;
             }
@@ -161,13 +162,8 @@ impl Actors {
 
     /// Adds what the principal would have once it had granted itself each role that it may. One
     /// such role can bring the right to grant the next, so `standings` is its own queue.
-    fn add_joins(
-        &mut self,
-        state: &State,
-        principal: PrincipalId,
-        admin_rights: &FxHashMap<PrincipalId, Vec<PrincipalId>>,
-        standings: &mut Vec<Standing>,
-    ) {
+    fn add_joins(&mut self, principal: PrincipalId, standings: &mut Vec<Standing>) {
+        let admin_rights = &self.memberships.admin_rights;
         let mut administered = Administered::default();
         let mut known = FxHashSet::default();
         let mut next = 0;
@@ -178,14 +174,17 @@ impl Actors {
         {
             next += 1;
             for &role in admin_rights.get(&holder).into_iter().flatten() {
-                if role == principal || administered.contains_key(&role) {
+                if role == principal
+                    || self.avoided.contains(&role)
+                    || administered.contains_key(&role)
+                {
                     continue;
                 }
                 if administered.is_empty() {
                     known.extend(standings.iter().map(|old| (old.role, old.actor.acting_as)));
                 }
                 administered.insert(role, AdminRight { holder, actor });
-                for standing in self.standings(state, principal, Some(role), true) {
+                for standing in self.standings(principal, Some(role)) {
                     if known.insert((standing.role, standing.actor.acting_as)) {
                         standings.push(standing);
                     }
@@ -197,21 +196,80 @@ impl Actors {
         }
     }
 
+    /// The principal whose access everyone has, if `member` has that.
+    fn everyone_for(&self, member: PrincipalId) -> Option<PrincipalId> {
+        let everyone = self.state.everyone?;
+        let is_among = self.state.principal(member).is_among_everyone();
+        (is_among && !self.avoided.contains(&everyone)).then_some(everyone)
+    }
+
     /// The roles whose privileges `member` has at once. Everyone's are among them.
     fn inherited_by(&self, member: PrincipalId) -> Reached {
-        let everyone = self.everyone.filter(|_| !self.outsiders.contains(&member));
-        let starts = std::iter::once(member).chain(everyone);
-        self.graph.roles_of(starts, Edge::Inherit)
+        let starts = std::iter::once(member).chain(self.everyone_for(member));
+        let graph = &self.memberships.graph;
+        graph.roles_avoiding(starts, Edge::Inherit, &self.avoided)
     }
 
     /// The principal itself, and the roles that it may switch to.
     pub fn switchable_by(&self, principal: PrincipalId) -> Reached {
-        self.graph.roles_of([principal], Edge::Set)
+        let graph = &self.memberships.graph;
+        graph.roles_avoiding([principal], Edge::Set, &self.avoided)
     }
 
-    /// Who has the privileges of `role`, or can come by them.
+    /// Every role whose privileges one of `principals` has or can come by, and perhaps a few more.
+    pub fn within_reach_of(&self, principals: &[PrincipalId]) -> Reached {
+        let mut starts = principals.to_vec();
+        starts.extend(self.state.everyone);
+        for &principal in principals {
+            if let Some(administered) = self.administered_by(principal) {
+                starts.extend(administered.keys());
+            }
+        }
+        self.memberships.graph.roles_of(starts, Edge::InheritOrSet)
+    }
+
+    /// The rows that put `member` directly in a role, in a fixed order.
+    pub fn direct_roles(&self, member: PrincipalId) -> &[Membership] {
+        self.memberships.graph.direct_roles(member)
+    }
+
+    fn searches(&self, role: PrincipalId) -> &Searches {
+        self.searches[role.index()].get_or_init(Box::default)
+    }
+
+    fn search(&self, role: PrincipalId, edge: Edge) -> PathsInto {
+        let graph = &self.memberships.graph;
+        PathsInto::search(self.state, graph, role, edge, &self.avoided)
+    }
+
+    /// Who has the privileges of `role`, or can come by them, ordered by principal. A principal
+    /// comes first as itself, then with its switches, and then with what it could join.
     pub fn of(&self, role: PrincipalId) -> &[Actor] {
-        &self.by_role[role.index()]
+        self.searches(role).actors.get_or_init(|| {
+            let heirs = self.heirs(role).into_iter();
+            let mut actors = Vec::from_iter(heirs.map(Actor::itself));
+            actors.extend(self.climbing.get(&role).into_iter().flatten());
+            actors.sort_by_key(|actor| actor.principal);
+            actors
+        })
+    }
+
+    /// Who has the privileges of `role` at once.
+    fn heirs(&self, role: PrincipalId) -> Vec<PrincipalId> {
+        let state = self.state;
+        let paths = self.search(role, Edge::Inherit);
+        let mut heirs = Vec::from_iter(paths.members());
+        if let Some(everyone) = state.everyone
+            && paths.distance(everyone).is_some()
+        {
+            for (id, _) in state.principals() {
+                if self.everyone_for(id).is_some() && paths.distance(id).is_none() {
+                    heirs.push(id);
+                }
+            }
+        }
+        heirs.retain(|&id| can_act(state, id));
+        heirs
     }
 
     /// Each way in which `principal` has the privileges of `role`, the most direct first.
@@ -293,51 +351,23 @@ impl Actors {
         let mut chain = vec![start];
         let mut inheriting = start;
         if actor.has_switched() {
-            let switchable = self.graph.roles_of([start], Edge::Set);
-            continue_chain(&mut chain, &switchable.path_to(actor.acting_as));
             inheriting = actor.acting_as;
+            let known = &self.searches(inheriting).by_switching;
+            let paths = known.get_or_init(|| self.search(inheriting, Edge::Set));
+            continue_chain(&mut chain, &paths.path_from(start));
         }
-        continue_chain(&mut chain, &self.inherited_by(inheriting).path_to(role));
+
+        let known = &self.searches(role).by_inheriting;
+        let paths = known.get_or_init(|| self.search(role, Edge::Inherit));
+        if let Some(everyone) = self.everyone_for(inheriting)
+            && let Some(shared) = paths.distance(everyone)
+            && paths.distance(inheriting).is_none_or(|own| shared < own)
+        {
+            inheriting = everyone;
+        }
+        continue_chain(&mut chain, &paths.path_from(inheriting));
         chain
     }
-}
-
-/// By role, the roles that it may grant. Only a superuser can grant a superuser role.
-fn admin_rights(
-    state: &State,
-    rows: &[Membership],
-    avoided: &FxHashSet<PrincipalId>,
-) -> FxHashMap<PrincipalId, Vec<PrincipalId>> {
-    let mut rights: FxHashMap<PrincipalId, Vec<PrincipalId>> = FxHashMap::default();
-    for row in rows {
-        if row.options.admin && !is_superuser(state, row.role) {
-            rights.entry(row.member).or_default().push(row.role);
-        }
-    }
-    if let Some(admins_of) = state.vocabulary.admins_of {
-        for (role, principal) in state.principals() {
-            if principal.exists && !avoided.contains(&role) {
-                for holder in admins_of(state, role) {
-                    rights.entry(holder).or_default().push(role);
-                }
-            }
-        }
-    }
-    rights
-}
-
-/// Whether the role has an attribute that leads to data. No member inherits an attribute.
-fn has_strong_attribute(state: &State, role: PrincipalId) -> bool {
-    let role = state.principal(role);
-    let mut powers = state.vocabulary.powers.iter();
-    role.is("superuser")
-        || role.is("bypassrls")
-        || powers.any(|power| power.source == PowerSource::Attribute && role.is(power.name))
-}
-
-/// Whether a SET ROLE along this membership can give more than the member has at once.
-fn is_worth_a_switch(state: &State, row: &Membership) -> bool {
-    row.options.set && (!row.options.inherit || has_strong_attribute(state, row.role))
 }
 
 /// Appends `path` without repeating the role where the two meet. A path through everyone does not

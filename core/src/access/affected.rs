@@ -6,7 +6,6 @@ use rustc_hash::FxBuildHasher;
 use super::holding::AccessKey;
 use super::lookup::{is_listed, is_plain_column};
 use super::reach::EffectiveAccess;
-use super::rows::table_or_itself;
 use super::ways::Relatives;
 use crate::model::{ObjectId, Place, PowerSource, State};
 
@@ -71,7 +70,7 @@ pub(super) fn affected_groups(
 
 /// Whether the object, its table, or a parent of that has row security.
 fn has_row_security(state: &State, id: ObjectId) -> bool {
-    let table = table_or_itself(state, id);
+    let table = state.table_or_itself(id);
     let tables = state.partitions.ancestors_and_self(table);
     tables.iter().any(|id| state.row_security.contains_key(id))
 }
@@ -113,7 +112,7 @@ fn changed_objects(before: &State, access: &EffectiveAccess<'_>) -> Vec<bool> {
         {
             is_affected[id.index()] = true;
             // A grant on a column can open a view of its table, or a way through that table.
-            pending.push(access.holdings.table_of(id).unwrap_or(id));
+            pending.push(access.state.table_or_itself(id));
         }
     }
     if after.dependencies.all.is_empty() && after.partitions.is_empty() {

@@ -4,6 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::alike::Alike;
 use super::holding::{Basis, Holding};
 use super::impact::{Manner, Through, Verb};
 use super::reach::EffectiveAccess;
@@ -45,6 +46,8 @@ pub(super) struct AccessComparer<'a> {
     pub after: EffectiveAccess<'a>,
     /// By principal.
     can_log_in: Vec<CanLogIn>,
+    /// The logins, and everyone. Only the first of each class is compared.
+    pub alike: Alike,
     /// Whether any change can end a route. If none can, nothing counts as kept.
     can_cut: bool,
     /// For the object that is being compared. The map is kept only for its memory.
@@ -63,9 +66,15 @@ impl<'a> AccessComparer<'a> {
                 (true, true) => CanLogIn::BeforeAndAfter,
             });
         }
+        let is_compared = |id: PrincipalId| {
+            can_log_in[id.index()] != CanLogIn::Never || Some(id) == after.everyone
+        };
+        let before = EffectiveAccess::new(before);
+        let after = EffectiveAccess::new(after);
         Self {
-            before: EffectiveAccess::new(before),
-            after: EffectiveAccess::new(after),
+            alike: Alike::among(&[&before, &after], is_compared),
+            before,
+            after,
             can_log_in,
             can_cut,
             usable: FxHashMap::default(),
@@ -230,8 +239,8 @@ impl<'a> AccessComparer<'a> {
         self.usable = by_principal;
     }
 
-    fn is_compared(&self, id: PrincipalId) -> bool {
-        self.can_log_in(id) != CanLogIn::Never || Some(id) == self.after.state.everyone
+    pub fn is_compared(&self, id: PrincipalId) -> bool {
+        self.alike.is_first(id)
     }
 
     fn holdings_after(&self, id: ObjectId) -> HoldingsAfter {

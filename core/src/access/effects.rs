@@ -17,7 +17,8 @@
 //! ```
 //!
 //! An object that a view, a routine or a partition leads to is compared by itself, since those
-//! differ from one object to the next.
+//! differ from one object to the next. Of logins that are [alike](super::alike), such as alice and
+//! bob, only one is compared.
 //!
 //! Two more things are told that are on no object: who can log in at all, and who is in the
 //! system's own roles.
@@ -98,7 +99,8 @@ fn compare(mut comparer: AccessComparer<'_>, extent: Extent) -> Vec<Impact> {
     let mut logins_by_key = logins_that_come_or_go(&comparer);
     for (effect, on_groups) in effects {
         let key = ImpactKey::of(&effect, on_groups, &groups, &comparer.after);
-        logins_by_key.entry(key).or_default().push(effect.login);
+        let logins = logins_by_key.entry(key).or_default();
+        logins.extend(comparer.alike.class_of(effect.login));
     }
 
     let state = comparer.after.state;

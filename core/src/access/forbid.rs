@@ -15,11 +15,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
 use super::describe::Access;
+use super::leads::{KnownLeads, Leads};
 use super::opaque::MOST_NAMED;
 use super::reach::EffectiveAccess;
 use super::route::Route;
 use super::trace::{TracedRoute, Tracer};
-use super::watched::{Subjects, WatchedGroup, watched_groups};
+use super::watched::{WatchedGroup, watched_groups};
 use crate::diff::TargetDiff;
 use crate::model::{ObjectId, PrincipalId, Privileges, State};
 use crate::source::Span;
@@ -78,19 +79,21 @@ pub(crate) fn breaches(diff: &TargetDiff, state: &State) -> Vec<Breach> {
     let access = EffectiveAccess::new(state);
     // Only a broken rule needs this.
     let access_before = LazyCell::new(|| EffectiveAccess::new(&diff.before));
+    let mut leads = KnownLeads::default();
     let mut breaches = Vec::new();
     for (avoided, rules) in by_avoided(diff) {
-        let before = LazyCell::new(|| access_before.avoiding(avoided));
+        let is_asked = |id| rules.iter().any(|rule| rule.is_about(state, id, None));
+        let before = LazyCell::new(|| access_before.avoiding(avoided, is_asked));
         let mut judge = Judge {
-            tracer: Tracer::over(access.avoiding(avoided), &diff.wanted),
+            tracer: Tracer::over(access.avoiding(avoided, is_asked), &diff.wanted),
             breaches: &mut breaches,
         };
-        for rule in rules {
-            let subjects = Subjects::of(rule);
-            for group in watched_groups(diff, &access, rule) {
-                judge.judge_direct_routes(&group, &subjects, || &before);
+        for rule in &rules {
+            let objects = leads.worth_judging(&access, rule);
+            for group in watched_groups(diff, &access, rule, objects) {
+                judge.judge_direct_routes(&group, rule, || &before);
                 for &id in group.objects.iter() {
-                    judge.judge_detours(id, &group, &subjects, || &before);
+                    judge.judge_detours(id, &group, rule, || &before);
                 }
             }
         }
@@ -110,19 +113,23 @@ pub(crate) fn unverifiable_rules(diff: &TargetDiff) -> Vec<String> {
         return Vec::new();
     }
     let access = EffectiveAccess::new(state);
+    let routines = Leads::to(&access, state.dependencies.opaque.keys().copied().collect());
     let mut routines_by_rule: BTreeMap<Span, BTreeSet<String>> = BTreeMap::new();
     for (avoided, rules) in by_avoided(diff) {
-        let limited = access.avoiding(avoided);
-        for rule in rules {
-            let subjects = Subjects::of(rule);
-            for group in watched_groups(diff, &access, rule) {
+        let is_asked = |id| rules.iter().any(|rule| rule.is_about(state, id, None));
+        let limited = access.avoiding(avoided, is_asked);
+        for rule in &rules {
+            if routines.open_to(&access, rule).is_empty() {
+                continue;
+            }
+            for group in watched_groups(diff, &access, rule, rule.objects.iter(state)) {
                 let id = group.objects[0];
                 let is_asked =
-                    |principal| subjects.includes(state, principal, group.watch.spared_owner);
+                    |principal| rule.is_about(state, principal, group.watch.spared_owner);
                 for route in limited.conceivable_routes(id, group.watch.privileges, &is_asked) {
                     let entry = route.entry().unwrap_or(id);
-                    let routines = routines_by_rule.entry(rule.span).or_default();
-                    routines.insert(state.describe_fully(entry));
+                    let names = routines_by_rule.entry(rule.span).or_default();
+                    names.insert(state.describe_fully(entry));
                 }
             }
         }
@@ -203,14 +210,14 @@ impl<'a> Judge<'_, 'a> {
     fn judge_direct_routes<'b>(
         &mut self,
         group: &WatchedGroup,
-        subjects: &Subjects<'_>,
+        rule: &Forbidden,
         before: impl FnOnce() -> &'b EffectiveAccess<'a>,
     ) where
         'a: 'b,
     {
         let id = group.objects[0];
         let state = self.tracer.access.state;
-        let is_asked = |principal| subjects.includes(state, principal, group.watch.spared_owner);
+        let is_asked = |principal| rule.is_about(state, principal, group.watch.spared_owner);
         let mut routes = usable_routes(&self.tracer.access, id, is_asked);
         routes.retain(|route| group.watch.is_broken_by(route));
         if routes.is_empty() {
@@ -225,7 +232,7 @@ impl<'a> Judge<'_, 'a> {
         &mut self,
         id: ObjectId,
         group: &WatchedGroup,
-        subjects: &Subjects<'_>,
+        rule: &Forbidden,
         before: impl FnOnce() -> &'b EffectiveAccess<'a>,
     ) where
         'a: 'b,
@@ -234,7 +241,7 @@ impl<'a> Judge<'_, 'a> {
             return;
         }
         let state = self.tracer.access.state;
-        let is_asked = |principal| subjects.includes(state, principal, group.watch.spared_owner);
+        let is_asked = |principal| rule.is_about(state, principal, group.watch.spared_owner);
         let relatives = group.watch.relatives;
         let access = &self.tracer.access;
         let mut routes = access.indirect_routes(id, relatives, is_asked);

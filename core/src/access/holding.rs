@@ -1,6 +1,6 @@
 //! What each role holds on an object in its own right, before memberships are followed.
 
-use super::actors::is_superuser;
+use super::memberships::is_superuser;
 use super::powers::PowerHolder;
 use crate::model::{
     AclId, Implied, KindId, ObjectId, Ownership, Power, PrincipalId, Privileges, State,

@@ -39,7 +39,7 @@ struct DirectKey {
 impl EffectiveAccess<'_> {
     /// Whether the object can have any route with a detour. Most have none.
     pub fn has_detours(&self, id: ObjectId, relatives: Relatives) -> bool {
-        let table = self.holdings.table_of(id).unwrap_or(id);
+        let table = self.state.table_or_itself(id);
         let partitions = &self.state.partitions;
         let has_relatives = partitions.is_partition(table) || partitions.has_partitions(table);
         (has_relatives && relatives == Relatives::Followed) || !self.uses().of(table).is_empty()
@@ -164,7 +164,7 @@ impl EffectiveAccess<'_> {
         is_asked: &dyn Fn(PrincipalId) -> bool,
     ) -> Vec<Route> {
         let state = self.state;
-        let table = self.holdings.table_of(id).unwrap_or(id);
+        let table = self.state.table_or_itself(id);
         let mut guesses = Vec::new();
         for (&routine, &rights) in &state.dependencies.opaque {
             if state.database_of(routine) != state.database_of(table) {

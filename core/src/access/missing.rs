@@ -75,7 +75,7 @@ impl EffectiveAccess<'_> {
             }
         }
 
-        let relation = self.holdings.table_of(id).unwrap_or(id);
+        let relation = self.state.table_or_itself(id);
         let mut pending = vec![Usage {
             object: relation,
             privileges: self.state.translate(privilege, id, relation),

@@ -5,7 +5,7 @@
 //!
 //! 1. [`holding`]: what each role holds on an object, and why. [`powers`] adds what it could take.
 //! 2. [`actors`]: who has the privileges of each role: at once, after a SET ROLE, or after granting
-//!    itself a role that it administers.
+//!    itself a role that it administers. It searches the [`memberships`], and their [`paths`].
 //! 3. [`reach`]: the direct [`route`]s that join those two, and whether [`gates`] block them.
 //!    [`repairs`] finds what a principal could grant in order to pass a check.
 //! 4. [`ways`]: the views, routines and partitions whose use leads to an object, and the
@@ -21,6 +21,7 @@
 
 mod actors;
 mod affected;
+mod alike;
 mod callers;
 mod compare;
 mod describe;
@@ -30,10 +31,13 @@ mod gates;
 mod holding;
 mod impact;
 mod indirect;
+mod leads;
 pub(crate) mod lookup;
+mod memberships;
 mod missing;
 mod opaque;
 mod parts;
+mod paths;
 mod powers;
 mod reach;
 mod repairs;
@@ -60,10 +64,11 @@ pub(crate) use self::trace::{TracedRoute, Tracer, group_by_access};
 pub(crate) use self::watched::forbidding_rule;
 #[cfg(feature = "views")]
 pub(crate) use self::{
-    actors::effective_memberships,
+    alike::Alike,
     describe::{chain_words, privilege_summary, privilege_words},
     holding::Basis,
     impact::Part,
+    memberships::effective_memberships,
     route::{Detour, Route},
     rows::{Bypass, RowFilter},
 };

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::actors::is_superuser;
 use super::holding::AccessKey;
 use super::lookup::is_listed;
+use super::memberships::is_superuser;
 use super::reach::EffectiveAccess;
 use super::uses::Uses;
 use crate::model::{ObjectId, PrincipalId, Privileges, Rights, State};

@@ -10,7 +10,7 @@ use super::holding::Basis;
 use super::impact::{Manner, Part, Through, Verb};
 use super::reach::EffectiveAccess;
 use super::route::Route;
-use super::rows::{ROW_PRIVILEGES, RowFilter, table_or_itself};
+use super::rows::{ROW_PRIVILEGES, RowFilter};
 use super::usable::{CanLogIn, FoundEffect, LoginEffect};
 use crate::model::{ObjectId, PrincipalId, Privileges};
 
@@ -84,7 +84,7 @@ impl AccessComparer<'_> {
         access: &EffectiveAccess<'_>,
         id: ObjectId,
     ) -> BTreeMap<PrincipalId, Vec<Route>> {
-        let is_login = |principal| self.can_log_in(principal) == CanLogIn::BeforeAndAfter;
+        let is_login = |id| self.is_compared(id) && self.can_log_in(id) == CanLogIn::BeforeAndAfter;
         let mut routes = access.routes(id, is_login);
         // What a column has from its table is told of that.
         routes.retain(|route| !access.state.is_column(id) || route.holding.outer.is_none());
@@ -209,7 +209,7 @@ impl<'s, 'a> Side<'s, 'a> {
 
     fn rows_of(&self, route: &Route) -> Rows {
         let state = self.access.state;
-        let table = table_or_itself(state, self.object);
+        let table = state.table_or_itself(self.object);
         let used = state.translate(self.privilege, self.object, table);
         match self.access.row_filter(self.object, route) {
             _ if !state.kind(table).set(&ROW_PRIVILEGES).overlaps(used) => Rows::All,
@@ -245,10 +245,10 @@ impl<'s, 'a> Side<'s, 'a> {
         }
         let state = self.access.state;
         let holder = route.holding.holder;
-        let mut entries = state.entries(self.object).iter();
+        let mut entries = state.entries_of(self.object, holder).iter();
         route.holding.basis == Basis::Superuser
             || state.object(self.object).owner == Some(holder)
-            || entries.any(|it| it.grantee == holder && it.grantable.contains(self.privilege))
+            || entries.any(|it| it.grantable.contains(self.privilege))
     }
 }
 

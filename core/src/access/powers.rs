@@ -1,8 +1,8 @@
 //! What a role does not hold on an object, and could take: as its owner, or by one of the system's
 //! [`Power`]s.
 
-use super::actors::is_superuser;
 use super::holding::{Basis, Holding, HoldingFinder, OuterPrivileges};
+use super::memberships::is_superuser;
 use crate::model::{
     Implied, ObjectId, Ownership, Place, Power, PowerSource, PowerTakes, Presence, PrincipalId,
     Privileges, State,

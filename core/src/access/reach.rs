@@ -23,11 +23,12 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::actors::{Actor, Actors, is_superuser, lacks_membership_options};
+use super::actors::{Actor, Actors};
 use super::gates::{CheckKey, SharedPrincipals};
 use super::holding::{Basis, Holding, HoldingFinder};
+use super::memberships::{is_superuser, lacks_membership_options};
 use super::route::Route;
 use super::uses::Uses;
 use crate::model::{
@@ -41,43 +42,48 @@ pub(crate) struct EffectiveAccess<'a> {
     /// What no route may lead through.
     pub(super) avoided: Avoided,
     /// The actors that routes start from, which are in no avoided role.
-    pub(super) actors: Rc<Actors>,
+    pub(super) actors: Rc<Actors<'a>>,
     /// The actors as the server has them. What a route needs on the side, such as USAGE on a
     /// schema, may well come from an avoided role.
-    pub(super) all_actors: Rc<Actors>,
-    pub(super) holdings: HoldingFinder<'a>,
-    pub(super) known_holders: RefCell<FxHashMap<CheckKey, SharedPrincipals>>,
+    pub(super) all_actors: Rc<Actors<'a>>,
+    pub(super) holdings: Rc<HoldingFinder<'a>>,
+    /// Who passes a check does not depend on what is avoided.
+    pub(super) known_holders: Rc<RefCell<FxHashMap<CheckKey, SharedPrincipals>>>,
     uses: Rc<OnceCell<Uses<'a>>>,
 }
 
 impl<'a> EffectiveAccess<'a> {
     pub fn new(state: &'a State) -> Self {
-        let actors = Rc::new(Actors::new(state, &FxHashSet::default()));
+        let actors = Rc::new(Actors::new(state));
         Self {
             state,
             avoided: Avoided::default(),
             all_actors: Rc::clone(&actors),
             actors,
-            holdings: HoldingFinder::new(state),
-            known_holders: RefCell::default(),
+            holdings: Rc::new(HoldingFinder::new(state)),
+            known_holders: Rc::default(),
             uses: Rc::default(),
         }
     }
 
-    /// The same, with only the routes that lead through none of `avoided`.
-    pub(super) fn avoiding(&self, avoided: &Avoided) -> Self {
+    /// The same, with only the routes that lead through none of `avoided`. It may be asked only
+    /// about the principals that are `is_asked` about here.
+    pub(super) fn avoiding(
+        &self,
+        avoided: &Avoided,
+        is_asked: impl Fn(PrincipalId) -> bool,
+    ) -> Self {
         let mut actors = Rc::clone(&self.all_actors);
         if !avoided.roles.is_empty() {
-            let roles = avoided.roles.iter().copied().collect();
-            actors = Rc::new(Actors::new(self.state, &roles));
+            actors = Rc::new(self.all_actors.avoiding(&avoided.roles, is_asked));
         }
         Self {
             state: self.state,
             avoided: avoided.clone(),
             actors,
             all_actors: Rc::clone(&self.all_actors),
-            holdings: HoldingFinder::new(self.state),
-            known_holders: RefCell::default(),
+            holdings: Rc::clone(&self.holdings),
+            known_holders: Rc::clone(&self.known_holders),
             uses: Rc::clone(&self.uses),
         }
     }
@@ -207,7 +213,7 @@ impl<'a> EffectiveAccess<'a> {
     /// Those of `actors` that have what `holding` gives.
     pub(super) fn actors_among<'s>(
         &'s self,
-        actors: &'s Actors,
+        actors: &'s Actors<'a>,
         holding: &'s Holding,
     ) -> impl Iterator<Item = Actor> {
         let required_switch = self.required_switch(holding);

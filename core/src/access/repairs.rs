@@ -6,8 +6,9 @@
 
 use std::sync::Arc;
 
-use super::actors::{Actor, is_superuser};
+use super::actors::Actor;
 use super::gates::{Check, Gate};
+use super::memberships::is_superuser;
 use super::reach::EffectiveAccess;
 use crate::model::{Granted, PrincipalId, SelfGrant};
 

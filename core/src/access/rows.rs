@@ -44,7 +44,7 @@ impl RowFilter {
     /// What it does where `privileges` on the object are used, in words. `None` if it does not
     /// apply to those.
     pub fn words(&self, state: &State, id: ObjectId, privileges: Privileges) -> Option<String> {
-        let table = table_or_itself(state, id);
+        let table = state.table_or_itself(id);
         let governed = state.kind(table).set(&ROW_PRIVILEGES);
         let used = state.translate(privileges, id, table) & governed;
         if used.is_empty() {
@@ -94,7 +94,7 @@ impl EffectiveAccess<'_> {
         if state.row_security.is_empty() {
             return None;
         }
-        let table = table_or_itself(state, id);
+        let table = state.table_or_itself(id);
         let mut named = table;
         let mut reader = None;
         if let Some(detour) = &route.detour {
@@ -169,7 +169,7 @@ impl EffectiveAccess<'_> {
 
     /// The policies that bind `role` where it uses the object by its name. `None` if none could.
     pub fn rows_for(&self, role: PrincipalId, id: ObjectId) -> Option<RowFilter> {
-        let table = table_or_itself(self.state, id);
+        let table = self.state.table_or_itself(id);
         let security = self.state.row_security.get(&table)?;
         let is_bound = self.exemption(table, security, role).is_none();
         is_bound.then(|| self.policies_for(security, &[role]))
@@ -177,7 +177,7 @@ impl EffectiveAccess<'_> {
 
     /// What row security does to `role` on each table that it gets at by using the object.
     pub fn rows_below(&self, role: PrincipalId, id: ObjectId) -> Vec<(ObjectId, RowFilter)> {
-        let entry = table_or_itself(self.state, id);
+        let entry = self.state.table_or_itself(id);
         let mut found = Vec::new();
         if self.uses().made_by(entry).is_empty() {
             return found;
@@ -236,13 +236,6 @@ impl EffectiveAccess<'_> {
             }
         }
         found
-    }
-}
-
-pub(super) fn table_or_itself(state: &State, id: ObjectId) -> ObjectId {
-    match state.object(id).parent {
-        Some(table) if state.is_column(id) => table,
-        _ => id,
     }
 }
 

@@ -13,7 +13,7 @@ use super::rows::RowFilter;
 use super::ways::Relatives;
 use crate::model::{ObjectId, PrincipalId, Privileges, SelfGrant, State};
 use crate::source::Span;
-use crate::wanted::{Effect, Wanted};
+use crate::wanted::{ClauseIndex, Effect, Wanted};
 
 /// What one route gives by one rule, on objects of one kind and container.
 #[derive(Clone, Debug)]
@@ -58,6 +58,7 @@ pub(crate) struct Tracer<'a> {
     wanted: &'a Wanted,
     /// A chain takes a search of the graph, and serves many objects.
     chains: FxHashMap<ChainKey, Arc<[PrincipalId]>>,
+    clauses: ClauseIndex<'a>,
 }
 
 /// All that a route's chain depends on.
@@ -84,6 +85,7 @@ impl<'a> Tracer<'a> {
             access,
             wanted,
             chains: FxHashMap::default(),
+            clauses: ClauseIndex::new(wanted),
         }
     }
 
@@ -154,16 +156,13 @@ impl<'a> Tracer<'a> {
     }
 
     /// Where two rules give the same privilege, the later one is named.
-    fn split_by_rule(&self, holding: &Holding, id: ObjectId) -> Vec<RuleShare> {
+    fn split_by_rule(&mut self, holding: &Holding, id: ObjectId) -> Vec<RuleShare> {
         let holder = holding.as_database_owner.unwrap_or(holding.holder);
         let held_on = holding.outer_object().unwrap_or(id);
         let mut shares = Vec::new();
         let mut left = holding.privileges;
         if holding.basis == Basis::Grant {
-            for clause in self.wanted.clauses(self.wanted.list_of(held_on)) {
-                if !clause.is_about(holder) {
-                    continue;
-                }
+            for clause in self.clauses.about(held_on, holder) {
                 let given = self.given_by(clause.effect, clause.privileges, holding, id);
                 shares.push(RuleShare {
                     privileges: given & left,

@@ -1,59 +1,19 @@
-//! Whom and what a `forbid` rule is about.
+//! What a `forbid` rule watches for on each object.
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxBuildHasher;
 
-use super::actors::is_superuser;
 use super::holding::AccessKey;
 use super::reach::EffectiveAccess;
 use super::route::Route;
-use super::rows::table_or_itself;
 use super::trace::group_by_access;
 use super::ways::Relatives;
 use crate::diff::TargetDiff;
-use crate::model::{ObjectId, Origin, PrincipalId, Privileges, State};
+use crate::model::{ObjectId, PrincipalId, Privileges, State};
 use crate::source::Span;
 use crate::wanted::Forbidden;
-
-/// Whom a rule is about.
-pub(super) struct Subjects<'r> {
-    rule: &'r Forbidden,
-    named: FxHashSet<PrincipalId>,
-}
-
-impl<'r> Subjects<'r> {
-    pub fn of(rule: &'r Forbidden) -> Self {
-        Self {
-            rule,
-            named: rule.who.iter().copied().collect(),
-        }
-    }
-
-    /// `owner` is the one that `"*"` spares.
-    pub fn includes(
-        &self,
-        state: &State,
-        principal: PrincipalId,
-        owner: Option<PrincipalId>,
-    ) -> bool {
-        if self.rule.avoided.roles.contains(&principal) {
-            return false;
-        }
-        if self.named.contains(&principal) {
-            return true;
-        }
-        if !self.rule.is_about_all {
-            return false;
-        }
-        let is_exempt = is_superuser(state, principal)
-            || state.principal(principal).origin != Origin::Ordinary
-            || Some(principal) == owner
-            || Some(principal) == state.login;
-        !is_exempt || Some(principal) == state.everyone
-    }
-}
 
 /// The owner whom `who: "*"` spares on the object. To own a partition is no reason to read the
 /// table that the rule is about, nor the reverse.
@@ -64,10 +24,10 @@ fn spared_owner(state: &State, rule: &Forbidden, id: ObjectId) -> Option<Princip
     if state.stands_for_new_objects(id) {
         return state.owner_of_new_objects(id);
     }
-    let table = table_or_itself(state, id);
+    let table = state.table_or_itself(id);
     let mut named = state.partitions.relatives(table);
     named.push(table);
-    named.retain(|relative| rule.named_tables.contains(relative));
+    named.retain(|&relative| rule.objects.names(state, relative));
     let owner = state.object(*named.first().unwrap_or(&table)).owner;
     let owns_all = named.iter().all(|&each| state.object(each).owner == owner);
     owner.filter(|_| owns_all)
@@ -82,7 +42,7 @@ fn columns_passed_over<'s>(state: &'s State, rule: &Forbidden, id: ObjectId) -> 
     having_them.push(id);
     if having_them
         .iter()
-        .any(|table| rule.named_tables.contains(table))
+        .any(|&table| rule.objects.names(state, table))
     {
         return &[];
     }
@@ -123,17 +83,19 @@ struct WatchKey {
     watch: Watch,
 }
 
-/// The rule's objects, and the columns of its tables that have grants of their own.
+/// Some of the rule's `objects`, and the columns of those tables that have grants of their own.
 pub(super) fn watched_groups(
     diff: &TargetDiff,
     access: &EffectiveAccess<'_>,
     rule: &Forbidden,
+    objects: impl IntoIterator<Item = ObjectId>,
 ) -> Vec<WatchedGroup> {
     let state = access.state;
+    let privileges = rule.privileges;
     let mut by_key: IndexMap<WatchKey, Vec<ObjectId>, FxBuildHasher> = IndexMap::default();
-    for &(id, privileges) in &rule.objects {
+    for id in objects {
         // A pattern for tables finds views too, among them one that is meant to be used.
-        let relation = access.holdings.table_of(id).unwrap_or(id);
+        let relation = access.state.table_or_itself(id);
         if rule.avoided.objects.contains(&relation) && is_view(access, relation) {
             continue;
         }
@@ -204,14 +166,18 @@ pub(crate) fn forbidding_rule(
 ) -> Option<Span> {
     let state = &diff.before;
     for rule in &diff.wanted.forbidden {
-        if !Subjects::of(rule).includes(state, role, spared_owner(state, rule, id)) {
+        if !rule.is_about(state, role, spared_owner(state, rule, id)) {
             continue;
         }
-        for &(watched, privileges) in &rule.objects {
+        for watched in rule.objects.iter(state) {
             let is_part_of =
                 |inner, outer| state.is_column(inner) && state.object(inner).parent == Some(outer);
             let overlaps = watched == id || is_part_of(watched, id) || is_part_of(id, watched);
-            if overlaps && state.translate(privileges, watched, id).overlaps(privilege) {
+            if overlaps
+                && state
+                    .translate(rule.privileges, watched, id)
+                    .overlaps(privilege)
+            {
                 return Some(rule.span);
             }
         }

@@ -23,7 +23,7 @@ impl PrincipalId {
 pub type Attributes = BTreeMap<Arc<str>, String>;
 
 /// What sort of principal something is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum PrincipalKind {

@@ -353,6 +353,14 @@ impl State {
         columns.iter().copied()
     }
 
+    /// The object's table if it is a column, and otherwise the object.
+    pub(crate) fn table_or_itself(&self, id: ObjectId) -> ObjectId {
+        match self.object(id).parent {
+            Some(table) if self.is_column(id) => table,
+            _ => id,
+        }
+    }
+
     /// The objects of any kind called `name` in `parent`.
     pub fn named<'a>(
         &'a self,

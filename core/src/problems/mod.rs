@@ -219,6 +219,12 @@ impl Problems {
         gathered.errors.len() + gathered.warnings.len() < MOST_SHOWN && !gathered.has_given_up
     }
 
+    /// How many errors and warnings have been reported.
+    pub(crate) fn count(&self) -> usize {
+        let gathered = self.0.borrow();
+        gathered.reports + gathered.warnings.len()
+    }
+
     pub(crate) fn has_errors(&self) -> bool {
         !self.0.borrow().errors.is_empty()
     }

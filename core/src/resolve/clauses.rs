@@ -7,10 +7,11 @@ use crate::model::{KindId, ObjectId, PrincipalId, Privileges};
 use crate::problems::Problem;
 use crate::rules::{Future, Rule, RuleKind, Selection};
 use crate::source::Spanned;
-use crate::wanted::{Clause, Effect, Forbidden};
+use crate::wanted::{Clause, Effect};
 
 impl Resolver<'_> {
-    /// Records what the rule asks on objects that it has matched in the same way.
+    /// Records what a rule of `grants`, `revoke` or `owners` asks on objects that it has matched in
+    /// the same way.
     pub fn resolve_group(
         &mut self,
         context: &RuleContext<'_>,
@@ -30,41 +31,27 @@ impl Resolver<'_> {
             }
         }
 
-        match rule.verb {
-            RuleKind::Own => {
-                if key.matched == Match::Named && rule.future != Future::Only {
-                    for owner in principals {
-                        self.want_owner(rule, owner, &objects);
-                    }
+        if rule.verb == RuleKind::Own {
+            if key.matched == Match::Named && rule.future != Future::Only {
+                for owner in principals {
+                    self.want_owner(rule, owner, &objects);
                 }
             }
-            RuleKind::Forbid => {
-                let avoided = self.find_avoided(context, key.container);
-                self.wanted.forbidden.push(Forbidden {
-                    span: rule.span,
-                    who: principals,
-                    is_about_all: rule.is_about_all,
-                    objects: objects.into_iter().map(|id| (id, privileges)).collect(),
-                    named_tables: Default::default(),
-                    avoided,
-                });
-            }
-            RuleKind::Grant | RuleKind::Revoke => {
-                let Some(effect) = effect_on_existing(context, key.matched) else {
-                    return;
-                };
-                if rule.verb == RuleKind::Revoke && effect != Effect::Spare {
-                    self.withdraw_from_columns(rule, selection, &principals, &objects);
-                }
-                let clause = Clause {
-                    principals,
-                    privileges,
-                    effect,
-                    span: rule.span,
-                };
-                self.attach(context, selection, clause, &objects);
-            }
+            return;
         }
+        let Some(effect) = effect_on_existing(context, key.matched) else {
+            return;
+        };
+        if rule.verb == RuleKind::Revoke && effect != Effect::Spare {
+            self.withdraw_from_columns(rule, selection, &principals, &objects);
+        }
+        let clause = Clause {
+            principals,
+            privileges,
+            effect,
+            span: rule.span,
+        };
+        self.attach(context, selection, clause, &objects);
     }
 
     /// Attaches a clause to objects of one kind. In a grant of `all`, users get one of their own,

@@ -8,7 +8,7 @@ use crate::source::Spanned;
 use crate::words::{did_you_mean, nearest};
 
 /// How a name that finds nothing is reported.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum IfMissing {
     Error,
     /// The rule is `optional`.

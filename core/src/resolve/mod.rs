@@ -7,7 +7,7 @@
 //! 2. [`roles`] and [`memberships`] say who is managed, and who is to be in which role.
 //! 3. [`rule`] takes each rule in turn. [`matches`](mod@matches) finds the objects that exist,
 //!    [`clauses`] attaches to them what the rule asks, and [`futures`] and [`inherited`] do both
-//!    for what stands in for the objects of a container.
+//!    for what stands in for the objects of a container. [`forbid`] records what is ruled out.
 //! 4. The stand-ins that the rules have added to the state get their place in the scope.
 //!
 //! A mistake is reported and resolving goes on, so that one run shows them all.
@@ -19,6 +19,7 @@ mod databases;
 mod except;
 mod expiry;
 mod find;
+mod forbid;
 mod future_exceptions;
 mod futures;
 mod hidden;
@@ -35,8 +36,12 @@ mod rule;
 mod scope;
 mod unless_via;
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use jiff::Timestamp;
 
+use self::forbid::{MatchKey, Matches};
 use crate::model::{ObjectId, State};
 use crate::options::Options;
 use crate::problems::Problems;
@@ -52,6 +57,8 @@ struct Resolver<'a> {
     wanted: Wanted,
     /// What `scope.except` names.
     scope_exceptions: Vec<ObjectId>,
+    /// What the names of the `forbid` rules so far have matched.
+    forbid_matches: BTreeMap<MatchKey, Rc<Matches>>,
 }
 
 impl Rules {
@@ -66,6 +73,7 @@ impl Rules {
             now: options.timestamp(),
             wanted: Wanted::default(),
             scope_exceptions: Vec::new(),
+            forbid_matches: BTreeMap::new(),
         };
         resolver.resolve_scope();
         resolver.resolve_roles();

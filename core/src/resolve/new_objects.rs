@@ -13,7 +13,7 @@ use super::context::RuleContext;
 use super::find::Search;
 use super::missing::IfMissing;
 use crate::model::{KindId, ObjectId, Selector};
-use crate::rules::Name;
+use crate::rules::{Name, Rule};
 
 impl Resolver<'_> {
     /// The defaults that stand for the new objects that `name` would find.
@@ -29,9 +29,6 @@ impl Resolver<'_> {
         }
         let first = selector.kinds[0];
         for container in self.containers_now_or_later(context, name, first) {
-            if container.is_some_and(|id| self.is_wholly_excepted(context, id)) {
-                continue;
-            }
             for &kind in iter::once(&first).chain(&selector.forbidden_kinds) {
                 found.extend(self.state.new_objects(container, kind));
             }
@@ -39,6 +36,34 @@ impl Resolver<'_> {
         // No role has been made yet for a container that does not exist.
         if context.placeholder.is_some() {
             found.retain(|&id| self.placeholder_container(context, id).is_some());
+        }
+        found
+    }
+
+    /// The defaults of each container whose contents the rule leaves out altogether, as `hr.*` does.
+    pub fn excepted_new_objects(&self, rule: &Rule) -> Vec<ObjectId> {
+        let state = &*self.state;
+        let mut found = Vec::new();
+        for name in rule.except.iter().filter(|name| self.is_all_contents(name)) {
+            let mut containers = vec![None];
+            if self.names_omit_database() {
+                containers = self.all_databases().into_iter().map(Some).collect();
+            }
+            for part in &name.parts[..name.parts.len() - 1] {
+                let mut inner = Vec::new();
+                for outer in containers {
+                    match part.exact() {
+                        Some(text) => inner.extend(state.named(outer, text)),
+                        // A pattern matches the nameless stand-in for new containers too.
+                        None => inner.extend(state.children(outer)),
+                    }
+                }
+                inner.retain(|&id| self.is_called(id, part));
+                containers = inner.into_iter().map(Some).collect();
+            }
+            for container in containers {
+                found.extend(state.named(container, ""));
+            }
         }
         found
     }

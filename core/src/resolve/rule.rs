@@ -1,12 +1,10 @@
 //! The steps that one rule of `grants`, `revoke`, `owners` or `forbid` goes through.
 
-use std::sync::Arc;
-
 use super::Resolver;
 use super::context::{Findings, RuleContext};
 use super::find::{Purpose, Search};
 use super::missing::IfMissing;
-use crate::rules::{Future, Placeholder, Rule};
+use crate::rules::{Future, Placeholder, Rule, RuleKind};
 use crate::wanted::Expiring;
 use crate::words::some_of;
 
@@ -43,7 +41,6 @@ impl Resolver<'_> {
     fn resolve_objects(&mut self, rule: &Rule, if_missing: IfMissing) {
         let databases = self.databases_of(rule, if_missing);
         let mut findings = Findings::default();
-        let first_forbidden = self.wanted.forbidden.len();
         let search = Search {
             databases: &databases.required,
             if_missing,
@@ -71,10 +68,6 @@ impl Resolver<'_> {
         }
         self.warn_of_withheld_partitions(rule, &findings);
         self.check_columns(&context, &findings);
-        let named_tables = Arc::new(findings.named_tables);
-        for forbidden in &mut self.wanted.forbidden[first_forbidden..] {
-            forbidden.named_tables = Arc::clone(&named_tables);
-        }
     }
 
     fn context<'r>(&self, rule: &'r Rule, search: Search<'r>) -> RuleContext<'r> {
@@ -101,6 +94,10 @@ impl Resolver<'_> {
         let rule = context.rule;
         for selection in &rule.selections {
             if !self.check_features(rule, selection) {
+                continue;
+            }
+            if rule.verb == RuleKind::Forbid {
+                self.resolve_forbidden(context, selection, findings);
                 continue;
             }
             // A profile's `future` or `inherited` is about what its schemas hold, and not about

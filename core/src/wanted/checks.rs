@@ -1,8 +1,5 @@
 //! What a plan judges or warns of, and makes no change for.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
 use jiff::{SignedDuration, Timestamp};
 
 use super::Wanted;
@@ -14,27 +11,6 @@ use crate::source::Span;
 const PLAN_NOTICE: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// The same for a review, which is read less often.
 const REVIEW_NOTICE: SignedDuration = SignedDuration::from_hours(30 * 24);
-
-/// Access that nobody in `who` may have, by any path.
-#[derive(Clone, Debug)]
-pub(crate) struct Forbidden {
-    pub span: Span,
-    pub who: Vec<PrincipalId>,
-    /// Whether the rule says `who: "*"`.
-    pub is_about_all: bool,
-    pub objects: Vec<(ObjectId, Privileges)>,
-    /// Where tables have partitions, those that the rule names itself. `objects` has their
-    /// relatives too.
-    pub named_tables: Arc<BTreeSet<ObjectId>>,
-    pub avoided: Avoided,
-}
-
-/// What `unless_via` names. A path that leads through one of these is meant to be there.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Avoided {
-    pub roles: BTreeSet<PrincipalId>,
-    pub objects: BTreeSet<ObjectId>,
-}
 
 /// Objects that a rule leaves out, and that its default reaches all the same when one of them is
 /// made again.
@@ -77,19 +53,6 @@ pub struct Expiring {
     pub span: Span,
 }
 
-/// A `forbid` rule of a system that fills in [`Wanted`] itself.
-#[derive(Clone, Debug)]
-pub struct Prohibition {
-    /// The rule.
-    pub span: Span,
-    /// Whom it is about.
-    pub who: Vec<PrincipalId>,
-    /// Each object, with what they must not have on it.
-    pub objects: Vec<(ObjectId, Privileges)>,
-    /// The roles through which such access is meant.
-    pub unless_via: BTreeSet<PrincipalId>,
-}
-
 impl Wanted {
     /// Gives notice in plans and reviews, if the time is not up yet and soon will be.
     pub fn announce(&mut self, expiring: Expiring, now: Timestamp, problems: &Problems) {
@@ -103,21 +66,6 @@ impl Wanted {
             problems.warning(Problem::new(expiring.span, message));
         }
         self.expiring.push(expiring);
-    }
-
-    /// Has every plan judged by this rule.
-    pub fn forbid(&mut self, rule: Prohibition) {
-        self.forbidden.push(Forbidden {
-            span: rule.span,
-            who: rule.who,
-            is_about_all: false,
-            objects: rule.objects,
-            named_tables: Arc::default(),
-            avoided: Avoided {
-                roles: rule.unless_via,
-                objects: BTreeSet::new(),
-            },
-        });
     }
 
     /// Makes the plan incomplete, since the `forbid` rule or the removal at `span` cannot be

@@ -2,10 +2,13 @@
 //!
 //! Names and patterns are gone by this stage: all is said of the ids of one
 //! [`State`](crate::model::State). [`principals`] has what is wanted of roles and memberships,
-//! [`clauses`] what is wanted on objects, and [`checks`] what a plan only judges or warns of.
+//! [`clauses`] what is wanted on objects, [`forbidden`] what must not be,
+//! and [`checks`] what a plan only judges or warns of.
 
 mod checks;
+mod clause_index;
 mod clauses;
+mod forbidden;
 mod principals;
 mod removals;
 
@@ -15,10 +18,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::checks::{Avoided, Forbidden, FutureException, Leftover, Suspect};
-pub use self::checks::{Expiring, Prohibition};
+pub use self::checks::Expiring;
+pub(crate) use self::checks::{FutureException, Leftover, Suspect};
+pub(crate) use self::clause_index::ClauseIndex;
 use self::clauses::ClauseLists;
 pub(crate) use self::clauses::{Clause, ClausesId, Effect};
+pub use self::forbidden::Prohibition;
+pub(crate) use self::forbidden::{Avoided, Forbidden, ForbiddenObjects};
 pub(crate) use self::principals::{ExclusiveMembers, Management, WantedMembership};
 use crate::model::{Attributes, ObjectId, PrincipalId, RoleAndMember};
 use crate::rules::{Dialect, Unlisted};
@@ -86,11 +92,5 @@ impl Wanted {
     /// Whether a rule says who owns `object`.
     pub fn sets_owner(&self, object: ObjectId) -> bool {
         self.owners.contains_key(&object)
-    }
-
-    /// The objects that `forbid` rules are about, some more than once.
-    pub fn forbidden_objects(&self) -> impl Iterator<Item = ObjectId> + '_ {
-        let objects = self.forbidden.iter().flat_map(|rule| &rule.objects);
-        objects.map(|&(id, _)| id)
     }
 }

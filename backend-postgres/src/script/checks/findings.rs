@@ -216,7 +216,7 @@ pub(super) fn add_unverified_forbids(input: &Input<'_>, script: &mut Script) {
     }
     let Difference { after, wanted, .. } = *input.difference;
     let mut databases = BTreeSet::new();
-    for id in wanted.forbidden_objects() {
+    for id in wanted.forbidden_objects(after) {
         if after.kind(id).place != Place::In(DATABASE) {
             databases.extend(after.database_of(id));
         }

@@ -12,6 +12,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use serde::{Serialize, Serializer};
 
+use super::accounts::{ListedAccounts, Sharing};
 use super::cell::{self, Cell, Mark, Path, Way};
 use super::people::{Accounts, ListedPeople, Person};
 use crate::access::{TracedRoute, Tracer, group_by_access, lookup};
@@ -122,21 +123,24 @@ impl Matrix {
     ) {
         let state = &diff.before;
         let shown = lookup::listed_objects(state).filter(|&id| !lookup::is_plain_column(state, id));
-        let is_account = |id| accounts.contains_key(&id);
+        let listed = ListedAccounts::new(&tracer.access, accounts);
         let mut objects = Vec::new();
         for group in group_by_access(state, &diff.wanted, shown) {
-            let mut direct = Vec::new();
-            for route in tracer.access.routes(group[0], is_account) {
-                direct.extend(tracer.trace(route, &group));
-            }
+            let direct = listed.trace(|is_asked| {
+                let mut traced = Vec::new();
+                for route in tracer.access.routes(group[0], is_asked) {
+                    traced.extend(tracer.trace(route, &group));
+                }
+                traced
+            });
             // The group's objects share a row, but for those that a view or a routine leads to.
             let mut shared_row = None;
             for &id in group.iter() {
-                let indirect = tracer.trace_indirect(id, is_account);
+                let indirect = listed.trace(|is_asked| tracer.trace_indirect(id, is_asked));
                 let row = if indirect.is_empty() {
-                    *shared_row.get_or_insert_with(|| self.add_row(diff, accounts, direct.iter()))
+                    *shared_row.get_or_insert_with(|| self.add_row(diff, &listed, direct.iter()))
                 } else {
-                    self.add_row(diff, accounts, direct.iter().chain(&indirect))
+                    self.add_row(diff, &listed, direct.iter().chain(&indirect))
                 };
                 objects.push(ObjectRow { id, row });
             }
@@ -163,21 +167,17 @@ impl Matrix {
     fn add_row<'r>(
         &mut self,
         diff: &TargetDiff,
-        accounts: &Accounts,
+        listed: &ListedAccounts<'_>,
         routes: impl Iterator<Item = &'r TracedRoute>,
     ) -> usize {
-        let mut by_person: BTreeMap<usize, Vec<&TracedRoute>> = BTreeMap::new();
-        for traced in routes {
-            let person = accounts[&traced.route.actor.principal];
-            by_person.entry(person).or_default().push(traced);
-        }
         let mut people_by_cell: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for (person, routes) in by_person {
+        for Sharing { people, routes } in listed.share_out(routes) {
             let cell = self.add_cell(diff, &routes);
-            people_by_cell.entry(cell).or_default().push(person);
+            people_by_cell.entry(cell).or_default().extend(people);
         }
         let mut row = Vec::new();
-        for (cell, people) in people_by_cell {
+        for (cell, mut people) in people_by_cell {
+            people.sort_unstable();
             let set = self.sets.add(people);
             row.push(SharedCell { set, cell });
         }

@@ -1,5 +1,6 @@
 //! An access review as one page that needs no network.
 
+mod accounts;
 mod cell;
 mod changes;
 mod drawing;
