@@ -4,7 +4,7 @@
 //! instead, the new membership has to wait for the old one to go. If the policy wants both, that is
 //! a mistake.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{Edge, RoleGraph};
 use crate::model::{Action, Change, Membership, PrincipalId, State};
@@ -25,10 +25,8 @@ pub(super) fn break_cycles(
     changes: &mut [Change],
     problems: &Problems,
 ) {
-    if !changes
-        .iter()
-        .any(|change| matches!(change.action, Action::Join { .. }))
-    {
+    let suspects = perhaps_on_a_cycle(state, changes);
+    if suspects.is_empty() {
         return;
     }
     let mut with_old_rows = RoleGraph::of(state);
@@ -44,6 +42,9 @@ pub(super) fn break_cycles(
         else {
             continue;
         };
+        if !suspects.contains(&role) || !suspects.contains(&member) {
+            continue;
+        }
         *after_leave = is_in(&with_old_rows, role, member);
         if *after_leave
             && is_in(&afterwards, role, member)
@@ -62,6 +63,46 @@ pub(super) fn break_cycles(
         with_old_rows.add(Membership::new(role, member));
         afterwards.add(Membership::new(role, member));
     }
+}
+
+/// The roles that could be on a cycle, were every join made and no membership ended. Mostly there
+/// are none, and this sees so without a search for each join.
+///
+/// A role with no members is on no cycle. Taking such roles away leaves others with none, until only
+/// the cycles are left, and the roles that they lead to.
+fn perhaps_on_a_cycle(state: &State, changes: &[Change]) -> FxHashSet<PrincipalId> {
+    let mut rows = Vec::new();
+    for change in changes {
+        if let Action::Join { role, .. } = change.action {
+            rows.push(Membership::new(role, change.principal));
+        }
+    }
+    if rows.is_empty() {
+        return FxHashSet::default();
+    }
+    rows.extend(&state.memberships);
+    let graph = RoleGraph::from_iter(rows);
+
+    let mut member_counts = FxHashMap::default();
+    let mut without_members = Vec::new();
+    for (id, _) in state.principals() {
+        let count = graph.direct_members(id).len();
+        member_counts.insert(id, count);
+        if count == 0 {
+            without_members.push(id);
+        }
+    }
+    while let Some(id) = without_members.pop() {
+        for row in graph.direct_roles(id) {
+            let count = member_counts.entry(row.role).or_default();
+            *count -= 1;
+            if *count == 0 {
+                without_members.push(row.role);
+            }
+        }
+    }
+    member_counts.retain(|_, count| *count > 0);
+    member_counts.into_keys().collect()
 }
 
 fn is_in(graph: &RoleGraph, inner: PrincipalId, outer: PrincipalId) -> bool {
