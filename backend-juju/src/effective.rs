@@ -88,10 +88,14 @@ impl<'a> EffectiveLevels<'a> {
         let holders = self.user_and_groups(user);
         let mut own: Option<EffectiveGrant> = None;
         let mut shared: Option<EffectiveGrant> = None;
-        for entry in self.state.entries(object) {
-            if holders.contains(entry.grantee)
-                && let Some(level) = entry.privileges.highest()
-            {
+        let mut entries = Vec::new();
+        for holder in holders.iter() {
+            entries.extend_from_slice(self.state.entries_of(object, holder));
+        }
+        // Of two groups with the same level, the later entry's is named.
+        entries.sort_unstable();
+        for entry in entries {
+            if let Some(level) = entry.privileges.highest() {
                 let best = if entry.grantee == user {
                     &mut own
                 } else {

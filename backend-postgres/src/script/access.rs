@@ -1,7 +1,9 @@
 //! Which roles a role can act as and which privileges it has, by the rules that the server applies
 //! to a statement.
 
-use regrant_core::backend::{Edge, Implied, ObjectId, PrincipalId, Reached, RoleGraph, State};
+use regrant_core::backend::{
+    Edge, Implied, Membership, ObjectId, PrincipalId, Reached, RoleGraph, State,
+};
 use rustc_hash::FxHashMap;
 
 use crate::kinds::DATABASE;
@@ -21,23 +23,76 @@ struct RolesKey {
 #[derive(Default)]
 pub(super) struct AccessCache {
     /// It is built when an answer first needs it.
-    graph: Option<RoleGraph>,
+    index: Option<MembershipIndex>,
     roles: FxHashMap<RolesKey, Vec<PrincipalId>>,
 }
 
+struct MembershipIndex {
+    graph: RoleGraph,
+    /// By member, the indexes of its rows in the state.
+    rows: FxHashMap<PrincipalId, Vec<usize>>,
+    /// By role, the members that have the ADMIN option on it.
+    admins: FxHashMap<PrincipalId, Vec<PrincipalId>>,
+}
+
+impl MembershipIndex {
+    fn of(state: &State) -> Self {
+        let mut rows: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let mut admins: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (index, row) in state.memberships.iter().enumerate() {
+            rows.entry(row.member).or_default().push(index);
+            if row.options.admin {
+                admins.entry(row.role).or_default().push(row.member);
+            }
+        }
+        Self {
+            graph: RoleGraph::of(state),
+            rows,
+            admins,
+        }
+    }
+
+    fn rows_of(&self, member: PrincipalId) -> impl Iterator<Item = usize> {
+        self.rows.get(&member).into_iter().flatten().copied()
+    }
+}
+
 impl AccessCache {
-    /// Forgets what a change to `role`, or to the roles that it is in, may have made untrue.
-    ///
-    /// The other answers stay, so that adding ten thousand members to their roles does not build
-    /// the graph as many times.
-    pub fn forget_role(&mut self, role: PrincipalId) {
-        self.graph = None;
-        self.roles.retain(|_, roles| !roles.contains(&role));
+    /// Forgets all that rests on memberships, after a change to some.
+    pub fn forget_memberships(&mut self) {
+        *self = Self::default();
     }
 
     /// Forgets who is in `pg_database_owner`, after a change of owner.
     pub fn forget_owners(&mut self) {
         self.roles.retain(|key, _| key.database.is_none());
+    }
+
+    fn index(&mut self, state: &State) -> &MembershipIndex {
+        self.index.get_or_insert_with(|| MembershipIndex::of(state))
+    }
+
+    /// The rows that put `member` directly in `role`, one for each grantor.
+    pub fn rows(
+        &mut self,
+        state: &State,
+        role: PrincipalId,
+        member: PrincipalId,
+    ) -> Vec<Membership> {
+        let of_member = self.index(state).rows_of(member);
+        let rows = of_member.map(|index| state.memberships[index]);
+        rows.filter(|row| row.role == role).collect()
+    }
+
+    /// The members that have the ADMIN option on `role`, some more than once.
+    pub fn admins(&mut self, state: &State, role: PrincipalId) -> Vec<PrincipalId> {
+        let admins = self.index(state).admins.get(&role);
+        admins.cloned().unwrap_or_default()
+    }
+
+    /// `roles` and their members at any depth.
+    pub fn members_of(&mut self, state: &State, roles: Vec<PrincipalId>, edge: Edge) -> Reached {
+        self.index(state).graph.members_of(roles, edge)
     }
 
     /// `member` and its roles at any depth, nearest first.
@@ -56,8 +111,8 @@ impl AccessCache {
             database,
         };
         self.roles.entry(key).or_insert_with(|| {
-            let graph = self.graph.get_or_insert_with(|| RoleGraph::of(state));
-            find_roles(state, graph, key)
+            let index = self.index.get_or_insert_with(|| MembershipIndex::of(state));
+            find_roles(state, index, key)
         })
     }
 
@@ -97,12 +152,7 @@ impl AccessCache {
         role: PrincipalId,
         edge: Edge,
     ) -> Option<PrincipalId> {
-        let mut admins = Vec::new();
-        for row in &state.memberships {
-            if row.role == role && row.options.admin {
-                admins.push(row.member);
-            }
-        }
+        let admins = self.admins(state, role);
         let roles = self.roles_of(state, member, edge, None);
         roles.iter().copied().find(|held| admins.contains(held))
     }
@@ -123,9 +173,9 @@ fn is_among(state: &State, grantee: PrincipalId, roles: &[PrincipalId]) -> bool 
     Some(grantee) == state.everyone || roles.contains(&grantee)
 }
 
-fn find_roles(state: &State, graph: &RoleGraph, key: RolesKey) -> Vec<PrincipalId> {
-    let reached = graph.roles_of([key.member], key.edge);
-    let mut roles = nearest_first(state, &reached, key.edge);
+fn find_roles(state: &State, index: &MembershipIndex, key: RolesKey) -> Vec<PrincipalId> {
+    let reached = index.graph.roles_of([key.member], key.edge);
+    let mut roles = nearest_first(state, index, &reached, key.edge);
     if let Some(database) = key.database
         && let Some(owner) = state.object(database).owner
         && reached.contains(owner)
@@ -142,18 +192,21 @@ fn find_roles(state: &State, graph: &RoleGraph, key: RolesKey) -> Vec<PrincipalI
 /// The roles by their distance. Those that are equally near are in the order of the memberships
 /// that lead to them, which decides the grantor that a plan expects and the role that a hazard
 /// names.
-fn nearest_first(state: &State, reached: &Reached, edge: Edge) -> Vec<PrincipalId> {
-    let mut distances = FxHashMap::default();
-    for role in reached.iter() {
-        distances.insert(role, reached.path_to(role).len());
-    }
+fn nearest_first(
+    state: &State,
+    index: &MembershipIndex,
+    reached: &Reached,
+    edge: Edge,
+) -> Vec<PrincipalId> {
+    let distances = reached.distances();
     let mut first_rows = FxHashMap::default();
-    for (index, row) in state.memberships.iter().enumerate() {
-        if let Some(&distance) = distances.get(&row.member)
-            && edge.allows(row.options)
-            && distances.get(&row.role) == Some(&(distance + 1))
-        {
-            first_rows.entry(row.role).or_insert(index);
+    for member in reached.iter() {
+        for position in index.rows_of(member) {
+            let row = &state.memberships[position];
+            if edge.allows(row.options) && distances[&row.role] == distances[&member] + 1 {
+                let first = first_rows.entry(row.role).or_insert(position);
+                *first = position.min(*first);
+            }
         }
     }
     let mut roles: Vec<PrincipalId> = reached.iter().collect();

@@ -1,7 +1,7 @@
 //! The hazard `superuser`: a role gains a way to all data, whatever it is granted.
 
 use regrant_core::backend::{
-    Action, Cause, Change, Edge, MemberOptions, Principal, PrincipalId, Script, State,
+    Action, Cause, Change, Edge, MemberOptions, Principal, PrincipalId, Reached, Script, State,
 };
 
 use crate::script::Input;
@@ -29,15 +29,28 @@ struct Judge<'a> {
     after: &'a State,
     /// Answers about `after`.
     access: AccessCache,
+    /// The roles with a way to all data, and their members at any depth. No other is worth a search.
+    near_power: Reached,
 }
 
 /// Raises the hazard for each change that opens such a way, and for a superuser that steps down.
 pub(super) fn add_hazards(input: &Input<'_>, script: &mut Script) {
     let after = input.difference.after;
+    let mut powerful = Vec::new();
+    for (id, role) in after.principals() {
+        if role.is("superuser")
+            || first_power(input, role).is_some()
+            || SERVER_FILE_ROLES.contains(&&*role.name)
+        {
+            powerful.push(id);
+        }
+    }
+    let mut access = AccessCache::default();
     let mut judge = Judge {
         input,
         after,
-        access: AccessCache::default(),
+        near_power: access.members_of(after, powerful, Edge::Any),
+        access,
     };
     for change in input.difference.changes {
         let name = after.name(change.principal);
@@ -99,6 +112,9 @@ impl Judge<'_> {
 
     /// The power of the nearest role that `login` can switch to and that has one.
     fn power_within_reach(&mut self, login: PrincipalId) -> Option<&'static str> {
+        if !self.near_power.contains(login) {
+            return None;
+        }
         for &id in self.access.roles_of(self.after, login, Edge::Set, None) {
             let role = self.after.principal(id);
             if let Some(power) = first_power(self.input, role) {
@@ -117,6 +133,9 @@ impl Judge<'_> {
         joined: PrincipalId,
         options: MemberOptions,
     ) -> Option<PowerfulRole> {
+        if !self.near_power.contains(joined) {
+            return None;
+        }
         let after = self.after;
         // Whoever may administer a role can give themselves the other options.
         let can_switch = options.set || options.admin;

@@ -66,6 +66,17 @@ impl<'a> Side<'a> {
             .has_privilege(self.state, role, object, privilege)
     }
 
+    /// The audience's roles and their members, in order. The database's owner is among them in case
+    /// the audience has `pg_database_owner`.
+    fn perhaps_in_audience(&mut self, audience: Audience<'_>) -> Vec<PrincipalId> {
+        let mut roles = audience.roles.to_vec();
+        roles.extend(audience.database.and_then(|id| self.state.object(id).owner));
+        let members = self.access.members_of(self.state, roles, Edge::Inherit);
+        let mut members = Vec::from_iter(members.iter());
+        members.sort_unstable();
+        members
+    }
+
     fn is_in_audience(&mut self, role: PrincipalId, audience: Audience<'_>) -> bool {
         let inherited = self.inherited_roles(role, audience.database);
         inherited.iter().any(|held| audience.roles.contains(held))
@@ -128,8 +139,8 @@ impl Judge<'_> {
     /// The roles that a policy for `audience` binds before the plan, and that stay on unbound.
     fn roles_leaving(&mut self, audience: Audience<'_>) -> Vec<PrincipalId> {
         let mut leaving = Vec::new();
-        for (id, role) in self.after.state.principals() {
-            if !role.exists
+        for id in self.before.perhaps_in_audience(audience) {
+            if !self.after.state.principal(id).exists
                 || self.wanted.is_offboarded(id)
                 || ignores_row_security(self.before.state, id)
             {

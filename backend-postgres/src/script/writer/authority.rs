@@ -276,9 +276,9 @@ impl<'a> Writer<'a> {
             return format!("{} can itself run: {grant}", self.state.name(needed.member));
         }
         let mut admins = BTreeSet::new();
-        for row in &self.state.memberships {
-            if row.role == needed.role && row.options.admin && row.member != needed.member {
-                admins.insert(self.state.name(row.member));
+        for admin in self.access.admins(&self.state, needed.role) {
+            if admin != needed.member {
+                admins.insert(self.state.name(admin));
             }
         }
         if admins.is_empty() {

@@ -1,6 +1,6 @@
 //! Granting and revoking memberships.
 
-use regrant_core::backend::{MemberOptions, Membership, PrincipalId, State};
+use regrant_core::backend::{MemberOptions, Membership, PrincipalId};
 
 use super::Writer;
 use super::purpose::Purpose;
@@ -31,17 +31,18 @@ impl Writer<'_> {
             granted_by: None,
         };
         if self.input.has_membership_options() {
+            let rows = self.access.rows(&self.state, role, member);
             // A superuser's grant would merge into the row that the role's creator got, and make
             // that an ordinary row. So the member is named as the grantor of a second row.
-            if grantor.is_none() && has_creators_row(&self.state, role, member) {
+            if grantor.is_none() && rows.iter().any(is_creators_row) {
                 grantor = Some(member);
                 grant.granted_by = grantor;
             }
             // An option that is left out gets its default in a new row. So all three are spelled,
             // with those that the grantor's row already has.
             let mut options = new_options;
-            for row in &self.state.memberships {
-                if is_row(row, role, member, grantor) {
+            for row in &rows {
+                if row.grantor == grantor {
                     options = options.union(row.options);
                 }
             }
@@ -98,21 +99,18 @@ impl Writer<'_> {
     /// A plan revokes a chain of grants from its far end, so this happens only in a cycle, which
     /// has no far end: `a` gave `b` the option, and `b` gave it to `a`.
     fn cuts_admin_cycle(
-        &self,
+        &mut self,
         role: PrincipalId,
         member: PrincipalId,
         grantor: Option<PrincipalId>,
     ) -> bool {
-        let rows = &self.state.memberships;
-        if grantor.is_none()
-            || !rows
-                .iter()
-                .any(|row| is_row(row, role, member, grantor) && row.options.admin)
-        {
+        let own_rows = self.access.rows(&self.state, role, member);
+        let is_admin_row = |row: &Membership| row.grantor == grantor && row.options.admin;
+        if grantor.is_none() || !own_rows.iter().any(is_admin_row) {
             return false;
         }
         let rows_after = &self.input.difference.after.memberships;
-        for row in rows {
+        for row in &self.state.memberships {
             if row.role == role
                 && row.grantor == Some(member)
                 && !rows_after
@@ -144,10 +142,7 @@ fn is_row(
     row.role == role && row.member == member && row.grantor == grantor
 }
 
-/// Whether `member` has the row that the server gives to whoever creates `role`.
-fn has_creators_row(state: &State, role: PrincipalId, member: PrincipalId) -> bool {
-    let mut rows = state.memberships.iter();
-    rows.any(|row| {
-        row.role == role && row.member == member && row.is_system_granted && row.options.admin
-    })
+/// Whether it is the row that the server gives to whoever creates a role.
+fn is_creators_row(row: &Membership) -> bool {
+    row.is_system_granted && row.options.admin
 }

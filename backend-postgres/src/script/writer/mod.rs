@@ -21,7 +21,7 @@ use regrant_core::backend::{Action, Entry, ObjectId, PrincipalId, Script, State}
 use rustc_hash::FxHashMap;
 
 use self::missing_rights::MissingRights;
-use self::order::PlannedChange;
+use self::order::{PlannedChange, Runs};
 use super::Input;
 use super::access::AccessCache;
 use super::group::StepGroup;
@@ -53,9 +53,9 @@ pub(super) fn write<'a>(input: &'a Input<'a>, script: &'a mut Script) -> Vec<Vec
         groups: Vec::new(),
         missing_rights: MissingRights::default(),
     };
-    let state = input.difference.before;
+    let runs = Runs::of(input);
     let changes = order::assign_phases(input.difference.changes);
-    for run in changes.chunk_by(|first, second| order::share_a_run(state, first, second)) {
+    for run in changes.chunk_by(|first, second| runs.share_one(first, second)) {
         for part in run.chunk_by(|first, second| order::share_statements(input, first, second)) {
             writer.write_together(part);
         }
@@ -107,10 +107,15 @@ impl<'a> Writer<'a> {
     fn advance(&mut self, run: &[PlannedChange<'a>]) {
         self.state.apply(run.iter().map(|planned| planned.change));
         for PlannedChange { change, .. } in run {
-            match change.action {
-                Action::Grant { .. } | Action::Revoke { .. } | Action::EndSessions => {}
+            match &change.action {
                 Action::Own { .. } => self.access.forget_owners(),
-                _ => self.access.forget_role(change.principal),
+                Action::Join { .. } | Action::Leave { .. } | Action::Drop { .. } => {
+                    self.access.forget_memberships();
+                }
+                Action::Alter { key, .. } if &**key == "inherit" => {
+                    self.access.forget_memberships()
+                }
+                _ => {}
             }
         }
     }

@@ -1,6 +1,9 @@
 //! Which changes may share a statement, and which may not even share a transaction.
 
-use regrant_core::backend::{Action, Cause, Change, State};
+use regrant_core::backend::{
+    Action, Cause, Change, Difference, Edge, PrincipalId, RoleGraph, State,
+};
+use rustc_hash::FxHashSet;
 
 use crate::script::Input;
 use crate::script::group::StepGroup;
@@ -67,13 +70,42 @@ pub(super) fn split_by_phase(
     phases
 }
 
-/// Whether two neighbouring changes can be written from the same state.
-pub(super) fn share_a_run(
-    state: &State,
-    first: &PlannedChange<'_>,
-    second: &PlannedChange<'_>,
-) -> bool {
-    first.phase == second.phase && are_independent(state, first.change, second.change)
+/// Finds the runs of changes that can all be written from the state before the first of them.
+/// Bringing that state up to date takes as long as a list is, so it is done once for a run.
+pub(super) struct Runs<'a> {
+    state: &'a State,
+    /// The roles whose memberships decide how others' are changed: the login's own at any time, and
+    /// those with an ADMIN option.
+    authorities: FxHashSet<PrincipalId>,
+}
+
+impl<'a> Runs<'a> {
+    pub fn of(input: &Input<'a>) -> Self {
+        let Difference { before, after, .. } = *input.difference;
+        let rows = before.memberships.iter().chain(&after.memberships);
+        let graph: RoleGraph = rows.clone().copied().collect();
+        let own = before.login.into_iter().chain(input.facts.current_role);
+        let mut authorities: FxHashSet<_> = graph.roles_of(own, Edge::Any).iter().collect();
+        authorities.extend(rows.filter(|row| row.options.admin).map(|row| row.member));
+        Self {
+            state: before,
+            authorities,
+        }
+    }
+
+    /// Whether two neighbouring changes are in one run.
+    pub fn share_one(&self, first: &PlannedChange<'_>, second: &PlannedChange<'_>) -> bool {
+        let is_plain_membership = |change: &Change| {
+            matches!(change.action, Action::Join { .. } | Action::Leave { .. })
+                && !self.authorities.contains(&change.principal)
+        };
+        let (one, next) = (first.change, second.change);
+        let are_plain_memberships = is_plain_membership(one)
+            && is_plain_membership(next)
+            && one.narrows() == next.narrows();
+        first.phase == second.phase
+            && (are_plain_memberships || are_independent(self.state, one, next))
+    }
 }
 
 /// Whether two neighbouring changes of one run may share statements.
@@ -82,7 +114,9 @@ pub(super) fn share_statements(
     first: &PlannedChange<'_>,
     second: &PlannedChange<'_>,
 ) -> bool {
-    !stands_alone(input, first.change) && !stands_alone(input, second.change)
+    are_independent(input.difference.before, first.change, second.change)
+        && !stands_alone(input, first.change)
+        && !stands_alone(input, second.change)
 }
 
 /// A change that may be given up gets statements of its own, so that a missing right can be traced

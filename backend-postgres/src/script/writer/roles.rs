@@ -68,7 +68,7 @@ impl<'a> Writer<'a> {
             };
             row.is_system_granted = true;
             self.state.memberships.push(row);
-            self.access.forget_role(creator);
+            self.access.forget_memberships();
         }
     }
 
