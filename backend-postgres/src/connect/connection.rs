@@ -7,6 +7,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 use std::{fmt, future, mem};
 
+use futures_util::FutureExt;
 use futures_util::future::select;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
@@ -191,6 +192,14 @@ impl Connection {
             self.connector.clone(),
         );
         let _ = tokio::time::timeout(self.timeout.limit.min(LONGEST_CANCEL), request).await;
+    }
+
+    /// Ends the open transaction and hangs up. Hanging up alone would end it too, but a pooler would
+    /// then have to discard its connection to the server.
+    pub(crate) async fn roll_back_and_close(self) {
+        // One poll hands the statement to the driver, which sends it before it closes.
+        let _ = self.client.batch_execute("ROLLBACK").now_or_never();
+        self.close().await;
     }
 
     /// Hangs up, and returns once the server has been told. The server frees the connection's slot

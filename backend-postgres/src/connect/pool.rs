@@ -115,16 +115,26 @@ impl Pool {
         *self.idle() = Some(idle);
     }
 
-    /// One more connection, or `None` if the server has no room for it.
-    pub(crate) async fn spare(&self, database: &str) -> Result<Option<Connection>> {
+    /// One more connection to `database`, or else to the configured one. It gives `None` if the
+    /// server has no room for it.
+    pub(crate) fn spare(
+        &self,
+        database: Option<&str>,
+    ) -> impl Future<Output = Result<Option<Connection>>> + use<> {
         // The server has refused one already, and the turn has to move with the work.
-        if matches!(self.turn, Turn::OnEachConnection) {
-            return Ok(None);
-        }
-        match login::connect(&self.settings, Some(database), &self.timeout).await {
-            Ok(connection) => Ok(Some(connection)),
-            Err(Refusal::ServerFull(_) | Refusal::PoolerFull(_)) => Ok(None),
-            Err(Refusal::Other(error)) => Err(error),
+        let is_full = matches!(self.turn, Turn::OnEachConnection);
+        let settings = Arc::clone(&self.settings);
+        let timeout = self.timeout.clone();
+        let database = database.map(str::to_owned);
+        async move {
+            if is_full {
+                return Ok(None);
+            }
+            match login::connect(&settings, database.as_deref(), &timeout).await {
+                Ok(connection) => Ok(Some(connection)),
+                Err(Refusal::ServerFull(_) | Refusal::PoolerFull(_)) => Ok(None),
+                Err(Refusal::Other(error)) => Err(error),
+            }
         }
     }
 

@@ -60,7 +60,7 @@ impl<'a> Readers<'a> {
                     _permit: permit,
                 });
             }
-            if let Some(connection) = self.pool.spare(database).await? {
+            if let Some(connection) = self.pool.spare(Some(database)).await? {
                 return Ok(Reader {
                     connection,
                     origin: Origin::Spare,

@@ -2,6 +2,7 @@
 
 use futures_util::{StreamExt, TryStreamExt};
 use regrant_core::backend::{Hidden, ObjectId};
+use tokio::join;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
@@ -21,8 +22,15 @@ pub(super) struct ClosedCatalogs {
 }
 
 impl ClosedCatalogs {
+    /// Runs `begin`, which starts a read, and finds them in the same round trip.
+    pub async fn begin_and_find(client: &Client, begin: &str) -> QueryResult<Self> {
+        let (begun, closed) = join!(client.batch_execute(begin), Self::find(client));
+        begun?;
+        closed
+    }
+
     /// It comes first in a read, since it also readies the transaction for names in any encoding.
-    pub async fn find(client: &Client) -> QueryResult<Self> {
+    async fn find(client: &Client) -> QueryResult<Self> {
         let catalogs = OF_SERVER.iter().chain(OF_DATABASE);
         let names: Vec<&str> = catalogs.map(|catalog| catalog.name).collect();
         let row = client

@@ -13,6 +13,7 @@ use super::closed_catalogs::{ClosedCatalogs, Parameter};
 use super::dependencies::{self, DependencyRows};
 use super::details::{self, ObjectDetail};
 use super::extent::{Extent, Purpose};
+use super::helper::Helper;
 use super::{QueryResult, leavers, object_query, only_if, signatures};
 use crate::facts::SessionDefaults;
 use crate::kinds::COLUMN;
@@ -45,13 +46,31 @@ pub(super) struct DatabaseRows {
     signatures: BTreeMap<String, String>,
 }
 
+/// A connection to one database, within a read's transaction.
+pub(super) struct Source<'a> {
+    pub client: &'a Client,
+    pub closed: &'a ClosedCatalogs,
+    pub helper: Option<Helper>,
+}
+
+impl<'a> Source<'a> {
+    pub fn alone(client: &'a Client, closed: &'a ClosedCatalogs) -> Self {
+        Self {
+            client,
+            closed,
+            helper: None,
+        }
+    }
+}
+
 /// Fetches `extent` of the connected database, and how it spells the signatures in `rules`.
 pub(super) async fn fetch_all(
-    client: &Client,
+    source: Source<'_>,
     rules: &Rules,
     extent: &Extent,
 ) -> QueryResult<DatabaseRows> {
-    let mut rows = Box::pin(fetch(client, extent)).await?;
+    let client = source.client;
+    let mut rows = Box::pin(fetch(source, extent)).await?;
     let with_columns = rows.relations_with_columns()?;
     if let Some(uses) = &mut rows.uses {
         uses.fetch_columns(client, &rows.closed_catalogs, with_columns)
@@ -61,17 +80,50 @@ pub(super) async fn fetch_all(
     Ok(rows)
 }
 
-/// Fetches `extent` of the connected database, in two round trips.
-pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<DatabaseRows> {
-    let closed = ClosedCatalogs::find(client).await?;
-    let names: [Parameter; 4] = [
+/// Fetches `extent` of the connected database.
+pub(super) async fn fetch(source: Source<'_>, extent: &Extent) -> QueryResult<DatabaseRows> {
+    let Source {
+        client,
+        closed,
+        helper,
+    } = source;
+    let Some(helper) = helper else {
+        let objects_query = object_query::for_database(extent);
+        return fetch_with(client, closed, extent, &objects_query).await;
+    };
+
+    let first_half = object_query::first_half(extent);
+    let second_half = object_query::second_half(extent);
+    let names = names_in(extent);
+    let own = Box::pin(fetch_with(client, closed, extent, &first_half));
+    let shared = helper.share(own, closed, &second_half, &names).await;
+    let mut rows = shared.own?;
+    rows.objects.extend(match shared.helpers {
+        Some(objects) => objects,
+        None => closed.query(client, &second_half, &names).await?,
+    });
+    Ok(rows)
+}
+
+/// The parameters of a query for objects.
+fn names_in(extent: &Extent) -> [Parameter<'_>; 4] {
+    [
         (&extent.named_schemas, Type::TEXT_ARRAY),
         (&extent.named_columns, Type::TEXT_ARRAY),
         (&extent.tables_with_columns, Type::TEXT_ARRAY),
         (&extent.named_types, Type::TEXT_ARRAY),
-    ];
+    ]
+}
+
+/// Sends `objects_query` and the queries for all else, in one round trip.
+async fn fetch_with(
+    client: &Client,
+    closed: &ClosedCatalogs,
+    extent: &Extent,
+    objects_query: &str,
+) -> QueryResult<DatabaseRows> {
+    let names = names_in(extent);
     let leavers: [Parameter; 1] = [(&extent.leavers, Type::OID_ARRAY)];
-    let objects_query = object_query::for_database(extent);
     let details_query = details::query(extent);
     let owned_objects_query = leavers::owned_objects_query(extent.major);
 
@@ -81,7 +133,7 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
         if !extent.needs_dependencies {
             return Ok(None);
         }
-        Box::pin(dependencies::fetch(client, &closed, extent.major))
+        Box::pin(dependencies::fetch(client, closed, extent.major))
             .await
             .map(Some)
     };
@@ -100,7 +152,7 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
     ) = join!(
         // These go first, so that they are parsed while the server answers the others.
         fetch_uses,
-        closed.query(client, &objects_query, &names),
+        closed.query(client, objects_query, &names),
         only_if(is_planning, closed.query(client, details_query, &[])),
         only_if(is_planning, closed.query(client, PARTITIONS, &[])),
         only_if(is_planning, closed.query(client, ROW_POLICIES, &[])),
@@ -136,7 +188,7 @@ pub(super) async fn fetch(client: &Client, extent: &Extent) -> QueryResult<Datab
         dependencies: dependencies?,
         owned_objects: owned_objects?,
         has_unread_uses: !unread_uses?.is_empty(),
-        closed_catalogs: closed,
+        closed_catalogs: closed.clone(),
         signatures: BTreeMap::new(),
     })
 }

@@ -5,8 +5,9 @@ use tokio::join;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
-use super::builder::Builder;
+use super::builder::{Builder, PG_DATABASE};
 use super::closed_catalogs::Parameter;
+use super::scope::is_judged;
 use super::templates::may_expand_to;
 use super::text::Text;
 use super::{QueryResult, ReadContext, only_if};
@@ -62,13 +63,15 @@ pub(super) async fn read_server(
     }
     let oids = builder.leaver_oids();
     let parameters: [Parameter; 1] = [(&oids, Type::OID_ARRAY)];
+    let unread = builder.databases_perhaps_unread(read);
+    let unread: [Parameter; 1] = [(&unread, Type::OID_ARRAY)];
     let closed = &builder.closed_catalogs;
     let (databases, policy_roles) = join!(
         only_if(
             !oids.is_empty(),
             closed.query(client, LEAVERS_DATABASES, &parameters)
         ),
-        closed.query(client, POLICY_ROLES, &[]),
+        closed.query(client, POLICY_ROLES, &unread),
     );
     builder.add_leavers_databases(&databases?)?;
     builder.add_policy_roles(&policy_roles?)
@@ -80,6 +83,21 @@ impl Builder {
         for (&oid, id) in &self.role_ids {
             if self.facts.leavers.contains_key(id) {
                 oids.push(oid);
+            }
+        }
+        oids
+    }
+
+    /// The oids of the databases whose row policies may not be read there. A snapshot has to serve
+    /// any scope.
+    fn databases_perhaps_unread(&self, read: ReadContext<'_>) -> Vec<u32> {
+        let mut oids = Vec::new();
+        for (address, &id) in &self.object_ids {
+            let is_read = !read.is_for_snapshot()
+                && is_judged(read.rules, &self.state, id)
+                && !self.closed_databases.contains_key(&id);
+            if address.catalog == PG_DATABASE && !is_read {
+                oids.push(address.oid);
             }
         }
         oids

@@ -2,8 +2,8 @@
 //!
 //! A read starts in the configured database with what all databases share ([`server`]). Then it
 //! chooses the databases that the policy bears on ([`scope`]), and reads each of them with a fixed
-//! number of queries, in one transaction ([`database`]). The queries are in the `sql` directory,
-//! and their rows go into a [`Builder`].
+//! number of queries, in one transaction ([`database`]). A [`helper`] may take a share of the
+//! configured one. The queries are in the `sql` directory, and their rows go into a [`Builder`].
 //!
 //! Queries are sent together, and once one fails, those behind it say only that the transaction is
 //! aborted. So they are awaited with `join!`, and their results are checked in the order of
@@ -17,6 +17,7 @@ mod details;
 mod extent;
 mod failure;
 mod for_login;
+mod helper;
 mod leavers;
 mod memberships;
 mod object_query;
@@ -36,12 +37,15 @@ mod text;
 use futures_util::{StreamExt, stream};
 use regrant_core::backend::{Context, Coverage, ObjectId, ReadRequest, Rules, Snapshot, State};
 use regrant_core::{Event, Result};
+use tokio::join;
 use tokio_postgres::{Client, Row};
 
 use self::builder::Builder;
-use self::database::DatabaseRows;
+use self::closed_catalogs::ClosedCatalogs;
+use self::database::{DatabaseRows, Source};
 pub(crate) use self::extent::Extent;
 use self::failure::{read_error, run_queries};
+use self::helper::Helper;
 pub(crate) use self::passwords::StoredPasswords;
 use self::scope::Chooser;
 pub(crate) use self::stored::reopen;
@@ -88,12 +92,20 @@ pub(crate) struct ReadBack {
 pub(crate) async fn everything(read: ReadContext<'_>, pool: &Pool) -> Result<Snapshot<Facts>> {
     let options = &read.context.options;
     let home = pool.take(None).await?;
-    let mut builder = run_queries(
-        &home,
-        options,
-        Box::pin(server::read(read, &home, &read.begin())),
-    )
-    .await??;
+    let begun = run_queries(&home, options, server::begin(&home, &read.begin())).await??;
+    let can_be_helped = begun.may_share_snapshot() && !read.is_for_snapshot();
+    let queries = async {
+        let call = async {
+            if !can_be_helped {
+                return Ok(None);
+            }
+            Helper::call(pool, &home, read.begin()).await
+        };
+        let (helper, builder) = join!(call, Box::pin(server::read(read, &home, begun)));
+        Ok((helper?, builder?))
+    };
+    let (mut helper, builder) = run_queries(&home, options, queries).await?;
+    let mut builder = builder?;
     run_queries(
         &home,
         options,
@@ -118,17 +130,19 @@ pub(crate) async fn everything(read: ReadContext<'_>, pool: &Pool) -> Result<Sna
     if let Some(configured) = builder.state.default_database
         && databases.contains(&configured)
     {
-        let rows = run_queries(
-            &home,
-            options,
-            database::fetch_all(&home, read.rules, &extent),
-        )
-        .await?;
+        let source = Source {
+            client: &home,
+            closed: &builder.closed_catalogs,
+            helper: helper.take(),
+        };
+        let queries = database::fetch_all(source, read.rules, &extent);
+        let rows = run_queries(&home, options, queries).await?;
         builder
             .add_database(configured, &rows)
             .map_err(read_error)?;
         databases.retain(|&id| id != configured);
     }
+    drop(helper);
     run_queries(&home, options, home.batch_execute("ROLLBACK")).await?;
     pool.put_back(None, home);
 
@@ -175,8 +189,10 @@ async fn fetch_other_database(
     let options = &read.context.options;
     let reader = readers.connect(&name).await?;
     let connection = &reader.connection;
-    run_queries(connection, options, connection.batch_execute(&read.begin())).await?;
-    let queries = database::fetch_all(connection, read.rules, extent);
+    let queries = async {
+        let closed = ClosedCatalogs::begin_and_find(connection, &read.begin()).await?;
+        database::fetch_all(Source::alone(connection, &closed), read.rules, extent).await
+    };
     let rows = run_queries(connection, options, queries).await?;
     run_queries(connection, options, connection.batch_execute("ROLLBACK")).await?;
     readers.finish(reader, &name).await;
@@ -193,14 +209,19 @@ pub(crate) async fn back(
 ) -> QueryResult<Result<ReadBack>> {
     // The futures of pipelined queries are large. Unless they are boxed, each caller up the apply
     // holds copies of them, which overflows the stack in a debug build.
-    let mut builder = match Box::pin(server::read(read, client, SETUP)).await? {
+    let begun = match server::begin(client, SETUP).await? {
+        Ok(begun) => begun,
+        Err(error) => return Ok(Err(error)),
+    };
+    let mut builder = match Box::pin(server::read(read, client, begun)).await? {
         Ok(builder) => builder,
         Err(error) => return Ok(Err(error)),
     };
     if let Some(extent) = extent
         && let Some(connected) = builder.state.default_database
     {
-        let rows = Box::pin(database::fetch(client, extent)).await?;
+        let source = Source::alone(client, &builder.closed_catalogs);
+        let rows = Box::pin(database::fetch(source, extent)).await?;
         builder.add_database(connected, &rows)?;
     }
     Ok(Ok(ReadBack {

@@ -18,6 +18,8 @@ pub(super) mod flag {
     pub const MULTIRANGE: i32 = 3;
     /// Default privileges, which stand for the objects that do not exist yet.
     pub const FUTURE: i32 = 4;
+    /// A partitioned table with row security.
+    pub const ROW_SECURED_PARENT: i32 = 5;
     /// A system schema or a template database.
     pub const SYSTEM: i32 = 8;
     /// A database that the login cannot connect to. This bit may be added to `SYSTEM`.
@@ -51,13 +53,24 @@ pub(super) fn for_server(major: u32) -> String {
 }
 
 /// The query for one database. Its parameters are the names of schemas, columns, tables and types
-/// in `extent`.
+/// in `extent`, as are those of its two halves.
 pub(super) fn for_database(extent: &Extent) -> String {
-    let mut sources = vec![schemas(), default_privileges()];
-    // A column is found through its table, so that has to be read with it.
-    if extent.includes_any(&[TABLE, VIEW, MATERIALIZED_VIEW, SEQUENCE, COLUMN]) {
-        sources.push(relations(extent));
-    }
+    grouped(&[first_sources(extent), second_sources(extent)].concat())
+}
+
+/// A database's schemas and relations, and what it has little of.
+pub(super) fn first_half(extent: &Extent) -> String {
+    grouped(&first_sources(extent))
+}
+
+/// Its columns, routines and types. Few of them are read, but the server has to scan them all, which
+/// takes about as long as the first half.
+pub(super) fn second_half(extent: &Extent) -> String {
+    grouped(&second_sources(extent))
+}
+
+fn second_sources(extent: &Extent) -> Vec<String> {
+    let mut sources = Vec::new();
     if extent.includes_any(&[COLUMN]) {
         sources.push(columns(extent));
     }
@@ -66,6 +79,15 @@ pub(super) fn for_database(extent: &Extent) -> String {
     }
     if extent.includes_any(&[TYPE, DOMAIN]) {
         sources.push(types(extent));
+    }
+    sources
+}
+
+fn first_sources(extent: &Extent) -> Vec<String> {
+    let mut sources = vec![schemas(), default_privileges()];
+    // A column is found through its table, so that has to be read with it.
+    if extent.includes_any(&[TABLE, VIEW, MATERIALIZED_VIEW, SEQUENCE, COLUMN]) {
+        sources.push(relations(extent));
     }
     if extent.includes_any(&[LANGUAGE]) {
         sources.push(format!(
@@ -88,7 +110,7 @@ pub(super) fn for_database(extent: &Extent) -> String {
     if extent.includes_any(&[LARGE_OBJECT]) {
         sources.push(large_objects(extent));
     }
-    grouped(&sources)
+    sources
 }
 
 fn grouped(sources: &[String]) -> String {
@@ -127,16 +149,27 @@ fn relations(extent: &Extent) -> String {
         materialized_view = MATERIALIZED_VIEW.0,
         sequence = SEQUENCE.0,
         row_secured = flag::ROW_SECURED,
+        row_secured_parent = flag::ROW_SECURED_PARENT,
         is_read = filter("rel", extent),
     )
 }
 
+/// A condition that is not needed is left out. In a new session, the server takes longer to parse
+/// and plan these queries than to run them on a small database.
 fn columns(extent: &Extent) -> String {
+    let mut or_named = "";
+    if !extent.named_columns.is_empty() {
+        or_named = include_str!("sql/objects/column_is_named.sql");
+    }
+    let mut or_any = "";
+    if extent.needs_all_columns {
+        or_any = include_str!("sql/objects/column_is_listable.sql");
+    }
     format!(
         include_str!("sql/objects/columns.sql"),
         column = COLUMN.0,
-        names_columns = !extent.named_columns.is_empty(),
-        reads_all = extent.needs_all_columns,
+        or_named = or_named,
+        or_any = or_any,
     )
 }
 
@@ -156,6 +189,7 @@ fn types(extent: &Extent) -> String {
         domain = DOMAIN.0,
         multirange = flag::MULTIRANGE,
         row_type = flag::ROW_TYPE,
+        composite_types = include_str!("sql/objects/composite_types.sql"),
         multiranges_have_acls = extent.major < 17,
         reads_all_row_types = extent.needs_all_row_types,
         is_read = filter("typ", extent),

@@ -202,6 +202,10 @@ impl Builder {
     fn note_flag(&mut self, id: ObjectId, flag: i32) {
         if flag == flag::ROW_SECURED {
             self.facts.row_secured.push(id);
+        } else if flag == flag::ROW_SECURED_PARENT {
+            self.facts.row_secured.push(id);
+            // It may have no partition yet.
+            self.state.partitions.add_secured(id);
         } else if flag == flag::ROW_TYPE {
             if let Some(table) = self.table_of_row_type(id) {
                 self.state.owner_follows.insert(id, table);

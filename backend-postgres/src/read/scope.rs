@@ -6,7 +6,7 @@ use regrant_core::backend::{
 use regrant_core::{Error, ErrorKind, Options, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::facts::{ClosedTo, Facts};
+use crate::facts::{ClosedTo, Facts, PolicyRole};
 use crate::kinds::DATABASE;
 
 /// All that the choice depends on, besides what was read of the server.
@@ -113,11 +113,8 @@ fn databases_with_policies_at_stake(
 ) -> FxHashSet<ObjectId> {
     let mut databases = FxHashSet::default();
     let policy_roles = &facts.policy_roles;
-    let default_database = state.default_database;
-    if policy_roles
-        .iter()
-        .all(|named| Some(named.database) == default_database)
-    {
+    let is_read_anyway = |named: &PolicyRole| is_judged(chooser.rules, state, named.database);
+    if policy_roles.iter().all(is_read_anyway) {
         return databases;
     }
     let left = roles_being_left(chooser, state);

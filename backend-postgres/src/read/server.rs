@@ -12,7 +12,7 @@ use super::builder::Builder;
 use super::closed_catalogs::ClosedCatalogs;
 use super::roles::RoleQueries;
 use super::{QueryResult, ReadContext, for_login, object_query, parameters, passwords, replica};
-use crate::facts::Facts;
+use crate::facts::{Facts, Replica};
 use crate::kinds::{DATABASE, OLDEST};
 use crate::password::Hashing;
 use crate::powers;
@@ -31,6 +31,7 @@ struct Overview {
     lock_table_size: usize,
     may_read_identifier: bool,
     may_read_passwords: bool,
+    may_share_snapshot: bool,
     encoding: String,
     hashing: Hashing,
     /// When the server was started, in seconds since 1970.
@@ -50,6 +51,7 @@ impl Overview {
             lock_table_size: usize::try_from(lock_table_size).unwrap_or(usize::MAX),
             may_read_identifier: row.try_get("may_read_identifier")?,
             may_read_passwords: row.try_get("may_read_passwords")?,
+            may_share_snapshot: row.try_get("may_share_snapshot")?,
             encoding: row.try_get("encoding")?,
             hashing: Hashing::new(row.try_get("makes_md5")?, row.try_get("scram_iterations")?),
             started: row.try_get("started")?,
@@ -69,30 +71,54 @@ impl Overview {
     }
 }
 
-/// Runs `begin`, which leaves a transaction open, and reads what all databases share.
-///
-/// The inner error is for a server that is too old, or that lacks the login to plan for.
-pub(super) async fn read(
-    read: ReadContext<'_>,
-    client: &Client,
-    begin: &str,
-) -> QueryResult<Result<Builder>> {
+/// A read whose transaction is open, on a server that is new enough.
+pub(super) struct Begun {
+    overview: Overview,
+    replica: Option<Replica>,
+    closed: ClosedCatalogs,
+}
+
+impl Begun {
+    /// Whether the login may let another connection read from the same snapshot.
+    pub fn may_share_snapshot(&self) -> bool {
+        self.overview.may_share_snapshot
+    }
+}
+
+/// Runs `begin`, which leaves a transaction open. The inner error is for a server that is too old.
+pub(super) async fn begin(client: &Client, begin: &str) -> QueryResult<Result<Begun>> {
     let replica = replica::catch_up(client).await?;
-    let (begun, overview, closed) = join!(
-        client.batch_execute(begin),
+    let (closed, overview) = join!(
+        ClosedCatalogs::begin_and_find(client, begin),
         client.query_typed_one(OVERVIEW, &[]),
-        ClosedCatalogs::find(client),
     );
-    begun?;
-    let overview = Overview::from_row(&overview?)?;
     let closed = closed?;
+    let overview = Overview::from_row(&overview?)?;
     let major = overview.major;
     if major < OLDEST {
         let message =
             format!("the server is PostgreSQL {major}, and regrant needs {OLDEST} or later");
         return Ok(Err(Error::new(ErrorKind::Connection, message)));
     }
+    Ok(Ok(Begun {
+        overview,
+        replica,
+        closed,
+    }))
+}
 
+/// Reads what all databases share. The inner error is for a server that lacks the login to plan for.
+pub(super) async fn read(
+    read: ReadContext<'_>,
+    client: &Client,
+    begun: Begun,
+) -> QueryResult<Result<Builder>> {
+    let Begun {
+        overview,
+        replica,
+        closed,
+    } = begun;
+    let major = overview.major;
     let role_queries = RoleQueries {
         major,
         encoding: &overview.encoding,

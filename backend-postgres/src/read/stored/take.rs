@@ -15,7 +15,7 @@ use crate::facts::{Contents, DatabaseRecord, Demand, Inventory, catalogs};
 use crate::kinds::DATABASE;
 use crate::read::builder::Builder;
 use crate::read::closed_catalogs::{ClosedCatalogs, Parameter};
-use crate::read::database::{self, DatabaseRows};
+use crate::read::database::{self, DatabaseRows, Source};
 use crate::read::failure::{read_error, run_queries};
 use crate::read::text::Text;
 use crate::read::{Extent, QueryResult, ReadContext, scope};
@@ -84,7 +84,8 @@ pub(in crate::read) async fn read_databases(
     let extent = Extent::of_snapshot(read, builder.facts.major, builder.leaver_oids());
 
     for database in chosen.extract_if(.., |each| each.concern == Concern::Configured) {
-        let fetching = Box::pin(fetch(&home, read, &extent, database.concern));
+        let closed = &builder.closed_catalogs;
+        let fetching = Box::pin(fetch(&home, closed, read, &extent, database.concern));
         let fetched = run_queries(&home, options, fetching).await;
         add(builder, &mut inventory, &database, fetched)?;
     }
@@ -220,8 +221,10 @@ async fn fetch_other(
     let options = &read.context.options;
     let reader = readers.connect(&database.name).await?;
     let connection = &reader.connection;
-    run_queries(connection, options, connection.batch_execute(&read.begin())).await?;
-    let queries = fetch(connection, read, extent, database.concern);
+    let queries = async {
+        let closed = ClosedCatalogs::begin_and_find(connection, &read.begin()).await?;
+        fetch(connection, &closed, read, extent, database.concern).await
+    };
     let fetched = run_queries(connection, options, queries).await?;
     run_queries(connection, options, connection.batch_execute("ROLLBACK")).await?;
     readers.finish(reader, &database.name).await;
@@ -230,6 +233,7 @@ async fn fetch_other(
 
 async fn fetch(
     client: &Client,
+    closed: &ClosedCatalogs,
     read: ReadContext<'_>,
     extent: &Extent,
     concern: Concern,
@@ -239,7 +243,6 @@ async fn fetch(
         (&limits.columns, Type::INT8),
         (&limits.large_objects, Type::INT8),
     ];
-    let closed = ClosedCatalogs::find(client).await?;
     let mut contents = Contents {
         has_all_columns: false,
         has_all_large_objects: false,
@@ -250,7 +253,8 @@ async fn fetch(
         contents.has_all_columns = sizes.try_get("has_few_columns")?;
         contents.has_all_large_objects = sizes.try_get("has_few_large_objects")?;
     }
-    let rows = database::fetch_all(client, read.rules, &extent.with(&contents)).await?;
+    let source = Source::alone(client, closed);
+    let rows = database::fetch_all(source, read.rules, &extent.with(&contents)).await?;
     Ok(Fetched { rows, contents })
 }
 

@@ -5,7 +5,9 @@ SELECT CASE relkind WHEN 'v' THEN {view}
                     ELSE {table} END,
        CASE relkind WHEN 'S' THEN 's' ELSE 'r' END,
        relnamespace, oid, relname::text, NULL, relowner,
-       {row_secured} * relrowsecurity::int,
+       CASE WHEN NOT relrowsecurity THEN 0
+            WHEN relkind = 'p' THEN {row_secured_parent}
+            ELSE {row_secured} END,
        relacl
 FROM pg_class
 WHERE relkind IN ('r', 'p', 'f', 'v', 'm', 'S') AND {is_read}

@@ -1,8 +1,8 @@
 -- Types and domains.
 SELECT CASE typtype WHEN 'd' THEN {domain} ELSE {type_} END,
-       'T', typnamespace, oid, typname::text, NULL, typowner,
+       'T', typnamespace, oid, typname::text, NULL::text, typowner,
        CASE WHEN typtype = 'm' THEN {multirange}
-            WHEN typrelid <> 0 AND typrelid NOT IN (SELECT oid FROM pg_class WHERE relkind = 'c')
+            WHEN typrelid <> 0 AND typrelid NOT IN ({composite_types})
                 THEN {row_type}
             ELSE 0
        END,
@@ -19,4 +19,4 @@ WHERE NOT (typtype = 'b' AND typlen = -1 AND typelem <> 0)
        OR {reads_all_row_types}
        OR typacl IS NOT NULL
        OR typname = ANY($4)
-       OR typrelid IN (SELECT oid FROM pg_class WHERE relkind = 'c'))
+       OR typrelid IN ({composite_types}))

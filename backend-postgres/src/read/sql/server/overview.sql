@@ -14,6 +14,8 @@ SELECT current_setting('server_version_num')::int / 10000 AS major,
               + coalesce(current_setting('autovacuum_worker_slots', true),
                          current_setting('autovacuum_max_workers'))::int) AS lock_table_size,
        has_function_privilege('pg_control_system()', 'execute') AS may_read_identifier,
+       has_function_privilege('pg_export_snapshot()', 'execute')
+           AND has_function_privilege('pg_relation_size(regclass)', 'execute') AS may_share_snapshot,
        has_column_privilege('pg_authid', 'rolpassword', 'select') AS may_read_passwords,
        getdatabaseencoding()::text AS encoding,
        current_setting('password_encryption') = 'md5' AS makes_md5,

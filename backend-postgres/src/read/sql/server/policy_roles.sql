@@ -1,4 +1,4 @@
--- The roles that row security policies name, in every database.
+-- The roles that row security policies name, in the databases with the oids in $1.
 SELECT DISTINCT dbid AS database, refobjid AS role
 FROM pg_shdepend
-WHERE refclassid = 'pg_authid'::regclass AND deptype = 'r'
+WHERE dbid = ANY($1) AND refclassid = 'pg_authid'::regclass AND deptype = 'r'
