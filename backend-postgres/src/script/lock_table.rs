@@ -4,25 +4,69 @@
 //! locks, and a grant on all 9,000 tables of schema `a` and all 4,000 of schema `b`. Written as
 //! `ON ALL TABLES IN SCHEMA a`, the first part keeps no locks, and the other 4,000 fit. Where no
 //! such rewriting helps, as with 13,000 changes of owner, the work is split into transactions.
+//!
+//! The server scans its catalog for each schema that is named whole. With 1,000 schemas of 100
+//! tables, that takes ten times as long as the grants do. [`Fit`] tells such work from the rest.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
+use indexmap::IndexMap;
 use regrant_core::backend::{Difference, ObjectId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::group::StepGroup;
 use super::steps::Step;
 
-/// What [`name_whole_schemas`] did.
-pub(super) struct Rewrite {
-    /// How many schemas are named whole.
-    pub schemas: usize,
-    /// How many locks the groups would have taken otherwise.
-    pub locks_before: usize,
+/// To scan this many rows of the catalog for a schema takes about as long as one object's GRANT.
+const ROWS_SCANNED_PER_GRANT: usize = 50;
+
+/// What it takes to run some groups as one transaction.
+pub(super) struct Fit {
+    /// How many locks they take as they are written.
+    pub locks: usize,
+    /// The fewest schemas that have to be named whole. `None` if no number would do.
+    whole_schemas: Option<FxHashSet<ObjectId>>,
+}
+
+impl Fit {
+    pub fn of(groups: &[StepGroup], budget: usize) -> Self {
+        let demand = LockDemand::of(groups);
+        Self {
+            locks: demand.total(),
+            whole_schemas: demand.schemas_to_fit(budget),
+        }
+    }
+
+    pub fn whole_schema_count(&self) -> usize {
+        self.whole_schemas.as_ref().map_or(0, FxHashSet::len)
+    }
+
+    /// Whether one transaction is possible, and takes at most about twice as long as the statements
+    /// themselves. `catalog` is how many objects the database has.
+    pub fn is_cheap(&self, catalog: usize) -> bool {
+        let scanned = self.whole_schema_count() * catalog;
+        self.whole_schemas.is_some() && scanned <= self.locks * ROWS_SCANNED_PER_GRANT
+    }
+
+    /// Rewrites the groups to their `ALL ... IN SCHEMA` form until the rest fit in the lock table,
+    /// unless that cannot keep them in one transaction.
+    pub fn name_whole_schemas(&self, groups: &mut Vec<StepGroup>) {
+        let Some(schemas) = &self.whole_schemas else {
+            return;
+        };
+        for group in groups.iter_mut() {
+            if let Some(form) = group.whole_schema_form.take()
+                && schemas.contains(&form.schema)
+            {
+                group.steps[0].command = form.command.into();
+                group.locked_objects.clear();
+            }
+        }
+        groups.dedup_by(merge_if_repeated);
+    }
 }
 
 /// How many locks it saves to name one schema whole.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Saving {
     locks: usize,
     schema: ObjectId,
@@ -32,14 +76,14 @@ struct Saving {
 struct LockDemand {
     /// Those that no rewriting saves.
     unavoidable: usize,
-    /// The rest, with the greatest saving last.
+    /// The rest, with the greatest saving first.
     savings: Vec<Saving>,
 }
 
 impl LockDemand {
     fn of(groups: &[StepGroup]) -> Self {
         let mut always_locked: FxHashSet<ObjectId> = FxHashSet::default();
-        let mut by_schema: BTreeMap<ObjectId, FxHashSet<ObjectId>> = BTreeMap::new();
+        let mut by_schema: IndexMap<ObjectId, FxHashSet<ObjectId>> = IndexMap::new();
         let mut other_locks = 0;
         for group in groups {
             let locked = match &group.whole_schema_form {
@@ -54,7 +98,9 @@ impl LockDemand {
             let locks = locked.difference(&always_locked).count();
             savings.push(Saving { locks, schema });
         }
-        savings.sort();
+        // Of equal ones, the earliest come first. Each GRANT adds rows to the catalog, which makes
+        // a later scan slower.
+        savings.sort_by_key(|saving| Reverse(saving.locks));
         Self {
             unavoidable: always_locked.len() + other_locks,
             savings,
@@ -66,43 +112,20 @@ impl LockDemand {
         self.unavoidable + avoidable
     }
 
-    /// The fewest schemas that have to be named whole. There are none if that would not be enough.
-    fn schemas_to_fit(&self, budget: usize) -> FxHashSet<ObjectId> {
-        let mut schemas = FxHashSet::default();
+    fn schemas_to_fit(&self, budget: usize) -> Option<FxHashSet<ObjectId>> {
         if self.unavoidable > budget {
-            return schemas;
+            return None;
         }
+        let mut schemas = FxHashSet::default();
         let mut needed = self.total();
-        for saving in self.savings.iter().rev() {
+        for saving in &self.savings {
             if needed <= budget {
                 break;
             }
             needed -= saving.locks;
             schemas.insert(saving.schema);
         }
-        schemas
-    }
-}
-
-/// Rewrites groups to their `ALL ... IN SCHEMA` form until the rest fit in the lock table.
-///
-/// That form scans the whole catalog, so it is used for as few schemas as will do, and not at all
-/// if it cannot keep the work in one transaction.
-pub(super) fn name_whole_schemas(groups: &mut Vec<StepGroup>, budget: usize) -> Rewrite {
-    let demand = LockDemand::of(groups);
-    let schemas = demand.schemas_to_fit(budget);
-    for group in groups.iter_mut() {
-        if let Some(form) = group.whole_schema_form.take()
-            && schemas.contains(&form.schema)
-        {
-            group.steps[0].command = form.command.into();
-            group.locked_objects.clear();
-        }
-    }
-    groups.dedup_by(merge_if_repeated);
-    Rewrite {
-        schemas: schemas.len(),
-        locks_before: demand.total(),
+        Some(schemas)
     }
 }
 

@@ -4,10 +4,12 @@
 //!
 //! 1. [`checks`] looks at the plan as a whole, for warnings, hazards and refusals.
 //! 2. [`writer`] turns each change into typed [`steps`], and checks that the login may run them.
-//! 3. [`transactions`] arranges the steps by database, within the server's [`lock_table`].
+//! 3. [`transactions`] arranges the steps by database, within the server's [`lock_table`]. What
+//!    only gives may go in [`batches`].
 //! 4. [`sql`] spells the steps, for the printed script and for the apply alike.
 
 mod access;
+mod batches;
 mod checks;
 mod group;
 mod lock_table;

@@ -3,10 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use regrant_core::backend::{Action, Change, Difference, ObjectId, Script, count};
+use regrant_core::backend::{Action, Change, Difference, ObjectId, Script, State, count};
 use rustc_hash::FxHashSet;
 
+use super::batches::Batcher;
 use super::group::StepGroup;
+use super::lock_table::Fit;
 use super::steps::{Command, Setting, Step, Transaction};
 use super::{Input, lock_table};
 use crate::kinds::DATABASE;
@@ -39,18 +41,15 @@ pub(super) fn arrange(
     let Some(home) = difference.before.default_database else {
         return transactions;
     };
+    let batcher = Batcher::new(difference, input.facts.lock_budget);
     for mut work in by_database(difference, groups, home) {
-        let name = difference.before.object(work.database).name();
-        fit_lock_table(input, name, &mut work.groups, script);
+        let database = work.database;
         let mut settings = common_settings(input);
         adapt_to_database(input, &mut work, &mut settings, script);
-        let parts = lock_table::split(difference, work.groups, input.facts.lock_budget);
-        if parts.len() > 1 {
-            add_split_hazards(difference, name, &parts, script);
-        }
+        let parts = fit_lock_table(input, &batcher, work, script);
         for steps in parts {
             transactions.push(Transaction {
-                database: work.database,
+                database,
                 settings: settings.clone(),
                 steps,
             });
@@ -138,24 +137,68 @@ fn runs_last(change: &Change) -> bool {
         )
 }
 
-/// Names whole schemas where that saves enough locks, and warns if it makes the apply slow.
+/// The steps of each transaction that one visit to a database takes.
 fn fit_lock_table(
     input: &Input<'_>,
-    database: &str,
-    groups: &mut Vec<StepGroup>,
+    batcher: &Batcher<'_>,
+    work: DatabaseWork,
     script: &mut Script,
-) {
+) -> Vec<Vec<Step>> {
+    let difference = input.difference;
     let budget = input.facts.lock_budget;
-    let rewrite = lock_table::name_whole_schemas(groups, budget);
-    if rewrite.schemas * rewrite.locks_before > SLOW_SCANNING {
+    let database = difference.before.object(work.database).name();
+    let catalog = catalog_size(difference.before, work.database);
+    let mut groups = work.groups;
+    let mut fit = Fit::of(&groups, budget);
+
+    let mut batches = Vec::new();
+    if !fit.is_cheap(catalog)
+        && let batched @ 1.. = batcher.count(&groups, catalog)
+    {
+        let rest = groups.split_off(batched);
+        batches = lock_table::split(difference, groups, budget);
+        groups = rest;
+        let then = if groups.is_empty() {
+            ""
+        } else {
+            ", before the rest"
+        };
+        script.warnings.push(format!(
+            "in database {database}, what only gives access is committed in {}{then}, since the \
+             server's lock table is too small for all at once; if the apply stops midway, nobody \
+             has lost access, and the next one goes on from there",
+            count(batches.len(), "transaction")
+        ));
+        if groups.is_empty() {
+            return batches;
+        }
+        fit = Fit::of(&groups, budget);
+    }
+
+    fit.name_whole_schemas(&mut groups);
+    if fit.whole_schema_count() * catalog > SLOW_SCANNING {
         script.warnings.push(format!(
             "the apply may take minutes in database {database}: to fit the server's lock table, \
              it names {} whole, and the server scans its catalog for each; {} times the present \
              max_locks_per_transaction would avoid that",
-            count(rewrite.schemas, "schema"),
-            rewrite.locks_before.div_ceil(budget.max(1))
+            count(fit.whole_schema_count(), "schema"),
+            fit.locks.div_ceil(budget.max(1))
         ));
     }
+    let parts = lock_table::split(difference, groups, budget);
+    if parts.len() > 1 {
+        add_split_hazards(difference, database, &parts, script);
+    }
+    batches.extend(parts);
+    batches
+}
+
+/// How many objects the database's schemas hold.
+fn catalog_size(state: &State, database: ObjectId) -> usize {
+    let schemas = state.children(Some(database)).iter();
+    schemas
+        .map(|&schema| state.children(Some(schema)).len())
+        .sum()
 }
 
 /// The settings of every transaction, whatever its database.

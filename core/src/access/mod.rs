@@ -30,6 +30,7 @@ mod forbid;
 mod gates;
 mod holding;
 mod impact;
+mod in_passing;
 mod indirect;
 mod leads;
 pub(crate) mod lookup;
