@@ -204,15 +204,19 @@ pub(crate) fn loads_nameless_library(name: &str, value: &str) -> bool {
     loads_libraries(name) && setting_items(name, value).iter().any(String::is_empty)
 }
 
-/// Replaces the value of each custom setting in `held`, unless the policy states that value.
+/// Replaces the value of each of the role's custom settings, unless the policy states that value.
 ///
 /// Custom parameters belong to applications, and any of them may hold a secret that a plan must
 /// not show.
-pub(crate) fn hide_custom_settings(held: &mut Attributes, stated: &Attributes) {
-    for (key, value) in held {
+pub(crate) fn hide_custom_settings(state: &mut State, role: PrincipalId, stated: &Attributes) {
+    let mut hidden = Vec::new();
+    for (key, value) in &state.principal(role).attributes {
         if is_custom_setting(key) && stated.get(key) != Some(value) {
-            "(hidden)".clone_into(value);
+            hidden.push(key.clone());
         }
+    }
+    for key in hidden {
+        state.principal_mut(role).set(&key, "(hidden)");
     }
 }
 

@@ -22,7 +22,7 @@ pub(crate) fn resolve(
         if facts.inventory.is_some() {
             recognize_custom_settings(&mut baseline, id, stated);
         }
-        hide_custom_settings(&mut baseline.principal_mut(id).attributes, stated);
+        hide_custom_settings(&mut baseline, id, stated);
     }
     mark_kept_passwords(&mut baseline, facts, &wanted, options);
     if facts.is_superuser {

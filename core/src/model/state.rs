@@ -78,9 +78,11 @@ pub struct State {
     /// The blind spots that keep a run from vouching for a `forbid` or a removal.
     /// [`State::hide`] adds one.
     pub hidden: Vec<Hidden>,
-    pub(super) principals: Vec<Principal>,
+    // A plan holds several copies of a state. They share each principal, and the list of objects,
+    // until one of them changes it.
+    pub(super) principals: Vec<Arc<Principal>>,
     pub(super) principal_ids: FxHashMap<Arc<str>, PrincipalId>,
-    pub(super) objects: Vec<Object>,
+    pub(super) objects: Arc<Vec<Object>>,
     pub(super) children: FxHashMap<Option<ObjectId>, Vec<ObjectId>>,
     /// Objects by their parent and name.
     pub(super) by_name: HashTable<ObjectId>,
@@ -139,7 +141,7 @@ impl State {
             hidden: Vec::new(),
             principals: Vec::new(),
             principal_ids: FxHashMap::default(),
-            objects: Vec::new(),
+            objects: Arc::default(),
             children: FxHashMap::default(),
             by_name: HashTable::new(),
             // The default `AclId` is the empty list.
@@ -175,13 +177,13 @@ impl State {
         let id = PrincipalId(self.principals.len() as u32);
         let name = Arc::<str>::from(name);
         self.principal_ids.insert(name.clone(), id);
-        self.principals.push(Principal {
+        self.principals.push(Arc::new(Principal {
             name,
             exists: false,
             kind: PrincipalKind::Role,
             origin: Origin::Ordinary,
             attributes: Attributes::new(),
-        });
+        }));
         id
     }
 
@@ -204,7 +206,7 @@ impl State {
 
     /// The principal at `id`, to be filled in. Its name must not change.
     pub fn principal_mut(&mut self, id: PrincipalId) -> &mut Principal {
-        &mut self.principals[id.index()]
+        Arc::make_mut(&mut self.principals[id.index()])
     }
 
     /// The name of the principal at `id`.
@@ -215,7 +217,7 @@ impl State {
     /// Every principal that exists or was interned.
     pub fn principals(&self) -> impl ExactSizeIterator<Item = (PrincipalId, &Principal)> {
         let ids = (0..self.principals.len() as u32).map(PrincipalId);
-        ids.zip(&self.principals)
+        ids.zip(self.principals.iter().map(Arc::as_ref))
     }
 
     /// Whether the role holds something on every object of some kind.
@@ -303,14 +305,14 @@ impl State {
         let id = ObjectId(self.objects.len() as u32);
         self.children.entry(object.parent).or_default().push(id);
         let hash = name_hash(object.parent, object.name());
-        self.objects.push(object);
+        Arc::make_mut(&mut self.objects).push(object);
         self.by_name.insert_unique(hash, id, hasher(&self.objects));
         id
     }
 
     /// Makes room for `additional` objects at once.
     pub fn reserve(&mut self, additional: usize) {
-        self.objects.reserve(additional);
+        Arc::make_mut(&mut self.objects).reserve(additional);
         self.by_name.reserve(additional, hasher(&self.objects));
     }
 
@@ -321,7 +323,7 @@ impl State {
 
     /// The object at `id`, to be filled in. Its parent must not change.
     pub fn object_mut(&mut self, id: ObjectId) -> &mut Object {
-        &mut self.objects[id.index()]
+        &mut Arc::make_mut(&mut self.objects)[id.index()]
     }
 
     /// The kind of the object at `id`.
@@ -332,7 +334,7 @@ impl State {
     /// Every object, each after its parent.
     pub fn objects(&self) -> impl ExactSizeIterator<Item = (ObjectId, &Object)> {
         let ids = (0..self.objects.len() as u32).map(ObjectId);
-        ids.zip(&self.objects)
+        ids.zip(self.objects.iter())
     }
 
     /// What lies directly in `parent`, or at the top.

@@ -56,6 +56,11 @@ impl InheritedRoles<'_> {
         {
             return true;
         }
+        // Where thousands each have an entry of their own, this spares a search of them all.
+        let mut own = state.entries_of(container, who).iter();
+        if own.any(|entry| entry.privileges.overlaps(needed)) {
+            return true;
+        }
         let mut entries = state.entries_with_implied(container).into_iter();
         entries.any(|entry| entry.privileges.overlaps(needed) && roles.contains(entry.grantee))
             || state.heirs_in(container).any(|heir| roles.contains(heir))

@@ -88,7 +88,10 @@ impl StoredState {
             reader: *reader,
             everyone: *everyone,
             default_database: *default_database,
-            principals: principals.clone(),
+            principals: principals
+                .iter()
+                .map(|each| Principal::clone(each))
+                .collect(),
             memberships: memberships.clone(),
             objects: StoredObjects::new(state),
             implied: Vec::new(),
