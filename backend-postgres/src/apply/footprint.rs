@@ -84,12 +84,7 @@ impl Touched {
             if let Some(catalog) = catalog_of(object.kind) {
                 self.catalogs.insert(catalog);
             }
-            let relation = match object.kind {
-                TABLE | VIEW | MATERIALIZED_VIEW | SEQUENCE => Some(id),
-                COLUMN => object.parent,
-                _ => None,
-            };
-            if let Some(id) = relation {
+            if let Some(id) = relation_of(state, id) {
                 let relation = self
                     .relations
                     .entry(id)
@@ -117,6 +112,17 @@ impl Touched {
             }
         }
         locks
+    }
+}
+
+/// The table, view or sequence that the object is, or is a column of.
+pub(super) fn relation_of(state: &State, id: ObjectId) -> Option<ObjectId> {
+    let object = state.object(id);
+    match object.kind {
+        _ if object.is_future() => None,
+        TABLE | VIEW | MATERIALIZED_VIEW | SEQUENCE => Some(id),
+        COLUMN => object.parent,
+        _ => None,
     }
 }
 

@@ -158,7 +158,7 @@ impl Locker<'_> {
     /// If the lock table has no room for all relations, only the contended ones are locked.
     async fn choose_locks(&self) -> Result<Vec<Lock>, Fault> {
         let mut locks = Vec::new();
-        let locks_all = self.footprint.fits_lock_table;
+        let locks_all = self.footprint.fits_lock_table && !self.can_try_without();
         let contended = &self.contention.relations;
         if self.footprint.relations.is_empty() || (!locks_all && contended.is_empty()) {
             return Ok(locks);
@@ -184,6 +184,18 @@ impl Locker<'_> {
             });
         }
         Ok(locks)
+    }
+
+    /// Whether this try can do without locks of its own, which add a sixth to a large transaction.
+    ///
+    /// From version 18, a GRANT's own lock keeps out most DDL. A superuser's commit is safe from the
+    /// rest, since it locks the catalogs and gives way to whoever waits. That costs a second try.
+    fn can_try_without(&self) -> bool {
+        let facts = self.apply.facts;
+        self.retry.is_first_try()
+            && facts.major >= 18
+            && facts.is_superuser
+            && !self.footprint.is_small
     }
 
     fn choose_mode(&self, relation: &Relation, found: &FoundRelation) -> LockMode {

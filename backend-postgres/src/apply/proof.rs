@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use regrant_core::backend::{Action, Change, ObjectId, Outcome, Sessions, State};
+use regrant_core::backend::{Action, Change, Job, ObjectId, Outcome, Sessions, State};
 use regrant_core::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
 use tokio_postgres::Client;
@@ -12,9 +12,10 @@ use tokio_postgres::types::Type;
 
 use super::Apply;
 use super::failure::{advise_waiting, driver_error};
+use super::footprint::relation_of;
 use crate::attributes::PASSWORD;
 use crate::kinds::{COLUMN, SCHEMA};
-use crate::read::{self, Extent, ReadBack};
+use crate::read::{self, Extent, ReadBack, RelationNames};
 use crate::script::{Steps, Transaction};
 
 /// What an error calls this stage.
@@ -32,7 +33,7 @@ pub(super) async fn read_back(
     outcome: &mut Outcome,
 ) -> Result<()> {
     let completed = completed_changes(apply.steps, index);
-    let mut read = match read(apply, client, &completed).await {
+    let mut read = match read(apply, client, index, &completed).await {
         Ok(read) => read?,
         Err(error) => return Err(reading_error(apply, &error)),
     };
@@ -67,10 +68,11 @@ fn completed_changes(steps: &Steps, index: usize) -> BTreeSet<usize> {
     changes
 }
 
-/// Reads as much of the server as `changes` concern.
+/// Reads as much of the server as `changes` concern, which the transaction at `transaction` made.
 async fn read(
     apply: Apply<'_>,
     client: &Client,
+    transaction: usize,
     changes: &BTreeSet<usize>,
 ) -> Result<Result<ReadBack>, tokio_postgres::Error> {
     let mut signalled_logins = Vec::new();
@@ -81,7 +83,12 @@ async fn read(
         }
     }
     let lingering = wait_for_exits(client, &signalled_logins).await?;
-    let extent = extent_of(apply, changes);
+    let mut extent = extent_of(apply, changes);
+    // What else a schema holds matters only where a statement was on all of it.
+    let mut steps = apply.steps.transactions[transaction].steps.iter();
+    if !steps.any(|step| step.command.whole_schema().is_some()) {
+        extent = extent.map(|extent| extent.with_only(relations_of(apply.job, changes)));
+    }
     let mut result = read::back(apply.reading, client, extent.as_ref()).await?;
     if let Ok(read) = &mut result {
         // Someone whose membership has expired may well connect again. So only the connections
@@ -134,6 +141,25 @@ fn extent_of(apply: Apply<'_>, changes: &BTreeSet<usize>) -> Option<Extent> {
         Vec::from_iter(schemas),
         Vec::from_iter(kinds),
     ))
+}
+
+/// The tables, views and sequences that the changes are on, or on whose columns they are.
+fn relations_of(job: &Job<'_>, changes: &BTreeSet<usize>) -> RelationNames {
+    let state = job.before;
+    let mut relations = BTreeSet::new();
+    for &index in changes {
+        let objects = job.changes[index].objects.iter();
+        relations.extend(objects.filter_map(|&id| relation_of(state, id)));
+    }
+    let mut listed = RelationNames::default();
+    for id in relations {
+        let relation = state.object(id);
+        if let Some(schema) = relation.parent {
+            listed.schemas.push(state.object(schema).name().to_owned());
+            listed.names.push(relation.name().to_owned());
+        }
+    }
+    listed
 }
 
 fn schema_of(state: &State, object: ObjectId) -> Option<ObjectId> {

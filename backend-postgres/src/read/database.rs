@@ -106,12 +106,14 @@ pub(super) async fn fetch(source: Source<'_>, extent: &Extent) -> QueryResult<Da
 }
 
 /// The parameters of a query for objects.
-fn names_in(extent: &Extent) -> [Parameter<'_>; 4] {
+fn names_in(extent: &Extent) -> [Parameter<'_>; 6] {
     [
         (&extent.named_schemas, Type::TEXT_ARRAY),
         (&extent.named_columns, Type::TEXT_ARRAY),
         (&extent.tables_with_columns, Type::TEXT_ARRAY),
         (&extent.named_types, Type::TEXT_ARRAY),
+        (&extent.only_relations.schemas, Type::TEXT_ARRAY),
+        (&extent.only_relations.names, Type::TEXT_ARRAY),
     ]
 }
 

@@ -16,6 +16,13 @@ pub(super) enum Purpose {
     ReadBack { kinds: Vec<KindId> },
 }
 
+/// Some tables, views and sequences, as two lists of the same length.
+#[derive(Clone, Default)]
+pub(crate) struct RelationNames {
+    pub schemas: Vec<String>,
+    pub names: Vec<String>,
+}
+
 /// What is asked of each database. What is costly to read is left out unless the policy needs it.
 #[derive(Clone)]
 pub(crate) struct Extent {
@@ -24,6 +31,8 @@ pub(crate) struct Extent {
     /// Of a system schema that is not named here, only the objects with an ACL or an ordinary
     /// owner are read.
     pub(super) named_schemas: Vec<String>,
+    /// If there are any, no other relation is read. That takes no scan of the catalog.
+    pub(super) only_relations: RelationNames,
     /// A column without an ACL is read only if it is named here, or its table in the next list.
     pub(super) named_columns: Vec<String>,
     pub(super) tables_with_columns: Vec<String>,
@@ -84,12 +93,21 @@ impl Extent {
         }
     }
 
+    /// The same, with no relation but these.
+    pub fn with_only(self, only_relations: RelationNames) -> Self {
+        Self {
+            only_relations,
+            ..self
+        }
+    }
+
     /// The objects that `rules` may mean, with none of the optional details.
     fn of_objects(rules: &Rules, major: u32) -> Self {
         Self {
             purpose: Purpose::Plan,
             major,
             named_schemas: to_strings(rules.named_schemas()),
+            only_relations: RelationNames::default(),
             named_columns: to_strings(rules.named_columns()),
             tables_with_columns: to_strings(rules.tables_with_columns()),
             named_types: to_strings(rules.names_of(TYPE).flatten()),

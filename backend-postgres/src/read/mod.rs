@@ -43,7 +43,7 @@ use tokio_postgres::{Client, Row};
 use self::builder::Builder;
 use self::closed_catalogs::ClosedCatalogs;
 use self::database::{DatabaseRows, Source};
-pub(crate) use self::extent::Extent;
+pub(crate) use self::extent::{Extent, RelationNames};
 use self::failure::{read_error, run_queries};
 use self::helper::Helper;
 pub(crate) use self::passwords::StoredPasswords;
@@ -57,6 +57,9 @@ use crate::facts::Facts;
 pub(crate) const SETUP: &str = "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off; \
                                 SET LOCAL work_mem = '64MB'";
 const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+/// A read shares its work out among its own connections. The server's parallel workers take longer
+/// to start than they save.
+const NO_WORKERS: &str = "SET LOCAL max_parallel_workers_per_gather = 0";
 
 /// The result of a query, before its failure is put into words.
 type QueryResult<T> = std::result::Result<T, tokio_postgres::Error>;
@@ -78,7 +81,7 @@ impl ReadContext<'_> {
     /// The statements that start a read's transaction.
     fn begin(self) -> String {
         let lock_timeout = milliseconds(self.context.options.lock_timeout);
-        format!("{BEGIN}; SET LOCAL lock_timeout = {lock_timeout}; {SETUP}")
+        format!("{BEGIN}; SET LOCAL lock_timeout = {lock_timeout}; {SETUP}; {NO_WORKERS}")
     }
 }
 

@@ -52,8 +52,8 @@ pub(super) fn for_server(major: u32) -> String {
     grouped(&sources)
 }
 
-/// The query for one database. Its parameters are the names of schemas, columns, tables and types
-/// in `extent`, as are those of its two halves.
+/// The query for one database. Its parameters are the lists of names in `extent`,
+/// as are those of its two halves.
 pub(super) fn for_database(extent: &Extent) -> String {
     grouped(&[first_sources(extent), second_sources(extent)].concat())
 }
@@ -142,6 +142,11 @@ fn default_privileges() -> String {
 }
 
 fn relations(extent: &Extent) -> String {
+    let is_read = if extent.only_relations.names.is_empty() {
+        filter("rel", extent)
+    } else {
+        include_str!("sql/objects/filter_named_relations.sql").to_owned()
+    };
     format!(
         include_str!("sql/objects/relations.sql"),
         table = TABLE.0,
@@ -150,7 +155,7 @@ fn relations(extent: &Extent) -> String {
         sequence = SEQUENCE.0,
         row_secured = flag::ROW_SECURED,
         row_secured_parent = flag::ROW_SECURED_PARENT,
-        is_read = filter("rel", extent),
+        is_read = is_read,
     )
 }
 
