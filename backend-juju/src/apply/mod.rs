@@ -3,6 +3,9 @@
 //! Juju has no transactions and no compare-and-set. So a call that takes access away is sent only
 //! after a fresh read shows what the plan expected. And since an answer may be lost or untrue, it
 //! is the read afterwards that decides whether a step is done.
+//!
+//! A read lists all the users of an object, however few a call changed. So calls that only give,
+//! by the same method, are read back together for as long as the controller accepts every step.
 
 mod checks;
 mod failure;
@@ -51,10 +54,14 @@ pub(crate) async fn run(
         outcome,
         steps_left,
         returned_users: BTreeSet::new(),
+        unverified: Vec::new(),
     };
     let mut done = 0;
     for (batch, call) in calls.iter().enumerate() {
-        runner.run_call(batch, call).await?;
+        runner.send(batch, call).await?;
+        if !runner.can_wait_for(calls.get(batch + 1)) {
+            runner.read_back().await?;
+        }
         done += call.steps.len();
         context.report(Event::Progress { done, total });
     }
@@ -72,14 +79,23 @@ struct Runner<'a> {
     steps_left: Vec<usize>,
     /// The users who were created or enabled so far, and may have grants that the plan did not see.
     returned_users: BTreeSet<String>,
+    /// The calls that have been sent, and not yet read back.
+    unverified: Vec<Sent<'a>>,
 }
 
-impl Runner<'_> {
-    async fn run_call(&mut self, batch: usize, call: &Call) -> Result<()> {
+/// A call, with the controller's answer to each of its steps.
+struct Sent<'a> {
+    batch: usize,
+    call: &'a Call,
+    answers: Vec<Answer>,
+}
+
+impl<'a> Runner<'a> {
+    async fn send(&mut self, batch: usize, call: &'a Call) -> Result<()> {
         let stop = &self.context.options.stop;
         // A revoke sets the level below the one that it names. If someone has lowered the level
         // further since the plan was made, the revoke would raise it.
-        if call.steps.iter().any(Step::narrows) {
+        if call.narrows() {
             let fresh = stop.cut_short(self.read_before(call)).await?;
             for step in &call.steps {
                 checks::check_safe_to_send(step, self.planned, &fresh)?;
@@ -93,20 +109,44 @@ impl Runner<'_> {
         for (index, answer) in answers.iter().enumerate() {
             self.outcome.mark(batch, index, answer.status());
         }
+        self.unverified.push(Sent {
+            batch,
+            call,
+            answers,
+        });
+        Ok(())
+    }
 
-        let selection = self.selection_for(call);
+    /// Whether the last call can be read back together with the `next`.
+    fn can_wait_for(&self, next: Option<&Call>) -> bool {
+        let (Some(last), Some(next)) = (self.unverified.last(), next) else {
+            return false;
+        };
+        let mut answers = last.answers.iter();
+        answers.all(|answer| matches!(answer, Answer::Accepted))
+            && last.call.method == next.method
+            && !last.call.narrows()
+            && !next.narrows()
+            && self.context.options.stop.check().is_ok()
+    }
+
+    async fn read_back(&mut self) -> Result<()> {
+        let sent = std::mem::take(&mut self.unverified);
+        let selection = self.selection_for(sent.iter().flat_map(|sent| &sent.call.steps));
         let mut after = read::facts(self.client, &selection).await?;
-        for (step, answer) in call.steps.iter().zip(&answers) {
-            trust_answer_where_hidden(step, answer, &mut after);
+        for Sent { call, answers, .. } in &sent {
+            for (step, answer) in call.steps.iter().zip(answers) {
+                trust_answer_where_hidden(step, answer, &mut after);
+            }
         }
-        self.verify(batch, call, &answers, &after, &selection)
+        self.verify(&sent, &after, &selection)
     }
 
     /// Reads what the call changes, and the live relations that it could stop.
     async fn read_before(&self, call: &Call) -> Result<Facts> {
         let at_stake =
             BTreeSet::from_iter(call.steps.iter().flat_map(|step| &step.offers_at_stake));
-        let mut selection = self.selection_for(call);
+        let mut selection = self.selection_for(&call.steps);
         for offer in &at_stake {
             selection.add_object(offer);
         }
@@ -117,11 +157,11 @@ impl Runner<'_> {
         Ok(fresh)
     }
 
-    /// What to read in order to see whether a call can run, and whether it has.
-    fn selection_for(&self, call: &Call) -> Selection {
+    /// What to read in order to see whether some steps can run, and whether they have.
+    fn selection_for<'s>(&self, steps: impl IntoIterator<Item = &'s Step>) -> Selection {
         let mut selection = Selection::empty(self.planned.flavour);
         let mut changes = BTreeSet::new();
-        for step in &call.steps {
+        for step in steps {
             changes.insert(step.change);
             selection.principals.insert(step.principal.clone());
             selection.principals.extend(step.group().map(String::from));
@@ -139,37 +179,37 @@ impl Runner<'_> {
     }
 
     /// Marks each step by what the read-back shows, and proves the changes that are now complete.
-    fn verify(
-        &mut self,
-        batch: usize,
-        call: &Call,
-        answers: &[Answer],
-        after: &Facts,
-        selection: &Selection,
-    ) -> Result<()> {
+    fn verify(&mut self, sent: &[Sent<'_>], after: &Facts, selection: &Selection) -> Result<()> {
         let mut state = state::from_facts(after, &selection.principals);
         let mut completed_changes = Vec::new();
         let mut failures = Vec::new();
-        for (index, (step, answer)) in call.steps.iter().zip(answers).enumerate() {
-            if checks::is_done(step, answer, after) {
-                self.outcome.mark(batch, index, Status::Done);
-                self.note_done(step, &mut state);
-                if self.steps_left[step.change] == 0 {
-                    completed_changes.push(step.change);
+        for &Sent {
+            batch,
+            call,
+            ref answers,
+        } in sent
+        {
+            for (index, (step, answer)) in call.steps.iter().zip(answers).enumerate() {
+                if checks::is_done(step, answer, after) {
+                    self.outcome.mark(batch, index, Status::Done);
+                    self.note_done(step, &mut state);
+                    if self.steps_left[step.change] == 0 {
+                        completed_changes.push(step.change);
+                    }
+                    continue;
                 }
-                continue;
-            }
-            let status = match answer {
-                Answer::Accepted | Answer::Rejected(_) => Status::Failed,
-                // A request that got no answer may yet arrive.
-                Answer::Missing(_) => Status::Unknown,
-            };
-            self.outcome.mark(batch, index, status);
-            let has_returned = self.returned_users.contains(&step.principal);
-            let cause = self.job.changes[step.change].cause;
-            match failure::reason_to_go_on(step, cause, answer, has_returned, after) {
-                Some(reason) => self.outcome.give_up(step.change, reason),
-                None => failures.push(failure::explain(call, step, answer, after)),
+                let status = match answer {
+                    Answer::Accepted | Answer::Rejected(_) => Status::Failed,
+                    // A request that got no answer may yet arrive.
+                    Answer::Missing(_) => Status::Unknown,
+                };
+                self.outcome.mark(batch, index, status);
+                let has_returned = self.returned_users.contains(&step.principal);
+                let cause = self.job.changes[step.change].cause;
+                match failure::reason_to_go_on(step, cause, answer, has_returned, after) {
+                    Some(reason) => self.outcome.give_up(step.change, reason),
+                    None => failures.push(failure::explain(call, step, answer, after)),
+                }
             }
         }
 

@@ -6,7 +6,7 @@
 //! 2. Granting: create or enable Bob if need be, and make him an admin.
 //! 3. Revoking: demote Ann.
 //!
-//! Each call is read back before the next is sent, so a failed grant stops the revokes that rely on
+//! Every grant is read back before a revoke is sent, so a failed one stops the revokes that rely on
 //! it. Within a stage, steps that follow each other and use the same method share a call.
 
 use std::collections::BTreeSet;
@@ -32,6 +32,11 @@ pub(crate) struct Call {
 }
 
 impl Call {
+    /// Whether any of its steps takes access away.
+    pub fn narrows(&self) -> bool {
+        self.steps.iter().any(Step::narrows)
+    }
+
     fn has_room_for(&self, step: &Step) -> bool {
         // These take one name. And JAAS fails a whole call for one tuple, so a tuple that it may
         // not accept goes alone.
