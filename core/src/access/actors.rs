@@ -228,6 +228,11 @@ impl<'a> Actors<'a> {
         self.memberships.graph.roles_of(starts, Edge::InheritOrSet)
     }
 
+    /// Those who may come by more than they inherit.
+    pub fn climbers(&self) -> &[PrincipalId] {
+        &self.memberships.climbers
+    }
+
     /// The rows that put `member` directly in a role, in a fixed order.
     pub fn direct_roles(&self, member: PrincipalId) -> &[Membership] {
         self.memberships.graph.direct_roles(member)

@@ -101,7 +101,12 @@ fn is_special(access: &EffectiveAccess<'_>, id: PrincipalId) -> bool {
 fn add_named(state: &State, named: &mut FxHashSet<PrincipalId>) {
     named.extend(state.login);
     named.extend(state.everyone);
-    named.extend(state.memberships.iter().map(|row| row.role));
+    for row in &state.memberships {
+        // What a role cannot use counts if its members can. A login is judged by itself alone.
+        if !state.principal(row.role).can_log_in() {
+            named.insert(row.role);
+        }
+    }
     let mut seen = FxHashSet::default();
     for (id, object) in state.objects() {
         named.extend(object.owner);

@@ -69,8 +69,8 @@ impl<'a> AccessComparer<'a> {
         let is_compared = |id: PrincipalId| {
             can_log_in[id.index()] != CanLogIn::Never || Some(id) == after.everyone
         };
-        let before = EffectiveAccess::new(before);
-        let after = EffectiveAccess::new(after);
+        let before = EffectiveAccess::new(before).without_everyones_blocked();
+        let after = EffectiveAccess::new(after).without_everyones_blocked();
         Self {
             alike: Alike::among(&[&before, &after], is_compared),
             before,

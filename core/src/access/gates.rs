@@ -72,7 +72,7 @@ impl EffectiveAccess<'_> {
             if !holding.privileges.overlaps(privileges) {
                 continue;
             }
-            for actor in self.actors_among(&self.all_actors, &holding) {
+            for actor in self.actors_among(self.all_actors.of(holding.holder), &holding) {
                 if actor == Actor::itself(actor.principal) {
                     holders.insert(actor.principal);
                 }

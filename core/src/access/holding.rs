@@ -1,5 +1,10 @@
 //! What each role holds on an object in its own right, before memberships are followed.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
 use super::memberships::is_superuser;
 use super::powers::PowerHolder;
 use crate::model::{
@@ -91,6 +96,15 @@ pub(super) struct HoldingFinder<'a> {
     pub state: &'a State,
     pub superusers: Vec<PrincipalId>,
     pub power_holders: Vec<PowerHolder>,
+    /// A container may have thousands of holdings, and each object within asks for the same few.
+    known: RefCell<FxHashMap<Sought, Rc<[Holding]>>>,
+}
+
+/// The holdings on an object that have all of some privileges.
+#[derive(PartialEq, Eq, Hash)]
+struct Sought {
+    object: ObjectId,
+    privileges: Privileges,
 }
 
 impl<'a> HoldingFinder<'a> {
@@ -105,6 +119,7 @@ impl<'a> HoldingFinder<'a> {
             state,
             superusers,
             power_holders: Vec::new(),
+            known: RefCell::default(),
         };
         finder.power_holders = finder.find_power_holders();
         finder
@@ -134,6 +149,22 @@ impl<'a> HoldingFinder<'a> {
             }
         }
         holdings.retain(|holding| !holding.privileges.is_empty());
+        holdings
+    }
+
+    /// The holdings on a container that have all of `privileges`.
+    pub fn with_all_of(&self, container: ObjectId, privileges: Privileges) -> Rc<[Holding]> {
+        let sought = Sought {
+            object: container,
+            privileges,
+        };
+        if let Some(known) = self.known.borrow().get(&sought) {
+            return Rc::clone(known);
+        }
+        let mut holdings = self.on(container);
+        holdings.retain(|holding| holding.privileges.contains(privileges));
+        let holdings = Rc::<[Holding]>::from(holdings);
+        self.known.borrow_mut().insert(sought, Rc::clone(&holdings));
         holdings
     }
 
@@ -265,10 +296,7 @@ impl<'a> HoldingFinder<'a> {
         given: Privileges,
         holdings: &mut Vec<Holding>,
     ) {
-        for on_container in self.on(container) {
-            if !on_container.privileges.contains(needed) {
-                continue;
-            }
+        for on_container in self.with_all_of(container, needed).iter() {
             let mut holding = Holding::new(on_container.holder, given, on_container.basis);
             holding.outer = on_container.outer.or(Some(OuterPrivileges {
                 object: container,

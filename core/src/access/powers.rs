@@ -55,8 +55,8 @@ impl HoldingFinder<'_> {
         if power.source == PowerSource::PrivilegeOn(self.state.object(id).kind)
             && let Some(needed) = self.state.kind(id).find(power.name)
         {
-            for holding in self.on(id) {
-                if holding.privileges.contains(needed) && !holders.contains(&holding.holder) {
+            for holding in self.with_all_of(id, needed).iter() {
+                if !holders.contains(&holding.holder) {
                     holders.push(holding.holder);
                 }
             }

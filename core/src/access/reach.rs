@@ -20,6 +20,7 @@
 //! A database is the exception to that last row. It is entered on logging in, so there the
 //! principal's own CONNECT counts, and not that of the role that it switches to.
 
+use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
@@ -50,6 +51,8 @@ pub(crate) struct EffectiveAccess<'a> {
     /// Who passes a check does not depend on what is avoided.
     pub(super) known_holders: Rc<RefCell<FxHashMap<CheckKey, SharedPrincipals>>>,
     uses: Rc<OnceCell<Uses<'a>>>,
+    /// Whether each principal has a route of its own to what everyone holds and it cannot get to.
+    repeats_everyones_blocked: bool,
 }
 
 impl<'a> EffectiveAccess<'a> {
@@ -63,6 +66,18 @@ impl<'a> EffectiveAccess<'a> {
             holdings: Rc::new(HoldingFinder::new(state)),
             known_holders: Rc::default(),
             uses: Rc::default(),
+            repeats_everyones_blocked: true,
+        }
+    }
+
+    /// The same, but what everyone holds has a blocked route only for everyone itself.
+    ///
+    /// Everyone may run a new function. With one in each of 2,000 tenants' schemas, the tenants'
+    /// logins would otherwise have four million routes that lead nowhere.
+    pub fn without_everyones_blocked(self) -> Self {
+        Self {
+            repeats_everyones_blocked: false,
+            ..self
         }
     }
 
@@ -85,6 +100,7 @@ impl<'a> EffectiveAccess<'a> {
             holdings: Rc::clone(&self.holdings),
             known_holders: Rc::clone(&self.known_holders),
             uses: Rc::clone(&self.uses),
+            repeats_everyones_blocked: self.repeats_everyones_blocked,
         }
     }
 
@@ -127,7 +143,14 @@ impl<'a> EffectiveAccess<'a> {
             // A power is not held on this object, so no entry here replaces it.
             let is_power = matches!(holding.basis, Basis::Power(_));
             let stands_in = !is_power && self.stands_in(holding.holder, held_on);
-            for actor in self.actors_with(holding) {
+            let is_quiet = !self.repeats_everyones_blocked
+                && !is_power
+                && Some(holding.holder) == self.state.everyone;
+            let mut candidates = Cow::Borrowed(self.actors.of(holding.holder));
+            if is_quiet && let Some(innermost) = gates.last() {
+                candidates = self.perhaps_passing(innermost, holding.holder);
+            }
+            for actor in self.those_with(&candidates, holding) {
                 let principal = actor.principal;
                 if !is_asked(principal) {
                     continue;
@@ -138,9 +161,11 @@ impl<'a> EffectiveAccess<'a> {
                 let mut route = Route::new(actor, *holding);
                 // A power gets round the containers too.
                 if !is_power && let Some(gate) = gates.iter().find(|gate| !gate.admits(actor)) {
-                    let mut blocked = route.clone();
-                    blocked.blocked_at = Some(gate.check.object);
-                    visit(blocked);
+                    if !is_quiet || principal == holding.holder {
+                        let mut blocked = route.clone();
+                        blocked.blocked_at = Some(gate.check.object);
+                        visit(blocked);
+                    }
                     route.repairs = self.grants_to_open(&gates, actor);
                     if route.repairs.is_none() {
                         continue;
@@ -203,22 +228,25 @@ impl<'a> EffectiveAccess<'a> {
 
     /// Who has what `holding` gives, by a route that is not avoided.
     pub(super) fn actors_with<'s>(&'s self, holding: &'s Holding) -> impl Iterator<Item = Actor> {
+        self.those_with(self.actors.of(holding.holder), holding)
+    }
+
+    /// The same, among some `candidates` that have the holder's privileges.
+    fn those_with(&self, candidates: &[Actor], holding: &Holding) -> impl Iterator<Item = Actor> {
         let mut holders = [Some(holding.holder), holding.as_database_owner].into_iter();
         let is_avoided =
             holders.any(|role| role.is_some_and(|id| self.avoided.roles.contains(&id)));
-        let actors = self.actors_among(&self.actors, holding);
-        actors.take_while(move |_| !is_avoided)
+        self.actors_among(if is_avoided { &[] } else { candidates }, holding)
     }
 
-    /// Those of `actors` that have what `holding` gives.
-    pub(super) fn actors_among<'s>(
-        &'s self,
-        actors: &'s Actors<'a>,
-        holding: &'s Holding,
+    /// Those of the `candidates`, which have the holder's privileges, that have what `holding` gives.
+    pub(super) fn actors_among(
+        &self,
+        candidates: &[Actor],
+        holding: &Holding,
     ) -> impl Iterator<Item = Actor> {
         let required_switch = self.required_switch(holding);
-        let candidates = actors.of(holding.holder).iter();
-        let having = candidates.filter(|&&actor| self.has(actor, holding));
+        let having = candidates.iter().filter(|&&actor| self.has(actor, holding));
         having.map(move |&actor| Actor {
             acting_as: required_switch.unwrap_or(actor.acting_as),
             ..actor

@@ -4,6 +4,7 @@
 //! But if alice is the admin of a role that has that SELECT, she can grant the role to the view's
 //! owner, and then read.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::actors::Actor;
@@ -67,6 +68,27 @@ impl EffectiveAccess<'_> {
         }
         repairers.retain(|&id| !is_superuser(self.state, id));
         repairers
+    }
+
+    /// The actors with the privileges of `role` who pass the gate or may be able to open it, in
+    /// order. The role itself is among them.
+    pub(super) fn perhaps_passing(&self, gate: &Gate, role: PrincipalId) -> Cow<'_, [Actor]> {
+        let all = self.actors.of(role);
+        let climbers = self.actors.climbers();
+        if gate.check.passing.len() + climbers.len() >= all.len() {
+            return Cow::Borrowed(all);
+        }
+        let mut principals = vec![role];
+        principals.extend(gate.check.passing.iter().chain(climbers));
+        for grantor in self.grantors(&gate.check) {
+            principals.extend(self.actors.of(grantor).iter().map(|actor| actor.principal));
+        }
+        principals.sort_unstable();
+        principals.dedup();
+        let ways = principals
+            .into_iter()
+            .map(|id| self.actors.ways_into(id, role));
+        ways.flatten().copied().collect()
     }
 
     fn can_lend_itself(&self, principal: PrincipalId, check: &Check) -> bool {

@@ -80,7 +80,7 @@ impl<'a> Tracer<'a> {
         Self::over(EffectiveAccess::new(state), wanted)
     }
 
-    pub(super) fn over(access: EffectiveAccess<'a>, wanted: &'a Wanted) -> Self {
+    pub fn over(access: EffectiveAccess<'a>, wanted: &'a Wanted) -> Self {
         Self {
             access,
             wanted,

@@ -22,7 +22,7 @@ use self::graph::RoleDrawings;
 use self::matrix::Matrix;
 use super::Detail;
 use super::plan_rows::{Row, rows};
-use crate::access::{Tracer, Verb};
+use crate::access::{EffectiveAccess, Tracer, Verb};
 use crate::history::Diff;
 use crate::plan::{Sign, TargetPlan};
 use crate::review::Review;
@@ -52,7 +52,8 @@ fn write_page(review: &Review, diff: Option<&Diff>, out: &mut dyn Write) -> io::
     let read_at = Timestamp::try_from(review.read_at()).map_err(io::Error::other)?;
     let mut tracers = Vec::new();
     for plan in &plans {
-        tracers.push(Tracer::new(plan.before(), &plan.diff.wanted));
+        let access = EffectiveAccess::new(plan.before()).without_everyones_blocked();
+        tracers.push(Tracer::over(access, &plan.diff.wanted));
     }
     let page = Page {
         read_at: read_at.strftime(TIME_FORMAT).to_string(),
