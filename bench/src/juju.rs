@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use regrant_testcontainers::juju::{ADMIN, CLIENT_ID, Options, PASSWORD, Simulator, Version};
 
-use crate::measure::{Bench, Sample, heading};
+use crate::measure::{Bench, Sample, Variable, heading};
 
 const LATENCY: Duration = Duration::from_millis(20);
 const MODELS: usize = 100;
@@ -28,6 +28,22 @@ fn offers(count: usize, body: &str) -> String {
     format!("offers: {{ {} }}", offers.join(", "))
 }
 
+/// What leads regrant to the simulator, and logs it in.
+pub fn variables(simulator: &Simulator, version: Version) -> Vec<Variable> {
+    let mut variables = vec![
+        ("JUJU_CONTROLLER_ADDRESSES", simulator.address().to_string()),
+        ("JUJU_CA_CERT", simulator.ca_pem().to_owned()),
+    ];
+    if version == Version::Jaas {
+        variables.push(("JUJU_CLIENT_ID", CLIENT_ID.to_owned()));
+        variables.push(("JUJU_CLIENT_SECRET", PASSWORD.to_owned()));
+    } else {
+        variables.push(("JUJU_USERNAME", ADMIN.to_owned()));
+        variables.push(("JUJU_PASSWORD", PASSWORD.to_owned()));
+    }
+    variables
+}
+
 /// A simulated controller, and regrant's runs against it.
 struct Controller<'a> {
     bench: &'a Bench,
@@ -41,19 +57,7 @@ impl Controller<'_> {
         let policy = format!("version: 1\njuju:\n  ops:\n    {offers}\n");
         self.bench.write("regrant.yaml", &policy)?;
 
-        let address = self.simulator.address().to_string();
-        let mut variables = vec![
-            ("JUJU_CONTROLLER_ADDRESSES", address.as_str()),
-            ("JUJU_CA_CERT", self.simulator.ca_pem()),
-        ];
-        if self.version == Version::Jaas {
-            variables.push(("JUJU_CLIENT_ID", CLIENT_ID));
-            variables.push(("JUJU_CLIENT_SECRET", PASSWORD));
-        } else {
-            variables.push(("JUJU_USERNAME", ADMIN));
-            variables.push(("JUJU_PASSWORD", PASSWORD));
-        }
-
+        let variables = variables(&self.simulator, self.version);
         self.simulator.reset_calls();
         let sample = self.bench.regrant(arguments, &variables)?;
         let logins = self.simulator.logins();

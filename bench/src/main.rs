@@ -7,6 +7,7 @@ mod juju;
 mod measure;
 mod migrations;
 mod postgres;
+mod shapes;
 mod snowflake;
 
 use std::path::PathBuf;
@@ -21,7 +22,7 @@ use crate::measure::Bench;
 #[command(name = "./scripts/bench")]
 struct Arguments {
     /// The systems to measure
-    #[arg(default_values = ["postgres", "views", "migrations", "snowflake", "juju"])]
+    #[arg(default_values = ["postgres", "views", "migrations", "snowflake", "juju", "shapes"])]
     systems: Vec<System>,
     /// How many runs each median is taken from
     #[arg(long, value_name = "N", default_value_t = 5)]
@@ -33,6 +34,9 @@ struct Arguments {
     /// The sizes of PostgreSQL's estate, in schemas of 100 tables
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_values = ["100", "1000"])]
     schemas: Vec<usize>,
+    /// The shapes to measure [default: all]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = shapes::names())]
+    shapes: Vec<String>,
     /// The pgroles binary, to compare with it on PostgreSQL
     #[arg(long, value_name = "FILE")]
     pgroles: Option<PathBuf>,
@@ -50,6 +54,8 @@ enum System {
     Migrations,
     Snowflake,
     Juju,
+    /// Estates of awkward shapes on each system, at a usual size and at ten times that
+    Shapes,
 }
 
 #[tokio::main]
@@ -62,12 +68,13 @@ async fn main() -> Result<()> {
     for system in arguments.systems {
         match system {
             System::Postgres => {
-                postgres::run(&bench, &arguments.schemas, arguments.pgroles.as_deref()).await?
+                postgres::run(&bench, &arguments.schemas, arguments.pgroles.as_deref())?
             }
             System::Views => postgres::views::run(&bench)?,
             System::Migrations => migrations::run(&bench).await?,
             System::Snowflake => snowflake::run(&bench, arguments.permifrost.as_deref()).await?,
             System::Juju => juju::run(&bench).await?,
+            System::Shapes => shapes::run(&bench, &arguments.shapes).await?,
         }
     }
     Ok(())

@@ -6,38 +6,43 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 use wait4::Wait4;
 
 const STOPWATCH: &str = "--stopwatch";
 
+/// The name and the value of an environment variable.
+pub type Variable = (&'static str, String);
+
 /// What one run took.
 #[derive(Clone, Copy)]
 pub struct Sample {
     pub seconds: f64,
-    /// Peak resident memory, if the run was a process.
-    pub bytes: Option<u64>,
+    /// What the run took of this machine, if it was a process.
+    pub usage: Option<Usage>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Usage {
+    /// Its own, without the server's.
+    pub cpu_seconds: f64,
+    /// At the peak of its resident memory.
+    pub mebibytes: u64,
 }
 
 impl Sample {
-    /// The median time, with the highest peak.
+    /// The run with the median time.
     pub fn median(mut samples: Vec<Self>) -> Result<Self> {
         samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        let seconds = samples
-            .get(samples.len() / 2)
-            .context("nothing was measured")?
-            .seconds;
-        Ok(Self {
-            seconds,
-            bytes: samples.iter().filter_map(|sample| sample.bytes).max(),
-        })
+        let middle = samples.get(samples.len() / 2);
+        middle.copied().context("nothing was measured")
     }
 
     /// Prints a row of the table that [`heading`] began.
     pub fn print(self, label: &str, baseline: Self, note: &str) {
-        let memory = match self.bytes {
-            Some(bytes) => format!("{} MiB", bytes.div_ceil(1 << 20)),
+        let memory = match self.usage {
+            Some(usage) => format!("{} MiB", usage.mebibytes),
             None => String::new(),
         };
         let ratio = self.seconds / baseline.seconds;
@@ -82,9 +87,23 @@ impl Bench {
         Ok(fs::write(self.folder.path().join(name), text)?)
     }
 
+    /// The size of a file in that folder, in bytes.
+    pub fn size_of(&self, name: &str) -> Result<u64> {
+        Ok(fs::metadata(self.folder.path().join(name))?.len())
+    }
+
     /// Runs `regrant` once, with arguments that are separated by spaces.
-    pub fn regrant(&self, arguments: &str, variables: &[(&str, &str)]) -> Result<Sample> {
-        self.run(&self.regrant, arguments.split(' '), variables)
+    pub fn regrant(
+        &self,
+        arguments: &str,
+        variables: &[(&str, impl AsRef<str>)],
+    ) -> Result<Sample> {
+        let variables = Vec::from_iter(
+            variables
+                .iter()
+                .map(|(name, value)| (*name, value.as_ref())),
+        );
+        self.run(&self.regrant, arguments.split(' '), &variables)
     }
 
     /// The median of a run that changes nothing, and so can be repeated.
@@ -121,13 +140,16 @@ impl Bench {
             String::from_utf8_lossy(&output.stderr)
         );
         let report = String::from_utf8(output.stdout)?;
-        let (seconds, bytes) = report
-            .trim()
-            .split_once(' ')
-            .context("the stopwatch gave no reading")?;
+        let [seconds, cpu_seconds, bytes] = report.split_whitespace().collect::<Vec<_>>()[..]
+        else {
+            bail!("the stopwatch gave no reading");
+        };
         Ok(Sample {
             seconds: seconds.parse()?,
-            bytes: Some(bytes.parse()?),
+            usage: Some(Usage {
+                cpu_seconds: cpu_seconds.parse()?,
+                mebibytes: bytes.parse::<u64>()?.div_ceil(1 << 20),
+            }),
         })
     }
 }
@@ -144,7 +166,7 @@ pub fn act_as_stopwatch() -> Option<Result<()>> {
     Some(time(&program, arguments))
 }
 
-/// Runs a program, and prints its seconds and its peak memory for [`Bench::run`] to read.
+/// Runs a program, and prints its seconds, its CPU seconds and its peak memory for [`Bench::run`] to read.
 fn time(program: &OsStr, arguments: impl Iterator<Item = OsString>) -> Result<()> {
     let start = Instant::now();
     let child = Command::new(program)
@@ -160,6 +182,8 @@ fn time(program: &OsStr, arguments: impl Iterator<Item = OsString>) -> Result<()
         program.display(),
         used.status
     );
-    println!("{} {}", start.elapsed().as_secs_f64(), used.rusage.maxrss);
+    let seconds = start.elapsed().as_secs_f64();
+    let cpu_seconds = (used.rusage.utime + used.rusage.stime).as_secs_f64();
+    println!("{seconds} {cpu_seconds} {}", used.rusage.maxrss);
     Ok(())
 }

@@ -120,7 +120,7 @@ impl Workload {
             .await?;
         Ok(Sample {
             seconds: start.elapsed().as_secs_f64(),
-            bytes: None,
+            usage: None,
         })
     }
 

@@ -1,48 +1,54 @@
-//! PostgreSQL, on a real server. Each baseline is the least that a client could send, from logging
-//! in to the last answer.
+//! PostgreSQL, on a real server. Each baseline is psql, from its start to its exit, sending the least
+//! that would do.
 
+mod databases;
 pub mod views;
 mod workload;
 
+use std::env;
 use std::path::Path;
-use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use regrant_testcontainers::postgres::{Options, Server};
-use tokio_postgres::NoTls;
 
 use crate::measure::{Bench, Sample, heading};
 use workload::{TABLES, Workload};
 
-const DATABASES: usize = 200;
+const EVERY_ACL: &str = "SELECT nspname, relname, relacl \
+                         FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace \
+                         WHERE relkind = 'r';";
 
-const EVERY_ACL: &str =
-    "SELECT relnamespace::regnamespace, relname, relacl FROM pg_class WHERE relkind = 'r'";
+/// From version 18, GRANTs on more tables than this overflow the lock table in one transaction.
+const MOST_TABLES_AT_ONCE: usize = 10_000;
 
-/// Logs in and sends `sql`, which the server runs as one transaction.
-async fn bare(url: &str, sql: &str) -> Result<Sample> {
-    let start = Instant::now();
-    let (client, connection) = tokio_postgres::connect(url, NoTls).await?;
-    tokio::spawn(connection);
-    client.simple_query(sql).await?;
-    Ok(Sample {
-        seconds: start.elapsed().as_secs_f64(),
-        bytes: None,
-    })
+/// Runs a script with the server's own psql, or else with the one on PATH.
+fn psql(bench: &Bench, url: &str, script: &str) -> Result<Sample> {
+    let folders = env::var_os("REGRANT_TEST_PG_BIN").or(env::var_os("PATH"));
+    let program = env::split_paths(&folders.unwrap_or_default())
+        .map(|folder| folder.join("psql"))
+        .find(|program| program.is_file())
+        .context("the baselines need psql: install it, and put it on PATH")?;
+    bench.write("baseline.sql", script)?;
+    let arguments = ["-XqAt", "--set=ON_ERROR_STOP=1", "--file=baseline.sql", url];
+    bench.run(&program, arguments, &[])
+}
+
+fn in_one_transaction(sql: &str) -> String {
+    format!("BEGIN;\n{sql}COMMIT;\n")
 }
 
 /// A server with no background work to disturb the timings.
-fn start() -> Result<Server> {
+pub fn start() -> Result<Server> {
     Ok(Server::start_with(
         Options::default().setting("autovacuum", "off"),
     )?)
 }
 
-pub async fn run(bench: &Bench, sizes: &[usize], pgroles: Option<&Path>) -> Result<()> {
+pub fn run(bench: &Bench, sizes: &[usize], pgroles: Option<&Path>) -> Result<()> {
     for &schemas in sizes {
-        one_database(bench, &Workload::new(schemas), pgroles).await?;
+        one_database(bench, &Workload::new(schemas), pgroles)?;
     }
-    many_databases(bench).await
+    databases::run(bench)
 }
 
 /// The database `shop`, and the tools that are timed on it.
@@ -74,13 +80,13 @@ impl Comparison<'_> {
 
     /// Times one change, as `sql` and as each tool makes it. The tools take turns within a round.
     /// `setup` runs afresh before each, and regrant's plan judges what each left.
-    async fn time_applies(&self, name: &str, setup: &str, sql: &str) -> Result<()> {
+    fn time_applies(&self, name: &str, setup: &str, sql: &str) -> Result<()> {
         let mut by_sql = Vec::new();
         let mut by_regrant = Vec::new();
         let mut by_pgroles = Vec::new();
         for _ in 0..self.bench.rounds {
             self.server.psql("postgres", setup)?;
-            by_sql.push(bare(&self.url, sql).await?);
+            by_sql.push(psql(self.bench, &self.url, sql)?);
             self.regrant("plan --exit-code")?;
 
             self.server.psql("postgres", setup)?;
@@ -94,7 +100,7 @@ impl Comparison<'_> {
             }
         }
         let baseline = Sample::median(by_sql)?;
-        baseline.print(&format!("{name}: bare SQL"), baseline, "");
+        baseline.print(&format!("{name}: psql"), baseline, "");
         Sample::median(by_regrant)?.print(&format!("{name}: regrant"), baseline, "");
         if self.pgroles.is_some() {
             Sample::median(by_pgroles)?.print(&format!("{name}: pgroles"), baseline, "");
@@ -103,15 +109,16 @@ impl Comparison<'_> {
     }
 
     /// Times the commands that only read, on a database that matches the policy.
-    async fn time_reads(&self) -> Result<()> {
-        let mut reads = Vec::new();
+    fn time_reads(&self) -> Result<()> {
+        let mut by_sql = Vec::new();
+        let mut by_regrant = Vec::new();
         for _ in 0..self.bench.rounds {
-            reads.push(bare(&self.url, EVERY_ACL).await?);
+            by_sql.push(psql(self.bench, &self.url, EVERY_ACL)?);
+            by_regrant.push(self.regrant("plan --exit-code")?);
         }
-        let baseline = Sample::median(reads)?;
-        baseline.print("no-change plan: bare SQL", baseline, "");
-        self.median("plan --exit-code")?
-            .print("no-change plan: regrant", baseline, "");
+        let baseline = Sample::median(by_sql)?;
+        baseline.print("no-change plan: psql", baseline, "");
+        Sample::median(by_regrant)?.print("no-change plan: regrant", baseline, "");
         if let Some(program) = self.pgroles {
             let diff = self
                 .bench
@@ -132,7 +139,7 @@ impl Comparison<'_> {
 }
 
 /// Takes one large database from no grants to the policy, reads it, and repairs a little drift.
-async fn one_database(bench: &Bench, workload: &Workload, pgroles: Option<&Path>) -> Result<()> {
+fn one_database(bench: &Bench, workload: &Workload, pgroles: Option<&Path>) -> Result<()> {
     let server = start()?;
     let schemas = workload.schema_count();
     heading(&format!(
@@ -167,69 +174,15 @@ async fn one_database(bench: &Bench, workload: &Workload, pgroles: Option<&Path>
     comparison
         .median("plan")?
         .print("first plan, with its effects", baseline, "");
-    comparison
-        .time_applies("first apply", &reset, &workload.fewest_grants())
-        .await?;
+    let mut grants = workload.fewest_grants();
+    if server.major() < 18 || schemas * TABLES <= MOST_TABLES_AT_ONCE {
+        grants = in_one_transaction(&grants);
+    }
+    comparison.time_applies("first apply", &reset, &grants)?;
 
     server.psql("shop", "VACUUM ANALYZE")?;
-    comparison.time_reads().await?;
+    comparison.time_reads()?;
 
     let drift = format!("\\c shop\n{}", workload.drift());
-    comparison
-        .time_applies("1% drift", &drift, &workload.repair())
-        .await
-}
-
-/// Times a plan across many small databases, each of which takes a login of its own.
-async fn many_databases(bench: &Bench) -> Result<()> {
-    let server = start()?;
-    heading(&format!(
-        "PostgreSQL {}: {DATABASES} databases of 10 tables",
-        server.major()
-    ));
-    let mut template = "CREATE ROLE reader; ".to_owned();
-    for table in 0..10 {
-        template += &format!("CREATE TABLE t{table} (); ");
-    }
-    template += "GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader";
-    let mut copies = String::new();
-    for number in 0..DATABASES {
-        copies += &format!("CREATE DATABASE tenant{number};\n");
-    }
-    server.psql("template1", &template)?;
-    server.psql("postgres", &copies)?;
-    let grants = "{ to: reader, privileges: select, tables: 'public.*' }";
-    let target =
-        format!("{{ scope: {{ databases: 'tenant*' }}, roles: {{ reader: }}, grants: {grants} }}");
-    bench.write(
-        "regrant.yaml",
-        &format!("version: 1\npostgres: {{ app: {target} }}"),
-    )?;
-    let mut rounds = Vec::new();
-    for _ in 0..bench.rounds {
-        let mut seconds = 0.0;
-        for number in 0..DATABASES {
-            seconds += bare(&server.admin_url(&format!("tenant{number}")), EVERY_ACL)
-                .await?
-                .seconds;
-        }
-        rounds.push(Sample {
-            seconds,
-            bytes: None,
-        });
-    }
-    let baseline = Sample::median(rounds)?;
-    baseline.print("bare SQL, one after another", baseline, "");
-    let url = server.admin_url("postgres");
-    bench
-        .median(|| bench.regrant("plan --exit-code", &[("DATABASE_URL", &url)]))?
-        .print("no-change plan", baseline, "");
-    server.psql("tenant7", "REVOKE SELECT ON t0 FROM reader")?;
-    ensure!(
-        bench
-            .regrant("plan --exit-code", &[("DATABASE_URL", &url)])
-            .is_err(),
-        "the plan did not read every database"
-    );
-    Ok(())
+    comparison.time_applies("1% drift", &drift, &in_one_transaction(&workload.repair()))
 }
