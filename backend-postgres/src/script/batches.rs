@@ -9,7 +9,7 @@ use std::cell::OnceCell;
 use regrant_core::backend::{Action, Change, Difference};
 
 use super::group::StepGroup;
-use super::lock_table::Fit;
+use super::lock_table::{Cost, Fit};
 
 /// Decides which groups are committed ahead of the others.
 pub(super) struct Batcher<'a> {
@@ -29,21 +29,21 @@ impl<'a> Batcher<'a> {
     }
 
     /// How many of the first `groups` go in batches. They are to run in a database with `catalog`
-    /// objects, and do not fit cheaply in one transaction.
+    /// objects.
     pub fn count(&self, groups: &[StepGroup], catalog: usize) -> usize {
+        let cost = |groups| Fit::of(groups, self.budget).cost(catalog);
+        let of_all = cost(groups);
+        if of_all == Cost::Cheap {
+            return 0;
+        }
         let changes = self.difference.changes;
         let is_giving =
             |group: &&StepGroup| group.changes().all(|index| only_gives(&changes[index]));
-        let count = groups.iter().take_while(is_giving).count();
-        if count == 0 {
-            return 0;
-        }
-        let is_cheap = |groups| Fit::of(groups, self.budget).is_cheap(catalog);
-        let (giving, rest) = groups.split_at(count);
+        let (giving, rest) = groups.split_at(groups.iter().take_while(is_giving).count());
         // A few grants before a great many revokes are not what is slow.
-        let would_help = !is_cheap(giving) || is_cheap(rest);
+        let would_help = cost(giving) > Cost::Cheap || cost(rest) < of_all;
         if would_help && self.is_safe() {
-            count
+            giving.len()
         } else {
             0
         }

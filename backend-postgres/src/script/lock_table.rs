@@ -20,6 +20,15 @@ use super::steps::Step;
 /// To scan this many rows of the catalog for a schema takes about as long as one object's GRANT.
 const ROWS_SCANNED_PER_GRANT: usize = 50;
 
+/// The cost of one transaction, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Cost {
+    /// It takes at most about twice as long as its statements would by themselves.
+    Cheap,
+    Slow,
+    Impossible,
+}
+
 /// What it takes to run some groups as one transaction.
 pub(super) struct Fit {
     /// How many locks they take as they are written.
@@ -41,11 +50,16 @@ impl Fit {
         self.whole_schemas.as_ref().map_or(0, FxHashSet::len)
     }
 
-    /// Whether one transaction is possible, and takes at most about twice as long as the statements
-    /// themselves. `catalog` is how many objects the database has.
-    pub fn is_cheap(&self, catalog: usize) -> bool {
+    /// `catalog` is how many objects the database has.
+    pub fn cost(&self, catalog: usize) -> Cost {
         let scanned = self.whole_schema_count() * catalog;
-        self.whole_schemas.is_some() && scanned <= self.locks * ROWS_SCANNED_PER_GRANT
+        if self.whole_schemas.is_none() {
+            Cost::Impossible
+        } else if scanned > self.locks * ROWS_SCANNED_PER_GRANT {
+            Cost::Slow
+        } else {
+            Cost::Cheap
+        }
     }
 
     /// Rewrites the groups to their `ALL ... IN SCHEMA` form until the rest fit in the lock table,

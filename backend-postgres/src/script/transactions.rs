@@ -149,12 +149,10 @@ fn fit_lock_table(
     let database = difference.before.object(work.database).name();
     let catalog = catalog_size(difference.before, work.database);
     let mut groups = work.groups;
-    let mut fit = Fit::of(&groups, budget);
 
     let mut batches = Vec::new();
-    if !fit.is_cheap(catalog)
-        && let batched @ 1.. = batcher.count(&groups, catalog)
-    {
+    let batched = batcher.count(&groups, catalog);
+    if batched > 0 {
         let rest = groups.split_off(batched);
         batches = lock_table::split(difference, groups, budget);
         groups = rest;
@@ -172,9 +170,9 @@ fn fit_lock_table(
         if groups.is_empty() {
             return batches;
         }
-        fit = Fit::of(&groups, budget);
     }
 
+    let fit = Fit::of(&groups, budget);
     fit.name_whole_schemas(&mut groups);
     if fit.whole_schema_count() * catalog > SLOW_SCANNING {
         script.warnings.push(format!(
