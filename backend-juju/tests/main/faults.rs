@@ -478,3 +478,34 @@ async fn a_fault_at_any_write_to_users_groups_or_patterns_leaves_no_gap() {
             .await;
     }
 }
+
+#[tokio::test]
+async fn many_grants_are_read_back_together_and_before_any_revoke() {
+    let seed = "offers: { own@ex.com/db.pg: { users: { old@ex.com: consume } } }";
+    let policy = |users: usize| {
+        let users = Vec::from_iter((0..users).map(|number| format!("u{number}@ex.com")));
+        format!(
+            "offers: {{ own@ex.com/db.pg: {{ consume: [{}] }} }}",
+            users.join(", ")
+        )
+    };
+    let offer = Object::offer("own@ex.com/db.pg");
+    let mut reads = Vec::new();
+    for users in [1, 450] {
+        let rig = Rig::start(Version::V4_0, seed).await;
+        rig.try_apply(&policy(users), &any_hazard()).await.unwrap();
+        reads.push(rig.sim.calls().len() - rig.writes().len());
+    }
+    assert_eq!(reads[0], reads[1]);
+
+    let rig = Rig::start(Version::V4_0, seed).await;
+    rig.sim
+        .inject_on("ModifyOfferAccess", 2, Fault::SucceedWithoutEffect);
+    rig.try_apply(&policy(450), &any_hazard()).await.unwrap();
+    let transcript = rig.transcript();
+    let revoke = transcript
+        .lines()
+        .position(|line| line.contains("old@ex.com"));
+    assert_eq!(revoke, Some(450 + 100), "the lost call is sent again first");
+    assert_eq!(rig.sim.level("old@ex.com", &offer), None);
+}

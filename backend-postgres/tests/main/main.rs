@@ -12,6 +12,7 @@ mod faults;
 mod gaps;
 mod grantors;
 mod kinds;
+mod large_catalog;
 mod lock_table;
 mod migrations;
 mod pgbouncer;

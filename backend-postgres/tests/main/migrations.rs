@@ -64,7 +64,7 @@ async fn until_true(rig: &Rig, condition: &str) {
 async fn migrate_before_the_commit(rig: &Rig) {
     for migration in MIGRATIONS {
         rig.sql(
-            "REVOKE ALL ON s.a, s.z, s.v, s.m, s.q FROM r; REVOKE ALL ON FUNCTION s.f FROM r; REVOKE ALL ON SCHEMA s FROM r;
+            "REVOKE ALL ON ALL TABLES IN SCHEMA s FROM r; REVOKE ALL ON s.q FROM r; REVOKE ALL ON FUNCTION s.f FROM r; REVOKE ALL ON SCHEMA s FROM r;
              GRANT INSERT ON s.z TO r",
         );
         let gate = holding(rig, "SELECT pg_advisory_xact_lock(1)").await;
@@ -103,6 +103,16 @@ async fn migrate_before_the_commit(rig: &Rig) {
 #[tokio::test]
 async fn a_migration_that_meets_a_changed_row_succeeds() {
     migrate_before_the_commit(&Rig::new(&format!("CREATE ROLE r; {OBJECTS} {GATE}"))).await;
+}
+
+/// From version 18, a superuser's large transaction takes no locks of its own at first.
+#[tokio::test]
+async fn it_does_so_beside_a_large_transaction() {
+    let tables: String = (0..1001)
+        .map(|number| format!("CREATE TABLE s.t{number} ();"))
+        .collect();
+    let rig = Rig::new(&format!("CREATE ROLE r; {OBJECTS} {tables} {GATE}"));
+    migrate_before_the_commit(&rig).await;
 }
 
 #[tokio::test]

@@ -9,6 +9,7 @@ use futures_util::future::join_all;
 use regrant_testcontainers::postgres::{ADMIN, PASSWORD};
 
 use crate::concurrency::{TWO_WAYS, assert_take_turns};
+use crate::large_catalog::{REVOKES, WIDE_TABLES};
 use crate::rig::{Rig, connect, options_for};
 
 struct Bouncer {
@@ -133,4 +134,15 @@ async fn a_pool_of_one_connection_is_enough() {
     rig.converge_with(target, &options_for(&bouncer.url("shop")))
         .await;
     rig.expect("SELECT count(*) = 0 FROM pg_locks WHERE locktype = 'advisory'");
+}
+
+#[tokio::test]
+async fn a_large_catalog_is_read_whole_through_a_pool_of_any_size() {
+    for pool_size in [1, 20] {
+        let rig = Rig::new(WIDE_TABLES);
+        let bouncer = Bouncer::start(rig.server.port(), pool_size);
+        let options = options_for(&bouncer.url("shop"));
+        let ran = rig.converge_with("roles: { r: }", &options).await;
+        assert_eq!(ran.len(), REVOKES, "{ran:#?}");
+    }
 }

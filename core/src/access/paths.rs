@@ -92,3 +92,44 @@ impl PathsInto {
         path
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::access::memberships::Memberships;
+    use crate::model::Membership;
+
+    #[test]
+    fn a_search_from_the_role_finds_the_chain_that_one_from_each_member_does() {
+        for seed in 0..200 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut state = State::new(Arc::default());
+            let mut ids = Vec::from_iter(('a'..='l').map(|name| name.to_string()));
+            random.shuffle(&mut ids);
+            let ids = Vec::from_iter(ids.iter().map(|name| state.add_principal(name)));
+            for _ in 0..25 {
+                let role = random.usize(1..ids.len());
+                let mut row = Membership::new(ids[role], ids[random.usize(..role)]);
+                row.options.inherit = random.u8(..5) > 0;
+                state.memberships.push(row);
+            }
+            let graph = Memberships::of(&state).graph;
+            let avoided = BTreeSet::from([ids[random.usize(..ids.len())]]);
+
+            for &role in &ids {
+                let paths = PathsInto::search(&state, &graph, role, Edge::Inherit, &avoided);
+                for &member in &ids {
+                    let reached = graph.roles_avoiding([member], Edge::Inherit, &avoided);
+                    assert_eq!(paths.distance(member).is_some(), reached.contains(role));
+                    assert_eq!(
+                        paths.path_from(member),
+                        reached.path_to(role),
+                        "seed {seed}"
+                    );
+                }
+            }
+        }
+    }
+}

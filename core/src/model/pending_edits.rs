@@ -130,3 +130,93 @@ fn edit(entries: &mut Vec<Entry>, change: &Change) {
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::model::{Cause, Kind, KindId, Object, Ownership, Place, Vocabulary};
+
+    fn tables(count: usize, roles: usize) -> State {
+        let mut vocabulary = Vocabulary {
+            ownership: Ownership::Listed,
+            ..Vocabulary::default()
+        };
+        let kind = Kind::new("table", "tables", Place::Top, &["select", "insert"]);
+        vocabulary.kinds.push(kind);
+        let mut state = State::new(Arc::new(vocabulary));
+        for number in 0..count {
+            state.add_object(Object::new(KindId(0), None, &format!("t{number}")));
+        }
+        for number in 0..roles {
+            state.add_principal(&format!("r{number}"));
+        }
+        state
+    }
+
+    fn change(who: u32, action: Action, objects: impl IntoIterator<Item = u32>) -> Change {
+        Change {
+            principal: PrincipalId(who),
+            action,
+            objects: objects.into_iter().map(ObjectId).collect(),
+            cause: Cause::NotInPolicy,
+        }
+    }
+
+    fn grant(privileges: Privileges, with_option: bool) -> Action {
+        Action::Grant {
+            privileges,
+            with_option,
+            after_owner: false,
+        }
+    }
+
+    #[test]
+    fn no_list_is_stored_on_the_way() {
+        let mut state = tables(3, 100);
+        let select = grant(Privileges::one(0), false);
+        let changes = Vec::from_iter((0..100).map(|who| change(who, select.clone(), 0..3)));
+        state.apply(&changes);
+        assert_eq!(state.entries(ObjectId(2)).len(), 100);
+        assert_eq!(state.acls.len(), 2, "the empty list, and the last");
+    }
+
+    #[test]
+    fn changes_come_to_the_same_together_as_one_by_one() {
+        for seed in 0..300 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut changes = Vec::new();
+            for _ in 0..12 {
+                let privileges = Privileges::one(random.usize(..2));
+                let action = match random.u8(..6) {
+                    0 => Action::Own {
+                        from: Some(PrincipalId(random.u32(..3))),
+                    },
+                    1 | 2 => Action::Revoke {
+                        privileges,
+                        option_only: random.bool(),
+                        grantor: None,
+                        depth: 0,
+                    },
+                    _ => grant(privileges, random.bool()),
+                };
+                changes.push(change(
+                    random.u32(..3),
+                    action,
+                    random.choose_multiple(0..4, 2),
+                ));
+            }
+
+            let mut together = tables(4, 3);
+            let mut one_by_one = together.clone();
+            together.apply(&changes);
+            for change in &changes {
+                one_by_one.apply([change]);
+            }
+            for id in (0..4).map(ObjectId) {
+                assert_eq!(together.entries(id), one_by_one.entries(id), "seed {seed}");
+            }
+        }
+    }
+}

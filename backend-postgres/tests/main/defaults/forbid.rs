@@ -39,6 +39,54 @@ async fn it_covers_partitions_parents_and_their_columns() {
 }
 
 #[tokio::test]
+async fn rules_with_the_same_names_each_have_their_own_exceptions() {
+    let rig = Rig::new(
+        "CREATE ROLE ann LOGIN; CREATE ROLE bob LOGIN; CREATE SCHEMA s1; CREATE SCHEMA s2;
+         GRANT USAGE ON SCHEMA s1, s2 TO PUBLIC; CREATE TABLE s1.t (a int, b int); CREATE TABLE s2.t (a int);
+         CREATE VIEW public.of_s1 AS TABLE s1.t; CREATE VIEW public.of_view AS TABLE public.of_s1;
+         CREATE TABLE s2.pay (year int) PARTITION BY LIST (year);
+         CREATE TABLE public.pay_1 PARTITION OF s2.pay FOR VALUES IN (1);
+         CREATE TABLE public.log (year int) PARTITION BY LIST (year);
+         CREATE TABLE s1.log_1 PARTITION OF public.log FOR VALUES IN (1)",
+    );
+    let rules = |more: &str| {
+        format!(
+            "forbid:
+  - {{ who: ann, privileges: select, tables: 's*.*', except: 's1.*'{more} }}
+  - {{ who: bob, privileges: select, tables: 's*.*', except: 's2.*'{more} }}"
+        )
+    };
+    for (granted, broken_by) in [
+        ("ON s1.t", "bob"),
+        ("(b) ON s1.t", "bob"),
+        ("ON s2.t", "ann"),
+        ("(a) ON public.of_view", "bob"),
+        ("ON public.pay_1", "ann"),
+        ("ON public.log", "bob"),
+    ] {
+        rig.sql(&format!(
+            "DROP OWNED BY ann, bob; GRANT SELECT {granted} TO ann, bob"
+        ));
+        let plan = rig.plan(&rules("")).await;
+        let mut who = Vec::from_iter(
+            plan.targets()[0]
+                .violations()
+                .map(|each| each.access.principal),
+        );
+        who.dedup();
+        assert_eq!(who, [broken_by], "{granted}");
+    }
+
+    // Only bob's rule is about a table that has the column.
+    let error = policy_with("", &rules(", columns: b"))
+        .plan(&rig.options())
+        .await
+        .unwrap_err()
+        .to_string();
+    assert_eq!(error.matches("has a column `b`").count(), 1, "{error}");
+}
+
+#[tokio::test]
 async fn it_reaches_beyond_the_scope_and_says_where_it_cannot_look() {
     let mut rig = Rig::new(&format!(
         "CREATE ROLE ann LOGIN; CREATE ROLE ci LOGIN PASSWORD '{PASSWORD}'; CREATE DATABASE vault;

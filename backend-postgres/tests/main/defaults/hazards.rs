@@ -90,6 +90,22 @@ async fn leaving_a_restricted_role_widens_only_for_whoever_keeps_the_table() {
 }
 
 #[tokio::test]
+async fn a_policy_counts_in_the_connected_database_too_if_that_is_out_of_scope() {
+    let rig = Rig::new(
+        "CREATE ROLE temps; CREATE ROLE ann LOGIN IN ROLE temps; CREATE DATABASE other;
+         CREATE TABLE docs (secret bool); ALTER TABLE docs ENABLE ROW LEVEL SECURITY; GRANT SELECT ON docs TO ann;
+         CREATE POLICY every ON docs USING (true); CREATE POLICY no_secrets ON docs AS RESTRICTIVE TO temps USING (NOT secret)",
+    );
+    let plan = rig
+        .plan("scope: { databases: other }\nroles: { ann: { login: true } }")
+        .await;
+    assert_says(
+        plan.check(&Consent::default()).unwrap_err(),
+        &["widens", "no_secrets", "from ann"],
+    );
+}
+
+#[tokio::test]
 async fn a_view_or_a_definer_widens_only_if_its_new_owner_can_do_more() {
     let rig = Rig::new(
         "CREATE ROLE old; CREATE ROLE peer; CREATE ROLE strong; CREATE TABLE pay (); CREATE TABLE teams ();

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Estate, POLICY, STAFF, section, staff};
+use super::{Estate, POLICY, STAFF, list, section, staff};
 
 #[track_caller]
 fn effect(estate: &Estate, policy: &str) -> Vec<String> {
@@ -157,5 +157,32 @@ fn a_huge_plan_folds_to_fit_a_comment() {
     assert_eq!(
         comment.matches("<details").count(),
         comment.matches("</details>").count()
+    );
+}
+
+#[test]
+fn logins_that_are_alike_fare_alike_unless_something_names_one() {
+    let estate = Estate::start(
+        "CREATE TABLE t (); CREATE ROLE staff; GRANT SELECT ON t TO staff;
+         CREATE ROLE ann LOGIN IN ROLE staff; CREATE ROLE bob LOGIN IN ROLE staff;
+         CREATE ROLE cat LOGIN IN ROLE staff; GRANT SELECT ON t TO cat;
+         CREATE ROLE dan LOGIN NOINHERIT IN ROLE staff",
+        "version: 1\npostgres: { app: { roles: { staff: } } }",
+    );
+    let plan = estate.run(0, "plan --format json").json();
+    let mut effects = Vec::new();
+    for effect in list(&plan["targets"][0]["effects"]) {
+        effects.push(format!(
+            "{} {} {}",
+            effect["effect"], effect["principals"], effect["set_role"]
+        ));
+    }
+    assert_eq!(
+        effects,
+        [
+            r#""loses" ["ann","bob"] null"#,
+            r#""loses" ["dan"] true"#,
+            r#""keeps" ["cat"] null"#,
+        ]
     );
 }

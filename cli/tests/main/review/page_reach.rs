@@ -171,3 +171,38 @@ fn findings_name_the_ways_to_superuser_and_round_row_security() {
     }
     assert_eq!(seen["unexplained"], 0);
 }
+
+#[test]
+fn logins_that_are_alike_share_their_paths_but_each_has_its_own_self_grant() {
+    let estate = Estate::start(
+        "CREATE ROLE keeper; CREATE ROLE ann LOGIN IN ROLE keeper; CREATE ROLE bob LOGIN IN ROLE keeper;
+         CREATE ROLE eve LOGIN; CREATE SCHEMA hr AUTHORIZATION keeper; SET ROLE keeper;
+         CREATE TABLE hr.pay (); REVOKE SELECT ON hr.pay FROM keeper;
+         CREATE FUNCTION hr.one() RETURNS int LANGUAGE sql AS 'SELECT 1'",
+        POLICY,
+    );
+    let seen = browse(
+        &estate,
+        r##"const seen = {};
+        for (const [name, object] of [["ann", "pay"], ["bob", "pay"], ["bob", "one"], ["eve", "one"], ["public", "one"]]) {
+            type("objects", `hr.${object}`);
+            type("people", name);
+            all("#matrix tbody button")[0]?.click();
+            seen[`${name} ${object}`] = all("dialog[open] figure").map(words).join(" | ");
+            document.getElementById("dialog").close();
+        }
+        report(seen);"##,
+    );
+    let shown = |cell: &str| seen[cell].as_str().unwrap();
+    for name in ["ann", "bob"] {
+        let paths = shown(&format!("{name} pay"));
+        assert!(
+            paths.contains("insert") && paths.contains(&format!(r#"TO "{name}""#)),
+            "{paths}"
+        );
+    }
+    // What everyone holds is shown for those who can use it, and as blocked only for everyone.
+    assert!(shown("bob one").contains("role public"), "{seen}");
+    assert!(shown("public one").contains("blocked"), "{seen}");
+    assert_eq!(shown("eve one"), "");
+}
