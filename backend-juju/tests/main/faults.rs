@@ -503,9 +503,8 @@ async fn many_grants_are_read_back_together_and_before_any_revoke() {
         .inject_on("ModifyOfferAccess", 2, Fault::SucceedWithoutEffect);
     rig.try_apply(&policy(450), &any_hazard()).await.unwrap();
     let transcript = rig.transcript();
-    let revoke = transcript
-        .lines()
-        .position(|line| line.contains("old@ex.com"));
+    let mut items = transcript.lines().filter(|line| line.contains("@ex.com"));
+    let revoke = items.position(|line| line.contains("old@ex.com"));
     assert_eq!(revoke, Some(450 + 100), "the lost call is sent again first");
     assert_eq!(rig.sim.level("old@ex.com", &offer), None);
 }
