@@ -66,13 +66,5 @@ fn release_system_memberships(state: &mut State, facts: &Facts, wanted: &Wanted)
 
 /// Whether the policy manages `role` and does not give it CREATEROLE.
 fn loses_createrole(wanted: &Wanted, role: PrincipalId) -> bool {
-    if !wanted.is_managed(role) {
-        return false;
-    }
-    for (id, stated) in wanted.attributes() {
-        if id == role {
-            return stated.get("createrole").is_none_or(|value| value != "true");
-        }
-    }
-    true
+    wanted.is_managed(role) && wanted.attribute(role, "createrole") != Some("true")
 }

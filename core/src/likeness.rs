@@ -36,7 +36,7 @@ impl Likeness {
         }
     }
 
-    /// See [`is_near_name`].
+    /// See [`NearNames::of`].
     fn is_near(&self, other: &Self) -> bool {
         if self.letters.is_empty() || other.letters.is_empty() {
             return false;
@@ -132,7 +132,8 @@ impl<'a> FromIterator<&'a str> for NearNames<'a> {
 }
 
 impl<'a> NearNames<'a> {
-    /// The names that are [near](is_near_name) `name`, in the order in which they were given.
+    /// The names that differ from `name` only in case, separators or a domain, or by one typo, and
+    /// those of which one is a word of the other. They come in the order in which they were given.
     pub fn of(&self, name: &str) -> Vec<&'a str> {
         let likeness = Likeness::of(name);
         let mut indexes = self.candidates(&likeness);
@@ -158,9 +159,8 @@ impl<'a> NearNames<'a> {
     }
 }
 
-/// Whether two names differ only in case, separators or a domain, or by one typo, or one is a word
-/// of the other.
-pub fn is_near_name(name: &str, other: &str) -> bool {
+/// Whether two names are near in the sense of [`NearNames::of`].
+pub(crate) fn is_near_name(name: &str, other: &str) -> bool {
     Likeness::of(name).is_near(&Likeness::of(other))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::backend::{
-    Edge, ObjectId, PrincipalId, Privileges, Problem, Prohibition, RoleGraph, State, is_near_name,
+    Edge, NearNames, ObjectId, PrincipalId, Privileges, Problem, Prohibition, RoleGraph, State,
     some_of,
 };
 
@@ -32,13 +32,14 @@ impl<'a> Resolver<'a> {
         after.apply(&self.wanted.preview(&self.baseline));
         let superusers = self.superusers(&after);
         let graph = RoleGraph::of(&after);
+        let with_access = NearNames::from_iter(self.facts.principals_with_access());
         for rule in rules {
-            let mut named = self.existing_principals(&rule.who, rule);
+            let mut named = self.existing_principals(&rule.who, rule, &with_access);
             // To name a JAAS group is to name everyone in it, as with the policy's own groups.
             let mut groups = Vec::from_iter(named.iter().copied());
             groups.retain(|&id| names::is_group(self.baseline.name(id)));
             named.extend(graph.members_of(groups, Edge::Any).iter());
-            let unless_via = self.existing_principals(&rule.unless_via, rule);
+            let unless_via = self.existing_principals(&rule.unless_via, rule, &with_access);
             let watched = self.watched_objects(rule);
             for why in self.blind_spots(rule, &named, &watched) {
                 self.cannot_verify_forbid(rule, &why);
@@ -111,11 +112,10 @@ impl<'a> Resolver<'a> {
         &mut self,
         holders: &[Holder],
         rule: &ForbidRule,
+        with_access: &NearNames<'_>,
     ) -> BTreeSet<PrincipalId> {
         let fold = |holder: &Holder| self.facts.flavour.fold(&holder.principal);
         let names = BTreeSet::from_iter(holders.iter().map(fold));
-        let mut others = Vec::from_iter(self.facts.principals_with_access());
-        others.retain(|&other| !names.contains(other) && other != EVERYONE);
 
         let mut ids = BTreeSet::new();
         for holder in holders {
@@ -130,8 +130,9 @@ impl<'a> Resolver<'a> {
             // Nothing shows that an external user with no access exists, so only a near name can
             // reveal a slip.
             if name != EVERYONE && self.facts.is_unknown_external_user(&name) {
-                let similar = others.iter().filter(|other| is_near_name(&name, other));
-                if let Some(problem) = may_be_misspelt(holder, similar.copied().collect()) {
+                let mut similar = with_access.of(&name);
+                similar.retain(|&other| !names.contains(other) && other != EVERYONE);
+                if let Some(problem) = may_be_misspelt(holder, similar) {
                     self.report(problem, rule.is_optional);
                 }
             }

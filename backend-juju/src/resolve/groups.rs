@@ -1,9 +1,9 @@
 //! JAAS's groups and roles, and who is to be in them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::slice;
 
-use regrant_core::backend::{PrincipalId, Problem, Span, is_near_name, some_of};
+use regrant_core::backend::{NearNames, PrincipalId, Problem, Span, some_of};
 
 use super::{Resolver, mistakes};
 use crate::MAX_EXAMPLES;
@@ -95,6 +95,7 @@ impl Resolver<'_> {
 
     fn resolve_members(&mut self, list: &MemberList) {
         let group = self.principal(&list.group);
+        let mut expired = Vec::new();
         for holder in &list.members {
             let member = self.principal(&holder.principal);
             if member == group {
@@ -102,7 +103,7 @@ impl Resolver<'_> {
                 self.problems.error(Problem::new(holder.span, message));
             } else if holder.has_expired(self.now) {
                 self.wanted.expire_member(group, member, holder.span);
-                self.check_expired_member(list, holder);
+                expired.push(holder);
             } else if !self.wanted.is_offboarded(member) && self.check_exists(holder) {
                 self.wanted.add_member(group, member, holder.span);
                 self.announce(holder, || {
@@ -110,15 +111,14 @@ impl Resolver<'_> {
                 });
             }
         }
+        if !self.is_full_run && !expired.is_empty() {
+            self.check_expired_members(list, &expired);
+        }
     }
 
     /// A misspelt group or address would pass for a membership that has ended. A full run shows the
     /// slip, by creating the group or by removing the member who is then not listed.
-    fn check_expired_member(&mut self, list: &MemberList, holder: &Holder) {
-        let name = self.facts.flavour.fold(&holder.principal);
-        if self.is_full_run {
-            return;
-        }
+    fn check_expired_members(&mut self, list: &MemberList, expired: &[&Holder]) {
         if self.facts.is_missing(&list.group)
             && let Some(suggestion) = mistakes::suggest_principal(self.facts, &list.group)
         {
@@ -128,13 +128,18 @@ impl Resolver<'_> {
             );
             self.wanted.cannot_verify(list.span, why);
         }
-        if !self.facts.is_unknown_external_user(&name) {
-            return;
-        }
-        let mut similar = Vec::from_iter(self.facts.groups.get(&list.group).into_iter().flatten());
-        similar
-            .retain(|member| is_near_name(&name, member) && !self.list_names(&list.group, member));
-        if !similar.is_empty() {
+
+        let fold = |holder: &Holder| self.facts.flavour.fold(&holder.principal);
+        let listed = BTreeSet::from_iter(list.members.iter().map(fold));
+        let members = self.facts.groups.get(&list.group).into_iter().flatten();
+        let unlisted = members.filter(|&member| !listed.contains(member));
+        let unlisted = NearNames::from_iter(unlisted.map(String::as_str));
+        for holder in expired {
+            let name = fold(holder);
+            let similar = unlisted.of(&name);
+            if similar.is_empty() || !self.facts.is_unknown_external_user(&name) {
+                continue;
+            }
             let why = format!(
                 "an expired entry names {name}, who is unknown here, while {} is in {}; correct the \
                  name",

@@ -67,7 +67,7 @@ pub(crate) struct Facts {
     pub sessions_of_dropped_roles: usize,
 
     /// The tables that have row security enabled.
-    pub row_secured: Vec<ObjectId>,
+    pub row_secured: BTreeSet<ObjectId>,
     /// The restrictive policies of those tables.
     pub restrictive_policies: Vec<RestrictivePolicy>,
     /// The roles that row security policies name, in every database, read or not.

@@ -55,7 +55,7 @@ impl Facts {
         renumber_keys(ids, session_defaults)?;
         renumber_keys(ids, extra_locks)?;
         renumber_keys(ids, runs_as_owner)?;
-        renumber_all(ids, row_secured)?;
+        renumber_set(ids, row_secured)?;
         renumber_all(ids, open_large_objects)?;
         if let Some(inventory) = inventory {
             renumber_keys(ids, &mut inventory.databases)?;

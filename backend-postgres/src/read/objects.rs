@@ -201,9 +201,9 @@ impl Builder {
 
     fn note_flag(&mut self, id: ObjectId, flag: i32) {
         if flag == flag::ROW_SECURED {
-            self.facts.row_secured.push(id);
+            self.facts.row_secured.insert(id);
         } else if flag == flag::ROW_SECURED_PARENT {
-            self.facts.row_secured.push(id);
+            self.facts.row_secured.insert(id);
             // It may have no partition yet.
             self.state.partitions.add_secured(id);
         } else if flag == flag::ROW_TYPE {

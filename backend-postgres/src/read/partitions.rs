@@ -8,7 +8,7 @@
 use std::collections::BTreeSet;
 
 use regrant_core::backend::{ObjectId, Presence};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use tokio_postgres::Row;
 
 use super::QueryResult;
@@ -44,15 +44,15 @@ impl TablePolicies {
 }
 
 /// The row security of one database.
-struct RowSecurity {
+struct RowSecurity<'a> {
     /// The tables that have it enabled.
-    secured: FxHashSet<ObjectId>,
+    secured: &'a BTreeSet<ObjectId>,
     policies: FxHashMap<ObjectId, TablePolicies>,
     /// False if the login may not read the policies.
     are_policies_known: bool,
 }
 
-impl RowSecurity {
+impl RowSecurity<'_> {
     /// Whether `child` may show rows that its ancestor hides.
     fn is_bypassed(&self, ancestor: ObjectId, child: ObjectId) -> bool {
         if !self.secured.contains(&ancestor) {
@@ -79,11 +79,10 @@ impl Builder {
         partitions: &[Row],
         policies: &[Row],
     ) -> QueryResult<()> {
-        let secured: FxHashSet<ObjectId> = self.facts.row_secured.iter().copied().collect();
-        let inheritances = self.add_inheritances(partitions, &secured)?;
+        let inheritances = self.add_inheritances(partitions)?;
         let row_security = RowSecurity {
-            policies: self.add_row_policies(policies, &secured)?,
-            secured,
+            policies: self.add_row_policies(policies)?,
+            secured: &self.facts.row_secured,
             are_policies_known: !self.facts.is_closed(catalogs::POLICIES, Some(database)),
         };
         for Inheritance { child, parent } in inheritances {
@@ -108,18 +107,15 @@ impl Builder {
             && self.state.object(schema).presence == Presence::ExactOnly
     }
 
-    fn add_inheritances(
-        &mut self,
-        rows: &[Row],
-        secured: &FxHashSet<ObjectId>,
-    ) -> QueryResult<Vec<Inheritance>> {
+    fn add_inheritances(&mut self, rows: &[Row]) -> QueryResult<Vec<Inheritance>> {
         let mut inheritances = Vec::new();
         for row in rows {
             // Indexes have partitions too, and are not read.
             let Some(parent) = self.relation(row.try_get("parent")?) else {
                 continue;
             };
-            if secured.contains(&parent) {
+            let is_secured = self.facts.row_secured.contains(&parent);
+            if is_secured {
                 self.state.partitions.add_secured(parent);
             }
             let Some(child) = self.relation(row.try_get("child")?) else {
@@ -130,7 +126,7 @@ impl Builder {
 
             // A table that merely inherits may have columns that its parent lacks.
             let is_partition: bool = row.try_get("is_partition")?;
-            if secured.contains(&parent) || !is_partition {
+            if is_secured || !is_partition {
                 self.state.partitions.add_showing_less(parent);
             }
         }
@@ -142,14 +138,13 @@ impl Builder {
     fn add_row_policies(
         &mut self,
         rows: &[Row],
-        secured: &FxHashSet<ObjectId>,
     ) -> QueryResult<FxHashMap<ObjectId, TablePolicies>> {
         let mut by_table: FxHashMap<ObjectId, TablePolicies> = FxHashMap::default();
         for row in rows {
             let Some(table) = self.relation(row.try_get("table_oid")?) else {
                 continue;
             };
-            if !secured.contains(&table) {
+            if !self.facts.row_secured.contains(&table) {
                 continue;
             }
             let policies = by_table.entry(table).or_default();

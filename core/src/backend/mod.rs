@@ -37,7 +37,7 @@ pub use crate::draft::{
 };
 pub use crate::foreign::{Foreign, ForeignValue, Resource};
 pub use crate::graph::{Edge, Reached, RoleGraph};
-pub use crate::likeness::{NearNames, is_near_name};
+pub use crate::likeness::NearNames;
 pub use crate::model::*;
 pub use crate::options::Context;
 pub use crate::people::Accounts;

@@ -4,12 +4,18 @@
 //! for it. A stated key that ends in a dot, such as `settings.`, says that its family is complete,
 //! so the others of that family are unset.
 
+use rustc_hash::FxHashMap;
+
 use crate::model::{Action, Attributes, Cause, Change, Origin, Principal, PrincipalId, State};
 use crate::wanted::{Management, Wanted};
 
 pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
     let mut changes = Vec::new();
     let nothing = Attributes::new();
+    let mut leavers = FxHashMap::default();
+    for leaver in &wanted.leavers {
+        leavers.entry(leaver.value).or_insert(leaver.span);
+    }
     for (id, principal) in state.principals() {
         let stated = wanted.attributes.get(&id).unwrap_or(&nothing);
         match wanted.management(id) {
@@ -32,13 +38,8 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
             Management::Absent { span, reassign_to } => {
                 // A leaver's connections would outlast the role. So the login is closed first, and
                 // they are ended.
-                if let Some(leaver) = wanted.leavers.iter().find(|leaver| leaver.value == id) {
-                    changes.extend(switch_off(
-                        state,
-                        id,
-                        &["login"],
-                        Cause::Offboarded(leaver.span),
-                    ));
+                if let Some(&left) = leavers.get(&id) {
+                    changes.extend(switch_off(state, id, &["login"], Cause::Offboarded(left)));
                 }
                 changes.push(Change::of_principal(
                     id,

@@ -140,6 +140,12 @@ impl Wanted {
             .map(|(&id, attributes)| (id, attributes))
     }
 
+    /// The value that the policy states for one attribute of `principal`.
+    pub fn attribute(&self, principal: PrincipalId, key: &str) -> Option<&str> {
+        let value = self.attributes.get(&principal)?.get(key)?;
+        Some(value)
+    }
+
     /// Whether the policy wants `member` in `role`.
     pub(crate) fn wants_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
         matches!(

@@ -1,9 +1,9 @@
 //! Removals that cannot be seen to have worked, since the server hides something or a name may be
 //! misspelt.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::{Script, is_near_name, some_of};
+use regrant_core::backend::{NearNames, Script, some_of};
 
 use super::{Analysis, Limit, StatedRemoval};
 use crate::MAX_EXAMPLES;
@@ -67,16 +67,18 @@ pub(super) fn report_misspellings(
     let Analysis { facts, after, .. } = analysis;
     let mut unknown = BTreeSet::from_iter(removals.iter().map(|removal| removal.principal));
     unknown.retain(|name| facts.is_missing(name) || facts.is_unknown_external_user(name));
+    let mut holders_by_object = BTreeMap::new();
     for removal in removals {
         let name = removal.principal;
         // One example is enough for each name.
         if !unknown.contains(name) {
             continue;
         }
-        let mut similar = Vec::from_iter(holder_names(after, removal.object));
-        similar.retain(|&holder| {
-            !removal.rule.decisions.contains_key(holder) && is_near_name(name, holder)
-        });
+        let holders = holders_by_object
+            .entry(removal.object)
+            .or_insert_with(|| NearNames::from_iter(holder_names(after, removal.object)));
+        let mut similar = holders.of(name);
+        similar.retain(|&holder| !removal.rule.decisions.contains_key(holder));
         if !similar.is_empty() {
             unknown.remove(name);
             let entry = if removal.decision.is_under_none() {
