@@ -113,7 +113,8 @@ pub(crate) fn unverifiable_rules(diff: &TargetDiff) -> Vec<String> {
         return Vec::new();
     }
     let access = EffectiveAccess::new(state);
-    let routines = Leads::to(&access, state.dependencies.opaque.keys().copied().collect());
+    let opaque = state.dependencies.opaque.keys().copied().collect();
+    let routines = Leads::to(&access, opaque, None);
     let mut routines_by_rule: BTreeMap<Span, BTreeSet<String>> = BTreeMap::new();
     for (avoided, rules) in by_avoided(diff) {
         let is_asked = |id| rules.iter().any(|rule| rule.is_about(state, id, None));

@@ -5,8 +5,8 @@
 //! leads to it. So those roles are listed once for all rules about the same objects, and a rule is
 //! judged only where its principals can come by one of them.
 //!
-//! This asks for no privilege, and heeds no gate and no `unless_via`. It may keep too much, and
-//! never too little.
+//! This heeds no gate and no `unless_via`, and heeds the privilege only on an object that nothing
+//! uses. It may keep too much, and never too little.
 
 use std::sync::Arc;
 
@@ -15,30 +15,54 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::holding::AccessKey;
 use super::reach::EffectiveAccess;
-use crate::model::{ObjectId, PrincipalId};
+use crate::model::{ObjectId, PrincipalId, Privileges};
 use crate::wanted::Forbidden;
 
 /// The roles from which a route to one of some objects can start.
 pub(super) struct Leads {
     objects: Arc<[ObjectId]>,
     /// For each sort of start, the indexes of the objects that it leads to.
-    led_to: IndexMap<AccessKey, Vec<usize>, FxBuildHasher>,
+    led_to: IndexMap<StartKey, Vec<usize>, FxBuildHasher>,
     /// By role, the indexes in `led_to` of the starts on which it holds or can take something.
     by_holder: FxHashMap<PrincipalId, Vec<usize>>,
 }
 
+/// Starts with the same key have the same holders.
+#[derive(PartialEq, Eq, Hash)]
+struct StartKey {
+    access: AccessKey,
+    /// A holding counts if it has one of these. With `None`, each one does.
+    privileges: Option<Privileges>,
+}
+
 impl Leads {
-    pub fn to(access: &EffectiveAccess<'_>, objects: Arc<[ObjectId]>) -> Self {
+    /// The leads to the `sought` privileges on `objects`, or with `None` to any.
+    pub fn to(
+        access: &EffectiveAccess<'_>,
+        objects: Arc<[ObjectId]>,
+        sought: Option<Privileges>,
+    ) -> Self {
+        let state = access.state;
         let mut led_to: IndexMap<_, Vec<usize>, _> = IndexMap::default();
         let mut by_holder: FxHashMap<_, Vec<usize>> = FxHashMap::default();
         for (index, &id) in objects.iter().enumerate() {
+            // Through a view or a trigger, one privilege can give another.
+            let is_used = !access.uses().of(state.table_or_itself(id)).is_empty();
+            let sought = sought.filter(|_| !is_used);
             for start in starts_toward(access, id) {
-                let entry = led_to.entry(AccessKey::of(access.state, start));
+                let privileges = sought.map(|sought| state.translate(sought, id, start));
+                let entry = led_to.entry(StartKey {
+                    access: AccessKey::of(state, start),
+                    privileges,
+                });
                 let start_index = entry.index();
                 let indexes = entry.or_default();
                 if indexes.is_empty() {
                     let mut holdings = access.holdings.on(start);
                     holdings.extend(access.holdings.takeable_on(start));
+                    if let Some(privileges) = privileges {
+                        holdings.retain(|holding| holding.privileges.overlaps(privileges));
+                    }
                     for holding in holdings {
                         by_holder
                             .entry(holding.holder)
@@ -95,9 +119,16 @@ fn starts_toward(access: &EffectiveAccess<'_>, id: ObjectId) -> Vec<ObjectId> {
     starts
 }
 
-/// The leads to each list of objects that rules share.
+/// The leads to what several rules forbid.
 #[derive(Default)]
-pub(super) struct KnownLeads(FxHashMap<*const [ObjectId], Leads>);
+pub(super) struct KnownLeads(FxHashMap<RuleKey, Leads>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct RuleKey {
+    /// Rules about the same objects share one list, so its address will do.
+    objects: *const [ObjectId],
+    privileges: Privileges,
+}
 
 impl KnownLeads {
     /// The rule's objects to which someone whom it is about may have a route.
@@ -107,8 +138,12 @@ impl KnownLeads {
         rule: &Forbidden,
     ) -> Vec<ObjectId> {
         let matched = &rule.objects.matched;
-        let known = self.0.entry(Arc::as_ptr(matched));
-        let leads = known.or_insert_with(|| Leads::to(access, Arc::clone(matched)));
+        let known = self.0.entry(RuleKey {
+            objects: Arc::as_ptr(matched),
+            privileges: rule.privileges,
+        });
+        let leads =
+            known.or_insert_with(|| Leads::to(access, Arc::clone(matched), Some(rule.privileges)));
         let mut objects = leads.open_to(access, rule);
         objects.retain(|&id| !rule.objects.leaves_out(access.state, id));
         objects

@@ -119,13 +119,18 @@ impl Wanted {
         rule.who.sort_unstable();
         for run in rule.objects.chunk_by(|(_, one), (_, next)| one == next) {
             let (_, privileges) = run[0];
+            let mut matched: Arc<[ObjectId]> = run.iter().map(|&(id, _)| id).collect();
+            if let Some(known) = self.prohibited_objects.get(&matched) {
+                matched = Arc::clone(known);
+            }
+            self.prohibited_objects.insert(Arc::clone(&matched));
             self.forbidden.push(Forbidden {
                 span: rule.span,
                 who: rule.who.clone(),
                 is_about_all: false,
                 privileges,
                 objects: ForbiddenObjects {
-                    matched: run.iter().map(|&(id, _)| id).collect(),
+                    matched,
                     ..ForbiddenObjects::default()
                 },
                 avoided: Avoided {

@@ -51,6 +51,8 @@ pub struct Wanted {
     /// By object, its wanted owner and the rule that says so.
     pub(crate) owners: FxHashMap<ObjectId, Spanned<PrincipalId>>,
     pub(crate) forbidden: Vec<Forbidden>,
+    /// The lists of objects that [`Prohibition`]s have had, for later ones to share.
+    prohibited_objects: FxHashSet<Arc<[ObjectId]>>,
     /// The rules and memberships that expire within a month.
     pub(crate) expiring: Vec<Expiring>,
     pub(crate) future_exceptions: Vec<FutureException>,

@@ -87,6 +87,32 @@ async fn rules_with_the_same_names_each_have_their_own_exceptions() {
 }
 
 #[tokio::test]
+async fn rules_with_the_same_names_each_have_their_own_privileges() {
+    let rig = Rig::new(
+        "CREATE ROLE ann LOGIN; CREATE SCHEMA s; GRANT USAGE ON SCHEMA s TO PUBLIC;
+         CREATE TABLE s.plain (a int, b int); CREATE TABLE s.queue (a int);
+         CREATE RULE only_the_last AS ON INSERT TO s.queue DO ALSO DELETE FROM s.queue;
+         GRANT SELECT ON s.plain, s.queue TO PUBLIC",
+    );
+    let rules = "forbid:
+  - { who: ann, privileges: update, tables: 's.*' }
+  - { who: ann, privileges: delete, tables: 's.*' }";
+    for (granted, forbidden) in [
+        ("INSERT ON s.plain", None),
+        ("UPDATE ON s.plain", Some("update")),
+        ("UPDATE (b) ON s.plain", Some("update")),
+        ("DELETE ON s.plain", Some("delete")),
+        ("INSERT ON s.queue", Some("delete")),
+    ] {
+        rig.sql(&format!("DROP OWNED BY ann; GRANT {granted} TO ann"));
+        let plan = rig.plan(rules).await;
+        let violations = plan.targets()[0].violations();
+        let found = Vec::from_iter(violations.map(|each| each.access.privilege));
+        assert_eq!(found, Vec::from_iter(forbidden), "{granted}");
+    }
+}
+
+#[tokio::test]
 async fn it_reaches_beyond_the_scope_and_says_where_it_cannot_look() {
     let mut rig = Rig::new(&format!(
         "CREATE ROLE ann LOGIN; CREATE ROLE ci LOGIN PASSWORD '{PASSWORD}'; CREATE DATABASE vault;
