@@ -169,12 +169,13 @@ async fn log_in_as_version(
     };
 
     // This reply carries no error, yet leaves the connection logged out.
-    if !reply["discharge-required"].is_null() || !reply["bakery-discharge-required"].is_null() {
+    let fields: Value = decode(method, &reply)?;
+    if !fields["discharge-required"].is_null() || !fields["bakery-discharge-required"].is_null() {
         return Err(explain_discharge(settings).into());
     }
     Ok(LoggedIn {
         rpc: Arc::new(rpc),
-        peer: Peer::from_reply(decode(method, reply)?),
+        peer: Peer::from_reply(decode(method, &reply)?),
     })
 }
 

@@ -105,7 +105,7 @@ impl Client {
         let _slot = self.call_slots.acquire().await;
         let rpc = self.open_connection().await?;
         let reply = rpc.call(facade.name, version, method, params).await?;
-        Ok(reply::decode(method, reply)?)
+        Ok(reply::decode(method, &reply)?)
     }
 
     /// Words the failure of a call for the person who has to mend it.

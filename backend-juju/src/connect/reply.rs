@@ -3,7 +3,7 @@
 use regrant_core::{Error, ErrorKind, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::error::{CallError, Rejection};
 use super::facade::KNOWN_RELEASES;
@@ -68,8 +68,8 @@ fn empty_item() -> CallError {
     })
 }
 
-pub(super) fn decode<T: DeserializeOwned>(method: &str, reply: Value) -> Result<T> {
-    serde_json::from_value(reply).map_err(|error| {
+pub(super) fn decode<T: DeserializeOwned>(method: &str, reply: &RawValue) -> Result<T> {
+    serde_json::from_str(reply.get()).map_err(|error| {
         let message = format!("the controller's answer to {method} cannot be read: {error}");
         Error::new(ErrorKind::Connection, message)
             .help(KNOWN_RELEASES)

@@ -11,6 +11,7 @@ use std::time::Duration;
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{mpsc, oneshot};
@@ -33,12 +34,13 @@ struct Reply {
     request_id: u64,
     error: Option<String>,
     error_code: Option<String>,
+    /// It stays text until its type is known, since it may list many thousands of users.
     #[serde(default)]
-    response: Value,
+    response: Box<RawValue>,
 }
 
 impl Reply {
-    fn into_result(self) -> Result<Value, CallError> {
+    fn into_result(self) -> Result<Box<RawValue>, CallError> {
         match self.error {
             Some(message) if !message.is_empty() => {
                 let code = self.error_code.unwrap_or_default();
@@ -90,7 +92,7 @@ impl Rpc {
         version: u32,
         method: &str,
         params: &Value,
-    ) -> Result<Value, CallError> {
+    ) -> Result<Box<RawValue>, CallError> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let reply = self.pending.register(id)?;
         let request = json!({

@@ -1,6 +1,6 @@
 //! Offers, their users and their relations.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 
 use futures_util::future::try_join_all;
 use serde::Deserialize;
@@ -113,17 +113,12 @@ pub(super) async fn read_in_model(
 }
 
 /// Adds the users of another reading, and marks the offer if they are not the ones that it has.
-fn merge_users(offer: &mut ListedObject, users: Vec<UserRow>) {
-    let known: BTreeSet<String> = offer.users.iter().map(|row| row.user.clone()).collect();
-    if users.len() != known.len() {
-        offer.details.is_truncated = true;
-    }
-    for row in users {
-        if !known.contains(&row.user) {
-            offer.details.is_truncated = true;
-            offer.users.push(row);
-        }
-    }
+fn merge_users(offer: &mut ListedObject, mut users: Vec<UserRow>) {
+    let known: HashSet<&str> = offer.users.iter().map(|row| row.user.as_str()).collect();
+    offer.details.is_truncated |= users.len() != known.len();
+    users.retain(|row| !known.contains(row.user.as_str()));
+    offer.details.is_truncated |= !users.is_empty();
+    offer.users.append(&mut users);
 }
 
 /// A call names one model, because Juju takes two owners' models of one name for the same. It names
