@@ -52,6 +52,7 @@ pub fn run(bench: &Bench, sizes: &[usize], pgroles: Option<&Path>) -> Result<()>
 }
 
 /// The database `shop`, and the tools that are timed on it.
+#[derive(Clone)]
 struct Comparison<'a> {
     bench: &'a Bench,
     server: &'a Server,
@@ -69,7 +70,7 @@ impl Comparison<'_> {
         self.bench.run(
             program,
             arguments.split(' '),
-            &[("DATABASE_URL", &self.url)],
+            &[("DATABASE_URL", self.url.as_str()), ("RUST_LOG", "warn")],
         )
     }
 
@@ -174,11 +175,19 @@ fn one_database(bench: &Bench, workload: &Workload, pgroles: Option<&Path>) -> R
     comparison
         .median("plan")?
         .print("first plan, with its effects", baseline, "");
-    let mut grants = workload.fewest_grants();
+    let grants = workload.fewest_grants();
     if server.major() < 18 || schemas * TABLES <= MOST_TABLES_AT_ONCE {
-        grants = in_one_transaction(&grants);
+        comparison.time_applies("first apply", &reset, &in_one_transaction(&grants))?;
+    } else {
+        // pgroles always takes one transaction, and so runs out of locks.
+        let mut without_pgroles = comparison.clone();
+        without_pgroles.pgroles = None;
+        without_pgroles.time_applies("first apply", &reset, &grants)?;
+        if let Some(program) = pgroles {
+            // Its plan is not empty until it has put its own comments on the roles.
+            comparison.run_pgroles(program, "apply -f pgroles.yaml")?;
+        }
     }
-    comparison.time_applies("first apply", &reset, &grants)?;
 
     server.psql("shop", "VACUUM ANALYZE")?;
     comparison.time_reads()?;
