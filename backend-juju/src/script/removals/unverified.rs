@@ -1,7 +1,8 @@
 //! Removals that cannot be seen to have worked, since the server hides something or a name may be
 //! misspelt.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 
 use regrant_core::backend::{NearNames, Script, some_of};
 
@@ -9,7 +10,7 @@ use super::{Analysis, Limit, StatedRemoval};
 use crate::MAX_EXAMPLES;
 use crate::matching::AppliedRule;
 use crate::names::{EVERYONE, ObjectName};
-use crate::state::{holder_names, object_id, object_name};
+use crate::state::{has_entry, object_id, object_name};
 
 /// Reports a `none` for a grant that the server hides.
 pub(super) fn report_hidden_grants(
@@ -67,18 +68,20 @@ pub(super) fn report_misspellings(
     let Analysis { facts, after, .. } = analysis;
     let mut unknown = BTreeSet::from_iter(removals.iter().map(|removal| removal.principal));
     unknown.retain(|name| facts.is_missing(name) || facts.is_unknown_external_user(name));
-    let mut holders_by_object = BTreeMap::new();
+    let names = after.principals().map(|(id, _)| after.name(id));
+    let near_names = LazyCell::new(|| NearNames::from_iter(names));
     for removal in removals {
         let name = removal.principal;
         // One example is enough for each name.
         if !unknown.contains(name) {
             continue;
         }
-        let holders = holders_by_object
-            .entry(removal.object)
-            .or_insert_with(|| NearNames::from_iter(holder_names(after, removal.object)));
-        let mut similar = holders.of(name);
-        similar.retain(|&holder| !removal.rule.decisions.contains_key(holder));
+        let mut similar = near_names.of(name);
+        similar.retain(|&other| {
+            let id = after.find_principal(other);
+            !removal.rule.decisions.contains_key(other)
+                && id.is_some_and(|id| has_entry(after, id, removal.object))
+        });
         if !similar.is_empty() {
             unknown.remove(name);
             let entry = if removal.decision.is_under_none() {
