@@ -33,6 +33,7 @@ mod json;
 mod likeness;
 mod options;
 mod problems;
+mod secret;
 mod source;
 mod text_file;
 mod words;
@@ -43,6 +44,7 @@ mod graph;
 mod model;
 
 // What a target's section of the policy says.
+mod directory;
 mod people;
 mod rules;
 mod section;

@@ -32,6 +32,7 @@ pub use self::snapshot::{Coverage, ReadRequest, Snapshot};
 pub use self::traits::{Backend, Resolution, Session, Target};
 pub use crate::adopt::Reading;
 pub use crate::diff::{Difference, Lapse};
+pub use crate::directory::{Directory, DirectoryReader};
 pub use crate::draft::{
     Draft, DraftFuture, DraftMemberships, DraftRole, DraftRule, RuleList, can_name,
 };
@@ -43,6 +44,7 @@ pub use crate::options::Context;
 pub use crate::people::Accounts;
 pub use crate::problems::{Problem, Problems};
 pub use crate::rules::{Declared, Dialect, Rules};
+pub use crate::secret::{SecretKeys, SecretSource};
 pub use crate::section::Section;
 pub use crate::source::{Span, Spanned};
 pub use crate::text_file::read_text;
