@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use regrant_core::{Control, Options, Policy, Result};
+use regrant_core::{Control, Loader, Options, Policy, Result};
 
 use crate::progress::Progress;
 use crate::{backends, signals};
@@ -27,6 +27,9 @@ pub struct Global {
     /// Work on this target only; may be repeated
     #[arg(long = "target", global = true, value_name = "NAME")]
     pub targets: Vec<String>,
+    /// Set a variable of the policy, whatever its `vars` say; may be repeated
+    #[arg(long = "var", global = true, value_name = "NAME=VALUE", value_parser = parse_variable)]
+    variables: Vec<Variable>,
     /// How many targets to work on at once
     #[arg(short, long, global = true, value_name = "N", default_value = "8")]
     jobs: NonZeroUsize,
@@ -41,7 +44,22 @@ pub struct Global {
     pub trace: bool,
 }
 
+#[derive(Clone)]
+struct Variable {
+    name: String,
+    value: String,
+}
+
 impl Global {
+    /// What loads the policy, and reads its directories.
+    pub fn loader(&self) -> Loader<'static> {
+        let mut loader = Loader::new(backends::ALL);
+        for Variable { name, value } in &self.variables {
+            loader = loader.var(name, value);
+        }
+        loader
+    }
+
     /// The policy, narrowed to the targets that were asked for.
     pub fn policy(&self) -> Result<Policy> {
         self.narrow(self.whole_policy()?)
@@ -49,7 +67,7 @@ impl Global {
 
     /// The policy with all its targets, whatever `--target` says.
     pub fn whole_policy(&self) -> Result<Policy> {
-        Policy::load(&self.file, backends::ALL)
+        self.loader().load(&self.file)
     }
 
     /// Keeps the targets that `--target` names, or all if it names none.
@@ -89,6 +107,7 @@ fn flag_for(control: Control<'_>) -> String {
         Control::MaxRevokes => "--max-revokes",
         Control::Targets => "--target",
         Control::KeepGoing => "--keep-going",
+        Control::OnlyOffboarded => "`--only offboarded`",
         Control::LockTimeout => "--lock-timeout",
         Control::Timeout => "--timeout",
         Control::ForLogin => "--for-login",
@@ -97,6 +116,14 @@ fn flag_for(control: Control<'_>) -> String {
         other => return other.rust_name(),
     };
     flag.to_owned()
+}
+
+fn parse_variable(text: &str) -> Result<Variable, &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok(Variable {
+        name: name.to_owned(),
+        value: value.to_owned(),
+    })
 }
 
 /// Parses a time with its unit, such as `500ms`, or a bare number of seconds.

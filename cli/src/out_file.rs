@@ -122,7 +122,7 @@ impl OutFile {
 
 /// Whether `real_path` is the policy's main file or one that it includes, under any name.
 fn is_policy_file(real_path: &Path, policy: &Policy) -> bool {
-    for file in policy.files() {
+    for file in policy.files().chain(policy.directory_files()) {
         if let Ok(real_file) = file.canonicalize()
             && real_file == real_path
         {

@@ -15,6 +15,8 @@ pub enum Control<'a> {
     Targets,
     /// Going on without the targets that fail.
     KeepGoing,
+    /// Doing nothing but offboarding.
+    OnlyOffboarded,
     /// How long a statement may wait for a lock.
     LockTimeout,
     /// How long a system may take over one answer.
@@ -35,6 +37,7 @@ impl Control<'_> {
             Self::MaxRevokes => "Consent::max_revokes",
             Self::Targets => "Policy::only",
             Self::KeepGoing => "Options::keep_going",
+            Self::OnlyOffboarded => "Options::only",
             Self::LockTimeout => "Options::lock_timeout",
             Self::Timeout => "Options::timeout",
             Self::ForLogin => "Options::for_logins",

@@ -242,6 +242,15 @@ impl Error {
         self
     }
 
+    /// Says which directory each part is about.
+    pub(crate) fn in_directory(mut self, directory: &str) -> Self {
+        self.0.message = format!("directory {directory}: {}", self.0.message);
+        for other in std::mem::take(&mut self.0.others) {
+            self.0.others.push(other.in_directory(directory));
+        }
+        self
+    }
+
     pub(crate) fn from_problems(gathered: Gathered, sources: &Arc<Sources>) -> Self {
         let shown = gathered.errors.len();
         let mut summary = format!(

@@ -46,6 +46,7 @@ mod model;
 // What a target's section of the policy says.
 mod directory;
 mod people;
+mod provenance;
 mod rules;
 mod section;
 
@@ -70,10 +71,11 @@ mod policy;
 mod review;
 mod run;
 
-// From a live system or another tool's files to a policy.
+// Writing a policy: from a live system, from another tool's files, or from its own parts.
 mod convert;
 mod drafted;
 mod import;
+mod render;
 
 // Plans and answers as people read them.
 #[cfg(feature = "views")]
@@ -91,8 +93,9 @@ pub use crate::history::{Diff, DiffTarget};
 pub use crate::import::import;
 pub use crate::options::{Event, Options, Removal, Stop};
 pub use crate::plan::{Item, Operation, TargetPlan, Unmanaged};
-pub use crate::policy::Policy;
+pub use crate::policy::{Loader, Policy};
 pub use crate::problems::Mistake;
+pub use crate::provenance::Source;
 pub use crate::review::{Answer, Diagnosis, Explanation, Missing, Review};
 pub use crate::run::{
     Consent, Plan, Record, SavedPlan, Snapshots, TargetRecord, TargetResult, Totals,

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use crate::people::Accounts;
+use crate::provenance::Notes;
 use crate::source::Spanned;
 use crate::yaml::Fields;
 
-/// One target's part of a policy, merged from all its files.
+/// One target's part of a policy, merged from all its files and templates.
 #[non_exhaustive]
 pub struct Section<'a> {
     /// The target's name.
@@ -15,6 +16,8 @@ pub struct Section<'a> {
     pub fields: Fields<'a>,
     /// The policy's people, as accounts on this target.
     pub accounts: Accounts<'a>,
+    /// Where the `reason` of its entries is noted.
+    pub notes: Notes<'a>,
     /// What the policy's file names are relative to.
     pub folder: &'a Path,
     /// Whether it is its system's only target, which may then take its connection from the usual

@@ -1,7 +1,9 @@
 //! Reading a list of principals: `[bob, group:devs, { user: eve, expires: 2030-03-01 }]`.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
-use regrant_core::backend::{Accounts, Fields, Key, Node, Problem, Problems, Span, Spanned};
+use regrant_core::backend::{Account, Accounts, Fields, Key, Node, Notes, Problems, Span, Spanned};
 
 use super::keys;
 use crate::names;
@@ -33,6 +35,7 @@ pub(crate) enum Mention {
 pub(super) struct Item<'a> {
     pub name: Spanned<&'a str>,
     expires: Option<Timestamp>,
+    pub reason: Option<Arc<str>>,
 }
 
 /// Reads lists for one target.
@@ -40,12 +43,11 @@ pub(super) struct Item<'a> {
 pub(super) struct HolderReader<'a> {
     pub accounts: Accounts<'a>,
     pub problems: &'a Problems,
-    /// The target's name.
-    pub target: &'a str,
+    pub notes: Notes<'a>,
 }
 
 impl<'a> HolderReader<'a> {
-    /// A name, or the long form with `expires`.
+    /// A name, or the long form with `expires` or `reason`.
     pub fn item<'n>(&self, node: &'n Node) -> Option<Item<'n>>
     where
         'a: 'n,
@@ -55,14 +57,20 @@ impl<'a> HolderReader<'a> {
             return Some(Item {
                 name,
                 expires: None,
+                reason: None,
             });
         }
         let mut fields = node.fields("an entry that expires", self.problems);
-        fields.describe("Someone whose access has an end.");
+        fields.describe("Someone whose access has an end or a reason.");
         let name = fields.require(keys::HOLDER);
         let expires = fields.time(keys::EXPIRES);
+        let reason = self.notes.read_reason(&mut fields);
         let name = name?.spanned_text(self.problems)?;
-        Some(Item { name, expires })
+        Some(Item {
+            name,
+            expires,
+            reason,
+        })
     }
 
     /// Everyone in a list that takes no long form.
@@ -79,6 +87,7 @@ impl<'a> HolderReader<'a> {
         self.holders(&Item {
             name,
             expires: None,
+            reason: None,
         })
     }
 
@@ -87,11 +96,10 @@ impl<'a> HolderReader<'a> {
         let span = item.name.span;
         let mut principals = Vec::new();
         let mut mention = Mention::ByName;
-        if let Some(members) = self.accounts.group(&item.name, self.problems) {
+        self.notes.note_reason(span, item.reason.clone());
+        if let Some(members) = self.accounts.group(&item.name, self.problems, user_of) {
             mention = Mention::ByGroup;
-            for member in members {
-                principals.extend(self.member_account(&member, span));
-            }
+            principals = members;
         } else {
             let parsed = names::parse_principal(item.name.value);
             principals.extend(self.problems.accept(span, parsed));
@@ -108,20 +116,13 @@ impl<'a> HolderReader<'a> {
         }
         holders
     }
+}
 
-    /// Checks that a member of the group that is used at `group_span` has a valid Juju name.
-    fn member_account(&self, member: &Spanned<&str>, group_span: Span) -> Option<String> {
-        let message = match names::parse_user(member.value.trim()) {
-            Ok(user) => return Some(user),
-            Err(message) => message,
-        };
-        let target = self.target;
-        let help = format!(
-            "under `people`, give them `accounts: {{ {target}: NAME }}` or `not_on: [{target}]`"
-        );
-        let problem =
-            Problem::new(member.span, message).related(group_span, "the group is used here");
-        self.problems.error(problem.help(help));
-        None
+/// The user for the account of someone in a group.
+fn user_of(account: &Account<'_>) -> Result<String, String> {
+    let user = names::parse_user(account.name.trim())?;
+    if account.is_from_directory && user.eq_ignore_ascii_case(names::EVERYONE) {
+        return Err(format!("`{user}` is everyone, not a person's account"));
     }
+    Ok(user)
 }

@@ -17,6 +17,7 @@ impl TargetPolicy {
             name: target,
             mut fields,
             accounts,
+            notes,
             folder,
             is_sole,
             ..
@@ -35,7 +36,7 @@ impl TargetPolicy {
         let reader = HolderReader {
             accounts,
             problems,
-            target: target.value,
+            notes,
         };
         let parser = Parser {
             reader,
@@ -160,8 +161,11 @@ impl Parser<'_> {
         let keeps_higher = fields.boolean(keys::KEEP_HIGHER);
         let keeps_higher = keeps_higher.unwrap_or(self.keeps_higher_by_default);
 
+        let reason = self.reader.notes.read_reason(&mut fields);
+
         let mut assignments = Vec::new();
-        for (level, item) in items {
+        for (level, mut item) in items {
+            item.reason = item.reason.or(reason.clone());
             if !is_exclusive && level.is_some() && item.name.value.starts_with("group:") {
                 self.problems
                     .error(group_needs_exclusive(&name, &item.name, level));

@@ -123,6 +123,13 @@ impl Grantee {
         }
     }
 
+    /// The user for a name from a directory. It is folded like any other, but a quote or a prefix in
+    /// it is part of the name.
+    pub fn user_named(name: &str) -> Result<Self, String> {
+        check_length(name)?;
+        Ok(Self::User(name.to_ascii_uppercase()))
+    }
+
     /// Reads a share's name, with or without its prefix.
     pub fn parse_share(text: &str) -> Result<Self, String> {
         let text = without_prefix(text.trim(), SHARE_PREFIX)

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use regrant_core::backend::{
     Attributes, Dialect, Fields, Key, KindId, ObjectId, PrincipalId, PrincipalKind, Privileges,
-    Rules, Section, State, Vocabulary,
+    ReadLoginAttributes, Rules, Section, State, Vocabulary,
 };
 
 pub(crate) use self::extra_privileges::EXTRA_PRIVILEGES;
@@ -99,6 +99,14 @@ impl Dialect for Spelling {
 
     fn account(&self, text: &str) -> Result<String, String> {
         Ok(Grantee::parse_user(text)?.principal())
+    }
+
+    fn literal_account(&self, name: &str) -> Result<String, String> {
+        Ok(Grantee::user_named(name)?.principal())
+    }
+
+    fn login_attributes(&self) -> Option<ReadLoginAttributes> {
+        Some(users::read_for_logins)
     }
 
     fn principal_pattern(&self, text: &str) -> String {

@@ -60,12 +60,10 @@ pub(super) fn read(section: &mut Section<'_>, public_keys: &mut PublicKeys) -> V
         let mut attributes = Attributes::new();
         if !body.is_empty() {
             let mut fields = body.fields("a user", problems);
-            let mut reader = UserReader {
-                name: name.span,
-                attributes: read_comment(&mut fields),
-                fields,
-            };
-            reader.read_properties();
+            let mut reader = UserReader::with_properties(name.span, &mut fields);
+            if let Some(is_disabled) = reader.fields.boolean(DISABLED) {
+                reader.set(LOGIN, !is_disabled);
+            }
             for slot in &SLOTS {
                 reader.read_key(slot, section.folder, public_keys);
             }
@@ -85,6 +83,12 @@ pub(super) fn read(section: &mut Section<'_>, public_keys: &mut PublicKeys) -> V
     users
 }
 
+/// What `logins` may give to each of its users. A key is not among that, since it would let each log
+/// in as all the others.
+pub(super) fn read_for_logins(fields: &mut Fields<'_>) -> Attributes {
+    UserReader::with_properties(fields.span(), fields).attributes
+}
+
 fn parse_name(text: &str) -> Result<Grantee, String> {
     if text.contains("{schema}") || text.contains("{database}") {
         return Err("a placeholder stands only in a role's name".to_owned());
@@ -92,14 +96,28 @@ fn parse_name(text: &str) -> Result<Grantee, String> {
     Grantee::parse_user(text)
 }
 
-struct UserReader<'a> {
+struct UserReader<'a, 'f> {
     /// Where the user is declared.
     name: Span,
-    fields: Fields<'a>,
+    fields: &'a mut Fields<'f>,
     attributes: Attributes,
 }
 
-impl UserReader<'_> {
+impl<'a, 'f> UserReader<'a, 'f> {
+    /// Starts with the properties that many users can have in common.
+    fn with_properties(name: Span, fields: &'a mut Fields<'f>) -> Self {
+        let mut reader = Self {
+            name,
+            attributes: read_comment(fields),
+            fields,
+        };
+        reader.read_word(TYPE, &users::TYPES);
+        reader.read_word(DEFAULT_SECONDARY_ROLES, &[users::ALL, NONE]);
+        reader.read_name(DEFAULT_ROLE);
+        reader.read_name(DEFAULT_WAREHOUSE);
+        reader
+    }
+
     fn set(&mut self, attribute: &str, value: impl ToString) {
         self.attributes.insert(attribute.into(), value.to_string());
     }
@@ -107,16 +125,6 @@ impl UserReader<'_> {
     fn report(&self, span: Span, message: String, help: impl Into<String>) {
         let problem = Problem::new(span, message).help(help);
         self.fields.problems().error(problem);
-    }
-
-    fn read_properties(&mut self) {
-        self.read_word(TYPE, &users::TYPES);
-        self.read_word(DEFAULT_SECONDARY_ROLES, &[users::ALL, NONE]);
-        self.read_name(DEFAULT_ROLE);
-        self.read_name(DEFAULT_WAREHOUSE);
-        if let Some(is_disabled) = self.fields.boolean(DISABLED) {
-            self.set(LOGIN, !is_disabled);
-        }
     }
 
     fn read_word(&mut self, key: Key, words: &[&str]) {

@@ -112,6 +112,7 @@ impl Apply {
             options.only = saved.only().to_vec();
         }
 
+        let policy = global.loader().read_directories(policy, &options).await?;
         let mut plan = policy.plan(&options).await?;
         self.print_plan(&plan)?;
         if let Some(saved) = &saved {

@@ -12,6 +12,7 @@ mod import;
 mod man;
 mod plan;
 mod question;
+mod render;
 mod report;
 mod schema;
 mod snapshot;
@@ -27,6 +28,7 @@ use crate::global::Global;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Validate(validate::Validate),
+    Render(render::Render),
     Plan(plan::Plan),
     Apply(apply::Apply),
     Import(import::Import),
@@ -47,6 +49,7 @@ impl Command {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         match self {
             Self::Validate(command) => command.run(global),
+            Self::Render(command) => command.run(global),
             Self::Plan(command) => command.run(global).await,
             Self::Apply(command) => command.run(global).await,
             Self::Import(command) => command.run(global).await,
@@ -57,7 +60,7 @@ impl Command {
             Self::Report(command) => command.run(global).await,
             Self::Snapshot(command) => command.run(global).await,
             Self::Diff(command) => command.run(global).await,
-            Self::Schema(command) => command.run(),
+            Self::Schema(command) => command.run(global),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),
         }

@@ -81,7 +81,7 @@ impl Plan {
         let mut options = self.planning.options(global)?;
         options.for_logins = for_logins;
 
-        let plan = self.source.plan(&policy, &options).await?;
+        let plan = self.source.plan(policy, &options, global).await?;
         options.stop.check()?;
 
         // A plan that apply would refuse is not worth saving, unless its other targets can go on.

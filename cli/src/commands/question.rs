@@ -58,7 +58,7 @@ impl Question<'_> {
         let policy = global.policy()?;
         let options = global.options()?;
         // The process is about to end, and freeing all that a large server holds takes time.
-        let review = ManuallyDrop::new(flags.source.review(&policy, &options).await?);
+        let review = ManuallyDrop::new(flags.source.review(policy, &options, global).await?);
         options.stop.check()?;
 
         let answer = match self {

@@ -11,7 +11,7 @@ use crate::exit::Exit;
 use crate::global::Global;
 use crate::out_file::OutFile;
 use crate::output;
-use crate::source::Source;
+use crate::source::{Source, with_people};
 
 /// Write an access review as one self-contained page
 #[derive(clap::Args)]
@@ -44,9 +44,9 @@ impl Report {
             .sparing(&self.since)?;
         let options = global.options()?;
         let content = match &self.since {
-            Some(old) => self.compare(old, &policy, &options, global).await?,
+            Some(old) => self.compare(old, policy, &options, global).await?,
             None => Content {
-                review: self.source.review(&policy, &options).await?,
+                review: self.source.review(policy, &options, global).await?,
                 changes: None,
             },
         };
@@ -65,12 +65,14 @@ impl Report {
     async fn compare(
         &self,
         old_path: &Path,
-        policy: &Policy,
+        policy: Policy,
         options: &Options,
         global: &Global,
     ) -> Result<Content> {
         let mut old = Snapshots::load(old_path)?;
-        let mut new = match self.source.load()? {
+        let stored = self.source.load()?;
+        let policy = with_people(policy, stored.as_ref(), options, global).await?;
+        let mut new = match stored {
             Some(new) => new,
             None => policy.snapshot(options).await?,
         };

@@ -1,9 +1,9 @@
 //! `regrant schema`
 
-use regrant_core::{Policy, Result};
+use regrant_core::Result;
 
-use crate::backends;
 use crate::exit::Exit;
+use crate::global::Global;
 use crate::output::{self, Stream};
 
 /// Print the policy's JSON Schema, for editors
@@ -16,8 +16,8 @@ Then start the policy with: # yaml-language-server: $schema=regrant.schema.json"
 pub struct Schema {}
 
 impl Schema {
-    pub fn run(self) -> Result<Exit> {
-        let schema = Policy::schema(backends::ALL);
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let schema = global.loader().schema();
         Stream::Results.write(|out| output::json(&schema, out))?;
         Ok(Exit::Done)
     }

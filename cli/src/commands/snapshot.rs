@@ -34,6 +34,7 @@ impl Snapshot {
         let mut options = global.options()?;
         options.for_logins = for_logins;
 
+        let policy = global.loader().read_directories(policy, &options).await?;
         let json = policy.snapshot(&options).await?.to_json()?;
         options.stop.check()?;
         file.write(|out| out.write_all(json.as_bytes()))?;

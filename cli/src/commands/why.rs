@@ -59,7 +59,7 @@ impl Why {
         let policy = global.policy()?;
         let options = global.options()?;
         // The process is about to end, and freeing all that a large server holds takes time.
-        let review = ManuallyDrop::new(self.source.review(&policy, &options).await?);
+        let review = ManuallyDrop::new(self.source.review(policy, &options, global).await?);
         options.stop.check()?;
 
         let explanation = review.why(&self.principal, &self.privilege, &self.object)?;

@@ -34,6 +34,15 @@ pub(crate) struct Alike {
 impl Alike {
     /// Sorts those who are `is_asked` about. Each id must mean the same in all of `states`.
     pub fn among(states: &[&EffectiveAccess<'_>], is_asked: impl Fn(PrincipalId) -> bool) -> Self {
+        Self::apart_from(FxHashSet::default(), states, is_asked)
+    }
+
+    /// The same, where each of those who are `named` is like no other.
+    pub fn apart_from(
+        mut named: FxHashSet<PrincipalId>,
+        states: &[&EffectiveAccess<'_>],
+        is_asked: impl Fn(PrincipalId) -> bool,
+    ) -> Self {
         let Some(first_state) = states.first() else {
             return Self {
                 classes: Vec::new(),
@@ -41,7 +50,6 @@ impl Alike {
         };
         let principals = first_state.state.principals();
         let mut classes = vec![Vec::new(); principals.len()];
-        let mut named = FxHashSet::default();
         for access in states {
             add_named(access.state, &mut named);
         }

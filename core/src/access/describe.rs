@@ -54,6 +54,9 @@ pub struct Access {
     /// The file and line that give it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    /// The `reason` of each membership on the path that has one, and then that of the rule.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule_reason: Option<String>,
     /// The views, routines and partitions on the way, from the one that the principal uses.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub through_objects: Vec<String>,
@@ -101,6 +104,7 @@ impl Access {
             set_role: route.set_role(state).map(str::to_owned),
             blocked_by: route.blocked_by(state),
             rule: None,
+            rule_reason: diff.reasons_along(chain, None),
             through_objects: Vec::new(),
             columns: Vec::new(),
             statement: None,
@@ -137,6 +141,11 @@ pub(crate) fn privilege_words(state: &State, id: ObjectId, privileges: Privilege
 /// "alice -> analysts -> reporting"
 pub(crate) fn chain_words(state: &State, chain: &[PrincipalId]) -> String {
     names(state, chain).join(" -> ")
+}
+
+/// A `reason`, set apart from regrant's own remarks.
+pub(super) fn quoted(reason: String) -> String {
+    format!("\"{reason}\"")
 }
 
 pub(super) fn names<'a>(state: &'a State, principals: &[PrincipalId]) -> Vec<&'a str> {
@@ -250,6 +259,7 @@ impl TracedRoute {
         if let Some(rule) = self.rule {
             remarks.push(diff.sources.locate(rule));
         }
+        remarks.extend(diff.reasons_along(&self.chain, self.rule).map(quoted));
         remarks
     }
 
@@ -344,6 +354,7 @@ impl TracedRoute {
         access.database = state.omitted_database(first).map(str::to_owned);
         access.implied_by = self.route.implied_by(state, first);
         access.rule = self.rule.map(|rule| diff.sources.locate(rule));
+        access.rule_reason = diff.reasons_along(&self.chain, self.rule);
         if let Some(detour) = &self.route.detour {
             for &id in &detour.through {
                 access.through_objects.push(state.path(id));

@@ -31,7 +31,7 @@ use crate::words::some_of;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Violation {
-    /// The access, with its path.
+    /// The access, with its path. Its `rule_reason` is that of the `forbid` rule.
     #[serde(flatten)]
     pub access: Access,
     /// The file and line of the `forbid` rule.
@@ -54,8 +54,12 @@ impl Breach {
     pub fn violations<'a>(&'a self, diff: &'a TargetDiff) -> impl Iterator<Item = Violation> + 'a {
         let forbidden_by = diff.sources.locate(self.rule);
         let accesses = self.traced.accesses(diff, diff.after());
+        let reason = diff.reasons_along(&[], Some(self.rule));
         accesses.map(move |access| Violation {
-            access,
+            access: Access {
+                rule_reason: reason.clone(),
+                ..access
+            },
             forbidden_by: forbidden_by.clone(),
             new: self.is_new,
         })

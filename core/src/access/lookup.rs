@@ -167,7 +167,7 @@ pub(crate) fn near_objects(state: &State, text: &str) -> Vec<String> {
 
 /// The account that `person` has on the target, if it exists.
 pub(crate) fn account(diff: &TargetDiff, people: &People, person: &str) -> Option<PrincipalId> {
-    let written = people.account(person, &diff.name)?;
+    let written = &*people.account(person, &diff.name)?;
     let state = &diff.before;
     match (&diff.wanted.dialect, state.vocabulary.fold_account) {
         (Some(dialect), _) => existing(state, &dialect.account(written).ok()?),

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::describe::{Access, chain_words};
+use super::describe::{Access, chain_words, quoted};
 use super::holding::{Basis, Holding};
 use super::reach::EffectiveAccess;
 use super::route::Route;
@@ -57,7 +57,8 @@ impl RoleRoute {
 
     /// "alice -> oncall: admin on role payroll"
     #[cfg_attr(not(feature = "views"), expect(dead_code))]
-    pub fn sentence(&self, state: &State) -> String {
+    pub fn sentence(&self, diff: &TargetDiff) -> String {
+        let state = &diff.before;
         let role = state.name(self.role);
         let mut remarks = Vec::new();
         let right = match self.right {
@@ -75,6 +76,7 @@ impl RoleRoute {
         if let Some(statement) = &self.statement {
             remarks.push(format!("self-grant: {statement}"));
         }
+        remarks.extend(diff.reasons_along(&self.chain, None).map(quoted));
         let sentence = format!("{}: {right}", chain_words(state, &self.chain));
         if remarks.is_empty() {
             return sentence;

@@ -16,6 +16,13 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
     for leaver in &wanted.leavers {
         leavers.entry(leaver.value).or_insert(leaver.span);
     }
+    for dropout in wanted.dropouts() {
+        // The line that offboards someone says more than `logins` does.
+        if !leavers.contains_key(&dropout.value) {
+            let cause = Cause::Offboarded(dropout.span);
+            changes.extend(switch_off(state, dropout.value, &["login"], cause));
+        }
+    }
     for (id, principal) in state.principals() {
         let stated = wanted.attributes.get(&id).unwrap_or(&nothing);
         match wanted.management(id) {

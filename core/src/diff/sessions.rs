@@ -1,4 +1,5 @@
-//! Ending the connections of leavers, and of those whose membership has expired.
+//! Ending the connections of leavers, of those who have dropped out of `logins`, and of those whose
+//! membership has expired.
 //!
 //! A connection outlasts its login, and keeps a role that it has switched to. One may open at any
 //! moment until the change is made, so the step is planned for whoever can log in, connected or
@@ -94,7 +95,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
         return Vec::new();
     }
     let mut causes: BTreeMap<PrincipalId, Cause> = BTreeMap::new();
-    for leaver in &wanted.leavers {
+    for leaver in wanted.dropouts().chain(wanted.leavers.iter().cloned()) {
         causes.insert(leaver.value, Cause::Offboarded(leaver.span));
     }
     for lapse in wanted.lapses(state) {

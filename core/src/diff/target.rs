@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::model::{Change, State};
-use crate::source::Sources;
+use crate::model::{Change, PrincipalId, State};
+use crate::provenance::{Provenance, Source};
+use crate::source::{Sources, Span};
 use crate::wanted::Wanted;
 
 /// A system as it is and as it will be.
@@ -26,6 +27,7 @@ pub(crate) struct TargetDiff {
     pub name: String,
     /// The policy's text, which rules are located in.
     pub sources: Arc<Sources>,
+    pub provenance: Arc<Provenance>,
     pub before: State,
     pub wanted: Wanted,
     /// For a review, the mistakes in the policy that left the changes unknown.
@@ -41,6 +43,7 @@ impl TargetDiff {
         Self {
             name: name.to_owned(),
             sources: sources.clone(),
+            provenance: Arc::default(),
             before,
             wanted,
             mistakes: Vec::new(),
@@ -66,6 +69,34 @@ impl TargetDiff {
     /// The system as it will be.
     pub fn after(&self) -> &State {
         self.after.as_ref().unwrap_or(&self.before)
+    }
+
+    /// The group that has the change's principal, if its entry names one.
+    pub fn source_of(&self, change: &Change) -> Option<&Arc<Source>> {
+        let principal = self.before.name(change.principal);
+        self.provenance.source(change.cause.span()?, principal)
+    }
+
+    /// The `reason` of each membership in a chain of roles, and then that of the `rule` at its end.
+    pub fn reasons_along(&self, chain: &[PrincipalId], rule: Option<Span>) -> Option<String> {
+        if !self.provenance.has_reasons() {
+            return None;
+        }
+        let steps = chain.windows(2);
+        let memberships = steps.filter_map(|step| self.wanted.membership(step[1], step[0]));
+        let entries = memberships.map(|membership| membership.span).chain(rule);
+        let reasons = entries.filter_map(|entry| self.provenance.reason(entry));
+        let reasons = Vec::from_iter(reasons.map(|reason| &**reason));
+        (!reasons.is_empty()).then(|| reasons.join("; "))
+    }
+
+    /// Where a rule is, with its `reason`: `regrant.yaml:14 "Audit 2030"`.
+    pub fn cite(&self, rule: Span) -> String {
+        let place = self.sources.locate(rule);
+        match self.provenance.reason(rule) {
+            Some(reason) => format!("{place} \"{reason}\""),
+            None => place,
+        }
     }
 
     pub fn difference(&self) -> Difference<'_> {

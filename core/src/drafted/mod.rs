@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 use serde_json::{Map, json};
 
+pub(crate) use self::yaml::document;
 use crate::backend::Backend;
 use crate::draft::{Draft, unused_name};
 use crate::error::Result;
@@ -62,7 +63,7 @@ impl Drafted {
             taken_names.insert(name);
         }
         let notes = printable_and_unique(&notes);
-        let text = yaml::document(heading, &notes, &root);
+        let text = document(heading, &notes, &root);
         let policy = Policy::parse("the new policy", text.clone(), backends)?;
         Ok((Self { text, notes }, policy))
     }

@@ -30,7 +30,7 @@ const WIDTH: usize = 120;
 const TARGET_INDENT: usize = 4;
 
 /// The text of `root`, under a comment with the `heading` and a list of the `notes`.
-pub(super) fn document(heading: &str, notes: &[String], root: &Value) -> String {
+pub(crate) fn document(heading: &str, notes: &[String], root: &Value) -> String {
     let mut writer = Writer::default();
     writer.line(&format!("# {}", escape(heading, &[])));
     if !notes.is_empty() {
@@ -161,13 +161,13 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::policy::Loader;
     use crate::problems::Problems;
-    use crate::yaml::{Budget, parse_one};
 
     fn awkward() -> impl Strategy<Value = String> {
         let pieces = [
             "a", "no", "null", "~", "7", " ", "\t", "\n", "\r", "#", ":", ",", "-", "'", "\"",
-            "\\", "*", "{", "]",
+            "\\", "*", "{", "]", "$", "${a}",
         ];
         let piece = prop_oneof![
             3 => prop::sample::select(pieces.to_vec()).prop_map(str::to_owned),
@@ -195,8 +195,8 @@ mod tests {
             });
             let root = json!({ "system": { "target": target } });
             let text = document(&name, &names, &root);
-            let read = parse_one(0, &text, &mut Budget::new(usize::MAX), &Problems::default());
-            prop_assert_eq!(read.map(|node| node.to_json()), Some(root), "{}", text);
+            let read = Loader::new(&[]).tree("policy".as_ref(), text.clone(), &Problems::default());
+            prop_assert_eq!(read.ok().map(|tree| tree.root().to_json()), Some(root), "{}", text);
         }
     }
 }

@@ -3,10 +3,14 @@
 //! A chain of grant options is unwound whole or not at all. So when the revoke of one link cannot
 //! be made, the repairs and cascades on the same object go too, and so does the revoke from that
 //! link's grantor, which they were for.
+//!
+//! Someone who has dropped out of `logins` is known only by their membership in its role. So that
+//! stays for as long as their login or their connections do, and each later run finds them again.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::backend::GivenUp;
+use crate::diff::Difference;
 use crate::model::{Action, Cause, Change, ObjectId, PrincipalId};
 
 /// What a change is on: one of its objects, or else the role of a membership.
@@ -34,11 +38,19 @@ impl Abandoned {
 }
 
 /// The changes that are left.
-pub(super) fn leave_out(changes: &[Change], given_up: &[GivenUp]) -> Vec<Change> {
+pub(super) fn leave_out(difference: &Difference<'_>, given_up: &[GivenUp]) -> Vec<Change> {
+    let Difference {
+        changes, wanted, ..
+    } = *difference;
+    let mut unfinished_dropouts = FxHashSet::default();
     let mut whole_changes = FxHashSet::default();
     let mut by_subject: FxHashMap<Subject, Abandoned> = FxHashMap::default();
     for part in given_up {
         let change = &changes[part.change];
+        if matches!(change.cause, Cause::Offboarded(_)) && wanted.has_dropped_out(change.principal)
+        {
+            unfinished_dropouts.insert(change.principal);
+        }
         let mut subjects = Vec::from_iter(role_of(change));
         match part.object {
             Some(object) => subjects.push(Subject::Object(object)),
@@ -56,6 +68,10 @@ pub(super) fn leave_out(changes: &[Change], given_up: &[GivenUp]) -> Vec<Change>
         }
     }
 
+    let logins_role = wanted
+        .logins
+        .as_ref()
+        .map(|logins| Subject::Role(logins.role));
     let mut left = Vec::new();
     for (index, change) in changes.iter().enumerate() {
         let goes = |subject| {
@@ -64,6 +80,9 @@ pub(super) fn leave_out(changes: &[Change], given_up: &[GivenUp]) -> Vec<Change>
                 .is_some_and(|abandoned| abandoned.takes_along(index, change))
         };
         if whole_changes.contains(&index) || role_of(change).is_some_and(goes) {
+            continue;
+        }
+        if unfinished_dropouts.contains(&change.principal) && role_of(change) == logins_role {
             continue;
         }
         let mut rest = change.clone();

@@ -1,6 +1,7 @@
 //! One change on one object, in words that mean the same in every run.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -8,6 +9,7 @@ use crate::diff::TargetDiff;
 use crate::model::{
     Action, Cause, Change, MemberOptions, ObjectId, PrincipalId, Privileges, State,
 };
+use crate::provenance::Source;
 
 /// What a change does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -141,6 +143,12 @@ pub struct Item {
     /// The file and line that ask for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    /// The `reason` that the policy gives there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule_reason: Option<Arc<str>>,
+    /// The group that has the principal, if that line names a group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Arc<Source>>,
 }
 
 /// The change once for each of its objects, or once if it is about a role or a membership.
@@ -161,6 +169,7 @@ pub(crate) fn items<'a>(
 /// What all the items of a change have in common.
 pub(crate) fn shared_item(diff: &TargetDiff, change: &Change) -> Item {
     let principal = diff.before.name(change.principal);
+    let entry = change.cause.span();
     let mut item = Item {
         action: Operation::of(change),
         principal: principal.to_owned(),
@@ -178,7 +187,9 @@ pub(crate) fn shared_item(diff: &TargetDiff, change: &Change) -> Item {
         from: None,
         to: None,
         reason: reason(change.cause),
-        rule: change.cause.span().map(|span| diff.sources.locate(span)),
+        rule: entry.map(|span| diff.sources.locate(span)),
+        rule_reason: entry.and_then(|span| diff.provenance.reason(span)).cloned(),
+        source: diff.source_of(change).cloned(),
     };
     item.set_details(&diff.before, change);
     item

@@ -69,7 +69,7 @@ impl Going {
         if let Action::Alter { key, .. } = &change.action
             && &**key == "login"
             && change.narrows()
-            && wanted.is_managed(who)
+            && wanted.manages_login_of(who)
         {
             self.logins += 1;
         }
@@ -148,7 +148,7 @@ fn judged_grantees(state: &State, wanted: &Wanted, id: ObjectId) -> usize {
 fn all_logins(&Difference { before, wanted, .. }: &Difference<'_>) -> usize {
     let mut logins = 0;
     for (id, role) in before.principals() {
-        logins += usize::from(role.is("login") && wanted.is_managed(id));
+        logins += usize::from(role.is("login") && wanted.manages_login_of(id));
     }
     logins
 }

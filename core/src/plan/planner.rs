@@ -76,6 +76,7 @@ impl Planner<'_> {
     /// Like [`Self::compare`], but `narrow` may leave changes out.
     pub fn compare_some(self, narrow: impl FnOnce(&State, &mut Vec<Change>)) -> Result<Comparison> {
         let problems = Problems::default();
+        problems.set_lineage(self.target.lineage.clone());
         let Resolution { baseline, wanted } = self.resolve(&problems)?;
 
         let _span = debug_span!("diff").entered();
@@ -83,6 +84,7 @@ impl Planner<'_> {
         narrow(&baseline, &mut found.changes);
         debug!(changes = found.changes.len(), "diffed");
         let mut diff = TargetDiff::new(&self.target.name, self.sources, baseline, wanted);
+        diff.provenance = self.target.provenance.clone();
         if !diff.wanted.forbidden.is_empty() {
             name_opaque_routines(&mut diff.before);
         }
@@ -90,7 +92,7 @@ impl Planner<'_> {
 
         outweighed::check(&diff.difference(), &problems);
         inherited::check_revokes(&diff.difference(), &problems);
-        let mut incomplete = Vec::new();
+        let mut incomplete = Vec::from_iter(self.unread_directory());
         for mistake in leavers::near_names(&diff.before, &diff.wanted, &problems) {
             // When only removals are made, one leaver's misspelt name must not keep the others in.
             if self.is_partial() {
@@ -140,7 +142,7 @@ impl Planner<'_> {
         let mut rendered = backend.render(self.snapshot, &diff.difference(), self.options)?;
         while !rendered.script.given_up.is_empty() {
             let parts = rendered.script.given_up;
-            let changes = given_up::leave_out(diff.changes(), &parts);
+            let changes = given_up::leave_out(&diff.difference(), &parts);
             Arc::make_mut(&mut diff).set_changes(changes);
             let causes: BTreeSet<String> = parts.into_iter().map(|part| part.cause).collect();
             incomplete.extend(causes);
@@ -179,6 +181,15 @@ impl Planner<'_> {
                 .keep_only(&self.options.only, &resolution.baseline);
         }
         Ok(resolution)
+    }
+
+    /// A run that only offboards goes on without a directory that fails.
+    fn unread_directory(self) -> Option<String> {
+        let cause = self.target.unread.as_ref()?.cause.as_ref()?;
+        Some(format!(
+            "only those whom `people` offboards are judged, and not who has left a directory: {}",
+            cause.headline()
+        ))
     }
 
     /// Whether the run makes only some removals, so that the other rules need not fit the server.

@@ -183,7 +183,7 @@ impl TargetPlan {
             if !breaches[0].is_new {
                 continue;
             }
-            let rule = self.diff.sources.locate(breaches[0].rule);
+            let rule = self.diff.cite(breaches[0].rule);
             let path = some_of(breaches.iter().map(|breach| breach.sentence(&self.diff)), 1);
             let message = format!("the plan would break the `forbid` rule at {rule}: {path}");
             let help = "nothing was changed; take that path out of the policy, or change the \

@@ -5,86 +5,48 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::people::{ACCOUNTS, GROUP_PREFIX, GROUPS, OFFBOARDED, PEOPLE};
+use crate::people::People;
 use crate::problems::Problem;
 use crate::rules::{PROFILE, PROFILES};
-use crate::source::Span;
+use crate::source::{Span, Spanned};
 use crate::yaml::{Budget, Entry, Node, Value, weight_of_scalar};
 
-/// Each target takes a vocabulary of its own, and is compared with all the others.
-const MOST_TARGETS: usize = 2_000;
 /// No built-in profile has more kinds of object than this, nor more privileges.
 const BUILT_IN_PROFILE: ProfileSize = ProfileSize {
     kinds: 5,
     weight: 10,
 };
 
-/// Refuses a policy that would pass its budget once it is expanded.
-pub(super) fn check(root: &Node, budget: &mut Budget) -> Result<(), Problem> {
-    let people = PeopleWeights::of(root);
-    let mut targets = 0;
-    for system in root.as_entries() {
-        if system.key == GROUPS.name() || system.key == PEOPLE.name() {
-            continue;
-        }
-        for target in system.node.as_entries() {
-            targets += 1;
-            if targets > MOST_TARGETS {
-                let message = format!("the policy has more than {MOST_TARGETS} targets");
-                return Err(
-                    Problem::new(target.span, message).help("split it into several policies")
-                );
-            }
-            let mut counter = TargetCounter {
-                budget,
-                groups: &people.groups,
-                profiles: profile_sizes(&target.node),
-            };
-            counter.spend(
-                target.span,
-                people.offboarded,
-                "its offboarded people are counted for each target",
-            )?;
-            counter.visit(&target.node)?;
-        }
-    }
-    Ok(())
+/// Charges the budget for one target, and refuses it if that is more than is left.
+pub(super) fn check(
+    name: &Spanned<&str>,
+    target: &Node,
+    people: &People,
+    budget: &mut Budget,
+) -> Result<(), Problem> {
+    let mut counter = TargetCounter {
+        budget,
+        people,
+        target: name.value,
+        groups: FxHashMap::default(),
+        profiles: profile_sizes(target),
+    };
+    let leavers = people.leavers();
+    let leavers = leavers.map(|leaver| people.weight_of_person(leaver.value, name.value));
+    let when = "its offboarded people are counted for each target";
+    counter.spend(name.span, leavers.sum(), when)?;
+    counter.visit(target)
 }
 
-/// What the policy's people add to a target.
-struct PeopleWeights<'a> {
-    /// The weight of each group's accounts.
-    groups: FxHashMap<&'a str, usize>,
-    /// The weight of all the leavers' accounts.
-    offboarded: usize,
-}
-
-impl<'a> PeopleWeights<'a> {
-    fn of(root: &'a Node) -> Self {
-        // A person counts as the longest of their accounts.
-        let mut persons = FxHashMap::default();
-        let mut offboarded = 0;
-        for person in entries_under(root, PEOPLE.name()) {
-            let mut longest = weight_of_scalar(&person.key);
-            for account in entries_under(&person.node, ACCOUNTS.name()) {
-                longest = longest.max(weight(&account.node));
-            }
-            persons.insert(person.key.as_str(), longest);
-            if person.node.child(OFFBOARDED.name()).is_some() {
-                offboarded += longest;
-            }
-        }
-
-        let mut groups = FxHashMap::default();
-        for group in entries_under(root, GROUPS.name()) {
-            let mut total = 0;
-            for name in group.node.as_items().iter().filter_map(Node::as_text) {
-                total += persons.get(name).copied().unwrap_or(weight_of_scalar(name));
-            }
-            groups.insert(group.key.as_str(), total);
-        }
-        Self { groups, offboarded }
-    }
+/// The refusal of a policy that is past its budget `when` something is worked out.
+pub(super) fn too_large(span: Span, budget: &Budget, when: &str) -> Problem {
+    let message = format!(
+        "the policy has more than {} values once {when}",
+        budget.limit()
+    );
+    let help = "name a large group in one role and use that role, use patterns, \
+        or split it into several policies";
+    Problem::new(span, message).help(help)
 }
 
 #[derive(Clone, Copy)]
@@ -109,7 +71,10 @@ fn profile_sizes(target: &Node) -> FxHashMap<&str, ProfileSize> {
 /// Charges the budget for each use of a group or a profile in one target.
 struct TargetCounter<'a> {
     budget: &'a mut Budget,
-    groups: &'a FxHashMap<&'a str, usize>,
+    people: &'a People,
+    target: &'a str,
+    /// The weights of the groups so far, by index.
+    groups: FxHashMap<usize, usize>,
     profiles: FxHashMap<&'a str, ProfileSize>,
 }
 
@@ -118,8 +83,9 @@ impl TargetCounter<'_> {
         match &node.value {
             Value::Empty | Value::Probe(_) => {}
             Value::Text(text) => {
-                if let Some(name) = text.strip_prefix(GROUP_PREFIX) {
-                    let members = self.groups.get(name.trim()).copied().unwrap_or(0);
+                if let Some(index) = self.people.groups.index_of(text) {
+                    let weigh = || self.people.weight_of_group(index, self.target);
+                    let members = *self.groups.entry(index).or_insert_with(weigh);
                     self.spend(node.span, members, "its groups are written out")?;
                 }
             }
@@ -162,17 +128,11 @@ impl TargetCounter<'_> {
         if self.budget.spend(values) {
             return Ok(());
         }
-        let message = format!(
-            "the policy has more than {} values once {when}",
-            self.budget.limit()
-        );
-        let help = "name a large group in one role and use that role, use patterns, \
-            or split it into several policies";
-        Err(Problem::new(span, message).help(help))
+        Err(too_large(span, self.budget, when))
     }
 }
 
-fn weight(node: &Node) -> usize {
+pub(super) fn weight(node: &Node) -> usize {
     match &node.value {
         Value::Empty | Value::Probe(_) => 1,
         Value::Text(text) => weight_of_scalar(text),

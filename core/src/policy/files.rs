@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 
 use super::include::FileFinder;
+use super::merge;
 use super::top_level::INCLUDE;
-use super::{expansion, merge};
 use crate::problems::{Problem, Problems};
 use crate::source::{Sources, Span, Spanned};
 use crate::text_file::{LARGEST_INPUT_BYTES, LARGEST_INPUT_MIB, read_text};
@@ -17,7 +17,7 @@ const MOST_VALUES: usize = 5_000_000;
 const MOST_FILES: usize = 10_000;
 
 /// Reads a policy's main file and all that it includes, depth first.
-pub(super) struct Loader<'a> {
+pub(super) struct FileReader<'a> {
     pub sources: Sources,
     problems: &'a Problems,
     /// The real path of each file that has been read or is waiting to be.
@@ -28,11 +28,11 @@ pub(super) struct Loader<'a> {
     waiting: Vec<Spanned<PathBuf>>,
     has_missed_a_file: bool,
     bytes: Budget,
-    values: Budget,
+    pub values: Budget,
     finder: FileFinder,
 }
 
-impl<'a> Loader<'a> {
+impl<'a> FileReader<'a> {
     pub fn new(problems: &'a Problems) -> Self {
         Self {
             sources: Sources::default(),
@@ -49,7 +49,7 @@ impl<'a> Loader<'a> {
 
     /// The tree of `text` and all that it includes. `None` if a file is missing, empty or not
     /// YAML, since what it defines would then be missed everywhere else.
-    pub fn load(&mut self, path: &Path, text: String) -> Option<Node> {
+    pub fn read(&mut self, path: &Path, text: String) -> Option<Node> {
         if let Ok(real_path) = path.canonicalize() {
             self.seen.insert(real_path);
         }
@@ -87,15 +87,10 @@ impl<'a> Loader<'a> {
         if self.has_missed_a_file || !are_all_maps {
             return None;
         }
-        let merged = Node {
+        Some(Node {
             span,
             value: merge::top_level(entries, self.problems),
-        };
-        if let Err(problem) = expansion::check(&merged, &mut self.values) {
-            self.problems.error(problem);
-            return None;
-        }
-        Some(merged)
+        })
     }
 
     fn is_past_a_limit(&self) -> bool {

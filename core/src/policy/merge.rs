@@ -1,7 +1,7 @@
 //! Merging a policy's files into one tree.
 //!
 //! Maps merge key by key, and a target's lists of rules add up. Anything else may stand in only
-//! one file, and so may one whole role, profile, group or person. These two files
+//! one file, and so may one whole role, template, group or person. These two files
 //!
 //! ```yaml
 //! postgres: { app: { roles: { a: }, grants: [RULE_1] } }
@@ -15,11 +15,16 @@
 
 use indexmap::IndexMap;
 
+use super::templates::TEMPLATES;
 use super::top_level::{ANCHORS_PREFIX, INCLUDE, VERSION};
-use crate::people::{GROUPS, PEOPLE};
+use super::variables::VARS;
+use crate::people::{DIRECTORIES, GROUPS, PEOPLE};
 use crate::problems::{Problem, Problems};
 use crate::rules::RULE_LISTS;
-use crate::yaml::{Entry, Node, Value};
+use crate::yaml::{Entry, Key, Node, Value};
+
+/// The top-level keys that hold definitions by name. The other maps there hold targets.
+const DEFINITIONS: [Key; 5] = [DIRECTORIES, GROUPS, PEOPLE, TEMPLATES, VARS];
 
 /// Where in a policy a map stands, which decides how its keys merge.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +42,9 @@ impl Level {
     /// The level of the map under `key`, if several files may add to that map.
     fn below(self, key: &str) -> Option<Self> {
         match self {
-            Self::Top if key == GROUPS.name() || key == PEOPLE.name() => Some(Self::Definitions),
+            Self::Top if DEFINITIONS.iter().any(|each| key == each.name()) => {
+                Some(Self::Definitions)
+            }
             Self::Top => Some(Self::Targets),
             Self::Targets => Some(Self::Target),
             Self::Target => Some(Self::Definitions),

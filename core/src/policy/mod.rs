@@ -1,30 +1,38 @@
 //! Loading a policy: its files, its people, and each backend's section.
 //!
-//! `files` reads the main file and those that it includes, `merge` makes one tree of them, and
-//! `expansion` checks that the tree will fit in memory. `top_level` then reads the tree, and hands
-//! each target's section to its backend.
+//! `files` reads the main file and those that it includes, and `merge` makes one tree of them.
+//! `templates` and `variables` work out what each target says. `top_level` then reads the tree, and
+//! hands each target's section to its backend once `expansion` has checked that it will fit in
+//! memory. `loader` runs these steps.
 
 mod expansion;
 mod files;
 mod include;
+mod loader;
 mod merge;
+mod overlay;
+mod shared_passwords;
+mod templates;
 mod top_level;
+mod variables;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use self::files::Loader;
+pub use self::loader::Loader;
+use self::loader::Tree;
 use crate::backend::{AnyTarget, Backend};
+use crate::directory::Roster;
 use crate::error::{Error, ErrorKind, Result};
 use crate::people::People;
-use crate::problems::Problems;
+use crate::problems::Lineage;
+use crate::provenance::Provenance;
 use crate::source::Sources;
-use crate::text_file::read_text;
 use crate::words::did_you_mean;
-use crate::yaml::{self, Node};
 
 /// A policy that has passed every check that needs no server.
 ///
@@ -44,6 +52,10 @@ pub struct Policy {
     pub(crate) people: Arc<People>,
     /// In the order in which they are written.
     pub(crate) targets: Vec<NamedTarget>,
+    /// Kept only if it has directories, in order to read the targets again with their people.
+    pub(crate) tree: Option<Arc<Tree>>,
+    /// What its directories have said.
+    pub(crate) rosters: Arc<[Roster]>,
 }
 
 /// A target, with what the core knows of it beside its backend's section.
@@ -55,12 +67,28 @@ pub(crate) struct NamedTarget {
     pub target: AnyTarget,
     /// The server that it must be, if the policy says.
     pub identity: Option<String>,
+    /// The templates that it extends, if it extends any.
+    pub lineage: Option<Arc<Lineage>>,
+    pub provenance: Arc<Provenance>,
+    /// The names of the groups from directories that it depends on.
+    pub directory_groups: Arc<BTreeSet<Arc<str>>>,
+    /// Set while the people of any of those are not known.
+    pub unread: Option<UnreadDirectory>,
+}
+
+#[derive(Clone)]
+pub(crate) struct UnreadDirectory {
+    pub directory: Arc<str>,
+    /// Why it could not be read. `None` if that was never tried.
+    pub cause: Option<Error>,
 }
 
 impl Policy {
     /// Reads the file at `path` and those that it includes. The error holds every mistake in them.
+    ///
+    /// A policy with `directories` takes a [`Loader`].
     pub fn load(path: impl AsRef<Path>, backends: &[&dyn Backend]) -> Result<Self> {
-        Self::parse(path.as_ref(), read_text(path.as_ref())?, backends)
+        Loader::new(backends).load(path)
     }
 
     /// Like [`Policy::load`], for YAML or JSON that is already in memory. Messages call it `path`,
@@ -70,23 +98,7 @@ impl Policy {
         text: impl Into<String>,
         backends: &[&dyn Backend],
     ) -> Result<Self> {
-        let path = path.as_ref();
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let problems = Problems::default();
-        let mut loader = Loader::new(&problems);
-        let root = loader.load(path, text.into());
-        let sources = Arc::new(loader.sources);
-        if let Some(root) = root {
-            let contents = top_level::read(&root, folder, backends, &problems);
-            if !problems.has_errors() {
-                return Ok(Self {
-                    sources,
-                    people: Arc::new(contents.people),
-                    targets: contents.targets,
-                });
-            }
-        }
-        Err(Error::from_problems(problems.take(), &sources))
+        Loader::new(backends).parse(path, text)
     }
 
     /// A policy built in code, in the shape of the file, as `serde_json::json!` makes it.
@@ -96,10 +108,7 @@ impl Policy {
 
     /// The JSON Schema (draft 7) of a policy file, or an included one, for these backends.
     pub fn schema(backends: &[&dyn Backend]) -> serde_json::Value {
-        // Only the keys that are asked of a sample matter, and not its mistakes.
-        yaml::json_schema("regrant policy", &|sample: &Node| {
-            top_level::read(sample, Path::new(""), backends, &Problems::default());
-        })
+        Loader::new(backends).schema()
     }
 
     /// The names of the targets.
@@ -110,6 +119,13 @@ impl Policy {
     /// The files that it was read from.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.sources.names().map(Path::new)
+    }
+
+    /// The files that its directories are read from, such as a staff list.
+    pub fn directory_files(&self) -> impl Iterator<Item = &Path> {
+        let directories = self.people.directories.values();
+        let sources = directories.filter_map(|directory| directory.source.as_ref());
+        sources.flat_map(|source| source.files())
     }
 
     /// The SHA-256 of the text of its [files](Self::files), one after another, in hexadecimal.

@@ -1,14 +1,25 @@
 //! Reading the top level of a policy, and handing each target to its backend.
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::NamedTarget;
+use super::loader::{Loader, Tree};
+use super::templates::{EXTENDS, Expanded, TEMPLATES};
+use super::variables::VARS;
+use super::{NamedTarget, UnreadDirectory, expansion};
 use crate::backend::Backend;
-use crate::people::{Accounts, People};
+use crate::directory::Roster;
+use crate::people::{Accounts, People, TargetPeople};
 use crate::problems::{Problem, Problems};
+use crate::provenance::Notes;
 use crate::section::Section;
 use crate::source::{Span, Spanned};
-use crate::yaml::{Fields, Key, Node, ValueType};
+use crate::yaml::{Budget, Fields, Key, Node, ValueType};
+
+/// Each target takes a vocabulary of its own, and is compared with all the others.
+const MOST_TARGETS: usize = 2_000;
 
 /// A top-level key with this prefix is a place for anchors, and is not read.
 pub(super) const ANCHORS_PREFIX: &str = "x-";
@@ -27,7 +38,6 @@ const ANCHORS: Key = Key::new(
     ValueType::AnyWithPrefix(ANCHORS_PREFIX),
     "A place for YAML anchors.",
 );
-/// The one key that the core reads of every target.
 const IDENTITY: Key = Key::text(
     "identity",
     "The server that this must be, as `import` and a plan's JSON give it.",
@@ -35,6 +45,16 @@ const IDENTITY: Key = Key::text(
 
 fn system_key(backend: &dyn Backend) -> Key {
     Key::map(backend.key(), "One server.").by_name("Targets by name. Each is one server.")
+}
+
+/// What a policy is read from.
+pub(super) struct Input<'a> {
+    pub loader: &'a Loader<'a>,
+    pub tree: &'a Tree,
+    /// The names of the targets to read, if not all.
+    pub selected: Option<&'a [String]>,
+    /// What the directories have said so far.
+    pub rosters: &'a [Roster],
 }
 
 /// What a policy says. After a mistake it is incomplete, and is not used.
@@ -52,37 +72,79 @@ struct WrittenTarget<'a> {
     is_sole: bool,
 }
 
-/// Reads the merged tree of a policy whose main file is in `folder`.
-pub(super) fn read(
-    root: &Node,
-    folder: &Path,
-    backends: &[&dyn Backend],
-    problems: &Problems,
-) -> Contents {
-    let mut top = root.fields("the policy", problems);
+/// Reads a sample, for the sake of the keys that are asked of it.
+pub(super) fn read_sample(loader: &Loader<'_>, sample: &Node) {
+    let tree = Tree {
+        sources: Arc::default(),
+        expanded: Expanded {
+            root: sample.clone(),
+            lineages: Default::default(),
+        },
+        folder: PathBuf::new(),
+        budget: Budget::new(usize::MAX),
+    };
+    let input = Input {
+        loader,
+        tree: &tree,
+        selected: None,
+        rosters: &[],
+    };
+    read(&input, &Problems::default());
+}
+
+pub(super) fn read(input: &Input<'_>, problems: &Problems) -> Contents {
+    let Input { loader, tree, .. } = *input;
+    let mut top = tree.root().fields("the policy", problems);
     top.describe("Who can do what.");
     check_version(&mut top);
-    // These two are gone from the merged tree. They are asked for so that a typo is offered them,
-    // and the JSON Schema has them.
-    top.get(INCLUDE);
-    top.get(ANCHORS);
-    let written = written_targets(&mut top, backends);
+    // These are gone from the tree by now. They are asked for so that a typo is offered them, and
+    // the JSON Schema has them.
+    for key in [INCLUDE, ANCHORS, VARS, TEMPLATES] {
+        top.get(key);
+    }
+    let mut written = written_targets(&mut top, &loader.backends);
     let names: Vec<&str> = written.iter().map(|target| target.name.value).collect();
-    let people = People::read(&mut top, &names);
+    let mut people = People::read(&mut top, &names, loader.directories, &tree.folder);
     // This reports the unknown keys, one of which may be why there is no target.
     drop(top);
     if written.is_empty() && !problems.has_errors() {
-        problems.error(no_target(root, backends));
+        problems.error(no_target(tree.root(), &loader.backends));
+    }
+    for roster in input.rosters {
+        people.fill_groups(roster, problems);
+    }
+    if let Some(selected) = input.selected {
+        written.retain(|target| selected.iter().any(|name| name == target.name.value));
     }
 
+    let targets = read_targets(&written, &mut people, tree, problems);
+    Contents { people, targets }
+}
+
+fn read_targets(
+    written: &[WrittenTarget<'_>],
+    people: &mut People,
+    tree: &Tree,
+    problems: &Problems,
+) -> Vec<NamedTarget> {
+    if let Some(one_more) = written.get(MOST_TARGETS) {
+        let message = format!("the policy has more than {MOST_TARGETS} targets");
+        let problem = Problem::new(one_more.name.span, message);
+        problems.error(problem.help("split it into several policies"));
+        return Vec::new();
+    }
+    let mut budget = tree.budget.clone();
     let mut targets = Vec::new();
     for (index, target) in written.iter().enumerate() {
         check_name_is_new(&target.name, &written[..index], problems);
-        if let Some(target) = read_target(target, &people, folder, problems) {
-            targets.push(target);
+        problems.set_lineage(tree.expanded.lineages.get(&target.name.span).cloned());
+        targets.extend(read_target(target, people, tree, &mut budget, problems));
+        problems.set_lineage(None);
+        if budget.is_exceeded() {
+            break;
         }
     }
-    Contents { people, targets }
+    targets
 }
 
 fn check_version(top: &mut Fields<'_>) {
@@ -147,8 +209,9 @@ fn check_name_is_new(name: &Spanned<&str>, earlier: &[WrittenTarget<'_>], proble
 
 fn read_target(
     written: &WrittenTarget<'_>,
-    people: &People,
-    folder: &Path,
+    people: &mut People,
+    tree: &Tree,
+    budget: &mut Budget,
     problems: &Problems,
 ) -> Option<NamedTarget> {
     let name = &written.name;
@@ -158,21 +221,52 @@ fn read_target(
         return None;
     }
     let mut fields = written.node.fields("a target", problems);
+    fields.get(EXTENDS);
+    fields.get(VARS);
     let identity = fields.text(IDENTITY).map(|text| text.value.to_owned());
+    people.read_account_rule(name.value, &mut fields);
+    if let Err(problem) = expansion::check(name, written.node, people, budget) {
+        problems.error(problem);
+        fields.leave_unread();
+        return None;
+    }
+
+    let known = RefCell::new(TargetPeople::default());
+    let provenance = RefCell::default();
+    let notes = Notes(&provenance);
     let target = written.backend.target(Section {
         name: name.clone(),
         fields,
         accounts: Accounts {
             people,
             target: name.value,
+            known: &known,
+            notes,
         },
-        folder,
+        notes,
+        folder: &tree.folder,
         is_sole: written.is_sole,
     });
+    let directory_groups = known.into_inner().directory_groups;
     Some(NamedTarget {
         name: name.value.to_owned(),
         backend: written.backend.key(),
         target,
         identity,
+        lineage: tree.expanded.lineages.get(&name.span).cloned(),
+        provenance: Arc::new(provenance.into_inner()),
+        unread: first_unread(people, &directory_groups),
+        directory_groups: Arc::new(directory_groups),
+    })
+}
+
+fn first_unread(people: &People, groups: &BTreeSet<Arc<str>>) -> Option<UnreadDirectory> {
+    let mut origins = groups
+        .iter()
+        .filter_map(|name| people.groups.origin_of(name));
+    let unread = origins.find(|origin| !origin.is_read)?;
+    Some(UnreadDirectory {
+        directory: unread.directory.clone(),
+        cause: None,
     })
 }

@@ -1,15 +1,18 @@
 //! Mistakes in a policy, gathered so that one run shows them all.
 
 mod excerpt;
+mod lineage;
 mod masking;
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
 use rustc_hash::FxHashSet;
 
 use self::excerpt::snippet;
 pub(crate) use self::excerpt::{MASKED_BYTES, char_boundary, shortened};
+pub(crate) use self::lineage::Lineage;
 pub(crate) use self::masking::mask_secrets;
 use crate::source::{Sources, Span};
 use crate::words::printable;
@@ -29,6 +32,8 @@ pub struct Problem {
     pub(crate) span: Span,
     related: Option<(Span, String)>,
     help: Option<String>,
+    /// The target for which it was found, if it lies in a template.
+    heir: Option<Arc<Lineage>>,
 }
 
 /// A mistake in a policy, as a program can point at it.
@@ -55,6 +60,7 @@ impl Problem {
             span,
             related: None,
             help: None,
+            heir: None,
         }
     }
 
@@ -96,11 +102,15 @@ impl Problem {
 
     /// The problem as one line, for use as a warning.
     pub(crate) fn line(&self, sources: &Sources) -> String {
-        let mut line = format!(
-            "{} ({})",
-            printable(&self.message),
-            sources.locate(self.span)
-        );
+        let mut place = sources.locate(self.span);
+        if let Some(heir) = &self.heir {
+            let name = printable(&heir.target.value);
+            place += &format!(
+                ", extended by {name} at {}",
+                sources.locate(heir.target.span)
+            );
+        }
+        let mut line = format!("{} ({place})", printable(&self.message));
         if let Some(help) = &self.help {
             let help = Vec::from_iter(help.lines().map(str::trim)).join(" ");
             line += &format!("; {}", printable(&help));
@@ -121,6 +131,11 @@ impl Problem {
                 Some(printable(label)),
             ));
         }
+        if let Some(heir) = &self.heir {
+            let label = format!("`{}` extends the template", printable(&heir.target.value));
+            let kind = AnnotationKind::Context;
+            group = group.element(snippet(sources, heir.target.span, kind, Some(label.into())));
+        }
         if let Some(help) = &self.help {
             let help = Vec::from_iter(help.lines().map(printable)).join("\n");
             group = group.element(Level::HELP.message(help));
@@ -139,6 +154,8 @@ pub(crate) struct Gathered {
     /// How many errors were reported, with each repeat.
     reports: usize,
     has_given_up: bool,
+    /// The target that is being read or resolved, if it extends a template.
+    lineage: Option<Arc<Lineage>>,
 }
 
 /// Where a backend reports every mistake that it finds in its section of a policy.
@@ -147,7 +164,7 @@ pub struct Problems(RefCell<Gathered>);
 
 impl Problems {
     /// Reports a mistake that stops the run. One that an alias or a pattern repeats is kept once.
-    pub fn error(&self, problem: Problem) {
+    pub fn error(&self, mut problem: Problem) {
         let mut gathered = self.0.borrow_mut();
         // What is no longer read seems to be missing.
         if gathered.has_given_up {
@@ -163,10 +180,17 @@ impl Problems {
             gathered.seen.insert(key);
         }
         if gathered.errors.len() < MOST_SHOWN {
+            let lineage = gathered.lineage.clone();
+            problem.heir = lineage.filter(|lineage| lineage.has_in_template(problem.span));
             gathered.errors.push(problem);
         } else {
             gathered.unshown += 1;
         }
+    }
+
+    /// Says which target the next mistakes are found for.
+    pub(crate) fn set_lineage(&self, lineage: Option<Arc<Lineage>>) {
+        self.0.borrow_mut().lineage = lineage;
     }
 
     /// Whether there have been too many mistakes to read the value at `span`. The first such value

@@ -7,7 +7,7 @@ use super::Resolver;
 use super::missing::IfMissing;
 use super::principals::Intent;
 use super::roles::RoleInstance;
-use crate::model::{Feature, MemberOptions, PrincipalId, RoleAndMember};
+use crate::model::{Feature, MemberOptions, ObjectId, PrincipalId, RoleAndMember};
 use crate::problems::Problem;
 use crate::rules::{MembershipEntry, Rule};
 use crate::source::Spanned;
@@ -35,17 +35,11 @@ impl Resolver<'_> {
         exclusive.of_users |= declared.lists_users;
 
         for link in &declared.member_of {
-            if let Some(named) = self.principal_named(&link.other, instance.container) {
-                self.resolve_membership(&StatedMembership {
-                    role: named,
-                    member: instance.id,
-                    named,
-                    link,
-                });
-            }
+            self.resolve_member_of(instance.id, link, instance.container);
         }
         for link in &declared.members {
-            if let Some(named) = self.principal_named(&link.other, instance.container) {
+            let container = instance.container.filter(|_| !link.is_from_directory);
+            if let Some(named) = self.principal_named(&link.other, container) {
                 self.resolve_membership(&StatedMembership {
                     role: instance.id,
                     member: named,
@@ -53,6 +47,23 @@ impl Resolver<'_> {
                     link,
                 });
             }
+        }
+    }
+
+    /// Records one entry of a `member_of`, in which a placeholder stands for `container`.
+    pub fn resolve_member_of(
+        &mut self,
+        member: PrincipalId,
+        link: &MembershipEntry,
+        container: Option<ObjectId>,
+    ) {
+        if let Some(named) = self.principal_named(&link.other, container) {
+            self.resolve_membership(&StatedMembership {
+                role: named,
+                member,
+                named,
+                link,
+            });
         }
     }
 
@@ -64,24 +75,27 @@ impl Resolver<'_> {
             link,
         } = stated;
         let span = link.other.span;
-        let what = self.describe_membership(role, member);
         if self.wanted.management(named) == Management::OtherTeams {
             return;
         }
         if let Some(when) = link.expires {
-            let what = what.clone();
-            let expiring = Expiring { when, what, span };
+            let what = self.describe_membership(role, member);
+            let expiring = Expiring {
+                when,
+                what,
+                span: link.entry,
+            };
             self.wanted.announce(expiring, self.now, self.problems);
         }
         if self.has_expired(link.expires) {
             self.expire_membership(stated);
             return;
         }
-        if self.wanted.is_offboarded(named) || !self.check_will_exist(named, span, IfMissing::Error)
-        {
+        if self.wanted.is_offboarded(named) || !self.check_other_end(named, link) {
             return;
         }
         if role == member || self.is_everyone_keyword(role) || self.is_everyone_keyword(member) {
+            let what = self.describe_membership(role, member);
             self.problems
                 .error(Problem::new(span, format!("{what} is not possible")));
             return;
@@ -97,11 +111,37 @@ impl Resolver<'_> {
             _ => {
                 let wanted = Spanned {
                     value: WantedMembership::Wanted(options),
-                    span,
+                    span: link.entry,
                 };
                 self.wanted.memberships.insert(pair, wanted);
             }
         }
+    }
+
+    /// Returns whether the principal that an entry names will exist. If not, that is reported.
+    fn check_other_end(&mut self, named: PrincipalId, link: &MembershipEntry) -> bool {
+        let span = link.other.span;
+        if !link.is_from_directory {
+            return self.check_will_exist(named, span, IfMissing::Error);
+        }
+        if self.exists_or_is_managed(named) {
+            self.members_from_directories
+                .push(Spanned { value: named, span });
+            return self.check_will_exist(named, span, IfMissing::Error);
+        }
+        // To pass over them would also pass over a wrong `account_names`, which finds nobody.
+        let name = self.state.name(named);
+        let mut help = "list the group under `logins`; or say what accounts are called here with \
+                        `account_names`; or, under `people`, give this person `accounts` or `not_on`"
+            .to_owned();
+        if self.problems.wants_suggestions()
+            && let Some(suggestion) = self.suggest_principal(name)
+        {
+            help = format!("{suggestion} Otherwise, {help}");
+        }
+        let message = format!("someone in this group has no account `{name}` on this server");
+        self.problems.error(Problem::new(span, message).help(help));
+        false
     }
 
     fn expire_membership(&mut self, stated: &StatedMembership<'_>) {
@@ -111,7 +151,7 @@ impl Resolver<'_> {
             member: stated.member,
         };
         self.wanted
-            .expire_member(stated.role, stated.member, link.other.span);
+            .expire_member(stated.role, stated.member, link.entry);
         if link.admin {
             self.wanted.expired_admins.insert(pair);
         }

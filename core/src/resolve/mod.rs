@@ -4,7 +4,7 @@
 //! other in four steps, each of which relies on those before it:
 //!
 //! 1. [`scope`] marks the objects that the target has authority over.
-//! 2. [`roles`] and [`memberships`] say who is managed, and who is to be in which role.
+//! 2. [`roles`], [`logins`] and [`memberships`] say who is managed, and who is to be in which role.
 //! 3. [`rule`] takes each rule in turn. [`matches`](mod@matches) finds the objects that exist,
 //!    [`clauses`] attaches to them what the rule asks, and [`futures`] and [`inherited`] do both
 //!    for what stands in for the objects of a container. [`forbid`] records what is ruled out.
@@ -25,6 +25,7 @@ mod futures;
 mod hidden;
 mod inherited;
 mod left_out;
+mod logins;
 mod matches;
 mod memberships;
 mod missing;
@@ -34,6 +35,7 @@ mod principals;
 mod roles;
 mod rule;
 mod scope;
+mod takeovers;
 mod unless_via;
 
 use std::collections::BTreeMap;
@@ -42,10 +44,11 @@ use std::rc::Rc;
 use jiff::Timestamp;
 
 use self::forbid::{MatchKey, Matches};
-use crate::model::{ObjectId, State};
+use crate::model::{ObjectId, PrincipalId, State};
 use crate::options::Options;
 use crate::problems::Problems;
 use crate::rules::{RuleKind, Rules};
+use crate::source::Spanned;
 use crate::wanted::Wanted;
 
 /// One target's rules, as they are matched against its state.
@@ -59,6 +62,8 @@ struct Resolver<'a> {
     scope_exceptions: Vec<ObjectId>,
     /// What the names of the `forbid` rules so far have matched.
     forbid_matches: BTreeMap<MatchKey, Rc<Matches>>,
+    /// The members of roles whose names a directory chose, each with the place of its group.
+    members_from_directories: Vec<Spanned<PrincipalId>>,
 }
 
 impl Rules {
@@ -74,6 +79,7 @@ impl Rules {
             wanted: Wanted::default(),
             scope_exceptions: Vec::new(),
             forbid_matches: BTreeMap::new(),
+            members_from_directories: Vec::new(),
         };
         resolver.resolve_scope();
         resolver.resolve_roles();

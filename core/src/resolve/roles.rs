@@ -39,6 +39,9 @@ impl<'a> Resolver<'a> {
             let id = self.state.intern(&account.value);
             self.wanted.offboard(id, account.span);
         }
+        if let Some(logins) = &self.rules.logins {
+            self.declare_logins(logins, &instances);
+        }
 
         for instance in &instances {
             match self.wanted.management(instance.id) {
@@ -54,6 +57,10 @@ impl<'a> Resolver<'a> {
             }
             self.resolve_memberships(instance);
         }
+        if let Some(logins) = &self.rules.logins {
+            self.resolve_logins(logins);
+        }
+        self.check_takeovers(&instances);
     }
 
     fn role_instances(&mut self) -> Vec<RoleInstance<'a>> {
@@ -84,7 +91,7 @@ impl<'a> Resolver<'a> {
             return Vec::new();
         };
         // Schemas of one name in several databases share their role, unless it tells those apart.
-        let mut names = std::iter::once(&role.name).chain(role.linked_names());
+        let mut names = std::iter::once(&role.name).chain(role.written_names());
         let is_per_database = names.any(|name| name.value.contains(Placeholder::Database.text()));
         let mut by_name = BTreeMap::new();
         for name in &containers.names {

@@ -9,6 +9,9 @@ use crate::model::{
 };
 use crate::yaml::Fields;
 
+/// Reads the attributes that `logins` gives to each of its accounts.
+pub type ReadLoginAttributes = fn(&mut Fields<'_>) -> Attributes;
+
 /// How one system spells the names and attributes in [`Rules`](super::Rules). An `Err` is the
 /// message for the user.
 pub trait Dialect: Send + Sync {
@@ -21,6 +24,17 @@ pub trait Dialect: Send + Sync {
     /// The principal for a person's account, or for a name under `users`.
     fn account(&self, text: &str) -> Result<String, String> {
         self.principal(text)
+    }
+
+    /// The same for a name from a directory, in which no prefix or quote means anything.
+    fn literal_account(&self, name: &str) -> Result<String, String> {
+        self.account(name)
+    }
+
+    /// A system that gives this has the key `logins`. It must then be able to create an account,
+    /// and to set its attribute `login`.
+    fn login_attributes(&self) -> Option<ReadLoginAttributes> {
+        None
     }
 
     /// A pattern in `scope.roles` or `scope.except_roles`, as it is matched against principals'

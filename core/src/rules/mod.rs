@@ -1,5 +1,5 @@
 //! The part of a policy that systems with roles and grants share: `roles`, `grants`, `revoke`,
-//! `owners`, `forbid`, `profiles` and `scope`.
+//! `owners`, `forbid`, `logins`, `profiles` and `scope`.
 //!
 //! [`Rules`] holds what a target says, with names still as patterns. `read` declares and reads the
 //! keys, and `needs` tells a backend what it must read of its server before they can be resolved.
@@ -15,12 +15,12 @@ mod scope;
 
 use std::sync::Arc;
 
-pub use self::dialect::Dialect;
+pub use self::dialect::{Dialect, ReadLoginAttributes};
 pub(crate) use self::name::{Arguments, Name, NamePart};
 pub(crate) use self::placeholder::Placeholder;
-pub(crate) use self::read::{PROFILE, PROFILES, RULE_LISTS, undeclared};
+pub(crate) use self::read::{ABSENT, PROFILE, PROFILES, RULE_LISTS, undeclared};
 pub use self::role::Declared;
-pub(crate) use self::role::{MembershipEntry, Role, RoleKind};
+pub(crate) use self::role::{LoginList, MembershipEntry, Role, RoleKind};
 pub(crate) use self::rule::{
     ALL_PRIVILEGES, Future, Rule, RuleKind, Selection, Via, normalize_privilege,
 };
@@ -32,6 +32,7 @@ pub struct Rules {
     pub(crate) dialect: Arc<dyn Dialect>,
     pub(crate) scope: Scope,
     pub(crate) roles: Vec<Role>,
+    pub(crate) logins: Option<LoginList>,
     /// The rules of all four lists.
     pub(crate) rules: Vec<Rule>,
     /// The leavers' accounts on this target.
@@ -45,6 +46,7 @@ impl Rules {
             dialect,
             scope: Scope::default(),
             roles: Vec::new(),
+            logins: None,
             rules: Vec::new(),
             offboarded: Vec::new(),
         }

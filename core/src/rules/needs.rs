@@ -215,6 +215,11 @@ impl Rules {
                 in_roles.push(new_owner);
             }
         }
+        if let Some(logins) = &self.logins {
+            in_roles.push(&logins.role);
+            in_roles.extend(logins.member_of.iter().map(|link| &link.other));
+            in_roles.extend(logins.accounts.iter().map(|each| &each.principal));
+        }
         in_roles.into_iter().map(text_of).chain(self.subjects())
     }
 
@@ -243,9 +248,14 @@ impl Rules {
 
     /// Each declared principal with its attributes. A name may still hold a placeholder.
     pub fn attributes(&self) -> impl Iterator<Item = (&str, &Attributes)> {
-        self.roles
-            .iter()
+        let roles = self.roles.iter();
+        let logins = self.logins.iter().flat_map(|logins| {
+            let accounts = logins.accounts.iter();
+            accounts.map(|each| (text_of(&each.principal), &logins.attributes))
+        });
+        roles
             .map(|role| (text_of(&role.name), &role.attributes))
+            .chain(logins)
     }
 }
 

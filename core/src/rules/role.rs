@@ -1,10 +1,13 @@
 //! An entry of `roles`: who is managed, and who is a member of what.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use super::{Name, Placeholder};
 use crate::model::Attributes;
-use crate::source::Spanned;
+use crate::provenance::GroupMembers;
+use crate::source::{Span, Spanned};
 
 pub(crate) enum RoleKind {
     /// The policy's own. It is created if it is missing, and loses what no rule gives it.
@@ -35,10 +38,40 @@ pub struct Declared {
 pub(crate) struct MembershipEntry {
     /// The principal at the other end.
     pub other: Spanned<String>,
+    /// The item of the list that states it. For someone in a group, that is the group's.
+    pub entry: Span,
+    /// Whether a directory chose the other's name, which then holds no placeholder.
+    pub is_from_directory: bool,
     pub admin: bool,
     pub inherit: Option<bool>,
     pub set: Option<bool>,
     pub expires: Option<Timestamp>,
+}
+
+impl MembershipEntry {
+    /// A membership with no option and no end.
+    pub fn plain(other: Spanned<String>, entry: Span) -> Self {
+        Self {
+            other,
+            entry,
+            is_from_directory: false,
+            admin: false,
+            inherit: None,
+            set: None,
+            expires: None,
+        }
+    }
+}
+
+/// A target's `logins`.
+pub(crate) struct LoginList {
+    pub span: Span,
+    /// The `logins_role`.
+    pub role: Spanned<String>,
+    pub accounts: Arc<GroupMembers>,
+    /// What each account gets, `login` included.
+    pub attributes: Attributes,
+    pub member_of: Vec<MembershipEntry>,
 }
 
 /// The schemas or the databases that a role has an instance for.
@@ -80,9 +113,16 @@ impl Role {
 
     /// The principals at the other end of its memberships, on either side.
     pub fn linked_names(&self) -> impl Iterator<Item = &Spanned<String>> {
-        self.member_of
-            .iter()
-            .chain(&self.members)
-            .map(|link| &link.other)
+        self.links().map(|link| &link.other)
+    }
+
+    /// Those of them that the policy itself wrote, and that may hold a placeholder.
+    pub fn written_names(&self) -> impl Iterator<Item = &Spanned<String>> {
+        let written = self.links().filter(|link| !link.is_from_directory);
+        written.map(|link| &link.other)
+    }
+
+    fn links(&self) -> impl Iterator<Item = &MembershipEntry> {
+        self.member_of.iter().chain(&self.members)
     }
 }

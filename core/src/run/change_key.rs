@@ -10,7 +10,7 @@ use crate::plan::Item;
 
 /// A change as JSON has it.
 ///
-/// Every field counts, but for the two that only explain the change. So a field that is added to
+/// Every field counts, but for those that only explain the change. So a field that is added to
 /// [`Item`] is compared without anyone having to think of it.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,6 +24,10 @@ struct WrittenChange {
     /// Its line moves whenever the policy is edited above it.
     #[serde(rename = "rule", skip_serializing)]
     _rule: Option<IgnoredAny>,
+    #[serde(rename = "rule_reason", skip_serializing)]
+    _rule_reason: Option<IgnoredAny>,
+    #[serde(rename = "source", skip_serializing)]
+    _source: Option<IgnoredAny>,
     #[serde(flatten)]
     details: BTreeMap<String, Value>,
 }

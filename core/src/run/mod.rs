@@ -6,6 +6,7 @@
 mod apply;
 mod change_key;
 mod consent;
+mod directories;
 mod plan;
 mod planning;
 mod read;
@@ -15,6 +16,7 @@ mod saved;
 mod snapshots;
 
 pub use self::consent::Consent;
+pub(crate) use self::directories::check_people_are_known;
 pub use self::plan::{Plan, TargetResult, Totals};
 pub(crate) use self::read::{Results, connect_and_read, read_all};
 pub use self::record::{Record, TargetRecord};

@@ -195,13 +195,16 @@ impl fmt::Debug for Plan {
 
 impl Serialize for Plan {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut plan = serializer.serialize_struct("Plan", 4)?;
+        let mut plan = serializer.serialize_struct("Plan", 5)?;
         plan.serialize_field("format_version", &FORMAT_VERSION)?;
         plan.serialize_field("errors", &self.errors())?;
         if !self.options.only.is_empty() {
             plan.serialize_field("only", &self.options.only)?;
         }
         plan.serialize_field("targets", &self.targets)?;
+        if !self.policy.rosters.is_empty() {
+            plan.serialize_field("directories", &self.policy.rosters)?;
+        }
         plan.end()
     }
 }

@@ -3,6 +3,7 @@
 use futures_util::{StreamExt, stream};
 use tracing::{Instrument, debug, debug_span, info_span};
 
+use super::check_people_are_known;
 use crate::backend::{AnySession, AnySnapshot, AnyTarget, Coverage, ReadRequest};
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
@@ -105,6 +106,10 @@ async fn read_then<T>(
     coverage: Coverage,
     then: &impl Fn(&NamedTarget, Observed) -> Result<Next<T>>,
 ) -> Result<T> {
+    // A snapshot is the same whatever the policy says.
+    if coverage != Coverage::Snapshot {
+        check_people_are_known(target, options)?;
+    }
     let context = Context::new(options, &target.name);
     let mut request = ReadRequest {
         coverage,

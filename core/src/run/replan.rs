@@ -284,6 +284,8 @@ fn smallest_parts(mut item: Item) -> Vec<Item> {
     let privileges = std::mem::take(&mut item.privileges);
     item.from = None;
     item.rule = None;
+    item.rule_reason = None;
+    item.source = None;
     item.reason = "";
 
     let mut parts = Vec::new();

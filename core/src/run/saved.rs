@@ -13,6 +13,7 @@ use super::change_key::ChangeKey;
 use crate::access::{Impact, Manner, Verb};
 use crate::backend::Hazard;
 use crate::control::Control;
+use crate::directory::Roster;
 use crate::error::{Error, ErrorKind, Result};
 use crate::json::FORMAT_VERSION;
 use crate::model::State;
@@ -23,6 +24,9 @@ use crate::words::count;
 /// The hazards that release 0.1 raised seldom or never, so that its plans cannot have shown them.
 /// They still need consent.
 const LATER_HAZARDS: [&str; 3] = ["future-except", "superuser", "widens"];
+
+/// How many of the directories' groups that have changed a refusal names.
+const MOST_GROUPS_NAMED: usize = 3;
 
 /// A plan that was written as JSON. Nothing in it is ever run: it only says which plan was
 /// approved.
@@ -45,6 +49,9 @@ pub struct SavedPlan {
     #[serde(default)]
     only: Vec<Removal>,
     targets: Vec<SavedTarget>,
+    /// It is never planned with: whoever has left since would get their access back.
+    #[serde(default)]
+    directories: Vec<Roster>,
 }
 
 /// It comes first in the file, so a later format is refused before anything is misread.
@@ -168,14 +175,27 @@ impl SavedPlan {
         let mut refusals = Vec::new();
         for target in plan.targets() {
             if let Some(objection) = self.objection(target) {
-                let refusal = Error::new(ErrorKind::Refused, objection)
-                    .help("nothing was changed; plan again and review the result");
+                let mut refusal = Error::new(ErrorKind::Refused, objection);
+                for change in self.changes_in_directories(plan).take(MOST_GROUPS_NAMED) {
+                    refusal = refusal.help(format!("since it was saved, {change}"));
+                }
+                let refusal = refusal.help("nothing was changed; plan again and review the result");
                 refusals.push(refusal.in_target(target.name()));
             }
         }
         Error::all(refusals)?;
         plan.handover.is_reviewed.store(true, Ordering::Relaxed);
         Ok(())
+    }
+
+    fn changes_in_directories(&self, plan: &Plan) -> impl Iterator<Item = String> {
+        self.directories.iter().flat_map(|saved| {
+            let mut fresh = plan.policy.rosters.iter();
+            let fresh = fresh.find(|roster| roster.name == saved.name);
+            fresh
+                .map(|fresh| fresh.changes_since(saved))
+                .unwrap_or_default()
+        })
     }
 
     fn target(&self, name: &str) -> Option<&SavedTarget> {

@@ -69,7 +69,7 @@ impl Text {
             }
             writeln!(out)?;
             for route in &target.role_routes {
-                writeln!(out, "  {}", printable(&route.sentence(&diff.before)))?;
+                writeln!(out, "  {}", printable(&route.sentence(diff)))?;
             }
             for routes in self.group_routes(target) {
                 let is_blocked = routes[0].route.is_blocked();

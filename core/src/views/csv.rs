@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use crate::review::Answer;
 use crate::words::printable;
 
-const COLUMNS: [&str; 17] = [
+const COLUMNS: [&str; 18] = [
     "target",
     "principal",
     "privilege",
@@ -23,6 +23,7 @@ const COLUMNS: [&str; 17] = [
     "columns",
     "statement",
     "row_security",
+    "rule_reason",
 ];
 
 /// What a formula can start with, in plain and in full-width form.
@@ -54,6 +55,7 @@ pub fn csv(answer: &Answer<'_>, out: &mut dyn Write) -> io::Result<()> {
             access.columns.join(", "),
             access.statement.unwrap_or_default(),
             access.row_security.unwrap_or_default(),
+            access.rule_reason.unwrap_or_default(),
         ];
         writer
             .write_record(row.map(|text| cell(&text)))

@@ -215,7 +215,7 @@ pub(super) fn breach_words(diff: &TargetDiff, breach: &Breach) -> String {
     } else {
         "breaks"
     };
-    let rule = diff.sources.locate(breach.rule);
+    let rule = diff.cite(breach.rule);
     let line = format!("{}; {breaks} the rule at {rule}", breach.sentence(diff));
     printable(&line).into_owned()
 }

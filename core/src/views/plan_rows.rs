@@ -4,6 +4,8 @@
 //! for each object, or for each container ("on 212 tables in sales"), or a single row ("on 900
 //! tables in 9 schemas"). A folded run costs nothing for each of its objects.
 
+use std::sync::Arc;
+
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
@@ -11,6 +13,7 @@ use super::Detail;
 use crate::diff::TargetDiff;
 use crate::model::{Action, Cause, Change, KindId, ObjectId, PrincipalId, PrincipalKind, State};
 use crate::plan::{Item, Operation, Sign, shared_item};
+use crate::provenance::Source;
 use crate::words::{printable, some_of};
 
 /// The most objects, or containers, that get a row each.
@@ -37,6 +40,7 @@ pub(super) struct Row {
 struct SeriesKey<'a> {
     action: &'a Action,
     cause: Cause,
+    source: Option<&'a Arc<Source>>,
     objects: Option<ObjectClass>,
     /// What is created, if anything is.
     created: Option<&'static str>,
@@ -82,7 +86,7 @@ impl SeriesWords {
         Self {
             sign: Sign::of(change),
             what: printable(&what_words(&item, kind)).into_owned(),
-            reason: printable(&reason_words(&item, change.cause)).into_owned(),
+            reason: printable(&reason_words(diff, change)).into_owned(),
         }
     }
 
@@ -109,6 +113,7 @@ pub(super) fn rows<'a>(
         let key = SeriesKey {
             action: &change.action,
             cause: change.cause,
+            source: diff.source_of(change),
             objects: ObjectClass::of(&diff.before, change),
             created: matches!(change.action, Action::Create(_))
                 .then(|| diff.before.principal(change.principal).kind.name()),
@@ -316,19 +321,23 @@ fn altered_attribute(item: &Item) -> String {
     }
 }
 
-fn reason_words(item: &Item, cause: Cause) -> String {
-    let why = match cause {
-        Cause::Rule(_) => return item.rule.clone().unwrap_or_default(),
-        Cause::NotInPolicy => "not in the policy",
-        Cause::Expired(_) => "expired",
-        Cause::Offboarded(_) => "offboarded",
-        Cause::Absent(_) => "absent",
-        Cause::Cascade => "goes with its grantor's option",
-        Cause::Repair => "repair, loses no access",
-        Cause::Follows => "follows another object's owner",
+/// "expired, regrant.yaml:14 "Incident 12", group:oncall from corp"
+fn reason_words(diff: &TargetDiff, change: &Change) -> String {
+    let why = match change.cause {
+        Cause::Rule(_) => None,
+        Cause::NotInPolicy => Some("not in the policy"),
+        Cause::Expired(_) => Some("expired"),
+        Cause::Offboarded(_) if diff.wanted.has_dropped_out(change.principal) => {
+            Some("no longer in `logins`")
+        }
+        Cause::Offboarded(_) => Some("offboarded"),
+        Cause::Absent(_) => Some("absent"),
+        Cause::Cascade => Some("goes with its grantor's option"),
+        Cause::Repair => Some("repair, loses no access"),
+        Cause::Follows => Some("follows another object's owner"),
     };
-    match &item.rule {
-        Some(rule) => format!("{why}, {rule}"),
-        None => why.to_owned(),
-    }
+    let mut parts = Vec::from_iter(why.map(str::to_owned));
+    parts.extend(change.cause.span().map(|entry| diff.cite(entry)));
+    parts.extend(diff.source_of(change).map(|source| source.to_string()));
+    parts.join(", ")
 }

@@ -9,6 +9,7 @@ mod checks;
 mod clause_index;
 mod clauses;
 mod forbidden;
+mod logins;
 mod principals;
 mod removals;
 
@@ -25,6 +26,7 @@ use self::clauses::ClauseLists;
 pub(crate) use self::clauses::{Clause, ClausesId, Effect};
 pub use self::forbidden::Prohibition;
 pub(crate) use self::forbidden::{Avoided, Forbidden, ForbiddenObjects};
+pub(crate) use self::logins::WantedLogins;
 pub(crate) use self::principals::{ExclusiveMembers, Management, WantedMembership};
 use crate::model::{Attributes, ObjectId, PrincipalId, RoleAndMember};
 use crate::rules::{Dialect, Unlisted};
@@ -63,6 +65,7 @@ pub struct Wanted {
     pub(crate) suspects: Vec<Suspect>,
     /// The accounts of those who have left, whether they exist or not, each with the person's line.
     pub(crate) leavers: Vec<Spanned<PrincipalId>>,
+    pub(crate) logins: Option<WantedLogins>,
     /// `None` in a system whose policies do not list roles.
     pub(crate) unlisted: Option<Unlisted>,
     /// Every principal that the policy names anywhere.

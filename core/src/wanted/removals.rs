@@ -12,6 +12,7 @@ impl Wanted {
     pub(crate) fn keep_only(&mut self, removals: &[Removal], state: &State) {
         if !removals.contains(&Removal::Offboarded) {
             self.leavers.clear();
+            self.logins = None;
         }
         if !removals.contains(&Removal::Expired) {
             self.expired_admins.clear();

@@ -105,9 +105,10 @@ fn looks_like_alias(word: &str) -> bool {
     word.starts_with('*') && !word.starts_with("**")
 }
 
-/// As `{schema}_reader` has.
+/// As `{schema}_reader` and `svc_${env}` have.
 fn has_unquoted_placeholder(word: &str) -> bool {
-    !word.starts_with(['"', '\'']) && (word.contains("{schema}") || word.contains("{database}"))
+    let has_braces = ["{schema}", "{database}", "${"].map(|text| word.contains(text));
+    !word.starts_with(['"', '\'']) && has_braces.contains(&true)
 }
 
 /// As `"Sales".orders` does.

@@ -8,6 +8,7 @@ use serde_json::Value;
 const BYTES_IN_A_VALUE: usize = 40;
 
 /// The values that an input may still add. All the files of a policy draw on one.
+#[derive(Clone)]
 pub(crate) struct Budget {
     limit: usize,
     spent: usize,

@@ -61,6 +61,11 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// Gives up on the map, without calling its other keys unknown.
+    pub(crate) fn leave_unread(mut self) {
+        self.entries = &[];
+    }
+
     /// Whether `key` is written, with a value or not. This alone does not make the key known.
     pub fn has(&self, key: Key) -> bool {
         self.entries.iter().any(|entry| entry.key == key.name)

@@ -28,6 +28,8 @@ pub(crate) fn flow(value: &Value) -> String {
 }
 
 pub(crate) fn scalar(text: &str) -> String {
+    // The loader would take `${` for the start of a variable.
+    let text = &text.replace("${", "$${");
     if needs_no_quotes(text) {
         return text.to_owned();
     }

@@ -48,6 +48,8 @@ pub(crate) enum ValueType {
     Map,
     /// The same, or no value at all.
     MapOrNothing,
+    /// A list of scalars, or else one map with fixed keys.
+    TextsOrMap,
     /// A list of maps, for which one will do. The schema defines an item once, under this name.
     Maps(&'static str),
     /// The same, where an item may also be a scalar.

@@ -156,6 +156,12 @@ impl SchemaBuilder<'_> {
                 schema["type"] = json!(["object", "null"]);
                 schema
             }
+            ValueType::TextsOrMap => {
+                let mut schema = self.map_schema();
+                schema["type"] = json!([&scalars_or("array")[..], &["object"]].concat());
+                schema["items"] = json!({ "type": SCALARS });
+                schema
+            }
             ValueType::Maps(name) => {
                 let item = self.map_schema();
                 self.one_or_list(name, item)
@@ -218,7 +224,7 @@ fn one_word_of(words: &[&str]) -> Json {
 }
 
 /// Any of `words`, in any letter case and with `_` or `-` for a space. JSON Schema's patterns have
-/// no flag for ignoring case, so `on` becomes `[oO][nN]`.
+/// no flag for ignoring case, so `on` becomes `[oO][nN]`. A variable may turn out to be any word.
 fn any_spelling(words: &[&str]) -> Json {
     let mut patterns = Vec::new();
     for word in words {
@@ -231,5 +237,5 @@ fn any_spelling(words: &[&str]) -> Json {
         }
         patterns.push(pattern);
     }
-    json!({ "type": "string", "pattern": format!("^({})$", patterns.join("|")) })
+    json!({ "type": "string", "pattern": format!(r"^({})$|\$\{{", patterns.join("|")) })
 }

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod authority;
+mod groups;
 mod loader;
 mod memory;
 mod properties;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::Reader;
 use crate::model::PrincipalKind;
 use crate::problems::Problem;
-use crate::rules::{NamePart, Placeholder, Role, Rule, RuleKind, Scope};
+use crate::rules::{LoginList, NamePart, Placeholder, Role, Rule, RuleKind, Scope};
 use crate::source::Spanned;
 use crate::words::did_you_mean;
 
@@ -34,13 +34,30 @@ impl Declared<'_> {
 }
 
 impl Reader<'_> {
-    pub(super) fn check_grantees(&self, roles: &[Role], rules: &[Rule], scope: &Scope) {
+    pub(super) fn check_grantees(
+        &self,
+        roles: &[Role],
+        logins: Option<&LoginList>,
+        rules: &[Rule],
+        scope: &Scope,
+    ) {
         for rule in rules {
             for role in &rule.member_of {
                 self.check_not_another_teams(role, scope);
             }
         }
-        let declared = self.declared(roles);
+        let mut declared = self.declared(roles);
+        if let Some(logins) = logins {
+            declared.roles.insert(&logins.role.value);
+            // A rule for someone in a directory would break the policy on the day that they leave.
+            let listed = logins
+                .accounts
+                .iter()
+                .filter(|each| !each.is_from_directory);
+            declared
+                .roles
+                .extend(listed.map(|each| each.principal.value.as_str()));
+        }
         for rule in rules {
             // A `forbid` rule changes nothing, so it may be about anyone.
             if rule.verb == RuleKind::Forbid {
@@ -56,7 +73,7 @@ impl Reader<'_> {
     fn declared<'a>(&self, roles: &'a [Role]) -> Declared<'a> {
         let mut offboarded = Vec::new();
         for account in self.accounts.offboarded() {
-            if let Ok(principal) = self.dialect.account(account.value) {
+            if let Ok(principal) = self.dialect.account(&account.value) {
                 offboarded.push(principal);
             }
         }

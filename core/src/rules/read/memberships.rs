@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::Reader;
 use crate::model::{Logins, Memberships};
 use crate::rules::{MembershipEntry, Role};
-use crate::source::Spanned;
+use crate::source::{Span, Spanned};
 use crate::yaml::{Fields, Key, Node, ValueType};
 
 const MEMBERSHIPS: ValueType = ValueType::MapsOrTexts("membership");
@@ -53,6 +53,7 @@ struct MembershipOptions {
 /// One item of `member_of`, `members` or `users`. Its name may be a group's.
 struct WrittenMembership<'a> {
     name: Spanned<&'a str>,
+    entry: Span,
     options: MembershipOptions,
 }
 
@@ -65,24 +66,30 @@ impl WrittenMembership<'_> {
             expires,
         } = self.options;
         MembershipEntry {
-            other,
             admin,
             inherit,
             set,
             expires,
+            ..MembershipEntry::plain(other, self.entry)
         }
     }
 }
 
 impl Reader<'_> {
-    pub(super) fn read_memberships(&self, role: &mut Role, fields: &mut Fields<'_>) {
+    pub(super) fn member_of(&self, fields: &mut Fields<'_>) -> Vec<MembershipEntry> {
+        let mut links = Vec::new();
         for node in fields.items(MEMBER_OF) {
             if let Some(membership) = self.membership(node)
                 && let Some(parent) = self.principal(&membership.name)
             {
-                role.member_of.push(membership.link_to(parent));
+                links.push(membership.link_to(parent));
             }
         }
+        links
+    }
+
+    pub(super) fn read_memberships(&self, role: &mut Role, fields: &mut Fields<'_>) {
+        role.member_of = self.member_of(fields);
         if let Some(list) = fields.get(MEMBERS) {
             role.lists_roles = true;
             self.add_members(role, list, MemberList::Members);
@@ -100,11 +107,14 @@ impl Reader<'_> {
             let Some(membership) = self.membership(node) else {
                 continue;
             };
-            if let Some(accounts) = self.group(&membership.name) {
+            if let Some(accounts) = self.group(&membership.name, membership.entry) {
                 // Whoever leaves the group must leave the role, so its users are a whole list too.
                 role.lists_users = true;
-                for account in accounts {
-                    role.members.push(membership.link_to(account));
+                for account in accounts.iter() {
+                    role.members.push(MembershipEntry {
+                        is_from_directory: account.is_from_directory,
+                        ..membership.link_to(account.principal.clone())
+                    });
                 }
                 continue;
             }
@@ -124,6 +134,7 @@ impl Reader<'_> {
         if !is_long_form(node) {
             return Some(WrittenMembership {
                 name: node.spanned_text(self.problems)?,
+                entry: node.span(),
                 options,
             });
         }
@@ -136,8 +147,11 @@ impl Reader<'_> {
         }
         options.expires = fields.time(EXPIRES);
         options.admin = fields.is_on(admin_key(self.vocabulary.admin_key));
+        self.notes
+            .note_reason(node.span(), self.notes.read_reason(&mut fields));
         Some(WrittenMembership {
             name: name?.spanned_text(self.problems)?,
+            entry: node.span(),
             options,
         })
     }

@@ -6,6 +6,7 @@
 
 mod check_grantees;
 mod check_rule;
+mod logins;
 mod memberships;
 mod names;
 mod privileges;
@@ -19,14 +20,16 @@ use std::sync::Arc;
 
 pub(crate) use self::check_grantees::undeclared;
 pub(crate) use self::profiles::PROFILES;
+pub(crate) use self::roles::ABSENT;
 pub(crate) use self::rules::RULE_LISTS;
 pub(crate) use self::selections::PROFILE;
 use super::{Declared, Dialect, Placeholder, Rules};
 use crate::model::{Selector, Vocabulary};
 use crate::people::Accounts;
 use crate::problems::{Problem, Problems};
+use crate::provenance::Notes;
 use crate::section::Section;
-use crate::source::Span;
+use crate::source::{Span, Spanned};
 
 impl Rules {
     /// Reads the shared keys of `section`, and leaves the rest to the backend.
@@ -44,21 +47,26 @@ impl Rules {
             dialect: &*dialect,
             vocabulary: dialect.vocabulary(),
             accounts: section.accounts,
+            notes: section.notes,
             problems: section.fields.problems(),
         };
         let scope = reader.scope(&mut section.fields);
         let roles = reader.roles(&mut section.fields, declared, &scope);
+        let logins = reader.logins(&mut section.fields, &scope);
         let rules = reader.rules(&mut section.fields);
-        reader.check_grantees(&roles, &rules, &scope);
-        let offboarded = section
-            .accounts
-            .offboarded()
-            .filter_map(|account| reader.account(&account))
-            .collect();
+        reader.check_grantees(&roles, logins.as_ref(), &rules, &scope);
+        let mut offboarded = Vec::new();
+        for Spanned { value, span } in section.accounts.offboarded() {
+            offboarded.extend(reader.account(&Spanned {
+                value: &value,
+                span,
+            }));
+        }
         Self {
             dialect,
             scope,
             roles,
+            logins,
             rules,
             offboarded,
         }
@@ -70,6 +78,7 @@ struct Reader<'a> {
     dialect: &'a dyn Dialect,
     vocabulary: Arc<Vocabulary>,
     accounts: Accounts<'a>,
+    notes: Notes<'a>,
     problems: &'a Problems,
 }
 

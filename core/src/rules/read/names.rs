@@ -1,10 +1,13 @@
 //! Reading the names of principals and objects.
 
+use std::sync::Arc;
+
 use super::Reader;
 use crate::model::{KindId, Place};
-use crate::people::GROUP_PREFIX;
+use crate::people::{Account, GROUP_PREFIX};
+use crate::provenance::GroupMembers;
 use crate::rules::{Arguments, Name, NamePart, Placeholder, Via};
-use crate::source::Spanned;
+use crate::source::{Span, Spanned};
 use crate::yaml::Node;
 
 impl Reader<'_> {
@@ -86,15 +89,24 @@ impl Reader<'_> {
         Some(Spanned { value, span })
     }
 
-    /// The principals in `text`, if it is a group.
-    pub(super) fn group(&self, text: &Spanned<&str>) -> Option<Vec<Spanned<String>>> {
-        let accounts = self.accounts.group(text, self.problems)?;
-        Some(
-            accounts
-                .iter()
-                .filter_map(|account| self.account(account))
-                .collect(),
-        )
+    /// The principals in `text`, if it is a group. `entry` is the place that plans name for them.
+    pub(super) fn group(&self, text: &Spanned<&str>, entry: Span) -> Option<Arc<GroupMembers>> {
+        let spell = |account: &Account<'_>| self.spell(account);
+        self.accounts.members(text, entry, self.problems, &spell)
+    }
+
+    /// The principal of the person that `text` names, if they have an account here.
+    pub(super) fn person(&self, text: &Spanned<&str>) -> Arc<GroupMembers> {
+        let spell = |account: &Account<'_>| self.spell(account);
+        Arc::new(self.accounts.person(text, self.problems, &spell))
+    }
+
+    fn spell(&self, account: &Account<'_>) -> Result<String, String> {
+        if account.is_from_directory {
+            self.dialect.literal_account(account.name)
+        } else {
+            self.dialect.account(account.name)
+        }
     }
 
     /// Names of objects of `kind`. Without a kind, they may have any number of parts.

@@ -18,7 +18,7 @@ const EXTERNAL: Key = Key::flag(
     "external",
     "Someone else's role: it must exist, and loses only what `revoke` names.",
 );
-const ABSENT: Key = Key::flag("absent", "Drops the role.");
+pub(crate) const ABSENT: Key = Key::flag("absent", "Drops the role.");
 const REASSIGN_TO: Key = Key::text("reassign_to", "Who gets what an `absent` role owns.");
 const FOR_SCHEMAS: Key = Key::texts(
     Placeholder::Schema.key(),
@@ -197,7 +197,7 @@ impl Reader<'_> {
         }
         // A role with a fixed name may still be linked to a role of each container.
         let mut is_used = in_name.is_some();
-        for name in role.linked_names() {
+        for name in role.written_names() {
             let Some(needed) = self.placeholder_in(&name.value) else {
                 continue;
             };

@@ -132,6 +132,8 @@ impl Reader<'_> {
         fields.describe("A rule about one kind of object.");
         let mut rule = Rule::new(list.verb, fields.span(), defaults.created_by.clone());
         rule.optional = fields.is_on(OPTIONAL);
+        self.notes
+            .note_reason(rule.span, self.notes.read_reason(&mut fields));
         if let Some(node) = fields.require(list.principals) {
             self.read_principals(&mut rule, node);
         }
@@ -175,9 +177,10 @@ impl Reader<'_> {
             if rule.verb == RuleKind::Forbid && text.value.trim() == "*" {
                 rule.is_about_all = true;
             } else if rule.verb == RuleKind::Forbid
-                && let Some(accounts) = self.group(&text)
+                && let Some(accounts) = self.group(&text, text.span)
             {
-                rule.people.extend(accounts);
+                rule.people
+                    .extend(accounts.iter().map(|each| each.principal.clone()));
             } else if let Some(principal) = self.principal(&text) {
                 rule.who.push(principal);
             }

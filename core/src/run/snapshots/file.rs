@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Snapshots, TargetSnapshot};
+use crate::directory::Roster;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::damaged_snapshot;
 use crate::text_file::{LARGEST_INPUT_BYTES, LARGEST_INPUT_MIB, read_bytes};
@@ -34,6 +35,8 @@ struct Header {
 struct Contents {
     taken_at: Timestamp,
     targets: Vec<TargetSnapshot>,
+    #[serde(default)]
+    directories: Vec<Roster>,
 }
 
 #[derive(Serialize)]
@@ -42,6 +45,8 @@ struct Written<'a> {
     format_version: u64,
     taken_at: Timestamp,
     targets: &'a [TargetSnapshot],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    directories: &'a [Roster],
 }
 
 impl Snapshots {
@@ -71,6 +76,7 @@ impl Snapshots {
             format_version: FORMAT_VERSION,
             taken_at: self.taken_at,
             targets: &self.targets,
+            directories: &self.directories,
         };
         let json = serde_json::to_string(&written).map_err(|cause| {
             let message = format!("the snapshot cannot be written: {cause}");
@@ -84,9 +90,13 @@ impl Snapshots {
     fn parse_named(json: &str, name: &str) -> Result<Self> {
         check_header(json, name)?;
         check_size(json, name)?;
-        let Contents { taken_at, targets } = serde_json::from_str(json)
+        let contents: Contents = serde_json::from_str(json)
             .map_err(|cause| damaged_snapshot(&cause).caused_by(cause))?;
-        let snapshots = Self { taken_at, targets };
+        let snapshots = Self {
+            taken_at: contents.taken_at,
+            targets: contents.targets,
+            directories: contents.directories,
+        };
         let mut names = Vec::from_iter(snapshots.targets());
         names.sort_unstable();
         if names.windows(2).any(|pair| pair[0] == pair[1]) {

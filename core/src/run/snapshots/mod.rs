@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tracing::{info_span, instrument};
 
-use super::Plan;
 use super::planning::Ready;
 use super::read::{Results, applying_login, check_identity, read_all};
+use super::{Plan, check_people_are_known};
 use crate::backend::{AnySnapshot, Coverage, ReadRequest, StoredSnapshot};
+use crate::directory::Roster;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Options, system_time};
 use crate::plan::Planner;
@@ -42,6 +43,7 @@ const MOST_NAMED_TARGETS: usize = 10;
 pub struct Snapshots {
     pub(crate) taken_at: Timestamp,
     pub(crate) targets: Vec<TargetSnapshot>,
+    pub(super) directories: Vec<Roster>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -104,6 +106,7 @@ impl Snapshots {
         request: &ReadRequest,
         options: &Options,
     ) -> Result<AnySnapshot> {
+        check_people_are_known(target, options)?;
         let stored = self.find(target)?.stored();
         let mut snapshot = target.target.erased().reopen(stored, request, options)?;
         check_identity(target, &snapshot.state().identity)?;
@@ -126,7 +129,7 @@ impl Policy {
     /// Reads all that every target shows, whatever the policy says of it, and changes nothing.
     ///
     /// Its time is [`Options::now`]. Plans from it are for the logins in [`Options::for_logins`],
-    /// unless they name others.
+    /// unless they name others. It also holds what the policy's directories have said.
     #[instrument(skip_all)]
     pub async fn snapshot(&self, options: &Options) -> Result<Snapshots> {
         let results = read_all(self, options, Coverage::Snapshot, |target, observed| {
@@ -151,6 +154,7 @@ impl Policy {
         Ok(Snapshots {
             taken_at: Timestamp::from_second(now.as_second()).unwrap_or(now),
             targets,
+            directories: self.rosters.to_vec(),
         })
     }
 

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::people::Accounts;
 use crate::access::{Alike, EffectiveAccess, TracedRoute};
+use crate::diff::TargetDiff;
 use crate::model::PrincipalId;
 
 pub(super) struct ListedAccounts<'a> {
@@ -24,10 +25,17 @@ pub(super) struct Sharing<'r> {
 }
 
 impl<'a> ListedAccounts<'a> {
-    pub fn new(access: &EffectiveAccess<'_>, accounts: &'a Accounts) -> Self {
+    pub fn new(diff: &TargetDiff, access: &EffectiveAccess<'_>, accounts: &'a Accounts) -> Self {
+        // A path shows the reason of a membership, which is not that of the role's other members.
+        let mut with_reason = FxHashSet::default();
+        for (ends, membership) in &diff.wanted.memberships {
+            if diff.provenance.reason(membership.span).is_some() {
+                with_reason.insert(ends.member);
+            }
+        }
         Self {
             accounts,
-            alike: Alike::among(&[access], |id| accounts.contains_key(&id)),
+            alike: Alike::apart_from(with_reason, &[access], |id| accounts.contains_key(&id)),
         }
     }
 

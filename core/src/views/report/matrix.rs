@@ -123,7 +123,7 @@ impl Matrix {
     ) {
         let state = &diff.before;
         let shown = lookup::listed_objects(state).filter(|&id| !lookup::is_plain_column(state, id));
-        let listed = ListedAccounts::new(&tracer.access, accounts);
+        let listed = ListedAccounts::new(diff, &tracer.access, accounts);
         let mut objects = Vec::new();
         for group in group_by_access(state, &diff.wanted, shown) {
             let direct = listed.trace(|is_asked| {

@@ -149,7 +149,7 @@ fn keys_that_mean_nothing_in_a_system_are_neither_offered_nor_read() {
     let target = &schema["properties"]["flat"]["additionalProperties"];
     assert_eq!(
         keys(target),
-        "identity host tls queues scope roles grants revoke forbid"
+        "extends vars identity account_names host tls queues scope roles grants revoke forbid"
     );
     assert_eq!(
         keys(&target["properties"]["scope"]),

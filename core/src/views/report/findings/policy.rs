@@ -79,7 +79,7 @@ fn forbidden(plan: &TargetPlan, _: &EffectiveAccess<'_>) -> Vec<Found> {
     let diff = &plan.diff;
     let mut sentences = Vec::new();
     for breach in breaches(diff, &diff.before) {
-        let rule = diff.sources.locate(breach.rule);
+        let rule = diff.cite(breach.rule);
         sentences.push(format!("{}; forbidden at {rule}", breach.sentence(diff)));
     }
     line_each(sentences)
@@ -112,7 +112,7 @@ fn expiring(plan: &TargetPlan, _: &EffectiveAccess<'_>) -> Vec<Found> {
     let mut sentences = Vec::new();
     for Expiring { when, what, span } in BTreeSet::from_iter(&diff.wanted.expiring) {
         let when = when.strftime(TIME_FORMAT);
-        sentences.push(format!("{when}: {what} ({})", diff.sources.locate(*span)));
+        sentences.push(format!("{when}: {what} ({})", diff.cite(*span)));
     }
     line_each(sentences)
 }

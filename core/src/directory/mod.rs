@@ -2,11 +2,14 @@
 //!
 //! The core has no network, so the sources are in the crate `regrant-directory`.
 
+mod roster;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub(crate) use self::roster::Roster;
 use crate::error::Result;
 use crate::options::Options;
 use crate::yaml::Fields;

@@ -1,0 +1,63 @@
+//! What a policy's `logins` wants, beyond each account and its memberships.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use super::{Management, Wanted};
+use crate::model::{PrincipalId, State};
+use crate::source::{Span, Spanned};
+
+#[derive(Clone, Debug)]
+pub(crate) struct WantedLogins {
+    /// Where the policy has `logins`.
+    pub span: Span,
+    /// The role that all the accounts are in.
+    pub role: PrincipalId,
+    pub accounts: FxHashSet<PrincipalId>,
+    /// Those in `role` whom the list no longer has. They lose their login and their connections.
+    pub dropouts: BTreeSet<PrincipalId>,
+}
+
+impl Wanted {
+    /// Until now the account was managed if it is a role. It is so once more, and thus keeps only
+    /// what the policy still gives it by name.
+    pub(crate) fn drop_out(&mut self, state: &State, account: PrincipalId) {
+        let Some(logins) = &mut self.logins else {
+            return;
+        };
+        logins.dropouts.insert(account);
+        let span = logins.span;
+        if let Some(attributes) = self.attributes.get_mut(&account) {
+            attributes.remove("login");
+        }
+        if self.management(account) == Management::Unmanaged && !state.principal(account).is_user()
+        {
+            self.set_management(account, Management::Managed(span));
+        }
+    }
+
+    /// Those who have dropped out of `logins`, each with the place of that key.
+    pub(crate) fn dropouts(&self) -> impl Iterator<Item = Spanned<PrincipalId>> {
+        self.logins.iter().flat_map(|logins| {
+            let span = logins.span;
+            logins
+                .dropouts
+                .iter()
+                .map(move |&value| Spanned { value, span })
+        })
+    }
+
+    pub(crate) fn has_dropped_out(&self, principal: PrincipalId) -> bool {
+        let logins = self.logins.as_ref();
+        logins.is_some_and(|logins| logins.dropouts.contains(&principal))
+    }
+
+    /// Whether the policy decides if `principal` can log in.
+    pub(crate) fn manages_login_of(&self, principal: PrincipalId) -> bool {
+        let logins = self.logins.as_ref();
+        self.is_managed(principal)
+            || self.has_dropped_out(principal)
+            || logins.is_some_and(|logins| logins.accounts.contains(&principal))
+    }
+}
