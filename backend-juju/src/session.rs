@@ -58,7 +58,8 @@ impl Target for JujuTarget {
         options: &Options,
     ) -> Result<Snapshot<Facts>> {
         // The state follows from the facts, and is built again.
-        let (_, facts) = stored.into_parts();
+        let (_, mut facts) = stored.into_parts();
+        facts.is_from_snapshot = true;
         let policy = &self.policy;
         Observer { policy, options }.reopen(facts, request)
     }

@@ -21,9 +21,6 @@ use crate::self_grants;
 
 /// The core's attribute for whether an account is enabled.
 pub(crate) const CAN_LOG_IN: &str = "login";
-/// The core's attribute for the variable that holds a password. It is set where the password is
-/// taken to be right already, since no call shows one.
-pub(crate) const PASSWORD: &str = "password_env";
 
 /// Builds the state. It also gets the principals in `asked_for`, who may hold nothing yet.
 pub(crate) fn from_facts(facts: &Facts, asked_for: &BTreeSet<String>) -> State {

@@ -1,11 +1,13 @@
 //! A role's attributes, each in the one spelling by which a policy and a server are compared.
 
+use std::path::Path;
 use std::time::SystemTime;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use regrant_core::backend::{
-    Attributes, Fields, Key, Node, Principal, PrincipalId, Problem, Problems, Spanned, State,
+    Attributes, Fields, Key, Node, Principal, PrincipalId, Problem, Problems, SecretKeys,
+    SecretSources, Spanned, State,
 };
 use sha2::{Digest, Sha256};
 
@@ -21,9 +23,6 @@ pub(crate) const FLAGS: [&str; 7] = [
     "bypassrls",
     "inherit",
 ];
-/// Its value is the name of a variable. A live role has it if its password is that variable's, or
-/// cannot be compared.
-pub(crate) const PASSWORD: &str = "password_env";
 /// What the key of each setting starts with, as in `settings.work_mem`. As a key by itself, it
 /// says that the policy states all of a role's settings.
 pub(crate) const SETTINGS: &str = "settings.";
@@ -41,7 +40,12 @@ const CONNECTION_LIMIT_KEY: Key = Key::text(
     "How many connections it may have, or -1 for any number.",
 );
 const VALID_UNTIL_KEY: Key = Key::text("valid_until", "When its password expires, or `infinity`.");
-const PASSWORD_KEY: Key = Key::text(PASSWORD, "The variable that holds its password.");
+/// A live role has the stated one of these attributes if its password is the one in that place, or
+/// cannot be compared.
+const PASSWORD_KEYS: SecretKeys = SecretKeys {
+    variable: Key::text("password_env", "The variable that holds its password."),
+    file: Key::text("password_file", "The file that holds its password."),
+};
 const COMMENT_KEY: Key = Key::text("comment", "Its comment.");
 const SETTINGS_KEY: Key =
     Key::texts("settings", "A parameter's value.").by_name("All of its settings.");
@@ -56,8 +60,23 @@ fn flag_key(flag: &'static str) -> Key {
     Key::flag(flag, description)
 }
 
-/// Reads the attributes that a policy states for a role.
-pub(crate) fn read(role: &mut Fields<'_>) -> Attributes {
+/// Whether the attribute `key` stands for a password.
+pub(crate) fn is_password(key: &str) -> bool {
+    key == PASSWORD_KEYS.variable.name() || key == PASSWORD_KEYS.file.name()
+}
+
+/// What the attributes of a policy's roles refer to, beyond the text that is compared.
+#[derive(Default)]
+pub(crate) struct References {
+    pub passwords: SecretSources,
+}
+
+/// Reads the attributes that a policy states for a role. Its files are relative to `folder`.
+pub(crate) fn read(
+    role: &mut Fields<'_>,
+    folder: &Path,
+    references: &mut References,
+) -> Attributes {
     role.describe("A role. It is created if it is missing.");
     let problems = role.problems();
     let mut attributes = Attributes::new();
@@ -76,8 +95,9 @@ pub(crate) fn read(role: &mut Fields<'_>) -> Attributes {
     {
         attributes.insert(VALID_UNTIL_KEY.name().into(), end);
     }
-    if let Some(variable) = role.variable(PASSWORD_KEY) {
-        attributes.insert(PASSWORD.into(), variable.value);
+    if let Some(Spanned { value: source, .. }) = role.secret(PASSWORD_KEYS, folder) {
+        attributes.insert(source.key().into(), source.label());
+        references.passwords.insert(source);
     }
     if let Some(comment) = role.text(COMMENT_KEY) {
         attributes.insert(COMMENT_KEY.name().into(), comment.value.to_owned());

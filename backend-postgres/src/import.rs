@@ -24,7 +24,7 @@ pub(crate) fn write(reading: &Reading<'_>, draft: &mut Draft) -> Result<()> {
         }
     }
     reading.write_rules(
-        &Spelling,
+        &Spelling::default(),
         |role, draft| attributes(role, &members, draft),
         draft,
     )?;

@@ -7,6 +7,8 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
+use regrant_core::backend::SecretSource;
+use regrant_core::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -48,8 +50,19 @@ impl Hashing {
         }
     }
 
-    /// Why a variable's value cannot be set, in words that follow the variable's name.
-    pub fn objection(self, value: &str) -> Option<&'static str> {
+    /// Refuses a `value` from `source` that would lock its role out.
+    pub fn check(self, source: &SecretSource, value: &str) -> Result<(), Error> {
+        match self.objection(value) {
+            Some(objection) => Err(Error::new(
+                ErrorKind::Input,
+                format!("{source} {objection}"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Why a value cannot be set, in words that follow the name of its place.
+    fn objection(self, value: &str) -> Option<&'static str> {
         if value.ends_with(['\n', '\r']) {
             Some(
                 "ends in a line break, which would become part of the password; remove it, as \
@@ -95,6 +108,15 @@ impl Hashing {
         };
         held.iterations <= MAX_ITERATIONS.max(self.iterations)
             && Verifier::derive(value, held.salt.clone(), held.iterations) == held
+    }
+}
+
+/// Says whose password an error is about, since that of a file may not give its path.
+pub(crate) fn error_of_role(error: Error, source: &SecretSource, role: &str) -> Error {
+    if source.is_file() {
+        error.help(format!("it is the password of {role}"))
+    } else {
+        error
     }
 }
 

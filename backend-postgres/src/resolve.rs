@@ -3,45 +3,56 @@
 //! Nothing here talks to a server.
 
 use regrant_core::Options;
-use regrant_core::backend::{PrincipalId, Problems, Resolution, Rules, Snapshot, State, Wanted};
+use regrant_core::backend::{
+    PrincipalId, Problems, Resolution, SecretSources, Snapshot, State, Wanted,
+};
 
-use crate::attributes::{PASSWORD, hide_custom_settings, recognize_custom_settings};
+use crate::attributes::{hide_custom_settings, recognize_custom_settings};
 use crate::facts::Facts;
+use crate::section::Server;
 
-/// Resolves `rules` against `snapshot`. What they name and the server lacks goes to `problems`.
+/// Resolves the rules of `server` against `snapshot`. What they name and it lacks goes to
+/// `problems`.
 pub(crate) fn resolve(
-    rules: &Rules,
+    server: &Server,
     snapshot: &Snapshot<Facts>,
     options: &Options,
     problems: &Problems,
 ) -> Resolution {
     let facts = snapshot.facts();
     let mut baseline = snapshot.state().clone();
-    let wanted = rules.resolve(&mut baseline, options, problems);
+    let wanted = server.rules.resolve(&mut baseline, options, problems);
     for (id, stated) in wanted.attributes() {
         if facts.inventory.is_some() {
             recognize_custom_settings(&mut baseline, id, stated);
         }
         hide_custom_settings(&mut baseline, id, stated);
     }
-    mark_kept_passwords(&mut baseline, facts, &wanted, options);
+    let passwords = &server.references.passwords;
+    mark_kept_passwords(&mut baseline, facts, &wanted, passwords, options);
     if facts.is_superuser {
         release_system_memberships(&mut baseline, facts, &wanted);
     }
     Resolution { baseline, wanted }
 }
 
-/// Gives the stated `password_env` to each role whose password needs no change, so that the diff
+/// Gives the stated attribute to each role whose password needs no change, so that the diff
 /// finds none. A password that could not be compared is left alone, unless it is to be rotated.
-fn mark_kept_passwords(state: &mut State, facts: &Facts, wanted: &Wanted, options: &Options) {
+fn mark_kept_passwords(
+    state: &mut State,
+    facts: &Facts,
+    wanted: &Wanted,
+    passwords: &SecretSources,
+    options: &Options,
+) {
     for (id, stated) in wanted.attributes() {
-        let Some(variable) = stated.get(PASSWORD) else {
+        let Some(source) = passwords.among(stated) else {
             continue;
         };
         let name = state.name(id);
         let is_rotated = options.rotate_passwords.iter().any(|role| role == name);
-        if state.principal(id).exists && !is_rotated && !facts.password_differs(id, variable) {
-            state.principal_mut(id).set(PASSWORD, variable);
+        if state.principal(id).exists && !is_rotated && !facts.password_differs(id, source) {
+            state.principal_mut(id).set(source.key(), source.label());
         }
     }
 }

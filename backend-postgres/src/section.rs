@@ -1,21 +1,27 @@
 //! A target's section of the policy, and how PostgreSQL spells the names in it.
 
-use std::sync::Arc;
+use std::mem;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use regrant_core::backend::{
-    Attributes, Dialect, Fields, Key, KindId, Origin, Principal, Problem, Rules, Section,
-    Vocabulary,
+    Attributes, Dialect, Fields, Key, KindId, Origin, Principal, Problem, Rules, SecretKeys,
+    SecretSource, Section, Vocabulary,
 };
 use regrant_core::{Environment, Result};
 use secrecy::ExposeSecret;
 
+use crate::attributes::References;
 use crate::connect::{Settings, holds_password};
 use crate::kinds::{self, ANY_VERSION, LARGE_OBJECT, PARAMETER};
 use crate::names::{PUBLIC, built_in_type, check_length, split_list};
 use crate::{attributes, providers};
 
 const URL: Key = Key::text("url", "A URL or key=value string, without a password.");
-const URL_ENV: Key = Key::text("url_env", "The variable that holds the URL.");
+const SECRET_URL: SecretKeys = SecretKeys {
+    variable: Key::text("url_env", "The variable that holds the URL."),
+    file: Key::text("url_file", "The file that holds the URL."),
+};
 const HASH_PASSWORDS: Key = Key::flag(
     "hash_passwords",
     "False for a service that refuses hashed passwords.",
@@ -25,6 +31,7 @@ const HASH_PASSWORDS: Key = Key::flag(
 pub(crate) struct Server {
     address: Address,
     pub rules: Arc<Rules>,
+    pub references: Arc<References>,
     /// False for services that refuse a password that is already hashed.
     pub hashes_passwords: bool,
 }
@@ -35,10 +42,16 @@ impl Server {
         section.fields.describe("One PostgreSQL server.");
         let address = Address::read(&mut section);
         let hashes_passwords = section.fields.boolean(HASH_PASSWORDS).unwrap_or(true);
-        let rules = Arc::new(Rules::read(&mut section, Arc::new(Spelling)));
+        let spelling = Arc::new(Spelling {
+            folder: section.folder.to_owned(),
+            references: Mutex::default(),
+        });
+        let rules = Arc::new(Rules::read(&mut section, spelling.clone()));
+        let references = Arc::new(mem::take(&mut *spelling.references()));
         Self {
             address,
             rules,
+            references,
             hashes_passwords,
         }
     }
@@ -47,7 +60,8 @@ impl Server {
     pub fn from_usual_variables() -> Self {
         Self {
             address: Address::UsualVariables,
-            rules: Arc::new(Rules::empty(Arc::new(Spelling))),
+            rules: Arc::new(Rules::empty(Arc::new(Spelling::default()))),
+            references: Arc::default(),
             hashes_passwords: true,
         }
     }
@@ -56,8 +70,8 @@ impl Server {
     pub fn settings(&self, environment: &Environment) -> Result<Settings> {
         match &self.address {
             Address::Url(url) => Settings::resolve(Some(url), environment),
-            Address::Variable(name) => {
-                let url = environment.require(name, URL_ENV.name())?;
+            Address::Secret(source) => {
+                let url = source.read(environment)?;
                 Settings::resolve(Some(url.expose_secret()), environment)
             }
             Address::UsualVariables => {
@@ -71,8 +85,8 @@ impl Server {
 enum Address {
     /// The key `url` has it.
     Url(String),
-    /// The key `url_env` names the variable that has it.
-    Variable(String),
+    /// The key `url_env` or `url_file` says where it is.
+    Secret(SecretSource),
     /// `DATABASE_URL` has it, or else `PGHOST` and the other variables of libpq say where to go.
     UsualVariables,
 }
@@ -81,29 +95,33 @@ impl Address {
     /// After a mistake the policy does not load, so any address will do then.
     fn read(section: &mut Section<'_>) -> Self {
         let problems = section.fields.problems();
-        if !section.is_sole && !section.fields.has(URL) && !section.fields.has(URL_ENV) {
-            let message = format!("target `{}` needs `url` or `url_env`", section.name.value);
+        if !section.is_sole && !section.fields.has(URL) && !section.fields.has_secret(SECRET_URL) {
+            let message = format!(
+                "target `{}` needs `url`, `url_env` or `url_file`",
+                section.name.value
+            );
             let help =
                 "only a sole PostgreSQL target may take its connection from the usual variables";
             problems.error(Problem::new(section.name.span, message).help(help));
         }
         let url = section.fields.text(URL);
-        let variable = section.fields.variable(URL_ENV);
+        let secret = section.fields.secret(SECRET_URL, section.folder);
         let Some(url) = url else {
-            return match variable {
-                Some(variable) => Self::Variable(variable.value),
+            return match secret {
+                Some(secret) => Self::Secret(secret.value),
                 None => Self::UsualVariables,
             };
         };
-        if let Some(variable) = variable {
-            let problem = Problem::new(variable.span, "a target has `url` or `url_env`, not both");
+        if let Some(secret) = secret {
+            let message = format!("a target has `url` or `{}`, not both", secret.value.key());
+            let problem = Problem::new(secret.span, message);
             problems.error(problem.related(url.span, "the other"));
             return Self::UsualVariables;
         }
         if holds_password(url.value) {
             let message = "this `url` has a password in it, and a policy holds no secret";
-            let help = "put the URL in a variable and name that in `url_env`, or use PGPASSWORD \
-                        or .pgpass";
+            let help = "put the URL in a variable or a file, and name that in `url_env` or \
+                        `url_file`; or use PGPASSWORD or .pgpass";
             problems.error(Problem::new(url.span, message).help(help));
             return Self::UsualVariables;
         }
@@ -112,7 +130,21 @@ impl Address {
 }
 
 /// PostgreSQL's [`Dialect`]: how the names in a policy are checked and spelled.
-pub(crate) struct Spelling;
+#[derive(Default)]
+pub(crate) struct Spelling {
+    /// What the policy's file names are relative to.
+    folder: PathBuf,
+    /// It is filled while the core has the roles read.
+    references: Mutex<References>,
+}
+
+impl Spelling {
+    fn references(&self) -> MutexGuard<'_, References> {
+        self.references
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 impl Dialect for Spelling {
     fn vocabulary(&self) -> Arc<Vocabulary> {
@@ -186,7 +218,7 @@ impl Dialect for Spelling {
     }
 
     fn attributes(&self, role: &mut Fields<'_>) -> Attributes {
-        attributes::read(role)
+        attributes::read(role, &self.folder, &mut self.references())
     }
 }
 

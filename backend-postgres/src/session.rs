@@ -8,6 +8,7 @@ use regrant_core::backend::{
 };
 
 use crate::apply::Apply;
+use crate::attributes::References;
 use crate::connect::{Pool, Settings};
 use crate::facts::Facts;
 use crate::read::{self, ReadContext};
@@ -17,6 +18,7 @@ use crate::section::Server;
 /// The connections to a server, with what reading and applying need to know of its target.
 pub(crate) struct Login {
     rules: Arc<Rules>,
+    references: Arc<References>,
     settings: Arc<Settings>,
     context: Context,
     pool: Pool,
@@ -29,6 +31,7 @@ impl Login {
         let pool = Pool::open(Arc::clone(&settings), context.clone()).await?;
         Ok(Self {
             rules: Arc::clone(&server.rules),
+            references: Arc::clone(&server.references),
             settings,
             context,
             pool,
@@ -38,6 +41,7 @@ impl Login {
     fn read_context<'a>(&'a self, request: &'a ReadRequest) -> ReadContext<'a> {
         ReadContext {
             rules: &self.rules,
+            passwords: &self.references.passwords,
             settings: &self.settings,
             context: &self.context,
             request,

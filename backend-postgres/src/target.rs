@@ -43,7 +43,7 @@ impl Target for Server {
         options: &Options,
         problems: &Problems,
     ) -> Resolution {
-        resolve::resolve(&self.rules, snapshot, options, problems)
+        resolve::resolve(self, snapshot, options, problems)
     }
 
     fn render(
@@ -61,6 +61,7 @@ impl Target for Server {
             facts,
             difference,
             options,
+            passwords: &self.references.passwords,
             password_format,
         })
     }

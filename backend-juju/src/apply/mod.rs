@@ -25,7 +25,7 @@ use crate::facts::Facts;
 use crate::flavour::Flavour;
 use crate::read::{self, Selection};
 use crate::script::{Call, Edit, Step};
-use crate::state::{self, PASSWORD, object_name};
+use crate::state::{self, object_name};
 
 /// Runs `calls`, which were planned from the facts in `planned`, and stops at the first that fails.
 ///
@@ -229,9 +229,9 @@ impl<'a> Runner<'a> {
             self.returned_users.insert(step.principal.clone());
         }
         // No call shows a password, so the controller's word has to do.
-        if let Some(variable) = step.password_env() {
+        if let Some(source) = step.password() {
             let user = after.intern(&step.principal);
-            after.principal_mut(user).set(PASSWORD, variable);
+            after.principal_mut(user).set(source.key(), source.label());
             self.outcome.cannot_prove(step.change);
         }
     }

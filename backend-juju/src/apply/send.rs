@@ -108,17 +108,17 @@ fn item(step: &Step, planned: &Facts, environment: &Environment) -> Result<Value
     Ok(match step.request(planned) {
         Request::Tuple(tuple) => json!(tuple),
         Request::AddGroup { name } => json!({"name": name}),
-        Request::AddUser { password_env } => {
+        Request::AddUser { password } => {
             // Without a password Juju would answer with a key to register with, which is a secret
             // that nobody is to get. So it is sixteen random bytes, which are then forgotten.
-            let password = match password_env {
-                Some(variable) => script::password(environment, variable)?,
+            let password = match password {
+                Some(source) => script::password(environment, source)?,
                 None => generate_key().into(),
             };
             json!({"username": user, "display-name": "", "password": password.expose_secret()})
         }
-        Request::SetPassword { password_env } => {
-            let password = script::password(environment, password_env)?;
+        Request::SetPassword { password } => {
+            let password = script::password(environment, password)?;
             json!({"tag": tags::user(user), "password": password.expose_secret()})
         }
         Request::EnableUser | Request::DisableUser => json!({"tag": tags::user(user)}),

@@ -39,7 +39,7 @@ pub(super) struct SavedLogin {
 impl Credentials {
     pub fn find(sources: &Sources<'_>, saved: Option<&SavedLogin>) -> Result<Self> {
         let keys = sources.keys;
-        let asks_for_user = keys.user.is_some() || keys.password_env.is_some();
+        let asks_for_user = keys.user.is_some() || keys.password.is_some();
         let client_id = keys.client_id.as_deref();
         match client_id.or(sources.default_variable("JUJU_CLIENT_ID")) {
             Some(id) if !asks_for_user => service_account(sources, id),
@@ -61,13 +61,13 @@ fn service_account(sources: &Sources<'_>, id: &str) -> Result<Credentials> {
         return Err(input_error("both JUJU_USERNAME and JUJU_CLIENT_ID are set")
             .help("keep the first for Juju, or the second for JAAS"));
     }
-    let secret = if let Some(variable) = &keys.client_secret_env {
-        sources.environment.require(variable, "client_secret_env")?
+    let secret = if let Some(source) = &keys.client_secret {
+        source.read(sources.environment)?
     } else if let Some(secret) = sources.default_variable("JUJU_CLIENT_SECRET") {
         SecretString::from(secret)
     } else {
         return Err(input_error("the JAAS client has no secret")
-            .help("set `client_secret_env`, or JUJU_CLIENT_SECRET"));
+            .help("set `client_secret_env`, `client_secret_file` or JUJU_CLIENT_SECRET"));
     };
     Ok(Credentials {
         name: id.trim().to_owned(),
@@ -84,8 +84,8 @@ fn user(sources: &Sources<'_>, saved: Option<&SavedLogin>) -> Result<Credentials
     };
     let name = names::parse_user(name.trim()).map_err(input_error)?;
 
-    let secret = if let Some(variable) = &keys.password_env {
-        Secret::Password(sources.environment.require(variable, "password_env")?)
+    let secret = if let Some(source) = &keys.password {
+        Secret::Password(source.read(sources.environment)?)
     } else if let Some(password) = sources.default_variable("JUJU_PASSWORD") {
         Secret::Password(SecretString::from(password))
     } else if let Some(saved) = saved.filter(|saved| saved.is_of(&name)) {
@@ -93,8 +93,8 @@ fn user(sources: &Sources<'_>, saved: Option<&SavedLogin>) -> Result<Credentials
     } else {
         let message = format!("there is no password for Juju user {name}");
         return Err(input_error(message).help(
-            "set `password_env` (JUJU_PASSWORD for a target that names no controller), or log the \
-             Juju client in as that user",
+            "set `password_env` or `password_file` (JUJU_PASSWORD for a target that names no \
+             controller), or log the Juju client in as that user",
         ));
     };
     Ok(Credentials { name, secret })

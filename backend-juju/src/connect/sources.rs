@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use regrant_core::backend::SecretSource;
 use regrant_core::{Environment, Error, ErrorKind};
 
 use super::address::Address;
@@ -13,9 +14,9 @@ pub(crate) struct ConnectionKeys {
     pub addresses: Vec<Address>,
     pub ca_cert_file: Option<PathBuf>,
     pub user: Option<String>,
-    pub password_env: Option<String>,
+    pub password: Option<SecretSource>,
     pub client_id: Option<String>,
-    pub client_secret_env: Option<String>,
+    pub client_secret: Option<SecretSource>,
 }
 
 /// A target's keys, beside the variables of the run.

@@ -62,6 +62,9 @@ pub(crate) struct Facts {
     pub stale_tuples: BTreeSet<String>,
     /// The principals that the read asked about by name, whatever the answer.
     pub asked_about: BTreeSet<String>,
+    /// Whether they come from a snapshot file, and not from a live read.
+    #[serde(skip)]
+    pub is_from_snapshot: bool,
 }
 
 /// A user who logs in to read or to apply.

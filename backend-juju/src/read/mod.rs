@@ -101,5 +101,6 @@ fn facts_from_login(client: &Client) -> Facts {
         unsupported_grants: BTreeSet::new(),
         stale_tuples: BTreeSet::new(),
         asked_about: BTreeSet::new(),
+        is_from_snapshot: false,
     }
 }

@@ -7,7 +7,7 @@ use crate::flavour::Flavour;
 use crate::kinds::LOGIN;
 use crate::names::ObjectName;
 use crate::section::{DeclaredUser, RepeatCheck};
-use crate::state::{CAN_LOG_IN, PASSWORD, edit_entries, object_id};
+use crate::state::{CAN_LOG_IN, edit_entries, object_id};
 
 impl Resolver<'_> {
     /// `rotated` are the users whose passwords the run is asked to set.
@@ -49,11 +49,14 @@ impl Resolver<'_> {
         let is_arriving = is_missing || self.facts.is_disabled(&name);
 
         let mut attributes = Attributes::from([(CAN_LOG_IN.into(), true.to_string())]);
-        if let Some(variable) = &user.password_env {
-            attributes.insert(PASSWORD.into(), variable.clone());
-            // Whoever had a disabled account before may still know its old password.
+        if let Some(source) = &user.password {
+            attributes.insert(source.key().into(), source.label());
+            // No call shows a password, so it is taken to be right already. But whoever had a
+            // disabled account before may still know its old one.
             if !is_arriving && !rotated.contains(&name) {
-                self.baseline.principal_mut(id).set(PASSWORD, variable);
+                self.baseline
+                    .principal_mut(id)
+                    .set(source.key(), source.label());
             }
         }
         self.wanted

@@ -11,7 +11,9 @@
 
 use std::collections::BTreeSet;
 
-use regrant_core::backend::{Action, Cause, Change, ObjectId, PrincipalId, Privileges, State};
+use regrant_core::backend::{
+    Action, Cause, Change, ObjectId, PrincipalId, Privileges, SecretSources, State,
+};
 
 use super::model_admins;
 use super::step::{Edit, Method, Step};
@@ -19,7 +21,7 @@ use super::suspensions::Stakes;
 use crate::flavour::Flavour;
 use crate::kinds::{self, Level, MODEL, OFFER, OTHER_PERMISSION};
 use crate::names;
-use crate::state::{CAN_LOG_IN, PASSWORD, object_name};
+use crate::state::{CAN_LOG_IN, object_name};
 
 /// The most that JAAS writes at once. It also bounds how stale the read before a demotion can be.
 const MAX_STEPS_PER_CALL: usize = 100;
@@ -60,8 +62,9 @@ pub(super) fn plan_calls(
     state: &State,
     changes: &[Change],
     stakes: &Stakes,
+    passwords: &SecretSources,
 ) -> Result<Vec<Call>, String> {
-    let mut planner = CallPlanner::new(flavour, state, changes, stakes);
+    let mut planner = CallPlanner::new(flavour, state, changes, stakes, passwords);
     for (index, change) in changes.iter().enumerate() {
         planner.add_change(index, change)?;
     }
@@ -100,6 +103,7 @@ struct CallPlanner<'a> {
     flavour: Flavour,
     state: &'a State,
     stakes: &'a Stakes,
+    passwords: &'a SecretSources,
     leavers: BTreeSet<PrincipalId>,
     /// The leavers with a revoke that has to wait for a grant to someone else.
     delayed_leavers: BTreeSet<PrincipalId>,
@@ -109,7 +113,13 @@ struct CallPlanner<'a> {
 }
 
 impl<'a> CallPlanner<'a> {
-    fn new(flavour: Flavour, state: &'a State, changes: &[Change], stakes: &'a Stakes) -> Self {
+    fn new(
+        flavour: Flavour,
+        state: &'a State,
+        changes: &[Change],
+        stakes: &'a Stakes,
+        passwords: &'a SecretSources,
+    ) -> Self {
         let mut leavers = BTreeSet::new();
         for change in changes {
             if let Cause::Offboarded(_) = change.cause {
@@ -120,6 +130,7 @@ impl<'a> CallPlanner<'a> {
             flavour,
             state,
             stakes,
+            passwords,
             leavers,
             delayed_leavers: BTreeSet::new(),
             offboarding: Vec::new(),
@@ -135,6 +146,17 @@ impl<'a> CallPlanner<'a> {
         } else {
             Timing::Usual
         };
+        if let Action::Alter {
+            key,
+            to: Some(label),
+            ..
+        } = &change.action
+            && let Some(source) = self.passwords.get(key, label)
+        {
+            let password = source.clone();
+            self.add_step(index, principal, Edit::SetPassword { password }, timing);
+            return Ok(());
+        }
         match &change.action {
             Action::SetLevel { from, to, .. } if self.flavour == Flavour::Jaas => {
                 for &object in &change.objects {
@@ -162,16 +184,8 @@ impl<'a> CallPlanner<'a> {
                 self.add_step(index, principal, Edit::AddGroup, timing);
             }
             Action::Create(attributes) => {
-                let password_env = attributes.get(PASSWORD).cloned();
-                self.add_step(index, principal, Edit::AddUser { password_env }, timing);
-            }
-            Action::Alter {
-                key,
-                to: Some(variable),
-                ..
-            } if &**key == PASSWORD => {
-                let password_env = variable.clone();
-                self.add_step(index, principal, Edit::SetPassword { password_env }, timing);
+                let password = self.passwords.among(attributes).cloned();
+                self.add_step(index, principal, Edit::AddUser { password }, timing);
             }
             Action::Alter { key, .. } if &**key == CAN_LOG_IN && !change.narrows() => {
                 self.add_step(index, principal, Edit::EnableUser, timing);

@@ -1,5 +1,7 @@
 //! Each step as the `juju` command that does the same.
 
+use regrant_core::backend::SecretSource;
+
 use super::step::{Method, Request, Step};
 use crate::facts::Facts;
 use crate::kinds::{CLOUD, CONTROLLER};
@@ -24,14 +26,14 @@ impl Step {
                 ),
                 _ => juju(action, alias, &[user, level, &object.text]),
             },
-            Request::AddUser { password_env } => {
+            Request::AddUser { password } => {
                 let mut command = juju("add-user", alias, &[user]);
-                if let Some(variable) = password_env {
-                    command += &format!(" && {}", set_password(user, variable, alias));
+                if let Some(source) = password {
+                    command += &format!(" && {}", set_password(user, source, alias));
                 }
                 command
             }
-            Request::SetPassword { password_env } => set_password(user, password_env, alias),
+            Request::SetPassword { password } => set_password(user, password, alias),
             Request::EnableUser => juju("enable-user", alias, &[user]),
             Request::AddGroup { name } if self.method() == Method::AddRole => {
                 juju("jaas add-role", alias, &[name])
@@ -54,7 +56,7 @@ impl Step {
     }
 }
 
-fn set_password(user: &str, variable: &str, alias: Option<&str>) -> String {
+fn set_password(user: &str, source: &SecretSource, alias: Option<&str>) -> String {
     let command = juju("change-user-password --no-prompt", alias, &[user]);
-    with_variable_as_input(variable, &command)
+    with_variable_as_input(&source.script_variable(), &command)
 }

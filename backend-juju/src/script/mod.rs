@@ -18,8 +18,10 @@ mod suspensions;
 mod users;
 mod warnings;
 
+use std::collections::BTreeSet;
+
 use regrant_core::Options;
-use regrant_core::backend::{Batch, Difference, Rendered, Script, Statement};
+use regrant_core::backend::{Batch, Difference, Rendered, Script, SecretSource, Statement};
 
 use self::analysis::Analysis;
 pub(crate) use self::calls::Call;
@@ -44,6 +46,7 @@ pub(crate) fn render(
         difference.before,
         difference.changes,
         &stakes,
+        &policy.passwords(),
     ) {
         Ok(calls) => calls,
         Err(cause) => {
@@ -73,10 +76,16 @@ fn to_batches(calls: &[Call], facts: &Facts) -> Vec<Batch> {
     let mut batches = Vec::new();
     for call in calls {
         let mut statements = Vec::new();
+        let mut comments = BTreeSet::new();
         for step in &call.steps {
+            comments.extend(step.password().and_then(SecretSource::script_comment));
             statements.push(Statement::new(step.command(facts, alias), [step.change]));
         }
-        batches.push(Batch::new(call.method.name(), statements));
+        let mut batch = Batch::new(call.method.name(), statements);
+        for comment in comments {
+            batch.opening.push(format!("# {comment}"));
+        }
+        batches.push(batch);
     }
     // No revoke may follow a grant that failed.
     if let Some(first) = batches.first_mut() {

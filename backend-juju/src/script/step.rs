@@ -1,5 +1,7 @@
 //! One step of an apply: a single item of a bulk call.
 
+use regrant_core::backend::SecretSource;
+
 use crate::facts::Facts;
 use crate::kinds::{self, CLOUD, Level, MODEL, OFFER};
 use crate::names::tags::Tuple;
@@ -25,10 +27,10 @@ pub(crate) enum Edit {
         from: Option<Level>,
         to: Option<Level>,
     },
-    /// Juju: creates a local user, with the password in this variable if there is one.
-    AddUser { password_env: Option<String> },
-    /// Juju: gives a local user the password in this variable.
-    SetPassword { password_env: String },
+    /// Juju: creates a local user, with the password in this place if there is one.
+    AddUser { password: Option<SecretSource> },
+    /// Juju: gives a local user the password in this place.
+    SetPassword { password: SecretSource },
     /// Juju: lets a local user log in again, with the grants that they had.
     EnableUser,
     /// Juju: keeps a local user from logging in.
@@ -96,10 +98,10 @@ pub(crate) enum Request<'a> {
         object: &'a ObjectName,
     },
     AddUser {
-        password_env: Option<&'a str>,
+        password: Option<&'a SecretSource>,
     },
     SetPassword {
-        password_env: &'a str,
+        password: &'a SecretSource,
     },
     EnableUser,
     DisableUser,
@@ -139,11 +141,11 @@ impl Step {
         }
     }
 
-    /// The variable with the password that it sets, if it sets one.
-    pub fn password_env(&self) -> Option<&str> {
+    /// The place of the password that it sets, if it sets one.
+    pub fn password(&self) -> Option<&SecretSource> {
         match &self.edit {
-            Edit::AddUser { password_env } => password_env.as_deref(),
-            Edit::SetPassword { password_env } => Some(password_env),
+            Edit::AddUser { password } => password.as_ref(),
+            Edit::SetPassword { password } => Some(password),
             _ => None,
         }
     }
@@ -176,10 +178,10 @@ impl Step {
         let subject = facts.name_in_tuples(&self.principal);
         match &self.edit {
             Edit::SetLevel { object, from, to } => grant_or_revoke(object, *from, *to),
-            Edit::AddUser { password_env } => Request::AddUser {
-                password_env: password_env.as_deref(),
+            Edit::AddUser { password } => Request::AddUser {
+                password: password.as_ref(),
             },
-            Edit::SetPassword { password_env } => Request::SetPassword { password_env },
+            Edit::SetPassword { password } => Request::SetPassword { password },
             Edit::EnableUser => Request::EnableUser,
             Edit::DisableUser => Request::DisableUser,
             Edit::AddGroup => {

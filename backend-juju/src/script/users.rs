@@ -1,6 +1,6 @@
 //! What has to be said before a local user is created or enabled, or gets a password.
 
-use regrant_core::backend::{Script, some_of};
+use regrant_core::backend::{Script, SecretSource, some_of};
 use regrant_core::{Environment, Error, ErrorKind, Options, Result};
 use secrecy::{ExposeSecret, SecretString};
 
@@ -21,15 +21,17 @@ pub(super) fn report(
 ) {
     for step in calls.iter().flat_map(|call| &call.steps) {
         let user = &step.principal;
-        if let Some(variable) = step.password_env()
-            && let Err(error) = password(&options.environment, variable)
+        if let Some(source) = step.password()
+            // An apply plans again from a live read, so a snapshot's plan has no use for the file.
+            && !(source.is_file() && analysis.facts.is_from_snapshot)
+            && let Err(error) = password(&options.environment, source)
         {
             script.refuse_to_apply(error);
         }
-        if matches!(step.edit, Edit::AddUser { password_env: None }) {
+        if matches!(step.edit, Edit::AddUser { password: None }) {
             script.warnings.push(format!(
-                "{user} has no `password_env`, and cannot log in until `{}` gives them a way to \
-                 register",
+                "{user} has no `password_env` or `password_file`, and cannot log in until `{}` \
+                 gives them a way to register",
                 shell::juju("change-user-password --reset", None, &[user])
             ));
         }
@@ -41,12 +43,12 @@ pub(super) fn report(
     }
 }
 
-/// The password in a variable.
-pub(crate) fn password(environment: &Environment, variable: &str) -> Result<SecretString> {
-    let password = environment.require(variable, "password_env")?;
+/// The password in a variable or a file.
+pub(crate) fn password(environment: &Environment, source: &SecretSource) -> Result<SecretString> {
+    let password = source.read(environment)?;
     if password.expose_secret().ends_with(['\n', '\r']) {
         let message =
-            format!("{variable} ends in a line break, which would become part of the password");
+            format!("{source} ends in a line break, which would become part of the password");
         return Err(Error::new(ErrorKind::Input, message).help("remove it, as `printf %s` does"));
     }
     Ok(password)

@@ -1,6 +1,6 @@
 //! The keys of a target's section. Their descriptions are what an editor shows.
 
-use regrant_core::backend::{Key, KindId};
+use regrant_core::backend::{Key, KindId, SecretKeys};
 
 use crate::kinds::{self, BACKING_CONTROLLER, CLOUD, Level, MODEL, OFFER};
 use crate::names::JAAS_ROLE;
@@ -13,13 +13,21 @@ pub(super) const CA_CERT_FILE: Key = Key::text(
     "The file with its CA certificate, relative to the policy.",
 );
 pub(super) const USER: Key = Key::text("user", "The user to log in as.");
-pub(super) const PASSWORD_ENV: Key =
-    Key::text("password_env", "The variable that holds the password.");
+pub(super) const PASSWORD: SecretKeys = SecretKeys {
+    variable: Key::text("password_env", "The variable that holds the password."),
+    file: Key::text("password_file", "The file that holds the password."),
+};
 pub(super) const CLIENT_ID: Key = Key::text("client_id", "JAAS: the service account to log in as.");
-pub(super) const CLIENT_SECRET_ENV: Key = Key::text(
-    "client_secret_env",
-    "JAAS: the variable that holds its secret.",
-);
+pub(super) const CLIENT_SECRET: SecretKeys = SecretKeys {
+    variable: Key::text(
+        "client_secret_env",
+        "JAAS: the variable that holds its secret.",
+    ),
+    file: Key::text(
+        "client_secret_file",
+        "JAAS: the file that holds its secret.",
+    ),
+};
 
 // What holds for every rule.
 pub(super) const IGNORE: Key = Key::texts(
@@ -36,10 +44,16 @@ pub(super) const DEFAULT_KEEP_HIGHER: Key = Key::flag(
 // Users, groups and roles.
 pub(crate) const USERS: Key = Key::map_or_nothing("users", "One local user.")
     .by_name("Local users who are created if missing, and enabled if disabled.");
-pub(super) const USER_PASSWORD_ENV: Key = Key::text(
-    "password_env",
-    "The variable with the password that is set when the user is created or enabled.",
-);
+pub(super) const USER_PASSWORD: SecretKeys = SecretKeys {
+    variable: Key::text(
+        "password_env",
+        "The variable with the password that is set when the user is created or enabled.",
+    ),
+    file: Key::text(
+        "password_file",
+        "The file with the password that is set when the user is created or enabled.",
+    ),
+};
 const JAAS_GROUPS: Key = Key::maps_or_texts("jaas_groups", "holder", "Everyone who is in it.")
     .by_name("JAAS's groups whose members the policy sets, by name.");
 const JAAS_ROLES: Key = Key::maps_or_texts("jaas_roles", "holder", "Everyone who has it.")

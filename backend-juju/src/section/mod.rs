@@ -21,7 +21,7 @@ pub(crate) mod keys;
 mod parse;
 mod rule;
 
-use regrant_core::backend::{KindId, Span, Spanned};
+use regrant_core::backend::{KindId, SecretSource, SecretSources, Span, Spanned};
 
 pub(crate) use self::draft::{draft_members, draft_rule, draft_user};
 pub(crate) use self::forbid::ForbidRule;
@@ -48,6 +48,15 @@ pub(crate) struct TargetPolicy {
 }
 
 impl TargetPolicy {
+    /// Where the passwords of its users are.
+    pub fn passwords(&self) -> SecretSources {
+        let mut passwords = SecretSources::default();
+        for source in self.users.iter().filter_map(|user| user.password.clone()) {
+            passwords.insert(source);
+        }
+        passwords
+    }
+
     /// Everyone who is named under a level, in a list of members or in a `forbid` rule.
     pub fn holders(&self) -> Vec<&Holder> {
         let mut holders = Vec::new();
@@ -69,7 +78,7 @@ impl TargetPolicy {
 pub(crate) struct DeclaredUser {
     pub name: String,
     pub span: Span,
-    pub password_env: Option<String>,
+    pub password: Option<SecretSource>,
 }
 
 /// Everyone who is to be in one JAAS group or role.

@@ -1,5 +1,7 @@
 //! Reading a target's section from the policy's YAML.
 
+use std::path::Path;
+
 use regrant_core::backend::{Accounts, Fields, Node, Problem, Problems, Section, Span, Spanned};
 
 use super::holders::HolderReader;
@@ -45,7 +47,7 @@ impl TargetPolicy {
         };
         let mut policy = Self {
             connection,
-            users: parser.users(&mut fields),
+            users: parser.users(&mut fields, folder),
             member_lists: parser.member_lists(&mut fields),
             rules: parser.rules(&mut fields),
             offboarded: offboarded(accounts),
@@ -67,13 +69,13 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn users(&self, fields: &mut Fields<'_>) -> Vec<DeclaredUser> {
+    fn users(&self, fields: &mut Fields<'_>, folder: &Path) -> Vec<DeclaredUser> {
         let mut users = Vec::new();
         for (Spanned { value: name, span }, node) in fields.entries(keys::USERS) {
-            let mut password_env = None;
+            let mut password = None;
             if !node.is_empty() {
                 let mut fields = node.fields("a user", self.problems);
-                password_env = fields.variable(keys::USER_PASSWORD_ENV);
+                password = fields.secret(keys::USER_PASSWORD, folder);
             }
             let Some(name) = self.problems.accept(span, names::parse_user(name.trim())) else {
                 continue;
@@ -86,7 +88,7 @@ impl Parser<'_> {
             users.push(DeclaredUser {
                 name,
                 span,
-                password_env: password_env.map(|variable| variable.value),
+                password: password.map(|source| source.value),
             });
         }
         users

@@ -120,8 +120,14 @@ async fn a_named_controller_never_gets_the_ambient_password() {
 async fn the_first_address_to_answer_wins() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("secret"), format!("{PASSWORD}\n")).unwrap();
     for (version, login) in [
         (Version::V4_0, "user: admin\npassword_env: SECRET"),
+        (Version::V3_6, "user: admin\npassword_file: secret"),
+        (
+            Version::Jaas,
+            "client_id: regrant\nclient_secret_file: secret",
+        ),
         (
             Version::Jaas,
             "client_id: regrant\nclient_secret_env: SECRET",

@@ -1,9 +1,12 @@
 //! Creating local users, and enabling them again.
 
-use regrant_core::{Consent, Status};
+use regrant_core::{Consent, Policy, Status};
+use regrant_juju::Juju;
 use regrant_testcontainers::juju::{Object, PASSWORD, Version};
 
-use crate::rig::{JUJU, Rig, any_hazard, assert_has, commands, db, hazards, script, text};
+use crate::rig::{
+    JUJU, Rig, any_hazard, assert_has, commands, db, document, hazards, script, text,
+};
 
 const SECRET: &str = "n3w-s3cret";
 const POLICY: &str = "
@@ -57,6 +60,43 @@ async fn a_password_is_needed_only_to_apply_and_changes_only_on_request() {
         rig.try_apply(POLICY, &Consent::default()).await.unwrap();
         assert!(rig.sim.has_password("ci-bot", SECRET));
     }
+}
+
+#[tokio::test]
+async fn a_password_may_come_from_a_file() {
+    let mut rig = Rig::start(Version::V3_6, "").await;
+    let folder = tempfile::tempdir().unwrap();
+    let write = |text: &str| std::fs::write(folder.path().join("ci"), text).unwrap();
+    let body = document("users: { ci-bot: { password_file: ./ci } }");
+    let policy = Policy::parse(folder.path().join("regrant.yaml"), body, &[&Juju]).unwrap();
+    let apply = async |rig: &Rig| policy.plan(&rig.options).await?.apply(&any_hazard()).await;
+
+    assert_has(&apply(&rig).await.unwrap_err().to_string(), "cannot read");
+    write("x\n\n");
+    let error = apply(&rig).await.unwrap_err().to_string();
+    assert_has(&error, "the file ./ci ends in a line break");
+    assert_eq!(rig.writes(), []);
+
+    write(&format!("{SECRET}\n"));
+    let plan = policy.plan(&rig.options).await.unwrap();
+    assert_has(&text(&plan), "password_file: ./ci");
+    let script = script(&plan);
+    let (_, comment) = script.split_once("# set ").unwrap();
+    let (variable, _) = comment
+        .split_once(" to the secret in the file ./ci")
+        .unwrap();
+    assert_has(
+        &script,
+        &format!("\"${{{variable}:?}}\" | juju change-user-password"),
+    );
+    apply(&rig).await.unwrap();
+    assert!(rig.sim.has_password("ci-bot", SECRET));
+
+    write("rotated");
+    assert!(policy.plan(&rig.options).await.unwrap().is_in_sync());
+    rig.options.rotate_passwords = vec!["ci-bot".to_owned()];
+    apply(&rig).await.unwrap();
+    assert!(rig.sim.has_password("ci-bot", "rotated"));
 }
 
 #[tokio::test]

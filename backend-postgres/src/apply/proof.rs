@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use regrant_core::backend::{Action, Change, Job, ObjectId, Outcome, Sessions, State};
+use regrant_core::backend::{Action, Job, ObjectId, Outcome, Sessions, State};
 use regrant_core::{Error, ErrorKind, Result};
 use rustc_hash::FxHashMap;
+use secrecy::ExposeSecret;
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
@@ -13,10 +14,9 @@ use tokio_postgres::types::Type;
 use super::Apply;
 use super::failure::{advise_waiting, driver_error};
 use super::footprint::relation_of;
-use crate::attributes::PASSWORD;
 use crate::kinds::{COLUMN, SCHEMA};
 use crate::read::{self, Extent, ReadBack, RelationNames};
-use crate::script::{Steps, Transaction};
+use crate::script::{Command, Step, Steps, Transaction};
 
 /// What an error calls this stage.
 pub(super) const READING_BACK: &str = "reading back";
@@ -37,8 +37,8 @@ pub(super) async fn read_back(
         Ok(read) => read?,
         Err(error) => return Err(reading_error(apply, &error)),
     };
-    for &change in &completed {
-        compare_password(apply, change, &mut read, outcome);
+    for step in &apply.steps.transactions[index].steps {
+        compare_password(apply, step, &mut read, outcome);
     }
     check_whole_schemas(
         apply.job.before,
@@ -209,36 +209,32 @@ async fn wait_for_exits(
     Ok(lingering)
 }
 
-/// If the change at `index` sets a password, makes the state that was read back say whether it did.
+/// If `step` sets a password, makes the state that was read back say whether it did.
 ///
-/// In a state, a role's password is the name of the variable that it matches. One that the login
+/// In a state, a role's password is the label of the place that it matches. One that the login
 /// may not read is taken as set, and its change as not proved.
-fn compare_password(apply: Apply<'_>, index: usize, read: &mut ReadBack, outcome: &mut Outcome) {
-    let change = &apply.job.changes[index];
-    let name = apply.job.before.name(change.principal);
-    let Some(variable) = password_variable(change) else {
+fn compare_password(apply: Apply<'_>, step: &Step, read: &mut ReadBack, outcome: &mut Outcome) {
+    let Command::SetPassword { role, password } = &step.command else {
         return;
     };
-    let Some(role) = read.state.find_principal(name) else {
+    let name = apply.job.before.name(*role);
+    // It is the value that was sent, whatever its file holds by now.
+    let (Some(role), Some(value)) = (read.state.find_principal(name), &password.value) else {
         return;
     };
-    match read
-        .passwords
-        .matches(name, variable, &apply.options().environment)
-    {
+    match read.passwords.matches(name, value.expose_secret()) {
         Some(false) => return,
         Some(true) => {}
-        None => outcome.cannot_prove(index),
+        None => {
+            for &change in &step.changes {
+                outcome.cannot_prove(change);
+            }
+        }
     }
-    read.state.principal_mut(role).set(PASSWORD, variable);
-}
-
-fn password_variable(change: &Change) -> Option<&String> {
-    match &change.action {
-        Action::Create(attributes) => attributes.get(PASSWORD),
-        Action::Alter { key, to, .. } if &**key == PASSWORD => to.as_ref(),
-        _ => None,
-    }
+    let source = &password.source;
+    read.state
+        .principal_mut(role)
+        .set(source.key(), source.label());
 }
 
 /// A statement on all that a schema holds also reaches what was created since the plan, which

@@ -157,7 +157,7 @@ impl<'a> Statements<'a> {
 /// rendered, so that rendering gives the same steps every time.
 fn secret_sql(apply: Apply<'_>, role: PrincipalId, password: &Password) -> Result<SecretString> {
     let Some(value) = &password.value else {
-        let message = format!("the variable {} is not set", password.variable);
+        let message = format!("{} was not read", password.source);
         return Err(Error::new(ErrorKind::Input, message));
     };
     let state = apply.job.before;

@@ -11,7 +11,8 @@ use crate::section::Spelling;
 
 /// The name of a role, if a policy that writes it means that role.
 pub(super) fn role_name(name: &str) -> Converted<&str> {
-    if can_name(&Spelling, name) && name != PUBLIC && Spelling.check_managed(name).is_ok() {
+    let spelling = Spelling::default();
+    if can_name(&spelling, name) && name != PUBLIC && spelling.check_managed(name).is_ok() {
         Ok(name)
     } else {
         Err(format!("a policy cannot name a role `{name}`"))
@@ -36,7 +37,10 @@ pub(super) fn routine_name(schema: &str, name: &str) -> Converted<String> {
         && !bare_name.is_empty()
     {
         let routine = object_name(schema, bare_name)?;
-        return Ok(format!("{routine}({})", Spelling.signature(arguments)?));
+        return Ok(format!(
+            "{routine}({})",
+            Spelling::default().signature(arguments)?
+        ));
     }
     object_name(schema, name)
 }

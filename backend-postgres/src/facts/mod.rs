@@ -11,7 +11,7 @@ mod renumber;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use regrant_core::backend::{ObjectId, PrincipalId};
+use regrant_core::backend::{ObjectId, PrincipalId, SecretSource};
 use serde::{Deserialize, Serialize};
 
 use self::catalogs::Catalog;
@@ -48,8 +48,12 @@ pub(crate) struct Facts {
     pub hashing: Hashing,
     /// Whether the policy states a password and the login may read the stored ones.
     pub compares_passwords: bool,
-    /// Each role whose password was compared and differs, with the variables that it differs from.
+    /// Each role whose password was compared and differs, with the labels of the places that it
+    /// differs from.
     pub differing_passwords: BTreeMap<PrincipalId, BTreeSet<String>>,
+    /// The labels of the places from which no password could be read.
+    #[serde(skip)]
+    pub missing_passwords: BTreeSet<String>,
 
     /// The `context` in `pg_settings`, which says who may set it, of each parameter that the
     /// policy names and the server knows.
@@ -101,10 +105,10 @@ impl Facts {
         closed_in.is_some_and(|databases| databases.contains(&database))
     }
 
-    /// Whether `role` is known to have another password than the one in `variable`.
-    pub fn password_differs(&self, role: PrincipalId, variable: &str) -> bool {
-        let variables = self.differing_passwords.get(&role);
-        variables.is_some_and(|variables| variables.contains(variable))
+    /// Whether `role` is known to have another password than the one in `source`.
+    pub fn password_differs(&self, role: PrincipalId, source: &SecretSource) -> bool {
+        let labels = self.differing_passwords.get(&role);
+        labels.is_some_and(|labels| labels.contains(&source.label()))
     }
 }
 

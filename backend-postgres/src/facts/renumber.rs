@@ -24,6 +24,7 @@ impl Facts {
             hashing: _,
             compares_passwords: _,
             differing_passwords,
+            missing_passwords: _,
             parameter_contexts: _,
             owner_of_parameters,
             has_other_settings,

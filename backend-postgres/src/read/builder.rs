@@ -115,8 +115,7 @@ impl Builder {
 
     /// Ends a whole read. The stored passwords are compared here, and then forgotten.
     pub fn finish(mut self, read: ReadContext<'_>) -> Result<Snapshot<Facts>> {
-        self.passwords.check_variables(read, &self.state)?;
-        self.passwords.compare(read, &self.state, &mut self.facts);
+        self.passwords.compare(read, &self.state, &mut self.facts)?;
         if !self.facts.invalid_names.is_empty() {
             let names = some_of(&self.facts.invalid_names, 5);
             self.state.blind_spots.push(format!(

@@ -35,7 +35,9 @@ mod templates;
 mod text;
 
 use futures_util::{StreamExt, stream};
-use regrant_core::backend::{Context, Coverage, ObjectId, ReadRequest, Rules, Snapshot, State};
+use regrant_core::backend::{
+    Context, Coverage, ObjectId, ReadRequest, Rules, SecretSources, Snapshot, State,
+};
 use regrant_core::{Event, Result};
 use tokio::join;
 use tokio_postgres::{Client, Row};
@@ -68,6 +70,7 @@ type QueryResult<T> = std::result::Result<T, tokio_postgres::Error>;
 #[derive(Clone, Copy)]
 pub(crate) struct ReadContext<'a> {
     pub rules: &'a Rules,
+    pub passwords: &'a SecretSources,
     pub settings: &'a Settings,
     pub context: &'a Context,
     pub request: &'a ReadRequest,

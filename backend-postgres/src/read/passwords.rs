@@ -1,16 +1,16 @@
-//! Comparing stored passwords with the variables that the policy names.
+//! Comparing stored passwords with those that the policy names.
 //!
 //! The stored hashes go no further than the read. Only the outcome is kept in the facts.
 
-use regrant_core::backend::{Coverage, Rules, State};
-use regrant_core::{Environment, Error, ErrorKind, Result};
+use regrant_core::backend::{Coverage, SecretSource, State};
+use regrant_core::{Error, Result};
 use rustc_hash::FxHashMap;
+use secrecy::ExposeSecret;
 
 use super::ReadContext;
 use super::templates::{SCHEMA_PLACEHOLDER, may_expand_to};
-use crate::attributes::PASSWORD;
 use crate::facts::Facts;
-use crate::password::Hashing;
+use crate::password::{Hashing, error_of_role};
 
 /// The password hashes that the server has stored.
 #[derive(Default)]
@@ -22,81 +22,90 @@ pub(crate) struct StoredPasswords {
 }
 
 impl StoredPasswords {
-    /// Whether `role` has the password in `variable`. `None` if the two cannot be compared.
-    pub fn matches(&self, role: &str, variable: &str, environment: &Environment) -> Option<bool> {
-        let hashes = self.hashes.as_ref()?;
-        let password = environment.get(variable)?;
-        let Some(stored) = hashes.get(role) else {
+    /// Whether `role` has `password`. `None` if the two cannot be compared.
+    pub fn matches(&self, role: &str, password: &str) -> Option<bool> {
+        let Some(stored) = self.hashes.as_ref()?.get(role) else {
             return Some(false);
         };
         Some(self.hashing.matches(stored, role, password))
     }
 
     /// Notes in `facts` each role whose password is not the one that the policy states.
-    pub(super) fn compare(&self, read: ReadContext<'_>, state: &State, facts: &mut Facts) {
-        if self.hashes.is_none() {
-            return;
-        }
-        facts.compares_passwords = true;
+    ///
+    /// It refuses a value that cannot be a password, and one that is missing where it could be
+    /// compared.
+    pub(super) fn compare(
+        &self,
+        read: ReadContext<'_>,
+        state: &State,
+        facts: &mut Facts,
+    ) -> Result<()> {
+        facts.compares_passwords = self.hashes.is_some();
         let options = &read.context.options;
+        let must_compare = self.hashes.is_some() && read.request.for_login.is_none();
+        let mut errors = Vec::new();
         for (written, attributes) in read.rules.attributes() {
-            let Some(variable) = attributes.get(PASSWORD) else {
+            let Some(source) = read.passwords.among(attributes) else {
                 continue;
             };
-            for id in may_expand_to(written, state) {
-                let name = state.name(id);
-                // Comparing is slow by design, and a rotated password is set whatever it was.
-                if options
-                    .rotate_passwords
-                    .iter()
-                    .any(|rotated| rotated == name)
-                {
-                    continue;
+            let may_exist =
+                written.contains(SCHEMA_PLACEHOLDER) || state.find_principal(written).is_some();
+            let is_set = !may_exist || is_rotated(read, written);
+            // A login that has no use for a file may well be kept from it, and watched for trying.
+            if source.is_file() && self.hashes.is_none() && !is_set {
+                continue;
+            }
+            match source.read(&options.environment) {
+                Ok(password) => {
+                    let password = password.expose_secret();
+                    if let Err(error) = self.hashing.check(source, password) {
+                        errors.push(error_of_role(error, source, written));
+                    }
+                    let stated = Stated { source, password };
+                    self.compare_roles(written, &stated, read, state, facts);
                 }
-                if self.matches(name, variable, &options.environment) == Some(false) {
-                    let variables = facts.differing_passwords.entry(id).or_default();
-                    variables.insert(variable.clone());
+                Err(error) => {
+                    facts.missing_passwords.insert(source.label());
+                    if must_compare && may_exist {
+                        errors.push(error_of_role(error, source, written));
+                    }
                 }
             }
         }
-    }
-
-    /// Refuses a value that cannot be a password, and a variable that is missing where it could
-    /// be compared.
-    pub(super) fn check_variables(&self, read: ReadContext<'_>, state: &State) -> Result<()> {
-        let options = &read.context.options;
         // Who can reach what does not depend on passwords, and nor does taking access away.
         if read.request.coverage != Coverage::Policy || !options.only.is_empty() {
             return Ok(());
         }
-        let environment = &options.environment;
-        let must_compare = self.hashes.is_some() && read.request.for_login.is_none();
-        let mut errors = Vec::new();
-        for (role, attributes) in read.rules.attributes() {
-            let Some(variable) = attributes.get(PASSWORD) else {
-                continue;
-            };
-            let may_exist =
-                role.contains(SCHEMA_PLACEHOLDER) || state.find_principal(role).is_some();
-            if let Some(value) = environment.get(variable)
-                && let Some(objection) = self.hashing.objection(value)
-            {
-                let message = format!("the variable {variable} {objection}");
-                errors.push(Error::new(ErrorKind::Input, message));
-            } else if must_compare
-                && may_exist
-                && let Err(missing) = environment.require(variable, PASSWORD)
-            {
-                errors.push(missing);
+        Error::all(errors)
+    }
+
+    /// Compares each role that the policy's name `written` may stand for.
+    fn compare_roles(
+        &self,
+        written: &str,
+        stated: &Stated<'_>,
+        read: ReadContext<'_>,
+        state: &State,
+        facts: &mut Facts,
+    ) {
+        for id in may_expand_to(written, state) {
+            let name = state.name(id);
+            // Comparing is slow by design, and a rotated password is set whatever it was.
+            if !is_rotated(read, name) && self.matches(name, stated.password) == Some(false) {
+                let labels = facts.differing_passwords.entry(id).or_default();
+                labels.insert(stated.source.label());
             }
         }
-        Error::all(errors)
     }
 }
 
-/// Whether the policy states any role's password.
-pub(super) fn are_stated(rules: &Rules) -> bool {
-    rules
-        .attributes()
-        .any(|(_, attributes)| attributes.contains_key(PASSWORD))
+/// A password, with the place that it was read from.
+struct Stated<'a> {
+    source: &'a SecretSource,
+    password: &'a str,
+}
+
+fn is_rotated(read: ReadContext<'_>, role: &str) -> bool {
+    let rotated = &read.context.options.rotate_passwords;
+    rotated.iter().any(|name| name == role)
 }

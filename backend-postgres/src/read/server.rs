@@ -11,7 +11,7 @@ use tokio_postgres::{Client, Row};
 use super::builder::Builder;
 use super::closed_catalogs::ClosedCatalogs;
 use super::roles::RoleQueries;
-use super::{QueryResult, ReadContext, for_login, object_query, parameters, passwords, replica};
+use super::{QueryResult, ReadContext, for_login, object_query, parameters, replica};
 use crate::facts::{Facts, Replica};
 use crate::kinds::{DATABASE, OLDEST};
 use crate::password::Hashing;
@@ -123,7 +123,7 @@ pub(super) async fn read(
         major,
         encoding: &overview.encoding,
         reads_passwords: overview.may_read_passwords
-            && passwords::are_stated(read.rules)
+            && !read.passwords.is_empty()
             && !read.is_for_snapshot(),
     };
     // It may use savepoints, so nothing else is sent meanwhile.

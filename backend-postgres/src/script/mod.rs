@@ -19,10 +19,12 @@ mod transactions;
 mod writer;
 
 use regrant_core::Options;
-use regrant_core::backend::{Action, Cause, Change, Difference, PrincipalId, Rendered, Script};
+use regrant_core::backend::{
+    Action, Cause, Change, Difference, PrincipalId, Rendered, Script, SecretSources,
+};
 
 pub(crate) use self::sql::set_password_sql;
-pub(crate) use self::steps::{Command, Password, PasswordFormat, Steps, Transaction};
+pub(crate) use self::steps::{Command, Password, PasswordFormat, Step, Steps, Transaction};
 use crate::facts::Facts;
 
 /// Everything that a script depends on.
@@ -30,6 +32,7 @@ pub(crate) struct Input<'a> {
     pub facts: &'a Facts,
     pub difference: &'a Difference<'a>,
     pub options: &'a Options,
+    pub passwords: &'a SecretSources,
     pub password_format: PasswordFormat,
 }
 

@@ -1,5 +1,7 @@
 //! The SQL text of each step.
 
+use std::collections::BTreeSet;
+
 use regrant_core::backend::{Batch, KindId, ObjectId, PrincipalId, State, Statement};
 use secrecy::SecretString;
 
@@ -17,7 +19,11 @@ pub(super) fn batches(state: &State, steps: &Steps) -> Vec<Batch> {
     let mut connected = state.default_database;
     for transaction in &steps.transactions {
         let mut statements = Vec::with_capacity(transaction.steps.len());
+        let mut comments = BTreeSet::new();
         for step in &transaction.steps {
+            if let Command::SetPassword { password, .. } = &step.command {
+                comments.extend(password.source.script_comment());
+            }
             let changes = step.changes.iter().copied();
             statements.push(Statement::new(step.command.sql(state), changes));
         }
@@ -27,6 +33,9 @@ pub(super) fn batches(state: &State, steps: &Steps) -> Vec<Batch> {
         if connected != Some(transaction.database) {
             batch.opening.push(connect_command(database));
             connected = Some(transaction.database);
+        }
+        for comment in comments {
+            batch.opening.push(format!("-- {comment}"));
         }
         batch.opening.extend(transaction.opening_sql(state));
         batch.closing.push("COMMIT;".to_owned());
@@ -91,7 +100,8 @@ impl Command {
                 alter_role(state, *role, &format!("RESET {}", identifier(name)))
             }
             Self::SetPassword { role, password } => {
-                alter_role(state, *role, &format!("PASSWORD :'{}'", password.variable))
+                let variable = password.source.script_variable();
+                alter_role(state, *role, &format!("PASSWORD :'{variable}'"))
             }
             Self::CommentOnRole { role, comment } => {
                 let role = names::role(state, *role);

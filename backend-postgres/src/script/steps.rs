@@ -4,7 +4,9 @@
 
 use std::time::Duration;
 
-use regrant_core::backend::{KindId, MemberOptions, ObjectId, PrincipalId, Privileges};
+use regrant_core::backend::{
+    KindId, MemberOptions, ObjectId, PrincipalId, Privileges, SecretSource,
+};
 use secrecy::SecretString;
 
 /// All that an apply sends, in order.
@@ -132,12 +134,11 @@ pub(crate) enum RoleOption {
     ValidUntil(String),
 }
 
-/// A password to set. A printed script shows only the variable's name.
+/// A password to set. A printed script shows only a variable in its place.
 #[derive(Debug)]
 pub(crate) struct Password {
-    /// The environment variable that holds it.
-    pub variable: String,
-    /// `None` if the variable is not set, in which case the script refuses the apply.
+    pub source: SecretSource,
+    /// `None` if it was not read, in which case the script refuses the apply.
     pub value: Option<SecretString>,
     pub format: PasswordFormat,
 }

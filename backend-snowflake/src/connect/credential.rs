@@ -189,7 +189,7 @@ fn key_pair(settings: &Settings<'_>) -> Result<Credential> {
 
 fn missing(what: &str) -> Error {
     invalid(format!("the Snowflake connection has no {what}")).help(
-        "set `private_key_file`, `token_env` or `password_env` in the policy, or the same in \
-         the connection",
+        "set `private_key_file`, `token_env`, `token_file`, `password_env` or `password_file` in \
+         the policy, or the same in the connection",
     )
 }

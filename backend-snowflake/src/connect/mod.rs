@@ -26,7 +26,7 @@ pub(crate) use self::failure::Failure;
 use self::failure::{MOST_RENEWALS, MOST_RETRIES};
 use self::login::Login;
 pub(crate) use self::rows::{Column, Row, Rows};
-pub(crate) use self::sources::{ConnectionKeys, SecretVariable};
+pub(crate) use self::sources::ConnectionKeys;
 
 /// How many statements are in flight at once.
 pub(crate) const CONCURRENCY: usize = 32;

@@ -136,8 +136,10 @@ fn decrypt(der: &[u8], passphrase: Option<&str>) -> Result<RsaPrivateKey> {
     }
     let Some(passphrase) = passphrase else {
         return Err(
-            invalid("the private key is encrypted, and no passphrase is given")
-                .help("set `private_key_passphrase_env` in the policy, or PRIVATE_KEY_PASSPHRASE"),
+            invalid("the private key is encrypted, and no passphrase is given").help(
+                "set `private_key_passphrase_env` or `private_key_passphrase_file` in the \
+                     policy, or PRIVATE_KEY_PASSPHRASE",
+            ),
         );
     };
     if let Ok(plain) = encrypted.decrypt(passphrase)

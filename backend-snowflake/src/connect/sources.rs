@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use regrant_core::backend::{did_you_mean, printable};
+use regrant_core::backend::{SecretSource, did_you_mean, printable};
 use regrant_core::{Environment, Error, Result};
 use toml::Value;
 
@@ -40,15 +40,9 @@ pub(crate) struct ConnectionKeys {
     pub connection: Option<String>,
     /// The settings that are no secret, by name.
     pub plain: BTreeMap<&'static str, String>,
-    pub secrets: Vec<SecretVariable>,
+    /// Where each of the others is kept, by name.
+    pub secrets: BTreeMap<&'static str, SecretSource>,
     pub private_key_file: Option<PathBuf>,
-}
-
-/// A setting whose value is in an environment variable.
-#[derive(Clone)]
-pub(crate) struct SecretVariable {
-    pub setting: &'static str,
-    pub variable: String,
 }
 
 impl ConnectionKeys {
@@ -161,9 +155,8 @@ fn from_policy<'a>(keys: &ConnectionKeys, environment: &'a Environment) -> Resul
         let path = path.to_string_lossy().into_owned();
         settings.values.insert("private_key_file", path.into());
     }
-    for SecretVariable { setting, variable } in &keys.secrets {
-        let secret = environment.require(variable, &format!("{setting}_env"))?;
-        settings.values.insert(setting, secret);
+    for (setting, source) in &keys.secrets {
+        settings.values.insert(setting, source.read(environment)?);
     }
     Ok(settings)
 }

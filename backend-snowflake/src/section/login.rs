@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use regrant_core::backend::{Fields, Key, Problem, Section};
+use regrant_core::backend::{Fields, Key, Problem, SecretKeys, Section};
 
-use crate::connect::{Authenticator, ConnectionKeys, SecretVariable};
+use crate::connect::{Authenticator, ConnectionKeys};
 
 const CONNECTION: Key = Key::text(
     "connection",
@@ -28,26 +28,44 @@ const AUTHENTICATOR: Key = Key::text(
     "authenticator",
     "How to log in, where the credential leaves that open.",
 );
-const PASSWORD_ENV: Key = Key::text("password_env", "The variable that holds the password.");
-const PASSCODE_ENV: Key = Key::text(
-    "passcode_env",
-    "The variable that holds a one-time passcode, to go with the password.",
-);
-const TOKEN_ENV: Key = Key::text(
-    "token_env",
-    "The variable that holds an OAuth or access token.",
-);
+const PASSWORD: SecretKeys = SecretKeys {
+    variable: Key::text("password_env", "The variable that holds the password."),
+    file: Key::text("password_file", "The file that holds the password."),
+};
+const PASSCODE: SecretKeys = SecretKeys {
+    variable: Key::text(
+        "passcode_env",
+        "The variable that holds a one-time passcode, to go with the password.",
+    ),
+    file: Key::text(
+        "passcode_file",
+        "The file that holds a one-time passcode, to go with the password.",
+    ),
+};
+const TOKEN: SecretKeys = SecretKeys {
+    variable: Key::text(
+        "token_env",
+        "The variable that holds an OAuth or access token.",
+    ),
+    file: Key::text(
+        "token_file",
+        "The file that holds an OAuth or access token.",
+    ),
+};
 const PRIVATE_KEY_FILE: Key = Key::text(
     "private_key_file",
     "The file that holds the private RSA key, as PEM or DER.",
 );
-const PRIVATE_KEY_PASSPHRASE_ENV: Key = Key::text(
-    "private_key_passphrase_env",
-    "The variable that holds the key's passphrase.",
-);
-
-/// The keys that each give a way to log in.
-const CREDENTIAL_KEYS: [Key; 3] = [PASSWORD_ENV, TOKEN_ENV, PRIVATE_KEY_FILE];
+const PRIVATE_KEY_PASSPHRASE: SecretKeys = SecretKeys {
+    variable: Key::text(
+        "private_key_passphrase_env",
+        "The variable that holds the key's passphrase.",
+    ),
+    file: Key::text(
+        "private_key_passphrase_file",
+        "The file that holds the key's passphrase.",
+    ),
+};
 
 /// Reads those keys, and reports every mistake to the section's problems.
 pub(super) fn read(section: &mut Section<'_>) -> ConnectionKeys {
@@ -65,15 +83,16 @@ fn read_connection_keys(section: &mut Section<'_>) -> ConnectionKeys {
     for key in [ACCOUNT, REGION, USER, ROLE, URL, AUTHENTICATOR] {
         read_plain_key(fields, key, &mut keys);
     }
-    read_secret_key(fields, PASSWORD_ENV, "password", &mut keys);
-    read_secret_key(fields, PASSCODE_ENV, "passcode", &mut keys);
-    read_secret_key(fields, TOKEN_ENV, "token", &mut keys);
-    read_secret_key(
-        fields,
-        PRIVATE_KEY_PASSPHRASE_ENV,
-        "private_key_passphrase",
-        &mut keys,
-    );
+    for (setting, twins) in [
+        ("password", PASSWORD),
+        ("passcode", PASSCODE),
+        ("token", TOKEN),
+        ("private_key_passphrase", PRIVATE_KEY_PASSPHRASE),
+    ] {
+        if let Some(source) = fields.secret(twins, section.folder) {
+            keys.secrets.insert(setting, source.value);
+        }
+    }
     if let Some(path) = fields.text(PRIVATE_KEY_FILE) {
         keys.private_key_file = Some(locate_file(path.value, section.folder));
     }
@@ -102,20 +121,6 @@ fn read_plain_key(fields: &mut Fields<'_>, key: Key, keys: &mut ConnectionKeys) 
     keys.plain.insert(key.name(), text.value.to_owned());
 }
 
-fn read_secret_key(
-    fields: &mut Fields<'_>,
-    key: Key,
-    setting: &'static str,
-    keys: &mut ConnectionKeys,
-) {
-    if let Some(variable) = fields.variable(key) {
-        keys.secrets.push(SecretVariable {
-            setting,
-            variable: variable.value,
-        });
-    }
-}
-
 /// A path is relative to the policy's folder. `~/` is left for the login, which knows the home.
 fn locate_file(path: &str, policy_folder: &Path) -> PathBuf {
     if path.starts_with("~/") {
@@ -129,28 +134,30 @@ fn locate_file(path: &str, policy_folder: &Path) -> PathBuf {
 fn check_login(section: &Section<'_>, keys: &ConnectionKeys) {
     let fields = &section.fields;
     let span = section.name.span;
-    let mut credentials = CREDENTIAL_KEYS
-        .into_iter()
-        .filter(|&key| fields.has(key))
-        .count();
-    if keys.use_a_browser() {
-        credentials += 1;
-    }
+    let ways = [
+        fields.has_secret(PASSWORD),
+        fields.has_secret(TOKEN),
+        fields.has(PRIVATE_KEY_FILE),
+        keys.use_a_browser(),
+    ];
+    let credentials = ways.into_iter().filter(|&is_given| is_given).count();
     if credentials > 1 || (credentials == 0 && fields.has(ACCOUNT)) {
         let problem = Problem::new(
             span,
             "a target with its own login needs exactly one credential",
         )
         .help(
-            "give one of `private_key_file`, `token_env`, `password_env` and \
-             `authenticator: externalbrowser`",
+            "give one of `private_key_file`, `token_env`, `token_file`, `password_env`, \
+             `password_file` and `authenticator: externalbrowser`",
         );
         fields.problems().error(problem);
     }
-    if fields.has(PASSCODE_ENV) && credentials > 0 && !fields.has(PASSWORD_ENV) {
-        let problem = Problem::new(span, "`passcode_env` goes only with a password")
-            .help("remove it, or log in with `password_env`");
-        fields.problems().error(problem);
+    for passcode in [PASSCODE.variable, PASSCODE.file] {
+        if fields.has(passcode) && credentials > 0 && !fields.has_secret(PASSWORD) {
+            let problem = Problem::new(span, format!("`{passcode}` goes only with a password"))
+                .help("remove it, or log in with `password_env` or `password_file`");
+            fields.problems().error(problem);
+        }
     }
     if fields.has(REGION) && fields.has(URL) {
         let problem = Problem::new(span, "`region` and `url` both say where to connect")

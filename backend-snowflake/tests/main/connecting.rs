@@ -95,6 +95,7 @@ fn write_keys(folder: &Path) {
 async fn each_credential_in_a_policy_logs_in() {
     let (account, folder) = (Account::new("").await, tempfile::tempdir().unwrap());
     write_keys(folder.path());
+    fs::write(folder.path().join("secret"), format!("{PASSWORD}\n")).unwrap();
     let login = format!(
         "account: 'https://acme.snowflakecomputing.com/', user: ci, url: '{}'",
         account.url()
@@ -102,6 +103,12 @@ async fn each_credential_in_a_policy_logs_in() {
     for (credential, sent) in [
         ("password_env: SECRET", Authenticator::Password),
         ("token_env: SECRET", Authenticator::OAuth),
+        ("password_file: secret", Authenticator::Password),
+        ("token_file: secret", Authenticator::OAuth),
+        (
+            "private_key_file: locked.p8, private_key_passphrase_file: secret",
+            Authenticator::KeyPair,
+        ),
         (
             "token_env: SECRET, authenticator: programmatic_access_token",
             Authenticator::Password,
@@ -132,6 +139,13 @@ async fn each_credential_in_a_policy_logs_in() {
             "private key cannot be read",
         ),
         ("private_key_file: missing.p8", "cannot read"),
+        ("token_file: missing", "the file that `token_file` names"),
+        ("token_file: secret, token_env: SECRET", "not both"),
+        ("token_file: secret, password_file: secret", "exactly one"),
+        (
+            "token_file: secret, passcode_file: secret",
+            "`passcode_file` goes only with a password",
+        ),
         (
             "password_env: UNSET",
             "UNSET, which `password_env` names, is not set",

@@ -75,6 +75,19 @@ async fn an_expired_session_does_not_replay_the_passcode() {
 }
 
 #[tokio::test]
+async fn a_passcode_may_come_from_a_file() {
+    let account = Account::new("").await;
+    let folder = tempfile::tempdir().unwrap();
+    let keys = format!(
+        "account: acme, url: '{}', user: ci, password_env: SECRET, passcode_file: code",
+        account.url()
+    );
+    std::fs::write(folder.path().join("code"), "600001\n").unwrap();
+    plan(folder.path(), &keys, &[]).await.unwrap();
+    assert_eq!(account.logins()[0].passcode.as_deref(), Some("600001"));
+}
+
+#[tokio::test]
 async fn two_targets_do_not_share_a_passcode() {
     let account = Account::new("").await;
     let keys = format!(

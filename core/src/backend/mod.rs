@@ -44,7 +44,7 @@ pub use crate::options::Context;
 pub use crate::people::Accounts;
 pub use crate::problems::{Problem, Problems};
 pub use crate::rules::{Declared, Dialect, Rules};
-pub use crate::secret::{SecretKeys, SecretSource};
+pub use crate::secret::{SecretKeys, SecretSource, SecretSources};
 pub use crate::section::Section;
 pub use crate::source::{Span, Spanned};
 pub use crate::text_file::read_text;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Snippet};
 
-use super::mask_secrets;
+use super::masking::{mask_secrets, mask_secrets_below};
 use crate::source::{Sources, Span};
 use crate::words::printable;
 
@@ -32,7 +32,12 @@ impl Excerpt {
         let read_from =
             char_boundary(&file.text, span_start.saturating_sub(MASKED_BYTES)).max(line_start);
         let read = &file.text[read_from..char_boundary(&file.text, span_start + MASKED_BYTES)];
-        let text = mask_secrets(read.split(['\r', '\n']).next().unwrap_or_default());
+        let before = char_boundary(&file.text, read_from.saturating_sub(CONTEXT_BYTES));
+        let above = file.text[before..read_from].trim_end();
+        let text = mask_secrets_below(
+            above.rsplit(['\r', '\n']).next().unwrap_or_default(),
+            read.split(['\r', '\n']).next().unwrap_or_default(),
+        );
 
         let start = char_boundary(&text, span_start - read_from);
         let end = (span.end as usize).saturating_sub(read_from);

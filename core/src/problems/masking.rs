@@ -5,17 +5,46 @@
 use std::ops::Range;
 
 /// What the key of a secret ends in.
-const SECRET_KEYS: [&str; 8] = [
+const SECRET_KEYS: [&str; 6] = [
     "password",
     "passwd",
     "passphrase",
+    "passcode",
     "secret",
     "token",
-    "private_key",
-    // The wrong half of a key pair is easily pasted.
-    "public_key",
-    "public_key_2",
 ];
+
+/// The same for a key pair, whose wrong half is easily pasted.
+const KEY_PAIR_KEYS: [&str; 3] = ["private_key", "public_key", "public_key_2"];
+
+/// Any key is longer than this.
+const LONGEST_KEY_FILE_NAME: usize = 100;
+
+/// How a path starts and no secret does.
+const PATH_STARTS: [&str; 14] = [
+    "./",
+    "../",
+    "~/",
+    "secrets/",
+    ".secrets/",
+    "/etc/",
+    "/home/",
+    "/mnt/",
+    "/opt/",
+    "/run/",
+    "/srv/",
+    "/tmp/",
+    "/var/",
+    "/vault/",
+];
+
+/// Whether the value of a `_file` key is a path beyond doubt, and not a pasted secret.
+pub(crate) fn is_plain_path(text: &str) -> bool {
+    PATH_STARTS.iter().any(|start| text.starts_with(start))
+        && text
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || "/._-~".contains(character))
+}
 
 /// `line` with stars for each secret. It keeps its length in bytes, so that underlines stay in
 /// place.
@@ -31,7 +60,7 @@ pub(crate) fn mask_secrets(line: &str) -> String {
         word_start += word.len();
     }
     // Where a value ends cannot be told in a line with a mistake, so all the rest is hidden.
-    for key in SECRET_KEYS {
+    for key in SECRET_KEYS.into_iter().chain(KEY_PAIR_KEYS) {
         if let Some(start) = start_of_secret(&lower, key) {
             is_hidden[start..].fill(true);
         }
@@ -48,6 +77,16 @@ pub(crate) fn mask_secrets(line: &str) -> String {
     masked
 }
 
+/// Like [`mask_secrets`], for a line that may be the value of a key on the line `above`.
+pub(super) fn mask_secrets_below(above: &str, line: &str) -> String {
+    let key = above.split(" #").next().unwrap_or_default();
+    let key = key.trim_end_matches([' ', '|', '>', '-', '+']);
+    if !key.ends_with("_env:") && !key.ends_with("_file:") {
+        return mask_secrets(line);
+    }
+    mask_secrets(&format!("{key}{line}")).split_off(key.len())
+}
+
 /// It runs to the last `@`, and so covers any later URL in the same word.
 fn password_in_url(word: &str) -> Option<Range<usize>> {
     let authority = word.find("://")? + "://".len();
@@ -56,28 +95,115 @@ fn password_in_url(word: &str) -> Option<Range<usize>> {
     (colon < at_sign).then_some(colon + 1..at_sign)
 }
 
-/// Where the first value of `key` starts. That of `key_env` is a secret only if it is no variable.
+/// Where the first value of `key` starts. That of `key_env` is a secret only if it is no variable,
+/// and that of `key_file` only if it may be no path.
 fn start_of_secret(line: &str, key: &str) -> Option<usize> {
     for (offset, _) in line.match_indices(key) {
         let rest = &line[offset + key.len()..];
-        let after_env = rest.strip_prefix("_env");
-        let after_key = after_env
-            .unwrap_or(rest)
-            .trim_start_matches(['"', '\'', ' ']);
-        if let Some(value) = after_key.strip_prefix([':', '='])
-            && !(after_env.is_some() && starts_with_variable(value))
-        {
+        let value = if let Some(rest) = rest.strip_prefix("_env") {
+            value_after(rest).filter(|value| !is_variable(&first_value(value)))
+        } else if let Some(rest) = rest.strip_prefix("_file") {
+            value_after(rest).filter(|value| !is_file_of(key, &first_value(value)))
+        } else {
+            value_after(rest)
+        };
+        if let Some(value) = value {
             return Some(line.len() - value.trim_start().len());
         }
     }
     None
 }
 
-/// Whether the value at the start of `text` can be the name of an environment variable.
-fn starts_with_variable(text: &str) -> bool {
-    let value = text.split([',', '}']).next().unwrap_or_default();
-    let value = value.split(" #").next().unwrap_or_default();
-    let name = value.trim().trim_matches(['"', '\'']);
-    name.chars()
-        .all(|character| character.is_ascii_alphanumeric() || character == '_')
+/// The rest of the line, if `after_key` leads to a value.
+fn value_after(after_key: &str) -> Option<&str> {
+    let text = after_key.trim_start_matches(['"', '\'', ' ']);
+    text.strip_prefix([':', '='])
+}
+
+/// The value at the start of `text`, without its quotes, and with `_` for each `${name}`.
+fn first_value(text: &str) -> String {
+    let mut rest = text.trim_start();
+    let ends: &[char] = match rest.chars().next() {
+        Some('"') => &['"'],
+        Some('\'') => &['\''],
+        _ => &[',', '}'],
+    };
+    rest = rest.strip_prefix(['"', '\'']).unwrap_or(rest);
+    let mut value = String::new();
+    while let Some(character) = rest.chars().next() {
+        if let Some(after) = after_policy_variable(rest) {
+            value.push('_');
+            rest = after;
+        } else if ends.contains(&character) || rest.starts_with(" #") {
+            break;
+        } else {
+            value.push(character);
+            rest = &rest[character.len_utf8()..];
+        }
+    }
+    value.trim_end().to_owned()
+}
+
+/// What follows the `${name}` that `text` starts with.
+fn after_policy_variable(text: &str) -> Option<&str> {
+    let name = text.strip_prefix("${")?;
+    let after = name.trim_start_matches(|character| is_in_variable(character) || character == '-');
+    after.strip_prefix('}')
+}
+
+/// Whether `value` can be the name of an environment variable.
+fn is_variable(value: &str) -> bool {
+    value.chars().all(is_in_variable)
+}
+
+fn is_in_variable(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}
+
+/// Whether the `value` of `key_file` is surely a path.
+fn is_file_of(key: &str, value: &str) -> bool {
+    if KEY_PAIR_KEYS.contains(&key) {
+        return value.len() <= LONGEST_KEY_FILE_NAME && !value.contains("-----");
+    }
+    is_plain_path(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_name_of_a_variable_or_a_plain_path_stays() {
+        for line in [
+            r#"api: { password_env: "API_PASSWORD_${target}", logn: true }"#,
+            "password_env: ${env}_API # for now",
+            r#"api: { password_file: "secrets/${env}/api", logn: true }"#,
+            "token_file: /run/secrets/token",
+            "private_key_file: key.p8",
+        ] {
+            assert_eq!(mask_secrets(line), line);
+        }
+    }
+
+    #[test]
+    fn what_may_be_a_secret_goes() {
+        let key = format!("private_key_file: hunter2{}", "A".repeat(100));
+        for line in [
+            r#"password_env: "${target}hunter2!""#,
+            r#"password_env: "a,hunter2""#,
+            "password_env: ${hunter2!}",
+            "api: { password_file: hunter2 }",
+            r#""client_secret_file": "a/hunter2""#,
+            "passcode_file: hunter2",
+            "private_key_passphrase_file: ./hunter2!",
+            "url_file: postgres://api:hunter2@db",
+            &key,
+        ] {
+            assert!(!mask_secrets(line).contains("hunter2"), "{line}");
+        }
+        for above in ["  password_file:", "  token_file: |-", "token_env: # new"] {
+            assert_eq!(mask_secrets_below(above, "    hunter2!"), "    ********");
+        }
+        assert_eq!(mask_secrets_below("  secret:", "    a: b"), "    a: b");
+    }
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use self::excerpt::snippet;
 pub(crate) use self::excerpt::{MASKED_BYTES, char_boundary, shortened};
-pub(crate) use self::masking::mask_secrets;
+pub(crate) use self::masking::{is_plain_path, mask_secrets};
 use crate::source::{Sources, Span};
 use crate::words::printable;
 

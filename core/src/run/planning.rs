@@ -104,7 +104,7 @@ fn check_rotations(targets: &[TargetPlan], options: &Options) -> Result<()> {
             let message = format!("there is no password to rotate for `{role}`");
             errors.push(
                 Error::new(ErrorKind::Input, message)
-                    .help("name a managed role that has `password_env`"),
+                    .help("name a managed role that has `password_env` or `password_file`"),
             );
         }
     }
@@ -116,7 +116,9 @@ fn states_password(target: &TargetPlan, role: &str) -> bool {
         return false;
     };
     match target.diff.wanted.attributes.get(&id) {
-        Some(attributes) => attributes.contains_key("password_env"),
+        Some(attributes) => {
+            attributes.contains_key("password_env") || attributes.contains_key("password_file")
+        }
         None => false,
     }
 }

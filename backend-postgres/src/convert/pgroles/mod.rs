@@ -110,11 +110,12 @@ impl<'a> Converter<'a> {
 
     fn finish(self) -> Result<()> {
         let draft = self.draft;
-        draft.tidy(&Spelling);
+        draft.tidy(&Spelling::default());
         draft.check_size()?;
         // A role needs no empty entry if a template stands for it, or if it is built in.
         draft.roles.retain(|name, role| {
-            let is_implied = self.generated_roles.contains_key(name) || Spelling.is_external(name);
+            let is_implied =
+                self.generated_roles.contains_key(name) || Spelling::default().is_external(name);
             !is_implied || *role != DraftRole::default()
         });
         grants::merge_relation_rules(&mut draft.rules);

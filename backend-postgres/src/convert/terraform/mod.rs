@@ -125,7 +125,7 @@ pub(super) fn write_state(resources: &[Resource], draft: &mut Draft) -> Result<(
         });
     }
     skipped.make_external(draft);
-    draft.tidy(&Spelling);
+    draft.tidy(&Spelling::default());
     write_scope(draft);
     Ok(())
 }

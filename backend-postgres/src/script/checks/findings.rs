@@ -6,7 +6,7 @@ use regrant_core::Control;
 use regrant_core::backend::{Action, Difference, Place, Script, some_of};
 
 use super::NAMES_SHOWN;
-use crate::attributes::{PASSWORD, SETTINGS, shuts_out};
+use crate::attributes::{SETTINGS, shuts_out};
 use crate::facts::{DefaultSequence, Facts, Replica, catalogs};
 use crate::kinds::DATABASE;
 use crate::script::Input;
@@ -160,17 +160,17 @@ pub(super) fn add_object_blind_spots(input: &Input<'_>, script: &mut Script) {
 pub(super) fn add_role_blind_spots(input: &Input<'_>, script: &mut Script) {
     let Difference { before, wanted, .. } = *input.difference;
     let mut unreadable_password = Vec::new();
-    let mut unset_variable = Vec::new();
+    let mut missing_password = Vec::new();
     let mut unread_settings = Vec::new();
     for (id, stated) in wanted.attributes() {
         if !before.principal(id).exists {
             continue;
         }
-        if let Some(variable) = stated.get(PASSWORD) {
+        if let Some(source) = input.passwords.among(stated) {
             if !input.facts.compares_passwords {
                 unreadable_password.push(before.name(id).to_owned());
-            } else if input.options.environment.get(variable).is_none() {
-                unset_variable.push(before.name(id).to_owned());
+            } else if input.facts.missing_passwords.contains(&source.label()) {
+                missing_password.push(before.name(id).to_owned());
             }
         }
         if stated.contains_key(SETTINGS) && input.facts.has_other_settings.contains(&id) {
@@ -187,9 +187,9 @@ pub(super) fn add_role_blind_spots(input: &Input<'_>, script: &mut Script) {
             input.options.name_of(Control::RotatePassword)
         ));
     }
-    if let Some(roles) = sorted_list(unset_variable) {
+    if let Some(roles) = sorted_list(missing_password) {
         script.blind_spots.push(format!(
-            "the passwords of {roles} are not checked, since their variables are not set"
+            "the passwords of {roles} are not checked, since their variables or files are missing"
         ));
     }
     if let Some(roles) = sorted_list(unread_settings) {

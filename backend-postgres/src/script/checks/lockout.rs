@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use regrant_core::Control;
 use regrant_core::backend::{Action, Difference, Edge, PrincipalId, Script};
 
-use crate::attributes::{PASSWORD, is_on, loads_libraries, shuts_out};
+use crate::attributes::{is_on, is_password, loads_libraries, shuts_out};
 use crate::kinds::DATABASE;
 use crate::providers::{ADMIN_ROLES, RDS_IAM};
 use crate::script::Input;
@@ -132,7 +132,7 @@ impl Judge<'_> {
         let value = value?;
         let options = self.input.options;
         let login = self.input.difference.after.principal(self.login);
-        if key == PASSWORD {
+        if is_password(key) {
             let is_rotated = options
                 .rotate_passwords
                 .iter()

@@ -10,7 +10,7 @@ use regrant_core::backend::{Edge, ObjectId, PrincipalId, some_of};
 use super::Writer;
 use super::missing_rights::AS_SUPERUSER;
 use super::purpose::Purpose;
-use crate::attributes::{PASSWORD, SETTINGS};
+use crate::attributes::{SETTINGS, is_password};
 use crate::kinds::PARAMETER;
 use crate::names;
 use crate::providers::ADMIN_ROLES;
@@ -135,7 +135,7 @@ impl<'a> Writer<'a> {
     pub(super) fn require_right_to_alter(&mut self, role: PrincipalId, key: &'a str) {
         // Any role may change its own password and settings.
         let is_own_business = self.input.ordinary_actor() == Some(role)
-            && (key == PASSWORD || key.starts_with(SETTINGS));
+            && (is_password(key) || key.starts_with(SETTINGS));
         if !is_own_business {
             self.require_right_to_manage(role, Purpose::SetAttribute { role, key });
         }

@@ -2,7 +2,7 @@
 
 use regrant_core::backend::{ObjectId, PrincipalId, State, count};
 
-use crate::attributes::PASSWORD;
+use crate::attributes::is_password;
 use crate::script::steps::Reassignment;
 
 /// What the login is trying to do when a right is checked. It is put into words only if the right
@@ -64,7 +64,11 @@ impl Purpose<'_> {
             Self::CreateRole(role) => format!("create {}", state.name(role)),
             Self::DropRole(role) => format!("drop {}", state.name(role)),
             Self::SetAttribute { role, key } => {
-                let attribute = key.replace(PASSWORD, "the password");
+                let attribute = if is_password(key) {
+                    "the password"
+                } else {
+                    key
+                };
                 format!("set {attribute} of {}", state.name(role))
             }
             Self::AddMember { role, member } => {

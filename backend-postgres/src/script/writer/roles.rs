@@ -1,11 +1,13 @@
 //! CREATE ROLE and ALTER ROLE, and ending a role's open connections.
 
-use regrant_core::backend::{Attributes, MemberOptions, Membership, PrincipalId};
+use regrant_core::backend::{Attributes, MemberOptions, Membership, PrincipalId, SecretSource};
+use secrecy::{ExposeSecret, SecretString};
 
 use super::Writer;
 use super::purpose::Purpose;
-use crate::attributes::{FLAGS, PASSWORD, SETTINGS, setting_items};
+use crate::attributes::{FLAGS, SETTINGS, setting_items};
 use crate::names;
+use crate::password::error_of_role;
 use crate::script::group::StepGroup;
 use crate::script::steps::{Command, Password, RoleOption};
 
@@ -104,10 +106,10 @@ impl<'a> Writer<'a> {
         if let Some(parameter) = key.strip_prefix(SETTINGS) {
             return self.set_parameter(role, parameter, value);
         }
-        if key == PASSWORD
-            && let Some(variable) = value
+        if let Some(label) = value
+            && let Some(source) = self.input.passwords.get(key, label)
         {
-            return self.set_password(role, variable);
+            return self.set_password(role, source);
         }
         let value = value.unwrap_or_default();
         match role_option(key, value) {
@@ -170,23 +172,41 @@ impl<'a> Writer<'a> {
     }
 
     /// A plan can be made and shown without the password. Only the apply needs it.
-    fn set_password(&mut self, role: PrincipalId, variable: &str) -> Command {
-        let value = match self.input.options.environment.require(variable, PASSWORD) {
-            Ok(value) => Some(value),
-            Err(error) => {
-                let role = names::role(&self.state, role);
-                self.script.warnings.push(format!(
-                    "the apply needs the variable {variable}, for the password of {role}"
-                ));
-                self.script.refuse_to_apply(error);
-                None
-            }
-        };
+    fn set_password(&mut self, role: PrincipalId, source: &SecretSource) -> Command {
+        let value = self.read_password(role, source);
+        if value.is_none() {
+            let role = names::role(&self.state, role);
+            self.script.warnings.push(format!(
+                "the apply needs {source}, for the password of {role}"
+            ));
+        }
         let password = Password {
-            variable: variable.to_owned(),
+            source: source.clone(),
             value,
             format: self.input.password_format,
         };
         Command::SetPassword { role, password }
+    }
+
+    fn read_password(&mut self, role: PrincipalId, source: &SecretSource) -> Option<SecretString> {
+        let facts = self.input.facts;
+        // An apply plans again from a live read, so a snapshot's plan has no use for the file.
+        if source.is_file() && facts.inventory.is_some() {
+            return None;
+        }
+        let read = source.read(&self.input.options.environment);
+        // A file may have changed since it was compared.
+        let checked = read.and_then(|value| {
+            facts.hashing.check(source, value.expose_secret())?;
+            Ok(value)
+        });
+        match checked {
+            Ok(value) => Some(value),
+            Err(error) => {
+                let error = error_of_role(error, source, self.state.name(role));
+                self.script.refuse_to_apply(error);
+                None
+            }
+        }
     }
 }

@@ -6,6 +6,7 @@ mod examples;
 mod printing;
 mod reviewing;
 mod saved;
+mod secret_files;
 mod terminal;
 mod tracing;
 mod tutorial;
