@@ -3,15 +3,12 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use regrant_core::backend::{
-    Attributes, Fields, Key, Node, Principal, PrincipalId, Problem, Problems, SecretKeys,
-    SecretSources, Spanned, State,
+    Attributes, Fields, Key, Node, Principal, Problem, Problems, SecretKeys, SecretSources, Spanned,
 };
-use sha2::{Digest, Sha256};
 
-use crate::names::{quoted, split_list, unquote};
+use crate::role_settings;
 
 /// The attributes that are on or off. Each is also its keyword in SQL.
 pub(crate) const FLAGS: [&str; 7] = [
@@ -22,17 +19,6 @@ pub(crate) const FLAGS: [&str; 7] = [
     "replication",
     "bypassrls",
     "inherit",
-];
-/// What the key of each setting starts with, as in `settings.work_mem`. As a key by itself, it
-/// says that the policy states all of a role's settings.
-pub(crate) const SETTINGS: &str = "settings.";
-
-/// The parameters whose values are lists of names, which the server quotes one by one.
-const NAME_LISTS: [&str; 4] = [
-    "search_path",
-    "temp_tablespaces",
-    "session_preload_libraries",
-    "local_preload_libraries",
 ];
 
 const CONNECTION_LIMIT_KEY: Key = Key::text(
@@ -47,8 +33,6 @@ const PASSWORD_KEYS: SecretKeys = SecretKeys {
     file: Key::text("password_file", "The file that holds its password."),
 };
 const COMMENT_KEY: Key = Key::text("comment", "Its comment.");
-const SETTINGS_KEY: Key =
-    Key::texts("settings", "A parameter's value.").by_name("All of its settings.");
 
 /// The policy's key for one of [`FLAGS`].
 fn flag_key(flag: &'static str) -> Key {
@@ -69,6 +53,8 @@ pub(crate) fn is_password(key: &str) -> bool {
 #[derive(Default)]
 pub(crate) struct References {
     pub passwords: SecretSources,
+    /// The databases under `settings_in`.
+    pub databases: Vec<Spanned<String>>,
 }
 
 /// Reads the attributes that a policy states for a role. Its files are relative to `folder`.
@@ -102,9 +88,7 @@ pub(crate) fn read(
     if let Some(comment) = role.text(COMMENT_KEY) {
         attributes.insert(COMMENT_KEY.name().into(), comment.value.to_owned());
     }
-    if let Some(settings) = role.get(SETTINGS_KEY) {
-        read_settings(settings, problems, &mut attributes);
-    }
+    role_settings::read(role, &mut attributes, &mut references.databases);
     attributes
 }
 
@@ -126,56 +110,6 @@ fn read_valid_until(node: &Node, problems: &Problems) -> Option<String> {
     }
     let time = node.time(problems)?;
     Some(format!("{time:.0}"))
-}
-
-fn read_settings(settings: &Node, problems: &Problems, attributes: &mut Attributes) {
-    attributes.insert(SETTINGS.into(), String::new());
-    for (written, node) in settings.entries(problems) {
-        let name = parameter(written.value);
-        if is_secret_setting(&name) {
-            let message = format!("`{name}` looks like a secret, and a policy holds none");
-            let help = "set it by other means: a setting with such a name is never read or changed";
-            problems.error(Problem::new(written.span, message).help(help));
-            continue;
-        }
-        let value = read_setting_value(node, problems);
-        if loads_nameless_library(&name, &value) {
-            let message = format!(
-                "the server would take an empty `{name}` for a file's name, and refuse the login"
-            );
-            problems.error(Problem::new(written.span, message).help("leave the setting out"));
-        }
-        attributes.insert(
-            format!("{SETTINGS}{name}").into(),
-            setting_value(&name, &value),
-        );
-    }
-}
-
-/// A text or a list of texts. Unlike most values of a policy, it may be empty.
-fn read_setting_value(node: &Node, problems: &Problems) -> String {
-    if node.as_text() == Some("") {
-        return String::new();
-    }
-    let items: Vec<&str> = node.texts(problems).iter().map(|text| text.value).collect();
-    items.join(", ")
-}
-
-/// A parameter's name as the server looks it up: in lowercase, and by its present name.
-pub(crate) fn parameter(name: &str) -> String {
-    match name.trim().to_ascii_lowercase().as_str() {
-        "sort_mem" => "work_mem".to_owned(),
-        "vacuum_mem" => "maintenance_work_mem".to_owned(),
-        other => other.to_owned(),
-    }
-}
-
-/// Whether a parameter is named like a secret. Applications keep keys in custom parameters, such
-/// as `pgrst.jwt_secret`.
-pub(crate) fn is_secret_setting(name: &str) -> bool {
-    let mut words = name.split(['.', '_']).skip(1);
-    name.contains('.')
-        && words.any(|word| matches!(word, "secret" | "password" | "token" | "key" | "apikey"))
 }
 
 /// How this value of an attribute would keep `role` from logging in, in words that follow "will".
@@ -201,108 +135,4 @@ fn has_passed(valid_until: &str, now: SystemTime) -> bool {
         return now >= end;
     }
     valid_until == "-infinity"
-}
-
-/// Whether a parameter's value is one of the server's spellings of "on". It takes any start of
-/// `true` or `yes`, such as `t`.
-pub(crate) fn is_on(value: &str) -> bool {
-    let value = value.trim().to_ascii_lowercase();
-    match value.as_str() {
-        "" => false,
-        "on" | "1" => true,
-        start => "true".starts_with(start) || "yes".starts_with(start),
-    }
-}
-
-/// Whether a parameter lists libraries that are loaded at login.
-pub(crate) fn loads_libraries(name: &str) -> bool {
-    name.ends_with("_preload_libraries")
-}
-
-/// Whether a setting has the server load a library with an empty name, which fails every login.
-pub(crate) fn loads_nameless_library(name: &str, value: &str) -> bool {
-    loads_libraries(name) && setting_items(name, value).iter().any(String::is_empty)
-}
-
-/// Replaces the value of each of the role's custom settings, unless the policy states that value.
-///
-/// Custom parameters belong to applications, and any of them may hold a secret that a plan must
-/// not show.
-pub(crate) fn hide_custom_settings(state: &mut State, role: PrincipalId, stated: &Attributes) {
-    let mut hidden = Vec::new();
-    for (key, value) in &state.principal(role).attributes {
-        if is_custom_setting(key) && stated.get(key) != Some(value) {
-            hidden.push(key.clone());
-        }
-    }
-    for key in hidden {
-        state.principal_mut(role).set(&key, "(hidden)");
-    }
-}
-
-fn is_custom_setting(key: &str) -> bool {
-    key.strip_prefix(SETTINGS)
-        .is_some_and(|name| name.contains('.'))
-}
-
-/// Replaces the value of each custom setting with a digest, which is all that a snapshot may hold.
-pub(crate) fn digest_custom_settings(state: &mut State) {
-    let roles = Vec::from_iter(state.principals().map(|(id, _)| id));
-    for role in roles {
-        for (key, value) in state.principal(role).attributes.clone() {
-            if is_custom_setting(&key) {
-                let digest = setting_digest(state, role, &key, &value);
-                state.principal_mut(role).set(&key, digest);
-            }
-        }
-    }
-}
-
-/// Puts back each of the role's custom settings whose digest is that of the `stated` value.
-pub(crate) fn recognize_custom_settings(state: &mut State, role: PrincipalId, stated: &Attributes) {
-    for (key, value) in stated {
-        if is_custom_setting(key)
-            && let Some(held) = state.principal(role).attributes.get(key)
-            && *held == setting_digest(state, role, key, value)
-        {
-            state.principal_mut(role).set(key, value);
-        }
-    }
-}
-
-/// It differs by server, role and setting, so that equal values do not show as such.
-fn setting_digest(state: &State, role: PrincipalId, key: &str, value: &str) -> String {
-    let text = [&state.identity.text, state.name(role), key, value].join("\0");
-    format!("sha256:{}", BASE64_STANDARD.encode(Sha256::digest(text)))
-}
-
-/// The values to give a parameter in SET: one for each name in a list of names, and otherwise one.
-pub(crate) fn setting_items(name: &str, value: &str) -> Vec<String> {
-    if NAME_LISTS.contains(&name) {
-        split_list(value).into_iter().map(unquote).collect()
-    } else {
-        vec![value.to_owned()]
-    }
-}
-
-/// A parameter's value in the spelling by which it is compared. For `search_path`, both
-/// `"app",public` and `app, "public"` become `app, public`.
-pub(crate) fn setting_value(name: &str, value: &str) -> String {
-    if !NAME_LISTS.contains(&name) {
-        return value.to_owned();
-    }
-    let mut items = setting_items(name, value);
-    for item in &mut items {
-        if needs_quotes(item) {
-            *item = quoted(item);
-        }
-    }
-    items.join(", ")
-}
-
-fn needs_quotes(name: &str) -> bool {
-    name.is_empty()
-        || !name
-            .chars()
-            .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'))
 }

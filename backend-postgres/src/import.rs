@@ -3,15 +3,16 @@
 //! The core writes the rules. This module adds each role's attributes, and leaves out the rules
 //! that would say nothing of this server.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use regrant_core::Result;
 use regrant_core::backend::{Draft, DraftFuture, DraftRule, Principal, Reading, RuleList};
 use serde_json::{Map, Value, json};
 
-use crate::attributes::{FLAGS, SETTINGS, loads_nameless_library};
-use crate::names::PUBLIC;
+use crate::attributes::FLAGS;
+use crate::names::{PUBLIC, quoted_if_needed};
+use crate::role_settings::{SETTINGS, SETTINGS_IN, SettingKey, loads_nameless_library};
 use crate::section::Spelling;
 
 /// Writes into `draft` the roles and rules that describe what was read.
@@ -79,9 +80,7 @@ fn attributes(role: &Principal, members: &BTreeSet<&str>, draft: &mut Draft) -> 
     if let Some(end) = valid_until(role, draft) {
         keys.insert("valid_until".to_owned(), json!(end));
     }
-    if let Some(settings) = settings(role, draft) {
-        keys.insert("settings".to_owned(), settings.into());
-    }
+    add_settings(role, &mut keys, draft);
     keys
 }
 
@@ -101,32 +100,44 @@ fn valid_until<'a>(role: &'a Principal, draft: &mut Draft) -> Option<&'a str> {
     Some(end)
 }
 
-/// The settings of `role`, if it has any and a policy can state them all. The key `settings` is
-/// the whole list, so leaving one out would reset it.
-fn settings(role: &Principal, draft: &mut Draft) -> Option<Map<String, Value>> {
-    let left_alone = format!("the settings of {} are left alone", role.name);
-    let mut settings = Map::new();
-    let mut has_nameless_library = false;
+/// Adds `settings` and `settings_in` to the `keys` of `role`. Each list is whole, so that leaving a
+/// setting out would reset it. A list with one that a policy cannot state is left out altogether.
+fn add_settings(role: &Principal, keys: &mut Map<String, Value>, draft: &mut Draft) {
+    let mut lists: BTreeMap<Option<String>, BTreeMap<&str, &str>> = BTreeMap::new();
     for (key, value) in &role.attributes {
-        let Some(name) = key.strip_prefix(SETTINGS) else {
-            continue;
-        };
-        if name.contains('.') {
-            draft.note(format!("{left_alone}, since `{name}` may hold a secret"));
-            return None;
+        if let Some(setting) = SettingKey::parse(key) {
+            let list = lists.entry(setting.database).or_default();
+            list.insert(setting.parameter, value);
         }
-        has_nameless_library |= loads_nameless_library(name, value);
-        settings.insert(name.to_owned(), json!(value));
     }
-    if has_nameless_library {
-        draft.note(format!(
-            "{left_alone}, since one is an empty list of libraries"
-        ));
-        return None;
+    for (database, list) in lists {
+        let database = database.as_deref().map(quoted_if_needed);
+        match (why_not_stated(&list), database) {
+            (Some(why), database) => {
+                let place = database.map(|name| format!(" in database {name}"));
+                draft.note(format!(
+                    "the settings of {}{} are left alone, since {why}",
+                    role.name,
+                    place.unwrap_or_default()
+                ));
+            }
+            (None, Some(database)) => {
+                keys.entry(SETTINGS_IN).or_insert(json!({}))[database] = json!(list);
+            }
+            (None, None) => {
+                keys.insert(SETTINGS.to_owned(), json!(list));
+            }
+        }
     }
-    if settings.is_empty() {
-        None
-    } else {
-        Some(settings)
+}
+
+fn why_not_stated(list: &BTreeMap<&str, &str>) -> Option<String> {
+    if let Some(name) = list.keys().find(|name| name.contains('.')) {
+        return Some(format!("`{name}` may hold a secret"));
     }
+    let mut settings = list.iter();
+    if settings.any(|(name, value)| loads_nameless_library(name, value)) {
+        return Some("one is an empty list of libraries".to_owned());
+    }
+    None
 }

@@ -41,6 +41,7 @@ mod powers;
 mod providers;
 mod read;
 mod resolve;
+mod role_settings;
 mod script;
 mod section;
 mod session;

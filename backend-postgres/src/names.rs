@@ -200,11 +200,17 @@ pub(crate) fn split_list(text: &str) -> Vec<&str> {
 
 /// The schema in a type's name as the server prints it. A built-in type has none.
 pub(crate) fn schema_of_type(name: &str) -> Option<String> {
+    let (schema, _) = split_first_part(name)?;
+    Some(schema)
+}
+
+/// The name before the first dot that is outside double quotes, and the text after that dot.
+pub(crate) fn split_first_part(name: &str) -> Option<(String, &str)> {
     let mut is_quoted = false;
     for (index, character) in name.char_indices() {
         match character {
             '"' => is_quoted = !is_quoted,
-            '.' if !is_quoted => return Some(unquote(&name[..index])),
+            '.' if !is_quoted => return Some((unquote(&name[..index]), &name[index + 1..])),
             _ => {}
         }
     }
@@ -219,4 +225,25 @@ pub(crate) fn unquote(item: &str) -> String {
         return inner.replace("\"\"", "\"");
     }
     item.to_ascii_lowercase()
+}
+
+/// The reverse of [`unquote`].
+pub(crate) fn quoted_if_needed(name: &str) -> String {
+    let is_plain = |character| matches!(character, 'a'..='z' | '0'..='9' | '_');
+    if !name.is_empty() && name.chars().all(is_plain) {
+        name.to_owned()
+    } else {
+        quoted(name)
+    }
+}
+
+/// The one database that a policy writes as `text`, which folds unless it is in double quotes.
+pub(crate) fn parse_database(text: &str) -> Result<String, String> {
+    let text = text.trim();
+    let name = unquote(text);
+    let is_bare = !text.contains(['"', '.', '*', '?']);
+    if name.is_empty() || !(is_bare || quoted(&name) == text) {
+        return Err(format!("`{text}` is not the exact name of a database"));
+    }
+    check_length(&name)
 }

@@ -4,11 +4,14 @@
 
 use regrant_core::Options;
 use regrant_core::backend::{
-    PrincipalId, Problems, Resolution, SecretSources, Snapshot, State, Wanted,
+    PrincipalId, Problem, Problems, Resolution, SecretSources, Snapshot, Spanned, State, Wanted,
+    did_you_mean,
 };
 
-use crate::attributes::{hide_custom_settings, recognize_custom_settings};
 use crate::facts::Facts;
+use crate::kinds::DATABASE;
+use crate::names::quoted_if_needed;
+use crate::role_settings::{hide_custom_settings, recognize_custom_settings};
 use crate::section::Server;
 
 /// Resolves the rules of `server` against `snapshot`. What they name and it lacks goes to
@@ -22,6 +25,7 @@ pub(crate) fn resolve(
     let facts = snapshot.facts();
     let mut baseline = snapshot.state().clone();
     let wanted = server.rules.resolve(&mut baseline, options, problems);
+    check_databases(&baseline, &server.references.databases, problems);
     for (id, stated) in wanted.attributes() {
         if facts.inventory.is_some() {
             recognize_custom_settings(&mut baseline, id, stated);
@@ -34,6 +38,26 @@ pub(crate) fn resolve(
         release_system_memberships(&mut baseline, facts, &wanted);
     }
     Resolution { baseline, wanted }
+}
+
+/// Reports each database under `settings_in` that the server lacks.
+fn check_databases(state: &State, named: &[Spanned<String>], problems: &Problems) {
+    for database in named {
+        if state.find(None, DATABASE, &database.value).is_some() {
+            continue;
+        }
+        let mut known = Vec::new();
+        for &id in state.children(None) {
+            if state.object(id).kind == DATABASE {
+                known.push(quoted_if_needed(state.object(id).name()));
+            }
+        }
+        let name = quoted_if_needed(&database.value);
+        let help = did_you_mean(&name, known)
+            .unwrap_or("create it first, or remove it from `settings_in`".to_owned());
+        let message = format!("there is no database `{name}`");
+        problems.error(Problem::new(database.span, message).help(help));
+    }
 }
 
 /// Gives the stated attribute to each role whose password needs no change, so that the diff

@@ -15,7 +15,7 @@ use crate::attributes::References;
 use crate::connect::{Settings, holds_password};
 use crate::kinds::{self, ANY_VERSION, LARGE_OBJECT, PARAMETER};
 use crate::names::{PUBLIC, built_in_type, check_length, split_list};
-use crate::{attributes, providers};
+use crate::{attributes, providers, role_settings};
 
 const URL: Key = Key::text("url", "A URL or key=value string, without a password.");
 const SECRET_URL: SecretKeys = SecretKeys {
@@ -194,7 +194,7 @@ impl Dialect for Spelling {
 
     fn part(&self, kind: KindId, part: &str) -> Result<String, String> {
         match kind {
-            PARAMETER => Ok(attributes::parameter(part)),
+            PARAMETER => Ok(role_settings::parameter(part)),
             LARGE_OBJECT => match part.parse::<u32>() {
                 Ok(oid) => Ok(oid.to_string()),
                 Err(_) => Err(format!("`{part}` is not a large object's number")),

@@ -60,7 +60,10 @@ pub(crate) struct Facts {
     pub parameter_contexts: BTreeMap<String, String>,
     /// The bootstrap superuser, if any parameter was read.
     pub owner_of_parameters: Option<PrincipalId>,
-    /// Roles with settings that are not read: for one database only, or named like secrets.
+    /// Whether the settings for one database only were read. Older snapshots lack them.
+    #[serde(default)]
+    pub has_database_settings: bool,
+    /// Roles with settings that are not read, such as those that are named like secrets.
     pub has_other_settings: BTreeSet<PrincipalId>,
     /// The custom settings that are stored with capitals.
     pub setting_spellings: Vec<SettingSpelling>,
@@ -141,6 +144,9 @@ pub(crate) struct SessionDefaults {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SettingSpelling {
     pub role: PrincipalId,
+    /// `None` if the setting holds in every database.
+    #[serde(default)]
+    pub database: Option<String>,
     pub name: String,
 }
 

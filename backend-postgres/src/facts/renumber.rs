@@ -27,6 +27,7 @@ impl Facts {
             missing_passwords: _,
             parameter_contexts: _,
             owner_of_parameters,
+            has_database_settings: _,
             has_other_settings,
             setting_spellings,
             leavers,

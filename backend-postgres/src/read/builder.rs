@@ -11,8 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::closed_catalogs::ClosedCatalogs;
 use super::{QueryResult, ReadContext, StoredPasswords};
-use crate::attributes::digest_custom_settings;
 use crate::facts::{ClosedTo, Facts};
+use crate::role_settings::digest_custom_settings;
 
 /// The oid of the bootstrap superuser, which owns the system's objects.
 pub(super) const BOOTSTRAP_SUPERUSER: u32 = 10;

@@ -13,6 +13,7 @@ use super::closed_catalogs::{ClosedCatalogs, Parameter};
 use super::dependencies::{self, DependencyRows};
 use super::details::{self, ObjectDetail};
 use super::extent::{Extent, Purpose};
+use super::for_login::acting_role;
 use super::helper::Helper;
 use super::{QueryResult, leavers, object_query, only_if, signatures};
 use crate::facts::SessionDefaults;
@@ -282,9 +283,11 @@ impl Builder {
             is_read_only: row.try_get("is_read_only")?,
             has_event_triggers: row.try_get("has_event_triggers")?,
         };
-        if self.state.reader.is_some() {
+        if self.state.reader.is_some()
+            && let Some(applier) = self.state.login
+        {
             // How the reader's sessions start says nothing of those of the login that will apply.
-            defaults.current_role = self.facts.current_role;
+            defaults.current_role = Some(acting_role(&self.state, applier, Some(database)));
             defaults.is_read_only = false;
         }
         self.facts.session_defaults.insert(database, defaults);

@@ -7,9 +7,9 @@ use tokio_postgres::types::Type;
 use super::QueryResult;
 use super::builder::{BOOTSTRAP_SUPERUSER, Builder};
 use super::closed_catalogs::Parameter;
-use crate::attributes::SETTINGS;
 use crate::facts::Facts;
 use crate::kinds::PARAMETER;
+use crate::role_settings::SettingKey;
 
 const PARAMETERS: &str = include_str!("sql/server/parameters.sql");
 
@@ -42,7 +42,9 @@ impl<'a> Named<'a> {
         }
         for (_, attributes) in rules.attributes() {
             for key in attributes.keys() {
-                named.set.extend(key.strip_prefix(SETTINGS));
+                named
+                    .set
+                    .extend(SettingKey::parse(key).map(|setting| setting.parameter));
             }
         }
         named

@@ -13,10 +13,11 @@ use super::builder::{BOOTSTRAP_SUPERUSER, Builder};
 use super::closed_catalogs::{ClosedCatalogs, Parameter};
 use super::text::Text;
 use super::{QueryResult, memberships, only_if};
-use crate::attributes::{FLAGS, SETTINGS, is_secret_setting, parameter, setting_value};
+use crate::attributes::FLAGS;
 use crate::facts::SettingSpelling;
 use crate::names::PUBLIC;
 use crate::providers;
+use crate::role_settings::{SettingKey, is_secret_setting, parameter, setting_value};
 
 const ROLES: &str = include_str!("sql/roles/roles.sql");
 const ROLE_SETTINGS: &str = include_str!("sql/roles/settings.sql");
@@ -104,7 +105,7 @@ async fn find_unsendable(
 }
 
 impl Builder {
-    /// Adds PUBLIC and every role, with all that was read of them.
+    /// Adds PUBLIC and every role, with all that was read of them but their settings.
     pub fn add_roles(&mut self, rows: &RoleRows) -> QueryResult<()> {
         let everyone = self.state.add_principal(PUBLIC);
         self.state.principal_mut(everyone).origin = Origin::BuiltIn;
@@ -117,9 +118,6 @@ impl Builder {
         self.mark_providers_roles();
         for row in &rows.memberships {
             self.add_membership(row)?;
-        }
-        for row in &rows.settings {
-            self.add_settings(row)?;
         }
         if let Some(hashes) = &rows.password_hashes {
             self.add_password_hashes(hashes)?;
@@ -178,26 +176,44 @@ impl Builder {
         }
     }
 
+    /// Adds the settings of every role. The databases have to be there.
+    pub fn add_role_settings(&mut self, rows: &RoleRows) -> QueryResult<()> {
+        self.facts.has_database_settings = true;
+        for row in &rows.settings {
+            self.add_settings(row)?;
+        }
+        Ok(())
+    }
+
     fn add_settings(&mut self, row: &Row) -> QueryResult<()> {
         let role = self.role(row.try_get("role")?);
-        let is_per_database: bool = row.try_get("is_per_database")?;
+        let oid: u32 = row.try_get("database")?;
+        let database = self
+            .database(oid)
+            .map(|id| self.state.object(id).name().to_owned());
+        // An apply reads back with a new view for each query, and a database may go in between.
+        if oid != 0 && database.is_none() {
+            return Ok(());
+        }
         let settings: Option<Vec<Text>> = row.try_get("settings")?;
         for setting in settings.unwrap_or_default() {
             let Some((stored_name, value)) = setting.split_once('=') else {
                 continue;
             };
             let name = parameter(stored_name);
-            if is_per_database || is_secret_setting(&name) {
+            if is_secret_setting(&name) {
                 self.facts.has_other_settings.insert(role);
                 continue;
             }
             if name.contains('.') && name != stored_name {
                 let name = stored_name.to_owned();
-                self.facts
-                    .setting_spellings
-                    .push(SettingSpelling { role, name });
+                self.facts.setting_spellings.push(SettingSpelling {
+                    role,
+                    database: database.clone(),
+                    name,
+                });
             }
-            let key = format!("{SETTINGS}{name}");
+            let key = SettingKey::new(database.as_deref(), &name).attribute();
             self.state
                 .principal_mut(role)
                 .set(&key, setting_value(&name, value));

@@ -150,6 +150,7 @@ pub(super) async fn read(
     builder.add_closed_catalogs(&closed, None);
     builder.add_roles(&roles)?;
     builder.add_objects(None, &objects)?;
+    builder.add_role_settings(&roles)?;
     builder.mark_providers_databases();
     builder.set_identity(
         &overview,

@@ -91,13 +91,23 @@ impl Command {
         match self {
             Self::CreateRole { role, options } => create_role(state, *role, options),
             Self::AlterRole { role, option } => alter_role(state, *role, &option.sql()),
-            Self::SetParameter { role, name, values } => {
+            Self::SetParameter {
+                role,
+                database,
+                name,
+                values,
+            } => {
                 let values: Vec<String> = values.iter().map(|value| literal(value)).collect();
                 let action = format!("SET {} = {}", identifier(name), values.join(", "));
-                alter_role(state, *role, &action)
+                alter_role(state, *role, &in_database(database.as_deref(), action))
             }
-            Self::ResetParameter { role, name } => {
-                alter_role(state, *role, &format!("RESET {}", identifier(name)))
+            Self::ResetParameter {
+                role,
+                database,
+                name,
+            } => {
+                let action = format!("RESET {}", identifier(name));
+                alter_role(state, *role, &in_database(database.as_deref(), action))
             }
             Self::SetPassword { role, password } => {
                 let variable = password.source.script_variable();
@@ -147,6 +157,13 @@ fn create_role(state: &State, role: PrincipalId, options: &[RoleOption]) -> Stri
 
 fn alter_role(state: &State, role: PrincipalId, action: &str) -> String {
     format!("ALTER ROLE {} {action}", names::role(state, role))
+}
+
+fn in_database(database: Option<&str>, action: String) -> String {
+    match database {
+        Some(database) => format!("IN DATABASE {} {action}", identifier(database)),
+        None => action,
+    }
 }
 
 fn alter_owner(state: &State, object: ObjectId, owner: PrincipalId) -> String {

@@ -69,11 +69,15 @@ pub(crate) enum Command {
     },
     SetParameter {
         role: PrincipalId,
+        /// `None` for every database.
+        database: Option<String>,
         name: String,
         values: Vec<String>,
     },
     ResetParameter {
         role: PrincipalId,
+        /// `None` for every database.
+        database: Option<String>,
         name: String,
     },
     SetPassword {

@@ -21,6 +21,7 @@ mod rig;
 mod roles;
 mod scope;
 mod secrets;
+mod settings_in;
 mod snapshots;
 mod trace;
 mod waits;

@@ -2,7 +2,7 @@
 //!
 //! An attribute that the policy does not state is left alone, unless the vocabulary has a default
 //! for it. A stated key that ends in a dot, such as `settings.`, says that its family is complete,
-//! so the others of that family are unset.
+//! so the others that start with it are unset.
 
 use rustc_hash::FxHashMap;
 
@@ -96,10 +96,8 @@ fn alterations(state: &State, id: PrincipalId, wanted: &Attributes, cause: Cause
         }
     }
     for key in held.keys() {
-        if let Some(dot) = key.find('.')
-            && wanted.contains_key(&key[..=dot])
-            && !wanted.contains_key(key)
-        {
+        let mut families = key.match_indices('.').map(|(dot, _)| &key[..=dot]);
+        if !wanted.contains_key(key) && families.any(|family| wanted.contains_key(family)) {
             differing.push(key);
         }
     }

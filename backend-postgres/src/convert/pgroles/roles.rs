@@ -6,10 +6,10 @@ use serde_json::{Map, Value, json};
 use super::mode::Mode;
 use super::schemas::ProfileUse;
 use super::{Converter, keys};
-use crate::attributes::{is_secret_setting, parameter};
 use crate::convert::Converted;
 use crate::convert::roles::{AttributeNames, MembershipOptions, attributes};
 use crate::convert::spelling::role_name;
+use crate::role_settings::{is_secret_setting, parameter};
 
 const ATTRIBUTE_NAMES: AttributeNames = AttributeNames {
     createdb: "createdb",

@@ -3,11 +3,11 @@
 use regrant_core::backend::{Draft, ForeignValue};
 use serde_json::{Map, Value, json};
 
-use crate::attributes::setting_value;
 use crate::convert::Converted;
 use crate::convert::roles::{AttributeNames, MembershipOptions, attributes};
 use crate::convert::spelling::role_name;
 use crate::names::identifier;
+use crate::role_settings::setting_value;
 
 const ATTRIBUTE_NAMES: AttributeNames = AttributeNames {
     createdb: "create_database",

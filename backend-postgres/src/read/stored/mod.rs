@@ -21,6 +21,7 @@ use super::scope::{self, Chooser};
 use super::{for_login, leavers, parameters};
 use crate::facts::{Demand, Facts, Inventory, SYSTEM_SCHEMAS};
 use crate::kinds::{COLUMN, DATABASE, LARGE_OBJECT, PARAMETER, TYPE};
+use crate::role_settings::SettingKey;
 
 /// What a live read would find for `rules` and `request`. Nothing here talks to a server.
 pub(crate) fn reopen(
@@ -49,6 +50,7 @@ pub(crate) fn reopen(
         state,
         facts,
     };
+    opening.check_settings()?;
     let databases = opening.choose_databases(options)?;
     for &database in &databases {
         opening.check_contents(database)?;
@@ -130,6 +132,25 @@ impl Opening<'_> {
         let kept = later.into_iter().filter(|each| !forgotten.contains(each));
         state.blind_spots.extend(kept);
         Ok(chosen)
+    }
+
+    /// A snapshot that did not read the settings for one database looks as if there were none.
+    fn check_settings(&self) -> Result<()> {
+        if self.facts.has_database_settings || !self.is_for_plan {
+            return Ok(());
+        }
+        for (role, attributes) in self.rules.attributes() {
+            let mut settings = attributes.keys().filter_map(|key| SettingKey::parse(key));
+            if settings.any(|setting| setting.database.is_some()) {
+                let message = format!(
+                    "the snapshot lacks the settings for one database only, and {role} has \
+                     `settings_in`"
+                );
+                return Err(Error::new(ErrorKind::Input, message)
+                    .help("take a new snapshot, or plan without one"));
+            }
+        }
+        Ok(())
     }
 
     /// Checks that the snapshot has what the policy needs of a database, and spells its signatures.

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use regrant_core::Control;
-use regrant_core::backend::{Action, Difference, Place, Script, some_of};
+use regrant_core::backend::{Action, Attributes, Difference, Place, PrincipalId, Script, some_of};
 
 use super::NAMES_SHOWN;
-use crate::attributes::{SETTINGS, shuts_out};
+use crate::attributes::shuts_out;
 use crate::facts::{DefaultSequence, Facts, Replica, catalogs};
 use crate::kinds::DATABASE;
+use crate::role_settings::{SettingKey, is_setting};
 use crate::script::Input;
 use crate::script::access::AccessCache;
 
@@ -173,7 +174,7 @@ pub(super) fn add_role_blind_spots(input: &Input<'_>, script: &mut Script) {
                 missing_password.push(before.name(id).to_owned());
             }
         }
-        if stated.contains_key(SETTINGS) && input.facts.has_other_settings.contains(&id) {
+        if has_unjudged_settings(input, id, stated) {
             unread_settings.push(before.name(id).to_owned());
         }
     }
@@ -194,10 +195,22 @@ pub(super) fn add_role_blind_spots(input: &Input<'_>, script: &mut Script) {
     }
     if let Some(roles) = sorted_list(unread_settings) {
         script.blind_spots.push(format!(
-            "settings that are for one database only, or named like secrets, are left alone; \
-             {roles} has some"
+            "settings that are named like secrets, or for a database that is not under \
+             `settings_in`, are left alone; {roles} has some"
         ));
     }
+}
+
+/// Whether the policy states settings of `role`, and so may seem to have them all, and does not.
+fn has_unjudged_settings(input: &Input<'_>, role: PrincipalId, stated: &Attributes) -> bool {
+    if !stated.keys().any(|key| is_setting(key)) {
+        return false;
+    }
+    let held = &input.difference.before.principal(role).attributes;
+    let mut settings = held.keys().filter_map(|key| SettingKey::parse(key));
+    input.facts.has_other_settings.contains(&role)
+        || settings
+            .any(|setting| setting.database.is_some() && !stated.contains_key(&*setting.list()))
 }
 
 /// The first few names in words, or `None` if there are none.

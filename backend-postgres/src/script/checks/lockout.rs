@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 
 use regrant_core::Control;
-use regrant_core::backend::{Action, Difference, Edge, PrincipalId, Script};
+use regrant_core::backend::{Action, Difference, Edge, PrincipalId, Script, State};
 
-use crate::attributes::{is_on, is_password, loads_libraries, shuts_out};
+use crate::attributes::{is_password, shuts_out};
 use crate::kinds::DATABASE;
 use crate::providers::{ADMIN_ROLES, RDS_IAM};
+use crate::role_settings::{SettingKey, is_on, loads_libraries};
 use crate::script::Input;
 use crate::script::access::AccessCache;
 
 const AS_ANOTHER_LOGIN: &str = "apply this as another login";
+const READ_ONLY: &str = "default_transaction_read_only";
 
 /// One way in which the plan would lock its login out.
 struct Lockout {
@@ -124,10 +126,8 @@ impl Judge<'_> {
 
     /// Judges an attribute that takes effect when the login connects.
     fn judge_login_attribute(&self, key: &str, value: Option<&str>) -> Option<Lockout> {
-        if key == "settings.role" {
-            let help =
-                format!("state `role` under its `settings` as it is now, or {AS_ANOTHER_LOGIN}");
-            return Some(Lockout::new("act as another role than now", help));
+        if let Some(setting) = SettingKey::parse(key) {
+            return self.judge_setting(&setting, value);
         }
         let value = value?;
         let options = self.input.options;
@@ -147,14 +147,51 @@ impl Judge<'_> {
                 help,
             ));
         }
-        let effect = if key == "settings.default_transaction_read_only" && is_on(value) {
-            "be unable to write"
-        } else if loads_libraries(key) {
-            "load libraries at login, and be refused if one is missing"
-        } else {
-            shuts_out(login, key, value, options.now)?
-        };
+        let effect = shuts_out(login, key, value, options.now)?;
         Some(Lockout::new(effect, AS_ANOTHER_LOGIN))
+    }
+
+    /// Judges a setting of the login. One for any database counts, since dropping a role takes the
+    /// login to all of them.
+    fn judge_setting(&self, setting: &SettingKey<'_>, value: Option<&str>) -> Option<Lockout> {
+        let place = match &setting.database {
+            Some(database) => format!(" in database {database}"),
+            None => String::new(),
+        };
+        let key = setting.policy_key();
+        let keep = format!(
+            "state `{}` under its `{key}` as it is now, or {AS_ANOTHER_LOGIN}",
+            setting.parameter
+        );
+        let (effect, help) = match (setting.parameter, value) {
+            ("role", _) => ("act as another role than now", keep.as_str()),
+            (READ_ONLY, Some(value)) if is_on(value) => ("be unable to write", AS_ANOTHER_LOGIN),
+            (READ_ONLY, None) if self.may_be_what_lets_it_write(setting) => {
+                ("lose the setting that lets it write", keep.as_str())
+            }
+            (name, Some(_)) if loads_libraries(name) => (
+                "load libraries at login, and be refused if one is missing",
+                AS_ANOTHER_LOGIN,
+            ),
+            _ => return None,
+        };
+        Some(Lockout::new(format!("{effect}{place}"), help))
+    }
+
+    /// Whether `setting` switches read-only sessions off in one database, and nothing else of the
+    /// login's will. The database's own default is not read, and may be what it overrides.
+    fn may_be_what_lets_it_write(&self, setting: &SettingKey<'_>) -> bool {
+        let Difference { before, after, .. } = *self.input.difference;
+        let is_off = |state: &State, key: &SettingKey<'_>| {
+            let value = state
+                .principal(self.login)
+                .attributes
+                .get(&*key.attribute());
+            value.is_some_and(|value| !is_on(value))
+        };
+        setting.database.is_some()
+            && is_off(before, setting)
+            && !is_off(after, &SettingKey::new(None, READ_ONLY))
     }
 
     /// On RDS, a member of `rds_iam` logs in by token and not by password, so either joining or

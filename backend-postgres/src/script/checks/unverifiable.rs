@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use regrant_core::backend::{Action, Cause, Change, ObjectId, Place, Script, State};
 use regrant_core::{Error, ErrorKind};
 
-use crate::attributes::SETTINGS;
 use crate::facts::catalogs::{self, Catalog};
 use crate::kinds::{RELATIONS, SCHEMA};
+use crate::role_settings::is_setting;
 use crate::script::Input;
 
 /// A name that a change's statements have.
@@ -101,7 +101,7 @@ fn catalogs_needed(state: &State, change: &Change) -> Vec<Catalog> {
 fn catalog_of_attribute(key: &str) -> Option<Catalog> {
     if key == "comment" {
         Some(catalogs::COMMENTS)
-    } else if key.starts_with(SETTINGS) {
+    } else if is_setting(key) {
         Some(catalogs::ROLE_SETTINGS)
     } else {
         None

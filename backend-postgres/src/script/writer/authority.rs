@@ -10,10 +10,11 @@ use regrant_core::backend::{Edge, ObjectId, PrincipalId, some_of};
 use super::Writer;
 use super::missing_rights::AS_SUPERUSER;
 use super::purpose::Purpose;
-use crate::attributes::{SETTINGS, is_password};
+use crate::attributes::is_password;
 use crate::kinds::PARAMETER;
 use crate::names;
 use crate::providers::ADMIN_ROLES;
+use crate::role_settings::{SettingKey, is_setting};
 use crate::script::access::SIGNAL_ROLE;
 
 /// What a membership can give.
@@ -134,8 +135,8 @@ impl<'a> Writer<'a> {
     /// For changing the attribute `key` of a role that exists.
     pub(super) fn require_right_to_alter(&mut self, role: PrincipalId, key: &'a str) {
         // Any role may change its own password and settings.
-        let is_own_business = self.input.ordinary_actor() == Some(role)
-            && (is_password(key) || key.starts_with(SETTINGS));
+        let is_own_business =
+            self.input.ordinary_actor() == Some(role) && (is_password(key) || is_setting(key));
         if !is_own_business {
             self.require_right_to_manage(role, Purpose::SetAttribute { role, key });
         }
@@ -154,8 +155,8 @@ impl<'a> Writer<'a> {
             }
             "superuser" | "replication" | "bypassrls" => self.missing_rights.add_superuser(purpose),
             _ => {
-                if let Some(parameter) = key.strip_prefix(SETTINGS)
-                    && !self.may_set_parameter(actor, parameter)
+                if let Some(setting) = SettingKey::parse(key)
+                    && !self.may_set_parameter(actor, setting.parameter)
                 {
                     self.missing_rights.add_superuser(purpose);
                 }

@@ -5,9 +5,10 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::Writer;
 use super::purpose::Purpose;
-use crate::attributes::{FLAGS, SETTINGS, setting_items};
+use crate::attributes::FLAGS;
 use crate::names;
 use crate::password::error_of_role;
+use crate::role_settings::{SettingKey, setting_items};
 use crate::script::group::StepGroup;
 use crate::script::steps::{Command, Password, RoleOption};
 
@@ -103,8 +104,8 @@ impl<'a> Writer<'a> {
 
     /// The command that sets one attribute of a role that exists.
     fn set_attribute(&mut self, role: PrincipalId, key: &str, value: Option<&str>) -> Command {
-        if let Some(parameter) = key.strip_prefix(SETTINGS) {
-            return self.set_parameter(role, parameter, value);
+        if let Some(setting) = SettingKey::parse(key) {
+            return self.set_parameter(role, &setting, value);
         }
         if let Some(label) = value
             && let Some(source) = self.input.passwords.get(key, label)
@@ -124,27 +125,41 @@ impl<'a> Writer<'a> {
     fn set_parameter(
         &mut self,
         role: PrincipalId,
-        parameter: &str,
+        setting: &SettingKey<'_>,
         value: Option<&str>,
     ) -> Command {
-        let name = self.stored_spelling(role, parameter);
+        let name = self.stored_spelling(role, setting);
+        let database = setting.database.clone();
         let Some(value) = value else {
-            return Command::ResetParameter { role, name };
+            return Command::ResetParameter {
+                role,
+                database,
+                name,
+            };
         };
-        self.check_parameter(role, parameter);
-        let values = setting_items(parameter, value);
-        Command::SetParameter { role, name, values }
+        self.check_parameter(role, setting);
+        let values = setting_items(setting.parameter, value);
+        Command::SetParameter {
+            role,
+            database,
+            name,
+            values,
+        }
     }
 
     /// Refuses a parameter that no role can have, and warns of one that the server does not know.
-    fn check_parameter(&mut self, role: PrincipalId, name: &str) {
+    fn check_parameter(&mut self, role: PrincipalId, setting: &SettingKey<'_>) {
+        let name = setting.parameter;
         let role = names::role(&self.state, role);
         let context = self.input.facts.parameter_contexts.get(name);
         match context.map(String::as_str) {
             Some("user" | "superuser") => {}
             Some(_) => self.script.refuse(
                 format!("`{name}` cannot be set for one role, such as {role}"),
-                "set it for the server, and remove it from `settings`",
+                format!(
+                    "set it for the server, and remove it from `{}`",
+                    setting.policy_key()
+                ),
             ),
             // The server lists neither custom parameters nor `role`.
             None if name.contains('.') || name == "role" => {}
@@ -160,11 +175,13 @@ impl<'a> Writer<'a> {
     ///
     /// A session goes on with the first spelling that it meets. So a role that does not have the
     /// setting yet takes another role's spelling.
-    fn stored_spelling(&self, role: PrincipalId, name: &str) -> String {
+    fn stored_spelling(&self, role: PrincipalId, setting: &SettingKey<'_>) -> String {
+        let name = setting.parameter;
         let attributes = &self.input.difference.before.principal(role).attributes;
-        let has_setting = attributes.contains_key(&*format!("{SETTINGS}{name}"));
+        let has_setting = attributes.contains_key(&*setting.attribute());
         for stored in &self.input.facts.setting_spellings {
-            if stored.name.eq_ignore_ascii_case(name) && (stored.role == role || !has_setting) {
+            let is_own = stored.role == role && stored.database == setting.database;
+            if stored.name.eq_ignore_ascii_case(name) && (is_own || !has_setting) {
                 return stored.name.clone();
             }
         }

@@ -66,3 +66,13 @@ fn effects(target: &Value) -> BTreeSet<String> {
     }
     lines
 }
+
+#[test]
+fn a_snapshot_without_the_settings_for_one_database_is_not_guessed_at() {
+    let policy = "version: 1\npostgres: { app: { roles: { api: { settings_in: { shop: {} } } } } }";
+    let project = offline(policy, &fixture("snapshot.json"));
+    project
+        .run(1, "plan --from access.json")
+        .says("the snapshot lacks the settings for one database only");
+    project.run(0, "access api --from access.json");
+}

@@ -1,4 +1,4 @@
--- What ALTER ROLE ... SET has stored, as a list of "name=value".
-SELECT setrole AS role, setdatabase <> 0 AS is_per_database, setconfig AS settings
+-- What ALTER ROLE ... SET has stored, as a list of "name=value". Database 0 stands for all.
+SELECT setrole AS role, setdatabase AS database, setconfig AS settings
 FROM pg_db_role_setting
 WHERE setrole <> 0
