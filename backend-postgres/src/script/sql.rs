@@ -1,5 +1,7 @@
 //! The SQL text of each step.
 
+use std::collections::BTreeSet;
+
 use regrant_core::backend::{Batch, KindId, ObjectId, PrincipalId, State, Statement};
 use secrecy::SecretString;
 
@@ -17,7 +19,11 @@ pub(super) fn batches(state: &State, steps: &Steps) -> Vec<Batch> {
     let mut connected = state.default_database;
     for transaction in &steps.transactions {
         let mut statements = Vec::with_capacity(transaction.steps.len());
+        let mut comments = BTreeSet::new();
         for step in &transaction.steps {
+            if let Command::SetPassword { password, .. } = &step.command {
+                comments.extend(password.source.script_comment());
+            }
             let changes = step.changes.iter().copied();
             statements.push(Statement::new(step.command.sql(state), changes));
         }
@@ -27,6 +33,9 @@ pub(super) fn batches(state: &State, steps: &Steps) -> Vec<Batch> {
         if connected != Some(transaction.database) {
             batch.opening.push(connect_command(database));
             connected = Some(transaction.database);
+        }
+        for comment in comments {
+            batch.opening.push(format!("-- {comment}"));
         }
         batch.opening.extend(transaction.opening_sql(state));
         batch.closing.push("COMMIT;".to_owned());
@@ -82,16 +91,27 @@ impl Command {
         match self {
             Self::CreateRole { role, options } => create_role(state, *role, options),
             Self::AlterRole { role, option } => alter_role(state, *role, &option.sql()),
-            Self::SetParameter { role, name, values } => {
+            Self::SetParameter {
+                role,
+                database,
+                name,
+                values,
+            } => {
                 let values: Vec<String> = values.iter().map(|value| literal(value)).collect();
                 let action = format!("SET {} = {}", identifier(name), values.join(", "));
-                alter_role(state, *role, &action)
+                alter_role(state, *role, &in_database(database.as_deref(), action))
             }
-            Self::ResetParameter { role, name } => {
-                alter_role(state, *role, &format!("RESET {}", identifier(name)))
+            Self::ResetParameter {
+                role,
+                database,
+                name,
+            } => {
+                let action = format!("RESET {}", identifier(name));
+                alter_role(state, *role, &in_database(database.as_deref(), action))
             }
             Self::SetPassword { role, password } => {
-                alter_role(state, *role, &format!("PASSWORD :'{}'", password.variable))
+                let variable = password.source.script_variable();
+                alter_role(state, *role, &format!("PASSWORD :'{variable}'"))
             }
             Self::CommentOnRole { role, comment } => {
                 let role = names::role(state, *role);
@@ -137,6 +157,13 @@ fn create_role(state: &State, role: PrincipalId, options: &[RoleOption]) -> Stri
 
 fn alter_role(state: &State, role: PrincipalId, action: &str) -> String {
     format!("ALTER ROLE {} {action}", names::role(state, role))
+}
+
+fn in_database(database: Option<&str>, action: String) -> String {
+    match database {
+        Some(database) => format!("IN DATABASE {} {action}", identifier(database)),
+        None => action,
+    }
 }
 
 fn alter_owner(state: &State, object: ObjectId, owner: PrincipalId) -> String {

@@ -1,11 +1,14 @@
 //! CREATE ROLE and ALTER ROLE, and ending a role's open connections.
 
-use regrant_core::backend::{Attributes, MemberOptions, Membership, PrincipalId};
+use regrant_core::backend::{Attributes, MemberOptions, Membership, PrincipalId, SecretSource};
+use secrecy::{ExposeSecret, SecretString};
 
 use super::Writer;
 use super::purpose::Purpose;
-use crate::attributes::{FLAGS, PASSWORD, SETTINGS, setting_items};
+use crate::attributes::FLAGS;
 use crate::names;
+use crate::password::error_of_role;
+use crate::role_settings::{SettingKey, setting_items};
 use crate::script::group::StepGroup;
 use crate::script::steps::{Command, Password, RoleOption};
 
@@ -101,13 +104,13 @@ impl<'a> Writer<'a> {
 
     /// The command that sets one attribute of a role that exists.
     fn set_attribute(&mut self, role: PrincipalId, key: &str, value: Option<&str>) -> Command {
-        if let Some(parameter) = key.strip_prefix(SETTINGS) {
-            return self.set_parameter(role, parameter, value);
+        if let Some(setting) = SettingKey::parse(key) {
+            return self.set_parameter(role, &setting, value);
         }
-        if key == PASSWORD
-            && let Some(variable) = value
+        if let Some(label) = value
+            && let Some(source) = self.input.passwords.get(key, label)
         {
-            return self.set_password(role, variable);
+            return self.set_password(role, source);
         }
         let value = value.unwrap_or_default();
         match role_option(key, value) {
@@ -122,27 +125,41 @@ impl<'a> Writer<'a> {
     fn set_parameter(
         &mut self,
         role: PrincipalId,
-        parameter: &str,
+        setting: &SettingKey<'_>,
         value: Option<&str>,
     ) -> Command {
-        let name = self.stored_spelling(role, parameter);
+        let name = self.stored_spelling(role, setting);
+        let database = setting.database.clone();
         let Some(value) = value else {
-            return Command::ResetParameter { role, name };
+            return Command::ResetParameter {
+                role,
+                database,
+                name,
+            };
         };
-        self.check_parameter(role, parameter);
-        let values = setting_items(parameter, value);
-        Command::SetParameter { role, name, values }
+        self.check_parameter(role, setting);
+        let values = setting_items(setting.parameter, value);
+        Command::SetParameter {
+            role,
+            database,
+            name,
+            values,
+        }
     }
 
     /// Refuses a parameter that no role can have, and warns of one that the server does not know.
-    fn check_parameter(&mut self, role: PrincipalId, name: &str) {
+    fn check_parameter(&mut self, role: PrincipalId, setting: &SettingKey<'_>) {
+        let name = setting.parameter;
         let role = names::role(&self.state, role);
         let context = self.input.facts.parameter_contexts.get(name);
         match context.map(String::as_str) {
             Some("user" | "superuser") => {}
             Some(_) => self.script.refuse(
                 format!("`{name}` cannot be set for one role, such as {role}"),
-                "set it for the server, and remove it from `settings`",
+                format!(
+                    "set it for the server, and remove it from `{}`",
+                    setting.policy_key()
+                ),
             ),
             // The server lists neither custom parameters nor `role`.
             None if name.contains('.') || name == "role" => {}
@@ -158,11 +175,13 @@ impl<'a> Writer<'a> {
     ///
     /// A session goes on with the first spelling that it meets. So a role that does not have the
     /// setting yet takes another role's spelling.
-    fn stored_spelling(&self, role: PrincipalId, name: &str) -> String {
+    fn stored_spelling(&self, role: PrincipalId, setting: &SettingKey<'_>) -> String {
+        let name = setting.parameter;
         let attributes = &self.input.difference.before.principal(role).attributes;
-        let has_setting = attributes.contains_key(&*format!("{SETTINGS}{name}"));
+        let has_setting = attributes.contains_key(&*setting.attribute());
         for stored in &self.input.facts.setting_spellings {
-            if stored.name.eq_ignore_ascii_case(name) && (stored.role == role || !has_setting) {
+            let is_own = stored.role == role && stored.database == setting.database;
+            if stored.name.eq_ignore_ascii_case(name) && (is_own || !has_setting) {
                 return stored.name.clone();
             }
         }
@@ -170,23 +189,41 @@ impl<'a> Writer<'a> {
     }
 
     /// A plan can be made and shown without the password. Only the apply needs it.
-    fn set_password(&mut self, role: PrincipalId, variable: &str) -> Command {
-        let value = match self.input.options.environment.require(variable, PASSWORD) {
-            Ok(value) => Some(value),
-            Err(error) => {
-                let role = names::role(&self.state, role);
-                self.script.warnings.push(format!(
-                    "the apply needs the variable {variable}, for the password of {role}"
-                ));
-                self.script.refuse_to_apply(error);
-                None
-            }
-        };
+    fn set_password(&mut self, role: PrincipalId, source: &SecretSource) -> Command {
+        let value = self.read_password(role, source);
+        if value.is_none() {
+            let role = names::role(&self.state, role);
+            self.script.warnings.push(format!(
+                "the apply needs {source}, for the password of {role}"
+            ));
+        }
         let password = Password {
-            variable: variable.to_owned(),
+            source: source.clone(),
             value,
             format: self.input.password_format,
         };
         Command::SetPassword { role, password }
+    }
+
+    fn read_password(&mut self, role: PrincipalId, source: &SecretSource) -> Option<SecretString> {
+        let facts = self.input.facts;
+        // An apply plans again from a live read, so a snapshot's plan has no use for the file.
+        if source.is_file() && facts.inventory.is_some() {
+            return None;
+        }
+        let read = source.read(&self.input.options.environment);
+        // A file may have changed since it was compared.
+        let checked = read.and_then(|value| {
+            facts.hashing.check(source, value.expose_secret())?;
+            Ok(value)
+        });
+        match checked {
+            Ok(value) => Some(value),
+            Err(error) => {
+                let error = error_of_role(error, source, self.state.name(role));
+                self.script.refuse_to_apply(error);
+                None
+            }
+        }
     }
 }
