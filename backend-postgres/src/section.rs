@@ -167,6 +167,32 @@ impl Dialect for Spelling {
         Ok(account)
     }
 
+    fn has_logins(&self) -> bool {
+        true
+    }
+
+    fn login_attributes(&self, logins: &mut Fields<'_>) -> Attributes {
+        let attributes = self.attributes(logins);
+        let report = |message: &str, help: &str| {
+            let problem = Problem::new(logins.span(), message);
+            logins.problems().error(problem.help(help));
+        };
+        if attributes.keys().any(|key| attributes::is_password(key)) {
+            report(
+                "one password for all of `logins` would let each log in as the others",
+                "have the server check people by LDAP, OAuth or certificates, or give one person \
+                 a password under `roles`",
+            );
+        }
+        if attributes.get("login").is_some_and(|login| login != "true") {
+            report(
+                "everyone in `logins` can log in",
+                "remove `login`; to end every login, write `logins: []`",
+            );
+        }
+        attributes
+    }
+
     fn is_external(&self, principal: &str) -> bool {
         [PUBLIC, "postgres"].contains(&principal)
             || principal.starts_with("pg_")

@@ -120,7 +120,9 @@ impl<'a> Resolver<'a> {
         let mut ids = BTreeSet::new();
         for holder in holders {
             let name = self.facts.flavour.fold(&holder.principal);
-            if !self.will_exist(&name) {
+            // A directory makes no typos, and many of its people have no account.
+            let exists = self.will_exist(&name);
+            if !exists && !holder.is_from_directory {
                 self.report(
                     mistakes::missing_principal(self.facts, &name, holder),
                     rule.is_optional,
@@ -129,14 +131,16 @@ impl<'a> Resolver<'a> {
             }
             // Nothing shows that an external user with no access exists, so only a near name can
             // reveal a slip.
-            if name != EVERYONE && self.facts.is_unknown_external_user(&name) {
+            if !exists || (name != EVERYONE && self.facts.is_unknown_external_user(&name)) {
                 let mut similar = with_access.of(&name);
                 similar.retain(|&other| !names.contains(other) && other != EVERYONE);
                 if let Some(problem) = may_be_misspelt(holder, similar) {
                     self.report(problem, rule.is_optional);
                 }
             }
-            ids.insert(self.principal(&name));
+            if exists {
+                ids.insert(self.principal(&name));
+            }
         }
         ids
     }

@@ -14,6 +14,8 @@ pub(crate) struct Holder {
     pub principal: String,
     pub span: Span,
     pub mention: Mention,
+    /// Whether a directory chose the name.
+    pub is_from_directory: bool,
     pub expires: Option<Timestamp>,
 }
 
@@ -94,25 +96,24 @@ impl<'a> HolderReader<'a> {
     /// The principal that an item names, or each member of a group.
     pub fn holders(&self, item: &Item<'_>) -> Vec<Holder> {
         let span = item.name.span;
-        let mut principals = Vec::new();
-        let mut mention = Mention::ByName;
         self.notes.note_reason(span, item.reason.clone());
-        if let Some(members) = self.accounts.group(&item.name, self.problems, user_of) {
-            mention = Mention::ByGroup;
-            principals = members;
-        } else {
-            let parsed = names::parse_principal(item.name.value);
-            principals.extend(self.problems.accept(span, parsed));
-        }
-
+        let holder = |principal, mention, is_from_directory| Holder {
+            principal,
+            span,
+            mention,
+            is_from_directory,
+            expires: item.expires,
+        };
+        let Some(members) = self.accounts.group(&item.name, self.problems, user_of) else {
+            let parsed = self
+                .problems
+                .accept(span, names::parse_principal(item.name.value));
+            return Vec::from_iter(parsed.map(|name| holder(name, Mention::ByName, false)));
+        };
         let mut holders = Vec::new();
-        for principal in principals {
-            holders.push(Holder {
-                principal,
-                span,
-                mention,
-                expires: item.expires,
-            });
+        for member in members {
+            let name = member.name.into_owned();
+            holders.push(holder(name, Mention::ByGroup, member.is_from_directory));
         }
         holders
     }

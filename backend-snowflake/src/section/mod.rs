@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use regrant_core::backend::{
     Attributes, Dialect, Fields, Key, KindId, ObjectId, PrincipalId, PrincipalKind, Privileges,
-    ReadLoginAttributes, Rules, Section, State, Vocabulary,
+    Rules, Section, State, Vocabulary,
 };
 
 pub(crate) use self::extra_privileges::EXTRA_PRIVILEGES;
@@ -105,8 +105,12 @@ impl Dialect for Spelling {
         Ok(Grantee::user_named(name)?.principal())
     }
 
-    fn login_attributes(&self) -> Option<ReadLoginAttributes> {
-        Some(users::read_for_logins)
+    fn has_logins(&self) -> bool {
+        true
+    }
+
+    fn login_attributes(&self, logins: &mut Fields<'_>) -> Attributes {
+        users::read_for_logins(logins)
     }
 
     fn principal_pattern(&self, text: &str) -> String {

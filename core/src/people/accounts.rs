@@ -13,12 +13,12 @@ use crate::problems::{Problem, Problems};
 use crate::provenance::{GroupMembers, Member, Notes, Source};
 use crate::source::{Span, Spanned};
 
-/// A person's account, before the system has spelled it.
+/// A person's account.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Account<'a> {
     /// Its name.
-    pub name: &'a str,
+    pub name: Cow<'a, str>,
     /// Whether a directory chose the name, and not the policy's author. It is then only text, in
     /// which no prefix or quote means anything.
     pub is_from_directory: bool,
@@ -57,11 +57,13 @@ impl<'a> Accounts<'a> {
         text: &Spanned<&str>,
         problems: &Problems,
         spell: impl Fn(&Account<'_>) -> Result<String, String>,
-    ) -> Option<Vec<String>> {
+    ) -> Option<Vec<Account<'static>>> {
         let group = self.members(text, text.span, problems, &spell)?;
-        Some(Vec::from_iter(
-            group.iter().map(|member| member.principal.value.clone()),
-        ))
+        let accounts = group.iter().map(|member| Account {
+            name: member.principal.value.clone().into(),
+            is_from_directory: member.is_from_directory,
+        });
+        Some(accounts.collect())
     }
 
     /// The same, with where each comes from. `entry` is the place that plans will name for them.
@@ -194,10 +196,10 @@ impl Expansion<'_> {
         let is_in_directory = source.is_some_and(|source| source.directory.is_some());
         let is_stated = people.states_account(&person.value, target);
         let account = Account {
-            name: &people.account(&person.value, target)?,
+            name: people.account(&person.value, target)?,
             is_from_directory: is_in_directory && !is_stated,
         };
-        let spelled = match account.name {
+        let spelled = match &*account.name {
             "" => Err(format!(
                 "`account_names` leaves nothing of `{}`",
                 person.value

@@ -46,7 +46,7 @@ impl Claims {
             }
             for account in accounts {
                 let account = Account {
-                    name: &account,
+                    name: account,
                     is_from_directory: false,
                 };
                 if let Ok(principal) = spell(&account) {

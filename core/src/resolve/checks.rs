@@ -1,15 +1,19 @@
 //! Mistakes in a rule that show only beside the live state, and would make it do less or more than
 //! it seems to.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
 
 use super::Resolver;
 use super::context::{Findings, RuleContext};
 use super::missing::IfMissing;
+use crate::likeness::NearNames;
 use crate::model::{Feature, ObjectId};
 use crate::problems::Problem;
 use crate::rules::{Future, Rule, RuleKind, Selection};
-use crate::source::Span;
+use crate::source::{Span, Spanned};
 use crate::words::some_of;
 
 impl Resolver<'_> {
@@ -44,11 +48,23 @@ impl Resolver<'_> {
     }
 
     /// Reports the people in a `forbid` rule who have no account. A typo would leave them unjudged.
+    ///
+    /// A directory makes no typos, and most of its contractors should have no account. There it is
+    /// a mistake only if some other login has nearly the name, and so may be theirs.
     pub fn check_people(&self, rule: &Rule, if_missing: IfMissing) {
-        for account in &rule.people {
+        let other_logins = LazyCell::new(|| self.logins_of_no_directory(rule));
+        for person in &rule.people {
+            let account = &person.principal;
             if let Some(id) = self.state.find_principal(&account.value)
                 && self.exists_or_is_managed(id)
             {
+                continue;
+            }
+            if person.is_from_directory {
+                let near = other_logins.of(&account.value);
+                if !near.is_empty() {
+                    self.problems.error(near_account(account, near));
+                }
                 continue;
             }
             let mut if_missing = if_missing;
@@ -69,6 +85,31 @@ impl Resolver<'_> {
                 Problem::new(account.span, message).help(help)
             });
         }
+    }
+
+    /// The logins, now or once the plan has run, that are not known to be a directory's people.
+    fn logins_of_no_directory(&self, rule: &Rule) -> NearNames<'_> {
+        let in_logins = self
+            .rules
+            .logins
+            .iter()
+            .flat_map(|list| list.accounts.iter());
+        let people = in_logins
+            .chain(&rule.people)
+            .filter(|each| each.is_from_directory);
+        let mut known = FxHashSet::from_iter(people.map(|each| each.principal.value.as_str()));
+        for member in &self.members_from_directories {
+            known.insert(self.state.name(member.value));
+        }
+        let mut logins = Vec::new();
+        for (id, principal) in self.state.principals() {
+            let will_log_in = self.wanted.attribute(id, "login") == Some("true");
+            let is_login = principal.can_log_in() || will_log_in;
+            if is_login && !known.contains(&*principal.name) && !self.wanted.has_dropped_out(id) {
+                logins.push(&*principal.name);
+            }
+        }
+        NearNames::from_iter(logins)
     }
 
     /// A pattern's tables need not all have a column. But if none has it, the name may be a typo,
@@ -139,4 +180,15 @@ impl Resolver<'_> {
     fn describe_some(&self, objects: &BTreeSet<ObjectId>) -> String {
         some_of(objects.iter().map(|&id| self.state.describe_fully(id)), 3)
     }
+}
+
+fn near_account(account: &Spanned<String>, near: Vec<&str>) -> Problem {
+    let message = format!(
+        "`forbid` finds no account `{}` here, but {} can log in",
+        account.value,
+        some_of(near, 3)
+    );
+    let help = "if that is theirs, say so with `account_names`, or with `accounts` under `people`; \
+                if they have none, say so with `not_on`";
+    Problem::new(account.span, message).help(help)
 }

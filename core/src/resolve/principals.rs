@@ -53,7 +53,7 @@ impl Resolver<'_> {
             }
             principals.push(id);
         }
-        for account in &rule.people {
+        for account in rule.accounts() {
             if let Some(id) = self.state.find_principal(&account.value) {
                 principals.push(id);
             }

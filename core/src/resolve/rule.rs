@@ -29,7 +29,12 @@ impl Resolver<'_> {
 
         self.revoke_memberships(rule, if_missing);
         self.check_people(rule, if_missing);
-        for name in rule.who.iter().chain(&rule.people).chain(&*rule.created_by) {
+        for name in rule
+            .who
+            .iter()
+            .chain(rule.accounts())
+            .chain(&*rule.created_by)
+        {
             if let Some(id) = self.state.find_principal(&name.value) {
                 self.wanted.named.insert(id);
             }

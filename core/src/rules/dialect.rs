@@ -9,9 +9,6 @@ use crate::model::{
 };
 use crate::yaml::Fields;
 
-/// Reads the attributes that `logins` gives to each of its accounts.
-pub type ReadLoginAttributes = fn(&mut Fields<'_>) -> Attributes;
-
 /// How one system spells the names and attributes in [`Rules`](super::Rules). An `Err` is the
 /// message for the user.
 pub trait Dialect: Send + Sync {
@@ -31,10 +28,15 @@ pub trait Dialect: Send + Sync {
         self.account(name)
     }
 
-    /// A system that gives this has the key `logins`. It must then be able to create an account,
+    /// Whether a target has the key `logins`. The system must then be able to create an account,
     /// and to set its attribute `login`.
-    fn login_attributes(&self) -> Option<ReadLoginAttributes> {
-        None
+    fn has_logins(&self) -> bool {
+        false
+    }
+
+    /// Reads the attributes that `logins` gives to each of its accounts.
+    fn login_attributes(&self, _logins: &mut Fields<'_>) -> Attributes {
+        Attributes::new()
     }
 
     /// A pattern in `scope.roles` or `scope.except_roles`, as it is matched against principals'

@@ -15,7 +15,7 @@ mod scope;
 
 use std::sync::Arc;
 
-pub use self::dialect::{Dialect, ReadLoginAttributes};
+pub use self::dialect::Dialect;
 pub(crate) use self::name::{Arguments, Name, NamePart};
 pub(crate) use self::placeholder::Placeholder;
 pub(crate) use self::read::{ABSENT, PROFILE, PROFILES, RULE_LISTS, undeclared};

@@ -226,10 +226,12 @@ impl Rules {
     /// The principals that a rule names or that are offboarded, as opposed to those that only
     /// `roles` names.
     pub fn subjects(&self) -> impl Iterator<Item = &str> {
-        let in_rules = self
-            .rules
-            .iter()
-            .flat_map(|rule| rule.who.iter().chain(&rule.people).chain(&rule.member_of));
+        let in_rules = self.rules.iter().flat_map(|rule| {
+            rule.who
+                .iter()
+                .chain(rule.accounts())
+                .chain(&rule.member_of)
+        });
         in_rules.chain(&self.offboarded).map(text_of)
     }
 

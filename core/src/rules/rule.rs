@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::Name;
 use crate::model::{KindId, Vocabulary};
+use crate::provenance::Member;
 use crate::source::{Span, Spanned};
 
 /// The word for every privilege on an object.
@@ -66,7 +67,7 @@ pub(crate) struct Rule {
     /// The principals under `to`, `from` or `who`.
     pub who: Vec<Spanned<String>>,
     /// The accounts of the groups under `who`, which need not exist.
-    pub people: Vec<Spanned<String>>,
+    pub people: Vec<Member>,
     /// Whether `who` has `"*"`.
     pub is_about_all: bool,
     pub unless_via: Vec<Via>,
@@ -114,6 +115,11 @@ impl Rule {
             partitions: false,
             expires: None,
         }
+    }
+
+    /// The principals of the groups under `who`.
+    pub fn accounts(&self) -> impl Iterator<Item = &Spanned<String>> {
+        self.people.iter().map(|person| &person.principal)
     }
 
     /// The names of all its selections.

@@ -11,11 +11,9 @@ use crate::rules::{LoginList, Scope};
 use crate::source::{Span, Spanned};
 use crate::yaml::{Fields, Key, Node, ValueType};
 
-const LOGINS: Key = Key::new(
-    "logins",
-    ValueType::TextsOrMap,
-    "The people and groups who each get a login. Whoever drops out of it loses theirs.",
-);
+const LOGINS: Key = Key::new("logins", ValueType::TextsOrMap, LOGINS_DESCRIPTION);
+const LOGINS_DESCRIPTION: &str =
+    "The people and groups who each get a login. Whoever drops out of it loses theirs.";
 const LOGINS_ROLE: Key = Key::text(
     "logins_role",
     "The role by which those under `logins` are found again. By default, `regrant_logins`.",
@@ -26,7 +24,9 @@ const DEFAULT_LOGINS_ROLE: &str = "regrant_logins";
 
 impl Reader<'_> {
     pub(super) fn logins(&self, target: &mut Fields<'_>, scope: &Scope) -> Option<LoginList> {
-        let read_attributes = self.dialect.login_attributes()?;
+        if !self.dialect.has_logins() {
+            return None;
+        }
         let role = target.text(LOGINS_ROLE);
         let Some(node) = target.get(LOGINS) else {
             if let Some(role) = role {
@@ -46,7 +46,8 @@ impl Reader<'_> {
         if node.is_map() {
             let mut fields = node.fields("`logins`", self.problems);
             who = fields.require(WHO);
-            attributes = read_attributes(&mut fields);
+            attributes = self.dialect.login_attributes(&mut fields);
+            fields.describe(LOGINS_DESCRIPTION);
             member_of = self.member_of(&mut fields);
             self.notes
                 .note_reason(span, self.notes.read_reason(&mut fields));

@@ -103,9 +103,9 @@ impl Reader<'_> {
 
     fn spell(&self, account: &Account<'_>) -> Result<String, String> {
         if account.is_from_directory {
-            self.dialect.literal_account(account.name)
+            self.dialect.literal_account(&account.name)
         } else {
-            self.dialect.account(account.name)
+            self.dialect.account(&account.name)
         }
     }
 

@@ -179,8 +179,7 @@ impl Reader<'_> {
             } else if rule.verb == RuleKind::Forbid
                 && let Some(accounts) = self.group(&text, text.span)
             {
-                rule.people
-                    .extend(accounts.iter().map(|each| each.principal.clone()));
+                rule.people.extend(accounts.iter().cloned());
             } else if let Some(principal) = self.principal(&text) {
                 rule.who.push(principal);
             }

@@ -161,7 +161,7 @@ fn keys_that_mean_nothing_in_a_system_are_neither_offered_nor_read() {
     );
     assert_eq!(
         keys(&schema["definitions"]["flat-grant"]),
-        "optional to except expires grant_option privileges tables"
+        "optional reason to except expires grant_option privileges tables"
     );
 
     let policy = json!({ "version": 1, "flat": { "app": {
