@@ -14,6 +14,7 @@ mod grantors;
 mod kinds;
 mod large_catalog;
 mod lock_table;
+mod logins;
 mod migrations;
 mod pgbouncer;
 mod reach;

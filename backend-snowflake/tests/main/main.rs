@@ -21,6 +21,7 @@ mod imported;
 mod inherited;
 mod key_pairs;
 mod login_settings;
+mod logins;
 mod namesakes;
 mod new_objects;
 mod offline;

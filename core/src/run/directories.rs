@@ -59,7 +59,7 @@ impl Loader<'_> {
         }
         if !options.keep_going && !only_offboards(options) {
             let help = format!(
-                "nothing was changed; {} still takes access from those whom `people` offboards",
+                "an apply with {} still takes access from those whom `people` offboards",
                 options.name_of(Control::OnlyOffboarded)
             );
             let has_leavers = policy.people.leavers().next().is_some();
