@@ -95,6 +95,32 @@ need_program() {
   has "$1" || fail "cannot install $1: install it, and put it on PATH"
 }
 
+# Debian's package starts a daemon on port 389, unless it is told to leave slapd without a configuration.
+apt_install_slapd() {
+  has apt-get || return
+  local debconf=(debconf-set-selections)
+  is_root || { has sudo && debconf=(sudo "${debconf[@]}"); } || return
+  echo 'slapd slapd/no_configuration boolean true' | "${debconf[@]}" || return
+  apt_install slapd ldap-utils
+}
+
+# Leaves slapd and ldapmodify on PATH. conda-forge's OpenLDAP has no server.
+need_openldap() {
+  local prefix
+  # The slapd of macOS lacks the modules that the tests use.
+  if [ "$(uname)" = Darwin ] && has brew; then
+    prefix=$(brew --prefix openldap)
+    [ -x "$prefix/libexec/slapd" ] || brew_install openldap || true
+    export PATH=$prefix/libexec:$prefix/bin:$PATH
+  fi
+  has slapd || export PATH=$PATH:/usr/sbin
+  has slapd || apt_install_slapd || true
+  has ldapmodify || apt_install ldap-utils || true
+  if ! has slapd || ! has ldapmodify; then
+    fail "cannot install OpenLDAP: install its server and its clients, and put slapd and ldapmodify on PATH"
+  fi
+}
+
 # Prints the first Python on PATH that is new enough and can make a virtual environment.
 usable_python() {
   local python
