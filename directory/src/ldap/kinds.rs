@@ -1,0 +1,155 @@
+//! Telling people from groups and from other entries, and who is disabled.
+
+use std::time::{Duration, SystemTime};
+
+use regrant_core::Result;
+
+use super::entry::Entry;
+use crate::errors::input_error;
+use crate::nesting::Person;
+
+/// An attribute in which groups list their members.
+pub(super) struct MemberAttribute {
+    pub name: &'static str,
+    /// The classes of group that use it.
+    pub classes: &'static [&'static str],
+}
+
+pub(super) const MEMBER: MemberAttribute = MemberAttribute {
+    name: "member",
+    classes: &["groupOfNames", "group", "groupOfMembers", "groupOfEntries"],
+};
+pub(super) const UNIQUE_MEMBER: MemberAttribute = MemberAttribute {
+    name: "uniqueMember",
+    classes: &["groupOfUniqueNames"],
+};
+pub(super) const MEMBER_UID: MemberAttribute = MemberAttribute {
+    name: "memberUid",
+    classes: &["posixGroup"],
+};
+pub(super) const MEMBER_ATTRIBUTES: [MemberAttribute; 3] = [MEMBER, UNIQUE_MEMBER, MEMBER_UID];
+pub(super) const DYNAMIC_GROUP: &str = "groupOfURLs";
+
+const PERSON_CLASSES: &[&str] = &[
+    "person",
+    "organizationalPerson",
+    "inetOrgPerson",
+    "user",
+    "account",
+    "posixAccount",
+];
+/// Active Directory gives these the class `person` too.
+const LOOKALIKE_CLASSES: &[&str] = &["computer", "contact"];
+const THING_CLASSES: &[&str] = &[
+    "applicationProcess",
+    "device",
+    "ipHost",
+    "organization",
+    "organizationalRole",
+    "organizationalUnit",
+];
+
+/// The bit of `userAccountControl` that marks a disabled account.
+const ACCOUNT_DISABLE: i64 = 2;
+/// Active Directory counts time in steps of 100 nanoseconds from 1601.
+const STEPS_PER_SECOND: i64 = 10_000_000;
+const FROM_1601_TO_1970: Duration = Duration::from_secs(11_644_473_600);
+/// How `pwdAccountLockedTime` starts when an administrator has locked the account for good.
+const YEAR_ZERO: &[u8] = b"00000101";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Also an entry of an unknown class, so that it needs a name and is never dropped unnoticed.
+    Person,
+    Group,
+    /// Clearly no person.
+    Thing,
+}
+
+/// The attributes that are asked of every entry.
+pub(super) fn attributes(name_attribute: &str) -> Vec<&str> {
+    let mut attributes = vec![
+        "objectClass",
+        "objectSid",
+        "primaryGroupID",
+        "uid",
+        "userAccountControl",
+        "accountExpires",
+        "pwdAccountLockedTime",
+        "nsAccountLock",
+    ];
+    attributes.extend(MEMBER_ATTRIBUTES.map(|attribute| attribute.name));
+    if !attributes
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(name_attribute))
+    {
+        attributes.push(name_attribute);
+    }
+    attributes
+}
+
+pub(super) fn kind_of(entry: &Entry) -> Result<Kind> {
+    if !entry.has("objectClass") {
+        let message = format!("the `objectClass` of {} is hidden", entry.quoted());
+        return Err(input_error(message).help("let the login read it"));
+    }
+    if entry.has_class("foreignSecurityPrincipal") {
+        let message = format!(
+            "{} stands for accounts that this directory does not hold",
+            entry.quoted()
+        );
+        return Err(input_error(message)
+            .help("list it in `ignore_members`, and read its people from their own domain"));
+    }
+    if entry.has_any_class(LOOKALIKE_CLASSES) {
+        return Ok(Kind::Thing);
+    }
+    if entry.has_any_class(PERSON_CLASSES) {
+        return Ok(Kind::Person);
+    }
+    let is_used = |attribute: &MemberAttribute| {
+        entry.has(attribute.name) || entry.has_any_class(attribute.classes)
+    };
+    if entry.has_class(DYNAMIC_GROUP) || MEMBER_ATTRIBUTES.iter().any(is_used) {
+        return Ok(Kind::Group);
+    }
+    if entry.has_any_class(THING_CLASSES) {
+        return Ok(Kind::Thing);
+    }
+    Ok(Kind::Person)
+}
+
+/// Whether an administrator has turned the account off.
+///
+/// A lock-out after wrong passwords does not count. Anyone can cause one, and it would drop the
+/// victim's logins and end their sessions.
+pub(super) fn is_disabled(entry: &Entry, now: SystemTime) -> Result<bool> {
+    let flags = entry.number("userAccountControl")?.unwrap_or(0);
+    let mut lock_times = entry.values("pwdAccountLockedTime");
+    let mut locks = entry.values("nsAccountLock");
+    Ok(flags & ACCOUNT_DISABLE != 0
+        || has_expired(entry, now)?
+        || lock_times.any(|time| time.starts_with(YEAR_ZERO))
+        || locks.any(|lock| lock.eq_ignore_ascii_case(b"true")))
+}
+
+/// Both 0 and the largest number mean never.
+fn has_expired(entry: &Entry, now: SystemTime) -> Result<bool> {
+    let Some(steps @ 1..) = entry.number("accountExpires")? else {
+        return Ok(false);
+    };
+    let expiry = Duration::from_secs((steps / STEPS_PER_SECOND).unsigned_abs());
+    let since_1970 = now.duration_since(SystemTime::UNIX_EPOCH);
+    Ok(expiry <= FROM_1601_TO_1970 + since_1970.unwrap_or_default())
+}
+
+pub(super) fn person(entry: &Entry, name_attribute: &str) -> Result<Person> {
+    let fault = match entry.texts(name_attribute)?[..] {
+        [name] => return Person::new(name, entry.dn.text()),
+        [] => format!("no `{name_attribute}` that the login may read"),
+        ref names => format!("{} values of `{name_attribute}`", names.len()),
+    };
+    Err(input_error(format!("{} has {fault}", entry.quoted()))
+        .help("give it one, or list it in `ignore_members`")
+        .help("`name_attribute` chooses the attribute; Active Directory's is sAMAccountName"))
+}

@@ -1,0 +1,14 @@
+//! The directories' tests, in one binary.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "helpers fail their tests"
+)]
+
+mod csv;
+mod keys;
+mod ldap;
+mod loading;
+mod scim;
+mod support;
