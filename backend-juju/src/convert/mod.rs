@@ -44,7 +44,7 @@ pub(crate) fn write(foreign: &Foreign<'_>, draft: &mut Draft) -> Result<()> {
         }
     }
     for (group, members) in &converter.members {
-        draft_members(draft, group, members);
+        draft_members(draft, group, json!(members));
     }
     converter.write_rules(draft);
     Ok(())

@@ -3,6 +3,7 @@
 //! Each object that the login administers gets a rule with its users' levels. The rules are
 //! exclusive, so that applying the policy later takes away whatever was granted since.
 
+mod groups;
 mod patterns;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +12,7 @@ use regrant_core::Result;
 use regrant_core::backend::{Draft, ObjectId, Presence, PrincipalId, Reading, State, some_of};
 use serde_json::{Map, Value, json};
 
+use self::groups::MemberLists;
 use crate::MAX_EXAMPLES;
 use crate::effective::EffectiveLevels;
 use crate::facts::{Facts, hides_everyone_on};
@@ -47,7 +49,7 @@ pub(crate) fn write(facts: &Facts, reading: &Reading<'_>, draft: &mut Draft) -> 
         objects_by_name.insert(object_name(state, id), id);
     }
     importer.import_users(draft);
-    importer.import_groups(draft);
+    let mut member_lists = importer.member_lists(draft);
     let mut rules = BTreeMap::new();
     for (name, &id) in &objects_by_name {
         rules.insert(name.clone(), importer.import_object(name, id, draft));
@@ -55,10 +57,22 @@ pub(crate) fn write(facts: &Facts, reading: &Reading<'_>, draft: &mut Draft) -> 
     if reading.wants_patterns() {
         patterns::shorten(&mut rules, facts, draft);
     }
+    let mut written = Vec::new();
     for (name, rule) in rules {
-        if let Some(rule) = rule {
-            draft_rule(draft, &name, rule);
-        }
+        written.extend(rule.map(|rule| (name, rule)));
+    }
+    // With only some users, no rule is exclusive.
+    let exclusive = written.iter_mut().filter(|_| importer.chosen.is_none());
+    groups::introduce(
+        exclusive.map(|(name, rule)| (&*name, rule)),
+        &mut member_lists,
+        draft,
+    );
+    for (group, members) in member_lists {
+        draft_members(draft, &group, members);
+    }
+    for (name, rule) in written {
+        draft_rule(draft, &name, rule);
     }
     Ok(())
 }
@@ -95,7 +109,8 @@ impl<'a> Importer<'a> {
         }
     }
 
-    fn import_groups(&self, draft: &mut Draft) {
+    fn member_lists(&self, draft: &mut Draft) -> MemberLists {
+        let mut lists = MemberLists::new();
         for (group, members) in &self.facts.groups {
             if !self
                 .state
@@ -110,9 +125,12 @@ impl<'a> Importer<'a> {
                 Some(name) => draft.note(format!(
                     "the members of {group} are left out, since a policy cannot name {name}"
                 )),
-                None => draft_members(draft, group, members),
+                None => {
+                    lists.insert(group.clone(), json!(members));
+                }
             }
         }
+        lists
     }
 
     fn import_object(

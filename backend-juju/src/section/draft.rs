@@ -1,7 +1,5 @@
 //! Writing the parts of a section, for an import or a conversion.
 
-use std::collections::BTreeSet;
-
 use regrant_core::backend::{Draft, Key};
 use serde_json::{Map, Value, json};
 
@@ -23,10 +21,11 @@ pub(crate) fn draft_user(draft: &mut Draft, user: &str) {
 }
 
 /// `group` has its prefix, which tells a group from a role.
-pub(crate) fn draft_members(draft: &mut Draft, group: &str, members: &BTreeSet<String>) {
+pub(crate) fn draft_members(draft: &mut Draft, group: &str, members: Value) {
     for prefix in [JAAS_GROUP, JAAS_ROLE] {
         if let Some(name) = group.strip_prefix(prefix) {
-            add_by_name(draft, keys::for_members(prefix), name, json!(members));
+            add_by_name(draft, keys::for_members(prefix), name, members);
+            return;
         }
     }
 }

@@ -246,3 +246,30 @@ clouds:
     );
     assert_has(&text, "closed: { add-model: [ann@ex.com] }");
 }
+
+#[tokio::test]
+async fn users_with_the_same_levels_stand_in_a_group_where_objects_are_exclusive() {
+    let seed = "
+users: { ann@ex.com: {}, bob@ex.com: {}, cat@ex.com: {}, dan@ex.com: {} }
+models:
+  own@ex.com/db: { users: { ann@ex.com: write, bob@ex.com: write, cat@ex.com: read, dan@ex.com: read } }
+  own@ex.com/web: { users: { ann@ex.com: admin, bob@ex.com: admin, everyone@external: write, cat@ex.com: write, dan@ex.com: write } }
+";
+    for version in [Version::V3_6, Version::Jaas] {
+        let rig = Rig::start(version, seed).await;
+        if version == Version::Jaas {
+            rig.converge("jaas_groups: { oncall: [ann@ex.com, bob@ex.com] }")
+                .await;
+        }
+        let (whole, policy) = rig.import_policy(&[]).await;
+        insta::assert_snapshot!(format!("groups_{version:?}"), whole);
+        let db = Object::model("own@ex.com/db");
+        rig.sim.set_level("cat@ex.com", &db, Some("admin")).unwrap();
+        let plan = policy.plan(&rig.options).await.unwrap();
+        plan.apply(&any_hazard()).await.unwrap();
+        assert_eq!(rig.sim.level("cat@ex.com", &db), Some("read"));
+
+        let (chosen, _) = rig.import_policy(&["*@ex.com".to_owned()]).await;
+        assert!(!chosen.contains("group:"), "{chosen}");
+    }
+}

@@ -268,3 +268,41 @@ async fn an_import_by_a_role_of_one_s_own_is_in_sync() {
         assert!(account.import().await.contains("DEPLOYER"));
     }
 }
+
+#[tokio::test]
+async fn users_with_the_same_roles_are_written_once() {
+    let users = repeat(12, |n| {
+        let user = format!("USER \"p{n:02}@example.com\"");
+        let team = ["sales", "hr"][n % 2];
+        format!("CREATE {user}; GRANT ROLE staff TO {user}; GRANT ROLE {team} TO {user}")
+    });
+    let account = Account::new(&format!(
+        "CREATE ROLE staff; CREATE ROLE sales; CREATE ROLE hr; GRANT ROLE staff TO ROLE hr; {users}"
+    ))
+    .await;
+    let whole = account.import().await;
+    let chosen = account.import_of(&["s*".to_owned()]).await;
+    assert!(
+        whole.contains("users: [group:snowflake-hr, group:snowflake-sales]"),
+        "{whole}"
+    );
+    assert!(
+        chosen.contains("users: [group:snowflake-sales]"),
+        "{chosen}"
+    );
+    for text in [&whole, &chosen] {
+        // A user is also an object, whose owner is stated by name.
+        let roles = text.split("    owners:").next().unwrap();
+        for n in 0..12 {
+            assert_eq!(roles.matches(&format!("p{n:02}@")).count(), 1, "{text}");
+        }
+    }
+    let damage = "GRANT ROLE hr TO USER \"p00@example.com\"";
+    account.execute(damage).unwrap();
+    let plan = account.plan_of(&whole).await;
+    let statements = Vec::from_iter(plan.targets()[0].statements());
+    assert_eq!(
+        statements,
+        [r#"REVOKE ROLE "HR" FROM USER "p00@example.com";"#]
+    );
+}

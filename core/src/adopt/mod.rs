@@ -8,11 +8,13 @@
 //! | [`cover`], [`candidates`] | name each fact's objects, which gives candidate rules |
 //! | [`everyone`] | adds the rules for what everyone holds and lacks |
 //! | [`templates`], [`profiles`] | shorten the result with placeholders and profiles |
+//! | [`groups`] | writes the people who are in the same roles as a group |
 
 mod candidates;
 mod cover;
 mod everyone;
 mod facts;
+mod groups;
 mod holdings;
 mod imported_roles;
 mod profiles;
@@ -75,7 +77,7 @@ impl Reading<'_> {
         let state = self.state;
         let mut imported = ImportedRoles::new(self, dialect, draft)?;
         let holdings = holdings::gather(self, &mut imported, draft);
-        roles::write(state, &mut imported, dialect, attributes, draft);
+        let listable = roles::write(state, &mut imported, dialect, attributes, draft);
 
         let mut candidates = candidates::find(self, &imported, &holdings);
         let mut of_everyone = Vec::new();
@@ -101,6 +103,7 @@ impl Reading<'_> {
         }
         draft.rules = templates::shorten(state, candidates, draft);
         draft.rules.extend(of_everyone);
+        groups::introduce(state, dialect, &listable, draft);
 
         draft
             .notes

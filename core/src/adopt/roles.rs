@@ -11,13 +11,14 @@ use crate::model::{
 };
 use crate::rules::Dialect;
 
+/// Gives the names of the managed roles that could list all their members.
 pub(super) fn write(
     state: &State,
     imported: &mut ImportedRoles,
     dialect: &dyn Dialect,
     attributes: impl Fn(&Principal, &mut Draft) -> Map<String, Value>,
     draft: &mut Draft,
-) {
+) -> BTreeSet<String> {
     let memberships = nameable_memberships(state, imported);
     let unlistable = roles_with_unlistable_members(state, imported);
     // A user's roles are stated only in the roles' lists.
@@ -94,6 +95,8 @@ pub(super) fn write(
             None => {}
         }
     }
+    let listable = imported.managed.difference(&unlistable);
+    listable.map(|&id| state.name(id).to_owned()).collect()
 }
 
 /// The options of each membership, from all of its rows together.

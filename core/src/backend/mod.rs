@@ -34,7 +34,7 @@ pub use crate::adopt::Reading;
 pub use crate::diff::{Difference, Lapse};
 pub use crate::directory::{Directory, DirectoryReader};
 pub use crate::draft::{
-    Draft, DraftFuture, DraftMemberships, DraftRole, DraftRule, RuleList, can_name,
+    Draft, DraftFuture, DraftMemberships, DraftRole, DraftRule, PeopleList, RuleList, can_name,
 };
 pub use crate::foreign::{Foreign, ForeignValue, Resource};
 pub use crate::graph::{Edge, Reached, RoleGraph};

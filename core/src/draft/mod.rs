@@ -3,7 +3,9 @@
 //! A backend fills a [`Draft`] with roles and small rules. The `drafted` module then joins the
 //! rules and writes the text.
 
+mod groups;
 mod rule;
+mod sharing;
 mod size;
 mod tidy;
 
@@ -11,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
+pub use self::groups::PeopleList;
 pub use self::rule::{DraftFuture, DraftRule, RuleList};
 pub(crate) use self::size::{MOST_ENTRIES, too_large, too_many_entries};
 use crate::people::GROUP_PREFIX;
@@ -66,6 +69,8 @@ pub struct Draft {
     pub roles: BTreeMap<String, DraftRole>,
     /// The rules in any order. Those that differ only in whom or what they name are joined.
     pub rules: Vec<DraftRule>,
+    /// The people of each group that its lists name.
+    pub(crate) groups: BTreeMap<String, BTreeSet<String>>,
     pub(crate) notes: Vec<String>,
     /// The roles to which another target of a conversion gives something, so that this one must
     /// not manage them.

@@ -4,7 +4,7 @@ mod join;
 mod section;
 mod yaml;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 use serde_json::{Map, json};
@@ -41,7 +41,8 @@ impl Drafted {
         backends: &[&dyn Backend],
     ) -> Result<(Self, Policy)> {
         let systems: Vec<&str> = drafts.iter().map(|(system, _)| *system).collect();
-        let mut root = json!({ "version": 1 });
+        let mut sections = Map::new();
+        let mut groups = BTreeMap::new();
         let mut taken_names = BTreeSet::new();
         for (system, mut draft) in drafts {
             let name = unused_name(&draft.name, |name| taken_names.contains(name));
@@ -57,9 +58,17 @@ impl Drafted {
                 section.insert(key.to_owned(), value.into());
             }
             notes.append(&mut draft.notes);
+            draft.move_groups(&name, &mut groups);
             section.extend(section::keys_of(draft));
-            root[system][&name] = section.into();
+            sections.entry(system).or_insert(json!({}))[&name] = section.into();
             taken_names.insert(name);
+        }
+        let mut root = json!({ "version": 1 });
+        if !groups.is_empty() {
+            root["groups"] = json!(groups);
+        }
+        for (system, targets) in sections {
+            root[system] = targets;
         }
         let notes = printable_and_unique(&notes);
         let text = yaml::document(heading, &notes, &root);

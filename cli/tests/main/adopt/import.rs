@@ -21,7 +21,7 @@ impl Newcomer {
 
     /// Each statement must change the access, and one apply must undo them all.
     #[track_caller]
-    fn survives(&self, damage: &[&str]) {
+    pub(super) fn survives(&self, damage: &[&str]) {
         let original = self.access();
         let mut last = original.clone();
         for statement in damage {

@@ -1,6 +1,7 @@
 //! Moving in: `import` and `convert`.
 
 mod convert;
+mod groups;
 mod import;
 
 use regrant_testcontainers::postgres::Server;
