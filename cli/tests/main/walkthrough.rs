@@ -97,6 +97,16 @@ fn without_server_details(text: &str) -> String {
 
 /// Returns how many `console` blocks the page has.
 pub fn follow(page: &str, project: &Project, run_sql: impl Fn(&str)) -> usize {
+    follow_and_watch(page, project, run_sql, || {})
+}
+
+/// The same, with a call of `after_block` for each block that the reader is done with.
+pub fn follow_and_watch(
+    page: &str,
+    project: &Project,
+    run_sql: impl Fn(&str),
+    mut after_block: impl FnMut(),
+) -> usize {
     let mut transcripts = 0;
     for block in code_blocks(&manual::read(page)) {
         match block.language.as_str() {
@@ -115,6 +125,7 @@ pub fn follow(page: &str, project: &Project, run_sql: impl Fn(&str)) -> usize {
             "sh" => {}
             other => panic!("a reader would not know what to do with a block of `{other}`"),
         }
+        after_block();
     }
     transcripts
 }

@@ -5,6 +5,7 @@ mod broken;
 mod examples;
 mod printing;
 mod reviewing;
+mod rotation;
 mod saved;
 mod secret_files;
 mod terminal;

@@ -17,7 +17,7 @@ fn api(password_file: &str) -> String {
 
 impl Shop {
     /// Whether a client gets in with this password.
-    pub(super) fn lets_in(&self, login: &str, password: &str) -> bool {
+    fn lets_in(&self, login: &str, password: &str) -> bool {
         let url = self.server.url(login, password, "postgres");
         let script = format!("\\connect '{url}'\nSELECT session_user");
         self.server.psql("postgres", &script).is_ok()
