@@ -22,7 +22,7 @@ use crate::measure::Bench;
 #[command(name = "./scripts/bench")]
 struct Arguments {
     /// The systems to measure
-    #[arg(default_values = ["postgres", "views", "migrations", "snowflake", "juju", "shapes"])]
+    #[arg(default_values = ["postgres", "views", "people", "migrations", "snowflake", "juju", "shapes"])]
     systems: Vec<System>,
     /// How many runs each median is taken from
     #[arg(long, value_name = "N", default_value_t = 5)]
@@ -34,6 +34,9 @@ struct Arguments {
     /// The sizes of PostgreSQL's estate, in schemas of 100 tables
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_values = ["100", "1000"])]
     schemas: Vec<usize>,
+    /// How many people the directories have
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_values = ["1000", "10000"])]
+    people: Vec<usize>,
     /// The shapes to measure [default: all]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = shapes::names())]
     shapes: Vec<String>,
@@ -50,6 +53,8 @@ enum System {
     Postgres,
     /// PostgreSQL, with 10,000 tables under 10,000 views
     Views,
+    /// PostgreSQL, with people from a staff list, from LDAP and from SCIM
+    People,
     /// PostgreSQL, with migrations in a loop beside the applies
     Migrations,
     Snowflake,
@@ -71,6 +76,7 @@ async fn main() -> Result<()> {
                 postgres::run(&bench, &arguments.schemas, arguments.pgroles.as_deref())?
             }
             System::Views => postgres::views::run(&bench)?,
+            System::People => postgres::people::run(&bench, &arguments.people)?,
             System::Migrations => migrations::run(&bench).await?,
             System::Snowflake => snowflake::run(&bench, arguments.permifrost.as_deref()).await?,
             System::Juju => juju::run(&bench).await?,

@@ -53,7 +53,7 @@ struct Variable {
 impl Global {
     /// What loads the policy, and reads its directories.
     pub fn loader(&self) -> Loader<'static> {
-        let mut loader = Loader::new(backends::ALL);
+        let mut loader = Loader::new(backends::ALL).directories(regrant_directory::read);
         for Variable { name, value } in &self.variables {
             loader = loader.var(name, value);
         }

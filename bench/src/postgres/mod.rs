@@ -2,6 +2,7 @@
 //! that would do.
 
 mod databases;
+pub mod people;
 pub mod views;
 mod workload;
 

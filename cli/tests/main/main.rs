@@ -3,6 +3,7 @@
 
 mod adopt;
 mod cases;
+mod company;
 mod layers;
 mod manual;
 mod postgres;

@@ -93,12 +93,21 @@ fn places() -> Vec<String> {
         "revoke",
         "owners",
         "forbid",
+        "logins",
+        "account_names",
     ];
     let juju = ["", "offers/*", "models/*", "clouds/*", "controller_access"];
     let within = |system: &str, places: &[&str]| {
         places.iter().map(|at| format!("{system}/*/{at}")).collect()
     };
-    let top = vec![String::new(), "people/*".to_owned()];
+    let top = [
+        "",
+        "people/*",
+        "groups/*",
+        "directories/*",
+        "directories/*/person_names",
+    ];
+    let top = Vec::from(top.map(str::to_owned));
     [
         top,
         within("postgres", &shared),
