@@ -105,7 +105,11 @@ fn measure(bench: &Bench, people: usize) -> Result<()> {
     baseline.print("no-change plan, with no people", baseline, "");
     let report = |label: &str, arguments| -> Result<()> {
         let sample = bench.median(|| regrant(arguments))?;
-        let note = format!("adds {:.3} s", sample.seconds - baseline.seconds);
+        let mut note = format!("adds {:.3} s", sample.seconds - baseline.seconds);
+        if let (Some(usage), Some(least)) = (sample.usage, baseline.usage) {
+            let own = usage.cpu_seconds - least.cpu_seconds;
+            note += &format!(", and {own:.3} s of regrant's CPU");
+        }
         sample.print(label, baseline, &note);
         Ok(())
     };

@@ -142,7 +142,10 @@ impl Resolver<'_> {
         }
 
         for member in unlisted {
-            if self.wanted.management(member) == Management::OtherTeams {
+            // A listed account lacks the membership if a run that goes on after errors refused it.
+            if self.wanted.is_in_logins(member)
+                || self.wanted.management(member) == Management::OtherTeams
+            {
                 continue;
             }
             let revoked = Spanned {

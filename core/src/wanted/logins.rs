@@ -48,6 +48,11 @@ impl Wanted {
         })
     }
 
+    pub(crate) fn is_in_logins(&self, principal: PrincipalId) -> bool {
+        let logins = self.logins.as_ref();
+        logins.is_some_and(|logins| logins.accounts.contains(&principal))
+    }
+
     pub(crate) fn has_dropped_out(&self, principal: PrincipalId) -> bool {
         let logins = self.logins.as_ref();
         logins.is_some_and(|logins| logins.dropouts.contains(&principal))
@@ -55,9 +60,8 @@ impl Wanted {
 
     /// Whether the policy decides if `principal` can log in.
     pub(crate) fn manages_login_of(&self, principal: PrincipalId) -> bool {
-        let logins = self.logins.as_ref();
         self.is_managed(principal)
             || self.has_dropped_out(principal)
-            || logins.is_some_and(|logins| logins.accounts.contains(&principal))
+            || self.is_in_logins(principal)
     }
 }
