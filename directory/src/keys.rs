@@ -17,15 +17,9 @@ pub(crate) fn ca_cert_file(fields: &mut Fields<'_>, folder: &Path) -> Option<Pat
     Some(folder.join(fields.text(CA_CERT_FILE)?.value))
 }
 
-/// The text under `key`, which must be there and must not be blank.
+/// The text under `key`, which must be there.
 pub(crate) fn required_text<'a>(fields: &mut Fields<'a>, key: Key) -> Option<Spanned<&'a str>> {
-    let text = fields.require(key)?.spanned_text(fields.problems())?;
-    if text.value.trim().is_empty() {
-        let problem = Problem::new(text.span, format!("`{key}` is blank"));
-        fields.problems().error(problem);
-        return None;
-    }
-    Some(text)
+    fields.require(key)?.spanned_text(fields.problems())
 }
 
 /// Reports `key` if it is written without any of `companions`.

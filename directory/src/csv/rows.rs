@@ -15,18 +15,21 @@ use crate::nesting::MOST_ENTRIES;
 /// The people of each of `names` in `text`.
 pub(super) fn members(settings: &Settings, text: &str, names: &[&str]) -> Result<Vec<Vec<String>>> {
     let about_all = |error| about_groups(names, error);
-    let (table, columns) = Table::open(settings, text).map_err(about_all)?;
+    let (table, head) = Table::open(settings, text).map_err(about_all)?;
     let mut reader = Reader {
         settings,
         names,
         table,
-        columns,
+        columns: head.columns,
         groups: Groups::new(names),
         group_above: String::new(),
         spellings: HashMap::new(),
         names_have_spaces: false,
         has_data: false,
     };
+    for row in &head.title {
+        reader.shape(row).check_is_title().map_err(about_all)?;
+    }
     let file = settings.path.display().to_string();
     let mut rows = 0;
     while let Some(row) = reader.table.next_row().map_err(about_all)? {
@@ -67,18 +70,17 @@ impl Reader<'_> {
             self.columns = columns;
             return Ok(());
         }
-        let shape = Shape {
-            table: &self.table,
-            columns: self.columns,
-            groups: &self.groups,
-            row,
-        };
-        if shape.is_remark(self.names_have_spaces) {
+        let name = row.cell(self.columns.name);
+        if self.shape(row).is_remark(self.names_have_spaces) {
+            // A group called Total Rewards may look like a sum, and be merged with the cells below.
+            let group = row.cell(self.columns.group);
+            if !name.is_empty() && !group.is_empty() {
+                group.clone_into(&mut self.group_above);
+            }
             return Ok(());
         }
-        shape.check().map_err(about_all)?;
+        self.shape(row).check().map_err(about_all)?;
 
-        let name = row.cell(self.columns.name);
         let cell = self.group_cell(row)?;
         self.has_data |= !name.is_empty() && !cell.is_empty();
         self.names_have_spaces |= name.contains(' ');
@@ -96,6 +98,15 @@ impl Reader<'_> {
             }
         }
         Ok(())
+    }
+
+    fn shape<'r>(&'r self, row: &'r Row) -> Shape<'r> {
+        Shape {
+            table: &self.table,
+            columns: self.columns,
+            groups: &self.groups,
+            row,
+        }
     }
 
     /// The row's group cell, or the one above that it is merged with.
@@ -183,7 +194,7 @@ impl Reader<'_> {
         {
             let value = quoted(row.cell(column));
             let fault = format!("{} has the unknown status {value}", quoted(&name));
-            let help = "add it to `active_values` or to `inactive_values`";
+            let help = "add it to `active_values` or `inactive_values`; a blank one is `(blank)`";
             return Err(self.table.error(row, &fault).help(help));
         }
         let spelling = self

@@ -107,27 +107,32 @@ fn read_blank_group(fields: &mut Fields<'_>) -> Option<BlankGroup> {
     }
 }
 
+/// A policy cannot hold a blank value, so it writes `(blank)` as a spreadsheet's filter does.
+fn status_value(written: &str) -> String {
+    match fold(written) {
+        folded if folded == "(blank)" => String::new(),
+        folded => folded,
+    }
+}
+
 fn read_status(fields: &mut Fields<'_>) -> Option<Status> {
     keys::check_goes_with(fields, ACTIVE_COLUMN, &[ACTIVE_VALUES]);
     keys::check_goes_with(fields, ACTIVE_VALUES, &[ACTIVE_COLUMN]);
     keys::check_goes_with(fields, INACTIVE_VALUES, &[ACTIVE_COLUMN]);
     let mut active = Vec::new();
     for value in fields.texts(ACTIVE_VALUES).unwrap_or_default() {
-        active.push(fold(value.value));
+        active.push(status_value(value.value));
     }
     let mut inactive = Vec::new();
     for value in fields.texts(INACTIVE_VALUES).unwrap_or_default() {
-        if active.contains(&fold(value.value)) {
+        if active.contains(&status_value(value.value)) {
             let message = format!("`{}` is in `active_values` too", value.value);
             fields.problems().error(Problem::new(value.span, message));
         }
-        inactive.push(fold(value.value));
-    }
-    if !fields.has(ACTIVE_COLUMN) {
-        return None;
+        inactive.push(status_value(value.value));
     }
     Some(Status {
-        column: keys::required_text(fields, ACTIVE_COLUMN)?.value.to_owned(),
+        column: fields.text(ACTIVE_COLUMN)?.value.to_owned(),
         active,
         inactive,
     })

@@ -18,29 +18,57 @@ pub(super) struct Shape<'a> {
 }
 
 impl Shape<'_> {
-    /// Whether it is a row of sums, or a line such as "Exported on 1 March". One that names a wanted
-    /// group is neither, since it may be a member's or head a section of them.
+    /// Whether it is blank, a row of sums, or a line such as "Exported on 1 March". A row that
+    /// names a wanted group is no remark, since it may be a member's, or head a section of them.
     pub fn is_remark(&self, names_have_spaces: bool) -> bool {
         let filled: Vec<&str> = self.row.cells().filter(|cell| !cell.is_empty()).collect();
-        let Some(first) = filled.first() else {
-            return true;
+        let looks_like_one = match filled[..] {
+            [] => true,
+            [only] if self.is_sentence(only, names_have_spaces) => true,
+            [first, ..] => self.is_total(first),
         };
-        let name = self.row.cell(self.columns.name);
-        // A person may be called Sum, so such a word counts only with a space, a colon or a number.
-        let is_total = cells::is_total(first)
-            && (name != *first
-                || first.to_lowercase().contains("total")
-                || is_label(first)
-                || has_number(&filled));
-        let is_sentence = filled.len() == 1
-            && is_label(first)
-            && (name.is_empty() || !names_have_spaces)
-            // It could be the first cell of a row that was cut off.
-            && !(self.row.is_unfinished && self.columns.name > 0 && !has_date_or_colon(first));
-        (is_total || is_sentence)
+        looks_like_one
             && !filled
                 .iter()
                 .any(|cell| self.groups.find_within(cell).is_some())
+    }
+
+    /// A person may be called Sum Ting, or log in as `sum`.
+    fn is_total(&self, first_cell: &str) -> bool {
+        let name = self.row.cell(self.columns.name);
+        let is_nobody = if name == first_cell {
+            is_label(name)
+                || name.to_lowercase().contains("total")
+                || is_number(self.row.cell(self.columns.group))
+        } else {
+            name.is_empty() || is_number(name)
+        };
+        is_nobody && cells::is_total(first_cell)
+    }
+
+    /// Judges a row's only cell, which could be a name, or the start of a row that was cut off.
+    fn is_sentence(&self, text: &str, names_have_spaces: bool) -> bool {
+        if is_label(text) {
+            return true;
+        }
+        let words = text.split_whitespace().count();
+        if self.row.cell(self.columns.name).is_empty() {
+            return words > 1 && !self.row.is_unfinished;
+        }
+        words > 2 && !names_have_spaces
+    }
+
+    /// Refuses a member's row above the header, where sorting a sheet with its header leaves some.
+    pub fn check_is_title(&self) -> Result<()> {
+        let name = self.row.cell(self.columns.name);
+        let group = self.row.cell(self.columns.group);
+        if name.is_empty() || is_label(name) || self.groups.find_within(group).is_none() {
+            return Ok(());
+        }
+        let error = self
+            .table
+            .error(self.row, "a row of data stands above the header");
+        Err(error.help("move the header to the top"))
     }
 
     pub fn check(&self) -> Result<()> {
@@ -120,15 +148,15 @@ impl Shape<'_> {
     }
 }
 
-/// No login looks like this.
+/// Such as `Source: HR`, `Page 2` or `# note`. No name looks like this.
 fn is_label(cell: &str) -> bool {
-    cell.contains([' ', ':']) || cell.starts_with(['#', '*', '-', '='])
+    if cells::is_failed_formula(cell) {
+        return false;
+    }
+    let has_words_and_digits = cell.contains(' ') && cell.contains(|c: char| c.is_ascii_digit());
+    has_words_and_digits || cell.contains(':') || cell.starts_with(['#', '*', '-', '`'])
 }
 
-fn has_number(cells: &[&str]) -> bool {
-    cells.iter().any(|cell| cell.parse::<f64>().is_ok())
-}
-
-fn has_date_or_colon(cell: &str) -> bool {
-    cell.contains(|c: char| c.is_ascii_digit() || c == ':')
+fn is_number(cell: &str) -> bool {
+    !cell.is_empty() && cell.chars().all(|c| c.is_ascii_digit())
 }

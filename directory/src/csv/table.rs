@@ -52,6 +52,13 @@ impl Row {
     }
 }
 
+/// The start of a table.
+pub(super) struct Head {
+    /// The rows above the header.
+    pub title: Vec<Row>,
+    pub columns: Columns,
+}
+
 pub(super) struct Table<'a> {
     settings: &'a Settings,
     text: &'a str,
@@ -63,21 +70,23 @@ pub(super) struct Table<'a> {
 
 impl<'a> Table<'a> {
     /// Reads up to the header. The delimiter is the one under which the header has the columns.
-    pub fn open(settings: &'a Settings, text: &'a str) -> Result<(Self, Columns)> {
+    pub fn open(settings: &'a Settings, text: &'a str) -> Result<(Self, Head)> {
         let mut headers = Vec::new();
         for delimiter in delimiters(text) {
             let mut table = Self::new(settings, text, delimiter);
-            for _ in 0..MOST_ROWS_TO_HEADER {
+            let mut title = Vec::new();
+            while title.len() < MOST_ROWS_TO_HEADER {
                 // Under a wrong delimiter, quotes can seem unclosed.
                 let Ok(Some(row)) = table.next_row() else {
                     break;
                 };
                 if let Some(columns) = table.columns_in(&row)? {
-                    return Ok((table, columns));
+                    return Ok((table, Head { title, columns }));
                 }
                 if headers.is_empty() && row.cells().filter(|cell| !cell.is_empty()).count() > 1 {
                     headers = row.cells().map(str::to_owned).collect();
                 }
+                title.push(row);
             }
         }
         Err(no_header(settings, text, &headers))

@@ -128,11 +128,8 @@ fn read_login(fields: &mut Fields<'_>, folder: &Path) -> Option<Login> {
     keys::check_goes_with(fields, PASSWORD.variable, &[BIND_DN]);
     keys::check_goes_with(fields, PASSWORD.file, &[BIND_DN]);
     let password = fields.secret(PASSWORD, folder);
-    if !fields.has(BIND_DN) {
-        return None;
-    }
     Some(Login {
-        dn: keys::required_text(fields, BIND_DN)?.value.to_owned(),
+        dn: fields.text(BIND_DN)?.value.to_owned(),
         password: password?.value,
     })
 }
@@ -153,7 +150,7 @@ fn read_name_attribute(fields: &mut Fields<'_>) -> String {
         return "uid".to_owned();
     };
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
-    if name.value.is_empty() || !name.value.chars().all(is_allowed) {
+    if !name.value.chars().all(is_allowed) {
         let problem = Problem::new(name.span, "`name_attribute` is not an attribute's name");
         let help = "write one such as uid, mail or sAMAccountName";
         fields.problems().error(problem.help(help));

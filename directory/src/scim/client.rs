@@ -118,8 +118,8 @@ impl<'a> Client<'a> {
             };
         }
         let error = self.refusal(path, response.status, json.as_ref().ok());
-        // A gateway's own page for a 404 says nothing about the resource.
-        let is_from_provider = json.is_ok() || response.body.is_empty();
+        // A gateway that has lost its route answers 404 too, which says nothing about the resource.
+        let is_from_provider = json.as_ref().is_ok_and(is_scim_error);
         match response.status.as_u16() {
             404 | 410 if is_from_provider => Ok(Answer::NotFound(error)),
             400 | 422 | 501 => Ok(Answer::Unsupported(error)),
@@ -202,6 +202,12 @@ impl<'a> Client<'a> {
             _ => connection_error(message).help("try again, or look in the provider's logs"),
         }
     }
+}
+
+fn is_scim_error(body: &Value) -> bool {
+    ["schemas", "status", "detail"]
+        .iter()
+        .any(|name| attribute(body, name).is_some())
 }
 
 /// The header holds a number of seconds, or a date.

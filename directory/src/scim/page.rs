@@ -9,9 +9,9 @@ use super::client::{Answer, Client, encoded};
 use super::resource::{Endpoint, Resource, attribute};
 
 /// The most that AWS and Entra take.
-const CURSOR_PAGE_SIZE: usize = 100;
-/// The standard has a provider send fewer if this is too many.
-const INDEX_PAGE_SIZE: usize = 1000;
+const PAGE_SIZE: usize = 100;
+/// The standard has a provider send fewer if this is too many, but some refuse instead.
+const LARGE_PAGE_SIZE: usize = 1000;
 
 /// `attribute eq "value"`.
 #[derive(Clone, Copy)]
@@ -83,11 +83,13 @@ impl Client<'_> {
     }
 
     pub async fn page(&self, query: Query<'_>, position: Position) -> Result<Reply> {
-        let size = match position {
-            Position::Cursor(_) => CURSOR_PAGE_SIZE,
-            Position::Index(_) => INDEX_PAGE_SIZE,
-        };
-        self.page_of_size(query, position, size).await
+        if let Position::Index(start) = position {
+            let large = self.page_of_size(query, Position::Index(start), LARGE_PAGE_SIZE);
+            if let Reply::Page(page) = large.await? {
+                return Ok(Reply::Page(page));
+            }
+        }
+        self.page_of_size(query, position, PAGE_SIZE).await
     }
 
     /// Whether a first page that has neither a total nor a next cursor is the whole list. It is if

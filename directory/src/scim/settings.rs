@@ -42,15 +42,14 @@ impl Settings {
         let url = read_url(fields);
         keys::check_goes_with(fields, SCIM, &[TOKEN.variable, TOKEN.file]);
         let token = fields.secret(TOKEN, folder);
-        let mut name_attribute = Some("userName");
-        if fields.has(NAME_ATTRIBUTE) {
-            name_attribute = keys::required_text(fields, NAME_ATTRIBUTE).map(|name| name.value);
-        }
+        let name_attribute = fields
+            .text(NAME_ATTRIBUTE)
+            .map_or("userName", |name| name.value);
         let ca_cert_file = keys::ca_cert_file(fields, folder);
         Some(Self {
             url: url?,
             token: token?.value,
-            name_attribute: name_attribute?.to_owned(),
+            name_attribute: name_attribute.to_owned(),
             ca_cert_file,
         })
     }

@@ -7,8 +7,8 @@
 //! 2. the users whose `groups` hold it;
 //! 3. for each user, the groups whose `members` hold that user.
 //!
-//! The last takes a request for each user. It is spared where the provider has shown the members of
-//! some other group, since it would then have shown this group's too.
+//! The last takes a request for each user. It is spared where one of the others has brought the
+//! members of some other group, since it would then have brought this group's too.
 
 use std::collections::HashMap;
 
@@ -45,13 +45,17 @@ pub(super) struct Members {
     pub references: Vec<Reference>,
     /// Those of the members that came in full.
     pub users: Vec<Resource>,
+    /// Whether the provider answered the filter of the second way.
+    is_from_filter: bool,
 }
 
 /// What has been learned of a provider in this run.
 #[derive(Default)]
 pub(super) struct Knowledge {
-    /// Whether any group's members have come by one of the first two ways.
-    pub shows_members: bool,
+    /// Whether any group has come with its members.
+    pub lists_members: bool,
+    /// Whether the second way has found anybody.
+    finds_users_by_group: bool,
     /// Whether it heeds the filter of the second way.
     filters_users: Option<bool>,
     /// The outcome of the third way, by the id of a group.
@@ -71,7 +75,7 @@ impl Knowledge {
     pub async fn ask_directly(&self, client: &Client<'_>, group_id: &str) -> Result<Members> {
         let mut members = Members {
             references: ask_group(client, group_id).await?,
-            users: Vec::new(),
+            ..Members::default()
         };
         if members.references.is_empty()
             && self.filters_users == Some(true)
@@ -83,16 +87,32 @@ impl Knowledge {
                     .push(Reference::to(Endpoint::Users, &user.id));
             }
             members.users = users;
+            members.is_from_filter = true;
         }
         Ok(members)
     }
 
-    /// Settles a group for which the first two ways found nobody.
-    pub async fn settle(&mut self, client: &Client<'_>, group_id: &str) -> Result<Members> {
-        let mut members = Members::default();
+    /// Takes note of what the first two ways found for a group.
+    pub fn learn_from(&mut self, members: &Members) {
+        if !members.references.is_empty() {
+            self.finds_users_by_group |= members.is_from_filter;
+            self.lists_members |= !members.is_from_filter;
+        }
+    }
+
+    /// Settles a group for which the first two ways found nobody, as `members` says.
+    pub async fn settle(
+        &mut self,
+        client: &Client<'_>,
+        group_id: &str,
+        mut members: Members,
+    ) -> Result<Members> {
+        if members.is_from_filter && self.finds_users_by_group {
+            return Ok(members);
+        }
         if self.members_by_group.is_none() {
-            if self.shows_members || lists_any_members(client).await? {
-                self.shows_members = true;
+            if self.lists_members || lists_any_members(client).await? {
+                self.lists_members = true;
                 return Ok(members);
             }
             members.users = client.list_all(Endpoint::Users).await?;
@@ -196,7 +216,7 @@ async fn ask_each_user(
 }
 
 fn cannot_tell() -> Error {
-    input_error("the provider shows no group's members, so this one may not be empty")
+    input_error("the provider does not show its members, so it may not be empty")
         .help("let the token read `members`, or filter on `groups.value` or on `members.value`")
 }
 

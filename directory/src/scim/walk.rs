@@ -84,7 +84,7 @@ impl Walk<'_> {
                     without_members.push(reference);
                     continue;
                 }
-                self.knowledge.shows_members = true;
+                self.knowledge.lists_members = true;
             }
             self.nesting.record(&reference, member)?;
         }
@@ -186,11 +186,13 @@ impl Walk<'_> {
             found.push(members.map_err(|error| self.nesting.about(group, error))?);
         }
         drop(answers);
-        self.knowledge.shows_members |= found.iter().any(|members| !members.references.is_empty());
+        for members in &found {
+            self.knowledge.learn_from(members);
+        }
 
         for (group, mut members) in groups.iter().zip(found) {
             if members.references.is_empty() {
-                let settled = self.knowledge.settle(self.client, &group.id).await;
+                let settled = self.knowledge.settle(self.client, &group.id, members).await;
                 members = settled.map_err(|error| self.nesting.about(group, error))?;
             }
             self.keep_users(members.users);
@@ -205,12 +207,20 @@ impl Walk<'_> {
         let Some(deleted) = self.deleted.as_ref().filter(|_| self.users.is_empty()) else {
             return Ok(());
         };
-        let error = match self.client.first_page(Query::all(Endpoint::Users)).await {
-            Ok(Reply::Page(page)) if !page.resources.is_empty() => return Ok(()),
-            Ok(Reply::Page(_)) => unlisted::no_users(),
-            Ok(Reply::Refused(error)) | Err(error) => error,
-        };
-        Err(self.nesting.about(deleted, error))
+        let checked = check_a_user_is_found_by_id(self.client).await;
+        checked.map_err(|error| self.nesting.about(deleted, error))
+    }
+}
+
+async fn check_a_user_is_found_by_id(client: &Client<'_>) -> Result<()> {
+    let users = match client.first_page(Query::all(Endpoint::Users)).await? {
+        Reply::Page(page) => page.resources,
+        Reply::Refused(error) => return Err(error),
+    };
+    let user = users.first().ok_or_else(unlisted::no_users)?;
+    match client.resource(Endpoint::Users, &user.id).await? {
+        Some(_) => Ok(()),
+        None => Err(client.faulty("lists users that it does not find by their ids")),
     }
 }
 

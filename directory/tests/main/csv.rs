@@ -37,6 +37,7 @@ fn the_same_list_is_read_alike_however_it_was_saved() {
         "\"login\",\"team\"\n\"ann\",\"Finance\"\n\"bob\",\"Finance\"",
         " Login ,TEAM\u{a0}\n ann\u{a0}, finance \nbob\u{200b},FINANCE\u{a0}\n",
         "Staff list, March,\n\n,,\nlogin,team,\nann,Finance,\n,,\n\nbob,Finance,\n",
+        "Team:,Finance\nlogin,team\nann,Finance\nbob,Finance\nEnd of report,\n",
         ",login,team\n,ann,Finance\n,bob,Finance\n",
         "login,team\nann,Finance\nbob,Finance\nTotal,2\n",
         "login,team\nann,Finance\nbob,Finance\nTotal,\n",
@@ -160,6 +161,22 @@ fn what_could_lose_a_member_is_an_error_with_its_line() {
             "login,team\nann,Finance\nAnn,Finance\n",
             ":3: `Ann` is also written `ann`",
         ),
+        (
+            "ann,Finance\nlogin,team\nzed,Finance\n",
+            ":1: a row of data stands above the header",
+        ),
+        (
+            "login,team\nann,Finance\nBob Ray,\n",
+            ":3: `Bob Ray` has no group",
+        ),
+        (
+            "login,team\nann,Finance\n#REF!,\n",
+            ":3: `#REF!` has no group",
+        ),
+        (
+            "login,team\nann,Finance\nbob Finance\n",
+            ":3: the row has 1 cell",
+        ),
         ("login,team\nann,Finanse\n", "did you mean `Finanse`?"),
     ] {
         println!("{text:?}");
@@ -227,10 +244,24 @@ fn keys_settle_blank_cells_and_several_groups_in_one() {
 }
 
 #[test]
+fn a_name_that_looks_like_a_sum_does_not_upset_merged_cells() {
+    let text = "name,team,login\nAnn Lee,Finance,ann\nSum Ting,,ting\nSum Yi,Sales,yi\nCy Wu,,cy\n";
+    assert_eq!(
+        finance(text, ", blank_group: above").unwrap(),
+        ["ann", "ting"]
+    );
+    let text = "team,login\nFinance,1\nTotal Rewards,2\n,3\n";
+    assert_eq!(finance(text, ", blank_group: above").unwrap(), ["1"]);
+}
+
+#[test]
 fn those_who_have_left_are_left_out_and_no_status_is_guessed() {
     let text = "login,team,status\nann,Finance,Active\nbob,Finance,LEFT\ncy,Finance,On leave\n\
                 ann,Finance,left\n,Finance,left\ndee,Sales,unheard of\n";
     assert_eq!(finance(text, STATUS).unwrap(), ["ann", "cy"]);
+    let blank_stays = ", active_column: left, active_values: (blank), inactive_values: x";
+    let marked = "login,team,left\nann,Finance,\nbob,Finance,X\n";
+    assert_eq!(finance(marked, blank_stays).unwrap(), ["ann"]);
     assert_fails(
         read(text, STATUS, &["Sales"]),
         Input,

@@ -29,7 +29,7 @@ fn each_mistake_is_reported_once_and_shows_no_secret() {
             "`bind_dn` needs `password_env` or `password_file`",
         ),
         (ldap("password_env: P"), "`password_env` needs `bind_dn`"),
-        (ldap("bind_dn: ' ', password_env: P"), "`bind_dn` is blank"),
+        (ldap("bind_dn: ' ', password_env: P"), "found nothing"),
         (
             ldap("bind_dn: cn=r, password_env: P, password_file: p"),
             "not both",

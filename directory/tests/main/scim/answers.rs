@@ -89,6 +89,12 @@ fn any_other_answer_is_an_error_at_any_request() {
             Input,
             "answered 404",
         ),
+        (response(404, "", ""), Input, "answered 404"),
+        (
+            response(404, "", r#"{"message": "no route"}"#),
+            Input,
+            "answered 404",
+        ),
         (response(307, &location, ""), Input, "none is followed"),
         (
             ok("<html>Sign in</html>"),

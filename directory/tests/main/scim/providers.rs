@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use regrant_core::ErrorKind::{Connection, Input};
 use serde_json::{Value, json};
 
-use super::stand_in::{MembersShown, Paging, Provider, ok, serve};
+use super::stand_in::{MembersShown, Paging, Provider, ok, response, serve};
 use crate::support::{assert_fails, many, members, people};
 
 /// Its groups' members can only be found through lists, so a fault in paging would lose some.
@@ -74,6 +74,58 @@ fn members_that_all_look_deleted_to_a_token_that_sees_no_user_are_an_error() {
         Input,
         "shows no user at all",
     );
+}
+
+#[test]
+fn members_are_not_taken_as_deleted_if_nobody_is_found_by_id() {
+    let provider = Provider::with_sales(&many(3));
+    let keys = serve(move |request| {
+        if request.path.starts_with("Users/") {
+            return response(404, "", json!({ "status": "404" }));
+        }
+        provider.answer(request)
+    });
+    assert_fails(
+        people(&keys, "Sales"),
+        Connection,
+        "does not find by their ids",
+    );
+}
+
+#[test]
+fn a_filter_that_is_refused_for_one_group_does_not_make_it_empty() {
+    let provider = hiding_members(3);
+    let keys = serve(move |request| {
+        if request
+            .query
+            .get("filter")
+            .is_some_and(|filter| filter.ends_with("\"empty\""))
+        {
+            return response(400, "", "{}");
+        }
+        provider.answer(request)
+    });
+    assert_fails(
+        members(&keys, &["Sales", "Empty"]),
+        Input,
+        "`Empty`: the provider does not show",
+    );
+}
+
+#[test]
+fn a_provider_that_refuses_large_pages_is_asked_for_small_ones() {
+    let provider = hiding_members(250);
+    let keys = serve(move |request| {
+        if request
+            .query
+            .get("count")
+            .is_some_and(|count| count.len() > 3)
+        {
+            return response(400, "", "{}");
+        }
+        provider.answer(request)
+    });
+    assert_eq!(people(&keys, "Sales").unwrap(), many(250));
 }
 
 #[test]
