@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -39,7 +39,7 @@ impl Daemon {
         for _ in 0..MOST_TRIES {
             let ports = free_ports()?;
             let mut daemon = Self::spawn(command_for(ports)?, folder, &log)?;
-            if daemon.wait_until_ready(&log, ready)? {
+            if daemon.wait_until_ready(&log, ready, &ports)? {
                 return Ok(Started { daemon, ports });
             }
         }
@@ -74,9 +74,10 @@ impl Daemon {
     }
 
     /// Gives `false` if the server stopped.
-    fn wait_until_ready(&mut self, log: &Path, ready: &str) -> io::Result<bool> {
+    fn wait_until_ready(&mut self, log: &Path, ready: &str, ports: &[u16]) -> io::Result<bool> {
         let started = Instant::now();
-        while !fs::read_to_string(log)?.contains(ready) {
+        // The log shows that the ports are this server's, but slapd writes it before it listens.
+        while !fs::read_to_string(log)?.contains(ready) || !ports.iter().all(is_listening) {
             if self.server.try_wait()?.is_some() {
                 // The server's id is free again, and the folder is needed for the next try.
                 self.janitor.kill()?;
@@ -101,6 +102,10 @@ impl Drop for Daemon {
         let _ = self.server.kill();
         let _ = self.server.wait();
     }
+}
+
+fn is_listening(port: &u16) -> bool {
+    TcpStream::connect((Ipv4Addr::LOCALHOST, *port)).is_ok()
 }
 
 fn free_ports<const PORTS: usize>() -> io::Result<[u16; PORTS]> {
