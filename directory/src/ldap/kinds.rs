@@ -76,6 +76,7 @@ pub(super) fn attributes(name_attribute: &str) -> Vec<&str> {
         "userAccountControl",
         "accountExpires",
         "pwdAccountLockedTime",
+        "pwdFailureTime",
         "nsAccountLock",
     ];
     attributes.extend(MEMBER_ATTRIBUTES.map(|attribute| attribute.name));
@@ -125,12 +126,25 @@ pub(super) fn kind_of(entry: &Entry) -> Result<Kind> {
 /// victim's logins and end their sessions.
 pub(super) fn is_disabled(entry: &Entry, now: SystemTime) -> Result<bool> {
     let flags = entry.number("userAccountControl")?.unwrap_or(0);
-    let mut lock_times = entry.values("pwdAccountLockedTime");
     let mut locks = entry.values("nsAccountLock");
     Ok(flags & ACCOUNT_DISABLE != 0
         || has_expired(entry, now)?
-        || lock_times.any(|time| time.starts_with(YEAR_ZERO))
+        || is_locked_on_purpose(entry)
         || locks.any(|lock| lock.eq_ignore_ascii_case(b"true")))
+}
+
+/// A lock-out is stamped with the time of the last wrong password. Any other lock is an
+/// administrator's.
+fn is_locked_on_purpose(entry: &Entry) -> bool {
+    entry.values("pwdAccountLockedTime").any(|lock| {
+        let mut failures = entry.values("pwdFailureTime");
+        lock.starts_with(YEAR_ZERO) || !failures.any(|failure| second(failure) >= second(lock))
+    })
+}
+
+/// A time without its fraction and its zone, which sorts as text.
+fn second(time: &[u8]) -> &[u8] {
+    time.get(.."YYYYMMDDhhmmss".len()).unwrap_or(time)
 }
 
 /// Both 0 and the largest number mean never.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::loading::{load, schema};
+use crate::loading::{load, loader};
 
 const LDAP: &str = "ldap: 'ldaps://ldap.example.com', base: 'dc=example'";
 const CSV: &str = "csv: staff.csv, name_column: login, group_column: team";
@@ -124,7 +124,7 @@ fn loading_opens_nothing_and_an_identity_does_not_depend_on_the_folder() {
 
 #[test]
 fn the_schema_has_every_key_that_the_manual_does() {
-    let schema = schema().to_string();
+    let schema = loader().schema().to_string();
     let manual = include_str!("../../../docs/directory-sources.md");
     let mut keys = 0;
     for line in manual.lines().filter(|line| line.starts_with("| `")) {

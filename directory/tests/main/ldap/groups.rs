@@ -1,7 +1,7 @@
 //! The kinds of group and of member that OpenLDAP has.
 
 use regrant_core::ErrorKind::{Connection, Input};
-use regrant_testcontainers::ldap::{Options, Server, group_dn, person_dn};
+use regrant_testcontainers::ldap::{BASE, Options, PASSWORD, READER, Server, group_dn, person_dn};
 use regrant_testcontainers::staff::Staff;
 
 use super::{group, people_in, server_with};
@@ -135,18 +135,43 @@ fn unique_names_uids_and_aliases_lead_to_people() {
 }
 
 #[test]
-fn a_lock_out_after_wrong_passwords_takes_nobody_out() {
+fn an_administrators_lock_takes_someone_out_and_wrong_passwords_do_not() {
+    let person = |uid: &str, lines: &[&str]| {
+        let lines = format!("cn: x\nuid: {uid}\n{}", lines.join("\n"));
+        account(&person_dn(uid), &lines)
+    };
+    let lock_out = format!(
+        "dn: cn=lock,{BASE}\nobjectClass: device\nobjectClass: pwdPolicy\ncn: lock\n\
+         pwdAttribute: userPassword\npwdLockout: TRUE\npwdMaxFailure: 1\n\n"
+    );
+    let locked = "pwdAccountLockedTime: 20260301120000Z";
     let options = Options {
-        ldif: account(
-            &person_dn("ann"),
-            "cn: x\nuid: ann\npwdAccountLockedTime: 20260301120000Z",
-        ) + &account(&person_dn("bob"), "cn: x\nuid: bob\nnsAccountLock: TRUE")
-            + &account(&person_dn("cy"), "cn: x\nuid: cy\nnsAccountLock: false")
-            + &posix_group("eng", &["ann", "bob", "cy"]),
+        database: format!("ppolicy_default cn=lock,{BASE}"),
+        ldif: lock_out
+            + &person("ann", &[&format!("userPassword: {PASSWORD}")])
+            + &person("bob", &["nsAccountLock: TRUE"])
+            + &person("cy", &["nsAccountLock: false"])
+            + &person("dee", &[locked])
+            + &person("eve", &[locked, "pwdFailureTime: 20260228090000.000001Z"])
+            + &posix_group("eng", &["ann", "bob", "cy", "dee", "eve"]),
         schema: FOREIGN_SCHEMA.to_owned(),
         ..Options::default()
     };
     let server = Server::start_with(&Staff::default(), &options).unwrap();
+    let as_ann = server.keys().replace(READER, &person_dn("ann"));
+    people_in(&as_ann, "eng").unwrap();
+    let wrong = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&wrong, "wrong").unwrap();
+    let guess = format!(
+        "ldap: {:?}, base: {BASE:?}, bind_dn: {:?}, password_file: {:?}",
+        server.url(),
+        person_dn("ann"),
+        wrong.path()
+    );
+    people_in(&guess, "eng").unwrap_err();
+    // Her own password no longer works.
+    people_in(&as_ann, "eng").unwrap_err();
+
     assert_eq!(people_in(&server.keys(), "eng").unwrap(), ["ann", "cy"]);
 }
 
