@@ -30,6 +30,11 @@ pub struct SecretKeys {
     pub file: Key,
 }
 
+/// `password`, for both `password_env` and `password_file`.
+pub(crate) fn secret_named_by(key: &str) -> Option<&str> {
+    key.strip_suffix("_env").or(key.strip_suffix("_file"))
+}
+
 /// The place of a secret. It is read only when it is needed, so a policy loads without it.
 #[derive(Clone, PartialEq, Eq)]
 pub enum SecretSource {

@@ -54,6 +54,27 @@ async fn one_role_acts_in_every_database() {
 }
 
 #[tokio::test]
+async fn two_targets_on_one_server_may_not_set_two_passwords() {
+    let rig = Rig::new("CREATE DATABASE other");
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("api.txt"), "one").unwrap();
+    let text = "version: 1
+postgres:
+  a: { url_env: A, roles: { api: { login: true, password_file: api.txt } } }
+  b: { url_env: B, roles: { api: { login: true, password_env: API } } }";
+    let environment = Environment::default()
+        .with("A", rig.url())
+        .with("B", rig.server.admin_url("other"))
+        .with("API", "another");
+    let policy = Policy::parse(folder.path().join("regrant.yaml"), text, &[&Postgres]).unwrap();
+    let plan = policy.plan(&Options::new(environment)).await.unwrap();
+    assert_says(
+        plan.refusals().unwrap_err(),
+        &["is on the same server", "`password_file` of api"],
+    );
+}
+
+#[tokio::test]
 async fn two_targets_on_one_server_may_not_undo_each_other() {
     let rig = Rig::new(
         "CREATE DATABASE other; CREATE TABLE t (); CREATE ROLE r IN ROLE pg_monitor; GRANT SELECT ON t TO r",

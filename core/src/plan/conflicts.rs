@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use super::TargetPlan;
 use crate::diff::{TargetDiff, why_leave};
 use crate::model::{Action, Change, ObjectId, Origin, PrincipalId, Privileges};
+use crate::secret::secret_named_by;
 use crate::wanted::Effect;
 use crate::words::some_of;
 
@@ -91,10 +92,15 @@ impl Pair<'_> {
 
     fn want_otherwise(&self, their_id: PrincipalId, key: &str, value: Option<&str>) -> bool {
         let TargetDiff { before, wanted, .. } = self.theirs;
-        if let Some(attributes) = wanted.attributes.get(&their_id)
-            && let Some(stated) = attributes.get(key)
-        {
-            return Some(stated.as_str()) != value;
+        if let Some(attributes) = wanted.attributes.get(&their_id) {
+            if let Some(stated) = attributes.get(key) {
+                return Some(stated.as_str()) != value;
+            }
+            let stem = secret_named_by(key);
+            let is_twin = |theirs: &str| stem.is_some() && secret_named_by(theirs) == stem;
+            if attributes.keys().any(|theirs| is_twin(theirs)) {
+                return true;
+            }
         }
         if wanted.is_managed(their_id) && before.principal(their_id).origin == Origin::Ordinary {
             for &(attribute, default) in before.vocabulary.default_attributes {

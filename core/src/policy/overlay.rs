@@ -16,6 +16,7 @@ use indexmap::IndexMap;
 
 use crate::problems::Problems;
 use crate::rules::{ABSENT, RULE_LISTS};
+use crate::secret::secret_named_by;
 use crate::yaml::{Entry, Node, Value, parse_boolean};
 
 /// What the keys of a map are.
@@ -42,10 +43,7 @@ impl Level {
     /// `url`, `url_env` and `url_file` are three ways to say one thing, so each replaces the others.
     fn subject(self, key: &str) -> &str {
         match self {
-            Self::Target | Self::Definition => {
-                let stem = key.strip_suffix("_env").or(key.strip_suffix("_file"));
-                stem.unwrap_or(key)
-            }
+            Self::Target | Self::Definition => secret_named_by(key).unwrap_or(key),
             Self::Names | Self::Deeper => key,
         }
     }
