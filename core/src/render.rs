@@ -8,17 +8,20 @@ use crate::drafted;
 use crate::error::Result;
 use crate::people::{ACCOUNTS, NOT_ON, PEOPLE};
 use crate::policy::Loader;
-use crate::problems::Problems;
+use crate::problems::{Problems, may_be_secret};
 use crate::text_file::read_text;
 
 const HEADING: &str = "Written by `regrant render`. The files that it names are relative to the \
                        folder of the original.";
 
+const HIDDEN_PATH: &str = "(not shown, since there is no such file and it may be a secret)";
+
 impl Loader<'_> {
     /// The policy at `path` as one YAML file that loads and means the same, with no `include`,
     /// template or variable left. It has the `targets` that are named, or all if none is.
     ///
-    /// No directory is read, so a group that comes from one stays as it is written.
+    /// No directory is read, so a group that comes from one stays as it is written. The path of a
+    /// secret's file is left out if the file is missing and the path could be the secret itself.
     pub fn render(&self, path: impl AsRef<Path>, targets: &[impl AsRef<str>]) -> Result<String> {
         let path = path.as_ref();
         let problems = Problems::default();
@@ -34,6 +37,7 @@ impl Loader<'_> {
                 &Vec::from_iter(policy.targets()),
             );
         }
+        hide_pasted_secrets(&mut root, path.parent().unwrap_or(Path::new("")));
         restore_types(&mut root);
         Ok(drafted::document(HEADING, &[], &root))
     }
@@ -73,6 +77,23 @@ fn keep_named(targets: &mut Value, kept: &[&str]) -> bool {
             !names.is_empty()
         }
         name => is_kept(name),
+    }
+}
+
+/// A password that was pasted in place of its file's path loads, since it is a valid path too.
+fn hide_pasted_secrets(value: &mut Value, folder: &Path) {
+    let Value::Object(map) = value else {
+        return;
+    };
+    for (key, value) in map {
+        if let Value::String(path) = value
+            && key.ends_with("_file")
+            && may_be_secret(key, path)
+            && !folder.join(&*path).exists()
+        {
+            *path = HIDDEN_PATH.to_owned();
+        }
+        hide_pasted_secrets(value, folder);
     }
 }
 

@@ -227,6 +227,8 @@ postgres:
         load("password_file: secrets/api", "").unwrap_err(),
         &[r#"password_file: "secrets/api_${target}""#],
     );
+    let pasted = load("password_file: hunter2", "").unwrap_err().to_string();
+    assert!(!pasted.contains("hunter2"), "{pasted}");
     load("password_env: API_PASSWORD_${target}", "").unwrap();
     // A target's own `url` and `password_file` replace the template's `_env` keys.
     let own = "url: 'host=prod', roles: { api: { password_file: prod.txt } }";

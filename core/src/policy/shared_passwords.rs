@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::problems::{Lineage, Problem, Problems};
+use crate::problems::{Lineage, Problem, Problems, may_be_secret};
 use crate::source::Spanned;
 use crate::yaml::{Entry, Node};
 
@@ -75,12 +75,10 @@ fn shared(
     first: &Spanned<String>,
     second: &Spanned<String>,
 ) -> Problem {
-    // What does not look like a variable or a path may be the password itself.
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
-    let name = if name.chars().all(is_plain) {
-        name
-    } else {
+    let name = if may_be_secret(&password.key, name) {
         "NAME"
+    } else {
+        name
     };
     let message = format!(
         "this would set the same password on the targets `{}` and `{}`",

@@ -46,6 +46,12 @@ pub(crate) fn is_plain_path(text: &str) -> bool {
             .all(|character| character.is_ascii_alphanumeric() || "/._-~".contains(character))
 }
 
+/// Whether `value` could be a secret that someone pasted under `key`.
+pub(crate) fn may_be_secret(key: &str, value: &str) -> bool {
+    let line = format!("{key}: {value:?}");
+    mask_secrets(&line) != line
+}
+
 /// `line` with stars for each secret. It keeps its length in bytes, so that underlines stay in
 /// place.
 pub(crate) fn mask_secrets(line: &str) -> String {
@@ -90,9 +96,15 @@ pub(super) fn mask_secrets_below(above: &str, line: &str) -> String {
 /// It runs to the last `@`, and so covers any later URL in the same word.
 fn password_in_url(word: &str) -> Option<Range<usize>> {
     let authority = word.find("://")? + "://".len();
-    let colon = authority + word[authority..].find(':')?;
-    let at_sign = word.rfind('@')?;
-    (colon < at_sign).then_some(colon + 1..at_sign)
+    let at_sign = word.rfind('@').filter(|&at_sign| at_sign > authority)?;
+    let credentials = &word[authority..at_sign];
+    if let Some(colon) = credentials.find(':') {
+        return Some(authority + colon + 1..at_sign);
+    }
+    // On the web, a user with no password is a token.
+    let scheme = &word[..authority];
+    let is_web = scheme.ends_with("http://") || scheme.ends_with("https://");
+    (is_web && !credentials.contains('/')).then_some(authority..at_sign)
 }
 
 /// Where the first value of `key` starts. That of `key_env` is a secret only if it is no variable,
@@ -180,6 +192,7 @@ mod tests {
             r#"api: { password_file: "secrets/${env}/api", logn: true }"#,
             "token_file: /run/secrets/token",
             "private_key_file: key.p8",
+            "url: postgres://admin@db/shop",
         ] {
             assert_eq!(mask_secrets(line), line);
         }
@@ -197,6 +210,7 @@ mod tests {
             "passcode_file: hunter2",
             "private_key_passphrase_file: ./hunter2!",
             "url_file: postgres://api:hunter2@db",
+            "scim: https://hunter2@idp.example.com/v2",
             &key,
         ] {
             assert!(!mask_secrets(line).contains("hunter2"), "{line}");

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use self::excerpt::snippet;
 pub(crate) use self::excerpt::{MASKED_BYTES, char_boundary, shortened};
 pub(crate) use self::lineage::Lineage;
-pub(crate) use self::masking::{is_plain_path, mask_secrets};
+pub(crate) use self::masking::{is_plain_path, mask_secrets, may_be_secret};
 use crate::source::{Sources, Span};
 use crate::words::printable;
 

@@ -102,3 +102,19 @@ fn var_overrides_the_policy_and_render_shows_one_target() {
         .says("neither defines nor uses the variable `regoin`");
     project.run(1, "render --var region").says("NAME=VALUE");
 }
+
+#[test]
+fn render_shows_no_password_that_stands_in_place_of_its_path() {
+    let project = Project::new(
+        "version: 1
+postgres:
+  app:
+    roles:
+      api: { login: true, password_file: hunter2 }
+      etl: { login: true, password_file: etl.txt }",
+    );
+    project.write("etl.txt", "swordfish");
+    let rendered = project.run(0, "render").stdout;
+    assert!(rendered.contains("password_file: etl.txt"), "{rendered}");
+    assert!(!rendered.contains("hunter2"), "{rendered}");
+}
