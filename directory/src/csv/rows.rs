@@ -1,7 +1,5 @@
 //! Reading people from the rows of a table.
 
-use std::collections::HashMap;
-
 use regrant_core::{Error, Result};
 
 use super::cells::{self, fold};
@@ -23,7 +21,6 @@ pub(super) fn members(settings: &Settings, text: &str, names: &[&str]) -> Result
         columns: head.columns,
         groups: Groups::new(names),
         group_above: String::new(),
-        spellings: HashMap::new(),
         names_have_spaces: false,
         has_data: false,
     };
@@ -56,8 +53,6 @@ struct Reader<'a> {
     groups: Groups<'a>,
     /// The last group cell that was not blank.
     group_above: String,
-    /// Each member's name, by its lower case.
-    spellings: HashMap<String, String>,
     names_have_spaces: bool,
     has_data: bool,
 }
@@ -175,7 +170,7 @@ impl Reader<'_> {
     }
 
     /// The name in the row of a wanted group, unless that person has left.
-    fn person(&mut self, row: &Row) -> Result<Option<String>> {
+    fn person(&self, row: &Row) -> Result<Option<String>> {
         if self.has_left(row) {
             return Ok(None);
         }
@@ -195,15 +190,6 @@ impl Reader<'_> {
             let value = quoted(row.cell(column));
             let fault = format!("{} has the unknown status {value}", quoted(&name));
             let help = "add it to `active_values` or `inactive_values`; a blank one is `(blank)`";
-            return Err(self.table.error(row, &fault).help(help));
-        }
-        let spelling = self
-            .spellings
-            .entry(name.to_lowercase())
-            .or_insert_with(|| name.clone());
-        if *spelling != name {
-            let fault = format!("{} is also written {}", quoted(&name), quoted(spelling));
-            let help = "spell one person's name alike in every row";
             return Err(self.table.error(row, &fault).help(help));
         }
         Ok(Some(name))

@@ -158,10 +158,6 @@ fn what_could_lose_a_member_is_an_error_with_its_line() {
             ":3: the group `#N/A` is a damaged value",
         ),
         (
-            "login,team\nann,Finance\nAnn,Finance\n",
-            ":3: `Ann` is also written `ann`",
-        ),
-        (
             "ann,Finance\nlogin,team\nzed,Finance\n",
             ":1: a row of data stands above the header",
         ),

@@ -31,6 +31,21 @@ fn odd_names_become_accounts_of_those_very_names() {
 }
 
 #[test]
+fn a_name_in_two_letter_cases_is_one_person_only_if_the_policy_says_so() {
+    let company = Company::start(POLICY, "");
+    company.employ(&["ann", "Ann", "bob"]);
+    company
+        .run(1, "apply --yes")
+        .says("both `Ann` and `ann`")
+        .says("lowercase: true");
+
+    let lowercase = POLICY.replace("team }", "team, person_names: { lowercase: true } }");
+    company.write("regrant.yaml", &lowercase);
+    company.run(0, "apply --yes");
+    assert_eq!(company.readers(), "ann bob");
+}
+
+#[test]
 fn a_name_that_is_already_a_roles_stops_the_run() {
     let policy = POLICY.replace("roles:\n", "roles:\n      api: { login: true }\n");
     let setup = "CREATE ROLE ann LOGIN; CREATE ROLE dba LOGIN SUPERUSER; CREATE ROLE team ROLE ann;
