@@ -12,7 +12,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures_util::{StreamExt, stream};
 use regrant_core::backend::{Action, Change, Context, Job, Outcome, Snapshot, count};
 use regrant_core::{Error, ErrorKind, Event, Result, Status};
-use rustc_hash::FxHashSet;
 
 use crate::connect::{CONCURRENCY, ExecuteError, Failure};
 use crate::facts::Facts;
@@ -120,23 +119,6 @@ impl<'a> Run<'a> {
             return done.any(|change| !change.narrows());
         }
         done.any(|change| must_be_proved_before(change, &changes[next]))
-            || self.takes_roles_from_unproved_leavers(phase)
-    }
-
-    /// Someone who has dropped out of `logins` is known only by a role. If that went while the user
-    /// was not really disabled, no later run would find them.
-    fn takes_roles_from_unproved_leavers(&self, phase: &PhaseSteps) -> bool {
-        let changes = self.job.changes;
-        let mut disabled = FxHashSet::default();
-        for change in self.unproved.iter().map(|&index| &changes[index]) {
-            if change.cause.is_overdue() && matches!(change.action, Action::Alter { .. }) {
-                disabled.insert(change.principal);
-            }
-        }
-        let indexes = phase.steps.iter().flat_map(|step| &step.changes);
-        indexes.map(|&index| &changes[index]).any(|change| {
-            matches!(change.action, Action::Leave { .. }) && disabled.contains(&change.principal)
-        })
     }
 
     /// Runs one phase, and returns the steps that failed, in order. One statement's error leaves

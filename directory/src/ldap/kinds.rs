@@ -1,7 +1,8 @@
 //! Telling people from groups and from other entries, and who is disabled.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
+use jiff::Timestamp;
 use regrant_core::Result;
 
 use super::entry::Entry;
@@ -53,7 +54,8 @@ const THING_CLASSES: &[&str] = &[
 const ACCOUNT_DISABLE: i64 = 2;
 /// Active Directory counts time in steps of 100 nanoseconds from 1601.
 const STEPS_PER_SECOND: i64 = 10_000_000;
-const FROM_1601_TO_1970: Duration = Duration::from_secs(11_644_473_600);
+const SECONDS_FROM_1601_TO_1970: i64 = 11_644_473_600;
+const SECONDS_PER_DAY: i64 = 86_400;
 /// How `pwdAccountLockedTime` starts when an administrator has locked the account for good.
 const YEAR_ZERO: &[u8] = b"00000101";
 
@@ -77,6 +79,8 @@ pub(super) fn attributes(name_attribute: &str) -> Vec<&str> {
         "accountExpires",
         "pwdAccountLockedTime",
         "pwdFailureTime",
+        "pwdEndTime",
+        "shadowExpire",
         "nsAccountLock",
     ];
     attributes.extend(MEMBER_ATTRIBUTES.map(|attribute| attribute.name));
@@ -147,14 +151,21 @@ fn second(time: &[u8]) -> &[u8] {
     time.get(.."YYYYMMDDhhmmss".len()).unwrap_or(time)
 }
 
-/// Both 0 and the largest number mean never.
+/// Active Directory, the password policy and the shadow file each have their own attribute for it.
+/// In the two that are numbers, 0 means never.
 fn has_expired(entry: &Entry, now: SystemTime) -> Result<bool> {
-    let Some(steps @ 1..) = entry.number("accountExpires")? else {
-        return Ok(false);
-    };
-    let expiry = Duration::from_secs((steps / STEPS_PER_SECOND).unsigned_abs());
-    let since_1970 = now.duration_since(SystemTime::UNIX_EPOCH);
-    Ok(expiry <= FROM_1601_TO_1970 + since_1970.unwrap_or_default())
+    let now = Timestamp::try_from(now).unwrap_or_default();
+    let mut ends = Vec::new();
+    if let Some(steps @ 1..) = entry.number("accountExpires")? {
+        ends.push(steps / STEPS_PER_SECOND - SECONDS_FROM_1601_TO_1970);
+    }
+    if let Some(days @ 1..) = entry.number("shadowExpire")? {
+        ends.push(days.saturating_mul(SECONDS_PER_DAY));
+    }
+    let now_as_text = now.strftime("%Y%m%d%H%M%S").to_string();
+    let mut end_times = entry.values("pwdEndTime");
+    Ok(ends.iter().any(|&end| end <= now.as_second())
+        || end_times.any(|end| second(end) <= now_as_text.as_bytes()))
 }
 
 pub(super) fn person(entry: &Entry, name_attribute: &str) -> Result<Person> {

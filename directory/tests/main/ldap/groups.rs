@@ -176,6 +176,24 @@ fn an_administrators_lock_takes_someone_out_and_wrong_passwords_do_not() {
 }
 
 #[test]
+fn an_account_that_has_expired_is_left_out() {
+    let people = [
+        ("ann", "pwdEndTime: 20200101000000Z"),
+        ("bob", "pwdEndTime: 21300101000000Z"),
+        ("cy", "shadowExpire: 1"),
+        ("dee", "shadowExpire: 99999"),
+        ("eve", "shadowExpire: -1"),
+    ];
+    let mut ldif = posix_group("eng", &people.map(|(uid, _)| uid));
+    for (uid, line) in people {
+        ldif += &account(&person_dn(uid), &format!("cn: x\nuid: {uid}\n{line}"));
+    }
+    let server = server_with(&Staff::default(), &ldif);
+    let found = people_in(&server.keys(), "eng").unwrap();
+    assert_eq!(found, ["bob", "dee", "eve"]);
+}
+
+#[test]
 fn a_name_that_is_absent_doubled_or_shared_is_an_error() {
     let list = |name: &str, dn: &str| {
         let ann = format!("member: {}", person_dn("ann"));
