@@ -86,6 +86,6 @@ impl Input<'_> {
             _ => None,
         };
         matches!(change.cause, Cause::Cascade | Cause::Repair)
-            && grantor.is_some_and(|grantor| self.difference.wanted.is_offboarded(grantor))
+            && grantor.is_some_and(|grantor| self.difference.wanted.has_left(grantor))
     }
 }

@@ -25,6 +25,13 @@ impl Rig {
         client
     }
 
+    fn roles_of(&self, member: &str) -> String {
+        self.sql(&format!(
+            "SELECT string_agg(roleid::regrole::text, ' ') FROM pg_auth_members
+             WHERE member = '{member}'::regrole"
+        ))
+    }
+
     /// Those of the short-named roles that can log in.
     fn people_with_logins(&self) -> String {
         self.sql(
@@ -54,12 +61,74 @@ async fn someone_who_drops_out_loses_login_connections_and_roles_and_can_come_ba
         assert!(rig.plan(&staff("ann")).await.is_in_sync());
         assert!(is_connected(&ann).await && !is_connected(&bob).await);
         assert_eq!(rig.people_with_logins(), "ann");
-        rig.expect("SELECT count(*) = 0 FROM pg_auth_members WHERE member = 'bob'::regrole");
+        assert_eq!(rig.roles_of("bob"), "regrant_logins_former");
+
+        rig.sql("ALTER ROLE bob LOGIN");
+        rig.converge(&staff("ann")).await;
+        assert_eq!(rig.people_with_logins(), "ann");
 
         rig.converge(&staff("ann, bob")).await;
         assert_eq!(rig.people_with_logins(), "ann bob");
         assert_eq!(rig.readable("bob"), "pay");
+        rig.expect("NOT pg_has_role('bob', 'regrant_logins_former', 'member')");
     }
+}
+
+#[tokio::test]
+async fn what_the_login_cannot_take_from_one_dropout_leaves_no_other_logged_in() {
+    let rig = Rig::as_admin(&format!(
+        "GRANT pg_signal_backend TO admin; CREATE TABLE secrets (); SET ROLE admin; {PAY}"
+    ));
+    rig.converge(&staff("ann, bob, dan, fay")).await;
+    rig.sql("GRANT SELECT ON secrets TO dan; ALTER ROLE fay SUPERUSER");
+    for _ in 0..2 {
+        let record = try_apply(&policy(&staff("ann")), &rig.options()).await;
+        let incomplete = record.unwrap().targets()[0].incomplete().join("\n");
+        assert_says(&incomplete, &["secrets", "fay"]);
+        assert!(!incomplete.contains("scope."), "{incomplete}");
+        assert_eq!(rig.people_with_logins(), "ann fay");
+    }
+}
+
+#[tokio::test]
+async fn a_dropout_who_cannot_be_moved_stays_where_they_are_found() {
+    let rig = Rig::as_admin(&format!(
+        "GRANT pg_signal_backend TO admin; CREATE ROLE regrant_logins_former SUPERUSER;
+         SET ROLE admin; {PAY}"
+    ));
+    let declared = |who| {
+        let roles = "payroll: {}, regrant_logins_former: { external: true } }";
+        staff(who).replace("payroll: }", roles)
+    };
+    rig.converge(&declared("ann, bob")).await;
+    let record = try_apply(&policy(&declared("ann")), &rig.options()).await;
+    assert!(record.unwrap().is_incomplete());
+    assert_eq!(rig.people_with_logins(), "ann");
+    assert_eq!(rig.roles_of("bob"), "regrant_logins");
+}
+
+#[tokio::test]
+async fn an_unlisted_member_whose_login_is_spared_is_never_in_sync() {
+    let rig = Rig::new(PAY);
+    rig.converge(&staff("ann, dan, dba")).await;
+    rig.sql("GRANT regrant_logins TO dan WITH ADMIN OPTION");
+    let spared = staff("ann") + "\nscope: { except_roles: 'db*', unlisted: ignore }";
+    assert_says(incomplete(&rig.plan(&spared).await), &["dan", "dba"]);
+
+    rig.sql("REVOKE regrant_logins FROM dba");
+    let declared = spared.replace("payroll: }", "payroll: {}, dan: { external: true } }");
+    assert!(rig.plan(&declared).await.is_in_sync());
+}
+
+#[tokio::test]
+async fn the_roles_of_logins_hide_no_mass_revoke() {
+    let rig = Rig::new("");
+    let names = Vec::from_iter((10..40).map(|number| format!("u{number}"))).join(", ");
+    let with_readers =
+        |who: &str| format!("logins: [{names}]\nroles: {{ readers: {{ members: [{who}] }} }}");
+    rig.converge(&with_readers(&names)).await;
+    let plan = rig.plan(&with_readers("u10")).await;
+    assert_eq!(hazards(&plan), ["mass-revoke"]);
 }
 
 #[tokio::test]

@@ -8,8 +8,8 @@ mod users;
 use std::sync::Arc;
 
 use regrant_core::backend::{
-    Attributes, Dialect, Fields, Key, KindId, ObjectId, PrincipalId, PrincipalKind, Privileges,
-    Rules, Section, State, Vocabulary,
+    Attributes, Dialect, Fields, Key, KindId, ObjectId, Principal, PrincipalId, PrincipalKind,
+    Privileges, Rules, Section, State, Vocabulary,
 };
 
 pub(crate) use self::extra_privileges::EXTRA_PRIVILEGES;
@@ -111,6 +111,10 @@ impl Dialect for Spelling {
 
     fn login_attributes(&self, logins: &mut Fields<'_>) -> Attributes {
         users::read_for_logins(logins)
+    }
+
+    fn is_service(&self, account: &Principal) -> bool {
+        crate::users::is_service(account)
     }
 
     fn principal_pattern(&self, text: &str) -> String {

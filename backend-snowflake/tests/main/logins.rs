@@ -61,12 +61,34 @@ async fn a_dropout_whose_login_could_not_be_ended_is_found_again() {
         let disabling = Trigger::statement_containing("ALTER USER", 1).times(100);
         account.inject(disabling, fault);
         account.try_apply(&staff("alice")).await.unwrap_err();
-        assert!(account.has(("USER bob", "USAGE", "ROLE", "regrant_logins")));
+        assert!(account.enabled_users().contains(&"BOB".to_owned()));
 
         account.clear_faults();
         account.converge(&staff("alice")).await;
         assert_eq!(account.enabled_users(), ["ALICE"]);
     }
+}
+
+#[tokio::test]
+async fn a_dropout_who_could_not_join_the_former_logins_stays_among_the_current() {
+    for fault in [Fault::Deny, Fault::SucceedWithoutEffect] {
+        let account = Account::with_sales("").await;
+        account.converge(&staff("alice, bob")).await;
+        let joining = Trigger::statement_containing("GRANT ROLE", 1).times(100);
+        account.inject(joining, fault);
+        account.try_apply(&staff("alice")).await.unwrap_err();
+        assert_eq!(account.enabled_users(), ["ALICE"]);
+        assert!(account.has(("USER bob", "USAGE", "ROLE", "regrant_logins")));
+    }
+}
+
+#[tokio::test]
+async fn a_dropout_leaves_a_role_of_member_of_that_lists_no_users() {
+    let account = Account::with_sales("").await;
+    let staff = |who| staff(who).replace("{ users: [] }", "{}");
+    account.converge(&staff("alice, bob")).await;
+    account.converge(&staff("alice")).await;
+    assert!(!account.has(("USER bob", "USAGE", "ROLE", "analyst")));
 }
 
 #[tokio::test]

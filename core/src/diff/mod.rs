@@ -6,6 +6,7 @@
 mod chain;
 mod companions;
 mod cycles;
+mod dropouts;
 mod entries;
 mod ladder;
 mod members;
@@ -64,7 +65,8 @@ pub(crate) fn diff(state: &State, wanted: &Wanted, problems: &Problems) -> Diff 
     diff.changes
         .extend(companions::of(state, wanted, &diff.changes));
     diff.changes.extend(sessions::diff(state, wanted));
-    order::sort(state, &mut diff.changes);
+    dropouts::offboard(wanted, &mut diff.changes);
+    order::sort(state, wanted, &mut diff.changes);
     diff
 }
 

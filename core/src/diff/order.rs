@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashSet;
 
 use crate::model::{Action, Cause, Change, KindId, ObjectId, PrincipalId, SortName, State};
+use crate::wanted::Wanted;
 
 /// Whatever gives comes before whatever takes. The exception is an offboarding, which waits for
 /// nothing that it does not need.
@@ -54,18 +55,16 @@ struct SortKey<'a> {
     action: Action,
 }
 
-pub(super) fn sort(state: &State, changes: &mut [Change]) {
+pub(super) fn sort(state: &State, wanted: &Wanted, changes: &mut [Change]) {
     let waiting = leavers_that_wait(state, changes);
-    changes.sort_by_cached_key(|change| sort_key(state, change, &waiting));
+    changes.sort_by_cached_key(|change| {
+        sort_key(state, change, stage(state, wanted, change, &waiting))
+    });
 }
 
-fn sort_key<'a>(
-    state: &'a State,
-    change: &Change,
-    waiting: &FxHashSet<PrincipalId>,
-) -> SortKey<'a> {
+fn sort_key<'a>(state: &'a State, change: &Change, stage: Stage) -> SortKey<'a> {
     let mut key = SortKey {
-        stage: stage(state, change, waiting),
+        stage,
         depth: Reverse(0),
         is_stand_in: false,
         is_inherited: false,
@@ -95,7 +94,12 @@ fn sort_key<'a>(
     key
 }
 
-fn stage(state: &State, change: &Change, waiting: &FxHashSet<PrincipalId>) -> Stage {
+fn stage(
+    state: &State,
+    wanted: &Wanted,
+    change: &Change,
+    waiting: &FxHashSet<PrincipalId>,
+) -> Stage {
     let usual = usual_stage(state, change);
     if !matches!(change.cause, Cause::Offboarded(_)) {
         return usual;
@@ -103,6 +107,13 @@ fn stage(state: &State, change: &Change, waiting: &FxHashSet<PrincipalId>) -> St
     match change.action {
         Action::Alter { .. } => Stage::LeaversLogins,
         Action::EndSessions => Stage::LeaversSessions,
+        // A dropout joins the role of former logins before they leave that of current ones.
+        Action::Join { .. } => usual,
+        Action::Leave { role, .. }
+            if wanted.marks_logins(role) && wanted.has_dropped_out(change.principal) =>
+        {
+            usual
+        }
         _ if waiting.contains(&change.principal) => usual,
         Action::Revoke { .. } if usual == Stage::RevokesOnColumns => Stage::LeaversColumns,
         Action::Revoke { .. } => Stage::LeaversPrivileges,

@@ -42,7 +42,7 @@ struct Pair<'a> {
 
 impl Pair<'_> {
     fn conflict(&self) -> Option<String> {
-        let mut disputed = BTreeSet::new();
+        let mut disputed = self.disputed_logins();
         for change in self.ours.changes() {
             disputed.extend(self.dispute(change));
         }
@@ -54,6 +54,26 @@ impl Pair<'_> {
             self.theirs.name,
             some_of(disputed, 3)
         ))
+    }
+
+    /// The logins that we give, and that they end or would at their next run.
+    fn disputed_logins(&self) -> BTreeSet<String> {
+        let mut disputed = BTreeSet::new();
+        let (Some(ours), Some(theirs)) = (&self.ours.wanted.logins, &self.theirs.wanted.logins)
+        else {
+            return disputed;
+        };
+        let share_a_role = self.ours.before.name(ours.role) == self.theirs.before.name(theirs.role);
+        for &account in &ours.accounts {
+            let name = self.ours.before.name(account);
+            let their_id = self.theirs.before.find_principal(name);
+            let is_in_theirs = their_id.is_some_and(|id| theirs.accounts.contains(&id));
+            let is_their_dropout = their_id.is_some_and(|id| theirs.dropouts.contains(&id));
+            if is_their_dropout || (share_a_role && !is_in_theirs) {
+                disputed.insert(format!("{name} in `logins`"));
+            }
+        }
+        disputed
     }
 
     /// What `change` does that they would undo, in words.

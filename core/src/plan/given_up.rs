@@ -4,8 +4,8 @@
 //! be made, the repairs and cascades on the same object go too, and so does the revoke from that
 //! link's grantor, which they were for.
 //!
-//! Someone who has dropped out of `logins` is known only by their membership in its role. So that
-//! stays for as long as their login or their connections do, and each later run finds them again.
+//! Someone who has dropped out of `logins` is known only by their membership in one of its two
+//! roles. So if they cannot join the second, they stay in the first.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -42,14 +42,13 @@ pub(super) fn leave_out(difference: &Difference<'_>, given_up: &[GivenUp]) -> Ve
     let Difference {
         changes, wanted, ..
     } = *difference;
-    let mut unfinished_dropouts = FxHashSet::default();
+    let mut unmoved_dropouts = FxHashSet::default();
     let mut whole_changes = FxHashSet::default();
     let mut by_subject: FxHashMap<Subject, Abandoned> = FxHashMap::default();
     for part in given_up {
         let change = &changes[part.change];
-        if matches!(change.cause, Cause::Offboarded(_)) && wanted.has_dropped_out(change.principal)
-        {
-            unfinished_dropouts.insert(change.principal);
+        if matches!(change.action, Action::Join { role, .. } if wanted.marks_logins(role)) {
+            unmoved_dropouts.insert(change.principal);
         }
         let mut subjects = Vec::from_iter(role_of(change));
         match part.object {
@@ -82,7 +81,7 @@ pub(super) fn leave_out(difference: &Difference<'_>, given_up: &[GivenUp]) -> Ve
         if whole_changes.contains(&index) || role_of(change).is_some_and(goes) {
             continue;
         }
-        if unfinished_dropouts.contains(&change.principal) && role_of(change) == logins_role {
+        if unmoved_dropouts.contains(&change.principal) && role_of(change) == logins_role {
             continue;
         }
         let mut rest = change.clone();

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Sign;
 use crate::backend::Hazard;
 use crate::diff::Difference;
-use crate::model::{AclId, Action, Cause, Change, ObjectId, PrincipalId, State};
+use crate::model::{AclId, Action, Cause, Change, Membership, ObjectId, PrincipalId, State};
 use crate::wanted::{ClausesId, Effect, Wanted};
 
 pub(crate) const MASS_REVOKE: &str = "mass-revoke";
@@ -83,6 +83,7 @@ impl Going {
             return;
         }
         match change.action {
+            Action::Leave { role, .. } if wanted.marks_logins(role) => {}
             Action::Leave { .. } if wanted.is_managed(who) => self.holdings += 1,
             Action::Leave { role, .. } if wanted.is_managed(role) => self.members += 1,
             _ => {
@@ -114,10 +115,8 @@ struct CountKey {
 
 /// One for each object and grantee, and for each membership.
 fn all_holdings(&Difference { before, wanted, .. }: &Difference<'_>) -> usize {
-    let rows = before.memberships.iter();
-    let mut total = rows
-        .filter(|row| !row.is_system_granted && wanted.is_managed(row.member))
-        .count();
+    let rows = memberships(before, wanted);
+    let mut total = rows.filter(|row| wanted.is_managed(row.member)).count();
 
     let mut counted = FxHashMap::default();
     for (id, object) in before.objects() {
@@ -154,7 +153,12 @@ fn all_logins(&Difference { before, wanted, .. }: &Difference<'_>) -> usize {
 }
 
 fn all_members(&Difference { before, wanted, .. }: &Difference<'_>) -> usize {
-    let rows = before.memberships.iter();
-    rows.filter(|row| !row.is_system_granted && wanted.is_managed(row.role))
-        .count()
+    let rows = memberships(before, wanted);
+    rows.filter(|row| wanted.is_managed(row.role)).count()
+}
+
+/// Those by which `logins` finds its accounts are left out, or they would outnumber the real ones.
+fn memberships<'a>(state: &'a State, wanted: &Wanted) -> impl Iterator<Item = &'a Membership> {
+    let rows = state.memberships.iter();
+    rows.filter(|row| !row.is_system_granted && !wanted.marks_logins(row.role))
 }

@@ -198,7 +198,7 @@ impl Census<'_> {
             }
             let is_unstated =
                 wanted.is_managed(row.role) && !wanted.wants_membership(row.role, row.member);
-            if is_unstated && self.counts(row.member) {
+            if is_unstated && self.counts(row.member) && !wanted.has_dropped_out(row.member) {
                 found.insert(format!(
                     "{} in {}",
                     state.name(row.member),
@@ -251,8 +251,9 @@ impl Census<'_> {
         let mut found = BTreeSet::new();
         for (id, principal) in self.state.principals() {
             // A role that only `scope.roles` makes managed has no stated attributes.
-            let is_undeclared =
-                self.wanted.is_managed(id) && !self.wanted.attributes.contains_key(&id);
+            let is_undeclared = self.wanted.is_managed(id)
+                && !self.wanted.attributes.contains_key(&id)
+                && !self.wanted.has_dropped_out(id);
             if is_undeclared && principal.is("login") && !principal.is_user() && self.counts(id) {
                 found.insert(principal.name.to_string());
             }

@@ -295,15 +295,15 @@ fn owners_within(state: &State, wanted: &Wanted, new: &NewObjects) -> BTreeSet<P
     owners
 }
 
-/// What offboarded people still own.
+/// What those who are offboarded, or have dropped out of `logins`, still own.
 fn owned_by_leavers(state: &State, wanted: &Wanted) -> Vec<String> {
-    if wanted.leavers.is_empty() {
+    if wanted.leavers.is_empty() && wanted.dropouts().next().is_none() {
         return Vec::new();
     }
     let mut by_leaver: BTreeMap<PrincipalId, Vec<String>> = BTreeMap::new();
     for (id, object) in state.objects() {
         if let Some(owner) = object.owner
-            && wanted.is_offboarded(owner)
+            && wanted.has_left(owner)
             && state.principal(owner).exists
             && !object.is_stand_in()
             && !state.is_column(id)
@@ -318,8 +318,13 @@ fn owned_by_leavers(state: &State, wanted: &Wanted) -> Vec<String> {
     let mut warnings = Vec::new();
     for (leaver, owned) in by_leaver {
         let number = count(owned.len(), "object");
+        let how = if wanted.is_offboarded(leaver) {
+            "is offboarded"
+        } else {
+            "is no longer in `logins`"
+        };
         warnings.push(format!(
-            "{} is offboarded and still owns {number}: {}",
+            "{} {how} and still owns {number}: {}",
             state.name(leaver),
             some_of(owned, SHOWN)
         ));

@@ -12,6 +12,7 @@ use super::missing::IfMissing;
 use crate::likeness::NearNames;
 use crate::model::{Feature, ObjectId};
 use crate::problems::Problem;
+use crate::provenance::Member;
 use crate::rules::{Future, Rule, RuleKind, Selection};
 use crate::source::{Span, Spanned};
 use crate::words::some_of;
@@ -53,11 +54,10 @@ impl Resolver<'_> {
     /// a mistake only if some other login has nearly the name, and so may be theirs.
     pub fn check_people(&self, rule: &Rule, if_missing: IfMissing) {
         let other_logins = LazyCell::new(|| self.logins_of_no_directory(rule));
+        self.warn_if_nobody_is_found(rule);
         for person in &rule.people {
             let account = &person.principal;
-            if let Some(id) = self.state.find_principal(&account.value)
-                && self.exists_or_is_managed(id)
-            {
+            if self.has_account(person) {
                 continue;
             }
             if person.is_from_directory {
@@ -84,6 +84,28 @@ impl Resolver<'_> {
             self.report_missing(if_missing, || {
                 Problem::new(account.span, message).help(help)
             });
+        }
+    }
+
+    fn has_account(&self, person: &Member) -> bool {
+        let id = self.state.find_principal(&person.principal.value);
+        id.is_some_and(|id| self.exists_or_is_managed(id))
+    }
+
+    /// That is also what a missing `account_names` looks like, unless `logins` names the accounts.
+    fn warn_if_nobody_is_found(&self, rule: &Rule) {
+        let mut people = rule.people.iter().filter(|each| each.is_from_directory);
+        if self.rules.logins.is_none()
+            && let Some(first) = people.clone().next()
+            && !people.any(|person| self.has_account(person))
+        {
+            let message = format!(
+                "`forbid` finds no account here for anyone from the directory, such as `{}`",
+                first.principal.value
+            );
+            let help = "if their accounts have other names, say so with `account_names`";
+            self.problems
+                .warning(Problem::new(first.principal.span, message).help(help));
         }
     }
 

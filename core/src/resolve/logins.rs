@@ -1,27 +1,29 @@
-//! `logins`: an account for each of a list of people, which ends when they drop out of it.
+//! `logins`: an account for each of a list of people.
 //!
 //! regrant keeps no state, and someone who has left a directory is named nowhere. So each account
-//! is made a member of one role, the `logins_role`. A member of it whom the list no longer has is a
-//! *dropout*. They lose their login and their connections first, and that membership last, so a run
-//! that dies half-way finds them again.
+//! is made a member of one role, the `logins_role`, by which [`super::dropouts`] finds it again.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Resolver;
 use super::roles::RoleInstance;
-use crate::model::{Logins, PrincipalId, PrincipalKind, RoleAndMember};
+use crate::model::{PrincipalId, PrincipalKind};
 use crate::problems::Problem;
 use crate::provenance::Member;
 use crate::rules::{LoginList, MembershipEntry, Role, RoleKind};
-use crate::source::Spanned;
-use crate::wanted::{Management, WantedLogins, WantedMembership};
+use crate::source::{Span, Spanned};
+use crate::wanted::{Management, WantedLogins};
 
 impl Resolver<'_> {
     /// Wants the accounts to exist. What `roles` says of one wins over what `logins` says of all.
     pub fn declare_logins(&mut self, list: &LoginList, instances: &[RoleInstance<'_>]) {
-        let Some(role) = self.declare_logins_role(list) else {
+        let (Some(role), Some(former_role)) = (
+            self.role_for_logins(&list.role),
+            self.role_for_logins(&list.former_role),
+        ) else {
             return;
         };
+        self.manage_unless_declared(role, list.role.span);
         let mut declared: FxHashMap<PrincipalId, Vec<&Role>> = FxHashMap::default();
         for instance in instances {
             declared.entry(instance.id).or_default().push(instance.role);
@@ -41,31 +43,34 @@ impl Resolver<'_> {
         self.wanted.logins = Some(WantedLogins {
             span: list.span,
             role,
+            former_role,
             accounts,
             dropouts: Default::default(),
         });
     }
 
-    fn declare_logins_role(&mut self, list: &LoginList) -> Option<PrincipalId> {
-        let role = self.principal_named(&list.role, None)?;
+    /// One of the two roles that `logins` keeps its accounts in, unless the policy takes it away.
+    fn role_for_logins(&mut self, name: &Spanned<String>) -> Option<PrincipalId> {
+        let role = self.principal_named(name, None)?;
         match self.wanted.management(role) {
-            Management::Unmanaged => {
-                self.wanted
-                    .set_management(role, Management::Managed(list.role.span));
-            }
-            Management::Managed(_) | Management::External => {}
+            Management::Unmanaged | Management::Managed(_) | Management::External => Some(role),
             Management::OtherTeams | Management::Absent { .. } | Management::Offboarded(_) => {
                 let message = format!(
                     "`logins` needs the role `{}`, which the policy takes away",
-                    list.role.value
+                    name.value
                 );
-                let problem = Problem::new(list.role.span, message);
+                let problem = Problem::new(name.span, message);
                 self.problems
                     .error(problem.help("name another with `logins_role`"));
-                return None;
+                None
             }
         }
-        Some(role)
+    }
+
+    pub(super) fn manage_unless_declared(&mut self, role: PrincipalId, span: Span) {
+        if self.wanted.management(role) == Management::Unmanaged {
+            self.wanted.set_management(role, Management::Managed(span));
+        }
     }
 
     /// Reports an account that the policy also calls someone else's, or wants dropped.
@@ -112,7 +117,6 @@ impl Resolver<'_> {
         let Some(logins) = &self.wanted.logins else {
             return;
         };
-        let role = logins.role;
         let mut accounts = Vec::from_iter(logins.accounts.iter().copied());
         accounts.sort_unstable();
         let own = MembershipEntry::plain(list.role.clone(), list.span);
@@ -123,56 +127,7 @@ impl Resolver<'_> {
         }
         // Those of a directory that could not be read would all seem to have left.
         if !list.accounts.is_partial {
-            self.find_dropouts(role, list);
-        }
-    }
-
-    fn find_dropouts(&mut self, role: PrincipalId, list: &LoginList) {
-        let mut with_members = FxHashSet::default();
-        let mut unlisted = Vec::new();
-        for row in &self.state.memberships {
-            // The ADMIN option marks whoever manages a role, such as the login that created it.
-            if row.is_system_granted || row.options.admin {
-                continue;
-            }
-            with_members.insert(row.role);
-            if row.role == role && !self.wanted.wants_membership(role, row.member) {
-                unlisted.push(row.member);
-            }
-        }
-
-        for member in unlisted {
-            // A listed account lacks the membership if a run that goes on after errors refused it.
-            if self.wanted.is_in_logins(member)
-                || self.wanted.management(member) == Management::OtherTeams
-            {
-                continue;
-            }
-            let revoked = Spanned {
-                value: WantedMembership::Revoked,
-                span: list.span,
-            };
-            let ends = RoleAndMember { role, member };
-            self.wanted.memberships.entry(ends).or_insert(revoked);
-            let is_a_group =
-                !self.state.principal(member).can_log_in() && with_members.contains(&member);
-            if !is_a_group && self.loses_login(member) {
-                self.wanted.drop_out(self.state, member);
-            }
-        }
-    }
-
-    /// Whether a former member of `logins` has no other claim to its login.
-    fn loses_login(&self, id: PrincipalId) -> bool {
-        let is_user = self.state.principal(id).is_user();
-        if is_user != (self.state.vocabulary.logins == Logins::Users) {
-            return false;
-        }
-        match self.wanted.management(id) {
-            // An offboarding does all that and more.
-            Management::Offboarded(_) => false,
-            Management::External if !is_user => false,
-            _ => self.wanted.attribute(id, "login") != Some("true"),
+            self.resolve_dropouts(list);
         }
     }
 }

@@ -16,6 +16,7 @@ mod checks;
 mod clauses;
 mod context;
 mod databases;
+mod dropouts;
 mod except;
 mod expiry;
 mod find;

@@ -27,7 +27,7 @@ impl Resolver<'_> {
         if let Some(logins) = &self.wanted.logins {
             let accounts = self.logins_from_directories(logins);
             if !accounts.is_empty() {
-                self.check_logins(logins, &accounts, instances, &with_members);
+                self.check_logins(&accounts, instances, &with_members);
             }
             checked.extend(&logins.accounts);
         }
@@ -39,6 +39,8 @@ impl Resolver<'_> {
             let will_log_in = self.wanted.attribute(member.value, "login") == Some("true");
             if principal.origin != Origin::Ordinary {
                 self.report_takeover(member, "comes with the system");
+            } else if self.rules.dialect.is_service(principal) {
+                self.report_takeover(member, "is a service's");
             } else if !principal.can_log_in()
                 && !will_log_in
                 && with_members.contains(&member.value)
@@ -68,7 +70,6 @@ impl Resolver<'_> {
 
     fn check_logins(
         &self,
-        logins: &WantedLogins,
         accounts: &[Spanned<PrincipalId>],
         instances: &[RoleInstance<'_>],
         with_members: &FxHashSet<PrincipalId>,
@@ -78,7 +79,7 @@ impl Resolver<'_> {
         let holders = LazyCell::new(|| holders(state));
         let by_lowercase = LazyCell::new(|| logins_by_lowercase(state));
         let rows = state.memberships.iter();
-        let rows = rows.filter(|row| row.role == logins.role && !row.is_system_granted);
+        let rows = rows.filter(|row| self.wanted.marks_logins(row.role) && !row.is_system_granted);
         let already_ours = FxHashSet::from_iter(rows.map(|row| row.member));
 
         for account in accounts {
@@ -91,6 +92,8 @@ impl Resolver<'_> {
                 continue;
             } else if principal.origin != Origin::Ordinary {
                 self.report_takeover(account, "comes with the system");
+            } else if self.rules.dialect.is_service(principal) {
+                self.report_takeover(account, "is a service's");
             } else if principal.is("superuser") && self.wanted.attribute(id, "superuser").is_none()
             {
                 self.report_takeover(account, "is a superuser");

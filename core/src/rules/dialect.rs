@@ -39,6 +39,11 @@ pub trait Dialect: Send + Sync {
         Attributes::new()
     }
 
+    /// Whether the system knows the account to be a program's, and no person's.
+    fn is_service(&self, _account: &Principal) -> bool {
+        false
+    }
+
     /// A pattern in `scope.roles` or `scope.except_roles`, as it is matched against principals'
     /// names.
     fn principal_pattern(&self, text: &str) -> String {

@@ -216,7 +216,7 @@ impl Rules {
             }
         }
         if let Some(logins) = &self.logins {
-            in_roles.push(&logins.role);
+            in_roles.extend([&logins.role, &logins.former_role]);
             in_roles.extend(logins.member_of.iter().map(|link| &link.other));
             in_roles.extend(logins.accounts.iter().map(|each| &each.principal));
         }

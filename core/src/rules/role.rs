@@ -68,6 +68,8 @@ pub(crate) struct LoginList {
     pub span: Span,
     /// The `logins_role`.
     pub role: Spanned<String>,
+    /// The role of those who have dropped out.
+    pub former_role: Spanned<String>,
     pub accounts: Arc<GroupMembers>,
     /// What each account gets, `login` included.
     pub attributes: Attributes,

@@ -14,8 +14,11 @@ pub(crate) struct WantedLogins {
     pub span: Span,
     /// The role that all the accounts are in.
     pub role: PrincipalId,
+    /// The role that they move to when they drop out.
+    pub former_role: PrincipalId,
     pub accounts: FxHashSet<PrincipalId>,
-    /// Those in `role` whom the list no longer has. They lose their login and their connections.
+    /// Those in either role whom the list does not have. They lose their login and their
+    /// connections.
     pub dropouts: BTreeSet<PrincipalId>,
 }
 
@@ -56,6 +59,17 @@ impl Wanted {
     pub(crate) fn has_dropped_out(&self, principal: PrincipalId) -> bool {
         let logins = self.logins.as_ref();
         logins.is_some_and(|logins| logins.dropouts.contains(&principal))
+    }
+
+    /// Whether the person is offboarded, or has dropped out of `logins`.
+    pub fn has_left(&self, principal: PrincipalId) -> bool {
+        self.is_offboarded(principal) || self.has_dropped_out(principal)
+    }
+
+    /// Whether being in `role` is only how `logins` finds its accounts again.
+    pub(crate) fn marks_logins(&self, role: PrincipalId) -> bool {
+        let logins = self.logins.as_ref();
+        logins.is_some_and(|logins| role == logins.role || role == logins.former_role)
     }
 
     /// Whether the policy decides if `principal` can log in.

@@ -82,11 +82,13 @@ fn masked_roles(difference: &Difference<'_>) -> Vec<MaskedRoles> {
     masked
 }
 
-/// The core puts first the part of an offboarding that rests on no other change.
+/// The core puts first the part of an offboarding that rests on no other change. It ends where a
+/// dropout joins the former logins, which must be proved before they leave the current ones.
 fn leading_offboardings(changes: &[Change]) -> usize {
     changes
         .iter()
         .take_while(|change| matches!(change.cause, Cause::Offboarded(_)))
+        .take_while(|change| !matches!(change.action, Action::Join { .. }))
         .count()
 }
 

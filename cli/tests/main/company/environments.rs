@@ -81,7 +81,8 @@ fn the_manuals_policy_serves_three_servers_and_follows_the_staff_list() {
     let (_, prod) = &servers[2];
     prod.psql(
         "postgres",
-        "GRANT USAGE ON SCHEMA sales TO person_6; GRANT SELECT ON sales.orders TO person_6",
+        "CREATE ROLE person_2 LOGIN;
+         GRANT USAGE ON SCHEMA sales TO person_2; GRANT SELECT ON sales.orders TO person_2",
     )
     .unwrap();
     project

@@ -1,6 +1,7 @@
 //! One policy for several environments, with people from directories.
 
 mod environments;
+mod leavers;
 mod names;
 mod reasons;
 mod sources;

@@ -88,7 +88,9 @@ fn forbid_passes_over_people_with_no_account_unless_a_login_may_be_theirs() {
         "CREATE ROLE ann_lee LOGIN; GRANT SELECT ON pay TO ann_lee",
     );
     company.employ(&["bob"]);
-    company.run(0, "plan");
+    company
+        .run(0, "plan")
+        .prints("finds no account here for anyone");
     company.employ(&["bob", "ann.lee@example.com"]);
     company.run(1, "plan").says("but ann_lee can log in");
     let rule = "    account_names: { before: '@', replace: { '.': _ } }\n";
@@ -133,6 +135,10 @@ async fn on_snowflake_a_prefix_is_part_of_the_name() {
         members[0].contains("ANN@EXAMPLE.COM") && members[1].contains("USER:ADMIN"),
         "{members:?}"
     );
+
+    account.execute("CREATE USER dbt TYPE = SERVICE").unwrap();
+    project.write("staff.csv", "login;team\ndbt;Finance\n");
+    project.run(1, "plan").says("is a service's");
 }
 
 #[tokio::test]

@@ -21,6 +21,8 @@ const LOGINS_ROLE: Key = Key::text(
 const WHO: Key = Key::texts("who", "The people, as names or `group:NAME`.");
 
 const DEFAULT_LOGINS_ROLE: &str = "regrant_logins";
+/// What turns that role's name into the one for those who have dropped out.
+const FORMER: &str = "_former";
 
 impl Reader<'_> {
     pub(super) fn logins(&self, target: &mut Fields<'_>, scope: &Scope) -> Option<LoginList> {
@@ -63,9 +65,11 @@ impl Reader<'_> {
             self.check_fixed_name(&link.other, scope);
             self.notes.note_group(link.entry, accounts.clone());
         }
+        let role = self.logins_role(role, span, scope)?;
         Some(LoginList {
             span,
-            role: self.logins_role(role, span, scope)?,
+            former_role: self.former_role(&role, scope)?,
+            role,
             accounts,
             attributes,
             member_of,
@@ -111,6 +115,22 @@ impl Reader<'_> {
             );
         }
         Some(role)
+    }
+
+    fn former_role(&self, role: &Spanned<String>, scope: &Scope) -> Option<Spanned<String>> {
+        let name = self.dialect.unquoted(&role.value) + FORMER;
+        let span = role.span;
+        let Ok(value) = self.dialect.principal(&name) else {
+            self.report_with_help(
+                span,
+                format!("those who drop out need a role `{name}`, which is no valid name"),
+                "give `logins_role` a short name that needs no quotes",
+            );
+            return None;
+        };
+        let former = Spanned { value, span };
+        self.check_not_another_teams(&former, scope);
+        Some(former)
     }
 
     fn check_fixed_name(&self, role: &Spanned<String>, scope: &Scope) {
