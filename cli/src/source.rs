@@ -1,4 +1,5 @@
-//! Where a command that only reads gets the targets and the directories from: the live systems, or a snapshot.
+//! Where a command that only reads gets the targets and the directories from: the live
+//! systems, or a snapshot.
 
 use std::path::PathBuf;
 

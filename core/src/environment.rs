@@ -61,6 +61,12 @@ impl Environment {
             .or(self.get("USERPROFILE"))
             .map(PathBuf::from)
     }
+
+    /// Where `path` is, if it starts with `~/` and there is a home folder.
+    pub fn expand_home(&self, path: &str) -> Option<PathBuf> {
+        let rest = path.strip_prefix("~/")?;
+        Some(self.home()?.join(rest))
+    }
 }
 
 impl fmt::Debug for Environment {

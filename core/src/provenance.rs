@@ -128,6 +128,11 @@ impl Notes<'_> {
         )
     }
 
+    /// Reads the key `reason` of the entry at `span`, and notes it.
+    pub fn read_and_note_reason(&self, span: Span, fields: &mut Fields<'_>) {
+        self.note_reason(span, self.read_reason(fields));
+    }
+
     /// Says why the entry at `span` is there, if it has a reason.
     pub fn note_reason(&self, span: Span, reason: Option<Arc<str>>) {
         if let Some(reason) = reason {

@@ -37,7 +37,7 @@ impl Loader<'_> {
                 &Vec::from_iter(policy.targets()),
             );
         }
-        hide_pasted_secrets(&mut root, path.parent().unwrap_or(Path::new("")));
+        hide_pasted_secrets(&mut root, &tree.folder);
         restore_types(&mut root);
         Ok(drafted::document(HEADING, &[], &root))
     }

@@ -35,6 +35,11 @@ pub(crate) fn secret_named_by(key: &str) -> Option<&str> {
     key.strip_suffix("_env").or(key.strip_suffix("_file"))
 }
 
+/// Whether `key` says where the password of a role or a user is.
+pub(crate) fn names_password(key: &str) -> bool {
+    secret_named_by(key) == Some("password")
+}
+
 /// The place of a secret. It is read only when it is needed, so a policy loads without it.
 #[derive(Clone, PartialEq, Eq)]
 pub enum SecretSource {
@@ -152,10 +157,9 @@ impl SecretSource {
         match self {
             Self::Variable { key, name } => environment.require(name, key),
             Self::File { key, path, written } => {
-                let path = match (written.strip_prefix("~/"), environment.home()) {
-                    (Some(rest), Some(home)) => home.join(rest),
-                    _ => path.clone(),
-                };
+                let path = environment
+                    .expand_home(written)
+                    .unwrap_or_else(|| path.clone());
                 if let Err(cause) = path.metadata()
                     && !is_plain_path(written)
                 {

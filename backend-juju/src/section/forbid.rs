@@ -51,8 +51,7 @@ pub(super) fn parse(node: &Node, reader: HolderReader<'_>) -> ForbidRule {
     rule.objects = objects(&mut fields);
     rule.unless_via = reader.plain_list(&mut fields, keys::UNLESS_VIA);
     rule.is_optional = fields.is_on(keys::OPTIONAL);
-    let reason = reader.notes.read_reason(&mut fields);
-    reader.notes.note_reason(rule.span, reason);
+    reader.notes.read_and_note_reason(rule.span, &mut fields);
     rule
 }
 

@@ -101,12 +101,7 @@ fn in_home(path: &str, environment: &Environment) -> Option<PathBuf> {
 
 /// Puts the home folder in the place of a leading `~/`.
 pub(super) fn expand_home(path: &str, environment: &Environment) -> PathBuf {
-    if let Some(rest) = path.strip_prefix("~/")
-        && let Some(expanded) = in_home(rest, environment)
-    {
-        return expanded;
-    }
-    path.into()
+    environment.expand_home(path).unwrap_or_else(|| path.into())
 }
 
 /// Parses `file` in `folder`, if both exist.

@@ -48,7 +48,7 @@ pub(crate) struct Tree {
     pub sources: Arc<Sources>,
     pub(super) expanded: Expanded,
     /// That of the main file.
-    pub(super) folder: PathBuf,
+    pub folder: PathBuf,
     /// What is left for groups and profiles.
     pub(super) budget: Budget,
 }

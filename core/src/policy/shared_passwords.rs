@@ -6,12 +6,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::problems::{Lineage, Problem, Problems, may_be_secret};
+use crate::secret::names_password;
 use crate::source::Spanned;
 use crate::yaml::{Entry, Node};
-
-/// The keys of a role or a user that say where its password is.
-const PASSWORD_ENV: &str = "password_env";
-const PASSWORD_FILE: &str = "password_file";
 
 /// The variables and files from which the targets so far set passwords.
 #[derive(Default)]
@@ -66,7 +63,7 @@ fn passwords(target: &Node) -> impl Iterator<Item = &Entry> {
     let collections = target.as_entries().iter();
     let definitions = collections.flat_map(|collection| collection.node.as_entries());
     let keys = definitions.flat_map(|definition| definition.node.as_entries());
-    keys.filter(|entry| entry.key == PASSWORD_ENV || entry.key == PASSWORD_FILE)
+    keys.filter(|entry| names_password(&entry.key))
 }
 
 fn shared(

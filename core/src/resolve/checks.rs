@@ -111,11 +111,7 @@ impl Resolver<'_> {
 
     /// The logins, now or once the plan has run, that are not known to be a directory's people.
     fn logins_of_no_directory(&self, rule: &Rule) -> NearNames<'_> {
-        let in_logins = self
-            .rules
-            .logins
-            .iter()
-            .flat_map(|list| list.accounts.iter());
+        let in_logins = self.rules.login_accounts();
         let people = in_logins
             .chain(&rule.people)
             .filter(|each| each.is_from_directory);
@@ -125,8 +121,7 @@ impl Resolver<'_> {
         }
         let mut logins = Vec::new();
         for (id, principal) in self.state.principals() {
-            let will_log_in = self.wanted.attribute(id, "login") == Some("true");
-            let is_login = principal.can_log_in() || will_log_in;
+            let is_login = principal.can_log_in() || self.wanted.wants_login(id);
             if is_login && !known.contains(&*principal.name) && !self.wanted.has_dropped_out(id) {
                 logins.push(&*principal.name);
             }

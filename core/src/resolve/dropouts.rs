@@ -36,7 +36,7 @@ impl Resolver<'_> {
         let (current_role, former_role) = (logins.role, logins.former_role);
         // It is created for the first dropout, so that a first plan has one role less to explain.
         if self.state.principal(former_role).exists {
-            self.manage_unless_declared(former_role, list.span);
+            self.wanted.manage_unless_declared(former_role, list.span);
         }
 
         let with_members = self.roles_with_plain_members();
@@ -97,7 +97,7 @@ impl Resolver<'_> {
             // An offboarding does all that and more.
             Management::Offboarded(_) => false,
             Management::External if !is_user => false,
-            _ => self.wanted.attribute(id, "login") != Some("true"),
+            _ => !self.wanted.wants_login(id),
         }
     }
 
@@ -106,7 +106,7 @@ impl Resolver<'_> {
         if self.wanted.is_dropped(account) {
             return;
         }
-        self.manage_unless_declared(former_role, list.span);
+        self.wanted.manage_unless_declared(former_role, list.span);
         let entry = MembershipEntry::plain(list.former_role.clone(), list.span);
         self.resolve_member_of(account, &entry, None);
         for link in &list.member_of {

@@ -11,7 +11,7 @@ use crate::model::{PrincipalId, PrincipalKind};
 use crate::problems::Problem;
 use crate::provenance::Member;
 use crate::rules::{LoginList, MembershipEntry, Role, RoleKind};
-use crate::source::{Span, Spanned};
+use crate::source::Spanned;
 use crate::wanted::{Management, WantedLogins};
 
 impl Resolver<'_> {
@@ -23,7 +23,7 @@ impl Resolver<'_> {
         ) else {
             return;
         };
-        self.manage_unless_declared(role, list.role.span);
+        self.wanted.manage_unless_declared(role, list.role.span);
         let mut declared: FxHashMap<PrincipalId, Vec<&Role>> = FxHashMap::default();
         for instance in instances {
             declared.entry(instance.id).or_default().push(instance.role);
@@ -64,12 +64,6 @@ impl Resolver<'_> {
                     .error(problem.help("name another with `logins_role`"));
                 None
             }
-        }
-    }
-
-    pub(super) fn manage_unless_declared(&mut self, role: PrincipalId, span: Span) {
-        if self.wanted.management(role) == Management::Unmanaged {
-            self.wanted.set_management(role, Management::Managed(span));
         }
     }
 

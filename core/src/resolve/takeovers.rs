@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Resolver;
 use super::roles::RoleInstance;
-use crate::model::{Origin, PrincipalId, State};
+use crate::model::{Origin, Principal, PrincipalId, State};
 use crate::problems::Problem;
 use crate::rules::RuleKind;
 use crate::source::Spanned;
@@ -36,13 +36,10 @@ impl Resolver<'_> {
                 continue;
             }
             let principal = self.state.principal(member.value);
-            let will_log_in = self.wanted.attribute(member.value, "login") == Some("true");
-            if principal.origin != Origin::Ordinary {
-                self.report_takeover(member, "comes with the system");
-            } else if self.rules.dialect.is_service(principal) {
-                self.report_takeover(member, "is a service's");
+            if let Some(why) = self.why_no_person(principal) {
+                self.report_takeover(member, why);
             } else if !principal.can_log_in()
-                && !will_log_in
+                && !self.wanted.wants_login(member.value)
                 && with_members.contains(&member.value)
             {
                 self.report_takeover(member, "has members, and cannot log in");
@@ -52,11 +49,7 @@ impl Resolver<'_> {
 
     fn logins_from_directories(&self, logins: &WantedLogins) -> Vec<Spanned<PrincipalId>> {
         let mut accounts = Vec::new();
-        let listed = self
-            .rules
-            .logins
-            .iter()
-            .flat_map(|list| list.accounts.iter());
+        let listed = self.rules.login_accounts();
         for account in listed.filter(|account| account.is_from_directory) {
             if let Some(id) = self.state.find_principal(&account.principal.value)
                 && logins.accounts.contains(&id)
@@ -90,10 +83,8 @@ impl Resolver<'_> {
                 self.report_takeover(account, job);
             } else if already_ours.contains(&id) {
                 continue;
-            } else if principal.origin != Origin::Ordinary {
-                self.report_takeover(account, "comes with the system");
-            } else if self.rules.dialect.is_service(principal) {
-                self.report_takeover(account, "is a service's");
+            } else if let Some(why) = self.why_no_person(principal) {
+                self.report_takeover(account, why);
             } else if principal.is("superuser") && self.wanted.attribute(id, "superuser").is_none()
             {
                 self.report_takeover(account, "is a superuser");
@@ -106,6 +97,17 @@ impl Resolver<'_> {
             {
                 self.report_other_case(account, other);
             }
+        }
+    }
+
+    /// Why the system itself says that `principal` is no person's.
+    fn why_no_person(&self, principal: &Principal) -> Option<&'static str> {
+        if principal.origin != Origin::Ordinary {
+            Some("comes with the system")
+        } else if self.rules.dialect.is_service(principal) {
+            Some("is a service's")
+        } else {
+            None
         }
     }
 

@@ -5,6 +5,7 @@
 
 use super::{Arguments, Future, Name, RoleKind, Rule, RuleKind, Rules, Selection};
 use crate::model::{Attributes, KindId, Naming};
+use crate::provenance::Member;
 use crate::source::{Span, Spanned};
 
 /// Databases and schemas.
@@ -246,6 +247,11 @@ impl Rules {
             .map(|role| &role.name)
             .chain(&self.offboarded)
             .map(text_of)
+    }
+
+    /// The accounts under `logins`.
+    pub(crate) fn login_accounts(&self) -> impl Iterator<Item = &Member> {
+        self.logins.iter().flat_map(|list| list.accounts.iter())
     }
 
     /// Each declared principal with its attributes. A name may still hold a placeholder.

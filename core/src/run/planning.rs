@@ -9,6 +9,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 use crate::plan::{Planner, TargetPlan, name_leavers_without_account, refuse_conflicting_targets};
 use crate::policy::{NamedTarget, Policy};
+use crate::secret::names_password;
 
 /// One target's plan, with the session that it was read over if that is still open.
 pub(super) struct Ready {
@@ -116,9 +117,7 @@ fn states_password(target: &TargetPlan, role: &str) -> bool {
         return false;
     };
     match target.diff.wanted.attributes.get(&id) {
-        Some(attributes) => {
-            attributes.contains_key("password_env") || attributes.contains_key("password_file")
-        }
+        Some(attributes) => attributes.keys().any(|key| names_password(key)),
         None => false,
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::{Management, Wanted};
+use super::Wanted;
 use crate::model::{PrincipalId, State};
 use crate::source::{Span, Spanned};
 
@@ -34,9 +34,8 @@ impl Wanted {
         if let Some(attributes) = self.attributes.get_mut(&account) {
             attributes.remove("login");
         }
-        if self.management(account) == Management::Unmanaged && !state.principal(account).is_user()
-        {
-            self.set_management(account, Management::Managed(span));
+        if !state.principal(account).is_user() {
+            self.manage_unless_declared(account, span);
         }
     }
 

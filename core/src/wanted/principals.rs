@@ -146,6 +146,18 @@ impl Wanted {
         Some(value)
     }
 
+    /// Whether the policy states that `principal` can log in.
+    pub(crate) fn wants_login(&self, principal: PrincipalId) -> bool {
+        self.attribute(principal, "login") == Some("true")
+    }
+
+    /// Makes `principal` managed, unless the policy has already said what it is.
+    pub(crate) fn manage_unless_declared(&mut self, principal: PrincipalId, span: Span) {
+        if self.management(principal) == Management::Unmanaged {
+            self.set_management(principal, Management::Managed(span));
+        }
+    }
+
     /// Whether the policy wants `member` in `role`.
     pub(crate) fn wants_membership(&self, role: PrincipalId, member: PrincipalId) -> bool {
         matches!(

@@ -51,8 +51,7 @@ impl Reader<'_> {
             attributes = self.dialect.login_attributes(&mut fields);
             fields.describe(LOGINS_DESCRIPTION);
             member_of = self.member_of(&mut fields);
-            self.notes
-                .note_reason(span, self.notes.read_reason(&mut fields));
+            self.notes.read_and_note_reason(span, &mut fields);
         }
         attributes.insert("login".into(), "true".to_owned());
 

@@ -147,8 +147,7 @@ impl Reader<'_> {
         }
         options.expires = fields.time(EXPIRES);
         options.admin = fields.is_on(admin_key(self.vocabulary.admin_key));
-        self.notes
-            .note_reason(node.span(), self.notes.read_reason(&mut fields));
+        self.notes.read_and_note_reason(node.span(), &mut fields);
         Some(WrittenMembership {
             name: name?.spanned_text(self.problems)?,
             entry: node.span(),

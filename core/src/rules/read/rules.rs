@@ -132,8 +132,7 @@ impl Reader<'_> {
         fields.describe("A rule about one kind of object.");
         let mut rule = Rule::new(list.verb, fields.span(), defaults.created_by.clone());
         rule.optional = fields.is_on(OPTIONAL);
-        self.notes
-            .note_reason(rule.span, self.notes.read_reason(&mut fields));
+        self.notes.read_and_note_reason(rule.span, &mut fields);
         if let Some(node) = fields.require(list.principals) {
             self.read_principals(&mut rule, node);
         }
