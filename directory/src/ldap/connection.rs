@@ -83,8 +83,7 @@ impl<'a> Connection<'a> {
     }
 
     pub fn malformed(&self) -> Error {
-        connection_error(format!("{} sent a malformed answer", self.server()))
-            .help("check that it is an LDAP server")
+        malformed(self.settings)
     }
 
     /// "result 49 (invalid credentials)", with whatever else the server said.
@@ -123,6 +122,12 @@ impl Drop for Connection<'_> {
     fn drop(&mut self) {
         self.driver.abort();
     }
+}
+
+pub(super) fn malformed(settings: &Settings) -> Error {
+    let server = address::shown(&settings.url);
+    connection_error(format!("{server} sent a malformed answer"))
+        .help("check that it is an LDAP server")
 }
 
 async fn connect(settings: &Settings) -> Result<(LdapConnAsync, Ldap)> {

@@ -162,10 +162,10 @@ fn has_expired(entry: &Entry, now: SystemTime) -> Result<bool> {
     if let Some(days @ 1..) = entry.number("shadowExpire")? {
         ends.push(days.saturating_mul(SECONDS_PER_DAY));
     }
-    let now_as_text = now.strftime("%Y%m%d%H%M%S").to_string();
+    let now_as_text = || now.strftime("%Y%m%d%H%M%S").to_string();
     let mut end_times = entry.values("pwdEndTime");
     Ok(ends.iter().any(|&end| end <= now.as_second())
-        || end_times.any(|end| second(end) <= now_as_text.as_bytes()))
+        || end_times.any(|end| second(end) <= now_as_text().as_bytes()))
 }
 
 pub(super) fn person(entry: &Entry, name_attribute: &str) -> Result<Person> {

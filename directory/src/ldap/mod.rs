@@ -28,7 +28,7 @@ use regrant_core::{Options, Result};
 
 use self::settings::Settings;
 use crate::address;
-use crate::errors::{about_groups, connection_error};
+use crate::errors::about_groups;
 
 pub(crate) use self::settings::KEYS;
 
@@ -51,11 +51,7 @@ impl Directory for Settings {
         let reading = AssertUnwindSafe(walk::members(self, groups, options));
         match reading.catch_unwind().await {
             Ok(members) => members,
-            Err(_) => {
-                let message = format!("{} sent a malformed answer", address::shown(&self.url));
-                let error = connection_error(message).help("check that it is an LDAP server");
-                Err(about_groups(groups, error))
-            }
+            Err(_) => Err(about_groups(groups, connection::malformed(self))),
         }
     }
 }
