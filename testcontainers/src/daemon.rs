@@ -108,7 +108,7 @@ fn is_listening(port: &u16) -> bool {
     TcpStream::connect((Ipv4Addr::LOCALHOST, *port)).is_ok()
 }
 
-fn free_ports<const PORTS: usize>() -> io::Result<[u16; PORTS]> {
+pub(crate) fn free_ports<const PORTS: usize>() -> io::Result<[u16; PORTS]> {
     let mut listeners = Vec::new();
     let mut ports = [0; PORTS];
     for port in &mut ports {

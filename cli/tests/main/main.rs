@@ -4,6 +4,7 @@
 mod adopt;
 mod cases;
 mod company;
+mod estate;
 mod layers;
 mod manual;
 mod postgres;

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::fs::{self, MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{self, Path};
@@ -13,6 +12,7 @@ use tempfile::TempDir;
 
 use super::Error;
 use super::host::{Endpoint, Finished, Host};
+use crate::daemon::free_ports;
 
 /// The account that stands in for root, which PostgreSQL refuses to run as.
 const NOBODY: u32 = 65534;
@@ -129,9 +129,7 @@ impl Host for Local {
     }
 
     fn endpoint(&self) -> Result<Endpoint, Error> {
-        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
-            .local_addr()?
-            .port();
+        let [port] = free_ports()?;
         Ok(Endpoint {
             listen_address: "127.0.0.1",
             listen_port: port,

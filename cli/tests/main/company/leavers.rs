@@ -1,18 +1,19 @@
 //! Leaving the staff list, where two targets are databases of one server.
 
-use super::{Company, POLICY};
+use super::{POLICY, start_company};
+use crate::estate::Estate;
 
 /// `other` is a second database, whose target has `keys`.
-fn two_databases(keys: &str) -> Company {
+fn two_databases(keys: &str) -> Estate {
     let (people, _) = POLICY.split_once("postgres:").unwrap();
     let policy = format!(
         "{people}postgres:
   app: {{ url_env: DATABASE_URL, logins: group:finance }}
   other: {{ url_env: OTHER_URL, {keys} }}"
     );
-    let Company { server, project } = Company::start(&policy, "CREATE DATABASE other");
+    let Estate { server, project } = start_company(&policy, "CREATE DATABASE other");
     let project = project.with("OTHER_URL", &server.admin_url("other"));
-    Company { server, project }
+    Estate { server, project }
 }
 
 #[test]

@@ -6,11 +6,7 @@ mod names;
 mod reasons;
 mod sources;
 
-use std::ops::Deref;
-
-use regrant_testcontainers::postgres::Server;
-
-use crate::project::Project;
+use crate::estate::Estate;
 
 /// Everyone in the staff list's `Finance` has a login, and is in `readers`.
 const POLICY: &str = "\
@@ -29,24 +25,11 @@ postgres:
 ";
 
 /// A server with the table `pay`, and a policy for it.
-struct Company {
-    server: Server,
-    project: Project,
+fn start_company(policy: &str, setup: &str) -> Estate {
+    Estate::start(&format!("CREATE TABLE pay (); {setup}"), policy)
 }
 
-impl Company {
-    fn start(policy: &str, setup: &str) -> Self {
-        let server = Server::start().unwrap();
-        let project = Project::new(policy).with("DATABASE_URL", &server.admin_url("postgres"));
-        let company = Self { server, project };
-        company.sql(&format!("CREATE TABLE pay (); {setup}"));
-        company
-    }
-
-    fn sql(&self, script: &str) -> String {
-        self.server.psql("postgres", script).unwrap()
-    }
-
+impl Estate {
     /// Writes a staff list in which these are in `Finance`.
     fn employ(&self, names: &[&str]) {
         let mut list = csv::Writer::from_path(self.path("staff.csv")).unwrap();
@@ -62,13 +45,5 @@ impl Company {
             "SELECT coalesce(string_agg(rolname, ' ' ORDER BY rolname), '-') FROM pg_roles
              WHERE rolcanlogin AND NOT rolsuper AND has_table_privilege(oid, 'pay', 'select')",
         )
-    }
-}
-
-impl Deref for Company {
-    type Target = Project;
-
-    fn deref(&self) -> &Project {
-        &self.project
     }
 }

@@ -2,7 +2,7 @@
 
 use regrant_testcontainers::{juju, snowflake};
 
-use super::{Company, POLICY};
+use super::{POLICY, start_company};
 use crate::project::Project;
 
 #[test]
@@ -11,7 +11,7 @@ fn odd_names_become_accounts_of_those_very_names() {
         "readers: { ",
         "'{schema}_r': { for_schemas: public, members: group:finance }\n      readers: { ",
     );
-    let company = Company::start(&policy, "");
+    let company = start_company(&policy, "");
     let names = [
         "${target}",
         "*",
@@ -32,7 +32,7 @@ fn odd_names_become_accounts_of_those_very_names() {
 
 #[test]
 fn a_name_in_two_letter_cases_is_one_person_only_if_the_policy_says_so() {
-    let company = Company::start(POLICY, "");
+    let company = start_company(POLICY, "");
     company.employ(&["ann", "Ann", "bob"]);
     company
         .run(1, "apply --yes")
@@ -50,7 +50,7 @@ fn a_name_that_is_already_a_roles_stops_the_run() {
     let policy = POLICY.replace("roles:\n", "roles:\n      api: { login: true }\n");
     let setup = "CREATE ROLE ann LOGIN; CREATE ROLE dba LOGIN SUPERUSER; CREATE ROLE team ROLE ann;
         CREATE ROLE owner; ALTER TABLE pay OWNER TO owner";
-    let company = Company::start(&policy, setup);
+    let company = start_company(&policy, setup);
     for (name, cause) in [
         ("pg_monitor", "comes with the system"),
         ("dba", "is a superuser"),
@@ -83,7 +83,7 @@ fn forbid_passes_over_people_with_no_account_unless_a_login_may_be_theirs() {
     let policy = format!(
         "{people}    forbid: {{ who: group:finance, privileges: select, tables: public.pay }}\n"
     );
-    let company = Company::start(
+    let company = start_company(
         &policy,
         "CREATE ROLE ann_lee LOGIN; GRANT SELECT ON pay TO ann_lee",
     );

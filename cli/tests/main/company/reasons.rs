@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Company;
+use super::start_company;
 
 const POLICY: &str = "\
 version: 1
@@ -29,7 +29,7 @@ fn reason<'a>(items: &'a Value, principal: &str, object: &str) -> Option<&'a str
 
 #[test]
 fn a_reason_shows_wherever_its_entry_does() {
-    let company = Company::start(POLICY, "CREATE ROLE ann LOGIN; CREATE ROLE bob LOGIN");
+    let company = start_company(POLICY, "CREATE ROLE ann LOGIN; CREATE ROLE bob LOGIN");
     company
         .run(0, "plan --out plan.json")
         .prints("regrant.yaml:8 \"Incident 12\"");
@@ -78,7 +78,7 @@ fn a_violation_has_the_reason_of_the_forbid_rule() {
     let forbid =
         "    forbid: { who: ann, privileges: select, tables: public.pay, reason: Not hers }\n";
     let setup = "CREATE ROLE ann LOGIN; CREATE ROLE bob LOGIN";
-    let company = Company::start(&format!("{POLICY}{forbid}"), setup);
+    let company = start_company(&format!("{POLICY}{forbid}"), setup);
     let plan = company.run(3, "plan --format json").json();
     assert_eq!(
         reason(&plan["targets"][0]["violations"], "ann", "public.pay"),

@@ -3,7 +3,7 @@
 use regrant_testcontainers::staff::Staff;
 use regrant_testcontainers::{ldap, scim};
 
-use super::{Company, POLICY};
+use super::{POLICY, start_company};
 
 fn policy(ldap: &ldap::Server, scim: &scim::Server) -> String {
     let directories = format!(
@@ -35,7 +35,7 @@ fn leaving_a_directory_ends_the_login_and_a_directory_that_fails_takes_nothing()
     );
     let scim = scim::Server::start(&sellers).unwrap();
     let text = policy(&ldap, &scim);
-    let company = Company::start(&text, "");
+    let company = start_company(&text, "");
 
     let applied = company.run(0, "apply --yes --trace");
     let applied = applied
@@ -80,7 +80,7 @@ fn leaving_a_directory_ends_the_login_and_a_directory_that_fails_takes_nothing()
 
 #[test]
 fn a_saved_plan_holds_what_the_directory_said_and_gives_nothing_to_someone_who_left_since() {
-    let company = Company::start(POLICY, "");
+    let company = start_company(POLICY, "");
     company.employ(&["ann", "bob"]);
     company
         .run(1, "plan --out staff.csv")

@@ -14,50 +14,10 @@ mod people;
 mod ways;
 mod why;
 
-use std::ops::Deref;
-
-use regrant_testcontainers::postgres::Server;
 use serde_json::Value;
 
-use crate::project::{Printed, Project};
-
-/// A server, and a project whose one target it is.
-struct Estate {
-    server: Server,
-    project: Project,
-}
-
-impl Estate {
-    fn start(sql: &str, policy: &str) -> Self {
-        let server = Server::start().unwrap();
-        server.psql("postgres", sql).unwrap();
-        Self {
-            project: Project::new(policy).with("DATABASE_URL", &server.admin_url("postgres")),
-            server,
-        }
-    }
-
-    fn sql(&self, script: &str) -> String {
-        self.server.psql("postgres", script).unwrap()
-    }
-
-    /// Runs a command whose last argument may hold spaces.
-    #[track_caller]
-    fn ask(&self, code: i32, command: &str, name: &str) -> Printed {
-        Printed::of(
-            self.command(command).arg("--").arg(name).output().unwrap(),
-            code,
-        )
-    }
-}
-
-impl Deref for Estate {
-    type Target = Project;
-
-    fn deref(&self) -> &Project {
-        &self.project
-    }
-}
+use crate::estate::Estate;
+use crate::project::Printed;
 
 fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap()
