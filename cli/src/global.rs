@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use regrant_core::{Control, Loader, Options, Policy, Result};
+use regrant_service::backends;
 
 use crate::progress::Progress;
-use crate::{backends, signals};
+use crate::signals;
 
 // A doc comment here would replace the description at the top of `--help`.
 #[derive(clap::Args)]

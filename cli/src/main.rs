@@ -3,7 +3,6 @@
 //! The libraries do the work, and never print or exit. Each file under `commands` turns one
 //! command's arguments into calls to them, prints what they return, and picks the exit code.
 
-mod backends;
 mod commands;
 mod exit;
 mod global;

@@ -6,12 +6,13 @@ use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use regrant_core::{Consent, Error, ErrorKind, Options, Plan, Policy, Record, Result, SavedPlan};
+use regrant_service::backends;
 
 use crate::exit::Exit;
 use crate::global::Global;
 use crate::output::{self, Stream};
 use crate::planning::{Planning, all_succeeded};
-use crate::{backends, prompt};
+use crate::prompt;
 
 /// Plan every target, ask, change only the difference, and read it back
 #[derive(clap::Args)]

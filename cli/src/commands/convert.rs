@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use regrant_core::backend::read_text;
 use regrant_core::{Drafted, Original, Result};
+use regrant_service::backends;
 
 use super::import::print_policy;
-use crate::backends;
 use crate::exit::Exit;
 
 /// Print a policy from another tool's state or spec, offline

@@ -5,8 +5,8 @@ use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use regrant_core::{Error, ErrorKind, Result, Snapshots, views};
+use regrant_service::backends;
 
-use crate::backends;
 use crate::exit::Exit;
 use crate::global::Global;
 use crate::output::{self, Stream};

@@ -3,8 +3,8 @@
 use clap::builder::PossibleValuesParser;
 use regrant_core::backend::Backend;
 use regrant_core::{Drafted, Environment, Error, ErrorKind, Result};
+use regrant_service::backends;
 
-use crate::backends;
 use crate::exit::Exit;
 use crate::global::Global;
 use crate::output::{self, Stream};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use regrant_core::backend::printable;
 use regrant_core::{Diff, Error, ErrorKind, Options, Policy, Result, Review, Snapshots, views};
+use regrant_service::backends;
 
-use crate::backends;
 use crate::exit::Exit;
 use crate::global::Global;
 use crate::out_file::OutFile;

@@ -6,18 +6,13 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use regrant_core::backend::{Backend, is_unprintable};
+use regrant_core::backend::is_unprintable;
 use regrant_core::{Original, convert};
+use regrant_service::backends;
 use serde_json::{Value, json};
 
 use super::{Newcomer, SECRET, discreet};
 use crate::project::{Printed, Project};
-
-const BACKENDS: [&dyn Backend; 3] = [
-    &regrant_postgres::Postgres,
-    &regrant_snowflake::Snowflake,
-    &regrant_juju::Juju,
-];
 
 fn fixture(name: &str) -> String {
     fs::read_to_string(
@@ -560,7 +555,7 @@ proptest! {
     ) {
         let mut state: Value = serde_json::from_str(&fixture("mixed.tfstate")).unwrap();
         spoil(&mut state, &mut passed, &odd);
-        let converted = convert(Original::Terraform(&state.to_string()), &BACKENDS);
+        let converted = convert(Original::Terraform(&state.to_string()), backends::ALL);
         prop_assert!(converted.is_ok(), "{}", converted.unwrap_err());
     }
 
@@ -569,7 +564,7 @@ proptest! {
         start in prop::sample::select(vec!["", "R|false|false|USAGE|", "R|false|false|USAGE|OnSchemaObject|PROCEDURE|", "DB|S|"]),
         fields in prop::collection::vec(words(), 0..6),
     ) {
-        let error = convert(Original::Id(&(start.to_owned() + &fields.join("|"))), &BACKENDS).err();
+        let error = convert(Original::Id(&(start.to_owned() + &fields.join("|"))), backends::ALL).err();
         prop_assert!(error.as_ref().is_none_or(|error| !error.to_string().contains("the new policy")), "{error:?}");
     }
 }

@@ -6,17 +6,12 @@ use std::io::sink;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
-use regrant_core::backend::Backend;
 use regrant_core::{Environment, Options, Policy, Result, Snapshots, views};
+use regrant_service::backends;
 use serde_json::{Value, json};
 
 use super::{BARE_POLICY, fixture, offline};
 
-const BACKENDS: &[&dyn Backend] = &[
-    &regrant_postgres::Postgres,
-    &regrant_snowflake::Snowflake,
-    &regrant_juju::Juju,
-];
 const QUESTION: &str = "who admin/db --target ops --from access.json";
 
 #[test]
@@ -205,7 +200,7 @@ fn use_fully(policy: &Policy, original: &Snapshots, json: &str) -> Result<()> {
         text.answer(answer, &mut sink()).unwrap();
     }
     views::report(&review, &mut sink()).unwrap();
-    text.diff(&original.diff(&snapshots, BACKENDS)?, &mut sink())
+    text.diff(&original.diff(&snapshots, backends::ALL)?, &mut sink())
         .unwrap();
     planned.map(drop)
 }
@@ -213,7 +208,7 @@ fn use_fully(policy: &Policy, original: &Snapshots, json: &str) -> Result<()> {
 /// First each kind of id is made unknown, and then random values are edited.
 /// `REGRANT_TEST_ESTATES` sets how many.
 fn edit_target(name: &str, usual_rounds: u64) {
-    let policy = Policy::parse("later.yaml", fixture("later.yaml"), BACKENDS).unwrap();
+    let policy = Policy::parse("later.yaml", fixture("later.yaml"), backends::ALL).unwrap();
     let policy = policy.only(&[name]).unwrap();
     let original = Snapshots::parse(&fixture("snapshot.json"))
         .unwrap()

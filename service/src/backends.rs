@@ -1,4 +1,4 @@
-//! The systems that this binary knows.
+//! The systems that the programs know.
 
 use regrant_core::backend::Backend;
 

@@ -1,0 +1,3 @@
+//! What the programs `regrant` and `regrant-operator` share.
+
+pub mod backends;
