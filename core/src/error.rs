@@ -175,6 +175,16 @@ impl Error {
         self.render(&Renderer::styled().term_width(columns), STYLED_HEADING)
     }
 
+    /// Each cause, and each mistake in the policy, on one line with its advice. It quotes no line
+    /// of the policy, and so suits a log or a status.
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for ErrorEntry { message, help, .. } in self.entries() {
+            lines.push([vec![message], help].concat().join("; "));
+        }
+        lines
+    }
+
     /// The JSON document of a command that failed before it had a result: `errors`, and no target.
     pub fn document(&self) -> serde_json::Value {
         serde_json::json!({

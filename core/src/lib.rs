@@ -1,8 +1,8 @@
 //! The policy loader, grant model, diff and run loop behind regrant.
 //!
 //! Load a [`Policy`] with the backends that it may use, call [`Policy::plan`], look at the
-//! [`Plan`], and call [`Plan::apply`]. Nothing here prints or exits. To add a system, see
-//! [`backend`].
+//! [`Plan`], and call [`Plan::apply`]. Nothing here prints or exits. To keep a policy
+//! applied, see [`watch`], and to add a system, see [`backend`].
 //!
 //! ```no_run
 //! use regrant_core::backend::Backend;
@@ -49,6 +49,7 @@ mod people;
 mod provenance;
 mod rules;
 mod section;
+mod timetable;
 
 // Resolving and diffing.
 mod diff;
@@ -70,6 +71,9 @@ mod plan;
 mod policy;
 mod review;
 mod run;
+
+// Running a policy again and again.
+pub mod watch;
 
 // Writing a policy: from a live system, from another tool's files, or from its own parts.
 mod convert;

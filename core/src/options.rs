@@ -130,6 +130,8 @@ pub enum Removal {
     Expired,
     /// All that those who have left still have.
     Offboarded,
+    /// What a [request](crate::watch::Request) gave, once it is over. Only a watch has any.
+    Requested,
 }
 
 /// Progress on one target.

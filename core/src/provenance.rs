@@ -8,11 +8,13 @@ use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::problems::Problem;
 use crate::source::{Span, Spanned};
+use crate::timetable::{Requestable, Timetable};
 use crate::yaml::{Fields, Key};
 
 const REASON: Key = Key::text(
@@ -53,6 +55,7 @@ impl fmt::Display for Source {
 /// Someone in a group, on one target.
 #[derive(Clone)]
 pub(crate) struct Member {
+    pub person: Arc<str>,
     /// Their account, and the place in `groups` that has them.
     pub principal: Spanned<String>,
     /// Whether a directory chose the account's name.
@@ -107,11 +110,22 @@ impl Provenance {
     }
 }
 
-/// Where a backend notes the `reason` of its entries, for plans, records and reviews to show.
+/// Where a backend notes the `reason` of its entries, for plans, records and reviews to show, and
+/// their `expires`, for a watch to wake at.
 #[derive(Clone, Copy)]
-pub struct Notes<'a>(pub(crate) &'a RefCell<Provenance>);
+pub struct Notes<'a> {
+    pub(crate) provenance: &'a RefCell<Provenance>,
+    pub(crate) timetable: &'a RefCell<Timetable>,
+}
 
 impl Notes<'_> {
+    /// Reads the time under `key` at which an entry ends, and notes it.
+    pub fn read_and_note_expiry(&self, fields: &mut Fields<'_>, key: Key) -> Option<Timestamp> {
+        let expires = fields.time(key)?;
+        self.timetable.borrow_mut().expiries.insert(expires);
+        Some(expires)
+    }
+
     /// Reads the key `reason` of an entry. A reason that YAML folds over several lines becomes one.
     pub fn read_reason(&self, fields: &mut Fields<'_>) -> Option<Arc<str>> {
         let text = fields.text(REASON)?;
@@ -136,11 +150,19 @@ impl Notes<'_> {
     /// Says why the entry at `span` is there, if it has a reason.
     pub fn note_reason(&self, span: Span, reason: Option<Arc<str>>) {
         if let Some(reason) = reason {
-            self.0.borrow_mut().reasons.insert(span, reason);
+            self.provenance.borrow_mut().reasons.insert(span, reason);
         }
     }
 
     pub(crate) fn note_group(&self, entry: Span, members: Arc<GroupMembers>) {
-        self.0.borrow_mut().groups.insert(entry, members);
+        self.provenance.borrow_mut().groups.insert(entry, members);
+    }
+
+    pub(crate) fn note_logins(&self) {
+        self.timetable.borrow_mut().has_logins = true;
+    }
+
+    pub(crate) fn note_requestable(&self, requestable: Requestable) {
+        self.timetable.borrow_mut().requestable.push(requestable);
     }
 }

@@ -16,7 +16,7 @@ pub struct Section<'a> {
     pub fields: Fields<'a>,
     /// The policy's people, as accounts on this target.
     pub accounts: Accounts<'a>,
-    /// Where the `reason` of its entries is noted.
+    /// Where the `reason` and the `expires` of its entries are noted.
     pub notes: Notes<'a>,
     /// What the policy's file names are relative to.
     pub folder: &'a Path,

@@ -93,6 +93,11 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, shown: usize) -> 
     }
 }
 
+/// A hash as people see it.
+pub fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// "2030-03-01 14:05:09 UTC"
 pub fn time_words(time: jiff::Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()

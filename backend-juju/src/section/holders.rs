@@ -65,7 +65,7 @@ impl<'a> HolderReader<'a> {
         let mut fields = node.fields("an entry that expires", self.problems);
         fields.describe("Someone whose access has an end or a reason.");
         let name = fields.require(keys::HOLDER);
-        let expires = fields.time(keys::EXPIRES);
+        let expires = self.notes.read_and_note_expiry(&mut fields, keys::EXPIRES);
         let reason = self.notes.read_reason(&mut fields);
         let name = name?.spanned_text(self.problems)?;
         Some(Item {

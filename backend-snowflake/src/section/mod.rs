@@ -155,6 +155,13 @@ impl Dialect for Spelling {
         Err(why.to_owned())
     }
 
+    fn check_requestable(&self, role: &str) -> Result<(), String> {
+        match Grantee::parse(role) {
+            Ok(Grantee::Role(_)) => Ok(()),
+            _ => Err("only an account role can be `requestable`; put one in this role".to_owned()),
+        }
+    }
+
     fn check_grant(
         &self,
         state: &State,

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::model::{Change, PrincipalId, State};
+use crate::model::{Cause, Change, PrincipalId, State};
 use crate::provenance::{Provenance, Source};
 use crate::source::{Sources, Span};
-use crate::wanted::Wanted;
+use crate::wanted::{RequestedMembership, Wanted};
 
 /// A system as it is and as it will be.
 #[derive(Clone, Copy)]
@@ -28,6 +28,7 @@ pub(crate) struct TargetDiff {
     /// The policy's text, which rules are located in.
     pub sources: Arc<Sources>,
     pub provenance: Arc<Provenance>,
+    pub requested: Arc<[RequestedMembership]>,
     pub before: State,
     pub wanted: Wanted,
     /// For a review, the mistakes in the policy that left the changes unknown.
@@ -44,6 +45,7 @@ impl TargetDiff {
             name: name.to_owned(),
             sources: sources.clone(),
             provenance: Arc::default(),
+            requested: Arc::default(),
             before,
             wanted,
             mistakes: Vec::new(),
@@ -69,6 +71,25 @@ impl TargetDiff {
     /// The system as it will be.
     pub fn after(&self) -> &State {
         self.after.as_ref().unwrap_or(&self.before)
+    }
+
+    /// The `reason` of the entry, or of the request, that asks for the change.
+    pub fn reason_of(&self, change: &Change) -> Option<&Arc<str>> {
+        match self.request_behind(change) {
+            Some(request) => Some(&request.reason),
+            None => self.provenance.reason(change.cause.span()?),
+        }
+    }
+
+    pub fn request_behind(&self, change: &Change) -> Option<&RequestedMembership> {
+        let span = change.cause.span()?;
+        let is_ending = matches!(change.cause, Cause::Expired(_));
+        let principal = self.before.name(change.principal);
+        self.requested.iter().find(|request| {
+            request.span == span
+                && request.account == principal
+                && request.ended.is_some() == is_ending
+        })
     }
 
     /// The group that has the change's principal, if its entry names one.

@@ -225,6 +225,7 @@ impl Expansion<'_> {
             self.problems.error(problem);
         }
         Some(Member {
+            person: person.value.clone(),
             principal: Spanned {
                 value: principal,
                 span: person.span,

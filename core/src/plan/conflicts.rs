@@ -13,6 +13,9 @@ use crate::secret::secret_named_by;
 use crate::wanted::Effect;
 use crate::words::some_of;
 
+pub(crate) const CONFLICT_HELP: &str = "state the same in both targets, or make the role `external` \
+                                        in one and give it only what the other allows";
+
 /// Refuses each plan that goes against another target's rules.
 pub(crate) fn refuse_conflicting_targets(plans: &mut [TargetPlan]) {
     for index in 0..plans.len() {
@@ -27,11 +30,22 @@ pub(crate) fn refuse_conflicting_targets(plans: &mut [TargetPlan]) {
             }
         }
         for cause in causes {
-            let help = "state the same in both targets, or make the role `external` in one and give \
-                        it only what the other allows";
-            plans[index].script.refuse(cause, help);
+            plans[index].script.refuse(cause, CONFLICT_HELP);
         }
     }
+}
+
+/// What either of two targets on one server would do, and the other undo, in words.
+pub(crate) fn disagreements(one: &TargetDiff, other: &TargetDiff) -> BTreeSet<String> {
+    let forth = Pair {
+        ours: one,
+        theirs: other,
+    };
+    let back = Pair {
+        ours: other,
+        theirs: one,
+    };
+    &forth.disputed() | &back.disputed()
 }
 
 /// Our changes, as their rules see them.
@@ -42,10 +56,7 @@ struct Pair<'a> {
 
 impl Pair<'_> {
     fn conflict(&self) -> Option<String> {
-        let mut disputed = self.disputed_logins();
-        for change in self.ours.changes() {
-            disputed.extend(self.dispute(change));
-        }
+        let disputed = self.disputed();
         if disputed.is_empty() {
             return None;
         }
@@ -54,6 +65,14 @@ impl Pair<'_> {
             self.theirs.name,
             some_of(disputed, 3)
         ))
+    }
+
+    fn disputed(&self) -> BTreeSet<String> {
+        let mut disputed = self.disputed_logins();
+        for change in self.ours.changes() {
+            disputed.extend(self.dispute(change));
+        }
+        disputed
     }
 
     /// The logins that we give, and that they end or would at their next run.

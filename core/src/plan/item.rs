@@ -188,7 +188,7 @@ pub(crate) fn shared_item(diff: &TargetDiff, change: &Change) -> Item {
         to: None,
         reason: reason(change.cause),
         rule: entry.map(|span| diff.sources.locate(span)),
-        rule_reason: entry.and_then(|span| diff.provenance.reason(span)).cloned(),
+        rule_reason: diff.reason_of(change).cloned(),
         source: diff.source_of(change).cloned(),
     };
     item.set_details(&diff.before, change);

@@ -18,7 +18,7 @@ mod unjudged;
 mod unlisted;
 mod warnings;
 
-pub(crate) use self::conflicts::refuse_conflicting_targets;
+pub(crate) use self::conflicts::{CONFLICT_HELP, disagreements, refuse_conflicting_targets};
 pub use self::item::{Item, Operation};
 pub(crate) use self::item::{Sign, items, shared_item};
 pub(crate) use self::leavers::name_leavers_without_account;

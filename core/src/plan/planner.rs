@@ -17,7 +17,7 @@ use crate::backend::{AnySnapshot, AnySteps, Resolution, Script};
 use crate::diff::{self, TargetDiff, Unjudged};
 use crate::error::{Error, Result};
 use crate::model::{Change, State};
-use crate::options::Options;
+use crate::options::{Options, Removal};
 use crate::policy::NamedTarget;
 use crate::problems::Problems;
 use crate::source::Sources;
@@ -85,6 +85,7 @@ impl Planner<'_> {
         debug!(changes = found.changes.len(), "diffed");
         let mut diff = TargetDiff::new(&self.target.name, self.sources, baseline, wanted);
         diff.provenance = self.target.provenance.clone();
+        diff.requested = self.target.requested.clone();
         if !diff.wanted.forbidden.is_empty() {
             name_opaque_routines(&mut diff.before);
         }
@@ -175,17 +176,20 @@ impl Planner<'_> {
         let _span = debug_span!("resolve").entered();
         let backend = self.target.target.erased();
         let mut resolution = backend.resolve(self.snapshot, self.options, problems)?;
+        let Resolution { baseline, wanted } = &mut resolution;
+        wanted.add_requests(baseline, &self.target.requested);
         if self.is_partial() {
-            resolution
-                .wanted
-                .keep_only(&self.options.only, &resolution.baseline);
+            wanted.keep_only(&self.options.only, baseline);
         }
         Ok(resolution)
     }
 
     /// A run that only offboards goes on without a directory that fails.
     fn unread_directory(self) -> Option<String> {
-        let cause = self.target.unread.as_ref()?.cause.as_ref()?;
+        if !self.options.only.contains(&Removal::Offboarded) {
+            return None;
+        }
+        let cause = self.target.unread_cause()?;
         Some(format!(
             "only those whom `people` offboards are judged, and not who has left a directory: {}",
             cause.headline()

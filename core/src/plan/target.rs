@@ -204,7 +204,8 @@ impl TargetPlan {
             && self.cluster() == other.cluster()
     }
 
-    fn cluster(&self) -> &str {
+    /// What all the targets that share this one's roles have in common.
+    pub(crate) fn cluster(&self) -> &str {
         let identity = &self.before().identity;
         identity.cluster.as_ref().unwrap_or(&identity.text)
     }

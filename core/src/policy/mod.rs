@@ -31,8 +31,10 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::people::People;
 use crate::problems::Lineage;
 use crate::provenance::Provenance;
-use crate::source::Sources;
-use crate::words::did_you_mean;
+use crate::source::{Sources, Span};
+use crate::timetable::Timetable;
+use crate::wanted::RequestedMembership;
+use crate::words::{did_you_mean, hexadecimal};
 
 /// A policy that has passed every check that needs no server.
 ///
@@ -62,6 +64,8 @@ pub struct Policy {
 #[derive(Clone)]
 pub(crate) struct NamedTarget {
     pub name: String,
+    /// Where that name is written.
+    pub span: Span,
     /// The backend's key.
     pub backend: &'static str,
     pub target: AnyTarget,
@@ -70,10 +74,20 @@ pub(crate) struct NamedTarget {
     /// The templates that it extends, if it extends any.
     pub lineage: Option<Arc<Lineage>>,
     pub provenance: Arc<Provenance>,
+    pub timetable: Arc<Timetable>,
+    /// What requests add to its rules. Only a watch has any.
+    pub requested: Arc<[RequestedMembership]>,
     /// The names of the groups from directories that it depends on.
     pub directory_groups: Arc<BTreeSet<Arc<str>>>,
     /// Set while the people of any of those are not known.
     pub unread: Option<UnreadDirectory>,
+}
+
+impl NamedTarget {
+    /// Why a directory that it depends on could not be read.
+    pub fn unread_cause(&self) -> Option<&Error> {
+        self.unread.as_ref()?.cause.as_ref()
+    }
 }
 
 #[derive(Clone)]
@@ -134,8 +148,7 @@ impl Policy {
         for index in 0..self.sources.names().count() {
             hasher.update(&self.sources.file(index as u32).text);
         }
-        let bytes = hasher.finalize();
-        bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+        hexadecimal(&hasher.finalize())
     }
 
     /// The policy with just the targets in `names`.
@@ -152,6 +165,21 @@ impl Policy {
         self.targets
             .retain(|target| names.contains(&target.name.as_str()));
         Ok(self)
+    }
+
+    pub(crate) fn target(&self, name: &str) -> Option<&NamedTarget> {
+        self.targets.iter().find(|target| target.name == name)
+    }
+
+    /// The policy with `target` in place of all its own.
+    pub(crate) fn with_sole_target(&self, target: NamedTarget) -> Self {
+        Self {
+            sources: self.sources.clone(),
+            people: self.people.clone(),
+            targets: vec![target],
+            tree: None,
+            rosters: self.rosters.clone(),
+        }
     }
 }
 

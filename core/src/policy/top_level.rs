@@ -233,7 +233,11 @@ fn read_target(
 
     let known = RefCell::new(TargetPeople::default());
     let provenance = RefCell::default();
-    let notes = Notes(&provenance);
+    let timetable = RefCell::default();
+    let notes = Notes {
+        provenance: &provenance,
+        timetable: &timetable,
+    };
     let target = written.backend.target(Section {
         name: name.clone(),
         fields,
@@ -250,11 +254,14 @@ fn read_target(
     let directory_groups = known.into_inner().directory_groups;
     Some(NamedTarget {
         name: name.value.to_owned(),
+        span: name.span,
         backend: written.backend.key(),
         target,
         identity,
         lineage: tree.expanded.lineages.get(&name.span).cloned(),
         provenance: Arc::new(provenance.into_inner()),
+        timetable: Arc::new(timetable.into_inner()),
+        requested: Arc::default(),
         unread: first_unread(people, &directory_groups),
         directory_groups: Arc::new(directory_groups),
     })

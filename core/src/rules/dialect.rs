@@ -79,6 +79,12 @@ pub trait Dialect: Send + Sync {
         Ok(())
     }
 
+    /// Refuses `requestable` on a role whose members are read only while a policy names it. A
+    /// request must still end once its role has left the policy.
+    fn check_requestable(&self, _role: &str) -> Result<(), String> {
+        Ok(())
+    }
+
     /// Refuses a grant that the system never takes, so that `why` does not suggest it. An `Err` is
     /// what to do instead.
     fn check_grant(

@@ -35,8 +35,8 @@ struct WrittenChange {
 /// A change without its explanation. It is kept as one string, since a plan may have millions.
 #[derive(Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(try_from = "WrittenChange")]
-pub(super) struct ChangeKey {
-    json: Box<str>,
+pub(crate) struct ChangeKey {
+    pub json: Box<str>,
     pub ends_sessions: bool,
 }
 

@@ -57,7 +57,7 @@ impl Loader<'_> {
                 }
             }
         }
-        if !options.keep_going && !only_offboards(options) {
+        if !options.keep_going && !can_do_without_directories(options) {
             let help = format!(
                 "an apply with {} still takes access from those whom `people` offboards",
                 options.name_of(Control::OnlyOffboarded)
@@ -94,7 +94,7 @@ impl Loader<'_> {
         self.fill(policy, rosters)
     }
 
-    fn fill(&self, policy: Policy, rosters: Vec<Roster>) -> Result<Policy> {
+    pub(crate) fn fill(&self, policy: Policy, rosters: Vec<Roster>) -> Result<Policy> {
         let Some(tree) = policy.tree.clone() else {
             return Ok(policy);
         };
@@ -105,8 +105,8 @@ impl Loader<'_> {
     }
 }
 
-/// Who has left is then all that matters, and `people` can tell that of some.
-fn only_offboards(options: &Options) -> bool {
+/// Whether the run only takes access from leavers, some of whom `people` names, or from requests.
+fn can_do_without_directories(options: &Options) -> bool {
     !options.only.is_empty() && !options.only.contains(&Removal::Expired)
 }
 
@@ -116,7 +116,7 @@ pub(crate) fn check_people_are_known(target: &NamedTarget, options: &Options) ->
         return Ok(());
     };
     match &unread.cause {
-        Some(_) if only_offboards(options) => Ok(()),
+        Some(_) if can_do_without_directories(options) => Ok(()),
         Some(cause) => Err(cause.clone()),
         None => {
             let message = format!("the directory {} has not been read", unread.directory);

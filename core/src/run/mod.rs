@@ -15,6 +15,7 @@ mod replan;
 mod saved;
 mod snapshots;
 
+pub(crate) use self::change_key::ChangeKey;
 pub use self::consent::Consent;
 pub(crate) use self::directories::check_people_are_known;
 pub use self::plan::{Plan, TargetResult, Totals};

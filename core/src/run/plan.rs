@@ -176,6 +176,11 @@ impl Plan {
         }
     }
 
+    /// Logs out, before a wait. An apply then logs in again.
+    pub(crate) fn close_sessions(&mut self) {
+        self.handover.sessions.clear();
+    }
+
     /// The failures and refusals, as a document lists them.
     pub(crate) fn errors(&self) -> Vec<ErrorEntry> {
         let mut errors = self.failures.clone();

@@ -12,6 +12,7 @@ mod forbidden;
 mod logins;
 mod principals;
 mod removals;
+mod requests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub use self::forbidden::Prohibition;
 pub(crate) use self::forbidden::{Avoided, Forbidden, ForbiddenObjects};
 pub(crate) use self::logins::WantedLogins;
 pub(crate) use self::principals::{ExclusiveMembers, Management, WantedMembership};
+pub(crate) use self::requests::RequestedMembership;
 use crate::model::{Attributes, ObjectId, PrincipalId, RoleAndMember};
 use crate::rules::{Dialect, Unlisted};
 use crate::source::{Span, Spanned};
@@ -47,6 +49,8 @@ pub struct Wanted {
     pub(crate) memberships: BTreeMap<RoleAndMember, Spanned<WantedMembership>>,
     /// When each expired membership ran out.
     pub(crate) expiries: BTreeMap<RoleAndMember, Timestamp>,
+    /// The memberships of the requests that are over.
+    ended_requests: BTreeSet<RoleAndMember>,
     /// The roles and members whose admin option has expired.
     pub(crate) expired_admins: BTreeSet<RoleAndMember>,
     pub(crate) exclusive_members: FxHashMap<PrincipalId, ExclusiveMembers>,

@@ -1,4 +1,5 @@
-//! Narrowing what is wanted for a run that only ends expired access, or that of leavers.
+//! Narrowing what is wanted for a run that only ends expired access, requests, or the access of
+//! leavers.
 
 use rustc_hash::FxHashMap;
 
@@ -17,6 +18,11 @@ impl Wanted {
         if !removals.contains(&Removal::Expired) {
             self.expired_admins.clear();
             self.suspects.clear();
+        }
+        // Whether a request has ended must not hang on a rule about something else.
+        if removals == [Removal::Requested] {
+            self.forbidden.clear();
+            self.unverified.clear();
         }
         self.manage_only_leavers();
         self.keep_held_privileges(removals);
@@ -58,9 +64,11 @@ impl Wanted {
         }
     }
 
-    /// A wanted membership is kept just as it is held, but for an admin option that has expired.
+    /// A wanted membership is kept just as it is held, but for an admin option that has expired
+    /// and the options that a request added.
     fn keep_held_memberships(&mut self, removals: &[Removal], state: &State) {
         let ends_expired = removals.contains(&Removal::Expired);
+        let ends_requests = removals.contains(&Removal::Requested);
         let mut held: FxHashMap<_, MemberOptions> = FxHashMap::default();
         for row in &state.memberships {
             let options = held.entry(row.ends()).or_default();
@@ -75,10 +83,16 @@ impl Wanted {
                     if !wanted.admin && self.expired_admins.contains(pair) {
                         options.admin = false;
                     }
+                    if self.ended_requests.contains(pair) {
+                        options.inherit &= wanted.inherit;
+                        options.set &= wanted.set;
+                    }
                     *wanted = options;
                     true
                 }
-                WantedMembership::Expired => ends_expired,
+                WantedMembership::Expired => {
+                    ends_expired || (ends_requests && self.ended_requests.contains(pair))
+                }
                 WantedMembership::Revoked => false,
             });
     }

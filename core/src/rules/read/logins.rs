@@ -41,6 +41,7 @@ impl Reader<'_> {
             return None;
         };
 
+        self.notes.note_logins();
         let span = node.span();
         let mut who = Some(node);
         let mut attributes = Attributes::new();

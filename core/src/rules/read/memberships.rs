@@ -145,7 +145,7 @@ impl Reader<'_> {
             options.inherit = fields.boolean(INHERIT);
             options.set = fields.boolean(SET);
         }
-        options.expires = fields.time(EXPIRES);
+        options.expires = self.notes.read_and_note_expiry(&mut fields, EXPIRES);
         options.admin = fields.is_on(admin_key(self.vocabulary.admin_key));
         self.notes.read_and_note_reason(node.span(), &mut fields);
         Some(WrittenMembership {

@@ -11,6 +11,7 @@ mod memberships;
 mod names;
 mod privileges;
 mod profiles;
+mod requestable;
 mod roles;
 mod rules;
 mod scope;

@@ -40,14 +40,14 @@ impl Reader<'_> {
         let mut roles = Vec::new();
         for (key, body) in target.entries(ROLES) {
             match self.principal(&key) {
-                Some(name) => roles.push(self.role(name, body)),
+                Some(name) => roles.push(self.role(name, key.value, body)),
                 // The body of a role with a wrong name is still checked.
                 None => {
                     let nameless = Spanned {
                         value: String::new(),
                         span: key.span,
                     };
-                    self.role(nameless, body);
+                    self.role(nameless, key.value, body);
                 }
             }
         }
@@ -109,16 +109,18 @@ impl Reader<'_> {
         self.check_not_another_teams(name, scope);
     }
 
-    fn role(&self, name: Spanned<String>, body: &Node) -> Role {
+    fn role(&self, name: Spanned<String>, written_name: &str, body: &Node) -> Role {
         let mut role = Role::new(name);
         if !body.is_empty() {
-            self.read_role_keys(&mut role, body.fields("a role", self.problems));
+            let mut fields = body.fields("a role", self.problems);
+            self.read_role_keys(&mut role, &mut fields);
+            self.read_requestable(&mut role, written_name, &mut fields);
         }
         self.check_placeholders(&role);
         role
     }
 
-    fn read_role_keys(&self, role: &mut Role, mut fields: Fields<'_>) {
+    fn read_role_keys(&self, role: &mut Role, fields: &mut Fields<'_>) {
         let is_external = fields.is_on(EXTERNAL);
         let is_absent = fields.is_on(ABSENT);
         let mut reassign_to = None;
@@ -127,9 +129,9 @@ impl Reader<'_> {
         {
             reassign_to = self.principal(&text);
         }
-        role.attributes = self.dialect.attributes(&mut fields);
-        self.read_containers(role, &mut fields);
-        self.read_memberships(role, &mut fields);
+        role.attributes = self.dialect.attributes(fields);
+        self.read_containers(role, fields);
+        self.read_memberships(role, fields);
 
         let span = role.name.span;
         let has_attributes = !role.attributes.is_empty();

@@ -145,7 +145,7 @@ impl Reader<'_> {
         }
         self.read_extent(&mut rule, &mut fields);
         if rule.verb == RuleKind::Grant {
-            rule.expires = fields.time(EXPIRES);
+            rule.expires = self.notes.read_and_note_expiry(&mut fields, EXPIRES);
         }
         if rule.verb == RuleKind::Forbid
             && let Some(node) = fields.get(UNLESS_VIA)

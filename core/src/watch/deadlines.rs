@@ -1,0 +1,152 @@
+//! The job that ends access on time: the requests that are over, and then what has expired.
+//!
+//! Each is a run of its own, so that a hazard or a refusal in one holds up no other.
+
+use jiff::Timestamp;
+
+use super::admission::Case;
+use super::job::{Job, Removed, Sighting};
+use super::{Request, RequestState, RequestStatus};
+use crate::error::{ErrorKind, Result};
+use crate::options::Removal;
+use crate::policy::Policy;
+
+/// What came of a deadline job.
+#[derive(Default)]
+pub(super) struct DeadlineOutcome {
+    pub sighting: Option<Sighting>,
+    pub has_changed_something: bool,
+    /// How many requests are over, and not known to have ended.
+    pub open_endings: usize,
+    pub has_failed: bool,
+    pub is_unreachable: bool,
+}
+
+impl DeadlineOutcome {
+    fn add(&mut self, removed: &Removed) {
+        self.has_changed_something |= removed.run.applied > 0;
+        self.is_unreachable |= is_unreachable(removed);
+    }
+}
+
+impl Job<'_> {
+    /// Fails only if it is interrupted.
+    pub async fn meet_deadlines(&self) -> Result<DeadlineOutcome> {
+        let people = self.round.with_people_soon(&self.target.name);
+        let policy = self.wait_for(people).await?;
+        let _turn = self.turn().await?;
+        let now = Timestamp::now();
+        let cases = self.open_cases(&policy, now);
+
+        let mut outcome = DeadlineOutcome::default();
+        self.end_requests(&policy, &cases, now, &mut outcome).await;
+
+        let first_expiry = self.target.timetable.expiries.first();
+        let has_expired = first_expiry.is_some_and(|&first| first <= now);
+        if has_expired && self.assignment.mode.enforces() {
+            let removed = self.remove(Removal::Expired, &policy, &cases, now).await;
+            outcome.add(&removed);
+            outcome.has_failed |= removed.run.error.is_some();
+            outcome.sighting = match removed.run.error {
+                None => Some(Sighting {
+                    at: now,
+                    overdue: 0,
+                }),
+                Some(_) => removed.plan.map(|plan| Sighting::of(&plan, now)),
+            };
+        }
+        self.stop.check()?;
+        Ok(outcome)
+    }
+
+    async fn end_requests(
+        &self,
+        policy: &Policy,
+        cases: &[Case],
+        now: Timestamp,
+        outcome: &mut DeadlineOutcome,
+    ) {
+        let (over, running): (Vec<&Case>, Vec<&Case>) =
+            cases.iter().partition(|case| case.ending.is_some());
+        if over.is_empty() {
+            return;
+        }
+        let together = self.remove(Removal::Requested, policy, cases, now).await;
+        outcome.add(&together);
+        let is_held_up = together.run.error.is_some() || !together.run.incomplete.is_empty();
+        let must_go_singly = is_held_up && over.len() > 1 && !is_unreachable(&together);
+
+        for case in over {
+            let status = if must_go_singly {
+                let one = Vec::from_iter(running.iter().copied().chain([case]).cloned());
+                let alone = self.remove(Removal::Requested, policy, &one, now).await;
+                outcome.add(&alone);
+                status_after(case, &alone)
+            } else {
+                status_after(case, &together)
+            };
+            if status.state != RequestState::Ended {
+                outcome.open_endings += 1;
+                outcome.has_failed = true;
+            }
+            self.report_request(&status);
+        }
+    }
+}
+
+fn is_unreachable(removed: &Removed) -> bool {
+    let error = removed.run.error.as_ref();
+    error.is_some_and(|error| error.kind() == ErrorKind::Connection)
+}
+
+fn status_after(case: &Case, removed: &Removed) -> RequestStatus {
+    let ending = case.ending.as_deref().unwrap_or_default();
+    let request = &case.request;
+    match what_became_of(case, removed) {
+        Ok(result) => request.status(RequestState::Ended, format!("{ending}, and {result}")),
+        Err(obstacle) => request.status(RequestState::Ending, format!("{ending}, but {obstacle}")),
+    }
+}
+
+/// How a request has ended, or why it cannot be said to have.
+fn what_became_of(case: &Case, removed: &Removed) -> Result<String, String> {
+    let Case {
+        request: Request { grant, .. },
+        membership,
+        ..
+    } = case;
+    let (role, account) = (&membership.role, &membership.account);
+    if let Some(error) = &removed.run.error {
+        return Err(error.lines().join("; "));
+    }
+    if let Some(unfinished) = removed.run.incomplete.first() {
+        return Err(unfinished.clone());
+    }
+    let Some(plan) = &removed.plan else {
+        return Err("the server was not read".to_owned());
+    };
+    if let Some(grant) = grant
+        && grant.server != plan.identity()
+    {
+        return Err(format!(
+            "it was granted on {}, and the target now leads to {}; take {account} out of {role} \
+             on the first by hand",
+            grant.server,
+            plan.identity()
+        ));
+    }
+
+    if plan.diff.wanted.keeps_in_role(plan.before(), membership) {
+        Ok(format!(
+            "{account} stays in {role} by the policy or another request"
+        ))
+    } else if membership.is_held(plan.after()) {
+        Err(format!(
+            "this login or this policy cannot take {account} out of {role}"
+        ))
+    } else if grant.is_none() && !membership.is_held(plan.before()) {
+        Ok("it was never granted".to_owned())
+    } else {
+        Ok(format!("{account} has left {role}"))
+    }
+}

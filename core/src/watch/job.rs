@@ -1,0 +1,199 @@
+//! What the two kinds of job share: planning one target, applying, and making one kind of removal.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::sync::SemaphorePermit;
+
+use super::admission::{self, Case, Ruling};
+use super::fleet::{Lane, Seat};
+use super::round::Round;
+use super::{Assignment, Host, RemovalRun, Report, RequestStatus};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::Cause;
+use crate::options::{Removal, Stop, system_time};
+use crate::plan::TargetPlan;
+use crate::policy::{NamedTarget, Policy};
+use crate::run::{Consent, Plan};
+
+/// One job on one target.
+pub(super) struct Job<'a> {
+    pub host: &'a dyn Host,
+    pub assignment: Arc<Assignment>,
+    pub round: Arc<Round<'a>>,
+    /// As the round loaded it, with its directories unread.
+    pub target: NamedTarget,
+    pub seat: Arc<Seat>,
+    pub lane: Lane,
+    /// Ends the job, unless it has begun to apply.
+    pub interrupt: Stop,
+    /// Ends an apply too, when the whole watch stops.
+    pub stop: Stop,
+}
+
+/// What a plan showed of the policy's expiries.
+#[derive(Clone, Copy)]
+pub(super) struct Sighting {
+    /// The moment at which they were judged.
+    pub at: Timestamp,
+    /// How many had not been carried out.
+    pub overdue: usize,
+}
+
+impl Sighting {
+    pub fn of(plan: &TargetPlan, at: Timestamp) -> Self {
+        let mut overdue = BTreeSet::new();
+        for change in plan.diff.changes() {
+            if let Cause::Expired(entry) = change.cause
+                && plan.diff.request_behind(change).is_none()
+            {
+                overdue.insert((entry, change.principal));
+            }
+        }
+        Self {
+            at,
+            overdue: overdue.len(),
+        }
+    }
+}
+
+/// What an apply did.
+pub(super) struct Applied {
+    /// How many changes it may have made.
+    pub changes: usize,
+    pub incomplete: Vec<String>,
+    pub result: Result<()>,
+}
+
+/// A run that makes one kind of removal.
+pub(super) struct Removed {
+    pub run: RemovalRun,
+    /// The plan, if it got that far.
+    pub plan: Option<TargetPlan>,
+}
+
+impl Job<'_> {
+    pub fn report(&self, report: Report<'_>) {
+        self.host.report(&self.assignment, report);
+    }
+
+    pub fn report_request(&self, status: &RequestStatus) {
+        self.report(Report::Request(status));
+    }
+
+    /// Fails only if the job is interrupted.
+    pub async fn wait_for<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.interrupt.cut_short(async { Ok(work.await) }).await
+    }
+
+    pub async fn turn(&self) -> Result<Option<SemaphorePermit<'_>>> {
+        self.wait_for(self.seat.fleet.turn(self.lane)).await
+    }
+
+    /// This target as `policy` has it, which is the round's with more people.
+    pub fn target_in<'p>(&'p self, policy: &'p Policy) -> &'p NamedTarget {
+        policy.target(&self.target.name).unwrap_or(&self.target)
+    }
+
+    /// Judges the target's requests, and reports those that need no look at the server.
+    pub fn open_cases(&self, policy: &Policy, now: Timestamp) -> Vec<Case> {
+        let target = self.target_in(policy);
+        let mut cases = Vec::new();
+        for request in self.assignment.requests_on(&target.name) {
+            match admission::rule(request, target, &self.assignment.mode, now) {
+                Ruling::Open(case) => cases.push(case),
+                Ruling::Settled(status) => self.report_request(&status),
+            }
+        }
+        cases
+    }
+
+    /// Plans the target as of `now`, with the memberships of `cases`.
+    pub async fn plan(
+        &self,
+        policy: &Policy,
+        cases: &[Case],
+        only: Option<Removal>,
+        now: Timestamp,
+    ) -> Result<Plan> {
+        let mut target = self.target_in(policy).clone();
+        target.requested = cases.iter().map(|case| case.membership.clone()).collect();
+        let mut options = self.assignment.options.clone();
+        options.now = system_time(now);
+        options.only = Vec::from_iter(only);
+        options.keep_going = false;
+        options.stop = self.stop.clone();
+        let policy = policy.with_sole_target(target);
+        self.interrupt.cut_short(policy.plan(&options)).await
+    }
+
+    /// Applies `plan`, and reports its record.
+    pub async fn apply(&self, plan: Plan, consent: &Consent) -> Applied {
+        let is_empty = plan.is_empty();
+        let result = plan.apply(consent).await;
+        let record = match &result {
+            Ok(record) => Some(record),
+            Err(error) => error.record(),
+        };
+        if let Some(record) = record.filter(|_| !is_empty) {
+            self.report(Report::Applied(record));
+        }
+
+        let mut changes = 0;
+        let mut incomplete = Vec::new();
+        for target in record.iter().flat_map(|record| record.targets()) {
+            incomplete.extend_from_slice(target.incomplete());
+            for recorded in target.grouped_changes() {
+                if recorded.status.left_a_trace() {
+                    changes += recorded.change.objects.len().max(1);
+                }
+            }
+        }
+        Applied {
+            changes,
+            incomplete,
+            result: result.map(drop),
+        }
+    }
+
+    /// Makes one kind of removal, whatever else is wrong, and reports it. The caller has the turn.
+    pub async fn remove(
+        &self,
+        removal: Removal,
+        policy: &Policy,
+        cases: &[Case],
+        now: Timestamp,
+    ) -> Removed {
+        // A request that is not granted yet must not keep anyone in a role.
+        let cases = Vec::from_iter(cases.iter().filter(|case| !case.is_new()).cloned());
+        let mut run = RemovalRun {
+            target: self.target.name.clone(),
+            removal,
+            applied: 0,
+            incomplete: Vec::new(),
+            error: None,
+        };
+        let mut seen = None;
+        match self.plan(policy, &cases, Some(removal), now).await {
+            Ok(plan) => {
+                seen = plan.targets().first().cloned();
+                // The limit guards against a mistaken policy, and must not keep a leaver in.
+                let consent = self.assignment.consent.clone().max_revokes(usize::MAX);
+                let applied = self.apply(plan, &consent).await;
+                run.applied = applied.changes;
+                run.incomplete = applied.incomplete;
+                run.error = applied.result.err();
+            }
+            Err(error) => run.error = Some(error),
+        }
+        if !run.error.as_ref().is_some_and(is_interruption) {
+            self.report(Report::Removed(&run));
+        }
+        Removed { run, plan: seen }
+    }
+}
+
+pub(super) fn is_interruption(error: &Error) -> bool {
+    error.kind() == ErrorKind::Stopped
+}
