@@ -20,6 +20,7 @@
 //! assert_eq!(policy.targets().collect::<Vec<_>>(), ["ops"]);
 //! # Ok::<(), regrant_core::Error>(())
 //! ```
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 // The modules from the ground up. Each uses only those in its own group and the groups before it.
 

@@ -16,6 +16,7 @@
 //! let policy = Policy::parse("regrant.yaml", text.to_owned(), &[&Postgres])?;
 //! # Ok::<(), regrant_core::Error>(())
 //! ```
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 // The modules form layers, and none uses one from further down this list:
 //

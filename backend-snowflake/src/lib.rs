@@ -19,6 +19,7 @@
 //! assert_eq!(policy.targets().collect::<Vec<_>>(), ["warehouse"]);
 //! # Ok::<(), regrant_core::Error>(())
 //! ```
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 // The modules form layers. From the ground up:
 //

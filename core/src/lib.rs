@@ -21,6 +21,7 @@
 //!
 //! Each stage of a run has a [`tracing`] span, within one for its target. Spans and events hold
 //! counts and the names of targets, and never a statement or a secret.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 // The modules are listed in layers from the ground up, and none uses one of a later layer.
 // docs/architecture.md says what each is for.

@@ -5,11 +5,11 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use crate::drafted;
+use crate::environment::Environment;
 use crate::error::Result;
 use crate::people::{ACCOUNTS, NOT_ON, PEOPLE};
 use crate::policy::Loader;
 use crate::problems::{Problems, may_be_secret};
-use crate::text_file::read_text;
 
 const HEADING: &str = "Written by `regrant render`. The files that it names are relative to the \
                        folder of the original.";
@@ -25,7 +25,7 @@ impl Loader<'_> {
     pub fn render(&self, path: impl AsRef<Path>, targets: &[impl AsRef<str>]) -> Result<String> {
         let path = path.as_ref();
         let problems = Problems::default();
-        let tree = self.tree(path, read_text(path)?, &problems)?;
+        let tree = self.tree(path, self.environment.read_file(path)?, &problems)?;
         let policy = self.read(&tree, None, Vec::new(), &problems)?;
 
         let mut root = tree.root().to_json();
@@ -37,7 +37,7 @@ impl Loader<'_> {
                 &Vec::from_iter(policy.targets()),
             );
         }
-        hide_pasted_secrets(&mut root, &tree.folder);
+        hide_pasted_secrets(&mut root, &tree.folder, &self.environment);
         restore_types(&mut root);
         Ok(drafted::document(HEADING, &[], &root))
     }
@@ -81,7 +81,7 @@ fn keep_named(targets: &mut Value, kept: &[&str]) -> bool {
 }
 
 /// A password that was pasted in place of its file's path loads, since it is a valid path too.
-fn hide_pasted_secrets(value: &mut Value, folder: &Path) {
+fn hide_pasted_secrets(value: &mut Value, folder: &Path, environment: &Environment) {
     let Value::Object(map) = value else {
         return;
     };
@@ -89,11 +89,11 @@ fn hide_pasted_secrets(value: &mut Value, folder: &Path) {
         if let Value::String(path) = value
             && key.ends_with("_file")
             && may_be_secret(key, path)
-            && !folder.join(&*path).exists()
+            && !environment.has_file(&folder.join(&*path))
         {
             *path = HIDDEN_PATH.to_owned();
         }
-        hide_pasted_secrets(value, folder);
+        hide_pasted_secrets(value, folder, environment);
     }
 }
 

@@ -14,7 +14,6 @@ use crate::environment::Environment;
 use crate::error::{Error, ErrorKind, Result};
 use crate::problems::{Problem, is_plain_path};
 use crate::source::Spanned;
-use crate::text_file::read_text;
 use crate::yaml::{Fields, Key};
 
 /// A larger file is the wrong file.
@@ -160,20 +159,22 @@ impl SecretSource {
                 let path = environment
                     .expand_home(written)
                     .unwrap_or_else(|| path.clone());
-                if let Err(cause) = path.metadata()
+                let relative_to = if environment.is_sealed() {
+                    "which here is a variable's name"
+                } else {
+                    "relative to the main policy file"
+                };
+                if let Err(cause) = environment.file_info(&path)
                     && !is_plain_path(written)
                 {
                     let message = format!("cannot read the file that `{key}` names: {cause}");
-                    return Err(Error::new(ErrorKind::Input, message).help(
-                        "it takes a path, relative to the main policy file; this one is not shown, \
-                         in case it is the secret itself",
-                    ));
+                    return Err(Error::new(ErrorKind::Input, message).help(format!(
+                        "it takes a path, {relative_to}; this one is not shown, in case it is the \
+                         secret itself"
+                    )));
                 }
-                read_file(&path).map_err(|error| {
-                    error.help(format!(
-                        "`{key}` names this file, relative to the main policy file"
-                    ))
-                })
+                read_file(&path, environment)
+                    .map_err(|error| error.help(format!("`{key}` names this file, {relative_to}")))
             }
         }
     }
@@ -188,24 +189,24 @@ fn short_digest(path: &str) -> String {
         .collect()
 }
 
-fn read_file(path: &Path) -> Result<SecretString> {
+fn read_file(path: &Path, environment: &Environment) -> Result<SecretString> {
     let unfit = |why: &str| {
         let message = format!("the file {} {why}", path.display());
         Err(Error::new(ErrorKind::Input, message))
     };
-    // If there is no metadata, reading fails below and gives the reason.
-    if let Ok(metadata) = path.metadata() {
+    // If there is no such file, reading fails below and gives the reason.
+    if let Ok(info) = environment.file_info(path) {
         // A run reads a secret more than once, and opening a pipe waits for a writer.
-        if !metadata.is_file() {
+        if !info.is_regular {
             return unfit("is not a regular file");
         }
-        if metadata.len() > LARGEST_SECRET_KIB << 10 {
+        if info.size > LARGEST_SECRET_KIB << 10 {
             return unfit(&format!(
                 "is larger than {LARGEST_SECRET_KIB} KiB, which no secret is"
             ));
         }
     }
-    let text = read_text(path)?;
+    let text = environment.read_file(path)?;
     // Editors and `echo` end a file with a line break, which is no part of the secret.
     let line = text.strip_suffix("\r\n").or(text.strip_suffix('\n'));
     let secret = line.unwrap_or(&text);

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::environment::Environment;
 use crate::people::Accounts;
 use crate::provenance::Notes;
 use crate::source::Spanned;
@@ -20,6 +21,9 @@ pub struct Section<'a> {
     pub notes: Notes<'a>,
     /// What the policy's file names are relative to.
     pub folder: &'a Path,
+    /// The way to a file that is needed as the policy loads. Variables and secrets wait for the
+    /// run, which has its own environment.
+    pub environment: &'a Environment,
     /// Whether it is its system's only target, which may then take its connection from the usual
     /// variables.
     pub is_sole: bool,

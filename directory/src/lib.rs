@@ -3,6 +3,7 @@
 //! [`read`] turns one entry of a policy's `directories` into a [`Directory`]. Whoever is missing
 //! from a directory's answer loses their access, so every source fails rather than give a list that
 //! it cannot vouch for.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 // The modules are listed in layers from the ground up, and none uses one of a later layer.
 

@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use regrant_core::Result;
-use regrant_core::backend::read_text;
+use regrant_core::{Environment, Result};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
@@ -12,11 +11,20 @@ use rustls::{ClientConfig, RootCertStore};
 use crate::errors::{connection_error, input_error};
 
 /// Trusts the authorities in `ca_cert_file` alone, or else the system's.
-pub(crate) fn client_config(ca_cert_file: Option<&Path>) -> Result<ClientConfig> {
+pub(crate) fn client_config(
+    ca_cert_file: Option<&Path>,
+    environment: &Environment,
+) -> Result<ClientConfig> {
     let mut roots = RootCertStore::empty();
     if let Some(path) = ca_cert_file {
-        let help = "`ca_cert_file` names a PEM file, relative to the main policy file";
-        let pem = read_text(path).map_err(|error| error.help(help))?;
+        let help = if environment.is_sealed() {
+            "`ca_cert_file` names a variable that holds PEM"
+        } else {
+            "`ca_cert_file` names a PEM file, relative to the main policy file"
+        };
+        let pem = environment
+            .read_file(path)
+            .map_err(|error| error.help(help))?;
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
         if roots.is_empty() {
             let message = format!("{} holds no PEM certificate", path.display());

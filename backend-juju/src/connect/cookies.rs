@@ -9,8 +9,7 @@ use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use jiff::Timestamp;
-use regrant_core::backend::read_text;
-use regrant_core::{Error, ErrorKind, Result};
+use regrant_core::{Environment, Error, ErrorKind, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -36,8 +35,8 @@ pub(super) struct Macaroons(Vec<Value>);
 impl Macaroons {
     /// Those in the jar at `path` that have not expired, and were set by `domain`. A jar also has
     /// the identity provider's cookies, which are not the controller's to see.
-    pub fn read(path: &Path, domain: &str) -> Result<Self> {
-        let text = read_text(path)?;
+    pub fn read(path: &Path, domain: &str, environment: &Environment) -> Result<Self> {
+        let text = environment.read_file(path)?;
         // The client leaves an empty file, or `null`, until it has a cookie.
         if text.trim().is_empty() {
             return Ok(Self::default());

@@ -1,9 +1,10 @@
 //! The Juju client's own files, `controllers.yaml`, `accounts.yaml` and a jar of cookies.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use regrant_core::backend::{did_you_mean, read_text};
+use regrant_core::backend::did_you_mean;
 use regrant_core::{Environment, Error, ErrorKind, Result};
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -59,6 +60,7 @@ pub(super) struct StoredAccount {
 /// The folder with the client's files.
 pub(super) struct ClientFiles {
     folder: PathBuf,
+    environment: Environment,
 }
 
 impl ClientFiles {
@@ -71,8 +73,11 @@ impl ClientFiles {
         } else {
             environment.home()?.join(".local/share").join("juju")
         };
-        let files = Self { folder };
-        if is_missing(&files.controllers_path()) {
+        let files = Self {
+            folder,
+            environment: environment.clone(),
+        };
+        if files.is_missing(&files.controllers_path()) {
             None
         } else {
             Some(files)
@@ -86,7 +91,7 @@ impl ClientFiles {
     /// The controller called `name`, or without a name the current one.
     pub fn controller(&self, name: Option<&str>) -> Result<StoredController> {
         let path = self.controllers_path();
-        let file: ClientFile<StoredController> = read_file(&path)?;
+        let file: ClientFile<StoredController> = read_file(&path, &self.environment)?;
         let name = name.or(file.current_controller.as_deref()).unwrap_or("");
         if name.is_empty() {
             let message = format!("{} has no current controller", path.display());
@@ -108,10 +113,10 @@ impl ClientFiles {
     /// The account that the client uses on a controller. It is empty if there is none.
     pub fn account(&self, controller: &str) -> Result<StoredAccount> {
         let path = self.folder.join("accounts.yaml");
-        if is_missing(&path) {
+        if self.is_missing(&path) {
             return Ok(StoredAccount::default());
         }
-        let file: ClientFile<StoredAccount> = read_file(&path)?;
+        let file: ClientFile<StoredAccount> = read_file(&path, &self.environment)?;
         let mut accounts = file.controllers.unwrap_or_default();
         Ok(accounts.remove(controller).unwrap_or_default())
     }
@@ -122,19 +127,23 @@ impl ClientFiles {
             .folder
             .join(format!("cookies/{}.json", controller.name));
         match controller.public_name().or(controller.uuid.as_deref()) {
-            Some(domain) if !is_missing(&path) => Macaroons::read(&path, domain),
+            Some(domain) if !self.is_missing(&path) => {
+                Macaroons::read(&path, domain, &self.environment)
+            }
             _ => Ok(Macaroons::default()),
         }
     }
+
+    /// A file in a folder that may not be entered is not missing, and reading it says what is
+    /// wrong.
+    fn is_missing(&self, path: &Path) -> bool {
+        let info = self.environment.file_info(path);
+        info.is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound)
+    }
 }
 
-/// A file in a folder that may not be entered is not missing, and reading it says what is wrong.
-fn is_missing(path: &Path) -> bool {
-    matches!(path.try_exists(), Ok(false))
-}
-
-fn read_file<T: DeserializeOwned>(path: &Path) -> Result<ClientFile<T>> {
-    let error = match serde_saphyr::from_str(&read_text(path)?) {
+fn read_file<T: DeserializeOwned>(path: &Path, environment: &Environment) -> Result<ClientFile<T>> {
+    let error = match serde_saphyr::from_str(&environment.read_file(path)?) {
         Ok(file) => return Ok(file),
         Err(error) => error,
     };

@@ -4,7 +4,6 @@
 
 use std::time::Duration;
 
-use regrant_core::backend::read_text;
 use regrant_core::{Control, Environment, Error, Options, Result};
 
 use super::address::Address;
@@ -120,7 +119,7 @@ impl SavedLogin {
 fn stated_ca(sources: &Sources<'_>) -> Result<Option<CaCertificate>> {
     if let Some(path) = &sources.keys.ca_cert_file {
         return Ok(Some(CaCertificate {
-            pem: read_text(path)?,
+            pem: sources.environment.read_file(path)?,
             source: path.display().to_string(),
         }));
     }
@@ -143,6 +142,9 @@ fn stated_addresses(sources: &Sources<'_>) -> Result<Vec<Address>> {
 
 /// The named controller in the client's files, or without a name the current one.
 fn saved_login(sources: &Sources<'_>) -> Result<SavedLogin> {
+    if sources.environment.is_sealed() {
+        return Err(no_files_at_all(sources.keys));
+    }
     let Some(files) = ClientFiles::locate(sources.environment) else {
         return Err(no_client_files(sources.keys));
     };
@@ -198,6 +200,17 @@ fn no_client_files(keys: &ConnectionKeys) -> Error {
     input_error("no Juju controller is named, and the Juju client has no controllers.yaml").help(
         "set JUJU_CONTROLLER_ADDRESSES, JUJU_USERNAME, JUJU_PASSWORD and JUJU_CA_CERT, or run \
          `juju login`",
+    )
+}
+
+fn no_files_at_all(keys: &ConnectionKeys) -> Error {
+    let message = match keys.controller {
+        Some(_) => "`controller` needs the Juju client's files, and this policy may read no files",
+        None => "no Juju controller is named",
+    };
+    input_error(message).help(
+        "connect with `addresses`, `user` and `password_env`, or give the policy \
+         JUJU_CONTROLLER_ADDRESSES and the like",
     )
 }
 

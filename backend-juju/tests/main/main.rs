@@ -22,6 +22,7 @@ mod real_servers;
 mod reviewing;
 mod rig;
 mod saved_logins;
+mod sealed;
 mod self_grants;
 mod ssh_keys;
 mod stored;

@@ -1,7 +1,8 @@
 //! Finding and reading the files that libpq reads.
 
+use std::fmt;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
 
 use regrant_core::{Environment, Error};
 
@@ -19,8 +20,9 @@ pub(super) fn user_file(environment: &Environment, unix: &str, windows: &str) ->
 }
 
 /// A file's bytes, without the byte order mark that some editors start it with.
-pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let bytes = fs::read(path)?;
+pub(super) fn read(path: &Path, environment: &Environment) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    environment.open_file(path)?.read_to_end(&mut bytes)?;
     match bytes.strip_prefix("\u{feff}".as_bytes()) {
         Some(rest) => Ok(rest.to_vec()),
         None => Ok(bytes),
@@ -28,8 +30,12 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// [`read`], for a file that the connection cannot do without. The error calls it `what`.
-pub(super) fn read_required(what: &str, path: &Path) -> Result<Vec<u8>, Error> {
-    read(path).map_err(|cause| unreadable(what, path, &cause).caused_by(cause))
+pub(super) fn read_required(
+    what: &str,
+    path: &Path,
+    environment: &Environment,
+) -> Result<Vec<u8>, Error> {
+    read(path, environment).map_err(|cause| unreadable(what, path, &cause).caused_by(cause))
 }
 
 pub(super) fn unreadable(what: &str, path: &Path, cause: impl fmt::Display) -> Error {
@@ -37,13 +43,7 @@ pub(super) fn unreadable(what: &str, path: &Path, cause: impl fmt::Display) -> E
 }
 
 /// Whether the file's permissions have any of these bits.
-#[cfg(unix)]
-pub(super) fn has_any_mode_bit(path: &Path, bits: u32) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    fs::metadata(path).is_ok_and(|metadata| metadata.mode() & bits != 0)
-}
-
-#[cfg(not(unix))]
-pub(super) fn has_any_mode_bit(_: &Path, _: u32) -> bool {
-    false
+pub(super) fn has_any_mode_bit(path: &Path, bits: u32, environment: &Environment) -> bool {
+    let info = environment.file_info(path);
+    info.is_ok_and(|info| info.mode & bits != 0)
 }

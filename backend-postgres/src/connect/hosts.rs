@@ -4,7 +4,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::path::Path;
 
-use regrant_core::{Error, Result};
+use regrant_core::{Environment, Error, Result};
 
 use super::invalid;
 use super::parameters::{Parameters, label};
@@ -20,12 +20,14 @@ pub(super) struct Host {
     /// Where to connect instead of looking the name up.
     pub address: Option<IpAddr>,
     pub port: u16,
+    /// Whether `name` is what libpq takes when no host is named.
+    is_default: bool,
 }
 
 impl Host {
     /// The hosts in the order in which they are listed, or the default one. The three parameters
     /// are lists that match item by item, except that one port serves every host.
-    pub(super) fn all(parameters: &Parameters) -> Result<Vec<Self>> {
+    pub(super) fn all(parameters: &Parameters, environment: &Environment) -> Result<Vec<Self>> {
         let names = parameters.list("host");
         let addresses = parameters.list("hostaddr");
         let ports = parameters.list("port");
@@ -45,16 +47,24 @@ impl Host {
                 item(&names, index),
                 item(&addresses, index),
                 port,
+                environment,
             )?);
         }
         Ok(hosts)
     }
 
-    fn new(name: Option<&str>, address: Option<&str>, port: Option<&str>) -> Result<Self> {
-        let name = match name.or(address) {
-            Some(name) => name,
-            None => default_name(),
-        };
+    fn new(
+        name: Option<&str>,
+        address: Option<&str>,
+        port: Option<&str>,
+        environment: &Environment,
+    ) -> Result<Self> {
+        let name = name.or(address);
+        if environment.is_sealed() {
+            check_is_over_tcp(name)?;
+        }
+        let default_name = default_name(environment);
+        let name = name.unwrap_or(default_name);
         // A URL in the wrong place would otherwise be printed, password and all, as a host's name.
         if !name.starts_with('/') && name.contains(['@', '/', '=', ' ']) {
             return Err(must(
@@ -76,6 +86,7 @@ impl Host {
             name: name.to_owned(),
             address,
             port,
+            is_default: name == default_name,
         })
     }
 
@@ -85,7 +96,7 @@ impl Host {
 
     /// The password file calls the default socket `localhost`.
     pub(super) fn name_in_password_file(&self) -> &str {
-        if self.name == default_name() {
+        if self.is_default {
             "localhost"
         } else {
             &self.name
@@ -113,10 +124,22 @@ fn must(key: &str, requirement: &str) -> Error {
     invalid(format!("{} must {requirement}", label(key)))
 }
 
-fn default_name() -> &'static str {
+/// A server trusts a Unix socket for the account at its other end, which is this process's.
+fn check_is_over_tcp(name: Option<&str>) -> Result<()> {
+    let message = match name {
+        None => "the connection names no host, and this policy has no default one",
+        Some(name) if name.starts_with(['/', '@']) => "this policy may not use a Unix socket",
+        Some(_) => return Ok(()),
+    };
+    let advice = format!("set {} to the server's name or IP address", label("host"));
+    Err(invalid(message).help(advice))
+}
+
+fn default_name(environment: &Environment) -> &'static str {
+    let packaged = environment.file_info(Path::new(PACKAGED_SOCKETS));
     if cfg!(windows) {
         "localhost"
-    } else if Path::new(PACKAGED_SOCKETS).is_dir() {
+    } else if packaged.is_ok_and(|info| info.is_folder) {
         PACKAGED_SOCKETS
     } else {
         "/tmp"

@@ -6,6 +6,7 @@
 use std::path::Path;
 use std::{fmt, io};
 
+use regrant_core::{Environment, Result};
 use secrecy::SecretString;
 
 use super::files;
@@ -30,16 +31,26 @@ pub(super) struct PasswordFile {
 
 impl PasswordFile {
     /// As in libpq, a file that is missing, unreadable or open to others counts as empty.
-    pub(super) fn load(path: &Path) -> Self {
-        let bytes = match files::read(path) {
+    pub(super) fn load(path: &Path, environment: &Environment) -> Self {
+        let bytes = match files::read(path, environment) {
             Ok(bytes) => bytes,
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Self::default(),
             Err(cause) => return Self::ignored(path, cause),
         };
-        if files::has_any_mode_bit(path, SHARED_MODE_BITS) {
+        if files::has_any_mode_bit(path, SHARED_MODE_BITS, environment) {
             return Self::ignored(path, "others have access to it, so run chmod 600 on it");
         }
-        let text = String::from_utf8_lossy(&bytes);
+        Self::parse(&bytes)
+    }
+
+    /// The file that `passfile` names, where it is an error for that to be missing.
+    pub(super) fn load_required(path: &Path, environment: &Environment) -> Result<Self> {
+        let bytes = files::read_required("passfile", path, environment)?;
+        Ok(Self::parse(&bytes))
+    }
+
+    fn parse(bytes: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(bytes);
         Self {
             entries: text.lines().filter_map(Entry::parse).collect(),
             why_ignored: None,

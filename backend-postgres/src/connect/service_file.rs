@@ -16,12 +16,15 @@ const SYSTEM_FOLDERS: [&str; 2] = ["/etc/postgresql-common", "/etc/sysconfig/pgs
 /// The parameters of a service, from the first file that defines it.
 pub(super) fn lookup(name: &str, environment: &Environment) -> Result<Vec<Parameter>> {
     for path in search_path(environment) {
-        if let Some(parameters) = read_section(&path, name)? {
+        if let Some(parameters) = read_section(&path, name, environment)? {
             return Ok(parameters);
         }
     }
-    let advice =
-        format!("add [{name}] to ~/.pg_service.conf, or to the file that PGSERVICEFILE names");
+    let advice = if environment.is_sealed() {
+        format!("put [{name}] in a variable, and set PGSERVICEFILE to that variable's name")
+    } else {
+        format!("add [{name}] to ~/.pg_service.conf, or to the file that PGSERVICEFILE names")
+    };
     Err(invalid(format!("no service file defines the service {name}")).help(advice))
 }
 
@@ -32,7 +35,7 @@ fn search_path(environment: &Environment) -> Vec<PathBuf> {
         paths.push(PathBuf::from(named));
     } else if let Some(usual) =
         files::user_file(environment, ".pg_service.conf", ".pg_service.conf")
-        && usual.exists()
+        && environment.has_file(&usual)
     {
         paths.push(usual);
     }
@@ -43,7 +46,7 @@ fn search_path(environment: &Environment) -> Vec<PathBuf> {
     };
     for folder in folders {
         let path = Path::new(folder).join("pg_service.conf");
-        if path.exists() {
+        if environment.has_file(&path) {
             paths.push(path);
         }
     }
@@ -51,8 +54,12 @@ fn search_path(environment: &Environment) -> Vec<PathBuf> {
 }
 
 /// The parameters under the first heading `[name]`, or `None` if the file has no such heading.
-fn read_section(path: &Path, name: &str) -> Result<Option<Vec<Parameter>>> {
-    let bytes = files::read_required("the service file", path)?;
+fn read_section(
+    path: &Path,
+    name: &str,
+    environment: &Environment,
+) -> Result<Option<Vec<Parameter>>> {
+    let bytes = files::read_required("the service file", path, environment)?;
     let text = String::from_utf8_lossy(&bytes);
     let lines: Vec<&str> = text.lines().map(str::trim).collect();
     let heading = format!("[{name}]");

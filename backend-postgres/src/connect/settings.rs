@@ -72,8 +72,8 @@ impl Settings {
     /// variables.
     pub(crate) fn resolve(text: Option<&str>, environment: &Environment) -> Result<Self> {
         let parameters = Parameters::gather(text, environment)?;
-        let hosts = Host::all(&parameters)?;
-        let user = user(&parameters)?;
+        let hosts = Host::all(&parameters, environment)?;
+        let user = user(&parameters, environment)?;
         let database = parameters.get("dbname").unwrap_or(&user).to_owned();
         if database.contains("://") {
             let dbname = label("dbname");
@@ -91,7 +91,7 @@ impl Settings {
             user,
             database,
             password: parameters.get("password").map(SecretString::from),
-            password_file: password_file(&parameters, environment),
+            password_file: password_file(&parameters, environment)?,
             passes: passes.unwrap_or(&[ServerKind::Any]),
             connect_timeout: connect_timeout.unwrap_or(CONNECT_TIMEOUT),
             tls,
@@ -164,9 +164,14 @@ impl fmt::Debug for Settings {
 }
 
 /// The configured user, or else the name of the account that runs this process.
-fn user(parameters: &Parameters) -> Result<String> {
+#[expect(clippy::disallowed_methods, reason = "it looks at the seal first")]
+fn user(parameters: &Parameters, environment: &Environment) -> Result<String> {
     if let Some(user) = parameters.get("user") {
         return Ok(user.to_owned());
+    }
+    if environment.is_sealed() {
+        let message = "the connection names no user, and this policy has no default one";
+        return Err(invalid(message).help(format!("set {}", label("user"))));
     }
     whoami::username().map_err(|_| {
         let user = label("user");
@@ -177,16 +182,20 @@ fn user(parameters: &Parameters) -> Result<String> {
 }
 
 /// The password file, which is not read if a password is given.
-fn password_file(parameters: &Parameters, environment: &Environment) -> PasswordFile {
+fn password_file(parameters: &Parameters, environment: &Environment) -> Result<PasswordFile> {
     if parameters.get("password").is_some() {
-        return PasswordFile::default();
+        return Ok(PasswordFile::default());
     }
-    if let Some(path) = parameters.get("passfile") {
-        return PasswordFile::load(Path::new(path));
+    if let Some(path) = parameters.get("passfile").map(Path::new) {
+        // To pass over it as libpq does would hide that no path can work here.
+        if environment.is_sealed() {
+            return PasswordFile::load_required(path, environment);
+        }
+        return Ok(PasswordFile::load(path, environment));
     }
     match files::user_file(environment, ".pgpass", "pgpass.conf") {
-        Some(path) => PasswordFile::load(&path),
-        None => PasswordFile::default(),
+        Some(path) => Ok(PasswordFile::load(&path, environment)),
+        None => Ok(PasswordFile::default()),
     }
 }
 

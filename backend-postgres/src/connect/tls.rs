@@ -165,8 +165,11 @@ fn client_config(
         files.trust()?
     };
     if trust.is_none() && mode >= Mode::VerifyCa {
-        let message =
-            "sslmode asks to verify the server, and ~/.postgresql/root.crt does not exist";
+        let message = if environment.is_sealed() {
+            "sslmode asks to verify the server, and sslrootcert is not set"
+        } else {
+            "sslmode asks to verify the server, and ~/.postgresql/root.crt does not exist"
+        };
         return Err(invalid(message).help(
             "set sslrootcert to the file of the server's authority, or to `system` for a \
              public one",

@@ -36,7 +36,7 @@ impl TlsFiles<'_> {
     /// The authorities that may sign for the server, or `None` if there is no file of them.
     pub(super) fn trust(&self) -> Result<Option<Trust>> {
         if uses_system_roots(self.parameters) {
-            let chain = self.chain_verifier(&self.system_roots())?;
+            let chain = self.chain_verifier(&self.system_roots()?)?;
             return Ok(Some(Trust {
                 chain,
                 private_roots: Vec::new(),
@@ -45,7 +45,7 @@ impl TlsFiles<'_> {
         let Some(path) = self.path("sslrootcert", "root.crt") else {
             return Ok(None);
         };
-        let private_roots = read_pem("sslrootcert", &path)?;
+        let private_roots = read_pem("sslrootcert", &path, self.environment)?;
         let chain = self.chain_verifier(&private_roots)?;
         Ok(Some(Trust {
             chain,
@@ -61,7 +61,7 @@ impl TlsFiles<'_> {
         let Some(path) = self.path("sslcert", "postgresql.crt") else {
             return Ok(None);
         };
-        let chain: Vec<CertificateDer> = read_pem("sslcert", &path)?;
+        let chain: Vec<CertificateDer> = read_pem("sslcert", &path, self.environment)?;
         let Some(key_path) = self.path("sslkey", "postgresql.key") else {
             return Err(invalid(format!(
                 "{} has no key; set sslkey to its file",
@@ -91,17 +91,27 @@ impl TlsFiles<'_> {
             return Some(PathBuf::from(named));
         }
         let on_unix = format!(".postgresql/{usual_name}");
-        files::user_file(self.environment, &on_unix, usual_name).filter(|path| path.exists())
+        files::user_file(self.environment, &on_unix, usual_name)
+            .filter(|path| self.environment.has_file(path))
     }
 
     /// The operating system's authorities, or those that OpenSSL's variables put in their place.
-    fn system_roots(&self) -> Vec<CertificateDer<'static>> {
+    #[expect(clippy::disallowed_methods, reason = "it looks at the seal first")]
+    fn system_roots(&self) -> Result<Vec<CertificateDer<'static>>> {
         let file = self.environment.get("SSL_CERT_FILE").map(Path::new);
         let folder = self.environment.get("SSL_CERT_DIR").map(Path::new);
         if file.is_none() && folder.is_none() {
-            rustls_native_certs::load_native_certs().certs
-        } else {
-            rustls_native_certs::load_certs_from_paths(file, folder).certs
+            return Ok(rustls_native_certs::load_native_certs().certs);
+        }
+        if !self.environment.is_sealed() {
+            return Ok(rustls_native_certs::load_certs_from_paths(file, folder).certs);
+        }
+        match file {
+            Some(file) if folder.is_none() => read_pem("SSL_CERT_FILE", file, self.environment),
+            _ => Err(
+                invalid("this policy may read no files, so it cannot have SSL_CERT_DIR")
+                    .help("put the certificates in one variable, and set sslrootcert to its name"),
+            ),
         }
     }
 
@@ -118,7 +128,7 @@ impl TlsFiles<'_> {
             ));
         }
         let revocation_lists = match self.path("sslcrl", "root.crl") {
-            Some(path) => read_pem("sslcrl", &path)?,
+            Some(path) => read_pem("sslcrl", &path, self.environment)?,
             None => Vec::new(),
         };
         let verifier =
@@ -134,8 +144,8 @@ impl TlsFiles<'_> {
 
     /// Reads a key in PEM or DER. The parsers' own errors are dropped, as they may quote the file.
     fn private_key(&self, path: &Path) -> Result<Arc<dyn SigningKey>> {
-        let bytes = files::read_required("sslkey", path)?;
-        if files::has_any_mode_bit(path, SHARED_KEY_MODE_BITS) {
+        let bytes = files::read_required("sslkey", path, self.environment)?;
+        if files::has_any_mode_bit(path, SHARED_KEY_MODE_BITS, self.environment) {
             let path = path.display();
             return Err(invalid(format!(
                 "others have access to sslkey {path}; run chmod 600 on it"
@@ -161,8 +171,8 @@ impl TlsFiles<'_> {
 }
 
 /// The items in the file of the parameter `key`. There is at least one.
-fn read_pem<T: PemObject>(key: &str, path: &Path) -> Result<Vec<T>> {
-    let bytes = files::read_required(key, path)?;
+fn read_pem<T: PemObject>(key: &str, path: &Path, environment: &Environment) -> Result<Vec<T>> {
+    let bytes = files::read_required(key, path, environment)?;
     match T::pem_slice_iter(&bytes).collect::<Result<Vec<T>, _>>() {
         Ok(items) if !items.is_empty() => Ok(items),
         _ => Err(unreadable(

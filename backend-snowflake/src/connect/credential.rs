@@ -1,6 +1,6 @@
 //! How to prove who is logging in: by a key pair, a token, a password or a browser.
 
-use regrant_core::backend::{printable, read_text};
+use regrant_core::backend::printable;
 use regrant_core::{Error, Result};
 use secrecy::SecretString;
 use snowflake_connector_rs::{AuthConfig, ExternalBrowserConfig, PasswordConfig};
@@ -96,6 +96,10 @@ impl Credential {
             }
             Authenticator::Password => password(settings, Repetition::Harmless),
             Authenticator::PasswordAndSecondFactor => password(settings, Repetition::SendsPush),
+            Authenticator::Browser if settings.environment.is_sealed() => {
+                Err(invalid("this policy may not sign on in a browser")
+                    .help("log in with a key pair, a token or a password"))
+            }
             Authenticator::Browser => Ok(Self {
                 config: AuthConfig::external_browser(ExternalBrowserConfig::default()),
                 repetition: Repetition::OpensBrowser,
@@ -164,14 +168,15 @@ fn password(settings: &Settings<'_>, without_passcode: Repetition) -> Result<Cre
 
 fn token(settings: &Settings<'_>) -> Result<Option<String>> {
     if let Some(path) = settings.path("token_file_path")? {
-        return Ok(Some(read_text(&path)?.trim().to_owned()));
+        let text = settings.environment.read_file(&path)?;
+        return Ok(Some(text.trim().to_owned()));
     }
     Ok(settings.get("token").map(|token| token.trim().to_owned()))
 }
 
 fn key_pair(settings: &Settings<'_>) -> Result<Credential> {
     let stored = if let Some(path) = settings.path("private_key_file")? {
-        private_key::read_file(&path)?
+        private_key::read_file(&path, settings.environment)?
     } else if let Some(text) = settings.get("private_key") {
         text.as_bytes().to_vec()
     } else {

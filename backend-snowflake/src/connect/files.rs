@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use regrant_core::backend::{did_you_mean, read_text};
+use regrant_core::backend::did_you_mean;
 use regrant_core::{Environment, Error, ErrorKind, Result};
 use toml::{Table, Value};
 
@@ -14,10 +14,13 @@ pub(super) struct NamedConnection {
 
 /// Finds the connection called `name`, or else the default one.
 pub(super) fn connection(name: Option<&str>, environment: &Environment) -> Result<NamedConnection> {
+    if environment.is_sealed() {
+        return Err(no_files(name));
+    }
     let folder = config_folder(environment);
-    let mut config = read_table(folder.as_deref(), "config.toml")?.unwrap_or_default();
+    let mut config = read_table(folder.as_deref(), "config.toml", environment)?.unwrap_or_default();
     // If there is a `connections.toml`, the connections in `config.toml` do not count.
-    let mut connections = match read_table(folder.as_deref(), "connections.toml")? {
+    let mut connections = match read_table(folder.as_deref(), "connections.toml", environment)? {
         Some(connections) => connections,
         None => take_table(&mut config, "connections").unwrap_or_default(),
     };
@@ -40,6 +43,17 @@ pub(super) fn connection(name: Option<&str>, environment: &Environment) -> Resul
         .join("connections.toml");
     let suggestion = did_you_mean(name, connections.keys());
     Err(no_such_connection(stated, &path, suggestion))
+}
+
+fn no_files(name: Option<&str>) -> Error {
+    let message = match name {
+        Some(_) => "`connection` needs Snowflake's own files, and this policy may read no files",
+        None => "nothing says which Snowflake account to use",
+    };
+    Error::new(ErrorKind::Input, message).help(
+        "give the target `account`, `user` and a credential, or give the policy SNOWFLAKE_ACCOUNT \
+         and the like",
+    )
 }
 
 fn no_such_connection(stated: Option<&str>, path: &Path, suggestion: Option<String>) -> Error {
@@ -70,13 +84,14 @@ fn config_folder(environment: &Environment) -> Option<PathBuf> {
     if let Some(folder) = environment.get("SNOWFLAKE_HOME") {
         return Some(expand_home(folder, environment));
     }
+    let is_folder = |path: &Path| environment.file_info(path).is_ok_and(|info| info.is_folder);
     let usual = in_home(".snowflake", environment);
-    if usual.as_deref().is_some_and(Path::is_dir) {
+    if usual.as_deref().is_some_and(is_folder) {
         return usual;
     }
     if let Some(settings) = platform_settings_folder(environment) {
         let folder = settings.join("snowflake");
-        if folder.is_dir() {
+        if is_folder(&folder) {
             return Some(folder);
         }
     }
@@ -105,15 +120,19 @@ pub(super) fn expand_home(path: &str, environment: &Environment) -> PathBuf {
 }
 
 /// Parses `file` in `folder`, if both exist.
-fn read_table(folder: Option<&Path>, file: &str) -> Result<Option<Table>> {
+fn read_table(
+    folder: Option<&Path>,
+    file: &str,
+    environment: &Environment,
+) -> Result<Option<Table>> {
     let Some(folder) = folder else {
         return Ok(None);
     };
     let path = folder.join(file);
-    if !path.exists() {
+    if !environment.has_file(&path) {
         return Ok(None);
     }
-    let text = read_text(&path)?;
+    let text = environment.read_file(&path)?;
     match text.parse() {
         Ok(table) => Ok(Some(table)),
         Err(error) => Err(invalid_toml(&path, &text, &error)),

@@ -2,7 +2,6 @@
 //!
 //! A parser's own error can quote a part of the key, so none is passed on.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -11,7 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use pkcs8::{
     EncodePrivateKey, EncodePublicKey, EncryptedPrivateKeyInfo, LineEnding, PrivateKeyInfo, pkcs5,
 };
-use regrant_core::{Error, Result};
+use regrant_core::{Environment, Error, Result};
 use rsa::RsaPrivateKey;
 use rsa::pkcs1::{self, DecodeRsaPrivateKey};
 use snowflake_connector_rs::KeyPairConfig;
@@ -24,9 +23,10 @@ const LARGEST_FILE: u64 = 1 << 20;
 /// The tag of an ASN.1 sequence. A byte of 128 or more follows, as it cannot in ASCII.
 const DER_START: u8 = 0x30;
 
-pub(super) fn read_file(path: &Path) -> Result<Vec<u8>> {
+pub(super) fn read_file(path: &Path, environment: &Environment) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut bytes)) {
+    let opened = environment.open_file(path);
+    match opened.and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut bytes)) {
         Ok(_) => Ok(bytes),
         Err(cause) => {
             Err(invalid(format!("cannot read {}: {cause}", path.display())).caused_by(cause))

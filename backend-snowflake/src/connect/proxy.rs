@@ -1,5 +1,8 @@
 //! The proxy that a connection names. Without one, the driver follows `HTTPS_PROXY` and the like.
+//!
+//! It takes those from the process. So in a sealed environment, it is always told which way to go.
 
+use percent_encoding::percent_decode_str;
 use regrant_core::{Environment, Result};
 use snowflake_connector_rs::ProxyConfig;
 use url::Url;
@@ -7,12 +10,50 @@ use url::Url;
 use super::address::{in_the_clear, is_loopback};
 use super::settings::{Settings, invalid};
 
-/// The connection's proxy for requests to `server`, if it has one.
+const PROXY_VARIABLES: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
+
+/// The driver has no switch for "no proxy", but any proxy that it is given turns the process's off.
+/// This one is a URL, so the driver takes it. Braces make it no URI, so the HTTP client then drops
+/// it and connects directly. If a later client kept it, logins would fail: no host has this name.
+const DIRECT: &str = "http://{direct}.invalid";
+
+/// The proxy to give the driver for requests to `server`, if any.
 pub(super) fn proxy_for(server: &Url, settings: &Settings<'_>) -> Result<Option<ProxyConfig>> {
+    let stated = stated_proxy(server, settings)?;
+    if stated.is_some() || !settings.environment.is_sealed() {
+        return Ok(stated);
+    }
+    let host = server.host_str().unwrap_or_default();
+    let text = match environment_proxy(host, settings.environment) {
+        Some(text) if server.scheme() == "https" => text,
+        _ => DIRECT,
+    };
+    parse_proxy(text).map(Some)
+}
+
+/// Reads a proxy as a variable gives it. That may hold a password, so no error quotes it.
+fn parse_proxy(text: &str) -> Result<ProxyConfig> {
+    let malformed = || invalid("HTTPS_PROXY or ALL_PROXY is not the URL of an HTTP proxy");
+    let scheme = if text.contains("://") { "" } else { "http://" };
+    let mut url = Url::parse(&format!("{scheme}{}", text.trim())).map_err(|_| malformed())?;
+    if url.username().is_empty() && url.password().is_none() {
+        return Ok(ProxyConfig::new(url));
+    }
+    // The driver takes the login apart from the URL.
+    let decode = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
+    let user = decode(url.username());
+    let password = decode(url.password().unwrap_or_default());
+    url.set_username("").map_err(|()| malformed())?;
+    url.set_password(None).map_err(|()| malformed())?;
+    Ok(ProxyConfig::new(url).with_basic_auth(user, password))
+}
+
+/// The connection's own proxy for requests to `server`, if it has one.
+fn stated_proxy(server: &Url, settings: &Settings<'_>) -> Result<Option<ProxyConfig>> {
     let host = server.host_str().unwrap_or_default();
     if is_listed(host, settings.get("no_proxy").unwrap_or_default()) {
         // The driver has no way to turn off the proxy of the environment.
-        if server.scheme() == "https" && has_proxy_for(host, settings.environment) {
+        if server.scheme() == "https" && environment_proxy(host, settings.environment).is_some() {
             let message = "the connection's `no_proxy` cannot turn off the environment's proxy";
             return Err(invalid(message).help(format!("add {host} to NO_PROXY")));
         }
@@ -55,11 +96,15 @@ fn proxy_url(settings: &Settings<'_>) -> Result<Option<Url>> {
     }
 }
 
-fn has_proxy_for(host: &str, environment: &Environment) -> bool {
-    let proxies = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
+/// The proxy that the variables give for HTTPS to `host`.
+fn environment_proxy<'a>(host: &str, environment: &'a Environment) -> Option<&'a str> {
     let exempt = environment.get("NO_PROXY").or(environment.get("no_proxy"));
-    proxies.iter().any(|name| environment.get(name).is_some())
-        && !is_listed(host, exempt.unwrap_or_default())
+    if is_listed(host, exempt.unwrap_or_default()) {
+        return None;
+    }
+    PROXY_VARIABLES
+        .iter()
+        .find_map(|name| environment.get(name))
 }
 
 /// Whether a list such as `localhost,.example.com` has the host, or a domain that it lies in.

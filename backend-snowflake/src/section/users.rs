@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use regrant_core::backend::{
-    Attributes, Declared, Fields, Key, Problem, Section, Span, Spanned, read_text,
-};
+use regrant_core::Environment;
+use regrant_core::backend::{Attributes, Declared, Fields, Key, Problem, Section, Span, Spanned};
 
 use super::read_comment;
 use crate::kinds;
@@ -65,7 +64,7 @@ pub(super) fn read(section: &mut Section<'_>, public_keys: &mut PublicKeys) -> V
                 reader.set(LOGIN, !is_disabled);
             }
             for slot in &SLOTS {
-                reader.read_key(slot, section.folder, public_keys);
+                reader.read_key(slot, section.folder, section.environment, public_keys);
             }
             attributes = reader.attributes;
         }
@@ -162,7 +161,13 @@ impl<'a, 'f> UserReader<'a, 'f> {
         }
     }
 
-    fn read_key(&mut self, slot: &Slot, folder: &Path, public_keys: &mut PublicKeys) {
+    fn read_key(
+        &mut self,
+        slot: &Slot,
+        folder: &Path,
+        environment: &Environment,
+        public_keys: &mut PublicKeys,
+    ) {
         let attribute = slot.text.name();
         let stated = match (self.fields.text(slot.text), self.fields.text(slot.file)) {
             (None, None) => return,
@@ -176,7 +181,7 @@ impl<'a, 'f> UserReader<'a, 'f> {
             // The place is the user's, so that no line of a private key is quoted.
             (Some(text), None) => PublicKey::parse(text.value)
                 .map_err(|what| unusable_key(self.name, format!("`{attribute}` {what}"))),
-            (None, Some(file)) => read_key_file(&file, folder),
+            (None, Some(file)) => read_key_file(&file, folder, environment),
         };
         match stated {
             Ok(key) => {
@@ -188,16 +193,24 @@ impl<'a, 'f> UserReader<'a, 'f> {
     }
 }
 
-fn read_key_file(file: &Spanned<&str>, folder: &Path) -> Result<PublicKey, Problem> {
+fn read_key_file(
+    file: &Spanned<&str>,
+    folder: &Path,
+    environment: &Environment,
+) -> Result<PublicKey, Problem> {
     if file.value.contains("-----") {
         let message = "this takes the name of a file, and not a key";
         return Err(Problem::new(file.span.start_only(), message)
             .help("save the public key beside the policy"));
     }
-    let text = read_text(&folder.join(file.value)).map_err(|error| {
-        Problem::new(file.span, error.to_string())
-            .help("the path is relative to the policy's folder, and the key is PEM text")
-    })?;
+    let help = if environment.is_sealed() {
+        "the key is PEM text"
+    } else {
+        "the path is relative to the policy's folder, and the key is PEM text"
+    };
+    let text = environment
+        .read_file(&folder.join(file.value))
+        .map_err(|error| Problem::new(file.span, error.to_string()).help(help))?;
     PublicKey::parse(&text)
         .map_err(|what| unusable_key(file.span, format!("{} {what}", file.value)))
 }

@@ -36,6 +36,7 @@ mod removals;
 mod reviewing;
 mod roles;
 mod scale;
+mod sealed;
 mod self_grants;
 mod shares;
 mod stored;

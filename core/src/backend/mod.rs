@@ -36,6 +36,7 @@ pub use crate::directory::{Directory, DirectoryReader};
 pub use crate::draft::{
     Draft, DraftFuture, DraftMemberships, DraftRole, DraftRule, PeopleList, RuleList, can_name,
 };
+pub use crate::environment::FileInfo;
 pub use crate::foreign::{Foreign, ForeignValue, Resource};
 pub use crate::graph::{Edge, Reached, RoleGraph};
 pub use crate::likeness::NearNames;

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::include::FileFinder;
+use super::include::{self, FileFinder};
 use super::merge;
 use super::top_level::INCLUDE;
+use crate::environment::Environment;
 use crate::problems::{Problem, Problems};
 use crate::source::{Sources, Span, Spanned};
-use crate::text_file::{LARGEST_INPUT_BYTES, LARGEST_INPUT_MIB, read_text};
+use crate::text_file::{LARGEST_INPUT_BYTES, LARGEST_INPUT_MIB};
 use crate::yaml::{self, Budget, Node};
 
 /// A loaded value takes up to about 300 bytes, so that this many fit in 2 GiB beside the text.
@@ -19,6 +20,7 @@ const MOST_FILES: usize = 10_000;
 /// Reads a policy's main file and all that it includes, depth first.
 pub(super) struct FileReader<'a> {
     pub sources: Sources,
+    environment: &'a Environment,
     problems: &'a Problems,
     /// The real path of each file that has been read or is waiting to be.
     seen: FxHashSet<PathBuf>,
@@ -33,9 +35,10 @@ pub(super) struct FileReader<'a> {
 }
 
 impl<'a> FileReader<'a> {
-    pub fn new(problems: &'a Problems) -> Self {
+    pub fn new(environment: &'a Environment, problems: &'a Problems) -> Self {
         Self {
             sources: Sources::default(),
+            environment,
             problems,
             seen: FxHashSet::default(),
             roots: Vec::new(),
@@ -50,7 +53,9 @@ impl<'a> FileReader<'a> {
     /// The tree of `text` and all that it includes. `None` if a file is missing, empty or not
     /// YAML, since what it defines would then be missed everywhere else.
     pub fn read(&mut self, path: &Path, text: String) -> Option<Node> {
-        if let Ok(real_path) = path.canonicalize() {
+        if !self.environment.is_sealed()
+            && let Ok(real_path) = include::real_path(path)
+        {
             self.seen.insert(real_path);
         }
         if !self.bytes.spend(text.len()) {
@@ -135,21 +140,23 @@ impl<'a> FileReader<'a> {
     fn read_included(&mut self, included: &Spanned<PathBuf>) -> Result<String, Problem> {
         let path = &included.value;
         let mut size_on_disk = 0;
-        // If there is no metadata, reading fails below and gives the reason.
-        if let Ok(metadata) = path.metadata() {
+        // If there is no such file, reading fails below and gives the reason.
+        if let Ok(info) = self.environment.file_info(path) {
             // Opening a pipe waits for a writer, which may never come.
-            if !metadata.is_file() {
+            if !info.is_regular {
                 let message = format!("{} is not a regular file", path.display());
                 return Err(Problem::new(included.span, message)
                     .help("save what it gives in a file, and include that"));
             }
-            size_on_disk = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
+            size_on_disk = usize::try_from(info.size).unwrap_or(usize::MAX);
         }
         if !self.bytes.spend(size_on_disk) {
             return Err(too_many_bytes(included.span, path));
         }
-        let text =
-            read_text(path).map_err(|error| Problem::new(included.span, error.headline()))?;
+        let text = self
+            .environment
+            .read_file(path)
+            .map_err(|error| Problem::new(included.span, error.headline()))?;
         // UTF-16 may grow as it is decoded.
         if !self.bytes.spend(text.len().saturating_sub(size_on_disk)) {
             return Err(too_many_bytes(included.span, path));
@@ -191,13 +198,18 @@ impl<'a> FileReader<'a> {
         pattern: &Spanned<&str>,
     ) -> Result<Vec<Spanned<PathBuf>>, Problem> {
         let span = pattern.span;
+        if self.environment.is_sealed() {
+            let message = "this policy may read no files, so it cannot have `include`";
+            return Err(Problem::new(span, message)
+                .help("write what the included files hold into the policy itself"));
+        }
         let paths = self
             .finder
             .files(folder, pattern.value)
             .map_err(|cause| Problem::new(span, cause))?;
         let mut files = Vec::new();
         for path in paths {
-            let real_path = path.canonicalize().unwrap_or(path.clone());
+            let real_path = include::real_path(&path).unwrap_or(path.clone());
             if self.seen.insert(real_path) {
                 files.push(Spanned { value: path, span });
             }

@@ -4,6 +4,11 @@
 //! double the work at each level. So this walk takes a pattern one component at a time, and enters
 //! each real folder once for each component.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "a sealed policy cannot have `include`"
+)]
+
 use std::collections::VecDeque;
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -145,4 +150,9 @@ fn with_path(path: &Path, cause: io::Error) -> io::Error {
         cause.kind(),
         format!("{}: {cause}", on_disk(path).display()),
     )
+}
+
+/// `path` with its links followed, by which a file is known however it is named.
+pub(super) fn real_path(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize()
 }

@@ -13,10 +13,10 @@ use super::top_level::{self, Input};
 use super::variables::{self, Filling, Overrides};
 use crate::backend::Backend;
 use crate::directory::{DirectoryReader, Roster};
+use crate::environment::Environment;
 use crate::error::{Error, ErrorKind, Result};
 use crate::problems::Problems;
 use crate::source::Sources;
-use crate::text_file::read_text;
 use crate::yaml::{self, Budget, Node};
 
 /// Loads policies that have directories, or whose variables are set from outside. For any other,
@@ -41,14 +41,17 @@ pub struct Loader<'a> {
     pub(super) backends: Vec<&'a dyn Backend>,
     pub(super) directories: Option<DirectoryReader>,
     overrides: Overrides,
+    pub(crate) environment: Environment,
 }
 
 /// A policy's files as one tree, with templates and variables worked out.
 pub(crate) struct Tree {
     pub sources: Arc<Sources>,
     pub(super) expanded: Expanded,
-    /// That of the main file.
+    /// That of the main file. It is empty under a seal, where a file's name is a variable's.
     pub folder: PathBuf,
+    /// The one that it was loaded in, so that a seal still holds when its targets are read again.
+    pub environment: Environment,
     /// What is left for groups and profiles.
     pub(super) budget: Budget,
 }
@@ -66,12 +69,22 @@ impl<'a> Loader<'a> {
             backends: backends.to_vec(),
             directories: None,
             overrides: Overrides::new(),
+            environment: Environment::default(),
         }
     }
 
     /// Lets a policy have `directories`. The usual `reader` is `regrant_directory::read`.
     pub fn directories(mut self, reader: DirectoryReader) -> Self {
         self.directories = Some(reader);
+        self
+    }
+
+    /// Reads files through `environment`. If that is [sealed](Environment::sealed), `include` is a
+    /// mistake, and any other file is the variable of that name.
+    ///
+    /// This covers loading alone. The run's [`Options`](crate::Options) need the same environment.
+    pub fn environment(mut self, environment: Environment) -> Self {
+        self.environment = environment;
         self
     }
 
@@ -83,7 +96,7 @@ impl<'a> Loader<'a> {
 
     /// Reads the file at `path` and those that it includes. The error holds every mistake in them.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Policy> {
-        self.parse(path.as_ref(), read_text(path.as_ref())?)
+        self.parse(path.as_ref(), self.environment.read_file(path.as_ref())?)
     }
 
     /// Like [`Loader::load`], for YAML or JSON that is already in memory. Messages call it `path`,
@@ -117,7 +130,7 @@ impl<'a> Loader<'a> {
     /// It fails on a mistake that would cause many more further on. Others stay in `problems`.
     pub(crate) fn tree(&self, path: &Path, text: String, problems: &Problems) -> Result<Arc<Tree>> {
         self.check_overrides()?;
-        let mut files = FileReader::new(problems);
+        let mut files = FileReader::new(&self.environment, problems);
         let root = files.read(path, text);
         let sources = Arc::new(files.sources);
         let mut budget = files.values;
@@ -141,10 +154,15 @@ impl<'a> Loader<'a> {
             let message = format!("the policy neither defines nor uses the variable `{name}`");
             return Err(Error::new(ErrorKind::Input, message).help("check how it is spelled"));
         }
+        let folder = match path.parent() {
+            Some(folder) if !self.environment.is_sealed() => folder.to_owned(),
+            _ => PathBuf::new(),
+        };
         Ok(Arc::new(Tree {
             sources,
             expanded,
-            folder: path.parent().unwrap_or(Path::new("")).to_owned(),
+            folder,
+            environment: self.environment.clone(),
             budget,
         }))
     }

@@ -81,6 +81,7 @@ pub(super) fn read_sample(loader: &Loader<'_>, sample: &Node) {
             lineages: Default::default(),
         },
         folder: PathBuf::new(),
+        environment: loader.environment.clone(),
         budget: Budget::new(usize::MAX),
     };
     let input = Input {
@@ -249,6 +250,7 @@ fn read_target(
         },
         notes,
         folder: &tree.folder,
+        environment: &tree.environment,
         is_sole: written.is_sole,
     });
     let directory_groups = known.into_inner().directory_groups;

@@ -15,8 +15,8 @@ use std::sync::Arc;
 use std::thread;
 
 use async_trait::async_trait;
-use regrant_core::backend::{Directory, Fields, read_text};
-use regrant_core::{Options, Result};
+use regrant_core::backend::{Directory, Fields};
+use regrant_core::{Environment, Options, Result};
 use tokio::sync::oneshot;
 
 use self::settings::Settings;
@@ -45,7 +45,8 @@ impl Directory for Settings {
         if groups.is_empty() {
             return Ok(Vec::new());
         }
-        let reading = in_time(self.path.display(), options, read_aside(&self.path));
+        let reading = read_aside(&self.path, options.environment.clone());
+        let reading = in_time(self.path.display(), options, reading);
         let text = reading.await.map_err(|error| about_groups(groups, error))?;
         rows::members(self, &text, groups)
     }
@@ -53,11 +54,11 @@ impl Directory for Settings {
 
 /// A pipe or a network share can block for ever. A runtime waits for its own blocking threads when
 /// it shuts down, so this is a thread that nobody waits for.
-async fn read_aside(path: &Path) -> Result<String> {
+async fn read_aside(path: &Path, environment: Environment) -> Result<String> {
     let (sender, receiver) = oneshot::channel();
     let owned_path = path.to_owned();
     // If the thread cannot start, the sender is dropped with it.
-    let _ = thread::Builder::new().spawn(move || sender.send(read_text(&owned_path)));
+    let _ = thread::Builder::new().spawn(move || sender.send(environment.read_file(&owned_path)));
     match receiver.await {
         Ok(text) => text,
         Err(_) => Err(connection_error(format!(

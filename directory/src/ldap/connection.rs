@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use ldap3::{Ldap, LdapConnAsync, LdapConnSettings, LdapError, LdapResult, StdStream};
-use regrant_core::{Error, Options, Result};
+use regrant_core::{Environment, Error, Options, Result};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::net::TcpStream;
 use tokio::task::AbortHandle;
@@ -31,7 +31,8 @@ impl<'a> Connection<'a> {
             None => None,
         };
         let server = address::shown(&settings.url);
-        let (driver, ldap) = in_time(server, options, connect(settings)).await?;
+        let (driver, ldap) =
+            in_time(server, options, connect(settings, &options.environment)).await?;
         let connection = Self {
             settings,
             options,
@@ -130,13 +131,13 @@ pub(super) fn malformed(settings: &Settings) -> Error {
         .help("check that it is an LDAP server")
 }
 
-async fn connect(settings: &Settings) -> Result<(LdapConnAsync, Ldap)> {
+async fn connect(settings: &Settings, environment: &Environment) -> Result<(LdapConnAsync, Ldap)> {
     let server = address::shown(&settings.url);
     let ca_cert_file = settings.ca_cert_file.as_deref();
     let security = Security::of(&settings.url, ca_cert_file);
     let mut setup = LdapConnSettings::new().set_starttls(security == Security::StartTls);
     if security != Security::Plain {
-        setup = setup.set_config(Arc::new(tls::client_config(ca_cert_file)?));
+        setup = setup.set_config(Arc::new(tls::client_config(ca_cert_file, environment)?));
     }
     let socket = open_socket(settings, security).await.map_err(|error| {
         connection_error(format!("cannot connect to {server}: {error}"))

@@ -15,7 +15,7 @@ pub(super) fn client(
     token: &SecretString,
 ) -> Result<reqwest::Client> {
     let tls = match settings.url.scheme() {
-        "https" => tls::client_config(settings.ca_cert_file.as_deref())?,
+        "https" => tls::client_config(settings.ca_cert_file.as_deref(), &options.environment)?,
         _ => tls::trusting_nobody()?,
     };
     let mut builder = reqwest::Client::builder()

@@ -11,4 +11,5 @@ mod keys;
 mod ldap;
 mod loading;
 mod scim;
+mod sealed;
 mod support;

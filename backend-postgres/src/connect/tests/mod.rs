@@ -1,4 +1,5 @@
 mod resolving;
+mod sealed;
 mod server;
 mod tls;
 

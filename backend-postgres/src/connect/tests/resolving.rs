@@ -218,7 +218,7 @@ fn the_first_fitting_line_of_the_password_file_counts() {
     use secrecy::ExposeSecret;
     let home = Home::new();
     let lines = "\u{feff}db:1:shop:ann:first\r\n#*:*:*:*:comment\r\n*:*:*:short\r\n\\:\\:1:*:*:*:a\\:b\\\\:rest\n\\*:*:*:*:star\n*:*:*:ann:last ";
-    let file = PasswordFile::load(home.write(".pgpass", lines).as_ref());
+    let file = PasswordFile::load(home.write(".pgpass", lines).as_ref(), &home.environment());
     let find = |host, port, database, user| {
         let key = PasswordKey {
             host,

@@ -17,7 +17,8 @@ type Authority = CertifiedIssuer<'static, KeyPair>;
 
 const SERIAL: u64 = 7;
 
-static AUTHORITY: LazyLock<Authority> = LazyLock::new(|| authority(subject("ours", &[])));
+pub(super) static AUTHORITY: LazyLock<Authority> =
+    LazyLock::new(|| authority(subject("ours", &[])));
 static SERVER: LazyLock<Server> = LazyLock::new(|| {
     let (certificate, key) = issue(&AUTHORITY, subject("common.test", &["db.test"]));
     let options = Options::default()
@@ -309,6 +310,28 @@ async fn a_client_certificate_logs_in() {
     assert_invalid(text, &environment, "P-521");
     home.chmod(".postgresql/postgresql.key", 0o644);
     assert_invalid(text, &environment, "chmod 600");
+}
+
+#[tokio::test]
+async fn a_sealed_environment_has_the_files_of_tls_as_variables() {
+    let (certificate, key) = issue(&AUTHORITY, subject("holder", &[]));
+    let sealed = variables(&SERVER, &Home::new())
+        .with("ca.crt", AUTHORITY.pem())
+        .with("other.crt", authority(subject("theirs", &[])).pem())
+        .with("tls.crt", certificate)
+        .with("tls.key", key)
+        .sealed();
+    let text = "sslmode=verify-full sslrootcert=ca.crt user=holder sslcert=tls.crt sslkey=tls.key";
+    assert_eq!(encryption(text, &sealed).await, "TLSv1.3");
+
+    let outcome = connect(&text.replace("ca.crt", "other.crt"), &sealed).await;
+    assert_refused(outcome, "certificate", "sslrootcert");
+
+    let own_roots = sealed.with("SSL_CERT_FILE", "ca.crt");
+    assert_eq!(
+        encryption("sslrootcert=system", &own_roots).await,
+        "TLSv1.3"
+    );
 }
 
 /// What `openssl req -x509 -subj /CN=...` makes: its own authority, with no alternative names.

@@ -4,6 +4,7 @@ mod errors;
 mod forms;
 mod keys;
 mod limits;
+mod sealed;
 mod templates;
 
 use regrant_core::{Policy, Result};

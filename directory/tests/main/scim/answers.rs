@@ -10,6 +10,7 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::json;
 
 use super::stand_in::{Provider, ok, response, serve, talk};
+use crate::sealed::assert_reads_only_variables;
 use crate::support::{SECRET, assert_fails, many, people};
 
 #[test]
@@ -39,6 +40,16 @@ fn https_needs_a_certificate_that_is_vouched_for() {
         people(&keys, "Sales"),
         Connection,
         "invalid peer certificate",
+    );
+
+    assert_reads_only_variables(
+        &keys.replace(
+            "token_env: SECRET",
+            "token_file: scim.token, ca_cert_file: ca.crt",
+        ),
+        &[("scim.token", SECRET), ("ca.crt", &identity.cert.pem())],
+        "Sales",
+        &many(2),
     );
 
     let file = tempfile::NamedTempFile::new().unwrap();
