@@ -192,6 +192,7 @@ impl<'a> Loader<'a> {
             targets: contents.targets,
             tree: has_directories.then(|| tree.clone()),
             rosters: rosters.into(),
+            is_sealed: tree.environment.is_sealed(),
         })
     }
 

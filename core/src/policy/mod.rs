@@ -28,6 +28,7 @@ use self::loader::Tree;
 use crate::backend::{AnyTarget, Backend};
 use crate::directory::Roster;
 use crate::error::{Error, ErrorKind, Result};
+use crate::options::Options;
 use crate::people::People;
 use crate::problems::Lineage;
 use crate::provenance::Provenance;
@@ -58,6 +59,8 @@ pub struct Policy {
     pub(crate) tree: Option<Arc<Tree>>,
     /// What its directories have said.
     pub(crate) rosters: Arc<[Roster]>,
+    /// Whether it was loaded in a sealed environment, and so may run in no other.
+    is_sealed: bool,
 }
 
 /// A target, with what the core knows of it beside its backend's section.
@@ -179,7 +182,18 @@ impl Policy {
             targets: vec![target],
             tree: None,
             rosters: self.rosters.clone(),
+            is_sealed: self.is_sealed,
         }
+    }
+
+    /// Refuses options that would give a sealed policy this process's files.
+    pub(crate) fn check_seal(&self, options: &Options) -> Result<()> {
+        if self.is_sealed && !options.environment.is_sealed() {
+            let message = "the policy was loaded in a sealed environment, and this one is not";
+            return Err(Error::new(ErrorKind::Input, message)
+                .help("give `Options::new` the same environment as `Loader::environment`"));
+        }
+        Ok(())
     }
 }
 

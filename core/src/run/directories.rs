@@ -39,6 +39,7 @@ impl Loader<'_> {
     /// those whom `people` offboards, and is incomplete.
     #[instrument(name = "directories", skip_all)]
     pub async fn read_directories(&self, policy: Policy, options: &Options) -> Result<Policy> {
+        policy.check_seal(options)?;
         let requests = requests(&policy);
         let tasks = requests.iter().map(|request| {
             let span = info_span!("directory", name = &*request.name);

@@ -86,7 +86,10 @@ pub(super) async fn read_all_as_needed<T>(
 ) -> Results<T> {
     let mut tasks = Vec::new();
     for target in &policy.targets {
-        let task = read_then(target, options, coverage, &then);
+        let task = async {
+            policy.check_seal(options)?;
+            read_then(target, options, coverage, &then).await
+        };
         tasks.push(task.instrument(info_span!("target", name = target.name)));
     }
     let mut results = Results::new();

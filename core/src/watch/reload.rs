@@ -85,7 +85,8 @@ impl<'a> Reloader<'a> {
     }
 
     fn load(&self, source: &PolicySource, assignment: &Assignment) -> Result<Loaded<'a>> {
-        let loader = self.loader.clone(); //SEAL
+        let environment = assignment.options.environment.clone();
+        let loader = self.loader.clone().environment(environment);
         let mut policy = match source {
             PolicySource::File(path) => loader.load(path)?,
             PolicySource::Text { name, text } => loader.parse(name, &**text)?,
