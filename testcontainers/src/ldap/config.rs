@@ -1,13 +1,10 @@
-//! slapd's configuration and certificates.
+//! slapd's configuration.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
-
 use super::{ADMIN, ADMIN_PASSWORD, BASE};
-
-pub(super) const CA_FILE: &str = "ca.pem";
+use crate::certificates;
 
 /// Where Debian, Fedora and Homebrew keep the schemas.
 const SCHEMA_FOLDERS: [&str; 4] = [
@@ -68,15 +65,15 @@ pub(super) fn write(folder: &Path, options: &Options) -> io::Result<PathBuf> {
         }
     }
     lines.push(options.schema.clone());
-    write_certificates(folder)?;
+    certificates::write(folder)?;
     if options.has_tls {
         lines.push(format!(
             "TLSCertificateFile {:?}",
-            folder.join("server.pem")
+            folder.join(certificates::CERTIFICATE_FILE)
         ));
         lines.push(format!(
             "TLSCertificateKeyFile {:?}",
-            folder.join("server.key")
+            folder.join(certificates::KEY_FILE)
         ));
     }
     let total = if options.pages_past_size_limit {
@@ -108,26 +105,4 @@ pub(super) fn write(folder: &Path, options: &Options) -> io::Result<PathBuf> {
     let path = folder.join("slapd.conf");
     fs::write(&path, lines.join("\n"))?;
     Ok(path)
-}
-
-fn write_certificates(folder: &Path) -> io::Result<()> {
-    let authority_key = KeyPair::generate().map_err(io::Error::other)?;
-    let mut authority = CertificateParams::default();
-    authority
-        .distinguished_name
-        .push(DnType::CommonName, "test authority");
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    let own = authority
-        .self_signed(&authority_key)
-        .map_err(io::Error::other)?;
-    fs::write(folder.join(CA_FILE), own.pem())?;
-
-    let key = KeyPair::generate().map_err(io::Error::other)?;
-    let server = CertificateParams::new(["127.0.0.1".to_owned()]).map_err(io::Error::other)?;
-    let signed = server.signed_by(&key, &Issuer::new(authority, authority_key));
-    fs::write(
-        folder.join("server.pem"),
-        signed.map_err(io::Error::other)?.pem(),
-    )?;
-    fs::write(folder.join("server.key"), key.serialize_pem())
 }

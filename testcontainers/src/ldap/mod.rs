@@ -25,6 +25,8 @@ use tempfile::{NamedTempFile, TempDir};
 
 pub use self::config::Options;
 pub use self::ldif::{group_dn, person_dn};
+use crate::certificates::CA_FILE;
+use crate::command::run;
 use crate::daemon::Daemon;
 use crate::staff::Staff;
 
@@ -106,7 +108,7 @@ impl Server {
 
     /// The authority that signed the server's certificate, which is for 127.0.0.1 only.
     pub fn ca_cert_file(&self) -> PathBuf {
-        self.folder.path().join(config::CA_FILE)
+        self.folder.path().join(CA_FILE)
     }
 
     /// The keys of a policy's directory for this server, to stand between `{` and `}`. They need no
@@ -169,7 +171,8 @@ impl Server {
             ADMIN_PASSWORD,
         ]);
         command.arg("-f").arg(file.path());
-        run(command)
+        run(command)?;
+        Ok(())
     }
 }
 
@@ -188,14 +191,4 @@ fn program(name: &str) -> io::Result<Command> {
     Err(io::Error::other(format!(
         "{name} is not on PATH: run ./scripts/test, or install OpenLDAP"
     )))
-}
-
-fn run(mut command: Command) -> io::Result<()> {
-    let output = command.output()?;
-    if output.status.success() {
-        return Ok(());
-    }
-    let program = command.get_program().display();
-    let printed = String::from_utf8_lossy(&output.stderr);
-    Err(io::Error::other(format!("{program} failed: {printed}")))
 }

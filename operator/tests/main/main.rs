@@ -1,0 +1,4 @@
+//! The operator's integration tests, in one binary so that they are linked once.
+#![cfg(test)]
+
+mod in_cluster;
