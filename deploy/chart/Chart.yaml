@@ -1,6 +1,6 @@
 apiVersion: v2
 name: regrant
-description: An operator that keeps access in PostgreSQL, Snowflake and Juju in line with policies, and grants it for a time
+description: Keeps access in PostgreSQL, Snowflake and Juju in line with policies, and grants it for a time
 type: application
 version: 0.1.0
 appVersion: 0.1.0

@@ -25,7 +25,8 @@ spec:
         variables.spec.filter(key, !(key in variables.oldSpec) || variables.spec[key] != variables.oldSpec[key]) +
         variables.oldSpec.filter(key, !(key in variables.spec))
     - name: hasApproval
-      expression: has(variables.spec.approvedPlan) && variables.spec.approvedPlan != null && variables.spec.approvedPlan != ''
+      expression: >-
+        has(variables.spec.approvedPlan) && variables.spec.approvedPlan != null && variables.spec.approvedPlan != ''
     - name: applies
       expression: has(variables.spec.mode) && variables.spec.mode == 'apply'
     - name: dropsFinalizer

@@ -45,7 +45,7 @@ spec:
       messageExpression: >-
         'spec.person must be the caller: this request is for the user ' + variables.personsUserName +
         ', and you are ' + request.userInfo.username
-    # The spec cannot change. What is left is the finalizer, the labels and the owners, and each bears on how access ends.
+    # The spec cannot change. That leaves the finalizer, the labels and the owners, which bear on how access ends.
     - expression: request.operation != 'UPDATE' || variables.mayWriteStatus
       reason: Forbidden
       message: "only the operator may change a request: delete it, and make another"

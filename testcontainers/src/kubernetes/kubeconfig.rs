@@ -14,7 +14,7 @@ pub(super) struct Kubeconfig<'a> {
 }
 
 impl Kubeconfig<'_> {
-    /// Writes a new file in the API server's folder, so that no client sees one that is half written.
+    /// Writes a new file each time, so that no client ever reads one that is half written.
     pub fn write(&self, folder: &Path) -> io::Result<PathBuf> {
         let cluster = json!({
             "server": format!("https://127.0.0.1:{}", self.port),

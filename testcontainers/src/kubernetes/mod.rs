@@ -133,8 +133,8 @@ impl Cluster {
         run(command)
     }
 
-    /// Creates or updates the resources in `yaml` as the admin. It is a server-side apply, since the
-    /// other kind fails above 256 KiB.
+    /// Creates or updates the resources in `yaml` as the admin. It is a server-side apply, since
+    /// the other kind fails above 256 KiB.
     ///
     /// # Errors
     /// If the server refuses one.

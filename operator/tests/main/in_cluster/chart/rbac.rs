@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::{Caller, as_admin, assert_refused};
 use crate::in_cluster::release::Release;
 
-/// Everything that `user` may do in `namespace` and a stranger may not, as "RESOURCE[=NAME] VERB".
+/// Everything that `user` may do in `namespace` and a stranger may not. Each is written as
+/// `[GROUP:]RESOURCE[=NAME] VERB`, where regrant's own group is left out.
 pub fn rights(release: &Release, user: &str, namespace: &str) -> BTreeSet<String> {
     let stranger = all_rights(release, "system:serviceaccount:default:stranger", namespace);
     &all_rights(release, user, namespace) - &stranger
@@ -28,9 +29,13 @@ fn all_rights(release: &Release, user: &str, namespace: &str) -> BTreeSet<String
         for name in words(&rule["resourceNames"]) {
             names += &format!("={name}");
         }
+        let mut group = words(&rule["apiGroups"]).join(",") + ":";
+        if group == "regrant.dev:" {
+            group.clear();
+        }
         for resource in words(&rule["resources"]) {
             for verb in words(&rule["verbs"]) {
-                rights.insert(format!("{resource}{names} {verb}"));
+                rights.insert(format!("{group}{resource}{names} {verb}"));
             }
         }
     }
@@ -59,14 +64,17 @@ pub const WATCHING: &[&str] = &[
     "accessrequests get list watch patch",
     "accesspolicies/status patch",
     "accessrequests/status patch",
-    "secrets list watch",
-    "events create patch",
+    ":secrets list watch",
+    "events.k8s.io:events create patch",
 ];
 
 #[test]
 fn each_role_has_these_rights_and_no_other() {
     let release = Release::install("rights", &[]);
-    let lease = ["leases create", "leases=rights-operator get update"];
+    let lease = [
+        "coordination.k8s.io:leases create",
+        "coordination.k8s.io:leases=rights-operator get update",
+    ];
     let operator = release.operator();
     assert_eq!(
         rights(&release, &operator, "rights"),
