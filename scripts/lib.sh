@@ -35,18 +35,22 @@ brew_install() {
   brew install "$@" >&2
 }
 
-# conda_install PACKAGE[=VERSION] prints the folder that holds the package's programs.
-conda_install() {
+# conda_install_as NAME PACKAGE[=VERSION]... prints the one folder that holds the programs of all the packages.
+conda_install_as() {
   local prefix
-  prefix=$(tools_folder)/${1/=/-}
+  prefix=$(tools_folder)/$1
+  shift
   if [ ! -e "$prefix/.complete" ]; then
     has micromamba || return
-    say "Installing $1 from conda-forge in $prefix"
-    (umask 022 && micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$1" >&2) || return
+    say "Installing $* from conda-forge in $prefix"
+    (umask 022 && micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2) || return
     touch "$prefix/.complete"
   fi
   echo "$prefix/bin"
 }
+
+# conda_install PACKAGE[=VERSION] prints the folder that holds the package's programs.
+conda_install() { conda_install_as "${1/=/-}" "$1"; }
 
 # Selects the newest server that is installed, from version 13 on.
 use_installed_postgres() {
@@ -153,6 +157,25 @@ need_python_tools() {
     touch "$venv/.complete"
   fi
   export REGRANT_TEST_PYTHON=$venv/bin/python
+}
+
+# Leaves REGRANT_TEST_KUBERNETES_BIN set to a folder with etcd, kube-apiserver, kubectl and helm. Only conda-forge has
+# them all, and not for every platform. So this returns a failure instead of exiting, and why_no_kubernetes explains it.
+need_kubernetes() {
+  [ -z "${REGRANT_TEST_KUBERNETES_BIN:-}" ] || return 0
+  local packages=(kubernetes-server=1.34 kubernetes-client=1.34 etcd=3.4 kubernetes-helm=4.2) name folder
+  name=kubernetes-$(echo "${packages[*]}" | cksum | cut -d ' ' -f 1)
+  folder=$(conda_install_as "$name" "${packages[@]}") || return
+  export REGRANT_TEST_KUBERNETES_BIN=$folder
+}
+
+why_no_kubernetes() {
+  if has micromamba; then
+    echo "micromamba could not install etcd, kube-apiserver, kubectl and helm from conda-forge."
+  else
+    echo "etcd, kube-apiserver, kubectl and helm are installed with micromamba, which is not on PATH."
+  fi
+  echo "If you have those four programs, set REGRANT_TEST_KUBERNETES_BIN to their folder."
 }
 
 need_rust() {
