@@ -51,5 +51,5 @@ pub use crate::section::Section;
 pub use crate::source::{Span, Spanned};
 pub use crate::text_file::read_text;
 pub use crate::wanted::{Expiring, Prohibition, Wanted};
-pub use crate::words::{count, did_you_mean, is_unprintable, printable, some_of};
+pub use crate::words::{count, did_you_mean, hexadecimal, is_unprintable, printable, some_of};
 pub use crate::yaml::{Fields, Key, Node};

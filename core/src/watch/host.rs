@@ -82,6 +82,9 @@ pub enum PolicySource {
         /// The policy.
         text: Arc<str>,
     },
+    /// The host cannot get the policy, or something that it needs, for this reason. It counts as a
+    /// policy that does not load.
+    Unavailable(String),
 }
 
 impl fmt::Debug for PolicySource {
@@ -89,6 +92,7 @@ impl fmt::Debug for PolicySource {
         match self {
             Self::File(path) => formatter.debug_tuple("File").field(path).finish(),
             Self::Text { name, .. } => formatter.debug_tuple("Text").field(name).finish(),
+            Self::Unavailable(why) => formatter.debug_tuple("Unavailable").field(why).finish(),
         }
     }
 }

@@ -90,6 +90,7 @@ impl<'a> Reloader<'a> {
         let mut policy = match source {
             PolicySource::File(path) => loader.load(path)?,
             PolicySource::Text { name, text } => loader.parse(name, &**text)?,
+            PolicySource::Unavailable(why) => return Err(Error::new(ErrorKind::Input, why)),
         };
         if !assignment.targets.is_empty() {
             policy = policy.only(&assignment.targets)?;
