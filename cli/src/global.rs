@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use regrant_core::{Control, Loader, Options, Policy, Result};
-use regrant_service::backends;
+use regrant_service::{backends, signals};
 
+use crate::output;
 use crate::progress::Progress;
-use crate::signals;
 
 // A doc comment here would replace the description at the top of `--help`.
 #[derive(clap::Args)]
@@ -96,7 +96,9 @@ impl Global {
         options.jobs = self.jobs.get();
         options.lock_timeout = self.lock_timeout;
         options.timeout = self.timeout;
-        signals::forward_to(options.stop.clone())?;
+        signals::forward_to(options.stop.clone(), || {
+            output::message("\nstopping; a second signal exits at once, with no report");
+        })?;
         Ok(options)
     }
 }

@@ -11,7 +11,6 @@ mod output;
 mod planning;
 mod progress;
 mod prompt;
-mod signals;
 mod source;
 mod trace;
 mod wrap;

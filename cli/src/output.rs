@@ -6,9 +6,10 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use console::Term;
-use regrant_core::backend::{is_unprintable, printable};
+use regrant_core::backend::printable;
 use regrant_core::views::Text;
 use regrant_core::{Error, ErrorKind, Result};
+use regrant_service::json;
 use serde::Serialize;
 
 use crate::wrap::Wrapper;
@@ -118,36 +119,8 @@ pub fn write_buffered(
 
 /// Writes `value` as an indented JSON document that is safe to show on a terminal.
 pub fn json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(JsonEscaper { out: &mut *out }, value)?;
+    serde_json::to_writer_pretty(json::Escaper::new(&mut *out), value)?;
     writeln!(out)
-}
-
-/// Escapes the characters that JSON lets stand raw in a string, but that a terminal obeys: DEL,
-/// the C1 controls, and the marks that reorder text.
-struct JsonEscaper<'a> {
-    out: &'a mut dyn Write,
-}
-
-impl Write for JsonEscaper<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        const DEL: u8 = 0x7f;
-        if bytes.iter().all(|&byte| byte < DEL) {
-            return self.out.write(bytes);
-        }
-        // The serializer never splits a character between two writes, so nothing is lost here.
-        for character in String::from_utf8_lossy(bytes).chars() {
-            if is_unprintable(character) {
-                write!(self.out, "\\u{:04x}", u32::from(character))?;
-            } else {
-                write!(self.out, "{character}")?;
-            }
-        }
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
-    }
 }
 
 /// Prints the JSON document of a command that has failed, so that a program finds the cause where

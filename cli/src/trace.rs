@@ -3,18 +3,14 @@
 use std::io::{self, Write};
 
 use regrant_core::backend::printable;
+use regrant_service::logs;
 use tracing::{Level, Subscriber};
 use tracing_subscriber::Layer;
-use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::fmt::time::Uptime;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::output;
-
-/// What the name of each of our crates starts with. Nothing from any other crate is shown, because
-/// a driver's log can hold a token, or SQL with a password in it.
-const OWN_CRATES: &str = "regrant";
 
 /// Turns tracing on for the rest of the process.
 pub fn start() {
@@ -34,8 +30,7 @@ fn subscriber(print: fn(&str)) -> impl Subscriber {
             bytes: Vec::new(),
             print,
         });
-    let own_crates = Targets::new().with_target(OWN_CRATES, Level::TRACE);
-    tracing_subscriber::registry().with(lines.with_filter(own_crates))
+    tracing_subscriber::registry().with(lines.with_filter(logs::own_crates(Level::TRACE)))
 }
 
 /// Collects the text of one event, and prints it when it is dropped.

@@ -6,12 +6,12 @@ use regrant_core::{Error, ErrorKind, Result, Stop};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::exit::Exit;
-use crate::output;
+/// The exit code of a program that has failed.
+const FAILED: i32 = 1;
 
-/// Makes the first signal request `stop`, and the second end the process.
-pub fn forward_to(stop: Stop) -> Result<()> {
-    start_listening(stop).map_err(|cause| {
+/// Makes the first signal request `stop` and call `announce`, and the second end the process.
+pub fn forward_to(stop: Stop, announce: fn()) -> Result<()> {
+    start_listening(stop, announce).map_err(|cause| {
         let message = format!("cannot listen for signals: {cause}");
         Error::new(ErrorKind::Failed, message)
     })
@@ -19,16 +19,16 @@ pub fn forward_to(stop: Stop) -> Result<()> {
 
 /// Signals get a thread of their own, so that they are heard while the main thread computes or
 /// waits on a full pipe.
-fn start_listening(stop: Stop) -> io::Result<()> {
+fn start_listening(stop: Stop, announce: fn()) -> io::Result<()> {
     let signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
-    thread::Builder::new().spawn(move || listen(signals, &stop))?;
+    thread::Builder::new().spawn(move || listen(signals, &stop, announce))?;
     Ok(())
 }
 
-fn listen(mut signals: Signals, stop: &Stop) {
+fn listen(mut signals: Signals, stop: &Stop, announce: fn()) {
     signals.forever().next();
     stop.request();
-    output::message("\nstopping; a second signal exits at once, with no report");
+    announce();
 
     for signal in signals.forever() {
         // A terminal that closes sends SIGHUP twice, once by the shell and once by the kernel. That
@@ -37,5 +37,5 @@ fn listen(mut signals: Signals, stop: &Stop) {
             break;
         }
     }
-    process::exit(Exit::Failed as i32);
+    process::exit(FAILED);
 }
