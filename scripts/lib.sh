@@ -125,6 +125,26 @@ need_openldap() {
   fi
 }
 
+# unpack_promtool FOLDER takes one program out of Debian's prometheus, which starts a daemon if it is installed.
+unpack_promtool() (
+  has apt-get || exit
+  say "Unpacking promtool from Debian's prometheus in $1"
+  download=$(mktemp -d) || exit
+  trap 'rm -rf "$download"' EXIT
+  cd "$download" && apt-get -qq download prometheus >&2 && dpkg-deb --extract ./*.deb . || exit
+  umask 022
+  mkdir -p "$1" && mv usr/bin/promtool "$1"
+)
+
+# Leaves promtool on PATH. Only newer releases of Debian give it a package of its own, and conda-forge lacks it.
+need_promtool() {
+  local folder
+  folder=$(tools_folder)/promtool
+  has promtool || export PATH=$PATH:$folder
+  has promtool || apt_install promtool || unpack_promtool "$folder" || brew_install prometheus || true
+  has promtool || fail "cannot install promtool: it comes with Prometheus; put it on PATH"
+}
+
 # Prints the first Python on PATH that is new enough and can make a virtual environment.
 usable_python() {
   local python

@@ -90,16 +90,22 @@ impl Global {
         } else {
             Progress::without_bars()
         };
-        let mut options = Options::default()
-            .name_controls(flag_for)
+        let options = self
+            .bare_options()
             .on_event(move |target, event| progress.show(target, &event));
-        options.jobs = self.jobs.get();
-        options.lock_timeout = self.lock_timeout;
-        options.timeout = self.timeout;
         signals::forward_to(options.stop.clone(), || {
             output::message("\nstopping; a second signal exits at once, with no report");
         })?;
         Ok(options)
+    }
+
+    /// The options that these flags set, with no progress shown and no signal heard.
+    pub fn bare_options(&self) -> Options {
+        let mut options = Options::default().name_controls(flag_for);
+        options.jobs = self.jobs.get();
+        options.lock_timeout = self.lock_timeout;
+        options.timeout = self.timeout;
+        options
     }
 }
 
@@ -130,7 +136,7 @@ fn parse_variable(text: &str) -> Result<Variable, &'static str> {
 }
 
 /// Parses a time with its unit, such as `500ms`, or a bare number of seconds.
-fn parse_time(text: &str) -> Result<Duration, &'static str> {
+pub fn parse_time(text: &str) -> Result<Duration, &'static str> {
     // Zero is not allowed, because a server takes it to mean no limit.
     let allowed = SignedDuration::from_millis(1)..=SignedDuration::from_hours(24);
     let parsed = match text.parse() {

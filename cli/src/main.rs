@@ -4,6 +4,7 @@
 //! command's arguments into calls to them, prints what they return, and picks the exit code.
 
 mod commands;
+mod consent;
 mod exit;
 mod global;
 mod out_file;
@@ -68,7 +69,8 @@ fn print_usage(usage: &clap::Error) -> Exit {
 }
 
 fn run(cli: Cli) -> Result<Exit> {
-    if cli.global.trace {
+    // A watch has a log of its own, which takes in the trace.
+    if cli.global.trace && !matches!(cli.command, Command::Watch(_)) {
         trace::start();
     }
     let runtime = tokio::runtime::Builder::new_current_thread()

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-use regrant_core::{Consent, Error, ErrorKind, Options, Plan, Policy, Record, Result, SavedPlan};
-use regrant_service::backends;
+use regrant_core::{Error, ErrorKind, Options, Plan, Policy, Record, Result, SavedPlan};
 
+use crate::consent::ConsentFlags;
 use crate::exit::Exit;
 use crate::global::Global;
 use crate::output::{self, Stream};
@@ -28,12 +28,8 @@ pub struct Apply {
     /// Do not ask. This allows no hazard
     #[arg(short, long)]
     yes: bool,
-    /// Allow these hazards
-    #[arg(long, value_name = "HAZARD", value_delimiter = ',', value_parser = backends::HAZARDS)]
-    allow: Vec<String>,
-    /// Refuse a plan that takes away more than N things
-    #[arg(long, value_name = "N")]
-    max_revokes: Option<usize>,
+    #[command(flatten)]
+    consent: ConsentFlags,
     #[command(flatten)]
     planning: Planning,
     /// What to print
@@ -79,7 +75,7 @@ impl Apply {
             Format::Text => Summary::Text,
         };
 
-        match plan.apply(&self.consent()).await {
+        match plan.apply(&self.consent.given()).await {
             Ok(record) => {
                 // The process is about to end, and freeing a large record takes time.
                 let record = ManuallyDrop::new(record);
@@ -158,7 +154,7 @@ impl Apply {
 
     /// Fails if the plan needs consent that was not given, or could not be carried out.
     fn check_consent(&self, plan: &mut Plan) -> Result<()> {
-        let consent = self.consent();
+        let consent = self.consent.given();
         // With `--keep-going`, this drops the targets that are refused, and the second check is of
         // those that remain. Without it, nothing is dropped.
         plan.set_aside(plan.check(&consent));
@@ -166,17 +162,6 @@ impl Apply {
             return all_succeeded([plan.failures(), Err(refusal)]);
         }
         Ok(())
-    }
-
-    fn consent(&self) -> Consent {
-        let mut consent = Consent::default();
-        for hazard in &self.allow {
-            consent = consent.allow(hazard);
-        }
-        if let Some(limit) = self.max_revokes {
-            consent = consent.max_revokes(limit);
-        }
-        consent
     }
 
     fn print_plan(&self, plan: &Plan) -> Result<()> {

@@ -17,6 +17,7 @@ mod report;
 mod schema;
 mod snapshot;
 mod validate;
+mod watch;
 mod who;
 mod why;
 
@@ -31,6 +32,7 @@ pub enum Command {
     Render(render::Render),
     Plan(plan::Plan),
     Apply(apply::Apply),
+    Watch(watch::Watch),
     Import(import::Import),
     Convert(convert::Convert),
     Who(who::Who),
@@ -52,6 +54,7 @@ impl Command {
             Self::Render(command) => command.run(global),
             Self::Plan(command) => command.run(global).await,
             Self::Apply(command) => command.run(global).await,
+            Self::Watch(command) => command.run(global).await,
             Self::Import(command) => command.run(global).await,
             Self::Convert(command) => command.run(),
             Self::Who(command) => command.run(global).await,

@@ -15,3 +15,4 @@ mod simulated;
 mod snapshot_files;
 mod usage;
 mod walkthrough;
+mod watch;
