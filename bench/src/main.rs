@@ -9,6 +9,7 @@ mod migrations;
 mod postgres;
 mod shapes;
 mod snowflake;
+mod watch;
 
 use std::path::PathBuf;
 
@@ -22,7 +23,9 @@ use crate::measure::Bench;
 #[command(name = "./scripts/bench")]
 struct Arguments {
     /// The systems to measure
-    #[arg(default_values = ["postgres", "views", "people", "migrations", "snowflake", "juju", "shapes"])]
+    #[arg(default_values = [
+        "postgres", "views", "people", "migrations", "snowflake", "juju", "shapes", "expiries", "soak",
+    ])]
     systems: Vec<System>,
     /// How many runs each median is taken from
     #[arg(long, value_name = "N", default_value_t = 5)]
@@ -57,6 +60,10 @@ enum System {
     People,
     /// PostgreSQL, with migrations in a loop beside the applies
     Migrations,
+    /// `regrant watch`: how late an expiry takes effect, over 10 of them in each round
+    Expiries,
+    /// `regrant watch`: its memory, files and connections, over 200 runs in each round; needs Linux
+    Soak,
     Snowflake,
     Juju,
     /// Estates of awkward shapes on each system, at a usual size and at ten times that
@@ -78,6 +85,8 @@ async fn main() -> Result<()> {
             System::Views => postgres::views::run(&bench)?,
             System::People => postgres::people::run(&bench, &arguments.people)?,
             System::Migrations => migrations::run(&bench).await?,
+            System::Expiries => watch::expiries::run(&bench).await?,
+            System::Soak => watch::soak::run(&bench).await?,
             System::Snowflake => snowflake::run(&bench, arguments.permifrost.as_deref()).await?,
             System::Juju => juju::run(&bench).await?,
             System::Shapes => shapes::run(&bench, &arguments.shapes).await?,

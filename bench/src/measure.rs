@@ -106,6 +106,14 @@ impl Bench {
         self.run(&self.regrant, arguments.split(' '), &variables)
     }
 
+    /// `regrant` with no argument and none of your variables, for a run that is not timed.
+    pub fn regrant_command(&self) -> Command {
+        let mut command = Command::new(&self.regrant);
+        command.current_dir(&self.folder);
+        command.env_clear().env("HOME", self.folder.path());
+        command
+    }
+
     /// The median of a run that changes nothing, and so can be repeated.
     pub fn median(&self, mut run: impl FnMut() -> Result<Sample>) -> Result<Sample> {
         let mut samples = Vec::new();
