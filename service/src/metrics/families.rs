@@ -38,7 +38,7 @@ impl Families {
             policy_loaded: add(&registry, GaugeVec::new(policy_loaded, &["policy"]))?,
             in_sync: gauge(
                 "regrant_in_sync",
-                "1 if the last run found or left the target in sync with the policy, else 0.",
+                "1 if the last run left the target in sync and no expiry is overdue, else 0.",
             )?,
             suspended: gauge("regrant_suspended", "1 if the target is suspended, else 0.")?,
             pending_changes: gauge(
@@ -80,7 +80,9 @@ impl Families {
 
     fn add_target(&self, label: &str, target: &TargetReadings) {
         let set = |family: &GaugeVec, value: f64| family.with_label_values(&[label]).set(value);
-        set(&self.in_sync, target.is_in_sync.into());
+        // An expiry can come after the last run, and the run that would show it can hang.
+        let is_in_sync = target.is_in_sync && target.overdue_expiries == 0;
+        set(&self.in_sync, is_in_sync.into());
         set(&self.suspended, target.is_suspended.into());
         if let Some(count) = target.pending_changes {
             set(&self.pending_changes, count as f64);

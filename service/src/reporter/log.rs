@@ -249,7 +249,7 @@ impl Findings {
             incomplete = self.incomplete,
             warnings = self.warnings,
             blind_spots = self.blind_spots,
-            "the plan has news"
+            "new findings"
         );
     }
 }

@@ -7,8 +7,10 @@ use jiff::{SignedDuration, Timestamp};
 use regrant_testcontainers::postgres::{Options, Server};
 use serde_json::json;
 
-use super::watcher::{Watcher, assert_says};
-use super::{OFTEN, SELDOM, TABLES, holds, readable};
+use super::watcher::{Watcher, assert_says, run};
+use super::{
+    IS_SLEEPING, OFTEN, POLICY, SELDOM, TABLES, drifted_estate, holds, on_revoke, readable,
+};
 use crate::estate::Estate;
 use crate::project::Project;
 
@@ -54,9 +56,13 @@ fn connect_as_bob(estate: &Estate) -> TcpStream {
     let startup = b"\0\x03\0\0user\0bob\0database\0postgres\0\0";
     let length = u32::try_from(startup.len() + 4).unwrap().to_be_bytes();
     stream.write_all(&[&length[..], startup].concat()).unwrap();
-    let mut first = [0];
-    stream.read_exact(&mut first).unwrap();
-    assert_eq!(&first, b"R");
+    let ready_for_query = b"Z\0\0\0\x05I";
+    let mut answer = Vec::new();
+    while !answer.ends_with(ready_for_query) {
+        let mut byte = [0];
+        stream.read_exact(&mut byte).unwrap();
+        answer.extend(byte);
+    }
     stream
 }
 
@@ -74,7 +80,7 @@ fn an_expiry_does_not_wait_for_the_interval_and_ends_open_connections() {
     let estate = start();
     let _connection = connect_as_bob(&estate);
     let is_connected = || holds(&estate, "'bob' IN (SELECT usename FROM pg_stat_activity)");
-    while !is_connected() {}
+    assert!(is_connected());
 
     let expiry = soon();
     estate.write("regrant.yaml", &policy(expiry, "public.*"));
@@ -109,6 +115,47 @@ fn an_observer_reports_an_expiry_as_overdue_until_someone_ends_it() {
     watch.wait_for_more_runs(2, "app", "in_sync");
     assert_eq!(watch.metric("overdue_expiries", "app"), Some(0));
     watch.stop();
+}
+
+#[test]
+fn an_expiry_that_fails_is_overdue_is_logged_once_and_is_tried_again() {
+    let estate = drifted_estate();
+    estate.sql("GRANT SELECT ON t1 TO reporting");
+    on_revoke(&estate, "RAISE 'frozen for the audit'");
+    let expired = "      - { to: reporting, privileges: select, tables: [public.t2, public.t3], \
+                   expires: 2020-01-01 }\n";
+    estate.write("regrant.yaml", &format!("{POLICY}{expired}"));
+    let mut watch = Watcher::start(&estate, &format!("{SELDOM} --yes --listen 127.0.0.1:0"));
+    watch.wait_until("some tries", || watch.records().len() >= 4);
+    let hold_ups = watch.logged(&json!({ "message": "a removal is held up" }));
+    assert_eq!(hold_ups.len(), 1, "{hold_ups:#?}");
+    assert_says(&hold_ups[0], "error", "frozen for the audit");
+    assert_eq!(watch.metric("overdue_expiries", "app"), Some(1));
+
+    estate.sql("DROP EVENT TRIGGER hook");
+    watch.wait_until("the metrics to settle", || {
+        watch.metric("overdue_expiries", "app") == Some(0)
+            && watch.metric("in_sync", "app") == Some(1)
+    });
+    assert_eq!(readable(&estate), "t1");
+    watch.stop();
+}
+
+#[test]
+fn a_target_whose_expiry_hangs_is_no_longer_in_sync() {
+    let estate = drifted_estate();
+    estate.sql("GRANT SELECT ON t1 TO reporting");
+    on_revoke(&estate, "PERFORM pg_sleep(600)");
+    let expiring = format!(
+        "      - {{ to: reporting, privileges: select, tables: [public.t2, public.t3], \
+         expires: {} }}\n",
+        soon()
+    );
+    estate.write("regrant.yaml", &format!("{POLICY}{expiring}"));
+    let watch = Watcher::start(&estate, &format!("{SELDOM} --yes --listen 127.0.0.1:0"));
+    watch.wait_until("the expiry to hang", || holds(&estate, IS_SLEEPING));
+    assert_eq!(watch.metric("overdue_expiries", "app"), Some(1));
+    assert_eq!(watch.metric("in_sync", "app"), Some(0));
 }
 
 #[test]
@@ -153,7 +200,7 @@ fn check_removals_go_on(tables: &str, flags: &str, verdict: &str, cause: &str) {
     assert_says(&watch.wait_for_run("app", verdict), "error", cause);
     assert!(!holds(&estate, MALLORY_CAN_LOG_IN));
     wait_for_expiry(&watch, &estate, expiry);
-    watch.wait_for_more_runs(1, "app", verdict);
+    watch.wait_for_lines(2, &run("app", verdict));
     watch.stop();
 
     assert_eq!(readable(&estate), "t1 t2 t3");

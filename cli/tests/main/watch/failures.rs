@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::watcher::{Watcher, assert_says, run};
-use super::{OFTEN, POLICY, drifted_estate, readable};
+use super::{OFTEN, POLICY, drifted_estate, on_revoke, readable};
 
 fn time_of(line: &Value) -> Timestamp {
     line["timestamp"].as_str().unwrap().parse().unwrap()
@@ -77,21 +77,30 @@ fn a_server_that_never_answers_holds_up_neither_another_nor_a_stop() {
 #[test]
 fn an_apply_that_fails_has_a_record_and_is_tried_again() {
     let estate = drifted_estate();
-    estate.sql(
-        "CREATE FUNCTION freeze() RETURNS event_trigger LANGUAGE plpgsql
-             AS $$ BEGIN RAISE 'frozen for the audit'; END $$;
-         CREATE EVENT TRIGGER frozen ON ddl_command_start WHEN TAG IN ('REVOKE')
-             EXECUTE FUNCTION public.freeze()",
-    );
+    on_revoke(&estate, "RAISE 'frozen for the audit'");
     let mut watch = Watcher::start(&estate, &format!("{OFTEN} --yes"));
     let failure = watch.wait_for_run("app", "failed");
     assert_says(&failure, "error", "frozen for the audit");
     assert_eq!(watch.records()[0]["targets"][0]["status"], "failed");
 
-    estate.sql("DROP EVENT TRIGGER frozen");
+    estate.sql("DROP EVENT TRIGGER hook");
     watch.wait_for_run("app", "in_sync");
     assert_eq!(readable(&estate), "t1");
     watch.stop();
     let failures = watch.logged(&run("app", "failed")).len();
     assert_eq!(watch.records().len(), failures + 1);
+}
+
+#[test]
+fn a_new_secret_in_its_file_needs_no_restart() {
+    let estate = drifted_estate();
+    let policy = POLICY.replace("url_env: DATABASE_URL", "url_file: ./url");
+    estate.write("regrant.yaml", &policy);
+    estate.write("url", &estate.server.url("postgres", "old", "postgres"));
+    let mut watch = Watcher::start(&estate, OFTEN);
+    watch.wait_for_run("app", "unreachable");
+
+    estate.write("url", &estate.server.admin_url("postgres"));
+    watch.wait_for_run("app", "pending");
+    watch.stop();
 }

@@ -24,7 +24,7 @@ fn the_metrics_follow_the_server_and_the_policy() {
     assert_eq!(watch.get("/healthz"), "ok\n");
 
     assert_eq!(watch.wait_for_run("app", "violated")["level"], "WARN");
-    let news = watch.wait_for_line(&json!({ "message": "the plan has news" }));
+    let news = watch.wait_for_line(&json!({ "message": "new findings" }));
     assert_says(&news, "forbidden", "intern has select on public.t3");
     assert_eq!(watch.metric("pending_changes", "app"), Some(3));
     assert_eq!(watch.metric("violations", "app"), Some(1));

@@ -31,6 +31,8 @@ postgres:
 
 const TABLES: &str = "CREATE TABLE t1 (); CREATE TABLE t2 (); CREATE TABLE t3 ()";
 
+const IS_SLEEPING: &str = "EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')";
+
 /// A server on which [`POLICY`] grants `t1` and revokes `t2` and `t3`.
 fn drifted_estate() -> Estate {
     let sql = format!("{TABLES}; CREATE ROLE reporting; GRANT SELECT ON t2, t3 TO reporting");
@@ -44,6 +46,15 @@ fn readable(estate: &Estate) -> String {
          WHERE relname ~ '^t[0-9]$' AND has_table_privilege('reporting', oid, 'SELECT')",
     );
     tables.trim().to_owned()
+}
+
+/// Makes the server run `body` at each REVOKE, until the event trigger `hook` is dropped.
+fn on_revoke(estate: &Estate, body: &str) {
+    estate.sql(&format!(
+        "CREATE FUNCTION hook() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN {body}; END $$;
+         CREATE EVENT TRIGGER hook ON ddl_command_start WHEN TAG IN ('REVOKE')
+         EXECUTE FUNCTION hook()"
+    ));
 }
 
 fn holds(estate: &Estate, condition: &str) -> bool {

@@ -24,7 +24,7 @@ fn without_yes_nothing_is_changed_and_the_changes_are_listed_once() {
     let can_log_in = "rolcanlogin FROM pg_roles WHERE rolname = 'mallory'";
     assert!(holds(&estate, can_log_in));
     assert!(watch.records().is_empty());
-    let news = watch.logged(&json!({ "message": "the plan has news" }));
+    let news = watch.logged(&json!({ "message": "new findings" }));
     assert_eq!(news.len(), 1, "{news:#?}");
     assert_says(&news[0], "changes", "public.t3");
     assert!(watch.logged(&json!({ "message": "listening" })).is_empty());

@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::watcher::{Watcher, assert_says};
-use super::{OFTEN, SELDOM, drifted_estate, holds, readable};
+use super::{IS_SLEEPING, OFTEN, SELDOM, drifted_estate, holds, on_revoke, readable};
 
 #[test]
 fn each_signal_is_a_clean_stop() {
@@ -22,15 +22,9 @@ fn each_signal_is_a_clean_stop() {
 #[test]
 fn a_stop_that_cuts_an_apply_short_leaves_its_record_and_exits_1() {
     let estate = drifted_estate();
-    estate.sql(
-        "CREATE FUNCTION hang() RETURNS event_trigger LANGUAGE plpgsql
-             AS $$ BEGIN PERFORM pg_sleep(600); END $$;
-         CREATE EVENT TRIGGER hang ON ddl_command_start WHEN TAG IN ('REVOKE')
-             EXECUTE FUNCTION hang()",
-    );
+    on_revoke(&estate, "PERFORM pg_sleep(600)");
     let mut watch = Watcher::start(&estate, &format!("{SELDOM} --yes --listen 127.0.0.1:0"));
-    let is_hanging = "EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')";
-    watch.wait_until("the apply", || holds(&estate, is_hanging));
+    watch.wait_until("the apply", || holds(&estate, IS_SLEEPING));
     assert_eq!(watch.get("/healthz"), "ok\n");
     watch.signal(Signal::TERM);
     watch.exits_with(1);
