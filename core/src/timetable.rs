@@ -23,6 +23,13 @@ pub(crate) struct Timetable {
     pub requestable: Vec<Requestable>,
 }
 
+impl Timetable {
+    /// Whether anything has expired by `now`.
+    pub fn has_expired(&self, now: Timestamp) -> bool {
+        self.expiries.first().is_some_and(|&first| first <= now)
+    }
+}
+
 /// A role's `requestable`.
 pub(crate) struct Requestable {
     pub span: Span,

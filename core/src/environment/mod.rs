@@ -16,7 +16,7 @@ pub use self::files::FileInfo;
 /// A set of environment variables. Backends read these instead of the process's, so that a program
 /// can give each run its own. They also read files through it, so that it can be
 /// [sealed](Self::sealed).
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Environment {
     variables: Arc<BTreeMap<String, String>>,
     is_sealed: bool,

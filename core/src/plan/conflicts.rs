@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use super::TargetPlan;
-use crate::diff::{TargetDiff, why_leave};
+use crate::diff::TargetDiff;
 use crate::model::{Action, Change, ObjectId, Origin, PrincipalId, Privileges};
 use crate::secret::secret_named_by;
 use crate::wanted::Effect;
@@ -46,6 +46,29 @@ pub(crate) fn disagreements(one: &TargetDiff, other: &TargetDiff) -> BTreeSet<St
         theirs: one,
     };
     &forth.disputed() | &back.disputed()
+}
+
+impl TargetDiff {
+    /// Whether this target would take `member` out of `role`, were another to put it there.
+    pub(crate) fn would_end_membership(&self, role: &str, member: &str) -> bool {
+        let Some(member) = self.before.find_principal(member) else {
+            return false;
+        };
+        match self.before.find_principal(role) {
+            Some(role) => self.wanted.removes_member(&self.before, role, member),
+            // A role that it has never heard of has no members by its rules.
+            None => self.wanted.is_managed(member),
+        }
+    }
+
+    /// Whether this target gives a login that `other` ends.
+    pub(crate) fn loses_logins_to(&self, other: &Self) -> bool {
+        let pair = Pair {
+            ours: self,
+            theirs: other,
+        };
+        !pair.disputed_logins().is_empty()
+    }
 }
 
 /// Our changes, as their rules see them.
@@ -160,16 +183,13 @@ impl Pair<'_> {
         let TargetDiff { before, wanted, .. } = self.theirs;
         let mut rows = self.ours.after().memberships.iter();
         let will_be_member = rows.any(|row| row.role == role && row.member == member);
-        match before.find_principal(self.ours.before.name(role)) {
-            Some(their_role) if wanted.wants_membership(their_role, their_member) => {
-                !will_be_member
-            }
-            Some(their_role) => {
-                will_be_member && why_leave(before, wanted, their_role, their_member).is_some()
-            }
-            // A role that they have never heard of has no members by their rules.
-            None => will_be_member && wanted.is_managed(their_member),
+        let role = self.ours.before.name(role);
+        if will_be_member {
+            let member = before.name(their_member);
+            return self.theirs.would_end_membership(role, member);
         }
+        let their_role = before.find_principal(role);
+        their_role.is_some_and(|role| wanted.wants_membership(role, their_member))
     }
 
     fn undo_on_object(&self, change: &Change, id: ObjectId, their_id: PrincipalId) -> bool {

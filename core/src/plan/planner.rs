@@ -179,6 +179,9 @@ impl Planner<'_> {
         let Resolution { baseline, wanted } = &mut resolution;
         wanted.add_requests(baseline, &self.target.requested);
         if self.is_partial() {
+            if self.target.spares_dropouts {
+                wanted.logins = None;
+            }
             wanted.keep_only(&self.options.only, baseline);
         }
         Ok(resolution)

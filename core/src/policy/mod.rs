@@ -80,6 +80,8 @@ pub(crate) struct NamedTarget {
     pub timetable: Arc<Timetable>,
     /// What requests add to its rules. Only a watch has any.
     pub requested: Arc<[RequestedMembership]>,
+    /// Whether a run that only offboards leaves `logins` alone, since another target disputes them.
+    pub spares_dropouts: bool,
     /// The names of the groups from directories that it depends on.
     pub directory_groups: Arc<BTreeSet<Arc<str>>>,
     /// Set while the people of any of those are not known.

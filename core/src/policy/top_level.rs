@@ -264,6 +264,7 @@ fn read_target(
         provenance: Arc::new(provenance.into_inner()),
         timetable: Arc::new(timetable.into_inner()),
         requested: Arc::default(),
+        spares_dropouts: false,
         unread: first_unread(people, &directory_groups),
         directory_groups: Arc::new(directory_groups),
     })

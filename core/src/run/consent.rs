@@ -15,7 +15,7 @@ use crate::plan::{MASS_REVOKE, TargetPlan};
 ///
 /// let consent = Consent::default().allow("ownership").max_revokes(50);
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Consent {
     allowed: Vec<String>,
     max_revokes: Option<usize>,

@@ -6,7 +6,11 @@ use super::{Mode, Request, RequestState, RequestStatus};
 use crate::policy::NamedTarget;
 use crate::timetable::Requestable;
 use crate::wanted::RequestedMembership;
-use crate::words::some_of;
+use crate::words::{some_of, time_words};
+
+/// How far a clock may be set back before the start of a granted request. Beyond this the request
+/// ends, since it would last that much longer than was asked.
+const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(60);
 
 /// A request that a run has to look at on the server.
 #[derive(Clone)]
@@ -25,7 +29,7 @@ impl Case {
 }
 
 pub(super) enum Ruling {
-    Open(Case),
+    Open(Box<Case>),
     /// There is nothing to do about it on the server.
     Settled(RequestStatus),
 }
@@ -54,7 +58,15 @@ pub(super) fn rule(request: &Request, target: &NamedTarget, mode: &Mode, now: Ti
             };
             let objection = objection.map(|why| format!("the policy no longer allows it: {why}"));
             ending = ending.or(objection);
+            if ending.is_none() && now.duration_until(request.starts()) > CLOCK_SLACK {
+                let made = time_words(request.made);
+                ending = Some(format!("it is dated {made}, which has not come yet"));
+            }
             (&grant.role, &grant.account)
+        }
+        (None, Ok(_), _) if ending.is_none() && now < request.starts() => {
+            let why = format!("it starts at {}", time_words(request.made));
+            return Ruling::Settled(request.status(RequestState::Waiting, why));
         }
         // One that is over is looked for too, since a crash can come between a grant and its report.
         (None, Ok(account), Ok(role)) if ending.is_none() || mode.enforces() => {
@@ -79,11 +91,11 @@ pub(super) fn rule(request: &Request, target: &NamedTarget, mode: &Mode, now: Ti
         is_granted: request.grant.is_some(),
         ended: ending.as_ref().map(|_| request.ends().min(now)),
     };
-    Ruling::Open(Case {
+    Ruling::Open(Box::new(Case {
         request: request.clone(),
         membership,
         ending,
-    })
+    }))
 }
 
 /// The status of a request that has been given nothing: `state` while it runs, and then ended.
@@ -104,11 +116,16 @@ pub(super) fn not_granted(
 }
 
 fn why_over(request: &Request, now: Timestamp) -> Option<String> {
-    // Whoever stamped the withdrawal may have a clock that is ahead of this one.
-    if request.withdrawn == Some(request.ends()) {
-        return Some("it was withdrawn".to_owned());
+    if !request.is_over(now) {
+        return None;
     }
-    (request.ends() <= now).then(|| "its time is up".to_owned())
+    let has_run_out = request.ends() <= now && request.withdrawn != Some(request.ends());
+    let why = if has_run_out {
+        "its time is up"
+    } else {
+        "it was withdrawn"
+    };
+    Some(why.to_owned())
 }
 
 fn find_role<'a>(request: &Request, target: &'a NamedTarget) -> Result<&'a Requestable, String> {

@@ -19,20 +19,21 @@ pub(super) struct DeadlineOutcome {
     /// How many requests are over, and not known to have ended.
     pub open_endings: usize,
     pub has_failed: bool,
-    pub is_unreachable: bool,
+    /// `None` if the job has not tried the server.
+    pub is_server_down: Option<bool>,
 }
 
 impl DeadlineOutcome {
     fn add(&mut self, removed: &Removed) {
         self.has_changed_something |= removed.run.applied > 0;
-        self.is_unreachable |= is_unreachable(removed);
+        self.is_server_down = Some(is_unreachable(removed));
     }
 }
 
 impl Job<'_> {
     /// Fails only if it is interrupted.
     pub async fn meet_deadlines(&self) -> Result<DeadlineOutcome> {
-        let people = self.round.with_people_soon(&self.target.name);
+        let people = self.round.with_people_soon(&self.target);
         let policy = self.wait_for(people).await?;
         let _turn = self.turn().await?;
         let now = Timestamp::now();
@@ -41,11 +42,12 @@ impl Job<'_> {
         let mut outcome = DeadlineOutcome::default();
         self.end_requests(&policy, &cases, now, &mut outcome).await;
 
-        let first_expiry = self.target.timetable.expiries.first();
-        let has_expired = first_expiry.is_some_and(|&first| first <= now);
-        if has_expired && self.assignment.mode.enforces() {
+        if self.target.timetable.has_expired(now) && self.assignment.mode.enforces() {
             let removed = self.remove(Removal::Expired, &policy, &cases, now).await;
-            outcome.add(&removed);
+            // Without its directories, this run fails before it tries the server.
+            if self.target_in(&policy).unread.is_none() {
+                outcome.add(&removed);
+            }
             outcome.has_failed |= removed.run.error.is_some();
             outcome.sighting = match removed.run.error {
                 None => Some(Sighting {
@@ -66,24 +68,33 @@ impl Job<'_> {
         now: Timestamp,
         outcome: &mut DeadlineOutcome,
     ) {
-        let (over, running): (Vec<&Case>, Vec<&Case>) =
-            cases.iter().partition(|case| case.ending.is_some());
+        let (over, running): (Vec<Case>, Vec<Case>) = cases
+            .iter()
+            .cloned()
+            .partition(|case| case.ending.is_some());
         if over.is_empty() {
             return;
         }
-        let together = self.remove(Removal::Requested, policy, cases, now).await;
+        // With no record of a grant, the membership may be one that an unread group gives.
+        let are_groups_known = self.target_in(policy).unread.is_none();
+        let may_end = |case: &&Case| are_groups_known || case.request.grant.is_some();
+
+        let all = Vec::from_iter(running.iter().chain(over.iter().filter(may_end)).cloned());
+        let together = self.remove(Removal::Requested, policy, &all, now).await;
         outcome.add(&together);
         let is_held_up = together.run.error.is_some() || !together.run.incomplete.is_empty();
         let must_go_singly = is_held_up && over.len() > 1 && !is_unreachable(&together);
 
-        for case in over {
-            let status = if must_go_singly {
-                let one = Vec::from_iter(running.iter().copied().chain([case]).cloned());
+        for case in &over {
+            let status = if !may_end(&case) {
+                status_without_groups(case, &together)
+            } else if must_go_singly {
+                let one = Vec::from_iter(running.iter().chain([case]).cloned());
                 let alone = self.remove(Removal::Requested, policy, &one, now).await;
                 outcome.add(&alone);
-                status_after(case, &alone)
+                status_of(case, what_became_of(case, &alone))
             } else {
-                status_after(case, &together)
+                status_of(case, what_became_of(case, &together))
             };
             if status.state != RequestState::Ended {
                 outcome.open_endings += 1;
@@ -99,10 +110,24 @@ fn is_unreachable(removed: &Removed) -> bool {
     error.is_some_and(|error| error.kind() == ErrorKind::Connection)
 }
 
-fn status_after(case: &Case, removed: &Removed) -> RequestStatus {
+/// The status of a request that has no grant, and that was left out of `removed`.
+fn status_without_groups(case: &Case, removed: &Removed) -> RequestStatus {
+    let membership = &case.membership;
+    let fate = match &removed.plan {
+        None => what_became_of(case, removed),
+        Some(plan) if membership.is_held(plan.before()) => Err(format!(
+            "only a directory that has not been read can tell whether {} stays in {}",
+            membership.account, membership.role
+        )),
+        Some(_) => Ok("it was never granted".to_owned()),
+    };
+    status_of(case, fate)
+}
+
+fn status_of(case: &Case, fate: Result<String, String>) -> RequestStatus {
     let ending = case.ending.as_deref().unwrap_or_default();
     let request = &case.request;
-    match what_became_of(case, removed) {
+    match fate {
         Ok(result) => request.status(RequestState::Ended, format!("{ending}, and {result}")),
         Err(obstacle) => request.status(RequestState::Ending, format!("{ending}, but {obstacle}")),
     }

@@ -7,11 +7,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
+use super::Mode;
 use crate::diff::TargetDiff;
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{CONFLICT_HELP, TargetPlan, disagreements};
+use crate::policy::NamedTarget;
 use crate::words::some_of;
 
 /// How long after the last first read the others are taken to be on servers that do not answer.
@@ -30,8 +32,8 @@ struct Shared {
     deadlines: Semaphore,
     retries: Semaphore,
     claims: Mutex<BTreeMap<Id, Claim>>,
-    /// How many [`Newcomer`]s there are.
-    newcomers: watch::Sender<usize>,
+    /// Each [`Newcomer`], with the time until which its silence is no sign of a server that is down.
+    newcomers: watch::Sender<BTreeMap<Id, Instant>>,
     next_id: AtomicU64,
 }
 
@@ -90,7 +92,7 @@ impl Fleet {
             deadlines: turns(),
             retries: turns(),
             claims: Mutex::default(),
-            newcomers: watch::Sender::new(0),
+            newcomers: watch::Sender::default(),
             next_id: AtomicU64::new(0),
         }))
     }
@@ -99,9 +101,16 @@ impl Fleet {
         Id(self.0.next_id.fetch_add(1, Ordering::Relaxed))
     }
 
-    pub(super) fn newcomer(&self) -> Newcomer {
-        self.0.newcomers.send_modify(|count| *count += 1);
-        Newcomer(self.clone())
+    /// Makes the others wait for someone who may need `delay` before even reading a server.
+    pub(super) fn newcomer(&self, delay: Duration) -> Newcomer {
+        let id = self.new_id();
+        self.0.newcomers.send_modify(|newcomers| {
+            newcomers.insert(id, Instant::now() + delay);
+        });
+        Newcomer {
+            fleet: self.clone(),
+            id,
+        }
     }
 
     /// Waits for a turn, which lasts until the result is dropped.
@@ -116,7 +125,7 @@ impl Fleet {
     }
 
     pub(super) fn has_newcomers(&self) -> bool {
-        *self.0.newcomers.borrow() > 0
+        !self.0.newcomers.borrow().is_empty()
     }
 
     /// Waits until each target has said what it wants. Otherwise, after a restart, whichever of two
@@ -124,11 +133,14 @@ impl Fleet {
     ///
     /// A rival is on the same server, and so takes about as long to read as the caller's `read_time`.
     pub(super) async fn wait_for_newcomers(&self, read_time: Duration) {
-        let mut count = self.0.newcomers.subscribe();
+        let mut newcomers = self.0.newcomers.subscribe();
         let waiting = async {
-            while *count.borrow_and_update() > 0 {
-                let arrival = timeout(PATIENCE + read_time, count.changed());
-                if arrival.await.is_err() {
+            loop {
+                let Some(slowest) = newcomers.borrow_and_update().values().max().copied() else {
+                    break;
+                };
+                let limit = slowest.max(Instant::now() + PATIENCE + read_time);
+                if timeout_at(limit, newcomers.changed()).await.is_err() {
                     break;
                 }
             }
@@ -148,11 +160,16 @@ impl fmt::Debug for Fleet {
 }
 
 /// Stands for a watch or a target that has yet to try its policy, until it is dropped.
-pub(super) struct Newcomer(Fleet);
+pub(super) struct Newcomer {
+    fleet: Fleet,
+    id: Id,
+}
 
 impl Drop for Newcomer {
     fn drop(&mut self) {
-        self.0.0.newcomers.send_modify(|count| *count -= 1);
+        self.fleet.0.newcomers.send_modify(|newcomers| {
+            newcomers.remove(&self.id);
+        });
     }
 }
 
@@ -178,28 +195,46 @@ impl Seat {
         }
     }
 
-    /// Makes the others wait for this target's next plan.
-    pub fn announce_new_policy(&self) {
-        *self.newcomer() = Some(self.fleet.newcomer());
+    /// Makes the others wait for the next plan of `target`.
+    pub fn announce_new_policy(&self, target: &NamedTarget) {
+        // How long a directory takes has nothing to do with how long the server does.
+        let delay = match target.unread {
+            Some(_) => LONGEST_WAIT,
+            None => Duration::ZERO,
+        };
+        *self.newcomer() = Some(self.fleet.newcomer(delay));
     }
 
-    /// Lets them go on.
-    pub fn settle_in(&self) {
-        *self.newcomer() = None;
+    /// The announcement that the others are waiting on, if there is one.
+    pub fn announcement(&self) -> Option<Id> {
+        self.newcomer().as_ref().map(|newcomer| newcomer.id)
+    }
+
+    /// Lets them go on, unless a later policy has been announced since.
+    pub fn settle_in(&self, announcement: Option<Id>) {
+        self.newcomer()
+            .take_if(|newcomer| Some(newcomer.id) == announcement);
+    }
+
+    /// The label of another target on the server of `plan`, whose latest plan `is_opposed`.
+    pub fn find_rival(
+        &self,
+        plan: &TargetPlan,
+        mode: &Mode,
+        is_opposed: impl Fn(&TargetDiff) -> bool,
+    ) -> Option<String> {
+        let claim = self.new_claim(plan, mode);
+        for (&id, other) in self.fleet.claims().iter() {
+            if id != self.id && claim.may_clash_with(other) && is_opposed(&other.diff) {
+                return Some(other.label.clone());
+            }
+        }
+        None
     }
 
     /// Says what this target wants, and fails if another on its server disagrees.
-    pub fn claim(&self, plan: &TargetPlan, is_enforced: bool) -> Result<()> {
-        let mut claim = Claim {
-            watch: self.watch,
-            label: self.label.clone(),
-            is_enforced,
-            backend: plan.backend().to_owned(),
-            cluster: plan.cluster().to_owned(),
-            diff: plan.diff.clone(),
-            rivals: BTreeSet::new(),
-            has_news: false,
-        };
+    pub fn claim(&self, plan: &TargetPlan, mode: &Mode) -> Result<()> {
+        let mut claim = self.new_claim(plan, mode);
         let mut claims = self.fleet.claims();
         claims.remove(&self.id);
 
@@ -238,6 +273,19 @@ impl Seat {
         let mut claims = self.fleet.claims();
         let claim = claims.get_mut(&self.id);
         claim.is_some_and(|claim| std::mem::take(&mut claim.has_news))
+    }
+
+    fn new_claim(&self, plan: &TargetPlan, mode: &Mode) -> Claim {
+        Claim {
+            watch: self.watch,
+            label: self.label.clone(),
+            is_enforced: mode.enforces(),
+            backend: plan.backend().to_owned(),
+            cluster: plan.cluster().to_owned(),
+            diff: plan.diff.clone(),
+            rivals: BTreeSet::new(),
+            has_news: false,
+        }
     }
 
     fn newcomer(&self) -> MutexGuard<'_, Option<Newcomer>> {

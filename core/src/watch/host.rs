@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::{Report, Request};
 use crate::options::Options;
 use crate::run::Consent;
@@ -32,7 +34,8 @@ pub struct Assignment {
     pub last_good: Option<PolicySource>,
     /// The targets to watch. If it is empty, all are.
     pub targets: Vec<String>,
-    /// The settings of each run. The watch sets `now`, `only`, `keep_going` and `stop` itself.
+    /// The settings of each run. The watch sets `now`, `only`, `keep_going` and `stop` itself, and
+    /// passes over `rotate_passwords`.
     pub options: Options,
     /// Whether changes are made.
     pub mode: Mode,
@@ -65,6 +68,31 @@ impl Assignment {
     pub(super) fn requests_on<'a>(&'a self, target: &'a str) -> impl Iterator<Item = &'a Request> {
         let requests = self.requests.iter();
         requests.filter(move |request| request.target == target)
+    }
+
+    /// Whether the two agree on what is to be done, and where, but for their requests.
+    pub(super) fn has_same_terms(&self, other: &Self) -> bool {
+        self.policy == other.policy
+            && self.targets == other.targets
+            && self.mode == other.mode
+            && self.consent == other.consent
+            && self.options.environment == other.options.environment
+    }
+
+    /// Whether a run on `target` that goes by `older` could do something that this one rules out.
+    /// A new request is no such thing, as it can wait for the next run.
+    pub(super) fn outdates(&self, older: &Self, target: &str) -> bool {
+        if !self.has_same_terms(older) {
+            return true;
+        }
+        let now = Timestamp::now();
+        let may_grant_too_much = older.requests_on(target).any(|old| {
+            !old.is_over(now) && !self.requests.iter().any(|new| new.asks_the_same_as(old))
+        });
+        let may_take_too_much = self.requests_on(target).any(|new| {
+            new.grant.is_some() && !older.requests.iter().any(|old| old.asks_the_same_as(new))
+        });
+        may_grant_too_much || may_take_too_much
     }
 }
 

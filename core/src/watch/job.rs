@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
 use tokio::sync::SemaphorePermit;
 
 use super::admission::{self, Case, Ruling};
-use super::fleet::{Lane, Seat};
+use super::fleet::{Id, Lane, Seat};
 use super::round::Round;
-use super::{Assignment, Host, RemovalRun, Report, RequestStatus};
+use super::{Assignment, Host, RemovalRun, Report, RequestStatus, Waker};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Cause;
 use crate::options::{Removal, Stop, system_time};
@@ -21,13 +22,20 @@ use crate::run::{Consent, Plan};
 pub(super) struct Job<'a> {
     pub host: &'a dyn Host,
     pub assignment: Arc<Assignment>,
+    pub waker: Waker,
+    /// How many wakes there had been when the host was asked for the assignment.
+    pub wakes_seen: u64,
     pub round: Arc<Round<'a>>,
     /// As the round loaded it, with its directories unread.
     pub target: NamedTarget,
     pub seat: Arc<Seat>,
+    /// The seat's announcement of a new policy, if the job is the answer to one.
+    pub announcement: Option<Id>,
     pub lane: Lane,
-    /// Ends the job, unless it has begun to apply.
+    /// Ends the job at any point but during an apply.
     pub interrupt: Stop,
+    /// Set once a whole run has begun to apply.
+    pub is_applying: Arc<AtomicBool>,
     /// Ends an apply too, when the whole watch stops.
     pub stop: Stop,
 }
@@ -87,6 +95,25 @@ impl Job<'_> {
         self.interrupt.cut_short(async { Ok(work.await) }).await
     }
 
+    /// Fails as an interruption if the job must change nothing more. The loop takes wakes in at its
+    /// own pace, so the last word before a change is the host's.
+    pub fn check_is_current(&self) -> Result<()> {
+        if self.waker.count() != self.wakes_seen {
+            let latest = self.host.assignment();
+            if latest.outdates(&self.assignment, &self.target.name) {
+                self.interrupt.request();
+            }
+        }
+        self.interrupt.check()
+    }
+
+    /// From here on, a new assignment lets the run verify its changes and report them.
+    pub fn begin_to_apply(&self) -> Result<()> {
+        self.check_is_current()?;
+        self.is_applying.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
     pub async fn turn(&self) -> Result<Option<SemaphorePermit<'_>>> {
         self.wait_for(self.seat.fleet.turn(self.lane)).await
     }
@@ -102,7 +129,7 @@ impl Job<'_> {
         let mut cases = Vec::new();
         for request in self.assignment.requests_on(&target.name) {
             match admission::rule(request, target, &self.assignment.mode, now) {
-                Ruling::Open(case) => cases.push(case),
+                Ruling::Open(case) => cases.push(*case),
                 Ruling::Settled(status) => self.report_request(&status),
             }
         }
@@ -123,6 +150,8 @@ impl Job<'_> {
         options.now = system_time(now);
         options.only = Vec::from_iter(only);
         options.keep_going = false;
+        // No plan with a rotation is ever empty, and no removal could be planned with one.
+        options.rotate_passwords.clear();
         options.stop = self.stop.clone();
         let policy = policy.with_sole_target(target);
         self.interrupt.cut_short(policy.plan(&options)).await
@@ -165,8 +194,13 @@ impl Job<'_> {
         cases: &[Case],
         now: Timestamp,
     ) -> Removed {
-        // A request that is not granted yet must not keep anyone in a role.
-        let cases = Vec::from_iter(cases.iter().filter(|case| !case.is_new()).cloned());
+        // A request that is not granted yet must not keep anyone in a role, and one that cannot be
+        // ended must hold up no other kind of removal.
+        let counts = |case: &&Case| match case.ending {
+            Some(_) => removal == Removal::Requested,
+            None => !case.is_new(),
+        };
+        let cases = Vec::from_iter(cases.iter().filter(counts).cloned());
         let mut run = RemovalRun {
             target: self.target.name.clone(),
             removal,
@@ -175,14 +209,18 @@ impl Job<'_> {
             error: None,
         };
         let mut seen = None;
-        match self.plan(policy, &cases, Some(removal), now).await {
+        let planned = match removal {
+            Removal::Offboarded => self.plan_offboarding(policy, &cases, now, &mut run).await,
+            _ => self.plan(policy, &cases, Some(removal), now).await,
+        };
+        match planned {
             Ok(plan) => {
                 seen = plan.targets().first().cloned();
                 // The limit guards against a mistaken policy, and must not keep a leaver in.
                 let consent = self.assignment.consent.clone().max_revokes(usize::MAX);
                 let applied = self.apply(plan, &consent).await;
                 run.applied = applied.changes;
-                run.incomplete = applied.incomplete;
+                run.incomplete.extend(applied.incomplete);
                 run.error = applied.result.err();
             }
             Err(error) => run.error = Some(error),
@@ -191,6 +229,36 @@ impl Job<'_> {
             self.report(Report::Removed(&run));
         }
         Removed { run, plan: seen }
+    }
+
+    /// Two targets that share the role of `logins` each take the other's people for dropouts. Only
+    /// those whom the policy offboards by name then lose their access, and `run` says so.
+    async fn plan_offboarding(
+        &self,
+        policy: &Policy,
+        cases: &[Case],
+        now: Timestamp,
+        run: &mut RemovalRun,
+    ) -> Result<Plan> {
+        let only = Some(Removal::Offboarded);
+        let mut plan = self.plan(policy, cases, only, now).await?;
+        let rival = plan.targets().first().and_then(|ours| {
+            let mode = &self.assignment.mode;
+            self.seat
+                .find_rival(ours, mode, |theirs| theirs.loses_logins_to(&ours.diff))
+        });
+        if let Some(rival) = rival {
+            drop(plan);
+            run.incomplete.push(format!(
+                "nobody drops out of `logins` while {rival}, on the same server, disputes them"
+            ));
+            let mut target = self.target_in(policy).clone();
+            target.spares_dropouts = true;
+            let policy = policy.with_sole_target(target);
+            plan = self.plan(&policy, cases, only, now).await?;
+        }
+        self.check_is_current()?;
+        Ok(plan)
     }
 }
 

@@ -38,6 +38,7 @@
 mod host;
 mod report;
 mod request;
+mod waker;
 
 // When to do what.
 mod backoff;
@@ -52,11 +53,13 @@ mod deadlines;
 mod digest;
 mod job;
 mod round;
+mod screening;
 mod whole;
 
 pub use self::fleet::Fleet;
 pub use self::host::{Assignment, Host, Mode, PolicySource};
 pub use self::report::{RemovalRun, Report, Run, Verdict};
 pub use self::request::{Grant, Request, RequestState, RequestStatus};
-pub use self::scheduler::{Waker, Watch};
+pub use self::scheduler::Watch;
+pub use self::waker::Waker;
 pub use crate::timetable::parse_duration;

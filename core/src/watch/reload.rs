@@ -67,13 +67,16 @@ impl<'a> Reloader<'a> {
             return Reload::Changed;
         };
 
-        let sha256 = fresh.policy.sha256();
-        if sha256 == in_force.policy.sha256() {
-            self.in_force = Some(fresh);
-            return Reload::Same;
-        }
+        // The same text can have fewer targets, by another choice among them.
         if let Err(error) = check_grants_can_end(&in_force.policy, &fresh.policy, assignment) {
             return Reload::Failed(error);
+        }
+        let sha256 = fresh.policy.sha256();
+        if sha256 == in_force.policy.sha256()
+            && fresh.policy.targets().eq(in_force.policy.targets())
+        {
+            self.in_force = Some(fresh);
+            return Reload::Same;
         }
         if matches!(assignment.policy, PolicySource::File(_))
             && let Some(not_yet) = self.let_settle(sha256, earlier_edit)

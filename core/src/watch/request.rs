@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
+
+/// How long before `made` a request may start. Whoever stamped it has another clock.
+const HEAD_START: SignedDuration = SignedDuration::from_secs(5);
 
 /// Someone's wish to be in a `requestable` role. The host vouches that it is really theirs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,11 +20,12 @@ pub struct Request {
     pub role: String,
     /// Why, for plans and records.
     pub reason: String,
-    /// When it was made. Its time runs from then, however long the grant takes.
+    /// When it was made. Its time runs from then, however long the grant takes. If that is more
+    /// than a few seconds ahead, the request waits.
     pub made: Timestamp,
     /// How long it is for.
     pub duration: Duration,
-    /// When it was given up, if it has been.
+    /// When it was given up, if it has been. It is then over, even if this time is still ahead.
     pub withdrawn: Option<Timestamp>,
     /// What the watch has reported as granted. The host must hand this back in every later
     /// assignment, across restarts too.
@@ -34,6 +38,26 @@ impl Request {
         let expires = self.made.checked_add(self.duration);
         let expires = expires.unwrap_or(Timestamp::MAX);
         self.withdrawn.map_or(expires, |at| at.min(expires))
+    }
+
+    /// The earliest time at which it may be granted.
+    pub(super) fn starts(&self) -> Timestamp {
+        self.made.checked_sub(HEAD_START).unwrap_or(Timestamp::MIN)
+    }
+
+    pub(super) fn is_over(&self, now: Timestamp) -> bool {
+        self.withdrawn.is_some() || self.ends() <= now
+    }
+
+    /// Whether the two are one request, before and after its grant perhaps.
+    pub(super) fn asks_the_same_as(&self, other: &Self) -> bool {
+        self.name == other.name
+            && self.target == other.target
+            && self.person == other.person
+            && self.role == other.role
+            && self.made == other.made
+            && self.duration == other.duration
+            && self.withdrawn.is_some() == other.withdrawn.is_some()
     }
 }
 
@@ -74,7 +98,8 @@ pub enum RequestState {
     Active,
     /// It is over, and the membership or a connection may still be there.
     Ending,
-    /// It is over, and nothing is left of it. The host can forget it.
+    /// It is over, and nothing is left of it. The host can forget it, and hears this again at each
+    /// run until it does.
     Ended,
 }
 

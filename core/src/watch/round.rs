@@ -11,7 +11,7 @@ use super::Assignment;
 use super::reload::Loaded;
 use crate::directory::Roster;
 use crate::error::{Error, ErrorKind};
-use crate::policy::Policy;
+use crate::policy::{NamedTarget, Policy};
 
 /// How long an expiry waits for a directory whose earlier answer could stand in.
 const SHORT_PATIENCE: Duration = Duration::from_secs(1);
@@ -83,21 +83,28 @@ impl<'a> Round<'a> {
         }
     }
 
-    /// The policy with what its directories say now. A target whose directory failed has the cause.
-    pub async fn with_people(&self) -> Arc<Policy> {
+    /// The policy with what the directories of `target` say now. If one failed, the target has the
+    /// cause.
+    pub async fn with_people(&self, target: &NamedTarget) -> Arc<Policy> {
+        if target.unread.is_none() {
+            return Arc::new(self.loaded.policy.with_sole_target(target.clone()));
+        }
         self.reading.clone().await
     }
 
-    /// The same for a job on `target` that cannot wait. If a directory is slow or down, its last
-    /// answer stands in: it is needed only to tell who keeps a role by way of a group.
-    pub async fn with_people_soon(&self, target: &str) -> Arc<Policy> {
+    /// The same for a job that cannot wait. If a directory is slow or down, its last answer stands
+    /// in: it is needed only to tell who keeps a role by way of a group.
+    pub async fn with_people_soon(&self, target: &NamedTarget) -> Arc<Policy> {
         let patience = if self.known.lock().is_empty() {
             LONG_PATIENCE
         } else {
             SHORT_PATIENCE
         };
-        let cause = match timeout(patience, self.with_people()).await {
-            Ok(fresh) => match fresh.target(target).and_then(|each| each.unread_cause()) {
+        let cause = match timeout(patience, self.with_people(target)).await {
+            Ok(fresh) => match fresh
+                .target(&target.name)
+                .and_then(|each| each.unread_cause())
+            {
                 Some(cause) => cause.clone(),
                 None => return fresh,
             },

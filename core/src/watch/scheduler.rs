@@ -8,7 +8,6 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
 use super::admission::not_granted;
@@ -18,15 +17,17 @@ use super::fleet::{Fleet, Id, Newcomer, Seat};
 use super::job::Job;
 use super::reload::{Reload, Reloader};
 use super::round::{KnownRosters, Round};
-use super::tracker::{Beat, JobKind, Now, Tracker};
+use super::tracker::{Beat, JobKind, Now, Running, Tracker};
 use super::whole::WholeOutcome;
-use super::{Assignment, Host, Report, Request, RequestState};
+use super::{Assignment, Host, Report, RequestState, Waker};
 use crate::error::Error;
 use crate::options::Stop;
 use crate::policy::{Loader, Policy};
 
 /// The longest sleep. No timer fires when the wall clock is set, or another watch has news.
 const TICK: Duration = Duration::from_secs(1);
+/// The shortest time between two wakes that are taken in. Each costs a load of the policy.
+const WAKE_PAUSE: Duration = Duration::from_millis(100);
 
 /// A loop that keeps one policy's targets in line with it. See [the module](super).
 pub struct Watch<'a> {
@@ -42,17 +43,6 @@ struct Membership {
     name: Option<String>,
     /// It holds the others back until the policy has been loaded.
     newcomer: Option<Newcomer>,
-}
-
-/// Tells a [`Watch`] that its assignment has changed, or that a run is wanted now.
-#[derive(Clone, Debug, Default)]
-pub struct Waker(Arc<Notify>);
-
-impl Waker {
-    /// Starts a new run on every target. One that has not begun to apply is given up.
-    pub fn wake(&self) {
-        self.0.notify_one();
-    }
 }
 
 impl<'a> Watch<'a> {
@@ -72,7 +62,7 @@ impl<'a> Watch<'a> {
         self.membership = Some(Membership {
             fleet: fleet.clone(),
             name: Some(name.into()),
-            newcomer: Some(fleet.newcomer()),
+            newcomer: Some(fleet.newcomer(Duration::ZERO)),
         });
         self
     }
@@ -85,6 +75,7 @@ impl<'a> Watch<'a> {
     /// Runs until `stop` is requested. An apply that is under way then is finished or rolled back,
     /// and reported. It needs a Tokio runtime with timers.
     pub async fn run(self, host: &'a dyn Host, stop: &Stop) {
+        let wakes_seen = self.waker.count();
         let assignment = Arc::new(host.assignment());
         let membership = self.membership.unwrap_or_else(|| Membership {
             fleet: Fleet::new(assignment.options.jobs),
@@ -98,6 +89,9 @@ impl<'a> Watch<'a> {
             id: membership.fleet.new_id(),
             membership,
             assignment,
+            waker: self.waker.clone(),
+            wakes_seen,
+            next_wake: started,
             started,
             reloader: Reloader::new(self.loader),
             next_load: Some(started),
@@ -112,11 +106,10 @@ impl<'a> Watch<'a> {
 
         loop {
             let pause = scheduler.start_what_is_due();
-            // A wake must be seen before a job gets any further with the old assignment.
             tokio::select! {
                 biased;
                 _ = stop.requested() => break,
-                () = self.waker.0.notified() => scheduler.start_over(),
+                () = self.waker.woken_after(scheduler.next_wake) => scheduler.take_wake(),
                 Some(ended) = scheduler.jobs.next() => scheduler.take_in(ended),
                 () = sleep(pause) => {}
             }
@@ -138,6 +131,11 @@ struct Scheduler<'a> {
     membership: Membership,
     /// The latest.
     assignment: Arc<Assignment>,
+    waker: Waker,
+    /// How many wakes there had been when the host was asked for it.
+    wakes_seen: u64,
+    /// The earliest time at which another wake is taken in.
+    next_wake: Instant,
     started: Instant,
 
     reloader: Reloader<'a>,
@@ -169,12 +167,26 @@ enum Outcome {
 }
 
 impl<'a> Scheduler<'a> {
-    fn start_over(&mut self) {
+    fn take_wake(&mut self) {
         let now = Now::read();
-        self.round = Weak::new();
+        self.next_wake = now.instant + WAKE_PAUSE;
         self.next_load = Some(now.instant);
-        for tracker in self.trackers.values_mut() {
-            tracker.start_over(now);
+        self.ask_host();
+        for (target, tracker) in &mut self.trackers {
+            tracker.wake(&self.assignment, target, now);
+        }
+    }
+
+    fn ask_host(&mut self) {
+        let wakes = self.waker.count();
+        let was_woken = std::mem::replace(&mut self.wakes_seen, wakes) != wakes;
+        let older = std::mem::replace(&mut self.assignment, Arc::new(self.host.assignment()));
+        if was_woken && !self.assignment.has_same_terms(&older) {
+            let now = Now::read();
+            self.next_load = Some(now.instant);
+            for tracker in self.trackers.values_mut() {
+                tracker.start_over(now);
+            }
         }
     }
 
@@ -187,7 +199,7 @@ impl<'a> Scheduler<'a> {
         let is_load_due = self.next_load.is_some_and(|time| time <= now.instant);
         let is_job_due = self.trackers.values().any(|each| each.due(now).is_some());
         if is_load_due || (is_job_due && !self.is_settling) {
-            self.assignment = Arc::new(self.host.assignment());
+            self.ask_host();
             let round = self.recent_round().or_else(|| self.load());
             now = Now::read();
             if let Some(round) = round {
@@ -197,6 +209,11 @@ impl<'a> Scheduler<'a> {
 
         let mut pause = self.next_load.map_or(TICK, |time| time - now.instant);
         for (target, tracker) in &mut self.trackers {
+            // The load took time, and may have brought requests that are over.
+            tracker.notice(now);
+            if tracker.due(now).is_some() && !self.is_settling {
+                pause = Duration::ZERO;
+            }
             pause = pause.min(tracker.time_to_next(now).unwrap_or(TICK));
             if let Some(count) = tracker.take_overdue(now).filter(|_| tracker.is_wanted) {
                 self.host
@@ -226,6 +243,8 @@ impl<'a> Scheduler<'a> {
             Reload::Settling(until) => {
                 self.next_load = Some(until);
                 self.is_settling = true;
+                // What they would apply is no longer what the files say.
+                self.trackers.values().for_each(Tracker::give_up);
                 return None;
             }
         };
@@ -241,7 +260,9 @@ impl<'a> Scheduler<'a> {
 
         let Some(loaded) = loaded else {
             // No target has a timer that would try again.
-            let pause = self.load_backoff.after_failure(self.assignment.interval);
+            let pause = self
+                .load_backoff
+                .after_failure(self.assignment.interval.max(TICK));
             self.next_load = Some(Instant::now() + pause);
             return None;
         };
@@ -302,7 +323,7 @@ impl<'a> Scheduler<'a> {
             tracker.is_wanted = true;
             tracker.timetable = target.timetable.clone();
             if is_new || is_changed {
-                tracker.seat.announce_new_policy();
+                tracker.seat.announce_new_policy(target);
                 tracker.start_over(now);
             }
         }
@@ -320,7 +341,7 @@ impl<'a> Scheduler<'a> {
                 continue;
             };
             let requests = self.assignment.requests_on(&target.name);
-            tracker.request_ends = requests.map(Request::ends).collect();
+            tracker.requests = requests.cloned().collect();
             let Some(kind) = tracker.due(now) else {
                 continue;
             };
@@ -329,14 +350,24 @@ impl<'a> Scheduler<'a> {
                 JobKind::Whole => Stop::default(),
                 JobKind::Deadlines => self.stop.clone(),
             };
+            let running = Running {
+                kind,
+                assignment: self.assignment.clone(),
+                interrupt: interrupt.clone(),
+                is_applying: Arc::default(),
+            };
             let job = Job {
                 host: self.host,
                 assignment: self.assignment.clone(),
+                waker: self.waker.clone(),
+                wakes_seen: self.wakes_seen,
                 round: round.clone(),
                 target: target.clone(),
                 seat: tracker.seat.clone(),
-                lane: tracker.start(kind, interrupt.clone(), now),
+                announcement: tracker.seat.announcement(),
                 interrupt,
+                is_applying: running.is_applying.clone(),
+                lane: tracker.start(running, now),
                 stop: self.stop.clone(),
             };
             self.jobs.push(run_job(job, kind).boxed());

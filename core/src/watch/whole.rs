@@ -1,6 +1,7 @@
 //! The job that plans a target's whole policy, and applies it if it may.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -8,13 +9,15 @@ use tokio::time::Instant;
 use super::admission::Case;
 use super::digest::digest;
 use super::job::{Job, Sighting, is_interruption};
+use super::screening::Screening;
 use super::{Grant, Mode, RequestState, Run, Verdict};
 use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Cause, Change};
 use crate::options::Removal;
 use crate::plan::TargetPlan;
 use crate::policy::Policy;
 use crate::run::Plan;
-use crate::words::count;
+use crate::words::{count, time_words};
 
 /// What came of a whole run.
 pub(super) struct WholeOutcome {
@@ -24,6 +27,8 @@ pub(super) struct WholeOutcome {
     pub leaves_deadlines: bool,
     /// Whether leavers lost access after the plan was made.
     pub is_outdated: bool,
+    /// Whether the server itself could not be reached, and not just a directory.
+    pub is_server_down: bool,
 }
 
 /// A whole run that is under way.
@@ -62,7 +67,7 @@ impl Job<'_> {
         let started = Instant::now();
         let policy = match self.assignment.mode {
             Mode::Suspended => self.round.loaded.policy.clone().into(),
-            _ => self.wait_for(self.round.with_people()).await?,
+            _ => self.wait_for(self.round.with_people(&self.target)).await?,
         };
         let now = Timestamp::now();
         let mut whole = WholeRun {
@@ -80,24 +85,20 @@ impl Job<'_> {
             Err(Setback { error, .. }) if is_interruption(&error) => return Err(error),
             Err(Setback { verdict, error }) => (verdict, Some(error)),
         };
-        self.seat.settle_in();
+        self.seat.settle_in(self.announcement);
         whole.report_requests(error.as_ref());
 
+        let is_server_down =
+            verdict == Verdict::Unreachable && self.target_in(&policy).unread_cause().is_none();
         let has_converged = error.is_none() && whole.plan.as_ref().is_some_and(|it| it.is_empty());
-        let is_behind = self.assignment.mode.enforces() && !has_converged;
-        let is_outdated = is_behind && whole.offboard().await;
-        let has_expired = self
-            .target
-            .timetable
-            .expiries
-            .range(..=now)
-            .next()
-            .is_some();
+        let is_behind = self.assignment.mode.enforces() && !has_converged && !is_server_down;
+        let is_outdated = is_behind && whole.may_leave_leavers() && whole.offboard().await;
         let has_endings = whole.cases.iter().any(|case| case.ending.is_some());
         Ok(WholeOutcome {
             sighting: whole.plan.as_ref().map(|plan| Sighting::of(plan, now)),
-            leaves_deadlines: has_endings || (is_behind && has_expired),
+            leaves_deadlines: has_endings || (is_behind && whole.may_leave_expiries()),
             is_outdated,
+            is_server_down,
             run: Run {
                 target: self.target.name.clone(),
                 verdict,
@@ -111,27 +112,29 @@ impl Job<'_> {
     }
 }
 
-impl WholeRun<'_, '_> {
+impl<'j, 'a> WholeRun<'j, 'a> {
     async fn converge(&mut self) -> Result<Verdict, Setback> {
         let job = self.job;
         let mode = &job.assignment.mode;
+        if *mode == Mode::Suspended {
+            job.seat.withdraw_claim();
+        }
         if let Some(error) = &job.round.load_error {
             return Err(Setback::with(Verdict::NotLoaded)(error.clone()));
         }
         if *mode == Mode::Suspended {
-            job.seat.withdraw_claim();
             return Ok(Verdict::Suspended);
         }
 
         let mut turn = job.turn().await?;
         let began_reading = Instant::now();
-        let mut plan = self.plan_without_impossible_requests().await?;
+        let mut plan = self.screening().plan(&mut self.cases).await?;
         let seen = self.keep(&plan)?;
-        let mut agreed = job.seat.claim(&seen, mode.enforces());
-        job.seat.settle_in();
+        let mut agreed = job.seat.claim(&seen, mode);
+        job.seat.settle_in(job.announcement);
 
-        let has_new_requests = mode.enforces() && self.cases.iter().any(Case::is_new);
-        let is_waiting = !seen.is_empty() || has_new_requests;
+        // A request adds no change for someone who is in the role already, rightly or not.
+        let is_waiting = !seen.is_empty() || self.cases.iter().any(Case::is_new);
         let fleet = &job.seat.fleet;
         if (agreed.is_err() || (is_waiting && mode.enforces())) && fleet.has_newcomers() {
             // The newcomers need the turn.
@@ -140,7 +143,7 @@ impl WholeRun<'_, '_> {
             job.wait_for(fleet.wait_for_newcomers(began_reading.elapsed()))
                 .await?;
             turn = job.turn().await?;
-            agreed = job.seat.claim(&seen, mode.enforces());
+            agreed = job.seat.claim(&seen, mode);
         }
         agreed.map_err(Setback::with(Verdict::Disputed))?;
 
@@ -156,33 +159,12 @@ impl WholeRun<'_, '_> {
         verdict
     }
 
-    /// Denies each new request that the server cannot hold, or that would break a `forbid` rule.
-    /// The whole plan would be refused for the latter.
-    async fn plan_without_impossible_requests(&mut self) -> Result<Plan> {
-        loop {
-            let plan = self.plan().await?;
-            let mut needs_new_plan = false;
-            for target in plan.targets() {
-                self.cases.retain(|case| {
-                    let Some(why) = objection(case, target).filter(|_| case.is_new()) else {
-                        return true;
-                    };
-                    let denied = case.request.status(RequestState::Denied, why);
-                    self.job.report_request(&denied);
-                    let wanted = &target.diff.wanted;
-                    needs_new_plan |= wanted.keeps_in_role(target.before(), &case.membership);
-                    false
-                });
-            }
-            if !needs_new_plan {
-                return Ok(plan);
-            }
+    fn screening(&self) -> Screening<'j, 'a> {
+        Screening {
+            job: self.job,
+            policy: self.policy,
+            now: self.now,
         }
-    }
-
-    async fn plan(&self) -> Result<Plan> {
-        let Self { job, policy, .. } = self;
-        job.plan(policy, &self.cases, None, self.now).await
     }
 
     /// Makes the target's part of `plan` the run's latest.
@@ -207,7 +189,7 @@ impl WholeRun<'_, '_> {
 
     async fn apply(&mut self, plan: Plan, confirmed: TargetPlan) -> Result<Verdict, Setback> {
         let job = self.job;
-        job.interrupt.check()?;
+        job.begin_to_apply()?;
         self.grant_requests(confirmed.identity());
         if confirmed.is_empty() {
             return Ok(Verdict::of_plan(&confirmed, false));
@@ -222,9 +204,9 @@ impl WholeRun<'_, '_> {
         // An apply leaves out the objects that appear while it runs, so only a fresh read can say
         // that the target is in sync.
         self.plan = None;
-        let fresh = self.plan().await?;
+        let fresh = job.plan(self.policy, &self.cases, None, self.now).await?;
         let seen = self.keep(&fresh)?;
-        let agreed = job.seat.claim(&seen, true);
+        let agreed = job.seat.claim(&seen, &job.assignment.mode);
         agreed.map_err(Setback::with(Verdict::Disputed))?;
         if !seen.is_empty() {
             let changes = count(seen.changes().count(), "change");
@@ -266,11 +248,11 @@ impl WholeRun<'_, '_> {
                 _ if case.is_new() => request.status(RequestState::Waiting, &hold_up),
                 Some(plan) if membership.is_held(plan.before()) => {
                     let (role, account) = (&membership.role, &membership.account);
-                    let until = request.ends().strftime("%Y-%m-%d %H:%M:%S UTC");
+                    let until = time_words(request.ends());
                     let message = format!("{account} is in {role} until {until}");
                     request.status(RequestState::Active, message)
                 }
-                Some(plan) => match objection(case, plan) {
+                Some(plan) => match self.screening().objection(case, plan) {
                     Some(why) => request.status(RequestState::Denied, why),
                     None => request.status(RequestState::Waiting, &hold_up),
                 },
@@ -281,13 +263,38 @@ impl WholeRun<'_, '_> {
         }
     }
 
+    /// Whether expired access may be among what the run has not taken away.
+    fn may_leave_expiries(&self) -> bool {
+        let takes = |change: &Change| change.narrows() || matches!(change.cause, Cause::Expired(_));
+        self.job.target.timetable.has_expired(self.now)
+            && (self.plan.as_ref()).is_none_or(|plan| plan.diff.changes().iter().any(takes))
+    }
+
+    /// The same for the access of leavers.
+    fn may_leave_leavers(&self) -> bool {
+        let Some(plan) = &self.plan else {
+            let has_leavers = self.policy.people.leavers().next().is_some();
+            return has_leavers || self.job.target.timetable.has_logins;
+        };
+        let wanted = &plan.diff.wanted;
+        let leavers = BTreeSet::from_iter(wanted.leavers());
+        plan.diff.changes().iter().any(|change| {
+            matches!(change.cause, Cause::Offboarded(_))
+                || leavers.contains(&change.principal)
+                || wanted.has_dropped_out(change.principal)
+        })
+    }
+
     /// Takes access from leavers, although the rest of the policy cannot be applied. Returns whether
     /// that changed anything.
     async fn offboard(&self) -> bool {
         let Self { job, policy, .. } = self;
-        let has_leavers = policy.people.leavers().next().is_some();
-        if !has_leavers && !job.target.timetable.has_logins {
-            return false;
+        if job.target.timetable.has_logins {
+            // One of them may dispute who has dropped out.
+            let arrivals = job.seat.fleet.wait_for_newcomers(Duration::ZERO);
+            if job.wait_for(arrivals).await.is_err() {
+                return false;
+            }
         }
         let Ok(_turn) = job.turn().await else {
             return false;
@@ -295,21 +302,4 @@ impl WholeRun<'_, '_> {
         let removing = job.remove(Removal::Offboarded, policy, &self.cases, self.now);
         removing.await.run.applied > 0
     }
-}
-
-/// Why a running request cannot be granted on the server that `plan` is for.
-fn objection(case: &Case, plan: &TargetPlan) -> Option<String> {
-    let membership = &case.membership;
-    if let Err(why) = plan.diff.wanted.check_request(plan.before(), membership) {
-        return Some(why);
-    }
-    let mut new_violations = plan.violations().filter(|violation| violation.new);
-    let violation = new_violations.find(|violation| {
-        let step = [membership.account.clone(), membership.role.clone()];
-        violation.access.path.windows(2).any(|each| each == step)
-    })?;
-    Some(format!(
-        "it would break the `forbid` rule at {}",
-        violation.forbidden_by
-    ))
 }

@@ -6,4 +6,6 @@ mod groups;
 mod loader;
 mod memory;
 mod properties;
+mod requestable;
 mod run_loop;
+mod watch;

@@ -157,7 +157,7 @@ fn keys_that_mean_nothing_in_a_system_are_neither_offered_nor_read() {
     );
     assert_eq!(
         keys(&target["properties"]["roles"]["additionalProperties"]),
-        "external absent member_of members"
+        "external absent member_of members requestable"
     );
     assert_eq!(
         keys(&schema["definitions"]["flat-grant"]),

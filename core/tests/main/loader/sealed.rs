@@ -4,10 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use regrant_core::backend::SecretSource;
-use regrant_core::{Environment, ErrorKind, Loader};
+use regrant_core::{Environment, ErrorKind, Loader, Options};
 use secrecy::ExposeSecret;
 
-use crate::memory::World;
+use crate::memory::{World, block_on, policy};
 
 fn password_file(written: &str) -> SecretSource {
     SecretSource::File {
@@ -106,4 +106,29 @@ fn include_is_a_mistake_at_its_line() {
             "this policy may read no files, so it cannot have `include`"
         );
     }
+}
+
+#[test]
+fn a_sealed_policy_runs_only_with_sealed_options() {
+    let world = World::shop("");
+    let backend = world.backend();
+    let sealed = Environment::default().sealed();
+    let loader = Loader::new(&[&backend]).environment(sealed.clone());
+    let text = policy("roles: { readers: {} }");
+    let policy = loader.parse("policy", text).unwrap();
+
+    let open = Options::new(Environment::default());
+    let errors = [
+        block_on(policy.plan(&open)).unwrap_err(),
+        block_on(loader.read_directories(policy.clone(), &open)).unwrap_err(),
+    ];
+    for error in errors {
+        assert_eq!(error.kind(), ErrorKind::Input);
+        let expected = "the policy was loaded in a sealed environment, and this one is not";
+        assert!(error.to_string().contains(expected), "{error}");
+    }
+    assert_eq!(world.lock().network.attempts, 0);
+
+    let plan = block_on(policy.plan(&Options::new(sealed))).unwrap();
+    assert!(!plan.is_empty());
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use regrant_core::backend::*;
 use regrant_core::{Error, ErrorKind, Options, Result, Status};
 
+use super::network::{Line, pass};
 use super::server::{LEVELS, Server, privileges_of};
-use super::{Reply, World};
+use super::{Reply, Step, World};
 
 const KINDS: [(&str, &str, Place); 7] = [
     ("database", "databases", Place::Top),
@@ -126,6 +127,7 @@ struct Connection {
     rules: Arc<Rules>,
     boards: Arc<Vec<Board>>,
     context: Option<Context>,
+    _line: Option<Line>,
 }
 
 impl Backend for Memory {
@@ -167,6 +169,7 @@ impl Backend for Memory {
             rules: Arc::new(rules),
             boards: Arc::new(boards),
             context: None,
+            _line: None,
         })
     }
 }
@@ -243,10 +246,11 @@ impl Target for Connection {
     }
 
     async fn connect(&self, context: Context) -> Result<Self> {
-        self.world
-            .as_ref()
-            .ok_or_else(|| Error::new(ErrorKind::Connection, "nobody answers"))?;
+        let world = self.world.as_ref();
+        let line = world.and_then(|world| world.lock().network.connect());
+        let line = line.ok_or_else(|| Error::new(ErrorKind::Connection, "nobody answers"))?;
         Ok(Self {
+            _line: Some(line),
             context: Some(context),
             ..self.clone()
         })
@@ -259,6 +263,7 @@ impl Session for Connection {
     type Steps = Vec<String>;
 
     async fn read(&mut self, _: &ReadRequest) -> Result<Snapshot<Facts>> {
+        pass(self.world.as_ref().unwrap(), Step::Read).await;
         let server = &self.world.as_ref().unwrap().lock().server;
         Ok(Snapshot::new(
             read(server),
@@ -275,6 +280,7 @@ impl Session for Connection {
         steps: &Vec<String>,
         outcome: &mut Outcome,
     ) -> Result<()> {
+        pass(self.world.as_ref().unwrap(), Step::Apply).await;
         let mut world = self.world.as_ref().unwrap().lock();
         for (at, statement) in steps.iter().enumerate() {
             self.context.as_ref().unwrap().options.stop.check()?;

@@ -1,6 +1,7 @@
 //! An in-memory system, and the short ways in which tests use it.
 
 mod backend;
+mod network;
 mod server;
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -9,6 +10,7 @@ use std::time::{Duration, SystemTime};
 use regrant_core::{Consent, Environment, Options, Plan, Policy, Record, Result};
 
 pub use self::backend::Memory;
+pub use self::network::{Network, Step};
 pub use self::server::{LEVELS, Server, privileges_of};
 
 pub const SHOP: &str = "
@@ -33,6 +35,7 @@ pub struct Inner {
     /// Each statement that was sent, with the server after it.
     pub history: Vec<(String, Server)>,
     pub skips_proof: bool,
+    pub network: Network,
     meddler: Option<Meddler>,
 }
 
