@@ -102,3 +102,21 @@ forbid:
     assert!(!error.contains("s3cret"), "{error}");
     insta::assert_snapshot!(error);
 }
+
+#[test]
+fn nothing_is_requestable() {
+    let requestable = "requestable: { by: [bob], max: 4h }";
+    let errors = [
+        format!("models: {{ admin/db: {{ read: [ann], {requestable} }} }}"),
+        format!("jaas_roles: {{ oncall: {{ members: [], {requestable} }} }}"),
+        format!("roles: {{ oncall: {{ members: [], {requestable} }} }}"),
+    ]
+    .map(|keys| parse(&keys).unwrap_err().lines().join("\n"));
+    insta::assert_snapshot!(errors.join("\n\n"), @r"
+    unknown key `requestable` in the access to model admin/db (regrant.yaml:4); the keys here are admin, write, read, none, exclusive, keep_higher, reason
+
+    expected a single value, found a map (regrant.yaml:4)
+
+    unknown key `roles` in a target (regrant.yaml:4); did you mean `jaas_roles`?
+    ");
+}

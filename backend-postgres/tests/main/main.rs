@@ -18,6 +18,7 @@ mod logins;
 mod migrations;
 mod pgbouncer;
 mod reach;
+mod requests;
 mod rig;
 mod roles;
 mod scope;

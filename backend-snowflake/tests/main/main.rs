@@ -33,6 +33,7 @@ mod powers;
 mod random;
 mod refusals;
 mod removals;
+mod requests;
 mod reviewing;
 mod roles;
 mod scale;

@@ -26,6 +26,8 @@ pub struct Lapse {
     /// Whether the membership is still there.
     pub is_pending: bool,
     expired: Timestamp,
+    /// Whether a connection of unknown age counts as opened before that.
+    suspects_sessions: bool,
     span: Span,
 }
 
@@ -70,6 +72,9 @@ impl Wanted {
                 continue;
             }
             let is_pending = ending.contains(&RoleAndMember { role, member });
+            let suspects_sessions = self
+                .suspect_sessions
+                .contains(&RoleAndMember { role, member });
             let keepers = keepers
                 .entry(role)
                 .or_insert_with(|| after.members_of([role], Edge::InheritOrSet));
@@ -82,6 +87,7 @@ impl Wanted {
                     role,
                     is_pending,
                     expired,
+                    suspects_sessions,
                     span,
                 });
             }
@@ -100,10 +106,11 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
     }
     for lapse in wanted.lapses(state) {
         // An earlier apply may have ended the membership, and not the connections.
-        let is_left_over = state
-            .sessions_of(lapse.principal)
-            .oldest
-            .is_some_and(|opened| opened < lapse.expired);
+        let sessions = state.sessions_of(lapse.principal);
+        let is_left_over = match sessions.oldest {
+            Some(opened) => opened < lapse.expired,
+            None => sessions.count > 0 && lapse.suspects_sessions,
+        };
         if (lapse.is_pending || is_left_over) && wanted.is_staying(lapse.principal) {
             causes
                 .entry(lapse.principal)

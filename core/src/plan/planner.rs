@@ -178,6 +178,9 @@ impl Planner<'_> {
         let mut resolution = backend.resolve(self.snapshot, self.options, problems)?;
         let Resolution { baseline, wanted } = &mut resolution;
         wanted.add_requests(baseline, &self.target.requested);
+        if self.options.only.contains(&Removal::Requested) {
+            wanted.suspect_sessions(baseline, &self.target.requested);
+        }
         if self.is_partial() {
             if self.target.spares_dropouts {
                 wanted.logins = None;

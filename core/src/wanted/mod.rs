@@ -51,6 +51,8 @@ pub struct Wanted {
     pub(crate) expiries: BTreeMap<RoleAndMember, Timestamp>,
     /// The memberships of the requests that are over.
     ended_requests: BTreeSet<RoleAndMember>,
+    /// Those of them whose member's connections count as old, if their age cannot be seen.
+    pub(crate) suspect_sessions: BTreeSet<RoleAndMember>,
     /// The roles and members whose admin option has expired.
     pub(crate) expired_admins: BTreeSet<RoleAndMember>,
     pub(crate) exclusive_members: FxHashMap<PrincipalId, ExclusiveMembers>,

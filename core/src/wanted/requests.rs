@@ -17,7 +17,8 @@ pub(crate) struct RequestedMembership {
     pub span: Span,
     /// What plans give as that rule's reason.
     pub reason: Arc<str>,
-    pub is_granted: bool,
+    /// The identity of the server on which it was granted, if it was.
+    pub granted_on: Option<String>,
     /// When it ended, if it has.
     pub ended: Option<Timestamp>,
 }
@@ -51,6 +52,16 @@ impl Wanted {
         for request in requests {
             if let Some(ended) = request.ended {
                 self.add_ended_request(state, request, ended);
+            }
+        }
+    }
+
+    /// Makes the plan end even those connections of a request's account whose age is hidden. An
+    /// earlier apply may have ended the membership and not them, and no later one will look again.
+    pub(crate) fn suspect_sessions(&mut self, state: &State, requests: &[RequestedMembership]) {
+        for request in requests.iter().filter(|each| each.ended.is_some()) {
+            if request.granted_on.as_ref() == Some(&state.identity.text) {
+                self.suspect_sessions.extend(request.pair(state));
             }
         }
     }
@@ -114,7 +125,7 @@ impl Wanted {
 
     fn add_ended_request(&mut self, state: &State, request: &RequestedMembership, at: Timestamp) {
         // Someone who never had the role keeps their connections.
-        if !request.is_granted && !request.is_held(state) {
+        if request.granted_on.is_none() && !request.is_held(state) {
             return;
         }
         let Some(pair) = request.pair(state) else {

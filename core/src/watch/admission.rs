@@ -28,6 +28,20 @@ impl Case {
     }
 }
 
+/// A request that has been reported as ended, and that the host has not yet forgotten.
+#[derive(Clone)]
+pub(super) struct ClosedCase {
+    pub made: Timestamp,
+    pub status: RequestStatus,
+}
+
+impl ClosedCase {
+    /// A later request may take the name of an earlier one.
+    pub fn is_about(&self, request: &Request) -> bool {
+        self.status.name == request.name && self.made == request.made
+    }
+}
+
 pub(super) enum Ruling {
     Open(Box<Case>),
     /// There is nothing to do about it on the server.
@@ -88,7 +102,7 @@ pub(super) fn rule(request: &Request, target: &NamedTarget, mode: &Mode, now: Ti
         account: account.clone(),
         span: requestable.map_or(target.span, |role| role.span),
         reason: format!("request {}: {words}", request.name).into(),
-        is_granted: request.grant.is_some(),
+        granted_on: request.grant.as_ref().map(|grant| grant.server.clone()),
         ended: ending.as_ref().map(|_| request.ends().min(now)),
     };
     Ruling::Open(Box::new(Case {

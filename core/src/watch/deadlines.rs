@@ -4,7 +4,7 @@
 
 use jiff::Timestamp;
 
-use super::admission::Case;
+use super::admission::{Case, ClosedCase};
 use super::job::{Job, Removed, Sighting};
 use super::{Request, RequestState, RequestStatus};
 use crate::error::{ErrorKind, Result};
@@ -18,6 +18,7 @@ pub(super) struct DeadlineOutcome {
     pub has_changed_something: bool,
     /// How many requests are over, and not known to have ended.
     pub open_endings: usize,
+    pub closed_cases: Vec<ClosedCase>,
     pub has_failed: bool,
     /// `None` if the job has not tried the server.
     pub is_server_down: Option<bool>,
@@ -96,11 +97,14 @@ impl Job<'_> {
             } else {
                 status_of(case, what_became_of(case, &together))
             };
-            if status.state != RequestState::Ended {
+            self.report_request(&status);
+            if status.state == RequestState::Ended {
+                let made = case.request.made;
+                outcome.closed_cases.push(ClosedCase { made, status });
+            } else {
                 outcome.open_endings += 1;
                 outcome.has_failed = true;
             }
-            self.report_request(&status);
         }
     }
 }

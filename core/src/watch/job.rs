@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use jiff::Timestamp;
 use tokio::sync::SemaphorePermit;
 
-use super::admission::{self, Case, Ruling};
+use super::admission::{self, Case, ClosedCase, Ruling};
 use super::fleet::{Id, Lane, Seat};
 use super::round::Round;
 use super::{Assignment, Host, RemovalRun, Report, RequestStatus, Waker};
@@ -25,6 +25,7 @@ pub(super) struct Job<'a> {
     pub waker: Waker,
     /// How many wakes there had been when the host was asked for the assignment.
     pub wakes_seen: u64,
+    pub closed_cases: Vec<ClosedCase>,
     pub round: Arc<Round<'a>>,
     /// As the round loaded it, with its directories unread.
     pub target: NamedTarget,
@@ -128,6 +129,11 @@ impl Job<'_> {
         let target = self.target_in(policy);
         let mut cases = Vec::new();
         for request in self.assignment.requests_on(&target.name) {
+            // To end it once more would cut the connections that have been opened since.
+            if let Some(closed) = self.closed_cases.iter().find(|it| it.is_about(request)) {
+                self.report_request(&closed.status);
+                continue;
+            }
             match admission::rule(request, target, &self.assignment.mode, now) {
                 Ruling::Open(case) => cases.push(*case),
                 Ruling::Settled(status) => self.report_request(&status),

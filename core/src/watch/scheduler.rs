@@ -341,7 +341,7 @@ impl<'a> Scheduler<'a> {
                 continue;
             };
             let requests = self.assignment.requests_on(&target.name);
-            tracker.requests = requests.cloned().collect();
+            tracker.set_requests(requests.cloned().collect());
             let Some(kind) = tracker.due(now) else {
                 continue;
             };
@@ -361,6 +361,7 @@ impl<'a> Scheduler<'a> {
                 assignment: self.assignment.clone(),
                 waker: self.waker.clone(),
                 wakes_seen: self.wakes_seen,
+                closed_cases: tracker.closed_cases.clone(),
                 round: round.clone(),
                 target: target.clone(),
                 seat: tracker.seat.clone(),

@@ -12,6 +12,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
+use super::admission::ClosedCase;
 use super::backoff::Backoff;
 use super::deadlines::DeadlineOutcome;
 use super::fleet::{Lane, Seat};
@@ -78,7 +79,8 @@ pub(super) struct Tracker {
     /// Whether the policy in force has the target. One that has gone is kept until its job ends.
     pub is_wanted: bool,
     pub timetable: Arc<Timetable>,
-    pub requests: Vec<Request>,
+    requests: Vec<Request>,
+    pub closed_cases: Vec<ClosedCase>,
     running: Option<Running>,
     is_server_down: bool,
 
@@ -108,6 +110,7 @@ impl Tracker {
             is_wanted: true,
             timetable: Arc::default(),
             requests: Vec::new(),
+            closed_cases: Vec::new(),
             running: None,
             is_server_down: false,
             next_whole: Some(now.instant),
@@ -121,6 +124,12 @@ impl Tracker {
             open_endings: 0,
             reported_overdue: None,
         }
+    }
+
+    pub fn set_requests(&mut self, requests: Vec<Request>) {
+        self.closed_cases
+            .retain(|closed| requests.iter().any(|request| closed.is_about(request)));
+        self.requests = requests;
     }
 
     pub fn is_running(&self) -> bool {
@@ -286,6 +295,7 @@ impl Tracker {
         self.running = None;
         self.sighting = outcome.sighting.or(self.sighting);
         self.open_endings = outcome.open_endings;
+        self.closed_cases.extend_from_slice(&outcome.closed_cases);
         self.is_server_down = outcome.is_server_down.unwrap_or(self.is_server_down);
         if outcome.has_failed {
             let pause = self.deadline_backoff.after_failure(SHORT_BACKOFF);

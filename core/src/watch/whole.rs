@@ -221,7 +221,7 @@ impl<'j, 'a> WholeRun<'j, 'a> {
     /// The host hears of each grant first, since an apply that fails may have made it all the same.
     fn grant_requests(&mut self, server: &str) {
         for case in self.cases.iter_mut().filter(|case| case.is_new()) {
-            case.membership.is_granted = true;
+            case.membership.granted_on = Some(server.to_owned());
             case.request.grant = Some(Grant {
                 server: server.to_owned(),
                 role: case.membership.role.clone(),

@@ -111,6 +111,25 @@ fn a_request_outlasts_an_expiry_of_the_same_membership() {
 }
 
 #[test]
+fn a_request_that_the_host_is_slow_to_forget_is_not_ended_twice() {
+    let world = World::shop(BOB_ON_CALL);
+    let over = granted("bob", Timestamp::now());
+    let mut setup = Setup::new(&world, Mode::Observe, ONCALL).with(over);
+    setup.forgets_ended_requests = false;
+    let mut watcher = setup.start();
+    let ended = watcher.hear("bob Ended");
+    watcher.hear("app in_sync");
+
+    world.lock().server.script("join oncall bob inherit set");
+    watcher.waker.wake();
+    assert_eq!(watcher.hear("bob "), ended);
+    watcher.hear("app pending");
+    watcher.waker.wake();
+    watcher.hear("app pending");
+    assert_eq!(members(&world, "oncall"), "bob");
+}
+
+#[test]
 fn a_grant_that_the_host_lost_still_ends() {
     let world = World::shop(BOB_ON_CALL);
     let lost = |person| Request {

@@ -24,6 +24,7 @@ pub const ONCALL: &str =
 /// A watch that has not been started.
 pub struct Setup {
     pub assignment: Assignment,
+    pub forgets_ended_requests: bool,
     watch: Watch<'static>,
 }
 
@@ -39,7 +40,11 @@ impl Setup {
         assignment.mode = mode;
         assignment.interval = HOUR;
         let watch = Watch::new(Loader::new(&[backend]).directories(read_directory));
-        Self { assignment, watch }
+        Self {
+            assignment,
+            forgets_ended_requests: true,
+            watch,
+        }
     }
 
     pub fn with(mut self, request: Request) -> Self {
@@ -53,9 +58,10 @@ impl Setup {
     }
 
     pub fn start(self) -> Watcher {
-        let Self { assignment, watch } = self;
+        let watch = self.watch;
         let host = Arc::new(Recorder(Mutex::new(Notes {
-            assignment,
+            assignment: self.assignment,
+            forgets_ended_requests: self.forgets_ended_requests,
             lines: Vec::new(),
             digest: None,
         })));
@@ -74,6 +80,7 @@ impl Setup {
 
 struct Notes {
     assignment: Assignment,
+    forgets_ended_requests: bool,
     /// One for each report.
     lines: Vec<String>,
     /// That of the latest run.
@@ -95,11 +102,12 @@ impl Host for Recorder {
             notes.digest.clone_from(&run.digest);
         }
         if let Report::Request(status) = report {
+            let is_forgotten = notes.forgets_ended_requests && status.state == RequestState::Ended;
             let requests = &mut notes.assignment.requests;
             for request in requests.iter_mut().filter(|it| it.name == status.name) {
                 request.grant.clone_from(&status.grant);
             }
-            requests.retain(|it| it.name != status.name || status.state != RequestState::Ended);
+            requests.retain(|it| it.name != status.name || !is_forgotten);
         }
     }
 }
