@@ -121,7 +121,7 @@ impl Address {
         if holds_password(url.value) {
             let message = "this `url` has a password in it, and a policy holds no secret";
             let help = "put the URL in a variable or a file, and name that in `url_env` or \
-                        `url_file`; or use PGPASSWORD or .pgpass";
+                        `url_file`; or use PGPASSWORD or a password file";
             problems.error(Problem::new(url.span, message).help(help));
             return Self::UsualVariables;
         }

@@ -233,8 +233,12 @@ fn explain_discharge(settings: &Settings) -> Error {
         return expired(name, settings.alias.as_deref());
     }
     let message = format!("the controller sends {name} to an identity provider to log in");
-    Error::new(ErrorKind::Connection, message)
-        .help("run `juju login` and give no password here, or use a local Juju user")
+    let help = if settings.can_use_saved_login {
+        "run `juju login` and give no password here, or use a local Juju user"
+    } else {
+        "use a local Juju user"
+    };
+    Error::new(ErrorKind::Connection, message).help(help)
 }
 
 fn explain_rejection(settings: &Settings, rejection: Rejection) -> Error {
@@ -242,6 +246,9 @@ fn explain_rejection(settings: &Settings, rejection: Rejection) -> Error {
     let help = match (secret, rejection.code.as_str()) {
         (Secret::SessionToken(_), "session token invalid") => {
             return expired(name, settings.alias.as_deref()).caused_by(rejection);
+        }
+        (Secret::Password(_), "not supported") if !settings.can_use_saved_login => {
+            "JAAS takes `client_id` and `client_secret_env`"
         }
         (Secret::Password(_) | Secret::Cookies(_), "not supported") => {
             "JAAS takes `client_id` and `client_secret_env`, or what `juju login` saves"

@@ -32,6 +32,8 @@ pub(super) struct Settings {
     pub expected_uuid: Option<String>,
     /// Whether those files reach it through a Kubernetes tunnel, and the target gives no other way.
     pub needs_port_forward: bool,
+    /// Whether advice may point to `juju login`. A sealed policy cannot read what that saves.
+    pub can_use_saved_login: bool,
 }
 
 impl Settings {
@@ -88,6 +90,7 @@ impl Settings {
             alias: controller.map(|stored| stored.name.clone()),
             expected_uuid: controller.and_then(|stored| non_empty(&stored.uuid)),
             needs_port_forward,
+            can_use_saved_login: !environment.is_sealed(),
         })
     }
 }

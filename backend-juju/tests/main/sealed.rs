@@ -4,7 +4,7 @@ use std::fs;
 
 use regrant_core::{Environment, ErrorKind, Loader, Options, Plan, Result};
 use regrant_juju::Juju;
-use regrant_testcontainers::juju::{PASSWORD, Version};
+use regrant_testcontainers::juju::{Fault, PASSWORD, Version};
 
 use crate::rig::{Rig, assert_has, document};
 
@@ -59,4 +59,29 @@ async fn the_clients_files_are_not_read() {
         &refusal("user: admin\npassword_env: X", &environment).await,
         "no Juju controller is named",
     );
+}
+
+#[tokio::test]
+async fn no_advice_points_to_the_clients_login() {
+    for (version, advice) in [
+        (Version::V3_6, "use a local Juju user"),
+        (
+            Version::Jaas,
+            "JAAS takes `client_id` and `client_secret_env`",
+        ),
+    ] {
+        let rig = Rig::start(version, SEED).await;
+        if version != Version::Jaas {
+            rig.sim.inject(1, Fault::DemandDischarge);
+        }
+        let environment = Environment::default()
+            .with("ca.crt", rig.sim.ca_pem())
+            .with("PASSWORD", PASSWORD);
+        let body = format!(
+            "addresses: ['{}']\nuser: admin\nca_cert_file: ca.crt\npassword_env: PASSWORD",
+            rig.sim.address()
+        );
+        let error = plan(&body, &environment).await.unwrap_err();
+        assert_eq!(error.advice(), [advice], "{error}");
+    }
 }

@@ -65,7 +65,7 @@ impl Diagnosis {
             DriverError::NoPassword => Self::new(
                 "the server asks for a password, and there is none",
                 ignored_password_file
-                    .unwrap_or("give it in the connection string, PGPASSWORD or ~/.pgpass"),
+                    .unwrap_or("give it in the connection string, PGPASSWORD or a password file"),
             ),
             DriverError::NoTls => Self::new(
                 "the server does not offer TLS, which sslmode requires",
@@ -233,7 +233,8 @@ impl ServerAnswer {
     fn advice(self) -> &'static str {
         match self {
             Self::WrongPassword => {
-                "check the user, and the password in the connection string, PGPASSWORD or ~/.pgpass"
+                "check the user, and the password in the connection string, PGPASSWORD or the \
+                 password file"
             }
             Self::NoSuchDatabase => {
                 "check the database's name in the connection string or PGDATABASE"

@@ -88,7 +88,7 @@ async fn a_service_and_the_password_file_work_together() {
     assert_refused(
         settings.connect(Some("template1")).await,
         "password authentication failed",
-        "~/.pgpass",
+        "PGPASSWORD or the password file",
     );
 
     home.chmod(".pgpass", 0o644);
