@@ -1,9 +1,19 @@
 //! Every test that needs a Kubernetes API server. The scripts skip them by this module's name where
 //! they cannot install one.
 
-mod chart;
-mod harness;
+// What the tests share.
+mod operator;
 mod release;
+mod site;
+
+mod chart;
+mod failures;
+mod fleet;
+mod harness;
+mod leadership;
+mod modes;
+mod requests;
+mod secrets;
 
 use std::sync::LazyLock;
 
