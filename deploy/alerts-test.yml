@@ -18,7 +18,7 @@ tests:
       - { series: 'regrant_suspended{target="paused"}', values: 1x200 }
       - { series: 'regrant_in_sync{target="paused"}', values: 0x200 }
       - { series: 'regrant_last_success_timestamp_seconds{target="paused"}', values: 0x200 }
-      - { series: 'regrant_overdue_expiries{target="paused"}', values: 1x200 }
+      - { series: 'regrant_overdue_expiries{target="paused"}', values: 0x200 }
       - { series: 'regrant_violations{target="paused"}', values: 1 stale }
     promql_expr_test:
       - { expr: 'count_over_time(ALERTS{alertstate="firing"}[200m])', eval_time: 200m, exp_samples: [] }
@@ -90,6 +90,19 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, target: app }
             exp_annotations: { summary: "Access on app has expired, and is not known to have ended" }
+
+  - name: an expiry that passes during a suspension warns, and does not page
+    interval: 1m
+    input_series:
+      - { series: 'regrant_overdue_expiries{target="app"}', values: 0 1x20 }
+      - { series: 'regrant_suspended{target="app"}', values: 1x21 }
+    alert_rule_test:
+      - { alertname: RegrantExpiryOverdue, eval_time: 16m, exp_alerts: [] }
+      - alertname: RegrantOverdueWhileSuspended
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, target: app }
+            exp_annotations: { summary: "app is suspended, and has access that is past its time" }
 
   - name: a violation outlasts a failed run, and ends when it is mended
     interval: 1m

@@ -34,6 +34,14 @@ groups:
         annotations:
           summary: Access on {{ $labels.target }} has expired, and is not known to have ended
 
+      # A suspended policy ends none of its own expiries. That may be meant, but must not be forgotten.
+      - alert: RegrantOverdueWhileSuspended
+        expr: regrant_overdue_expiries > 0 and regrant_suspended == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.target }} is suspended, and has access that is past its time"
+
       # The count is absent after a run that could not read the server, which must not resolve the alert at once.
       - alert: RegrantForbiddenAccess
         expr: last_over_time(regrant_violations[20m]) > 0 unless regrant_suspended == 1
