@@ -6,6 +6,7 @@
 mod juju;
 mod measure;
 mod migrations;
+mod operator;
 mod postgres;
 mod shapes;
 mod snowflake;
@@ -64,6 +65,8 @@ enum System {
     Expiries,
     /// `regrant watch`: its memory, files and connections, over 200 runs in each round; needs Linux
     Soak,
+    /// The operator, with 200 policies on 20 servers; needs Linux and Kubernetes, so is not a default
+    Operator,
     Snowflake,
     Juju,
     /// Estates of awkward shapes on each system, at a usual size and at ten times that
@@ -87,6 +90,7 @@ async fn main() -> Result<()> {
             System::Migrations => migrations::run(&bench).await?,
             System::Expiries => watch::expiries::run(&bench).await?,
             System::Soak => watch::soak::run(&bench).await?,
+            System::Operator => operator::run(&bench).await?,
             System::Snowflake => snowflake::run(&bench, arguments.permifrost.as_deref()).await?,
             System::Juju => juju::run(&bench).await?,
             System::Shapes => shapes::run(&bench, &arguments.shapes).await?,

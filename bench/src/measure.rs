@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 use std::{env, fs};
 
@@ -53,6 +53,15 @@ impl Sample {
     }
 }
 
+/// One figure of a running program's memory, by its label in Linux's `/proc/PID/status`.
+pub fn memory_kibibytes(child: &Child, label: &str) -> Result<usize> {
+    let status = fs::read_to_string(format!("/proc/{}/status", child.id()));
+    let status = status.context("this benchmark needs Linux's /proc")?;
+    let figure = status.lines().find_map(|line| line.strip_prefix(label));
+    let figure = figure.context("the program has ended")?;
+    Ok(figure.trim_end_matches("kB").trim().parse()?)
+}
+
 pub fn heading(text: &str) {
     println!("\n{text}");
 }
@@ -80,6 +89,11 @@ impl Bench {
             regrant,
             folder: TempDir::new()?,
         })
+    }
+
+    /// The operator that was built beside `regrant`.
+    pub fn operator(&self) -> PathBuf {
+        self.regrant.with_file_name("regrant-operator")
     }
 
     /// Writes a file in the folder in which programs run.

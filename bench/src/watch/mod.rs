@@ -9,7 +9,7 @@ use regrant_testcontainers::postgres::Server;
 use tokio_postgres::{Client, NoTls};
 
 /// The benchmark's own connection, as the superuser.
-async fn connect(server: &Server) -> Result<Client> {
+pub async fn connect(server: &Server) -> Result<Client> {
     let (client, connection) =
         tokio_postgres::connect(&server.admin_url("postgres"), NoTls).await?;
     tokio::spawn(connection);

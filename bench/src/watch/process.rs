@@ -11,7 +11,7 @@ use std::thread;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use crate::measure::Bench;
+use crate::measure::{Bench, memory_kibibytes};
 
 /// A watch that applies `regrant.yaml`. It is killed when this is dropped.
 pub struct Watch {
@@ -90,11 +90,7 @@ impl Watch {
     }
 
     pub fn resident_kibibytes(&self) -> Result<usize> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()));
-        let status = status.context("the soak needs Linux's /proc")?;
-        let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
-        let resident = resident.context("the watch has no resident memory")?;
-        Ok(resident.trim_end_matches("kB").trim().parse()?)
+        memory_kibibytes(&self.child, "VmRSS:")
     }
 
     pub fn open_files(&self) -> Result<usize> {

@@ -1,5 +1,10 @@
 //! `AccessPolicy`.
 
+#![expect(
+    clippy::duplicated_attributes,
+    reason = "several columns have one type"
+)]
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use kube::CustomResource;
 use regrant_service::backends::HAZARDS;

@@ -1,5 +1,10 @@
 //! `AccessRequest`, and its likeness in the reconcile loop.
 
+#![expect(
+    clippy::duplicated_attributes,
+    reason = "several columns have one type"
+)]
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use kube::{CustomResource, ResourceExt};
 use regrant_core::watch::{self, RequestState, parse_duration};

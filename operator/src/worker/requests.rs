@@ -51,9 +51,11 @@ impl Requests {
             if resources.contains_key(&entry.uid) {
                 return true;
             }
-            // Someone has removed its finalizer. Its access ends all the same.
-            has_changed |= entry.withdraw(Timestamp::now());
-            !entry.is_in(Phase::Ended)
+            // Someone has removed its finalizer. One try is made to end it all the same. No more
+            // are, since that is also how an admin gives up on a server that is gone for good.
+            let is_given_up = entry.is_in(Phase::Ending);
+            has_changed |= entry.withdraw(Timestamp::now()) || is_given_up;
+            !is_given_up && !entry.is_in(Phase::Ended)
         });
         for resource in resources.into_values() {
             has_changed |= self.add(resource, &inputs.policy, revision);

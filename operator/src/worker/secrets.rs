@@ -4,20 +4,24 @@
 //! can limit it to a list of names.
 
 use std::collections::BTreeMap;
+use std::future::ready;
 use std::task::Poll;
+use std::time::Duration;
 
 use futures_util::StreamExt;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream};
 use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event, watcher};
-use regrant_core::Environment;
+use regrant_core::{Environment, ErrorKind};
+use tokio::time::sleep;
 
 use crate::api::watch_failure;
 use crate::resources::EnvFrom;
 
 const SERVICE_ACCOUNT_TOKEN: &str = "kubernetes.io/service-account-token";
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(10);
 
 /// The keys of a policy's Secrets. It has no `Debug`, so that it cannot be logged.
 #[derive(Clone, Default, PartialEq)]
@@ -57,8 +61,10 @@ pub struct Secrets {
     watched: BTreeMap<String, WatchedSecret>,
 }
 
+type Events = BoxStream<'static, watcher::Result<Event<Secret>>>;
+
 struct WatchedSecret {
-    events: BoxStream<'static, watcher::Result<Event<Secret>>>,
+    events: Events,
     /// `None` until the API server has answered. The `Err` says why there is no Secret to use.
     latest: Option<Result<Secret, String>>,
     /// What the list that is under way has found.
@@ -82,7 +88,7 @@ impl Secrets {
         self.watched.retain(|name, _| names.contains(&name));
         for name in names {
             let entry = self.watched.entry(name.clone());
-            entry.or_insert_with(|| WatchedSecret::new(self.api.clone(), name));
+            entry.or_insert_with(|| WatchedSecret::new(&self.api, name));
         }
 
         let mut variables = Variables::default();
@@ -100,7 +106,7 @@ impl Secrets {
         std::future::poll_fn(|context| {
             for (name, secret) in &mut self.watched {
                 if let Poll::Ready(Some(event)) = secret.events.poll_next_unpin(context) {
-                    secret.take_in(name, event);
+                    secret.take_in(&self.api, name, event);
                     return Poll::Ready(());
                 }
             }
@@ -111,16 +117,15 @@ impl Secrets {
 }
 
 impl WatchedSecret {
-    fn new(api: Api<Secret>, name: &str) -> Self {
-        let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
+    fn new(api: &Api<Secret>, name: &str) -> Self {
         Self {
-            events: watcher(api, config).default_backoff().boxed(),
+            events: events(api, name),
             latest: None,
             listed: None,
         }
     }
 
-    fn take_in(&mut self, name: &str, event: watcher::Result<Event<Secret>>) {
+    fn take_in(&mut self, api: &Api<Secret>, name: &str, event: watcher::Result<Event<Secret>>) {
         match event {
             Ok(Event::Init) => self.listed = None,
             Ok(Event::InitApply(secret)) => self.listed = Some(secret),
@@ -129,13 +134,26 @@ impl WatchedSecret {
             Ok(Event::Delete(_)) => self.latest = Some(usable(name, None)),
             Err(cause) => {
                 let error = watch_failure(&format!("read the Secret `{name}`"), &cause);
-                tracing::warn!("{}", error.headline());
-                // What was read before holds while the API server is away.
-                self.latest
-                    .get_or_insert_with(|| Err(error.headline().to_owned()));
+                let why = error.headline().to_owned();
+                tracing::warn!(namespace = api.namespace(), "{why}");
+                if error.kind() == ErrorKind::Refused {
+                    // The right to read it has gone. Only a new list would tell that it is back.
+                    let pause =
+                        stream::once(sleep(PAUSE_AFTER_REFUSAL)).filter_map(|()| ready(None));
+                    self.events = pause.chain(events(api, name)).boxed();
+                    self.latest = Some(Err(why));
+                } else {
+                    // What was read before holds while the API server is away.
+                    self.latest.get_or_insert(Err(why));
+                }
             }
         }
     }
+}
+
+fn events(api: &Api<Secret>, name: &str) -> Events {
+    let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
+    watcher(api.clone(), config).default_backoff().boxed()
 }
 
 fn usable(name: &str, secret: Option<Secret>) -> Result<Secret, String> {

@@ -1,7 +1,7 @@
 //! A policy's status, from what its watch has found.
 
 use kube::runtime::events::EventType;
-use regrant_core::backend::count;
+use regrant_core::backend::{count, some_of};
 use regrant_core::watch::Verdict;
 
 use super::approval::Approval;
@@ -199,12 +199,12 @@ impl Survey<'_> {
         }
 
         let mut message = causes.join("; ");
-        let variables = self.basis.variables.iter();
-        for key in variables.flat_map(|variables| &variables.not_text) {
-            if message.contains(key) {
-                message +=
-                    &format!("; the Secret's key {key} is left out, as it is not UTF-8 text");
-            }
+        if reason == Reason::Misfit
+            && let Ok(variables) = &self.basis.variables
+            && !variables.not_text.is_empty()
+        {
+            let keys = some_of(&variables.not_text, 3);
+            message += &format!("; the Secrets' keys that are not UTF-8 text are left out: {keys}");
         }
         message
     }

@@ -59,10 +59,12 @@ fn a_policy_is_not_ready_while_a_forbid_rule_is_broken() {
     let site = Site::new("violated");
     site.sql("GRANT SELECT ON orders TO ann");
     let _operator = site.start_operator();
-    let forbids = format!("{POLICY}    forbid:\n      - {{ to: ann, tables: [public.orders] }}\n");
+    let forbids = format!(
+        "{POLICY}    forbid:\n      - {{ who: ann, privileges: select, tables: [public.orders] }}\n"
+    );
     site.set_policy("shop", json!({ "mode": "apply", "policy": forbids }));
     let status = site.wait_for(SHOP, "Violated");
-    status.assert_says("ann has SELECT on");
+    status.assert_says("ann has select on public.orders");
     assert_eq!(status.0["violations"], 1);
     assert_eq!(status.true_conditions(), ["Stalled"]);
 }

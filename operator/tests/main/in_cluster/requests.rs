@@ -1,6 +1,7 @@
 //! A request, from its grant to its end.
 
 use jiff::Timestamp;
+use regrant_testcontainers::postgres::Server;
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -8,6 +9,8 @@ use super::operator::{Operator, eventually};
 use super::site::{POLICY, SHOP, Site};
 
 const INCIDENT: &str = "accessrequest/incident";
+const REMOVE_FINALIZER: &str =
+    r#"patch accessrequest/incident --type=merge --patch={"metadata":{"finalizers":null}}"#;
 
 /// Gives bob the role and an open connection that uses it.
 fn grant(site: &Site, duration: &str) -> Timestamp {
@@ -120,9 +123,7 @@ fn it_ends_when_it_is_removed_by_force() {
 
     // The operator would put the finalizer back.
     operator.signal(Signal::STOP);
-    site.kubectl(
-        r#"patch accessrequest/incident --type=merge -p={"metadata":{"finalizers":null}}"#,
-    );
+    site.kubectl(REMOVE_FINALIZER);
     site.kubectl("delete accessrequest incident --wait=false");
     operator.signal(Signal::CONT);
     site.wait_for_rows(
@@ -164,6 +165,30 @@ fn it_is_not_said_to_have_ended_while_its_server_cannot_be_reached() {
     site.set_secret("shop-admin", json!({ "DATABASE_URL": site.url() }));
     site.kubectl("wait accessrequest/incident --for=delete --timeout=90s");
     assert_bob_has_nothing(&site);
+}
+
+#[test]
+fn an_admin_can_give_up_on_one_whose_server_has_been_replaced() {
+    let site = Site::new("replaced");
+    let _operator = site.start_applying();
+    grant(&site, "2h");
+    let other = Server::start().unwrap();
+    let setup = "CREATE TABLE orders (); CREATE ROLE bob";
+    other.psql("postgres", setup).unwrap();
+    let url = other.admin_url("postgres");
+    site.set_secret("shop-admin", json!({ "DATABASE_URL": url }));
+    site.wait_for_status(SHOP, |_| {
+        other
+            .psql("postgres", "SELECT to_regrole('oncall')")
+            .unwrap()
+            == "oncall"
+    });
+
+    site.kubectl("delete accessrequest incident --as=bob --wait=false");
+    site.wait_for(INCIDENT, "Ending").assert_says("by hand");
+    site.wait_for(SHOP, "EndingAccess");
+    site.kubectl(REMOVE_FINALIZER);
+    site.wait_for(SHOP, "InSync");
 }
 
 #[test]

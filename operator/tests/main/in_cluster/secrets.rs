@@ -8,6 +8,8 @@ use serde_json::json;
 use super::operator::Operator;
 use super::site::{POLICY, SHOP, Site, secret};
 
+const NO_FILES: &str = "may read no files";
+
 fn env_from(names: &[&str]) -> serde_json::Value {
     let sources = names
         .iter()
@@ -60,6 +62,12 @@ fn nothing_is_applied_with_only_some_of_the_secrets() {
     site.set_policy("shop", json!({ "envFrom": env_from(&["unlisted"]) }));
     site.wait_for(SHOP, "SecretUnavailable")
         .assert_says("forbidden");
+    site.kubectl("create role more --verb=list,watch --resource=secrets");
+    let operator = site.release.operator();
+    site.kubectl(&format!(
+        "create rolebinding more --role=more --user={operator}"
+    ));
+    site.wait_for(SHOP, "InSync");
 }
 
 #[test]
@@ -124,19 +132,20 @@ fn a_policy_cannot_reach_the_operators_variables_files_or_token() {
         )
     };
     let kubeconfig = kubeconfig.display().to_string();
+    let listed = POLICY.replace("members: []", "members: [group:sre]");
     let cases = [
         (source("url_env: OWN_URL"), "OWN_URL"),
-        (source(&format!("url_file: {url_file}")), &*url_file),
+        (source(&format!("url_file: {url_file}")), NO_FILES),
         (source("url_env: BARE_URL"), "password"),
-        (source("url_env: PASSFILE_URL"), "password"),
+        (source("url_env: PASSFILE_URL"), NO_FILES),
         (role("password_env: KUBECONFIG"), "KUBECONFIG"),
-        (role(&format!("password_file: {kubeconfig}")), &*kubeconfig),
+        (role(&format!("password_file: {kubeconfig}")), NO_FILES),
         (format!("version: 1\ninclude: [{included}]"), "include"),
         (
             format!(
-                "{POLICY}directories: {{ hr: {{ csv: {staff}, name: login, groups: team }} }}\ngroups: {{ sre: {{ directory: hr }} }}"
+                "{listed}directories: {{ hr: {{ csv: {staff}, name_column: login, group_column: team }} }}\ngroups: {{ sre: {{ from: hr, group: sre }} }}"
             ),
-            &*staff,
+            NO_FILES,
         ),
     ];
     for (policy, cause) in cases {
