@@ -1,7 +1,7 @@
 //! The work on one policy: between its resources and its [`Watch`].
 //!
-//! The watch runs on other threads, and needs no answer from Kubernetes, so that access ends on
-//! time however slow the API server is. All that the two sides share is in the [`Ledger`].
+//! The watch runs on other threads, so that no expiry waits for a status to be written. All that
+//! the two sides share is in the [`Ledger`].
 
 mod approval;
 mod findings;
