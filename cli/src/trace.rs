@@ -1,9 +1,7 @@
 //! `--trace`: the libraries' `tracing` spans and events, on standard error.
 
-use std::io::{self, Write};
-
 use regrant_core::backend::printable;
-use regrant_service::logs;
+use regrant_service::logs::{self, WholeLine};
 use tracing::{Level, Subscriber};
 use tracing_subscriber::Layer;
 use tracing_subscriber::fmt::format::FmtSpan;
@@ -20,44 +18,17 @@ pub fn start() {
 
 /// A subscriber that calls `print` with a line for each event, and for each span as it ends.
 fn subscriber(print: fn(&str)) -> impl Subscriber {
+    // A field can hold a name from a policy or a server. Control characters are therefore escaped,
+    // line breaks included, so that a name can neither forge a line nor steer the terminal.
+    let print_escaped = move |line: &[u8]| print(&printable(&String::from_utf8_lossy(line)));
     let lines = tracing_subscriber::fmt::layer()
         .with_timer(Uptime::default())
         .with_level(false)
         .with_target(false)
         .with_ansi(false)
         .with_span_events(FmtSpan::CLOSE)
-        .with_writer(move || Line {
-            bytes: Vec::new(),
-            print,
-        });
+        .with_writer(move || WholeLine::new(print_escaped));
     tracing_subscriber::registry().with(lines.with_filter(logs::own_crates(Level::TRACE)))
-}
-
-/// Collects the text of one event, and prints it when it is dropped.
-///
-/// A field can hold a name from a policy or a server. Control characters are therefore escaped,
-/// line breaks included, so that a name can neither forge a line nor steer the terminal.
-struct Line {
-    bytes: Vec<u8>,
-    print: fn(&str),
-}
-
-impl Write for Line {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.bytes.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Drop for Line {
-    fn drop(&mut self) {
-        let text = String::from_utf8_lossy(&self.bytes);
-        let line = text.strip_suffix('\n').unwrap_or(&text);
-        (self.print)(&printable(line));
-    }
 }
 
 #[cfg(test)]

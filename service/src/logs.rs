@@ -51,20 +51,35 @@ pub(crate) fn subscriber(level: Level, print: fn(&[u8])) -> impl Subscriber {
         } else {
             FmtSpan::NONE
         })
-        .with_writer(move || Line {
-            bytes: Vec::new(),
-            print,
-        });
+        .with_writer(move || WholeLine::new(move |json| print(&escaped(json))));
     tracing_subscriber::registry().with(lines.with_filter(own_crates(level)))
 }
 
-/// Collects the JSON of one event, and prints it in one piece when it is dropped.
-struct Line {
-    bytes: Vec<u8>,
-    print: fn(&[u8]),
+fn escaped(json: &[u8]) -> Vec<u8> {
+    let mut line = Vec::new();
+    // Writing to memory cannot fail.
+    let _ = Escaper::new(&mut line).write_all(json);
+    line.push(b'\n');
+    line
 }
 
-impl Write for Line {
+/// Collects the text of one event, so that it can be escaped and printed in one piece.
+pub struct WholeLine<F: Fn(&[u8])> {
+    bytes: Vec<u8>,
+    print: F,
+}
+
+impl<F: Fn(&[u8])> WholeLine<F> {
+    /// When it is dropped, it calls `print` with the line, which then has no final line break.
+    pub fn new(print: F) -> Self {
+        Self {
+            bytes: Vec::new(),
+            print,
+        }
+    }
+}
+
+impl<F: Fn(&[u8])> Write for WholeLine<F> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.bytes.write(bytes)
     }
@@ -74,13 +89,9 @@ impl Write for Line {
     }
 }
 
-impl Drop for Line {
+impl<F: Fn(&[u8])> Drop for WholeLine<F> {
     fn drop(&mut self) {
-        let mut line = Vec::new();
-        // Writing to memory cannot fail.
-        let _ = Escaper::new(&mut line).write_all(self.bytes.trim_ascii_end());
-        line.push(b'\n');
-        (self.print)(&line);
+        (self.print)(self.bytes.strip_suffix(b"\n").unwrap_or(&self.bytes));
     }
 }
 
