@@ -15,7 +15,7 @@ use tokio::task::{JoinError, JoinSet};
 use crate::api::{OwnResource, watch_failure};
 use crate::context::Context;
 use crate::orphans;
-use crate::resources::{AccessPolicy, AccessRequest, full_name};
+use crate::resources::{AccessPolicy, AccessRequest, are_same, full_name};
 use crate::worker::{Inputs, Worker, WorkerHandle};
 
 /// The most changes to take in before the workers hear of them.
@@ -159,8 +159,10 @@ impl Dispatcher {
                 None => self.start(name, inputs),
             }
         }
-        self.orphans
-            .send_replace(requests.into_values().flatten().collect());
+        let orphans = Vec::from_iter(requests.into_values().flatten());
+        if !are_same(&self.orphans.borrow(), &orphans) {
+            self.orphans.send_replace(orphans);
+        }
     }
 
     fn start(&mut self, name: String, inputs: Inputs) {

@@ -4,6 +4,8 @@ mod conditions;
 mod policy;
 mod request;
 
+use std::sync::Arc;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff as kubernetes_jiff;
 use kube::{CustomResourceExt, Resource, ResourceExt};
@@ -32,6 +34,12 @@ pub fn has_finalizer(resource: &impl Resource) -> bool {
 
 pub fn is_deleted(resource: &impl Resource) -> bool {
     resource.meta().deletion_timestamp.is_some()
+}
+
+/// Whether two lists hold the very same copies. A resource that changes gets a new one.
+pub fn are_same<K>(these: &[Arc<K>], those: &[Arc<K>]) -> bool {
+    let addresses = those.iter().map(Arc::as_ptr);
+    these.iter().map(Arc::as_ptr).eq(addresses)
 }
 
 /// `shop/orders`, for a resource called `orders` in the namespace `shop`.

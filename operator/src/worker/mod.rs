@@ -30,7 +30,7 @@ use self::ledger::Ledger;
 use self::publisher::Publisher;
 use self::secrets::Secrets;
 use crate::context::Context;
-use crate::resources::{AccessPolicy, AccessRequest, full_name};
+use crate::resources::{AccessPolicy, AccessRequest, are_same, full_name};
 
 /// The pause after a write has failed.
 const RETRY: Duration = Duration::from_secs(2);
@@ -44,10 +44,7 @@ pub struct Inputs {
 
 impl Inputs {
     fn is_same_as(&self, other: &Self) -> bool {
-        let mut pairs = self.requests.iter().zip(&other.requests);
-        Arc::ptr_eq(&self.policy, &other.policy)
-            && self.requests.len() == other.requests.len()
-            && pairs.all(|(one, other)| Arc::ptr_eq(one, other))
+        Arc::ptr_eq(&self.policy, &other.policy) && are_same(&self.requests, &other.requests)
     }
 }
 
