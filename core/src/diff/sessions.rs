@@ -25,13 +25,44 @@ pub struct Lapse {
     pub role: PrincipalId,
     /// Whether the membership is still there.
     pub is_pending: bool,
+    /// Whose membership it is: the principal, or a role that it is in.
+    member: PrincipalId,
     expired: Timestamp,
     /// Whether a connection of unknown age counts as opened before that.
     suspects_sessions: bool,
     span: Span,
 }
 
+impl Lapse {
+    /// Whether a connection may have the role when the membership has gone.
+    fn may_leave_a_session(&self, state: &State) -> bool {
+        // An earlier apply may have ended the membership, and not the connections.
+        let sessions = state.sessions_of(self.principal);
+        let is_left_over = match sessions.oldest {
+            Some(opened) => opened < self.expired,
+            None => sessions.count > 0 && self.suspects_sessions,
+        };
+        self.is_pending || is_left_over
+    }
+}
+
 impl Wanted {
+    /// Whose connections an expiry still calls for ending, if the `kept` memberships stay after all.
+    pub(crate) fn losers_of_roles(
+        &self,
+        state: &State,
+        kept: &FxHashSet<RoleAndMember>,
+    ) -> FxHashSet<PrincipalId> {
+        let mut losers = FxHashSet::default();
+        for lapse in self.lapses(state) {
+            let Lapse { role, member, .. } = lapse;
+            if lapse.may_leave_a_session(state) && !kept.contains(&RoleAndMember { role, member }) {
+                losers.insert(lapse.principal);
+            }
+        }
+        losers
+    }
+
     /// Who loses a role by each expired membership, whether this plan ends it or an earlier one
     /// did.
     pub fn lapses(&self, state: &State) -> Vec<Lapse> {
@@ -86,6 +117,7 @@ impl Wanted {
                     principal,
                     role,
                     is_pending,
+                    member,
                     expired,
                     suspects_sessions,
                     span,
@@ -105,13 +137,7 @@ pub(super) fn diff(state: &State, wanted: &Wanted) -> Vec<Change> {
         causes.insert(leaver.value, Cause::Offboarded(leaver.span));
     }
     for lapse in wanted.lapses(state) {
-        // An earlier apply may have ended the membership, and not the connections.
-        let sessions = state.sessions_of(lapse.principal);
-        let is_left_over = match sessions.oldest {
-            Some(opened) => opened < lapse.expired,
-            None => sessions.count > 0 && lapse.suspects_sessions,
-        };
-        if (lapse.is_pending || is_left_over) && wanted.is_staying(lapse.principal) {
+        if lapse.may_leave_a_session(state) && wanted.is_staying(lapse.principal) {
             causes
                 .entry(lapse.principal)
                 .or_insert(Cause::Expired(lapse.span));

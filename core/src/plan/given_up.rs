@@ -6,12 +6,17 @@
 //!
 //! Someone who has dropped out of `logins` is known only by their membership in one of its two
 //! roles. So if they cannot join the second, they stay in the first.
+//!
+//! Someone whose expired membership cannot be ended keeps their connections. They would have the
+//! role in the next one too, so each run would cut them off for nothing.
+
+use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::backend::GivenUp;
 use crate::diff::Difference;
-use crate::model::{Action, Cause, Change, ObjectId, PrincipalId};
+use crate::model::{Action, Cause, Change, ObjectId, PrincipalId, RoleAndMember};
 
 /// What a change is on: one of its objects, or else the role of a membership.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,18 +42,34 @@ impl Abandoned {
     }
 }
 
+/// The changes among `given_up` that were to end expired access.
+pub(super) fn expiries(changes: &[Change], given_up: &[GivenUp]) -> Vec<Change> {
+    let indexes = BTreeSet::from_iter(given_up.iter().map(|part| part.change));
+    let abandoned = indexes.into_iter().map(|index| &changes[index]);
+    let expired = abandoned.filter(|change| matches!(change.cause, Cause::Expired(_)));
+    expired.cloned().collect()
+}
+
 /// The changes that are left.
 pub(super) fn leave_out(difference: &Difference<'_>, given_up: &[GivenUp]) -> Vec<Change> {
     let Difference {
-        changes, wanted, ..
+        before,
+        changes,
+        wanted,
+        ..
     } = *difference;
     let mut unmoved_dropouts = FxHashSet::default();
+    let mut kept_memberships = FxHashSet::default();
     let mut whole_changes = FxHashSet::default();
     let mut by_subject: FxHashMap<Subject, Abandoned> = FxHashMap::default();
     for part in given_up {
         let change = &changes[part.change];
         if matches!(change.action, Action::Join { role, .. } if wanted.marks_logins(role)) {
             unmoved_dropouts.insert(change.principal);
+        }
+        if let Action::Leave { role, .. } = change.action {
+            let member = change.principal;
+            kept_memberships.insert(RoleAndMember { role, member });
         }
         let mut subjects = Vec::from_iter(role_of(change));
         match part.object {
@@ -71,6 +92,7 @@ pub(super) fn leave_out(difference: &Difference<'_>, given_up: &[GivenUp]) -> Ve
         .logins
         .as_ref()
         .map(|logins| Subject::Role(logins.role));
+    let losers = wanted.losers_of_roles(before, &kept_memberships);
     let mut left = Vec::new();
     for (index, change) in changes.iter().enumerate() {
         let goes = |subject| {
@@ -82,6 +104,12 @@ pub(super) fn leave_out(difference: &Difference<'_>, given_up: &[GivenUp]) -> Ve
             continue;
         }
         if unmoved_dropouts.contains(&change.principal) && role_of(change) == logins_role {
+            continue;
+        }
+        if change.action == Action::EndSessions
+            && matches!(change.cause, Cause::Expired(_))
+            && !losers.contains(&change.principal)
+        {
             continue;
         }
         let mut rest = change.clone();

@@ -141,8 +141,10 @@ impl Planner<'_> {
         let _span = debug_span!("render").entered();
         let backend = self.target.target.erased();
         let mut rendered = backend.render(self.snapshot, &diff.difference(), self.options)?;
+        let mut abandoned_expiries = Vec::new();
         while !rendered.script.given_up.is_empty() {
             let parts = rendered.script.given_up;
+            abandoned_expiries.extend(given_up::expiries(diff.changes(), &parts));
             let changes = given_up::leave_out(&diff.difference(), &parts);
             Arc::make_mut(&mut diff).set_changes(changes);
             let causes: BTreeSet<String> = parts.into_iter().map(|part| part.cause).collect();
@@ -159,6 +161,7 @@ impl Planner<'_> {
         let mut plan = self.without_script(diff);
         plan.script = script;
         plan.unmanaged = unmanaged;
+        plan.abandoned_expiries = abandoned_expiries;
         Ok(Planned {
             plan,
             steps: rendered.steps,

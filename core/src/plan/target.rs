@@ -13,7 +13,7 @@ use crate::backend::{Hazard, Script};
 use crate::diff::TargetDiff;
 use crate::error::{Error, ErrorKind};
 use crate::json::Lazy;
-use crate::model::{Action, Cause, State};
+use crate::model::{Action, Cause, Change, State};
 use crate::words::some_of;
 
 /// The plan for one target. It is plain data, with no connection and no secret.
@@ -23,6 +23,8 @@ pub struct TargetPlan {
     pub(crate) diff: Arc<TargetDiff>,
     pub(crate) script: Script,
     pub(crate) unmanaged: Vec<Unmanaged>,
+    /// The removals of expired access that it leaves out, since the login cannot make them.
+    pub(crate) abandoned_expiries: Vec<Change>,
     /// Whether it judges only some removals, and not the rest of the policy.
     pub(crate) is_partial: bool,
     // These two follow from `diff`. They are costly, and not every caller asks for them.
@@ -47,6 +49,7 @@ impl TargetPlan {
             diff,
             script: Script::default(),
             unmanaged: Vec::new(),
+            abandoned_expiries: Vec::new(),
             is_partial: false,
             impacts: OnceLock::new(),
             breaches: OnceLock::new(),
