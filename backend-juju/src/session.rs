@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use regrant_core::backend::{
     Context, Difference, Draft, Job, Outcome, Problems, ReadRequest, Reading, Rendered, Resolution,
-    Section, Session, Snapshot, Target, Vocabulary, async_trait,
+    SecretSources, Section, Session, Snapshot, Target, Vocabulary, async_trait,
 };
 use regrant_core::{Options, Result};
 
@@ -62,6 +62,10 @@ impl Target for JujuTarget {
         facts.is_from_snapshot = true;
         let policy = &self.policy;
         Observer { policy, options }.reopen(facts, request)
+    }
+
+    fn passwords(&self) -> SecretSources {
+        self.policy.passwords()
     }
 
     fn resolve(

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use regrant_core::backend::{
-    Context, Difference, Draft, Problems, ReadRequest, Reading, Rendered, Resolution, Snapshot,
-    Target, Vocabulary, async_trait,
+    Context, Difference, Draft, Problems, ReadRequest, Reading, Rendered, Resolution,
+    SecretSources, Snapshot, Target, Vocabulary, async_trait,
 };
 use regrant_core::{Options, Result};
 
@@ -35,6 +35,10 @@ impl Target for Server {
         options: &Options,
     ) -> Result<Snapshot<Facts>> {
         read::reopen(&self.rules, stored, request, options)
+    }
+
+    fn passwords(&self) -> SecretSources {
+        self.references.passwords.clone()
     }
 
     fn resolve(

@@ -19,6 +19,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::model::{State, StoredState, damaged_snapshot};
 use crate::options::{Context, Options};
 use crate::problems::Problems;
+use crate::secret::SecretSources;
 
 /// A [`Target`] of any backend.
 #[derive(Clone)]
@@ -143,6 +144,8 @@ pub(crate) trait ErasedTarget: Send + Sync {
         options: &Options,
     ) -> Result<AnySnapshot>;
 
+    fn passwords(&self) -> SecretSources;
+
     fn resolve(
         &self,
         snapshot: &AnySnapshot,
@@ -184,6 +187,10 @@ impl<T: Target> ErasedTarget for T {
     ) -> Result<AnySnapshot> {
         let snapshot = Target::reopen(self, restore(self, stored)?, request, options)?;
         Ok(AnySnapshot(Box::new(snapshot)))
+    }
+
+    fn passwords(&self) -> SecretSources {
+        Target::passwords(self)
     }
 
     fn resolve(

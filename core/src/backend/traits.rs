@@ -15,6 +15,7 @@ use crate::foreign::Foreign;
 use crate::model::{State, Vocabulary};
 use crate::options::{Context, Options};
 use crate::problems::Problems;
+use crate::secret::SecretSources;
 use crate::section::Section;
 use crate::wanted::Wanted;
 
@@ -80,6 +81,11 @@ pub trait Target: Send + Sync + 'static {
         _options: &Options,
     ) -> Result<Snapshot<Self::Facts>> {
         Ok(stored)
+    }
+
+    /// Where the passwords of its roles are, so that a watch can set one when it is replaced there.
+    fn passwords(&self) -> SecretSources {
+        SecretSources::default()
     }
 
     /// Works out what the policy wants of the server. What the policy names and the server lacks

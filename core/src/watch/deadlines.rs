@@ -49,14 +49,13 @@ impl Job<'_> {
             if self.target_in(&policy).unread.is_none() {
                 outcome.add(&removed);
             }
-            outcome.has_failed |= removed.run.error.is_some();
-            outcome.sighting = match removed.run.error {
-                None => Some(Sighting {
-                    at: now,
-                    overdue: 0,
-                }),
-                Some(_) => removed.plan.map(|plan| Sighting::of(&plan, now)),
-            };
+            outcome.sighting = removed.plan.as_ref().map(|plan| Sighting::of(plan, now));
+            if removed.is_held_up() {
+                let is_any_left = outcome.sighting.is_none_or(|it| it.overdue > 0);
+                outcome.has_failed |= is_any_left || removed.run.error.is_some();
+            } else if let Some(sighting) = &mut outcome.sighting {
+                sighting.overdue = 0;
+            }
         }
         self.stop.check()?;
         Ok(outcome)
@@ -83,8 +82,7 @@ impl Job<'_> {
         let all = Vec::from_iter(running.iter().chain(over.iter().filter(may_end)).cloned());
         let together = self.remove(Removal::Requested, policy, &all, now).await;
         outcome.add(&together);
-        let is_held_up = together.run.error.is_some() || !together.run.incomplete.is_empty();
-        let must_go_singly = is_held_up && over.len() > 1 && !is_unreachable(&together);
+        let must_go_singly = together.is_held_up() && over.len() > 1 && !is_unreachable(&together);
 
         for case in &over {
             let status = if !may_end(&case) {

@@ -34,8 +34,8 @@ pub struct Assignment {
     pub last_good: Option<PolicySource>,
     /// The targets to watch. If it is empty, all are.
     pub targets: Vec<String>,
-    /// The settings of each run. The watch sets `now`, `only`, `keep_going` and `stop` itself, and
-    /// passes over `rotate_passwords`.
+    /// The settings of each run. The watch sets `now`, `only`, `keep_going`, `rotate_passwords`
+    /// and `stop` itself.
     pub options: Options,
     /// Whether changes are made.
     pub mode: Mode,

@@ -9,6 +9,7 @@ use tokio::sync::SemaphorePermit;
 
 use super::admission::{self, Case, ClosedCase, Ruling};
 use super::fleet::{Id, Lane, Seat};
+use super::passwords::KnownPasswords;
 use super::round::Round;
 use super::{Assignment, Host, RemovalRun, Report, RequestStatus, Waker};
 use crate::error::{Error, ErrorKind, Result};
@@ -26,6 +27,7 @@ pub(super) struct Job<'a> {
     /// How many wakes there had been when the host was asked for the assignment.
     pub wakes_seen: u64,
     pub closed_cases: Vec<ClosedCase>,
+    pub passwords: KnownPasswords,
     pub round: Arc<Round<'a>>,
     /// As the round loaded it, with its directories unread.
     pub target: NamedTarget,
@@ -41,6 +43,16 @@ pub(super) struct Job<'a> {
     pub stop: Stop,
 }
 
+/// How much of a target's policy a plan covers.
+#[derive(Clone, Copy)]
+pub(super) enum Extent<'r> {
+    /// All of it. The `rotated` roles also get their passwords set.
+    Whole {
+        rotated: &'r [String],
+    },
+    Only(Removal),
+}
+
 /// What a plan showed of the policy's expiries.
 #[derive(Clone, Copy)]
 pub(super) struct Sighting {
@@ -53,7 +65,7 @@ pub(super) struct Sighting {
 impl Sighting {
     pub fn of(plan: &TargetPlan, at: Timestamp) -> Self {
         let mut overdue = BTreeSet::new();
-        for change in plan.diff.changes() {
+        for change in plan.diff.changes().iter().chain(&plan.abandoned_expiries) {
             if let Cause::Expired(entry) = change.cause
                 && plan.diff.request_behind(change).is_none()
             {
@@ -80,6 +92,13 @@ pub(super) struct Removed {
     pub run: RemovalRun,
     /// The plan, if it got that far.
     pub plan: Option<TargetPlan>,
+}
+
+impl Removed {
+    /// Whether it has failed, or left something that it was to take away.
+    pub fn is_held_up(&self) -> bool {
+        self.run.error.is_some() || !self.run.incomplete.is_empty()
+    }
 }
 
 impl Job<'_> {
@@ -147,17 +166,20 @@ impl Job<'_> {
         &self,
         policy: &Policy,
         cases: &[Case],
-        only: Option<Removal>,
+        extent: Extent<'_>,
         now: Timestamp,
     ) -> Result<Plan> {
         let mut target = self.target_in(policy).clone();
         target.requested = cases.iter().map(|case| case.membership.clone()).collect();
         let mut options = self.assignment.options.clone();
         options.now = system_time(now);
-        options.only = Vec::from_iter(only);
-        options.keep_going = false;
-        // No plan with a rotation is ever empty, and no removal could be planned with one.
+        options.only.clear();
         options.rotate_passwords.clear();
+        match extent {
+            Extent::Whole { rotated } => options.rotate_passwords.extend_from_slice(rotated),
+            Extent::Only(removal) => options.only.push(removal),
+        }
+        options.keep_going = false;
         options.stop = self.stop.clone();
         let policy = policy.with_sole_target(target);
         self.interrupt.cut_short(policy.plan(&options)).await
@@ -217,7 +239,7 @@ impl Job<'_> {
         let mut seen = None;
         let planned = match removal {
             Removal::Offboarded => self.plan_offboarding(policy, &cases, now, &mut run).await,
-            _ => self.plan(policy, &cases, Some(removal), now).await,
+            _ => self.plan(policy, &cases, Extent::Only(removal), now).await,
         };
         match planned {
             Ok(plan) => {
@@ -246,7 +268,7 @@ impl Job<'_> {
         now: Timestamp,
         run: &mut RemovalRun,
     ) -> Result<Plan> {
-        let only = Some(Removal::Offboarded);
+        let only = Extent::Only(Removal::Offboarded);
         let mut plan = self.plan(policy, cases, only, now).await?;
         let rival = plan.targets().first().and_then(|ours| {
             let mode = &self.assignment.mode;

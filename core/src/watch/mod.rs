@@ -52,6 +52,7 @@ mod admission;
 mod deadlines;
 mod digest;
 mod job;
+mod passwords;
 mod round;
 mod screening;
 mod whole;

@@ -362,6 +362,7 @@ impl<'a> Scheduler<'a> {
                 waker: self.waker.clone(),
                 wakes_seen: self.wakes_seen,
                 closed_cases: tracker.closed_cases.clone(),
+                passwords: tracker.passwords.clone(),
                 round: round.clone(),
                 target: target.clone(),
                 seat: tracker.seat.clone(),

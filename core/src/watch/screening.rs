@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::RequestState;
 use super::admission::Case;
-use super::job::Job;
+use super::job::{Extent, Job};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::TargetPlan;
 use crate::policy::Policy;
@@ -18,6 +18,8 @@ pub(super) struct Screening<'j, 'a> {
     pub job: &'j Job<'a>,
     pub policy: &'j Policy,
     pub now: Timestamp,
+    /// The roles whose passwords are to be set.
+    pub rotated: Vec<String>,
 }
 
 impl Screening<'_, '_> {
@@ -91,7 +93,7 @@ impl Screening<'_, '_> {
     /// Denies the requests that the plan itself speaks against.
     async fn plan_without_objections(&self, cases: &mut Vec<Case>) -> Result<Plan> {
         loop {
-            let plan = self.job.plan(self.policy, cases, None, self.now).await?;
+            let plan = self.plan_with(cases).await?;
             let Some(seen) = plan.targets().first() else {
                 return Ok(plan);
             };
@@ -113,9 +115,15 @@ impl Screening<'_, '_> {
         }
     }
 
+    async fn plan_with(&self, cases: &[Case]) -> Result<Plan> {
+        let rotated = &self.rotated;
+        let extent = Extent::Whole { rotated };
+        self.job.plan(self.policy, cases, extent, self.now).await
+    }
+
     /// A plan that is not refused. It holds no connection, since another may be made beside it.
     async fn checked_plan(&self, cases: &[Case]) -> Result<Plan> {
-        let mut plan = self.job.plan(self.policy, cases, None, self.now).await?;
+        let mut plan = self.plan_with(cases).await?;
         plan.close_sessions();
         self.check(&plan)?;
         Ok(plan)

@@ -17,6 +17,7 @@ use super::backoff::Backoff;
 use super::deadlines::DeadlineOutcome;
 use super::fleet::{Lane, Seat};
 use super::job::Sighting;
+use super::passwords::KnownPasswords;
 use super::whole::WholeOutcome;
 use super::{Assignment, Request};
 use crate::options::Stop;
@@ -81,12 +82,15 @@ pub(super) struct Tracker {
     pub timetable: Arc<Timetable>,
     requests: Vec<Request>,
     pub closed_cases: Vec<ClosedCase>,
+    pub passwords: KnownPasswords,
     running: Option<Running>,
     is_server_down: bool,
 
     /// `None` while a whole run is under way, unless another is owed already.
     next_whole: Option<Instant>,
     whole_backoff: Backoff,
+    /// A removal calls for a whole run, which may call for the same removal again.
+    follow_up_backoff: Backoff,
     /// When the first of the requests that are dated ahead may be granted.
     next_request_start: Option<Timestamp>,
 
@@ -111,10 +115,12 @@ impl Tracker {
             timetable: Arc::default(),
             requests: Vec::new(),
             closed_cases: Vec::new(),
+            passwords: KnownPasswords::default(),
             running: None,
             is_server_down: false,
             next_whole: Some(now.instant),
             whole_backoff: Backoff::default(),
+            follow_up_backoff: Backoff::default(),
             next_request_start: None,
             handled_until: None,
             handled_requests: BTreeSet::new(),
@@ -141,6 +147,7 @@ impl Tracker {
         self.give_up();
         self.run_soon(now);
         self.whole_backoff.reset();
+        self.follow_up_backoff.reset();
         self.handled_until = None;
         self.deadline_backoff.reset();
         if self.next_deadlines.is_some() {
@@ -283,7 +290,9 @@ impl Tracker {
             }
         }
         if outcome.is_outdated {
-            next = next.min(now.instant + Duration::from_secs(1));
+            next = next.min(self.follow_up(now));
+        } else if !outcome.leaves_deadlines {
+            self.follow_up_backoff.reset();
         }
         self.next_whole.get_or_insert(next);
         if outcome.leaves_deadlines {
@@ -304,9 +313,14 @@ impl Tracker {
             self.deadline_backoff.reset();
         }
         if outcome.has_changed_something {
-            let soon = now.instant + Duration::from_secs(1);
+            let soon = self.follow_up(now);
             self.next_whole = Some(self.next_whole.map_or(soon, |next| next.min(soon)));
         }
+    }
+
+    /// When to read the target again, since a removal has changed it.
+    fn follow_up(&mut self, now: Now) -> Instant {
+        now.instant + self.follow_up_backoff.after_failure(LONG_BACKOFF)
     }
 
     /// How many deadlines are past and not known to be met, if that differs from the last answer.

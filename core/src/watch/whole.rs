@@ -8,11 +8,12 @@ use tokio::time::Instant;
 
 use super::admission::Case;
 use super::digest::digest;
-use super::job::{Job, Sighting, is_interruption};
+use super::job::{Extent, Job, Sighting, is_interruption};
+use super::passwords::Rotation;
 use super::screening::Screening;
 use super::{Grant, Mode, RequestState, Run, Verdict};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Cause, Change};
+use crate::model::{Action, Cause, Change};
 use crate::options::Removal;
 use crate::plan::TargetPlan;
 use crate::policy::Policy;
@@ -37,6 +38,7 @@ struct WholeRun<'j, 'a> {
     policy: &'j Policy,
     now: Timestamp,
     cases: Vec<Case>,
+    rotation: Rotation,
     plan: Option<TargetPlan>,
     digest: Option<String>,
     applied: usize,
@@ -75,6 +77,7 @@ impl Job<'_> {
             policy: &policy,
             now,
             cases: self.open_cases(&policy, now),
+            rotation: Rotation::default(),
             plan: None,
             digest: None,
             applied: 0,
@@ -90,7 +93,10 @@ impl Job<'_> {
 
         let is_server_down =
             verdict == Verdict::Unreachable && self.target_in(&policy).unread_cause().is_none();
-        let has_converged = error.is_none() && whole.plan.as_ref().is_some_and(|it| it.is_empty());
+        let has_converged = error.is_none()
+            && whole.plan.as_ref().is_some_and(|plan| {
+                plan.is_empty() || (whole.applied > 0 && is_all_that_can_be_done(plan))
+            });
         let is_behind = self.assignment.mode.enforces() && !has_converged && !is_server_down;
         let is_outdated = is_behind && whole.may_leave_leavers() && whole.offboard().await;
         let has_endings = whole.cases.iter().any(|case| case.ending.is_some());
@@ -128,7 +134,7 @@ impl<'j, 'a> WholeRun<'j, 'a> {
 
         let mut turn = job.turn().await?;
         let began_reading = Instant::now();
-        let mut plan = self.screening().plan(&mut self.cases).await?;
+        let mut plan = self.first_plan().await?;
         let seen = self.keep(&plan)?;
         let mut agreed = job.seat.claim(&seen, mode);
         job.seat.settle_in(job.announcement);
@@ -159,11 +165,29 @@ impl<'j, 'a> WholeRun<'j, 'a> {
         verdict
     }
 
+    async fn first_plan(&mut self) -> Result<Plan> {
+        let job = self.job;
+        let plan = self.screening().plan(&mut self.cases).await?;
+        let Some(seen) = plan.targets().first() else {
+            return Ok(plan);
+        };
+        let environment = &job.assignment.options.environment;
+        let rotation = job.passwords.compare(&job.target, seen, environment);
+        // Whoever applies in its place could not tell it that the password has been set.
+        if rotation.roles().is_empty() || !job.assignment.mode.enforces() {
+            return Ok(plan);
+        }
+        drop(plan);
+        self.rotation = rotation;
+        self.screening().plan(&mut self.cases).await
+    }
+
     fn screening(&self) -> Screening<'j, 'a> {
         Screening {
             job: self.job,
             policy: self.policy,
             now: self.now,
+            rotated: self.rotation.roles(),
         }
     }
 
@@ -200,15 +224,18 @@ impl<'j, 'a> WholeRun<'j, 'a> {
         self.applied = applied.changes;
         // Its consent has been checked, so a refusal now says that the server has moved.
         applied.result.map_err(Setback::with(Verdict::Failed))?;
+        job.passwords
+            .note_as_set(std::mem::take(&mut self.rotation));
 
         // An apply leaves out the objects that appear while it runs, so only a fresh read can say
         // that the target is in sync.
         self.plan = None;
-        let fresh = job.plan(self.policy, &self.cases, None, self.now).await?;
+        let extent = Extent::Whole { rotated: &[] };
+        let fresh = job.plan(self.policy, &self.cases, extent, self.now).await?;
         let seen = self.keep(&fresh)?;
         let agreed = job.seat.claim(&seen, &job.assignment.mode);
         agreed.map_err(Setback::with(Verdict::Disputed))?;
-        if !seen.is_empty() {
+        if !is_all_that_can_be_done(&seen) {
             let changes = count(seen.changes().count(), "change");
             let message = format!("right after the apply, the plan has {changes} again");
             let help =
@@ -302,4 +329,14 @@ impl<'j, 'a> WholeRun<'j, 'a> {
         let removing = job.remove(Removal::Offboarded, policy, &self.cases, self.now);
         removing.await.run.applied > 0
     }
+}
+
+/// Whether a plan from right after an apply shows that apply to have lasted.
+///
+/// A leaver whose login could not be switched off may connect again, and so has their connections
+/// ended by every plan.
+fn is_all_that_can_be_done(plan: &TargetPlan) -> bool {
+    let mut changes = plan.diff.changes().iter();
+    let only_ends_sessions = changes.all(|change| change.action == Action::EndSessions);
+    plan.is_empty() || (only_ends_sessions && plan.incomplete().next().is_some())
 }

@@ -51,7 +51,7 @@ fn soon() -> Timestamp {
 }
 
 /// Logs in as bob, and says no more.
-fn connect_as_bob(estate: &Estate) -> TcpStream {
+pub fn connect_as_bob(estate: &Estate) -> TcpStream {
     let mut stream = TcpStream::connect(("127.0.0.1", estate.server.port())).unwrap();
     let startup = b"\0\x03\0\0user\0bob\0database\0postgres\0\0";
     let length = u32::try_from(startup.len() + 4).unwrap().to_be_bytes();

@@ -4,6 +4,7 @@
 
 mod deadlines;
 mod failures;
+mod limited_login;
 mod metrics;
 mod modes;
 mod simulated;
