@@ -218,6 +218,11 @@ spec:
                 items:
                   type: string
                 type: array
+              firstRequests:
+                description: The first 20 requests that wait to be granted. An approval covers all that wait.
+                items:
+                  type: string
+                type: array
               lastAppliedTime:
                 description: When a server was last changed.
                 format: date-time

@@ -150,6 +150,9 @@ pub struct PolicyStatus {
     /// The first 20 pending changes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub first_changes: Vec<String>,
+    /// The first 20 requests that wait to be granted. An approval covers all that wait.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub first_requests: Vec<String>,
     /// What spec.approvedPlan must be for the pending changes and requests to be applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan_digest: Option<String>,

@@ -125,11 +125,11 @@ impl RunSummary {
 }
 
 fn cause_of(run: &Run) -> Option<String> {
+    let target = &run.target;
     if let Some(error) = &run.error {
-        return Some(error.lines().join("; "));
+        return Some(format!("{target}: {}", error.lines().join("; ")));
     }
     let plan = run.plan.as_ref()?;
-    let target = &run.target;
     match run.verdict {
         Verdict::Violated => {
             let first = plan.violations().next()?;

@@ -19,7 +19,9 @@ impl Publisher {
     /// Makes at most one write to each resource. That write comes back as a change, which leads to
     /// the next.
     pub async fn publish(&self, inputs: &Inputs) -> Result<()> {
-        self.context.tenure.check()?;
+        if !self.is_leading() {
+            return Ok(());
+        }
         let mut outcomes = Vec::new();
         for request in &inputs.requests {
             outcomes.push(self.publish_request(request).await);
@@ -35,7 +37,9 @@ impl Publisher {
 
     /// The next leader must find every grant, and no more changes will come to lead to a write.
     pub async fn publish_last(&self, mut inputs: Inputs) -> Result<()> {
-        self.context.tenure.check()?;
+        if !self.is_leading() {
+            return Ok(());
+        }
         let cluster = &self.context.cluster;
         for request in &mut inputs.requests {
             if request.phase() != Some(Phase::Ended)
@@ -50,6 +54,10 @@ impl Publisher {
             inputs.policy = Arc::new(latest);
         }
         self.publish(&inputs).await
+    }
+
+    fn is_leading(&self) -> bool {
+        self.context.tenure.check().is_ok()
     }
 
     async fn publish_request(&self, request: &AccessRequest) -> Result<()> {

@@ -101,10 +101,11 @@ impl Requests {
         open.map(|entry| entry.request.clone()).collect()
     }
 
-    /// How many are allowed, and have not been granted.
-    pub fn waiting(&self) -> usize {
+    /// Those that are allowed, and have not been granted.
+    pub fn waiting(&self) -> Vec<&Request> {
         let waiting = self.by_name.values().filter(|it| it.is_in(Phase::Waiting));
-        waiting.filter(|it| it.request.grant.is_none()).count()
+        let requests = waiting.map(|entry| &entry.request);
+        requests.filter(|it| it.grant.is_none()).collect()
     }
 
     pub fn hear(&mut self, revision: i64, status: &RequestStatus) {

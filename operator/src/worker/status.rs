@@ -2,7 +2,7 @@
 
 use kube::runtime::events::EventType;
 use regrant_core::backend::{count, some_of};
-use regrant_core::watch::Verdict;
+use regrant_core::watch::{Request, Verdict};
 
 use super::approval::Approval;
 use super::findings::{FIRST_CHANGES, Findings, LONGEST_LINE, RunSummary, Target};
@@ -23,7 +23,7 @@ pub struct Survey<'a> {
     pub basis: &'a Basis,
     pub findings: &'a Findings,
     pub approval: &'a Approval,
-    pub waiting_requests: usize,
+    pub waiting_requests: Vec<&'a Request>,
     pub last_good: Option<&'a str>,
 }
 
@@ -101,6 +101,7 @@ impl Survey<'_> {
             first_changes.extend_from_slice(&run.first_changes);
         }
         first_changes.truncate(FIRST_CHANGES);
+        let first_requests = self.waiting_requests.iter().take(FIRST_CHANGES);
         let is_complete = findings.is_complete();
         let handled = if is_complete {
             &self.basis.reconcile_at
@@ -115,6 +116,7 @@ impl Survey<'_> {
             violations: self.total(|run| run.violations),
             overdue_expiries: self.overdue().filter(|_| is_complete),
             first_changes,
+            first_requests: first_requests.map(|it| in_words(it)).collect(),
             plan_digest: self.approval.plan_digest().filter(|_| is_complete),
             spent_approval: self.approval.spent.clone(),
             targets: targets.iter().take(MOST_TARGETS).map(row).collect(),
@@ -135,9 +137,9 @@ impl Survey<'_> {
                 None => Reason::Progressing,
             };
             let mut cause = target.run.as_ref().and_then(|run| run.cause.as_deref());
-            if reason == Reason::InSync && target.overdue > 0 {
+            if matches!(reason, Reason::InSync | Reason::Incomplete) && target.overdue > 0 {
                 reason = Reason::EndingAccess;
-                cause = target.removal_failure.as_deref();
+                cause = cause.or(target.removal_failure.as_deref());
             }
             all.push(Judged {
                 name,
@@ -211,8 +213,8 @@ impl Survey<'_> {
 
     fn how_to_approve(&self) -> String {
         let mut message = self.pending_changes();
-        if self.waiting_requests > 0 {
-            message += &format!(" and {}", count(self.waiting_requests, "request"));
+        if !self.waiting_requests.is_empty() {
+            message += &format!(" and {}", count(self.waiting_requests.len(), "request"));
         }
         message += " to approve: set spec.approvedPlan to status.planDigest";
         let approved = &self.basis.approved_plan;
@@ -240,6 +242,21 @@ impl Survey<'_> {
         let targets = self.findings.targets.values();
         targets.map(|target| target.overdue).reduce(|a, b| a + b)
     }
+}
+
+/// An approver needs it, since a request that lengthens a membership adds no change.
+fn in_words(request: &Request) -> String {
+    let Request {
+        name,
+        target,
+        person,
+        role,
+        reason,
+        ..
+    } = request;
+    let ends = request.ends();
+    let words = format!("{target}: {person} in {role} until {ends} ({name}: {reason})");
+    shorten(&words, LONGEST_LINE)
 }
 
 fn row(judged: &Judged<'_>) -> TargetStatus {

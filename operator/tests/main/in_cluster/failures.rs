@@ -85,7 +85,9 @@ fn one_target_that_is_down_holds_up_no_other_and_no_total_hides_it() {
         "Progressing" => site.wait_for(SHOP, "Unreachable"),
         _ => status,
     };
-    status.assert_says("no_such_database");
+    status
+        .assert_says("other: ")
+        .assert_says("no_such_database");
     assert_eq!(status.text("/targets/0/name"), "other");
     assert!(status.0["pendingChanges"].is_null());
 }

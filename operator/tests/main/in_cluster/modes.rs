@@ -153,8 +153,10 @@ fn a_request_needs_approval_to_begin_and_none_to_end() {
     let _operator = start_awaiting_approval(&site);
     site.ask("incident", json!({}));
     let shown = site.wait_for_status(SHOP, |it| it.message().contains("3 changes and 1 request"));
-    site.wait_for("accessrequest/incident", "Waiting")
-        .assert_says("not approved");
+    let waiting = site.wait_for("accessrequest/incident", "Waiting");
+    let until = waiting.assert_says("not approved").text("/expiresAt");
+    let asked = format!("app: bob in oncall until {until} (incident: An incident)");
+    assert_eq!(shown.0["firstRequests"], json!([asked]));
     assert!(!site.can_read_orders("bob"));
 
     approve(&site, &shown);

@@ -41,6 +41,34 @@ fn a_changed_secret_leads_to_a_new_run() {
 }
 
 #[test]
+fn a_roles_new_password_is_set_by_a_login_that_cannot_read_the_old_one() {
+    let site = Site::new("secret-rotation");
+    site.sql("CREATE ROLE admin LOGIN CREATEROLE PASSWORD 'admin'");
+    let url = site.server.url("admin", "admin", "postgres");
+    site.set_secret("shop-admin", json!({ "DATABASE_URL": url, "ETL": "old" }));
+    let _operator = site.start_operator();
+    let policy = "version: 1
+postgres:
+  app:
+    url_env: DATABASE_URL
+    scope: { unlisted: ignore }
+    roles: { etl: { login: true, password_env: ETL } }";
+    site.set_policy("shop", json!({ "mode": "approve", "policy": policy }));
+    let approve = || {
+        let digest = &site.wait_for(SHOP, "AwaitingApproval").0["planDigest"];
+        let spec = json!({ "mode": "approve", "policy": policy, "approvedPlan": digest });
+        site.set_policy("shop", spec);
+        site.wait_for(SHOP, "InSync");
+        site.sql("SELECT rolpassword FROM pg_authid WHERE rolname = 'etl'")
+    };
+    let old = approve();
+
+    site.set_secret("shop-admin", json!({ "DATABASE_URL": url, "ETL": "new" }));
+    assert_ne!(approve(), old);
+    assert_eq!(site.run_now(SHOP).reason(), "InSync");
+}
+
+#[test]
 fn nothing_is_applied_with_only_some_of_the_secrets() {
     let site = Site::with_values("secret-missing", &["rbac.secretNames={shop-admin,late}"]);
     let operator = site.start_operator();
