@@ -185,6 +185,11 @@ impl Error {
         lines
     }
 
+    /// All of [`Error::lines`] as one, for a message that has no room for more.
+    pub fn one_line(&self) -> String {
+        self.lines().join("; ")
+    }
+
     /// The JSON document of a command that failed before it had a result: `errors`, and no target.
     pub fn document(&self) -> serde_json::Value {
         serde_json::json!({

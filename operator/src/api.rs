@@ -18,7 +18,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use crate::resources::{
-    AccessRequest, FINALIZER, Phase, Progress, Standing, full_name, has_finalizer, shorten,
+    AccessRequest, FINALIZER, LONGEST_MESSAGE, Phase, Progress, Standing, full_name, shorten,
 };
 
 /// What the operator is called in events, and as the owner of fields.
@@ -140,7 +140,7 @@ impl Cluster {
         write(&purpose, api.patch(&name, &parameters, &patch)).await
     }
 
-    /// Brings a request's status up to date. Once that says that it has ended, lets the request go.
+    /// Brings a request's status up to date, and announces a new phase.
     pub async fn record_progress(
         &self,
         request: &AccessRequest,
@@ -148,9 +148,6 @@ impl Cluster {
     ) -> Result<()> {
         let status = request.status_for(progress);
         if request.status.as_ref() == Some(&status) {
-            if progress.phase == Phase::Ended && has_finalizer(request) {
-                self.remove_finalizer(request).await?;
-            }
             return Ok(());
         }
 
@@ -171,7 +168,7 @@ impl Cluster {
         let event = Event {
             type_: notice.severity,
             reason: notice.reason.to_owned(),
-            note: Some(shorten(&notice.message, 1024)),
+            note: Some(shorten(&notice.message, LONGEST_MESSAGE)),
             action: "Reconcile".to_owned(),
             secondary: None,
         };

@@ -144,7 +144,7 @@ fn what_became_of(case: &Case, removed: &Removed) -> Result<String, String> {
     } = case;
     let (role, account) = (&membership.role, &membership.account);
     if let Some(error) = &removed.run.error {
-        return Err(error.lines().join("; "));
+        return Err(error.one_line());
     }
     if let Some(unfinished) = removed.run.incomplete.first() {
         return Err(unfinished.clone());

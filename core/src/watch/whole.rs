@@ -264,7 +264,7 @@ impl<'j, 'a> WholeRun<'j, 'a> {
     /// Those that are over are left to the deadline job, which alone can say that they have ended.
     fn report_requests(&self, error: Option<&Error>) {
         let hold_up = match (error, &self.job.assignment.mode) {
-            (Some(error), _) => error.lines().join("; "),
+            (Some(error), _) => error.one_line(),
             (None, Mode::Approve(_)) => "the plan that grants it is not approved yet".to_owned(),
             (None, Mode::Suspended) => "the policy is suspended".to_owned(),
             (None, _) => "the policy is only observed, so nothing is granted".to_owned(),

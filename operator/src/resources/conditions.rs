@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use super::{shorten, to_kubernetes_time};
 
 /// The longest note that an event can have.
-const LONGEST_MESSAGE: usize = 1024;
+pub const LONGEST_MESSAGE: usize = 1024;
 const READY: &str = "Ready";
 
 /// How a resource stands. All three conditions follow from it, so they cannot disagree.

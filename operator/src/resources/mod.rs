@@ -12,7 +12,7 @@ use kube::{CustomResourceExt, Resource, ResourceExt};
 use regrant_core::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
-pub use self::conditions::{Health, Standing, ready_reason};
+pub use self::conditions::{Health, LONGEST_MESSAGE, Standing, ready_reason};
 pub use self::policy::{AccessPolicy, EnvFrom, Mode, PolicySpec, PolicyStatus, TargetStatus};
 pub use self::request::{AccessRequest, Phase, Progress};
 

@@ -127,7 +127,7 @@ impl RunSummary {
 fn cause_of(run: &Run) -> Option<String> {
     let target = &run.target;
     if let Some(error) = &run.error {
-        return Some(format!("{target}: {}", error.lines().join("; ")));
+        return Some(format!("{target}: {}", error.one_line()));
     }
     let plan = run.plan.as_ref()?;
     match run.verdict {

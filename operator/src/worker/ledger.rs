@@ -30,8 +30,6 @@ pub struct Ledger {
     assignment: Assignment,
     /// What the assignment was made from.
     basis: Option<Basis>,
-    /// The last that were whole. Access still ends with them after a Secret has gone.
-    variables: Variables,
     /// As the status has it.
     last_good: Option<String>,
 }
@@ -51,8 +49,7 @@ pub struct Basis {
 impl Ledger {
     pub fn new(policy: &AccessPolicy) -> Self {
         let stored = policy.status.clone().unwrap_or_default();
-        let variables = Variables::default();
-        let mut assignment = settings::assignment(policy, variables.environment());
+        let mut assignment = settings::assignment(policy, Variables::default().environment());
         let text = stored.last_good_policy.as_deref();
         assignment.last_good = text
             .and_then(last_good::unpack)
@@ -64,7 +61,6 @@ impl Ledger {
             notices: Vec::new(),
             assignment,
             basis: None,
-            variables,
             last_good: stored.last_good_policy,
         }
     }
@@ -102,10 +98,12 @@ impl Ledger {
     }
 
     fn reassign(&mut self, policy: &AccessPolicy, basis: Basis) {
-        if let Ok(variables) = &basis.variables {
-            self.variables = variables.clone();
-        }
-        let mut assignment = settings::assignment(policy, self.variables.environment());
+        let environment = match &basis.variables {
+            Ok(variables) => variables.environment(),
+            // Access still ends with the earlier variables after a Secret has gone.
+            Err(_) => self.assignment.options.environment.clone(),
+        };
+        let mut assignment = settings::assignment(policy, environment);
         if let Err(why) = &basis.variables {
             assignment.policy = PolicySource::Unavailable(why.clone());
         }
@@ -136,7 +134,7 @@ impl Ledger {
             Report::NotLoaded { error, last_good } => {
                 self.set_targets(last_good);
                 if self.findings.is_current(revision) {
-                    self.findings.load = Some(Err(error.lines().join("; ")));
+                    self.findings.load = Some(Err(error.one_line()));
                 }
             }
             Report::Applied(record) => self.hear_of_apply(record),
@@ -200,7 +198,7 @@ impl Ledger {
 
     fn hear_of_removal(&mut self, run: &RemovalRun) {
         let failure = match &run.error {
-            Some(error) => Some(error.lines().join("; ")),
+            Some(error) => Some(error.one_line()),
             None => run.incomplete.first().cloned(),
         };
         let Some(target) = self.findings.targets.get_mut(&run.target) else {

@@ -5,9 +5,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::operator::Operator;
-use super::site::{SHOP, Site};
-
-const REVOKE: &str = "REVOKE SELECT ON orders FROM oncall";
+use super::site::{REVOKE, SHOP, Site};
 
 fn holder(site: &Site) -> String {
     site.kubectl("get leases --output=jsonpath={.items[*].spec.holderIdentity}")

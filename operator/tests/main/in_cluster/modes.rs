@@ -3,9 +3,7 @@
 use serde_json::json;
 
 use super::operator::{Operator, eventually};
-use super::site::{POLICY, SHOP, Site, Status};
-
-const REVOKE: &str = "REVOKE SELECT ON orders FROM oncall";
+use super::site::{POLICY, REVOKE, SHOP, Site, Status};
 
 #[test]
 fn by_default_it_reports_drift_and_changes_nothing() {

@@ -27,6 +27,9 @@ postgres:
       - { to: oncall, privileges: [select], tables: [public.orders] }
 ";
 
+/// Drift from that policy.
+pub const REVOKE: &str = "REVOKE SELECT ON orders FROM oncall";
+
 const SETUP: &str = "
     CREATE TABLE orders (id int);
     CREATE ROLE bob LOGIN PASSWORD 'bob';
